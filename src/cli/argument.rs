@@ -1,0 +1,62 @@
+//! Arguments that stand for tensors: which are literals, and which are paths.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use crate::dtype::Spelling;
+
+/// An INPUT: a path, `-`, `PATH:NAME` or a JSON array.
+#[derive(Debug, Clone)]
+pub struct InputArg(pub OsString);
+
+/// An operand: an INPUT, or a number or a bare list.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Operand(pub OsString);
+
+impl From<OsString> for InputArg {
+    fn from(word: OsString) -> Self {
+        Self(word)
+    }
+}
+
+impl From<OsString> for Operand {
+    fn from(word: OsString) -> Self {
+        Self(word)
+    }
+}
+
+/// An unclosed array is taken for one too, so that its error speaks of the bracket, unless it is a file's name.
+fn json_array(word: &OsStr) -> Option<&str> {
+    word.to_str()
+        .map(str::trim)
+        .filter(|text| text.starts_with('[') && (text.ends_with(']') || !Path::new(word).exists()))
+}
+
+/// A number, or several with commas, as JSON.
+fn bare_numbers(word: &OsStr) -> Option<String> {
+    let text = word.to_str()?.trim();
+    let items = text.strip_suffix(',').unwrap_or(text);
+    let all_numbers = items.split(',').all(|item| Spelling::of(item.trim().as_bytes()).is_some());
+    all_numbers.then(|| if text.contains(',') { format!("[{items}]") } else { text.into() })
+}
+
+impl InputArg {
+    pub fn standard_input() -> Self {
+        Self("-".into())
+    }
+
+    pub fn literal(&self) -> Option<&str> {
+        json_array(&self.0)
+    }
+
+    /// Whether this would have been a literal as an operand, and names no file.
+    pub fn is_stray_number(&self) -> bool {
+        bare_numbers(&self.0).is_some() && !Path::new(&self.0).exists()
+    }
+}
+
+impl Operand {
+    pub fn literal(&self) -> Option<String> {
+        json_array(&self.0).map(String::from).or_else(|| bare_numbers(&self.0))
+    }
+}

@@ -1,0 +1,161 @@
+//! What a command is: its help, its arguments, and the kind of thing that it does.
+
+use std::rc::Rc;
+
+use clap::{Arg, ArgMatches, Args};
+
+use super::argument::{InputArg, Operand};
+use super::session::{Feed, Session, Step};
+use crate::engine::{Engine, Tensor, Value};
+use crate::error::Result;
+use crate::format::Input;
+use crate::report::{Console, Verdict};
+
+/// The INPUT arguments that come before a command's own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Takes {
+    Nothing,
+    /// Under this name in the usage.
+    One(&'static str),
+    Many,
+    /// Many, to which a tensor from `then` is added.
+    More,
+}
+
+type Transform = dyn FnOnce(&Session, Feed) -> anyhow::Result<Input>;
+type Finish = dyn FnOnce(&Session, &mut Console, Feed) -> anyhow::Result<Verdict>;
+
+/// A command with its arguments parsed.
+pub enum Action {
+    /// Gives a tensor or a collection.
+    Transform(Box<Transform>),
+    /// Gives text, and can end a chain.
+    Report(Box<Finish>),
+    /// Stands alone on the line. The text says what does.
+    Alone(&'static str, Box<Finish>),
+}
+
+type Bind = dyn Fn(&mut ArgMatches) -> Result<Action, clap::Error>;
+
+pub struct Command {
+    pub name: &'static str,
+    pub group: &'static str,
+    pub about: &'static str,
+    /// A shell line, and what it prints into a pipe.
+    pub example: (&'static str, &'static str),
+    pub takes: Takes,
+    define: fn(clap::Command) -> clap::Command,
+    bind: Box<Bind>,
+}
+
+#[derive(Args)]
+pub struct NoArgs {}
+
+/// A command's name, summary, example, and the example's output.
+pub type Help = [&'static str; 4];
+
+impl Command {
+    /// `action` also gets the command's operands.
+    pub fn new<A: Args>(
+        [name, about, line, output]: Help,
+        takes: Takes,
+        action: impl Fn(A, Vec<Operand>) -> Action + 'static,
+    ) -> Self {
+        let bind = move |matches: &mut ArgMatches| {
+            let operands =
+                matches.ids().filter_map(|id| matches.try_get_one::<Operand>(id.as_str()).ok()?.cloned()).collect();
+            Ok(action(A::from_arg_matches_mut(matches)?, operands))
+        };
+        Self { name, group: "", about, example: (line, output), takes, define: A::augment_args, bind: Box::new(bind) }
+    }
+
+    /// The usual kind: one tensor to another, and so each member of a collection to another.
+    pub fn each<A: Args + 'static>(
+        help: Help,
+        apply: impl Fn(&A, &Step, Value) -> Result<Tensor> + Copy + 'static,
+    ) -> Self {
+        Self::new(help, Takes::One("INPUT"), move |args: A, operands| {
+            Action::each(operands, move |step, a| apply(&args, step, a))
+        })
+    }
+
+    pub fn generator<A: Args + 'static>(
+        help: Help,
+        make: impl Fn(&A, &Step) -> Result<Tensor> + Copy + 'static,
+    ) -> Self {
+        Self::new(help, Takes::Nothing, move |args: A, operands| {
+            Action::Transform(Box::new(move |session, feed| {
+                Ok(session.generate(feed.command, operands, |step| make(&args, step))?)
+            }))
+        })
+    }
+
+    pub fn report<A: Args + 'static>(
+        help: Help,
+        takes: Takes,
+        run: impl Fn(A, &Session, &mut Console, Feed) -> anyhow::Result<Verdict> + Copy + 'static,
+    ) -> Self {
+        Self::new(help, takes, move |args: A, _| {
+            Action::Report(Box::new(move |session, console, feed| run(args, session, console, feed)))
+        })
+    }
+
+    /// A report on one input, which can only succeed or fail.
+    pub fn view<A: Args + 'static>(
+        help: Help,
+        show: impl Fn(A, &Engine, &mut Console, &Input) -> Result<()> + Copy + 'static,
+    ) -> Self {
+        Self::report(help, Takes::One("INPUT"), move |args, session, console, feed| {
+            show(args, session.engine, console, &session.sole_input(feed)?)?;
+            Ok(Verdict::Fine)
+        })
+    }
+
+    /// The parser of the command's own arguments. INPUT is taken off before it runs.
+    pub fn parser(&self) -> clap::Command {
+        self.with_arguments(clap::Command::new(self.name))
+    }
+
+    fn with_arguments(&self, base: clap::Command) -> clap::Command {
+        let parser =
+            (self.define)(base).about(self.about).long_about(None).disable_help_flag(true).args_override_self(true);
+        let usage = self.usage(&parser);
+        parser.override_usage(usage)
+    }
+
+    /// As the help shows it, with INPUT.
+    pub fn documented(&self) -> clap::Command {
+        let input = |name| Arg::new("input").value_name(name).value_parser(clap::value_parser!(InputArg));
+        let (base, what) =
+            (clap::Command::new(self.name), "A path, PATH:NAME or a JSON array; standard input if left out or -");
+        self.with_arguments(match self.takes {
+            Takes::Nothing => base,
+            // Required only so that it may come before the positional arguments that are.
+            Takes::One(name) => base.arg(input(name).help(what).required(true)),
+            Takes::Many | Takes::More => base.arg(input("INPUT").help(what).num_args(1..)),
+        })
+    }
+
+    fn usage(&self, parser: &clap::Command) -> String {
+        let inputs = match self.takes {
+            Takes::Nothing => String::new(),
+            Takes::One(name) => format!(" [{name}]"),
+            Takes::Many | Takes::More => " [INPUT]...".into(),
+        };
+        let own = parser
+            .get_positionals()
+            .filter(|arg| arg.get_id() != "input")
+            .flat_map(|arg| arg.get_value_names().unwrap_or_default());
+        format!("tensor {}{inputs}{} [OPTIONS]", self.name, own.map(|name| format!(" {name}")).collect::<String>())
+    }
+
+    pub fn bind(&self, matches: &mut ArgMatches) -> Result<Action, clap::Error> {
+        (self.bind)(matches)
+    }
+}
+
+impl Action {
+    pub fn each(operands: Vec<Operand>, apply: impl Fn(&Step, Value) -> Result<Tensor> + 'static) -> Self {
+        Self::Transform(Box::new(move |session, feed| session.apply_to_each(feed, operands, Rc::new(apply))))
+    }
+}

@@ -1,0 +1,154 @@
+//! Commands that make a tensor longer, or cut it up.
+
+use std::cmp::Ordering;
+
+use anyhow::{Context, ensure};
+use clap::{Args, ValueEnum};
+
+use crate::cli::argument::Operand;
+use crate::cli::command::{Action, Command, Help, Takes};
+use crate::cli::session::{Feed, Session};
+use crate::cli::values::{List, positive};
+use crate::error::fail;
+use crate::format::{Collection, Contents, Input, Member, member_label, natural_order};
+use crate::ops::join::{self, Cuts, Join};
+use crate::ops::pad::{Padding, pad};
+use crate::ops::view;
+
+#[derive(Args)]
+struct Along {
+    /// The axis to work along
+    #[arg(long, default_value_t = 0)]
+    axis: i64,
+}
+
+#[derive(Args)]
+struct Split {
+    #[command(flatten)]
+    along: Along,
+    /// This many parts, as equal as can be [default: one for each index, without the axis]
+    #[arg(long, value_name = "N", value_parser = positive, conflicts_with = "sizes")]
+    parts: Option<usize>,
+    /// Parts of these lengths
+    #[arg(long, value_name = "N,N...")]
+    sizes: Option<List<usize>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Mode {
+    Constant,
+    Edge,
+    Reflect,
+    Wrap,
+}
+
+#[derive(Args)]
+struct Pad {
+    /// How many to add at each end; one number stands for both
+    #[arg(value_name = "BEFORE,AFTER")]
+    widths: List<usize>,
+    #[command(flatten)]
+    along: Along,
+    /// The constant, which broadcasts into each added part [default: 0]
+    #[arg(long)]
+    value: Option<Operand>,
+    /// What is added
+    #[arg(long, default_value = "constant")]
+    mode: Mode,
+}
+
+#[derive(Args)]
+struct Tile {
+    /// How often on each axis, such as 2,1
+    #[arg(value_name = "REPS")]
+    reps: List<usize>,
+}
+
+#[derive(Args)]
+struct Repeat {
+    /// How often each element stands in the result
+    #[arg(value_name = "N")]
+    times: usize,
+    #[command(flatten)]
+    along: Along,
+}
+
+fn join_all(session: &Session, feed: Feed, how: Join, axis: i64) -> anyhow::Result<Input> {
+    let (engine, command, inputs) = (session.engine, feed.command, session.inputs(feed)?);
+    session.reader.check_keys()?;
+    ensure!(
+        inputs.len() > 1 || matches!(inputs[0].contents, Contents::Many(_)),
+        "{command}: there is only one tensor; name more, or a collection"
+    );
+    // A shell sorts a glob by characters, which is rarely what numbered shards mean.
+    if inputs.is_sorted_by_key(|input| &input.name)
+        && let Some(pair) =
+            inputs.windows(2).find(|pair| natural_order(&pair[0].name, &pair[1].name) == Ordering::Greater)
+    {
+        let (first, second) = (pair[0].label(), pair[1].label());
+        engine.note(format!("{command}: {first} comes before {second}, as a glob sorts them; their folder as INPUT gives the numbers' order"));
+    }
+    let mut parts = Vec::new();
+    for input in &inputs {
+        match &input.contents {
+            Contents::Single(_) => parts.push((input.label(), input.value(engine)?)),
+            Contents::Many(collection) => {
+                for member in &collection.members {
+                    parts.push((member_label(&input.label(), &member.name), member.value(engine)?));
+                }
+            }
+        }
+    }
+    ensure!(!parts.is_empty(), "{command}: {} has no members", inputs[0].label());
+    Ok(Input::single(inputs[0].name.clone(), join::join(engine, how, &parts, axis).context(command)?.into()))
+}
+
+fn split(session: &Session, feed: Feed, args: &Split) -> anyhow::Result<Input> {
+    let (command, input) = (feed.command, session.inputs(feed)?.swap_remove(0));
+    let cuts = args.parts.map(Cuts::Parts).or(args.sizes.as_deref().map(Cuts::Sizes)).unwrap_or(Cuts::Each);
+    let parts =
+        join::split(session.engine, &input.value(session.engine)?.tensor, args.along.axis, cuts).context(command)?;
+    let members = parts.into_iter().map(|(name, part)| Member::ready(name, part.into())).collect();
+    Ok(Input { name: input.name, contents: Contents::Many(Collection { members, metadata: None }), origin: None })
+}
+
+pub fn commands() -> Vec<Command> {
+    let joiner = |help: Help, how| {
+        Command::new(help, Takes::More, move |args: Along, _| {
+            Action::Transform(Box::new(move |session, feed| join_all(session, feed, how, args.axis)))
+        })
+    };
+    vec![
+        joiner(["concat", "Join along an axis", "tensor concat '[1,2]' '[3]'", "[1, 2, 3]"], Join::Concat),
+        joiner(["stack", "Join along a new axis", "tensor stack '[1,2]' '[3,4]'", "[[1, 2], [3, 4]]"], Join::Stack),
+        Command::new(
+            ["split", "Cut into a collection", "tensor split '[1,2,3]' --parts 2", r#"{"0": [1, 2], "1": [3]}"#],
+            Takes::One("INPUT"),
+            |args: Split, _| Action::Transform(Box::new(move |session, feed| split(session, feed, &args))),
+        ),
+        Command::each(
+            ["pad", "Add elements at the ends of an axis", "tensor pad '[1,2]' 2,1", "[0, 0, 1, 2, 0]"],
+            |args: &Pad, step, a| {
+                let (&[before, after] | &[before @ after]) = &*args.widths else {
+                    fail!("write the widths as BEFORE,AFTER, such as 2,0")
+                };
+                let value = args.value.as_ref().map(|value| step.operand(value)).transpose()?;
+                let padding = match args.mode {
+                    Mode::Constant => Padding::Constant(value.as_ref()),
+                    _ if value.is_some() => fail!("--value goes only with --mode constant"),
+                    Mode::Edge => Padding::Edge,
+                    Mode::Reflect => Padding::Reflect,
+                    Mode::Wrap => Padding::Wrap,
+                };
+                pad(step.engine, &a.tensor, [before, after], args.along.axis, padding)
+            },
+        ),
+        Command::each(["tile", "Repeat the whole", "tensor tile '[1,2]' 2", "[1, 2, 1, 2]"], |args: &Tile, step, a| {
+            view::tile(step.engine, &a.tensor, &args.reps)
+        }),
+        Command::each(
+            ["repeat", "Repeat each element", "tensor repeat '[1,2]' 2", "[1, 1, 2, 2]"],
+            |args: &Repeat, step, a| view::repeat(step.engine, &a.tensor, args.times, args.along.axis),
+        ),
+    ]
+}

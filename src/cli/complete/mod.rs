@@ -1,0 +1,126 @@
+//! Completion. The scripts for bash, zsh and fish ask the binary, which knows about `then` and can open collections.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use clap::ValueHint;
+use clap_complete::Shell;
+
+use super::argument::{InputArg, Operand};
+use super::command::{Command, Takes};
+use super::help;
+use super::split::Sorter;
+use crate::engine::{Budget, Engine};
+use crate::error::is_hostile;
+use crate::format::{Contents, Filter, ReadOptions, Reader};
+
+pub fn script(commands: &[Command], shell: Shell) -> Vec<u8> {
+    match shell {
+        Shell::Bash => include_bytes!("script.bash").into(),
+        Shell::Zsh => include_bytes!("script.zsh").into(),
+        Shell::Fish => include_bytes!("script.fish").into(),
+        other => {
+            let mut script = Vec::new();
+            clap_complete::generate(other, &mut help::tree(commands), "tensor", &mut script);
+            script
+        }
+    }
+}
+
+#[derive(Default)]
+struct Offer {
+    /// Whether the shell should add file names.
+    files: bool,
+    /// Each with a description.
+    words: Vec<(String, String)>,
+}
+
+impl Offer {
+    fn add(&mut self, words: impl IntoIterator<Item = String>) {
+        self.words.extend(words.into_iter().map(|word| (word, String::new())));
+    }
+
+    fn add_values_of(&mut self, arg: &clap::Arg, sorter: &Sorter, prefix: &str) {
+        let kind = arg.get_value_parser().type_id();
+        let is_tensor =
+            [clap::value_parser!(Operand).into(), clap::builder::ValueParser::from(clap::value_parser!(InputArg))]
+                .iter()
+                .any(|parser| parser.type_id() == kind);
+        self.files |= prefix.is_empty() && (is_tensor || arg.get_value_hint() == ValueHint::AnyPath);
+        self.add(arg.get_possible_values().iter().map(|value| format!("{prefix}{}", value.get_name())));
+        if matches!(arg.get_long(), Some("key" | "exclude")) {
+            let paths = sorter.segments.iter().flat_map(|segment| &segment.positionals);
+            self.add(paths.flat_map(|path| member_names(path)).map(|name| format!("{prefix}{name}")));
+        }
+    }
+}
+
+/// A line that says `files` or `words`, and then a line for each candidate for the last word: itself, a tab, and what
+/// it is.
+pub fn candidates(commands: &[Command], words: &[OsString]) -> String {
+    let (current, before) =
+        words.split_last().map_or((Default::default(), words), |(last, rest)| (last.to_string_lossy(), rest));
+    let mut sorter = Sorter::new(commands);
+    let understood = before.iter().all(|word| sorter.push(word).is_ok());
+    let Offer { files, words } =
+        if understood { offer(commands, &sorter, &current) } else { Offer { files: true, words: Vec::new() } };
+    let fitting = words.iter().filter(|(word, _)| word.starts_with(&*current) && !word.contains(is_hostile));
+    let lines: String = fitting.map(|(word, about)| format!("{word}\t{about}\n")).collect();
+    format!("{}\n{lines}", if files { "files" } else { "words" })
+}
+
+fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
+    let mut offer = Offer::default();
+    let mut options = sorter.known_options().filter_map(|(arg, _)| Some((format!("--{}", arg.get_long()?), arg)));
+    match (&sorter.pending, sorter.current(), current.split_once('=')) {
+        (Some((arg, _)), ..) => offer.add_values_of(arg, sorter, ""),
+        (_, _, Some((name, _))) if name.starts_with("--") => {
+            options
+                .find(|(long, _)| long == name)
+                .into_iter()
+                .for_each(|(long, arg)| offer.add_values_of(arg, sorter, &format!("{long}=")));
+        }
+        _ if current.starts_with('-') => {
+            offer.words.extend(options.map(|(long, arg)| (long, arg.get_help().unwrap_or_default().to_string())))
+        }
+        (_, None, _) => {
+            let fitting =
+                commands.iter().filter(|command| sorter.segments.is_empty() || command.takes != Takes::Nothing);
+            offer.words.extend(fitting.map(|command| (command.name.into(), command.about.into())));
+        }
+        (_, Some(segment), _) => {
+            let (is_first, given, takes) =
+                (sorter.segments.len() == 1, segment.positionals.len(), segment.command.takes);
+            let may_skip_input = is_first && matches!(takes, Takes::One(_));
+            offer.files =
+                takes == Takes::More || (is_first && (takes == Takes::Many || (may_skip_input && given == 0)));
+            if let Some(arg) =
+                given.checked_sub(may_skip_input.into()).and_then(|own| segment.parser.get_positionals().nth(own))
+            {
+                offer.add_values_of(arg, sorter, "");
+            } else if given > 0 || !is_first {
+                offer.words.push(("then".into(), "Hand the result to another command".into()));
+            }
+            for (colon, _) in current.match_indices(':').filter(|_| offer.files).collect::<Vec<_>>() {
+                let members = member_names(current[..colon].as_ref());
+                offer.files &= members.is_empty();
+                offer.add(members.iter().map(|name| format!("{}:{name}", &current[..colon])));
+            }
+        }
+    }
+    offer
+}
+
+/// Empty unless the path is a collection whose names can be had at once.
+fn member_names(path: &OsStr) -> Vec<String> {
+    use crate::format::Format::{Npz, Safetensors};
+    let path = Path::new(path);
+    if !path.is_dir() && !(path.is_file() && matches!(crate::format::Format::of_path(path), Some(Npz | Safetensors))) {
+        return Vec::new();
+    }
+    let engine = Engine::new(Budget::new(64 << 20, 1), std::env::temp_dir(), true);
+    match Reader::new(&engine, ReadOptions::default(), Filter::default()).input(path).map(|input| input.contents) {
+        Ok(Contents::Many(collection)) => collection.members.into_iter().map(|member| member.name).collect(),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,54 @@
+//! The command line: arguments, `then`, help and completions. The only user of `clap` and `anyhow`.
+
+mod argument;
+mod chain;
+mod command;
+mod commands;
+mod complete;
+mod help;
+mod options;
+mod plan;
+mod session;
+pub(crate) mod split;
+mod values;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use self::split::Request;
+use crate::engine::executor::guarded;
+use crate::error::Error;
+use crate::os;
+use crate::report::{Console, Verdict};
+
+pub fn main() -> ExitCode {
+    os::prepare_process();
+    // A panic is caught and reported as an error. Its raw form is only for those who ask for a backtrace.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    let verdict =
+        match guarded(|| Ok(run(std::env::args_os().skip(1).collect()))).unwrap_or_else(|fault| Err(fault.into())) {
+            Ok(verdict) => verdict,
+            Err(error) if error.downcast_ref() == Some(&Error::ReaderGone) => Verdict::Fine,
+            Err(error) => {
+                os::say("error", &format!("{error:#}"));
+                Verdict::Trouble
+            }
+        };
+    ExitCode::from(verdict as u8)
+}
+
+fn run(words: Vec<OsString>) -> anyhow::Result<Verdict> {
+    let commands = commands::all();
+    let text = match split::split(&commands, words)? {
+        Request::Run(line) => return chain::run(line),
+        Request::Help { command: Some(command), .. } => help::of_command(command),
+        Request::Help { command: None, long } => help::overview(&commands, long),
+        Request::Version => format!("tensor {}\n", env!("CARGO_PKG_VERSION")),
+        Request::Complete(words) => complete::candidates(&commands, &words),
+    };
+    let mut console = Console::new(false)?;
+    console.put(text).and_then(|()| console.flush())?;
+    Ok(Verdict::Fine)
+}

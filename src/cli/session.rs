@@ -1,0 +1,215 @@
+//! What commands run in: opening their inputs and operands, and applying them to whole collections.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::rc::Rc;
+
+use super::argument::{InputArg, Operand};
+use super::options::Options;
+use crate::engine::{Access, Engine, Tensor, Value};
+use crate::error::{About, Error, Result, error, fail, shown};
+use crate::format::{Collection, Contents, Entry, Input, Member, Reader, json, member_label};
+use crate::os;
+use crate::report::{Console, Survey, Verdict};
+
+pub struct Session<'a> {
+    pub engine: &'a Engine,
+    pub reader: Reader<'a>,
+    pub options: &'a Options,
+}
+
+/// One input of a command.
+pub enum Source {
+    /// From the command before `then`.
+    Incoming(Input),
+    Argument(InputArg),
+    /// Standard input, for want of an argument. The text is the usage to show if that is a terminal.
+    Implied(String),
+}
+
+pub struct Feed {
+    pub command: &'static str,
+    pub sources: Vec<Source>,
+    pub has_axis_option: bool,
+}
+
+/// One application of a command to one tensor.
+pub struct Step<'a> {
+    pub engine: &'a Engine,
+    operands: &'a [(Operand, Input)],
+    /// The member's name, and the size of its collection.
+    member: Option<(&'a str, usize)>,
+}
+
+type Apply = dyn Fn(&Step, Value) -> Result<Tensor>;
+
+impl Step<'_> {
+    pub fn is_member(&self) -> bool {
+        self.member.is_some()
+    }
+
+    pub fn operand(&self, operand: &Operand) -> Result<Value> {
+        let (_, input) =
+            self.operands.iter().find(|(known, _)| known == operand).expect("every operand is opened first");
+        match (&input.contents, self.member) {
+            (Contents::Many(paired), Some((name, members))) if members > 1 || paired.members.len() > 1 => {
+                paired.member(&input.label(), name)?.value(self.engine)
+            }
+            _ => input.value(self.engine),
+        }
+    }
+}
+
+impl Session<'_> {
+    pub fn open(&self, source: Source, feed: &Feed) -> Result<Input> {
+        match source {
+            Source::Incoming(input) => Ok(input),
+            Source::Implied(usage) if io::stdin().is_terminal() => {
+                fail!("{}: an argument is missing, or INPUT is to come through a pipe\n\n{usage}", feed.command)
+            }
+            Source::Implied(_) => self.open_argument(&InputArg::standard_input()),
+            Source::Argument(argument) if argument.is_stray_number() => {
+                let (word, command) = (argument.0.to_string_lossy(), feed.command);
+                let hint = if feed.has_axis_option {
+                    format!("for an axis write '--axis {word}', and ")
+                } else {
+                    String::new()
+                };
+                fail!("{command}: there is no file '{word}'; {hint}for a literal INPUT write '[{word}]'")
+            }
+            Source::Argument(argument) => self.open_argument(&argument),
+        }
+    }
+
+    pub fn open_argument(&self, argument: &InputArg) -> Result<Input> {
+        match argument.literal() {
+            Some(text) => Ok(Input::single(text.into(), self.reader.literal_input(text)?)),
+            None => self.reader.input(Path::new(&argument.0)),
+        }
+    }
+
+    pub fn inputs(&self, mut feed: Feed) -> Result<Vec<Input>> {
+        std::mem::take(&mut feed.sources).into_iter().map(|source| self.open(source, &feed)).collect()
+    }
+
+    /// The input of a command that takes one. A `--key` has had its chance once a report has this.
+    pub fn sole_input(&self, feed: Feed) -> Result<Input> {
+        let input = self.inputs(feed)?.swap_remove(0);
+        self.reader.check_keys()?;
+        Ok(input)
+    }
+
+    /// `uses` is how often the command will be applied.
+    pub fn operands(&self, command: &str, operands: Vec<Operand>, uses: usize) -> Result<Vec<(Operand, Input)>> {
+        let open = |operand: &Operand| {
+            let mut input = match operand.literal() {
+                Some(text) => Input::single(text.clone(), json::literal(self.engine, &text, None).about(command)?),
+                None => self.reader.operand(Path::new(&operand.0))?,
+            };
+            let is_shared = uses > 1 || operands.iter().filter(|other| *other == operand).count() > 1;
+            if let (Contents::Single(Entry::Value(value)), true) = (&mut input.contents, is_shared) {
+                value.tensor = value.tensor.accessible(self.engine, Access::Random);
+            }
+            Ok((operand.clone(), input))
+        };
+        operands.iter().map(open).collect()
+    }
+
+    /// Runs `make` for a command without input.
+    pub fn with_step<T>(
+        &self,
+        command: &str,
+        operands: Vec<Operand>,
+        make: impl FnOnce(&Step) -> Result<T>,
+    ) -> Result<T> {
+        make(&Step { engine: self.engine, operands: &self.operands(command, operands, 1)?, member: None })
+            .about(command)
+    }
+
+    pub fn generate(
+        &self,
+        command: &'static str,
+        operands: Vec<Operand>,
+        make: impl FnOnce(&Step) -> Result<Tensor>,
+    ) -> Result<Input> {
+        Ok(Input::single(command.into(), self.with_step(command, operands, make)?.into()))
+    }
+
+    /// A member is loaded, and the command applied to it, only when its turn comes.
+    pub fn apply_to_each(&self, feed: Feed, operands: Vec<Operand>, apply: Rc<Apply>) -> anyhow::Result<Input> {
+        let (command, input) = (feed.command, self.inputs(feed)?.swap_remove(0));
+        let Contents::Many(collection) = &input.contents else {
+            let value = input.value(self.engine)?;
+            let result = self.with_step(command, operands, |step| apply(step, value))?;
+            return Ok(Input { contents: Contents::Single(Entry::Value(result.into())), ..input });
+        };
+        let size = collection.members.len();
+        let operands = Rc::new(self.operands(command, operands, size)?);
+        let mapped = |member: &Member| {
+            let (member, apply, operands, label) = (member.clone(), apply.clone(), operands.clone(), input.label());
+            Member::new(member.name.clone(), move |engine| {
+                let step = Step { engine, operands: &operands, member: Some((&member.name, size)) };
+                let result = apply(&step, member.value(engine)?)
+                    .about(format_args!("{command}: {}", member_label(&label, &member.name)));
+                Ok(Entry::Value(result?.into()))
+            })
+        };
+        let mapped = Collection {
+            members: collection.members.iter().map(mapped).collect(),
+            metadata: collection.metadata.clone(),
+        };
+        Ok(Input { contents: Contents::Many(mapped), ..input })
+    }
+
+    /// Reports on every tensor of every input, going on past those that cannot be read.
+    pub fn survey<S: Survey>(&self, console: &mut Console, mut feed: Feed, mut survey: S) -> anyhow::Result<Verdict> {
+        let (engine, mut verdict, mut seen) = (self.engine, Verdict::Fine, 0);
+        let mut settle = |console: &mut Console, outcome: Result<()>| match outcome {
+            Err(Error::Message(message)) => {
+                verdict = Verdict::Trouble;
+                console.flush().map(|()| os::say("error", &message))
+            }
+            other => other,
+        };
+        for source in std::mem::take(&mut feed.sources) {
+            let outcome = self.open(source, &feed).and_then(|input| match &input.contents {
+                Contents::Single(entry) => {
+                    seen += 1;
+                    let finding =
+                        survey.examine(engine, entry.clone()).map_err(|error| naming(error, &input.label()))?;
+                    engine.close_inputs()?;
+                    survey.record(console, &input.name, finding)
+                }
+                Contents::Many(collection) if collection.members.is_empty() && !self.reader.picks_members() => {
+                    fail!("{} has no members", input.label())
+                }
+                Contents::Many(collection) => {
+                    seen += collection.members.len();
+                    for member in &collection.members {
+                        let name = format!("{}:{}", input.name, member.name);
+                        let finding = engine.reading(|| survey.examine(engine, member.load(engine)?));
+                        let outcome = finding
+                            .map_err(|error| naming(error, &shown(&member.name)))
+                            .and_then(|finding| survey.record(console, &name, finding));
+                        settle(console, outcome)?;
+                    }
+                    engine.close_inputs()
+                }
+            });
+            engine.abandon_inputs();
+            settle(console, outcome)?;
+        }
+        let found = survey.finish(console)?;
+        settle(console, self.reader.check_keys())?;
+        anyhow::ensure!(seen > 0 || verdict == Verdict::Trouble, "{}: no member is left to report on", feed.command);
+        Ok(verdict.max(found))
+    }
+}
+
+/// Among many inputs, every error must say which it is about.
+fn naming(error: Error, name: &str) -> Error {
+    match error {
+        Error::Message(message) if !message.contains(name) => error!("{name}: {message}"),
+        other => other,
+    }
+}

@@ -1,0 +1,244 @@
+//! From the words of a command line to its parts.
+//!
+//! clap can neither chain commands nor tell `-3:` from a flag. So the words are first sorted here into commands,
+//! options and positional arguments, and each list is then handed to clap in a form that it cannot misread.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::{Context, anyhow, bail};
+use clap::FromArgMatches;
+
+use super::argument::InputArg;
+use super::command::{Action, Command, Takes};
+use super::commands;
+use super::options::Options;
+use super::session::{Feed, Source};
+use crate::error::counted;
+
+pub enum Request<'a> {
+    Run(Line),
+    Help {
+        command: Option<&'a Command>,
+        long: bool,
+    },
+    Version,
+    /// From a shell's completion script: the words so far.
+    Complete(Vec<OsString>),
+}
+
+pub struct Line {
+    pub options: Options,
+    pub links: Vec<(Action, Feed)>,
+}
+
+/// The words of one command.
+pub struct Segment<'a> {
+    pub command: &'a Command,
+    pub parser: clap::Command,
+    options: Vec<OsString>,
+    pub positionals: Vec<OsString>,
+}
+
+/// The words of a line, sorted as far as they go.
+pub struct Sorter<'a> {
+    commands: &'a [Command],
+    pub global_parser: clap::Command,
+    globals: Vec<OsString>,
+    pub segments: Vec<Segment<'a>>,
+    pub wants_command: bool,
+    /// The option whose value comes next, and whether it is a global one.
+    pub pending: Option<(clap::Arg, bool)>,
+    options_ended: bool,
+}
+
+/// Whether a word that begins with `-` is a value all the same.
+fn is_negative_value(word: &[u8]) -> bool {
+    let first = word.split(|&byte| byte == b',').next().unwrap_or_default();
+    word.get(1).is_none_or(|byte| b"0123456789.:".contains(byte)) || fast_float2::parse::<f64, _>(first).is_ok()
+}
+
+impl<'a> Sorter<'a> {
+    pub fn new(commands: &'a [Command]) -> Self {
+        let global_parser = Options::parser()
+            .disable_help_flag(true)
+            .args_override_self(true)
+            .override_usage("tensor COMMAND [INPUT] [ARGS] [OPTIONS]");
+        Self {
+            commands,
+            global_parser,
+            globals: Vec::new(),
+            segments: Vec::new(),
+            wants_command: true,
+            pending: None,
+            options_ended: false,
+        }
+    }
+
+    pub fn takes_options(&self) -> bool {
+        self.pending.is_none() && !self.options_ended
+    }
+
+    pub fn push(&mut self, word: &OsStr) -> anyhow::Result<()> {
+        if let Some((arg, global)) = self.pending.take() {
+            self.keep(&arg, global, Some(word));
+            return Ok(());
+        }
+        match word.as_bytes() {
+            b"then" if self.wants_command => bail!("'then' must stand between two commands"),
+            b"then" => (self.wants_command, self.options_ended) = (true, false),
+            b"--" if !self.options_ended => self.options_ended = true,
+            [b'-', b'-', long @ ..] if !self.options_ended => {
+                let mut parts = long.splitn(2, |&byte| byte == b'=');
+                let (name, value) = (parts.next().unwrap_or_default(), parts.next());
+                let (arg, global) =
+                    self.find(word, |arg| arg.get_long().is_some_and(|long| long.as_bytes() == name))?;
+                self.option(arg, global, value);
+            }
+            bytes @ [b'-', letters @ ..] if !self.options_ended && !is_negative_value(bytes) => {
+                for (at, &letter) in letters.iter().enumerate() {
+                    let (arg, global) = self.find(word, |arg| arg.get_short() == Some(letter.into()))?;
+                    if arg.get_action().takes_values() {
+                        let rest = &letters[at + 1..];
+                        self.option(arg, global, (!rest.is_empty()).then(|| rest.strip_prefix(b"=").unwrap_or(rest)));
+                        break;
+                    }
+                    self.option(arg, global, None);
+                }
+            }
+            _ => match self.segments.last_mut().filter(|_| !self.wants_command) {
+                Some(segment) => segment.positionals.push(word.into()),
+                None => {
+                    let command = commands::find(self.commands, &word.to_string_lossy())?;
+                    self.segments.push(Segment {
+                        command,
+                        parser: command.parser(),
+                        options: Vec::new(),
+                        positionals: Vec::new(),
+                    });
+                    self.wants_command = false;
+                }
+            },
+        }
+        Ok(())
+    }
+
+    pub fn current(&self) -> Option<&Segment<'a>> {
+        self.segments.last().filter(|_| !self.wants_command)
+    }
+
+    /// The options that may stand here, each with whether it is a global one.
+    pub fn known_options(&self) -> impl Iterator<Item = (&clap::Arg, bool)> {
+        let own = self.current().into_iter().flat_map(|segment| segment.parser.get_arguments());
+        own.map(|arg| (arg, false))
+            .chain(self.global_parser.get_arguments().map(|arg| (arg, true)))
+            .filter(|(arg, _)| !arg.is_positional())
+    }
+
+    fn find(&self, word: &OsStr, is_it: impl Fn(&clap::Arg) -> bool) -> anyhow::Result<(clap::Arg, bool)> {
+        if let Some((arg, global)) = self.known_options().find(|(arg, _)| is_it(arg)) {
+            return Ok((arg.clone(), global));
+        }
+        let word = word.to_string_lossy();
+        let longs = self.known_options().filter_map(|(arg, _)| arg.get_long());
+        let similar = commands::closest(word.trim_start_matches('-').split('=').next().unwrap_or_default(), longs);
+        let name = self.current().map(|segment| segment.command.name);
+        let advice = match (similar, name) {
+            (Some(similar), _) => format!("did you mean --{similar}?"),
+            (None, Some(name)) => format!("see 'tensor {name} --help'"),
+            (None, None) => "a command's own options come after its name".into(),
+        };
+        bail!("{}unknown option '{word}'; {advice}", name.map(|name| format!("{name}: ")).unwrap_or_default())
+    }
+
+    fn option(&mut self, arg: clap::Arg, global: bool, value: Option<&[u8]>) {
+        match value {
+            None if arg.get_action().takes_values() => self.pending = Some((arg, global)),
+            _ => self.keep(&arg, global, value.map(OsStr::from_bytes)),
+        }
+    }
+
+    fn keep(&mut self, arg: &clap::Arg, global: bool, value: Option<&OsStr>) {
+        let mut word = OsString::from(format!("--{}", arg.get_long().unwrap_or_default()));
+        word.extend(value.into_iter().flat_map(|value| ["=".as_ref(), value]));
+        self.segments
+            .last_mut()
+            .filter(|_| !global)
+            .map_or(&mut self.globals, |segment| &mut segment.options)
+            .push(word);
+    }
+}
+
+pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Request<'_>> {
+    match words.first().and_then(|word| word.to_str()) {
+        Some("__complete") => return Ok(Request::Complete(words[1..].into())),
+        Some("help") => {
+            let command = words.get(1).map(|name| commands::find(commands, &name.to_string_lossy())).transpose()?;
+            return Ok(Request::Help { command, long: true });
+        }
+        _ => {}
+    }
+    let mut sorter = Sorter::new(commands);
+    for word in &words {
+        match word.to_str().filter(|_| sorter.takes_options()) {
+            Some(flag @ ("-h" | "--help")) => {
+                return Ok(Request::Help {
+                    command: sorter.current().map(|segment| segment.command),
+                    long: flag != "-h",
+                });
+            }
+            Some("-V" | "--version") => return Ok(Request::Version),
+            _ => sorter.push(word)?,
+        }
+    }
+    if let Some((arg, _)) = sorter.pending {
+        bail!("--{} needs a value", arg.get_long().unwrap_or_default());
+    }
+    match (sorter.wants_command, sorter.segments.is_empty()) {
+        (true, true) => bail!("a command is needed\n\n{}", super::help::overview(commands, false)),
+        (true, false) => bail!("'then' must be followed by a command"),
+        (false, _) => {}
+    }
+    let options = parse(sorter.global_parser, sorter.globals)
+        .and_then(|mut matches| Options::from_arg_matches_mut(&mut matches))
+        .map_err(plain)?;
+    let links = sorter.segments.into_iter().enumerate().map(|(number, segment)| {
+        let name = segment.command.name;
+        segment.link(number > 0).context(name)
+    });
+    Ok(Request::Run(Line { options, links: links.collect::<anyhow::Result<_>>()? }))
+}
+
+fn parse(parser: clap::Command, words: Vec<OsString>) -> Result<clap::ArgMatches, clap::Error> {
+    parser.no_binary_name(true).try_get_matches_from(words)
+}
+
+/// clap's message, to be printed as ours are.
+fn plain(error: clap::Error) -> anyhow::Error {
+    anyhow!("{}", error.render().to_string().trim_start_matches("error: ").trim_end())
+}
+
+impl Segment<'_> {
+    fn link(mut self, follows_then: bool) -> anyhow::Result<(Action, Feed)> {
+        let (command, own, given) = (self.command, self.parser.get_positionals().count(), self.positionals.len());
+        let usage = self.parser.render_usage().to_string();
+        let inputs = match (command.takes, follows_then) {
+            (Takes::Nothing, true) => bail!("it takes no input, so it cannot follow 'then'"),
+            (Takes::One(_) | Takes::Many, true) if given > own => {
+                bail!("after 'then' it is written without INPUT, and takes {}\n\n{usage}", counted(own, "argument"))
+            }
+            (Takes::Nothing, _) | (Takes::One(_) | Takes::Many, true) => 0,
+            (Takes::One(_), false) => usize::from(given > own),
+            (Takes::Many | Takes::More, _) => given,
+        };
+        let mut sources: Vec<_> =
+            self.positionals.drain(..inputs).map(|word| Source::Argument(InputArg(word))).collect();
+        if sources.is_empty() && !follows_then && command.takes != Takes::Nothing {
+            sources.push(Source::Implied(usage));
+        }
+        let has_axis_option = self.parser.get_arguments().any(|arg| arg.get_long() == Some("axis"));
+        let words = self.options.into_iter().chain(["--".into()]).chain(self.positionals).collect();
+        let action = parse(self.parser, words).and_then(|mut matches| command.bind(&mut matches)).map_err(plain)?;
+        Ok((action, Feed { command: command.name, sources, has_axis_option }))
+    }
+}

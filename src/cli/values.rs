@@ -1,0 +1,162 @@
+//! The small languages of arguments: lists, shapes, sizes and numbers.
+
+use std::ffi::OsStr;
+use std::ops::Deref;
+use std::str::FromStr;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use crate::dtype::{ByteOrder, DType, Decimal, Scalar, Spelling};
+use crate::error::{Error, Result, error, fail};
+use crate::format::{Format, RawSpec, npy};
+
+/// `2,3`, `2x3`, `[2, 3]` or `(2, 3)`. `[]` is empty.
+#[derive(Debug, Clone)]
+pub struct List<T>(Vec<T>);
+
+/// What can stand in a list.
+pub trait Item: FromStr {
+    const WHAT: &str;
+}
+
+impl Item for i64 {
+    const WHAT: &str = "an integer";
+}
+
+impl Item for usize {
+    const WHAT: &str = "a whole number of 0 or more";
+}
+
+impl<T: Item> FromStr for List<T> {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let unwrapped = |open, close| text.strip_prefix(open)?.strip_suffix(close);
+        let bare = unwrapped('[', ']').or(unwrapped('(', ')')).unwrap_or(text).trim();
+        if text.is_empty() {
+            fail!("it is empty; write a list such as 2,3, or [] for none");
+        }
+        let item = |word: &str| {
+            word.trim().parse().map_err(|_| error!("'{}' is not {}; write a list such as 2,3", word.trim(), T::WHAT))
+        };
+        let items = if bare.contains(',') {
+            bare.split_terminator(',').map(item).collect()
+        } else {
+            bare.split(['x', 'X']).filter(|_| !bare.is_empty()).map(item).collect::<Result<_>>()
+        };
+        items.map(Self)
+    }
+}
+
+impl<T> Deref for List<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+/// A length, or `_` for any.
+#[derive(Debug, Clone, Copy)]
+pub struct AnyLength(pub Option<usize>);
+
+impl FromStr for AnyLength {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        (text != "_").then(|| text.parse()).transpose().map(Self)
+    }
+}
+
+impl Item for AnyLength {
+    const WHAT: &str = "a length or _";
+}
+
+/// Bytes, with an optional unit: `K`, `M`, `G` and `T` and `KiB` and so on are powers of 1024, `kB` and so on of 1000.
+pub fn byte_count(text: &str) -> Result<usize> {
+    if let Some(bytes) =
+        text.strip_prefix("0x").and_then(|hex| usize::from_str_radix(hex, 16).ok()).or(text.parse().ok())
+    {
+        return Ok(bytes);
+    }
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_ascii_lowercase();
+    let power = unit.chars().next().and_then(|letter| "bkmgt".find(letter));
+    let base = match unit.get(1..) {
+        Some("" | "ib") => Some(1024f64),
+        Some("b") => Some(1000.0),
+        _ => None,
+    };
+    match (number.trim().parse::<f64>(), base, power) {
+        (Ok(number), Some(base), Some(power)) if number >= 0.0 => Ok((number * base.powi(power as i32)) as usize),
+        _ => fail!("write a size such as 4096, 64MiB or 2GiB"),
+    }
+}
+
+/// An integer exactly, and anything else as a float.
+pub fn number(text: &str) -> Result<Scalar> {
+    let word = text.as_bytes();
+    let whole = || i64::parse(word).map(Scalar::Int).or_else(|_| u64::parse(word).map(Scalar::UInt)).ok();
+    let exact = if Spelling::of(word) == Some(Spelling::Integer) { whole() } else { None };
+    exact.or_else(|| f64::parse(word).ok().map(Scalar::Float)).ok_or_else(|| error!("it is not a number"))
+}
+
+pub fn tolerance(text: &str) -> Result<f64> {
+    text.parse()
+        .ok()
+        .filter(|value: &f64| *value >= 0.0 && value.is_finite())
+        .ok_or_else(|| error!("a tolerance is a finite number of 0 or more"))
+}
+
+pub fn positive(text: &str) -> Result<usize> {
+    text.parse().ok().filter(|&count| count > 0).ok_or_else(|| error!("it must be a whole number of 1 or more"))
+}
+
+/// `NAME=N`.
+pub fn named_size(text: &str) -> Result<(String, usize)> {
+    let parsed = text.split_once('=').and_then(|(name, len)| Some((name.trim().to_owned(), len.trim().parse().ok()?)));
+    parsed.ok_or_else(|| error!("write NAME=N, such as h=8"))
+}
+
+/// `DTYPE:SHAPE`. With a mark for byte order the dtype is NumPy's code; without, our own names come first.
+pub fn raw_spec(text: &str) -> Result<RawSpec> {
+    let (dtype, shape) = text.split_once(':').ok_or_else(|| error!("write DTYPE:SHAPE, such as f32:-1,3"))?;
+    let as_code = || {
+        npy::parse_code(dtype)
+            .filter(|_| dtype != "i8" && (dtype.len() <= 2 || !dtype.starts_with(char::is_alphabetic)))
+    };
+    let (dtype, order) =
+        dtype.parse().map(|dtype| (dtype, ByteOrder::Little)).or_else(|unknown| as_code().ok_or(unknown))?;
+    Ok(RawSpec { dtype, order, lengths: shape.parse::<List<i64>>()?.0 })
+}
+
+/// Accepts every spelling of a dtype, and offers the full names for completion.
+#[derive(Clone)]
+pub struct DTypeParser;
+
+impl TypedValueParser for DTypeParser {
+    type Value = DType;
+
+    fn parse_ref(&self, command: &clap::Command, arg: Option<&clap::Arg>, value: &OsStr) -> Result<DType, clap::Error> {
+        DType::from_str.parse_ref(command, arg, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue>>> {
+        Some(Box::new(DType::all().map(|dtype| dtype.name().into())))
+    }
+}
+
+/// One of a few names, for an enum that lives below the command line.
+pub fn choice<T: Copy + Send + Sync + 'static>(
+    choices: impl IntoIterator<Item = (&'static str, T)>,
+) -> impl TypedValueParser<Value = T> {
+    let choices: Vec<_> = choices.into_iter().collect();
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(move |name| {
+        choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or("unknown name")
+    })
+}
+
+pub fn formats(with: fn(Format) -> bool) -> impl TypedValueParser<Value = Format> {
+    choice(Format::all().filter(move |&format| with(format)).map(|format| (format.name(), format)))
+}

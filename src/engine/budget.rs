@@ -1,0 +1,73 @@
+//! How `--memory` is shared out.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
+
+/// Half of the budget is for the workers' buffers, and three eighths for what is held between blocks: spills, windows
+/// and parsed text. The rest covers thread stacks and the buffers of codecs.
+pub struct Budget {
+    working: usize,
+    pub threads: usize,
+    pub held: Pool,
+    /// Mapped input is the page cache's memory rather than ours, but it shows in the resident size. This allowance
+    /// keeps that within twice the budget.
+    pub mapped: Pool,
+}
+
+impl Budget {
+    pub fn new(bytes: usize, threads: usize) -> Self {
+        let bytes = bytes.min(1 << 60);
+        Self {
+            working: bytes / 2,
+            // Each thread has a stack, which the budget must cover too.
+            threads: threads.clamp(1, (bytes >> 20).max(4)),
+            held: Pool::new(bytes / 8 * 3),
+            mapped: Pool::new(bytes + bytes / 16),
+        }
+    }
+
+    /// The most that one buffer may hold when every worker has `buffers` of them. The widest element always fits.
+    pub fn buffer_limit(&self, buffers: usize) -> usize {
+        (self.working / (self.threads * buffers)).max(16)
+    }
+}
+
+#[derive(Clone)]
+pub struct Pool {
+    size: usize,
+    free: Arc<AtomicIsize>,
+}
+
+/// Bytes of a pool, which return to it on drop.
+pub struct Lease {
+    bytes: isize,
+    free: Arc<AtomicIsize>,
+}
+
+impl Pool {
+    fn new(size: usize) -> Self {
+        Self { size, free: Arc::new(AtomicIsize::new(size as isize)) }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn lease(&self, bytes: usize) -> Option<Lease> {
+        let bytes = isize::try_from(bytes).ok()?;
+        self.free.fetch_update(Relaxed, Relaxed, |free| (free >= bytes).then(|| free - bytes)).ok()?;
+        Some(Lease { bytes, free: self.free.clone() })
+    }
+
+    /// For the little that work cannot go on without.
+    pub fn overdraw(&self, bytes: usize) -> Lease {
+        self.free.fetch_sub(bytes as isize, Relaxed);
+        Lease { bytes: bytes as isize, free: self.free.clone() }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.free.fetch_add(self.bytes, Relaxed);
+    }
+}

@@ -1,0 +1,149 @@
+//! Tensors that are computed on demand, a box at a time.
+
+use smallvec::smallvec;
+
+use super::tensor::Source;
+use super::{Access, Engine, Tensor, Workspace};
+use crate::dtype::DType;
+use crate::error::Result;
+use crate::kernel;
+use crate::layout::{Dims, Layout, Region, count};
+
+/// Computing this many bytes for nothing costs about as much as one more request to a node.
+const REQUEST_COST: usize = 2 << 10;
+
+pub trait Node: Send + Sync + 'static {
+    /// Writes the elements of `region`, which is never empty, to `out` in row-major order.
+    ///
+    /// `inputs` are those of the recipe, and each may be read only as its `Access` promised. No read of an input may
+    /// be larger than `region`, or than that input's `room`.
+    fn fill(&self, inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()>;
+}
+
+/// What the engine must know of a node to keep it within the budget and to ask for boxes that suit it.
+pub struct Recipe {
+    dtype: DType,
+    shape: Dims,
+    inputs: Vec<(Tensor, Access)>,
+    grain: Dims,
+    buffers: usize,
+    widest: usize,
+    cost: usize,
+    sequential: bool,
+}
+
+impl Recipe {
+    /// The shape must have passed `check_shape`.
+    pub fn new(dtype: DType, shape: &[usize]) -> Self {
+        let (shape, grain) = (Dims::from_slice(shape), smallvec![1; shape.len()]);
+        Self { dtype, shape, inputs: Vec::new(), grain, buffers: 0, widest: dtype.width(), cost: 1, sequential: false }
+    }
+
+    pub fn input(mut self, tensor: Tensor, access: Access) -> Self {
+        self.inputs.push((tensor, access));
+        self
+    }
+
+    /// An input with the node's own axes, from which each fill reads the matching box.
+    pub fn aligned_input(self, tensor: Tensor) -> Self {
+        self.grain(&tensor.grain()).input(tensor, Access::InOrder)
+    }
+
+    /// Boxes should be at least this long on each axis.
+    pub fn grain(mut self, grain: &[usize]) -> Self {
+        for ((own, &wanted), &len) in self.grain.iter_mut().zip(grain).zip(&self.shape) {
+            *own = wanted.min(len).max(*own);
+        }
+        self
+    }
+
+    /// A fill holds this many buffers at once, none with more than `widest` bytes for each element asked for.
+    pub fn buffers(self, buffers: usize, widest: usize) -> Self {
+        Self { buffers, widest: self.widest.max(widest), ..self }
+    }
+
+    /// Each element takes this many of the input to compute.
+    pub fn cost(self, cost: usize) -> Self {
+        Self { cost: cost.max(1), ..self }
+    }
+
+    /// The node must be asked for ascending runs of its row-major order, each once. Runs may be skipped.
+    pub fn sequential(self) -> Self {
+        Self { sequential: true, ..self }
+    }
+
+    pub fn build(self, engine: &Engine, node: impl Node) -> Tensor {
+        let inputs: Vec<_> =
+            self.inputs.into_iter().map(|(tensor, access)| tensor.accessible(engine, access)).collect();
+        let most = |measure: fn(&Tensor) -> usize| inputs.iter().map(measure).max().unwrap_or(1);
+        let computed = Computed {
+            node: Box::new(node),
+            width: self.dtype.width(),
+            // One more buffer serves the views of this node.
+            buffers: most(Tensor::buffers) + self.buffers + 1,
+            widest: most(Tensor::widest).max(self.widest),
+            cost: most(Tensor::cost).saturating_mul(self.cost),
+            sequential: self.sequential || inputs.iter().any(Tensor::is_sequential),
+            grain: self.grain,
+            shape: self.shape,
+            inputs,
+        };
+        Tensor::new(self.dtype, Layout::contiguous(&computed.shape), Source::Computed(computed))
+    }
+}
+
+pub struct Computed {
+    node: Box<dyn Node>,
+    width: usize,
+    pub shape: Dims,
+    pub inputs: Vec<Tensor>,
+    pub grain: Dims,
+    pub buffers: usize,
+    pub widest: usize,
+    pub cost: usize,
+    pub sequential: bool,
+}
+
+impl Computed {
+    /// Serves any view of the node, by computing a box around the elements and copying them out of it.
+    pub fn fetch(&self, from: &Layout, dst: &mut [u8], to: &Layout, work: &Workspace) -> Result<()> {
+        let (width, bytes) = (self.width, from.count() * self.width);
+        if from.is_contiguous() && to.is_contiguous() {
+            let mut out = &mut dst[to.span().start * width..][..bytes];
+            return Region::covering(&self.shape, from.span()).try_for_each(|region| {
+                let part = out.split_off_mut(..region.count() * width).unwrap_or_default();
+                self.node.fill(&self.inputs, &region, part, work)
+            });
+        }
+        if from.is_contiguous() {
+            let (mut dense, layout) = (work.buffer(bytes), Layout::contiguous(from.shape()));
+            self.fetch(from, &mut dense, &layout, work)?;
+            kernel::copy(width, &dense, &layout, dst, to);
+            return Ok(());
+        }
+        let (region, within) = from.bounding_box(&self.shape);
+        let needed = within.ascending();
+        let wasted = region.count().saturating_sub(needed.count()) * width;
+        let too_costly = wasted / needed.runs().1.len() > REQUEST_COST || region.count() > work.limit / self.widest;
+        if let Some(axis) = from.outermost_axis().filter(|_| too_costly) {
+            let mut halves = from.halves(axis).into_iter().zip(to.halves(axis));
+            return halves.try_for_each(|(from, to)| self.fetch(&from, dst, &to, work));
+        }
+        if within.is_contiguous() && to.is_contiguous() && count(&region.shape) == from.count() {
+            return self.node.fill(&self.inputs, &region, &mut dst[to.span().start * width..][..bytes], work);
+        }
+        let mut dense = work.buffer(region.count() * width);
+        self.node.fill(&self.inputs, &region, &mut dense, work)?;
+        kernel::copy(width, &dense, &within, dst, to);
+        Ok(())
+    }
+}
+
+/// Its input in row-major order, for the reshapes that strides cannot express.
+pub struct Packed;
+
+impl Node for Packed {
+    fn fill(&self, inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
+        inputs[0].read(region, out, work)
+    }
+}

@@ -1,0 +1,203 @@
+//! The two ways in which a tensor is consumed: in order, or by position.
+
+use std::ops::Range;
+
+use super::executor::{self, Flow};
+use super::tiling::BLOCK_BYTES;
+use super::{Access, Engine, Place, Tensor, Workspace};
+use crate::dtype::Scalar;
+use crate::error::Result;
+use crate::kernel;
+use crate::layout::{Dims, Layout, Region, Tiles};
+use crate::os::Buffer;
+
+/// A run of row-major positions, and the elements that each tensor of a pass has there.
+pub struct Block<'a> {
+    pub flat: Range<usize>,
+    pub data: &'a [Buffer],
+}
+
+/// A walk over tensors of one shape in row-major order.
+pub struct Pass<'a> {
+    engine: &'a Engine,
+    label: Option<&'static str>,
+    tensors: Vec<Tensor>,
+    spare: usize,
+    multiple: usize,
+}
+
+struct Worker<'a, S> {
+    work: Workspace<'a>,
+    data: Vec<Buffer>,
+    state: S,
+}
+
+impl<'a> Pass<'a> {
+    /// A pass with a label may show progress.
+    pub fn new(engine: &'a Engine, label: Option<&'static str>, tensors: &[&Tensor]) -> Self {
+        let ordered = |tensor: &&Tensor| {
+            let limit = engine.budget.buffer_limit(tensor.buffers() + tensors.len() + 1);
+            tensor.in_bands(engine, (limit / tensor.widest()).max(1))
+        };
+        Self { engine, label, tensors: tensors.iter().map(ordered).collect(), spare: 0, multiple: 1 }
+    }
+
+    /// Each worker needs this many bytes of its own for each element of a block.
+    pub fn with_spare(self, spare: usize) -> Self {
+        Self { spare, ..self }
+    }
+
+    /// Blocks begin at multiples of this.
+    pub fn in_multiples_of(self, multiple: usize) -> Self {
+        Self { multiple, ..self }
+    }
+
+    /// The tensors as they will be read, spills included.
+    pub fn tensors(&self) -> &[Tensor] {
+        &self.tensors
+    }
+
+    /// Gives each block to `work`, in parallel, and then to `commit`, in order. A worker keeps its `S` throughout.
+    pub fn run<S: Default>(
+        self,
+        work: impl Fn(&mut S, &Block) -> Result<()> + Sync,
+        mut commit: impl FnMut(&mut S, &Block) -> Result<Flow> + Send,
+    ) -> Result<()> {
+        let (engine, tensors) = (self.engine, self.tensors.as_slice());
+        let total = tensors[0].count();
+        if total == 0 {
+            return Ok(());
+        }
+        tensors.iter().try_for_each(|tensor| tensor.prepare(engine))?;
+        let buffers = tensors.iter().map(Tensor::buffers).max().unwrap_or(0) + tensors.len() + 1;
+        let band = |tensor: &Tensor| {
+            let grain = tensor.grain();
+            let mut sizing = tensor.sizing(engine, &grain, buffers - tensor.buffers());
+            sizing.usual = (sizing.usual / tensors.len()).clamp(1, BLOCK_BYTES / self.spare.max(1));
+            sizing.band()
+        };
+        let widest = tensors.iter().map(Tensor::widest).fold(self.spare, usize::max);
+        let length = tensors.iter().map(band).max().unwrap_or(1).min(engine.budget.buffer_limit(buffers) / widest);
+        let length = (length / self.multiple).max(1) * self.multiple;
+        let progress = engine.progress(self.label, Some(tensors[0].bytes()));
+        let read = |worker: &mut Worker<S>, flat: &Range<usize>, sequential: bool| {
+            for (tensor, data) in tensors.iter().zip(&mut worker.data).filter(|(t, _)| t.is_sequential() == sequential)
+            {
+                data.reset(flat.len() * tensor.dtype().width());
+                tensor.read_flat(flat.start, data, &worker.work)?;
+            }
+            Ok(())
+        };
+        let mut blocks = (0..total).step_by(length).map(|start| start..total.min(start + length));
+        executor::run(
+            engine.budget.threads.min(total.div_ceil(length)),
+            || Worker {
+                work: Workspace::new(engine, buffers),
+                data: tensors.iter().map(|_| Buffer::default()).collect(),
+                state: S::default(),
+            },
+            |worker| blocks.next().map(|flat| read(worker, &flat, true).map(|()| flat)).transpose(),
+            |worker, flat: &Range<usize>| {
+                read(worker, flat, false)?;
+                work(&mut worker.state, &Block { flat: flat.clone(), data: &worker.data })
+            },
+            Some(&mut |worker: &mut Worker<S>, flat: &Range<usize>| {
+                progress.advance(flat.len() * tensors[0].dtype().width());
+                commit(&mut worker.state, &Block { flat: flat.clone(), data: &worker.data })
+            }),
+        )
+    }
+
+    /// Gives each block to `visit`, in order.
+    pub fn for_each(self, mut visit: impl FnMut(&Block) -> Result<()> + Send) -> Result<()> {
+        self.run(|_: &mut (), _| Ok(()), |_, block| visit(block).map(Flow::Continue))
+    }
+
+    /// Sums up each block in parallel, and gives the summaries to `merge` in order.
+    pub fn summarize<T>(
+        self,
+        summary: impl Fn(&Block) -> T + Sync,
+        mut merge: impl FnMut(T) -> Flow + Send,
+    ) -> Result<()> {
+        let work = |slot: &mut Option<T>, block: &Block| {
+            *slot = Some(summary(block));
+            Ok(())
+        };
+        self.run(work, |slot, _| Ok(slot.take().map_or(Flow::Continue(()), &mut merge)))
+    }
+}
+
+impl Tensor {
+    /// Every value, of a tensor that the caller knows to be small.
+    pub fn scalars(&self, engine: &Engine) -> Result<Vec<Scalar>> {
+        let (dtype, mut scalars) = (self.dtype(), Vec::new());
+        Pass::new(engine, None, &[self]).for_each(|block| {
+            scalars.extend(block.data[0].chunks_exact(dtype.width()).map(|bytes| Scalar::read(dtype, bytes)));
+            Ok(())
+        })?;
+        Ok(scalars)
+    }
+
+    /// The tensor as `write_through` reads it, and the axes on which it runs against the output.
+    pub fn positioned(&self, engine: &Engine) -> (Self, Dims) {
+        // A stream that is only reversed needs no spill: its first block is simply written last in the file.
+        let reversed = self.layout().reversed_axes();
+        let forward = self.with_layout(self.layout().flipped(&reversed));
+        if self.is_sequential()
+            && self.count() > 0
+            && !reversed.is_empty()
+            && forward.layout().look_back(self.rank()) == 0
+        {
+            return (forward.accessible(engine, Access::InOrder), reversed);
+        }
+        (self.accessible(engine, Access::InOrder), Dims::new())
+    }
+
+    /// Writes every element to its place in `target`, a layout of the same shape whose offsets ascend.
+    pub fn write_through(
+        &self,
+        engine: &Engine,
+        label: &'static str,
+        place: &dyn Place,
+        target: &Layout,
+    ) -> Result<()> {
+        if self.count() == 0 {
+            return Ok(());
+        }
+        let (tensor, reversed) = self.positioned(engine);
+        tensor.prepare(engine)?;
+        let (width, sequential, target) = (self.dtype().width(), tensor.is_sequential(), target.flipped(&reversed));
+        let (grain, own_buffers) = (tensor.grain(), 1 + usize::from(!reversed.is_empty()));
+        let sizing = tensor.sizing(engine, &grain, own_buffers);
+        let tiles = if sequential { Tiles::bands(Region::whole(self.shape()), sizing.band()) } else { sizing.tiles() };
+        let progress = engine.progress(Some(label), Some(self.bytes()));
+        let read = |(work, block): &mut (Workspace, Buffer), region: &Region| {
+            block.reset(region.count() * width);
+            tensor.read(region, block, work)
+        };
+        let mut regions = tiles.iter();
+        executor::run(
+            engine.budget.threads.min(tiles.len()),
+            || (Workspace::new(engine, tensor.buffers() + own_buffers), Buffer::default()),
+            |worker| match regions.next() {
+                Some(region) if sequential => read(worker, &region).map(|()| Some(region)),
+                other => Ok(other),
+            },
+            |worker, region| {
+                if !sequential {
+                    read(worker, region)?;
+                }
+                let (work, block) = worker;
+                progress.advance(block.len());
+                let to = target.region(region).flipped(&reversed);
+                if reversed.is_empty() {
+                    return place.write(width, block, &to);
+                }
+                let (mut turned, dense) = (work.buffer(block.len()), Layout::contiguous(&region.shape));
+                kernel::copy(width, block, &dense.flipped(&reversed), &mut turned, &dense);
+                place.write(width, &turned, &to)
+            },
+            None,
+        )
+    }
+}

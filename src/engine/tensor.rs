@@ -1,0 +1,302 @@
+//! The tensor: a dtype, and a layout over a shared source of elements.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::context::lock;
+use super::node::{Computed, Packed};
+use super::window::Window;
+use super::{Declared, Engine, Recipe, Scratch, Storage, Workspace, tiling};
+use crate::dtype::{ByteOrder, DType, Scalar};
+use crate::error::{Result, size};
+use crate::kernel;
+use crate::layout::{Dims, Layout, Region, Tiles};
+
+#[derive(Clone)]
+pub struct Tensor {
+    dtype: DType,
+    layout: Layout,
+    source: Arc<Source>,
+    /// Set while the source holds bytes as some file had them, rather than as we compute on them.
+    foreign: Option<ByteOrder>,
+}
+
+pub(super) enum Source {
+    Stored(Storage),
+    Deferred(Deferred),
+    Computed(Computed),
+    Window(Window),
+}
+
+type Fill = Box<dyn FnOnce(&Engine, &Scratch) -> Result<()> + Send>;
+
+/// Storage that a pass of its own fills before anything reads it.
+pub(super) struct Deferred {
+    purpose: &'static str,
+    bytes: usize,
+    efficient_run: usize,
+    /// The tensor that the pass reads, and the pass. Both are dropped once it has run.
+    pending: Mutex<Option<(Tensor, Fill)>>,
+    storage: OnceLock<Result<Storage>>,
+}
+
+/// Something in a plan that holds data.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stage {
+    identity: usize,
+    pub description: String,
+}
+
+impl Tensor {
+    pub(super) fn new(dtype: DType, layout: Layout, source: Source) -> Self {
+        Self { dtype, layout, source: Arc::new(source), foreign: None }
+    }
+
+    /// Row-major elements that we wrote ourselves.
+    pub fn dense(dtype: DType, shape: &[usize], storage: Storage) -> Self {
+        Self::new(dtype, Layout::contiguous(shape), Source::Stored(storage))
+    }
+
+    /// Elements of a file, read where they lie.
+    pub fn declared(engine: &Engine, declared: Declared, storage: &Storage) -> Result<Self> {
+        declared.check_size(engine, storage.len())?;
+        let source = Source::Stored(storage.part(0..declared.bytes()));
+        Ok(Self::new(declared.dtype, declared.layout, source).decoded(declared.order))
+    }
+
+    pub fn scalar(dtype: DType, value: Scalar) -> Self {
+        Self::dense(dtype, &[], Storage::small(value.to_bytes(dtype)))
+    }
+
+    /// A tensor that `fill` writes whole, from `input`, when it is first needed.
+    pub fn deferred(
+        engine: &Engine,
+        purpose: &'static str,
+        (dtype, shape): (DType, &[usize]),
+        input: Tensor,
+        fill: impl FnOnce(&Engine, &Tensor, &Scratch) -> Result<()> + Send + 'static,
+    ) -> Self {
+        let layout = Layout::contiguous(shape);
+        let bytes = layout.count() * dtype.width();
+        let efficient_run = Storage::expected_run(bytes, &engine.budget.mapped);
+        let pending = Mutex::new(Some((
+            input.clone(),
+            Box::new(move |engine: &Engine, to: &Scratch| fill(engine, &input, to)) as Fill,
+        )));
+        Self::new(
+            dtype,
+            layout,
+            Source::Deferred(Deferred { purpose, bytes, efficient_run, pending, storage: OnceLock::new() }),
+        )
+    }
+
+    pub(super) fn decoded(self, order: ByteOrder) -> Self {
+        let differs = self.dtype == DType::Bool || (order == ByteOrder::Big && self.dtype.width() > 1);
+        Self { foreign: differs.then_some(order), ..self }
+    }
+
+    /// For writing to a file of that byte order. The tensor must be one that we computed or stored ourselves.
+    pub fn with_bytes_in(&self, order: ByteOrder) -> Self {
+        self.clone().decoded(order)
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        self.layout.shape()
+    }
+
+    pub fn rank(&self) -> usize {
+        self.shape().len()
+    }
+
+    pub fn count(&self) -> usize {
+        self.layout.count()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.count() * self.dtype.width()
+    }
+
+    /// Another view of the same elements. `layout` must be derived from this tensor's own.
+    pub fn with_layout(&self, layout: Layout) -> Self {
+        Self { layout, ..self.clone() }
+    }
+
+    pub(super) fn with_source(&self, layout: Layout, source: Source) -> Self {
+        Self::new(self.dtype, layout, source)
+    }
+
+    pub fn is_view_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.source, &other.source)
+    }
+
+    pub fn broadcast(&self, shape: &[usize]) -> Result<Self> {
+        Ok(self.with_layout(self.layout.broadcast(shape)?))
+    }
+
+    /// `shape` must hold as many elements.
+    pub fn reshaped(&self, engine: &Engine, shape: &[usize]) -> Self {
+        match self.layout.reshaped(shape) {
+            Some(layout) => self.with_layout(layout),
+            None => {
+                let packed = Recipe::new(self.dtype, self.shape()).aligned_input(self.clone()).build(engine, Packed);
+                packed.with_layout(Layout::contiguous(shape))
+            }
+        }
+    }
+
+    /// Whether the elements can only be had once, in the source's order.
+    pub fn is_sequential(&self) -> bool {
+        match &*self.source {
+            Source::Stored(_) | Source::Deferred(_) => false,
+            Source::Computed(computed) => computed.sequential,
+            Source::Window(_) => true,
+        }
+    }
+
+    fn measure(&self, of_node: fn(&Computed) -> usize, of_storage: usize) -> usize {
+        match &*self.source {
+            Source::Stored(_) | Source::Deferred(_) => of_storage,
+            Source::Computed(computed) => of_node(computed),
+            Source::Window(window) => window.upstream.measure(of_node, of_storage),
+        }
+    }
+
+    /// The most buffers that a read holds at once.
+    pub fn buffers(&self) -> usize {
+        self.measure(|computed| computed.buffers, 1) + usize::from(self.foreign.is_some())
+    }
+
+    /// The most bytes that any of those buffers needs for each element read.
+    pub fn widest(&self) -> usize {
+        self.measure(|computed| computed.widest, self.dtype.width())
+    }
+
+    /// How many stored elements go into one of these.
+    pub(super) fn cost(&self) -> usize {
+        self.measure(|computed| computed.cost, 1)
+    }
+
+    /// The most elements that one read may ask for.
+    pub fn room(&self, work: &Workspace) -> usize {
+        (work.limit / self.widest()).max(1)
+    }
+
+    /// How long a box should be on each axis to be read efficiently.
+    pub fn grain(&self) -> Dims {
+        let of_runs = |bytes: usize| tiling::grain_through(&self.layout, [(1, bytes / self.dtype.width())]);
+        match &*self.source {
+            Source::Stored(storage) => {
+                of_runs(storage.efficient_run(!self.layout.merged().storage_order().is_sorted()))
+            }
+            Source::Deferred(deferred) => of_runs(deferred.efficient_run),
+            Source::Window(_) => of_runs(0),
+            Source::Computed(computed) => {
+                let dense = Layout::contiguous(&computed.shape);
+                let steps = dense.strides().iter().map(|stride| stride.unsigned_abs());
+                tiling::grain_through(&self.layout, steps.zip(computed.grain.iter().copied()))
+            }
+        }
+    }
+
+    fn inputs(&self) -> Vec<Self> {
+        match &*self.source {
+            Source::Stored(_) => Vec::new(),
+            Source::Deferred(deferred) => lock(&deferred.pending).iter().map(|(input, _)| input.clone()).collect(),
+            Source::Computed(computed) => computed.inputs.clone(),
+            Source::Window(window) => vec![window.upstream.clone()],
+        }
+    }
+
+    /// Runs the passes that must come before any read.
+    pub fn prepare(&self, engine: &Engine) -> Result<()> {
+        let Source::Deferred(deferred) = &*self.source else {
+            return self.inputs().iter().try_for_each(|input| input.prepare(engine));
+        };
+        let run = || {
+            let scratch = Scratch::sized(engine, deferred.bytes)?;
+            let pending = lock(&deferred.pending).take();
+            pending.map_or(Ok(()), |(_, fill)| fill(engine, &scratch))?;
+            Ok(scratch.into_storage(engine))
+        };
+        deferred.storage.get_or_init(run).as_ref().map(|_| ()).map_err(Clone::clone)
+    }
+
+    /// The spills and windows behind this tensor, in the order in which they fill.
+    pub fn stages(&self, engine: &Engine) -> Vec<Stage> {
+        let mut stages: Vec<_> = self.inputs().iter().flat_map(|input| input.stages(engine)).collect();
+        let description = match &*self.source {
+            Source::Deferred(Deferred { purpose, bytes, .. }) if *bytes <= engine.budget.held.size() => {
+                format!("{purpose} {} in memory", size(*bytes))
+            }
+            Source::Deferred(Deferred { purpose, bytes, .. }) => format!("{purpose} {} on disk", size(*bytes)),
+            Source::Window(window) => format!("window of {}", size(window.bytes())),
+            Source::Stored(_) | Source::Computed(_) => return stages,
+        };
+        stages.push(Stage { identity: Arc::as_ptr(&self.source).addr(), description });
+        stages
+    }
+
+    pub(super) fn storage(&self) -> Option<&Storage> {
+        match &*self.source {
+            Source::Stored(storage) => Some(storage),
+            Source::Deferred(deferred) => deferred.storage.get()?.as_ref().ok(),
+            Source::Computed(_) | Source::Window(_) => None,
+        }
+    }
+
+    fn fetch(&self, from: &Layout, dst: &mut [u8], to: &Layout, work: &Workspace) -> Result<()> {
+        match &*self.source {
+            _ if from.count() == 0 => Ok(()),
+            Source::Computed(computed) => computed.fetch(from, dst, to, work),
+            Source::Window(window) => window.fetch(from, dst, to, work),
+            Source::Stored(_) | Source::Deferred(_) => self
+                .storage()
+                .expect("a tensor is prepared before it is read")
+                .fetch(self.dtype.width(), from, dst, to, work),
+        }
+    }
+
+    pub(super) fn decode(&self, elements: &mut [u8]) {
+        match self.foreign {
+            None => {}
+            Some(_) if self.dtype == DType::Bool => kernel::normalize_bools(elements),
+            Some(_) => kernel::swap_bytes(self.dtype.component().width(), elements),
+        }
+    }
+
+    /// Fills `out` with a box, in row-major order.
+    pub fn read(&self, region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
+        self.fetch(&self.layout.region(region), out, &Layout::contiguous(&region.shape), work)?;
+        self.decode(out);
+        Ok(())
+    }
+
+    /// Writes a box through a view of `dst`.
+    pub fn read_into(&self, region: &Region, dst: &mut [u8], to: &Layout, work: &Workspace) -> Result<()> {
+        if self.foreign.is_none() {
+            return self.fetch(&self.layout.region(region), dst, to, work);
+        }
+        let mut dense = work.buffer(region.count() * self.dtype.width());
+        self.read(region, &mut dense, work)?;
+        kernel::copy(self.dtype.width(), &dense, &Layout::contiguous(&region.shape), dst, to);
+        Ok(())
+    }
+
+    /// Fills `out`, which may be of any length, with the elements from a row-major position on.
+    pub fn read_flat(&self, start: usize, mut out: &mut [u8], work: &Workspace) -> Result<()> {
+        let (width, merged) = (self.dtype.width(), self.with_layout(self.layout.merged()));
+        for run in Region::covering(merged.shape(), start..start + out.len() / width) {
+            for region in Tiles::bands(run, self.room(work)).iter() {
+                merged.read(&region, out.split_off_mut(..region.count() * width).unwrap_or_default(), work)?;
+            }
+        }
+        Ok(())
+    }
+}

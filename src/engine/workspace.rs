@@ -1,0 +1,54 @@
+//! One worker's buffers.
+
+use std::cell::RefCell;
+use std::ops::{Deref, DerefMut};
+
+use super::Engine;
+use crate::os::Buffer;
+
+pub struct Workspace<'a> {
+    pub engine: &'a Engine,
+    /// The most bytes that one buffer may hold.
+    pub limit: usize,
+    spare: RefCell<Vec<Buffer>>,
+}
+
+/// A buffer that returns to its workspace on drop.
+pub struct Borrowed<'a> {
+    buffer: Buffer,
+    home: &'a RefCell<Vec<Buffer>>,
+}
+
+impl<'a> Workspace<'a> {
+    /// For work that holds up to `buffers` at once.
+    pub fn new(engine: &'a Engine, buffers: usize) -> Self {
+        Self { engine, limit: engine.budget.buffer_limit(buffers), spare: RefCell::default() }
+    }
+
+    /// `bytes` of unspecified content.
+    pub fn buffer(&self, bytes: usize) -> Borrowed<'_> {
+        let mut buffer = self.spare.borrow_mut().pop().unwrap_or_default();
+        buffer.reset(bytes);
+        Borrowed { buffer, home: &self.spare }
+    }
+}
+
+impl Deref for Borrowed<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.buffer
+    }
+}
+
+impl DerefMut for Borrowed<'_> {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.buffer
+    }
+}
+
+impl Drop for Borrowed<'_> {
+    fn drop(&mut self) {
+        self.home.borrow_mut().push(std::mem::take(&mut self.buffer));
+    }
+}

@@ -1,0 +1,150 @@
+//! The bytes of one input, before any format is known.
+
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::Arc;
+
+use flate2::bufread::MultiGzDecoder;
+
+use crate::engine::{Declared, Engine, InputFile, Scratch, Storage, Stream, Tensor, Unread};
+use crate::error::{About, Result};
+use crate::os;
+
+pub type BoxedReader = Box<dyn Read + Send>;
+
+/// Starts a decompressor from the beginning.
+pub type Opener = Arc<dyn Fn() -> BoxedReader + Send + Sync>;
+
+/// The buffer in front of a decompressor.
+pub const COMPRESSED_BUFFER: usize = 32 << 10;
+
+pub enum Bytes {
+    /// Readable in any order.
+    Stored(Storage),
+    /// Readable once.
+    Piped(BoxedReader),
+    /// Readable from the start, any number of times. Nothing is held between reads, so thousands can wait their turn.
+    Compressed { open: Opener, skip: usize, unread: Unread },
+}
+
+impl Bytes {
+    pub fn of_file(engine: &Engine, name: &str, mut file: File, path: Option<&Path>) -> Result<Self> {
+        let metadata = file.metadata().about(name)?;
+        // Files under /proc claim to be empty.
+        if !metadata.is_file() || metadata.len() == 0 {
+            os::grow_pipe(&file);
+            return Ok(Self::Piped(Box::new(file)));
+        }
+        // Standard input may be part-way through a file, and is left consumed.
+        let start = if path.is_none() { file.stream_position().about(name)?.min(metadata.len()) } else { 0 };
+        if path.is_none() {
+            file.seek(SeekFrom::End(0)).about(name)?;
+        }
+        let whole = Storage::of_file(engine, InputFile::new(engine, name, file, &metadata, path));
+        Ok(Self::Stored(whole.part(start as usize..whole.len())))
+    }
+
+    /// Up to `len` bytes from the front, which stay there.
+    pub fn peek(&mut self, name: &str, len: usize) -> Result<Vec<u8>> {
+        let mut head = Vec::new();
+        match self {
+            Self::Stored(storage) => return storage.read_vec(0..len),
+            Self::Piped(reader) => {
+                reader.take(len as u64).read_to_end(&mut head).about(name)?;
+                *reader = Box::new(Cursor::new(head.clone()).chain(std::mem::replace(reader, Box::new(io::empty()))));
+            }
+            Self::Compressed { open, skip, .. } => {
+                Reopened::new(open.clone(), *skip).take(len as u64).read_to_end(&mut head).about(name)?;
+            }
+        }
+        Ok(head)
+    }
+
+    /// Drops up to `len` bytes from the front.
+    pub fn skip(&mut self, name: &str, len: usize) -> Result<()> {
+        match self {
+            Self::Stored(storage) => *storage = storage.part(len.min(storage.len())..storage.len()),
+            Self::Piped(reader) => drop(io::copy(&mut reader.take(len as u64), &mut io::sink()).about(name)?),
+            Self::Compressed { skip, .. } => *skip += len,
+        }
+        Ok(())
+    }
+
+    pub fn into_reader(self) -> BoxedReader {
+        match self {
+            Self::Stored(storage) => Box::new(storage.reader()),
+            Self::Piped(reader) => reader,
+            Self::Compressed { open, skip, .. } => Box::new(Reopened::new(open, skip)),
+        }
+    }
+
+    pub fn into_storage(self, engine: &Engine, name: &str) -> Result<Storage> {
+        match self {
+            Self::Stored(storage) => Ok(storage),
+            other => Scratch::spool(engine, name, other.into_reader()),
+        }
+    }
+
+    pub fn into_tensor(self, engine: &Engine, declared: Declared) -> Result<Tensor> {
+        let unread = match self {
+            Self::Stored(storage) => return Tensor::declared(engine, declared, &storage),
+            Self::Piped(_) => Unread::Drain,
+            Self::Compressed { unread, .. } => unread,
+        };
+        Ok(Stream::tensor(engine, declared, self.into_reader(), unread))
+    }
+
+    pub fn gunzipped(self) -> Self {
+        let gunzip = |reader: BoxedReader| -> BoxedReader {
+            Box::new(Inflated(MultiGzDecoder::new(BufReader::with_capacity(COMPRESSED_BUFFER, reader))))
+        };
+        match self {
+            Self::Stored(storage) => Self::Compressed {
+                open: Arc::new(move || gunzip(Box::new(storage.reader()))),
+                skip: 0,
+                unread: Unread::Drain,
+            },
+            other => Self::Piped(gunzip(other.into_reader())),
+        }
+    }
+}
+
+/// Puts a decompressor's complaints in the user's terms.
+pub struct Inflated<R>(pub R);
+
+impl<R: Read> Read for Inflated<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => io::Error::other("the compressed data is cut short"),
+            io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => {
+                io::Error::other(format!("the compressed data is damaged ({error})"))
+            }
+            _ => error,
+        })
+    }
+}
+
+/// Opens on the first read.
+struct Reopened {
+    open: Opener,
+    skip: usize,
+    reader: Option<BoxedReader>,
+}
+
+impl Reopened {
+    fn new(open: Opener, skip: usize) -> Self {
+        Self { open, skip, reader: None }
+    }
+}
+
+impl Read for Reopened {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.reader.is_none() {
+            let mut reader = (self.open)();
+            io::copy(&mut reader.by_ref().take(self.skip as u64), &mut io::sink())?;
+            self.reader = Some(reader);
+        }
+        self.reader.as_mut().map_or(Ok(0), |reader| reader.read(buffer))
+    }
+}

@@ -1,0 +1,175 @@
+//! Named tensors that belong together, whatever holds them.
+
+use std::cell::Cell;
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use glob::Pattern;
+
+use crate::engine::{Engine, Value};
+use crate::error::{Error, Result, error, fail, shown};
+
+/// The free-form strings of a safetensors file.
+pub type Metadata = serde_json::Map<String, serde_json::Value>;
+
+/// An array as its header describes it.
+#[derive(Clone)]
+pub enum Entry {
+    Value(Value),
+    /// Of a dtype that can be listed but not computed on.
+    Unsupported {
+        dtype: String,
+        shape: Vec<usize>,
+        bytes: Option<usize>,
+        why: Error,
+    },
+}
+
+impl Entry {
+    pub fn value(self) -> Result<Value> {
+        match self {
+            Self::Value(value) => Ok(value),
+            Self::Unsupported { why, .. } => Err(why),
+        }
+    }
+}
+
+type Load = dyn Fn(&Engine) -> Result<Entry>;
+
+#[derive(Clone)]
+pub struct Member {
+    pub name: String,
+    load: Rc<Load>,
+}
+
+impl Member {
+    /// A member that costs nothing until it is loaded.
+    pub fn new(name: String, load: impl Fn(&Engine) -> Result<Entry> + 'static) -> Self {
+        Self { name, load: Rc::new(load) }
+    }
+
+    pub fn ready(name: String, value: Value) -> Self {
+        Self::new(name, move |_| Ok(Entry::Value(value.clone())))
+    }
+
+    pub fn load(&self, engine: &Engine) -> Result<Entry> {
+        (self.load)(engine)
+    }
+
+    pub fn value(&self, engine: &Engine) -> Result<Value> {
+        self.load(engine)?.value()
+    }
+}
+
+#[derive(Clone)]
+pub struct Collection {
+    pub members: Vec<Member>,
+    pub metadata: Option<Metadata>,
+}
+
+/// `PATH:NAME`, for messages.
+pub fn member_label(collection: &str, member: &str) -> String {
+    format!("{collection}:{}", shown(member))
+}
+
+impl Collection {
+    /// In the order given.
+    pub fn new(name: &str, members: Vec<Member>) -> Result<Self> {
+        let mut seen = HashSet::new();
+        if let Some(twice) = members.iter().find(|member| !seen.insert(&member.name)) {
+            fail!("{name} has two members named '{}'", shown(&twice.name));
+        }
+        Ok(Self { members, metadata: None })
+    }
+
+    /// With `layer2` before `layer10`.
+    pub fn in_natural_order(name: &str, mut members: Vec<Member>) -> Result<Self> {
+        members.sort_by(|a, b| natural_order(&a.name, &b.name));
+        Self::new(name, members)
+    }
+
+    /// The first few names, for a message.
+    pub fn names(&self) -> String {
+        const MOST: usize = 20;
+        let names: Vec<_> = self.members.iter().take(MOST).map(|member| shown(&member.name)).collect();
+        match self.members.len() {
+            0 => "no members".into(),
+            all if all > MOST => format!("{} and {} more", names.join(", "), all - MOST),
+            _ => names.join(", "),
+        }
+    }
+
+    pub fn member(&self, collection: &str, name: &str) -> Result<&Member> {
+        let found = self.members.iter().find(|member| member.name == name);
+        found.ok_or_else(|| error!("{collection} has no member '{}'; it has {}", shown(name), self.names()))
+    }
+
+    /// Where one tensor is needed, a collection of one stands for its member.
+    pub fn sole(&self, collection: &str) -> Result<&Member> {
+        match &self.members[..] {
+            [only] => Ok(only),
+            [] => fail!("{collection} has no members"),
+            many => fail!(
+                "one tensor is needed, but {collection} has {}: {}; pick one with PATH:NAME or --key",
+                many.len(),
+                self.names()
+            ),
+        }
+    }
+}
+
+/// Runs of digits compare as numbers.
+pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
+    fn key(text: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
+        text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| {
+            let digits = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
+            (if run[0].is_ascii_digit() { b'0' } else { run[0] }, digits.len(), digits)
+        })
+    }
+    key(a).cmp(key(b)).then_with(|| a.cmp(b))
+}
+
+/// `--key` and `--exclude`.
+#[derive(Default)]
+pub struct Filter {
+    /// Each with whether it has matched in any collection yet.
+    keys: Vec<(String, Cell<bool>)>,
+    excluded: Vec<String>,
+}
+
+/// Which members an exact name, or else a glob, stands for.
+fn matching(pattern: &str, members: &[Member]) -> Vec<bool> {
+    let exact: Vec<_> = members.iter().map(|member| member.name == pattern).collect();
+    match Pattern::new(pattern) {
+        Ok(glob) if !exact.contains(&true) => members.iter().map(|member| glob.matches(&member.name)).collect(),
+        _ => exact,
+    }
+}
+
+impl Filter {
+    pub fn new(keys: Vec<String>, excluded: Vec<String>) -> Self {
+        Self { keys: keys.into_iter().map(|key| (key, Cell::new(false))).collect(), excluded }
+    }
+
+    pub(super) fn apply(&self, collection: &mut Collection) {
+        let mut kept = vec![self.keys.is_empty(); collection.members.len()];
+        for (key, used) in &self.keys {
+            let hits = matching(key, &collection.members);
+            used.set(used.get() || hits.contains(&true));
+            kept.iter_mut().zip(hits).for_each(|(kept, hit)| *kept |= hit);
+        }
+        for pattern in &self.excluded {
+            kept.iter_mut().zip(matching(pattern, &collection.members)).for_each(|(kept, hit)| *kept &= !hit);
+        }
+        let mut kept = kept.into_iter();
+        collection.members.retain(|_| kept.next() == Some(true));
+    }
+
+    pub(super) fn is_active(&self) -> bool {
+        !self.keys.is_empty() || !self.excluded.is_empty()
+    }
+
+    pub(super) fn unmatched_key(&self) -> Option<&str> {
+        self.keys.iter().find(|(_, used)| !used.get()).map(|(key, _)| key.as_str())
+    }
+}

@@ -1,0 +1,64 @@
+//! JSON output.
+
+use crate::dtype::{DType, Kind};
+use crate::engine::{Engine, Tensor};
+use crate::error::{Result, fail};
+use crate::format::sink::Sink;
+use crate::format::text::{Punctuation, write_nested};
+use crate::layout::listed;
+
+const JSON: Punctuation = Punctuation {
+    open: "[",
+    close: "]",
+    comma: ", ",
+    lines: false,
+    not_finite: ["\"NaN\"", "\"Infinity\"", "\"-Infinity\""],
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Plain,
+    Typed,
+    /// Plain where that reads back as the same tensor, or is one real number; otherwise typed.
+    Faithful,
+}
+
+fn put(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: Form) -> Result<()> {
+    let dtype = tensor.dtype();
+    let is_default = matches!(dtype, DType::I64 | DType::F64 | DType::Bool) && tensor.count() > 0;
+    if form == Form::Plain
+        || (form == Form::Faithful && (is_default || (tensor.rank() == 0 && dtype.kind() != Kind::Complex)))
+    {
+        return write_nested(engine, sink, tensor, JSON);
+    }
+    sink.put(format!("{{\"dtype\": \"{dtype}\", \"shape\": {}, \"data\": ", listed(tensor.shape())).as_bytes())?;
+    write_nested(engine, sink, tensor, JSON)?;
+    sink.put(b"}")
+}
+
+pub fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: Form) -> Result<()> {
+    put(engine, sink, tensor, form)?;
+    sink.put(b"\n")
+}
+
+pub fn write_object(engine: &Engine, sink: &mut Sink, members: Vec<(String, Tensor)>, form: Form) -> Result<()> {
+    sink.put(b"{")?;
+    for (number, (name, tensor)) in members.into_iter().enumerate() {
+        sink.put(format!("{}{}: ", if number == 0 { "" } else { ", " }, inert(&name.into())).as_bytes())?;
+        put(engine, sink, &tensor, form)?;
+    }
+    sink.put(b"}\n")
+}
+
+pub fn write_lines(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result<()> {
+    if tensor.rank() == 0 {
+        fail!("JSON Lines has a line for each index of the first axis, and a single value has no axes; use --to json");
+    }
+    write_nested(engine, sink, tensor, Punctuation { lines: true, ..JSON })
+}
+
+/// A value as JSON in which nothing can act on a terminal. JSON itself escapes only the lowest control characters.
+pub fn inert(value: &serde_json::Value) -> String {
+    let escape = |c: char| if crate::error::is_hostile(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    value.to_string().chars().map(escape).collect()
+}

@@ -1,0 +1,26 @@
+//! Files to tensors and back, a module for each format.
+
+mod bytes;
+mod collection;
+mod detect;
+mod folder;
+pub mod json;
+mod kind;
+pub mod npy;
+mod npz;
+mod png;
+mod raw;
+mod read;
+mod safetensors;
+mod sink;
+mod table;
+mod text;
+mod write;
+
+pub use collection::{Collection, Entry, Filter, Member, Metadata, member_label, natural_order};
+pub use kind::Format;
+pub use png::picture_advice;
+pub use raw::RawSpec;
+pub use read::{Contents, Input, ReadOptions, Reader};
+pub use sink::Destination;
+pub use write::{Encoding, Payload, Writer};

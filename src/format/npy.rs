@@ -1,0 +1,223 @@
+//! NumPy's `.npy`.
+
+use std::fs::File;
+use std::path::Path;
+
+use ndarray_npy::npy::header::{Header, ReadHeaderError};
+
+use super::Entry;
+use super::bytes::Bytes;
+use crate::dtype::{ByteOrder, DType};
+use crate::engine::{Declared, Engine, FilePlace, Leftover, Tensor};
+use crate::error::{About, Result, error, fail, quoted, shown};
+use crate::layout::{Layout, MAX_RANK, check_shape};
+
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+
+/// NumPy's own default refuses headers over 10,000 bytes.
+const LONGEST_HEADER: usize = 1 << 20;
+/// Of a header without its padding. One of rank 64 has under 1,500 bytes.
+const LONGEST_DICT: usize = 4 << 10;
+
+/// What a header says, whether or not we can compute on it.
+struct Description {
+    element: Result<(DType, ByteOrder), String>,
+    layout: Layout,
+    header_bytes: usize,
+}
+
+/// `member_size` is the length that an archive states for these bytes.
+pub(super) fn read(engine: &Engine, name: &str, mut bytes: Bytes, member_size: Option<usize>) -> Result<Entry> {
+    let Description { element, layout, header_bytes } = describe(name, &mut bytes)?;
+    let (dtype, order) = match element {
+        Ok(element) => element,
+        Err(code) => {
+            let why = error!("{name} holds {}, which tensor cannot compute on", unsupported_name(&code));
+            let bytes = member_size.map(|size| size.saturating_sub(header_bytes));
+            return Ok(Entry::Unsupported { dtype: code, shape: layout.shape().into(), bytes, why });
+        }
+    };
+    let inflated = member_size.filter(|_| !matches!(bytes, Bytes::Stored(_)));
+    let leftover = if inflated.is_some() { Leftover::Error } else { Leftover::Note };
+    let declared = Declared { name: name.into(), dtype, order, layout, leftover };
+    if let Some(size) = inflated {
+        declared.check_size(engine, size.saturating_sub(header_bytes))?;
+    }
+    bytes.skip(name, header_bytes)?;
+    Ok(Entry::Value(bytes.into_tensor(engine, declared)?.into()))
+}
+
+fn describe(name: &str, bytes: &mut Bytes) -> Result<Description> {
+    let start = bytes.peek(name, 12)?;
+    let (prefix, length) = match start.strip_prefix(MAGIC) {
+        None => fail!("{name} is not an .npy file: it begins with {}, not with the signature", quoted(&start)),
+        Some(&[1, 0, a, b, ..]) => (10, u16::from_le_bytes([a, b]).into()),
+        Some(&[2 | 3, 0, a, b, c, d]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
+        Some(&[major, minor, _, _, _, _]) => {
+            fail!("{name} has .npy version {major}.{minor}; 1.0, 2.0 and 3.0 are known")
+        }
+        Some(_) => fail!("{name} is cut short in its header"),
+    };
+    if length > LONGEST_HEADER {
+        fail!("{name} claims a header of {length} bytes; the limit is {LONGEST_HEADER}");
+    }
+    let header = bytes.peek(name, prefix + length)?;
+    if header.len() < prefix + length {
+        fail!("{name} is cut short in its header: it needs {} bytes, found {}", prefix + length, header.len());
+    }
+    let (code, fortran, shape) = parse_header(&header[prefix..]).about(format_args!("{name} has a damaged header"))?;
+    check_shape(&shape).about(name)?;
+    let layout = if fortran { Layout::fortran(&shape) } else { Layout::contiguous(&shape) };
+    Ok(Description { element: parse_code(&code).ok_or(code), layout, header_bytes: header.len() })
+}
+
+/// The dtype's code, whether the order is Fortran's, and the shape.
+pub fn parse_header(text: &[u8]) -> Result<(String, bool, Vec<usize>)> {
+    let dict = tidy(text)?;
+    let file = [MAGIC, &[3, 0], &(dict.len() as u32 + 1).to_le_bytes(), dict.as_bytes(), b"\n"].concat();
+    let header = Header::from_reader(&mut &file[..]).map_err(|error| {
+        let detail = match error {
+            ReadHeaderError::Parse(error) => error.to_string(),
+            ReadHeaderError::Io(error) => error.to_string(),
+        };
+        // The parser's syntax errors are drawings of several lines.
+        let detail = if detail.contains('\n') { "it is not a Python dict" } else { &detail };
+        error!("{} ({})", shown(detail), quoted(dict.as_bytes()))
+    })?;
+    let code = header.type_descriptor.as_string().cloned().unwrap_or_else(|| "record".into());
+    Ok((code, header.layout.is_fortran(), header.shape))
+}
+
+/// Brings a header to a form that the parser accepts and finishes quickly: it is exponential in the depth of brackets,
+/// and knows neither comments nor Python 2's `3L` and `u''`. The fields of a record are of no use to us, and go.
+fn tidy(text: &[u8]) -> Result<String> {
+    let (mut dict, mut depth, mut lists) = (String::new(), 0usize, 0usize);
+    let mut bytes = text.iter().copied().peekable();
+    while let Some(byte) = bytes.next() {
+        let (before, hidden) = (dict.len(), lists > 0);
+        match byte {
+            b'\'' | b'"' => {
+                dict.push(byte.into());
+                while let Some(next) = bytes.next() {
+                    dict.push(next.into());
+                    match next {
+                        b'\\' => dict.extend(bytes.next().map(char::from)),
+                        _ if next == byte => break,
+                        _ => {}
+                    }
+                }
+            }
+            b'#' => while bytes.next_if(|&next| next != b'\n').is_some() {},
+            b'L' | b'l' if dict.ends_with(|c: char| c.is_ascii_digit()) => {}
+            b'u' | b'U' if matches!(bytes.peek(), Some(b'\'' | b'"')) => {}
+            _ if byte.is_ascii_whitespace() || byte == 0 => {
+                // Only between two words does a space mean anything.
+                if dict.ends_with(char::is_alphanumeric) && bytes.peek().is_some_and(u8::is_ascii_alphanumeric) {
+                    dict.push(' ');
+                }
+            }
+            _ => dict.push(byte.into()),
+        }
+        match byte {
+            b'[' if hidden || dict.ends_with("descr':[") || dict.ends_with("descr\":[") => lists += 1,
+            b']' if hidden => lists -= 1,
+            b'(' | b'[' | b'{' if !hidden => depth += 1,
+            b')' | b']' | b'}' if !hidden => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if hidden && lists > 0 {
+            dict.truncate(before);
+        }
+        if depth > 3 || dict.len() > LONGEST_DICT {
+            fail!("it is nested too deeply, or too long for a shape of rank {MAX_RANK}");
+        }
+    }
+    Ok(dict)
+}
+
+/// Reads NumPy's spelling of a dtype, such as `<f4`, `d` or `int16`.
+pub fn parse_code(code: &str) -> Option<(DType, ByteOrder)> {
+    let order = if code.starts_with(['>', '!']) { ByteOrder::Big } else { ByteOrder::Little };
+    let bare = code.strip_prefix(['<', '>', '=', '|', '!']).unwrap_or(code);
+    let sized = match bare {
+        "?" | "bool_" => "b1",
+        "b" | "byte" => "i1",
+        "B" | "ubyte" => "u1",
+        "h" | "short" => "i2",
+        "H" | "ushort" => "u2",
+        "i" | "intc" => "i4",
+        "I" | "uintc" => "u4",
+        "l" | "q" | "p" | "n" | "int" | "int_" | "intp" | "long" | "longlong" => "i8",
+        "L" | "Q" | "P" | "N" | "uint" | "uintp" | "ulong" | "ulonglong" => "u8",
+        "e" | "half" => "f2",
+        "f" | "single" => "f4",
+        "d" | "float" | "double" => "f8",
+        "F" | "csingle" => "c8",
+        "D" | "complex" | "cdouble" => "c16",
+        other => other,
+    };
+    DType::all().find(|dtype| dtype.code() == sized || dtype.name() == sized).map(|dtype| (dtype, order))
+}
+
+fn unsupported_name(code: &str) -> String {
+    let what = match code.trim_start_matches(['<', '>', '=', '|']).chars().next() {
+        _ if code == "record" => return "a record (structured) array".into(),
+        Some('O') => "pickled Python objects",
+        Some('U' | 'S' | 'a' | 'T') => "strings",
+        Some('M' | 'm') => "dates or durations",
+        Some('V') => "opaque bytes",
+        Some('f' | 'g' | 'c' | 'G') => "long doubles",
+        _ => "an unknown dtype",
+    };
+    format!("{what} ({})", quoted(code.as_bytes()))
+}
+
+/// The header that `np.save` writes, to the byte.
+pub fn header(dtype: DType, shape: &[usize]) -> Vec<u8> {
+    const ALIGNMENT: usize = 64;
+    // NumPy leaves room for the first length to grow to this many digits.
+    const GROWTH_DIGITS: usize = 21;
+    let lengths: Vec<String> = shape.iter().map(usize::to_string).collect();
+    let (order, comma) = (if dtype.width() == 1 { '|' } else { '<' }, if shape.len() == 1 { "," } else { "" });
+    let mut dict = format!(
+        "{{'descr': '{order}{}', 'fortran_order': False, 'shape': ({}{comma}), }}",
+        dtype.code(),
+        lengths.join(", ")
+    );
+    dict += &" ".repeat(lengths.first().map_or(0, |first| GROWTH_DIGITS - first.len()));
+    dict += &" ".repeat(ALIGNMENT - (MAGIC.len() + 4 + dict.len() + 1) % ALIGNMENT);
+    [MAGIC, &[1, 0], &(dict.len() as u16 + 1).to_le_bytes(), dict.as_bytes(), b"\n"].concat()
+}
+
+/// An `.npy` file that is changed where it lies.
+pub struct Editable {
+    name: String,
+    file: File,
+    data_start: usize,
+    order: ByteOrder,
+    pub tensor: Tensor,
+}
+
+impl Editable {
+    pub fn open(engine: &Engine, path: &Path) -> Result<Self> {
+        let name = shown(&path.to_string_lossy()).into_owned();
+        if !path.metadata().about(&name)?.is_file() {
+            fail!("--in-place needs a regular .npy file, which {name} is not");
+        }
+        let file = File::options().read(true).write(true).open(path).about(&name)?;
+        let mut bytes = Bytes::of_file(engine, &name, file.try_clone().about(&name)?, None)?;
+        let Description { element, header_bytes: data_start, .. } = describe(&name, &mut bytes)?;
+        let tensor = read(engine, &name, bytes, None)?.value()?.tensor;
+        Ok(Self { name, file, data_start, order: element.map_or(ByteOrder::Little, |(_, order)| order), tensor })
+    }
+
+    /// Writes `values` through `target`, a view of this file's tensor whose offsets ascend.
+    pub fn write(&self, engine: &Engine, values: &Tensor, target: &Layout, sync: bool) -> Result<()> {
+        values.prepare(engine)?;
+        engine.close_inputs()?;
+        crate::os::check_size_limit(self.data_start + target.span().end * values.dtype().width()).about(&self.name)?;
+        let place = FilePlace { name: &self.name, file: &self.file, start: self.data_start, existing: true };
+        values.with_bytes_in(self.order).write_through(engine, "writing", &place, target)?;
+        if sync { self.file.sync_data().about(&self.name) } else { Ok(()) }
+    }
+}

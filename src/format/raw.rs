@@ -1,0 +1,48 @@
+//! Bare bytes, described on the command line.
+
+use super::ReadOptions;
+use super::bytes::Bytes;
+use crate::dtype::{ByteOrder, DType};
+use crate::engine::{Declared, Engine, Leftover, Tensor};
+use crate::error::{About, Result, fail};
+use crate::layout::{Dims, Layout, check_shape, listed, resolve_shape};
+
+/// `--raw DTYPE:SHAPE`.
+#[derive(Debug, Clone)]
+pub struct RawSpec {
+    pub dtype: DType,
+    pub order: ByteOrder,
+    /// One may be -1.
+    pub lengths: Vec<i64>,
+}
+
+pub(super) fn read(engine: &Engine, name: &str, mut bytes: Bytes, options: &ReadOptions) -> Result<Tensor> {
+    let Some(RawSpec { dtype, order, lengths }) = options.raw.clone() else {
+        fail!("{name} holds bare bytes; say what they are with --raw DTYPE:SHAPE, such as --raw f32:-1,3");
+    };
+    if let Some(last) = options.offset.checked_sub(1) {
+        bytes.skip(name, last)?;
+        if bytes.peek(name, 1)?.is_empty() {
+            fail!("{name} is shorter than --offset {}", options.offset);
+        }
+        bytes.skip(name, 1)?;
+    }
+    let shape: Dims = match lengths.iter().map(|&len| usize::try_from(len).ok()).collect() {
+        Some(shape) => shape,
+        None => {
+            let storage = bytes.into_storage(engine, name)?;
+            let (found, width) = (storage.len(), dtype.width());
+            let subject = format!("{name} has {found} bytes, which do not fit {dtype} {}", listed(&lengths));
+            if !found.is_multiple_of(width) {
+                fail!("{subject}: each element takes {width}");
+            }
+            bytes = Bytes::Stored(storage);
+            resolve_shape(&lengths, found / width).about(subject)?
+        }
+    };
+    check_shape(&shape).about("--raw")?;
+    bytes.into_tensor(
+        engine,
+        Declared { name: name.into(), dtype, order, layout: Layout::contiguous(&shape), leftover: Leftover::Error },
+    )
+}

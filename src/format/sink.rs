@@ -1,0 +1,162 @@
+//! Where the bytes of one output go.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use crate::engine::{Engine, FilePlace, Pass, Tensor};
+use crate::error::{About, Result, fail};
+use crate::layout::Layout;
+use crate::os::{self, AtomicFile};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Destination {
+    Stdout,
+    /// A regular file, which appears whole or not at all.
+    File(PathBuf),
+    /// A device, a FIFO or an open descriptor, which is written to and never replaced.
+    Device(PathBuf),
+    Folder(PathBuf),
+}
+
+impl Destination {
+    /// What `-o PATH` means.
+    pub fn of_path(path: &Path) -> Result<Self> {
+        let descriptor =
+            ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|known| path.starts_with(known));
+        Ok(match path.metadata() {
+            _ if path == Path::new("-") => Self::Stdout,
+            _ if path.as_os_str().as_encoded_bytes().ends_with(b"/") => Self::Folder(path.into()),
+            Ok(found) if found.is_dir() => {
+                fail!("{0} is a folder; to write .npy files into it, say '-o {0}/'", path.display())
+            }
+            Ok(found) if descriptor || !found.is_file() => Self::Device(path.into()),
+            _ => Self::File(path.into()),
+        })
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::Stdout => "standard output".into(),
+            Self::File(path) | Self::Device(path) | Self::Folder(path) => path.display().to_string(),
+        }
+    }
+}
+
+/// Small writes wait here. A header then reaches a pipe only with its first block, and not at all if that fails.
+const HELD_BACK: usize = 32 << 10;
+
+enum Target {
+    File(AtomicFile),
+    Stream(File),
+}
+
+pub struct Sink {
+    pub name: String,
+    target: Target,
+    pending: Vec<u8>,
+}
+
+impl Sink {
+    pub fn open(destination: &Destination) -> Result<Self> {
+        let name = destination.name();
+        let target = match destination {
+            Destination::Stdout => Target::Stream(os::standard_output().about(&name)?),
+            Destination::Device(path) => Target::Stream(File::options().append(true).open(path).about(&name)?),
+            Destination::File(path) | Destination::Folder(path) => Target::File(AtomicFile::create(path).about(&name)?),
+        };
+        if let Target::Stream(stream) = &target {
+            os::grow_pipe(stream);
+        }
+        Ok(Self { name, target, pending: Vec::new() })
+    }
+
+    fn file(&self) -> &File {
+        match &self.target {
+            Target::File(atomic) => atomic.file(),
+            Target::Stream(stream) => stream,
+        }
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.file().is_terminal()
+    }
+
+    pub fn is_pipe(&self) -> bool {
+        self.file().metadata().is_ok_and(|found| found.file_type().is_fifo() || found.file_type().is_socket())
+    }
+
+    pub fn can_seek(&self) -> bool {
+        matches!(self.target, Target::File(_))
+    }
+
+    /// A bar would garble output that goes to the same terminal.
+    pub fn progress_label(&self) -> Option<&'static str> {
+        (!self.is_terminal()).then_some("writing")
+    }
+
+    /// For output of exactly this size.
+    pub fn reserve(&self, bytes: usize) -> Result<()> {
+        if self.can_seek() { os::reserve(self.file(), bytes).about(&self.name) } else { self.expect_at_least(bytes) }
+    }
+
+    pub fn expect_at_least(&self, bytes: usize) -> Result<()> {
+        let is_regular = self.file().metadata().is_ok_and(|found| found.is_file());
+        if is_regular { os::check_room(self.file(), bytes).about(&self.name) } else { Ok(()) }
+    }
+
+    pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write_all(bytes).about(&self.name)
+    }
+
+    /// Writes the elements in row-major order: by position into a file, and in order into anything else.
+    pub fn put_tensor(&mut self, engine: &Engine, tensor: &Tensor) -> Result<()> {
+        if !self.can_seek() {
+            return Pass::new(engine, self.progress_label(), &[tensor]).for_each(|block| self.put(&block.data[0]));
+        }
+        let start = self.stream_position().about(&self.name)? as usize;
+        let place = FilePlace { name: &self.name, file: self.file(), start, existing: false };
+        tensor.write_through(engine, "writing", &place, &Layout::contiguous(tensor.shape()))?;
+        self.seek(SeekFrom::Start((start + tensor.bytes()) as u64)).map(drop).about(&self.name)
+    }
+
+    /// Makes the output final, once every input has proved sound.
+    pub fn finish(mut self, engine: &Engine, sync: bool) -> Result<()> {
+        engine.close_inputs()?;
+        self.flush().about(&self.name)?;
+        match self.target {
+            Target::File(atomic) => atomic.commit(sync).about(&self.name),
+            Target::Stream(stream) if sync && stream.metadata().is_ok_and(|found| found.is_file()) => {
+                stream.sync_all().about(&self.name)
+            }
+            Target::Stream(_) => Ok(()),
+        }
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.pending.len() + bytes.len() > HELD_BACK {
+            self.flush()?;
+        }
+        if bytes.len() > HELD_BACK {
+            return self.file().write(bytes);
+        }
+        self.pending.extend_from_slice(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file().write_all(&self.pending)?;
+        self.pending.clear();
+        Ok(())
+    }
+}
+
+impl Seek for Sink {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.flush()?;
+        self.file().seek(to)
+    }
+}

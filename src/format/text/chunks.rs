@@ -1,0 +1,86 @@
+//! Parsing long text on every core: chunks are cut and committed in order, and parsed in parallel between.
+
+use super::Text;
+use crate::engine::Engine;
+use crate::engine::executor::{self, Flow};
+use crate::error::Result;
+use crate::os::Buffer;
+
+/// No number, name or comment may be longer.
+pub const LONGEST_WORD: usize = 64 << 10;
+
+/// A chunk and what is parsed from it stay in L2.
+const USUAL_CHUNK: usize = 256 << 10;
+const FIRST_CHUNK: usize = 1 << 10;
+
+/// What parsing may hold for each byte of text: a value of eight bytes and a mark of twelve for every two.
+const GROWTH: usize = 16;
+
+pub struct Chunk<'a> {
+    pub offset: usize,
+    pub text: &'a [u8],
+    /// The byte before this chunk, unless it is the first.
+    pub follows: Option<u8>,
+    pub is_last: bool,
+}
+
+struct Extent {
+    offset: usize,
+    len: usize,
+    follows: Option<u8>,
+}
+
+/// `cut` gives the length of the longest prefix that can be parsed by itself, if there is one.
+pub fn parse_chunks<P: Default>(
+    engine: &Engine,
+    text: &Text,
+    start: usize,
+    cut: impl Fn(&[u8]) -> Option<usize> + Sync,
+    parse: impl Fn(&Chunk, &mut P) + Sync,
+    mut commit: impl FnMut(&Chunk, &P) -> Result<Flow> + Send,
+) -> Result<()> {
+    let usual = engine.budget.buffer_limit(GROWTH).min(USUAL_CHUNK);
+    let (mut at, mut follows, mut size, mut finished) = (start, None, FIRST_CHUNK.min(usual), false);
+    let progress = engine.progress(Some("parsing"), Some(text.len() - start));
+    fn chunk<'a>(text: &Text, buffer: &'a Buffer, &Extent { offset, len, follows }: &Extent) -> Chunk<'a> {
+        Chunk { offset, text: &buffer[..len], follows, is_last: offset + len == text.len() }
+    }
+    // What is parsed may end long before the text does. So chunks start small, and threads only once they have grown.
+    for workers in [1, engine.budget.threads] {
+        let claim = |(buffer, _): &mut (Buffer, P)| {
+            if at == text.len() || (workers < engine.budget.threads && size == usual) {
+                return Ok(None);
+            }
+            let mut wanted = size;
+            let len = loop {
+                buffer.reset(wanted.min(text.len() - at));
+                text.bytes.read_at(buffer, at)?;
+                match if at + buffer.len() == text.len() { Some(buffer.len()) } else { cut(buffer) } {
+                    Some(len) => break len,
+                    None if wanted >= LONGEST_WORD => {
+                        return Err(
+                            text.error_at(at, format_args!("a value or comment is longer than {LONGEST_WORD} bytes"))
+                        );
+                    }
+                    None => wanted *= 2,
+                }
+            };
+            let extent = Extent { offset: at, len, follows };
+            (at, follows, size) = (at + len, Some(buffer[len - 1]), (size * 4).min(usual));
+            Ok(Some(extent))
+        };
+        let work = |(buffer, parsed): &mut (Buffer, P), extent: &Extent| {
+            parse(&chunk(text, buffer, extent), parsed);
+            Ok(())
+        };
+        let mut finish = |(buffer, parsed): &mut (Buffer, P), extent: &Extent| {
+            progress.advance(extent.len);
+            commit(&chunk(text, buffer, extent), parsed).inspect(|flow| finished = flow.is_break())
+        };
+        executor::run(workers, Default::default, claim, work, Some(&mut finish))?;
+        if finished || at == text.len() {
+            break;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! The dtype of text that names none.
+//!
+//! Text is always parsed into a known dtype. It is first tried as the narrowest, and starts again as a wider one when
+//! a word calls for that, which nearly always happens within the first few values.
+
+use std::sync::Arc;
+
+use crate::dtype::{DType, Decimal, Kind, Misfit, Spelling};
+use crate::engine::{Engine, Scratch, Tensor, Untyped, Value};
+use crate::error::{About, Result, fail, quoted};
+use crate::layout::{Dims, check_shape, count, listed};
+
+/// Evaluates `$body` with `$T` standing for a real dtype's Rust type.
+macro_rules! with_decimal {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        $crate::dtype::with_element!($dtype, $T in [
+            $crate::dtype::Bool, i8, i16, i32, i64, u8, u16, u32, u64, half::f16, half::bf16, f32, f64
+        ] => $body).expect("complex values are parsed as their parts")
+    };
+}
+
+pub(crate) use with_decimal;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Target {
+    /// Never complex.
+    pub dtype: DType,
+    /// While guessing, the only spelling that this dtype stands for.
+    only: Option<Spelling>,
+}
+
+const GUESSES: [Target; 5] = [
+    Target { dtype: DType::Bool, only: Some(Spelling::Bool) },
+    Target { dtype: DType::I64, only: Some(Spelling::Integer) },
+    Target { dtype: DType::U64, only: Some(Spelling::Integer) },
+    Target { dtype: DType::F64, only: Some(Spelling::Integer) },
+    Target { dtype: DType::F64, only: None },
+];
+
+/// How one try at parsing ended.
+pub enum Attempt<T> {
+    Done(T),
+    Retry(Target),
+}
+
+pub struct Parsed {
+    pub shape: Dims,
+    pub values: Scratch,
+}
+
+impl Target {
+    pub fn exactly(dtype: DType) -> Self {
+        Self { dtype: dtype.component(), only: None }
+    }
+
+    /// Whether whatever `Decimal::parse_prefix` accepts is right for this target.
+    pub fn trusts_prefixes(self) -> bool {
+        self != GUESSES[3]
+    }
+
+    pub fn parse<T: Decimal>(self, word: &[u8]) -> Option<T> {
+        T::parse(word).ok().filter(|_| self.only.is_none_or(|only| Spelling::of(word) == Some(only)))
+    }
+
+    /// The next guess after a word that `parse` refused, or else what is wrong with the word.
+    pub fn after(self, word: &[u8]) -> Result<Self, String> {
+        let (dtype, shown) = (self.dtype, quoted(word));
+        match (Spelling::of(word), GUESSES.iter().position(|&guess| guess == self).filter(|_| self.only.is_some())) {
+            (None, _) => Err(format!("{shown} is not a number")),
+            (Some(Spelling::Integer), Some(rung)) => Ok(GUESSES[rung + 1]),
+            (Some(_), Some(_)) => Ok(GUESSES[4]),
+            _ if dtype == DType::Bool => Err(format!("{shown} is not true, false, 0 or 1, as {dtype} needs")),
+            _ if i64::parse(word) == Err(Misfit::NotWhole) => {
+                Err(format!("{shown} is not a whole number, as {dtype} needs"))
+            }
+            _ => Err(format!("{shown} does not fit {dtype}, which holds {} to {}", dtype.bounds().0, dtype.bounds().1)),
+        }
+    }
+}
+
+impl Parsed {
+    /// A complex dtype takes the last axis as `[re, im]`.
+    fn into_tensor(mut self, engine: &Engine, dtype: DType) -> Result<Tensor> {
+        if dtype.kind() == Kind::Complex && count(&self.shape) > 0 {
+            if self.shape.last() != Some(&2) {
+                fail!("a {dtype} value is written [re, im], but the numbers here have shape {}", listed(&self.shape));
+            }
+            self.shape.pop();
+        }
+        check_shape(&self.shape)?;
+        Ok(Tensor::dense(dtype, &self.shape, self.values.into_storage(engine)))
+    }
+}
+
+/// Reads text as `dtype`, or else as the narrowest that suits it. A `literal` is from the command line.
+pub fn read_value(
+    engine: &Engine,
+    name: &str,
+    dtype: Option<DType>,
+    literal: bool,
+    parse: impl Fn(&Engine, Target) -> Result<Attempt<Parsed>> + Send + Sync + 'static,
+) -> Result<Value> {
+    let name = name.to_owned();
+    let read = move |engine: &Engine, dtype: Option<DType>| {
+        let mut target = dtype.map_or(GUESSES[0], Target::exactly);
+        let parsed = loop {
+            match parse(engine, target)? {
+                Attempt::Done(parsed) => break parsed,
+                Attempt::Retry(wider) => target = wider,
+            }
+        };
+        if target == GUESSES[3] && !literal {
+            engine
+                .note(format!("{name}: no integer dtype holds all of these integers, so they are rounded to float64"));
+        }
+        let guessed = if parsed.shape.contains(&0) { DType::F64 } else { target.dtype };
+        let kind = if target == GUESSES[3] { Kind::Integer } else { guessed.kind() };
+        parsed.into_tensor(engine, dtype.unwrap_or(guessed)).about(&name).map(|tensor| (tensor, kind))
+    };
+    let (tensor, kind) = read(engine, dtype)?;
+    let reread = Arc::new(move |engine: &Engine, dtype| Ok(read(engine, Some(dtype))?.0));
+    Ok(Value {
+        untyped: dtype.is_none().then_some(Untyped { kind, weak: literal || tensor.rank() == 0, reread }),
+        tensor,
+    })
+}

@@ -1,0 +1,212 @@
+//! Transposition by tiles.
+//!
+//! A tile is copied into a small buffer, turned there, and copied out. The detour means that each cache line of either
+//! side is touched once, even when rows lie a power of two apart and would evict each other.
+
+use super::{Axes, Axis, Cursor, Job};
+use crate::layout::Offsets;
+
+/// A tile is this many rows of the source, each this many bytes. It and its transpose together fill a 32 KiB L1.
+const ROWS: usize = 64;
+const ROW_BYTES: usize = 256;
+
+#[repr(align(64))]
+struct Tile([u8; ROWS * ROW_BYTES]);
+
+pub(super) unsafe fn run(job: &Job) -> bool {
+    let Some(sides) = Sides::find(job) else { return false };
+    // SAFETY: `sides` reaches the same cells as the job.
+    unsafe {
+        match job.cell {
+            1 => sides.run::<1>(),
+            2 => sides.run::<2>(),
+            4 => sides.run::<4>(),
+            8 => sides.run::<8>(),
+            16 => sides.run::<16>(),
+            _ => return false,
+        }
+    }
+    true
+}
+
+/// A job as matrices. Each side may be made of several short axes.
+struct Sides {
+    start: Cursor,
+    /// Together contiguous in the destination.
+    rows: Axes,
+    /// Together contiguous in the source.
+    columns: Axes,
+    outer: Axes,
+}
+
+fn total(axes: &[Axis]) -> usize {
+    axes.iter().map(|axis| axis.len).product()
+}
+
+impl Sides {
+    fn find(job: &Job) -> Option<Self> {
+        let (mut start, mut outer, mut rows, mut columns) = (job.start, job.axes.clone(), Axes::new(), Axes::new());
+        loop {
+            let (height, row_bytes) = (total(&rows), total(&columns) * job.cell);
+            let below =
+                outer.iter().position(|axis| axis.dst == (height * job.cell) as isize).filter(|_| height < ROWS);
+            let beside = outer.iter().position(|axis| axis.src.unsigned_abs() == row_bytes);
+            match (below, beside.filter(|_| row_bytes < ROW_BYTES)) {
+                (Some(at), other) if other.is_none() || height * job.cell <= row_bytes => {
+                    rows.insert(0, outer.remove(at))
+                }
+                (_, Some(at)) => {
+                    let mut axis = outer.remove(at);
+                    if axis.src < 0 {
+                        axis.reverse(&mut start);
+                    }
+                    columns.insert(0, axis);
+                }
+                _ => break,
+            }
+        }
+        // Narrower matrices spend their time starting and ending rows.
+        let narrowest = if job.cell <= 2 { 32 } else { 64 };
+        outer.sort_by_key(|axis| std::cmp::Reverse(axis.src.abs().min(axis.dst)));
+        (total(&rows).min(total(&columns)) * job.cell >= narrowest).then_some(Self { start, rows, columns, outer })
+    }
+
+    unsafe fn run<const CELL: usize>(&self) {
+        let (mut loaded, mut turned) = (Tile([0; _]), Tile([0; _]));
+        let (height, width) = (total(&self.rows), total(&self.columns));
+        let all_rows = Offsets::new(0, self.rows.iter().map(|axis| (axis.len, axis.src)));
+        let all_columns = Offsets::new(0, self.columns.iter().map(|axis| (axis.len, axis.dst)));
+        let (mut sources, mut targets) = ([0; ROWS], [0; ROW_BYTES]);
+        for corner in self.start.walk(&self.outer) {
+            let mut columns = all_columns.clone();
+            for left in (0..width).step_by(ROW_BYTES / CELL) {
+                let targets = refill(&mut targets[..ROW_BYTES / CELL], &mut columns);
+                let mut rows = all_rows.clone();
+                for top in (0..height).step_by(ROWS) {
+                    let sources = refill(&mut sources, &mut rows);
+                    let at = corner.moved((left * CELL) as isize, (top * CELL) as isize);
+                    // SAFETY: each row has `targets.len()` contiguous cells left in the source, and each column has
+                    // `sources.len()` left in the destination.
+                    unsafe { move_tile::<CELL>(at, sources, targets, &mut loaded, &mut turned) };
+                }
+            }
+        }
+    }
+}
+
+#[inline]
+fn refill<'a>(table: &'a mut [isize], offsets: &mut Offsets) -> &'a [isize] {
+    let filled = table.iter_mut().zip(offsets).map(|(slot, offset)| *slot = offset).count();
+    &table[..filled]
+}
+
+unsafe fn move_tile<const CELL: usize>(at: Cursor, sources: &[isize], targets: &[isize], a: &mut Tile, b: &mut Tile) {
+    #[cfg(target_arch = "x86_64")]
+    if crate::kernel::simd::has_avx2() {
+        // SAFETY: the processor has AVX2, and the rest is the caller's condition.
+        return unsafe { avx2::move_tile::<CELL>(at, sources, targets, a, b) };
+    }
+    let turn = |loaded: &Tile, turned: &mut Tile| {
+        let (loaded, turned) = (loaded.0.as_chunks::<CELL>().0, turned.0.as_chunks_mut::<CELL>().0);
+        for (column, cells) in turned.chunks_exact_mut(ROWS).enumerate().take(targets.len()) {
+            cells.iter_mut().zip(loaded.chunks_exact(ROW_BYTES / CELL)).for_each(|(cell, row)| *cell = row[column]);
+        }
+    };
+    // SAFETY: the caller's condition.
+    unsafe { move_tile_with::<CELL>(at, sources, targets, a, b, turn) }
+}
+
+#[inline(always)]
+unsafe fn move_tile_with<const CELL: usize>(
+    at: Cursor,
+    sources: &[isize],
+    targets: &[isize],
+    loaded: &mut Tile,
+    turned: &mut Tile,
+    turn: impl Fn(&Tile, &mut Tile),
+) {
+    for (row, &offset) in loaded.0.chunks_exact_mut(ROW_BYTES).zip(sources) {
+        // SAFETY: the caller vouches for the source, and there are at most ROW_BYTES / CELL targets.
+        unsafe { move_run(at.src.offset(offset), row.as_mut_ptr(), targets.len() * CELL, ROW_BYTES) };
+    }
+    turn(loaded, turned);
+    for (column, &offset) in turned.0.chunks_exact(ROWS * CELL).zip(targets) {
+        // SAFETY: the caller vouches for the destination, and there are at most ROWS sources.
+        unsafe { move_run(column.as_ptr(), at.dst.offset(offset), sources.len() * CELL, ROWS * CELL) };
+    }
+}
+
+/// A copy of the `usual` length, which is a constant, is done without a call.
+#[inline(always)]
+unsafe fn move_run(src: *const u8, dst: *mut u8, bytes: usize, usual: usize) {
+    // SAFETY: the caller vouches for `bytes` at both ends.
+    unsafe {
+        if bytes == usual {
+            for at in (0..usual).step_by(64) {
+                dst.add(at).cast::<[u8; 64]>().write(src.add(at).cast::<[u8; 64]>().read());
+            }
+        } else {
+            dst.copy_from_nonoverlapping(src, bytes);
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use super::{Cursor, ROW_BYTES, ROWS, Tile};
+
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn move_tile<const CELL: usize>(
+        at: Cursor,
+        sources: &[isize],
+        targets: &[isize],
+        loaded: &mut Tile,
+        turned: &mut Tile,
+    ) {
+        let turn = |loaded: &Tile, turned: &mut Tile| turn::<CELL>(loaded, turned, sources.len(), targets.len());
+        // SAFETY: the caller's condition.
+        unsafe { super::move_tile_with::<CELL>(at, sources, targets, loaded, turned, turn) }
+    }
+
+    /// Turns squares of 16 bytes a side, two at a time: one in each half of the registers.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn turn<const CELL: usize>(loaded: &Tile, turned: &mut Tile, rows: usize, columns: usize) {
+        let side = 16 / CELL;
+        let loaded: &[__m128i] = bytemuck::cast_slice(&loaded.0);
+        let turned: &mut [__m256i] = bytemuck::cast_slice_mut(&mut turned.0);
+        for across in 0..columns.div_ceil(side).min(ROW_BYTES / 16) {
+            for down in 0..rows.div_ceil(2 * side).min(ROWS / (2 * side)) {
+                let piece = |row: usize| loaded[(down * 2 * side + row) * (ROW_BYTES / 16) + across];
+                let mut lines = [_mm256_setzero_si256(); 16];
+                for (row, line) in lines.iter_mut().enumerate().take(side) {
+                    *line = _mm256_set_m128i(piece(row + side), piece(row));
+                }
+                // Interleaving the two halves of the list, once for each bit of the side, transposes it.
+                for _ in 0..side.ilog2() {
+                    let before = lines;
+                    for pair in 0..side / 2 {
+                        [lines[2 * pair], lines[2 * pair + 1]] =
+                            interleave::<CELL>(before[pair], before[pair + side / 2]);
+                    }
+                }
+                for (column, line) in lines.into_iter().enumerate().take(side) {
+                    turned[(across * side + column) * (ROWS * CELL / 32) + down] = line;
+                }
+            }
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn interleave<const CELL: usize>(a: __m256i, b: __m256i) -> [__m256i; 2] {
+        match CELL {
+            1 => [_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)],
+            2 => [_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)],
+            4 => [_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)],
+            _ => [_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)],
+        }
+    }
+}

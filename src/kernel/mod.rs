@@ -1,0 +1,17 @@
+//! Loops over slices. No I/O.
+//!
+//! Moving data needs only an element's width. The kernels that know dtypes take dense, aligned slices of bytes.
+
+pub mod arithmetic;
+pub mod cast;
+mod copy;
+pub mod fold;
+mod moves;
+pub mod random;
+pub mod reducer;
+pub mod scan;
+mod simd;
+
+pub use copy::copy;
+pub use moves::{normalize_bools, select, swap_bytes, take};
+pub(crate) use simd::{dispatch, vectorized};

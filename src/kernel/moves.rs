@@ -1,0 +1,57 @@
+//! Small loops that need only an element's width.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::vectorized;
+
+/// Evaluates `$body` with `$T` standing for an unsigned integer of that many bytes.
+macro_rules! with_word {
+    ($width:expr, $T:ident => $body:expr) => {
+        with_word!($width, $T, $body; 1 u8, 2 u16, 4 u32, 8 u64)
+    };
+    ($width:expr, $T:ident, $body:expr; $($bytes:literal $type:ty),*) => {
+        match $width {
+            $($bytes => { type $T = $type; $body })*
+            _ => { type $T = u128; $body }
+        }
+    };
+}
+
+pub fn swap_bytes(width: usize, data: &mut [u8]) {
+    with_word!(width, T => vectorized!(cast_slice_mut::<u8, T>(data).iter_mut().for_each(|x| *x = x.swap_bytes())));
+}
+
+/// Any byte but zero is true; afterwards true is 1.
+pub fn normalize_bools(data: &mut [u8]) {
+    vectorized!(data.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0)));
+}
+
+/// Keeps `out` where `mask` is true, and takes `other` elsewhere.
+pub fn select(width: usize, mask: &[u8], other: &[u8], out: &mut [u8]) {
+    with_word!(width, T => vectorized!({
+        for ((kept, &other), &keep) in cast_slice_mut::<u8, T>(out).iter_mut().zip(cast_slice::<u8, T>(other)).zip(mask) {
+            *kept = if keep != 0 { *kept } else { other };
+        }
+    }));
+}
+
+/// From each `stride` bytes of `src`, appends to `out` the `cell` bytes at every one of `offsets`.
+pub fn take(cell: usize, src: &[u8], stride: usize, offsets: &[usize], out: &mut [u8]) {
+    #[inline(always)]
+    fn cells(cell: usize, src: &[u8], stride: usize, offsets: &[usize], out: &mut [u8]) {
+        for (slab, out) in src.chunks(stride).zip(out.chunks_exact_mut(offsets.len() * cell)) {
+            for (target, &offset) in out.chunks_exact_mut(cell).zip(offsets) {
+                target.copy_from_slice(&slab[offset..offset + cell]);
+            }
+        }
+    }
+    macro_rules! with_known_size {
+        ($($bytes:literal)*) => {
+            match cell {
+                $($bytes => cells($bytes, src, stride, offsets, out),)*
+                _ => cells(cell, src, stride, offsets, out),
+            }
+        };
+    }
+    with_known_size!(1 2 3 4 8 12 16);
+}

@@ -1,0 +1,82 @@
+//! A `Fold` as loops over bytes, so that the code that drives reductions exists once for all dtypes.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::fold::{Fold, PIECE};
+use super::vectorized;
+use crate::dtype::{DType, Element};
+
+/// Dense values to be reduced along their middle axis.
+pub struct Slab<'a> {
+    pub values: &'a [u8],
+    /// Outer, reduced and inner length.
+    pub dims: [usize; 3],
+    /// The index of the first value on the reduced axis.
+    pub row: usize,
+    /// Whether the states hold nothing yet.
+    pub fresh: bool,
+    /// Whether the tensor is reduced along its last axis. `row` is then a multiple of `PIECE`.
+    pub in_pieces: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Reducer {
+    pub input: DType,
+    pub output: DType,
+    pub state_width: usize,
+    /// Adds values to one state for each of their lanes.
+    pub absorb: fn(&mut [u8], Slab),
+    /// Adds later states to earlier ones.
+    pub merge: fn(&mut [u8], &[u8]),
+    /// Turns states, each of that many values, into results.
+    pub finish: fn(&[u8], usize, &mut [u8]),
+}
+
+impl Reducer {
+    pub fn of<F: Fold, Out: Element>() -> Self {
+        Self {
+            input: F::In::DTYPE,
+            output: Out::DTYPE,
+            state_width: size_of::<F::State>(),
+            absorb: |states, slab| if slab.in_pieces { along::<F>(states, slab) } else { down::<F>(states, slab) },
+            merge: |earlier, later| {
+                let pairs = cast_slice_mut::<u8, F::State>(earlier).iter_mut().zip(cast_slice(later));
+                pairs.for_each(|(state, &later)| *state = F::merge(*state, later));
+            },
+            finish: |states, count, out| {
+                let pairs = cast_slice::<u8, F::State>(states).iter().zip(cast_slice_mut(out));
+                pairs.for_each(|(&state, result)| *result = Out::nearest(F::result(state, count)));
+            },
+        }
+    }
+}
+
+fn along<F: Fold>(states: &mut [u8], slab: Slab) {
+    let lanes =
+        cast_slice::<u8, F::In>(slab.values).chunks_exact(slab.dims[1]).zip(cast_slice_mut::<u8, F::State>(states));
+    vectorized!({
+        for (lane, state) in lanes {
+            for (number, values) in lane.chunks(PIECE).enumerate() {
+                let piece = F::piece(values, slab.row + number * PIECE);
+                *state = if slab.fresh && number == 0 { piece } else { F::merge(*state, piece) };
+            }
+        }
+    })
+}
+
+fn down<F: Fold>(states: &mut [u8], slab: Slab) {
+    let [_, rows, inner] = slab.dims;
+    let slabs = cast_slice::<u8, F::In>(slab.values).chunks_exact(rows * inner);
+    vectorized!({
+        for (values, states) in slabs.zip(cast_slice_mut::<u8, F::State>(states).chunks_exact_mut(inner)) {
+            for (values, row) in values.chunks_exact(inner).zip(slab.row..) {
+                let pairs = states.iter_mut().zip(values);
+                if slab.fresh && row == slab.row {
+                    pairs.for_each(|(state, &value)| *state = F::first(value, row));
+                } else {
+                    pairs.for_each(|(state, &value)| *state = F::merge(*state, F::first(value, row)));
+                }
+            }
+        }
+    })
+}

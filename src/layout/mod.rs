@@ -1,0 +1,20 @@
+//! Index arithmetic: shapes, strides, slices and ways to walk them. Nothing here touches data.
+
+mod informed;
+mod offsets;
+mod region;
+mod shape;
+mod slice;
+mod strided;
+
+pub use informed::{Event, Informed};
+pub use offsets::Offsets;
+pub use region::{Region, Tiles};
+pub use shape::{
+    Dims, MAX_RANK, broadcast_shapes, check_shape, count, counted_axes, inverse_permutation, listed, resolve_axes,
+    resolve_axis, resolve_shape, unravel,
+};
+pub use slice::{Pick, Selection, SliceRule, SliceSpec};
+pub use strided::Layout;
+#[cfg(test)]
+pub use strided::tests::random as random_layout;

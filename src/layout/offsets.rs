@@ -1,0 +1,51 @@
+//! The row-major iterator.
+
+use smallvec::SmallVec;
+
+#[derive(Clone)]
+struct Wheel {
+    at: usize,
+    len: usize,
+    stride: isize,
+}
+
+/// The offset of every element in row-major order: an odometer over `(length, stride)` pairs.
+#[derive(Clone)]
+pub struct Offsets {
+    wheels: SmallVec<[Wheel; 6]>,
+    offset: isize,
+    left: usize,
+}
+
+impl Offsets {
+    pub fn new(offset: isize, axes: impl IntoIterator<Item = (usize, isize)>) -> Self {
+        let wheels: SmallVec<_> = axes.into_iter().map(|(len, stride)| Wheel { at: 0, len, stride }).collect();
+        Self { left: wheels.iter().map(|wheel: &Wheel| wheel.len).product(), wheels, offset }
+    }
+}
+
+impl Iterator for Offsets {
+    type Item = isize;
+
+    #[inline]
+    fn next(&mut self) -> Option<isize> {
+        self.left = self.left.checked_sub(1)?;
+        let current = self.offset;
+        for wheel in self.wheels.iter_mut().rev() {
+            if wheel.at + 1 < wheel.len {
+                wheel.at += 1;
+                self.offset += wheel.stride;
+                break;
+            }
+            self.offset -= wheel.stride * wheel.at as isize;
+            wheel.at = 0;
+        }
+        Some(current)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
+    }
+}
+
+impl ExactSizeIterator for Offsets {}

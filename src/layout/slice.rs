@@ -1,0 +1,224 @@
+//! Slices: their text, the three rules for a negative step, and what they select from a shape.
+
+use std::num::IntErrorKind;
+use std::str::FromStr;
+
+use super::{Dims, check_shape, counted_axes, listed};
+use crate::error::{Error, Result, fail};
+
+/// What `start:stop:step` means when the step is negative.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum SliceRule {
+    /// With both bounds written, whichever of the other two selects anything; else NumPy's.
+    #[default]
+    Auto,
+    /// The walk begins at `start`.
+    Numpy,
+    /// `start:stop` picks the elements, and the step's sign only orders them.
+    Range,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Bounds {
+    start: Option<i64>,
+    stop: Option<i64>,
+    step: i64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Item {
+    Index(i64),
+    Range(Bounds),
+    Ellipsis,
+    NewAxis,
+}
+
+/// A slice as it was written.
+#[derive(Debug, Clone)]
+pub struct SliceSpec {
+    items: Vec<(Item, String)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pick {
+    Index(usize),
+    /// `start` is 0 when the range is empty, and `step` is 1 when it has under two elements.
+    Range {
+        start: usize,
+        len: usize,
+        step: isize,
+    },
+    NewAxis,
+}
+
+/// A slice resolved against a shape: one pick for each axis, with new axes among them.
+#[derive(Debug, Clone)]
+pub struct Selection {
+    picks: Vec<Pick>,
+    /// Likely slips, as sentences for the user.
+    pub doubts: Vec<String>,
+}
+
+impl Pick {
+    /// The first index, the number of indices, and the step.
+    pub fn walk(self) -> (usize, usize, isize) {
+        match self {
+            Self::Index(index) => (index, 1, 1),
+            Self::Range { start, len, step } => (start, len, step),
+            Self::NewAxis => (0, 1, 1),
+        }
+    }
+
+    /// The indices from `first` towards `end`, which is left out.
+    fn towards(first: i64, end: i64, step: i64) -> Self {
+        let distance = ((end - first) * step.signum()).max(0) as usize;
+        let len = distance.div_ceil(step.unsigned_abs() as usize);
+        Self::Range {
+            start: if len == 0 { 0 } else { first as usize },
+            len,
+            step: if len < 2 { 1 } else { step as isize },
+        }
+    }
+}
+
+impl Selection {
+    pub fn picks(&self) -> &[Pick] {
+        &self.picks
+    }
+
+    pub fn shape(&self) -> Dims {
+        self.picks.iter().filter(|pick| !matches!(pick, Pick::Index(_))).map(|pick| pick.walk().1).collect()
+    }
+}
+
+impl Bounds {
+    fn by_numpy(self, len: i64) -> Pick {
+        if self.step > 0 {
+            return self.by_range(len);
+        }
+        let bound = |bound, default| clamped(bound, len, -1, len - 1).unwrap_or(default);
+        Pick::towards(bound(self.start, len - 1), bound(self.stop, -1), self.step)
+    }
+
+    fn by_range(self, len: i64) -> Pick {
+        let (start, stop) =
+            (clamped(self.start, len, 0, len).unwrap_or(0), clamped(self.stop, len, 0, len).unwrap_or(len));
+        if self.step > 0 {
+            Pick::towards(start, stop, self.step)
+        } else {
+            Pick::towards(stop - 1, start - 1, self.step)
+        }
+    }
+
+    fn pick(self, len: i64, rule: SliceRule, text: &str, doubts: &mut Vec<String>) -> Pick {
+        let (numpy, range) = (self.by_numpy(len), self.by_range(len));
+        match (rule, self.start, self.stop) {
+            (SliceRule::Range, ..) => range,
+            (SliceRule::Auto, Some(start), Some(stop)) if numpy.walk().1 == 0 && range.walk().1 > 0 => {
+                if start < 0 || stop < 0 {
+                    doubts.push(format!(
+                        "'{text}' is read as the range {start}:{stop} taken backwards, and is empty in NumPy; \
+                         to walk from {start} down to 0, write '{start}::{}'",
+                        self.step
+                    ));
+                }
+                range
+            }
+            (SliceRule::Auto, Some(0), None) if self.step < 0 && len > 1 => {
+                doubts.push(format!(
+                    "'{text}' walks backwards from 0 and so picks one element; to reverse the axis, write '::{}'",
+                    self.step
+                ));
+                numpy
+            }
+            _ => numpy,
+        }
+    }
+}
+
+fn clamped(bound: Option<i64>, len: i64, least: i64, most: i64) -> Option<i64> {
+    bound.map(|bound| if bound < 0 { bound + len } else { bound }.clamp(least, most))
+}
+
+impl SliceSpec {
+    pub fn select(&self, shape: &[usize], rule: SliceRule) -> Result<Selection> {
+        let named = self.items.iter().filter(|(item, _)| matches!(item, Item::Index(_) | Item::Range(_))).count();
+        let Some(unnamed) = shape.len().checked_sub(named) else {
+            fail!("the slice names {}, but shape {} has {}", counted_axes(named), listed(shape), shape.len());
+        };
+        let whole = |axis: usize| Pick::towards(0, shape[axis] as i64, 1);
+        let (mut picks, mut doubts, mut axis) = (Vec::new(), Vec::new(), 0);
+        for (item, text) in &self.items {
+            match *item {
+                Item::NewAxis => picks.push(Pick::NewAxis),
+                Item::Ellipsis => {
+                    picks.extend((axis..axis + unnamed).map(whole));
+                    axis += unnamed;
+                }
+                Item::Index(index) => {
+                    let len = shape[axis] as i64;
+                    if !(-len..len).contains(&index) {
+                        fail!("index {text} is out of range for axis {axis} of length {len}");
+                    }
+                    picks.push(Pick::Index(index.rem_euclid(len) as usize));
+                    axis += 1;
+                }
+                Item::Range(bounds) => {
+                    let pick = bounds.pick(shape[axis] as i64, rule, text, &mut doubts);
+                    if pick.walk().1 == 0 && !shape.contains(&0) {
+                        doubts.push(format!("'{text}' selects nothing from axis {axis} of length {}", shape[axis]));
+                    }
+                    picks.push(pick);
+                    axis += 1;
+                }
+            }
+        }
+        picks.extend((axis..shape.len()).map(whole));
+        let selection = Selection { picks, doubts };
+        check_shape(&selection.shape())?;
+        Ok(selection)
+    }
+}
+
+impl FromStr for SliceSpec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let unwrapped = |open, close| text.strip_prefix(open)?.strip_suffix(close);
+        let bare = unwrapped('[', ']').or(unwrapped('(', ')')).unwrap_or(text).trim();
+        let items = bare.split_terminator(',').map(|word| Ok((parse_item(word.trim())?, word.trim().to_owned())));
+        let items: Vec<_> = items.collect::<Result<_>>()?;
+        if text.is_empty() {
+            fail!("the slice is empty; '...' takes everything");
+        }
+        if items.iter().filter(|(item, _)| *item == Item::Ellipsis).count() > 1 {
+            fail!("a slice may hold '...' only once");
+        }
+        Ok(Self { items })
+    }
+}
+
+fn parse_item(word: &str) -> Result<Item> {
+    // Bounds are clamped to the axis anyway, so a huge one is as good as any beyond the longest axis.
+    const FAR: i64 = 1 << 60;
+    let number = |part: &str| match part.parse::<i64>().map_err(|error| *error.kind()) {
+        Ok(number) => Ok(number.clamp(-FAR, FAR)),
+        Err(IntErrorKind::PosOverflow) => Ok(FAR),
+        Err(IntErrorKind::NegOverflow) => Ok(-FAR),
+        Err(_) => fail!("'{word}' is not an index, start:stop:step, '...' or 'None'"),
+    };
+    let bound = |part: &str| if matches!(part, "" | "None") { Ok(None) } else { number(part).map(Some) };
+    let (start, stop, step) = match word.split(':').map(str::trim).collect::<Vec<_>>()[..] {
+        ["..."] => return Ok(Item::Ellipsis),
+        ["None" | "newaxis"] => return Ok(Item::NewAxis),
+        [index] => return number(index).map(Item::Index),
+        [start, stop] => (start, stop, ""),
+        [start, stop, step] => (start, stop, step),
+        _ => fail!("'{word}' has too many colons; the form is start:stop:step"),
+    };
+    match bound(step)?.unwrap_or(1) {
+        0 => fail!("the step in '{word}' is 0; it must be positive or negative"),
+        step => Ok(Item::Range(Bounds { start: bound(start)?, stop: bound(stop)?, step })),
+    }
+}

@@ -1,0 +1,341 @@
+//! Where each element of a tensor lies: shape, signed strides and offset, all in elements.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{Dims, Offsets, Pick, Region, Selection, check_shape, count, listed};
+use crate::error::{Result, fail};
+
+type Strides = SmallVec<[isize; 6]>;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Layout {
+    shape: Dims,
+    strides: Strides,
+    offset: isize,
+}
+
+impl Layout {
+    /// Row-major order. The shape must have passed `check_shape`.
+    pub fn contiguous(shape: &[usize]) -> Self {
+        let mut strides: Strides = smallvec![0; shape.len()];
+        let mut step = 1;
+        for (stride, &len) in strides.iter_mut().zip(shape).rev() {
+            *stride = step;
+            step *= len.max(1) as isize;
+        }
+        Self { shape: Dims::from_slice(shape), strides, offset: 0 }
+    }
+
+    /// Column-major order.
+    pub fn fortran(shape: &[usize]) -> Self {
+        Self::contiguous(&shape.iter().rev().copied().collect::<Dims>()).transposed()
+    }
+
+    pub fn from_axes(offset: isize, axes: impl IntoIterator<Item = (usize, isize)>) -> Self {
+        let (shape, strides) = axes.into_iter().unzip();
+        Self { shape, strides, offset }
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub fn strides(&self) -> &[isize] {
+        &self.strides
+    }
+
+    pub fn offset(&self) -> isize {
+        self.offset
+    }
+
+    pub fn count(&self) -> usize {
+        count(&self.shape)
+    }
+
+    /// `(length, stride)` of each axis.
+    pub fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator + Clone {
+        self.shape.iter().copied().zip(self.strides.iter().copied())
+    }
+
+    pub fn offsets(&self) -> Offsets {
+        Offsets::new(self.offset, self.axes())
+    }
+
+    /// The number of trailing axes that together are one ascending run, and that run's length.
+    fn run(&self) -> (usize, usize) {
+        let (mut axes, mut run) = (0, 1);
+        for (len, stride) in self.axes().rev() {
+            if len != 1 && stride != run as isize {
+                break;
+            }
+            (axes, run) = (axes + 1, run * len);
+        }
+        (axes, run)
+    }
+
+    /// Whether row-major order is one ascending run without gaps.
+    pub fn is_contiguous(&self) -> bool {
+        self.run().0 == self.shape.len() || self.shape.contains(&0)
+    }
+
+    /// Row-major order as ascending runs: their common length, and where each begins.
+    pub fn runs(&self) -> (usize, Offsets) {
+        let (axes, run) = self.run();
+        (run, Offsets::new(self.offset, self.axes().take(self.shape.len() - axes)))
+    }
+
+    /// The smallest range of offsets that holds every element.
+    pub fn span(&self) -> Range<usize> {
+        if self.shape.contains(&0) {
+            return 0..0;
+        }
+        let reaches = self.axes().map(|(len, stride)| (len as isize - 1) * stride);
+        let (low, high) = reaches.fold((0, 0), |(low, high), reach| (low + reach.min(0), high + reach.max(0)));
+        (self.offset + low) as usize..(self.offset + high + 1) as usize
+    }
+
+    /// The same walk with the fewest axes: those of length 1 go, and neighbours that step as one are joined.
+    pub fn merged(&self) -> Self {
+        let mut axes: SmallVec<[(usize, isize); 6]> = SmallVec::new();
+        for (len, stride) in self.axes().filter(|&(len, _)| len != 1) {
+            match axes.last_mut() {
+                Some(outer) if outer.1 == stride * len as isize => *outer = (outer.0 * len, stride),
+                _ => axes.push((len, stride)),
+            }
+        }
+        Self::from_axes(self.offset, axes)
+    }
+
+    /// How far a row-major walk ever steps back from the highest offset it has reached, if the axes from `free` on may
+    /// be visited in any order and more than once.
+    pub fn look_back(&self, free: usize) -> usize {
+        let (mut reach, mut back) = (0, 0);
+        for (axis, (len, stride)) in self.axes().enumerate().rev().filter(|(_, (len, _))| *len > 1) {
+            let inner = reach;
+            reach += (len - 1) * stride.unsigned_abs();
+            back = if axis >= free || stride < 0 { reach } else { back.max(inner.saturating_sub(stride as usize)) };
+        }
+        back
+    }
+
+    /// The axes from the longest stride to the shortest.
+    pub fn storage_order(&self) -> Dims {
+        let mut order: Dims = (0..self.shape.len()).collect();
+        order.sort_by_key(|&axis| Reverse(self.strides[axis].unsigned_abs()));
+        order
+    }
+
+    /// The axes that run backwards.
+    pub fn reversed_axes(&self) -> Dims {
+        (0..self.shape.len()).filter(|&axis| self.strides[axis] < 0 && self.shape[axis] > 1).collect()
+    }
+
+    /// The same elements once each, in the order in which they are stored.
+    pub fn ascending(&self) -> Self {
+        let sorted = self.permuted(&self.storage_order());
+        let forward = sorted.flipped(&sorted.reversed_axes());
+        Self::from_axes(
+            forward.offset,
+            forward.axes().map(|(len, stride)| (if stride == 0 { len.min(1) } else { len }, stride)),
+        )
+    }
+
+    /// The axis with the longest stride, among those that lead anywhere.
+    pub fn outermost_axis(&self) -> Option<usize> {
+        self.storage_order().into_iter().find(|&axis| self.shape[axis] > 1 && self.strides[axis] != 0)
+    }
+
+    /// Taking offsets as row-major positions in `shape`: a box of that shape that holds every element, and where the
+    /// elements lie in a dense copy of the box. The box is the smallest unless a walk wraps around some axis.
+    pub fn bounding_box(&self, shape: &[usize]) -> (Region, Self) {
+        let mut region = Region::whole(shape);
+        let mut within = Self::from_axes(0, self.axes().map(|(len, _)| (len, 0)));
+        // An offset is read as digits, one for each axis. Where a digit would overflow, it joins the next one up.
+        let (mut unit, mut base, mut dense_stride) = (1, 1, 1);
+        for (axis, &len) in shape.iter().enumerate().rev() {
+            let joined = base;
+            base *= len as isize;
+            let digit = |number: isize| number / unit % base;
+            let digits = Self::from_axes(digit(self.offset), self.axes().map(|(len, stride)| (len, digit(stride))));
+            let span = digits.span();
+            if span.start >= span.end || span.end > base as usize {
+                continue;
+            }
+            region = region.with_range(axis, span.start / joined as usize..span.end.div_ceil(joined as usize));
+            within.offset += (digits.offset - region.start[axis] as isize * joined) * dense_stride;
+            within.strides.iter_mut().zip(digits.strides).for_each(|(stride, digit)| *stride += digit * dense_stride);
+            dense_stride *= region.shape[axis] as isize * joined;
+            (unit, base) = (unit * base, 1);
+        }
+        (region, within)
+    }
+
+    pub fn shifted(&self, by: isize) -> Self {
+        Self { offset: self.offset + by, ..self.clone() }
+    }
+
+    pub fn region(&self, region: &Region) -> Self {
+        let skipped: isize =
+            region.start.iter().zip(&self.strides).map(|(&start, stride)| start as isize * stride).sum();
+        Self { shape: region.shape.clone(), strides: self.strides.clone(), offset: self.offset + skipped }
+    }
+
+    pub fn narrowed(&self, axis: usize, range: Range<usize>) -> Self {
+        self.region(&Region::whole(&self.shape).with_range(axis, range))
+    }
+
+    pub fn halves(&self, axis: usize) -> [Self; 2] {
+        let len = self.shape[axis];
+        [self.narrowed(axis, 0..len / 2), self.narrowed(axis, len / 2..len)]
+    }
+
+    pub fn sliced(&self, selection: &Selection) -> Self {
+        let mut sliced = Self::from_axes(self.offset, []);
+        let mut strides = self.strides.iter().copied();
+        for pick in selection.picks() {
+            let stride = if *pick == Pick::NewAxis { 0 } else { strides.next().unwrap_or(0) };
+            let (start, len, step) = pick.walk();
+            sliced.offset += start as isize * stride;
+            if !matches!(pick, Pick::Index(_)) {
+                sliced.shape.push(len);
+                sliced.strides.push(step * stride);
+            }
+        }
+        sliced
+    }
+
+    pub fn permuted(&self, order: &[usize]) -> Self {
+        Self::from_axes(self.offset, order.iter().map(|&axis| (self.shape[axis], self.strides[axis])))
+    }
+
+    pub fn transposed(&self) -> Self {
+        Self::from_axes(self.offset, self.axes().rev())
+    }
+
+    pub fn flipped(&self, axes: &[usize]) -> Self {
+        let mut flipped = self.clone();
+        for &axis in axes {
+            flipped.offset += self.shape[axis].saturating_sub(1) as isize * self.strides[axis];
+            flipped.strides[axis] *= -1;
+        }
+        flipped
+    }
+
+    pub fn broadcast(&self, shape: &[usize]) -> Result<Self> {
+        check_shape(shape)?;
+        let (from, to) = (&self.shape, shape);
+        let Some(added) = to.len().checked_sub(from.len()) else {
+            fail!("shape {} does not broadcast to {}, which has fewer axes", listed(from), listed(to));
+        };
+        let mut strides: Strides = smallvec![0; added];
+        for ((len, stride), &wanted) in self.axes().zip(&shape[added..]) {
+            if len != wanted && len != 1 {
+                fail!(
+                    "shape {} does not broadcast to {}: length {len} must be {wanted} or 1",
+                    listed(from),
+                    listed(to)
+                );
+            }
+            strides.push(if len == wanted { stride } else { 0 });
+        }
+        Ok(Self { shape: Dims::from_slice(shape), strides, offset: self.offset })
+    }
+
+    /// Every `step`-th window of `size` along `axis`, with the window as a new last axis.
+    pub fn windows(&self, axis: usize, size: usize, step: usize) -> Result<Self> {
+        let mut windows = self.clone();
+        windows.shape[axis] = (self.shape[axis] - size) / step + 1;
+        if windows.shape[axis] > 1 {
+            windows.strides[axis] *= step as isize;
+        }
+        windows.shape.push(size);
+        windows.strides.push(self.strides[axis]);
+        check_shape(&windows.shape)?;
+        Ok(windows)
+    }
+
+    /// The same row-major walk under a shape of equal count, if strides can express it.
+    pub fn reshaped(&self, shape: &[usize]) -> Option<Self> {
+        let mut reshaped = Self::contiguous(shape);
+        if self.count() == 0 {
+            return Some(reshaped);
+        }
+        reshaped.offset = self.offset;
+        let merged = self.merged();
+        let mut old = merged.axes().rev();
+        let (mut left, mut step) = old.next().unwrap_or((1, 1));
+        for (stride, &len) in reshaped.strides.iter_mut().zip(shape).rev() {
+            if left == 1 && len > 1 {
+                (left, step) = old.next()?;
+            }
+            if !left.is_multiple_of(len) {
+                return None;
+            }
+            *stride = step;
+            (left, step) = (left / len, step * len as isize);
+        }
+        Some(reshaped)
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+
+    /// A small layout with gaps, reversed and repeated axes in any order, that begins at offset 0.
+    pub fn random(rng: &mut fastrand::Rng, lengths: &[usize]) -> Layout {
+        let shape: Dims = (0..rng.usize(0..5)).map(|_| lengths[rng.usize(..lengths.len())]).collect();
+        let mut order: Dims = (0..shape.len()).collect();
+        if rng.bool() {
+            rng.shuffle(&mut order);
+        }
+        let dense = Layout::contiguous(&shape).permuted(&order);
+        let steps = [1, 1, 1, 1, 1, 1, -1, -1, 2, -3, 0];
+        let layout = Layout::from_axes(0, dense.axes().map(|(len, stride)| (len, stride * steps[rng.usize(..11)])));
+        layout.shifted(-layout.offsets().min().unwrap_or(0))
+    }
+
+    #[test]
+    fn every_shortcut_agrees_with_the_plain_walk() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let layout = random(&mut rng, &[1, 2, 3, 4]);
+            let walk: Vec<isize> = layout.offsets().collect();
+            assert_eq!(layout.merged().offsets().collect::<Vec<_>>(), walk);
+            assert_eq!(layout.is_contiguous(), walk.windows(2).all(|pair| pair[1] == pair[0] + 1));
+            assert_eq!(layout.span(), 0..*walk.iter().max().unwrap() as usize + 1);
+            let (run, starts) = layout.runs();
+            assert_eq!(starts.flat_map(|start| start..start + run as isize).collect::<Vec<_>>(), walk);
+            let back = (0..walk.len()).map(|at| walk[..=at].iter().max().unwrap() - walk[at]).max().unwrap();
+            assert_eq!(layout.look_back(usize::MAX), back as usize, "{layout:?}");
+            let mut shape = Dims::from_slice(layout.shape());
+            rng.shuffle(&mut shape);
+            match layout.reshaped(&shape) {
+                Some(reshaped) => assert_eq!(reshaped.offsets().collect::<Vec<_>>(), walk),
+                None => assert!(!layout.is_contiguous() && *shape != *layout.shape()),
+            }
+        }
+    }
+
+    #[test]
+    fn a_bounding_box_holds_every_element_where_it_says() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        for _ in 0..3000 {
+            let layout = random(&mut rng, &[1, 2, 3, 4]).shifted(rng.isize(0..9));
+            let (middle, last) = (rng.usize(1..7), rng.usize(1..7));
+            let shape = [layout.span().end.div_ceil(middle * last), middle, last];
+            let (region, within) = layout.bounding_box(&shape);
+            let dense: Vec<isize> = Layout::contiguous(&shape).region(&region).offsets().collect();
+            assert!(within.offsets().map(|at| dense[at as usize]).eq(layout.offsets()), "{layout:?} in {shape:?}");
+        }
+    }
+
+    #[test]
+    fn only_length_one_broadcasts() {
+        assert!(Layout::contiguous(&[3]).broadcast(&[4]).is_err());
+        assert_eq!(Layout::contiguous(&[1]).broadcast(&[2, 0]).unwrap().count(), 0);
+    }
+}

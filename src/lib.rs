@@ -1,0 +1,33 @@
+//! The `tensor` command. The command line is the product: this library exists so that the binary and the fuzz targets
+//! can share one body of code, and it offers no stable interface.
+//!
+//! Imports point down this list. See `docs/architecture.md`.
+
+#![deny(unsafe_code)]
+
+#[cfg(not(all(unix, target_pointer_width = "64", target_endian = "little")))]
+compile_error!("tensor needs a 64-bit, little-endian Unix");
+
+mod cli;
+
+mod report;
+
+mod format;
+mod ops;
+
+mod engine;
+
+#[allow(unsafe_code)]
+mod kernel;
+
+#[allow(unsafe_code)]
+mod os;
+
+mod layout;
+
+mod dtype;
+
+mod error;
+
+#[doc(hidden)]
+pub use cli::main;

@@ -1,0 +1,18 @@
+//! The commands that give a tensor, a family to a file. They check shapes and dtypes and build lazy tensors; they know
+//! no files, formats or flags.
+
+pub mod assign;
+pub mod cast;
+pub mod elementwise;
+pub mod gather;
+pub mod generate;
+pub mod join;
+mod map;
+pub mod nonzero;
+pub mod pad;
+mod promote;
+pub mod rearrange;
+pub mod reduce;
+pub mod scan;
+pub mod triangle;
+pub mod view;

@@ -1,0 +1,134 @@
+//! `cumsum` and `cumprod`.
+
+use std::sync::{Mutex, PoisonError};
+
+use smallvec::smallvec;
+
+use super::cast::widen;
+use super::elementwise::undefined;
+use super::join::joined;
+use crate::dtype::Scalar;
+use crate::engine::{Engine, Node, Recipe, Scratch, Tensor, Workspace};
+use crate::error::{Result, fail};
+pub use crate::kernel::scan::Running;
+use crate::kernel::scan::{self, Piece};
+use crate::layout::{Dims, Region, Tiles, resolve_axis};
+
+/// Elements computed at a time on the way to those that were asked for.
+const STRIDE: usize = 64 << 10;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Direction {
+    pub axis: i64,
+    pub reverse: bool,
+    pub exclusive: bool,
+}
+
+pub fn scan(engine: &Engine, op: Running, a: &Tensor, direction: Direction) -> Result<Tensor> {
+    if a.rank() == 0 {
+        fail!("a single value has no axis to run along; 'reshape 1' gives it one");
+    }
+    let axis = resolve_axis(direction.axis, a.rank())?;
+    let (dtype, len) = (a.dtype().accumulated(), a.shape()[axis]);
+    let turned = |a: &Tensor| a.with_layout(a.layout().flipped(direction.reverse.then_some(axis).as_slice()));
+    let a = turned(a);
+    let totals =
+        |a: &Tensor| widen(engine, &inclusive(engine, op, &widen(engine, a, dtype.computed_as())?, axis)?, dtype);
+    if !direction.exclusive || len == 0 {
+        return Ok(turned(&totals(&a)?));
+    }
+    let identity = Tensor::scalar(dtype, Scalar::Int((op == Running::Product).into()));
+    let first = identity.broadcast(a.layout().narrowed(axis, 0..1).shape())?;
+    Ok(turned(&joined(engine, &[first, totals(&a.with_layout(a.layout().narrowed(axis, 0..len - 1)))?], axis)?))
+}
+
+fn inclusive(engine: &Engine, op: Running, a: &Tensor, axis: usize) -> Result<Tensor> {
+    let width = a.dtype().width();
+    let lanes = Lanes { kernel: scan::scan(op, a.dtype()).ok_or_else(|| undefined(a.dtype()))?, axis };
+    let [_, len, inner] = Region::whole(a.shape()).around(axis);
+    let recipe = Recipe::new(a.dtype(), a.shape()).aligned_input(a.clone()).buffers(2, width);
+    // Where a block can hold whole lanes, blocks are independent and every core helps.
+    let slab_fits = len * inner * width <= engine.budget.buffer_limit(a.buffers() + 4).min(4 << 20);
+    let lanes_are_short = len <= if inner * width <= engine.budget.held.size() / 2 { 8 } else { 256 };
+    if a.is_sequential() || !(slab_fits || lanes_are_short) {
+        return Ok(recipe.sequential().build(engine, Resumed { lanes, progress: Mutex::default() }));
+    }
+    let mut grain: Dims = smallvec![1; a.rank()];
+    grain[axis] = len;
+    Ok(recipe.grain(&grain).build(engine, lanes))
+}
+
+/// Computes any box from the start of its lanes.
+struct Lanes {
+    kernel: scan::Scan,
+    axis: usize,
+}
+
+impl Lanes {
+    /// Reads a box and scans it, going on from `totals`.
+    fn advance(
+        &self,
+        input: &Tensor,
+        region: &Region,
+        data: &mut [u8],
+        totals: &mut [u8],
+        work: &Workspace,
+    ) -> Result<()> {
+        input.read(region, data, work)?;
+        let [_, len, inner] = region.around(self.axis);
+        (self.kernel)(Piece { data, totals, len, inner, fresh: region.start[self.axis] == 0 });
+        Ok(())
+    }
+}
+
+impl Node for Lanes {
+    fn fill(&self, inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
+        let (input, start) = (&inputs[0], region.start[self.axis]);
+        let mut totals = work.buffer(out.len() / region.shape[self.axis]);
+        let stride = (input.room(work).min(STRIDE) * input.dtype().width() / totals.len()).max(region.shape[self.axis]);
+        for first in (0..start).step_by(stride) {
+            let before = region.with_range(self.axis, first..start.min(first + stride));
+            let mut passed = work.buffer(before.shape[self.axis] * totals.len());
+            self.advance(input, &before, &mut passed, &mut totals, work)?;
+        }
+        self.advance(input, region, out, &mut totals, work)
+    }
+}
+
+/// Computes ascending runs, keeping the totals of one slab's lanes between them.
+struct Resumed {
+    lanes: Lanes,
+    /// The row-major position reached, and the totals there.
+    progress: Mutex<(usize, Option<Scratch>)>,
+}
+
+impl Node for Resumed {
+    fn fill(&self, inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
+        let (input, axis, width) = (&inputs[0], self.lanes.axis, inputs[0].dtype().width());
+        let [_, len, inner] = Region::whole(input.shape()).around(axis);
+        let (reached, kept) = &mut *self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = match kept {
+            Some(kept) => kept,
+            None => kept.insert(Scratch::sized(work.engine, inner * width)?),
+        };
+        let advance = |region: &Region, data: &mut [u8]| {
+            let mut totals = work.buffer(data.len() / region.shape[axis]);
+            let offset = region.position(input.shape()) % inner * width;
+            if region.start[axis] > 0 {
+                kept.read_at(&mut totals, offset)?;
+            }
+            self.lanes.advance(input, region, data, &mut totals, work)?;
+            if region.range(axis).end < len { kept.write_at(&totals, offset) } else { Ok(()) }
+        };
+        let start = region.position(input.shape());
+        assert!(start >= *reached, "a scan was read out of order");
+        for skipped in Region::covering(input.shape(), (*reached).max(start - start % (len * inner))..start) {
+            let length = input.read_length(&skipped.shape, STRIDE, work);
+            for band in Tiles::bands(skipped, length).iter() {
+                advance(&band, &mut work.buffer(band.count() * width))?;
+            }
+        }
+        *reached = start + region.count();
+        advance(region, out)
+    }
+}

@@ -1,0 +1,98 @@
+//! Commands that only edit the layout.
+
+use crate::engine::{Engine, Tensor};
+use crate::error::{Result, fail};
+use crate::layout::{
+    Dims, Layout, Selection, SliceRule, SliceSpec, check_shape, counted_axes, inverse_permutation, listed,
+    resolve_axes, resolve_axis, resolve_shape,
+};
+
+/// Resolves a slice, and tells the user of likely slips in it.
+pub(super) fn select(engine: &Engine, shape: &[usize], spec: &SliceSpec, rule: SliceRule) -> Result<Selection> {
+    let selection = spec.select(shape, rule)?;
+    selection.doubts.iter().for_each(|doubt| engine.note(doubt.clone()));
+    Ok(selection)
+}
+
+pub fn slice(engine: &Engine, a: &Tensor, spec: &SliceSpec, rule: SliceRule) -> Result<Tensor> {
+    Ok(a.with_layout(a.layout().sliced(&select(engine, a.shape(), spec, rule)?)))
+}
+
+pub fn permute(a: &Tensor, axes: &[i64], inverse: bool) -> Result<Tensor> {
+    if axes.len() != a.rank() {
+        fail!("{} names {}, but shape {} has {}", listed(axes), counted_axes(axes.len()), listed(a.shape()), a.rank());
+    }
+    let order = resolve_axes(axes, a.rank())?;
+    Ok(a.with_layout(a.layout().permuted(&if inverse { inverse_permutation(&order) } else { order })))
+}
+
+pub fn transpose(a: &Tensor) -> Tensor {
+    a.with_layout(a.layout().transposed())
+}
+
+pub fn reshape(engine: &Engine, a: &Tensor, lengths: &[i64]) -> Result<Tensor> {
+    Ok(a.reshaped(engine, &resolve_shape(lengths, a.count())?))
+}
+
+/// The axes that were named, or else all.
+pub(super) fn axes_or_all(axes: Option<&[i64]>, rank: usize) -> Result<Dims> {
+    axes.map_or(Ok((0..rank).collect()), |axes| resolve_axes(axes, rank))
+}
+
+pub fn flip(a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
+    Ok(a.with_layout(a.layout().flipped(&axes_or_all(axes, a.rank())?)))
+}
+
+pub fn squeeze(engine: &Engine, a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
+    let named = axes_or_all(axes, a.rank())?;
+    if let Some(&axis) = named.iter().find(|&&axis| axes.is_some() && a.shape()[axis] != 1) {
+        fail!(
+            "axis {axis} of shape {} has length {}; only length 1 can be dropped",
+            listed(a.shape()),
+            a.shape()[axis]
+        );
+    }
+    let kept = a.shape().iter().enumerate().filter(|&(axis, &len)| len != 1 || !named.contains(&axis));
+    Ok(a.reshaped(engine, &kept.map(|(_, &len)| len).collect::<Dims>()))
+}
+
+pub fn unsqueeze(engine: &Engine, a: &Tensor, axes: &[i64]) -> Result<Tensor> {
+    let mut added = resolve_axes(axes, a.rank() + axes.len())?;
+    added.sort_unstable();
+    let mut shape = Dims::from_slice(a.shape());
+    added.into_iter().for_each(|axis| shape.insert(axis, 1));
+    check_shape(&shape)?;
+    Ok(a.reshaped(engine, &shape))
+}
+
+pub fn windows(a: &Tensor, size: usize, axis: i64, step: usize) -> Result<Tensor> {
+    let axis = resolve_axis(axis, a.rank())?;
+    if size > a.shape()[axis] {
+        fail!("a window of {size} does not fit axis {axis} of length {}", a.shape()[axis]);
+    }
+    Ok(a.with_layout(a.layout().windows(axis, size, step)?))
+}
+
+pub fn tile(engine: &Engine, a: &Tensor, reps: &[usize]) -> Result<Tensor> {
+    let rank = a.rank().max(reps.len());
+    let axes = std::iter::repeat_n((1, 0), rank - a.rank()).chain(a.layout().axes());
+    let reps = std::iter::repeat_n(1, rank - reps.len()).chain(reps.iter().copied());
+    join_pairs(engine, a, reps.zip(axes).map(|(times, axis)| [(times, 0), axis]).collect())
+}
+
+pub fn repeat(engine: &Engine, a: &Tensor, times: usize, axis: i64) -> Result<Tensor> {
+    let repeated = resolve_axis(axis, a.rank())?;
+    let pairs = a.layout().axes().enumerate().map(|(at, axis)| [axis, (if at == repeated { times } else { 1 }, 0)]);
+    join_pairs(engine, a, pairs.collect())
+}
+
+/// The view with these `(length, stride)` axes, reshaped so that each pair becomes one axis.
+fn join_pairs(engine: &Engine, a: &Tensor, pairs: Vec<[(usize, isize); 2]>) -> Result<Tensor> {
+    let shape: Dims = pairs.iter().map(|[outer, inner]| outer.0.saturating_mul(inner.0)).collect();
+    check_shape(&shape)?;
+    if shape.contains(&0) {
+        return Ok(a.with_layout(Layout::contiguous(&shape)));
+    }
+    let axes = pairs.into_iter().flatten().filter(|&(len, _)| len != 1);
+    Ok(a.with_layout(Layout::from_axes(a.layout().offset(), axes)).reshaped(engine, &shape))
+}

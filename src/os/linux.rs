@@ -1,0 +1,98 @@
+//! What only Linux offers. Everywhere else each function does nothing, and its caller takes a portable path.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Runs the first block on Linux, and gives the fallback elsewhere.
+macro_rules! on_linux {
+    ($block:block else $fallback:expr; uses $($argument:ident),*) => {{
+        #[cfg(target_os = "linux")]
+        if !super::portable() {
+            return $block;
+        }
+        $(let _ = &$argument;)*
+        $fallback
+    }};
+}
+
+/// A file without a name, which vanishes however the process ends unless `name_file` is called.
+pub fn unnamed_file(folder: &Path) -> Option<File> {
+    on_linux!({
+        use rustix::fs::{Mode, OFlags};
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?);
+        // Naming it later needs /proc.
+        descriptor_path(&file).symlink_metadata().is_ok().then_some(file)
+    } else None; uses folder)
+}
+
+pub fn name_file(file: &File, path: &Path) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD};
+    Ok(rustix::fs::linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+}
+
+fn descriptor_path(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)).into()
+}
+
+/// Claims disk space up front, which finds a full disk early and saves about a fifth of the time of writing.
+pub fn allocate(file: &File, bytes: u64) -> io::Result<()> {
+    on_linux!({
+        use rustix::io::Errno;
+        match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, bytes) {
+            Err(error @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(error.into()),
+            _ => Ok(()),
+        }
+    } else Ok(()); uses file, bytes)
+}
+
+/// The path of standard output, if it is an empty regular file.
+pub fn empty_stdout_path() -> Option<PathBuf> {
+    on_linux!({
+        let link = Path::new("/proc/self/fd/1");
+        link.metadata().ok().filter(|file| file.is_file() && file.len() == 0).and_then(|_| link.read_link().ok())
+    } else None; uses)
+}
+
+/// Larger pipe buffers mean fewer switches between the two ends.
+pub fn grow_pipe(file: &File) {
+    on_linux!({
+        let _ = rustix::pipe::fcntl_setpipe_size(file, 1 << 20);
+    } else (); uses file)
+}
+
+/// Fills `buffer` if that needs no wait for the disk. `None` means that the system cannot tell.
+pub fn read_if_cached(file: &File, buffer: &mut [u8], offset: usize) -> Option<bool> {
+    on_linux!({
+        use rustix::io::{Errno, ReadWriteFlags, preadv2};
+        let wanted = buffer.len();
+        match preadv2(file, &mut [io::IoSliceMut::new(buffer)], offset as u64, ReadWriteFlags::NOWAIT) {
+            Ok(read) => Some(read == wanted),
+            Err(error) => (error == Errno::AGAIN).then_some(false),
+        }
+    } else None; uses file, buffer, offset)
+}
+
+/// Asks the disk for a range now, so that many scattered reads wait once rather than each in turn.
+pub fn read_ahead(file: &File, offset: usize, bytes: usize) {
+    on_linux!({
+        let bytes = std::num::NonZeroU64::new(bytes as u64);
+        let _ = rustix::fs::fadvise(file, offset as u64, bytes, rustix::fs::Advice::WillNeed);
+    } else (); uses file, offset, bytes)
+}
+
+/// Large buffers fault in, and miss the TLB, far less on huge pages.
+pub fn prefer_huge_pages<T>(buffer: &mut Vec<T>) {
+    on_linux!({
+        const HUGE_PAGE: usize = 2 << 20;
+        let (start, bytes) = (buffer.as_mut_ptr().cast::<u8>(), buffer.capacity() * size_of::<T>());
+        let skipped = start.align_offset(HUGE_PAGE);
+        if let Some(rest) = bytes.checked_sub(skipped).filter(|&rest| rest >= HUGE_PAGE) {
+            // SAFETY: the range lies within the vector's allocation, and this advice never changes contents.
+            let _ = unsafe {
+                rustix::mm::madvise(start.add(skipped).cast(), rest - rest % HUGE_PAGE, rustix::mm::Advice::LinuxHugepage)
+            };
+        }
+    } else (); uses buffer)
+}

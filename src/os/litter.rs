@@ -1,0 +1,79 @@
+//! Temporary files and folders that have a name, and so must be removed on every way out, signals included.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::{fs, io, thread};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+pub const LITTER_PREFIX: &str = ".tensor-";
+
+static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn paths() -> MutexGuard<'static, Vec<PathBuf>> {
+    PATHS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A hidden name that is removed when this is dropped, unless it was renamed.
+pub struct Litter(PathBuf);
+
+impl Litter {
+    /// Calls `make` with unused names in `folder` until one is free.
+    pub fn create<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(Self, T)> {
+        watch_signals();
+        let mut paths = paths();
+        let mut builder = tempfile::Builder::new();
+        let (made, path) = builder.prefix(LITTER_PREFIX).suffix(".tmp").make_in(folder, make)?.keep()?;
+        paths.push(path.clone());
+        Ok((Self(path), made))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Runs `change` on the path while no sweep can start.
+    pub fn undisturbed<T>(&self, change: impl FnOnce(&Path) -> T) -> T {
+        let _paths = paths();
+        change(&self.0)
+    }
+}
+
+impl Drop for Litter {
+    fn drop(&mut self) {
+        let mut paths = paths();
+        remove(&self.0);
+        paths.retain(|path| *path != self.0);
+    }
+}
+
+fn remove(path: &Path) {
+    let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+}
+
+/// Removes everything, for a process that is about to end without unwinding.
+pub fn sweep() {
+    if let Ok(paths) = PATHS.try_lock() {
+        paths.iter().for_each(|path| remove(path));
+    }
+}
+
+/// Most runs never name a temporary file, so the thread that waits for signals starts only with the first one.
+fn watch_signals() {
+    static WATCHING: Once = Once::new();
+    WATCHING.call_once(|| {
+        let (ready, registered) = std::sync::mpsc::channel::<()>();
+        // The handlers are installed by the thread itself: without it they would swallow the signals.
+        let _ = thread::Builder::new().spawn(move || {
+            let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&s| !super::process::is_ignored(s));
+            let signals = signal_hook::iterator::Signals::new(fatal);
+            drop(ready);
+            if let Some(signal) = signals.ok().and_then(|mut signals| signals.forever().next()) {
+                let paths = paths();
+                paths.iter().for_each(|path| remove(path));
+                let _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
+        });
+        let _ = registered.recv();
+    });
+}

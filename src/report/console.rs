@@ -1,0 +1,79 @@
+//! Standard output, for text.
+
+use std::fmt::Display;
+use std::io::{BufWriter, Write};
+
+use crate::error::{About, Error, Result};
+use crate::format::json::inert;
+use crate::os;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Good,
+    Bad,
+    Strong,
+    Faint,
+}
+
+pub struct Console {
+    /// `None` once nothing more is to be written.
+    out: Option<BufWriter<std::fs::File>>,
+    pub colour: bool,
+    outlives_reader: bool,
+}
+
+impl Console {
+    pub fn new(colour: bool) -> Result<Self> {
+        Ok(Self {
+            out: Some(BufWriter::new(os::standard_output().about("standard output")?)),
+            colour,
+            outlives_reader: false,
+        })
+    }
+
+    /// For commands whose exit status is their answer: they go on when the reader leaves, and say nothing if `quiet`.
+    pub fn for_verdict(&mut self, quiet: bool) {
+        self.outlives_reader = true;
+        self.out.take_if(|_| quiet);
+    }
+
+    pub fn is_heard(&self) -> bool {
+        self.out.is_some()
+    }
+
+    fn attempt(&mut self, write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+        match self.out.as_mut().map_or(Ok(()), |out| write(out)).about("standard output") {
+            Err(Error::ReaderGone) if self.outlives_reader => {
+                self.out = None;
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    pub fn put(&mut self, text: impl Display) -> Result<()> {
+        self.attempt(|out| write!(out, "{text}"))
+    }
+
+    pub fn line(&mut self, text: impl Display) -> Result<()> {
+        self.attempt(|out| writeln!(out, "{text}"))
+    }
+
+    pub fn json(&mut self, object: &serde_json::Value) -> Result<()> {
+        self.line(inert(object))
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.attempt(|out| out.flush())
+    }
+
+    pub fn styled(&self, style: Style, text: impl Display) -> String {
+        let code = match style {
+            Style::Good => 32,
+            Style::Bad => 31,
+            Style::Strong => 1,
+            Style::Faint => 2,
+        };
+        if self.colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_string() }
+    }
+}

@@ -1,0 +1,217 @@
+//! Why two tensors differ. Candidate commands are tried on a sample, and then confirmed on all the data.
+
+use super::Rules;
+use super::tally::Tally;
+use crate::dtype::{DType, Kind, Scalar};
+use crate::engine::{Engine, Tensor, Workspace};
+use crate::error::Result;
+use crate::format::json::literal;
+use crate::kernel::random;
+use crate::layout::{Dims, inverse_permutation};
+use crate::ops::cast::{cast, widen};
+use crate::ops::elementwise::{Binary, binary};
+use crate::report::words::{commas, rounded};
+
+const SAMPLE: usize = 64;
+const MOST_PERMUTATIONS: usize = 5040;
+/// Each confirmation may read everything.
+const MOST_CONFIRMATIONS: usize = 16;
+const HALVES: [DType; 2] = [DType::BF16, DType::F16];
+
+struct Candidate {
+    cause: &'static str,
+    command: String,
+    tensor: Tensor,
+}
+
+struct Search<'a> {
+    engine: &'a Engine,
+    rules: Rules,
+    expected: &'a Tensor,
+    /// Row-major positions, and what is expected there.
+    sample: Vec<(usize, Scalar)>,
+    confirmations: usize,
+}
+
+/// Hints, each with a command that makes GOT match, and remarks, which have none.
+pub fn search(
+    engine: &Engine,
+    got: &Tensor,
+    expected: &Tensor,
+    rules: Rules,
+    tally: Option<&Tally>,
+) -> Result<(Vec<String>, Vec<String>)> {
+    let count = expected.count();
+    if got.count() != count {
+        return Ok(Default::default());
+    }
+    [got, expected].iter().try_for_each(|side| side.prepare(engine))?;
+    // The worst places tell candidates apart even where most values are alike.
+    let worst = tally.iter().flat_map(|tally| &tally.worst).map(|place| place.at);
+    let spread = (0..count.min(SAMPLE))
+        .map(|draw| if count <= SAMPLE { draw } else { (random::uniform(0, draw, 53) * count as f64) as usize });
+    let sample = worst.chain(spread).map(|at| Ok((at, value_at(engine, expected, at)?))).collect::<Result<_>>()?;
+    let mut search = Search { engine, rules, expected, sample, confirmations: 0 };
+    if let Some(hint) = search.hint(got)? {
+        return Ok((vec![hint], Vec::new()));
+    }
+    for half in HALVES
+        .into_iter()
+        .filter(|_| tally.is_some_and(|tally| tally.mismatches > 0) && expected.dtype().kind() == Kind::Float)
+    {
+        if Tally::all_match(engine, got, &widen(engine, expected, half)?, rules.tolerance)? {
+            return Ok((Vec::new(), vec![format!("GOT is EXPECTED rounded to {half}")]));
+        }
+    }
+    Ok(Default::default())
+}
+
+fn value_at(engine: &Engine, tensor: &Tensor, at: usize) -> Result<Scalar> {
+    let work = Workspace::new(engine, tensor.buffers() + 1);
+    let mut bytes = work.buffer(tensor.dtype().width());
+    tensor.read_flat(at, &mut bytes, &work)?;
+    Ok(Scalar::read(tensor.dtype(), &bytes))
+}
+
+impl Search<'_> {
+    fn hint(&mut self, got: &Tensor) -> Result<Option<String>> {
+        let (engine, wanted) = (self.engine, self.expected.dtype());
+        let recast = format!("cast {wanted}");
+        let (first, got) = match self.rules.dtypes_agree(got.dtype(), wanted) {
+            true => (None, got.clone()),
+            false => match cast(engine, got, wanted, false) {
+                Ok(tensor) => (Some(&recast), tensor),
+                Err(_) => return Ok(None),
+            },
+        };
+        let alone =
+            first.map(|_| Candidate { cause: "only the dtype differs", command: String::new(), tensor: got.clone() });
+        for candidate in alone.into_iter().chain(self.moves(&got)).chain(self.changes(&got)) {
+            if self.mends(&candidate.tensor) {
+                let steps: Vec<&str> = first
+                    .into_iter()
+                    .chain([&candidate.command])
+                    .map(String::as_str)
+                    .filter(|step| !step.is_empty())
+                    .collect();
+                return Ok(Some(format!("{}: `{}` makes GOT match", candidate.cause, steps.join(" then "))));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A candidate that fails to compute, say by a cast that does not fit, simply mends nothing.
+    fn mends(&mut self, candidate: &Tensor) -> bool {
+        let (engine, tolerance) = (self.engine, self.rules.tolerance);
+        let agrees = |&(at, expected): &(usize, Scalar)| {
+            value_at(engine, candidate, at).is_ok_and(|got| tolerance.matches(got, expected))
+        };
+        let is_likely = candidate.shape() == self.expected.shape()
+            && self.rules.dtypes_agree(candidate.dtype(), self.expected.dtype())
+            && self.confirmations < MOST_CONFIRMATIONS
+            && self.sample.iter().all(agrees);
+        self.confirmations += usize::from(is_likely);
+        is_likely && Tally::all_match(engine, candidate, self.expected, tolerance) == Ok(true)
+    }
+
+    /// The candidates that put the same values in other places.
+    fn moves(&self, got: &Tensor) -> Vec<Candidate> {
+        let (wanted, rank, mut candidates) = (self.expected.shape(), got.rank(), Vec::new());
+        let mut add = |cause, command, tensor| candidates.push(Candidate { cause, command, tensor });
+        let permuted = |tensor: &Tensor, order: &[usize]| tensor.with_layout(tensor.layout().permuted(order));
+        if got.shape() != wanted {
+            add("only the shape differs", format!("reshape {}", commas(wanted)), got.reshaped(self.engine, wanted));
+        }
+        for order in permutations(got.shape(), &|at, len| wanted.len() == rank && wanted[at] == len) {
+            add("the axes are in another order", format!("permute {}", commas(&order)), permuted(got, &order));
+        }
+        let long: Dims = (0..rank).filter(|&axis| got.shape()[axis] > 1 && got.shape() == wanted).collect();
+        let subset = |bits: usize| {
+            long.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, &axis)| axis).collect()
+        };
+        let mut flips: Vec<Dims> =
+            (1..1 << long.len().min(6)).chain((6..long.len()).map(|bit| 1 << bit)).map(subset).collect();
+        flips.sort_by_key(Dims::len);
+        for axes in flips {
+            add(
+                "the order is reversed",
+                format!("flip --axis {}", commas(&axes)),
+                got.with_layout(got.layout().flipped(&axes)),
+            );
+        }
+        // A dump that was given the reference's shape, or none, although it was written in another order.
+        for stored in permutations(wanted, &|_, _| wanted.len() <= 5) {
+            let (shape, order): (Dims, _) =
+                (stored.iter().map(|&axis| wanted[axis]).collect(), inverse_permutation(&stored));
+            let command = format!("reshape {} then permute {}", commas(&shape), commas(&order));
+            add(
+                "the values are stored in another order",
+                command,
+                permuted(&got.reshaped(self.engine, &shape), &order),
+            );
+        }
+        candidates
+    }
+
+    /// The candidates that change every value alike.
+    fn changes(&self, got: &Tensor) -> Vec<Candidate> {
+        let (engine, mut candidates) = (self.engine, Vec::new());
+        // One value is some multiple of any other.
+        if got.shape() != self.expected.shape() || got.count() < 2 {
+            return candidates;
+        }
+        for half in HALVES.into_iter().filter(|&half| got.dtype().kind() == Kind::Float && got.dtype() != half) {
+            let back = if self.rules.dtypes_agree(half, self.expected.dtype()) { half } else { got.dtype() };
+            let command = if back == half { format!("cast {half}") } else { format!("cast {half} then cast {back}") };
+            let tensor = widen(engine, got, half).and_then(|narrow| widen(engine, &narrow, back));
+            candidates.extend(tensor.map(|tensor| Candidate {
+                cause: "EXPECTED is rounded to 16 bits",
+                command,
+                tensor,
+            }));
+        }
+        let pairs = self
+            .sample
+            .iter()
+            .filter_map(|&(at, expected)| Some((value_at(engine, got, at).ok()?.real(), expected.real())));
+        let pairs: Vec<_> = pairs.filter(|(got, expected)| got.is_finite() && expected.is_finite()).collect();
+        let sum = |term: fn(&(f64, f64)) -> f64| pairs.iter().map(term).sum::<f64>();
+        let (factor, offset) = (sum(|(g, e)| g * e) / sum(|(g, _)| g * g), sum(|(g, e)| e - g) / pairs.len() as f64);
+        let fits = [
+            ("the values differ by a constant factor", "mul", Binary::Mul, factor),
+            ("the values differ by a constant factor", "div", Binary::Div, 1.0 / factor),
+            ("the values differ by a constant offset", "add", Binary::Add, offset),
+        ];
+        // The number with the fewest digits is the one that somebody wrote.
+        for digits in 1..=17 {
+            for &(cause, name, op, estimate) in fits.iter().filter(|fit| fit.3.is_finite() && fit.3 != 0.0) {
+                let number = rounded(estimate, digits);
+                let tensor = literal(engine, &number, None)
+                    .and_then(|operand| binary(engine, op, &got.clone().into(), &operand));
+                let command = format!("{name} {number}");
+                if candidates.iter().all(|earlier: &Candidate| earlier.command != command) {
+                    candidates.extend(tensor.map(|tensor| Candidate { cause, command, tensor }));
+                }
+            }
+        }
+        candidates
+    }
+}
+
+/// Orders of the axes, other than the present one, in which `fits` accepts each length at its new position. Axes of
+/// length 1 keep their order among themselves, since swapping them changes nothing.
+fn permutations(shape: &[usize], fits: &dyn Fn(usize, usize) -> bool) -> Vec<Dims> {
+    let (mut found, mut open, mut steps) = (Vec::new(), vec![Dims::new()], 0);
+    while let Some(order) = open.pop().filter(|_| found.len() < MOST_PERMUTATIONS && steps < 16 * MOST_PERMUTATIONS) {
+        steps += 1;
+        let unused = || (0..shape.len()).filter(|axis| !order.contains(axis));
+        let first_unit = unused().find(|&axis| shape[axis] == 1);
+        let next =
+            unused().filter(|&axis| (shape[axis] != 1 || Some(axis) == first_unit) && fits(order.len(), shape[axis]));
+        open.extend(next.rev().map(|axis| order.iter().copied().chain([axis]).collect()));
+        if order.len() == shape.len() && !order.is_sorted() {
+            found.push(order);
+        }
+    }
+    found
+}

@@ -1,0 +1,28 @@
+//! `hash`: the SHA-256 of the `.npy` that `convert` would write.
+
+use sha2::{Digest, Sha256};
+
+use super::{Console, Survey};
+use crate::engine::{Engine, Pass};
+use crate::error::{Result, shown};
+use crate::format::{Entry, npy};
+
+pub struct Hash;
+
+impl Survey for Hash {
+    type Finding = String;
+
+    fn examine(&self, engine: &Engine, entry: Entry) -> Result<String> {
+        let tensor = entry.value()?.tensor;
+        let mut hasher = Sha256::new_with_prefix(npy::header(tensor.dtype(), tensor.shape()));
+        Pass::new(engine, Some("hashing"), &[&tensor]).for_each(|block| {
+            hasher.update(&*block.data[0]);
+            Ok(())
+        })?;
+        Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    }
+
+    fn record(&mut self, console: &mut Console, name: &str, hex: String) -> Result<()> {
+        console.line(format_args!("{hex}  {}", shown(name)))
+    }
+}

@@ -1,0 +1,94 @@
+//! `info`: what the headers say.
+
+use serde_json::json;
+
+use super::words::aligned;
+use super::{Console, Style, Survey, Verdict};
+use crate::engine::Engine;
+use crate::error::{Result, counted, shown, size};
+use crate::format::Entry;
+use crate::layout::{Layout, listed};
+
+#[derive(Default)]
+pub struct Info {
+    json: bool,
+    rows: Vec<[String; 5]>,
+    values: usize,
+    bytes: usize,
+}
+
+pub struct Facts {
+    dtype: String,
+    shape: Vec<usize>,
+    bytes: Option<usize>,
+    /// `None` for a dtype that we cannot compute on.
+    layout: Option<Layout>,
+}
+
+impl Info {
+    pub fn new(json: bool) -> Self {
+        Self { json, ..Self::default() }
+    }
+}
+
+impl Survey for Info {
+    type Finding = Facts;
+
+    fn examine(&self, _engine: &Engine, entry: Entry) -> Result<Facts> {
+        Ok(match entry {
+            Entry::Unsupported { dtype, shape, bytes, .. } => Facts { dtype, shape, bytes, layout: None },
+            Entry::Value(value) => {
+                let (tensor, dtype) = (&value.tensor, value.tensor.dtype().to_string());
+                Facts {
+                    dtype,
+                    shape: tensor.shape().into(),
+                    bytes: Some(tensor.bytes()),
+                    layout: Some(tensor.layout().clone()),
+                }
+            }
+        })
+    }
+
+    fn record(
+        &mut self,
+        console: &mut Console,
+        name: &str,
+        Facts { dtype, shape, bytes, layout }: Facts,
+    ) -> Result<()> {
+        if self.json {
+            let (strides, contiguous) =
+                layout.as_ref().map(|layout| (layout.strides(), layout.is_contiguous())).unzip();
+            let object = json!({"name": name, "dtype": dtype, "shape": shape, "bytes": bytes, "strides": strides, "contiguous": contiguous});
+            return console.json(&object);
+        }
+        let remark = match layout {
+            None => "unsupported dtype".into(),
+            Some(layout) if layout.is_contiguous() => String::new(),
+            Some(layout) => format!("strides {}, not contiguous", listed(layout.strides())),
+        };
+        self.values = self.values.saturating_add(shape.iter().product());
+        self.bytes = self.bytes.saturating_add(bytes.unwrap_or(0));
+        self.rows.push([
+            shown(name).into(),
+            shown(&dtype).into(),
+            listed(&shape),
+            bytes.map(size).unwrap_or_default(),
+            remark,
+        ]);
+        Ok(())
+    }
+
+    fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
+        aligned(&self.rows, &[3]).iter().try_for_each(|line| console.line(line))?;
+        if self.rows.len() > 1 {
+            let total = format!(
+                "{}, {}, {}",
+                counted(self.rows.len(), "tensor"),
+                counted(self.values, "value"),
+                size(self.bytes)
+            );
+            console.line(console.styled(Style::Strong, total))?;
+        }
+        Ok(Verdict::Fine)
+    }
+}

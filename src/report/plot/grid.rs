@@ -1,0 +1,116 @@
+//! A tensor of any size reduced, in one pass, to the cells of a picture.
+
+use crate::dtype::DType;
+use crate::engine::{Engine, Pass, Tensor};
+use crate::error::Result;
+use crate::layout::{Event, Informed};
+use crate::ops::cast::widen;
+
+/// Keeping both extremes, and not only a mean, is what lets a single spike show.
+#[derive(Debug, Clone, Copy)]
+pub struct Cell {
+    /// Of the finite values. `min` is above `max` if there are none.
+    pub min: f64,
+    pub max: f64,
+    sum: f64,
+    finite: usize,
+    pub nan: usize,
+    pub inf: usize,
+}
+
+impl Cell {
+    const EMPTY: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY, sum: 0.0, finite: 0, nan: 0, inf: 0 };
+
+    #[inline]
+    fn with(self, value: f64) -> Self {
+        match value {
+            _ if value.is_finite() => Self {
+                min: self.min.min(value),
+                max: self.max.max(value),
+                sum: self.sum + value,
+                finite: self.finite + 1,
+                ..self
+            },
+            _ if value.is_nan() => Self { nan: self.nan + 1, ..self },
+            _ => Self { inf: self.inf + 1, ..self },
+        }
+    }
+
+    pub fn total<'a>(cells: impl IntoIterator<Item = &'a Self>) -> Self {
+        cells.into_iter().fold(Self::EMPTY, |a, b| Self {
+            min: a.min.min(b.min),
+            max: a.max.max(b.max),
+            sum: a.sum + b.sum,
+            finite: a.finite + b.finite,
+            nan: a.nan + b.nan,
+            inf: a.inf + b.inf,
+        })
+    }
+
+    pub fn has_finite(self) -> bool {
+        self.finite > 0
+    }
+
+    pub fn mean(self) -> f64 {
+        self.sum / self.finite as f64
+    }
+
+    pub fn farthest_from(self, centre: f64) -> f64 {
+        if centre - self.min > self.max - centre { self.min } else { self.max }
+    }
+}
+
+/// Where `value` lies between `low` and `high`, from 0 to 1.
+pub fn share(value: f64, low: f64, high: f64) -> f64 {
+    // Halved, so that the range cannot overflow.
+    if high > low { ((value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0)).clamp(0.0, 1.0) } else { 0.5 }
+}
+
+pub struct Grid {
+    pub rows: usize,
+    pub columns: usize,
+    channels: usize,
+    pub cells: Vec<Cell>,
+}
+
+impl Grid {
+    /// Takes the tensor as `[height, width, channels]`. The grid has no more cells on a side than that has elements.
+    pub fn of(
+        engine: &Engine,
+        tensor: &Tensor,
+        [height, width, channels]: [usize; 3],
+        rows: usize,
+        columns: usize,
+    ) -> Result<Self> {
+        let (rows, columns) = (rows.min(height), columns.min(width));
+        let mut cells = vec![Cell::EMPTY; rows * columns * channels];
+        let (shape, scaled) = ([height, width * channels], |at: usize, to: usize, from: usize| {
+            (at as u128 * to as u128 / from as u128) as usize
+        });
+        let first_of = |column: usize| (column as u128 * width as u128).div_ceil(columns as u128) as usize;
+        Pass::new(engine, Some("drawing"), &[&widen(engine, tensor, DType::F64)?]).for_each(|block| {
+            let values: &[f64] = bytemuck::cast_slice(&block.data[0]);
+            for event in Informed::new(&shape, block.flat.clone()) {
+                let Event::Values { mut flat, .. } = event else { continue };
+                let (row, origin) = (scaled(flat.start / shape[1], rows, height), flat.start - flat.start % shape[1]);
+                while !flat.is_empty() {
+                    let column = scaled((flat.start - origin) / channels, columns, width);
+                    let end = flat.end.min(origin + first_of(column + 1) * channels);
+                    for first in flat.start..end.min(flat.start + channels) {
+                        let cell = &mut cells[(row * columns + column) * channels + first % channels];
+                        let own = values[first - block.flat.start..end - block.flat.start].iter().step_by(channels);
+                        *cell = own.fold(*cell, |cell, &value| cell.with(value));
+                    }
+                    flat.start = end;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Self { rows, columns, channels, cells })
+    }
+
+    /// One cell for each channel.
+    pub fn at(&self, row: usize, column: usize) -> &[Cell] {
+        &self.cells[(row * self.columns + column) * self.channels..][..self.channels]
+    }
+}
