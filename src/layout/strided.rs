@@ -295,7 +295,7 @@ pub mod tests {
         let dense = Layout::contiguous(&shape).permuted(&order);
         let steps = [1, 1, 1, 1, 1, 1, -1, -1, 2, -3, 0];
         let layout = Layout::from_axes(0, dense.axes().map(|(len, stride)| (len, stride * steps[rng.usize(..11)])));
-        layout.shifted(-layout.offsets().min().unwrap_or(0))
+        layout.shifted(-(layout.span().start as isize))
     }
 
     #[test]

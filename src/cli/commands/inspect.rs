@@ -135,7 +135,12 @@ pub fn commands() -> Vec<Command> {
             },
         ),
         Command::report(
-            ["hash", "A SHA-256 that is the same in every format", "tensor hash '[1,2]' | cut -c 1-16", "HASH"],
+            [
+                "hash",
+                "A SHA-256 that is the same in every format",
+                "tensor hash '[1,2]' | cut -c 1-16",
+                "16ce3579de63bc66",
+            ],
             Takes::Many,
             |_: NoArgs, session, console, feed| session.survey(console, feed, hash::Hash),
         ),

@@ -1,0 +1,140 @@
+//! What is timed, and the targets.
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// At most this many times the time of `cp`.
+    Cp(f64),
+    /// At least this many times faster than NumPy.
+    NumPy(f64),
+    /// Measured only.
+    None,
+}
+
+pub struct Job {
+    pub name: &'static str,
+    pub line: &'static str,
+    /// The same work in Python, if that is timed too. What it saves must equal `out.npy`.
+    pub numpy: &'static str,
+    pub target: Target,
+}
+
+const fn job(name: &'static str, line: &'static str, numpy: &'static str, target: Target) -> Job {
+    Job { name, line, numpy, target }
+}
+
+const CP: Target = Target::Cp(1.0);
+
+/// Each file, and the command that makes it. Values are near 1, so that products neither overflow nor vanish.
+#[rustfmt::skip]
+pub const INPUTS: &[(&str, &str)] = &[
+    ("m.npy", "random 8192,8192 --dtype f32 then mul 0.02 then add 0.99"),
+    ("near.npy", "mul m.npy 1.0000001"),
+    ("ids.npy", "random 8192 then mul 8192 then cast i64"),
+    ("odd.npy", "reshape m.npy -1 then slice :67104197 then reshape 6007,11171"),
+    ("nchw.npy", "reshape m.npy 64,64,128,128"),
+    ("u8.npy", "random 16384,16384 --dtype f32 then mul 256 then cast u8"),
+    ("rgb.npy", "reshape u8.npy -1 then slice :268391424 then reshape 1783,224,224,3"),
+    ("f16.npy", "cast m.npy f16 then tile 2,1"),
+    ("f64.npy", "slice m.npy :4096 then cast f64"),
+    ("c128.npy", "slice m.npy :4096,:4096 then cast c128"),
+    ("fortran.npy", "convert m.npy # False -> True"),
+    ("swapped.npy", "convert m.npy # <f4 -> >f4"),
+    ("small.npy", "slice m.npy 0,:10"),
+    ("t.npy", "random 5000,1000 --normal"),
+    ("t.json", "convert t.npy"),
+    ("t.csv", "convert t.npy"),
+    ("m.npz", "convert m.npy"),
+    ("big.npy", "random 25907,25907 --dtype f32 then mul 0.02 then add 0.99"),
+    ("rows.npy", "random 25907 then mul 25907 then cast i64"),
+];
+
+#[rustfmt::skip]
+pub const GROUPS: &[(&str, &[Job])] = &[
+    ("core", &[
+        job("copy", "convert m.npy -o out.npy", "S(L('m'))", CP),
+        job("reverse both axes", "slice m.npy ::-1,::-1 -o out.npy", "S(L('m')[::-1, ::-1])", CP),
+        job("steps 2 and -3", "slice m.npy 1::2,::-3 -o out.npy", "S(L('m')[1::2, ::-3])", Target::Cp(0.5)),
+        job("transpose", "transpose m.npy -o out.npy", "S(L('m').T)", CP),
+        job("transpose 6007 × 11171", "transpose odd.npy -o out.npy", "S(L('odd').T)", CP),
+        job("NCHW to NHWC", "permute nchw.npy 0,2,3,1 -o out.npy", "S(L('nchw').transpose(0, 2, 3, 1))", CP),
+        job("uint8 HWC to CHW", "permute rgb.npy 0,3,1,2 -o out.npy", "S(L('rgb').transpose(0, 3, 1, 2))", CP),
+        job("broadcast a column", "slice m.npy :,:1 then broadcast 8192,8192 -o out.npy", "S(np.broadcast_to(L('m')[:, :1], (8192, 8192)))", CP),
+        job("cumsum along rows", "cumsum m.npy -o out.npy", "S(np.cumsum(L('m'), 1))", CP),
+        job("cumsum down columns", "cumsum m.npy --axis 0 -o out.npy", "S(np.cumsum(L('m'), 0))", CP),
+        job("cumprod", "cumprod m.npy -o out.npy", "S(np.cumprod(L('m'), 1))", CP),
+        job("tril", "tril m.npy -o out.npy", "S(np.tril(L('m')))", CP),
+        job("gather rows", "gather m.npy ids.npy -o out.npy", "S(np.take(L('m'), L('ids'), 0))", CP),
+        job("gather columns", "gather m.npy ids.npy --axis 1 -o out.npy", "S(np.take(L('m'), L('ids'), 1))", CP),
+        job("slice-assign", "slice-assign m.npy ::-2,100: 0 -o out.npy", "a = np.array(L('m')); a[::-2, 100:] = 0; S(a)", CP),
+        job("chain of four", "slice m.npy ::-1 then permute 1,0 then cumsum then triu -o out.npy", "S(np.triu(np.cumsum(L('m')[::-1].T, 1)))", Target::Cp(1.5)),
+        job("a tiny file", "slice small.npy 0:5:-1 -o out.npy", "S(L('small')[4::-1])", Target::NumPy(30.0)),
+        job("print the corners", "print m.npy", "print(L('m'))", Target::NumPy(30.0)),
+        job("read JSON", "convert t.json -o out.npy", "import orjson; S(np.array(orjson.loads(open('t.json', 'rb').read())))", Target::NumPy(4.0)),
+        job("write JSON", "convert t.npy -o out.json", "import orjson; open('want.json', 'wb').write(orjson.dumps(np.load('t.npy'), option=orjson.OPT_SERIALIZE_NUMPY))", Target::NumPy(2.0)),
+    ]),
+    ("compute", &[
+        job("cast to float16", "cast m.npy f16 -o out.npy", "S(L('m').astype('f2'))", Target::Cp(0.7)),
+        job("cast to bfloat16", "cast m.npy bf16 -o out.npy", "", Target::Cp(0.7)),
+        job("cast to uint8", "cast m.npy u8 -o out.npy", "S(L('m').astype('u1'))", CP),
+        job("sub, then div", "sub m.npy 0.5 then div 3 -o out.npy", "S((L('m') - 0.5) / 3)", CP),
+        job("concat to 384 MiB", "slice m.npy :,:4096 then concat m.npy --axis 1 -o out.npy", "S(np.concatenate([L('m')[:, :4096], L('m')], 1))", Target::Cp(1.5)),
+        job("sum", "sum m.npy -o out.npy", "S(L('m').sum(dtype='f8').astype('f4'))", Target::Cp(0.4)),
+        job("max down columns", "max m.npy --axis 0 -o out.npy", "S(L('m').max(0))", Target::Cp(0.4)),
+        job("argmax along rows", "argmax m.npy --axis 1 -o out.npy", "S(L('m').argmax(1))", Target::Cp(0.4)),
+        job("argmax down columns", "argmax m.npy --axis 0 -o out.npy", "S(L('m').argmax(0))", Target::Cp(0.4)),
+        job("std along rows", "std m.npy --axis 1", "L('m').std(1)", Target::Cp(0.4)),
+        job("std down columns", "std m.npy --axis 0", "L('m').std(0)", Target::Cp(0.4)),
+        job("mean of each channel", "mean nchw.npy --axis 0,2,3", "L('nchw').mean((0, 2, 3))", Target::Cp(0.4)),
+        job("max of uint8", "max u8.npy -o out.npy", "S(L('u8').max())", Target::Cp(0.4)),
+        job("sum of uint8", "sum u8.npy -o out.npy", "S(L('u8').sum())", Target::Cp(0.4)),
+        job("max of 4 columns", "reshape m.npy -1,4 then max --axis 0", "L('m').reshape(-1, 4).max(0)", Target::Cp(0.4)),
+        job("sum of Fortran order", "sum fortran.npy", "L('fortran').sum(dtype='f8')", Target::Cp(0.4)),
+    ]),
+    ("inspect", &[
+        job("diff", "diff m.npy near.npy --rtol 1e-5", "assert np.allclose(L('m'), L('near'), 1e-5, 0)", Target::Cp(0.7)),
+        job("stats", "stats m.npy --json", "a = L('m'); print(a.min(), a.max(), a.mean(), a.std(), np.isnan(a).sum())", Target::Cp(0.6)),
+        job("stats with its histogram", "stats m.npy", "", Target::Cp(0.6)),
+        job("check --finite", "check m.npy --finite", "assert np.isfinite(L('m')).all()", Target::Cp(0.4)),
+        job("hash", "hash m.npy", "", Target::None),
+        job("plot", "plot m.npy", "", Target::None),
+    ]),
+    ("formats", &[
+        job("reverse an .npz member", "slice m.npz:arr_0 ::-1 -o out.npy", "S(np.load('m.npz')['arr_0'][::-1])", CP),
+        job("transpose an .npz member", "transpose m.npz:arr_0 -o out.npy", "S(np.load('m.npz')['arr_0'].T)", CP),
+        job("read CSV", "convert t.csv -o out.npy", "S(np.loadtxt('t.csv', delimiter=','))", Target::NumPy(5.0)),
+    ]),
+    ("shapes", &[
+        job("transpose uint8", "transpose u8.npy -o out.npy", "S(L('u8').T)", CP),
+        job("transpose float16", "transpose f16.npy -o out.npy", "S(L('f16').T)", CP),
+        job("transpose float64", "transpose f64.npy -o out.npy", "S(L('f64').T)", CP),
+        job("transpose complex128", "transpose c128.npy -o out.npy", "S(L('c128').T)", CP),
+        job("transpose tall, 4 columns", "reshape m.npy -1,4 then transpose -o out.npy", "S(L('m').reshape(-1, 4).T)", CP),
+        job("transpose tall, 64 columns", "reshape m.npy -1,64 then transpose -o out.npy", "S(L('m').reshape(-1, 64).T)", CP),
+        job("transpose tall uint8, 16 columns", "reshape u8.npy -1,16 then transpose -o out.npy", "S(L('u8').reshape(-1, 16).T)", CP),
+        job("transpose wide, 4 rows", "reshape m.npy 4,-1 then transpose -o out.npy", "S(L('m').reshape(4, -1).T)", CP),
+        job("transpose wide, 64 rows", "reshape m.npy 64,-1 then transpose -o out.npy", "S(L('m').reshape(64, -1).T)", CP),
+        job("transpose wide uint8, 16 rows", "reshape u8.npy 16,-1 then transpose -o out.npy", "S(L('u8').reshape(16, -1).T)", CP),
+        job("transpose a cube", "reshape m.npy 512,256,512 then transpose -o out.npy", "S(L('m').reshape(512, 256, 512).T)", CP),
+        job("permute rank 5", "reshape m.npy 32,32,64,32,32 then permute 3,0,4,2,1 -o out.npy", "S(L('m').reshape(32, 32, 64, 32, 32).transpose(3, 0, 4, 2, 1))", CP),
+        job("transpose rank 6", "reshape m.npy 16,16,32,32,16,16 then transpose -o out.npy", "S(L('m').reshape(16, 16, 32, 32, 16, 16).T)", CP),
+        job("turn RGB images", "permute rgb.npy 0,2,1,3 -o out.npy", "S(L('rgb').transpose(0, 2, 1, 3))", CP),
+        job("mirror RGB images", "flip rgb.npy --axis 2 -o out.npy", "S(L('rgb')[:, :, ::-1])", CP),
+        job("gather RGB to BGR", "gather rgb.npy 2,1,0 --axis 3 -o out.npy", "S(L('rgb')[..., ::-1])", CP),
+        job("gather uint8 columns", "gather u8.npy ids.npy --axis 1 -o out.npy", "S(np.take(L('u8'), L('ids'), 1))", CP),
+        job("Fortran order to C", "convert fortran.npy -o out.npy", "S(L('fortran'))", CP),
+        job("gather rows of Fortran order", "gather fortran.npy ids.npy -o out.npy", "S(np.take(L('fortran'), L('ids'), 0))", CP),
+        job("cumsum down Fortran order", "cumsum fortran.npy --axis 0 -o out.npy", "S(np.cumsum(L('fortran'), 0))", CP),
+        job("transpose big-endian", "transpose swapped.npy -o out.npy", "S(L('swapped').T.astype('<f4'))", CP),
+        job("one long cumsum", "reshape m.npy -1 then cumsum -o out.npy", "S(np.cumsum(L('m')))", CP),
+        job("cumsum up columns", "cumsum m.npy --axis 0 --reverse -o out.npy", "S(np.cumsum(L('m')[::-1], 0)[::-1])", CP),
+        job("cumsum of float16", "cumsum f16.npy -o out.npy", "", CP),
+        job("a pipe of three commands", "slice m.npy :,::-1 -o - | cumsum -o - | tril -o out.npy", "S(np.tril(np.cumsum(L('m')[:, ::-1], 1)))", Target::None),
+    ]),
+    ("large", &[
+        job("reverse both axes", "slice big.npy ::-1,::-1 -o out.npy", "S(L('big')[::-1, ::-1])", Target::Cp(1.2)),
+        job("cumsum down columns", "cumsum big.npy --axis 0 -o out.npy", "S(np.cumsum(L('big'), 0))", Target::Cp(1.2)),
+        job("gather rows", "gather big.npy rows.npy -o out.npy", "S(np.take(L('big'), L('rows'), 0))", Target::Cp(1.2)),
+        job("transpose", "transpose big.npy -o out.npy", "S(L('big').T)", Target::Cp(2.5)),
+        job("cumsum, then transpose", "cumsum big.npy --axis 0 then transpose -o out.npy", "S(np.cumsum(L('big'), 0).T)", Target::Cp(4.0)),
+    ]),
+];

@@ -1,0 +1,77 @@
+//! What the targets in `fuzz/` run. Any panic is a finding, and so is one that the executor has turned into an error.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use crate::dtype::{DType, Scalar};
+use crate::engine::{Budget, Engine, Tensor};
+use crate::error::Result;
+use crate::format::{Contents, Filter, Format, ReadOptions, Reader, npy};
+use crate::layout::{Layout, SliceRule, SliceSpec};
+use crate::ops::rearrange::Pattern;
+
+fn engine(memory: usize) -> Engine {
+    Engine::new(Budget::new(memory, 1), std::env::temp_dir(), true)
+}
+
+pub fn npy_header(data: &[u8]) {
+    if let Ok((code, ..)) = npy::parse_header(data) {
+        npy::parse_code(&code);
+    }
+}
+
+/// The first byte picks the dtype. Reading in tiny chunks must give what reading at once does.
+fn text(data: &[u8], format: Format) {
+    let Some((&choice, text)) = data.split_first() else { return };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let read = |memory: usize| -> Result<String> {
+        let (engine, read_as) = (engine(memory), DType::all().nth(usize::from(choice % 32)));
+        let options = ReadOptions { from: Some(format), read_as, ..ReadOptions::default() };
+        let input = Reader::new(&engine, options, Filter::default()).input(file.path())?;
+        let values = match &input.contents {
+            Contents::Single(_) => vec![input.value(&engine)?],
+            Contents::Many(all) => all.members.iter().map(|member| member.value(&engine)).collect::<Result<_>>()?,
+        };
+        let describe = |tensor: &Tensor| Ok(format!("{:?} {:?}", tensor.shape(), tensor.scalars(&engine)?));
+        values.iter().map(|value| describe(&value.tensor)).collect()
+    };
+    assert_eq!(read(1 << 20).ok(), read(600).ok());
+}
+
+pub fn json(data: &[u8]) {
+    text(data, Format::Json);
+}
+
+pub fn table(data: &[u8]) {
+    text(data, Format::Csv);
+}
+
+pub fn slice(data: &[u8]) {
+    let Ok(spec) = String::from_utf8_lossy(data).parse::<SliceSpec>() else { return };
+    for shape in [&[][..], &[0, 3], &[5, 1, 4], &[1 << 29, 1 << 29]] {
+        for rule in [SliceRule::Auto, SliceRule::Numpy, SliceRule::Range] {
+            let (whole, Ok(selection)) = (Layout::contiguous(shape), spec.select(shape, rule)) else { continue };
+            let span = whole.sliced(&selection).span();
+            assert!(span.start <= span.end && span.end <= whole.count());
+        }
+    }
+}
+
+pub fn rearrange(data: &[u8]) {
+    let Ok(pattern) = String::from_utf8_lossy(data).parse::<Pattern>() else { return };
+    for shape in [&[][..], &[6], &[0, 2], &[4, 1, 6]] {
+        for sizes in [vec![], vec![("a".into(), 2)], vec![("a".into(), 0), ("b".into(), usize::MAX)]] {
+            let a = Tensor::scalar(DType::U8, Scalar::Int(0)).broadcast(shape).unwrap();
+            if let Ok(result) = crate::ops::rearrange::rearrange(&engine(1 << 20), &a, &pattern, &sizes) {
+                assert_eq!(result.count(), a.count());
+            }
+        }
+    }
+}
+
+/// Parses a line. Nothing is run.
+pub fn arguments(data: &[u8]) {
+    let words = data.split(|&byte| byte == b' ').map(|word| OsStr::from_bytes(word).to_owned()).collect();
+    let _ = crate::cli::split::split(&crate::cli::commands::all(), words);
+}

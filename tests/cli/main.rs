@@ -1,0 +1,18 @@
+//! Every test here goes through the real binary.
+
+mod collections;
+mod completions;
+mod diff;
+mod docs;
+mod faults;
+mod grammar;
+mod in_place;
+mod memory;
+mod model;
+mod npy;
+mod numpy;
+mod pictures;
+mod properties;
+mod reports;
+mod support;
+mod text;

@@ -1,0 +1,97 @@
+//! Plans, spills, and sizes beyond 32 bits.
+
+use crate::support::{Sandbox, npy_file};
+
+#[test]
+fn pipes_stream_where_the_chain_allows_it() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor arange 2000000 then reshape 2000,1000 -o a.npy");
+    for (words, spills) in [
+        ("slice ::3,::-1 then cumsum --axis 0 then tril", false),
+        ("flip", false),
+        ("gather 5,2,7 --axis 1", false),
+        ("delete 3,9 then pad 1,1 then windows 2 --axis 0", false),
+        ("mean --axis 0", false),
+        ("transpose", true),
+        ("gather 1999,0", true),
+    ] {
+        let line = format!("cat a.npy | tensor {words} --memory 1MiB -o out.npy");
+        assert_eq!(sandbox.ok(&format!("{line} --explain || true")).contains("spill"), spills, "{words}");
+        // Nothing can be created there, so a spill would fail.
+        let folder = if cfg!(target_os = "linux") && !spills { "/proc" } else { "." };
+        sandbox.ok(&format!("{line} --temp-dir {folder} && tensor convert a.npy then {words} then diff out.npy"));
+    }
+}
+
+#[test]
+fn explain_shows_each_step_and_writes_nothing() {
+    let sandbox = Sandbox::new();
+    let plan = sandbox.ok("tensor slice grid.npy ::2 then cumsum then transpose -o out.npy --explain");
+    let words: Vec<_> = plan.split_whitespace().collect();
+    let want = "grid.npy float32 [3, 4] stored slice float32 [2, 4] view cumsum float32 [2, 4] pass transpose float32 [4, 2] view out.npy write npy";
+    assert_eq!((words.join(" ").as_str(), sandbox.path("out.npy").exists()), (want, false));
+}
+
+#[test]
+fn no_float_result_depends_on_threads_budget_or_storage_order() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor random 700,900 --normal then exp -o a.npy; tensor transpose a.npy -o t.npy; tensor mul a.npy 1.001 -o b.npy");
+    for words in [
+        "sum",
+        "mean --axis 0",
+        "std --axis 1",
+        "std --axis 0",
+        "reshape 7,100,900 then sum --axis 0,2",
+        "cumsum --axis 0 then hash",
+        "stats --json",
+        "diff b.npy --json --rtol 1",
+    ] {
+        let result = |start: &str, options: &str| {
+            let output = sandbox.ok(&format!("{start} then {words} {options}"));
+            ["a.npy", "t.npy", " -", "\"-"].iter().fold(output, |text, name| {
+                text.replace(name, name.trim_end_matches(['-', 'a', 't', '.', 'n', 'p', 'y']))
+            })
+        };
+        let want = result("tensor convert a.npy", "--threads 1");
+        assert_eq!(result("tensor transpose t.npy", "--threads 3"), want, "{words}");
+        assert_eq!(result("tensor transpose t.npy", "--threads 2 --memory 1MiB"), want, "{words}");
+        assert_eq!(
+            result("cat a.npy | TENSOR_PORTABLE=1 tensor convert", "--threads 4 --memory 100KiB"),
+            want,
+            "{words}"
+        );
+    }
+}
+
+#[test]
+fn offsets_beyond_32_bits() {
+    let sandbox = Sandbox::new();
+    let header = npy_file("{'descr':'|u1','fortran_order':False,'shape':(3,3000000000)}", &[]);
+    sandbox.write("big.npy", &header);
+    std::fs::File::options()
+        .write(true)
+        .open(sandbox.path("big.npy"))
+        .unwrap()
+        .set_len(header.len() as u64 + 9_000_000_000)
+        .unwrap();
+    sandbox.prints(&[
+        (
+            "tensor slice-assign big.npy 1:,-2: '[[1,2],[3,4]]' --in-place; tensor slice big.npy :,-2: --to json",
+            "[[0, 0], [1, 2], [3, 4]]",
+        ),
+        ("tensor transpose big.npy then reshape -1 then slice -4: --to json", "[3, 0, 2, 4]"),
+        ("tensor reshape big.npy -1 then gather 8999999999,0,5999999998 --to json", "[4, 0, 1]"),
+        ("tensor print big.npy | tail -n 1", " [0, 0, 0, ..., 0, 3, 4]]"),
+    ]);
+}
+
+#[test]
+fn a_bar_shows_after_a_second_and_only_on_a_terminal() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor arange 1000000 -o a.npy");
+    let slow = "(head -c 4000000 a.npy; sleep 1.3; tail -c +4000001 a.npy) | tensor neg -o out.npy";
+    let shown = sandbox.on_terminal(slow);
+    assert!(shown.contains("writing [") && shown.contains("/s") && shown.contains("left"), "{shown:?}");
+    assert_eq!(sandbox.on_terminal(&format!("{slow} -q")), "");
+    sandbox.run(slow).success().stderr("");
+}

@@ -1,0 +1,132 @@
+//! A scratch folder to run shell lines in.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::fd::FromRawFd;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use assert_cmd::assert::Assert;
+use predicates::prelude::*;
+use predicates::str::{contains, starts_with};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_tensor");
+
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Whether a shell line that needs something optional can run here. `.ci/run` installs it all, and forbids skipping.
+pub fn available(probe: &str) -> bool {
+    let found = Command::new("bash").args(["-c", probe]).output().is_ok_and(|output| output.status.success());
+    assert!(found || std::env::var_os("TENSOR_TEST_ALL").is_none(), "`{probe}` failed, and no test may be skipped");
+    found
+}
+
+/// Holds a copy of the fixtures.
+pub struct Sandbox(tempfile::TempDir);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let sandbox = Self(tempfile::tempdir().unwrap());
+        for fixture in fs::read_dir(project("fixtures")).unwrap().flatten().filter(|entry| entry.path().is_file()) {
+            fs::copy(fixture.path(), sandbox.0.path().join(fixture.file_name())).unwrap();
+        }
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn listing(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.0.path()).unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().to_string_lossy().into()).collect();
+        names.sort();
+        names
+    }
+
+    /// A bash line with `pipefail`, in which `tensor` is the binary under test.
+    pub fn shell(&self, line: &str) -> Command {
+        let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new("bash");
+        command.args(["-o", "pipefail", "-c", line]).current_dir(self.0.path()).env("PATH", path);
+        for name in ["COLUMNS", "LINES", "NO_COLOR", "COLORTERM", "RUST_BACKTRACE"] {
+            command.env_remove(name);
+        }
+        command.env("TERM", "xterm").env("TENSOR_ANY_MEMORY", "1");
+        command
+    }
+
+    #[track_caller]
+    pub fn run(&self, line: &str) -> Assert {
+        let mut command = assert_cmd::Command::from_std(self.shell(line));
+        command.timeout(Duration::from_secs(120)).assert().append_context("line", line.to_owned())
+    }
+
+    /// The output, without its last line break, of a line that must succeed.
+    #[track_caller]
+    pub fn ok(&self, line: &str) -> String {
+        String::from_utf8(self.run(line).success().get_output().stdout.clone()).unwrap().trim_end().into()
+    }
+
+    /// Each line must print just that.
+    #[track_caller]
+    pub fn prints(&self, cases: &[(&str, &str)]) {
+        for (line, output) in cases {
+            assert_eq!(self.ok(line), *output, "{line}");
+        }
+    }
+
+    /// The line must exit with 2 and an error that holds the words, and leave no file behind.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, words: &str) {
+        let before = self.listing();
+        let clear = contains(words).and(contains("error: ")).and(contains("internal fault").not());
+        self.run(line).code(2).stderr(clear.and(starts_with("error: ").or(starts_with("note: "))));
+        assert_eq!(self.listing(), before, "{line}");
+    }
+
+    #[track_caller]
+    pub fn refuses_each(&self, cases: &[(&str, &str)]) {
+        for (line, words) in cases {
+            self.refuses(line, words);
+        }
+    }
+
+    /// What a line shows with all three standard streams on a terminal of 80 by 24.
+    pub fn on_terminal(&self, line: &str) -> String {
+        let (mut leader, mut follower) = (0, 0);
+        let mut size = libc::winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
+        // SAFETY: the call fills in two new descriptors, which nothing else owns.
+        let (mut leader, follower) = unsafe {
+            let (name, settings) = (std::ptr::null_mut(), std::ptr::null_mut::<libc::termios>());
+            assert_eq!(libc::openpty(&mut leader, &mut follower, name, settings, &raw mut size), 0);
+            (File::from_raw_fd(leader), File::from_raw_fd(follower))
+        };
+        let end = || follower.try_clone().unwrap();
+        // Children of other tests may inherit the terminal, so a mark shows the end rather than its closing.
+        let mut child =
+            self.shell(&format!("{line}; printf '\\1'")).stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+        let (mut shown, mut byte) = (Vec::new(), [0]);
+        while leader.read_exact(&mut byte).is_ok() && byte != [1] {
+            shown.extend(byte);
+        }
+        child.wait().unwrap();
+        String::from_utf8_lossy(&shown).replace("\r\n", "\n")
+    }
+}
+
+/// An `.npy` file of version 1 with this header.
+pub fn npy_file(header: &str, data: &[u8]) -> Vec<u8> {
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
+}
