@@ -29,5 +29,8 @@ mod dtype;
 
 mod error;
 
+#[cfg(fuzzing)]
+pub mod fuzz;
+
 #[doc(hidden)]
 pub use cli::main;

@@ -32,7 +32,7 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
     let (mut console, mut plan, mut current) =
         (Console::new(options.colour())?, options.explain.then(Plan::default), None);
     let receive = |feed: &mut Feed, current: Option<Input>, plan: &mut Option<Plan>| {
-        feed.sources.splice(..0, current.map(Source::Incoming));
+        feed.sources.splice(..0, current.map(Box::new).map(Source::Incoming));
         plan.as_mut().map_or(Ok(()), |plan| plan.open(&session, feed))
     };
     for (action, mut feed) in links {

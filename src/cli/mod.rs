@@ -3,7 +3,7 @@
 mod argument;
 mod chain;
 mod command;
-mod commands;
+pub(crate) mod commands;
 mod complete;
 mod help;
 mod options;

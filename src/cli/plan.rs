@@ -27,7 +27,7 @@ impl Plan {
                 let how = if self.tensors.last().is_some_and(Tensor::is_sequential) { "stream" } else { "stored" };
                 self.rows.last_mut().into_iter().for_each(|row| row[2] = how.into());
             }
-            feed.sources.push(Source::Incoming(input));
+            feed.sources.push(Source::Incoming(input.into()));
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ pub struct Session<'a> {
 /// One input of a command.
 pub enum Source {
     /// From the command before `then`.
-    Incoming(Input),
+    Incoming(Box<Input>),
     Argument(InputArg),
     /// Standard input, for want of an argument. The text is the usage to show if that is a terminal.
     Implied(String),
@@ -63,7 +63,7 @@ impl Step<'_> {
 impl Session<'_> {
     pub fn open(&self, source: Source, feed: &Feed) -> Result<Input> {
         match source {
-            Source::Incoming(input) => Ok(input),
+            Source::Incoming(input) => Ok(*input),
             Source::Implied(usage) if io::stdin().is_terminal() => {
                 fail!("{}: an argument is missing, or INPUT is to come through a pipe\n\n{usage}", feed.command)
             }

@@ -18,8 +18,10 @@ pub enum Detected {
     Text,
 }
 
+type Signature = &'static [u8];
+
 /// Files that people bring and that we do not read: what they are, their signatures, their extensions.
-const UNREAD: [(&str, &[&[u8]], &[&str]); 12] = [
+const UNREAD: [(&str, &[Signature], &[&str]); 12] = [
     ("an HDF5 file", &[b"\x89HDF\r\n"], &["h5", "hdf5"]),
     (
         "a pickle or PyTorch file",

@@ -74,12 +74,12 @@ rings!(f32, f64, Complex32, Complex64 => |a, b| a + b, a * b);
 
 /// The lesser value, or NaN if either is.
 #[inline(always)]
-pub fn least<T: Element + PartialOrd>(a: T, b: T) -> T {
+fn least<T: Element + PartialOrd>(a: T, b: T) -> T {
     if (a < b) | is_nan(a) { a } else { b }
 }
 
 #[inline(always)]
-pub fn greatest<T: Element + PartialOrd>(a: T, b: T) -> T {
+fn greatest<T: Element + PartialOrd>(a: T, b: T) -> T {
     if (a > b) | is_nan(a) { a } else { b }
 }
 

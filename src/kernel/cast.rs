@@ -4,7 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use super::vectorized;
+use super::{simd, vectorized};
 use crate::dtype::{DType, Element, Kind, Scalar, with_element};
 
 /// Converts as `Element::nearest` does. False means that some value was out of range.
@@ -14,10 +14,7 @@ pub fn between(from: DType, to: DType) -> Cast {
     match (from, to) {
         (DType::F32, DType::F16) => narrow_to_f16,
         (DType::F32, DType::BF16) => narrow_to_bf16,
-        (DType::F16, DType::F32) => |src, out| {
-            cast_slice::<u8, f16>(src).convert_to_f32_slice(cast_slice_mut(out));
-            true
-        },
+        (DType::F16, DType::F32) => widen_f16,
         (DType::BF16, DType::F32) => |src, out| {
             let pairs = cast_slice::<u8, u16>(src).iter().zip(cast_slice_mut::<u8, u32>(out));
             vectorized!(pairs.for_each(|(&bits, wide)| *wide = u32::from(bits) << 16));
@@ -59,8 +56,17 @@ fn stays_finite(values: &[u32], limit: u32) -> bool {
     )
 }
 
+fn widen_f16(src: &[u8], out: &mut [u8]) -> bool {
+    let (narrow, wide): (&[f16], &mut [f32]) = (cast_slice(src), cast_slice_mut(out));
+    let done = simd::widen_f16(narrow, wide);
+    narrow[done..].convert_to_f32_slice(&mut wide[done..]);
+    true
+}
+
 fn narrow_to_f16(src: &[u8], out: &mut [u8]) -> bool {
-    cast_slice_mut::<u8, f16>(out).convert_from_f32_slice(cast_slice(src));
+    let (wide, narrow): (&[f32], &mut [f16]) = (cast_slice(src), cast_slice_mut(out));
+    let done = simd::narrow_to_f16(wide, narrow);
+    narrow[done..].convert_from_f32_slice(&wide[done..]);
     stays_finite(cast_slice(src), 65520f32.to_bits())
 }
 

@@ -1,4 +1,4 @@
-//! Reductions, as states that take values one at a time or a piece at a time, and that merge.
+//! Reductions, as states that take values a piece or a row at a time, and that merge.
 //!
 //! The order of float operations is fixed by `PIECE` and `LANES` alone, so no result depends on how work is divided.
 
@@ -6,18 +6,34 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::arithmetic::{Ring, greatest, is_nan, least};
-use crate::dtype::{Element, Scalar};
+use super::arithmetic::Ring;
+use crate::dtype::{Element, Kind, Scalar};
 
 /// Neighbouring values that are reduced together. A piece of the widest dtype fits in L1.
 pub const PIECE: usize = 1024;
 
 /// Independent partial results within a piece, enough to keep the vector units busy.
-const LANES: usize = 16;
+const LANES: usize = 64;
+
+/// Columns whose states are worked on together, apart from the others, so that they can sit in vectors.
+pub(super) const COLUMNS: usize = 64;
+
+/// Dense rows of values, one for each state.
+#[derive(Clone, Copy)]
+pub struct Rows<'a, T> {
+    pub values: &'a [T],
+    /// The index of the first row among all that are reduced.
+    pub first: usize,
+    /// Whether the states hold nothing yet.
+    pub fresh: bool,
+}
 
 pub trait Fold: Send + Sync + 'static {
     type In: Element;
     type State: Pod + Send;
+
+    /// Whether values may be taken in any order.
+    const ORDER_FREE: bool = false;
 
     /// The state after one value, which is number `at` of all that are reduced.
     fn first(value: Self::In, at: usize) -> Self::State;
@@ -26,78 +42,126 @@ pub trait Fold: Send + Sync + 'static {
 
     fn result(state: Self::State, count: usize) -> Scalar;
 
-    /// The state after one to `PIECE` values, from number `at` on.
+    /// The state after some more neighbouring values, from number `at` on, which is a multiple of `PIECE`.
+    fn extend(state: Option<Self::State>, values: &[Self::In], at: usize) -> Self::State;
+
     #[inline(always)]
-    fn piece(values: &[Self::In], at: usize) -> Self::State {
-        in_lanes(values, |value| Self::first(value, at), Self::merge)
+    fn down(states: &mut [Self::State], mut rows: Rows<Self::In>) {
+        // Short rows leave the vectors empty, so many are taken side by side as one.
+        let wide = COLUMNS * states.len();
+        if Self::ORDER_FREE && states.len() < COLUMNS / 2 && rows.values.len() >= 4 * wide {
+            let (most, rest) = rows.values.split_at(rows.values.len() - rows.values.len() % wide);
+            let mut side_by_side = bytemuck::zeroed_vec(wide);
+            row_by_row::<Self>(&mut side_by_side, Rows { values: most, fresh: true, ..rows });
+            for (at, &later) in side_by_side.iter().enumerate() {
+                let state = &mut states[at % (wide / COLUMNS)];
+                *state = if rows.fresh && at < wide / COLUMNS { later } else { Self::merge(*state, later) };
+            }
+            rows = Rows { values: rest, fresh: false, ..rows };
+        }
+        row_by_row::<Self>(states, rows);
+    }
+}
+
+#[inline(always)]
+fn by_pieces<F: Fold + ?Sized>(
+    state: Option<F::State>,
+    values: &[F::In],
+    of_piece: impl Fn(&[F::In]) -> F::State,
+) -> F::State {
+    let mut total = state.unwrap_or(bytemuck::Zeroable::zeroed());
+    for (number, piece) in values.chunks(PIECE).enumerate() {
+        let piece = of_piece(piece);
+        total = if number == 0 && state.is_none() { piece } else { F::merge(total, piece) };
+    }
+    total
+}
+
+#[inline(always)]
+fn row_by_row<F: Fold + ?Sized>(states: &mut [F::State], rows: Rows<F::In>) {
+    for (values, row) in rows.values.chunks_exact(states.len()).zip(rows.first..) {
+        let pairs = states.iter_mut().zip(values);
+        if rows.fresh && row == rows.first {
+            pairs.for_each(|(state, &value)| *state = F::first(value, row));
+        } else {
+            pairs.for_each(|(state, &value)| *state = F::merge(*state, F::first(value, row)));
+        }
     }
 }
 
 /// Combines the mapped values, of which there is at least one, in an order that vectorises.
 #[inline(always)]
-pub fn in_lanes<T: Copy, S: Copy>(values: &[T], map: impl Fn(T) -> S, combine: impl Fn(S, S) -> S) -> S {
-    let (groups, rest) = values.as_chunks::<LANES>();
-    let (start, rest) = match groups.split_first() {
-        None => (map(rest[0]), &rest[1..]),
-        Some((first, groups)) => {
-            let mut lanes: [S; LANES] = std::array::from_fn(|lane| map(first[lane]));
-            for group in groups {
-                for lane in 0..LANES {
-                    lanes[lane] = combine(lanes[lane], map(group[lane]));
-                }
-            }
-            (across(&lanes, &combine), rest)
-        }
-    };
-    rest.iter().fold(start, |state, &value| combine(state, map(value)))
-}
-
-/// Kept out of line: seeing these scalar steps makes the compiler give up vectorising the loop before them.
-#[inline(never)]
-fn across<S: Copy>(lanes: &[S; LANES], combine: &impl Fn(S, S) -> S) -> S {
-    let mut lanes = *lanes;
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] = combine(lanes[lane], lanes[lane + half]);
-        }
+fn in_lanes<T: Copy, S: Pod>(values: &[T], map: impl Fn(T) -> S, combine: impl Fn(S, S) -> S) -> S {
+    if values.len() < LANES {
+        return values[1..].iter().fold(map(values[0]), |state, &value| combine(state, map(value)));
+    }
+    // With the length hidden these stay loops, which are always vectorised. Unrolled, they often are not.
+    let mut lanes = [S::zeroed(); LANES];
+    let mut lanes = &mut lanes[..std::hint::black_box(LANES)];
+    lanes.iter_mut().zip(values).for_each(|(lane, &value)| *lane = map(value));
+    for group in values[LANES..].chunks(LANES) {
+        lanes.iter_mut().zip(group).for_each(|(lane, &value)| *lane = combine(*lane, map(value)));
+    }
+    while lanes.len() > 1 {
+        let (low, high) = lanes.split_at_mut(lanes.len() / 2);
+        low.iter_mut().zip(high).for_each(|(lane, other)| *lane = combine(*lane, *other));
+        lanes = low;
     }
     lanes[0]
 }
 
-/// A fold whose state is one value.
-macro_rules! simple_fold {
-    ($name:ident, $($bound:path),* => $merge:expr, |$state:ident, $count:pat_param| $result:expr) => {
-        pub struct $name<T>(PhantomData<T>);
+/// A fold of values of `T` whose state is one value of `Total`.
+macro_rules! total_fold {
+    ($name:ident, $merge:ident, $adds:literal, |$state:ident, $count:pat_param| $result:expr) => {
+        pub struct $name<T, Total>(PhantomData<(T, Total)>);
 
-        impl<T: Element $(+ $bound)*> Fold for $name<T> {
+        impl<T: Element, Total: Ring> Fold for $name<T, Total> {
             type In = T;
-            type State = T;
+            type State = Total;
+
+            // Integers wrap, and a segment of bytes adds up exactly even in a float.
+            const ORDER_FREE: bool = matches!(Total::DTYPE.kind(), Kind::Integer) || T::DTYPE.width() == 1;
 
             #[inline(always)]
-            fn first(value: T, _at: usize) -> T {
-                value
+            fn first(value: T, _at: usize) -> Total {
+                Total::nearest(value.scalar())
             }
 
             #[inline(always)]
-            fn merge(earlier: T, later: T) -> T {
-                $merge(earlier, later)
+            fn merge(earlier: Total, later: Total) -> Total {
+                earlier.$merge(later)
             }
 
             #[inline(always)]
-            fn result($state: T, $count: usize) -> Scalar {
+            fn result($state: Total, $count: usize) -> Scalar {
                 $result
+            }
+
+            #[inline(always)]
+            fn extend(state: Option<Total>, values: &[T], at: usize) -> Total {
+                by_pieces::<Self>(
+                    state,
+                    values,
+                    #[inline(always)]
+                    |piece| {
+                        // A piece of narrow integers adds up within 32 bits, of which a vector holds twice as many.
+                        if $adds && T::DTYPE.width() <= 2 && T::DTYPE.kind() < Kind::Float {
+                            let sum = piece.iter().fold(0, |sum, value| i32::nearest(value.scalar()).wrapping_add(sum));
+                            return Total::nearest(sum.scalar());
+                        }
+                        in_lanes(piece, |value| Self::first(value, at), Self::merge)
+                    },
+                )
             }
         }
     };
 }
 
 // NumPy's sums start from +0.0, so they are never -0.0.
-simple_fold!(Sum, Ring => T::plus, |total, _| total.plus(T::zeroed()).scalar());
-simple_fold!(Product, Ring => T::times, |total, _| total.scalar());
-simple_fold!(Min, PartialOrd => least, |value, _| value.scalar());
-simple_fold!(Max, PartialOrd => greatest, |value, _| value.scalar());
-simple_fold!(Mean, Ring => T::plus, |total, count| {
-    let total = total.plus(T::zeroed()).scalar();
+total_fold!(Sum, plus, true, |total, _| total.plus(Total::zeroed()).scalar());
+total_fold!(Product, times, false, |total, _| total.scalar());
+total_fold!(Mean, plus, true, |total, count| {
+    let total = total.plus(Total::zeroed()).scalar();
     Scalar::Complex(total.real() / count as f64, total.imaginary() / count as f64)
 });
 
@@ -105,7 +169,7 @@ simple_fold!(Mean, Ring => T::plus, |total, count| {
 #[derive(Debug, Clone, Copy, Default, Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Moments {
-    pub count: f64,
+    count: f64,
     pub mean: f64,
     squares: f64,
 }
@@ -148,8 +212,8 @@ where
     type State = [Moments; PARTS];
 
     #[inline(always)]
-    fn first(value: T, _at: usize) -> Self::State {
-        std::array::from_fn(|part| Moments::of(&[value], |value| part_of(value, part)))
+    fn first(value: T, at: usize) -> Self::State {
+        Self::extend(None, &[value], at)
     }
 
     #[inline(always)]
@@ -162,52 +226,47 @@ where
     }
 
     #[inline(always)]
-    fn piece(values: &[T], _at: usize) -> Self::State {
-        let mut state = [Moments::default(); PARTS];
-        for (part, moments) in state.iter_mut().enumerate() {
-            *moments = Moments::of(values, |value| part_of(value, part));
+    fn extend(state: Option<Self::State>, values: &[T], _at: usize) -> Self::State {
+        by_pieces::<Self>(
+            state,
+            values,
+            #[inline(always)]
+            |piece| {
+                let mut state = [Moments::default(); PARTS];
+                for (part, moments) in state.iter_mut().enumerate() {
+                    *moments = Moments::of(piece, |value| part_of(value, part));
+                }
+                state
+            },
+        )
+    }
+
+    /// Welford's method. All columns have the same count, so a row takes one division.
+    #[inline(always)]
+    fn down(states: &mut [Self::State], rows: Rows<T>) {
+        let inner = states.len();
+        for (states, left) in states.chunks_mut(COLUMNS).zip((0..).step_by(COLUMNS)) {
+            for part in 0..PARTS {
+                let (mut count, mut means, mut squares) = (0.0, [0.0; COLUMNS], [0.0; COLUMNS]);
+                for (column, state) in states.iter().enumerate().filter(|_| !rows.fresh) {
+                    (count, means[column], squares[column]) =
+                        (state[part].count, state[part].mean, state[part].squares);
+                }
+                for row in rows.values.chunks_exact(inner) {
+                    let share = 1.0 / (count + 1.0);
+                    for ((mean, squares), &value) in
+                        means.iter_mut().zip(&mut squares).zip(&row[left..][..states.len()])
+                    {
+                        let gap = part_of(value, part) - *mean;
+                        *mean += gap * share;
+                        *squares += gap * (share * count) * gap;
+                    }
+                    count += 1.0;
+                }
+                for (column, state) in states.iter_mut().enumerate() {
+                    state[part] = Moments { count, mean: means[column], squares: squares[column] };
+                }
+            }
         }
-        state
-    }
-}
-
-/// The position of the first value that `F`, which is `Min` or `Max`, would give.
-pub struct Position<F>(PhantomData<F>);
-
-#[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
-#[repr(C, packed)]
-pub struct Found<T> {
-    value: T,
-    at: u64,
-}
-
-impl<T: Element, F: Fold<In = T, State = T>> Fold for Position<F> {
-    type In = T;
-    type State = Found<T>;
-
-    #[inline(always)]
-    fn first(value: T, at: usize) -> Found<T> {
-        Found { value, at: at as u64 }
-    }
-
-    #[inline(always)]
-    fn merge(earlier: Found<T>, later: Found<T>) -> Found<T> {
-        let held = earlier.value;
-        if is_nan(held) | (F::merge(held, later.value) == held) { earlier } else { later }
-    }
-
-    #[inline(always)]
-    fn result(state: Found<T>, _count: usize) -> Scalar {
-        Scalar::Int(state.at as i64)
-    }
-
-    #[inline(always)]
-    fn piece(values: &[T], at: usize) -> Found<T> {
-        let best = F::piece(values, at);
-        let numbered = values.iter().zip(0u32..);
-        let found = numbered.fold(u32::MAX, |first, (&value, number)| {
-            first.min(if (value == best) | is_nan(value) { number } else { u32::MAX })
-        });
-        Self::first(best, at + found as usize)
     }
 }

@@ -5,6 +5,7 @@
 pub mod arithmetic;
 pub mod cast;
 mod copy;
+pub mod extreme;
 pub mod fold;
 mod moves;
 pub mod random;

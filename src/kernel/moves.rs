@@ -2,7 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::vectorized;
+use super::{simd, vectorized};
 
 /// Evaluates `$body` with `$T` standing for an unsigned integer of that many bytes.
 macro_rules! with_word {
@@ -39,11 +39,20 @@ pub fn select(width: usize, mask: &[u8], other: &[u8], out: &mut [u8]) {
 pub fn take(cell: usize, src: &[u8], stride: usize, offsets: &[usize], out: &mut [u8]) {
     #[inline(always)]
     fn cells(cell: usize, src: &[u8], stride: usize, offsets: &[usize], out: &mut [u8]) {
+        let highest = offsets.iter().copied().max().unwrap_or(0);
         for (slab, out) in src.chunks(stride).zip(out.chunks_exact_mut(offsets.len() * cell)) {
+            assert!(highest < slab.len() && cell <= slab.len() - highest);
             for (target, &offset) in out.chunks_exact_mut(cell).zip(offsets) {
-                target.copy_from_slice(&slab[offset..offset + cell]);
+                // SAFETY: even the cell at the highest offset was just shown to lie within the slab.
+                target.copy_from_slice(unsafe { slab.get_unchecked(offset..offset + cell) });
             }
         }
+    }
+    let (mut src, mut out) = (src, out);
+    if stride <= 16 && offsets.len() * cell <= 16 {
+        let picks: Vec<u8> = offsets.iter().flat_map(|&offset| offset as u8..(offset + cell) as u8).collect();
+        let done = simd::pick_bytes(src, stride, &picks, out);
+        (src, out) = (&src[done * stride..], &mut out[done * picks.len()..]);
     }
     macro_rules! with_known_size {
         ($($bytes:literal)*) => {

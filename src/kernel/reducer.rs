@@ -2,7 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::fold::{Fold, PIECE};
+use super::fold::{Fold, Rows};
 use super::vectorized;
 use crate::dtype::{DType, Element};
 
@@ -56,10 +56,7 @@ fn along<F: Fold>(states: &mut [u8], slab: Slab) {
         cast_slice::<u8, F::In>(slab.values).chunks_exact(slab.dims[1]).zip(cast_slice_mut::<u8, F::State>(states));
     vectorized!({
         for (lane, state) in lanes {
-            for (number, values) in lane.chunks(PIECE).enumerate() {
-                let piece = F::piece(values, slab.row + number * PIECE);
-                *state = if slab.fresh && number == 0 { piece } else { F::merge(*state, piece) };
-            }
+            *state = F::extend((!slab.fresh).then_some(*state), lane, slab.row);
         }
     })
 }
@@ -69,14 +66,7 @@ fn down<F: Fold>(states: &mut [u8], slab: Slab) {
     let slabs = cast_slice::<u8, F::In>(slab.values).chunks_exact(rows * inner);
     vectorized!({
         for (values, states) in slabs.zip(cast_slice_mut::<u8, F::State>(states).chunks_exact_mut(inner)) {
-            for (values, row) in values.chunks_exact(inner).zip(slab.row..) {
-                let pairs = states.iter_mut().zip(values);
-                if slab.fresh && row == slab.row {
-                    pairs.for_each(|(state, &value)| *state = F::first(value, row));
-                } else {
-                    pairs.for_each(|(state, &value)| *state = F::merge(*state, F::first(value, row)));
-                }
-            }
+            F::down(states, Rows { values, first: slab.row, fresh: slab.fresh });
         }
     })
 }

@@ -24,6 +24,9 @@ pub struct Piece<'a> {
     pub fresh: bool,
 }
 
+/// Lanes along the last axis are scanned this many at a time, which hides the latency of each addition.
+pub const INTERLEAVED: usize = 4;
+
 pub type Scan = fn(Piece);
 
 pub fn scan(op: Running, dtype: DType) -> Option<Scan> {
@@ -70,19 +73,20 @@ fn in_registers<T: Ring, const LANES: usize>(
     for (slab, totals) in data.as_chunks_mut::<LANES>().0.chunks_exact_mut(len).zip(totals.as_chunks_mut::<LANES>().0) {
         let mut running = if fresh { slab[0] } else { *totals };
         for row in &mut slab[fresh.into()..] {
-            running = std::array::from_fn(|lane| op(running[lane], row[lane]));
+            for lane in 0..LANES {
+                running[lane] = op(running[lane], row[lane]);
+            }
             *row = running;
         }
         *totals = running;
     }
 }
 
-/// Lanes along the last axis: four at a time hide the latency of each addition.
 #[inline(always)]
 fn interleaved<T: Ring>(data: &mut [T], totals: &mut [T], len: usize, fresh: bool, op: impl Fn(T, T) -> T + Copy) {
-    let (grouped, last_totals) = totals.as_chunks_mut::<4>();
-    let (groups, last_rows) = data.split_at_mut(grouped.len() * 4 * len);
-    for (group, totals) in groups.chunks_exact_mut(4 * len).zip(grouped) {
+    let (grouped, last_totals) = totals.as_chunks_mut::<INTERLEAVED>();
+    let (groups, last_rows) = data.split_at_mut(grouped.len() * INTERLEAVED * len);
+    for (group, totals) in groups.chunks_exact_mut(INTERLEAVED * len).zip(grouped) {
         let (a, rest) = group.split_at_mut(len);
         let (b, rest) = rest.split_at_mut(len);
         let (c, d) = rest.split_at_mut(len);

@@ -1,9 +1,9 @@
-//! The choice of vector instructions at run time.
+//! The choice of vector instructions at run time, and the few short loops that the compiler cannot vectorise.
 
 #[cfg(target_arch = "x86_64")]
 #[inline]
 pub fn has_avx2() -> bool {
-    is_x86_feature_detected!("avx2") && !crate::os::portable()
+    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c") && !crate::os::portable()
 }
 
 #[inline(always)]
@@ -34,3 +34,51 @@ macro_rules! vectorized {
 }
 
 pub(crate) use vectorized;
+
+/// Declares loops that do as much of a job as whole vectors can, and say how much that was. Without AVX2 it is none.
+macro_rules! head_loops {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) $body:block)*) => {$(
+        $(#[$doc])*
+        pub fn $name($($argument: $type),*) -> usize {
+            #[cfg(target_arch = "x86_64")]
+            if has_avx2() {
+                use std::arch::x86_64::*;
+                #[target_feature(enable = "avx2,f16c")]
+                fn vectors($($argument: $type),*) -> usize $body
+                // SAFETY: the processor has both.
+                return unsafe { vectors($($argument),*) };
+            }
+            let _ = ($($argument),*);
+            0
+        }
+    )*};
+}
+
+head_loops! {
+    fn widen_f16(narrow: &[half::f16], wide: &mut [f32]) {
+        for (narrow, wide) in narrow.as_chunks::<8>().0.iter().zip(wide.as_chunks_mut::<8>().0) {
+            *wide = bytemuck::cast(_mm256_cvtph_ps(bytemuck::cast(*narrow)));
+        }
+        wide.len() / 8 * 8
+    }
+
+    fn narrow_to_f16(wide: &[f32], narrow: &mut [half::f16]) {
+        for (wide, narrow) in wide.as_chunks::<8>().0.iter().zip(narrow.as_chunks_mut::<8>().0) {
+            *narrow = bytemuck::cast(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(bytemuck::cast(*wide)));
+        }
+        wide.len() / 8 * 8
+    }
+
+    /// From each `stride` bytes of `src`, appends those at `picks` to `out`. Neither is over 16. Counts strides.
+    fn pick_bytes(src: &[u8], stride: usize, picks: &[u8], out: &mut [u8]) {
+        let (together, mut done) = (16 / stride.max(picks.len()), 0);
+        let mask: [u8; 16] = std::array::from_fn(|at| (at / picks.len() * stride) as u8 + picks[at % picks.len()]);
+        while let (Some(bytes), Some(target)) =
+            (src[done * stride..].first_chunk::<16>(), out[done * picks.len()..].first_chunk_mut::<16>())
+        {
+            *target = bytemuck::cast(_mm_shuffle_epi8(bytemuck::cast(*bytes), bytemuck::cast(mask)));
+            done += together;
+        }
+        done
+    }
+}

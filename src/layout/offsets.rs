@@ -24,6 +24,28 @@ impl Offsets {
     }
 }
 
+impl Offsets {
+    /// Puts the next offsets into `table`, and gives the part that was filled.
+    #[inline]
+    pub fn fill<'a>(&mut self, table: &'a mut [isize]) -> &'a [isize] {
+        let (wanted, mut filled) = (table.len().min(self.left), 0);
+        while filled < wanted {
+            // Only the last step of the fastest wheel turns any other.
+            if let Some(wheel) = self.wheels.last_mut() {
+                let steps = (wheel.len - 1 - wheel.at).min(wanted - filled - 1);
+                let (offset, stride) = (self.offset, wheel.stride);
+                table[filled..][..steps].iter_mut().zip(0..).for_each(|(slot, step)| *slot = offset + step * stride);
+                wheel.at += steps;
+                (self.offset, self.left, filled) =
+                    (offset + steps as isize * stride, self.left - steps, filled + steps);
+            }
+            table[filled] = self.next().unwrap_or(0);
+            filled += 1;
+        }
+        &table[..wanted]
+    }
+}
+
 impl Iterator for Offsets {
     type Item = isize;
 

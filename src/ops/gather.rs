@@ -65,6 +65,11 @@ pub fn gather(engine: &Engine, a: &Tensor, indices: &Tensor, axis: i64) -> Resul
 pub(super) fn take(engine: &Engine, a: &Tensor, indices: &Indices, axis: usize) -> Result<Tensor> {
     let shape = [&a.shape()[..axis], indices.tensor.shape(), &a.shape()[axis + 1..]].concat();
     check_shape(&shape)?;
+    // Many scattered rows of a transposed input would each cost as much as a whole band of it.
+    let [_, len, inner] = Region::whole(a.shape()).around(axis);
+    let scatters_rows = inner > 1 && !indices.ascending && indices.tensor.count() > len / 8 && a.grain()[axis] > 1;
+    let a =
+        &if scatters_rows && a.bytes() > 4 << 20 && !a.is_sequential() { a.in_bands(engine, inner) } else { a.clone() };
     // Picking works in the order in which the input is stored, and a view turns the result back.
     let plain = a.is_sequential() || a.layout().strides().contains(&0);
     let order: Dims = if plain { (0..a.rank()).collect() } else { a.layout().storage_order() };

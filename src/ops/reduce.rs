@@ -12,7 +12,8 @@ use crate::dtype::{Bool, DType, Kind, Scalar, with_element};
 use crate::engine::executor::{self, Flow};
 use crate::engine::{Access, Engine, Node, Recipe, Scratch, Tensor, Workspace};
 use crate::error::{Result, fail};
-use crate::kernel::fold::{Deviation, Max, Mean, Min, PIECE, Position, Product, Sum};
+use crate::kernel::extreme::{Extreme, Position, with_ordered};
+use crate::kernel::fold::{Deviation, Mean, PIECE, Product, Sum};
 use crate::kernel::reducer::{Reducer, Slab};
 use crate::layout::{Dims, Region, Tiles, count, listed};
 use crate::os::Buffer;
@@ -43,23 +44,25 @@ impl Reduction {
         let complex = dtype.kind() == Kind::Complex;
         let widest = if complex { DType::C128 } else { DType::F64 };
         let total = if dtype.kind() >= Kind::Float { widest } else { dtype.accumulated() };
-        macro_rules! ordered {
-            ($T:ident => $reducer:expr) => {
-                with_element!(dtype.computed_as(), $T in [Bool, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64] => $reducer)
-            };
-        }
+        let computed = dtype.computed_as();
+        // Sums, which are most used, read narrow values as they are. The rest convert them first.
         match self {
-            Self::Sum => with_element!(total, T in [i64, u64, f64, Complex64] => Reducer::of::<Sum<T>, T>()),
-            Self::Prod => with_element!(total, T in [i64, u64, f64, Complex64] => Reducer::of::<Product<T>, T>()),
-            Self::Mean => with_element!(widest, T in [f64, Complex64] => Reducer::of::<Mean<T>, T>()),
+            Self::Sum => with_element!(computed, T in [Bool, u8, u16, u32] => Reducer::of::<Sum<T, u64>, u64>())
+                .or(with_element!(computed, T in [i8, i16, i32] => Reducer::of::<Sum<T, i64>, i64>()))
+                .or(with_element!(computed, T in [f32] => Reducer::of::<Sum<T, f64>, f64>()))
+                .or(with_element!(total, T in [i64, u64, f64, Complex64] => Reducer::of::<Sum<T, T>, T>())),
+            Self::Prod => with_element!(total, T in [i64, u64, f64, Complex64] => Reducer::of::<Product<T, T>, T>()),
+            Self::Mean => with_element!(computed, T in [u8, f32] => Reducer::of::<Mean<T, f64>, f64>())
+                .or(with_element!(widest, T in [f64, Complex64] => Reducer::of::<Mean<T, T>, T>())),
             Self::Std if complex => Some(Reducer::of::<Deviation<Complex64, 2>, f64>()),
+            Self::Std if computed == DType::F32 => Some(Reducer::of::<Deviation<f32, 1>, f64>()),
             Self::Std => Some(Reducer::of::<Deviation<f64, 1>, f64>()),
-            Self::Min => ordered!(T => Reducer::of::<Min<T>, T>()),
-            Self::Max => ordered!(T => Reducer::of::<Max<T>, T>()),
+            Self::Min => with_ordered!(computed, T => Reducer::of::<Extreme<T, false>, T>()),
+            Self::Max => with_ordered!(computed, T => Reducer::of::<Extreme<T, true>, T>()),
             Self::Any => Self::Max.reducer(DType::Bool),
             Self::All => Self::Min.reducer(DType::Bool),
-            Self::ArgMin => ordered!(T => Reducer::of::<Position<Min<T>>, i64>()),
-            Self::ArgMax => ordered!(T => Reducer::of::<Position<Max<T>>, i64>()),
+            Self::ArgMin => with_ordered!(computed, T => Reducer::of::<Position<T, false>, i64>()),
+            Self::ArgMax => with_ordered!(computed, T => Reducer::of::<Position<T, true>, i64>()),
         }
     }
 
@@ -181,7 +184,9 @@ impl Folding {
         let (axis, width) = (self.axis, a.dtype().width());
         let [_, rows, inner] = segment.around(axis);
         let in_pieces = count(&a.shape()[axis + 1..]) == 1;
-        let length = a.read_length(&segment.shape, READ_BYTES / width, work);
+        // Several rows at a time, so that each state is fetched once for all of them.
+        let usual = (READ_BYTES / width).max((16 * inner).min(8 * READ_BYTES / width));
+        let length = a.read_length(&segment.shape, usual, work);
         let length = if in_pieces && length < rows { (length / PIECE).max(1) * PIECE } else { length };
         let mut done = 0;
         for band in Tiles::bands(segment.clone(), length).iter() {

@@ -55,6 +55,9 @@ fn inclusive(engine: &Engine, op: Running, a: &Tensor, axis: usize) -> Result<Te
     }
     let mut grain: Dims = smallvec![1; a.rank()];
     grain[axis] = len;
+    if let Some(rows) = axis.checked_sub(1).filter(|_| inner == 1 && len * width <= 256 << 10) {
+        grain[rows] = scan::INTERLEAVED;
+    }
     Ok(recipe.grain(&grain).build(engine, lanes))
 }
 

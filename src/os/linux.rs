@@ -83,10 +83,10 @@ pub fn read_ahead(file: &File, offset: usize, bytes: usize) {
 }
 
 /// Large buffers fault in, and miss the TLB, far less on huge pages.
-pub fn prefer_huge_pages<T>(buffer: &mut Vec<T>) {
+pub fn prefer_huge_pages(buffer: &mut Vec<u8>) {
     on_linux!({
         const HUGE_PAGE: usize = 2 << 20;
-        let (start, bytes) = (buffer.as_mut_ptr().cast::<u8>(), buffer.capacity() * size_of::<T>());
+        let (start, bytes) = (buffer.as_mut_ptr(), buffer.capacity());
         let skipped = start.align_offset(HUGE_PAGE);
         if let Some(rest) = bytes.checked_sub(skipped).filter(|&rest| rest >= HUGE_PAGE) {
             // SAFETY: the range lies within the vector's allocation, and this advice never changes contents.

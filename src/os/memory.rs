@@ -1,26 +1,29 @@
 //! Buffers, and what happens when the system has no memory left.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 
-/// Bytes that are aligned for any element, kept for reuse.
+/// A store that straddles two cache lines costs as much as two.
+const CACHE_LINE: usize = 64;
+
+/// Bytes that begin on a cache line, and so are aligned for any element. Kept for reuse.
 #[derive(Default)]
 pub struct Buffer {
-    words: Vec<u128>,
-    len: usize,
+    memory: Vec<u8>,
+    used: Range<usize>,
 }
 
 impl Buffer {
-    /// Makes the buffer `len` bytes long. What it holds afterwards is unspecified.
+    /// Makes the buffer `len` bytes long. It keeps its content only if it does not grow.
     pub fn reset(&mut self, len: usize) {
-        let words = len.div_ceil(size_of::<u128>());
-        if words > self.words.len() {
+        if len + CACHE_LINE > self.memory.len() {
             // Freed first, so that the old and the new never count against the budget together.
-            self.words = Vec::new();
-            self.words = vec![0; words];
-            super::prefer_huge_pages(&mut self.words);
+            self.memory = Vec::new();
+            self.memory = vec![0; len + CACHE_LINE];
+            super::prefer_huge_pages(&mut self.memory);
         }
-        self.len = len;
+        let start = self.memory.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+        self.used = start..start + len;
     }
 }
 
@@ -28,13 +31,13 @@ impl Deref for Buffer {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words)[..self.len]
+        &self.memory[self.used.clone()]
     }
 }
 
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [u8] {
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.len]
+        &mut self.memory[self.used.clone()]
     }
 }
 

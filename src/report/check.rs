@@ -5,12 +5,11 @@ use std::cmp::Ordering;
 use serde_json::json;
 
 use super::{Console, Style, Survey, Verdict};
-use crate::dtype::{Bool, DType, Element, Kind, Scalar, with_element};
+use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::{Block, Engine, Pass, Tensor, executor::Flow};
 use crate::error::{Result, counted, fail, shown};
 use crate::format::Entry;
-use crate::kernel::arithmetic::{greatest, least};
-use crate::kernel::fold::in_lanes;
+use crate::kernel::extreme::{Ordered, range, with_ordered};
 use crate::kernel::vectorized;
 use crate::layout::{Dims, listed, unravel};
 use crate::ops::cast::widen;
@@ -71,7 +70,7 @@ impl Limits {
     fn search(self, engine: &Engine, tensor: &Tensor) -> Result<Option<(usize, Scalar)>> {
         let (tensor, mut found) = (widen(engine, tensor, tensor.dtype().computed_as())?, None);
         let dtype = tensor.dtype();
-        let extremes = with_element!(dtype, T in [Bool, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64] => extremes::<T> as fn(&[u8]) -> [Scalar; 2]);
+        let extremes = with_ordered!(dtype, T => extremes::<T> as fn(&[u8]) -> [Scalar; 2]);
         let is_bad = |value: Scalar| self.complaint(value, dtype).is_some();
         let first_bad = |block: &Block| {
             // If the extremes are good, so is everything between them.
@@ -89,10 +88,8 @@ impl Limits {
     }
 }
 
-/// The least and the greatest value, which are NaN if any is.
-fn extremes<T: Element + PartialOrd>(bytes: &[u8]) -> [Scalar; 2] {
-    let values: &[T] = bytemuck::cast_slice(bytes);
-    vectorized!([in_lanes(values, |value| value, least).scalar(), in_lanes(values, |value| value, greatest).scalar()])
+fn extremes<T: Ordered>(bytes: &[u8]) -> [Scalar; 2] {
+    vectorized!(range::<T>(bytemuck::cast_slice(bytes))).map(T::scalar)
 }
 
 impl Check {

@@ -4,7 +4,7 @@ use super::words::{commas, signature};
 use super::{Console, Style};
 use crate::dtype::{DType, Scalar};
 use crate::engine::{Access, Block, Engine, Pass, Tensor, executor::Flow};
-use crate::error::{Result, shown};
+use crate::error::{Result, fail, shown};
 use crate::format::{Contents, Entry, Input};
 use crate::layout::{Dims, Event, Informed, Layout, listed, unravel};
 use crate::os;
@@ -34,6 +34,9 @@ pub fn print(engine: &Engine, console: &mut Console, input: &Input, options: Opt
     let Contents::Many(collection) = &input.contents else {
         return print_tensor(engine, console, "", &input.value(engine)?.tensor, options);
     };
+    if collection.members.is_empty() {
+        fail!("{} has no members", input.label());
+    }
     collection.members.iter().enumerate().try_for_each(|(number, member)| {
         let heading =
             format!("{}{}: ", if number == 0 { "" } else { "\n" }, console.styled(Style::Strong, shown(&member.name)));

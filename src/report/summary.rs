@@ -2,11 +2,12 @@
 
 use std::cmp::Ordering;
 
-use crate::dtype::{Bool, DType, Element, Kind, Scalar, with_element};
+use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::{Block, Engine, Pass, Tensor, executor::Flow};
 use crate::error::Result;
-use crate::kernel::fold::{Moments, PIECE, in_lanes};
-use crate::kernel::vectorized;
+use crate::kernel::extreme::{Ordered, range, with_ordered};
+use crate::kernel::fold::{Moments, PIECE};
+use crate::kernel::{cast, vectorized};
 use crate::ops::cast::widen;
 use crate::ops::elementwise::{Unary, unary};
 
@@ -39,7 +40,7 @@ impl Summary {
     /// Of a real tensor. Pieces are merged one by one, so that the size of blocks cannot change a result.
     pub fn of(engine: &Engine, tensor: &Tensor) -> Result<Self> {
         let tensor = widen(engine, tensor, tensor.dtype().computed_as())?;
-        let of_pieces = with_element!(tensor.dtype(), T in [Bool, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64] => {
+        let of_pieces = with_ordered!(tensor.dtype(), T => {
             Self::of_pieces::<T> as fn(&Block) -> Vec<Self>
         });
         let mut total = Self::default();
@@ -51,7 +52,7 @@ impl Summary {
         Ok(total)
     }
 
-    fn of_pieces<T: Element + PartialOrd>(block: &Block) -> Vec<Self> {
+    fn of_pieces<T: Ordered>(block: &Block) -> Vec<Self> {
         let of_piece = |values: &[T]| {
             let summary = Self::of_finite(values);
             // Any NaN or infinity shows in the mean.
@@ -65,13 +66,12 @@ impl Summary {
         bytemuck::cast_slice(&block.data[0]).chunks(PIECE).map(of_piece).collect()
     }
 
-    fn of_finite<T: Element + PartialOrd>(values: &[T]) -> Self {
+    fn of_finite<T: Ordered>(values: &[T]) -> Self {
         if values.is_empty() {
             return Self::default();
         }
         vectorized!({
-            let min = in_lanes(values, |value| value, |a, b| if a < b { a } else { b }).scalar();
-            let max = in_lanes(values, |value| value, |a, b| if a > b { a } else { b }).scalar();
+            let [min, max] = range(values).map(T::scalar);
             let zeros = values.iter().map(|&value| u32::from(value == T::zeroed())).sum::<u32>() as usize;
             let moments = Moments::of(values, |value| value.scalar().real());
             Self { finite: Some(Finite { min, max, moments }), zeros, ..Self::default() }
@@ -89,6 +89,14 @@ impl Summary {
     }
 }
 
+/// A float whose lowest byte is the value's bin, or 255 if it is not finite. This vectorises; `as u8` would not.
+#[inline(always)]
+fn bin_of(value: f64, origin: f64, scale: f64, bins: usize) -> f64 {
+    let (bin, last) = (((value / 2.0 - origin) * scale).floor(), (bins - 1) as f64);
+    let bin = if bin < last { bin } else { last };
+    (if value.is_finite() { bin } else { 255.0 }) + (1u64 << 52) as f64
+}
+
 /// Counts of the finite values in equal bins from `low` to `high`.
 pub struct Histogram {
     pub low: f64,
@@ -99,7 +107,7 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    /// With up to `bins` bins. Those of integers all hold equally many, or the picture would have false teeth.
+    /// With up to `bins` bins, under 255. Those of integers all hold equally many, or the picture would have false teeth.
     pub fn of(engine: &Engine, tensor: &Tensor, finite: Finite, bins: usize) -> Result<Self> {
         let (low, high) = (finite.min.real(), finite.max.real());
         let whole_step = (tensor.dtype().kind() < Kind::Float).then(|| ((high - low + 1.0) / bins as f64).ceil());
@@ -110,17 +118,29 @@ impl Histogram {
             }
             None => (if low == high { 1 } else { bins }, high),
         };
-        // Halved, so that the range cannot overflow.
-        let (origin, range) = (low / 2.0, top / 2.0 - low / 2.0);
+        // Halved, so that the range cannot overflow. Integers count from half a step below, clear of every edge.
+        let origin = (low - if whole_step.is_some() { 0.5 } else { 0.0 }) / 2.0;
+        let scale = (bins as f64 / (top / 2.0 - low / 2.0)).min(f64::MAX);
+        let tensor = widen(engine, tensor, tensor.dtype().computed_as())?;
+        let (to_floats, width) = (cast::between(tensor.dtype(), DType::F64), tensor.dtype().width());
         let of_block = |block: &Block| {
-            let mut counts = vec![0; bins];
-            for value in bytemuck::cast_slice::<u8, f64>(&block.data[0]).iter().filter(|value| value.is_finite()) {
-                counts[(((value / 2.0 - origin) * bins as f64 / range) as u32 as usize).min(bins - 1)] += 1;
+            // Neighbours often share a bin, and with one table each count would wait for the one before it.
+            let (mut tables, mut floats) = ([[0usize; 256]; 4], [0f64; PIECE]);
+            for piece in block.data[0].chunks(PIECE * width) {
+                let len = piece.len() / width;
+                to_floats(piece, bytemuck::cast_slice_mut(&mut floats[..len]));
+                floats[len..].fill(f64::NAN);
+                vectorized!(floats.iter_mut().for_each(|value| *value = bin_of(*value, origin, scale, bins)));
+                for group in floats.as_chunks::<4>().0 {
+                    for lane in 0..4 {
+                        tables[lane][usize::from(group[lane].to_bits() as u8)] += 1;
+                    }
+                }
             }
-            counts
+            (0..bins).map(|bin| tables.iter().map(|table| table[bin]).sum()).collect::<Vec<usize>>()
         };
         let mut counts = vec![0; bins];
-        Pass::new(engine, Some("counting"), &[&widen(engine, tensor, DType::F64)?]).summarize(of_block, |more| {
+        Pass::new(engine, Some("counting"), &[&tensor]).summarize(of_block, |more| {
             counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
             Flow::Continue(())
         })?;

@@ -344,7 +344,7 @@ impl Case<'_> {
             0 | 1 => format!("tensor {} {options}", with_input(&chain.join(" then "), &source)),
             2 | 3 => format!("cat {source} | tensor {} {options}", with_input(&chain.join(" then "), "-")),
             _ => {
-                let link = self.pick(&["-o -", "--to typed-json", "--to npz --compress"]);
+                let link = self.pick(&["-o -", "--to typed-json", "--to npz --compress | tensor convert -:arr_0 -o -"]);
                 let stages = chain.iter().map(|words| format!("tensor {} {options}", with_input(words, "-")));
                 format!("< {source} {}", stages.collect::<Vec<_>>().join(&format!(" {link} | ")))
             }

@@ -12,7 +12,7 @@ use super::help;
 use super::split::Sorter;
 use crate::engine::{Budget, Engine};
 use crate::error::is_hostile;
-use crate::format::{Contents, Filter, ReadOptions, Reader};
+use crate::format::{Contents, Filter, Format, ReadOptions, Reader};
 
 pub fn script(commands: &[Command], shell: Shell) -> Vec<u8> {
     match shell {
@@ -113,9 +113,9 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
 
 /// Empty unless the path is a collection whose names can be had at once.
 fn member_names(path: &OsStr) -> Vec<String> {
-    use crate::format::Format::{Npz, Safetensors};
     let path = Path::new(path);
-    if !path.is_dir() && !(path.is_file() && matches!(crate::format::Format::of_path(path), Some(Npz | Safetensors))) {
+    let is_archive = path.is_file() && matches!(Format::of_path(path), Some(Format::Npz | Format::Safetensors));
+    if !is_archive && !path.is_dir() {
         return Vec::new();
     }
     let engine = Engine::new(Budget::new(64 << 20, 1), std::env::temp_dir(), true);

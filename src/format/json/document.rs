@@ -35,6 +35,9 @@ pub fn read(engine: &Engine, text: &Text, lines: Lines, read_as: Option<DType>) 
         Some(b'{') => return objects(engine, cursor, lines, read_as),
         Some(_) => untyped(engine, text, cursor.at, Until::EndOfText, lines, read_as, false)?,
     };
+    if let (Lines::Always, [1, _, _, ..]) = (lines, value.tensor.shape()) {
+        engine.note(format!("{}: JSON Lines are stacked, so its one value gets a first axis of length 1", text.name));
+    }
     Ok(Contents::Single(Entry::Value(value)))
 }
 

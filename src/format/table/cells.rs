@@ -37,7 +37,7 @@ pub fn without_comment(line: &[u8]) -> &[u8] {
 }
 
 pub fn is_missing(cell: &[u8]) -> bool {
-    matches!(cell, b"" | b"NA" | b"N/A" | b"#N/A" | b"<NA>")
+    matches!(cell, b"" | b"NA" | b"N/A" | b"n/a" | b"#N/A" | b"<NA>")
 }
 
 /// Splits lines, keeping its buffers from one to the next.

@@ -87,7 +87,7 @@ fn separator_of(lines: &[Line]) -> Separator {
     let aligned = !even_tabs && judged.iter().all(|line| words(line) == words(&judged[0]));
     match () {
         _ if has(b';') => Separator::Semicolon,
-        _ if has(b'\t') && !padded_comma && (has(b',') || !(spaced || aligned)) => Separator::Tab,
+        _ if has(b'\t') && !padded_comma && (has(b',') || even_tabs || !(spaced || aligned)) => Separator::Tab,
         _ if has(b',') => Separator::Comma,
         _ if spaced || has(b'\t') => Separator::Spaces,
         // One column. Its title may hold spaces.

@@ -68,6 +68,11 @@ impl Text {
     }
 
     pub fn error_at(&self, offset: usize, problem: impl std::fmt::Display) -> Error {
+        let problem = problem.to_string();
+        // A literal of one word is its own name.
+        if problem.starts_with(&*self.name) {
+            return error!("{problem}");
+        }
         let (line, column) = self.locate(offset);
         error!("{}: {problem} (line {line}, column {column})", self.name)
     }

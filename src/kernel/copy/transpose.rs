@@ -10,6 +10,9 @@ use crate::layout::Offsets;
 const ROWS: usize = 64;
 const ROW_BYTES: usize = 256;
 
+/// Enough to cover the wait for memory, and few enough that rows a power of two apart do not evict each other from L2.
+const ROWS_AHEAD: usize = 12;
+
 #[repr(align(64))]
 struct Tile([u8; ROWS * ROW_BYTES]);
 
@@ -66,77 +69,119 @@ impl Sides {
             }
         }
         // Narrower matrices spend their time starting and ending rows.
-        let narrowest = if job.cell <= 2 { 32 } else { 64 };
+        let narrowest = (8 * job.cell).clamp(16, 64);
         outer.sort_by_key(|axis| std::cmp::Reverse(axis.src.abs().min(axis.dst)));
         (total(&rows).min(total(&columns)) * job.cell >= narrowest).then_some(Self { start, rows, columns, outer })
     }
 
     unsafe fn run<const CELL: usize>(&self) {
         let (mut loaded, mut turned) = (Tile([0; _]), Tile([0; _]));
-        let (height, width) = (total(&self.rows), total(&self.columns));
         let all_rows = Offsets::new(0, self.rows.iter().map(|axis| (axis.len, axis.src)));
         let all_columns = Offsets::new(0, self.columns.iter().map(|axis| (axis.len, axis.dst)));
-        let (mut sources, mut targets) = ([0; ROWS], [0; ROW_BYTES]);
+        // Each tile is placed one turn before it is moved, so that its first rows can be fetched ahead.
+        let (mut current, mut next) = (&mut Place::empty(self.start), &mut Place::empty(self.start));
         for corner in self.start.walk(&self.outer) {
             let mut columns = all_columns.clone();
-            for left in (0..width).step_by(ROW_BYTES / CELL) {
-                let targets = refill(&mut targets[..ROW_BYTES / CELL], &mut columns);
-                let mut rows = all_rows.clone();
-                for top in (0..height).step_by(ROWS) {
-                    let sources = refill(&mut sources, &mut rows);
-                    let at = corner.moved((left * CELL) as isize, (top * CELL) as isize);
-                    // SAFETY: each row has `targets.len()` contiguous cells left in the source, and each column has
-                    // `sources.len()` left in the destination.
-                    unsafe { move_tile::<CELL>(at, sources, targets, &mut loaded, &mut turned) };
+            for left in (0..all_columns.len()).step_by(ROW_BYTES / CELL) {
+                let (mut rows, width) = (all_rows.clone(), columns.fill(&mut next.targets[..ROW_BYTES / CELL]).len());
+                for top in (0..all_rows.len()).step_by(ROWS) {
+                    if top == ROWS {
+                        next.targets[..width].copy_from_slice(&current.targets[..width]);
+                    }
+                    next.at = corner.moved((left * CELL) as isize, (top * CELL) as isize);
+                    (next.height, next.width) = (rows.fill(&mut next.sources).len(), width);
+                    // SAFETY: each row has `width` contiguous cells left in the source, and each column has `height`
+                    // left in the destination.
+                    unsafe { move_tile::<CELL>(current, next, &mut loaded, &mut turned) };
+                    std::mem::swap(&mut current, &mut next);
                 }
             }
         }
+        // SAFETY: as above.
+        unsafe { move_tile::<CELL>(current, current, &mut loaded, &mut turned) };
     }
 }
 
-#[inline]
-fn refill<'a>(table: &'a mut [isize], offsets: &mut Offsets) -> &'a [isize] {
-    let filled = table.iter_mut().zip(offsets).map(|(slot, offset)| *slot = offset).count();
-    &table[..filled]
+/// Where one tile lies on both sides.
+struct Place {
+    at: Cursor,
+    /// The offset of each row in the source.
+    sources: [isize; ROWS],
+    height: usize,
+    /// The offset of each column in the destination.
+    targets: [isize; ROW_BYTES],
+    width: usize,
 }
 
-unsafe fn move_tile<const CELL: usize>(at: Cursor, sources: &[isize], targets: &[isize], a: &mut Tile, b: &mut Tile) {
+impl Place {
+    fn empty(at: Cursor) -> Self {
+        Self { at, sources: [0; _], height: 0, targets: [0; _], width: 0 }
+    }
+}
+
+unsafe fn move_tile<const CELL: usize>(place: &Place, next: &Place, loaded: &mut Tile, turned: &mut Tile) {
     #[cfg(target_arch = "x86_64")]
     if crate::kernel::simd::has_avx2() {
         // SAFETY: the processor has AVX2, and the rest is the caller's condition.
-        return unsafe { avx2::move_tile::<CELL>(at, sources, targets, a, b) };
+        return unsafe { avx2::move_tile::<CELL>(place, next, loaded, turned) };
     }
     let turn = |loaded: &Tile, turned: &mut Tile| {
         let (loaded, turned) = (loaded.0.as_chunks::<CELL>().0, turned.0.as_chunks_mut::<CELL>().0);
-        for (column, cells) in turned.chunks_exact_mut(ROWS).enumerate().take(targets.len()) {
+        for (column, cells) in turned.chunks_exact_mut(ROWS).enumerate().take(place.width) {
             cells.iter_mut().zip(loaded.chunks_exact(ROW_BYTES / CELL)).for_each(|(cell, row)| *cell = row[column]);
         }
     };
     // SAFETY: the caller's condition.
-    unsafe { move_tile_with::<CELL>(at, sources, targets, a, b, turn) }
+    unsafe { move_tile_with::<CELL>(place, next, loaded, turned, turn, |_| ()) }
 }
 
 #[inline(always)]
 unsafe fn move_tile_with<const CELL: usize>(
-    at: Cursor,
-    sources: &[isize],
-    targets: &[isize],
+    place: &Place,
+    next: &Place,
     loaded: &mut Tile,
     turned: &mut Tile,
     turn: impl Fn(&Tile, &mut Tile),
+    prefetch: impl Fn(*const u8),
 ) {
-    for (row, &offset) in loaded.0.chunks_exact_mut(ROW_BYTES).zip(sources) {
-        // SAFETY: the caller vouches for the source, and there are at most ROW_BYTES / CELL targets.
-        unsafe { move_run(at.src.offset(offset), row.as_mut_ptr(), targets.len() * CELL, ROW_BYTES) };
+    let (row_bytes, column_bytes) = (place.width * CELL, place.height * CELL);
+    for row in 0..place.height {
+        let (ahead, soon) = (row + ROWS_AHEAD.min(place.height))
+            .checked_sub(place.height)
+            .map_or((place, row + ROWS_AHEAD), |beyond| (next, beyond));
+        let soon = ahead.at.src.wrapping_offset(ahead.sources[soon % ROWS]);
+        if row_bytes >= 64 {
+            // One line more than the row fills, since it may begin anywhere in its first.
+            (0..=row_bytes / 64).for_each(|line| prefetch(soon.wrapping_add((line * 64).min(row_bytes - 1))));
+        }
+        // SAFETY: the caller vouches for the source, and a row of the tile has room for a whole one.
+        unsafe {
+            move_run(
+                place.at.src.offset(place.sources[row]),
+                loaded.0.as_mut_ptr().add(row * ROW_BYTES),
+                row_bytes,
+                ROW_BYTES,
+            )
+        };
     }
     turn(loaded, turned);
-    for (column, &offset) in turned.0.chunks_exact(ROWS * CELL).zip(targets) {
-        // SAFETY: the caller vouches for the destination, and there are at most ROWS sources.
-        unsafe { move_run(column.as_ptr(), at.dst.offset(offset), sources.len() * CELL, ROWS * CELL) };
+    for (column, &offset) in place.targets[..place.width].iter().enumerate() {
+        if let Some(&soon) = place.targets[..place.width].get(column + ROWS_AHEAD).filter(|_| column_bytes >= 64) {
+            prefetch(place.at.dst.wrapping_offset(soon));
+        }
+        // SAFETY: the caller vouches for the destination, and the tile holds all of its columns.
+        unsafe {
+            move_run(
+                turned.0.as_ptr().add(column * ROWS * CELL),
+                place.at.dst.offset(offset),
+                column_bytes,
+                ROWS * CELL,
+            )
+        };
     }
 }
 
-/// A copy of the `usual` length, which is a constant, is done without a call.
+/// A short copy, or one of the `usual` length, which is a constant, is done without a call.
 #[inline(always)]
 unsafe fn move_run(src: *const u8, dst: *mut u8, bytes: usize, usual: usize) {
     // SAFETY: the caller vouches for `bytes` at both ends.
@@ -144,6 +189,13 @@ unsafe fn move_run(src: *const u8, dst: *mut u8, bytes: usize, usual: usize) {
         if bytes == usual {
             for at in (0..usual).step_by(64) {
                 dst.add(at).cast::<[u8; 64]>().write(src.add(at).cast::<[u8; 64]>().read());
+            }
+        } else if (16..=64).contains(&bytes) {
+            let mut at = 0;
+            while at < bytes {
+                let from = at.min(bytes - 16);
+                dst.add(from).cast::<[u8; 16]>().write(src.add(from).cast::<[u8; 16]>().read());
+                at += 16;
             }
         } else {
             dst.copy_from_nonoverlapping(src, bytes);
@@ -155,19 +207,14 @@ unsafe fn move_run(src: *const u8, dst: *mut u8, bytes: usize, usual: usize) {
 mod avx2 {
     use std::arch::x86_64::*;
 
-    use super::{Cursor, ROW_BYTES, ROWS, Tile};
+    use super::{Place, ROW_BYTES, ROWS, Tile};
 
     #[target_feature(enable = "avx2")]
-    pub unsafe fn move_tile<const CELL: usize>(
-        at: Cursor,
-        sources: &[isize],
-        targets: &[isize],
-        loaded: &mut Tile,
-        turned: &mut Tile,
-    ) {
-        let turn = |loaded: &Tile, turned: &mut Tile| turn::<CELL>(loaded, turned, sources.len(), targets.len());
+    pub unsafe fn move_tile<const CELL: usize>(place: &Place, next: &Place, loaded: &mut Tile, turned: &mut Tile) {
+        let turn = |loaded: &Tile, turned: &mut Tile| turn::<CELL>(loaded, turned, place.height, place.width);
+        let prefetch = |address: *const u8| _mm_prefetch::<_MM_HINT_T1>(address.cast());
         // SAFETY: the caller's condition.
-        unsafe { super::move_tile_with::<CELL>(at, sources, targets, loaded, turned, turn) }
+        unsafe { super::move_tile_with::<CELL>(place, next, loaded, turned, turn, prefetch) }
     }
 
     /// Turns squares of 16 bytes a side, two at a time: one in each half of the registers.

@@ -182,16 +182,17 @@ impl Search<'_> {
             ("the values differ by a constant factor", "div", Binary::Div, 1.0 / factor),
             ("the values differ by a constant offset", "add", Binary::Add, offset),
         ];
-        // The number with the fewest digits is the one that somebody wrote.
-        for digits in 1..=17 {
-            for &(cause, name, op, estimate) in fits.iter().filter(|fit| fit.3.is_finite() && fit.3 != 0.0) {
-                let number = rounded(estimate, digits);
+        let spellings = (1..=17)
+            .flat_map(|digits| fits.map(|(cause, name, op, estimate)| (cause, name, op, rounded(estimate, digits))));
+        let mut spellings: Vec<_> = spellings.filter(|fit| fit.3.parse().is_ok_and(f64::is_normal)).collect();
+        // The shortest number is the one that somebody wrote.
+        spellings.sort_by_key(|fit| (fit.3.len(), fit.1 != "mul"));
+        for (cause, name, op, number) in spellings {
+            let command = format!("{name} {number}");
+            if candidates.iter().all(|earlier: &Candidate| earlier.command != command) {
                 let tensor = literal(engine, &number, None)
                     .and_then(|operand| binary(engine, op, &got.clone().into(), &operand));
-                let command = format!("{name} {number}");
-                if candidates.iter().all(|earlier: &Candidate| earlier.command != command) {
-                    candidates.extend(tensor.map(|tensor| Candidate { cause, command, tensor }));
-                }
+                candidates.extend(tensor.map(|tensor| Candidate { cause, command, tensor }));
             }
         }
         candidates

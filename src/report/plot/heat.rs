@@ -43,7 +43,7 @@ pub fn draw(engine: &Engine, console: &Console, tensor: &Tensor, room: Room) -> 
     });
     let below = [
         Some(index_axis(width, wide)),
-        scale.caption(console),
+        scale.caption(console, most[1]),
         legend(console, scale.all, |sign| if console.colour { '█' } else { sign }),
     ];
     Ok(picture.chain(below.into_iter().flatten().map(|line| format!("{:margin$} {line}", ""))).collect())
@@ -106,13 +106,15 @@ impl Scale {
         }
     }
 
-    fn caption(&self, console: &Console) -> Option<String> {
+    fn caption(&self, console: &Console, columns: usize) -> Option<String> {
+        let (low, high) = (rounded(self.low, 4), rounded(self.high, 4));
+        let width = columns.saturating_sub(low.len() + high.len() + 2).min(SCALE_WIDTH);
         let step = |at: usize| {
-            let level = (at as f64 + 0.5) / SCALE_WIDTH as f64;
+            let level = (at as f64 + 0.5) / width as f64;
             let colour = self.map.map_or([(level * 255.0) as u8; 3], |map| map.colour(level));
             painted(console, colour, if console.colour { '█' } else { self.map.unwrap_or(Map::Rising).shade(level) })
         };
-        let bar: String = (0..SCALE_WIDTH).map(step).collect();
-        self.all.has_finite().then(|| format!("{} {bar} {}", rounded(self.low, 4), rounded(self.high, 4)))
+        let bar: String = (0..width).map(step).collect();
+        self.all.has_finite().then(|| format!("{low} {bar} {high}"))
     }
 }
