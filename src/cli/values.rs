@@ -9,6 +9,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use crate::dtype::{ByteOrder, DType, Decimal, Scalar, Spelling};
 use crate::error::{Error, Result, error, fail};
 use crate::format::{Format, RawSpec, npy};
+use crate::layout::without_brackets;
 
 /// `2,3`, `2x3`, `[2, 3]` or `(2, 3)`. `[]` is empty.
 #[derive(Debug, Clone)]
@@ -32,8 +33,7 @@ impl<T: Item> FromStr for List<T> {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
-        let unwrapped = |open, close| text.strip_prefix(open)?.strip_suffix(close);
-        let bare = unwrapped('[', ']').or(unwrapped('(', ')')).unwrap_or(text).trim();
+        let bare = without_brackets(text);
         if text.is_empty() {
             fail!("it is empty; write a list such as 2,3, or [] for none");
         }

@@ -190,7 +190,8 @@ impl Tensor {
 
     /// How long a box should be on each axis to be read efficiently.
     pub fn grain(&self) -> Dims {
-        let of_runs = |bytes: usize| tiling::grain_through(&self.layout, [(1, bytes / self.dtype.width())]);
+        // Single bytes make do with half the run, or their blocks would outgrow the cache.
+        let of_runs = |bytes: usize| tiling::grain_through(&self.layout, [(1, bytes / self.dtype.width().max(2))]);
         match &*self.source {
             Source::Stored(storage) => {
                 of_runs(storage.efficient_run(!self.layout.merged().storage_order().is_sorted()))

@@ -9,6 +9,7 @@ use crate::dtype::{DType, Kind};
 use crate::engine::{Access, Block, Engine, Pass, Tensor, executor::Flow};
 use crate::error::{About, Error, Result, error, fail, size};
 use crate::kernel::cast;
+use crate::kernel::extreme::share;
 use crate::layout::listed;
 
 /// Magenta, which no shade of grey comes near.
@@ -57,9 +58,8 @@ impl Scale {
     }
 
     fn level(&self, value: f64) -> u8 {
-        // Halved, so that the range cannot overflow. NaN, and so a range of one value, gives 0.
-        let share = (value / 2.0 - self.low / 2.0) / (self.high / 2.0 - self.low / 2.0);
-        if value == f64::INFINITY { u8::MAX } else { (share * 255.0).round() as u8 }
+        // A picture of one value is black, as is NaN.
+        if self.low < self.high { (share(value, self.low, self.high) * 255.0).round() as u8 } else { 0 }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The least and greatest values, and where they are. NaN is beyond every number in both directions.
 
+use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
@@ -86,6 +87,13 @@ pub fn range<T: Ordered>(values: &[T]) -> [T; 2] {
     [T::from_key(low), T::from_key(high)]
 }
 
+/// Where `value` lies between `low` and `high`, from 0 to 1.
+#[inline]
+pub fn share(value: f64, low: f64, high: f64) -> f64 {
+    // Halved, so that the range cannot overflow.
+    if high > low { ((value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0)).clamp(0.0, 1.0) } else { 0.5 }
+}
+
 pub struct Extreme<T, const GREATEST: bool>(PhantomData<T>);
 
 impl<T: Ordered, const GREATEST: bool> Fold for Extreme<T, GREATEST> {
@@ -145,7 +153,11 @@ impl<T: Ordered, const GREATEST: bool> Fold for Position<T, GREATEST> {
 
     #[inline(always)]
     fn merge(earlier: Found<T>, later: Found<T>) -> Found<T> {
-        if Self::beats(later.value, earlier.value) { later } else { earlier }
+        let beats = Self::beats(later.value, earlier.value);
+        Found {
+            value: select_unpredictable(beats, later.value, earlier.value),
+            at: select_unpredictable(beats, later.at, earlier.at),
+        }
     }
 
     #[inline(always)]
@@ -179,8 +191,8 @@ impl<T: Ordered, const GREATEST: bool> Fold for Position<T, GREATEST> {
                     best.iter_mut().zip(&mut best_rows).zip(&values[left..][..states.len()])
                 {
                     let beats = Self::beats(value, *best);
-                    *best = std::hint::select_unpredictable(beats, value, *best);
-                    *best_row = std::hint::select_unpredictable(beats, row, *best_row);
+                    *best = select_unpredictable(beats, value, *best);
+                    *best_row = select_unpredictable(beats, row, *best_row);
                 }
             }
             for ((state, value), row) in states.iter_mut().zip(best).zip(best_rows) {

@@ -12,7 +12,7 @@ pub use offsets::Offsets;
 pub use region::{Region, Tiles};
 pub use shape::{
     Dims, MAX_RANK, broadcast_shapes, check_shape, count, counted_axes, inverse_permutation, listed, resolve_axes,
-    resolve_axis, resolve_shape, unravel,
+    resolve_axis, resolve_shape, unravel, without_brackets,
 };
 pub use slice::{Pick, Selection, SliceRule, SliceSpec};
 pub use strided::Layout;

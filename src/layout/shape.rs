@@ -36,6 +36,12 @@ pub fn listed<T: Display>(items: &[T]) -> String {
     format!("[{}]", items.iter().map(T::to_string).collect::<Vec<_>>().join(", "))
 }
 
+/// A list without the `[ ]` or `( )` that may stand around it.
+pub fn without_brackets(text: &str) -> &str {
+    let inside = |open, close| text.strip_prefix(open)?.strip_suffix(close);
+    inside('[', ']').or(inside('(', ')')).unwrap_or(text).trim()
+}
+
 /// The index of the element at a row-major position.
 pub fn unravel(mut flat: usize, shape: &[usize]) -> Dims {
     let mut index: Dims = smallvec![0; shape.len()];

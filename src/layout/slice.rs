@@ -3,7 +3,7 @@
 use std::num::IntErrorKind;
 use std::str::FromStr;
 
-use super::{Dims, check_shape, counted_axes, listed};
+use super::{Dims, check_shape, counted_axes, listed, without_brackets};
 use crate::error::{Error, Result, fail};
 
 /// What `start:stop:step` means when the step is negative.
@@ -185,8 +185,7 @@ impl FromStr for SliceSpec {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
-        let unwrapped = |open, close| text.strip_prefix(open)?.strip_suffix(close);
-        let bare = unwrapped('[', ']').or(unwrapped('(', ')')).unwrap_or(text).trim();
+        let bare = without_brackets(text);
         let items = bare.split_terminator(',').map(|word| Ok((parse_item(word.trim())?, word.trim().to_owned())));
         let items: Vec<_> = items.collect::<Result<_>>()?;
         if text.is_empty() {

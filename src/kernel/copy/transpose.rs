@@ -6,15 +6,25 @@
 use super::{Axes, Axis, Cursor, Job};
 use crate::layout::Offsets;
 
-/// A tile is this many rows of the source, each this many bytes. It and its transpose together fill a 32 KiB L1.
-const ROWS: usize = 64;
-const ROW_BYTES: usize = 256;
+/// A tile and its transpose together fill a 32 KiB L1.
+const TILE_BYTES: usize = 16 << 10;
+/// The most cells on either side of a tile.
+const LONGEST_SIDE: usize = 128;
+
+/// The rows of the source in a tile: enough for two cache lines of each column.
+const fn tile_rows(cell: usize) -> usize {
+    if cell == 1 { 128 } else { 64 }
+}
+
+const fn tile_row_bytes(cell: usize) -> usize {
+    TILE_BYTES / tile_rows(cell)
+}
 
 /// Enough to cover the wait for memory, and few enough that rows a power of two apart do not evict each other from L2.
 const ROWS_AHEAD: usize = 12;
 
 #[repr(align(64))]
-struct Tile([u8; ROWS * ROW_BYTES]);
+struct Tile([u8; TILE_BYTES]);
 
 pub(super) unsafe fn run(job: &Job) -> bool {
     let Some(sides) = Sides::find(job) else { return false };
@@ -51,10 +61,12 @@ impl Sides {
         let (mut start, mut outer, mut rows, mut columns) = (job.start, job.axes.clone(), Axes::new(), Axes::new());
         loop {
             let (height, row_bytes) = (total(&rows), total(&columns) * job.cell);
-            let below =
-                outer.iter().position(|axis| axis.dst == (height * job.cell) as isize).filter(|_| height < ROWS);
+            let below = outer
+                .iter()
+                .position(|axis| axis.dst == (height * job.cell) as isize)
+                .filter(|_| height < tile_rows(job.cell));
             let beside = outer.iter().position(|axis| axis.src.unsigned_abs() == row_bytes);
-            match (below, beside.filter(|_| row_bytes < ROW_BYTES)) {
+            match (below, beside.filter(|_| row_bytes < tile_row_bytes(job.cell))) {
                 (Some(at), other) if other.is_none() || height * job.cell <= row_bytes => {
                     rows.insert(0, outer.remove(at))
                 }
@@ -82,14 +94,15 @@ impl Sides {
         let (mut current, mut next) = (&mut Place::empty(self.start), &mut Place::empty(self.start));
         for corner in self.start.walk(&self.outer) {
             let mut columns = all_columns.clone();
-            for left in (0..all_columns.len()).step_by(ROW_BYTES / CELL) {
-                let (mut rows, width) = (all_rows.clone(), columns.fill(&mut next.targets[..ROW_BYTES / CELL]).len());
-                for top in (0..all_rows.len()).step_by(ROWS) {
-                    if top == ROWS {
+            for left in (0..all_columns.len()).step_by(tile_row_bytes(CELL) / CELL) {
+                let (mut rows, width) =
+                    (all_rows.clone(), columns.fill(&mut next.targets[..tile_row_bytes(CELL) / CELL]).len());
+                for top in (0..all_rows.len()).step_by(tile_rows(CELL)) {
+                    if top == tile_rows(CELL) {
                         next.targets[..width].copy_from_slice(&current.targets[..width]);
                     }
                     next.at = corner.moved((left * CELL) as isize, (top * CELL) as isize);
-                    (next.height, next.width) = (rows.fill(&mut next.sources).len(), width);
+                    (next.height, next.width) = (rows.fill(&mut next.sources[..tile_rows(CELL)]).len(), width);
                     // SAFETY: each row has `width` contiguous cells left in the source, and each column has `height`
                     // left in the destination.
                     unsafe { move_tile::<CELL>(current, next, &mut loaded, &mut turned) };
@@ -106,10 +119,10 @@ impl Sides {
 struct Place {
     at: Cursor,
     /// The offset of each row in the source.
-    sources: [isize; ROWS],
+    sources: [isize; LONGEST_SIDE],
     height: usize,
     /// The offset of each column in the destination.
-    targets: [isize; ROW_BYTES],
+    targets: [isize; LONGEST_SIDE],
     width: usize,
 }
 
@@ -127,8 +140,11 @@ unsafe fn move_tile<const CELL: usize>(place: &Place, next: &Place, loaded: &mut
     }
     let turn = |loaded: &Tile, turned: &mut Tile| {
         let (loaded, turned) = (loaded.0.as_chunks::<CELL>().0, turned.0.as_chunks_mut::<CELL>().0);
-        for (column, cells) in turned.chunks_exact_mut(ROWS).enumerate().take(place.width) {
-            cells.iter_mut().zip(loaded.chunks_exact(ROW_BYTES / CELL)).for_each(|(cell, row)| *cell = row[column]);
+        for (column, cells) in turned.chunks_exact_mut(tile_rows(CELL)).enumerate().take(place.width) {
+            cells
+                .iter_mut()
+                .zip(loaded.chunks_exact(tile_row_bytes(CELL) / CELL))
+                .for_each(|(cell, row)| *cell = row[column]);
         }
     };
     // SAFETY: the caller's condition.
@@ -149,7 +165,7 @@ unsafe fn move_tile_with<const CELL: usize>(
         let (ahead, soon) = (row + ROWS_AHEAD.min(place.height))
             .checked_sub(place.height)
             .map_or((place, row + ROWS_AHEAD), |beyond| (next, beyond));
-        let soon = ahead.at.src.wrapping_offset(ahead.sources[soon % ROWS]);
+        let soon = ahead.at.src.wrapping_offset(ahead.sources[soon % LONGEST_SIDE]);
         if row_bytes >= 64 {
             // One line more than the row fills, since it may begin anywhere in its first.
             (0..=row_bytes / 64).for_each(|line| prefetch(soon.wrapping_add((line * 64).min(row_bytes - 1))));
@@ -158,9 +174,9 @@ unsafe fn move_tile_with<const CELL: usize>(
         unsafe {
             move_run(
                 place.at.src.offset(place.sources[row]),
-                loaded.0.as_mut_ptr().add(row * ROW_BYTES),
+                loaded.0.as_mut_ptr().add(row * tile_row_bytes(CELL)),
                 row_bytes,
-                ROW_BYTES,
+                tile_row_bytes(CELL),
             )
         };
     }
@@ -172,10 +188,10 @@ unsafe fn move_tile_with<const CELL: usize>(
         // SAFETY: the caller vouches for the destination, and the tile holds all of its columns.
         unsafe {
             move_run(
-                turned.0.as_ptr().add(column * ROWS * CELL),
+                turned.0.as_ptr().add(column * tile_rows(CELL) * CELL),
                 place.at.dst.offset(offset),
                 column_bytes,
-                ROWS * CELL,
+                tile_rows(CELL) * CELL,
             )
         };
     }
@@ -207,7 +223,7 @@ unsafe fn move_run(src: *const u8, dst: *mut u8, bytes: usize, usual: usize) {
 mod avx2 {
     use std::arch::x86_64::*;
 
-    use super::{Place, ROW_BYTES, ROWS, Tile};
+    use super::{Place, Tile, tile_row_bytes, tile_rows};
 
     #[target_feature(enable = "avx2")]
     pub unsafe fn move_tile<const CELL: usize>(place: &Place, next: &Place, loaded: &mut Tile, turned: &mut Tile) {
@@ -224,9 +240,9 @@ mod avx2 {
         let side = 16 / CELL;
         let loaded: &[__m128i] = bytemuck::cast_slice(&loaded.0);
         let turned: &mut [__m256i] = bytemuck::cast_slice_mut(&mut turned.0);
-        for across in 0..columns.div_ceil(side).min(ROW_BYTES / 16) {
-            for down in 0..rows.div_ceil(2 * side).min(ROWS / (2 * side)) {
-                let piece = |row: usize| loaded[(down * 2 * side + row) * (ROW_BYTES / 16) + across];
+        for across in 0..columns.div_ceil(side).min(tile_row_bytes(CELL) / 16) {
+            for down in 0..rows.div_ceil(2 * side).min(tile_rows(CELL) / (2 * side)) {
+                let piece = |row: usize| loaded[(down * 2 * side + row) * (tile_row_bytes(CELL) / 16) + across];
                 let mut lines = [_mm256_setzero_si256(); 16];
                 for (row, line) in lines.iter_mut().enumerate().take(side) {
                     *line = _mm256_set_m128i(piece(row + side), piece(row));
@@ -240,7 +256,7 @@ mod avx2 {
                     }
                 }
                 for (column, line) in lines.into_iter().enumerate().take(side) {
-                    turned[(across * side + column) * (ROWS * CELL / 32) + down] = line;
+                    turned[(across * side + column) * (tile_rows(CELL) * CELL / 32) + down] = line;
                 }
             }
         }

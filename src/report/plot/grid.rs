@@ -60,12 +60,6 @@ impl Cell {
     }
 }
 
-/// Where `value` lies between `low` and `high`, from 0 to 1.
-pub fn share(value: f64, low: f64, high: f64) -> f64 {
-    // Halved, so that the range cannot overflow.
-    if high > low { ((value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0)).clamp(0.0, 1.0) } else { 0.5 }
-}
-
 pub struct Grid {
     pub rows: usize,
     pub columns: usize,

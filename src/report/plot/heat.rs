@@ -1,11 +1,12 @@
 //! Heat maps and colour images.
 
 use super::Room;
-use super::grid::{Cell, Grid, share};
+use super::grid::{Cell, Grid};
 use super::palette::{INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, Rgb, index_axis, legend, painted, pixels};
 use crate::dtype::DType;
 use crate::engine::{Engine, Tensor};
 use crate::error::Result;
+use crate::kernel::extreme::share;
 use crate::report::Console;
 use crate::report::words::rounded;
 

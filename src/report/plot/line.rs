@@ -1,10 +1,11 @@
 //! A line in Braille dots. Each column of dots spans the least to the greatest of the values that fall in it.
 
 use super::Room;
-use super::grid::{Cell, Grid, share};
+use super::grid::{Cell, Grid};
 use super::palette::{INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, index_axis, legend, painted};
 use crate::engine::{Engine, Tensor};
 use crate::error::Result;
+use crate::kernel::extreme::share;
 use crate::report::Console;
 use crate::report::words::rounded;
 
