@@ -117,8 +117,7 @@ impl Command {
     }
 
     fn with_arguments(&self, base: clap::Command) -> clap::Command {
-        let parser =
-            (self.define)(base).about(self.about).long_about(None).disable_help_flag(true).args_override_self(true);
+        let parser = (self.define)(base).about(self.about).long_about(None).disable_help_flag(true);
         let usage = self.usage(&parser);
         parser.override_usage(usage)
     }

@@ -60,9 +60,14 @@ fn is_negative_value(word: &[u8]) -> bool {
 
 impl<'a> Sorter<'a> {
     pub fn new(commands: &'a [Command]) -> Self {
+        // A later setting wins, as in a wrapper script, but a second output must not quietly take the first one's place.
+        let repeatable = |arg: clap::Arg| match arg.get_id().clone() {
+            id if id == "output" || matches!(arg.get_action(), clap::ArgAction::Append) => arg,
+            id => arg.overrides_with(id),
+        };
         let global_parser = Options::parser()
             .disable_help_flag(true)
-            .args_override_self(true)
+            .mut_args(repeatable)
             .override_usage("tensor COMMAND [INPUT] [ARGS] [OPTIONS]");
         Self {
             commands,
