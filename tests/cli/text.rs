@@ -87,6 +87,9 @@ fn tables_as_people_save_them() {
     }
     reads(&sandbox, "a.csv", "Run 7\n5\n6\n", "", "[5, 6]");
     reads(&sandbox, "a", "1 2 3\n", "", "[[1, 2, 3]]");
+    reads(&sandbox, "a", "1 2\n\u{c}\n3 4\n", "", "[[1, 2], [3, 4]]");
+    sandbox.write("a.csv", b"1,2\n\xff\n3\xff4\n");
+    sandbox.refuses("tensor convert a.csv", "line 2, column 1");
     reads(&sandbox, "a.csv", "id,2024\n1,2\n", "--skip-rows 1", "[[1, 2]]");
     reads(&sandbox, "a.csv", "1,,NA\n#N/A,inf,\n", "", r#"[[1.0, "NaN", "NaN"], ["NaN", "Infinity", "NaN"]]"#);
     for (text, note) in [("x\n1\n", "skipped 1 line"), ("1,\n", "1 empty or NA cell"), ("1,234\n5,678\n", "thousands")]
@@ -108,6 +111,7 @@ fn doubtful_tables_are_refused() {
         ("1 234\t5\n6 789\t0\n", "thousands"),
         ("1,234;2\n3.5;4\n", "may mark thousands"),
         ("only words\n", "no numbers"),
+        ("\u{c}\n", "no numbers"),
     ] {
         sandbox.write("a.csv", text);
         sandbox.refuses("tensor convert a.csv", words);

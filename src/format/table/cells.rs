@@ -51,11 +51,11 @@ pub struct Splitter {
 impl Splitter {
     pub fn new(separator: Separator) -> Self {
         let reader =
-            ReaderBuilder::new().delimiter(separator.byte()).terminator(csv_core::Terminator::Any(0xff)).build();
+            ReaderBuilder::new().delimiter(separator.byte()).terminator(csv_core::Terminator::Any(b'\n')).build();
         Self { separator, reader, unquoted: Vec::new(), ends: Vec::new() }
     }
 
-    /// The cells, without quotes or padding.
+    /// The cells, without quotes or padding. There is always at least one.
     pub fn split(&mut self, line: &[u8]) -> Vec<&[u8]> {
         let spaced;
         let mut rest = line;
@@ -76,6 +76,9 @@ impl Splitter {
                 ReadFieldResult::InputEmpty => {}
                 ReadFieldResult::End | ReadFieldResult::OutputFull => break,
             }
+        }
+        if self.ends.is_empty() {
+            self.ends.push(0);
         }
         let starts = std::iter::once(&0).chain(&self.ends);
         let cell = |(&start, &end): (&usize, &usize)| match self.unquoted[start..end].trim_ascii() {

@@ -28,7 +28,7 @@ struct Line {
 
 impl Line {
     fn words(&self) -> impl Iterator<Item = &[u8]> {
-        self.text.split(|byte| b"\t;, \"".contains(byte)).filter(|word| !word.is_empty())
+        self.text.split(|byte| b"\t\x0c;, \"".contains(byte)).filter(|word| !word.is_empty())
     }
 
     /// Whatever the separator turns out to be. The first word may be a row's label.

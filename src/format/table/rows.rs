@@ -125,8 +125,8 @@ fn parse<T: Decimal>(chunk: &Chunk, dialect: Dialect, target: Target, rows: &mut
                 let cells =
                     splitter.get_or_insert_with(|| Splitter::new(dialect.separator)).split(without_comment(line));
                 let is_blank = cells.iter().all(|cell| cell.is_empty()) && line.trim_ascii() != b"\"\"";
-                let cells =
-                    if cells.is_empty() && dialect.separator != Separator::Spaces { vec![&b""[..]] } else { cells };
+                // Part of a long line may be all spaces, which between numbers are no cell.
+                let cells = if is_blank && dialect.separator == Separator::Spaces { Vec::new() } else { cells };
                 (!(is_blank && begins && ends))
                     .then(|| rows.any_cells::<T>(&cells, dialect, target, has_label, chunk.offset + at))
             }
