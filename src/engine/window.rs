@@ -28,7 +28,8 @@ impl Window {
     pub fn new(engine: &Engine, upstream: Tensor, look_back: usize) -> Option<Self> {
         let (pool, width) = (&engine.budget.held, upstream.dtype().width());
         let keep = look_back + 1;
-        let reach = keep.max((pool.size() / 64).min(256 << 10) / width);
+        // Room beyond the look-back, or a copy whose elements lie that far apart could never take in more than a few.
+        let reach = keep + (pool.size() / 64).min(256 << 10) / width;
         // Twice the need, so that what is kept is moved to the front only now and then.
         let capacity = (2 * reach).min(upstream.count());
         let lease = if look_back == 0 { pool.overdraw(capacity * width) } else { pool.lease(capacity * width)? };

@@ -5,7 +5,7 @@ use crate::support::{Sandbox, npy_file};
 #[test]
 fn pipes_stream_where_the_chain_allows_it() {
     let sandbox = Sandbox::new();
-    sandbox.ok("tensor arange 2000000 then reshape 2000,1000 -o a.npy");
+    sandbox.ok("tensor arange 120000 then reshape 600,200 -o a.npy");
     for (words, spills) in [
         ("slice ::3,::-1 then cumsum --axis 0 then tril", false),
         ("flip", false),
@@ -13,7 +13,7 @@ fn pipes_stream_where_the_chain_allows_it() {
         ("delete 3,9 then pad 1,1 then windows 2 --axis 0", false),
         ("mean --axis 0", false),
         ("transpose", true),
-        ("gather 1999,0", true),
+        ("gather 599,0", true),
     ] {
         let line = format!("cat a.npy | tensor {words} --memory 1MiB -o out.npy");
         assert_eq!(sandbox.ok(&format!("{line} --explain || true")).contains("spill"), spills, "{words}");

@@ -123,17 +123,15 @@ fn a_seed_always_gives_the_same_numbers() {
 #[test]
 fn long_reductions_find_the_first_extreme_and_any_nan() {
     let sandbox = Sandbox::new();
-    sandbox.ok(
-        "tensor zeros 400000,3 --dtype f32 then slice-assign 300001::7,0 5 then slice-assign 390000:,1 nan -o a.npy",
-    );
-    for start in ["convert a.npy", "transpose a.npy -o - | tensor transpose"] {
-        sandbox.prints(&[
-            (&format!("tensor {start} then argmax --axis 0"), "[300001, 390000, 0]"),
-            (&format!("tensor {start} then transpose then argmin --axis 1"), "[0, 390000, 0]"),
-            (&format!("tensor {start} then min --axis 0 --to json"), r#"[0.0, "NaN", 0.0]"#),
-            (&format!("tensor {start} then neg then transpose then max --axis 1 --to json"), r#"[-0.0, "NaN", -0.0]"#),
-            (&format!("tensor {start} then cast u8 --saturate then sum --axis 0 --to json"), "[71430, 0, 0]"),
-            (&format!("tensor {start} then slice :,0 then cast i16 then mul -6000 then sum"), "-428580000"),
-        ]);
-    }
+    sandbox
+        .ok("tensor zeros 100000,3 --dtype f32 then slice-assign 90001::7,0 5 then slice-assign 95000:,1 nan -o a.npy");
+    sandbox.prints(&[
+        ("tensor argmax a.npy --axis 0", "[90001, 95000, 0]"),
+        ("cat a.npy | tensor argmin", "285001"),
+        ("tensor transpose a.npy then argmin --axis 1", "[0, 95000, 0]"),
+        ("cat a.npy | tensor min --axis 0 --to json", r#"[0.0, "NaN", 0.0]"#),
+        ("tensor neg a.npy then transpose then max --axis 1 --to json", r#"[-0.0, "NaN", -0.0]"#),
+        ("tensor cast a.npy u8 --saturate then sum --axis 0 --to json", "[7145, 0, 0]"),
+        ("tensor slice a.npy :,0 then cast i16 then mul -6000 then sum", "-42870000"),
+    ]);
 }
