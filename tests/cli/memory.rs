@@ -5,7 +5,7 @@ use crate::support::{Sandbox, npy_file};
 #[test]
 fn pipes_stream_where_the_chain_allows_it() {
     let sandbox = Sandbox::new();
-    sandbox.ok("tensor arange 120000 then reshape 600,200 -o a.npy");
+    sandbox.ok("tensor arange 280000 then reshape 1400,200 -o a.npy");
     for (words, spills) in [
         ("slice ::3,::-1 then cumsum --axis 0 then tril", false),
         ("flip", false),
