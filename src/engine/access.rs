@@ -2,6 +2,8 @@
 //!
 //! 1. a step looks further back into a stream than a window can hold;
 //! 2. a consumer that must go in order meets a source that is badly out of order.
+//!
+//! In the first case a stream that we compute ourselves may have a twin, which saves a spill to disk.
 
 use super::tensor::Source;
 use super::tiling::{BLOCK_BYTES, Sizing};
@@ -31,7 +33,14 @@ impl Tensor {
             Access::FreeFrom(axis) => self.windowed(engine, axis),
             Access::Random => None,
         };
-        windowed.unwrap_or_else(|| self.spilled_as_it_arrives(engine))
+        // A twin has a coarse grain, which only a reader of whole boxes can follow.
+        let twin = || self.seekable().filter(|_| access == Access::InOrder && self.bytes() > engine.budget.held.size());
+        windowed.or_else(twin).unwrap_or_else(|| self.spilled_as_it_arrives(engine))
+    }
+
+    /// For a reader that picks its method by its input: this tensor if it can stream, and else what takes its place.
+    pub fn settled(&self, engine: &Engine, access: Access) -> Self {
+        Some(self.accessible(engine, access)).filter(|tensor| !tensor.is_sequential()).unwrap_or_else(|| self.clone())
     }
 
     /// All of the source that this view spans, and the view's layout over that.

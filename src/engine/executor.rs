@@ -86,6 +86,26 @@ pub fn run<S, J>(
     lock(&board).end.take().map_or(Ok(()), |(_, outcome)| outcome)
 }
 
+/// When a step of a job runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// While the job is claimed: one at a time, in order.
+    InOrder,
+    Parallel,
+}
+
+/// Runs jobs that are known beforehand. `step` is called in both phases, and does what belongs to each.
+pub fn run_each<S, J>(
+    workers: usize,
+    new_state: impl Fn() -> S + Sync,
+    mut jobs: impl Iterator<Item = J> + Send,
+    step: impl Fn(&mut S, &J, Phase) -> Result<()> + Sync,
+    commit: Option<Commit<S, J>>,
+) -> Result<()> {
+    let claim = |state: &mut S| jobs.next().map(|job| step(state, &job, Phase::InOrder).map(|()| job)).transpose();
+    run(workers, new_state, claim, |state, job| step(state, job, Phase::Parallel), commit)
+}
+
 /// Turns a panic into an error.
 pub fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|panic| {

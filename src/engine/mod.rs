@@ -4,6 +4,7 @@ mod access;
 mod budget;
 mod checksum;
 mod context;
+mod deferred;
 pub mod executor;
 mod file;
 mod node;
@@ -18,6 +19,7 @@ mod tiling;
 mod value;
 mod window;
 mod workspace;
+mod write;
 
 pub use access::Access;
 pub use budget::Budget;

@@ -1,5 +1,7 @@
 //! Tensors that are computed on demand, a box at a time.
 
+use std::sync::Arc;
+
 use smallvec::smallvec;
 
 use super::tensor::Source;
@@ -21,22 +23,36 @@ pub trait Node: Send + Sync + 'static {
 }
 
 /// What the engine must know of a node to keep it within the budget and to ask for boxes that suit it.
+#[derive(Clone)]
 pub struct Recipe {
     dtype: DType,
     shape: Dims,
     inputs: Vec<(Tensor, Access)>,
+    /// Which inputs have the node's own axes, and so lend it their grain.
+    aligned: Vec<usize>,
     grain: Dims,
     buffers: usize,
     widest: usize,
     cost: usize,
     sequential: bool,
+    twin: Option<Tensor>,
 }
 
 impl Recipe {
     /// The shape must have passed `check_shape`.
     pub fn new(dtype: DType, shape: &[usize]) -> Self {
-        let (shape, grain) = (Dims::from_slice(shape), smallvec![1; shape.len()]);
-        Self { dtype, shape, inputs: Vec::new(), grain, buffers: 0, widest: dtype.width(), cost: 1, sequential: false }
+        Self {
+            dtype,
+            shape: Dims::from_slice(shape),
+            inputs: Vec::new(),
+            aligned: Vec::new(),
+            grain: smallvec![1; shape.len()],
+            buffers: 0,
+            widest: dtype.width(),
+            cost: 1,
+            sequential: false,
+            twin: None,
+        }
     }
 
     pub fn input(mut self, tensor: Tensor, access: Access) -> Self {
@@ -44,9 +60,10 @@ impl Recipe {
         self
     }
 
-    /// An input with the node's own axes, from which each fill reads the matching box.
-    pub fn aligned_input(self, tensor: Tensor) -> Self {
-        self.grain(&tensor.grain()).input(tensor, Access::InOrder)
+    /// An input with the node's own axes, from which each fill reads a matching box.
+    pub fn aligned_input(mut self, tensor: Tensor) -> Self {
+        self.aligned.push(self.inputs.len());
+        self.input(tensor, Access::InOrder)
     }
 
     /// Boxes should be at least this long on each axis.
@@ -72,12 +89,35 @@ impl Recipe {
         Self { sequential: true, ..self }
     }
 
+    /// A dense tensor with the values of this sequential node that can be read in any order, in place of a spill.
+    pub fn twin(self, twin: Option<Tensor>) -> Self {
+        Self { twin, ..self }
+    }
+
     pub fn build(self, engine: &Engine, node: impl Node) -> Tensor {
-        let inputs: Vec<_> =
-            self.inputs.into_iter().map(|(tensor, access)| tensor.accessible(engine, access)).collect();
+        self.build_shared(engine, Arc::new(node))
+    }
+
+    /// A node that is sequential only through its inputs has a twin if they all do.
+    fn on_twins(&self) -> Option<Self> {
+        if self.sequential || !self.inputs.iter().any(|(tensor, _)| tensor.is_sequential()) {
+            return None;
+        }
+        let inputs = self.inputs.iter().map(|(tensor, access)| Some((tensor.seekable()?, *access)));
+        Some(Self { inputs: inputs.collect::<Option<_>>()?, ..self.clone() })
+    }
+
+    fn build_shared(mut self, engine: &Engine, node: Arc<dyn Node>) -> Tensor {
+        let twin = self.twin.take().or_else(|| Some(self.on_twins()?.build_shared(engine, node.clone())));
+        let inputs: Vec<_> = self.inputs.drain(..).map(|(tensor, access)| tensor.accessible(engine, access)).collect();
+        // Only now is an input's grain known: a spill has another than the stream that filled it.
+        for number in std::mem::take(&mut self.aligned) {
+            self = self.grain(&inputs[number].grain());
+        }
         let most = |measure: fn(&Tensor) -> usize| inputs.iter().map(measure).max().unwrap_or(1);
         let computed = Computed {
-            node: Box::new(node),
+            node,
+            twin,
             width: self.dtype.width(),
             // One more buffer serves the views of this node.
             buffers: most(Tensor::buffers) + self.buffers + 1,
@@ -93,7 +133,8 @@ impl Recipe {
 }
 
 pub struct Computed {
-    node: Box<dyn Node>,
+    node: Arc<dyn Node>,
+    pub twin: Option<Tensor>,
     width: usize,
     pub shape: Dims,
     pub inputs: Vec<Tensor>,

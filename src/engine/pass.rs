@@ -1,14 +1,12 @@
-//! The two ways in which a tensor is consumed: in order, or by position.
+//! Consuming tensors in row-major order.
 
 use std::ops::Range;
 
-use super::executor::{self, Flow};
+use super::executor::{self, Flow, Phase};
 use super::tiling::BLOCK_BYTES;
-use super::{Access, Engine, Place, Tensor, Workspace};
+use super::{Engine, Tensor, Workspace};
 use crate::dtype::Scalar;
 use crate::error::Result;
-use crate::kernel;
-use crate::layout::{Dims, Layout, Region, Tiles};
 use crate::os::Buffer;
 
 /// A run of row-major positions, and the elements that each tensor of a pass has there.
@@ -80,27 +78,25 @@ impl<'a> Pass<'a> {
         let length = tensors.iter().map(band).max().unwrap_or(1).min(engine.budget.buffer_limit(buffers) / widest);
         let length = (length / self.multiple).max(1) * self.multiple;
         let progress = engine.progress(self.label, Some(tensors[0].bytes()));
-        let read = |worker: &mut Worker<S>, flat: &Range<usize>, sequential: bool| {
-            for (tensor, data) in tensors.iter().zip(&mut worker.data).filter(|(t, _)| t.is_sequential() == sequential)
-            {
+        let step = |worker: &mut Worker<S>, flat: &Range<usize>, phase: Phase| {
+            for (tensor, data) in tensors.iter().zip(&mut worker.data).filter(|(tensor, _)| tensor.phase() == phase) {
                 data.reset(flat.len() * tensor.dtype().width());
                 tensor.read_flat(flat.start, data, &worker.work)?;
             }
-            Ok(())
+            match phase {
+                Phase::InOrder => Ok(()),
+                Phase::Parallel => work(&mut worker.state, &Block { flat: flat.clone(), data: &worker.data }),
+            }
         };
-        let mut blocks = (0..total).step_by(length).map(|start| start..total.min(start + length));
-        executor::run(
+        executor::run_each(
             engine.budget.threads.min(total.div_ceil(length)),
             || Worker {
                 work: Workspace::new(engine, buffers),
                 data: tensors.iter().map(|_| Buffer::default()).collect(),
                 state: S::default(),
             },
-            |worker| blocks.next().map(|flat| read(worker, &flat, true).map(|()| flat)).transpose(),
-            |worker, flat: &Range<usize>| {
-                read(worker, flat, false)?;
-                work(&mut worker.state, &Block { flat: flat.clone(), data: &worker.data })
-            },
+            (0..total).step_by(length).map(|start| start..total.min(start + length)),
+            step,
             Some(&mut |worker: &mut Worker<S>, flat: &Range<usize>| {
                 progress.advance(flat.len() * tensors[0].dtype().width());
                 commit(&mut worker.state, &Block { flat: flat.clone(), data: &worker.data })
@@ -136,68 +132,5 @@ impl Tensor {
             Ok(())
         })?;
         Ok(scalars)
-    }
-
-    /// The tensor as `write_through` reads it, and the axes on which it runs against the output.
-    pub fn positioned(&self, engine: &Engine) -> (Self, Dims) {
-        // A stream that is only reversed needs no spill: its first block is simply written last in the file.
-        let reversed = self.layout().reversed_axes();
-        let forward = self.with_layout(self.layout().flipped(&reversed));
-        if self.is_sequential()
-            && self.count() > 0
-            && !reversed.is_empty()
-            && forward.layout().look_back(self.rank()) == 0
-        {
-            return (forward.accessible(engine, Access::InOrder), reversed);
-        }
-        (self.accessible(engine, Access::InOrder), Dims::new())
-    }
-
-    /// Writes every element to its place in `target`, a layout of the same shape whose offsets ascend.
-    pub fn write_through(
-        &self,
-        engine: &Engine,
-        label: &'static str,
-        place: &dyn Place,
-        target: &Layout,
-    ) -> Result<()> {
-        if self.count() == 0 {
-            return Ok(());
-        }
-        let (tensor, reversed) = self.positioned(engine);
-        tensor.prepare(engine)?;
-        let (width, sequential, target) = (self.dtype().width(), tensor.is_sequential(), target.flipped(&reversed));
-        let (grain, own_buffers) = (tensor.grain(), 1 + usize::from(!reversed.is_empty()));
-        let sizing = tensor.sizing(engine, &grain, own_buffers);
-        let tiles = if sequential { Tiles::bands(Region::whole(self.shape()), sizing.band()) } else { sizing.tiles() };
-        let progress = engine.progress(Some(label), Some(self.bytes()));
-        let read = |(work, block): &mut (Workspace, Buffer), region: &Region| {
-            block.reset(region.count() * width);
-            tensor.read(region, block, work)
-        };
-        let mut regions = tiles.iter();
-        executor::run(
-            engine.budget.threads.min(tiles.len()),
-            || (Workspace::new(engine, tensor.buffers() + own_buffers), Buffer::default()),
-            |worker| match regions.next() {
-                Some(region) if sequential => read(worker, &region).map(|()| Some(region)),
-                other => Ok(other),
-            },
-            |worker, region| {
-                if !sequential {
-                    read(worker, region)?;
-                }
-                let (work, block) = worker;
-                progress.advance(block.len());
-                let to = target.region(region).flipped(&reversed);
-                if reversed.is_empty() {
-                    return place.write(width, block, &to);
-                }
-                let (mut turned, dense) = (work.buffer(block.len()), Layout::contiguous(&region.shape));
-                kernel::copy(width, block, &dense.flipped(&reversed), &mut turned, &dense);
-                place.write(width, &turned, &to)
-            },
-            None,
-        )
     }
 }

@@ -2,7 +2,9 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::sync::Mutex;
 
+use super::context::lock;
 use crate::error::{About, Result, fail};
 use crate::kernel;
 use crate::layout::{Layout, Region, Tiles};
@@ -38,6 +40,10 @@ impl Place for FilePlace<'_> {
         {
             return Ok(());
         }
+        // The system lets one thread write to a file at a time. Workers that took turns run by run would all finish
+        // together, and then leave the file idle while they all read.
+        static WRITING: Mutex<()> = Mutex::new(());
+        let _turn = (starts.len() > 1).then(|| lock(&WRITING));
         for (bytes, start) in block.chunks_exact(run * width).zip(starts) {
             self.file.write_all_at(bytes, (self.start + start as usize * width) as u64).about(self.name)?;
         }

@@ -1,11 +1,12 @@
 //! The tensor: a dtype, and a layout over a shared source of elements.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
-use super::context::lock;
+use super::deferred::Deferred;
+use super::executor::Phase;
 use super::node::{Computed, Packed};
 use super::window::Window;
-use super::{Declared, Engine, Recipe, Scratch, Storage, Workspace, tiling};
+use super::{Declared, Engine, Recipe, Storage, Workspace, tiling};
 use crate::dtype::{ByteOrder, DType, Scalar};
 use crate::error::{Result, size};
 use crate::kernel;
@@ -25,18 +26,6 @@ pub(super) enum Source {
     Deferred(Deferred),
     Computed(Computed),
     Window(Window),
-}
-
-type Fill = Box<dyn FnOnce(&Engine, &Scratch) -> Result<()> + Send>;
-
-/// Storage that a pass of its own fills before anything reads it.
-pub(super) struct Deferred {
-    purpose: &'static str,
-    bytes: usize,
-    efficient_run: usize,
-    /// The tensor that the pass reads, and the pass. Both are dropped once it has run.
-    pending: Mutex<Option<(Tensor, Fill)>>,
-    storage: OnceLock<Result<Storage>>,
 }
 
 /// Something in a plan that holds data.
@@ -65,28 +54,6 @@ impl Tensor {
 
     pub fn scalar(dtype: DType, value: Scalar) -> Self {
         Self::dense(dtype, &[], Storage::small(value.to_bytes(dtype)))
-    }
-
-    /// A tensor that `fill` writes whole, from `input`, when it is first needed.
-    pub fn deferred(
-        engine: &Engine,
-        purpose: &'static str,
-        (dtype, shape): (DType, &[usize]),
-        input: Tensor,
-        fill: impl FnOnce(&Engine, &Tensor, &Scratch) -> Result<()> + Send + 'static,
-    ) -> Self {
-        let layout = Layout::contiguous(shape);
-        let bytes = layout.count() * dtype.width();
-        let efficient_run = Storage::expected_run(bytes, &engine.budget.mapped);
-        let pending = Mutex::new(Some((
-            input.clone(),
-            Box::new(move |engine: &Engine, to: &Scratch| fill(engine, &input, to)) as Fill,
-        )));
-        Self::new(
-            dtype,
-            layout,
-            Source::Deferred(Deferred { purpose, bytes, efficient_run, pending, storage: OnceLock::new() }),
-        )
     }
 
     pub(super) fn decoded(self, order: ByteOrder) -> Self {
@@ -160,6 +127,20 @@ impl Tensor {
         }
     }
 
+    /// When a job must read its part.
+    pub fn phase(&self) -> Phase {
+        if self.is_sequential() { Phase::InOrder } else { Phase::Parallel }
+    }
+
+    /// The same values, readable in any order without a spill, if there is a way. It may compute more.
+    pub fn seekable(&self) -> Option<Self> {
+        match &*self.source {
+            _ if !self.is_sequential() => Some(self.clone()),
+            Source::Computed(computed) => Some(computed.twin.as_ref()?.with_layout(self.layout.clone())),
+            _ => None,
+        }
+    }
+
     fn measure(&self, of_node: fn(&Computed) -> usize, of_storage: usize) -> usize {
         match &*self.source {
             Source::Stored(_) | Source::Deferred(_) => of_storage,
@@ -209,7 +190,7 @@ impl Tensor {
     fn inputs(&self) -> Vec<Self> {
         match &*self.source {
             Source::Stored(_) => Vec::new(),
-            Source::Deferred(deferred) => lock(&deferred.pending).iter().map(|(input, _)| input.clone()).collect(),
+            Source::Deferred(deferred) => deferred.input().into_iter().collect(),
             Source::Computed(computed) => computed.inputs.clone(),
             Source::Window(window) => vec![window.upstream.clone()],
         }
@@ -217,26 +198,17 @@ impl Tensor {
 
     /// Runs the passes that must come before any read.
     pub fn prepare(&self, engine: &Engine) -> Result<()> {
-        let Source::Deferred(deferred) = &*self.source else {
-            return self.inputs().iter().try_for_each(|input| input.prepare(engine));
-        };
-        let run = || {
-            let scratch = Scratch::sized(engine, deferred.bytes)?;
-            let pending = lock(&deferred.pending).take();
-            pending.map_or(Ok(()), |(_, fill)| fill(engine, &scratch))?;
-            Ok(scratch.into_storage(engine))
-        };
-        deferred.storage.get_or_init(run).as_ref().map(|_| ()).map_err(Clone::clone)
+        match &*self.source {
+            Source::Deferred(deferred) => deferred.run(engine),
+            _ => self.inputs().iter().try_for_each(|input| input.prepare(engine)),
+        }
     }
 
     /// The spills and windows behind this tensor, in the order in which they fill.
     pub fn stages(&self, engine: &Engine) -> Vec<Stage> {
         let mut stages: Vec<_> = self.inputs().iter().flat_map(|input| input.stages(engine)).collect();
         let description = match &*self.source {
-            Source::Deferred(Deferred { purpose, bytes, .. }) if *bytes <= engine.budget.held.size() => {
-                format!("{purpose} {} in memory", size(*bytes))
-            }
-            Source::Deferred(Deferred { purpose, bytes, .. }) => format!("{purpose} {} on disk", size(*bytes)),
+            Source::Deferred(deferred) => deferred.describe(engine),
             Source::Window(window) => format!("window of {}", size(window.bytes())),
             Source::Stored(_) | Source::Computed(_) => return stages,
         };
@@ -247,7 +219,7 @@ impl Tensor {
     pub(super) fn storage(&self) -> Option<&Storage> {
         match &*self.source {
             Source::Stored(storage) => Some(storage),
-            Source::Deferred(deferred) => deferred.storage.get()?.as_ref().ok(),
+            Source::Deferred(deferred) => deferred.storage(),
             Source::Computed(_) | Source::Window(_) => None,
         }
     }

@@ -26,6 +26,7 @@ fn rereads(grain: &[usize], tile: &[usize]) -> f64 {
     grain.iter().zip(tile).map(|(&wanted, &side)| (wanted as f64 / side as f64).max(1.0)).product()
 }
 
+#[derive(Clone, Copy)]
 pub struct Sizing<'a> {
     pub shape: &'a [usize],
     pub grain: &'a [usize],
@@ -50,8 +51,17 @@ impl Sizing<'_> {
     }
 
     fn tile(&self) -> Dims {
-        let mut grain = Dims::from_slice(self.grain);
-        let long_run = (LONG_WRITE / self.width).min(self.usual).max(1);
+        self.fitted((LONG_WRITE / self.width).min(self.usual).max(1))
+    }
+
+    /// A box that is good to read and stays in cache, whatever runs of the output it gives.
+    pub fn piece(&self) -> Dims {
+        Self { usual: self.usual.div_ceil(4), ..*self }.fitted(1)
+    }
+
+    /// A box that the budget allows. It gives up grain while its runs of the output are far from `long_run`.
+    fn fitted(&self, long_run: usize) -> Dims {
+        let mut grain: Dims = self.grain.iter().zip(self.shape).map(|(&wanted, &len)| wanted.min(len)).collect();
         loop {
             if count(&grain) <= self.most {
                 let (tile, run) = self.grown(&grain, long_run);

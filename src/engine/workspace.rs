@@ -22,7 +22,11 @@ pub struct Borrowed<'a> {
 impl<'a> Workspace<'a> {
     /// For work that holds up to `buffers` at once.
     pub fn new(engine: &'a Engine, buffers: usize) -> Self {
-        Self { engine, limit: engine.budget.buffer_limit(buffers), spare: RefCell::default() }
+        Self::with_limit(engine, engine.budget.buffer_limit(buffers))
+    }
+
+    pub(super) fn with_limit(engine: &'a Engine, limit: usize) -> Self {
+        Self { engine, limit, spare: RefCell::default() }
     }
 
     /// `bytes` of unspecified content.

@@ -99,6 +99,11 @@ impl Tiles {
         tile
     }
 
+    /// Of a tile that is not at an edge.
+    pub fn shape(&self) -> &[usize] {
+        &self.tile
+    }
+
     pub fn len(&self) -> usize {
         count(&self.grid)
     }

@@ -187,6 +187,16 @@ impl Layout {
         self.region(&Region::whole(&self.shape).with_range(axis, range))
     }
 
+    /// Every `step`-th index of `axis`, from the first.
+    pub fn stepped(&self, axis: usize, step: usize) -> Self {
+        let mut stepped = self.clone();
+        stepped.shape[axis] = self.shape[axis].div_ceil(step);
+        if stepped.shape[axis] > 1 {
+            stepped.strides[axis] *= step as isize;
+        }
+        stepped
+    }
+
     pub fn halves(&self, axis: usize) -> [Self; 2] {
         let len = self.shape[axis];
         [self.narrowed(axis, 0..len / 2), self.narrowed(axis, len / 2..len)]
@@ -246,11 +256,7 @@ impl Layout {
 
     /// Every `step`-th window of `size` along `axis`, with the window as a new last axis.
     pub fn windows(&self, axis: usize, size: usize, step: usize) -> Result<Self> {
-        let mut windows = self.clone();
-        windows.shape[axis] = (self.shape[axis] - size) / step + 1;
-        if windows.shape[axis] > 1 {
-            windows.strides[axis] *= step as isize;
-        }
+        let mut windows = self.narrowed(axis, 0..self.shape[axis] + 1 - size).stepped(axis, step);
         windows.shape.push(size);
         windows.strides.push(self.strides[axis]);
         check_shape(&windows.shape)?;

@@ -2,7 +2,7 @@
 
 use super::promote::stored;
 use super::view::select;
-use crate::engine::{Access, Engine, Node, Recipe, Tensor, Value, Workspace};
+use crate::engine::{Engine, Node, Recipe, Tensor, Value, Workspace};
 use crate::error::Result;
 use crate::layout::{Dims, Layout, Pick, Region, Selection, SliceRule, SliceSpec};
 
@@ -20,8 +20,8 @@ pub fn slice_assign(engine: &Engine, a: &Tensor, spec: &SliceSpec, rule: SliceRu
         return Ok(a.clone());
     }
     let (lattice, value) = ascending(&selection, &value);
-    let recipe = Recipe::new(a.dtype(), a.shape()).aligned_input(a.clone()).grain(&value.grain());
-    Ok(recipe.input(value, Access::InOrder).build(engine, Assign { lattice }))
+    let recipe = Recipe::new(a.dtype(), a.shape()).aligned_input(a.clone()).aligned_input(value);
+    Ok(recipe.build(engine, Assign { lattice }))
 }
 
 /// What writing into stored elements takes: the values, already checked and kept apart from wherever they came from,

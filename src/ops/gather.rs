@@ -65,6 +65,7 @@ pub fn gather(engine: &Engine, a: &Tensor, indices: &Tensor, axis: i64) -> Resul
 pub(super) fn take(engine: &Engine, a: &Tensor, indices: &Indices, axis: usize) -> Result<Tensor> {
     let shape = [&a.shape()[..axis], indices.tensor.shape(), &a.shape()[axis + 1..]].concat();
     check_shape(&shape)?;
+    let a = &a.settled(engine, Access::FreeFrom(axis + usize::from(indices.ascending)));
     // Many scattered rows of a transposed input would each cost as much as a whole band of it.
     let [_, len, inner] = Region::whole(a.shape()).around(axis);
     let scatters_rows = inner > 1 && !indices.ascending && indices.tensor.count() > len / 8 && a.grain()[axis] > 1;

@@ -9,7 +9,7 @@ use super::cast::widen;
 use super::elementwise::undefined;
 use super::view::axes_or_all;
 use crate::dtype::{Bool, DType, Kind, Scalar, with_element};
-use crate::engine::executor::{self, Flow};
+use crate::engine::executor::{self, Flow, Phase};
 use crate::engine::{Access, Engine, Node, Recipe, Scratch, Tensor, Workspace};
 use crate::error::{Result, fail};
 use crate::kernel::extreme::{Extreme, Position, with_ordered};
@@ -122,10 +122,12 @@ impl Folding {
         let whole = Region::whole(a.shape());
         let ([_, len, inner], shape) = (whole.around(axis), whole.with_range(axis, 0..1).shape);
         let rows = (SEGMENT / inner).max(FEWEST_ROWS);
-        // With one segment, any box of the result stands alone. A stream would need a window as large as a slab.
-        if len <= rows && !(a.is_sequential() && len * inner > SEGMENT) {
-            let (grain, access) = (a.grain(), if inner == 1 { Access::InOrder } else { Access::FreeFrom(axis) });
-            let recipe = Recipe::new(reducer.output, &shape).grain(&grain).input(a, access);
+        let (a, access) =
+            (a.settled(engine, Access::InOrder), if inner == 1 { Access::InOrder } else { Access::FreeFrom(axis) });
+        // With one segment, any box of the result stands alone. A stream then needs a window as large as a slab.
+        let has_window = || len * inner <= SEGMENT && a.settled(engine, access).is_sequential();
+        if len <= rows && (!a.is_sequential() || has_window()) {
+            let recipe = Recipe::new(reducer.output, &shape).grain(&a.grain()).input(a, access);
             return recipe.buffers(2, reducer.state_width).cost(len.div_ceil(4)).build(engine, self);
         }
         let room = (engine.budget.buffer_limit(a.buffers() + 5) / reducer.state_width.max(a.widest())).max(1);
@@ -142,11 +144,13 @@ impl Folding {
 
     fn run_segments(self, engine: &Engine, a: &Tensor, tiles: &Tiles, rows: usize, result: &Scratch) -> Result<()> {
         a.prepare(engine)?;
-        let (axis, len, sequential) = (self.axis, a.shape()[self.axis], a.is_sequential());
+        let (axis, len) = (self.axis, a.shape()[self.axis]);
         let segments =
             |tile: Region| (0..len).step_by(rows).map(move |row| tile.with_range(axis, row..len.min(row + rows)));
-        let mut jobs = tiles.iter().flat_map(segments);
-        let fold = |(work, states): &mut (Workspace, Buffer), segment: &Region| {
+        let fold = |(work, states): &mut (Workspace, Buffer), segment: &Region, phase: Phase| {
+            if phase != a.phase() {
+                return Ok(());
+            }
             states.reset(segment.count() / segment.shape[axis] * self.reducer.state_width);
             self.fold(a, segment, states, work)
         };
@@ -167,14 +171,11 @@ impl Folding {
             }
             Ok(Flow::Continue(()))
         };
-        executor::run(
+        executor::run_each(
             engine.budget.threads.min(tiles.len() * len.div_ceil(rows)),
             || (Workspace::new(engine, a.buffers() + 5), Buffer::default()),
-            |worker| match jobs.next() {
-                Some(segment) if sequential => fold(worker, &segment).map(|()| Some(segment)),
-                other => Ok(other),
-            },
-            |worker, segment| if sequential { Ok(()) } else { fold(worker, segment) },
+            tiles.iter().flat_map(segments),
+            fold,
             Some(&mut merge),
         )
     }

@@ -8,7 +8,7 @@ use super::cast::widen;
 use super::elementwise::undefined;
 use super::join::joined;
 use crate::dtype::Scalar;
-use crate::engine::{Engine, Node, Recipe, Scratch, Tensor, Workspace};
+use crate::engine::{Access, Engine, Node, Recipe, Scratch, Tensor, Workspace};
 use crate::error::{Result, fail};
 pub use crate::kernel::scan::Running;
 use crate::kernel::scan::{self, Piece};
@@ -16,6 +16,10 @@ use crate::layout::{Dims, Region, Tiles, resolve_axis};
 
 /// Elements computed at a time on the way to those that were asked for.
 const STRIDE: usize = 64 << 10;
+
+/// The least distance between checkpoints: they take a 64th of the size, and a piece of a block spans that much anyway.
+const CHECKPOINT_ROWS: usize = 64;
+const CHECKPOINT_BYTES: usize = 4 << 10;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Direction {
@@ -43,31 +47,60 @@ pub fn scan(engine: &Engine, op: Running, a: &Tensor, direction: Direction) -> R
 }
 
 fn inclusive(engine: &Engine, op: Running, a: &Tensor, axis: usize) -> Result<Tensor> {
-    let width = a.dtype().width();
-    let lanes = Lanes { kernel: scan::scan(op, a.dtype()).ok_or_else(|| undefined(a.dtype()))?, axis };
+    let kernel = scan::scan(op, a.dtype()).ok_or_else(|| undefined(a.dtype()))?;
+    let (a, width) = (a.settled(engine, Access::InOrder), a.dtype().width());
     let [_, len, inner] = Region::whole(a.shape()).around(axis);
-    let recipe = Recipe::new(a.dtype(), a.shape()).aligned_input(a.clone()).buffers(2, width);
+    let lanes = Lanes { kernel, axis, spacing: len.max(1) };
     // Where a block can hold whole lanes, blocks are independent and every core helps.
     let slab_fits = len * inner * width <= engine.budget.buffer_limit(a.buffers() + 4).min(4 << 20);
     let lanes_are_short = len <= if inner * width <= engine.budget.held.size() / 2 { 8 } else { 256 };
-    if a.is_sequential() || !(slab_fits || lanes_are_short) {
-        return Ok(recipe.sequential().build(engine, Resumed { lanes, progress: Mutex::default() }));
+    let in_any_order = |a: Tensor| match slab_fits || lanes_are_short {
+        true => lanes.in_any_order(engine, &a),
+        false => Lanes { spacing: (CHECKPOINT_BYTES / (inner * width)).max(CHECKPOINT_ROWS), ..lanes }
+            .in_any_order(engine, &a),
+    };
+    if !a.is_sequential() && (slab_fits || lanes_are_short) {
+        return Ok(in_any_order(a));
     }
-    let mut grain: Dims = smallvec![1; a.rank()];
-    grain[axis] = len;
-    if let Some(rows) = axis.checked_sub(1).filter(|_| inner == 1 && len * width <= 256 << 10) {
-        grain[rows] = scan::INTERLEAVED;
-    }
-    Ok(recipe.grain(&grain).build(engine, lanes))
+    Ok(lanes.in_order(engine, &a, a.seekable().map(in_any_order)))
 }
 
-/// Computes any box from the start of its lanes.
+/// Computes any box, from the start of its lanes or from the last checkpoint before it.
+#[derive(Clone, Copy)]
 struct Lanes {
     kernel: scan::Scan,
     axis: usize,
+    /// The rows from one checkpoint to the next. A checkpoint holds the totals of all rows before it.
+    spacing: usize,
 }
 
 impl Lanes {
+    fn recipe(a: &Tensor) -> Recipe {
+        Recipe::new(a.dtype(), a.shape()).aligned_input(a.clone()).buffers(2, a.dtype().width())
+    }
+
+    fn in_order(self, engine: &Engine, a: &Tensor, twin: Option<Tensor>) -> Tensor {
+        Self::recipe(a).sequential().twin(twin).build(engine, Resumed { lanes: self, progress: Mutex::default() })
+    }
+
+    fn in_any_order(self, engine: &Engine, a: &Tensor) -> Tensor {
+        let Self { axis, spacing, .. } = self;
+        let [_, len, inner] = Region::whole(a.shape()).around(axis);
+        let mut grain: Dims = smallvec![1; a.rank()];
+        grain[axis] = spacing;
+        if let Some(rows) = axis.checked_sub(1).filter(|_| inner == 1 && spacing * a.dtype().width() <= 256 << 10) {
+            grain[rows] = scan::INTERLEAVED;
+        }
+        let recipe = Self::recipe(a).grain(&grain);
+        if len <= spacing {
+            return recipe.build(engine, self);
+        }
+        let totals = self.in_order(engine, a, None);
+        let checkpoints =
+            totals.with_layout(totals.layout().narrowed(axis, spacing - 1..len - 1).stepped(axis, spacing));
+        recipe.input(checkpoints.spilled(engine), Access::Random).build(engine, self)
+    }
+
     /// Reads a box and scans it, going on from `totals`.
     fn advance(
         &self,
@@ -88,8 +121,12 @@ impl Node for Lanes {
     fn fill(&self, inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
         let (input, start) = (&inputs[0], region.start[self.axis]);
         let mut totals = work.buffer(out.len() / region.shape[self.axis]);
+        let passed_checkpoints = start / self.spacing;
+        if let Some(last) = passed_checkpoints.checked_sub(1) {
+            inputs[1].read(&region.with_range(self.axis, last..last + 1), &mut totals, work)?;
+        }
         let stride = (input.room(work).min(STRIDE) * input.dtype().width() / totals.len()).max(region.shape[self.axis]);
-        for first in (0..start).step_by(stride) {
+        for first in (passed_checkpoints * self.spacing..start).step_by(stride) {
             let before = region.with_range(self.axis, first..start.min(first + stride));
             let mut passed = work.buffer(before.shape[self.axis] * totals.len());
             self.advance(input, &before, &mut passed, &mut totals, work)?;
