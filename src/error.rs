@@ -1,6 +1,5 @@
 //! The one error type below the command line.
 
-use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io;
 
@@ -74,37 +73,3 @@ macro_rules! fail {
 }
 
 pub(crate) use {error, fail};
-
-/// Whether a terminal would act on a character rather than show it: controls, and changes of direction.
-pub fn is_hostile(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Text from a file, made safe for a terminal.
-pub fn shown(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_hostile) {
-        return Cow::Borrowed(text);
-    }
-    text.chars().map(|c| if is_hostile(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
-
-/// The start of a piece of input, in quotes, for a message.
-pub fn quoted(bytes: &[u8]) -> String {
-    const LONGEST: usize = 40;
-    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST)]);
-    format!("'{}{}'", shown(&text), if bytes.len() > LONGEST { "..." } else { "" })
-}
-
-/// `1 value`, `2 values`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// A number of bytes as people read it: `1.5 MiB`.
-pub fn size(bytes: usize) -> String {
-    const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-    match bytes.max(1).ilog2() / 10 {
-        0 => format!("{bytes} B"),
-        unit => format!("{:.1} {}", bytes as f64 / (1u64 << (10 * unit)) as f64, UNITS[unit as usize]),
-    }
-}

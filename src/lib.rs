@@ -28,6 +28,7 @@ mod layout;
 mod dtype;
 
 mod error;
+mod phrases;
 
 #[cfg(fuzzing)]
 pub mod fuzz;

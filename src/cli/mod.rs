@@ -9,7 +9,9 @@ mod help;
 mod options;
 mod plan;
 mod session;
+mod sorter;
 pub(crate) mod split;
+mod survey;
 mod values;
 
 use std::ffi::OsString;

@@ -9,9 +9,10 @@ use clap::{Args, ColorChoice};
 use super::values::{DTypeParser, byte_count, formats, positive, raw_spec};
 use crate::dtype::DType;
 use crate::engine::{Budget, Engine};
-use crate::error::{Result, fail, size};
+use crate::error::{Result, fail};
 use crate::format::{Destination, Encoding, Filter, Format, RawSpec, ReadOptions, Writer};
 use crate::os;
+use crate::phrases::size;
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Input and output (anywhere on the line)", about = None, long_about = None)]

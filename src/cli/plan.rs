@@ -4,7 +4,7 @@ use super::session::{Feed, Session, Source};
 use crate::engine::{Engine, Stage, Tensor};
 use crate::error::Result;
 use crate::format::{Contents, Encoding, Input, Member, Writer};
-use crate::layout::listed;
+use crate::phrases::listed;
 use crate::report::{Console, aligned};
 
 /// A collection is shown by its first member.

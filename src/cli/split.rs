@@ -1,10 +1,9 @@
 //! From the words of a command line to its parts.
 //!
-//! clap can neither chain commands nor tell `-3:` from a flag. So the words are first sorted here into commands,
+//! clap can neither chain commands nor tell `-3:` from a flag. So the words are first sorted into commands,
 //! options and positional arguments, and each list is then handed to clap in a form that it cannot misread.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 
 use anyhow::{Context, anyhow, bail};
 use clap::FromArgMatches;
@@ -14,7 +13,8 @@ use super::command::{Action, Command, Takes};
 use super::commands;
 use super::options::Options;
 use super::session::{Feed, Source};
-use crate::error::counted;
+use super::sorter::{Segment, Sorter};
+use crate::phrases::counted;
 
 pub enum Request<'a> {
     Run(Line),
@@ -30,148 +30,6 @@ pub enum Request<'a> {
 pub struct Line {
     pub options: Options,
     pub links: Vec<(Action, Feed)>,
-}
-
-/// The words of one command.
-pub struct Segment<'a> {
-    pub command: &'a Command,
-    pub parser: clap::Command,
-    options: Vec<OsString>,
-    pub positionals: Vec<OsString>,
-}
-
-/// The words of a line, sorted as far as they go.
-pub struct Sorter<'a> {
-    commands: &'a [Command],
-    pub global_parser: clap::Command,
-    globals: Vec<OsString>,
-    pub segments: Vec<Segment<'a>>,
-    pub wants_command: bool,
-    /// The option whose value comes next, and whether it is a global one.
-    pub pending: Option<(clap::Arg, bool)>,
-    options_ended: bool,
-}
-
-/// Whether a word that begins with `-` is a value all the same.
-fn is_negative_value(word: &[u8]) -> bool {
-    let first = word.split(|&byte| byte == b',').next().unwrap_or_default();
-    word.get(1).is_none_or(|byte| b"0123456789.:".contains(byte)) || fast_float2::parse::<f64, _>(first).is_ok()
-}
-
-impl<'a> Sorter<'a> {
-    pub fn new(commands: &'a [Command]) -> Self {
-        // A later setting wins, as in a wrapper script, but a second output must not quietly take the first one's place.
-        let repeatable = |arg: clap::Arg| match arg.get_id().clone() {
-            id if id == "output" || matches!(arg.get_action(), clap::ArgAction::Append) => arg,
-            id => arg.overrides_with(id),
-        };
-        let global_parser = Options::parser()
-            .disable_help_flag(true)
-            .mut_args(repeatable)
-            .override_usage("tensor COMMAND [INPUT] [ARGS] [OPTIONS]");
-        Self {
-            commands,
-            global_parser,
-            globals: Vec::new(),
-            segments: Vec::new(),
-            wants_command: true,
-            pending: None,
-            options_ended: false,
-        }
-    }
-
-    pub fn takes_options(&self) -> bool {
-        self.pending.is_none() && !self.options_ended
-    }
-
-    pub fn push(&mut self, word: &OsStr) -> anyhow::Result<()> {
-        if let Some((arg, global)) = self.pending.take() {
-            self.keep(&arg, global, Some(word));
-            return Ok(());
-        }
-        match word.as_bytes() {
-            b"then" if self.wants_command => bail!("'then' must stand between two commands"),
-            b"then" => (self.wants_command, self.options_ended) = (true, false),
-            b"--" if !self.options_ended => self.options_ended = true,
-            [b'-', b'-', long @ ..] if !self.options_ended => {
-                let mut parts = long.splitn(2, |&byte| byte == b'=');
-                let (name, value) = (parts.next().unwrap_or_default(), parts.next());
-                let (arg, global) =
-                    self.find(word, |arg| arg.get_long().is_some_and(|long| long.as_bytes() == name))?;
-                self.option(arg, global, value);
-            }
-            bytes @ [b'-', letters @ ..] if !self.options_ended && !is_negative_value(bytes) => {
-                for (at, &letter) in letters.iter().enumerate() {
-                    let (arg, global) = self.find(word, |arg| arg.get_short() == Some(letter.into()))?;
-                    if arg.get_action().takes_values() {
-                        let rest = &letters[at + 1..];
-                        self.option(arg, global, (!rest.is_empty()).then(|| rest.strip_prefix(b"=").unwrap_or(rest)));
-                        break;
-                    }
-                    self.option(arg, global, None);
-                }
-            }
-            _ => match self.segments.last_mut().filter(|_| !self.wants_command) {
-                Some(segment) => segment.positionals.push(word.into()),
-                None => {
-                    let command = commands::find(self.commands, &word.to_string_lossy())?;
-                    self.segments.push(Segment {
-                        command,
-                        parser: command.parser(),
-                        options: Vec::new(),
-                        positionals: Vec::new(),
-                    });
-                    self.wants_command = false;
-                }
-            },
-        }
-        Ok(())
-    }
-
-    pub fn current(&self) -> Option<&Segment<'a>> {
-        self.segments.last().filter(|_| !self.wants_command)
-    }
-
-    /// The options that may stand here, each with whether it is a global one.
-    pub fn known_options(&self) -> impl Iterator<Item = (&clap::Arg, bool)> {
-        let own = self.current().into_iter().flat_map(|segment| segment.parser.get_arguments());
-        own.map(|arg| (arg, false))
-            .chain(self.global_parser.get_arguments().map(|arg| (arg, true)))
-            .filter(|(arg, _)| !arg.is_positional())
-    }
-
-    fn find(&self, word: &OsStr, is_it: impl Fn(&clap::Arg) -> bool) -> anyhow::Result<(clap::Arg, bool)> {
-        if let Some((arg, global)) = self.known_options().find(|(arg, _)| is_it(arg)) {
-            return Ok((arg.clone(), global));
-        }
-        let word = word.to_string_lossy();
-        let longs = self.known_options().filter_map(|(arg, _)| arg.get_long());
-        let similar = commands::closest(word.trim_start_matches('-').split('=').next().unwrap_or_default(), longs);
-        let name = self.current().map(|segment| segment.command.name);
-        let advice = match (similar, name) {
-            (Some(similar), _) => format!("did you mean --{similar}?"),
-            (None, Some(name)) => format!("see 'tensor {name} --help'"),
-            (None, None) => "a command's own options come after its name".into(),
-        };
-        bail!("{}unknown option '{word}'; {advice}", name.map(|name| format!("{name}: ")).unwrap_or_default())
-    }
-
-    fn option(&mut self, arg: clap::Arg, global: bool, value: Option<&[u8]>) {
-        match value {
-            None if arg.get_action().takes_values() => self.pending = Some((arg, global)),
-            _ => self.keep(&arg, global, value.map(OsStr::from_bytes)),
-        }
-    }
-
-    fn keep(&mut self, arg: &clap::Arg, global: bool, value: Option<&OsStr>) {
-        let mut word = OsString::from(format!("--{}", arg.get_long().unwrap_or_default()));
-        word.extend(value.into_iter().flat_map(|value| ["=".as_ref(), value]));
-        self.segments
-            .last_mut()
-            .filter(|_| !global)
-            .map_or(&mut self.globals, |segment| &mut segment.options)
-            .push(word);
-    }
 }
 
 pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Request<'_>> {

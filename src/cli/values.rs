@@ -9,7 +9,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use crate::dtype::{ByteOrder, DType, Decimal, Scalar, Spelling};
 use crate::error::{Error, Result, error, fail};
 use crate::format::{Format, RawSpec, npy};
-use crate::layout::without_brackets;
+use crate::phrases::without_brackets;
 
 /// `2,3`, `2x3`, `[2, 3]` or `(2, 3)`. `[]` is empty.
 #[derive(Debug, Clone)]

@@ -51,9 +51,13 @@ impl Checksum {
         checksum
     }
 
-    pub(super) fn count_fetch(&self, bytes: usize, of_whole: usize) {
+    /// Says how many of the bytes are a tensor's elements, as against its header.
+    pub(super) fn guard(&self, elements: usize) {
+        self.whole.store(elements, Relaxed);
+    }
+
+    pub(super) fn count_fetch(&self, bytes: usize) {
         self.fetched.fetch_add(bytes, Relaxed);
-        self.whole.store(of_whole, Relaxed);
     }
 
     pub(super) fn observe(&self, offset: usize, bytes: &[u8]) {

@@ -6,8 +6,9 @@ use super::context::lock;
 use super::tensor::Source;
 use super::{Engine, Scratch, Storage, Tensor};
 use crate::dtype::DType;
-use crate::error::{Result, size};
+use crate::error::Result;
 use crate::layout::Layout;
+use crate::phrases::size;
 
 type Fill = Box<dyn FnOnce(&Engine, &Tensor, &Scratch) -> Result<()> + Send>;
 

@@ -11,6 +11,7 @@ mod node;
 mod pass;
 mod pick;
 mod place;
+mod reader;
 mod scratch;
 mod storage;
 mod stream;

@@ -1,6 +1,5 @@
 //! Bytes that can be read in any order, in memory or in a file.
 
-use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -96,10 +95,6 @@ impl Storage {
         Ok(bytes)
     }
 
-    pub fn reader(&self) -> StorageReader {
-        StorageReader { storage: Arc::new(self.part(0..self.len())), at: 0 }
-    }
-
     fn mapping(&self) -> Option<&Mapping> {
         let Backing::File { file, allowance, .. } = &self.backing else { return None };
         let map = || {
@@ -124,10 +119,12 @@ impl Storage {
         Ok(true)
     }
 
+    pub(super) fn checksum(&self) -> Option<&Checksum> {
+        if let Backing::File { checksum, .. } = &self.backing { checksum.as_deref() } else { None }
+    }
+
     fn count_fetch(&self, bytes: usize) {
-        if let Backing::File { checksum: Some(checksum), .. } = &self.backing {
-            checksum.count_fetch(bytes, self.len());
-        }
+        self.checksum().inspect(|checksum| checksum.count_fetch(bytes));
     }
 
     /// The length of run, in bytes, below which reading gets slow. `scattered` says that it will matter, and so
@@ -160,8 +157,7 @@ impl Storage {
             return self.read_at(&mut dst[to.span().start * width..][..bytes], from.span().start * width);
         }
         // A checksum is cheapest taken from long reads as they pass.
-        let summing =
-            matches!(self.backing, Backing::File { checksum: Some(_), .. }) && from.ascending().is_contiguous();
+        let summing = self.checksum().is_some() && from.ascending().is_contiguous();
         if !summing && self.with_resident(bytes, |src| kernel::copy(width, src, from, dst, to))? {
             return Ok(());
         }
@@ -201,34 +197,5 @@ impl Storage {
         }
         kernel::copy(width, &stage, &Layout::from_axes(staged_offset, axes), dst, to);
         Ok(())
-    }
-}
-
-/// Storage for crates that read from a stream.
-#[derive(Clone)]
-pub struct StorageReader {
-    storage: Arc<Storage>,
-    at: u64,
-}
-
-impl Read for StorageReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let at = (self.at as usize).min(self.storage.len());
-        let len = buffer.len().min(self.storage.len() - at);
-        self.storage.read_at(&mut buffer[..len], at)?;
-        self.at += len as u64;
-        Ok(len)
-    }
-}
-
-impl Seek for StorageReader {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let at = match to {
-            SeekFrom::Start(at) => Some(at),
-            SeekFrom::Current(by) => self.at.checked_add_signed(by),
-            SeekFrom::End(by) => (self.storage.len() as u64).checked_add_signed(by),
-        };
-        self.at = at.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.at)
     }
 }

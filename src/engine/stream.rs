@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 use super::context::{Closing, lock};
 use super::{Engine, Node, Recipe, Tensor, Workspace};
 use crate::dtype::{ByteOrder, DType};
-use crate::error::{About, Error, Result, counted, error, fail};
-use crate::layout::{Layout, Region, listed};
+use crate::error::{About, Error, Result, error, fail};
+use crate::layout::{Layout, Region};
+use crate::phrases::{counted, listed};
 
 /// What a header, or the user, says that some bytes hold.
 #[derive(Debug, Clone)]

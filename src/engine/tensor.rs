@@ -8,9 +8,10 @@ use super::node::{Computed, Packed};
 use super::window::Window;
 use super::{Declared, Engine, Recipe, Storage, Workspace, tiling};
 use crate::dtype::{ByteOrder, DType, Scalar};
-use crate::error::{Result, size};
+use crate::error::Result;
 use crate::kernel;
 use crate::layout::{Dims, Layout, Region, Tiles};
+use crate::phrases::size;
 
 #[derive(Clone)]
 pub struct Tensor {
@@ -48,6 +49,8 @@ impl Tensor {
     /// Elements of a file, read where they lie.
     pub fn declared(engine: &Engine, declared: Declared, storage: &Storage) -> Result<Self> {
         declared.check_size(engine, storage.len())?;
+        // An empty tensor is never fetched, and its header alone is not worth a pass.
+        storage.checksum().inspect(|checksum| checksum.guard(declared.bytes().max(1)));
         let source = Source::Stored(storage.part(0..declared.bytes()));
         Ok(Self::new(declared.dtype, declared.layout, source).decoded(declared.order))
     }

@@ -6,9 +6,10 @@ use std::rc::Rc;
 
 use super::{Collection, Entry, Format, Member, npy};
 use crate::engine::{Engine, FilePlace, Tensor};
-use crate::error::{About, Result, fail, shown};
+use crate::error::{About, Result, fail};
 use crate::layout::Layout;
 use crate::os::{self, AtomicFolder, FileId};
+use crate::phrases::shown;
 
 /// `load` takes a file's name for messages, and its path.
 pub(super) fn read(
@@ -31,6 +32,11 @@ pub(super) fn read(
     Collection::in_natural_order(name, files.into_iter().filter(is_member).map(member).collect())
 }
 
+/// Output that is still being written, and the side files that macOS leaves.
+fn is_passed_over(file_name: &str) -> bool {
+    [os::LITTER_PREFIX, "._"].iter().any(|prefix| file_name.starts_with(prefix))
+}
+
 /// Follows links, but never back into a folder that it is inside.
 fn walk(folder: &Path, above: &mut Vec<FileId>, files: &mut Vec<PathBuf>) -> Result<()> {
     let name = shown(&folder.to_string_lossy()).into_owned();
@@ -42,8 +48,7 @@ fn walk(folder: &Path, above: &mut Vec<FileId>, files: &mut Vec<PathBuf>) -> Res
     for entry in folder.read_dir().about(&name)? {
         let entry = entry.about(&name)?;
         let (path, kind) = (entry.path(), entry.file_type().about(&name)?);
-        // Output that is still being written, and the side files that macOS leaves.
-        if [os::LITTER_PREFIX, "._"].iter().any(|prefix| entry.file_name().to_string_lossy().starts_with(prefix)) {
+        if is_passed_over(&entry.file_name().to_string_lossy()) {
             continue;
         }
         if kind.is_dir() || (kind.is_symlink() && path.is_dir()) {
@@ -59,7 +64,7 @@ fn walk(folder: &Path, above: &mut Vec<FileId>, files: &mut Vec<PathBuf>) -> Res
 /// The file for a member, which always lies inside the folder.
 fn file_for(member: &str) -> Result<PathBuf> {
     let unsafe_part =
-        |part: &str| matches!(part, "" | "." | "..") || part.starts_with("._") || part.contains(char::is_control);
+        |part: &str| matches!(part, "" | "." | "..") || is_passed_over(part) || part.contains(char::is_control);
     if member.split('/').any(unsafe_part) {
         fail!(
             "the member name '{}' is not a plain path inside a folder; write an .npz, or --exclude it",

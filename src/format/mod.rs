@@ -3,6 +3,7 @@
 mod bytes;
 mod collection;
 mod detect;
+mod filter;
 mod folder;
 pub mod json;
 mod kind;
@@ -17,7 +18,8 @@ mod table;
 mod text;
 mod write;
 
-pub use collection::{Collection, Entry, Filter, Member, Metadata, member_label, natural_order};
+pub use collection::{Collection, Entry, Member, Metadata, member_label, natural_order};
+pub use filter::Filter;
 pub use kind::Format;
 pub use png::picture_advice;
 pub use raw::RawSpec;

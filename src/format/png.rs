@@ -7,10 +7,11 @@ use png::{BitDepth, ColorType, Compression, Encoder, EncodingError};
 use super::sink::Sink;
 use crate::dtype::{DType, Kind};
 use crate::engine::{Access, Block, Engine, Pass, Tensor, executor::Flow};
-use crate::error::{About, Error, Result, error, fail, size};
+use crate::error::{About, Error, Result, error, fail};
 use crate::kernel::cast;
 use crate::kernel::extreme::share;
-use crate::layout::listed;
+use crate::ops::summary::Summary;
+use crate::phrases::{listed, size};
 
 /// Magenta, which no shade of grey comes near.
 const NAN_COLOUR: [u8; 3] = [255, 0, 255];
@@ -39,22 +40,9 @@ struct Scale {
 
 impl Scale {
     fn measure(engine: &Engine, tensor: &Tensor) -> Result<Self> {
-        let mut scale = Self { low: f64::INFINITY, high: f64::NEG_INFINITY, has_nan: false };
-        let of_block = |block: &Block| {
-            let mut floats = Vec::new();
-            let floats = as_floats(tensor.dtype(), block, &mut floats);
-            let finite = || floats.iter().copied().filter(|value| value.is_finite());
-            (
-                finite().fold(f64::INFINITY, f64::min),
-                finite().fold(f64::NEG_INFINITY, f64::max),
-                floats.iter().any(|value| value.is_nan()),
-            )
-        };
-        Pass::new(engine, Some("measuring"), &[tensor]).with_spare(8).summarize(of_block, |(low, high, has_nan)| {
-            scale = Self { low: scale.low.min(low), high: scale.high.max(high), has_nan: scale.has_nan || has_nan };
-            Flow::Continue(())
-        })?;
-        Ok(scale)
+        let Summary { finite, nan, .. } = Summary::of(engine, tensor)?;
+        let (low, high) = finite.map_or((0.0, 0.0), |finite| (finite.min.real(), finite.max.real()));
+        Ok(Self { low, high, has_nan: nan > 0 })
     }
 
     fn level(&self, value: f64) -> u8 {

@@ -5,7 +5,8 @@ use super::bytes::Bytes;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::{Declared, Engine, Leftover, Tensor};
 use crate::error::{About, Result, fail};
-use crate::layout::{Dims, Layout, check_shape, listed, resolve_shape};
+use crate::layout::{Dims, Layout, check_shape, resolve_shape};
+use crate::phrases::listed;
 
 /// `--raw DTYPE:SHAPE`.
 #[derive(Debug, Clone)]

@@ -15,8 +15,9 @@ use super::{
 };
 use crate::dtype::DType;
 use crate::engine::{Engine, Value};
-use crate::error::{About, Result, fail, shown};
+use crate::error::{About, Result, fail};
 use crate::os::{self, FileId};
+use crate::phrases::shown;
 
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {

@@ -11,8 +11,9 @@ use super::sink::Sink;
 use super::{Collection, Entry, Member, Metadata, member_label};
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::{Declared, Engine, Leftover, Storage, Tensor};
-use crate::error::{About, Result, counted, error, fail, shown};
+use crate::error::{About, Result, error, fail};
 use crate::layout::{Layout, check_shape};
+use crate::phrases::{counted, shown};
 
 /// The format's own limit.
 const LONGEST_HEADER: usize = 100_000_000;

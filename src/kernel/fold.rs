@@ -64,7 +64,7 @@ pub trait Fold: Send + Sync + 'static {
 }
 
 #[inline(always)]
-fn by_pieces<F: Fold + ?Sized>(
+pub(super) fn by_pieces<F: Fold + ?Sized>(
     state: Option<F::State>,
     values: &[F::In],
     of_piece: impl Fn(&[F::In]) -> F::State,
@@ -91,7 +91,7 @@ fn row_by_row<F: Fold + ?Sized>(states: &mut [F::State], rows: Rows<F::In>) {
 
 /// Combines the mapped values, of which there is at least one, in an order that vectorises.
 #[inline(always)]
-fn in_lanes<T: Copy, S: Pod>(values: &[T], map: impl Fn(T) -> S, combine: impl Fn(S, S) -> S) -> S {
+pub(super) fn in_lanes<T: Copy, S: Pod>(values: &[T], map: impl Fn(T) -> S, combine: impl Fn(S, S) -> S) -> S {
     if values.len() < LANES {
         return values[1..].iter().fold(map(values[0]), |state, &value| combine(state, map(value)));
     }
@@ -164,109 +164,3 @@ total_fold!(Mean, plus, true, |total, count| {
     let total = total.plus(Total::zeroed()).scalar();
     Scalar::Complex(total.real() / count as f64, total.imaginary() / count as f64)
 });
-
-/// How many values there are, their mean, and the sum of their squared distances from it.
-#[derive(Debug, Clone, Copy, Default, Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct Moments {
-    count: f64,
-    pub mean: f64,
-    squares: f64,
-}
-
-impl Moments {
-    /// Two passes, since squares taken before the mean is known would cancel.
-    #[inline(always)]
-    pub fn of<T: Copy>(values: &[T], real: impl Fn(T) -> f64) -> Self {
-        let count = values.len() as f64;
-        let mean = in_lanes(values, &real, f64::plus) / count;
-        Self { count, mean, squares: in_lanes(values, |value| (real(value) - mean).powi(2), f64::plus) }
-    }
-
-    /// Chan's formula. At least one side must have values.
-    #[inline(always)]
-    pub fn merge(self, later: Self) -> Self {
-        let (count, gap) = (self.count + later.count, later.mean - self.mean);
-        let shift = gap * (later.count / count);
-        Self { count, mean: self.mean + shift, squares: self.squares + later.squares + shift * self.count * gap }
-    }
-
-    pub fn variance(self) -> f64 {
-        self.squares / self.count
-    }
-}
-
-/// The standard deviation of values with `PARTS` real parts each: one, or two for complex.
-pub struct Deviation<T, const PARTS: usize>(PhantomData<T>);
-
-#[inline(always)]
-fn part_of(value: impl Element, part: usize) -> f64 {
-    if part == 0 { value.scalar().real() } else { value.scalar().imaginary() }
-}
-
-impl<T: Element, const PARTS: usize> Fold for Deviation<T, PARTS>
-where
-    [Moments; PARTS]: Pod,
-{
-    type In = T;
-    type State = [Moments; PARTS];
-
-    #[inline(always)]
-    fn first(value: T, at: usize) -> Self::State {
-        Self::extend(None, &[value], at)
-    }
-
-    #[inline(always)]
-    fn merge(earlier: Self::State, later: Self::State) -> Self::State {
-        std::array::from_fn(|part| earlier[part].merge(later[part]))
-    }
-
-    fn result(state: Self::State, _count: usize) -> Scalar {
-        Scalar::Float(state.iter().map(|moments| moments.variance()).sum::<f64>().sqrt())
-    }
-
-    #[inline(always)]
-    fn extend(state: Option<Self::State>, values: &[T], _at: usize) -> Self::State {
-        by_pieces::<Self>(
-            state,
-            values,
-            #[inline(always)]
-            |piece| {
-                let mut state = [Moments::default(); PARTS];
-                for (part, moments) in state.iter_mut().enumerate() {
-                    *moments = Moments::of(piece, |value| part_of(value, part));
-                }
-                state
-            },
-        )
-    }
-
-    /// Welford's method. All columns have the same count, so a row takes one division.
-    #[inline(always)]
-    fn down(states: &mut [Self::State], rows: Rows<T>) {
-        let inner = states.len();
-        for (states, left) in states.chunks_mut(COLUMNS).zip((0..).step_by(COLUMNS)) {
-            for part in 0..PARTS {
-                let (mut count, mut means, mut squares) = (0.0, [0.0; COLUMNS], [0.0; COLUMNS]);
-                for (column, state) in states.iter().enumerate().filter(|_| !rows.fresh) {
-                    (count, means[column], squares[column]) =
-                        (state[part].count, state[part].mean, state[part].squares);
-                }
-                for row in rows.values.chunks_exact(inner) {
-                    let share = 1.0 / (count + 1.0);
-                    for ((mean, squares), &value) in
-                        means.iter_mut().zip(&mut squares).zip(&row[left..][..states.len()])
-                    {
-                        let gap = part_of(value, part) - *mean;
-                        *mean += gap * share;
-                        *squares += gap * (share * count) * gap;
-                    }
-                    count += 1.0;
-                }
-                for (column, state) in states.iter_mut().enumerate() {
-                    state[part] = Moments { count, mean: means[column], squares: squares[column] };
-                }
-            }
-        }
-    }
-}

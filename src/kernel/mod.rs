@@ -7,6 +7,7 @@ pub mod cast;
 mod copy;
 pub mod extreme;
 pub mod fold;
+pub mod moments;
 mod moves;
 pub mod random;
 pub mod reducer;

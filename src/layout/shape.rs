@@ -1,10 +1,9 @@
 //! Shapes and axes as users write them, checked and resolved.
 
-use std::fmt::Display;
-
 use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Result, fail};
+use crate::phrases::listed;
 
 pub const MAX_RANK: usize = 64;
 
@@ -29,17 +28,6 @@ pub fn check_shape(shape: &[usize]) -> Result<()> {
         fail!("shape {} is too large; the limit is 2^58 elements", listed(shape));
     }
     Ok(())
-}
-
-/// A shape or an index as it is printed: `[2, 3]`.
-pub fn listed<T: Display>(items: &[T]) -> String {
-    format!("[{}]", items.iter().map(T::to_string).collect::<Vec<_>>().join(", "))
-}
-
-/// A list without the `[ ]` or `( )` that may stand around it.
-pub fn without_brackets(text: &str) -> &str {
-    let inside = |open, close| text.strip_prefix(open)?.strip_suffix(close);
-    inside('[', ']').or(inside('(', ')')).unwrap_or(text).trim()
 }
 
 /// The index of the element at a row-major position.
@@ -114,9 +102,4 @@ pub fn inverse_permutation(order: &[usize]) -> Dims {
         inverse[axis] = position;
     }
     inverse
-}
-
-/// `1 axis`, `2 axes`.
-pub fn counted_axes(axes: usize) -> String {
-    format!("{axes} {}", if axes == 1 { "axis" } else { "axes" })
 }

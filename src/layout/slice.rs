@@ -3,8 +3,9 @@
 use std::num::IntErrorKind;
 use std::str::FromStr;
 
-use super::{Dims, check_shape, counted_axes, listed, without_brackets};
+use super::{Dims, check_shape};
 use crate::error::{Error, Result, fail};
+use crate::phrases::{counted_axes, listed, without_brackets};
 
 /// What `start:stop:step` means when the step is negative.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]

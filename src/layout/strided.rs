@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Dims, Offsets, Pick, Region, Selection, check_shape, count, listed};
+use super::{Dims, Offsets, Pick, Region, Selection, check_shape, count};
 use crate::error::{Result, fail};
+use crate::phrases::listed;
 
 type Strides = SmallVec<[isize; 6]>;
 

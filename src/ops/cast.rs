@@ -5,7 +5,8 @@ use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::{Engine, Tensor};
 use crate::error::{Result, fail};
 use crate::kernel::cast;
-use crate::layout::{Dims, listed, unravel};
+use crate::layout::{Dims, unravel};
+use crate::phrases::listed;
 
 /// What becomes of a value beyond the new dtype's range.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

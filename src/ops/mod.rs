@@ -3,9 +3,12 @@
 
 pub mod assign;
 pub mod cast;
+pub mod delete;
 pub mod elementwise;
 pub mod gather;
+pub mod gather_along;
 pub mod generate;
+mod indices;
 pub mod join;
 mod map;
 pub mod nonzero;
@@ -14,5 +17,7 @@ mod promote;
 pub mod rearrange;
 pub mod reduce;
 pub mod scan;
+pub mod split;
+pub mod summary;
 pub mod triangle;
 pub mod view;

@@ -1,7 +1,8 @@
 //! `np.pad` on one axis.
 
-use super::gather::{Indices, take};
+use super::gather::take;
 use super::generate::generated;
+use super::indices::Indices;
 use super::join::joined;
 use super::promote::stored;
 use crate::dtype::Scalar;

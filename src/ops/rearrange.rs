@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use crate::engine::{Engine, Tensor};
 use crate::error::{Error, Result, error, fail};
-use crate::layout::{Dims, check_shape, count, counted_axes, listed};
+use crate::layout::{Dims, check_shape, count};
+use crate::phrases::{counted_axes, listed};
 
 const ELLIPSIS: &str = "...";
 

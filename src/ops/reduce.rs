@@ -13,10 +13,12 @@ use crate::engine::executor::{self, Flow, Phase};
 use crate::engine::{Access, Engine, Node, Recipe, Scratch, Tensor, Workspace};
 use crate::error::{Result, fail};
 use crate::kernel::extreme::{Extreme, Position, with_ordered};
-use crate::kernel::fold::{Deviation, Mean, PIECE, Product, Sum};
+use crate::kernel::fold::{Mean, PIECE, Product, Sum};
+use crate::kernel::moments::Deviation;
 use crate::kernel::reducer::{Reducer, Slab};
-use crate::layout::{Dims, Region, Tiles, count, listed};
+use crate::layout::{Dims, Region, Tiles, count};
 use crate::os::Buffer;
+use crate::phrases::listed;
 
 /// Elements in a segment, and the fewest rows in one. Changing either changes the last bits of float results.
 const SEGMENT: usize = 256 * PIECE;

@@ -2,7 +2,8 @@
 
 use crate::engine::{Engine, Node, Recipe, Tensor, Workspace};
 use crate::error::{Result, fail};
-use crate::layout::{Region, listed};
+use crate::layout::Region;
+use crate::phrases::listed;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Side {

@@ -3,9 +3,10 @@
 use crate::engine::{Engine, Tensor};
 use crate::error::{Result, fail};
 use crate::layout::{
-    Dims, Layout, Selection, SliceRule, SliceSpec, check_shape, counted_axes, inverse_permutation, listed,
-    resolve_axes, resolve_axis, resolve_shape,
+    Dims, Layout, Selection, SliceRule, SliceSpec, check_shape, inverse_permutation, resolve_axes, resolve_axis,
+    resolve_shape,
 };
+use crate::phrases::{counted_axes, listed};
 
 /// Resolves a slice, and tells the user of likely slips in it.
 pub(super) fn select(engine: &Engine, shape: &[usize], spec: &SliceSpec, rule: SliceRule) -> Result<Selection> {

@@ -8,7 +8,8 @@ use rustix::process::{Resource, getrlimit};
 
 use super::linux;
 use super::litter::Litter;
-use crate::error::{About, Result, fail, size};
+use crate::error::{About, Result, fail};
+use crate::phrases::size;
 
 /// Below this, asking for space costs more than it saves.
 const WORTH_ALLOCATING: usize = 1 << 20;

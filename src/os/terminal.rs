@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::error::shown;
+use crate::phrases::shown;
 
 /// Columns and rows of the terminal on standard output. `COLUMNS` and `LINES` win; the default is 80 by 24.
 pub fn terminal_size() -> (usize, usize) {

@@ -7,12 +7,13 @@ use serde_json::json;
 use super::{Console, Style, Survey, Verdict};
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::{Block, Engine, Pass, Tensor, executor::Flow};
-use crate::error::{Result, counted, fail, shown};
+use crate::error::{Result, fail};
 use crate::format::Entry;
 use crate::kernel::extreme::{Ordered, range, with_ordered};
 use crate::kernel::vectorized;
-use crate::layout::{Dims, listed, unravel};
+use crate::layout::{Dims, unravel};
 use crate::ops::cast::widen;
+use crate::phrases::{counted, listed, shown};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Limits {

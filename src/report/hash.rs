@@ -4,8 +4,9 @@ use sha2::{Digest, Sha256};
 
 use super::{Console, Survey};
 use crate::engine::{Engine, Pass};
-use crate::error::{Result, shown};
+use crate::error::Result;
 use crate::format::{Entry, npy};
+use crate::phrases::shown;
 
 pub struct Hash;
 

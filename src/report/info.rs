@@ -5,9 +5,10 @@ use serde_json::json;
 use super::words::aligned;
 use super::{Console, Style, Survey, Verdict};
 use crate::engine::Engine;
-use crate::error::{Result, counted, shown, size};
+use crate::error::Result;
 use crate::format::Entry;
-use crate::layout::{Layout, listed};
+use crate::layout::Layout;
+use crate::phrases::{counted, listed, shown, size};
 
 #[derive(Default)]
 pub struct Info {

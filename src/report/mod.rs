@@ -4,11 +4,11 @@ pub mod check;
 mod console;
 pub mod diff;
 pub mod hash;
+mod histogram;
 pub mod info;
 pub mod plot;
 pub mod print;
 pub mod stats;
-mod summary;
 mod words;
 
 pub use console::{Console, Style};

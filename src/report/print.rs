@@ -4,10 +4,11 @@ use super::words::{commas, signature};
 use super::{Console, Style};
 use crate::dtype::{DType, Scalar};
 use crate::engine::{Access, Block, Engine, Pass, Tensor, executor::Flow};
-use crate::error::{Result, fail, shown};
+use crate::error::{Result, fail};
 use crate::format::{Contents, Entry, Input};
-use crate::layout::{Dims, Event, Informed, Layout, listed, unravel};
+use crate::layout::{Dims, Event, Informed, Layout, unravel};
 use crate::os;
+use crate::phrases::{listed, shown};
 
 /// Beyond this many values, only `EDGE` at each end of an axis are shown.
 const SHOWN_WHOLE: usize = 1000;

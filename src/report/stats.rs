@@ -2,13 +2,15 @@
 
 use serde_json::json;
 
-use super::summary::{Histogram, Summary, real};
+use super::histogram::Histogram;
 use super::words::{json_number, rounded, signature};
 use super::{Console, Style, Survey};
 use crate::dtype::DType;
 use crate::engine::{Access, Engine};
-use crate::error::{Result, shown};
+use crate::error::Result;
 use crate::format::Entry;
+use crate::ops::summary::{Summary, real};
+use crate::phrases::shown;
 
 const BINS: usize = 32;
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];

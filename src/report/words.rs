@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::dtype::{DType, Scalar};
 use crate::engine::Tensor;
-use crate::layout::listed;
+use crate::phrases::listed;
 
 /// `float32 [2, 3]`.
 pub fn signature(tensor: &Tensor) -> String {

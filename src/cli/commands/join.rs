@@ -11,8 +11,9 @@ use crate::cli::session::{Feed, Session};
 use crate::cli::values::{List, positive};
 use crate::error::fail;
 use crate::format::{Collection, Contents, Input, Member, member_label, natural_order};
-use crate::ops::join::{self, Cuts, Join};
+use crate::ops::join::{self, Join};
 use crate::ops::pad::{Padding, pad};
+use crate::ops::split::{self, Cuts};
 use crate::ops::view;
 
 #[derive(Args)]
@@ -107,7 +108,7 @@ fn split(session: &Session, feed: Feed, args: &Split) -> anyhow::Result<Input> {
     let (command, input) = (feed.command, session.inputs(feed)?.swap_remove(0));
     let cuts = args.parts.map(Cuts::Parts).or(args.sizes.as_deref().map(Cuts::Sizes)).unwrap_or(Cuts::Each);
     let parts =
-        join::split(session.engine, &input.value(session.engine)?.tensor, args.along.axis, cuts).context(command)?;
+        split::split(session.engine, &input.value(session.engine)?.tensor, args.along.axis, cuts).context(command)?;
     let members = parts.into_iter().map(|(name, part)| Member::ready(name, part.into())).collect();
     Ok(Input { name: input.name, contents: Contents::Many(Collection { members, metadata: None }), origin: None })
 }

@@ -10,7 +10,7 @@ use crate::cli::values::choice;
 use crate::format::npy::Editable;
 use crate::layout::{SliceRule, SliceSpec};
 use crate::ops::triangle::{Side, triangle};
-use crate::ops::{assign, elementwise, gather, nonzero, view};
+use crate::ops::{assign, delete, elementwise, gather, gather_along, nonzero, view};
 use crate::report::Verdict;
 
 #[derive(Args)]
@@ -119,14 +119,14 @@ pub fn commands() -> Vec<Command> {
         Command::each(
             ["gather", "Pick by a list of indices, as np.take", "tensor gather '[10,20,30]' 2,0,-1", "[30, 10, 30]"],
             |args: &Gather, step, a| {
-                let pick = if args.along { gather::gather_along } else { gather::gather };
+                let pick = if args.along { gather_along::gather_along } else { gather::gather };
                 pick(step.engine, &a.tensor, &step.operand(&args.pick.indices)?.tensor, args.pick.axis)
             },
         ),
         Command::each(
             ["delete", "Drop a list of indices", "tensor delete '[10,20,30]' 1", "[10, 30]"],
             |args: &Pick, step, a| {
-                gather::delete(step.engine, &a.tensor, &step.operand(&args.indices)?.tensor, args.axis)
+                delete::delete(step.engine, &a.tensor, &step.operand(&args.indices)?.tensor, args.axis)
             },
         ),
         triangle_of(

@@ -9,10 +9,10 @@ use clap_complete::Shell;
 use super::argument::{InputArg, Operand};
 use super::command::{Command, Takes};
 use super::help;
-use super::split::Sorter;
+use super::sorter::Sorter;
 use crate::engine::{Budget, Engine};
-use crate::error::is_hostile;
 use crate::format::{Contents, Filter, Format, ReadOptions, Reader};
+use crate::phrases::is_hostile;
 
 pub fn script(commands: &[Command], shell: Shell) -> Vec<u8> {
     match shell {

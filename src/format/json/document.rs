@@ -4,10 +4,11 @@ use super::nesting::{Until, read_body};
 use super::tokens::ends_word;
 use crate::dtype::{DType, Kind};
 use crate::engine::{Engine, Scratch, Storage, Tensor, Value};
-use crate::error::{About, Result, fail, quoted, shown};
+use crate::error::{About, Result, fail};
 use crate::format::text::{Attempt, LONGEST_WORD, Parsed, Target, Text, read_value};
 use crate::format::{Collection, Contents, Entry, Member, member_label};
-use crate::layout::{Dims, check_shape, count, listed};
+use crate::layout::{Dims, check_shape, count};
+use crate::phrases::{listed, quoted, shown};
 
 /// When the top-level values get an axis of their own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

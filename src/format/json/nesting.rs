@@ -4,7 +4,8 @@ use super::tokens::{Mark, Tokens, ends_word, tokenize, word};
 use crate::engine::{Engine, Scratch, executor::Flow};
 use crate::error::Result;
 use crate::format::text::{Attempt, Chunk, Target, Text, parse_chunks, with_decimal};
-use crate::layout::{Dims, MAX_RANK, listed};
+use crate::layout::{Dims, MAX_RANK};
+use crate::phrases::listed;
 
 /// Where reading stops.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

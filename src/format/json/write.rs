@@ -5,7 +5,7 @@ use crate::engine::{Engine, Tensor};
 use crate::error::{Result, fail};
 use crate::format::sink::Sink;
 use crate::format::text::{Punctuation, write_nested};
-use crate::layout::listed;
+use crate::phrases::listed;
 
 const JSON: Punctuation = Punctuation {
     open: "[",
@@ -59,6 +59,6 @@ pub fn write_lines(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result<
 
 /// A value as JSON in which nothing can act on a terminal. JSON itself escapes only the lowest control characters.
 pub fn inert(value: &serde_json::Value) -> String {
-    let escape = |c: char| if crate::error::is_hostile(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    let escape = |c: char| if crate::phrases::is_hostile(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
     value.to_string().chars().map(escape).collect()
 }

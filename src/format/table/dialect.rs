@@ -3,8 +3,9 @@
 use super::cells::{Separator, Splitter, is_missing, is_number_like, without_comment};
 use crate::dtype::Spelling;
 use crate::engine::Engine;
-use crate::error::{Result, counted, fail, quoted};
+use crate::error::{Result, fail};
 use crate::format::text::{LONGEST_WORD, Text};
+use crate::phrases::{counted, quoted};
 
 /// Lines of numbers that are looked at.
 const SAMPLE: usize = 50;

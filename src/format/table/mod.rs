@@ -9,7 +9,7 @@ use super::text::{Punctuation, Text, read_value, write_nested};
 use crate::dtype::{DType, Kind};
 use crate::engine::{Engine, Tensor, Value};
 use crate::error::{Result, fail};
-use crate::layout::listed;
+use crate::phrases::listed;
 
 pub(super) fn read(engine: &Engine, text: &Text, skip_rows: usize, dtype: Option<DType>) -> Result<Value> {
     if let Some(dtype) = dtype.filter(|dtype| dtype.kind() == Kind::Complex) {

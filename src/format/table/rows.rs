@@ -4,9 +4,10 @@ use super::cells::{Separator, Splitter, is_missing, is_number_like, with_point, 
 use super::dialect::Dialect;
 use crate::dtype::{Decimal, Spelling};
 use crate::engine::{Engine, Scratch, executor::Flow};
-use crate::error::{Result, counted, error, fail};
+use crate::error::{Result, error, fail};
 use crate::format::text::{Attempt, Chunk, LONGEST_WORD, Parsed, Target, Text, parse_chunks, with_decimal};
 use crate::layout::Dims;
+use crate::phrases::counted;
 
 /// A line, or the part of a very long one that lies in one chunk.
 #[derive(Clone, Copy)]

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use crate::dtype::{DType, Decimal, Kind, Misfit, Spelling};
 use crate::engine::{Engine, Scratch, Tensor, Untyped, Value};
-use crate::error::{About, Result, fail, quoted};
-use crate::layout::{Dims, check_shape, count, listed};
+use crate::error::{About, Result, fail};
+use crate::layout::{Dims, check_shape, count};
+use crate::phrases::{listed, quoted};
 
 /// Evaluates `$body` with `$T` standing for a real dtype's Rust type.
 macro_rules! with_decimal {

@@ -184,9 +184,9 @@ impl Search<'_> {
         ];
         let spellings = (1..=17)
             .flat_map(|digits| fits.map(|(cause, name, op, estimate)| (cause, name, op, rounded(estimate, digits))));
-        let mut spellings: Vec<_> = spellings.filter(|fit| fit.3.parse().is_ok_and(f64::is_normal)).collect();
+        let mut spellings: Vec<_> = spellings.filter(|(.., number)| number.parse().is_ok_and(f64::is_normal)).collect();
         // The shortest number is the one that somebody wrote, though a short factor beats its divisor.
-        spellings.sort_by_key(|fit| fit.3.len() + if fit.1 == "div" { "0.25".len() } else { 0 });
+        spellings.sort_by_key(|(_, _, op, number)| number.len() + if *op == Binary::Div { "0.25".len() } else { 0 });
         for (cause, name, op, number) in spellings {
             let command = format!("{name} {number}");
             if candidates.iter().all(|earlier: &Candidate| earlier.command != command) {

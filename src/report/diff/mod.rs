@@ -3,10 +3,12 @@
 mod hints;
 mod tally;
 mod text;
+mod tolerance;
 
 use std::collections::{HashMap, HashSet};
 
-use self::tally::{Tally, Tolerance};
+use self::tally::Tally;
+use self::tolerance::Tolerance;
 use super::words::signature;
 use super::{Console, Verdict};
 use crate::dtype::{DType, Kind};

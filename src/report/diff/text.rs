@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::tally::{Peak, Tally};
 use super::{Measured, Outcome, Reason};
-use crate::error::{Result, counted, shown};
-use crate::layout::{count, listed, unravel};
+use crate::error::Result;
+use crate::layout::{count, unravel};
+use crate::phrases::{counted, listed, shown};
 use crate::report::words::{aligned, rounded};
 use crate::report::{Console, Style};
 

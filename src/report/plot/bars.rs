@@ -4,8 +4,9 @@ use super::Room;
 use super::palette::{Map, painted};
 use crate::engine::{Access, Engine, Tensor};
 use crate::error::Result;
+use crate::ops::summary::Summary;
 use crate::report::Console;
-use crate::report::summary::{Histogram, Summary};
+use crate::report::histogram::Histogram;
 use crate::report::words::{aligned, rounded};
 
 const MOST_BINS: usize = 20;

@@ -6,14 +6,14 @@ mod heat;
 mod line;
 mod palette;
 
-use super::summary::real;
 use super::words::signature;
 use super::{Console, Style};
 use crate::engine::{Engine, Tensor};
 use crate::error::{Result, fail};
 use crate::format::picture_advice;
-use crate::layout::listed;
+use crate::ops::summary::real;
 use crate::os;
+use crate::phrases::listed;
 
 /// The character cells that a picture may fill, its scale and labels included.
 #[derive(Clone, Copy)]

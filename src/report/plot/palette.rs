@@ -1,7 +1,7 @@
 //! Colours, and what stands for them where there are none.
 
 use super::grid::Cell;
-use crate::error::counted;
+use crate::phrases::counted;
 use crate::report::Console;
 
 pub type Rgb = [u8; 3];

@@ -1,16 +1,13 @@
-//! NumPy's `.npy`.
-
-use std::fs::File;
-use std::path::Path;
+//! The header of an `.npy` file, read as `np.load` reads it and written as `np.save` writes it.
 
 use ndarray_npy::npy::header::{Header, ReadHeaderError};
 
-use super::Entry;
-use super::bytes::Bytes;
+use super::code::parse_code;
 use crate::dtype::{ByteOrder, DType};
-use crate::engine::{Declared, Engine, FilePlace, Leftover, Tensor};
-use crate::error::{About, Result, error, fail, quoted, shown};
+use crate::error::{About, Result, error, fail};
+use crate::format::bytes::Bytes;
 use crate::layout::{Layout, MAX_RANK, check_shape};
+use crate::phrases::{quoted, shown};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -20,34 +17,14 @@ const LONGEST_HEADER: usize = 1 << 20;
 const LONGEST_DICT: usize = 4 << 10;
 
 /// What a header says, whether or not we can compute on it.
-struct Description {
-    element: Result<(DType, ByteOrder), String>,
-    layout: Layout,
-    header_bytes: usize,
+pub struct Description {
+    /// The code, if it names no dtype of ours.
+    pub element: Result<(DType, ByteOrder), String>,
+    pub layout: Layout,
+    pub header_bytes: usize,
 }
 
-/// `member_size` is the length that an archive states for these bytes.
-pub(super) fn read(engine: &Engine, name: &str, mut bytes: Bytes, member_size: Option<usize>) -> Result<Entry> {
-    let Description { element, layout, header_bytes } = describe(name, &mut bytes)?;
-    let (dtype, order) = match element {
-        Ok(element) => element,
-        Err(code) => {
-            let why = error!("{name} holds {}, which tensor cannot compute on", unsupported_name(&code));
-            let bytes = member_size.map(|size| size.saturating_sub(header_bytes));
-            return Ok(Entry::Unsupported { dtype: code, shape: layout.shape().into(), bytes, why });
-        }
-    };
-    let inflated = member_size.filter(|_| !matches!(bytes, Bytes::Stored(_)));
-    let leftover = if inflated.is_some() { Leftover::Error } else { Leftover::Note };
-    let declared = Declared { name: name.into(), dtype, order, layout, leftover };
-    if let Some(size) = inflated {
-        declared.check_size(engine, size.saturating_sub(header_bytes))?;
-    }
-    bytes.skip(name, header_bytes)?;
-    Ok(Entry::Value(bytes.into_tensor(engine, declared)?.into()))
-}
-
-fn describe(name: &str, bytes: &mut Bytes) -> Result<Description> {
+pub fn describe(name: &str, bytes: &mut Bytes) -> Result<Description> {
     let start = bytes.peek(name, 12)?;
     let (prefix, length) = match start.strip_prefix(MAGIC) {
         None => fail!("{name} is not an .npy file: it begins with {}, not with the signature", quoted(&start)),
@@ -135,43 +112,6 @@ fn tidy(text: &[u8]) -> Result<String> {
     Ok(dict)
 }
 
-/// Reads NumPy's spelling of a dtype, such as `<f4`, `d` or `int16`.
-pub fn parse_code(code: &str) -> Option<(DType, ByteOrder)> {
-    let order = if code.starts_with(['>', '!']) { ByteOrder::Big } else { ByteOrder::Little };
-    let bare = code.strip_prefix(['<', '>', '=', '|', '!']).unwrap_or(code);
-    let sized = match bare {
-        "?" | "bool_" => "b1",
-        "b" | "byte" => "i1",
-        "B" | "ubyte" => "u1",
-        "h" | "short" => "i2",
-        "H" | "ushort" => "u2",
-        "i" | "intc" => "i4",
-        "I" | "uintc" => "u4",
-        "l" | "q" | "p" | "n" | "int" | "int_" | "intp" | "long" | "longlong" => "i8",
-        "L" | "Q" | "P" | "N" | "uint" | "uintp" | "ulong" | "ulonglong" => "u8",
-        "e" | "half" => "f2",
-        "f" | "single" => "f4",
-        "d" | "float" | "double" => "f8",
-        "F" | "csingle" => "c8",
-        "D" | "complex" | "cdouble" => "c16",
-        other => other,
-    };
-    DType::all().find(|dtype| dtype.code() == sized || dtype.name() == sized).map(|dtype| (dtype, order))
-}
-
-fn unsupported_name(code: &str) -> String {
-    let what = match code.trim_start_matches(['<', '>', '=', '|']).chars().next() {
-        _ if code == "record" => return "a record (structured) array".into(),
-        Some('O') => "pickled Python objects",
-        Some('U' | 'S' | 'a' | 'T') => "strings",
-        Some('M' | 'm') => "dates or durations",
-        Some('V') => "opaque bytes",
-        Some('f' | 'g' | 'c' | 'G') => "long doubles",
-        _ => "an unknown dtype",
-    };
-    format!("{what} ({})", quoted(code.as_bytes()))
-}
-
 /// The header that `np.save` writes, to the byte.
 pub fn header(dtype: DType, shape: &[usize]) -> Vec<u8> {
     const ALIGNMENT: usize = 64;
@@ -187,37 +127,4 @@ pub fn header(dtype: DType, shape: &[usize]) -> Vec<u8> {
     dict += &" ".repeat(lengths.first().map_or(0, |first| GROWTH_DIGITS - first.len()));
     dict += &" ".repeat(ALIGNMENT - (MAGIC.len() + 4 + dict.len() + 1) % ALIGNMENT);
     [MAGIC, &[1, 0], &(dict.len() as u16 + 1).to_le_bytes(), dict.as_bytes(), b"\n"].concat()
-}
-
-/// An `.npy` file that is changed where it lies.
-pub struct Editable {
-    name: String,
-    file: File,
-    data_start: usize,
-    order: ByteOrder,
-    pub tensor: Tensor,
-}
-
-impl Editable {
-    pub fn open(engine: &Engine, path: &Path) -> Result<Self> {
-        let name = shown(&path.to_string_lossy()).into_owned();
-        if !path.metadata().about(&name)?.is_file() {
-            fail!("--in-place needs a regular .npy file, which {name} is not");
-        }
-        let file = File::options().read(true).write(true).open(path).about(&name)?;
-        let mut bytes = Bytes::of_file(engine, &name, file.try_clone().about(&name)?, None)?;
-        let Description { element, header_bytes: data_start, .. } = describe(&name, &mut bytes)?;
-        let tensor = read(engine, &name, bytes, None)?.value()?.tensor;
-        Ok(Self { name, file, data_start, order: element.map_or(ByteOrder::Little, |(_, order)| order), tensor })
-    }
-
-    /// Writes `values` through `target`, a view of this file's tensor whose offsets ascend.
-    pub fn write(&self, engine: &Engine, values: &Tensor, target: &Layout, sync: bool) -> Result<()> {
-        values.prepare(engine)?;
-        engine.close_inputs()?;
-        crate::os::check_size_limit(self.data_start + target.span().end * values.dtype().width()).about(&self.name)?;
-        let place = FilePlace { name: &self.name, file: &self.file, start: self.data_start, existing: true };
-        values.with_bytes_in(self.order).write_through(engine, "writing", &place, target)?;
-        if sync { self.file.sync_data().about(&self.name) } else { Ok(()) }
-    }
 }
