@@ -59,4 +59,11 @@ impl Operand {
     pub fn literal(&self) -> Option<String> {
         json_array(&self.0).map(String::from).or_else(|| bare_numbers(&self.0))
     }
+
+    /// Whether this names no file, and looks like arithmetic or a slice: `1/255`, `2**8`, `0:2`.
+    pub fn is_stray_expression(&self) -> bool {
+        let text = self.0.to_string_lossy();
+        let names_file = text.split(':').next().is_some_and(|path| path == "-" || Path::new(path).exists());
+        !names_file && !Path::new(&self.0).exists() && text.chars().all(|c| "0123456789.,:+-*/^()ej ".contains(c))
+    }
 }

@@ -11,6 +11,7 @@ mod plan;
 mod session;
 mod sorter;
 pub(crate) mod split;
+mod suggest;
 mod survey;
 mod values;
 

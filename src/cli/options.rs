@@ -1,12 +1,12 @@
 //! The options that may stand anywhere on the line.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 use clap::{Args, ColorChoice};
 
-use super::values::{DTypeParser, byte_count, formats, positive, raw_spec};
+use super::values::{DTypeParser, byte_count, formats, positive, raw_spec, whole};
 use crate::dtype::DType;
 use crate::engine::{Budget, Engine};
 use crate::error::{Result, fail};
@@ -36,7 +36,7 @@ pub struct Options {
     #[arg(long, value_name = "BYTES", value_parser = byte_count, requires = "raw")]
     offset: Option<usize>,
     /// Drop the first lines of a table
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = whole)]
     skip_rows: Option<usize>,
     /// Pick members of input collections, by name or glob; may be repeated
     #[arg(long, value_name = "NAME")]
@@ -77,6 +77,16 @@ fn memory(text: &str) -> Result<usize> {
         bytes if bytes < least => fail!("{} is too little; the least is 1MiB", size(bytes)),
         bytes => Ok(bytes),
     }
+}
+
+fn unknown_extension(path: &Path) -> anyhow::Error {
+    let names = Format::all().map(Format::name).collect::<Vec<_>>().join(", ");
+    let otherwise = match path.extension() {
+        None => ", or end it with / for a folder",
+        Some(extension) if extension == "gz" => ", and pipe that through gzip",
+        Some(_) => "",
+    };
+    anyhow!("the extension of {} names no format; give --to with one of {names}{otherwise}", path.display())
 }
 
 impl Options {
@@ -125,16 +135,7 @@ impl Options {
             }
             (Destination::Stdout | Destination::Folder(_), None) => Some(Format::Npy),
             (Destination::Device(path), None) => Format::of_path(path).or(Some(Format::Npy)),
-            (Destination::File(path), None) => {
-                let names = || Format::all().map(Format::name).collect::<Vec<_>>().join(", ");
-                ensure!(
-                    Format::of_path(path).is_some(),
-                    "the extension of {} names no format; give --to with one of {}",
-                    path.display(),
-                    names()
-                );
-                Format::of_path(path)
-            }
+            (Destination::File(path), None) => Some(Format::of_path(path).ok_or_else(|| unknown_extension(path))?),
         };
         ensure!(!self.compress || format == Some(Format::Npz), "--compress applies only to .npz output");
         let encoding = format.map_or(Encoding::Printed, Encoding::As);

@@ -9,6 +9,7 @@ use super::options::Options;
 use crate::engine::{Access, Engine, Tensor, Value};
 use crate::error::{About, Result, fail};
 use crate::format::{Collection, Contents, Entry, Input, Member, Reader, json, member_label};
+use crate::os;
 
 pub struct Session<'a> {
     pub engine: &'a Engine,
@@ -65,6 +66,9 @@ impl Session<'_> {
             Source::Implied(usage) if io::stdin().is_terminal() => {
                 fail!("{}: an argument is missing, or INPUT is to come through a pipe\n\n{usage}", feed.command)
             }
+            Source::Implied(usage) if os::stdin_is_null() => {
+                fail!("{}: an argument is missing, since standard input is empty\n\n{usage}", feed.command)
+            }
             Source::Implied(_) => self.open_argument(&InputArg::standard_input()),
             Source::Argument(argument) if argument.is_stray_number() => {
                 let (word, command) = (argument.0.to_string_lossy(), feed.command);
@@ -102,6 +106,12 @@ impl Session<'_> {
         let open = |operand: &Operand| {
             let mut input = match operand.literal() {
                 Some(text) => Input::single(text.clone(), json::literal(self.engine, &text, None).about(command)?),
+                None if operand.is_stray_expression() => {
+                    fail!(
+                        "{command}: '{}' is neither a file nor a number, nor a list such as 0,2,-1",
+                        operand.0.display()
+                    )
+                }
                 None => self.reader.operand(Path::new(&operand.0))?,
             };
             let is_shared = uses > 1 || operands.iter().filter(|other| *other == operand).count() > 1;

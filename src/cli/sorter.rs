@@ -6,8 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::bail;
 
 use super::command::Command;
-use super::commands;
 use super::options::Options;
+use super::suggest;
 
 /// The words of one command.
 pub struct Segment<'a> {
@@ -15,6 +15,12 @@ pub struct Segment<'a> {
     pub parser: clap::Command,
     pub options: Vec<OsString>,
     pub positionals: Vec<OsString>,
+}
+
+impl Segment<'_> {
+    pub fn has_axis_option(&self) -> bool {
+        self.parser.get_arguments().any(|arg| arg.get_long() == Some("axis"))
+    }
 }
 
 /// The words of a line, sorted as far as they go.
@@ -91,7 +97,7 @@ impl<'a> Sorter<'a> {
             _ => match self.segments.last_mut().filter(|_| !self.wants_command) {
                 Some(segment) => segment.positionals.push(word.into()),
                 None => {
-                    let command = commands::find(self.commands, &word.to_string_lossy())?;
+                    let command = suggest::find_command(self.commands, &word.to_string_lossy())?;
                     self.segments.push(Segment {
                         command,
                         parser: command.parser(),
@@ -122,8 +128,9 @@ impl<'a> Sorter<'a> {
             return Ok((arg.clone(), global));
         }
         let word = word.to_string_lossy();
-        let longs = self.known_options().filter_map(|(arg, _)| arg.get_long());
-        let similar = commands::closest(word.trim_start_matches('-').split('=').next().unwrap_or_default(), longs);
+        let longs: Vec<_> = self.known_options().filter_map(|(arg, _)| arg.get_long()).collect();
+        let similar =
+            suggest::similar_option(word.trim_start_matches('-').split('=').next().unwrap_or_default(), &longs);
         let name = self.current().map(|segment| segment.command.name);
         let advice = match (similar, name) {
             (Some(similar), _) => format!("did you mean --{similar}?"),

@@ -10,10 +10,10 @@ use clap::FromArgMatches;
 
 use super::argument::InputArg;
 use super::command::{Action, Command, Takes};
-use super::commands;
 use super::options::Options;
 use super::session::{Feed, Source};
 use super::sorter::{Segment, Sorter};
+use super::suggest;
 use crate::phrases::counted;
 
 pub enum Request<'a> {
@@ -36,7 +36,8 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Reque
     match words.first().and_then(|word| word.to_str()) {
         Some("__complete") => return Ok(Request::Complete(words[1..].into())),
         Some("help") => {
-            let command = words.get(1).map(|name| commands::find(commands, &name.to_string_lossy())).transpose()?;
+            let command =
+                words.get(1).map(|name| suggest::find_command(commands, &name.to_string_lossy())).transpose()?;
             return Ok(Request::Help { command, long: true });
         }
         _ => {}
@@ -99,9 +100,17 @@ impl Segment<'_> {
         if sources.is_empty() && !follows_then && command.takes != Takes::Nothing {
             sources.push(Source::Implied(usage));
         }
-        let has_axis_option = self.parser.get_arguments().any(|arg| arg.get_long() == Some("axis"));
-        let words = self.options.into_iter().chain(["--".into()]).chain(self.positionals).collect();
-        let action = parse(self.parser, words).and_then(|mut matches| command.bind(&mut matches)).map_err(plain)?;
-        Ok((action, Feed { command: command.name, sources, has_axis_option }))
+        let words = [&self.options[..], &["--".into()], &self.positionals].concat();
+        match parse(self.parser.clone(), words).and_then(|mut matches| command.bind(&mut matches)) {
+            Ok(action) => {
+                Ok((action, Feed { command: command.name, sources, has_axis_option: self.has_axis_option() }))
+            }
+            Err(refusal) => {
+                let advice = suggest::about_positionals(&self, &refusal);
+                let message = plain(refusal).to_string();
+                let (first, rest) = message.split_at(message.find('\n').unwrap_or(message.len()));
+                bail!("{first}{}{rest}", advice.map(|advice| format!("; {advice}")).unwrap_or_default())
+            }
+        }
     }
 }

@@ -102,6 +102,14 @@ pub fn number(text: &str) -> Result<Scalar> {
     exact.or_else(|| f64::parse(word).ok().map(Scalar::Float)).ok_or_else(|| error!("it is not a number"))
 }
 
+pub fn one_axis(text: &str) -> Result<i64> {
+    text.parse().map_err(|_| error!("it takes one axis, such as 0 or -1"))
+}
+
+pub fn whole(text: &str) -> Result<usize> {
+    text.parse().map_err(|_| error!("it must be {}", usize::WHAT))
+}
+
 pub fn tolerance(text: &str) -> Result<f64> {
     text.parse()
         .ok()

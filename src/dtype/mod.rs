@@ -172,11 +172,19 @@ impl FromStr for DType {
         if lower == "i8" {
             fail!("'{text}' is ambiguous, since it is int64 to NumPy; write int8 or int64");
         }
-        TABLE
-            .iter()
-            .find(|row| row.1 == lower || row.2 == lower)
-            .map(|row| row.0)
-            .ok_or_else(|| error!("unknown dtype '{text}'; the dtypes are {}", TABLE.map(|row| row.1).join(", ")))
+        let named = |name: &str| TABLE.iter().find(|row| row.1 == name || row.2 == name).map(|row| row.0);
+        named(&lower).ok_or_else(|| {
+            // As in `torch.half`, `np.float16` or `fp16`.
+            let likely = match lower.rsplit('.').next().unwrap_or_default() {
+                "half" => Some(Self::F16),
+                "double" => Some(Self::F64),
+                bare => named(&bare.replace("fp", "f")),
+            };
+            match likely {
+                Some(dtype) => error!("unknown dtype '{text}'; did you mean {dtype}?"),
+                None => error!("unknown dtype '{text}'; the dtypes are {}", TABLE.map(|row| row.1).join(", ")),
+            }
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use super::tiling::BLOCK_BYTES;
 use super::{Engine, Tensor, Workspace};
 use crate::dtype::Scalar;
 use crate::error::Result;
-use crate::os::Buffer;
+use crate::os::{Buffer, HUGE_PAGE};
 
 /// A run of row-major positions, and the elements that each tensor of a pass has there.
 pub struct Block<'a> {
@@ -22,6 +22,7 @@ pub struct Pass<'a> {
     tensors: Vec<Tensor>,
     spare: usize,
     multiple: usize,
+    for_pipe: bool,
 }
 
 struct Worker<'a, S> {
@@ -37,7 +38,7 @@ impl<'a> Pass<'a> {
             let limit = engine.budget.buffer_limit(tensor.buffers() + tensors.len() + 1);
             tensor.in_bands(engine, (limit / tensor.widest()).max(1))
         };
-        Self { engine, label, tensors: tensors.iter().map(ordered).collect(), spare: 0, multiple: 1 }
+        Self { engine, label, tensors: tensors.iter().map(ordered).collect(), spare: 0, multiple: 1, for_pipe: false }
     }
 
     /// Each worker needs this many bytes of its own for each element of a block.
@@ -48,6 +49,11 @@ impl<'a> Pass<'a> {
     /// Blocks begin at multiples of this.
     pub fn in_multiples_of(self, multiple: usize) -> Self {
         Self { multiple, ..self }
+    }
+
+    /// Blocks will go to `Buffer::give_to`.
+    pub fn for_pipe(self) -> Self {
+        Self { for_pipe: true, ..self }
     }
 
     /// The tensors as they will be read, spills included.
@@ -68,15 +74,22 @@ impl<'a> Pass<'a> {
         }
         tensors.iter().try_for_each(|tensor| tensor.prepare(engine))?;
         let buffers = tensors.iter().map(Tensor::buffers).max().unwrap_or(0) + tensors.len() + 1;
+        let limit = engine.budget.buffer_limit(buffers);
+        let usual_bytes = if self.for_pipe { HUGE_PAGE } else { BLOCK_BYTES };
         let band = |tensor: &Tensor| {
             let grain = tensor.grain();
             let mut sizing = tensor.sizing(engine, &grain, buffers - tensor.buffers());
-            sizing.usual = (sizing.usual / tensors.len()).clamp(1, BLOCK_BYTES / self.spare.max(1));
+            let usual = sizing.usual * (usual_bytes / BLOCK_BYTES) / tensors.len();
+            sizing.usual = usual.clamp(1, usual_bytes / self.spare.max(1));
             sizing.band()
         };
         let widest = tensors.iter().map(Tensor::widest).fold(self.spare, usize::max);
-        let length = tensors.iter().map(band).max().unwrap_or(1).min(engine.budget.buffer_limit(buffers) / widest);
+        let length = tensors.iter().map(band).max().unwrap_or(1).min(limit / widest);
         let length = (length / self.multiple).max(1) * self.multiple;
+        let block_bytes = length * tensors[0].dtype().width();
+        let fills_huge_pages =
+            length < total && block_bytes > HUGE_PAGE / 2 && block_bytes.next_multiple_of(HUGE_PAGE) <= limit;
+        let new_buffer = if self.for_pipe && fills_huge_pages { Buffer::disposable } else { Buffer::default };
         let progress = engine.progress(self.label, Some(tensors[0].bytes()));
         let step = |worker: &mut Worker<S>, flat: &Range<usize>, phase: Phase| {
             for (tensor, data) in tensors.iter().zip(&mut worker.data).filter(|(tensor, _)| tensor.phase() == phase) {
@@ -92,7 +105,7 @@ impl<'a> Pass<'a> {
             engine.budget.threads.min(total.div_ceil(length)),
             || Worker {
                 work: Workspace::new(engine, buffers),
-                data: tensors.iter().map(|_| Buffer::default()).collect(),
+                data: tensors.iter().map(|_| new_buffer()).collect(),
                 state: S::default(),
             },
             (0..total).step_by(length).map(|start| start..total.min(start + length)),

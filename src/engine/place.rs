@@ -26,6 +26,8 @@ pub struct FilePlace<'a> {
 
 /// Runs shorter than this are written faster through a mapping than by a call each.
 const SHORT_RUN: usize = 512;
+/// Fewer runs are written sooner than a waiting worker could be put to sleep and woken.
+const MANY_RUNS: usize = 16;
 const MOST_MAPPED: usize = 4 << 20;
 
 impl Place for FilePlace<'_> {
@@ -43,7 +45,7 @@ impl Place for FilePlace<'_> {
         // The system lets one thread write to a file at a time. Workers that took turns run by run would all finish
         // together, and then leave the file idle while they all read.
         static WRITING: Mutex<()> = Mutex::new(());
-        let _turn = (starts.len() > 1).then(|| lock(&WRITING));
+        let _turn = (starts.len() >= MANY_RUNS).then(|| lock(&WRITING));
         for (bytes, start) in block.chunks_exact(run * width).zip(starts) {
             self.file.write_all_at(bytes, (self.start + start as usize * width) as u64).about(self.name)?;
         }

@@ -54,7 +54,7 @@ impl Sizing<'_> {
         self.fitted((LONG_WRITE / self.width).min(self.usual).max(1))
     }
 
-    /// A box that is good to read and stays in cache, whatever runs of the output it gives.
+    /// A box that is good to read and stays in L2, which a block does not, whatever runs of the output it gives.
     pub fn piece(&self) -> Dims {
         Self { usual: self.usual.div_ceil(4), ..*self }.fitted(1)
     }

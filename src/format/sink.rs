@@ -113,12 +113,23 @@ impl Sink {
     /// Writes the elements in row-major order: by position into a file, and in order into anything else.
     pub fn put_tensor(&mut self, engine: &Engine, tensor: &Tensor) -> Result<()> {
         if !self.can_seek() {
-            return Pass::new(engine, self.progress_label(), &[tensor]).for_each(|block| self.put(&block.data[0]));
+            return self.stream_tensor(engine, tensor);
         }
         let start = self.stream_position().about(&self.name)? as usize;
         let place = FilePlace { name: &self.name, file: self.file(), start, existing: false };
         tensor.write_through(engine, "writing", &place, &Layout::contiguous(tensor.shape()))?;
         self.seek(SeekFrom::Start((start + tensor.bytes()) as u64)).map(drop).about(&self.name)
+    }
+
+    fn stream_tensor(&mut self, engine: &Engine, tensor: &Tensor) -> Result<()> {
+        let pass = Pass::new(engine, self.progress_label(), &[tensor]);
+        if !self.is_pipe() {
+            return pass.for_each(|block| self.put(&block.data[0]));
+        }
+        pass.for_pipe().for_each(|block| {
+            self.flush().about(&self.name)?;
+            self.put(block.data[0].give_to(self.file()))
+        })
     }
 
     /// Makes the output final, once every input has proved sound.

@@ -42,9 +42,15 @@ impl Payload {
         }
     }
 
-    fn tensor(self, engine: &Engine, source: &str) -> Result<Tensor> {
+    fn tensor(self, engine: &Engine, source: &str, format: Format) -> Result<Tensor> {
         match self {
             Self::Single(_, tensor) => Ok(tensor),
+            Self::Many(collection) if collection.members.len() > 1 => fail!(
+                "one tensor is needed for {format}, but the result has {}: {}; write .npz, .safetensors or DIR/, or pick \
+                 a member of the input with PATH:NAME or --key",
+                collection.members.len(),
+                collection.names()
+            ),
             Self::Many(collection) => Ok(collection.sole(source)?.value(engine)?.tensor),
         }
     }
@@ -91,7 +97,7 @@ impl Writer {
             Encoding::As(Format::Json) => write_json(engine, &mut sink, payload, Form::Plain)?,
             Encoding::As(Format::TypedJson) => write_json(engine, &mut sink, payload, Form::Typed)?,
             Encoding::Printed => write_json(engine, &mut sink, payload, Form::Faithful)?,
-            Encoding::As(format) => write_single(engine, &mut sink, format, &payload.tensor(engine, source)?)?,
+            Encoding::As(format) => write_single(engine, &mut sink, format, &payload.tensor(engine, source, format)?)?,
         }
         // What replaces an input may be the only copy of it.
         sink.finish(engine, self.sync || replaced.is_some())

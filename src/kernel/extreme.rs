@@ -3,15 +3,15 @@
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
-use super::arithmetic::is_nan;
+use super::arithmetic::{Ring, is_nan};
 use super::fold::{COLUMNS, Fold, PIECE, Rows};
-use crate::dtype::{Bool, Element, Scalar};
+use crate::dtype::{Bool, Scalar};
 
 /// A real element with an integer that sorts as it does. The compiler vectorises the extremes of integers by itself,
 /// which the rules for NaN forbid it to do for floats.
-pub trait Ordered: Element + PartialOrd {
+pub trait Ordered: Ring + PartialOrd {
     type Key: Pod + Ord + Send;
 
     /// NaN sorts below or above everything, by its sign.
@@ -128,7 +128,7 @@ impl<T: Ordered, const GREATEST: bool> Fold for Extreme<T, GREATEST> {
 /// The index of the first extreme value.
 pub struct Position<T, const GREATEST: bool>(PhantomData<T>);
 
-#[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Found<T> {
     value: T,
@@ -182,22 +182,24 @@ impl<T: Ordered, const GREATEST: bool> Fold for Position<T, GREATEST> {
 
     #[inline(always)]
     fn down(states: &mut [Found<T>], rows: Rows<T>) {
-        let inner = states.len();
+        // Knowing it for zero, the compiler would write each row with a masked store, which is slow on AMD processors.
+        let (inner, zero) = (states.len(), std::hint::black_box(0));
         for (states, left) in states.chunks_mut(COLUMNS).zip((0..).step_by(COLUMNS)) {
-            let (mut best, mut best_rows) = ([T::zeroed(); COLUMNS], [0u32; COLUMNS]);
-            best[..states.len()].copy_from_slice(&rows.values[left..][..states.len()]);
+            // Adding zero makes -0.0 equal to 0.0, as it is to NumPy.
+            let key = |value: T| value.plus(T::zeroed()).key_towards::<GREATEST>();
+            let (mut best, mut best_rows) = ([T::Key::zeroed(); COLUMNS], [0u32; COLUMNS]);
+            best.iter_mut().zip(&rows.values[left..][..states.len()]).for_each(|(best, &value)| *best = key(value));
             for (values, row) in rows.values.chunks_exact(inner).zip(0..).skip(1) {
-                for ((best, best_row), &value) in
-                    best.iter_mut().zip(&mut best_rows).zip(&values[left..][..states.len()])
-                {
-                    let beats = Self::beats(value, *best);
-                    *best = select_unpredictable(beats, value, *best);
-                    *best_row = select_unpredictable(beats, row, *best_row);
+                let columns = best.iter_mut().zip(&mut best_rows).zip(&values[left..][..states.len()]);
+                for ((best, best_row), &value) in columns {
+                    let better = Extreme::<T, GREATEST>::merge(*best, key(value));
+                    (*best, *best_row) = (better, (*best_row).max(if better == *best { zero } else { row }));
                 }
             }
-            for ((state, value), row) in states.iter_mut().zip(best).zip(best_rows) {
-                let found = Self::first(value, rows.first + row as usize);
-                *state = if rows.fresh { found } else { Self::merge(*state, found) };
+            for ((state, &key), &row) in states.iter_mut().zip(&best).zip(&best_rows) {
+                if rows.fresh || Self::beats(T::from_key(key), state.value) {
+                    *state = Self::first(T::from_key(key), rows.first + row as usize);
+                }
             }
         }
     }

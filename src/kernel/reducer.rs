@@ -24,6 +24,8 @@ pub struct Reducer {
     pub input: DType,
     pub output: DType,
     pub state_width: usize,
+    /// Whether values may be taken in any order.
+    pub order_free: bool,
     /// Adds values to one state for each of their lanes.
     pub absorb: fn(&mut [u8], Slab),
     /// Adds later states to earlier ones.
@@ -38,6 +40,7 @@ impl Reducer {
             input: F::In::DTYPE,
             output: Out::DTYPE,
             state_width: size_of::<F::State>(),
+            order_free: F::ORDER_FREE,
             absorb: |states, slab| if slab.in_pieces { along::<F>(states, slab) } else { down::<F>(states, slab) },
             merge: |earlier, later| {
                 let pairs = cast_slice_mut::<u8, F::State>(earlier).iter_mut().zip(cast_slice(later));

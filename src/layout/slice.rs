@@ -206,6 +206,7 @@ fn parse_item(word: &str) -> Result<Item> {
         Ok(number) => Ok(number.clamp(-FAR, FAR)),
         Err(IntErrorKind::PosOverflow) => Ok(FAR),
         Err(IntErrorKind::NegOverflow) => Ok(-FAR),
+        Err(_) if word.contains(['[', ']']) => fail!("a slice holds no lists; 'gather' picks by a list of indices"),
         Err(_) => fail!("'{word}' is not an index, start:stop:step, '...' or 'None'"),
     };
     let bound = |part: &str| if matches!(part, "" | "None") { Ok(None) } else { number(part).map(Some) };

@@ -16,7 +16,7 @@ use crate::kernel::extreme::{Extreme, Position, with_ordered};
 use crate::kernel::fold::{Mean, PIECE, Product, Sum};
 use crate::kernel::moments::Deviation;
 use crate::kernel::reducer::{Reducer, Slab};
-use crate::layout::{Dims, Region, Tiles, count};
+use crate::layout::{Dims, Region, Tiles, count, inverse_permutation};
 use crate::os::Buffer;
 use crate::phrases::listed;
 
@@ -101,6 +101,14 @@ pub fn reduce(engine: &Engine, op: Reduction, a: &Tensor, axes: Option<&[i64]>, 
             Some(value) => Tensor::scalar(dtype, value).broadcast(&shape),
             None => fail!("shape {} has no values along axes {} to choose from", listed(a.shape()), listed(&reduced)),
         };
+    }
+    let stored = a.layout().storage_order();
+    if reducer.order_free && !stored.is_sorted() && !a.layout().strides().contains(&0) {
+        // It is cheaper to turn the result than the input.
+        let back = inverse_permutation(&stored);
+        let axes: Vec<_> = reduced.iter().map(|&axis| back[axis] as i64).collect();
+        let result = reduce(engine, op, &a.with_layout(a.layout().permuted(&stored)), Some(&axes), true)?;
+        return Ok(result.with_layout(result.layout().permuted(&back)).reshaped(engine, &shape));
     }
     // The merged axis stands where the last reduced one did.
     let kept = (0..a.rank()).filter(|axis| !reduced.contains(axis));

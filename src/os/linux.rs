@@ -4,6 +4,10 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use memmap2::MmapMut;
+
+pub const HUGE_PAGE: usize = 2 << 20;
+
 /// Runs the first block on Linux, and gives the fallback elsewhere.
 macro_rules! on_linux {
     ($block:block else $fallback:expr; uses $($argument:ident),*) => {{
@@ -85,7 +89,6 @@ pub fn read_ahead(file: &File, offset: usize, bytes: usize) {
 /// Large buffers fault in, and miss the TLB, far less on huge pages.
 pub fn prefer_huge_pages(buffer: &mut Vec<u8>) {
     on_linux!({
-        const HUGE_PAGE: usize = 2 << 20;
         let (start, bytes) = (buffer.as_mut_ptr(), buffer.capacity());
         let skipped = start.align_offset(HUGE_PAGE);
         if let Some(rest) = bytes.checked_sub(skipped).filter(|&rest| rest >= HUGE_PAGE) {
@@ -95,4 +98,37 @@ pub fn prefer_huge_pages(buffer: &mut Vec<u8>) {
             };
         }
     } else (); uses buffer)
+}
+
+/// A new mapping, and the offset in it of that many huge pages. `None` if the system gives small ones.
+pub fn huge_pages(pages: usize) -> Option<(MmapMut, usize)> {
+    on_linux!({
+        let mut mapping = MmapMut::map_anon((pages + 1) * HUGE_PAGE).ok()?;
+        let start = mapping.as_ptr().align_offset(HUGE_PAGE);
+        mapping.advise_range(memmap2::Advice::HugePage, start, pages * HUGE_PAGE).ok()?;
+        // Touching the start of a huge page brings in its middle too.
+        *std::hint::black_box(&mut mapping[start]) = 0;
+        let (middle, mut resident) = (mapping[start + HUGE_PAGE / 2..].as_mut_ptr(), 0);
+        // SAFETY: the call only reports on one page of the mapping, in the one byte that it is given.
+        let status = unsafe { libc::mincore(middle.cast(), 1, &mut resident) };
+        (status == 0 && resident & 1 == 1).then_some((mapping, start))
+    } else None; uses pages)
+}
+
+/// Has a pipe refer to the pages of `bytes`, which must never change again, and says how many bytes it took.
+/// An error is left for an ordinary write of the rest to meet.
+pub fn splice_pages(pipe: &File, bytes: &[u8]) -> usize {
+    on_linux!({
+        use rustix::fs::{OFlags, fcntl_getfl};
+        use rustix::pipe::{IoSliceRaw, SpliceFlags, vmsplice};
+        let (mut done, writes) = (0, fcntl_getfl(pipe).is_ok_and(|flags| flags.intersects(OFlags::WRONLY | OFlags::RDWR)));
+        while writes && done < bytes.len() {
+            // SAFETY: the descriptor is open for writing, so the call only reads the slice.
+            match unsafe { vmsplice(pipe, &[IoSliceRaw::from_slice(&bytes[done..])], SpliceFlags::empty()) } {
+                Ok(taken @ 1..) => done += taken,
+                _ => break,
+            }
+        }
+        done
+    } else 0; uses pipe, bytes)
 }

@@ -40,6 +40,13 @@ pub fn standard_input() -> io::Result<File> {
     Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
 }
 
+/// Whether standard input is `/dev/null`, as it is in most CI jobs.
+pub fn stdin_is_null() -> bool {
+    let id = |metadata: io::Result<Metadata>| metadata.ok().as_ref().map(FileId::from);
+    let own = id(standard_input().and_then(|input| input.metadata()));
+    own.is_some() && own == id(std::fs::metadata("/dev/null"))
+}
+
 /// Standard output without the standard library's line buffer.
 pub fn standard_output() -> io::Result<File> {
     Ok(io::stdout().as_fd().try_clone_to_owned()?.into())

@@ -1,19 +1,59 @@
 //! Counts of values in equal bins.
 
-use crate::dtype::{DType, Kind};
+use crate::dtype::{Element, Kind};
 use crate::engine::{Block, Engine, Pass, Tensor, executor::Flow};
 use crate::error::Result;
+use crate::kernel::extreme::with_ordered;
 use crate::kernel::fold::PIECE;
-use crate::kernel::{cast, vectorized};
+use crate::kernel::vectorized;
 use crate::ops::cast::widen;
 use crate::ops::summary::Finite;
 
-/// A float whose lowest byte is the value's bin, or 255 if it is not finite. This vectorises; `as u8` would not.
-#[inline(always)]
-fn bin_of(value: f64, origin: f64, scale: f64, bins: usize) -> f64 {
-    let (bin, last) = (((value / 2.0 - origin) * scale).floor(), (bins - 1) as f64);
-    let bin = if bin < last { bin } else { last };
-    (if value.is_finite() { bin } else { 255.0 }) + (1u64 << 52) as f64
+pub const MOST_BINS: usize = 32;
+/// The bins, and one more for what is not finite.
+const SLOTS: usize = MOST_BINS + 1;
+
+#[derive(Clone, Copy)]
+struct Bins {
+    /// Half of the value at which the first bin begins: halved, a range cannot overflow.
+    origin: f64,
+    scale: f64,
+    len: usize,
+}
+
+impl Bins {
+    /// As a float. This vectorises; a conversion to an integer would not. Any value at all gives a valid slot.
+    #[inline(always)]
+    fn slot(self, value: f64) -> f64 {
+        let (bin, last) = (((value / 2.0 - self.origin) * self.scale).floor().abs(), (self.len - 1) as f64);
+        let bin = if bin < last { bin } else { last };
+        if value.is_finite() { bin } else { MOST_BINS as f64 }
+    }
+
+    /// Counting is what takes the time, so values are counted in pairs.
+    fn count<T: Element>(self, bytes: &[u8]) -> Vec<usize> {
+        // Neighbours often share a bin, and with one table each count would wait for the one before it.
+        let (mut tables, mut counts) = ([[0u32; SLOTS * SLOTS]; 2], vec![0; SLOTS]);
+        let (pieces, rest) = bytemuck::cast_slice::<u8, T>(bytes).as_chunks::<PIECE>();
+        let (mut slots, slot) = ([0f64; PIECE], |value: T| self.slot(value.scalar().real()));
+        for piece in pieces {
+            vectorized!(slots.iter_mut().zip(piece).for_each(|(own, &value)| *own = slot(value)));
+            let (pairs, seconds) = slots.split_at_mut(PIECE / 2);
+            // The offset leaves the pair's number in the low bits.
+            vectorized!(for (pair, second) in pairs.iter_mut().zip(&*seconds) {
+                *pair = *pair * SLOTS as f64 + second + (1u64 << 52) as f64;
+            });
+            for group in pairs.as_chunks::<2>().0 {
+                tables.iter_mut().zip(group).for_each(|(table, pair)| table[usize::from(pair.to_bits() as u16)] += 1);
+            }
+        }
+        rest.iter().for_each(|&value| counts[slot(value) as usize] += 1);
+        for (pair, &count) in tables.iter().flat_map(|table| table.iter().enumerate()) {
+            counts[pair / SLOTS] += count as usize;
+            counts[pair % SLOTS] += count as usize;
+        }
+        counts
+    }
 }
 
 /// Counts of the finite values in equal bins from `low` to `high`.
@@ -26,7 +66,7 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    /// With up to `bins` bins, under 255. Those of integers all hold equally many, or the picture would have false teeth.
+    /// With up to `bins` bins, at most `MOST_BINS`. Those of integers all hold equally many, or the picture would have false teeth.
     pub fn of(engine: &Engine, tensor: &Tensor, finite: Finite, bins: usize) -> Result<Self> {
         let (low, high) = (finite.min.real(), finite.max.real());
         let whole_step = (tensor.dtype().kind() < Kind::Float).then(|| ((high - low + 1.0) / bins as f64).ceil());
@@ -37,27 +77,13 @@ impl Histogram {
             }
             None => (if low == high { 1 } else { bins }, high),
         };
-        // Halved, so that the range cannot overflow. Integers count from half a step below, clear of every edge.
+        // Integers count from half a step below, clear of every edge.
         let origin = (low - if whole_step.is_some() { 0.5 } else { 0.0 }) / 2.0;
-        let scale = (bins as f64 / (top / 2.0 - low / 2.0)).min(f64::MAX);
+        let layout = Bins { origin, scale: (bins as f64 / (top / 2.0 - low / 2.0)).min(f64::MAX), len: bins };
         let tensor = widen(engine, tensor, tensor.dtype().computed_as())?;
-        let (to_floats, width) = (cast::between(tensor.dtype(), DType::F64), tensor.dtype().width());
-        let of_block = |block: &Block| {
-            // Neighbours often share a bin, and with one table each count would wait for the one before it.
-            let (mut tables, mut floats) = ([[0usize; 256]; 4], [0f64; PIECE]);
-            for piece in block.data[0].chunks(PIECE * width) {
-                let len = piece.len() / width;
-                to_floats(piece, bytemuck::cast_slice_mut(&mut floats[..len]));
-                floats[len..].fill(f64::NAN);
-                vectorized!(floats.iter_mut().for_each(|value| *value = bin_of(*value, origin, scale, bins)));
-                for group in floats.as_chunks::<4>().0 {
-                    for lane in 0..4 {
-                        tables[lane][usize::from(group[lane].to_bits() as u8)] += 1;
-                    }
-                }
-            }
-            (0..bins).map(|bin| tables.iter().map(|table| table[bin]).sum()).collect::<Vec<usize>>()
-        };
+        let count =
+            with_ordered!(tensor.dtype(), T => Bins::count::<T> as fn(_, &[u8]) -> _).expect("the tensor is real");
+        let of_block = |block: &Block| count(layout, &block.data[0]);
         let mut counts = vec![0; bins];
         Pass::new(engine, Some("counting"), &[&tensor]).summarize(of_block, |more| {
             counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);

@@ -120,7 +120,9 @@ impl Speller {
 
 /// The widths before a word's point and from it on, by which words line up.
 fn sides(word: &str) -> [usize; 2] {
-    let point = word.find('.').or_else(|| word.find('e').filter(|_| !word.ends_with('e'))).unwrap_or(word.len());
+    let point = word.find('.').or_else(|| word.find('e').filter(|_| !word.ends_with('e')));
+    // A complex value has two, and lines up at its end.
+    let point = point.filter(|_| !word.ends_with('j')).unwrap_or(word.len());
     [point, word.len() - point]
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::histogram::Histogram;
+use super::histogram::{Histogram, MOST_BINS};
 use super::words::{json_number, rounded, signature};
 use super::{Console, Style, Survey};
 use crate::dtype::DType;
@@ -12,7 +12,6 @@ use crate::format::Entry;
 use crate::ops::summary::{Summary, real};
 use crate::phrases::shown;
 
-const BINS: usize = 32;
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub struct Stats {
@@ -38,7 +37,7 @@ impl Survey for Stats {
         let histogram = summary
             .finite
             .filter(|_| !self.json)
-            .map(|finite| Histogram::of(engine, &tensor, finite, BINS))
+            .map(|finite| Histogram::of(engine, &tensor, finite, MOST_BINS))
             .transpose()?;
         Ok(Figures { signature: signature(&given), dtype: tensor.dtype(), count: tensor.count(), summary, histogram })
     }

@@ -96,7 +96,7 @@ fn thousands_of_shards_need_few_descriptors() {
 #[test]
 fn names_stay_text() {
     let sandbox = Sandbox::new();
-    for name in ["../up", "/root", "a/../../b", "", "a//b"] {
+    for name in ["../up", "/root", "a/../../b", "", "a//b", ".tensor-a"] {
         sandbox.refuses(&format!("echo '{{\"{name}\": [1]}}' | tensor convert -o out/"), "not a plain path");
     }
     sandbox.write("a.json", r#"{"\u001b]0;x\u0007\u009b\n": [1], "b": [1]}"#);

@@ -1,6 +1,6 @@
 //! Plans, spills, and sizes beyond 32 bits.
 
-use crate::support::{Sandbox, npy_file};
+use crate::support::{Sandbox, available, npy_file};
 
 #[test]
 fn pipes_stream_where_the_chain_allows_it() {
@@ -12,6 +12,8 @@ fn pipes_stream_where_the_chain_allows_it() {
         ("gather 5,2,7 --axis 1", false),
         ("delete 3,9 then pad 1,1 then windows 2 --axis 0", false),
         ("mean --axis 0", false),
+        ("slice :600 then mean --axis 0", false),
+        ("transpose then max --axis 1", false),
         ("transpose", true),
         ("gather 599,0", true),
     ] {
@@ -21,6 +23,54 @@ fn pipes_stream_where_the_chain_allows_it() {
         let folder = if cfg!(target_os = "linux") && !spills { "/proc" } else { "." };
         sandbox.ok(&format!("{line} --temp-dir {folder} && tensor convert a.npy then {words} then diff out.npy"));
     }
+}
+
+#[test]
+fn a_long_scan_of_a_file_is_read_out_of_order_from_checkpoints() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor random 601,500 --normal --dtype f32 -o a.npy");
+    for words in [
+        "cumsum --axis 0 then transpose",
+        "cumsum --axis 0 --reverse --exclusive then mul 2 then transpose",
+        "cumsum --axis 0 then cumsum --axis 0 then slice 7::2 then transpose then tril",
+        "cast f16 then cumprod --axis 0 then transpose then cast f32",
+        "reshape 2,601,250 then cumsum --axis 1 then permute 2,0,1",
+        "reshape 2,-1 then cumsum then transpose",
+    ] {
+        let line = format!("tensor convert a.npy then {words} --memory 1MiB");
+        assert!(!sandbox.ok(&format!("{line} -o got.npy --explain")).contains("on disk"), "{words}");
+        sandbox.ok(&format!("cat a.npy | tensor convert then {words} -o want.npy"));
+        sandbox.ok(&format!("{line} --threads 3 -o got.npy && cmp got.npy want.npy && {line} -o - | cmp - want.npy"));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_transposition_goes_by_tiles_whatever_stands_around_it() {
+    let sandbox = Sandbox::new();
+    if !available("strace -o /dev/null true") {
+        return;
+    }
+    sandbox.ok("tensor random 2000,2000 --dtype f32 -o a.npy");
+    let reads = |line: &str| -> usize {
+        let line = line.replace("tensor", "strace -f -o calls.txt -e trace=pread64,preadv2 tensor");
+        sandbox.ok(&format!("{line} --memory 4MiB --threads 1 -o out.npy; grep -c pread calls.txt")).parse().unwrap()
+    };
+    let plain = reads("tensor transpose a.npy");
+    for line in ["cat a.npy | tensor transpose then neg", "tensor cumsum a.npy --axis 0 then transpose then neg"] {
+        assert!(reads(line) < 4 * plain, "{line}");
+    }
+}
+
+#[test]
+fn blocks_that_wait_in_a_pipe_stay_as_they_were_written() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor arange 1500000 then reshape 1000,-1 -o a.npy; tensor flip a.npy -o want.npy");
+    for start in ["tensor flip a.npy", "TENSOR_PORTABLE=1 tensor flip a.npy", "tensor flip a.npy --threads 1"] {
+        sandbox.ok(&format!("{start} -o - | (sleep 0.2; dd bs=1000 status=none) | cmp - want.npy"));
+    }
+    sandbox.ok("tensor flip a.npy -o - | tensor neg -o - | tensor neg -o - | cmp - want.npy");
+    sandbox.run("tensor flip a.npy -o - | head -c 3000000 > /dev/null").success().stderr("");
 }
 
 #[test]

@@ -16,8 +16,28 @@ fn print_aligns_wraps_and_elides() {
         ("tensor arange 4 then reshape 2,1,2 then print", "int64 [2, 1, 2]\n[[[0, 1]],\n\n [[2, 3]]]"),
         ("tensor print '[[[1,20]],[[3,4]]]' --lines", "int64 [2, 1, 2]\n[0, 0] 1 20\n[1, 0] 3 4"),
         ("tensor print '[[1,-2]]' --read-as c64", "complex64 [1]\n[1.0-2.0j]"),
+        ("tensor print '[[[1.25,2]],[[NaN,0]]]' --read-as c64", "complex64 [2, 1]\n[[1.25+2.0j],\n [ nan+0.0j]]"),
         ("tensor sum layers.npz --key 'l*' then print", "layer2: float32 []\n8.25\n\nlayer10: float32 []\n132.0"),
         ("tensor sum grid.npy then shape", "[]"),
+    ]);
+}
+
+#[test]
+fn a_histogram_counts_every_finite_value_once() {
+    let line =
+        "tensor arange 5003 then tile 2 then slice-assign 4000:5003 0 then div 1000 then cast u8 then plot --hist";
+    let counts = "| tail -n +2 | awk '{printf \"%s:%s \", $1, $2}'";
+    Sandbox::new().prints(&[
+        (&format!("{line} {counts}"), "0:3003 1:2000 2:2000 3:2000 4:1000 5:3"),
+        ("tensor ones 3000 then slice-assign 5::7 nan then plot --hist | awk 'NR == 2 {print $4}'", "2572"),
+    ]);
+}
+
+#[test]
+fn the_first_extreme_of_a_column_wins_and_zeros_are_equal() {
+    Sandbox::new().prints(&[
+        ("tensor argmax '[[-0.0,1,2],[0.0,NaN,2],[-1,NaN,3]]' --axis 0", "[0, 1, 2]"),
+        ("tensor argmin '[[0.0,1,2],[-0.0,NaN,1],[1,NaN,1]]' --axis 0", "[0, 1, 1]"),
     ]);
 }
 

@@ -5,7 +5,7 @@ use clap::Args;
 use super::shape::SomeAxes;
 use crate::cli::argument::Operand;
 use crate::cli::command::{Command, Help, NoArgs};
-use crate::cli::values::DTypeParser;
+use crate::cli::values::{DTypeParser, one_axis};
 use crate::dtype::{DType, Kind};
 use crate::ops::cast::cast;
 use crate::ops::elementwise::{self, Binary, Comparison, Unary};
@@ -15,7 +15,7 @@ use crate::ops::scan::{Direction, Running, scan};
 #[derive(Args)]
 struct Scan {
     /// The axis to run along
-    #[arg(long, default_value_t = -1)]
+    #[arg(long, default_value_t = -1, value_parser = one_axis)]
     axis: i64,
     /// Run from the far end
     #[arg(long)]
@@ -37,7 +37,7 @@ struct Reduce {
 #[derive(Args)]
 struct Locate {
     /// Along this axis [default: the row-major position among all]
-    #[arg(long)]
+    #[arg(long, value_parser = one_axis)]
     axis: Option<i64>,
     /// Keep the reduced axes, with length 1
     #[arg(long)]

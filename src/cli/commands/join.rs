@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, Help, Takes};
 use crate::cli::session::{Feed, Session};
-use crate::cli::values::{List, positive};
+use crate::cli::values::{List, one_axis, positive, whole};
 use crate::error::fail;
 use crate::format::{Collection, Contents, Input, Member, member_label, natural_order};
 use crate::ops::join::{self, Join};
@@ -19,7 +19,7 @@ use crate::ops::view;
 #[derive(Args)]
 struct Along {
     /// The axis to work along
-    #[arg(long, default_value_t = 0)]
+    #[arg(long, default_value_t = 0, value_parser = one_axis)]
     axis: i64,
 }
 
@@ -68,7 +68,7 @@ struct Tile {
 #[derive(Args)]
 struct Repeat {
     /// How often each element stands in the result
-    #[arg(value_name = "N")]
+    #[arg(value_name = "N", value_parser = whole)]
     times: usize,
     #[command(flatten)]
     along: Along,

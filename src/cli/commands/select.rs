@@ -6,7 +6,7 @@ use clap::Args;
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, NoArgs, Takes};
 use crate::cli::session::Source;
-use crate::cli::values::choice;
+use crate::cli::values::{choice, one_axis};
 use crate::format::npy::Editable;
 use crate::layout::{SliceRule, SliceSpec};
 use crate::ops::triangle::{Side, triangle};
@@ -42,7 +42,7 @@ struct Pick {
     #[arg(value_name = "INDICES")]
     indices: Operand,
     /// The axis that the indices are on
-    #[arg(long, default_value_t = 0)]
+    #[arg(long, default_value_t = 0, value_parser = one_axis)]
     axis: i64,
 }
 

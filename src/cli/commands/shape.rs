@@ -3,7 +3,7 @@
 use clap::Args;
 
 use crate::cli::command::{Command, NoArgs};
-use crate::cli::values::{List, named_size, positive};
+use crate::cli::values::{List, named_size, one_axis, positive, whole};
 use crate::ops::rearrange::{Pattern, rearrange};
 use crate::ops::view;
 
@@ -54,10 +54,10 @@ struct Unsqueeze {
 #[derive(Args)]
 struct Windows {
     /// The length of a window, which becomes the last axis
-    #[arg(value_name = "SIZE")]
+    #[arg(value_name = "SIZE", value_parser = whole)]
     size: usize,
     /// The axis to slide along
-    #[arg(long, default_value_t = -1)]
+    #[arg(long, default_value_t = -1, value_parser = one_axis)]
     axis: i64,
     /// Keep every N-th window
     #[arg(long, value_name = "N", default_value = "1", value_parser = positive)]

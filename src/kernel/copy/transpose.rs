@@ -161,39 +161,41 @@ unsafe fn move_tile_with<const CELL: usize>(
     prefetch: impl Fn(*const u8),
 ) {
     let (row_bytes, column_bytes) = (place.width * CELL, place.height * CELL);
-    for row in 0..place.height {
-        let (ahead, soon) = (row + ROWS_AHEAD.min(place.height))
-            .checked_sub(place.height)
-            .map_or((place, row + ROWS_AHEAD), |beyond| (next, beyond));
-        let soon = ahead.at.src.wrapping_offset(ahead.sources[soon % LONGEST_SIDE]);
-        if row_bytes >= 64 {
-            // One line more than the row fills, since it may begin anywhere in its first.
-            (0..=row_bytes / 64).for_each(|line| prefetch(soon.wrapping_add((line * 64).min(row_bytes - 1))));
-        }
+    // One line more than a run fills, since it may begin anywhere in its first.
+    let prefetch_run = |start: *const u8, bytes: usize| {
+        (0..=bytes / 64).for_each(|line| prefetch(start.wrapping_add((line * 64).min(bytes - 1))));
+    };
+    // The run that comes some way after number `at` of the `len` in this tile, which may be one of the next tile.
+    let ahead = |at: usize, len: usize| match (at + ROWS_AHEAD.min(len)).checked_sub(len) {
+        Some(beyond) => (next, beyond),
+        None => (place, (at + ROWS_AHEAD) % LONGEST_SIDE),
+    };
+    let mut load = |row: usize| {
+        let (src, pitch) = (place.at.src.wrapping_offset(place.sources[row]), tile_row_bytes(CELL));
         // SAFETY: the caller vouches for the source, and a row of the tile has room for a whole one.
-        unsafe {
-            move_run(
-                place.at.src.offset(place.sources[row]),
-                loaded.0.as_mut_ptr().add(row * tile_row_bytes(CELL)),
-                row_bytes,
-                tile_row_bytes(CELL),
-            )
-        };
+        unsafe { move_run(src, loaded.0.as_mut_ptr().add(row * pitch), row_bytes, pitch) };
+    };
+    if (1..64).contains(&row_bytes) {
+        // A few narrow rows pass too quickly to cover the wait, so all of the next tile is asked for.
+        let lines = next.sources[..next.height].iter().step_by(64 / row_bytes);
+        lines.for_each(|&offset| prefetch(next.at.src.wrapping_offset(offset)));
+        (0..place.height).for_each(load);
+    } else {
+        for row in 0..place.height {
+            let (tile, soon) = ahead(row, place.height);
+            prefetch_run(tile.at.src.wrapping_offset(tile.sources[soon]), row_bytes);
+            load(row);
+        }
     }
     turn(loaded, turned);
     for (column, &offset) in place.targets[..place.width].iter().enumerate() {
-        if let Some(&soon) = place.targets[..place.width].get(column + ROWS_AHEAD).filter(|_| column_bytes >= 64) {
-            prefetch(place.at.dst.wrapping_offset(soon));
+        if column_bytes >= 64 {
+            let (tile, soon) = ahead(column, place.width);
+            prefetch_run(tile.at.dst.wrapping_offset(tile.targets[soon]), column_bytes);
         }
+        let (dst, pitch) = (place.at.dst.wrapping_offset(offset), tile_rows(CELL) * CELL);
         // SAFETY: the caller vouches for the destination, and the tile holds all of its columns.
-        unsafe {
-            move_run(
-                turned.0.as_ptr().add(column * tile_rows(CELL) * CELL),
-                place.at.dst.offset(offset),
-                column_bytes,
-                tile_rows(CELL) * CELL,
-            )
-        };
+        unsafe { move_run(turned.0.as_ptr().add(column * pitch), dst, column_bytes, pitch) };
     }
 }
 
@@ -206,12 +208,13 @@ unsafe fn move_run(src: *const u8, dst: *mut u8, bytes: usize, usual: usize) {
             for at in (0..usual).step_by(64) {
                 dst.add(at).cast::<[u8; 64]>().write(src.add(at).cast::<[u8; 64]>().read());
             }
-        } else if (16..=64).contains(&bytes) {
-            let mut at = 0;
-            while at < bytes {
-                let from = at.min(bytes - 16);
-                dst.add(from).cast::<[u8; 16]>().write(src.add(from).cast::<[u8; 16]>().read());
-                at += 16;
+        } else if (16..=32).contains(&bytes) {
+            for at in [0, bytes - 16] {
+                dst.add(at).cast::<[u8; 16]>().write(src.add(at).cast::<[u8; 16]>().read());
+            }
+        } else if (32..=64).contains(&bytes) {
+            for at in [0, bytes - 32] {
+                dst.add(at).cast::<[u8; 32]>().write(src.add(at).cast::<[u8; 32]>().read());
             }
         } else {
             dst.copy_from_nonoverlapping(src, bytes);

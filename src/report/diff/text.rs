@@ -107,6 +107,7 @@ impl Measured {
         let rtol =
             if tally.off_zero { String::new() } else { format!(" or --rtol {}", sufficient(tally.max_rel.value)) };
         lines.push(match tally.not_finite {
+            0 if tally.max_abs.value == f64::MAX => "no tolerance would pass: a difference overflows float64".into(),
             0 => format!("would pass with --atol {}{rtol}", sufficient(tally.max_abs.value)),
             places => format!("no tolerance would pass: NaN or infinity differs in {}", counted(places, "place")),
         });

@@ -9,7 +9,7 @@ use crate::report::Console;
 use crate::report::histogram::Histogram;
 use crate::report::words::{aligned, rounded};
 
-const MOST_BINS: usize = 20;
+const MOST_ROWS: usize = 20;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
 pub fn draw(engine: &Engine, console: &Console, tensor: &Tensor, room: Room) -> Result<Vec<String>> {
@@ -17,7 +17,7 @@ pub fn draw(engine: &Engine, console: &Console, tensor: &Tensor, room: Room) -> 
     let Summary { finite, nan, inf, .. } = Summary::of(engine, &tensor)?;
     let others = (nan + inf > 0).then(|| format!("not shown: nan {nan}, inf {inf}"));
     let Some(finite) = finite else { return Ok(others.into_iter().collect()) };
-    let histogram = Histogram::of(engine, &tensor, finite, (room.rows - 1).min(MOST_BINS))?;
+    let histogram = Histogram::of(engine, &tensor, finite, (room.rows - 1).min(MOST_ROWS))?;
     let Histogram { low, high, ref counts, whole_step } = histogram;
     // Enough digits to tell neighbouring edges apart.
     let digits = ((low.abs().max(high.abs()) / (high - low)).log10().clamp(0.0, 14.0) as usize + 3).min(17);

@@ -48,7 +48,7 @@ pub fn draw(engine: &Engine, console: &Console, tensor: &Tensor, room: Room) -> 
     }
     let label = |row: usize| {
         let level = row as f64 / (rows - 1) as f64;
-        let is_labelled = all.has_finite() && (row == 0 || row + 1 == rows || row == rows / 2);
+        let is_labelled = all.has_finite() && (row == rows / 2 || (all.min < all.max && (row == 0 || row + 1 == rows)));
         if is_labelled { rounded(all.max * (1.0 - level) + all.min * level, 4) } else { String::new() }
     };
     let margin = (0..rows).map(|row| label(row).len()).max().unwrap_or(0);
