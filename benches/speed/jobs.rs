@@ -88,6 +88,7 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("max of uint8", "max u8.npy -o out.npy", "S(L('u8').max())", Target::Cp(0.4)),
         job("sum of uint8", "sum u8.npy -o out.npy", "S(L('u8').sum())", Target::Cp(0.4)),
         job("max of 4 columns", "reshape m.npy -1,4 then max --axis 0", "L('m').reshape(-1, 4).max(0)", Target::Cp(0.4)),
+        job("max of Fortran order", "max fortran.npy -o out.npy", "S(L('fortran').max())", Target::Cp(0.4)),
         job("sum of Fortran order", "sum fortran.npy", "L('fortran').sum(dtype='f8')", Target::Cp(0.4)),
     ]),
     ("inspect", &[
@@ -125,6 +126,7 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("gather rows of Fortran order", "gather fortran.npy ids.npy -o out.npy", "S(np.take(L('fortran'), L('ids'), 0))", CP),
         job("cumsum down Fortran order", "cumsum fortran.npy --axis 0 -o out.npy", "S(np.cumsum(L('fortran'), 0))", CP),
         job("transpose big-endian", "transpose swapped.npy -o out.npy", "S(L('swapped').T.astype('<f4'))", CP),
+        job("cumsum, then transpose", "cumsum m.npy --axis 0 then transpose -o out.npy", "S(np.cumsum(L('m'), 0).T)", Target::Cp(1.5)),
         job("one long cumsum", "reshape m.npy -1 then cumsum -o out.npy", "S(np.cumsum(L('m')))", CP),
         job("cumsum up columns", "cumsum m.npy --axis 0 --reverse -o out.npy", "S(np.cumsum(L('m')[::-1], 0)[::-1])", CP),
         job("cumsum of float16", "cumsum f16.npy -o out.npy", "", CP),
@@ -135,6 +137,8 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("cumsum down columns", "cumsum big.npy --axis 0 -o out.npy", "S(np.cumsum(L('big'), 0))", Target::Cp(1.2)),
         job("gather rows", "gather big.npy rows.npy -o out.npy", "S(np.take(L('big'), L('rows'), 0))", Target::Cp(1.2)),
         job("transpose", "transpose big.npy -o out.npy", "S(L('big').T)", Target::Cp(2.5)),
-        job("cumsum, then transpose", "cumsum big.npy --axis 0 then transpose -o out.npy", "S(np.cumsum(L('big'), 0).T)", Target::Cp(4.0)),
+        job("cumsum down, then transpose", "cumsum big.npy --axis 0 then transpose -o out.npy", "S(np.cumsum(L('big'), 0).T)", Target::Cp(4.0)),
+        job("cumsum along, then transpose", "cumsum big.npy then transpose -o out.npy", "S(np.cumsum(L('big'), 1).T)", Target::Cp(4.0)),
+        job("chain of four", "slice big.npy ::-1 then permute 1,0 then cumsum then triu -o out.npy", "S(np.triu(np.cumsum(L('big')[::-1].T, 1)))", Target::Cp(4.0)),
     ]),
 ];

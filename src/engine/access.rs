@@ -34,7 +34,7 @@ impl Tensor {
             Access::Random => None,
         };
         // A twin has a coarse grain, which only a reader of whole boxes can follow.
-        let twin = || self.seekable().filter(|_| access == Access::InOrder && self.bytes() > engine.budget.held.size());
+        let twin = || self.twin().filter(|_| access == Access::InOrder && self.bytes() > engine.budget.held.size());
         windowed.or_else(twin).unwrap_or_else(|| self.spilled_as_it_arrives(engine))
     }
 

@@ -89,7 +89,7 @@ impl Recipe {
         Self { sequential: true, ..self }
     }
 
-    /// A dense tensor with the values of this sequential node that can be read in any order, in place of a spill.
+    /// A dense tensor with this node's values, for readers that cannot follow its order or its grain.
     pub fn twin(self, twin: Option<Tensor>) -> Self {
         Self { twin, ..self }
     }
@@ -98,9 +98,9 @@ impl Recipe {
         self.build_shared(engine, Arc::new(node))
     }
 
-    /// A node that is sequential only through its inputs has a twin if they all do.
+    /// The same node over the twins of its inputs.
     fn on_twins(&self) -> Option<Self> {
-        if self.sequential || !self.inputs.iter().any(|(tensor, _)| tensor.is_sequential()) {
+        if self.sequential || !self.inputs.iter().any(|(tensor, _)| tensor.twin().is_some()) {
             return None;
         }
         let inputs = self.inputs.iter().map(|(tensor, access)| Some((tensor.seekable()?, *access)));

@@ -135,13 +135,15 @@ impl Tensor {
         if self.is_sequential() { Phase::InOrder } else { Phase::Parallel }
     }
 
-    /// The same values, readable in any order without a spill, if there is a way. It may compute more.
+    /// The same values by a way that costs a pass more, but can be read in any order and in smaller boxes.
+    pub(super) fn twin(&self) -> Option<Self> {
+        let Source::Computed(computed) = &*self.source else { return None };
+        Some(computed.twin.as_ref()?.with_layout(self.layout.clone()))
+    }
+
+    /// What a twin can be built on: this tensor's own twin, or else itself unless it is sequential.
     pub fn seekable(&self) -> Option<Self> {
-        match &*self.source {
-            _ if !self.is_sequential() => Some(self.clone()),
-            Source::Computed(computed) => Some(computed.twin.as_ref()?.with_layout(self.layout.clone())),
-            _ => None,
-        }
+        self.twin().or_else(|| (!self.is_sequential()).then(|| self.clone()))
     }
 
     fn measure(&self, of_node: fn(&Computed) -> usize, of_storage: usize) -> usize {
@@ -188,6 +190,13 @@ impl Tensor {
                 tiling::grain_through(&self.layout, steps.zip(computed.grain.iter().copied()))
             }
         }
+    }
+
+    /// The order of the axes in which a row-major walk reads best.
+    pub fn reading_order(&self) -> Dims {
+        let (mut order, grain) = (self.layout.storage_order(), self.grain());
+        order.sort_by_key(|&axis| grain[axis] > 1);
+        order
     }
 
     fn inputs(&self) -> Vec<Self> {

@@ -22,7 +22,7 @@ pub fn grain_through(layout: &Layout, wants: impl IntoIterator<Item = (usize, us
 }
 
 /// How many times over the source is read, roughly, when boxes fall short of the grain.
-fn rereads(grain: &[usize], tile: &[usize]) -> f64 {
+pub fn rereads(grain: &[usize], tile: &[usize]) -> f64 {
     grain.iter().zip(tile).map(|(&wanted, &side)| (wanted as f64 / side as f64).max(1.0)).product()
 }
 

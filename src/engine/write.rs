@@ -1,12 +1,15 @@
 //! Consuming a tensor by position: blocks of any shape, each written to its place.
 
 use super::executor::{self, Phase};
-use super::tiling::Sizing;
+use super::tiling::{Sizing, rereads};
 use super::{Access, Engine, Place, Tensor, Workspace};
 use crate::error::Result;
 use crate::kernel;
 use crate::layout::{Dims, Layout, Region, Tiles, count};
 use crate::os::Buffer;
+
+/// Reading a twin costs about as much as reading the tensor itself this many times over.
+const TWIN_COST: f64 = 3.0;
 
 /// How a tensor is cut up for writing.
 struct Blocks {
@@ -54,6 +57,15 @@ impl Blocks {
 impl Tensor {
     /// The tensor as `write_through` reads it, and the axes on which it runs against the output.
     pub fn positioned(&self, engine: &Engine) -> (Self, Dims) {
+        let (direct, reversed) = self.run_forwards(engine);
+        let cost = |tensor: &Self| rereads(&tensor.grain(), &Blocks::of(engine, tensor, 1).piece);
+        match self.twin() {
+            Some(twin) if self.count() > 0 && cost(&direct) > TWIN_COST * cost(&twin) => (twin, Dims::new()),
+            _ => (direct, reversed),
+        }
+    }
+
+    fn run_forwards(&self, engine: &Engine) -> (Self, Dims) {
         // A stream that is only reversed needs no spill: its first block is simply written last in the file.
         let reversed = self.layout().reversed_axes();
         let forward = self.with_layout(self.layout().flipped(&reversed));

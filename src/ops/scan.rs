@@ -12,12 +12,13 @@ use crate::engine::{Access, Engine, Node, Recipe, Scratch, Tensor, Workspace};
 use crate::error::{Result, fail};
 pub use crate::kernel::scan::Running;
 use crate::kernel::scan::{self, Piece};
-use crate::layout::{Dims, Region, Tiles, resolve_axis};
+use crate::layout::{Dims, Region, Tiles, count, inverse_permutation, resolve_axis};
 
 /// Elements computed at a time on the way to those that were asked for.
 const STRIDE: usize = 64 << 10;
 
-/// The least distance between checkpoints: they take a 64th of the size, and a piece of a block spans that much anyway.
+/// The distance between checkpoints, unless no box can be that long. They then take at most a 64th of the size, and
+/// the pieces of a block span that much anyway.
 const CHECKPOINT_ROWS: usize = 64;
 const CHECKPOINT_BYTES: usize = 4 << 10;
 
@@ -54,15 +55,11 @@ fn inclusive(engine: &Engine, op: Running, a: &Tensor, axis: usize) -> Result<Te
     // Where a block can hold whole lanes, blocks are independent and every core helps.
     let slab_fits = len * inner * width <= engine.budget.buffer_limit(a.buffers() + 4).min(4 << 20);
     let lanes_are_short = len <= if inner * width <= engine.budget.held.size() / 2 { 8 } else { 256 };
-    let in_any_order = |a: Tensor| match slab_fits || lanes_are_short {
-        true => lanes.in_any_order(engine, &a),
-        false => Lanes { spacing: (CHECKPOINT_BYTES / (inner * width)).max(CHECKPOINT_ROWS), ..lanes }
-            .in_any_order(engine, &a),
-    };
-    if !a.is_sequential() && (slab_fits || lanes_are_short) {
-        return Ok(in_any_order(a));
-    }
-    Ok(lanes.in_order(engine, &a, a.seekable().map(in_any_order)))
+    let twin = a.seekable().map(|a| lanes.checkpointed(engine, &a));
+    Ok(match a.is_sequential() || !(slab_fits || lanes_are_short) {
+        true => lanes.in_order(engine, &a, twin),
+        false => lanes.recipe_for_boxes(&a).twin(twin).build(engine, lanes),
+    })
 }
 
 /// Computes any box, from the start of its lanes or from the last checkpoint before it.
@@ -83,22 +80,32 @@ impl Lanes {
         Self::recipe(a).sequential().twin(twin).build(engine, Resumed { lanes: self, progress: Mutex::default() })
     }
 
-    fn in_any_order(self, engine: &Engine, a: &Tensor) -> Tensor {
-        let Self { axis, spacing, .. } = self;
-        let [_, len, inner] = Region::whole(a.shape()).around(axis);
+    fn recipe_for_boxes(self, a: &Tensor) -> Recipe {
         let mut grain: Dims = smallvec![1; a.rank()];
-        grain[axis] = spacing;
-        if let Some(rows) = axis.checked_sub(1).filter(|_| inner == 1 && spacing * a.dtype().width() <= 256 << 10) {
+        grain[self.axis] = self.spacing;
+        let is_row = count(&a.shape()[self.axis + 1..]) == 1 && self.spacing * a.dtype().width() <= 256 << 10;
+        if let Some(rows) = self.axis.checked_sub(1).filter(|_| is_row) {
             grain[rows] = scan::INTERLEAVED;
         }
-        let recipe = Self::recipe(a).grain(&grain);
+        Self::recipe(a).grain(&grain)
+    }
+
+    /// A first pass keeps the totals of a few rows. It may go in the input's own order, since lanes stay in theirs.
+    fn checkpointed(self, engine: &Engine, a: &Tensor) -> Tensor {
+        let order = a.reading_order();
+        let (stored, back) = (a.with_layout(a.layout().permuted(&order)), inverse_permutation(&order));
+        let axis = back[self.axis];
+        let [_, len, inner] = Region::whole(stored.shape()).around(axis);
+        let (width, largest_box) = (a.dtype().width(), engine.budget.buffer_limit(a.buffers() + 4));
+        let spacing = (CHECKPOINT_BYTES / (inner * width).max(1)).max(CHECKPOINT_ROWS).min(largest_box / width).max(2);
         if len <= spacing {
-            return recipe.build(engine, self);
+            return self.recipe_for_boxes(a).build(engine, self);
         }
-        let totals = self.in_order(engine, a, None);
-        let checkpoints =
-            totals.with_layout(totals.layout().narrowed(axis, spacing - 1..len - 1).stepped(axis, spacing));
-        recipe.input(checkpoints.spilled(engine), Access::Random).build(engine, self)
+        let totals = Self { axis, ..self }.in_order(engine, &stored, None);
+        let kept = totals.layout().narrowed(axis, spacing - 1..len - 1).stepped(axis, spacing);
+        let kept = totals.with_layout(kept).spilled(engine);
+        let (lanes, checkpoints) = (Self { spacing, ..self }, kept.with_layout(kept.layout().permuted(&back)));
+        lanes.recipe_for_boxes(a).input(checkpoints, Access::Random).build(engine, lanes)
     }
 
     /// Reads a box and scans it, going on from `totals`.

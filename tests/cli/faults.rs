@@ -47,7 +47,7 @@ fn a_limit_reached_while_writing() {
     );
     old_output_survives(
         &sandbox,
-        "ulimit -f 1000; tensor random 999,999 -o - | tensor transpose then max --axis 1 --memory 1MiB -o out.npy",
+        "ulimit -f 1000; tensor random 999,999 -o - | tensor transpose then sum --axis 1 --memory 1MiB -o out.npy",
         "temporary file",
     );
 }

@@ -36,6 +36,9 @@ fn a_long_scan_of_a_file_is_read_out_of_order_from_checkpoints() {
         "cast f16 then cumprod --axis 0 then transpose then cast f32",
         "reshape 2,601,250 then cumsum --axis 1 then permute 2,0,1",
         "reshape 2,-1 then cumsum then transpose",
+        "reshape 50,-1 then cumsum then transpose then neg",
+        "reshape -1,100 then flip then transpose then cumsum then triu",
+        "reshape 50,-1 then transpose then neg then cumsum --axis 0",
     ] {
         let line = format!("tensor convert a.npy then {words} --memory 1MiB");
         assert!(!sandbox.ok(&format!("{line} -o got.npy --explain")).contains("on disk"), "{words}");
