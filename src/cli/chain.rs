@@ -44,7 +44,7 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
     let verdict = match (ending, plan, current) {
         (Some((_, mut feed)), mut plan @ Some(_), current) => {
             receive(&mut feed, current, &mut plan)?;
-            plan.into_iter().try_for_each(|plan| plan.show(&mut console, feed.command, Vec::new()))?;
+            plan.into_iter().try_for_each(|plan| plan.end_in_report(&mut console, feed.command))?;
             Verdict::Fine
         }
         (Some((Action::Report(finish) | Action::Alone(_, finish), mut feed)), None, current) => {
@@ -55,7 +55,8 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
             session.reader.check_keys()?;
             let result = result.expect("a line that ends in no report has a tensor");
             match (plan, writer) {
-                (Some(plan), writer) => plan.close(&engine, &mut console, writer.as_ref())?,
+                (Some(plan), Some(writer)) => plan.end_in_writing(&engine, &mut console, &writer)?,
+                (Some(plan), None) => plan.end_in_report(&mut console, "print")?,
                 (None, Some(writer)) => deliver(&session, &writer, result)?,
                 (None, None) => print::print(&engine, &mut console, &result, print::Options::default())?,
             }

@@ -10,9 +10,16 @@ use crate::report::{Console, aligned};
 /// A collection is shown by its first member.
 #[derive(Default)]
 pub struct Plan {
-    rows: Vec<[String; 3]>,
+    rows: Vec<Row>,
     /// Every tensor so far, and so every stage, stays alive: stages are told apart by their addresses.
     tensors: Vec<Tensor>,
+}
+
+struct Row {
+    name: String,
+    signature: String,
+    how: String,
+    /// Those that no earlier row has.
     stages: Vec<Stage>,
 }
 
@@ -25,7 +32,7 @@ impl Plan {
             if is_new {
                 self.add(session.engine, &input.label(), &mut input)?;
                 let how = if self.tensors.last().is_some_and(Tensor::is_sequential) { "stream" } else { "stored" };
-                self.rows.last_mut().into_iter().for_each(|row| row[2] = how.into());
+                self.rows.last_mut().into_iter().for_each(|row| row.how = how.into());
             }
             feed.sources.push(Source::Incoming(input.into()));
         }
@@ -44,32 +51,46 @@ impl Plan {
             }
         };
         let kind = if self.tensors.last().is_some_and(|input| tensor.is_view_of(input)) { "view" } else { "pass" };
-        let how = [kind.to_owned()].into_iter().chain(self.new_stages(engine, &tensor)).collect::<Vec<_>>().join(", ");
-        self.rows.push([name.into(), format!("{} {}{among}", tensor.dtype(), listed(tensor.shape())), how]);
+        let signature = format!("{} {}{among}", tensor.dtype(), listed(tensor.shape()));
+        self.push(name, signature, kind.into(), tensor.stages(engine));
         self.tensors.push(tensor);
         Ok(())
     }
 
-    fn new_stages(&mut self, engine: &Engine, tensor: &Tensor) -> Vec<String> {
-        let known = self.stages.len();
-        for stage in tensor.stages(engine) {
-            if !self.stages.contains(&stage) {
-                self.stages.push(stage);
+    fn push(&mut self, name: &str, signature: String, how: String, stages: Vec<Stage>) {
+        let mut row = Row { name: name.into(), signature, how, stages: Vec::new() };
+        for stage in stages {
+            if self.rows.iter().chain([&row]).all(|earlier| !earlier.stages.contains(&stage)) {
+                row.stages.push(stage);
             }
         }
-        self.stages[known..].iter().map(|stage| stage.description.clone()).collect()
+        self.rows.push(row);
     }
 
-    pub fn close(mut self, engine: &Engine, console: &mut Console, writer: Option<&Writer>) -> Result<()> {
-        let Some(writer) = writer else { return self.show(console, "print", Vec::new()) };
-        let read = self.tensors.last().map(|tensor| writer.plan(engine, tensor));
-        let stages = read.map(|tensor| self.new_stages(engine, &tensor)).unwrap_or_default();
+    pub fn end_in_writing(mut self, engine: &Engine, console: &mut Console, writer: &Writer) -> Result<()> {
+        let result = self.tensors.last();
+        let read = result.map(|tensor| writer.plan(engine, tensor));
+        let [planned, used] =
+            [result, read.as_ref()].map(|tensor| tensor.map_or(Vec::new(), |tensor| tensor.stages(engine)));
+        // The writer may find a way round a spill.
+        for row in &mut self.rows {
+            row.stages.retain(|stage| used.contains(stage) || !planned.contains(stage));
+        }
         let format = if let Encoding::As(format) = writer.encoding { format.name() } else { "json" };
-        self.show(console, &writer.destination.name(), [format!("write {format}")].into_iter().chain(stages).collect())
+        self.push(&writer.destination.name(), String::new(), format!("write {format}"), used);
+        self.show(console)
     }
 
-    pub fn show(mut self, console: &mut Console, last: &str, how: Vec<String>) -> Result<()> {
-        self.rows.push([last.into(), String::new(), how.join(", ")]);
-        aligned(&self.rows, &[]).iter().try_for_each(|line| console.line(line))
+    pub fn end_in_report(mut self, console: &mut Console, command: &str) -> Result<()> {
+        self.push(command, String::new(), String::new(), Vec::new());
+        self.show(console)
+    }
+
+    fn show(self, console: &mut Console) -> Result<()> {
+        let cells = |Row { name, signature, how, stages }| {
+            [name, signature, stages.iter().fold(how, |how, stage| format!("{how}, {}", stage.description))]
+        };
+        let rows: Vec<_> = self.rows.into_iter().map(cells).collect();
+        aligned(&rows, &[]).iter().try_for_each(|line| console.line(line))
     }
 }

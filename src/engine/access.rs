@@ -2,14 +2,12 @@
 //!
 //! 1. a step looks further back into a stream than a window can hold;
 //! 2. a consumer that must go in order meets a source that is badly out of order.
-//!
-//! In the first case a stream that we compute ourselves may have a twin, which saves a spill to disk.
 
 use super::tensor::Source;
-use super::tiling::{BLOCK_BYTES, Sizing};
+use super::tiling::{BLOCK_BYTES, SPILL_COST, Sizing, rereads};
 use super::window::Window;
 use super::{Engine, Tensor, Workspace};
-use crate::layout::{Dims, Layout, inverse_permutation};
+use crate::layout::{Dims, Layout, Tiles, count, inverse_permutation};
 
 /// How a node reads an input, given that the node itself is asked for ascending runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,12 +31,10 @@ impl Tensor {
             Access::FreeFrom(axis) => self.windowed(engine, axis),
             Access::Random => None,
         };
-        // A twin has a coarse grain, which only a reader of whole boxes can follow.
-        let twin = || self.twin().filter(|_| access == Access::InOrder && self.bytes() > engine.budget.held.size());
-        windowed.or_else(twin).unwrap_or_else(|| self.spilled_as_it_arrives(engine))
+        windowed.unwrap_or_else(|| self.spilled_as_it_arrives(engine))
     }
 
-    /// For a reader that picks its method by its input: this tensor if it can stream, and else what takes its place.
+    /// For a reader that picks its method by its input: this tensor if it can stream, and else its spill.
     pub fn settled(&self, engine: &Engine, access: Access) -> Self {
         Some(self.accessible(engine, access)).filter(|tensor| !tensor.is_sequential()).unwrap_or_else(|| self.clone())
     }
@@ -78,7 +74,7 @@ impl Tensor {
     /// A row-major copy, made when it is first needed.
     pub fn spilled(&self, engine: &Engine) -> Self {
         Self::deferred(engine, "spill", (self.dtype(), self.shape()), self.clone(), |engine, tensor, scratch| {
-            tensor.write_through(engine, "spilling", scratch, &Layout::contiguous(tensor.shape()))
+            tensor.write_dense(engine, "spilling", scratch)
         })
     }
 
@@ -88,8 +84,16 @@ impl Tensor {
         if tensor.is_sequential() || tensor.count() <= elements {
             return tensor;
         }
-        let grain = tensor.grain();
-        if tensor.sizing(engine, &grain, 2).bands_thrash(elements) { tensor.spilled(engine) } else { tensor }
+        let in_bands = rereads(&tensor.grain(), &Tiles::band_shape(self.shape(), elements));
+        let direct = tensor.unreshaped();
+        let by_tiles = self.unreshaped().cheaper_twin(engine, &direct).unwrap_or(direct);
+        if in_bands <= SPILL_COST * by_tiles.rereads_by_position(engine) {
+            return tensor;
+        }
+        // A twin may already read from a spill.
+        let grain = by_tiles.grain();
+        let suits_bands = Tiles::band_shape(by_tiles.shape(), count(&grain).min(elements)) == grain;
+        if suits_bands { by_tiles } else { by_tiles.spilled(engine) }.reshaped(engine, self.shape())
     }
 
     /// How many elements to read at a time from a box of this shape: `usual`, unless the grain calls for more.

@@ -61,8 +61,12 @@ impl Deferred {
         self.storage.get()?.as_ref().ok()
     }
 
+    pub fn bytes_on_disk(&self, engine: &Engine) -> usize {
+        if self.bytes <= engine.budget.held.size() { 0 } else { self.bytes }
+    }
+
     pub fn describe(&self, engine: &Engine) -> String {
-        let place = if self.bytes <= engine.budget.held.size() { "in memory" } else { "on disk" };
+        let place = if self.bytes_on_disk(engine) == 0 { "in memory" } else { "on disk" };
         format!("{} {} {place}", self.purpose, size(self.bytes))
     }
 }

@@ -8,6 +8,7 @@ mod deferred;
 pub mod executor;
 mod file;
 mod node;
+mod packed;
 mod pass;
 mod pick;
 mod place;

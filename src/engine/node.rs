@@ -98,13 +98,17 @@ impl Recipe {
         self.build_shared(engine, Arc::new(node))
     }
 
-    /// The same node over the twins of its inputs.
+    /// The same node over the twins of its inputs. Only a node that reads matching boxes follows a twin's grain.
     fn on_twins(&self) -> Option<Self> {
-        if self.sequential || !self.inputs.iter().any(|(tensor, _)| tensor.twin().is_some()) {
+        if self.sequential || self.aligned.iter().all(|&number| self.inputs[number].0.twin().is_none()) {
             return None;
         }
-        let inputs = self.inputs.iter().map(|(tensor, access)| Some((tensor.seekable()?, *access)));
-        Some(Self { inputs: inputs.collect::<Option<_>>()?, ..self.clone() })
+        let mut inputs = self.inputs.clone();
+        for &number in &self.aligned {
+            let (tensor, _) = &mut inputs[number];
+            *tensor = tensor.twin().unwrap_or(tensor.clone());
+        }
+        inputs.iter().all(|(tensor, _)| !tensor.is_sequential()).then(|| Self { inputs, ..self.clone() })
     }
 
     fn build_shared(mut self, engine: &Engine, node: Arc<dyn Node>) -> Tensor {
@@ -177,14 +181,5 @@ impl Computed {
         self.node.fill(&self.inputs, &region, &mut dense, work)?;
         kernel::copy(width, &dense, &within, dst, to);
         Ok(())
-    }
-}
-
-/// Its input in row-major order, for the reshapes that strides cannot express.
-pub struct Packed;
-
-impl Node for Packed {
-    fn fill(&self, inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
-        inputs[0].read(region, out, work)
     }
 }

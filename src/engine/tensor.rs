@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::deferred::Deferred;
 use super::executor::Phase;
-use super::node::{Computed, Packed};
+use super::node::Computed;
+use super::packed::packed;
 use super::window::Window;
-use super::{Declared, Engine, Recipe, Storage, Workspace, tiling};
+use super::{Declared, Engine, Storage, Workspace, tiling};
 use crate::dtype::{ByteOrder, DType, Scalar};
 use crate::error::Result;
 use crate::kernel;
-use crate::layout::{Dims, Layout, Region, Tiles};
+use crate::layout::{Dims, Layout, Region, Tiles, count};
 use crate::phrases::size;
 
 #[derive(Clone)]
@@ -34,6 +35,7 @@ pub(super) enum Source {
 pub struct Stage {
     identity: usize,
     pub description: String,
+    pub(super) bytes_on_disk: usize,
 }
 
 impl Tensor {
@@ -114,10 +116,17 @@ impl Tensor {
     pub fn reshaped(&self, engine: &Engine, shape: &[usize]) -> Self {
         match self.layout.reshaped(shape) {
             Some(layout) => self.with_layout(layout),
-            None => {
-                let packed = Recipe::new(self.dtype, self.shape()).aligned_input(self.clone()).build(engine, Packed);
-                packed.with_layout(Layout::contiguous(shape))
+            None => packed(engine, self).with_layout(Layout::contiguous(shape)),
+        }
+    }
+
+    /// The same row-major values in the shape that they are computed in, whose boxes suit the source best.
+    pub fn unreshaped(&self) -> Self {
+        match &*self.source {
+            Source::Computed(computed) if self.layout.is_contiguous() && self.count() == count(&computed.shape) => {
+                self.with_layout(Layout::contiguous(&computed.shape))
             }
+            _ => self.clone(),
         }
     }
 
@@ -135,15 +144,10 @@ impl Tensor {
         if self.is_sequential() { Phase::InOrder } else { Phase::Parallel }
     }
 
-    /// The same values by a way that costs a pass more, but can be read in any order and in smaller boxes.
-    pub(super) fn twin(&self) -> Option<Self> {
+    /// The same values by a way that costs a pass more, but can then be read in any order and in smaller boxes.
+    pub fn twin(&self) -> Option<Self> {
         let Source::Computed(computed) = &*self.source else { return None };
         Some(computed.twin.as_ref()?.with_layout(self.layout.clone()))
-    }
-
-    /// What a twin can be built on: this tensor's own twin, or else itself unless it is sequential.
-    pub fn seekable(&self) -> Option<Self> {
-        self.twin().or_else(|| (!self.is_sequential()).then(|| self.clone()))
     }
 
     fn measure(&self, of_node: fn(&Computed) -> usize, of_storage: usize) -> usize {
@@ -219,12 +223,12 @@ impl Tensor {
     /// The spills and windows behind this tensor, in the order in which they fill.
     pub fn stages(&self, engine: &Engine) -> Vec<Stage> {
         let mut stages: Vec<_> = self.inputs().iter().flat_map(|input| input.stages(engine)).collect();
-        let description = match &*self.source {
-            Source::Deferred(deferred) => deferred.describe(engine),
-            Source::Window(window) => format!("window of {}", size(window.bytes())),
+        let (description, bytes_on_disk) = match &*self.source {
+            Source::Deferred(deferred) => (deferred.describe(engine), deferred.bytes_on_disk(engine)),
+            Source::Window(window) => (format!("window of {}", size(window.bytes())), 0),
             Source::Stored(_) | Source::Computed(_) => return stages,
         };
-        stages.push(Stage { identity: Arc::as_ptr(&self.source).addr(), description });
+        stages.push(Stage { identity: Arc::as_ptr(&self.source).addr(), description, bytes_on_disk });
         stages
     }
 

@@ -11,6 +11,9 @@ const LONG_WRITE: usize = 256 << 10;
 /// A short write costs about this many short reads.
 const WRITE_PENALTY: usize = 8;
 
+/// A spill to disk costs about as much as reading a tensor this many times over.
+pub const SPILL_COST: f64 = 4.0;
+
 /// The grain of a view, given for each axis of its source the distance between elements and the length wanted.
 pub fn grain_through(layout: &Layout, wants: impl IntoIterator<Item = (usize, usize)> + Clone) -> Dims {
     let along = |(len, stride): (usize, isize)| {
@@ -105,13 +108,5 @@ impl Sizing<'_> {
             }
         }
         self.usual.min(self.most)
-    }
-
-    /// Whether bands of `elements` would read the source so often that a spill by tiles is faster.
-    pub fn bands_thrash(&self, elements: usize) -> bool {
-        const SPILL_COST: f64 = 4.0;
-        count(self.shape) > elements
-            && rereads(self.grain, &Tiles::band_shape(self.shape, elements))
-                > SPILL_COST * rereads(self.grain, &self.tile())
     }
 }

@@ -1,15 +1,15 @@
 //! Consuming a tensor by position: blocks of any shape, each written to its place.
 
 use super::executor::{self, Phase};
-use super::tiling::{Sizing, rereads};
+use super::tiling::{SPILL_COST, Sizing, rereads};
 use super::{Access, Engine, Place, Tensor, Workspace};
 use crate::error::Result;
 use crate::kernel;
 use crate::layout::{Dims, Layout, Region, Tiles, count};
 use crate::os::Buffer;
 
-/// Reading a twin costs about as much as reading the tensor itself this many times over.
-const TWIN_COST: f64 = 3.0;
+/// The first pass of a twin costs at least as much as reading the tensor this many times over.
+const TWIN_COST: f64 = 2.0;
 
 /// How a tensor is cut up for writing.
 struct Blocks {
@@ -58,11 +58,20 @@ impl Tensor {
     /// The tensor as `write_through` reads it, and the axes on which it runs against the output.
     pub fn positioned(&self, engine: &Engine) -> (Self, Dims) {
         let (direct, reversed) = self.run_forwards(engine);
-        let cost = |tensor: &Self| rereads(&tensor.grain(), &Blocks::of(engine, tensor, 1).piece);
-        match self.twin() {
-            Some(twin) if self.count() > 0 && cost(&direct) > TWIN_COST * cost(&twin) => (twin, Dims::new()),
-            _ => (direct, reversed),
-        }
+        self.cheaper_twin(engine, &direct).map_or((direct, reversed), |twin| (twin, Dims::new()))
+    }
+
+    /// This tensor's twin, if that is faster to write by position than `direct`, which has the same values.
+    pub(super) fn cheaper_twin(&self, engine: &Engine, direct: &Self) -> Option<Self> {
+        let cost = |tensor: &Self, earlier_passes: f64| {
+            let spilled: f64 = tensor.stages(engine).iter().map(|stage| stage.bytes_on_disk as f64).sum();
+            tensor.rereads_by_position(engine) + earlier_passes.max(SPILL_COST * spilled / self.bytes() as f64)
+        };
+        self.twin().filter(|twin| self.count() > 0 && cost(twin, TWIN_COST) < cost(direct, 0.0))
+    }
+
+    pub(super) fn rereads_by_position(&self, engine: &Engine) -> f64 {
+        rereads(&self.grain(), &Blocks::of(engine, self, 1).piece)
     }
 
     fn run_forwards(&self, engine: &Engine) -> (Self, Dims) {
@@ -77,6 +86,12 @@ impl Tensor {
             return (forward.accessible(engine, Access::InOrder), reversed);
         }
         (self.accessible(engine, Access::InOrder), Dims::new())
+    }
+
+    /// Writes the elements in row-major order, with no gaps.
+    pub fn write_dense(&self, engine: &Engine, label: &'static str, place: &dyn Place) -> Result<()> {
+        let tensor = self.unreshaped();
+        tensor.write_through(engine, label, place, &Layout::contiguous(tensor.shape()))
     }
 
     /// Writes every element to its place in `target`, a layout of the same shape whose offsets ascend.

@@ -7,7 +7,6 @@ use std::rc::Rc;
 use super::{Collection, Entry, Format, Member, npy};
 use crate::engine::{Engine, FilePlace, Tensor};
 use crate::error::{About, Result, fail};
-use crate::layout::Layout;
 use crate::os::{self, AtomicFolder, FileId};
 use crate::phrases::shown;
 
@@ -85,7 +84,7 @@ pub(super) fn write(engine: &Engine, path: &Path, members: Vec<(String, Tensor)>
         os::reserve(&file, header.len() + tensor.bytes()).about(&name)?;
         file.write_all_at(&header, 0).about(&name)?;
         let place = FilePlace { name: &name, file: &file, start: header.len(), existing: false };
-        tensor.write_through(engine, "writing", &place, &Layout::contiguous(tensor.shape()))?;
+        tensor.write_dense(engine, "writing", &place)?;
         if sync {
             file.sync_all().about(&name)?;
         }

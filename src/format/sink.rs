@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use crate::engine::{Engine, FilePlace, Pass, Tensor};
 use crate::error::{About, Result, fail};
-use crate::layout::Layout;
 use crate::os::{self, AtomicFile};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -117,7 +116,7 @@ impl Sink {
         }
         let start = self.stream_position().about(&self.name)? as usize;
         let place = FilePlace { name: &self.name, file: self.file(), start, existing: false };
-        tensor.write_through(engine, "writing", &place, &Layout::contiguous(tensor.shape()))?;
+        tensor.write_dense(engine, "writing", &place)?;
         self.seek(SeekFrom::Start((start + tensor.bytes()) as u64)).map(drop).about(&self.name)
     }
 

@@ -62,7 +62,7 @@ impl Writer {
         match (&self.destination, self.encoding) {
             (Destination::Folder(_), _)
             | (Destination::File(_), Encoding::As(Format::Npy | Format::Raw | Format::Safetensors)) => {
-                tensor.positioned(engine).0
+                tensor.unreshaped().positioned(engine).0
             }
             _ => Pass::new(engine, None, &[tensor]).tensors()[0].clone(),
         }

@@ -50,12 +50,16 @@ pub fn scan(engine: &Engine, op: Running, a: &Tensor, direction: Direction) -> R
 fn inclusive(engine: &Engine, op: Running, a: &Tensor, axis: usize) -> Result<Tensor> {
     let kernel = scan::scan(op, a.dtype()).ok_or_else(|| undefined(a.dtype()))?;
     let (a, width) = (a.settled(engine, Access::InOrder), a.dtype().width());
+    let largest_box = engine.budget.buffer_limit(a.buffers() + 4);
+    // No twin is built on another, so an input that would need its own is spilled now.
+    let a = if a.twin().is_some() && !a.is_sequential() { a.in_bands(engine, largest_box / a.widest()) } else { a };
     let [_, len, inner] = Region::whole(a.shape()).around(axis);
     let lanes = Lanes { kernel, axis, spacing: len.max(1) };
     // Where a block can hold whole lanes, blocks are independent and every core helps.
-    let slab_fits = len * inner * width <= engine.budget.buffer_limit(a.buffers() + 4).min(4 << 20);
+    let slab_fits = len * inner * width <= largest_box.min(4 << 20);
     let lanes_are_short = len <= if inner * width <= engine.budget.held.size() / 2 { 8 } else { 256 };
-    let twin = a.seekable().map(|a| lanes.checkpointed(engine, &a));
+    // Over another scan, what each computes on the way to a box would multiply.
+    let twin = (!a.is_sequential() && a.twin().is_none()).then(|| lanes.checkpointed(engine, &a)).flatten();
     Ok(match a.is_sequential() || !(slab_fits || lanes_are_short) {
         true => lanes.in_order(engine, &a, twin),
         false => lanes.recipe_for_boxes(&a).twin(twin).build(engine, lanes),
@@ -91,7 +95,7 @@ impl Lanes {
     }
 
     /// A first pass keeps the totals of a few rows. It may go in the input's own order, since lanes stay in theirs.
-    fn checkpointed(self, engine: &Engine, a: &Tensor) -> Tensor {
+    fn checkpointed(self, engine: &Engine, a: &Tensor) -> Option<Tensor> {
         let order = a.reading_order();
         let (stored, back) = (a.with_layout(a.layout().permuted(&order)), inverse_permutation(&order));
         let axis = back[self.axis];
@@ -99,13 +103,13 @@ impl Lanes {
         let (width, largest_box) = (a.dtype().width(), engine.budget.buffer_limit(a.buffers() + 4));
         let spacing = (CHECKPOINT_BYTES / (inner * width).max(1)).max(CHECKPOINT_ROWS).min(largest_box / width).max(2);
         if len <= spacing {
-            return self.recipe_for_boxes(a).build(engine, self);
+            return None;
         }
         let totals = Self { axis, ..self }.in_order(engine, &stored, None);
         let kept = totals.layout().narrowed(axis, spacing - 1..len - 1).stepped(axis, spacing);
         let kept = totals.with_layout(kept).spilled(engine);
         let (lanes, checkpoints) = (Self { spacing, ..self }, kept.with_layout(kept.layout().permuted(&back)));
-        lanes.recipe_for_boxes(a).input(checkpoints, Access::Random).build(engine, lanes)
+        Some(lanes.recipe_for_boxes(a).input(checkpoints, Access::Random).build(engine, lanes))
     }
 
     /// Reads a box and scans it, going on from `totals`.

@@ -28,22 +28,23 @@ fn pipes_stream_where_the_chain_allows_it() {
 #[test]
 fn a_long_scan_of_a_file_is_read_out_of_order_from_checkpoints() {
     let sandbox = Sandbox::new();
-    sandbox.ok("tensor random 601,500 --normal --dtype f32 -o a.npy");
+    sandbox.ok("tensor random 1201,1000 --normal --dtype f32 -o a.npy");
     for words in [
         "cumsum --axis 0 then transpose",
         "cumsum --axis 0 --reverse --exclusive then mul 2 then transpose",
-        "cumsum --axis 0 then cumsum --axis 0 then slice 7::2 then transpose then tril",
+        "cumsum --axis 0 then slice 7: then transpose then tril",
         "cast f16 then cumprod --axis 0 then transpose then cast f32",
-        "reshape 2,601,250 then cumsum --axis 1 then permute 2,0,1",
+        "reshape 2,1201,500 then cumsum --axis 1 then permute 2,0,1",
         "reshape 2,-1 then cumsum then transpose",
-        "reshape 50,-1 then cumsum then transpose then neg",
-        "reshape -1,100 then flip then transpose then cumsum then triu",
-        "reshape 50,-1 then transpose then neg then cumsum --axis 0",
+        "reshape 200,-1 then cumsum then transpose then neg",
+        "reshape -1,200 then flip then transpose then cumsum then triu",
+        "reshape 200,-1 then transpose then neg then cumsum --axis 0",
     ] {
-        let line = format!("tensor convert a.npy then {words} --memory 1MiB");
-        assert!(!sandbox.ok(&format!("{line} -o got.npy --explain")).contains("on disk"), "{words}");
+        let line = format!("tensor convert a.npy then {words} --memory 8MiB");
+        let plan = sandbox.ok(&format!("{line} --threads 1 -o got.npy --explain"));
+        assert!(plan.ends_with("KiB in memory") && !plan.contains("on disk"), "{words}: {plan}");
         sandbox.ok(&format!("cat a.npy | tensor convert then {words} -o want.npy"));
-        sandbox.ok(&format!("{line} --threads 3 -o got.npy && cmp got.npy want.npy && {line} -o - | cmp - want.npy"));
+        sandbox.ok(&format!("{line} --threads 1 -o got.npy && cmp got.npy want.npy && {line} -o - | cmp - want.npy"));
     }
 }
 
@@ -60,7 +61,14 @@ fn a_transposition_goes_by_tiles_whatever_stands_around_it() {
         sandbox.ok(&format!("{line} --memory 4MiB --threads 1 -o out.npy; grep -c pread calls.txt")).parse().unwrap()
     };
     let plain = reads("tensor transpose a.npy");
-    for line in ["cat a.npy | tensor transpose then neg", "tensor cumsum a.npy --axis 0 then transpose then neg"] {
+    for line in [
+        "cat a.npy | tensor transpose then neg",
+        "tensor cumsum a.npy --axis 0 then transpose then neg",
+        "tensor cumsum a.npy then transpose",
+        "tensor transpose a.npy then reshape -1,8",
+        "tensor transpose a.npy then reshape -1,8 then neg",
+        "tensor transpose a.npy then reshape -1,8 then cumsum",
+    ] {
         assert!(reads(line) < 4 * plain, "{line}");
     }
 }
