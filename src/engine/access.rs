@@ -4,7 +4,7 @@
 //! 2. a consumer that must go in order meets a source that is badly out of order.
 
 use super::tensor::Source;
-use super::tiling::{BLOCK_BYTES, SPILL_COST, Sizing, rereads};
+use super::tiling::{BLOCK_BYTES, SPILL_COST, Sizing, is_run, rereads};
 use super::window::Window;
 use super::{Engine, Tensor, Workspace};
 use crate::layout::{Dims, Layout, Tiles, count, inverse_permutation};
@@ -92,7 +92,7 @@ impl Tensor {
         }
         // A twin may already read from a spill.
         let grain = by_tiles.grain();
-        let suits_bands = Tiles::band_shape(by_tiles.shape(), count(&grain).min(elements)) == grain;
+        let suits_bands = is_run(by_tiles.shape(), &grain) && count(&grain) <= elements;
         if suits_bands { by_tiles } else { by_tiles.spilled(engine) }.reshaped(engine, self.shape())
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::tensor::Source;
 use super::{Access, Engine, Tensor, Workspace};
@@ -167,10 +167,12 @@ impl Computed {
             return Ok(());
         }
         let (region, within) = from.bounding_box(&self.shape);
-        let needed = within.ascending();
-        let wasted = region.count().saturating_sub(needed.count()) * width;
-        let too_costly = wasted / needed.runs().1.len() > REQUEST_COST || region.count() > work.limit / self.widest;
-        if let Some(axis) = from.outermost_axis().filter(|_| too_costly) {
+        let axis = if region.count() > work.limit / self.widest {
+            from.outermost_axis()
+        } else {
+            self.wasteful_axis(from, &region, &within)
+        };
+        if let Some(axis) = axis {
             let mut halves = from.halves(axis).into_iter().zip(to.halves(axis));
             return halves.try_for_each(|(from, to)| self.fetch(&from, dst, &to, work));
         }
@@ -181,5 +183,22 @@ impl Computed {
         self.node.fill(&self.inputs, &region, &mut dense, work)?;
         kernel::copy(width, &dense, &within, dst, to);
         Ok(())
+    }
+
+    /// The axis on which to halve a request, if its box holds too much that is not wanted.
+    fn wasteful_axis(&self, from: &Layout, region: &Region, within: &Layout) -> Option<usize> {
+        // Rows that are skipped well within the grain get read anyway.
+        let dense = Layout::contiguous(&self.shape);
+        let free_step = |(len, stride): (usize, isize)| {
+            let (unit, &grain) = dense.strides().iter().zip(&self.grain).find(|&(&unit, _)| unit <= stride.abs())?;
+            Some((stride.abs() / unit) as usize).filter(|&step| len > 1 && step > 1 && 4 * step <= grain)
+        };
+        let (needed, steps) = (within.ascending(), from.axes().map(free_step).collect::<SmallVec<[_; 6]>>());
+        let anyway = steps.iter().flatten().fold(needed.count(), |count, &step| count.saturating_mul(step));
+        if region.count().saturating_sub(anyway) * self.width / needed.runs().1.len() <= REQUEST_COST {
+            return None;
+        }
+        let leads_anywhere = |axis: usize| from.shape()[axis] > 1 && from.strides()[axis] != 0;
+        from.storage_order().into_iter().find(|&axis| steps[axis].is_none() && leads_anywhere(axis))
     }
 }

@@ -29,6 +29,11 @@ pub fn rereads(grain: &[usize], tile: &[usize]) -> f64 {
     grain.iter().zip(tile).map(|(&wanted, &side)| (wanted as f64 / side as f64).max(1.0)).product()
 }
 
+/// Whether a box of `grain` is one run of the row-major order, as it is for dense storage.
+pub fn is_run(shape: &[usize], grain: &[usize]) -> bool {
+    *Tiles::band_shape(shape, count(grain)) == *grain
+}
+
 #[derive(Clone, Copy)]
 pub struct Sizing<'a> {
     pub shape: &'a [usize],

@@ -33,14 +33,14 @@ fn a_long_scan_of_a_file_is_read_out_of_order_from_checkpoints() {
         "cumsum --axis 0 then transpose",
         "cumsum --axis 0 --reverse --exclusive then mul 2 then transpose",
         "cumsum --axis 0 then slice 7: then transpose then tril",
-        "cast f16 then cumprod --axis 0 then transpose then cast f32",
+        "tile 2,1 then cumprod --axis 0 then transpose",
         "reshape 2,1201,500 then cumsum --axis 1 then permute 2,0,1",
         "reshape 2,-1 then cumsum then transpose",
         "reshape 200,-1 then cumsum then transpose then neg",
         "reshape -1,200 then flip then transpose then cumsum then triu",
-        "reshape 200,-1 then transpose then neg then cumsum --axis 0",
+        "transpose then neg then cumsum --axis 0",
     ] {
-        let line = format!("tensor convert a.npy then {words} --memory 8MiB");
+        let line = format!("tensor convert a.npy then {words} --memory 6MiB");
         let plan = sandbox.ok(&format!("{line} --threads 1 -o got.npy --explain"));
         assert!(plan.ends_with("KiB in memory") && !plan.contains("on disk"), "{words}: {plan}");
         sandbox.ok(&format!("cat a.npy | tensor convert then {words} -o want.npy"));
@@ -65,6 +65,7 @@ fn a_transposition_goes_by_tiles_whatever_stands_around_it() {
         "cat a.npy | tensor transpose then neg",
         "tensor cumsum a.npy --axis 0 then transpose then neg",
         "tensor cumsum a.npy then transpose",
+        "tensor transpose a.npy then neg then slice ::3",
         "tensor transpose a.npy then reshape -1,8",
         "tensor transpose a.npy then reshape -1,8 then neg",
         "tensor transpose a.npy then reshape -1,8 then cumsum",
