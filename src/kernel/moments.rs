@@ -8,6 +8,9 @@ use super::arithmetic::Ring;
 use super::fold::{COLUMNS, Fold, Rows, by_pieces, in_lanes};
 use crate::dtype::{Element, Scalar};
 
+/// A relative spread below which an error in the last place of the mean shows in the deviation.
+const NEARLY_EQUAL: f64 = 1e-8;
+
 /// How many values there are, their mean, and the sum of their squared distances from it.
 #[derive(Debug, Clone, Copy, Default, Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -22,8 +25,17 @@ impl Moments {
     #[inline(always)]
     pub fn of<T: Copy>(values: &[T], real: impl Fn(T) -> f64) -> Self {
         let count = values.len() as f64;
-        let mean = in_lanes(values, &real, f64::plus) / count;
-        Self { count, mean, squares: in_lanes(values, |value| (real(value) - mean).powi(2), f64::plus) }
+        let mut moments = Self { count, mean: in_lanes(values, &real, f64::plus) / count, squares: 0.0 };
+        for may_correct in [true, false] {
+            let mean = moments.mean;
+            moments.squares = in_lanes(values, |value| (real(value) - mean).powi(2), f64::plus);
+            // Among nearly equal values, the rounding of the mean would pass for their spread.
+            if !(may_correct && moments.squares > 0.0 && moments.squares < count * (mean * NEARLY_EQUAL).powi(2)) {
+                break;
+            }
+            moments.mean += in_lanes(values, |value| real(value) - mean, f64::plus) / count;
+        }
+        moments
     }
 
     /// Chan's formula. At least one side must have values.
@@ -100,9 +112,11 @@ where
                     for ((mean, squares), &value) in
                         means.iter_mut().zip(&mut squares).zip(&row[left..][..states.len()])
                     {
-                        let gap = part_of(value, part) - *mean;
+                        let value = part_of(value, part);
+                        let gap = value - *mean;
                         *mean += gap * share;
-                        *squares += gap * (share * count) * gap;
+                        // The last term is NaN for an infinite value, whose distance from the mean has no size.
+                        *squares += gap * (share * count) * gap + value * 0.0;
                     }
                     count += 1.0;
                 }

@@ -34,6 +34,26 @@ fn a_histogram_counts_every_finite_value_once() {
 }
 
 #[test]
+fn an_infinity_anywhere_makes_the_deviation_nan() {
+    let rows = "'[[Infinity,1,1,1],[1,-Infinity,1,2],[1,1,Infinity,3]]'";
+    Sandbox::new().prints(&[
+        (&format!("tensor std {rows} --axis 0 then isnan"), "[true, true, true, false]"),
+        (&format!("tensor transpose {rows} then std --axis 1 then isnan"), "[true, true, true, false]"),
+        (&format!("tensor cast {rows} c64 then slice :2 then std --axis 0 then isnan"), "[true, true, false, false]"),
+    ]);
+}
+
+#[test]
+fn equal_values_have_no_deviation() {
+    let sandbox = Sandbox::new();
+    for value in ["0.1", "1.2345678901234567e19", "-7.7e-30"] {
+        for words in ["10 then std", "3001 then std", "7,3 then std --axis 0 then max"] {
+            assert_eq!(sandbox.ok(&format!("tensor full [] {value} then broadcast {words}")), "0.0", "{value} {words}");
+        }
+    }
+}
+
+#[test]
 fn the_first_extreme_of_a_column_wins_and_zeros_are_equal() {
     Sandbox::new().prints(&[
         ("tensor argmax '[[-0.0,1,2],[0.0,NaN,2],[-1,NaN,3]]' --axis 0", "[0, 1, 2]"),
