@@ -28,19 +28,19 @@ fn pipes_stream_where_the_chain_allows_it() {
 #[test]
 fn a_long_scan_of_a_file_is_read_out_of_order_from_checkpoints() {
     let sandbox = Sandbox::new();
-    sandbox.ok("tensor random 1201,1000 --normal --dtype f32 -o a.npy");
+    sandbox.ok("tensor random 1801,1000 --normal --dtype f32 -o a.npy");
     for words in [
         "cumsum --axis 0 then transpose",
         "cumsum --axis 0 --reverse --exclusive then mul 2 then transpose",
         "cumsum --axis 0 then slice 7: then transpose then tril",
         "tile 2,1 then cumprod --axis 0 then transpose",
-        "reshape 2,1201,500 then cumsum --axis 1 then permute 2,0,1",
+        "reshape 2,1801,500 then cumsum --axis 1 then permute 2,0,1",
         "reshape 2,-1 then cumsum then transpose",
         "reshape 200,-1 then cumsum then transpose then neg",
         "reshape -1,200 then flip then transpose then cumsum then triu",
         "transpose then neg then cumsum --axis 0",
     ] {
-        let line = format!("tensor convert a.npy then {words} --memory 6MiB");
+        let line = format!("tensor convert a.npy then {words} --memory 4MiB");
         let plan = sandbox.ok(&format!("{line} --threads 1 -o got.npy --explain"));
         assert!(plan.ends_with("KiB in memory") && !plan.contains("on disk"), "{words}: {plan}");
         sandbox.ok(&format!("cat a.npy | tensor convert then {words} -o want.npy"));
