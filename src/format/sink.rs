@@ -122,7 +122,7 @@ impl Sink {
 
     fn stream_tensor(&mut self, engine: &Engine, tensor: &Tensor) -> Result<()> {
         let pass = Pass::new(engine, self.progress_label(), &[tensor]);
-        if !self.is_pipe() {
+        if !self.is_pipe() || tensor.bytes() <= HELD_BACK {
             return pass.for_each(|block| self.put(&block.data[0]));
         }
         pass.for_pipe().for_each(|block| {
