@@ -36,14 +36,22 @@ impl std::error::Error for Error {}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        if let Some(own) = error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
+        if let Some(own) = error
+            .get_ref()
+            .and_then(|inner| inner.downcast_ref::<Self>())
+        {
             return own.clone();
         }
         if error.kind() == io::ErrorKind::BrokenPipe {
             return Self::ReaderGone;
         }
         let text = error.to_string();
-        Self::Message(text.split(" (os error").next().unwrap_or_default().to_owned())
+        Self::Message(
+            text.split(" (os error")
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
+        )
     }
 }
 

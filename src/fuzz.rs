@@ -1,4 +1,5 @@
-//! What the targets in `fuzz/` run. Any panic is a finding, and so is one that the executor has turned into an error.
+//! What the targets in `fuzz/` run. Any panic is a finding, and so is one that the executor has
+//! turned into an error.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -22,18 +23,34 @@ pub fn npy_header(data: &[u8]) {
 
 /// The first byte picks the dtype. Reading in tiny chunks must give what reading at once does.
 fn text(data: &[u8], format: Format) {
-    let Some((&choice, text)) = data.split_first() else { return };
+    let Some((&choice, text)) = data.split_first() else {
+        return;
+    };
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     let read = |memory: usize| -> Result<String> {
         let (engine, read_as) = (engine(memory), DType::all().nth(usize::from(choice % 32)));
-        let options = ReadOptions { from: Some(format), read_as, ..ReadOptions::default() };
+        let options = ReadOptions {
+            from: Some(format),
+            read_as,
+            ..ReadOptions::default()
+        };
         let input = Reader::new(&engine, options, Filter::default()).input(file.path())?;
         let values = match &input.contents {
             Contents::Single(_) => vec![input.value(&engine)?],
-            Contents::Many(all) => all.members.iter().map(|member| member.value(&engine)).collect::<Result<_>>()?,
+            Contents::Many(all) => all
+                .members
+                .iter()
+                .map(|member| member.value(&engine))
+                .collect::<Result<_>>()?,
         };
-        let describe = |tensor: &Tensor| Ok(format!("{:?} {:?}", tensor.shape(), tensor.scalars(&engine)?));
+        let describe = |tensor: &Tensor| {
+            Ok(format!(
+                "{:?} {:?}",
+                tensor.shape(),
+                tensor.scalars(&engine)?
+            ))
+        };
         values.iter().map(|value| describe(&value.tensor)).collect()
     };
     assert_eq!(read(1 << 20).ok(), read(600).ok());
@@ -48,10 +65,15 @@ pub fn table(data: &[u8]) {
 }
 
 pub fn slice(data: &[u8]) {
-    let Ok(spec) = String::from_utf8_lossy(data).parse::<SliceSpec>() else { return };
+    let Ok(spec) = String::from_utf8_lossy(data).parse::<SliceSpec>() else {
+        return;
+    };
     for shape in [&[][..], &[0, 3], &[5, 1, 4], &[1 << 29, 1 << 29]] {
         for rule in [SliceRule::Auto, SliceRule::Numpy, SliceRule::Range] {
-            let (whole, Ok(selection)) = (Layout::contiguous(shape), spec.select(shape, rule)) else { continue };
+            let (whole, Ok(selection)) = (Layout::contiguous(shape), spec.select(shape, rule))
+            else {
+                continue;
+            };
             let span = whole.sliced(&selection).span();
             assert!(span.start <= span.end && span.end <= whole.count());
         }
@@ -59,11 +81,21 @@ pub fn slice(data: &[u8]) {
 }
 
 pub fn rearrange(data: &[u8]) {
-    let Ok(pattern) = String::from_utf8_lossy(data).parse::<Pattern>() else { return };
+    let Ok(pattern) = String::from_utf8_lossy(data).parse::<Pattern>() else {
+        return;
+    };
     for shape in [&[][..], &[6], &[0, 2], &[4, 1, 6]] {
-        for sizes in [vec![], vec![("a".into(), 2)], vec![("a".into(), 0), ("b".into(), usize::MAX)]] {
-            let a = Tensor::scalar(DType::U8, Scalar::Int(0)).broadcast(shape).unwrap();
-            if let Ok(result) = crate::ops::rearrange::rearrange(&engine(1 << 20), &a, &pattern, &sizes) {
+        for sizes in [
+            vec![],
+            vec![("a".into(), 2)],
+            vec![("a".into(), 0), ("b".into(), usize::MAX)],
+        ] {
+            let a = Tensor::scalar(DType::U8, Scalar::Int(0))
+                .broadcast(shape)
+                .unwrap();
+            if let Ok(result) =
+                crate::ops::rearrange::rearrange(&engine(1 << 20), &a, &pattern, &sizes)
+            {
                 assert_eq!(result.count(), a.count());
             }
         }
@@ -72,6 +104,9 @@ pub fn rearrange(data: &[u8]) {
 
 /// Parses a line. Nothing is run.
 pub fn arguments(data: &[u8]) {
-    let words = data.split(|&byte| byte == b' ').map(|word| OsStr::from_bytes(word).to_owned()).collect();
+    let words = data
+        .split(|&byte| byte == b' ')
+        .map(|word| OsStr::from_bytes(word).to_owned())
+        .collect();
     let _ = crate::cli::split::split(&crate::cli::commands::all(), words);
 }

@@ -1,5 +1,5 @@
-//! The `tensor` command. The command line is the product: this library exists so that the binary and the fuzz targets
-//! can share one body of code, and it offers no stable interface.
+//! The `tensor` command. The command line is the product: this library exists so that the binary
+//! and the fuzz targets can share one body of code, and it offers no stable interface.
 //!
 //! Imports point down this list. See `docs/architecture.md`.
 

@@ -1,9 +1,11 @@
-//! Pieces of text that messages and reports share: counts, sizes, lists, and words from files made safe to show.
+//! Pieces of text that messages and reports share: counts, sizes, lists, and words from files made
+//! safe to show.
 
 use std::borrow::Cow;
 use std::fmt::Display;
 
-/// Whether a terminal would act on a character rather than show it: controls, and changes of direction.
+/// Whether a terminal would act on a character rather than show it: controls, and changes of
+/// direction.
 pub fn is_hostile(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -13,14 +15,26 @@ pub fn shown(text: &str) -> Cow<'_, str> {
     if !text.contains(is_hostile) {
         return Cow::Borrowed(text);
     }
-    text.chars().map(|c| if is_hostile(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if is_hostile(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 /// The start of a piece of input, in quotes, for a message.
 pub fn quoted(bytes: &[u8]) -> String {
     const LONGEST: usize = 40;
     let text = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST)]);
-    format!("'{}{}'", shown(&text), if bytes.len() > LONGEST { "..." } else { "" })
+    format!(
+        "'{}{}'",
+        shown(&text),
+        if bytes.len() > LONGEST { "..." } else { "" }
+    )
 }
 
 /// `1 value`, `2 values`.
@@ -33,7 +47,11 @@ pub fn size(bytes: usize) -> String {
     const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
     match bytes.max(1).ilog2() / 10 {
         0 => format!("{bytes} B"),
-        unit => format!("{:.1} {}", bytes as f64 / (1u64 << (10 * unit)) as f64, UNITS[unit as usize]),
+        unit => format!(
+            "{:.1} {}",
+            bytes as f64 / (1u64 << (10 * unit)) as f64,
+            UNITS[unit as usize]
+        ),
     }
 }
 
@@ -44,7 +62,14 @@ pub fn counted_axes(axes: usize) -> String {
 
 /// A shape or an index as it is printed: `[2, 3]`.
 pub fn listed<T: Display>(items: &[T]) -> String {
-    format!("[{}]", items.iter().map(T::to_string).collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}]",
+        items
+            .iter()
+            .map(T::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }
 
 /// A list without the `[ ]` or `( )` that may stand around it.

@@ -19,12 +19,18 @@ pub struct Job {
 }
 
 const fn job(name: &'static str, line: &'static str, numpy: &'static str, target: Target) -> Job {
-    Job { name, line, numpy, target }
+    Job {
+        name,
+        line,
+        numpy,
+        target,
+    }
 }
 
 const CP: Target = Target::Cp(1.0);
 
-/// Each file, and the command that makes it. Values are near 1, so that products neither overflow nor vanish.
+/// Each file, and the command that makes it. Values are near 1, so that products neither overflow
+/// nor vanish.
 #[rustfmt::skip]
 pub const INPUTS: &[(&str, &str)] = &[
     ("m.npy", "random 8192,8192 --dtype f32 then mul 0.02 then add 0.99"),

@@ -1,11 +1,12 @@
-//! Times whole commands beside `cp` and NumPy, and holds them to their targets. `docs/performance.md` has the method.
+//! Times whole commands beside `cp` and NumPy, and holds them to their targets.
+//! `docs/performance.md` has the method.
 //!
 //!     cargo bench                  everything but the large files
 //!     cargo bench -- WORD...       the jobs whose group or name holds one of the words
 //!     cargo bench -- large         2.5 GiB files
 //!
-//! `PYTHON` names an interpreter with NumPy and orjson; without one, that column is left out. `TENSOR` names another
-//! binary to measure, and `ROUNDS` the number of rounds.
+//! `PYTHON` names an interpreter with NumPy and orjson; without one, that column is left out.
+//! `TENSOR` names another binary to measure, and `ROUNDS` the number of rounds.
 
 mod jobs;
 
@@ -33,10 +34,17 @@ struct Bench {
 }
 
 /// Seconds, and the peak resident MiB of the largest process.
-#[expect(clippy::zombie_processes, reason = "wait4 reaps the child, and also gives its peak memory")]
+#[expect(
+    clippy::zombie_processes,
+    reason = "wait4 reaps the child, and also gives its peak memory"
+)]
 fn timed(command: &mut Command) -> (f64, f64) {
     let start = Instant::now();
-    let child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn().expect("the command starts");
+    let child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .spawn()
+        .expect("the command starts");
     let mut status = 0;
     // SAFETY: a zeroed `rusage` is valid, and the call only fills in that and the status.
     let usage = unsafe {
@@ -45,20 +53,37 @@ fn timed(command: &mut Command) -> (f64, f64) {
         usage
     };
     assert_eq!(status, 0, "{command:?} failed");
-    let unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
-    (start.elapsed().as_secs_f64(), usage.ru_maxrss as f64 * unit / MIB)
+    let unit = if cfg!(target_os = "macos") {
+        1.0
+    } else {
+        1024.0
+    };
+    (
+        start.elapsed().as_secs_f64(),
+        usage.ru_maxrss as f64 * unit / MIB,
+    )
 }
 
 fn remove(names: &[&str]) {
-    names.iter().for_each(|name| drop(std::fs::remove_file(name)));
+    names
+        .iter()
+        .for_each(|name| drop(std::fs::remove_file(name)));
 }
 
 impl Bench {
     /// A line with pipes goes through the shell.
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(if line.contains('|') { "sh" } else { &self.tensor });
+        let mut command = Command::new(if line.contains('|') {
+            "sh"
+        } else {
+            &self.tensor
+        });
         if line.contains('|') {
-            command.args(["-c", &format!("\"$0\" {}", line.replace('|', "| \"$0\"")), &self.tensor]);
+            command.args([
+                "-c",
+                &format!("\"$0\" {}", line.replace('|', "| \"$0\"")),
+                &self.tensor,
+            ]);
         } else {
             command.args(line.split_whitespace());
         }
@@ -72,28 +97,59 @@ impl Bench {
                 continue;
             }
             self.provide(recipe);
-            // A recipe may end in an edit of the header, for the orders that tensor reads but never writes.
-            let (recipe, edit) =
-                recipe.split_once(" # ").map_or((*recipe, None), |(recipe, edit)| (recipe, edit.split_once(" -> ")));
-            // Written in order, as other programs write, so that the page cache holds it as it would theirs.
-            let to = Path::new(name).extension().expect("inputs have extensions").to_string_lossy();
+            // A recipe may end in an edit of the header, for the orders that tensor reads but never
+            // writes.
+            let (recipe, edit) = recipe
+                .split_once(" # ")
+                .map_or((*recipe, None), |(recipe, edit)| {
+                    (recipe, edit.split_once(" -> "))
+                });
+            // Written in order, as other programs write, so that the page cache holds it as it
+            // would theirs.
+            let to = Path::new(name)
+                .extension()
+                .expect("inputs have extensions")
+                .to_string_lossy();
             let file = std::fs::File::create(name).expect("the input can be created");
             let mut command = self.command(&format!("{recipe} --to {to}"));
-            assert!(command.stdout(file).status().is_ok_and(|status| status.success()), "{recipe}");
+            assert!(
+                command
+                    .stdout(file)
+                    .status()
+                    .is_ok_and(|status| status.success()),
+                "{recipe}"
+            );
             if let Some((old, new)) = edit {
                 use std::os::unix::fs::FileExt;
-                let (file, mut header) =
-                    (std::fs::File::options().read(true).write(true).open(name).expect("it was just made"), [0; 128]);
+                let (file, mut header) = (
+                    std::fs::File::options()
+                        .read(true)
+                        .write(true)
+                        .open(name)
+                        .expect("it was just made"),
+                    [0; 128],
+                );
                 file.read_exact_at(&mut header, 0).expect("it has a header");
-                let at = memchr::memmem::find(&header, old.as_bytes()).expect("the header has that field");
-                file.write_all_at(format!("{new:0$}", old.len()).as_bytes(), at as u64).expect("it can be written");
+                let at = memchr::memmem::find(&header, old.as_bytes())
+                    .expect("the header has that field");
+                file.write_all_at(format!("{new:0$}", old.len()).as_bytes(), at as u64)
+                    .expect("it can be written");
             }
             timed(&mut Command::new("sync"));
         }
     }
 
     /// Prints a row of the table, and says whether the job held its targets.
-    fn measure(&mut self, &Job { name, line, numpy, target }: &Job, large: bool) -> bool {
+    fn measure(
+        &mut self,
+        &Job {
+            name,
+            line,
+            numpy,
+            target,
+        }: &Job,
+        large: bool,
+    ) -> bool {
         let reference = if large { "big.npy" } else { "m.npy" };
         self.provide(&format!("{line} {reference}"));
         let (mut ours, mut copy, mut theirs, mut peak) = (f64::MAX, f64::MAX, None::<f64>, 0f64);
@@ -104,20 +160,29 @@ impl Bench {
             remove(&["copy"]);
             let (seconds, resident) = timed(&mut self.command(line));
             (ours, peak) = (ours.min(seconds), peak.max(resident));
-            if let Some(python) =
-                self.python.as_ref().filter(|_| !numpy.is_empty() && round < if large { 1 } else { 3 })
+            if let Some(python) = self
+                .python
+                .as_ref()
+                .filter(|_| !numpy.is_empty() && round < if large { 1 } else { 3 })
             {
                 remove(&["want.npy", "want.json"]);
-                let seconds = timed(Command::new(python).args(["-c", &format!("{NUMPY_PRELUDE}{numpy}")])).0;
+                let seconds =
+                    timed(Command::new(python).args(["-c", &format!("{NUMPY_PRELUDE}{numpy}")])).0;
                 theirs = Some(theirs.map_or(seconds, |best| best.min(seconds)));
             }
         }
         let is_wrong = Path::new("want.npy").exists()
-            && !Command::new("cmp").args(["-s", "out.npy", "want.npy"]).status().is_ok_and(|status| status.success());
+            && !Command::new("cmp")
+                .args(["-s", "out.npy", "want.npy"])
+                .status()
+                .is_ok_and(|status| status.success());
         remove(&["out.npy", "out.json", "want.npy", "want.json"]);
         let (goal, is_met) = match target {
             Target::Cp(most) => (format!("≤ {most} × cp"), ours / copy <= most),
-            Target::NumPy(least) => (format!("≥ {least} × NumPy"), theirs.is_none_or(|theirs| theirs / ours >= least)),
+            Target::NumPy(least) => (
+                format!("≥ {least} × NumPy"),
+                theirs.is_none_or(|theirs| theirs / ours >= least),
+            ),
             Target::None => (String::new(), true),
         };
         let faults = [
@@ -125,9 +190,19 @@ impl Bench {
             (!is_met, " **missed**"),
             (peak > MOST_RESIDENT_MIB, " **too much memory**"),
         ];
-        let faults: String = faults.iter().filter(|fault| fault.0).map(|fault| fault.1).collect();
-        let beside_cp = if matches!(target, Target::NumPy(_)) { String::new() } else { format!("{:.2}", ours / copy) };
-        let beside_numpy = theirs.map(|theirs| format!("{:.1}", theirs / ours)).unwrap_or_default();
+        let faults: String = faults
+            .iter()
+            .filter(|fault| fault.0)
+            .map(|fault| fault.1)
+            .collect();
+        let beside_cp = if matches!(target, Target::NumPy(_)) {
+            String::new()
+        } else {
+            format!("{:.2}", ours / copy)
+        };
+        let beside_numpy = theirs
+            .map(|theirs| format!("{:.1}", theirs / ours))
+            .unwrap_or_default();
         println!(
             "| {name:34} | {:7.1} | {beside_cp:>6} | {beside_numpy:>7} | {peak:4.0} | {goal}{faults} |",
             ours * 1000.0
@@ -137,14 +212,22 @@ impl Bench {
 }
 
 fn main() -> ExitCode {
-    let words: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let words: Vec<String> = env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
     let has_numpy = |python: &String| {
-        Command::new(python).args(["-c", "import numpy, orjson"]).output().is_ok_and(|output| output.status.success())
+        Command::new(python)
+            .args(["-c", "import numpy, orjson"])
+            .output()
+            .is_ok_and(|output| output.status.success())
     };
     let mut bench = Bench {
         tensor: env::var("TENSOR").unwrap_or(env!("CARGO_BIN_EXE_tensor").into()),
         python: Some(env::var("PYTHON").unwrap_or("python3".into())).filter(has_numpy),
-        rounds: env::var("ROUNDS").ok().and_then(|rounds| rounds.parse().ok()),
+        rounds: env::var("ROUNDS")
+            .ok()
+            .and_then(|rounds| rounds.parse().ok()),
         made: HashSet::new(),
     };
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a folder for the files");
@@ -152,15 +235,26 @@ fn main() -> ExitCode {
     let (mut held, mut missed) = (0, 0);
     for &(group, jobs) in GROUPS {
         let large = group == "large";
-        let is_named = |job: &&Job| words.iter().any(|word| word == group || (!large && job.name.contains(word)));
-        let chosen: Vec<_> = jobs.iter().filter(|job| is_named(job) || (words.is_empty() && !large)).collect();
+        let is_named = |job: &&Job| {
+            words
+                .iter()
+                .any(|word| word == group || (!large && job.name.contains(word)))
+        };
+        let chosen: Vec<_> = jobs
+            .iter()
+            .filter(|job| is_named(job) || (words.is_empty() && !large))
+            .collect();
         if !chosen.is_empty() {
             println!(
                 "\n| {group:34} |      ms | ÷ `cp` | NumPy ÷ |  MiB | target |\n| --- | ---: | ---: | ---: | ---: | --- |"
             );
         }
         for job in chosen {
-            *if bench.measure(job, large) { &mut held } else { &mut missed } += 1;
+            *if bench.measure(job, large) {
+                &mut held
+            } else {
+                &mut missed
+            } += 1;
         }
     }
     println!("\n{held} held, {missed} missed");

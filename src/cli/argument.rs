@@ -25,7 +25,8 @@ impl From<OsString> for Operand {
     }
 }
 
-/// An unclosed array is taken for one too, so that its error speaks of the bracket, unless it is a file's name.
+/// An unclosed array is taken for one too, so that its error speaks of the bracket, unless it is a
+/// file's name.
 fn json_array(word: &OsStr) -> Option<&str> {
     word.to_str()
         .map(str::trim)
@@ -36,8 +37,16 @@ fn json_array(word: &OsStr) -> Option<&str> {
 fn bare_numbers(word: &OsStr) -> Option<String> {
     let text = word.to_str()?.trim();
     let items = text.strip_suffix(',').unwrap_or(text);
-    let all_numbers = items.split(',').all(|item| Spelling::of(item.trim().as_bytes()).is_some());
-    all_numbers.then(|| if text.contains(',') { format!("[{items}]") } else { text.into() })
+    let all_numbers = items
+        .split(',')
+        .all(|item| Spelling::of(item.trim().as_bytes()).is_some());
+    all_numbers.then(|| {
+        if text.contains(',') {
+            format!("[{items}]")
+        } else {
+            text.into()
+        }
+    })
 }
 
 impl InputArg {
@@ -57,13 +66,20 @@ impl InputArg {
 
 impl Operand {
     pub fn literal(&self) -> Option<String> {
-        json_array(&self.0).map(String::from).or_else(|| bare_numbers(&self.0))
+        json_array(&self.0)
+            .map(String::from)
+            .or_else(|| bare_numbers(&self.0))
     }
 
     /// Whether this names no file, and looks like arithmetic or a slice: `1/255`, `2**8`, `0:2`.
     pub fn is_stray_expression(&self) -> bool {
         let text = self.0.to_string_lossy();
-        let names_file = text.split(':').next().is_some_and(|path| path == "-" || Path::new(path).exists());
-        !names_file && !Path::new(&self.0).exists() && text.chars().all(|c| "0123456789.,:+-*/^()ej ".contains(c))
+        let names_file = text
+            .split(':')
+            .next()
+            .is_some_and(|path| path == "-" || Path::new(path).exists());
+        !names_file
+            && !Path::new(&self.0).exists()
+            && text.chars().all(|c| "0123456789.,:+-*/^()ej ".contains(c))
     }
 }

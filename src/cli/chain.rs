@@ -16,7 +16,9 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
         let what = match action {
             Action::Transform(_) => continue,
             Action::Alone(what, _) if last > 0 => bail!("{what} stands alone: it takes no 'then'"),
-            Action::Report(_) if number < last => bail!("{} gives text, so no 'then' can follow it", feed.command),
+            Action::Report(_) if number < last => {
+                bail!("{} gives text, so no 'then' can follow it", feed.command)
+            }
             Action::Alone(what, _) => what,
             Action::Report(_) => feed.command,
         };
@@ -26,25 +28,42 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
         );
     }
     let ending = links.pop_if(|(action, _)| !matches!(action, Action::Transform(_)));
-    let writer = if ending.is_none() { options.writer()? } else { None };
+    let writer = if ending.is_none() {
+        options.writer()?
+    } else {
+        None
+    };
     let (engine, (reading, filter)) = (options.engine(writer.as_ref())?, options.reading());
-    let session = Session { engine: &engine, reader: Reader::new(&engine, reading, filter), options: &options };
-    let (mut console, mut plan, mut current) =
-        (Console::new(options.colour())?, options.explain.then(Plan::default), None);
+    let session = Session {
+        engine: &engine,
+        reader: Reader::new(&engine, reading, filter),
+        options: &options,
+    };
+    let (mut console, mut plan, mut current) = (
+        Console::new(options.colour())?,
+        options.explain.then(Plan::default),
+        None,
+    );
     let receive = |feed: &mut Feed, current: Option<Input>, plan: &mut Option<Plan>| {
-        feed.sources.splice(..0, current.map(Box::new).map(Source::Incoming));
-        plan.as_mut().map_or(Ok(()), |plan| plan.open(&session, feed))
+        feed.sources
+            .splice(..0, current.map(Box::new).map(Source::Incoming));
+        plan.as_mut()
+            .map_or(Ok(()), |plan| plan.open(&session, feed))
     };
     for (action, mut feed) in links {
-        let (Action::Transform(transform), name) = (action, feed.command) else { continue };
+        let (Action::Transform(transform), name) = (action, feed.command) else {
+            continue;
+        };
         receive(&mut feed, current.take(), &mut plan)?;
         let result = current.insert(transform(&session, feed)?);
-        plan.iter_mut().try_for_each(|plan| plan.add(&engine, name, result))?;
+        plan.iter_mut()
+            .try_for_each(|plan| plan.add(&engine, name, result))?;
     }
     let verdict = match (ending, plan, current) {
         (Some((_, mut feed)), mut plan @ Some(_), current) => {
             receive(&mut feed, current, &mut plan)?;
-            plan.into_iter().try_for_each(|plan| plan.end_in_report(&mut console, feed.command))?;
+            plan.into_iter()
+                .try_for_each(|plan| plan.end_in_report(&mut console, feed.command))?;
             Verdict::Fine
         }
         (Some((Action::Report(finish) | Action::Alone(_, finish), mut feed)), None, current) => {
@@ -55,10 +74,14 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
             session.reader.check_keys()?;
             let result = result.expect("a line that ends in no report has a tensor");
             match (plan, writer) {
-                (Some(plan), Some(writer)) => plan.end_in_writing(&engine, &mut console, &writer)?,
+                (Some(plan), Some(writer)) => {
+                    plan.end_in_writing(&engine, &mut console, &writer)?
+                }
                 (Some(plan), None) => plan.end_in_report(&mut console, "print")?,
                 (None, Some(writer)) => deliver(&session, &writer, result)?,
-                (None, None) => print::print(&engine, &mut console, &result, print::Options::default())?,
+                (None, None) => {
+                    print::print(&engine, &mut console, &result, print::Options::default())?
+                }
             }
             Verdict::Fine
         }

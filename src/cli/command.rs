@@ -62,11 +62,21 @@ impl Command {
         action: impl Fn(A, Vec<Operand>) -> Action + 'static,
     ) -> Self {
         let bind = move |matches: &mut ArgMatches| {
-            let operands =
-                matches.ids().filter_map(|id| matches.try_get_one::<Operand>(id.as_str()).ok()?.cloned()).collect();
+            let operands = matches
+                .ids()
+                .filter_map(|id| matches.try_get_one::<Operand>(id.as_str()).ok()?.cloned())
+                .collect();
             Ok(action(A::from_arg_matches_mut(matches)?, operands))
         };
-        Self { name, group: "", about, example: (line, output), takes, define: A::augment_args, bind: Box::new(bind) }
+        Self {
+            name,
+            group: "",
+            about,
+            example: (line, output),
+            takes,
+            define: A::augment_args,
+            bind: Box::new(bind),
+        }
     }
 
     /// The usual kind: one tensor to another, and so each member of a collection to another.
@@ -96,7 +106,9 @@ impl Command {
         run: impl Fn(A, &Session, &mut Console, Feed) -> anyhow::Result<Verdict> + Copy + 'static,
     ) -> Self {
         Self::new(help, takes, move |args: A, _| {
-            Action::Report(Box::new(move |session, console, feed| run(args, session, console, feed)))
+            Action::Report(Box::new(move |session, console, feed| {
+                run(args, session, console, feed)
+            }))
         })
     }
 
@@ -105,10 +117,14 @@ impl Command {
         help: Help,
         show: impl Fn(A, &Engine, &mut Console, &Input) -> Result<()> + Copy + 'static,
     ) -> Self {
-        Self::report(help, Takes::One("INPUT"), move |args, session, console, feed| {
-            show(args, session.engine, console, &session.sole_input(feed)?)?;
-            Ok(Verdict::Fine)
-        })
+        Self::report(
+            help,
+            Takes::One("INPUT"),
+            move |args, session, console, feed| {
+                show(args, session.engine, console, &session.sole_input(feed)?)?;
+                Ok(Verdict::Fine)
+            },
+        )
     }
 
     /// The parser of the command's own arguments. INPUT is taken off before it runs.
@@ -117,16 +133,25 @@ impl Command {
     }
 
     fn with_arguments(&self, base: clap::Command) -> clap::Command {
-        let parser = (self.define)(base).about(self.about).long_about(None).disable_help_flag(true);
+        let parser = (self.define)(base)
+            .about(self.about)
+            .long_about(None)
+            .disable_help_flag(true);
         let usage = self.usage(&parser);
         parser.override_usage(usage)
     }
 
     /// As the help shows it, with INPUT.
     pub fn documented(&self) -> clap::Command {
-        let input = |name| Arg::new("input").value_name(name).value_parser(clap::value_parser!(InputArg));
-        let (base, what) =
-            (clap::Command::new(self.name), "A path, PATH:NAME or a JSON array; standard input if left out or -");
+        let input = |name| {
+            Arg::new("input")
+                .value_name(name)
+                .value_parser(clap::value_parser!(InputArg))
+        };
+        let (base, what) = (
+            clap::Command::new(self.name),
+            "A path, PATH:NAME or a JSON array; standard input if left out or -",
+        );
         self.with_arguments(match self.takes {
             Takes::Nothing => base,
             // Required only so that it may come before the positional arguments that are.
@@ -145,7 +170,11 @@ impl Command {
             .get_positionals()
             .filter(|arg| arg.get_id() != "input")
             .flat_map(|arg| arg.get_value_names().unwrap_or_default());
-        format!("tensor {}{inputs}{} [OPTIONS]", self.name, own.map(|name| format!(" {name}")).collect::<String>())
+        format!(
+            "tensor {}{inputs}{} [OPTIONS]",
+            self.name,
+            own.map(|name| format!(" {name}")).collect::<String>()
+        )
     }
 
     pub fn bind(&self, matches: &mut ArgMatches) -> Result<Action, clap::Error> {
@@ -154,7 +183,12 @@ impl Command {
 }
 
 impl Action {
-    pub fn each(operands: Vec<Operand>, apply: impl Fn(&Step, Value) -> Result<Tensor> + 'static) -> Self {
-        Self::Transform(Box::new(move |session, feed| session.apply_to_each(feed, operands, Rc::new(apply))))
+    pub fn each(
+        operands: Vec<Operand>,
+        apply: impl Fn(&Step, Value) -> Result<Tensor> + 'static,
+    ) -> Self {
+        Self::Transform(Box::new(move |session, feed| {
+            session.apply_to_each(feed, operands, Rc::new(apply))
+        }))
     }
 }

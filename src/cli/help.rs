@@ -17,7 +17,10 @@ The exit status is 0, 1 if diff or check finds something, and 2 on any error.";
 
 fn example(command: &Command, indent: usize) -> String {
     let (line, output) = command.example;
-    format!("$ {line}\n{output}").lines().map(|line| format!("{:indent$}{line}\n", "")).collect()
+    format!("$ {line}\n{output}")
+        .lines()
+        .map(|line| format!("{:indent$}{line}\n", ""))
+        .collect()
 }
 
 /// Every command under its group. The long form has the examples and the options too.
@@ -26,9 +29,14 @@ pub fn overview(commands: &[Command], long: bool) -> String {
     for group in commands.chunk_by(|a, b| a.group == b.group) {
         if long {
             text += &format!("{}:\n", group[0].group);
-            text.extend(
-                group.iter().map(|command| format!("  {:14}{}\n{}", command.name, command.about, example(command, 18))),
-            );
+            text.extend(group.iter().map(|command| {
+                format!(
+                    "  {:14}{}\n{}",
+                    command.name,
+                    command.about,
+                    example(command, 18)
+                )
+            }));
             text.push('\n');
         } else {
             let names: Vec<_> = group.iter().map(|command| command.name).collect();
@@ -39,11 +47,19 @@ pub fn overview(commands: &[Command], long: bool) -> String {
                 }
                 rows
             });
-            text += &format!("{:19}{}\n", group[0].group, rows.join(&format!("\n{:19}", "")));
+            text += &format!(
+                "{:19}{}\n",
+                group[0].group,
+                rows.join(&format!("\n{:19}", ""))
+            );
         }
     }
     if long {
-        text += &Options::parser().disable_help_flag(true).help_template("{all-args}").render_help().to_string();
+        text += &Options::parser()
+            .disable_help_flag(true)
+            .help_template("{all-args}")
+            .render_help()
+            .to_string();
         return text + "\n'tensor COMMAND --help' shows a command's own arguments.\n";
     }
     text + "\n'tensor --help' adds examples and options; 'tensor COMMAND --help' shows one.\n"
@@ -54,12 +70,18 @@ pub fn of_command(command: &Command) -> String {
         "Example:\n{}\n'tensor --help' lists the options for input and output, such as -o.",
         example(command, 2)
     );
-    command.documented().after_help(after).render_help().to_string()
+    command
+        .documented()
+        .after_help(after)
+        .render_help()
+        .to_string()
 }
 
 /// The whole program as one clap command, for generators. It cannot express `then`.
 pub fn tree(commands: &[Command]) -> clap::Command {
-    let root = clap::Command::new("tensor").version(env!("CARGO_PKG_VERSION")).disable_help_subcommand(true);
+    let root = clap::Command::new("tensor")
+        .version(env!("CARGO_PKG_VERSION"))
+        .disable_help_subcommand(true);
     Options::augment_args(root)
         .mut_args(|arg| arg.global(true))
         .about(ABOUT)
@@ -69,13 +91,25 @@ pub fn tree(commands: &[Command]) -> clap::Command {
 pub fn manual(commands: &[Command]) -> io::Result<Vec<u8>> {
     let literal = |text: &str| {
         text.lines()
-            .map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-").replace('\'', "\\(aq")))
+            .map(|line| {
+                format!(
+                    "\\&{}\n",
+                    line.replace('\\', "\\e")
+                        .replace('-', "\\-")
+                        .replace('\'', "\\(aq")
+                )
+            })
             .collect::<String>()
     };
     let (root, mut page) = (clap_mangen::Man::new(tree(&[])), Vec::new());
     root.render_title(&mut page)?;
     root.render_name_section(&mut page)?;
-    write!(page, ".SH SYNOPSIS\n{}.SH DESCRIPTION\n{}", literal(USAGE), literal(GRAMMAR))?;
+    write!(
+        page,
+        ".SH SYNOPSIS\n{}.SH DESCRIPTION\n{}",
+        literal(USAGE),
+        literal(GRAMMAR)
+    )?;
     for group in commands.chunk_by(|a, b| a.group == b.group) {
         writeln!(page, ".SH {}", group[0].group.to_uppercase())?;
         for command in group {
@@ -84,13 +118,21 @@ pub fn manual(commands: &[Command]) -> io::Result<Vec<u8>> {
             write!(
                 page,
                 ".SS {}{}",
-                literal(usage.trim_start_matches("Usage: ").trim_end_matches(" [OPTIONS]")),
+                literal(
+                    usage
+                        .trim_start_matches("Usage: ")
+                        .trim_end_matches(" [OPTIONS]")
+                ),
                 literal(command.about)
             )?;
             for arg in parser.get_arguments().filter(|arg| arg.get_id() != "input") {
-                let defaults = arg.get_default_values().iter().filter(|_| arg.get_action().takes_values());
-                let default: String =
-                    defaults.map(|value| format!(" [default: {}]", value.to_string_lossy())).collect();
+                let defaults = arg
+                    .get_default_values()
+                    .iter()
+                    .filter(|_| arg.get_action().takes_values());
+                let default: String = defaults
+                    .map(|value| format!(" [default: {}]", value.to_string_lossy()))
+                    .collect();
                 write!(
                     page,
                     ".TP\n{}{}",

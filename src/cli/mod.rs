@@ -8,6 +8,7 @@ mod complete;
 mod help;
 mod options;
 mod plan;
+mod read_args;
 mod session;
 mod sorter;
 pub(crate) mod split;
@@ -26,19 +27,21 @@ use crate::report::{Console, Verdict};
 
 pub fn main() -> ExitCode {
     os::prepare_process();
-    // A panic is caught and reported as an error. Its raw form is only for those who ask for a backtrace.
+    // A panic is caught and reported as an error. Its raw form is only for those who ask for a
+    // backtrace.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
-    let verdict =
-        match guarded(|| Ok(run(std::env::args_os().skip(1).collect()))).unwrap_or_else(|fault| Err(fault.into())) {
-            Ok(verdict) => verdict,
-            Err(error) if error.downcast_ref() == Some(&Error::ReaderGone) => Verdict::Fine,
-            Err(error) => {
-                os::say("error", &format!("{error:#}"));
-                Verdict::Trouble
-            }
-        };
+    let verdict = match guarded(|| Ok(run(std::env::args_os().skip(1).collect())))
+        .unwrap_or_else(|fault| Err(fault.into()))
+    {
+        Ok(verdict) => verdict,
+        Err(error) if error.downcast_ref() == Some(&Error::ReaderGone) => Verdict::Fine,
+        Err(error) => {
+            os::say("error", &format!("{error:#}"));
+            Verdict::Trouble
+        }
+    };
     ExitCode::from(verdict as u8)
 }
 
@@ -46,8 +49,14 @@ fn run(words: Vec<OsString>) -> anyhow::Result<Verdict> {
     let commands = commands::all();
     let text = match split::split(&commands, words)? {
         Request::Run(line) => return chain::run(line),
-        Request::Help { command: Some(command), .. } => help::of_command(command),
-        Request::Help { command: None, long } => help::overview(&commands, long),
+        Request::Help {
+            command: Some(command),
+            ..
+        } => help::of_command(command),
+        Request::Help {
+            command: None,
+            long,
+        } => help::overview(&commands, long),
         Request::Version => format!("tensor {}\n", env!("CARGO_PKG_VERSION")),
         Request::Complete(words) => complete::candidates(&commands, &words),
     };

@@ -6,38 +6,26 @@ use std::path::{Path, PathBuf};
 use anyhow::{anyhow, bail, ensure};
 use clap::{Args, ColorChoice};
 
-use super::values::{DTypeParser, byte_count, formats, positive, raw_spec, whole};
-use crate::dtype::DType;
+use super::read_args::ReadArgs;
+use super::values::{byte_count, formats, positive};
 use crate::engine::{Budget, Engine};
 use crate::error::{Result, fail};
-use crate::format::{Destination, Encoding, Filter, Format, RawSpec, ReadOptions, Writer};
+use crate::format::{Destination, Encoding, Filter, Format, ReadOptions, Writer};
 use crate::os;
 use crate::phrases::size;
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Input and output (anywhere on the line)", about = None, long_about = None)]
 pub struct Options {
-    /// Write there, in the format that the extension names; - is .npy on standard output, DIR/ a folder
+    /// Write there, in the format that the extension names; - is .npy on standard output, DIR/ a
+    /// folder
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
     /// The output's format; alone, write to standard output
     #[arg(long, value_name = "FORMAT", value_parser = formats(|_| true))]
     pub to: Option<Format>,
-    /// The format of input that neither signature nor extension gives away
-    #[arg(long, value_name = "FORMAT", value_parser = formats(|format| format != Format::Png), hide_possible_values = true)]
-    from: Option<Format>,
-    /// The dtype of input text that names none
-    #[arg(long, value_name = "DTYPE", value_parser = DTypeParser, hide_possible_values = true)]
-    read_as: Option<DType>,
-    /// How to read bare bytes, such as f32:-1,3 or '>i2:512,512'
-    #[arg(long, value_name = "DTYPE:SHAPE", value_parser = raw_spec)]
-    raw: Option<RawSpec>,
-    /// Where in bare bytes the data begins
-    #[arg(long, value_name = "BYTES", value_parser = byte_count, requires = "raw")]
-    offset: Option<usize>,
-    /// Drop the first lines of a table
-    #[arg(long, value_name = "N", value_parser = whole)]
-    skip_rows: Option<usize>,
+    #[command(flatten)]
+    reading: ReadArgs,
     /// Pick members of input collections, by name or glob; may be repeated
     #[arg(long, value_name = "NAME")]
     key: Vec<String>,
@@ -72,7 +60,11 @@ pub struct Options {
 
 fn memory(text: &str) -> Result<usize> {
     // The tests lift the floor, so that small arrays cross every block, window and spill.
-    let least = if std::env::var_os("TENSOR_ANY_MEMORY").is_some() { 0 } else { 1 << 20 };
+    let least = if std::env::var_os("TENSOR_ANY_MEMORY").is_some() {
+        0
+    } else {
+        1 << 20
+    };
     match byte_count(text)? {
         bytes if bytes < least => fail!("{} is too little; the least is 1MiB", size(bytes)),
         bytes => Ok(bytes),
@@ -80,13 +72,19 @@ fn memory(text: &str) -> Result<usize> {
 }
 
 fn unknown_extension(path: &Path) -> anyhow::Error {
-    let names = Format::all().map(Format::name).collect::<Vec<_>>().join(", ");
+    let names = Format::all()
+        .map(Format::name)
+        .collect::<Vec<_>>()
+        .join(", ");
     let otherwise = match path.extension() {
         None => ", or end it with / for a folder",
         Some(extension) if extension == "gz" => ", and pipe that through gzip",
         Some(_) => "",
     };
-    anyhow!("the extension of {} names no format; give --to with one of {names}{otherwise}", path.display())
+    anyhow!(
+        "the extension of {} names no format; give --to with one of {names}{otherwise}",
+        path.display()
+    )
 }
 
 impl Options {
@@ -96,21 +94,34 @@ impl Options {
 
     pub fn engine(&self, writer: Option<&Writer>) -> anyhow::Result<Engine> {
         let temp_dir = match (&self.temp_dir, writer.map(|writer| &writer.destination)) {
-            (Some(folder), _) if !folder.is_dir() => bail!("--temp-dir {} is not a folder", folder.display()),
+            (Some(folder), _) if !folder.is_dir() => {
+                bail!("--temp-dir {} is not a folder", folder.display())
+            }
             (Some(folder), _) => folder.clone(),
-            (None, Some(Destination::File(path) | Destination::Folder(path))) => os::folder_of(path).into(),
+            (None, Some(Destination::File(path) | Destination::Folder(path))) => {
+                os::folder_of(path).into()
+            }
             // /tmp is often memory, which would defeat a spill.
-            _ if std::env::var_os("TMPDIR").is_none() && os::is_writable("/var/tmp".as_ref()) => "/var/tmp".into(),
+            _ if std::env::var_os("TMPDIR").is_none() && os::is_writable("/var/tmp".as_ref()) => {
+                "/var/tmp".into()
+            }
             _ => std::env::temp_dir(),
         };
-        let threads = self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        Ok(Engine::new(Budget::new(self.memory, threads), temp_dir, self.quiet))
+        let threads = self
+            .threads
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        Ok(Engine::new(
+            Budget::new(self.memory, threads),
+            temp_dir,
+            self.quiet,
+        ))
     }
 
     pub fn reading(&self) -> (ReadOptions, Filter) {
-        let (offset, skip_rows) = (self.offset.unwrap_or(0), self.skip_rows.unwrap_or(0));
-        let options = ReadOptions { from: self.from, read_as: self.read_as, raw: self.raw.clone(), offset, skip_rows };
-        (options, Filter::new(self.key.clone(), self.exclude.clone()))
+        (
+            self.reading.resolve(),
+            Filter::new(self.key.clone(), self.exclude.clone()),
+        )
     }
 
     pub fn colour(&self) -> bool {
@@ -118,12 +129,16 @@ impl Options {
             std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
                 || std::env::var_os("TERM").is_some_and(|term| term == "dumb")
         };
-        self.color == ColorChoice::Always || (self.color == ColorChoice::Auto && io::stdout().is_terminal() && !plain())
+        self.color == ColorChoice::Always
+            || (self.color == ColorChoice::Auto && io::stdout().is_terminal() && !plain())
     }
 
     /// How a resulting tensor is written, unless it is to be shown on the terminal.
     pub fn writer(&self) -> anyhow::Result<Option<Writer>> {
-        let destination = self.output.as_deref().map_or(Ok(Destination::Stdout), Destination::of_path)?;
+        let destination = self
+            .output
+            .as_deref()
+            .map_or(Ok(Destination::Stdout), Destination::of_path)?;
         let format = match (&destination, self.to) {
             (Destination::Folder(_), Some(format)) if format != Format::Npy => {
                 bail!("a folder holds .npy files, not {format}")
@@ -135,15 +150,22 @@ impl Options {
             }
             (Destination::Stdout | Destination::Folder(_), None) => Some(Format::Npy),
             (Destination::Device(path), None) => Format::of_path(path).or(Some(Format::Npy)),
-            (Destination::File(path), None) => Some(Format::of_path(path).ok_or_else(|| unknown_extension(path))?),
+            (Destination::File(path), None) => {
+                Some(Format::of_path(path).ok_or_else(|| unknown_extension(path))?)
+            }
         };
-        ensure!(!self.compress || format == Some(Format::Npz), "--compress applies only to .npz output");
+        ensure!(
+            !self.compress || format == Some(Format::Npz),
+            "--compress applies only to .npz output"
+        );
         let encoding = format.map_or(Encoding::Printed, Encoding::As);
-        Ok((format.is_some() || !io::stdout().is_terminal()).then_some(Writer {
-            destination,
-            encoding,
-            compress: self.compress,
-            sync: self.sync,
-        }))
+        Ok(
+            (format.is_some() || !io::stdout().is_terminal()).then_some(Writer {
+                destination,
+                encoding,
+                compress: self.compress,
+                sync: self.sync,
+            }),
+        )
     }
 }

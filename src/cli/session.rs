@@ -22,7 +22,8 @@ pub enum Source {
     /// From the command before `then`.
     Incoming(Box<Input>),
     Argument(InputArg),
-    /// Standard input, for want of an argument. The text is the usage to show if that is a terminal.
+    /// Standard input, for want of an argument. The text is the usage to show if that is a
+    /// terminal.
     Implied(String),
 }
 
@@ -48,10 +49,15 @@ impl Step<'_> {
     }
 
     pub fn operand(&self, operand: &Operand) -> Result<Value> {
-        let (_, input) =
-            self.operands.iter().find(|(known, _)| known == operand).expect("every operand is opened first");
+        let (_, input) = self
+            .operands
+            .iter()
+            .find(|(known, _)| known == operand)
+            .expect("every operand is opened first");
         match (&input.contents, self.member) {
-            (Contents::Many(paired), Some((name, members))) if members > 1 || paired.members.len() > 1 => {
+            (Contents::Many(paired), Some((name, members)))
+                if members > 1 || paired.members.len() > 1 =>
+            {
                 paired.member(&input.label(), name)?.value(self.engine)
             }
             _ => input.value(self.engine),
@@ -64,10 +70,16 @@ impl Session<'_> {
         match source {
             Source::Incoming(input) => Ok(*input),
             Source::Implied(usage) if io::stdin().is_terminal() => {
-                fail!("{}: an argument is missing, or INPUT is to come through a pipe\n\n{usage}", feed.command)
+                fail!(
+                    "{}: an argument is missing, or INPUT is to come through a pipe\n\n{usage}",
+                    feed.command
+                )
             }
             Source::Implied(usage) if os::stdin_is_null() => {
-                fail!("{}: an argument is missing, since standard input is empty\n\n{usage}", feed.command)
+                fail!(
+                    "{}: an argument is missing, since standard input is empty\n\n{usage}",
+                    feed.command
+                )
             }
             Source::Implied(_) => self.open_argument(&InputArg::standard_input()),
             Source::Argument(argument) if argument.is_stray_number() => {
@@ -77,7 +89,9 @@ impl Session<'_> {
                 } else {
                     String::new()
                 };
-                fail!("{command}: there is no file '{word}'; {hint}for a literal INPUT write '[{word}]'")
+                fail!(
+                    "{command}: there is no file '{word}'; {hint}for a literal INPUT write '[{word}]'"
+                )
             }
             Source::Argument(argument) => self.open_argument(&argument),
         }
@@ -91,7 +105,10 @@ impl Session<'_> {
     }
 
     pub fn inputs(&self, mut feed: Feed) -> Result<Vec<Input>> {
-        std::mem::take(&mut feed.sources).into_iter().map(|source| self.open(source, &feed)).collect()
+        std::mem::take(&mut feed.sources)
+            .into_iter()
+            .map(|source| self.open(source, &feed))
+            .collect()
     }
 
     /// The input of a command that takes one. A `--key` has had its chance once a report has this.
@@ -102,10 +119,18 @@ impl Session<'_> {
     }
 
     /// `uses` is how often the command will be applied.
-    pub fn operands(&self, command: &str, operands: Vec<Operand>, uses: usize) -> Result<Vec<(Operand, Input)>> {
+    pub fn operands(
+        &self,
+        command: &str,
+        operands: Vec<Operand>,
+        uses: usize,
+    ) -> Result<Vec<(Operand, Input)>> {
         let open = |operand: &Operand| {
             let mut input = match operand.literal() {
-                Some(text) => Input::single(text.clone(), json::literal(self.engine, &text, None).about(command)?),
+                Some(text) => Input::single(
+                    text.clone(),
+                    json::literal(self.engine, &text, None).about(command)?,
+                ),
                 None if operand.is_stray_expression() => {
                     fail!(
                         "{command}: '{}' is neither a file nor a number, nor a list such as 0,2,-1",
@@ -114,8 +139,10 @@ impl Session<'_> {
                 }
                 None => self.reader.operand(Path::new(&operand.0))?,
             };
-            let is_shared = uses > 1 || operands.iter().filter(|other| *other == operand).count() > 1;
-            if let (Contents::Single(Entry::Value(value)), true) = (&mut input.contents, is_shared) {
+            let is_shared =
+                uses > 1 || operands.iter().filter(|other| *other == operand).count() > 1;
+            if let (Contents::Single(Entry::Value(value)), true) = (&mut input.contents, is_shared)
+            {
                 value.tensor = value.tensor.accessible(self.engine, Access::Random);
             }
             Ok((operand.clone(), input))
@@ -130,8 +157,12 @@ impl Session<'_> {
         operands: Vec<Operand>,
         make: impl FnOnce(&Step) -> Result<T>,
     ) -> Result<T> {
-        make(&Step { engine: self.engine, operands: &self.operands(command, operands, 1)?, member: None })
-            .about(command)
+        make(&Step {
+            engine: self.engine,
+            operands: &self.operands(command, operands, 1)?,
+            member: None,
+        })
+        .about(command)
     }
 
     pub fn generate(
@@ -140,25 +171,47 @@ impl Session<'_> {
         operands: Vec<Operand>,
         make: impl FnOnce(&Step) -> Result<Tensor>,
     ) -> Result<Input> {
-        Ok(Input::single(command.into(), self.with_step(command, operands, make)?.into()))
+        Ok(Input::single(
+            command.into(),
+            self.with_step(command, operands, make)?.into(),
+        ))
     }
 
     /// A member is loaded, and the command applied to it, only when its turn comes.
-    pub fn apply_to_each(&self, feed: Feed, operands: Vec<Operand>, apply: Rc<Apply>) -> anyhow::Result<Input> {
+    pub fn apply_to_each(
+        &self,
+        feed: Feed,
+        operands: Vec<Operand>,
+        apply: Rc<Apply>,
+    ) -> anyhow::Result<Input> {
         let (command, input) = (feed.command, self.inputs(feed)?.swap_remove(0));
         let Contents::Many(collection) = &input.contents else {
             let value = input.value(self.engine)?;
             let result = self.with_step(command, operands, |step| apply(step, value))?;
-            return Ok(Input { contents: Contents::Single(Entry::Value(result.into())), ..input });
+            return Ok(Input {
+                contents: Contents::Single(Entry::Value(result.into())),
+                ..input
+            });
         };
         let size = collection.members.len();
         let operands = Rc::new(self.operands(command, operands, size)?);
         let mapped = |member: &Member| {
-            let (member, apply, operands, label) = (member.clone(), apply.clone(), operands.clone(), input.label());
+            let (member, apply, operands, label) = (
+                member.clone(),
+                apply.clone(),
+                operands.clone(),
+                input.label(),
+            );
             Member::new(member.name.clone(), move |engine| {
-                let step = Step { engine, operands: &operands, member: Some((&member.name, size)) };
-                let result = apply(&step, member.value(engine)?)
-                    .about(format_args!("{command}: {}", member_label(&label, &member.name)));
+                let step = Step {
+                    engine,
+                    operands: &operands,
+                    member: Some((&member.name, size)),
+                };
+                let result = apply(&step, member.value(engine)?).about(format_args!(
+                    "{command}: {}",
+                    member_label(&label, &member.name)
+                ));
                 Ok(Entry::Value(result?.into()))
             })
         };
@@ -166,6 +219,9 @@ impl Session<'_> {
             members: collection.members.iter().map(mapped).collect(),
             metadata: collection.metadata.clone(),
         };
-        Ok(Input { contents: Contents::Many(mapped), ..input })
+        Ok(Input {
+            contents: Contents::Many(mapped),
+            ..input
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! Sorting words, one at a time, into commands, options and positional arguments. Completion stops part of the way.
+//! Sorting words, one at a time, into commands, options and positional arguments. Completion stops
+//! part of the way.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -19,7 +20,9 @@ pub struct Segment<'a> {
 
 impl Segment<'_> {
     pub fn has_axis_option(&self) -> bool {
-        self.parser.get_arguments().any(|arg| arg.get_long() == Some("axis"))
+        self.parser
+            .get_arguments()
+            .any(|arg| arg.get_long() == Some("axis"))
     }
 }
 
@@ -38,12 +41,15 @@ pub struct Sorter<'a> {
 /// Whether a word that begins with `-` is a value all the same.
 fn is_negative_value(word: &[u8]) -> bool {
     let first = word.split(|&byte| byte == b',').next().unwrap_or_default();
-    word.get(1).is_none_or(|byte| b"0123456789.:".contains(byte)) || fast_float2::parse::<f64, _>(first).is_ok()
+    word.get(1)
+        .is_none_or(|byte| b"0123456789.:".contains(byte))
+        || fast_float2::parse::<f64, _>(first).is_ok()
 }
 
 impl<'a> Sorter<'a> {
     pub fn new(commands: &'a [Command]) -> Self {
-        // A later setting wins, as in a wrapper script, but a second output must not quietly take the first one's place.
+        // A later setting wins, as in a wrapper script, but a second output must not quietly take
+        // the first one's place.
         let repeatable = |arg: clap::Arg| match arg.get_id().clone() {
             id if id == "output" || matches!(arg.get_action(), clap::ArgAction::Append) => arg,
             id => arg.overrides_with(id),
@@ -79,16 +85,22 @@ impl<'a> Sorter<'a> {
             [b'-', b'-', long @ ..] if !self.options_ended => {
                 let mut parts = long.splitn(2, |&byte| byte == b'=');
                 let (name, value) = (parts.next().unwrap_or_default(), parts.next());
-                let (arg, global) =
-                    self.find(word, |arg| arg.get_long().is_some_and(|long| long.as_bytes() == name))?;
+                let (arg, global) = self.find(word, |arg| {
+                    arg.get_long().is_some_and(|long| long.as_bytes() == name)
+                })?;
                 self.option(arg, global, value);
             }
             bytes @ [b'-', letters @ ..] if !self.options_ended && !is_negative_value(bytes) => {
                 for (at, &letter) in letters.iter().enumerate() {
-                    let (arg, global) = self.find(word, |arg| arg.get_short() == Some(letter.into()))?;
+                    let (arg, global) =
+                        self.find(word, |arg| arg.get_short() == Some(letter.into()))?;
                     if arg.get_action().takes_values() {
                         let rest = &letters[at + 1..];
-                        self.option(arg, global, (!rest.is_empty()).then(|| rest.strip_prefix(b"=").unwrap_or(rest)));
+                        self.option(
+                            arg,
+                            global,
+                            (!rest.is_empty()).then(|| rest.strip_prefix(b"=").unwrap_or(rest)),
+                        );
                         break;
                     }
                     self.option(arg, global, None);
@@ -117,27 +129,45 @@ impl<'a> Sorter<'a> {
 
     /// The options that may stand here, each with whether it is a global one.
     pub fn known_options(&self) -> impl Iterator<Item = (&clap::Arg, bool)> {
-        let own = self.current().into_iter().flat_map(|segment| segment.parser.get_arguments());
+        let own = self
+            .current()
+            .into_iter()
+            .flat_map(|segment| segment.parser.get_arguments());
         own.map(|arg| (arg, false))
             .chain(self.global_parser.get_arguments().map(|arg| (arg, true)))
             .filter(|(arg, _)| !arg.is_positional())
     }
 
-    fn find(&self, word: &OsStr, is_it: impl Fn(&clap::Arg) -> bool) -> anyhow::Result<(clap::Arg, bool)> {
+    fn find(
+        &self,
+        word: &OsStr,
+        is_it: impl Fn(&clap::Arg) -> bool,
+    ) -> anyhow::Result<(clap::Arg, bool)> {
         if let Some((arg, global)) = self.known_options().find(|(arg, _)| is_it(arg)) {
             return Ok((arg.clone(), global));
         }
         let word = word.to_string_lossy();
-        let longs: Vec<_> = self.known_options().filter_map(|(arg, _)| arg.get_long()).collect();
-        let similar =
-            suggest::similar_option(word.trim_start_matches('-').split('=').next().unwrap_or_default(), &longs);
+        let longs: Vec<_> = self
+            .known_options()
+            .filter_map(|(arg, _)| arg.get_long())
+            .collect();
+        let similar = suggest::similar_option(
+            word.trim_start_matches('-')
+                .split('=')
+                .next()
+                .unwrap_or_default(),
+            &longs,
+        );
         let name = self.current().map(|segment| segment.command.name);
         let advice = match (similar, name) {
             (Some(similar), _) => format!("did you mean --{similar}?"),
             (None, Some(name)) => format!("see 'tensor {name} --help'"),
             (None, None) => "a command's own options come after its name".into(),
         };
-        bail!("{}unknown option '{word}'; {advice}", name.map(|name| format!("{name}: ")).unwrap_or_default())
+        bail!(
+            "{}unknown option '{word}'; {advice}",
+            name.map(|name| format!("{name}: ")).unwrap_or_default()
+        )
     }
 
     fn option(&mut self, arg: clap::Arg, global: bool, value: Option<&[u8]>) {

@@ -1,7 +1,8 @@
 //! From the words of a command line to its parts.
 //!
-//! clap can neither chain commands nor tell `-3:` from a flag. So the words are first sorted into commands,
-//! options and positional arguments, and each list is then handed to clap in a form that it cannot misread.
+//! clap can neither chain commands nor tell `-3:` from a flag. So the words are first sorted into
+//! commands, options and positional arguments, and each list is then handed to clap in a form that
+//! it cannot misread.
 
 use std::ffi::OsString;
 
@@ -36,9 +37,14 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Reque
     match words.first().and_then(|word| word.to_str()) {
         Some("__complete") => return Ok(Request::Complete(words[1..].into())),
         Some("help") => {
-            let command =
-                words.get(1).map(|name| suggest::find_command(commands, &name.to_string_lossy())).transpose()?;
-            return Ok(Request::Help { command, long: true });
+            let command = words
+                .get(1)
+                .map(|name| suggest::find_command(commands, &name.to_string_lossy()))
+                .transpose()?;
+            return Ok(Request::Help {
+                command,
+                long: true,
+            });
         }
         _ => {}
     }
@@ -59,18 +65,28 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Reque
         bail!("--{} needs a value", arg.get_long().unwrap_or_default());
     }
     match (sorter.wants_command, sorter.segments.is_empty()) {
-        (true, true) => bail!("a command is needed\n\n{}", super::help::overview(commands, false)),
+        (true, true) => bail!(
+            "a command is needed\n\n{}",
+            super::help::overview(commands, false)
+        ),
         (true, false) => bail!("'then' must be followed by a command"),
         (false, _) => {}
     }
     let options = parse(sorter.global_parser, sorter.globals)
         .and_then(|mut matches| Options::from_arg_matches_mut(&mut matches))
         .map_err(plain)?;
-    let links = sorter.segments.into_iter().enumerate().map(|(number, segment)| {
-        let name = segment.command.name;
-        segment.link(number > 0).context(name)
-    });
-    Ok(Request::Run(Line { options, links: links.collect::<anyhow::Result<_>>()? }))
+    let links = sorter
+        .segments
+        .into_iter()
+        .enumerate()
+        .map(|(number, segment)| {
+            let name = segment.command.name;
+            segment.link(number > 0).context(name)
+        });
+    Ok(Request::Run(Line {
+        options,
+        links: links.collect::<anyhow::Result<_>>()?,
+    }))
 }
 
 fn parse(parser: clap::Command, words: Vec<OsString>) -> Result<clap::ArgMatches, clap::Error> {
@@ -79,37 +95,64 @@ fn parse(parser: clap::Command, words: Vec<OsString>) -> Result<clap::ArgMatches
 
 /// clap's message, to be printed as ours are.
 fn plain(error: clap::Error) -> anyhow::Error {
-    anyhow!("{}", error.render().to_string().trim_start_matches("error: ").trim_end())
+    anyhow!(
+        "{}",
+        error
+            .render()
+            .to_string()
+            .trim_start_matches("error: ")
+            .trim_end()
+    )
 }
 
 impl Segment<'_> {
     fn link(mut self, follows_then: bool) -> anyhow::Result<(Action, Feed)> {
-        let (command, own, given) = (self.command, self.parser.get_positionals().count(), self.positionals.len());
+        let (command, own, given) = (
+            self.command,
+            self.parser.get_positionals().count(),
+            self.positionals.len(),
+        );
         let usage = self.parser.render_usage().to_string();
         let inputs = match (command.takes, follows_then) {
             (Takes::Nothing, true) => bail!("it takes no input, so it cannot follow 'then'"),
             (Takes::One(_) | Takes::Many, true) if given > own => {
-                bail!("after 'then' it is written without INPUT, and takes {}\n\n{usage}", counted(own, "argument"))
+                bail!(
+                    "after 'then' it is written without INPUT, and takes {}\n\n{usage}",
+                    counted(own, "argument")
+                )
             }
             (Takes::Nothing, _) | (Takes::One(_) | Takes::Many, true) => 0,
             (Takes::One(_), false) => usize::from(given > own),
             (Takes::Many | Takes::More, _) => given,
         };
-        let mut sources: Vec<_> =
-            self.positionals.drain(..inputs).map(|word| Source::Argument(InputArg(word))).collect();
+        let mut sources: Vec<_> = self
+            .positionals
+            .drain(..inputs)
+            .map(|word| Source::Argument(InputArg(word)))
+            .collect();
         if sources.is_empty() && !follows_then && command.takes != Takes::Nothing {
             sources.push(Source::Implied(usage));
         }
         let words = [&self.options[..], &["--".into()], &self.positionals].concat();
         match parse(self.parser.clone(), words).and_then(|mut matches| command.bind(&mut matches)) {
-            Ok(action) => {
-                Ok((action, Feed { command: command.name, sources, has_axis_option: self.has_axis_option() }))
-            }
+            Ok(action) => Ok((
+                action,
+                Feed {
+                    command: command.name,
+                    sources,
+                    has_axis_option: self.has_axis_option(),
+                },
+            )),
             Err(refusal) => {
                 let advice = suggest::about_positionals(&self, &refusal);
                 let message = plain(refusal).to_string();
                 let (first, rest) = message.split_at(message.find('\n').unwrap_or(message.len()));
-                bail!("{first}{}{rest}", advice.map(|advice| format!("; {advice}")).unwrap_or_default())
+                bail!(
+                    "{first}{}{rest}",
+                    advice
+                        .map(|advice| format!("; {advice}"))
+                        .unwrap_or_default()
+                )
             }
         }
     }

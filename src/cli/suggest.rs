@@ -15,13 +15,19 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
     (&["take", "index_select", "embedding"], "gather"),
     (&["take_along_axis", "take_along_dim"], "gather --along"),
     (&["astype", "to", "type"], "cast"),
-    (&["cat", "concatenate", "hstack", "vstack", "append"], "concat"),
+    (
+        &["cat", "concatenate", "hstack", "vstack", "append"],
+        "concat",
+    ),
     (&["expand", "broadcast_to"], "broadcast"),
     (&["expand_dims"], "unsqueeze"),
     (&["view"], "reshape"),
     (&["flatten", "ravel"], "reshape -1"),
     (&["T", "t"], "transpose"),
-    (&["swapaxes", "moveaxis", "movedim", "permute_dims"], "permute"),
+    (
+        &["swapaxes", "moveaxis", "movedim", "permute_dims"],
+        "permute",
+    ),
     (&["chunk", "array_split", "unbind", "unstack"], "split"),
     (&["repeat_interleave"], "repeat"),
     (&["unfold", "sliding_window_view"], "windows"),
@@ -45,7 +51,10 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
     (&["rand"], "random"),
     (&["randn", "normal"], "random --normal"),
     (&["range", "linspace"], "arange"),
-    (&["allclose", "array_equal", "assert_close", "compare", "cmp"], "diff"),
+    (
+        &["allclose", "array_equal", "assert_close", "compare", "cmp"],
+        "diff",
+    ),
     (&["describe", "summary"], "stats"),
     (&["show", "dump"], "print"),
     (&["ls", "list", "keys", "dtype"], "info"),
@@ -55,22 +64,35 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
     (&["save", "load", "copy", "cp", "contiguous"], "convert"),
 ];
 
-/// What they have and `tensor` has not. The closest name, such as `mean` for `median`, would be bad advice.
+/// What they have and `tensor` has not. The closest name, such as `mean` for `median`, would be bad
+/// advice.
 const ABSENT: &[&str] = &[
-    "sort", "argsort", "topk", "unique", "median", "var", "norm", "matmul", "dot", "einsum", "softmax", "pow", "mod",
-    "sin", "cos", "tan", "tanh", "log2", "log10", "floor", "ceil", "sign", "roll", "diag", "eye", "isinf", "and", "or",
-    "not", "nanmin", "nanmax", "nansum", "nanmean", "cummax", "cummin",
+    "sort", "argsort", "topk", "unique", "median", "var", "norm", "matmul", "dot", "einsum",
+    "softmax", "pow", "mod", "sin", "cos", "tan", "tanh", "log2", "log10", "floor", "ceil", "sign",
+    "roll", "diag", "eye", "isinf", "and", "or", "not", "nanmin", "nanmax", "nansum", "nanmean",
+    "cummax", "cummin",
 ];
 
 /// The same for options.
-const OPTIONS_ELSEWHERE: &[(&[&str], &str)] =
-    &[(&["dim", "dims", "axes"], "axis"), (&["format"], "to"), (&["jobs", "j"], "threads"), (&["tol"], "atol")];
+const OPTIONS_ELSEWHERE: &[(&[&str], &str)] = &[
+    (&["dim", "dims", "axes"], "axis"),
+    (&["format"], "to"),
+    (&["jobs", "j"], "threads"),
+    (&["tol"], "atol"),
+];
 
 /// The candidate that `word` is most likely a slip for.
 fn closest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let distances = candidates.map(|candidate| {
         let is_abbreviation = word.len() >= 3 && candidate.starts_with(word);
-        (if is_abbreviation { 1 } else { strsim::damerau_levenshtein(word, candidate) }, candidate)
+        (
+            if is_abbreviation {
+                1
+            } else {
+                strsim::damerau_levenshtein(word, candidate)
+            },
+            candidate,
+        )
     });
     distances
         .filter(|&(distance, _)| distance <= word.len().div_ceil(4).min(2))
@@ -83,11 +105,20 @@ pub fn find_command<'a>(commands: &'a [Command], name: &str) -> anyhow::Result<&
         return Ok(command);
     }
     if ABSENT.contains(&name) {
-        bail!("unknown command '{name}', which tensor does not have under any name; 'tensor -h' lists them all");
+        bail!(
+            "unknown command '{name}', which tensor does not have under any name; 'tensor -h' lists them all"
+        );
     }
-    let known = ELSEWHERE.iter().find(|(names, _)| names.contains(&name)).map(|(_, ours)| *ours);
-    match known.or_else(|| closest(&name.to_lowercase().replace('_', "-"), commands.iter().map(|command| command.name)))
-    {
+    let known = ELSEWHERE
+        .iter()
+        .find(|(names, _)| names.contains(&name))
+        .map(|(_, ours)| *ours);
+    match known.or_else(|| {
+        closest(
+            &name.to_lowercase().replace('_', "-"),
+            commands.iter().map(|command| command.name),
+        )
+    }) {
         Some(ours) => bail!("unknown command '{name}'; did you mean '{ours}'?"),
         None if Path::new(name).exists() => {
             bail!("'{name}' is no command; to look at it, run 'tensor print {name}'")
@@ -98,17 +129,34 @@ pub fn find_command<'a>(commands: &'a [Command], name: &str) -> anyhow::Result<&
 
 /// The one of `known` that a mistaken option stands for. All are written without dashes.
 pub fn similar_option<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    let ours = OPTIONS_ELSEWHERE.iter().find(|(names, ours)| names.contains(&name) && known.contains(ours));
-    ours.map(|(_, ours)| *ours).or_else(|| closest(name, known.iter().copied()))
+    let ours = OPTIONS_ELSEWHERE
+        .iter()
+        .find(|(names, ours)| names.contains(&name) && known.contains(ours));
+    ours.map(|(_, ours)| *ours)
+        .or_else(|| closest(name, known.iter().copied()))
 }
 
 /// For a command whose own positional arguments were refused.
 pub fn about_positionals(segment: &Segment, refusal: &clap::Error) -> Option<String> {
     let words: &[OsString] = &segment.positionals;
-    let (last, own) = (Path::new(words.last()?), segment.parser.get_positionals().count());
-    let is_axes = |word: &OsString| word.to_string_lossy().split(',').all(|item| item.parse::<i64>().is_ok());
-    let list = words.iter().all(is_axes).then(|| words.join(",".as_ref()).display().to_string());
-    let is_refused = |word: &Path| refusal.to_string().contains(&format!("'{}'", word.display()));
+    let (last, own) = (
+        Path::new(words.last()?),
+        segment.parser.get_positionals().count(),
+    );
+    let is_axes = |word: &OsString| {
+        word.to_string_lossy()
+            .split(',')
+            .all(|item| item.parse::<i64>().is_ok())
+    };
+    let list = words
+        .iter()
+        .all(is_axes)
+        .then(|| words.join(",".as_ref()).display().to_string());
+    let is_refused = |word: &Path| {
+        refusal
+            .to_string()
+            .contains(&format!("'{}'", word.display()))
+    };
     match (refusal.kind(), list) {
         (ErrorKind::ValueValidation, _) if last.is_file() && is_refused(last) => Some(format!(
             "INPUT comes first, and {} after it",
@@ -116,7 +164,9 @@ pub fn about_positionals(segment: &Segment, refusal: &clap::Error) -> Option<Str
         )),
         (ErrorKind::UnknownArgument, Some(list)) => match own {
             0 if segment.has_axis_option() => Some(format!("for an axis, write '--axis {list}'")),
-            0 if segment.command.name == "transpose" => Some(format!("to name the axes, write 'permute {list}'")),
+            0 if segment.command.name == "transpose" => {
+                Some(format!("to name the axes, write 'permute {list}'"))
+            }
             1 => Some(format!("a list is one argument: '{list}'")),
             _ => None,
         },

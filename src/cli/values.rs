@@ -38,12 +38,21 @@ impl<T: Item> FromStr for List<T> {
             fail!("it is empty; write a list such as 2,3, or [] for none");
         }
         let item = |word: &str| {
-            word.trim().parse().map_err(|_| error!("'{}' is not {}; write a list such as 2,3", word.trim(), T::WHAT))
+            word.trim().parse().map_err(|_| {
+                error!(
+                    "'{}' is not {}; write a list such as 2,3",
+                    word.trim(),
+                    T::WHAT
+                )
+            })
         };
         let items = if bare.contains(',') {
             bare.split_terminator(',').map(item).collect()
         } else {
-            bare.split(['x', 'X']).filter(|_| !bare.is_empty()).map(item).collect::<Result<_>>()
+            bare.split(['x', 'X'])
+                .filter(|_| !bare.is_empty())
+                .map(item)
+                .collect::<Result<_>>()
         };
         items.map(Self)
     }
@@ -73,10 +82,13 @@ impl Item for AnyLength {
     const WHAT: &str = "a length or _";
 }
 
-/// Bytes, with an optional unit: `K`, `M`, `G` and `T` and `KiB` and so on are powers of 1024, `kB` and so on of 1000.
+/// Bytes, with an optional unit: `K`, `M`, `G` and `T` and `KiB` and so on are powers of 1024, `kB`
+/// and so on of 1000.
 pub fn byte_count(text: &str) -> Result<usize> {
-    if let Some(bytes) =
-        text.strip_prefix("0x").and_then(|hex| usize::from_str_radix(hex, 16).ok()).or(text.parse().ok())
+    if let Some(bytes) = text
+        .strip_prefix("0x")
+        .and_then(|hex| usize::from_str_radix(hex, 16).ok())
+        .or(text.parse().ok())
     {
         return Ok(bytes);
     }
@@ -89,7 +101,9 @@ pub fn byte_count(text: &str) -> Result<usize> {
         _ => None,
     };
     match (number.trim().parse::<f64>(), base, power) {
-        (Ok(number), Some(base), Some(power)) if number >= 0.0 => Ok((number * base.powi(power as i32)) as usize),
+        (Ok(number), Some(base), Some(power)) if number >= 0.0 => {
+            Ok((number * base.powi(power as i32)) as usize)
+        }
         _ => fail!("write a size such as 4096, 64MiB or 2GiB"),
     }
 }
@@ -97,17 +111,30 @@ pub fn byte_count(text: &str) -> Result<usize> {
 /// An integer exactly, and anything else as a float.
 pub fn number(text: &str) -> Result<Scalar> {
     let word = text.as_bytes();
-    let whole = || i64::parse(word).map(Scalar::Int).or_else(|_| u64::parse(word).map(Scalar::UInt)).ok();
-    let exact = if Spelling::of(word) == Some(Spelling::Integer) { whole() } else { None };
-    exact.or_else(|| f64::parse(word).ok().map(Scalar::Float)).ok_or_else(|| error!("it is not a number"))
+    let whole = || {
+        i64::parse(word)
+            .map(Scalar::Int)
+            .or_else(|_| u64::parse(word).map(Scalar::UInt))
+            .ok()
+    };
+    let exact = if Spelling::of(word) == Some(Spelling::Integer) {
+        whole()
+    } else {
+        None
+    };
+    exact
+        .or_else(|| f64::parse(word).ok().map(Scalar::Float))
+        .ok_or_else(|| error!("it is not a number"))
 }
 
 pub fn one_axis(text: &str) -> Result<i64> {
-    text.parse().map_err(|_| error!("it takes one axis, such as 0 or -1"))
+    text.parse()
+        .map_err(|_| error!("it takes one axis, such as 0 or -1"))
 }
 
 pub fn whole(text: &str) -> Result<usize> {
-    text.parse().map_err(|_| error!("it must be {}", usize::WHAT))
+    text.parse()
+        .map_err(|_| error!("it must be {}", usize::WHAT))
 }
 
 pub fn tolerance(text: &str) -> Result<f64> {
@@ -118,25 +145,40 @@ pub fn tolerance(text: &str) -> Result<f64> {
 }
 
 pub fn positive(text: &str) -> Result<usize> {
-    text.parse().ok().filter(|&count| count > 0).ok_or_else(|| error!("it must be a whole number of 1 or more"))
+    text.parse()
+        .ok()
+        .filter(|&count| count > 0)
+        .ok_or_else(|| error!("it must be a whole number of 1 or more"))
 }
 
 /// `NAME=N`.
 pub fn named_size(text: &str) -> Result<(String, usize)> {
-    let parsed = text.split_once('=').and_then(|(name, len)| Some((name.trim().to_owned(), len.trim().parse().ok()?)));
+    let parsed = text
+        .split_once('=')
+        .and_then(|(name, len)| Some((name.trim().to_owned(), len.trim().parse().ok()?)));
     parsed.ok_or_else(|| error!("write NAME=N, such as h=8"))
 }
 
-/// `DTYPE:SHAPE`. With a mark for byte order the dtype is NumPy's code; without, our own names come first.
+/// `DTYPE:SHAPE`. With a mark for byte order the dtype is NumPy's code; without, our own names come
+/// first.
 pub fn raw_spec(text: &str) -> Result<RawSpec> {
-    let (dtype, shape) = text.split_once(':').ok_or_else(|| error!("write DTYPE:SHAPE, such as f32:-1,3"))?;
+    let (dtype, shape) = text
+        .split_once(':')
+        .ok_or_else(|| error!("write DTYPE:SHAPE, such as f32:-1,3"))?;
     let as_code = || {
-        npy::parse_code(dtype)
-            .filter(|_| dtype != "i8" && (dtype.len() <= 2 || !dtype.starts_with(char::is_alphabetic)))
+        npy::parse_code(dtype).filter(|_| {
+            dtype != "i8" && (dtype.len() <= 2 || !dtype.starts_with(char::is_alphabetic))
+        })
     };
-    let (dtype, order) =
-        dtype.parse().map(|dtype| (dtype, ByteOrder::Little)).or_else(|unknown| as_code().ok_or(unknown))?;
-    Ok(RawSpec { dtype, order, lengths: shape.parse::<List<i64>>()?.0 })
+    let (dtype, order) = dtype
+        .parse()
+        .map(|dtype| (dtype, ByteOrder::Little))
+        .or_else(|unknown| as_code().ok_or(unknown))?;
+    Ok(RawSpec {
+        dtype,
+        order,
+        lengths: shape.parse::<List<i64>>()?.0,
+    })
 }
 
 /// Accepts every spelling of a dtype, and offers the full names for completion.
@@ -146,7 +188,12 @@ pub struct DTypeParser;
 impl TypedValueParser for DTypeParser {
     type Value = DType;
 
-    fn parse_ref(&self, command: &clap::Command, arg: Option<&clap::Arg>, value: &OsStr) -> Result<DType, clap::Error> {
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<DType, clap::Error> {
         DType::from_str.parse_ref(command, arg, value)
     }
 
@@ -161,10 +208,18 @@ pub fn choice<T: Copy + Send + Sync + 'static>(
 ) -> impl TypedValueParser<Value = T> {
     let choices: Vec<_> = choices.into_iter().collect();
     PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(move |name| {
-        choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or("unknown name")
+        choices
+            .iter()
+            .find(|choice| choice.0 == name)
+            .map(|choice| choice.1)
+            .ok_or("unknown name")
     })
 }
 
 pub fn formats(with: fn(Format) -> bool) -> impl TypedValueParser<Value = Format> {
-    choice(Format::all().filter(move |&format| with(format)).map(|format| (format.name(), format)))
+    choice(
+        Format::all()
+            .filter(move |&format| with(format))
+            .map(|format| (format.name(), format)),
+    )
 }

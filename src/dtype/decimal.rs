@@ -40,7 +40,8 @@ impl Spelling {
 pub trait Decimal: Element {
     fn parse(word: &[u8]) -> Result<Self, Misfit>;
 
-    /// The fast path: a plainly written value at the start of `text`, and its length. `None` says nothing is known.
+    /// The fast path: a plainly written value at the start of `text`, and its length. `None` says
+    /// nothing is known.
     #[inline(always)]
     fn parse_prefix(_text: &[u8]) -> Option<(Self, usize)> {
         None
@@ -48,7 +49,10 @@ pub trait Decimal: Element {
 }
 
 fn truth(word: &[u8]) -> Option<bool> {
-    [(&b"true"[..], true), (b"false", false)].into_iter().find(|(name, _)| word.eq_ignore_ascii_case(name)).map(|t| t.1)
+    [(&b"true"[..], true), (b"false", false)]
+        .into_iter()
+        .find(|(name, _)| word.eq_ignore_ascii_case(name))
+        .map(|t| t.1)
 }
 
 #[inline(always)]
@@ -60,18 +64,35 @@ fn split_sign(word: &[u8]) -> (bool, &[u8]) {
     }
 }
 
-/// The magnitude of a valid decimal as `0.DIGITS` times a power of ten, with no zero at either end of the digits.
+/// The magnitude of a valid decimal as `0.DIGITS` times a power of ten, with no zero at either end
+/// of the digits.
 fn significand(word: &[u8]) -> (i64, Vec<u8>) {
     let unsigned = split_sign(word).1;
     let (mantissa, power) = match unsigned.iter().position(|b| b.eq_ignore_ascii_case(&b'e')) {
-        Some(at) => (&unsigned[..at], fast_float2::parse::<f64, _>(&unsigned[at + 1..]).unwrap_or(0.0) as i32),
+        Some(at) => (
+            &unsigned[..at],
+            fast_float2::parse::<f64, _>(&unsigned[at + 1..]).unwrap_or(0.0) as i32,
+        ),
         None => (unsigned, 0),
     };
-    let point = mantissa.iter().position(|&b| b == b'.').unwrap_or(mantissa.len());
-    let digits: Vec<u8> = mantissa.iter().copied().filter(u8::is_ascii_digit).collect();
+    let point = mantissa
+        .iter()
+        .position(|&b| b == b'.')
+        .unwrap_or(mantissa.len());
+    let digits: Vec<u8> = mantissa
+        .iter()
+        .copied()
+        .filter(u8::is_ascii_digit)
+        .collect();
     let significant = |digit: &u8| *digit != b'0';
-    match (digits.iter().position(significant), digits.iter().rposition(significant)) {
-        (Some(first), Some(last)) => (i64::from(power) + point as i64 - first as i64, digits[first..=last].to_vec()),
+    match (
+        digits.iter().position(significant),
+        digits.iter().rposition(significant),
+    ) {
+        (Some(first), Some(last)) => (
+            i64::from(power) + point as i64 - first as i64,
+            digits[first..=last].to_vec(),
+        ),
         _ => (0, Vec::new()),
     }
 }
@@ -92,9 +113,15 @@ fn whole(word: &[u8]) -> Result<i128, Misfit> {
     if power > 30 {
         return Err(Misfit::OutOfRange);
     }
-    let leading = digits.iter().fold(0, |total, digit| total * 10 + i128::from(digit - b'0'));
+    let leading = digits
+        .iter()
+        .fold(0, |total, digit| total * 10 + i128::from(digit - b'0'));
     let magnitude = leading * 10i128.pow(power as u32 - digits.len() as u32);
-    Ok(if split_sign(word).0 { -magnitude } else { magnitude })
+    Ok(if split_sign(word).0 {
+        -magnitude
+    } else {
+        magnitude
+    })
 }
 
 impl Decimal for Bool {
@@ -107,7 +134,9 @@ impl Decimal for Bool {
 
     #[inline(always)]
     fn parse_prefix(text: &[u8]) -> Option<(Self, usize)> {
-        text.starts_with(b"true").then_some((Self(1), 4)).or(text.starts_with(b"false").then_some((Self(0), 5)))
+        text.starts_with(b"true")
+            .then_some((Self(1), 4))
+            .or(text.starts_with(b"false").then_some((Self(0), 5)))
     }
 }
 
@@ -165,7 +194,8 @@ impl Decimal for bf16 {
     }
 }
 
-/// Going through `f64` errs only when it lands on a tie of the narrow type. There the digits themselves decide.
+/// Going through `f64` errs only when it lands on a tie of the narrow type. There the digits
+/// themselves decide.
 fn parse_narrow<T: Element>(word: &[u8]) -> Result<T, Misfit> {
     let wide = f64::parse(word)?;
     let round = |magnitude: f64| T::nearest(Scalar::Float(magnitude.copysign(wide)));
@@ -173,14 +203,17 @@ fn parse_narrow<T: Element>(word: &[u8]) -> Result<T, Misfit> {
     if !wide.is_finite() || round(below) == round(above) {
         return Ok(round(magnitude));
     }
-    Ok(round(match significand(word).cmp(&significand(format!("{magnitude:.200e}").as_bytes())) {
-        Ordering::Less => below,
-        Ordering::Equal => magnitude,
-        Ordering::Greater => above,
-    }))
+    Ok(round(
+        match significand(word).cmp(&significand(format!("{magnitude:.200e}").as_bytes())) {
+            Ordering::Less => below,
+            Ordering::Equal => magnitude,
+            Ordering::Greater => above,
+        },
+    ))
 }
 
-/// Appends a finite value of a float dtype, with the fewest digits that read back as it, and a `.` or an exponent.
+/// Appends a finite value of a float dtype, with the fewest digits that read back as it, and a `.`
+/// or an exponent.
 #[inline]
 pub fn write_float(value: f64, dtype: DType, text: &mut Vec<u8>) {
     let mut buffer = zmij::Buffer::new();
@@ -197,10 +230,11 @@ pub fn write_float(value: f64, dtype: DType, text: &mut Vec<u8>) {
 fn shortest<T: Decimal>(value: f64) -> f64 {
     static KNOWN: [[AtomicU64; 1 << 16]; 2] = [const { [const { AtomicU64::new(0) }; 1 << 16] }; 2];
     let target = T::nearest(Scalar::Float(value.abs()));
-    let slot = &KNOWN[usize::from(T::DTYPE == DType::BF16)][usize::from(bytemuck::cast::<T, u16>(target))];
+    let slot =
+        &KNOWN[usize::from(T::DTYPE == DType::BF16)][usize::from(bytemuck::cast::<T, u16>(target))];
     if slot.load(Relaxed) == 0 && value != 0.0 {
-        // At a power of two the gap above is twice the gap below, so the farther neighbour may fit when the nearer
-        // does not.
+        // At a power of two the gap above is twice the gap below, so the farther neighbour may fit
+        // when the nearer does not.
         let candidates = (0..5).flat_map(|places| {
             let unit = 10f64.powi(value.abs().log10().floor() as i32 - places as i32);
             [value.abs(), value.abs() + unit / 2.0].map(|near| format!("{near:.places$e}"))
@@ -221,7 +255,11 @@ mod tests {
             let value = bytemuck::cast::<u16, T>(bits).scalar();
             if value.is_finite() {
                 let text = value.text(T::DTYPE);
-                assert_eq!(T::parse(text.as_bytes()).map(bytemuck::cast::<T, u16>), Ok(bits), "{text}");
+                assert_eq!(
+                    T::parse(text.as_bytes()).map(bytemuck::cast::<T, u16>),
+                    Ok(bits),
+                    "{text}"
+                );
                 assert!(significand(text.as_bytes()).1.len() <= 5, "{text}");
             }
         }
@@ -236,13 +274,22 @@ mod tests {
     #[test]
     fn digits_beyond_float64_break_a_tie() {
         assert_eq!(f16::parse(b"2049").map(f16::to_f32), Ok(2048.0));
-        assert_eq!(f16::parse(b"2049.0000000000000000001").map(f16::to_f32), Ok(2050.0));
-        assert_eq!(f16::parse(b"-2050.9999999999999999999").map(f16::to_f32), Ok(-2050.0));
+        assert_eq!(
+            f16::parse(b"2049.0000000000000000001").map(f16::to_f32),
+            Ok(2050.0)
+        );
+        assert_eq!(
+            f16::parse(b"-2050.9999999999999999999").map(f16::to_f32),
+            Ok(-2050.0)
+        );
     }
 
     #[test]
     fn whole_numbers_never_pass_through_a_float() {
-        assert_eq!(i64::parse(b"9.007199254740993e15"), Ok(9_007_199_254_740_993));
+        assert_eq!(
+            i64::parse(b"9.007199254740993e15"),
+            Ok(9_007_199_254_740_993)
+        );
         assert_eq!(i64::parse(b"9007199254740992.5"), Err(Misfit::NotWhole));
         assert_eq!(u8::parse(b"-0.0e99"), Ok(0));
         assert_eq!(u8::parse(b"1e99999999999"), Err(Misfit::OutOfRange));

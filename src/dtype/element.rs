@@ -140,15 +140,23 @@ macro_rules! halves {
 
 halves! { f16, F16; bf16, BF16; }
 
-/// Narrows to `f32` and keeps any inexactness in the last bit, so that rounding on to 16 bits equals rounding once.
+/// Narrows to `f32` and keeps any inexactness in the last bit, so that rounding on to 16 bits
+/// equals rounding once.
 #[inline(always)]
 fn round_to_odd(value: Scalar) -> f32 {
     let near = f32::nearest(value);
     let (exact, overshot) = match value.integer() {
         Some(whole) => (near as i128 == whole, (near as i128).abs() > whole.abs()),
-        None => (f64::from(near) == value.real() || near.is_nan(), f64::from(near).abs() > value.real().abs()),
+        None => (
+            f64::from(near) == value.real() || near.is_nan(),
+            f64::from(near).abs() > value.real().abs(),
+        ),
     };
-    if exact { near } else { f32::from_bits((near.to_bits() - u32::from(overshot)) | 1) }
+    if exact {
+        near
+    } else {
+        f32::from_bits((near.to_bits() - u32::from(overshot)) | 1)
+    }
 }
 
 /// Evaluates `$body` with `$T` standing for the Rust type of a dtype.
@@ -182,14 +190,23 @@ mod tests {
     fn sixteen_bit_floats_round_once() {
         let past_tie = 1.0 + 2f64.powi(-11) + 2f64.powi(-40);
         assert_eq!(f16::nearest(Scalar::Float(past_tie)).to_bits(), 0x3c01);
-        assert_eq!(f16::nearest(Scalar::Float(1.0 + 2f64.powi(-11))).to_bits(), 0x3c00);
-        assert_eq!(bf16::nearest(Scalar::Int((1 << 60) + (1 << 52) + 1)).to_bits(), 0x5d81);
+        assert_eq!(
+            f16::nearest(Scalar::Float(1.0 + 2f64.powi(-11))).to_bits(),
+            0x3c00
+        );
+        assert_eq!(
+            bf16::nearest(Scalar::Int((1 << 60) + (1 << 52) + 1)).to_bits(),
+            0x5d81
+        );
         assert_eq!(bf16::nearest(Scalar::Float(1e300)), bf16::INFINITY);
     }
 
     #[test]
     fn integer_bounds_are_exact() {
-        assert!(i64::holds(Scalar::Float(-(2f64.powi(63)))) && !i64::holds(Scalar::Float(2f64.powi(63))));
+        assert!(
+            i64::holds(Scalar::Float(-(2f64.powi(63))))
+                && !i64::holds(Scalar::Float(2f64.powi(63)))
+        );
         assert!(u8::holds(Scalar::Float(-0.9)) && u8::holds(Scalar::Float(255.9)));
         assert!(!u8::holds(Scalar::Float(256.0)) && !u8::holds(Scalar::Float(f64::NAN)));
     }

@@ -90,7 +90,11 @@ impl DType {
     /// The least and greatest value of an integer dtype.
     pub fn bounds(self) -> (i128, i128) {
         let values = 1i128 << (8 * self.width().min(8));
-        if self.is_unsigned() { (0, values - 1) } else { (-values / 2, values / 2 - 1) }
+        if self.is_unsigned() {
+            (0, values - 1)
+        } else {
+            (-values / 2, values / 2 - 1)
+        }
     }
 
     /// The dtype of each half of a complex value; any other dtype is its own.
@@ -104,7 +108,11 @@ impl DType {
 
     /// The dtype that arithmetic runs in: 16-bit floats have none of their own.
     pub fn computed_as(self) -> Self {
-        if matches!(self, Self::F16 | Self::BF16) { Self::F32 } else { self }
+        if matches!(self, Self::F16 | Self::BF16) {
+            Self::F32
+        } else {
+            self
+        }
     }
 
     /// The dtype of a sum or product: integers and bool widen to 64 bits.
@@ -128,16 +136,29 @@ impl DType {
 
     /// The common dtype of two arrays, as in NumPy 2.
     pub fn promote(self, other: Self) -> Self {
-        let (low, high) = if self.kind() <= other.kind() { (self, other) } else { (other, self) };
+        let (low, high) = if self.kind() <= other.kind() {
+            (self, other)
+        } else {
+            (other, self)
+        };
         let wider = |a: Self, b: Self| if a.width() > b.width() { a } else { b };
         match (low.kind(), high.kind()) {
             _ if low == high => low,
             (Kind::Bool, _) => high,
-            (Kind::Integer, Kind::Integer) if low.is_unsigned() == high.is_unsigned() => wider(low, high),
+            (Kind::Integer, Kind::Integer) if low.is_unsigned() == high.is_unsigned() => {
+                wider(low, high)
+            }
             (Kind::Integer, Kind::Integer) => {
-                let (unsigned, signed) = if low.is_unsigned() { (low, high) } else { (high, low) };
+                let (unsigned, signed) = if low.is_unsigned() {
+                    (low, high)
+                } else {
+                    (high, low)
+                };
                 let bytes = signed.width().max(2 * unsigned.width());
-                [Self::I16, Self::I32, Self::I64].into_iter().find(|t| t.width() == bytes).unwrap_or(Self::F64)
+                [Self::I16, Self::I32, Self::I64]
+                    .into_iter()
+                    .find(|t| t.width() == bytes)
+                    .unwrap_or(Self::F64)
             }
             (Kind::Float, Kind::Float) if low.width() == high.width() => Self::F32,
             (_, Kind::Float) => wider(low.inexact(), high),
@@ -172,7 +193,12 @@ impl FromStr for DType {
         if lower == "i8" {
             fail!("'{text}' is ambiguous, since it is int64 to NumPy; write int8 or int64");
         }
-        let named = |name: &str| TABLE.iter().find(|row| row.1 == name || row.2 == name).map(|row| row.0);
+        let named = |name: &str| {
+            TABLE
+                .iter()
+                .find(|row| row.1 == name || row.2 == name)
+                .map(|row| row.0)
+        };
         named(&lower).ok_or_else(|| {
             // As in `torch.half`, `np.float16` or `fp16`.
             let likely = match lower.rsplit('.').next().unwrap_or_default() {
@@ -182,7 +208,10 @@ impl FromStr for DType {
             };
             match likely {
                 Some(dtype) => error!("unknown dtype '{text}'; did you mean {dtype}?"),
-                None => error!("unknown dtype '{text}'; the dtypes are {}", TABLE.map(|row| row.1).join(", ")),
+                None => error!(
+                    "unknown dtype '{text}'; the dtypes are {}",
+                    TABLE.map(|row| row.1).join(", ")
+                ),
             }
         })
     }
@@ -200,12 +229,23 @@ mod tests {
 
     #[test]
     fn the_table_is_in_the_order_of_the_variants() {
-        assert!(DType::all().enumerate().all(|(row, dtype)| dtype as usize == row));
+        assert!(
+            DType::all()
+                .enumerate()
+                .all(|(row, dtype)| dtype as usize == row)
+        );
     }
 
     #[test]
     fn bfloat16_promotes_as_float16_does() {
-        for (other, common) in [(Bool, BF16), (U8, BF16), (I16, F32), (I32, F64), (F16, F32), (C64, C64)] {
+        for (other, common) in [
+            (Bool, BF16),
+            (U8, BF16),
+            (I16, F32),
+            (I32, F64),
+            (F16, F32),
+            (C64, C64),
+        ] {
             assert_eq!(BF16.promote(other), common);
             assert_eq!(other.promote(BF16), common);
         }

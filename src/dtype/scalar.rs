@@ -36,7 +36,11 @@ impl Scalar {
 
     #[inline(always)]
     pub fn imaginary(self) -> f64 {
-        if let Self::Complex(_, imaginary) = self { imaginary } else { 0.0 }
+        if let Self::Complex(_, imaginary) = self {
+            imaginary
+        } else {
+            0.0
+        }
     }
 
     #[inline(always)]
@@ -89,7 +93,11 @@ impl Scalar {
             Self::Float(real) => float(real),
             Self::Complex(real, imaginary) => {
                 let imaginary = float(imaginary);
-                format!("{}{}{imaginary}j", float(real), if imaginary.starts_with('-') { "" } else { "+" })
+                format!(
+                    "{}{}{imaginary}j",
+                    float(real),
+                    if imaginary.starts_with('-') { "" } else { "+" }
+                )
             }
         }
     }

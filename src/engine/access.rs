@@ -23,7 +23,10 @@ pub enum Access {
 impl Tensor {
     /// The same values, readable in that way.
     pub fn accessible(&self, engine: &Engine, access: Access) -> Self {
-        if !self.is_sequential() || self.count() == 0 || (access == Access::InOrder && self.layout().is_contiguous()) {
+        if !self.is_sequential()
+            || self.count() == 0
+            || (access == Access::InOrder && self.layout().is_contiguous())
+        {
             return self.clone();
         }
         let windowed = match access {
@@ -34,16 +37,22 @@ impl Tensor {
         windowed.unwrap_or_else(|| self.spilled_as_it_arrives(engine))
     }
 
-    /// For a reader that picks its method by its input: this tensor if it can stream, and else its spill.
+    /// For a reader that picks its method by its input: this tensor if it can stream, and else its
+    /// spill.
     pub fn settled(&self, engine: &Engine, access: Access) -> Self {
-        Some(self.accessible(engine, access)).filter(|tensor| !tensor.is_sequential()).unwrap_or_else(|| self.clone())
+        Some(self.accessible(engine, access))
+            .filter(|tensor| !tensor.is_sequential())
+            .unwrap_or_else(|| self.clone())
     }
 
     /// All of the source that this view spans, and the view's layout over that.
     fn spanned(&self) -> (Self, Layout) {
         let span = self.layout().span();
         let start = span.start as isize;
-        (self.with_layout(Layout::contiguous(&[span.len()]).shifted(start)), self.layout().shifted(-start))
+        (
+            self.with_layout(Layout::contiguous(&[span.len()]).shifted(start)),
+            self.layout().shifted(-start),
+        )
     }
 
     pub(super) fn windowed(&self, engine: &Engine, free_from: usize) -> Option<Self> {
@@ -67,15 +76,23 @@ impl Tensor {
             .iter()
             .zip(sorted.axes())
             .map(|(&stride, (len, old))| (len, if old == 0 { 0 } else { stride }));
-        let layout = Layout::from_axes(0, axes).flipped(&sorted.reversed_axes()).permuted(&inverse_permutation(&order));
-        self.with_layout(ascending).spilled(engine).with_layout(layout)
+        let layout = Layout::from_axes(0, axes)
+            .flipped(&sorted.reversed_axes())
+            .permuted(&inverse_permutation(&order));
+        self.with_layout(ascending)
+            .spilled(engine)
+            .with_layout(layout)
     }
 
     /// A row-major copy, made when it is first needed.
     pub fn spilled(&self, engine: &Engine) -> Self {
-        Self::deferred(engine, "spill", (self.dtype(), self.shape()), self.clone(), |engine, tensor, scratch| {
-            tensor.write_dense(engine, "spilling", scratch)
-        })
+        Self::deferred(
+            engine,
+            "spill",
+            (self.dtype(), self.shape()),
+            self.clone(),
+            |engine, tensor, scratch| tensor.write_dense(engine, "spilling", scratch),
+        )
     }
 
     /// The same values, fit to be read in ascending runs of up to `elements`.
@@ -86,26 +103,59 @@ impl Tensor {
         }
         let in_bands = rereads(&tensor.grain(), &Tiles::band_shape(self.shape(), elements));
         let direct = tensor.unreshaped();
-        let by_tiles = self.unreshaped().cheaper_twin(engine, &direct).unwrap_or(direct);
+        let by_tiles = self
+            .unreshaped()
+            .cheaper_twin(engine, &direct)
+            .unwrap_or(direct);
         if in_bands <= SPILL_COST * by_tiles.rereads_by_position(engine) {
             return tensor;
         }
         // A twin may already read from a spill.
         let grain = by_tiles.grain();
         let suits_bands = is_run(by_tiles.shape(), &grain) && count(&grain) <= elements;
-        if suits_bands { by_tiles } else { by_tiles.spilled(engine) }.reshaped(engine, self.shape())
+        if suits_bands {
+            by_tiles
+        } else {
+            by_tiles.spilled(engine)
+        }
+        .reshaped(engine, self.shape())
     }
 
-    /// How many elements to read at a time from a box of this shape: `usual`, unless the grain calls for more.
+    /// How many elements to read at a time from a box of this shape: `usual`, unless the grain
+    /// calls for more.
     pub fn read_length(&self, shape: &[usize], usual: usize, work: &Workspace) -> usize {
-        let grain: Dims = self.grain().iter().zip(shape).map(|(&wanted, &len)| wanted.min(len)).collect();
-        Sizing { shape, grain: &grain, width: self.dtype().width(), usual, most: self.room(work) }.band()
+        let grain: Dims = self
+            .grain()
+            .iter()
+            .zip(shape)
+            .map(|(&wanted, &len)| wanted.min(len))
+            .collect();
+        Sizing {
+            shape,
+            grain: &grain,
+            width: self.dtype().width(),
+            usual,
+            most: self.room(work),
+        }
+        .band()
     }
 
     /// For a pass that holds `buffers` of its own.
-    pub(super) fn sizing<'a>(&'a self, engine: &Engine, grain: &'a [usize], buffers: usize) -> Sizing<'a> {
+    pub(super) fn sizing<'a>(
+        &'a self,
+        engine: &Engine,
+        grain: &'a [usize],
+        buffers: usize,
+    ) -> Sizing<'a> {
         let most = (engine.budget.buffer_limit(self.buffers() + buffers) / self.widest()).max(1);
-        let usual = (BLOCK_BYTES / self.dtype().width().max(self.widest() / 4) / self.cost()).clamp(1, most);
-        Sizing { shape: self.shape(), grain, width: self.dtype().width(), usual, most }
+        let usual = (BLOCK_BYTES / self.dtype().width().max(self.widest() / 4) / self.cost())
+            .clamp(1, most);
+        Sizing {
+            shape: self.shape(),
+            grain,
+            width: self.dtype().width(),
+            usual,
+            most,
+        }
     }
 }

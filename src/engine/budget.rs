@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
-/// Half of the budget is for the workers' buffers, and three eighths for what is held between blocks: spills, windows
-/// and parsed text. The rest covers thread stacks and the buffers of codecs.
+/// Half of the budget is for the workers' buffers, and three eighths for what is held between
+/// blocks: spills, windows and parsed text. The rest covers thread stacks and the buffers of
+/// codecs.
 pub struct Budget {
     working: usize,
     pub threads: usize,
     pub held: Pool,
-    /// Mapped input is the page cache's memory rather than ours, but it shows in the resident size. This allowance
-    /// keeps that within twice the budget.
+    /// Mapped input is the page cache's memory rather than ours, but it shows in the resident size.
+    /// This allowance keeps that within twice the budget.
     pub mapped: Pool,
 }
 
@@ -26,7 +27,8 @@ impl Budget {
         }
     }
 
-    /// The most that one buffer may hold when every worker has `buffers` of them. The widest element always fits.
+    /// The most that one buffer may hold when every worker has `buffers` of them. The widest
+    /// element always fits.
     pub fn buffer_limit(&self, buffers: usize) -> usize {
         (self.working / (self.threads * buffers)).max(16)
     }
@@ -46,7 +48,10 @@ pub struct Lease {
 
 impl Pool {
     fn new(size: usize) -> Self {
-        Self { size, free: Arc::new(AtomicIsize::new(size as isize)) }
+        Self {
+            size,
+            free: Arc::new(AtomicIsize::new(size as isize)),
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -55,14 +60,24 @@ impl Pool {
 
     pub fn lease(&self, bytes: usize) -> Option<Lease> {
         let bytes = isize::try_from(bytes).ok()?;
-        self.free.fetch_update(Relaxed, Relaxed, |free| (free >= bytes).then(|| free - bytes)).ok()?;
-        Some(Lease { bytes, free: self.free.clone() })
+        self.free
+            .fetch_update(Relaxed, Relaxed, |free| {
+                (free >= bytes).then(|| free - bytes)
+            })
+            .ok()?;
+        Some(Lease {
+            bytes,
+            free: self.free.clone(),
+        })
     }
 
     /// For the little that work cannot go on without.
     pub fn overdraw(&self, bytes: usize) -> Lease {
         self.free.fetch_sub(bytes as isize, Relaxed);
-        Lease { bytes: bytes as isize, free: self.free.clone() }
+        Lease {
+            bytes: bytes as isize,
+            free: self.free.clone(),
+        }
     }
 }
 

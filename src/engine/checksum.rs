@@ -18,8 +18,8 @@ pub fn bad_checksum(name: &str) -> Error {
     error!("{name} is damaged: its bytes do not match the checksum in the archive")
 }
 
-/// Long reads are summed as they pass. If in the end as much was read as the tensor holds, the gaps are read too and
-/// the sum is compared; reading a corner of a huge member stays cheap.
+/// Long reads are summed as they pass. If in the end as much was read as the tensor holds, the gaps
+/// are read too and the sum is compared; reading a corner of a huge member stays cheap.
 pub struct Checksum {
     name: String,
     file: Arc<InputFile>,
@@ -46,7 +46,15 @@ impl Checksum {
         expected: u32,
     ) -> Arc<Self> {
         let (fetched, whole, pieces) = (0.into(), bytes.len().into(), Mutex::default());
-        let checksum = Arc::new(Self { name: name.into(), file, bytes, expected, fetched, whole, pieces });
+        let checksum = Arc::new(Self {
+            name: name.into(),
+            file,
+            bytes,
+            expected,
+            fetched,
+            whole,
+            pieces,
+        });
         engine.close_later(checksum.clone());
         checksum
     }
@@ -76,7 +84,11 @@ impl Closing for Checksum {
         let mut pieces = std::mem::take(&mut *lock(&self.pieces));
         pieces.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
         let step = engine.budget.buffer_limit(1).clamp(4 << 10, 1 << 20);
-        let workers = if self.bytes.len() > 4 * step { engine.budget.threads } else { 1 };
+        let workers = if self.bytes.len() > 4 * step {
+            engine.budget.threads
+        } else {
+            1
+        };
         let (mut at, mut total) = (self.bytes.start, Hasher::new());
         let claim = |(_, sum): &mut (Buffer, Hasher)| {
             while let Some((range, known)) = pieces.pop_if(|(range, _)| range.start <= at) {
@@ -85,7 +97,10 @@ impl Closing for Checksum {
                     return Ok(Some(None));
                 }
             }
-            let gap = at..pieces.last().map_or(self.bytes.end, |(next, _)| next.start).min(at + step);
+            let gap = at..pieces
+                .last()
+                .map_or(self.bytes.end, |(next, _)| next.start)
+                .min(at + step);
             at = gap.end;
             Ok((!gap.is_empty()).then_some(Some(gap)))
         };
@@ -101,7 +116,17 @@ impl Closing for Checksum {
             total.combine(sum);
             Ok(executor::Flow::Continue(()))
         };
-        executor::run(workers, Default::default, claim, sum_gap, Some(&mut combine))?;
-        if total.finalize() == self.expected { Ok(()) } else { Err(bad_checksum(&self.name)) }
+        executor::run(
+            workers,
+            Default::default,
+            claim,
+            sum_gap,
+            Some(&mut combine),
+        )?;
+        if total.finalize() == self.expected {
+            Ok(())
+        } else {
+            Err(bad_checksum(&self.name))
+        }
     }
 }

@@ -25,7 +25,8 @@ pub struct Engine {
     open: Mutex<Vec<Arc<dyn Closing>>>,
 }
 
-/// A panic is already on its way to the user as an error, so a poisoned lock need not raise another.
+/// A panic is already on its way to the user as an error, so a poisoned lock need not raise
+/// another.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -33,7 +34,14 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Engine {
     pub fn new(budget: Budget, temp_dir: PathBuf, quiet: bool) -> Self {
         let progress_from = (!quiet).then(Instant::now);
-        Self { budget, temp_dir, quiet, progress_from, noted: Mutex::default(), open: Mutex::default() }
+        Self {
+            budget,
+            temp_dir,
+            quiet,
+            progress_from,
+            noted: Mutex::default(),
+            open: Mutex::default(),
+        }
     }
 
     /// Tells the user, once.
@@ -44,14 +52,19 @@ impl Engine {
     }
 
     pub fn progress(&self, label: Option<&'static str>, bytes: Option<usize>) -> Progress {
-        Progress::new(label.unwrap_or_default(), bytes, self.progress_from.filter(|_| label.is_some()))
+        Progress::new(
+            label.unwrap_or_default(),
+            bytes,
+            self.progress_from.filter(|_| label.is_some()),
+        )
     }
 
     pub(super) fn close_later(&self, input: Arc<dyn Closing>) {
         lock(&self.open).push(input);
     }
 
-    /// Hears the last word of every input opened so far. No result may be trusted or kept before this has passed.
+    /// Hears the last word of every input opened so far. No result may be trusted or kept before
+    /// this has passed.
     pub fn close_inputs(&self) -> Result<()> {
         self.close_from(0)
     }
@@ -66,7 +79,8 @@ impl Engine {
         open.iter().try_for_each(|input| input.close(self))
     }
 
-    /// Runs `read`, and closes just the inputs that it opened, so that a fault is laid at the right door.
+    /// Runs `read`, and closes just the inputs that it opened, so that a fault is laid at the right
+    /// door.
     pub fn reading<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
         let first = lock(&self.open).len();
         let outcome = read();

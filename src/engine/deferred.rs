@@ -34,7 +34,13 @@ impl Tensor {
         let bytes = layout.count() * dtype.width();
         let efficient_run = Storage::expected_run(bytes, &engine.budget.mapped);
         let pending = Mutex::new(Some((input, Box::new(fill) as Fill)));
-        let deferred = Deferred { purpose, bytes, efficient_run, pending, storage: OnceLock::new() };
+        let deferred = Deferred {
+            purpose,
+            bytes,
+            efficient_run,
+            pending,
+            storage: OnceLock::new(),
+        };
         Self::new(dtype, layout, Source::Deferred(deferred))
     }
 }
@@ -48,7 +54,11 @@ impl Deferred {
             pending.map_or(Ok(()), |(input, fill)| fill(engine, &input, &scratch))?;
             Ok(scratch.into_storage(engine))
         };
-        self.storage.get_or_init(filled).as_ref().map(|_| ()).map_err(Clone::clone)
+        self.storage
+            .get_or_init(filled)
+            .as_ref()
+            .map(|_| ())
+            .map_err(Clone::clone)
     }
 
     /// Until the pass has run.
@@ -62,11 +72,19 @@ impl Deferred {
     }
 
     pub fn bytes_on_disk(&self, engine: &Engine) -> usize {
-        if self.bytes <= engine.budget.held.size() { 0 } else { self.bytes }
+        if self.bytes <= engine.budget.held.size() {
+            0
+        } else {
+            self.bytes
+        }
     }
 
     pub fn describe(&self, engine: &Engine) -> String {
-        let place = if self.bytes_on_disk(engine) == 0 { "in memory" } else { "on disk" };
+        let place = if self.bytes_on_disk(engine) == 0 {
+            "in memory"
+        } else {
+            "on disk"
+        };
         format!("{} {} {place}", self.purpose, size(self.bytes))
     }
 }

@@ -1,7 +1,7 @@
 //! The one place where threads run.
 //!
-//! Each worker claims a job (one at a time, in order), works on it (all at once), and commits it (one at a time, in
-//! order). A failure stops the claims and wakes every waiter.
+//! Each worker claims a job (one at a time, in order), works on it (all at once), and commits it
+//! (one at a time, in order). A failure stops the claims and wakes every waiter.
 
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -20,11 +20,13 @@ pub type Commit<'a, S, J> = &'a mut (dyn FnMut(&mut S, &J) -> Result<Flow> + Sen
 #[derive(Default)]
 struct Board {
     next_commit: usize,
-    /// The earliest job that ended the run, and how. Taking the earliest makes errors the same for any thread count.
+    /// The earliest job that ended the run, and how. Taking the earliest makes errors the same for
+    /// any thread count.
     end: Option<(usize, Result<()>)>,
 }
 
-/// Runs jobs until `claim` has no more. Each worker has its own state, and one worker starts no thread.
+/// Runs jobs until `claim` has no more. Each worker has its own state, and one worker starts no
+/// thread.
 pub fn run<S, J>(
     workers: usize,
     new_state: impl Fn() -> S + Sync,
@@ -36,15 +38,24 @@ pub fn run<S, J>(
     let (board, changed) = (Mutex::new(Board::default()), Condvar::new());
     let end = |number: usize, outcome: Result<()>| {
         let mut board = lock(&board);
-        if board.end.as_ref().is_none_or(|(earliest, _)| number < *earliest) {
+        if board
+            .end
+            .as_ref()
+            .is_none_or(|(earliest, _)| number < *earliest)
+        {
             board.end = Some((number, outcome));
         }
         changed.notify_all();
     };
     let await_turn = |number: usize| {
-        let waiting =
-            |board: &mut Board| board.next_commit < number && board.end.as_ref().is_none_or(|end| end.0 > number);
-        changed.wait_while(lock(&board), waiting).unwrap_or_else(PoisonError::into_inner).next_commit == number
+        let waiting = |board: &mut Board| {
+            board.next_commit < number && board.end.as_ref().is_none_or(|end| end.0 > number)
+        };
+        changed
+            .wait_while(lock(&board), waiting)
+            .unwrap_or_else(PoisonError::into_inner)
+            .next_commit
+            == number
     };
     let worker = || {
         let mut state = new_state();
@@ -83,7 +94,10 @@ pub fn run<S, J>(
         }
         worker();
     });
-    lock(&board).end.take().map_or(Ok(()), |(_, outcome)| outcome)
+    lock(&board)
+        .end
+        .take()
+        .map_or(Ok(()), |(_, outcome)| outcome)
 }
 
 /// When a step of a job runs.
@@ -94,7 +108,8 @@ pub enum Phase {
     Parallel,
 }
 
-/// Runs jobs that are known beforehand. `step` is called in both phases, and does what belongs to each.
+/// Runs jobs that are known beforehand. `step` is called in both phases, and does what belongs to
+/// each.
 pub fn run_each<S, J>(
     workers: usize,
     new_state: impl Fn() -> S + Sync,
@@ -102,15 +117,31 @@ pub fn run_each<S, J>(
     step: impl Fn(&mut S, &J, Phase) -> Result<()> + Sync,
     commit: Option<Commit<S, J>>,
 ) -> Result<()> {
-    let claim = |state: &mut S| jobs.next().map(|job| step(state, &job, Phase::InOrder).map(|()| job)).transpose();
-    run(workers, new_state, claim, |state, job| step(state, job, Phase::Parallel), commit)
+    let claim = |state: &mut S| {
+        jobs.next()
+            .map(|job| step(state, &job, Phase::InOrder).map(|()| job))
+            .transpose()
+    };
+    run(
+        workers,
+        new_state,
+        claim,
+        |state, job| step(state, job, Phase::Parallel),
+        commit,
+    )
 }
 
 /// Turns a panic into an error.
 pub fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(error!("internal fault, which is a bug in tensor: {}", text.unwrap_or("no details")))
+        let text = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        Err(error!(
+            "internal fault, which is a bug in tensor: {}",
+            text.unwrap_or("no details")
+        ))
     })
 }
 
@@ -125,7 +156,13 @@ mod tests {
             committed.push(*job);
             Ok(Flow::Continue(()))
         };
-        let outcome = run(4, || (), |_| Ok(jobs.next()), |_, job| work(*job), Some(&mut commit));
+        let outcome = run(
+            4,
+            || (),
+            |_| Ok(jobs.next()),
+            |_, job| work(*job),
+            Some(&mut commit),
+        );
         (committed, outcome)
     }
 
@@ -136,13 +173,23 @@ mod tests {
 
     #[test]
     fn the_earliest_failure_is_the_one_reported() {
-        let failing = |job| if job >= 37 { Err(error!("job {job}")) } else { Ok(()) };
-        assert_eq!(count_to_100(failing), ((0..37).collect(), Err(error!("job 37"))));
+        let failing = |job| {
+            if job >= 37 {
+                Err(error!("job {job}"))
+            } else {
+                Ok(())
+            }
+        };
+        assert_eq!(
+            count_to_100(failing),
+            ((0..37).collect(), Err(error!("job 37")))
+        );
     }
 
     #[test]
     fn a_worker_that_panics_gives_an_error_and_no_hang() {
-        let (committed, outcome) = count_to_100(|job| if job == 5 { panic!("broken") } else { Ok(()) });
+        let (committed, outcome) =
+            count_to_100(|job| if job == 5 { panic!("broken") } else { Ok(()) });
         assert_eq!(committed, [0, 1, 2, 3, 4]);
         assert!(outcome.unwrap_err().to_string().contains("broken"));
     }

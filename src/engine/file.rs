@@ -13,7 +13,8 @@ use super::context::Closing;
 use crate::error::{About, Error, Result, error, fail};
 use crate::os::{self, FileId, Mapping};
 
-/// Files beyond this many are opened anew for each read, so that ten thousand inputs need few descriptors.
+/// Files beyond this many are opened anew for each read, so that ten thousand inputs need few
+/// descriptors.
 const MOST_KEPT_OPEN: usize = 32;
 static KEPT_OPEN: AtomicUsize = AtomicUsize::new(0);
 
@@ -31,9 +32,17 @@ pub struct InputFile {
 
 impl InputFile {
     /// `path` is given if the file can be opened again by it.
-    pub fn new(engine: &Engine, name: &str, file: File, metadata: &Metadata, path: Option<&Path>) -> Arc<Self> {
+    pub fn new(
+        engine: &Engine,
+        name: &str,
+        file: File,
+        metadata: &Metadata,
+        path: Option<&Path>,
+    ) -> Arc<Self> {
         let handle = match path {
-            Some(path) if KEPT_OPEN.load(Relaxed) >= MOST_KEPT_OPEN => Handle::Closed(path.into(), metadata.into()),
+            Some(path) if KEPT_OPEN.load(Relaxed) >= MOST_KEPT_OPEN => {
+                Handle::Closed(path.into(), metadata.into())
+            }
             _ => Handle::Open(file),
         };
         let input = Self::with_handle(name.into(), handle, metadata.len() as usize);
@@ -47,7 +56,12 @@ impl InputFile {
 
     fn with_handle(name: String, handle: Handle, len: usize) -> Arc<Self> {
         KEPT_OPEN.fetch_add(matches!(handle, Handle::Open(_)).into(), Relaxed);
-        Arc::new(Self { name, handle, len, was_mapped: AtomicBool::new(false) })
+        Arc::new(Self {
+            name,
+            handle,
+            len,
+            was_mapped: AtomicBool::new(false),
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -68,7 +82,10 @@ impl InputFile {
     }
 
     pub(super) fn shrank(&self) -> Error {
-        error!("{} shrank while it was being read; it had {} bytes", self.name, self.len)
+        error!(
+            "{} shrank while it was being read; it had {} bytes",
+            self.name, self.len
+        )
     }
 
     fn read_from(&self, file: &File, buffer: &mut [u8], offset: usize) -> Result<()> {
@@ -89,7 +106,8 @@ impl InputFile {
         run: usize,
         mut offsets: impl Iterator<Item = usize> + Clone,
     ) -> Result<()> {
-        // Tiles follow each other along these runs. Asking for several tiles' worth keeps the disk's requests long.
+        // Tiles follow each other along these runs. Asking for several tiles' worth keeps the
+        // disk's requests long.
         let ahead = (32 * run).min(256 << 10).max(run);
         self.with_file(|file| {
             let mut probing = buffer.len() > run;
@@ -98,7 +116,10 @@ impl InputFile {
                 if probing {
                     match os::read_if_cached(file, part, offset) {
                         Some(true) => continue,
-                        Some(false) => offsets.clone().chain([offset]).for_each(|at| os::read_ahead(file, at, ahead)),
+                        Some(false) => offsets
+                            .clone()
+                            .chain([offset])
+                            .for_each(|at| os::read_ahead(file, at, ahead)),
                         None => {}
                     }
                     probing = false;
@@ -119,7 +140,10 @@ impl Closing for InputFile {
     /// A mapping shows zeros, and raises nothing, where a file has lost only part of its last page.
     fn close(&self, _engine: &Engine) -> Result<()> {
         if self.was_mapped.load(Relaxed)
-            && self.with_file(|file| file.metadata().about(&self.name))?.len() < self.len as u64
+            && self
+                .with_file(|file| file.metadata().about(&self.name))?
+                .len()
+                < self.len as u64
         {
             return Err(self.shrank());
         }

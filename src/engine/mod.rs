@@ -1,4 +1,5 @@
-//! Lazy tensors, and the passes that turn them into bytes within a memory budget. Nothing here names an operation.
+//! Lazy tensors, and the passes that turn them into bytes within a memory budget. Nothing here
+//! names an operation.
 
 mod access;
 mod budget;

@@ -17,12 +17,19 @@ const REQUEST_COST: usize = 2 << 10;
 pub trait Node: Send + Sync + 'static {
     /// Writes the elements of `region`, which is never empty, to `out` in row-major order.
     ///
-    /// `inputs` are those of the recipe, and each may be read only as its `Access` promised. No read of an input may
-    /// be larger than `region`, or than that input's `room`.
-    fn fill(&self, inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()>;
+    /// `inputs` are those of the recipe, and each may be read only as its `Access` promised. No
+    /// read of an input may be larger than `region`, or than that input's `room`.
+    fn fill(
+        &self,
+        inputs: &[Tensor],
+        region: &Region,
+        out: &mut [u8],
+        work: &Workspace,
+    ) -> Result<()>;
 }
 
-/// What the engine must know of a node to keep it within the budget and to ask for boxes that suit it.
+/// What the engine must know of a node to keep it within the budget and to ask for boxes that suit
+/// it.
 #[derive(Clone)]
 pub struct Recipe {
     dtype: DType,
@@ -74,22 +81,35 @@ impl Recipe {
         self
     }
 
-    /// A fill holds this many buffers at once, none with more than `widest` bytes for each element asked for.
+    /// A fill holds this many buffers at once, none with more than `widest` bytes for each element
+    /// asked for.
     pub fn buffers(self, buffers: usize, widest: usize) -> Self {
-        Self { buffers, widest: self.widest.max(widest), ..self }
+        Self {
+            buffers,
+            widest: self.widest.max(widest),
+            ..self
+        }
     }
 
     /// Each element takes this many of the input to compute.
     pub fn cost(self, cost: usize) -> Self {
-        Self { cost: cost.max(1), ..self }
+        Self {
+            cost: cost.max(1),
+            ..self
+        }
     }
 
-    /// The node must be asked for ascending runs of its row-major order, each once. Runs may be skipped.
+    /// The node must be asked for ascending runs of its row-major order, each once. Runs may be
+    /// skipped.
     pub fn sequential(self) -> Self {
-        Self { sequential: true, ..self }
+        Self {
+            sequential: true,
+            ..self
+        }
     }
 
-    /// A dense tensor with this node's values, for readers that cannot follow its order or its grain.
+    /// A dense tensor with this node's values, for readers that cannot follow its order or its
+    /// grain.
     pub fn twin(self, twin: Option<Tensor>) -> Self {
         Self { twin, ..self }
     }
@@ -98,9 +118,15 @@ impl Recipe {
         self.build_shared(engine, Arc::new(node))
     }
 
-    /// The same node over the twins of its inputs. Only a node that reads matching boxes follows a twin's grain.
+    /// The same node over the twins of its inputs. Only a node that reads matching boxes follows a
+    /// twin's grain.
     fn on_twins(&self) -> Option<Self> {
-        if self.sequential || self.aligned.iter().all(|&number| self.inputs[number].0.twin().is_none()) {
+        if self.sequential
+            || self
+                .aligned
+                .iter()
+                .all(|&number| self.inputs[number].0.twin().is_none())
+        {
             return None;
         }
         let mut inputs = self.inputs.clone();
@@ -108,12 +134,25 @@ impl Recipe {
             let (tensor, _) = &mut inputs[number];
             *tensor = tensor.twin().unwrap_or(tensor.clone());
         }
-        inputs.iter().all(|(tensor, _)| !tensor.is_sequential()).then(|| Self { inputs, ..self.clone() })
+        inputs
+            .iter()
+            .all(|(tensor, _)| !tensor.is_sequential())
+            .then(|| Self {
+                inputs,
+                ..self.clone()
+            })
     }
 
     fn build_shared(mut self, engine: &Engine, node: Arc<dyn Node>) -> Tensor {
-        let twin = self.twin.take().or_else(|| Some(self.on_twins()?.build_shared(engine, node.clone())));
-        let inputs: Vec<_> = self.inputs.drain(..).map(|(tensor, access)| tensor.accessible(engine, access)).collect();
+        let twin = self
+            .twin
+            .take()
+            .or_else(|| Some(self.on_twins()?.build_shared(engine, node.clone())));
+        let inputs: Vec<_> = self
+            .inputs
+            .drain(..)
+            .map(|(tensor, access)| tensor.accessible(engine, access))
+            .collect();
         // Only now is an input's grain known: a spill has another than the stream that filled it.
         for number in std::mem::take(&mut self.aligned) {
             self = self.grain(&inputs[number].grain());
@@ -132,7 +171,11 @@ impl Recipe {
             shape: self.shape,
             inputs,
         };
-        Tensor::new(self.dtype, Layout::contiguous(&computed.shape), Source::Computed(computed))
+        Tensor::new(
+            self.dtype,
+            Layout::contiguous(&computed.shape),
+            Source::Computed(computed),
+        )
     }
 }
 
@@ -150,13 +193,22 @@ pub struct Computed {
 }
 
 impl Computed {
-    /// Serves any view of the node, by computing a box around the elements and copying them out of it.
-    pub fn fetch(&self, from: &Layout, dst: &mut [u8], to: &Layout, work: &Workspace) -> Result<()> {
+    /// Serves any view of the node, by computing a box around the elements and copying them out of
+    /// it.
+    pub fn fetch(
+        &self,
+        from: &Layout,
+        dst: &mut [u8],
+        to: &Layout,
+        work: &Workspace,
+    ) -> Result<()> {
         let (width, bytes) = (self.width, from.count() * self.width);
         if from.is_contiguous() && to.is_contiguous() {
             let mut out = &mut dst[to.span().start * width..][..bytes];
             return Region::covering(&self.shape, from.span()).try_for_each(|region| {
-                let part = out.split_off_mut(..region.count() * width).unwrap_or_default();
+                let part = out
+                    .split_off_mut(..region.count() * width)
+                    .unwrap_or_default();
                 self.node.fill(&self.inputs, &region, part, work)
             });
         }
@@ -177,7 +229,12 @@ impl Computed {
             return halves.try_for_each(|(from, to)| self.fetch(&from, dst, &to, work));
         }
         if within.is_contiguous() && to.is_contiguous() && count(&region.shape) == from.count() {
-            return self.node.fill(&self.inputs, &region, &mut dst[to.span().start * width..][..bytes], work);
+            return self.node.fill(
+                &self.inputs,
+                &region,
+                &mut dst[to.span().start * width..][..bytes],
+                work,
+            );
         }
         let mut dense = work.buffer(region.count() * width);
         self.node.fill(&self.inputs, &region, &mut dense, work)?;
@@ -190,15 +247,30 @@ impl Computed {
         // Rows that are skipped well within the grain get read anyway.
         let dense = Layout::contiguous(&self.shape);
         let free_step = |(len, stride): (usize, isize)| {
-            let (unit, &grain) = dense.strides().iter().zip(&self.grain).find(|&(&unit, _)| unit <= stride.abs())?;
-            Some((stride.abs() / unit) as usize).filter(|&step| len > 1 && step > 1 && 4 * step <= grain)
+            let (unit, &grain) = dense
+                .strides()
+                .iter()
+                .zip(&self.grain)
+                .find(|&(&unit, _)| unit <= stride.abs())?;
+            Some((stride.abs() / unit) as usize)
+                .filter(|&step| len > 1 && step > 1 && 4 * step <= grain)
         };
-        let (needed, steps) = (within.ascending(), from.axes().map(free_step).collect::<SmallVec<[_; 6]>>());
-        let anyway = steps.iter().flatten().fold(needed.count(), |count, &step| count.saturating_mul(step));
-        if region.count().saturating_sub(anyway) * self.width / needed.runs().1.len() <= REQUEST_COST {
+        let (needed, steps) = (
+            within.ascending(),
+            from.axes().map(free_step).collect::<SmallVec<[_; 6]>>(),
+        );
+        let anyway = steps
+            .iter()
+            .flatten()
+            .fold(needed.count(), |count, &step| count.saturating_mul(step));
+        if region.count().saturating_sub(anyway) * self.width / needed.runs().1.len()
+            <= REQUEST_COST
+        {
             return None;
         }
         let leads_anywhere = |axis: usize| from.shape()[axis] > 1 && from.strides()[axis] != 0;
-        from.storage_order().into_iter().find(|&axis| steps[axis].is_none() && leads_anywhere(axis))
+        from.storage_order()
+            .into_iter()
+            .find(|&axis| steps[axis].is_none() && leads_anywhere(axis))
     }
 }

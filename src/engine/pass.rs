@@ -35,10 +35,19 @@ impl<'a> Pass<'a> {
     /// A pass with a label may show progress.
     pub fn new(engine: &'a Engine, label: Option<&'static str>, tensors: &[&Tensor]) -> Self {
         let ordered = |tensor: &&Tensor| {
-            let limit = engine.budget.buffer_limit(tensor.buffers() + tensors.len() + 1);
+            let limit = engine
+                .budget
+                .buffer_limit(tensor.buffers() + tensors.len() + 1);
             tensor.in_bands(engine, (limit / tensor.widest()).max(1))
         };
-        Self { engine, label, tensors: tensors.iter().map(ordered).collect(), spare: 0, multiple: 1, for_pipe: false }
+        Self {
+            engine,
+            label,
+            tensors: tensors.iter().map(ordered).collect(),
+            spare: 0,
+            multiple: 1,
+            for_pipe: false,
+        }
     }
 
     /// Each worker needs this many bytes of its own for each element of a block.
@@ -53,7 +62,10 @@ impl<'a> Pass<'a> {
 
     /// Blocks will go to `Buffer::give_to`.
     pub fn for_pipe(self) -> Self {
-        Self { for_pipe: true, ..self }
+        Self {
+            for_pipe: true,
+            ..self
+        }
     }
 
     /// The tensors as they will be read, spills included.
@@ -61,7 +73,8 @@ impl<'a> Pass<'a> {
         &self.tensors
     }
 
-    /// Gives each block to `work`, in parallel, and then to `commit`, in order. A worker keeps its `S` throughout.
+    /// Gives each block to `work`, in parallel, and then to `commit`, in order. A worker keeps its
+    /// `S` throughout.
     pub fn run<S: Default>(
         self,
         work: impl Fn(&mut S, &Block) -> Result<()> + Sync,
@@ -72,10 +85,16 @@ impl<'a> Pass<'a> {
         if total == 0 {
             return Ok(());
         }
-        tensors.iter().try_for_each(|tensor| tensor.prepare(engine))?;
+        tensors
+            .iter()
+            .try_for_each(|tensor| tensor.prepare(engine))?;
         let buffers = tensors.iter().map(Tensor::buffers).max().unwrap_or(0) + tensors.len() + 1;
         let limit = engine.budget.buffer_limit(buffers);
-        let usual_bytes = if self.for_pipe { HUGE_PAGE } else { BLOCK_BYTES };
+        let usual_bytes = if self.for_pipe {
+            HUGE_PAGE
+        } else {
+            BLOCK_BYTES
+        };
         let band = |tensor: &Tensor| {
             let grain = tensor.grain();
             let mut sizing = tensor.sizing(engine, &grain, buffers - tensor.buffers());
@@ -83,22 +102,45 @@ impl<'a> Pass<'a> {
             sizing.usual = usual.clamp(1, usual_bytes / self.spare.max(1));
             sizing.band()
         };
-        let widest = tensors.iter().map(Tensor::widest).fold(self.spare, usize::max);
-        let length = tensors.iter().map(band).max().unwrap_or(1).min(limit / widest);
+        let widest = tensors
+            .iter()
+            .map(Tensor::widest)
+            .fold(self.spare, usize::max);
+        let length = tensors
+            .iter()
+            .map(band)
+            .max()
+            .unwrap_or(1)
+            .min(limit / widest);
         let length = (length / self.multiple).max(1) * self.multiple;
         let block_bytes = length * tensors[0].dtype().width();
-        let fills_huge_pages =
-            length < total && block_bytes > HUGE_PAGE / 2 && block_bytes.next_multiple_of(HUGE_PAGE) <= limit;
-        let new_buffer = if self.for_pipe && fills_huge_pages { Buffer::disposable } else { Buffer::default };
+        let fills_huge_pages = length < total
+            && block_bytes > HUGE_PAGE / 2
+            && block_bytes.next_multiple_of(HUGE_PAGE) <= limit;
+        let new_buffer = if self.for_pipe && fills_huge_pages {
+            Buffer::disposable
+        } else {
+            Buffer::default
+        };
         let progress = engine.progress(self.label, Some(tensors[0].bytes()));
         let step = |worker: &mut Worker<S>, flat: &Range<usize>, phase: Phase| {
-            for (tensor, data) in tensors.iter().zip(&mut worker.data).filter(|(tensor, _)| tensor.phase() == phase) {
+            for (tensor, data) in tensors
+                .iter()
+                .zip(&mut worker.data)
+                .filter(|(tensor, _)| tensor.phase() == phase)
+            {
                 data.reset(flat.len() * tensor.dtype().width());
                 tensor.read_flat(flat.start, data, &worker.work)?;
             }
             match phase {
                 Phase::InOrder => Ok(()),
-                Phase::Parallel => work(&mut worker.state, &Block { flat: flat.clone(), data: &worker.data }),
+                Phase::Parallel => work(
+                    &mut worker.state,
+                    &Block {
+                        flat: flat.clone(),
+                        data: &worker.data,
+                    },
+                ),
             }
         };
         executor::run_each(
@@ -108,18 +150,29 @@ impl<'a> Pass<'a> {
                 data: tensors.iter().map(|_| new_buffer()).collect(),
                 state: S::default(),
             },
-            (0..total).step_by(length).map(|start| start..total.min(start + length)),
+            (0..total)
+                .step_by(length)
+                .map(|start| start..total.min(start + length)),
             step,
             Some(&mut |worker: &mut Worker<S>, flat: &Range<usize>| {
                 progress.advance(flat.len() * tensors[0].dtype().width());
-                commit(&mut worker.state, &Block { flat: flat.clone(), data: &worker.data })
+                commit(
+                    &mut worker.state,
+                    &Block {
+                        flat: flat.clone(),
+                        data: &worker.data,
+                    },
+                )
             }),
         )
     }
 
     /// Gives each block to `visit`, in order.
     pub fn for_each(self, mut visit: impl FnMut(&Block) -> Result<()> + Send) -> Result<()> {
-        self.run(|_: &mut (), _| Ok(()), |_, block| visit(block).map(Flow::Continue))
+        self.run(
+            |_: &mut (), _| Ok(()),
+            |_, block| visit(block).map(Flow::Continue),
+        )
     }
 
     /// Sums up each block in parallel, and gives the summaries to `merge` in order.
@@ -132,7 +185,9 @@ impl<'a> Pass<'a> {
             *slot = Some(summary(block));
             Ok(())
         };
-        self.run(work, |slot, _| Ok(slot.take().map_or(Flow::Continue(()), &mut merge)))
+        self.run(work, |slot, _| {
+            Ok(slot.take().map_or(Flow::Continue(()), &mut merge))
+        })
     }
 }
 
@@ -141,7 +196,11 @@ impl Tensor {
     pub fn scalars(&self, engine: &Engine) -> Result<Vec<Scalar>> {
         let (dtype, mut scalars) = (self.dtype(), Vec::new());
         Pass::new(engine, None, &[self]).for_each(|block| {
-            scalars.extend(block.data[0].chunks_exact(dtype.width()).map(|bytes| Scalar::read(dtype, bytes)));
+            scalars.extend(
+                block.data[0]
+                    .chunks_exact(dtype.width())
+                    .map(|bytes| Scalar::read(dtype, bytes)),
+            );
             Ok(())
         })?;
         Ok(scalars)

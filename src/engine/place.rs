@@ -42,12 +42,14 @@ impl Place for FilePlace<'_> {
         {
             return Ok(());
         }
-        // The system lets one thread write to a file at a time. Workers that took turns run by run would all finish
-        // together, and then leave the file idle while they all read.
+        // The system lets one thread write to a file at a time. Workers that took turns run by run
+        // would all finish together, and then leave the file idle while they all read.
         static WRITING: Mutex<()> = Mutex::new(());
         let _turn = (starts.len() >= MANY_RUNS).then(|| lock(&WRITING));
         for (bytes, start) in block.chunks_exact(run * width).zip(starts) {
-            self.file.write_all_at(bytes, (self.start + start as usize * width) as u64).about(self.name)?;
+            self.file
+                .write_all_at(bytes, (self.start + start as usize * width) as u64)
+                .about(self.name)?;
         }
         Ok(())
     }
@@ -63,7 +65,9 @@ impl FilePlace<'_> {
             let span = to.span();
             let bytes = self.start + span.start * width..self.start + span.end * width;
             let within = to.shifted(-(span.start as isize));
-            match Mapping::patch(self.file, bytes, |dst| kernel::copy(width, block, &from, dst, &within)) {
+            match Mapping::patch(self.file, bytes, |dst| {
+                kernel::copy(width, block, &from, dst, &within)
+            }) {
                 Ok(true) => {}
                 Ok(false) => fail!("{}: the file shrank, or the disk is full", self.name),
                 Err(_) => return Ok(false),

@@ -13,7 +13,10 @@ pub struct StorageReader {
 
 impl Storage {
     pub fn reader(&self) -> StorageReader {
-        StorageReader { storage: Arc::new(self.part(0..self.len())), at: 0 }
+        StorageReader {
+            storage: Arc::new(self.part(0..self.len())),
+            at: 0,
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! Room for what must be kept: in memory while the budget allows, and otherwise in an unlinked temporary file.
+//! Room for what must be kept: in memory while the budget allows, and otherwise in an unlinked
+//! temporary file.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
@@ -23,15 +24,25 @@ pub struct Scratch {
 }
 
 fn temporary_file(engine: &Engine) -> Result<Room> {
-    let name = format!("a temporary file in '{}' (see --temp-dir)", engine.temp_dir.display());
-    let file = tempfile::tempfile_in(&engine.temp_dir).map_err(|error| std::io::Error::from(error.kind()));
-    Ok(Room::File { file: file.about(format_args!("cannot create {name}"))?, name })
+    let name = format!(
+        "a temporary file in '{}' (see --temp-dir)",
+        engine.temp_dir.display()
+    );
+    let file =
+        tempfile::tempfile_in(&engine.temp_dir).map_err(|error| std::io::Error::from(error.kind()));
+    Ok(Room::File {
+        file: file.about(format_args!("cannot create {name}"))?,
+        name,
+    })
 }
 
 impl Scratch {
     /// Empty, to be appended to.
     pub fn new() -> Self {
-        Self { room: Room::Memory(Mutex::default(), Vec::new()), len: 0 }
+        Self {
+            room: Room::Memory(Mutex::default(), Vec::new()),
+            len: 0,
+        }
     }
 
     /// `len` bytes, to be written by position.
@@ -45,7 +56,10 @@ impl Scratch {
         };
         let mut bytes = vec![0; len];
         os::prefer_huge_pages(&mut bytes);
-        Ok(Self { room: Room::Memory(bytes.into(), vec![lease]), len })
+        Ok(Self {
+            room: Room::Memory(bytes.into(), vec![lease]),
+            len,
+        })
     }
 
     /// Everything that `reader` has to give.
@@ -65,20 +79,27 @@ impl Scratch {
         }
     }
 
-    /// Says that `sample` bytes are about to come from `read` bytes of a source that has `left` in all. One large
-    /// allocation is faster than growing.
+    /// Says that `sample` bytes are about to come from `read` bytes of a source that has `left` in
+    /// all. One large allocation is faster than growing.
     pub fn expect_like(&mut self, engine: &Engine, sample: usize, read: usize, left: usize) {
         if read > 32 << 10 && self.len < 1 << 20 {
-            self.expect(engine, self.len + (sample as f64 / read as f64 * left as f64 * 1.1) as usize);
+            self.expect(
+                engine,
+                self.len + (sample as f64 / read as f64 * left as f64 * 1.1) as usize,
+            );
         }
     }
 
     /// Makes room in memory for `total` bytes, if the budget has it.
     fn expect(&mut self, engine: &Engine, total: usize) -> bool {
-        let Room::Memory(bytes, leases) = &mut self.room else { return false };
+        let Room::Memory(bytes, leases) = &mut self.room else {
+            return false;
+        };
         let mut bytes = lock(bytes);
         if total > bytes.capacity() {
-            let Some(lease) = engine.budget.held.lease(total - bytes.capacity()) else { return false };
+            let Some(lease) = engine.budget.held.lease(total - bytes.capacity()) else {
+                return false;
+            };
             leases.push(lease);
             bytes.reserve_exact(total - self.len);
             os::prefer_huge_pages(&mut bytes);
@@ -92,7 +113,8 @@ impl Scratch {
             && total > { lock(bytes).capacity() }
             && !self.expect(engine, total + total / 2)
             && !self.expect(engine, total)
-            && let Room::Memory(bytes, _) = std::mem::replace(&mut self.room, temporary_file(engine)?)
+            && let Room::Memory(bytes, _) =
+                std::mem::replace(&mut self.room, temporary_file(engine)?)
         {
             self.write_at(&lock(&bytes), 0)?;
         }
@@ -114,7 +136,9 @@ impl Scratch {
 
     pub fn read_at(&self, bytes: &mut [u8], offset: usize) -> Result<()> {
         match &self.room {
-            Room::Memory(memory, _) => bytes.copy_from_slice(&lock(memory)[offset..][..bytes.len()]),
+            Room::Memory(memory, _) => {
+                bytes.copy_from_slice(&lock(memory)[offset..][..bytes.len()])
+            }
             Room::File { name, file } => file.read_exact_at(bytes, offset as u64).about(name)?,
         }
         Ok(())
@@ -122,8 +146,12 @@ impl Scratch {
 
     pub fn into_storage(self, engine: &Engine) -> Storage {
         match self.room {
-            Room::Memory(bytes, leases) => Storage::in_memory(std::mem::take(&mut lock(&bytes)), leases),
-            Room::File { name, file } => Storage::of_file(engine, InputFile::temporary(name, file, self.len)),
+            Room::Memory(bytes, leases) => {
+                Storage::in_memory(std::mem::take(&mut lock(&bytes)), leases)
+            }
+            Room::File { name, file } => {
+                Storage::of_file(engine, InputFile::temporary(name, file, self.len))
+            }
         }
     }
 }
@@ -131,10 +159,20 @@ impl Scratch {
 impl Place for Scratch {
     fn write(&self, width: usize, block: &[u8], to: &Layout) -> Result<()> {
         match &self.room {
-            Room::Memory(memory, _) => {
-                kernel::copy(width, block, &Layout::contiguous(to.shape()), &mut lock(memory), to)
+            Room::Memory(memory, _) => kernel::copy(
+                width,
+                block,
+                &Layout::contiguous(to.shape()),
+                &mut lock(memory),
+                to,
+            ),
+            Room::File { name, file } => FilePlace {
+                name,
+                file,
+                start: 0,
+                existing: false,
             }
-            Room::File { name, file } => FilePlace { name, file, start: 0, existing: false }.write(width, block, to)?,
+            .write(width, block, to)?,
         }
         Ok(())
     }

@@ -11,7 +11,8 @@ use crate::kernel;
 use crate::layout::Layout;
 use crate::os::Mapping;
 
-/// From this length on, a read call costs no more than copying from a mapping, and it leaves nothing resident.
+/// From this length on, a read call costs no more than copying from a mapping, and it leaves
+/// nothing resident.
 const LONG_READ: usize = 16 << 10;
 /// Reading through a gap of up to a page is cheaper than another call, and costs the disk nothing.
 const PAGE: usize = 4 << 10;
@@ -23,7 +24,11 @@ const MEMORY_RUN: usize = 256;
 #[derive(Clone)]
 enum Backing {
     Memory(Arc<(Vec<u8>, Vec<Lease>)>),
-    File { file: Arc<InputFile>, checksum: Option<Arc<Checksum>>, allowance: Pool },
+    File {
+        file: Arc<InputFile>,
+        checksum: Option<Arc<Checksum>>,
+        allowance: Pool,
+    },
 }
 
 pub struct Storage {
@@ -35,7 +40,11 @@ pub struct Storage {
 
 impl Storage {
     fn new(backing: Backing, bytes: Range<usize>) -> Self {
-        Self { backing, bytes, mapping: OnceLock::new() }
+        Self {
+            backing,
+            bytes,
+            mapping: OnceLock::new(),
+        }
     }
 
     /// For a few bytes that need no place in the budget.
@@ -50,7 +59,14 @@ impl Storage {
 
     pub fn of_file(engine: &Engine, file: Arc<InputFile>) -> Self {
         let whole = 0..file.len();
-        Self::new(Backing::File { file, checksum: None, allowance: engine.budget.mapped.clone() }, whole)
+        Self::new(
+            Backing::File {
+                file,
+                checksum: None,
+                allowance: engine.budget.mapped.clone(),
+            },
+            whole,
+        )
     }
 
     pub fn len(&self) -> usize {
@@ -59,16 +75,26 @@ impl Storage {
 
     pub fn part(&self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.len());
-        Self::new(self.backing.clone(), self.bytes.start + range.start..self.bytes.start + range.end)
+        Self::new(
+            self.backing.clone(),
+            self.bytes.start + range.start..self.bytes.start + range.end,
+        )
     }
 
     /// Has these bytes compared with a CRC-32, if a tensor in them is read whole.
     pub fn with_checksum(mut self, engine: &Engine, name: &str, expected: u32) -> Result<Self> {
         match &mut self.backing {
             Backing::File { file, checksum, .. } => {
-                *checksum = Some(Checksum::new(engine, name, file.clone(), self.bytes.clone(), expected));
+                *checksum = Some(Checksum::new(
+                    engine,
+                    name,
+                    file.clone(),
+                    self.bytes.clone(),
+                    expected,
+                ));
             }
-            Backing::Memory(memory) if crc32fast::hash(&memory.0[self.bytes.clone()]) == expected => {}
+            Backing::Memory(memory)
+                if crc32fast::hash(&memory.0[self.bytes.clone()]) == expected => {}
             Backing::Memory(_) => return Err(super::bad_checksum(name)),
         }
         Ok(self)
@@ -81,7 +107,9 @@ impl Storage {
             Backing::Memory(memory) => buffer.copy_from_slice(&memory.0[offset..][..buffer.len()]),
             Backing::File { file, checksum, .. } => {
                 file.read_at(buffer, offset)?;
-                checksum.iter().for_each(|checksum| checksum.observe(offset, buffer));
+                checksum
+                    .iter()
+                    .for_each(|checksum| checksum.observe(offset, buffer));
             }
         }
         Ok(())
@@ -96,12 +124,22 @@ impl Storage {
     }
 
     fn mapping(&self) -> Option<&Mapping> {
-        let Backing::File { file, allowance, .. } = &self.backing else { return None };
+        let Backing::File {
+            file, allowance, ..
+        } = &self.backing
+        else {
+            return None;
+        };
         let map = || {
-            let lease = allowance.lease(self.len()).filter(|_| self.len() > LONG_READ)?;
+            let lease = allowance
+                .lease(self.len())
+                .filter(|_| self.len() > LONG_READ)?;
             Some((file.map(self.bytes.clone())?, lease))
         };
-        self.mapping.get_or_init(map).as_ref().map(|(mapping, _)| mapping)
+        self.mapping
+            .get_or_init(map)
+            .as_ref()
+            .map(|(mapping, _)| mapping)
     }
 
     /// Lends all the bytes for reading `fetched` of them, if they are in memory or can be mapped.
@@ -120,15 +158,20 @@ impl Storage {
     }
 
     pub(super) fn checksum(&self) -> Option<&Checksum> {
-        if let Backing::File { checksum, .. } = &self.backing { checksum.as_deref() } else { None }
+        if let Backing::File { checksum, .. } = &self.backing {
+            checksum.as_deref()
+        } else {
+            None
+        }
     }
 
     fn count_fetch(&self, bytes: usize) {
-        self.checksum().inspect(|checksum| checksum.count_fetch(bytes));
+        self.checksum()
+            .inspect(|checksum| checksum.count_fetch(bytes));
     }
 
-    /// The length of run, in bytes, below which reading gets slow. `scattered` says that it will matter, and so
-    /// settles now whether the file is mapped.
+    /// The length of run, in bytes, below which reading gets slow. `scattered` says that it will
+    /// matter, and so settles now whether the file is mapped.
     pub(super) fn efficient_run(&self, scattered: bool) -> usize {
         match &self.backing {
             Backing::File { .. } if scattered && self.mapping().is_none() => PAGE,
@@ -138,7 +181,11 @@ impl Storage {
     }
 
     pub(super) fn expected_run(bytes: usize, allowance: &Pool) -> usize {
-        if bytes <= allowance.size() { MEMORY_RUN } else { PAGE }
+        if bytes <= allowance.size() {
+            MEMORY_RUN
+        } else {
+            PAGE
+        }
     }
 
     /// Copies the elements that `from` names to their places `to` in `dst`.
@@ -154,7 +201,10 @@ impl Storage {
         let mapped = matches!(self.mapping.get(), Some(Some(_)));
         if from.is_contiguous() && to.is_contiguous() && (bytes >= LONG_READ || !mapped) {
             self.count_fetch(bytes);
-            return self.read_at(&mut dst[to.span().start * width..][..bytes], from.span().start * width);
+            return self.read_at(
+                &mut dst[to.span().start * width..][..bytes],
+                from.span().start * width,
+            );
         }
         // A checksum is cheapest taken from long reads as they pass.
         let summing = self.checksum().is_some() && from.ascending().is_contiguous();
@@ -165,13 +215,28 @@ impl Storage {
         self.fetch_by_runs(width, from, dst, to, work)
     }
 
-    fn fetch_by_runs(&self, width: usize, from: &Layout, dst: &mut [u8], to: &Layout, work: &Workspace) -> Result<()> {
-        let Backing::File { file, .. } = &self.backing else { unreachable!("memory is always resident") };
-        // The axes with short strides make up a run, gaps included. Each index of the others is one read.
+    fn fetch_by_runs(
+        &self,
+        width: usize,
+        from: &Layout,
+        dst: &mut [u8],
+        to: &Layout,
+        work: &Workspace,
+    ) -> Result<()> {
+        let Backing::File { file, .. } = &self.backing else {
+            unreachable!("memory is always resident")
+        };
+        // The axes with short strides make up a run, gaps included. Each index of the others is one
+        // read.
         let mut axes: Vec<_> = from.axes().collect();
         let (mut run, mut runs, mut apart) = (1, 1, Vec::new());
         let mut staged_offset = 0;
-        for axis in from.storage_order().into_iter().rev().filter(|&axis| from.shape()[axis] > 1) {
+        for axis in from
+            .storage_order()
+            .into_iter()
+            .rev()
+            .filter(|&axis| from.shape()[axis] > 1)
+        {
             let (len, stride) = axes[axis];
             if apart.is_empty() && stride.unsigned_abs() <= run + PAGE / width {
                 run += (len - 1) * stride.unsigned_abs();
@@ -183,19 +248,37 @@ impl Storage {
             staged_offset -= (len as isize - 1) * axes[axis].1.min(0);
         }
         // A transposition needs a few dozen runs side by side, however long they are.
-        let room = if runs > 1 && runs <= 64 { 4 * STAGE } else { STAGE };
-        if let Some(axis) = from.outermost_axis().filter(|_| run * runs * width > room.min(work.limit)) {
+        let room = if runs > 1 && runs <= 64 {
+            4 * STAGE
+        } else {
+            STAGE
+        };
+        if let Some(axis) = from
+            .outermost_axis()
+            .filter(|_| run * runs * width > room.min(work.limit))
+        {
             let mut halves = from.halves(axis).into_iter().zip(to.halves(axis));
-            return halves.try_for_each(|(from, to)| self.fetch_by_runs(width, &from, dst, &to, work));
+            return halves
+                .try_for_each(|(from, to)| self.fetch_by_runs(width, &from, dst, &to, work));
         }
         let mut stage = work.buffer(run * runs * width);
         if runs == 1 {
             self.read_at(&mut stage, from.span().start * width)?;
         } else {
             let starts = Layout::from_axes(from.span().start as isize, apart).offsets();
-            file.read_runs(&mut stage, run * width, starts.map(|at| self.bytes.start + at as usize * width))?;
+            file.read_runs(
+                &mut stage,
+                run * width,
+                starts.map(|at| self.bytes.start + at as usize * width),
+            )?;
         }
-        kernel::copy(width, &stage, &Layout::from_axes(staged_offset, axes), dst, to);
+        kernel::copy(
+            width,
+            &stage,
+            &Layout::from_axes(staged_offset, axes),
+            dst,
+            to,
+        );
         Ok(())
     }
 }

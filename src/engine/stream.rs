@@ -41,11 +41,20 @@ impl Declared {
     }
 
     fn needs(&self) -> String {
-        format!("{} {} needs {} bytes of data", self.dtype, listed(self.layout.shape()), self.bytes())
+        format!(
+            "{} {} needs {} bytes of data",
+            self.dtype,
+            listed(self.layout.shape()),
+            self.bytes()
+        )
     }
 
     fn cut_short(&self, found: usize) -> Error {
-        error!("{} is cut short: {}, found {found}", self.name, self.needs())
+        error!(
+            "{} is cut short: {}, found {found}",
+            self.name,
+            self.needs()
+        )
     }
 
     /// Judges the number of bytes that there turned out to be.
@@ -53,9 +62,15 @@ impl Declared {
         match (found.checked_sub(self.bytes()), self.leftover) {
             (None, _) => return Err(self.cut_short(found)),
             (Some(0), _) => {}
-            (Some(_), Leftover::Error) => fail!("{} is too long: {}, found {found}", self.name, self.needs()),
+            (Some(_), Leftover::Error) => {
+                fail!("{} is too long: {}, found {found}", self.name, self.needs())
+            }
             (Some(extra), Leftover::Note) => {
-                engine.note(format!("{}: ignoring {} after the array", self.name, counted(extra, "byte")));
+                engine.note(format!(
+                    "{}: ignoring {} after the array",
+                    self.name,
+                    counted(extra, "byte")
+                ));
             }
         }
         Ok(())
@@ -74,25 +89,51 @@ struct Position {
 }
 
 impl Stream {
-    pub fn tensor(engine: &Engine, declared: Declared, reader: Box<dyn Read + Send>, unread: Unread) -> Tensor {
-        let state = Mutex::new(Position { reader: Some(reader), bytes: 0 });
-        let stream = Arc::new(Self { declared: declared.clone(), state });
+    pub fn tensor(
+        engine: &Engine,
+        declared: Declared,
+        reader: Box<dyn Read + Send>,
+        unread: Unread,
+    ) -> Tensor {
+        let state = Mutex::new(Position {
+            reader: Some(reader),
+            bytes: 0,
+        });
+        let stream = Arc::new(Self {
+            declared: declared.clone(),
+            state,
+        });
         if unread == Unread::Drain {
             engine.close_later(stream.clone());
         }
         let recipe = Recipe::new(declared.dtype, &[declared.layout.count()]).sequential();
-        recipe.build(engine, stream).with_layout(declared.layout).decoded(declared.order)
+        recipe
+            .build(engine, stream)
+            .with_layout(declared.layout)
+            .decoded(declared.order)
     }
 
     fn run_to_end(&self, engine: &Engine, position: &mut Position) -> Result<()> {
-        let Some(reader) = position.reader.take() else { return Ok(()) };
-        let rest = io::copy(&mut io::BufReader::with_capacity(64 << 10, reader), &mut io::sink());
-        self.declared.check_size(engine, position.bytes + rest.about(&self.declared.name)? as usize)
+        let Some(reader) = position.reader.take() else {
+            return Ok(());
+        };
+        let rest = io::copy(
+            &mut io::BufReader::with_capacity(64 << 10, reader),
+            &mut io::sink(),
+        );
+        self.declared.check_size(
+            engine,
+            position.bytes + rest.about(&self.declared.name)? as usize,
+        )
     }
 
     fn read(&self, position: &mut Position, mut buffer: &mut [u8]) -> Result<()> {
         while !buffer.is_empty() {
-            match position.reader.as_mut().map_or(Ok(0), |reader| reader.read(buffer)) {
+            match position
+                .reader
+                .as_mut()
+                .map_or(Ok(0), |reader| reader.read(buffer))
+            {
                 Ok(0) => return Err(self.declared.cut_short(position.bytes)),
                 Ok(read) => (position.bytes, buffer) = (position.bytes + read, &mut buffer[read..]),
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
@@ -104,7 +145,13 @@ impl Stream {
 }
 
 impl Node for Arc<Stream> {
-    fn fill(&self, _inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
+    fn fill(
+        &self,
+        _inputs: &[Tensor],
+        region: &Region,
+        out: &mut [u8],
+        work: &Workspace,
+    ) -> Result<()> {
         let mut position = lock(&self.state);
         let start = region.start[0] * self.declared.dtype.width();
         assert!(start >= position.bytes, "a stream was read out of order");
@@ -113,7 +160,11 @@ impl Node for Arc<Stream> {
             self.read(&mut position, &mut skipped)?;
         }
         self.read(&mut position, out)?;
-        if position.bytes == self.declared.bytes() { self.run_to_end(work.engine, &mut position) } else { Ok(()) }
+        if position.bytes == self.declared.bytes() {
+            self.run_to_end(work.engine, &mut position)
+        } else {
+            Ok(())
+        }
     }
 }
 

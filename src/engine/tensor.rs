@@ -40,7 +40,12 @@ pub struct Stage {
 
 impl Tensor {
     pub(super) fn new(dtype: DType, layout: Layout, source: Source) -> Self {
-        Self { dtype, layout, source: Arc::new(source), foreign: None }
+        Self {
+            dtype,
+            layout,
+            source: Arc::new(source),
+            foreign: None,
+        }
     }
 
     /// Row-major elements that we wrote ourselves.
@@ -52,7 +57,9 @@ impl Tensor {
     pub fn declared(engine: &Engine, declared: Declared, storage: &Storage) -> Result<Self> {
         declared.check_size(engine, storage.len())?;
         // An empty tensor is never fetched, and its header alone is not worth a pass.
-        storage.checksum().inspect(|checksum| checksum.guard(declared.bytes().max(1)));
+        storage
+            .checksum()
+            .inspect(|checksum| checksum.guard(declared.bytes().max(1)));
         let source = Source::Stored(storage.part(0..declared.bytes()));
         Ok(Self::new(declared.dtype, declared.layout, source).decoded(declared.order))
     }
@@ -62,11 +69,16 @@ impl Tensor {
     }
 
     pub(super) fn decoded(self, order: ByteOrder) -> Self {
-        let differs = self.dtype == DType::Bool || (order == ByteOrder::Big && self.dtype.width() > 1);
-        Self { foreign: differs.then_some(order), ..self }
+        let differs =
+            self.dtype == DType::Bool || (order == ByteOrder::Big && self.dtype.width() > 1);
+        Self {
+            foreign: differs.then_some(order),
+            ..self
+        }
     }
 
-    /// For writing to a file of that byte order. The tensor must be one that we computed or stored ourselves.
+    /// For writing to a file of that byte order. The tensor must be one that we computed or stored
+    /// ourselves.
     pub fn with_bytes_in(&self, order: ByteOrder) -> Self {
         self.clone().decoded(order)
     }
@@ -97,7 +109,10 @@ impl Tensor {
 
     /// Another view of the same elements. `layout` must be derived from this tensor's own.
     pub fn with_layout(&self, layout: Layout) -> Self {
-        Self { layout, ..self.clone() }
+        Self {
+            layout,
+            ..self.clone()
+        }
     }
 
     pub(super) fn with_source(&self, layout: Layout, source: Source) -> Self {
@@ -120,10 +135,13 @@ impl Tensor {
         }
     }
 
-    /// The same row-major values in the shape that they are computed in, whose boxes suit the source best.
+    /// The same row-major values in the shape that they are computed in, whose boxes suit the
+    /// source best.
     pub fn unreshaped(&self) -> Self {
         match &*self.source {
-            Source::Computed(computed) if self.layout.is_contiguous() && self.count() == count(&computed.shape) => {
+            Source::Computed(computed)
+                if self.layout.is_contiguous() && self.count() == count(&computed.shape) =>
+            {
                 self.with_layout(Layout::contiguous(&computed.shape))
             }
             _ => self.clone(),
@@ -141,12 +159,19 @@ impl Tensor {
 
     /// When a job must read its part.
     pub fn phase(&self) -> Phase {
-        if self.is_sequential() { Phase::InOrder } else { Phase::Parallel }
+        if self.is_sequential() {
+            Phase::InOrder
+        } else {
+            Phase::Parallel
+        }
     }
 
-    /// The same values by a way that costs a pass more, but can then be read in any order and in smaller boxes.
+    /// The same values by a way that costs a pass more, but can then be read in any order and in
+    /// smaller boxes.
     pub fn twin(&self) -> Option<Self> {
-        let Source::Computed(computed) = &*self.source else { return None };
+        let Source::Computed(computed) = &*self.source else {
+            return None;
+        };
         Some(computed.twin.as_ref()?.with_layout(self.layout.clone()))
     }
 
@@ -181,7 +206,9 @@ impl Tensor {
     /// How long a box should be on each axis to be read efficiently.
     pub fn grain(&self) -> Dims {
         // Single bytes make do with half the run, or their blocks would outgrow the cache.
-        let of_runs = |bytes: usize| tiling::grain_through(&self.layout, [(1, bytes / self.dtype.width().max(2))]);
+        let of_runs = |bytes: usize| {
+            tiling::grain_through(&self.layout, [(1, bytes / self.dtype.width().max(2))])
+        };
         match &*self.source {
             Source::Stored(storage) => {
                 of_runs(storage.efficient_run(!self.layout.merged().storage_order().is_sorted()))
@@ -216,19 +243,32 @@ impl Tensor {
     pub fn prepare(&self, engine: &Engine) -> Result<()> {
         match &*self.source {
             Source::Deferred(deferred) => deferred.run(engine),
-            _ => self.inputs().iter().try_for_each(|input| input.prepare(engine)),
+            _ => self
+                .inputs()
+                .iter()
+                .try_for_each(|input| input.prepare(engine)),
         }
     }
 
     /// The spills and windows behind this tensor, in the order in which they fill.
     pub fn stages(&self, engine: &Engine) -> Vec<Stage> {
-        let mut stages: Vec<_> = self.inputs().iter().flat_map(|input| input.stages(engine)).collect();
+        let mut stages: Vec<_> = self
+            .inputs()
+            .iter()
+            .flat_map(|input| input.stages(engine))
+            .collect();
         let (description, bytes_on_disk) = match &*self.source {
-            Source::Deferred(deferred) => (deferred.describe(engine), deferred.bytes_on_disk(engine)),
+            Source::Deferred(deferred) => {
+                (deferred.describe(engine), deferred.bytes_on_disk(engine))
+            }
             Source::Window(window) => (format!("window of {}", size(window.bytes())), 0),
             Source::Stored(_) | Source::Computed(_) => return stages,
         };
-        stages.push(Stage { identity: Arc::as_ptr(&self.source).addr(), description, bytes_on_disk });
+        stages.push(Stage {
+            identity: Arc::as_ptr(&self.source).addr(),
+            description,
+            bytes_on_disk,
+        });
         stages
     }
 
@@ -262,19 +302,36 @@ impl Tensor {
 
     /// Fills `out` with a box, in row-major order.
     pub fn read(&self, region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
-        self.fetch(&self.layout.region(region), out, &Layout::contiguous(&region.shape), work)?;
+        self.fetch(
+            &self.layout.region(region),
+            out,
+            &Layout::contiguous(&region.shape),
+            work,
+        )?;
         self.decode(out);
         Ok(())
     }
 
     /// Writes a box through a view of `dst`.
-    pub fn read_into(&self, region: &Region, dst: &mut [u8], to: &Layout, work: &Workspace) -> Result<()> {
+    pub fn read_into(
+        &self,
+        region: &Region,
+        dst: &mut [u8],
+        to: &Layout,
+        work: &Workspace,
+    ) -> Result<()> {
         if self.foreign.is_none() {
             return self.fetch(&self.layout.region(region), dst, to, work);
         }
         let mut dense = work.buffer(region.count() * self.dtype.width());
         self.read(region, &mut dense, work)?;
-        kernel::copy(self.dtype.width(), &dense, &Layout::contiguous(&region.shape), dst, to);
+        kernel::copy(
+            self.dtype.width(),
+            &dense,
+            &Layout::contiguous(&region.shape),
+            dst,
+            to,
+        );
         Ok(())
     }
 
@@ -283,7 +340,12 @@ impl Tensor {
         let (width, merged) = (self.dtype.width(), self.with_layout(self.layout.merged()));
         for run in Region::covering(merged.shape(), start..start + out.len() / width) {
             for region in Tiles::bands(run, self.room(work)).iter() {
-                merged.read(&region, out.split_off_mut(..region.count() * width).unwrap_or_default(), work)?;
+                merged.read(
+                    &region,
+                    out.split_off_mut(..region.count() * width)
+                        .unwrap_or_default(),
+                    work,
+                )?;
             }
         }
         Ok(())

@@ -10,6 +10,8 @@ use crate::error::Result;
 pub struct Value {
     pub tensor: Tensor,
     pub untyped: Option<Untyped>,
+    /// The names of the columns, for a table that has a header.
+    pub headings: Option<Arc<[String]>>,
 }
 
 type Reread = dyn Fn(&Engine, DType) -> Result<Tensor> + Send + Sync;
@@ -28,12 +30,19 @@ pub struct Untyped {
 impl Value {
     /// The kind of a weak value.
     pub fn weak_kind(&self) -> Option<Kind> {
-        self.untyped.as_ref().filter(|text| text.weak).map(|text| text.kind)
+        self.untyped
+            .as_ref()
+            .filter(|text| text.weak)
+            .map(|text| text.kind)
     }
 }
 
 impl From<Tensor> for Value {
     fn from(tensor: Tensor) -> Self {
-        Self { tensor, untyped: None }
+        Self {
+            tensor,
+            untyped: None,
+            headings: None,
+        }
     }
 }

@@ -26,14 +26,21 @@ impl<'a> Workspace<'a> {
     }
 
     pub(super) fn with_limit(engine: &'a Engine, limit: usize) -> Self {
-        Self { engine, limit, spare: RefCell::default() }
+        Self {
+            engine,
+            limit,
+            spare: RefCell::default(),
+        }
     }
 
     /// `bytes` of unspecified content.
     pub fn buffer(&self, bytes: usize) -> Borrowed<'_> {
         let mut buffer = self.spare.borrow_mut().pop().unwrap_or_default();
         buffer.reset(bytes);
-        Borrowed { buffer, home: &self.spare }
+        Borrowed {
+            buffer,
+            home: &self.spare,
+        }
     }
 }
 
@@ -53,6 +60,8 @@ impl DerefMut for Borrowed<'_> {
 
 impl Drop for Borrowed<'_> {
     fn drop(&mut self) {
-        self.home.borrow_mut().push(std::mem::take(&mut self.buffer));
+        self.home
+            .borrow_mut()
+            .push(std::mem::take(&mut self.buffer));
     }
 }

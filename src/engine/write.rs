@@ -28,29 +28,64 @@ impl Blocks {
         let limit = engine.budget.buffer_limit(tensor.buffers() + own_buffers);
         if tensor.is_sequential() {
             let tiles = Tiles::bands(Region::whole(tensor.shape()), sizing.band());
-            return Self { piece: tiles.shape().into(), tiles, limit };
+            return Self {
+                piece: tiles.shape().into(),
+                tiles,
+                limit,
+            };
         }
-        // Long writes may need a large block. Filled in small pieces, it can take most of a worker's memory.
+        // Long writes may need a large block. Filled in small pieces, it can take most of a
+        // worker's memory.
         let (share, width) = (engine.budget.buffer_limit(1), tensor.dtype().width());
-        let for_pieces = (count(&sizing.piece()) * tensor.widest() * tensor.buffers()).max(share / 4);
-        let tiles = Sizing { most: sizing.most.max(share.saturating_sub(for_pieces) / width), ..sizing }.tiles();
+        let for_pieces =
+            (count(&sizing.piece()) * tensor.widest() * tensor.buffers()).max(share / 4);
+        let tiles = Sizing {
+            most: sizing.most.max(share.saturating_sub(for_pieces) / width),
+            ..sizing
+        }
+        .tiles();
         let block = count(tiles.shape());
         if block <= sizing.most.min(4 * sizing.usual) {
-            return Self { piece: tiles.shape().into(), tiles, limit };
+            return Self {
+                piece: tiles.shape().into(),
+                tiles,
+                limit,
+            };
         }
-        let limit = limit.min((share.saturating_sub(block * width) / tensor.buffers()).max(tensor.widest()));
-        let piece = Sizing { shape: tiles.shape(), most: limit / tensor.widest(), ..sizing }.piece();
-        Self { tiles, piece, limit }
+        let limit = limit
+            .min((share.saturating_sub(block * width) / tensor.buffers()).max(tensor.widest()));
+        let piece = Sizing {
+            shape: tiles.shape(),
+            most: limit / tensor.widest(),
+            ..sizing
+        }
+        .piece();
+        Self {
+            tiles,
+            piece,
+            limit,
+        }
     }
 
-    fn fill(&self, tensor: &Tensor, region: &Region, block: &mut Buffer, work: &Workspace) -> Result<()> {
+    fn fill(
+        &self,
+        tensor: &Tensor,
+        region: &Region,
+        block: &mut Buffer,
+        work: &Workspace,
+    ) -> Result<()> {
         block.reset(region.count() * tensor.dtype().width());
         let pieces = Tiles::new(Region::whole(&region.shape), self.piece.clone());
         if pieces.len() == 1 {
             return tensor.read(region, block, work);
         }
-        let (part, dense) = (tensor.with_layout(tensor.layout().region(region)), Layout::contiguous(&region.shape));
-        pieces.iter().try_for_each(|piece| part.read_into(&piece, block, &dense.region(&piece), work))
+        let (part, dense) = (
+            tensor.with_layout(tensor.layout().region(region)),
+            Layout::contiguous(&region.shape),
+        );
+        pieces
+            .iter()
+            .try_for_each(|piece| part.read_into(&piece, block, &dense.region(&piece), work))
     }
 }
 
@@ -58,16 +93,24 @@ impl Tensor {
     /// The tensor as `write_through` reads it, and the axes on which it runs against the output.
     pub fn positioned(&self, engine: &Engine) -> (Self, Dims) {
         let (direct, reversed) = self.run_forwards(engine);
-        self.cheaper_twin(engine, &direct).map_or((direct, reversed), |twin| (twin, Dims::new()))
+        self.cheaper_twin(engine, &direct)
+            .map_or((direct, reversed), |twin| (twin, Dims::new()))
     }
 
-    /// This tensor's twin, if that is faster to write by position than `direct`, which has the same values.
+    /// This tensor's twin, if that is faster to write by position than `direct`, which has the same
+    /// values.
     pub(super) fn cheaper_twin(&self, engine: &Engine, direct: &Self) -> Option<Self> {
         let cost = |tensor: &Self, earlier_passes: f64| {
-            let spilled: f64 = tensor.stages(engine).iter().map(|stage| stage.bytes_on_disk as f64).sum();
-            tensor.rereads_by_position(engine) + earlier_passes.max(SPILL_COST * spilled / self.bytes() as f64)
+            let spilled: f64 = tensor
+                .stages(engine)
+                .iter()
+                .map(|stage| stage.bytes_on_disk as f64)
+                .sum();
+            tensor.rereads_by_position(engine)
+                + earlier_passes.max(SPILL_COST * spilled / self.bytes() as f64)
         };
-        self.twin().filter(|twin| self.count() > 0 && cost(twin, TWIN_COST) < cost(direct, 0.0))
+        self.twin()
+            .filter(|twin| self.count() > 0 && cost(twin, TWIN_COST) < cost(direct, 0.0))
     }
 
     pub(super) fn rereads_by_position(&self, engine: &Engine) -> f64 {
@@ -75,7 +118,8 @@ impl Tensor {
     }
 
     fn run_forwards(&self, engine: &Engine) -> (Self, Dims) {
-        // A stream that is only reversed needs no spill: its first block is simply written last in the file.
+        // A stream that is only reversed needs no spill: its first block is simply written last in
+        // the file.
         let reversed = self.layout().reversed_axes();
         let forward = self.with_layout(self.layout().flipped(&reversed));
         if self.is_sequential()
@@ -89,12 +133,18 @@ impl Tensor {
     }
 
     /// Writes the elements in row-major order, with no gaps.
-    pub fn write_dense(&self, engine: &Engine, label: &'static str, place: &dyn Place) -> Result<()> {
+    pub fn write_dense(
+        &self,
+        engine: &Engine,
+        label: &'static str,
+        place: &dyn Place,
+    ) -> Result<()> {
         let tensor = self.unreshaped();
         tensor.write_through(engine, label, place, &Layout::contiguous(tensor.shape()))
     }
 
-    /// Writes every element to its place in `target`, a layout of the same shape whose offsets ascend.
+    /// Writes every element to its place in `target`, a layout of the same shape whose offsets
+    /// ascend.
     pub fn write_through(
         &self,
         engine: &Engine,
@@ -126,7 +176,18 @@ impl Tensor {
             kernel::copy(width, block, &dense.flipped(&reversed), &mut turned, &dense);
             place.write(width, &turned, &to)
         };
-        let new_worker = || (Workspace::with_limit(engine, blocks.limit), Buffer::default());
-        executor::run_each(engine.budget.threads.min(blocks.tiles.len()), new_worker, blocks.tiles.iter(), step, None)
+        let new_worker = || {
+            (
+                Workspace::with_limit(engine, blocks.limit),
+                Buffer::default(),
+            )
+        };
+        executor::run_each(
+            engine.budget.threads.min(blocks.tiles.len()),
+            new_worker,
+            blocks.tiles.iter(),
+            step,
+            None,
+        )
     }
 }

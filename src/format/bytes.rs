@@ -24,12 +24,22 @@ pub enum Bytes {
     Stored(Storage),
     /// Readable once.
     Piped(BoxedReader),
-    /// Readable from the start, any number of times. Nothing is held between reads, so thousands can wait their turn.
-    Compressed { open: Opener, skip: usize, unread: Unread },
+    /// Readable from the start, any number of times. Nothing is held between reads, so thousands
+    /// can wait their turn.
+    Compressed {
+        open: Opener,
+        skip: usize,
+        unread: Unread,
+    },
 }
 
 impl Bytes {
-    pub fn of_file(engine: &Engine, name: &str, mut file: File, path: Option<&Path>) -> Result<Self> {
+    pub fn of_file(
+        engine: &Engine,
+        name: &str,
+        mut file: File,
+        path: Option<&Path>,
+    ) -> Result<Self> {
         let metadata = file.metadata().about(name)?;
         // Files under /proc claim to be empty.
         if !metadata.is_file() || metadata.len() == 0 {
@@ -37,7 +47,11 @@ impl Bytes {
             return Ok(Self::Piped(Box::new(file)));
         }
         // Standard input may be part-way through a file, and is left consumed.
-        let start = if path.is_none() { file.stream_position().about(name)?.min(metadata.len()) } else { 0 };
+        let start = if path.is_none() {
+            file.stream_position().about(name)?.min(metadata.len())
+        } else {
+            0
+        };
         if path.is_none() {
             file.seek(SeekFrom::End(0)).about(name)?;
         }
@@ -52,10 +66,16 @@ impl Bytes {
             Self::Stored(storage) => return storage.read_vec(0..len),
             Self::Piped(reader) => {
                 reader.take(len as u64).read_to_end(&mut head).about(name)?;
-                *reader = Box::new(Cursor::new(head.clone()).chain(std::mem::replace(reader, Box::new(io::empty()))));
+                *reader = Box::new(
+                    Cursor::new(head.clone())
+                        .chain(std::mem::replace(reader, Box::new(io::empty()))),
+                );
             }
             Self::Compressed { open, skip, .. } => {
-                Reopened::new(open.clone(), *skip).take(len as u64).read_to_end(&mut head).about(name)?;
+                Reopened::new(open.clone(), *skip)
+                    .take(len as u64)
+                    .read_to_end(&mut head)
+                    .about(name)?;
             }
         }
         Ok(head)
@@ -65,7 +85,9 @@ impl Bytes {
     pub fn skip(&mut self, name: &str, len: usize) -> Result<()> {
         match self {
             Self::Stored(storage) => *storage = storage.part(len.min(storage.len())..storage.len()),
-            Self::Piped(reader) => drop(io::copy(&mut reader.take(len as u64), &mut io::sink()).about(name)?),
+            Self::Piped(reader) => {
+                io::copy(&mut reader.take(len as u64), &mut io::sink()).about(name)?;
+            }
             Self::Compressed { skip, .. } => *skip += len,
         }
         Ok(())
@@ -97,7 +119,10 @@ impl Bytes {
 
     pub fn gunzipped(self) -> Self {
         let gunzip = |reader: BoxedReader| -> BoxedReader {
-            Box::new(Inflated(MultiGzDecoder::new(BufReader::with_capacity(COMPRESSED_BUFFER, reader))))
+            Box::new(Inflated(MultiGzDecoder::new(BufReader::with_capacity(
+                COMPRESSED_BUFFER,
+                reader,
+            ))))
         };
         match self {
             Self::Stored(storage) => Self::Compressed {
@@ -134,7 +159,11 @@ struct Reopened {
 
 impl Reopened {
     fn new(open: Opener, skip: usize) -> Self {
-        Self { open, skip, reader: None }
+        Self {
+            open,
+            skip,
+            reader: None,
+        }
     }
 }
 
@@ -145,6 +174,8 @@ impl Read for Reopened {
             io::copy(&mut reader.by_ref().take(self.skip as u64), &mut io::sink())?;
             self.reader = Some(reader);
         }
-        self.reader.as_mut().map_or(Ok(0), |reader| reader.read(buffer))
+        self.reader
+            .as_mut()
+            .map_or(Ok(0), |reader| reader.read(buffer))
     }
 }

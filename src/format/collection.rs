@@ -43,7 +43,10 @@ pub struct Member {
 impl Member {
     /// A member that costs nothing until it is loaded.
     pub fn new(name: String, load: impl Fn(&Engine) -> Result<Entry> + 'static) -> Self {
-        Self { name, load: Rc::new(load) }
+        Self {
+            name,
+            load: Rc::new(load),
+        }
     }
 
     pub fn ready(name: String, value: Value) -> Self {
@@ -77,7 +80,10 @@ impl Collection {
         if let Some(twice) = members.iter().find(|member| !seen.insert(&member.name)) {
             fail!("{name} has two members named '{}'", shown(&twice.name));
         }
-        Ok(Self { members, metadata: None })
+        Ok(Self {
+            members,
+            metadata: None,
+        })
     }
 
     /// With `layer2` before `layer10`.
@@ -89,7 +95,12 @@ impl Collection {
     /// The first few names, for a message.
     pub fn names(&self) -> String {
         const MOST: usize = 20;
-        let names: Vec<_> = self.members.iter().take(MOST).map(|member| shown(&member.name)).collect();
+        let names: Vec<_> = self
+            .members
+            .iter()
+            .take(MOST)
+            .map(|member| shown(&member.name))
+            .collect();
         match self.members.len() {
             0 => "no members".into(),
             all if all > MOST => format!("{} and {} more", names.join(", "), all - MOST),
@@ -99,7 +110,13 @@ impl Collection {
 
     pub fn member(&self, collection: &str, name: &str) -> Result<&Member> {
         let found = self.members.iter().find(|member| member.name == name);
-        found.ok_or_else(|| error!("{collection} has no member '{}'; it has {}", shown(name), self.names()))
+        found.ok_or_else(|| {
+            error!(
+                "{collection} has no member '{}'; it has {}",
+                shown(name),
+                self.names()
+            )
+        })
     }
 
     /// Where one tensor is needed, a collection of one stands for its member.
@@ -119,10 +136,20 @@ impl Collection {
 /// Runs of digits compare as numbers.
 pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
     fn key(text: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
-        text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| {
-            let digits = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
-            (if run[0].is_ascii_digit() { b'0' } else { run[0] }, digits.len(), digits)
-        })
+        text.as_bytes()
+            .chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit())
+            .map(|run| {
+                let digits = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
+                (
+                    if run[0].is_ascii_digit() {
+                        b'0'
+                    } else {
+                        run[0]
+                    },
+                    digits.len(),
+                    digits,
+                )
+            })
     }
     key(a).cmp(key(b)).then_with(|| a.cmp(b))
 }

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::kind::extension;
 use super::{Format, ReadOptions, npy, safetensors};
-use crate::dtype::Spelling;
 use crate::error::{Result, fail};
 
 /// Enough for every signature.
@@ -20,7 +19,8 @@ pub enum Detected {
 
 type Signature = &'static [u8];
 
-/// Files that people bring and that we do not read: what they are, their signatures, their extensions.
+/// Files that people bring and that we do not read: what they are, their signatures, their
+/// extensions.
 const UNREAD: [(&str, &[Signature], &[&str]); 12] = [
     ("an HDF5 file", &[b"\x89HDF\r\n"], &["h5", "hdf5"]),
     (
@@ -31,13 +31,33 @@ const UNREAD: [(&str, &[Signature], &[&str]); 12] = [
     ("a GGUF file", &[b"GGUF"], &["gguf"]),
     ("a Parquet file", &[b"PAR1"], &["parquet"]),
     ("an Arrow file", &[b"ARROW1"], &["arrow", "feather"]),
-    ("a NetCDF file", &[b"CDF\x01", b"CDF\x02", b"CDF\x05"], &["nc"]),
-    ("a MATLAB file", &[b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"], &["mat"]),
+    (
+        "a NetCDF file",
+        &[b"CDF\x01", b"CDF\x02", b"CDF\x05"],
+        &["nc"],
+    ),
+    (
+        "a MATLAB file",
+        &[b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"],
+        &["mat"],
+    ),
     ("an ONNX file", &[], &["onnx"]),
-    ("a spreadsheet", &[b"\xd0\xcf\x11\xe0"], &["xls", "xlsx", "ods"]),
+    (
+        "a spreadsheet",
+        &[b"\xd0\xcf\x11\xe0"],
+        &["xls", "xlsx", "ods"],
+    ),
     ("a PNG image", &[b"\x89PNG"], &["png"]),
-    ("a JPEG or TIFF image", &[b"\xff\xd8\xff", b"II*\0", b"MM\0*"], &["jpg", "jpeg", "tif", "tiff"]),
-    ("compressed with zstd, xz or bzip2", &[b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY"], &["zst", "xz", "bz2"]),
+    (
+        "a JPEG or TIFF image",
+        &[b"\xff\xd8\xff", b"II*\0", b"MM\0*"],
+        &["jpg", "jpeg", "tif", "tiff"],
+    ),
+    (
+        "compressed with zstd, xz or bzip2",
+        &[b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY"],
+        &["zst", "xz", "bz2"],
+    ),
 ];
 
 pub fn refuse<T>(name: &str, what: &str) -> Result<T> {
@@ -56,7 +76,10 @@ pub fn detect(name: &str, path: &Path, head: &[u8], options: &ReadOptions) -> Re
         fail!("{name} is a Git LFS pointer, not the file itself; 'git lfs pull' fetches it");
     }
     // Bare bytes may begin with anything, so no shorter signature is believed.
-    if options.raw.is_some() && extension != "gz" && by_extension.is_none_or(|format| format == Format::Raw) {
+    if options.raw.is_some()
+        && extension != "gz"
+        && by_extension.is_none_or(|format| format == Format::Raw)
+    {
         return Ok(Detected::Known(Format::Raw));
     }
     if head.is_empty() {
@@ -71,40 +94,34 @@ pub fn detect(name: &str, path: &Path, head: &[u8], options: &ReadOptions) -> Re
     if head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06") {
         return Ok(Detected::Known(Format::Npz));
     }
-    let signed =
-        UNREAD.iter().find(|(_, signatures, _)| signatures.iter().any(|signature| head.starts_with(signature)));
-    let named =
-        || UNREAD.iter().find(|(.., extensions)| options.from.is_none() && extensions.contains(&extension.as_str()));
+    let signed = UNREAD.iter().find(|(_, signatures, _)| {
+        signatures
+            .iter()
+            .any(|signature| head.starts_with(signature))
+    });
+    let named = || {
+        UNREAD.iter().find(|(.., extensions)| {
+            options.from.is_none() && extensions.contains(&extension.as_str())
+        })
+    };
     if let Some((what, ..)) = signed.or_else(named) {
         return refuse(name, what);
     }
     // A `.txt` says only that it is text: JSON that was printed into one reads back.
-    match by_extension.filter(|&format| format != Format::Txt && format != Format::Png).or(options.from) {
+    match by_extension
+        .filter(|&format| format != Format::Txt && format != Format::Png)
+        .or(options.from)
+    {
         Some(format) => Ok(Detected::Known(format)),
         None if by_extension.is_none()
             && head.contains(&0)
             && !head.starts_with(b"\xff\xfe")
             && !head.starts_with(b"\xfe\xff") =>
         {
-            fail!("{name} is in no format that tensor knows; for bare bytes, give --raw DTYPE:SHAPE")
+            fail!(
+                "{name} is in no format that tensor knows; for bare bytes, give --raw DTYPE:SHAPE"
+            )
         }
         None => Ok(Detected::Text),
-    }
-}
-
-/// Which kind of text begins like this.
-pub fn text_format(path: &Path, head: &[u8]) -> Format {
-    let head = head.trim_ascii_start();
-    let first_line = head.split(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default().trim_ascii();
-    let is_json_value = |word: &[u8]| Spelling::of(word).is_some() || super::json::not_finite(word).is_some();
-    let first_word = |text: &[u8]| {
-        text.split(|byte| b"[],: \t\r\n".contains(byte)).find(|word| !word.is_empty()).map(<[u8]>::to_vec)
-    };
-    match (head.first(), Format::of_path(path)) {
-        (Some(b'['), Some(Format::Txt)) if first_word(head).is_some_and(|word| !is_json_value(&word)) => Format::Txt,
-        (Some(b'[' | b'{'), _) => Format::Json,
-        (None, _) => Format::Json,
-        (_, None) if is_json_value(first_line) => Format::Json,
-        _ => Format::Txt,
     }
 }

@@ -16,16 +16,28 @@ pub struct Filter {
 
 /// Which members an exact name, or else a glob, stands for.
 fn matching(pattern: &str, members: &[Member]) -> Vec<bool> {
-    let exact: Vec<_> = members.iter().map(|member| member.name == pattern).collect();
+    let exact: Vec<_> = members
+        .iter()
+        .map(|member| member.name == pattern)
+        .collect();
     match Pattern::new(pattern) {
-        Ok(glob) if !exact.contains(&true) => members.iter().map(|member| glob.matches(&member.name)).collect(),
+        Ok(glob) if !exact.contains(&true) => members
+            .iter()
+            .map(|member| glob.matches(&member.name))
+            .collect(),
         _ => exact,
     }
 }
 
 impl Filter {
     pub fn new(keys: Vec<String>, excluded: Vec<String>) -> Self {
-        Self { keys: keys.into_iter().map(|key| (key, Cell::new(false))).collect(), excluded }
+        Self {
+            keys: keys
+                .into_iter()
+                .map(|key| (key, Cell::new(false)))
+                .collect(),
+            excluded,
+        }
     }
 
     pub(super) fn apply(&self, collection: &mut Collection) {
@@ -33,10 +45,14 @@ impl Filter {
         for (key, used) in &self.keys {
             let hits = matching(key, &collection.members);
             used.set(used.get() || hits.contains(&true));
-            kept.iter_mut().zip(hits).for_each(|(kept, hit)| *kept |= hit);
+            kept.iter_mut()
+                .zip(hits)
+                .for_each(|(kept, hit)| *kept |= hit);
         }
         for pattern in &self.excluded {
-            kept.iter_mut().zip(matching(pattern, &collection.members)).for_each(|(kept, hit)| *kept &= !hit);
+            kept.iter_mut()
+                .zip(matching(pattern, &collection.members))
+                .for_each(|(kept, hit)| *kept &= !hit);
         }
         let mut kept = kept.into_iter();
         collection.members.retain(|_| kept.next() == Some(true));
@@ -47,6 +63,9 @@ impl Filter {
     }
 
     pub(super) fn unmatched_key(&self) -> Option<&str> {
-        self.keys.iter().find(|(_, used)| !used.get()).map(|(key, _)| key.as_str())
+        self.keys
+            .iter()
+            .find(|(_, used)| !used.get())
+            .map(|(key, _)| key.as_str())
     }
 }

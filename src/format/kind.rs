@@ -49,11 +49,17 @@ impl Format {
 
     pub fn of_path(path: &Path) -> Option<Self> {
         let extension = extension(path)?;
-        TABLE.iter().find(|row| row.2.contains(&extension.as_str())).map(|row| row.0)
+        TABLE
+            .iter()
+            .find(|row| row.2.contains(&extension.as_str()))
+            .map(|row| row.0)
     }
 
     pub fn is_binary(self) -> bool {
-        matches!(self, Self::Npy | Self::Npz | Self::Safetensors | Self::Raw | Self::Png)
+        matches!(
+            self,
+            Self::Npy | Self::Npz | Self::Safetensors | Self::Raw | Self::Png
+        )
     }
 }
 

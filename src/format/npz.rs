@@ -36,15 +36,17 @@ struct Stored {
 
 pub(super) fn read(name: &str, storage: &Storage) -> Result<Collection> {
     let damaged = format!("{name} is cut short or damaged");
-    let mut archive = ZipArchive::new(BufReader::with_capacity(4 << 10, storage.reader())).about(&damaged)?;
+    let mut archive =
+        ZipArchive::new(BufReader::with_capacity(4 << 10, storage.reader())).about(&damaged)?;
     if archive.has_duplicate_names() {
         fail!("{name} has two members of the same name");
     }
     let (mut members, mut extents) = (Vec::new(), Vec::new());
     for number in 0..archive.len() {
         let file = archive.by_index_raw(number).about(&damaged)?;
-        let path =
-            String::from_utf8(file.name_raw().to_vec()).or_else(|_| file.name().map(Into::into)).about(&damaged)?;
+        let path = String::from_utf8(file.name_raw().to_vec())
+            .or_else(|_| file.name().map(Into::into))
+            .about(&damaged)?;
         match path.rsplit('/').next() {
             Some("data.pkl") => return refuse(name, "a PyTorch checkpoint (a pickle)"),
             Some("[Content_Types].xml") => return refuse(name, "a spreadsheet or document"),
@@ -53,7 +55,10 @@ pub(super) fn read(name: &str, storage: &Storage) -> Result<Collection> {
         }
         let member = path.strip_suffix(".npy").unwrap_or(&path).to_owned();
         let start = file.data_start().unwrap_or(u64::MAX) as usize;
-        let Some(end) = start.checked_add(file.compressed_size() as usize).filter(|&end| end <= storage.len()) else {
+        let Some(end) = start
+            .checked_add(file.compressed_size() as usize)
+            .filter(|&end| end <= storage.len())
+        else {
             fail!(
                 "{} is cut short: it reaches beyond the archive's {} bytes",
                 member_label(name, &member),
@@ -73,7 +78,10 @@ pub(super) fn read(name: &str, storage: &Storage) -> Result<Collection> {
     }
     extents.sort_unstable();
     if let Some(pair) = extents.windows(2).find(|pair| pair[1].0 < pair[0].1) {
-        fail!("{name} is damaged: two members overlap at byte {}", pair[1].0);
+        fail!(
+            "{name} is damaged: two members overlap at byte {}",
+            pair[1].0
+        );
     }
     Collection::new(name, members)
 }
@@ -83,17 +91,31 @@ impl Stored {
         let (label, whole) = (&self.label, self.bytes.part(0..self.bytes.len()));
         let mut bytes = match self.method {
             _ if self.encrypted => fail!("{label} is encrypted"),
-            CompressionMethod::Stored => Bytes::Stored(whole.with_checksum(engine, label, self.checksum)?),
+            CompressionMethod::Stored => {
+                Bytes::Stored(whole.with_checksum(engine, label, self.checksum)?)
+            }
             CompressionMethod::Deflated => {
                 let (left, checksum) = (self.size, self.checksum);
                 let open = move || -> BoxedReader {
-                    let inflated =
-                        Inflated(DeflateDecoder::new(BufReader::with_capacity(COMPRESSED_BUFFER, whole.reader())));
-                    Box::new(Verified { reader: CrcReader::new(inflated), left, checksum })
+                    let inflated = Inflated(DeflateDecoder::new(BufReader::with_capacity(
+                        COMPRESSED_BUFFER,
+                        whole.reader(),
+                    )));
+                    Box::new(Verified {
+                        reader: CrcReader::new(inflated),
+                        left,
+                        checksum,
+                    })
                 };
-                Bytes::Compressed { open: Arc::new(open), skip: 0, unread: Unread::Skip }
+                Bytes::Compressed {
+                    open: Arc::new(open),
+                    skip: 0,
+                    unread: Unread::Skip,
+                }
             }
-            other => fail!("{label} is compressed with {other}; only stored and deflated members are read"),
+            other => fail!(
+                "{label} is compressed with {other}; only stored and deflated members are read"
+            ),
         };
         if bytes.peek(label, npy::MAGIC.len())? != npy::MAGIC {
             let why = error!("{label} is not an .npy file; --exclude leaves it out");
@@ -118,12 +140,13 @@ struct Verified<R> {
 impl<R: Read> Read for Verified<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.reader.read(buffer)?;
-        self.left = self
-            .left
-            .checked_sub(read)
-            .ok_or(io::Error::other("it inflates beyond the size that the archive states"))?;
+        self.left = self.left.checked_sub(read).ok_or(io::Error::other(
+            "it inflates beyond the size that the archive states",
+        ))?;
         if read == 0 && !buffer.is_empty() && self.reader.crc().sum() != self.checksum {
-            return Err(io::Error::other("its bytes do not match the checksum in the archive"));
+            return Err(io::Error::other(
+                "its bytes do not match the checksum in the archive",
+            ));
         }
         Ok(read)
     }
@@ -137,20 +160,30 @@ pub(super) fn write<W: Write + Seek + Send>(
     compress: bool,
 ) -> Result<()> {
     // A fixed time makes the bytes reproducible.
-    let options = SimpleFileOptions::default().last_modified_time(DateTime::default()).unix_permissions(0o644);
+    let options = SimpleFileOptions::default()
+        .last_modified_time(DateTime::default())
+        .unix_permissions(0o644);
     let options = match compress {
         true => options.compression_method(CompressionMethod::Deflated),
-        false => options.compression_method(CompressionMethod::Stored).with_alignment(64),
+        false => options
+            .compression_method(CompressionMethod::Stored)
+            .with_alignment(64),
     };
     let written = members.into_iter().try_for_each(|(member, tensor)| {
         // Well below 4 GiB, since deflate can make data grow.
         let large = tensor.bytes() > 3 << 30;
-        archive.start_file(format!("{member}.npy"), options.large_file(large)).about(name)?;
-        archive.write_all(&npy::header(tensor.dtype(), tensor.shape())).about(name)?;
-        Pass::new(engine, Some("writing"), &[&tensor]).for_each(|block| archive.write_all(&block.data[0]).about(name))
+        archive
+            .start_file(format!("{member}.npy"), options.large_file(large))
+            .about(name)?;
+        archive
+            .write_all(&npy::header(tensor.dtype(), tensor.shape()))
+            .about(name)?;
+        Pass::new(engine, Some("writing"), &[&tensor])
+            .for_each(|block| archive.write_all(&block.data[0]).about(name))
     });
     if let Err(error) = written.and_then(|()| engine.close_inputs()) {
-        // Dropping it would write a directory, and so make what went into a pipe look like a whole archive.
+        // Dropping it would write a directory, and so make what went into a pipe look like a whole
+        // archive.
         std::mem::forget(archive);
         return Err(error);
     }

@@ -41,40 +41,75 @@ struct Scale {
 impl Scale {
     fn measure(engine: &Engine, tensor: &Tensor) -> Result<Self> {
         let Summary { finite, nan, .. } = Summary::of(engine, tensor)?;
-        let (low, high) = finite.map_or((0.0, 0.0), |finite| (finite.min.real(), finite.max.real()));
-        Ok(Self { low, high, has_nan: nan > 0 })
+        let (low, high) =
+            finite.map_or((0.0, 0.0), |finite| (finite.min.real(), finite.max.real()));
+        Ok(Self {
+            low,
+            high,
+            has_nan: nan > 0,
+        })
     }
 
     fn level(&self, value: f64) -> u8 {
         // A picture of one value is black, as is NaN.
-        if self.low < self.high { (share(value, self.low, self.high) * 255.0).round() as u8 } else { 0 }
+        if self.low < self.high {
+            (share(value, self.low, self.high) * 255.0).round() as u8
+        } else {
+            0
+        }
     }
 }
 
 pub(super) fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result<()> {
     let (height, width, colour) = match *tensor.shape() {
-        _ if tensor.dtype().kind() == Kind::Complex => fail!("a PNG cannot show {}; add 'then abs'", tensor.dtype()),
-        _ if tensor.count() == 0 => fail!("a PNG cannot be empty, as shape {} is", listed(tensor.shape())),
+        _ if tensor.dtype().kind() == Kind::Complex => {
+            fail!("a PNG cannot show {}; add 'then abs'", tensor.dtype())
+        }
+        _ if tensor.count() == 0 => fail!(
+            "a PNG cannot be empty, as shape {} is",
+            listed(tensor.shape())
+        ),
         [height, width] | [height, width, 1] => (height, width, ColorType::Grayscale),
         [height, width, 3] => (height, width, ColorType::Rgb),
         [height, width, 4] => (height, width, ColorType::Rgba),
         ref shape => {
-            fail!("a PNG needs shape [H, W], [H, W, 3] or [H, W, 4], not {}; {}", listed(shape), picture_advice(shape))
+            fail!(
+                "a PNG needs shape [H, W], [H, W, 3] or [H, W, 4], not {}; {}",
+                listed(shape),
+                picture_advice(shape)
+            )
         }
     };
     // The encoder holds three rows of up to four channels.
-    let (Some(_rows), Ok(height)) = (engine.budget.held.lease(12 * width), i32::try_from(height)) else {
-        fail!("a PNG of {width} by {height} is too large: its rows need {} of --memory", size(32 * width));
+    let (Some(_rows), Ok(height)) = (engine.budget.held.lease(12 * width), i32::try_from(height))
+    else {
+        fail!(
+            "a PNG of {width} by {height} is too large: its rows need {} of --memory",
+            size(32 * width)
+        );
     };
-    let tensor = if tensor.dtype() == DType::U8 { tensor.clone() } else { tensor.accessible(engine, Access::Random) };
-    let scale = (tensor.dtype() != DType::U8).then(|| Scale::measure(engine, &tensor)).transpose()?;
-    let marks_nan = colour == ColorType::Grayscale && scale.as_ref().is_some_and(|scale| scale.has_nan);
+    let tensor = if tensor.dtype() == DType::U8 {
+        tensor.clone()
+    } else {
+        tensor.accessible(engine, Access::Random)
+    };
+    let scale = (tensor.dtype() != DType::U8)
+        .then(|| Scale::measure(engine, &tensor))
+        .transpose()?;
+    let marks_nan =
+        colour == ColorType::Grayscale && scale.as_ref().is_some_and(|scale| scale.has_nan);
     if scale.as_ref().is_some_and(|scale| scale.has_nan) {
-        engine.note(format!("NaN is drawn {}", if marks_nan { "in magenta" } else { "as 0" }));
+        engine.note(format!(
+            "NaN is drawn {}",
+            if marks_nan { "in magenta" } else { "as 0" }
+        ));
     }
     let name = sink.name.clone();
-    let mut encoder =
-        Encoder::new(sink, u32::try_from(width).map_err(|_| error!("a PNG cannot be {width} wide"))?, height as u32);
+    let mut encoder = Encoder::new(
+        sink,
+        u32::try_from(width).map_err(|_| error!("a PNG cannot be {width} wide"))?,
+        height as u32,
+    );
     encoder.set_color(if marks_nan { ColorType::Rgb } else { colour });
     encoder.set_depth(BitDepth::Eight);
     encoder.set_compression(Compression::Balanced);
@@ -86,7 +121,13 @@ pub(super) fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result
             None => levels.extend_from_slice(&block.data[0]),
             Some(scale) => {
                 let values = as_floats(tensor.dtype(), block, floats).iter().copied();
-                let pixel = |value: f64| if value.is_nan() { NAN_COLOUR } else { [scale.level(value); 3] };
+                let pixel = |value: f64| {
+                    if value.is_nan() {
+                        NAN_COLOUR
+                    } else {
+                        [scale.level(value); 3]
+                    }
+                };
                 if marks_nan {
                     levels.extend(values.flat_map(pixel))
                 } else {
@@ -97,7 +138,9 @@ pub(super) fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result
         Ok(())
     };
     let pass = Pass::new(engine, Some("writing"), &[&tensor]).with_spare(12);
-    pass.run(paint, |(_, levels), _| pixels.write_all(levels).about(&name).map(Flow::Continue))?;
+    pass.run(paint, |(_, levels), _| {
+        pixels.write_all(levels).about(&name).map(Flow::Continue)
+    })?;
     pixels.finish().about(&name)?;
     writer.finish().about(&name)
 }
@@ -107,6 +150,9 @@ pub fn picture_advice(shape: &[usize]) -> String {
     match *shape {
         [] | [_] => "add 'then reshape 1,-1'".into(),
         [3, _, _] => "add 'then permute 1,2,0' for colour, or 'then slice 0' for one plane".into(),
-        _ => format!("pick a plane, as in 'then slice {}'", vec!["0"; shape.len() - 2].join(",")),
+        _ => format!(
+            "pick a plane, as in 'then slice {}'",
+            vec!["0"; shape.len() - 2].join(",")
+        ),
     }
 }

@@ -17,9 +17,21 @@ pub struct RawSpec {
     pub lengths: Vec<i64>,
 }
 
-pub(super) fn read(engine: &Engine, name: &str, mut bytes: Bytes, options: &ReadOptions) -> Result<Tensor> {
-    let Some(RawSpec { dtype, order, lengths }) = options.raw.clone() else {
-        fail!("{name} holds bare bytes; say what they are with --raw DTYPE:SHAPE, such as --raw f32:-1,3");
+pub(super) fn read(
+    engine: &Engine,
+    name: &str,
+    mut bytes: Bytes,
+    options: &ReadOptions,
+) -> Result<Tensor> {
+    let Some(RawSpec {
+        dtype,
+        order,
+        lengths,
+    }) = options.raw.clone()
+    else {
+        fail!(
+            "{name} holds bare bytes; say what they are with --raw DTYPE:SHAPE, such as --raw f32:-1,3"
+        );
     };
     if let Some(last) = options.offset.checked_sub(1) {
         bytes.skip(name, last)?;
@@ -28,12 +40,19 @@ pub(super) fn read(engine: &Engine, name: &str, mut bytes: Bytes, options: &Read
         }
         bytes.skip(name, 1)?;
     }
-    let shape: Dims = match lengths.iter().map(|&len| usize::try_from(len).ok()).collect() {
+    let shape: Dims = match lengths
+        .iter()
+        .map(|&len| usize::try_from(len).ok())
+        .collect()
+    {
         Some(shape) => shape,
         None => {
             let storage = bytes.into_storage(engine, name)?;
             let (found, width) = (storage.len(), dtype.width());
-            let subject = format!("{name} has {found} bytes, which do not fit {dtype} {}", listed(&lengths));
+            let subject = format!(
+                "{name} has {found} bytes, which do not fit {dtype} {}",
+                listed(&lengths)
+            );
             if !found.is_multiple_of(width) {
                 fail!("{subject}: each element takes {width}");
             }
@@ -44,6 +63,12 @@ pub(super) fn read(engine: &Engine, name: &str, mut bytes: Bytes, options: &Read
     check_shape(&shape).about("--raw")?;
     bytes.into_tensor(
         engine,
-        Declared { name: name.into(), dtype, order, layout: Layout::contiguous(&shape), leftover: Leftover::Error },
+        Declared {
+            name: name.into(),
+            dtype,
+            order,
+            layout: Layout::contiguous(&shape),
+            leftover: Leftover::Error,
+        },
     )
 }

@@ -9,24 +9,15 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::bytes::Bytes;
-use super::detect::{Detected, SIGNATURE_BYTES, detect, text_format};
+use super::detect::{Detected, SIGNATURE_BYTES, detect};
 use super::{
-    Collection, Entry, Filter, Format, Metadata, RawSpec, folder, json, npy, npz, raw, safetensors, table, text,
+    Collection, Entry, Filter, Format, Metadata, ReadOptions, folder, json, npy, npz, raw,
+    safetensors, textual,
 };
-use crate::dtype::DType;
 use crate::engine::{Engine, Value};
 use crate::error::{About, Result, fail};
 use crate::os::{self, FileId};
 use crate::phrases::shown;
-
-#[derive(Debug, Clone, Default)]
-pub struct ReadOptions {
-    pub from: Option<Format>,
-    pub read_as: Option<DType>,
-    pub raw: Option<RawSpec>,
-    pub offset: usize,
-    pub skip_rows: usize,
-}
 
 #[derive(Clone)]
 pub enum Contents {
@@ -45,7 +36,11 @@ pub struct Input {
 
 impl Input {
     pub fn single(name: String, value: Value) -> Self {
-        Self { name, contents: Contents::Single(Entry::Value(value)), origin: None }
+        Self {
+            name,
+            contents: Contents::Single(Entry::Value(value)),
+            origin: None,
+        }
     }
 
     /// The name as messages give it.
@@ -73,7 +68,11 @@ impl Contents {
 }
 
 fn label(name: &str) -> String {
-    if name == "-" { "standard input".into() } else { shown(name).into_owned() }
+    if name == "-" {
+        "standard input".into()
+    } else {
+        shown(name).into_owned()
+    }
 }
 
 /// Opens the inputs of one command line.
@@ -91,7 +90,14 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(engine: &'a Engine, options: ReadOptions, filter: Filter) -> Self {
         let (stdin_taken, opened, candidates) = Default::default();
-        Self { engine, options: options.into(), filter, stdin_taken, opened, candidates }
+        Self {
+            engine,
+            options: options.into(),
+            filter,
+            stdin_taken,
+            opened,
+            candidates,
+        }
     }
 
     /// An INPUT: `--key`, `--exclude` and `--read-as` apply.
@@ -100,7 +106,11 @@ impl<'a> Reader<'a> {
         let mut partial = input.origin.is_some();
         if let Contents::Many(collection) = &mut input.contents {
             let before = collection.members.len();
-            self.candidates.replace(Some(format!("{} has {}", label(&input.name), collection.names())));
+            self.candidates.replace(Some(format!(
+                "{} has {}",
+                label(&input.name),
+                collection.names()
+            )));
             self.filter.apply(collection);
             partial = collection.members.len() < before;
         }
@@ -109,9 +119,11 @@ impl<'a> Reader<'a> {
     }
 
     pub fn operand(&self, path: &Path) -> Result<Input> {
-        let (input, id) =
-            self.open(path, &Rc::new(ReadOptions { read_as: None, skip_rows: 0, ..(*self.options).clone() }))?;
-        self.opened.borrow_mut().entry(id).or_insert(input.origin.is_some());
+        let (input, id) = self.open(path, &Rc::new(self.options.for_operand()))?;
+        self.opened
+            .borrow_mut()
+            .entry(id)
+            .or_insert(input.origin.is_some());
         Ok(input)
     }
 
@@ -122,10 +134,15 @@ impl<'a> Reader<'a> {
 
     /// A key that has matched nothing in any input is an error: checking nothing must never pass.
     pub fn check_keys(&self) -> Result<()> {
-        let Some(key) = self.filter.unmatched_key() else { return Ok(()) };
+        let Some(key) = self.filter.unmatched_key() else {
+            return Ok(());
+        };
         fail!(
             "--key '{key}' matches nothing; {}",
-            self.candidates.borrow().as_deref().unwrap_or("no input is a collection")
+            self.candidates
+                .borrow()
+                .as_deref()
+                .unwrap_or("no input is a collection")
         )
     }
 
@@ -142,30 +159,67 @@ impl<'a> Reader<'a> {
         let name = path.to_string_lossy().into_owned();
         let Some((collection_path, member)) = split_member(path) else {
             let (contents, id) = self.contents(path, &label(&name), options)?;
-            return Ok((Input { name, contents, origin: None }, id));
+            return Ok((
+                Input {
+                    name,
+                    contents,
+                    origin: None,
+                },
+                id,
+            ));
         };
         let collection_name = label(&collection_path.to_string_lossy());
-        let (Contents::Many(collection), id) = self.contents(collection_path, &collection_name, options)? else {
-            fail!("{collection_name} holds a single tensor, so it has no member '{}'", shown(member));
+        let (Contents::Many(collection), id) =
+            self.contents(collection_path, &collection_name, options)?
+        else {
+            fail!(
+                "{collection_name} holds a single tensor, so it has no member '{}'",
+                shown(member)
+            );
         };
-        let entry = collection.member(&collection_name, member)?.load(self.engine)?;
+        let entry = collection
+            .member(&collection_name, member)?
+            .load(self.engine)?;
         let origin = Some((member.to_owned(), collection.metadata));
-        Ok((Input { name, contents: Contents::Single(entry), origin }, id))
+        Ok((
+            Input {
+                name,
+                contents: Contents::Single(entry),
+                origin,
+            },
+            id,
+        ))
     }
 
-    fn contents(&self, path: &Path, name: &str, options: &Rc<ReadOptions>) -> Result<(Contents, FileId)> {
+    fn contents(
+        &self,
+        path: &Path,
+        name: &str,
+        options: &Rc<ReadOptions>,
+    ) -> Result<(Contents, FileId)> {
         let is_stdin = path == Path::new("-");
         if is_stdin && self.stdin_taken.replace(true) {
             fail!("standard input can be read only once on a command line");
         }
-        let file = if is_stdin { os::standard_input() } else { File::open(path) }.about(name)?;
+        let file = if is_stdin {
+            os::standard_input()
+        } else {
+            File::open(path)
+        }
+        .about(name)?;
         let metadata = file.metadata().about(name)?;
         let contents = if metadata.is_dir() {
             let options = options.clone();
-            Contents::Many(folder::read(name, path, options.raw.is_some(), move |engine, name, path| {
-                let bytes = Bytes::of_file(engine, name, File::open(path).about(name)?, Some(path))?;
-                decode(engine, name, path, bytes, &options)?.entry(engine, name)
-            })?)
+            Contents::Many(folder::read(
+                name,
+                path,
+                options.raw.is_some(),
+                move |engine, name, path| {
+                    let bytes =
+                        Bytes::of_file(engine, name, File::open(path).about(name)?, Some(path))?;
+                    decode(engine, name, path, bytes, &options)?.entry(engine, name)
+                },
+            )?)
         } else {
             let bytes = Bytes::of_file(self.engine, name, file, (!is_stdin).then_some(path))?;
             decode(self.engine, name, path, bytes, options)?
@@ -187,7 +241,13 @@ fn split_member(path: &Path) -> Option<(&Path, &str)> {
     })
 }
 
-fn decode(engine: &Engine, name: &str, path: &Path, mut bytes: Bytes, options: &ReadOptions) -> Result<Contents> {
+fn decode(
+    engine: &Engine,
+    name: &str,
+    path: &Path,
+    mut bytes: Bytes,
+    options: &ReadOptions,
+) -> Result<Contents> {
     let mut path = path;
     let mut detected = detect(name, path, &bytes.peek(name, SIGNATURE_BYTES)?, options)?;
     if detected == Detected::Gzip {
@@ -200,22 +260,21 @@ fn decode(engine: &Engine, name: &str, path: &Path, mut bytes: Bytes, options: &
     let single = |value: Value| Contents::Single(Entry::Value(value));
     let format = match detected {
         Detected::Gzip => fail!("{name} is compressed twice; run it through gunzip first"),
-        Detected::Known(Format::Npy) => return npy::read(engine, name, bytes, None).map(Contents::Single),
+        Detected::Known(Format::Npy) => {
+            return npy::read(engine, name, bytes, None).map(Contents::Single);
+        }
         Detected::Known(Format::Raw) => {
             return raw::read(engine, name, bytes, options).map(|tensor| single(tensor.into()));
         }
-        Detected::Known(Format::Npz) => return npz::read(name, &bytes.into_storage(engine, name)?).map(Contents::Many),
+        Detected::Known(Format::Npz) => {
+            return npz::read(name, &bytes.into_storage(engine, name)?).map(Contents::Many);
+        }
         Detected::Known(Format::Safetensors) => {
-            return safetensors::read(engine, name, &bytes.into_storage(engine, name)?).map(Contents::Many);
+            return safetensors::read(engine, name, &bytes.into_storage(engine, name)?)
+                .map(Contents::Many);
         }
         Detected::Known(format) => Some(format),
         Detected::Text => None,
     };
-    let text = text::Text::decode(engine, name, bytes)?;
-    let skipping = (options.skip_rows > 0).then_some(Format::Txt);
-    match format.or(skipping).map_or_else(|| text.bytes.read_vec(0..4096).map(|head| text_format(path, &head)), Ok)? {
-        Format::Json | Format::TypedJson => json::read(engine, &text, json::Lines::IfSeveral, options.read_as),
-        Format::JsonLines => json::read(engine, &text, json::Lines::Always, options.read_as),
-        _ => table::read(engine, &text, options.skip_rows, options.read_as).map(single),
-    }
+    textual::read(engine, name, path, bytes, format, options)
 }

@@ -37,10 +37,14 @@ const DTYPES: [(DType, Dtype); 14] = [
 ];
 
 pub(super) fn has_signature(head: &[u8]) -> bool {
-    matches!(head, [_, _, _, _, 0, 0, 0, 0, b'{', b'"' | b'}' | b' ' | b'\n', ..])
+    matches!(
+        head,
+        [_, _, _, _, 0, 0, 0, 0, b'{', b'"' | b'}' | b' ' | b'\n', ..]
+    )
 }
 
-/// The header with every entry kept. The crate's own type keeps only the last of two that share a name.
+/// The header with every entry kept. The crate's own type keeps only the last of two that share a
+/// name.
 #[derive(Default)]
 struct Header {
     metadata: Option<Metadata>,
@@ -82,38 +86,64 @@ pub(super) fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Col
         );
     }
     if 8 + length > storage.len() {
-        fail!("{name} is cut short in its header: it needs {} bytes, found {}", 8 + length, storage.len());
+        fail!(
+            "{name} is cut short in its header: it needs {} bytes, found {}",
+            8 + length,
+            storage.len()
+        );
     }
-    let Header { metadata, mut tensors } = serde_json::from_slice(&storage.read_vec(8..8 + length)?)
+    let Header {
+        metadata,
+        mut tensors,
+    } = serde_json::from_slice(&storage.read_vec(8..8 + length)?)
         .map_err(|error| error!("{name} has a damaged header: {}", shown(&error.to_string())))?;
     let data = std::rc::Rc::new(storage.part(8 + length..storage.len()));
     let member = |(member, info): &(String, TensorInfo)| {
         let (label, info, data) = (member_label(name, member), info.clone(), data.clone());
-        Member::new(member.clone(), move |engine| load(engine, &label, &info, &data))
+        Member::new(member.clone(), move |engine| {
+            load(engine, &label, &info, &data)
+        })
     };
     let collection = Collection::in_natural_order(name, tensors.iter().map(member).collect())?;
     tensors.sort_by_key(|(_, info)| info.data_offsets);
-    let needed = safetensors::tensor::Metadata::new(None, tensors).map_err(|error| match error {
-        SafeTensorError::InvalidOffset(member) => {
-            error!("{name} is damaged: the offsets of '{}' overlap another tensor or leave a gap", shown(&member))
-        }
-        other => error!("{name} is damaged: {other}"),
-    })?;
+    let needed =
+        safetensors::tensor::Metadata::new(None, tensors).map_err(|error| match error {
+            SafeTensorError::InvalidOffset(member) => {
+                error!(
+                    "{name} is damaged: the offsets of '{}' overlap another tensor or leave a gap",
+                    shown(&member)
+                )
+            }
+            other => error!("{name} is damaged: {other}"),
+        })?;
     match data.len().checked_sub(needed.data_len()) {
         None => {
-            fail!("{name} is cut short: its tensors need {} bytes of data, found {}", needed.data_len(), data.len())
+            fail!(
+                "{name} is cut short: its tensors need {} bytes of data, found {}",
+                needed.data_len(),
+                data.len()
+            )
         }
         Some(0) => {}
-        Some(extra) => engine.note(format!("{name}: ignoring {} after the last tensor", counted(extra, "byte"))),
+        Some(extra) => engine.note(format!(
+            "{name}: ignoring {} after the last tensor",
+            counted(extra, "byte")
+        )),
     }
-    Ok(Collection { metadata, ..collection })
+    Ok(Collection {
+        metadata,
+        ..collection
+    })
 }
 
 fn load(engine: &Engine, label: &str, info: &TensorInfo, data: &Storage) -> Result<Entry> {
     check_shape(&info.shape).about(label)?;
     let bytes = data.part(info.data_offsets.0..info.data_offsets.1);
     let Some(&(dtype, _)) = DTYPES.iter().find(|(_, theirs)| *theirs == info.dtype) else {
-        let why = error!("{label} holds {}, which tensor cannot compute on; --exclude leaves it out", info.dtype);
+        let why = error!(
+            "{label} holds {}, which tensor cannot compute on; --exclude leaves it out",
+            info.dtype
+        );
         return Ok(Entry::Unsupported {
             dtype: info.dtype.to_string(),
             shape: info.shape.clone(),
@@ -122,8 +152,16 @@ fn load(engine: &Engine, label: &str, info: &TensorInfo, data: &Storage) -> Resu
         });
     };
     let layout = Layout::contiguous(&info.shape);
-    let declared = Declared { name: label.into(), dtype, order: ByteOrder::Little, layout, leftover: Leftover::Error };
-    Ok(Entry::Value(Tensor::declared(engine, declared, &bytes)?.into()))
+    let declared = Declared {
+        name: label.into(),
+        dtype,
+        order: ByteOrder::Little,
+        layout,
+        leftover: Leftover::Error,
+    };
+    Ok(Entry::Value(
+        Tensor::declared(engine, declared, &bytes)?.into(),
+    ))
 }
 
 pub(super) fn write(
@@ -133,8 +171,9 @@ pub(super) fn write(
     metadata: Option<Metadata>,
 ) -> Result<()> {
     // The widest first, which leaves every tensor aligned.
-    members
-        .sort_by(|(a, left), (b, right)| (Reverse(left.dtype().width()), a).cmp(&(Reverse(right.dtype().width()), b)));
+    members.sort_by(|(a, left), (b, right)| {
+        (Reverse(left.dtype().width()), a).cmp(&(Reverse(right.dtype().width()), b))
+    });
     let (mut header, mut end) = (Metadata::new(), 0usize);
     header.extend(metadata.map(|metadata| (METADATA_KEY.into(), metadata.into())));
     for (name, tensor) in &members {
@@ -148,8 +187,11 @@ pub(super) fn write(
         if name == METADATA_KEY {
             fail!("safetensors keeps the name {METADATA_KEY} for itself");
         }
-        let info =
-            TensorInfo { dtype, shape: tensor.shape().into(), data_offsets: (end, end.saturating_add(tensor.bytes())) };
+        let info = TensorInfo {
+            dtype,
+            shape: tensor.shape().into(),
+            data_offsets: (end, end.saturating_add(tensor.bytes())),
+        };
         end = info.data_offsets.1;
         header.insert(name.clone(), serde_json::json!(info));
     }
@@ -164,5 +206,7 @@ pub(super) fn write(
     }
     sink.reserve(end.saturating_add(8 + text.len()))?;
     sink.put(&[&text.len().to_le_bytes(), &text[..]].concat())?;
-    members.into_iter().try_for_each(|(_, tensor)| sink.put_tensor(engine, &tensor))
+    members
+        .into_iter()
+        .try_for_each(|(_, tensor)| sink.put_tensor(engine, &tensor))
 }

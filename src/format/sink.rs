@@ -22,13 +22,17 @@ pub enum Destination {
 impl Destination {
     /// What `-o PATH` means.
     pub fn of_path(path: &Path) -> Result<Self> {
-        let descriptor =
-            ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|known| path.starts_with(known));
+        let descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
+            .iter()
+            .any(|known| path.starts_with(known));
         Ok(match path.metadata() {
             _ if path == Path::new("-") => Self::Stdout,
             _ if path.as_os_str().as_encoded_bytes().ends_with(b"/") => Self::Folder(path.into()),
             Ok(found) if found.is_dir() => {
-                fail!("{0} is a folder; to write .npy files into it, say '-o {0}/'", path.display())
+                fail!(
+                    "{0} is a folder; to write .npy files into it, say '-o {0}/'",
+                    path.display()
+                )
             }
             Ok(found) if descriptor || !found.is_file() => Self::Device(path.into()),
             _ => Self::File(path.into()),
@@ -38,12 +42,15 @@ impl Destination {
     pub fn name(&self) -> String {
         match self {
             Self::Stdout => "standard output".into(),
-            Self::File(path) | Self::Device(path) | Self::Folder(path) => path.display().to_string(),
+            Self::File(path) | Self::Device(path) | Self::Folder(path) => {
+                path.display().to_string()
+            }
         }
     }
 }
 
-/// Small writes wait here. A header then reaches a pipe only with its first block, and not at all if that fails.
+/// Small writes wait here. A header then reaches a pipe only with its first block, and not at all
+/// if that fails.
 const HELD_BACK: usize = 32 << 10;
 
 enum Target {
@@ -62,13 +69,21 @@ impl Sink {
         let name = destination.name();
         let target = match destination {
             Destination::Stdout => Target::Stream(os::standard_output().about(&name)?),
-            Destination::Device(path) => Target::Stream(File::options().append(true).open(path).about(&name)?),
-            Destination::File(path) | Destination::Folder(path) => Target::File(AtomicFile::create(path).about(&name)?),
+            Destination::Device(path) => {
+                Target::Stream(File::options().append(true).open(path).about(&name)?)
+            }
+            Destination::File(path) | Destination::Folder(path) => {
+                Target::File(AtomicFile::create(path).about(&name)?)
+            }
         };
         if let Target::Stream(stream) = &target {
             os::grow_pipe(stream);
         }
-        Ok(Self { name, target, pending: Vec::new() })
+        Ok(Self {
+            name,
+            target,
+            pending: Vec::new(),
+        })
     }
 
     fn file(&self) -> &File {
@@ -83,7 +98,9 @@ impl Sink {
     }
 
     pub fn is_pipe(&self) -> bool {
-        self.file().metadata().is_ok_and(|found| found.file_type().is_fifo() || found.file_type().is_socket())
+        self.file()
+            .metadata()
+            .is_ok_and(|found| found.file_type().is_fifo() || found.file_type().is_socket())
     }
 
     pub fn can_seek(&self) -> bool {
@@ -97,27 +114,43 @@ impl Sink {
 
     /// For output of exactly this size.
     pub fn reserve(&self, bytes: usize) -> Result<()> {
-        if self.can_seek() { os::reserve(self.file(), bytes).about(&self.name) } else { self.expect_at_least(bytes) }
+        if self.can_seek() {
+            os::reserve(self.file(), bytes).about(&self.name)
+        } else {
+            self.expect_at_least(bytes)
+        }
     }
 
     pub fn expect_at_least(&self, bytes: usize) -> Result<()> {
         let is_regular = self.file().metadata().is_ok_and(|found| found.is_file());
-        if is_regular { os::check_room(self.file(), bytes).about(&self.name) } else { Ok(()) }
+        if is_regular {
+            os::check_room(self.file(), bytes).about(&self.name)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.write_all(bytes).about(&self.name)
     }
 
-    /// Writes the elements in row-major order: by position into a file, and in order into anything else.
+    /// Writes the elements in row-major order: by position into a file, and in order into anything
+    /// else.
     pub fn put_tensor(&mut self, engine: &Engine, tensor: &Tensor) -> Result<()> {
         if !self.can_seek() {
             return self.stream_tensor(engine, tensor);
         }
         let start = self.stream_position().about(&self.name)? as usize;
-        let place = FilePlace { name: &self.name, file: self.file(), start, existing: false };
+        let place = FilePlace {
+            name: &self.name,
+            file: self.file(),
+            start,
+            existing: false,
+        };
         tensor.write_dense(engine, "writing", &place)?;
-        self.seek(SeekFrom::Start((start + tensor.bytes()) as u64)).map(drop).about(&self.name)
+        self.seek(SeekFrom::Start((start + tensor.bytes()) as u64))
+            .map(drop)
+            .about(&self.name)
     }
 
     fn stream_tensor(&mut self, engine: &Engine, tensor: &Tensor) -> Result<()> {
@@ -137,7 +170,9 @@ impl Sink {
         self.flush().about(&self.name)?;
         match self.target {
             Target::File(atomic) => atomic.commit(sync).about(&self.name),
-            Target::Stream(stream) if sync && stream.metadata().is_ok_and(|found| found.is_file()) => {
+            Target::Stream(stream)
+                if sync && stream.metadata().is_ok_and(|found| found.is_file()) =>
+            {
                 stream.sync_all().about(&self.name)
             }
             Target::Stream(_) => Ok(()),

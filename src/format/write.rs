@@ -4,7 +4,9 @@ use zip::ZipWriter;
 
 use super::json::{self, Form};
 use super::sink::Sink;
-use super::{Collection, Destination, Format, Metadata, Reader, folder, npy, npz, png, safetensors, table};
+use super::{
+    Collection, Destination, Format, Metadata, Reader, folder, npy, npz, png, safetensors, table,
+};
 use crate::engine::{Engine, Pass, Tensor};
 use crate::error::{Result, fail};
 
@@ -36,7 +38,8 @@ impl Payload {
         match self {
             Self::Single(name, tensor) => Ok(vec![(name, tensor)]),
             Self::Many(collection) => {
-                let load = |member: super::Member| Ok((member.name.clone(), member.value(engine)?.tensor));
+                let load =
+                    |member: super::Member| Ok((member.name.clone(), member.value(engine)?.tensor));
                 collection.members.into_iter().map(load).collect()
             }
         }
@@ -61,9 +64,10 @@ impl Writer {
     pub fn plan(&self, engine: &Engine, tensor: &Tensor) -> Tensor {
         match (&self.destination, self.encoding) {
             (Destination::Folder(_), _)
-            | (Destination::File(_), Encoding::As(Format::Npy | Format::Raw | Format::Safetensors)) => {
-                tensor.unreshaped().positioned(engine).0
-            }
+            | (
+                Destination::File(_),
+                Encoding::As(Format::Npy | Format::Raw | Format::Safetensors),
+            ) => tensor.unreshaped().positioned(engine).0,
             _ => Pass::new(engine, None, &[tensor]).tensors()[0].clone(),
         }
     }
@@ -78,40 +82,74 @@ impl Writer {
         metadata: Option<Metadata>,
     ) -> Result<()> {
         let replaced = match &self.destination {
-            Destination::Folder(path) => return folder::write(engine, path, payload.members(engine)?, self.sync),
-            Destination::File(path) => path.metadata().ok().and_then(|old| reader.has_read((&old).into())),
+            Destination::Folder(path) => {
+                return folder::write(engine, path, payload.members(engine)?, self.sync);
+            }
+            Destination::File(path) => path
+                .metadata()
+                .ok()
+                .and_then(|old| reader.has_read((&old).into())),
             Destination::Stdout | Destination::Device(_) => None,
         };
         if replaced == Some(true) {
-            fail!("{} would lose the members that were not picked; write to another file", self.destination.name());
+            fail!(
+                "{} would lose the members that were not picked; write to another file",
+                self.destination.name()
+            );
         }
         let mut sink = Sink::open(&self.destination)?;
         match self.encoding {
             Encoding::As(format) if format.is_binary() && sink.is_terminal() => {
-                fail!("{format} is binary, and {} is a terminal; name a file with -o, or use a pipe", sink.name)
+                fail!(
+                    "{format} is binary, and {} is a terminal; name a file with -o, or use a pipe",
+                    sink.name
+                )
             }
-            Encoding::As(Format::Npz) => self.write_npz(engine, &mut sink, payload.members(engine)?)?,
+            Encoding::As(Format::Npz) => {
+                self.write_npz(engine, &mut sink, payload.members(engine)?)?
+            }
             Encoding::As(Format::Safetensors) => {
                 safetensors::write(engine, &mut sink, payload.members(engine)?, metadata)?
             }
             Encoding::As(Format::Json) => write_json(engine, &mut sink, payload, Form::Plain)?,
             Encoding::As(Format::TypedJson) => write_json(engine, &mut sink, payload, Form::Typed)?,
             Encoding::Printed => write_json(engine, &mut sink, payload, Form::Faithful)?,
-            Encoding::As(format) => write_single(engine, &mut sink, format, &payload.tensor(engine, source, format)?)?,
+            Encoding::As(format) => write_single(
+                engine,
+                &mut sink,
+                format,
+                &payload.tensor(engine, source, format)?,
+            )?,
         }
         // What replaces an input may be the only copy of it.
         sink.finish(engine, self.sync || replaced.is_some())
     }
 
-    fn write_npz(&self, engine: &Engine, sink: &mut Sink, members: Vec<(String, Tensor)>) -> Result<()> {
+    fn write_npz(
+        &self,
+        engine: &Engine,
+        sink: &mut Sink,
+        members: Vec<(String, Tensor)>,
+    ) -> Result<()> {
         if !self.compress {
-            sink.expect_at_least(members.iter().map(|(_, tensor)| tensor.bytes()).fold(0, usize::saturating_add))?;
+            sink.expect_at_least(
+                members
+                    .iter()
+                    .map(|(_, tensor)| tensor.bytes())
+                    .fold(0, usize::saturating_add),
+            )?;
         }
         let name = sink.name.clone();
         if sink.can_seek() {
             npz::write(engine, &name, ZipWriter::new(sink), members, self.compress)
         } else {
-            npz::write(engine, &name, ZipWriter::new_stream(sink), members, self.compress)
+            npz::write(
+                engine,
+                &name,
+                ZipWriter::new_stream(sink),
+                members,
+                self.compress,
+            )
         }
     }
 }
@@ -119,7 +157,10 @@ impl Writer {
 fn write_json(engine: &Engine, sink: &mut Sink, payload: Payload, form: Form) -> Result<()> {
     let is_object = matches!(payload, Payload::Many(_));
     let members = payload.members(engine)?;
-    let values = members.iter().map(|(_, tensor)| tensor.count()).fold(0, usize::saturating_add);
+    let values = members
+        .iter()
+        .map(|(_, tensor)| tensor.count())
+        .fold(0, usize::saturating_add);
     if form == Form::Faithful && values > MANY_VALUES && sink.is_pipe() {
         engine.note(format!(
             "printing {values} values as text; 'then' or '-o -' hands them to another tensor command far faster"

@@ -1,7 +1,7 @@
 //! Element-wise arithmetic, as tables from an operation and a dtype to a loop.
 //!
-//! There are no loops for 16-bit floats, which are computed in `float32`. A missing entry is an operation that the
-//! dtype does not have.
+//! There are no loops for 16-bit floats, which are computed in `float32`. A missing entry is an
+//! operation that the dtype does not have.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use num_complex::{Complex, Complex32, Complex64};
@@ -84,24 +84,36 @@ fn greatest<T: Element + PartialOrd>(a: T, b: T) -> T {
 }
 
 #[inline(always)]
-#[expect(clippy::eq_op, reason = "only NaN differs from itself, whatever the type")]
+#[expect(
+    clippy::eq_op,
+    reason = "only NaN differs from itself, whatever the type"
+)]
 pub fn is_nan<T: Element>(value: T) -> bool {
     value != value
 }
 
 #[inline(always)]
 fn map<A: Pod, R: Pod>(inputs: &[&[u8]], out: &mut [u8], op: impl Fn(A) -> R) {
-    let pairs = cast_slice::<u8, A>(inputs[0]).iter().zip(cast_slice_mut::<u8, R>(out));
+    let pairs = cast_slice::<u8, A>(inputs[0])
+        .iter()
+        .zip(cast_slice_mut::<u8, R>(out));
     vectorized!(pairs.for_each(|(&a, result)| *result = op(a)));
 }
 
 #[inline(always)]
 fn zip<A: Pod, B: Pod, R: Pod>(inputs: &[&[u8]], out: &mut [u8], op: impl Fn(A, B) -> R) {
-    let pairs = cast_slice::<u8, A>(inputs[0]).iter().zip(cast_slice::<u8, B>(inputs[1]));
-    vectorized!(pairs.zip(cast_slice_mut::<u8, R>(out)).for_each(|((&a, &b), result)| *result = op(a, b)));
+    let pairs = cast_slice::<u8, A>(inputs[0])
+        .iter()
+        .zip(cast_slice::<u8, B>(inputs[1]));
+    vectorized!(
+        pairs
+            .zip(cast_slice_mut::<u8, R>(out))
+            .for_each(|((&a, &b), result)| *result = op(a, b))
+    );
 }
 
-/// The loop `$walk` around `$op`, if `$dtype` is in the named group. `$op` may call the element type `T`.
+/// The loop `$walk` around `$op`, if `$dtype` is in the named group. `$op` may call the element
+/// type `T`.
 macro_rules! entry {
     ($dtype:expr, $T:ident: numbers, $($rest:tt)*) => {
         entry!($dtype, $T: ordered, $($rest)*).or(entry!($dtype, $T: complex, $($rest)*))
@@ -123,18 +135,17 @@ pub fn binary(op: Binary, dtype: DType) -> Option<Loop> {
     match op {
         Binary::Add => entry!(dtype, T: numbers, zip, T::plus),
         Binary::Mul => entry!(dtype, T: numbers, zip, T::times),
-        Binary::Sub => {
-            entry!(dtype, T: integers, zip, T::wrapping_sub).or(entry!(dtype, T: inexact, zip, |a: T, b: T| a - b))
-        }
-        Binary::Div => {
-            entry!(dtype, T: floats, zip, |a: T, b: T| a / b).or(entry!(dtype, T: complex, zip, T::quotient))
-        }
+        Binary::Sub => entry!(dtype, T: integers, zip, T::wrapping_sub)
+            .or(entry!(dtype, T: inexact, zip, |a: T, b: T| a - b)),
+        Binary::Div => entry!(dtype, T: floats, zip, |a: T, b: T| a / b)
+            .or(entry!(dtype, T: complex, zip, T::quotient)),
         Binary::Minimum => entry!(dtype, T: ordered, zip, least::<T>),
         Binary::Maximum => entry!(dtype, T: ordered, zip, greatest::<T>),
     }
 }
 
-/// The inputs have one dtype, or are `int64` and `uint64`, which no dtype holds both of. The result is `bool`.
+/// The inputs have one dtype, or are `int64` and `uint64`, which no dtype holds both of. The result
+/// is `bool`.
 pub fn comparison(op: Comparison, left: DType, right: DType) -> Option<Loop> {
     macro_rules! by {
         ($group:ident, $op:tt) => {
@@ -159,7 +170,8 @@ pub fn comparison(op: Comparison, left: DType, right: DType) -> Option<Loop> {
     }
 }
 
-/// The result has `dtype`, except that tests give `bool` and the magnitude of a complex value is real.
+/// The result has `dtype`, except that tests give `bool` and the magnitude of a complex value is
+/// real.
 pub fn unary(op: Unary, dtype: DType) -> Option<Loop> {
     match op {
         Unary::Abs => entry!(dtype, T: [i8, i16, i32, i64], map, T::wrapping_abs)

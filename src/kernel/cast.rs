@@ -16,7 +16,9 @@ pub fn between(from: DType, to: DType) -> Cast {
         (DType::F32, DType::BF16) => narrow_to_bf16,
         (DType::F16, DType::F32) => widen_f16,
         (DType::BF16, DType::F32) => |src, out| {
-            let pairs = cast_slice::<u8, u16>(src).iter().zip(cast_slice_mut::<u8, u32>(out));
+            let pairs = cast_slice::<u8, u16>(src)
+                .iter()
+                .zip(cast_slice_mut::<u8, u32>(out));
             vectorized!(pairs.for_each(|(&bits, wide)| *wide = u32::from(bits) << 16));
             true
         },
@@ -33,11 +35,14 @@ pub fn goes_through_f32(from: DType, to: DType) -> bool {
 /// The position of the first value that a cast reported.
 pub fn first_misfit(from: DType, to: DType, src: &[u8]) -> Option<usize> {
     let holds: fn(Scalar) -> bool = with_element!(to, B => B::holds);
-    src.chunks_exact(from.width()).position(|bytes| !holds(Scalar::read(from, bytes)))
+    src.chunks_exact(from.width())
+        .position(|bytes| !holds(Scalar::read(from, bytes)))
 }
 
 fn convert<A: Element, B: Element>(src: &[u8], out: &mut [u8]) -> bool {
-    let pairs = cast_slice::<u8, A>(src).iter().zip(cast_slice_mut::<u8, B>(out));
+    let pairs = cast_slice::<u8, A>(src)
+        .iter()
+        .zip(cast_slice_mut::<u8, B>(out));
     vectorized!({
         let mut fits = true;
         for (value, converted) in pairs {
@@ -48,11 +53,14 @@ fn convert<A: Element, B: Element>(src: &[u8], out: &mut [u8]) -> bool {
     })
 }
 
-/// Whether no finite value reaches the magnitude, given as bits, from which rounding gives infinity.
+/// Whether no finite value reaches the magnitude, given as bits, from which rounding gives
+/// infinity.
 fn stays_finite(values: &[u32], limit: u32) -> bool {
     let finite = f32::INFINITY.to_bits() - limit;
     vectorized!(
-        values.iter().fold(u32::MAX, |least, bits| least.min((bits & 0x7fff_ffff).wrapping_sub(limit))) >= finite
+        values.iter().fold(u32::MAX, |least, bits| least
+            .min((bits & 0x7fff_ffff).wrapping_sub(limit)))
+            >= finite
     )
 }
 
@@ -71,11 +79,17 @@ fn narrow_to_f16(src: &[u8], out: &mut [u8]) -> bool {
 }
 
 fn narrow_to_bf16(src: &[u8], out: &mut [u8]) -> bool {
-    let pairs = cast_slice::<u8, u32>(src).iter().zip(cast_slice_mut::<u8, u16>(out));
+    let pairs = cast_slice::<u8, u32>(src)
+        .iter()
+        .zip(cast_slice_mut::<u8, u16>(out));
     vectorized!(pairs.for_each(|(&bits, narrow)| {
         let rounded = bits.wrapping_add(0x7fff + ((bits >> 16) & 1));
         let quiet_nan = bits | 0x0040_0000;
-        *narrow = (if f32::from_bits(bits).is_nan() { quiet_nan } else { rounded } >> 16) as u16;
+        *narrow = (if f32::from_bits(bits).is_nan() {
+            quiet_nan
+        } else {
+            rounded
+        } >> 16) as u16;
     }));
     stays_finite(cast_slice(src), 0x7f7f_8000)
 }
@@ -87,18 +101,34 @@ mod tests {
     #[test]
     fn the_special_narrowings_agree_with_the_general_one() {
         let mut rng = fastrand::Rng::with_seed(3);
-        let edges = [65520f32.to_bits(), 65520f32.to_bits() - 1, 0x7f7f_8000, 0x7f7f_7fff, 0xff80_0000];
-        for bits in
-            edges.into_iter().chain(std::iter::repeat_with(|| rng.u32(..) & !(rng.u32(0..2) * 0x0fff)).take(50_000))
+        let edges = [
+            65520f32.to_bits(),
+            65520f32.to_bits() - 1,
+            0x7f7f_8000,
+            0x7f7f_7fff,
+            0xff80_0000,
+        ];
+        for bits in edges
+            .into_iter()
+            .chain(std::iter::repeat_with(|| rng.u32(..) & !(rng.u32(0..2) * 0x0fff)).take(50_000))
         {
-            let general: [(DType, Cast); 2] =
-                [(DType::F16, convert::<f32, f16>), (DType::BF16, convert::<f32, half::bf16>)];
+            let general: [(DType, Cast); 2] = [
+                (DType::F16, convert::<f32, f16>),
+                (DType::BF16, convert::<f32, half::bf16>),
+            ];
             for (dtype, general) in general {
                 let run = |cast: Cast| {
                     let mut out = 0u16;
-                    (cast(bytemuck::bytes_of(&bits), bytemuck::bytes_of_mut(&mut out)), out)
+                    (
+                        cast(bytemuck::bytes_of(&bits), bytemuck::bytes_of_mut(&mut out)),
+                        out,
+                    )
                 };
-                assert_eq!(run(between(DType::F32, dtype)), run(general), "{bits:#x} to {dtype}");
+                assert_eq!(
+                    run(between(DType::F32, dtype)),
+                    run(general),
+                    "{bits:#x} to {dtype}"
+                );
             }
         }
     }

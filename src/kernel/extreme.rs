@@ -1,4 +1,5 @@
-//! The least and greatest values, and where they are. NaN is beyond every number in both directions.
+//! The least and greatest values, and where they are. NaN is beyond every number in both
+//! directions.
 
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
@@ -9,8 +10,8 @@ use super::arithmetic::{Ring, is_nan};
 use super::fold::{COLUMNS, Fold, PIECE, Rows};
 use crate::dtype::{Bool, Scalar};
 
-/// A real element with an integer that sorts as it does. The compiler vectorises the extremes of integers by itself,
-/// which the rules for NaN forbid it to do for floats.
+/// A real element with an integer that sorts as it does. The compiler vectorises the extremes of
+/// integers by itself, which the rules for NaN forbid it to do for floats.
 pub trait Ordered: Ring + PartialOrd {
     type Key: Pod + Ord + Send;
 
@@ -66,10 +67,14 @@ macro_rules! ordered {
     )*};
 }
 
-ordered!(Bool as u8, i8 as i8, i16 as i16, i32 as i32, i64 as i64, u8 as u8, u16 as u16, u32 as u32, u64 as u64);
+ordered!(
+    Bool as u8, i8 as i8, i16 as i16, i32 as i32, i64 as i64, u8 as u8, u16 as u16, u32 as u32,
+    u64 as u64
+);
 ordered!(floats f32 as i32, f64 as i64);
 
-/// Evaluates `$body` with `$T` standing for a dtype that has an order and arithmetic, or gives `None`.
+/// Evaluates `$body` with `$T` standing for a dtype that has an order and arithmetic, or gives
+/// `None`.
 macro_rules! with_ordered {
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::dtype::with_element!($dtype, $T in [$crate::dtype::Bool, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64] => $body)
@@ -82,8 +87,9 @@ pub(crate) use with_ordered;
 #[inline(always)]
 pub fn range<T: Ordered>(values: &[T]) -> [T; 2] {
     let first = values[0].key();
-    let (low, high) =
-        values.iter().fold((first, first), |(low, high), value| (low.min(value.key()), high.max(value.key())));
+    let (low, high) = values.iter().fold((first, first), |(low, high), value| {
+        (low.min(value.key()), high.max(value.key()))
+    });
     [T::from_key(low), T::from_key(high)]
 }
 
@@ -91,7 +97,11 @@ pub fn range<T: Ordered>(values: &[T]) -> [T; 2] {
 #[inline]
 pub fn share(value: f64, low: f64, high: f64) -> f64 {
     // Halved, so that the range cannot overflow.
-    if high > low { ((value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0)).clamp(0.0, 1.0) } else { 0.5 }
+    if high > low {
+        ((value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0)).clamp(0.0, 1.0)
+    } else {
+        0.5
+    }
 }
 
 pub struct Extreme<T, const GREATEST: bool>(PhantomData<T>);
@@ -109,7 +119,11 @@ impl<T: Ordered, const GREATEST: bool> Fold for Extreme<T, GREATEST> {
 
     #[inline(always)]
     fn merge(earlier: T::Key, later: T::Key) -> T::Key {
-        if GREATEST { earlier.max(later) } else { earlier.min(later) }
+        if GREATEST {
+            earlier.max(later)
+        } else {
+            earlier.min(later)
+        }
     }
 
     #[inline(always)]
@@ -138,7 +152,11 @@ pub struct Found<T> {
 impl<T: Ordered, const GREATEST: bool> Position<T, GREATEST> {
     #[inline(always)]
     fn beats(later: T, earlier: T) -> bool {
-        !(if GREATEST { later <= earlier } else { later >= earlier } | is_nan(earlier))
+        !(if GREATEST {
+            later <= earlier
+        } else {
+            later >= earlier
+        } | is_nan(earlier))
     }
 }
 
@@ -148,7 +166,10 @@ impl<T: Ordered, const GREATEST: bool> Fold for Position<T, GREATEST> {
 
     #[inline(always)]
     fn first(value: T, at: usize) -> Found<T> {
-        Found { value, at: at as u64 }
+        Found {
+            value,
+            at: at as u64,
+        }
     }
 
     #[inline(always)]
@@ -175,25 +196,37 @@ impl<T: Ordered, const GREATEST: bool> Fold for Position<T, GREATEST> {
                 (best, start) = (extreme, offset);
             }
         }
-        let index = values[start..].iter().position(|&value| (value == best) | is_nan(value)).unwrap_or(0);
+        let index = values[start..]
+            .iter()
+            .position(|&value| (value == best) | is_nan(value))
+            .unwrap_or(0);
         let found = Self::first(best, at + start + index);
         state.map_or(found, |earlier| Self::merge(earlier, found))
     }
 
     #[inline(always)]
     fn down(states: &mut [Found<T>], rows: Rows<T>) {
-        // Knowing it for zero, the compiler would write each row with a masked store, which is slow on AMD processors.
+        // Knowing it for zero, the compiler would write each row with a masked store, which is slow
+        // on AMD processors.
         let (inner, zero) = (states.len(), std::hint::black_box(0));
         for (states, left) in states.chunks_mut(COLUMNS).zip((0..).step_by(COLUMNS)) {
             // Adding zero makes -0.0 equal to 0.0, as it is to NumPy.
             let key = |value: T| value.plus(T::zeroed()).key_towards::<GREATEST>();
             let (mut best, mut best_rows) = ([T::Key::zeroed(); COLUMNS], [0u32; COLUMNS]);
-            best.iter_mut().zip(&rows.values[left..][..states.len()]).for_each(|(best, &value)| *best = key(value));
+            best.iter_mut()
+                .zip(&rows.values[left..][..states.len()])
+                .for_each(|(best, &value)| *best = key(value));
             for (values, row) in rows.values.chunks_exact(inner).zip(0..).skip(1) {
-                let columns = best.iter_mut().zip(&mut best_rows).zip(&values[left..][..states.len()]);
+                let columns = best
+                    .iter_mut()
+                    .zip(&mut best_rows)
+                    .zip(&values[left..][..states.len()]);
                 for ((best, best_row), &value) in columns {
                     let better = Extreme::<T, GREATEST>::merge(*best, key(value));
-                    (*best, *best_row) = (better, (*best_row).max(if better == *best { zero } else { row }));
+                    (*best, *best_row) = (
+                        better,
+                        (*best_row).max(if better == *best { zero } else { row }),
+                    );
                 }
             }
             for ((state, &key), &row) in states.iter_mut().zip(&best).zip(&best_rows) {

@@ -1,6 +1,7 @@
 //! Reductions, as states that take values a piece or a row at a time, and that merge.
 //!
-//! The order of float operations is fixed by `PIECE` and `LANES` alone, so no result depends on how work is divided.
+//! The order of float operations is fixed by `PIECE` and `LANES` alone, so no result depends on how
+//! work is divided.
 
 use std::marker::PhantomData;
 
@@ -15,7 +16,8 @@ pub const PIECE: usize = 1024;
 /// Independent partial results within a piece, enough to keep the vector units busy.
 const LANES: usize = 64;
 
-/// Columns whose states are worked on together, apart from the others, so that they can sit in vectors.
+/// Columns whose states are worked on together, apart from the others, so that they can sit in
+/// vectors.
 pub(super) const COLUMNS: usize = 64;
 
 /// Dense rows of values, one for each state.
@@ -42,7 +44,8 @@ pub trait Fold: Send + Sync + 'static {
 
     fn result(state: Self::State, count: usize) -> Scalar;
 
-    /// The state after some more neighbouring values, from number `at` on, which is a multiple of `PIECE`.
+    /// The state after some more neighbouring values, from number `at` on, which is a multiple of
+    /// `PIECE`.
     fn extend(state: Option<Self::State>, values: &[Self::In], at: usize) -> Self::State;
 
     #[inline(always)]
@@ -50,14 +53,31 @@ pub trait Fold: Send + Sync + 'static {
         // Short rows leave the vectors empty, so many are taken side by side as one.
         let wide = COLUMNS * states.len();
         if Self::ORDER_FREE && states.len() < COLUMNS / 2 && rows.values.len() >= 4 * wide {
-            let (most, rest) = rows.values.split_at(rows.values.len() - rows.values.len() % wide);
+            let (most, rest) = rows
+                .values
+                .split_at(rows.values.len() - rows.values.len() % wide);
             let mut side_by_side = bytemuck::zeroed_vec(wide);
-            row_by_row::<Self>(&mut side_by_side, Rows { values: most, fresh: true, ..rows });
+            row_by_row::<Self>(
+                &mut side_by_side,
+                Rows {
+                    values: most,
+                    fresh: true,
+                    ..rows
+                },
+            );
             for (at, &later) in side_by_side.iter().enumerate() {
                 let state = &mut states[at % (wide / COLUMNS)];
-                *state = if rows.fresh && at < wide / COLUMNS { later } else { Self::merge(*state, later) };
+                *state = if rows.fresh && at < wide / COLUMNS {
+                    later
+                } else {
+                    Self::merge(*state, later)
+                };
             }
-            rows = Rows { values: rest, fresh: false, ..rows };
+            rows = Rows {
+                values: rest,
+                fresh: false,
+                ..rows
+            };
         }
         row_by_row::<Self>(states, rows);
     }
@@ -72,7 +92,11 @@ pub(super) fn by_pieces<F: Fold + ?Sized>(
     let mut total = state.unwrap_or(bytemuck::Zeroable::zeroed());
     for (number, piece) in values.chunks(PIECE).enumerate() {
         let piece = of_piece(piece);
-        total = if number == 0 && state.is_none() { piece } else { F::merge(total, piece) };
+        total = if number == 0 && state.is_none() {
+            piece
+        } else {
+            F::merge(total, piece)
+        };
     }
     total
 }
@@ -91,20 +115,35 @@ fn row_by_row<F: Fold + ?Sized>(states: &mut [F::State], rows: Rows<F::In>) {
 
 /// Combines the mapped values, of which there is at least one, in an order that vectorises.
 #[inline(always)]
-pub(super) fn in_lanes<T: Copy, S: Pod>(values: &[T], map: impl Fn(T) -> S, combine: impl Fn(S, S) -> S) -> S {
+pub(super) fn in_lanes<T: Copy, S: Pod>(
+    values: &[T],
+    map: impl Fn(T) -> S,
+    combine: impl Fn(S, S) -> S,
+) -> S {
     if values.len() < LANES {
-        return values[1..].iter().fold(map(values[0]), |state, &value| combine(state, map(value)));
+        return values[1..]
+            .iter()
+            .fold(map(values[0]), |state, &value| combine(state, map(value)));
     }
-    // With the length hidden these stay loops, which are always vectorised. Unrolled, they often are not.
+    // With the length hidden these stay loops, which are always vectorised. Unrolled, they often
+    // are not.
     let mut lanes = [S::zeroed(); LANES];
     let mut lanes = &mut lanes[..std::hint::black_box(LANES)];
-    lanes.iter_mut().zip(values).for_each(|(lane, &value)| *lane = map(value));
+    lanes
+        .iter_mut()
+        .zip(values)
+        .for_each(|(lane, &value)| *lane = map(value));
     for group in values[LANES..].chunks(LANES) {
-        lanes.iter_mut().zip(group).for_each(|(lane, &value)| *lane = combine(*lane, map(value)));
+        lanes
+            .iter_mut()
+            .zip(group)
+            .for_each(|(lane, &value)| *lane = combine(*lane, map(value)));
     }
     while lanes.len() > 1 {
         let (low, high) = lanes.split_at_mut(lanes.len() / 2);
-        low.iter_mut().zip(high).for_each(|(lane, other)| *lane = combine(*lane, *other));
+        low.iter_mut()
+            .zip(high)
+            .for_each(|(lane, other)| *lane = combine(*lane, *other));
         lanes = low;
     }
     lanes[0]
@@ -120,7 +159,8 @@ macro_rules! total_fold {
             type State = Total;
 
             // Integers wrap, and a segment of bytes adds up exactly even in a float.
-            const ORDER_FREE: bool = matches!(Total::DTYPE.kind(), Kind::Integer) || T::DTYPE.width() == 1;
+            const ORDER_FREE: bool =
+                matches!(Total::DTYPE.kind(), Kind::Integer) || T::DTYPE.width() == 1;
 
             #[inline(always)]
             fn first(value: T, _at: usize) -> Total {
@@ -144,9 +184,12 @@ macro_rules! total_fold {
                     values,
                     #[inline(always)]
                     |piece| {
-                        // A piece of narrow integers adds up within 32 bits, of which a vector holds twice as many.
+                        // A piece of narrow integers adds up within 32 bits, of which a vector
+                        // holds twice as many.
                         if $adds && T::DTYPE.width() <= 2 && T::DTYPE.kind() < Kind::Float {
-                            let sum = piece.iter().fold(0, |sum, value| i32::nearest(value.scalar()).wrapping_add(sum));
+                            let sum = piece.iter().fold(0, |sum, value| {
+                                i32::nearest(value.scalar()).wrapping_add(sum)
+                            });
                             return Total::nearest(sum.scalar());
                         }
                         in_lanes(piece, |value| Self::first(value, at), Self::merge)
@@ -158,9 +201,14 @@ macro_rules! total_fold {
 }
 
 // NumPy's sums start from +0.0, so they are never -0.0.
-total_fold!(Sum, plus, true, |total, _| total.plus(Total::zeroed()).scalar());
+total_fold!(Sum, plus, true, |total, _| total
+    .plus(Total::zeroed())
+    .scalar());
 total_fold!(Product, times, false, |total, _| total.scalar());
 total_fold!(Mean, plus, true, |total, count| {
     let total = total.plus(Total::zeroed()).scalar();
-    Scalar::Complex(total.real() / count as f64, total.imaginary() / count as f64)
+    Scalar::Complex(
+        total.real() / count as f64,
+        total.imaginary() / count as f64,
+    )
 });

@@ -1,6 +1,7 @@
 //! Loops over slices. No I/O.
 //!
-//! Moving data needs only an element's width. The kernels that know dtypes take dense, aligned slices of bytes.
+//! Moving data needs only an element's width. The kernels that know dtypes take dense, aligned
+//! slices of bytes.
 
 pub mod arithmetic;
 pub mod cast;

@@ -25,12 +25,19 @@ impl Moments {
     #[inline(always)]
     pub fn of<T: Copy>(values: &[T], real: impl Fn(T) -> f64) -> Self {
         let count = values.len() as f64;
-        let mut moments = Self { count, mean: in_lanes(values, &real, f64::plus) / count, squares: 0.0 };
+        let mut moments = Self {
+            count,
+            mean: in_lanes(values, &real, f64::plus) / count,
+            squares: 0.0,
+        };
         for may_correct in [true, false] {
             let mean = moments.mean;
             moments.squares = in_lanes(values, |value| (real(value) - mean).powi(2), f64::plus);
             // Among nearly equal values, the rounding of the mean would pass for their spread.
-            if !(may_correct && moments.squares > 0.0 && moments.squares < count * (mean * NEARLY_EQUAL).powi(2)) {
+            if !(may_correct
+                && moments.squares > 0.0
+                && moments.squares < count * (mean * NEARLY_EQUAL).powi(2))
+            {
                 break;
             }
             moments.mean += in_lanes(values, |value| real(value) - mean, f64::plus) / count;
@@ -43,7 +50,11 @@ impl Moments {
     pub fn merge(self, later: Self) -> Self {
         let (count, gap) = (self.count + later.count, later.mean - self.mean);
         let shift = gap * (later.count / count);
-        Self { count, mean: self.mean + shift, squares: self.squares + later.squares + shift * self.count * gap }
+        Self {
+            count,
+            mean: self.mean + shift,
+            squares: self.squares + later.squares + shift * self.count * gap,
+        }
     }
 
     pub fn variance(self) -> f64 {
@@ -56,7 +67,11 @@ pub struct Deviation<T, const PARTS: usize>(PhantomData<T>);
 
 #[inline(always)]
 fn part_of(value: impl Element, part: usize) -> f64 {
-    if part == 0 { value.scalar().real() } else { value.scalar().imaginary() }
+    if part == 0 {
+        value.scalar().real()
+    } else {
+        value.scalar().imaginary()
+    }
 }
 
 impl<T: Element, const PARTS: usize> Fold for Deviation<T, PARTS>
@@ -77,7 +92,13 @@ where
     }
 
     fn result(state: Self::State, _count: usize) -> Scalar {
-        Scalar::Float(state.iter().map(|moments| moments.variance()).sum::<f64>().sqrt())
+        Scalar::Float(
+            state
+                .iter()
+                .map(|moments| moments.variance())
+                .sum::<f64>()
+                .sqrt(),
+        )
     }
 
     #[inline(always)]
@@ -109,19 +130,26 @@ where
                 }
                 for row in rows.values.chunks_exact(inner) {
                     let share = 1.0 / (count + 1.0);
-                    for ((mean, squares), &value) in
-                        means.iter_mut().zip(&mut squares).zip(&row[left..][..states.len()])
+                    for ((mean, squares), &value) in means
+                        .iter_mut()
+                        .zip(&mut squares)
+                        .zip(&row[left..][..states.len()])
                     {
                         let value = part_of(value, part);
                         let gap = value - *mean;
                         *mean += gap * share;
-                        // The last term is NaN for an infinite value, whose distance from the mean has no size.
+                        // The last term is NaN for an infinite value, whose distance from the mean
+                        // has no size.
                         *squares += gap * (share * count) * gap + value * 0.0;
                     }
                     count += 1.0;
                 }
                 for (column, state) in states.iter_mut().enumerate() {
-                    state[part] = Moments { count, mean: means[column], squares: squares[column] };
+                    state[part] = Moments {
+                        count,
+                        mean: means[column],
+                        squares: squares[column],
+                    };
                 }
             }
         }

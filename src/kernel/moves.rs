@@ -23,7 +23,10 @@ pub fn swap_bytes(width: usize, data: &mut [u8]) {
 
 /// Any byte but zero is true; afterwards true is 1.
 pub fn normalize_bools(data: &mut [u8]) {
-    vectorized!(data.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0)));
+    vectorized!(
+        data.iter_mut()
+            .for_each(|byte| *byte = u8::from(*byte != 0))
+    );
 }
 
 /// Keeps `out` where `mask` is true, and takes `other` elsewhere.
@@ -40,17 +43,24 @@ pub fn take(cell: usize, src: &[u8], stride: usize, offsets: &[usize], out: &mut
     #[inline(always)]
     fn cells(cell: usize, src: &[u8], stride: usize, offsets: &[usize], out: &mut [u8]) {
         let highest = offsets.iter().copied().max().unwrap_or(0);
-        for (slab, out) in src.chunks(stride).zip(out.chunks_exact_mut(offsets.len() * cell)) {
+        for (slab, out) in src
+            .chunks(stride)
+            .zip(out.chunks_exact_mut(offsets.len() * cell))
+        {
             assert!(highest < slab.len() && cell <= slab.len() - highest);
             for (target, &offset) in out.chunks_exact_mut(cell).zip(offsets) {
-                // SAFETY: even the cell at the highest offset was just shown to lie within the slab.
+                // SAFETY: even the cell at the highest offset was just shown to lie within the
+                // slab.
                 target.copy_from_slice(unsafe { slab.get_unchecked(offset..offset + cell) });
             }
         }
     }
     let (mut src, mut out) = (src, out);
     if stride <= 16 && offsets.len() * cell <= 16 {
-        let picks: Vec<u8> = offsets.iter().flat_map(|&offset| offset as u8..(offset + cell) as u8).collect();
+        let picks: Vec<u8> = offsets
+            .iter()
+            .flat_map(|&offset| offset as u8..(offset + cell) as u8)
+            .collect();
         let done = simd::pick_bytes(src, stride, &picks, out);
         (src, out) = (&src[done * stride..], &mut out[done * picks.len()..]);
     }

@@ -1,4 +1,5 @@
-//! A `Fold` as loops over bytes, so that the code that drives reductions exists once for all dtypes.
+//! A `Fold` as loops over bytes, so that the code that drives reductions exists once for all
+//! dtypes.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -41,13 +42,23 @@ impl Reducer {
             output: Out::DTYPE,
             state_width: size_of::<F::State>(),
             order_free: F::ORDER_FREE,
-            absorb: |states, slab| if slab.in_pieces { along::<F>(states, slab) } else { down::<F>(states, slab) },
+            absorb: |states, slab| {
+                if slab.in_pieces {
+                    along::<F>(states, slab)
+                } else {
+                    down::<F>(states, slab)
+                }
+            },
             merge: |earlier, later| {
-                let pairs = cast_slice_mut::<u8, F::State>(earlier).iter_mut().zip(cast_slice(later));
+                let pairs = cast_slice_mut::<u8, F::State>(earlier)
+                    .iter_mut()
+                    .zip(cast_slice(later));
                 pairs.for_each(|(state, &later)| *state = F::merge(*state, later));
             },
             finish: |states, count, out| {
-                let pairs = cast_slice::<u8, F::State>(states).iter().zip(cast_slice_mut(out));
+                let pairs = cast_slice::<u8, F::State>(states)
+                    .iter()
+                    .zip(cast_slice_mut(out));
                 pairs.for_each(|(&state, result)| *result = Out::nearest(F::result(state, count)));
             },
         }
@@ -55,8 +66,9 @@ impl Reducer {
 }
 
 fn along<F: Fold>(states: &mut [u8], slab: Slab) {
-    let lanes =
-        cast_slice::<u8, F::In>(slab.values).chunks_exact(slab.dims[1]).zip(cast_slice_mut::<u8, F::State>(states));
+    let lanes = cast_slice::<u8, F::In>(slab.values)
+        .chunks_exact(slab.dims[1])
+        .zip(cast_slice_mut::<u8, F::State>(states));
     vectorized!({
         for (lane, state) in lanes {
             *state = F::extend((!slab.fresh).then_some(*state), lane, slab.row);
@@ -68,8 +80,17 @@ fn down<F: Fold>(states: &mut [u8], slab: Slab) {
     let [_, rows, inner] = slab.dims;
     let slabs = cast_slice::<u8, F::In>(slab.values).chunks_exact(rows * inner);
     vectorized!({
-        for (values, states) in slabs.zip(cast_slice_mut::<u8, F::State>(states).chunks_exact_mut(inner)) {
-            F::down(states, Rows { values, first: slab.row, fresh: slab.fresh });
+        for (values, states) in
+            slabs.zip(cast_slice_mut::<u8, F::State>(states).chunks_exact_mut(inner))
+        {
+            F::down(
+                states,
+                Rows {
+                    values,
+                    first: slab.row,
+                    fresh: slab.fresh,
+                },
+            );
         }
     })
 }

@@ -20,11 +20,13 @@ pub struct Piece<'a> {
     pub totals: &'a mut [u8],
     pub len: usize,
     pub inner: usize,
-    /// Whether the lanes begin here. They then start from their first element: `0.0 + -0.0` would lose the sign.
+    /// Whether the lanes begin here. They then start from their first element: `0.0 + -0.0` would
+    /// lose the sign.
     pub fresh: bool,
 }
 
-/// Lanes along the last axis are scanned this many at a time, which hides the latency of each addition.
+/// Lanes along the last axis are scanned this many at a time, which hides the latency of each
+/// addition.
 pub const INTERLEAVED: usize = 4;
 
 pub type Scan = fn(Piece);
@@ -38,15 +40,23 @@ pub fn scan(op: Running, dtype: DType) -> Option<Scan> {
 
 #[inline(always)]
 fn run<T: Ring>(piece: Piece, op: impl Fn(T, T) -> T + Copy) {
-    let Piece { len, inner, fresh, .. } = piece;
-    let (data, totals) = (cast_slice_mut::<u8, T>(piece.data), cast_slice_mut::<u8, T>(piece.totals));
+    let Piece {
+        len, inner, fresh, ..
+    } = piece;
+    let (data, totals) = (
+        cast_slice_mut::<u8, T>(piece.data),
+        cast_slice_mut::<u8, T>(piece.totals),
+    );
     match inner {
         1 => interleaved(data, totals, len, fresh, op),
         2 => in_registers::<T, 2>(data, totals, len, fresh, op),
         3 => in_registers::<T, 3>(data, totals, len, fresh, op),
         4 => in_registers::<T, 4>(data, totals, len, fresh, op),
         _ => vectorized!({
-            for (slab, totals) in data.chunks_exact_mut(len * inner).zip(totals.chunks_exact_mut(inner)) {
+            for (slab, totals) in data
+                .chunks_exact_mut(len * inner)
+                .zip(totals.chunks_exact_mut(inner))
+            {
                 if fresh {
                     totals.copy_from_slice(&slab[..inner]);
                 }
@@ -61,7 +71,8 @@ fn run<T: Ring>(piece: Piece, op: impl Fn(T, T) -> T + Copy) {
     }
 }
 
-/// Few lanes side by side: a total kept in memory would make each step wait for the store before it.
+/// Few lanes side by side: a total kept in memory would make each step wait for the store before
+/// it.
 #[inline(always)]
 fn in_registers<T: Ring, const LANES: usize>(
     data: &mut [T],
@@ -70,7 +81,12 @@ fn in_registers<T: Ring, const LANES: usize>(
     fresh: bool,
     op: impl Fn(T, T) -> T,
 ) {
-    for (slab, totals) in data.as_chunks_mut::<LANES>().0.chunks_exact_mut(len).zip(totals.as_chunks_mut::<LANES>().0) {
+    for (slab, totals) in data
+        .as_chunks_mut::<LANES>()
+        .0
+        .chunks_exact_mut(len)
+        .zip(totals.as_chunks_mut::<LANES>().0)
+    {
         let mut running = if fresh { slab[0] } else { *totals };
         for row in &mut slab[fresh.into()..] {
             for lane in 0..LANES {
@@ -83,16 +99,31 @@ fn in_registers<T: Ring, const LANES: usize>(
 }
 
 #[inline(always)]
-fn interleaved<T: Ring>(data: &mut [T], totals: &mut [T], len: usize, fresh: bool, op: impl Fn(T, T) -> T + Copy) {
+fn interleaved<T: Ring>(
+    data: &mut [T],
+    totals: &mut [T],
+    len: usize,
+    fresh: bool,
+    op: impl Fn(T, T) -> T + Copy,
+) {
     let (grouped, last_totals) = totals.as_chunks_mut::<INTERLEAVED>();
     let (groups, last_rows) = data.split_at_mut(grouped.len() * INTERLEAVED * len);
     for (group, totals) in groups.chunks_exact_mut(INTERLEAVED * len).zip(grouped) {
         let (a, rest) = group.split_at_mut(len);
         let (b, rest) = rest.split_at_mut(len);
         let (c, d) = rest.split_at_mut(len);
-        let mut running = if fresh { [a[0], b[0], c[0], d[0]] } else { *totals };
+        let mut running = if fresh {
+            [a[0], b[0], c[0], d[0]]
+        } else {
+            *totals
+        };
         for at in usize::from(fresh)..len {
-            running = [op(running[0], a[at]), op(running[1], b[at]), op(running[2], c[at]), op(running[3], d[at])];
+            running = [
+                op(running[0], a[at]),
+                op(running[1], b[at]),
+                op(running[2], c[at]),
+                op(running[3], d[at]),
+            ];
             [a[at], b[at], c[at], d[at]] = running;
         }
         *totals = running;

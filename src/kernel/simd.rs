@@ -1,4 +1,5 @@
-//! The choice of vector instructions at run time, and the few short loops that the compiler cannot vectorise.
+//! The choice of vector instructions at run time, and the few short loops that the compiler cannot
+//! vectorise.
 
 #[cfg(target_arch = "x86_64")]
 #[inline]
@@ -22,8 +23,8 @@ pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-/// Compiles a loop twice, portably and for AVX2, and runs the best. Both give the same bits, since the compiler
-/// neither reorders nor fuses float operations.
+/// Compiles a loop twice, portably and for AVX2, and runs the best. Both give the same bits, since
+/// the compiler neither reorders nor fuses float operations.
 macro_rules! vectorized {
     ($body:expr) => {
         $crate::kernel::dispatch(
@@ -35,7 +36,8 @@ macro_rules! vectorized {
 
 pub(crate) use vectorized;
 
-/// Declares loops that do as much of a job as whole vectors can, and say how much that was. Without AVX2 it is none.
+/// Declares loops that do as much of a job as whole vectors can, and say how much that was. Without
+/// AVX2 it is none.
 macro_rules! head_loops {
     ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) $body:block)*) => {$(
         $(#[$doc])*
@@ -69,7 +71,8 @@ head_loops! {
         wide.len() / 8 * 8
     }
 
-    /// From each `stride` bytes of `src`, appends those at `picks` to `out`. Neither is over 16. Counts strides.
+    /// From each `stride` bytes of `src`, appends those at `picks` to `out`. Neither is over 16.
+    /// Counts strides.
     fn pick_bytes(src: &[u8], stride: usize, picks: &[u8], out: &mut [u8]) {
         let (together, mut done) = (16 / stride.max(picks.len()), 0);
         let mask: [u8; 16] = std::array::from_fn(|at| (at / picks.len() * stride) as u8 + picks[at % picks.len()]);

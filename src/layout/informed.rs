@@ -11,7 +11,8 @@ pub enum Event {
         axis: usize,
         first: bool,
     },
-    /// Neighbouring values of one innermost list, as row-major positions. `first` is true when they begin it.
+    /// Neighbouring values of one innermost list, as row-major positions. `first` is true when they
+    /// begin it.
     Values {
         flat: Range<usize>,
         first: bool,
@@ -21,8 +22,9 @@ pub enum Event {
     },
 }
 
-/// Walks a range of row-major positions as events. The walks of adjoining ranges add up to the walk of the whole, so
-/// text can be made in parallel. A shape with an empty axis has no positions: walk the axes before that one.
+/// Walks a range of row-major positions as events. The walks of adjoining ranges add up to the walk
+/// of the whole, so text can be made in parallel. A shape with an empty axis has no positions: walk
+/// the axes before that one.
 pub struct Informed<'a> {
     shape: &'a [usize],
     index: Dims,
@@ -37,13 +39,22 @@ impl<'a> Informed<'a> {
     pub fn new(shape: &'a [usize], flat: Range<usize>) -> Self {
         let index = unravel(flat.start, shape);
         let depth = open_lists(&index);
-        Self { shape, index, flat, depth, close_to: shape.len() }
+        Self {
+            shape,
+            index,
+            flat,
+            depth,
+            close_to: shape.len(),
+        }
     }
 }
 
 /// A list is already open at an index unless that index is its first element.
 fn open_lists(index: &[usize]) -> usize {
-    index.iter().rposition(|&at| at > 0).map_or(0, |axis| axis + 1)
+    index
+        .iter()
+        .rposition(|&at| at > 0)
+        .map_or(0, |axis| axis + 1)
 }
 
 impl Iterator for Informed<'_> {
@@ -63,7 +74,10 @@ impl Iterator for Informed<'_> {
         if self.depth < rank {
             let axis = self.depth;
             self.depth += 1;
-            return Some(Event::Enter { axis, first: axis == 0 || self.index[axis - 1] == 0 });
+            return Some(Event::Enter {
+                axis,
+                first: axis == 0 || self.index[axis - 1] == 0,
+            });
         }
         let at = self.index.last().copied().unwrap_or(0);
         let run = (self.shape.last().unwrap_or(&1) - at).min(self.flat.len());
@@ -78,7 +92,10 @@ impl Iterator for Informed<'_> {
             (*digit, carry) = (0, 1);
         }
         self.close_to = open_lists(&self.index);
-        Some(Event::Values { flat, first: at == 0 })
+        Some(Event::Values {
+            flat,
+            first: at == 0,
+        })
     }
 }
 
@@ -92,7 +109,8 @@ mod tests {
             .map(|event| match event {
                 Event::Enter { first, .. } => format!("{}[", comma(first)),
                 Event::Values { flat, first } => {
-                    comma(first).to_owned() + &flat.map(|at| at.to_string()).collect::<Vec<_>>().join(",")
+                    comma(first).to_owned()
+                        + &flat.map(|at| at.to_string()).collect::<Vec<_>>().join(",")
                 }
                 Event::Exit { .. } => "]".to_owned(),
             })

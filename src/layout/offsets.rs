@@ -19,8 +19,15 @@ pub struct Offsets {
 
 impl Offsets {
     pub fn new(offset: isize, axes: impl IntoIterator<Item = (usize, isize)>) -> Self {
-        let wheels: SmallVec<_> = axes.into_iter().map(|(len, stride)| Wheel { at: 0, len, stride }).collect();
-        Self { left: wheels.iter().map(|wheel: &Wheel| wheel.len).product(), wheels, offset }
+        let wheels: SmallVec<_> = axes
+            .into_iter()
+            .map(|(len, stride)| Wheel { at: 0, len, stride })
+            .collect();
+        Self {
+            left: wheels.iter().map(|wheel: &Wheel| wheel.len).product(),
+            wheels,
+            offset,
+        }
     }
 }
 
@@ -34,10 +41,16 @@ impl Offsets {
             if let Some(wheel) = self.wheels.last_mut() {
                 let steps = (wheel.len - 1 - wheel.at).min(wanted - filled - 1);
                 let (offset, stride) = (self.offset, wheel.stride);
-                table[filled..][..steps].iter_mut().zip(0..).for_each(|(slot, step)| *slot = offset + step * stride);
+                table[filled..][..steps]
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(slot, step)| *slot = offset + step * stride);
                 wheel.at += steps;
-                (self.offset, self.left, filled) =
-                    (offset + steps as isize * stride, self.left - steps, filled + steps);
+                (self.offset, self.left, filled) = (
+                    offset + steps as isize * stride,
+                    self.left - steps,
+                    filled + steps,
+                );
             }
             table[filled] = self.next().unwrap_or(0);
             filled += 1;

@@ -15,7 +15,10 @@ pub struct Region {
 
 impl Region {
     pub fn whole(shape: &[usize]) -> Self {
-        Self { start: smallvec![0; shape.len()], shape: Dims::from_slice(shape) }
+        Self {
+            start: smallvec![0; shape.len()],
+            shape: Dims::from_slice(shape),
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -34,12 +37,19 @@ impl Region {
 
     /// The element counts before `axis`, on it, and after it.
     pub fn around(&self, axis: usize) -> [usize; 3] {
-        [count(&self.shape[..axis]), self.shape[axis], count(&self.shape[axis + 1..])]
+        [
+            count(&self.shape[..axis]),
+            self.shape[axis],
+            count(&self.shape[axis + 1..]),
+        ]
     }
 
     /// The row-major position of the first element within `shape`.
     pub fn position(&self, shape: &[usize]) -> usize {
-        self.start.iter().zip(shape).fold(0, |flat, (start, len)| flat * len + start)
+        self.start
+            .iter()
+            .zip(shape)
+            .fold(0, |flat, (start, len)| flat * len + start)
     }
 
     /// The few boxes that cover a range of row-major positions, in order.
@@ -48,7 +58,10 @@ impl Region {
             if flat.is_empty() {
                 return None;
             }
-            let mut region = Self { start: unravel(flat.start, shape), shape: smallvec![1; shape.len()] };
+            let mut region = Self {
+                start: unravel(flat.start, shape),
+                shape: smallvec![1; shape.len()],
+            };
             let mut elements = 1;
             for axis in (0..shape.len()).rev() {
                 region.shape[axis] = (shape[axis] - region.start[axis]).min(flat.len() / elements);
@@ -74,8 +87,18 @@ pub struct Tiles {
 
 impl Tiles {
     pub fn new(whole: Region, tile: Dims) -> Self {
-        let grid = whole.shape.iter().zip(&tile).map(|(len, &side)| len.div_ceil(side)).collect();
-        Self { order: (0..tile.len()).collect(), whole, tile, grid }
+        let grid = whole
+            .shape
+            .iter()
+            .zip(&tile)
+            .map(|(len, &side)| len.div_ceil(side))
+            .collect();
+        Self {
+            order: (0..tile.len()).collect(),
+            whole,
+            tile,
+            grid,
+        }
     }
 
     /// Numbers the tiles along `axis` first.

@@ -23,9 +23,14 @@ pub fn check_shape(shape: &[usize]) -> Result<()> {
     if shape.len() > MAX_RANK {
         fail!("rank {} is too high; the limit is {MAX_RANK}", shape.len());
     }
-    let elements = shape.iter().try_fold(1usize, |product, &len| product.checked_mul(len.max(1)));
+    let elements = shape
+        .iter()
+        .try_fold(1usize, |product, &len| product.checked_mul(len.max(1)));
     if elements.is_none_or(|elements| elements > MAX_ELEMENTS) {
-        fail!("shape {} is too large; the limit is 2^58 elements", listed(shape));
+        fail!(
+            "shape {} is too large; the limit is 2^58 elements",
+            listed(shape)
+        );
     }
     Ok(())
 }
@@ -43,9 +48,14 @@ pub fn unravel(mut flat: usize, shape: &[usize]) -> Dims {
 pub fn resolve_axis(axis: i64, rank: usize) -> Result<usize> {
     let signed_rank = rank as i64;
     match rank {
-        _ if (-signed_rank..signed_rank).contains(&axis) => Ok(axis.rem_euclid(signed_rank) as usize),
+        _ if (-signed_rank..signed_rank).contains(&axis) => {
+            Ok(axis.rem_euclid(signed_rank) as usize)
+        }
         0 => fail!("axis {axis} is out of range: a single value has no axes"),
-        _ => fail!("axis {axis} is out of range for rank {rank}; axes run from -{rank} to {}", rank - 1),
+        _ => fail!(
+            "axis {axis} is out of range for rank {rank}; axes run from -{rank} to {}",
+            rank - 1
+        ),
     }
 }
 
@@ -65,17 +75,32 @@ pub fn resolve_axes(axes: &[i64], rank: usize) -> Result<Dims> {
 pub fn resolve_shape(lengths: &[i64], elements: usize) -> Result<Dims> {
     let unknown = lengths.iter().filter(|&&len| len == -1).count();
     if unknown > 1 || lengths.iter().any(|&len| len < -1) {
-        fail!("shape {} may have one length of -1, and no other negative one", listed(lengths));
+        fail!(
+            "shape {} may have one length of -1, and no other negative one",
+            listed(lengths)
+        );
     }
-    let mut shape: Dims = lengths.iter().map(|&len| len.unsigned_abs() as usize).collect();
+    let mut shape: Dims = lengths
+        .iter()
+        .map(|&len| len.unsigned_abs() as usize)
+        .collect();
     check_shape(&shape)?;
     let known = count(&shape);
     match lengths.iter().position(|&len| len == -1) {
-        Some(_) if known == 0 => fail!("the -1 in {} could be any length, since another is 0", listed(lengths)),
+        Some(_) if known == 0 => fail!(
+            "the -1 in {} could be any length, since another is 0",
+            listed(lengths)
+        ),
         Some(axis) if elements.is_multiple_of(known) => shape[axis] = elements / known,
-        Some(_) => fail!("shape {} holds a multiple of {known} elements, not {elements}", listed(lengths)),
+        Some(_) => fail!(
+            "shape {} holds a multiple of {known} elements, not {elements}",
+            listed(lengths)
+        ),
         None if known == elements => {}
-        None => fail!("shape {} holds {known} elements, not {elements}", listed(lengths)),
+        None => fail!(
+            "shape {} holds {known} elements, not {elements}",
+            listed(lengths)
+        ),
     }
     check_shape(&shape)?;
     Ok(shape)
@@ -89,7 +114,11 @@ pub fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Dims> {
         if *len == 1 {
             *len = other;
         } else if other != 1 && other != *len {
-            fail!("shapes {} and {} do not broadcast: lengths must be equal or 1, from the last", listed(a), listed(b));
+            fail!(
+                "shapes {} and {} do not broadcast: lengths must be equal or 1, from the last",
+                listed(a),
+                listed(b)
+            );
         }
     }
     check_shape(&shape)?;

@@ -88,7 +88,11 @@ impl Selection {
     }
 
     pub fn shape(&self) -> Dims {
-        self.picks.iter().filter(|pick| !matches!(pick, Pick::Index(_))).map(|pick| pick.walk().1).collect()
+        self.picks
+            .iter()
+            .filter(|pick| !matches!(pick, Pick::Index(_)))
+            .map(|pick| pick.walk().1)
+            .collect()
     }
 }
 
@@ -102,8 +106,10 @@ impl Bounds {
     }
 
     fn by_range(self, len: i64) -> Pick {
-        let (start, stop) =
-            (clamped(self.start, len, 0, len).unwrap_or(0), clamped(self.stop, len, 0, len).unwrap_or(len));
+        let (start, stop) = (
+            clamped(self.start, len, 0, len).unwrap_or(0),
+            clamped(self.stop, len, 0, len).unwrap_or(len),
+        );
         if self.step > 0 {
             Pick::towards(start, stop, self.step)
         } else {
@@ -115,7 +121,9 @@ impl Bounds {
         let (numpy, range) = (self.by_numpy(len), self.by_range(len));
         match (rule, self.start, self.stop) {
             (SliceRule::Range, ..) => range,
-            (SliceRule::Auto, Some(start), Some(stop)) if numpy.walk().1 == 0 && range.walk().1 > 0 => {
+            (SliceRule::Auto, Some(start), Some(stop))
+                if numpy.walk().1 == 0 && range.walk().1 > 0 =>
+            {
                 if start < 0 || stop < 0 {
                     doubts.push(format!(
                         "'{text}' is read as the range {start}:{stop} taken backwards, and is empty in NumPy; \
@@ -143,9 +151,18 @@ fn clamped(bound: Option<i64>, len: i64, least: i64, most: i64) -> Option<i64> {
 
 impl SliceSpec {
     pub fn select(&self, shape: &[usize], rule: SliceRule) -> Result<Selection> {
-        let named = self.items.iter().filter(|(item, _)| matches!(item, Item::Index(_) | Item::Range(_))).count();
+        let named = self
+            .items
+            .iter()
+            .filter(|(item, _)| matches!(item, Item::Index(_) | Item::Range(_)))
+            .count();
         let Some(unnamed) = shape.len().checked_sub(named) else {
-            fail!("the slice names {}, but shape {} has {}", counted_axes(named), listed(shape), shape.len());
+            fail!(
+                "the slice names {}, but shape {} has {}",
+                counted_axes(named),
+                listed(shape),
+                shape.len()
+            );
         };
         let whole = |axis: usize| Pick::towards(0, shape[axis] as i64, 1);
         let (mut picks, mut doubts, mut axis) = (Vec::new(), Vec::new(), 0);
@@ -167,7 +184,10 @@ impl SliceSpec {
                 Item::Range(bounds) => {
                     let pick = bounds.pick(shape[axis] as i64, rule, text, &mut doubts);
                     if pick.walk().1 == 0 && !shape.contains(&0) {
-                        doubts.push(format!("'{text}' selects nothing from axis {axis} of length {}", shape[axis]));
+                        doubts.push(format!(
+                            "'{text}' selects nothing from axis {axis} of length {}",
+                            shape[axis]
+                        ));
                     }
                     picks.push(pick);
                     axis += 1;
@@ -187,12 +207,19 @@ impl FromStr for SliceSpec {
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
         let bare = without_brackets(text);
-        let items = bare.split_terminator(',').map(|word| Ok((parse_item(word.trim())?, word.trim().to_owned())));
+        let items = bare
+            .split_terminator(',')
+            .map(|word| Ok((parse_item(word.trim())?, word.trim().to_owned())));
         let items: Vec<_> = items.collect::<Result<_>>()?;
         if text.is_empty() {
             fail!("the slice is empty; '...' takes everything");
         }
-        if items.iter().filter(|(item, _)| *item == Item::Ellipsis).count() > 1 {
+        if items
+            .iter()
+            .filter(|(item, _)| *item == Item::Ellipsis)
+            .count()
+            > 1
+        {
             fail!("a slice may hold '...' only once");
         }
         Ok(Self { items })
@@ -200,16 +227,25 @@ impl FromStr for SliceSpec {
 }
 
 fn parse_item(word: &str) -> Result<Item> {
-    // Bounds are clamped to the axis anyway, so a huge one is as good as any beyond the longest axis.
+    // Bounds are clamped to the axis anyway, so a huge one is as good as any beyond the longest
+    // axis.
     const FAR: i64 = 1 << 60;
     let number = |part: &str| match part.parse::<i64>().map_err(|error| *error.kind()) {
         Ok(number) => Ok(number.clamp(-FAR, FAR)),
         Err(IntErrorKind::PosOverflow) => Ok(FAR),
         Err(IntErrorKind::NegOverflow) => Ok(-FAR),
-        Err(_) if word.contains(['[', ']']) => fail!("a slice holds no lists; 'gather' picks by a list of indices"),
+        Err(_) if word.contains(['[', ']']) => {
+            fail!("a slice holds no lists; 'gather' picks by a list of indices")
+        }
         Err(_) => fail!("'{word}' is not an index, start:stop:step, '...' or 'None'"),
     };
-    let bound = |part: &str| if matches!(part, "" | "None") { Ok(None) } else { number(part).map(Some) };
+    let bound = |part: &str| {
+        if matches!(part, "" | "None") {
+            Ok(None)
+        } else {
+            number(part).map(Some)
+        }
+    };
     let (start, stop, step) = match word.split(':').map(str::trim).collect::<Vec<_>>()[..] {
         ["..."] => return Ok(Item::Ellipsis),
         ["None" | "newaxis"] => return Ok(Item::NewAxis),
@@ -220,6 +256,10 @@ fn parse_item(word: &str) -> Result<Item> {
     };
     match bound(step)?.unwrap_or(1) {
         0 => fail!("the step in '{word}' is 0; it must be positive or negative"),
-        step => Ok(Item::Range(Bounds { start: bound(start)?, stop: bound(stop)?, step })),
+        step => Ok(Item::Range(Bounds {
+            start: bound(start)?,
+            stop: bound(stop)?,
+            step,
+        })),
     }
 }

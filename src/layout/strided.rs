@@ -27,7 +27,11 @@ impl Layout {
             *stride = step;
             step *= len.max(1) as isize;
         }
-        Self { shape: Dims::from_slice(shape), strides, offset: 0 }
+        Self {
+            shape: Dims::from_slice(shape),
+            strides,
+            offset: 0,
+        }
     }
 
     /// Column-major order.
@@ -37,7 +41,11 @@ impl Layout {
 
     pub fn from_axes(offset: isize, axes: impl IntoIterator<Item = (usize, isize)>) -> Self {
         let (shape, strides) = axes.into_iter().unzip();
-        Self { shape, strides, offset }
+        Self {
+            shape,
+            strides,
+            offset,
+        }
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -57,7 +65,9 @@ impl Layout {
     }
 
     /// `(length, stride)` of each axis.
-    pub fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator + Clone {
+    pub fn axes(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator + Clone {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
 
@@ -85,7 +95,10 @@ impl Layout {
     /// Row-major order as ascending runs: their common length, and where each begins.
     pub fn runs(&self) -> (usize, Offsets) {
         let (axes, run) = self.run();
-        (run, Offsets::new(self.offset, self.axes().take(self.shape.len() - axes)))
+        (
+            run,
+            Offsets::new(self.offset, self.axes().take(self.shape.len() - axes)),
+        )
     }
 
     /// The smallest range of offsets that holds every element.
@@ -94,11 +107,14 @@ impl Layout {
             return 0..0;
         }
         let reaches = self.axes().map(|(len, stride)| (len as isize - 1) * stride);
-        let (low, high) = reaches.fold((0, 0), |(low, high), reach| (low + reach.min(0), high + reach.max(0)));
+        let (low, high) = reaches.fold((0, 0), |(low, high), reach| {
+            (low + reach.min(0), high + reach.max(0))
+        });
         (self.offset + low) as usize..(self.offset + high + 1) as usize
     }
 
-    /// The same walk with the fewest axes: those of length 1 go, and neighbours that step as one are joined.
+    /// The same walk with the fewest axes: those of length 1 go, and neighbours that step as one
+    /// are joined.
     pub fn merged(&self) -> Self {
         let mut axes: SmallVec<[(usize, isize); 6]> = SmallVec::new();
         for (len, stride) in self.axes().filter(|&(len, _)| len != 1) {
@@ -110,14 +126,23 @@ impl Layout {
         Self::from_axes(self.offset, axes)
     }
 
-    /// How far a row-major walk ever steps back from the highest offset it has reached, if the axes from `free` on may
-    /// be visited in any order and more than once.
+    /// How far a row-major walk ever steps back from the highest offset it has reached, if the axes
+    /// from `free` on may be visited in any order and more than once.
     pub fn look_back(&self, free: usize) -> usize {
         let (mut reach, mut back) = (0, 0);
-        for (axis, (len, stride)) in self.axes().enumerate().rev().filter(|(_, (len, _))| *len > 1) {
+        for (axis, (len, stride)) in self
+            .axes()
+            .enumerate()
+            .rev()
+            .filter(|(_, (len, _))| *len > 1)
+        {
             let inner = reach;
             reach += (len - 1) * stride.unsigned_abs();
-            back = if axis >= free || stride < 0 { reach } else { back.max(inner.saturating_sub(stride as usize)) };
+            back = if axis >= free || stride < 0 {
+                reach
+            } else {
+                back.max(inner.saturating_sub(stride as usize))
+            };
         }
         back
     }
@@ -131,7 +156,9 @@ impl Layout {
 
     /// The axes that run backwards.
     pub fn reversed_axes(&self) -> Dims {
-        (0..self.shape.len()).filter(|&axis| self.strides[axis] < 0 && self.shape[axis] > 1).collect()
+        (0..self.shape.len())
+            .filter(|&axis| self.strides[axis] < 0 && self.shape[axis] > 1)
+            .collect()
     }
 
     /// The same elements once each, in the order in which they are stored.
@@ -140,34 +167,50 @@ impl Layout {
         let forward = sorted.flipped(&sorted.reversed_axes());
         Self::from_axes(
             forward.offset,
-            forward.axes().map(|(len, stride)| (if stride == 0 { len.min(1) } else { len }, stride)),
+            forward
+                .axes()
+                .map(|(len, stride)| (if stride == 0 { len.min(1) } else { len }, stride)),
         )
     }
 
     /// The axis with the longest stride, among those that lead anywhere.
     pub fn outermost_axis(&self) -> Option<usize> {
-        self.storage_order().into_iter().find(|&axis| self.shape[axis] > 1 && self.strides[axis] != 0)
+        self.storage_order()
+            .into_iter()
+            .find(|&axis| self.shape[axis] > 1 && self.strides[axis] != 0)
     }
 
-    /// Taking offsets as row-major positions in `shape`: a box of that shape that holds every element, and where the
-    /// elements lie in a dense copy of the box. The box is the smallest unless a walk wraps around some axis.
+    /// Taking offsets as row-major positions in `shape`: a box of that shape that holds every
+    /// element, and where the elements lie in a dense copy of the box. The box is the smallest
+    /// unless a walk wraps around some axis.
     pub fn bounding_box(&self, shape: &[usize]) -> (Region, Self) {
         let mut region = Region::whole(shape);
         let mut within = Self::from_axes(0, self.axes().map(|(len, _)| (len, 0)));
-        // An offset is read as digits, one for each axis. Where a digit would overflow, it joins the next one up.
+        // An offset is read as digits, one for each axis. Where a digit would overflow, it joins
+        // the next one up.
         let (mut unit, mut base, mut dense_stride) = (1, 1, 1);
         for (axis, &len) in shape.iter().enumerate().rev() {
             let joined = base;
             base *= len as isize;
             let digit = |number: isize| number / unit % base;
-            let digits = Self::from_axes(digit(self.offset), self.axes().map(|(len, stride)| (len, digit(stride))));
+            let digits = Self::from_axes(
+                digit(self.offset),
+                self.axes().map(|(len, stride)| (len, digit(stride))),
+            );
             let span = digits.span();
             if span.start >= span.end || span.end > base as usize {
                 continue;
             }
-            region = region.with_range(axis, span.start / joined as usize..span.end.div_ceil(joined as usize));
+            region = region.with_range(
+                axis,
+                span.start / joined as usize..span.end.div_ceil(joined as usize),
+            );
             within.offset += (digits.offset - region.start[axis] as isize * joined) * dense_stride;
-            within.strides.iter_mut().zip(digits.strides).for_each(|(stride, digit)| *stride += digit * dense_stride);
+            within
+                .strides
+                .iter_mut()
+                .zip(digits.strides)
+                .for_each(|(stride, digit)| *stride += digit * dense_stride);
             dense_stride *= region.shape[axis] as isize * joined;
             (unit, base) = (unit * base, 1);
         }
@@ -175,13 +218,24 @@ impl Layout {
     }
 
     pub fn shifted(&self, by: isize) -> Self {
-        Self { offset: self.offset + by, ..self.clone() }
+        Self {
+            offset: self.offset + by,
+            ..self.clone()
+        }
     }
 
     pub fn region(&self, region: &Region) -> Self {
-        let skipped: isize =
-            region.start.iter().zip(&self.strides).map(|(&start, stride)| start as isize * stride).sum();
-        Self { shape: region.shape.clone(), strides: self.strides.clone(), offset: self.offset + skipped }
+        let skipped: isize = region
+            .start
+            .iter()
+            .zip(&self.strides)
+            .map(|(&start, stride)| start as isize * stride)
+            .sum();
+        Self {
+            shape: region.shape.clone(),
+            strides: self.strides.clone(),
+            offset: self.offset + skipped,
+        }
     }
 
     pub fn narrowed(&self, axis: usize, range: Range<usize>) -> Self {
@@ -200,14 +254,21 @@ impl Layout {
 
     pub fn halves(&self, axis: usize) -> [Self; 2] {
         let len = self.shape[axis];
-        [self.narrowed(axis, 0..len / 2), self.narrowed(axis, len / 2..len)]
+        [
+            self.narrowed(axis, 0..len / 2),
+            self.narrowed(axis, len / 2..len),
+        ]
     }
 
     pub fn sliced(&self, selection: &Selection) -> Self {
         let mut sliced = Self::from_axes(self.offset, []);
         let mut strides = self.strides.iter().copied();
         for pick in selection.picks() {
-            let stride = if *pick == Pick::NewAxis { 0 } else { strides.next().unwrap_or(0) };
+            let stride = if *pick == Pick::NewAxis {
+                0
+            } else {
+                strides.next().unwrap_or(0)
+            };
             let (start, len, step) = pick.walk();
             sliced.offset += start as isize * stride;
             if !matches!(pick, Pick::Index(_)) {
@@ -219,7 +280,12 @@ impl Layout {
     }
 
     pub fn permuted(&self, order: &[usize]) -> Self {
-        Self::from_axes(self.offset, order.iter().map(|&axis| (self.shape[axis], self.strides[axis])))
+        Self::from_axes(
+            self.offset,
+            order
+                .iter()
+                .map(|&axis| (self.shape[axis], self.strides[axis])),
+        )
     }
 
     pub fn transposed(&self) -> Self {
@@ -239,7 +305,11 @@ impl Layout {
         check_shape(shape)?;
         let (from, to) = (&self.shape, shape);
         let Some(added) = to.len().checked_sub(from.len()) else {
-            fail!("shape {} does not broadcast to {}, which has fewer axes", listed(from), listed(to));
+            fail!(
+                "shape {} does not broadcast to {}, which has fewer axes",
+                listed(from),
+                listed(to)
+            );
         };
         let mut strides: Strides = smallvec![0; added];
         for ((len, stride), &wanted) in self.axes().zip(&shape[added..]) {
@@ -252,12 +322,18 @@ impl Layout {
             }
             strides.push(if len == wanted { stride } else { 0 });
         }
-        Ok(Self { shape: Dims::from_slice(shape), strides, offset: self.offset })
+        Ok(Self {
+            shape: Dims::from_slice(shape),
+            strides,
+            offset: self.offset,
+        })
     }
 
     /// Every `step`-th window of `size` along `axis`, with the window as a new last axis.
     pub fn windows(&self, axis: usize, size: usize, step: usize) -> Result<Self> {
-        let mut windows = self.narrowed(axis, 0..self.shape[axis] + 1 - size).stepped(axis, step);
+        let mut windows = self
+            .narrowed(axis, 0..self.shape[axis] + 1 - size)
+            .stepped(axis, step);
         windows.shape.push(size);
         windows.strides.push(self.strides[axis]);
         check_shape(&windows.shape)?;
@@ -294,14 +370,21 @@ pub mod tests {
 
     /// A small layout with gaps, reversed and repeated axes in any order, that begins at offset 0.
     pub fn random(rng: &mut fastrand::Rng, lengths: &[usize]) -> Layout {
-        let shape: Dims = (0..rng.usize(0..5)).map(|_| lengths[rng.usize(..lengths.len())]).collect();
+        let shape: Dims = (0..rng.usize(0..5))
+            .map(|_| lengths[rng.usize(..lengths.len())])
+            .collect();
         let mut order: Dims = (0..shape.len()).collect();
         if rng.bool() {
             rng.shuffle(&mut order);
         }
         let dense = Layout::contiguous(&shape).permuted(&order);
         let steps = [1, 1, 1, 1, 1, 1, -1, -1, 2, -3, 0];
-        let layout = Layout::from_axes(0, dense.axes().map(|(len, stride)| (len, stride * steps[rng.usize(..11)])));
+        let layout = Layout::from_axes(
+            0,
+            dense
+                .axes()
+                .map(|(len, stride)| (len, stride * steps[rng.usize(..11)])),
+        );
         layout.shifted(-(layout.span().start as isize))
     }
 
@@ -312,11 +395,22 @@ pub mod tests {
             let layout = random(&mut rng, &[1, 2, 3, 4]);
             let walk: Vec<isize> = layout.offsets().collect();
             assert_eq!(layout.merged().offsets().collect::<Vec<_>>(), walk);
-            assert_eq!(layout.is_contiguous(), walk.windows(2).all(|pair| pair[1] == pair[0] + 1));
+            assert_eq!(
+                layout.is_contiguous(),
+                walk.windows(2).all(|pair| pair[1] == pair[0] + 1)
+            );
             assert_eq!(layout.span(), 0..*walk.iter().max().unwrap() as usize + 1);
             let (run, starts) = layout.runs();
-            assert_eq!(starts.flat_map(|start| start..start + run as isize).collect::<Vec<_>>(), walk);
-            let back = (0..walk.len()).map(|at| walk[..=at].iter().max().unwrap() - walk[at]).max().unwrap();
+            assert_eq!(
+                starts
+                    .flat_map(|start| start..start + run as isize)
+                    .collect::<Vec<_>>(),
+                walk
+            );
+            let back = (0..walk.len())
+                .map(|at| walk[..=at].iter().max().unwrap() - walk[at])
+                .max()
+                .unwrap();
             assert_eq!(layout.look_back(usize::MAX), back as usize, "{layout:?}");
             let mut shape = Dims::from_slice(layout.shape());
             rng.shuffle(&mut shape);
@@ -335,14 +429,26 @@ pub mod tests {
             let (middle, last) = (rng.usize(1..7), rng.usize(1..7));
             let shape = [layout.span().end.div_ceil(middle * last), middle, last];
             let (region, within) = layout.bounding_box(&shape);
-            let dense: Vec<isize> = Layout::contiguous(&shape).region(&region).offsets().collect();
-            assert!(within.offsets().map(|at| dense[at as usize]).eq(layout.offsets()), "{layout:?} in {shape:?}");
+            let dense: Vec<isize> = Layout::contiguous(&shape)
+                .region(&region)
+                .offsets()
+                .collect();
+            assert!(
+                within
+                    .offsets()
+                    .map(|at| dense[at as usize])
+                    .eq(layout.offsets()),
+                "{layout:?} in {shape:?}"
+            );
         }
     }
 
     #[test]
     fn only_length_one_broadcasts() {
         assert!(Layout::contiguous(&[3]).broadcast(&[4]).is_err());
-        assert_eq!(Layout::contiguous(&[1]).broadcast(&[2, 0]).unwrap().count(), 0);
+        assert_eq!(
+            Layout::contiguous(&[1]).broadcast(&[2, 0]).unwrap().count(),
+            0
+        );
     }
 }

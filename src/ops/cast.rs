@@ -20,13 +20,20 @@ pub enum Overflow {
 /// The `cast` command.
 pub fn cast(engine: &Engine, a: &Tensor, to: DType, saturate: bool) -> Result<Tensor> {
     if a.dtype().kind() == Kind::Complex && to.kind() != Kind::Complex {
-        fail!("{} cannot become {to}, which has no imaginary part; 'abs' gives the magnitude", a.dtype());
+        fail!(
+            "{} cannot become {to}, which has no imaginary part; 'abs' gives the magnitude",
+            a.dtype()
+        );
     }
     convert(
         engine,
         a,
         to,
-        if saturate && to.kind() == Kind::Integer { Overflow::Allow } else { Overflow::Report("cast") },
+        if saturate && to.kind() == Kind::Integer {
+            Overflow::Allow
+        } else {
+            Overflow::Report("cast")
+        },
     )
 }
 
@@ -40,23 +47,37 @@ pub fn convert(engine: &Engine, a: &Tensor, to: DType, overflow: Overflow) -> Re
         return Ok(a.clone());
     }
     let original = a.dtype();
-    let a = if cast::goes_through_f32(original, to) { widen(engine, a, DType::F32)? } else { a.clone() };
+    let a = if cast::goes_through_f32(original, to) {
+        widen(engine, a, DType::F32)?
+    } else {
+        a.clone()
+    };
     let (from, kernel) = (a.dtype(), cast::between(a.dtype(), to));
     map(engine, to, &[a], move |chunk: Chunk, out| {
-        let (false, Overflow::Report(command)) = (kernel(chunk.inputs[0], out), overflow) else { return Ok(()) };
+        let (false, Overflow::Report(command)) = (kernel(chunk.inputs[0], out), overflow) else {
+            return Ok(());
+        };
         if to.kind() != Kind::Integer {
             note_infinite(chunk.engine, command, to);
             return Ok(());
         }
         let at = cast::first_misfit(from, to, chunk.inputs[0]).unwrap_or(0);
         let value = Scalar::read(from, &chunk.inputs[0][at * from.width()..]).text(original);
-        let index: Dims =
-            unravel(at, &chunk.region.shape).iter().zip(&chunk.region.start).map(|(a, b)| a + b).collect();
+        let index: Dims = unravel(at, &chunk.region.shape)
+            .iter()
+            .zip(&chunk.region.start)
+            .map(|(a, b)| a + b)
+            .collect();
         let (least, most) = to.bounds();
-        fail!("{command}: {value} (at {}) does not fit {to}, which holds {least} to {most}", listed(&index))
+        fail!(
+            "{command}: {value} (at {}) does not fit {to}, which holds {least} to {most}",
+            listed(&index)
+        )
     })
 }
 
 pub(super) fn note_infinite(engine: &Engine, command: &str, to: DType) {
-    engine.note(format!("{command}: some finite values are too large for {to}, and became infinite"));
+    engine.note(format!(
+        "{command}: some finite values are too large for {to}, and became infinite"
+    ));
 }

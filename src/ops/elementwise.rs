@@ -20,34 +20,63 @@ pub(super) fn undefined(dtype: DType) -> Error {
 
 /// Runs a loop on inputs that are already promoted, and rounds its result to `dtype`.
 fn apply(engine: &Engine, kernel: Loop, inputs: &[Tensor], dtype: DType) -> Result<Tensor> {
-    let inputs: Vec<_> = inputs.iter().map(|a| widen(engine, a, a.dtype().computed_as())).collect::<Result<_>>()?;
-    let computed = map(engine, dtype.computed_as(), &inputs, move |chunk: Chunk, out| {
-        kernel(chunk.inputs, out);
-        Ok(())
-    })?;
+    let inputs: Vec<_> = inputs
+        .iter()
+        .map(|a| widen(engine, a, a.dtype().computed_as()))
+        .collect::<Result<_>>()?;
+    let computed = map(
+        engine,
+        dtype.computed_as(),
+        &inputs,
+        move |chunk: Chunk, out| {
+            kernel(chunk.inputs, out);
+            Ok(())
+        },
+    )?;
     widen(engine, &computed, dtype)
 }
 
 fn binary_in(engine: &Engine, op: Binary, a: &Value, b: &Value, dtype: DType) -> Result<Tensor> {
     let kernel = arithmetic::binary(op, dtype.computed_as()).ok_or_else(|| undefined(dtype))?;
-    apply(engine, kernel, &[promoted(engine, a, dtype)?, promoted(engine, b, dtype)?], dtype)
+    apply(
+        engine,
+        kernel,
+        &[promoted(engine, a, dtype)?, promoted(engine, b, dtype)?],
+        dtype,
+    )
 }
 
 pub fn binary(engine: &Engine, op: Binary, a: &Value, b: &Value) -> Result<Tensor> {
     let common = common_dtype([a, b]);
-    binary_in(engine, op, a, b, if op == Binary::Div && common.kind() < Kind::Float { DType::F64 } else { common })
+    binary_in(
+        engine,
+        op,
+        a,
+        b,
+        if op == Binary::Div && common.kind() < Kind::Float {
+            DType::F64
+        } else {
+            common
+        },
+    )
 }
 
 pub fn compare(engine: &Engine, op: Comparison, a: &Value, b: &Value) -> Result<Tensor> {
     let common = common_dtype([a, b]);
-    let is_whole = |value: &Value| value.weak_kind().unwrap_or(value.tensor.dtype().kind()) <= Kind::Integer;
+    let is_whole =
+        |value: &Value| value.weak_kind().unwrap_or(value.tensor.dtype().kind()) <= Kind::Integer;
     let inputs = match (promoted(engine, a, common), promoted(engine, b, common)) {
         (Ok(left), Ok(right)) if common.kind() <= Kind::Integer => [left, right],
         _ if is_whole(a) && is_whole(b) => exact_integers(engine, &a.tensor, &b.tensor)?,
         (left, right) => [left?, right?],
     };
     let [left, right] = inputs.each_ref().map(|input| input.dtype().computed_as());
-    apply(engine, arithmetic::comparison(op, left, right).ok_or_else(|| undefined(common))?, &inputs, DType::Bool)
+    apply(
+        engine,
+        arithmetic::comparison(op, left, right).ok_or_else(|| undefined(common))?,
+        &inputs,
+        DType::Bool,
+    )
 }
 
 /// Integers compare exactly even when no dtype holds both.
@@ -55,10 +84,19 @@ fn exact_integers(engine: &Engine, a: &Tensor, b: &Tensor) -> Result<[Tensor; 2]
     let beyond_64_bits = [a, b].iter().any(|side| side.dtype().kind() == Kind::Float);
     let widened = |side: &Tensor| match side.dtype().kind() {
         // Such a number may round onto the largest integer. Doubled, it is clear of them all.
-        Kind::Float if side.rank() == 0 => {
-            Ok(Tensor::scalar(DType::F64, Scalar::Float(2.0 * side.scalars(engine)?[0].real())))
-        }
-        _ => widen(engine, side, if beyond_64_bits { DType::F64 } else { side.dtype().accumulated() }),
+        Kind::Float if side.rank() == 0 => Ok(Tensor::scalar(
+            DType::F64,
+            Scalar::Float(2.0 * side.scalars(engine)?[0].real()),
+        )),
+        _ => widen(
+            engine,
+            side,
+            if beyond_64_bits {
+                DType::F64
+            } else {
+                side.dtype().accumulated()
+            },
+        ),
     };
     Ok([widened(a)?, widened(b)?])
 }
@@ -75,7 +113,12 @@ pub fn unary(engine: &Engine, op: Unary, a: &Tensor) -> Result<Tensor> {
         _ => dtype,
     };
     let kernel = arithmetic::unary(op, dtype.computed_as()).ok_or_else(|| undefined(dtype))?;
-    apply(engine, kernel, &[widen(engine, a, dtype.computed_as())?], result)
+    apply(
+        engine,
+        kernel,
+        &[widen(engine, a, dtype.computed_as())?],
+        result,
+    )
 }
 
 pub fn clip(engine: &Engine, a: &Value, min: &Value, max: &Value) -> Result<Tensor> {
@@ -83,10 +126,17 @@ pub fn clip(engine: &Engine, a: &Value, min: &Value, max: &Value) -> Result<Tens
     let mut clipped = Value::from(promoted(engine, a, dtype)?);
     for (op, bound) in [(Binary::Maximum, min), (Binary::Minimum, max)] {
         // As in NumPy, an integer bound beyond the dtype's own limit is no bound.
-        if dtype.kind() == Kind::Integer && bound.weak_kind().is_some() && bound.tensor.rank() == 0 {
+        if dtype.kind() == Kind::Integer && bound.weak_kind().is_some() && bound.tensor.rank() == 0
+        {
             let (value, (least, most)) = (bound.tensor.scalars(engine)?[0], dtype.bounds());
-            let whole = value.integer().unwrap_or(2 * (value.real() as i128).clamp(-1 << 100, 1 << 100));
-            if if op == Binary::Maximum { whole < least } else { whole > most } {
+            let whole = value
+                .integer()
+                .unwrap_or(2 * (value.real() as i128).clamp(-1 << 100, 1 << 100));
+            if if op == Binary::Maximum {
+                whole < least
+            } else {
+                whole > most
+            } {
                 continue;
             }
         }
@@ -98,7 +148,11 @@ pub fn clip(engine: &Engine, a: &Value, min: &Value, max: &Value) -> Result<Tens
 /// `a` where `mask` is not zero, and `other` elsewhere.
 pub fn choose(engine: &Engine, a: &Value, mask: &Tensor, other: &Value) -> Result<Tensor> {
     let dtype = common_dtype([a, other]);
-    let inputs = [promoted(engine, a, dtype)?, widen(engine, mask, DType::Bool)?, promoted(engine, other, dtype)?];
+    let inputs = [
+        promoted(engine, a, dtype)?,
+        widen(engine, mask, DType::Bool)?,
+        promoted(engine, other, dtype)?,
+    ];
     map(engine, dtype, &inputs, move |chunk: Chunk, out| {
         out.copy_from_slice(chunk.inputs[0]);
         select(dtype.width(), chunk.inputs[1], chunk.inputs[2], out);

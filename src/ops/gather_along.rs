@@ -11,10 +11,15 @@ use crate::phrases::listed;
 pub fn gather_along(engine: &Engine, a: &Tensor, indices: &Tensor, axis: i64) -> Result<Tensor> {
     let axis = resolve_axis(axis, a.rank())?;
     if indices.rank() != a.rank() {
-        fail!("INDICES has shape {}, but needs the rank of the input's {}", listed(indices.shape()), listed(a.shape()));
+        fail!(
+            "INDICES has shape {}, but needs the rank of the input's {}",
+            listed(indices.shape()),
+            listed(a.shape())
+        );
     }
     let with_len = |shape: &[usize], len| Region::whole(shape).with_range(axis, 0..len).shape;
-    let Ok(common) = broadcast_shapes(&with_len(a.shape(), 1), &with_len(indices.shape(), 1)) else {
+    let Ok(common) = broadcast_shapes(&with_len(a.shape(), 1), &with_len(indices.shape(), 1))
+    else {
         fail!(
             "shapes {} and {} must be equal or 1 on every axis but {axis}",
             listed(a.shape()),
@@ -22,9 +27,14 @@ pub fn gather_along(engine: &Engine, a: &Tensor, indices: &Tensor, axis: i64) ->
         );
     };
     let (len, shape) = (a.shape()[axis], with_len(&common, indices.shape()[axis]));
-    let indices = Indices::check(engine, indices, axis, len)?.tensor.broadcast(&shape)?;
+    let indices = Indices::check(engine, indices, axis, len)?
+        .tensor
+        .broadcast(&shape)?;
     Ok(Recipe::new(a.dtype(), &shape)
-        .input(a.broadcast(&with_len(&common, len))?, Access::FreeFrom(axis))
+        .input(
+            a.broadcast(&with_len(&common, len))?,
+            Access::FreeFrom(axis),
+        )
         .aligned_input(indices)
         .buffers(1 + Tensor::PICK_BUFFERS, size_of::<usize>())
         .build(engine, TakeAlong { axis }))
@@ -35,12 +45,22 @@ struct TakeAlong {
 }
 
 impl Node for TakeAlong {
-    fn fill(&self, inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
+    fn fill(
+        &self,
+        inputs: &[Tensor],
+        region: &Region,
+        out: &mut [u8],
+        work: &Workspace,
+    ) -> Result<()> {
         let mut positions = work.buffer(region.count() * size_of::<usize>());
         inputs[1].read(region, &mut positions, work)?;
         let positions: &mut [usize] = cast_slice_mut(&mut positions);
-        let first = Layout::contiguous(inputs[0].shape()).region(&region.with_range(self.axis, 0..1));
-        let (len, stride) = (inputs[0].shape()[self.axis], first.strides()[self.axis] as usize);
+        let first =
+            Layout::contiguous(inputs[0].shape()).region(&region.with_range(self.axis, 0..1));
+        let (len, stride) = (
+            inputs[0].shape()[self.axis],
+            first.strides()[self.axis] as usize,
+        );
         let lanes = first.broadcast(&region.shape)?.merged();
         let (row, step) = lanes.axes().next_back().unwrap_or((1, 0));
         let rows = Layout::from_axes(lanes.offset(), lanes.axes().rev().skip(1).rev()).offsets();

@@ -31,22 +31,38 @@ impl Indices {
         let (tensor, mut ascending, mut last) = (widen(engine, &given, DType::I64)?, true, 0);
         let inspect = |summary: &mut (usize, bool, usize), block: &Block| {
             let indices = cast_slice::<u8, i64>(&block.data[0]);
-            if let Some(at) = indices.iter().position(|index| !(-(len as i64)..len as i64).contains(index)) {
+            if let Some(at) = indices
+                .iter()
+                .position(|index| !(-(len as i64)..len as i64).contains(index))
+            {
                 let index = unravel(block.flat.start + at, given.shape());
-                let one =
-                    given.layout().region(&Region { shape: index.iter().map(|_| 1).collect(), start: index.clone() });
+                let one = given.layout().region(&Region {
+                    shape: index.iter().map(|_| 1).collect(),
+                    start: index.clone(),
+                });
                 let value = given.with_layout(one).scalars(engine)?[0].text(dtype);
-                let place = if index.is_empty() { String::new() } else { format!(" (at INDICES{})", listed(&index)) };
+                let place = if index.is_empty() {
+                    String::new()
+                } else {
+                    format!(" (at INDICES{})", listed(&index))
+                };
                 fail!("index {value} is out of range for axis {axis} of length {len}{place}");
             }
             let sorted = indices.is_sorted_by_key(|&index| from_start(index, len));
-            *summary = (from_start(indices[0], len), sorted, from_start(indices[indices.len() - 1], len));
+            *summary = (
+                from_start(indices[0], len),
+                sorted,
+                from_start(indices[indices.len() - 1], len),
+            );
             Ok(())
         };
-        Pass::new(engine, Some("checking"), &[&tensor]).run(inspect, |&mut (first, sorted, end), _| {
-            (ascending, last) = (ascending && sorted && first >= last, end);
-            Ok(Flow::Continue(()))
-        })?;
+        Pass::new(engine, Some("checking"), &[&tensor]).run(
+            inspect,
+            |&mut (first, sorted, end), _| {
+                (ascending, last) = (ascending && sorted && first >= last, end);
+                Ok(Flow::Continue(()))
+            },
+        )?;
         Ok(Self { tensor, ascending })
     }
 }

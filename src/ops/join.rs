@@ -22,17 +22,26 @@ pub fn join(engine: &Engine, how: Join, parts: &[(String, Value)], axis: i64) ->
     let dtype = common_dtype(parts.iter().map(|(_, value)| value));
     let prepared = parts.iter().map(|(name, value)| {
         let shape = value.tensor.shape();
-        let agrees = |axis: usize| shape[axis] == first[axis] || (how == Join::Concat && axis == resolved);
+        let agrees =
+            |axis: usize| shape[axis] == first[axis] || (how == Join::Concat && axis == resolved);
         if shape.len() != first.len() || !(0..shape.len()).all(agrees) {
             let rule = if how == Join::Concat {
                 format!("may differ only on axis {resolved}")
             } else {
                 "must be equal".into()
             };
-            fail!("{name} has shape {} and {first_name} has {}; shapes {rule}", listed(shape), listed(first));
+            fail!(
+                "{name} has shape {} and {first_name} has {}; shapes {rule}",
+                listed(shape),
+                listed(first)
+            );
         }
         let part = promoted(engine, value, dtype)?;
-        if how == Join::Stack { unsqueeze(engine, &part, &[axis]) } else { Ok(part) }
+        if how == Join::Stack {
+            unsqueeze(engine, &part, &[axis])
+        } else {
+            Ok(part)
+        }
     });
     joined(engine, &prepared.collect::<Result<Vec<_>>>()?, resolved)
 }
@@ -40,7 +49,10 @@ pub fn join(engine: &Engine, how: Join, parts: &[(String, Value)], axis: i64) ->
 /// Concatenates tensors of one dtype whose shapes agree.
 pub(super) fn joined(engine: &Engine, parts: &[Tensor], axis: usize) -> Result<Tensor> {
     let mut shape = Dims::from_slice(parts[0].shape());
-    shape[axis] = parts.iter().map(|part| part.shape()[axis]).fold(0, usize::saturating_add);
+    shape[axis] = parts
+        .iter()
+        .map(|part| part.shape()[axis])
+        .fold(0, usize::saturating_add);
     check_shape(&shape)?;
     let (mut recipe, mut ends) = (Recipe::new(parts[0].dtype(), &shape), Vec::new());
     for part in parts.iter().filter(|part| part.count() > 0) {
@@ -57,7 +69,13 @@ struct Concat {
 }
 
 impl Node for Concat {
-    fn fill(&self, inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
+    fn fill(
+        &self,
+        inputs: &[Tensor],
+        region: &Region,
+        out: &mut [u8],
+        work: &Workspace,
+    ) -> Result<()> {
         let (wanted, dense) = (region.range(self.axis), Layout::contiguous(&region.shape));
         let first = self.ends.partition_point(|&end| end <= wanted.start);
         for (part, &end) in inputs.iter().zip(&self.ends).skip(first) {

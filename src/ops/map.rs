@@ -28,7 +28,9 @@ pub fn map(
     inputs: &[Tensor],
     compute: impl Fn(Chunk, &mut [u8]) -> Result<()> + Send + Sync + 'static,
 ) -> Result<Tensor> {
-    let shape = inputs.iter().try_fold(Dims::new(), |shape, input| broadcast_shapes(&shape, input.shape()))?;
+    let shape = inputs.iter().try_fold(Dims::new(), |shape, input| {
+        broadcast_shapes(&shape, input.shape())
+    })?;
     let mut recipe = Recipe::new(dtype, &shape).buffers(inputs.len(), 0);
     for input in inputs {
         recipe = recipe.aligned_input(input.broadcast(&shape)?);
@@ -37,10 +39,20 @@ pub fn map(
 }
 
 impl Node for Map {
-    fn fill(&self, inputs: &[Tensor], region: &Region, mut out: &mut [u8], work: &Workspace) -> Result<()> {
+    fn fill(
+        &self,
+        inputs: &[Tensor],
+        region: &Region,
+        mut out: &mut [u8],
+        work: &Workspace,
+    ) -> Result<()> {
         let width = out.len() / region.count();
-        let length = |input: &Tensor| input.read_length(&region.shape, BAND_BYTES / input.dtype().width(), work);
-        for band in Tiles::bands(region.clone(), inputs.iter().map(length).max().unwrap_or(1)).iter() {
+        let length = |input: &Tensor| {
+            input.read_length(&region.shape, BAND_BYTES / input.dtype().width(), work)
+        };
+        for band in
+            Tiles::bands(region.clone(), inputs.iter().map(length).max().unwrap_or(1)).iter()
+        {
             let mut buffers: SmallVec<[_; 3]> = SmallVec::new();
             for input in inputs {
                 let mut buffer = work.buffer(band.count() * input.dtype().width());
@@ -48,8 +60,17 @@ impl Node for Map {
                 buffers.push(buffer);
             }
             let inputs: SmallVec<[&[u8]; 3]> = buffers.iter().map(|buffer| &**buffer).collect();
-            let part = out.split_off_mut(..band.count() * width).unwrap_or_default();
-            self.0(Chunk { inputs: &inputs, region: &band, engine: work.engine }, part)?;
+            let part = out
+                .split_off_mut(..band.count() * width)
+                .unwrap_or_default();
+            self.0(
+                Chunk {
+                    inputs: &inputs,
+                    region: &band,
+                    engine: work.engine,
+                },
+                part,
+            )?;
         }
         Ok(())
     }

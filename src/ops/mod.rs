@@ -1,5 +1,5 @@
-//! The commands that give a tensor, a family to a file. They check shapes and dtypes and build lazy tensors; they know
-//! no files, formats or flags.
+//! The commands that give a tensor, a family to a file. They check shapes and dtypes and build lazy
+//! tensors; they know no files, formats or flags.
 
 pub mod assign;
 pub mod cast;

@@ -19,7 +19,13 @@ pub enum Padding<'a> {
     Wrap,
 }
 
-pub fn pad(engine: &Engine, a: &Tensor, [before, after]: [usize; 2], axis: i64, padding: Padding) -> Result<Tensor> {
+pub fn pad(
+    engine: &Engine,
+    a: &Tensor,
+    [before, after]: [usize; 2],
+    axis: i64,
+    padding: Padding,
+) -> Result<Tensor> {
     let axis = resolve_axis(axis, a.rank())?;
     let len = a.shape()[axis];
     let with_len = |len: usize| Region::whole(a.shape()).with_range(axis, 0..len).shape;
@@ -32,13 +38,31 @@ pub fn pad(engine: &Engine, a: &Tensor, [before, after]: [usize; 2], axis: i64, 
             let value = value.accessible(engine, Access::Random);
             let added = |len: usize| (len > 0).then(|| value.broadcast(&with_len(len)));
             let parts = [added(before), Some(Ok(a.clone())), added(after)];
-            return joined(engine, &parts.into_iter().flatten().collect::<Result<Vec<_>>>()?, axis);
+            return joined(
+                engine,
+                &parts.into_iter().flatten().collect::<Result<Vec<_>>>()?,
+                axis,
+            );
         }
-        _ if len == 0 && total > 0 => fail!("axis {axis} is empty, so it can be padded only with a constant"),
+        _ if len == 0 && total > 0 => {
+            fail!("axis {axis} is empty, so it can be padded only with a constant")
+        }
         Padding::Edge => |at, len| at.clamp(0, len - 1),
         Padding::Wrap => i64::rem_euclid,
-        Padding::Reflect => |at, len| len - 1 - (at.rem_euclid((2 * len - 2).max(1)) - (len - 1)).abs(),
+        Padding::Reflect => {
+            |at, len| len - 1 - (at.rem_euclid((2 * len - 2).max(1)) - (len - 1)).abs()
+        }
     };
-    let tensor = generated(engine, &[total], move |at| source(at as i64 - before as i64, len as i64));
-    take(engine, a, &Indices { tensor, ascending: matches!(padding, Padding::Edge) }, axis)
+    let tensor = generated(engine, &[total], move |at| {
+        source(at as i64 - before as i64, len as i64)
+    });
+    take(
+        engine,
+        a,
+        &Indices {
+            tensor,
+            ascending: matches!(padding, Padding::Edge),
+        },
+        axis,
+    )
 }

@@ -8,11 +8,20 @@ use crate::error::{Result, fail};
 /// Weak values give way to the arrays beside them. With no array there, they promote as arrays.
 pub fn common_dtype<'a>(values: impl IntoIterator<Item = &'a Value> + Clone) -> DType {
     let promoted = |weak: bool| {
-        let values = values.clone().into_iter().filter(|value| value.weak_kind().is_some() == weak);
-        values.map(|value| value.tensor.dtype()).reduce(DType::promote)
+        let values = values
+            .clone()
+            .into_iter()
+            .filter(|value| value.weak_kind().is_some() == weak);
+        values
+            .map(|value| value.tensor.dtype())
+            .reduce(DType::promote)
     };
     match promoted(false) {
-        Some(strong) => values.clone().into_iter().filter_map(Value::weak_kind).fold(strong, DType::promote_weak),
+        Some(strong) => values
+            .clone()
+            .into_iter()
+            .filter_map(Value::weak_kind)
+            .fold(strong, DType::promote_weak),
         None => promoted(true).unwrap_or(DType::F64),
     }
 }
@@ -25,8 +34,14 @@ pub fn promoted(engine: &Engine, value: &Value, dtype: DType) -> Result<Tensor> 
     }
 }
 
-/// `value` as it is stored into an array of `dtype`: never of a higher kind, and never an integer that does not fit.
-pub fn stored(engine: &Engine, command: &'static str, value: &Value, dtype: DType) -> Result<Tensor> {
+/// `value` as it is stored into an array of `dtype`: never of a higher kind, and never an integer
+/// that does not fit.
+pub fn stored(
+    engine: &Engine,
+    command: &'static str,
+    value: &Value,
+    dtype: DType,
+) -> Result<Tensor> {
     let own = value.tensor.dtype();
     if value.weak_kind().unwrap_or(own.kind()) > dtype.kind() && value.tensor.count() > 0 {
         let what = match value.weak_kind() {
@@ -39,7 +54,11 @@ pub fn stored(engine: &Engine, command: &'static str, value: &Value, dtype: DTyp
         return convert(engine, &value.tensor, dtype, Overflow::Report(command));
     }
     if dtype.kind() >= Kind::Float
-        && !value.tensor.scalars(engine)?.into_iter().all(with_element!(dtype, T => T::holds as fn(_) -> _))
+        && !value
+            .tensor
+            .scalars(engine)?
+            .into_iter()
+            .all(with_element!(dtype, T => T::holds as fn(_) -> _))
     {
         note_infinite(engine, command, dtype);
     }

@@ -34,22 +34,41 @@ fn names(side: &[Group]) -> impl Iterator<Item = &String> {
 
 fn parse_side(text: &str) -> Result<Vec<Group>> {
     let (mut groups, mut open): (Vec<Group>, Option<Vec<String>>) = (Vec::new(), None);
-    for word in text.replace('(', " ( ").replace(')', " ) ").split_whitespace() {
-        let is_name = word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || c == '_');
+    for word in text
+        .replace('(', " ( ")
+        .replace(')', " ) ")
+        .split_whitespace()
+    {
+        let is_name = word.starts_with(char::is_alphabetic)
+            && word.chars().all(|c| c.is_alphanumeric() || c == '_');
         let name = (word != "1").then(|| word.to_owned());
         match (word, open.take()) {
             ("(", None) => open = Some(Vec::new()),
-            (")", Some(names)) => groups.push(Group { names, in_parentheses: true }),
-            ("(" | ")", _) => fail!("parentheses must pair up and may not nest, in '{}'", text.trim()),
-            _ if !is_name && word != ELLIPSIS && word != "1" => fail!("'{word}' is not an axis name, '1' or '...'"),
+            (")", Some(names)) => groups.push(Group {
+                names,
+                in_parentheses: true,
+            }),
+            ("(" | ")", _) => fail!(
+                "parentheses must pair up and may not nest, in '{}'",
+                text.trim()
+            ),
+            _ if !is_name && word != ELLIPSIS && word != "1" => {
+                fail!("'{word}' is not an axis name, '1' or '...'")
+            }
             (_, Some(names)) => open = Some(names.into_iter().chain(name).collect()),
-            (_, None) => groups.push(Group { names: name.into_iter().collect(), in_parentheses: false }),
+            (_, None) => groups.push(Group {
+                names: name.into_iter().collect(),
+                in_parentheses: false,
+            }),
         }
     }
     if open.is_some() {
         fail!("a parenthesis is left open in '{}'", text.trim());
     }
-    if let Some((_, name)) = names(&groups).enumerate().find(|&(at, name)| names(&groups).take(at).any(|n| n == name)) {
+    if let Some((_, name)) = names(&groups)
+        .enumerate()
+        .find(|&(at, name)| names(&groups).take(at).any(|n| n == name))
+    {
         fail!("'{name}' stands twice in '{}'", text.trim());
     }
     Ok(groups)
@@ -59,15 +78,22 @@ impl FromStr for Pattern {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (from, to) =
-            text.split_once("->").ok_or_else(|| error!("the pattern needs '->', as in 'h w c -> c h w'"))?;
+        let (from, to) = text
+            .split_once("->")
+            .ok_or_else(|| error!("the pattern needs '->', as in 'h w c -> c h w'"))?;
         let (from, to) = (parse_side(from)?, parse_side(to)?);
-        let lonely =
-            |side: &[Group], other: &[Group]| names(side).find(|&name| names(other).all(|n| n != name)).cloned();
+        let lonely = |side: &[Group], other: &[Group]| {
+            names(side)
+                .find(|&name| names(other).all(|n| n != name))
+                .cloned()
+        };
         if let Some(name) = lonely(&from, &to).or_else(|| lonely(&to, &from)) {
             fail!("'{name}' stands on only one side of the pattern");
         }
-        if from.iter().any(|group| group.in_parentheses && group.names.iter().any(|name| name == ELLIPSIS)) {
+        if from
+            .iter()
+            .any(|group| group.in_parentheses && group.names.iter().any(|name| name == ELLIPSIS))
+        {
             fail!("'...' may not stand in parentheses on the left");
         }
         Ok(Self { from, to })
@@ -82,41 +108,91 @@ fn expanded(side: &[Group], hidden: usize) -> Vec<Vec<String>> {
     };
     let axes = |group: &Group| {
         let names = group.names.iter().flat_map(spelled);
-        if group.is_bare_ellipsis() { names.map(|name| vec![name]).collect() } else { vec![names.collect()] }
+        if group.is_bare_ellipsis() {
+            names.map(|name| vec![name]).collect()
+        } else {
+            vec![names.collect()]
+        }
     };
     side.iter().flat_map(axes).collect()
 }
 
-pub fn rearrange(engine: &Engine, a: &Tensor, pattern: &Pattern, sizes: &[(String, usize)]) -> Result<Tensor> {
-    let written = pattern.from.iter().filter(|group| !group.is_bare_ellipsis()).count();
+pub fn rearrange(
+    engine: &Engine,
+    a: &Tensor,
+    pattern: &Pattern,
+    sizes: &[(String, usize)],
+) -> Result<Tensor> {
+    let written = pattern
+        .from
+        .iter()
+        .filter(|group| !group.is_bare_ellipsis())
+        .count();
     if written > a.rank() || (written == pattern.from.len() && written < a.rank()) {
-        fail!("the left side has {}, but shape {} has {}", counted_axes(written), listed(a.shape()), a.rank());
+        fail!(
+            "the left side has {}, but shape {} has {}",
+            counted_axes(written),
+            listed(a.shape()),
+            a.rank()
+        );
     }
-    if let Some((name, _)) = sizes.iter().find(|(name, _)| names(&pattern.from).all(|n| n != name)) {
+    if let Some((name, _)) = sizes
+        .iter()
+        .find(|(name, _)| names(&pattern.from).all(|n| n != name))
+    {
         fail!("a size is given for '{name}', which is not in the pattern");
     }
-    let (from, to) = (expanded(&pattern.from, a.rank() - written), expanded(&pattern.to, a.rank() - written));
-    let given = |name: &String| sizes.iter().rfind(|(known, _)| known == name).map(|&(_, len)| len);
+    let (from, to) = (
+        expanded(&pattern.from, a.rank() - written),
+        expanded(&pattern.to, a.rank() - written),
+    );
+    let given = |name: &String| {
+        sizes
+            .iter()
+            .rfind(|(known, _)| known == name)
+            .map(|&(_, len)| len)
+    };
     let mut split = Dims::new();
     for (axis, (group, &len)) in from.iter().zip(a.shape()).enumerate() {
-        let known = group.iter().filter_map(given).fold(1, usize::saturating_mul);
+        let known = group
+            .iter()
+            .filter_map(given)
+            .fold(1, usize::saturating_mul);
         let unknown: Vec<_> = group.iter().filter(|name| given(name).is_none()).collect();
         match unknown[..] {
             [] if known == len => {}
             [_] if known > 0 && len.is_multiple_of(known) => {}
             [first, second, ..] => {
-                fail!("the lengths of '{first}' and '{second}' are both unknown; give one, as {first}=N")
+                fail!(
+                    "the lengths of '{first}' and '{second}' are both unknown; give one, as {first}=N"
+                )
             }
-            _ => fail!("axis {axis} has length {len}, which ({}) with a size of {known} does not fit", group.join(" ")),
+            _ => fail!(
+                "axis {axis} has length {len}, which ({}) with a size of {known} does not fit",
+                group.join(" ")
+            ),
         }
-        split.extend(group.iter().map(|name| given(name).unwrap_or_else(|| len / known)));
+        split.extend(
+            group
+                .iter()
+                .map(|name| given(name).unwrap_or_else(|| len / known)),
+        );
     }
     check_shape(&split)?;
     let position = |name: &String| from.iter().flatten().position(|n| n == name);
     let order: Dims = to.iter().flatten().filter_map(position).collect();
-    let merged = |group: &Vec<String>| count(&group.iter().filter_map(position).map(|at| split[at]).collect::<Dims>());
+    let merged = |group: &Vec<String>| {
+        count(
+            &group
+                .iter()
+                .filter_map(position)
+                .map(|at| split[at])
+                .collect::<Dims>(),
+        )
+    };
     let shape: Dims = to.iter().map(merged).collect();
     check_shape(&shape)?;
     let a = a.reshaped(engine, &split);
-    Ok(a.with_layout(a.layout().permuted(&order)).reshaped(engine, &shape))
+    Ok(a.with_layout(a.layout().permuted(&order))
+        .reshaped(engine, &shape))
 }

@@ -17,8 +17,8 @@ use crate::layout::{Dims, Region, Tiles, count, inverse_permutation, resolve_axi
 /// Elements computed at a time on the way to those that were asked for.
 const STRIDE: usize = 64 << 10;
 
-/// The distance between checkpoints, unless no box can be that long. They then take at most a 64th of the size, and
-/// the pieces of a block span that much anyway.
+/// The distance between checkpoints, unless no box can be that long. They then take at most a 64th
+/// of the size, and the pieces of a block span that much anyway.
 const CHECKPOINT_ROWS: usize = 64;
 const CHECKPOINT_BYTES: usize = 4 << 10;
 
@@ -35,16 +35,33 @@ pub fn scan(engine: &Engine, op: Running, a: &Tensor, direction: Direction) -> R
     }
     let axis = resolve_axis(direction.axis, a.rank())?;
     let (dtype, len) = (a.dtype().accumulated(), a.shape()[axis]);
-    let turned = |a: &Tensor| a.with_layout(a.layout().flipped(direction.reverse.then_some(axis).as_slice()));
+    let turned = |a: &Tensor| {
+        a.with_layout(
+            a.layout()
+                .flipped(direction.reverse.then_some(axis).as_slice()),
+        )
+    };
     let a = turned(a);
-    let totals =
-        |a: &Tensor| widen(engine, &inclusive(engine, op, &widen(engine, a, dtype.computed_as())?, axis)?, dtype);
+    let totals = |a: &Tensor| {
+        widen(
+            engine,
+            &inclusive(engine, op, &widen(engine, a, dtype.computed_as())?, axis)?,
+            dtype,
+        )
+    };
     if !direction.exclusive || len == 0 {
         return Ok(turned(&totals(&a)?));
     }
     let identity = Tensor::scalar(dtype, Scalar::Int((op == Running::Product).into()));
     let first = identity.broadcast(a.layout().narrowed(axis, 0..1).shape())?;
-    Ok(turned(&joined(engine, &[first, totals(&a.with_layout(a.layout().narrowed(axis, 0..len - 1)))?], axis)?))
+    Ok(turned(&joined(
+        engine,
+        &[
+            first,
+            totals(&a.with_layout(a.layout().narrowed(axis, 0..len - 1)))?,
+        ],
+        axis,
+    )?))
 }
 
 fn inclusive(engine: &Engine, op: Running, a: &Tensor, axis: usize) -> Result<Tensor> {
@@ -52,14 +69,29 @@ fn inclusive(engine: &Engine, op: Running, a: &Tensor, axis: usize) -> Result<Te
     let (a, width) = (a.settled(engine, Access::InOrder), a.dtype().width());
     let largest_box = engine.budget.buffer_limit(a.buffers() + 4);
     // No twin is built on another, so an input that would need its own is spilled now.
-    let a = if a.twin().is_some() && !a.is_sequential() { a.in_bands(engine, largest_box / a.widest()) } else { a };
+    let a = if a.twin().is_some() && !a.is_sequential() {
+        a.in_bands(engine, largest_box / a.widest())
+    } else {
+        a
+    };
     let [_, len, inner] = Region::whole(a.shape()).around(axis);
-    let lanes = Lanes { kernel, axis, spacing: len.max(1) };
+    let lanes = Lanes {
+        kernel,
+        axis,
+        spacing: len.max(1),
+    };
     // Where a block can hold whole lanes, blocks are independent and every core helps.
     let slab_fits = len * inner * width <= largest_box.min(4 << 20);
-    let lanes_are_short = len <= if inner * width <= engine.budget.held.size() / 2 { 8 } else { 256 };
+    let lanes_are_short = len
+        <= if inner * width <= engine.budget.held.size() / 2 {
+            8
+        } else {
+            256
+        };
     // Over another scan, what each computes on the way to a box would multiply.
-    let twin = (!a.is_sequential() && a.twin().is_none()).then(|| lanes.checkpointed(engine, &a)).flatten();
+    let twin = (!a.is_sequential() && a.twin().is_none())
+        .then(|| lanes.checkpointed(engine, &a))
+        .flatten();
     Ok(match a.is_sequential() || !(slab_fits || lanes_are_short) {
         true => lanes.in_order(engine, &a, twin),
         false => lanes.recipe_for_boxes(&a).twin(twin).build(engine, lanes),
@@ -71,45 +103,76 @@ fn inclusive(engine: &Engine, op: Running, a: &Tensor, axis: usize) -> Result<Te
 struct Lanes {
     kernel: scan::Scan,
     axis: usize,
-    /// The rows from one checkpoint to the next. A checkpoint holds the totals of all rows before it.
+    /// The rows from one checkpoint to the next. A checkpoint holds the totals of all rows before
+    /// it.
     spacing: usize,
 }
 
 impl Lanes {
     fn recipe(a: &Tensor) -> Recipe {
-        Recipe::new(a.dtype(), a.shape()).aligned_input(a.clone()).buffers(2, a.dtype().width())
+        Recipe::new(a.dtype(), a.shape())
+            .aligned_input(a.clone())
+            .buffers(2, a.dtype().width())
     }
 
     fn in_order(self, engine: &Engine, a: &Tensor, twin: Option<Tensor>) -> Tensor {
-        Self::recipe(a).sequential().twin(twin).build(engine, Resumed { lanes: self, progress: Mutex::default() })
+        Self::recipe(a).sequential().twin(twin).build(
+            engine,
+            Resumed {
+                lanes: self,
+                progress: Mutex::default(),
+            },
+        )
     }
 
     fn recipe_for_boxes(self, a: &Tensor) -> Recipe {
         let mut grain: Dims = smallvec![1; a.rank()];
         grain[self.axis] = self.spacing;
-        let is_row = count(&a.shape()[self.axis + 1..]) == 1 && self.spacing * a.dtype().width() <= 256 << 10;
+        let is_row = count(&a.shape()[self.axis + 1..]) == 1
+            && self.spacing * a.dtype().width() <= 256 << 10;
         if let Some(rows) = self.axis.checked_sub(1).filter(|_| is_row) {
             grain[rows] = scan::INTERLEAVED;
         }
         Self::recipe(a).grain(&grain)
     }
 
-    /// A first pass keeps the totals of a few rows. It may go in the input's own order, since lanes stay in theirs.
+    /// A first pass keeps the totals of a few rows. It may go in the input's own order, since lanes
+    /// stay in theirs.
     fn checkpointed(self, engine: &Engine, a: &Tensor) -> Option<Tensor> {
         let order = a.reading_order();
-        let (stored, back) = (a.with_layout(a.layout().permuted(&order)), inverse_permutation(&order));
+        let (stored, back) = (
+            a.with_layout(a.layout().permuted(&order)),
+            inverse_permutation(&order),
+        );
         let axis = back[self.axis];
         let [_, len, inner] = Region::whole(stored.shape()).around(axis);
-        let (width, largest_box) = (a.dtype().width(), engine.budget.buffer_limit(a.buffers() + 4));
-        let spacing = (CHECKPOINT_BYTES / (inner * width).max(1)).max(CHECKPOINT_ROWS).min(largest_box / width).max(2);
+        let (width, largest_box) = (
+            a.dtype().width(),
+            engine.budget.buffer_limit(a.buffers() + 4),
+        );
+        let spacing = (CHECKPOINT_BYTES / (inner * width).max(1))
+            .max(CHECKPOINT_ROWS)
+            .min(largest_box / width)
+            .max(2);
         if len <= spacing {
             return None;
         }
         let totals = Self { axis, ..self }.in_order(engine, &stored, None);
-        let kept = totals.layout().narrowed(axis, spacing - 1..len - 1).stepped(axis, spacing);
+        let kept = totals
+            .layout()
+            .narrowed(axis, spacing - 1..len - 1)
+            .stepped(axis, spacing);
         let kept = totals.with_layout(kept).spilled(engine);
-        let (lanes, checkpoints) = (Self { spacing, ..self }, kept.with_layout(kept.layout().permuted(&back)));
-        Some(lanes.recipe_for_boxes(a).input(checkpoints, Access::Random).build(engine, lanes))
+        let (lanes, checkpoints) = (
+            Self { spacing, ..self },
+            kept.with_layout(kept.layout().permuted(&back)),
+        );
+        Some(
+            lanes
+                .recipe_for_boxes(a)
+                .input(checkpoints, Access::Random)
+                .build(engine, lanes),
+        )
     }
 
     /// Reads a box and scans it, going on from `totals`.
@@ -123,20 +186,37 @@ impl Lanes {
     ) -> Result<()> {
         input.read(region, data, work)?;
         let [_, len, inner] = region.around(self.axis);
-        (self.kernel)(Piece { data, totals, len, inner, fresh: region.start[self.axis] == 0 });
+        (self.kernel)(Piece {
+            data,
+            totals,
+            len,
+            inner,
+            fresh: region.start[self.axis] == 0,
+        });
         Ok(())
     }
 }
 
 impl Node for Lanes {
-    fn fill(&self, inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
+    fn fill(
+        &self,
+        inputs: &[Tensor],
+        region: &Region,
+        out: &mut [u8],
+        work: &Workspace,
+    ) -> Result<()> {
         let (input, start) = (&inputs[0], region.start[self.axis]);
         let mut totals = work.buffer(out.len() / region.shape[self.axis]);
         let passed_checkpoints = start / self.spacing;
         if let Some(last) = passed_checkpoints.checked_sub(1) {
-            inputs[1].read(&region.with_range(self.axis, last..last + 1), &mut totals, work)?;
+            inputs[1].read(
+                &region.with_range(self.axis, last..last + 1),
+                &mut totals,
+                work,
+            )?;
         }
-        let stride = (input.room(work).min(STRIDE) * input.dtype().width() / totals.len()).max(region.shape[self.axis]);
+        let stride = (input.room(work).min(STRIDE) * input.dtype().width() / totals.len())
+            .max(region.shape[self.axis]);
         for first in (passed_checkpoints * self.spacing..start).step_by(stride) {
             let before = region.with_range(self.axis, first..start.min(first + stride));
             let mut passed = work.buffer(before.shape[self.axis] * totals.len());
@@ -154,7 +234,13 @@ struct Resumed {
 }
 
 impl Node for Resumed {
-    fn fill(&self, inputs: &[Tensor], region: &Region, out: &mut [u8], work: &Workspace) -> Result<()> {
+    fn fill(
+        &self,
+        inputs: &[Tensor],
+        region: &Region,
+        out: &mut [u8],
+        work: &Workspace,
+    ) -> Result<()> {
         let (input, axis, width) = (&inputs[0], self.lanes.axis, inputs[0].dtype().width());
         let [_, len, inner] = Region::whole(input.shape()).around(axis);
         let (reached, kept) = &mut *self.progress.lock().unwrap_or_else(PoisonError::into_inner);
@@ -169,11 +255,18 @@ impl Node for Resumed {
                 kept.read_at(&mut totals, offset)?;
             }
             self.lanes.advance(input, region, data, &mut totals, work)?;
-            if region.range(axis).end < len { kept.write_at(&totals, offset) } else { Ok(()) }
+            if region.range(axis).end < len {
+                kept.write_at(&totals, offset)
+            } else {
+                Ok(())
+            }
         };
         let start = region.position(input.shape());
         assert!(start >= *reached, "a scan was read out of order");
-        for skipped in Region::covering(input.shape(), (*reached).max(start - start % (len * inner))..start) {
+        for skipped in Region::covering(
+            input.shape(),
+            (*reached).max(start - start % (len * inner))..start,
+        ) {
             let length = input.read_length(&skipped.shape, STRIDE, work);
             for band in Tiles::bands(skipped, length).iter() {
                 advance(&band, &mut work.buffer(band.count() * width))?;

@@ -23,13 +23,24 @@ pub fn split(engine: &Engine, a: &Tensor, axis: i64, cuts: Cuts) -> Result<Vec<(
     let parts = match cuts {
         Cuts::Each => len,
         Cuts::Parts(parts) => parts,
-        Cuts::Sizes(sizes) if sizes.iter().copied().fold(0, usize::saturating_add) == len => sizes.len(),
-        Cuts::Sizes(sizes) => fail!("the sizes {} must add up to {len}, the length of axis {axis}", listed(sizes)),
+        Cuts::Sizes(sizes) if sizes.iter().copied().fold(0, usize::saturating_add) == len => {
+            sizes.len()
+        }
+        Cuts::Sizes(sizes) => fail!(
+            "the sizes {} must add up to {len}, the length of axis {axis}",
+            listed(sizes)
+        ),
     };
     if parts > MOST_PARTS {
-        fail!("that makes {}; the limit is {MOST_PARTS}", counted(parts, "part"));
+        fail!(
+            "that makes {}; the limit is {MOST_PARTS}",
+            counted(parts, "part")
+        );
     }
-    let (a, digits) = (a.accessible(engine, Access::Random), parts.saturating_sub(1).to_string().len());
+    let (a, digits) = (
+        a.accessible(engine, Access::Random),
+        parts.saturating_sub(1).to_string().len(),
+    );
     let mut start = 0;
     let part = |number: usize| {
         let size = match cuts {
@@ -38,8 +49,17 @@ pub fn split(engine: &Engine, a: &Tensor, axis: i64, cuts: Cuts) -> Result<Vec<(
         };
         let layout = a.layout().narrowed(axis, start..start + size);
         start += size;
-        let kept = layout.axes().enumerate().filter(|&(at, _)| at != axis || !matches!(cuts, Cuts::Each));
-        (format!("{number:0digits$}"), a.with_layout(Layout::from_axes(layout.offset(), kept.map(|(_, axis)| axis))))
+        let kept = layout
+            .axes()
+            .enumerate()
+            .filter(|&(at, _)| at != axis || !matches!(cuts, Cuts::Each));
+        (
+            format!("{number:0digits$}"),
+            a.with_layout(Layout::from_axes(
+                layout.offset(),
+                kept.map(|(_, axis)| axis),
+            )),
+        )
     };
     Ok((0..parts).map(part).collect())
 }

@@ -38,7 +38,8 @@ pub fn real(engine: &Engine, tensor: Tensor) -> Result<Tensor> {
 }
 
 impl Summary {
-    /// Of a real tensor. Pieces are merged one by one, so that the size of blocks cannot change a result.
+    /// Of a real tensor. Pieces are merged one by one, so that the size of blocks cannot change a
+    /// result.
     pub fn of(engine: &Engine, tensor: &Tensor) -> Result<Self> {
         let tensor = widen(engine, tensor, tensor.dtype().computed_as())?;
         let of_pieces = with_ordered!(tensor.dtype(), T => {
@@ -57,14 +58,31 @@ impl Summary {
         let of_piece = |values: &[T]| {
             let summary = Self::of_finite(values);
             // Any NaN or infinity shows in the mean.
-            if summary.finite.is_some_and(|finite| finite.moments.mean.is_finite()) {
+            if summary
+                .finite
+                .is_some_and(|finite| finite.moments.mean.is_finite())
+            {
                 return summary;
             }
-            let finite: Vec<T> = values.iter().copied().filter(|value| value.scalar().is_finite()).collect();
-            let nan = values.iter().filter(|value| value.scalar().is_nan()).count();
-            Self { nan, inf: values.len() - finite.len() - nan, ..Self::of_finite(&finite) }
+            let finite: Vec<T> = values
+                .iter()
+                .copied()
+                .filter(|value| value.scalar().is_finite())
+                .collect();
+            let nan = values
+                .iter()
+                .filter(|value| value.scalar().is_nan())
+                .count();
+            Self {
+                nan,
+                inf: values.len() - finite.len() - nan,
+                ..Self::of_finite(&finite)
+            }
         };
-        bytemuck::cast_slice(&block.data[0]).chunks(PIECE).map(of_piece).collect()
+        bytemuck::cast_slice(&block.data[0])
+            .chunks(PIECE)
+            .map(of_piece)
+            .collect()
     }
 
     fn of_finite<T: Ordered>(values: &[T]) -> Self {
@@ -73,19 +91,34 @@ impl Summary {
         }
         vectorized!({
             let [min, max] = range(values).map(T::scalar);
-            let zeros = values.iter().map(|&value| u32::from(value == T::zeroed())).sum::<u32>() as usize;
+            let zeros = values
+                .iter()
+                .map(|&value| u32::from(value == T::zeroed()))
+                .sum::<u32>() as usize;
             let moments = Moments::of(values, |value| value.scalar().real());
-            Self { finite: Some(Finite { min, max, moments }), zeros, ..Self::default() }
+            Self {
+                finite: Some(Finite { min, max, moments }),
+                zeros,
+                ..Self::default()
+            }
         })
     }
 
     fn merge(&mut self, later: Self) {
-        (self.nan, self.inf, self.zeros) = (self.nan + later.nan, self.inf + later.inf, self.zeros + later.zeros);
-        let extreme = |a: Scalar, b: Scalar, towards| if b.compare(a) == Some(towards) { b } else { a };
-        self.finite = [self.finite, later.finite].into_iter().flatten().reduce(|a, b| Finite {
-            min: extreme(a.min, b.min, Ordering::Less),
-            max: extreme(a.max, b.max, Ordering::Greater),
-            moments: a.moments.merge(b.moments),
-        });
+        (self.nan, self.inf, self.zeros) = (
+            self.nan + later.nan,
+            self.inf + later.inf,
+            self.zeros + later.zeros,
+        );
+        let extreme =
+            |a: Scalar, b: Scalar, towards| if b.compare(a) == Some(towards) { b } else { a };
+        self.finite = [self.finite, later.finite]
+            .into_iter()
+            .flatten()
+            .reduce(|a, b| Finite {
+                min: extreme(a.min, b.min, Ordering::Less),
+                max: extreme(a.max, b.max, Ordering::Greater),
+                moments: a.moments.merge(b.moments),
+            });
     }
 }

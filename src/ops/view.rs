@@ -3,15 +3,23 @@
 use crate::engine::{Engine, Tensor};
 use crate::error::{Result, fail};
 use crate::layout::{
-    Dims, Layout, Selection, SliceRule, SliceSpec, check_shape, inverse_permutation, resolve_axes, resolve_axis,
-    resolve_shape,
+    Dims, Layout, Selection, SliceRule, SliceSpec, check_shape, inverse_permutation, resolve_axes,
+    resolve_axis, resolve_shape,
 };
 use crate::phrases::{counted_axes, listed};
 
 /// Resolves a slice, and tells the user of likely slips in it.
-pub(super) fn select(engine: &Engine, shape: &[usize], spec: &SliceSpec, rule: SliceRule) -> Result<Selection> {
+pub(super) fn select(
+    engine: &Engine,
+    shape: &[usize],
+    spec: &SliceSpec,
+    rule: SliceRule,
+) -> Result<Selection> {
     let selection = spec.select(shape, rule)?;
-    selection.doubts.iter().for_each(|doubt| engine.note(doubt.clone()));
+    selection
+        .doubts
+        .iter()
+        .for_each(|doubt| engine.note(doubt.clone()));
     Ok(selection)
 }
 
@@ -21,10 +29,20 @@ pub fn slice(engine: &Engine, a: &Tensor, spec: &SliceSpec, rule: SliceRule) -> 
 
 pub fn permute(a: &Tensor, axes: &[i64], inverse: bool) -> Result<Tensor> {
     if axes.len() != a.rank() {
-        fail!("{} names {}, but shape {} has {}", listed(axes), counted_axes(axes.len()), listed(a.shape()), a.rank());
+        fail!(
+            "{} names {}, but shape {} has {}",
+            listed(axes),
+            counted_axes(axes.len()),
+            listed(a.shape()),
+            a.rank()
+        );
     }
     let order = resolve_axes(axes, a.rank())?;
-    Ok(a.with_layout(a.layout().permuted(&if inverse { inverse_permutation(&order) } else { order })))
+    Ok(a.with_layout(a.layout().permuted(&if inverse {
+        inverse_permutation(&order)
+    } else {
+        order
+    })))
 }
 
 pub fn transpose(a: &Tensor) -> Tensor {
@@ -46,14 +64,21 @@ pub fn flip(a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
 
 pub fn squeeze(engine: &Engine, a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
     let named = axes_or_all(axes, a.rank())?;
-    if let Some(&axis) = named.iter().find(|&&axis| axes.is_some() && a.shape()[axis] != 1) {
+    if let Some(&axis) = named
+        .iter()
+        .find(|&&axis| axes.is_some() && a.shape()[axis] != 1)
+    {
         fail!(
             "axis {axis} of shape {} has length {}; only length 1 can be dropped",
             listed(a.shape()),
             a.shape()[axis]
         );
     }
-    let kept = a.shape().iter().enumerate().filter(|&(axis, &len)| len != 1 || !named.contains(&axis));
+    let kept = a
+        .shape()
+        .iter()
+        .enumerate()
+        .filter(|&(axis, &len)| len != 1 || !named.contains(&axis));
     Ok(a.reshaped(engine, &kept.map(|(_, &len)| len).collect::<Dims>()))
 }
 
@@ -69,7 +94,10 @@ pub fn unsqueeze(engine: &Engine, a: &Tensor, axes: &[i64]) -> Result<Tensor> {
 pub fn windows(a: &Tensor, size: usize, axis: i64, step: usize) -> Result<Tensor> {
     let axis = resolve_axis(axis, a.rank())?;
     if size > a.shape()[axis] {
-        fail!("a window of {size} does not fit axis {axis} of length {}", a.shape()[axis]);
+        fail!(
+            "a window of {size} does not fit axis {axis} of length {}",
+            a.shape()[axis]
+        );
     }
     Ok(a.with_layout(a.layout().windows(axis, size, step)?))
 }
@@ -78,22 +106,36 @@ pub fn tile(engine: &Engine, a: &Tensor, reps: &[usize]) -> Result<Tensor> {
     let rank = a.rank().max(reps.len());
     let axes = std::iter::repeat_n((1, 0), rank - a.rank()).chain(a.layout().axes());
     let reps = std::iter::repeat_n(1, rank - reps.len()).chain(reps.iter().copied());
-    join_pairs(engine, a, reps.zip(axes).map(|(times, axis)| [(times, 0), axis]).collect())
+    join_pairs(
+        engine,
+        a,
+        reps.zip(axes)
+            .map(|(times, axis)| [(times, 0), axis])
+            .collect(),
+    )
 }
 
 pub fn repeat(engine: &Engine, a: &Tensor, times: usize, axis: i64) -> Result<Tensor> {
     let repeated = resolve_axis(axis, a.rank())?;
-    let pairs = a.layout().axes().enumerate().map(|(at, axis)| [axis, (if at == repeated { times } else { 1 }, 0)]);
+    let pairs = a
+        .layout()
+        .axes()
+        .enumerate()
+        .map(|(at, axis)| [axis, (if at == repeated { times } else { 1 }, 0)]);
     join_pairs(engine, a, pairs.collect())
 }
 
 /// The view with these `(length, stride)` axes, reshaped so that each pair becomes one axis.
 fn join_pairs(engine: &Engine, a: &Tensor, pairs: Vec<[(usize, isize); 2]>) -> Result<Tensor> {
-    let shape: Dims = pairs.iter().map(|[outer, inner]| outer.0.saturating_mul(inner.0)).collect();
+    let shape: Dims = pairs
+        .iter()
+        .map(|[outer, inner]| outer.0.saturating_mul(inner.0))
+        .collect();
     check_shape(&shape)?;
     if shape.contains(&0) {
         return Ok(a.with_layout(Layout::contiguous(&shape)));
     }
     let axes = pairs.into_iter().flatten().filter(|&(len, _)| len != 1);
-    Ok(a.with_layout(Layout::from_axes(a.layout().offset(), axes)).reshaped(engine, &shape))
+    Ok(a.with_layout(Layout::from_axes(a.layout().offset(), axes))
+        .reshaped(engine, &shape))
 }

@@ -2,7 +2,8 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-/// The system's allocator, except that a failure anywhere ends in an error message and exit 2 rather than an abort.
+/// The system's allocator, except that a failure anywhere ends in an error message and exit 2
+/// rather than an abort.
 struct Allocator;
 
 #[cfg_attr(not(fuzzing), global_allocator)]
@@ -19,7 +20,10 @@ fn granted(memory: *mut u8) -> *mut u8 {
 
 #[cold]
 fn out_of_memory() -> ! {
-    let _ = rustix::io::write(std::io::stderr(), b"error: out of memory; a lower --memory or --threads needs less\n");
+    let _ = rustix::io::write(
+        std::io::stderr(),
+        b"error: out of memory; a lower --memory or --threads needs less\n",
+    );
     super::litter::sweep();
     signal_hook::low_level::exit(2)
 }

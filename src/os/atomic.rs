@@ -16,7 +16,9 @@ const WORTH_ALLOCATING: usize = 1 << 20;
 
 /// The folder that holds `path`.
 pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// Follows symbolic links, even to a file that does not exist yet.
@@ -35,7 +37,8 @@ fn followed(path: &Path) -> Result<PathBuf> {
 pub fn reserve(file: &File, bytes: usize) -> Result<()> {
     check_room(file, bytes)?;
     if bytes >= WORTH_ALLOCATING {
-        linux::allocate(file, bytes as u64).about(format_args!("cannot reserve {}", size(bytes)))?;
+        linux::allocate(file, bytes as u64)
+            .about(format_args!("cannot reserve {}", size(bytes)))?;
     }
     Ok(())
 }
@@ -46,18 +49,32 @@ pub fn check_room(file: &File, bytes: usize) -> Result<()> {
 }
 
 pub fn check_size_limit(bytes: usize) -> Result<()> {
-    if let Some(limit) = getrlimit(Resource::Fsize).current.filter(|&limit| limit < bytes as u64) {
-        fail!("it needs {}, but the file size limit (ulimit -f) is {}", size(bytes), size(limit as usize));
+    if let Some(limit) = getrlimit(Resource::Fsize)
+        .current
+        .filter(|&limit| limit < bytes as u64)
+    {
+        fail!(
+            "it needs {}, but the file size limit (ulimit -f) is {}",
+            size(bytes),
+            size(limit as usize)
+        );
     }
     Ok(())
 }
 
 fn check_disk(file: &File, bytes: usize) -> Result<()> {
     // Some network and virtual file systems report no size at all.
-    if let Some(disk) = rustix::fs::fstatvfs(file).ok().filter(|disk| disk.f_blocks > 0) {
+    if let Some(disk) = rustix::fs::fstatvfs(file)
+        .ok()
+        .filter(|disk| disk.f_blocks > 0)
+    {
         let free = (disk.f_bavail as usize).saturating_mul(disk.f_frsize as usize);
         if free < bytes {
-            fail!("no space left: it needs {}, but the disk has {} free", size(bytes), size(free));
+            fail!(
+                "no space left: it needs {}, but the disk has {} free",
+                size(bytes),
+                size(free)
+            );
         }
     }
     Ok(())
@@ -87,18 +104,23 @@ impl AtomicFile {
         let (litter, file) = match linux::unnamed_file(folder) {
             Some(file) => (None, file),
             None => {
-                let (litter, file) =
-                    Litter::create(folder, |path| File::create_new(path)).about(cannot_create(folder))?;
+                let (litter, file) = Litter::create(folder, |path| File::create_new(path))
+                    .about(cannot_create(folder))?;
                 (Some(litter), file)
             }
         };
         if let Some(old) = replaced {
             use std::os::unix::fs::{MetadataExt, fchown};
             // Only some users may give a file away; the permissions matter more.
-            let _ = fchown(&file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(&file, None, Some(old.gid())));
+            let _ = fchown(&file, Some(old.uid()), Some(old.gid()))
+                .or_else(|_| fchown(&file, None, Some(old.gid())));
             file.set_permissions(old.permissions())?;
         }
-        Ok(Self { file, target, litter })
+        Ok(Self {
+            file,
+            target,
+            litter,
+        })
     }
 
     pub fn file(&self) -> &File {
@@ -149,9 +171,14 @@ impl AtomicFolder {
         if replaced.is_some() && target.read_dir()?.next().is_some() {
             fail!("the folder is not empty; name a new or an empty one");
         }
-        let target = if replaced.is_some() { target.canonicalize()? } else { target };
+        let target = if replaced.is_some() {
+            target.canonicalize()?
+        } else {
+            target
+        };
         let parent = folder_of(&target);
-        let (litter, ()) = Litter::create(parent, |path| fs::create_dir(path)).about(cannot_create(parent))?;
+        let (litter, ()) =
+            Litter::create(parent, |path| fs::create_dir(path)).about(cannot_create(parent))?;
         if let Some(old) = replaced {
             fs::set_permissions(litter.path(), old.permissions())?;
         }
@@ -175,7 +202,8 @@ impl AtomicFolder {
         if sync {
             sync_folder(self.litter.path());
         }
-        self.litter.undisturbed(|path| fs::rename(path, &self.target))?;
+        self.litter
+            .undisturbed(|path| fs::rename(path, &self.target))?;
         if sync {
             sync_folder(folder_of(&self.target));
         }

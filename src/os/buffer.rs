@@ -30,17 +30,23 @@ impl Default for Memory {
 }
 
 impl Buffer {
-    /// A buffer that `give_to` can hand over. It takes whole huge pages, and must be `reset` before each content.
+    /// A buffer that `give_to` can hand over. It takes whole huge pages, and must be `reset` before
+    /// each content.
     pub fn disposable() -> Self {
-        Self { memory: Memory::Disposable(None), used: 0..0 }
+        Self {
+            memory: Memory::Disposable(None),
+            used: 0..0,
+        }
     }
 
-    /// Makes the buffer `len` bytes long. It keeps its content only if it neither grows nor is disposable.
+    /// Makes the buffer `len` bytes long. It keeps its content only if it neither grows nor is
+    /// disposable.
     pub fn reset(&mut self, len: usize) {
         let start = match &mut self.memory {
             Memory::Reused(memory) => {
                 if len + CACHE_LINE > memory.len() {
-                    // Freed first, so that the old and the new never count against the budget together.
+                    // Freed first, so that the old and the new never count against the budget
+                    // together.
                     *memory = Vec::new();
                     *memory = vec![0; len + CACHE_LINE];
                     linux::prefer_huge_pages(memory);
@@ -61,7 +67,8 @@ impl Buffer {
         self.used = start..start + len;
     }
 
-    /// Puts the pages themselves into a pipe, if it can, which saves a copy. Gives the bytes that are left to write.
+    /// Puts the pages themselves into a pipe, if it can, which saves a copy. Gives the bytes that
+    /// are left to write.
     pub fn give_to(&self, pipe: &File) -> &[u8] {
         match self.memory {
             Memory::Reused(_) => self,
@@ -85,7 +92,9 @@ impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [u8] {
         match &mut self.memory {
             Memory::Reused(memory) => &mut memory[self.used.clone()],
-            Memory::Disposable(pages) => &mut pages.as_deref_mut().unwrap_or_default()[self.used.clone()],
+            Memory::Disposable(pages) => {
+                &mut pages.as_deref_mut().unwrap_or_default()[self.used.clone()]
+            }
         }
     }
 }

@@ -1,4 +1,5 @@
-//! What only Linux offers. Everywhere else each function does nothing, and its caller takes a portable path.
+//! What only Linux offers. Everywhere else each function does nothing, and its caller takes a
+//! portable path.
 
 use std::fs::File;
 use std::io;
@@ -33,14 +34,21 @@ pub fn unnamed_file(folder: &Path) -> Option<File> {
 
 pub fn name_file(file: &File, path: &Path) -> io::Result<()> {
     use rustix::fs::{AtFlags, CWD};
-    Ok(rustix::fs::linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    Ok(rustix::fs::linkat(
+        CWD,
+        descriptor_path(file),
+        CWD,
+        path,
+        AtFlags::SYMLINK_FOLLOW,
+    )?)
 }
 
 fn descriptor_path(file: &File) -> PathBuf {
     format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)).into()
 }
 
-/// Claims disk space up front, which finds a full disk early and saves about a fifth of the time of writing.
+/// Claims disk space up front, which finds a full disk early and saves about a fifth of the time of
+/// writing.
 pub fn allocate(file: &File, bytes: u64) -> io::Result<()> {
     on_linux!({
         use rustix::io::Errno;
@@ -92,7 +100,8 @@ pub fn prefer_huge_pages(buffer: &mut Vec<u8>) {
         let (start, bytes) = (buffer.as_mut_ptr(), buffer.capacity());
         let skipped = start.align_offset(HUGE_PAGE);
         if let Some(rest) = bytes.checked_sub(skipped).filter(|&rest| rest >= HUGE_PAGE) {
-            // SAFETY: the range lies within the vector's allocation, and this advice never changes contents.
+            // SAFETY: the range lies within the vector's allocation, and this advice never changes
+            // contents.
             let _ = unsafe {
                 rustix::mm::madvise(start.add(skipped).cast(), rest - rest % HUGE_PAGE, rustix::mm::Advice::LinuxHugepage)
             };
@@ -100,7 +109,8 @@ pub fn prefer_huge_pages(buffer: &mut Vec<u8>) {
     } else (); uses buffer)
 }
 
-/// A new mapping, and the offset in it of that many huge pages. `None` if the system gives small ones.
+/// A new mapping, and the offset in it of that many huge pages. `None` if the system gives small
+/// ones.
 pub fn huge_pages(pages: usize) -> Option<(MmapMut, usize)> {
     on_linux!({
         let mut mapping = MmapMut::map_anon((pages + 1) * HUGE_PAGE).ok()?;
@@ -109,14 +119,15 @@ pub fn huge_pages(pages: usize) -> Option<(MmapMut, usize)> {
         // Touching the start of a huge page brings in its middle too.
         *std::hint::black_box(&mut mapping[start]) = 0;
         let (middle, mut resident) = (mapping[start + HUGE_PAGE / 2..].as_mut_ptr(), 0);
-        // SAFETY: the call only reports on one page of the mapping, in the one byte that it is given.
+        // SAFETY: the call only reports on one page of the mapping, in the one byte that it is
+        // given.
         let status = unsafe { libc::mincore(middle.cast(), 1, &mut resident) };
         (status == 0 && resident & 1 == 1).then_some((mapping, start))
     } else None; uses pages)
 }
 
-/// Has a pipe refer to the pages of `bytes`, which must never change again, and says how many bytes it took.
-/// An error is left for an ordinary write of the rest to meet.
+/// Has a pipe refer to the pages of `bytes`, which must never change again, and says how many bytes
+/// it took. An error is left for an ordinary write of the rest to meet.
 pub fn splice_pages(pipe: &File, bytes: &[u8]) -> usize {
     on_linux!({
         use rustix::fs::{OFlags, fcntl_getfl};

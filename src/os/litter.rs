@@ -1,4 +1,5 @@
-//! Temporary files and folders that have a name, and so must be removed on every way out, signals included.
+//! Temporary files and folders that have a name, and so must be removed on every way out, signals
+//! included.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
@@ -19,11 +20,18 @@ pub struct Litter(PathBuf);
 
 impl Litter {
     /// Calls `make` with unused names in `folder` until one is free.
-    pub fn create<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(Self, T)> {
+    pub fn create<T>(
+        folder: &Path,
+        make: impl FnMut(&Path) -> io::Result<T>,
+    ) -> io::Result<(Self, T)> {
         watch_signals();
         let mut paths = paths();
         let mut builder = tempfile::Builder::new();
-        let (made, path) = builder.prefix(LITTER_PREFIX).suffix(".tmp").make_in(folder, make)?.keep()?;
+        let (made, path) = builder
+            .prefix(LITTER_PREFIX)
+            .suffix(".tmp")
+            .make_in(folder, make)?
+            .keep()?;
         paths.push(path.clone());
         Ok((Self(path), made))
     }
@@ -58,17 +66,24 @@ pub fn sweep() {
     }
 }
 
-/// Most runs never name a temporary file, so the thread that waits for signals starts only with the first one.
+/// Most runs never name a temporary file, so the thread that waits for signals starts only with the
+/// first one.
 fn watch_signals() {
     static WATCHING: Once = Once::new();
     WATCHING.call_once(|| {
         let (ready, registered) = std::sync::mpsc::channel::<()>();
-        // The handlers are installed by the thread itself: without it they would swallow the signals.
+        // The handlers are installed by the thread itself: without it they would swallow the
+        // signals.
         let _ = thread::Builder::new().spawn(move || {
-            let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&s| !super::process::is_ignored(s));
+            let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM]
+                .into_iter()
+                .filter(|&s| !super::process::is_ignored(s));
             let signals = signal_hook::iterator::Signals::new(fatal);
             drop(ready);
-            if let Some(signal) = signals.ok().and_then(|mut signals| signals.forever().next()) {
+            if let Some(signal) = signals
+                .ok()
+                .and_then(|mut signals| signals.forever().next())
+            {
                 let paths = paths();
                 paths.iter().for_each(|path| remove(path));
                 let _ = signal_hook::low_level::emulate_default_handler(signal);

@@ -1,7 +1,8 @@
 //! Mapped files that survive shrinking.
 //!
-//! Touching a mapped page beyond the end of a file raises SIGBUS. The handler here puts zeros in the page's place and
-//! marks the mapping, so that the access finishes and its result is thrown away as an ordinary error.
+//! Touching a mapped page beyond the end of a file raises SIGBUS. The handler here puts zeros in
+//! the page's place and marks the mapping, so that the access finishes and its result is thrown
+//! away as an ordinary error.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -33,7 +34,8 @@ impl Mapping {
     fn guarded(map: MmapRaw) -> Self {
         static HANDLER: Once = Once::new();
         HANDLER.call_once(|| {
-            // SAFETY: a zeroed `sigaction` is valid, and the handler has the signature that SA_SIGINFO asks for.
+            // SAFETY: a zeroed `sigaction` is valid, and the handler has the signature that
+            // SA_SIGINFO asks for.
             unsafe {
                 PAGE.store(libc::sysconf(libc::_SC_PAGESIZE) as usize, SeqCst);
                 let mut action: libc::sigaction = std::mem::zeroed();
@@ -42,7 +44,10 @@ impl Mapping {
                 libc::sigaction(libc::SIGBUS, &action, ptr::null_mut());
             }
         });
-        Self { map, torn: AtomicBool::new(false) }
+        Self {
+            map,
+            torn: AtomicBool::new(false),
+        }
     }
 
     fn touch(&self, access: impl FnOnce()) -> bool {
@@ -63,16 +68,24 @@ impl Mapping {
     /// Lends the bytes. False means that part of the file was gone, and `read` saw zeros there.
     #[must_use]
     pub fn read(&self, read: impl FnOnce(&[u8])) -> bool {
-        // SAFETY: the mapping lives as long as `self`. Another process may change the bytes meanwhile, but they are
-        // only ever copied, never used as an index or a length.
-        self.touch(|| read(unsafe { std::slice::from_raw_parts(self.map.as_ptr(), self.map.len()) }))
+        // SAFETY: the mapping lives as long as `self`. Another process may change the bytes
+        // meanwhile, but they are only ever copied, never used as an index or a length.
+        self.touch(|| {
+            read(unsafe { std::slice::from_raw_parts(self.map.as_ptr(), self.map.len()) })
+        })
     }
 
-    /// Lends a range of a file for writing. False means that part of it was gone, or found no room on the disk.
-    pub fn patch(file: &File, bytes: Range<usize>, write: impl FnOnce(&mut [u8])) -> io::Result<bool> {
+    /// Lends a range of a file for writing. False means that part of it was gone, or found no room
+    /// on the disk.
+    pub fn patch(
+        file: &File,
+        bytes: Range<usize>,
+        write: impl FnOnce(&mut [u8]),
+    ) -> io::Result<bool> {
         let mapping = Self::guarded(options(bytes).map_raw(file)?);
         let (start, len) = (mapping.map.as_mut_ptr(), mapping.map.len());
-        // SAFETY: this mapping is ours alone and outlives the call; as in `read`, the bytes are only data.
+        // SAFETY: this mapping is ours alone and outlives the call; as in `read`, the bytes are
+        // only data.
         Ok(mapping.touch(|| write(unsafe { std::slice::from_raw_parts_mut(start, len) })))
     }
 }
@@ -83,9 +96,14 @@ fn options(bytes: Range<usize>) -> MmapOptions {
     options
 }
 
-extern "C" fn on_bus_error(signal: libc::c_int, info: *mut libc::siginfo_t, _context: *mut libc::c_void) {
-    // SAFETY: the kernel passes a valid `info`. `TOUCHING` is null or points at a mapping that this thread has
-    // borrowed. The page that is replaced belongs to that mapping, and both calls are plain system calls.
+extern "C" fn on_bus_error(
+    signal: libc::c_int,
+    info: *mut libc::siginfo_t,
+    _context: *mut libc::c_void,
+) {
+    // SAFETY: the kernel passes a valid `info`. `TOUCHING` is null or points at a mapping that this
+    // thread has borrowed. The page that is replaced belongs to that mapping, and both calls are
+    // plain system calls.
     unsafe {
         let address = (*info).si_addr() as usize;
         if let Some(mapping) = TOUCHING.get().as_ref()
@@ -97,7 +115,14 @@ extern "C" fn on_bus_error(signal: libc::c_int, info: *mut libc::siginfo_t, _con
             // The rest of the mapping goes with it, or each later page would fault in turn.
             let start = address - address % page;
             let bytes = mapping.map.as_ptr() as usize + mapping.map.len() - start;
-            if libc::mmap(start as *mut _, bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) != libc::MAP_FAILED
+            if libc::mmap(
+                start as *mut _,
+                bytes,
+                libc::PROT_READ | libc::PROT_WRITE,
+                flags,
+                -1,
+                0,
+            ) != libc::MAP_FAILED
             {
                 return;
             }

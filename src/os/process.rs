@@ -18,7 +18,8 @@ impl From<&Metadata> for FileId {
 }
 
 pub fn prepare_process() {
-    // SAFETY: ignoring a signal runs no code of ours. It turns a file size limit into an error from `write`.
+    // SAFETY: ignoring a signal runs no code of ours. It turns a file size limit into an error from
+    // `write`.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     // Many compressed inputs, or many spills, can be open at once.
     let mut files = getrlimit(Resource::Nofile);
@@ -31,7 +32,8 @@ pub fn is_ignored(signal: libc::c_int) -> bool {
     // SAFETY: a zeroed `sigaction` is valid, and with no new action the call only fills it in.
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
     }
 }
 

@@ -9,12 +9,22 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::phrases::shown;
 
-/// Columns and rows of the terminal on standard output. `COLUMNS` and `LINES` win; the default is 80 by 24.
+/// Columns and rows of the terminal on standard output. `COLUMNS` and `LINES` win; the default is
+/// 80 by 24.
 pub fn terminal_size() -> (usize, usize) {
     let real = terminal_size::terminal_size_of(io::stdout());
     let (columns, rows) = real.map_or((80, 24), |(width, height)| (width.0, height.0));
-    let set = |name| std::env::var(name).ok()?.parse::<u16>().ok().filter(|&cells| cells > 0);
-    (set("COLUMNS").unwrap_or(columns).into(), set("LINES").unwrap_or(rows).into())
+    let set = |name| {
+        std::env::var(name)
+            .ok()?
+            .parse::<u16>()
+            .ok()
+            .filter(|&cells| cells > 0)
+    };
+    (
+        set("COLUMNS").unwrap_or(columns).into(),
+        set("LINES").unwrap_or(rows).into(),
+    )
 }
 
 static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
@@ -33,7 +43,8 @@ pub fn say(label: &str, message: &str) {
     };
 }
 
-/// The progress of one pass over the data. It shows once the command has run for a second, and only on a terminal.
+/// The progress of one pass over the data. It shows once the command has run for a second, and only
+/// on a terminal.
 pub struct Progress {
     label: &'static str,
     /// Bytes, unless the end is unknown.
@@ -45,18 +56,29 @@ pub struct Progress {
 impl Progress {
     /// `command_start` is `None` when no bar is wanted.
     pub fn new(label: &'static str, total: Option<usize>, command_start: Option<Instant>) -> Self {
-        let show_from = command_start.filter(|_| io::stderr().is_terminal()).map(|start| {
-            // Short passes late in a long command would only flicker.
-            (start + Duration::from_secs(1)).max(Instant::now() + Duration::from_millis(100))
-        });
-        Self { label, total, done: AtomicUsize::new(0), show_from }
+        let show_from = command_start
+            .filter(|_| io::stderr().is_terminal())
+            .map(|start| {
+                // Short passes late in a long command would only flicker.
+                (start + Duration::from_secs(1)).max(Instant::now() + Duration::from_millis(100))
+            });
+        Self {
+            label,
+            total,
+            done: AtomicUsize::new(0),
+            show_from,
+        }
     }
 
     pub fn advance(&self, bytes: usize) {
-        let Some(show_from) = self.show_from else { return };
+        let Some(show_from) = self.show_from else {
+            return;
+        };
         let done = (self.done.fetch_add(bytes, Relaxed) + bytes) as u64;
         if Instant::now() >= show_from {
-            bar().get_or_insert_with(|| self.draw(done)).set_position(done);
+            bar()
+                .get_or_insert_with(|| self.draw(done))
+                .set_position(done);
         }
     }
 
@@ -65,8 +87,10 @@ impl Progress {
             Some(_) => "{msg} [{wide_bar}] {bytes}/{total_bytes}, {bytes_per_sec}, {eta} left",
             None => "{msg} {bytes}, {bytes_per_sec}",
         };
-        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::new(self.total.unwrap_or(0) as u64).with_style(style.progress_chars("=> "));
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::new(self.total.unwrap_or(0) as u64)
+            .with_style(style.progress_chars("=> "));
         let bar = bar.with_message(self.label).with_position(done);
         // The rate counts only what is done from here on.
         bar.reset_eta();

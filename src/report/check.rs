@@ -43,28 +43,45 @@ impl Limits {
         self.finite || self.min.is_some() || self.max.is_some()
     }
 
-    /// A bound is rounded to a float dtype, as a literal is in `le`: float32's 0.1 is not above `--max 0.1`.
+    /// A bound is rounded to a float dtype, as a literal is in `le`: float32's 0.1 is not above
+    /// `--max 0.1`.
     fn for_dtype(self, dtype: DType) -> Self {
         let round = |bound: Scalar| {
-            Some(Scalar::read(dtype, &bound.to_bytes(dtype))).filter(|near| near.is_finite()).unwrap_or(bound)
+            Some(Scalar::read(dtype, &bound.to_bytes(dtype)))
+                .filter(|near| near.is_finite())
+                .unwrap_or(bound)
         };
         if dtype.kind() == Kind::Float {
-            Self { min: self.min.map(round), max: self.max.map(round), ..self }
+            Self {
+                min: self.min.map(round),
+                max: self.max.map(round),
+                ..self
+            }
         } else {
             self
         }
     }
 
     fn complaint(self, value: Scalar, dtype: DType) -> Option<String> {
-        let breaks =
-            |bound: Option<Scalar>, side| bound.filter(|&bound| value.compare(bound).is_none_or(|order| order == side));
+        let breaks = |bound: Option<Scalar>, side| {
+            bound.filter(|&bound| value.compare(bound).is_none_or(|order| order == side))
+        };
         let text = |bound: Scalar| {
-            bound.text(if Scalar::read(dtype, &bound.to_bytes(dtype)) == bound { dtype } else { DType::F64 })
+            bound.text(if Scalar::read(dtype, &bound.to_bytes(dtype)) == bound {
+                dtype
+            } else {
+                DType::F64
+            })
         };
         (self.finite && !value.is_finite())
             .then(|| "is not finite".into())
-            .or_else(|| breaks(self.min, Ordering::Less).map(|min| format!("is not at least {}", text(min))))
-            .or_else(|| breaks(self.max, Ordering::Greater).map(|max| format!("is not at most {}", text(max))))
+            .or_else(|| {
+                breaks(self.min, Ordering::Less).map(|min| format!("is not at least {}", text(min)))
+            })
+            .or_else(|| {
+                breaks(self.max, Ordering::Greater)
+                    .map(|max| format!("is not at most {}", text(max)))
+            })
     }
 
     /// The first bad value and its row-major position.
@@ -78,12 +95,22 @@ impl Limits {
             if extremes.is_some_and(|extremes| !extremes(&block.data[0]).into_iter().any(is_bad)) {
                 return None;
             }
-            let values = block.data[0].chunks_exact(dtype.width()).map(|bytes| Scalar::read(dtype, bytes));
-            block.flat.clone().zip(values).find(|&(_, value)| is_bad(value))
+            let values = block.data[0]
+                .chunks_exact(dtype.width())
+                .map(|bytes| Scalar::read(dtype, bytes));
+            block
+                .flat
+                .clone()
+                .zip(values)
+                .find(|&(_, value)| is_bad(value))
         };
         Pass::new(engine, Some("checking"), &[&tensor]).summarize(first_bad, |bad| {
             found = bad;
-            if found.is_some() { Flow::Break(()) } else { Flow::Continue(()) }
+            if found.is_some() {
+                Flow::Break(())
+            } else {
+                Flow::Continue(())
+            }
         })?;
         Ok(found)
     }
@@ -94,14 +121,30 @@ fn extremes<T: Ordered>(bytes: &[u8]) -> [Scalar; 2] {
 }
 
 impl Check {
-    pub fn new(shape: Option<Vec<Option<usize>>>, dtype: Option<DType>, limits: Limits, json: bool) -> Result<Self> {
+    pub fn new(
+        shape: Option<Vec<Option<usize>>>,
+        dtype: Option<DType>,
+        limits: Limits,
+        json: bool,
+    ) -> Result<Self> {
         if shape.is_none() && dtype.is_none() && !limits.any() {
             fail!("check: there is no condition; give --finite, --shape, --dtype, --min or --max");
         }
-        if [limits.min, limits.max].into_iter().flatten().any(Scalar::is_nan) {
+        if [limits.min, limits.max]
+            .into_iter()
+            .flatten()
+            .any(Scalar::is_nan)
+        {
             fail!("check: nan is no bound; --finite finds NaN");
         }
-        Ok(Self { shape, dtype, limits, json, checked: 0, failed: 0 })
+        Ok(Self {
+            shape,
+            dtype,
+            limits,
+            json,
+            checked: 0,
+            failed: 0,
+        })
     }
 }
 
@@ -116,14 +159,26 @@ impl Survey for Check {
         };
         let fits = |wanted: &[Option<usize>]| {
             wanted.len() == shape.len()
-                && wanted.iter().zip(shape).all(|(wanted, len)| wanted.is_none_or(|n| n == *len))
+                && wanted
+                    .iter()
+                    .zip(shape)
+                    .all(|(wanted, len)| wanted.is_none_or(|n| n == *len))
         };
         if let Some(wanted) = self.shape.as_deref().filter(|wanted| !fits(wanted)) {
-            let wanted: Vec<_> = wanted.iter().map(|len| len.map_or("_".into(), |len| len.to_string())).collect();
-            faults.reasons.push(format!("shape {} is not {}", listed(shape), listed(&wanted)));
+            let wanted: Vec<_> = wanted
+                .iter()
+                .map(|len| len.map_or("_".into(), |len| len.to_string()))
+                .collect();
+            faults.reasons.push(format!(
+                "shape {} is not {}",
+                listed(shape),
+                listed(&wanted)
+            ));
         }
         if let Some(wanted) = self.dtype.filter(|wanted| wanted.name() != dtype) {
-            faults.reasons.push(format!("dtype {} is not {wanted}", shown(dtype)));
+            faults
+                .reasons
+                .push(format!("dtype {} is not {wanted}", shown(dtype)));
         }
         if self.limits.any() {
             let tensor = entry.value()?.tensor;
@@ -132,9 +187,15 @@ impl Survey for Check {
                 fail!("{dtype} values have no order, so --min and --max do not apply");
             }
             if let Some((at, value)) = limits.search(engine, &tensor)? {
-                let (index, complaint) =
-                    (unravel(at, tensor.shape()), limits.complaint(value, dtype).unwrap_or_default());
-                faults.reasons.push(format!("{} at {} {complaint}", value.text(dtype), listed(&index)));
+                let (index, complaint) = (
+                    unravel(at, tensor.shape()),
+                    limits.complaint(value, dtype).unwrap_or_default(),
+                );
+                faults.reasons.push(format!(
+                    "{} at {} {complaint}",
+                    value.text(dtype),
+                    listed(&index)
+                ));
                 faults.first_bad_index = Some(index);
             }
         }
@@ -157,8 +218,16 @@ impl Survey for Check {
 
     fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
         if !self.json && self.checked > 0 {
-            console.line(format_args!("{} checked, {} failed", counted(self.checked, "tensor"), self.failed))?;
+            console.line(format_args!(
+                "{} checked, {} failed",
+                counted(self.checked, "tensor"),
+                self.failed
+            ))?;
         }
-        Ok(if self.failed == 0 { Verdict::Fine } else { Verdict::Found })
+        Ok(if self.failed == 0 {
+            Verdict::Fine
+        } else {
+            Verdict::Found
+        })
     }
 }

@@ -25,13 +25,16 @@ pub struct Console {
 impl Console {
     pub fn new(colour: bool) -> Result<Self> {
         Ok(Self {
-            out: Some(BufWriter::new(os::standard_output().about("standard output")?)),
+            out: Some(BufWriter::new(
+                os::standard_output().about("standard output")?,
+            )),
             colour,
             outlives_reader: false,
         })
     }
 
-    /// For commands whose exit status is their answer: they go on when the reader leaves, and say nothing if `quiet`.
+    /// For commands whose exit status is their answer: they go on when the reader leaves, and say
+    /// nothing if `quiet`.
     pub fn for_verdict(&mut self, quiet: bool) {
         self.outlives_reader = true;
         self.out.take_if(|_| quiet);
@@ -42,7 +45,12 @@ impl Console {
     }
 
     fn attempt(&mut self, write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
-        match self.out.as_mut().map_or(Ok(()), |out| write(out)).about("standard output") {
+        match self
+            .out
+            .as_mut()
+            .map_or(Ok(()), |out| write(out))
+            .about("standard output")
+        {
             Err(Error::ReaderGone) if self.outlives_reader => {
                 self.out = None;
                 Ok(())
@@ -74,6 +82,10 @@ impl Console {
             Style::Strong => 1,
             Style::Faint => 2,
         };
-        if self.colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_string() }
+        if self.colour {
+            format!("\x1b[{code}m{text}\x1b[0m")
+        } else {
+            text.to_string()
+        }
     }
 }

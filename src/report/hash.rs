@@ -20,7 +20,11 @@ impl Survey for Hash {
             hasher.update(&*block.data[0]);
             Ok(())
         })?;
-        Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+        Ok(hasher
+            .finalize()
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect())
     }
 
     fn record(&mut self, console: &mut Console, name: &str, hex: String) -> Result<()> {

@@ -22,32 +22,50 @@ struct Bins {
 }
 
 impl Bins {
-    /// As a float. This vectorises; a conversion to an integer would not. Any value at all gives a valid slot.
+    /// As a float. This vectorises; a conversion to an integer would not. Any value at all gives a
+    /// valid slot.
     #[inline(always)]
     fn slot(self, value: f64) -> f64 {
-        let (bin, last) = (((value / 2.0 - self.origin) * self.scale).floor().abs(), (self.len - 1) as f64);
+        let (bin, last) = (
+            ((value / 2.0 - self.origin) * self.scale).floor().abs(),
+            (self.len - 1) as f64,
+        );
         let bin = if bin < last { bin } else { last };
-        if value.is_finite() { bin } else { MOST_BINS as f64 }
+        if value.is_finite() {
+            bin
+        } else {
+            MOST_BINS as f64
+        }
     }
 
     /// Counting is what takes the time, so values are counted in pairs.
     fn count<T: Element>(self, bytes: &[u8]) -> Vec<usize> {
-        // Neighbours often share a bin, and with one table each count would wait for the one before it.
+        // Neighbours often share a bin, and with one table each count would wait for the one before
+        // it.
         let (mut tables, mut counts) = ([[0u32; SLOTS * SLOTS]; 2], vec![0; SLOTS]);
         let (pieces, rest) = bytemuck::cast_slice::<u8, T>(bytes).as_chunks::<PIECE>();
         let (mut slots, slot) = ([0f64; PIECE], |value: T| self.slot(value.scalar().real()));
         for piece in pieces {
-            vectorized!(slots.iter_mut().zip(piece).for_each(|(own, &value)| *own = slot(value)));
+            vectorized!(
+                slots
+                    .iter_mut()
+                    .zip(piece)
+                    .for_each(|(own, &value)| *own = slot(value))
+            );
             let (pairs, seconds) = slots.split_at_mut(PIECE / 2);
             // The offset leaves the pair's number in the low bits.
             vectorized!(for (pair, second) in pairs.iter_mut().zip(&*seconds) {
                 *pair = *pair * SLOTS as f64 + second + (1u64 << 52) as f64;
             });
             for group in pairs.as_chunks::<2>().0 {
-                tables.iter_mut().zip(group).for_each(|(table, pair)| table[usize::from(pair.to_bits() as u16)] += 1);
+                tables
+                    .iter_mut()
+                    .zip(group)
+                    .for_each(|(table, pair)| table[usize::from(pair.to_bits() as u16)] += 1);
             }
         }
-        rest.iter().for_each(|&value| counts[slot(value) as usize] += 1);
+        rest.iter()
+            .for_each(|&value| counts[slot(value) as usize] += 1);
         for (pair, &count) in tables.iter().flat_map(|table| table.iter().enumerate()) {
             counts[pair / SLOTS] += count as usize;
             counts[pair % SLOTS] += count as usize;
@@ -66,10 +84,12 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    /// With up to `bins` bins, at most `MOST_BINS`. Those of integers all hold equally many, or the picture would have false teeth.
+    /// With up to `bins` bins, at most `MOST_BINS`. Those of integers all hold equally many, or the
+    /// picture would have false teeth.
     pub fn of(engine: &Engine, tensor: &Tensor, finite: Finite, bins: usize) -> Result<Self> {
         let (low, high) = (finite.min.real(), finite.max.real());
-        let whole_step = (tensor.dtype().kind() < Kind::Float).then(|| ((high - low + 1.0) / bins as f64).ceil());
+        let whole_step = (tensor.dtype().kind() < Kind::Float)
+            .then(|| ((high - low + 1.0) / bins as f64).ceil());
         let (bins, top) = match whole_step {
             Some(step) => {
                 let bins = ((high - low + 1.0) / step).ceil();
@@ -79,22 +99,36 @@ impl Histogram {
         };
         // Integers count from half a step below, clear of every edge.
         let origin = (low - if whole_step.is_some() { 0.5 } else { 0.0 }) / 2.0;
-        let layout = Bins { origin, scale: (bins as f64 / (top / 2.0 - low / 2.0)).min(f64::MAX), len: bins };
+        let layout = Bins {
+            origin,
+            scale: (bins as f64 / (top / 2.0 - low / 2.0)).min(f64::MAX),
+            len: bins,
+        };
         let tensor = widen(engine, tensor, tensor.dtype().computed_as())?;
-        let count =
-            with_ordered!(tensor.dtype(), T => Bins::count::<T> as fn(_, &[u8]) -> _).expect("the tensor is real");
+        let count = with_ordered!(tensor.dtype(), T => Bins::count::<T> as fn(_, &[u8]) -> _)
+            .expect("the tensor is real");
         let of_block = |block: &Block| count(layout, &block.data[0]);
         let mut counts = vec![0; bins];
         Pass::new(engine, Some("counting"), &[&tensor]).summarize(of_block, |more| {
-            counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
+            counts
+                .iter_mut()
+                .zip(more)
+                .for_each(|(count, more)| *count += more);
             Flow::Continue(())
         })?;
-        Ok(Self { low, high, counts, whole_step })
+        Ok(Self {
+            low,
+            high,
+            counts,
+            whole_step,
+        })
     }
 
     /// Each count on a scale up to `full`. No bin that holds anything rounds to nothing.
     pub fn heights(&self, full: usize) -> impl Iterator<Item = usize> {
         let most = self.counts.iter().copied().max().unwrap_or(1) as f64;
-        self.counts.iter().map(move |&count| (count as f64 / most * full as f64).ceil() as usize)
+        self.counts
+            .iter()
+            .map(move |&count| (count as f64 / most * full as f64).ceil() as usize)
     }
 }

@@ -28,7 +28,10 @@ pub struct Facts {
 
 impl Info {
     pub fn new(json: bool) -> Self {
-        Self { json, ..Self::default() }
+        Self {
+            json,
+            ..Self::default()
+        }
     }
 }
 
@@ -37,7 +40,17 @@ impl Survey for Info {
 
     fn examine(&self, _engine: &Engine, entry: Entry) -> Result<Facts> {
         Ok(match entry {
-            Entry::Unsupported { dtype, shape, bytes, .. } => Facts { dtype, shape, bytes, layout: None },
+            Entry::Unsupported {
+                dtype,
+                shape,
+                bytes,
+                ..
+            } => Facts {
+                dtype,
+                shape,
+                bytes,
+                layout: None,
+            },
             Entry::Value(value) => {
                 let (tensor, dtype) = (&value.tensor, value.tensor.dtype().to_string());
                 Facts {
@@ -54,11 +67,18 @@ impl Survey for Info {
         &mut self,
         console: &mut Console,
         name: &str,
-        Facts { dtype, shape, bytes, layout }: Facts,
+        Facts {
+            dtype,
+            shape,
+            bytes,
+            layout,
+        }: Facts,
     ) -> Result<()> {
         if self.json {
-            let (strides, contiguous) =
-                layout.as_ref().map(|layout| (layout.strides(), layout.is_contiguous())).unzip();
+            let (strides, contiguous) = layout
+                .as_ref()
+                .map(|layout| (layout.strides(), layout.is_contiguous()))
+                .unzip();
             let object = json!({"name": name, "dtype": dtype, "shape": shape, "bytes": bytes, "strides": strides, "contiguous": contiguous});
             return console.json(&object);
         }
@@ -80,7 +100,9 @@ impl Survey for Info {
     }
 
     fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
-        aligned(&self.rows, &[3]).iter().try_for_each(|line| console.line(line))?;
+        aligned(&self.rows, &[3])
+            .iter()
+            .try_for_each(|line| console.line(line))?;
         if self.rows.len() > 1 {
             let total = format!(
                 "{}, {}, {}",

@@ -31,18 +31,38 @@ pub fn shape(engine: &Engine, console: &mut Console, input: &Input) -> Result<()
     console.line(shape)
 }
 
-pub fn print(engine: &Engine, console: &mut Console, input: &Input, options: Options) -> Result<()> {
+pub fn print(
+    engine: &Engine,
+    console: &mut Console,
+    input: &Input,
+    options: Options,
+) -> Result<()> {
     let Contents::Many(collection) = &input.contents else {
         return print_tensor(engine, console, "", &input.value(engine)?.tensor, options);
     };
     if collection.members.is_empty() {
         fail!("{} has no members", input.label());
     }
-    collection.members.iter().enumerate().try_for_each(|(number, member)| {
-        let heading =
-            format!("{}{}: ", if number == 0 { "" } else { "\n" }, console.styled(Style::Strong, shown(&member.name)));
-        engine.reading(|| print_tensor(engine, console, &heading, &member.value(engine)?.tensor, options))
-    })
+    collection
+        .members
+        .iter()
+        .enumerate()
+        .try_for_each(|(number, member)| {
+            let heading = format!(
+                "{}{}: ",
+                if number == 0 { "" } else { "\n" },
+                console.styled(Style::Strong, shown(&member.name))
+            );
+            engine.reading(|| {
+                print_tensor(
+                    engine,
+                    console,
+                    &heading,
+                    &member.value(engine)?.tensor,
+                    options,
+                )
+            })
+        })
 }
 
 fn print_tensor(
@@ -52,8 +72,14 @@ fn print_tensor(
     tensor: &Tensor,
     options: Options,
 ) -> Result<()> {
-    let heading = format!("{heading}{}", console.styled(Style::Faint, signature(tensor)));
-    let speller = Speller { dtype: tensor.dtype(), precision: options.precision };
+    let heading = format!(
+        "{heading}{}",
+        console.styled(Style::Faint, signature(tensor))
+    );
+    let speller = Speller {
+        dtype: tensor.dtype(),
+        precision: options.precision,
+    };
     if tensor.count() == 0 {
         return console.line(format_args!("{heading}\n[]"));
     }
@@ -61,18 +87,33 @@ fn print_tensor(
         console.line(heading)?;
         return print_lines(engine, console, tensor, speller);
     }
-    let elided: Vec<bool> =
-        tensor.shape().iter().map(|&len| !options.all && tensor.count() > SHOWN_WHOLE && len > 2 * EDGE).collect();
-    let shape: Dims =
-        tensor.shape().iter().zip(&elided).map(|(&len, &elided)| if elided { 2 * EDGE } else { len }).collect();
+    let elided: Vec<bool> = tensor
+        .shape()
+        .iter()
+        .map(|&len| !options.all && tensor.count() > SHOWN_WHOLE && len > 2 * EDGE)
+        .collect();
+    let shape: Dims = tensor
+        .shape()
+        .iter()
+        .zip(&elided)
+        .map(|(&len, &elided)| if elided { 2 * EDGE } else { len })
+        .collect();
     // Both ends of an axis are a view: two steps of nearly its length, with a few elements at each.
-    let ends = tensor.layout().axes().zip(&elided).flat_map(|((len, stride), &elided)| match elided {
-        true => [(2, stride * (len - EDGE) as isize), (EDGE, stride)],
-        false => [(1, 0), (len, stride)],
-    });
+    let ends =
+        tensor
+            .layout()
+            .axes()
+            .zip(&elided)
+            .flat_map(|((len, stride), &elided)| match elided {
+                true => [(2, stride * (len - EDGE) as isize), (EDGE, stride)],
+                false => [(1, 0), (len, stride)],
+            });
     let corners = tensor.with_layout(Layout::from_axes(tensor.layout().offset(), ends).merged());
-    let values =
-        if elided.contains(&true) { corners.spilled(engine) } else { corners.accessible(engine, Access::Random) };
+    let values = if elided.contains(&true) {
+        corners.spilled(engine)
+    } else {
+        corners.accessible(engine, Access::Random)
+    };
     let mut nest = Nest {
         elided,
         index: shape.iter().map(|_| 0).collect(),
@@ -80,17 +121,25 @@ fn print_tensor(
         width: os::terminal_size().0,
         cell: [0, 0],
     };
-    let widths = |block: &Block| speller.spell(block).map(|word| sides(&word)).fold([0, 0], wider);
+    let widths = |block: &Block| {
+        speller
+            .spell(block)
+            .map(|word| sides(&word))
+            .fold([0, 0], wider)
+    };
     Pass::new(engine, None, &[&values]).summarize(widths, |cell| {
         nest.cell = wider(nest.cell, cell);
         Flow::Continue(())
     })?;
     console.line(heading)?;
-    Pass::new(engine, None, &[&values]).with_spare(64).for_each(|block| {
-        let (mut text, mut words) = (String::new(), speller.spell(block));
-        Informed::new(&shape, block.flat.clone()).for_each(|event| nest.write(event, &mut words, &mut text));
-        console.put(text)
-    })?;
+    Pass::new(engine, None, &[&values])
+        .with_spare(64)
+        .for_each(|block| {
+            let (mut text, mut words) = (String::new(), speller.spell(block));
+            Informed::new(&shape, block.flat.clone())
+                .for_each(|event| nest.write(event, &mut words, &mut text));
+            console.put(text)
+        })?;
     console.line("")
 }
 
@@ -102,25 +151,29 @@ struct Speller {
 
 impl Speller {
     fn spell<'a>(self, block: &Block<'a>) -> impl Iterator<Item = String> + use<'a> {
-        block.data[0].chunks_exact(self.dtype.width()).map(move |bytes| {
-            let value = Scalar::read(self.dtype, bytes);
-            match self.precision {
-                None => value.text(self.dtype),
-                Some(places) => value.text_with(|real| {
-                    if real.abs() < 1e16 {
-                        format!("{real:.places$}")
-                    } else {
-                        format!("{real:.places$e}").to_lowercase()
-                    }
-                }),
-            }
-        })
+        block.data[0]
+            .chunks_exact(self.dtype.width())
+            .map(move |bytes| {
+                let value = Scalar::read(self.dtype, bytes);
+                match self.precision {
+                    None => value.text(self.dtype),
+                    Some(places) => value.text_with(|real| {
+                        if real.abs() < 1e16 {
+                            format!("{real:.places$}")
+                        } else {
+                            format!("{real:.places$e}").to_lowercase()
+                        }
+                    }),
+                }
+            })
     }
 }
 
 /// The widths before a word's point and from it on, by which words line up.
 fn sides(word: &str) -> [usize; 2] {
-    let point = word.find('.').or_else(|| word.find('e').filter(|_| !word.ends_with('e')));
+    let point = word
+        .find('.')
+        .or_else(|| word.find('e').filter(|_| !word.ends_with('e')));
     // A complex value has two, and lines up at its end.
     let point = point.filter(|_| !word.ends_with('j')).unwrap_or(word.len());
     [point, word.len() - point]
@@ -145,7 +198,11 @@ impl Nest {
         match event {
             Event::Enter { axis, first } => {
                 if !first {
-                    let gap = format!(",\n{}{}", if axis + 1 < rank { "\n" } else { "" }, " ".repeat(axis));
+                    let gap = format!(
+                        ",\n{}{}",
+                        if axis + 1 < rank { "\n" } else { "" },
+                        " ".repeat(axis)
+                    );
                     self.index[axis - 1] += 1;
                     if self.elided[axis - 1] && self.index[axis - 1] == EDGE {
                         *text += &format!("{gap}...");
@@ -164,7 +221,11 @@ impl Nest {
                     }
                     let [before, after] = sides(&word);
                     self.item(
-                        &format!("{}{word}{}", " ".repeat(self.cell[0] - before), " ".repeat(self.cell[1] - after)),
+                        &format!(
+                            "{}{word}{}",
+                            " ".repeat(self.cell[0] - before),
+                            " ".repeat(self.cell[1] - after)
+                        ),
                         text,
                     );
                     self.index[rank - 1] += 1;
@@ -188,9 +249,19 @@ impl Nest {
     }
 }
 
-/// Nothing on a line depends on any other, so that a line-wise diff marks only the rows that changed.
-fn print_lines(engine: &Engine, console: &mut Console, tensor: &Tensor, speller: Speller) -> Result<()> {
-    let shape = if tensor.rank() == 0 { &[1] } else { tensor.shape() };
+/// Nothing on a line depends on any other, so that a line-wise diff marks only the rows that
+/// changed.
+fn print_lines(
+    engine: &Engine,
+    console: &mut Console,
+    tensor: &Tensor,
+    speller: Speller,
+) -> Result<()> {
+    let shape = if tensor.rank() == 0 {
+        &[1]
+    } else {
+        tensor.shape()
+    };
     let (&row, outer) = shape.split_last().unwrap_or((&1, &[]));
     let format = |text: &mut String, block: &Block| {
         text.clear();
@@ -201,7 +272,10 @@ fn print_lines(engine: &Engine, console: &mut Console, tensor: &Tensor, speller:
                     if first {
                         *text += &listed(&unravel(flat.start / row, outer));
                     }
-                    words.by_ref().take(flat.len()).for_each(|word| text.extend([" ", &word]));
+                    words
+                        .by_ref()
+                        .take(flat.len())
+                        .for_each(|word| text.extend([" ", &word]));
                 }
                 Event::Exit { axis } if axis == outer.len() => text.push('\n'),
                 Event::Enter { .. } | Event::Exit { .. } => {}
@@ -209,5 +283,7 @@ fn print_lines(engine: &Engine, console: &mut Console, tensor: &Tensor, speller:
         }
         Ok(())
     };
-    Pass::new(engine, None, &[tensor]).with_spare(64).run(format, |text, _| console.put(text).map(Flow::Continue))
+    Pass::new(engine, None, &[tensor])
+        .with_spare(64)
+        .run(format, |text, _| console.put(text).map(Flow::Continue))
 }

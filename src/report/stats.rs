@@ -32,22 +32,53 @@ impl Survey for Stats {
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Figures> {
         let given = entry.value()?.tensor;
         // The histogram needs the range first, and so a second pass.
-        let tensor = real(engine, if self.json { given.clone() } else { given.accessible(engine, Access::Random) })?;
+        let tensor = real(
+            engine,
+            if self.json {
+                given.clone()
+            } else {
+                given.accessible(engine, Access::Random)
+            },
+        )?;
         let summary = Summary::of(engine, &tensor)?;
         let histogram = summary
             .finite
             .filter(|_| !self.json)
             .map(|finite| Histogram::of(engine, &tensor, finite, MOST_BINS))
             .transpose()?;
-        Ok(Figures { signature: signature(&given), dtype: tensor.dtype(), count: tensor.count(), summary, histogram })
+        Ok(Figures {
+            signature: signature(&given),
+            dtype: tensor.dtype(),
+            count: tensor.count(),
+            summary,
+            histogram,
+        })
     }
 
     fn record(&mut self, console: &mut Console, name: &str, figures: Figures) -> Result<()> {
-        let Figures { dtype, summary: Summary { finite, nan, inf, zeros }, .. } = figures;
-        let (mean, std) = finite.map(|finite| (finite.moments.mean, finite.moments.variance().sqrt())).unzip();
+        let Figures {
+            dtype,
+            summary:
+                Summary {
+                    finite,
+                    nan,
+                    inf,
+                    zeros,
+                },
+            ..
+        } = figures;
+        let (mean, std) = finite
+            .map(|finite| (finite.moments.mean, finite.moments.variance().sqrt()))
+            .unzip();
         if self.json {
-            let (min, max) =
-                finite.map(|finite| (json_number(finite.min, dtype), json_number(finite.max, dtype))).unzip();
+            let (min, max) = finite
+                .map(|finite| {
+                    (
+                        json_number(finite.min, dtype),
+                        json_number(finite.max, dtype),
+                    )
+                })
+                .unzip();
             return console.json(&json!({
                 "name": name, "count": figures.count, "min": min, "max": max, "mean": mean, "std": std,
                 "nan": nan, "inf": inf, "zeros": zeros,
@@ -70,12 +101,27 @@ impl Survey for Stats {
             _ => console.line("  no finite values")?,
         }
         let alarming = |label, count| {
-            if count == 0 { format!("{label} 0") } else { console.styled(Style::Bad, format_args!("{label} {count}")) }
+            if count == 0 {
+                format!("{label} 0")
+            } else {
+                console.styled(Style::Bad, format_args!("{label} {count}"))
+            }
         };
-        console.line(format_args!("  {}  {}  zeros {zeros}", alarming("nan", nan), alarming("inf", inf)))?;
+        console.line(format_args!(
+            "  {}  {}  zeros {zeros}",
+            alarming("nan", nan),
+            alarming("inf", inf)
+        ))?;
         figures.histogram.map_or(Ok(()), |histogram| {
-            let bars: String = histogram.heights(BARS.len() - 1).map(|height| BARS[height]).collect();
-            console.line(format_args!("  {} {bars} {}", rounded(histogram.low, 4), rounded(histogram.high, 4)))
+            let bars: String = histogram
+                .heights(BARS.len() - 1)
+                .map(|height| BARS[height])
+                .collect();
+            console.line(format_args!(
+                "  {} {bars} {}",
+                rounded(histogram.low, 4),
+                rounded(histogram.high, 4)
+            ))
         })
     }
 }

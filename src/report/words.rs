@@ -13,7 +13,15 @@ pub fn signature(tensor: &Tensor) -> String {
 
 /// A shape or a list of axes as the command line takes it.
 pub fn commas(items: &[usize]) -> String {
-    if items.is_empty() { "[]".into() } else { items.iter().map(usize::to_string).collect::<Vec<_>>().join(",") }
+    if items.is_empty() {
+        "[]".into()
+    } else {
+        items
+            .iter()
+            .map(usize::to_string)
+            .collect::<Vec<_>>()
+            .join(",")
+    }
 }
 
 /// With at most this many significant digits.
@@ -36,13 +44,25 @@ pub fn json_number(value: Scalar, dtype: DType) -> Value {
 
 /// Rows as lines with aligned columns. Those in `flush_right` hold numbers.
 pub fn aligned<const N: usize>(rows: &[[String; N]], flush_right: &[usize]) -> Vec<String> {
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
     let line = |row: &[String; N]| {
-        let cells =
-            row.iter().zip(widths).enumerate().filter(|(_, (_, width))| *width > 0).map(|(column, (cell, width))| {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .enumerate()
+            .filter(|(_, (_, width))| *width > 0)
+            .map(|(column, (cell, width))| {
                 let padding = " ".repeat(width - cell.chars().count());
-                if flush_right.contains(&column) { padding + cell } else { format!("{cell}{padding}") }
+                if flush_right.contains(&column) {
+                    padding + cell
+                } else {
+                    format!("{cell}{padding}")
+                }
             });
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };

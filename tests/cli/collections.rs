@@ -6,12 +6,18 @@ use predicates::str::contains;
 use crate::support::Sandbox;
 
 fn safetensors(header: &str, data: usize) -> Vec<u8> {
-    [&header.len().to_le_bytes(), header.as_bytes(), &vec![0; data]].concat()
+    [
+        &header.len().to_le_bytes(),
+        header.as_bytes(),
+        &vec![0; data],
+    ]
+    .concat()
 }
 
 fn replaced(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     let mut changed = bytes.to_vec();
-    memchr::memmem::find_iter(bytes, old).for_each(|at| changed[at..at + new.len()].copy_from_slice(new));
+    memchr::memmem::find_iter(bytes, old)
+        .for_each(|at| changed[at..at + new.len()].copy_from_slice(new));
     assert_ne!(changed, bytes);
     changed
 }
@@ -38,50 +44,103 @@ fn members_are_picked_by_name_key_and_glob() {
             r#"{"arr_0": 1}"#,
         ),
     ]);
-    sandbox.run("tensor info layers-compressed.npz").success().stdout(contains("<U4").and(contains("4 tensors")));
+    sandbox
+        .run("tensor info layers-compressed.npz")
+        .success()
+        .stdout(contains("<U4").and(contains("4 tensors")));
     sandbox.refuses_each(&[
-        ("tensor convert layers.npz -o out.npy", "layer2, layer10, ids"),
-        ("tensor convert layers.npz:nope", "no member 'nope'; it has layer2"),
+        (
+            "tensor convert layers.npz -o out.npy",
+            "layer2, layer10, ids",
+        ),
+        (
+            "tensor convert layers.npz:nope",
+            "no member 'nope'; it has layer2",
+        ),
         ("tensor convert layers.npz --key nope", "matches nothing"),
-        ("tensor convert layers-compressed.npz -o out.npz", "note holds strings"),
-        ("tensor transpose layers.npz then tril", "tril: layers.npz:ids: shape [3]"),
-        ("tensor neg layers.npz:ids -o layers.npz", "would lose the members"),
-        ("tensor neg layers.npz --key ids -o layers.npz", "would lose the members"),
-        ("tensor convert dtypes.npz -o out.safetensors", "no complex128"),
+        (
+            "tensor convert layers-compressed.npz -o out.npz",
+            "note holds strings",
+        ),
+        (
+            "tensor transpose layers.npz then tril",
+            "tril: layers.npz:ids: shape [3]",
+        ),
+        (
+            "tensor neg layers.npz:ids -o layers.npz",
+            "would lose the members",
+        ),
+        (
+            "tensor neg layers.npz --key ids -o layers.npz",
+            "would lose the members",
+        ),
+        (
+            "tensor convert dtypes.npz -o out.safetensors",
+            "no complex128",
+        ),
     ]);
 }
 
 #[test]
 fn every_backing_keeps_every_dtype_and_is_reproducible() {
     let sandbox = Sandbox::new();
-    for (output, options) in
-        [("a.npz", ""), ("b.npz", "--compress"), ("c.safetensors", ""), ("d/", ""), ("e.json", "--to typed-json")]
-    {
+    for (output, options) in [
+        ("a.npz", ""),
+        ("b.npz", "--compress"),
+        ("c.safetensors", ""),
+        ("d/", ""),
+        ("e.json", "--to typed-json"),
+    ] {
         let convert = format!("tensor convert dtypes.npz --exclude complex128 {options} -o");
         sandbox.ok(&format!(
             "{convert} {output} && {convert} again-{output} --threads 1 --memory 100 && diff -r {output} again-{output}"
         ));
         assert!(
-            sandbox.ok(&format!("tensor diff {output} dtypes.npz --exclude complex128")).ends_with("13 tensors: 13 ok")
+            sandbox
+                .ok(&format!(
+                    "tensor diff {output} dtypes.npz --exclude complex128"
+                ))
+                .ends_with("13 tensors: 13 ok")
         );
     }
     sandbox.ok("tensor neg layers.safetensors -o layers.safetensors");
-    assert!(String::from_utf8_lossy(&sandbox.read("layers.safetensors")).contains(r#""__metadata__":{"format":"np"}"#));
+    assert!(
+        String::from_utf8_lossy(&sandbox.read("layers.safetensors"))
+            .contains(r#""__metadata__":{"format":"np"}"#)
+    );
 }
 
 #[test]
 fn folders_are_in_natural_order_and_appear_whole() {
     let sandbox = Sandbox::new();
     sandbox.prints(&[
-        (r#"echo '{"x10": 1, "x2": 2, "a/b": 3}' | tensor convert -o d/; tensor stack d"#, "[3, 2, 1]"),
-        ("tensor arange 11 then split -o parts/; ls parts | head -n 2", "00.npy\n01.npy"),
-        ("mkdir empty; tensor convert digits.npy -o empty/; ls empty", "arr_0.npy"),
-        ("mkdir raw; printf ab > raw/x.bin; tensor convert raw --raw u8:2 --to json", r#"{"x": [97, 98]}"#),
+        (
+            r#"echo '{"x10": 1, "x2": 2, "a/b": 3}' | tensor convert -o d/; tensor stack d"#,
+            "[3, 2, 1]",
+        ),
+        (
+            "tensor arange 11 then split -o parts/; ls parts | head -n 2",
+            "00.npy\n01.npy",
+        ),
+        (
+            "mkdir empty; tensor convert digits.npy -o empty/; ls empty",
+            "arr_0.npy",
+        ),
+        (
+            "mkdir raw; printf ab > raw/x.bin; tensor convert raw --raw u8:2 --to json",
+            r#"{"x": [97, 98]}"#,
+        ),
     ]);
-    sandbox.run("LC_ALL=C; tensor stack d/x*.npy").success().stderr(contains("d/x10.npy comes before d/x2.npy"));
+    sandbox
+        .run("LC_ALL=C; tensor stack d/x*.npy")
+        .success()
+        .stderr(contains("d/x10.npy comes before d/x2.npy"));
     sandbox.refuses_each(&[
         ("tensor convert digits.npy -o d/", "not empty"),
-        (r#"echo '{"a": [1], "b": [300]}' | tensor cast u8 -o new/"#, "does not fit"),
+        (
+            r#"echo '{"a": [1], "b": [300]}' | tensor cast u8 -o new/"#,
+            "does not fit",
+        ),
     ]);
 }
 
@@ -97,7 +156,10 @@ fn thousands_of_shards_need_few_descriptors() {
 fn names_stay_text() {
     let sandbox = Sandbox::new();
     for name in ["../up", "/root", "a/../../b", "", "a//b", ".tensor-a"] {
-        sandbox.refuses(&format!("echo '{{\"{name}\": [1]}}' | tensor convert -o out/"), "not a plain path");
+        sandbox.refuses(
+            &format!("echo '{{\"{name}\": [1]}}' | tensor convert -o out/"),
+            "not a plain path",
+        );
     }
     sandbox.write("a.json", r#"{"\u001b]0;x\u0007\u009b\n": [1], "b": [1]}"#);
     sandbox.ok("tensor convert a.json -o a.npz");
@@ -115,7 +177,10 @@ fn names_stay_text() {
     ] {
         let (command, rest) = words.split_once(' ').unwrap_or((words, ""));
         let shown = sandbox.ok(&format!("tensor {command} a.npz {rest} 2>&1 || true"));
-        assert!(shown.contains("]0;x") && !shown.contains(['\u{1b}', '\u{7}', '\u{9b}']), "{words}: {shown:?}");
+        assert!(
+            shown.contains("]0;x") && !shown.contains(['\u{1b}', '\u{7}', '\u{9b}']),
+            "{words}: {shown:?}"
+        );
     }
 }
 
@@ -126,30 +191,62 @@ fn damaged_archives_are_refused() {
         format!(r#""{name}":{{"dtype":"U8","shape":[4],"data_offsets":[{from},{to}]}}"#)
     });
     let mut overlapping = stored.clone();
-    let second = memchr::memmem::find_iter(&stored, b"PK\x01\x02").nth(1).unwrap();
+    let second = memchr::memmem::find_iter(&stored, b"PK\x01\x02")
+        .nth(1)
+        .unwrap();
     overlapping[second + 42..second + 46].fill(0);
     for (name, bytes, words) in [
-        ("a.npz", stored[..stored.len() - 30].to_vec(), "a.npz is cut short or damaged"),
+        (
+            "a.npz",
+            stored[..stored.len() - 30].to_vec(),
+            "a.npz is cut short or damaged",
+        ),
         (
             "a.npz",
             replaced(&stored, &22f32.to_le_bytes(), &23f32.to_le_bytes()),
             "a.npz:layer10 is damaged: its bytes do not match the checksum",
         ),
         ("a.npz", overlapping, "damaged"),
-        ("a.npz", replaced(&sandbox.read("dtypes.npz"), b"float16.npy", b"float32.npy"), "two members"),
-        ("a.npz", replaced(&stored, b"layer10.npy", b"xx/data.pkl"), "PyTorch"),
-        ("a.safetensors", safetensors(&format!("{{{},{}}}", entry("a", 0, 4), entry("b", 2, 6)), 6), "'b' overlap"),
+        (
+            "a.npz",
+            replaced(&sandbox.read("dtypes.npz"), b"float16.npy", b"float32.npy"),
+            "two members",
+        ),
+        (
+            "a.npz",
+            replaced(&stored, b"layer10.npy", b"xx/data.pkl"),
+            "PyTorch",
+        ),
+        (
+            "a.safetensors",
+            safetensors(&format!("{{{},{}}}", entry("a", 0, 4), entry("b", 2, 6)), 6),
+            "'b' overlap",
+        ),
         (
             "a.safetensors",
             safetensors(&format!("{{{},{}}}", entry("a", 0, 4), entry("a", 4, 8)), 8),
             "two members named 'a'",
         ),
-        ("a.safetensors", safetensors(&format!("{{{}}}", entry("a", 0, 4)), 3), "need 4 bytes of data, found 3"),
-        ("a.safetensors", safetensors(r#"{"a":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[0,1]}}"#, 1), "F8_E4M3"),
+        (
+            "a.safetensors",
+            safetensors(&format!("{{{}}}", entry("a", 0, 4)), 3),
+            "need 4 bytes of data, found 3",
+        ),
+        (
+            "a.safetensors",
+            safetensors(
+                r#"{"a":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[0,1]}}"#,
+                1,
+            ),
+            "F8_E4M3",
+        ),
         ("a.safetensors", vec![0xff; 16], "claims a header"),
     ] {
         sandbox.write(name, bytes);
-        sandbox.refuses(&format!("ulimit -d 50000; tensor convert {name} -o out.npz"), words);
+        sandbox.refuses(
+            &format!("ulimit -d 50000; tensor convert {name} -o out.npz"),
+            words,
+        );
     }
 }
 
@@ -158,8 +255,17 @@ fn a_member_that_is_read_whole_is_verified_in_any_order() {
     let sandbox = Sandbox::new();
     sandbox.ok("tensor arange 1000000 then reshape 1000,1000 -o a.npz");
     sandbox.ok("tensor flip a.npz then sum");
-    sandbox.write("a.npz", replaced(&sandbox.read("a.npz"), &654_321i64.to_le_bytes(), &[7]));
-    for words in ["convert a.npz", "flip a.npz", "transpose a.npz", "transpose a.npz --memory 1MiB", "sum a.npz"] {
+    sandbox.write(
+        "a.npz",
+        replaced(&sandbox.read("a.npz"), &654_321i64.to_le_bytes(), &[7]),
+    );
+    for words in [
+        "convert a.npz",
+        "flip a.npz",
+        "transpose a.npz",
+        "transpose a.npz --memory 1MiB",
+        "sum a.npz",
+    ] {
         sandbox.refuses(&format!("tensor {words} -o out.npy"), "checksum");
     }
     assert_eq!(sandbox.ok("tensor slice a.npz:arr_0 0,1"), "1");
@@ -169,17 +275,40 @@ fn a_member_that_is_read_whole_is_verified_in_any_order() {
 fn a_deflated_member_is_held_to_its_size_and_checksum() {
     let sandbox = Sandbox::new();
     let mut archive = zip::ZipWriter::new(std::fs::File::create(sandbox.path("long.npz")).unwrap());
-    archive.start_file("a.npy", zip::write::SimpleFileOptions::default()).unwrap();
-    std::io::Write::write_all(&mut archive, &[sandbox.read("grid.npy"), vec![0; 1 << 20]].concat()).unwrap();
+    archive
+        .start_file("a.npy", zip::write::SimpleFileOptions::default())
+        .unwrap();
+    std::io::Write::write_all(
+        &mut archive,
+        &[sandbox.read("grid.npy"), vec![0; 1 << 20]].concat(),
+    )
+    .unwrap();
     archive.finish().unwrap();
-    sandbox.refuses("tensor sum long.npz", "too long: float32 [3, 4] needs 48 bytes");
-    let (long, honest) = (sandbox.read("long.npz"), sandbox.read("grid.npy").len() as u32);
-    sandbox.write("lying.npz", replaced(&long, &(honest + (1 << 20)).to_le_bytes(), &honest.to_le_bytes()));
+    sandbox.refuses(
+        "tensor sum long.npz",
+        "too long: float32 [3, 4] needs 48 bytes",
+    );
+    let (long, honest) = (
+        sandbox.read("long.npz"),
+        sandbox.read("grid.npy").len() as u32,
+    );
+    sandbox.write(
+        "lying.npz",
+        replaced(
+            &long,
+            &(honest + (1 << 20)).to_le_bytes(),
+            &honest.to_le_bytes(),
+        ),
+    );
     sandbox.refuses("tensor sum lying.npz", "inflates beyond");
     sandbox.ok("tensor convert grid.npy -o a.npz --compress");
     sandbox.write(
         "a.npz",
-        replaced(&sandbox.read("a.npz"), &crc32fast::hash(&sandbox.read("grid.npy")).to_le_bytes(), &[1, 2, 3, 4]),
+        replaced(
+            &sandbox.read("a.npz"),
+            &crc32fast::hash(&sandbox.read("grid.npy")).to_le_bytes(),
+            &[1, 2, 3, 4],
+        ),
     );
     sandbox.refuses("tensor sum a.npz", "checksum");
 }

@@ -37,14 +37,20 @@ fn the_scripts_in_the_repository_are_current() {
 
 #[test]
 fn only_a_command_s_own_options_are_offered() {
-    assert_eq!(Sandbox::new().ok("tensor __complete cumsum a.npy then sum --re | cut -f 1"), "words\n--read-as");
+    assert_eq!(
+        Sandbox::new().ok("tensor __complete cumsum a.npy then sum --re | cut -f 1"),
+        "words\n--read-as"
+    );
 }
 
-/// Types each case into an interactive shell, presses Tab, and has the shell print the line that this gave.
+/// Types each case into an interactive shell, presses Tab, and has the shell print the line that
+/// this gave.
 fn type_into(shell: &str, setup: &str) {
     let sandbox = Sandbox::new();
-    let mut script =
-        format!("zmodload zsh/zpty; zpty s {shell}; zpty -w s {:?}\n", format!("PS1=; {setup}; echo RE''ADY"));
+    let mut script = format!(
+        "zmodload zsh/zpty; zpty s {shell}; zpty -w s {:?}\n",
+        format!("PS1=; {setup}; echo RE''ADY")
+    );
     script += "zpty -r s seen '*READY*'\n";
     for (typed, _) in CASES {
         // Ctrl-A goes to the start of the line.
@@ -71,16 +77,28 @@ fn bash_completes() {
 #[test]
 fn zsh_completes() {
     if available("zsh -c true") {
-        type_into("zsh -f -i", "bindkey -e; autoload compinit; compinit -u -D; source <(tensor completions zsh)");
+        type_into(
+            "zsh -f -i",
+            "bindkey -e; autoload compinit; compinit -u -D; source <(tensor completions zsh)",
+        );
     }
 }
 
 #[test]
 fn fish_completes() {
     let sandbox = Sandbox::new();
-    for (typed, want) in CASES.into_iter().take(if available("fish -c true") { CASES.len() } else { 0 }) {
+    for (typed, want) in CASES.into_iter().take(if available("fish -c true") {
+        CASES.len()
+    } else {
+        0
+    }) {
         let offered = sandbox
             .ok(&format!("fish --no-config -c 'tensor completions fish | source; complete -C \"{typed}\"' | cut -f 1"));
-        assert!(offered.lines().any(|word| word.rsplit(':').next() == Some(want)), "{typed}: {offered}");
+        assert!(
+            offered
+                .lines()
+                .any(|word| word.rsplit(':').next() == Some(want)),
+            "{typed}: {offered}"
+        );
     }
 }

@@ -7,20 +7,39 @@ use serde_json::{Value, json};
 
 use crate::support::Sandbox;
 
-const DTYPES: [&str; 15] =
-    ["bool", "int8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64", "c64", "c128"];
+const DTYPES: [&str; 15] = [
+    "bool", "int8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64",
+    "c64", "c128",
+];
 
 /// Values that a dtype holds exactly. All finite ones are whole or halves.
 fn pool(dtype: &str) -> Vec<&'static str> {
     let mut pool = vec!["0", "1"];
     let mut add = |dtypes: &str, values: &[&'static str]| {
-        pool.extend(values.iter().filter(|_| dtypes.split(' ').any(|name| name == dtype)))
+        pool.extend(
+            values
+                .iter()
+                .filter(|_| dtypes.split(' ').any(|name| name == dtype)),
+        )
     };
-    add("int8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64 c64 c128", &["2", "100"]);
+    add(
+        "int8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64 c64 c128",
+        &["2", "100"],
+    );
     add("int8 i16 i32 i64 f16 bf16 f32 f64 c64 c128", &["-1"]);
-    add("f16 bf16 f32 f64 c64 c128", &["-0.0", "0.5", "NaN", "Infinity", "-Infinity"]);
+    add(
+        "f16 bf16 f32 f64 c64 c128",
+        &["-0.0", "0.5", "NaN", "Infinity", "-Infinity"],
+    );
     add("i64 u64 bf16 f32 f64 c64 c128", &["9007199254740992"]);
-    add("i64 u64", &["9007199254740993", "9007199254740994", "9223372036854775807"]);
+    add(
+        "i64 u64",
+        &[
+            "9007199254740993",
+            "9007199254740994",
+            "9223372036854775807",
+        ],
+    );
     add("u64 bf16 f32 f64 c64 c128", &["9223372036854775808"]);
     add("u64", &["18446744073709551615", "18446744073709551614"]);
     add("i64 f32 f64", &["-9223372036854775808"]);
@@ -46,9 +65,19 @@ fn naive_match(got: &str, expected: &str, atol: f64, rtol: f64) -> bool {
 fn typed(dtype: &str, values: &[&str]) -> String {
     let items: Vec<_> = values
         .iter()
-        .map(|value| if dtype.starts_with('c') { format!("[{value},0]") } else { value.to_string() })
+        .map(|value| {
+            if dtype.starts_with('c') {
+                format!("[{value},0]")
+            } else {
+                value.to_string()
+            }
+        })
         .collect();
-    format!(r#"{{"dtype":"{dtype}","shape":[{}],"data":[{}]}}"#, values.len(), items.join(","))
+    format!(
+        r#"{{"dtype":"{dtype}","shape":[{}],"data":[{}]}}"#,
+        values.len(),
+        items.join(",")
+    )
 }
 
 #[test]
@@ -56,28 +85,42 @@ fn it_agrees_with_a_naive_comparison_on_every_pair_of_dtypes() {
     let (sandbox, mut rng) = (Sandbox::new(), Rng::with_seed(6));
     for (atol, rtol) in [(0.0, 0.0), (1.0, 0.0), (0.0, 0.5), (0.5, 0.25)] {
         let (mut sides, mut want) = ([vec![], vec![]], vec![]);
-        for (left, right, len) in
-            DTYPES.iter().flat_map(|a| DTYPES.iter().flat_map(move |b| [0, 1, 1, 3, 2100].map(|len| (a, b, len))))
-        {
+        for (left, right, len) in DTYPES.iter().flat_map(|a| {
+            DTYPES
+                .iter()
+                .flat_map(move |b| [0, 1, 1, 3, 2100].map(|len| (a, b, len)))
+        }) {
             let (ours, theirs) = (pool(left), pool(right));
             // Long runs of agreement, so that whole pieces take the fast path.
             let rarely = if len > 3 { 600 } else { 1 };
             let mut pair = || match rng.usize(..rarely) {
-                0 => (ours[rng.usize(..ours.len())], theirs[rng.usize(..theirs.len())]),
+                0 => (
+                    ours[rng.usize(..ours.len())],
+                    theirs[rng.usize(..theirs.len())],
+                ),
                 _ => ("1", "1"),
             };
             let (got, expected): (Vec<_>, Vec<_>) = (0..len).map(|_| pair()).unzip();
             sides[0].push(format!("\"{}\":{}", want.len(), typed(left, &got)));
             sides[1].push(format!("\"{}\":{}", want.len(), typed(right, &expected)));
-            want.push((got.iter().zip(&expected).filter(|(a, b)| !naive_match(a, b, atol, rtol)).count(), left, right));
+            want.push((
+                got.iter()
+                    .zip(&expected)
+                    .filter(|(a, b)| !naive_match(a, b, atol, rtol))
+                    .count(),
+                left,
+                right,
+            ));
         }
         sandbox.write("got.json", format!("{{{}}}", sides[0].join(",")));
         sandbox.write("expected.json", format!("{{{}}}", sides[1].join(",")));
         let run = sandbox
             .run(&format!("tensor diff got.json expected.json --json --ignore-dtype --atol {atol} --rtol {rtol}"))
             .code(1);
-        let reports: Vec<Value> =
-            serde_json::Deserializer::from_slice(&run.get_output().stdout).into_iter().flatten().collect();
+        let reports: Vec<Value> = serde_json::Deserializer::from_slice(&run.get_output().stdout)
+            .into_iter()
+            .flatten()
+            .collect();
         assert_eq!(reports.len(), want.len());
         for (report, (mismatches, left, right)) in reports.iter().zip(want) {
             assert_eq!(
@@ -120,18 +163,35 @@ fn each_hint_is_a_command_that_mends() {
         ("permute 0,2,1,3", "", "permute 0,2,1,3"),
         ("reshape 60,150", "", "reshape 60,150"),
         ("flip --axis 1", "", "flip --axis 1"),
-        ("reshape 2,5,30,30 then permute 0,2,3,1", "", "reshape 2,5,30,30 then permute 0,2,3,1"),
+        (
+            "reshape 2,5,30,30 then permute 0,2,3,1",
+            "",
+            "reshape 2,5,30,30 then permute 0,2,3,1",
+        ),
         ("mul 255", "", "mul 255"),
         ("div 255", "", "div 255"),
         ("add 1", "", "add 1"),
         ("mul -2.5 then add 1e-7", "--atol 1e-5", "mul -2.5"),
         ("cast bf16", "", "cast bfloat16"),
-        ("cast f16 then cast f32", "", "cast float16 then cast float32"),
-        ("transpose then cast f64", "", "cast float64 then permute 3,2,1,0"),
+        (
+            "cast f16 then cast f32",
+            "",
+            "cast float16 then cast float32",
+        ),
+        (
+            "transpose then cast f64",
+            "",
+            "cast float64 then permute 3,2,1,0",
+        ),
     ] {
         sandbox.ok(&format!("tensor convert a.npy then {cause} -o b.npy"));
-        sandbox.run(&format!("cat a.npy | tensor diff b.npy {options}")).code(1).stdout(contains(format!("`{hint}`")));
-        sandbox.ok(&format!("tensor convert a.npy then {hint} then diff b.npy {options}"));
+        sandbox
+            .run(&format!("cat a.npy | tensor diff b.npy {options}"))
+            .code(1)
+            .stdout(contains(format!("`{hint}`")));
+        sandbox.ok(&format!(
+            "tensor convert a.npy then {hint} then diff b.npy {options}"
+        ));
     }
     // Unrelated, and right on any sample but for one value.
     for other in [
@@ -150,13 +210,19 @@ fn each_hint_is_a_command_that_mends() {
 fn the_report_locates_the_differences_and_the_tolerance_that_passes() {
     let sandbox = Sandbox::new();
     sandbox.ok("tensor ones 5,4,3 -o a.npy; tensor slice-assign a.npy 3 1.25,1,1.5 -o b.npy");
-    let report =
-        contains("8 of 60 values differ").and(contains("max abs 0.5 at [3, 0, 2]")).and(contains("all in [3, :, :]"));
-    sandbox.run("tensor diff b.npy a.npy").code(1).stdout(report.and(contains("--atol 0.51 or --rtol 0.51")));
+    let report = contains("8 of 60 values differ")
+        .and(contains("max abs 0.5 at [3, 0, 2]"))
+        .and(contains("all in [3, :, :]"));
+    sandbox
+        .run("tensor diff b.npy a.npy")
+        .code(1)
+        .stdout(report.and(contains("--atol 0.51 or --rtol 0.51")));
     sandbox.run("tensor diff b.npy a.npy --rtol 0.51").success();
     sandbox
         .run("tensor diff '[3,4]' '[4,3]' --json")
-        .stdout(contains(r#""max_abs":1.0,"max_rel":0.3333333333333333,"worst_index":[0],"cosine":0.96"#));
+        .stdout(contains(
+            r#""max_abs":1.0,"max_rel":0.3333333333333333,"worst_index":[0],"cosine":0.96"#,
+        ));
 }
 
 #[test]
@@ -169,7 +235,10 @@ fn collections_pair_by_name_in_the_expected_order() {
             "(tensor diff got.json expected.json {options}; echo $?) | grep -v '^ ' | awk '{{print $1, $2}}' | xargs"
         ))
     };
-    assert_eq!(columns(""), "ok a values c missing gone extra new 4 tensors: 1");
+    assert_eq!(
+        columns(""),
+        "ok a values c missing gone extra new 4 tensors: 1"
+    );
     assert_eq!(columns("--first"), "ok a values c 4 tensors: 1");
     assert_eq!(columns("--key gone"), "missing gone 1 tensor: 1");
     assert_eq!(columns("--key a"), "ok a 1 tensor: 0");

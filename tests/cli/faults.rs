@@ -1,4 +1,5 @@
-//! No fault costs data: the old output survives, nothing is left behind, and the message names the cause.
+//! No fault costs data: the old output survives, nothing is left behind, and the message names the
+//! cause.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -33,8 +34,16 @@ fn output_that_cannot_fit_is_refused_before_any_work() {
             "out.npy: no space left: it needs",
         );
     }
-    old_output_survives(&sandbox, &format!("{endless} 1000000000,1000000 -o new/"), "no space left");
-    old_output_survives(&sandbox, &format!("ulimit -f 10; {endless} 100000 -o out.npy"), "file size limit");
+    old_output_survives(
+        &sandbox,
+        &format!("{endless} 1000000000,1000000 -o new/"),
+        "no space left",
+    );
+    old_output_survives(
+        &sandbox,
+        &format!("ulimit -f 10; {endless} 100000 -o out.npy"),
+        "file size limit",
+    );
 }
 
 #[test]
@@ -60,8 +69,11 @@ fn a_full_disk() {
     if available("unshare -rm mount -t tmpfs none /tmp") {
         for way in BOTH_WAYS {
             let inside = "mount -t tmpfs -o size=1m none disk; echo old > disk/a.json; tensor random 100000 -o disk/a.json; echo $?; ls -A disk; cat disk/a.json";
-            let run = sandbox.run(&format!("{way} mkdir -p disk; unshare -rm bash -c '{inside}'"));
-            run.stdout("2\na.json\nold\n").stderr(contains("disk/a.json: No space left"));
+            let run = sandbox.run(&format!(
+                "{way} mkdir -p disk; unshare -rm bash -c '{inside}'"
+            ));
+            run.stdout("2\na.json\nold\n")
+                .stderr(contains("disk/a.json: No space left"));
         }
     }
 }
@@ -71,12 +83,17 @@ fn an_unwritable_folder_or_file() {
     let sandbox = Sandbox::new();
     std::fs::copy(BINARY, sandbox.path("tensor")).unwrap();
     sandbox.ok("chmod 755 .; mkdir -m 777 open; echo old > open/a.npy; chmod 444 open/a.npy; mkdir -m 555 shut");
-    for (output, words) in
-        [("shut/a.npy", "cannot create a file in 'shut': Permission denied"), ("open/a.npy", "Permission denied")]
-    {
+    for (output, words) in [
+        (
+            "shut/a.npy",
+            "cannot create a file in 'shut': Permission denied",
+        ),
+        ("open/a.npy", "Permission denied"),
+    ] {
         // Another test's child may still hold the copy open for writing.
-        let mut command =
-            sandbox.shell(&format!("until ./tensor -V > /dev/null; do sleep 0.1; done; ./tensor zeros 1 -o {output}"));
+        let mut command = sandbox.shell(&format!(
+            "until ./tensor -V > /dev/null; do sleep 0.1; done; ./tensor zeros 1 -o {output}"
+        ));
         if sandbox.ok("id -u") == "0" {
             command.uid(65534);
         }
@@ -86,7 +103,10 @@ fn an_unwritable_folder_or_file() {
             .code(2)
             .stderr(contains(words));
     }
-    assert_eq!(sandbox.ok("ls -A shut open; cat open/a.npy"), "open:\na.npy\n\nshut:\nold");
+    assert_eq!(
+        sandbox.ok("ls -A shut open; cat open/a.npy"),
+        "open:\na.npy\n\nshut:\nold"
+    );
     sandbox.refuses("tensor zeros 1 -o missing/a.npy", "No such file");
 }
 
@@ -108,7 +128,8 @@ fn a_signal_leaves_nothing_behind() {
     }
     for (way, output, signal) in cases {
         let mut command = sandbox.shell(&format!("{way} exec tensor neg -o {output}"));
-        // SAFETY: `signal` is safe to call after a fork. A test run in the background inherits an ignored SIGINT.
+        // SAFETY: `signal` is safe to call after a fork. A test run in the background inherits an
+        // ignored SIGINT.
         unsafe { command.pre_exec(|| Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) };
         let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
         // Once this much has gone through the pipe, the output is being written.
@@ -128,7 +149,13 @@ fn a_signal_leaves_nothing_behind() {
 fn input_that_is_cut_short_fails_even_if_its_end_is_not_needed() {
     let sandbox = Sandbox::new();
     sandbox.ok("tensor arange 1000000 -o in.npy");
-    for words in ["convert -o out.npy", "slice :1 -o out.npy", "shape", "info", "slice :0 -o out.npy"] {
+    for words in [
+        "convert -o out.npy",
+        "slice :1 -o out.npy",
+        "shape",
+        "info",
+        "slice :0 -o out.npy",
+    ] {
         old_output_survives(
             &sandbox,
             &format!("head -c 7000000 in.npy | tensor {words}"),
@@ -140,14 +167,35 @@ fn input_that_is_cut_short_fails_even_if_its_end_is_not_needed() {
 #[test]
 fn input_that_shrinks_while_it_is_read() {
     let sandbox = Sandbox::new();
-    for words in ["convert in.npy", "flip in.npy", "transpose in.npy", "transpose in.npy --memory 8MiB"] {
+    for words in [
+        "convert in.npy",
+        "flip in.npy",
+        "transpose in.npy",
+        "transpose in.npy --memory 8MiB",
+    ] {
         sandbox.ok("tensor arange 4000000 then reshape 2000,2000 -o in.npy");
         let mut command = sandbox.shell(&format!("tensor {words} --threads 2 -o -"));
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         // The command now waits for its reader, with most of the file unread.
-        child.stdout.as_mut().unwrap().read_exact(&mut [0; 1000]).unwrap();
-        File::options().write(true).open(sandbox.path("in.npy")).unwrap().set_len(5000).unwrap();
-        assert_cmd::assert::Assert::new(child.wait_with_output().unwrap()).code(2).stderr(contains("in.npy shrank"));
+        child
+            .stdout
+            .as_mut()
+            .unwrap()
+            .read_exact(&mut [0; 1000])
+            .unwrap();
+        File::options()
+            .write(true)
+            .open(sandbox.path("in.npy"))
+            .unwrap()
+            .set_len(5000)
+            .unwrap();
+        assert_cmd::assert::Assert::new(child.wait_with_output().unwrap())
+            .code(2)
+            .stderr(contains("in.npy shrank"));
     }
 }
 
@@ -159,7 +207,9 @@ fn a_failed_allocation_or_thread() {
     old_output_survives(&sandbox, greedy, "out of memory");
     // No thread can have a stack of this size, so the work goes on without any.
     assert_eq!(
-        sandbox.ok("ulimit -d 100000; RUST_MIN_STACK=1000000000 tensor arange 5000000 then sum --threads 4"),
+        sandbox.ok(
+            "ulimit -d 100000; RUST_MIN_STACK=1000000000 tensor arange 5000000 then sum --threads 4"
+        ),
         "12499997500000"
     );
 }
@@ -169,13 +219,21 @@ fn a_reader_that_goes_away() {
     let sandbox = Sandbox::new();
     for words in ["", "-o -", "--to csv", "--to npz", "then print --lines"] {
         sandbox
-            .run(&format!("tensor arange 100000000000 -q {words} | head -c 10 > /dev/null"))
+            .run(&format!(
+                "tensor arange 100000000000 -q {words} | head -c 10 > /dev/null"
+            ))
             .success()
             .stderr(is_empty());
     }
     sandbox.ok("tensor arange 5000 then split -o a.npz; tensor add a.npz 1 -o b.npz");
-    sandbox.run("tensor diff a.npz b.npz | true").code(1).stderr(is_empty());
-    sandbox.run("tensor check a.npz --max 4998 --json | true").code(1).stderr(is_empty());
+    sandbox
+        .run("tensor diff a.npz b.npz | true")
+        .code(1)
+        .stderr(is_empty());
+    sandbox
+        .run("tensor check a.npz --max 4998 --json | true")
+        .code(1)
+        .stderr(is_empty());
 }
 
 #[test]
@@ -183,12 +241,18 @@ fn devices_links_and_the_input_itself_as_output() {
     for way in BOTH_WAYS {
         let sandbox = Sandbox::new();
         for (line, want) in [
-            ("tensor convert grid.npy -o /dev/null; test -c /dev/null && echo device", "device"),
+            (
+                "tensor convert grid.npy -o /dev/null; test -c /dev/null && echo device",
+                "device",
+            ),
             (
                 "mkfifo p.npy; tensor convert digits.npy -o p.npy & tensor sum p.npy; wait; test -p p.npy && echo fifo",
                 "45\nfifo",
             ),
-            ("echo 1 > log; tensor sum '[2]' --to json -o /dev/stdout >> log; cat log", "1\n2"),
+            (
+                "echo 1 > log; tensor sum '[2]' --to json -o /dev/stdout >> log; cat log",
+                "1\n2",
+            ),
             (
                 "ln -s real.npy link.npy; tensor ones 2 -o link.npy; tensor ones 3 -o link.npy; readlink link.npy; tensor sum real.npy",
                 "real.npy\n3.0",
@@ -214,7 +278,9 @@ fn sync_flushes_before_the_name_is_taken() {
     let sandbox = Sandbox::new();
     if available("strace -o /dev/null true") {
         let calls = |words: &str| {
-            sandbox.ok(&format!("strace -e trace=fsync,linkat tensor {words} 2>&1 | cut -d '(' -f 1 | head -n 1"))
+            sandbox.ok(&format!(
+                "strace -e trace=fsync,linkat tensor {words} 2>&1 | cut -d '(' -f 1 | head -n 1"
+            ))
         };
         assert_eq!(calls("neg grid.npy -o a.npy"), "linkat");
         assert_eq!(calls("neg grid.npy -o b.npy --sync"), "fsync");

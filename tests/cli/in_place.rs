@@ -17,9 +17,12 @@ fn only_the_selected_bytes_change_in_any_order_of_storage() {
 #[test]
 fn it_agrees_with_the_copy_even_when_the_value_is_the_file() {
     let sandbox = Sandbox::new();
-    for (words, memory) in
-        [("::-1,::-1 a.npy", "1MiB"), ("::-1 a.npy", "3000"), ("1::3,::-2 7", "256MiB"), ("None,5,None -1", "1MiB")]
-    {
+    for (words, memory) in [
+        ("::-1,::-1 a.npy", "1MiB"),
+        ("::-1 a.npy", "3000"),
+        ("1::3,::-2 7", "256MiB"),
+        ("None,5,None -1", "1MiB"),
+    ] {
         sandbox.ok(&format!(
             "tensor arange 300000 then reshape 500,600 -o a.npy && tensor slice-assign a.npy {words} -o want.npy \
              && tensor slice-assign a.npy {words} --in-place --sync --memory {memory} && cmp a.npy want.npy"
@@ -33,14 +36,38 @@ fn everything_is_checked_before_the_first_write() {
     sandbox.ok("tensor zeros 300000 --dtype i16 -o a.npy; tensor arange 300000 -o ramp.npy; tensor ones 300000 --dtype i16 -o ones.npy");
     let before = sandbox.read("a.npy");
     for (line, words) in [
-        ("tensor slice-assign a.npy : ramp.npy --in-place --memory 3000", "32768 (at [32768]) does not fit int16"),
-        ("head -c 500000 ones.npy | tensor slice-assign a.npy : - --in-place --memory 3000", "cut short"),
-        ("ulimit -f 100; tensor slice-assign a.npy : 1 --in-place", "file size limit"),
-        ("tensor slice-assign a.npy : 1,2 --in-place", "does not broadcast"),
-        ("tensor slice-assign a.npy : 1 --in-place -o b.npy", "neither -o"),
-        ("tensor slice-assign a.npy : 1 --in-place then neg", "no 'then'"),
-        ("tensor slice-assign : 1 --in-place < a.npy", "needs the path"),
-        ("tensor slice-assign layers.npz : 1 --in-place", "not an .npy file"),
+        (
+            "tensor slice-assign a.npy : ramp.npy --in-place --memory 3000",
+            "32768 (at [32768]) does not fit int16",
+        ),
+        (
+            "head -c 500000 ones.npy | tensor slice-assign a.npy : - --in-place --memory 3000",
+            "cut short",
+        ),
+        (
+            "ulimit -f 100; tensor slice-assign a.npy : 1 --in-place",
+            "file size limit",
+        ),
+        (
+            "tensor slice-assign a.npy : 1,2 --in-place",
+            "does not broadcast",
+        ),
+        (
+            "tensor slice-assign a.npy : 1 --in-place -o b.npy",
+            "neither -o",
+        ),
+        (
+            "tensor slice-assign a.npy : 1 --in-place then neg",
+            "no 'then'",
+        ),
+        (
+            "tensor slice-assign : 1 --in-place < a.npy",
+            "needs the path",
+        ),
+        (
+            "tensor slice-assign layers.npz : 1 --in-place",
+            "not an .npy file",
+        ),
     ] {
         sandbox.refuses(line, words);
         assert!(sandbox.read("a.npy") == before, "{line}");

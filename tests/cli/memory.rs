@@ -18,10 +18,22 @@ fn pipes_stream_where_the_chain_allows_it() {
         ("gather 599,0", true),
     ] {
         let line = format!("cat a.npy | tensor {words} --memory 1MiB -o out.npy");
-        assert_eq!(sandbox.ok(&format!("{line} --explain || true")).contains("spill"), spills, "{words}");
+        assert_eq!(
+            sandbox
+                .ok(&format!("{line} --explain || true"))
+                .contains("spill"),
+            spills,
+            "{words}"
+        );
         // Nothing can be created there, so a spill would fail.
-        let folder = if cfg!(target_os = "linux") && !spills { "/proc" } else { "." };
-        sandbox.ok(&format!("{line} --temp-dir {folder} && tensor convert a.npy then {words} then diff out.npy"));
+        let folder = if cfg!(target_os = "linux") && !spills {
+            "/proc"
+        } else {
+            "."
+        };
+        sandbox.ok(&format!(
+            "{line} --temp-dir {folder} && tensor convert a.npy then {words} then diff out.npy"
+        ));
     }
 }
 
@@ -42,9 +54,16 @@ fn a_long_scan_of_a_file_is_read_out_of_order_from_checkpoints() {
     ] {
         let line = format!("tensor convert a.npy then {words} --memory 4MiB");
         let plan = sandbox.ok(&format!("{line} --threads 1 -o got.npy --explain"));
-        assert!(plan.ends_with("KiB in memory") && !plan.contains("on disk"), "{words}: {plan}");
-        sandbox.ok(&format!("cat a.npy | tensor convert then {words} -o want.npy"));
-        sandbox.ok(&format!("{line} --threads 1 -o got.npy && cmp got.npy want.npy && {line} -o - | cmp - want.npy"));
+        assert!(
+            plan.ends_with("KiB in memory") && !plan.contains("on disk"),
+            "{words}: {plan}"
+        );
+        sandbox.ok(&format!(
+            "cat a.npy | tensor convert then {words} -o want.npy"
+        ));
+        sandbox.ok(&format!(
+            "{line} --threads 1 -o got.npy && cmp got.npy want.npy && {line} -o - | cmp - want.npy"
+        ));
     }
 }
 
@@ -57,8 +76,16 @@ fn a_transposition_goes_by_tiles_whatever_stands_around_it() {
     }
     sandbox.ok("tensor random 2000,2000 --dtype f32 -o a.npy");
     let reads = |line: &str| -> usize {
-        let line = line.replace("tensor", "strace -f -o calls.txt -e trace=pread64,preadv2 tensor");
-        sandbox.ok(&format!("{line} --memory 4MiB --threads 1 -o out.npy; grep -c pread calls.txt")).parse().unwrap()
+        let line = line.replace(
+            "tensor",
+            "strace -f -o calls.txt -e trace=pread64,preadv2 tensor",
+        );
+        sandbox
+            .ok(&format!(
+                "{line} --memory 4MiB --threads 1 -o out.npy; grep -c pread calls.txt"
+            ))
+            .parse()
+            .unwrap()
     };
     let plain = reads("tensor transpose a.npy");
     for line in [
@@ -77,21 +104,35 @@ fn a_transposition_goes_by_tiles_whatever_stands_around_it() {
 #[test]
 fn blocks_that_wait_in_a_pipe_stay_as_they_were_written() {
     let sandbox = Sandbox::new();
-    sandbox.ok("tensor arange 1500000 then reshape 1000,-1 -o a.npy; tensor flip a.npy -o want.npy");
-    for start in ["tensor flip a.npy", "TENSOR_PORTABLE=1 tensor flip a.npy", "tensor flip a.npy --threads 1"] {
-        sandbox.ok(&format!("{start} -o - | (sleep 0.2; dd bs=1000 status=none) | cmp - want.npy"));
+    sandbox
+        .ok("tensor arange 1500000 then reshape 1000,-1 -o a.npy; tensor flip a.npy -o want.npy");
+    for start in [
+        "tensor flip a.npy",
+        "TENSOR_PORTABLE=1 tensor flip a.npy",
+        "tensor flip a.npy --threads 1",
+    ] {
+        sandbox.ok(&format!(
+            "{start} -o - | (sleep 0.2; dd bs=1000 status=none) | cmp - want.npy"
+        ));
     }
     sandbox.ok("tensor flip a.npy -o - | tensor neg -o - | tensor neg -o - | cmp - want.npy");
-    sandbox.run("tensor flip a.npy -o - | head -c 3000000 > /dev/null").success().stderr("");
+    sandbox
+        .run("tensor flip a.npy -o - | head -c 3000000 > /dev/null")
+        .success()
+        .stderr("");
 }
 
 #[test]
 fn explain_shows_each_step_and_writes_nothing() {
     let sandbox = Sandbox::new();
-    let plan = sandbox.ok("tensor slice grid.npy ::2 then cumsum then transpose -o out.npy --explain");
+    let plan =
+        sandbox.ok("tensor slice grid.npy ::2 then cumsum then transpose -o out.npy --explain");
     let words: Vec<_> = plan.split_whitespace().collect();
     let want = "grid.npy float32 [3, 4] stored slice float32 [2, 4] view cumsum float32 [2, 4] pass transpose float32 [4, 2] view out.npy write npy";
-    assert_eq!((words.join(" ").as_str(), sandbox.path("out.npy").exists()), (want, false));
+    assert_eq!(
+        (words.join(" ").as_str(), sandbox.path("out.npy").exists()),
+        (want, false)
+    );
 }
 
 #[test]
@@ -110,15 +151,31 @@ fn no_float_result_depends_on_threads_budget_or_storage_order() {
     ] {
         let result = |start: &str, options: &str| {
             let output = sandbox.ok(&format!("{start} then {words} {options}"));
-            ["a.npy", "t.npy", " -", "\"-"].iter().fold(output, |text, name| {
-                text.replace(name, name.trim_end_matches(['-', 'a', 't', '.', 'n', 'p', 'y']))
-            })
+            ["a.npy", "t.npy", " -", "\"-"]
+                .iter()
+                .fold(output, |text, name| {
+                    text.replace(
+                        name,
+                        name.trim_end_matches(['-', 'a', 't', '.', 'n', 'p', 'y']),
+                    )
+                })
         };
         let want = result("tensor convert a.npy", "--threads 1");
-        assert_eq!(result("tensor transpose t.npy", "--threads 3"), want, "{words}");
-        assert_eq!(result("tensor transpose t.npy", "--threads 2 --memory 1MiB"), want, "{words}");
         assert_eq!(
-            result("cat a.npy | TENSOR_PORTABLE=1 tensor convert", "--threads 4 --memory 100KiB"),
+            result("tensor transpose t.npy", "--threads 3"),
+            want,
+            "{words}"
+        );
+        assert_eq!(
+            result("tensor transpose t.npy", "--threads 2 --memory 1MiB"),
+            want,
+            "{words}"
+        );
+        assert_eq!(
+            result(
+                "cat a.npy | TENSOR_PORTABLE=1 tensor convert",
+                "--threads 4 --memory 100KiB"
+            ),
             want,
             "{words}"
         );
@@ -128,7 +185,10 @@ fn no_float_result_depends_on_threads_budget_or_storage_order() {
 #[test]
 fn offsets_beyond_32_bits() {
     let sandbox = Sandbox::new();
-    let header = npy_file("{'descr':'|u1','fortran_order':False,'shape':(3,3000000000)}", &[]);
+    let header = npy_file(
+        "{'descr':'|u1','fortran_order':False,'shape':(3,3000000000)}",
+        &[],
+    );
     sandbox.write("big.npy", &header);
     std::fs::File::options()
         .write(true)
@@ -153,7 +213,10 @@ fn a_bar_shows_after_a_second_and_only_on_a_terminal() {
     sandbox.ok("tensor arange 1000000 -o a.npy");
     let slow = "(head -c 4000000 a.npy; sleep 1.3; tail -c +4000001 a.npy) | tensor neg -o out.npy";
     let shown = sandbox.on_terminal(slow);
-    assert!(shown.contains("writing [") && shown.contains("/s") && shown.contains("left"), "{shown:?}");
+    assert!(
+        shown.contains("writing [") && shown.contains("/s") && shown.contains("left"),
+        "{shown:?}"
+    );
     assert_eq!(sandbox.on_terminal(&format!("{slow} -q")), "");
     sandbox.run(slow).success().stderr("");
 }

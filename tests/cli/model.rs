@@ -5,9 +5,11 @@ use half::{bf16, f16};
 
 use crate::support::npy_file;
 
-/// NumPy's codes. A complex element stands for `v + 2vj`, which moving and adding keep in that form.
-pub const DTYPES: [&str; 15] =
-    ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "V2", "f4", "f8", "c8", "c16"];
+/// NumPy's codes. A complex element stands for `v + 2vj`, which moving and adding keep in that
+/// form.
+pub const DTYPES: [&str; 15] = [
+    "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "V2", "f4", "f8", "c8", "c16",
+];
 
 #[derive(Debug, Clone)]
 pub struct Array {
@@ -18,7 +20,10 @@ pub struct Array {
 
 pub fn indices(shape: &[usize]) -> Vec<Vec<usize>> {
     shape.iter().fold(vec![vec![]], |heads, &len| {
-        heads.iter().flat_map(|head: &Vec<usize>| (0..len).map(move |at| [&head[..], &[at]].concat())).collect()
+        heads
+            .iter()
+            .flat_map(|head: &Vec<usize>| (0..len).map(move |at| [&head[..], &[at]].concat()))
+            .collect()
     })
 }
 
@@ -27,8 +32,16 @@ pub fn with(index: &[usize], axis: usize, at: usize) -> Vec<usize> {
 }
 
 impl Array {
-    pub fn from_fn(dtype: &'static str, shape: &[usize], value: impl FnMut(&Vec<usize>) -> f64) -> Self {
-        Self { dtype, shape: shape.into(), values: indices(shape).iter().map(value).collect() }
+    pub fn from_fn(
+        dtype: &'static str,
+        shape: &[usize],
+        value: impl FnMut(&Vec<usize>) -> f64,
+    ) -> Self {
+        Self {
+            dtype,
+            shape: shape.into(),
+            values: indices(shape).iter().map(value).collect(),
+        }
     }
 
     pub fn random(rng: &mut Rng, dtype: &'static str, shape: &[usize]) -> Self {
@@ -42,8 +55,12 @@ impl Array {
 
     /// The element at an index, under the rules of broadcasting.
     pub fn at(&self, index: &[usize]) -> f64 {
-        let own = index[index.len() - self.shape.len()..].iter().zip(&self.shape);
-        self.values[own.fold(0, |flat, (&at, &len)| flat * len + if len == 1 { 0 } else { at })]
+        let own = index[index.len() - self.shape.len()..]
+            .iter()
+            .zip(&self.shape);
+        self.values[own.fold(0, |flat, (&at, &len)| {
+            flat * len + if len == 1 { 0 } else { at }
+        })]
     }
 
     /// The array of this shape whose every element comes from the index that `source` names.
@@ -87,21 +104,36 @@ impl Array {
     }
 
     fn element(&self, value: f64, big_endian: bool) -> Vec<u8> {
-        let ordered = |bytes: &[u8]| if big_endian { bytes.iter().rev().copied().collect() } else { bytes.to_vec() };
+        let ordered = |bytes: &[u8]| {
+            if big_endian {
+                bytes.iter().rev().copied().collect()
+            } else {
+                bytes.to_vec()
+            }
+        };
         match self.dtype {
             "f2" => ordered(&f16::from_f64(value).to_le_bytes()),
             "V2" => bf16::from_f64(value).to_le_bytes().into(),
             "f4" => ordered(&(value as f32).to_le_bytes()),
             "f8" => ordered(&value.to_le_bytes()),
-            "c8" => [value, 2.0 * value].iter().flat_map(|&part| ordered(&(part as f32).to_le_bytes())).collect(),
-            "c16" => [value, 2.0 * value].iter().flat_map(|part| ordered(&part.to_le_bytes())).collect(),
+            "c8" => [value, 2.0 * value]
+                .iter()
+                .flat_map(|&part| ordered(&(part as f32).to_le_bytes()))
+                .collect(),
+            "c16" => [value, 2.0 * value]
+                .iter()
+                .flat_map(|part| ordered(&part.to_le_bytes()))
+                .collect(),
             code => ordered(&(value as i64).to_le_bytes()[..code[1..].parse().unwrap()]),
         }
     }
 
     /// The row-major, little-endian data.
     pub fn data(&self) -> Vec<u8> {
-        self.values.iter().flat_map(|&value| self.element(value, false)).collect()
+        self.values
+            .iter()
+            .flat_map(|&value| self.element(value, false))
+            .collect()
     }
 
     /// The header's dict as `np.save` writes it.
@@ -111,15 +143,34 @@ impl Array {
             code if big_endian && code != "V2" => '>',
             _ => '<',
         };
-        let lengths = self.shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-        let (comma, fortran) = (if self.shape.len() == 1 { "," } else { "" }, if fortran { "True" } else { "False" });
-        format!("{{'descr': '{mark}{}', 'fortran_order': {fortran}, 'shape': ({lengths}{comma}), }}", self.dtype)
+        let lengths = self
+            .shape
+            .iter()
+            .map(usize::to_string)
+            .collect::<Vec<_>>()
+            .join(", ");
+        let (comma, fortran) = (
+            if self.shape.len() == 1 { "," } else { "" },
+            if fortran { "True" } else { "False" },
+        );
+        format!(
+            "{{'descr': '{mark}{}', 'fortran_order': {fortran}, 'shape': ({lengths}{comma}), }}",
+            self.dtype
+        )
     }
 
     pub fn to_npy(&self, big_endian: bool, fortran: bool) -> Vec<u8> {
         let reversed = |index: &[usize]| index.iter().rev().copied().collect::<Vec<_>>();
-        let stored = if fortran { self.moved(&reversed(&self.shape), reversed) } else { self.clone() };
-        let data: Vec<u8> = stored.values.iter().flat_map(|&value| self.element(value, big_endian)).collect();
+        let stored = if fortran {
+            self.moved(&reversed(&self.shape), reversed)
+        } else {
+            self.clone()
+        };
+        let data: Vec<u8> = stored
+            .values
+            .iter()
+            .flat_map(|&value| self.element(value, big_endian))
+            .collect();
         npy_file(&(self.dict(big_endian, fortran) + "\n"), &data)
     }
 }

@@ -23,9 +23,16 @@ fn output_is_what_np_save_writes() {
 #[test]
 fn another_implementation_agrees_in_both_directions() {
     let sandbox = Sandbox::new();
-    write_npy(sandbox.path("in.npy"), &Array2::from_shape_vec((2, 3).f(), vec![1i16, 4, 2, 5, 3, 6]).unwrap()).unwrap();
+    write_npy(
+        sandbox.path("in.npy"),
+        &Array2::from_shape_vec((2, 3).f(), vec![1i16, 4, 2, 5, 3, 6]).unwrap(),
+    )
+    .unwrap();
     sandbox.ok("tensor cumsum in.npy -o out.npy");
-    assert_eq!(read_npy::<_, Array2<i64>>(sandbox.path("out.npy")).unwrap(), array![[1, 3, 6], [4, 9, 15]]);
+    assert_eq!(
+        read_npy::<_, Array2<i64>>(sandbox.path("out.npy")).unwrap(),
+        array![[1, 3, 6], [4, 9, 15]]
+    );
 }
 
 #[test]
@@ -37,37 +44,68 @@ fn headers_are_read_however_they_are_spelled() {
         "{u'descr':u'uint8','fortran_order':False, # a comment\n'shape':(2 , )}\r\n",
     ] {
         sandbox.write("a", npy_file(header, &[1, 2]));
-        assert_eq!(sandbox.ok("tensor convert a"), r#"{"dtype": "uint8", "shape": [2], "data": [1, 2]}"#, "{header}");
+        assert_eq!(
+            sandbox.ok("tensor convert a"),
+            r#"{"dtype": "uint8", "shape": [2], "data": [1, 2]}"#,
+            "{header}"
+        );
     }
-    sandbox.write("a", npy_file("{'descr':'|b1','fortran_order':False,'shape':(3,)}", &[0, 2, 255, 9]));
-    sandbox.run("tensor sum a").stdout("2\n").stderr(contains("ignoring 1 byte after"));
+    sandbox.write(
+        "a",
+        npy_file(
+            "{'descr':'|b1','fortran_order':False,'shape':(3,)}",
+            &[0, 2, 255, 9],
+        ),
+    );
+    sandbox
+        .run("tensor sum a")
+        .stdout("2\n")
+        .stderr(contains("ignoring 1 byte after"));
 }
 
 #[test]
 fn damaged_and_foreign_files_are_named() {
     let sandbox = Sandbox::new();
     let header = |descr: &str, shape: &str| {
-        npy_file(&format!("{{'descr':'{descr}','fortran_order':False,'shape':{shape}}}"), &[0; 4])
+        npy_file(
+            &format!("{{'descr':'{descr}','fortran_order':False,'shape':{shape}}}"),
+            &[0; 4],
+        )
     };
     for (bytes, words) in [
-        (header("<f4", "(100,100)"), "a.npy is cut short: float32 [100, 100] needs 40000 bytes of data, found 4"),
+        (
+            header("<f4", "(100,100)"),
+            "a.npy is cut short: float32 [100, 100] needs 40000 bytes of data, found 4",
+        ),
         (header("<f4", "(4611686018427387904,4)"), "too large"),
         (header("<f4", "(-1,)"), "damaged header"),
-        (header("<f4", &format!("({})", "1,".repeat(65))), "the limit is 64"),
+        (
+            header("<f4", &format!("({})", "1,".repeat(65))),
+            "the limit is 64",
+        ),
         (header("<f4", &"(".repeat(500)), "nested too deeply"),
         (header("<U3", "(1,)"), "strings"),
         (header("<M8[s]", "(1,)"), "dates"),
         (sandbox.read("records.npy"), "record"),
         (sandbox.read("objects.npy"), "pickled"),
-        (sandbox.read("grid.npy")[..40].into(), "cut short in its header"),
-        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".into(), "claims a header"),
+        (
+            sandbox.read("grid.npy")[..40].into(),
+            "cut short in its header",
+        ),
+        (
+            b"\x93NUMPY\x02\x00\xff\xff\xff\xff".into(),
+            "claims a header",
+        ),
         (b"\x93NUMPY\x09\x00\0\0\0\0".into(), "version 9.0"),
         (vec![], "is empty"),
         (b"\x89HDF\r\n\x1a\n".into(), "HDF5"),
         (b"\x80\x04\x95".into(), "pickle"),
         (b"GGUF\x03".into(), "GGUF"),
         (b"PAR1".into(), "Parquet"),
-        (b"version https://git-lfs.github.com/spec/v1\n".into(), "Git LFS pointer"),
+        (
+            b"version https://git-lfs.github.com/spec/v1\n".into(),
+            "Git LFS pointer",
+        ),
     ] {
         sandbox.write("a.npy", bytes);
         sandbox.refuses("ulimit -d 50000; tensor convert a.npy -o out.npy", words);
@@ -79,17 +117,38 @@ fn raw_bytes_go_both_ways() {
     let sandbox = Sandbox::new();
     sandbox.write("dump", [9, 0x1f, 0x8b, 0, 1]);
     sandbox.prints(&[
-        ("tensor convert grid.npy -o a.bin; tensor diff a.bin grid.npy --raw f32:-1,4", "ok: float32 [3, 4]"),
-        ("tensor convert dump --raw '>u2:2' --offset 1 --to json", "[8075, 1]"),
-        ("tail -c 4 dump | tensor convert --raw u8:2,-1 --to json", "[[31, 139], [0, 1]]"),
+        (
+            "tensor convert grid.npy -o a.bin; tensor diff a.bin grid.npy --raw f32:-1,4",
+            "ok: float32 [3, 4]",
+        ),
+        (
+            "tensor convert dump --raw '>u2:2' --offset 1 --to json",
+            "[8075, 1]",
+        ),
+        (
+            "tail -c 4 dump | tensor convert --raw u8:2,-1 --to json",
+            "[[31, 139], [0, 1]]",
+        ),
         ("gzip -k a.bin; tensor sum a.bin.gz --raw f32:12", "66.0"),
     ]);
     sandbox.refuses_each(&[
         ("tensor convert a.bin", "--raw DTYPE:SHAPE"),
-        ("tensor convert a.bin --raw f32:2,2", "needs 16 bytes of data, found 48"),
-        ("cat a.bin | tensor convert --raw f32:2,2 -o out.npy", "found 48"),
+        (
+            "tensor convert a.bin --raw f32:2,2",
+            "needs 16 bytes of data, found 48",
+        ),
+        (
+            "cat a.bin | tensor convert --raw f32:2,2 -o out.npy",
+            "found 48",
+        ),
         ("tensor convert a.bin --raw f32:5,-1", "has 48 bytes"),
-        ("tensor convert a.bin --raw f32:-1 --offset 49", "shorter than --offset"),
-        ("gzip -c grid.npy | head -c -5 | tensor slice 0 -o out.npy", "cut short"),
+        (
+            "tensor convert a.bin --raw f32:-1 --offset 49",
+            "shorter than --offset",
+        ),
+        (
+            "gzip -c grid.npy | head -c -5 | tensor slice 0 -o out.npy",
+            "cut short",
+        ),
     ]);
 }

@@ -8,24 +8,53 @@ use crate::support::Sandbox;
 #[test]
 fn print_aligns_wraps_and_elides() {
     Sandbox::new().prints(&[
-        ("tensor print '[[1.5,-20],[NaN,0.125]]'", "float64 [2, 2]\n[[  1.5  , -20.0  ],\n [nan    ,   0.125]]"),
-        ("tensor print '[0.126,1]' --precision 2", "float64 [2]\n[0.13, 1.00]"),
-        ("COLUMNS=20 tensor print digits.npy", "int64 [10]\n[0, 1, 2, 3, 4, 5,\n 6, 7, 8, 9]"),
-        ("tensor arange 1001 -o - | tensor print", "int64 [1001]\n[   0,    1,    2, ...,  998,  999, 1000]"),
-        ("tensor arange 1001 then print --all | grep -c '\\.\\.\\.' || true", "0"),
-        ("tensor arange 4 then reshape 2,1,2 then print", "int64 [2, 1, 2]\n[[[0, 1]],\n\n [[2, 3]]]"),
-        ("tensor print '[[[1,20]],[[3,4]]]' --lines", "int64 [2, 1, 2]\n[0, 0] 1 20\n[1, 0] 3 4"),
-        ("tensor print '[[1,-2]]' --read-as c64", "complex64 [1]\n[1.0-2.0j]"),
-        ("tensor print '[[[1.25,2]],[[NaN,0]]]' --read-as c64", "complex64 [2, 1]\n[[1.25+2.0j],\n [ nan+0.0j]]"),
-        ("tensor sum layers.npz --key 'l*' then print", "layer2: float32 []\n8.25\n\nlayer10: float32 []\n132.0"),
+        (
+            "tensor print '[[1.5,-20],[NaN,0.125]]'",
+            "float64 [2, 2]\n[[  1.5  , -20.0  ],\n [nan    ,   0.125]]",
+        ),
+        (
+            "tensor print '[0.126,1]' --precision 2",
+            "float64 [2]\n[0.13, 1.00]",
+        ),
+        (
+            "COLUMNS=20 tensor print digits.npy",
+            "int64 [10]\n[0, 1, 2, 3, 4, 5,\n 6, 7, 8, 9]",
+        ),
+        (
+            "tensor arange 1001 -o - | tensor print",
+            "int64 [1001]\n[   0,    1,    2, ...,  998,  999, 1000]",
+        ),
+        (
+            "tensor arange 1001 then print --all | grep -c '\\.\\.\\.' || true",
+            "0",
+        ),
+        (
+            "tensor arange 4 then reshape 2,1,2 then print",
+            "int64 [2, 1, 2]\n[[[0, 1]],\n\n [[2, 3]]]",
+        ),
+        (
+            "tensor print '[[[1,20]],[[3,4]]]' --lines",
+            "int64 [2, 1, 2]\n[0, 0] 1 20\n[1, 0] 3 4",
+        ),
+        (
+            "tensor print '[[1,-2]]' --read-as c64",
+            "complex64 [1]\n[1.0-2.0j]",
+        ),
+        (
+            "tensor print '[[[1.25,2]],[[NaN,0]]]' --read-as c64",
+            "complex64 [2, 1]\n[[1.25+2.0j],\n [ nan+0.0j]]",
+        ),
+        (
+            "tensor sum layers.npz --key 'l*' then print",
+            "layer2: float32 []\n8.25\n\nlayer10: float32 []\n132.0",
+        ),
         ("tensor sum grid.npy then shape", "[]"),
     ]);
 }
 
 #[test]
 fn a_histogram_counts_every_finite_value_once() {
-    let line =
-        "tensor arange 5003 then tile 2 then slice-assign 4000:5003 0 then div 1000 then cast u8 then plot --hist";
+    let line = "tensor arange 5003 then tile 2 then slice-assign 4000:5003 0 then div 1000 then cast u8 then plot --hist";
     let counts = "| tail -n +2 | awk '{printf \"%s:%s \", $1, $2}'";
     Sandbox::new().prints(&[
         (&format!("{line} {counts}"), "0:3003 1:2000 2:2000 3:2000 4:1000 5:3"),
@@ -37,9 +66,18 @@ fn a_histogram_counts_every_finite_value_once() {
 fn an_infinity_anywhere_makes_the_deviation_nan() {
     let rows = "'[[Infinity,1,1,1],[1,-Infinity,1,2],[1,1,Infinity,3]]'";
     Sandbox::new().prints(&[
-        (&format!("tensor std {rows} --axis 0 then isnan"), "[true, true, true, false]"),
-        (&format!("tensor transpose {rows} then std --axis 1 then isnan"), "[true, true, true, false]"),
-        (&format!("tensor cast {rows} c64 then slice :2 then std --axis 0 then isnan"), "[true, true, false, false]"),
+        (
+            &format!("tensor std {rows} --axis 0 then isnan"),
+            "[true, true, true, false]",
+        ),
+        (
+            &format!("tensor transpose {rows} then std --axis 1 then isnan"),
+            "[true, true, true, false]",
+        ),
+        (
+            &format!("tensor cast {rows} c64 then slice :2 then std --axis 0 then isnan"),
+            "[true, true, false, false]",
+        ),
     ]);
 }
 
@@ -47,8 +85,16 @@ fn an_infinity_anywhere_makes_the_deviation_nan() {
 fn equal_values_have_no_deviation() {
     let sandbox = Sandbox::new();
     for value in ["0.1", "1.2345678901234567e19", "-7.7e-30"] {
-        for words in ["10 then std", "3001 then std", "7,3 then std --axis 0 then max"] {
-            assert_eq!(sandbox.ok(&format!("tensor full [] {value} then broadcast {words}")), "0.0", "{value} {words}");
+        for words in [
+            "10 then std",
+            "3001 then std",
+            "7,3 then std --axis 0 then max",
+        ] {
+            assert_eq!(
+                sandbox.ok(&format!("tensor full [] {value} then broadcast {words}")),
+                "0.0",
+                "{value} {words}"
+            );
         }
     }
 }
@@ -56,8 +102,14 @@ fn equal_values_have_no_deviation() {
 #[test]
 fn the_first_extreme_of_a_column_wins_and_zeros_are_equal() {
     Sandbox::new().prints(&[
-        ("tensor argmax '[[-0.0,1,2],[0.0,NaN,2],[-1,NaN,3]]' --axis 0", "[0, 1, 2]"),
-        ("tensor argmin '[[0.0,1,2],[-0.0,NaN,1],[1,NaN,1]]' --axis 0", "[0, 1, 1]"),
+        (
+            "tensor argmax '[[-0.0,1,2],[0.0,NaN,2],[-1,NaN,3]]' --axis 0",
+            "[0, 1, 2]",
+        ),
+        (
+            "tensor argmin '[[0.0,1,2],[-0.0,NaN,1],[1,NaN,1]]' --axis 0",
+            "[0, 1, 1]",
+        ),
     ]);
 }
 
@@ -82,13 +134,20 @@ fn check_names_each_failure_and_its_first_bad_index() {
     sandbox
         .run("tensor check layers.npz --shape _,4 --dtype f32")
         .code(1)
-        .stdout(contains("ids: shape [3] is not [_, 4]; dtype int64 is not float32"));
-    sandbox.run("tensor check '[NaN]' --min 0 -q").code(1).stdout("");
+        .stdout(contains(
+            "ids: shape [3] is not [_, 4]; dtype int64 is not float32",
+        ));
+    sandbox
+        .run("tensor check '[NaN]' --min 0 -q")
+        .code(1)
+        .stdout("");
     sandbox
         .run("tensor check '[9007199254740993]' --max 9007199254740992 --json")
         .code(1)
         .stdout(contains(r#""ok":false"#));
-    sandbox.run("tensor check '[0.1]' --read-as f32 --min 0.1 --max 0.1").success();
+    sandbox
+        .run("tensor check '[0.1]' --read-as f32 --min 0.1 --max 0.1")
+        .success();
 }
 
 #[test]
@@ -102,7 +161,10 @@ fn checking_nothing_never_passes() {
         ("tensor stats layers.npz --exclude '*'", "no member is left"),
         ("tensor print empty", "no members"),
         ("tensor diff empty empty", "nothing to compare"),
-        ("tensor diff layers.npz layers.npz --exclude '*'", "nothing to compare"),
+        (
+            "tensor diff layers.npz layers.npz --exclude '*'",
+            "nothing to compare",
+        ),
     ]);
     let run = sandbox.run("tensor check short.npy digits.npy nothing grid.npy --dtype f32");
     run.code(2)
@@ -118,7 +180,11 @@ fn a_hash_is_that_of_the_npy_in_any_format() {
         .map(|byte| format!("{byte:02x}"))
         .collect();
     sandbox.ok("tensor convert grid.npy -o a.safetensors; tensor convert grid.npy > a.json");
-    let names = ["grid-fortran-big-endian.npy", "a.safetensors:arr_0", "a.json"];
+    let names = [
+        "grid-fortran-big-endian.npy",
+        "a.safetensors:arr_0",
+        "a.json",
+    ];
     assert_eq!(
         sandbox.ok(&format!("tensor hash {}", names.join(" "))),
         names.map(|name| format!("{want}  {name}")).join("\n")

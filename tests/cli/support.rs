@@ -17,10 +17,17 @@ pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// Whether a shell line that needs something optional can run here. `.ci/run` installs it all, and forbids skipping.
+/// Whether a shell line that needs something optional can run here. `.ci/run` installs it all, and
+/// forbids skipping.
 pub fn available(probe: &str) -> bool {
-    let found = Command::new("bash").args(["-c", probe]).output().is_ok_and(|output| output.status.success());
-    assert!(found || std::env::var_os("TENSOR_TEST_ALL").is_none(), "`{probe}` failed, and no test may be skipped");
+    let found = Command::new("bash")
+        .args(["-c", probe])
+        .output()
+        .is_ok_and(|output| output.status.success());
+    assert!(
+        found || std::env::var_os("TENSOR_TEST_ALL").is_none(),
+        "`{probe}` failed, and no test may be skipped"
+    );
     found
 }
 
@@ -30,7 +37,11 @@ pub struct Sandbox(tempfile::TempDir);
 impl Sandbox {
     pub fn new() -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
-        for fixture in fs::read_dir(project("fixtures")).unwrap().flatten().filter(|entry| entry.path().is_file()) {
+        for fixture in fs::read_dir(project("fixtures"))
+            .unwrap()
+            .flatten()
+            .filter(|entry| entry.path().is_file())
+        {
             fs::copy(fixture.path(), sandbox.0.path().join(fixture.file_name())).unwrap();
         }
         sandbox
@@ -50,17 +61,32 @@ impl Sandbox {
 
     pub fn listing(&self) -> Vec<String> {
         let entries = fs::read_dir(self.0.path()).unwrap();
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().to_string_lossy().into()).collect();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.unwrap().file_name().to_string_lossy().into())
+            .collect();
         names.sort();
         names
     }
 
     /// A bash line with `pipefail`, in which `tensor` is the binary under test.
     pub fn shell(&self, line: &str) -> Command {
-        let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            Path::new(BINARY).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
         let mut command = Command::new("bash");
-        command.args(["-o", "pipefail", "-c", line]).current_dir(self.0.path()).env("PATH", path);
-        for name in ["COLUMNS", "LINES", "NO_COLOR", "COLORTERM", "RUST_BACKTRACE"] {
+        command
+            .args(["-o", "pipefail", "-c", line])
+            .current_dir(self.0.path())
+            .env("PATH", path);
+        for name in [
+            "COLUMNS",
+            "LINES",
+            "NO_COLOR",
+            "COLORTERM",
+            "RUST_BACKTRACE",
+        ] {
             command.env_remove(name);
         }
         command.env("TERM", "xterm").env("TENSOR_ANY_MEMORY", "1");
@@ -70,13 +96,19 @@ impl Sandbox {
     #[track_caller]
     pub fn run(&self, line: &str) -> Assert {
         let mut command = assert_cmd::Command::from_std(self.shell(line));
-        command.timeout(Duration::from_secs(120)).assert().append_context("line", line.to_owned())
+        command
+            .timeout(Duration::from_secs(120))
+            .assert()
+            .append_context("line", line.to_owned())
     }
 
     /// The output, without its last line break, of a line that must succeed.
     #[track_caller]
     pub fn ok(&self, line: &str) -> String {
-        String::from_utf8(self.run(line).success().get_output().stdout.clone()).unwrap().trim_end().into()
+        String::from_utf8(self.run(line).success().get_output().stdout.clone())
+            .unwrap()
+            .trim_end()
+            .into()
     }
 
     /// Each line must print just that.
@@ -91,8 +123,12 @@ impl Sandbox {
     #[track_caller]
     pub fn refuses(&self, line: &str, words: &str) {
         let before = self.listing();
-        let clear = contains(words).and(contains("error: ")).and(contains("internal fault").not());
-        self.run(line).code(2).stderr(clear.and(starts_with("error: ").or(starts_with("note: "))));
+        let clear = contains(words)
+            .and(contains("error: "))
+            .and(contains("internal fault").not());
+        self.run(line)
+            .code(2)
+            .stderr(clear.and(starts_with("error: ").or(starts_with("note: "))));
         assert_eq!(self.listing(), before, "{line}");
     }
 
@@ -106,17 +142,31 @@ impl Sandbox {
     /// What a line shows with all three standard streams on a terminal of 80 by 24.
     pub fn on_terminal(&self, line: &str) -> String {
         let (mut leader, mut follower) = (0, 0);
-        let mut size = libc::winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
+        let mut size = libc::winsize {
+            ws_row: 24,
+            ws_col: 80,
+            ws_xpixel: 0,
+            ws_ypixel: 0,
+        };
         // SAFETY: the call fills in two new descriptors, which nothing else owns.
         let (mut leader, follower) = unsafe {
             let (name, settings) = (std::ptr::null_mut(), std::ptr::null_mut::<libc::termios>());
-            assert_eq!(libc::openpty(&mut leader, &mut follower, name, settings, &raw mut size), 0);
+            assert_eq!(
+                libc::openpty(&mut leader, &mut follower, name, settings, &raw mut size),
+                0
+            );
             (File::from_raw_fd(leader), File::from_raw_fd(follower))
         };
         let end = || follower.try_clone().unwrap();
-        // Children of other tests may inherit the terminal, so a mark shows the end rather than its closing.
-        let mut child =
-            self.shell(&format!("{line}; printf '\\1'")).stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+        // Children of other tests may inherit the terminal, so a mark shows the end rather than its
+        // closing.
+        let mut child = self
+            .shell(&format!("{line}; printf '\\1'"))
+            .stdin(end())
+            .stdout(end())
+            .stderr(end())
+            .spawn()
+            .unwrap();
         let (mut shown, mut byte) = (Vec::new(), [0]);
         while leader.read_exact(&mut byte).is_ok() && byte != [1] {
             shown.extend(byte);
@@ -128,5 +178,11 @@ impl Sandbox {
 
 /// An `.npy` file of version 1 with this header.
 pub fn npy_file(header: &str, data: &[u8]) -> Vec<u8> {
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
+    [
+        b"\x93NUMPY\x01\x00",
+        &(header.len() as u16).to_le_bytes()[..],
+        header.as_bytes(),
+        data,
+    ]
+    .concat()
 }

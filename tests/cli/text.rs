@@ -9,7 +9,9 @@ use crate::support::Sandbox;
 fn reads(sandbox: &Sandbox, name: &str, text: impl AsRef<[u8]>, options: &str, want: &str) {
     sandbox.write(name, &text);
     for memory in ["1MiB", "100"] {
-        let got = sandbox.ok(&format!("tensor convert {name} {options} --memory {memory} --threads 3"));
+        let got = sandbox.ok(&format!(
+            "tensor convert {name} {options} --memory {memory} --threads 3"
+        ));
         assert_eq!(got, want, "{}", String::from_utf8_lossy(text.as_ref()));
     }
 }
@@ -18,19 +20,43 @@ fn reads(sandbox: &Sandbox, name: &str, text: impl AsRef<[u8]>, options: &str, w
 fn json_in_every_form() {
     let sandbox = Sandbox::new();
     for (text, options, want) in [
-        ("\u{feff}[[1.5, 2],\r\n [3, -4.25e0]]\r\n", "", "[[1.5, 2.0], [3.0, -4.25]]"),
+        (
+            "\u{feff}[[1.5, 2],\r\n [3, -4.25e0]]\r\n",
+            "",
+            "[[1.5, 2.0], [3.0, -4.25]]",
+        ),
         ("[1, 2]\n[3, 4]\n", "", "[[1, 2], [3, 4]]"),
         ("[1, 2]", "--from jsonl", "[[1, 2]]"),
         ("1\nnull\n", "", r#"[1.0, "NaN"]"#),
         ("[true, false]", "", "[true, false]"),
         ("[true, 2]", "", "[1.0, 2.0]"),
         ("[9007199254740993, -1]", "", "[9007199254740993, -1]"),
-        ("[0, 18446744073709551615]", "", r#"{"dtype": "uint64", "shape": [2], "data": [0, 18446744073709551615]}"#),
-        (r#"[NaN, "-Infinity", null, 1e300, 1e-7]"#, "", r#"["NaN", "-Infinity", "NaN", 1e+300, 1e-7]"#),
-        ("[7.038531e-26]", "--read-as f32 --to json", "[7.038531e-26]"),
+        (
+            "[0, 18446744073709551615]",
+            "",
+            r#"{"dtype": "uint64", "shape": [2], "data": [0, 18446744073709551615]}"#,
+        ),
+        (
+            r#"[NaN, "-Infinity", null, 1e300, 1e-7]"#,
+            "",
+            r#"["NaN", "-Infinity", "NaN", 1e+300, 1e-7]"#,
+        ),
+        (
+            "[7.038531e-26]",
+            "--read-as f32 --to json",
+            "[7.038531e-26]",
+        ),
         ("[8.0e+00, 3]", "--read-as u8 --to json", "[8, 3]"),
-        (r#"{"data": [1, 2, 3, 4], "shape": [2, 2], "dtype": "int64"}"#, "", "[[1, 2], [3, 4]]"),
-        (r#"{"dtype":"i64","data":5,"shape":[]} {"dtype":"i64","shape":[],"data":6}"#, "", "[5, 6]"),
+        (
+            r#"{"data": [1, 2, 3, 4], "shape": [2, 2], "dtype": "int64"}"#,
+            "",
+            "[[1, 2], [3, 4]]",
+        ),
+        (
+            r#"{"dtype":"i64","data":5,"shape":[]} {"dtype":"i64","shape":[],"data":6}"#,
+            "",
+            "[5, 6]",
+        ),
         (
             r#"{"a": 5, "NaN": [1], "dtype": "NaN", "q\"": {"dtype": "bool", "shape": [1], "data": [1]}}"#,
             "",
@@ -39,7 +65,10 @@ fn json_in_every_form() {
     ] {
         reads(&sandbox, "a", text, options, want);
     }
-    let utf16: Vec<u8> = "\u{feff}[1, 2]\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = "\u{feff}[1, 2]\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     reads(&sandbox, "a.json", utf16, "", "[1, 2]");
 }
 
@@ -47,7 +76,10 @@ fn json_in_every_form() {
 fn bad_json_is_located() {
     let sandbox = Sandbox::new();
     for (text, words) in [
-        ("[[1, 2],\n [3]]", "ragged: [1] has length 1, where the first has 2 (line 2, column 4)"),
+        (
+            "[[1, 2],\n [3]]",
+            "ragged: [1] has length 1, where the first has 2 (line 2, column 4)",
+        ),
         ("[[1], 2]", "[1] is a number"),
         ("[1, [2]]", "[1] is a list"),
         ("[1]\n[1, 2]", "value 2 has length 2"),
@@ -58,12 +90,21 @@ fn bad_json_is_located() {
         ("[\"\u{1b}[2J\"]", "\\u{1b}"),
         (" \n", "empty"),
         ("null", "lone null"),
-        (r#"{"dtype": "int8", "shape": [3], "data": [1, 2]}"#, "\"shape\" is [3], but \"data\" has shape [2]"),
-        (r#"{"dtype": "int8", "shape": [1], "data": [8.5]}"#, "not a whole number"),
+        (
+            r#"{"dtype": "int8", "shape": [3], "data": [1, 2]}"#,
+            "\"shape\" is [3], but \"data\" has shape [2]",
+        ),
+        (
+            r#"{"dtype": "int8", "shape": [1], "data": [8.5]}"#,
+            "not a whole number",
+        ),
         (r#"{"dtype": "int8", "data": [1]}"#, "needs \"shape\""),
         (r#"{"a": [1], "a": [2]}"#, "two members named 'a'"),
         (&"[".repeat(100_000), "highest rank is 64"),
-        (&format!("[{}]", "1".repeat(400_000)), "longer than 65536 bytes"),
+        (
+            &format!("[{}]", "1".repeat(400_000)),
+            "longer than 65536 bytes",
+        ),
     ] {
         sandbox.write("a.json", text);
         sandbox.refuses("ulimit -d 50000; tensor convert a.json -o out.npy", words);
@@ -90,12 +131,30 @@ fn tables_as_people_save_them() {
     reads(&sandbox, "a", "1 2\n\u{c}\n3 4\n", "", "[[1, 2], [3, 4]]");
     sandbox.write("a.csv", b"1,2\n\xff\n3\xff4\n");
     sandbox.refuses("tensor convert a.csv", "line 2, column 1");
-    reads(&sandbox, "a.csv", "id,2024\n1,2\n", "--skip-rows 1", "[[1, 2]]");
-    reads(&sandbox, "a.csv", "1,,NA\n#N/A,inf,\n", "", r#"[[1.0, "NaN", "NaN"], ["NaN", "Infinity", "NaN"]]"#);
-    for (text, note) in [("x\n1\n", "skipped 1 line"), ("1,\n", "1 empty or NA cell"), ("1,234\n5,678\n", "thousands")]
-    {
+    reads(
+        &sandbox,
+        "a.csv",
+        "id,2024\n1,2\n",
+        "--skip-rows 1",
+        "[[1, 2]]",
+    );
+    reads(
+        &sandbox,
+        "a.csv",
+        "1,,NA\n#N/A,inf,\n",
+        "",
+        r#"[[1.0, "NaN", "NaN"], ["NaN", "Infinity", "NaN"]]"#,
+    );
+    for (text, note) in [
+        ("x\n1\n", "skipped 1 line"),
+        ("1,\n", "1 empty or NA cell"),
+        ("1,234\n5,678\n", "thousands"),
+    ] {
         sandbox.write("a.csv", text);
-        sandbox.run("tensor convert a.csv").success().stderr(contains(note));
+        sandbox
+            .run("tensor convert a.csv")
+            .success()
+            .stderr(contains(note));
     }
 }
 
@@ -105,7 +164,10 @@ fn doubtful_tables_are_refused() {
     for (text, words) in [
         ("1,2\n3,four\n", "line 2, column 2: 'four' is not a number"),
         ("a,2\n3,4\n", "line 1, column 1"),
-        ("1,2\n\n3,4,5\n", "line 3 has 3 cells, where the first row has 2"),
+        (
+            "1,2\n\n3,4,5\n",
+            "line 3 has 3 cells, where the first row has 2",
+        ),
         ("\"1,234\",5\n", "thousands"),
         ("1,5\t2,5\n", "decimals"),
         ("1 234\t5\n6 789\t0\n", "thousands"),
@@ -123,10 +185,16 @@ fn doubtful_tables_are_refused() {
 fn long_text_reads_back_exactly_in_any_budget() {
     let sandbox = Sandbox::new();
     for shape in ["3000,20", "2,30000"] {
-        sandbox.ok(&format!("tensor random {shape} --normal then exp then mul 1e-3 -o a.npy"));
+        sandbox.ok(&format!(
+            "tensor random {shape} --normal then exp then mul 1e-3 -o a.npy"
+        ));
         for format in ["json", "jsonl", "csv", "tsv", "txt"] {
-            sandbox.ok(&format!("tensor convert a.npy -o a.{format} --memory 1MiB && tensor diff a.{format} a.npy"));
-            sandbox.ok(&format!("gzip -c a.{format} | tensor diff - a.npy --memory 200KiB"));
+            sandbox.ok(&format!(
+                "tensor convert a.npy -o a.{format} --memory 1MiB && tensor diff a.{format} a.npy"
+            ));
+            sandbox.ok(&format!(
+                "gzip -c a.{format} | tensor diff - a.npy --memory 200KiB"
+            ));
         }
     }
 }

@@ -129,9 +129,27 @@ const UNARY: [(Unary, Help); 8] = [
 
 pub fn totals() -> Vec<Command> {
     let scans = SCANS.map(|(op, help)| {
-        Command::each(help, move |&Scan { axis, reverse, exclusive }: &Scan, step, a| {
-            scan(step.engine, op, &a.tensor, Direction { axis, reverse, exclusive })
-        })
+        Command::each(
+            help,
+            move |&Scan {
+                      axis,
+                      reverse,
+                      exclusive,
+                  }: &Scan,
+                  step,
+                  a| {
+                scan(
+                    step.engine,
+                    op,
+                    &a.tensor,
+                    Direction {
+                        axis,
+                        reverse,
+                        exclusive,
+                    },
+                )
+            },
+        )
     });
     let reductions = REDUCTIONS.map(|(op, help)| {
         Command::each(help, move |args: &Reduce, step, a| {
@@ -140,10 +158,20 @@ pub fn totals() -> Vec<Command> {
     });
     let positions = POSITIONS.map(|(op, help)| {
         Command::each(help, move |args: &Locate, step, a| {
-            reduce(step.engine, op, &a.tensor, args.axis.as_ref().map(std::slice::from_ref), args.keepdims)
+            reduce(
+                step.engine,
+                op,
+                &a.tensor,
+                args.axis.as_ref().map(std::slice::from_ref),
+                args.keepdims,
+            )
         })
     });
-    scans.into_iter().chain(reductions).chain(positions).collect()
+    scans
+        .into_iter()
+        .chain(reductions)
+        .chain(positions)
+        .collect()
 }
 
 pub fn elementwise() -> Vec<Command> {
@@ -155,8 +183,14 @@ pub fn elementwise() -> Vec<Command> {
     ];
     let cast = Command::each(help, |args: &Cast, step, a| {
         // Halving a checkpoint must not turn its token ids into floats.
-        let is_spared = step.is_member() && args.dtype.kind() == Kind::Float && a.tensor.dtype().kind() != Kind::Float;
-        if is_spared { Ok(a.tensor) } else { cast(step.engine, &a.tensor, args.dtype, args.saturate) }
+        let is_spared = step.is_member()
+            && args.dtype.kind() == Kind::Float
+            && a.tensor.dtype().kind() != Kind::Float;
+        if is_spared {
+            Ok(a.tensor)
+        } else {
+            cast(step.engine, &a.tensor, args.dtype, args.saturate)
+        }
     });
     let binary = BINARY.map(|(op, help)| {
         Command::each(help, move |args: &Other, step, a| {
@@ -169,11 +203,31 @@ pub fn elementwise() -> Vec<Command> {
         })
     });
     let unary = UNARY.map(|(op, help)| {
-        Command::each(help, move |_: &NoArgs, step, a| elementwise::unary(step.engine, op, &a.tensor))
+        Command::each(help, move |_: &NoArgs, step, a| {
+            elementwise::unary(step.engine, op, &a.tensor)
+        })
     });
     let clip = Command::each(
-        ["clip", "Limit the values to a range", "tensor clip '[1,5,9]' 2 6", "[2, 5, 6]"],
-        |args: &Clip, step, a| elementwise::clip(step.engine, &a, &step.operand(&args.min)?, &step.operand(&args.max)?),
+        [
+            "clip",
+            "Limit the values to a range",
+            "tensor clip '[1,5,9]' 2 6",
+            "[2, 5, 6]",
+        ],
+        |args: &Clip, step, a| {
+            elementwise::clip(
+                step.engine,
+                &a,
+                &step.operand(&args.min)?,
+                &step.operand(&args.max)?,
+            )
+        },
     );
-    [cast].into_iter().chain(binary).chain(comparisons).chain(unary).chain([clip]).collect()
+    [cast]
+        .into_iter()
+        .chain(binary)
+        .chain(comparisons)
+        .chain(unary)
+        .chain([clip])
+        .collect()
 }

@@ -56,11 +56,18 @@ struct Random {
 
 pub fn commands() -> Vec<Command> {
     let constant = |help, value| {
-        Command::generator(help, move |args: &Filled, _| generate::constant(&args.size.shape, value, args.typed.dtype))
+        Command::generator(help, move |args: &Filled, _| {
+            generate::constant(&args.size.shape, value, args.typed.dtype)
+        })
     };
     vec![
         Command::generator(
-            ["arange", "Evenly spaced numbers", "tensor arange 1 10 3", "[1, 4, 7]"],
+            [
+                "arange",
+                "Evenly spaced numbers",
+                "tensor arange 1 10 3",
+                "[1, 4, 7]",
+            ],
             |args: &Arange, step| {
                 let (zero, one) = (Scalar::Int(0), Scalar::Int(1));
                 let bounds = match args.bounds[..] {
@@ -72,18 +79,46 @@ pub fn commands() -> Vec<Command> {
             },
         ),
         constant(["zeros", "All zero", "tensor zeros 2", "[0.0, 0.0]"], 0),
-        constant(["ones", "All one", "tensor ones 1,2 --dtype int64", "[[1, 1]]"], 1),
+        constant(
+            [
+                "ones",
+                "All one",
+                "tensor ones 1,2 --dtype int64",
+                "[[1, 1]]",
+            ],
+            1,
+        ),
         Command::generator(
             ["full", "All one value", "tensor full 3 7", "[7, 7, 7]"],
             |Full { filled, value }: &Full, step| {
-                generate::full(step.engine, &filled.size.shape, &step.operand(value)?, filled.typed.dtype)
+                generate::full(
+                    step.engine,
+                    &filled.size.shape,
+                    &step.operand(value)?,
+                    filled.typed.dtype,
+                )
             },
         ),
         Command::generator(
-            ["random", "Seeded random floats", "tensor random 1", "[0.3990464708489645]"],
+            [
+                "random",
+                "Seeded random floats",
+                "tensor random 1",
+                "[0.3990464708489645]",
+            ],
             |args: &Random, step| {
-                let distribution = if args.normal { Distribution::Normal } else { Distribution::Uniform };
-                generate::random(step.engine, &args.filled.size.shape, args.seed, distribution, args.filled.typed.dtype)
+                let distribution = if args.normal {
+                    Distribution::Normal
+                } else {
+                    Distribution::Uniform
+                };
+                generate::random(
+                    step.engine,
+                    &args.filled.size.shape,
+                    args.seed,
+                    distribution,
+                    args.filled.typed.dtype,
+                )
             },
         ),
     ]

@@ -91,12 +91,21 @@ pub fn commands() -> Vec<Command> {
                     engine,
                     console,
                     input,
-                    print::Options { all: args.all, precision: args.precision.map(usize::from), lines: args.lines },
+                    print::Options {
+                        all: args.all,
+                        precision: args.precision.map(usize::from),
+                        lines: args.lines,
+                    },
                 )
             },
         ),
         Command::view(
-            ["shape", "The shape, as reshape takes it", "tensor shape '[[1,2,3],[4,5,6]]'", "2,3"],
+            [
+                "shape",
+                "The shape, as reshape takes it",
+                "tensor shape '[[1,2,3],[4,5,6]]'",
+                "2,3",
+            ],
             |_: NoArgs, engine, console, input| print::shape(engine, console, input),
         ),
         Command::report(
@@ -107,7 +116,9 @@ pub fn commands() -> Vec<Command> {
                 "zeros  float64  [512, 512]  2.0 MiB  strides [0, 0], not contiguous",
             ],
             Takes::Many,
-            |args: Json, session, console, feed| session.survey(console, feed, info::Info::new(args.json)),
+            |args: Json, session, console, feed| {
+                session.survey(console, feed, info::Info::new(args.json))
+            },
         ),
         Command::report(
             [
@@ -117,7 +128,9 @@ pub fn commands() -> Vec<Command> {
                 "[0,2,2]  int64 [3]\n  min 0  max 2  mean 1.33333  std 0.942809\n  nan 0  inf 0  zeros 1\n  0 ▄ █ 2",
             ],
             Takes::Many,
-            |args: Json, session, console, feed| session.survey(console, feed, stats::Stats { json: args.json }),
+            |args: Json, session, console, feed| {
+                session.survey(console, feed, stats::Stats { json: args.json })
+            },
         ),
         Command::report(
             [
@@ -128,10 +141,20 @@ pub fn commands() -> Vec<Command> {
             ],
             Takes::Many,
             |args: Check, session, console, feed| {
-                let shape = args.shape.map(|shape| shape.iter().map(|len| len.0).collect());
-                let limits = check::Limits { finite: args.finite, min: args.min, max: args.max };
+                let shape = args
+                    .shape
+                    .map(|shape| shape.iter().map(|len| len.0).collect());
+                let limits = check::Limits {
+                    finite: args.finite,
+                    min: args.min,
+                    max: args.max,
+                };
                 console.for_verdict(session.options.quiet);
-                session.survey(console, feed, check::Check::new(shape, args.dtype, limits, args.form.json)?)
+                session.survey(
+                    console,
+                    feed,
+                    check::Check::new(shape, args.dtype, limits, args.form.json)?,
+                )
             },
         ),
         Command::report(
@@ -152,8 +175,21 @@ pub fn commands() -> Vec<Command> {
                 "shape: got int64 [2], expected int64 [1, 2]\n  hint: only the shape differs: `reshape 1,2` makes GOT match",
             ],
             Takes::One("GOT"),
-            |Diff { expected, atol, rtol, ignore_dtype, first, form }: Diff, session, console, feed| {
-                let (got, expected) = (session.inputs(feed)?.swap_remove(0), session.open_argument(&expected)?);
+            |Diff {
+                 expected,
+                 atol,
+                 rtol,
+                 ignore_dtype,
+                 first,
+                 form,
+             }: Diff,
+             session,
+             console,
+             feed| {
+                let (got, expected) = (
+                    session.inputs(feed)?.swap_remove(0),
+                    session.open_argument(&expected)?,
+                );
                 session.reader.check_keys()?;
                 console.for_verdict(session.options.quiet);
                 let options = diff::Options {
@@ -164,7 +200,13 @@ pub fn commands() -> Vec<Command> {
                     json: form.json,
                     filtered: session.reader.picks_members(),
                 };
-                Ok(diff::diff(session.engine, console, &got, &expected, options)?)
+                Ok(diff::diff(
+                    session.engine,
+                    console,
+                    &got,
+                    &expected,
+                    options,
+                )?)
             },
         ),
         Command::view(
@@ -174,7 +216,9 @@ pub fn commands() -> Vec<Command> {
                 "COLUMNS=30 tensor plot '[1,2,2]' --hist",
                 "int64 [3]\n1  1 ████████████\n2  2 ████████████████████████",
             ],
-            |args: Plot, engine, console, input| plot::plot(engine, console, input.value(engine)?.tensor, args.hist),
+            |args: Plot, engine, console, input| {
+                plot::plot(engine, console, input.value(engine)?.tensor, args.hist)
+            },
         ),
     ]
 }

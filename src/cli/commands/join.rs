@@ -83,8 +83,9 @@ fn join_all(session: &Session, feed: Feed, how: Join, axis: i64) -> anyhow::Resu
     );
     // A shell sorts a glob by characters, which is rarely what numbered shards mean.
     if inputs.is_sorted_by_key(|input| &input.name)
-        && let Some(pair) =
-            inputs.windows(2).find(|pair| natural_order(&pair[0].name, &pair[1].name) == Ordering::Greater)
+        && let Some(pair) = inputs
+            .windows(2)
+            .find(|pair| natural_order(&pair[0].name, &pair[1].name) == Ordering::Greater)
     {
         let (first, second) = (pair[0].label(), pair[1].label());
         engine.note(format!("{command}: {first} comes before {second}, as a glob sorts them; their folder as INPUT gives the numbers' order"));
@@ -95,45 +96,110 @@ fn join_all(session: &Session, feed: Feed, how: Join, axis: i64) -> anyhow::Resu
             Contents::Single(_) => parts.push((input.label(), input.value(engine)?)),
             Contents::Many(collection) => {
                 for member in &collection.members {
-                    parts.push((member_label(&input.label(), &member.name), member.value(engine)?));
+                    parts.push((
+                        member_label(&input.label(), &member.name),
+                        member.value(engine)?,
+                    ));
                 }
             }
         }
     }
-    ensure!(!parts.is_empty(), "{command}: {} has no members", inputs[0].label());
-    Ok(Input::single(inputs[0].name.clone(), join::join(engine, how, &parts, axis).context(command)?.into()))
+    ensure!(
+        !parts.is_empty(),
+        "{command}: {} has no members",
+        inputs[0].label()
+    );
+    Ok(Input::single(
+        inputs[0].name.clone(),
+        join::join(engine, how, &parts, axis)
+            .context(command)?
+            .into(),
+    ))
 }
 
 fn split(session: &Session, feed: Feed, args: &Split) -> anyhow::Result<Input> {
     let (command, input) = (feed.command, session.inputs(feed)?.swap_remove(0));
-    let cuts = args.parts.map(Cuts::Parts).or(args.sizes.as_deref().map(Cuts::Sizes)).unwrap_or(Cuts::Each);
-    let parts =
-        split::split(session.engine, &input.value(session.engine)?.tensor, args.along.axis, cuts).context(command)?;
-    let members = parts.into_iter().map(|(name, part)| Member::ready(name, part.into())).collect();
-    Ok(Input { name: input.name, contents: Contents::Many(Collection { members, metadata: None }), origin: None })
+    let cuts = args
+        .parts
+        .map(Cuts::Parts)
+        .or(args.sizes.as_deref().map(Cuts::Sizes))
+        .unwrap_or(Cuts::Each);
+    let parts = split::split(
+        session.engine,
+        &input.value(session.engine)?.tensor,
+        args.along.axis,
+        cuts,
+    )
+    .context(command)?;
+    let members = parts
+        .into_iter()
+        .map(|(name, part)| Member::ready(name, part.into()))
+        .collect();
+    Ok(Input {
+        name: input.name,
+        contents: Contents::Many(Collection {
+            members,
+            metadata: None,
+        }),
+        origin: None,
+    })
 }
 
 pub fn commands() -> Vec<Command> {
     let joiner = |help: Help, how| {
         Command::new(help, Takes::More, move |args: Along, _| {
-            Action::Transform(Box::new(move |session, feed| join_all(session, feed, how, args.axis)))
+            Action::Transform(Box::new(move |session, feed| {
+                join_all(session, feed, how, args.axis)
+            }))
         })
     };
     vec![
-        joiner(["concat", "Join along an axis", "tensor concat '[1,2]' '[3]'", "[1, 2, 3]"], Join::Concat),
-        joiner(["stack", "Join along a new axis", "tensor stack '[1,2]' '[3,4]'", "[[1, 2], [3, 4]]"], Join::Stack),
+        joiner(
+            [
+                "concat",
+                "Join along an axis",
+                "tensor concat '[1,2]' '[3]'",
+                "[1, 2, 3]",
+            ],
+            Join::Concat,
+        ),
+        joiner(
+            [
+                "stack",
+                "Join along a new axis",
+                "tensor stack '[1,2]' '[3,4]'",
+                "[[1, 2], [3, 4]]",
+            ],
+            Join::Stack,
+        ),
         Command::new(
-            ["split", "Cut into a collection", "tensor split '[1,2,3]' --parts 2", r#"{"0": [1, 2], "1": [3]}"#],
+            [
+                "split",
+                "Cut into a collection",
+                "tensor split '[1,2,3]' --parts 2",
+                r#"{"0": [1, 2], "1": [3]}"#,
+            ],
             Takes::One("INPUT"),
-            |args: Split, _| Action::Transform(Box::new(move |session, feed| split(session, feed, &args))),
+            |args: Split, _| {
+                Action::Transform(Box::new(move |session, feed| split(session, feed, &args)))
+            },
         ),
         Command::each(
-            ["pad", "Add elements at the ends of an axis", "tensor pad '[1,2]' 2,1", "[0, 0, 1, 2, 0]"],
+            [
+                "pad",
+                "Add elements at the ends of an axis",
+                "tensor pad '[1,2]' 2,1",
+                "[0, 0, 1, 2, 0]",
+            ],
             |args: &Pad, step, a| {
                 let (&[before, after] | &[before @ after]) = &*args.widths else {
                     fail!("write the widths as BEFORE,AFTER, such as 2,0")
                 };
-                let value = args.value.as_ref().map(|value| step.operand(value)).transpose()?;
+                let value = args
+                    .value
+                    .as_ref()
+                    .map(|value| step.operand(value))
+                    .transpose()?;
                 let padding = match args.mode {
                     Mode::Constant => Padding::Constant(value.as_ref()),
                     _ if value.is_some() => fail!("--value goes only with --mode constant"),
@@ -141,15 +207,34 @@ pub fn commands() -> Vec<Command> {
                     Mode::Reflect => Padding::Reflect,
                     Mode::Wrap => Padding::Wrap,
                 };
-                pad(step.engine, &a.tensor, [before, after], args.along.axis, padding)
+                pad(
+                    step.engine,
+                    &a.tensor,
+                    [before, after],
+                    args.along.axis,
+                    padding,
+                )
             },
         ),
-        Command::each(["tile", "Repeat the whole", "tensor tile '[1,2]' 2", "[1, 2, 1, 2]"], |args: &Tile, step, a| {
-            view::tile(step.engine, &a.tensor, &args.reps)
-        }),
         Command::each(
-            ["repeat", "Repeat each element", "tensor repeat '[1,2]' 2", "[1, 1, 2, 2]"],
-            |args: &Repeat, step, a| view::repeat(step.engine, &a.tensor, args.times, args.along.axis),
+            [
+                "tile",
+                "Repeat the whole",
+                "tensor tile '[1,2]' 2",
+                "[1, 2, 1, 2]",
+            ],
+            |args: &Tile, step, a| view::tile(step.engine, &a.tensor, &args.reps),
+        ),
+        Command::each(
+            [
+                "repeat",
+                "Repeat each element",
+                "tensor repeat '[1,2]' 2",
+                "[1, 1, 2, 2]",
+            ],
+            |args: &Repeat, step, a| {
+                view::repeat(step.engine, &a.tensor, args.times, args.along.axis)
+            },
         ),
     ]
 }

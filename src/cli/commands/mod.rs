@@ -1,4 +1,5 @@
-//! The table of commands. A new one needs an entry in one of these files, and nothing else under `cli/`.
+//! The table of commands. A new one needs an entry in one of these files, and nothing else under
+//! `cli/`.
 
 mod compute;
 mod create;

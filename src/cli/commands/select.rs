@@ -18,7 +18,8 @@ struct Slice {
     /// One item for each axis: an index, start:stop:step, ... or None
     #[arg(value_name = "SPEC")]
     spec: SliceSpec,
-    /// What a negative step means: numpy walks from start, range takes start:stop backwards, auto uses whichever selects anything
+    /// What a negative step means: numpy walks from start, range takes start:stop backwards, auto
+    /// uses whichever selects anything
     #[arg(long, value_name = "RULE", default_value = "auto")]
     #[arg(value_parser = choice([("auto", SliceRule::Auto), ("numpy", SliceRule::Numpy), ("range", SliceRule::Range)]))]
     slice_rule: SliceRule,
@@ -72,23 +73,43 @@ struct Where {
     other: Operand,
 }
 
-fn slice_assign(Assign { slice, value, in_place }: Assign, operands: Vec<Operand>) -> Action {
+fn slice_assign(
+    Assign {
+        slice,
+        value,
+        in_place,
+    }: Assign,
+    operands: Vec<Operand>,
+) -> Action {
     if !in_place {
         return Action::each(operands, move |step, a| {
-            assign::slice_assign(step.engine, &a.tensor, &slice.spec, slice.slice_rule, &step.operand(&value)?)
+            assign::slice_assign(
+                step.engine,
+                &a.tensor,
+                &slice.spec,
+                slice.slice_rule,
+                &step.operand(&value)?,
+            )
         });
     }
     Action::Alone(
         "slice-assign --in-place",
         Box::new(move |session, _, feed| {
             let (engine, file) = match &feed.sources[..] {
-                [Source::Argument(input)] if input.literal().is_none() && input.0 != "-" => {
-                    (session.engine, Editable::open(session.engine, input.0.as_ref())?)
-                }
+                [Source::Argument(input)] if input.literal().is_none() && input.0 != "-" => (
+                    session.engine,
+                    Editable::open(session.engine, input.0.as_ref())?,
+                ),
                 _ => bail!("slice-assign --in-place needs the path of an .npy file as INPUT"),
             };
             let (values, target) = session.with_step(feed.command, operands, |step| {
-                assign::patch(engine, &file.tensor, &slice.spec, slice.slice_rule, &step.operand(&value)?)
+                assign::patch(
+                    engine,
+                    &file.tensor,
+                    &slice.spec,
+                    slice.slice_rule,
+                    &step.operand(&value)?,
+                )
             })?;
             session.reader.check_keys()?;
             file.write(engine, &values, &target, session.options.sync)?;
@@ -99,7 +120,9 @@ fn slice_assign(Assign { slice, value, in_place }: Assign, operands: Vec<Operand
 
 pub fn commands() -> Vec<Command> {
     let triangle_of = |help, side| {
-        Command::each(help, move |args: &Triangle, step, a| triangle(step.engine, &a.tensor, side, args.diagonal))
+        Command::each(help, move |args: &Triangle, step, a| {
+            triangle(step.engine, &a.tensor, side, args.diagonal)
+        })
     };
     vec![
         Command::each(
@@ -109,32 +132,73 @@ pub fn commands() -> Vec<Command> {
                 "tensor slice '[0,1,2,3,4,5,6]' 0:5:-1",
                 "[4, 3, 2, 1, 0]",
             ],
-            |args: &Slice, step, a| view::slice(step.engine, &a.tensor, &args.spec, args.slice_rule),
+            |args: &Slice, step, a| {
+                view::slice(step.engine, &a.tensor, &args.spec, args.slice_rule)
+            },
         ),
         Command::new(
-            ["slice-assign", "A copy after a[SPEC] = VALUE", "tensor slice-assign '[1,2,3,4]' ::2 0", "[0, 2, 0, 4]"],
+            [
+                "slice-assign",
+                "A copy after a[SPEC] = VALUE",
+                "tensor slice-assign '[1,2,3,4]' ::2 0",
+                "[0, 2, 0, 4]",
+            ],
             Takes::One("INPUT"),
             slice_assign,
         ),
         Command::each(
-            ["gather", "Pick by a list of indices, as np.take", "tensor gather '[10,20,30]' 2,0,-1", "[30, 10, 30]"],
+            [
+                "gather",
+                "Pick by a list of indices, as np.take",
+                "tensor gather '[10,20,30]' 2,0,-1",
+                "[30, 10, 30]",
+            ],
             |args: &Gather, step, a| {
-                let pick = if args.along { gather_along::gather_along } else { gather::gather };
-                pick(step.engine, &a.tensor, &step.operand(&args.pick.indices)?.tensor, args.pick.axis)
+                let pick = if args.along {
+                    gather_along::gather_along
+                } else {
+                    gather::gather
+                };
+                pick(
+                    step.engine,
+                    &a.tensor,
+                    &step.operand(&args.pick.indices)?.tensor,
+                    args.pick.axis,
+                )
             },
         ),
         Command::each(
-            ["delete", "Drop a list of indices", "tensor delete '[10,20,30]' 1", "[10, 30]"],
+            [
+                "delete",
+                "Drop a list of indices",
+                "tensor delete '[10,20,30]' 1",
+                "[10, 30]",
+            ],
             |args: &Pick, step, a| {
-                delete::delete(step.engine, &a.tensor, &step.operand(&args.indices)?.tensor, args.axis)
+                delete::delete(
+                    step.engine,
+                    &a.tensor,
+                    &step.operand(&args.indices)?.tensor,
+                    args.axis,
+                )
             },
         ),
         triangle_of(
-            ["tril", "Zero what lies above a diagonal", "tensor tril '[[1,2],[3,4]]'", "[[1, 0], [3, 4]]"],
+            [
+                "tril",
+                "Zero what lies above a diagonal",
+                "tensor tril '[[1,2],[3,4]]'",
+                "[[1, 0], [3, 4]]",
+            ],
             Side::Lower,
         ),
         triangle_of(
-            ["triu", "Zero what lies below a diagonal", "tensor triu '[[1,2],[3,4]]' -k 1", "[[0, 2], [0, 0]]"],
+            [
+                "triu",
+                "Zero what lies below a diagonal",
+                "tensor triu '[[1,2],[3,4]]' -k 1",
+                "[[0, 2], [0, 0]]",
+            ],
             Side::Upper,
         ),
         Command::each(
@@ -145,11 +209,21 @@ pub fn commands() -> Vec<Command> {
                 "[1, 0, 3]",
             ],
             |args: &Where, step, a| {
-                elementwise::choose(step.engine, &a, &step.operand(&args.mask)?.tensor, &step.operand(&args.other)?)
+                elementwise::choose(
+                    step.engine,
+                    &a,
+                    &step.operand(&args.mask)?.tensor,
+                    &step.operand(&args.other)?,
+                )
             },
         ),
         Command::each(
-            ["nonzero", "The indices of what is not zero, as np.argwhere", "tensor nonzero '[0,7,0,9]'", "[[1], [3]]"],
+            [
+                "nonzero",
+                "The indices of what is not zero, as np.argwhere",
+                "tensor nonzero '[0,7,0,9]'",
+                "[[1], [3]]",
+            ],
             |_: &NoArgs, step, a| nonzero::nonzero(step.engine, &a.tensor),
         ),
     ]

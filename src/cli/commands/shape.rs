@@ -86,11 +86,21 @@ pub fn commands() -> Vec<Command> {
             |args: &Permute, _, a| view::permute(&a.tensor, &args.axes, args.inverse),
         ),
         Command::each(
-            ["transpose", "Reverse the order of the axes", "tensor transpose '[[1,2],[3,4]]'", "[[1, 3], [2, 4]]"],
+            [
+                "transpose",
+                "Reverse the order of the axes",
+                "tensor transpose '[[1,2],[3,4]]'",
+                "[[1, 3], [2, 4]]",
+            ],
             |_: &NoArgs, _, a| Ok(view::transpose(&a.tensor)),
         ),
         Command::each(
-            ["reshape", "Another shape, in row-major order", "tensor reshape '[1,2,3,4]' 2,-1", "[[1, 2], [3, 4]]"],
+            [
+                "reshape",
+                "Another shape, in row-major order",
+                "tensor reshape '[1,2,3,4]' 2,-1",
+                "[[1, 2], [3, 4]]",
+            ],
             |args: &Reshape, step, a| view::reshape(step.engine, &a.tensor, &args.shape),
         ),
         Command::each(
@@ -103,19 +113,39 @@ pub fn commands() -> Vec<Command> {
             |args: &Shape, _, a| a.tensor.broadcast(&args.shape),
         ),
         Command::each(
-            ["flip", "Reverse along axes", "tensor flip '[[1,2],[3,4]]' --axis 1", "[[2, 1], [4, 3]]"],
+            [
+                "flip",
+                "Reverse along axes",
+                "tensor flip '[[1,2],[3,4]]' --axis 1",
+                "[[2, 1], [4, 3]]",
+            ],
             |args: &SomeAxes, _, a| view::flip(&a.tensor, args.named()),
         ),
         Command::each(
-            ["squeeze", "Drop axes of length 1", "tensor squeeze '[[1],[2]]'", "[1, 2]"],
+            [
+                "squeeze",
+                "Drop axes of length 1",
+                "tensor squeeze '[[1],[2]]'",
+                "[1, 2]",
+            ],
             |args: &SomeAxes, step, a| view::squeeze(step.engine, &a.tensor, args.named()),
         ),
         Command::each(
-            ["unsqueeze", "Add axes of length 1", "tensor unsqueeze '[1,2]' 0", "[[1, 2]]"],
+            [
+                "unsqueeze",
+                "Add axes of length 1",
+                "tensor unsqueeze '[1,2]' 0",
+                "[[1, 2]]",
+            ],
             |args: &Unsqueeze, step, a| view::unsqueeze(step.engine, &a.tensor, &args.axes),
         ),
         Command::each(
-            ["windows", "Sliding windows along an axis", "tensor windows '[1,2,3,4]' 3", "[[1, 2, 3], [2, 3, 4]]"],
+            [
+                "windows",
+                "Sliding windows along an axis",
+                "tensor windows '[1,2,3,4]' 3",
+                "[[1, 2, 3], [2, 3, 4]]",
+            ],
             |args: &Windows, _, a| view::windows(&a.tensor, args.size, args.axis, args.step),
         ),
         Command::each(
@@ -125,10 +155,17 @@ pub fn commands() -> Vec<Command> {
                 "tensor rearrange '[[1,2],[3,4]]' 'h w -> (w h)'",
                 "[1, 3, 2, 4]",
             ],
-            |args: &Rearrange, step, a| rearrange(step.engine, &a.tensor, &args.pattern, &args.size),
+            |args: &Rearrange, step, a| {
+                rearrange(step.engine, &a.tensor, &args.pattern, &args.size)
+            },
         ),
         Command::each(
-            ["convert", "The input unchanged, to change its format", "tensor convert '[[1,2]]' --to csv", "1,2"],
+            [
+                "convert",
+                "The input unchanged, to change its format",
+                "tensor convert '[[1,2]]' --to csv",
+                "1,2",
+            ],
             |_: &NoArgs, _, a| Ok(a.tensor),
         ),
     ]

@@ -14,7 +14,10 @@ struct Completions {
     shell: Shell,
 }
 
-fn printing<A: Args + 'static>(help: Help, text: fn(A, &[Command]) -> std::io::Result<Vec<u8>>) -> Command {
+fn printing<A: Args + 'static>(
+    help: Help,
+    text: fn(A, &[Command]) -> std::io::Result<Vec<u8>>,
+) -> Command {
     Command::new(help, Takes::Nothing, move |args: A, _| {
         Action::Alone(
             help[0],
@@ -29,11 +32,22 @@ fn printing<A: Args + 'static>(help: Help, text: fn(A, &[Command]) -> std::io::R
 pub fn commands() -> Vec<Command> {
     vec![
         printing(
-            ["completions", "Write a completion script", "tensor completions zsh | head -n 1", "#compdef tensor"],
+            [
+                "completions",
+                "Write a completion script",
+                "tensor completions zsh | head -n 1",
+                "#compdef tensor",
+            ],
             |args: Completions, commands| Ok(complete::script(commands, args.shell)),
         ),
-        printing(["man", "Write the manual page", "tensor man | grep -c '^.TH'", "1"], |_: NoArgs, commands| {
-            help::manual(commands)
-        }),
+        printing(
+            [
+                "man",
+                "Write the manual page",
+                "tensor man | grep -c '^.TH'",
+                "1",
+            ],
+            |_: NoArgs, commands| help::manual(commands),
+        ),
     ]
 }

@@ -1,4 +1,5 @@
-//! Completion. The scripts for bash, zsh and fish ask the binary, which knows about `then` and can open collections.
+//! Completion. The scripts for bash, zsh and fish ask the binary, which knows about `then` and can
+//! open collections.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -37,41 +38,71 @@ struct Offer {
 
 impl Offer {
     fn add(&mut self, words: impl IntoIterator<Item = String>) {
-        self.words.extend(words.into_iter().map(|word| (word, String::new())));
+        self.words
+            .extend(words.into_iter().map(|word| (word, String::new())));
     }
 
     fn add_values_of(&mut self, arg: &clap::Arg, sorter: &Sorter, prefix: &str) {
         let kind = arg.get_value_parser().type_id();
-        let is_tensor =
-            [clap::value_parser!(Operand).into(), clap::builder::ValueParser::from(clap::value_parser!(InputArg))]
+        let is_tensor = [
+            clap::value_parser!(Operand).into(),
+            clap::builder::ValueParser::from(clap::value_parser!(InputArg)),
+        ]
+        .iter()
+        .any(|parser| parser.type_id() == kind);
+        self.files |=
+            prefix.is_empty() && (is_tensor || arg.get_value_hint() == ValueHint::AnyPath);
+        self.add(
+            arg.get_possible_values()
                 .iter()
-                .any(|parser| parser.type_id() == kind);
-        self.files |= prefix.is_empty() && (is_tensor || arg.get_value_hint() == ValueHint::AnyPath);
-        self.add(arg.get_possible_values().iter().map(|value| format!("{prefix}{}", value.get_name())));
+                .map(|value| format!("{prefix}{}", value.get_name())),
+        );
         if matches!(arg.get_long(), Some("key" | "exclude")) {
-            let paths = sorter.segments.iter().flat_map(|segment| &segment.positionals);
-            self.add(paths.flat_map(|path| member_names(path)).map(|name| format!("{prefix}{name}")));
+            let paths = sorter
+                .segments
+                .iter()
+                .flat_map(|segment| &segment.positionals);
+            self.add(
+                paths
+                    .flat_map(|path| member_names(path))
+                    .map(|name| format!("{prefix}{name}")),
+            );
         }
     }
 }
 
-/// A line that says `files` or `words`, and then a line for each candidate for the last word: itself, a tab, and what
-/// it is.
+/// A line that says `files` or `words`, and then a line for each candidate for the last word:
+/// itself, a tab, and what it is.
 pub fn candidates(commands: &[Command], words: &[OsString]) -> String {
-    let (current, before) =
-        words.split_last().map_or((Default::default(), words), |(last, rest)| (last.to_string_lossy(), rest));
+    let (current, before) = words
+        .split_last()
+        .map_or((Default::default(), words), |(last, rest)| {
+            (last.to_string_lossy(), rest)
+        });
     let mut sorter = Sorter::new(commands);
     let understood = before.iter().all(|word| sorter.push(word).is_ok());
-    let Offer { files, words } =
-        if understood { offer(commands, &sorter, &current) } else { Offer { files: true, words: Vec::new() } };
-    let fitting = words.iter().filter(|(word, _)| word.starts_with(&*current) && !word.contains(is_hostile));
-    let lines: String = fitting.map(|(word, about)| format!("{word}\t{about}\n")).collect();
+    let Offer { files, words } = if understood {
+        offer(commands, &sorter, &current)
+    } else {
+        Offer {
+            files: true,
+            words: Vec::new(),
+        }
+    };
+    let fitting = words
+        .iter()
+        .filter(|(word, _)| word.starts_with(&*current) && !word.contains(is_hostile));
+    let lines: String = fitting
+        .map(|(word, about)| format!("{word}\t{about}\n"))
+        .collect();
     format!("{}\n{lines}", if files { "files" } else { "words" })
 }
 
 fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
     let mut offer = Offer::default();
-    let mut options = sorter.known_options().filter_map(|(arg, _)| Some((format!("--{}", arg.get_long()?), arg)));
+    let mut options = sorter
+        .known_options()
+        .filter_map(|(arg, _)| Some((format!("--{}", arg.get_long()?), arg)));
     match (&sorter.pending, sorter.current(), current.split_once('=')) {
         (Some((arg, _)), ..) => offer.add_values_of(arg, sorter, ""),
         (_, _, Some((name, _))) if name.starts_with("--") => {
@@ -80,31 +111,48 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
                 .into_iter()
                 .for_each(|(long, arg)| offer.add_values_of(arg, sorter, &format!("{long}=")));
         }
-        _ if current.starts_with('-') => {
-            offer.words.extend(options.map(|(long, arg)| (long, arg.get_help().unwrap_or_default().to_string())))
-        }
+        _ if current.starts_with('-') => offer.words.extend(
+            options.map(|(long, arg)| (long, arg.get_help().unwrap_or_default().to_string())),
+        ),
         (_, None, _) => {
-            let fitting =
-                commands.iter().filter(|command| sorter.segments.is_empty() || command.takes != Takes::Nothing);
-            offer.words.extend(fitting.map(|command| (command.name.into(), command.about.into())));
+            let fitting = commands
+                .iter()
+                .filter(|command| sorter.segments.is_empty() || command.takes != Takes::Nothing);
+            offer
+                .words
+                .extend(fitting.map(|command| (command.name.into(), command.about.into())));
         }
         (_, Some(segment), _) => {
-            let (is_first, given, takes) =
-                (sorter.segments.len() == 1, segment.positionals.len(), segment.command.takes);
+            let (is_first, given, takes) = (
+                sorter.segments.len() == 1,
+                segment.positionals.len(),
+                segment.command.takes,
+            );
             let may_skip_input = is_first && matches!(takes, Takes::One(_));
-            offer.files =
-                takes == Takes::More || (is_first && (takes == Takes::Many || (may_skip_input && given == 0)));
-            if let Some(arg) =
-                given.checked_sub(may_skip_input.into()).and_then(|own| segment.parser.get_positionals().nth(own))
+            offer.files = takes == Takes::More
+                || (is_first && (takes == Takes::Many || (may_skip_input && given == 0)));
+            if let Some(arg) = given
+                .checked_sub(may_skip_input.into())
+                .and_then(|own| segment.parser.get_positionals().nth(own))
             {
                 offer.add_values_of(arg, sorter, "");
             } else if given > 0 || !is_first {
-                offer.words.push(("then".into(), "Hand the result to another command".into()));
+                offer
+                    .words
+                    .push(("then".into(), "Hand the result to another command".into()));
             }
-            for (colon, _) in current.match_indices(':').filter(|_| offer.files).collect::<Vec<_>>() {
+            for (colon, _) in current
+                .match_indices(':')
+                .filter(|_| offer.files)
+                .collect::<Vec<_>>()
+            {
                 let members = member_names(current[..colon].as_ref());
                 offer.files &= members.is_empty();
-                offer.add(members.iter().map(|name| format!("{}:{name}", &current[..colon])));
+                offer.add(
+                    members
+                        .iter()
+                        .map(|name| format!("{}:{name}", &current[..colon])),
+                );
             }
         }
     }
@@ -114,13 +162,24 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
 /// Empty unless the path is a collection whose names can be had at once.
 fn member_names(path: &OsStr) -> Vec<String> {
     let path = Path::new(path);
-    let is_archive = path.is_file() && matches!(Format::of_path(path), Some(Format::Npz | Format::Safetensors));
+    let is_archive = path.is_file()
+        && matches!(
+            Format::of_path(path),
+            Some(Format::Npz | Format::Safetensors)
+        );
     if !is_archive && !path.is_dir() {
         return Vec::new();
     }
     let engine = Engine::new(Budget::new(64 << 20, 1), std::env::temp_dir(), true);
-    match Reader::new(&engine, ReadOptions::default(), Filter::default()).input(path).map(|input| input.contents) {
-        Ok(Contents::Many(collection)) => collection.members.into_iter().map(|member| member.name).collect(),
+    match Reader::new(&engine, ReadOptions::default(), Filter::default())
+        .input(path)
+        .map(|input| input.contents)
+    {
+        Ok(Contents::Many(collection)) => collection
+            .members
+            .into_iter()
+            .map(|member| member.name)
+            .collect(),
         _ => Vec::new(),
     }
 }

@@ -19,25 +19,56 @@ pub enum Lines {
 
 impl Lines {
     fn stacked(self, values: usize, shape: &[usize]) -> Dims {
-        (self == Self::Always || values > 1).then_some(values).into_iter().chain(shape.iter().copied()).collect()
+        (self == Self::Always || values > 1)
+            .then_some(values)
+            .into_iter()
+            .chain(shape.iter().copied())
+            .collect()
     }
 }
 
 /// JSON from the command line.
 pub fn literal(engine: &Engine, json: &str, dtype: Option<DType>) -> Result<Value> {
-    let text = Text { name: quoted(json.as_bytes()).into(), bytes: Storage::small(json.into()).into() };
-    untyped(engine, &text, 0, Until::EndOfText, Lines::IfSeveral, dtype, true)
+    let text = Text {
+        name: quoted(json.as_bytes()).into(),
+        bytes: Storage::small(json.into()).into(),
+    };
+    untyped(
+        engine,
+        &text,
+        0,
+        Until::EndOfText,
+        Lines::IfSeveral,
+        dtype,
+        true,
+    )
 }
 
-pub fn read(engine: &Engine, text: &Text, lines: Lines, read_as: Option<DType>) -> Result<Contents> {
+pub fn read(
+    engine: &Engine,
+    text: &Text,
+    lines: Lines,
+    read_as: Option<DType>,
+) -> Result<Contents> {
     let mut cursor = Cursor { text, at: 0 };
     let value = match cursor.peek()? {
         None => fail!("{} is empty", text.name),
         Some(b'{') => return objects(engine, cursor, lines, read_as),
-        Some(_) => untyped(engine, text, cursor.at, Until::EndOfText, lines, read_as, false)?,
+        Some(_) => untyped(
+            engine,
+            text,
+            cursor.at,
+            Until::EndOfText,
+            lines,
+            read_as,
+            false,
+        )?,
     };
     if let (Lines::Always, [1, _, _, ..]) = (lines, value.tensor.shape()) {
-        engine.note(format!("{}: JSON Lines are stacked, so its one value gets a first axis of length 1", text.name));
+        engine.note(format!(
+            "{}: JSON Lines are stacked, so its one value gets a first axis of length 1",
+            text.name
+        ));
     }
     Ok(Contents::Single(Entry::Value(value)))
 }
@@ -54,20 +85,34 @@ fn untyped(
     let (name, text) = (text.name.clone(), text.clone());
     read_value(engine, &name, dtype, literal, move |engine, target| {
         let mut values = Scratch::new();
-        Ok(match read_body(engine, &text, start, until, target, &mut values)? {
-            Attempt::Retry(wider) => Attempt::Retry(wider),
-            Attempt::Done(body) if body.top_level_values == 1 && text.bytes.read_vec(start..start + 4)? == b"null" => {
-                return Err(text.error_at(start, "a lone null is no tensor; only inside an array does it mean NaN"));
-            }
-            Attempt::Done(body) => {
-                Attempt::Done(Parsed { shape: lines.stacked(body.top_level_values, &body.shape), values })
-            }
-        })
+        Ok(
+            match read_body(engine, &text, start, until, target, &mut values)? {
+                Attempt::Retry(wider) => Attempt::Retry(wider),
+                Attempt::Done(body)
+                    if body.top_level_values == 1
+                        && text.bytes.read_vec(start..start + 4)? == b"null" =>
+                {
+                    return Err(text.error_at(
+                        start,
+                        "a lone null is no tensor; only inside an array does it mean NaN",
+                    ));
+                }
+                Attempt::Done(body) => Attempt::Done(Parsed {
+                    shape: lines.stacked(body.top_level_values, &body.shape),
+                    values,
+                }),
+            },
+        )
     })
 }
 
 /// One object of tensors, or any number of typed ones, which are stacked.
-fn objects(engine: &Engine, mut cursor: Cursor, lines: Lines, read_as: Option<DType>) -> Result<Contents> {
+fn objects(
+    engine: &Engine,
+    mut cursor: Cursor,
+    lines: Lines,
+    read_as: Option<DType>,
+) -> Result<Contents> {
     let (text, mut values) = (cursor.text, Scratch::new());
     let first = match cursor.object(engine, &mut values)? {
         Object::Typed(typed) => typed,
@@ -75,7 +120,9 @@ fn objects(engine: &Engine, mut cursor: Cursor, lines: Lines, read_as: Option<DT
             return Err(text.error_at(cursor.at, "expected nothing after an object of tensors"));
         }
         Object::Members(fields) => {
-            let members = fields.into_iter().map(|(name, start)| member(text, name, start, read_as));
+            let members = fields
+                .into_iter()
+                .map(|(name, start)| member(text, name, start, read_as));
             return Collection::new(&text.name, members.collect()).map(Contents::Many);
         }
     };
@@ -85,31 +132,55 @@ fn objects(engine: &Engine, mut cursor: Cursor, lines: Lines, read_as: Option<DT
         if !matches!(cursor.object(engine, &mut values)?, Object::Typed(next) if next == first) {
             return Err(text.error_at(
                 start,
-                format_args!("to be stacked, this must be typed JSON of {} {}", first.0, listed(&first.1)),
+                format_args!(
+                    "to be stacked, this must be typed JSON of {} {}",
+                    first.0,
+                    listed(&first.1)
+                ),
             ));
         }
         stacked += 1;
     }
     let shape = lines.stacked(stacked, &first.1);
     check_shape(&shape).about(&text.name)?;
-    Ok(Contents::Single(Entry::Value(Tensor::dense(first.0, &shape, values.into_storage(engine)).into())))
+    Ok(Contents::Single(Entry::Value(
+        Tensor::dense(first.0, &shape, values.into_storage(engine)).into(),
+    )))
 }
 
 fn member(text: &Text, name: String, start: usize, read_as: Option<DType>) -> Member {
-    let text = Text { name: member_label(&text.name, &name).into(), ..text.clone() };
+    let text = Text {
+        name: member_label(&text.name, &name).into(),
+        ..text.clone()
+    };
     Member::new(name, move |engine| {
-        let (mut cursor, mut values) = (Cursor { text: &text, at: start }, Scratch::new());
+        let (mut cursor, mut values) = (
+            Cursor {
+                text: &text,
+                at: start,
+            },
+            Scratch::new(),
+        );
         if cursor.peek()? != Some(b'{') {
-            return untyped(engine, &text, start, Until::EndOfValue, Lines::IfSeveral, read_as, false)
-                .map(Entry::Value);
+            return untyped(
+                engine,
+                &text,
+                start,
+                Until::EndOfValue,
+                Lines::IfSeveral,
+                read_as,
+                false,
+            )
+            .map(Entry::Value);
         }
         match cursor.object(engine, &mut values)? {
-            Object::Typed((dtype, shape)) => {
-                Ok(Entry::Value(Tensor::dense(dtype, &shape, values.into_storage(engine)).into()))
-            }
-            Object::Members(_) => {
-                Err(text.error_at(start, "expected an array, or an object with \"dtype\", \"shape\" and \"data\""))
-            }
+            Object::Typed((dtype, shape)) => Ok(Entry::Value(
+                Tensor::dense(dtype, &shape, values.into_storage(engine)).into(),
+            )),
+            Object::Members(_) => Err(text.error_at(
+                start,
+                "expected an array, or an object with \"dtype\", \"shape\" and \"data\"",
+            )),
         }
     })
 }
@@ -128,7 +199,9 @@ struct Cursor<'a> {
 impl Cursor<'_> {
     /// Skips white space.
     fn peek(&mut self) -> Result<Option<u8>> {
-        self.at = self.text.find(self.at, |byte| !byte.is_ascii_whitespace())?;
+        self.at = self
+            .text
+            .find(self.at, |byte| !byte.is_ascii_whitespace())?;
         Ok(self.text.bytes.read_vec(self.at..self.at + 1)?.pop())
     }
 
@@ -142,8 +215,15 @@ impl Cursor<'_> {
         if self.take(byte)? {
             return Ok(());
         }
-        let cut = if self.at == self.text.len() { "the text is cut short: " } else { "" };
-        Err(self.text.error_at(self.at, format_args!("{cut}expected '{}'", char::from(byte))))
+        let cut = if self.at == self.text.len() {
+            "the text is cut short: "
+        } else {
+            ""
+        };
+        Err(self.text.error_at(
+            self.at,
+            format_args!("{cut}expected '{}'", char::from(byte)),
+        ))
     }
 
     /// Passes over one value, minding only brackets and quotes.
@@ -170,14 +250,28 @@ impl Cursor<'_> {
         self.peek()?;
         let start = self.at;
         self.skip_value()?;
-        let bytes = self.text.bytes.read_vec(start..self.at.min(start + LONGEST_WORD))?;
-        serde_json::from_slice(&bytes)
-            .map_err(|_| self.text.error_at(start, format_args!("expected {expected}, found {}", quoted(&bytes))))
+        let bytes = self
+            .text
+            .bytes
+            .read_vec(start..self.at.min(start + LONGEST_WORD))?;
+        serde_json::from_slice(&bytes).map_err(|_| {
+            self.text.error_at(
+                start,
+                format_args!("expected {expected}, found {}", quoted(&bytes)),
+            )
+        })
     }
 
     /// Parses the body here as `dtype`, and gives its shape.
     fn data(&mut self, engine: &Engine, dtype: DType, values: &mut Scratch) -> Result<Dims> {
-        match read_body(engine, self.text, self.at, Until::EndOfValue, Target::exactly(dtype), values)? {
+        match read_body(
+            engine,
+            self.text,
+            self.at,
+            Until::EndOfValue,
+            Target::exactly(dtype),
+            values,
+        )? {
             Attempt::Done(body) => {
                 self.at = body.end;
                 Ok(body.shape)
@@ -186,7 +280,8 @@ impl Cursor<'_> {
         }
     }
 
-    /// An object is typed JSON if its `dtype` is a string that is no number. Its data is then appended to `values`.
+    /// An object is typed JSON if its `dtype` is a string that is no number. Its data is then
+    /// appended to `values`.
     fn object(&mut self, engine: &Engine, values: &mut Scratch) -> Result<Object> {
         let (text, start) = (self.text, self.at);
         let (mut fields, mut dtype, mut found) = (Vec::new(), None, None);
@@ -201,20 +296,34 @@ impl Cursor<'_> {
             match (name.as_str(), dtype) {
                 ("dtype", None) if first == Some(b'"') => {
                     let word: String = self.small("a dtype")?;
-                    let parsed = || word.parse::<DType>().map_err(|error| text.error_at(at, shown(&error.to_string())));
+                    let parsed = || {
+                        word.parse::<DType>()
+                            .map_err(|error| text.error_at(at, shown(&error.to_string())))
+                    };
                     dtype = word.parse::<f64>().is_err().then(parsed).transpose()?;
                 }
-                ("data", Some(dtype)) if found.is_none() => found = Some(self.data(engine, dtype, values)?),
+                ("data", Some(dtype)) if found.is_none() => {
+                    found = Some(self.data(engine, dtype, values)?)
+                }
                 _ => self.skip_value()?,
             }
             fields.push((name, at));
         }
-        let Some(dtype) = dtype else { return Ok(Object::Members(fields)) };
-        let field = |wanted: &str| match fields.iter().filter(|(name, _)| name == wanted).collect::<Vec<_>>()[..] {
+        let Some(dtype) = dtype else {
+            return Ok(Object::Members(fields));
+        };
+        let field = |wanted: &str| match fields
+            .iter()
+            .filter(|(name, _)| name == wanted)
+            .collect::<Vec<_>>()[..]
+        {
             [&(_, at)] => Ok(Cursor { text, at }),
             ref others => Err(text.error_at(
                 start,
-                format_args!("typed JSON needs \"{wanted}\" once, and has it {} times", others.len()),
+                format_args!(
+                    "typed JSON needs \"{wanted}\" once, and has it {} times",
+                    others.len()
+                ),
             )),
         };
         let (_, mut data) = (field("dtype")?, field("data")?);
@@ -222,8 +331,17 @@ impl Cursor<'_> {
         check_shape(&shape).about(&text.name)?;
         let found = found.map_or_else(|| data.data(engine, dtype, values), Ok)?;
         if !fits(&found, dtype, &shape) {
-            let parts = if dtype.kind() == Kind::Complex { " of [re, im] pairs" } else { "" };
-            fail!("{}: \"shape\" is {}{parts}, but \"data\" has shape {}", text.name, listed(&shape), listed(&found));
+            let parts = if dtype.kind() == Kind::Complex {
+                " of [re, im] pairs"
+            } else {
+                ""
+            };
+            fail!(
+                "{}: \"shape\" is {}{parts}, but \"data\" has shape {}",
+                text.name,
+                listed(&shape),
+                listed(&found)
+            );
         }
         Ok(Object::Typed((dtype, shape)))
     }
@@ -231,8 +349,18 @@ impl Cursor<'_> {
 
 /// Whether nested or flat data of shape `found` holds a tensor of this dtype and shape.
 fn fits(found: &[usize], dtype: DType, shape: &[usize]) -> bool {
-    let pair: &[usize] = if dtype.kind() == Kind::Complex { &[2] } else { &[] };
+    let pair: &[usize] = if dtype.kind() == Kind::Complex {
+        &[2]
+    } else {
+        &[]
+    };
     // Nothing can be written beneath an empty axis.
-    let visible = |shape: Vec<usize>| shape.split_inclusive(|&len| len == 0).next().unwrap_or_default() == found;
+    let visible = |shape: Vec<usize>| {
+        shape
+            .split_inclusive(|&len| len == 0)
+            .next()
+            .unwrap_or_default()
+            == found
+    };
     visible([shape, pair].concat()) || visible([&[count(shape)], pair].concat())
 }

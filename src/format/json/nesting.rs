@@ -62,16 +62,27 @@ impl Nesting {
             Mark::Open | Mark::Values(_) if self.after == After::Item && depth > 0 => {
                 return Err("expected ',' or ']'".into());
             }
-            Mark::Values(2..) | Mark::Comma if depth == 0 => return Err("found ',' outside any array".into()),
+            Mark::Values(2..) | Mark::Comma if depth == 0 => {
+                return Err("found ',' outside any array".into());
+            }
             Mark::Close if depth == 0 => return Err("found ']' with no array open".into()),
-            Mark::Comma if self.after != After::Item => return Err("expected a value before ','".into()),
-            Mark::Close if self.after == After::Comma => return Err("expected a value after ','".into()),
+            Mark::Comma if self.after != After::Item => {
+                return Err("expected a value before ','".into());
+            }
+            Mark::Close if self.after == After::Comma => {
+                return Err("expected a value after ','".into());
+            }
             // One more than the highest rank, for the parts of a complex value.
             Mark::Open if depth > MAX_RANK => {
-                return Err(format!("the arrays nest too deeply; the highest rank is {MAX_RANK}"));
+                return Err(format!(
+                    "the arrays nest too deeply; the highest rank is {MAX_RANK}"
+                ));
             }
             Mark::Open if self.rank.is_some_and(|rank| depth >= rank) => {
-                return Err(format!("the array is ragged: {} is a list, where the first is a number", self.place()));
+                return Err(format!(
+                    "the array is ragged: {} is a list, where the first is a number",
+                    self.place()
+                ));
             }
             Mark::Open => {
                 self.open.push(0);
@@ -79,7 +90,10 @@ impl Nesting {
                 self.after = After::Open;
             }
             Mark::Values(_) if *self.rank.get_or_insert(depth) != depth => {
-                return Err(format!("the array is ragged: {} is a number, where the first is a list", self.place()));
+                return Err(format!(
+                    "the array is ragged: {} is a number, where the first is a list",
+                    self.place()
+                ));
             }
             Mark::Values(count) => self.add_items(count as usize),
             Mark::Close => {
@@ -110,36 +124,73 @@ pub fn read_body(
     target: Target,
     values: &mut Scratch,
 ) -> Result<Attempt<Body>> {
-    let mut nesting =
-        Nesting { open: Vec::new(), lengths: Vec::new(), rank: None, after: After::Open, top_level_values: 0 };
+    let mut nesting = Nesting {
+        open: Vec::new(),
+        lengths: Vec::new(),
+        rank: None,
+        after: After::Open,
+        top_level_values: 0,
+    };
     let (mut end, mut retry) = (text.len(), None);
     let tokenize = with_decimal!(target.dtype, T => tokenize::<T> as fn(&_, _, &mut _));
-    let cut = |bytes: &[u8]| bytes.iter().rposition(|&byte| ends_word(byte)).map(|last| last + 1);
+    let cut = |bytes: &[u8]| {
+        bytes
+            .iter()
+            .rposition(|&byte| ends_word(byte))
+            .map(|last| last + 1)
+    };
     let commit = |chunk: &Chunk, tokens: &Tokens| {
         let (mut taken, mut flow) = (0, Flow::Continue(()));
         for &(mark, at) in &tokens.marks {
             let (rest, offset) = (&chunk.text[at as usize..], chunk.offset + at as usize);
             if mark == Mark::Refused {
-                retry = Some(target.after(word(rest).0).map_err(|problem| text.error_at(offset, problem))?);
+                retry = Some(
+                    target
+                        .after(word(rest).0)
+                        .map_err(|problem| text.error_at(offset, problem))?,
+                );
                 return Ok(Flow::Break(()));
             }
             // In an object, a lone number is followed by a comma that is not its own.
-            let lone = until == Until::EndOfValue && nesting.open.is_empty() && matches!(mark, Mark::Values(_));
+            let lone = until == Until::EndOfValue
+                && nesting.open.is_empty()
+                && matches!(mark, Mark::Values(_));
             let mark = if lone { Mark::Values(1) } else { mark };
-            nesting.step(mark).map_err(|problem| text.error_at(offset, problem))?;
-            taken += if let Mark::Values(count) = mark { count as usize } else { 0 };
+            nesting
+                .step(mark)
+                .map_err(|problem| text.error_at(offset, problem))?;
+            taken += if let Mark::Values(count) = mark {
+                count as usize
+            } else {
+                0
+            };
             if until == Until::EndOfValue && nesting.open.is_empty() {
-                (end, flow) = (offset + if lone { word(rest).1 } else { 1 }, Flow::Break(()));
+                (end, flow) = (
+                    offset + if lone { word(rest).1 } else { 1 },
+                    Flow::Break(()),
+                );
                 break;
             }
         }
         let bytes = &tokens.values[..taken * target.dtype.width()];
         if until == Until::EndOfText {
-            values.expect_like(engine, bytes.len(), chunk.text.len(), text.len() - chunk.offset);
+            values.expect_like(
+                engine,
+                bytes.len(),
+                chunk.text.len(),
+                text.len() - chunk.offset,
+            );
         }
         values.append(engine, bytes).map(|()| flow)
     };
-    parse_chunks(engine, text, start, cut, |chunk, tokens| tokenize(chunk.text, target, tokens), commit)?;
+    parse_chunks(
+        engine,
+        text,
+        start,
+        cut,
+        |chunk, tokens| tokenize(chunk.text, target, tokens),
+        commit,
+    )?;
     if let Some(wider) = retry {
         return Ok(Attempt::Retry(wider));
     }
@@ -147,5 +198,9 @@ pub fn read_body(
         return Err(text.error_at(text.len(), "the text is cut short: it ends inside a value"));
     }
     let shape = nesting.lengths.into_iter().flatten().collect();
-    Ok(Attempt::Done(Body { shape, top_level_values: nesting.top_level_values, end }))
+    Ok(Attempt::Done(Body {
+        shape,
+        top_level_values: nesting.top_level_values,
+        end,
+    }))
 }

@@ -23,7 +23,10 @@ pub struct Tokens {
 
 #[inline(always)]
 pub fn ends_word(byte: u8) -> bool {
-    matches!(byte, b',' | b']' | b'[' | b'}' | b' ' | b'\n' | b'\r' | b'\t')
+    matches!(
+        byte,
+        b',' | b']' | b'[' | b'}' | b' ' | b'\n' | b'\r' | b'\t'
+    )
 }
 
 /// The number that `null`, or a quoted NaN or infinity, stands for.
@@ -31,7 +34,8 @@ pub fn not_finite(word: &[u8]) -> Option<&[u8]> {
     match word {
         b"null" => Some(b"NaN"),
         [b'"', inner @ .., b'"']
-            if !inner.iter().any(u8::is_ascii_digit) && fast_float2::parse::<f64, _>(inner).is_ok() =>
+            if !inner.iter().any(u8::is_ascii_digit)
+                && fast_float2::parse::<f64, _>(inner).is_ok() =>
         {
             Some(inner)
         }
@@ -42,7 +46,13 @@ pub fn not_finite(word: &[u8]) -> Option<&[u8]> {
 /// The word at the start of `text`, as a number would be read from it, and its length.
 pub fn word(text: &[u8]) -> (&[u8], usize) {
     let in_quotes = text.first() == Some(&b'"');
-    let end = text.iter().skip(1).position(|&byte| if in_quotes { byte == b'"' } else { ends_word(byte) });
+    let end = text.iter().skip(1).position(|&byte| {
+        if in_quotes {
+            byte == b'"'
+        } else {
+            ends_word(byte)
+        }
+    });
     let word = &text[..end.map_or(text.len(), |end| end + 1 + usize::from(in_quotes))];
     (not_finite(word).unwrap_or(word), word.len())
 }
@@ -67,7 +77,10 @@ pub fn tokenize<T: Decimal>(text: &[u8], target: Target, tokens: &mut Tokens) {
                         break;
                     }
                     next = at + 1;
-                    while text.get(next).is_some_and(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t')) {
+                    while text
+                        .get(next)
+                        .is_some_and(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t'))
+                    {
                         next += 1;
                     }
                 }
@@ -86,7 +99,9 @@ pub fn tokenize<T: Decimal>(text: &[u8], target: Target, tokens: &mut Tokens) {
 #[inline(always)]
 fn value<T: Decimal>(text: &[u8], target: Target, trusted: bool) -> Option<(T, usize)> {
     match T::parse_prefix(text) {
-        Some((value, len)) if trusted && text.get(len).is_none_or(|&byte| ends_word(byte)) => Some((value, len)),
+        Some((value, len)) if trusted && text.get(len).is_none_or(|&byte| ends_word(byte)) => {
+            Some((value, len))
+        }
         _ if text.first().is_none_or(|&byte| ends_word(byte)) => None,
         _ => {
             let (word, len) = word(text);

@@ -27,11 +27,18 @@ fn put(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: Form) -> Result<
     let dtype = tensor.dtype();
     let is_default = matches!(dtype, DType::I64 | DType::F64 | DType::Bool) && tensor.count() > 0;
     if form == Form::Plain
-        || (form == Form::Faithful && (is_default || (tensor.rank() == 0 && dtype.kind() != Kind::Complex)))
+        || (form == Form::Faithful
+            && (is_default || (tensor.rank() == 0 && dtype.kind() != Kind::Complex)))
     {
         return write_nested(engine, sink, tensor, JSON);
     }
-    sink.put(format!("{{\"dtype\": \"{dtype}\", \"shape\": {}, \"data\": ", listed(tensor.shape())).as_bytes())?;
+    sink.put(
+        format!(
+            "{{\"dtype\": \"{dtype}\", \"shape\": {}, \"data\": ",
+            listed(tensor.shape())
+        )
+        .as_bytes(),
+    )?;
     write_nested(engine, sink, tensor, JSON)?;
     sink.put(b"}")
 }
@@ -41,10 +48,22 @@ pub fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: Form) -> R
     sink.put(b"\n")
 }
 
-pub fn write_object(engine: &Engine, sink: &mut Sink, members: Vec<(String, Tensor)>, form: Form) -> Result<()> {
+pub fn write_object(
+    engine: &Engine,
+    sink: &mut Sink,
+    members: Vec<(String, Tensor)>,
+    form: Form,
+) -> Result<()> {
     sink.put(b"{")?;
     for (number, (name, tensor)) in members.into_iter().enumerate() {
-        sink.put(format!("{}{}: ", if number == 0 { "" } else { ", " }, inert(&name.into())).as_bytes())?;
+        sink.put(
+            format!(
+                "{}{}: ",
+                if number == 0 { "" } else { ", " },
+                inert(&name.into())
+            )
+            .as_bytes(),
+        )?;
         put(engine, sink, &tensor, form)?;
     }
     sink.put(b"}\n")
@@ -52,13 +71,30 @@ pub fn write_object(engine: &Engine, sink: &mut Sink, members: Vec<(String, Tens
 
 pub fn write_lines(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result<()> {
     if tensor.rank() == 0 {
-        fail!("JSON Lines has a line for each index of the first axis, and a single value has no axes; use --to json");
+        fail!(
+            "JSON Lines has a line for each index of the first axis, and a single value has no axes; use --to json"
+        );
     }
-    write_nested(engine, sink, tensor, Punctuation { lines: true, ..JSON })
+    write_nested(
+        engine,
+        sink,
+        tensor,
+        Punctuation {
+            lines: true,
+            ..JSON
+        },
+    )
 }
 
-/// A value as JSON in which nothing can act on a terminal. JSON itself escapes only the lowest control characters.
+/// A value as JSON in which nothing can act on a terminal. JSON itself escapes only the lowest
+/// control characters.
 pub fn inert(value: &serde_json::Value) -> String {
-    let escape = |c: char| if crate::phrases::is_hostile(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    let escape = |c: char| {
+        if crate::phrases::is_hostile(c) {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.into()
+        }
+    };
     value.to_string().chars().map(escape).collect()
 }

@@ -5,7 +5,11 @@ use crate::phrases::quoted;
 
 /// Reads NumPy's spelling of a dtype, such as `<f4`, `d` or `int16`.
 pub fn parse_code(code: &str) -> Option<(DType, ByteOrder)> {
-    let order = if code.starts_with(['>', '!']) { ByteOrder::Big } else { ByteOrder::Little };
+    let order = if code.starts_with(['>', '!']) {
+        ByteOrder::Big
+    } else {
+        ByteOrder::Little
+    };
     let bare = code.strip_prefix(['<', '>', '=', '|', '!']).unwrap_or(code);
     let sized = match bare {
         "?" | "bool_" => "b1",
@@ -24,7 +28,9 @@ pub fn parse_code(code: &str) -> Option<(DType, ByteOrder)> {
         "D" | "complex" | "cdouble" => "c16",
         other => other,
     };
-    DType::all().find(|dtype| dtype.code() == sized || dtype.name() == sized).map(|dtype| (dtype, order))
+    DType::all()
+        .find(|dtype| dtype.code() == sized || dtype.name() == sized)
+        .map(|dtype| (dtype, order))
 }
 
 pub fn unsupported_name(code: &str) -> String {

@@ -27,20 +27,52 @@ impl Editable {
         if !path.metadata().about(&name)?.is_file() {
             fail!("--in-place needs a regular .npy file, which {name} is not");
         }
-        let file = File::options().read(true).write(true).open(path).about(&name)?;
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .open(path)
+            .about(&name)?;
         let mut bytes = Bytes::of_file(engine, &name, file.try_clone().about(&name)?, None)?;
-        let Description { element, header_bytes: data_start, .. } = describe(&name, &mut bytes)?;
+        let Description {
+            element,
+            header_bytes: data_start,
+            ..
+        } = describe(&name, &mut bytes)?;
         let tensor = read(engine, &name, bytes, None)?.value()?.tensor;
-        Ok(Self { name, file, data_start, order: element.map_or(ByteOrder::Little, |(_, order)| order), tensor })
+        Ok(Self {
+            name,
+            file,
+            data_start,
+            order: element.map_or(ByteOrder::Little, |(_, order)| order),
+            tensor,
+        })
     }
 
     /// Writes `values` through `target`, a view of this file's tensor whose offsets ascend.
-    pub fn write(&self, engine: &Engine, values: &Tensor, target: &Layout, sync: bool) -> Result<()> {
+    pub fn write(
+        &self,
+        engine: &Engine,
+        values: &Tensor,
+        target: &Layout,
+        sync: bool,
+    ) -> Result<()> {
         values.prepare(engine)?;
         engine.close_inputs()?;
-        os::check_size_limit(self.data_start + target.span().end * values.dtype().width()).about(&self.name)?;
-        let place = FilePlace { name: &self.name, file: &self.file, start: self.data_start, existing: true };
-        values.with_bytes_in(self.order).write_through(engine, "writing", &place, target)?;
-        if sync { self.file.sync_data().about(&self.name) } else { Ok(()) }
+        os::check_size_limit(self.data_start + target.span().end * values.dtype().width())
+            .about(&self.name)?;
+        let place = FilePlace {
+            name: &self.name,
+            file: &self.file,
+            start: self.data_start,
+            existing: true,
+        };
+        values
+            .with_bytes_in(self.order)
+            .write_through(engine, "writing", &place, target)?;
+        if sync {
+            self.file.sync_data().about(&self.name)
+        } else {
+            Ok(())
+        }
     }
 }

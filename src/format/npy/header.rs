@@ -27,7 +27,10 @@ pub struct Description {
 pub fn describe(name: &str, bytes: &mut Bytes) -> Result<Description> {
     let start = bytes.peek(name, 12)?;
     let (prefix, length) = match start.strip_prefix(MAGIC) {
-        None => fail!("{name} is not an .npy file: it begins with {}, not with the signature", quoted(&start)),
+        None => fail!(
+            "{name} is not an .npy file: it begins with {}, not with the signature",
+            quoted(&start)
+        ),
         Some(&[1, 0, a, b, ..]) => (10, u16::from_le_bytes([a, b]).into()),
         Some(&[2 | 3, 0, a, b, c, d]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
         Some(&[major, minor, _, _, _, _]) => {
@@ -40,33 +43,62 @@ pub fn describe(name: &str, bytes: &mut Bytes) -> Result<Description> {
     }
     let header = bytes.peek(name, prefix + length)?;
     if header.len() < prefix + length {
-        fail!("{name} is cut short in its header: it needs {} bytes, found {}", prefix + length, header.len());
+        fail!(
+            "{name} is cut short in its header: it needs {} bytes, found {}",
+            prefix + length,
+            header.len()
+        );
     }
-    let (code, fortran, shape) = parse_header(&header[prefix..]).about(format_args!("{name} has a damaged header"))?;
+    let (code, fortran, shape) =
+        parse_header(&header[prefix..]).about(format_args!("{name} has a damaged header"))?;
     check_shape(&shape).about(name)?;
-    let layout = if fortran { Layout::fortran(&shape) } else { Layout::contiguous(&shape) };
-    Ok(Description { element: parse_code(&code).ok_or(code), layout, header_bytes: header.len() })
+    let layout = if fortran {
+        Layout::fortran(&shape)
+    } else {
+        Layout::contiguous(&shape)
+    };
+    Ok(Description {
+        element: parse_code(&code).ok_or(code),
+        layout,
+        header_bytes: header.len(),
+    })
 }
 
 /// The dtype's code, whether the order is Fortran's, and the shape.
 pub fn parse_header(text: &[u8]) -> Result<(String, bool, Vec<usize>)> {
     let dict = tidy(text)?;
-    let file = [MAGIC, &[3, 0], &(dict.len() as u32 + 1).to_le_bytes(), dict.as_bytes(), b"\n"].concat();
+    let file = [
+        MAGIC,
+        &[3, 0],
+        &(dict.len() as u32 + 1).to_le_bytes(),
+        dict.as_bytes(),
+        b"\n",
+    ]
+    .concat();
     let header = Header::from_reader(&mut &file[..]).map_err(|error| {
         let detail = match error {
             ReadHeaderError::Parse(error) => error.to_string(),
             ReadHeaderError::Io(error) => error.to_string(),
         };
         // The parser's syntax errors are drawings of several lines.
-        let detail = if detail.contains('\n') { "it is not a Python dict" } else { &detail };
+        let detail = if detail.contains('\n') {
+            "it is not a Python dict"
+        } else {
+            &detail
+        };
         error!("{} ({})", shown(detail), quoted(dict.as_bytes()))
     })?;
-    let code = header.type_descriptor.as_string().cloned().unwrap_or_else(|| "record".into());
+    let code = header
+        .type_descriptor
+        .as_string()
+        .cloned()
+        .unwrap_or_else(|| "record".into());
     Ok((code, header.layout.is_fortran(), header.shape))
 }
 
-/// Brings a header to a form that the parser accepts and finishes quickly: it is exponential in the depth of brackets,
-/// and knows neither comments nor Python 2's `3L` and `u''`. The fields of a record are of no use to us, and go.
+/// Brings a header to a form that the parser accepts and finishes quickly: it is exponential in the
+/// depth of brackets, and knows neither comments nor Python 2's `3L` and `u''`. The fields of a
+/// record are of no use to us, and go.
 fn tidy(text: &[u8]) -> Result<String> {
     let (mut dict, mut depth, mut lists) = (String::new(), 0usize, 0usize);
     let mut bytes = text.iter().copied().peekable();
@@ -89,14 +121,18 @@ fn tidy(text: &[u8]) -> Result<String> {
             b'u' | b'U' if matches!(bytes.peek(), Some(b'\'' | b'"')) => {}
             _ if byte.is_ascii_whitespace() || byte == 0 => {
                 // Only between two words does a space mean anything.
-                if dict.ends_with(char::is_alphanumeric) && bytes.peek().is_some_and(u8::is_ascii_alphanumeric) {
+                if dict.ends_with(char::is_alphanumeric)
+                    && bytes.peek().is_some_and(u8::is_ascii_alphanumeric)
+                {
                     dict.push(' ');
                 }
             }
             _ => dict.push(byte.into()),
         }
         match byte {
-            b'[' if hidden || dict.ends_with("descr':[") || dict.ends_with("descr\":[") => lists += 1,
+            b'[' if hidden || dict.ends_with("descr':[") || dict.ends_with("descr\":[") => {
+                lists += 1
+            }
             b']' if hidden => lists -= 1,
             b'(' | b'[' | b'{' if !hidden => depth += 1,
             b')' | b']' | b'}' if !hidden => depth = depth.saturating_sub(1),
@@ -118,13 +154,27 @@ pub fn header(dtype: DType, shape: &[usize]) -> Vec<u8> {
     // NumPy leaves room for the first length to grow to this many digits.
     const GROWTH_DIGITS: usize = 21;
     let lengths: Vec<String> = shape.iter().map(usize::to_string).collect();
-    let (order, comma) = (if dtype.width() == 1 { '|' } else { '<' }, if shape.len() == 1 { "," } else { "" });
+    let (order, comma) = (
+        if dtype.width() == 1 { '|' } else { '<' },
+        if shape.len() == 1 { "," } else { "" },
+    );
     let mut dict = format!(
         "{{'descr': '{order}{}', 'fortran_order': False, 'shape': ({}{comma}), }}",
         dtype.code(),
         lengths.join(", ")
     );
-    dict += &" ".repeat(lengths.first().map_or(0, |first| GROWTH_DIGITS - first.len()));
+    dict += &" ".repeat(
+        lengths
+            .first()
+            .map_or(0, |first| GROWTH_DIGITS - first.len()),
+    );
     dict += &" ".repeat(ALIGNMENT - (MAGIC.len() + 4 + dict.len() + 1) % ALIGNMENT);
-    [MAGIC, &[1, 0], &(dict.len() as u16 + 1).to_le_bytes(), dict.as_bytes(), b"\n"].concat()
+    [
+        MAGIC,
+        &[1, 0],
+        &(dict.len() as u16 + 1).to_le_bytes(),
+        dict.as_bytes(),
+        b"\n",
+    ]
+    .concat()
 }

@@ -17,19 +17,46 @@ use crate::engine::{Declared, Engine, Leftover};
 use crate::error::{Result, error};
 
 /// `member_size` is the length that an archive states for these bytes.
-pub(super) fn read(engine: &Engine, name: &str, mut bytes: Bytes, member_size: Option<usize>) -> Result<Entry> {
-    let Description { element, layout, header_bytes } = describe(name, &mut bytes)?;
+pub(super) fn read(
+    engine: &Engine,
+    name: &str,
+    mut bytes: Bytes,
+    member_size: Option<usize>,
+) -> Result<Entry> {
+    let Description {
+        element,
+        layout,
+        header_bytes,
+    } = describe(name, &mut bytes)?;
     let (dtype, order) = match element {
         Ok(element) => element,
         Err(code) => {
-            let why = error!("{name} holds {}, which tensor cannot compute on", unsupported_name(&code));
+            let why = error!(
+                "{name} holds {}, which tensor cannot compute on",
+                unsupported_name(&code)
+            );
             let bytes = member_size.map(|size| size.saturating_sub(header_bytes));
-            return Ok(Entry::Unsupported { dtype: code, shape: layout.shape().into(), bytes, why });
+            return Ok(Entry::Unsupported {
+                dtype: code,
+                shape: layout.shape().into(),
+                bytes,
+                why,
+            });
         }
     };
     let inflated = member_size.filter(|_| !matches!(bytes, Bytes::Stored(_)));
-    let leftover = if inflated.is_some() { Leftover::Error } else { Leftover::Note };
-    let declared = Declared { name: name.into(), dtype, order, layout, leftover };
+    let leftover = if inflated.is_some() {
+        Leftover::Error
+    } else {
+        Leftover::Note
+    };
+    let declared = Declared {
+        name: name.into(),
+        dtype,
+        order,
+        layout,
+        leftover,
+    };
     if let Some(size) = inflated {
         declared.check_size(engine, size.saturating_sub(header_bytes))?;
     }

@@ -29,11 +29,18 @@ pub fn without_comment(line: &[u8]) -> &[u8] {
     let mut in_quotes = false;
     let starts_comment = |&(at, &byte): &(usize, &u8)| {
         in_quotes ^= byte == b'"';
-        // A spreadsheet's #N/A or #DIV/0! is a cell. Taking it for a comment would silently drop the rest of its row.
-        const ERRORS: [&[u8]; 7] = [b"#N/A", b"#DIV/0!", b"#VALUE!", b"#REF!", b"#NAME?", b"#NUM!", b"#NULL!"];
+        // A spreadsheet's #N/A or #DIV/0! is a cell. Taking it for a comment would silently drop
+        // the rest of its row.
+        const ERRORS: [&[u8]; 7] = [
+            b"#N/A", b"#DIV/0!", b"#VALUE!", b"#REF!", b"#NAME?", b"#NUM!", b"#NULL!",
+        ];
         byte == b'#' && !in_quotes && !ERRORS.iter().any(|error| line[at..].starts_with(error))
     };
-    &line[..line.iter().enumerate().find(starts_comment).map_or(line.len(), |(at, _)| at)]
+    &line[..line
+        .iter()
+        .enumerate()
+        .find(starts_comment)
+        .map_or(line.len(), |(at, _)| at)]
 }
 
 pub fn is_missing(cell: &[u8]) -> bool {
@@ -50,9 +57,16 @@ pub struct Splitter {
 
 impl Splitter {
     pub fn new(separator: Separator) -> Self {
-        let reader =
-            ReaderBuilder::new().delimiter(separator.byte()).terminator(csv_core::Terminator::Any(b'\n')).build();
-        Self { separator, reader, unquoted: Vec::new(), ends: Vec::new() }
+        let reader = ReaderBuilder::new()
+            .delimiter(separator.byte())
+            .terminator(csv_core::Terminator::Any(b'\n'))
+            .build();
+        Self {
+            separator,
+            reader,
+            unquoted: Vec::new(),
+            ends: Vec::new(),
+        }
     }
 
     /// The cells, without quotes or padding. There is always at least one.
@@ -60,8 +74,11 @@ impl Splitter {
         let spaced;
         let mut rest = line;
         if self.separator == Separator::Spaces {
-            spaced =
-                line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(&b' ');
+            spaced = line
+                .split(u8::is_ascii_whitespace)
+                .filter(|word| !word.is_empty())
+                .collect::<Vec<_>>()
+                .join(&b' ');
             rest = &spaced;
         }
         self.reader.reset();
@@ -96,12 +113,25 @@ pub fn with_point<'a>(cell: &'a [u8], separator: Separator, buffer: &'a mut Vec<
         return cell;
     }
     buffer.clear();
-    buffer.extend(cell.iter().map(|&byte| if byte == b',' { b'.' } else { byte }));
-    if Spelling::of(buffer).is_some() { buffer } else { cell }
+    buffer.extend(
+        cell.iter()
+            .map(|&byte| if byte == b',' { b'.' } else { byte }),
+    );
+    if Spelling::of(buffer).is_some() {
+        buffer
+    } else {
+        cell
+    }
 }
 
-/// Whether a cell is a number but for separators of decimals or thousands, such as `1,234` or `1 234.5`.
+/// Whether a cell is a number but for separators of decimals or thousands, such as `1,234` or `1
+/// 234.5`.
 pub fn is_number_like(cell: &[u8]) -> bool {
-    let digits: Vec<u8> = cell.iter().copied().filter(|byte| !b",.' \xc2\xa0".contains(byte)).collect();
-    Spelling::of(cell).is_some() || (cell.last().is_some_and(u8::is_ascii_digit) && Spelling::of(&digits).is_some())
+    let digits: Vec<u8> = cell
+        .iter()
+        .copied()
+        .filter(|byte| !b",.' \xc2\xa0".contains(byte))
+        .collect();
+    Spelling::of(cell).is_some()
+        || (cell.last().is_some_and(u8::is_ascii_digit) && Spelling::of(&digits).is_some())
 }

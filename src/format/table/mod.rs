@@ -11,15 +11,33 @@ use crate::engine::{Engine, Tensor, Value};
 use crate::error::{Result, fail};
 use crate::phrases::listed;
 
-pub(super) fn read(engine: &Engine, text: &Text, skip_rows: usize, dtype: Option<DType>) -> Result<Value> {
+pub(super) fn read(
+    engine: &Engine,
+    text: &Text,
+    skip_rows: usize,
+    dtype: Option<DType>,
+) -> Result<Value> {
     if let Some(dtype) = dtype.filter(|dtype| dtype.kind() == Kind::Complex) {
-        fail!("{} is a table, whose cells are real; read it as it is, then cast {dtype}", text.name);
+        fail!(
+            "{} is a table, whose cells are real; read it as it is, then cast {dtype}",
+            text.name
+        );
     }
-    let (dialect, body) = (dialect::Dialect::detect(engine, text, skip_rows)?, text.clone());
-    read_value(engine, &text.name, dtype, false, move |engine, target| rows::read(engine, &body, dialect, target))
+    let (dialect, body) = (
+        dialect::Dialect::detect(engine, text, skip_rows)?,
+        text.clone(),
+    );
+    read_value(engine, &text.name, dtype, false, move |engine, target| {
+        rows::read(engine, &body, dialect, target)
+    })
 }
 
-pub(super) fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor, separator: &'static str) -> Result<()> {
+pub(super) fn write(
+    engine: &Engine,
+    sink: &mut Sink,
+    tensor: &Tensor,
+    separator: &'static str,
+) -> Result<()> {
     if tensor.dtype().kind() == Kind::Complex {
         fail!("a table cannot hold {}; write JSON or .npy", tensor.dtype());
     }
@@ -32,6 +50,12 @@ pub(super) fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor, separator
             tensor.shape()[tensor.rank() - 1]
         ),
     };
-    let style = Punctuation { open: "", close: "", comma: separator, lines: true, not_finite: ["nan", "inf", "-inf"] };
+    let style = Punctuation {
+        open: "",
+        close: "",
+        comma: separator,
+        lines: true,
+        not_finite: ["nan", "inf", "-inf"],
+    };
     write_nested(engine, sink, &tensor, style)
 }

@@ -5,7 +5,9 @@ use super::dialect::Dialect;
 use crate::dtype::{Decimal, Spelling};
 use crate::engine::{Engine, Scratch, executor::Flow};
 use crate::error::{Result, error, fail};
-use crate::format::text::{Attempt, Chunk, LONGEST_WORD, Parsed, Target, Text, parse_chunks, with_decimal};
+use crate::format::text::{
+    Attempt, Chunk, LONGEST_WORD, Parsed, Target, Text, parse_chunks, with_decimal,
+};
 use crate::layout::Dims;
 use crate::phrases::counted;
 
@@ -32,22 +34,35 @@ fn is_line_end(byte: u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
 
-pub fn read(engine: &Engine, text: &Text, dialect: Dialect, target: Target) -> Result<Attempt<Parsed>> {
+pub fn read(
+    engine: &Engine,
+    text: &Text,
+    dialect: Dialect,
+    target: Target,
+) -> Result<Attempt<Parsed>> {
     let parse = with_decimal!(target.dtype, T => parse::<T> as fn(&Chunk, _, _, &mut _));
     let cut = |bytes: &[u8]| {
         let within_line = || {
-            let is_plain = bytes.len() >= LONGEST_WORD && without_comment(bytes).len() == bytes.len();
+            let is_plain =
+                bytes.len() >= LONGEST_WORD && without_comment(bytes).len() == bytes.len();
             let separates = |&byte: &u8| {
-                byte == dialect.separator.byte() || (dialect.separator == Separator::Spaces && byte == b'\t')
+                byte == dialect.separator.byte()
+                    || (dialect.separator == Separator::Spaces && byte == b'\t')
             };
             // Something must follow the cut, or a last empty cell would have no chunk to be in.
-            bytes[..bytes.len() - 1].iter().rposition(separates).filter(|_| is_plain)
+            bytes[..bytes.len() - 1]
+                .iter()
+                .rposition(separates)
+                .filter(|_| is_plain)
         };
-        memchr::memrchr2(b'\n', b'\r', bytes).or_else(within_line).map(|last| last + 1)
+        memchr::memrchr2(b'\n', b'\r', bytes)
+            .or_else(within_line)
+            .map(|last| last + 1)
     };
     let (name, index) = (&text.name, usize::from(dialect.has_index));
     let (mut values, mut retry) = (Scratch::new(), None);
-    let (mut height, mut width, mut cells, mut missing, mut marks) = (0, None, 0, 0, [None::<usize>; 2]);
+    let (mut height, mut width, mut cells, mut missing, mut marks) =
+        (0, None, 0, 0, [None::<usize>; 2]);
     let commit = |chunk: &Chunk, parsed: &Rows| {
         let line = |row: &Row| text.locate(chunk.offset + row.offset as usize).0;
         for row in &parsed.rows {
@@ -55,15 +70,28 @@ pub fn read(engine: &Engine, text: &Text, dialect: Dialect, target: Target) -> R
             if row.ends {
                 let first = *width.get_or_insert(cells);
                 if cells != first {
-                    fail!("{name}: line {} has {}, where the first row has {first}", line(row), counted(cells, "cell"));
+                    fail!(
+                        "{name}: line {} has {}, where the first row has {first}",
+                        line(row),
+                        counted(cells, "cell")
+                    );
                 }
                 (height, cells) = (height + 1, 0);
             }
         }
         if let (Some(cell), Some(row)) = (&parsed.refused, parsed.rows.last()) {
-            retry = Some(target.after(if is_missing(cell) { b"NaN" } else { cell }).map_err(|problem| {
-                error!("{name}: line {}, column {}: {problem}{}", line(row), cells + 1, advice(cell, height))
-            })?);
+            retry = Some(
+                target
+                    .after(if is_missing(cell) { b"NaN" } else { cell })
+                    .map_err(|problem| {
+                        error!(
+                            "{name}: line {}, column {}: {problem}{}",
+                            line(row),
+                            cells + 1,
+                            advice(cell, height)
+                        )
+                    })?,
+            );
             return Ok(Flow::Break(()));
         }
         marks = [0, 1].map(|kind| marks[kind].or(parsed.marks[kind]));
@@ -74,18 +102,36 @@ pub fn read(engine: &Engine, text: &Text, dialect: Dialect, target: Target) -> R
             );
         }
         missing += parsed.missing;
-        values.expect_like(engine, parsed.values.len(), chunk.text.len(), text.len() - chunk.offset);
+        values.expect_like(
+            engine,
+            parsed.values.len(),
+            chunk.text.len(),
+            text.len() - chunk.offset,
+        );
         values.append(engine, &parsed.values).map(Flow::Continue)
     };
-    parse_chunks(engine, text, dialect.start, cut, |chunk, rows| parse(chunk, dialect, target, rows), commit)?;
+    parse_chunks(
+        engine,
+        text,
+        dialect.start,
+        cut,
+        |chunk, rows| parse(chunk, dialect, target, rows),
+        commit,
+    )?;
     if let Some(wider) = retry {
         return Ok(Attempt::Retry(wider));
     }
     if missing > 0 {
-        engine.note(format!("{name}: read {} as NaN", counted(missing, "empty or NA cell")));
+        engine.note(format!(
+            "{name}: read {} as NaN",
+            counted(missing, "empty or NA cell")
+        ));
     }
     let width = width.unwrap_or(index) - index;
-    let shape: Dims = [height].into_iter().chain((width != 1).then_some(width)).collect();
+    let shape: Dims = [height]
+        .into_iter()
+        .chain((width != 1).then_some(width))
+        .collect();
     Ok(Attempt::Done(Parsed { shape, values }))
 }
 
@@ -107,15 +153,22 @@ fn parse<T: Decimal>(chunk: &Chunk, dialect: Dialect, target: Target, rows: &mut
     let (mut splitter, mut at) = (None, 0);
     while at < chunk.text.len() && rows.refused.is_none() {
         let found = memchr::memchr2(b'\n', b'\r', &chunk.text[at..]).map(|len| at + len);
-        let (begins, ends) = (at > 0 || chunk.follows.is_none_or(is_line_end), found.is_some() || chunk.is_last);
+        let (begins, ends) = (
+            at > 0 || chunk.follows.is_none_or(is_line_end),
+            found.is_some() || chunk.is_last,
+        );
         // A chunk that ends within a line ends with a separator.
         let line = &chunk.text[at..found.unwrap_or(chunk.text.len() - usize::from(!ends))];
         let (has_label, before) = (dialect.has_index && begins, rows.values.len());
-        let plain =
-            target.trusts_prefixes().then(|| plain_cells::<T>(line, dialect.separator, has_label, &mut rows.values));
+        let plain = target
+            .trusts_prefixes()
+            .then(|| plain_cells::<T>(line, dialect.separator, has_label, &mut rows.values));
         let cells = match plain.flatten() {
             Some(cells) => {
-                if dialect.separator == Separator::Semicolon && rows.marks[1].is_none() && line.contains(&b'.') {
+                if dialect.separator == Separator::Semicolon
+                    && rows.marks[1].is_none()
+                    && line.contains(&b'.')
+                {
                     rows.marks[1] = Some(chunk.offset + at);
                 }
                 Some(cells)
@@ -123,16 +176,27 @@ fn parse<T: Decimal>(chunk: &Chunk, dialect: Dialect, target: Target, rows: &mut
             None if line.is_empty() && begins && ends => None,
             None => {
                 rows.values.truncate(before);
-                let cells =
-                    splitter.get_or_insert_with(|| Splitter::new(dialect.separator)).split(without_comment(line));
-                let is_blank = cells.iter().all(|cell| cell.is_empty()) && line.trim_ascii() != b"\"\"";
+                let cells = splitter
+                    .get_or_insert_with(|| Splitter::new(dialect.separator))
+                    .split(without_comment(line));
+                let is_blank =
+                    cells.iter().all(|cell| cell.is_empty()) && line.trim_ascii() != b"\"\"";
                 // Part of a long line may be all spaces, which between numbers are no cell.
-                let cells = if is_blank && dialect.separator == Separator::Spaces { Vec::new() } else { cells };
-                (!(is_blank && begins && ends))
-                    .then(|| rows.any_cells::<T>(&cells, dialect, target, has_label, chunk.offset + at))
+                let cells = if is_blank && dialect.separator == Separator::Spaces {
+                    Vec::new()
+                } else {
+                    cells
+                };
+                (!(is_blank && begins && ends)).then(|| {
+                    rows.any_cells::<T>(&cells, dialect, target, has_label, chunk.offset + at)
+                })
             }
         };
-        rows.rows.extend(cells.map(|cells| Row { offset: at as u32, cells, ends: ends && rows.refused.is_none() }));
+        rows.rows.extend(cells.map(|cells| Row {
+            offset: at as u32,
+            cells,
+            ends: ends && rows.refused.is_none(),
+        }));
         at = found.map_or(chunk.text.len(), |end| end + 1);
     }
 }
@@ -181,7 +245,8 @@ impl Rows {
         let mut buffer = Vec::new();
         for (number, &cell) in cells.iter().enumerate().skip(has_label.into()) {
             let word = with_point(cell, dialect.separator, &mut buffer);
-            let Some(value) = target.parse::<T>(if is_missing(cell) { b"NaN" } else { word }) else {
+            let Some(value) = target.parse::<T>(if is_missing(cell) { b"NaN" } else { word })
+            else {
                 self.refused = Some(word.to_vec());
                 return number as u32;
             };

@@ -1,4 +1,5 @@
-//! Parsing long text on every core: chunks are cut and committed in order, and parsed in parallel between.
+//! Parsing long text on every core: chunks are cut and committed in order, and parsed in parallel
+//! between.
 
 use super::Text;
 use crate::engine::Engine;
@@ -13,7 +14,8 @@ pub const LONGEST_WORD: usize = 64 << 10;
 const USUAL_CHUNK: usize = 256 << 10;
 const FIRST_CHUNK: usize = 1 << 10;
 
-/// What parsing may hold for each byte of text: a value of eight bytes and a mark of twelve for every two.
+/// What parsing may hold for each byte of text: a value of eight bytes and a mark of twelve for
+/// every two.
 const GROWTH: usize = 16;
 
 pub struct Chunk<'a> {
@@ -40,12 +42,27 @@ pub fn parse_chunks<P: Default>(
     mut commit: impl FnMut(&Chunk, &P) -> Result<Flow> + Send,
 ) -> Result<()> {
     let usual = engine.budget.buffer_limit(GROWTH).min(USUAL_CHUNK);
-    let (mut at, mut follows, mut size, mut finished) = (start, None, FIRST_CHUNK.min(usual), false);
+    let (mut at, mut follows, mut size, mut finished) =
+        (start, None, FIRST_CHUNK.min(usual), false);
     let progress = engine.progress(Some("parsing"), Some(text.len() - start));
-    fn chunk<'a>(text: &Text, buffer: &'a Buffer, &Extent { offset, len, follows }: &Extent) -> Chunk<'a> {
-        Chunk { offset, text: &buffer[..len], follows, is_last: offset + len == text.len() }
+    fn chunk<'a>(
+        text: &Text,
+        buffer: &'a Buffer,
+        &Extent {
+            offset,
+            len,
+            follows,
+        }: &Extent,
+    ) -> Chunk<'a> {
+        Chunk {
+            offset,
+            text: &buffer[..len],
+            follows,
+            is_last: offset + len == text.len(),
+        }
     }
-    // What is parsed may end long before the text does. So chunks start small, and threads only once they have grown.
+    // What is parsed may end long before the text does. So chunks start small, and threads only
+    // once they have grown.
     for workers in [1, engine.budget.threads] {
         let claim = |(buffer, _): &mut (Buffer, P)| {
             if at == text.len() || (workers < engine.budget.threads && size == usual) {
@@ -55,17 +72,26 @@ pub fn parse_chunks<P: Default>(
             let len = loop {
                 buffer.reset(wanted.min(text.len() - at));
                 text.bytes.read_at(buffer, at)?;
-                match if at + buffer.len() == text.len() { Some(buffer.len()) } else { cut(buffer) } {
+                match if at + buffer.len() == text.len() {
+                    Some(buffer.len())
+                } else {
+                    cut(buffer)
+                } {
                     Some(len) => break len,
                     None if wanted >= LONGEST_WORD => {
-                        return Err(
-                            text.error_at(at, format_args!("a value or comment is longer than {LONGEST_WORD} bytes"))
-                        );
+                        return Err(text.error_at(
+                            at,
+                            format_args!("a value or comment is longer than {LONGEST_WORD} bytes"),
+                        ));
                     }
                     None => wanted *= 2,
                 }
             };
-            let extent = Extent { offset: at, len, follows };
+            let extent = Extent {
+                offset: at,
+                len,
+                follows,
+            };
             (at, follows, size) = (at + len, Some(buffer[len - 1]), (size * 4).min(usual));
             Ok(Some(extent))
         };

@@ -1,7 +1,8 @@
 //! The dtype of text that names none.
 //!
-//! Text is always parsed into a known dtype. It is first tried as the narrowest, and starts again as a wider one when
-//! a word calls for that, which nearly always happens within the first few values.
+//! Text is always parsed into a known dtype. It is first tried as the narrowest, and starts again
+//! as a wider one when a word calls for that, which nearly always happens within the first few
+//! values.
 
 use std::sync::Arc;
 
@@ -31,11 +32,26 @@ pub struct Target {
 }
 
 const GUESSES: [Target; 5] = [
-    Target { dtype: DType::Bool, only: Some(Spelling::Bool) },
-    Target { dtype: DType::I64, only: Some(Spelling::Integer) },
-    Target { dtype: DType::U64, only: Some(Spelling::Integer) },
-    Target { dtype: DType::F64, only: Some(Spelling::Integer) },
-    Target { dtype: DType::F64, only: None },
+    Target {
+        dtype: DType::Bool,
+        only: Some(Spelling::Bool),
+    },
+    Target {
+        dtype: DType::I64,
+        only: Some(Spelling::Integer),
+    },
+    Target {
+        dtype: DType::U64,
+        only: Some(Spelling::Integer),
+    },
+    Target {
+        dtype: DType::F64,
+        only: Some(Spelling::Integer),
+    },
+    Target {
+        dtype: DType::F64,
+        only: None,
+    },
 ];
 
 /// How one try at parsing ended.
@@ -51,7 +67,10 @@ pub struct Parsed {
 
 impl Target {
     pub fn exactly(dtype: DType) -> Self {
-        Self { dtype: dtype.component(), only: None }
+        Self {
+            dtype: dtype.component(),
+            only: None,
+        }
     }
 
     /// Whether whatever `Decimal::parse_prefix` accepts is right for this target.
@@ -60,21 +79,36 @@ impl Target {
     }
 
     pub fn parse<T: Decimal>(self, word: &[u8]) -> Option<T> {
-        T::parse(word).ok().filter(|_| self.only.is_none_or(|only| Spelling::of(word) == Some(only)))
+        T::parse(word).ok().filter(|_| {
+            self.only
+                .is_none_or(|only| Spelling::of(word) == Some(only))
+        })
     }
 
     /// The next guess after a word that `parse` refused, or else what is wrong with the word.
     pub fn after(self, word: &[u8]) -> Result<Self, String> {
         let (dtype, shown) = (self.dtype, quoted(word));
-        match (Spelling::of(word), GUESSES.iter().position(|&guess| guess == self).filter(|_| self.only.is_some())) {
+        match (
+            Spelling::of(word),
+            GUESSES
+                .iter()
+                .position(|&guess| guess == self)
+                .filter(|_| self.only.is_some()),
+        ) {
             (None, _) => Err(format!("{shown} is not a number")),
             (Some(Spelling::Integer), Some(rung)) => Ok(GUESSES[rung + 1]),
             (Some(_), Some(_)) => Ok(GUESSES[4]),
-            _ if dtype == DType::Bool => Err(format!("{shown} is not true, false, 0 or 1, as {dtype} needs")),
+            _ if dtype == DType::Bool => Err(format!(
+                "{shown} is not true, false, 0 or 1, as {dtype} needs"
+            )),
             _ if i64::parse(word) == Err(Misfit::NotWhole) => {
                 Err(format!("{shown} is not a whole number, as {dtype} needs"))
             }
-            _ => Err(format!("{shown} does not fit {dtype}, which holds {} to {}", dtype.bounds().0, dtype.bounds().1)),
+            _ => Err(format!(
+                "{shown} does not fit {dtype}, which holds {} to {}",
+                dtype.bounds().0,
+                dtype.bounds().1
+            )),
         }
     }
 }
@@ -84,16 +118,24 @@ impl Parsed {
     fn into_tensor(mut self, engine: &Engine, dtype: DType) -> Result<Tensor> {
         if dtype.kind() == Kind::Complex && count(&self.shape) > 0 {
             if self.shape.last() != Some(&2) {
-                fail!("a {dtype} value is written [re, im], but the numbers here have shape {}", listed(&self.shape));
+                fail!(
+                    "a {dtype} value is written [re, im], but the numbers here have shape {}",
+                    listed(&self.shape)
+                );
             }
             self.shape.pop();
         }
         check_shape(&self.shape)?;
-        Ok(Tensor::dense(dtype, &self.shape, self.values.into_storage(engine)))
+        Ok(Tensor::dense(
+            dtype,
+            &self.shape,
+            self.values.into_storage(engine),
+        ))
     }
 }
 
-/// Reads text as `dtype`, or else as the narrowest that suits it. A `literal` is from the command line.
+/// Reads text as `dtype`, or else as the narrowest that suits it. A `literal` is from the command
+/// line.
 pub fn read_value(
     engine: &Engine,
     name: &str,
@@ -114,14 +156,30 @@ pub fn read_value(
             engine
                 .note(format!("{name}: no integer dtype holds all of these integers, so they are rounded to float64"));
         }
-        let guessed = if parsed.shape.contains(&0) { DType::F64 } else { target.dtype };
-        let kind = if target == GUESSES[3] { Kind::Integer } else { guessed.kind() };
-        parsed.into_tensor(engine, dtype.unwrap_or(guessed)).about(&name).map(|tensor| (tensor, kind))
+        let guessed = if parsed.shape.contains(&0) {
+            DType::F64
+        } else {
+            target.dtype
+        };
+        let kind = if target == GUESSES[3] {
+            Kind::Integer
+        } else {
+            guessed.kind()
+        };
+        parsed
+            .into_tensor(engine, dtype.unwrap_or(guessed))
+            .about(&name)
+            .map(|tensor| (tensor, kind))
     };
     let (tensor, kind) = read(engine, dtype)?;
     let reread = Arc::new(move |engine: &Engine, dtype| Ok(read(engine, Some(dtype))?.0));
     Ok(Value {
-        untyped: dtype.is_none().then_some(Untyped { kind, weak: literal || tensor.rank() == 0, reread }),
+        untyped: dtype.is_none().then_some(Untyped {
+            kind,
+            weak: literal || tensor.rank() == 0,
+            reread,
+        }),
         tensor,
+        headings: None,
     })
 }

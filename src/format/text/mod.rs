@@ -15,7 +15,8 @@ use super::bytes::Bytes;
 use crate::engine::{Engine, Scratch, Storage};
 use crate::error::{Error, Result, error};
 
-/// UTF-8 that can be read in any order, since a dtype may be known only once all of it has been seen.
+/// UTF-8 that can be read in any order, since a dtype may be known only once all of it has been
+/// seen.
 #[derive(Clone)]
 pub struct Text {
     pub name: Arc<str>,
@@ -25,13 +26,20 @@ pub struct Text {
 impl Text {
     pub fn decode(engine: &Engine, name: &str, mut bytes: Bytes) -> Result<Self> {
         let storage = match bytes.peek(name, 3)?[..] {
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-                Scratch::spool(engine, name, encoding_rs_io::DecodeReaderBytes::new(bytes.into_reader()))?
-            }
-            [0xef, 0xbb, 0xbf] => bytes.skip(name, 3).and_then(|()| bytes.into_storage(engine, name))?,
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Scratch::spool(
+                engine,
+                name,
+                encoding_rs_io::DecodeReaderBytes::new(bytes.into_reader()),
+            )?,
+            [0xef, 0xbb, 0xbf] => bytes
+                .skip(name, 3)
+                .and_then(|()| bytes.into_storage(engine, name))?,
             _ => bytes.into_storage(engine, name)?,
         };
-        Ok(Self { name: name.into(), bytes: storage.into() })
+        Ok(Self {
+            name: name.into(),
+            bytes: storage.into(),
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -42,7 +50,12 @@ impl Text {
     pub fn find(&self, mut start: usize, mut stop: impl FnMut(u8) -> bool) -> Result<usize> {
         let mut step = 64;
         while start < self.len() {
-            if let Some(at) = self.bytes.read_vec(start..start + step)?.into_iter().position(&mut stop) {
+            if let Some(at) = self
+                .bytes
+                .read_vec(start..start + step)?
+                .into_iter()
+                .position(&mut stop)
+            {
                 return Ok(start + at);
             }
             (start, step) = (start + step, (step * 4).min(64 << 10));

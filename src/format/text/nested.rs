@@ -22,16 +22,35 @@ pub struct Punctuation {
     pub not_finite: [&'static str; 3],
 }
 
-pub fn write_nested(engine: &Engine, sink: &mut Sink, tensor: &Tensor, style: Punctuation) -> Result<()> {
+pub fn write_nested(
+    engine: &Engine,
+    sink: &mut Sink,
+    tensor: &Tensor,
+    style: Punctuation,
+) -> Result<()> {
     // Down to an empty axis there are still lists to write, and each of its own is a leaf.
-    let walked = &tensor.shape()[..tensor.shape().iter().position(|&len| len == 0).unwrap_or(tensor.rank())];
+    let walked = &tensor.shape()[..tensor
+        .shape()
+        .iter()
+        .position(|&len| len == 0)
+        .unwrap_or(tensor.rank())];
     sink.expect_at_least(2 * count(walked) - 1)?;
     if tensor.count() == 0 {
-        let (total, mut text) = (if style.lines && walked.is_empty() { 0 } else { count(walked) }, Vec::new());
+        let (total, mut text) = (
+            if style.lines && walked.is_empty() {
+                0
+            } else {
+                count(walked)
+            },
+            Vec::new(),
+        );
         return (0..total).step_by(1 << 10).try_for_each(|start| {
-            style.walk(walked, start..total.min(start + (1 << 10)), &mut text, |_, text| {
-                text.extend(style.open.bytes().chain(style.close.bytes()))
-            });
+            style.walk(
+                walked,
+                start..total.min(start + (1 << 10)),
+                &mut text,
+                |_, text| text.extend(style.open.bytes().chain(style.close.bytes())),
+            );
             sink.put(&text)
         });
     }
@@ -40,8 +59,10 @@ pub fn write_nested(engine: &Engine, sink: &mut Sink, tensor: &Tensor, style: Pu
         render(style, walked, block, text);
         Ok(())
     };
-    let pass = Pass::new(engine, sink.progress_label(), &[tensor])
-        .with_spare(BYTES_PER_VALUE * tensor.dtype().width() / tensor.dtype().component().width() + 2 * tensor.rank());
+    let pass = Pass::new(engine, sink.progress_label(), &[tensor]).with_spare(
+        BYTES_PER_VALUE * tensor.dtype().width() / tensor.dtype().component().width()
+            + 2 * tensor.rank(),
+    );
     pass.run(work, |text, _| sink.put(text).map(Flow::Continue))
 }
 
@@ -50,20 +71,31 @@ fn render<T: Element>(style: Punctuation, shape: &[usize], block: &Block, text: 
     let float = |real: f64, text: &mut Vec<u8>| match real {
         _ if real.is_finite() => write_float(real, T::DTYPE.component(), text),
         _ => text.extend_from_slice(
-            style.not_finite[if real.is_nan() { 0 } else { 1 + usize::from(real < 0.0) }].as_bytes(),
+            style.not_finite[if real.is_nan() {
+                0
+            } else {
+                1 + usize::from(real < 0.0)
+            }]
+            .as_bytes(),
         ),
     };
-    style.walk(shape, block.flat.clone(), text, |at, text| match values[at - block.flat.start].scalar() {
-        Scalar::Bool(flag) => text.extend_from_slice(if flag { b"true" } else { b"false" }),
-        Scalar::Int(whole) => text.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes()),
-        Scalar::UInt(whole) => text.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes()),
-        Scalar::Float(real) => float(real, text),
-        Scalar::Complex(real, imaginary) => {
-            push(text, style.open);
-            float(real, text);
-            push(text, style.comma);
-            float(imaginary, text);
-            push(text, style.close);
+    style.walk(shape, block.flat.clone(), text, |at, text| {
+        match values[at - block.flat.start].scalar() {
+            Scalar::Bool(flag) => text.extend_from_slice(if flag { b"true" } else { b"false" }),
+            Scalar::Int(whole) => {
+                text.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes())
+            }
+            Scalar::UInt(whole) => {
+                text.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes())
+            }
+            Scalar::Float(real) => float(real, text),
+            Scalar::Complex(real, imaginary) => {
+                push(text, style.open);
+                float(real, text);
+                push(text, style.comma);
+                float(imaginary, text);
+                push(text, style.close);
+            }
         }
     });
 }
@@ -81,9 +113,21 @@ fn push(text: &mut Vec<u8>, marks: &str) {
 impl Punctuation {
     /// Replaces `text` with that of a run of positions.
     #[inline(always)]
-    fn walk(self, shape: &[usize], flat: Range<usize>, text: &mut Vec<u8>, leaf: impl Fn(usize, &mut Vec<u8>)) {
+    fn walk(
+        self,
+        shape: &[usize],
+        flat: Range<usize>,
+        text: &mut Vec<u8>,
+        leaf: impl Fn(usize, &mut Vec<u8>),
+    ) {
         text.clear();
-        let between_items = |axis: usize| if self.lines && axis == 0 { "\n" } else { self.comma };
+        let between_items = |axis: usize| {
+            if self.lines && axis == 0 {
+                "\n"
+            } else {
+                self.comma
+            }
+        };
         let between_values = between_items(shape.len().saturating_sub(1));
         for event in Informed::new(shape, flat) {
             match event {

@@ -18,9 +18,15 @@ pub fn copy(width: usize, src: &[u8], from: &Layout, dst: &mut [u8], to: &Layout
         return;
     }
     for (span, bytes) in [(from.span(), src.len()), (to.span(), dst.len())] {
-        assert!(span.start < span.end && span.end <= bytes / width, "a layout reaches outside its buffer");
+        assert!(
+            span.start < span.end && span.end <= bytes / width,
+            "a layout reaches outside its buffer"
+        );
     }
-    let start = Cursor { src: src.as_ptr(), dst: dst.as_mut_ptr() };
+    let start = Cursor {
+        src: src.as_ptr(),
+        dst: dst.as_mut_ptr(),
+    };
     // SAFETY: both layouts were just shown to lie within their slices, which cannot overlap.
     unsafe { Job::new(width, start, from, to).run() }
 }
@@ -36,7 +42,11 @@ struct Axis {
 type Axes = SmallVec<[Axis; 6]>;
 
 impl Axis {
-    const UNIT: Self = Self { len: 1, src: 0, dst: 0 };
+    const UNIT: Self = Self {
+        len: 1,
+        src: 0,
+        dst: 0,
+    };
 
     /// Walks the same pairs from the other end, and moves `start` there.
     fn reverse(&mut self, start: &mut Cursor) {
@@ -55,7 +65,10 @@ struct Cursor {
 impl Cursor {
     #[inline(always)]
     fn moved(self, src: isize, dst: isize) -> Self {
-        Self { src: self.src.wrapping_offset(src), dst: self.dst.wrapping_offset(dst) }
+        Self {
+            src: self.src.wrapping_offset(src),
+            dst: self.dst.wrapping_offset(dst),
+        }
     }
 
     #[inline(always)]
@@ -66,12 +79,15 @@ impl Cursor {
     fn walk(self, axes: &[Axis]) -> impl Iterator<Item = Self> + use<> {
         let sources = Offsets::new(0, axes.iter().map(|axis| (axis.len, axis.src)));
         let targets = Offsets::new(0, axes.iter().map(|axis| (axis.len, axis.dst)));
-        sources.zip(targets).map(move |(src, dst)| self.moved(src, dst))
+        sources
+            .zip(targets)
+            .map(move |(src, dst)| self.moved(src, dst))
     }
 }
 
-/// A copy in its simplest form. Running one is sound if every cell that `axes` reach from `start` is valid to read in
-/// the source and to write in the destination; that is the safety condition of every `unsafe fn` in this module.
+/// A copy in its simplest form. Running one is sound if every cell that `axes` reach from `start`
+/// is valid to read in the source and to write in the destination; that is the safety condition of
+/// every `unsafe fn` in this module.
 #[derive(Clone)]
 struct Job {
     start: Cursor,
@@ -85,24 +101,47 @@ impl Job {
     fn new(width: usize, start: Cursor, from: &Layout, to: &Layout) -> Self {
         let bytes = width as isize;
         let mut start = start.moved(from.offset() * bytes, to.offset() * bytes);
-        let pairs = from.axes().zip(to.strides()).filter(|((len, _), _)| *len > 1);
-        let mut given: Axes = pairs.map(|((len, src), dst)| Axis { len, src: src * bytes, dst: dst * bytes }).collect();
-        given.iter_mut().filter(|axis| axis.dst < 0).for_each(|axis| axis.reverse(&mut start));
+        let pairs = from
+            .axes()
+            .zip(to.strides())
+            .filter(|((len, _), _)| *len > 1);
+        let mut given: Axes = pairs
+            .map(|((len, src), dst)| Axis {
+                len,
+                src: src * bytes,
+                dst: dst * bytes,
+            })
+            .collect();
+        given
+            .iter_mut()
+            .filter(|axis| axis.dst < 0)
+            .for_each(|axis| axis.reverse(&mut start));
         given.sort_by_key(|axis| Reverse(axis.dst));
         let mut axes = Axes::new();
         for axis in given {
             match axes.last_mut() {
                 Some(outer)
-                    if (outer.src, outer.dst) == (axis.src * axis.len as isize, axis.dst * axis.len as isize) =>
+                    if (outer.src, outer.dst)
+                        == (axis.src * axis.len as isize, axis.dst * axis.len as isize) =>
                 {
-                    *outer = Axis { len: outer.len * axis.len, ..axis };
+                    *outer = Axis {
+                        len: outer.len * axis.len,
+                        ..axis
+                    };
                 }
                 _ => axes.push(axis),
             }
         }
-        let run = axes.last().filter(|axis| (axis.src, axis.dst) == (bytes, bytes)).map(|axis| axis.len);
+        let run = axes
+            .last()
+            .filter(|axis| (axis.src, axis.dst) == (bytes, bytes))
+            .map(|axis| axis.len);
         axes.truncate(axes.len() - usize::from(run.is_some()));
-        Self { start, axes, cell: width * run.unwrap_or(1) }
+        Self {
+            start,
+            axes,
+            cell: width * run.unwrap_or(1),
+        }
     }
 
     unsafe fn run(&self) {
@@ -137,7 +176,8 @@ impl Job {
                     let mut done = slab;
                     while done < total {
                         let more = done.min(total - done);
-                        // SAFETY: the `total` bytes at `row.dst` are cells of this job, with no gaps.
+                        // SAFETY: the `total` bytes at `row.dst` are cells of this job, with no
+                        // gaps.
                         unsafe { row.dst.add(done).copy_from_nonoverlapping(row.dst, more) };
                         done += more;
                     }
@@ -159,7 +199,10 @@ mod tests {
     fn every_loop_agrees_with_the_plain_iterator() {
         let mut rng = fastrand::Rng::with_seed(2);
         for _ in 0..6000 {
-            let from = random_layout(&mut rng, &[1, 2, 3, 4, 5, 8, 15, 16, 17, 33, 64, 65, 130, 257, 700]);
+            let from = random_layout(
+                &mut rng,
+                &[1, 2, 3, 4, 5, 8, 15, 16, 17, 33, 64, 65, 130, 257, 700],
+            );
             let width = 1 << rng.usize(0..5);
             if from.count() > 60_000 || from.span().end > 400_000 {
                 continue;
@@ -167,15 +210,23 @@ mod tests {
             let dense = Layout::contiguous(from.shape());
             let to = match rng.usize(0..8) {
                 0 => Layout::fortran(from.shape()),
-                1 => dense.flipped(&(0..from.shape().len()).filter(|_| rng.bool()).collect::<Vec<_>>()),
+                1 => dense.flipped(
+                    &(0..from.shape().len())
+                        .filter(|_| rng.bool())
+                        .collect::<Vec<_>>(),
+                ),
                 2 => Layout::from_axes(1, dense.axes().map(|(len, stride)| (len, 2 * stride))),
                 _ => dense,
             };
             let mut src = vec![0; from.span().end * width];
             rng.fill(&mut src);
-            let (mut got, mut want) = (vec![7; to.span().end * width], vec![7; to.span().end * width]);
+            let (mut got, mut want) = (
+                vec![7; to.span().end * width],
+                vec![7; to.span().end * width],
+            );
             for (source, target) in from.offsets().zip(to.offsets()) {
-                want[target as usize * width..][..width].copy_from_slice(&src[source as usize * width..][..width]);
+                want[target as usize * width..][..width]
+                    .copy_from_slice(&src[source as usize * width..][..width]);
             }
             copy(width, &src, &from, &mut got, &to);
             assert!(got == want, "width {width}: {from:?} to {to:?}");

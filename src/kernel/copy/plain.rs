@@ -2,7 +2,8 @@
 
 use super::{Axis, Job};
 
-/// The side of a block whose cache lines stay in L1 even when every one falls into the same few sets.
+/// The side of a block whose cache lines stay in L1 even when every one falls into the same few
+/// sets.
 const BLOCK: usize = 16;
 
 /// An axis this short costs more in loop overhead than in copying.
@@ -26,9 +27,14 @@ fn cells(job: &Job, move_cell: impl Fn(*const u8, *mut u8)) {
     let mut outer = job.axes.clone();
     let mut inner = outer.pop().unwrap_or(Axis::UNIT);
     // An axis that is closer together in the source than the inner one makes this a transposition.
-    let closest = (0..outer.len()).filter(|&at| outer[at].src != 0).min_by_key(|&at| outer[at].src.abs());
+    let closest = (0..outer.len())
+        .filter(|&at| outer[at].src != 0)
+        .min_by_key(|&at| outer[at].src.abs());
     let crossing = closest.filter(|&at| outer[at].src.abs() < inner.src.abs() && job.cell < 256);
-    let mut middle = crossing.map(|at| outer.remove(at)).or_else(|| outer.pop()).unwrap_or(Axis::UNIT);
+    let mut middle = crossing
+        .map(|at| outer.remove(at))
+        .or_else(|| outer.pop())
+        .unwrap_or(Axis::UNIT);
     let swapped = inner.len < SHORT && middle.len > inner.len;
     if swapped {
         std::mem::swap(&mut inner, &mut middle);

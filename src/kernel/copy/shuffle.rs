@@ -1,6 +1,8 @@
-//! Copies with a short period: reversals, small steps, and moves of a short axis such as colour channels.
+//! Copies with a short period: reversals, small steps, and moves of a short axis such as colour
+//! channels.
 //!
-//! The pattern of one period is worked out once, as byte shuffles of a few 16-byte loads for each 16 bytes written.
+//! The pattern of one period is worked out once, as byte shuffles of a few 16-byte loads for each
+//! 16 bytes written.
 
 use std::arch::x86_64::*;
 
@@ -30,7 +32,10 @@ struct Vector {
 }
 
 pub(super) unsafe fn run(job: &Job) -> bool {
-    if !has_avx2() || job.cell >= LANES || job.axes.iter().map(|axis| axis.len).product::<usize>() < FEWEST_CELLS {
+    if !has_avx2()
+        || job.cell >= LANES
+        || job.axes.iter().map(|axis| axis.len).product::<usize>() < FEWEST_CELLS
+    {
         return false;
     }
     // Short inner axes join the period; `long` repeats it.
@@ -45,24 +50,48 @@ pub(super) unsafe fn run(job: &Job) -> bool {
         (at, period) = (at - 1, period * job.axes[at].len);
     }
     let (long, inner) = (job.axes[at], &job.axes[at + 1..]);
-    let Some((repeats, vectors)) = pattern(long, inner, job.cell, period) else { return false };
-    let most_terms = vectors.iter().map(|vector| vector.terms.len()).max().unwrap_or(0);
+    let Some((repeats, vectors)) = pattern(long, inner, job.cell, period) else {
+        return false;
+    };
+    let most_terms = vectors
+        .iter()
+        .map(|vector| vector.terms.len())
+        .max()
+        .unwrap_or(0);
     if inner.is_empty() && job.cell >= 4 && most_terms * job.cell > LANES {
         return false;
     }
-    // Axes that pick other bytes from the same stretch of source go inside, while that stretch is in cache.
-    let (near, far): (Axes, Axes) = job.axes[..at].iter().copied().partition(|axis| axis.src.abs() < long.src.abs());
-    let step = Axis { len: long.len / repeats, src: long.src * repeats as isize, dst: long.dst * repeats as isize };
+    // Axes that pick other bytes from the same stretch of source go inside, while that stretch is
+    // in cache.
+    let (near, far): (Axes, Axes) = job.axes[..at]
+        .iter()
+        .copied()
+        .partition(|axis| axis.src.abs() < long.src.abs());
+    let step = Axis {
+        len: long.len / repeats,
+        src: long.src * repeats as isize,
+        dst: long.dst * repeats as isize,
+    };
     let strip = (STRIP / step.src.unsigned_abs().max(step.dst as usize)).max(16);
     for row in job.start.walk(&far) {
-        let strips = (0..step.len).step_by(strip).map(|first| (row.along(step, first), strip.min(step.len - first)));
+        let strips = (0..step.len)
+            .step_by(strip)
+            .map(|first| (row.along(step, first), strip.min(step.len - first)));
         // What is left over is done by one more pattern that ends with the row.
         let tail = (long.len % repeats > 0).then(|| (row.along(long, long.len - repeats), 1));
         for (start, len) in strips.chain(tail) {
-            // SAFETY: AVX2 is there. Each pattern lies within the row: it writes only its own cells, and reads only
-            // between its lowest and its highest source byte.
-            let apply_all = |at| vectors.iter().for_each(|vector| unsafe { apply(vector, at, Axis { len, ..step }) });
-            if near.is_empty() { apply_all(start) } else { start.walk(&near).for_each(apply_all) }
+            // SAFETY: AVX2 is there. Each pattern lies within the row: it writes only its own
+            // cells, and reads only between its lowest and its highest source byte.
+            let apply_all = |at| {
+                vectors
+                    .iter()
+                    .for_each(|vector| unsafe { apply(vector, at, Axis { len, ..step }) })
+            };
+            if near.is_empty() {
+                apply_all(start)
+            } else {
+                start.walk(&near).for_each(apply_all)
+            }
         }
     }
     true
@@ -70,31 +99,48 @@ pub(super) unsafe fn run(job: &Job) -> bool {
 
 /// How many periods make up the pattern, and its vectors.
 fn pattern(long: Axis, inner: &[Axis], cell: usize, period: usize) -> Option<(usize, Vec<Vector>)> {
-    let origin = Cursor { src: std::ptr::null(), dst: std::ptr::null_mut() };
+    let origin = Cursor {
+        src: std::ptr::null(),
+        dst: std::ptr::null_mut(),
+    };
     let bytes_of = |at: Cursor| (0..cell as isize).map(move |byte| at.src.addr() as isize + byte);
     let first: Vec<isize> = origin.walk(inner).flat_map(bytes_of).collect();
     let (low, high) = (*first.iter().min()?, *first.iter().max()?);
     // Enough periods to fill a load, and to waste little of the last store.
     let repeats = (1..=long.len.min(LONGEST_PATTERN / period)).find(|&repeats| {
-        let (read, written) = ((high - low) as usize + 1 + (repeats - 1) * long.src.unsigned_abs(), repeats * period);
+        let (read, written) = (
+            (high - low) as usize + 1 + (repeats - 1) * long.src.unsigned_abs(),
+            repeats * period,
+        );
         read >= LANES && (written % LANES == 0 || written >= 3 * LANES)
     })?;
-    let sources: Vec<isize> =
-        (0..repeats as isize).flat_map(|n| first.iter().map(move |at| at + n * long.src)).collect();
+    let sources: Vec<isize> = (0..repeats as isize)
+        .flat_map(|n| first.iter().map(move |at| at + n * long.src))
+        .collect();
     let last_load = sources.iter().max()? + 1 - LANES as isize;
     let vectors = (0..sources.len()).step_by(LANES).map(|dst| {
         let dst = dst.min(sources.len() - LANES);
-        let mut wanted: SmallVec<[(isize, usize); LANES]> = sources[dst..][..LANES].iter().copied().zip(0..).collect();
+        let mut wanted: SmallVec<[(isize, usize); LANES]> =
+            sources[dst..][..LANES].iter().copied().zip(0..).collect();
         wanted.sort_unstable();
         let mut terms: SmallVec<[Term; 4]> = SmallVec::new();
         for (src, lane) in wanted {
-            if terms.last().is_none_or(|term| src - term.src >= LANES as isize) {
-                terms.push(Term { src: src.min(last_load), mask: [0x80; LANES] });
+            if terms
+                .last()
+                .is_none_or(|term| src - term.src >= LANES as isize)
+            {
+                terms.push(Term {
+                    src: src.min(last_load),
+                    mask: [0x80; LANES],
+                });
             }
             let term = terms.len() - 1;
             terms[term].mask[lane] = (src - terms[term].src) as u8;
         }
-        Vector { dst: dst as isize, terms }
+        Vector {
+            dst: dst as isize,
+            terms,
+        }
     });
     Some((repeats, vectors.collect()))
 }
@@ -129,7 +175,10 @@ unsafe fn apply_terms<const TERMS: usize>(vector: &Vector, start: Cursor, step: 
         let mut bytes = _mm_setzero_si128();
         for (src, mask) in terms {
             // SAFETY: the caller vouches for every load of the pattern.
-            bytes = _mm_or_si128(bytes, _mm_shuffle_epi8(unsafe { _mm_loadu_si128(at.src.offset(src).cast()) }, mask));
+            bytes = _mm_or_si128(
+                bytes,
+                _mm_shuffle_epi8(unsafe { _mm_loadu_si128(at.src.offset(src).cast()) }, mask),
+            );
         }
         // SAFETY: and for every store.
         unsafe { _mm_storeu_si128(at.dst.cast(), bytes) };

@@ -1,4 +1,5 @@
-//! Why two tensors differ. Candidate commands are tried on a sample, and then confirmed on all the data.
+//! Why two tensors differ. Candidate commands are tried on a sample, and then confirmed on all the
+//! data.
 
 use super::Rules;
 use super::tally::Tally;
@@ -45,22 +46,48 @@ pub fn search(
     if got.count() != count {
         return Ok(Default::default());
     }
-    [got, expected].iter().try_for_each(|side| side.prepare(engine))?;
+    [got, expected]
+        .iter()
+        .try_for_each(|side| side.prepare(engine))?;
     // The worst places tell candidates apart even where most values are alike.
-    let worst = tally.iter().flat_map(|tally| &tally.worst).map(|place| place.at);
-    let spread = (0..count.min(SAMPLE))
-        .map(|draw| if count <= SAMPLE { draw } else { (random::uniform(0, draw, 53) * count as f64) as usize });
-    let sample = worst.chain(spread).map(|at| Ok((at, value_at(engine, expected, at)?))).collect::<Result<_>>()?;
-    let mut search = Search { engine, rules, expected, sample, confirmations: 0 };
+    let worst = tally
+        .iter()
+        .flat_map(|tally| &tally.worst)
+        .map(|place| place.at);
+    let spread = (0..count.min(SAMPLE)).map(|draw| {
+        if count <= SAMPLE {
+            draw
+        } else {
+            (random::uniform(0, draw, 53) * count as f64) as usize
+        }
+    });
+    let sample = worst
+        .chain(spread)
+        .map(|at| Ok((at, value_at(engine, expected, at)?)))
+        .collect::<Result<_>>()?;
+    let mut search = Search {
+        engine,
+        rules,
+        expected,
+        sample,
+        confirmations: 0,
+    };
     if let Some(hint) = search.hint(got)? {
         return Ok((vec![hint], Vec::new()));
     }
-    for half in HALVES
-        .into_iter()
-        .filter(|_| tally.is_some_and(|tally| tally.mismatches > 0) && expected.dtype().kind() == Kind::Float)
-    {
-        if Tally::all_match(engine, got, &widen(engine, expected, half)?, rules.tolerance)? {
-            return Ok((Vec::new(), vec![format!("GOT is EXPECTED rounded to {half}")]));
+    for half in HALVES.into_iter().filter(|_| {
+        tally.is_some_and(|tally| tally.mismatches > 0) && expected.dtype().kind() == Kind::Float
+    }) {
+        if Tally::all_match(
+            engine,
+            got,
+            &widen(engine, expected, half)?,
+            rules.tolerance,
+        )? {
+            return Ok((
+                Vec::new(),
+                vec![format!("GOT is EXPECTED rounded to {half}")],
+            ));
         }
     }
     Ok(Default::default())
@@ -84,9 +111,16 @@ impl Search<'_> {
                 Err(_) => return Ok(None),
             },
         };
-        let alone =
-            first.map(|_| Candidate { cause: "only the dtype differs", command: String::new(), tensor: got.clone() });
-        for candidate in alone.into_iter().chain(self.moves(&got)).chain(self.changes(&got)) {
+        let alone = first.map(|_| Candidate {
+            cause: "only the dtype differs",
+            command: String::new(),
+            tensor: got.clone(),
+        });
+        for candidate in alone
+            .into_iter()
+            .chain(self.moves(&got))
+            .chain(self.changes(&got))
+        {
             if self.mends(&candidate.tensor) {
                 let steps: Vec<&str> = first
                     .into_iter()
@@ -94,7 +128,11 @@ impl Search<'_> {
                     .map(String::as_str)
                     .filter(|step| !step.is_empty())
                     .collect();
-                return Ok(Some(format!("{}: `{}` makes GOT match", candidate.cause, steps.join(" then "))));
+                return Ok(Some(format!(
+                    "{}: `{}` makes GOT match",
+                    candidate.cause,
+                    steps.join(" then ")
+                )));
             }
         }
         Ok(None)
@@ -107,7 +145,9 @@ impl Search<'_> {
             value_at(engine, candidate, at).is_ok_and(|got| tolerance.matches(got, expected))
         };
         let is_likely = candidate.shape() == self.expected.shape()
-            && self.rules.dtypes_agree(candidate.dtype(), self.expected.dtype())
+            && self
+                .rules
+                .dtypes_agree(candidate.dtype(), self.expected.dtype())
             && self.confirmations < MOST_CONFIRMATIONS
             && self.sample.iter().all(agrees);
         self.confirmations += usize::from(is_likely);
@@ -117,20 +157,45 @@ impl Search<'_> {
     /// The candidates that put the same values in other places.
     fn moves(&self, got: &Tensor) -> Vec<Candidate> {
         let (wanted, rank, mut candidates) = (self.expected.shape(), got.rank(), Vec::new());
-        let mut add = |cause, command, tensor| candidates.push(Candidate { cause, command, tensor });
-        let permuted = |tensor: &Tensor, order: &[usize]| tensor.with_layout(tensor.layout().permuted(order));
-        if got.shape() != wanted {
-            add("only the shape differs", format!("reshape {}", commas(wanted)), got.reshaped(self.engine, wanted));
-        }
-        for order in permutations(got.shape(), &|at, len| wanted.len() == rank && wanted[at] == len) {
-            add("the axes are in another order", format!("permute {}", commas(&order)), permuted(got, &order));
-        }
-        let long: Dims = (0..rank).filter(|&axis| got.shape()[axis] > 1 && got.shape() == wanted).collect();
-        let subset = |bits: usize| {
-            long.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, &axis)| axis).collect()
+        let mut add = |cause, command, tensor| {
+            candidates.push(Candidate {
+                cause,
+                command,
+                tensor,
+            })
         };
-        let mut flips: Vec<Dims> =
-            (1..1 << long.len().min(6)).chain((6..long.len()).map(|bit| 1 << bit)).map(subset).collect();
+        let permuted =
+            |tensor: &Tensor, order: &[usize]| tensor.with_layout(tensor.layout().permuted(order));
+        if got.shape() != wanted {
+            add(
+                "only the shape differs",
+                format!("reshape {}", commas(wanted)),
+                got.reshaped(self.engine, wanted),
+            );
+        }
+        for order in permutations(got.shape(), &|at, len| {
+            wanted.len() == rank && wanted[at] == len
+        }) {
+            add(
+                "the axes are in another order",
+                format!("permute {}", commas(&order)),
+                permuted(got, &order),
+            );
+        }
+        let long: Dims = (0..rank)
+            .filter(|&axis| got.shape()[axis] > 1 && got.shape() == wanted)
+            .collect();
+        let subset = |bits: usize| {
+            long.iter()
+                .enumerate()
+                .filter(|(bit, _)| bits >> bit & 1 == 1)
+                .map(|(_, &axis)| axis)
+                .collect()
+        };
+        let mut flips: Vec<Dims> = (1..1 << long.len().min(6))
+            .chain((6..long.len()).map(|bit| 1 << bit))
+            .map(subset)
+            .collect();
         flips.sort_by_key(Dims::len);
         for axes in flips {
             add(
@@ -139,10 +204,13 @@ impl Search<'_> {
                 got.with_layout(got.layout().flipped(&axes)),
             );
         }
-        // A dump that was given the reference's shape, or none, although it was written in another order.
+        // A dump that was given the reference's shape, or none, although it was written in another
+        // order.
         for stored in permutations(wanted, &|_, _| wanted.len() <= 5) {
-            let (shape, order): (Dims, _) =
-                (stored.iter().map(|&axis| wanted[axis]).collect(), inverse_permutation(&stored));
+            let (shape, order): (Dims, _) = (
+                stored.iter().map(|&axis| wanted[axis]).collect(),
+                inverse_permutation(&stored),
+            );
             let command = format!("reshape {} then permute {}", commas(&shape), commas(&order));
             add(
                 "the values are stored in another order",
@@ -160,9 +228,20 @@ impl Search<'_> {
         if got.shape() != self.expected.shape() || got.count() < 2 {
             return candidates;
         }
-        for half in HALVES.into_iter().filter(|&half| got.dtype().kind() == Kind::Float && got.dtype() != half) {
-            let back = if self.rules.dtypes_agree(half, self.expected.dtype()) { half } else { got.dtype() };
-            let command = if back == half { format!("cast {half}") } else { format!("cast {half} then cast {back}") };
+        for half in HALVES
+            .into_iter()
+            .filter(|&half| got.dtype().kind() == Kind::Float && got.dtype() != half)
+        {
+            let back = if self.rules.dtypes_agree(half, self.expected.dtype()) {
+                half
+            } else {
+                got.dtype()
+            };
+            let command = if back == half {
+                format!("cast {half}")
+            } else {
+                format!("cast {half} then cast {back}")
+            };
             let tensor = widen(engine, got, half).and_then(|narrow| widen(engine, &narrow, back));
             candidates.extend(tensor.map(|tensor| Candidate {
                 cause: "EXPECTED is rounded to 16 bits",
@@ -170,46 +249,86 @@ impl Search<'_> {
                 tensor,
             }));
         }
-        let pairs = self
-            .sample
-            .iter()
-            .filter_map(|&(at, expected)| Some((value_at(engine, got, at).ok()?.real(), expected.real())));
-        let pairs: Vec<_> = pairs.filter(|(got, expected)| got.is_finite() && expected.is_finite()).collect();
+        let pairs = self.sample.iter().filter_map(|&(at, expected)| {
+            Some((value_at(engine, got, at).ok()?.real(), expected.real()))
+        });
+        let pairs: Vec<_> = pairs
+            .filter(|(got, expected)| got.is_finite() && expected.is_finite())
+            .collect();
         let sum = |term: fn(&(f64, f64)) -> f64| pairs.iter().map(term).sum::<f64>();
-        let (factor, offset) = (sum(|(g, e)| g * e) / sum(|(g, _)| g * g), sum(|(g, e)| e - g) / pairs.len() as f64);
+        let (factor, offset) = (
+            sum(|(g, e)| g * e) / sum(|(g, _)| g * g),
+            sum(|(g, e)| e - g) / pairs.len() as f64,
+        );
         let fits = [
-            ("the values differ by a constant factor", "mul", Binary::Mul, factor),
-            ("the values differ by a constant factor", "div", Binary::Div, 1.0 / factor),
-            ("the values differ by a constant offset", "add", Binary::Add, offset),
+            (
+                "the values differ by a constant factor",
+                "mul",
+                Binary::Mul,
+                factor,
+            ),
+            (
+                "the values differ by a constant factor",
+                "div",
+                Binary::Div,
+                1.0 / factor,
+            ),
+            (
+                "the values differ by a constant offset",
+                "add",
+                Binary::Add,
+                offset,
+            ),
         ];
-        let spellings = (1..=17)
-            .flat_map(|digits| fits.map(|(cause, name, op, estimate)| (cause, name, op, rounded(estimate, digits))));
-        let mut spellings: Vec<_> = spellings.filter(|(.., number)| number.parse().is_ok_and(f64::is_normal)).collect();
-        // The shortest number is the one that somebody wrote, though a short factor beats its divisor.
-        spellings.sort_by_key(|(_, _, op, number)| number.len() + if *op == Binary::Div { "0.25".len() } else { 0 });
+        let spellings = (1..=17).flat_map(|digits| {
+            fits.map(|(cause, name, op, estimate)| (cause, name, op, rounded(estimate, digits)))
+        });
+        let mut spellings: Vec<_> = spellings
+            .filter(|(.., number)| number.parse().is_ok_and(f64::is_normal))
+            .collect();
+        // The shortest number is the one that somebody wrote, though a short factor beats its
+        // divisor.
+        spellings.sort_by_key(|(_, _, op, number)| {
+            number.len() + if *op == Binary::Div { "0.25".len() } else { 0 }
+        });
         for (cause, name, op, number) in spellings {
             let command = format!("{name} {number}");
-            if candidates.iter().all(|earlier: &Candidate| earlier.command != command) {
+            if candidates
+                .iter()
+                .all(|earlier: &Candidate| earlier.command != command)
+            {
                 let tensor = literal(engine, &number, None)
                     .and_then(|operand| binary(engine, op, &got.clone().into(), &operand));
-                candidates.extend(tensor.map(|tensor| Candidate { cause, command, tensor }));
+                candidates.extend(tensor.map(|tensor| Candidate {
+                    cause,
+                    command,
+                    tensor,
+                }));
             }
         }
         candidates
     }
 }
 
-/// Orders of the axes, other than the present one, in which `fits` accepts each length at its new position. Axes of
-/// length 1 keep their order among themselves, since swapping them changes nothing.
+/// Orders of the axes, other than the present one, in which `fits` accepts each length at its new
+/// position. Axes of length 1 keep their order among themselves, since swapping them changes
+/// nothing.
 fn permutations(shape: &[usize], fits: &dyn Fn(usize, usize) -> bool) -> Vec<Dims> {
     let (mut found, mut open, mut steps) = (Vec::new(), vec![Dims::new()], 0);
-    while let Some(order) = open.pop().filter(|_| found.len() < MOST_PERMUTATIONS && steps < 16 * MOST_PERMUTATIONS) {
+    while let Some(order) = open
+        .pop()
+        .filter(|_| found.len() < MOST_PERMUTATIONS && steps < 16 * MOST_PERMUTATIONS)
+    {
         steps += 1;
         let unused = || (0..shape.len()).filter(|axis| !order.contains(axis));
         let first_unit = unused().find(|&axis| shape[axis] == 1);
-        let next =
-            unused().filter(|&axis| (shape[axis] != 1 || Some(axis) == first_unit) && fits(order.len(), shape[axis]));
-        open.extend(next.rev().map(|axis| order.iter().copied().chain([axis]).collect()));
+        let next = unused().filter(|&axis| {
+            (shape[axis] != 1 || Some(axis) == first_unit) && fits(order.len(), shape[axis])
+        });
+        open.extend(
+            next.rev()
+                .map(|axis| order.iter().copied().chain([axis]).collect()),
+        );
         if order.len() == shape.len() && !order.is_sorted() {
             found.push(order);
         }

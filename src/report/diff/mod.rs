@@ -74,45 +74,70 @@ struct Measured {
 
 /// Text without a dtype, as it is compared with `other`.
 fn beside(engine: &Engine, value: &Value, other: &Value, exact: bool) -> Result<Tensor> {
-    let (Some(text), None) = (&value.untyped, &other.untyped) else { return Ok(value.tensor.clone()) };
+    let (Some(text), None) = (&value.untyped, &other.untyped) else {
+        return Ok(value.tensor.clone());
+    };
     let dtype = other.tensor.dtype();
     match dtype.kind() {
         Kind::Complex if value.tensor.shape() == [other.tensor.shape(), &[2]].concat() => {
             (text.reread)(engine, if exact { dtype } else { DType::C128 })
         }
-        Kind::Float | Kind::Complex if exact && text.kind == Kind::Float && dtype.component() != DType::F64 => {
+        Kind::Float | Kind::Complex
+            if exact && text.kind == Kind::Float && dtype.component() != DType::F64 =>
+        {
             (text.reread)(engine, dtype.component())
         }
         _ => Ok(value.tensor.clone()),
     }
 }
 
-fn compare(engine: &Engine, got: &Value, expected: &Value, options: Options, explain: bool) -> Result<Outcome> {
+fn compare(
+    engine: &Engine,
+    got: &Value,
+    expected: &Value,
+    options: Options,
+    explain: bool,
+) -> Result<Outcome> {
     let exact = options.atol.is_none() && options.rtol.is_none();
     let rules = Rules {
-        tolerance: Tolerance { atol: options.atol.unwrap_or(0.0), rtol: options.rtol.unwrap_or(0.0) },
+        tolerance: Tolerance {
+            atol: options.atol.unwrap_or(0.0),
+            rtol: options.rtol.unwrap_or(0.0),
+        },
         any_dtype: options.ignore_dtype || got.untyped.is_some() || expected.untyped.is_some(),
         any_float: !exact,
     };
-    let mut sides = [beside(engine, got, expected, exact)?, beside(engine, expected, got, exact)?];
+    let mut sides = [
+        beside(engine, got, expected, exact)?,
+        beside(engine, expected, got, exact)?,
+    ];
     if explain {
         // Looking for a cause reads both again.
         sides = sides.map(|side| side.accessible(engine, Access::Random));
     }
     let [got, expected] = &sides;
-    let tally =
-        (got.shape() == expected.shape()).then(|| Tally::of(engine, got, expected, rules.tolerance)).transpose()?;
+    let tally = (got.shape() == expected.shape())
+        .then(|| Tally::of(engine, got, expected, rules.tolerance))
+        .transpose()?;
     let reason = match &tally {
         None => Some(Reason::Shape),
         Some(_) if !rules.dtypes_agree(got.dtype(), expected.dtype()) => Some(Reason::Dtype),
         Some(tally) => (tally.mismatches > 0).then_some(Reason::Values),
     };
-    let mut outcome = Outcome { reason, signatures: sides.each_ref().map(signature), ..Outcome::default() };
+    let mut outcome = Outcome {
+        reason,
+        signatures: sides.each_ref().map(signature),
+        ..Outcome::default()
+    };
     if explain && reason.is_some() {
-        (outcome.hints, outcome.remarks) = hints::search(engine, got, expected, rules, tally.as_ref())?;
+        (outcome.hints, outcome.remarks) =
+            hints::search(engine, got, expected, rules, tally.as_ref())?;
     }
-    outcome.measured =
-        tally.map(|tally| Measured { dtypes: sides.each_ref().map(Tensor::dtype), shape: got.shape().into(), tally });
+    outcome.measured = tally.map(|tally| Measured {
+        dtypes: sides.each_ref().map(Tensor::dtype),
+        shape: got.shape().into(),
+        tally,
+    });
     Ok(outcome)
 }
 
@@ -129,18 +154,31 @@ pub fn diff(
             .filter(|(_, side)| side.members.is_empty())
             .collect::<Vec<_>>();
         if empty.len() > usize::from(options.filtered) {
-            fail!("{} has no members, so there is nothing to compare", empty[0].0.label());
+            fail!(
+                "{} has no members, so there is nothing to compare",
+                empty[0].0.label()
+            );
         }
         return diff_collections(engine, console, left, right, options);
     }
-    let outcome = compare(engine, &got.value(engine)?, &expected.value(engine)?, options, console.is_heard())?;
+    let outcome = compare(
+        engine,
+        &got.value(engine)?,
+        &expected.value(engine)?,
+        options,
+        console.is_heard(),
+    )?;
     engine.close_inputs()?;
     if options.json {
         console.json(&text::json(&got.name, &outcome))?
     } else {
         text::single(console, &outcome)?
     }
-    Ok(if outcome.reason.is_some() { Verdict::Found } else { Verdict::Fine })
+    Ok(if outcome.reason.is_some() {
+        Verdict::Found
+    } else {
+        Verdict::Fine
+    })
 }
 
 fn diff_collections(
@@ -150,9 +188,19 @@ fn diff_collections(
     expected: &Collection,
     options: Options,
 ) -> Result<Verdict> {
-    let by_name: HashMap<_, _> = got.members.iter().map(|member| (&member.name, member)).collect();
+    let by_name: HashMap<_, _> = got
+        .members
+        .iter()
+        .map(|member| (&member.name, member))
+        .collect();
     let wanted: HashSet<_> = expected.members.iter().map(|member| &member.name).collect();
-    let paired = expected.members.iter().map(|member| (&member.name, by_name.get(&member.name).copied(), Some(member)));
+    let paired = expected.members.iter().map(|member| {
+        (
+            &member.name,
+            by_name.get(&member.name).copied(),
+            Some(member),
+        )
+    });
     let extra = got
         .members
         .iter()
@@ -163,11 +211,21 @@ fn diff_collections(
     let mut verdict = Verdict::Fine;
     for (name, got, expected) in pairs {
         let outcome = engine.reading(|| match (got, expected) {
-            (Some(got), Some(expected)) => {
-                compare(engine, &got.value(engine)?, &expected.value(engine)?, options, console.is_heard())
-            }
-            (None, _) => Ok(Outcome { reason: Some(Reason::Missing), ..Outcome::default() }),
-            (_, None) => Ok(Outcome { reason: Some(Reason::Extra), ..Outcome::default() }),
+            (Some(got), Some(expected)) => compare(
+                engine,
+                &got.value(engine)?,
+                &expected.value(engine)?,
+                options,
+                console.is_heard(),
+            ),
+            (None, _) => Ok(Outcome {
+                reason: Some(Reason::Missing),
+                ..Outcome::default()
+            }),
+            (_, None) => Ok(Outcome {
+                reason: Some(Reason::Extra),
+                ..Outcome::default()
+            }),
         });
         let outcome = match outcome {
             Ok(outcome) => outcome,

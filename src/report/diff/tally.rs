@@ -62,43 +62,80 @@ struct Worker {
 }
 
 impl Tally {
-    pub fn of(engine: &Engine, got: &Tensor, expected: &Tensor, tolerance: Tolerance) -> Result<Self> {
+    pub fn of(
+        engine: &Engine,
+        got: &Tensor,
+        expected: &Tensor,
+        tolerance: Tolerance,
+    ) -> Result<Self> {
         Self::run(engine, [got, expected], tolerance, false)
     }
 
     /// Whether every value matches. This stops at the first that does not.
-    pub fn all_match(engine: &Engine, got: &Tensor, expected: &Tensor, tolerance: Tolerance) -> Result<bool> {
+    pub fn all_match(
+        engine: &Engine,
+        got: &Tensor,
+        expected: &Tensor,
+        tolerance: Tolerance,
+    ) -> Result<bool> {
         Ok(Self::run(engine, [got, expected], tolerance, true)?.mismatches == 0)
     }
 
     pub fn cosine(&self) -> Option<f64> {
         let [dot, got, expected] = self.products;
-        let norms = if got == expected { got } else { got.sqrt() * expected.sqrt() };
-        Some(dot / norms).filter(|cosine| cosine.is_finite() && norms.is_finite()).map(|cosine| cosine.clamp(-1.0, 1.0))
+        let norms = if got == expected {
+            got
+        } else {
+            got.sqrt() * expected.sqrt()
+        };
+        Some(dot / norms)
+            .filter(|cosine| cosine.is_finite() && norms.is_finite())
+            .map(|cosine| cosine.clamp(-1.0, 1.0))
     }
 
-    fn run(engine: &Engine, sides: [&Tensor; 2], tolerance: Tolerance, stop_early: bool) -> Result<Self> {
-        let (dtypes, shape, mut total) = (sides.map(Tensor::dtype), sides[0].shape(), Self::default());
+    fn run(
+        engine: &Engine,
+        sides: [&Tensor; 2],
+        tolerance: Tolerance,
+        stop_early: bool,
+    ) -> Result<Self> {
+        let (dtypes, shape, mut total) =
+            (sides.map(Tensor::dtype), sides[0].shape(), Self::default());
         let work = |worker: &mut Worker, block: &Block| {
             for start in (0..block.flat.len()).step_by(PIECE) {
                 let end = block.flat.len().min(start + PIECE);
-                let bytes =
-                    [0, 1].map(|side| &block.data[side][start * dtypes[side].width()..end * dtypes[side].width()]);
+                let bytes = [0, 1].map(|side| {
+                    &block.data[side][start * dtypes[side].width()..end * dtypes[side].width()]
+                });
                 let quick = worker.glance(dtypes, bytes, tolerance);
-                let close = || worker.tally.inspect(dtypes, bytes, block.flat.start + start, shape, tolerance);
+                let close = || {
+                    worker
+                        .tally
+                        .inspect(dtypes, bytes, block.flat.start + start, shape, tolerance)
+                };
                 let products = quick.unwrap_or_else(close);
                 worker.products.push(products);
             }
             Ok(())
         };
-        Pass::new(engine, Some("comparing"), &sides).in_multiples_of(PIECE).run(work, |worker, _| {
-            for piece in worker.products.drain(..) {
-                total.products = [0, 1, 2].map(|sum| total.products[sum] + piece[sum]);
-            }
-            let peaks = Self { max_abs: worker.tally.max_abs, max_rel: worker.tally.max_rel, ..Self::default() };
-            total.merge(std::mem::replace(&mut worker.tally, peaks));
-            Ok(if stop_early && total.mismatches > 0 { Flow::Break(()) } else { Flow::Continue(()) })
-        })?;
+        Pass::new(engine, Some("comparing"), &sides)
+            .in_multiples_of(PIECE)
+            .run(work, |worker, _| {
+                for piece in worker.products.drain(..) {
+                    total.products = [0, 1, 2].map(|sum| total.products[sum] + piece[sum]);
+                }
+                let peaks = Self {
+                    max_abs: worker.tally.max_abs,
+                    max_rel: worker.tally.max_rel,
+                    ..Self::default()
+                };
+                total.merge(std::mem::replace(&mut worker.tally, peaks));
+                Ok(if stop_early && total.mismatches > 0 {
+                    Flow::Break(())
+                } else {
+                    Flow::Continue(())
+                })
+            })?;
         Ok(total)
     }
 
@@ -115,8 +152,15 @@ impl Tally {
     }
 
     fn rank(&mut self, place: Place) {
-        if self.worst.get(WORST - 1).is_none_or(|mildest| place.abs > mildest.abs) {
-            self.worst.insert(self.worst.partition_point(|worse| worse.abs >= place.abs), place);
+        if self
+            .worst
+            .get(WORST - 1)
+            .is_none_or(|mildest| place.abs > mildest.abs)
+        {
+            self.worst.insert(
+                self.worst.partition_point(|worse| worse.abs >= place.abs),
+                place,
+            );
             self.worst.truncate(WORST);
         }
     }
@@ -142,25 +186,52 @@ impl Tally {
         tolerance: Tolerance,
     ) -> [f64; 3] {
         let values = |side: usize| {
-            bytes[side].chunks_exact(dtypes[side].width()).map(move |bytes| Scalar::read(dtypes[side], bytes))
+            bytes[side]
+                .chunks_exact(dtypes[side].width())
+                .map(move |bytes| Scalar::read(dtypes[side], bytes))
         };
         let mut sums = [[0.0; LANES]; 3];
         for (at, (got, expected)) in (start..).zip(values(0).zip(values(1))) {
-            let Gap { abs, scale, matches } = tolerance.gap(got, expected);
+            let Gap {
+                abs,
+                scale,
+                matches,
+            } = tolerance.gap(got, expected);
             if got.is_finite() && expected.is_finite() {
-                let dot = |a: Scalar, b: Scalar| a.real() * b.real() + a.imaginary() * b.imaginary();
+                let dot =
+                    |a: Scalar, b: Scalar| a.real() * b.real() + a.imaginary() * b.imaginary();
                 let products = [dot(got, expected), dot(got, got), dot(expected, expected)];
-                sums.iter_mut().zip(products).for_each(|(lanes, product)| lanes[at % LANES] += product);
+                sums.iter_mut()
+                    .zip(products)
+                    .for_each(|(lanes, product)| lanes[at % LANES] += product);
                 self.max_abs.raise(Peak { value: abs, at });
-                self.max_rel.raise(Peak { value: if scale > 0.0 { (abs / scale).min(f64::MAX) } else { 0.0 }, at });
+                self.max_rel.raise(Peak {
+                    value: if scale > 0.0 {
+                        (abs / scale).min(f64::MAX)
+                    } else {
+                        0.0
+                    },
+                    at,
+                });
                 self.off_zero |= scale == 0.0 && abs > 0.0;
             }
             if !matches {
                 self.not_finite += usize::from(abs.is_infinite());
-                self.rank(Place { at, got, expected, abs });
+                self.rank(Place {
+                    at,
+                    got,
+                    expected,
+                    abs,
+                });
                 if self.mismatches == 0 || self.shared_index.iter().any(Option::is_some) {
                     let index: Dims = unravel(at, shape);
-                    self.share(index.iter().zip(shape).map(|(&at, &len)| (len > 1).then_some(at)).collect());
+                    self.share(
+                        index
+                            .iter()
+                            .zip(shape)
+                            .map(|(&at, &len)| (len > 1).then_some(at))
+                            .collect(),
+                    );
                 }
                 self.mismatches += 1;
             }
@@ -169,19 +240,33 @@ impl Tally {
     }
 }
 
-/// Partial sums side by side. A glance and a close look fill the same ones, and so give the same bits.
+/// Partial sums side by side. A glance and a close look fill the same ones, and so give the same
+/// bits.
 const LANES: usize = 8;
 
 impl Worker {
     /// The products of a piece, if it holds no mismatch and no new peak.
-    fn glance(&mut self, dtypes: [DType; 2], bytes: [&[u8]; 2], tolerance: Tolerance) -> Option<[f64; 3]> {
-        let exact_in_f64 = |dtype: DType| dtype == DType::F64 || (dtype.width() < 8 && dtype.kind() != Kind::Complex);
-        let identical = dtypes[0] == dtypes[1] && dtypes[0].kind() == Kind::Integer && bytes[0] == bytes[1];
-        if !(identical || dtypes.into_iter().all(exact_in_f64)) || bytes[0].len() != PIECE * dtypes[0].width() {
+    fn glance(
+        &mut self,
+        dtypes: [DType; 2],
+        bytes: [&[u8]; 2],
+        tolerance: Tolerance,
+    ) -> Option<[f64; 3]> {
+        let exact_in_f64 = |dtype: DType| {
+            dtype == DType::F64 || (dtype.width() < 8 && dtype.kind() != Kind::Complex)
+        };
+        let identical =
+            dtypes[0] == dtypes[1] && dtypes[0].kind() == Kind::Integer && bytes[0] == bytes[1];
+        if !(identical || dtypes.into_iter().all(exact_in_f64))
+            || bytes[0].len() != PIECE * dtypes[0].width()
+        {
             return None;
         }
         // Shrunk by more than a rounding error, so that no new peak can slip through.
-        let peaks = (self.tally.max_abs.value, self.tally.max_rel.value * (1.0 - 4.0 * f64::EPSILON));
+        let peaks = (
+            self.tally.max_abs.value,
+            self.tally.max_rel.value * (1.0 - 4.0 * f64::EPSILON),
+        );
         if dtypes == [DType::F32; 2] {
             return quiet_products::<f32>(bytes.map(bytemuck::cast_slice), tolerance, peaks);
         }
@@ -204,11 +289,18 @@ fn quiet_products<T: Copy + Into<f64>>(
         for (&got, &expected) in got.iter().zip(expected) {
             let (abs, scale) = ((got.into() - expected.into()).abs(), expected.into().abs());
             loud |= u64::from(
-                !((abs <= max_abs) & (abs <= max_rel * scale) & (abs <= tolerance.atol + tolerance.rtol * scale)),
+                !((abs <= max_abs)
+                    & (abs <= max_rel * scale)
+                    & (abs <= tolerance.atol + tolerance.rtol * scale)),
             );
         }
         let mut lanes = [[0.0; LANES]; 3];
-        for (got, expected) in got.as_chunks::<LANES>().0.iter().zip(expected.as_chunks::<LANES>().0) {
+        for (got, expected) in got
+            .as_chunks::<LANES>()
+            .0
+            .iter()
+            .zip(expected.as_chunks::<LANES>().0)
+        {
             for lane in 0..LANES {
                 let (got, expected): (f64, f64) = (got[lane].into(), expected[lane].into());
                 lanes[0][lane] += got * expected;

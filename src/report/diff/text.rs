@@ -57,7 +57,10 @@ fn sufficient(needed: f64) -> String {
     // Exactly enough might not survive the rounding of `rtol * |expected|`.
     candidates
         .into_iter()
-        .find(|text| text.parse::<f64>().is_ok_and(|value| value > needed * (1.0 + 1e-12)))
+        .find(|text| {
+            text.parse::<f64>()
+                .is_ok_and(|value| value > needed * (1.0 + 1e-12))
+        })
         .unwrap_or("inf".into())
 }
 
@@ -79,12 +82,26 @@ impl Measured {
     /// The largest errors and the cosine, where they say anything.
     fn errors(&self, with_places: bool) -> Vec<String> {
         let peak = |label, Peak { value, at }| {
-            let place = if with_places { format!(" at {}", self.index(at)) } else { String::new() };
+            let place = if with_places {
+                format!(" at {}", self.index(at))
+            } else {
+                String::new()
+            };
             (value > 0.0).then(|| format!("max {label} {}{place}", rounded(value, 3)))
         };
-        let cosine =
-            self.tally.cosine().filter(|_| self.tally.max_abs.value > 0.0).map(|cosine| format!("cosine {cosine:.6}"));
-        [peak("abs", self.tally.max_abs), peak("rel", self.tally.max_rel), cosine].into_iter().flatten().collect()
+        let cosine = self
+            .tally
+            .cosine()
+            .filter(|_| self.tally.max_abs.value > 0.0)
+            .map(|cosine| format!("cosine {cosine:.6}"));
+        [
+            peak("abs", self.tally.max_abs),
+            peak("rel", self.tally.max_rel),
+            cosine,
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     fn details(&self) -> Vec<String> {
@@ -95,21 +112,48 @@ impl Measured {
         }
         let mut rows = vec![["index", "got", "expected", "error"].map(String::from)];
         rows.extend(tally.worst.iter().map(|place| {
-            let error = if place.abs.is_finite() { rounded(place.abs, 3) } else { "-".into() };
-            [self.index(place.at), place.got.text(self.dtypes[0]), place.expected.text(self.dtypes[1]), error]
+            let error = if place.abs.is_finite() {
+                rounded(place.abs, 3)
+            } else {
+                "-".into()
+            };
+            [
+                self.index(place.at),
+                place.got.text(self.dtypes[0]),
+                place.expected.text(self.dtypes[1]),
+                error,
+            ]
         }));
-        lines.extend(aligned(&rows, &[1, 2, 3]).into_iter().map(|row| format!("  {row}")));
+        lines.extend(
+            aligned(&rows, &[1, 2, 3])
+                .into_iter()
+                .map(|row| format!("  {row}")),
+        );
         if tally.mismatches > 1 && tally.shared_index.iter().any(Option::is_some) {
-            let slice: Vec<_> =
-                tally.shared_index.iter().map(|at| at.map_or(":".into(), |at| at.to_string())).collect();
+            let slice: Vec<_> = tally
+                .shared_index
+                .iter()
+                .map(|at| at.map_or(":".into(), |at| at.to_string()))
+                .collect();
             lines.push(format!("all in {}", listed(&slice)));
         }
-        let rtol =
-            if tally.off_zero { String::new() } else { format!(" or --rtol {}", sufficient(tally.max_rel.value)) };
+        let rtol = if tally.off_zero {
+            String::new()
+        } else {
+            format!(" or --rtol {}", sufficient(tally.max_rel.value))
+        };
         lines.push(match tally.not_finite {
-            0 if tally.max_abs.value == f64::MAX => "no tolerance would pass: a difference overflows float64".into(),
-            0 => format!("would pass with --atol {}{rtol}", sufficient(tally.max_abs.value)),
-            places => format!("no tolerance would pass: NaN or infinity differs in {}", counted(places, "place")),
+            0 if tally.max_abs.value == f64::MAX => {
+                "no tolerance would pass: a difference overflows float64".into()
+            }
+            0 => format!(
+                "would pass with --atol {}{rtol}",
+                sufficient(tally.max_abs.value)
+            ),
+            places => format!(
+                "no tolerance would pass: NaN or infinity differs in {}",
+                counted(places, "place")
+            ),
         });
         lines
     }
@@ -127,17 +171,29 @@ fn explain(console: &mut Console, outcome: &Outcome, with_details: bool) -> Resu
         if outcome.reason == Some(Reason::Dtype) {
             console.line(format_args!("  {}", measured.share()))?;
         }
-        measured.details().iter().try_for_each(|line| console.line(format_args!("  {line}")))?;
+        measured
+            .details()
+            .iter()
+            .try_for_each(|line| console.line(format_args!("  {line}")))?;
     }
-    outcome.remarks.iter().try_for_each(|remark| console.line(format_args!("  {remark}")))?;
     outcome
-        .hints
+        .remarks
         .iter()
-        .try_for_each(|hint| console.line(format_args!("  {} {hint}", console.styled(Style::Strong, "hint:"))))
+        .try_for_each(|remark| console.line(format_args!("  {remark}")))?;
+    outcome.hints.iter().try_for_each(|hint| {
+        console.line(format_args!(
+            "  {} {hint}",
+            console.styled(Style::Strong, "hint:")
+        ))
+    })
 }
 
 pub fn single(console: &mut Console, outcome: &Outcome) -> Result<()> {
-    console.line(format_args!("{}: {}", status(console, outcome, 0), headline(outcome)))?;
+    console.line(format_args!(
+        "{}: {}",
+        status(console, outcome, 0),
+        headline(outcome)
+    ))?;
     explain(console, outcome, true)
 }
 
@@ -152,16 +208,30 @@ impl Table {
     pub fn new<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> Self {
         let members = names.len();
         Self {
-            name_width: names.map(|name| shown(name).chars().count()).max().unwrap_or(0).min(200),
+            name_width: names
+                .map(|name| shown(name).chars().count())
+                .max()
+                .unwrap_or(0)
+                .min(200),
             members,
             reasons: Vec::new(),
         }
     }
 
-    pub fn row(&mut self, console: &mut Console, name: &str, outcome: &Outcome, with_details: bool) -> Result<()> {
+    pub fn row(
+        &mut self,
+        console: &mut Console,
+        name: &str,
+        outcome: &Outcome,
+        with_details: bool,
+    ) -> Result<()> {
         self.reasons.push(outcome.reason);
         let with_details = with_details && outcome.reason.is_some();
-        let errors = outcome.measured.iter().filter(|_| !with_details).flat_map(|measured| measured.errors(false));
+        let errors = outcome
+            .measured
+            .iter()
+            .filter(|_| !with_details)
+            .flat_map(|measured| measured.errors(false));
         let summary: Vec<_> = [headline(outcome)].into_iter().chain(errors).collect();
         console.line(format_args!(
             "{}  {:width$}  {}",
@@ -175,18 +245,37 @@ impl Table {
     }
 
     pub fn close(self, console: &mut Console) -> Result<()> {
-        let of = |wanted: &[Option<Reason>]| self.reasons.iter().filter(|reason| wanted.contains(reason)).count();
+        let of = |wanted: &[Option<Reason>]| {
+            self.reasons
+                .iter()
+                .filter(|reason| wanted.contains(reason))
+                .count()
+        };
         let counts = [
-            (of(&[Some(Reason::Values), Some(Reason::Shape), Some(Reason::Dtype)]), "different"),
+            (
+                of(&[
+                    Some(Reason::Values),
+                    Some(Reason::Shape),
+                    Some(Reason::Dtype),
+                ]),
+                "different",
+            ),
             (of(&[Some(Reason::Missing)]), "missing"),
             (of(&[Some(Reason::Extra)]), "extra"),
             (self.members - self.reasons.len(), "not compared"),
         ];
-        let others: String =
-            counts.iter().filter(|(count, _)| *count > 0).map(|(count, label)| format!(", {count} {label}")).collect();
-        console.line(
-            console
-                .styled(Style::Strong, format_args!("{}: {} ok{others}", counted(self.members, "tensor"), of(&[None]))),
-        )
+        let others: String = counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, label)| format!(", {count} {label}"))
+            .collect();
+        console.line(console.styled(
+            Style::Strong,
+            format_args!(
+                "{}: {} ok{others}",
+                counted(self.members, "tensor"),
+                of(&[None])
+            ),
+        ))
     }
 }

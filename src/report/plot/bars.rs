@@ -12,27 +12,75 @@ use crate::report::words::{aligned, rounded};
 const MOST_ROWS: usize = 20;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
-pub fn draw(engine: &Engine, console: &Console, tensor: &Tensor, room: Room) -> Result<Vec<String>> {
+pub fn draw(
+    engine: &Engine,
+    console: &Console,
+    tensor: &Tensor,
+    room: Room,
+) -> Result<Vec<String>> {
     let tensor = tensor.accessible(engine, Access::Random);
-    let Summary { finite, nan, inf, .. } = Summary::of(engine, &tensor)?;
+    let Summary {
+        finite, nan, inf, ..
+    } = Summary::of(engine, &tensor)?;
     let others = (nan + inf > 0).then(|| format!("not shown: nan {nan}, inf {inf}"));
-    let Some(finite) = finite else { return Ok(others.into_iter().collect()) };
+    let Some(finite) = finite else {
+        return Ok(others.into_iter().collect());
+    };
     let histogram = Histogram::of(engine, &tensor, finite, (room.rows - 1).min(MOST_ROWS))?;
-    let Histogram { low, high, ref counts, whole_step } = histogram;
+    let Histogram {
+        low,
+        high,
+        ref counts,
+        whole_step,
+    } = histogram;
     // Enough digits to tell neighbouring edges apart.
-    let digits = ((low.abs().max(high.abs()) / (high - low)).log10().clamp(0.0, 14.0) as usize + 3).min(17);
+    let digits = ((low.abs().max(high.abs()) / (high - low))
+        .log10()
+        .clamp(0.0, 14.0) as usize
+        + 3)
+    .min(17);
     let edge = |bin: usize| {
         let share = bin as f64 / counts.len() as f64;
         rounded(low * (1.0 - share) + high * share, digits)
     };
-    let row = |(bin, count): (usize, &usize)| match whole_step.map(|step| (low + bin as f64 * step, step)) {
-        Some((value, 1.0)) => [value.to_string(), String::new(), String::new(), count.to_string()],
-        Some((first, step)) => [first.to_string(), "to".into(), (first + step - 1.0).to_string(), count.to_string()],
+    let row = |(bin, count): (usize, &usize)| match whole_step
+        .map(|step| (low + bin as f64 * step, step))
+    {
+        Some((value, 1.0)) => [
+            value.to_string(),
+            String::new(),
+            String::new(),
+            count.to_string(),
+        ],
+        Some((first, step)) => [
+            first.to_string(),
+            "to".into(),
+            (first + step - 1.0).to_string(),
+            count.to_string(),
+        ],
         None => [edge(bin), "to".into(), edge(bin + 1), count.to_string()],
     };
-    let labels = aligned(&counts.iter().enumerate().map(row).collect::<Vec<_>>(), &[0, 2, 3]);
-    let lengths = histogram.heights(8 * room.columns.saturating_sub(labels[0].len() + 2).clamp(1, 100));
-    let bar =
-        |eighths: usize| painted(console, Map::Rising.colour(0.55), "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]);
-    Ok(labels.iter().zip(lengths).map(|(label, eighths)| format!("{label} {}", bar(eighths))).chain(others).collect())
+    let labels = aligned(
+        &counts.iter().enumerate().map(row).collect::<Vec<_>>(),
+        &[0, 2, 3],
+    );
+    let lengths = histogram.heights(
+        8 * room
+            .columns
+            .saturating_sub(labels[0].len() + 2)
+            .clamp(1, 100),
+    );
+    let bar = |eighths: usize| {
+        painted(
+            console,
+            Map::Rising.colour(0.55),
+            "█".repeat(eighths / 8) + EIGHTHS[eighths % 8],
+        )
+    };
+    Ok(labels
+        .iter()
+        .zip(lengths)
+        .map(|(label, eighths)| format!("{label} {}", bar(eighths)))
+        .chain(others)
+        .collect())
 }

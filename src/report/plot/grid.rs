@@ -19,7 +19,14 @@ pub struct Cell {
 }
 
 impl Cell {
-    const EMPTY: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY, sum: 0.0, finite: 0, nan: 0, inf: 0 };
+    const EMPTY: Self = Self {
+        min: f64::INFINITY,
+        max: f64::NEG_INFINITY,
+        sum: 0.0,
+        finite: 0,
+        nan: 0,
+        inf: 0,
+    };
 
     #[inline]
     fn with(self, value: f64) -> Self {
@@ -31,8 +38,14 @@ impl Cell {
                 finite: self.finite + 1,
                 ..self
             },
-            _ if value.is_nan() => Self { nan: self.nan + 1, ..self },
-            _ => Self { inf: self.inf + 1, ..self },
+            _ if value.is_nan() => Self {
+                nan: self.nan + 1,
+                ..self
+            },
+            _ => Self {
+                inf: self.inf + 1,
+                ..self
+            },
         }
     }
 
@@ -56,7 +69,11 @@ impl Cell {
     }
 
     pub fn farthest_from(self, centre: f64) -> f64 {
-        if centre - self.min > self.max - centre { self.min } else { self.max }
+        if centre - self.min > self.max - centre {
+            self.min
+        } else {
+            self.max
+        }
     }
 }
 
@@ -68,7 +85,8 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// Takes the tensor as `[height, width, channels]`. The grid has no more cells on a side than that has elements.
+    /// Takes the tensor as `[height, width, channels]`. The grid has no more cells on a side than
+    /// that has elements.
     pub fn of(
         engine: &Engine,
         tensor: &Tensor,
@@ -78,21 +96,36 @@ impl Grid {
     ) -> Result<Self> {
         let (rows, columns) = (rows.min(height), columns.min(width));
         let mut cells = vec![Cell::EMPTY; rows * columns * channels];
-        let (shape, scaled) = ([height, width * channels], |at: usize, to: usize, from: usize| {
-            (at as u128 * to as u128 / from as u128) as usize
-        });
-        let first_of = |column: usize| (column as u128 * width as u128).div_ceil(columns as u128) as usize;
-        Pass::new(engine, Some("drawing"), &[&widen(engine, tensor, DType::F64)?]).for_each(|block| {
+        let (shape, scaled) = (
+            [height, width * channels],
+            |at: usize, to: usize, from: usize| (at as u128 * to as u128 / from as u128) as usize,
+        );
+        let first_of =
+            |column: usize| (column as u128 * width as u128).div_ceil(columns as u128) as usize;
+        Pass::new(
+            engine,
+            Some("drawing"),
+            &[&widen(engine, tensor, DType::F64)?],
+        )
+        .for_each(|block| {
             let values: &[f64] = bytemuck::cast_slice(&block.data[0]);
             for event in Informed::new(&shape, block.flat.clone()) {
-                let Event::Values { mut flat, .. } = event else { continue };
-                let (row, origin) = (scaled(flat.start / shape[1], rows, height), flat.start - flat.start % shape[1]);
+                let Event::Values { mut flat, .. } = event else {
+                    continue;
+                };
+                let (row, origin) = (
+                    scaled(flat.start / shape[1], rows, height),
+                    flat.start - flat.start % shape[1],
+                );
                 while !flat.is_empty() {
                     let column = scaled((flat.start - origin) / channels, columns, width);
                     let end = flat.end.min(origin + first_of(column + 1) * channels);
                     for first in flat.start..end.min(flat.start + channels) {
-                        let cell = &mut cells[(row * columns + column) * channels + first % channels];
-                        let own = values[first - block.flat.start..end - block.flat.start].iter().step_by(channels);
+                        let cell =
+                            &mut cells[(row * columns + column) * channels + first % channels];
+                        let own = values[first - block.flat.start..end - block.flat.start]
+                            .iter()
+                            .step_by(channels);
                         *cell = own.fold(*cell, |cell, &value| cell.with(value));
                     }
                     flat.start = end;
@@ -100,7 +133,12 @@ impl Grid {
             }
             Ok(())
         })?;
-        Ok(Self { rows, columns, channels, cells })
+        Ok(Self {
+            rows,
+            columns,
+            channels,
+            cells,
+        })
     }
 
     /// One cell for each channel.

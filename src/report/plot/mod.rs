@@ -25,10 +25,16 @@ struct Room {
 pub fn plot(engine: &Engine, console: &mut Console, given: Tensor, histogram: bool) -> Result<()> {
     let (columns, rows) = os::terminal_size();
     // The heading and the next prompt take a row each.
-    let room = Room { columns: columns.clamp(30, 1000), rows: rows.clamp(10, 200) - 2 };
+    let room = Room {
+        columns: columns.clamp(30, 1000),
+        rows: rows.clamp(10, 200) - 2,
+    };
     let (heading, tensor) = (signature(&given), real(engine, given)?);
     let lines = match *tensor.shape() {
-        _ if tensor.count() == 0 => fail!("plot: shape {} has no values to draw", listed(tensor.shape())),
+        _ if tensor.count() == 0 => fail!(
+            "plot: shape {} has no values to draw",
+            listed(tensor.shape())
+        ),
         _ if histogram => bars::draw(engine, console, &tensor, room)?,
         [_] => line::draw(engine, console, &tensor, room)?,
         [_, _] | [_, _, 1 | 3] => heat::draw(engine, console, &tensor, room)?,
@@ -40,5 +46,7 @@ pub fn plot(engine: &Engine, console: &mut Console, given: Tensor, histogram: bo
     };
     engine.close_inputs()?;
     console.line(console.styled(Style::Faint, heading))?;
-    lines.iter().try_for_each(|line| console.line(line.trim_end()))
+    lines
+        .iter()
+        .try_for_each(|line| console.line(line.trim_end()))
 }

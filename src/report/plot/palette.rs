@@ -29,12 +29,17 @@ impl Map {
     }
 
     pub fn shade(self, share: f64) -> char {
-        let ramp: &[u8] = if self == Self::Rising { b".:-=+*#%@" } else { b"=~-.+*#" };
+        let ramp: &[u8] = if self == Self::Rising {
+            b".:-=+*#%@"
+        } else {
+            b"=~-.+*#"
+        };
         ramp[((share * ramp.len() as f64) as usize).min(ramp.len() - 1)].into()
     }
 }
 
-/// The parameters that select a colour: exactly where the terminal says that it can, and else from the 256.
+/// The parameters that select a colour: exactly where the terminal says that it can, and else from
+/// the 256.
 fn code(colour: Rgb) -> String {
     static EXACT: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
         std::env::var("COLORTERM").is_ok_and(|value| value == "truecolor" || value == "24bit")
@@ -42,31 +47,57 @@ fn code(colour: Rgb) -> String {
     if *EXACT {
         return format!("2;{};{};{}", colour[0], colour[1], colour[2]);
     }
-    let [red, green, blue] = colour.map(|level| if level < 48 { 0 } else { (level.max(75) - 35) / 40 });
+    let [red, green, blue] = colour.map(|level| {
+        if level < 48 {
+            0
+        } else {
+            (level.max(75) - 35) / 40
+        }
+    });
     format!("5;{}", 16 + 36 * red + 6 * green + blue)
 }
 
 /// One character that shows two pixels, one above the other.
 pub fn pixels(top: Rgb, bottom: Option<Rgb>) -> String {
-    let below = bottom.map(|colour| format!(";48;{}", code(colour))).unwrap_or_default();
+    let below = bottom
+        .map(|colour| format!(";48;{}", code(colour)))
+        .unwrap_or_default();
     format!("\x1b[38;{}{below}m▀\x1b[0m", code(top))
 }
 
 pub fn painted(console: &Console, colour: Rgb, text: impl std::fmt::Display) -> String {
-    if console.colour { format!("\x1b[38;{}m{text}\x1b[0m", code(colour)) } else { text.to_string() }
+    if console.colour {
+        format!("\x1b[38;{}m{text}\x1b[0m", code(colour))
+    } else {
+        text.to_string()
+    }
 }
 
-/// A line that counts the values that are not finite, if there are any. `mark` gives the sign for each kind.
+/// A line that counts the values that are not finite, if there are any. `mark` gives the sign for
+/// each kind.
 pub fn legend(console: &Console, all: Cell, mark: impl Fn(char) -> char) -> Option<String> {
-    let kinds = [(all.nan, NAN, NAN_MARK, "NaN"), (all.inf, INFINITE, INFINITE_MARK, "infinite value")];
+    let kinds = [
+        (all.nan, NAN, NAN_MARK, "NaN"),
+        (all.inf, INFINITE, INFINITE_MARK, "infinite value"),
+    ];
     let present = kinds.into_iter().filter(|kind| kind.0 > 0);
     let entries: Vec<_> = present
-        .map(|(count, colour, sign, noun)| format!("{} {}", painted(console, colour, mark(sign)), counted(count, noun)))
+        .map(|(count, colour, sign, noun)| {
+            format!(
+                "{} {}",
+                painted(console, colour, mark(sign)),
+                counted(count, noun)
+            )
+        })
         .collect();
     (!entries.is_empty()).then(|| entries.join("   "))
 }
 
 /// `0` at the left and the last index at the right of a span of columns.
 pub fn index_axis(len: usize, columns: usize) -> String {
-    if len == 1 { "0".into() } else { format!("0 {:>width$}", len - 1, width = columns.saturating_sub(2)) }
+    if len == 1 {
+        "0".into()
+    } else {
+        format!("0 {:>width$}", len - 1, width = columns.saturating_sub(2))
+    }
 }

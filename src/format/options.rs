@@ -1,0 +1,24 @@
+//! What the user says about input that does not describe itself.
+
+use super::{Format, RawSpec};
+use crate::dtype::DType;
+
+#[derive(Debug, Clone, Default)]
+pub struct ReadOptions {
+    pub from: Option<Format>,
+    pub read_as: Option<DType>,
+    pub raw: Option<RawSpec>,
+    pub offset: usize,
+    pub skip_rows: usize,
+}
+
+impl ReadOptions {
+    /// The options that apply to an operand, which is not read as the INPUT is.
+    pub(super) fn for_operand(&self) -> Self {
+        Self {
+            read_as: None,
+            skip_rows: 0,
+            ..self.clone()
+        }
+    }
+}
