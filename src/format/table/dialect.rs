@@ -154,7 +154,12 @@ fn counts_up(cells: &[&[u8]]) -> bool {
 }
 
 impl Dialect {
-    pub fn detect(engine: &Engine, text: &Text, skip_rows: usize) -> Result<Self> {
+    /// Also gives the names of the columns of numbers, if a header has one for each.
+    pub fn detect(
+        engine: &Engine,
+        text: &Text,
+        skip_rows: usize,
+    ) -> Result<(Self, Option<Vec<String>>)> {
         let (name, lines) = (&text.name, first_lines(text, skip_rows)?);
         let separator = separator_of(&lines);
         let mut splitter = Splitter::new(separator);
@@ -209,11 +214,18 @@ impl Dialect {
                 counted(first.len(), "value")
             ));
         }
-        Ok(Self {
+        let names = header.filter(|names| names.len() == first.len());
+        let headings = names.map(|names| {
+            let kept = names.iter().skip(has_index.into());
+            kept.map(|name| String::from_utf8_lossy(name).into())
+                .collect()
+        });
+        let dialect = Self {
             separator,
             start: lines[skipped].offset,
             has_index,
-        })
+        };
+        Ok((dialect, headings))
     }
 }
 

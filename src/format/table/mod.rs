@@ -23,12 +23,16 @@ pub(super) fn read(
             text.name
         );
     }
-    let (dialect, body) = (
+    let ((dialect, headings), body) = (
         dialect::Dialect::detect(engine, text, skip_rows)?,
         text.clone(),
     );
-    read_value(engine, &text.name, dtype, false, move |engine, target| {
+    let value = read_value(engine, &text.name, dtype, false, move |engine, target| {
         rows::read(engine, &body, dialect, target)
+    })?;
+    Ok(Value {
+        headings: headings.map(Into::into),
+        ..value
     })
 }
 
