@@ -1,57 +1,73 @@
-//! The one error type below the command line.
+//! The one error type below the command line: a sentence for the user, and a kind for callers.
+//!
+//! The sentence names the file, the offending value and what would fit. No caller looks at it to
+//! decide anything; that is what the kind is for.
+//!
+//! `fail!("...")` returns, and `error!("...")` makes, an error of the kind `Invalid`. Any other
+//! kind goes first: `fail!(Damaged, "{name} is cut short")`.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Error {
-    /// A sentence for the user: the offending value, and what would fit.
-    Message(String),
-    /// Whoever read the output has gone away, which ends the command quietly.
-    ReaderGone,
+/// What went wrong, as far as a caller can act on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The request makes no sense, or not for this input.
+    Invalid,
+    /// An input breaks the rules of its format.
+    Damaged,
+    /// An input or a request is sound, but of a sort that is not handled.
+    Unsupported,
+    /// A file or a member that was asked for does not exist.
+    Missing,
+    /// Something is larger than a format, the system or this program allows.
+    Limit,
+    /// The system refused, for any reason but a missing file.
+    Io(io::ErrorKind),
+    /// Whoever read standard output has gone away, which ends the command quietly. Any other broken
+    /// pipe is `Io`.
+    StdoutClosed,
+    /// A bug.
+    Internal,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
 }
 
 impl Error {
-    /// Names the file or command that the error is about.
+    /// For a kind that is known only at run time; otherwise see `error!`.
+    pub fn new(kind: ErrorKind, message: String) -> Self {
+        Self { kind, message }
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// Names the file or command that the error is about. The kind stays.
     pub fn about(self, subject: impl Display) -> Self {
-        match self {
-            Self::Message(text) => Self::Message(format!("{subject}: {text}")),
-            Self::ReaderGone => self,
-        }
+        Self::new(self.kind, format!("{subject}: {}", self.message))
     }
 }
-
-impl Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Message(text) => f.write_str(text),
-            Self::ReaderGone => f.write_str("the reader of the output went away"),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        if let Some(own) = error
-            .get_ref()
-            .and_then(|inner| inner.downcast_ref::<Self>())
-        {
-            return own.clone();
+        if let Some(own) = error.get_ref().and_then(|inner| inner.downcast_ref()) {
+            return Self::clone(own);
         }
-        if error.kind() == io::ErrorKind::BrokenPipe {
-            return Self::ReaderGone;
-        }
+        let kind = match error.kind() {
+            io::ErrorKind::NotFound => ErrorKind::Missing,
+            other => ErrorKind::Io(other),
+        };
         let text = error.to_string();
-        Self::Message(
-            text.split(" (os error")
-                .next()
-                .unwrap_or_default()
-                .to_owned(),
-        )
+        let without_number = text.split(" (os error").next().unwrap_or_default();
+        Self::new(kind, without_number.to_owned())
     }
 }
 
@@ -63,6 +79,7 @@ impl From<Error> for io::Error {
 }
 
 pub trait About<T> {
+    /// Puts `subject: ` before the error's sentence.
     fn about(self, subject: impl Display) -> Result<T>;
 }
 
@@ -73,7 +90,10 @@ impl<T, E: Into<Error>> About<T> for Result<T, E> {
 }
 
 macro_rules! error {
-    ($($format:tt)*) => { $crate::error::Error::Message(format!($($format)*)) };
+    ($kind:ident, $($format:tt)*) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($format)*))
+    };
+    ($($format:tt)*) => { $crate::error::error!(Invalid, $($format)*) };
 }
 
 macro_rules! fail {

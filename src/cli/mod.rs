@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use self::split::Request;
 use crate::engine::executor::guarded;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::os;
 use crate::report::{Console, Verdict};
 
@@ -36,7 +36,9 @@ pub fn main() -> ExitCode {
         .unwrap_or_else(|fault| Err(fault.into()))
     {
         Ok(verdict) => verdict,
-        Err(error) if error.downcast_ref() == Some(&Error::ReaderGone) => Verdict::Fine,
+        Err(error) if error.downcast_ref().map(Error::kind) == Some(ErrorKind::StdoutClosed) => {
+            Verdict::Fine
+        }
         Err(error) => {
             os::say("error", &format!("{error:#}"));
             Verdict::Trouble

@@ -217,6 +217,7 @@ impl Session<'_> {
         };
         let mapped = Collection {
             members: collection.members.iter().map(mapped).collect(),
+            order: collection.order,
             metadata: collection.metadata.clone(),
         };
         Ok(Input {

@@ -1,7 +1,7 @@
 //! Running a report over many inputs.
 
 use super::session::{Feed, Session};
-use crate::error::{Error, Result, error, fail};
+use crate::error::{Error, ErrorKind, Result, fail};
 use crate::format::Contents;
 use crate::os;
 use crate::phrases::shown;
@@ -17,9 +17,11 @@ impl Session<'_> {
     ) -> anyhow::Result<Verdict> {
         let (engine, mut verdict, mut seen) = (self.engine, Verdict::Fine, 0);
         let mut settle = |console: &mut Console, outcome: Result<()>| match outcome {
-            Err(Error::Message(message)) => {
+            Err(error) if error.kind() != ErrorKind::StdoutClosed => {
                 verdict = Verdict::Trouble;
-                console.flush().map(|()| os::say("error", &message))
+                console
+                    .flush()
+                    .map(|()| os::say("error", &error.to_string()))
             }
             other => other,
         };
@@ -70,8 +72,9 @@ impl Session<'_> {
 
 /// Among many inputs, every error must say which it is about.
 fn naming(error: Error, name: &str) -> Error {
-    match error {
-        Error::Message(message) if !message.contains(name) => error!("{name}: {message}"),
-        other => other,
+    if error.to_string().contains(name) {
+        error
+    } else {
+        error.about(name)
     }
 }

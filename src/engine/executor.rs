@@ -139,6 +139,7 @@ pub fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
             .map(String::as_str)
             .or(panic.downcast_ref::<&str>().copied());
         Err(error!(
+            Internal,
             "internal fault, which is a bug in tensor: {}",
             text.unwrap_or("no details")
         ))

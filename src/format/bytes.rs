@@ -8,7 +8,7 @@ use std::sync::Arc;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::engine::{Declared, Engine, InputFile, Scratch, Storage, Stream, Tensor, Unread};
-use crate::error::{About, Result};
+use crate::error::{About, Result, error};
 use crate::os;
 
 pub type BoxedReader = Box<dyn Read + Send>;
@@ -44,7 +44,7 @@ impl Bytes {
         // Files under /proc claim to be empty.
         if !metadata.is_file() || metadata.len() == 0 {
             os::grow_pipe(&file);
-            return Ok(Self::Piped(Box::new(file)));
+            return Ok(Self::Piped(Box::new(os::Stream::from(file))));
         }
         // Standard input may be part-way through a file, and is left consumed.
         let start = if path.is_none() {
@@ -141,9 +141,11 @@ pub struct Inflated<R>(pub R);
 impl<R: Read> Read for Inflated<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| match error.kind() {
-            io::ErrorKind::UnexpectedEof => io::Error::other("the compressed data is cut short"),
+            io::ErrorKind::UnexpectedEof => {
+                error!(Damaged, "the compressed data is cut short").into()
+            }
             io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => {
-                io::Error::other(format!("the compressed data is damaged ({error})"))
+                error!(Damaged, "the compressed data is damaged").into()
             }
             _ => error,
         })

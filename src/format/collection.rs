@@ -3,34 +3,13 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use super::Entry;
 use crate::engine::{Engine, Value};
-use crate::error::{Error, Result, error, fail};
+use crate::error::{Result, error, fail};
 use crate::phrases::shown;
 
 /// The free-form strings of a safetensors file.
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
-
-/// An array as its header describes it.
-#[derive(Clone)]
-pub enum Entry {
-    Value(Value),
-    /// Of a dtype that can be listed but not computed on.
-    Unsupported {
-        dtype: String,
-        shape: Vec<usize>,
-        bytes: Option<usize>,
-        why: Error,
-    },
-}
-
-impl Entry {
-    pub fn value(self) -> Result<Value> {
-        match self {
-            Self::Value(value) => Ok(value),
-            Self::Unsupported { why, .. } => Err(why),
-        }
-    }
-}
 
 type Load = dyn Fn(&Engine) -> Result<Entry>;
 
@@ -62,9 +41,19 @@ impl Member {
     }
 }
 
+/// Where the order of a collection's members comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// Whoever made the collection chose it, so it may be the order in which they were computed.
+    Stored,
+    /// The format keeps none, so the names were sorted.
+    ByName,
+}
+
 #[derive(Clone)]
 pub struct Collection {
     pub members: Vec<Member>,
+    pub order: Order,
     pub metadata: Option<Metadata>,
 }
 
@@ -78,10 +67,15 @@ impl Collection {
     pub fn new(name: &str, members: Vec<Member>) -> Result<Self> {
         let mut seen = HashSet::new();
         if let Some(twice) = members.iter().find(|member| !seen.insert(&member.name)) {
-            fail!("{name} has two members named '{}'", shown(&twice.name));
+            fail!(
+                Damaged,
+                "{name} has two members named '{}'",
+                shown(&twice.name)
+            );
         }
         Ok(Self {
             members,
+            order: Order::Stored,
             metadata: None,
         })
     }
@@ -89,7 +83,10 @@ impl Collection {
     /// With `layer2` before `layer10`.
     pub fn in_natural_order(name: &str, mut members: Vec<Member>) -> Result<Self> {
         members.sort_by(|a, b| natural_order(&a.name, &b.name));
-        Self::new(name, members)
+        Ok(Self {
+            order: Order::ByName,
+            ..Self::new(name, members)?
+        })
     }
 
     /// The first few names, for a message.
@@ -112,6 +109,7 @@ impl Collection {
         let found = self.members.iter().find(|member| member.name == name);
         found.ok_or_else(|| {
             error!(
+                Missing,
                 "{collection} has no member '{}'; it has {}",
                 shown(name),
                 self.names()
@@ -123,7 +121,7 @@ impl Collection {
     pub fn sole(&self, collection: &str) -> Result<&Member> {
         match &self.members[..] {
             [only] => Ok(only),
-            [] => fail!("{collection} has no members"),
+            [] => fail!(Missing, "{collection} has no members"),
             many => fail!(
                 "one tensor is needed, but {collection} has {}: {}; pick one with PATH:NAME or --key",
                 many.len(),

@@ -62,6 +62,7 @@ const UNREAD: [(&str, &[Signature], &[&str]); 12] = [
 
 pub fn refuse<T>(name: &str, what: &str) -> Result<T> {
     fail!(
+        Unsupported,
         "{name} is {what}, which tensor does not read; it reads .npy, .npz, safetensors, JSON, CSV, raw bytes and .gz"
     )
 }
@@ -73,7 +74,10 @@ pub fn detect(name: &str, path: &Path, head: &[u8], options: &ReadOptions) -> Re
         return Ok(Detected::Known(Format::Npy));
     }
     if head.starts_with(b"version https://git-lfs") {
-        fail!("{name} is a Git LFS pointer, not the file itself; 'git lfs pull' fetches it");
+        fail!(
+            Damaged,
+            "{name} is a Git LFS pointer, not the file itself; 'git lfs pull' fetches it"
+        );
     }
     // Bare bytes may begin with anything, so no shorter signature is believed.
     if options.raw.is_some()
@@ -83,7 +87,7 @@ pub fn detect(name: &str, path: &Path, head: &[u8], options: &ReadOptions) -> Re
         return Ok(Detected::Known(Format::Raw));
     }
     if head.is_empty() {
-        fail!("{name} is empty");
+        fail!(Damaged, "{name} is empty");
     }
     if safetensors::has_signature(head) {
         return Ok(Detected::Known(Format::Safetensors));
@@ -119,6 +123,7 @@ pub fn detect(name: &str, path: &Path, head: &[u8], options: &ReadOptions) -> Re
             && !head.starts_with(b"\xfe\xff") =>
         {
             fail!(
+                Unsupported,
                 "{name} is in no format that tensor knows; for bare bytes, give --raw DTYPE:SHAPE"
             )
         }

@@ -3,6 +3,7 @@
 mod bytes;
 mod collection;
 mod detect;
+mod entry;
 mod filter;
 mod folder;
 pub mod json;
@@ -20,7 +21,8 @@ mod text;
 mod textual;
 mod write;
 
-pub use collection::{Collection, Entry, Member, Metadata, member_label, natural_order};
+pub use collection::{Collection, Member, Metadata, Order, member_label, natural_order};
+pub use entry::{Declaration, Entry, Verbatim};
 pub use filter::Filter;
 pub use kind::Format;
 pub use options::ReadOptions;

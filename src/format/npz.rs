@@ -11,7 +11,7 @@ use zip::{CompressionMethod, DateTime, ZipArchive, ZipWriter};
 
 use super::bytes::{BoxedReader, Bytes, COMPRESSED_BUFFER, Inflated};
 use super::detect::refuse;
-use super::{Collection, Entry, Member, member_label, npy};
+use super::{Collection, Declaration, Entry, Member, Verbatim, member_label, npy};
 use crate::engine::{Engine, Pass, Storage, Tensor, Unread};
 use crate::error::{About, Error, Result, error, fail};
 
@@ -19,7 +19,7 @@ impl From<ZipError> for Error {
     fn from(error: ZipError) -> Self {
         match error {
             ZipError::Io(error) => error.into(),
-            other => error!("{other}"),
+            other => error!(Damaged, "{other}"),
         }
     }
 }
@@ -39,7 +39,7 @@ pub(super) fn read(name: &str, storage: &Storage) -> Result<Collection> {
     let mut archive =
         ZipArchive::new(BufReader::with_capacity(4 << 10, storage.reader())).about(&damaged)?;
     if archive.has_duplicate_names() {
-        fail!("{name} has two members of the same name");
+        fail!(Damaged, "{name} has two members of the same name");
     }
     let (mut members, mut extents) = (Vec::new(), Vec::new());
     for number in 0..archive.len() {
@@ -60,6 +60,7 @@ pub(super) fn read(name: &str, storage: &Storage) -> Result<Collection> {
             .filter(|&end| end <= storage.len())
         else {
             fail!(
+                Damaged,
                 "{} is cut short: it reaches beyond the archive's {} bytes",
                 member_label(name, &member),
                 storage.len()
@@ -79,6 +80,7 @@ pub(super) fn read(name: &str, storage: &Storage) -> Result<Collection> {
     extents.sort_unstable();
     if let Some(pair) = extents.windows(2).find(|pair| pair[1].0 < pair[0].1) {
         fail!(
+            Damaged,
             "{name} is damaged: two members overlap at byte {}",
             pair[1].0
         );
@@ -90,7 +92,7 @@ impl Stored {
     fn load(&self, engine: &Engine) -> Result<Entry> {
         let (label, whole) = (&self.label, self.bytes.part(0..self.bytes.len()));
         let mut bytes = match self.method {
-            _ if self.encrypted => fail!("{label} is encrypted"),
+            _ if self.encrypted => fail!(Unsupported, "{label} is encrypted"),
             CompressionMethod::Stored => {
                 Bytes::Stored(whole.with_checksum(engine, label, self.checksum)?)
             }
@@ -114,16 +116,21 @@ impl Stored {
                 }
             }
             other => fail!(
+                Unsupported,
                 "{label} is compressed with {other}; only stored and deflated members are read"
             ),
         };
         if bytes.peek(label, npy::MAGIC.len())? != npy::MAGIC {
-            let why = error!("{label} is not an .npy file; --exclude leaves it out");
+            let why = error!(
+                Unsupported,
+                "{label} is not an .npy file; --exclude leaves it out"
+            );
             return Ok(Entry::Unsupported {
                 dtype: "bytes".into(),
                 shape: vec![self.size],
                 bytes: Some(self.size),
                 why,
+                data: Verbatim::of(engine, label, bytes, self.size, Declaration::File),
             });
         }
         npy::read(engine, label, bytes, Some(self.size))
@@ -140,13 +147,18 @@ struct Verified<R> {
 impl<R: Read> Read for Verified<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.reader.read(buffer)?;
-        self.left = self.left.checked_sub(read).ok_or(io::Error::other(
-            "it inflates beyond the size that the archive states",
-        ))?;
+        let Some(left) = self.left.checked_sub(read) else {
+            fail!(
+                Damaged,
+                "it inflates beyond the size that the archive states"
+            );
+        };
+        self.left = left;
         if read == 0 && !buffer.is_empty() && self.reader.crc().sum() != self.checksum {
-            return Err(io::Error::other(
-                "its bytes do not match the checksum in the archive",
-            ));
+            fail!(
+                Damaged,
+                "its bytes do not match the checksum in the archive"
+            );
         }
         Ok(read)
     }

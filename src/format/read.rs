@@ -173,6 +173,7 @@ impl<'a> Reader<'a> {
             self.contents(collection_path, &collection_name, options)?
         else {
             fail!(
+                Missing,
                 "{collection_name} holds a single tensor, so it has no member '{}'",
                 shown(member)
             );
@@ -259,7 +260,10 @@ fn decode(
     }
     let single = |value: Value| Contents::Single(Entry::Value(value));
     let format = match detected {
-        Detected::Gzip => fail!("{name} is compressed twice; run it through gunzip first"),
+        Detected::Gzip => fail!(
+            Unsupported,
+            "{name} is compressed twice; run it through gunzip first"
+        ),
         Detected::Known(Format::Npy) => {
             return npy::read(engine, name, bytes, None).map(Contents::Single);
         }

@@ -7,8 +7,9 @@ use safetensors::tensor::TensorInfo;
 use safetensors::{Dtype, SafeTensorError};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
+use super::bytes::Bytes;
 use super::sink::Sink;
-use super::{Collection, Entry, Member, Metadata, member_label};
+use super::{Collection, Declaration, Entry, Member, Metadata, Verbatim, member_label};
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::{Declared, Engine, Leftover, Storage, Tensor};
 use crate::error::{About, Result, error, fail};
@@ -78,15 +79,17 @@ impl<'de> Deserialize<'de> for Header {
 
 pub(super) fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Collection> {
     let Ok(length) = storage.read_vec(0..8)?.try_into().map(usize::from_le_bytes) else {
-        fail!("{name} is cut short in its header");
+        fail!(Damaged, "{name} is cut short in its header");
     };
     if length > LONGEST_HEADER {
         fail!(
+            Limit,
             "{name} is not a safetensors file: it claims a header of {length} bytes, and the limit is {LONGEST_HEADER}"
         );
     }
     if 8 + length > storage.len() {
         fail!(
+            Damaged,
             "{name} is cut short in its header: it needs {} bytes, found {}",
             8 + length,
             storage.len()
@@ -95,8 +98,13 @@ pub(super) fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Col
     let Header {
         metadata,
         mut tensors,
-    } = serde_json::from_slice(&storage.read_vec(8..8 + length)?)
-        .map_err(|error| error!("{name} has a damaged header: {}", shown(&error.to_string())))?;
+    } = serde_json::from_slice(&storage.read_vec(8..8 + length)?).map_err(|error| {
+        error!(
+            Damaged,
+            "{name} has a damaged header: {}",
+            shown(&error.to_string())
+        )
+    })?;
     let data = std::rc::Rc::new(storage.part(8 + length..storage.len()));
     let member = |(member, info): &(String, TensorInfo)| {
         let (label, info, data) = (member_label(name, member), info.clone(), data.clone());
@@ -110,15 +118,17 @@ pub(super) fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Col
         safetensors::tensor::Metadata::new(None, tensors).map_err(|error| match error {
             SafeTensorError::InvalidOffset(member) => {
                 error!(
+                    Damaged,
                     "{name} is damaged: the offsets of '{}' overlap another tensor or leave a gap",
                     shown(&member)
                 )
             }
-            other => error!("{name} is damaged: {other}"),
+            other => error!(Damaged, "{name} is damaged: {other}"),
         })?;
     match data.len().checked_sub(needed.data_len()) {
         None => {
             fail!(
+                Damaged,
                 "{name} is cut short: its tensors need {} bytes of data, found {}",
                 needed.data_len(),
                 data.len()
@@ -141,14 +151,16 @@ fn load(engine: &Engine, label: &str, info: &TensorInfo, data: &Storage) -> Resu
     let bytes = data.part(info.data_offsets.0..info.data_offsets.1);
     let Some(&(dtype, _)) = DTYPES.iter().find(|(_, theirs)| *theirs == info.dtype) else {
         let why = error!(
-            "{label} holds {}, which tensor cannot compute on; --exclude leaves it out",
-            info.dtype
+            Unsupported,
+            "{label} holds {}, which tensor cannot compute on; --exclude leaves it out", info.dtype
         );
+        let (len, declaration) = (bytes.len(), Declaration::Safetensors(info.dtype));
         return Ok(Entry::Unsupported {
             dtype: info.dtype.to_string(),
             shape: info.shape.clone(),
-            bytes: Some(bytes.len()),
+            bytes: Some(len),
             why,
+            data: Verbatim::of(engine, label, Bytes::Stored(bytes), len, declaration),
         });
     };
     let layout = Layout::contiguous(&info.shape);
@@ -179,6 +191,7 @@ pub(super) fn write(
     for (name, tensor) in &members {
         let Some(&(_, dtype)) = DTYPES.iter().find(|(ours, _)| *ours == tensor.dtype()) else {
             fail!(
+                Unsupported,
                 "safetensors has no {}, the dtype of '{}'; cast it to complex64, or write .npz",
                 tensor.dtype(),
                 shown(name)
@@ -199,6 +212,7 @@ pub(super) fn write(
     text.resize(text.len().next_multiple_of(8), b' ');
     if text.len() > LONGEST_HEADER {
         fail!(
+            Limit,
             "{} need a header of {} bytes; safetensors allows {LONGEST_HEADER}",
             counted(members.len(), "member"),
             text.len()

@@ -55,7 +55,16 @@ const HELD_BACK: usize = 32 << 10;
 
 enum Target {
     File(AtomicFile),
-    Stream(File),
+    Stream(os::Stream),
+}
+
+impl Target {
+    fn writer(&mut self) -> Box<dyn Write + '_> {
+        match self {
+            Self::File(atomic) => Box::new(atomic.file()),
+            Self::Stream(stream) => Box::new(stream),
+        }
+    }
 }
 
 pub struct Sink {
@@ -70,14 +79,14 @@ impl Sink {
         let target = match destination {
             Destination::Stdout => Target::Stream(os::standard_output().about(&name)?),
             Destination::Device(path) => {
-                Target::Stream(File::options().append(true).open(path).about(&name)?)
+                Target::Stream(File::options().append(true).open(path).about(&name)?.into())
             }
             Destination::File(path) | Destination::Folder(path) => {
                 Target::File(AtomicFile::create(path).about(&name)?)
             }
         };
         if let Target::Stream(stream) = &target {
-            os::grow_pipe(stream);
+            os::grow_pipe(stream.file());
         }
         Ok(Self {
             name,
@@ -89,7 +98,7 @@ impl Sink {
     fn file(&self) -> &File {
         match &self.target {
             Target::File(atomic) => atomic.file(),
-            Target::Stream(stream) => stream,
+            Target::Stream(stream) => stream.file(),
         }
     }
 
@@ -170,12 +179,13 @@ impl Sink {
         self.flush().about(&self.name)?;
         match self.target {
             Target::File(atomic) => atomic.commit(sync).about(&self.name),
-            Target::Stream(stream)
-                if sync && stream.metadata().is_ok_and(|found| found.is_file()) =>
-            {
-                stream.sync_all().about(&self.name)
+            Target::Stream(stream) => {
+                let file = stream.file();
+                if sync && file.metadata().is_ok_and(|found| found.is_file()) {
+                    file.sync_all().about(&self.name)?;
+                }
+                os::confirm_writes(file).about(&self.name)
             }
-            Target::Stream(_) => Ok(()),
         }
     }
 }
@@ -186,14 +196,14 @@ impl Write for Sink {
             self.flush()?;
         }
         if bytes.len() > HELD_BACK {
-            return self.file().write(bytes);
+            return self.target.writer().write(bytes);
         }
         self.pending.extend_from_slice(bytes);
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file().write_all(&self.pending)?;
+        self.target.writer().write_all(&self.pending)?;
         self.pending.clear();
         Ok(())
     }

@@ -54,6 +54,7 @@ pub fn check_size_limit(bytes: usize) -> Result<()> {
         .filter(|&limit| limit < bytes as u64)
     {
         fail!(
+            Limit,
             "it needs {}, but the file size limit (ulimit -f) is {}",
             size(bytes),
             size(limit as usize)
@@ -71,6 +72,7 @@ fn check_disk(file: &File, bytes: usize) -> Result<()> {
         let free = (disk.f_bavail as usize).saturating_mul(disk.f_frsize as usize);
         if free < bytes {
             fail!(
+                Limit,
                 "no space left: it needs {}, but the disk has {} free",
                 size(bytes),
                 size(free)

@@ -7,6 +7,7 @@ mod linux;
 mod litter;
 mod mapping;
 mod process;
+mod stream;
 mod terminal;
 
 pub use atomic::{AtomicFile, AtomicFolder, check_room, check_size_limit, folder_of, reserve};
@@ -16,9 +17,8 @@ pub use linux::{
 };
 pub use litter::LITTER_PREFIX;
 pub use mapping::Mapping;
-pub use process::{
-    FileId, is_writable, prepare_process, standard_input, standard_output, stdin_is_null,
-};
+pub use process::{FileId, is_writable, prepare_process};
+pub use stream::{Stream, confirm_writes, standard_input, standard_output, stdin_is_null};
 pub use terminal::{Progress, say, terminal_size};
 
 /// An environment switch that makes the tests take the portable path wherever there is a faster,

@@ -1,8 +1,6 @@
-//! The process's own settings and standard streams.
+//! The process's own settings.
 
-use std::fs::{File, Metadata};
-use std::io;
-use std::os::fd::AsFd;
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
 use rustix::process::{Resource, getrlimit, setrlimit};
@@ -35,23 +33,6 @@ pub fn is_ignored(signal: libc::c_int) -> bool {
         libc::sigaction(signal, std::ptr::null(), &mut current) == 0
             && current.sa_sigaction == libc::SIG_IGN
     }
-}
-
-/// Standard input without the standard library's buffer.
-pub fn standard_input() -> io::Result<File> {
-    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
-}
-
-/// Whether standard input is `/dev/null`, as it is in most CI jobs.
-pub fn stdin_is_null() -> bool {
-    let id = |metadata: io::Result<Metadata>| metadata.ok().as_ref().map(FileId::from);
-    let own = id(standard_input().and_then(|input| input.metadata()));
-    own.is_some() && own == id(std::fs::metadata("/dev/null"))
-}
-
-/// Standard output without the standard library's line buffer.
-pub fn standard_output() -> io::Result<File> {
-    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
 }
 
 pub fn is_writable(path: &std::path::Path) -> bool {

@@ -36,7 +36,8 @@ fn bar() -> MutexGuard<'static, Option<ProgressBar>> {
 /// Writes `label: message`. The message may quote a file, so nothing in it can act on the terminal.
 pub fn say(label: &str, message: &str) {
     let lines: Vec<_> = message.lines().map(shown).collect();
-    let write = || io::stderr().write_all(format!("{label}: {}\n", lines.join("\n")).as_bytes());
+    let text = format!("{label}: {}\n", lines.join("\n"));
+    let write = || super::stream::standard_error()?.write_all(text.as_bytes());
     let _ = match &*bar() {
         Some(bar) => bar.suspend(write),
         None => write(),

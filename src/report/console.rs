@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{BufWriter, Write};
 
-use crate::error::{About, Error, Result};
+use crate::error::{About, ErrorKind, Result};
 use crate::format::json::inert;
 use crate::os;
 
@@ -17,7 +17,7 @@ pub enum Style {
 
 pub struct Console {
     /// `None` once nothing more is to be written.
-    out: Option<BufWriter<std::fs::File>>,
+    out: Option<BufWriter<os::Stream>>,
     pub colour: bool,
     outlives_reader: bool,
 }
@@ -51,7 +51,7 @@ impl Console {
             .map_or(Ok(()), |out| write(out))
             .about("standard output")
         {
-            Err(Error::ReaderGone) if self.outlives_reader => {
+            Err(error) if error.kind() == ErrorKind::StdoutClosed && self.outlives_reader => {
                 self.out = None;
                 Ok(())
             }

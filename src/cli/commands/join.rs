@@ -10,7 +10,7 @@ use crate::cli::command::{Action, Command, Help, Takes};
 use crate::cli::session::{Feed, Session};
 use crate::cli::values::{List, one_axis, positive, whole};
 use crate::error::fail;
-use crate::format::{Collection, Contents, Input, Member, member_label, natural_order};
+use crate::format::{Collection, Contents, Input, Member, Order, member_label, natural_order};
 use crate::ops::join::{self, Join};
 use crate::ops::pad::{Padding, pad};
 use crate::ops::split::{self, Cuts};
@@ -139,6 +139,7 @@ fn split(session: &Session, feed: Feed, args: &Split) -> anyhow::Result<Input> {
         name: input.name,
         contents: Contents::Many(Collection {
             members,
+            order: Order::Stored,
             metadata: None,
         }),
         origin: None,

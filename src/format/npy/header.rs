@@ -28,22 +28,30 @@ pub fn describe(name: &str, bytes: &mut Bytes) -> Result<Description> {
     let start = bytes.peek(name, 12)?;
     let (prefix, length) = match start.strip_prefix(MAGIC) {
         None => fail!(
+            Damaged,
             "{name} is not an .npy file: it begins with {}, not with the signature",
             quoted(&start)
         ),
         Some(&[1, 0, a, b, ..]) => (10, u16::from_le_bytes([a, b]).into()),
         Some(&[2 | 3, 0, a, b, c, d]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
         Some(&[major, minor, _, _, _, _]) => {
-            fail!("{name} has .npy version {major}.{minor}; 1.0, 2.0 and 3.0 are known")
+            fail!(
+                Unsupported,
+                "{name} has .npy version {major}.{minor}; 1.0, 2.0 and 3.0 are known"
+            )
         }
-        Some(_) => fail!("{name} is cut short in its header"),
+        Some(_) => fail!(Damaged, "{name} is cut short in its header"),
     };
     if length > LONGEST_HEADER {
-        fail!("{name} claims a header of {length} bytes; the limit is {LONGEST_HEADER}");
+        fail!(
+            Limit,
+            "{name} claims a header of {length} bytes; the limit is {LONGEST_HEADER}"
+        );
     }
     let header = bytes.peek(name, prefix + length)?;
     if header.len() < prefix + length {
         fail!(
+            Damaged,
             "{name} is cut short in its header: it needs {} bytes, found {}",
             prefix + length,
             header.len()
@@ -86,7 +94,7 @@ pub fn parse_header(text: &[u8]) -> Result<(String, bool, Vec<usize>)> {
         } else {
             &detail
         };
-        error!("{} ({})", shown(detail), quoted(dict.as_bytes()))
+        error!(Damaged, "{} ({})", shown(detail), quoted(dict.as_bytes()))
     })?;
     let code = header
         .type_descriptor
@@ -142,7 +150,10 @@ fn tidy(text: &[u8]) -> Result<String> {
             dict.truncate(before);
         }
         if depth > 3 || dict.len() > LONGEST_DICT {
-            fail!("it is nested too deeply, or too long for a shape of rank {MAX_RANK}");
+            fail!(
+                Limit,
+                "it is nested too deeply, or too long for a shape of rank {MAX_RANK}"
+            );
         }
     }
     Ok(dict)

@@ -11,8 +11,8 @@ pub use self::edit::Editable;
 pub use self::header::parse_header;
 use self::header::{Description, describe};
 pub use self::header::{MAGIC, header};
-use super::Entry;
 use super::bytes::Bytes;
+use super::{Declaration, Entry, Verbatim};
 use crate::engine::{Declared, Engine, Leftover};
 use crate::error::{Result, error};
 
@@ -32,15 +32,24 @@ pub(super) fn read(
         Ok(element) => element,
         Err(code) => {
             let why = error!(
+                Unsupported,
                 "{name} holds {}, which tensor cannot compute on",
                 unsupported_name(&code)
             );
-            let bytes = member_size.map(|size| size.saturating_sub(header_bytes));
+            let size = member_size.map(|size| size.saturating_sub(header_bytes));
+            bytes.skip(name, header_bytes)?;
+            let data = size
+                .filter(|_| code != "record" && layout.is_contiguous())
+                .and_then(|size| {
+                    let declaration = Declaration::Npy(format!("'{code}'"));
+                    Verbatim::of(engine, name, bytes, size, declaration)
+                });
             return Ok(Entry::Unsupported {
                 dtype: code,
                 shape: layout.shape().into(),
-                bytes,
+                bytes: size,
                 why,
+                data,
             });
         }
     };

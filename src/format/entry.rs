@@ -1,0 +1,73 @@
+//! One array of a file, which may be of a dtype that can only be listed, compared and copied.
+
+use super::bytes::Bytes;
+use crate::dtype::{ByteOrder, DType};
+use crate::engine::{Declared, Engine, Leftover, Tensor, Value};
+use crate::error::{Error, Result};
+use crate::layout::Layout;
+
+/// An array as its header describes it.
+#[derive(Clone)]
+pub enum Entry {
+    Value(Value),
+    /// Of a dtype that cannot be computed on.
+    Unsupported {
+        dtype: String,
+        shape: Vec<usize>,
+        bytes: Option<usize>,
+        /// The error for a command that needs the values.
+        why: Error,
+        /// `None` where the header does not say how long the data is, or it is not all there.
+        data: Option<Verbatim>,
+    },
+}
+
+impl Entry {
+    /// The values, for a command that computes on them.
+    pub fn value(self) -> Result<Value> {
+        match self {
+            Self::Value(value) => Ok(value),
+            Self::Unsupported { why, .. } => Err(why),
+        }
+    }
+}
+
+/// Elements that are not understood. Two arrays are the same if their shapes, declarations and
+/// bytes are.
+#[derive(Clone)]
+pub struct Verbatim {
+    /// `uint8` of rank 1: the elements' bytes, in row-major order.
+    pub bytes: Tensor,
+    pub declaration: Declaration,
+}
+
+/// What a format says about such elements, in full, so that it can say it again.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Declaration {
+    /// The `descr` of an `.npy` header, as a Python literal.
+    Npy(String),
+    Safetensors(safetensors::Dtype),
+    /// A file in an archive that is no array at all.
+    File,
+}
+
+impl Verbatim {
+    /// From `len` bytes that are in row-major order already.
+    pub(super) fn of(
+        engine: &Engine,
+        name: &str,
+        bytes: Bytes,
+        len: usize,
+        declaration: Declaration,
+    ) -> Option<Self> {
+        let declared = Declared {
+            name: name.into(),
+            dtype: DType::U8,
+            order: ByteOrder::Little,
+            layout: Layout::contiguous(&[len]),
+            leftover: Leftover::Note,
+        };
+        let bytes = bytes.into_tensor(engine, declared).ok()?;
+        Some(Self { bytes, declaration })
+    }
+}
