@@ -65,7 +65,13 @@ impl From<io::Error> for Error {
             io::ErrorKind::NotFound => ErrorKind::Missing,
             other => ErrorKind::Io(other),
         };
-        let text = error.to_string();
+        // Without a number from the system, these would be in the standard library's terms.
+        let text = match error.kind() {
+            io::ErrorKind::NotFound => "No such file or directory".into(),
+            io::ErrorKind::UnexpectedEof => "it ends too soon".into(),
+            io::ErrorKind::WriteZero => "it takes no more data".into(),
+            _ => error.to_string(),
+        };
         let without_number = text.split(" (os error").next().unwrap_or_default();
         Self::new(kind, without_number.to_owned())
     }

@@ -34,4 +34,4 @@ mod phrases;
 pub mod fuzz;
 
 #[doc(hidden)]
-pub use cli::main;
+pub use {cli::main, os::Allocator};

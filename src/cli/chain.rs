@@ -6,8 +6,9 @@ use super::command::Action;
 use super::plan::Plan;
 use super::session::{Feed, Session, Source};
 use super::split::Line;
-use crate::error::Result;
+use crate::error::{About, Result};
 use crate::format::{Contents, Input, Payload, Reader, Writer};
+use crate::os;
 use crate::report::{Console, Verdict, print};
 
 pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
@@ -59,6 +60,7 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
         plan.iter_mut()
             .try_for_each(|plan| plan.add(&engine, name, result))?;
     }
+    let uses_console = writer.is_none() || options.explain;
     let verdict = match (ending, plan, current) {
         (Some((_, mut feed)), mut plan @ Some(_), current) => {
             receive(&mut feed, current, &mut plan)?;
@@ -90,7 +92,15 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
         engine.close_inputs()?;
     }
     console.flush()?;
+    if uses_console {
+        confirm_stdout()?;
+    }
     Ok(verdict)
+}
+
+/// Text that was redirected to a file may fail as late as its closing.
+pub fn confirm_stdout() -> Result<()> {
+    os::confirm_writes(std::io::stdout()).about("standard output")
 }
 
 fn deliver(session: &Session, writer: &Writer, result: Input) -> Result<()> {

@@ -64,5 +64,6 @@ fn run(words: Vec<OsString>) -> anyhow::Result<Verdict> {
     };
     let mut console = Console::new(false)?;
     console.put(text).and_then(|()| console.flush())?;
+    chain::confirm_stdout()?;
     Ok(Verdict::Fine)
 }

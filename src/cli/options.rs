@@ -35,9 +35,10 @@ pub struct Options {
     /// Deflate an .npz
     #[arg(long)]
     compress: bool,
-    /// The bound on buffers, beyond which work spills to disk
-    #[arg(long, value_name = "SIZE", value_parser = memory, default_value = "256MiB")]
-    memory: usize,
+    /// The bound on buffers, beyond which work spills to disk [default: 256MiB, or a quarter of a
+    /// lower cgroup limit]
+    #[arg(long, value_name = "SIZE", value_parser = memory)]
+    memory: Option<usize>,
     /// The number of workers [default: all cores]
     #[arg(long, value_name = "N", value_parser = positive)]
     threads: Option<usize>,
@@ -58,12 +59,38 @@ pub struct Options {
     color: ColorChoice,
 }
 
+const LEAST_MEMORY: usize = 1 << 20;
+const USUAL_MEMORY: usize = 256 << 20;
+
+/// The resident size may reach twice the budget, and a pipeline has several commands.
+fn default_memory() -> usize {
+    os::memory_limit().map_or(USUAL_MEMORY, |limit| {
+        (limit / 4).clamp(LEAST_MEMORY, USUAL_MEMORY)
+    })
+}
+
+/// The format that `> FILE` asks for by its extension.
+fn redirected_format() -> anyhow::Result<Option<Format>> {
+    let Some((path, len)) = os::stdout_file() else {
+        return Ok(None);
+    };
+    match Format::of_path(&path) {
+        None | Some(Format::Json | Format::Txt) => Ok(None),
+        Some(format) if len > 0 && !format.can_be_appended_to() => bail!(
+            "standard output is {}, which is not empty, and {format} cannot be appended to; \
+             write a file each time and 'concat' them, or redirect to .csv, .jsonl or .bin",
+            path.display()
+        ),
+        format => Ok(format),
+    }
+}
+
 fn memory(text: &str) -> Result<usize> {
     // The tests lift the floor, so that small arrays cross every block, window and spill.
     let least = if std::env::var_os("TENSOR_ANY_MEMORY").is_some() {
         0
     } else {
-        1 << 20
+        LEAST_MEMORY
     };
     match byte_count(text)? {
         bytes if bytes < least => fail!("{} is too little; the least is 1MiB", size(bytes)),
@@ -98,20 +125,18 @@ impl Options {
                 bail!("--temp-dir {} is not a folder", folder.display())
             }
             (Some(folder), _) => folder.clone(),
-            (None, Some(Destination::File(path) | Destination::Folder(path))) => {
+            (None, Some(Destination::File(path) | Destination::Folder(path)))
+                if os::is_writable(os::folder_of(path)) =>
+            {
                 os::folder_of(path).into()
             }
-            // /tmp is often memory, which would defeat a spill.
-            _ if std::env::var_os("TMPDIR").is_none() && os::is_writable("/var/tmp".as_ref()) => {
-                "/var/tmp".into()
-            }
-            _ => std::env::temp_dir(),
+            _ => os::default_temp_dir(),
         };
         let threads = self
             .threads
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         Ok(Engine::new(
-            Budget::new(self.memory, threads),
+            Budget::new(self.memory.unwrap_or_else(default_memory), threads),
             temp_dir,
             self.quiet,
         ))
@@ -144,10 +169,7 @@ impl Options {
                 bail!("a folder holds .npy files, not {format}")
             }
             (_, Some(format)) => Some(format),
-            (Destination::Stdout, None) if self.output.is_none() => {
-                let redirected = os::empty_stdout_path().and_then(|path| Format::of_path(&path));
-                redirected.filter(|format| !matches!(format, Format::Json | Format::Txt))
-            }
+            (Destination::Stdout, None) if self.output.is_none() => redirected_format()?,
             (Destination::Stdout | Destination::Folder(_), None) => Some(Format::Npy),
             (Destination::Device(path), None) => Format::of_path(path).or(Some(Format::Npy)),
             (Destination::File(path), None) => {

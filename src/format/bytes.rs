@@ -1,11 +1,11 @@
 //! The bytes of one input, before any format is known.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 
 use crate::engine::{Declared, Engine, InputFile, Scratch, Storage, Stream, Tensor, Unread};
 use crate::error::{About, Result, error};
@@ -119,10 +119,8 @@ impl Bytes {
 
     pub fn gunzipped(self) -> Self {
         let gunzip = |reader: BoxedReader| -> BoxedReader {
-            Box::new(Inflated(MultiGzDecoder::new(BufReader::with_capacity(
-                COMPRESSED_BUFFER,
-                reader,
-            ))))
+            let buffered = BufReader::with_capacity(COMPRESSED_BUFFER, reader);
+            Box::new(Inflated(GzipMembers(Some(GzDecoder::new(buffered)))))
         };
         match self {
             Self::Stored(storage) => Self::Compressed {
@@ -132,6 +130,37 @@ impl Bytes {
             },
             other => Self::Piped(gunzip(other.into_reader())),
         }
+    }
+}
+
+/// The members of a gzip file, end to end. Zeros may follow each, as tapes and block devices pad
+/// them, which the crate's own reader takes for damage.
+struct GzipMembers<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for GzipMembers<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let read = member.read(buffer)?;
+            if read > 0 || buffer.is_empty() {
+                return Ok(read);
+            }
+            let has_more = skip_zeros(member.get_mut())?;
+            let finished = self.0.take().filter(|_| has_more);
+            self.0 = finished.map(|member| GzDecoder::new(member.into_inner()));
+        }
+        Ok(0)
+    }
+}
+
+/// Says whether anything follows them.
+fn skip_zeros(reader: &mut impl BufRead) -> io::Result<bool> {
+    loop {
+        let bytes = reader.fill_buf()?;
+        let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
+        if zeros == 0 {
+            return Ok(!bytes.is_empty());
+        }
+        reader.consume(zeros);
     }
 }
 

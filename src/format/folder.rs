@@ -121,6 +121,7 @@ pub(super) fn write(
         if sync {
             file.sync_all().about(&name)?;
         }
+        os::confirm_writes(&file).about(&name)?;
     }
     engine.close_inputs()?;
     folder.commit(sync).about(&name)

@@ -55,6 +55,14 @@ impl Format {
             .map(|row| row.0)
     }
 
+    /// Whether two outputs, end to end, are one file of this format.
+    pub fn can_be_appended_to(self) -> bool {
+        matches!(
+            self,
+            Self::Csv | Self::Tsv | Self::Txt | Self::JsonLines | Self::Raw
+        )
+    }
+
     pub fn is_binary(self) -> bool {
         matches!(
             self,

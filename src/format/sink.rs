@@ -22,9 +22,6 @@ pub enum Destination {
 impl Destination {
     /// What `-o PATH` means.
     pub fn of_path(path: &Path) -> Result<Self> {
-        let descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
-            .iter()
-            .any(|known| path.starts_with(known));
         Ok(match path.metadata() {
             _ if path == Path::new("-") => Self::Stdout,
             _ if path.as_os_str().as_encoded_bytes().ends_with(b"/") => Self::Folder(path.into()),
@@ -34,7 +31,9 @@ impl Destination {
                     path.display()
                 )
             }
-            Ok(found) if descriptor || !found.is_file() => Self::Device(path.into()),
+            Ok(found) if !found.is_file() || os::descriptor_named(path).is_some() => {
+                Self::Device(path.into())
+            }
             _ => Self::File(path.into()),
         })
     }
@@ -58,12 +57,16 @@ enum Target {
     Stream(os::Stream),
 }
 
-impl Target {
-    fn writer(&mut self) -> Box<dyn Write + '_> {
+impl Write for Target {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
-            Self::File(atomic) => Box::new(atomic.file()),
-            Self::Stream(stream) => Box::new(stream),
+            Self::File(atomic) => atomic.file().write(bytes),
+            Self::Stream(stream) => stream.write(bytes),
         }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -79,7 +82,7 @@ impl Sink {
         let target = match destination {
             Destination::Stdout => Target::Stream(os::standard_output().about(&name)?),
             Destination::Device(path) => {
-                Target::Stream(File::options().append(true).open(path).about(&name)?.into())
+                Target::Stream(os::Stream::open_output(path).about(&name)?)
             }
             Destination::File(path) | Destination::Folder(path) => {
                 Target::File(AtomicFile::create(path).about(&name)?)
@@ -196,14 +199,14 @@ impl Write for Sink {
             self.flush()?;
         }
         if bytes.len() > HELD_BACK {
-            return self.target.writer().write(bytes);
+            return self.target.write(bytes);
         }
         self.pending.extend_from_slice(bytes);
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.target.writer().write_all(&self.pending)?;
+        self.target.write_all(&self.pending)?;
         self.pending.clear();
         Ok(())
     }

@@ -4,11 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 
 /// The system's allocator, except that a failure anywhere ends in an error message and exit 2
 /// rather than an abort.
-struct Allocator;
-
-#[cfg_attr(not(fuzzing), global_allocator)]
-#[cfg_attr(fuzzing, allow(dead_code))]
-static ALLOCATOR: Allocator = Allocator;
+pub struct Allocator;
 
 #[inline]
 fn granted(memory: *mut u8) -> *mut u8 {

@@ -1,214 +1,142 @@
-//! Output that appears whole or not at all.
+//! A file that appears whole or not at all.
+//!
+//! It is written without a name, or under a hidden one, and takes its name only when the system has
+//! confirmed every write. The exception is a target that is itself a mount point, as a file handed
+//! to a container is. That cannot be renamed over, so the finished file is copied into it.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Seek};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::process::{Resource, getrlimit};
-
-use super::linux;
+use super::attributes::{self, if_allowed};
+use super::links::{folder_of, followed};
 use super::litter::Litter;
-use crate::error::{About, Result, fail};
-use crate::phrases::size;
+use super::{confirm_writes, linux};
+use crate::error::{About, Result};
 
-/// Below this, asking for space costs more than it saves.
-const WORTH_ALLOCATING: usize = 1 << 20;
-
-/// The folder that holds `path`.
-pub fn folder_of(path: &Path) -> &Path {
-    path.parent()
-        .filter(|parent| !parent.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
-}
-
-/// Follows symbolic links, even to a file that does not exist yet.
-fn followed(path: &Path) -> Result<PathBuf> {
-    let mut path: PathBuf = path.components().collect();
-    for _ in 0..40 {
-        match path.read_link() {
-            Ok(target) => path = folder_of(&path).join(target),
-            Err(_) => return Ok(path),
-        }
-    }
-    fail!("too many levels of symbolic links")
-}
-
-/// Refuses at once if `file` cannot grow to `bytes`, and claims the space where the system can.
-pub fn reserve(file: &File, bytes: usize) -> Result<()> {
-    check_room(file, bytes)?;
-    if bytes >= WORTH_ALLOCATING {
-        linux::allocate(file, bytes as u64)
-            .about(format_args!("cannot reserve {}", size(bytes)))?;
-    }
-    Ok(())
-}
-
-pub fn check_room(file: &File, bytes: usize) -> Result<()> {
-    check_size_limit(bytes)?;
-    check_disk(file, bytes)
-}
-
-pub fn check_size_limit(bytes: usize) -> Result<()> {
-    if let Some(limit) = getrlimit(Resource::Fsize)
-        .current
-        .filter(|&limit| limit < bytes as u64)
-    {
-        fail!(
-            Limit,
-            "it needs {}, but the file size limit (ulimit -f) is {}",
-            size(bytes),
-            size(limit as usize)
-        );
-    }
-    Ok(())
-}
-
-fn check_disk(file: &File, bytes: usize) -> Result<()> {
-    // Some network and virtual file systems report no size at all.
-    if let Some(disk) = rustix::fs::fstatvfs(file)
-        .ok()
-        .filter(|disk| disk.f_blocks > 0)
-    {
-        let free = (disk.f_bavail as usize).saturating_mul(disk.f_frsize as usize);
-        if free < bytes {
-            fail!(
-                Limit,
-                "no space left: it needs {}, but the disk has {} free",
-                size(bytes),
-                size(free)
-            );
-        }
-    }
-    Ok(())
-}
-
-fn cannot_create(folder: &Path) -> String {
+pub(super) fn cannot_create(folder: &Path) -> String {
     format!("cannot create a file in '{}'", folder.display())
+}
+
+/// Makes a new name durable, where the file system can.
+pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
+    if_allowed(File::open(folder).and_then(|folder| folder.sync_all())).map(drop)
 }
 
 /// A new file that takes its name, and replaces what had it, only on `commit`.
 pub struct AtomicFile {
     file: File,
     target: PathBuf,
-    /// The temporary name, on systems without unnamed files.
-    litter: Option<Litter>,
+    name: StagedName,
+}
+
+enum StagedName {
+    /// None yet, in the target's folder.
+    Unnamed,
+    /// On systems without unnamed files.
+    Hidden(Litter),
+    /// The file lies elsewhere, because the target is mounted in a folder that may not be written.
+    Never,
 }
 
 impl AtomicFile {
+    /// The file already has the owner, permissions and attributes of any that it will replace.
     pub fn create(path: &Path) -> Result<Self> {
         let target = followed(path)?;
         let folder = folder_of(&target);
-        let replaced = target.metadata().ok();
-        if replaced.is_some() {
-            // A rename would get round a file's write protection.
-            rustix::fs::access(&target, rustix::fs::Access::WRITE_OK).map_err(io::Error::from)?;
-        }
-        let (litter, file) = match linux::unnamed_file(folder) {
-            Some(file) => (None, file),
-            None => {
-                let (litter, file) = Litter::create(folder, |path| File::create_new(path))
-                    .about(cannot_create(folder))?;
-                (Some(litter), file)
-            }
+        let Ok(old) = target.metadata() else {
+            let (file, name) = stage_in(folder, 0o666).about(cannot_create(folder))?;
+            return Ok(Self { file, target, name });
         };
-        if let Some(old) = replaced {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            // Only some users may give a file away; the permissions matter more.
-            let _ = fchown(&file, Some(old.uid()), Some(old.gid()))
-                .or_else(|_| fchown(&file, None, Some(old.gid())));
-            file.set_permissions(old.permissions())?;
-        }
-        Ok(Self {
-            file,
-            target,
-            litter,
-        })
+        // A rename would get round a file's write protection.
+        rustix::fs::access(&target, rustix::fs::Access::WRITE_OK).map_err(io::Error::from)?;
+        // It is no more open than the old one even if `chmod` is refused.
+        let (file, name) = match stage_in(folder, old.mode() & 0o666) {
+            Ok((file, name)) => {
+                attributes::inherit(&file, &target, &old).about("cannot keep its attributes")?;
+                (file, name)
+            }
+            Err(error) if shows_mount(&error, folder, &old) => {
+                let elsewhere = super::default_temp_dir();
+                let file = tempfile::tempfile_in(&elsewhere).map_err(|_| error);
+                (file.about(cannot_create(folder))?, StagedName::Never)
+            }
+            Err(error) => return Err(error).about(cannot_create(folder)),
+        };
+        Ok(Self { file, target, name })
     }
 
     pub fn file(&self) -> &File {
         &self.file
     }
 
+    /// With `sync`, the data is on the disk before it has its name.
     pub fn commit(self, sync: bool) -> Result<()> {
-        let folder = folder_of(&self.target);
+        let Self { file, target, name } = self;
         if sync {
-            self.file.sync_all()?;
+            file.sync_all()?;
         }
-        let litter = match self.litter {
-            Some(litter) => Some(litter),
-            None => match linux::name_file(&self.file, &self.target) {
+        confirm_writes(&file)?;
+        let folder = folder_of(&target);
+        let hidden = match name {
+            StagedName::Never => return copy_into(&file, &target, sync),
+            StagedName::Hidden(hidden) => Some(hidden),
+            StagedName::Unnamed => match linux::name_file(&file, &target) {
                 Ok(()) => None,
                 // A link cannot replace a file, so the new one has another name for an instant.
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                    Some(Litter::create(folder, |path| linux::name_file(&self.file, path))?.0)
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    Some(Litter::create(folder, |path| linux::name_file(&file, path))?.0)
                 }
                 Err(error) => return Err(error.into()),
             },
         };
-        if let Some(litter) = litter {
-            litter.undisturbed(|path| fs::rename(path, &self.target))?;
+        if let Some(hidden) = hidden {
+            hidden.undisturbed(|path| match fs::rename(path, &target) {
+                Err(error) if error.kind() == ErrorKind::ResourceBusy => {
+                    copy_into(&file, &target, sync)
+                }
+                outcome => Ok(outcome?),
+            })?;
         }
         if sync {
-            sync_folder(folder);
+            sync_folder(folder)?;
         }
         Ok(())
     }
 }
 
-/// Makes a new name durable. Not every file system can, and the data itself is already safe.
-fn sync_folder(folder: &Path) {
-    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+fn stage_in(folder: &Path, mode: u32) -> io::Result<(File, StagedName)> {
+    if let Some(file) = linux::unnamed_file(folder, mode) {
+        return Ok((file, StagedName::Unnamed));
+    }
+    let mut options = File::options();
+    options.read(true).write(true).create_new(true).mode(mode);
+    let (hidden, file) = Litter::create(folder, |path| options.open(path))?;
+    Ok((file, StagedName::Hidden(hidden)))
 }
 
-/// A new folder that is filled under a hidden name.
-pub struct AtomicFolder {
-    litter: Litter,
-    target: PathBuf,
+/// Whether a writable file, in a folder that refused a new one with `error`, is mounted there.
+fn shows_mount(error: &io::Error, folder: &Path, file: &Metadata) -> bool {
+    error.kind() == ErrorKind::ReadOnlyFilesystem
+        || folder
+            .metadata()
+            .is_ok_and(|folder| folder.dev() != file.dev())
 }
 
-impl AtomicFolder {
-    pub fn create(path: &Path) -> Result<Self> {
-        let target = followed(path)?;
-        let replaced = target.metadata().ok();
-        if replaced.is_some() && target.read_dir()?.next().is_some() {
-            fail!("the folder is not empty; name a new or an empty one");
-        }
-        let target = if replaced.is_some() {
-            target.canonicalize()?
-        } else {
-            target
-        };
-        let parent = folder_of(&target);
-        let (litter, ()) =
-            Litter::create(parent, |path| fs::create_dir(path)).about(cannot_create(parent))?;
-        if let Some(old) = replaced {
-            fs::set_permissions(litter.path(), old.permissions())?;
-        }
-        Ok(Self { litter, target })
+/// The space is claimed before the first byte changes, so that a full disk costs nothing.
+fn copy_into(mut finished: &File, target: &Path, sync: bool) -> Result<()> {
+    let mut target = File::options().write(true).open(target)?;
+    let (old_len, new_len) = (target.metadata()?.len(), finished.metadata()?.len());
+    if let Err(error) = linux::allocate(&target, new_len) {
+        target.set_len(old_len)?;
+        return Err(error.into());
     }
-
-    pub fn check_room(&self, bytes: usize) -> Result<()> {
-        check_disk(&File::open(self.litter.path())?, bytes)
+    finished.rewind()?;
+    io::copy(&mut finished, &mut target)?;
+    target.set_len(new_len)?;
+    if sync {
+        target.sync_all()?;
     }
-
-    /// Creates a file at a relative path, which the caller has made sure stays inside.
-    pub fn create_file(&self, relative: &Path) -> Result<File> {
-        Ok(self.litter.undisturbed(|root| {
-            let path = root.join(relative);
-            fs::create_dir_all(folder_of(&path))?;
-            File::create_new(path)
-        })?)
-    }
-
-    pub fn commit(self, sync: bool) -> Result<()> {
-        if sync {
-            sync_folder(self.litter.path());
-        }
-        self.litter
-            .undisturbed(|path| fs::rename(path, &self.target))?;
-        if sync {
-            sync_folder(folder_of(&self.target));
-        }
-        Ok(())
-    }
+    Ok(confirm_writes(&target)?)
 }

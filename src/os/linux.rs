@@ -22,14 +22,14 @@ macro_rules! on_linux {
 }
 
 /// A file without a name, which vanishes however the process ends unless `name_file` is called.
-pub fn unnamed_file(folder: &Path) -> Option<File> {
+pub fn unnamed_file(folder: &Path, mode: u32) -> Option<File> {
     on_linux!({
         use rustix::fs::{Mode, OFlags};
         let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
-        let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?);
+        let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(mode)).ok()?);
         // Naming it later needs /proc.
         descriptor_path(&file).symlink_metadata().is_ok().then_some(file)
-    } else None; uses folder)
+    } else None; uses folder, mode)
 }
 
 pub fn name_file(file: &File, path: &Path) -> io::Result<()> {
@@ -59,11 +59,12 @@ pub fn allocate(file: &File, bytes: u64) -> io::Result<()> {
     } else Ok(()); uses file, bytes)
 }
 
-/// The path of standard output, if it is an empty regular file.
-pub fn empty_stdout_path() -> Option<PathBuf> {
+/// The path and length of the regular file that standard output is redirected to.
+pub fn stdout_file() -> Option<(PathBuf, u64)> {
     on_linux!({
         let link = Path::new("/proc/self/fd/1");
-        link.metadata().ok().filter(|file| file.is_file() && file.len() == 0).and_then(|_| link.read_link().ok())
+        let file = link.metadata().ok().filter(|file| file.is_file())?;
+        Some((link.read_link().ok()?, file.len()))
     } else None; uses)
 }
 

@@ -2,23 +2,33 @@
 
 mod allocator;
 mod atomic;
+mod atomic_folder;
+mod attributes;
 mod buffer;
+mod cgroup;
+mod links;
 mod linux;
 mod litter;
 mod mapping;
 mod process;
+mod room;
 mod stream;
 mod terminal;
 
-pub use atomic::{AtomicFile, AtomicFolder, check_room, check_size_limit, folder_of, reserve};
+pub use allocator::Allocator;
+pub use atomic::AtomicFile;
+pub use atomic_folder::AtomicFolder;
 pub use buffer::Buffer;
-pub use linux::{
-    HUGE_PAGE, empty_stdout_path, grow_pipe, prefer_huge_pages, read_ahead, read_if_cached,
-};
+pub use cgroup::memory_limit;
+pub use links::folder_of;
+pub use linux::{HUGE_PAGE, grow_pipe, prefer_huge_pages, read_ahead, read_if_cached, stdout_file};
 pub use litter::LITTER_PREFIX;
 pub use mapping::Mapping;
-pub use process::{FileId, is_writable, prepare_process};
-pub use stream::{Stream, confirm_writes, standard_input, standard_output, stdin_is_null};
+pub use process::{FileId, default_temp_dir, is_writable, prepare_process};
+pub use room::{check_room, check_size_limit, reserve};
+pub use stream::{
+    Stream, confirm_writes, descriptor_named, standard_input, standard_output, stdin_is_null,
+};
 pub use terminal::{Progress, say, terminal_size};
 
 /// An environment switch that makes the tests take the portable path wherever there is a faster,

@@ -2,6 +2,7 @@
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use rustix::process::{Resource, getrlimit, setrlimit};
 
@@ -35,6 +36,16 @@ pub fn is_ignored(signal: libc::c_int) -> bool {
     }
 }
 
-pub fn is_writable(path: &std::path::Path) -> bool {
+/// Where large temporary files go. `/tmp` is often memory, which would defeat a spill.
+pub fn default_temp_dir() -> PathBuf {
+    let on_disk = Path::new("/var/tmp");
+    if std::env::var_os("TMPDIR").is_none() && is_writable(on_disk) {
+        on_disk.into()
+    } else {
+        std::env::temp_dir()
+    }
+}
+
+pub fn is_writable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }

@@ -5,11 +5,13 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, IntoRawFd};
+use std::os::fd::{AsFd, FromRawFd, IntoRawFd, RawFd};
+use std::path::Path;
 
 use rustix::event::{PollFd, PollFlags, poll};
 
 use super::FileId;
+use super::links::{folder_of, link_chain};
 use crate::error::error;
 
 /// An unbuffered file whose calls always block.
@@ -22,6 +24,20 @@ impl From<File> for Stream {
 }
 
 impl Stream {
+    /// Opens a device or a FIFO for writing. A path that names one of our own descriptors gives
+    /// that very one, since a second opening would not share its position.
+    pub fn open_output(path: &Path) -> io::Result<Self> {
+        let Some(descriptor) = descriptor_named(path) else {
+            return File::options().append(true).open(path).map(Self);
+        };
+        // SAFETY: the call fails for a number that is not open, and else gives a new descriptor
+        // that nothing else owns.
+        match unsafe { libc::fcntl(descriptor, libc::F_DUPFD_CLOEXEC, 0) } {
+            -1 => Err(io::Error::last_os_error()),
+            new => Ok(Self(unsafe { File::from_raw_fd(new) })),
+        }
+    }
+
     pub fn file(&self) -> &File {
         &self.0
     }
@@ -71,6 +87,19 @@ impl Write for Stream {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+/// The descriptor that a path such as `/dev/stdout` or `/dev/fd/3` stands for, through any links.
+pub fn descriptor_named(path: &Path) -> Option<RawFd> {
+    link_chain(path).find_map(|path| {
+        let number = path.file_name()?.to_str()?.parse().ok()?;
+        let folder = folder_of(&path).canonicalize().ok()?;
+        let is_folder = |known| std::fs::canonicalize(known).is_ok_and(|known| known == folder);
+        ["/dev/fd", "/proc/self/fd"]
+            .into_iter()
+            .any(is_folder)
+            .then_some(number)
+    })
 }
 
 fn duplicate(descriptor: impl AsFd) -> io::Result<File> {

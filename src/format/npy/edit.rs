@@ -70,9 +70,8 @@ impl Editable {
             .with_bytes_in(self.order)
             .write_through(engine, "writing", &place, target)?;
         if sync {
-            self.file.sync_data().about(&self.name)
-        } else {
-            Ok(())
+            self.file.sync_data().about(&self.name)?;
         }
+        os::confirm_writes(&self.file).about(&self.name)
     }
 }

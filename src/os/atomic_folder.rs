@@ -1,0 +1,123 @@
+//! A folder that appears whole or not at all.
+//!
+//! It is filled under a hidden name beside its target, and renamed. Some empty folders cannot be
+//! replaced like that: a mount point, one in a folder that may not be written, and the working
+//! directory, since the shell would be left in the old one. Then the hidden folder lies inside the
+//! target, and what it holds moves up once all of it is written.
+
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::atomic::{cannot_create, sync_folder};
+use super::links::{folder_of, followed};
+use super::litter::{LITTER_PREFIX, Litter};
+use super::{FileId, attributes, room};
+use crate::error::{About, Result, fail};
+
+/// A new folder, or the contents of an empty one, that take their names only on `commit`.
+pub struct AtomicFolder {
+    staged: Litter,
+    target: PathBuf,
+}
+
+impl AtomicFolder {
+    /// `path` must be new or empty.
+    pub fn create(path: &Path) -> Result<Self> {
+        let target = followed(path)?;
+        let Ok(old) = target.metadata() else {
+            let staged = hidden_folder_in(folder_of(&target))?;
+            return Ok(Self { staged, target });
+        };
+        let target = target.canonicalize()?;
+        let has_leftovers = check_empty(&target)?;
+        let inside = hidden_folder_in(&target)?;
+        // Whatever would forbid the final rename forbids this one too.
+        let move_out = |beside: &Path| fs::rename(inside.path(), beside);
+        let beside = (!has_leftovers && !is_working_directory(&old))
+            .then(|| Litter::create(folder_of(&target), move_out));
+        let Some(Ok((beside, ()))) = beside else {
+            return Ok(Self {
+                staged: inside,
+                target,
+            });
+        };
+        attributes::inherit(&File::open(beside.path())?, &target, &old)?;
+        Ok(Self {
+            staged: beside,
+            target,
+        })
+    }
+
+    /// Refuses at once if the disk cannot take that much.
+    pub fn check_room(&self, bytes: usize) -> Result<()> {
+        room::check_disk(&File::open(self.staged.path())?, bytes)
+    }
+
+    /// Creates a file at a relative path, which the caller has made sure stays inside.
+    pub fn create_file(&self, relative: &Path) -> Result<File> {
+        Ok(self.staged.undisturbed(|root| {
+            let path = root.join(relative);
+            fs::create_dir_all(folder_of(&path))?;
+            File::create_new(path)
+        })?)
+    }
+
+    /// The caller has closed every file, and with `sync` flushed them.
+    pub fn commit(self, sync: bool) -> Result<()> {
+        let changed = folder_of(self.staged.path());
+        if sync {
+            sync_folder(self.staged.path())?;
+        }
+        if changed == self.target {
+            check_empty(&self.target)?;
+            self.staged
+                .undisturbed(|staged| move_contents(staged, &self.target))?;
+        } else {
+            self.staged
+                .undisturbed(|staged| fs::rename(staged, &self.target))?;
+        }
+        if sync {
+            sync_folder(changed)?;
+        }
+        Ok(())
+    }
+}
+
+fn hidden_folder_in(folder: &Path) -> Result<Litter> {
+    let made = Litter::create(folder, |path| fs::create_dir(path));
+    Ok(made.about(cannot_create(folder))?.0)
+}
+
+fn is_working_directory(folder: &Metadata) -> bool {
+    fs::metadata(".").is_ok_and(|working| FileId::from(&working) == FileId::from(folder))
+}
+
+/// What a new file system or a killed run leaves in a folder does not count. Says whether there is
+/// any of that.
+fn check_empty(folder: &Path) -> Result<bool> {
+    let mut has_leftovers = false;
+    for entry in folder.read_dir()? {
+        let name = entry?.file_name();
+        if name != "lost+found" && !name.to_string_lossy().starts_with(LITTER_PREFIX) {
+            fail!("the folder is not empty; name a new or an empty one");
+        }
+        has_leftovers = true;
+    }
+    Ok(has_leftovers)
+}
+
+/// Moves everything, or else nothing.
+fn move_contents(from: &Path, to: &Path) -> io::Result<()> {
+    let names = from.read_dir()?.map(|entry| Ok(entry?.file_name()));
+    let names: Vec<_> = names.collect::<io::Result<_>>()?;
+    for (done, name) in names.iter().enumerate() {
+        if let Err(error) = fs::rename(from.join(name), to.join(name)) {
+            for name in &names[..done] {
+                let _ = fs::rename(to.join(name), from.join(name));
+            }
+            return Err(error);
+        }
+    }
+    Ok(())
+}
