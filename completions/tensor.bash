@@ -1,14 +1,27 @@
 # bash completion for tensor. Made by `tensor completions bash`.
 
+_tensor_files() {
+    local word
+    compopt -o filenames 2> /dev/null
+    while IFS= read -r word; do COMPREPLY+=("$word"); done < <(compgen -f -- "$1")
+}
+
 _tensor() {
     local line=${COMP_LINE:0:COMP_POINT} words kind word
+    local part=${2//\\/} redirection='(^|[[:space:]])[0-9&]*[<>]+[&|]?[[:space:]]*[^[:space:]<>]+'
+    COMPREPLY=()
+    if [[ ${line%"$2"} =~ [\<\>][[:space:]]*$ ]]; then
+        _tensor_files "$part"
+        return
+    fi
+    # Redirections are the shell's own, and no arguments.
+    while [[ $line =~ $redirection ]]; do line=${line/"${BASH_REMATCH[0]}"/}; done
     # COMP_WORDS is cut at every ':' and '=', so the line is split again. Without -r, read undoes backslashes.
     read -a words <<< "${line//[\'\"]/}"
     [[ $line == *[^\\]' ' ]] && words+=('')
     # Readline replaces only $2, the part after the last of those characters.
-    local current=${words[${#words[@]} - 1]} part=${2//\\/}
+    local current=${words[${#words[@]} - 1]}
     local kept=${current%"$part"}
-    COMPREPLY=()
     {
         read -r kind
         while IFS=$'\t' read -r word _; do
@@ -16,10 +29,7 @@ _tensor() {
             COMPREPLY+=("$word")
         done
     } < <("$1" __complete "${words[@]:1}" 2> /dev/null)
-    if [[ $kind == files ]]; then
-        compopt -o filenames 2> /dev/null
-        while IFS= read -r word; do COMPREPLY+=("$word"); done < <(compgen -f -- "$part")
-    fi
+    if [[ $kind == files ]]; then _tensor_files "$part"; fi
 }
 
 complete -F _tensor tensor

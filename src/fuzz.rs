@@ -16,8 +16,8 @@ fn engine(memory: usize) -> Engine {
 }
 
 pub fn npy_header(data: &[u8]) {
-    if let Ok((code, ..)) = npy::parse_header(data) {
-        npy::parse_code(&code);
+    if let Ok((descr, ..)) = npy::parse_header(&String::from_utf8_lossy(data)) {
+        npy::item_size(&descr);
     }
 }
 
@@ -35,7 +35,8 @@ fn text(data: &[u8], format: Format) {
             read_as,
             ..ReadOptions::default()
         };
-        let input = Reader::new(&engine, options, Filter::default()).input(file.path())?;
+        let input = Reader::new(&engine, options, Filter::default())
+            .input(file.path(), &Default::default())?;
         let values = match &input.contents {
             Contents::Single(_) => vec![input.value(&engine)?],
             Contents::Many(all) => all

@@ -77,3 +77,61 @@ pub fn without_brackets(text: &str) -> &str {
     let inside = |open, close| text.strip_prefix(open)?.strip_suffix(close);
     inside('[', ']').or(inside('(', ')')).unwrap_or(text).trim()
 }
+
+/// The first few names, which may come from a file: `a, b and 7 more`.
+pub fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    const MOST: usize = 20;
+    let mut names = names.into_iter();
+    let first: Vec<_> = names
+        .by_ref()
+        .take(MOST)
+        .map(|name| shown(name.as_ref()).into_owned())
+        .collect();
+    match names.count() {
+        _ if first.is_empty() => "none".into(),
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub fn closest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    // Distances are dear, and a name from a file may be of any length.
+    let candidates =
+        candidates.filter(|name| name.len() <= word.len() + 2 || name.starts_with(word));
+    let distances = candidates.map(|candidate| {
+        let is_abbreviation = word.len() >= 3 && candidate.starts_with(word);
+        (
+            if is_abbreviation {
+                1
+            } else {
+                strsim::damerau_levenshtein(word, candidate)
+            },
+            candidate,
+        )
+    });
+    distances
+        .filter(|&(distance, _)| distance <= word.len().div_ceil(4).min(2))
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// `; did you mean 'NAME'?`, or nothing. Beside slips, it knows a name in another letter case, with
+/// its file's extension, or without its first parts.
+pub fn did_you_mean<'a>(word: &str, mut names: impl Iterator<Item = &'a str> + Clone) -> String {
+    let stem = word.rsplit_once('.').map(|(stem, _)| stem);
+    let is_end_of = |name: &str| {
+        name.strip_suffix(word)
+            .is_some_and(|start| start.ends_with(['.', '/']))
+    };
+    closest(word, names.clone())
+        .or_else(|| {
+            names
+                .clone()
+                .find(|name| name.eq_ignore_ascii_case(word) || is_end_of(name))
+        })
+        .or_else(|| names.find(|name| Some(*name) == stem))
+        .map_or(String::new(), |name| {
+            format!("; did you mean '{}'?", shown(name))
+        })
+}

@@ -37,7 +37,8 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
     let (engine, (reading, filter)) = (options.engine(writer.as_ref())?, options.reading());
     let session = Session {
         engine: &engine,
-        reader: Reader::new(&engine, reading, filter),
+        reader: Reader::new(&engine, reading, filter)
+            .writing_to(writer.as_ref().and_then(|writer| writer.destination.file())),
         options: &options,
     };
     let (mut console, mut plan, mut current) = (
@@ -74,6 +75,7 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
         }
         (_, plan, result) => {
             session.reader.check_keys()?;
+            session.reader.note_slips();
             let result = result.expect("a line that ends in no report has a tensor");
             match (plan, writer) {
                 (Some(plan), Some(writer)) => {
@@ -92,6 +94,7 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
         engine.close_inputs()?;
     }
     console.flush()?;
+    session.reader.note_slips();
     if uses_console {
         confirm_stdout()?;
     }
@@ -112,7 +115,7 @@ fn deliver(session: &Session, writer: &Writer, result: Input) -> Result<()> {
         }
         (Contents::Single(entry), origin) => {
             let (name, metadata) = origin.unwrap_or(("arr_0".into(), None));
-            (Payload::Single(name, entry.value()?.tensor), metadata)
+            (Payload::Single(name, entry.into()), metadata)
         }
     };
     writer.write(session.engine, &session.reader, &label, payload, metadata)

@@ -8,7 +8,7 @@ use super::argument::{InputArg, Operand};
 use super::session::{Feed, Session, Step};
 use crate::engine::{Engine, Tensor, Value};
 use crate::error::Result;
-use crate::format::Input;
+use crate::format::{Entry, Input};
 use crate::report::{Console, Verdict};
 
 /// The INPUT arguments that come before a command's own.
@@ -86,6 +86,24 @@ impl Command {
     ) -> Self {
         Self::new(help, Takes::One("INPUT"), move |args: A, operands| {
             Action::each(operands, move |step, a| apply(&args, step, a))
+        })
+    }
+
+    /// The same for a command that leaves some members alone. `keeps` says which of those that
+    /// cannot be computed on pass through.
+    pub fn each_keeping<A: Args + 'static>(
+        help: Help,
+        keeps: fn(&A, &Entry) -> bool,
+        apply: fn(&A, &Step, Value) -> Result<Tensor>,
+    ) -> Self {
+        Self::new(help, Takes::One("INPUT"), move |args: A, operands| {
+            let args = Rc::new(args);
+            let own = args.clone();
+            let keeps = Rc::new(move |entry: &Entry| keeps(&own, entry));
+            let apply = Rc::new(move |step: &Step, a| apply(&args, step, a));
+            Action::Transform(Box::new(move |session, feed| {
+                session.apply_to_each(feed, operands, keeps, apply)
+            }))
         })
     }
 
@@ -188,7 +206,7 @@ impl Action {
         apply: impl Fn(&Step, Value) -> Result<Tensor> + 'static,
     ) -> Self {
         Self::Transform(Box::new(move |session, feed| {
-            session.apply_to_each(feed, operands, Rc::new(apply))
+            session.apply_to_each(feed, operands, Rc::new(|_| false), Rc::new(apply))
         }))
     }
 }

@@ -32,6 +32,9 @@ pub struct Options {
     /// Drop members of input collections, by name or glob; may be repeated
     #[arg(long, value_name = "NAME")]
     exclude: Vec<String>,
+    /// The files of input folders to take, by relative path or glob; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
     /// Deflate an .npz
     #[arg(long)]
     compress: bool,
@@ -145,7 +148,7 @@ impl Options {
     pub fn reading(&self) -> (ReadOptions, Filter) {
         (
             self.reading.resolve(),
-            Filter::new(self.key.clone(), self.exclude.clone()),
+            Filter::new(&self.key, &self.exclude, &self.include),
         )
     }
 

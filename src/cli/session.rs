@@ -8,7 +8,9 @@ use super::argument::{InputArg, Operand};
 use super::options::Options;
 use crate::engine::{Access, Engine, Tensor, Value};
 use crate::error::{About, Result, fail};
-use crate::format::{Collection, Contents, Entry, Input, Member, Reader, json, member_label};
+use crate::format::{
+    Collection, Contents, Entry, FolderScope, Input, Member, Reader, json, member_label,
+};
 use crate::os;
 
 pub struct Session<'a> {
@@ -31,6 +33,17 @@ pub struct Feed {
     pub command: &'static str,
     pub sources: Vec<Source>,
     pub has_axis_option: bool,
+    pub folders: FolderScope,
+}
+
+impl Feed {
+    /// For a command that gives a verdict, and so takes every array file of a folder.
+    pub fn of_everything(self) -> Self {
+        Self {
+            folders: FolderScope::Everything { other_side: None },
+            ..self
+        }
+    }
 }
 
 /// One application of a command to one tensor.
@@ -40,6 +53,9 @@ pub struct Step<'a> {
     /// The member's name, and the size of its collection.
     member: Option<(&'a str, usize)>,
 }
+
+/// Whether a command leaves a member alone, so that it need not be one that can be computed on.
+pub type Keeps = dyn Fn(&Entry) -> bool;
 
 type Apply = dyn Fn(&Step, Value) -> Result<Tensor>;
 
@@ -81,7 +97,7 @@ impl Session<'_> {
                     feed.command
                 )
             }
-            Source::Implied(_) => self.open_argument(&InputArg::standard_input()),
+            Source::Implied(_) => self.open_argument(&InputArg::standard_input(), &feed.folders),
             Source::Argument(argument) if argument.is_stray_number() => {
                 let (word, command) = (argument.0.to_string_lossy(), feed.command);
                 let hint = if feed.has_axis_option {
@@ -93,14 +109,33 @@ impl Session<'_> {
                     "{command}: there is no file '{word}'; {hint}for a literal INPUT write '[{word}]'"
                 )
             }
-            Source::Argument(argument) => self.open_argument(&argument),
+            Source::Argument(argument) => self.open_argument(&argument, &feed.folders),
         }
     }
 
-    pub fn open_argument(&self, argument: &InputArg) -> Result<Input> {
+    /// The two sides of a comparison. Folders give every array file, and text that reads as an array
+    /// on either side.
+    pub fn open_sides(&self, feed: Feed, expected: &InputArg) -> Result<[Input; 2]> {
+        let beside = |other: Option<&InputArg>| FolderScope::Everything {
+            other_side: other.map(|other| other.0.clone().into()),
+        };
+        let beside_got = beside(match feed.sources.first() {
+            Some(Source::Argument(got)) => Some(got),
+            _ => None,
+        });
+        let got = self
+            .inputs(Feed {
+                folders: beside(Some(expected)),
+                ..feed
+            })?
+            .swap_remove(0);
+        Ok([got, self.open_argument(expected, &beside_got)?])
+    }
+
+    fn open_argument(&self, argument: &InputArg, folders: &FolderScope) -> Result<Input> {
         match argument.literal() {
             Some(text) => Ok(Input::single(text.into(), self.reader.literal_input(text)?)),
-            None => self.reader.input(Path::new(&argument.0)),
+            None => self.reader.input(Path::new(&argument.0), folders),
         }
     }
 
@@ -182,11 +217,16 @@ impl Session<'_> {
         &self,
         feed: Feed,
         operands: Vec<Operand>,
+        keeps: Rc<Keeps>,
         apply: Rc<Apply>,
     ) -> anyhow::Result<Input> {
         let (command, input) = (feed.command, self.inputs(feed)?.swap_remove(0));
         let Contents::Many(collection) = &input.contents else {
-            let value = input.value(self.engine)?;
+            let entry = input.entry(self.engine)?;
+            if input.origin.is_some() && is_kept(&*keeps, &entry) {
+                return Ok(input);
+            }
+            let value = entry.value()?;
             let result = self.with_step(command, operands, |step| apply(step, value))?;
             return Ok(Input {
                 contents: Contents::Single(Entry::Value(result.into())),
@@ -194,26 +234,28 @@ impl Session<'_> {
             });
         };
         let size = collection.members.len();
-        let operands = Rc::new(self.operands(command, operands, size)?);
+        let operands = self.operands(command, operands, size)?;
+        let label = input.label();
+        // One closure serves all the members, so that each costs little more than its name.
+        let load = Rc::new(move |engine: &Engine, member: &Member| {
+            let entry = member.load(engine)?;
+            if is_kept(&*keeps, &entry) {
+                return Ok(entry);
+            }
+            let step = Step {
+                engine,
+                operands: &operands,
+                member: Some((&member.name, size)),
+            };
+            let result = apply(&step, entry.value()?).about(format_args!(
+                "{command}: {}",
+                member_label(&label, &member.name)
+            ));
+            Ok(Entry::Value(result?.into()))
+        });
         let mapped = |member: &Member| {
-            let (member, apply, operands, label) = (
-                member.clone(),
-                apply.clone(),
-                operands.clone(),
-                input.label(),
-            );
-            Member::new(member.name.clone(), move |engine| {
-                let step = Step {
-                    engine,
-                    operands: &operands,
-                    member: Some((&member.name, size)),
-                };
-                let result = apply(&step, member.value(engine)?).about(format_args!(
-                    "{command}: {}",
-                    member_label(&label, &member.name)
-                ));
-                Ok(Entry::Value(result?.into()))
-            })
+            let (member, load) = (member.clone(), load.clone());
+            Member::new(member.name.clone(), move |engine| load(engine, &member))
         };
         let mapped = Collection {
             members: collection.members.iter().map(mapped).collect(),
@@ -225,4 +267,8 @@ impl Session<'_> {
             ..input
         })
     }
+}
+
+fn is_kept(keeps: &Keeps, entry: &Entry) -> bool {
+    matches!(entry, Entry::Unsupported { .. }) && keeps(entry)
 }

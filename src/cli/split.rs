@@ -141,6 +141,7 @@ impl Segment<'_> {
                     command: command.name,
                     sources,
                     has_axis_option: self.has_axis_option(),
+                    folders: Default::default(),
                 },
             )),
             Err(refusal) => {

@@ -9,6 +9,7 @@ use clap::error::ErrorKind;
 use super::command::Command;
 use super::sorter::Segment;
 use crate::format::Format;
+use crate::phrases::closest;
 
 /// What NumPy, PyTorch and the shell call things, and what to write here.
 const ELSEWHERE: &[(&[&str], &str)] = &[
@@ -80,25 +81,6 @@ const OPTIONS_ELSEWHERE: &[(&[&str], &str)] = &[
     (&["jobs", "j"], "threads"),
     (&["tol"], "atol"),
 ];
-
-/// The candidate that `word` is most likely a slip for.
-fn closest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let distances = candidates.map(|candidate| {
-        let is_abbreviation = word.len() >= 3 && candidate.starts_with(word);
-        (
-            if is_abbreviation {
-                1
-            } else {
-                strsim::damerau_levenshtein(word, candidate)
-            },
-            candidate,
-        )
-    });
-    distances
-        .filter(|&(distance, _)| distance <= word.len().div_ceil(4).min(2))
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, candidate)| candidate)
-}
 
 pub fn find_command<'a>(commands: &'a [Command], name: &str) -> anyhow::Result<&'a Command> {
     if let Some(command) = commands.iter().find(|command| command.name == name) {

@@ -33,6 +33,16 @@ pub enum Bytes {
     },
 }
 
+/// Bytes that can be had again and again.
+#[derive(Clone)]
+pub struct Rereadable(Arc<dyn Fn() -> Bytes + Send + Sync>);
+
+impl Rereadable {
+    pub fn bytes(&self) -> Bytes {
+        self.0()
+    }
+}
+
 impl Bytes {
     pub fn of_file(
         engine: &Engine,
@@ -106,6 +116,23 @@ impl Bytes {
             Self::Stored(storage) => Ok(storage),
             other => Scratch::spool(engine, name, other.into_reader()),
         }
+    }
+
+    /// A pipe is spooled for this.
+    pub fn into_rereadable(self, engine: &Engine, name: &str) -> Result<Rereadable> {
+        if let Self::Compressed { open, skip, .. } = self {
+            // Most of the readings are never begun.
+            let again = move || Self::Compressed {
+                open: open.clone(),
+                skip,
+                unread: Unread::Skip,
+            };
+            return Ok(Rereadable(Arc::new(again)));
+        }
+        let storage = self.into_storage(engine, name)?;
+        Ok(Rereadable(Arc::new(move || {
+            Self::Stored(storage.part(0..storage.len()))
+        })))
     }
 
     pub fn into_tensor(self, engine: &Engine, declared: Declared) -> Result<Tensor> {

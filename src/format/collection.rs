@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::Entry;
 use crate::engine::{Engine, Value};
 use crate::error::{Result, error, fail};
-use crate::phrases::shown;
+use crate::phrases::{did_you_mean, shown, some_of};
 
 /// The free-form strings of a safetensors file.
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
@@ -57,6 +57,23 @@ pub struct Collection {
     pub metadata: Option<Metadata>,
 }
 
+/// What a file or a folder holds.
+#[derive(Clone)]
+pub enum Contents {
+    Single(Entry),
+    Many(Collection),
+}
+
+impl Contents {
+    /// The one tensor that this is, or holds. `name` is for the error.
+    pub(super) fn entry(&self, engine: &Engine, name: &str) -> Result<Entry> {
+        match self {
+            Self::Single(entry) => Ok(entry.clone()),
+            Self::Many(collection) => collection.sole(name)?.load(engine),
+        }
+    }
+}
+
 /// `PATH:NAME`, for messages.
 pub fn member_label(collection: &str, member: &str) -> String {
     format!("{collection}:{}", shown(member))
@@ -91,28 +108,22 @@ impl Collection {
 
     /// The first few names, for a message.
     pub fn names(&self) -> String {
-        const MOST: usize = 20;
-        let names: Vec<_> = self
-            .members
-            .iter()
-            .take(MOST)
-            .map(|member| shown(&member.name))
-            .collect();
-        match self.members.len() {
-            0 => "no members".into(),
-            all if all > MOST => format!("{} and {} more", names.join(", "), all - MOST),
-            _ => names.join(", "),
+        if self.members.is_empty() {
+            return "no members".into();
         }
+        some_of(self.members.iter().map(|member| &member.name))
     }
 
+    /// The member of that exact name. `collection` is this one's name, for the error.
     pub fn member(&self, collection: &str, name: &str) -> Result<&Member> {
         let found = self.members.iter().find(|member| member.name == name);
         found.ok_or_else(|| {
             error!(
                 Missing,
-                "{collection} has no member '{}'; it has {}",
+                "{collection} has no member '{}'; it has {}{}",
                 shown(name),
-                self.names()
+                self.names(),
+                did_you_mean(name, self.members.iter().map(|member| &*member.name))
             )
         })
     }

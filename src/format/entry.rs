@@ -1,7 +1,7 @@
 //! One array of a file, which may be of a dtype that can only be listed, compared and copied.
 
-use super::bytes::Bytes;
-use crate::dtype::{ByteOrder, DType};
+use super::bytes::{Bytes, Rereadable};
+use crate::dtype::{ByteOrder, DType, Kind};
 use crate::engine::{Declared, Engine, Leftover, Tensor, Value};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
@@ -23,6 +23,34 @@ pub enum Entry {
 }
 
 impl Entry {
+    /// A file of `len` bytes, in an archive or a folder, that cannot be read as an array.
+    pub(super) fn of_other_file(
+        engine: &Engine,
+        name: &str,
+        bytes: Bytes,
+        len: usize,
+        why: Error,
+    ) -> Self {
+        Self::Unsupported {
+            dtype: "bytes".into(),
+            shape: vec![len],
+            bytes: Some(len),
+            why,
+            data: Verbatim::of(engine, name, bytes, len, Declaration::File).ok(),
+        }
+    }
+
+    /// Whether the elements are floats, even of a width that cannot be computed on.
+    pub fn holds_floats(&self) -> bool {
+        match self {
+            Self::Value(value) => value.tensor.dtype().kind() == Kind::Float,
+            // NumPy's long doubles, and the narrow floats of safetensors.
+            Self::Unsupported { dtype, .. } => dtype
+                .trim_start_matches(['<', '>', '=', '|'])
+                .starts_with(['f', 'g', 'F']),
+        }
+    }
+
     /// The values, for a command that computes on them.
     pub fn value(self) -> Result<Value> {
         match self {
@@ -39,6 +67,8 @@ pub struct Verbatim {
     /// `uint8` of rank 1: the elements' bytes, in row-major order.
     pub bytes: Tensor,
     pub declaration: Declaration,
+    /// For a record array, its whole `.npy` file, from which a field can be read.
+    pub(super) records: Option<Rereadable>,
 }
 
 /// What a format says about such elements, in full, so that it can say it again.
@@ -47,7 +77,7 @@ pub enum Declaration {
     /// The `descr` of an `.npy` header, as a Python literal.
     Npy(String),
     Safetensors(safetensors::Dtype),
-    /// A file in an archive that is no array at all.
+    /// A file that is no array at all.
     File,
 }
 
@@ -59,7 +89,7 @@ impl Verbatim {
         bytes: Bytes,
         len: usize,
         declaration: Declaration,
-    ) -> Option<Self> {
+    ) -> Result<Self> {
         let declared = Declared {
             name: name.into(),
             dtype: DType::U8,
@@ -67,7 +97,11 @@ impl Verbatim {
             layout: Layout::contiguous(&[len]),
             leftover: Leftover::Note,
         };
-        let bytes = bytes.into_tensor(engine, declared).ok()?;
-        Some(Self { bytes, declaration })
+        let bytes = bytes.into_tensor(engine, declared)?;
+        Ok(Self {
+            bytes,
+            declaration,
+            records: None,
+        })
     }
 }

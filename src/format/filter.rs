@@ -1,71 +1,183 @@
-//! Picking the members of collections.
+//! Picking the members of collections, and the files of folders.
+//!
+//! A pattern is an exact name, or else a glob. It is judged over the whole command line: it has
+//! matched if it has in any input.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
 
-use glob::Pattern;
+use super::Collection;
+use crate::engine::Engine;
+use crate::error::{Result, fail};
+use crate::phrases::{did_you_mean, shown, some_of};
 
-use super::{Collection, Member};
-
-/// `--key` and `--exclude`.
+/// `--key`, `--exclude` and `--include`.
 #[derive(Default)]
 pub struct Filter {
-    /// Each with whether it has matched in any collection yet.
-    keys: Vec<(String, Cell<bool>)>,
-    excluded: Vec<String>,
+    keys: Vec<Pattern>,
+    excluded: Vec<Pattern>,
+    included: Vec<Pattern>,
+    /// The collections that were left without members.
+    emptied: RefCell<Vec<String>>,
+    has_kept_any: Cell<bool>,
 }
 
-/// Which members an exact name, or else a glob, stands for.
-fn matching(pattern: &str, members: &[Member]) -> Vec<bool> {
-    let exact: Vec<_> = members
-        .iter()
-        .map(|member| member.name == pattern)
-        .collect();
-    match Pattern::new(pattern) {
-        Ok(glob) if !exact.contains(&true) => members
-            .iter()
-            .map(|member| glob.matches(&member.name))
-            .collect(),
-        _ => exact,
+struct Pattern {
+    text: String,
+    outcome: RefCell<Outcome>,
+}
+
+#[derive(PartialEq, Eq)]
+enum Outcome {
+    Untried,
+    /// With what there was to choose from, for the message.
+    Missed(String),
+    Matched,
+}
+
+impl Pattern {
+    /// Which of `names` it stands for. `owner` is what has them.
+    fn hits(&self, owner: &str, names: &[&str]) -> Vec<bool> {
+        let glob = glob::Pattern::new(&self.text)
+            .ok()
+            .filter(|_| !names.contains(&&*self.text));
+        let is_hit = |name: &&str| {
+            glob.as_ref()
+                .map_or(*name == self.text, |glob| glob.matches(name))
+        };
+        let hits: Vec<_> = names.iter().map(is_hit).collect();
+        let mut outcome = self.outcome.borrow_mut();
+        if hits.contains(&true) {
+            *outcome = Outcome::Matched;
+        } else if *outcome != Outcome::Matched {
+            let names = || names.iter().copied();
+            let (choice, advice) = (some_of(names()), did_you_mean(&self.text, names()));
+            *outcome = Outcome::Missed(format!("{owner} has {choice}{advice}"));
+        }
+        hits
+    }
+
+    /// `untried` says why it may never have been tried.
+    fn complaint(&self, option: &str, untried: &str) -> Option<String> {
+        let outcome = self.outcome.borrow();
+        let reason = match &*outcome {
+            Outcome::Matched => return None,
+            Outcome::Missed(choice) => choice,
+            Outcome::Untried => untried,
+        };
+        Some(format!(
+            "{option} '{}' matches nothing; {reason}",
+            shown(&self.text)
+        ))
     }
 }
+
+/// Which of `names` any of the patterns stands for.
+fn any_hits(patterns: &[Pattern], owner: &str, names: &[&str]) -> Vec<bool> {
+    let mut any = vec![false; names.len()];
+    for pattern in patterns {
+        let hits = pattern.hits(owner, names);
+        any.iter_mut().zip(hits).for_each(|(any, hit)| *any |= hit);
+    }
+    any
+}
+
+const NO_COLLECTION: &str = "no input is a collection";
 
 impl Filter {
-    pub fn new(keys: Vec<String>, excluded: Vec<String>) -> Self {
+    pub fn new(keys: &[String], excluded: &[String], included: &[String]) -> Self {
+        let pattern = |text: &String| Pattern {
+            text: text.clone(),
+            outcome: Outcome::Untried.into(),
+        };
+        let [keys, excluded, included] =
+            [keys, excluded, included].map(|texts| texts.iter().map(pattern).collect());
         Self {
-            keys: keys
-                .into_iter()
-                .map(|key| (key, Cell::new(false)))
-                .collect(),
+            keys,
             excluded,
+            included,
+            ..Self::default()
         }
     }
 
-    pub(super) fn apply(&self, collection: &mut Collection) {
-        let mut kept = vec![self.keys.is_empty(); collection.members.len()];
-        for (key, used) in &self.keys {
-            let hits = matching(key, &collection.members);
-            used.set(used.get() || hits.contains(&true));
-            kept.iter_mut()
-                .zip(hits)
-                .for_each(|(kept, hit)| *kept |= hit);
+    /// Drops the members that are not picked. `name` is the collection's, for messages.
+    pub(super) fn apply(&self, name: &str, collection: &mut Collection) {
+        if !self.is_active() {
+            return;
         }
-        for pattern in &self.excluded {
-            kept.iter_mut()
-                .zip(matching(pattern, &collection.members))
-                .for_each(|(kept, hit)| *kept &= !hit);
+        let names: Vec<_> = collection
+            .members
+            .iter()
+            .map(|member| &*member.name)
+            .collect();
+        let picked = any_hits(&self.keys, name, &names);
+        let dropped = any_hits(&self.excluded, name, &names);
+        let mut verdicts = picked.into_iter().zip(dropped);
+        let is_kept =
+            |(picked, dropped): (bool, bool)| (picked || self.keys.is_empty()) && !dropped;
+        collection
+            .members
+            .retain(|_| verdicts.next().is_some_and(is_kept));
+        if collection.members.is_empty() {
+            self.emptied.borrow_mut().push(name.into());
+        } else {
+            self.has_kept_any.set(true);
         }
-        let mut kept = kept.into_iter();
-        collection.members.retain(|_| kept.next() == Some(true));
+    }
+
+    /// Which of a folder's files `--include` names, if it is given.
+    pub(super) fn included(&self, files: &[PathBuf]) -> Option<Vec<bool>> {
+        if self.included.is_empty() {
+            return None;
+        }
+        let paths: Vec<_> = files.iter().map(|path| path.to_string_lossy()).collect();
+        let paths: Vec<_> = paths.iter().map(|path| &**path).collect();
+        Some(any_hits(&self.included, "the folder", &paths))
+    }
+
+    pub(super) fn names_files(&self) -> bool {
+        !self.included.is_empty()
     }
 
     pub(super) fn is_active(&self) -> bool {
         !self.keys.is_empty() || !self.excluded.is_empty()
     }
 
-    pub(super) fn unmatched_key(&self) -> Option<&str> {
-        self.keys
+    /// Working on nothing must never pass for success.
+    pub(super) fn check(&self) -> Result<()> {
+        let keys = self
+            .keys
             .iter()
-            .find(|(_, used)| !used.get())
-            .map(|(key, _)| key.as_str())
+            .map(|key| key.complaint("--key", NO_COLLECTION));
+        let globs = self
+            .included
+            .iter()
+            .map(|glob| glob.complaint("--include", "no input is a folder"));
+        if let Some(complaint) = keys.chain(globs).flatten().next() {
+            fail!(Missing, "{complaint}");
+        }
+        match self.emptied.borrow().first() {
+            Some(name) if !self.has_kept_any.get() => fail!(Missing, "{}", nothing_left(name)),
+            _ => Ok(()),
+        }
     }
+
+    /// Tells of what is probably a slip, but leaves something to work on.
+    pub(super) fn note_slips(&self, engine: &Engine) {
+        let idle = self
+            .excluded
+            .iter()
+            .filter_map(|name| name.complaint("--exclude", NO_COLLECTION));
+        idle.for_each(|complaint| engine.note(complaint));
+        if self.has_kept_any.get() {
+            self.emptied
+                .borrow()
+                .iter()
+                .for_each(|name| engine.note(nothing_left(name)));
+        }
+    }
+}
+
+fn nothing_left(collection: &str) -> String {
+    format!("{collection}: no member is left after --key and --exclude")
 }

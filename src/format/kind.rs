@@ -1,6 +1,8 @@
 //! The formats, by name and by extension.
 
+use std::ffi::OsStr;
 use std::fmt;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +38,15 @@ const TABLE: [(Format, &str, &[&str]); 11] = [
 /// In lower case.
 pub fn extension(path: &Path) -> Option<String> {
     Some(path.extension()?.to_str()?.to_ascii_lowercase())
+}
+
+/// The name of what a `.gz` holds. Any other path stays.
+pub fn without_gz(path: &Path) -> &Path {
+    let bytes = path.as_os_str().as_bytes();
+    match extension(path).as_deref() {
+        Some("gz") => Path::new(OsStr::from_bytes(&bytes[..bytes.len() - ".gz".len()])),
+        _ => path,
+    }
 }
 
 impl Format {

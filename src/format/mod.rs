@@ -2,6 +2,7 @@
 
 mod bytes;
 mod collection;
+mod decode;
 mod detect;
 mod entry;
 mod filter;
@@ -11,6 +12,7 @@ mod kind;
 pub mod npy;
 mod npz;
 mod options;
+mod overwrite;
 mod png;
 mod raw;
 mod read;
@@ -21,13 +23,14 @@ mod text;
 mod textual;
 mod write;
 
-pub use collection::{Collection, Member, Metadata, Order, member_label, natural_order};
+pub use collection::{Collection, Contents, Member, Metadata, Order, member_label, natural_order};
 pub use entry::{Declaration, Entry, Verbatim};
 pub use filter::Filter;
+pub use folder::FolderScope;
 pub use kind::Format;
 pub use options::ReadOptions;
 pub use png::picture_advice;
 pub use raw::RawSpec;
-pub use read::{Contents, Input, Reader};
+pub use read::{Input, Reader, split_member};
 pub use sink::Destination;
 pub use write::{Encoding, Payload, Writer};

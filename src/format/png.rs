@@ -20,7 +20,7 @@ impl From<EncodingError> for Error {
     fn from(error: EncodingError) -> Self {
         match error {
             EncodingError::IoError(error) => error.into(),
-            other => error!("{other}"),
+            other => error!(Internal, "{other}"),
         }
     }
 }
@@ -84,6 +84,7 @@ pub(super) fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result
     let (Some(_rows), Ok(height)) = (engine.budget.held.lease(12 * width), i32::try_from(height))
     else {
         fail!(
+            Limit,
             "a PNG of {width} by {height} is too large: its rows need {} of --memory",
             size(32 * width)
         );
@@ -107,7 +108,7 @@ pub(super) fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result
     let name = sink.name.clone();
     let mut encoder = Encoder::new(
         sink,
-        u32::try_from(width).map_err(|_| error!("a PNG cannot be {width} wide"))?,
+        u32::try_from(width).map_err(|_| error!(Limit, "a PNG cannot be {width} wide"))?,
         height as u32,
     );
     encoder.set_color(if marks_nan { ColorType::Rgb } else { colour });

@@ -1,29 +1,28 @@
-//! From a path to what it holds.
+//! From the paths of one command line to what they hold.
+//!
+//! A path is a file, a folder or `-`, and may go on with `:MEMBER` and `:FIELD`. The `Reader`
+//! remembers what the line has opened so far, since patterns and the output are judged by all of it.
 
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::Cell;
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::rc::Rc;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::bytes::Bytes;
-use super::detect::{Detected, SIGNATURE_BYTES, detect};
+use super::decode::decode;
+use super::folder::Folder;
+use super::overwrite::{Overlap, Overwrite};
 use super::{
-    Collection, Entry, Filter, Format, Metadata, ReadOptions, folder, json, npy, npz, raw,
-    safetensors, textual,
+    Collection, Contents, Entry, Filter, FolderScope, Metadata, ReadOptions, Verbatim, json,
+    member_label, npy,
 };
 use crate::engine::{Engine, Value};
 use crate::error::{About, Result, fail};
-use crate::os::{self, FileId};
-use crate::phrases::shown;
-
-#[derive(Clone)]
-pub enum Contents {
-    Single(Entry),
-    Many(Collection),
-}
+use crate::os;
+use crate::phrases::{shown, some_of};
 
 #[derive(Clone)]
 pub struct Input {
@@ -58,15 +57,6 @@ impl Input {
     }
 }
 
-impl Contents {
-    fn entry(&self, engine: &Engine, name: &str) -> Result<Entry> {
-        match self {
-            Self::Single(entry) => Ok(entry.clone()),
-            Self::Many(collection) => collection.sole(name)?.load(engine),
-        }
-    }
-}
-
 fn label(name: &str) -> String {
     if name == "-" {
         "standard input".into()
@@ -78,53 +68,53 @@ fn label(name: &str) -> String {
 /// Opens the inputs of one command line.
 pub struct Reader<'a> {
     engine: &'a Engine,
-    options: Rc<ReadOptions>,
+    options: Arc<ReadOptions>,
     filter: Filter,
     stdin_taken: Cell<bool>,
-    /// The files read so far, each with whether some of its members were left out.
-    opened: RefCell<HashMap<FileId, bool>>,
-    /// The members of the latest collection, for the message about a key that matches none.
-    candidates: RefCell<Option<String>>,
+    overwrite: Overwrite,
+}
+
+/// What a tensor is named on the line for.
+#[derive(Clone, Copy)]
+enum Role<'a> {
+    Input(&'a FolderScope),
+    Operand,
+}
+
+/// A file or folder, before anything is picked from it.
+struct Opened {
+    contents: Contents,
+    overlap: Overlap,
+    /// The note on a folder's files that are no members.
+    left_out: Option<String>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(engine: &'a Engine, options: ReadOptions, filter: Filter) -> Self {
-        let (stdin_taken, opened, candidates) = Default::default();
         Self {
             engine,
             options: options.into(),
             filter,
-            stdin_taken,
-            opened,
-            candidates,
+            stdin_taken: Cell::new(false),
+            overwrite: Overwrite::default(),
+        }
+    }
+
+    /// Watches for inputs that this output would replace.
+    pub fn writing_to(self, output: Option<&Path>) -> Self {
+        Self {
+            overwrite: output.map(Overwrite::of).unwrap_or_default(),
+            ..self
         }
     }
 
     /// An INPUT: `--key`, `--exclude` and `--read-as` apply.
-    pub fn input(&self, path: &Path) -> Result<Input> {
-        let (mut input, id) = self.open(path, &self.options)?;
-        let mut partial = input.origin.is_some();
-        if let Contents::Many(collection) = &mut input.contents {
-            let before = collection.members.len();
-            self.candidates.replace(Some(format!(
-                "{} has {}",
-                label(&input.name),
-                collection.names()
-            )));
-            self.filter.apply(collection);
-            partial = collection.members.len() < before;
-        }
-        *self.opened.borrow_mut().entry(id).or_insert(true) &= partial;
-        Ok(input)
+    pub fn input(&self, path: &Path, scope: &FolderScope) -> Result<Input> {
+        self.read(path, Role::Input(scope))
     }
 
     pub fn operand(&self, path: &Path) -> Result<Input> {
-        let (input, id) = self.open(path, &Rc::new(self.options.for_operand()))?;
-        self.opened
-            .borrow_mut()
-            .entry(id)
-            .or_insert(input.origin.is_some());
-        Ok(input)
+        self.read(path, Role::Operand)
     }
 
     /// JSON from the command line, as an INPUT.
@@ -132,72 +122,125 @@ impl<'a> Reader<'a> {
         json::literal(self.engine, text, self.options.read_as)
     }
 
-    /// A key that has matched nothing in any input is an error: checking nothing must never pass.
+    /// Fails if a `--key` or `--include` has matched nothing in any input, or if no member is left.
     pub fn check_keys(&self) -> Result<()> {
-        let Some(key) = self.filter.unmatched_key() else {
-            return Ok(());
-        };
-        fail!(
-            "--key '{key}' matches nothing; {}",
-            self.candidates
-                .borrow()
-                .as_deref()
-                .unwrap_or("no input is a collection")
-        )
+        self.filter.check()
+    }
+
+    /// Notes an `--exclude` that has matched nothing. For when every input has been opened.
+    pub fn note_slips(&self) {
+        self.filter.note_slips(self.engine);
     }
 
     pub fn picks_members(&self) -> bool {
         self.filter.is_active()
     }
 
-    /// `None` if the file is no input, and else whether some of its members were left out.
-    pub(super) fn has_read(&self, id: FileId) -> Option<bool> {
-        self.opened.borrow().get(&id).copied()
+    /// Refuses an output that would lose data, and otherwise says whether it replaces an input.
+    pub(super) fn check_overwrite(&self, output: &str) -> Result<bool> {
+        self.overwrite.check(output)
     }
 
-    fn open(&self, path: &Path, options: &Rc<ReadOptions>) -> Result<(Input, FileId)> {
+    fn read(&self, path: &Path, role: Role) -> Result<Input> {
         let name = path.to_string_lossy().into_owned();
-        let Some((collection_path, member)) = split_member(path) else {
-            let (contents, id) = self.contents(path, &label(&name), options)?;
-            return Ok((
-                Input {
-                    name,
-                    contents,
-                    origin: None,
-                },
-                id,
-            ));
-        };
-        let collection_name = label(&collection_path.to_string_lossy());
-        let (Contents::Many(collection), id) =
-            self.contents(collection_path, &collection_name, options)?
-        else {
-            fail!(
-                Missing,
-                "{collection_name} holds a single tensor, so it has no member '{}'",
-                shown(member)
-            );
-        };
-        let entry = collection
-            .member(&collection_name, member)?
-            .load(self.engine)?;
-        let origin = Some((member.to_owned(), collection.metadata));
-        Ok((
-            Input {
-                name,
-                contents: Contents::Single(entry),
-                origin,
-            },
-            id,
-        ))
+        let (path, part) =
+            split_member(path).map_or((path, None), |(path, part)| (path, Some(part)));
+        let whole = label(&path.to_string_lossy());
+        let Opened {
+            mut contents,
+            overlap,
+            left_out,
+        } = self.open(path, &whole, role)?;
+        let note_left_out = || left_out.into_iter().for_each(|note| self.engine.note(note));
+        let is_operand = matches!(role, Role::Operand);
+        if let Some(part) = part {
+            let input = self
+                .pick(name, &whole, contents, part)
+                .inspect_err(|_| note_left_out())?;
+            self.overwrite
+                .record(overlap, is_operand, |names| names == [part]);
+            return Ok(input);
+        }
+        note_left_out();
+        if let (Contents::Many(collection), Role::Input(_)) = (&mut contents, role) {
+            self.filter.apply(&whole, collection);
+        }
+        self.overwrite
+            .record(overlap, is_operand, |names| match &contents {
+                Contents::Single(_) => true,
+                Contents::Many(collection) => {
+                    let kept: HashSet<_> = collection
+                        .members
+                        .iter()
+                        .map(|member| &member.name)
+                        .collect();
+                    names.iter().all(|name| kept.contains(name))
+                }
+            });
+        Ok(Input {
+            name,
+            contents,
+            origin: None,
+        })
     }
 
-    fn contents(
-        &self,
-        path: &Path,
-        name: &str,
-        options: &Rc<ReadOptions>,
-    ) -> Result<(Contents, FileId)> {
+    /// `part` is a member, a field, or `MEMBER:FIELD`.
+    fn pick(&self, name: String, whole: &str, contents: Contents, part: &str) -> Result<Input> {
+        let (entry, metadata) = match contents {
+            Contents::Single(entry) => (self.field(whole, entry, part)?, None),
+            Contents::Many(collection) => {
+                (self.member(whole, &collection, part)?, collection.metadata)
+            }
+        };
+        let origin = Some((part.to_owned(), metadata));
+        Ok(Input {
+            name,
+            contents: Contents::Single(entry),
+            origin,
+        })
+    }
+
+    fn member(&self, whole: &str, collection: &Collection, part: &str) -> Result<Entry> {
+        let missing = match collection.member(whole, part) {
+            Ok(member) => return member.load(self.engine),
+            Err(missing) => missing,
+        };
+        let with_field = collection
+            .members
+            .iter()
+            .find_map(|member| Some((member, part.strip_prefix(&member.name)?.strip_prefix(':')?)));
+        let (member, field) = with_field.ok_or(missing)?;
+        self.field(
+            &member_label(whole, &member.name),
+            member.load(self.engine)?,
+            field,
+        )
+    }
+
+    fn field(&self, name: &str, entry: Entry, field: &str) -> Result<Entry> {
+        match entry {
+            Entry::Unsupported {
+                data:
+                    Some(Verbatim {
+                        records: Some(file),
+                        ..
+                    }),
+                ..
+            } => Ok(Entry::Value(
+                npy::read_field(self.engine, name, file.bytes(), field)?.into(),
+            )),
+            Entry::Unsupported { why, .. } => Err(why),
+            Entry::Value(_) => {
+                fail!(
+                    Missing,
+                    "{name} holds a single tensor, so it has no member '{}'",
+                    shown(field)
+                )
+            }
+        }
+    }
+
+    fn open(&self, path: &Path, name: &str, role: Role) -> Result<Opened> {
         let is_stdin = path == Path::new("-");
         if is_stdin && self.stdin_taken.replace(true) {
             fail!("standard input can be read only once on a command line");
@@ -209,28 +252,56 @@ impl<'a> Reader<'a> {
         }
         .about(name)?;
         let metadata = file.metadata().about(name)?;
-        let contents = if metadata.is_dir() {
-            let options = options.clone();
-            Contents::Many(folder::read(
-                name,
-                path,
-                options.raw.is_some(),
-                move |engine, name, path| {
-                    let bytes =
-                        Bytes::of_file(engine, name, File::open(path).about(name)?, Some(path))?;
-                    decode(engine, name, path, bytes, &options)?.entry(engine, name)
-                },
-            )?)
-        } else {
-            let bytes = Bytes::of_file(self.engine, name, file, (!is_stdin).then_some(path))?;
-            decode(self.engine, name, path, bytes, options)?
+        let (options, scope) = match role {
+            Role::Input(scope) => (self.options.clone(), scope),
+            Role::Operand => (self.options.for_operand().into(), &FolderScope::Usual),
         };
-        Ok((contents, (&metadata).into()))
+        if metadata.is_dir() {
+            return self.open_folder(
+                Folder {
+                    root: path.into(),
+                    options,
+                },
+                name,
+                scope,
+            );
+        }
+        let bytes = Bytes::of_file(self.engine, name, file, (!is_stdin).then_some(path))?;
+        let contents = decode(self.engine, name, path, bytes, &options)?;
+        let overlap = self.overwrite.in_file((&metadata).into(), &contents);
+        Ok(Opened {
+            contents,
+            overlap,
+            left_out: None,
+        })
+    }
+
+    fn open_folder(&self, folder: Folder, name: &str, scope: &FolderScope) -> Result<Opened> {
+        let root = folder.root.clone();
+        let listing = folder.list(self.engine, name, &self.filter, scope)?;
+        let is_visible =
+            |path: &&PathBuf| !path.iter().any(|part| part.as_bytes().starts_with(b"."));
+        let visible: Vec<_> = listing.left_out.iter().filter(is_visible).collect();
+        let files = some_of(visible.iter().map(|path| path.to_string_lossy()));
+        if listing.collection.members.is_empty() {
+            let reason = match self.filter.names_files() {
+                _ if visible.is_empty() => "it holds no array files".into(),
+                true => format!("--include matches none of {files}"),
+                false => format!("to take any of {files}, name it with --include"),
+            };
+            fail!(Missing, "{name} has no members: {reason}");
+        }
+        Ok(Opened {
+            overlap: self.overwrite.in_folder(&root, &listing),
+            contents: Contents::Many(listing.collection),
+            left_out: (!visible.is_empty())
+                .then(|| format!("{name}: leaving out {files}; --include names the files to take")),
+        })
     }
 }
 
 /// `PATH:NAME`, unless a file of that whole name exists. Either part may hold colons.
-fn split_member(path: &Path) -> Option<(&Path, &str)> {
+pub fn split_member(path: &Path) -> Option<(&Path, &str)> {
     let bytes = path.as_os_str().as_bytes();
     if !bytes.contains(&b':') || path.symlink_metadata().is_ok() {
         return None;
@@ -240,45 +311,4 @@ fn split_member(path: &Path) -> Option<(&Path, &str)> {
         (collection == Path::new("-") || collection.exists())
             .then_some((collection, str::from_utf8(&bytes[colon + 1..]).ok()?))
     })
-}
-
-fn decode(
-    engine: &Engine,
-    name: &str,
-    path: &Path,
-    mut bytes: Bytes,
-    options: &ReadOptions,
-) -> Result<Contents> {
-    let mut path = path;
-    let mut detected = detect(name, path, &bytes.peek(name, SIGNATURE_BYTES)?, options)?;
-    if detected == Detected::Gzip {
-        bytes = bytes.gunzipped();
-        if super::kind::extension(path).as_deref() == Some("gz") {
-            path = Path::new(path.file_stem().unwrap_or_default());
-        }
-        detected = detect(name, path, &bytes.peek(name, SIGNATURE_BYTES)?, options)?;
-    }
-    let single = |value: Value| Contents::Single(Entry::Value(value));
-    let format = match detected {
-        Detected::Gzip => fail!(
-            Unsupported,
-            "{name} is compressed twice; run it through gunzip first"
-        ),
-        Detected::Known(Format::Npy) => {
-            return npy::read(engine, name, bytes, None).map(Contents::Single);
-        }
-        Detected::Known(Format::Raw) => {
-            return raw::read(engine, name, bytes, options).map(|tensor| single(tensor.into()));
-        }
-        Detected::Known(Format::Npz) => {
-            return npz::read(name, &bytes.into_storage(engine, name)?).map(Contents::Many);
-        }
-        Detected::Known(Format::Safetensors) => {
-            return safetensors::read(engine, name, &bytes.into_storage(engine, name)?)
-                .map(Contents::Many);
-        }
-        Detected::Known(format) => Some(format),
-        Detected::Text => None,
-    };
-    textual::read(engine, name, path, bytes, format, options)
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fmt;
+use std::sync::Arc;
 
 use safetensors::tensor::TensorInfo;
 use safetensors::{Dtype, SafeTensorError};
@@ -12,9 +13,9 @@ use super::sink::Sink;
 use super::{Collection, Declaration, Entry, Member, Metadata, Verbatim, member_label};
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::{Declared, Engine, Leftover, Storage, Tensor};
-use crate::error::{About, Result, error, fail};
+use crate::error::{About, Error, Result, error, fail};
 use crate::layout::{Layout, check_shape};
-use crate::phrases::{counted, shown};
+use crate::phrases::{counted, quoted, shown};
 
 /// The format's own limit.
 const LONGEST_HEADER: usize = 100_000_000;
@@ -95,17 +96,13 @@ pub(super) fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Col
             storage.len()
         );
     }
+    let header = storage.read_vec(8..8 + length)?;
     let Header {
         metadata,
         mut tensors,
-    } = serde_json::from_slice(&storage.read_vec(8..8 + length)?).map_err(|error| {
-        error!(
-            Damaged,
-            "{name} has a damaged header: {}",
-            shown(&error.to_string())
-        )
-    })?;
-    let data = std::rc::Rc::new(storage.part(8 + length..storage.len()));
+    } = serde_json::from_slice(&header).map_err(|error| damaged_header(name, &header, &error))?;
+    drop(header);
+    let data = Arc::new(storage.part(8 + length..storage.len()));
     let member = |(member, info): &(String, TensorInfo)| {
         let (label, info, data) = (member_label(name, member), info.clone(), data.clone());
         Member::new(member.clone(), move |engine| {
@@ -123,7 +120,10 @@ pub(super) fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Col
                     shown(&member)
                 )
             }
-            other => error!(Damaged, "{name} is damaged: {other}"),
+            _ => error!(
+                Damaged,
+                "{name} is damaged: the shape and dtype of a tensor do not fit its offsets"
+            ),
         })?;
     match data.len().checked_sub(needed.data_len()) {
         None => {
@@ -146,6 +146,25 @@ pub(super) fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Col
     })
 }
 
+/// Shows the text before the place where the parser gave up.
+fn damaged_header(name: &str, header: &[u8], error: &serde_json::Error) -> Error {
+    let line = header
+        .split(|&byte| byte == b'\n')
+        .nth(error.line().saturating_sub(1));
+    let before = line
+        .and_then(|line| line.get(..error.column()))
+        .unwrap_or_default();
+    let place = quoted(&before[before.len().saturating_sub(40)..]);
+    let problem = match error.is_data() {
+        true => "each tensor needs a known dtype, a shape and data_offsets",
+        false => "it is not JSON",
+    };
+    error!(
+        Damaged,
+        "{name} has a damaged header, after {place}: {problem}"
+    )
+}
+
 fn load(engine: &Engine, label: &str, info: &TensorInfo, data: &Storage) -> Result<Entry> {
     check_shape(&info.shape).about(label)?;
     let bytes = data.part(info.data_offsets.0..info.data_offsets.1);
@@ -160,7 +179,7 @@ fn load(engine: &Engine, label: &str, info: &TensorInfo, data: &Storage) -> Resu
             shape: info.shape.clone(),
             bytes: Some(len),
             why,
-            data: Verbatim::of(engine, label, Bytes::Stored(bytes), len, declaration),
+            data: Verbatim::of(engine, label, Bytes::Stored(bytes), len, declaration).ok(),
         });
     };
     let layout = Layout::contiguous(&info.shape);
@@ -176,33 +195,71 @@ fn load(engine: &Engine, label: &str, info: &TensorInfo, data: &Storage) -> Resu
     ))
 }
 
+/// A tensor as the header will describe it, and its elements or their bytes.
+pub(super) struct Encoded {
+    dtype: Dtype,
+    shape: Vec<usize>,
+    tensor: Tensor,
+}
+
+/// Fails for an entry that the format cannot hold.
+pub(super) fn encode(name: &str, entry: Entry) -> Result<Encoded> {
+    if let Entry::Unsupported {
+        shape,
+        data: Some(data),
+        ..
+    } = &entry
+        && let Declaration::Safetensors(dtype) = data.declaration
+    {
+        return Ok(Encoded {
+            dtype,
+            shape: shape.clone(),
+            tensor: data.bytes.clone(),
+        });
+    }
+    let tensor = entry.value()?.tensor;
+    let Some(&(_, dtype)) = DTYPES.iter().find(|(ours, _)| *ours == tensor.dtype()) else {
+        fail!(
+            Unsupported,
+            "safetensors has no {}, the dtype of '{}'; cast it to complex64, or write .npz",
+            tensor.dtype(),
+            shown(name)
+        );
+    };
+    Ok(Encoded {
+        dtype,
+        shape: tensor.shape().into(),
+        tensor,
+    })
+}
+
 pub(super) fn write(
     engine: &Engine,
     sink: &mut Sink,
-    mut members: Vec<(String, Tensor)>,
+    mut members: Vec<(String, Encoded)>,
     metadata: Option<Metadata>,
 ) -> Result<()> {
     // The widest first, which leaves every tensor aligned.
     members.sort_by(|(a, left), (b, right)| {
-        (Reverse(left.dtype().width()), a).cmp(&(Reverse(right.dtype().width()), b))
+        (Reverse(left.dtype.bitsize()), a).cmp(&(Reverse(right.dtype.bitsize()), b))
     });
     let (mut header, mut end) = (Metadata::new(), 0usize);
     header.extend(metadata.map(|metadata| (METADATA_KEY.into(), metadata.into())));
-    for (name, tensor) in &members {
-        let Some(&(_, dtype)) = DTYPES.iter().find(|(ours, _)| *ours == tensor.dtype()) else {
-            fail!(
-                Unsupported,
-                "safetensors has no {}, the dtype of '{}'; cast it to complex64, or write .npz",
-                tensor.dtype(),
-                shown(name)
-            );
-        };
+    for (
+        name,
+        Encoded {
+            dtype,
+            shape,
+            tensor,
+        },
+    ) in &members
+    {
         if name == METADATA_KEY {
             fail!("safetensors keeps the name {METADATA_KEY} for itself");
         }
         let info = TensorInfo {
-            dtype,
-            shape: tensor.shape().into(),
+            dtype: *dtype,
+            shape: shape.clone(),
             data_offsets: (end, end.saturating_add(tensor.bytes())),
         };
         end = info.data_offsets.1;
@@ -222,5 +279,5 @@ pub(super) fn write(
     sink.put(&[&text.len().to_le_bytes(), &text[..]].concat())?;
     members
         .into_iter()
-        .try_for_each(|(_, tensor)| sink.put_tensor(engine, &tensor))
+        .try_for_each(|(_, encoded)| sink.put_tensor(engine, &encoded.tensor))
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use crate::engine::{Engine, FilePlace, Pass, Tensor};
-use crate::error::{About, Result, fail};
+use crate::error::{About, Error, Result, fail};
 use crate::os::{self, AtomicFile};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,6 +20,14 @@ pub enum Destination {
 }
 
 impl Destination {
+    /// The regular file that this would replace, if it exists.
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) => Some(path),
+            _ => None,
+        }
+    }
+
     /// What `-o PATH` means.
     pub fn of_path(path: &Path) -> Result<Self> {
         Ok(match path.metadata() {
@@ -33,6 +41,10 @@ impl Destination {
             }
             Ok(found) if !found.is_file() || os::descriptor_named(path).is_some() => {
                 Self::Device(path.into())
+            }
+            // The number might later be that of an input.
+            Err(_) if os::descriptor_named(path).is_some() => {
+                fail!(Missing, "{} is not open", path.display())
             }
             _ => Self::File(path.into()),
         })
@@ -74,6 +86,8 @@ pub struct Sink {
     pub name: String,
     target: Target,
     pending: Vec<u8>,
+    /// The first write that failed. An encoder may reword the error, or drop it.
+    failure: Option<Error>,
 }
 
 impl Sink {
@@ -95,6 +109,7 @@ impl Sink {
             name,
             target,
             pending: Vec::new(),
+            failure: None,
         })
     }
 
@@ -176,8 +191,18 @@ impl Sink {
         })
     }
 
+    /// Fails as the first failed write did, if any has.
+    pub fn check(&self) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err).about(&self.name)
+    }
+
+    fn remember(&mut self, error: io::Error) -> io::Error {
+        self.failure.get_or_insert(error.into()).clone().into()
+    }
+
     /// Makes the output final, once every input has proved sound.
     pub fn finish(mut self, engine: &Engine, sync: bool) -> Result<()> {
+        self.check()?;
         engine.close_inputs()?;
         self.flush().about(&self.name)?;
         match self.target {
@@ -199,16 +224,19 @@ impl Write for Sink {
             self.flush()?;
         }
         if bytes.len() > HELD_BACK {
-            return self.target.write(bytes);
+            let written = self.target.write_all(bytes);
+            return written
+                .map(|()| bytes.len())
+                .map_err(|error| self.remember(error));
         }
         self.pending.extend_from_slice(bytes);
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.target.write_all(&self.pending)?;
+        let written = self.target.write_all(&self.pending);
         self.pending.clear();
-        Ok(())
+        written.map_err(|error| self.remember(error))
     }
 }
 

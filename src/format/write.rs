@@ -1,21 +1,21 @@
 //! From a result to its destination.
 
-use zip::ZipWriter;
-
 use super::json::{self, Form};
 use super::sink::Sink;
 use super::{
-    Collection, Destination, Format, Metadata, Reader, folder, npy, npz, png, safetensors, table,
+    Collection, Declaration, Destination, Entry, Format, Metadata, Reader, folder, npy, npz, png,
+    safetensors, table,
 };
 use crate::engine::{Engine, Pass, Tensor};
-use crate::error::{Result, fail};
+use crate::error::{ErrorKind, Result, error, fail};
+use crate::phrases::some_of;
 
 /// Printing this many values into a pipe earns a note.
 const MANY_VALUES: usize = 1_000_000;
 
 pub enum Payload {
     /// With the name that it gets in a collection.
-    Single(String, Tensor),
+    Single(String, Box<Entry>),
     Many(Collection),
 }
 
@@ -34,20 +34,35 @@ pub struct Writer {
 }
 
 impl Payload {
-    fn members(self, engine: &Engine) -> Result<Vec<(String, Tensor)>> {
+    /// Loads every member, and has `encode` make of it what the output's format needs.
+    fn members<T>(
+        self,
+        engine: &Engine,
+        encode: impl Fn(&str, Entry) -> Result<T>,
+    ) -> Result<Vec<(String, T)>> {
+        let encode = |name: String, entry: Entry| {
+            let advice = copying_advice(&entry);
+            match (encode(&name, entry), advice) {
+                (Err(why), Some(advice)) if why.kind() == ErrorKind::Unsupported => {
+                    Err(error!(Unsupported, "{why}; {advice}"))
+                }
+                (encoded, _) => Ok((name, encoded?)),
+            }
+        };
         match self {
-            Self::Single(name, tensor) => Ok(vec![(name, tensor)]),
+            Self::Single(name, entry) => Ok(vec![encode(name, *entry)?]),
             Self::Many(collection) => {
-                let load =
-                    |member: super::Member| Ok((member.name.clone(), member.value(engine)?.tensor));
-                collection.members.into_iter().map(load).collect()
+                let members = collection.members.into_iter();
+                members
+                    .map(|member| encode(member.name.clone(), member.load(engine)?))
+                    .collect()
             }
         }
     }
 
     fn tensor(self, engine: &Engine, source: &str, format: Format) -> Result<Tensor> {
         match self {
-            Self::Single(_, tensor) => Ok(tensor),
+            Self::Single(_, entry) => Ok(entry.value()?.tensor),
             Self::Many(collection) if collection.members.len() > 1 => fail!(
                 "one tensor is needed for {format}, but the result has {}: {}; write .npz, .safetensors or DIR/, or pick \
                  a member of the input with PATH:NAME or --key",
@@ -57,6 +72,21 @@ impl Payload {
             Self::Many(collection) => Ok(collection.sole(source)?.value(engine)?.tensor),
         }
     }
+}
+
+/// Where an entry that cannot be computed on could go as it is.
+fn copying_advice(entry: &Entry) -> Option<&'static str> {
+    let Entry::Unsupported {
+        data: Some(data), ..
+    } = entry
+    else {
+        return None;
+    };
+    Some(match data.declaration {
+        Declaration::Npy(_) => "it can be copied only into an .npz or a folder",
+        Declaration::Safetensors(_) => "it can be copied only into safetensors",
+        Declaration::File => "it can be copied only into an .npz",
+    })
 }
 
 impl Writer {
@@ -81,22 +111,12 @@ impl Writer {
         payload: Payload,
         metadata: Option<Metadata>,
     ) -> Result<()> {
-        let replaced = match &self.destination {
-            Destination::Folder(path) => {
-                return folder::write(engine, path, payload.members(engine)?, self.sync);
-            }
-            Destination::File(path) => path
-                .metadata()
-                .ok()
-                .and_then(|old| reader.has_read((&old).into())),
-            Destination::Stdout | Destination::Device(_) => None,
-        };
-        if replaced == Some(true) {
-            fail!(
-                "{} would lose the members that were not picked; write to another file",
-                self.destination.name()
-            );
+        self.note_lost_metadata(engine, source, &payload, metadata.as_ref());
+        if let Destination::Folder(path) = &self.destination {
+            let members = payload.members(engine, |_, entry| npy::encode(entry))?;
+            return folder::write(engine, path, members, self.sync);
         }
+        let replaces_input = reader.check_overwrite(&self.destination.name())?;
         let mut sink = Sink::open(&self.destination)?;
         match self.encoding {
             Encoding::As(format) if format.is_binary() && sink.is_terminal() => {
@@ -106,10 +126,12 @@ impl Writer {
                 )
             }
             Encoding::As(Format::Npz) => {
-                self.write_npz(engine, &mut sink, payload.members(engine)?)?
+                let members = payload.members(engine, |_, entry| npz::encode(entry))?;
+                npz::write(engine, &mut sink, members, self.compress)?
             }
             Encoding::As(Format::Safetensors) => {
-                safetensors::write(engine, &mut sink, payload.members(engine)?, metadata)?
+                let members = payload.members(engine, safetensors::encode)?;
+                safetensors::write(engine, &mut sink, members, metadata)?
             }
             Encoding::As(Format::Json) => write_json(engine, &mut sink, payload, Form::Plain)?,
             Encoding::As(Format::TypedJson) => write_json(engine, &mut sink, payload, Form::Typed)?,
@@ -122,41 +144,41 @@ impl Writer {
             )?,
         }
         // What replaces an input may be the only copy of it.
-        sink.finish(engine, self.sync || replaced.is_some())
+        sink.finish(engine, self.sync || replaces_input)
     }
 
-    fn write_npz(
+    /// Only safetensors holds metadata. What is merely printed, or is one member on its way through
+    /// a pipe, is not expected to.
+    fn note_lost_metadata(
         &self,
         engine: &Engine,
-        sink: &mut Sink,
-        members: Vec<(String, Tensor)>,
-    ) -> Result<()> {
-        if !self.compress {
-            sink.expect_at_least(
-                members
-                    .iter()
-                    .map(|(_, tensor)| tensor.bytes())
-                    .fold(0, usize::saturating_add),
-            )?;
-        }
-        let name = sink.name.clone();
-        if sink.can_seek() {
-            npz::write(engine, &name, ZipWriter::new(sink), members, self.compress)
-        } else {
-            npz::write(
-                engine,
-                &name,
-                ZipWriter::new_stream(sink),
-                members,
-                self.compress,
+        source: &str,
+        payload: &Payload,
+        metadata: Option<&Metadata>,
+    ) {
+        let is_passing = matches!(
+            (payload, &self.destination),
+            (Payload::Single(..), Destination::Stdout)
+        );
+        if let Some(metadata) = metadata.filter(|metadata| !metadata.is_empty())
+            && !matches!(
+                self.encoding,
+                Encoding::Printed | Encoding::As(Format::Safetensors)
             )
+            && !is_passing
+        {
+            engine.note(format!(
+                "{} cannot hold the metadata of {source} ({}); only safetensors does",
+                self.destination.name(),
+                some_of(metadata.keys())
+            ));
         }
     }
 }
 
 fn write_json(engine: &Engine, sink: &mut Sink, payload: Payload, form: Form) -> Result<()> {
     let is_object = matches!(payload, Payload::Many(_));
-    let members = payload.members(engine)?;
+    let members = payload.members(engine, |_, entry| Ok(entry.value()?.tensor))?;
     let values = members
         .iter()
         .map(|(_, tensor)| tensor.count())
@@ -178,7 +200,10 @@ fn write_single(engine: &Engine, sink: &mut Sink, format: Format, tensor: &Tenso
         Format::Csv => return table::write(engine, sink, tensor, ","),
         Format::Tsv => return table::write(engine, sink, tensor, "\t"),
         Format::Txt => return table::write(engine, sink, tensor, " "),
-        Format::Png => return png::write(engine, sink, tensor),
+        Format::Png => {
+            let written = png::write(engine, sink, tensor);
+            return sink.check().and(written);
+        }
         Format::Raw => Vec::new(),
         _ => npy::header(tensor.dtype(), tensor.shape()),
     };

@@ -59,7 +59,7 @@ fn members_are_picked_by_name_key_and_glob() {
         ),
         ("tensor convert layers.npz --key nope", "matches nothing"),
         (
-            "tensor convert layers-compressed.npz -o out.npz",
+            "tensor flip layers-compressed.npz -o out.npz",
             "note holds strings",
         ),
         (
@@ -155,7 +155,15 @@ fn thousands_of_shards_need_few_descriptors() {
 #[test]
 fn names_stay_text() {
     let sandbox = Sandbox::new();
-    for name in ["../up", "/root", "a/../../b", "", "a//b", ".tensor-a"] {
+    for name in [
+        "../up",
+        "/../root",
+        "/",
+        "a/../../b",
+        "",
+        "a//b",
+        ".tensor-a",
+    ] {
         sandbox.refuses(
             &format!("echo '{{\"{name}\": [1]}}' | tensor convert -o out/"),
             "not a plain path",
@@ -240,6 +248,19 @@ fn damaged_archives_are_refused() {
             ),
             "F8_E4M3",
         ),
+        (
+            "a.safetensors",
+            safetensors(
+                r#"{"a":{"dtype":"Q4","shape":[1],"data_offsets":[0,1]}}"#,
+                1,
+            ),
+            r#"after '{"a":{"dtype":"Q4"': each tensor needs a known dtype"#,
+        ),
+        (
+            "a.npz",
+            b"PK\x03\x04".into(),
+            "damaged: its list of members cannot be read\n",
+        ),
         ("a.safetensors", vec![0xff; 16], "claims a header"),
     ] {
         sandbox.write(name, bytes);
@@ -311,4 +332,124 @@ fn a_deflated_member_is_held_to_its_size_and_checksum() {
         ),
     );
     sandbox.refuses("tensor sum a.npz", "checksum");
+}
+
+#[test]
+fn a_pattern_that_does_nothing_is_pointed_out() {
+    let sandbox = Sandbox::new();
+    sandbox.refuses_each(&[
+        (
+            "tensor convert layers.npz --exclude '*' -o a.npz",
+            "layers.npz: no member is left",
+        ),
+        (
+            "tensor print layers.npz --key ids --exclude ids",
+            "no member is left",
+        ),
+        ("tensor convert layers.npz:layre2", "did you mean 'layer2'?"),
+        ("tensor convert layers.npz:ids.npy", "did you mean 'ids'?"),
+        ("tensor convert layers.npz --key IDS", "did you mean 'ids'?"),
+        (
+            r#"echo '{"h.0.w": [1], "b": [1]}' | tensor sum -:0.w"#,
+            "did you mean 'h.0.w'?",
+        ),
+    ]);
+    for words in [
+        "sum layers.npz",
+        "info layers.npz",
+        "diff layers.npz layers.npz",
+    ] {
+        sandbox
+            .run(&format!("tensor {words} --exclude idz"))
+            .success()
+            .stderr(contains("note: --exclude 'idz' matches nothing").and(contains("mean 'ids'")));
+    }
+    sandbox
+        .run("tensor info layers.npz dtypes.npz --exclude ids")
+        .success()
+        .stderr("");
+    sandbox
+        .run("tensor info layers.npz dtypes.npz --key ids")
+        .success()
+        .stderr(contains("note: dtypes.npz: no member is left"));
+}
+
+#[test]
+fn members_that_cannot_be_computed_on_are_copied() {
+    let sandbox = Sandbox::new();
+    let header = r#"{"b":{"dtype":"U8","shape":[1],"data_offsets":[0,1]},"w":{"dtype":"F8_E8M0","shape":[1,2],"data_offsets":[1,3]}}"#;
+    let padded = format!("{header:width$}", width = header.len().next_multiple_of(8));
+    sandbox.write(
+        "a.safetensors",
+        [safetensors(&padded, 0), vec![1, 2, 3]].concat(),
+    );
+    sandbox.ok("tensor convert a.safetensors -o b.safetensors && cmp a.safetensors b.safetensors");
+    sandbox.ok("mkdir d; cp records.npy objects.npy fields.npy wide-names.npy grid.npy d");
+    sandbox.ok("tensor cast d f32 -o a.npz && tensor convert a.npz --compress -o b.npz");
+    sandbox.ok("cat b.npz | tensor convert -o e/ && diff -r d e");
+    sandbox.ok("tensor convert b.npz:records -o f/ && cmp f/records.npy records.npy");
+    // The same records, stored column by column.
+    sandbox.ok("mkdir g; cp fields-fortran.npy g; tensor convert g -o h/; cmp h/*.npy fields.npy");
+    sandbox.refuses_each(&[
+        (
+            "tensor cast a.safetensors f16 -o c.safetensors",
+            "cannot compute on",
+        ),
+        ("tensor cast a.npz i32 -o c.npz", "cannot compute on"),
+        (
+            "tensor convert a.safetensors -o c.npz",
+            "copied only into safetensors",
+        ),
+        (
+            "tensor convert a.npz -o c.safetensors",
+            "copied only into an .npz or a folder",
+        ),
+    ]);
+}
+
+#[test]
+fn metadata_that_is_lost_gets_a_note() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("tensor convert layers.safetensors -o a.npz")
+        .success()
+        .stderr(contains(
+            "a.npz cannot hold the metadata of layers.safetensors (format)",
+        ));
+    for words in ["-o a.safetensors", "then sum"] {
+        sandbox
+            .run(&format!("tensor convert layers.safetensors {words}"))
+            .success()
+            .stderr("");
+    }
+}
+
+#[test]
+fn what_desktops_leave_in_an_archive_is_no_member() {
+    let sandbox = Sandbox::new();
+    let mut archive = zip::ZipWriter::new(std::fs::File::create(sandbox.path("a.npz")).unwrap());
+    for (name, bytes) in [
+        (".DS_Store", b"junk".into()),
+        ("x/Thumbs.db", b"junk".into()),
+        ("x/._a.npy", b"junk".into()),
+        ("x/a.npy", sandbox.read("digits.npy")),
+        ("._b.npy", sandbox.read("digits.npy")),
+        ("README", b"words".into()),
+    ] {
+        archive
+            .start_file(name, zip::write::SimpleFileOptions::default())
+            .unwrap();
+        std::io::Write::write_all(&mut archive, &bytes).unwrap();
+    }
+    archive.finish().unwrap();
+    sandbox.prints(&[
+        (
+            "tensor sum a.npz --exclude README",
+            r#"{"x/a": 45, "._b": 45}"#,
+        ),
+        (
+            "tensor convert a.npz -o b.npz; grep -ao words b.npz",
+            "words",
+        ),
+    ]);
 }

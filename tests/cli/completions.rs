@@ -3,7 +3,7 @@
 use crate::support::{Sandbox, available, project};
 
 /// What has been typed, and a candidate that must be offered.
-const CASES: [(&str, &str); 11] = [
+const CASES: [(&str, &str); 16] = [
     ("tensor cums", "cumsum"),
     ("tensor neg grid.npy th", "then"),
     ("tensor neg grid.npy then cums", "cumsum"),
@@ -15,6 +15,11 @@ const CASES: [(&str, &str); 11] = [
     ("tensor neg grid.npy -o ima", "image.npy"),
     ("tensor neg layers.npz:layer1", "layer10"),
     ("tensor neg layers.safetensors --key i", "ids"),
+    ("tensor neg ~/dig", "digits.npy"),
+    ("tensor neg ~/layers.npz:layer1", "layer10"),
+    ("tensor neg < dig", "digits.npy"),
+    ("tensor neg grid.npy then sum > ima", "image.npy"),
+    ("tensor < grid.npy 2>log cumsum --rev", "--reverse"),
 ];
 
 #[test]
@@ -53,16 +58,16 @@ fn type_into(shell: &str, setup: &str) {
     );
     script += "zpty -r s seen '*READY*'\n";
     for (typed, _) in CASES {
-        // Ctrl-A goes to the start of the line.
+        // Ctrl-A goes to the start of the line, and Ctrl-E to its end.
         script += &format!(
-            "zpty -w s $'{typed}\\t\\001echo GO\"\"T \\005 EN\"\"D'; zpty -r s seen '*GOT*END*'; print -r -- ${{${{seen##*GOT}}%%END*}}\n"
+            "zpty -w s $'{typed}\\t\\001echo GO\"\"T \"\\005\" EN\"\"D'; zpty -r s seen '*GOT*END*'; print -r -- ${{${{seen##*GOT}}%%END*}}\n"
         );
     }
     sandbox.write("script", script);
-    let output = sandbox.ok("TERM=dumb zsh -f script");
+    let output = sandbox.ok("HOME=$PWD TERM=dumb zsh -f script");
     assert_eq!(output.lines().count(), CASES.len(), "{output}");
     for ((typed, want), line) in CASES.iter().zip(output.lines()) {
-        let start = typed.rfind([' ', ':']).unwrap() + 1;
+        let start = typed.rfind([' ', ':', '/']).unwrap() + 1;
         assert_eq!(line.trim(), format!("{}{want}", &typed[..start]), "{shell}");
     }
 }
@@ -93,11 +98,11 @@ fn fish_completes() {
         0
     }) {
         let offered = sandbox
-            .ok(&format!("fish --no-config -c 'tensor completions fish | source; complete -C \"{typed}\"' | cut -f 1"));
+            .ok(&format!("HOME=$PWD fish --no-config -c 'tensor completions fish | source; complete -C \"{typed}\"' | cut -f 1"));
         assert!(
             offered
                 .lines()
-                .any(|word| word.rsplit(':').next() == Some(want)),
+                .any(|word| word.rsplit([':', '/']).next() == Some(want)),
             "{typed}: {offered}"
         );
     }

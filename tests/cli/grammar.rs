@@ -82,7 +82,7 @@ fn a_redirection_into_a_named_format_writes_that_format() {
         ("tensor convert '[1]' > out.txt; cat out.txt", "[1]"),
         (
             "echo x > log.csv; tensor convert '[1]' >> log.csv; cat log.csv",
-            "x\n[1]",
+            "x\n1",
         ),
     ]);
 }

@@ -129,9 +129,21 @@ fn raw_bytes_go_both_ways() {
             "tail -c 4 dump | tensor convert --raw u8:2,-1 --to json",
             "[[31, 139], [0, 1]]",
         ),
+        (
+            "(gzip -c digits.npy; head -c 70000 /dev/zero) > a.gz; tensor sum a.gz",
+            "45",
+        ),
+        (
+            "(echo 1 | gzip; head -c 9 /dev/zero; echo 2 | gzip) | tensor sum",
+            "3",
+        ),
         ("gzip -k a.bin; tensor sum a.bin.gz --raw f32:12", "66.0"),
     ]);
     sandbox.refuses_each(&[
+        (
+            "(gzip -c grid.npy; printf '\\0\\0not a gzip header') | tensor sum",
+            "damaged",
+        ),
         ("tensor convert a.bin", "--raw DTYPE:SHAPE"),
         (
             "tensor convert a.bin --raw f32:2,2",

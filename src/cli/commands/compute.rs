@@ -7,6 +7,7 @@ use crate::cli::argument::Operand;
 use crate::cli::command::{Command, Help, NoArgs};
 use crate::cli::values::{DTypeParser, one_axis};
 use crate::dtype::{DType, Kind};
+use crate::format::Entry;
 use crate::ops::cast::cast;
 use crate::ops::elementwise::{self, Binary, Comparison, Unary};
 use crate::ops::reduce::{Reduction, reduce};
@@ -181,7 +182,9 @@ pub fn elementwise() -> Vec<Command> {
         "tensor cast '[1.9,300]' u8 --saturate",
         r#"{"dtype": "uint8", "shape": [2], "data": [1, 255]}"#,
     ];
-    let cast = Command::each(help, |args: &Cast, step, a| {
+    let keeps =
+        |args: &Cast, entry: &Entry| args.dtype.kind() == Kind::Float && !entry.holds_floats();
+    let cast = Command::each_keeping(help, keeps, |args: &Cast, step, a| {
         // Halving a checkpoint must not turn its token ids into floats.
         let is_spared = step.is_member()
             && args.dtype.kind() == Kind::Float

@@ -152,7 +152,7 @@ pub fn commands() -> Vec<Command> {
                 console.for_verdict(session.options.quiet);
                 session.survey(
                     console,
-                    feed,
+                    feed.of_everything(),
                     check::Check::new(shape, args.dtype, limits, args.form.json)?,
                 )
             },
@@ -186,10 +186,7 @@ pub fn commands() -> Vec<Command> {
              session,
              console,
              feed| {
-                let (got, expected) = (
-                    session.inputs(feed)?.swap_remove(0),
-                    session.open_argument(&expected)?,
-                );
+                let [got, expected] = session.open_sides(feed, &expected)?;
                 session.reader.check_keys()?;
                 console.for_verdict(session.options.quiet);
                 let options = diff::Options {

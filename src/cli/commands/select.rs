@@ -8,6 +8,7 @@ use crate::cli::command::{Action, Command, NoArgs, Takes};
 use crate::cli::session::Source;
 use crate::cli::values::{choice, one_axis};
 use crate::format::npy::Editable;
+use crate::format::split_member;
 use crate::layout::{SliceRule, SliceSpec};
 use crate::ops::triangle::{Side, triangle};
 use crate::ops::{assign, delete, elementwise, gather, gather_along, nonzero, view};
@@ -96,6 +97,16 @@ fn slice_assign(
         "slice-assign --in-place",
         Box::new(move |session, _, feed| {
             let (engine, file) = match &feed.sources[..] {
+                [Source::Argument(input)]
+                    if let Some((path, _)) = split_member(input.0.as_ref()) =>
+                {
+                    bail!(
+                        "slice-assign --in-place changes only a whole .npy file, and {} is a part \
+                         of {}; name an .npy file itself, or write a copy with -o",
+                        input.0.display(),
+                        path.display()
+                    )
+                }
                 [Source::Argument(input)] if input.literal().is_none() && input.0 != "-" => (
                     session.engine,
                     Editable::open(session.engine, input.0.as_ref())?,

@@ -159,13 +159,14 @@ pub fn commands() -> Vec<Command> {
                 rearrange(step.engine, &a.tensor, &args.pattern, &args.size)
             },
         ),
-        Command::each(
+        Command::each_keeping(
             [
                 "convert",
                 "The input unchanged, to change its format",
                 "tensor convert '[[1,2]]' --to csv",
                 "1,2",
             ],
+            |_, _| true,
             |_: &NoArgs, _, a| Ok(a.tensor),
         ),
     ]

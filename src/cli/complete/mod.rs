@@ -12,7 +12,7 @@ use super::command::{Command, Takes};
 use super::help;
 use super::sorter::Sorter;
 use crate::engine::{Budget, Engine};
-use crate::format::{Contents, Filter, Format, ReadOptions, Reader};
+use crate::format::{Contents, Filter, FolderScope, Format, ReadOptions, Reader};
 use crate::phrases::is_hostile;
 
 pub fn script(commands: &[Command], shell: Shell) -> Vec<u8> {
@@ -161,7 +161,12 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
 
 /// Empty unless the path is a collection whose names can be had at once.
 fn member_names(path: &OsStr) -> Vec<String> {
-    let path = Path::new(path);
+    // A word that is still being typed has not been expanded.
+    let in_home = Path::new(path)
+        .strip_prefix("~")
+        .ok()
+        .zip(std::env::home_dir());
+    let path = &in_home.map_or(path.into(), |(rest, home)| home.join(rest));
     let is_archive = path.is_file()
         && matches!(
             Format::of_path(path),
@@ -172,7 +177,7 @@ fn member_names(path: &OsStr) -> Vec<String> {
     }
     let engine = Engine::new(Budget::new(64 << 20, 1), std::env::temp_dir(), true);
     match Reader::new(&engine, ReadOptions::default(), Filter::default())
-        .input(path)
+        .input(path, &FolderScope::Usual)
         .map(|input| input.contents)
     {
         Ok(Contents::Many(collection)) => collection

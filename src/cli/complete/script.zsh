@@ -9,8 +9,10 @@ _tensor() {
         local word=${${line%%$'\t'*}//\\/\\\\} about=${line#*$'\t'}
         offers+=("${word//:/\\:}${about:+:$about}")
     done
-    (( $#offers )) && _describe tensor offers && found=0
     [[ $reply[1] == files ]] && _files && found=0
+    # A leading ~ stays as it was typed, or it would be quoted.
+    compset -P '[~]/' && offers=("${(@)offers#[~]/}")
+    (( $#offers )) && _describe tensor offers && found=0
     return found
 }
 

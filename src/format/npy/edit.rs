@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::path::Path;
 
-use super::header::{Description, describe};
-use super::read;
+use super::code::parse_code;
+use super::header::describe;
+use super::read::read;
 use crate::dtype::ByteOrder;
 use crate::engine::{Engine, FilePlace, Tensor};
 use crate::error::{About, Result, fail};
@@ -33,17 +34,13 @@ impl Editable {
             .open(path)
             .about(&name)?;
         let mut bytes = Bytes::of_file(engine, &name, file.try_clone().about(&name)?, None)?;
-        let Description {
-            element,
-            header_bytes: data_start,
-            ..
-        } = describe(&name, &mut bytes)?;
+        let described = describe(&name, &mut bytes)?;
         let tensor = read(engine, &name, bytes, None)?.value()?.tensor;
         Ok(Self {
             name,
             file,
-            data_start,
-            order: element.map_or(ByteOrder::Little, |(_, order)| order),
+            data_start: described.header_bytes,
+            order: parse_code(described.code()).map_or(ByteOrder::Little, |(_, order)| order),
             tensor,
         })
     }

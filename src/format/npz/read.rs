@@ -1,26 +1,39 @@
-//! NumPy's `.npz`: a zip archive of `.npy` files.
+//! Reading an archive. The `zip` crate only lists it: members are read where they lie, or inflated
+//! on demand, so that any number can be open at once.
 
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
 use flate2::CrcReader;
 use flate2::bufread::DeflateDecoder;
 use zip::result::ZipError;
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, DateTime, ZipArchive, ZipWriter};
+use zip::{CompressionMethod, ZipArchive};
 
-use super::bytes::{BoxedReader, Bytes, COMPRESSED_BUFFER, Inflated};
-use super::detect::refuse;
-use super::{Collection, Declaration, Entry, Member, Verbatim, member_label, npy};
-use crate::engine::{Engine, Pass, Storage, Tensor, Unread};
-use crate::error::{About, Error, Result, error, fail};
+use crate::engine::{Engine, Storage, Unread};
+use crate::error::{Error, Result, error, fail};
+use crate::format::bytes::{BoxedReader, Bytes, COMPRESSED_BUFFER, Inflated};
+use crate::format::detect::refuse;
+use crate::format::{Collection, Entry, Member, member_label, npy};
 
-impl From<ZipError> for Error {
-    fn from(error: ZipError) -> Self {
-        match error {
-            ZipError::Io(error) => error.into(),
-            other => error!(Damaged, "{other}"),
+/// What file managers leave in the folders that people zip.
+const DESKTOP_FILES: [&str; 4] = [".DS_Store", "Thumbs.db", "desktop.ini", ".directory"];
+
+/// The crate's own words name the records of the zip format, which help no user.
+fn unreadable(name: &str, error: ZipError) -> Error {
+    match error {
+        ZipError::Io(error) if error.get_ref().is_some_and(|inner| inner.is::<Error>()) => {
+            error.into()
         }
+        ZipError::UnsupportedArchive(_) => {
+            error!(
+                Unsupported,
+                "{name} is a kind of zip archive that tensor does not read"
+            )
+        }
+        _ => error!(
+            Damaged,
+            "{name} is cut short or damaged: its list of members cannot be read"
+        ),
     }
 }
 
@@ -34,22 +47,23 @@ struct Stored {
     encrypted: bool,
 }
 
-pub(super) fn read(name: &str, storage: &Storage) -> Result<Collection> {
-    let damaged = format!("{name} is cut short or damaged");
+pub fn read(name: &str, storage: &Storage) -> Result<Collection> {
+    let damaged = |error| unreadable(name, error);
     let mut archive =
-        ZipArchive::new(BufReader::with_capacity(4 << 10, storage.reader())).about(&damaged)?;
+        ZipArchive::new(BufReader::with_capacity(4 << 10, storage.reader())).map_err(damaged)?;
     if archive.has_duplicate_names() {
         fail!(Damaged, "{name} has two members of the same name");
     }
     let (mut members, mut extents) = (Vec::new(), Vec::new());
     for number in 0..archive.len() {
-        let file = archive.by_index_raw(number).about(&damaged)?;
+        let file = archive.by_index_raw(number).map_err(damaged)?;
         let path = String::from_utf8(file.name_raw().to_vec())
             .or_else(|_| file.name().map(Into::into))
-            .about(&damaged)?;
+            .map_err(damaged)?;
         match path.rsplit('/').next() {
             Some("data.pkl") => return refuse(name, "a PyTorch checkpoint (a pickle)"),
             Some("[Content_Types].xml") => return refuse(name, "a spreadsheet or document"),
+            Some(last) if DESKTOP_FILES.contains(&last) => continue,
             _ if file.is_dir() || path.starts_with("__MACOSX/") => continue,
             _ => {}
         }
@@ -75,6 +89,15 @@ pub(super) fn read(name: &str, storage: &Storage) -> Result<Collection> {
             checksum: file.crc32(),
             encrypted: file.encrypted(),
         };
+        drop(file);
+        // macOS keeps the attributes of `NAME` in `._NAME`.
+        let (folder, last) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+        let owner = last
+            .strip_prefix("._")
+            .map(|owner| format!("{folder}{owner}"));
+        if owner.is_some_and(|owner| archive.index_for_name(&owner).is_some()) {
+            continue;
+        }
         members.push(Member::new(member, move |engine| stored.load(engine)));
     }
     extents.sort_unstable();
@@ -117,7 +140,8 @@ impl Stored {
             }
             other => fail!(
                 Unsupported,
-                "{label} is compressed with {other}; only stored and deflated members are read"
+                "{label} is compressed with {}; only stored and deflated members are read",
+                method_name(other)
             ),
         };
         if bytes.peek(label, npy::MAGIC.len())? != npy::MAGIC {
@@ -125,16 +149,24 @@ impl Stored {
                 Unsupported,
                 "{label} is not an .npy file; --exclude leaves it out"
             );
-            return Ok(Entry::Unsupported {
-                dtype: "bytes".into(),
-                shape: vec![self.size],
-                bytes: Some(self.size),
-                why,
-                data: Verbatim::of(engine, label, bytes, self.size, Declaration::File),
-            });
+            return Ok(Entry::of_other_file(engine, label, bytes, self.size, why));
         }
         npy::read(engine, label, bytes, Some(self.size))
     }
+}
+
+fn method_name(method: CompressionMethod) -> &'static str {
+    let known = [
+        (CompressionMethod::DEFLATE64, "Deflate64"),
+        (CompressionMethod::BZIP2, "bzip2"),
+        (CompressionMethod::LZMA, "LZMA"),
+        (CompressionMethod::ZSTD, "zstd"),
+        (CompressionMethod::XZ, "xz"),
+    ];
+    known
+        .iter()
+        .find(|row| row.0 == method)
+        .map_or("an unknown method", |row| row.1)
 }
 
 /// Holds an inflating member to the size and checksum that the archive states.
@@ -162,42 +194,4 @@ impl<R: Read> Read for Verified<R> {
         }
         Ok(read)
     }
-}
-
-pub(super) fn write<W: Write + Seek + Send>(
-    engine: &Engine,
-    name: &str,
-    mut archive: ZipWriter<W>,
-    members: Vec<(String, Tensor)>,
-    compress: bool,
-) -> Result<()> {
-    // A fixed time makes the bytes reproducible.
-    let options = SimpleFileOptions::default()
-        .last_modified_time(DateTime::default())
-        .unix_permissions(0o644);
-    let options = match compress {
-        true => options.compression_method(CompressionMethod::Deflated),
-        false => options
-            .compression_method(CompressionMethod::Stored)
-            .with_alignment(64),
-    };
-    let written = members.into_iter().try_for_each(|(member, tensor)| {
-        // Well below 4 GiB, since deflate can make data grow.
-        let large = tensor.bytes() > 3 << 30;
-        archive
-            .start_file(format!("{member}.npy"), options.large_file(large))
-            .about(name)?;
-        archive
-            .write_all(&npy::header(tensor.dtype(), tensor.shape()))
-            .about(name)?;
-        Pass::new(engine, Some("writing"), &[&tensor])
-            .for_each(|block| archive.write_all(&block.data[0]).about(name))
-    });
-    if let Err(error) = written.and_then(|()| engine.close_inputs()) {
-        // Dropping it would write a directory, and so make what went into a pipe look like a whole
-        // archive.
-        std::mem::forget(archive);
-        return Err(error);
-    }
-    archive.finish().map(drop).about(name)
 }

@@ -1,0 +1,291 @@
+//! Which files of a folder are its members, and what they are called.
+//!
+//! A file of one tensor is named by its path without the extension, and is not opened until its
+//! turn comes. A collection is opened at once, and gives `FILE/MEMBER`. Every file is either taken
+//! or reported as left out.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::walk::{Sort, files_below};
+use crate::engine::Engine;
+use crate::error::{About, ErrorKind, Result};
+use crate::format::bytes::Bytes;
+use crate::format::decode::decode;
+use crate::format::kind::without_gz;
+use crate::format::{
+    Collection, Contents, Entry, Filter, Format, Member, Metadata, Order, ReadOptions,
+    natural_order,
+};
+use crate::phrases::shown;
+
+/// At the top of a folder without `.npy` files, this makes it a model, whose tensors keep their own
+/// names.
+const MODEL_FILE: &str = "model.safetensors";
+
+/// Which files are taken when `--include` does not say.
+#[derive(Debug, Clone, Default)]
+pub enum FolderScope {
+    /// The `.npy` files, or where there are none, the array files.
+    #[default]
+    Usual,
+    /// For a verdict, which must have looked at everything: every array file, and text that reads
+    /// as an array here or at the same place in the other side of a comparison.
+    Everything { other_side: Option<PathBuf> },
+}
+
+/// What a folder was found to hold.
+pub struct Listing {
+    pub collection: Collection,
+    /// Each file that was taken, and how many of the members, in order, come from it.
+    pub taken: Vec<(PathBuf, usize)>,
+    pub left_out: Vec<PathBuf>,
+}
+
+/// What the members of one folder share. Paths of files are relative to `root`.
+pub struct Folder {
+    pub root: PathBuf,
+    pub options: Arc<ReadOptions>,
+}
+
+/// A file that is taken.
+struct Taken {
+    path: PathBuf,
+    /// The member's name, or what stands before those of a collection's.
+    name: String,
+    collection: Option<Box<Collection>>,
+}
+
+impl Folder {
+    /// `name` is the folder's, for messages.
+    pub fn list(
+        self,
+        engine: &Engine,
+        name: &str,
+        filter: &Filter,
+        scope: &FolderScope,
+    ) -> Result<Listing> {
+        let files = files_below(&self.root)?;
+        let included = filter.included(&files);
+        let has_usual = files.iter().any(|path| self.is_usual(Sort::of(path)));
+        let is_model = included.is_none()
+            && !has_usual
+            && files.iter().any(|path| path == Path::new(MODEL_FILE));
+        let (mut taken, mut left_out) = (Vec::new(), Vec::new());
+        for (number, path) in files.into_iter().enumerate() {
+            let (sort, mut opened) = (Sort::of(&path), None);
+            let is_model_file = is_model && path == Path::new(MODEL_FILE);
+            let is_wanted = match (&included, scope, sort) {
+                (Some(included), ..) => included[number],
+                _ if self.is_usual(sort) || is_model_file => true,
+                (_, FolderScope::Usual, Sort::Tensor | Sort::Archive) => !has_usual && !is_model,
+                (_, FolderScope::Usual, _) | (.., Sort::Other) => false,
+                (_, FolderScope::Everything { other_side }, Sort::Text) => {
+                    opened = self.open_if_array(engine, &self.root.join(&path));
+                    let there = other_side.as_ref().map(|root| root.join(&path));
+                    opened.is_some()
+                        || there.is_some_and(|there| self.open_if_array(engine, &there).is_some())
+                }
+                (_, FolderScope::Everything { .. }, _) => true,
+            };
+            if !is_wanted {
+                left_out.push(path);
+                continue;
+            }
+            // A file that cannot be read becomes one member, which fails when it is loaded.
+            let opened = opened.or_else(|| {
+                let full = self.root.join(&path);
+                (may_hold_several(&path) && full.is_file()).then(|| self.open(engine, &full))
+            });
+            let collection = match opened {
+                Some(Ok(Contents::Many(collection))) if collection.members.is_empty() => {
+                    left_out.push(path);
+                    continue;
+                }
+                Some(Ok(Contents::Many(collection))) => Some(Box::new(collection)),
+                _ => None,
+            };
+            let name = match collection {
+                Some(_) if is_model_file => String::new(),
+                _ => without_gz(&path)
+                    .with_extension("")
+                    .to_string_lossy()
+                    .into(),
+            };
+            taken.push(Taken {
+                path,
+                name,
+                collection,
+            });
+        }
+        keep_extensions_of_clashes(&mut taken);
+        taken.sort_by(|a, b| natural_order(&a.name, &b.name));
+        left_out.sort();
+        Arc::new(self).gather(name, taken, left_out)
+    }
+
+    fn is_usual(&self, sort: Sort) -> bool {
+        sort == Sort::Npy || (sort == Sort::Raw && self.options.raw.is_some())
+    }
+
+    fn gather(
+        self: Arc<Self>,
+        name: &str,
+        files: Vec<Taken>,
+        left_out: Vec<PathBuf>,
+    ) -> Result<Listing> {
+        let order = match &files[..] {
+            [
+                Taken {
+                    collection: Some(only),
+                    ..
+                },
+            ] => only.order,
+            _ => Order::ByName,
+        };
+        let (mut members, mut taken, mut metadata) = (Vec::new(), Vec::new(), None);
+        for file in files {
+            let before = members.len();
+            if let Some(inner) = file.collection {
+                members.extend(inner.members.into_iter().map(|mut member| {
+                    member.name = nested_name(&file.name, &member.name);
+                    member
+                }));
+                if let Some(more) = inner.metadata {
+                    merge_metadata(metadata.get_or_insert_default(), &file.name, more);
+                }
+            } else {
+                let (folder, path) = (self.clone(), Box::<Path>::from(&*file.path));
+                members.push(Member::new(file.name, move |engine| {
+                    folder.load(engine, &path)
+                }));
+            }
+            taken.push((file.path, members.len() - before));
+        }
+        let collection = Collection {
+            order,
+            metadata,
+            ..Collection::new(name, members)?
+        };
+        Ok(Listing {
+            collection,
+            taken,
+            left_out,
+        })
+    }
+
+    fn open(&self, engine: &Engine, path: &Path) -> Result<Contents> {
+        let name = label(path);
+        decode(
+            engine,
+            &name,
+            path,
+            bytes_of(engine, &name, path)?,
+            &self.options,
+        )
+    }
+
+    /// `None` if the text is something else, such as a log or a file of settings. One that the
+    /// system will not let us read may be an array.
+    fn open_if_array(&self, engine: &Engine, path: &Path) -> Option<Result<Contents>> {
+        let has_axes = |member: &Member| {
+            member
+                .value(engine)
+                .is_ok_and(|value| value.tensor.rank() > 0)
+        };
+        let opened = path.is_file().then(|| self.open(engine, path));
+        opened.filter(|opened| match opened {
+            Ok(Contents::Single(_)) => true,
+            Ok(Contents::Many(collection)) => collection.members.iter().any(has_axes),
+            Err(error) => matches!(error.kind(), ErrorKind::Io(_) | ErrorKind::Internal),
+        })
+    }
+
+    fn load(&self, engine: &Engine, relative: &Path) -> Result<Entry> {
+        let path = self.root.join(relative);
+        let name = label(&path);
+        match self.open(engine, &path) {
+            // Bytes that nothing describes can still be compared.
+            Err(why) if Sort::of(&path) == Sort::Raw && self.options.raw.is_none() => {
+                match bytes_of(engine, &name, &path)? {
+                    Bytes::Stored(storage) => {
+                        let len = storage.len();
+                        Ok(Entry::of_other_file(
+                            engine,
+                            &name,
+                            Bytes::Stored(storage),
+                            len,
+                            why,
+                        ))
+                    }
+                    _ => Err(why),
+                }
+            }
+            opened => opened?.entry(engine, &name),
+        }
+    }
+}
+
+fn label(path: &Path) -> String {
+    shown(&path.to_string_lossy()).into_owned()
+}
+
+fn bytes_of(engine: &Engine, name: &str, path: &Path) -> Result<Bytes> {
+    Bytes::of_file(engine, name, File::open(path).about(name)?, Some(path))
+}
+
+fn may_hold_several(path: &Path) -> bool {
+    match Sort::of(path) {
+        Sort::Npy | Sort::Raw | Sort::Tensor => false,
+        Sort::Text => Format::of_path(without_gz(path)) == Some(Format::Json),
+        Sort::Archive | Sort::Other => true,
+    }
+}
+
+fn nested_name(file: &str, member: &str) -> String {
+    if file.is_empty() {
+        member.into()
+    } else {
+        format!("{file}/{member}")
+    }
+}
+
+/// Where two files, or members of them, would share a name, those that are not `.npy` keep their
+/// extension.
+fn keep_extensions_of_clashes(files: &mut [Taken]) {
+    let is_npy = |file: &Taken| Sort::of(&file.path) == Sort::Npy;
+    if files.iter().all(is_npy) {
+        return;
+    }
+    let claims = |file: &Taken| -> Vec<String> {
+        let members = file.collection.iter().flat_map(|inner| &inner.members);
+        let nested = members.map(|member| nested_name(&file.name, &member.name));
+        nested.chain([file.name.clone()]).collect()
+    };
+    let mut claimants = HashMap::<String, usize>::new();
+    for name in files.iter().flat_map(claims) {
+        *claimants.entry(name).or_default() += 1;
+    }
+    for file in files {
+        if !is_npy(file) && claims(file).iter().any(|name| claimants[name] > 1) {
+            file.name = file.path.to_string_lossy().into();
+        }
+    }
+}
+
+/// A key on which files disagree is kept for the later ones as `FILE/KEY`.
+fn merge_metadata(all: &mut Metadata, file: &str, more: Metadata) {
+    for (key, value) in more {
+        let disagrees = all.get(&key).is_some_and(|known| *known != value);
+        all.insert(
+            if disagrees {
+                nested_name(file, &key)
+            } else {
+                key
+            },
+            value,
+        );
+    }
+}

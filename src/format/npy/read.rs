@@ -1,0 +1,118 @@
+//! From the bytes of an `.npy` file to an entry.
+
+use super::code::{parse_code, unsupported_name};
+use super::descr::{fields, holds_objects, item_size};
+use super::header::{Description, describe};
+use crate::engine::{Declared, Engine, Leftover};
+use crate::error::{Result, error};
+use crate::format::bytes::{Bytes, Rereadable};
+use crate::format::{Declaration, Entry, Verbatim};
+use crate::layout::{Layout, check_shape};
+use crate::phrases::some_of;
+
+/// `member_size` is the length that an archive states for these bytes.
+pub fn read(
+    engine: &Engine,
+    name: &str,
+    mut bytes: Bytes,
+    member_size: Option<usize>,
+) -> Result<Entry> {
+    let described = describe(name, &mut bytes)?;
+    let Some((dtype, order)) = parse_code(described.code()) else {
+        let file = bytes.into_rereadable(engine, name)?;
+        return Ok(unsupported(engine, name, file, &described, member_size));
+    };
+    let inflated = member_size.filter(|_| !matches!(bytes, Bytes::Stored(_)));
+    let declared = Declared {
+        name: name.into(),
+        dtype,
+        order,
+        layout: described.layout,
+        leftover: if inflated.is_some() {
+            Leftover::Error
+        } else {
+            Leftover::Note
+        },
+    };
+    if let Some(size) = inflated {
+        declared.check_size(engine, size.saturating_sub(described.header_bytes))?;
+    }
+    bytes.skip(name, described.header_bytes)?;
+    Ok(Entry::Value(bytes.into_tensor(engine, declared)?.into()))
+}
+
+fn unsupported(
+    engine: &Engine,
+    name: &str,
+    file: Rereadable,
+    described: &Description,
+    member_size: Option<usize>,
+) -> Entry {
+    let what = unsupported_name(described.code());
+    let mut why = format!("{name} holds {what}, which tensor cannot compute on");
+    let data = verbatim(engine, name, file, described, member_size).unwrap_or_else(|damage| {
+        why += &format!("; besides, {damage}");
+        None
+    });
+    let fields = fields(&described.descr);
+    if data.is_some() && !fields.is_empty() {
+        let names = some_of(fields.iter().map(|field| field.name));
+        why += &format!("; pick a field with PATH:FIELD: {names}");
+    }
+    Entry::Unsupported {
+        dtype: described.code().into(),
+        shape: described.layout.shape().into(),
+        bytes: member_size.map(|size| size.saturating_sub(described.header_bytes)),
+        why: error!(Unsupported, "{why}"),
+        data,
+    }
+}
+
+/// `None` if there is no telling where the data ends.
+fn verbatim(
+    engine: &Engine,
+    name: &str,
+    file: Rereadable,
+    Description {
+        descr,
+        layout,
+        header_bytes,
+    }: &Description,
+    member_size: Option<usize>,
+) -> Result<Option<Verbatim>> {
+    let mut bytes = file.bytes();
+    bytes.skip(name, *header_bytes)?;
+    let declaration = Declaration::Npy(descr.to_string());
+    let Some(size) = item_size(descr) else {
+        // A pickle runs to the end of the file, and has the elements' order inside it.
+        let rest = match &bytes {
+            Bytes::Stored(storage) => Some(storage.len()),
+            _ => member_size.map(|size| size.saturating_sub(*header_bytes)),
+        };
+        let pickle = rest.filter(|_| holds_objects(descr));
+        return pickle
+            .map(|len| Verbatim::of(engine, name, bytes, len, declaration))
+            .transpose();
+    };
+    let outer = layout.shape().iter().map(|&len| len.max(1)).product();
+    check_shape(&[outer, size])?;
+    let len = layout.count() * size;
+    let stored = Verbatim::of(engine, name, bytes, len, declaration)?;
+    let in_row_major_order = if layout.is_contiguous() || len == 0 {
+        stored.bytes
+    } else {
+        let elements = layout
+            .axes()
+            .map(|(len, stride)| (len, stride * size as isize));
+        let axes = elements.filter(|&(len, _)| len != 1).chain([(size, 1)]);
+        stored
+            .bytes
+            .with_layout(Layout::from_axes(0, axes))
+            .reshaped(engine, &[len])
+    };
+    Ok(Some(Verbatim {
+        bytes: in_row_major_order,
+        declaration: stored.declaration,
+        records: (!fields(descr).is_empty()).then_some(file),
+    }))
+}

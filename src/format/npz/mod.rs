@@ -1,0 +1,7 @@
+//! NumPy's `.npz`: a zip archive of `.npy` files.
+
+mod read;
+mod write;
+
+pub(super) use self::read::read;
+pub(super) use self::write::{encode, write};

@@ -1,0 +1,113 @@
+//! Whether the output may replace the file that has its name.
+//!
+//! It may if that file has nothing to do with the inputs, or if all of it goes into the result. It
+//! may not if only some of its members do, or if it lies in an input folder and is left out: then
+//! what looks like rewriting a file would lose its contents.
+
+use std::cell::Cell;
+use std::path::Path;
+
+use super::folder::Listing;
+use super::{Contents, Member};
+use crate::error::{Result, fail};
+use crate::os::FileId;
+
+/// How much of the old file goes into the result.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Usage {
+    #[default]
+    Unrelated,
+    LeftOut,
+    Partly,
+    Wholly,
+}
+
+/// Where the old file turns up in one input.
+pub enum Overlap {
+    None,
+    LeftOut,
+    /// As these members, or with none as the input's only tensor.
+    Members(Vec<String>),
+}
+
+#[derive(Default)]
+pub struct Overwrite {
+    /// `None` unless the output is a file that exists.
+    old: Option<FileId>,
+    usage: Cell<Usage>,
+}
+
+fn id_of(path: &Path) -> Option<FileId> {
+    path.metadata().ok().as_ref().map(FileId::from)
+}
+
+fn members(members: &[Member]) -> Overlap {
+    Overlap::Members(members.iter().map(|member| member.name.clone()).collect())
+}
+
+impl Overwrite {
+    pub fn of(output: &Path) -> Self {
+        Self {
+            old: id_of(output),
+            ..Self::default()
+        }
+    }
+
+    pub fn in_file(&self, file: FileId, contents: &Contents) -> Overlap {
+        match contents {
+            _ if self.old != Some(file) => Overlap::None,
+            Contents::Single(_) => members(&[]),
+            Contents::Many(collection) => members(&collection.members),
+        }
+    }
+
+    pub fn in_folder(&self, root: &Path, listing: &Listing) -> Overlap {
+        let is_old = |path: &Path| self.old.is_some() && id_of(&root.join(path)) == self.old;
+        let mut first = 0;
+        for (path, count) in &listing.taken {
+            if is_old(path) {
+                return members(&listing.collection.members[first..][..*count]);
+            }
+            first += count;
+        }
+        if listing.left_out.iter().any(|path| is_old(path)) {
+            Overlap::LeftOut
+        } else {
+            Overlap::None
+        }
+    }
+
+    /// `are_all_used` is asked about the members that come from the old file. An operand that is
+    /// read whole does not make up for an INPUT that is not.
+    pub fn record(
+        &self,
+        overlap: Overlap,
+        is_operand: bool,
+        are_all_used: impl FnOnce(&[String]) -> bool,
+    ) {
+        let usage = match overlap {
+            Overlap::None => Usage::Unrelated,
+            Overlap::LeftOut => Usage::LeftOut,
+            Overlap::Members(names) if are_all_used(&names) => Usage::Wholly,
+            Overlap::Members(_) => Usage::Partly,
+        };
+        if !is_operand || self.usage.get() != Usage::Partly {
+            self.usage.set(self.usage.get().max(usage));
+        }
+    }
+
+    /// Refuses an output that would lose data, and otherwise says whether it replaces an input.
+    pub fn check(&self, output: &str) -> Result<bool> {
+        match self.usage.get() {
+            Usage::Unrelated => Ok(false),
+            Usage::Wholly => Ok(true),
+            Usage::Partly => {
+                fail!("{output} would lose the members that were not picked; write to another file")
+            }
+            Usage::LeftOut => fail!(
+                "{output} lies in an input folder but is not among its members, so its contents \
+                 would be lost; write to another file, or remove it first"
+            ),
+        }
+    }
+}
