@@ -16,6 +16,7 @@ mod outputs;
 mod pictures;
 mod properties;
 mod records;
+mod released;
 mod reports;
 mod support;
 mod text;
