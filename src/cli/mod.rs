@@ -50,7 +50,7 @@ pub fn main() -> ExitCode {
 fn run(words: Vec<OsString>) -> anyhow::Result<Verdict> {
     let commands = commands::all();
     let text = match split::split(&commands, words)? {
-        Request::Run(line) => return chain::run(line),
+        Request::Run(line) => return chain::run(*line),
         Request::Help {
             command: Some(command),
             ..

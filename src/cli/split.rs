@@ -18,7 +18,7 @@ use super::suggest;
 use crate::phrases::counted;
 
 pub enum Request<'a> {
-    Run(Line),
+    Run(Box<Line>),
     Help {
         command: Option<&'a Command>,
         long: bool,
@@ -83,10 +83,10 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Reque
             let name = segment.command.name;
             segment.link(number > 0).context(name)
         });
-    Ok(Request::Run(Line {
+    Ok(Request::Run(Box::new(Line {
         options,
         links: links.collect::<anyhow::Result<_>>()?,
-    }))
+    })))
 }
 
 fn parse(parser: clap::Command, words: Vec<OsString>) -> Result<clap::ArgMatches, clap::Error> {
