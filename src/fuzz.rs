@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use crate::dtype::{DType, Scalar};
 use crate::engine::{Budget, Engine, Tensor};
 use crate::error::Result;
-use crate::format::{Contents, Filter, Format, ReadOptions, Reader, npy};
+use crate::format::{Contents, Filter, Format, ReadOptions, Reader, TableOptions, npy};
 use crate::layout::{Layout, SliceRule, SliceSpec};
 use crate::ops::rearrange::Pattern;
 
@@ -21,7 +21,7 @@ pub fn npy_header(data: &[u8]) {
     }
 }
 
-/// The first byte picks the dtype. Reading in tiny chunks must give what reading at once does.
+/// The first byte picks the dtype and the options. Reading in tiny chunks must give what reading at once does.
 fn text(data: &[u8], format: Format) {
     let Some((&choice, text)) = data.split_first() else {
         return;
@@ -31,8 +31,13 @@ fn text(data: &[u8], format: Format) {
     let read = |memory: usize| -> Result<String> {
         let (engine, read_as) = (engine(memory), DType::all().nth(usize::from(choice % 32)));
         let options = ReadOptions {
-            from: Some(format),
+            from: (choice & 32 == 0).then_some(format),
             read_as,
+            table: TableOptions {
+                columns: (choice & 64 != 0).then(|| "-1,0".parse().unwrap()),
+                keep_empty_rows: choice & 128 != 0,
+                ..TableOptions::default()
+            },
             ..ReadOptions::default()
         };
         let input = Reader::new(&engine, options, Filter::default())

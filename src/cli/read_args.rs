@@ -2,15 +2,16 @@
 
 use clap::Args;
 
-use super::values::{DTypeParser, byte_count, formats, raw_spec, whole};
+use super::values::{DTypeParser, byte_count, choice, formats, raw_spec, whole};
 use crate::dtype::DType;
-use crate::format::{Format, RawSpec, ReadOptions};
+use crate::format::{Columns, DecimalMark, Format, RawSpec, ReadOptions, Separator, TableOptions};
 
 #[derive(Args, Debug)]
 #[command(about = None, long_about = None)]
 pub struct ReadArgs {
     /// The format of input that neither signature nor extension gives away
-    #[arg(long, value_name = "FORMAT", value_parser = formats(|format| format != Format::Png), hide_possible_values = true)]
+    #[arg(long, value_name = "FORMAT", hide_possible_values = true)]
+    #[arg(value_parser = formats(|format| format != Format::Png))]
     from: Option<Format>,
     /// The dtype of input text that names none
     #[arg(long, value_name = "DTYPE", value_parser = DTypeParser, hide_possible_values = true)]
@@ -21,9 +22,29 @@ pub struct ReadArgs {
     /// Where in bare bytes the data begins
     #[arg(long, value_name = "BYTES", value_parser = byte_count, requires = "raw")]
     offset: Option<usize>,
+    /// Allow bare bytes to go on after the array
+    #[arg(long, requires = "raw")]
+    ignore_trailing: bool,
     /// Drop the first lines of a table
     #[arg(long, value_name = "N", value_parser = whole)]
     skip_rows: Option<usize>,
+    /// What separates the cells of a table: a character, tab or space
+    #[arg(long, value_name = "C")]
+    sep: Option<Separator>,
+    /// The decimal mark of a table: . or ,
+    #[arg(long, value_name = "C", hide_possible_values = true)]
+    #[arg(value_parser = choice([(".", DecimalMark::Point), (",", DecimalMark::Comma)]))]
+    decimal: Option<DecimalMark>,
+    /// Whether a table's first line holds names, whatever it looks like
+    #[arg(long, value_name = "yes|no", hide_possible_values = true)]
+    #[arg(value_parser = choice([("yes", true), ("no", false)]))]
+    header: Option<bool>,
+    /// Keep these columns of a table: names, positions from 0, or ranges such as 1:3
+    #[arg(long, value_name = "LIST")]
+    columns: Option<Columns>,
+    /// Read a table's line of only separators as a row of NaN
+    #[arg(long)]
+    keep_empty_rows: bool,
 }
 
 impl ReadArgs {
@@ -33,7 +54,15 @@ impl ReadArgs {
             read_as: self.read_as,
             raw: self.raw.clone(),
             offset: self.offset.unwrap_or(0),
-            skip_rows: self.skip_rows.unwrap_or(0),
+            ignore_trailing: self.ignore_trailing,
+            table: TableOptions {
+                skip_rows: self.skip_rows.unwrap_or(0),
+                separator: self.sep,
+                decimal: self.decimal,
+                header: self.header,
+                columns: self.columns.clone(),
+                keep_empty_rows: self.keep_empty_rows,
+            },
         }
     }
 }

@@ -46,6 +46,21 @@ pub trait Decimal: Element {
     fn parse_prefix(_text: &[u8]) -> Option<(Self, usize)> {
         None
     }
+
+    /// Whether this is a `float64` too large for every integer near it to be one. It is cheap, and
+    /// spares most words the test of `is_inexact_integer`.
+    #[inline(always)]
+    fn may_be_rounded_integer(self) -> bool {
+        const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+        bytemuck::try_cast::<Self, f64>(self)
+            .is_ok_and(|value| Self::DTYPE == DType::F64 && value.abs() >= EXACT)
+    }
+}
+
+/// Whether a word is written as an integer, and no `float64` equals it.
+pub fn is_inexact_integer(word: &[u8]) -> bool {
+    let differs = |value: f64| significand(format!("{value:.0}").as_bytes()) != significand(word);
+    split_sign(word).1.iter().all(u8::is_ascii_digit) && f64::parse(word).is_ok_and(differs)
 }
 
 fn truth(word: &[u8]) -> Option<bool> {

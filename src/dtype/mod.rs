@@ -7,7 +7,7 @@ mod scalar;
 use std::fmt;
 use std::str::FromStr;
 
-pub use decimal::{Decimal, Misfit, Spelling, write_float};
+pub use decimal::{Decimal, Misfit, Spelling, is_inexact_integer, write_float};
 pub(crate) use element::with_element;
 pub use element::{Bool, Element};
 pub use scalar::Scalar;

@@ -23,6 +23,7 @@ pub struct Declared {
 /// What bytes after the last element deserve.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Leftover {
+    Ignore,
     Note,
     Error,
 }
@@ -61,7 +62,7 @@ impl Declared {
     pub fn check_size(&self, engine: &Engine, found: usize) -> Result<()> {
         match (found.checked_sub(self.bytes()), self.leftover) {
             (None, _) => return Err(self.cut_short(found)),
-            (Some(0), _) => {}
+            (Some(0), _) | (Some(_), Leftover::Ignore) => {}
             (Some(_), Leftover::Error) => {
                 fail!("{} is too long: {}, found {found}", self.name, self.needs())
             }

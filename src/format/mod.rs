@@ -33,4 +33,5 @@ pub use png::picture_advice;
 pub use raw::RawSpec;
 pub use read::{Input, Reader, split_member};
 pub use sink::Destination;
+pub use table::{Columns, DecimalMark, Separator, TableOptions};
 pub use write::{Encoding, Payload, Writer};

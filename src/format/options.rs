@@ -1,5 +1,6 @@
 //! What the user says about input that does not describe itself.
 
+use super::table::TableOptions;
 use super::{Format, RawSpec};
 use crate::dtype::DType;
 
@@ -9,7 +10,9 @@ pub struct ReadOptions {
     pub read_as: Option<DType>,
     pub raw: Option<RawSpec>,
     pub offset: usize,
-    pub skip_rows: usize,
+    /// Whether bare bytes may go on after the array.
+    pub ignore_trailing: bool,
+    pub table: TableOptions,
 }
 
 impl ReadOptions {
@@ -17,7 +20,7 @@ impl ReadOptions {
     pub(super) fn for_operand(&self) -> Self {
         Self {
             read_as: None,
-            skip_rows: 0,
+            table: self.table.for_operand(),
             ..self.clone()
         }
     }

@@ -4,9 +4,11 @@ use super::ReadOptions;
 use super::bytes::Bytes;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::{Declared, Engine, Leftover, Tensor};
-use crate::error::{About, Result, fail};
+use crate::error::{About, Error, Result, fail};
 use crate::layout::{Dims, Layout, check_shape, resolve_shape};
-use crate::phrases::listed;
+use crate::phrases::{counted, listed};
+
+const TRAILING: &str = "--ignore-trailing allows the";
 
 /// `--raw DTYPE:SHAPE`.
 #[derive(Debug, Clone)]
@@ -30,7 +32,8 @@ pub(super) fn read(
     }) = options.raw.clone()
     else {
         fail!(
-            "{name} holds bare bytes; say what they are with --raw DTYPE:SHAPE, such as --raw f32:-1,3"
+            "{name} holds bare bytes; say what they are with --raw DTYPE:SHAPE, \
+             such as --raw f32:-1,3"
         );
     };
     if let Some(last) = options.offset.checked_sub(1) {
@@ -53,22 +56,36 @@ pub(super) fn read(
                 "{name} has {found} bytes, which do not fit {dtype} {}",
                 listed(&lengths)
             );
-            if !found.is_multiple_of(width) {
-                fail!("{subject}: each element takes {width}");
+            // The bytes for each index of the open axis.
+            let known = lengths.iter().filter_map(|&len| usize::try_from(len).ok());
+            let step = known.fold(width, usize::saturating_mul).max(1);
+            let trailing = found % step;
+            if trailing > 0 && !options.ignore_trailing {
+                let trailing = counted(trailing, "byte");
+                fail!(
+                    "{subject}: that needs a multiple of {step}; {TRAILING} {trailing} left over"
+                );
             }
             bytes = Bytes::Stored(storage);
-            resolve_shape(&lengths, found / width).about(subject)?
+            resolve_shape(&lengths, (found - trailing) / width).about(subject)?
         }
     };
     check_shape(&shape).about("--raw")?;
-    bytes.into_tensor(
-        engine,
-        Declared {
-            name: name.into(),
-            dtype,
-            order,
-            layout: Layout::contiguous(&shape),
-            leftover: Leftover::Error,
+    let declared = Declared {
+        name: name.into(),
+        dtype,
+        order,
+        layout: Layout::contiguous(&shape),
+        leftover: match options.ignore_trailing {
+            true => Leftover::Ignore,
+            false => Leftover::Error,
         },
-    )
+    };
+    if let Bytes::Stored(storage) = &bytes
+        && storage.len() > declared.bytes()
+    {
+        let too_long = declared.check_size(engine, storage.len());
+        too_long.map_err(|error| Error::new(error.kind(), format!("{error}; {TRAILING} rest")))?;
+    }
+    bytes.into_tensor(engine, declared)
 }

@@ -1,12 +1,31 @@
-//! From text to what it holds: telling JSON from a table, and handing it to that reader.
+//! From text to what it holds: telling JSON, a printed array and a table apart.
+//!
+//! Where the first lines leave it open, whatever is JSON is read as JSON, and the other reading is
+//! tried only if that fails.
 
 use std::path::Path;
 
 use super::bytes::Bytes;
-use super::{Contents, Entry, Format, ReadOptions, json, table, text};
+use super::json::{self, Lines, printed};
+use super::table::{self, TableOptions};
+use super::text::Text;
+use super::{Contents, Entry, Format, ReadOptions};
 use crate::dtype::Spelling;
-use crate::engine::Engine;
+use crate::engine::{Engine, Value};
 use crate::error::Result;
+
+const HEAD: usize = 4096;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Json(Lines),
+    Printed,
+    Table,
+    /// Brackets, but no commas so far.
+    JsonOrPrinted,
+    /// Several lines, with one number in the first.
+    JsonOrTable,
+}
 
 /// `format` is what the extension or `--from` says. `path` is only looked at for its extension.
 pub(super) fn read(
@@ -17,49 +36,81 @@ pub(super) fn read(
     format: Option<Format>,
     options: &ReadOptions,
 ) -> Result<Contents> {
-    let text = text::Text::decode(engine, name, bytes)?;
-    let skipping = (options.skip_rows > 0).then_some(Format::Txt);
-    match format.or(skipping).map_or_else(
-        || {
-            text.bytes
-                .read_vec(0..4096)
-                .map(|head| text_format(path, &head))
-        },
-        Ok,
-    )? {
-        Format::Json | Format::TypedJson => {
-            json::read(engine, &text, json::Lines::IfSeveral, options.read_as)
-        }
-        Format::JsonLines => json::read(engine, &text, json::Lines::Always, options.read_as),
-        _ => table::read(engine, &text, options.skip_rows, options.read_as)
-            .map(|value| Contents::Single(Entry::Value(value))),
+    let text = Text::decode(engine, name, bytes)?;
+    let head = text.bytes.read_vec(0..HEAD)?;
+    let reading = match format {
+        Some(Format::Json | Format::TypedJson) => Reading::Json(Lines::IfSeveral),
+        Some(Format::JsonLines) => Reading::Json(Lines::Always),
+        Some(_) => Reading::Table,
+        None => guess(path, head.trim_ascii_start(), &options.table),
+    };
+    if reading != Reading::Table && options.table.columns.is_some() {
+        engine.note(format!(
+            "{name} is no table, so --columns does not apply to it"
+        ));
+    }
+    let single = |value: Value| Contents::Single(Entry::Value(value));
+    let as_json = |lines| json::read(engine, &text, lines, options.read_as);
+    let as_printed = || printed::read(engine, &text, options.read_as).map(single);
+    let as_table = || table::read(engine, &text, &options.table, options.read_as).map(single);
+    match reading {
+        Reading::Json(lines) => as_json(lines),
+        Reading::Printed => as_printed(),
+        Reading::Table => as_table(),
+        Reading::JsonOrPrinted => as_json(Lines::IfSeveral).or_else(|_| as_printed()),
+        Reading::JsonOrTable => as_json(Lines::IfSeveral)
+            .inspect(|_| note_joined_rows(engine, name, &head))
+            .or_else(|_| as_table()),
+    }
+}
+
+fn lines(head: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = head.split(|&byte| byte == b'\n' || byte == b'\r');
+    lines
+        .map(<[u8]>::trim_ascii)
+        .filter(|line| !line.is_empty())
+}
+
+/// A count above a table makes it a valid series of JSON values.
+fn note_joined_rows(engine: &Engine, name: &str, head: &[u8]) {
+    if lines(head).any(|line| line.iter().any(u8::is_ascii_whitespace)) {
+        engine.note(format!(
+            "{name}: lines of unequal length are read as one list; \
+             if the first is a header, give --skip-rows 1"
+        ));
     }
 }
 
 /// Which kind of text begins like this.
-fn text_format(path: &Path, head: &[u8]) -> Format {
-    let head = head.trim_ascii_start();
-    let first_line = head
-        .split(|&byte| byte == b'\n' || byte == b'\r')
-        .next()
-        .unwrap_or_default()
-        .trim_ascii();
-    let is_json_value =
-        |word: &[u8]| Spelling::of(word).is_some() || json::not_finite(word).is_some();
-    let first_word = |text: &[u8]| {
-        text.split(|byte| b"[],: \t\r\n".contains(byte))
-            .find(|word| !word.is_empty())
-            .map(<[u8]>::to_vec)
+fn guess(path: &Path, head: &[u8], options: &TableOptions) -> Reading {
+    let is_value = |word: &[u8]| Spelling::of(word).is_some() || json::not_finite(word).is_some();
+    let is_txt = Format::of_path(path) == Some(Format::Txt);
+    let is_section_title = || {
+        let mut words = head.split(|byte| b"[],: \t\r\n".contains(byte));
+        let first = words.find(|word| !word.is_empty());
+        first.is_some_and(|word| {
+            !is_value(word) && !json::is_printed_value(word) && !word.starts_with(b"{\"")
+        })
     };
-    match (head.first(), Format::of_path(path)) {
-        (Some(b'['), Some(Format::Txt))
-            if first_word(head).is_some_and(|word| !is_json_value(&word)) =>
-        {
-            Format::Txt
+    let has_scalars = || memchr::memmem::find(head, b"np.").is_some() && !head.contains(&b'"');
+    let mut lines = lines(head);
+    match head.first() {
+        _ if options.skip_rows > 0 => Reading::Table,
+        Some(b'[') if is_txt && is_section_title() => Reading::Table,
+        Some(b'[') if !head.iter().any(|byte| b",\"{".contains(byte)) || has_scalars() => {
+            Reading::JsonOrPrinted
         }
-        (Some(b'[' | b'{'), _) => Format::Json,
-        (None, _) => Format::Json,
-        (_, None) if is_json_value(first_line) => Format::Json,
-        _ => Format::Txt,
+        Some(b'[' | b'{') | None => Reading::Json(Lines::IfSeveral),
+        _ if printed::is_call(head) || matches!(head.trim_ascii(), b"np.True_" | b"np.False_") => {
+            Reading::Printed
+        }
+        _ if Format::of_path(path).is_some() || *options != TableOptions::default() => {
+            Reading::Table
+        }
+        _ => match (lines.next().is_some_and(is_value), lines.next()) {
+            (true, None) => Reading::Json(Lines::IfSeveral),
+            (true, Some(_)) => Reading::JsonOrTable,
+            (false, _) => Reading::Table,
+        },
     }
 }

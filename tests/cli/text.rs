@@ -1,4 +1,6 @@
-//! JSON and tables.
+//! JSON, tables, printed arrays and bare bytes.
+
+mod tables;
 
 use predicates::str::contains;
 
@@ -13,6 +15,37 @@ fn reads(sandbox: &Sandbox, name: &str, text: impl AsRef<[u8]>, options: &str, w
             "tensor convert {name} {options} --memory {memory} --threads 3"
         ));
         assert_eq!(got, want, "{}", String::from_utf8_lossy(text.as_ref()));
+    }
+}
+
+/// As `reads`, for `(text, options, values)`, where the values are plain JSON without spaces.
+#[track_caller]
+fn reads_each(name: &str, cases: &[(&str, &str, &str)]) {
+    let sandbox = Sandbox::new();
+    for (text, options, want) in cases {
+        let (options, want) = (format!("{options} --to json"), want.replace(',', ", "));
+        reads(
+            &sandbox,
+            name,
+            text,
+            &options,
+            &want.replace("nan", "\"NaN\""),
+        );
+    }
+}
+
+/// `(text, options, words of the error)`.
+#[track_caller]
+fn refuses_each(name: &str, cases: &[(&str, &str, &str)]) {
+    let sandbox = Sandbox::new();
+    for (text, options, words) in cases {
+        sandbox.write(name, text);
+        for memory in ["1MiB", "100"] {
+            sandbox.refuses(
+                &format!("tensor convert {name} {options} --memory {memory}"),
+                words,
+            );
+        }
     }
 }
 
@@ -103,82 +136,12 @@ fn bad_json_is_located() {
         (&"[".repeat(100_000), "highest rank is 64"),
         (
             &format!("[{}]", "1".repeat(400_000)),
-            "longer than 65536 bytes",
+            "longer than 262144 bytes",
         ),
     ] {
         sandbox.write("a.json", text);
         sandbox.refuses("ulimit -d 50000; tensor convert a.json -o out.npy", words);
     }
-}
-
-#[test]
-fn tables_as_people_save_them() {
-    let sandbox = Sandbox::new();
-    for text in [
-        "1.5,2\n3,-4.25",
-        "1.5,2\r3,-4.25\r",
-        "\u{feff}\"x\",\"y\ny\"\r\n\"1.5\", 2\r\n\r\n3 ,-4.25 # last\r\n,\r\n",
-        "sep=;\nRun 7\n\nx;y\n1,5;2\n3;-4,25\n;\n",
-        "x\ty\n1.5\t2\n3\t-4.25\n",
-        "# x y\n1.500000e+00 2.000000e+00\n  3.0e+00 \t -4.25E+00 \n",
-        ",0,1\n0,1.5,2\n1,3,-4.25\n",
-        "\"\",\"a\",\"b\"\n\"one\",1.5,2\n\"two\",3,-4.25\n",
-    ] {
-        reads(&sandbox, "a.csv", text, "", "[[1.5, 2.0], [3.0, -4.25]]");
-    }
-    reads(&sandbox, "a.csv", "Run 7\n5\n6\n", "", "[5, 6]");
-    reads(&sandbox, "a", "1 2 3\n", "", "[[1, 2, 3]]");
-    reads(&sandbox, "a", "1 2\n\u{c}\n3 4\n", "", "[[1, 2], [3, 4]]");
-    sandbox.write("a.csv", b"1,2\n\xff\n3\xff4\n");
-    sandbox.refuses("tensor convert a.csv", "line 2, column 1");
-    reads(
-        &sandbox,
-        "a.csv",
-        "id,2024\n1,2\n",
-        "--skip-rows 1",
-        "[[1, 2]]",
-    );
-    reads(
-        &sandbox,
-        "a.csv",
-        "1,,NA\n#N/A,inf,\n",
-        "",
-        r#"[[1.0, "NaN", "NaN"], ["NaN", "Infinity", "NaN"]]"#,
-    );
-    for (text, note) in [
-        ("x\n1\n", "skipped 1 line"),
-        ("1,\n", "1 empty or NA cell"),
-        ("1,234\n5,678\n", "thousands"),
-    ] {
-        sandbox.write("a.csv", text);
-        sandbox
-            .run("tensor convert a.csv")
-            .success()
-            .stderr(contains(note));
-    }
-}
-
-#[test]
-fn doubtful_tables_are_refused() {
-    let sandbox = Sandbox::new();
-    for (text, words) in [
-        ("1,2\n3,four\n", "line 2, column 2: 'four' is not a number"),
-        ("a,2\n3,4\n", "line 1, column 1"),
-        (
-            "1,2\n\n3,4,5\n",
-            "line 3 has 3 cells, where the first row has 2",
-        ),
-        ("\"1,234\",5\n", "thousands"),
-        ("1,5\t2,5\n", "decimals"),
-        ("1 234\t5\n6 789\t0\n", "thousands"),
-        ("1,234;2\n3.5;4\n", "may mark thousands"),
-        ("only words\n", "no numbers"),
-        ("\u{c}\n", "no numbers"),
-    ] {
-        sandbox.write("a.csv", text);
-        sandbox.refuses("tensor convert a.csv", words);
-    }
-    sandbox.refuses("tensor convert image.npy -o out.csv", "then reshape -1,3");
 }
 
 #[test]
@@ -197,4 +160,148 @@ fn long_text_reads_back_exactly_in_any_budget() {
             ));
         }
     }
+}
+
+#[test]
+fn arrays_as_python_prints_them() {
+    reads_each(
+        "a.txt",
+        &[
+            ("[[1. 2.]\n [3. 4.]]\n", "", "[[1.0,2.0],[3.0,4.0]]"),
+            ("[-0.e+00  1.e-05      nan]\n", "", "[-0.0,0.00001,nan]"),
+            (
+                "[ True False]\n[False  True]\n",
+                "",
+                "[[true,false],[false,true]]",
+            ),
+            ("[1. +2.j  0.5-1.e-01j]", "", "[[1.0,2.0],[0.5,-0.1]]"),
+            ("[np.float64(1.5), np.int64(2)]", "", "[1.5,2.0]"),
+            ("tensor([1, 2])\ntensor([3, 4])\n", "", "[[1,2],[3,4]]"),
+            (
+                "Parameter containing:\ntensor([1.], requires_grad=True)",
+                "",
+                "[1.0]",
+            ),
+            ("[Data]\n1 2\n", "", "[[1,2]]"),
+        ],
+    );
+    let sandbox = Sandbox::new();
+    for (text, dtype, shape) in [
+        (
+            "array([[1., 2.],\n       [3., nan]], dtype=float32)",
+            "float32",
+            "[2, 2]",
+        ),
+        ("array([1, 2], dtype='>u2')", "uint16", "[2]"),
+        ("array([], shape=(0, 3), dtype=int64)", "int64", "[0, 3]"),
+        ("array(1.+2.j)", "complex128", "[]"),
+        ("np.True_", "bool", "[]"),
+        ("np.float16(1.5)", "float16", "[]"),
+        (
+            "tensor([1., 2.], device='cuda:0', grad_fn=<AddBackward0>)",
+            "float32",
+            "[2]",
+        ),
+        ("tensor([1.+0.j])", "complex64", "[1]"),
+        ("tensor(2., dtype=torch.bfloat16)", "bfloat16", "[]"),
+    ] {
+        sandbox.write("a", text);
+        let want = format!(r#"{{"dtype": "{dtype}", "shape": {shape},"#);
+        sandbox
+            .run("tensor convert a --to typed-json")
+            .stdout(contains(want));
+    }
+    refuses_each(
+        "a.txt",
+        &[
+            ("[0 1 2 ... 7 8 9]", "", "abbreviated"),
+            ("array([0, 1, ..., 8, 9], shape=(10,))", "", "abbreviated"),
+            ("array([1, 2], shape=(3,))", "", "given as [3]"),
+            ("array([1], [2])", "", "expected a keyword"),
+            ("tensor([1, 2]", "", "cut short"),
+            ("tensor([1])\ntensor([1, 2])", "", "to be stacked"),
+            ("tensor([1]) and so on", "", "expected another array"),
+            ("[[1 2]\n [3]]", "", "ragged"),
+        ],
+    );
+}
+
+#[test]
+fn flat_typed_json_is_arranged_as_it_says() {
+    let typed = |fields: &str| format!(r#"{{"dtype": "<i4", "shape": [2, 2], {fields}}}"#);
+    let by_columns = typed(r#""order": "column-major", "data": [1, 3, 2, 4]"#);
+    for text in [
+        by_columns.clone(),
+        typed(r#""order": "F", "data": [[1, 2], [3, 4]]"#),
+        typed(r#""strides": [4, 8], "data": [1, 3, 2, 4]"#),
+        typed(r#""strides": [-2, -1], "data": [4, 3, 2, 1]"#),
+        typed(r#""data": [0, 1, 2, 0, 3, 4], "strides": [3, 1], "offset": 1"#),
+        typed(r#""strides": null, "offset": 0.5, "data": [1, 2, 3, 4]"#),
+    ] {
+        reads_each("a.json", &[(&text, "", "[[1,2],[3,4]]")]);
+    }
+    let interleaved = r#"{"dtype": "complex64", "shape": [2], "data": [1, 2, 3, 4]}"#;
+    reads_each(
+        "a.json",
+        &[
+            (&by_columns.repeat(2), "", "[[[1,2],[3,4]],[[1,2],[3,4]]]"),
+            (interleaved, "", "[[1.0,2.0],[3.0,4.0]]"),
+        ],
+    );
+    for (fields, words) in [
+        (r#""strides": [3, 1]"#, "reaches outside"),
+        (r#""strides": [9223372036854775807, 1]"#, "reaches outside"),
+        (r#""offset": -1"#, "reaches outside"),
+        (r#""strides": [1]"#, "one for each axis"),
+        (r#""order": "spiral""#, "column-major"),
+    ] {
+        let text = typed(&format!(r#"{fields}, "data": [1, 2, 3, 4]"#));
+        refuses_each("a.json", &[(&text, "", words)]);
+    }
+}
+
+#[test]
+fn other_json_gets_a_jq_line() {
+    refuses_each(
+        "a.json",
+        &[
+            (
+                r#"{"outputs": [{"name": "y", "shape": [2], "data": [1, 2]}]}"#,
+                "",
+                "jq '.outputs[].data'",
+            ),
+            (
+                r#"{"id": 12345678, "a": {"it's": [1]}}"#,
+                "",
+                r#"jq '.a["it\u0027s"]'"#,
+            ),
+            (r#"[{"x": 1}, {"x": 2}]"#, "", "jq '.[].x'"),
+            ("{\"v\": [1]}\n{\"v\": [2]}\n", "", "jq '.v'"),
+            (
+                r#"{"dtype": "f4", "shape": [1], "values": [1]}"#,
+                "",
+                "jq '.values'",
+            ),
+            (r#"["1.5", "2"]"#, "", "tonumber"),
+        ],
+    );
+}
+
+#[test]
+fn bare_bytes_may_have_a_tail() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.bin", [1, 2, 3, 4, 5]);
+    sandbox.prints(&[
+        ("tensor sum a.bin --raw u8:3 --ignore-trailing 2>&1", "6"),
+        (
+            "cat a.bin | tensor sum --raw u8:3 --ignore-trailing 2>&1",
+            "6",
+        ),
+        ("tensor shape a.bin --raw u8:-1,2 --ignore-trailing", "2,2"),
+    ]);
+    sandbox.refuses_each(&[
+        ("tensor sum a.bin --raw u8:3", "--ignore-trailing"),
+        ("tensor sum a.bin --raw u16:-1", "--ignore-trailing"),
+        ("tensor sum a.bin --raw u8:6 --ignore-trailing", "cut short"),
+    ]);
 }

@@ -1,14 +1,16 @@
 //! The top level of a JSON text: an array, several stacked, typed JSON, or an object of tensors.
 
-use super::nesting::{Until, read_body};
-use super::tokens::ends_word;
-use crate::dtype::{DType, Kind};
+use super::cursor::Cursor;
+use super::nesting::{Grammar, Until, read_body};
+use super::outline::{holds_more_than_numbers, with_jq_line};
+use super::typed::{Object, Typed, read_object};
+use crate::dtype::DType;
 use crate::engine::{Engine, Scratch, Storage, Tensor, Value};
-use crate::error::{About, Result, fail};
-use crate::format::text::{Attempt, LONGEST_WORD, Parsed, Target, Text, read_value};
+use crate::error::{About, Error, Result, fail};
+use crate::format::text::{Attempt, Parsed, Text, read_value};
 use crate::format::{Collection, Contents, Entry, Member, member_label};
-use crate::layout::{Dims, check_shape, count};
-use crate::phrases::{listed, quoted, shown};
+use crate::layout::{Dims, Layout, check_shape};
+use crate::phrases::{listed, quoted};
 
 /// When the top-level values get an axis of their own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,7 +20,7 @@ pub enum Lines {
 }
 
 impl Lines {
-    fn stacked(self, values: usize, shape: &[usize]) -> Dims {
+    pub(super) fn stacked(self, values: usize, shape: &[usize]) -> Dims {
         (self == Self::Always || values > 1)
             .then_some(values)
             .into_iter()
@@ -29,19 +31,9 @@ impl Lines {
 
 /// JSON from the command line.
 pub fn literal(engine: &Engine, json: &str, dtype: Option<DType>) -> Result<Value> {
-    let text = Text {
-        name: quoted(json.as_bytes()).into(),
-        bytes: Storage::small(json.into()).into(),
-    };
-    untyped(
-        engine,
-        &text,
-        0,
-        Until::EndOfText,
-        Lines::IfSeveral,
-        dtype,
-        true,
-    )
+    let text = Text::new(&quoted(json.as_bytes()), Storage::small(json.into()));
+    let (until, lines) = (Until::EndOfText, Lines::IfSeveral);
+    untyped(engine, &text, 0, until, lines, dtype, true)
 }
 
 pub fn read(
@@ -50,19 +42,13 @@ pub fn read(
     lines: Lines,
     read_as: Option<DType>,
 ) -> Result<Contents> {
-    let mut cursor = Cursor { text, at: 0 };
-    let value = match cursor.peek()? {
+    let mut cursor = Cursor::new(text, 0);
+    let (first, start) = (cursor.peek()?, cursor.at());
+    let value = match first {
         None => fail!("{} is empty", text.name),
         Some(b'{') => return objects(engine, cursor, lines, read_as),
-        Some(_) => untyped(
-            engine,
-            text,
-            cursor.at,
-            Until::EndOfText,
-            lines,
-            read_as,
-            false,
-        )?,
+        Some(_) => untyped(engine, text, start, Until::EndOfText, lines, read_as, false)
+            .map_err(|error| explained(error, text, start))?,
     };
     if let (Lines::Always, [1, _, _, ..]) = (lines, value.tensor.shape()) {
         engine.note(format!(
@@ -71,6 +57,14 @@ pub fn read(
         ));
     }
     Ok(Contents::Single(Entry::Value(value)))
+}
+
+/// An error about the value at `start`, with a way out if that is JSON of another build.
+fn explained(error: Error, text: &Text, start: usize) -> Error {
+    match holds_more_than_numbers(text, start) {
+        true => with_jq_line(error, text),
+        false => error,
+    }
 }
 
 fn untyped(
@@ -84,25 +78,21 @@ fn untyped(
 ) -> Result<Value> {
     let (name, text) = (text.name.clone(), text.clone());
     read_value(engine, &name, dtype, literal, move |engine, target| {
-        let mut values = Scratch::new();
-        Ok(
-            match read_body(engine, &text, start, until, target, &mut values)? {
-                Attempt::Retry(wider) => Attempt::Retry(wider),
-                Attempt::Done(body)
-                    if body.top_level_values == 1
-                        && text.bytes.read_vec(start..start + 4)? == b"null" =>
-                {
-                    return Err(text.error_at(
-                        start,
-                        "a lone null is no tensor; only inside an array does it mean NaN",
-                    ));
-                }
-                Attempt::Done(body) => Attempt::Done(Parsed {
-                    shape: lines.stacked(body.top_level_values, &body.shape),
-                    values,
-                }),
-            },
-        )
+        let (mut values, grammar) = (Scratch::new(), Grammar::Json);
+        let body = match read_body(engine, &text, start, grammar, until, target, &mut values)? {
+            Attempt::Retry(wider) => return Ok(Attempt::Retry(wider)),
+            Attempt::Done(body) => body,
+        };
+        let is_lone = body.top_level_values == 1 && body.shape.is_empty();
+        if is_lone && text.bytes.read_vec(start..start + 4)? == b"null" {
+            let problem = "a lone null is no tensor; only inside an array does it mean NaN";
+            return Err(text.error_at(start, problem));
+        }
+        Ok(Attempt::Done(Parsed {
+            shape: lines.stacked(body.top_level_values, &body.shape),
+            values,
+            rounded: body.rounded,
+        }))
     })
 }
 
@@ -114,10 +104,11 @@ fn objects(
     read_as: Option<DType>,
 ) -> Result<Contents> {
     let (text, mut values) = (cursor.text, Scratch::new());
-    let first = match cursor.object(engine, &mut values)? {
+    let first = match read_object(engine, &mut cursor, &mut values)? {
         Object::Typed(typed) => typed,
         Object::Members(_) if cursor.peek()?.is_some() => {
-            return Err(text.error_at(cursor.at, "expected nothing after an object of tensors"));
+            let error = cursor.error("expected nothing after an object of tensors");
+            return Err(with_jq_line(error, text));
         }
         Object::Members(fields) => {
             let members = fields
@@ -128,239 +119,52 @@ fn objects(
     };
     let mut stacked = 1;
     while cursor.peek()?.is_some() {
-        let start = cursor.at;
-        if !matches!(cursor.object(engine, &mut values)?, Object::Typed(next) if next == first) {
-            return Err(text.error_at(
-                start,
-                format_args!(
-                    "to be stacked, this must be typed JSON of {} {}",
-                    first.0,
-                    listed(&first.1)
-                ),
-            ));
+        let start = cursor.at();
+        let next = read_object(engine, &mut cursor, &mut values)?;
+        if !matches!(next, Object::Typed(next) if next == first) {
+            let (dtype, shape) = (first.dtype, listed(first.layout.shape()));
+            let problem = format!(
+                "to be stacked, this must be typed JSON of {dtype} {shape}, arranged as the first"
+            );
+            return Err(text.error_at(start, problem));
         }
         stacked += 1;
     }
-    let shape = lines.stacked(stacked, &first.1);
+    let shape = lines.stacked(stacked, first.layout.shape());
     check_shape(&shape).about(&text.name)?;
-    Ok(Contents::Single(Entry::Value(
-        Tensor::dense(first.0, &shape, values.into_storage(engine)).into(),
-    )))
+    let tensor = typed_tensor(engine, &first, &shape, values);
+    Ok(Contents::Single(Entry::Value(tensor.into())))
+}
+
+/// `shape` is that of `typed`, after an axis for their number if several are stacked.
+fn typed_tensor(engine: &Engine, typed: &Typed, shape: &[usize], values: Scratch) -> Tensor {
+    let (storage, layout) = (values.into_storage(engine), &typed.layout);
+    if shape.contains(&0) || (layout.is_contiguous() && layout.count() == typed.stored) {
+        return Tensor::dense(typed.dtype, shape, storage);
+    }
+    let stacked = (shape.len() > layout.shape().len()).then(|| shape[0]);
+    let outer = stacked.map(|len| (len, typed.stored as isize));
+    let view = Layout::from_axes(layout.offset(), outer.into_iter().chain(layout.axes()));
+    Tensor::dense(typed.dtype, &[stacked.unwrap_or(1) * typed.stored], storage).with_layout(view)
 }
 
 fn member(text: &Text, name: String, start: usize, read_as: Option<DType>) -> Member {
-    let text = Text {
-        name: member_label(&text.name, &name).into(),
-        ..text.clone()
-    };
+    let (collection, key) = (text.clone(), name.clone());
     Member::new(name, move |engine| {
-        let (mut cursor, mut values) = (
-            Cursor {
-                text: &text,
-                at: start,
-            },
-            Scratch::new(),
-        );
+        let text = collection.renamed(&member_label(&collection.name, &key));
+        let mut cursor = Cursor::new(&text, start);
         if cursor.peek()? != Some(b'{') {
-            return untyped(
-                engine,
-                &text,
-                start,
-                Until::EndOfValue,
-                Lines::IfSeveral,
-                read_as,
-                false,
-            )
-            .map(Entry::Value);
+            let (until, lines) = (Until::EndOfValue, Lines::IfSeveral);
+            return untyped(engine, &text, start, until, lines, read_as, false)
+                .map(Entry::Value)
+                .map_err(|error| explained(error, &text, start));
         }
-        match cursor.object(engine, &mut values)? {
-            Object::Typed((dtype, shape)) => Ok(Entry::Value(
-                Tensor::dense(dtype, &shape, values.into_storage(engine)).into(),
-            )),
-            Object::Members(_) => Err(text.error_at(
-                start,
-                "expected an array, or an object with \"dtype\", \"shape\" and \"data\"",
-            )),
-        }
+        let mut values = Scratch::new();
+        let Object::Typed(typed) = read_object(engine, &mut cursor, &mut values)? else {
+            let problem = "expected an array, or an object with \"dtype\", \"shape\" and \"data\"";
+            return Err(with_jq_line(text.error_at(start, problem), &text));
+        };
+        let tensor = typed_tensor(engine, &typed, typed.layout.shape(), values);
+        Ok(Entry::Value(tensor.into()))
     })
-}
-
-enum Object {
-    Typed((DType, Dims)),
-    /// Each name, and where its value begins.
-    Members(Vec<(String, usize)>),
-}
-
-struct Cursor<'a> {
-    text: &'a Text,
-    at: usize,
-}
-
-impl Cursor<'_> {
-    /// Skips white space.
-    fn peek(&mut self) -> Result<Option<u8>> {
-        self.at = self
-            .text
-            .find(self.at, |byte| !byte.is_ascii_whitespace())?;
-        Ok(self.text.bytes.read_vec(self.at..self.at + 1)?.pop())
-    }
-
-    fn take(&mut self, byte: u8) -> Result<bool> {
-        let found = self.peek()? == Some(byte);
-        self.at += usize::from(found);
-        Ok(found)
-    }
-
-    fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.take(byte)? {
-            return Ok(());
-        }
-        let cut = if self.at == self.text.len() {
-            "the text is cut short: "
-        } else {
-            ""
-        };
-        Err(self.text.error_at(
-            self.at,
-            format_args!("{cut}expected '{}'", char::from(byte)),
-        ))
-    }
-
-    /// Passes over one value, minding only brackets and quotes.
-    fn skip_value(&mut self) -> Result<()> {
-        let (mut depth, mut in_string, mut escaped, mut closed) = (0usize, false, false, false);
-        self.at = self.text.find(self.at, |byte| {
-            match byte {
-                _ if closed => return true,
-                _ if escaped => escaped = false,
-                b'\\' if in_string => escaped = true,
-                b'"' => (in_string, closed) = (!in_string, in_string && depth == 0),
-                _ if in_string => {}
-                b'[' | b'{' => depth += 1,
-                b']' | b'}' if depth > 0 => (depth, closed) = (depth - 1, depth == 1),
-                _ => return depth == 0 && ends_word(byte),
-            }
-            false
-        })?;
-        Ok(())
-    }
-
-    /// A short value that is not the array's body.
-    fn small<T: serde::de::DeserializeOwned>(&mut self, expected: &str) -> Result<T> {
-        self.peek()?;
-        let start = self.at;
-        self.skip_value()?;
-        let bytes = self
-            .text
-            .bytes
-            .read_vec(start..self.at.min(start + LONGEST_WORD))?;
-        serde_json::from_slice(&bytes).map_err(|_| {
-            self.text.error_at(
-                start,
-                format_args!("expected {expected}, found {}", quoted(&bytes)),
-            )
-        })
-    }
-
-    /// Parses the body here as `dtype`, and gives its shape.
-    fn data(&mut self, engine: &Engine, dtype: DType, values: &mut Scratch) -> Result<Dims> {
-        match read_body(
-            engine,
-            self.text,
-            self.at,
-            Until::EndOfValue,
-            Target::exactly(dtype),
-            values,
-        )? {
-            Attempt::Done(body) => {
-                self.at = body.end;
-                Ok(body.shape)
-            }
-            Attempt::Retry(_) => unreachable!("only a guess is tried again"),
-        }
-    }
-
-    /// An object is typed JSON if its `dtype` is a string that is no number. Its data is then
-    /// appended to `values`.
-    fn object(&mut self, engine: &Engine, values: &mut Scratch) -> Result<Object> {
-        let (text, start) = (self.text, self.at);
-        let (mut fields, mut dtype, mut found) = (Vec::new(), None, None);
-        self.expect(b'{')?;
-        while !self.take(b'}')? {
-            if !fields.is_empty() {
-                self.expect(b',')?;
-            }
-            let name: String = self.small("a name in quotes")?;
-            self.expect(b':')?;
-            let (first, at) = (self.peek()?, self.at);
-            match (name.as_str(), dtype) {
-                ("dtype", None) if first == Some(b'"') => {
-                    let word: String = self.small("a dtype")?;
-                    let parsed = || {
-                        word.parse::<DType>()
-                            .map_err(|error| text.error_at(at, shown(&error.to_string())))
-                    };
-                    dtype = word.parse::<f64>().is_err().then(parsed).transpose()?;
-                }
-                ("data", Some(dtype)) if found.is_none() => {
-                    found = Some(self.data(engine, dtype, values)?)
-                }
-                _ => self.skip_value()?,
-            }
-            fields.push((name, at));
-        }
-        let Some(dtype) = dtype else {
-            return Ok(Object::Members(fields));
-        };
-        let field = |wanted: &str| match fields
-            .iter()
-            .filter(|(name, _)| name == wanted)
-            .collect::<Vec<_>>()[..]
-        {
-            [&(_, at)] => Ok(Cursor { text, at }),
-            ref others => Err(text.error_at(
-                start,
-                format_args!(
-                    "typed JSON needs \"{wanted}\" once, and has it {} times",
-                    others.len()
-                ),
-            )),
-        };
-        let (_, mut data) = (field("dtype")?, field("data")?);
-        let shape = Dims::from_vec(field("shape")?.small("a shape such as [2, 3]")?);
-        check_shape(&shape).about(&text.name)?;
-        let found = found.map_or_else(|| data.data(engine, dtype, values), Ok)?;
-        if !fits(&found, dtype, &shape) {
-            let parts = if dtype.kind() == Kind::Complex {
-                " of [re, im] pairs"
-            } else {
-                ""
-            };
-            fail!(
-                "{}: \"shape\" is {}{parts}, but \"data\" has shape {}",
-                text.name,
-                listed(&shape),
-                listed(&found)
-            );
-        }
-        Ok(Object::Typed((dtype, shape)))
-    }
-}
-
-/// Whether nested or flat data of shape `found` holds a tensor of this dtype and shape.
-fn fits(found: &[usize], dtype: DType, shape: &[usize]) -> bool {
-    let pair: &[usize] = if dtype.kind() == Kind::Complex {
-        &[2]
-    } else {
-        &[]
-    };
-    // Nothing can be written beneath an empty axis.
-    let visible = |shape: Vec<usize>| {
-        shape
-            .split_inclusive(|&len| len == 0)
-            .next()
-            .unwrap_or_default()
-            == found
-    };
-    visible([shape, pair].concat()) || visible([&[count(shape)], pair].concat())
 }

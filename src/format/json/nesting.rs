@@ -1,11 +1,24 @@
 //! The body of a JSON array: checks that the marks of all chunks nest evenly, and finds the shape.
 
-use super::tokens::{Mark, Tokens, ends_word, tokenize, word};
+use super::tokens::{Mark, Tokens, ends_word, not_finite, tokenize, tokenize_printed, word};
 use crate::engine::{Engine, Scratch, executor::Flow};
 use crate::error::Result;
-use crate::format::text::{Attempt, Chunk, Target, Text, parse_chunks, with_decimal};
+use crate::format::text::{Attempt, Chunk, Limit, Target, Text, parse_chunks, with_decimal};
 use crate::layout::{Dims, MAX_RANK};
 use crate::phrases::listed;
+
+/// How the values between the brackets are written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Grammar {
+    Json,
+    /// By Python, where commas may be left out.
+    Printed,
+    /// Likewise, as `1.+2.j`. The parts become a last axis.
+    PrintedComplex,
+}
+
+const ABBREVIATED: &str = "the array is abbreviated with '...', so values are missing; print it \
+    after np.set_printoptions(threshold=sys.maxsize) or torch.set_printoptions(profile='full')";
 
 /// Where reading stops.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,6 +34,8 @@ pub struct Body {
     pub top_level_values: usize,
     /// The offset after the last of them.
     pub end: usize,
+    /// The first word for which `Target::rounds` holds.
+    pub rounded: Option<Vec<u8>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,6 +46,7 @@ enum After {
 }
 
 struct Nesting {
+    needs_commas: bool,
     /// The items so far of each open list.
     open: Vec<usize>,
     /// The length of the first list at each depth, once it has closed.
@@ -59,7 +75,9 @@ impl Nesting {
     fn step(&mut self, mark: Mark) -> Result<(), String> {
         let depth = self.open.len();
         match mark {
-            Mark::Open | Mark::Values(_) if self.after == After::Item && depth > 0 => {
+            Mark::Open | Mark::Values(_)
+                if self.needs_commas && self.after == After::Item && depth > 0 =>
+            {
                 return Err("expected ',' or ']'".into());
             }
             Mark::Values(2..) | Mark::Comma if depth == 0 => {
@@ -109,7 +127,7 @@ impl Nesting {
                 self.add_items(1);
             }
             Mark::Comma => self.after = After::Comma,
-            Mark::Refused => {}
+            Mark::Refused(_) => {}
         }
         Ok(())
     }
@@ -120,35 +138,44 @@ pub fn read_body(
     engine: &Engine,
     text: &Text,
     start: usize,
+    grammar: Grammar,
     until: Until,
     target: Target,
     values: &mut Scratch,
 ) -> Result<Attempt<Body>> {
     let mut nesting = Nesting {
+        needs_commas: grammar == Grammar::Json,
         open: Vec::new(),
         lengths: Vec::new(),
         rank: None,
         after: After::Open,
         top_level_values: 0,
     };
-    let (mut end, mut retry) = (text.len(), None);
-    let tokenize = with_decimal!(target.dtype, T => tokenize::<T> as fn(&_, _, &mut _));
+    let (mut end, mut retry, mut rounded) = (text.len(), None, None);
+    let is_complex = grammar == Grammar::PrintedComplex;
+    let json = with_decimal!(target.dtype, T => tokenize::<T> as fn(&_, _, &mut _));
+    let printed = with_decimal!(target.dtype, T => tokenize_printed::<T> as fn(&_, _, _, &mut _));
+    let tokenize = |chunk: &Chunk, tokens: &mut Tokens| match grammar {
+        Grammar::Json => json(chunk.text, target, tokens),
+        _ => printed(chunk.text, target, is_complex, tokens),
+    };
     let cut = |bytes: &[u8]| {
-        bytes
-            .iter()
-            .rposition(|&byte| ends_word(byte))
-            .map(|last| last + 1)
+        // Spaces may stand between the parts of a complex value.
+        let is_within_value =
+            |at: usize| is_complex && bytes[at] == b' ' && !bytes[..at].ends_with(b"j");
+        let mut ends = (0..bytes.len()).rev().filter(|&at| ends_word(bytes[at]));
+        ends.find(|&at| !is_within_value(at)).map(|last| last + 1)
     };
     let commit = |chunk: &Chunk, tokens: &Tokens| {
         let (mut taken, mut flow) = (0, Flow::Continue(()));
         for &(mark, at) in &tokens.marks {
             let (rest, offset) = (&chunk.text[at as usize..], chunk.offset + at as usize);
-            if mark == Mark::Refused {
-                retry = Some(
-                    target
-                        .after(word(rest).0)
-                        .map_err(|problem| text.error_at(offset, problem))?,
-                );
+            if let Mark::Refused(len) = mark {
+                let wider = match &rest[..len as usize] {
+                    b"..." => Err(ABBREVIATED.into()),
+                    word => target.after(not_finite(word).unwrap_or(word)),
+                };
+                retry = Some(wider.map_err(|problem| text.error_at(offset, problem))?);
                 return Ok(Flow::Break(()));
             }
             // In an object, a lone number is followed by a comma that is not its own.
@@ -172,6 +199,12 @@ pub fn read_body(
                 break;
             }
         }
+        if let Some(at) = tokens.rounded.filter(|at| chunk.offset + at < end) {
+            let digits = chunk.text[at..]
+                .iter()
+                .take_while(|byte| b"+-0123456789".contains(byte));
+            rounded.get_or_insert_with(|| digits.copied().collect());
+        }
         let bytes = &tokens.values[..taken * target.dtype.width()];
         if until == Until::EndOfText {
             values.expect_like(
@@ -183,14 +216,7 @@ pub fn read_body(
         }
         values.append(engine, bytes).map(|()| flow)
     };
-    parse_chunks(
-        engine,
-        text,
-        start,
-        cut,
-        |chunk, tokens| tokenize(chunk.text, target, tokens),
-        commit,
-    )?;
+    parse_chunks(engine, text, start, Limit::WORD, cut, tokenize, commit)?;
     if let Some(wider) = retry {
         return Ok(Attempt::Retry(wider));
     }
@@ -202,5 +228,6 @@ pub fn read_body(
         shape,
         top_level_values: nesting.top_level_values,
         end,
+        rounded,
     }))
 }

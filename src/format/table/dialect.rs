@@ -1,267 +1,242 @@
-//! How a table is laid out, judged from its first lines.
+//! How a table is laid out: what the options say, and for the rest what its first lines suggest.
+//!
+//! A guess that drops anything gets a note, and so does one that could well be wrong. The note
+//! names the option that overrules it.
 
-use super::cells::{Separator, Splitter, is_missing, is_number_like, without_comment};
-use crate::dtype::Spelling;
+use super::cells::{Cells, Separator, Syntax};
+use super::header::{Header, Preamble, Row, counts_up, has_row_names, is_whole};
+use super::lines::{WHOLE_ROW, all_end_with_separator};
+use super::numbers::{Notation, is_like_range, is_value};
+use super::options::TableOptions;
+use super::sample::Sample;
 use crate::engine::Engine;
-use crate::error::{Result, fail};
-use crate::format::text::{LONGEST_WORD, Text};
-use crate::phrases::{counted, quoted};
+use crate::error::{About, Result, fail};
+use crate::format::text::Text;
+use crate::phrases::{counted, quoted, size};
 
-/// Lines of numbers that are looked at.
-const SAMPLE: usize = 50;
-/// Lines before them. Text with more is no table of numbers.
-const LONGEST_PREAMBLE: usize = 10_000;
+/// The columns that become the tensor's.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Kept {
+    All,
+    /// The first labels the rows, as pandas and R write it.
+    AllButFirst,
+    Listed(Vec<usize>),
+}
 
-#[derive(Debug, Clone, Copy)]
+impl Kept {
+    /// How many there are of `width`.
+    pub fn count(&self, width: usize) -> usize {
+        match self {
+            Self::All => width,
+            Self::AllButFirst => width.saturating_sub(1),
+            Self::Listed(positions) => positions.len(),
+        }
+    }
+}
+
 pub struct Dialect {
-    pub separator: Separator,
-    /// The offset of the first row of numbers.
+    pub syntax: Syntax,
+    pub notation: Notation,
+    /// The offset of the first line that may be a row.
     pub start: usize,
-    /// Whether the first column labels the rows, as pandas and R write it.
-    pub has_index: bool,
-}
-
-struct Line {
-    offset: usize,
-    /// Without its comment, and cut short if it is very long.
-    text: Vec<u8>,
-}
-
-impl Line {
-    fn words(&self) -> impl Iterator<Item = &[u8]> {
-        self.text
-            .split(|byte| b"\t\x0c;, \"".contains(byte))
-            .filter(|word| !word.is_empty())
-    }
-
-    /// Whatever the separator turns out to be. The first word may be a row's label.
-    fn is_numeric(&self) -> bool {
-        let is_value = |word: &[u8]| is_number_like(word) || is_missing(word);
-        let (words, values) = (
-            self.words().count(),
-            self.words().skip(1).filter(|word| is_value(word)).count(),
-        );
-        words > 0
-            && values == words - 1
-            && (self.words().take(1).any(is_value)
-                || self.text.iter().any(|byte| b"\t;,".contains(byte)) && words > 2)
-    }
-}
-
-/// The first lines that hold anything, after `skip` lines.
-fn first_lines(text: &Text, skip: usize) -> Result<Vec<Line>> {
-    let (mut lines, mut at, mut numeric, mut held) = (Vec::new(), 0, 0, 0);
-    for number in 0.. {
-        if at == text.len()
-            || numeric == SAMPLE
-            || lines.len() == LONGEST_PREAMBLE
-            || held > 4 * LONGEST_WORD
-        {
-            break;
-        }
-        // A quoted title may hold line breaks. A quote that follows other text, as in 5", opens
-        // nothing.
-        let (mut in_quotes, mut previous, mut comment) = (false, b',', false);
-        let end = text.find(at, |byte| {
-            comment |= byte == b'#' && !in_quotes;
-            in_quotes ^= byte == b'"'
-                && !comment
-                && number >= skip
-                && (in_quotes || b",;\t\"".contains(&previous));
-            previous = byte;
-            !in_quotes && matches!(byte, b'\n' | b'\r')
-        })?;
-        let mut bytes = if number < skip {
-            Vec::new()
-        } else {
-            text.bytes.read_vec(at..end.min(at + LONGEST_WORD))?
-        };
-        if bytes.len() == LONGEST_WORD {
-            bytes.truncate(
-                bytes
-                    .iter()
-                    .rposition(|byte| b"\t;, ".contains(byte))
-                    .unwrap_or(LONGEST_WORD),
-            );
-        }
-        let line = Line {
-            offset: at,
-            text: without_comment(&bytes).to_vec(),
-        };
-        if line.words().next().is_some() || line.text.trim_ascii() == b"\"\"" {
-            (numeric, held) = (
-                numeric + usize::from(line.is_numeric()),
-                held + line.text.len(),
-            );
-            lines.push(line);
-        }
-        at = (end
-            + if text.bytes.read_vec(end..end + 2)? == b"\r\n" {
-                2
-            } else {
-                1
-            })
-        .min(text.len());
-    }
-    Ok(lines)
-}
-
-fn separator_of(lines: &[Line]) -> Separator {
-    let numeric: Vec<_> = lines.iter().filter(|line| line.is_numeric()).collect();
-    let judged = if numeric.is_empty() {
-        lines.iter().collect()
-    } else {
-        numeric
-    };
-    let outside_quotes = |line: &&Line| {
-        line.text
-            .split(|&byte| byte == b'"')
-            .step_by(2)
-            .collect::<Vec<_>>()
-            .join(&b'q')
-    };
-    let bare: Vec<Vec<u8>> = judged.iter().map(outside_quotes).collect();
-    let any = |found: &dyn Fn(&[u8]) -> bool| bare.iter().any(|line| found(line));
-    let has = |byte: u8| any(&|line| line.contains(&byte));
-    let padded_comma = any(&|line| line.windows(2).any(|pair| pair == b",\t" || pair == b"\t,"));
-    let spaced = any(&|line| {
-        line.split(|&byte| byte == b'\t')
-            .any(|cell| cell.trim_ascii().contains(&b' '))
-    });
-    // Tabs that only line columns up are spaces; tabs that leave cells empty give every row the
-    // same count.
-    let tabs = |line: &Vec<u8>| line.iter().filter(|&&byte| byte == b'\t').count();
-    let even_tabs = bare.iter().all(|line| tabs(line) == tabs(&bare[0]));
-    let words = |line: &&Line| line.words().count();
-    let aligned = !even_tabs && judged.iter().all(|line| words(line) == words(&judged[0]));
-    match () {
-        _ if has(b';') => Separator::Semicolon,
-        _ if has(b'\t') && !padded_comma && (has(b',') || even_tabs || !(spaced || aligned)) => {
-            Separator::Tab
-        }
-        _ if has(b',') => Separator::Comma,
-        _ if spaced || has(b'\t') => Separator::Spaces,
-        // One column. Its title may hold spaces.
-        _ => Separator::Comma,
-    }
-}
-
-fn counts_up(cells: &[&[u8]]) -> bool {
-    cells
-        .iter()
-        .zip(0usize..)
-        .all(|(cell, number)| *cell == number.to_string().as_bytes())
+    /// Whether every line ends with a separator that adds no column.
+    pub has_closing_separator: bool,
+    pub keeps_empty_rows: bool,
+    /// The cells in a row, unless the first is too long to have been seen whole.
+    pub width: Option<usize>,
+    pub kept: Kept,
+    /// One for each cell of a row.
+    pub names: Option<Vec<String>>,
+    /// The columns that hold no text in the sample. The first row, which may be a header, counts
+    /// only if it is alone.
+    pub numeric_columns: Vec<usize>,
 }
 
 impl Dialect {
-    /// Also gives the names of the columns of numbers, if a header has one for each.
-    pub fn detect(
-        engine: &Engine,
-        text: &Text,
-        skip_rows: usize,
-    ) -> Result<(Self, Option<Vec<String>>)> {
-        let (name, lines) = (&text.name, first_lines(text, skip_rows)?);
-        let separator = separator_of(&lines);
-        let mut splitter = Splitter::new(separator);
-        let mut split = |line: &Line| {
-            splitter
-                .split(&line.text)
-                .into_iter()
-                .map(<[u8]>::to_vec)
-                .collect::<Vec<_>>()
-        };
-        let rows: Vec<Vec<Vec<u8>>> = lines.iter().map(&mut split).collect();
-        let rows: Vec<Vec<&[u8]>> = rows
-            .iter()
-            .map(|row| row.iter().map(Vec::as_slice).collect())
-            .collect();
-        let is_title = |row: &Vec<&[u8]>| {
-            !row.iter().any(|cell| is_number_like(cell)) && !row.iter().all(|cell| is_missing(cell))
-        };
-        let mut skipped = rows.iter().take_while(|row| is_title(row)).count();
-        let is_pandas_header =
-            |row: &Vec<&[u8]>| row.len() > 1 && row[0].is_empty() && counts_up(&row[1..]);
-        skipped += usize::from(
-            rows.get(skipped).is_some_and(is_pandas_header) && rows.len() > skipped + 1,
-        );
-        let Some(first) = rows.get(skipped) else {
-            let seen = lines
-                .first()
-                .map(|line| format!("; it begins with {}", quoted(&line.text)))
-                .unwrap_or_default();
-            fail!("{name} holds no numbers{seen}");
-        };
-        let header = skipped.checked_sub(1).map(|last| &rows[last]);
-        let labels_rows = |header: &Vec<&[u8]>| {
-            header[0].is_empty() && header[1..].iter().all(|cell| !cell.is_empty())
-        };
-        let has_index = header.is_some_and(|header| header.len() > 1 && labels_rows(header));
-        if skipped > 0 {
-            let index = if has_index {
-                ", and the first column, which has no heading and is taken for an index"
-            } else {
-                ""
+    pub fn detect(engine: &Engine, text: &Text, options: &TableOptions) -> Result<Self> {
+        let name = &text.name;
+        let sample = Sample::read(text, options)?;
+        let syntax = sample.syntax(options);
+        let separator = syntax.separator;
+        let rows = Row::split_all(&sample.lines, syntax);
+        let preamble = Preamble::of(&rows, separator, options);
+        let (titles, body) = rows.split_at(preamble.rows);
+        let Some(first) = body.first() else {
+            let Some(title) = titles.first().map(|row| &row.line.text) else {
+                fail!("{name} holds no numbers");
             };
-            engine.note(format!(
-                "{name}: skipped {} of titles or headings{index}",
-                counted(skipped, "line")
-            ));
-        }
-        if let Some(doubt) = doubt(separator, header, &rows[skipped..]) {
-            engine.note(format!(
-                "{name}: {} is read as {}; {doubt}",
-                quoted(&lines[skipped].text),
-                counted(first.len(), "value")
-            ));
-        }
-        let names = header.filter(|names| names.len() == first.len());
-        let headings = names.map(|names| {
-            let kept = names.iter().skip(has_index.into());
-            kept.map(|name| String::from_utf8_lossy(name).into())
-                .collect()
-        });
-        let dialect = Self {
-            separator,
-            start: lines[skipped].offset,
-            has_index,
+            let has_digits = titles
+                .iter()
+                .any(|row| row.line.text.iter().any(u8::is_ascii_digit));
+            let advice = if has_digits { " (see --sep)" } else { "" };
+            fail!(
+                "{name} holds no numbers; it begins with {}{advice}",
+                quoted(title)
+            );
         };
-        Ok((dialect, headings))
+        let start = match options.keep_empty_rows {
+            true => titles.last().map_or(sample.start, |row| row.line.end),
+            false => first.line.offset,
+        };
+        let header = preamble.header.as_ref();
+        let cells = first.values(separator);
+        let is_last_named = header
+            .is_some_and(|header| header.names.len() == cells.len() && !header.names.ends_empty());
+        let has_closing_separator = separator != Separator::Spaces
+            && (first.line.is_cut || (cells.len() > 1 && cells.ends_empty() && !is_last_named))
+            && all_end_with_separator(engine, text, start, syntax)?;
+        let width = (!first.line.is_cut).then(|| cells.len() - usize::from(has_closing_separator));
+        let naming = header.map_or_else(Naming::default, |header| {
+            Naming::of(header, titles, body, width, separator)
+        });
+        let kept = match (&options.columns, width) {
+            (Some(columns), Some(width)) => {
+                let positions = columns.resolve(naming.names.as_deref(), width);
+                Kept::Listed(positions.about(format_args!("{name}: --columns"))?)
+            }
+            (Some(_), None) => fail!(
+                "{name} has rows longer than {}, too long for --columns; use 'slice :,...'",
+                size(WHOLE_ROW.bytes)
+            ),
+            (None, _) if naming.has_index => Kept::AllButFirst,
+            (None, _) => Kept::All,
+        };
+        let stated_rows = header.is_some_and(|header| header.is_certain && header.row.is_some());
+        if let Some(skipped) = skipped(titles.len() - usize::from(stated_rows), &kept) {
+            engine.note(format!("{name}: skipped {skipped}"));
+        }
+        let is_plain = naming.names.is_none() && kept == Kept::All && !has_closing_separator;
+        if let Some(doubt) = doubt(separator, header, body, options).filter(|_| is_plain) {
+            let (line, values) = (quoted(&first.line.text), counted(cells.len(), "value"));
+            engine.note(format!("{name}: {line} is read as {values}; {doubt}"));
+        }
+        Ok(Self {
+            syntax,
+            notation: match options.decimal {
+                Some(mark) => Notation::Stated(mark),
+                None if separator == Separator::SEMICOLON => Notation::PointOrComma,
+                None => Notation::Plain,
+            },
+            start,
+            has_closing_separator,
+            keeps_empty_rows: options.keep_empty_rows,
+            width,
+            kept,
+            names: naming.names,
+            numeric_columns: numeric_columns(body, width.unwrap_or(0), separator),
+        })
+    }
+
+    /// The names of the kept columns, in their order.
+    pub fn headings(&self) -> Option<Vec<String>> {
+        let names = self.names.as_ref()?;
+        Some(match &self.kept {
+            Kept::All => names.clone(),
+            Kept::AllButFirst => names[1..].to_vec(),
+            Kept::Listed(positions) => positions.iter().map(|&at| names[at].clone()).collect(),
+        })
     }
 }
 
-/// What else the rows could plausibly mean.
+/// What a header says of the columns.
+#[derive(Default)]
+struct Naming {
+    names: Option<Vec<String>>,
+    has_index: bool,
+}
+
+impl Naming {
+    fn of(
+        header: &Header,
+        titles: &[Row],
+        body: &[Row],
+        width: Option<usize>,
+        separator: Separator,
+    ) -> Self {
+        let names = header.names.iter().map(String::from_utf8_lossy);
+        let mut names: Vec<String> = names.map(Into::into).collect();
+        if header.names.ends_empty() && width.is_some_and(|width| names.len() == width + 1) {
+            names.pop();
+        }
+        if width == Some(names.len() + 1)
+            && !names.iter().any(String::is_empty)
+            && has_row_names(header, titles, body, separator)
+        {
+            names.insert(0, String::new());
+        }
+        // A spreadsheet pads a title with empty cells.
+        let is_full = !names.iter().skip(1).any(String::is_empty);
+        let has_index = is_full && names.len() > 1 && names[0].is_empty();
+        let names_columns = width == Some(names.len()) && (is_full || header.is_certain);
+        Self {
+            names: names_columns.then_some(names),
+            has_index,
+        }
+    }
+}
+
+/// What was passed over on a guess.
+fn skipped(titles: usize, kept: &Kept) -> Option<String> {
+    const INDEX: &str =
+        "the first column, which has no heading and is taken for an index (see --columns)";
+    let lines = format!("{} of titles or headings", counted(titles, "line"));
+    match (titles, kept) {
+        (0, Kept::AllButFirst) => Some(INDEX.into()),
+        (0, _) => None,
+        (_, Kept::AllButFirst) => Some(format!("{lines}, and {INDEX}")),
+        _ => Some(format!("{lines} (see --header)")),
+    }
+}
+
+fn numeric_columns(body: &[Row], width: usize, separator: Separator) -> Vec<usize> {
+    const JUDGED_CELLS: usize = 1000;
+    if width > JUDGED_CELLS {
+        return Vec::new();
+    }
+    let judged = body.iter().skip((body.len() > 1).into());
+    let judged = judged.take(JUDGED_CELLS / width.max(1));
+    let judged: Vec<Cells> = judged.map(|row| row.values(separator)).collect();
+    let is_numeric = |&column: &usize| {
+        (judged.iter()).all(|cells| column >= cells.len() || is_value(cells.at(column)))
+    };
+    (0..width).filter(is_numeric).collect()
+}
+
+/// What else rows without names could plausibly mean, unless an option has ruled that out.
 fn doubt(
     separator: Separator,
-    header: Option<&Vec<&[u8]>>,
-    rows: &[Vec<&[u8]>],
+    header: Option<&Header>,
+    rows: &[Row],
+    options: &TableOptions,
 ) -> Option<&'static str> {
-    let is_whole = |cell: &&[u8]| Spelling::of(cell) == Some(Spelling::Integer);
-    let later_cells = || rows.iter().flat_map(|row| &row[1..]);
-    let (first, named) = (
-        &rows[0],
-        header.is_some_and(|header| header.len() == rows[0].len()),
-    );
-    if first.len() < 2 || named {
+    let first = &rows[0].cells;
+    if separator == Separator::Spaces && first.iter().any(is_like_range) {
+        return Some("if a '-' in it marks a range, leave that out with --columns");
+    }
+    if first.len() < 2 {
         return None;
     }
-    if counts_up(first) && rows[1..].iter().any(|row| !row.iter().any(is_whole)) {
-        return Some("if it is the header that pandas writes, give --skip-rows 1");
+    let has_float_row = rows[1..].iter().any(|row| !row.cells.iter().any(is_whole));
+    if options.header.is_none() && counts_up(first.iter(), 0) && has_float_row {
+        return Some("if it is the header that pandas writes, give --header yes");
     }
-    let grouped = later_cells().all(|cell| cell.len() == 3 && is_whole(cell))
-        && rows
-            .iter()
-            .all(|row| row[0].len() <= 3 && is_whole(&row[0]));
-    let zero_led = later_cells().any(|cell| cell.len() > 1 && cell[0] == b'0' && is_whole(cell));
-    let lone_heading = header.is_some_and(|header| header.len() == 1)
-        && first.len() == 2
-        && rows.iter().flatten().all(is_whole);
+    let firsts = || rows.iter().map(|row| row.cells.at(0));
+    let others = || rows.iter().flat_map(|row| row.cells.iter().skip(1));
+    let is_grouped = others().all(|cell| cell.len() == 3 && is_whole(cell))
+        && firsts().all(|cell| cell.len() <= 3 && is_whole(cell));
+    let is_zero_led = others().any(|cell| cell.len() > 1 && cell[0] == b'0' && is_whole(cell));
+    let is_name_short = header.is_some_and(|header| header.names.len() + 1 == first.len())
+        && firsts().all(is_whole);
+    let has_lone_heading = is_name_short && first.len() == 2 && others().all(is_whole);
+    let is_guessed = options.separator.is_none() && options.decimal.is_none();
     match separator {
-        Separator::Comma if grouped || zero_led || lone_heading => {
-            Some("if its commas mark decimals or thousands, save the table without them")
+        Separator::COMMA if is_guessed && (is_grouped || is_zero_led || has_lone_heading) => Some(
+            "if its commas mark decimals, give --decimal , and if thousands, --sep tab --decimal .",
+        ),
+        Separator::Spaces if is_zero_led && options.separator.is_none() => {
+            Some("if its spaces mark thousands, give --sep tab, and --decimal")
         }
-        Separator::Spaces if zero_led => {
-            Some("if its spaces mark thousands, save the table without them")
-        }
+        _ if is_name_short => Some("if the first names its row, give --header yes"),
         _ => None,
     }
 }

@@ -1,8 +1,24 @@
 //! CSV, TSV and tables separated by spaces.
+//!
+//! The first lines (`sample`, `header`) and the options settle a `Dialect`. The rest is then parsed
+//! by that alone, a chunk at a time (`lines`, `rows`), and put together in order (`body`). No line
+//! of data is dropped or changed without a note.
 
+mod body;
 mod cells;
+mod columns;
 mod dialect;
+mod header;
+mod lines;
+mod numbers;
+mod options;
 mod rows;
+mod sample;
+
+pub use cells::Separator;
+pub use columns::Columns;
+pub use numbers::DecimalMark;
+pub use options::TableOptions;
 
 use super::sink::Sink;
 use super::text::{Punctuation, Text, read_value, write_nested};
@@ -14,7 +30,7 @@ use crate::phrases::listed;
 pub(super) fn read(
     engine: &Engine,
     text: &Text,
-    skip_rows: usize,
+    options: &TableOptions,
     dtype: Option<DType>,
 ) -> Result<Value> {
     if let Some(dtype) = dtype.filter(|dtype| dtype.kind() == Kind::Complex) {
@@ -23,12 +39,10 @@ pub(super) fn read(
             text.name
         );
     }
-    let ((dialect, headings), body) = (
-        dialect::Dialect::detect(engine, text, skip_rows)?,
-        text.clone(),
-    );
+    let dialect = dialect::Dialect::detect(engine, text, options)?;
+    let (headings, whole) = (dialect.headings(), text.clone());
     let value = read_value(engine, &text.name, dtype, false, move |engine, target| {
-        rows::read(engine, &body, dialect, target)
+        body::read(engine, &whole, &dialect, target)
     })?;
     Ok(Value {
         headings: headings.map(Into::into),

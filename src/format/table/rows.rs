@@ -1,261 +1,307 @@
-//! The rows of a table as values.
+//! One chunk of a table as values. A chunk knows nothing of the others.
+//!
+//! A line of plain numbers is parsed where it lies. Any other is split into cells first.
 
-use super::cells::{Separator, Splitter, is_missing, is_number_like, with_point, without_comment};
-use super::dialect::Dialect;
-use crate::dtype::{Decimal, Spelling};
-use crate::engine::{Engine, Scratch, executor::Flow};
-use crate::error::{Result, error, fail};
-use crate::format::text::{
-    Attempt, Chunk, LONGEST_WORD, Parsed, Target, Text, parse_chunks, with_decimal,
-};
-use crate::layout::Dims;
-use crate::phrases::counted;
+use super::cells::{Cells, Edges, Separator, Splitter};
+use super::dialect::{Dialect, Kept};
+use super::lines::{Piece, pieces, row_end};
+use super::numbers::{Assumed, DecimalMark, Notation, is_missing, respell};
+use crate::dtype::Decimal;
+use crate::format::text::{Chunk, Target};
 
-/// A line, or the part of a very long one that lies in one chunk.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RowKind {
+    /// A row, or the last piece of one.
+    Complete,
+    /// A piece of a row that goes on in the next chunk.
+    Partial,
+    OnlySeparators,
+    /// A blank line in a single column, which is how a spreadsheet saves an empty cell there.
+    Blank,
+}
+
 #[derive(Clone, Copy)]
-struct Row {
-    offset: u32,
-    cells: u32,
-    ends: bool,
+pub struct Row {
+    /// Within the chunk.
+    pub offset: u32,
+    /// Those that are not kept count too.
+    pub cells: u32,
+    /// Where its values end in `Rows::values`.
+    pub values_end: u32,
+    pub kind: RowKind,
+}
+
+pub enum Fault {
+    NotANumber(Vec<u8>),
+    /// A number, spelled plainly, that is no value of the target dtype.
+    Misfit(Vec<u8>),
+    /// The target dtype has no NaN to stand for it.
+    Missing,
+    UnclosedQuote,
+}
+
+/// Why a chunk was not parsed to its end.
+pub struct Refusal {
+    /// Of the line, within the chunk.
+    pub offset: usize,
+    /// Within the piece of that line.
+    pub column: usize,
+    pub fault: Fault,
+}
+
+/// What the user should hear of. Each offset is that of the first such line in the text.
+#[derive(Default, Clone)]
+pub struct Remarks {
+    pub missing: usize,
+    pub decimal_comma: Option<usize>,
+    pub decimal_point: Option<usize>,
+    pub thousands: Option<usize>,
+    pub line_break_in_cell: Option<usize>,
+    /// A comment that could as well be a row whose label begins with its mark.
+    pub comment_like_row: Option<usize>,
+    /// The first integer that lost digits.
+    pub rounded: Option<Vec<u8>>,
+}
+
+impl Remarks {
+    pub fn extend(&mut self, later: &Self) {
+        *self = Self {
+            missing: self.missing + later.missing,
+            decimal_comma: self.decimal_comma.or(later.decimal_comma),
+            decimal_point: self.decimal_point.or(later.decimal_point),
+            thousands: self.thousands.or(later.thousands),
+            line_break_in_cell: self.line_break_in_cell.or(later.line_break_in_cell),
+            comment_like_row: self.comment_like_row.or(later.comment_like_row),
+            rounded: self.rounded.take().or_else(|| later.rounded.clone()),
+        };
+    }
 }
 
 #[derive(Default)]
-struct Rows {
-    values: Vec<u8>,
-    rows: Vec<Row>,
-    /// A cell that is no value of the target dtype. The last row ends just before it.
-    refused: Option<Vec<u8>>,
-    missing: usize,
-    /// Where a line with a decimal comma, and one with a point, begins.
-    marks: [Option<usize>; 2],
+pub struct Rows {
+    pub values: Vec<u8>,
+    pub rows: Vec<Row>,
+    pub refusal: Option<Refusal>,
+    pub remarks: Remarks,
 }
 
-fn is_line_end(byte: u8) -> bool {
-    matches!(byte, b'\n' | b'\r')
-}
-
-pub fn read(
-    engine: &Engine,
-    text: &Text,
-    dialect: Dialect,
-    target: Target,
-) -> Result<Attempt<Parsed>> {
-    let parse = with_decimal!(target.dtype, T => parse::<T> as fn(&Chunk, _, _, &mut _));
-    let cut = |bytes: &[u8]| {
-        let within_line = || {
-            let is_plain =
-                bytes.len() >= LONGEST_WORD && without_comment(bytes).len() == bytes.len();
-            let separates = |&byte: &u8| {
-                byte == dialect.separator.byte()
-                    || (dialect.separator == Separator::Spaces && byte == b'\t')
-            };
-            // Something must follow the cut, or a last empty cell would have no chunk to be in.
-            bytes[..bytes.len() - 1]
-                .iter()
-                .rposition(separates)
-                .filter(|_| is_plain)
-        };
-        memchr::memrchr2(b'\n', b'\r', bytes)
-            .or_else(within_line)
-            .map(|last| last + 1)
+/// Parses a chunk into `out`, as far as its first refusal.
+pub fn parse<T: Decimal>(chunk: &Chunk, dialect: &Dialect, target: Target, out: &mut Rows) {
+    out.values.clear();
+    out.rows.clear();
+    (out.refusal, out.remarks) = Default::default();
+    let mut splitter = Splitter::new(dialect.syntax.separator);
+    let mut parser = Parser {
+        dialect,
+        target,
+        out,
+        word: Vec::new(),
+        line: 0,
     };
-    let (name, index) = (&text.name, usize::from(dialect.has_index));
-    let (mut values, mut retry) = (Scratch::new(), None);
-    let (mut height, mut width, mut cells, mut missing, mut marks) =
-        (0, None, 0, 0, [None::<usize>; 2]);
-    let commit = |chunk: &Chunk, parsed: &Rows| {
-        let line = |row: &Row| text.locate(chunk.offset + row.offset as usize).0;
-        for row in &parsed.rows {
-            cells += row.cells as usize;
-            if row.ends {
-                let first = *width.get_or_insert(cells);
-                if cells != first {
-                    fail!(
-                        "{name}: line {} has {}, where the first row has {first}",
-                        line(row),
-                        counted(cells, "cell")
-                    );
-                }
-                (height, cells) = (height + 1, 0);
-            }
-        }
-        if let (Some(cell), Some(row)) = (&parsed.refused, parsed.rows.last()) {
-            retry = Some(
-                target
-                    .after(if is_missing(cell) { b"NaN" } else { cell })
-                    .map_err(|problem| {
-                        error!(
-                            "{name}: line {}, column {}: {problem}{}",
-                            line(row),
-                            cells + 1,
-                            advice(cell, height)
-                        )
-                    })?,
-            );
-            return Ok(Flow::Break(()));
-        }
-        marks = [0, 1].map(|kind| marks[kind].or(parsed.marks[kind]));
-        if let [Some(comma), Some(point)] = marks {
-            let (comma, point) = (text.locate(comma).0, text.locate(point).0);
-            fail!(
-                "{name}: line {comma} has a decimal comma and line {point} a point, so one may mark thousands; save the table with only one"
-            );
-        }
-        missing += parsed.missing;
-        values.expect_like(
-            engine,
-            parsed.values.len(),
-            chunk.text.len(),
-            text.len() - chunk.offset,
-        );
-        values.append(engine, &parsed.values).map(Flow::Continue)
-    };
-    parse_chunks(
-        engine,
-        text,
-        dialect.start,
-        cut,
-        |chunk, rows| parse(chunk, dialect, target, rows),
-        commit,
-    )?;
-    if let Some(wider) = retry {
-        return Ok(Attempt::Retry(wider));
-    }
-    if missing > 0 {
-        engine.note(format!(
-            "{name}: read {} as NaN",
-            counted(missing, "empty or NA cell")
-        ));
-    }
-    let width = width.unwrap_or(index) - index;
-    let shape: Dims = [height]
-        .into_iter()
-        .chain((width != 1).then_some(width))
-        .collect();
-    Ok(Attempt::Done(Parsed { shape, values }))
-}
-
-fn advice(cell: &[u8], rows_before: usize) -> &'static str {
-    match Spelling::of(cell) {
-        _ if is_missing(cell) => ", and the cell is empty or NA",
-        None if is_number_like(cell) => {
-            "; its marks could stand for decimals or for thousands, so save the table with plain numbers"
-        }
-        None if rows_before == 0 => "; if this line is a title or header, drop it with --skip-rows",
-        _ => "",
-    }
-}
-
-fn parse<T: Decimal>(chunk: &Chunk, dialect: Dialect, target: Target, rows: &mut Rows) {
-    rows.values.clear();
-    rows.rows.clear();
-    (rows.refused, rows.missing, rows.marks) = (None, 0, [None; 2]);
-    let (mut splitter, mut at) = (None, 0);
-    while at < chunk.text.len() && rows.refused.is_none() {
-        let found = memchr::memchr2(b'\n', b'\r', &chunk.text[at..]).map(|len| at + len);
-        let (begins, ends) = (
-            at > 0 || chunk.follows.is_none_or(is_line_end),
-            found.is_some() || chunk.is_last,
-        );
-        // A chunk that ends within a line ends with a separator.
-        let line = &chunk.text[at..found.unwrap_or(chunk.text.len() - usize::from(!ends))];
-        let (has_label, before) = (dialect.has_index && begins, rows.values.len());
-        let plain = target
-            .trusts_prefixes()
-            .then(|| plain_cells::<T>(line, dialect.separator, has_label, &mut rows.values));
-        let cells = match plain.flatten() {
-            Some(cells) => {
-                if dialect.separator == Separator::Semicolon
-                    && rows.marks[1].is_none()
-                    && line.contains(&b'.')
-                {
-                    rows.marks[1] = Some(chunk.offset + at);
-                }
-                Some(cells)
-            }
-            None if line.is_empty() && begins && ends => None,
+    let may_be_plain =
+        target.trusts_prefixes() && !dialect.syntax.has_text && !dialect.syntax.is_framed;
+    for piece in pieces(chunk, dialect.syntax) {
+        parser.line = chunk.offset + piece.offset;
+        let values_start = parser.out.values.len();
+        let plain = may_be_plain.then(|| parser.plain_row::<T>(piece)).flatten();
+        let row = match plain {
+            Some(cells) => Ok(Some((cells, kind_of(piece)))),
             None => {
-                rows.values.truncate(before);
-                let cells = splitter
-                    .get_or_insert_with(|| Splitter::new(dialect.separator))
-                    .split(without_comment(line));
-                let is_blank =
-                    cells.iter().all(|cell| cell.is_empty()) && line.trim_ascii() != b"\"\"";
-                // Part of a long line may be all spaces, which between numbers are no cell.
-                let cells = if is_blank && dialect.separator == Separator::Spaces {
-                    Vec::new()
-                } else {
-                    cells
-                };
-                (!(is_blank && begins && ends)).then(|| {
-                    rows.any_cells::<T>(&cells, dialect, target, has_label, chunk.offset + at)
-                })
+                parser.out.values.truncate(values_start);
+                parser.any_row::<T>(piece, &mut splitter)
             }
         };
-        rows.rows.extend(cells.map(|cells| Row {
-            offset: at as u32,
-            cells,
-            ends: ends && rows.refused.is_none(),
-        }));
-        at = found.map_or(chunk.text.len(), |end| end + 1);
-    }
-}
-
-/// The fast path, for a line of plain numbers. Gives the number of cells.
-#[inline(always)]
-fn plain_cells<T: Decimal>(
-    mut line: &[u8],
-    separator: Separator,
-    has_label: bool,
-    values: &mut Vec<u8>,
-) -> Option<u32> {
-    fn unpadded(mut text: &[u8]) -> &[u8] {
-        while let [b' ', rest @ ..] = text {
-            text = rest;
-        }
-        text
-    }
-    if has_label {
-        line = &line[line.iter().position(|byte| !byte.is_ascii_digit())?..];
-        line = line.strip_prefix(&[separator.byte()])?;
-    }
-    for cells in 1 + u32::from(has_label).. {
-        line = unpadded(line);
-        let (value, len) = T::parse_prefix(line)?;
-        values.extend_from_slice(bytemuck::bytes_of(&value));
-        match line[len..] {
-            [] => return Some(cells),
-            [next, ..] if next == separator.byte() => line = &line[len + 1..],
-            _ => break,
-        }
-    }
-    None
-}
-
-impl Rows {
-    /// Gives the number of cells before the end, or before one that is refused.
-    fn any_cells<T: Decimal>(
-        &mut self,
-        cells: &[&[u8]],
-        dialect: Dialect,
-        target: Target,
-        has_label: bool,
-        offset: usize,
-    ) -> u32 {
-        let mut buffer = Vec::new();
-        for (number, &cell) in cells.iter().enumerate().skip(has_label.into()) {
-            let word = with_point(cell, dialect.separator, &mut buffer);
-            let Some(value) = target.parse::<T>(if is_missing(cell) { b"NaN" } else { word })
-            else {
-                self.refused = Some(word.to_vec());
-                return number as u32;
-            };
-            self.values.extend_from_slice(bytemuck::bytes_of(&value));
-            self.missing += usize::from(is_missing(cell));
-            if dialect.separator == Separator::Semicolon && word.contains(&b'.') {
-                self.marks[usize::from(word == cell)].get_or_insert(offset);
+        match row {
+            Ok(Some((cells, kind))) => parser.out.rows.push(Row {
+                offset: piece.offset as u32,
+                cells: cells as u32,
+                values_end: parser.out.values.len() as u32,
+                kind,
+            }),
+            Ok(None) => {}
+            Err((column, fault)) => {
+                parser.out.refusal = Some(Refusal {
+                    offset: piece.offset,
+                    column,
+                    fault,
+                });
+                return;
             }
         }
-        cells.len() as u32
+    }
+}
+
+fn kind_of(piece: Piece) -> RowKind {
+    match piece.edges.ends {
+        true => RowKind::Complete,
+        false => RowKind::Partial,
+    }
+}
+
+#[inline(always)]
+fn unpadded(mut text: &[u8]) -> &[u8] {
+    while let [b' ', rest @ ..] = text {
+        text = rest;
+    }
+    text
+}
+
+struct Parser<'a> {
+    dialect: &'a Dialect,
+    target: Target,
+    out: &'a mut Rows,
+    /// The latest cell, spelled plainly.
+    word: Vec<u8>,
+    /// The offset of the current line in the text.
+    line: usize,
+}
+
+impl Parser<'_> {
+    fn has_label(&self, piece: Piece) -> bool {
+        matches!(self.dialect.kept, Kept::AllButFirst) && piece.edges.begins
+    }
+
+    /// The fast path, for a line of plain numbers. Gives the number of cells.
+    #[inline(always)]
+    fn plain_row<T: Decimal>(&mut self, piece: Piece) -> Option<usize> {
+        let (separator, mut rest) = (self.dialect.syntax.separator.byte(), piece.text);
+        if self.dialect.has_closing_separator && piece.edges.ends {
+            rest = rest.strip_suffix(&[separator])?;
+        }
+        let mut cells = 0;
+        if self.has_label(piece) {
+            let label = unpadded(rest);
+            let digits = label.iter().position(|byte| !byte.is_ascii_digit())?;
+            (rest, cells) = (label[digits..].strip_prefix(&[separator])?, 1);
+        }
+        let numbers = rest;
+        loop {
+            rest = unpadded(rest);
+            let (value, len) = T::parse_prefix(rest)?;
+            if value.may_be_rounded_integer() && self.target.rounds(&rest[..len]) {
+                return None;
+            }
+            self.out
+                .values
+                .extend_from_slice(bytemuck::bytes_of(&value));
+            cells += 1;
+            match rest[len..] {
+                [] => break,
+                [next, ..] if next == separator => rest = &rest[len + 1..],
+                _ => return None,
+            }
+        }
+        match self.dialect.notation {
+            Notation::Stated(DecimalMark::Comma) if numbers.contains(&b'.') => return None,
+            Notation::PointOrComma
+                if self.out.remarks.decimal_point.is_none() && numbers.contains(&b'.') =>
+            {
+                self.out.remarks.decimal_point = Some(self.line);
+            }
+            _ => {}
+        }
+        Some(cells)
+    }
+
+    /// Gives the number of cells and the kind of row, or else the column at fault.
+    #[inline(never)]
+    fn any_row<T: Decimal>(
+        &mut self,
+        piece: Piece,
+        splitter: &mut Splitter,
+    ) -> Result<Option<(usize, RowKind)>, (usize, Fault)> {
+        let (dialect, syntax) = (self.dialect, self.dialect.syntax);
+        if piece.edges.begins && syntax.is_comment(piece.text) {
+            self.remark_on_comment(piece.text, splitter);
+            return Ok(None);
+        }
+        if syntax.has_text && memchr::memchr2(b'\n', b'\r', piece.text).is_some() {
+            row_end(&[piece.text, b"\n"].concat(), syntax).ok_or((0, Fault::UnclosedQuote))?;
+            self.out.remarks.line_break_in_cell.get_or_insert(self.line);
+        }
+        let content = syntax.content(piece.text, piece.edges);
+        let cells = splitter.split(content);
+        if piece.edges == Edges::BOTH && cells.is_blank() && content.trim_ascii() != b"\"\"" {
+            return Ok(match cells.len() {
+                2.. => Some((cells.len(), RowKind::OnlySeparators)),
+                _ if dialect.width == Some(1) => Some((1, RowKind::Blank)),
+                _ => None,
+            });
+        }
+        if syntax.separator == Separator::Spaces {
+            cells.part_touching_numbers();
+        }
+        if dialect.has_closing_separator && piece.edges.ends {
+            cells.drop_last();
+        }
+        match &dialect.kept {
+            // A row of another width is refused when the rows are put together.
+            Kept::Listed(_) if dialect.width != Some(cells.len()) => {}
+            Kept::Listed(columns) => self.cells::<T>(cells, columns.iter().copied())?,
+            _ => self.cells::<T>(cells, self.has_label(piece).into()..cells.len())?,
+        }
+        Ok(Some((cells.len(), kind_of(piece))))
+    }
+
+    fn remark_on_comment(&mut self, comment: &[u8], splitter: &mut Splitter) {
+        let has_labels = match &self.dialect.kept {
+            Kept::All => false,
+            Kept::AllButFirst => true,
+            Kept::Listed(columns) => !columns.contains(&0),
+        };
+        if has_labels && self.dialect.width == Some(splitter.split(comment).len()) {
+            self.out.remarks.comment_like_row.get_or_insert(self.line);
+        }
+    }
+
+    fn cells<T: Decimal>(
+        &mut self,
+        cells: &Cells,
+        columns: impl Iterator<Item = usize>,
+    ) -> Result<(), (usize, Fault)> {
+        for column in columns {
+            let value: T = (self.value(cells.at(column))).map_err(|fault| (column, fault))?;
+            self.out
+                .values
+                .extend_from_slice(bytemuck::bytes_of(&value));
+        }
+        Ok(())
+    }
+
+    fn value<T: Decimal>(&mut self, cell: &[u8]) -> Result<T, Fault> {
+        let (notation, remarks) = (self.dialect.notation, &mut self.out.remarks);
+        let plain = match notation {
+            Notation::Stated(DecimalMark::Comma) => None,
+            _ => self.target.parse::<T>(cell),
+        };
+        let (value, word, assumed) = match plain {
+            Some(value) => (value, cell, Assumed::Nothing),
+            None if is_missing(cell) => {
+                remarks.missing += 1;
+                return self.target.parse(b"NaN").ok_or(Fault::Missing);
+            }
+            None => {
+                let assumed = respell(cell, notation, &mut self.word);
+                let assumed = assumed.ok_or_else(|| Fault::NotANumber(cell.into()))?;
+                let value = self.target.parse::<T>(&self.word);
+                let value = value.ok_or_else(|| Fault::Misfit(self.word.clone()))?;
+                (value, &self.word[..], assumed)
+            }
+        };
+        let remark = match assumed {
+            Assumed::DecimalComma => Some(&mut remarks.decimal_comma),
+            Assumed::Thousands => Some(&mut remarks.thousands),
+            Assumed::Nothing if notation == Notation::PointOrComma && cell.contains(&b'.') => {
+                Some(&mut remarks.decimal_point)
+            }
+            Assumed::Nothing => None,
+        };
+        if let Some(first) = remark {
+            first.get_or_insert(self.line);
+        }
+        if value.may_be_rounded_integer() && remarks.rounded.is_none() && self.target.rounds(word) {
+            remarks.rounded = Some(word.into());
+        }
+        Ok(value)
     }
 }

@@ -7,7 +7,7 @@ use crate::engine::executor::{self, Flow};
 use crate::error::Result;
 use crate::os::Buffer;
 
-/// No number, name or comment may be longer.
+/// No name is longer, nor any number that a program would write.
 pub const LONGEST_WORD: usize = 64 << 10;
 
 /// A chunk and what is parsed from it stay in L2.
@@ -17,6 +17,22 @@ const FIRST_CHUNK: usize = 1 << 10;
 /// What parsing may hold for each byte of text: a value of eight bytes and a mark of twelve for
 /// every two.
 const GROWTH: usize = 16;
+
+/// The longest stretch of text without a place to cut it. No chunk is longer unless it must be, so
+/// whether a text passes does not depend on the budget.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub bytes: usize,
+    /// What such a stretch is, for the error.
+    pub what: &'static str,
+}
+
+impl Limit {
+    pub const WORD: Self = Self {
+        bytes: USUAL_CHUNK,
+        what: "a value or comment",
+    };
+}
 
 pub struct Chunk<'a> {
     pub offset: usize,
@@ -37,6 +53,7 @@ pub fn parse_chunks<P: Default>(
     engine: &Engine,
     text: &Text,
     start: usize,
+    limit: Limit,
     cut: impl Fn(&[u8]) -> Option<usize> + Sync,
     parse: impl Fn(&Chunk, &mut P) + Sync,
     mut commit: impl FnMut(&Chunk, &P) -> Result<Flow> + Send,
@@ -78,13 +95,12 @@ pub fn parse_chunks<P: Default>(
                     cut(buffer)
                 } {
                     Some(len) => break len,
-                    None if wanted >= LONGEST_WORD => {
-                        return Err(text.error_at(
-                            at,
-                            format_args!("a value or comment is longer than {LONGEST_WORD} bytes"),
-                        ));
+                    None if wanted >= limit.bytes => {
+                        let Limit { bytes, what } = limit;
+                        let problem = format!("{what} is longer than {bytes} bytes");
+                        return Err(text.error_at(at, problem));
                     }
-                    None => wanted *= 2,
+                    None => wanted = (wanted * 2).min(limit.bytes),
                 }
             };
             let extent = Extent {

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use crate::dtype::{DType, Decimal, Kind, Misfit, Spelling};
+use crate::dtype::{DType, Decimal, Kind, Misfit, Spelling, is_inexact_integer};
 use crate::engine::{Engine, Scratch, Tensor, Untyped, Value};
 use crate::error::{About, Result, fail};
 use crate::layout::{Dims, check_shape, count};
@@ -16,7 +16,8 @@ use crate::phrases::{listed, quoted};
 macro_rules! with_decimal {
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::dtype::with_element!($dtype, $T in [
-            $crate::dtype::Bool, i8, i16, i32, i64, u8, u16, u32, u64, half::f16, half::bf16, f32, f64
+            $crate::dtype::Bool, i8, i16, i32, i64, u8, u16, u32, u64,
+            half::f16, half::bf16, f32, f64
         ] => $body).expect("complex values are parsed as their parts")
     };
 }
@@ -29,30 +30,18 @@ pub struct Target {
     pub dtype: DType,
     /// While guessing, the only spelling that this dtype stands for.
     only: Option<Spelling>,
+    is_guess: bool,
 }
 
 const GUESSES: [Target; 5] = [
-    Target {
-        dtype: DType::Bool,
-        only: Some(Spelling::Bool),
-    },
-    Target {
-        dtype: DType::I64,
-        only: Some(Spelling::Integer),
-    },
-    Target {
-        dtype: DType::U64,
-        only: Some(Spelling::Integer),
-    },
-    Target {
-        dtype: DType::F64,
-        only: Some(Spelling::Integer),
-    },
-    Target {
-        dtype: DType::F64,
-        only: None,
-    },
+    Target::guess(DType::Bool, Some(Spelling::Bool)),
+    Target::guess(DType::I64, Some(Spelling::Integer)),
+    Target::guess(DType::U64, Some(Spelling::Integer)),
+    HUGE_INTEGERS,
+    ANY_NUMBERS,
 ];
+const HUGE_INTEGERS: Target = Target::guess(DType::F64, Some(Spelling::Integer));
+const ANY_NUMBERS: Target = Target::guess(DType::F64, None);
 
 /// How one try at parsing ended.
 pub enum Attempt<T> {
@@ -63,22 +52,45 @@ pub enum Attempt<T> {
 pub struct Parsed {
     pub shape: Dims,
     pub values: Scratch,
+    /// The first word for which `Target::rounds` holds.
+    pub rounded: Option<Vec<u8>>,
 }
 
 impl Target {
+    const fn guess(dtype: DType, only: Option<Spelling>) -> Self {
+        Self {
+            dtype,
+            only,
+            is_guess: true,
+        }
+    }
+
     pub fn exactly(dtype: DType) -> Self {
         Self {
             dtype: dtype.component(),
             only: None,
+            is_guess: false,
         }
     }
 
     /// Whether whatever `Decimal::parse_prefix` accepts is right for this target.
     pub fn trusts_prefixes(self) -> bool {
-        self != GUESSES[3]
+        self != HUGE_INTEGERS
+    }
+
+    /// Whether a word is an integer that loses digits, only because floats stand beside it.
+    #[cold]
+    pub fn rounds(self, word: &[u8]) -> bool {
+        self == ANY_NUMBERS && is_inexact_integer(word)
     }
 
     pub fn parse<T: Decimal>(self, word: &[u8]) -> Option<T> {
+        if let Some((value, len)) = T::parse_prefix(word)
+            && len == word.len()
+            && self.trusts_prefixes()
+        {
+            return Some(value);
+        }
         T::parse(word).ok().filter(|_| {
             self.only
                 .is_none_or(|only| Spelling::of(word) == Some(only))
@@ -97,7 +109,7 @@ impl Target {
         ) {
             (None, _) => Err(format!("{shown} is not a number")),
             (Some(Spelling::Integer), Some(rung)) => Ok(GUESSES[rung + 1]),
-            (Some(_), Some(_)) => Ok(GUESSES[4]),
+            (Some(_), Some(_)) => Ok(ANY_NUMBERS),
             _ if dtype == DType::Bool => Err(format!(
                 "{shown} is not true, false, 0 or 1, as {dtype} needs"
             )),
@@ -152,16 +164,25 @@ pub fn read_value(
                 Attempt::Retry(wider) => target = wider,
             }
         };
-        if target == GUESSES[3] && !literal {
-            engine
-                .note(format!("{name}: no integer dtype holds all of these integers, so they are rounded to float64"));
+        if target == HUGE_INTEGERS && !literal {
+            engine.note(format!(
+                "{name}: no integer dtype holds all of these integers, \
+                 so they are rounded to float64"
+            ));
+        }
+        if let Some(integer) = &parsed.rounded {
+            engine.note(format!(
+                "{name}: the integer {} loses digits as float64, which other values call for; \
+                 --read-as int64 keeps integers exact, and --columns picks them from a table",
+                quoted(integer)
+            ));
         }
         let guessed = if parsed.shape.contains(&0) {
             DType::F64
         } else {
             target.dtype
         };
-        let kind = if target == GUESSES[3] {
+        let kind = if target == HUGE_INTEGERS {
             Kind::Integer
         } else {
             guessed.kind()

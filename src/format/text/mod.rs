@@ -3,13 +3,15 @@
 mod chunks;
 mod guess;
 mod nested;
+mod scanner;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-pub use chunks::{Chunk, LONGEST_WORD, parse_chunks};
+pub use chunks::{Chunk, LONGEST_WORD, Limit, parse_chunks};
 pub(crate) use guess::with_decimal;
 pub use guess::{Attempt, Parsed, Target, read_value};
 pub use nested::{Punctuation, write_nested};
+pub use scanner::Scanner;
 
 use super::bytes::Bytes;
 use crate::engine::{Engine, Scratch, Storage};
@@ -21,9 +23,31 @@ use crate::error::{Error, Result, error};
 pub struct Text {
     pub name: Arc<str>,
     pub bytes: Arc<Storage>,
+    /// What its reader suggests after an error, worked out once for all members.
+    pub advice: Arc<OnceLock<String>>,
+    /// Counting lines goes on from here, so that an error in each member costs one pass in all.
+    last_located: Arc<Mutex<Position>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Position {
+    offset: usize,
+    /// From 0, as is the column.
+    line: usize,
+    column: usize,
+    is_after_return: bool,
 }
 
 impl Text {
+    pub fn new(name: &str, bytes: Storage) -> Self {
+        Self {
+            name: name.into(),
+            bytes: bytes.into(),
+            advice: Arc::default(),
+            last_located: Arc::default(),
+        }
+    }
+
     pub fn decode(engine: &Engine, name: &str, mut bytes: Bytes) -> Result<Self> {
         let storage = match bytes.peek(name, 3)?[..] {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Scratch::spool(
@@ -36,48 +60,47 @@ impl Text {
                 .and_then(|()| bytes.into_storage(engine, name))?,
             _ => bytes.into_storage(engine, name)?,
         };
-        Ok(Self {
+        Ok(Self::new(name, storage))
+    }
+
+    /// The same text under the name of one of its members.
+    pub fn renamed(&self, name: &str) -> Self {
+        Self {
             name: name.into(),
-            bytes: storage.into(),
-        })
+            ..self.clone()
+        }
+    }
+
+    /// The text before `end`. Offsets stay as they are.
+    pub fn up_to(&self, end: usize) -> Self {
+        Self {
+            bytes: self.bytes.part(0..end).into(),
+            ..self.clone()
+        }
     }
 
     pub fn len(&self) -> usize {
         self.bytes.len()
     }
 
-    /// The offset of the first byte from `start` on that `stop` accepts, or the length of the text.
-    pub fn find(&self, mut start: usize, mut stop: impl FnMut(u8) -> bool) -> Result<usize> {
-        let mut step = 64;
-        while start < self.len() {
-            if let Some(at) = self
-                .bytes
-                .read_vec(start..start + step)?
-                .into_iter()
-                .position(&mut stop)
-            {
-                return Ok(start + at);
-            }
-            (start, step) = (start + step, (step * 4).min(64 << 10));
-        }
-        Ok(self.len())
-    }
-
     /// The line and column of an offset, counted from 1. A line ends in LF, CRLF or CR.
     pub fn locate(&self, offset: usize) -> (usize, usize) {
-        let (mut line, mut column, mut previous, mut left) = (1, 1, 0, offset);
+        let mut at = (self.last_located.lock()).unwrap_or_else(PoisonError::into_inner);
+        if at.offset > offset {
+            *at = Position::default();
+        }
         // An error is already being reported, so one more in finding its place can go unsaid.
-        let _ = self.find(0, |byte| {
+        let _ = Scanner::new(&self.bytes, at.offset).advance_to(|byte| {
             match byte {
-                _ if left == 0 => return true,
-                b'\n' if previous == b'\r' => {}
-                b'\n' | b'\r' => (line, column) = (line + 1, 1),
-                _ => column += 1,
+                _ if at.offset == offset => return true,
+                b'\n' if at.is_after_return => {}
+                b'\n' | b'\r' => (at.line, at.column) = (at.line + 1, 0),
+                _ => at.column += 1,
             }
-            (previous, left) = (byte, left - 1);
+            (at.offset, at.is_after_return) = (at.offset + 1, byte == b'\r');
             false
         });
-        (line, column)
+        (at.line + 1, at.column + 1)
     }
 
     pub fn error_at(&self, offset: usize, problem: impl std::fmt::Display) -> Error {

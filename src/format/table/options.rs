@@ -1,0 +1,28 @@
+//! What the user says about a table, in place of each guess.
+
+use super::cells::Separator;
+use super::columns::Columns;
+use super::numbers::DecimalMark;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct TableOptions {
+    pub skip_rows: usize,
+    pub separator: Option<Separator>,
+    pub decimal: Option<DecimalMark>,
+    /// Whether the first line after `skip_rows` holds names.
+    pub header: Option<bool>,
+    pub columns: Option<Columns>,
+    pub keep_empty_rows: bool,
+}
+
+impl TableOptions {
+    /// An operand is spelled as the INPUT is, but has lines and columns of its own.
+    pub fn for_operand(&self) -> Self {
+        Self {
+            skip_rows: 0,
+            header: None,
+            columns: None,
+            ..self.clone()
+        }
+    }
+}
