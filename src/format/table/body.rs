@@ -91,7 +91,7 @@ impl Body<'_> {
             let is_empty = matches!(row.kind, RowKind::OnlySeparators | RowKind::Blank);
             let is_kept = keeps_empty_rows && row.kind == RowKind::OnlySeparators;
             if is_empty && (is_kept || self.height > 0) {
-                self.pending.add(1, offset);
+                self.pending.add(row.count as usize, offset);
             }
             if self.pending.count > 0 && (is_kept || !is_empty) {
                 let pending = std::mem::take(&mut self.pending);
@@ -129,7 +129,6 @@ impl Body<'_> {
         Ok(None)
     }
 
-    #[inline]
     fn count_row(&mut self, row: &Row, offset: usize) -> Result<()> {
         self.cells += row.cells as usize;
         if row.kind == RowKind::Partial {
@@ -148,7 +147,7 @@ impl Body<'_> {
                 counted(self.cells, "cell")
             );
         }
-        (self.height, self.cells) = (self.height + 1, 0);
+        (self.height, self.cells) = (self.height + row.count as usize, 0);
         Ok(())
     }
 

@@ -20,13 +20,15 @@ pub enum RowKind {
     Blank,
 }
 
+/// A row, and those after it that are just like it.
 #[derive(Clone, Copy)]
 pub struct Row {
     /// Within the chunk.
     pub offset: u32,
+    pub count: u32,
     /// Those that are not kept count too.
     pub cells: u32,
-    /// Where its values end in `Rows::values`.
+    /// Where their values end in `Rows::values`.
     pub values_end: u32,
     pub kind: RowKind,
 }
@@ -85,6 +87,28 @@ pub struct Rows {
     pub remarks: Remarks,
 }
 
+impl Rows {
+    /// Records a row whose values have just been added.
+    #[inline(always)]
+    fn push(&mut self, piece: Piece, cells: usize, kind: RowKind) {
+        let (cells, values_end) = (cells as u32, self.values.len() as u32);
+        // The first may be the end of a longer row, so it stays alone.
+        if let [_, .., last] = &mut self.rows[..]
+            && (last.cells, last.kind) == (cells, kind)
+        {
+            (last.count, last.values_end) = (last.count + 1, values_end);
+            return;
+        }
+        self.rows.push(Row {
+            offset: piece.offset as u32,
+            count: 1,
+            cells,
+            values_end,
+            kind,
+        });
+    }
+}
+
 /// Parses a chunk into `out`, as far as its first refusal.
 pub fn parse<T: Decimal>(chunk: &Chunk, dialect: &Dialect, target: Target, out: &mut Rows) {
     out.values.clear();
@@ -103,21 +127,13 @@ pub fn parse<T: Decimal>(chunk: &Chunk, dialect: &Dialect, target: Target, out: 
     for piece in pieces(chunk, dialect.syntax) {
         parser.line = chunk.offset + piece.offset;
         let values_start = parser.out.values.len();
-        let plain = may_be_plain.then(|| parser.plain_row::<T>(piece)).flatten();
-        let row = match plain {
-            Some(cells) => Ok(Some((cells, kind_of(piece)))),
-            None => {
-                parser.out.values.truncate(values_start);
-                parser.any_row::<T>(piece, &mut splitter)
-            }
-        };
-        match row {
-            Ok(Some((cells, kind))) => parser.out.rows.push(Row {
-                offset: piece.offset as u32,
-                cells: cells as u32,
-                values_end: parser.out.values.len() as u32,
-                kind,
-            }),
+        if may_be_plain && let Some(cells) = parser.plain_row::<T>(piece) {
+            parser.out.push(piece, cells, kind_of(piece));
+            continue;
+        }
+        parser.out.values.truncate(values_start);
+        match parser.any_row::<T>(piece, &mut splitter) {
+            Ok(Some((cells, kind))) => parser.out.push(piece, cells, kind),
             Ok(None) => {}
             Err((column, fault)) => {
                 parser.out.refusal = Some(Refusal {

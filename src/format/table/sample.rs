@@ -73,12 +73,15 @@ fn pass_line(scanner: &mut Scanner, minds_quotes: bool) -> Result<usize> {
     let start = scanner.at;
     may_quote &= scanner.peek()? != Some(b'%');
     let line_end = scanner.advance_to(|byte| {
-        let begins_cell = may_separate(previous);
-        may_quote &= in_quotes || byte != b'#' || !(begins_cell || previous == b' ');
-        // A quote that follows other text, as in 5", opens nothing.
-        in_quotes ^= byte == b'"' && may_quote && (in_quotes || begins_cell || previous == b'"');
-        previous = byte;
-        !in_quotes && matches!(byte, b'\n' | b'\r')
+        let before = std::mem::replace(&mut previous, byte);
+        match byte {
+            b'\n' | b'\r' => return !in_quotes,
+            b'#' if !in_quotes && (may_separate(before) || before == b' ') => may_quote = false,
+            // A quote that follows other text, as in 5", opens nothing.
+            b'"' => in_quotes ^= may_quote && (in_quotes || may_separate(before) || before == b'"'),
+            _ => {}
+        }
+        false
     })?;
     let len = scanner.at - start;
     scanner.at += usize::from(line_end.is_some());

@@ -237,7 +237,7 @@ fn columns_are_picked_from_any_text() {
             ("$(x),y,label\n1,2,cat\n", "", "--columns 0:2"),
             (people, "--columns z", "there are 'name', 'x', 'y'"),
             (people, "--columns 3", "none of the 3 columns"),
-            (people, "--columns name", "no numbers"),
+            (people, "--columns name", "'ann' is not a number"),
             ("x,x\n1,2\n", "--columns x", "both named"),
             ("1,a\n2,b,c\n", "--columns 0", "line 2 has 3 cells"),
             ("1,a\n2,\"b\n3,c\n", "--columns 0", "line 2 opens a quote"),
