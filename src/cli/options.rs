@@ -15,7 +15,8 @@ use crate::os;
 use crate::phrases::size;
 
 #[derive(Args, Debug)]
-#[command(next_help_heading = "Input and output (anywhere on the line)", about = None, long_about = None)]
+#[command(next_help_heading = "Input and output (anywhere on the line)")]
+#[command(about = None, long_about = None)]
 pub struct Options {
     /// Write there, in the format that the extension names; - is .npy on standard output, DIR/ a
     /// folder

@@ -106,15 +106,16 @@ impl Session<'_> {
                     String::new()
                 };
                 fail!(
-                    "{command}: there is no file '{word}'; {hint}for a literal INPUT write '[{word}]'"
+                    "{command}: there is no file '{word}'; {hint}for a literal INPUT \
+                 write '[{word}]'"
                 )
             }
             Source::Argument(argument) => self.open_argument(&argument, &feed.folders),
         }
     }
 
-    /// The two sides of a comparison. Folders give every array file, and text that reads as an array
-    /// on either side.
+    /// The two sides of a comparison. Folders give every array file, and text that reads as an
+    /// array on either side.
     pub fn open_sides(&self, feed: Feed, expected: &InputArg) -> Result<[Input; 2]> {
         let beside = |other: Option<&InputArg>| FolderScope::Everything {
             other_side: other.map(|other| other.0.clone().into()),

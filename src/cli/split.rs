@@ -94,15 +94,17 @@ fn parse(parser: clap::Command, words: Vec<OsString>) -> Result<clap::ArgMatches
 }
 
 /// clap's message, to be printed as ours are.
+/// Without clap's prefix, and without the standard library's words for a number that it refused.
 fn plain(error: clap::Error) -> anyhow::Error {
-    anyhow!(
-        "{}",
-        error
-            .render()
-            .to_string()
-            .trim_start_matches("error: ")
-            .trim_end()
-    )
+    let mut text = error.render().to_string();
+    let cause = std::error::Error::source(&error);
+    if let Some(cause) = cause.filter(|cause| cause.is::<std::num::ParseIntError>()) {
+        text = text.replace(
+            &cause.to_string(),
+            "it must be a whole number in the option's range",
+        );
+    }
+    anyhow!("{}", text.trim_start_matches("error: ").trim_end())
 }
 
 impl Segment<'_> {

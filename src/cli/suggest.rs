@@ -88,7 +88,8 @@ pub fn find_command<'a>(commands: &'a [Command], name: &str) -> anyhow::Result<&
     }
     if ABSENT.contains(&name) {
         bail!(
-            "unknown command '{name}', which tensor does not have under any name; 'tensor -h' lists them all"
+            "unknown command '{name}', which tensor does not have under any name; \
+                 'tensor -h' lists them all"
         );
     }
     let known = ELSEWHERE

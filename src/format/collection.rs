@@ -134,7 +134,8 @@ impl Collection {
             [only] => Ok(only),
             [] => fail!(Missing, "{collection} has no members"),
             many => fail!(
-                "one tensor is needed, but {collection} has {}: {}; pick one with PATH:NAME or --key",
+                "one tensor is needed, but {collection} has {}: {}; \
+                 pick one with PATH:NAME or --key",
                 many.len(),
                 self.names()
             ),

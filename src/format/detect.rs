@@ -63,7 +63,8 @@ const UNREAD: [(&str, &[Signature], &[&str]); 12] = [
 pub fn refuse<T>(name: &str, what: &str) -> Result<T> {
     fail!(
         Unsupported,
-        "{name} is {what}, which tensor does not read; it reads .npy, .npz, safetensors, JSON, CSV, raw bytes and .gz"
+        "{name} is {what}, which tensor does not read; \
+         it reads .npy, .npz, safetensors, JSON, CSV, raw bytes and .gz"
     )
 }
 

@@ -1,8 +1,8 @@
 //! Whether the output may replace the file that has its name.
 //!
 //! It may if that file has nothing to do with the inputs, or if all of it goes into the result. It
-//! may not if only some of its members do, or if it lies in an input folder and is left out: then
-//! what looks like rewriting a file would lose its contents.
+//! may not if only some of its members do, or if it lies in an input folder that leaves it out or
+//! renames its members: then what looks like rewriting a file would ruin it.
 
 use std::cell::Cell;
 use std::path::Path;
@@ -18,6 +18,7 @@ enum Usage {
     #[default]
     Unrelated,
     LeftOut,
+    Renamed,
     Partly,
     Wholly,
 }
@@ -26,6 +27,7 @@ enum Usage {
 pub enum Overlap {
     None,
     LeftOut,
+    Renamed,
     /// As these members, or with none as the input's only tensor.
     Members(Vec<String>),
 }
@@ -64,11 +66,12 @@ impl Overwrite {
     pub fn in_folder(&self, root: &Path, listing: &Listing) -> Overlap {
         let is_old = |path: &Path| self.old.is_some() && id_of(&root.join(path)) == self.old;
         let mut first = 0;
-        for (path, count) in &listing.taken {
-            if is_old(path) {
-                return members(&listing.collection.members[first..][..*count]);
+        for file in &listing.taken {
+            match is_old(&file.path) {
+                true if file.is_renamed => return Overlap::Renamed,
+                true => return members(&listing.collection.members[first..][..file.members]),
+                false => first += file.members,
             }
-            first += count;
         }
         if listing.left_out.iter().any(|path| is_old(path)) {
             Overlap::LeftOut
@@ -88,6 +91,7 @@ impl Overwrite {
         let usage = match overlap {
             Overlap::None => Usage::Unrelated,
             Overlap::LeftOut => Usage::LeftOut,
+            Overlap::Renamed => Usage::Renamed,
             Overlap::Members(names) if are_all_used(&names) => Usage::Wholly,
             Overlap::Members(_) => Usage::Partly,
         };
@@ -104,6 +108,10 @@ impl Overwrite {
             Usage::Partly => {
                 fail!("{output} would lose the members that were not picked; write to another file")
             }
+            Usage::Renamed => fail!(
+                "{output} would have its members renamed to FILE/MEMBER, as its folder has them; \
+                 give the file itself as INPUT, or write to another file"
+            ),
             Usage::LeftOut => fail!(
                 "{output} lies in an input folder but is not among its members, so its contents \
                  would be lost; write to another file, or remove it first"

@@ -1,7 +1,7 @@
 //! From the paths of one command line to what they hold.
 //!
 //! A path is a file, a folder or `-`, and may go on with `:MEMBER` and `:FIELD`. The `Reader`
-//! remembers what the line has opened so far, since patterns and the output are judged by all of it.
+//! remembers what the line has opened, since patterns and the output are judged by all of it.
 
 use std::cell::Cell;
 use std::collections::HashSet;

@@ -85,7 +85,8 @@ pub(super) fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Col
     if length > LONGEST_HEADER {
         fail!(
             Limit,
-            "{name} is not a safetensors file: it claims a header of {length} bytes, and the limit is {LONGEST_HEADER}"
+            "{name} is not a safetensors file: it claims a header of {length} bytes, \
+             and the limit is {LONGEST_HEADER}"
         );
     }
     if 8 + length > storage.len() {

@@ -64,8 +64,9 @@ impl Payload {
         match self {
             Self::Single(_, entry) => Ok(entry.value()?.tensor),
             Self::Many(collection) if collection.members.len() > 1 => fail!(
-                "one tensor is needed for {format}, but the result has {}: {}; write .npz, .safetensors or DIR/, or pick \
-                 a member of the input with PATH:NAME or --key",
+                "one tensor is needed for {format}, but the result has {}: {}; \
+                 write .npz, .safetensors or DIR/, or pick a member of the input with \
+                 PATH:NAME or --key",
                 collection.members.len(),
                 collection.names()
             ),
@@ -185,7 +186,8 @@ fn write_json(engine: &Engine, sink: &mut Sink, payload: Payload, form: Form) ->
         .fold(0, usize::saturating_add);
     if form == Form::Faithful && values > MANY_VALUES && sink.is_pipe() {
         engine.note(format!(
-            "printing {values} values as text; 'then' or '-o -' hands them to another tensor command far faster"
+            "printing {values} values as text; \
+             'then' or '-o -' hands them to another tensor command far faster"
         ));
     }
     match &members[..] {

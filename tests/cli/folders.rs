@@ -131,8 +131,8 @@ fn no_output_replaces_a_file_of_an_input_folder_that_it_does_not_rewrite() {
         ("tensor add d:grid 1 -o d/digits.npy", "would lose"),
         ("tensor neg d --key grid -o d/digits.npy", "would lose"),
         (
-            "tensor neg d --include '*.npz' --key '*ids' -o d/layers.npz",
-            "would lose",
+            "tensor neg d --include '*.npz' -o d/layers.npz",
+            "give the file itself as INPUT",
         ),
     ]);
     sandbox.ok("cmp d/layers.npz layers.npz && cmp d/digits.npy digits.npy");

@@ -207,3 +207,11 @@ fn a_wrong_line_says_what_would_be_right() {
         ),
     ]);
 }
+
+#[test]
+fn a_number_that_is_refused_is_spoken_of_plainly() {
+    Sandbox::new().refuses_each(&[
+        ("tensor tril grid.npy -k x", "it must be a whole number"),
+        ("tensor random 2 --seed -1", "it must be a whole number"),
+    ]);
+}

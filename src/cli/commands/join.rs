@@ -88,7 +88,10 @@ fn join_all(session: &Session, feed: Feed, how: Join, axis: i64) -> anyhow::Resu
             .find(|pair| natural_order(&pair[0].name, &pair[1].name) == Ordering::Greater)
     {
         let (first, second) = (pair[0].label(), pair[1].label());
-        engine.note(format!("{command}: {first} comes before {second}, as a glob sorts them; their folder as INPUT gives the numbers' order"));
+        engine.note(format!(
+            "{command}: {first} comes before {second}, as a glob sorts them; \
+             their folder as INPUT gives the numbers' order"
+        ));
     }
     let mut parts = Vec::new();
     for input in &inputs {

@@ -22,7 +22,11 @@ struct Slice {
     /// What a negative step means: numpy walks from start, range takes start:stop backwards, auto
     /// uses whichever selects anything
     #[arg(long, value_name = "RULE", default_value = "auto")]
-    #[arg(value_parser = choice([("auto", SliceRule::Auto), ("numpy", SliceRule::Numpy), ("range", SliceRule::Range)]))]
+    #[arg(value_parser = choice([
+        ("auto", SliceRule::Auto),
+        ("numpy", SliceRule::Numpy),
+        ("range", SliceRule::Range),
+    ]))]
     slice_rule: SliceRule,
 }
 

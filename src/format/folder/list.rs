@@ -39,9 +39,17 @@ pub enum FolderScope {
 /// What a folder was found to hold.
 pub struct Listing {
     pub collection: Collection,
-    /// Each file that was taken, and how many of the members, in order, come from it.
-    pub taken: Vec<(PathBuf, usize)>,
+    /// The files that were taken, in the order of their members.
+    pub taken: Vec<Origin>,
     pub left_out: Vec<PathBuf>,
+}
+
+/// The file that a run of a folder's members comes from.
+pub struct Origin {
+    pub path: PathBuf,
+    pub members: usize,
+    /// Whether they have other names in the file than in the folder.
+    pub is_renamed: bool,
 }
 
 /// What the members of one folder share. Paths of files are relative to `root`.
@@ -148,6 +156,7 @@ impl Folder {
         let (mut members, mut taken, mut metadata) = (Vec::new(), Vec::new(), None);
         for file in files {
             let before = members.len();
+            let is_renamed = file.collection.is_some() && !file.name.is_empty();
             if let Some(inner) = file.collection {
                 members.extend(inner.members.into_iter().map(|mut member| {
                     member.name = nested_name(&file.name, &member.name);
@@ -162,7 +171,11 @@ impl Folder {
                     folder.load(engine, &path)
                 }));
             }
-            taken.push((file.path, members.len() - before));
+            taken.push(Origin {
+                path: file.path,
+                members: members.len() - before,
+                is_renamed,
+            });
         }
         let collection = Collection {
             order,

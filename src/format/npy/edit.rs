@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use super::code::parse_code;
-use super::header::describe;
+use super::header::{MAGIC, describe};
 use super::read::read;
 use crate::dtype::ByteOrder;
 use crate::engine::{Engine, FilePlace, Tensor};
@@ -34,6 +34,9 @@ impl Editable {
             .open(path)
             .about(&name)?;
         let mut bytes = Bytes::of_file(engine, &name, file.try_clone().about(&name)?, None)?;
+        if bytes.peek(&name, MAGIC.len())? != MAGIC {
+            fail!("{name} is not an .npy file, which --in-place needs; write a copy with -o");
+        }
         let described = describe(&name, &mut bytes)?;
         let tensor = read(engine, &name, bytes, None)?.value()?.tensor;
         Ok(Self {
