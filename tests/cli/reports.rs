@@ -160,10 +160,10 @@ fn checking_nothing_never_passes() {
         ("tensor hash layers.npz --key nope", "matches nothing"),
         ("tensor stats layers.npz --exclude '*'", "no member is left"),
         ("tensor print empty", "no members"),
-        ("tensor diff empty empty", "nothing to compare"),
+        ("tensor diff empty empty", "no members"),
         (
             "tensor diff layers.npz layers.npz --exclude '*'",
-            "nothing to compare",
+            "no member is left",
         ),
     ]);
     let run = sandbox.run("tensor check short.npy digits.npy nothing grid.npy --dtype f32");
