@@ -16,6 +16,8 @@ pub struct Job {
     /// The same work in Python, if that is timed too. What it saves must equal `out.npy`.
     pub numpy: &'static str,
     pub target: Target,
+    /// The exit status that the line must give.
+    pub status: i32,
 }
 
 const fn job(name: &'static str, line: &'static str, numpy: &'static str, target: Target) -> Job {
@@ -24,6 +26,15 @@ const fn job(name: &'static str, line: &'static str, numpy: &'static str, target
         line,
         numpy,
         target,
+        status: 0,
+    }
+}
+
+/// A `diff` that finds a difference, and looks for its cause.
+const fn failing(name: &'static str, line: &'static str, target: Target) -> Job {
+    Job {
+        status: 1,
+        ..job(name, line, "", target)
     }
 }
 
@@ -43,6 +54,17 @@ pub const INPUTS: &[(&str, &str)] = &[
     ("f16.npy", "cast m.npy f16 then tile 2,1"),
     ("f64.npy", "slice m.npy :4096 then cast f64"),
     ("c128.npy", "slice m.npy :4096,:4096 then cast c128"),
+    ("coarse.npy", "mul m.npy 100 then round then div 100"),
+    ("zero.npy", "mul m.npy 0"),
+    ("scaled.npy", "mul m.npy 1.001"),
+    ("double.npy", "mul m.npy 2"),
+    ("masked.npy", "slice-assign m.npy :,::2 -inf"),
+    ("f16-scaled.npy", "mul f16.npy 1.003"),
+    ("f64-scaled.npy", "mul f64.npy 1.001 then add 0.001"),
+    ("c128-scaled.npy", "mul c128.npy 1.001 then add 0.001"),
+    ("u8-clipped.npy", "clip u8.npy 9 200"),
+    ("i64.npy", "mul f64.npy 1e18 then cast i64"),
+    ("i64-clipped.npy", "minimum i64.npy 1000000000000000000"),
     ("fortran.npy", "convert m.npy # False -> True"),
     ("swapped.npy", "convert m.npy # <f4 -> >f4"),
     ("small.npy", "slice m.npy 0,:10"),
@@ -104,6 +126,24 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("check --finite", "check m.npy --finite", "assert np.isfinite(L('m')).all()", Target::Cp(0.4)),
         job("hash", "hash m.npy", "", Target::None),
         job("plot", "plot m.npy", "", Target::None),
+    ]),
+    ("diff", &[
+        job("diff, identical", "diff m.npy m.npy", "", Target::Cp(0.7)),
+        job("diff, quantised", "diff coarse.npy m.npy --atol 0.01", "", Target::Cp(0.7)),
+        job("diff, many ties", "diff zero.npy m.npy --atol 2", "", Target::Cp(0.7)),
+        job("diff, half of it infinite", "diff masked.npy masked.npy", "", Target::Cp(0.7)),
+        job("diff --ulp", "diff near.npy m.npy --ulp 2", "", Target::Cp(0.7)),
+        job("diff --min-cosine", "diff coarse.npy m.npy --min-cosine 0.999", "", Target::Cp(0.7)),
+        failing("diff, failing", "diff scaled.npy m.npy", CP),
+        failing("diff, failing with a hint", "diff double.npy m.npy", CP),
+        failing("diff, failing --ulp", "diff coarse.npy m.npy --ulp 2", CP),
+        failing("diff, failing --max-rel-l2", "diff coarse.npy m.npy --max-rel-l2 1e-4", CP),
+        failing("diff, failing on infinities", "diff masked.npy m.npy", CP),
+        failing("diff, failing float16", "diff f16-scaled.npy f16.npy", CP),
+        failing("diff, failing float64", "diff f64-scaled.npy f64.npy", CP),
+        failing("diff, failing complex128", "diff c128-scaled.npy c128.npy", CP),
+        failing("diff, failing uint8", "diff u8-clipped.npy u8.npy", CP),
+        failing("diff, failing int64", "diff i64-clipped.npy i64.npy", CP),
     ]),
     ("formats", &[
         job("reverse an .npz member", "slice m.npz:arr_0 ::-1 -o out.npy", "S(np.load('m.npz')['arr_0'][::-1])", CP),

@@ -12,8 +12,9 @@ mod jobs;
 
 use std::collections::HashSet;
 use std::env;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::time::Instant;
 
 use jobs::{GROUPS, INPUTS, Job, Target};
@@ -38,7 +39,7 @@ struct Bench {
     clippy::zombie_processes,
     reason = "wait4 reaps the child, and also gives its peak memory"
 )]
-fn timed(command: &mut Command) -> (f64, f64) {
+fn timed(command: &mut Command, wanted_status: i32) -> (f64, f64) {
     let start = Instant::now();
     let child = command
         .stdin(Stdio::null())
@@ -52,7 +53,8 @@ fn timed(command: &mut Command) -> (f64, f64) {
         libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage);
         usage
     };
-    assert_eq!(status, 0, "{command:?} failed");
+    let code = ExitStatus::from_raw(status).code();
+    assert_eq!(code, Some(wanted_status), "{command:?}");
     let unit = if cfg!(target_os = "macos") {
         1.0
     } else {
@@ -135,7 +137,7 @@ impl Bench {
                 file.write_all_at(format!("{new:0$}", old.len()).as_bytes(), at as u64)
                     .expect("it can be written");
             }
-            timed(&mut Command::new("sync"));
+            timed(&mut Command::new("sync"), 0);
         }
     }
 
@@ -147,6 +149,7 @@ impl Bench {
             line,
             numpy,
             target,
+            status,
         }: &Job,
         large: bool,
     ) -> bool {
@@ -156,9 +159,15 @@ impl Bench {
         for round in 0..self.rounds.unwrap_or(if large { 2 } else { 7 }) {
             remove(&["out.npy", "out.json"]);
             let no_clone = cfg!(target_os = "linux").then_some("--reflink=never");
-            copy = copy.min(timed(Command::new("cp").args(no_clone).args([reference, "copy"])).0);
+            copy = copy.min(
+                timed(
+                    Command::new("cp").args(no_clone).args([reference, "copy"]),
+                    0,
+                )
+                .0,
+            );
             remove(&["copy"]);
-            let (seconds, resident) = timed(&mut self.command(line));
+            let (seconds, resident) = timed(&mut self.command(line), status);
             (ours, peak) = (ours.min(seconds), peak.max(resident));
             if let Some(python) = self
                 .python
@@ -166,8 +175,11 @@ impl Bench {
                 .filter(|_| !numpy.is_empty() && round < if large { 1 } else { 3 })
             {
                 remove(&["want.npy", "want.json"]);
-                let seconds =
-                    timed(Command::new(python).args(["-c", &format!("{NUMPY_PRELUDE}{numpy}")])).0;
+                let seconds = timed(
+                    Command::new(python).args(["-c", &format!("{NUMPY_PRELUDE}{numpy}")]),
+                    0,
+                )
+                .0;
                 theirs = Some(theirs.map_or(seconds, |best| best.min(seconds)));
             }
         }

@@ -1,11 +1,38 @@
 //! Running a report over many inputs.
 
-use super::session::{Feed, Session};
-use crate::error::{Error, ErrorKind, Result, fail};
-use crate::format::Contents;
+use super::session::{Feed, Session, Source};
+use crate::error::{Error, ErrorKind, Result, error, fail};
+use crate::format::{Contents, Input};
 use crate::os;
 use crate::phrases::shown;
 use crate::report::{Console, Survey, Verdict};
+
+impl Source {
+    /// The name that a report gives this input, known even if it cannot be opened.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Incoming(input) => input.name.clone(),
+            Self::Argument(argument) => argument.0.to_string_lossy().into_owned(),
+            Self::Implied(_) => "-".into(),
+        }
+    }
+}
+
+impl Feed {
+    /// Whether an earlier command of the line hands this one its result.
+    pub fn follows_then(&self) -> bool {
+        matches!(self.sources.first(), Some(Source::Incoming(_)))
+    }
+}
+
+/// A survey under way.
+struct Run<'a, S> {
+    session: &'a Session<'a>,
+    console: &'a mut Console,
+    survey: S,
+    tensors_seen: usize,
+    verdict: Verdict,
+}
 
 impl Session<'_> {
     /// Reports on every tensor of every input, going on past those that cannot be read.
@@ -13,60 +40,71 @@ impl Session<'_> {
         &self,
         console: &mut Console,
         mut feed: Feed,
-        mut survey: S,
+        survey: S,
     ) -> anyhow::Result<Verdict> {
-        let (engine, mut verdict, mut seen) = (self.engine, Verdict::Fine, 0);
-        let mut settle = |console: &mut Console, outcome: Result<()>| match outcome {
-            Err(error) if error.kind() != ErrorKind::StdoutClosed => {
-                verdict = Verdict::Trouble;
-                console
-                    .flush()
-                    .map(|()| os::say("error", &error.to_string()))
-            }
-            other => other,
+        let mut run = Run {
+            session: self,
+            console,
+            survey,
+            tensors_seen: 0,
+            verdict: Verdict::Fine,
         };
         for source in std::mem::take(&mut feed.sources) {
-            let outcome = self
-                .open(source, &feed)
-                .and_then(|input| match &input.contents {
-                    Contents::Single(entry) => {
-                        seen += 1;
-                        let finding = survey
-                            .examine(engine, entry.clone())
-                            .map_err(|error| naming(error, &input.label()))?;
-                        engine.close_inputs()?;
-                        survey.record(console, &input.name, finding)
-                    }
-                    Contents::Many(collection)
-                        if collection.members.is_empty() && !self.reader.picks_members() =>
-                    {
-                        fail!("{} has no members", input.label())
-                    }
-                    Contents::Many(collection) => {
-                        seen += collection.members.len();
-                        for member in &collection.members {
-                            let name = format!("{}:{}", input.name, member.name);
-                            let finding =
-                                engine.reading(|| survey.examine(engine, member.load(engine)?));
-                            let outcome = finding
-                                .map_err(|error| naming(error, &shown(&member.name)))
-                                .and_then(|finding| survey.record(console, &name, finding));
-                            settle(console, outcome)?;
-                        }
-                        engine.close_inputs()
-                    }
-                });
-            engine.abandon_inputs();
-            settle(console, outcome)?;
+            let name = source.name();
+            let outcome = self.open(source, &feed).and_then(|input| run.visit(&input));
+            self.engine.abandon_inputs();
+            run.settle(&name, outcome)?;
         }
-        let found = survey.finish(console)?;
-        settle(console, self.reader.check_keys())?;
-        anyhow::ensure!(
-            seen > 0 || verdict == Verdict::Trouble,
-            "{}: no member is left to report on",
-            feed.command
-        );
-        Ok(verdict.max(found))
+        let found = run.survey.finish(run.console)?;
+        run.settle(feed.command, self.reader.check_keys())?;
+        if run.tensors_seen == 0 && run.verdict == Verdict::Fine {
+            let nothing = error!("{}: no member is left to report on", feed.command);
+            run.settle(feed.command, Err(nothing))?;
+        }
+        Ok(run.verdict.max(found))
+    }
+}
+
+impl<S: Survey> Run<'_, S> {
+    fn visit(&mut self, input: &Input) -> Result<()> {
+        let engine = self.session.engine;
+        let collection = match &input.contents {
+            Contents::Many(collection) => collection,
+            Contents::Single(entry) => {
+                self.tensors_seen += 1;
+                let finding = self.survey.examine(engine, entry.clone());
+                let finding = finding.map_err(|error| naming(error, &input.label()))?;
+                engine.close_inputs()?;
+                return self.survey.record(self.console, &input.name, finding);
+            }
+        };
+        if collection.members.is_empty() && !self.session.reader.picks_members() {
+            fail!("{} has no members", input.label());
+        }
+        self.tensors_seen += collection.members.len();
+        for member in &collection.members {
+            let name = format!("{}:{}", input.name, member.name);
+            let outcome = engine
+                .reading(|| self.survey.examine(engine, member.load(engine)?))
+                .map_err(|error| naming(error, &shown(&member.name)))
+                .and_then(|finding| self.survey.record(self.console, &name, finding));
+            self.settle(&name, outcome)?;
+        }
+        engine.close_inputs()
+    }
+
+    /// Reports an error about `name` and goes on, unless nobody is left to report to.
+    fn settle(&mut self, name: &str, outcome: Result<()>) -> Result<()> {
+        match outcome {
+            Err(error) if error.kind() != ErrorKind::StdoutClosed => {
+                self.verdict = Verdict::Trouble;
+                self.survey.record_error(self.console, name, &error)?;
+                self.console.flush()?;
+                os::say("error", &error.to_string());
+                Ok(())
+            }
+            other => other,
+        }
     }
 }
 

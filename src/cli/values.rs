@@ -137,13 +137,6 @@ pub fn whole(text: &str) -> Result<usize> {
         .map_err(|_| error!("it must be {}", usize::WHAT))
 }
 
-pub fn tolerance(text: &str) -> Result<f64> {
-    text.parse()
-        .ok()
-        .filter(|value: &f64| *value >= 0.0 && value.is_finite())
-        .ok_or_else(|| error!("a tolerance is a finite number of 0 or more"))
-}
-
 pub fn positive(text: &str) -> Result<usize> {
     text.parse()
         .ok()

@@ -32,6 +32,6 @@ pub use options::ReadOptions;
 pub use png::picture_advice;
 pub use raw::RawSpec;
 pub use read::{Input, Reader, split_member};
-pub use sink::Destination;
+pub use sink::{Destination, Sink};
 pub use table::{Columns, DecimalMark, Separator, TableOptions};
 pub use write::{Encoding, Payload, Writer};

@@ -5,6 +5,7 @@
 
 pub mod arithmetic;
 pub mod cast;
+pub mod compare;
 mod copy;
 pub mod extreme;
 pub mod fold;

@@ -4,11 +4,13 @@ use std::cmp::Ordering;
 
 use serde_json::json;
 
-use super::{Console, Style, Survey, Verdict};
+use super::junit::Status;
+use super::words::header;
+use super::{Console, Reporting, Style, Survey, Verdict};
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::{Block, Engine, Pass, Tensor, executor::Flow};
-use crate::error::{Result, fail};
-use crate::format::Entry;
+use crate::error::{Error, Result, fail};
+use crate::format::{Entry, RawSpec};
 use crate::kernel::extreme::{Ordered, range, with_ordered};
 use crate::kernel::vectorized;
 use crate::layout::{Dims, unravel};
@@ -22,12 +24,44 @@ pub struct Limits {
     pub max: Option<Scalar>,
 }
 
-pub struct Check {
+/// `--raw` with a length of -1, under which an empty file is an array of no elements.
+pub struct UnsizedRaw {
+    /// The dtype and shape of that array. `None` after `then`, which may have changed them.
+    header: Option<(DType, Dims)>,
+}
+
+impl UnsizedRaw {
+    /// `None` if the shape is given in full.
+    pub fn of(spec: RawSpec, follows_then: bool) -> Option<Self> {
+        let shape = spec
+            .lengths
+            .iter()
+            .map(|&len| len.max(0) as usize)
+            .collect();
+        let header = (!follows_then).then_some((spec.dtype, shape));
+        spec.lengths.contains(&-1).then_some(Self { header })
+    }
+
+    fn found_nothing(&self, dtype: &str, shape: &[usize]) -> bool {
+        match &self.header {
+            Some(empty) => empty.0.name() == dtype && empty.1[..] == *shape,
+            None => shape.contains(&0),
+        }
+    }
+}
+
+/// What every tensor must meet.
+pub struct Conditions {
     /// `None` stands for any length.
-    shape: Option<Vec<Option<usize>>>,
-    dtype: Option<DType>,
-    limits: Limits,
-    json: bool,
+    pub shape: Option<Vec<Option<usize>>>,
+    pub dtype: Option<DType>,
+    pub limits: Limits,
+    pub unsized_raw: Option<UnsizedRaw>,
+}
+
+pub struct Check<'a> {
+    conditions: Conditions,
+    reporting: &'a mut Reporting,
     checked: usize,
     failed: usize,
 }
@@ -36,6 +70,17 @@ pub struct Check {
 pub struct Faults {
     reasons: Vec<String>,
     first_bad_index: Option<Dims>,
+}
+
+impl Faults {
+    fn json(&self, name: &str) -> serde_json::Value {
+        json!({
+            "name": name,
+            "ok": self.reasons.is_empty(),
+            "reasons": self.reasons,
+            "index": self.first_bad_index.as_deref(),
+        })
+    }
 }
 
 impl Limits {
@@ -120,13 +165,10 @@ fn extremes<T: Ordered>(bytes: &[u8]) -> [Scalar; 2] {
     vectorized!(range::<T>(bytemuck::cast_slice(bytes))).map(T::scalar)
 }
 
-impl Check {
-    pub fn new(
-        shape: Option<Vec<Option<usize>>>,
-        dtype: Option<DType>,
-        limits: Limits,
-        json: bool,
-    ) -> Result<Self> {
+impl<'a> Check<'a> {
+    /// Refuses conditions that test nothing.
+    pub fn new(conditions: Conditions, reporting: &'a mut Reporting) -> Result<Self> {
+        let (shape, dtype, limits) = (&conditions.shape, conditions.dtype, conditions.limits);
         if shape.is_none() && dtype.is_none() && !limits.any() {
             fail!("check: there is no condition; give --finite, --shape, --dtype, --min or --max");
         }
@@ -138,25 +180,28 @@ impl Check {
             fail!("check: nan is no bound; --finite finds NaN");
         }
         Ok(Self {
-            shape,
-            dtype,
-            limits,
-            json,
+            conditions,
+            reporting,
             checked: 0,
             failed: 0,
         })
     }
 }
 
-impl Survey for Check {
+impl Survey for Check<'_> {
     type Finding = Faults;
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Faults> {
-        let mut faults = Faults::default();
-        let (dtype, shape) = match &entry {
-            Entry::Value(value) => (value.tensor.dtype().name(), value.tensor.shape()),
-            Entry::Unsupported { dtype, shape, .. } => (dtype.as_str(), shape.as_slice()),
-        };
+        let (conditions, mut faults) = (&self.conditions, Faults::default());
+        let (dtype, shape) = header(&entry);
+        if let Some(raw) = &conditions.unsized_raw
+            && raw.found_nothing(dtype, shape)
+        {
+            fail!(
+                "there are no values, so nothing was checked; if that is right, give --raw the \
+                 length 0 in place of -1"
+            );
+        }
         let fits = |wanted: &[Option<usize>]| {
             wanted.len() == shape.len()
                 && wanted
@@ -164,7 +209,7 @@ impl Survey for Check {
                     .zip(shape)
                     .all(|(wanted, len)| wanted.is_none_or(|n| n == *len))
         };
-        if let Some(wanted) = self.shape.as_deref().filter(|wanted| !fits(wanted)) {
+        if let Some(wanted) = conditions.shape.as_deref().filter(|wanted| !fits(wanted)) {
             let wanted: Vec<_> = wanted
                 .iter()
                 .map(|len| len.map_or("_".into(), |len| len.to_string()))
@@ -175,14 +220,14 @@ impl Survey for Check {
                 listed(&wanted)
             ));
         }
-        if let Some(wanted) = self.dtype.filter(|wanted| wanted.name() != dtype) {
+        if let Some(wanted) = conditions.dtype.filter(|wanted| wanted.name() != dtype) {
             faults
                 .reasons
                 .push(format!("dtype {} is not {wanted}", shown(dtype)));
         }
-        if self.limits.any() {
+        if conditions.limits.any() {
             let tensor = entry.value()?.tensor;
-            let (dtype, limits) = (tensor.dtype(), self.limits.for_dtype(tensor.dtype()));
+            let (dtype, limits) = (tensor.dtype(), conditions.limits.for_dtype(tensor.dtype()));
             if dtype.kind() == Kind::Complex && limits.min.or(limits.max).is_some() {
                 fail!("{dtype} values have no order, so --min and --max do not apply");
             }
@@ -205,19 +250,43 @@ impl Survey for Check {
     fn record(&mut self, console: &mut Console, name: &str, faults: Faults) -> Result<()> {
         let ok = faults.reasons.is_empty();
         (self.checked, self.failed) = (self.checked + 1, self.failed + usize::from(!ok));
-        match ok {
-            _ if self.json => console.json(
-                &json!({"name": name, "ok": ok, "reasons": faults.reasons, "index": faults.first_bad_index.as_deref()}),
-            ),
-            true => Ok(()),
-            false => {
-                console.line(format_args!("{}: {}", console.styled(Style::Bad, shown(name)), faults.reasons.join("; ")))
+        let message = faults.reasons.join("; ");
+        if let Some(junit) = &mut self.reporting.junit {
+            let failure = Status::Failed {
+                kind: "check",
+                message: message.clone(),
+                details: Vec::new(),
+            };
+            junit.add(name, if ok { Status::Passed } else { failure });
+        }
+        match (ok, self.reporting.json) {
+            (true, json) if !json || self.reporting.failures_only => Ok(()),
+            (_, true) => console.json(&faults.json(name)),
+            (_, false) => {
+                let name = console.styled(Style::Bad, shown(name));
+                console.line(format_args!("{name}: {message}"))
             }
         }
     }
 
+    fn record_error(&mut self, console: &mut Console, name: &str, error: &Error) -> Result<()> {
+        if let Some(junit) = &mut self.reporting.junit {
+            junit.add(name, Status::Error(error.to_string()));
+        }
+        if !self.reporting.json {
+            return Ok(());
+        }
+        let faults = Faults {
+            reasons: vec!["unreadable".into()],
+            first_bad_index: None,
+        };
+        let mut object = faults.json(name);
+        object["error"] = error.to_string().into();
+        console.json(&object)
+    }
+
     fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
-        if !self.json && self.checked > 0 {
+        if !self.reporting.json && self.checked > 0 {
             console.line(format_args!(
                 "{} checked, {} failed",
                 counted(self.checked, "tensor"),

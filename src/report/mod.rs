@@ -6,6 +6,7 @@ pub mod diff;
 pub mod hash;
 mod histogram;
 pub mod info;
+pub mod junit;
 pub mod plot;
 pub mod print;
 pub mod stats;
@@ -15,7 +16,7 @@ pub use console::{Console, Style};
 pub use words::aligned;
 
 use crate::engine::Engine;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::Entry;
 
 /// How a command ended, from best to worst. The number is the exit status.
@@ -26,6 +27,14 @@ pub enum Verdict {
     Trouble = 2,
 }
 
+/// How `diff` and `check` tell what they find.
+pub struct Reporting {
+    pub json: bool,
+    /// Whether the console leaves out what passes. The JUnit report never does.
+    pub failures_only: bool,
+    pub junit: Option<junit::Junit>,
+}
+
 /// A command that reports on any number of tensors, one at a time.
 pub trait Survey {
     type Finding;
@@ -34,6 +43,11 @@ pub trait Survey {
 
     /// Called only once the tensor's input has proved sound.
     fn record(&mut self, console: &mut Console, name: &str, finding: Self::Finding) -> Result<()>;
+
+    /// Called for what cannot be read, besides the message on standard error.
+    fn record_error(&mut self, _console: &mut Console, _name: &str, _error: &Error) -> Result<()> {
+        Ok(())
+    }
 
     fn finish(&mut self, _console: &mut Console) -> Result<Verdict> {
         Ok(Verdict::Fine)

@@ -4,11 +4,20 @@ use serde_json::{Value, json};
 
 use crate::dtype::{DType, Scalar};
 use crate::engine::Tensor;
+use crate::format::Entry;
 use crate::phrases::listed;
 
 /// `float32 [2, 3]`.
 pub fn signature(tensor: &Tensor) -> String {
     format!("{} {}", tensor.dtype(), listed(tensor.shape()))
+}
+
+/// The name of the dtype, and the shape, which are known even without the values.
+pub fn header(entry: &Entry) -> (&str, &[usize]) {
+    match entry {
+        Entry::Value(value) => (value.tensor.dtype().name(), value.tensor.shape()),
+        Entry::Unsupported { dtype, shape, .. } => (dtype, shape),
+    }
 }
 
 /// A shape or a list of axes as the command line takes it.

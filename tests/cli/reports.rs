@@ -173,6 +173,30 @@ fn checking_nothing_never_passes() {
 }
 
 #[test]
+fn an_empty_dump_has_not_been_checked() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(": > empty.bin; tensor zeros 0,2 -o none.npy");
+    for words in ["check empty.bin", "cast empty.bin f64 then check"] {
+        let line = format!("tensor {words} --raw f32:-1,3 --finite");
+        sandbox.refuses(&line, "nothing was checked");
+    }
+    sandbox.ok("tensor check empty.bin --raw f32:0,3 --finite");
+    sandbox.ok("tensor check none.npy --raw f32:-1,3 --finite");
+}
+
+#[test]
+fn check_reports_failures_and_unreadable_inputs_to_machines() {
+    let sandbox = Sandbox::new();
+    let check = "tensor check grid.npy digits.npy nothing --dtype f32 --junit r.xml";
+    let run = sandbox.run(&format!("{check} --json --failures-only | cut -d , -f 1,2"));
+    run.code(2)
+        .stdout("{\"name\":\"digits.npy\",\"ok\":false\n{\"name\":\"nothing\",\"ok\":false\n");
+    let report = String::from_utf8(sandbox.read("r.xml")).unwrap();
+    let counts = ["<testcase ", "<failure ", "<error "].map(|tag| report.matches(tag).count());
+    assert_eq!(counts, [3, 1, 1], "{report}");
+}
+
+#[test]
 fn a_hash_is_that_of_the_npy_in_any_format() {
     let sandbox = Sandbox::new();
     let want: String = <sha2::Sha256 as sha2::Digest>::digest(sandbox.read("grid.npy"))

@@ -1,12 +1,9 @@
-//! Commands that give text.
+//! Commands that show tensors, as text or as a picture.
 
 use clap::Args;
 
-use crate::cli::argument::InputArg;
 use crate::cli::command::{Command, NoArgs, Takes};
-use crate::cli::values::{AnyLength, DTypeParser, List, number, tolerance};
-use crate::dtype::{DType, Scalar};
-use crate::report::{check, diff, hash, info, plot, print, stats};
+use crate::report::{hash, info, plot, print, stats};
 
 #[derive(Args)]
 struct Print {
@@ -26,48 +23,6 @@ struct Json {
     /// One JSON object for each tensor, a line each
     #[arg(long)]
     json: bool,
-}
-
-#[derive(Args)]
-struct Check {
-    /// No NaN and no infinity
-    #[arg(long)]
-    finite: bool,
-    /// This shape, in which _ is any length
-    #[arg(long)]
-    shape: Option<List<AnyLength>>,
-    /// This dtype
-    #[arg(long, value_parser = DTypeParser, hide_possible_values = true)]
-    dtype: Option<DType>,
-    /// No value below this, and no NaN
-    #[arg(long, value_name = "X", value_parser = number)]
-    min: Option<Scalar>,
-    /// No value above this, and no NaN
-    #[arg(long, value_name = "X", value_parser = number)]
-    max: Option<Scalar>,
-    #[command(flatten)]
-    form: Json,
-}
-
-#[derive(Args)]
-struct Diff {
-    /// The reference, written as GOT is
-    #[arg(value_name = "EXPECTED")]
-    expected: InputArg,
-    /// Values match within atol + rtol * |expected| [default: 0]
-    #[arg(long, value_name = "A", value_parser = tolerance)]
-    atol: Option<f64>,
-    /// The relative part of the tolerance [default: 0]
-    #[arg(long, value_name = "R", value_parser = tolerance)]
-    rtol: Option<f64>,
-    /// Compare the values even if the dtypes differ
-    #[arg(long)]
-    ignore_dtype: bool,
-    /// Stop at the first pair of members that differs
-    #[arg(long)]
-    first: bool,
-    #[command(flatten)]
-    form: Json,
 }
 
 #[derive(Args)]
@@ -134,31 +89,6 @@ pub fn commands() -> Vec<Command> {
         ),
         Command::report(
             [
-                "check",
-                "Exit 1 unless every tensor meets the conditions",
-                "tensor check '[1,NaN]' --finite",
-                "[1,NaN]: nan at [1] is not finite\n1 tensor checked, 1 failed",
-            ],
-            Takes::Many,
-            |args: Check, session, console, feed| {
-                let shape = args
-                    .shape
-                    .map(|shape| shape.iter().map(|len| len.0).collect());
-                let limits = check::Limits {
-                    finite: args.finite,
-                    min: args.min,
-                    max: args.max,
-                };
-                console.for_verdict(session.options.quiet);
-                session.survey(
-                    console,
-                    feed.of_everything(),
-                    check::Check::new(shape, args.dtype, limits, args.form.json)?,
-                )
-            },
-        ),
-        Command::report(
-            [
                 "hash",
                 "A SHA-256 that is the same in every format",
                 "tensor hash '[1,2]' | cut -c 1-16",
@@ -166,45 +96,6 @@ pub fn commands() -> Vec<Command> {
             ],
             Takes::Many,
             |_: NoArgs, session, console, feed| session.survey(console, feed, hash::Hash),
-        ),
-        Command::report(
-            [
-                "diff",
-                "Exit 1 if two tensors or collections differ, and say why",
-                "tensor diff '[1,2]' '[[1,2]]'",
-                "shape: got int64 [2], expected int64 [1, 2]\n  hint: only the shape differs: `reshape 1,2` makes GOT match",
-            ],
-            Takes::One("GOT"),
-            |Diff {
-                 expected,
-                 atol,
-                 rtol,
-                 ignore_dtype,
-                 first,
-                 form,
-             }: Diff,
-             session,
-             console,
-             feed| {
-                let [got, expected] = session.open_sides(feed, &expected)?;
-                session.reader.check_keys()?;
-                console.for_verdict(session.options.quiet);
-                let options = diff::Options {
-                    atol,
-                    rtol,
-                    ignore_dtype,
-                    first,
-                    json: form.json,
-                    filtered: session.reader.picks_members(),
-                };
-                Ok(diff::diff(
-                    session.engine,
-                    console,
-                    &got,
-                    &expected,
-                    options,
-                )?)
-            },
         ),
         Command::view(
             [

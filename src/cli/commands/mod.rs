@@ -5,6 +5,7 @@ mod compute;
 mod create;
 mod inspect;
 mod join;
+mod judge;
 mod select;
 mod shape;
 mod tooling;
@@ -20,6 +21,7 @@ pub fn all() -> Vec<Command> {
         ("Compute", compute::elementwise()),
         ("Create", create::commands()),
         ("Look and compare", inspect::commands()),
+        ("Look and compare", judge::commands()),
         ("Set up", tooling::commands()),
     ];
     let mut all = Vec::new();

@@ -1,22 +1,19 @@
 //! Why two tensors differ. Candidate commands are tried on a sample, and then confirmed on all the
 //! data.
 
-use super::Rules;
+use super::criteria::{Criteria, Rules};
 use super::tally::Tally;
-use crate::dtype::{DType, Kind, Scalar};
-use crate::engine::{Engine, Tensor, Workspace};
+use super::trial::Trial;
+use crate::dtype::{DType, Kind};
+use crate::engine::{Engine, Tensor};
 use crate::error::Result;
 use crate::format::json::literal;
-use crate::kernel::random;
 use crate::layout::{Dims, inverse_permutation};
 use crate::ops::cast::{cast, widen};
 use crate::ops::elementwise::{Binary, binary};
 use crate::report::words::{commas, rounded};
 
-const SAMPLE: usize = 64;
 const MOST_PERMUTATIONS: usize = 5040;
-/// Each confirmation may read everything.
-const MOST_CONFIRMATIONS: usize = 16;
 const HALVES: [DType; 2] = [DType::BF16, DType::F16];
 
 struct Candidate {
@@ -29,9 +26,7 @@ struct Search<'a> {
     engine: &'a Engine,
     rules: Rules,
     expected: &'a Tensor,
-    /// Row-major positions, and what is expected there.
-    sample: Vec<(usize, Scalar)>,
-    confirmations: usize,
+    trial: Trial<'a>,
 }
 
 /// Hints, each with a command that makes GOT match, and remarks, which have none.
@@ -42,62 +37,38 @@ pub fn search(
     rules: Rules,
     tally: Option<&Tally>,
 ) -> Result<(Vec<String>, Vec<String>)> {
-    let count = expected.count();
-    if got.count() != count {
+    if got.count() != expected.count() {
         return Ok(Default::default());
     }
-    [got, expected]
-        .iter()
-        .try_for_each(|side| side.prepare(engine))?;
-    // The worst places tell candidates apart even where most values are alike.
-    let worst = tally
-        .iter()
-        .flat_map(|tally| &tally.worst)
-        .map(|place| place.at);
-    let spread = (0..count.min(SAMPLE)).map(|draw| {
-        if count <= SAMPLE {
-            draw
-        } else {
-            (random::uniform(0, draw, 53) * count as f64) as usize
-        }
-    });
-    let sample = worst
-        .chain(spread)
-        .map(|at| Ok((at, value_at(engine, expected, at)?)))
-        .collect::<Result<_>>()?;
+    got.prepare(engine)?;
+    let worst = tally.iter().flat_map(|tally| &tally.worst);
+    let worst: Vec<_> = worst.map(|mismatch| mismatch.at).collect();
     let mut search = Search {
         engine,
         rules,
         expected,
-        sample,
-        confirmations: 0,
+        trial: Trial::new(engine, expected, rules.criteria, &worst)?,
     };
     if let Some(hint) = search.hint(got)? {
         return Ok((vec![hint], Vec::new()));
     }
-    for half in HALVES.into_iter().filter(|_| {
-        tally.is_some_and(|tally| tally.mismatches > 0) && expected.dtype().kind() == Kind::Float
-    }) {
-        if Tally::all_match(
-            engine,
-            got,
-            &widen(engine, expected, half)?,
-            rules.tolerance,
-        )? {
-            return Ok((
-                Vec::new(),
-                vec![format!("GOT is EXPECTED rounded to {half}")],
-            ));
+    if worst.is_empty() || expected.dtype().kind() != Kind::Float {
+        return Ok(Default::default());
+    }
+    // Steps of 16 bits, or a verdict on the whole, would pass for rounding what is not.
+    let criteria = Criteria {
+        atol: rules.criteria.atol,
+        rtol: rules.criteria.rtol,
+        ..Criteria::default()
+    };
+    for half in HALVES {
+        let narrowed = widen(engine, expected, half)?;
+        if Trial::new(engine, &narrowed, criteria, &worst)?.passes(got) {
+            let remark = format!("GOT is EXPECTED rounded to {half}");
+            return Ok((Vec::new(), vec![remark]));
         }
     }
     Ok(Default::default())
-}
-
-fn value_at(engine: &Engine, tensor: &Tensor, at: usize) -> Result<Scalar> {
-    let work = Workspace::new(engine, tensor.buffers() + 1);
-    let mut bytes = work.buffer(tensor.dtype().width());
-    tensor.read_flat(at, &mut bytes, &work)?;
-    Ok(Scalar::read(tensor.dtype(), &bytes))
 }
 
 impl Search<'_> {
@@ -138,20 +109,11 @@ impl Search<'_> {
         Ok(None)
     }
 
-    /// A candidate that fails to compute, say by a cast that does not fit, simply mends nothing.
     fn mends(&mut self, candidate: &Tensor) -> bool {
-        let (engine, tolerance) = (self.engine, self.rules.tolerance);
-        let agrees = |&(at, expected): &(usize, Scalar)| {
-            value_at(engine, candidate, at).is_ok_and(|got| tolerance.matches(got, expected))
-        };
-        let is_likely = candidate.shape() == self.expected.shape()
-            && self
-                .rules
-                .dtypes_agree(candidate.dtype(), self.expected.dtype())
-            && self.confirmations < MOST_CONFIRMATIONS
-            && self.sample.iter().all(agrees);
-        self.confirmations += usize::from(is_likely);
-        is_likely && Tally::all_match(engine, candidate, self.expected, tolerance) == Ok(true)
+        let (rules, expected) = (self.rules, self.expected);
+        candidate.shape() == expected.shape()
+            && rules.dtypes_agree(candidate.dtype(), expected.dtype())
+            && self.trial.passes(candidate)
     }
 
     /// The candidates that put the same values in other places.
@@ -232,11 +194,11 @@ impl Search<'_> {
             .into_iter()
             .filter(|&half| got.dtype().kind() == Kind::Float && got.dtype() != half)
         {
-            let back = if self.rules.dtypes_agree(half, self.expected.dtype()) {
-                half
-            } else {
-                got.dtype()
-            };
+            // Left in 16 bits, the values would be allowed far larger steps.
+            let may_stay = half == self.expected.dtype()
+                || (self.rules.dtypes_agree(half, self.expected.dtype())
+                    && self.rules.criteria.ulp.is_none());
+            let back = if may_stay { half } else { got.dtype() };
             let command = if back == half {
                 format!("cast {half}")
             } else {
@@ -249,9 +211,8 @@ impl Search<'_> {
                 tensor,
             }));
         }
-        let pairs = self.sample.iter().filter_map(|&(at, expected)| {
-            Some((value_at(engine, got, at).ok()?.real(), expected.real()))
-        });
+        let pairs = self.trial.sampled(got);
+        let pairs = pairs.map(|(got, expected)| (got.real(), expected.real()));
         let pairs: Vec<_> = pairs
             .filter(|(got, expected)| got.is_finite() && expected.is_finite())
             .collect();

@@ -1,255 +1,181 @@
 //! `diff`: whether two tensors or collections match, by how much they do not, and why.
+//!
+//! `pairing` decides what is compared with what, and `criteria` how closely. `pair` turns one pair
+//! into an `Outcome`, and `log` tells it. A pair is told only after its inputs have proved sound,
+//! and one that cannot be read is an outcome too, so that no report is silent about it.
 
+mod criteria;
+mod describe;
 mod hints;
+mod log;
+mod outcome;
+mod pair;
+mod pairing;
+mod slice;
 mod tally;
-mod text;
-mod tolerance;
+mod trial;
 
-use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
-use self::tally::Tally;
-use self::tolerance::Tolerance;
-use super::words::signature;
-use super::{Console, Verdict};
-use crate::dtype::{DType, Kind};
-use crate::engine::{Access, Engine, Tensor, Value};
-use crate::error::{Result, fail};
-use crate::format::{Collection, Contents, Input};
-use crate::layout::Dims;
-use crate::os;
+pub use self::criteria::{Criteria, Override};
+use self::log::Log;
+use self::outcome::{Outcome, Reason};
+use self::pair::Settings;
+use self::pairing::Pair;
+use super::{Console, Reporting, Verdict};
+use crate::engine::Engine;
+use crate::error::{Error, Result, fail};
+use crate::format::{Collection, Contents, Input, Order};
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Options {
-    pub atol: Option<f64>,
-    pub rtol: Option<f64>,
+    pub criteria: Criteria,
+    pub overrides: Vec<Override>,
     pub ignore_dtype: bool,
     pub first: bool,
-    pub json: bool,
+    /// A file of names, in the order to compare them.
+    pub order: Option<PathBuf>,
     /// Whether `--key` or `--exclude` may have emptied one side.
     pub filtered: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Reason {
-    Values,
-    Shape,
-    Dtype,
-    Missing,
-    Extra,
-}
-
-/// What it takes for one pair to match.
-#[derive(Clone, Copy)]
-struct Rules {
-    tolerance: Tolerance,
-    any_dtype: bool,
-    any_float: bool,
-}
-
-impl Rules {
-    fn dtypes_agree(self, got: DType, expected: DType) -> bool {
-        got == expected
-            || self.any_dtype
-            || (self.any_float && got.kind() == Kind::Float && expected.kind() == Kind::Float)
-    }
-}
-
-#[derive(Default)]
-struct Outcome {
-    reason: Option<Reason>,
-    /// `float32 [2, 3]`, of GOT and of EXPECTED.
-    signatures: [String; 2],
-    /// Where the shapes are equal.
-    measured: Option<Measured>,
-    hints: Vec<String>,
-    /// Explanations that no command on GOT follows from.
-    remarks: Vec<String>,
-}
-
-struct Measured {
-    dtypes: [DType; 2],
-    shape: Dims,
-    tally: Tally,
-}
-
-/// Text without a dtype, as it is compared with `other`.
-fn beside(engine: &Engine, value: &Value, other: &Value, exact: bool) -> Result<Tensor> {
-    let (Some(text), None) = (&value.untyped, &other.untyped) else {
-        return Ok(value.tensor.clone());
-    };
-    let dtype = other.tensor.dtype();
-    match dtype.kind() {
-        Kind::Complex if value.tensor.shape() == [other.tensor.shape(), &[2]].concat() => {
-            (text.reread)(engine, if exact { dtype } else { DType::C128 })
+impl Options {
+    fn settings(&self, criteria: Criteria, log: &Log) -> Settings {
+        Settings {
+            criteria,
+            ignore_dtype: self.ignore_dtype,
+            explain: log.wants_causes(),
         }
-        Kind::Float | Kind::Complex
-            if exact && text.kind == Kind::Float && dtype.component() != DType::F64 =>
-        {
-            (text.reread)(engine, dtype.component())
-        }
-        _ => Ok(value.tensor.clone()),
     }
 }
 
-fn compare(
-    engine: &Engine,
-    got: &Value,
-    expected: &Value,
-    options: Options,
-    explain: bool,
-) -> Result<Outcome> {
-    let exact = options.atol.is_none() && options.rtol.is_none();
-    let rules = Rules {
-        tolerance: Tolerance {
-            atol: options.atol.unwrap_or(0.0),
-            rtol: options.rtol.unwrap_or(0.0),
-        },
-        any_dtype: options.ignore_dtype || got.untyped.is_some() || expected.untyped.is_some(),
-        any_float: !exact,
-    };
-    let mut sides = [
-        beside(engine, got, expected, exact)?,
-        beside(engine, expected, got, exact)?,
-    ];
-    if explain {
-        // Looking for a cause reads both again.
-        sides = sides.map(|side| side.accessible(engine, Access::Random));
-    }
-    let [got, expected] = &sides;
-    let tally = (got.shape() == expected.shape())
-        .then(|| Tally::of(engine, got, expected, rules.tolerance))
-        .transpose()?;
-    let reason = match &tally {
-        None => Some(Reason::Shape),
-        Some(_) if !rules.dtypes_agree(got.dtype(), expected.dtype()) => Some(Reason::Dtype),
-        Some(tally) => (tally.mismatches > 0).then_some(Reason::Values),
-    };
-    let mut outcome = Outcome {
-        reason,
-        signatures: sides.each_ref().map(signature),
-        ..Outcome::default()
-    };
-    if explain && reason.is_some() {
-        (outcome.hints, outcome.remarks) =
-            hints::search(engine, got, expected, rules, tally.as_ref())?;
-    }
-    outcome.measured = tally.map(|tally| Measured {
-        dtypes: sides.each_ref().map(Tensor::dtype),
-        shape: got.shape().into(),
-        tally,
-    });
-    Ok(outcome)
-}
-
+/// Compares GOT with EXPECTED, and reports. An error means that the options do not fit them, or
+/// that the report cannot be written.
 pub fn diff(
     engine: &Engine,
     console: &mut Console,
-    got: &Input,
-    expected: &Input,
-    options: Options,
+    reporting: &mut Reporting,
+    sides: &[Input; 2],
+    options: &Options,
 ) -> Result<Verdict> {
-    if let (Contents::Many(left), Contents::Many(right)) = (&got.contents, &expected.contents) {
-        let empty = [(got, left), (expected, right)]
-            .into_iter()
-            .filter(|(_, side)| side.members.is_empty())
-            .collect::<Vec<_>>();
-        if empty.len() > usize::from(options.filtered) {
-            fail!(
-                "{} has no members, so there is nothing to compare",
-                empty[0].0.label()
-            );
+    let mut log = Log::new(engine, console, reporting);
+    match sides.each_ref().map(|side| &side.contents) {
+        [Contents::Many(got), Contents::Many(expected)] => {
+            let labels = sides.each_ref().map(Input::label);
+            let pairs = ordered_pairs(engine, [got, expected], labels, options)?;
+            diff_members(engine, &mut log, &pairs, options)?;
+            if let Err(error) = engine.close_inputs() {
+                log.record(&sides[0].name, &Outcome::unreadable(error))?;
+            }
         }
-        return diff_collections(engine, console, left, right, options);
+        _ => diff_tensors(engine, &mut log, sides, options)?,
     }
-    let outcome = compare(
-        engine,
-        &got.value(engine)?,
-        &expected.value(engine)?,
-        options,
-        console.is_heard(),
-    )?;
-    engine.close_inputs()?;
-    if options.json {
-        console.json(&text::json(&got.name, &outcome))?
-    } else {
-        text::single(console, &outcome)?
-    }
-    Ok(if outcome.reason.is_some() {
-        Verdict::Found
-    } else {
-        Verdict::Fine
-    })
+    log.finish()
 }
 
-fn diff_collections(
+/// Reports that one side could not be opened. `name` is that of GOT.
+pub fn unreadable(
     engine: &Engine,
     console: &mut Console,
-    got: &Collection,
-    expected: &Collection,
-    options: Options,
+    reporting: &mut Reporting,
+    name: &str,
+    error: Error,
 ) -> Result<Verdict> {
-    let by_name: HashMap<_, _> = got
-        .members
-        .iter()
-        .map(|member| (&member.name, member))
-        .collect();
-    let wanted: HashSet<_> = expected.members.iter().map(|member| &member.name).collect();
-    let paired = expected.members.iter().map(|member| {
-        (
-            &member.name,
-            by_name.get(&member.name).copied(),
-            Some(member),
-        )
+    let mut log = Log::new(engine, console, reporting);
+    engine.abandon_inputs();
+    log.record(name, &Outcome::unreadable(error))?;
+    log.finish()
+}
+
+/// The name that `--tolerance` knows a single tensor by: its name as a member, or else its path.
+fn member_name(input: &Input) -> Option<&str> {
+    match (&input.origin, &input.contents) {
+        (Some((name, _)), _) => Some(name),
+        (None, Contents::Many(collection)) => Some(&collection.members.first()?.name),
+        (None, Contents::Single(_)) => None,
+    }
+}
+
+fn diff_tensors(
+    engine: &Engine,
+    log: &mut Log,
+    [got, expected]: &[Input; 2],
+    options: &Options,
+) -> Result<()> {
+    if options.order.is_some() {
+        fail!("diff: --order is for two collections, but GOT or EXPECTED is a single tensor");
+    }
+    let name = member_name(expected).or(member_name(got));
+    let names = [name.unwrap_or(&got.name)];
+    let criteria = criteria::assign(options.criteria, &options.overrides, &names)?[0];
+    let compare = || {
+        let entries = [got.entry(engine)?, expected.entry(engine)?];
+        let outcome = pair::compare(engine, entries, options.settings(criteria, log))?;
+        engine.close_inputs().map(|()| outcome)
+    };
+    let outcome = compare().unwrap_or_else(|error| {
+        engine.abandon_inputs();
+        Outcome::unreadable(error)
     });
-    let extra = got
-        .members
-        .iter()
-        .filter(|member| !wanted.contains(&member.name))
-        .map(|member| (&member.name, Some(member), None));
-    let pairs: Vec<_> = paired.chain(extra).collect();
-    let mut table = text::Table::new(pairs.iter().map(|pair| pair.0.as_str()));
-    let mut verdict = Verdict::Fine;
-    for (name, got, expected) in pairs {
-        let outcome = engine.reading(|| match (got, expected) {
-            (Some(got), Some(expected)) => compare(
-                engine,
-                &got.value(engine)?,
-                &expected.value(engine)?,
-                options,
-                console.is_heard(),
-            ),
-            (None, _) => Ok(Outcome {
-                reason: Some(Reason::Missing),
-                ..Outcome::default()
-            }),
-            (_, None) => Ok(Outcome {
-                reason: Some(Reason::Extra),
-                ..Outcome::default()
-            }),
-        });
-        let outcome = match outcome {
-            Ok(outcome) => outcome,
-            Err(error) => {
-                console.flush()?;
-                os::say("error", &error.to_string());
-                verdict = Verdict::Trouble;
-                continue;
-            }
-        };
-        if options.json {
-            console.json(&text::json(name, &outcome))?
-        } else {
-            table.row(console, name, &outcome, options.first)?
-        }
-        if outcome.reason.is_some() {
-            verdict = verdict.max(Verdict::Found);
-            if options.first {
-                break;
-            }
+    log.record(&got.name, &outcome)
+}
+
+fn ordered_pairs<'a>(
+    engine: &Engine,
+    [got, expected]: [&'a Collection; 2],
+    labels: [String; 2],
+    options: &Options,
+) -> Result<Vec<Pair<'a>>> {
+    let sides = [got, expected].into_iter().zip(&labels);
+    let empty: Vec<_> = sides.filter(|(side, _)| side.members.is_empty()).collect();
+    if empty.len() > usize::from(options.filtered) {
+        fail!(
+            "{} has no members, so there is nothing to compare",
+            empty[0].1
+        );
+    }
+    let mut pairs = pairing::by_name(got, expected);
+    if let Some(path) = &options.order {
+        pairing::sort_as_listed(engine, &mut pairs, path)?;
+    } else if options.first && expected.order == Order::ByName && pairs.len() > 1 {
+        engine.note(format!(
+            "{} keeps no order, so --first goes by name and may not find what ran first; \
+             --order FILE gives the order, a name to a line",
+            labels[1]
+        ));
+    }
+    Ok(pairs)
+}
+
+fn diff_members(engine: &Engine, log: &mut Log, pairs: &[Pair], options: &Options) -> Result<()> {
+    let names: Vec<_> = pairs.iter().map(|pair| pair.name).collect();
+    let criteria = criteria::assign(options.criteria, &options.overrides, &names)?;
+    log.begin_table(&names, options.first);
+    let mut pairs = pairs.iter().zip(criteria);
+    for (pair, criteria) in pairs.by_ref() {
+        let outcome = outcome_of(engine, pair, options.settings(criteria, log));
+        log.record(pair.name, &outcome)?;
+        if options.first && !matches!(outcome.reason, None | Some(Reason::Unreadable)) {
+            break;
         }
     }
-    if !options.json {
-        table.close(console)?;
-    }
-    Ok(verdict)
+    pairs.for_each(|(pair, _)| log.skip(pair.name));
+    Ok(())
+}
+
+/// Loads, compares and closes one pair of members.
+fn outcome_of(engine: &Engine, pair: &Pair, settings: Settings) -> Outcome {
+    let (got, expected) = match (pair.got, pair.expected) {
+        (Some(got), Some(expected)) => (got, expected),
+        (None, _) => return Outcome::because(Reason::Missing),
+        (_, None) => return Outcome::because(Reason::Extra),
+    };
+    let compare = || {
+        pair::compare(
+            engine,
+            [got.load(engine)?, expected.load(engine)?],
+            settings,
+        )
+    };
+    engine.reading(compare).unwrap_or_else(Outcome::unreadable)
 }

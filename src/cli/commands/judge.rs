@@ -1,0 +1,195 @@
+//! `check` and `diff`: the commands whose exit status is their answer.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::cli::argument::InputArg;
+use crate::cli::command::{Command, Takes};
+use crate::cli::session::{Feed, Session};
+use crate::cli::values::{AnyLength, DTypeParser, List, number};
+use crate::dtype::{DType, Scalar};
+use crate::report::check::{self, Conditions, Limits, UnsizedRaw};
+use crate::report::diff::{self, Criteria, Override};
+use crate::report::junit::{Junit, Status};
+use crate::report::{Console, Reporting, Verdict};
+
+#[derive(Args)]
+struct ReportArgs {
+    /// One JSON object for each tensor, a line each
+    #[arg(long)]
+    json: bool,
+    /// Leave out the tensors that pass
+    #[arg(long)]
+    failures_only: bool,
+    /// Also write a JUnit report, with a test case for each tensor
+    #[arg(long, value_name = "PATH")]
+    junit: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct Check {
+    /// No NaN and no infinity
+    #[arg(long)]
+    finite: bool,
+    /// This shape, in which _ is any length
+    #[arg(long)]
+    shape: Option<List<AnyLength>>,
+    /// This dtype
+    #[arg(long, value_parser = DTypeParser, hide_possible_values = true)]
+    dtype: Option<DType>,
+    /// No value below this, and no NaN
+    #[arg(long, value_name = "X", value_parser = number)]
+    min: Option<Scalar>,
+    /// No value above this, and no NaN
+    #[arg(long, value_name = "X", value_parser = number)]
+    max: Option<Scalar>,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+#[derive(Args)]
+struct Diff {
+    /// The reference, written as GOT is
+    #[arg(value_name = "EXPECTED")]
+    expected: InputArg,
+    /// Values match within atol + rtol * |expected| [default: 0]
+    #[arg(long, value_name = "A", value_parser = Criteria::parse_bound)]
+    atol: Option<f64>,
+    /// The relative part of the tolerance [default: 0]
+    #[arg(long, value_name = "R", value_parser = Criteria::parse_bound)]
+    rtol: Option<f64>,
+    /// Floats also match within N representable steps, in the narrower dtype
+    #[arg(long, value_name = "N", value_parser = Criteria::parse_steps)]
+    ulp: Option<u64>,
+    /// Judge each pair as a whole: its cosine is at least C
+    #[arg(long, value_name = "C", value_parser = Criteria::parse_cosine)]
+    min_cosine: Option<f64>,
+    /// Judge each pair as a whole: norm(got - expected) / norm(expected) is at most R
+    #[arg(long, value_name = "R", value_parser = Criteria::parse_bound)]
+    max_rel_l2: Option<f64>,
+    /// Other tolerances for some members, such as 'mlp.*:atol=1e-3,ulp=2'; may be repeated
+    #[arg(long, value_name = "GLOB:SETTINGS")]
+    tolerance: Vec<Override>,
+    /// Compare the values even if the dtypes differ
+    #[arg(long)]
+    ignore_dtype: bool,
+    /// Stop at the first pair of members that differs
+    #[arg(long)]
+    first: bool,
+    /// Compare members in this order, a name to a line
+    #[arg(long, value_name = "FILE")]
+    order: Option<PathBuf>,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+impl ReportArgs {
+    /// Runs `judge`, and writes the JUnit report however that ends: one that was left by an earlier
+    /// run would show a pass.
+    fn around(
+        &self,
+        session: &Session,
+        command: &str,
+        judge: impl FnOnce(&mut Reporting) -> anyhow::Result<Verdict>,
+    ) -> anyhow::Result<Verdict> {
+        let junit = self.junit.as_ref().map(|path| Junit::create(path, command));
+        let mut reporting = Reporting {
+            json: self.json,
+            failures_only: self.failures_only,
+            junit: junit.transpose()?,
+        };
+        let verdict = judge(&mut reporting);
+        if let Some(mut junit) = reporting.junit {
+            if let Err(error) = &verdict {
+                session.engine.abandon_inputs();
+                junit.add(command, Status::Error(format!("{error:#}")));
+            }
+            junit.write(session.engine, session.options.sync)?;
+        }
+        verdict
+    }
+}
+
+fn run_check(
+    args: Check,
+    session: &Session,
+    console: &mut Console,
+    feed: Feed,
+) -> anyhow::Result<Verdict> {
+    let raw = session.options.reading().0.raw;
+    let conditions = Conditions {
+        shape: (args.shape).map(|shape| shape.iter().map(|len| len.0).collect()),
+        dtype: args.dtype,
+        limits: Limits {
+            finite: args.finite,
+            min: args.min,
+            max: args.max,
+        },
+        unsized_raw: raw.and_then(|spec| UnsizedRaw::of(spec, feed.follows_then())),
+    };
+    console.for_verdict(session.options.quiet);
+    args.report.around(session, feed.command, |reporting| {
+        let check = check::Check::new(conditions, reporting)?;
+        session.survey(console, feed.of_everything(), check)
+    })
+}
+
+fn run_diff(
+    args: Diff,
+    session: &Session,
+    console: &mut Console,
+    feed: Feed,
+) -> anyhow::Result<Verdict> {
+    let options = diff::Options {
+        criteria: Criteria {
+            atol: args.atol,
+            rtol: args.rtol,
+            ulp: args.ulp,
+            min_cosine: args.min_cosine,
+            max_rel_l2: args.max_rel_l2,
+        },
+        overrides: args.tolerance,
+        ignore_dtype: args.ignore_dtype,
+        first: args.first,
+        order: args.order,
+        filtered: session.reader.picks_members(),
+    };
+    let (engine, command, name) = (session.engine, feed.command, feed.sources[0].name());
+    console.for_verdict(session.options.quiet);
+    args.report.around(session, command, |reporting| {
+        Ok(match session.open_sides(feed, &args.expected) {
+            Ok(sides) => {
+                session.reader.check_keys()?;
+                diff::diff(engine, console, reporting, &sides, &options)?
+            }
+            Err(error) => diff::unreadable(engine, console, reporting, &name, error)?,
+        })
+    })
+}
+
+pub fn commands() -> Vec<Command> {
+    vec![
+        Command::report(
+            [
+                "check",
+                "Exit 1 unless every tensor meets the conditions",
+                "tensor check '[1,NaN]' --finite",
+                "[1,NaN]: nan at [1] is not finite\n1 tensor checked, 1 failed",
+            ],
+            Takes::Many,
+            run_check,
+        ),
+        Command::report(
+            [
+                "diff",
+                "Exit 1 if two tensors or collections differ, and say why",
+                "tensor diff '[1,2]' '[[1,2]]'",
+                "shape: got int64 [2], expected int64 [1, 2]\n  \
+                 hint: only the shape differs: `reshape 1,2` makes GOT match",
+            ],
+            Takes::One("GOT"),
+            run_diff,
+        ),
+    ]
+}

@@ -1,0 +1,216 @@
+//! An outcome in words, without colour, and as JSON.
+
+use serde_json::{Value, json};
+
+use super::criteria::Shortfall;
+use super::outcome::{Evidence, Measured, Outcome, Reason};
+use super::tally::{Mismatch, Peak};
+use crate::layout::{count, unravel};
+use crate::phrases::{counted, listed};
+use crate::report::words::{aligned, rounded};
+
+impl Outcome {
+    /// A figure that is infinite or undefined is null.
+    pub fn json(&self, name: &str) -> Value {
+        let measured = self.measured();
+        let tally = measured.map(|measured| &measured.tally);
+        let sums = tally.map(|tally| tally.summary.sums);
+        let worst_index = measured.and_then(|measured| {
+            let worst = measured.tally.worst.first()?;
+            (measured.mismatches() > 0).then(|| unravel(worst.at, &measured.shape).to_vec())
+        });
+        let mut object = json!({
+            "name": name,
+            "match": self.reason.is_none(),
+            "reason": self.reason.map(Reason::name),
+            "mismatches": measured.map(Measured::mismatches),
+            "max_abs": tally.map(|tally| tally.max_abs.value),
+            "max_rel": tally.map(|tally| tally.max_rel.value),
+            "worst_index": worst_index,
+            "cosine": sums.and_then(|sums| sums.cosine()),
+            "hints": self.hints,
+            "rmse": sums.and_then(|sums| sums.rmse()),
+            "rel_l2": sums.and_then(|sums| sums.rel_l2()),
+        });
+        if let Evidence::Error(error) = &self.evidence {
+            object["error"] = error.to_string().into();
+        }
+        object
+    }
+
+    /// What differs, in a few words.
+    pub fn headline(&self) -> String {
+        let [got, expected] = &self.descriptions;
+        match (self.reason, &self.evidence) {
+            (_, Evidence::Error(error)) => error.to_string(),
+            (Some(Reason::Missing), _) => "only in EXPECTED".into(),
+            (Some(Reason::Extra), _) => "only in GOT".into(),
+            (Some(Reason::Values), Evidence::Values(measured)) => measured.faults(),
+            (Some(_), &Evidence::Bytes { differing, all }) => share(differing, all, "byte"),
+            (Some(_), _) => format!("got {got}, expected {expected}"),
+            (None, _) => expected.clone(),
+        }
+    }
+
+    /// The headline and the main figures, for a row of a table.
+    pub fn one_line(&self) -> String {
+        let errors = self.measured().into_iter().flat_map(|m| m.errors(false));
+        let parts: Vec<_> = [self.headline()].into_iter().chain(errors).collect();
+        parts.join(", ")
+    }
+
+    /// The figures, the worst places, and what would pass.
+    pub fn details(&self) -> Vec<String> {
+        let Some(measured) = self.measured() else {
+            return Vec::new();
+        };
+        let mut lines = Vec::new();
+        if self.reason == Some(Reason::Dtype) {
+            lines.push(measured.faults());
+        }
+        let errors = measured.errors(true);
+        lines.extend((!errors.is_empty()).then(|| errors.join(", ")));
+        if measured.mismatches() > 0 {
+            lines.extend(measured.worst_places());
+            lines.extend(measured.shared_slice());
+            lines.extend(measured.advice());
+        }
+        lines
+    }
+}
+
+fn share(differing: usize, all: usize, noun: &str) -> String {
+    let percent = rounded(100.0 * differing as f64 / all as f64, 3);
+    let verb = if differing == 1 { "differs" } else { "differ" };
+    format!("{differing} of {} {verb} ({percent}%)", counted(all, noun))
+}
+
+/// A tolerance with two digits that is no less than `needed`.
+fn sufficient(needed: f64) -> String {
+    let unit = 10f64.powf(needed.log10().floor() - 1.0);
+    let candidates = [needed, needed + unit / 2.0, needed + unit].map(|value| rounded(value, 2));
+    // Exactly enough might not survive the rounding of `rtol * |expected|`.
+    candidates
+        .into_iter()
+        .find(|text| {
+            text.parse::<f64>()
+                .is_ok_and(|value| value > needed * (1.0 + 1e-12))
+        })
+        .unwrap_or("inf".into())
+}
+
+/// With as many digits as it takes to tell `value` from `bound`.
+fn apart_from(value: f64, bound: f64) -> String {
+    let mut spellings = (3..=17).map(|digits| rounded(value, digits));
+    let is_apart = |text: &String| {
+        let order = |number: f64| number.partial_cmp(&bound);
+        text.parse().is_ok_and(|shown| order(shown) == order(value))
+    };
+    spellings.find(is_apart).unwrap_or(value.to_string())
+}
+
+impl Measured {
+    fn shortfalls(&self) -> Vec<Shortfall> {
+        self.criteria.shortfalls(&self.tally.summary.sums)
+    }
+
+    /// Which criteria are not met.
+    fn faults(&self) -> String {
+        let summary = &self.tally.summary;
+        let (cosine, rel_l2) = (summary.sums.cosine(), summary.sums.rel_l2());
+        let describe = |shortfall| match (shortfall, cosine) {
+            (Shortfall::Cosine(_), None) => "there is no cosine, as one side is all zeros".into(),
+            (Shortfall::Cosine(least), Some(cosine)) => {
+                format!("cosine {} is below {least}", apart_from(cosine, least))
+            }
+            (Shortfall::RelL2(most), _) => {
+                let error = apart_from(rel_l2.unwrap_or(f64::NAN), most);
+                format!("rel l2 {error} is above {most:?}")
+            }
+        };
+        let mut faults: Vec<String> = self.shortfalls().into_iter().map(describe).collect();
+        let bad_values = self.criteria.bad_values(summary);
+        if bad_values > 0 || faults.is_empty() {
+            faults.insert(0, share(bad_values, count(&self.shape), "value"));
+        }
+        faults.join(", ")
+    }
+
+    fn index(&self, at: usize) -> String {
+        listed(&unravel(at, &self.shape))
+    }
+
+    /// The largest errors and the figures for the whole pair, where they say anything new.
+    fn errors(&self, with_places: bool) -> Vec<String> {
+        let tally = &self.tally;
+        if tally.max_abs.value == 0.0 {
+            return Vec::new();
+        }
+        let peak = |label, Peak { value, at }| {
+            let place = with_places.then(|| format!(" at {}", self.index(at)));
+            let place = place.unwrap_or_default();
+            (value > 0.0).then(|| format!("max {label} {}{place}", rounded(value, 3)))
+        };
+        let sums = &tally.summary.sums;
+        let mut cosine = sums.cosine();
+        let mut rel_l2 = sums.rel_l2().filter(|_| self.criteria.judges_whole());
+        for shortfall in self.shortfalls() {
+            match shortfall {
+                Shortfall::Cosine(_) => cosine = None,
+                Shortfall::RelL2(_) => rel_l2 = None,
+            }
+        }
+        let figures = [
+            peak("abs", tally.max_abs),
+            peak("rel", tally.max_rel),
+            cosine.map(|cosine| format!("cosine {cosine:.6}")),
+            rel_l2.map(|error| format!("rel l2 {}", rounded(error, 3))),
+        ];
+        figures.into_iter().flatten().collect()
+    }
+
+    fn worst_places(&self) -> Vec<String> {
+        let row = |place: &Mismatch| {
+            let error = place.abs.is_finite().then(|| rounded(place.abs, 3));
+            [
+                self.index(place.at),
+                place.got.text(self.dtypes[0]),
+                place.expected.text(self.dtypes[1]),
+                error.unwrap_or("-".into()),
+            ]
+        };
+        let mut rows = vec![["index", "got", "expected", "error"].map(String::from)];
+        rows.extend(self.tally.worst.iter().map(row));
+        let lines = aligned(&rows, &[1, 2, 3]);
+        lines.iter().map(|line| format!("  {line}")).collect()
+    }
+
+    fn shared_slice(&self) -> Option<String> {
+        let indices = self.tally.slice.indices()?;
+        let item = |index: &Option<usize>| index.map_or(":".into(), |at| at.to_string());
+        let items: Vec<_> = indices.iter().map(item).collect();
+        (self.mismatches() > 1).then(|| format!("all in {}", listed(&items)))
+    }
+
+    /// The tolerance that would pass, where the headline does not show it.
+    fn advice(&self) -> Option<String> {
+        let tally = &self.tally;
+        if tally.summary.not_finite > 0 {
+            let places = counted(tally.summary.not_finite, "place");
+            return Some(format!(
+                "no tolerance would pass: NaN or infinity differs in {places}"
+            ));
+        }
+        if !self.shortfalls().is_empty() {
+            return None;
+        }
+        if tally.max_abs.value == f64::MAX {
+            return Some("no tolerance would pass: a difference overflows float64".into());
+        }
+        let mut advice = format!("would pass with --atol {}", sufficient(tally.max_abs.value));
+        if !tally.summary.off_zero {
+            advice += &format!(" or --rtol {}", sufficient(tally.max_rel.value));
+        }
+        Some(advice)
+    }
+}

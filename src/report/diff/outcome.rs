@@ -1,0 +1,107 @@
+//! What became of one pair, as plain data that holds on to no input.
+
+use super::criteria::Criteria;
+use super::tally::Tally;
+use crate::dtype::DType;
+use crate::error::Error;
+use crate::layout::Dims;
+
+/// Why a pair does not match.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    Values,
+    Shape,
+    Dtype,
+    Columns,
+    Missing,
+    Extra,
+    Unreadable,
+}
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Values => "values",
+            Self::Shape => "shape",
+            Self::Dtype => "dtype",
+            Self::Columns => "columns",
+            Self::Missing => "missing",
+            Self::Extra => "extra",
+            Self::Unreadable => "unreadable",
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub reason: Option<Reason>,
+    /// GOT and EXPECTED, in the respect that matters: usually like `float32 [2, 3]`.
+    pub descriptions: [String; 2],
+    pub evidence: Evidence,
+    pub hints: Vec<String>,
+    /// Explanations that no command on GOT follows from.
+    pub remarks: Vec<String>,
+    /// For standard error: what may matter, but is no difference.
+    pub notes: Vec<String>,
+}
+
+// Pairs may be compared on other threads than the one that reports.
+const _: fn(&Outcome) -> &dyn Send = |outcome| outcome;
+
+/// What reading the two sides gave.
+#[derive(Default)]
+pub enum Evidence {
+    /// The headers decided.
+    #[default]
+    None,
+    Values(Box<Measured>),
+    /// Of elements that cannot be computed on.
+    Bytes {
+        differing: usize,
+        all: usize,
+    },
+    Error(Error),
+}
+
+pub struct Measured {
+    pub dtypes: [DType; 2],
+    pub shape: Dims,
+    pub criteria: Criteria,
+    pub tally: Tally,
+}
+
+impl Outcome {
+    /// For a pair of which nothing was read.
+    pub fn because(reason: Reason) -> Self {
+        Self {
+            reason: Some(reason),
+            ..Self::default()
+        }
+    }
+
+    pub fn unreadable(error: Error) -> Self {
+        Self {
+            evidence: Evidence::Error(error),
+            ..Self::because(Reason::Unreadable)
+        }
+    }
+
+    pub fn measured(&self) -> Option<&Measured> {
+        match &self.evidence {
+            Evidence::Values(measured) => Some(measured),
+            _ => None,
+        }
+    }
+}
+
+impl Measured {
+    /// Unequal values are no mismatches in a pair that passes as a whole.
+    pub fn mismatches(&self) -> usize {
+        let summary = &self.tally.summary;
+        if self.criteria.accept(summary) {
+            0
+        } else {
+            summary.mismatches
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Comparing one pair. Nothing here prints, or knows of other pairs.
+
+use super::criteria::{Criteria, Rules};
+use super::hints;
+use super::outcome::{Evidence, Measured, Outcome, Reason};
+use super::tally::Tally;
+use crate::dtype::{DType, Kind};
+use crate::engine::{Access, Engine, Tensor, Value};
+use crate::error::Result;
+use crate::format::Entry;
+use crate::kernel::compare::Tolerance;
+use crate::phrases::{listed, shown};
+use crate::report::words::{header, signature};
+
+/// How one pair is to be compared.
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    pub criteria: Criteria,
+    pub ignore_dtype: bool,
+    /// Whether to look for the cause of a difference, which may read both sides again.
+    pub explain: bool,
+}
+
+/// Compares GOT with EXPECTED. The outcome holds only if the inputs then close without an error.
+pub fn compare(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<Outcome> {
+    match &sides {
+        [Entry::Value(got), Entry::Value(expected)] => by_value(engine, got, expected, settings),
+        _ => by_bytes(engine, sides, settings),
+    }
+}
+
+/// Text without a dtype, as it is compared with `other`.
+fn beside(engine: &Engine, value: &Value, other: &Value, exact: bool) -> Result<Tensor> {
+    let (Some(text), None) = (&value.untyped, &other.untyped) else {
+        return Ok(value.tensor.clone());
+    };
+    let dtype = other.tensor.dtype();
+    match dtype.kind() {
+        Kind::Complex if value.tensor.shape() == [other.tensor.shape(), &[2]].concat() => {
+            (text.reread)(engine, if exact { dtype } else { DType::C128 })
+        }
+        Kind::Float | Kind::Complex
+            if exact && text.kind == Kind::Float && dtype.component() != DType::F64 =>
+        {
+            (text.reread)(engine, dtype.component())
+        }
+        _ => Ok(value.tensor.clone()),
+    }
+}
+
+fn by_value(engine: &Engine, got: &Value, expected: &Value, settings: Settings) -> Result<Outcome> {
+    let criteria = settings.criteria;
+    let rules = Rules {
+        criteria,
+        any_dtype: settings.ignore_dtype || got.untyped.is_some() || expected.untyped.is_some(),
+    };
+    let mut outcome = compare_headings(got, expected);
+    if outcome.reason.is_some() {
+        return Ok(outcome);
+    }
+    let mut sides = [
+        beside(engine, got, expected, criteria.is_exact())?,
+        beside(engine, expected, got, criteria.is_exact())?,
+    ];
+    if settings.explain {
+        sides = sides.map(|side| side.accessible(engine, Access::Random));
+    }
+    let [got, expected] = &sides;
+    let tally = (got.shape() == expected.shape())
+        .then(|| Tally::of(engine, [got, expected], criteria.tolerance()))
+        .transpose()?;
+    outcome.descriptions = sides.each_ref().map(signature);
+    outcome.reason = match &tally {
+        None => Some(Reason::Shape),
+        Some(_) if !rules.dtypes_agree(got.dtype(), expected.dtype()) => Some(Reason::Dtype),
+        Some(tally) => (!criteria.accept(&tally.summary)).then_some(Reason::Values),
+    };
+    if settings.explain && outcome.reason.is_some() {
+        (outcome.hints, outcome.remarks) =
+            hints::search(engine, got, expected, rules, tally.as_ref())?;
+    }
+    if let Some(tally) = tally {
+        outcome.evidence = Evidence::Values(Box::new(Measured {
+            dtypes: sides.each_ref().map(Tensor::dtype),
+            shape: got.shape().into(),
+            criteria,
+            tally,
+        }));
+    }
+    Ok(outcome)
+}
+
+/// Tables of one shape with their columns in another order differ, even if the numbers do not.
+fn compare_headings(got: &Value, expected: &Value) -> Outcome {
+    let (Some(ours), Some(theirs)) = (&got.headings, &expected.headings) else {
+        return Outcome::default();
+    };
+    let Some(first) = (0..ours.len().max(theirs.len())).find(|&at| ours.get(at) != theirs.get(at))
+    else {
+        return Outcome::default();
+    };
+    let [our_name, their_name] = [ours, theirs].map(|names| match names.get(first) {
+        Some(name) => format!("'{}'", shown(name)),
+        None => "nothing".into(),
+    });
+    let [our_set, their_set] = [ours, theirs].map(|names| {
+        let mut names: Vec<_> = names.iter().collect();
+        names.sort();
+        names
+    });
+    if our_set == their_set && got.tensor.shape() == expected.tensor.shape() {
+        return Outcome {
+            descriptions: [format!("{our_name} as column {first}"), their_name],
+            remarks: vec!["the names are the same; --columns reads both in one order".into()],
+            ..Outcome::because(Reason::Columns)
+        };
+    }
+    let note = format!(
+        "the headers differ: column {first} is {our_name} in GOT and {their_name} in EXPECTED; \
+         columns are compared by position"
+    );
+    Outcome {
+        notes: vec![note],
+        ..Outcome::default()
+    }
+}
+
+/// For a pair of which at least one side cannot be computed on. No tolerance applies.
+fn by_bytes(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<Outcome> {
+    let [(got_dtype, got_shape), (expected_dtype, expected_shape)] = sides.each_ref().map(header);
+    let mut outcome = Outcome {
+        descriptions: [(got_dtype, got_shape), (expected_dtype, expected_shape)]
+            .map(|(dtype, shape)| format!("{} {}", shown(dtype), listed(shape))),
+        ..Outcome::default()
+    };
+    if got_shape != expected_shape {
+        outcome.reason = Some(Reason::Shape);
+        return Ok(outcome);
+    }
+    let same_dtype = got_dtype == expected_dtype;
+    let [got, expected] = sides.each_ref().map(|side| match side {
+        Entry::Unsupported { data, .. } => data.as_ref(),
+        Entry::Value(_) => None,
+    });
+    match (got, expected) {
+        (Some(got), Some(expected)) if got.declaration == expected.declaration => {
+            let all = got.bytes.count().max(expected.bytes.count());
+            let differing = if got.bytes.shape() == expected.bytes.shape() {
+                let sides = [&got.bytes, &expected.bytes];
+                Tally::of(engine, sides, Tolerance::default())?
+                    .summary
+                    .mismatches
+            } else {
+                all
+            };
+            outcome.reason = (differing > 0).then_some(Reason::Values);
+            outcome.evidence = Evidence::Bytes { differing, all };
+        }
+        (Some(_), Some(_)) if !settings.ignore_dtype => outcome.reason = Some(Reason::Dtype),
+        _ if !same_dtype && !settings.ignore_dtype => outcome.reason = Some(Reason::Dtype),
+        // Only the values could tell, and one side has none to give.
+        _ => sides
+            .into_iter()
+            .try_for_each(|side| side.value().map(drop))?,
+    }
+    Ok(outcome)
+}

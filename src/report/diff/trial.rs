@@ -1,0 +1,118 @@
+//! Whether a tensor matches another, at little cost where it does not.
+//!
+//! A candidate is first tried on a sample, and only then on all the data. Where that shows it
+//! wrong, the place joins the sample, so that candidates like it fail without another reading.
+
+use super::criteria::Criteria;
+use super::tally::{Tally, aligned_copy, first_mismatch};
+use crate::dtype::Scalar;
+use crate::engine::{Engine, Tensor, Workspace};
+use crate::error::Result;
+use crate::kernel::compare::{Comparer, Summary};
+use crate::kernel::random;
+use crate::os::Buffer;
+
+const SAMPLE: usize = 64;
+/// How many candidates may be tried on all the data.
+const CONFIRMATIONS: usize = 16;
+/// The same under criteria for the whole pair, where a wrong one is not found out before the end.
+const WHOLE_CONFIRMATIONS: usize = 2;
+
+pub struct Trial<'a> {
+    engine: &'a Engine,
+    expected: &'a Tensor,
+    criteria: Criteria,
+    /// Row-major positions, and the element that is expected there.
+    sample: Vec<(usize, Buffer)>,
+    confirmations_left: usize,
+}
+
+fn element_at(engine: &Engine, tensor: &Tensor, at: usize) -> Result<Buffer> {
+    let work = Workspace::new(engine, tensor.buffers() + 1);
+    let mut bytes = work.buffer(tensor.dtype().width());
+    tensor.read_flat(at, &mut bytes, &work)?;
+    Ok(aligned_copy(&bytes))
+}
+
+impl<'a> Trial<'a> {
+    /// `worst` are positions of known mismatches. They tell candidates apart even where most values
+    /// are alike.
+    pub fn new(
+        engine: &'a Engine,
+        expected: &'a Tensor,
+        criteria: Criteria,
+        worst: &[usize],
+    ) -> Result<Self> {
+        expected.prepare(engine)?;
+        let count = expected.count();
+        let spread = (0..count.min(SAMPLE)).map(|draw| {
+            if count <= SAMPLE {
+                draw
+            } else {
+                (random::uniform(0, draw, 53) * count as f64) as usize
+            }
+        });
+        let positions = worst.iter().copied().chain(spread);
+        let sample = positions.map(|at| Ok((at, element_at(engine, expected, at)?)));
+        Ok(Self {
+            engine,
+            expected,
+            criteria,
+            sample: sample.collect::<Result<_>>()?,
+            confirmations_left: if criteria.judges_whole() {
+                WHOLE_CONFIRMATIONS
+            } else {
+                CONFIRMATIONS
+            },
+        })
+    }
+
+    /// The values of `got` in the sample, each with the one that is expected.
+    pub fn sampled(&self, got: &Tensor) -> impl Iterator<Item = (Scalar, Scalar)> {
+        self.sample.iter().filter_map(|(at, expected)| {
+            let value = Scalar::read(got.dtype(), &element_at(self.engine, got, *at).ok()?);
+            Some((value, Scalar::read(self.expected.dtype(), expected)))
+        })
+    }
+
+    /// True only if all of `candidate`, which has the expected shape, was seen to match. One that
+    /// fails to compute, say by a cast that does not fit, simply does not pass.
+    pub fn passes(&mut self, candidate: &Tensor) -> bool {
+        if self.confirmations_left == 0 || !self.fits_sample(candidate) {
+            return false;
+        }
+        self.confirmations_left -= 1;
+        self.confirm(candidate).unwrap_or(false)
+    }
+
+    fn fits_sample(&self, candidate: &Tensor) -> bool {
+        let dtypes = [candidate.dtype(), self.expected.dtype()];
+        let mut comparer = Comparer::new(dtypes, self.criteria.tolerance());
+        let mut total = Summary::default();
+        for (at, expected) in &self.sample {
+            let Ok(got) = element_at(self.engine, candidate, *at) else {
+                return false;
+            };
+            total += comparer.summarize([&got, expected]);
+            if self.criteria.bad_values(&total) > 0 {
+                return false;
+            }
+        }
+        self.criteria.accept(&total)
+    }
+
+    fn confirm(&mut self, candidate: &Tensor) -> Result<bool> {
+        let (engine, tolerance) = (self.engine, self.criteria.tolerance());
+        let sides = [candidate, self.expected];
+        if self.criteria.judges_whole() {
+            let tally = Tally::of(engine, sides, tolerance)?;
+            return Ok(self.criteria.accept(&tally.summary));
+        }
+        let Some(at) = first_mismatch(engine, sides, tolerance)? else {
+            return Ok(true);
+        };
+        let expected = element_at(engine, self.expected, at)?;
+        self.sample.insert(0, (at, expected));
+        Ok(false)
+    }
+}
