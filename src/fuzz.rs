@@ -5,9 +5,10 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use crate::dtype::{DType, Scalar};
-use crate::engine::{Budget, Engine, Tensor};
+use crate::engine::{Budget, Engine};
 use crate::error::Result;
 use crate::format::{Contents, Filter, Format, ReadOptions, Reader, TableOptions, npy};
+use crate::graph::Tensor;
 use crate::layout::{Layout, SliceRule, SliceSpec};
 use crate::ops::rearrange::Pattern;
 

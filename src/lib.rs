@@ -15,6 +15,13 @@ mod report;
 mod format;
 mod ops;
 
+mod exec;
+mod plan;
+
+mod graph;
+
+mod storage;
+
 mod engine;
 
 #[allow(unsafe_code)]

@@ -3,13 +3,12 @@
 use anyhow::{bail, ensure};
 
 use super::command::Action;
-use super::plan::Plan;
 use super::session::{Feed, Session, Source};
 use super::split::Line;
 use crate::error::{About, Result};
 use crate::format::{Contents, Input, Payload, Reader, Writer};
 use crate::os;
-use crate::report::{Console, Verdict, print};
+use crate::report::{Console, Verdict, explain, print};
 
 pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
     let last = links.len() - 1;
@@ -41,57 +40,48 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
             .writing_to(writer.as_ref().and_then(|writer| writer.destination.file())),
         options: &options,
     };
-    let (mut console, mut plan, mut current) = (
-        Console::new(options.colour())?,
-        options.explain.then(Plan::default),
-        None,
-    );
-    let receive = |feed: &mut Feed, current: Option<Input>, plan: &mut Option<Plan>| {
-        feed.sources
-            .splice(..0, current.map(Box::new).map(Source::Incoming));
-        plan.as_mut()
-            .map_or(Ok(()), |plan| plan.open(&session, feed))
+    let mut console = Console::new(options.colour())?;
+    if options.explain {
+        // The command goes through its usual steps, but its passes are only planned.
+        engine.start_explaining();
+        console.mute();
+    }
+    let mut current: Option<Input> = None;
+    let receive = |feed: &mut Feed, current: Option<Input>| {
+        let incoming = current.map(Box::new).map(Source::Incoming);
+        feed.sources.splice(..0, incoming);
     };
     for (action, mut feed) in links {
-        let (Action::Transform(transform), name) = (action, feed.command) else {
-            continue;
-        };
-        receive(&mut feed, current.take(), &mut plan)?;
-        let result = current.insert(transform(&session, feed)?);
-        plan.iter_mut()
-            .try_for_each(|plan| plan.add(&engine, name, result))?;
+        if let Action::Transform(transform) = action {
+            receive(&mut feed, current.take());
+            current = Some(transform(&session, feed)?);
+        }
     }
     let uses_console = writer.is_none() || options.explain;
-    let verdict = match (ending, plan, current) {
-        (Some((_, mut feed)), mut plan @ Some(_), current) => {
-            receive(&mut feed, current, &mut plan)?;
-            plan.into_iter()
-                .try_for_each(|plan| plan.end_in_report(&mut console, feed.command))?;
-            Verdict::Fine
+    let mut verdict = Verdict::Fine;
+    if let Some((Action::Report(finish) | Action::Alone(_, finish), mut feed)) = ending {
+        receive(&mut feed, current);
+        verdict = finish(&session, &mut console, feed)?;
+    } else {
+        session.reader.check_keys()?;
+        session.reader.note_slips();
+        let result = current.expect("a line that ends in no report has a tensor");
+        match writer {
+            Some(writer) => deliver(&session, &writer, result)?,
+            None => print::print(&engine, &mut console, &result, print::Options::default())?,
         }
-        (Some((Action::Report(finish) | Action::Alone(_, finish), mut feed)), None, current) => {
-            receive(&mut feed, current, &mut None)?;
-            finish(&session, &mut console, feed)?
+    }
+    engine.close_inputs()?;
+    if let Some(explanation) = engine.with_explanation(std::mem::take) {
+        console = Console::new(options.colour())?;
+        match options.explains_in_json {
+            true => explain::as_json(&mut console, &explanation)?,
+            false => explain::as_text(&mut console, &explanation)?,
         }
-        (_, plan, result) => {
-            session.reader.check_keys()?;
-            session.reader.note_slips();
-            let result = result.expect("a line that ends in no report has a tensor");
-            match (plan, writer) {
-                (Some(plan), Some(writer)) => {
-                    plan.end_in_writing(&engine, &mut console, &writer)?
-                }
-                (Some(plan), None) => plan.end_in_report(&mut console, "print")?,
-                (None, Some(writer)) => deliver(&session, &writer, result)?,
-                (None, None) => {
-                    print::print(&engine, &mut console, &result, print::Options::default())?
-                }
-            }
-            Verdict::Fine
+        // Nothing has been compared or checked, but an input may have been unreadable.
+        if verdict == Verdict::Found {
+            verdict = Verdict::Fine;
         }
-    };
-    if !options.explain {
-        engine.close_inputs()?;
     }
     console.flush()?;
     session.reader.note_slips();

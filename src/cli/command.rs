@@ -1,14 +1,16 @@
 //! What a command is: its help, its arguments, and the kind of thing that it does.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use clap::{Arg, ArgMatches, Args};
 
 use super::argument::{InputArg, Operand};
 use super::session::{Feed, Session, Step};
-use crate::engine::{Engine, Tensor, Value};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::exec::Value;
 use crate::format::{Entry, Input};
+use crate::graph::Tensor;
 use crate::report::{Console, Verdict};
 
 /// The INPUT arguments that come before a command's own.
@@ -80,9 +82,9 @@ impl Command {
     }
 
     /// The usual kind: one tensor to another, and so each member of a collection to another.
-    pub fn each<A: Args + 'static>(
+    pub fn each<A: Args + Send + Sync + 'static>(
         help: Help,
-        apply: impl Fn(&A, &Step, Value) -> Result<Tensor> + Copy + 'static,
+        apply: impl Fn(&A, &Step, Value) -> Result<Tensor> + Copy + Send + Sync + 'static,
     ) -> Self {
         Self::new(help, Takes::One("INPUT"), move |args: A, operands| {
             Action::each(operands, move |step, a| apply(&args, step, a))
@@ -91,16 +93,16 @@ impl Command {
 
     /// The same for a command that leaves some members alone. `keeps` says which of those that
     /// cannot be computed on pass through.
-    pub fn each_keeping<A: Args + 'static>(
+    pub fn each_keeping<A: Args + Send + Sync + 'static>(
         help: Help,
         keeps: fn(&A, &Entry) -> bool,
         apply: fn(&A, &Step, Value) -> Result<Tensor>,
     ) -> Self {
         Self::new(help, Takes::One("INPUT"), move |args: A, operands| {
-            let args = Rc::new(args);
+            let args = Arc::new(args);
             let own = args.clone();
-            let keeps = Rc::new(move |entry: &Entry| keeps(&own, entry));
-            let apply = Rc::new(move |step: &Step, a| apply(&args, step, a));
+            let keeps = Arc::new(move |entry: &Entry| keeps(&own, entry));
+            let apply = Arc::new(move |step: &Step, a| apply(&args, step, a));
             Action::Transform(Box::new(move |session, feed| {
                 session.apply_to_each(feed, operands, keeps, apply)
             }))
@@ -203,10 +205,10 @@ impl Command {
 impl Action {
     pub fn each(
         operands: Vec<Operand>,
-        apply: impl Fn(&Step, Value) -> Result<Tensor> + 'static,
+        apply: impl Fn(&Step, Value) -> Result<Tensor> + Send + Sync + 'static,
     ) -> Self {
         Self::Transform(Box::new(move |session, feed| {
-            session.apply_to_each(feed, operands, Rc::new(|_| false), Rc::new(apply))
+            session.apply_to_each(feed, operands, Arc::new(|_| false), Arc::new(apply))
         }))
     }
 }

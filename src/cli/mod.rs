@@ -7,7 +7,6 @@ pub(crate) mod commands;
 mod complete;
 mod help;
 mod options;
-mod plan;
 mod read_args;
 mod session;
 mod sorter;

@@ -52,6 +52,9 @@ pub struct Options {
     /// Print the plan in place of running it
     #[arg(long)]
     pub explain: bool,
+    /// With --explain: the plan as one JSON object
+    #[arg(id = "json", long, requires = "explain")]
+    pub explains_in_json: bool,
     /// Flush the output to disk before it takes its name
     #[arg(long)]
     pub sync: bool,

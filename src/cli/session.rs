@@ -2,15 +2,15 @@
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::argument::{InputArg, Operand};
 use super::options::Options;
-use crate::engine::{Access, Engine, Tensor, Value};
+use crate::engine::Engine;
 use crate::error::{About, Result, fail};
-use crate::format::{
-    Collection, Contents, Entry, FolderScope, Input, Member, Reader, json, member_label,
-};
+use crate::exec::Value;
+use crate::format::{Contents, Entry, FolderScope, Input, Reader, json, member_label};
+use crate::graph::Tensor;
 use crate::os;
 
 pub struct Session<'a> {
@@ -49,15 +49,17 @@ impl Feed {
 /// One application of a command to one tensor.
 pub struct Step<'a> {
     pub engine: &'a Engine,
+    /// The command and the tensor, for messages that come only once values are computed.
+    pub subject: &'a str,
     operands: &'a [(Operand, Input)],
     /// The member's name, and the size of its collection.
     member: Option<(&'a str, usize)>,
 }
 
 /// Whether a command leaves a member alone, so that it need not be one that can be computed on.
-pub type Keeps = dyn Fn(&Entry) -> bool;
+pub type Keeps = dyn Fn(&Entry) -> bool + Send + Sync;
 
-type Apply = dyn Fn(&Step, Value) -> Result<Tensor>;
+type Apply = dyn Fn(&Step, Value) -> Result<Tensor> + Send + Sync;
 
 impl Step<'_> {
     pub fn is_member(&self) -> bool {
@@ -175,26 +177,26 @@ impl Session<'_> {
                 }
                 None => self.reader.operand(Path::new(&operand.0))?,
             };
-            let is_shared =
-                uses > 1 || operands.iter().filter(|other| *other == operand).count() > 1;
+            let is_shared = uses > 1;
             if let (Contents::Single(Entry::Value(value)), true) = (&mut input.contents, is_shared)
             {
-                value.tensor = value.tensor.accessible(self.engine, Access::Random);
+                value.tensor = value.tensor.shared(self.engine, uses);
             }
             Ok((operand.clone(), input))
         };
         operands.iter().map(open).collect()
     }
 
-    /// Runs `make` for a command without input.
+    /// Runs `make` for a command that is applied once.
     pub fn with_step<T>(
         &self,
-        command: &str,
+        (command, subject): (&str, &str),
         operands: Vec<Operand>,
         make: impl FnOnce(&Step) -> Result<T>,
     ) -> Result<T> {
         make(&Step {
             engine: self.engine,
+            subject,
             operands: &self.operands(command, operands, 1)?,
             member: None,
         })
@@ -209,7 +211,7 @@ impl Session<'_> {
     ) -> Result<Input> {
         Ok(Input::single(
             command.into(),
-            self.with_step(command, operands, make)?.into(),
+            self.with_step((command, command), operands, make)?.into(),
         ))
     }
 
@@ -218,55 +220,47 @@ impl Session<'_> {
         &self,
         feed: Feed,
         operands: Vec<Operand>,
-        keeps: Rc<Keeps>,
-        apply: Rc<Apply>,
+        keeps: Arc<Keeps>,
+        apply: Arc<Apply>,
     ) -> anyhow::Result<Input> {
-        let (command, input) = (feed.command, self.inputs(feed)?.swap_remove(0));
-        let Contents::Many(collection) = &input.contents else {
+        let (command, mut input) = (feed.command, self.inputs(feed)?.swap_remove(0));
+        let label = input.label();
+        let Contents::Many(collection) = &mut input.contents else {
             let entry = input.entry(self.engine)?;
             if input.origin.is_some() && is_kept(&*keeps, &entry) {
                 return Ok(input);
             }
+            // A literal is too long for a name, and there is only one tensor to mean.
+            let is_named = !label.starts_with('[');
+            let subject = if is_named {
+                format!("{command}: {label}")
+            } else {
+                command.into()
+            };
             let value = entry.value()?;
-            let result = self.with_step(command, operands, |step| apply(step, value))?;
-            return Ok(Input {
-                contents: Contents::Single(Entry::Value(result.into())),
-                ..input
-            });
+            let result =
+                self.with_step((command, &subject), operands, |step| apply(step, value))?;
+            input.contents = Contents::Single(Entry::Value(result.into()));
+            return Ok(input);
         };
         let size = collection.members.len();
         let operands = self.operands(command, operands, size)?;
-        let label = input.label();
-        // One closure serves all the members, so that each costs little more than its name.
-        let load = Rc::new(move |engine: &Engine, member: &Member| {
-            let entry = member.load(engine)?;
+        collection.change_each(move |engine, name, entry| {
             if is_kept(&*keeps, &entry) {
                 return Ok(entry);
             }
+            let subject = &format!("{command}: {}", member_label(&label, name));
             let step = Step {
                 engine,
+                subject,
                 operands: &operands,
-                member: Some((&member.name, size)),
+                member: Some((name, size)),
             };
-            let result = apply(&step, entry.value()?).about(format_args!(
-                "{command}: {}",
-                member_label(&label, &member.name)
-            ));
-            Ok(Entry::Value(result?.into()))
+            Ok(Entry::Value(
+                apply(&step, entry.value()?).about(subject)?.into(),
+            ))
         });
-        let mapped = |member: &Member| {
-            let (member, load) = (member.clone(), load.clone());
-            Member::new(member.name.clone(), move |engine| load(engine, &member))
-        };
-        let mapped = Collection {
-            members: collection.members.iter().map(mapped).collect(),
-            order: collection.order,
-            metadata: collection.metadata.clone(),
-        };
-        Ok(Input {
-            contents: Contents::Many(mapped),
-            ..input
-        })
+        Ok(input)
     }
 }
 

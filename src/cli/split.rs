@@ -17,6 +17,9 @@ use super::sorter::{Segment, Sorter};
 use super::suggest;
 use crate::phrases::counted;
 
+/// Commands in one chain.
+const MOST_STEPS: usize = 10_000;
+
 pub enum Request<'a> {
     Run(Box<Line>),
     Help {
@@ -72,9 +75,18 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Reque
         (true, false) => bail!("'then' must be followed by a command"),
         (false, _) => {}
     }
-    let options = parse(sorter.global_parser, sorter.globals)
+    if sorter.segments.len() > MOST_STEPS {
+        bail!(
+            "the chain has {} steps; the limit is {MOST_STEPS}",
+            sorter.segments.len()
+        );
+    }
+    let mut options = parse(sorter.global_parser, sorter.globals)
         .and_then(|mut matches| Options::from_arg_matches_mut(&mut matches))
         .map_err(plain)?;
+    // A report's own --json hides the global one, and then speaks for the plan too.
+    let mut own_options = sorter.segments.iter().flat_map(|segment| &segment.options);
+    options.explains_in_json |= own_options.any(|word| word == "--json");
     let links = sorter
         .segments
         .into_iter()

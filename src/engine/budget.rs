@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 /// Half of the budget is for the workers' buffers, and three eighths for what is held between
 /// blocks: spills, windows and parsed text. The rest covers thread stacks and the buffers of
 /// codecs.
+#[derive(Clone)]
 pub struct Budget {
-    working: usize,
+    /// For the buffers of all workers together.
+    pub working: usize,
     pub threads: usize,
     pub held: Pool,
     /// Mapped input is the page cache's memory rather than ours, but it shows in the resident size.
@@ -27,6 +29,15 @@ impl Budget {
         }
     }
 
+    /// The share of one of the threads, for work that runs beside as many others.
+    pub(super) fn for_one_thread(&self) -> Self {
+        Self {
+            working: self.working / self.threads,
+            threads: 1,
+            ..self.clone()
+        }
+    }
+
     /// The most that one buffer may hold when every worker has `buffers` of them. The widest
     /// element always fits.
     pub fn buffer_limit(&self, buffers: usize) -> usize {
@@ -34,6 +45,7 @@ impl Budget {
     }
 }
 
+/// Bytes that are lent out. Clones share them.
 #[derive(Clone)]
 pub struct Pool {
     size: usize,
@@ -58,6 +70,12 @@ impl Pool {
         self.size
     }
 
+    /// What is not lent out just now.
+    pub fn free(&self) -> usize {
+        self.free.load(Relaxed).max(0) as usize
+    }
+
+    /// `None` if that much is not free.
     pub fn lease(&self, bytes: usize) -> Option<Lease> {
         let bytes = isize::try_from(bytes).ok()?;
         self.free

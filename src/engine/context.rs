@@ -1,92 +1,187 @@
-//! What all the work of one command line shares.
+//! The engine: one handle to all that a piece of work may use.
+//!
+//! An input cannot always be judged when it is opened: a pipe may be cut short, and a checksum
+//! covers everything. Such inputs enlist here, and no result may be trusted or kept until
+//! [`Engine::close_inputs`] has passed. Work on one member of a collection gets an engine of its
+//! own, which shares the budget but not that list.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use super::Budget;
+use super::budget::Budget;
+use super::executor::lock;
+use super::explanation::Explanation;
+use super::mappings::{Mapped, Mappings};
+use super::spill::SpillFiles;
 use crate::error::Result;
-use crate::os::{self, Progress};
+use crate::os::{self, FileId, Mapping, Progress};
 
 /// An input that has a last word: a pipe to drain, a checksum to compare, a size to confirm.
-pub trait Closing: Send + Sync {
-    fn close(&self, engine: &Engine) -> Result<()>;
+pub trait Verify: Send + Sync {
+    fn verify(&self, engine: &Engine) -> Result<()>;
 }
 
 pub struct Engine {
     pub budget: Budget,
-    /// Where spills go.
-    pub temp_dir: PathBuf,
-    quiet: bool,
-    /// When the command began, if it is to show progress.
+    shared: Arc<Shared>,
+    /// When the command began, if this engine is to show progress.
     progress_from: Option<Instant>,
-    noted: Mutex<HashSet<String>>,
-    open: Mutex<Vec<Arc<dyn Closing>>>,
+    unverified: Mutex<Vec<Arc<dyn Verify>>>,
+    has_kept_values: AtomicBool,
 }
 
-/// A panic is already on its way to the user as an error, so a poisoned lock need not raise
-/// another.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+struct Shared {
+    quiet: bool,
+    /// Hashes of the notes so far. There may be one for each member of a collection.
+    noted: Mutex<(RandomState, HashSet<u64>)>,
+    spill_files: SpillFiles,
+    mappings: Mappings,
+    /// Present under `--explain`.
+    explanation: Mutex<Option<Explanation>>,
+    #[cfg(test)]
+    counted: [std::sync::atomic::AtomicUsize; 2],
 }
 
 impl Engine {
+    /// Spills go into `temp_dir`.
     pub fn new(budget: Budget, temp_dir: PathBuf, quiet: bool) -> Self {
-        let progress_from = (!quiet).then(Instant::now);
+        let shared = Shared {
+            quiet,
+            noted: Mutex::default(),
+            spill_files: SpillFiles::new(temp_dir),
+            mappings: Mappings::default(),
+            explanation: Mutex::default(),
+            #[cfg(test)]
+            counted: Default::default(),
+        };
         Self {
             budget,
-            temp_dir,
-            quiet,
-            progress_from,
-            noted: Mutex::default(),
-            open: Mutex::default(),
+            shared: shared.into(),
+            progress_from: (!quiet).then(Instant::now),
+            unverified: Mutex::default(),
+            has_kept_values: false.into(),
+        }
+    }
+
+    /// An engine for one part of the work, with a list of inputs of its own.
+    pub fn scoped(&self) -> Self {
+        Self {
+            budget: self.budget.clone(),
+            shared: self.shared.clone(),
+            progress_from: self.progress_from,
+            unverified: Mutex::default(),
+            has_kept_values: false.into(),
+        }
+    }
+
+    /// The same for a part that runs beside others: it has one thread, and that thread's memory.
+    pub fn for_one_thread(&self) -> Self {
+        Self {
+            budget: self.budget.for_one_thread(),
+            progress_from: None,
+            ..self.scoped()
         }
     }
 
     /// Tells the user, once.
     pub fn note(&self, message: String) {
-        if !self.quiet && lock(&self.noted).insert(message.clone()) {
+        let (hasher, noted) = &mut *lock(&self.shared.noted);
+        if !self.shared.quiet && noted.insert(hasher.hash_one(&message)) {
             os::say("note", &message);
         }
     }
 
+    /// A bar for one pass over `bytes`, which shows only if there is a label.
     pub fn progress(&self, label: Option<&'static str>, bytes: Option<usize>) -> Progress {
-        Progress::new(
-            label.unwrap_or_default(),
-            bytes,
-            self.progress_from.filter(|_| label.is_some()),
-        )
+        let from = self.progress_from.filter(|_| label.is_some());
+        Progress::new(label.unwrap_or_default(), bytes, from)
     }
 
-    pub(super) fn close_later(&self, input: Arc<dyn Closing>) {
-        lock(&self.open).push(input);
+    pub fn spill_files(&self) -> &SpillFiles {
+        &self.shared.spill_files
     }
 
-    /// Hears the last word of every input opened so far. No result may be trusted or kept before
-    /// this has passed.
+    /// A range of a file, mapped now or earlier. `None` if the allowance has no room for it.
+    pub fn mapped(
+        &self,
+        range: (FileId, Range<usize>),
+        map: impl FnOnce() -> Option<Mapping>,
+    ) -> Option<Arc<Mapped>> {
+        self.shared.mappings.get(&self.budget.mapped, range, map)
+    }
+
+    /// Records that values were computed or parsed and then kept, which is not cheap to do again.
+    pub fn mark_values_kept(&self) {
+        self.has_kept_values.store(true, Relaxed);
+    }
+
+    pub fn has_kept_values(&self) -> bool {
+        self.has_kept_values.load(Relaxed)
+    }
+
+    /// From now on plans are gathered rather than run, unless building the chain needs their values.
+    pub fn start_explaining(&self) {
+        *lock(&self.shared.explanation) = Some(Explanation::default());
+    }
+
+    /// Lends the plans so far, under `--explain`.
+    pub fn with_explanation<T>(&self, visit: impl FnOnce(&mut Explanation) -> T) -> Option<T> {
+        lock(&self.shared.explanation).as_mut().map(visit)
+    }
+
+    pub fn is_explaining(&self) -> bool {
+        self.with_explanation(|_| ()).is_some()
+    }
+
+    /// The bytes that have been asked of sources, and those that have been spilled.
+    #[cfg(test)]
+    pub fn counted(&self) -> &[std::sync::atomic::AtomicUsize; 2] {
+        &self.shared.counted
+    }
+
+    pub fn verify_later(&self, input: Arc<dyn Verify>) {
+        lock(&self.unverified).push(input);
+    }
+
+    /// Takes over the inputs that a scoped engine has opened, because their values live on.
+    pub fn adopt_inputs(&self, scoped: &Self) {
+        let adopted = std::mem::take(&mut *lock(&scoped.unverified));
+        lock(&self.unverified).extend(adopted);
+        self.has_kept_values
+            .fetch_or(scoped.has_kept_values(), Relaxed);
+    }
+
+    /// Hears the last word of every input opened so far.
     pub fn close_inputs(&self) -> Result<()> {
         self.close_from(0)
     }
 
     /// Forgets inputs whose reading has already failed.
     pub fn abandon_inputs(&self) {
-        lock(&self.open).clear();
+        lock(&self.unverified).clear();
     }
 
     fn close_from(&self, first: usize) -> Result<()> {
-        let open = lock(&self.open).split_off(first);
-        open.iter().try_for_each(|input| input.close(self))
+        let inputs = lock(&self.unverified).split_off(first);
+        match self.is_explaining() {
+            true => Ok(()),
+            false => inputs.iter().try_for_each(|input| input.verify(self)),
+        }
     }
 
     /// Runs `read`, and closes just the inputs that it opened, so that a fault is laid at the right
     /// door.
     pub fn reading<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        let first = lock(&self.open).len();
+        let first = lock(&self.unverified).len();
         let outcome = read();
-        let first = first.min(lock(&self.open).len());
+        let first = first.min(lock(&self.unverified).len());
         if outcome.is_err() {
-            lock(&self.open).truncate(first);
+            lock(&self.unverified).truncate(first);
         }
         self.close_from(first).and(outcome)
     }

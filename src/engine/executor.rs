@@ -5,11 +5,15 @@
 
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use super::context::lock;
 use crate::error::{Result, error};
+
+/// A panic is already on its way to the user as an error, so a poisoned lock need not raise another.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Whether to go on after a commit.
 pub type Flow = ControlFlow<()>;

@@ -1,40 +1,18 @@
-//! Lazy tensors, and the passes that turn them into bytes within a memory budget. Nothing here
-//! names an operation.
+//! What all the work of one command line shares: the budget, the threads, the temporary files, and
+//! the inputs that have yet to prove sound. Nothing here knows what a tensor is.
 
-mod access;
 mod budget;
-mod checksum;
 mod context;
-mod deferred;
 pub mod executor;
-mod file;
-mod node;
-mod packed;
-mod pass;
-mod pick;
-mod place;
-mod reader;
-mod scratch;
-mod storage;
-mod stream;
-mod tensor;
-mod tiling;
-mod value;
-mod window;
+mod explanation;
+mod mappings;
+mod spill;
 mod workspace;
-mod write;
 
-pub use access::Access;
-pub use budget::Budget;
-pub use checksum::bad_checksum;
-pub use context::Engine;
-pub use file::InputFile;
-pub use node::{Node, Recipe};
-pub use pass::{Block, Pass};
-pub use place::{FilePlace, Place};
-pub use scratch::Scratch;
-pub use storage::Storage;
-pub use stream::{Declared, Leftover, Stream, Unread};
-pub use tensor::{Stage, Tensor};
-pub use value::{Untyped, Value};
-pub use workspace::Workspace;
+pub use budget::{Budget, Lease};
+pub use context::{Engine, Verify};
+pub use executor::lock;
+pub use explanation::{Explanation, StageText, Totals};
+pub use mappings::Mapped;
+pub use spill::Extent;
+pub use workspace::{Borrowed, Workspace};

@@ -1,9 +1,10 @@
-//! One worker's buffers.
+//! One worker's buffers. They are used again from box to box, so that their pages are touched once
+//! and their contents tend to stay in cache.
 
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
-use super::Engine;
+use super::context::Engine;
 use crate::os::Buffer;
 
 pub struct Workspace<'a> {
@@ -20,12 +21,8 @@ pub struct Borrowed<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    /// For work that holds up to `buffers` at once.
-    pub fn new(engine: &'a Engine, buffers: usize) -> Self {
-        Self::with_limit(engine, engine.budget.buffer_limit(buffers))
-    }
-
-    pub(super) fn with_limit(engine: &'a Engine, limit: usize) -> Self {
+    /// Whoever uses it must keep each buffer within `limit`.
+    pub fn new(engine: &'a Engine, limit: usize) -> Self {
         Self {
             engine,
             limit,

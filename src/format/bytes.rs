@@ -7,9 +7,11 @@ use std::sync::Arc;
 
 use flate2::bufread::GzDecoder;
 
-use crate::engine::{Declared, Engine, InputFile, Scratch, Storage, Stream, Tensor, Unread};
+use crate::engine::Engine;
 use crate::error::{About, Result, error};
+use crate::graph::Tensor;
 use crate::os;
+use crate::storage::{Declared, InputFile, Scratch, Storage, Unread};
 
 pub type BoxedReader = Box<dyn Read + Send>;
 
@@ -65,7 +67,7 @@ impl Bytes {
         if path.is_none() {
             file.seek(SeekFrom::End(0)).about(name)?;
         }
-        let whole = Storage::of_file(engine, InputFile::new(engine, name, file, &metadata, path));
+        let whole = Storage::of_file(InputFile::new(engine, name, file, &metadata, path));
         Ok(Self::Stored(whole.part(start as usize..whole.len())))
     }
 
@@ -141,7 +143,12 @@ impl Bytes {
             Self::Piped(_) => Unread::Drain,
             Self::Compressed { unread, .. } => unread,
         };
-        Ok(Stream::tensor(engine, declared, self.into_reader(), unread))
+        Ok(Tensor::streamed(
+            engine,
+            declared,
+            self.into_reader(),
+            unread,
+        ))
     }
 
     pub fn gunzipped(self) -> Self {

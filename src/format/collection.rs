@@ -1,39 +1,75 @@
 //! Named tensors that belong together, whatever holds them.
 
 use std::collections::HashSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::Entry;
-use crate::engine::{Engine, Value};
+use crate::engine::Engine;
 use crate::error::{Result, error, fail};
+use crate::exec::Value;
 use crate::phrases::{did_you_mean, shown, some_of};
 
 /// The free-form strings of a safetensors file.
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
-type Load = dyn Fn(&Engine) -> Result<Entry>;
+/// Loads the member of some number.
+type Load = dyn Fn(&Engine, usize) -> Result<Entry> + Send + Sync;
+/// Changes the member of some name.
+type Change = dyn Fn(&Engine, &str, Entry) -> Result<Entry> + Send + Sync;
 
+/// The changes that a chain makes to each member, last first. The members share the list, so a step
+/// adds nothing to any of them.
+struct Changes {
+    last: Arc<Change>,
+    earlier: Option<Arc<Self>>,
+}
+
+/// A name, and a way to its tensor that costs nothing until it is taken.
 #[derive(Clone)]
 pub struct Member {
     pub name: String,
-    load: Rc<Load>,
+    load: Arc<Load>,
+    number: usize,
+    changes: Option<Arc<Changes>>,
 }
 
 impl Member {
-    /// A member that costs nothing until it is loaded.
-    pub fn new(name: String, load: impl Fn(&Engine) -> Result<Entry> + 'static) -> Self {
+    /// One with a way of its own to be loaded.
+    pub fn new(
+        name: String,
+        load: impl Fn(&Engine) -> Result<Entry> + Send + Sync + 'static,
+    ) -> Self {
+        let load = Arc::new(move |engine: &Engine, _| load(engine));
         Self {
             name,
-            load: Rc::new(load),
+            load,
+            number: 0,
+            changes: None,
         }
     }
 
-    pub fn ready(name: String, value: Value) -> Self {
-        Self::new(name, move |_| Ok(Entry::Value(value.clone())))
+    /// One for each name. They share `load`, which is given a member's place in the list.
+    pub fn numbered(
+        names: impl IntoIterator<Item = String>,
+        load: impl Fn(&Engine, usize) -> Result<Entry> + Send + Sync + 'static,
+    ) -> Vec<Self> {
+        let load: Arc<Load> = Arc::new(load);
+        let member = |(number, name)| Self {
+            name,
+            load: load.clone(),
+            number,
+            changes: None,
+        };
+        names.into_iter().enumerate().map(member).collect()
     }
 
     pub fn load(&self, engine: &Engine) -> Result<Entry> {
-        (self.load)(engine)
+        let changes = std::iter::successors(self.changes.as_deref(), |it| it.earlier.as_deref());
+        let changes: Vec<_> = changes.collect();
+        let stored = (self.load)(engine, self.number)?;
+        changes.iter().rev().try_fold(stored, |entry, change| {
+            (change.last)(engine, &self.name, entry)
+        })
     }
 
     pub fn value(&self, engine: &Engine) -> Result<Value> {
@@ -104,6 +140,24 @@ impl Collection {
             order: Order::ByName,
             ..Self::new(name, members)?
         })
+    }
+
+    /// Has each member go through `change` when it is loaded.
+    pub fn change_each(
+        &mut self,
+        change: impl Fn(&Engine, &str, Entry) -> Result<Entry> + Send + Sync + 'static,
+    ) {
+        let change: Arc<Change> = Arc::new(change);
+        let history = |member: &Member| member.changes.as_ref().map(Arc::as_ptr);
+        for alike in self.members.chunk_by_mut(|a, b| history(a) == history(b)) {
+            let changes = Arc::new(Changes {
+                last: change.clone(),
+                earlier: alike[0].changes.clone(),
+            });
+            alike
+                .iter_mut()
+                .for_each(|member| member.changes = Some(changes.clone()));
+        }
     }
 
     /// The first few names, for a message.

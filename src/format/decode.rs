@@ -6,8 +6,9 @@ use super::bytes::Bytes;
 use super::detect::{Detected, SIGNATURE_BYTES, detect};
 use super::kind::without_gz;
 use super::{Contents, Entry, Format, ReadOptions, npy, npz, raw, safetensors, textual};
-use crate::engine::{Engine, Value};
+use crate::engine::Engine;
 use crate::error::{Result, fail};
+use crate::exec::Value;
 
 /// `name` is for messages, and `path` is only looked at for its extension.
 pub fn decode(

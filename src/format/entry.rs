@@ -2,9 +2,12 @@
 
 use super::bytes::{Bytes, Rereadable};
 use crate::dtype::{ByteOrder, DType, Kind};
-use crate::engine::{Declared, Engine, Leftover, Tensor, Value};
+use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::exec::Value;
+use crate::graph::Tensor;
 use crate::layout::Layout;
+use crate::storage::{Declared, Leftover};
 
 /// An array as its header describes it.
 #[derive(Clone)]

@@ -6,8 +6,10 @@ use png::{BitDepth, ColorType, Compression, Encoder, EncodingError};
 
 use super::sink::Sink;
 use crate::dtype::{DType, Kind};
-use crate::engine::{Access, Block, Engine, Pass, Tensor, executor::Flow};
+use crate::engine::{Engine, executor::Flow};
 use crate::error::{About, Error, Result, error, fail};
+use crate::exec::{Block, Pass};
+use crate::graph::Tensor;
 use crate::kernel::cast;
 use crate::kernel::extreme::share;
 use crate::ops::summary::Summary;
@@ -92,7 +94,7 @@ pub(super) fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result
     let tensor = if tensor.dtype() == DType::U8 {
         tensor.clone()
     } else {
-        tensor.accessible(engine, Access::Random)
+        tensor.shared(engine, 2)
     };
     let scale = (tensor.dtype() != DType::U8)
         .then(|| Scale::measure(engine, &tensor))
@@ -104,6 +106,11 @@ pub(super) fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result
             "NaN is drawn {}",
             if marks_nan { "in magenta" } else { "as 0" }
         ));
+    }
+    let pass = Pass::new(engine, Some("writing"), &[&tensor]).with_spare(12);
+    if engine.is_explaining() {
+        // The encoder would miss its pixels.
+        return pass.for_each(|_| Ok(()));
     }
     let name = sink.name.clone();
     let mut encoder = Encoder::new(
@@ -138,7 +145,6 @@ pub(super) fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result
         }
         Ok(())
     };
-    let pass = Pass::new(engine, Some("writing"), &[&tensor]).with_spare(12);
     pass.run(paint, |(_, levels), _| {
         pixels.write_all(levels).about(&name).map(Flow::Continue)
     })?;

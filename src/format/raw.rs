@@ -3,10 +3,12 @@
 use super::ReadOptions;
 use super::bytes::Bytes;
 use crate::dtype::{ByteOrder, DType};
-use crate::engine::{Declared, Engine, Leftover, Tensor};
+use crate::engine::Engine;
 use crate::error::{About, Error, Result, fail};
+use crate::graph::Tensor;
 use crate::layout::{Dims, Layout, check_shape, resolve_shape};
 use crate::phrases::{counted, listed};
+use crate::storage::{Declared, Leftover};
 
 const TRAILING: &str = "--ignore-trailing allows the";
 

@@ -19,8 +19,9 @@ use super::{
     Collection, Contents, Entry, Filter, FolderScope, Metadata, ReadOptions, Verbatim, json,
     member_label, npy,
 };
-use crate::engine::{Engine, Value};
+use crate::engine::Engine;
 use crate::error::{About, Result, fail};
+use crate::exec::Value;
 use crate::os;
 use crate::phrases::{shown, some_of};
 

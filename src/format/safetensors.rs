@@ -12,10 +12,12 @@ use super::bytes::Bytes;
 use super::sink::Sink;
 use super::{Collection, Declaration, Entry, Member, Metadata, Verbatim, member_label};
 use crate::dtype::{ByteOrder, DType};
-use crate::engine::{Declared, Engine, Leftover, Storage, Tensor};
+use crate::engine::Engine;
 use crate::error::{About, Error, Result, error, fail};
+use crate::graph::Tensor;
 use crate::layout::{Layout, check_shape};
 use crate::phrases::{counted, quoted, shown};
+use crate::storage::{Declared, Leftover, Storage};
 
 /// The format's own limit.
 const LONGEST_HEADER: usize = 100_000_000;

@@ -5,9 +5,12 @@ use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use crate::engine::{Engine, FilePlace, Pass, Tensor};
+use crate::engine::Engine;
 use crate::error::{About, Error, Result, fail};
+use crate::exec::Pass;
+use crate::graph::Tensor;
 use crate::os::{self, AtomicFile};
+use crate::storage::FileRange;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Destination {
@@ -67,6 +70,12 @@ const HELD_BACK: usize = 32 << 10;
 enum Target {
     File(AtomicFile),
     Stream(os::Stream),
+    /// Under `--explain`. It takes the path that the destination would, and keeps nothing.
+    Nowhere {
+        null: File,
+        is_file: bool,
+        position: u64,
+    },
 }
 
 impl Write for Target {
@@ -74,6 +83,10 @@ impl Write for Target {
         match self {
             Self::File(atomic) => atomic.file().write(bytes),
             Self::Stream(stream) => stream.write(bytes),
+            Self::Nowhere { position, .. } => {
+                *position += bytes.len() as u64;
+                Ok(bytes.len())
+            }
         }
     }
 
@@ -91,9 +104,14 @@ pub struct Sink {
 }
 
 impl Sink {
-    pub fn open(destination: &Destination) -> Result<Self> {
+    pub fn open(engine: &Engine, destination: &Destination) -> Result<Self> {
         let name = destination.name();
         let target = match destination {
+            _ if engine.is_explaining() => Target::Nowhere {
+                null: File::open("/dev/null").about(&name)?,
+                is_file: matches!(destination, Destination::File(_)),
+                position: 0,
+            },
             Destination::Stdout => Target::Stream(os::standard_output().about(&name)?),
             Destination::Device(path) => {
                 Target::Stream(os::Stream::open_output(path).about(&name)?)
@@ -117,6 +135,7 @@ impl Sink {
         match &self.target {
             Target::File(atomic) => atomic.file(),
             Target::Stream(stream) => stream.file(),
+            Target::Nowhere { null, .. } => null,
         }
     }
 
@@ -131,7 +150,10 @@ impl Sink {
     }
 
     pub fn can_seek(&self) -> bool {
-        matches!(self.target, Target::File(_))
+        matches!(
+            self.target,
+            Target::File(_) | Target::Nowhere { is_file: true, .. }
+        )
     }
 
     /// A bar would garble output that goes to the same terminal.
@@ -141,7 +163,7 @@ impl Sink {
 
     /// For output of exactly this size.
     pub fn reserve(&self, bytes: usize) -> Result<()> {
-        if self.can_seek() {
+        if matches!(self.target, Target::File(_)) {
             os::reserve(self.file(), bytes).about(&self.name)
         } else {
             self.expect_at_least(bytes)
@@ -168,7 +190,7 @@ impl Sink {
             return self.stream_tensor(engine, tensor);
         }
         let start = self.stream_position().about(&self.name)? as usize;
-        let place = FilePlace {
+        let place = FileRange {
             name: &self.name,
             file: self.file(),
             start,
@@ -207,6 +229,7 @@ impl Sink {
         self.flush().about(&self.name)?;
         match self.target {
             Target::File(atomic) => atomic.commit(sync).about(&self.name),
+            Target::Nowhere { .. } => Ok(()),
             Target::Stream(stream) => {
                 let file = stream.file();
                 if sync && file.metadata().is_ok_and(|found| found.is_file()) {
@@ -243,6 +266,13 @@ impl Write for Sink {
 impl Seek for Sink {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         self.flush()?;
-        self.file().seek(to)
+        match (&mut self.target, to) {
+            (Target::Nowhere { position, .. }, SeekFrom::Start(start)) => {
+                *position = start;
+                Ok(start)
+            }
+            (Target::Nowhere { position, .. }, _) => Ok(*position),
+            _ => self.file().seek(to),
+        }
     }
 }

@@ -11,8 +11,9 @@ use super::table::{self, TableOptions};
 use super::text::Text;
 use super::{Contents, Entry, Format, ReadOptions};
 use crate::dtype::Spelling;
-use crate::engine::{Engine, Value};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::exec::Value;
 
 const HEAD: usize = 4096;
 

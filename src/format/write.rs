@@ -6,8 +6,9 @@ use super::{
     Collection, Declaration, Destination, Entry, Format, Metadata, Reader, folder, npy, npz, png,
     safetensors, table,
 };
-use crate::engine::{Engine, Pass, Tensor};
+use crate::engine::Engine;
 use crate::error::{ErrorKind, Result, error, fail};
+use crate::graph::Tensor;
 use crate::phrases::some_of;
 
 /// Printing this many values into a pipe earns a note.
@@ -91,18 +92,6 @@ fn copying_advice(entry: &Entry) -> Option<&'static str> {
 }
 
 impl Writer {
-    /// The tensor as it would be read for this output, spills included.
-    pub fn plan(&self, engine: &Engine, tensor: &Tensor) -> Tensor {
-        match (&self.destination, self.encoding) {
-            (Destination::Folder(_), _)
-            | (
-                Destination::File(_),
-                Encoding::As(Format::Npy | Format::Raw | Format::Safetensors),
-            ) => tensor.unreshaped().positioned(engine).0,
-            _ => Pass::new(engine, None, &[tensor]).tensors()[0].clone(),
-        }
-    }
-
     /// `source` names the payload in messages.
     pub fn write(
         &self,
@@ -118,7 +107,7 @@ impl Writer {
             return folder::write(engine, path, members, self.sync);
         }
         let replaces_input = reader.check_overwrite(&self.destination.name())?;
-        let mut sink = Sink::open(&self.destination)?;
+        let mut sink = Sink::open(engine, &self.destination)?;
         match self.encoding {
             Encoding::As(format) if format.is_binary() && sink.is_terminal() => {
                 fail!(

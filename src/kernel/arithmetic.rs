@@ -12,7 +12,7 @@ use crate::dtype::{Bool, DType, Element, with_element};
 /// Reads equally many elements from each input, and writes as many.
 pub type Loop = fn(&[&[u8]], &mut [u8]);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Binary {
     Add,
     Sub,
@@ -22,7 +22,7 @@ pub enum Binary {
     Maximum,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Comparison {
     Eq,
     Ne,
@@ -32,7 +32,7 @@ pub enum Comparison {
     Ge,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Unary {
     Abs,
     Neg,
@@ -42,6 +42,25 @@ pub enum Unary {
     Round,
     IsNan,
     IsFinite,
+}
+
+impl Binary {
+    /// How many plain loops over the same values it takes the time of, roughly.
+    pub fn relative_cost(self, _dtype: DType) -> f64 {
+        if self == Self::Div { 2.0 } else { 1.0 }
+    }
+}
+
+impl Unary {
+    /// How many plain loops over the same values it takes the time of, roughly.
+    pub fn relative_cost(self, dtype: DType) -> f64 {
+        match self {
+            Self::Sqrt | Self::Exp | Self::Log | Self::Abs if dtype.component() != dtype => 100.0,
+            Self::Exp | Self::Log => 40.0,
+            Self::Sqrt => 4.0,
+            _ => 1.0,
+        }
+    }
 }
 
 /// Sums and products, which wrap for integers.

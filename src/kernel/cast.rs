@@ -32,6 +32,11 @@ pub fn goes_through_f32(from: DType, to: DType) -> bool {
     (half(from) && to != DType::F32) || (half(to) && from.width() <= 2)
 }
 
+/// The note for a cast to a float that reported some value.
+pub fn became_infinite(subject: &str, to: DType) -> String {
+    format!("{subject}: some finite values are too large for {to}, and became infinite")
+}
+
 /// The position of the first value that a cast reported.
 pub fn first_misfit(from: DType, to: DType, src: &[u8]) -> Option<usize> {
     let holds: fn(Scalar) -> bool = with_element!(to, B => B::holds);

@@ -37,6 +37,9 @@ pub trait Fold: Send + Sync + 'static {
     /// Whether values may be taken in any order.
     const ORDER_FREE: bool = false;
 
+    /// Whether `extend` takes under `LANES` values one after the other, as `down` takes rows.
+    const SEQUENTIAL_WHEN_SHORT: bool = true;
+
     /// The state after one value, which is number `at` of all that are reduced.
     fn first(value: Self::In, at: usize) -> Self::State;
 

@@ -5,6 +5,7 @@
 
 pub mod arithmetic;
 pub mod cast;
+pub mod compact;
 pub mod compare;
 mod copy;
 pub mod extreme;
@@ -13,6 +14,7 @@ pub mod moments;
 mod moves;
 pub mod random;
 pub mod reducer;
+pub mod reduction;
 pub mod scan;
 mod simd;
 

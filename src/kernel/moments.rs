@@ -81,6 +81,8 @@ where
     type In = T;
     type State = [Moments; PARTS];
 
+    const SEQUENTIAL_WHEN_SHORT: bool = false;
+
     #[inline(always)]
     fn first(value: T, at: usize) -> Self::State {
         Self::extend(None, &[value], at)

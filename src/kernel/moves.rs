@@ -2,6 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
+use super::arithmetic::Loop;
 use super::{simd, vectorized};
 
 /// Evaluates `$body` with `$T` standing for an unsigned integer of that many bytes.
@@ -29,13 +30,15 @@ pub fn normalize_bools(data: &mut [u8]) {
     );
 }
 
-/// Keeps `out` where `mask` is true, and takes `other` elsewhere.
-pub fn select(width: usize, mask: &[u8], other: &[u8], out: &mut [u8]) {
-    with_word!(width, T => vectorized!({
-        for ((kept, &other), &keep) in cast_slice_mut::<u8, T>(out).iter_mut().zip(cast_slice::<u8, T>(other)).zip(mask) {
-            *kept = if keep != 0 { *kept } else { other };
+/// The loop that takes its second input where the first is true, and its third elsewhere.
+pub fn select(width: usize) -> Loop {
+    with_word!(width, T => |inputs, out| vectorized!({
+        let choices = cast_slice::<u8, T>(inputs[1]).iter().zip(cast_slice::<u8, T>(inputs[2]));
+        let results = cast_slice_mut::<u8, T>(out).iter_mut().zip(inputs[0]);
+        for ((result, &condition), (&yes, &no)) in results.zip(choices) {
+            *result = if condition != 0 { yes } else { no };
         }
-    }));
+    }))
 }
 
 /// From each `stride` bytes of `src`, appends to `out` the `cell` bytes at every one of `offsets`.

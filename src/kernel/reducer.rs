@@ -27,6 +27,8 @@ pub struct Reducer {
     pub state_width: usize,
     /// Whether values may be taken in any order.
     pub order_free: bool,
+    /// Whether a short lane gives the same bits as a column of its values would.
+    pub is_sequential_when_short: bool,
     /// Adds values to one state for each of their lanes.
     pub absorb: fn(&mut [u8], Slab),
     /// Adds later states to earlier ones.
@@ -42,6 +44,7 @@ impl Reducer {
             output: Out::DTYPE,
             state_width: size_of::<F::State>(),
             order_free: F::ORDER_FREE,
+            is_sequential_when_short: F::SEQUENTIAL_WHEN_SHORT,
             absorb: |states, slab| {
                 if slab.in_pieces {
                     along::<F>(states, slab)
@@ -59,7 +62,9 @@ impl Reducer {
                 let pairs = cast_slice::<u8, F::State>(states)
                     .iter()
                     .zip(cast_slice_mut(out));
-                pairs.for_each(|(&state, result)| *result = Out::nearest(F::result(state, count)));
+                vectorized!(for (&state, result) in pairs {
+                    *result = Out::nearest(F::result(state, count));
+                });
             },
         }
     }

@@ -7,10 +7,19 @@ use super::arithmetic::Ring;
 use super::vectorized;
 use crate::dtype::{DType, with_element};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Running {
     Sum,
     Product,
+}
+
+impl Running {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sum => "cumsum",
+            Self::Product => "cumprod",
+        }
+    }
 }
 
 /// A dense `[outer, len, inner]` piece, to be scanned in place along its middle axis.

@@ -11,8 +11,8 @@ pub use informed::{Event, Informed};
 pub use offsets::Offsets;
 pub use region::{Region, Tiles};
 pub use shape::{
-    Dims, MAX_RANK, broadcast_shapes, check_shape, count, inverse_permutation, resolve_axes,
-    resolve_axis, resolve_shape, unravel,
+    Dims, MAX_RANK, broadcast_shapes, check_shape, count, from_start, inverse_permutation,
+    resolve_axes, resolve_axis, resolve_shape, unravel,
 };
 pub use slice::{Pick, Selection, SliceRule, SliceSpec};
 pub use strided::Layout;

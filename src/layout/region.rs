@@ -52,6 +52,64 @@ impl Region {
             .fold(0, |flat, (start, len)| flat * len + start)
     }
 
+    /// The row-major positions within `shape` from the first element to the last. The box must not
+    /// be empty.
+    pub fn span(&self, shape: &[usize]) -> Range<usize> {
+        let last =
+            |flat: usize, (axis, len): (usize, &usize)| flat * len + self.range(axis).end - 1;
+        self.position(shape)..shape.iter().enumerate().fold(0, last) + 1
+    }
+
+    /// The smallest box that holds both.
+    pub fn hull(&self, other: &Self) -> Self {
+        let mut hull = self.clone();
+        for axis in 0..self.shape.len() {
+            let (own, theirs) = (self.range(axis), other.range(axis));
+            hull.start[axis] = own.start.min(theirs.start);
+            hull.shape[axis] = own.end.max(theirs.end) - hull.start[axis];
+        }
+        hull
+    }
+
+    /// The smallest box that holds this one and is one run of the row-major order of `shape`.
+    pub fn widened_to_run(&self, shape: &[usize]) -> Self {
+        let mut run = self.clone();
+        let first_long = self.shape.iter().position(|&len| len > 1);
+        for axis in first_long.map_or(0..0, |axis| axis + 1..shape.len()) {
+            (run.start[axis], run.shape[axis]) = (0, shape[axis]);
+        }
+        run
+    }
+
+    /// The second half is the longer one, if they differ.
+    pub fn halves(&self, axis: usize) -> [Self; 2] {
+        let Range { start, end } = self.range(axis);
+        let middle = start + self.shape[axis] / 2;
+        [start..middle, middle..end].map(|range| self.with_range(axis, range))
+    }
+
+    /// Takes this as a box within `outer`, counted from its far end on the `reversed` axes, and
+    /// gives the same box in the coordinates that `outer` is in.
+    pub fn placed_in(&self, outer: &Self, reversed: &[usize]) -> Self {
+        let mut placed = self.clone();
+        for &axis in reversed {
+            placed.start[axis] = outer.shape[axis] - self.range(axis).end;
+        }
+        for (start, origin) in placed.start.iter_mut().zip(&outer.start) {
+            *start += origin;
+        }
+        placed
+    }
+
+    /// The same box, counted from the corner of `outer`, which holds it.
+    pub fn relative_to(&self, outer: &Self) -> Self {
+        let starts = self.start.iter().zip(&outer.start);
+        Self {
+            start: starts.map(|(start, origin)| start - origin).collect(),
+            shape: self.shape.clone(),
+        }
+    }
+
     /// The few boxes that cover a range of row-major positions, in order.
     pub fn covering(shape: &[usize], mut flat: Range<usize>) -> impl Iterator<Item = Self> {
         std::iter::from_fn(move || {
@@ -113,6 +171,7 @@ impl Tiles {
         Self::new(whole, tile)
     }
 
+    /// The largest tile of at most `elements` that is one run of the row-major order.
     pub fn band_shape(shape: &[usize], mut elements: usize) -> Dims {
         let mut tile = Dims::from_slice(shape);
         for side in tile.iter_mut().rev() {
@@ -122,13 +181,21 @@ impl Tiles {
         tile
     }
 
-    /// Of a tile that is not at an edge.
-    pub fn shape(&self) -> &[usize] {
-        &self.tile
+    /// Whether a tile of this shape is one run of the row-major order of `shape`.
+    pub fn is_band(shape: &[usize], tile: &[usize]) -> bool {
+        let first_long = tile.iter().position(|&side| side > 1);
+        first_long.is_none_or(|axis| (axis + 1..shape.len()).all(|at| tile[at] >= shape[at]))
     }
 
     pub fn len(&self) -> usize {
         count(&self.grid)
+    }
+
+    /// The number of the tile that holds an index, which is counted from the box's corner.
+    pub fn number_at(&self, index: &[usize]) -> usize {
+        let digit =
+            |number: usize, &axis: &usize| number * self.grid[axis] + index[axis] / self.tile[axis];
+        self.order.iter().fold(0, digit)
     }
 
     pub fn get(&self, mut number: usize) -> Region {

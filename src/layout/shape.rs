@@ -45,6 +45,12 @@ pub fn unravel(mut flat: usize, shape: &[usize]) -> Dims {
     index
 }
 
+/// An index from `-len` to `len - 1`, counted from the start.
+#[inline]
+pub fn from_start(index: i64, len: usize) -> usize {
+    (if index < 0 { index + len as i64 } else { index }) as usize
+}
+
 pub fn resolve_axis(axis: i64, rank: usize) -> Result<usize> {
     let signed_rank = rank as i64;
     match rank {

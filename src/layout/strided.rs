@@ -11,7 +11,7 @@ use crate::phrases::listed;
 
 type Strides = SmallVec<[isize; 6]>;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Layout {
     shape: Dims,
     strides: Strides,
@@ -126,25 +126,35 @@ impl Layout {
         Self::from_axes(self.offset, axes)
     }
 
-    /// How far a row-major walk ever steps back from the highest offset it has reached, if the axes
-    /// from `free` on may be visited in any order and more than once.
-    pub fn look_back(&self, free: usize) -> usize {
-        let (mut reach, mut back) = (0, 0);
-        for (axis, (len, stride)) in self
-            .axes()
-            .enumerate()
-            .rev()
-            .filter(|(_, (len, _))| *len > 1)
-        {
-            let inner = reach;
-            reach += (len - 1) * stride.unsigned_abs();
-            back = if axis >= free || stride < 0 {
-                reach
-            } else {
-                back.max(inner.saturating_sub(stride as usize))
-            };
+    /// Whether it shows every element of a row-major `shape` in its own place.
+    pub fn is_identity_of(&self, shape: &[usize]) -> bool {
+        *self.shape == *shape && self.offset == 0 && self.is_contiguous()
+    }
+
+    /// Whether a row-major walk takes the axes in another order than they are stored in.
+    pub fn is_transposing(&self) -> bool {
+        let moving = self.axes().filter(|&(len, stride)| len > 1 && stride != 0);
+        !moving.is_sorted_by_key(|(_, stride)| Reverse(stride.unsigned_abs()))
+    }
+
+    /// The elements as stretches of storage with no gap over `gap`: how long one is, gaps included,
+    /// and how many there are.
+    pub fn clusters(&self, gap: usize) -> (usize, usize) {
+        let (mut len, mut clusters) = (1, 1);
+        for axis in self.storage_order().into_iter().rev() {
+            let (steps, stride) = (self.shape[axis] - 1, self.strides[axis].unsigned_abs());
+            match clusters == 1 && stride <= len + gap {
+                true => len += steps * stride,
+                false => clusters *= steps + 1,
+            }
         }
-        back
+        (len, clusters)
+    }
+
+    /// How many different elements it shows, if no two of its axes interleave.
+    pub fn distinct(&self) -> usize {
+        let (len, clusters) = self.clusters(0);
+        len * clusters
     }
 
     /// The axes from the longest stride to the shortest.
@@ -407,11 +417,6 @@ pub mod tests {
                     .collect::<Vec<_>>(),
                 walk
             );
-            let back = (0..walk.len())
-                .map(|at| walk[..=at].iter().max().unwrap() - walk[at])
-                .max()
-                .unwrap();
-            assert_eq!(layout.look_back(usize::MAX), back as usize, "{layout:?}");
             let mut shape = Dims::from_slice(layout.shape());
             rng.shuffle(&mut shape);
             match layout.reshaped(&shape) {

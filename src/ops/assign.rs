@@ -1,10 +1,11 @@
 //! `a[SPEC] = VALUE`.
 
 use super::promote::stored;
-use super::view::select;
-use crate::engine::{Engine, Node, Recipe, Tensor, Value, Workspace};
+use crate::engine::Engine;
 use crate::error::Result;
-use crate::layout::{Dims, Layout, Pick, Region, Selection, SliceRule, SliceSpec};
+use crate::exec::Value;
+use crate::graph::{Op, Steps, Tensor};
+use crate::layout::{Dims, Layout, Pick, Selection};
 
 /// As in NumPy, a value may have extra leading axes of length 1.
 fn fitted(value: &Tensor, shape: &[usize]) -> Result<Tensor> {
@@ -22,55 +23,53 @@ fn fitted(value: &Tensor, shape: &[usize]) -> Result<Tensor> {
         .broadcast(shape)
 }
 
+/// A copy of `a` with `value` in place of a selection. `subject` begins the messages about values
+/// that do not fit.
 pub fn slice_assign(
     engine: &Engine,
+    subject: &str,
     a: &Tensor,
-    spec: &SliceSpec,
-    rule: SliceRule,
+    selection: &Selection,
     value: &Value,
 ) -> Result<Tensor> {
-    let selection = select(engine, a.shape(), spec, rule)?;
     let value = fitted(
-        &stored(engine, "slice-assign", value, a.dtype())?,
+        &stored(engine, subject, value, a.dtype())?,
         &selection.shape(),
     )?;
     if value.count() == 0 {
         return Ok(a.clone());
     }
-    let (lattice, value) = ascending(&selection, &value);
-    let recipe = Recipe::new(a.dtype(), a.shape())
-        .aligned_input(a.clone())
-        .aligned_input(value);
-    Ok(recipe.build(engine, Assign { lattice }))
+    let (lattice, value) = ascending(selection, &value);
+    let op = Op::Assign {
+        lattice: lattice.into(),
+    };
+    Ok(Tensor::new(
+        op,
+        a.dtype(),
+        a.shape(),
+        vec![a.clone(), value],
+    ))
 }
 
 /// What writing into stored elements takes: the values, already checked and kept apart from
 /// wherever they came from, and the ascending layout through which they go.
 pub fn patch(
     engine: &Engine,
+    subject: &str,
     a: &Tensor,
-    spec: &SliceSpec,
-    rule: SliceRule,
+    selection: &Selection,
     value: &Value,
 ) -> Result<(Tensor, Layout)> {
-    let target = a.layout().sliced(&select(engine, a.shape(), spec, rule)?);
-    let value = fitted(
-        &stored(engine, "slice-assign", value, a.dtype())?.spilled(engine),
-        target.shape(),
-    )?;
+    let target = a.layout().sliced(selection);
+    let value = stored(engine, subject, value, a.dtype())?;
+    fitted(&value, target.shape())?;
+    let value = fitted(&value.collected(engine)?, target.shape())?;
     let (order, reversed) = (target.storage_order(), target.reversed_axes());
     let arranged = |layout: &Layout| layout.flipped(&reversed).permuted(&order);
     Ok((
         value.with_layout(arranged(value.layout())),
         arranged(&target),
     ))
-}
-
-/// The indices selected on one axis, in ascending order.
-struct Steps {
-    first: usize,
-    len: usize,
-    step: usize,
 }
 
 /// The selection on each axis of the array, and the value with those same axes.
@@ -99,48 +98,4 @@ fn ascending(selection: &Selection, value: &Tensor) -> (Vec<Steps>, Tensor) {
         lattice,
         value.with_layout(Layout::from_axes(value.layout().offset(), axes).flipped(&reversed)),
     )
-}
-
-struct Assign {
-    lattice: Vec<Steps>,
-}
-
-impl Node for Assign {
-    fn fill(
-        &self,
-        inputs: &[Tensor],
-        region: &Region,
-        out: &mut [u8],
-        work: &Workspace,
-    ) -> Result<()> {
-        let dense = Layout::contiguous(&region.shape);
-        let (mut part, mut offset, mut axes) = (region.clone(), 0, Vec::new());
-        for (axis, (steps, &stride)) in self.lattice.iter().zip(dense.strides()).enumerate() {
-            let below = |index: usize| {
-                index
-                    .saturating_sub(steps.first)
-                    .div_ceil(steps.step)
-                    .min(steps.len)
-            };
-            let picked = below(region.range(axis).start)..below(region.range(axis).end);
-            if picked.is_empty() {
-                return inputs[0].read(region, out, work);
-            }
-            offset +=
-                (steps.first + picked.start * steps.step - region.start[axis]) as isize * stride;
-            axes.push((
-                picked.len(),
-                if picked.len() > 1 {
-                    steps.step as isize * stride
-                } else {
-                    0
-                },
-            ));
-            part = part.with_range(axis, picked);
-        }
-        if part.count() < region.count() {
-            inputs[0].read(region, out, work)?;
-        }
-        inputs[1].read_into(&part, out, &Layout::from_axes(offset, axes), work)
-    }
 }

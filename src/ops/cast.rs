@@ -1,83 +1,43 @@
 //! Changing the dtype.
 
-use super::map::{Chunk, map};
-use crate::dtype::{DType, Kind, Scalar};
-use crate::engine::{Engine, Tensor};
+use crate::dtype::{DType, Kind};
 use crate::error::{Result, fail};
-use crate::kernel::cast;
-use crate::layout::{Dims, unravel};
-use crate::phrases::listed;
+use crate::graph::{CastCheck, Function, Tensor};
+use crate::kernel::cast::goes_through_f32;
 
-/// What becomes of a value beyond the new dtype's range.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Overflow {
-    /// An error for an integer dtype, and a note for a float. Both begin with the command's name.
-    Report(&'static str),
-    /// Integers clamp, and floats become infinite, in silence.
-    Allow,
-}
-
-/// The `cast` command.
-pub fn cast(engine: &Engine, a: &Tensor, to: DType, saturate: bool) -> Result<Tensor> {
+/// The `cast` command. `subject` begins its messages about values that do not fit.
+pub fn cast(subject: &str, a: &Tensor, to: DType, saturate: bool) -> Result<Tensor> {
     if a.dtype().kind() == Kind::Complex && to.kind() != Kind::Complex {
-        fail!(
-            "{} cannot become {to}, which has no imaginary part; 'abs' gives the magnitude",
-            a.dtype()
-        );
+        let from = a.dtype();
+        fail!("{from} cannot become {to}, which has no imaginary part; 'abs' gives the magnitude");
     }
-    convert(
-        engine,
-        a,
-        to,
-        if saturate && to.kind() == Kind::Integer {
-            Overflow::Allow
-        } else {
-            Overflow::Report("cast")
-        },
-    )
-}
-
-/// For conversions that cannot overflow, or where NumPy says nothing either.
-pub fn widen(engine: &Engine, a: &Tensor, to: DType) -> Result<Tensor> {
-    convert(engine, a, to, Overflow::Allow)
-}
-
-pub fn convert(engine: &Engine, a: &Tensor, to: DType, overflow: Overflow) -> Result<Tensor> {
-    if a.dtype() == to {
-        return Ok(a.clone());
-    }
-    let original = a.dtype();
-    let a = if cast::goes_through_f32(original, to) {
-        widen(engine, a, DType::F32)?
-    } else {
-        a.clone()
-    };
-    let (from, kernel) = (a.dtype(), cast::between(a.dtype(), to));
-    map(engine, to, &[a], move |chunk: Chunk, out| {
-        let (false, Overflow::Report(command)) = (kernel(chunk.inputs[0], out), overflow) else {
-            return Ok(());
-        };
-        if to.kind() != Kind::Integer {
-            note_infinite(chunk.engine, command, to);
-            return Ok(());
-        }
-        let at = cast::first_misfit(from, to, chunk.inputs[0]).unwrap_or(0);
-        let value = Scalar::read(from, &chunk.inputs[0][at * from.width()..]).text(original);
-        let index: Dims = unravel(at, &chunk.region.shape)
-            .iter()
-            .zip(&chunk.region.start)
-            .map(|(a, b)| a + b)
-            .collect();
-        let (least, most) = to.bounds();
-        fail!(
-            "{command}: {value} (at {}) does not fit {to}, which holds {least} to {most}",
-            listed(&index)
-        )
+    Ok(match saturate && to.kind() == Kind::Integer {
+        true => widen(a, to),
+        false => checked(subject, a, to),
     })
 }
 
-pub(super) fn note_infinite(engine: &Engine, command: &str, to: DType) {
-    engine.note(format!(
-        "{command}: some finite values are too large for {to}, and became infinite"
-    ));
+/// For conversions that cannot overflow, or where NumPy says nothing either. Integers clamp, and
+/// floats become infinite.
+pub fn widen(a: &Tensor, to: DType) -> Tensor {
+    convert(a, to, None)
+}
+
+/// A value that does not fit will be an error for an integer dtype, and a note for a float.
+pub fn checked(subject: &str, a: &Tensor, to: DType) -> Tensor {
+    let check = CastCheck {
+        subject: subject.into(),
+        original: a.dtype(),
+    };
+    convert(a, to, Some(check))
+}
+
+fn convert(a: &Tensor, to: DType, check: Option<CastCheck>) -> Tensor {
+    match a.dtype() {
+        from if from == to => a.clone(),
+        from if goes_through_f32(from, to) => {
+            widen(a, DType::F32).mapped(Function::Cast(check), to)
+        }
+        _ => a.mapped(Function::Cast(check), to),
+    }
 }

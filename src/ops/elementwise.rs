@@ -1,14 +1,14 @@
 //! Arithmetic, comparisons and the other commands that work on one element at a time.
 
 use super::cast::widen;
-use super::map::{Chunk, map};
 use super::promote::{common_dtype, promoted};
 use crate::dtype::{DType, Kind, Scalar};
-use crate::engine::{Engine, Tensor, Value};
+use crate::engine::Engine;
 use crate::error::{Error, Result, error};
-use crate::kernel::arithmetic::{self, Loop};
+use crate::exec::Value;
+use crate::graph::{Function, Tensor};
+use crate::kernel::arithmetic;
 pub use crate::kernel::arithmetic::{Binary, Comparison, Unary};
-use crate::kernel::select;
 
 /// Why a dtype has no loop for some operation.
 pub(super) fn undefined(dtype: DType) -> Error {
@@ -18,32 +18,20 @@ pub(super) fn undefined(dtype: DType) -> Error {
     }
 }
 
-/// Runs a loop on inputs that are already promoted, and rounds its result to `dtype`.
-fn apply(engine: &Engine, kernel: Loop, inputs: &[Tensor], dtype: DType) -> Result<Tensor> {
-    let inputs: Vec<_> = inputs
-        .iter()
-        .map(|a| widen(engine, a, a.dtype().computed_as()))
-        .collect::<Result<_>>()?;
-    let computed = map(
-        engine,
-        dtype.computed_as(),
-        &inputs,
-        move |chunk: Chunk, out| {
-            kernel(chunk.inputs, out);
-            Ok(())
-        },
-    )?;
-    widen(engine, &computed, dtype)
+/// Applies a function to arguments that are already promoted, and rounds its result to `dtype`.
+fn apply(function: Function, arguments: &[Tensor], dtype: DType) -> Result<Tensor> {
+    let for_computing = |a: &Tensor| widen(a, a.dtype().computed_as());
+    let arguments: Vec<_> = arguments.iter().map(for_computing).collect();
+    Ok(widen(
+        &Tensor::apply(function, dtype.computed_as(), &arguments)?,
+        dtype,
+    ))
 }
 
 fn binary_in(engine: &Engine, op: Binary, a: &Value, b: &Value, dtype: DType) -> Result<Tensor> {
-    let kernel = arithmetic::binary(op, dtype.computed_as()).ok_or_else(|| undefined(dtype))?;
-    apply(
-        engine,
-        kernel,
-        &[promoted(engine, a, dtype)?, promoted(engine, b, dtype)?],
-        dtype,
-    )
+    arithmetic::binary(op, dtype.computed_as()).ok_or_else(|| undefined(dtype))?;
+    let arguments = [promoted(engine, a, dtype)?, promoted(engine, b, dtype)?];
+    apply(Function::Binary(op), &arguments, dtype)
 }
 
 pub fn binary(engine: &Engine, op: Binary, a: &Value, b: &Value) -> Result<Tensor> {
@@ -71,37 +59,28 @@ pub fn compare(engine: &Engine, op: Comparison, a: &Value, b: &Value) -> Result<
         (left, right) => [left?, right?],
     };
     let [left, right] = inputs.each_ref().map(|input| input.dtype().computed_as());
-    apply(
-        engine,
-        arithmetic::comparison(op, left, right).ok_or_else(|| undefined(common))?,
-        &inputs,
-        DType::Bool,
-    )
+    arithmetic::comparison(op, left, right).ok_or_else(|| undefined(common))?;
+    apply(Function::Compare(op), &inputs, DType::Bool)
 }
 
 /// Integers compare exactly even when no dtype holds both.
 fn exact_integers(engine: &Engine, a: &Tensor, b: &Tensor) -> Result<[Tensor; 2]> {
     let beyond_64_bits = [a, b].iter().any(|side| side.dtype().kind() == Kind::Float);
-    let widened = |side: &Tensor| match side.dtype().kind() {
-        // Such a number may round onto the largest integer. Doubled, it is clear of them all.
-        Kind::Float if side.rank() == 0 => Ok(Tensor::scalar(
-            DType::F64,
-            Scalar::Float(2.0 * side.scalars(engine)?[0].real()),
-        )),
-        _ => widen(
-            engine,
-            side,
-            if beyond_64_bits {
-                DType::F64
-            } else {
-                side.dtype().accumulated()
-            },
-        ),
+    let widened = |side: &Tensor| -> Result<Tensor> {
+        Ok(match side.dtype().kind() {
+            // Such a number may round onto the largest integer. Doubled, it is clear of them all.
+            Kind::Float if side.rank() == 0 => {
+                let doubled = 2.0 * side.scalars(engine)?[0].real();
+                Tensor::scalar(DType::F64, Scalar::Float(doubled))
+            }
+            _ if beyond_64_bits => widen(side, DType::F64),
+            _ => widen(side, side.dtype().accumulated()),
+        })
     };
     Ok([widened(a)?, widened(b)?])
 }
 
-pub fn unary(engine: &Engine, op: Unary, a: &Tensor) -> Result<Tensor> {
+pub fn unary(op: Unary, a: &Tensor) -> Result<Tensor> {
     let dtype = match op {
         Unary::Sqrt | Unary::Exp | Unary::Log => a.dtype().inexact(),
         Unary::Round if a.dtype() == DType::Bool => a.dtype().inexact(),
@@ -112,11 +91,10 @@ pub fn unary(engine: &Engine, op: Unary, a: &Tensor) -> Result<Tensor> {
         Unary::Abs => dtype.component(),
         _ => dtype,
     };
-    let kernel = arithmetic::unary(op, dtype.computed_as()).ok_or_else(|| undefined(dtype))?;
+    arithmetic::unary(op, dtype.computed_as()).ok_or_else(|| undefined(dtype))?;
     apply(
-        engine,
-        kernel,
-        &[widen(engine, a, dtype.computed_as())?],
+        Function::Unary(op),
+        &[widen(a, dtype.computed_as())],
         result,
     )
 }
@@ -124,6 +102,9 @@ pub fn unary(engine: &Engine, op: Unary, a: &Tensor) -> Result<Tensor> {
 pub fn clip(engine: &Engine, a: &Value, min: &Value, max: &Value) -> Result<Tensor> {
     let dtype = common_dtype([a, min, max]);
     let mut clipped = Value::from(promoted(engine, a, dtype)?);
+    // A tie goes to the second argument. NumPy gives it to a bound that is an array, and otherwise
+    // to the value, which shows in the sign of a zero.
+    let keeps_ties = dtype.width() == 2 || [min, max].iter().all(|it| it.tensor.count() == 1);
     for (op, bound) in [(Binary::Maximum, min), (Binary::Minimum, max)] {
         // As in NumPy, an integer bound beyond the dtype's own limit is no bound.
         if dtype.kind() == Kind::Integer && bound.weak_kind().is_some() && bound.tensor.rank() == 0
@@ -140,7 +121,12 @@ pub fn clip(engine: &Engine, a: &Value, min: &Value, max: &Value) -> Result<Tens
                 continue;
             }
         }
-        clipped = binary_in(engine, op, &clipped, bound, dtype)?.into();
+        let [first, second] = if keeps_ties {
+            [bound, &clipped]
+        } else {
+            [&clipped, bound]
+        };
+        clipped = binary_in(engine, op, first, second, dtype)?.into();
     }
     Ok(clipped.tensor)
 }
@@ -148,14 +134,10 @@ pub fn clip(engine: &Engine, a: &Value, min: &Value, max: &Value) -> Result<Tens
 /// `a` where `mask` is not zero, and `other` elsewhere.
 pub fn choose(engine: &Engine, a: &Value, mask: &Tensor, other: &Value) -> Result<Tensor> {
     let dtype = common_dtype([a, other]);
-    let inputs = [
-        promoted(engine, a, dtype)?,
-        widen(engine, mask, DType::Bool)?,
-        promoted(engine, other, dtype)?,
-    ];
-    map(engine, dtype, &inputs, move |chunk: Chunk, out| {
-        out.copy_from_slice(chunk.inputs[0]);
-        select(dtype.width(), chunk.inputs[1], chunk.inputs[2], out);
-        Ok(())
-    })
+    let (kept, other) = (promoted(engine, a, dtype)?, promoted(engine, other, dtype)?);
+    Tensor::apply(
+        Function::Select,
+        dtype,
+        &[widen(mask, DType::Bool), kept, other],
+    )
 }

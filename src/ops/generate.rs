@@ -1,42 +1,45 @@
 //! Tensors made from nothing. Each element is a function of its position, so only those that are
 //! read get computed.
 
-use std::marker::PhantomData;
+use std::sync::Arc;
 
-use super::cast::{Overflow, convert, widen};
+use super::cast::{checked, widen};
 use super::promote::stored;
 use crate::dtype::{DType, Element, Kind, Scalar, with_element};
-use crate::engine::{Engine, Node, Recipe, Tensor, Value, Workspace};
+use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::kernel::random;
-use crate::layout::{Layout, Region, check_shape, count};
+use crate::exec::Value;
+use crate::graph::{Generator, Op, Tensor};
+use crate::kernel::{random, vectorized};
+use crate::layout::{Layout, check_shape, count};
 
-struct Generated<T, F>(F, PhantomData<T>);
-
-impl<T: Element, F: Fn(usize) -> T + Send + Sync + 'static> Node for Generated<T, F> {
-    fn fill(
-        &self,
-        _inputs: &[Tensor],
-        region: &Region,
-        out: &mut [u8],
-        _work: &Workspace,
-    ) -> Result<()> {
-        bytemuck::cast_slice_mut(out)
-            .iter_mut()
-            .zip(region.range(0))
-            .for_each(|(slot, at)| *slot = self.0(at));
-        Ok(())
-    }
-}
-
-/// `element` takes the row-major position. The shape must have passed `check_shape`.
+/// `element` takes the row-major position, and `work` nanoseconds or so. The shape must have passed
+/// `check_shape`.
 pub(super) fn generated<T: Element>(
-    engine: &Engine,
+    name: &'static str,
     shape: &[usize],
+    work: f64,
     element: impl Fn(usize) -> T + Send + Sync + 'static,
 ) -> Tensor {
-    let flat =
-        Recipe::new(T::DTYPE, &[count(shape)]).build(engine, Generated(element, PhantomData));
+    let fill = move |first: usize, out: &mut [u8]| {
+        let slots = bytemuck::cast_slice_mut::<u8, T>(out)
+            .iter_mut()
+            .zip(first..);
+        vectorized!(for (slot, at) in slots {
+            *slot = element(at);
+        });
+    };
+    let generator = Generator {
+        name,
+        work,
+        fill: Arc::new(fill),
+    };
+    let flat = Tensor::new(
+        Op::Generate(generator),
+        T::DTYPE,
+        &[count(shape)],
+        Vec::new(),
+    );
     flat.with_layout(Layout::contiguous(shape))
 }
 
@@ -56,18 +59,14 @@ pub fn full(
     let lowers =
         value.weak_kind().unwrap_or(own.kind()) > dtype.kind() && own.kind() != Kind::Complex;
     let value = if lowers {
-        convert(engine, &value.tensor, dtype, Overflow::Report("full"))
+        Ok(checked("full", &value.tensor, dtype))
     } else {
         stored(engine, "full", value, dtype)
     };
     value?.broadcast(shape)
 }
 
-pub fn arange(
-    engine: &Engine,
-    [start, stop, step]: [Scalar; 3],
-    dtype: Option<DType>,
-) -> Result<Tensor> {
+pub fn arange([start, stop, step]: [Scalar; 3], dtype: Option<DType>) -> Result<Tensor> {
     if step.real() == 0.0 || ![start, stop, step].iter().all(|number| number.is_finite()) {
         fail!("START, STOP and STEP must be finite, and STEP must not be 0");
     }
@@ -93,11 +92,10 @@ pub fn arange(
         _ => DType::I64,
     });
     if dtype.kind() >= Kind::Float {
-        return widen(
-            engine,
-            &float_steps(engine, start.real(), step.real(), len, dtype.component()),
+        return Ok(widen(
+            &float_steps(start.real(), step.real(), len, dtype.component()),
             dtype,
-        );
+        ));
     }
     let exact = |number: Scalar| {
         number
@@ -124,21 +122,21 @@ pub fn arange(
     }
     let bits = move |at: usize| (start as u64).wrapping_add((step as u64).wrapping_mul(at as u64));
     let wide = if dtype == DType::U64 {
-        generated(engine, &[len], bits)
+        generated("arange", &[len], 0.3, bits)
     } else {
-        generated(engine, &[len], move |at| bits(at) as i64)
+        generated("arange", &[len], 0.3, move |at| bits(at) as i64)
     };
-    widen(engine, &wide, dtype)
+    Ok(widen(&wide, dtype))
 }
 
 /// NumPy rounds the first two values to the dtype, and goes on by their difference.
-fn float_steps(engine: &Engine, start: f64, step: f64, len: usize, dtype: DType) -> Tensor {
+fn float_steps(start: f64, step: f64, len: usize, dtype: DType) -> Tensor {
     let [first, second] = [start, start + step]
         .map(|real| with_element!(dtype, T => T::nearest(Scalar::Float(real)).scalar().real()));
     macro_rules! steps {
         ($float:ty) => {{
             let (first, second) = (first as $float, second as $float);
-            generated(engine, &[len], move |at| match at {
+            generated("arange", &[len], 0.3, move |at| match at {
                 0 => first,
                 1 => second,
                 _ => first + at as $float * (second - first),
@@ -159,7 +157,6 @@ pub enum Distribution {
 }
 
 pub fn random(
-    engine: &Engine,
     shape: &[usize],
     seed: u64,
     distribution: Distribution,
@@ -177,10 +174,12 @@ pub fn random(
         ),
     };
     let values = match distribution {
-        Distribution::Uniform => generated(engine, shape, move |at| {
+        Distribution::Uniform => generated("random", shape, 6.0, move |at| {
             random::uniform(seed, at, precision)
         }),
-        Distribution::Normal => generated(engine, shape, move |at| random::normal(seed, at)),
+        Distribution::Normal => {
+            generated("random", shape, 30.0, move |at| random::normal(seed, at))
+        }
     };
-    widen(engine, &values, dtype)
+    Ok(widen(&values, dtype))
 }

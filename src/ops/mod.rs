@@ -1,16 +1,17 @@
-//! The commands that give a tensor, a family to a file. They check shapes and dtypes and build lazy
-//! tensors; they know no files, formats or flags.
+//! The commands that give a tensor, a family to a file.
+//!
+//! They check shapes and dtypes and build expressions from the graph's few primitives. They know no
+//! files, formats or flags, and nothing of how their results will be computed. Only those whose
+//! shape or check depends on values take the engine, to run a pass at once.
 
 pub mod assign;
 pub mod cast;
 pub mod delete;
 pub mod elementwise;
 pub mod gather;
-pub mod gather_along;
 pub mod generate;
 mod indices;
 pub mod join;
-mod map;
 pub mod nonzero;
 pub mod pad;
 mod promote;

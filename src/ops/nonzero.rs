@@ -1,46 +1,40 @@
 //! `np.argwhere`.
 
+use bytemuck::cast_slice_mut;
+
 use super::cast::widen;
 use crate::dtype::DType;
-use crate::engine::{Block, Engine, Pass, Scratch, Tensor, executor::Flow};
+use crate::engine::Engine;
+use crate::engine::executor::Flow;
 use crate::error::Result;
-use crate::layout::{Event, Informed, unravel};
+use crate::exec::{Block, Collector, Pass};
+use crate::graph::Tensor;
+use crate::kernel::compact::{count_true, true_indices};
+use crate::os::Buffer;
 
 /// The shape of the result depends on the values, so this reads its input at once.
 pub fn nonzero(engine: &Engine, a: &Tensor) -> Result<Tensor> {
-    let (mut rows, mut found) = (Scratch::new(), 0);
-    let search = |(indices, hits): &mut (Vec<usize>, usize), block: &Block| {
-        indices.clear();
-        *hits = 0;
-        for event in Informed::new(a.shape(), block.flat.clone()) {
-            let Event::Values { flat, .. } = event else {
-                continue;
-            };
-            let flags = &block.data[0][flat.start - block.flat.start..][..flat.len()];
-            let mut row = None;
-            for at in memchr::memchr_iter(1, flags) {
-                indices
-                    .extend_from_slice(row.get_or_insert_with(|| unravel(flat.start, a.shape())));
-                indices.last_mut().into_iter().for_each(|last| *last += at);
-                *hits += 1;
-            }
+    let (mut rows, mut found) = (Collector::new(DType::I64), 0);
+    let row_bytes = a.rank() * size_of::<i64>();
+    let search = |(indices, hits): &mut (Buffer, usize), block: &Block| {
+        *hits = count_true(&block.data[0]);
+        indices.reset(*hits * row_bytes);
+        if !indices.is_empty() {
+            true_indices(
+                &block.data[0],
+                block.flat.start,
+                a.shape(),
+                cast_slice_mut(indices),
+            );
         }
         Ok(())
     };
-    let pass = Pass::new(
-        engine,
-        Some("searching"),
-        &[&widen(engine, a, DType::Bool)?],
-    )
-    .with_spare(16 * a.rank());
-    pass.run(search, |(indices, hits), _| {
-        found += *hits;
-        rows.append(engine, bytemuck::cast_slice(indices))
-            .map(Flow::Continue)
-    })?;
-    Ok(Tensor::dense(
-        DType::I64,
-        &[found, a.rank()],
-        rows.into_storage(engine),
-    ))
+    let pass = Pass::new(engine, Some("searching"), &[&widen(a, DType::Bool)]);
+    pass.with_spare(row_bytes)
+        .for_building()
+        .run(search, |(indices, hits), _| {
+            found += *hits;
+            rows.push(engine, indices).map(Flow::Continue)
+        })?;
+    rows.finish(engine, &[found, a.rank()])
 }

@@ -1,9 +1,14 @@
 //! Bringing operands to one dtype, as NumPy 2 does.
 
-use super::cast::{Overflow, convert, note_infinite, widen};
+use std::cmp::Reverse;
+
+use super::cast::{checked, widen};
 use crate::dtype::{DType, Element, Kind, with_element};
-use crate::engine::{Engine, Tensor, Value};
+use crate::engine::Engine;
 use crate::error::{Result, fail};
+use crate::exec::Value;
+use crate::graph::Tensor;
+use crate::kernel::cast::became_infinite;
 
 /// Weak values give way to the arrays beside them. With no array there, they promote as arrays.
 pub fn common_dtype<'a>(values: impl IntoIterator<Item = &'a Value> + Clone) -> DType {
@@ -12,9 +17,10 @@ pub fn common_dtype<'a>(values: impl IntoIterator<Item = &'a Value> + Clone) -> 
             .clone()
             .into_iter()
             .filter(|value| value.weak_kind().is_some() == weak);
-        values
-            .map(|value| value.tensor.dtype())
-            .reduce(DType::promote)
+        // The highest kind goes first, or int16 and uint16 would make an int32 that no float32 holds.
+        let mut dtypes: Vec<_> = values.map(|value| value.tensor.dtype()).collect();
+        dtypes.sort_by_key(|dtype| Reverse(dtype.kind()));
+        dtypes.into_iter().reduce(DType::promote)
     };
     match promoted(false) {
         Some(strong) => values
@@ -29,19 +35,14 @@ pub fn common_dtype<'a>(values: impl IntoIterator<Item = &'a Value> + Clone) -> 
 /// `value` in a dtype that `common_dtype` chose.
 pub fn promoted(engine: &Engine, value: &Value, dtype: DType) -> Result<Tensor> {
     match value.untyped.as_ref().filter(|text| text.weak) {
-        Some(text) => widen(engine, &(text.reread)(engine, dtype.component())?, dtype),
-        None => widen(engine, &value.tensor, dtype),
+        Some(text) => Ok(widen(&(text.reread)(engine, dtype.component())?, dtype)),
+        None => Ok(widen(&value.tensor, dtype)),
     }
 }
 
 /// `value` as it is stored into an array of `dtype`: never of a higher kind, and never an integer
 /// that does not fit.
-pub fn stored(
-    engine: &Engine,
-    command: &'static str,
-    value: &Value,
-    dtype: DType,
-) -> Result<Tensor> {
+pub fn stored(engine: &Engine, subject: &str, value: &Value, dtype: DType) -> Result<Tensor> {
     let own = value.tensor.dtype();
     if value.weak_kind().unwrap_or(own.kind()) > dtype.kind() && value.tensor.count() > 0 {
         let what = match value.weak_kind() {
@@ -51,7 +52,7 @@ pub fn stored(
         fail!("{what} is of a higher kind than {dtype}; cast one of the two first");
     }
     if value.weak_kind().is_none() {
-        return convert(engine, &value.tensor, dtype, Overflow::Report(command));
+        return Ok(checked(subject, &value.tensor, dtype));
     }
     if dtype.kind() >= Kind::Float
         && !value
@@ -60,7 +61,7 @@ pub fn stored(
             .into_iter()
             .all(with_element!(dtype, T => T::holds as fn(_) -> _))
     {
-        note_infinite(engine, command, dtype);
+        engine.note(became_infinite(subject, dtype));
     }
     promoted(engine, value, dtype)
 }

@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use crate::engine::{Engine, Tensor};
 use crate::error::{Error, Result, error, fail};
+use crate::graph::Tensor;
 use crate::layout::{Dims, check_shape, count};
 use crate::phrases::{counted_axes, listed};
 
@@ -117,12 +117,7 @@ fn expanded(side: &[Group], hidden: usize) -> Vec<Vec<String>> {
     side.iter().flat_map(axes).collect()
 }
 
-pub fn rearrange(
-    engine: &Engine,
-    a: &Tensor,
-    pattern: &Pattern,
-    sizes: &[(String, usize)],
-) -> Result<Tensor> {
+pub fn rearrange(a: &Tensor, pattern: &Pattern, sizes: &[(String, usize)]) -> Result<Tensor> {
     let written = pattern
         .from
         .iter()
@@ -192,7 +187,6 @@ pub fn rearrange(
     };
     let shape: Dims = to.iter().map(merged).collect();
     check_shape(&shape)?;
-    let a = a.reshaped(engine, &split);
-    Ok(a.with_layout(a.layout().permuted(&order))
-        .reshaped(engine, &shape))
+    let a = a.reshaped(&split);
+    Ok(a.with_layout(a.layout().permuted(&order)).reshaped(&shape))
 }

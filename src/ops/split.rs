@@ -1,8 +1,10 @@
 //! `split`: views of the parts of one axis.
 
-use crate::engine::{Access, Engine, Tensor};
+use super::join::to_front;
+use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::layout::{Layout, resolve_axis};
+use crate::graph::Tensor;
+use crate::layout::{Layout, inverse_permutation, resolve_axis};
 use crate::phrases::{counted, listed};
 
 /// Every part has a name and a header, which no budget covers.
@@ -12,54 +14,88 @@ const MOST_PARTS: usize = 1_000_000;
 pub enum Cuts<'a> {
     /// One part for each index, without the axis.
     Each,
+    /// So many, as equal as can be.
     Parts(usize),
     Sizes(&'a [usize]),
 }
 
-/// The parts, each with its name.
-pub fn split(engine: &Engine, a: &Tensor, axis: i64, cuts: Cuts) -> Result<Vec<(String, Tensor)>> {
-    let axis = resolve_axis(axis, a.rank())?;
-    let len = a.shape()[axis];
-    let parts = match cuts {
-        Cuts::Each => len,
-        Cuts::Parts(parts) => parts,
-        Cuts::Sizes(sizes) if sizes.iter().copied().fold(0, usize::saturating_add) == len => {
-            sizes.len()
-        }
-        Cuts::Sizes(sizes) => fail!(
-            "the sizes {} must add up to {len}, the length of axis {axis}",
-            listed(sizes)
-        ),
-    };
-    if parts > MOST_PARTS {
-        fail!(
-            "that makes {}; the limit is {MOST_PARTS}",
-            counted(parts, "part")
-        );
-    }
-    let (a, digits) = (
-        a.accessible(engine, Access::Random),
-        parts.saturating_sub(1).to_string().len(),
-    );
-    let mut start = 0;
-    let part = |number: usize| {
-        let size = match cuts {
-            Cuts::Each | Cuts::Parts(_) => len / parts + usize::from(number < len % parts),
-            Cuts::Sizes(sizes) => sizes[number],
+/// A tensor that has been cut. A part is made only when it is asked for.
+pub struct Split {
+    whole: Tensor,
+    axis: usize,
+    parts: usize,
+    /// Where each part ends, unless they are as equal as can be.
+    ends: Option<Vec<usize>>,
+    drops_axis: bool,
+}
+
+impl Split {
+    pub fn new(engine: &Engine, a: &Tensor, axis: i64, cuts: Cuts) -> Result<Self> {
+        let axis = resolve_axis(axis, a.rank())?;
+        let len = a.shape()[axis];
+        let (parts, ends) = match cuts {
+            Cuts::Each => (len, None),
+            Cuts::Parts(parts) => (parts, None),
+            Cuts::Sizes(sizes) => {
+                let running = |end: &mut usize, &size: &usize| {
+                    *end = end.saturating_add(size);
+                    Some(*end)
+                };
+                let ends: Vec<_> = sizes.iter().scan(0, running).collect();
+                if ends.last().unwrap_or(&0) != &len {
+                    let sizes = listed(sizes);
+                    fail!("the sizes {sizes} must add up to {len}, the length of axis {axis}");
+                }
+                (sizes.len(), Some(ends))
+            }
         };
-        let layout = a.layout().narrowed(axis, start..start + size);
-        start += size;
-        let kept = layout
-            .axes()
-            .enumerate()
-            .filter(|&(at, _)| at != axis || !matches!(cuts, Cuts::Each));
-        (
-            format!("{number:0digits$}"),
-            a.with_layout(Layout::from_axes(
-                layout.offset(),
-                kept.map(|(_, axis)| axis),
-            )),
-        )
-    };
-    Ok((0..parts).map(part).collect())
+        if parts > MOST_PARTS {
+            fail!(
+                Limit,
+                "that makes {}; the limit is {MOST_PARTS}",
+                counted(parts, "part")
+            );
+        }
+        // Each part is read on its own. If the whole is kept for that, a part is one run of it.
+        let drops_axis = matches!(cuts, Cuts::Each);
+        let order = to_front(if drops_axis { axis } else { 0 }, a.rank());
+        let typical = a
+            .narrowed(axis, 0..len.div_ceil(parts.max(1)))
+            .permuted(&order);
+        let shared = a
+            .permuted(&order)
+            .shared_in_boxes(engine, typical.shape(), 1);
+        let whole = shared.permuted(&inverse_permutation(&order));
+        Ok(Self {
+            whole,
+            axis,
+            parts,
+            ends,
+            drops_axis,
+        })
+    }
+
+    /// `0`, `1` and so on, padded with zeros to one width.
+    pub fn names(&self) -> impl Iterator<Item = String> + use<> {
+        let digits = self.parts.saturating_sub(1).to_string().len();
+        (0..self.parts).map(move |number| format!("{number:0digits$}"))
+    }
+
+    pub fn part(&self, number: usize) -> Tensor {
+        let len = self.whole.shape()[self.axis];
+        let start_of = |number: usize| match (&self.ends, number.checked_sub(1)) {
+            (_, None) => 0,
+            (Some(ends), Some(before)) => ends[before],
+            (None, Some(_)) => number * (len / self.parts) + number.min(len % self.parts),
+        };
+        let part = self
+            .whole
+            .narrowed(self.axis, start_of(number)..start_of(number + 1));
+        let is_kept = |&(at, _): &(usize, _)| at != self.axis || !self.drops_axis;
+        let axes = part.layout().axes().enumerate().filter(is_kept);
+        part.with_layout(Layout::from_axes(
+            part.layout().offset(),
+            axes.map(|(_, axis)| axis),
+        ))
+    }
 }

@@ -5,8 +5,11 @@ use std::cmp::Ordering;
 use super::cast::widen;
 use super::elementwise::{Unary, unary};
 use crate::dtype::{Kind, Scalar};
-use crate::engine::{Block, Engine, Pass, Tensor, executor::Flow};
+use crate::engine::Engine;
+use crate::engine::executor::Flow;
 use crate::error::Result;
+use crate::exec::{Block, Pass};
+use crate::graph::Tensor;
 use crate::kernel::extreme::{Ordered, range, with_ordered};
 use crate::kernel::fold::PIECE;
 use crate::kernel::moments::Moments;
@@ -34,14 +37,14 @@ pub fn real(engine: &Engine, tensor: Tensor) -> Result<Tensor> {
         return Ok(tensor);
     }
     engine.note("complex values are represented by their magnitudes".into());
-    unary(engine, Unary::Abs, &tensor)
+    unary(Unary::Abs, &tensor)
 }
 
 impl Summary {
     /// Of a real tensor. Pieces are merged one by one, so that the size of blocks cannot change a
     /// result.
     pub fn of(engine: &Engine, tensor: &Tensor) -> Result<Self> {
-        let tensor = widen(engine, tensor, tensor.dtype().computed_as())?;
+        let tensor = widen(tensor, tensor.dtype().computed_as());
         let of_pieces = with_ordered!(tensor.dtype(), T => {
             Self::of_pieces::<T> as fn(&Block) -> Vec<Self>
         });

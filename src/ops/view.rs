@@ -1,7 +1,8 @@
 //! Commands that only edit the layout.
 
-use crate::engine::{Engine, Tensor};
+use crate::engine::Engine;
 use crate::error::{Result, fail};
+use crate::graph::Tensor;
 use crate::layout::{
     Dims, Layout, Selection, SliceRule, SliceSpec, check_shape, inverse_permutation, resolve_axes,
     resolve_axis, resolve_shape,
@@ -9,7 +10,7 @@ use crate::layout::{
 use crate::phrases::{counted_axes, listed};
 
 /// Resolves a slice, and tells the user of likely slips in it.
-pub(super) fn select(
+pub fn select(
     engine: &Engine,
     shape: &[usize],
     spec: &SliceSpec,
@@ -49,8 +50,8 @@ pub fn transpose(a: &Tensor) -> Tensor {
     a.with_layout(a.layout().transposed())
 }
 
-pub fn reshape(engine: &Engine, a: &Tensor, lengths: &[i64]) -> Result<Tensor> {
-    Ok(a.reshaped(engine, &resolve_shape(lengths, a.count())?))
+pub fn reshape(a: &Tensor, lengths: &[i64]) -> Result<Tensor> {
+    Ok(a.reshaped(&resolve_shape(lengths, a.count())?))
 }
 
 /// The axes that were named, or else all.
@@ -62,7 +63,7 @@ pub fn flip(a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
     Ok(a.with_layout(a.layout().flipped(&axes_or_all(axes, a.rank())?)))
 }
 
-pub fn squeeze(engine: &Engine, a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
+pub fn squeeze(a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
     let named = axes_or_all(axes, a.rank())?;
     if let Some(&axis) = named
         .iter()
@@ -79,16 +80,16 @@ pub fn squeeze(engine: &Engine, a: &Tensor, axes: Option<&[i64]>) -> Result<Tens
         .iter()
         .enumerate()
         .filter(|&(axis, &len)| len != 1 || !named.contains(&axis));
-    Ok(a.reshaped(engine, &kept.map(|(_, &len)| len).collect::<Dims>()))
+    Ok(a.reshaped(&kept.map(|(_, &len)| len).collect::<Dims>()))
 }
 
-pub fn unsqueeze(engine: &Engine, a: &Tensor, axes: &[i64]) -> Result<Tensor> {
+pub fn unsqueeze(a: &Tensor, axes: &[i64]) -> Result<Tensor> {
     let mut added = resolve_axes(axes, a.rank() + axes.len())?;
     added.sort_unstable();
     let mut shape = Dims::from_slice(a.shape());
     added.into_iter().for_each(|axis| shape.insert(axis, 1));
     check_shape(&shape)?;
-    Ok(a.reshaped(engine, &shape))
+    Ok(a.reshaped(&shape))
 }
 
 pub fn windows(a: &Tensor, size: usize, axis: i64, step: usize) -> Result<Tensor> {
@@ -102,12 +103,11 @@ pub fn windows(a: &Tensor, size: usize, axis: i64, step: usize) -> Result<Tensor
     Ok(a.with_layout(a.layout().windows(axis, size, step)?))
 }
 
-pub fn tile(engine: &Engine, a: &Tensor, reps: &[usize]) -> Result<Tensor> {
+pub fn tile(a: &Tensor, reps: &[usize]) -> Result<Tensor> {
     let rank = a.rank().max(reps.len());
     let axes = std::iter::repeat_n((1, 0), rank - a.rank()).chain(a.layout().axes());
     let reps = std::iter::repeat_n(1, rank - reps.len()).chain(reps.iter().copied());
     join_pairs(
-        engine,
         a,
         reps.zip(axes)
             .map(|(times, axis)| [(times, 0), axis])
@@ -115,18 +115,18 @@ pub fn tile(engine: &Engine, a: &Tensor, reps: &[usize]) -> Result<Tensor> {
     )
 }
 
-pub fn repeat(engine: &Engine, a: &Tensor, times: usize, axis: i64) -> Result<Tensor> {
+pub fn repeat(a: &Tensor, times: usize, axis: i64) -> Result<Tensor> {
     let repeated = resolve_axis(axis, a.rank())?;
     let pairs = a
         .layout()
         .axes()
         .enumerate()
         .map(|(at, axis)| [axis, (if at == repeated { times } else { 1 }, 0)]);
-    join_pairs(engine, a, pairs.collect())
+    join_pairs(a, pairs.collect())
 }
 
 /// The view with these `(length, stride)` axes, reshaped so that each pair becomes one axis.
-fn join_pairs(engine: &Engine, a: &Tensor, pairs: Vec<[(usize, isize); 2]>) -> Result<Tensor> {
+fn join_pairs(a: &Tensor, pairs: Vec<[(usize, isize); 2]>) -> Result<Tensor> {
     let shape: Dims = pairs
         .iter()
         .map(|[outer, inner]| outer.0.saturating_mul(inner.0))
@@ -137,5 +137,5 @@ fn join_pairs(engine: &Engine, a: &Tensor, pairs: Vec<[(usize, isize); 2]>) -> R
     }
     let axes = pairs.into_iter().flatten().filter(|&(len, _)| len != 1);
     Ok(a.with_layout(Layout::from_axes(a.layout().offset(), axes))
-        .reshaped(engine, &shape))
+        .reshaped(&shape))
 }

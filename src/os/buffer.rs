@@ -67,6 +67,14 @@ impl Buffer {
         self.used = start..start + len;
     }
 
+    /// The bytes that it holds on to, whatever its length just now.
+    pub fn capacity(&self) -> usize {
+        match &self.memory {
+            Memory::Reused(memory) => memory.len(),
+            Memory::Disposable(_) => self.used.len(),
+        }
+    }
+
     /// Puts the pages themselves into a pipe, if it can, which saves a copy. Gives the bytes that
     /// are left to write.
     pub fn give_to(&self, pipe: &File) -> &[u8] {

@@ -10,6 +10,13 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FileId(u64, u64);
 
+impl FileId {
+    /// Of its device and its inode.
+    pub fn numbers(self) -> [u64; 2] {
+        [self.0, self.1]
+    }
+}
+
 impl From<&Metadata> for FileId {
     fn from(metadata: &Metadata) -> Self {
         Self(metadata.dev(), metadata.ino())

@@ -8,9 +8,11 @@ use super::junit::Status;
 use super::words::header;
 use super::{Console, Reporting, Style, Survey, Verdict};
 use crate::dtype::{DType, Kind, Scalar};
-use crate::engine::{Block, Engine, Pass, Tensor, executor::Flow};
+use crate::engine::{Engine, executor::Flow};
 use crate::error::{Error, Result, fail};
+use crate::exec::{Block, Pass};
 use crate::format::{Entry, RawSpec};
+use crate::graph::Tensor;
 use crate::kernel::extreme::{Ordered, range, with_ordered};
 use crate::kernel::vectorized;
 use crate::layout::{Dims, unravel};
@@ -131,7 +133,7 @@ impl Limits {
 
     /// The first bad value and its row-major position.
     fn search(self, engine: &Engine, tensor: &Tensor) -> Result<Option<(usize, Scalar)>> {
-        let (tensor, mut found) = (widen(engine, tensor, tensor.dtype().computed_as())?, None);
+        let (tensor, mut found) = (widen(tensor, tensor.dtype().computed_as()), None);
         let dtype = tensor.dtype();
         let extremes = with_ordered!(dtype, T => extremes::<T> as fn(&[u8]) -> [Scalar; 2]);
         let is_bad = |value: Scalar| self.complaint(value, dtype).is_some();

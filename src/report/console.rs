@@ -40,6 +40,11 @@ impl Console {
         self.out.take_if(|_| quiet);
     }
 
+    /// Nothing more is written.
+    pub fn mute(&mut self) {
+        self.out = None;
+    }
+
     pub fn is_heard(&self) -> bool {
         self.out.is_some()
     }

@@ -3,8 +3,9 @@
 use sha2::{Digest, Sha256};
 
 use super::{Console, Survey};
-use crate::engine::{Engine, Pass};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::exec::Pass;
 use crate::format::{Entry, npy};
 use crate::phrases::shown;
 

@@ -1,8 +1,10 @@
 //! Counts of values in equal bins.
 
 use crate::dtype::{Element, Kind};
-use crate::engine::{Block, Engine, Pass, Tensor, executor::Flow};
+use crate::engine::{Engine, executor::Flow};
 use crate::error::Result;
+use crate::exec::{Block, Pass};
+use crate::graph::Tensor;
 use crate::kernel::extreme::with_ordered;
 use crate::kernel::fold::PIECE;
 use crate::kernel::vectorized;
@@ -104,7 +106,7 @@ impl Histogram {
             scale: (bins as f64 / (top / 2.0 - low / 2.0)).min(f64::MAX),
             len: bins,
         };
-        let tensor = widen(engine, tensor, tensor.dtype().computed_as())?;
+        let tensor = widen(tensor, tensor.dtype().computed_as());
         let count = with_ordered!(tensor.dtype(), T => Bins::count::<T> as fn(_, &[u8]) -> _)
             .expect("the tensor is real");
         let of_block = |block: &Block| count(layout, &block.data[0]);

@@ -38,7 +38,7 @@ fn text(line: &str) -> String {
 
 impl Junit {
     /// Fails at once, before any long work, if `path` cannot be written.
-    pub fn create(path: &Path, command: &str) -> Result<Self> {
+    pub fn create(engine: &Engine, path: &Path, command: &str) -> Result<Self> {
         let name = path.to_string_lossy();
         // Were PATH forgotten, the option would take an input's name, and replace that file.
         if let Some(format) = Format::of_path(path) {
@@ -55,7 +55,7 @@ impl Junit {
             );
         };
         Ok(Self {
-            sink: Sink::open(&file)?,
+            sink: Sink::open(engine, &file)?,
             suite: TestSuite::new(format!("tensor {command}")),
         })
     }

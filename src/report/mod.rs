@@ -3,6 +3,7 @@
 pub mod check;
 mod console;
 pub mod diff;
+pub mod explain;
 pub mod hash;
 mod histogram;
 pub mod info;
@@ -13,7 +14,6 @@ pub mod stats;
 mod words;
 
 pub use console::{Console, Style};
-pub use words::aligned;
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};

@@ -3,9 +3,11 @@
 use super::words::{commas, signature};
 use super::{Console, Style};
 use crate::dtype::{DType, Scalar};
-use crate::engine::{Access, Block, Engine, Pass, Tensor, executor::Flow};
+use crate::engine::{Engine, executor::Flow};
 use crate::error::{Result, fail};
+use crate::exec::{Block, Pass};
 use crate::format::{Contents, Entry, Input};
+use crate::graph::Tensor;
 use crate::layout::{Dims, Event, Informed, Layout, unravel};
 use crate::os;
 use crate::phrases::{listed, shown};
@@ -109,11 +111,7 @@ fn print_tensor(
                 false => [(1, 0), (len, stride)],
             });
     let corners = tensor.with_layout(Layout::from_axes(tensor.layout().offset(), ends).merged());
-    let values = if elided.contains(&true) {
-        corners.spilled(engine)
-    } else {
-        corners.accessible(engine, Access::Random)
-    };
+    let values = corners.shared(engine, 2);
     let mut nest = Nest {
         elided,
         index: shape.iter().map(|_| 0).collect(),

@@ -6,7 +6,7 @@ use super::histogram::{Histogram, MOST_BINS};
 use super::words::{json_number, rounded, signature};
 use super::{Console, Style, Survey};
 use crate::dtype::DType;
-use crate::engine::{Access, Engine};
+use crate::engine::Engine;
 use crate::error::Result;
 use crate::format::Entry;
 use crate::ops::summary::{Summary, real};
@@ -37,7 +37,7 @@ impl Survey for Stats {
             if self.json {
                 given.clone()
             } else {
-                given.accessible(engine, Access::Random)
+                given.shared(engine, 2)
             },
         )?;
         let summary = Summary::of(engine, &tensor)?;

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::dtype::{DType, Scalar};
-use crate::engine::Tensor;
 use crate::format::Entry;
+use crate::graph::Tensor;
 use crate::phrases::listed;
 
 /// `float32 [2, 3]`.

@@ -137,10 +137,9 @@ pub fn totals() -> Vec<Command> {
                       reverse,
                       exclusive,
                   }: &Scan,
-                  step,
+                  _,
                   a| {
                 scan(
-                    step.engine,
                     op,
                     &a.tensor,
                     Direction {
@@ -153,14 +152,13 @@ pub fn totals() -> Vec<Command> {
         )
     });
     let reductions = REDUCTIONS.map(|(op, help)| {
-        Command::each(help, move |args: &Reduce, step, a| {
-            reduce(step.engine, op, &a.tensor, args.axes.named(), args.keepdims)
+        Command::each(help, move |args: &Reduce, _, a| {
+            reduce(op, &a.tensor, args.axes.named(), args.keepdims)
         })
     });
     let positions = POSITIONS.map(|(op, help)| {
-        Command::each(help, move |args: &Locate, step, a| {
+        Command::each(help, move |args: &Locate, _, a| {
             reduce(
-                step.engine,
                 op,
                 &a.tensor,
                 args.axis.as_ref().map(std::slice::from_ref),
@@ -192,7 +190,7 @@ pub fn elementwise() -> Vec<Command> {
         if is_spared {
             Ok(a.tensor)
         } else {
-            cast(step.engine, &a.tensor, args.dtype, args.saturate)
+            cast(step.subject, &a.tensor, args.dtype, args.saturate)
         }
     });
     let binary = BINARY.map(|(op, help)| {
@@ -206,8 +204,8 @@ pub fn elementwise() -> Vec<Command> {
         })
     });
     let unary = UNARY.map(|(op, help)| {
-        Command::each(help, move |_: &NoArgs, step, a| {
-            elementwise::unary(step.engine, op, &a.tensor)
+        Command::each(help, move |_: &NoArgs, _, a| {
+            elementwise::unary(op, &a.tensor)
         })
     });
     let clip = Command::each(

@@ -68,14 +68,14 @@ pub fn commands() -> Vec<Command> {
                 "tensor arange 1 10 3",
                 "[1, 4, 7]",
             ],
-            |args: &Arange, step| {
+            |args: &Arange, _| {
                 let (zero, one) = (Scalar::Int(0), Scalar::Int(1));
                 let bounds = match args.bounds[..] {
                     [stop] => [zero, stop, one],
                     [start, stop] => [start, stop, one],
                     _ => [args.bounds[0], args.bounds[1], args.bounds[2]],
                 };
-                generate::arange(step.engine, bounds, args.typed.dtype)
+                generate::arange(bounds, args.typed.dtype)
             },
         ),
         constant(["zeros", "All zero", "tensor zeros 2", "[0.0, 0.0]"], 0),
@@ -106,14 +106,13 @@ pub fn commands() -> Vec<Command> {
                 "tensor random 1",
                 "[0.3990464708489645]",
             ],
-            |args: &Random, step| {
+            |args: &Random, _| {
                 let distribution = if args.normal {
                     Distribution::Normal
                 } else {
                     Distribution::Uniform
                 };
                 generate::random(
-                    step.engine,
                     &args.filled.size.shape,
                     args.seed,
                     distribution,

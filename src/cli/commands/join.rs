@@ -2,16 +2,21 @@
 
 use std::cmp::Ordering;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::{Args, ValueEnum};
 
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, Help, Takes};
 use crate::cli::session::{Feed, Session};
 use crate::cli::values::{List, one_axis, positive, whole};
-use crate::error::fail;
-use crate::format::{Collection, Contents, Input, Member, Order, member_label, natural_order};
-use crate::ops::join::{self, Join};
+use crate::engine::Engine;
+use crate::engine::executor::Flow;
+use crate::error::{About, fail};
+use crate::exec::in_order;
+use crate::format::{
+    Collection, Contents, Entry, Input, Member, Order, member_label, natural_order,
+};
+use crate::ops::join::{Join, Joiner};
 use crate::ops::pad::{Padding, pad};
 use crate::ops::split::{self, Cuts};
 use crate::ops::view;
@@ -93,31 +98,28 @@ fn join_all(session: &Session, feed: Feed, how: Join, axis: i64) -> anyhow::Resu
              their folder as INPUT gives the numbers' order"
         ));
     }
-    let mut parts = Vec::new();
+    let mut joiner = Joiner::new(engine, how, axis);
     for input in &inputs {
-        match &input.contents {
-            Contents::Single(_) => parts.push((input.label(), input.value(engine)?)),
-            Contents::Many(collection) => {
-                for member in &collection.members {
-                    parts.push((
-                        member_label(&input.label(), &member.name),
-                        member.value(engine)?,
-                    ));
-                }
-            }
-        }
+        let label = input.label();
+        let Contents::Many(Collection { members, .. }) = &input.contents else {
+            joiner
+                .push(|| label.clone(), input.value(engine)?, &engine.scoped())
+                .context(command)?;
+            continue;
+        };
+        let load = |own: &Engine, number: usize| members[number].value(own);
+        in_order(engine, members.len(), load, |own, number, part| {
+            let name = || member_label(&label, &members[number].name);
+            joiner
+                .push(name, part?, own)
+                .about(command)
+                .map(Flow::Continue)
+        })?;
     }
-    ensure!(
-        !parts.is_empty(),
-        "{command}: {} has no members",
-        inputs[0].label()
-    );
-    Ok(Input::single(
-        inputs[0].name.clone(),
-        join::join(engine, how, &parts, axis)
-            .context(command)?
-            .into(),
-    ))
+    let Some(joined) = joiner.finish().context(command)? else {
+        bail!("{command}: {} has no members", inputs[0].label());
+    };
+    Ok(Input::single(inputs[0].name.clone(), joined.into()))
 }
 
 fn split(session: &Session, feed: Feed, args: &Split) -> anyhow::Result<Input> {
@@ -127,17 +129,13 @@ fn split(session: &Session, feed: Feed, args: &Split) -> anyhow::Result<Input> {
         .map(Cuts::Parts)
         .or(args.sizes.as_deref().map(Cuts::Sizes))
         .unwrap_or(Cuts::Each);
-    let parts = split::split(
-        session.engine,
-        &input.value(session.engine)?.tensor,
-        args.along.axis,
-        cuts,
-    )
-    .context(command)?;
-    let members = parts
-        .into_iter()
-        .map(|(name, part)| Member::ready(name, part.into()))
-        .collect();
+    let whole = input.value(session.engine)?.tensor;
+    let parts =
+        split::Split::new(session.engine, &whole, args.along.axis, cuts).context(command)?;
+    let names = parts.names();
+    let members = Member::numbered(names, move |_, number| {
+        Ok(Entry::Value(parts.part(number).into()))
+    });
     Ok(Input {
         name: input.name,
         contents: Contents::Many(Collection {
@@ -213,6 +211,7 @@ pub fn commands() -> Vec<Command> {
                 };
                 pad(
                     step.engine,
+                    step.subject,
                     &a.tensor,
                     [before, after],
                     args.along.axis,
@@ -227,7 +226,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor tile '[1,2]' 2",
                 "[1, 2, 1, 2]",
             ],
-            |args: &Tile, step, a| view::tile(step.engine, &a.tensor, &args.reps),
+            |args: &Tile, _, a| view::tile(&a.tensor, &args.reps),
         ),
         Command::each(
             [
@@ -236,9 +235,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor repeat '[1,2]' 2",
                 "[1, 1, 2, 2]",
             ],
-            |args: &Repeat, step, a| {
-                view::repeat(step.engine, &a.tensor, args.times, args.along.axis)
-            },
+            |args: &Repeat, _, a| view::repeat(&a.tensor, args.times, args.along.axis),
         ),
     ]
 }

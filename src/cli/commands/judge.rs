@@ -93,7 +93,10 @@ impl ReportArgs {
         command: &str,
         judge: impl FnOnce(&mut Reporting) -> anyhow::Result<Verdict>,
     ) -> anyhow::Result<Verdict> {
-        let junit = self.junit.as_ref().map(|path| Junit::create(path, command));
+        let junit = self
+            .junit
+            .as_ref()
+            .map(|path| Junit::create(session.engine, path, command));
         let mut reporting = Reporting {
             json: self.json,
             failures_only: self.failures_only,

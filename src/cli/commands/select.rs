@@ -7,11 +7,12 @@ use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, NoArgs, Takes};
 use crate::cli::session::Source;
 use crate::cli::values::{choice, one_axis};
+use crate::dtype::DType;
 use crate::format::npy::Editable;
 use crate::format::split_member;
 use crate::layout::{SliceRule, SliceSpec};
 use crate::ops::triangle::{Side, triangle};
-use crate::ops::{assign, delete, elementwise, gather, gather_along, nonzero, view};
+use crate::ops::{assign, delete, elementwise, gather, nonzero, view};
 use crate::report::Verdict;
 
 #[derive(Args)]
@@ -88,11 +89,13 @@ fn slice_assign(
 ) -> Action {
     if !in_place {
         return Action::each(operands, move |step, a| {
+            let selection =
+                view::select(step.engine, a.tensor.shape(), &slice.spec, slice.slice_rule)?;
             assign::slice_assign(
                 step.engine,
+                step.subject,
                 &a.tensor,
-                &slice.spec,
-                slice.slice_rule,
+                &selection,
                 &step.operand(&value)?,
             )
         });
@@ -117,15 +120,18 @@ fn slice_assign(
                 ),
                 _ => bail!("slice-assign --in-place needs the path of an .npy file as INPUT"),
             };
-            let (values, target) = session.with_step(feed.command, operands, |step| {
-                assign::patch(
-                    engine,
-                    &file.tensor,
-                    &slice.spec,
-                    slice.slice_rule,
-                    &step.operand(&value)?,
-                )
-            })?;
+            let (values, target) =
+                session.with_step((feed.command, feed.command), operands, |step| {
+                    let selection =
+                        view::select(engine, file.tensor.shape(), &slice.spec, slice.slice_rule)?;
+                    assign::patch(
+                        engine,
+                        step.subject,
+                        &file.tensor,
+                        &selection,
+                        &step.operand(&value)?,
+                    )
+                })?;
             session.reader.check_keys()?;
             file.write(engine, &values, &target, session.options.sync)?;
             Ok(Verdict::Fine)
@@ -135,8 +141,8 @@ fn slice_assign(
 
 pub fn commands() -> Vec<Command> {
     let triangle_of = |help, side| {
-        Command::each(help, move |args: &Triangle, step, a| {
-            triangle(step.engine, &a.tensor, side, args.diagonal)
+        Command::each(help, move |args: &Triangle, _, a| {
+            triangle(&a.tensor, side, args.diagonal)
         })
     };
     vec![
@@ -170,7 +176,7 @@ pub fn commands() -> Vec<Command> {
             ],
             |args: &Gather, step, a| {
                 let pick = if args.along {
-                    gather_along::gather_along
+                    gather::gather_along
                 } else {
                     gather::gather
                 };
@@ -224,12 +230,15 @@ pub fn commands() -> Vec<Command> {
                 "[1, 0, 3]",
             ],
             |args: &Where, step, a| {
-                elementwise::choose(
-                    step.engine,
-                    &a,
-                    &step.operand(&args.mask)?.tensor,
-                    &step.operand(&args.other)?,
-                )
+                let mask = step.operand(&args.mask)?.tensor;
+                if a.tensor.dtype() == DType::Bool && mask.dtype() != DType::Bool {
+                    step.engine.note(format!(
+                        "where: the input is bool, and MASK is {}; np.where takes the mask first, \
+                         but here it is 'where INPUT MASK OTHER'",
+                        mask.dtype()
+                    ));
+                }
+                elementwise::choose(step.engine, &a, &mask, &step.operand(&args.other)?)
             },
         ),
         Command::each(

@@ -101,7 +101,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor reshape '[1,2,3,4]' 2,-1",
                 "[[1, 2], [3, 4]]",
             ],
-            |args: &Reshape, step, a| view::reshape(step.engine, &a.tensor, &args.shape),
+            |args: &Reshape, _, a| view::reshape(&a.tensor, &args.shape),
         ),
         Command::each(
             [
@@ -128,7 +128,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor squeeze '[[1],[2]]'",
                 "[1, 2]",
             ],
-            |args: &SomeAxes, step, a| view::squeeze(step.engine, &a.tensor, args.named()),
+            |args: &SomeAxes, _, a| view::squeeze(&a.tensor, args.named()),
         ),
         Command::each(
             [
@@ -137,7 +137,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor unsqueeze '[1,2]' 0",
                 "[[1, 2]]",
             ],
-            |args: &Unsqueeze, step, a| view::unsqueeze(step.engine, &a.tensor, &args.axes),
+            |args: &Unsqueeze, _, a| view::unsqueeze(&a.tensor, &args.axes),
         ),
         Command::each(
             [
@@ -155,9 +155,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor rearrange '[[1,2],[3,4]]' 'h w -> (w h)'",
                 "[1, 3, 2, 4]",
             ],
-            |args: &Rearrange, step, a| {
-                rearrange(step.engine, &a.tensor, &args.pattern, &args.size)
-            },
+            |args: &Rearrange, _, a| rearrange(&a.tensor, &args.pattern, &args.size),
         ),
         Command::each_keeping(
             [

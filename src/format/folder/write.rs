@@ -5,10 +5,13 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::walk::is_passed_over;
-use crate::engine::{Engine, FilePlace, Tensor};
+use crate::engine::Engine;
 use crate::error::{About, Result, fail};
+use crate::format::sink::{Destination, Sink};
+use crate::graph::Tensor;
 use crate::os::{self, AtomicFolder};
 use crate::phrases::shown;
+use crate::storage::FileRange;
 
 /// The file for a member, which always lies inside the folder. Names such as ONNX gives begin with
 /// a slash, which is dropped.
@@ -53,6 +56,12 @@ pub fn write(
             shown(rooted)
         ));
     }
+    if engine.is_explaining() {
+        let mut sink = Sink::open(engine, &Destination::File(path.into()))?;
+        return members
+            .iter()
+            .try_for_each(|(_, (_, tensor))| sink.put_tensor(engine, tensor));
+    }
     let folder = AtomicFolder::create(path).about(&name)?;
     let sizes = members.iter().map(|(_, (_, tensor))| tensor.bytes());
     folder
@@ -63,7 +72,7 @@ pub fn write(
         let file = folder.create_file(relative).about(&name)?;
         os::reserve(&file, header.len() + tensor.bytes()).about(&name)?;
         file.write_all_at(&header, 0).about(&name)?;
-        let place = FilePlace {
+        let place = FileRange {
             name: &name,
             file: &file,
             start: header.len(),

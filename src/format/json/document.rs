@@ -5,12 +5,15 @@ use super::nesting::{Grammar, Until, read_body};
 use super::outline::{holds_more_than_numbers, with_jq_line};
 use super::typed::{Object, Typed, read_object};
 use crate::dtype::DType;
-use crate::engine::{Engine, Scratch, Storage, Tensor, Value};
+use crate::engine::Engine;
 use crate::error::{About, Error, Result, fail};
+use crate::exec::Value;
 use crate::format::text::{Attempt, Parsed, Text, read_value};
 use crate::format::{Collection, Contents, Entry, Member, member_label};
+use crate::graph::Tensor;
 use crate::layout::{Dims, Layout, check_shape};
 use crate::phrases::{listed, quoted};
+use crate::storage::{Scratch, Storage};
 
 /// When the top-level values get an axis of their own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -132,20 +135,26 @@ fn objects(
     }
     let shape = lines.stacked(stacked, first.layout.shape());
     check_shape(&shape).about(&text.name)?;
-    let tensor = typed_tensor(engine, &first, &shape, values);
+    let tensor = typed_tensor(engine, &first, &shape, values)?;
     Ok(Contents::Single(Entry::Value(tensor.into())))
 }
 
 /// `shape` is that of `typed`, after an axis for their number if several are stacked.
-fn typed_tensor(engine: &Engine, typed: &Typed, shape: &[usize], values: Scratch) -> Tensor {
-    let (storage, layout) = (values.into_storage(engine), &typed.layout);
+fn typed_tensor(
+    engine: &Engine,
+    typed: &Typed,
+    shape: &[usize],
+    values: Scratch,
+) -> Result<Tensor> {
+    let (storage, layout) = (values.into_storage(engine)?, &typed.layout);
     if shape.contains(&0) || (layout.is_contiguous() && layout.count() == typed.stored) {
-        return Tensor::dense(typed.dtype, shape, storage);
+        return Ok(Tensor::dense(typed.dtype, shape, storage));
     }
     let stacked = (shape.len() > layout.shape().len()).then(|| shape[0]);
     let outer = stacked.map(|len| (len, typed.stored as isize));
     let view = Layout::from_axes(layout.offset(), outer.into_iter().chain(layout.axes()));
-    Tensor::dense(typed.dtype, &[stacked.unwrap_or(1) * typed.stored], storage).with_layout(view)
+    let stored = stacked.unwrap_or(1) * typed.stored;
+    Ok(Tensor::dense(typed.dtype, &[stored], storage).with_layout(view))
 }
 
 fn member(text: &Text, name: String, start: usize, read_as: Option<DType>) -> Member {
@@ -164,7 +173,7 @@ fn member(text: &Text, name: String, start: usize, read_as: Option<DType>) -> Me
             let problem = "expected an array, or an object with \"dtype\", \"shape\" and \"data\"";
             return Err(with_jq_line(text.error_at(start, problem), &text));
         };
-        let tensor = typed_tensor(engine, &typed, typed.layout.shape(), values);
+        let tensor = typed_tensor(engine, &typed, typed.layout.shape(), values)?;
         Ok(Entry::Value(tensor.into()))
     })
 }

@@ -1,11 +1,12 @@
 //! The body of a JSON array: checks that the marks of all chunks nest evenly, and finds the shape.
 
 use super::tokens::{Mark, Tokens, ends_word, not_finite, tokenize, tokenize_printed, word};
-use crate::engine::{Engine, Scratch, executor::Flow};
+use crate::engine::{Engine, executor::Flow};
 use crate::error::Result;
 use crate::format::text::{Attempt, Chunk, Limit, Target, Text, parse_chunks, with_decimal};
 use crate::layout::{Dims, MAX_RANK};
 use crate::phrases::listed;
+use crate::storage::Scratch;
 
 /// How the values between the brackets are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

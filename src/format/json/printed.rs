@@ -7,11 +7,13 @@ use super::document::Lines;
 use super::nesting::{Grammar, Until, read_body};
 use super::typed::dtype_named;
 use crate::dtype::{DType, Kind};
-use crate::engine::{Engine, Scratch, Value};
+use crate::engine::Engine;
 use crate::error::{Result, fail};
+use crate::exec::Value;
 use crate::format::text::{Attempt, Parsed, Scanner, Target, Text, read_value};
 use crate::layout::Dims;
 use crate::phrases::{listed, quoted, shown};
+use crate::storage::Scratch;
 
 /// What PyTorch prints above a model's weights.
 const PARAMETER: &[u8] = b"Parameter containing:";

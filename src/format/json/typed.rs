@@ -9,12 +9,13 @@ use super::cursor::Cursor;
 use super::nesting::{Grammar, Until, read_body};
 use super::outline::with_jq_line;
 use crate::dtype::{DType, Kind};
-use crate::engine::{Engine, Scratch};
+use crate::engine::Engine;
 use crate::error::{About, Result, error, fail};
 use crate::format::npy::parse_code;
 use crate::format::text::{Attempt, Target};
 use crate::layout::{Dims, Layout, check_shape, count};
 use crate::phrases::{counted, listed, quoted, shown};
+use crate::storage::Scratch;
 
 /// A tensor whose values have been parsed.
 #[derive(PartialEq)]

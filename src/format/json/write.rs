@@ -1,10 +1,11 @@
 //! JSON output.
 
 use crate::dtype::{DType, Kind};
-use crate::engine::{Engine, Tensor};
+use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::sink::Sink;
 use crate::format::text::{Punctuation, write_nested};
+use crate::graph::Tensor;
 use crate::phrases::listed;
 
 const JSON: Punctuation = Punctuation {

@@ -7,12 +7,14 @@ use super::code::parse_code;
 use super::header::{MAGIC, describe};
 use super::read::read;
 use crate::dtype::ByteOrder;
-use crate::engine::{Engine, FilePlace, Tensor};
+use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::bytes::Bytes;
+use crate::graph::{Function, Tensor};
 use crate::layout::Layout;
 use crate::os;
 use crate::phrases::shown;
+use crate::storage::FileRange;
 
 pub struct Editable {
     name: String,
@@ -33,6 +35,8 @@ impl Editable {
             .write(true)
             .open(path)
             .about(&name)?;
+        // Others may be patching the file too, so it is not watched for changes.
+        let engine = &engine.scoped();
         let mut bytes = Bytes::of_file(engine, &name, file.try_clone().about(&name)?, None)?;
         if bytes.peek(&name, MAGIC.len())? != MAGIC {
             fail!("{name} is not an .npy file, which --in-place needs; write a copy with -o");
@@ -56,19 +60,20 @@ impl Editable {
         target: &Layout,
         sync: bool,
     ) -> Result<()> {
-        values.prepare(engine)?;
         engine.close_inputs()?;
         os::check_size_limit(self.data_start + target.span().end * values.dtype().width())
             .about(&self.name)?;
-        let place = FilePlace {
+        let place = FileRange {
             name: &self.name,
             file: &self.file,
             start: self.data_start,
             existing: true,
         };
-        values
-            .with_bytes_in(self.order)
-            .write_through(engine, "writing", &place, target)?;
+        let values = match self.order {
+            ByteOrder::Big => values.mapped(Function::SwapBytes, values.dtype()),
+            ByteOrder::Little => values.clone(),
+        };
+        values.write_through(engine, "writing", &place, target)?;
         if sync {
             self.file.sync_data().about(&self.name)?;
         }

@@ -11,11 +11,13 @@ use super::code::{parse_code, unsupported_name};
 use super::descr::{Field, fields, item_size};
 use super::header::describe;
 use super::literal::Literal;
-use crate::engine::{Declared, Engine, Leftover, Storage, Stream, Tensor, Unread};
+use crate::engine::Engine;
 use crate::error::{About, Result, error, fail};
 use crate::format::bytes::{BoxedReader, Bytes};
+use crate::graph::Tensor;
 use crate::layout::{Layout, Offsets, check_shape};
 use crate::phrases::{did_you_mean, shown, some_of};
+use crate::storage::{Declared, Leftover, Storage, Unread};
 
 /// Between a record's name and that of a field inside it.
 const SEPARATORS: [char; 2] = ['.', ':'];
@@ -91,7 +93,7 @@ pub fn read(engine: &Engine, name: &str, mut bytes: Bytes, path: &str) -> Result
             );
             let inner = Layout::contiguous(&inner_shape);
             let picked = with_records(inner.count(), &mut inner.axes());
-            Ok(Stream::tensor(
+            Ok(Tensor::streamed(
                 engine,
                 declare(picked),
                 Box::new(picker),

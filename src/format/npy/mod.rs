@@ -16,8 +16,8 @@ pub(super) use self::read::read;
 #[cfg(fuzzing)]
 pub use self::{descr::item_size, header::parse_header};
 use super::{Declaration, Entry};
-use crate::engine::Tensor;
 use crate::error::Result;
+use crate::graph::Tensor;
 
 /// The header of the file that holds an entry, and what follows it.
 pub(super) fn encode(entry: Entry) -> Result<(Vec<u8>, Tensor)> {

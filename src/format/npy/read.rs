@@ -3,12 +3,13 @@
 use super::code::{parse_code, unsupported_name};
 use super::descr::{fields, holds_objects, item_size};
 use super::header::{Description, describe};
-use crate::engine::{Declared, Engine, Leftover};
+use crate::engine::Engine;
 use crate::error::{Result, error};
 use crate::format::bytes::{Bytes, Rereadable};
 use crate::format::{Declaration, Entry, Verbatim};
 use crate::layout::{Layout, check_shape};
 use crate::phrases::some_of;
+use crate::storage::{Declared, Leftover};
 
 /// `member_size` is the length that an archive states for these bytes.
 pub fn read(
@@ -108,7 +109,7 @@ fn verbatim(
         stored
             .bytes
             .with_layout(Layout::from_axes(0, axes))
-            .reshaped(engine, &[len])
+            .reshaped(&[len])
     };
     Ok(Some(Verbatim {
         bytes: in_row_major_order,

@@ -9,11 +9,12 @@ use flate2::bufread::DeflateDecoder;
 use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
 
-use crate::engine::{Engine, Storage, Unread};
+use crate::engine::Engine;
 use crate::error::{Error, Result, error, fail};
 use crate::format::bytes::{BoxedReader, Bytes, COMPRESSED_BUFFER, Inflated};
 use crate::format::detect::refuse;
 use crate::format::{Collection, Entry, Member, member_label, npy};
+use crate::storage::{Storage, Unread};
 
 /// What file managers leave in the folders that people zip.
 const DESKTOP_FILES: [&str; 4] = [".DS_Store", "Thumbs.db", "desktop.ini", ".directory"];

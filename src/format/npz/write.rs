@@ -7,10 +7,12 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipWriter};
 
-use crate::engine::{Engine, Pass, Tensor};
+use crate::engine::Engine;
 use crate::error::{About, Error, Result, error, fail};
+use crate::exec::Pass;
 use crate::format::sink::Sink;
 use crate::format::{Declaration, Entry, npy};
+use crate::graph::Tensor;
 use crate::phrases::quoted;
 
 /// An `.npy` header, or none for a file that is no array, and what follows it.

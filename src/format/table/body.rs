@@ -7,10 +7,11 @@ use super::dialect::{Dialect, Kept};
 use super::lines::parse_lines;
 use super::numbers::{Notation, is_error_value, is_number, is_overflow};
 use super::rows::{Fault, Remarks, Row, RowKind, Rows, parse};
-use crate::engine::{Engine, Scratch, executor::Flow};
+use crate::engine::{Engine, executor::Flow};
 use crate::error::{Result, error, fail};
 use crate::format::text::{Attempt, Chunk, Parsed, Target, Text, with_decimal};
 use crate::phrases::{counted, quoted};
+use crate::storage::Scratch;
 
 pub fn read(
     engine: &Engine,

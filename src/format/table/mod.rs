@@ -23,8 +23,10 @@ pub use options::TableOptions;
 use super::sink::Sink;
 use super::text::{Punctuation, Text, read_value, write_nested};
 use crate::dtype::{DType, Kind};
-use crate::engine::{Engine, Tensor, Value};
+use crate::engine::Engine;
 use crate::error::{Result, fail};
+use crate::exec::Value;
+use crate::graph::Tensor;
 use crate::phrases::listed;
 
 pub(super) fn read(
@@ -60,7 +62,7 @@ pub(super) fn write(
         fail!("a table cannot hold {}; write JSON or .npy", tensor.dtype());
     }
     let tensor = match tensor.rank() {
-        0 => tensor.reshaped(engine, &[1]),
+        0 => tensor.reshaped(&[1]),
         1 | 2 => tensor.clone(),
         _ => fail!(
             "a table holds rank 1 or 2, not {}; add 'then reshape -1,{}'",

@@ -7,10 +7,13 @@
 use std::sync::Arc;
 
 use crate::dtype::{DType, Decimal, Kind, Misfit, Spelling, is_inexact_integer};
-use crate::engine::{Engine, Scratch, Tensor, Untyped, Value};
+use crate::engine::Engine;
 use crate::error::{About, Result, fail};
+use crate::exec::{Untyped, Value};
+use crate::graph::Tensor;
 use crate::layout::{Dims, check_shape, count};
 use crate::phrases::{listed, quoted};
+use crate::storage::Scratch;
 
 /// Evaluates `$body` with `$T` standing for a real dtype's Rust type.
 macro_rules! with_decimal {
@@ -141,7 +144,7 @@ impl Parsed {
         Ok(Tensor::dense(
             dtype,
             &self.shape,
-            self.values.into_storage(engine),
+            self.values.into_storage(engine)?,
         ))
     }
 }

@@ -14,8 +14,9 @@ pub use nested::{Punctuation, write_nested};
 pub use scanner::Scanner;
 
 use super::bytes::Bytes;
-use crate::engine::{Engine, Scratch, Storage};
+use crate::engine::Engine;
 use crate::error::{Error, Result, error};
+use crate::storage::{Scratch, Storage};
 
 /// UTF-8 that can be read in any order, since a dtype may be known only once all of it has been
 /// seen.

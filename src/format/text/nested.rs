@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use crate::dtype::{Element, Scalar, with_element, write_float};
-use crate::engine::{Block, Engine, Pass, Tensor, executor::Flow};
+use crate::engine::{Engine, executor::Flow};
 use crate::error::Result;
+use crate::exec::{Block, Pass};
 use crate::format::sink::Sink;
+use crate::graph::Tensor;
 use crate::layout::{Event, Informed, count};
 
 /// The longest real value, with its comma. A complex one takes two.

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::engine::Storage;
 use crate::error::Result;
+use crate::storage::Storage;
 
 /// Most scans end within a few bytes, so the window starts small.
 const FIRST_WINDOW: usize = 256;

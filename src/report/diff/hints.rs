@@ -5,9 +5,10 @@ use super::criteria::{Criteria, Rules};
 use super::tally::Tally;
 use super::trial::Trial;
 use crate::dtype::{DType, Kind};
-use crate::engine::{Engine, Tensor};
+use crate::engine::Engine;
 use crate::error::Result;
 use crate::format::json::literal;
+use crate::graph::Tensor;
 use crate::layout::{Dims, inverse_permutation};
 use crate::ops::cast::{cast, widen};
 use crate::ops::elementwise::{Binary, binary};
@@ -40,7 +41,6 @@ pub fn search(
     if got.count() != expected.count() {
         return Ok(Default::default());
     }
-    got.prepare(engine)?;
     let worst = tally.iter().flat_map(|tally| &tally.worst);
     let worst: Vec<_> = worst.map(|mismatch| mismatch.at).collect();
     let mut search = Search {
@@ -62,7 +62,7 @@ pub fn search(
         ..Criteria::default()
     };
     for half in HALVES {
-        let narrowed = widen(engine, expected, half)?;
+        let narrowed = widen(expected, half);
         if Trial::new(engine, &narrowed, criteria, &worst)?.passes(got) {
             let remark = format!("GOT is EXPECTED rounded to {half}");
             return Ok((Vec::new(), vec![remark]));
@@ -73,11 +73,11 @@ pub fn search(
 
 impl Search<'_> {
     fn hint(&mut self, got: &Tensor) -> Result<Option<String>> {
-        let (engine, wanted) = (self.engine, self.expected.dtype());
+        let wanted = self.expected.dtype();
         let recast = format!("cast {wanted}");
         let (first, got) = match self.rules.dtypes_agree(got.dtype(), wanted) {
             true => (None, got.clone()),
-            false => match cast(engine, got, wanted, false) {
+            false => match cast("GOT", got, wanted, false) {
                 Ok(tensor) => (Some(&recast), tensor),
                 Err(_) => return Ok(None),
             },
@@ -132,7 +132,7 @@ impl Search<'_> {
             add(
                 "only the shape differs",
                 format!("reshape {}", commas(wanted)),
-                got.reshaped(self.engine, wanted),
+                got.reshaped(wanted),
             );
         }
         for order in permutations(got.shape(), &|at, len| {
@@ -177,7 +177,7 @@ impl Search<'_> {
             add(
                 "the values are stored in another order",
                 command,
-                permuted(&got.reshaped(self.engine, &shape), &order),
+                permuted(&got.reshaped(&shape), &order),
             );
         }
         candidates
@@ -204,12 +204,12 @@ impl Search<'_> {
             } else {
                 format!("cast {half} then cast {back}")
             };
-            let tensor = widen(engine, got, half).and_then(|narrow| widen(engine, &narrow, back));
-            candidates.extend(tensor.map(|tensor| Candidate {
+            let tensor = widen(&widen(got, half), back);
+            candidates.push(Candidate {
                 cause: "EXPECTED is rounded to 16 bits",
                 command,
                 tensor,
-            }));
+            });
         }
         let pairs = self.trial.sampled(got);
         let pairs = pairs.map(|(got, expected)| (got.real(), expected.real()));

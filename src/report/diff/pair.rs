@@ -5,9 +5,11 @@ use super::hints;
 use super::outcome::{Evidence, Measured, Outcome, Reason};
 use super::tally::Tally;
 use crate::dtype::{DType, Kind};
-use crate::engine::{Access, Engine, Tensor, Value};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::exec::Value;
 use crate::format::Entry;
+use crate::graph::Tensor;
 use crate::kernel::compare::Tolerance;
 use crate::phrases::{listed, shown};
 use crate::report::words::{header, signature};
@@ -63,7 +65,7 @@ fn by_value(engine: &Engine, got: &Value, expected: &Value, settings: Settings) 
         beside(engine, expected, got, criteria.is_exact())?,
     ];
     if settings.explain {
-        sides = sides.map(|side| side.accessible(engine, Access::Random));
+        sides = sides.map(|side| side.shared(engine, 2));
     }
     let [got, expected] = &sides;
     let tally = (got.shape() == expected.shape())

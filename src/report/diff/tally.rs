@@ -9,8 +9,10 @@ use std::collections::BTreeMap;
 
 use super::slice::SharedSlice;
 use crate::dtype::{DType, Scalar};
-use crate::engine::{Block, Engine, Pass, Tensor, executor::Flow};
+use crate::engine::{Engine, executor::Flow};
 use crate::error::Result;
+use crate::exec::{Block, Pass};
+use crate::graph::Tensor;
 use crate::kernel::compare::{Comparer, PIECE, Summary, Tolerance};
 use crate::os::Buffer;
 
@@ -127,7 +129,7 @@ impl Suspects {
 }
 
 /// `bytes`, fit to be given to a `Comparer`.
-pub fn aligned_copy(bytes: &[u8]) -> Buffer {
+fn aligned_copy(bytes: &[u8]) -> Buffer {
     let mut buffer = Buffer::default();
     buffer.reset(bytes.len());
     buffer.copy_from_slice(bytes);

@@ -4,10 +4,11 @@
 //! wrong, the place joins the sample, so that candidates like it fail without another reading.
 
 use super::criteria::Criteria;
-use super::tally::{Tally, aligned_copy, first_mismatch};
+use super::tally::{Tally, first_mismatch};
 use crate::dtype::Scalar;
-use crate::engine::{Engine, Tensor, Workspace};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::graph::Tensor;
 use crate::kernel::compare::{Comparer, Summary};
 use crate::kernel::random;
 use crate::os::Buffer;
@@ -27,13 +28,6 @@ pub struct Trial<'a> {
     confirmations_left: usize,
 }
 
-fn element_at(engine: &Engine, tensor: &Tensor, at: usize) -> Result<Buffer> {
-    let work = Workspace::new(engine, tensor.buffers() + 1);
-    let mut bytes = work.buffer(tensor.dtype().width());
-    tensor.read_flat(at, &mut bytes, &work)?;
-    Ok(aligned_copy(&bytes))
-}
-
 impl<'a> Trial<'a> {
     /// `worst` are positions of known mismatches. They tell candidates apart even where most values
     /// are alike.
@@ -43,7 +37,6 @@ impl<'a> Trial<'a> {
         criteria: Criteria,
         worst: &[usize],
     ) -> Result<Self> {
-        expected.prepare(engine)?;
         let count = expected.count();
         let spread = (0..count.min(SAMPLE)).map(|draw| {
             if count <= SAMPLE {
@@ -53,7 +46,7 @@ impl<'a> Trial<'a> {
             }
         });
         let positions = worst.iter().copied().chain(spread);
-        let sample = positions.map(|at| Ok((at, element_at(engine, expected, at)?)));
+        let sample = positions.map(|at| Ok((at, expected.element_at(engine, at)?)));
         Ok(Self {
             engine,
             expected,
@@ -70,7 +63,7 @@ impl<'a> Trial<'a> {
     /// The values of `got` in the sample, each with the one that is expected.
     pub fn sampled(&self, got: &Tensor) -> impl Iterator<Item = (Scalar, Scalar)> {
         self.sample.iter().filter_map(|(at, expected)| {
-            let value = Scalar::read(got.dtype(), &element_at(self.engine, got, *at).ok()?);
+            let value = Scalar::read(got.dtype(), &got.element_at(self.engine, *at).ok()?);
             Some((value, Scalar::read(self.expected.dtype(), expected)))
         })
     }
@@ -90,7 +83,7 @@ impl<'a> Trial<'a> {
         let mut comparer = Comparer::new(dtypes, self.criteria.tolerance());
         let mut total = Summary::default();
         for (at, expected) in &self.sample {
-            let Ok(got) = element_at(self.engine, candidate, *at) else {
+            let Ok(got) = candidate.element_at(self.engine, *at) else {
                 return false;
             };
             total += comparer.summarize([&got, expected]);
@@ -111,7 +104,7 @@ impl<'a> Trial<'a> {
         let Some(at) = first_mismatch(engine, sides, tolerance)? else {
             return Ok(true);
         };
-        let expected = element_at(engine, self.expected, at)?;
+        let expected = self.expected.element_at(engine, at)?;
         self.sample.insert(0, (at, expected));
         Ok(false)
     }

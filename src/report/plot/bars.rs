@@ -2,8 +2,9 @@
 
 use super::Room;
 use super::palette::{Map, painted};
-use crate::engine::{Access, Engine, Tensor};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::graph::Tensor;
 use crate::ops::summary::Summary;
 use crate::report::Console;
 use crate::report::histogram::Histogram;
@@ -18,7 +19,7 @@ pub fn draw(
     tensor: &Tensor,
     room: Room,
 ) -> Result<Vec<String>> {
-    let tensor = tensor.accessible(engine, Access::Random);
+    let tensor = tensor.shared(engine, 2);
     let Summary {
         finite, nan, inf, ..
     } = Summary::of(engine, &tensor)?;

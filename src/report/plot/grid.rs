@@ -1,8 +1,10 @@
 //! A tensor of any size reduced, in one pass, to the cells of a picture.
 
 use crate::dtype::DType;
-use crate::engine::{Engine, Pass, Tensor};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::exec::Pass;
+use crate::graph::Tensor;
 use crate::layout::{Event, Informed};
 use crate::ops::cast::widen;
 
@@ -102,12 +104,7 @@ impl Grid {
         );
         let first_of =
             |column: usize| (column as u128 * width as u128).div_ceil(columns as u128) as usize;
-        Pass::new(
-            engine,
-            Some("drawing"),
-            &[&widen(engine, tensor, DType::F64)?],
-        )
-        .for_each(|block| {
+        Pass::new(engine, Some("drawing"), &[&widen(tensor, DType::F64)]).for_each(|block| {
             let values: &[f64] = bytemuck::cast_slice(&block.data[0]);
             for event in Informed::new(&shape, block.flat.clone()) {
                 let Event::Values { mut flat, .. } = event else {

@@ -6,8 +6,9 @@ use super::palette::{
     INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, Rgb, index_axis, legend, painted, pixels,
 };
 use crate::dtype::DType;
-use crate::engine::{Engine, Tensor};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::graph::Tensor;
 use crate::kernel::extreme::share;
 use crate::report::Console;
 use crate::report::words::rounded;

@@ -4,8 +4,9 @@
 use super::Room;
 use super::grid::{Cell, Grid};
 use super::palette::{INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, index_axis, legend, painted};
-use crate::engine::{Engine, Tensor};
+use crate::engine::Engine;
 use crate::error::Result;
+use crate::graph::Tensor;
 use crate::kernel::extreme::share;
 use crate::report::Console;
 use crate::report::words::rounded;

@@ -8,9 +8,10 @@ mod palette;
 
 use super::words::signature;
 use super::{Console, Style};
-use crate::engine::{Engine, Tensor};
+use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::picture_advice;
+use crate::graph::Tensor;
 use crate::ops::summary::real;
 use crate::os;
 use crate::phrases::listed;

@@ -1,0 +1,58 @@
+//! Gathering values whose number is not known beforehand.
+//!
+//! A shape that depends on data ends a plan: the values are appended here, within the budget, and
+//! the chain goes on from the tensor that they make.
+
+use super::pass::Pass;
+use crate::dtype::DType;
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::graph::Tensor;
+use crate::storage::Scratch;
+
+pub struct Collector {
+    dtype: DType,
+    values: Scratch,
+}
+
+impl Collector {
+    pub fn new(dtype: DType) -> Self {
+        Self {
+            dtype,
+            values: Scratch::new(),
+        }
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// Appends dense elements.
+    pub fn push(&mut self, engine: &Engine, elements: &[u8]) -> Result<()> {
+        self.values.append(engine, elements)
+    }
+
+    /// Computes a tensor of the same dtype now, and appends its elements.
+    pub fn push_tensor(&mut self, engine: &Engine, tensor: &Tensor) -> Result<()> {
+        let pass = Pass::new(engine, None, &[tensor]).for_building();
+        pass.for_each(|block| self.push(engine, &block.data[0]))
+    }
+
+    /// `shape` must hold as many elements as have been appended.
+    pub fn finish(self, engine: &Engine, shape: &[usize]) -> Result<Tensor> {
+        Ok(Tensor::dense(
+            self.dtype,
+            shape,
+            self.values.into_storage(engine)?,
+        ))
+    }
+}
+
+impl Tensor {
+    /// The same values, computed now and kept apart from wherever they came from.
+    pub fn collected(&self, engine: &Engine) -> Result<Self> {
+        let mut collector = Collector::new(self.dtype());
+        collector.push_tensor(engine, self)?;
+        collector.finish(engine, self.shape())
+    }
+}

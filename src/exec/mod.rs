@@ -1,0 +1,34 @@
+//! Running plans. The executor does as the plan says, and decides nothing.
+//!
+//! A consumer takes values in order through a [`Pass`], or has them written by position
+//! ([`Tensor::write_dense`](crate::graph::Tensor)). Either way the tensors are lowered to a graph
+//! and planned, and the plan's stages run one after the other. Within a stage, workers take blocks;
+//! a block is computed in pieces, and each piece pulls what it needs through the fused nodes.
+//!
+//! A tensor that comes from a pipe can be consumed only once. Whoever will read a tensor again says
+//! so first, with [`Tensor::shared`](crate::graph::Tensor).
+
+mod binding;
+mod carry;
+mod collect;
+mod evaluate;
+mod fold;
+mod members;
+mod operators;
+mod pass;
+mod planning;
+mod run;
+mod source;
+mod stages;
+mod stored;
+#[cfg(test)]
+mod tests;
+mod value;
+mod values;
+mod window;
+mod write;
+
+pub use collect::Collector;
+pub use members::{in_order, side_by_side};
+pub use pass::{Block, Pass};
+pub use value::{Untyped, Value};

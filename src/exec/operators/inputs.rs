@@ -1,0 +1,39 @@
+//! All that an operator can do to get at its inputs, which are known by their numbers.
+
+use crate::engine::Workspace;
+use crate::error::Result;
+use crate::exec::values::Values;
+use crate::graph::Node;
+use crate::layout::{Layout, Region};
+
+pub trait Inputs {
+    /// For its dtype and shape.
+    fn node(&self, input: usize) -> &Node;
+
+    /// For buffers. None may be larger than its limit.
+    fn work(&self) -> &Workspace<'_>;
+
+    /// The dense values of a box.
+    fn load(&self, input: usize, region: &Region) -> Result<Values<'_>>;
+
+    /// Writes a box through a view of `dst`.
+    fn read_into(&self, input: usize, region: &Region, dst: &mut [u8], to: &Layout) -> Result<()>;
+
+    /// Fills `out` with a box, in row-major order.
+    fn read(&self, input: usize, region: &Region, out: &mut [u8]) -> Result<()> {
+        self.read_into(input, region, out, &Layout::contiguous(&region.shape))
+    }
+
+    /// Fills `out` with the elements from a row-major position on.
+    fn read_run(&self, input: usize, start: usize, out: &mut [u8]) -> Result<()>;
+
+    /// Fills `out` with the `cell` bytes at each of `offsets`, which count bytes from the element at
+    /// row-major position `base`. False, with nothing done, unless the input is in memory or mapped.
+    fn take_resident(
+        &self,
+        input: usize,
+        base_and_cell: (usize, usize),
+        offsets: &[usize],
+        out: &mut [u8],
+    ) -> Result<bool>;
+}

@@ -1,0 +1,231 @@
+//! Running a program of element-wise functions.
+//!
+//! The inputs are loaded for the whole box. The program then goes through it in strips, so short
+//! that the values between two functions stay in the first-level cache. Those values live in a few
+//! registers, each of which is used again once its last reader has run.
+
+use smallvec::SmallVec;
+
+use super::inputs::Inputs;
+use crate::dtype::{DType, Kind, Scalar};
+use crate::error::{Result, fail};
+use crate::graph::{Bits, CastCheck, Function, Instruction, Operation, Program};
+use crate::kernel;
+use crate::kernel::arithmetic::{self, Loop};
+use crate::kernel::cast::{self, Cast};
+use crate::layout::{Layout, Region, unravel};
+use crate::phrases::listed;
+
+/// The bytes of a register. A function's arguments and its result fit a 32 KiB cache together.
+const STRIP_BYTES: usize = 4 << 10;
+
+#[derive(Clone, Copy)]
+enum Slot {
+    Input(usize),
+    Register(usize),
+}
+
+enum Kernel {
+    Loop(Loop),
+    Cast(Cast, Option<CastCheck>),
+    SwapBytes,
+}
+
+struct Call {
+    kernel: Kernel,
+    arguments: SmallVec<[(Slot, DType); 3]>,
+    dtype: DType,
+    /// `None` for the last call, which writes the output.
+    register: Option<usize>,
+}
+
+pub struct CompiledMap {
+    calls: Vec<Call>,
+    /// Each with the register that it keeps throughout.
+    constants: Vec<(usize, Bits, DType)>,
+    inputs: usize,
+    registers: usize,
+    /// The bytes of the widest element.
+    widest: usize,
+}
+
+fn kernel_of(function: &Function, arguments: &[(Slot, DType)], dtype: DType) -> Kernel {
+    let first = arguments[0].1;
+    let found = match function {
+        Function::Unary(op) => arithmetic::unary(*op, first),
+        Function::Binary(op) => arithmetic::binary(*op, first),
+        Function::Compare(op) => arithmetic::comparison(*op, first, arguments[1].1),
+        Function::Select => Some(kernel::select(dtype.width())),
+        Function::Cast(check) => return Kernel::Cast(cast::between(first, dtype), check.clone()),
+        Function::SwapBytes => return Kernel::SwapBytes,
+    };
+    Kernel::Loop(found.expect("the dtypes have been checked"))
+}
+
+impl CompiledMap {
+    pub fn new(program: &Program) -> Self {
+        let instructions = &program.instructions;
+        let mut last_reader = vec![0; instructions.len()];
+        for (at, instruction) in instructions.iter().enumerate() {
+            if let Operation::Apply(_, arguments) = &instruction.operation {
+                arguments
+                    .iter()
+                    .for_each(|&argument| last_reader[argument] = at);
+            }
+        }
+        let widths = instructions
+            .iter()
+            .map(|instruction| instruction.dtype.width());
+        let mut map = Self {
+            calls: Vec::new(),
+            constants: Vec::new(),
+            inputs: 0,
+            registers: 0,
+            widest: widths.max().unwrap_or(1),
+        };
+        let (mut slots, mut free) = (Vec::new(), Vec::new());
+        for (
+            at,
+            &Instruction {
+                ref operation,
+                dtype,
+            },
+        ) in instructions.iter().enumerate()
+        {
+            let slot = match operation {
+                &Operation::Input(number) => {
+                    map.inputs += 1;
+                    Slot::Input(number)
+                }
+                &Operation::Constant(bits) => {
+                    let register = map.new_register();
+                    map.constants.push((register, bits, dtype));
+                    Slot::Register(register)
+                }
+                Operation::Apply(function, numbers) => {
+                    let argument = |&number: &usize| (slots[number], instructions[number].dtype);
+                    let arguments: SmallVec<_> = numbers.iter().map(argument).collect();
+                    let is_last = at + 1 == instructions.len();
+                    let register =
+                        (!is_last).then(|| free.pop().unwrap_or_else(|| map.new_register()));
+                    for &number in numbers {
+                        if let (Operation::Apply(..), Slot::Register(done)) =
+                            (&instructions[number].operation, slots[number])
+                            && last_reader[number] == at
+                            && !free.contains(&done)
+                        {
+                            free.push(done);
+                        }
+                    }
+                    let kernel = kernel_of(function, &arguments, dtype);
+                    map.calls.push(Call {
+                        kernel,
+                        arguments,
+                        dtype,
+                        register,
+                    });
+                    Slot::Register(register.unwrap_or_default())
+                }
+            };
+            slots.push(slot);
+        }
+        map
+    }
+
+    fn new_register(&mut self) -> usize {
+        self.registers += 1;
+        self.registers - 1
+    }
+
+    pub fn fill(&self, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -> Result<()> {
+        let (work, count) = (inputs.work(), region.count());
+        let loaded = (0..self.inputs).map(|input| inputs.load(input, region));
+        let loaded: SmallVec<[_; 4]> = loaded.collect::<Result<_>>()?;
+        let register_bytes = match self.registers {
+            0 => usize::MAX,
+            registers => STRIP_BYTES.min(work.limit / registers),
+        };
+        let strip = (register_bytes / self.widest).clamp(1, count);
+        let pitch = strip * self.widest;
+        let mut registers = work.buffer(self.registers * pitch);
+        let (everywhere, dense) = (
+            Layout::from_axes(0, [(strip, 0)]),
+            Layout::contiguous(&[strip]),
+        );
+        for (register, bits, dtype) in &self.constants {
+            let register = &mut registers[register * pitch..];
+            kernel::copy(dtype.width(), bits, &everywhere, register, &dense);
+        }
+
+        for first in (0..count).step_by(strip) {
+            let len = strip.min(count - first);
+            for call in &self.calls {
+                let (bytes, own) = (
+                    len * call.dtype.width(),
+                    call.register.unwrap_or(self.registers),
+                );
+                // The registers before the result's, and those after it.
+                let (below, rest) = registers.split_at_mut(own * pitch);
+                let (result, above) = match call.register {
+                    Some(_) => rest.split_at_mut(pitch),
+                    None => (&mut out[first * call.dtype.width()..], rest),
+                };
+                let argument = |&(slot, dtype): &(Slot, DType)| {
+                    let start = match slot {
+                        Slot::Input(number) => &loaded[number][first * dtype.width()..],
+                        Slot::Register(number) if number < own => &below[number * pitch..],
+                        Slot::Register(number) => &above[(number - own - 1) * pitch..],
+                    };
+                    &start[..len * dtype.width()]
+                };
+                let mut arguments: [&[u8]; 3] = [&[]; 3];
+                arguments
+                    .iter_mut()
+                    .zip(&call.arguments)
+                    .for_each(|(it, of)| *it = argument(of));
+                let result = &mut result[..bytes];
+                match &call.kernel {
+                    Kernel::Loop(kernel) => kernel(&arguments, result),
+                    Kernel::SwapBytes => {
+                        result.copy_from_slice(arguments[0]);
+                        kernel::swap_bytes(call.dtype.component().width(), result);
+                    }
+                    Kernel::Cast(cast, check) => {
+                        if let (false, Some(check)) = (cast(arguments[0], result), check) {
+                            call.report_misfit(check, arguments[0], (region, first), inputs)?;
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Call {
+    /// Some of `values`, which begin at position `first` of `region`, did not fit in a cast.
+    fn report_misfit(
+        &self,
+        CastCheck { subject, original }: &CastCheck,
+        values: &[u8],
+        (region, first): (&Region, usize),
+        inputs: &dyn Inputs,
+    ) -> Result<()> {
+        let (from, to) = (self.arguments[0].1, self.dtype);
+        if to.kind() != Kind::Integer {
+            inputs
+                .work()
+                .engine
+                .note(cast::became_infinite(subject, to));
+            return Ok(());
+        }
+        let at = cast::first_misfit(from, to, values).unwrap_or(0);
+        let value = Scalar::read(from, &values[at * from.width()..]).text(*original);
+        let within = Region {
+            start: unravel(first + at, &region.shape),
+            shape: region.shape.clone(),
+        };
+        let (index, (least, most)) = (listed(&within.placed_in(region, &[]).start), to.bounds());
+        fail!("{subject}: {value} (at {index}) does not fit {to}, which holds {least} to {most}")
+    }
+}

@@ -1,0 +1,61 @@
+//! How each primitive operation fills a box of its output.
+//!
+//! An operator asks its [`Inputs`] for no more than its `Reach` has promised, and runs a kernel. It
+//! knows nothing of where the inputs come from, nor of threads, spills or the budget: the box that
+//! it is given is small enough for the buffers that it has declared.
+
+mod gather;
+mod inputs;
+mod map;
+mod moves;
+pub mod reduce;
+mod scan;
+
+pub use self::inputs::Inputs;
+pub use self::map::CompiledMap;
+use crate::error::Result;
+use crate::graph::{Node, Op};
+use crate::kernel;
+use crate::layout::{Layout, Region};
+
+/// Writes the elements of `region`, which is never empty, to `out` in row-major order.
+pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -> Result<()> {
+    match node.op {
+        Op::Generate(ref generator) => {
+            (generator.fill)(region.start[0], out);
+            Ok(())
+        }
+        Op::Triangle { kept, diagonal } => moves::triangle(kept, diagonal, inputs, region, out),
+        Op::Assign { ref lattice } => moves::assign(lattice, inputs, region, out),
+        Op::Scan {
+            running,
+            axis,
+            spacing,
+        } => scan::fill(running, axis, spacing, inputs, region, out),
+        Op::Reduce { reduction, axis } => reduce::fill(reduction, axis, inputs, region, out),
+        Op::Take { axis, .. } => gather::take(axis, inputs, region, out),
+        Op::TakeAlong { axis } => gather::take_along(axis, inputs, region, out),
+        Op::Source(_) | Op::View(_) | Op::Map(_) | Op::Constant(_) | Op::Join { .. } => {
+            unreachable!("{} has a way of its own", node.op.name())
+        }
+    }
+}
+
+/// For the operations that only put elements in their places, and so can write through any layout.
+pub fn place(
+    node: &Node,
+    inputs: &dyn Inputs,
+    region: &Region,
+    dst: &mut [u8],
+    to: &Layout,
+) -> Result<()> {
+    match node.op {
+        Op::Constant(ref bits) => {
+            let everywhere = Layout::contiguous(&[]).broadcast(&region.shape)?;
+            kernel::copy(node.dtype.width(), bits, &everywhere, dst, to);
+            Ok(())
+        }
+        Op::Join { axis, ref ends } => moves::join(axis, ends, inputs, region, dst, to),
+        _ => unreachable!("{} computes its elements", node.op.name()),
+    }
+}

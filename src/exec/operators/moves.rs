@@ -1,0 +1,101 @@
+//! The operators that move elements, or clear them, without looking at their values.
+
+use super::inputs::Inputs;
+use crate::error::Result;
+use crate::graph::{Side, Steps};
+use crate::layout::{Layout, Region};
+
+/// Up to this many bytes, a matrix is cleared through a pattern of bytes, since its rows are too
+/// short to loop over.
+const SMALL_MATRIX: usize = 4 << 10;
+
+pub fn join(
+    axis: usize,
+    ends: &[usize],
+    inputs: &dyn Inputs,
+    region: &Region,
+    dst: &mut [u8],
+    to: &Layout,
+) -> Result<()> {
+    let wanted = region.range(axis);
+    let first = ends.partition_point(|&end| end <= wanted.start);
+    for (part, &end) in ends.iter().enumerate().skip(first) {
+        let start = end - inputs.node(part).shape[axis];
+        let shared = start.max(wanted.start)..end.min(wanted.end);
+        if shared.is_empty() {
+            break;
+        }
+        let from = |origin: usize| shared.start - origin..shared.end - origin;
+        let place = to.narrowed(axis, from(wanted.start));
+        inputs.read_into(part, &region.with_range(axis, from(start)), dst, &place)?;
+    }
+    Ok(())
+}
+
+pub fn assign(
+    lattice: &[Steps],
+    inputs: &dyn Inputs,
+    region: &Region,
+    out: &mut [u8],
+) -> Result<()> {
+    let dense = Layout::contiguous(&region.shape);
+    let (mut part, mut offset, mut axes) = (region.clone(), 0, Vec::new());
+    for (axis, (steps, &stride)) in lattice.iter().zip(dense.strides()).enumerate() {
+        let picked = steps.within(region.range(axis));
+        if picked.is_empty() {
+            return inputs.read(0, region, out);
+        }
+        let first = steps.first + picked.start * steps.step;
+        offset += (first - region.start[axis]) as isize * stride;
+        let step = if picked.len() > 1 { steps.step } else { 0 };
+        axes.push((picked.len(), step as isize * stride));
+        part = part.with_range(axis, picked);
+    }
+    if part.count() < region.count() {
+        inputs.read(0, region, out)?;
+    }
+    inputs.read_into(1, &part, out, &Layout::from_axes(offset, axes))
+}
+
+pub fn triangle(
+    kept: Side,
+    diagonal: i64,
+    inputs: &dyn Inputs,
+    region: &Region,
+    out: &mut [u8],
+) -> Result<()> {
+    inputs.read(0, region, out)?;
+    let (width, rank) = (inputs.node(0).dtype.width(), region.shape.len());
+    let (rows, columns) = (region.range(rank - 2), region.range(rank - 1));
+    let clear = |matrix: &mut [u8]| {
+        for (row, cells) in rows
+            .clone()
+            .zip(matrix.chunks_exact_mut(columns.len() * width))
+        {
+            let past_diagonal = row as i64 - columns.start as i64 + i64::from(kept == Side::Lower);
+            let border = diagonal
+                .saturating_add(past_diagonal)
+                .clamp(0, columns.len() as i64);
+            let (left, right) = cells.split_at_mut(border as usize * width);
+            match kept {
+                Side::Lower => right.fill(0),
+                Side::Upper => left.fill(0),
+            }
+        }
+    };
+    let matrix = rows.len() * columns.len() * width;
+    if matrix > SMALL_MATRIX {
+        out.chunks_exact_mut(matrix).for_each(clear);
+        return Ok(());
+    }
+    let mut pattern = vec![u8::MAX; matrix];
+    clear(&mut pattern);
+    let pattern = pattern.repeat(SMALL_MATRIX.min(out.len()) / matrix);
+    for bytes in out.chunks_mut(pattern.len()) {
+        bytes
+            .iter_mut()
+            .zip(&pattern)
+            .for_each(|(byte, kept)| *byte &= kept);
+    }
+    Ok(())
+}

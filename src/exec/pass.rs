@@ -1,0 +1,247 @@
+//! Consuming tensors in row-major order.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::binding::{BoundStage, Worker};
+use super::planning::{Purpose, execute};
+use crate::dtype::Scalar;
+use crate::engine::Engine;
+use crate::engine::executor::{self, Flow, Phase};
+use crate::error::Result;
+use crate::graph::Tensor;
+use crate::layout::{Layout, Region, count, unravel};
+use crate::os::{Buffer, HUGE_PAGE};
+use crate::plan::{BLOCK_BYTES, Sink};
+
+/// A run of row-major positions, and the elements that each tensor of a pass has there.
+pub struct Block<'a> {
+    pub flat: Range<usize>,
+    pub data: &'a [Buffer],
+}
+
+/// A walk over tensors of one shape in row-major order.
+pub struct Pass<'a> {
+    engine: &'a Engine,
+    label: Option<&'static str>,
+    tensors: Vec<Tensor>,
+    spare: usize,
+    multiple: usize,
+    for_pipe: bool,
+    purpose: Purpose,
+}
+
+/// What one worker keeps from block to block.
+struct Reader<'a, S> {
+    worker: Worker<'a>,
+    data: Vec<Buffer>,
+    state: S,
+}
+
+impl<'a> Pass<'a> {
+    /// A pass with a label may show progress.
+    pub fn new(engine: &'a Engine, label: Option<&'static str>, tensors: &[&Tensor]) -> Self {
+        let tensors = match tensors {
+            [only] => vec![only.unreshaped()],
+            _ => tensors.iter().copied().cloned().collect(),
+        };
+        Self {
+            engine,
+            label,
+            tensors,
+            spare: 0,
+            multiple: 1,
+            for_pipe: false,
+            purpose: Purpose::Result,
+        }
+    }
+
+    /// Each worker needs this many bytes of its own for each element of a block.
+    pub fn with_spare(self, spare: usize) -> Self {
+        Self { spare, ..self }
+    }
+
+    /// Blocks begin at multiples of this.
+    pub fn in_multiples_of(self, multiple: usize) -> Self {
+        Self { multiple, ..self }
+    }
+
+    /// Blocks will go to `Buffer::give_to`.
+    pub fn for_pipe(self) -> Self {
+        Self {
+            for_pipe: true,
+            ..self
+        }
+    }
+
+    /// A shape or a check depends on the values, so the pass runs even under `--explain`.
+    pub fn for_building(self) -> Self {
+        Self {
+            purpose: Purpose::Building,
+            ..self
+        }
+    }
+
+    /// Gives each block to `work`, in parallel, and then to `commit`, in order. A worker keeps its
+    /// `S` throughout.
+    pub fn run<S: Default>(
+        self,
+        work: impl Fn(&mut S, &Block) -> Result<()> + Sync,
+        commit: impl FnMut(&mut S, &Block) -> Result<Flow> + Send,
+    ) -> Result<()> {
+        if self.tensors[0].count() == 0 {
+            return Ok(());
+        }
+        let block_bytes = if self.for_pipe {
+            HUGE_PAGE
+        } else {
+            BLOCK_BYTES
+        };
+        let sink = Sink::InOrder {
+            block_bytes,
+            spare: self.spare,
+        };
+        let tensors: Vec<_> = self.tensors.iter().collect();
+        let consume = |bound: &BoundStage| self.walk(bound, work, commit);
+        execute(self.engine, &tensors, (&sink, self.purpose), consume)
+    }
+
+    fn walk<S: Default>(
+        &self,
+        bound: &BoundStage,
+        work: impl Fn(&mut S, &Block) -> Result<()> + Sync,
+        mut commit: impl FnMut(&mut S, &Block) -> Result<Flow> + Send,
+    ) -> Result<()> {
+        let (schedule, first) = (&bound.stage.schedule, &self.tensors[0]);
+        let (total, width) = (first.count(), first.dtype().width());
+        let length = (count(&schedule.block) / self.multiple).max(1) * self.multiple;
+        let pages = (length * width).next_multiple_of(HUGE_PAGE);
+        let fills_huge_pages = length < total
+            && length * width > HUGE_PAGE / 2
+            && pages <= self.engine.budget.buffer_limit(2);
+        let new_buffer = match self.for_pipe && fills_huge_pages {
+            true => Buffer::disposable,
+            false => Buffer::default,
+        };
+        let new_reader = || Reader {
+            worker: bound.worker(),
+            data: self.tensors.iter().map(|_| new_buffer()).collect(),
+            state: S::default(),
+        };
+        let read = |reader: &mut Reader<S>, flat: &Range<usize>, phase: Phase| {
+            if phase == Phase::InOrder {
+                return bound.reach(&reader.worker, flat.start);
+            }
+            self.read(bound, &reader.worker, flat.clone(), &mut reader.data)?;
+            work(
+                &mut reader.state,
+                &Block {
+                    flat: flat.clone(),
+                    data: &reader.data,
+                },
+            )
+        };
+        let progress = self.engine.progress(self.label, Some(first.bytes()));
+        let mut finish = |reader: &mut Reader<S>, flat: &Range<usize>| {
+            progress.advance(flat.len() * width);
+            commit(
+                &mut reader.state,
+                &Block {
+                    flat: flat.clone(),
+                    data: &reader.data,
+                },
+            )
+        };
+        let blocks = (0..total)
+            .step_by(length)
+            .map(|start| start..total.min(start + length));
+        executor::run_each(
+            schedule.workers,
+            new_reader,
+            blocks,
+            read,
+            Some(&mut finish),
+        )
+    }
+
+    fn read(
+        &self,
+        bound: &BoundStage,
+        worker: &Worker,
+        flat: Range<usize>,
+        data: &mut [Buffer],
+    ) -> Result<()> {
+        let widths = || self.tensors.iter().map(|tensor| tensor.dtype().width());
+        for (buffer, width) in data.iter_mut().zip(widths()) {
+            buffer.reset(flat.len() * width);
+        }
+        let mut done = 0;
+        for region in Region::covering(self.tensors[0].shape(), flat) {
+            let buffers = data.iter_mut().zip(widths());
+            let mut parts: SmallVec<[_; 2]> = buffers
+                .map(|(buffer, width)| &mut buffer[done * width..])
+                .collect();
+            bound.fill(worker, &region, &mut parts)?;
+            done += region.count();
+        }
+        Ok(())
+    }
+
+    /// Gives each block to `visit`, in order.
+    pub fn for_each(self, mut visit: impl FnMut(&Block) -> Result<()> + Send) -> Result<()> {
+        self.run(
+            |_: &mut (), _| Ok(()),
+            |_, block| visit(block).map(Flow::Continue),
+        )
+    }
+
+    /// Sums up each block in parallel, and gives the summaries to `merge` in order.
+    pub fn summarize<T>(
+        self,
+        summary: impl Fn(&Block) -> T + Sync,
+        mut merge: impl FnMut(T) -> Flow + Send,
+    ) -> Result<()> {
+        let work = |slot: &mut Option<T>, block: &Block| {
+            *slot = Some(summary(block));
+            Ok(())
+        };
+        self.run(work, |slot, _| {
+            Ok(slot.take().map_or(Flow::Continue(()), &mut merge))
+        })
+    }
+}
+
+impl Tensor {
+    /// Every value, of a tensor that the caller knows to be small.
+    pub fn scalars(&self, engine: &Engine) -> Result<Vec<Scalar>> {
+        if let Some(value) = self.as_constant() {
+            return Ok(vec![value; self.count()]);
+        }
+        let (dtype, mut scalars) = (self.dtype(), Vec::new());
+        Pass::new(engine, None, &[self])
+            .for_building()
+            .for_each(|block| {
+                let elements = block.data[0].chunks_exact(dtype.width());
+                scalars.extend(elements.map(|bytes| Scalar::read(dtype, bytes)));
+                Ok(())
+            })?;
+        Ok(scalars)
+    }
+
+    /// The bytes of the element at a row-major position.
+    pub fn element_at(&self, engine: &Engine, position: usize) -> Result<Buffer> {
+        let index = unravel(position, self.shape());
+        let steps = index.iter().zip(self.layout().strides());
+        let offset: isize = steps.map(|(&at, stride)| at as isize * stride).sum();
+        let element = Layout::from_axes(self.layout().offset() + offset, []);
+        let mut bytes = Buffer::default();
+        bytes.reset(self.dtype().width());
+        let pass = Pass::new(engine, None, &[&self.with_layout(element)]).for_building();
+        pass.for_each(|block| {
+            bytes.copy_from_slice(&block.data[0]);
+            Ok(())
+        })?;
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,158 @@
+//! Tensors whose values come from outside the graph: what lies behind a source's handle.
+
+use std::io::Read;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crate::dtype::{ByteOrder, DType};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::graph::{Access, Identity, Source, Tensor};
+use crate::kernel;
+use crate::layout::{Layout, count};
+use crate::storage::{Declared, Storage, Stream, Unread};
+
+/// An inflater's tables and history, and the buffer in front of it.
+const DECOMPRESSOR_BYTES: usize = 96 << 10;
+
+/// How a file's bytes differ from those that we compute on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Encoding {
+    Native,
+    /// Any byte but zero is true.
+    LooseBool,
+    /// Each real component of this many bytes is big-endian.
+    Swapped(usize),
+}
+
+impl Encoding {
+    fn of(dtype: DType, order: ByteOrder) -> Self {
+        match (dtype, order) {
+            (DType::Bool, _) => Self::LooseBool,
+            (_, ByteOrder::Big) if dtype.width() > 1 => Self::Swapped(dtype.component().width()),
+            _ => Self::Native,
+        }
+    }
+
+    pub fn decode(self, elements: &mut [u8]) {
+        match self {
+            Self::Native => {}
+            Self::LooseBool => kernel::normalize_bools(elements),
+            Self::Swapped(width) => kernel::swap_bytes(width, elements),
+        }
+    }
+}
+
+pub enum Origin {
+    Stored(Storage, Encoding),
+    Stream(Arc<Stream>, Encoding),
+    Deferred(Deferred),
+}
+
+/// A value that several plans will read, and that the first of them has stored before it starts.
+pub struct Deferred {
+    /// Until it has been stored.
+    pub pending: Mutex<Option<Tensor>>,
+    pub storage: OnceLock<Result<Storage>>,
+    pub is_explained: AtomicBool,
+}
+
+impl Origin {
+    pub fn of(source: &Source) -> &Self {
+        let origin = source.handle.downcast_ref();
+        origin.expect("every source that is run was made in this file")
+    }
+
+    fn into_source(self, name: &str, access: Access, identity: Identity) -> Source {
+        let (name, handle) = (name.into(), Arc::new(self));
+        Source {
+            name,
+            access,
+            identity,
+            handle,
+        }
+    }
+}
+
+fn of_storage(name: &str, storage: Storage, encoding: Encoding) -> Source {
+    let Some((file, start)) = storage.location() else {
+        let origin = Origin::Stored(storage, encoding);
+        return origin.into_source(name, Access::Memory, Identity::Unique);
+    };
+    let [device, inode] = file.numbers();
+    let is_native = u64::from(encoding == Encoding::Native);
+    let identity = Identity::Key([device, inode, start as u64, is_native]);
+    Origin::Stored(storage, encoding).into_source(name, Access::File, identity)
+}
+
+impl Tensor {
+    /// Row-major elements that we wrote ourselves.
+    pub fn dense(dtype: DType, shape: &[usize], storage: Storage) -> Self {
+        let layout = Layout::contiguous(shape);
+        match storage.memory() {
+            Some(bytes) if count(shape) == 1 => {
+                Self::of_bytes(dtype, &bytes[..dtype.width()]).with_layout(layout)
+            }
+            _ => Self::of_source(
+                of_storage("kept values", storage, Encoding::Native),
+                dtype,
+                layout,
+            ),
+        }
+    }
+
+    /// Elements of a file, read where they lie.
+    pub fn declared(engine: &Engine, declared: Declared, storage: &Storage) -> Result<Self> {
+        declared.check_size(engine, storage.len())?;
+        let elements = storage.elements(declared.bytes());
+        let Declared {
+            name,
+            dtype,
+            order,
+            layout,
+            ..
+        } = declared;
+        let source = of_storage(&name, elements, Encoding::of(dtype, order));
+        Ok(Self::of_source(source, dtype, layout))
+    }
+
+    /// Elements that arrive once, in order.
+    pub fn streamed(
+        engine: &Engine,
+        declared: Declared,
+        reader: Box<dyn Read + Send>,
+        unread: Unread,
+    ) -> Self {
+        let Declared {
+            name,
+            dtype,
+            order,
+            layout,
+            ..
+        } = declared.clone();
+        let stream = Stream::new(engine, declared, reader, unread);
+        let origin = Origin::Stream(stream, Encoding::of(dtype, order));
+        let access = Access::Sequential {
+            state: DECOMPRESSOR_BYTES,
+        };
+        Self::of_source(
+            origin.into_source(&name, access, Identity::Unique),
+            dtype,
+            layout,
+        )
+    }
+
+    /// The same values, computed once when they are first read, and kept from then on.
+    pub fn deferred(&self, engine: &Engine) -> Self {
+        let deferred = Deferred {
+            pending: Some(self.clone()).into(),
+            storage: OnceLock::new(),
+            is_explained: false.into(),
+        };
+        let fits = self.bytes() <= engine.budget.held.free();
+        let access = if fits { Access::Memory } else { Access::File };
+        let source =
+            Origin::Deferred(deferred).into_source("kept values", access, Identity::Unique);
+        Self::of_source(source, self.dtype(), Layout::contiguous(self.shape()))
+    }
+}

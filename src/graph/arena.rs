@@ -1,0 +1,109 @@
+//! The graph as the planner and the executor see it: nodes in an array, inputs before readers.
+
+use std::ops::Index;
+
+use smallvec::SmallVec;
+
+use super::op::Op;
+use super::source::Access;
+use crate::dtype::DType;
+use crate::layout::{Dims, Layout, Region, count};
+
+/// A position in the arena. A node's inputs all have lower ones, so that a loop over the positions
+/// is a topological walk, and no walk needs recursion.
+pub type NodeId = usize;
+
+#[derive(Debug, Clone)]
+pub struct Node {
+    pub op: Op,
+    pub dtype: DType,
+    /// Never empty of elements, unless the node is a constant.
+    pub shape: Dims,
+    pub inputs: SmallVec<[NodeId; 3]>,
+    /// Nanoseconds for each element; see [`Op::work`].
+    pub work: f64,
+    /// The buffers that computing a box of it holds, besides its output.
+    pub buffers: usize,
+    /// The most bytes that any of those, or the output, needs for each element.
+    pub widest: usize,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Graph {
+    nodes: Vec<Node>,
+    /// The values that are wanted. All have one shape.
+    pub outputs: Vec<NodeId>,
+}
+
+impl Node {
+    pub fn bytes(&self) -> usize {
+        count(&self.shape) * self.dtype.width()
+    }
+
+    /// Whether it is a source that can be read only once, in order.
+    pub fn is_stream(&self) -> bool {
+        let is_sequential = |access| matches!(access, Access::Sequential { .. });
+        matches!(&self.op, Op::Source(source) if is_sequential(source.access))
+    }
+}
+
+impl Graph {
+    /// Adds a node whose inputs are already there.
+    pub fn push(&mut self, op: Op, dtype: DType, shape: &[usize], inputs: &[NodeId]) -> NodeId {
+        let input_dtypes = || inputs.iter().map(|&input| self[input].dtype);
+        let first_dtype = input_dtypes().next().unwrap_or(dtype);
+        let (buffers, own_width) = op.buffers(inputs.len(), first_dtype);
+        let widths = input_dtypes().chain([dtype]).map(DType::width);
+        let node = Node {
+            work: op.work(first_dtype),
+            buffers,
+            widest: widths.fold(own_width, usize::max),
+            op,
+            dtype,
+            shape: Dims::from_slice(shape),
+            inputs: SmallVec::from_slice(inputs),
+        };
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
+
+    /// Adds a view of a node, unless it would show the node just as it is.
+    pub fn push_view(&mut self, base: NodeId, layout: Layout) -> NodeId {
+        if layout.is_identity_of(&self[base].shape) {
+            return base;
+        }
+        let shape = Dims::from_slice(layout.shape());
+        self.push(Op::View(layout), self[base].dtype, &shape, &[base])
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// A box that holds all that a box of a node needs of its input of this number, if it needs
+    /// anything of it.
+    pub fn needs(&self, id: NodeId, number: usize, region: &Region) -> Option<Region> {
+        let node = &self[id];
+        let input = &self[node.inputs[number]];
+        if let Op::View(layout) = &node.op {
+            return Some(layout.region(region).bounding_box(&input.shape).0);
+        }
+        let mut needed = region.clone();
+        for (axis, &len) in input.shape.iter().enumerate() {
+            let range = node.op.reach(number, axis).needs(region.range(axis), len);
+            if range.is_empty() {
+                return None;
+            }
+            (needed.start[axis], needed.shape[axis]) = (range.start, range.len());
+        }
+        Some(needed)
+    }
+}
+
+impl Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id]
+    }
+}

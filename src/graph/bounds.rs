@@ -1,0 +1,95 @@
+//! A zone map of a list of indices: the least and the greatest in each stretch of the list.
+//!
+//! It tells the planner where a gather will read without holding the list, so that sorted indices
+//! can follow a pipe and scattered ones are priced as such.
+
+use std::ops::Range;
+
+/// Enough to follow a sorted list closely, and little enough to search for every block.
+const MOST_ZONES: usize = 1024;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct IndexBounds {
+    /// Entries of the list in each zone.
+    zone_len: usize,
+    zones: Vec<Range<usize>>,
+}
+
+impl IndexBounds {
+    /// For a list of `len` entries, all of which are then to be given to `include`.
+    pub fn new(len: usize) -> Self {
+        Self {
+            zone_len: len.div_ceil(MOST_ZONES).max(1),
+            zones: Vec::new(),
+        }
+    }
+
+    /// For a list whose entries may be anywhere on an axis of `axis_len`.
+    pub fn anywhere(len: usize, axis_len: usize) -> Self {
+        Self {
+            zone_len: len.max(1),
+            zones: std::iter::once(0..axis_len).collect(),
+        }
+    }
+
+    /// For a list that never steps back, and whose entry at any position `index` gives.
+    pub fn ascending(len: usize, index: impl Fn(usize) -> usize) -> Self {
+        let zone_len = Self::new(len).zone_len;
+        let zone = |first: usize| index(first)..index(len.min(first + zone_len) - 1) + 1;
+        Self {
+            zone_len,
+            zones: (0..len).step_by(zone_len).map(zone).collect(),
+        }
+    }
+
+    /// The entries that make up one zone. Zones begin at multiples of this.
+    pub fn zone_len(&self) -> usize {
+        self.zone_len
+    }
+
+    /// Records that entries from `position` on, within one zone, lie in `indices`. Positions must
+    /// come in order.
+    pub fn include(&mut self, position: usize, indices: Range<usize>) {
+        match self.zones.get_mut(position / self.zone_len) {
+            Some(zone) => *zone = zone.start.min(indices.start)..zone.end.max(indices.end),
+            None => self.zones.push(indices),
+        }
+    }
+
+    /// A range that holds the entries at `positions`, of which there is at least one.
+    pub fn of(&self, positions: Range<usize>) -> Range<usize> {
+        let zones = positions.start / self.zone_len..positions.end.div_ceil(self.zone_len);
+        let hull = |a: Range<usize>, b: Range<usize>| a.start.min(b.start)..a.end.max(b.end);
+        let zones = self.zones[zones].iter().cloned();
+        zones.reduce(hull).unwrap_or_default()
+    }
+
+    /// How far the entries at `positions` are likely to spread. Unlike `of`, this is no bound: a
+    /// part of a zone that overlaps no other is taken to have its share of that zone.
+    pub fn likely_spread(&self, positions: Range<usize>) -> usize {
+        let bound = self.of(positions.clone()).len();
+        let is_sorted = self.zones.is_sorted_by(|a, b| a.end <= b.start + 1);
+        if !is_sorted || self.zones.len() == 1 {
+            return bound;
+        }
+        let zones = positions.end.div_ceil(self.zone_len) - positions.start / self.zone_len;
+        let share = positions.len() as f64 / (zones * self.zone_len) as f64;
+        (bound as f64 * share).ceil() as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bounds_hold_every_entry() {
+        let index = |at: usize| at * 3 + at / 7;
+        let bounds = IndexBounds::ascending(5000, index);
+        for positions in [0..1, 4..6, 999..2003, 4999..5000] {
+            let found = bounds.of(positions.clone());
+            assert!(positions.clone().all(|at| found.contains(&index(at))));
+            assert!(found.len() <= 4 * (positions.len() + 2 * bounds.zone_len()));
+        }
+    }
+}

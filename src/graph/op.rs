@@ -1,0 +1,251 @@
+//! The primitive operations, and the facts that each states about itself.
+//!
+//! Every input of an operation has the rank of its output (a view is the one exception), so what a
+//! box of the output needs can be said axis by axis. Operations come to the planner as nothing but
+//! these facts; their loops are in `exec/operators`.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::bounds::IndexBounds;
+use super::program::{Bits, Program};
+use super::source::Source;
+use crate::dtype::DType;
+use crate::kernel::reduction::Reduction;
+use crate::kernel::scan::Running;
+use crate::layout::Layout;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Op {
+    Source(Source),
+    /// One value everywhere.
+    Constant(Bits),
+    /// A list in which each element is a function of its position.
+    Generate(Generator),
+    /// The elements at these row-major positions of the input.
+    View(Layout),
+    /// A function of the elements that the inputs have at each position.
+    Map(Arc<Program>),
+    /// The input, with zeros on one side of a diagonal of its last two axes.
+    Triangle {
+        kept: Side,
+        diagonal: i64,
+    },
+    /// The inputs one after the other. `ends` says where each ends on the axis.
+    Join {
+        axis: usize,
+        ends: Arc<[usize]>,
+    },
+    /// The first input, with the second in place of the elements on a lattice.
+    Assign {
+        lattice: Arc<[Steps]>,
+    },
+    /// Running totals. With a `spacing`, a second input holds the totals after every so many rows.
+    Scan {
+        running: Running,
+        axis: usize,
+        spacing: Option<usize>,
+    },
+    /// Leaves the axis with length 1.
+    Reduce {
+        reduction: Reduction,
+        axis: usize,
+    },
+    /// Picks whole slabs of the first input by the list of `int64` indices that is the second.
+    Take {
+        axis: usize,
+        bounds: Arc<IndexBounds>,
+    },
+    /// Picks from each lane of the first input by an `int64` index for each element.
+    TakeAlong {
+        axis: usize,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Side {
+    Lower,
+    Upper,
+}
+
+/// Evenly spaced indices on one axis, in ascending order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Steps {
+    pub first: usize,
+    pub len: usize,
+    pub step: usize,
+}
+
+impl Steps {
+    /// Which of them, counted from 0, lie in a range of the axis.
+    pub fn within(self, range: Range<usize>) -> Range<usize> {
+        let below = |index: usize| index.saturating_sub(self.first).div_ceil(self.step);
+        below(range.start).min(self.len)..below(range.end).min(self.len)
+    }
+}
+
+type Fill = dyn Fn(usize, &mut [u8]) + Send + Sync;
+
+#[derive(Clone)]
+pub struct Generator {
+    pub name: &'static str,
+    /// Nanoseconds for each element, roughly.
+    pub work: f64,
+    /// Writes the elements from a position on.
+    pub fill: Arc<Fill>,
+}
+
+impl PartialEq for Generator {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.fill, &other.fill)
+    }
+}
+
+impl Eq for Generator {}
+
+impl Hash for Generator {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.fill).addr().hash(state);
+    }
+}
+
+impl fmt::Debug for Generator {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// What a range of the output needs of an input, on one axis.
+#[derive(Debug, Clone, Copy)]
+pub enum Reach<'a> {
+    /// The same range.
+    Same,
+    /// All of the axis, at once.
+    Whole,
+    /// The same range, and what lies before it back to a multiple of `spacing`.
+    Prefix { spacing: usize },
+    /// The one entry that stands for the multiples of `spacing` before the range, if there are any.
+    Checkpoint { spacing: usize },
+    /// Entry `i`, if the range holds the `i`-th of these steps.
+    Stepped(Steps),
+    /// The entries that a list names.
+    Picked(&'a IndexBounds),
+    /// One entry for each element, anywhere on the axis.
+    Anywhere,
+}
+
+impl Reach<'_> {
+    /// A range that holds all that is needed of an input axis of length `len`. It may be empty.
+    pub fn needs(self, range: Range<usize>, len: usize) -> Range<usize> {
+        match self {
+            Self::Same => range,
+            Self::Whole | Self::Anywhere => 0..len,
+            Self::Prefix { spacing } => range.start / spacing * spacing..range.end,
+            Self::Checkpoint { spacing } => {
+                (range.start / spacing).saturating_sub(1)..(range.end - 1) / spacing
+            }
+            Self::Stepped(steps) => steps.within(range),
+            Self::Picked(bounds) => bounds.of(range),
+        }
+    }
+}
+
+impl Op {
+    /// What the operation needs of its input of this number, on one axis. Not for a view.
+    pub fn reach(&self, input: usize, on: usize) -> Reach<'_> {
+        match *self {
+            Self::Join { axis, ref ends } if on == axis => {
+                let first = input.checked_sub(1).map_or(0, |before| ends[before]);
+                let len = ends[input] - first;
+                Reach::Stepped(Steps {
+                    first,
+                    len,
+                    step: 1,
+                })
+            }
+            Self::Assign { ref lattice } if input == 1 => Reach::Stepped(lattice[on]),
+            Self::Scan { axis, spacing, .. } if on == axis => {
+                let spacing = spacing.unwrap_or(usize::MAX);
+                match input {
+                    0 => Reach::Prefix { spacing },
+                    _ => Reach::Checkpoint { spacing },
+                }
+            }
+            Self::Reduce { axis, .. } if on == axis => Reach::Whole,
+            Self::Take { axis, ref bounds } if input == 0 && on == axis => Reach::Picked(bounds),
+            // The list has length 1 on every other axis.
+            Self::Take { axis, .. } if input == 1 && on != axis => Reach::Whole,
+            Self::TakeAlong { axis } if input == 0 && on == axis => Reach::Anywhere,
+            _ => Reach::Same,
+        }
+    }
+
+    /// The axis of which it holds whole lanes of its first input in memory, if it does.
+    pub fn lane_axis(&self) -> Option<usize> {
+        match *self {
+            Self::Reduce { axis, .. } => Some(axis),
+            _ => None,
+        }
+    }
+
+    /// Nanoseconds of its own for each element, roughly, with values in cache. An operation on
+    /// lanes counts the elements of its input. `dtype` is that of the first input.
+    pub fn work(&self, dtype: DType) -> f64 {
+        let copy = dtype.width() as f64 / 32.0;
+        match self {
+            Self::Source(_) | Self::View(_) | Self::Join { .. } | Self::Assign { .. } => 0.0,
+            Self::Constant(_) | Self::Triangle { .. } => copy,
+            Self::Generate(generator) => generator.work,
+            Self::Map(program) => program.work() + copy,
+            Self::Scan { .. } => 0.4,
+            Self::Reduce { reduction, .. } => reduction.work(),
+            Self::Take { .. } => 2.0 * copy,
+            Self::TakeAlong { .. } => 1.5,
+        }
+    }
+
+    /// How many buffers it holds at once besides its output, and the most bytes that one of them
+    /// needs for each element beyond those of the inputs' and the output's dtypes.
+    pub fn buffers(&self, inputs: usize, dtype: DType) -> (usize, usize) {
+        match self {
+            Self::Source(_) | Self::Constant(_) | Self::Generate(_) | Self::View(_) => (0, 0),
+            Self::Triangle { .. } | Self::Join { .. } | Self::Assign { .. } => (0, 0),
+            // One more for the registers.
+            Self::Map(_) => (inputs + 1, 0),
+            Self::Scan { .. } => (2, 0),
+            Self::Reduce { reduction, .. } => {
+                let state_width = reduction.reducer(dtype).map_or(0, |of| of.state_width);
+                (3, state_width)
+            }
+            Self::Take { .. } | Self::TakeAlong { .. } => (4, size_of::<usize>()),
+        }
+    }
+
+    /// For the text of a plan.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Source(source) => source.name.to_string(),
+            Self::Constant(_) => "constant".into(),
+            Self::Generate(generator) => generator.name.into(),
+            Self::View(_) => "view".into(),
+            Self::Map(program) => {
+                const SHOWN: usize = 8;
+                let mut names: Vec<_> = program.functions().map(|f| f.name()).collect();
+                if names.len() > SHOWN {
+                    let more = names.split_off(SHOWN - 1).len();
+                    names.push(format!("{more} more"));
+                }
+                names.join(", ")
+            }
+            Self::Triangle { kept, .. } if *kept == Side::Lower => "tril".into(),
+            Self::Triangle { .. } => "triu".into(),
+            Self::Join { axis, .. } => format!("join on axis {axis}"),
+            Self::Assign { .. } => "assign".into(),
+            Self::Scan { running, axis, .. } => format!("{} on axis {axis}", running.name()),
+            Self::Reduce { reduction, axis } => format!("{} on axis {axis}", reduction.name()),
+            Self::Take { axis, .. } | Self::TakeAlong { axis } => format!("gather on axis {axis}"),
+        }
+    }
+}

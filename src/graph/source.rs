@@ -1,0 +1,67 @@
+//! Values that come from outside the graph, as far as the planner needs to know them.
+//!
+//! A source is a flat list of elements, on which views lay a shape. Whatever can really read it
+//! travels along as an opaque handle, which only the executor opens.
+
+use std::any::Any;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+/// How a source can be read. Each kind has its prices in `plan/cost.rs`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// In any order, for the price of a copy.
+    Memory,
+    /// In any order, for the price of a request each time, unless it is mapped.
+    File,
+    /// Once, from front to back. While it is being read it holds `state` bytes of its own.
+    Sequential { state: usize },
+}
+
+/// What makes two sources the same one, so that a file which is named twice is read once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Identity {
+    /// No other source has these values.
+    Unique,
+    /// Sources of one dtype and length with equal keys have equal values.
+    Key([u64; 4]),
+}
+
+#[derive(Clone)]
+pub struct Source {
+    /// For the text of a plan.
+    pub name: Arc<str>,
+    pub access: Access,
+    pub identity: Identity,
+    pub handle: Arc<dyn Any + Send + Sync>,
+}
+
+impl Source {
+    fn key(&self) -> (Identity, usize) {
+        match self.identity {
+            Identity::Unique => (self.identity, Arc::as_ptr(&self.handle).addr()),
+            Identity::Key(_) => (self.identity, 0),
+        }
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Source {}
+
+impl Hash for Source {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} ({:?})", self.name, self.access)
+    }
+}

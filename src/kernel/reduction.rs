@@ -1,0 +1,94 @@
+//! The table of reductions: for each, the fold that suits a dtype, and the dtype of its result.
+
+use num_complex::Complex64;
+
+use super::extreme::{Extreme, Position, with_ordered};
+use super::fold::{Mean, PIECE, Product, Sum};
+use super::moments::Deviation;
+use super::reducer::Reducer;
+use crate::dtype::{Bool, DType, Kind, Scalar, with_element};
+
+/// The rows of a segment: the part of a lane that is folded on its own, before it is merged with
+/// the others. `inner` is the number of elements in a row. Changing this changes the last bits of
+/// float results.
+pub fn segment_len(inner: usize) -> usize {
+    (256 * PIECE / inner).max(64)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reduction {
+    Sum,
+    Prod,
+    Mean,
+    Std,
+    Min,
+    Max,
+    Any,
+    All,
+    ArgMin,
+    ArgMax,
+}
+
+impl Reduction {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    /// Nanoseconds for each value that it takes in, roughly.
+    pub fn work(self) -> f64 {
+        if self == Self::Std { 0.4 } else { 0.15 }
+    }
+
+    /// The loops for values of this dtype, which must first be cast to the reducer's `input`.
+    pub fn reducer(self, dtype: DType) -> Option<Reducer> {
+        let complex = dtype.kind() == Kind::Complex;
+        let widest = if complex { DType::C128 } else { DType::F64 };
+        let total = if dtype.kind() >= Kind::Float {
+            widest
+        } else {
+            dtype.accumulated()
+        };
+        let computed = dtype.computed_as();
+        // Sums, which are most used, read narrow values as they are. The rest convert them first.
+        match self {
+            Self::Sum => with_element!(computed, T in [Bool, u8, u16, u32] => Reducer::of::<Sum<T, u64>, u64>())
+                .or(with_element!(computed, T in [i8, i16, i32] => Reducer::of::<Sum<T, i64>, i64>()))
+                .or(with_element!(computed, T in [f32] => Reducer::of::<Sum<T, f64>, f64>()))
+                .or(with_element!(total, T in [i64, u64, f64, Complex64] => Reducer::of::<Sum<T, T>, T>())),
+            Self::Prod => with_element!(total, T in [i64, u64, f64, Complex64] => Reducer::of::<Product<T, T>, T>()),
+            Self::Mean => with_element!(computed, T in [u8, f32] => Reducer::of::<Mean<T, f64>, f64>())
+                .or(with_element!(widest, T in [f64, Complex64] => Reducer::of::<Mean<T, T>, T>())),
+            Self::Std if complex => Some(Reducer::of::<Deviation<Complex64, 2>, f64>()),
+            Self::Std if computed == DType::F32 => Some(Reducer::of::<Deviation<f32, 1>, f64>()),
+            Self::Std => Some(Reducer::of::<Deviation<f64, 1>, f64>()),
+            Self::Min => with_ordered!(computed, T => Reducer::of::<Extreme<T, false>, T>()),
+            Self::Max => with_ordered!(computed, T => Reducer::of::<Extreme<T, true>, T>()),
+            Self::Any => Self::Max.reducer(DType::Bool),
+            Self::All => Self::Min.reducer(DType::Bool),
+            Self::ArgMin => with_ordered!(computed, T => Reducer::of::<Position<T, false>, i64>()),
+            Self::ArgMax => with_ordered!(computed, T => Reducer::of::<Position<T, true>, i64>()),
+        }
+    }
+
+    /// NumPy's.
+    pub fn result_dtype(self, dtype: DType) -> DType {
+        match self {
+            Self::Sum | Self::Prod => dtype.accumulated(),
+            Self::Mean | Self::Std if dtype.kind() < Kind::Float => DType::F64,
+            Self::Std => dtype.component(),
+            Self::Mean | Self::Min | Self::Max => dtype,
+            Self::Any | Self::All => DType::Bool,
+            Self::ArgMin | Self::ArgMax => DType::I64,
+        }
+    }
+
+    /// The result for no values at all, if there is one.
+    pub fn of_nothing(self) -> Option<Scalar> {
+        match self {
+            Self::Sum | Self::Any => Some(Scalar::Int(0)),
+            Self::Prod | Self::All => Some(Scalar::Int(1)),
+            Self::Mean | Self::Std => Some(Scalar::Float(f64::NAN)),
+            Self::Min | Self::Max | Self::ArgMin | Self::ArgMax => None,
+        }
+    }
+}

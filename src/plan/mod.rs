@@ -1,0 +1,66 @@
+//! How a graph is to be computed. All strategy lives here.
+//!
+//! [`plan`] is a pure function of the graph, of how its outputs will be read, and of the budget.
+//! Its result is plain data: a list of [`Stage`]s, each of which walks over one node a block at a
+//! time, computes the nodes that are fused into it, and keeps its result somewhere.
+//!
+//! The search starts from the safe plan, in which every node is stored as if the steps ran one by
+//! one, and takes only changes that lower the estimated cost. So a chain is never dearer than its
+//! steps, and a new operation is correct and bounded before anyone tunes it.
+//!
+//! No estimate is needed for a right answer: any legal plan gives the same bits, and the executor
+//! keeps the budget even where a guess was wrong.
+//!
+//! | file | question |
+//! | --- | --- |
+//! | `search` | which nodes are fused, and which stored? |
+//! | `checkpoint` | would a scan be cheaper with checkpoints? |
+//! | `placement` | is what is not fused streamed, in memory or on disk? |
+//! | `schedule`, `tiling` | in what blocks does a stage go? |
+//! | `simulate`, `cost` | what would that cost? |
+//! | `needs`, `request` | what does a box need of the nodes below it? |
+
+mod checkpoint;
+mod cost;
+mod describe;
+mod needs;
+mod placement;
+mod planner;
+pub mod request;
+mod schedule;
+mod search;
+mod simulate;
+mod stage;
+mod subgraph;
+#[cfg(test)]
+mod tests;
+mod tiling;
+
+pub use needs::spans;
+pub use stage::{Estimate, Limits, Medium, Method, Place, Plan, Role, Sink, Stage, Step, Target};
+pub use tiling::BLOCK_BYTES;
+
+use crate::graph::Graph;
+
+/// Below this many nanoseconds, a second plan would take longer to make than it could save.
+const WORTH_A_REWRITE: f64 = 2e6;
+
+/// The cheapest plan that the search finds. The graph's outputs must not be empty.
+pub fn plan(graph: Graph, sink: &Sink, limits: Limits) -> Plan {
+    let mut best = search::plan(graph, sink, limits);
+    if best.estimate.time < WORTH_A_REWRITE && limits.seed.is_none() {
+        return best;
+    }
+    // Last first, since a rewrite moves the nodes that come after its scan.
+    for scan in checkpoint::candidates(&best.graph, limits)
+        .into_iter()
+        .rev()
+    {
+        let rewritten = checkpoint::rewrite(&best.graph, scan, limits);
+        let other = search::plan(rewritten, sink, limits);
+        if limits.prefers(other.estimate.time, best.estimate.time, scan) {
+            best = other;
+        }
+    }
+    best
+}

@@ -1,0 +1,87 @@
+//! How one request to a fused node is cut up. The executor follows these rules and the simulation
+//! prices them, so the two cannot drift apart.
+
+use smallvec::SmallVec;
+
+use crate::graph::{Graph, NodeId};
+use crate::layout::{Layout, Region};
+
+/// Computing this many bytes for nothing costs about as much as one more request.
+pub const TOLERATED_WASTE: usize = 2 << 10;
+
+/// How to serve a request for elements that are not a box of the node.
+pub enum Strided {
+    /// As two requests, halved on this axis.
+    Halve(usize),
+    /// By computing this box. The layout says where the elements lie in it.
+    Enclose(Region, Layout),
+}
+
+/// `from` names row-major positions of the node, and is not contiguous.
+pub fn strided(
+    graph: &Graph,
+    id: NodeId,
+    preferred: &[usize],
+    from: &Layout,
+    limit: usize,
+) -> Strided {
+    let node = &graph[id];
+    let (region, within) = from.bounding_box(&node.shape);
+    let width = node.dtype.width();
+    let axis = match region.count() > limit / width {
+        true => from.outermost_axis(),
+        false => wasteful_axis(&node.shape, preferred, from, (&region, &within), width),
+    };
+    axis.map_or(Strided::Enclose(region, within), Strided::Halve)
+}
+
+/// The axis on which to halve a request, if the box around it holds too much that is not wanted.
+fn wasteful_axis(
+    shape: &[usize],
+    preferred: &[usize],
+    from: &Layout,
+    (region, within): (&Region, &Layout),
+    width: usize,
+) -> Option<usize> {
+    // Rows that are skipped well within the preferred length would be computed anyway.
+    let dense = Layout::contiguous(shape);
+    let free_step = |(len, stride): (usize, isize)| {
+        let mut units = dense.strides().iter().zip(preferred);
+        let (unit, &preferred) = units.find(|&(&unit, _)| unit <= stride.abs())?;
+        let step = (stride.abs() / unit) as usize;
+        (len > 1 && step > 1 && 4 * step <= preferred).then_some(step)
+    };
+    let free_steps: SmallVec<[_; 6]> = from.axes().map(free_step).collect();
+    let wanted = within.ascending();
+    let steps = free_steps.iter().flatten();
+    let unavoidable = steps.fold(wanted.count(), |count, &step| count.saturating_mul(step));
+    let waste = region.count().saturating_sub(unavoidable) * width;
+    if waste / wanted.runs().1.len() <= TOLERATED_WASTE {
+        return None;
+    }
+    let leads_anywhere = |axis: usize| from.shape()[axis] > 1 && from.strides()[axis] != 0;
+    let mut outermost_first = from.storage_order().into_iter();
+    outermost_first.find(|&axis| free_steps[axis].is_none() && leads_anywhere(axis))
+}
+
+/// The size of the largest buffer that computing a box of a node takes.
+pub fn largest_buffer(graph: &Graph, id: NodeId, region: &Region) -> usize {
+    let node = &graph[id];
+    let own = region.count().saturating_mul(node.widest);
+    let Some(axis) = node.op.lane_axis() else {
+        return own;
+    };
+    let input = &graph[node.inputs[0]];
+    let lanes = region.count() / region.shape[axis];
+    own.max(lanes * input.shape[axis] * input.dtype.width())
+}
+
+/// The axis on which to halve a box whose buffers would pass the limit. `None` if they would not,
+/// or if the box is one lane or one element already.
+pub fn oversized(graph: &Graph, id: NodeId, region: &Region, limit: usize) -> Option<usize> {
+    if largest_buffer(graph, id, region) <= limit {
+        return None;
+    }
+    let lane_axis = graph[id].op.lane_axis();
+    (0..region.shape.len()).find(|&axis| region.shape[axis] > 1 && Some(axis) != lane_axis)
+}

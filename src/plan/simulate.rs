@@ -1,0 +1,334 @@
+//! What a stage costs when it is computed in pieces of some shape.
+//!
+//! One typical piece is followed down through the fused nodes, as the executor would follow it.
+//! Each node gathers *demands*: a sample of the boxes that it is asked for, and how many such boxes
+//! there are in the whole stage. Two readers that ask for the same sample share one computation.
+
+use smallvec::SmallVec;
+
+use super::cost;
+use super::request::{self, Strided, TOLERATED_WASTE};
+use super::stage::{Medium, Role, Step};
+use crate::graph::{Graph, Op, Reach, Steps};
+use crate::layout::{Layout, Region};
+
+/// More different boxes of one node than this would not stay in cache, nor be worth following.
+const MOST_DEMANDS: usize = 8;
+
+#[derive(Clone)]
+struct Demand {
+    sample: Region,
+    calls: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct StepUse {
+    /// How many boxes of the step to keep for its other readers.
+    pub cached: usize,
+    /// Whether a stored value is read other than in single runs.
+    pub scattered: bool,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub time: f64,
+    pub read_bytes: f64,
+    /// The largest buffer that is used.
+    pub largest: usize,
+    /// The largest that would be used without the limit.
+    pub largest_wanted: usize,
+    pub uses: Vec<StepUse>,
+}
+
+pub struct Simulation<'a> {
+    pub graph: &'a Graph,
+    pub hulls: &'a [Option<Region>],
+    pub steps: &'a [Step],
+    /// The most bytes in a buffer.
+    pub limit: usize,
+}
+
+struct Run<'a> {
+    of: &'a Simulation<'a>,
+    demands: Vec<SmallVec<[Demand; 1]>>,
+    is_shared: Vec<bool>,
+    outcome: Outcome,
+}
+
+impl Simulation<'_> {
+    /// `sample` is one of the `calls` pieces that are asked of each root.
+    pub fn run(&self, roots: &[usize], sample: &Region, calls: f64) -> Outcome {
+        let mut run = Run {
+            of: self,
+            demands: vec![SmallVec::new(); self.steps.len()],
+            is_shared: vec![false; self.steps.len()],
+            outcome: Outcome {
+                uses: vec![StepUse::default(); self.steps.len()],
+                ..Outcome::default()
+            },
+        };
+        for &root in roots {
+            run.ask(root, sample.clone(), calls);
+        }
+        for at in (0..self.steps.len()).rev() {
+            let demands = std::mem::take(&mut run.demands[at]);
+            if demands.len() > MOST_DEMANDS {
+                run.outcome.time = f64::INFINITY;
+                break;
+            }
+            if run.is_shared[at] {
+                run.outcome.uses[at].cached = demands.len();
+            }
+            demands.into_iter().for_each(|demand| run.serve(at, demand));
+        }
+        run.outcome
+    }
+}
+
+impl Run<'_> {
+    fn ask(&mut self, at: usize, sample: Region, calls: f64) {
+        let is_same = |other: &&mut Demand| other.sample == sample && other.calls == calls;
+        match self.demands[at].iter_mut().find(is_same) {
+            Some(_) => self.is_shared[at] = true,
+            None => self.demands[at].push(Demand { sample, calls }),
+        }
+    }
+
+    fn use_buffer(&mut self, bytes: usize, calls: f64) {
+        self.outcome.largest = self.outcome.largest.max(bytes);
+        self.outcome.time += calls * cost::out_of_cache(bytes);
+    }
+
+    fn serve(&mut self, at: usize, mut demand: Demand) {
+        let Simulation {
+            graph,
+            steps,
+            limit,
+            ..
+        } = *self.of;
+        let (step, node) = (&steps[at], &graph[steps[at].node]);
+        if step.role != Role::Compute {
+            let from = Layout::contiguous(&node.shape).region(&demand.sample);
+            return self.read(at, &from, demand.calls);
+        }
+        if let Op::View(layout) = &node.op {
+            self.outcome.time += demand.calls * cost::REQUEST;
+            return self.fetch(step.inputs[0], layout.region(&demand.sample), demand.calls);
+        }
+        let wanted = request::largest_buffer(graph, step.node, &demand.sample);
+        self.outcome.largest_wanted = self.outcome.largest_wanted.max(wanted);
+        while let Some(axis) = request::oversized(graph, step.node, &demand.sample, limit) {
+            let [_, half] = demand.sample.halves(axis);
+            demand.calls *= demand.sample.shape[axis] as f64 / half.shape[axis] as f64;
+            demand.sample = half;
+        }
+        let bytes = request::largest_buffer(graph, step.node, &demand.sample);
+        self.use_buffer(bytes, demand.calls);
+        let mut elements = demand.sample.count();
+        if let Some(axis) = node.op.lane_axis() {
+            elements = elements / demand.sample.shape[axis] * graph[node.inputs[0]].shape[axis];
+            if bytes > limit {
+                self.outcome.time = f64::INFINITY;
+            }
+        }
+        self.outcome.time += demand.calls * (cost::REQUEST + elements as f64 * node.work);
+        for number in 0..step.inputs.len() {
+            if steps[step.inputs[number]].role != Role::Unused {
+                self.pass_on(at, number, &demand);
+            }
+        }
+    }
+
+    /// Asks an input of an operation for what one demand needs of it.
+    fn pass_on(&mut self, at: usize, number: usize, demand: &Demand) {
+        let Simulation {
+            graph,
+            steps,
+            hulls,
+            ..
+        } = *self.of;
+        let (id, input) = (steps[at].node, steps[at].inputs[number]);
+        let (node, input_shape) = (&graph[id], &graph[steps[input].node].shape);
+        let Demand {
+            mut sample,
+            mut calls,
+        } = demand.clone();
+        let mut picking = None;
+        for (axis, &len) in input_shape.iter().enumerate() {
+            let range = demand.sample.range(axis);
+            let needed = match node.op.reach(number, axis) {
+                Reach::Same => continue,
+                Reach::Whole => 0..len,
+                Reach::Checkpoint { .. } => 0..1,
+                Reach::Prefix { spacing } => {
+                    // What lies before the box is computed in boxes of about its own size.
+                    let earlier = (range.start % spacing) as f64 / range.len() as f64;
+                    let elements = demand.sample.count() as f64;
+                    self.outcome.time += calls * earlier * elements * node.work;
+                    calls *= 1.0 + earlier;
+                    continue;
+                }
+                Reach::Stepped(lattice) => {
+                    let hull = hulls[id]
+                        .as_ref()
+                        .map_or(range.clone(), |it| it.range(axis));
+                    let (needed, share) = stepped(lattice, range, hull);
+                    calls *= share;
+                    needed
+                }
+                Reach::Picked(bounds) => {
+                    let start = bounds.of(range.clone()).start;
+                    picking = Some((axis, range.len(), true));
+                    start..start + bounds.likely_spread(range)
+                }
+                Reach::Anywhere => {
+                    picking = Some((axis, range.len(), false));
+                    0..len
+                }
+            };
+            if needed.is_empty() {
+                return;
+            }
+            sample = sample.with_range(axis, needed);
+        }
+        match picking {
+            Some(picking) => self.pick(input, Demand { sample, calls }, picking),
+            None => self.ask(input, sample, calls),
+        }
+    }
+
+    /// A gather takes `picked` entries on `axis` from anywhere in the sample: whole slabs if
+    /// `by_slabs`, and else single elements.
+    fn pick(&mut self, at: usize, around: Demand, (axis, picked, by_slabs): (usize, usize, bool)) {
+        let Simulation {
+            graph,
+            steps,
+            limit,
+            ..
+        } = *self.of;
+        let node = &graph[steps[at].node];
+        let (width, Demand { sample, calls }) = (node.dtype.width(), around);
+        let one = sample.with_range(axis, sample.start[axis]..sample.start[axis] + 1);
+        let slab = Layout::contiguous(&node.shape).region(&one);
+        let run = match by_slabs {
+            true => Layout::from_axes(0, slab.axes().skip(axis + 1)).runs().0,
+            false => 1,
+        };
+        let (picks, spread) = (one.count() / run * picked, sample.count() * width);
+        let is_dense = spread / picks <= run * width + TOLERATED_WASTE;
+        if !(is_dense && sample.shape[axis] * run * width <= limit)
+            && let Some((stored, medium)) = self.stored_behind(at)
+        {
+            self.outcome.time += calls * cost::pick(picks, run * width, spread, medium);
+            self.outcome.uses[stored].scattered |= run * width < TOLERATED_WASTE;
+            return self.count_read(stored, calls * (picks * run * width) as f64);
+        }
+        // Each small cell is a load of its own.
+        self.outcome.time += calls * picks as f64 * 0.3;
+        if is_dense {
+            return self.ask(at, sample, calls);
+        }
+        let first = one.position(&node.shape);
+        let cell = Region::covering(&node.shape, first..first + run).next();
+        self.ask(at, cell.unwrap_or(one), calls * picks as f64);
+    }
+
+    /// The stored value that a step is, or is a contiguous view of.
+    fn stored_behind(&self, at: usize) -> Option<(usize, Medium)> {
+        let step = &self.of.steps[at];
+        let base = match &self.of.graph[step.node].op {
+            Op::View(layout) if step.role == Role::Compute && layout.is_contiguous() => {
+                step.inputs[0]
+            }
+            _ => at,
+        };
+        match self.of.steps[base].role {
+            Role::Read(medium) => Some((base, medium)),
+            Role::Compute | Role::Unused => None,
+        }
+    }
+
+    /// A view asks its base for these row-major positions.
+    fn fetch(&mut self, at: usize, mut from: Layout, mut calls: f64) {
+        let Simulation {
+            graph,
+            steps,
+            limit,
+            ..
+        } = *self.of;
+        let (step, node) = (&steps[at], &graph[steps[at].node]);
+        if step.role != Role::Compute {
+            return self.read(at, &from, calls);
+        }
+        while !from.is_contiguous() {
+            match request::strided(graph, step.node, &step.preferred, &from, limit) {
+                Strided::Halve(axis) => {
+                    let [_, half] = from.halves(axis);
+                    calls *= from.shape()[axis] as f64 / half.shape()[axis] as f64;
+                    from = half;
+                }
+                Strided::Enclose(region, within) => {
+                    let width = node.dtype.width();
+                    let bytes = region.count() * width;
+                    self.outcome.largest_wanted = self.outcome.largest_wanted.max(bytes);
+                    self.use_buffer(bytes, calls);
+                    self.outcome.time += calls * (cost::REQUEST + cost::copy(&within, width));
+                    return self.ask(at, region, calls);
+                }
+            }
+        }
+        // A run is a few boxes, for which the largest stands.
+        let boxes = Region::covering(&node.shape, from.span());
+        if let Some(largest) = boxes.max_by_key(Region::count) {
+            let calls = calls * (from.count() as f64 / largest.count() as f64);
+            self.ask(at, largest, calls);
+        }
+    }
+
+    fn read(&mut self, at: usize, from: &Layout, calls: f64) {
+        let (step, graph) = (&self.of.steps[at], self.of.graph);
+        let Role::Read(medium) = step.role else {
+            return;
+        };
+        let (width, size) = (graph[step.node].dtype.width(), graph[step.node].bytes());
+        let is_one_run = from.is_contiguous();
+        self.outcome.uses[at].scattered |= !is_one_run;
+        // One run is read by a call, even from a file that is mapped.
+        let medium = if is_one_run && medium == Medium::Mapped {
+            Medium::File
+        } else {
+            medium
+        };
+        self.outcome.time += calls * cost::fetch(from, width, medium, size);
+        self.count_read(at, calls * (from.distinct() * width) as f64);
+    }
+
+    fn count_read(&mut self, at: usize, bytes: f64) {
+        let step = &self.of.steps[at];
+        let is_source = matches!(self.of.graph[step.node].op, Op::Source(_));
+        // What comes through a window, or from a copy of a stream, is counted as the stream is.
+        if is_source && !self.of.graph[step.node].is_stream() {
+            self.outcome.read_bytes += bytes;
+        }
+    }
+}
+
+/// For boxes like `range` that together cover `hull`: a typical range of the input that lies on the
+/// lattice, and the share of the boxes that ask for one.
+fn stepped(
+    lattice: Steps,
+    range: std::ops::Range<usize>,
+    hull: std::ops::Range<usize>,
+) -> (std::ops::Range<usize>, f64) {
+    let needed = lattice.within(hull.clone());
+    if needed.is_empty() || range.len() >= hull.len() {
+        return (needed, 1.0);
+    }
+    let len = range.len().div_ceil(lattice.step).min(needed.len());
+    let start = lattice
+        .within(range.clone())
+        .start
+        .clamp(needed.start, needed.end - len);
+    let per_box = range.len() as f64 * needed.len() as f64 / hull.len() as f64;
+    (start..start + len, per_box / len as f64)
+}

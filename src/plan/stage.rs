@@ -1,0 +1,237 @@
+//! A plan, and what it is made from, as plain data.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::graph::{Graph, NodeId};
+use crate::kernel::random;
+use crate::layout::{Dims, Region, Tiles};
+
+/// What a plan may use.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub threads: usize,
+    /// Bytes for the buffers of all workers together.
+    pub working: usize,
+    /// Bytes for what is held between blocks: stored values and windows.
+    pub held: usize,
+    /// Bytes of files that may be mapped at once.
+    pub mapped: usize,
+    /// For tests: choose among legal plans by this seed, rather than by cost.
+    pub seed: Option<u64>,
+}
+
+impl Limits {
+    /// The bytes of buffers that each worker may hold.
+    pub(super) fn per_worker(self) -> usize {
+        self.working / self.threads
+    }
+
+    /// The part of `held` that windows may take. Stored values have the rest.
+    pub(super) fn for_windows(self) -> usize {
+        self.held / 4
+    }
+
+    /// A number below `bound` that the seed gives for one decision, if there is a seed.
+    pub(super) fn draw(self, decision: usize, bound: usize) -> Option<usize> {
+        let fraction = random::uniform(self.seed?, decision, 53);
+        Some((fraction * bound as f64) as usize)
+    }
+
+    /// Whether to take a change that makes the cost `after` rather than `before`.
+    pub(super) fn prefers(self, after: f64, before: f64, decision: usize) -> bool {
+        // A test must still end.
+        const TOLERATED: f64 = 20.0;
+        match self.draw(decision, 2) {
+            Some(coin) => coin == 0 && after.is_finite() && after < TOLERATED * before,
+            None => after < before,
+        }
+    }
+}
+
+/// How the outputs of a graph are consumed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Sink {
+    /// Blocks of any shape, in any order, each written to its place in a file.
+    Positioned,
+    /// Runs of the row-major order, first to last.
+    InOrder {
+        /// The size of block that suits the consumer.
+        block_bytes: usize,
+        /// The bytes that it needs of its own for each element of a block.
+        spare: usize,
+    },
+    /// Each box of this shape on its own, and all of them so many times. Only for asking whether a
+    /// value that several plans will read should be stored first.
+    Boxes { shape: Dims, passes: usize },
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub graph: Graph,
+    /// Each after those that it reads. The last one feeds the sink.
+    pub stages: Vec<Stage>,
+    pub estimate: Estimate,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Estimate {
+    /// Nanoseconds of one core, roughly. Infinite for what cannot run.
+    pub time: f64,
+    /// Of the elements that are asked of sources.
+    pub read_bytes: f64,
+    /// Written to temporary files.
+    pub spill_bytes: usize,
+    /// The most that is held at once.
+    pub memory_bytes: usize,
+}
+
+/// One walk over a node.
+#[derive(Debug)]
+pub struct Stage {
+    pub target: Target,
+    pub method: Method,
+    /// The box that is walked over: all that later stages need.
+    pub domain: Region,
+    /// The nodes that it computes or reads, each after its inputs.
+    pub steps: Vec<Step>,
+    /// The steps whose values are taken over the domain.
+    pub roots: SmallVec<[usize; 2]>,
+    pub schedule: Schedule,
+    pub estimate: Estimate,
+    /// Stored values that no later stage reads.
+    pub frees: Vec<NodeId>,
+}
+
+/// Where the values of a stage go.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Target {
+    Sink,
+    /// They are kept. `span` is the row-major positions of the node that get room.
+    Store {
+        node: NodeId,
+        place: Place,
+        span: Range<usize>,
+    },
+    /// The stage is no pass of its own. Its readers pull it along, and see only its latest values.
+    Window {
+        node: NodeId,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Memory,
+    Disk,
+}
+
+/// How the values of a stage's roots become its result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    /// They are the result.
+    Fill,
+    /// The target is a reduction of the root. Segments of a lane are folded side by side and merged
+    /// in order, so a lane may have any length.
+    Fold,
+    /// The target is a scan of the root. Blocks go one after the other, and carry their totals on.
+    Carry,
+}
+
+/// A node's part in one stage.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub node: NodeId,
+    pub role: Role,
+    /// For a computed node, the step of each input.
+    pub inputs: SmallVec<[usize; 3]>,
+    /// How long a box should be on each axis to be had without waste.
+    pub preferred: Dims,
+    /// How many of its boxes are kept while a piece is computed, for readers that ask again.
+    pub cached: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Fused: computed a box at a time, when a reader asks.
+    Compute,
+    /// A source, or the result of another stage.
+    Read(Medium),
+    /// An input of which nothing is needed.
+    Unused,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Medium {
+    Memory,
+    /// A file that is read by requests.
+    File,
+    /// A file that is mapped, for scattered reads.
+    Mapped,
+    /// The latest part of something that arrives in order.
+    Window,
+}
+
+/// How a stage's domain is cut up.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Schedule {
+    /// The shape of one job for one worker.
+    pub block: Dims,
+    /// The shape of the boxes in which a block is computed, so that they stay in cache.
+    pub piece: Dims,
+    /// The axis along which blocks follow each other first, if not the last.
+    pub leading_axis: Option<usize>,
+    /// The axes that are walked from their far end, to follow a stream.
+    pub reversed: Dims,
+    pub workers: usize,
+    /// The most bytes in one of a worker's buffers.
+    pub limit: usize,
+}
+
+impl Schedule {
+    /// `folded` is the axis along which a fold's blocks follow each other.
+    pub(super) fn is_in_order(&self, domain: &[usize], folded: Option<usize>) -> bool {
+        let is_whole_inside = |axis: usize| self.block[axis + 1..] == domain[axis + 1..];
+        Tiles::is_band(domain, &self.block)
+            && folded
+                .is_none_or(|axis| is_whole_inside(axis) && Tiles::is_band(domain, &self.piece))
+    }
+}
+
+impl Stage {
+    /// The blocks, as boxes of the walk. [`Stage::locate`] says where one lies.
+    pub fn blocks(&self) -> Tiles {
+        let whole = Region::whole(&self.domain.shape);
+        let blocks = Tiles::new(whole, self.schedule.block.clone());
+        match self.schedule.leading_axis {
+            Some(axis) => blocks.along(axis),
+            None => blocks,
+        }
+    }
+
+    /// The box of the roots that a box of the walk stands for.
+    pub fn locate(&self, walked: &Region) -> Region {
+        walked.placed_in(&self.domain, &self.schedule.reversed)
+    }
+
+    /// The steps that it reads through windows.
+    pub fn windows(&self) -> impl Iterator<Item = usize> {
+        let is_window = |&step: &usize| self.steps[step].role == Role::Read(Medium::Window);
+        (0..self.steps.len()).filter(is_window)
+    }
+
+    /// Whether its blocks follow each other in the row-major order of the walk, so that all that is
+    /// still to come lies after the present one.
+    pub fn walks_in_order(&self, graph: &Graph) -> bool {
+        let lane_axis = match self.target {
+            Target::Store { node, .. } if self.method == Method::Fold => graph[node].op.lane_axis(),
+            _ => None,
+        };
+        self.schedule.is_in_order(&self.domain.shape, lane_axis)
+    }
+
+    /// Whether it is a pass of its own.
+    pub fn is_pass(&self) -> bool {
+        !matches!(self.target, Target::Window { .. })
+    }
+}

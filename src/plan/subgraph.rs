@@ -1,0 +1,236 @@
+//! The nodes of one stage: those that are fused into it, and the stored ones that these read.
+
+use std::collections::HashSet;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::cost;
+use super::stage::{Limits, Medium, Role, Step};
+use super::tiling::preferred_through;
+use crate::graph::{Graph, Node, NodeId, Op, Reach};
+use crate::kernel::scan::INTERLEAVED;
+use crate::layout::{Dims, count};
+
+/// Up to this size a file is read sooner than it is mapped.
+const WORTH_MAPPING: usize = 16 << 10;
+
+/// Rows of a scan up to this size are worth taking several at a time.
+const INTERLEAVED_ROW_BYTES: usize = 256 << 10;
+
+pub struct Subgraph {
+    pub steps: Vec<Step>,
+    pub roots: SmallVec<[usize; 2]>,
+    /// The longest chain of steps, which is how deep the executor will recurse.
+    pub depth: usize,
+    /// The most buffers that computing a box holds at once, not counting cached ones.
+    pub buffers: usize,
+    /// The extents that the roots prefer: first so that nothing is computed twice, and then only so
+    /// that stored values are read in long runs. The two are often the same.
+    pub preferences: [Dims; 2],
+}
+
+impl Subgraph {
+    /// Collects what `roots` reach through computed nodes. A file has the role `Mapped` if it may
+    /// be mapped; the simulation finds out whether it needs to be.
+    pub fn collect(
+        graph: &Graph,
+        roots: &[NodeId],
+        limits: Limits,
+        role: impl Fn(NodeId) -> Role,
+    ) -> Self {
+        let nodes = reached(graph, roots, &role);
+        let step_of = |node: &NodeId| nodes.partition_point(|other| other < node);
+        let new_step = |&node: &NodeId| {
+            let role = role(node);
+            let inputs = graph[node].inputs.iter().filter(|_| role == Role::Compute);
+            Step {
+                node,
+                role,
+                inputs: inputs.map(step_of).collect(),
+                preferred: Dims::new(),
+                cached: 0,
+            }
+        };
+        let mut steps: Vec<Step> = nodes.iter().map(new_step).collect();
+        let roots: SmallVec<[usize; 2]> = roots.iter().map(step_of).collect();
+        offer_mappings(graph, &mut steps, limits.mapped);
+
+        let for_reading = preferred_extents(graph, &steps, Aim::LongReads);
+        let for_computing = preferred_extents(graph, &steps, Aim::NoRecomputing);
+        let preferences = [&for_computing, &for_reading].map(|extents| {
+            let mut all: Dims = smallvec![1; extents[roots[0]].len()];
+            roots
+                .iter()
+                .for_each(|&root| lengthen(&mut all, &extents[root]));
+            all
+        });
+        for (step, preferred) in steps.iter_mut().zip(for_computing) {
+            step.preferred = preferred;
+        }
+        Self {
+            depth: heaviest_path(&steps, |_| 1),
+            // One buffer more for each step serves a request that is no box, or stages a read.
+            buffers: heaviest_path(&steps, |step| match step.role {
+                Role::Compute => graph[step.node].buffers + 1,
+                Role::Read(_) | Role::Unused => 1,
+            }),
+            steps,
+            roots,
+            preferences,
+        }
+    }
+
+    /// Whether it does more than move stored elements.
+    pub fn computes(&self, graph: &Graph) -> bool {
+        let mut computed = self.steps.iter().filter(|step| step.role == Role::Compute);
+        computed.any(|step| {
+            !matches!(
+                graph[step.node].op,
+                Op::View(_) | Op::Join { .. } | Op::Assign { .. } | Op::Constant(_)
+            )
+        })
+    }
+}
+
+/// In ascending order.
+fn reached(graph: &Graph, roots: &[NodeId], role: impl Fn(NodeId) -> Role) -> Vec<NodeId> {
+    // Most stages have a handful of nodes, for which a list is faster than a set.
+    const SHORT_LIST: usize = 32;
+    let (mut nodes, mut seen, mut open) = (Vec::new(), HashSet::new(), roots.to_vec());
+    while let Some(node) = open.pop() {
+        let is_listed = nodes[..nodes.len().min(SHORT_LIST)].contains(&node);
+        if is_listed || (nodes.len() >= SHORT_LIST && !seen.insert(node)) {
+            continue;
+        }
+        nodes.push(node);
+        if role(node) == Role::Compute {
+            open.extend_from_slice(&graph[node].inputs);
+        }
+    }
+    nodes.sort_unstable();
+    nodes
+}
+
+fn heaviest_path(steps: &[Step], weight: impl Fn(&Step) -> usize) -> usize {
+    let mut weights: SmallVec<[usize; 16]> = SmallVec::new();
+    for step in steps {
+        let below = step.inputs.iter().map(|&input| weights[input]).max();
+        weights.push(weight(step) + below.unwrap_or(0));
+    }
+    weights.into_iter().max().unwrap_or(0)
+}
+
+/// Shares the allowance among the files, first those that are transposed or gathered from.
+fn offer_mappings(graph: &Graph, steps: &mut [Step], mut allowance: usize) {
+    let mut scatters: SmallVec<[bool; 16]> = smallvec![false; steps.len()];
+    for (at, step) in steps.iter().enumerate().rev() {
+        let own = match &graph[step.node].op {
+            Op::View(layout) => layout.is_transposing(),
+            Op::Take { .. } | Op::TakeAlong { .. } => true,
+            _ => false,
+        };
+        for &input in &step.inputs {
+            scatters[input] |= own || scatters[at];
+        }
+    }
+    for is_urgent in [true, false] {
+        for (step, _) in steps
+            .iter_mut()
+            .zip(&scatters)
+            .filter(|(_, it)| **it == is_urgent)
+        {
+            let bytes = graph[step.node].bytes();
+            if step.role == Role::Read(Medium::File) && (WORTH_MAPPING..=allowance).contains(&bytes)
+            {
+                step.role = Role::Read(Medium::Mapped);
+                allowance -= bytes;
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Aim {
+    LongReads,
+    NoRecomputing,
+}
+
+fn lengthen(extents: &mut [usize], wanted: &[usize]) {
+    for (own, &wanted) in extents.iter_mut().zip(wanted) {
+        *own = wanted.max(*own);
+    }
+}
+
+/// For each step, how long a box of its node should be on each axis.
+fn preferred_extents(graph: &Graph, steps: &[Step], aim: Aim) -> Vec<Dims> {
+    let mut all: Vec<Dims> = Vec::with_capacity(steps.len());
+    for step in steps {
+        let node = &graph[step.node];
+        let mut extents = match (step.role, &node.op) {
+            (Role::Unused, _) => smallvec![1; node.shape.len()],
+            (Role::Read(medium), _) => for_runs(node, cost::efficient_run(medium)),
+            (Role::Compute, Op::View(layout)) => {
+                let base = &steps[step.inputs[0]];
+                let base_shape = &graph[base.node].shape;
+                let mut extents = preferred_through(layout, base_shape, &all[step.inputs[0]]);
+                if aim == Aim::NoRecomputing && base.role == Role::Compute {
+                    let repeats = |(len, stride)| if stride == 0 { len } else { 1 };
+                    lengthen(&mut extents, &layout.axes().map(repeats).collect::<Dims>());
+                }
+                extents
+            }
+            (Role::Compute, _) => through_operation(graph, node, step, &all, aim),
+        };
+        for (extent, &len) in extents.iter_mut().zip(&node.shape) {
+            *extent = (*extent).clamp(1, len.max(1));
+        }
+        all.push(extents);
+    }
+    all
+}
+
+/// The extents that give runs of so many bytes in a row-major value.
+fn for_runs(node: &Node, bytes: usize) -> Dims {
+    // Single bytes make do with half the run, or their blocks would outgrow the cache.
+    let mut elements = bytes / node.dtype.width().max(2);
+    let mut extents = node.shape.clone();
+    for extent in extents.iter_mut().rev() {
+        let len = *extent;
+        (*extent, elements) = (len.min(elements), elements.div_ceil(len));
+    }
+    extents
+}
+
+fn through_operation(graph: &Graph, node: &Node, step: &Step, all: &[Dims], aim: Aim) -> Dims {
+    let mut extents: Dims = smallvec![1; node.shape.len()];
+    let avoids_recomputing = aim == Aim::NoRecomputing;
+    for (number, &input) in step.inputs.iter().enumerate() {
+        let input_shape = &graph[node.inputs[number]].shape;
+        for (axis, extent) in extents.iter_mut().enumerate() {
+            let inherited = all[input][axis];
+            let wanted = match node.op.reach(number, axis) {
+                Reach::Whole | Reach::Picked(_) | Reach::Anywhere
+                    if avoids_recomputing && input_shape[axis] > 1 =>
+                {
+                    node.shape[axis]
+                }
+                // Between checkpoints is the least that is worth asking for.
+                Reach::Prefix { spacing } if avoids_recomputing || spacing < input_shape[axis] => {
+                    inherited.max(spacing)
+                }
+                Reach::Stepped(steps) => inherited.saturating_mul(steps.step),
+                Reach::Same | Reach::Prefix { .. } | Reach::Picked(_) => inherited,
+                Reach::Whole | Reach::Anywhere | Reach::Checkpoint { .. } => 1,
+            };
+            *extent = wanted.max(*extent);
+        }
+    }
+    if let Op::Scan { axis, .. } = node.op
+        && axis > 0
+        && count(&node.shape[axis + 1..]) == 1
+        && extents[axis].min(node.shape[axis]) * node.dtype.width() <= INTERLEAVED_ROW_BYTES
+    {
+        extents[axis - 1] = extents[axis - 1].max(INTERLEAVED);
+    }
+    extents
+}

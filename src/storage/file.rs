@@ -1,0 +1,180 @@
+//! A regular file that is read by position, and looked at again afterwards in case it has changed.
+
+use std::fs::{File, Metadata};
+use std::io::ErrorKind;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::SystemTime;
+
+use crate::engine::{Engine, Extent, Verify};
+use crate::error::{About, Error, Result, error, fail};
+use crate::os::{self, FileId, Mapping};
+
+/// Files beyond this many are opened anew for each read, so that ten thousand inputs need few
+/// descriptors.
+const MOST_KEPT_OPEN: usize = 32;
+static KEPT_OPEN: AtomicUsize = AtomicUsize::new(0);
+
+enum Handle {
+    Open(File),
+    Closed(PathBuf),
+    Temporary(Arc<File>),
+}
+
+pub struct InputFile {
+    name: Arc<str>,
+    handle: Handle,
+    id: FileId,
+    len: usize,
+    modified: Option<SystemTime>,
+}
+
+impl InputFile {
+    /// `path` is given if the file can be opened again by it.
+    pub fn new(
+        engine: &Engine,
+        name: &str,
+        file: File,
+        metadata: &Metadata,
+        path: Option<&Path>,
+    ) -> Arc<Self> {
+        let handle = match path {
+            Some(path) if KEPT_OPEN.load(Relaxed) >= MOST_KEPT_OPEN => Handle::Closed(path.into()),
+            _ => {
+                KEPT_OPEN.fetch_add(1, Relaxed);
+                Handle::Open(file)
+            }
+        };
+        let input = Arc::new(Self {
+            name: name.into(),
+            handle,
+            id: metadata.into(),
+            len: metadata.len() as usize,
+            modified: metadata.modified().ok(),
+        });
+        engine.verify_later(input.clone());
+        input
+    }
+
+    /// The first `len` bytes of the file that holds an extent.
+    pub(super) fn temporary(Extent { name, file, .. }: Extent, len: usize) -> Result<Arc<Self>> {
+        let id = FileId::from(&file.metadata().about(&name)?);
+        let handle = Handle::Temporary(file);
+        Ok(Arc::new(Self {
+            name,
+            handle,
+            id,
+            len,
+            modified: None,
+        }))
+    }
+
+    pub fn id(&self) -> FileId {
+        self.id
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    fn with_file<T>(&self, use_file: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+        match &self.handle {
+            Handle::Open(file) => use_file(file),
+            Handle::Temporary(file) => use_file(file),
+            Handle::Closed(path) => {
+                let file = File::open(path).about(&self.name)?;
+                if FileId::from(&file.metadata().about(&self.name)?) != self.id {
+                    fail!("{} was replaced while it was being read", self.name);
+                }
+                use_file(&file)
+            }
+        }
+    }
+
+    pub(super) fn shrank(&self) -> Error {
+        error!(
+            Damaged,
+            "{} shrank while it was being read; it had {} bytes", self.name, self.len
+        )
+    }
+
+    fn read_from(&self, file: &File, buffer: &mut [u8], offset: usize) -> Result<()> {
+        match file.read_exact_at(buffer, offset as u64) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Err(self.shrank()),
+            outcome => outcome.about(&self.name),
+        }
+    }
+
+    pub fn read_at(&self, buffer: &mut [u8], offset: usize) -> Result<()> {
+        self.with_file(|file| self.read_from(file, buffer, offset))
+    }
+
+    /// Fills `buffer` with `run` bytes from each offset.
+    pub(super) fn read_runs(
+        &self,
+        buffer: &mut [u8],
+        run: usize,
+        mut offsets: impl Iterator<Item = usize> + Clone,
+    ) -> Result<()> {
+        // Tiles follow each other along these runs. Asking for several tiles' worth keeps the
+        // disk's requests long.
+        let ahead = (32 * run).min(256 << 10).max(run);
+        self.with_file(|file| {
+            let mut probing = buffer.len() > run;
+            for part in buffer.chunks_exact_mut(run) {
+                let Some(offset) = offsets.next() else { break };
+                if probing {
+                    match os::read_if_cached(file, part, offset) {
+                        Some(true) => continue,
+                        Some(false) => offsets
+                            .clone()
+                            .chain([offset])
+                            .for_each(|at| os::read_ahead(file, at, ahead)),
+                        None => {}
+                    }
+                    probing = false;
+                }
+                self.read_from(file, part, offset)?;
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn map(&self, bytes: Range<usize>) -> Option<Mapping> {
+        self.with_file(|file| Ok(Mapping::new(file, bytes)?)).ok()
+    }
+}
+
+impl Verify for InputFile {
+    fn verify(&self, engine: &Engine) -> Result<()> {
+        let now = match &self.handle {
+            // A file that has only lost its name was whole when it was last read.
+            Handle::Closed(path) => path
+                .metadata()
+                .ok()
+                .filter(|now| FileId::from(now) == self.id),
+            _ => Some(self.with_file(|file| file.metadata().about(&self.name))?),
+        };
+        let Some(now) = now else { return Ok(()) };
+        // A mapping shows zeros, and raises nothing, where a file has lost part of its last page.
+        if now.len() < self.len as u64 {
+            return Err(self.shrank());
+        }
+        if now.modified().ok() != self.modified || now.len() != self.len as u64 {
+            engine.note(format!(
+                "{} was modified while it was being read, so the result may mix old and new values",
+                self.name
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for InputFile {
+    fn drop(&mut self) {
+        KEPT_OPEN.fetch_sub(matches!(self.handle, Handle::Open(_)).into(), Relaxed);
+    }
+}

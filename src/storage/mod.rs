@@ -1,0 +1,21 @@
+//! Bytes, wherever they lie: in a file, in memory, in a temporary file, or still in a pipe.
+//!
+//! [`Storage`] can be read in any order, and a [`Stream`] once from front to back. A [`Scratch`] is
+//! written first and then becomes storage. None of them decides anything: whether a file is mapped
+//! or a value kept is in the plan.
+
+mod checksum;
+mod declared;
+mod file;
+mod positioned;
+mod reader;
+mod scratch;
+mod stored;
+mod stream;
+
+pub use declared::{Declared, Leftover};
+pub use file::InputFile;
+pub use positioned::{FileRange, WriteAt};
+pub use scratch::Scratch;
+pub use stored::Storage;
+pub use stream::{Stream, Unread};

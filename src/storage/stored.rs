@@ -1,0 +1,295 @@
+//! Bytes that can be read in any order, in memory or in a file.
+//!
+//! One run of a file is read by a call, which is as fast as a mapping and leaves nothing resident.
+//! Scattered elements come through a mapping if the caller has one. Otherwise the runs around them
+//! are read into a small buffer, and copied from there.
+
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+use super::checksum::{Checksum, bad_checksum};
+use super::file::InputFile;
+use crate::engine::{Engine, Lease, Mapped, Workspace};
+use crate::error::Result;
+use crate::kernel;
+use crate::layout::Layout;
+use crate::os::FileId;
+
+/// From this length on, a read call costs no more than copying from a mapping, and it leaves
+/// nothing resident.
+const LONG_READ: usize = 16 << 10;
+/// Reading through a gap of up to a page is cheaper than another call, and costs the disk nothing.
+const PAGE: usize = 4 << 10;
+/// Scattered reads are collected in a buffer that stays in L2.
+const STAGE: usize = 256 << 10;
+
+struct Memory {
+    bytes: Box<dyn Deref<Target = [u8]> + Send + Sync>,
+    _leases: Vec<Lease>,
+}
+
+#[derive(Clone)]
+enum Backing {
+    Memory(Arc<Memory>),
+    File {
+        file: Arc<InputFile>,
+        checksum: Option<Arc<Checksum>>,
+    },
+}
+
+/// A range of some backing. Clones and parts share that.
+#[derive(Clone)]
+pub struct Storage {
+    backing: Backing,
+    bytes: Range<usize>,
+}
+
+impl Storage {
+    /// For a few bytes that need no place in the budget.
+    pub fn small(bytes: Vec<u8>) -> Self {
+        Self::in_memory(bytes, Vec::new())
+    }
+
+    pub(super) fn in_memory(
+        bytes: impl Deref<Target = [u8]> + Send + Sync + 'static,
+        leases: Vec<Lease>,
+    ) -> Self {
+        let whole = 0..bytes.len();
+        let memory = Memory {
+            bytes: Box::new(bytes),
+            _leases: leases,
+        };
+        Self {
+            backing: Backing::Memory(memory.into()),
+            bytes: whole,
+        }
+    }
+
+    pub fn of_file(file: Arc<InputFile>) -> Self {
+        let bytes = 0..file.len();
+        Self {
+            backing: Backing::File {
+                file,
+                checksum: None,
+            },
+            bytes,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// `range` must lie within these bytes.
+    pub fn part(&self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len());
+        Self {
+            backing: self.backing.clone(),
+            bytes: self.bytes.start + range.start..self.bytes.start + range.end,
+        }
+    }
+
+    /// The first `len` bytes, which are the elements of a tensor.
+    pub fn elements(&self, len: usize) -> Self {
+        self.checksum().inspect(|checksum| checksum.guard(len));
+        self.part(0..len)
+    }
+
+    /// The bytes, if they are in memory.
+    pub fn memory(&self) -> Option<&[u8]> {
+        match &self.backing {
+            Backing::Memory(memory) => Some(&memory.bytes[self.bytes.clone()]),
+            Backing::File { .. } => None,
+        }
+    }
+
+    /// The file that they lie in, if they do, and where in it they begin.
+    pub fn location(&self) -> Option<(FileId, usize)> {
+        match &self.backing {
+            Backing::Memory(_) => None,
+            Backing::File { file, .. } => Some((file.id(), self.bytes.start)),
+        }
+    }
+
+    /// Has these bytes compared with a CRC-32, if much of a tensor in them is read.
+    pub fn with_checksum(mut self, engine: &Engine, name: &str, expected: u32) -> Result<Self> {
+        match &mut self.backing {
+            Backing::File { file, checksum, .. } => {
+                *checksum = Some(Checksum::new(
+                    engine,
+                    name,
+                    file.clone(),
+                    self.bytes.clone(),
+                    expected,
+                ));
+            }
+            Backing::Memory(memory)
+                if crc32fast::hash(&memory.bytes[self.bytes.clone()]) == expected => {}
+            Backing::Memory(_) => return Err(bad_checksum(name)),
+        }
+        Ok(self)
+    }
+
+    pub fn read_at(&self, buffer: &mut [u8], offset: usize) -> Result<()> {
+        assert!(offset + buffer.len() <= self.len());
+        let offset = self.bytes.start + offset;
+        match &self.backing {
+            Backing::Memory(memory) => {
+                buffer.copy_from_slice(&memory.bytes[offset..][..buffer.len()])
+            }
+            Backing::File { file, checksum, .. } => {
+                file.read_at(buffer, offset)?;
+                checksum
+                    .iter()
+                    .for_each(|checksum| checksum.observe(offset, buffer));
+            }
+        }
+        Ok(())
+    }
+
+    /// The bytes of `range` that exist.
+    pub fn read_vec(&self, range: Range<usize>) -> Result<Vec<u8>> {
+        let start = range.start.min(self.len());
+        let mut bytes = vec![0; range.end.min(self.len()) - start];
+        self.read_at(&mut bytes, start)?;
+        Ok(bytes)
+    }
+
+    /// A mapping of all the bytes, if they are in a file and the allowance has room.
+    pub fn map(&self, engine: &Engine) -> Option<Arc<Mapped>> {
+        let Backing::File { file, .. } = &self.backing else {
+            return None;
+        };
+        engine.mapped((file.id(), self.bytes.clone()), || {
+            file.map(self.bytes.clone())
+        })
+    }
+
+    /// Lends all the bytes for reading `fetched` of them, if they are in memory or mapped.
+    pub fn with_resident(
+        &self,
+        mapped: Option<&Mapped>,
+        fetched: usize,
+        read: impl FnOnce(&[u8]),
+    ) -> Result<bool> {
+        match (&self.backing, mapped) {
+            (Backing::Memory(memory), _) => read(&memory.bytes[self.bytes.clone()]),
+            (Backing::File { file, .. }, Some(mapped)) => {
+                if !mapped.mapping.read(read) {
+                    return Err(file.shrank());
+                }
+            }
+            (Backing::File { .. }, None) => return Ok(false),
+        }
+        self.count_fetch(fetched);
+        Ok(true)
+    }
+
+    fn checksum(&self) -> Option<&Checksum> {
+        match &self.backing {
+            Backing::File { checksum, .. } => checksum.as_deref(),
+            Backing::Memory(_) => None,
+        }
+    }
+
+    fn count_fetch(&self, bytes: usize) {
+        self.checksum()
+            .inspect(|checksum| checksum.count_fetch(bytes));
+    }
+
+    /// Copies the elements that `from` names to their places `to` in `dst`.
+    pub fn fetch(
+        &self,
+        mapped: Option<&Mapped>,
+        width: usize,
+        from: &Layout,
+        dst: &mut [u8],
+        to: &Layout,
+        work: &Workspace,
+    ) -> Result<()> {
+        let bytes = from.count() * width;
+        if from.is_contiguous() && to.is_contiguous() && (bytes >= LONG_READ || mapped.is_none()) {
+            self.count_fetch(bytes);
+            return self.read_at(
+                &mut dst[to.span().start * width..][..bytes],
+                from.span().start * width,
+            );
+        }
+        // A checksum is cheapest taken from long reads as they pass.
+        let summing =
+            bytes >= LONG_READ && self.checksum().is_some() && from.ascending().is_contiguous();
+        let copy = |src: &[u8]| kernel::copy(width, src, from, dst, to);
+        if !summing && self.with_resident(mapped, bytes, copy)? {
+            return Ok(());
+        }
+        self.count_fetch(bytes);
+        self.fetch_by_runs(width, from, dst, to, work)
+    }
+
+    fn fetch_by_runs(
+        &self,
+        width: usize,
+        from: &Layout,
+        dst: &mut [u8],
+        to: &Layout,
+        work: &Workspace,
+    ) -> Result<()> {
+        let Backing::File { file, .. } = &self.backing else {
+            unreachable!("memory is always resident")
+        };
+        // The axes with short strides make up a run, gaps included. Each index of the others is one
+        // read.
+        let mut axes: Vec<_> = from.axes().collect();
+        let (mut run, mut runs, mut apart) = (1, 1, Vec::new());
+        let mut staged_offset = 0;
+        for axis in from
+            .storage_order()
+            .into_iter()
+            .rev()
+            .filter(|&axis| from.shape()[axis] > 1)
+        {
+            let (len, stride) = axes[axis];
+            if apart.is_empty() && stride.unsigned_abs() <= run + PAGE / width {
+                run += (len - 1) * stride.unsigned_abs();
+            } else {
+                apart.insert(0, (len, stride.abs()));
+                axes[axis].1 = stride.signum() * (run * runs) as isize;
+                runs *= len;
+            }
+            staged_offset -= (len as isize - 1) * axes[axis].1.min(0);
+        }
+        // A transposition needs a few dozen runs side by side, however long they are.
+        let room = if runs > 1 && runs <= 64 {
+            4 * STAGE
+        } else {
+            STAGE
+        };
+        if let Some(axis) = from
+            .outermost_axis()
+            .filter(|_| run * runs * width > room.min(work.limit))
+        {
+            let mut halves = from.halves(axis).into_iter().zip(to.halves(axis));
+            return halves
+                .try_for_each(|(from, to)| self.fetch_by_runs(width, &from, dst, &to, work));
+        }
+        let mut stage = work.buffer(run * runs * width);
+        if runs == 1 {
+            self.read_at(&mut stage, from.span().start * width)?;
+        } else {
+            let starts = Layout::from_axes(from.span().start as isize, apart).offsets();
+            file.read_runs(
+                &mut stage,
+                run * width,
+                starts.map(|at| self.bytes.start + at as usize * width),
+            )?;
+        }
+        kernel::copy(
+            width,
+            &stage,
+            &Layout::from_axes(staged_offset, axes),
+            dst,
+            to,
+        );
+        Ok(())
+    }
+}
