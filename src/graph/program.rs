@@ -22,6 +22,12 @@ pub enum Function {
     Select,
     /// Reverses the bytes of each real component.
     SwapBytes,
+    /// The same bytes, as a dtype of the same width.
+    Reinterpret,
+    /// The bytes of the first argument and then those of the second, as a dtype twice as wide.
+    Pack,
+    /// The piece of the first argument that the second, a `uint8`, numbers.
+    Unpack,
 }
 
 /// Makes a value that does not fit an error, and a float that overflows a note.
@@ -42,6 +48,9 @@ impl Function {
             Self::Cast(_) => "cast".into(),
             Self::Select => "where".into(),
             Self::SwapBytes => "byteswap".into(),
+            Self::Reinterpret => "reinterpret".into(),
+            Self::Pack => "pack".into(),
+            Self::Unpack => "unpack".into(),
         }
     }
 
@@ -50,8 +59,11 @@ impl Function {
         let plain_loops = match self {
             Self::Unary(op) => op.relative_cost(dtype),
             Self::Binary(op) => op.relative_cost(dtype),
+            Self::Unpack => 8.0,
             Self::Cast(_) => 2.0,
-            Self::Compare(_) | Self::Select | Self::SwapBytes => 1.0,
+            Self::Compare(_) | Self::Select | Self::SwapBytes | Self::Reinterpret | Self::Pack => {
+                1.0
+            }
         };
         // A plain loop over values in L1 moves about 64 bytes a nanosecond.
         plain_loops * dtype.width() as f64 / 64.0

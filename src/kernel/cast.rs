@@ -22,8 +22,65 @@ pub fn between(from: DType, to: DType) -> Cast {
             vectorized!(pairs.for_each(|(&bits, wide)| *wide = u32::from(bits) << 16));
             true
         },
-        _ => with_element!(from, A => with_element!(to, B => convert::<A, B> as Cast)),
+        (DType::F64, DType::F16) => |src, out| by_way_of_odd::<f64>(src, out, narrow_to_f16),
+        (DType::F64, DType::BF16) => |src, out| by_way_of_odd::<f64>(src, out, narrow_to_bf16),
+        (DType::I32, DType::F16) => |src, out| by_way_of_odd::<i32>(src, out, narrow_to_f16),
+        (DType::I32, DType::BF16) => |src, out| by_way_of_odd::<i32>(src, out, narrow_to_bf16),
+        (DType::I64, DType::F16) => |src, out| by_way_of_odd::<i64>(src, out, narrow_to_f16),
+        _ => to_integer(from, to).unwrap_or_else(|| general(from, to)),
     }
+}
+
+fn general(from: DType, to: DType) -> Cast {
+    with_element!(from, A => with_element!(to, B => convert::<A, B> as Cast))
+}
+
+/// From a float to an integer. Rust's `as` does the same, but one value at a time.
+fn to_integer(from: DType, to: DType) -> Option<Cast> {
+    let cast = with_element!(from, A in [f32, f64] => {
+        with_element!(to, B in [i8, i16, i32, i64, u8, u16, u32, u64] => (|src, out| {
+            // Both are exact, as powers of two or zero.
+            let (least, beyond) = (B::MIN as A, (i128::from(B::MAX) + 1) as A);
+            let pairs = cast_slice::<u8, A>(src).iter().zip(cast_slice_mut::<u8, B>(out));
+            vectorized!(widest: {
+                let mut all_fit = true;
+                for (value, converted) in pairs {
+                    let whole = value.trunc();
+                    let fits = (whole >= least) & (whole < beyond);
+                    let stand_in = if whole < least { least } else { 0.0 };
+                    let in_range = if fits { whole } else { stand_in };
+                    // SAFETY: the value is whole and within the range of `B`.
+                    let exact = unsafe { in_range.to_int_unchecked::<B>() };
+                    *converted = if whole >= beyond { B::MAX } else { exact };
+                    all_fit &= fits;
+                }
+                all_fit
+            })
+        }) as Cast)
+    });
+    cast.flatten()
+}
+
+/// Rounds to `float32` with any inexactness kept in the last bit, so that `narrow` then gives what
+/// a single rounding would. Values that `float64` does not hold must be beyond the target's range.
+fn by_way_of_odd<A: Element>(src: &[u8], out: &mut [u8], narrow: Cast) -> bool {
+    const STRIP: usize = 512;
+    let (mut singles, mut fits) = ([0u32; STRIP], true);
+    for (values, out) in cast_slice::<u8, A>(src)
+        .chunks(STRIP)
+        .zip(out.chunks_mut(2 * STRIP))
+    {
+        let singles = &mut singles[..values.len()];
+        vectorized!(for (&value, single) in values.iter().zip(&mut *singles) {
+            let wide = value.scalar().real();
+            let near = wide as f32;
+            let (wanted, got) = (wide.abs(), f64::from(near).abs());
+            let towards_zero = near.to_bits() - u32::from(got > wanted);
+            *single = towards_zero | u32::from((got > wanted) | (got < wanted));
+        });
+        fits &= narrow(cast_slice(singles), out);
+    }
+    fits
 }
 
 /// Whether a cast is faster by way of `float32`, and loses nothing by it.
@@ -102,6 +159,51 @@ fn narrow_to_bf16(src: &[u8], out: &mut [u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_cast_agrees_with_the_general_one() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        let mut values = vec![
+            0.0,
+            f64::NAN,
+            f64::INFINITY,
+            65519.999999,
+            65520.0,
+            1e300,
+            1e-300,
+        ];
+        for exponent in 0..66 {
+            let power = 2f64.powi(exponent);
+            let ties = [2f64.powi(-8), 2f64.powi(-11)].map(|half_step| power * (1.0 + half_step));
+            for value in [power, ties[0], ties[1], power * rng.f64()] {
+                values.extend([
+                    value,
+                    value.next_down(),
+                    value.next_up(),
+                    value - 1.0,
+                    value + 1.0,
+                ]);
+            }
+        }
+        for from in [DType::F32, DType::F64, DType::I32, DType::I64] {
+            for (to, &value) in DType::all().flat_map(|to| values.iter().map(move |it| (to, it))) {
+                for value in [value, -value] {
+                    let mut source = 0u128;
+                    let source = &mut bytemuck::bytes_of_mut(&mut source)[..from.width()];
+                    source.copy_from_slice(&Scalar::Float(value).to_bytes(from));
+                    let run = |cast: Cast| {
+                        let mut out = 0u128;
+                        (
+                            cast(source, &mut bytemuck::bytes_of_mut(&mut out)[..to.width()]),
+                            out,
+                        )
+                    };
+                    let [special, plain] = [between(from, to), general(from, to)].map(run);
+                    assert_eq!(special, plain, "{value} from {from} to {to}");
+                }
+            }
+        }
+    }
 
     #[test]
     fn the_special_narrowings_agree_with_the_general_one() {

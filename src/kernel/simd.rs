@@ -1,31 +1,67 @@
 //! The choice of vector instructions at run time, and the few short loops that the compiler cannot
 //! vectorise.
 
+/// Whether to use AVX2, and the FMA and F16C that came with it.
 #[cfg(target_arch = "x86_64")]
 #[inline]
 pub fn has_avx2() -> bool {
-    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c") && !crate::os::portable()
+    is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("fma")
+        && is_x86_feature_detected!("f16c")
+        && !crate::os::portable()
 }
 
+/// Runs a closure that is marked `#[inline(always)]`: see [`vectorized`].
 #[inline(always)]
 pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     {
-        #[target_feature(enable = "avx2")]
+        #[target_feature(enable = "avx2,fma")]
         fn with_avx2<R>(body: impl FnOnce() -> R) -> R {
             body()
         }
         if has_avx2() {
-            // SAFETY: the processor has AVX2.
+            // SAFETY: the processor has both.
             return unsafe { with_avx2(body) };
         }
     }
     body()
 }
 
+/// The same with a third copy, for AVX-512. Only loops that arithmetic limits, and not memory, gain
+/// enough to pay for it.
+#[inline(always)]
+pub fn dispatch_widest<R>(body: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+        fn with_avx512<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        if has_avx2()
+            && is_x86_feature_detected!("avx512f")
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq")
+            && is_x86_feature_detected!("avx512vl")
+        {
+            // SAFETY: the processor has all four.
+            return unsafe { with_avx512(body) };
+        }
+    }
+    dispatch(body)
+}
+
 /// Compiles a loop twice, portably and for AVX2, and runs the best. Both give the same bits, since
 /// the compiler neither reorders nor fuses float operations.
+///
+/// After `widest:` it is compiled for AVX-512 too.
 macro_rules! vectorized {
+    (widest: $body:expr) => {
+        $crate::kernel::simd::dispatch_widest(
+            #[inline(always)]
+            || $body,
+        )
+    };
     ($body:expr) => {
         $crate::kernel::dispatch(
             #[inline(always)]

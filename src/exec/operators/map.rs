@@ -10,9 +10,9 @@ use super::inputs::Inputs;
 use crate::dtype::{DType, Kind, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::{Bits, CastCheck, Function, Instruction, Operation, Program};
-use crate::kernel;
 use crate::kernel::arithmetic::{self, Loop};
 use crate::kernel::cast::{self, Cast};
+use crate::kernel::{self, words};
 use crate::layout::{Layout, Region, unravel};
 use crate::phrases::listed;
 
@@ -56,6 +56,9 @@ fn kernel_of(function: &Function, arguments: &[(Slot, DType)], dtype: DType) -> 
         Function::Binary(op) => arithmetic::binary(*op, first),
         Function::Compare(op) => arithmetic::comparison(*op, first, arguments[1].1),
         Function::Select => Some(kernel::select(dtype.width())),
+        Function::Reinterpret => Some(words::keep as Loop),
+        Function::Pack => Some(words::pack(first.width())),
+        Function::Unpack => Some(words::unpack(dtype.width())),
         Function::Cast(check) => return Kernel::Cast(cast::between(first, dtype), check.clone()),
         Function::SwapBytes => return Kernel::SwapBytes,
     };

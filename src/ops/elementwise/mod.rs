@@ -1,10 +1,18 @@
 //! Arithmetic, comparisons and the other commands that work on one element at a time.
+//!
+//! Each chooses its dtypes as NumPy 2 does, converts its operands, and applies a function for which
+//! `kernel::arithmetic` has a loop. 16-bit floats are computed in `float32` and rounded.
+
+mod power;
+mod reinterpret;
+
+pub use reinterpret::reinterpret;
 
 use super::cast::widen;
 use super::promote::{common_dtype, promoted};
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::Engine;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, error, fail};
 use crate::exec::Value;
 use crate::graph::{Function, Tensor};
 use crate::kernel::arithmetic;
@@ -15,6 +23,18 @@ pub(super) fn undefined(dtype: DType) -> Error {
     match dtype.kind() {
         Kind::Complex => error!("{dtype} values have no order; 'abs' gives their magnitudes"),
         _ => error!("this is not defined for {dtype}; cast to an integer dtype first"),
+    }
+}
+
+/// Why a dtype has no loop for an operation that has nothing to do with order.
+fn unsupported(function: &Function, dtype: DType) -> Error {
+    let name = function.name();
+    match dtype.kind() {
+        Kind::Bool => undefined(dtype),
+        Kind::Complex => error!("'{name}' is not defined for {dtype}; take the real part first"),
+        _ => error!(
+            "'{name}' works on bits, and is not defined for {dtype}; cast to an integer dtype first"
+        ),
     }
 }
 
@@ -29,26 +49,70 @@ fn apply(function: Function, arguments: &[Tensor], dtype: DType) -> Result<Tenso
 }
 
 fn binary_in(engine: &Engine, op: Binary, a: &Value, b: &Value, dtype: DType) -> Result<Tensor> {
-    arithmetic::binary(op, dtype.computed_as()).ok_or_else(|| undefined(dtype))?;
+    arithmetic::binary(op, dtype.computed_as()).ok_or_else(|| match op {
+        Binary::Minimum | Binary::Maximum | Binary::Fmin | Binary::Fmax => undefined(dtype),
+        _ => unsupported(&Function::Binary(op), dtype),
+    })?;
     let arguments = [promoted(engine, a, dtype)?, promoted(engine, b, dtype)?];
     apply(Function::Binary(op), &arguments, dtype)
 }
 
+/// A function of each pair of elements, after broadcasting. `Power` is Python's `**`.
 pub fn binary(engine: &Engine, op: Binary, a: &Value, b: &Value) -> Result<Tensor> {
+    use Binary::*;
     let common = common_dtype([a, b]);
-    binary_in(
-        engine,
-        op,
-        a,
-        b,
-        if op == Binary::Div && common.kind() < Kind::Float {
-            DType::F64
-        } else {
+    let dtype = match op {
+        Power => return raise(engine, a, b),
+        Div if common.kind() < Kind::Float => DType::F64,
+        FloorDiv | Mod | LeftShift | RightShift if common == DType::Bool => DType::I8,
+        // Each array finds its own float: int8 and uint8 meet in float16, though not in int8.
+        Arctan2 | Hypot if a.weak_kind().is_none() && b.weak_kind().is_none() => a
+            .tensor
+            .dtype()
+            .inexact()
+            .promote(b.tensor.dtype().inexact()),
+        Arctan2 | Hypot => common.inexact(),
+        And | Or | Xor | LeftShift | RightShift if common.kind() == Kind::Float => {
+            let [left, right] = [a, b].map(|side| side.tensor.dtype());
+            if left.kind() == Kind::Integer && right.kind() == Kind::Integer {
+                fail!("no integer dtype holds both {left} and {right}; cast one of the two first");
+            }
             common
-        },
-    )
+        }
+        _ => common,
+    };
+    binary_in(engine, op, a, b, dtype)
 }
 
+fn raise(engine: &Engine, base: &Value, exponent: &Value) -> Result<Tensor> {
+    let is_weak = exponent.weak_kind().is_some();
+    let is_number =
+        exponent.tensor.rank() == 0 && (is_weak || exponent.tensor.as_constant().is_some());
+    let is_python_two = || -> Result<bool> {
+        Ok(is_number && is_weak && exponent.tensor.scalars(engine)?[0].integer() == Some(2))
+    };
+    let dtype = match common_dtype([base, exponent]) {
+        DType::Bool => DType::I8,
+        // NumPy turns `** 2` into `square`, which takes bool to int8.
+        _ if base.tensor.dtype() == DType::Bool
+            && base.weak_kind().is_none()
+            && is_python_two()? =>
+        {
+            DType::I8
+        }
+        common => common,
+    };
+    let base = widen(&promoted(engine, base, dtype)?, dtype.computed_as());
+    let exponent = promoted(engine, exponent, dtype)?;
+    let power = if is_number {
+        power::of_number(&base, exponent.scalars(engine)?[0])
+    } else {
+        power::of_tensors(&base, &widen(&exponent, dtype.computed_as()))
+    };
+    Ok(widen(&power?, dtype))
+}
+
+/// Compares each pair of elements, after broadcasting.
 pub fn compare(engine: &Engine, op: Comparison, a: &Value, b: &Value) -> Result<Tensor> {
     let common = common_dtype([a, b]);
     let is_whole =
@@ -80,25 +144,34 @@ fn exact_integers(engine: &Engine, a: &Tensor, b: &Tensor) -> Result<[Tensor; 2]
     Ok([widened(a)?, widened(b)?])
 }
 
+/// A function of each element.
 pub fn unary(op: Unary, a: &Tensor) -> Result<Tensor> {
+    use Unary::*;
+    let own = a.dtype();
+    let (is_whole, is_real) = (own.kind() <= Kind::Integer, own.kind() <= Kind::Float);
     let dtype = match op {
-        Unary::Sqrt | Unary::Exp | Unary::Log => a.dtype().inexact(),
-        Unary::Round if a.dtype() == DType::Bool => a.dtype().inexact(),
-        _ => a.dtype(),
+        Round if own == DType::Bool => return Ok(widen(a, own.inexact())),
+        Conj if own == DType::Bool => return Ok(widen(a, DType::I8)),
+        Abs if own == DType::Bool || own.is_unsigned() => return Ok(a.clone()),
+        Round | Floor | Ceil | Trunc if is_whole => return Ok(a.clone()),
+        Conj | Real if is_real => return Ok(a.clone()),
+        Imag if is_real => return Tensor::scalar(own, Scalar::Int(0)).broadcast(a.shape()),
+        // SciPy has no narrower loop than float32, and takes that only for float32 itself.
+        Erf | Expit if is_real && own != DType::F32 => DType::F64,
+        _ if op.is_inexact() => own.inexact(),
+        _ => own,
     };
     let result = match op {
-        Unary::IsNan | Unary::IsFinite => DType::Bool,
-        Unary::Abs => dtype.component(),
+        IsNan | IsInf | IsFinite => DType::Bool,
+        Abs | Real | Imag => dtype.component(),
         _ => dtype,
     };
-    arithmetic::unary(op, dtype.computed_as()).ok_or_else(|| undefined(dtype))?;
-    apply(
-        Function::Unary(op),
-        &[widen(a, dtype.computed_as())],
-        result,
-    )
+    let (function, computed) = (Function::Unary(op), dtype.computed_as());
+    arithmetic::unary(op, computed).ok_or_else(|| unsupported(&function, dtype))?;
+    apply(function, &[widen(a, computed)], result)
 }
 
+/// Each value, but no less than `min` and then no more than `max`.
 pub fn clip(engine: &Engine, a: &Value, min: &Value, max: &Value) -> Result<Tensor> {
     let dtype = common_dtype([a, min, max]);
     let mut clipped = Value::from(promoted(engine, a, dtype)?);
