@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use smallvec::SmallVec;
 
-use super::op::Op;
+use super::op::{Op, Reach};
 use super::source::Access;
 use crate::dtype::DType;
 use crate::layout::{Dims, Layout, Region, count};
@@ -38,6 +38,11 @@ pub struct Graph {
 impl Node {
     pub fn bytes(&self) -> usize {
         count(&self.shape) * self.dtype.width()
+    }
+
+    /// What it needs of its input of this number, on one axis. Not for a view.
+    pub fn reach(&self, input: usize, axis: usize) -> Reach<'_> {
+        self.op.reach(input, axis, self.shape.len())
     }
 
     /// Whether it is a source that can be read only once, in order.
@@ -90,7 +95,7 @@ impl Graph {
         }
         let mut needed = region.clone();
         for (axis, &len) in input.shape.iter().enumerate() {
-            let range = node.op.reach(number, axis).needs(region.range(axis), len);
+            let range = node.reach(number, axis).needs(region.range(axis), len);
             if range.is_empty() {
                 return None;
             }

@@ -62,6 +62,10 @@ pub enum Op {
     TakeAlong {
         axis: usize,
     },
+    /// Matrix products over the last two axes. `depth` is the length of the inner one.
+    Product {
+        depth: usize,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -117,6 +121,9 @@ impl fmt::Debug for Generator {
     }
 }
 
+/// The longest stretch of an axis that is asked for at once, where it is swept.
+pub const SWEEP: usize = 1024;
+
 /// What a range of the output needs of an input, on one axis.
 #[derive(Debug, Clone, Copy)]
 pub enum Reach<'a> {
@@ -124,6 +131,8 @@ pub enum Reach<'a> {
     Same,
     /// All of the axis, at once.
     Whole,
+    /// All of the axis, a stretch at a time.
+    Swept,
     /// The same range, and what lies before it back to a multiple of `spacing`.
     Prefix { spacing: usize },
     /// The one entry that stands for the multiples of `spacing` before the range, if there are any.
@@ -141,7 +150,7 @@ impl Reach<'_> {
     pub fn needs(self, range: Range<usize>, len: usize) -> Range<usize> {
         match self {
             Self::Same => range,
-            Self::Whole | Self::Anywhere => 0..len,
+            Self::Whole | Self::Swept | Self::Anywhere => 0..len,
             Self::Prefix { spacing } => range.start / spacing * spacing..range.end,
             Self::Checkpoint { spacing } => {
                 (range.start / spacing).saturating_sub(1)..(range.end - 1) / spacing
@@ -153,8 +162,8 @@ impl Reach<'_> {
 }
 
 impl Op {
-    /// What the operation needs of its input of this number, on one axis. Not for a view.
-    pub fn reach(&self, input: usize, on: usize) -> Reach<'_> {
+    /// What the operation needs of its input of this number, on one of `rank` axes. Not for a view.
+    pub fn reach(&self, input: usize, on: usize, rank: usize) -> Reach<'_> {
         match *self {
             Self::Join { axis, ref ends } if on == axis => {
                 let first = input.checked_sub(1).map_or(0, |before| ends[before]);
@@ -178,6 +187,7 @@ impl Op {
             // The list has length 1 on every other axis.
             Self::Take { axis, .. } if input == 1 && on != axis => Reach::Whole,
             Self::TakeAlong { axis } if input == 0 && on == axis => Reach::Anywhere,
+            Self::Product { .. } if on == rank - 1 - input => Reach::Swept,
             _ => Reach::Same,
         }
     }
@@ -203,6 +213,7 @@ impl Op {
             Self::Reduce { reduction, .. } => reduction.work(),
             Self::Take { .. } => 2.0 * copy,
             Self::TakeAlong { .. } => 1.5,
+            Self::Product { depth } => (*depth + 8) as f64 * copy / 5.0,
         }
     }
 
@@ -219,6 +230,8 @@ impl Op {
                 let state_width = reduction.reducer(dtype).map_or(0, |of| of.state_width);
                 (3, state_width)
             }
+            // The kernel packs each of the two panels.
+            Self::Product { .. } => (4, 0),
             Self::Take { .. } | Self::TakeAlong { .. } => (4, size_of::<usize>()),
         }
     }
@@ -243,6 +256,7 @@ impl Op {
             Self::Triangle { .. } => "triu".into(),
             Self::Join { axis, .. } => format!("join on axis {axis}"),
             Self::Assign { .. } => "assign".into(),
+            Self::Product { .. } => "matmul".into(),
             Self::Scan { running, axis, .. } => format!("{} on axis {axis}", running.name()),
             Self::Reduce { reduction, axis } => format!("{} on axis {axis}", reduction.name()),
             Self::Take { axis, .. } | Self::TakeAlong { axis } => format!("gather on axis {axis}"),

@@ -1,5 +1,6 @@
 //! Finding the true elements of a mask.
 
+use super::simd;
 use crate::layout::unravel;
 
 /// Calls `visit` with the position of each flag that is 1, in order. The others must be 0.
@@ -27,6 +28,35 @@ pub fn for_each_true(flags: &[u8], mut visit: impl FnMut(usize)) {
 pub fn count_true(flags: &[u8]) -> usize {
     let of_part = |part: &[u8]| part.iter().map(|&flag| u32::from(flag)).sum::<u32>() as usize;
     super::vectorized!(flags.chunks(1 << 20).map(of_part).sum())
+}
+
+/// Moves the values whose flag is 1 to the front of `out`, which has room for all, and gives the
+/// bytes that they take. The other flags must be 0.
+pub fn compress(width: usize, values: &[u8], flags: &[u8], out: &mut [u8]) -> usize {
+    match width {
+        1 => compress_by::<1>(values, flags, out),
+        2 => compress_by::<2>(values, flags, out),
+        4 => compress_by::<4>(values, flags, out),
+        8 => compress_by::<8>(values, flags, out),
+        _ => compress_by::<16>(values, flags, out),
+    }
+}
+
+fn compress_by<const WIDTH: usize>(values: &[u8], flags: &[u8], out: &mut [u8]) -> usize {
+    let done = match WIDTH {
+        4 => simd::compress_words(values, flags, out),
+        _ => 0,
+    };
+    let mut kept = count_true(&flags[..done]);
+    let (values, out) = (
+        &values.as_chunks::<WIDTH>().0[done..],
+        out.as_chunks_mut().0,
+    );
+    for_each_true(&flags[done..], |at| {
+        out[kept] = values[at];
+        kept += 1;
+    });
+    kept * WIDTH
 }
 
 /// Fills `indices` with the index in `shape` of each true flag. The flags begin at row-major
@@ -66,6 +96,28 @@ pub fn true_indices(flags: &[u8], first: usize, shape: &[usize], indices: &mut [
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn compressing_keeps_the_flagged_values_in_order() {
+        let mut rng = fastrand::Rng::with_seed(6);
+        for (width, len) in [
+            (1, 200),
+            (2, 64),
+            (4, 0),
+            (4, 7),
+            (4, 4099),
+            (8, 131),
+            (16, 70),
+        ] {
+            let values: Vec<u8> = (0..len * width).map(|_| rng.u8(..)).collect();
+            let flags: Vec<u8> = (0..len).map(|_| rng.u8(..2)).collect();
+            let flagged = values.chunks(width).zip(&flags).filter(|it| *it.1 == 1);
+            let want: Vec<u8> = flagged.flat_map(|it| it.0).copied().collect();
+            let mut got = vec![0; values.len()];
+            let bytes = compress(width, &values, &flags, &mut got);
+            assert_eq!(got[..bytes], want);
+        }
+    }
 
     #[test]
     fn indices_agree_with_unravelling_each_position() {

@@ -14,6 +14,7 @@ pub mod fold;
 mod math;
 pub mod moments;
 mod moves;
+pub mod product;
 pub mod random;
 pub mod reducer;
 pub mod reduction;

@@ -81,9 +81,9 @@ macro_rules! head_loops {
             #[cfg(target_arch = "x86_64")]
             if has_avx2() {
                 use std::arch::x86_64::*;
-                #[target_feature(enable = "avx2,f16c")]
+                #[target_feature(enable = "avx2,f16c,popcnt")]
                 fn vectors($($argument: $type),*) -> usize $body
-                // SAFETY: the processor has both.
+                // SAFETY: the processor has the first two, and all that do have the third.
                 return unsafe { vectors($($argument),*) };
             }
             let _ = ($($argument),*);
@@ -105,6 +105,30 @@ head_loops! {
             *narrow = bytemuck::cast(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(bytemuck::cast(*wide)));
         }
         wide.len() / 8 * 8
+    }
+
+    /// Moves the 4-byte values whose flag is 1 to the front of `out`. Counts flags.
+    fn compress_words(values: &[u8], flags: &[u8], out: &mut [u8]) {
+        /// For each set of eight flags, the positions of those that are 1.
+        static POSITIONS: [[u32; 8]; 256] = {
+            let (mut table, mut set) = ([[0; 8]; 256], 1usize);
+            while set < 256 {
+                let (lowest, rest) = (set.trailing_zeros(), table[set & (set - 1)]);
+                table[set] = [lowest, rest[0], rest[1], rest[2], rest[3], rest[4], rest[5], rest[6]];
+                set += 1;
+            }
+            table
+        };
+        let mut end = 0;
+        for (values, flags) in values.as_chunks::<32>().0.iter().zip(flags.as_chunks::<8>().0) {
+            let flags = u64::from_le_bytes(*flags);
+            let set = _mm_movemask_epi8(_mm_cvtsi64_si128((flags << 7) as i64)) as u8;
+            let positions = bytemuck::cast(POSITIONS[usize::from(set)]);
+            let kept = _mm256_permutevar8x32_epi32(bytemuck::cast(*values), positions);
+            out[end..end + 32].copy_from_slice(bytemuck::bytes_of(&kept));
+            end += 4 * set.count_ones() as usize;
+        }
+        flags.len() / 8 * 8
     }
 
     /// From each `stride` bytes of `src`, appends those at `picks` to `out`. Neither is over 16.

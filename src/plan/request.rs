@@ -10,6 +10,7 @@ use crate::layout::{Layout, Region};
 pub const TOLERATED_WASTE: usize = 2 << 10;
 
 /// How to serve a request for elements that are not a box of the node.
+#[expect(clippy::large_enum_variant, reason = "it is returned, never stored")]
 pub enum Strided {
     /// As two requests, halved on this axis.
     Halve(usize),

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::cost;
 use super::request::{self, Strided, TOLERATED_WASTE};
 use super::stage::{Medium, Role, Step};
-use crate::graph::{Graph, Op, Reach, Steps};
+use crate::graph::{Graph, Op, Reach, SWEEP, Steps};
 use crate::layout::{Layout, Region};
 
 /// More different boxes of one node than this would not stay in cache, nor be worth following.
@@ -156,9 +156,13 @@ impl Run<'_> {
         let mut picking = None;
         for (axis, &len) in input_shape.iter().enumerate() {
             let range = demand.sample.range(axis);
-            let needed = match node.op.reach(number, axis) {
+            let needed = match node.reach(number, axis) {
                 Reach::Same => continue,
                 Reach::Whole => 0..len,
+                Reach::Swept => {
+                    calls *= len.div_ceil(SWEEP) as f64;
+                    0..len.div_ceil(len.div_ceil(SWEEP))
+                }
                 Reach::Checkpoint { .. } => 0..1,
                 Reach::Prefix { spacing } => {
                     // What lies before the box is computed in boxes of about its own size.

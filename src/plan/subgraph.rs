@@ -201,6 +201,15 @@ fn for_runs(node: &Node, bytes: usize) -> Dims {
     extents
 }
 
+/// A product reads a factor once for each tile across it. Its tiles are as large as is worth while,
+/// but leave several for the threads.
+fn reuse_side(node: &Node, axis: usize) -> usize {
+    const TILES: usize = 8;
+    let side = (count(&node.shape) / TILES).isqrt().clamp(128, 1024);
+    let len = node.shape[axis];
+    len.div_ceil(len.div_ceil(side)).next_multiple_of(16)
+}
+
 fn through_operation(graph: &Graph, node: &Node, step: &Step, all: &[Dims], aim: Aim) -> Dims {
     let mut extents: Dims = smallvec![1; node.shape.len()];
     let avoids_recomputing = aim == Aim::NoRecomputing;
@@ -208,7 +217,7 @@ fn through_operation(graph: &Graph, node: &Node, step: &Step, all: &[Dims], aim:
         let input_shape = &graph[node.inputs[number]].shape;
         for (axis, extent) in extents.iter_mut().enumerate() {
             let inherited = all[input][axis];
-            let wanted = match node.op.reach(number, axis) {
+            let wanted = match node.reach(number, axis) {
                 Reach::Whole | Reach::Picked(_) | Reach::Anywhere
                     if avoids_recomputing && input_shape[axis] > 1 =>
                 {
@@ -218,6 +227,7 @@ fn through_operation(graph: &Graph, node: &Node, step: &Step, all: &[Dims], aim:
                 Reach::Prefix { spacing } if avoids_recomputing || spacing < input_shape[axis] => {
                     inherited.max(spacing)
                 }
+                Reach::Swept => reuse_side(node, axis),
                 Reach::Stepped(steps) => inherited.saturating_mul(steps.step),
                 Reach::Same | Reach::Prefix { .. } | Reach::Picked(_) => inherited,
                 Reach::Whole | Reach::Anywhere | Reach::Checkpoint { .. } => 1,

@@ -8,6 +8,7 @@ mod gather;
 mod inputs;
 mod map;
 mod moves;
+mod product;
 pub mod reduce;
 mod scan;
 
@@ -33,6 +34,7 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
             spacing,
         } => scan::fill(running, axis, spacing, inputs, region, out),
         Op::Reduce { reduction, axis } => reduce::fill(reduction, axis, inputs, region, out),
+        Op::Product { .. } => product::fill(inputs, region, out),
         Op::Take { axis, .. } => gather::take(axis, inputs, region, out),
         Op::TakeAlong { axis } => gather::take_along(axis, inputs, region, out),
         Op::Source(_) | Op::View(_) | Op::Map(_) | Op::Constant(_) | Op::Join { .. } => {
