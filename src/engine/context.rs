@@ -33,6 +33,8 @@ pub struct Engine {
     progress_from: Option<Instant>,
     unverified: Mutex<Vec<Arc<dyn Verify>>>,
     has_kept_values: AtomicBool,
+    /// The notes of work that runs ahead of its turn. They are told when it is adopted.
+    held_notes: Option<Arc<Mutex<Vec<String>>>>,
 }
 
 struct Shared {
@@ -65,6 +67,7 @@ impl Engine {
             progress_from: (!quiet).then(Instant::now),
             unverified: Mutex::default(),
             has_kept_values: false.into(),
+            held_notes: None,
         }
     }
 
@@ -76,20 +79,26 @@ impl Engine {
             progress_from: self.progress_from,
             unverified: Mutex::default(),
             has_kept_values: false.into(),
+            held_notes: self.held_notes.clone(),
         }
     }
 
     /// The same for a part that runs beside others: it has one thread, and that thread's memory.
+    /// Its notes wait for [`Self::adopt_inputs`], so that their order does not depend on timing.
     pub fn for_one_thread(&self) -> Self {
         Self {
             budget: self.budget.for_one_thread(),
             progress_from: None,
+            held_notes: Some(Arc::default()),
             ..self.scoped()
         }
     }
 
     /// Tells the user, once.
     pub fn note(&self, message: String) {
+        if let Some(held) = &self.held_notes {
+            return lock(held).push(message);
+        }
         let (hasher, noted) = &mut *lock(&self.shared.noted);
         if !self.shared.quiet && noted.insert(hasher.hash_one(&message)) {
             os::say("note", &message);
@@ -148,8 +157,13 @@ impl Engine {
         lock(&self.unverified).push(input);
     }
 
-    /// Takes over the inputs that a scoped engine has opened, because their values live on.
+    /// Takes over the inputs that a scoped engine has opened, because their values live on, and
+    /// tells the notes that it has held back.
     pub fn adopt_inputs(&self, scoped: &Self) {
+        if let Some(held) = &scoped.held_notes {
+            let notes = std::mem::take(&mut *lock(held));
+            notes.into_iter().for_each(|note| self.note(note));
+        }
         let adopted = std::mem::take(&mut *lock(&scoped.unverified));
         lock(&self.unverified).extend(adopted);
         self.has_kept_values

@@ -44,24 +44,24 @@ pub fn in_order<P>(
     prepare: impl Fn(&Engine, usize) -> Result<P> + Sync,
     mut finish: impl FnMut(&Engine, usize, Result<P>) -> Result<Flow> + Send,
 ) -> Result<()> {
-    // Plans are explained in order.
-    let workers = if engine.is_explaining() {
-        1
-    } else {
-        engine.budget.threads.min(count)
-    };
+    // The first member goes alone, since it computes whatever all of them share. Plans are
+    // explained in order.
+    let is_serial = engine.is_explaining() || engine.budget.threads == 1;
+    let alone = if is_serial { count } else { count.min(1) };
+    for number in 0..alone {
+        let whole = engine.scoped();
+        if finish(&whole, number, prepare(&whole, number))?.is_break() {
+            return Ok(());
+        }
+    }
+    let workers = engine.budget.threads.min(count - alone);
     let batch = (count / (16 * engine.budget.threads)).clamp(1, LONGEST_BATCH);
-    let batch = if workers == 1 { 1 } else { batch };
-    let mut batches = (0..count)
+    let mut batches = (alone..count)
         .step_by(batch)
         .map(|first| first..count.min(first + batch));
     let prepare_batch = |prepared: &mut Vec<(Engine, Result<P>)>, numbers: &Range<usize>| {
         prepared.extend(numbers.clone().map(|number| {
-            let own = if count == 1 {
-                engine.scoped()
-            } else {
-                engine.for_one_thread()
-            };
+            let own = engine.for_one_thread();
             let outcome = prepare(&own, number);
             (own, outcome)
         }));

@@ -54,6 +54,14 @@ impl Entry {
         }
     }
 
+    /// Whether reading it is too little work to share among threads.
+    pub fn is_small(&self) -> bool {
+        match self {
+            Self::Value(value) => value.tensor.is_small(),
+            Self::Unsupported { data, .. } => data.iter().all(|data| data.bytes.is_small()),
+        }
+    }
+
     /// The values, for a command that computes on them.
     pub fn value(self) -> Result<Value> {
         match self {

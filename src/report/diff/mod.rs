@@ -24,8 +24,10 @@ use self::pair::Settings;
 use self::pairing::Pair;
 use super::{Console, Reporting, Verdict};
 use crate::engine::Engine;
+use crate::engine::executor::Flow;
 use crate::error::{Error, Result, fail};
-use crate::format::{Collection, Contents, Input, Order};
+use crate::exec::side_by_side;
+use crate::format::{Collection, Contents, Entry, Input, Order};
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -151,31 +153,61 @@ fn diff_members(engine: &Engine, log: &mut Log, pairs: &[Pair], options: &Option
     let names: Vec<_> = pairs.iter().map(|pair| pair.name).collect();
     let criteria = criteria::assign(options.criteria, &options.overrides, &names)?;
     log.begin_table(&names, options.first);
-    let mut pairs = pairs.iter().zip(criteria);
-    for (pair, criteria) in pairs.by_ref() {
-        let outcome = outcome_of(engine, pair, options.settings(criteria, log));
-        log.record(pair.name, &outcome)?;
-        if options.first && !matches!(outcome.reason, None | Some(Reason::Unreadable)) {
-            break;
+    let settings = options.settings(options.criteria, log);
+    let open = |own: &Engine, number: usize| Opened::of(own, &pairs[number]);
+    let compare = |own: &Engine, number: usize, opened: Opened| match opened {
+        Opened::OneSide(reason) => Ok(Outcome::because(reason)),
+        Opened::Both(entries) => {
+            let criteria = criteria[number];
+            pair::compare(
+                own,
+                *entries,
+                Settings {
+                    criteria,
+                    ..settings
+                },
+            )
         }
-    }
-    pairs.for_each(|(pair, _)| log.skip(pair.name));
+    };
+    let mut compared = 0;
+    let record = |number: usize, outcome: Result<Outcome>| {
+        let outcome = outcome.unwrap_or_else(Outcome::unreadable);
+        log.record(pairs[number].name, &outcome)?;
+        compared += 1;
+        let differs = !matches!(outcome.reason, None | Some(Reason::Unreadable));
+        Ok(match options.first && differs {
+            true => Flow::Break(()),
+            false => Flow::Continue(()),
+        })
+    };
+    side_by_side(engine, pairs.len(), open, Opened::is_small, compare, record)?;
+    pairs[compared..]
+        .iter()
+        .for_each(|pair| log.skip(pair.name));
     Ok(())
 }
 
-/// Loads, compares and closes one pair of members.
-fn outcome_of(engine: &Engine, pair: &Pair, settings: Settings) -> Outcome {
-    let (got, expected) = match (pair.got, pair.expected) {
-        (Some(got), Some(expected)) => (got, expected),
-        (None, _) => return Outcome::because(Reason::Missing),
-        (_, None) => return Outcome::because(Reason::Extra),
-    };
-    let compare = || {
-        pair::compare(
-            engine,
-            [got.load(engine)?, expected.load(engine)?],
-            settings,
-        )
-    };
-    engine.reading(compare).unwrap_or_else(Outcome::unreadable)
+/// A pair whose headers have been read.
+enum Opened {
+    Both(Box<[Entry; 2]>),
+    OneSide(Reason),
+}
+
+impl Opened {
+    fn of(engine: &Engine, pair: &Pair) -> Result<Self> {
+        Ok(match (pair.got, pair.expected) {
+            (Some(got), Some(expected)) => {
+                Self::Both(Box::new([got.load(engine)?, expected.load(engine)?]))
+            }
+            (None, _) => Self::OneSide(Reason::Missing),
+            (_, None) => Self::OneSide(Reason::Extra),
+        })
+    }
+
+    fn is_small(&self) -> bool {
+        match self {
+            Self::Both(entries) => entries.iter().all(Entry::is_small),
+            Self::OneSide(_) => true,
+        }
+    }
 }
