@@ -68,10 +68,9 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
 /// What they have and `tensor` has not. The closest name, such as `mean` for `median`, would be bad
 /// advice.
 const ABSENT: &[&str] = &[
-    "sort", "argsort", "topk", "unique", "median", "var", "norm", "matmul", "dot", "einsum",
-    "softmax", "pow", "mod", "sin", "cos", "tan", "tanh", "log2", "log10", "floor", "ceil", "sign",
-    "roll", "diag", "eye", "isinf", "and", "or", "not", "nanmin", "nanmax", "nansum", "nanmean",
-    "cummax", "cummin",
+    "var", "norm", "matmul", "dot", "einsum", "softmax", "pow", "mod", "sin", "cos", "tan", "tanh",
+    "log2", "log10", "floor", "ceil", "sign", "roll", "diag", "eye", "isinf", "and", "or", "not",
+    "nanmin", "nanmax", "nansum", "nanmean", "cummax", "cummin",
 ];
 
 /// The same for options.

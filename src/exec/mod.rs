@@ -14,6 +14,7 @@ mod collect;
 mod evaluate;
 mod fold;
 mod members;
+mod merge;
 mod operators;
 mod pass;
 mod planning;

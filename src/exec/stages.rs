@@ -6,6 +6,7 @@ use super::binding::{BoundStage, Worker};
 use super::carry::Carry;
 use super::evaluate::Evaluator;
 use super::fold::fold;
+use super::merge::merge;
 use super::window::Producer;
 use crate::engine::executor::{self, Phase};
 use crate::engine::lock;
@@ -62,6 +63,7 @@ pub fn store<'a>(
     match stage.method {
         Method::Fill => fill_scratch(&bound, scratch, &target)?,
         Method::Fold => fold(&bound, node, scratch, &target)?,
+        Method::Merge => return merge(&bound, node, scratch, &target),
         Method::Carry => {
             let (threads, scratch) = (bound.engine.budget.threads, &*scratch);
             let progress = bound

@@ -15,6 +15,7 @@ use super::source::Source;
 use crate::dtype::DType;
 use crate::kernel::reduction::Reduction;
 use crate::kernel::scan::Running;
+use crate::kernel::sort::{Order, search};
 use crate::layout::Layout;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -53,6 +54,13 @@ pub enum Op {
         reduction: Reduction,
         axis: usize,
     },
+    /// The first so many entries of what `order` gives for each lane. The axis is the last.
+    Order {
+        order: Order,
+        axis: usize,
+    },
+    /// Where each element of the second input belongs in the first. Both have rank 1.
+    Search(search::Side),
     /// Picks whole slabs of the first input by the list of `int64` indices that is the second.
     Take {
         axis: usize,
@@ -182,7 +190,8 @@ impl Op {
                     _ => Reach::Checkpoint { spacing },
                 }
             }
-            Self::Reduce { axis, .. } if on == axis => Reach::Whole,
+            Self::Reduce { axis, .. } | Self::Order { axis, .. } if on == axis => Reach::Whole,
+            Self::Search(_) if input == 0 => Reach::Anywhere,
             Self::Take { axis, ref bounds } if input == 0 && on == axis => Reach::Picked(bounds),
             // The list has length 1 on every other axis.
             Self::Take { axis, .. } if input == 1 && on != axis => Reach::Whole,
@@ -195,8 +204,16 @@ impl Op {
     /// The axis of which it holds whole lanes of its first input in memory, if it does.
     pub fn lane_axis(&self) -> Option<usize> {
         match *self {
-            Self::Reduce { axis, .. } => Some(axis),
+            Self::Reduce { axis, .. } | Self::Order { axis, .. } => Some(axis),
             _ => None,
+        }
+    }
+
+    /// The most bytes that one buffer takes for each element of such a lane, of this dtype.
+    pub fn lane_width(&self, dtype: DType) -> usize {
+        match self {
+            Self::Order { order, .. } => order.key_width(dtype),
+            _ => dtype.width(),
         }
     }
 
@@ -211,6 +228,8 @@ impl Op {
             Self::Map(program) => program.work() + copy,
             Self::Scan { .. } => 0.4,
             Self::Reduce { reduction, .. } => reduction.work(),
+            Self::Order { order, .. } => order.work(dtype),
+            Self::Search(_) => 8.0,
             Self::Take { .. } => 2.0 * copy,
             Self::TakeAlong { .. } => 1.5,
             Self::Product { depth } => (*depth + 8) as f64 * copy / 5.0,
@@ -225,7 +244,8 @@ impl Op {
             Self::Triangle { .. } | Self::Join { .. } | Self::Assign { .. } => (0, 0),
             // One more for the registers.
             Self::Map(_) => (inputs + 1, 0),
-            Self::Scan { .. } => (2, 0),
+            Self::Scan { .. } | Self::Order { .. } => (2, 0),
+            Self::Search(_) => (5, 0),
             Self::Reduce { reduction, .. } => {
                 let state_width = reduction.reducer(dtype).map_or(0, |of| of.state_width);
                 (3, state_width)
@@ -259,6 +279,8 @@ impl Op {
             Self::Product { .. } => "matmul".into(),
             Self::Scan { running, axis, .. } => format!("{} on axis {axis}", running.name()),
             Self::Reduce { reduction, axis } => format!("{} on axis {axis}", reduction.name()),
+            Self::Order { order, axis } => format!("{} on axis {axis}", order.name()),
+            Self::Search(_) => "search".into(),
             Self::Take { axis, .. } | Self::TakeAlong { axis } => format!("gather on axis {axis}"),
         }
     }

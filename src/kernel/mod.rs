@@ -20,6 +20,7 @@ pub mod reducer;
 pub mod reduction;
 pub mod scan;
 mod simd;
+pub mod sort;
 pub mod words;
 
 pub use copy::copy;

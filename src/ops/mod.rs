@@ -6,6 +6,7 @@
 
 pub mod assign;
 pub mod cast;
+pub mod counting;
 pub mod delete;
 pub mod elementwise;
 pub mod gather;
@@ -14,9 +15,11 @@ mod indices;
 pub mod join;
 pub mod mask;
 pub mod nonzero;
+pub mod order;
 pub mod pad;
 pub mod product;
 mod promote;
+pub mod quantile;
 pub mod rearrange;
 pub mod reduce;
 pub mod scan;

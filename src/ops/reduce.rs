@@ -7,6 +7,7 @@ use crate::dtype::Scalar;
 use crate::error::{Result, fail};
 use crate::graph::{Op, Tensor};
 pub use crate::kernel::reduction::Reduction;
+pub use crate::kernel::sort::Nans;
 use crate::layout::{Dims, Region, count, inverse_permutation};
 use crate::phrases::listed;
 

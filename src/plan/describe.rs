@@ -71,6 +71,7 @@ impl Plan {
                 Method::Fill => {}
                 Method::Fold => rows.push(self.row(node, "folded in segments")),
                 Method::Carry => rows.push(self.row(node, "carried from block to block")),
+                Method::Merge => rows.push(self.row(node, "merged from sorted runs")),
             }
         }
         rows

@@ -17,12 +17,14 @@
 //! | `checkpoint` | would a scan be cheaper with checkpoints? |
 //! | `placement` | is what is not fused streamed, in memory or on disk? |
 //! | `schedule`, `tiling` | in what blocks does a stage go? |
+//! | `merging` | in what runs is a long lane sorted? |
 //! | `simulate`, `cost` | what would that cost? |
 //! | `needs`, `request` | what does a box need of the nodes below it? |
 
 mod checkpoint;
 mod cost;
 mod describe;
+mod merging;
 mod needs;
 mod placement;
 mod planner;
@@ -37,7 +39,9 @@ mod tests;
 mod tiling;
 
 pub use needs::spans;
-pub use stage::{Estimate, Limits, Medium, Method, Place, Plan, Role, Sink, Stage, Step, Target};
+pub use stage::{
+    Estimate, Limits, Medium, Merging, Method, Place, Plan, Role, Runs, Sink, Stage, Step, Target,
+};
 pub use tiling::BLOCK_BYTES;
 
 use crate::graph::Graph;

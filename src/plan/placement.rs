@@ -39,7 +39,8 @@ pub fn place(mut planner: Planner) -> (Vec<Stage>, Estimate) {
             place: Place::Disk, ..
         } = stage.target
         {
-            stage.estimate.spill_bytes = planner.stored_bytes(id);
+            let own = stage.estimate.spill_bytes;
+            stage.estimate.spill_bytes = own.saturating_add(planner.stored_bytes(id));
         }
         total.time += stage.estimate.time;
         total.read_bytes += stage.estimate.read_bytes;

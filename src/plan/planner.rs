@@ -7,6 +7,7 @@
 use smallvec::SmallVec;
 
 use super::cost;
+use super::merging::Task;
 use super::needs::hulls;
 use super::schedule::{Candidate, Output, Scheduler};
 use super::stage::{Limits, Medium, Method, Place, Role, Sink, Stage, Target};
@@ -189,6 +190,7 @@ impl<'a> Planner<'a> {
             Some(Op::Scan { .. }) if self.decisions[id].streamed => return by(Method::Carry),
             Some(Op::Scan { spacing: None, .. }) => Method::Carry,
             Some(Op::Reduce { .. }) => Method::Fold,
+            Some(Op::Order { .. }) => Method::Merge,
             _ => return by(Method::Fill),
         };
         // Only the other method is sure to fit the budget.
@@ -248,6 +250,7 @@ impl<'a> Planner<'a> {
             output,
             method,
             node,
+            task: Task::of(method, graph, node, [&domain, &hull], self.limits),
         };
         let Candidate {
             schedule,

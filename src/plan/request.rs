@@ -74,7 +74,7 @@ pub fn largest_buffer(graph: &Graph, id: NodeId, region: &Region) -> usize {
     };
     let input = &graph[node.inputs[0]];
     let lanes = region.count() / region.shape[axis];
-    own.max(lanes * input.shape[axis] * input.dtype.width())
+    own.max(lanes * input.shape[axis] * node.op.lane_width(input.dtype))
 }
 
 /// The axis on which to halve a box whose buffers would pass the limit. `None` if they would not,

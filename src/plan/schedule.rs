@@ -5,6 +5,7 @@
 //! that they need not hold much.
 
 use super::cost;
+use super::merging::Task;
 use super::needs::spans;
 use super::simulate::{Outcome, Simulation};
 use super::stage::{Estimate, Limits, Medium, Method, Place, Role, Schedule, Sink};
@@ -40,6 +41,8 @@ pub struct Scheduler<'a> {
     pub method: Method,
     /// The node that the stage is for. Of a sink, the first that it reads.
     pub node: &'a Node,
+    /// Under [`Method::Merge`].
+    pub task: Option<Task<'a>>,
 }
 
 pub struct Candidate {
@@ -94,6 +97,7 @@ impl Scheduler<'_> {
     fn block_width(&self) -> usize {
         match (self.method, self.output) {
             (Method::Fold, _) => 0,
+            (Method::Merge, _) => self.task.as_ref().map_or(0, Task::working_width),
             (_, Output::Sink(Sink::InOrder { spare, .. })) => {
                 self.root_widths().sum::<usize>() + spare
             }
@@ -116,9 +120,13 @@ impl Scheduler<'_> {
 
     /// `unit` is the bytes that an element of the roots takes in the largest buffer.
     fn candidate(&self, preferred: &[usize], unit: usize) -> Candidate {
-        let mut schedule = match self.method {
-            Method::Fold => self.for_folding(preferred, unit),
-            Method::Fill | Method::Carry => self.for_filling(preferred, unit),
+        let mut schedule = match (&self.task, self.method) {
+            (Some(task), _) => {
+                let in_order = self.reads_windows();
+                task.schedule(preferred, in_order, unit, self.subgraph.buffers)
+            }
+            (None, Method::Fold) => self.for_folding(preferred, unit),
+            (None, _) => self.for_filling(preferred, unit),
         };
         self.shuffle(&mut schedule);
         match self.reads_windows() {
@@ -380,7 +388,10 @@ impl Scheduler<'_> {
     /// Completes a schedule, and prices it.
     fn evaluate(&self, mut schedule: Schedule) -> Candidate {
         let block_bytes = count(&schedule.block) * self.block_width();
-        let own_buffers = if self.method == Method::Fill { 0 } else { 4 };
+        let own_buffers = match self.method {
+            Method::Fill | Method::Merge => 0,
+            Method::Fold | Method::Carry => 4,
+        };
         let for_buffers = self.share().saturating_sub(block_bytes);
         let mut buffers = self.subgraph.buffers + own_buffers;
         let (sample, calls) = self.typical_piece(&schedule);
@@ -420,12 +431,15 @@ impl Scheduler<'_> {
         }
         let piece_bytes = count(&schedule.piece) * self.widest_root();
         let in_buffers = buffers * outcome.largest.max(piece_bytes).min(schedule.limit);
-        let estimate = Estimate {
+        let mut estimate = Estimate {
             time,
             read_bytes: outcome.read_bytes,
             spill_bytes: 0,
             memory_bytes: schedule.workers * (block_bytes + in_buffers),
         };
+        if let (Some(task), Some(merging)) = (&self.task, &schedule.merging) {
+            task.count_runs(merging, &mut estimate);
+        }
         Candidate {
             schedule,
             estimate,
@@ -482,6 +496,13 @@ impl Scheduler<'_> {
                 Output::Store(place) => time + cost::store(results, place),
                 Output::Sink(_) | Output::Window => time,
             };
+        }
+        if let (Some(task), Some(merging)) = (&self.task, &schedule.merging) {
+            let place = match self.output {
+                Output::Store(place) => place,
+                Output::Sink(_) | Output::Window => Place::Disk,
+            };
+            return time + task.time(merging, place);
         }
         if self.method == Method::Carry {
             time += elements * self.node.work;

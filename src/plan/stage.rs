@@ -136,6 +136,9 @@ pub enum Method {
     Fold,
     /// The target is a scan of the root. Blocks go one after the other, and carry their totals on.
     Carry,
+    /// The target is an order of the root. Blocks are sorted into runs, which are stored and then
+    /// merged, so a lane may have any length.
+    Merge,
 }
 
 /// A node's part in one stage.
@@ -186,6 +189,49 @@ pub struct Schedule {
     pub workers: usize,
     /// The most bytes in one of a worker's buffers.
     pub limit: usize,
+    pub merging: Option<Merging>,
+}
+
+/// How the runs of a [`Method::Merge`] become its result.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Merging {
+    /// The part of each lane's result that later stages need.
+    pub wanted: Range<usize>,
+    /// The runs of the blocks, and then those that each merge but the last makes of them.
+    pub levels: Vec<Runs>,
+    /// The most values that a worker merges at once.
+    pub job: usize,
+    pub workers: usize,
+    /// Of the runs.
+    pub place: Place,
+}
+
+/// How one lane is cut into sorted runs, which are stored one after the other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Runs {
+    /// The length of the lane.
+    pub lane: usize,
+    /// The values of the lane that each run but the last was made from.
+    pub span: usize,
+    /// The most that a run keeps of them.
+    pub kept: usize,
+}
+
+impl Runs {
+    pub fn count(self) -> usize {
+        self.lane.div_ceil(self.span)
+    }
+
+    /// Where a run lies among the values that are stored for its lane.
+    pub fn range(self, run: usize) -> Range<usize> {
+        let start = run * self.span.min(self.kept);
+        start..start + (self.lane - run * self.span).min(self.span).min(self.kept)
+    }
+
+    /// The values that are stored for a lane.
+    pub fn stored(self) -> usize {
+        self.range(self.count() - 1).end
+    }
 }
 
 impl Schedule {

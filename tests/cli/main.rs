@@ -12,6 +12,7 @@ mod memory;
 mod model;
 mod npy;
 mod numpy;
+mod order;
 mod outputs;
 mod pictures;
 mod properties;

@@ -6,6 +6,7 @@ mod create;
 mod inspect;
 mod join;
 mod judge;
+mod order;
 mod select;
 mod shape;
 mod tooling;
@@ -18,6 +19,7 @@ pub fn all() -> Vec<Command> {
         ("Rearrange", shape::commands()),
         ("Join and split", join::commands()),
         ("Scan and reduce", compute::totals()),
+        ("Sort and rank", order::commands()),
         ("Compute", compute::elementwise()),
         ("Create", create::commands()),
         ("Look and compare", inspect::commands()),

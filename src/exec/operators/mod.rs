@@ -8,6 +8,7 @@ mod gather;
 mod inputs;
 mod map;
 mod moves;
+mod order;
 mod product;
 pub mod reduce;
 mod scan;
@@ -35,6 +36,8 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
         } => scan::fill(running, axis, spacing, inputs, region, out),
         Op::Reduce { reduction, axis } => reduce::fill(reduction, axis, inputs, region, out),
         Op::Product { .. } => product::fill(inputs, region, out),
+        Op::Order { ref order, axis } => order::fill(order, axis, inputs, region, out),
+        Op::Search(side) => order::search(side, inputs, region, out),
         Op::Take { axis, .. } => gather::take(axis, inputs, region, out),
         Op::TakeAlong { axis } => gather::take_along(axis, inputs, region, out),
         Op::Source(_) | Op::View(_) | Op::Map(_) | Op::Constant(_) | Op::Join { .. } => {

@@ -1,0 +1,345 @@
+//! Distinct values, and how many values fall into each bin.
+//!
+//! The shape of a result depends on the values, so all of these read their input at once.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::cast::widen;
+use super::elementwise::{Binary, Comparison, binary, choose, compare};
+use super::gather::gather;
+use super::generate::generated;
+use super::join::joined;
+use super::nonzero::nonzero;
+use super::order::{Side, argsort, check_real, places, sort};
+use super::reduce::{Reduction, reduce};
+use crate::dtype::{DType, Element, Kind, Scalar, with_element};
+use crate::engine::Engine;
+use crate::error::{Result, fail};
+use crate::exec::{Collector, Pass};
+use crate::graph::Tensor;
+use crate::layout::check_shape;
+use crate::phrases::listed;
+
+/// The bins of a histogram.
+pub enum Bins {
+    /// Of equal width, over a range or else from the least value to the greatest.
+    Count {
+        count: usize,
+        range: Option<(f64, f64)>,
+    },
+    /// Between these values, which ascend.
+    Edges(Tensor),
+}
+
+/// `np.unique`: the distinct values in ascending order, with one NaN for all.
+pub fn unique(engine: &Engine, a: &Tensor) -> Result<Tensor> {
+    Ok(distinct(engine, a, NanGroups::One)?.0)
+}
+
+/// `np.unique_counts`: the distinct values, and how often each is there. No NaN equals another.
+pub fn unique_counts(engine: &Engine, a: &Tensor) -> Result<(Tensor, Tensor)> {
+    distinct(engine, a, NanGroups::Each)
+}
+
+#[derive(PartialEq, Eq)]
+enum NanGroups {
+    One,
+    Each,
+}
+
+fn distinct(engine: &Engine, a: &Tensor, nans: NanGroups) -> Result<(Tensor, Tensor)> {
+    check_real(a.dtype())?;
+    let (flat, len) = (flattened(a), a.count());
+    if len == 0 {
+        return Ok((flat, integer(0).broadcast(&[0])?));
+    }
+    if a.dtype().kind() <= Kind::Integer && a.dtype().width() <= 2 && len >= 1 << 16 {
+        return distinct_by_counting(engine, &flat);
+    }
+    let sorted = sort(&flat, 0, false)?.shared(engine, 2);
+    let (earlier, later) = (sorted.narrowed(0, 0..len - 1), sorted.narrowed(0, 1..len));
+    let mut differs = compared(engine, Comparison::Ne, &earlier, &later)?;
+    if nans == NanGroups::One && a.dtype().kind() == Kind::Float {
+        let is_number = compared(engine, Comparison::Eq, &earlier, &earlier)?;
+        differs = binary(engine, Binary::Minimum, &differs.into(), &is_number.into())?;
+    }
+    // A group begins at each bound but the last, and ends at the next.
+    let end = Tensor::scalar(DType::Bool, Scalar::Bool(true)).broadcast(&[1])?;
+    let bounds = flattened(&nonzero(engine, &joined(&[end.clone(), differs, end], 0)?)?);
+    let groups = bounds.count() - 1;
+    let (starts, ends) = (
+        bounds.narrowed(0, 0..groups),
+        bounds.narrowed(0, 1..groups + 1),
+    );
+    let values = gather(engine, &sorted, &starts, 0)?;
+    Ok((
+        values,
+        binary(engine, Binary::Sub, &ends.into(), &starts.into())?,
+    ))
+}
+
+/// For integers so narrow that each possible value can have a bin.
+fn distinct_by_counting(engine: &Engine, flat: &Tensor) -> Result<(Tensor, Tensor)> {
+    let least = integer(flat.dtype().bounds().0.min(0) as i64).into();
+    let bins = binary(engine, Binary::Sub, &widen(flat, DType::I64).into(), &least)?;
+    let counts = totals(engine, &bins, None, 1 << (8 * flat.dtype().width()))?;
+    let used = flattened(&nonzero(engine, &counts)?);
+    let values = binary(engine, Binary::Add, &used.clone().into(), &least)?;
+    Ok((
+        widen(&values, flat.dtype()),
+        gather(engine, &counts, &used, 0)?,
+    ))
+}
+
+/// `np.bincount`. Weights are added in `float64`, in their order.
+pub fn bincount(
+    engine: &Engine,
+    a: &Tensor,
+    weights: Option<&Tensor>,
+    min_length: usize,
+) -> Result<Tensor> {
+    if a.rank() != 1 {
+        fail!(
+            "the values must have one axis, not shape {}",
+            listed(a.shape())
+        );
+    }
+    if a.dtype().kind() > Kind::Integer && a.count() > 0 {
+        fail!(
+            "the values must be integers, not {}; 'histogram' takes floats",
+            a.dtype()
+        );
+    }
+    check_weights(a, weights)?;
+    let (a, mut len) = (a.shared(engine, 2), min_length);
+    if let Some([least, most]) = extremes(engine, &a)? {
+        if least.real() < 0.0 {
+            fail!(
+                "the values must not be negative, but one is {}",
+                least.text(a.dtype())
+            );
+        }
+        len = len.max((most.integer().unwrap_or(0) as usize).saturating_add(1));
+    }
+    check_shape(&[len])?;
+    totals(engine, &widen(&a, DType::I64), weights, len)
+}
+
+/// `np.histogram`: the total of each bin, and the edges. A bin holds its lower edge, and the last
+/// its upper one too. NaN and values beyond the edges count for nothing.
+pub fn histogram(
+    engine: &Engine,
+    a: &Tensor,
+    bins: Bins,
+    weights: Option<&Tensor>,
+) -> Result<(Tensor, Tensor)> {
+    check_real(a.dtype())?;
+    check_weights(a, weights)?;
+    let mut a = a.clone();
+    let edges = match bins {
+        Bins::Edges(edges) => checked_edges(engine, &edges)?,
+        Bins::Count { count, range } => {
+            if range.is_none() {
+                a = a.shared(engine, 2);
+            }
+            equal_bins(engine, &a, count, range)?
+        }
+    };
+    // Bin 0 takes what is outside, and is dropped.
+    let (a, bins) = (flattened(&a), edges.count() - 1);
+    let (lower, last) = (
+        edges.narrowed(0, 0..bins),
+        edges.narrowed(0, bins..bins + 1),
+    );
+    let is_within = compared(engine, Comparison::Le, &a, &last)?;
+    let bin = places(&lower, &a, Side::Right)?.into();
+    let bin = choose(engine, &bin, &is_within, &integer(0).into())?;
+    let totals = totals(engine, &bin, weights, bins + 1)?.narrowed(0, 1..bins + 1);
+    Ok((
+        widen(&totals, weights.map_or(DType::I64, Tensor::dtype)),
+        edges,
+    ))
+}
+
+fn checked_edges(engine: &Engine, edges: &Tensor) -> Result<Tensor> {
+    check_real(edges.dtype())?;
+    if edges.rank() != 1 || edges.count() == 0 {
+        fail!(
+            "the edges of the bins must be a list, not of shape {}",
+            listed(edges.shape())
+        );
+    }
+    let edges = edges.shared(engine, 3);
+    if has_step(engine, &edges, Comparison::Gt)? {
+        fail!("the edges of the bins must ascend");
+    }
+    Ok(edges)
+}
+
+/// The edges, with the roundings of NumPy's `linspace`.
+fn equal_bins(
+    engine: &Engine,
+    a: &Tensor,
+    count: usize,
+    range: Option<(f64, f64)>,
+) -> Result<Tensor> {
+    if count == 0 {
+        fail!("there must be at least one bin");
+    }
+    check_shape(&[count.saturating_add(1)])?;
+    let dtype = if a.dtype().kind() == Kind::Float {
+        a.dtype()
+    } else {
+        DType::F64
+    };
+    let ((low, high), precision) = match range {
+        Some(range) => (range, DType::F64),
+        None => match extremes(engine, a)? {
+            Some([least, most]) => ((least.real(), most.real()), dtype),
+            None => ((0.0, 1.0), DType::F64),
+        },
+    };
+    if !(low <= high && (high - low).is_finite()) {
+        let advice = if range.is_none() {
+            "; give one as range=(LOW, HIGH)"
+        } else {
+            ""
+        };
+        fail!("the range from {low} to {high} must be finite, and ascend{advice}");
+    }
+    let round: fn(f64) -> f64 =
+        with_element!(precision, T => |real| T::nearest(Scalar::Float(real)).scalar().real());
+    let margin = if low == high { 0.5 } else { 0.0 };
+    let (low, high) = (round(low - margin), round(high + margin));
+    let step = round(round(high - low) / round(count as f64));
+    let edge = move |at| match at == count {
+        true => high,
+        false => round(round(round(at as f64) * step) + low),
+    };
+    let edges = widen(&generated("edges", &[count + 1], 5.0, edge), dtype);
+    if has_step(engine, &edges, Comparison::Ge)? {
+        fail!("{dtype} cannot tell {count} bins apart between {low} and {high}");
+    }
+    Ok(edges)
+}
+
+/// Whether any entry of a list compares so with the next.
+fn has_step(engine: &Engine, list: &Tensor, comparison: Comparison) -> Result<bool> {
+    let len = list.count();
+    let (earlier, later) = (list.narrowed(0, 0..len - 1), list.narrowed(0, 1..len));
+    let any = reduce(
+        Reduction::Any,
+        &compared(engine, comparison, &earlier, &later)?,
+        None,
+        false,
+    )?;
+    Ok(any.scalars(engine)?[0] == Scalar::Bool(true))
+}
+
+fn check_weights(a: &Tensor, weights: Option<&Tensor>) -> Result<()> {
+    let Some(weights) = weights else {
+        return Ok(());
+    };
+    if weights.shape() != a.shape() {
+        let (own, theirs) = (listed(a.shape()), listed(weights.shape()));
+        fail!("the weights have shape {theirs}, but need that of the values, {own}");
+    }
+    if weights.dtype().kind() == Kind::Complex {
+        fail!("the weights must be real, not {}", weights.dtype());
+    }
+    Ok(())
+}
+
+/// The least and the greatest value, if there are any.
+fn extremes(engine: &Engine, a: &Tensor) -> Result<Option<[Scalar; 2]>> {
+    if a.count() == 0 {
+        return Ok(None);
+    }
+    let extreme = |which| Ok(flattened(&reduce(which, a, None, false)?)) as Result<Tensor>;
+    let both = joined(&[extreme(Reduction::Min)?, extreme(Reduction::Max)?], 0)?.scalars(engine)?;
+    Ok(Some([both[0], both[1]]))
+}
+
+/// For each number below `len`, how often it is in the `int64` list `bins`, or the sum of the
+/// weights that it has there.
+///
+/// Totals are kept in a table. If that cannot hold them all, the bins are sorted first, and the
+/// table slides along them.
+fn totals(engine: &Engine, bins: &Tensor, weights: Option<&Tensor>, len: usize) -> Result<Tensor> {
+    const WIDTH: usize = size_of::<u64>();
+    let slots = (engine.budget.held.free() / 4 / WIDTH).min(len).max(1);
+    let _lease = engine.budget.held.overdraw(slots * WIDTH);
+    let mut columns = vec![bins.clone()];
+    columns.extend(weights.map(|weights| widen(&flattened(weights), DType::F64)));
+    if slots < len {
+        if let [bins, weights] = &mut columns[..] {
+            *bins = bins.shared(engine, 2);
+            *weights = gather(engine, weights, &argsort(bins, 0, false)?, 0)?;
+        }
+        columns[0] = sort(&columns[0], 0, false)?;
+    }
+
+    let mut finished = Collector::new(weights.map_or(DType::I64, |_| DType::F64));
+    finished.expect(engine, len)?;
+    // Zero has the same bits in both dtypes.
+    let (mut table, mut first) = (vec![0u64; slots], 0);
+    let mut slide = |table: &mut [u64], first: &mut usize| {
+        finished.push(engine, cast_slice(&table[..slots.min(len - *first)]))?;
+        table.fill(0);
+        *first += slots;
+        Ok(()) as Result<()>
+    };
+    let pass = Pass::new(engine, Some("counting"), &Vec::from_iter(&columns)).for_building();
+    pass.for_each(|block| {
+        let (bins, mut done) = (cast_slice::<u8, usize>(&block.data[0]), 0);
+        loop {
+            done += match block.data.get(1) {
+                Some(weights) => {
+                    let weights = cast_slice::<u8, f64>(weights)[done..].iter().copied();
+                    add(cast_slice_mut(&mut table), first, &bins[done..], weights)
+                }
+                None => add(&mut table, first, &bins[done..], std::iter::repeat(1)),
+            };
+            if done == bins.len() {
+                return Ok(());
+            }
+            if bins[done] < first || first + slots >= len {
+                fail!("the values changed while they were read");
+            }
+            slide(&mut table, &mut first)?;
+        }
+    })?;
+    while first < len {
+        slide(&mut table, &mut first)?;
+    }
+    finished.finish(engine, &[len])
+}
+
+/// Adds amounts to a table that begins at bin `first`, up to a bin that it does not hold. Says how
+/// many that were.
+fn add<T: std::ops::AddAssign>(
+    table: &mut [T],
+    first: usize,
+    bins: &[usize],
+    amounts: impl Iterator<Item = T>,
+) -> usize {
+    for (done, (bin, amount)) in bins.iter().zip(amounts).enumerate() {
+        match table.get_mut(bin.wrapping_sub(first)) {
+            Some(total) => *total += amount,
+            None => return done,
+        }
+    }
+    bins.len()
+}
+
+fn flattened(a: &Tensor) -> Tensor {
+    a.reshaped(&[a.count()])
+}
+
+fn integer(value: i64) -> Tensor {
+    Tensor::scalar(DType::I64, Scalar::Int(value))
+}
+
+fn compared(engine: &Engine, comparison: Comparison, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    compare(engine, comparison, &a.clone().into(), &b.clone().into())
+}
