@@ -295,6 +295,7 @@ impl Survey for Check<'_> {
                 self.failed
             ))?;
         }
+        console.flush()?;
         Ok(if self.failed == 0 {
             Verdict::Fine
         } else {

@@ -269,6 +269,11 @@ fn positions_and_figures_do_not_depend_on_threads_or_memory() {
     for options in ["--threads 1", "--threads 3 --memory 64KiB", "--memory 100"] {
         assert_eq!(report(options), usual, "{options}");
     }
+    let json = "tensor diff b.npy a.npy --json; true";
+    assert_eq!(
+        sandbox.ok(&format!("TENSOR_PORTABLE=1 {json}")),
+        sandbox.ok(json)
+    );
 }
 
 #[test]

@@ -52,6 +52,13 @@ fn whole(value: Scalar) -> Option<i128> {
 }
 
 impl Tolerance {
+    /// All finite values match.
+    pub(super) const ANY: Self = Self {
+        atol: f64::INFINITY,
+        rtol: 0.0,
+        ulp: None,
+    };
+
     /// The largest error that `atol` and `rtol` allow beside an expected value of this magnitude.
     #[inline(always)]
     pub(super) fn allowed(self, scale: f64) -> f64 {

@@ -5,7 +5,10 @@
 //! integers beside floats, squares that overflow) goes through the exact definition in `gap.rs`.
 //! Which way a piece takes depends on nothing but its own values.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod gap;
+mod number;
 mod steps;
 mod summary;
 mod sums;
@@ -15,10 +18,11 @@ use bytemuck::cast_slice;
 use num_complex::{Complex32, Complex64};
 
 pub use self::gap::{Gap, Tolerance};
+use self::number::Number;
 pub use self::summary::Summary;
 pub use self::sums::Sums;
 use self::sums::{LANES, ORDINARY};
-use self::vector::{Number, Piece};
+use self::vector::{Carried, Piece};
 use super::cast;
 use crate::dtype::{DType, Kind, Scalar};
 use crate::os::Buffer;
@@ -65,10 +69,9 @@ pub struct Comparer {
     working: DType,
     tolerance: Tolerance,
     staging: [Staging; 2],
-    /// For each pair of the latest piece, 1 if it lies within `tolerance.ulp`.
-    near: Vec<u8>,
-    /// For each pair of the latest piece, 1 if it is a mismatch. As wide as the loops' lanes.
-    mismatched: Vec<u64>,
+    carried: Carried,
+    /// For each pair of the latest piece: infinity if it lies within `tolerance.ulp`, and else 0.
+    slack: Vec<f64>,
 }
 
 fn working_dtype([got, expected]: [DType; 2]) -> DType {
@@ -90,8 +93,8 @@ impl Comparer {
             working: working_dtype(dtypes),
             tolerance,
             staging: Default::default(),
-            near: Vec::new(),
-            mismatched: Vec::new(),
+            carried: Carried::default(),
+            slack: Vec::new(),
         }
     }
 
@@ -100,27 +103,24 @@ impl Comparer {
         self.dtypes[0] == self.dtypes[1] && got == expected
     }
 
-    pub fn summarize(&mut self, sides: [&[u8]; 2]) -> Summary {
-        let quick = match self.working {
-            DType::F32 => self.by_vectors::<f32>(sides),
-            DType::I64 => self.by_vectors::<i64>(sides),
-            DType::U64 => self.by_vectors::<u64>(sides),
-            DType::C64 => self.by_vectors::<Complex32>(sides),
-            DType::C128 => self.by_vectors::<Complex64>(sides),
-            _ => self.by_vectors::<f64>(sides),
+    /// Sums up one piece. If it has mismatches, `marks` is set to 1 for each pair that is one, and
+    /// else to 0; some more zeros may follow. Marking costs about half as much again.
+    pub fn summarize(&mut self, sides: [&[u8]; 2], mut marks: Option<&mut Vec<u64>>) -> Summary {
+        let by_vectors = match self.working {
+            DType::F32 => Self::by_vectors::<f32>,
+            DType::I64 => Self::by_vectors::<i64>,
+            DType::U64 => Self::by_vectors::<u64>,
+            DType::C64 => Self::by_vectors::<Complex32>,
+            DType::C128 => Self::by_vectors::<Complex64>,
+            _ => Self::by_vectors::<f64>,
         };
-        quick.unwrap_or_else(|| {
+        by_vectors(self, sides, marks.as_deref_mut()).unwrap_or_else(|| {
             let pairs = self.pairs(sides);
-            self.mismatched.clear();
-            (self.mismatched).extend(pairs.iter().map(|(_, gap)| u64::from(!gap.matches)));
+            if let Some(marks) = marks {
+                *marks = Vec::from_iter(pairs.iter().map(|(_, gap)| u64::from(!gap.matches)));
+            }
             Summary::of_piece(&pairs)
         })
-    }
-
-    /// After a summary with mismatches: 1 for each pair that is one, and else 0. Some more zeros
-    /// may follow.
-    pub fn mismatched(&self) -> &[u64] {
-        &self.mismatched
     }
 
     /// Each pair of values, and how far apart they are. Exact, and slow.
@@ -131,29 +131,35 @@ impl Comparer {
             let values = sides[side].chunks_exact(dtype.width());
             values.map(move |bytes| Scalar::read(dtype, bytes))
         });
-        let pair = |((got, expected), &near): (_, &u8)| {
+        let pair = |((got, expected), &slack): (_, &f64)| {
             (
                 [got, expected],
-                self.tolerance.gap(got, expected, near != 0),
+                self.tolerance.gap(got, expected, slack > 0.0),
             )
         };
-        got.zip(expected).zip(&self.near).map(pair).collect()
+        got.zip(expected).zip(&self.slack).map(pair).collect()
     }
 
     fn len(&self, sides: [&[u8]; 2]) -> usize {
         sides[0].len() / self.dtypes[0].width()
     }
 
-    fn mark_near(&mut self, sides: [&[u8]; 2]) {
+    /// Sets `slack`, and says whether every pair lies within `tolerance.ulp`.
+    fn mark_near(&mut self, sides: [&[u8]; 2]) -> bool {
         let Some((most, dtype)) = self.tolerance.ulp.zip(steps::dtype_for(self.dtypes)) else {
             let padded = self.len(sides).next_multiple_of(LANES);
-            return self.near.resize(padded, 0);
+            self.slack.resize(padded, 0.0);
+            return false;
         };
         let narrowed = stage(&mut self.staging, sides, self.dtypes, dtype);
-        steps::mark(dtype, narrowed, most, &mut self.near);
+        steps::mark(dtype, narrowed, most, &mut self.slack)
     }
 
-    fn by_vectors<T: Number>(&mut self, sides: [&[u8]; 2]) -> Option<Summary> {
+    fn by_vectors<T: Number>(
+        &mut self,
+        sides: [&[u8]; 2],
+        marks: Option<&mut Vec<u64>>,
+    ) -> Option<Summary> {
         let len = self.len(sides);
         let has_integers = self
             .dtypes
@@ -167,15 +173,25 @@ impl Comparer {
         if self.is_identical(sides) {
             let values = self.staging[0].convert(sides[0], self.dtypes[0], self.working);
             let sides = [cast_slice::<u8, T>(values); 2];
-            if let Some(summary) = (Piece { sides, len, limit }).summarize_identical() {
+            let piece = Piece { sides, len, limit };
+            if let Some(summary) = piece.summarize_identical(&mut self.carried) {
                 return Some(summary);
             }
         }
-        self.mark_near(sides);
-        self.mismatched.resize(self.near.len(), 0);
+        let tolerance = if self.mark_near(sides) {
+            Tolerance::ANY
+        } else {
+            self.tolerance
+        };
         let sides = stage(&mut self.staging, sides, self.dtypes, self.working);
         let sides = sides.map(cast_slice::<u8, T>);
-        Piece { sides, len, limit }.summarize(self.tolerance, &self.near, &mut self.mismatched)
+        let piece = Piece { sides, len, limit };
+        let summary = piece.summarize(tolerance, &self.slack, &mut self.carried)?;
+        if let Some(marks) = marks.filter(|_| summary.mismatches > 0) {
+            marks.resize(self.slack.len(), 0);
+            piece.mark(tolerance, &self.slack, marks);
+        }
+        Some(summary)
     }
 }
 
@@ -237,14 +253,17 @@ mod tests {
                 rtol: [0.0, 1e-3, 1.0][rng.usize(..3)],
                 ulp: rng.bool().then(|| rng.u64(..3)),
             };
-            let (len, wild) = (rng.usize(1..20), rng.bool());
+            let (len, wild) = ([8, rng.usize(1..20)][rng.usize(..2)], rng.bool());
             let got: Vec<_> = (0..len).map(|_| value(&mut rng, wild)).collect();
             let mut expected = got.clone();
-            (0..rng.usize(..4)).for_each(|_| expected[rng.usize(..len)] = value(&mut rng, wild));
+            let changes = [rng.usize(..4), 40][rng.usize(..2)];
+            (0..changes).for_each(|_| expected[rng.usize(..len)] = value(&mut rng, wild));
             let buffers = [buffer(dtypes[0], &got), buffer(dtypes[1], &expected)];
             let sides = [&buffers[0][..], &buffers[1][..]];
             let mut comparer = Comparer::new(dtypes, tolerance);
-            let (quick, pairs) = (comparer.summarize(sides), comparer.pairs(sides));
+            let mut marks = Vec::new();
+            let quick = comparer.summarize(sides, Some(&mut marks));
+            let pairs = comparer.pairs(sides);
             let exact = Summary::of_piece(&pairs);
             let context = format!("{dtypes:?} {tolerance:?} {pairs:?} {quick:?} {exact:?}");
             let counts = |s: Summary| (s.mismatches, s.not_finite, s.off_zero, s.sums.cosine());
@@ -259,13 +278,14 @@ mod tests {
                     "{context}"
                 );
             }
-            if quick.mismatches > 0 {
-                let marks: Vec<_> = pairs
-                    .iter()
-                    .map(|(_, gap)| u64::from(!gap.matches))
-                    .collect();
-                assert_eq!(comparer.mismatched()[..len], marks, "{context}");
+            for (&mark, (_, gap)) in marks.iter().zip(&pairs) {
+                assert_eq!(mark == 0, gap.matches, "{context}");
             }
+            assert_eq!(
+                marks.iter().sum::<u64>(),
+                quick.mismatches as u64,
+                "{context}"
+            );
         }
     }
 }

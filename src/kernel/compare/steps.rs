@@ -22,36 +22,74 @@ pub(super) fn dtype_for(dtypes: [DType; 2]) -> Option<DType> {
     })
 }
 
-/// Sets `near` to 1 for each pair of values that lie within `most` steps, and else to 0. Complex
-/// values must do so in both parts.
-pub(super) fn mark(dtype: DType, [got, expected]: [&[u8]; 2], most: u64, near: &mut Vec<u8>) {
-    macro_rules! mark_bits {
-        ($Bits:ty, $infinity:expr) => {{
+/// Whether all pairs lie within `most` steps. `slack` is set to infinity for each pair that does,
+/// and else to 0. Complex values must do so in both parts.
+pub(super) fn mark(dtype: DType, sides: [&[u8]; 2], most: u64, slack: &mut Vec<f64>) -> bool {
+    macro_rules! mark_as {
+        ($Bits:ty, $Float:ty) => {{
             const SIGN: $Bits = 1 << (<$Bits>::BITS - 1);
+            const INFINITY: $Bits = <$Float>::INFINITY.to_bits();
             let most = <$Bits>::try_from(most).unwrap_or(<$Bits>::MAX);
-            let pairs = cast_slice::<u8, $Bits>(got)
-                .iter()
-                .zip(cast_slice::<u8, $Bits>(expected));
-            vectorized!(
-                for (near, (&got, &expected)) in near.iter_mut().zip(pairs) {
-                    let (a, b) = (got & !SIGN, expected & !SIGN);
-                    let same_sign = (got ^ expected) & SIGN == 0;
-                    let steps = if same_sign { a.abs_diff(b) } else { a + b };
-                    *near = u8::from((steps <= most) & (a.max(b) < $infinity));
-                }
-            )
+            let is_near = move |got: $Bits, expected: $Bits| {
+                let (a, b) = (got & !SIGN, expected & !SIGN);
+                let same_sign = (got ^ expected) & SIGN == 0;
+                let steps = if same_sign { a.abs_diff(b) } else { a + b };
+                (steps <= most) & (a.max(b) < INFINITY)
+            };
+            mark_where(sides.map(cast_slice), is_near, slack)
         }};
     }
-    near.resize(got.len() / dtype.component().width(), 0);
-    match dtype.component() {
-        DType::F16 => mark_bits!(u16, half::f16::INFINITY.to_bits()),
-        DType::BF16 => mark_bits!(u16, half::bf16::INFINITY.to_bits()),
-        DType::F32 => mark_bits!(u32, f32::INFINITY.to_bits()),
-        _ => mark_bits!(u64, f64::INFINITY.to_bits()),
-    }
+    let all_near = match dtype.component() {
+        DType::F16 => mark_as!(u16, half::f16),
+        DType::BF16 => mark_as!(u16, half::bf16),
+        DType::F32 => mark_as!(u32, f32),
+        _ => mark_as!(u64, f64),
+    };
     if dtype.kind() == Kind::Complex {
-        let values = near.len() / 2;
-        (0..values).for_each(|at| near[at] = near[2 * at] & near[2 * at + 1]);
-        near.truncate(values);
+        let values = slack.len() / 2;
+        (0..values).for_each(|at| slack[at] = slack[2 * at].min(slack[2 * at + 1]));
+        slack.truncate(values);
     }
+    all_near
+}
+
+fn mark_where<T: Copy>(
+    [got, expected]: [&[T]; 2],
+    is_near: impl Fn(T, T) -> bool + Copy,
+    slack: &mut Vec<f64>,
+) -> bool {
+    slack.resize(got.len(), 0.0);
+    // Counting stays in narrow lanes, and so is several times faster than marking.
+    let near = vectorized!({
+        let mut near = 0u16;
+        for (&got, &expected) in got.iter().zip(expected) {
+            near += u16::from(is_near(got, expected));
+        }
+        usize::from(near)
+    });
+    match near {
+        0 => slack.fill(0.0),
+        all if all == got.len() => slack.fill(f64::INFINITY),
+        _ => mark_each([got, expected], is_near, slack),
+    }
+    near == got.len()
+}
+
+fn mark_each<T: Copy>(
+    [got, expected]: [&[T]; 2],
+    is_near: impl Fn(T, T) -> bool + Copy,
+    slack: &mut [f64],
+) {
+    let pairs = slack.iter_mut().zip(got).zip(expected);
+    vectorized!({
+        // A copy of its own, which the stores are known not to touch.
+        let is_near = { is_near };
+        for ((slack, &got), &expected) in pairs {
+            *slack = if is_near(got, expected) {
+                f64::INFINITY
+            } else {
+                0.0
+            };
+        }
+    })
 }

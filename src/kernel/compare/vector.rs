@@ -3,146 +3,14 @@
 //! The loops compute in float64. Where that might not give what `gap.rs` gives, they say so
 //! rather than answer.
 
-use bytemuck::Pod;
-use num_complex::Complex;
+use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::gap::Tolerance;
+use super::number::Number;
 use super::summary::Summary;
 use super::sums::{LANES, ORDINARY, Sums};
 use crate::kernel::vectorized;
-
-/// An element type that the loops run on.
-pub(super) trait Number: Pod + PartialEq {
-    fn is_finite(self) -> bool;
-
-    fn is_nan(self) -> bool;
-
-    fn dot(self, other: Self) -> f64;
-
-    /// NaN if it cannot be had cheaply.
-    fn distance(self, other: Self) -> f64;
-
-    #[inline(always)]
-    fn squared_distance(self, other: Self) -> f64 {
-        self.distance(other) * self.distance(other)
-    }
-
-    /// Whether the rounding in `distance` could decide if `abs` is within `allowed`.
-    fn is_borderline(abs: f64, allowed: f64) -> bool;
-}
-
-macro_rules! floats {
-    ($($Float:ty),*) => {$(
-        impl Number for $Float {
-            #[inline(always)]
-            fn is_finite(self) -> bool {
-                self.abs() < Self::INFINITY
-            }
-
-            #[inline(always)]
-            fn is_nan(self) -> bool {
-                self.is_nan()
-            }
-
-            #[inline(always)]
-            fn dot(self, other: Self) -> f64 {
-                f64::from(self) * f64::from(other)
-            }
-
-            #[inline(always)]
-            fn distance(self, other: Self) -> f64 {
-                (f64::from(self) - f64::from(other)).abs()
-            }
-
-            #[inline(always)]
-            fn is_borderline(_: f64, _: f64) -> bool {
-                false
-            }
-        }
-    )*};
-}
-
-floats!(f32, f64);
-
-macro_rules! integers {
-    ($($Integer:ty),*) => {$(
-        impl Number for $Integer {
-            #[inline(always)]
-            fn is_finite(self) -> bool {
-                true
-            }
-
-            #[inline(always)]
-            fn is_nan(self) -> bool {
-                false
-            }
-
-            #[inline(always)]
-            fn dot(self, other: Self) -> f64 {
-                self as f64 * other as f64
-            }
-
-            #[inline(always)]
-            fn distance(self, other: Self) -> f64 {
-                self.abs_diff(other) as f64
-            }
-
-            #[inline(always)]
-            fn is_borderline(abs: f64, allowed: f64) -> bool {
-                (abs == allowed) & (abs >= (1u64 << f64::MANTISSA_DIGITS) as f64)
-            }
-        }
-    )*};
-}
-
-integers!(i64, u64);
-
-impl<T: Number> Number for Complex<T>
-where
-    Self: Pod,
-{
-    #[inline(always)]
-    fn is_finite(self) -> bool {
-        self.re.is_finite() & self.im.is_finite()
-    }
-
-    #[inline(always)]
-    fn is_nan(self) -> bool {
-        self.re.is_nan() | self.im.is_nan()
-    }
-
-    #[inline(always)]
-    fn dot(self, other: Self) -> f64 {
-        self.re.dot(other.re) + self.im.dot(other.im)
-    }
-
-    /// A root stands in for `hypot`, which is ten times slower.
-    #[inline(always)]
-    fn distance(self, other: Self) -> f64 {
-        let squared = self.squared_distance(other);
-        let is_equal = (self.re == other.re) & (self.im == other.im);
-        let has_digits = (squared >= *ORDINARY.start()) | is_equal;
-        if has_digits { squared } else { f64::NAN }.sqrt()
-    }
-
-    #[inline(always)]
-    fn squared_distance(self, other: Self) -> f64 {
-        self.re.squared_distance(other.re) + self.im.squared_distance(other.im)
-    }
-
-    #[inline(always)]
-    fn is_borderline(abs: f64, allowed: f64) -> bool {
-        ((abs - allowed).abs() < abs * 8.0 * f64::EPSILON) | abs.is_nan() | allowed.is_nan()
-    }
-}
-
-/// With `MASK`, a pair that is not finite becomes two zeros, which add nothing to any figure.
-#[inline(always)]
-fn masked<T: Number, const MASK: bool>(got: T, expected: T) -> (T, T) {
-    let keep = !MASK | (got.is_finite() & expected.is_finite());
-    let kept = |value| if keep { value } else { T::zeroed() };
-    (kept(got), kept(expected))
-}
+use crate::os::Buffer;
 
 /// Sums each of the `N` terms of all pairs, lane by lane.
 #[inline(always)]
@@ -164,12 +32,11 @@ fn lane_sums<T: Copy, const N: usize>(
     std::hint::black_box(lanes).map(|lanes| lanes.iter().sum())
 }
 
-fn products<T: Number, const MASK: bool>(sides: [&[T]; 2]) -> [f64; 4] {
+fn products<T: Number>(sides: [&[T]; 2]) -> [f64; 4] {
     vectorized!(lane_sums(
         sides,
         #[inline(always)]
-        |got, expected| {
-            let (got, expected) = masked::<T, MASK>(got, expected);
+        |got: T, expected| {
             let error = got.squared_distance(expected);
             [
                 got.dot(expected),
@@ -181,65 +48,101 @@ fn products<T: Number, const MASK: bool>(sides: [&[T]; 2]) -> [f64; 4] {
     ))
 }
 
-/// Everything but the sums, and how many pairs are not finite. `None` if a pair is borderline.
-fn errors<T: Number, const MASK: bool>(
+/// Everything but the sums. `None` if a pair is borderline.
+fn errors<T: Number>(
     [got, expected]: [&[T]; 2],
     tolerance: Tolerance,
-    near: &[u8],
-    mismatched: &mut [u64],
-) -> Option<(Summary, usize)> {
+    slack: &[f64],
+) -> Option<Summary> {
     // Errors are not negative, so they are ordered as their bits are. Unlike a maximum of floats,
     // one of integers may be taken in any order.
     let bits = |error: f64| error.to_bits() as i64;
     let error = |bits: i64| f64::from_bits(bits as u64);
     vectorized!({
         let (mut max_abs, mut max_rel, mut worst, mut off_zero) = (0, 0, 0, 0);
-        let (mut mismatches, mut left_out, mut clashes, mut borderline) = (0, 0, 0, 0);
-        let pairs = got.iter().zip(expected).zip(near).zip(mismatched);
-        for (((&got, &expected), &near), mismatched) in pairs {
-            let is_left_out = MASK & !(got.is_finite() & expected.is_finite());
-            let clash = is_left_out & (got != expected) & !(got.is_nan() & expected.is_nan());
-            let (got, expected) = masked::<T, MASK>(got, expected);
+        let (mut mismatches, mut borderline) = (0, 0);
+        for ((&got, &expected), &slack) in got.iter().zip(expected).zip(slack) {
             let (abs, scale) = (got.distance(expected), expected.distance(T::zeroed()));
-            let allowed = tolerance.allowed(scale);
-            let too_far = (abs > allowed) & (near == 0);
+            let allowed = tolerance.allowed(scale) + slack;
             max_abs = bits(abs).max(max_abs);
             max_rel = bits(if scale == 0.0 { 0.0 } else { abs / scale }).max(max_rel);
-            worst = bits(if too_far { abs } else { 0.0 }).max(worst);
+            worst = bits(if abs > allowed { abs } else { 0.0 }).max(worst);
             off_zero |= bits(if scale == 0.0 { abs } else { 0.0 });
-            *mismatched = u64::from(too_far | clash);
-            mismatches += *mismatched;
-            left_out += usize::from(is_left_out);
-            clashes += usize::from(clash);
+            mismatches += usize::from(abs > allowed);
             borderline |= u64::from(T::is_borderline(abs, allowed));
         }
-        let summary = Summary {
-            mismatches: mismatches as usize,
-            not_finite: clashes,
+        (borderline == 0).then(|| Summary {
+            mismatches,
             off_zero: off_zero != 0,
             max_abs: error(max_abs),
             max_rel: error(max_rel).min(f64::MAX),
-            worst: if clashes > 0 {
-                f64::INFINITY
-            } else {
-                error(worst)
-            },
-            sums: Sums::default(),
-        };
-        (borderline == 0).then_some((summary, left_out))
+            worst: error(worst),
+            ..Summary::default()
+        })
     })
+}
+
+/// The products and the errors. The errors mean nothing unless the products are finite.
+fn measure<T: Number>(
+    sides: [&[T]; 2],
+    tolerance: Tolerance,
+    slack: &[f64],
+    needs_full: &mut bool,
+) -> ([f64; 4], Option<Summary>) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some((sums, summary)) = super::avx2::measure(sides, tolerance, slack, needs_full) {
+        return (sums, Some(summary));
+    }
+    let _ = needs_full;
+    (products(sides), errors(sides, tolerance, slack))
+}
+
+/// Copies the finite pairs, and puts two zeros, which add nothing to any figure, for each of the
+/// others. Gives the number of those, and of the ones among them that clash.
+fn blank_not_finite<T: Number>(sides: [&[T]; 2], [got, expected]: [&mut [T]; 2]) -> [usize; 2] {
+    let pairs = sides[0].iter().zip(sides[1]);
+    vectorized!({
+        let (mut blanked, mut clashes) = (0u32, 0u32);
+        for ((&a, &b), (got, expected)) in pairs.zip(got.iter_mut().zip(expected)) {
+            let is_finite = a.is_finite() & b.is_finite();
+            *got = if is_finite { a } else { T::zeroed() };
+            *expected = if is_finite { b } else { T::zeroed() };
+            blanked += u32::from(!is_finite);
+            clashes += u32::from(clash(a, b));
+        }
+        [blanked as usize, clashes as usize]
+    })
+}
+
+/// Whether a value that is not finite stands against any other than itself.
+#[inline(always)]
+fn clash<T: Number>(a: T, b: T) -> bool {
+    !(a.is_finite() & b.is_finite()) & (a != b) & !(a.is_nan() & b.is_nan())
 }
 
 /// Whether a sum of squares of `values` is right, and at most `limit`.
 fn is_sound<T: Number>(squared: f64, limit: f64, values: &[T]) -> bool {
     let all_zeros = || {
-        let counts = |&value: &T| (value != T::zeroed()) & value.is_finite();
-        !vectorized!(values.iter().fold(false, |any, value| any | counts(value)))
+        vectorized!(
+            values
+                .iter()
+                .fold(true, |all, &value| all & (value == T::zeroed()))
+        )
     };
     (*ORDINARY.start()..=limit).contains(&squared) || (squared == 0.0 && all_zeros())
 }
 
+/// What the loops keep from piece to piece. It saves time, and changes no result.
+#[derive(Default)]
+pub(super) struct Carried {
+    /// For a copy of a piece without its NaN and infinities.
+    spare: [Buffer; 2],
+    /// See `avx2::measure`.
+    needs_full: bool,
+}
+
 /// One piece of each side, padded with zeros to a multiple of `LANES`.
+#[derive(Clone, Copy)]
 pub(super) struct Piece<'a, T> {
     pub sides: [&'a [T]; 2],
     /// Without the padding.
@@ -250,36 +153,69 @@ pub(super) struct Piece<'a, T> {
 
 impl<T: Number> Piece<'_, T> {
     /// For sides that are known to have the same bits.
-    pub fn summarize_identical(&self) -> Option<Summary> {
-        let values = self.sides[0];
-        let [squared] = vectorized!(lane_sums([values; 2], |value, _| [value.dot(value)]));
-        is_sound(squared, *ORDINARY.end(), values).then(|| Summary {
-            sums: Sums::ordinary(self.len, [squared, squared, squared, 0.0]),
+    pub fn summarize_identical(self, carried: &mut Carried) -> Option<Summary> {
+        let squares =
+            |values: &[T]| vectorized!(lane_sums([values; 2], |value, _| [value.dot(value)]))[0];
+        let (mut piece, mut squared) = (self, squares(self.sides[0]));
+        if !squared.is_finite() {
+            piece = self.finite_part(&mut carried.spare).0;
+            squared = squares(piece.sides[0]);
+        }
+        is_sound(squared, *ORDINARY.end(), piece.sides[0]).then(|| Summary {
+            sums: Sums::ordinary(piece.len, [squared, squared, squared, 0.0]),
             ..Summary::default()
         })
     }
 
-    /// Pairs whose `near` is not 0 match. `mismatched` is set to 1 for each mismatch, and else 0.
+    /// `slack` is added to the error that each pair is allowed.
     pub fn summarize(
-        &self,
+        self,
         tolerance: Tolerance,
-        near: &[u8],
-        mismatched: &mut [u64],
+        slack: &[f64],
+        Carried { spare, needs_full }: &mut Carried,
     ) -> Option<Summary> {
-        let mut sums = products::<T, false>(self.sides);
-        let (summary, left_out) = if sums.iter().all(|sum| sum.is_finite()) {
-            errors::<T, false>(self.sides, tolerance, near, mismatched)?
-        } else {
-            sums = products::<T, true>(self.sides);
-            errors::<T, true>(self.sides, tolerance, near, mismatched)?
-        };
+        let (mut piece, mut clashes) = (self, 0);
+        let (mut sums, mut summary) = measure(piece.sides, tolerance, slack, needs_full);
+        if !sums.iter().all(|sum| sum.is_finite()) {
+            (piece, clashes) = self.finite_part(spare);
+            (sums, summary) = measure(piece.sides, tolerance, slack, needs_full);
+        }
+        let mut summary = summary?;
+        summary.sums = Sums::ordinary(piece.len, sums);
+        if clashes > 0 {
+            summary.mismatches += clashes;
+            (summary.not_finite, summary.worst) = (clashes, f64::INFINITY);
+        }
         let [_, got_squared, expected_squared, error_squared] = sums;
-        let sound = is_sound(got_squared, self.limit, self.sides[0])
-            && is_sound(expected_squared, self.limit, self.sides[1])
+        let sound = is_sound(got_squared, self.limit, piece.sides[0])
+            && is_sound(expected_squared, self.limit, piece.sides[1])
             && (summary.max_abs == 0.0 || ORDINARY.contains(&error_squared));
-        sound.then(|| Summary {
-            sums: Sums::ordinary(self.len - left_out, sums),
-            ..summary
-        })
+        sound.then_some(summary)
+    }
+
+    /// Sets `marks` to 1 for each mismatch, and else to 0. Only for a piece that gave a summary.
+    pub fn mark(self, tolerance: Tolerance, slack: &[f64], marks: &mut [u64]) {
+        let pairs = self.sides[0].iter().zip(self.sides[1]).zip(slack);
+        vectorized!(
+            for (mark, ((&got, &expected), &slack)) in marks.iter_mut().zip(pairs) {
+                let allowed = tolerance.allowed(expected.distance(T::zeroed())) + slack;
+                *mark = u64::from((got.distance(expected) > allowed) | clash(got, expected));
+            }
+        );
+    }
+
+    /// The piece without its pairs that are not finite, and how many of those clash.
+    fn finite_part(self, spare: &mut [Buffer; 2]) -> (Piece<'_, T>, usize) {
+        spare
+            .iter_mut()
+            .for_each(|buffer| buffer.reset(size_of_val(self.sides[0])));
+        let copies = spare.each_mut().map(|buffer| cast_slice_mut(buffer));
+        let [blanked, clashes] = blank_not_finite(self.sides, copies);
+        let piece = Piece {
+            sides: spare.each_ref().map(|buffer| cast_slice(buffer)),
+            len: self.len - blanked,
+            limit: self.limit,
+        };
+        (piece, clashes)
     }
 }

@@ -141,6 +141,7 @@ impl<'a> Log<'a> {
             self.console
                 .line(self.console.styled(Style::Strong, line))?;
         }
+        self.console.flush()?;
         Ok(if unreadable > 0 {
             Verdict::Trouble
         } else if matching < self.reasons.len() {

@@ -40,6 +40,11 @@ impl SharedSlice {
         }
     }
 
+    /// Whether the mismatches so far share no index, so that further ones can change nothing.
+    pub fn is_everything(&self) -> bool {
+        self.indices.is_some() && self.indices().is_none()
+    }
+
     /// The index on each axis, unless the slice is the whole tensor.
     pub fn indices(&self) -> Option<&[Option<usize>]> {
         let indices = self.indices.as_deref();

@@ -154,6 +154,7 @@ fn pass<'a>(engine: &'a Engine, sides: [&Tensor; 2]) -> Pass<'a> {
 struct Worker {
     /// Of each piece of the latest block.
     summaries: Vec<Summary>,
+    marks: Vec<u64>,
     slice: SharedSlice,
 }
 
@@ -166,10 +167,13 @@ impl Tally {
             let mut comparer = Comparer::new(dtypes, tolerance);
             worker.summaries.clear();
             for start in block.flat.clone().step_by(PIECE) {
-                let summary = comparer.summarize(piece(block, dtypes, start));
-                if summary.mismatches > 0 {
-                    let marks = comparer.mismatched();
-                    worker.slice.add(shape, start, marks, summary.mismatches);
+                let wants_marks = !worker.slice.is_everything();
+                let marks = wants_marks.then_some(&mut worker.marks);
+                let summary = comparer.summarize(piece(block, dtypes, start), marks);
+                if wants_marks && summary.mismatches > 0 {
+                    worker
+                        .slice
+                        .add(shape, start, &worker.marks, summary.mismatches);
                 }
                 worker.summaries.push(summary);
             }
@@ -199,11 +203,12 @@ pub fn first_mismatch(
         let mut comparer = Comparer::new(dtypes, tolerance);
         block.flat.clone().step_by(PIECE).find_map(|start| {
             let sides = piece(block, dtypes, start);
-            if comparer.is_identical(sides) || comparer.summarize(sides).mismatches == 0 {
+            if comparer.is_identical(sides) {
                 return None;
             }
-            let offset = comparer.mismatched().iter().position(|&mark| mark != 0);
-            Some(start + offset.unwrap_or(0))
+            let mut marks = Vec::new();
+            comparer.summarize(sides, Some(&mut marks));
+            Some(start + marks.iter().position(|&mark| mark != 0)?)
         })
     };
     let mut first = None;

@@ -86,7 +86,7 @@ impl<'a> Trial<'a> {
             let Ok(got) = candidate.element_at(self.engine, *at) else {
                 return false;
             };
-            total += comparer.summarize([&got, expected]);
+            total += comparer.summarize([&got, expected], None);
             if self.criteria.bad_values(&total) > 0 {
                 return false;
             }
