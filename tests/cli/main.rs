@@ -3,6 +3,7 @@
 mod collections;
 mod completions;
 mod diff;
+mod diff_members;
 mod docs;
 mod faults;
 mod folders;
