@@ -10,6 +10,7 @@ compile_error!("tensor needs a 64-bit, little-endian Unix");
 
 mod cli;
 
+mod lang;
 mod report;
 
 mod format;

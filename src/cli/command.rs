@@ -22,6 +22,8 @@ pub enum Takes {
     Many,
     /// Many, to which a tensor from `then` is added.
     More,
+    /// An expression comes first, and the command sorts out what follows it.
+    Expression,
 }
 
 type Transform = dyn FnOnce(&Session, Feed) -> anyhow::Result<Input>;
@@ -173,7 +175,7 @@ impl Command {
             "A path, PATH:NAME or a JSON array; standard input if left out or -",
         );
         self.with_arguments(match self.takes {
-            Takes::Nothing => base,
+            Takes::Nothing | Takes::Expression => base,
             // Required only so that it may come before the positional arguments that are.
             Takes::One(name) => base.arg(input(name).help(what).required(true)),
             Takes::Many | Takes::More => base.arg(input("INPUT").help(what).num_args(1..)),
@@ -185,6 +187,12 @@ impl Command {
             Takes::Nothing => String::new(),
             Takes::One(name) => format!(" [{name}]"),
             Takes::Many | Takes::More => " [INPUT]...".into(),
+            Takes::Expression => {
+                return format!(
+                    "tensor {} EXPR [INPUT] [NAME=OPERAND]... [OPTIONS]",
+                    self.name
+                );
+            }
         };
         let own = parser
             .get_positionals()

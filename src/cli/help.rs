@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use clap::Args;
 
-use super::command::Command;
+use super::command::{Command, Takes};
 use super::options::Options;
+use crate::lang;
 
 const ABOUT: &str = "slice, convert and compare n-dimensional arrays";
 const USAGE: &str = "tensor COMMAND [INPUT] [ARGS] [then COMMAND [ARGS]]... [OPTIONS]";
@@ -14,6 +15,9 @@ INPUT is a path, PATH:NAME for a member of a collection, or a JSON array.
 Without it, standard input is read. 'then' hands a result to the next command.
 Without -o or --to the result is printed: as JSON, unless on a terminal.
 The exit status is 0, 1 if diff or check finds something, and 2 on any error.";
+const FUNCTIONS: &str = "\
+An expression means what it means in Python with NumPy 2. These are the functions.
+Those with a dot are methods too, and a|b gives two names for one thing.";
 
 fn example(command: &Command, indent: usize) -> String {
     let (line, output) = command.example;
@@ -66,8 +70,12 @@ pub fn overview(commands: &[Command], long: bool) -> String {
 }
 
 pub fn of_command(command: &Command) -> String {
+    let functions = match command.takes {
+        Takes::Expression => format!("{FUNCTIONS}\n\n{}", lang::function_summary()),
+        _ => String::new(),
+    };
     let after = format!(
-        "Example:\n{}\n'tensor --help' lists the options for input and output, such as -o.",
+        "{functions}Example:\n{}\n'tensor --help' lists the options for input and output, such as -o.",
         example(command, 2)
     );
     command

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use anyhow::bail;
 
-use super::command::Command;
+use super::command::{Command, Takes};
 use super::options::Options;
 use super::suggest;
 
@@ -19,6 +19,14 @@ pub struct Segment<'a> {
 }
 
 impl Segment<'_> {
+    /// Whether the next positional argument is an expression.
+    pub fn wants_expression(&self) -> bool {
+        let is_file = |option: &OsString| option.as_bytes().starts_with(b"--file=");
+        self.command.takes == Takes::Expression
+            && self.positionals.is_empty()
+            && !self.options.iter().any(is_file)
+    }
+
     pub fn has_axis_option(&self) -> bool {
         self.parser
             .get_arguments()
@@ -78,11 +86,12 @@ impl<'a> Sorter<'a> {
             self.keep(&arg, global, Some(word));
             return Ok(());
         }
+        let may_be_option = !self.options_ended && !self.is_expression(word.as_bytes());
         match word.as_bytes() {
             b"then" if self.wants_command => bail!("'then' must stand between two commands"),
             b"then" => (self.wants_command, self.options_ended) = (true, false),
             b"--" if !self.options_ended => self.options_ended = true,
-            [b'-', b'-', long @ ..] if !self.options_ended => {
+            [b'-', b'-', long @ ..] if may_be_option => {
                 let mut parts = long.splitn(2, |&byte| byte == b'=');
                 let (name, value) = (parts.next().unwrap_or_default(), parts.next());
                 let (arg, global) = self.find(word, |arg| {
@@ -90,7 +99,7 @@ impl<'a> Sorter<'a> {
                 })?;
                 self.option(arg, global, value);
             }
-            bytes @ [b'-', letters @ ..] if !self.options_ended && !is_negative_value(bytes) => {
+            bytes @ [b'-', letters @ ..] if may_be_option && !is_negative_value(bytes) => {
                 for (at, &letter) in letters.iter().enumerate() {
                     let (arg, global) =
                         self.find(word, |arg| arg.get_short() == Some(letter.into()))?;
@@ -121,6 +130,21 @@ impl<'a> Sorter<'a> {
             },
         }
         Ok(())
+    }
+
+    /// Where an expression is due, only a long option or one short option is anything else.
+    fn is_expression(&self, word: &[u8]) -> bool {
+        let is_option = || match word {
+            [b'-', b'-', long @ ..] => {
+                long.len() > 1 && long[..2].iter().all(u8::is_ascii_alphabetic)
+            }
+            &[b'-', letter] => {
+                let mut known = self.known_options();
+                known.any(|(arg, _)| arg.get_short() == Some(letter.into()))
+            }
+            _ => false,
+        };
+        self.current().is_some_and(Segment::wants_expression) && !is_option()
     }
 
     pub fn current(&self) -> Option<&Segment<'a>> {

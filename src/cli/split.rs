@@ -135,7 +135,7 @@ impl Segment<'_> {
                     counted(own, "argument")
                 )
             }
-            (Takes::Nothing, _) | (Takes::One(_) | Takes::Many, true) => 0,
+            (Takes::Nothing | Takes::Expression, _) | (Takes::One(_) | Takes::Many, true) => 0,
             (Takes::One(_), false) => usize::from(given > own),
             (Takes::Many | Takes::More, _) => given,
         };

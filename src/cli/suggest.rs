@@ -9,6 +9,7 @@ use clap::error::ErrorKind;
 use super::command::Command;
 use super::sorter::Segment;
 use crate::format::Format;
+use crate::lang;
 use crate::phrases::closest;
 
 /// What NumPy, PyTorch and the shell call things, and what to write here.
@@ -65,13 +66,9 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
     (&["save", "load", "copy", "cp", "contiguous"], "convert"),
 ];
 
-/// What they have and `tensor` has not. The closest name, such as `mean` for `median`, would be bad
-/// advice.
-const ABSENT: &[&str] = &[
-    "var", "norm", "matmul", "dot", "einsum", "softmax", "pow", "mod", "sin", "cos", "tan", "tanh",
-    "log2", "log10", "floor", "ceil", "sign", "roll", "diag", "eye", "isinf", "and", "or", "not",
-    "nanmin", "nanmax", "nansum", "nanmean", "cummax", "cummin",
-];
+/// What they have and `tensor` has not. The closest name, such as `cumsum` for `cummin`, would be
+/// bad advice.
+const ABSENT: &[&str] = &["and", "or", "not", "cummax", "cummin"];
 
 /// The same for options.
 const OPTIONS_ELSEWHERE: &[(&[&str], &str)] = &[
@@ -95,6 +92,10 @@ pub fn find_command<'a>(commands: &'a [Command], name: &str) -> anyhow::Result<&
         .iter()
         .find(|(names, _)| names.contains(&name))
         .map(|(_, ours)| *ours);
+    let is_function = |&(own, _): &(&str, _)| own.rsplit('.').next() == Some(name);
+    if let (None, Some((function, _))) = (known, lang::function_names().find(is_function)) {
+        bail!("unknown command '{name}'; it is a function: tensor eval '{function}(...)' INPUT");
+    }
     match known.or_else(|| {
         closest(
             &name.to_lowercase().replace('_', "-"),

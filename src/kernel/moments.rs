@@ -62,8 +62,8 @@ impl Moments {
     }
 }
 
-/// The standard deviation of values with `PARTS` real parts each: one, or two for complex.
-pub struct Deviation<T, const PARTS: usize>(PhantomData<T>);
+/// The variance, or its `ROOT`, of values with `PARTS` real parts each: one, or two for complex.
+pub struct Deviation<T, const PARTS: usize, const ROOT: bool>(PhantomData<T>);
 
 #[inline(always)]
 fn part_of(value: impl Element, part: usize) -> f64 {
@@ -74,7 +74,7 @@ fn part_of(value: impl Element, part: usize) -> f64 {
     }
 }
 
-impl<T: Element, const PARTS: usize> Fold for Deviation<T, PARTS>
+impl<T: Element, const PARTS: usize, const ROOT: bool> Fold for Deviation<T, PARTS, ROOT>
 where
     [Moments; PARTS]: Pod,
 {
@@ -94,13 +94,8 @@ where
     }
 
     fn result(state: Self::State, _count: usize) -> Scalar {
-        Scalar::Float(
-            state
-                .iter()
-                .map(|moments| moments.variance())
-                .sum::<f64>()
-                .sqrt(),
-        )
+        let variance: f64 = state.iter().map(|moments| moments.variance()).sum();
+        Scalar::Float(if ROOT { variance.sqrt() } else { variance })
     }
 
     #[inline(always)]

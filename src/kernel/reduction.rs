@@ -21,6 +21,7 @@ pub enum Reduction {
     Prod,
     Mean,
     Std,
+    Var,
     Min,
     Max,
     Any,
@@ -36,7 +37,10 @@ impl Reduction {
 
     /// Nanoseconds for each value that it takes in, roughly.
     pub fn work(self) -> f64 {
-        if self == Self::Std { 0.4 } else { 0.15 }
+        match self {
+            Self::Std | Self::Var => 0.4,
+            _ => 0.15,
+        }
     }
 
     /// The loops for values of this dtype, which must first be cast to the reducer's `input`.
@@ -58,9 +62,8 @@ impl Reduction {
             Self::Prod => with_element!(total, T in [i64, u64, f64, Complex64] => Reducer::of::<Product<T, T>, T>()),
             Self::Mean => with_element!(computed, T in [u8, f32] => Reducer::of::<Mean<T, f64>, f64>())
                 .or(with_element!(widest, T in [f64, Complex64] => Reducer::of::<Mean<T, T>, T>())),
-            Self::Std if complex => Some(Reducer::of::<Deviation<Complex64, 2>, f64>()),
-            Self::Std if computed == DType::F32 => Some(Reducer::of::<Deviation<f32, 1>, f64>()),
-            Self::Std => Some(Reducer::of::<Deviation<f64, 1>, f64>()),
+            Self::Std => Some(deviation::<true>(dtype)),
+            Self::Var => Some(deviation::<false>(dtype)),
             Self::Min => with_ordered!(computed, T => Reducer::of::<Extreme<T, false>, T>()),
             Self::Max => with_ordered!(computed, T => Reducer::of::<Extreme<T, true>, T>()),
             Self::Any => Self::Max.reducer(DType::Bool),
@@ -74,8 +77,8 @@ impl Reduction {
     pub fn result_dtype(self, dtype: DType) -> DType {
         match self {
             Self::Sum | Self::Prod => dtype.accumulated(),
-            Self::Mean | Self::Std if dtype.kind() < Kind::Float => DType::F64,
-            Self::Std => dtype.component(),
+            Self::Mean | Self::Std | Self::Var if dtype.kind() < Kind::Float => DType::F64,
+            Self::Std | Self::Var => dtype.component(),
             Self::Mean | Self::Min | Self::Max => dtype,
             Self::Any | Self::All => DType::Bool,
             Self::ArgMin | Self::ArgMax => DType::I64,
@@ -87,8 +90,16 @@ impl Reduction {
         match self {
             Self::Sum | Self::Any => Some(Scalar::Int(0)),
             Self::Prod | Self::All => Some(Scalar::Int(1)),
-            Self::Mean | Self::Std => Some(Scalar::Float(f64::NAN)),
+            Self::Mean | Self::Std | Self::Var => Some(Scalar::Float(f64::NAN)),
             Self::Min | Self::Max | Self::ArgMin | Self::ArgMax => None,
         }
+    }
+}
+
+fn deviation<const ROOT: bool>(dtype: DType) -> Reducer {
+    match dtype.computed_as() {
+        DType::C64 | DType::C128 => Reducer::of::<Deviation<Complex64, 2, ROOT>, f64>(),
+        DType::F32 => Reducer::of::<Deviation<f32, 1, ROOT>, f64>(),
+        _ => Reducer::of::<Deviation<f64, 1, ROOT>, f64>(),
     }
 }

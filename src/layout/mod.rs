@@ -14,7 +14,7 @@ pub use shape::{
     Dims, MAX_RANK, broadcast_shapes, check_shape, count, from_start, inverse_permutation,
     resolve_axes, resolve_axis, resolve_shape, unravel,
 };
-pub use slice::{Pick, Selection, SliceRule, SliceSpec};
+pub use slice::{Bounds, Pick, Selection, SliceItem, SliceRule, SliceSpec};
 pub use strided::Layout;
 #[cfg(test)]
 pub use strided::tests::random as random_layout;

@@ -1,5 +1,6 @@
 //! Slices: their text, the three rules for a negative step, and what they select from a shape.
 
+use std::fmt;
 use std::num::IntErrorKind;
 use std::str::FromStr;
 
@@ -19,15 +20,16 @@ pub enum SliceRule {
     Range,
 }
 
+/// `start:stop:step`. Each is at most 2^60 from 0, and the step is not 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-struct Bounds {
-    start: Option<i64>,
-    stop: Option<i64>,
-    step: i64,
+pub struct Bounds {
+    pub start: Option<i64>,
+    pub stop: Option<i64>,
+    pub step: i64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Item {
+pub enum SliceItem {
     Index(i64),
     Range(Bounds),
     Ellipsis,
@@ -37,7 +39,7 @@ enum Item {
 /// A slice as it was written.
 #[derive(Debug, Clone)]
 pub struct SliceSpec {
-    items: Vec<(Item, String)>,
+    items: Vec<(SliceItem, String)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,7 +99,14 @@ impl Selection {
 }
 
 impl Bounds {
-    fn by_numpy(self, len: i64) -> Pick {
+    pub const WHOLE: Self = Self {
+        start: None,
+        stop: None,
+        step: 1,
+    };
+
+    /// What it selects in Python from so many elements.
+    pub fn by_numpy(self, len: i64) -> Pick {
         if self.step > 0 {
             return self.by_range(len);
         }
@@ -149,12 +158,44 @@ fn clamped(bound: Option<i64>, len: i64, least: i64, most: i64) -> Option<i64> {
     bound.map(|bound| if bound < 0 { bound + len } else { bound }.clamp(least, most))
 }
 
+impl fmt::Display for SliceItem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let text = |bound: Option<i64>| bound.map(|it| it.to_string()).unwrap_or_default();
+        match *self {
+            Self::Index(index) => write!(f, "{index}"),
+            Self::Range(Bounds { start, stop, step }) => {
+                write!(f, "{}:{}", text(start), text(stop))?;
+                if step == 1 {
+                    Ok(())
+                } else {
+                    write!(f, ":{step}")
+                }
+            }
+            Self::Ellipsis => f.write_str("..."),
+            Self::NewAxis => f.write_str("None"),
+        }
+    }
+}
+
 impl SliceSpec {
+    /// From items that were computed rather than written.
+    pub fn new(items: Vec<SliceItem>) -> Result<Self> {
+        Self::of_written(items.into_iter().map(|it| (it, it.to_string())).collect())
+    }
+
+    fn of_written(items: Vec<(SliceItem, String)>) -> Result<Self> {
+        let ellipses = items.iter().filter(|(it, _)| *it == SliceItem::Ellipsis);
+        if ellipses.count() > 1 {
+            fail!("a slice may hold '...' only once");
+        }
+        Ok(Self { items })
+    }
+
     pub fn select(&self, shape: &[usize], rule: SliceRule) -> Result<Selection> {
         let named = self
             .items
             .iter()
-            .filter(|(item, _)| matches!(item, Item::Index(_) | Item::Range(_)))
+            .filter(|(item, _)| matches!(item, SliceItem::Index(_) | SliceItem::Range(_)))
             .count();
         let Some(unnamed) = shape.len().checked_sub(named) else {
             fail!(
@@ -168,12 +209,12 @@ impl SliceSpec {
         let (mut picks, mut doubts, mut axis) = (Vec::new(), Vec::new(), 0);
         for (item, text) in &self.items {
             match *item {
-                Item::NewAxis => picks.push(Pick::NewAxis),
-                Item::Ellipsis => {
+                SliceItem::NewAxis => picks.push(Pick::NewAxis),
+                SliceItem::Ellipsis => {
                     picks.extend((axis..axis + unnamed).map(whole));
                     axis += unnamed;
                 }
-                Item::Index(index) => {
+                SliceItem::Index(index) => {
                     let len = shape[axis] as i64;
                     if !(-len..len).contains(&index) {
                         fail!("index {text} is out of range for axis {axis} of length {len}");
@@ -181,7 +222,7 @@ impl SliceSpec {
                     picks.push(Pick::Index(index.rem_euclid(len) as usize));
                     axis += 1;
                 }
-                Item::Range(bounds) => {
+                SliceItem::Range(bounds) => {
                     let pick = bounds.pick(shape[axis] as i64, rule, text, &mut doubts);
                     if pick.walk().1 == 0 && !shape.contains(&0) {
                         doubts.push(format!(
@@ -214,19 +255,11 @@ impl FromStr for SliceSpec {
         if text.is_empty() {
             fail!("the slice is empty; '...' takes everything");
         }
-        if items
-            .iter()
-            .filter(|(item, _)| *item == Item::Ellipsis)
-            .count()
-            > 1
-        {
-            fail!("a slice may hold '...' only once");
-        }
-        Ok(Self { items })
+        Self::of_written(items)
     }
 }
 
-fn parse_item(word: &str) -> Result<Item> {
+fn parse_item(word: &str) -> Result<SliceItem> {
     // Bounds are clamped to the axis anyway, so a huge one is as good as any beyond the longest
     // axis.
     const FAR: i64 = 1 << 60;
@@ -247,16 +280,16 @@ fn parse_item(word: &str) -> Result<Item> {
         }
     };
     let (start, stop, step) = match word.split(':').map(str::trim).collect::<Vec<_>>()[..] {
-        ["..."] => return Ok(Item::Ellipsis),
-        ["None" | "newaxis"] => return Ok(Item::NewAxis),
-        [index] => return number(index).map(Item::Index),
+        ["..."] => return Ok(SliceItem::Ellipsis),
+        ["None" | "newaxis"] => return Ok(SliceItem::NewAxis),
+        [index] => return number(index).map(SliceItem::Index),
         [start, stop] => (start, stop, ""),
         [start, stop, step] => (start, stop, step),
         _ => fail!("'{word}' has too many colons; the form is start:stop:step"),
     };
     match bound(step)?.unwrap_or(1) {
         0 => fail!("the step in '{word}' is 0; it must be positive or negative"),
-        step => Ok(Item::Range(Bounds {
+        step => Ok(SliceItem::Range(Bounds {
             start: bound(start)?,
             stop: bound(stop)?,
             step,

@@ -12,6 +12,7 @@ use super::join::joined;
 use super::nonzero::nonzero;
 use super::order::{Side, argsort, check_real, places, sort};
 use super::reduce::{Reduction, reduce};
+use super::shape::flattened;
 use crate::dtype::{DType, Element, Kind, Scalar, with_element};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -161,7 +162,8 @@ pub fn histogram(
     ))
 }
 
-fn checked_edges(engine: &Engine, edges: &Tensor) -> Result<Tensor> {
+/// The edges of bins, which must ascend. They are read at once.
+pub fn checked_edges(engine: &Engine, edges: &Tensor) -> Result<Tensor> {
     check_real(edges.dtype())?;
     if edges.rank() != 1 || edges.count() == 0 {
         fail!(
@@ -330,10 +332,6 @@ fn add<T: std::ops::AddAssign>(
         }
     }
     bins.len()
-}
-
-fn flattened(a: &Tensor) -> Tensor {
-    a.reshaped(&[a.count()])
 }
 
 fn integer(value: i64) -> Tensor {

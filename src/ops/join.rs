@@ -7,7 +7,7 @@
 use super::cast::widen;
 use super::promote::{common_dtype, promoted};
 use crate::engine::Engine;
-use crate::error::{Result, fail};
+use crate::error::{Result, error, fail};
 use crate::exec::{Collector, Value};
 use crate::graph::{Op, Tensor};
 use crate::layout::{Dims, Layout, check_shape, inverse_permutation, resolve_axis};
@@ -37,6 +37,8 @@ pub struct Joiner<'a> {
     /// All but weak ones have the result's rank.
     parts: Vec<Value>,
     expressions: usize,
+    /// How many expressions may be held.
+    room: usize,
     /// The latest parts, with the joined axis first, and the shape that they make so far.
     collected: Option<(Collector, Dims)>,
 }
@@ -50,6 +52,7 @@ impl<'a> Joiner<'a> {
             first: None,
             parts: Vec::new(),
             expressions: 0,
+            room: engine.budget.working / EXPRESSION_BYTES,
             collected: None,
         }
     }
@@ -68,8 +71,7 @@ impl<'a> Joiner<'a> {
             self.parts.push(part);
         } else {
             let part = self.with_joined_axis(&part.tensor, axis);
-            let room = self.engine.budget.working / EXPRESSION_BYTES;
-            if self.parts.len() >= FEW_PARTS && self.expressions >= room {
+            if self.parts.len() >= FEW_PARTS && self.expressions > self.room {
                 self.collect(&part, axis, opened_by)?;
                 return opened_by.close_inputs();
             }
@@ -172,6 +174,18 @@ impl<'a> Joiner<'a> {
         }
         Ok(())
     }
+}
+
+/// `np.concatenate` or `np.stack`, of parts that are all at hand.
+pub fn join(engine: &Engine, how: Join, parts: Vec<Value>, axis: i64) -> Result<Tensor> {
+    let mut joiner = Joiner::new(engine, how, axis);
+    // The parts may share a pipe, so none can be collected before the others.
+    joiner.room = usize::MAX;
+    for (number, part) in parts.into_iter().enumerate() {
+        joiner.push(|| format!("item {number}"), part, &engine.scoped())?;
+    }
+    let joined = joiner.finish()?;
+    joined.ok_or_else(|| error!("there is nothing to join"))
 }
 
 /// The order that moves one axis before the others.

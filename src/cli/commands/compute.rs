@@ -5,13 +5,20 @@ use clap::Args;
 use super::shape::SomeAxes;
 use crate::cli::argument::Operand;
 use crate::cli::command::{Command, Help, NoArgs};
+use crate::cli::session::Step;
 use crate::cli::values::{DTypeParser, one_axis};
 use crate::dtype::{DType, Kind};
+use crate::error::Result;
 use crate::format::Entry;
+use crate::graph::Tensor;
 use crate::ops::cast::cast;
 use crate::ops::elementwise::{self, Binary, Comparison, Unary};
-use crate::ops::reduce::{Reduction, reduce};
+use crate::ops::product::matmul;
+use crate::ops::promote::{common_dtype, promoted};
+use crate::ops::reduce::{Nans, Reduction};
 use crate::ops::scan::{Direction, Running, scan};
+use crate::ops::softmax::softmax;
+use crate::ops::statistics::{Over, summarise};
 
 #[derive(Args)]
 struct Scan {
@@ -27,12 +34,11 @@ struct Scan {
 }
 
 #[derive(Args)]
-struct Reduce {
+pub struct Reduce {
     #[command(flatten)]
-    axes: SomeAxes,
-    /// Keep the reduced axes, with length 1
-    #[arg(long)]
-    keepdims: bool,
+    pub axes: SomeAxes,
+    #[command(flatten)]
+    pub manner: Manner,
 }
 
 #[derive(Args)]
@@ -40,9 +46,58 @@ struct Locate {
     /// Along this axis [default: the row-major position among all]
     #[arg(long, value_parser = one_axis)]
     axis: Option<i64>,
+    #[command(flatten)]
+    manner: Manner,
+}
+
+#[derive(Args)]
+pub struct Manner {
     /// Keep the reduced axes, with length 1
     #[arg(long)]
-    keepdims: bool,
+    pub keepdims: bool,
+    /// Leave NaN out
+    #[arg(long)]
+    skip_nan: bool,
+}
+
+impl Manner {
+    pub fn nans(&self) -> Nans {
+        match self.skip_nan {
+            true => Nans::Skip,
+            false => Nans::Propagate,
+        }
+    }
+
+    fn reduce(
+        &self,
+        step: &Step,
+        op: Reduction,
+        a: &Tensor,
+        axes: Option<&[i64]>,
+    ) -> Result<Tensor> {
+        let keepdims = self.keepdims;
+        summarise(
+            step.engine,
+            step.subject,
+            (op, self.nans()),
+            a,
+            Over { axes, keepdims },
+        )
+    }
+}
+
+#[derive(Args)]
+struct Softmax {
+    /// The axis along which the results add up to 1
+    #[arg(long, default_value_t = -1, value_parser = one_axis)]
+    axis: i64,
+}
+
+#[derive(Args)]
+struct Factor {
+    /// The right factor: a vector, a matrix or a batch of matrices
+    #[arg(value_name = "OTHER")]
+    other: Operand,
 }
 
 #[derive(Args)]
@@ -79,11 +134,12 @@ const SCANS: [(Running, Help); 2] = [
 ];
 
 #[rustfmt::skip]
-const REDUCTIONS: [(Reduction, Help); 8] = [
+const REDUCTIONS: [(Reduction, Help); 9] = [
     (Reduction::Sum, ["sum", "The sum", "tensor sum '[[1,2],[3,4]]' --axis 0", "[4, 6]"]),
     (Reduction::Prod, ["prod", "The product", "tensor prod '[2,3,4]'", "24"]),
     (Reduction::Mean, ["mean", "The mean", "tensor mean '[1,2]'", "1.5"]),
     (Reduction::Std, ["std", "The standard deviation, dividing by n", "tensor std '[1,5]'", "2.0"]),
+    (Reduction::Var, ["var", "The variance, dividing by n", "tensor var '[1,5]'", "4.0"]),
     (Reduction::Min, ["min", "The least value", "tensor min '[3,1,2]'", "1"]),
     (Reduction::Max, ["max", "The greatest value", "tensor max '[[1,4],[3,2]]' --axis 1", "[4, 3]"]),
     (Reduction::Any, ["any", "Whether any value is not zero", "tensor any '[0,1]'", "true"]),
@@ -128,6 +184,11 @@ const UNARY: [(Unary, Help); 8] = [
     (Unary::IsFinite, ["isfinite", "Whether each value is finite", "tensor isfinite '[1,Infinity]'", "[true, false]"]),
 ];
 
+#[rustfmt::skip]
+const MATMUL: Help = ["matmul", "The matrix product, a @ OTHER", "tensor matmul '[[1,2],[3,4]]' 1,1", "[3, 7]"];
+#[rustfmt::skip]
+const SOFTMAX: Help = ["softmax", "Powers of e that add up to 1 along an axis", "tensor softmax '[7,7]'", "[0.5, 0.5]"];
+
 pub fn totals() -> Vec<Command> {
     let scans = SCANS.map(|(op, help)| {
         Command::each(
@@ -152,18 +213,14 @@ pub fn totals() -> Vec<Command> {
         )
     });
     let reductions = REDUCTIONS.map(|(op, help)| {
-        Command::each(help, move |args: &Reduce, _, a| {
-            reduce(op, &a.tensor, args.axes.named(), args.keepdims)
+        Command::each(help, move |args: &Reduce, step, a| {
+            args.manner.reduce(step, op, &a.tensor, args.axes.named())
         })
     });
     let positions = POSITIONS.map(|(op, help)| {
-        Command::each(help, move |args: &Locate, _, a| {
-            reduce(
-                op,
-                &a.tensor,
-                args.axis.as_ref().map(std::slice::from_ref),
-                args.keepdims,
-            )
+        Command::each(help, move |args: &Locate, step, a| {
+            let axes = args.axis.as_ref().map(std::slice::from_ref);
+            args.manner.reduce(step, op, &a.tensor, axes)
         })
     });
     scans
@@ -224,11 +281,20 @@ pub fn elementwise() -> Vec<Command> {
             )
         },
     );
+    let product = Command::each(MATMUL, |args: &Factor, step, a| {
+        let other = step.operand(&args.other)?;
+        let dtype = common_dtype([&a, &other]);
+        let [a, other] = [a, other].map(|factor| promoted(step.engine, &factor, dtype));
+        matmul(&a?, &other?)
+    });
+    let shares = Command::each(SOFTMAX, |args: &Softmax, step, a| {
+        softmax(step.engine, &a.tensor, Some(&[args.axis]))
+    });
     [cast]
         .into_iter()
         .chain(binary)
         .chain(comparisons)
         .chain(unary)
-        .chain([clip])
+        .chain([clip, product, shares])
         .collect()
 }

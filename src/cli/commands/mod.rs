@@ -3,6 +3,7 @@
 
 mod compute;
 mod create;
+mod eval;
 mod inspect;
 mod join;
 mod judge;
@@ -20,6 +21,7 @@ pub fn all() -> Vec<Command> {
         ("Join and split", join::commands()),
         ("Scan and reduce", compute::totals()),
         ("Sort and rank", order::commands()),
+        ("Compute", vec![eval::command()]),
         ("Compute", compute::elementwise()),
         ("Create", create::commands()),
         ("Look and compare", inspect::commands()),

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::shape::SomeAxes;
+use super::compute::Reduce;
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, Help, NoArgs, Takes};
 use crate::cli::session::{Feed, Session};
@@ -14,7 +14,6 @@ use crate::graph::Tensor;
 use crate::ops::counting::unique;
 use crate::ops::order::{argsort, sort, top_k};
 use crate::ops::quantile::{median, quantile};
-use crate::ops::reduce::Nans;
 
 #[derive(Args)]
 struct Sort {
@@ -40,34 +39,12 @@ struct Top {
 }
 
 #[derive(Args)]
-struct Over {
-    #[command(flatten)]
-    axes: SomeAxes,
-    /// Keep the reduced axes, with length 1
-    #[arg(long)]
-    keepdims: bool,
-    /// Leave NaN out, where it would make the result NaN
-    #[arg(long)]
-    skip_nan: bool,
-}
-
-impl Over {
-    fn nans(&self) -> Nans {
-        if self.skip_nan {
-            Nans::Skip
-        } else {
-            Nans::Propagate
-        }
-    }
-}
-
-#[derive(Args)]
 struct Quantile {
     /// From 0 to 1. A list such as 0.25,0.75 gives the result a first axis
     #[arg(value_name = "Q")]
     q: Operand,
     #[command(flatten)]
-    over: Over,
+    over: Reduce,
 }
 
 #[rustfmt::skip]
@@ -95,14 +72,26 @@ pub fn commands() -> Vec<Command> {
         Command::each(help::UNIQUE, |_: &NoArgs, step, a| {
             unique(step.engine, &a.tensor)
         }),
-        Command::each(help::MEDIAN, |over: &Over, _, a| {
-            median(&a.tensor, over.axes.named(), over.keepdims, over.nans())
+        Command::each(help::MEDIAN, |over: &Reduce, _, a| {
+            median(
+                &a.tensor,
+                over.axes.named(),
+                over.manner.keepdims,
+                over.manner.nans(),
+            )
         }),
         Command::each(
             help::QUANTILE,
             |Quantile { q, over }: &Quantile, step, a| {
                 let (q, axes) = (step.operand(q)?, over.axes.named());
-                quantile(step.engine, &a.tensor, &q, axes, over.keepdims, over.nans())
+                quantile(
+                    step.engine,
+                    &a.tensor,
+                    &q,
+                    axes,
+                    over.manner.keepdims,
+                    over.manner.nans(),
+                )
             },
         ),
     ]

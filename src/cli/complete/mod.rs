@@ -13,7 +13,10 @@ use super::help;
 use super::sorter::Sorter;
 use crate::engine::{Budget, Engine};
 use crate::format::{Contents, Filter, FolderScope, Format, ReadOptions, Reader};
+use crate::lang;
 use crate::phrases::is_hostile;
+
+const THEN: &str = "Hand the result to another command";
 
 pub fn script(commands: &[Command], shell: Shell) -> Vec<u8> {
     match shell {
@@ -122,6 +125,16 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
                 .words
                 .extend(fitting.map(|command| (command.name.into(), command.about.into())));
         }
+        (_, Some(segment), _) if segment.wants_expression() => {
+            let before_name = current.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
+            let word =
+                |(name, signature): (_, &str)| (format!("{before_name}{name}"), signature.into());
+            offer.words.extend(lang::function_names().map(word));
+        }
+        (_, Some(segment), _) if segment.command.takes == Takes::Expression => {
+            offer.files = true;
+            offer.words.push(("then".into(), THEN.into()));
+        }
         (_, Some(segment), _) => {
             let (is_first, given, takes) = (
                 sorter.segments.len() == 1,
@@ -137,9 +150,7 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
             {
                 offer.add_values_of(arg, sorter, "");
             } else if given > 0 || !is_first {
-                offer
-                    .words
-                    .push(("then".into(), "Hand the result to another command".into()));
+                offer.words.push(("then".into(), THEN.into()));
             }
             for (colon, _) in current
                 .match_indices(':')

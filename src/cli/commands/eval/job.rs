@@ -1,0 +1,199 @@
+//! Giving a script's variables their values, and running it on each member of a collection.
+
+use crate::engine::Engine;
+use crate::error::{About, Result, fail};
+use crate::exec::Value;
+use crate::format::{Collection, Contents, Entry, Input, Member, member_label};
+use crate::graph::Tensor;
+use crate::lang::{Outcome, Script, Variable, Wanted, nested_name};
+use crate::phrases::{did_you_mean, shown, some_of};
+
+/// The name of INPUT.
+pub const INPUT: &str = "x";
+
+/// A script with its inputs open, each under its name.
+pub struct Job {
+    pub script: Script,
+    pub inputs: Vec<(String, Input)>,
+}
+
+impl Job {
+    pub fn result(self, engine: &Engine) -> Result<Input> {
+        let Some((input, collection)) = self.leader() else {
+            return self.once(engine);
+        };
+        let (name, label, leader) = (input.name.clone(), input.label(), collection.clone());
+        let (order, metadata) = (leader.order, leader.metadata.clone());
+        let members = Each::new(engine, self, label, leader.members)?.members(engine)?;
+        let collection = Collection {
+            order,
+            metadata,
+            ..Collection::new("the result", members)?
+        };
+        Ok(of_collection(name, collection))
+    }
+
+    fn input(&self, variable: &Variable) -> &Input {
+        let found = self.inputs.iter().find(|(name, _)| *name == variable.name);
+        &found.expect("every variable is opened first").1
+    }
+
+    /// The value of a variable that is the same for every member.
+    fn value(&self, engine: &Engine, variable: &Variable) -> Result<Value> {
+        match &variable.member {
+            Some(member) => part_of(engine, self.input(variable), member),
+            None => self.input(variable).value(engine),
+        }
+    }
+
+    /// The collection that a variable stands for, unless that is one member of it.
+    fn collection(&self, variable: &Variable) -> Option<&Collection> {
+        match (&variable.member, &self.input(variable).contents) {
+            (None, Contents::Many(collection)) => Some(collection),
+            _ => None,
+        }
+    }
+
+    /// The collection on each of whose members the script runs: `x`, or else the first that it uses
+    /// which has several.
+    fn leader(&self) -> Option<(&Input, &Collection)> {
+        let variables = self.script.variables().iter();
+        let (variable, collection) = variables
+            .filter_map(|variable| Some((variable, self.collection(variable)?)))
+            .filter(|(variable, all)| variable.name == INPUT || all.members.len() > 1)
+            .min_by_key(|(variable, _)| variable.name != INPUT)?;
+        Some((self.input(variable), collection))
+    }
+
+    fn once(self, engine: &Engine) -> Result<Input> {
+        let load = |variable: &Variable| self.value(engine, variable);
+        let outcome = self.script.run(engine, "eval", &load, Wanted::All)?;
+        let input = self.inputs.into_iter().find(|(name, _)| name == INPUT);
+        let (name, origin) = input.map_or(("eval".into(), None), |(_, it)| (it.name, it.origin));
+        let (keys, tensors): (Vec<_>, Vec<_>) = match outcome {
+            Outcome::Several(parts) => parts.into_iter().unzip(),
+            Outcome::One(tensor) => {
+                let single = Input::single(name, tensor.into());
+                return Ok(Input { origin, ..single });
+            }
+        };
+        let load = move |_: &Engine, at: usize| Ok(Entry::Value(tensors[at].clone().into()));
+        let members = Member::numbered(keys, load);
+        Ok(of_collection(name, Collection::new("the result", members)?))
+    }
+}
+
+fn of_collection(name: String, collection: Collection) -> Input {
+    Input {
+        name,
+        contents: Contents::Many(collection),
+        origin: None,
+    }
+}
+
+/// `input['name']`: a member of a collection, or a column of a table.
+fn part_of(engine: &Engine, input: &Input, name: &str) -> Result<Value> {
+    let label = input.label();
+    if let Contents::Many(collection) = &input.contents {
+        return collection.member(&label, name)?.value(engine);
+    }
+    let Value {
+        tensor, headings, ..
+    } = input.value(engine)?;
+    let (shown, headings) = (shown(name), headings.unwrap_or_default());
+    let names = headings.iter().map(String::as_str);
+    match (names.clone().position(|own| own == name), tensor.shape()) {
+        (Some(_), [_]) => Ok(tensor.into()),
+        (Some(at), &[rows, _]) => Ok(tensor.narrowed(1, at..at + 1).reshaped(&[rows]).into()),
+        _ if headings.is_empty() => {
+            fail!(
+                Missing,
+                "{label} is a single tensor, so it has no member '{shown}'"
+            )
+        }
+        _ => {
+            let (known, advice) = (some_of(names.clone()), did_you_mean(name, names));
+            fail!(
+                Missing,
+                "{label} has no column '{shown}'; it has {known}{advice}"
+            )
+        }
+    }
+}
+
+/// A job that runs once for each member of a collection, when that member's turn comes.
+struct Each {
+    job: Job,
+    /// Of the collection.
+    label: String,
+    members: Vec<Member>,
+    /// The values that are the same for every member.
+    common: Vec<(Variable, Value)>,
+}
+
+impl Each {
+    fn new(engine: &Engine, job: Job, label: String, members: Vec<Member>) -> Result<Self> {
+        let mut common = Vec::new();
+        for variable in job.script.variables() {
+            // Two collections of one member each pair up whatever their names.
+            let is_paired = |other: &Collection| {
+                variable.name == INPUT || other.members.len().max(members.len()) > 1
+            };
+            if !job.collection(variable).is_some_and(is_paired) {
+                let mut value = job.value(engine, variable)?;
+                value.tensor = value.tensor.shared(engine, members.len().max(2));
+                common.push((variable.clone(), value));
+            }
+        }
+        Ok(Self {
+            job,
+            label,
+            members,
+            common,
+        })
+    }
+
+    /// Where a member gives several arrays, the script is run again for each. So nothing is held
+    /// between their turns, and they may come in any order.
+    fn members(self, engine: &Engine) -> Result<Vec<Member>> {
+        let mut keys = vec![String::new()];
+        if self.job.script.may_give_several() && !self.members.is_empty() {
+            let first = self.run(&engine.scoped(), 0)?;
+            keys = first.into_iter().map(|(key, _)| key).collect();
+        }
+        let with_keys =
+            |member: &Member| Vec::from_iter(keys.iter().map(|key| nested_name(&member.name, key)));
+        let names = Vec::from_iter(self.members.iter().flat_map(with_keys));
+        Ok(Member::numbered(names, move |engine, number| {
+            let mut parts = self.run(engine, number / keys.len()).about("eval")?;
+            if !parts.iter().map(|(key, _)| key).eq(&keys) {
+                fail!(
+                    "eval: the members of {} give results of different keys",
+                    self.label
+                );
+            }
+            let (_, tensor) = parts.swap_remove(number % keys.len());
+            Ok(Entry::Value(tensor.into()))
+        }))
+    }
+
+    /// The arrays that the member of this number gives, each under its key.
+    fn run(&self, engine: &Engine, number: usize) -> Result<Vec<(String, Tensor)>> {
+        let name = &self.members[number].name;
+        let load = |variable: &Variable| {
+            if let Some((_, value)) = self.common.iter().find(|(own, _)| own == variable) {
+                return Ok(value.clone());
+            }
+            let paired = self.job.collection(variable).expect("all else is common");
+            // Collections of one kind mostly have their members in one order.
+            match paired.members.get(number).filter(|it| it.name == *name) {
+                Some(member) => member.value(engine),
+                None => (paired.member(&self.job.input(variable).label(), name)?).value(engine),
+            }
+        };
+        let label = member_label(&self.label, name);
+        let subject = format!("eval: {label}");
+        let outcome = self.job.script.run(engine, &subject, &load, Wanted::One);
+        Ok(outcome.about(label)?.under(""))
+    }
+}

@@ -1,0 +1,127 @@
+//! `eval`: its arguments, and opening what they name.
+
+mod job;
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use self::job::{INPUT, Job};
+use crate::cli::argument::{InputArg, Operand};
+use crate::cli::command::{Action, Command, Takes};
+use crate::cli::session::{Feed, Session, Source};
+use crate::error::{About, Result, error, fail};
+use crate::format::Input;
+use crate::lang::{MOST_BYTES, Script};
+
+#[derive(Args)]
+struct Eval {
+    /// Assignments and then the result, in Python with NumPy
+    #[arg(value_name = "EXPR", required_unless_present = "file")]
+    expression: Option<OsString>,
+    /// INPUT is called x. An OPERAND is a path, PATH:NAME, a number or a list
+    #[arg(value_name = "INPUT | NAME=OPERAND")]
+    operands: Vec<Operand>,
+    /// Read EXPR from this file
+    #[arg(short, long, value_name = "FILE", value_hint = clap::ValueHint::AnyPath)]
+    file: Option<PathBuf>,
+}
+
+pub fn command() -> Command {
+    let help = [
+        "eval",
+        "Compute a NumPy expression",
+        "tensor eval 'x[x > 1] * k' '[1,2,3]' k=10",
+        "[20, 30]",
+    ];
+    Command::new(help, Takes::Expression, |args: Eval, _| {
+        Action::Transform(Box::new(move |session, feed| {
+            Ok(eval(session, feed, args).about("eval")?)
+        }))
+    })
+}
+
+fn eval(session: &Session, feed: Feed, args: Eval) -> Result<Input> {
+    let mut words = Vec::from_iter(args.operands.into_iter().map(|operand| operand.0));
+    let text = match &args.file {
+        Some(path) => {
+            words.splice(..0, args.expression);
+            read_script(path).about(path.display())?
+        }
+        None => (args.expression.unwrap_or_default().into_string())
+            .map_err(|_| error!("the expression is not UTF-8"))?,
+    };
+    let bindings = bindings(words, feed.follows_then())?;
+    let names = bindings.iter().map(|(name, _)| &**name).chain([INPUT]);
+    let script = Script::parse(text, &Vec::from_iter(names))?;
+    let inputs = open(session, feed, &script, bindings)?;
+    Job { script, inputs }.result(session.engine)
+}
+
+fn read_script(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let one_too_many = MOST_BYTES as u64 + 1;
+    File::open(path)?
+        .take(one_too_many)
+        .read_to_end(&mut bytes)?;
+    String::from_utf8(bytes).map_err(|_| error!("it is not text in UTF-8"))
+}
+
+/// Each word after EXPR, with the name that it is given.
+fn bindings(words: Vec<OsString>, follows_then: bool) -> Result<Vec<(String, OsString)>> {
+    let mut bindings: Vec<(String, OsString)> = Vec::new();
+    for word in words {
+        let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=');
+        let (name, value) = match (parts.next().map(str::from_utf8), parts.next()) {
+            (Some(Ok(name)), Some(value)) if Script::is_name(name) => (name, value),
+            _ => (INPUT, word.as_bytes()),
+        };
+        let is_taken = bindings.iter().any(|(earlier, _)| earlier == name);
+        if is_taken || (name == INPUT && follows_then) {
+            let (word, value) = (word.display(), String::from_utf8_lossy(value));
+            fail!("'{word}' would be a second {name}; give it a name of its own, as in y={value}");
+        }
+        if value.is_empty() {
+            fail!("'{}' gives {name} no value", word.display());
+        }
+        bindings.push((name.into(), OsStr::from_bytes(value).into()));
+    }
+    Ok(bindings)
+}
+
+/// Opens what has been named, and standard input if the script needs an `x` that has not.
+fn open(
+    session: &Session,
+    mut feed: Feed,
+    script: &Script,
+    bindings: Vec<(String, OsString)>,
+) -> Result<Vec<(String, Input)>> {
+    let is_used = |name: &str| script.variables().iter().any(|it| it.name == name);
+    let mut inputs = Vec::new();
+    let is_named = bindings.iter().any(|(name, _)| name == INPUT);
+    if feed.follows_then() || (is_used(INPUT) && !is_named) {
+        let source = feed.sources.remove(0);
+        inputs.push((INPUT.into(), session.open(source, &feed)?));
+    }
+    for (name, word) in bindings {
+        let (argument, operand) = (InputArg(word.clone()), Operand(word));
+        let is_bare_literal = operand.literal().is_some() && argument.literal().is_none();
+        let input = match name == INPUT && !is_bare_literal {
+            true => session.open(Source::Argument(argument), &feed)?,
+            false => session.operands(&name, vec![operand], 1)?.swap_remove(0).1,
+        };
+        inputs.push((name, input));
+    }
+    for (name, input) in inputs.iter().filter(|(name, _)| !is_used(name)) {
+        let note = format!(
+            "eval: the expression does not use {name} ({})",
+            input.label()
+        );
+        session.engine.note(note);
+    }
+    Ok(inputs)
+}

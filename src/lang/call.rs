@@ -1,0 +1,272 @@
+//! What a function is: a signature in Python's notation, a few facts, and a body.
+//!
+//! The signature is the only statement of a function's names, parameters and defaults. It is what
+//! the reference shows, what arguments are bound to, and where a body looks them up. `a|b` gives a
+//! function or a parameter a second name.
+
+use super::object::Object;
+use crate::dtype::DType;
+use crate::engine::Engine;
+use crate::error::{About, Result, fail};
+use crate::exec::Value;
+use crate::graph::Tensor;
+use crate::ops::formula::Formula;
+
+/// What is known of a value before the script runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sort {
+    /// A number, a slice, a shape or the like, with no array in it.
+    Python,
+    /// An array of bools.
+    Mask,
+    /// Any one array.
+    Array,
+    /// Possibly a tuple, list or dict of arrays.
+    Several,
+}
+
+#[derive(Clone, Copy)]
+enum Body {
+    Array(fn(&Call) -> Result<Tensor>),
+    Object(fn(&Call) -> Result<Object>),
+}
+
+pub struct Function {
+    pub signature: &'static str,
+    /// How many of the first parameters are only built upon. Any other may be computed at once.
+    pub lazy: usize,
+    pub gives: Sort,
+    /// Whether `a.name(...)` means `name(a, ...)`.
+    pub is_method: bool,
+    body: Body,
+}
+
+pub struct Parameter {
+    /// With `|` between them.
+    names: &'static str,
+    pub default: Option<&'static str>,
+    pub passing: Passing,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Passing {
+    Either,
+    /// `*name`: a tuple of the positional arguments that are left.
+    Rest,
+    KeywordOnly,
+}
+
+impl Parameter {
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.names.split('|')
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.names().next().unwrap_or_default()
+    }
+}
+
+/// A function that gives an array.
+pub const fn array(
+    signature: &'static str,
+    lazy: usize,
+    body: fn(&Call) -> Result<Tensor>,
+) -> Function {
+    Function {
+        signature,
+        lazy,
+        gives: Sort::Array,
+        is_method: false,
+        body: Body::Array(body),
+    }
+}
+
+/// A function that gives several arrays, or may.
+pub const fn several(
+    signature: &'static str,
+    lazy: usize,
+    body: fn(&Call) -> Result<Object>,
+) -> Function {
+    Function {
+        signature,
+        lazy,
+        gives: Sort::Several,
+        is_method: false,
+        body: Body::Object(body),
+    }
+}
+
+/// A function that gives one of Python's own values.
+pub const fn python(
+    signature: &'static str,
+    lazy: usize,
+    body: fn(&Call) -> Result<Object>,
+) -> Function {
+    Function {
+        gives: Sort::Python,
+        ..several(signature, lazy, body)
+    }
+}
+
+impl Function {
+    pub const fn method(self) -> Self {
+        Self {
+            is_method: true,
+            ..self
+        }
+    }
+
+    pub const fn giving(self, gives: Sort) -> Self {
+        Self { gives, ..self }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        let names = self.signature.split('(').next().unwrap_or_default();
+        names.split('|')
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = Parameter> + use<> {
+        let list = self.signature.split(['(', ')']).nth(1).unwrap_or_default();
+        let mut usual = Passing::Either;
+        list.split_terminator(", ").filter_map(move |text| {
+            let (passing, text) = match text.strip_prefix('*') {
+                Some(rest) => {
+                    usual = Passing::KeywordOnly;
+                    (Passing::Rest, rest)
+                }
+                None => (usual, text),
+            };
+            let mut parts = text.split('=');
+            Some(Parameter {
+                names: parts.next().filter(|names| !names.is_empty())?,
+                default: parts.next(),
+                passing,
+            })
+        })
+    }
+
+    /// `arguments` has one for each parameter.
+    pub fn call(&self, engine: &Engine, subject: &str, arguments: &[Object]) -> Result<Object> {
+        let call = Call {
+            engine,
+            subject,
+            math: Formula(engine),
+            function: self,
+            arguments,
+        };
+        match self.body {
+            Body::Array(body) => body(&call).map(Object::Array),
+            Body::Object(body) => body(&call),
+        }
+    }
+}
+
+/// The arguments of one call, by the names of their parameters.
+pub struct Call<'a> {
+    pub engine: &'a Engine,
+    /// What begins the messages about values that do not fit.
+    pub subject: &'a str,
+    pub math: Formula<'a>,
+    function: &'a Function,
+    arguments: &'a [Object],
+}
+
+impl Call<'_> {
+    /// A parameter that the signature lacks is `None`, so that one body can serve several.
+    pub fn object(&self, name: &str) -> &Object {
+        let at = self.function.parameters().position(|it| it.name() == name);
+        at.map_or(&Object::None, |at| &self.arguments[at])
+    }
+
+    /// An argument as `convert` takes it.
+    pub fn get<T>(&self, name: &str, convert: fn(&Object, &Engine) -> Result<T>) -> Result<T> {
+        convert(self.object(name), self.engine).about(name)
+    }
+
+    /// The same for one that may be `None`.
+    pub fn optional<T>(
+        &self,
+        name: &str,
+        convert: fn(&Object, &Engine) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let is_given = !matches!(self.object(name), Object::None);
+        is_given.then(|| self.get(name, convert)).transpose()
+    }
+
+    pub fn first_object(&self) -> &Object {
+        &self.arguments[0]
+    }
+
+    /// The first argument, as an array.
+    pub fn first(&self) -> Result<Tensor> {
+        self.first_object().to_array(self.engine)
+    }
+
+    pub fn array(&self, name: &str) -> Result<Tensor> {
+        self.get(name, Object::to_array)
+    }
+
+    pub fn value(&self, name: &str) -> Result<Value> {
+        self.get(name, Object::to_value)
+    }
+
+    pub fn integer(&self, name: &str) -> Result<i64> {
+        self.get(name, Object::to_integer)
+    }
+
+    pub fn integers(&self, name: &str) -> Result<Vec<i64>> {
+        self.get(name, |it, engine| it.to_list(engine, Object::to_integer))
+    }
+
+    pub fn size(&self, name: &str) -> Result<usize> {
+        self.get(name, Object::to_size)
+    }
+
+    pub fn sizes(&self, name: &str) -> Result<Vec<usize>> {
+        self.get(name, |it, engine| it.to_list(engine, Object::to_size))
+    }
+
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        let number = self.optional(name, Object::to_number)?;
+        Ok(number.is_some_and(|number| number.is_true()))
+    }
+
+    /// The argument `axis`, where it may be several, or `None` for all.
+    pub fn axes(&self) -> Result<Option<Vec<i64>>> {
+        self.optional("axis", |it, engine| it.to_list(engine, Object::to_integer))
+    }
+
+    /// The first argument and `axis`. Without an axis, the array is flattened.
+    pub fn first_with_axis(&self) -> Result<(Tensor, i64)> {
+        let a = self.first()?;
+        Ok(match self.optional("axis", Object::to_integer)? {
+            Some(axis) if a.rank() > 0 => (a, axis),
+            axis => (a.reshaped(&[a.count()]), axis.unwrap_or(0)),
+        })
+    }
+
+    /// The argument `dtype`.
+    pub fn dtype(&self) -> Result<Option<DType>> {
+        self.optional("dtype", |it, _| it.to_dtype())
+    }
+
+    /// An argument as an array, converted to `dtype` if that is given.
+    pub fn array_of(&self, name: &str, dtype: Option<DType>) -> Result<Tensor> {
+        match dtype {
+            Some(dtype) => (self.object(name)).to_array_of(self.engine, self.subject, dtype),
+            None => self.array(name),
+        }
+    }
+
+    /// What a string argument stands for.
+    pub fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<T> {
+        let given = self.object(name);
+        let text = given.to_text().about(name)?;
+        let Some(&(_, meaning)) = choices.iter().find(|(word, _)| *word == text) else {
+            let words = Vec::from_iter(choices.iter().map(|(word, _)| format!("'{word}'")));
+            let (words, given) = (words.join(" or "), given.described());
+            fail!(Unsupported, "{name} must be {words}, not {given}");
+        };
+        Ok(meaning)
+    }
+}

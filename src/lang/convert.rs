@@ -1,0 +1,177 @@
+//! Taking an object as what a function needs: an array, a number, a shape or a dtype.
+//!
+//! Making a number of an array computes it at once. `sharing` must foresee every such place.
+
+use super::object::{Object, check_item_count};
+use crate::dtype::{DType, Kind};
+use crate::engine::Engine;
+use crate::error::{Result, error, fail};
+use crate::exec::Value;
+use crate::graph::Tensor;
+use crate::layout::check_shape;
+use crate::ops::cast::cast;
+use crate::ops::join::{Join, join};
+use crate::ops::number::{Number, array_of};
+
+/// The dtype that a bare name stands for. Python's own types are among them.
+pub fn dtype_of_name(name: &str) -> Option<DType> {
+    Some(match name {
+        "int" | "int_" | "intp" | "long" => DType::I64,
+        "float" | "double" => DType::F64,
+        "single" => DType::F32,
+        "half" => DType::F16,
+        "complex" => DType::C128,
+        "bool_" => DType::Bool,
+        _ => return DType::all().find(|dtype| dtype.name() == name),
+    })
+}
+
+/// NumPy's codes come first, so `u8` has eight bytes here.
+fn dtype_of_text(text: &str) -> Result<DType> {
+    let code = match text.strip_prefix(['<', '=', '|']).unwrap_or(text) {
+        "?" => "b1",
+        "f" => "f4",
+        "d" => "f8",
+        "i" => "i4",
+        "B" => "u1",
+        code => code,
+    };
+    let coded = DType::all().find(|dtype| dtype.code() == code);
+    coded.or(dtype_of_name(text)).map_or(text.parse(), Ok)
+}
+
+impl Object {
+    /// `np.asarray`.
+    pub fn to_array(&self, engine: &Engine) -> Result<Tensor> {
+        if let Self::Array(tensor) = self {
+            return Ok(tensor.clone());
+        }
+        if let Some((shape, numbers)) = self.nested_numbers() {
+            check_shape(&shape)?;
+            return array_of(&numbers, &shape, None);
+        }
+        let Some(items) = self.as_sequence() else {
+            fail!("an array or a number is needed, not {}", self.described());
+        };
+        let parts = items.iter().map(|item| Ok(item.to_array(engine)?.into()));
+        join(engine, Join::Stack, parts.collect::<Result<_>>()?, 0)
+    }
+
+    /// `np.asarray` with a dtype. `subject` begins the messages about values that do not fit.
+    pub fn to_array_of(&self, engine: &Engine, subject: &str, dtype: DType) -> Result<Tensor> {
+        match self.nested_numbers() {
+            Some((shape, numbers)) if dtype.kind() <= Kind::Integer => {
+                array_of(&numbers, &shape, Some(dtype))
+            }
+            _ => cast(subject, &self.to_array(engine)?, dtype, false),
+        }
+    }
+
+    /// The shape and the elements, if this is a number or evenly nested sequences of them.
+    fn nested_numbers(&self) -> Option<(Vec<usize>, Vec<Number>)> {
+        if let Self::Number(number) = self {
+            return Some((Vec::new(), vec![*number]));
+        }
+        let items = self.as_sequence()?;
+        let (mut inner, mut numbers) = (None, Vec::new());
+        for item in items {
+            let (shape, own) = item.nested_numbers()?;
+            if *inner.get_or_insert_with(|| shape.clone()) != shape {
+                return None;
+            }
+            numbers.extend(own);
+        }
+        let shape = [vec![items.len()], inner.unwrap_or_default()].concat();
+        Some((shape, numbers))
+    }
+
+    /// As an operand: a Python number is weak, and all else is an array.
+    pub fn to_value(&self, engine: &Engine) -> Result<Value> {
+        match self {
+            Self::Number(number) => Ok(number.weak()),
+            other => other.to_array(engine).map(Value::from),
+        }
+    }
+
+    pub fn to_number(&self, engine: &Engine) -> Result<Number> {
+        match self {
+            Self::Number(number) => Ok(*number),
+            Self::Array(a) if a.count() == 1 => Ok(a.scalars(engine)?[0].into()),
+            other => fail!("one number is needed, not {}", other.described()),
+        }
+    }
+
+    pub fn to_real(&self, engine: &Engine) -> Result<f64> {
+        match self.to_number(engine)? {
+            Number::Complex(_) => fail!("a real number is needed, not {}", self.described()),
+            real => Ok(real.complex().re),
+        }
+    }
+
+    pub fn to_integer(&self, engine: &Engine) -> Result<i64> {
+        /// Beyond any axis, and far from overflow.
+        const FAR: i128 = 1 << 60;
+        match self.to_number(engine)?.integer() {
+            Some(whole) => Ok(whole.clamp(-FAR, FAR) as i64),
+            None => fail!(
+                "an integer is needed, not {}; '//' and int() give one",
+                self.described()
+            ),
+        }
+    }
+
+    /// A length or a count.
+    pub fn to_size(&self, engine: &Engine) -> Result<usize> {
+        let whole = self.to_integer(engine)?;
+        usize::try_from(whole).map_err(|_| error!("{whole} is negative, and must be 0 or more"))
+    }
+
+    /// The items of a sequence, the rows of an array, or else just this.
+    pub fn to_items(&self) -> Result<Vec<Self>> {
+        match (self, self.as_sequence()) {
+            (_, Some(items)) => Ok(items.into()),
+            (Self::Array(a), _) if a.rank() > 0 => {
+                check_item_count(a.shape()[0])?;
+                let row = |at| a.narrowed(0, at..at + 1).reshaped(&a.shape()[1..]).into();
+                Ok((0..a.shape()[0]).map(row).collect())
+            }
+            _ => Ok(vec![self.clone()]),
+        }
+    }
+
+    /// One number or several, each taken by `convert`.
+    pub fn to_list<T>(
+        &self,
+        engine: &Engine,
+        convert: fn(&Self, &Engine) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let items = match self {
+            // One plan reads them all.
+            Self::Array(a) if a.rank() == 1 => {
+                check_item_count(a.count())?;
+                let numbers = a.scalars(engine)?.into_iter();
+                numbers.map(|it| Self::Number(it.into())).collect()
+            }
+            other => other.to_items()?,
+        };
+        items.iter().map(|item| convert(item, engine)).collect()
+    }
+
+    pub fn to_text(&self) -> Result<&str> {
+        match self {
+            Self::Text(text) => Ok(text),
+            other => fail!("a string is needed, not {}", other.described()),
+        }
+    }
+
+    pub fn to_dtype(&self) -> Result<DType> {
+        match self {
+            Self::DType(dtype) => Ok(*dtype),
+            Self::Text(text) => dtype_of_text(text),
+            other => fail!(
+                "a dtype such as float32 is needed, not {}",
+                other.described()
+            ),
+        }
+    }
+}

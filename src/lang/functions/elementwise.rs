@@ -1,0 +1,200 @@
+//! Functions of one element at a time.
+
+use std::f64::consts::PI;
+
+use crate::dtype::{DType, Kind};
+use crate::error::Result;
+use crate::exec::Value;
+use crate::graph::Tensor;
+use crate::lang::call::{Call, Function, Sort, array};
+use crate::lang::object::Object;
+use crate::ops::cast::widen;
+use crate::ops::elementwise::{self, Binary, Comparison, Unary, reinterpret};
+use crate::ops::number::Number;
+use crate::ops::numeric::{self, Closeness};
+use crate::ops::reduce::{Reduction, reduce};
+
+const fn mask(signature: &'static str, lazy: usize, body: fn(&Call) -> Result<Tensor>) -> Function {
+    array(signature, lazy, body).giving(Sort::Mask)
+}
+
+#[rustfmt::skip]
+pub const FUNCTIONS: &[Function] = &[
+    array("abs|absolute(x)", 1, |c| unary(c, Unary::Abs)),
+    array("negative(x)", 1, |c| unary(c, Unary::Neg)),
+    array("sign(x)", 1, |c| unary(c, Unary::Sign)),
+    array("sqrt(x)", 1, |c| unary(c, Unary::Sqrt)),
+    array("square(x)", 1, |c| c.math.binary(Binary::Power, c.first()?, 2)),
+    array("exp(x)", 1, |c| unary(c, Unary::Exp)),
+    array("exp2(x)", 1, |c| unary(c, Unary::Exp2)),
+    array("expm1(x)", 1, |c| unary(c, Unary::Expm1)),
+    array("log(x)", 1, |c| unary(c, Unary::Log)),
+    array("log2(x)", 1, |c| unary(c, Unary::Log2)),
+    array("log10(x)", 1, |c| unary(c, Unary::Log10)),
+    array("log1p(x)", 1, |c| unary(c, Unary::Log1p)),
+    array("sin(x)", 1, |c| unary(c, Unary::Sin)),
+    array("cos(x)", 1, |c| unary(c, Unary::Cos)),
+    array("tan(x)", 1, |c| unary(c, Unary::Tan)),
+    array("arcsin|asin(x)", 1, |c| unary(c, Unary::Arcsin)),
+    array("arccos|acos(x)", 1, |c| unary(c, Unary::Arccos)),
+    array("arctan|atan(x)", 1, |c| unary(c, Unary::Arctan)),
+    array("sinh(x)", 1, |c| unary(c, Unary::Sinh)),
+    array("cosh(x)", 1, |c| unary(c, Unary::Cosh)),
+    array("tanh(x)", 1, |c| unary(c, Unary::Tanh)),
+    array("deg2rad|radians(x)", 1, |c| c.math.mul(inexact(c)?, PI / 180.0)),
+    array("rad2deg|degrees(x)", 1, |c| c.math.mul(inexact(c)?, 180.0 / PI)),
+    array("floor(x)", 1, |c| unary(c, Unary::Floor)),
+    array("ceil(x)", 1, |c| unary(c, Unary::Ceil)),
+    array("trunc|fix(x)", 1, |c| unary(c, Unary::Trunc)),
+    array("rint(x)", 1, |c| elementwise::unary(Unary::Round, &inexact(c)?)),
+    array("round|around(a, decimals=0)", 1, round).method(),
+    array("real(x)", 1, |c| unary(c, Unary::Real)),
+    array("imag(x)", 1, |c| unary(c, Unary::Imag)),
+    array("conj|conjugate(x)", 1, |c| unary(c, Unary::Conj)).method(),
+    array("angle(z, deg=False)", 1, angle),
+    array("invert|bitwise_not(x)", 1, |c| unary(c, Unary::Invert)),
+    array("add(x1, x2)", 2, |c| binary(c, Binary::Add)),
+    array("subtract(x1, x2)", 2, |c| binary(c, Binary::Sub)),
+    array("multiply(x1, x2)", 2, |c| binary(c, Binary::Mul)),
+    array("divide|true_divide(x1, x2)", 2, |c| binary(c, Binary::Div)),
+    array("floor_divide(x1, x2)", 2, |c| binary(c, Binary::FloorDiv)),
+    array("mod|remainder(x1, x2)", 2, |c| binary(c, Binary::Mod)),
+    array("power|pow(x1, x2)", 2, power),
+    array("bitwise_and(x1, x2)", 2, |c| binary(c, Binary::And)),
+    array("bitwise_or(x1, x2)", 2, |c| binary(c, Binary::Or)),
+    array("bitwise_xor(x1, x2)", 2, |c| binary(c, Binary::Xor)),
+    array("left_shift(x1, x2)", 2, |c| binary(c, Binary::LeftShift)),
+    array("right_shift(x1, x2)", 2, |c| binary(c, Binary::RightShift)),
+    array("arctan2|atan2(x1, x2)", 2, |c| binary(c, Binary::Arctan2)),
+    array("hypot(x1, x2)", 2, |c| binary(c, Binary::Hypot)),
+    array("minimum(x1, x2)", 2, |c| binary(c, Binary::Minimum)),
+    array("maximum(x1, x2)", 2, |c| binary(c, Binary::Maximum)),
+    array("fmin(x1, x2)", 2, |c| binary(c, Binary::Fmin)),
+    array("fmax(x1, x2)", 2, |c| binary(c, Binary::Fmax)),
+    array("clip(a, min|a_min=None, max|a_max=None)", 3, clip).method(),
+    array("where(condition, x, y)", 3, |c| c.math.select(&c.first()?, c.value("x")?, c.value("y")?)),
+    array("nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None)", 1, nan_to_num),
+    mask("equal(x1, x2)", 2, |c| compare(c, Comparison::Eq)),
+    mask("not_equal(x1, x2)", 2, |c| compare(c, Comparison::Ne)),
+    mask("less(x1, x2)", 2, |c| compare(c, Comparison::Lt)),
+    mask("less_equal(x1, x2)", 2, |c| compare(c, Comparison::Le)),
+    mask("greater(x1, x2)", 2, |c| compare(c, Comparison::Gt)),
+    mask("greater_equal(x1, x2)", 2, |c| compare(c, Comparison::Ge)),
+    mask("isnan(x)", 1, |c| unary(c, Unary::IsNan)),
+    mask("isinf(x)", 1, |c| unary(c, Unary::IsInf)),
+    mask("isfinite(x)", 1, |c| unary(c, Unary::IsFinite)),
+    mask("isposinf(x)", 1, |c| c.math.compare(c.first()?, Comparison::Eq, f64::INFINITY)),
+    mask("isneginf(x)", 1, |c| c.math.compare(c.first()?, Comparison::Eq, f64::NEG_INFINITY)),
+    mask("isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False)", 2, is_close),
+    mask("allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False)", 2, |c| all(&is_close(c)?)),
+    mask("array_equal(x1, x2)", 2, array_equal),
+    mask("logical_and(x1, x2)", 2, |c| logical(c, Binary::And)),
+    mask("logical_or(x1, x2)", 2, |c| logical(c, Binary::Or)),
+    mask("logical_xor(x1, x2)", 2, |c| logical(c, Binary::Xor)),
+    mask("logical_not(x)", 1, |c| elementwise::unary(Unary::Invert, &truth(c, "x")?)),
+    array("astype(x, dtype, *, copy=True)", 1, |c| c.array_of("x", c.dtype()?)).method(),
+    array("view(a, dtype=None)", 1, view).method(),
+    array("copy(a)", 1, |c| c.first()).method(),
+];
+
+pub fn unary(call: &Call, op: Unary) -> Result<Tensor> {
+    elementwise::unary(op, &call.first()?)
+}
+
+fn binary(call: &Call, op: Binary) -> Result<Tensor> {
+    call.math.binary(op, call.value("x1")?, call.value("x2")?)
+}
+
+fn compare(call: &Call, op: Comparison) -> Result<Tensor> {
+    call.math.compare(call.value("x1")?, op, call.value("x2")?)
+}
+
+fn truth(call: &Call, name: &str) -> Result<Tensor> {
+    Ok(widen(&call.array(name)?, DType::Bool))
+}
+
+fn logical(call: &Call, op: Binary) -> Result<Tensor> {
+    call.math.binary(op, truth(call, "x1")?, truth(call, "x2")?)
+}
+
+fn all(mask: &Tensor) -> Result<Tensor> {
+    reduce(Reduction::All, mask, None, false)
+}
+
+/// The first argument in the float dtype that holds it.
+fn inexact(call: &Call) -> Result<Tensor> {
+    let a = call.first()?;
+    Ok(widen(&a, a.dtype().inexact()))
+}
+
+/// Unlike `**`, it takes no shortcut for the square of a mask.
+fn power(call: &Call) -> Result<Tensor> {
+    let (base, exponent) = (call.value("x1")?, call.value("x2")?);
+    let base = match (base.tensor.dtype(), exponent.weak_kind()) {
+        (DType::Bool, Some(kind)) => widen(&base.tensor, DType::Bool.promote_weak(kind)).into(),
+        _ => base,
+    };
+    call.math.binary(Binary::Power, base, exponent)
+}
+
+fn round(call: &Call) -> Result<Tensor> {
+    let decimals = call.integer("decimals")?;
+    numeric::round(call.engine, call.subject, &call.first()?, decimals)
+}
+
+fn angle(call: &Call) -> Result<Tensor> {
+    let (imaginary, real) = (unary(call, Unary::Imag)?, unary(call, Unary::Real)?);
+    let radians = call.math.binary(Binary::Arctan2, imaginary, real)?;
+    match call.flag("deg")? {
+        true => call.math.mul(radians, 180.0 / PI),
+        false => Ok(radians),
+    }
+}
+
+fn clip(call: &Call) -> Result<Tensor> {
+    let (a, bound) = (call.first()?, |name| call.optional(name, Object::to_value));
+    // An integer beyond the dtype's range is no bound, so one can stand for a bound that is missing.
+    let beyond = |sign: i128| Number::Int(sign * i128::MAX).weak();
+    let (min, max) = match (bound("min")?, bound("max")?) {
+        (Some(min), Some(max)) => (min, max),
+        (min, max) if is_integer(&a, min.as_ref().or(max.as_ref())) => {
+            (min.unwrap_or(beyond(-1)), max.unwrap_or(beyond(1)))
+        }
+        (Some(min), None) => return call.math.binary(Binary::Maximum, a, min),
+        (None, Some(max)) => return call.math.binary(Binary::Minimum, a, max),
+        (None, None) => return Ok(a),
+    };
+    elementwise::clip(call.engine, &a.into(), &min, &max)
+}
+
+/// Whether an array of integers meets one of Python's.
+fn is_integer(a: &Tensor, bound: Option<&Value>) -> bool {
+    a.dtype().kind() == Kind::Integer && bound.and_then(Value::weak_kind) == Some(Kind::Integer)
+}
+
+fn nan_to_num(call: &Call) -> Result<Tensor> {
+    let [nan, high, low] = ["nan", "posinf", "neginf"].map(|it| call.optional(it, Object::to_real));
+    numeric::nan_to_num(call.engine, &call.first()?, [nan?, high?, low?])
+}
+
+fn is_close(call: &Call) -> Result<Tensor> {
+    let closeness = Closeness {
+        relative: call.get("rtol", Object::to_real)?,
+        absolute: call.get("atol", Object::to_real)?,
+        equal_nan: call.flag("equal_nan")?,
+    };
+    numeric::is_close(call.engine, &call.value("a")?, &call.value("b")?, closeness)
+}
+
+fn array_equal(call: &Call) -> Result<Tensor> {
+    let (a, b) = (call.array("x1")?, call.array("x2")?);
+    match a.shape() == b.shape() {
+        true => all(&call.math.compare(a, Comparison::Eq, b)?),
+        false => Ok(Tensor::of_bytes(DType::Bool, &[0])),
+    }
+}
+
+fn view(call: &Call) -> Result<Tensor> {
+    let a = call.first()?;
+    reinterpret(&a, call.dtype()?.unwrap_or(a.dtype()))
+}

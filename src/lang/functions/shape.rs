@@ -1,0 +1,106 @@
+//! Functions that show the same elements in another arrangement.
+
+use crate::error::{Result, fail};
+use crate::graph::Tensor;
+use crate::lang::call::{Call, Function, array};
+use crate::lang::object::Object;
+use crate::layout::resolve_axes;
+use crate::ops::shape::{self, flattened, move_axes, swap_axes, with_rank_at_least};
+use crate::ops::triangle::{Side, triangle};
+use crate::ops::view;
+use crate::phrases::listed;
+
+#[rustfmt::skip]
+pub const FUNCTIONS: &[Function] = &[
+    array("reshape(a, *shape, order='C')", 1, |c| in_order(c, |a| view::reshape(a, &c.integers("shape")?))).method(),
+    array("ravel|flatten(a, order='C')", 1, |c| in_order(c, |a| Ok(flattened(a)))).method(),
+    array("transpose(a, *axes=None)", 1, transpose).method(),
+    array("swapaxes(a, axis1, axis2)", 1, |c| swap_axes(&c.first()?, c.integer("axis1")?, c.integer("axis2")?)).method(),
+    array("moveaxis(a, source, destination)", 1, |c| move_axes(&c.first()?, &c.integers("source")?, &c.integers("destination")?)),
+    array("squeeze(a, axis=None)", 1, |c| view::squeeze(&c.first()?, c.axes()?.as_deref())).method(),
+    array("expand_dims(a, axis)", 1, |c| view::unsqueeze(&c.first()?, &c.integers("axis")?)),
+    array("atleast_1d(a)", 1, |c| Ok(with_rank_at_least(&c.first()?, 1))),
+    array("atleast_2d(a)", 1, |c| Ok(with_rank_at_least(&c.first()?, 2))),
+    array("broadcast_to(array, shape)", 1, |c| c.first()?.broadcast(&c.sizes("shape")?)),
+    array("flip(m, axis=None)", 1, |c| view::flip(&c.first()?, c.axes()?.as_deref())),
+    array("flipud(m)", 1, |c| view::flip(&c.first()?, Some(&[0]))),
+    array("fliplr(m)", 1, |c| view::flip(&c.first()?, Some(&[1]))),
+    array("rot90(m, k=1, axes=None)", 1, rot90),
+    array("roll(a, shift, axis=None)", 1, roll),
+    array("sliding_window_view(x, window_shape, axis=None)", 1, windows),
+    array("tril(m, k=0)", 1, |c| triangular(c, Side::Lower)),
+    array("triu(m, k=0)", 1, |c| triangular(c, Side::Upper)),
+    array("diagonal(a, offset=0, axis1=0, axis2=1)", 1, diagonal).method(),
+];
+
+/// Applies a reshape in the `order` that was asked for.
+fn in_order(call: &Call, reshape: impl Fn(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
+    let a = call.first()?;
+    let row_major = reshape(&a)?;
+    if call.choice("order", &[("C", true), ("F", false)])? {
+        return Ok(row_major);
+    }
+    let reversed = view::transpose(&a).reshaped(view::transpose(&row_major).shape());
+    Ok(view::transpose(&reversed))
+}
+
+fn transpose(call: &Call) -> Result<Tensor> {
+    match call.object("axes") {
+        Object::None => Ok(view::transpose(&call.first()?)),
+        _ => view::permute(&call.first()?, &call.integers("axes")?, false),
+    }
+}
+
+fn rot90(call: &Call) -> Result<Tensor> {
+    let (a, axes) = match call.object("axes") {
+        Object::None => (call.first()?, vec![0, 1]),
+        _ => (call.first()?, call.integers("axes")?),
+    };
+    if resolve_axes(&axes, a.rank())?.len() != 2 {
+        fail!("a turn takes two axes, not {}", listed(&axes));
+    }
+    let turn = |a: Tensor, _| swap_axes(&view::flip(&a, Some(&axes[1..]))?, axes[0], axes[1]);
+    (0..call.integer("k")?.rem_euclid(4)).try_fold(a, turn)
+}
+
+fn roll(call: &Call) -> Result<Tensor> {
+    let (a, shifts) = (call.first()?, call.integers("shift")?);
+    let (lanes, axes) = match call.axes()? {
+        Some(axes) => (a.clone(), axes),
+        None => (flattened(&a), vec![0]),
+    };
+    if shifts.len() != axes.len() && shifts.len() != 1 && axes.len() != 1 {
+        let (shifts, axes) = (listed(&shifts), listed(&axes));
+        fail!("the shifts {shifts} do not pair up with the axes {axes}");
+    }
+    let pairs = shifts.iter().cycle().zip(axes.iter().cycle());
+    let mut pairs = pairs.take(shifts.len().max(axes.len()));
+    let rolled = pairs.try_fold(lanes, |a, (&shift, &axis)| shape::roll(&a, shift, axis))?;
+    Ok(rolled.reshaped(a.shape()))
+}
+
+fn windows(call: &Call) -> Result<Tensor> {
+    let (a, sizes) = (call.first()?, call.sizes("window_shape")?);
+    let axes = call.axes()?.unwrap_or((0..a.rank() as i64).collect());
+    if sizes.len() != axes.len() || sizes.contains(&0) {
+        let (sizes, axes) = (listed(&sizes), listed(&axes));
+        fail!("the window {sizes} needs a length above 0 for each of the axes {axes}");
+    }
+    let axes = resolve_axes(&axes, a.rank())?;
+    let slide = |a: Tensor, (size, axis)| view::windows(&a, size, axis as i64, 1);
+    sizes.into_iter().zip(axes).try_fold(a, slide)
+}
+
+fn triangular(call: &Call, kept: Side) -> Result<Tensor> {
+    let a = call.first()?;
+    let matrix = match *a.shape() {
+        [len] => a.broadcast(&[len, len])?,
+        _ => a,
+    };
+    triangle(&matrix, kept, call.integer("k")?)
+}
+
+pub fn diagonal(call: &Call) -> Result<Tensor> {
+    let axes = [call.integer("axis1")?, call.integer("axis2")?];
+    shape::diagonal(&call.first()?, call.integer("offset")?, axes)
+}

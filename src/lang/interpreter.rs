@@ -1,0 +1,98 @@
+//! Evaluating the nodes of a script, one after the other.
+
+use super::node::{Node, Operation, Program, Variable};
+use super::object::Object;
+use super::{operators, subscript};
+use crate::engine::Engine;
+use crate::error::{Result, fail};
+use crate::exec::Value;
+
+/// Gives the value of a variable. It is asked once for each.
+pub type Load<'a> = &'a dyn Fn(&Variable) -> Result<Value>;
+
+pub struct Interpreter<'a> {
+    pub engine: &'a Engine,
+    /// What begins the messages that come only once values are computed.
+    pub subject: &'a str,
+    pub load: Load<'a>,
+    pub text: &'a str,
+    pub program: &'a Program,
+}
+
+impl Interpreter<'_> {
+    /// The script's result. `plan_counts` says how many plans will read each node's value.
+    pub fn run(&self, plan_counts: &[usize]) -> Result<Object> {
+        let Program { nodes, result, .. } = self.program;
+        let mut last_use: Vec<_> = (0..nodes.len()).collect();
+        for (id, node) in nodes.iter().enumerate() {
+            node.operands.iter().for_each(|&it| last_use[it] = id);
+        }
+        last_use[*result] = nodes.len();
+        let mut values: Vec<Object> = Vec::with_capacity(nodes.len());
+        for (id, node) in nodes.iter().enumerate() {
+            let operands = Vec::from_iter(node.operands.iter().map(|&it| values[it].clone()));
+            let value = self.evaluate(node, &operands);
+            let value = value.map_err(|error| node.span.mark(self.text, error))?;
+            values.push(match plan_counts[id] {
+                0 | 1 => value,
+                plans => value.map_arrays(&|a| a.shared(self.engine, plans)),
+            });
+            // What has been computed on the way holds memory or disk until it is let go.
+            for &used in node.operands.iter().chain([&id]) {
+                if last_use[used] == id {
+                    values[used] = Object::None;
+                }
+            }
+        }
+        Ok(values.swap_remove(*result))
+    }
+
+    fn evaluate(&self, node: &Node, operands: &[Object]) -> Result<Object> {
+        let (engine, subject) = (self.engine, self.subject);
+        let operand = |at: usize| &operands[at];
+        match &node.operation {
+            Operation::Literal(object) => Ok(object.clone()),
+            &Operation::Input(number) => self.input(&self.program.variables[number]),
+            &Operation::Prefix(op) => operators::prefix(engine, op, operand(0)),
+            &Operation::Infix(op) => operators::infix(engine, op, operand(0), operand(1)),
+            &Operation::InPlace(op) => {
+                operators::in_place(engine, subject, op, operand(0), operand(1))
+            }
+            Operation::Attribute(name) => subscript::attribute(engine, operand(0), name),
+            Operation::Slice => {
+                let bound = |at: usize| match operand(at) {
+                    Object::None => Ok(None),
+                    given => given.to_integer(engine).map(Some),
+                };
+                Ok(Object::Slice([bound(0)?, bound(1)?, bound(2)?]))
+            }
+            Operation::Subscript => subscript::subscript(engine, operand(0), operand(1)),
+            Operation::Assign => subscript::assign(engine, subject, [0, 1, 2].map(operand)),
+            Operation::Items(form, names) => Object::items(*form, names.clone(), operands.into()),
+            &Operation::Unpack(names) => {
+                let len = match operand(0) {
+                    Object::Array(a) => a.shape().first().copied(),
+                    other => other.as_sequence().map(<[_]>::len),
+                };
+                if len != Some(names) {
+                    let value = operand(0).described();
+                    fail!("{value} cannot be unpacked into {names} names");
+                }
+                Ok(operand(0).clone())
+            }
+            Operation::Call(function) => function.call(engine, subject, operands),
+            Operation::ToNumber => operand(0).to_number(engine).map(Object::Number),
+        }
+    }
+
+    /// A lone number from text is a Python number. A list is an array.
+    fn input(&self, variable: &Variable) -> Result<Object> {
+        let value = (self.load)(variable)?;
+        let is_number = value.weak_kind().is_some() && value.tensor.rank() == 0;
+        let array = Object::Array(value.tensor);
+        match is_number {
+            true => array.to_number(self.engine).map(Object::Number),
+            false => Ok(array),
+        }
+    }
+}

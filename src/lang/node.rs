@@ -1,0 +1,55 @@
+//! A parsed script: a list of nodes, each of which reads only earlier ones.
+
+use super::call::Function;
+use super::object::{Form, Object};
+use super::operators::{Infix, Prefix};
+use super::span::Span;
+
+/// A position in the list.
+pub type NodeId = usize;
+
+pub struct Node {
+    pub operation: Operation,
+    pub operands: Vec<NodeId>,
+    /// Where an error about it points.
+    pub span: Span,
+}
+
+pub enum Operation {
+    Literal(Object),
+    /// The value of the script's variable of this number.
+    Input(usize),
+    Prefix(Prefix),
+    Infix(Infix),
+    /// The same for `+=` and its like, which keep an array's dtype and shape.
+    InPlace(Infix),
+    Attribute(String),
+    /// Of a start, a stop and a step.
+    Slice,
+    /// `base[index]`.
+    Subscript,
+    /// What `base` is after `base[index] = value`.
+    Assign,
+    /// A tuple, list or dict of the operands. Only a dict has names.
+    Items(Form, Vec<String>),
+    /// The operand, which must have so many items.
+    Unpack(usize),
+    /// Has an operand for each of the function's parameters.
+    Call(&'static Function),
+    /// Makes a Python number of a single value, as the `math` module does.
+    ToNumber,
+}
+
+/// A value that comes from outside the script.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Variable {
+    pub name: String,
+    /// For `name['member']`.
+    pub member: Option<String>,
+}
+
+pub struct Program {
+    pub nodes: Vec<Node>,
+    pub result: NodeId,
+    pub variables: Vec<Variable>,
+}

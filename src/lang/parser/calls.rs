@@ -1,0 +1,160 @@
+//! Calls: finding the function, and binding the arguments to its parameters.
+
+use super::advice;
+use super::cursor::Parser;
+use crate::error::{Result, error, fail};
+use crate::lang::call::{Function, Passing};
+use crate::lang::convert::dtype_of_name;
+use crate::lang::functions;
+use crate::lang::lexer::Token;
+use crate::lang::node::{NodeId, Operation};
+use crate::lang::object::{Form, Object};
+use crate::lang::span::Span;
+use crate::lang::subscript::ATTRIBUTES;
+
+#[derive(Default)]
+struct Arguments<'a> {
+    positional: Vec<NodeId>,
+    keywords: Vec<(&'a str, NodeId)>,
+}
+
+/// What a parameter gets.
+enum Bound {
+    Given(NodeId),
+    Rest(Vec<NodeId>),
+    Default(Object),
+}
+
+impl Arguments<'_> {
+    fn bind(&self, function: &Function) -> Result<Vec<Bound>> {
+        let signature = function.signature;
+        let names = Vec::from_iter(function.parameters().flat_map(|it| it.names()));
+        if let Some((word, _)) = self.keywords.iter().find(|(it, _)| !names.contains(it)) {
+            let similar = advice::similar_keyword(word, names.into_iter());
+            let advice = similar.map_or(String::new(), |it| format!("; did you mean '{it}'?"));
+            fail!("{signature} has no parameter '{word}'{advice}");
+        }
+        let (mut positional, mut bound) = (self.positional.iter().copied(), Vec::new());
+        for parameter in function.parameters() {
+            let by_position = match parameter.passing {
+                Passing::Either => positional.next().map(Bound::Given),
+                Passing::Rest if positional.len() > 0 => {
+                    Some(Bound::Rest(positional.by_ref().collect()))
+                }
+                Passing::Rest | Passing::KeywordOnly => None,
+            };
+            let keywords = self.keywords.iter();
+            let by_name = keywords.filter(|(word, _)| parameter.names().any(|it| it == *word));
+            let by_name = by_name.map(|&(_, node)| Bound::Given(node));
+            let mut given = by_position.into_iter().chain(by_name);
+            bound.push(match (given.next(), given.next(), parameter.default) {
+                (Some(only), None, _) => only,
+                (None, _, Some(default)) => Bound::Default(functions::default_value(default)),
+                (None, _, None) => fail!("{signature} needs '{}'", parameter.name()),
+                (Some(_), Some(_), _) => fail!("{signature} gets '{}' twice", parameter.name()),
+            });
+        }
+        if positional.len() > 0 {
+            fail!("there are too many arguments for {signature}");
+        }
+        Ok(bound)
+    }
+}
+
+impl<'a> Parser<'a> {
+    /// What follows the dot after a value.
+    pub fn attribute_or_method(&mut self, receiver: NodeId) -> Result<NodeId> {
+        let span = self.here();
+        let name = self.name()?;
+        let is_function = functions::named(name).next().is_some();
+        let is_method = functions::named(name).any(|function| function.is_method);
+        let error = match self.sees("(") {
+            true if is_method => return self.call(name, Some(receiver), span),
+            true if ATTRIBUTES.contains(&name) => error!("'.{name}' takes no brackets"),
+            true if name == "sort" => error!("'.sort()' gives no value; write sort(a)"),
+            true if is_function && dtype_of_name(name).is_none() => {
+                error!("an array has no method '{name}'; write {name}(a, ...)")
+            }
+            true => error!("unknown method '{name}'; {}", advice::about_function(name)),
+            // These are also the fields of `finfo` and `iinfo`.
+            false if is_method && !matches!(name, "min" | "max") => {
+                error!("'{name}' is a method; call it, as in a.{name}()")
+            }
+            false => return self.add(Operation::Attribute(name.into()), vec![receiver], span),
+        };
+        Err(self.error_at(span, error))
+    }
+
+    /// The brackets after a function's name, which is at `span`.
+    pub fn call(&mut self, name: &str, receiver: Option<NodeId>, span: Span) -> Result<NodeId> {
+        let exists = functions::named(name).next().is_some();
+        let dtype = dtype_of_name(name).filter(|_| !exists);
+        if !exists && dtype.is_none() && name != "dict" {
+            let advice = advice::about_function(name);
+            return Err(self.error_at(span, error!("unknown function '{name}'; {advice}")));
+        }
+        let mut arguments = self.arguments()?;
+        arguments.positional.splice(..0, receiver);
+        if name == "dict" {
+            if !arguments.positional.is_empty() {
+                let error = error!("dict() takes only keywords, as in dict(low=a, high=b)");
+                return Err(self.error_at(span, error));
+            }
+            let entries = arguments.keywords.into_iter();
+            return self.dict(entries.map(|(key, it)| (key.into(), it)).collect(), span);
+        }
+        let Some(dtype) = dtype else {
+            return self.bound_call(name, &arguments, span);
+        };
+        // A dtype is called to convert a value.
+        let dtype = self.literal(Object::DType(dtype), span)?;
+        arguments.keywords.push(("dtype", dtype));
+        self.bound_call("array", &arguments, span)
+    }
+
+    /// The result of a function of the `math` module, given that of NumPy's.
+    pub fn as_in_math(&mut self, name: &str, result: NodeId, span: Span) -> Result<NodeId> {
+        if !matches!(name, "floor" | "ceil" | "trunc") {
+            return self.add(Operation::ToNumber, vec![result], span);
+        }
+        let mut arguments = Arguments::default();
+        arguments.positional.push(result);
+        self.bound_call("int", &arguments, span)
+    }
+
+    fn arguments(&mut self) -> Result<Arguments<'a>> {
+        let mut arguments = Arguments::default();
+        self.expect("(")?;
+        self.list(")", |parser| {
+            if parser.ahead(1) == Token::Symbol("=") {
+                let keyword = parser.name()?;
+                parser.advance();
+                arguments.keywords.push((keyword, parser.expression()?));
+            } else if arguments.keywords.is_empty() {
+                arguments.positional.push(parser.expression()?);
+            } else {
+                return Err(parser.unexpected("another name=value"));
+            }
+            Ok(())
+        })?;
+        Ok(arguments)
+    }
+
+    /// Calls the first function of this name that the arguments fit. There must be one of the name.
+    fn bound_call(&mut self, name: &str, arguments: &Arguments, span: Span) -> Result<NodeId> {
+        let attempts = functions::named(name).map(|it| Ok((it, arguments.bind(it)?)));
+        let best = attempts.min_by_key(Result::is_err);
+        let (function, bound) = best
+            .expect("the caller has looked the name up")
+            .map_err(|error| self.error_at(span, error))?;
+        let operands = bound.into_iter().map(|bound| match bound {
+            Bound::Given(node) => Ok(node),
+            // `reshape(2, 3)` and `reshape((2, 3))` are the same.
+            Bound::Rest(nodes) if nodes.len() == 1 => Ok(nodes[0]),
+            Bound::Rest(nodes) => self.items(Form::Tuple, nodes, span),
+            Bound::Default(object) => self.literal(object, span),
+        });
+        let operands = operands.collect::<Result<_>>()?;
+        self.add(Operation::Call(function), operands, span)
+    }
+}

@@ -1,0 +1,206 @@
+//! `dot`, `tensordot` and `einsum`. Views turn each into a batch of matrix products.
+
+use super::cast::{checked, widen};
+use super::formula::Formula;
+use super::product::matmul;
+use super::reduce::{Reduction, reduce};
+use super::shape::{diagonal, on_axes};
+use crate::dtype::DType;
+use crate::engine::Engine;
+use crate::error::{Result, fail};
+use crate::graph::Tensor;
+use crate::layout::{Dims, check_shape, count, resolve_axes};
+use crate::phrases::{counted, counted_axes, listed, quoted};
+
+/// `np.dot`.
+pub fn dot(engine: &Engine, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    match (a.rank(), b.rank()) {
+        (0, _) | (_, 0) => Formula(engine).mul(a, b),
+        (_, 1 | 2) => matmul(a, b),
+        _ => tensordot(a, b, [&[-1], &[-2]]),
+    }
+}
+
+/// `np.tensordot`: sums over these axes of `a` and of `b`, in pairs.
+pub fn tensordot(a: &Tensor, b: &Tensor, [of_a, of_b]: [&[i64]; 2]) -> Result<Tensor> {
+    let summed = [resolve_axes(of_a, a.rank())?, resolve_axes(of_b, b.rank())?];
+    if lengths(a, &summed[0]) != lengths(b, &summed[1]) {
+        fail!(
+            "axes {} of shape {} do not match axes {} of shape {}",
+            listed(of_a),
+            listed(a.shape()),
+            listed(of_b),
+            listed(b.shape())
+        );
+    }
+    contract([a, b], [&[], &[]], [&summed[0], &summed[1]])
+}
+
+fn lengths(a: &Tensor, axes: &[usize]) -> Dims {
+    axes.iter().map(|&axis| a.shape()[axis]).collect()
+}
+
+/// The result has the batch axes, then the free ones of `a`, and then those of `b`.
+fn contract([a, b]: [&Tensor; 2], batch: [&[usize]; 2], summed: [&[usize]; 2]) -> Result<Tensor> {
+    let free = |side: usize, rank: usize| {
+        let is_free = |axis: &usize| !batch[side].contains(axis) && !summed[side].contains(axis);
+        Dims::from_iter((0..rank).filter(is_free))
+    };
+    let matrices = |a: &Tensor, batch: &[usize], rows: &[usize], columns: &[usize]| {
+        let matrix = [rows, columns].map(|axes| count(&lengths(a, axes)));
+        let arranged = a.permuted(&[batch, rows, columns].concat());
+        arranged.reshaped(&[&lengths(a, batch)[..], &matrix].concat())
+    };
+    let (rows, columns) = (free(0, a.rank()), free(1, b.rank()));
+    let left = matrices(a, batch[0], &rows, summed[0]);
+    let product = matmul(&left, &matrices(b, batch[1], summed[1], &columns))?;
+    let batch_shape = &product.shape()[..batch[0].len()];
+    let shape = [batch_shape, &lengths(a, &rows), &lengths(b, &columns)].concat();
+    check_shape(&shape)?;
+    Ok(product.reshaped(&shape))
+}
+
+/// The name of an axis in `einsum`. Those that `...` stands for sort first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Label {
+    /// Counted from the last, which is -1.
+    Unnamed(isize),
+    Letter(char),
+}
+
+/// The labels of one term, in which `...` stands for so many axes.
+fn labels(term: &str, unnamed: usize) -> Result<Vec<Label>> {
+    let (before, after, unnamed) = match term.split_once("...") {
+        Some((before, after)) => (before, after, unnamed as isize),
+        None => (term, "", 0),
+    };
+    if !(before.chars().chain(after.chars())).all(|c| c.is_ascii_alphabetic()) {
+        let term = quoted(term.as_bytes());
+        fail!("{term} must be letters, with at most one '...'");
+    }
+    let [before, after] = [before, after].map(|part| part.chars().map(Label::Letter));
+    let unnamed = (-unnamed..0).map(Label::Unnamed);
+    Ok(before.chain(unnamed).chain(after).collect())
+}
+
+/// A tensor with a different label on each axis.
+struct Labelled {
+    tensor: Tensor,
+    labels: Vec<Label>,
+}
+
+impl Labelled {
+    /// A label that stands twice takes the diagonal.
+    fn new(term: &str, a: &Tensor) -> Result<Self> {
+        let unnamed = a.rank().saturating_sub(labels(term, 0)?.len());
+        let (mut tensor, mut labels) = (a.clone(), labels(term, unnamed)?);
+        let (term, shape) = (quoted(term.as_bytes()), listed(a.shape()));
+        if labels.len() != a.rank() {
+            let named = counted_axes(labels.len());
+            fail!("{term} names {named}, but shape {shape} has {}", a.rank());
+        }
+        let repeat = |labels: &[Label], second: usize| {
+            let first = labels[..second].iter().position(|&it| it == labels[second]);
+            first.map(|first| (first, second))
+        };
+        while let Some((first, second)) = (0..labels.len()).find_map(|at| repeat(&labels, at)) {
+            if tensor.shape()[first] != tensor.shape()[second] {
+                fail!("{term} gives one letter to axes of shape {shape} that differ in length");
+            }
+            tensor = diagonal(&tensor, 0, [first as i64, second as i64])?;
+            labels.remove(second);
+            let label = labels.remove(first);
+            labels.push(label);
+        }
+        Ok(Self { tensor, labels })
+    }
+
+    /// The axes that have these labels, as far as it has them.
+    fn axes(&self, labels: &[Label]) -> Dims {
+        let axis = |label| self.labels.iter().position(|own| own == label);
+        labels.iter().filter_map(axis).collect()
+    }
+
+    /// Sums over every axis whose label is not among `kept`.
+    fn keeping(self, kept: &[Label]) -> Result<Self> {
+        let (labels, dropped): (Vec<_>, _) = self.labels.iter().partition(|it| kept.contains(it));
+        if dropped.is_empty() {
+            return Ok(self);
+        }
+        let axes = Vec::from_iter(self.axes(&dropped).iter().map(|&axis| axis as i64));
+        let total = reduce(Reduction::Sum, &self.tensor, Some(&axes), false)?;
+        let tensor = checked("einsum", &total, self.tensor.dtype());
+        Ok(Self { tensor, labels })
+    }
+
+    /// The product, summed over every axis whose label is not among `kept`.
+    fn times(self, engine: &Engine, other: Self, kept: &[Label]) -> Result<Self> {
+        let a = self.keeping(&[kept, &other.labels].concat())?;
+        let b = other.keeping(&[kept, &a.labels].concat())?;
+        let (shared, rows): (Vec<_>, _) = a.labels.iter().partition(|it| b.labels.contains(it));
+        let columns = Vec::from_iter(b.labels.iter().copied().filter(|it| !shared.contains(it)));
+        let (batch, summed): (Vec<_>, _) = shared.iter().partition(|it| kept.contains(it));
+        let labels = [batch.clone(), rows, columns].concat();
+        if summed.is_empty() {
+            let spread = |side: &Self| {
+                let place = |own| labels.iter().position(|label| label == own);
+                let axes = Dims::from_iter(side.labels.iter().filter_map(place));
+                on_axes(&side.tensor, &axes, labels.len())
+            };
+            let tensor = Formula(engine).mul(spread(&a), spread(&b))?;
+            return Ok(Self { tensor, labels });
+        }
+        let summed = [a.axes(&summed), b.axes(&summed)];
+        if lengths(&a.tensor, &summed[0]) != lengths(&b.tensor, &summed[1]) {
+            let (a, b) = (listed(a.tensor.shape()), listed(b.tensor.shape()));
+            fail!("shapes {a} and {b} differ on an axis that is summed over");
+        }
+        let batch = [&a.axes(&batch)[..], &b.axes(&batch)];
+        let tensor = contract([&a.tensor, &b.tensor], batch, [&summed[0], &summed[1]])?;
+        Ok(Self { tensor, labels })
+    }
+}
+
+/// `np.einsum`. The operands are multiplied from the left.
+pub fn einsum(engine: &Engine, subscripts: &str, operands: &[Tensor]) -> Result<Tensor> {
+    let subscripts = subscripts.replace(' ', "");
+    let (inputs, output) = match subscripts.split_once("->") {
+        Some((inputs, output)) => (inputs, Some(output)),
+        None => (&*subscripts, None),
+    };
+    let terms = Vec::from_iter(inputs.split(','));
+    if terms.len() != operands.len() {
+        let (terms, given) = (counted(terms.len(), "array"), operands.len());
+        fail!("the subscripts are for {terms}, not {given}");
+    }
+    let dtypes = operands.iter().map(Tensor::dtype);
+    let dtype = dtypes.fold(DType::Bool, DType::promote);
+    let labelled = |(term, a)| Labelled::new(term, &widen(a, dtype));
+    let factors = terms.into_iter().zip(operands).map(labelled);
+    let mut factors: Vec<_> = factors.collect::<Result<_>>()?;
+    let mut all = Vec::from_iter(factors.iter().flat_map(|it| it.labels.clone()));
+    all.sort_unstable();
+    all.dedup();
+    let unnamed = all.partition_point(|label| matches!(label, Label::Unnamed(_)));
+    // Without `->`, the result has the letters that stand once.
+    let stays = |label: &Label| match label {
+        Label::Unnamed(_) => true,
+        &Label::Letter(letter) => inputs.matches(letter).count() == 1,
+    };
+    let wanted = match output {
+        Some(output) => labels(output, unnamed)?,
+        None => all.iter().copied().filter(stays).collect(),
+    };
+    if all.iter().filter(|label| wanted.contains(label)).count() != wanted.len() {
+        fail!("each letter after '->' must stand there once, and before it too");
+    }
+    factors.reverse();
+    let mut product = factors.pop().expect("a split gives at least one term");
+    while let Some(factor) = factors.pop() {
+        let later = factors.iter().flat_map(|it| &it.labels);
+        let kept = Vec::from_iter(later.chain(&wanted).copied());
+        product = product.times(engine, factor, &kept)?;
+    }
+    let result = product.keeping(&wanted)?;
+    Ok(result.tensor.permuted(&result.axes(&wanted)))
+}

@@ -1,0 +1,171 @@
+//! NumPy's functions that are short formulas. Each rounds where NumPy's own formula does.
+
+use num_complex::Complex64;
+
+use super::cast::{cast, checked, widen};
+use super::elementwise::{Binary, Comparison, Unary, unary};
+use super::formula::Formula;
+use super::generate::arange;
+use super::number::Number;
+use super::promote::{common_dtype, promoted};
+use super::shape::on_axes;
+use crate::dtype::{DType, Kind, Scalar};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::exec::Value;
+use crate::graph::Tensor;
+use crate::layout::{broadcast_shapes, check_shape, resolve_axis};
+
+/// The greatest finite value of a float dtype, the gap above 1, and the least normal value.
+pub fn float_limits(dtype: DType) -> [f64; 3] {
+    let (fraction_bits, most_exponent) = match dtype.component() {
+        DType::F16 => (10, 15),
+        DType::BF16 => (7, 127),
+        DType::F32 => (23, 127),
+        _ => (52, 1023),
+    };
+    let gap = 2f64.powi(-fraction_bits);
+    let greatest = (2.0 - gap) * 2f64.powi(most_exponent);
+    [greatest, gap, 2f64.powi(1 - most_exponent)]
+}
+
+/// Applies a function of real values to each part of complex ones. It must give finite values.
+fn by_parts(
+    math: Formula,
+    a: &Tensor,
+    change: impl Fn(&Tensor) -> Result<Tensor>,
+) -> Result<Tensor> {
+    if a.dtype().kind() != Kind::Complex {
+        return change(a);
+    }
+    let imaginary = change(&unary(Unary::Imag, a)?)?;
+    let imaginary = math.mul(imaginary, Number::Complex(Complex64::I))?;
+    math.add(change(&unary(Unary::Real, a)?)?, imaginary)
+}
+
+/// `np.round`. `subject` begins the error for an integer that is rounded out of its dtype.
+pub fn round(engine: &Engine, subject: &str, a: &Tensor, decimals: i64) -> Result<Tensor> {
+    let math = Formula(engine);
+    if decimals == 0 || (decimals > 0 && a.dtype().kind() <= Kind::Integer) {
+        return unary(Unary::Round, a);
+    }
+    let scale = 10f64.powf(decimals.abs() as f64);
+    let (there, back) = match decimals > 0 {
+        true => (Binary::Mul, Binary::Div),
+        false => (Binary::Div, Binary::Mul),
+    };
+    let rounded = by_parts(math, a, |part| {
+        let whole = unary(Unary::Round, &math.binary(there, part, scale)?)?;
+        math.binary(back, whole, scale)
+    })?;
+    Ok(checked(subject, &rounded, a.dtype()))
+}
+
+/// `np.nan_to_num`, with what stands for NaN, infinity and its negative. The last two default to
+/// the ends of the dtype's range.
+pub fn nan_to_num(
+    engine: &Engine,
+    a: &Tensor,
+    [nan, high, low]: [Option<f64>; 3],
+) -> Result<Tensor> {
+    if a.dtype().kind() < Kind::Float {
+        return Ok(a.clone());
+    }
+    let (math, [greatest, ..]) = (Formula(engine), float_limits(a.dtype()));
+    by_parts(math, a, |part| {
+        let is_high = math.compare(part, Comparison::Eq, f64::INFINITY)?;
+        let is_low = math.compare(part, Comparison::Eq, f64::NEG_INFINITY)?;
+        let result = math.select(&unary(Unary::IsNan, part)?, nan.unwrap_or(0.0), part)?;
+        let result = math.select(&is_high, high.unwrap_or(greatest), result)?;
+        math.select(&is_low, low.unwrap_or(-greatest), result)
+    })
+}
+
+/// When two values count as close.
+pub struct Closeness {
+    pub relative: f64,
+    pub absolute: f64,
+    pub equal_nan: bool,
+}
+
+/// `np.isclose`.
+pub fn is_close(engine: &Engine, a: &Value, b: &Value, closeness: Closeness) -> Result<Tensor> {
+    let (math, relative, absolute) = (Formula(engine), closeness.relative, closeness.absolute);
+    let is_finite = unary(Unary::IsFinite, &b.tensor)?;
+    let inexact = widen(&b.tensor, b.tensor.dtype().promote_weak(Kind::Float));
+    let (b, bound) = match inexact.as_constant().filter(|_| b.weak_kind().is_some()) {
+        Some(scalar) => {
+            let number = Number::from(scalar);
+            let bound = Number::Float(absolute + relative * number.complex().norm());
+            (number.weak(), bound.weak())
+        }
+        None => {
+            let bound = math.add(absolute, math.mul(relative, unary(Unary::Abs, &inexact)?)?)?;
+            (inexact.into(), bound.into())
+        }
+    };
+    let gap = unary(Unary::Abs, &math.sub(a, &b)?)?;
+    let within = math.compare(gap, Comparison::Le, bound)?;
+    let within = math.binary(Binary::And, within, is_finite)?;
+    let close = math.binary(Binary::Or, within, math.compare(a, Comparison::Eq, &b)?)?;
+    if !closeness.equal_nan {
+        return Ok(close);
+    }
+    let [left, right] = [a, &b].map(|side| unary(Unary::IsNan, &side.tensor));
+    math.binary(Binary::Or, close, math.binary(Binary::And, left?, right?)?)
+}
+
+/// `np.diff`, taken once.
+pub fn differences(engine: &Engine, a: &Tensor, axis: i64) -> Result<Tensor> {
+    let (math, axis) = (Formula(engine), resolve_axis(axis, a.rank())?);
+    let len = a.shape()[axis];
+    let later = a.narrowed(axis, len.min(1)..len);
+    let earlier = a.narrowed(axis, 0..len.saturating_sub(1));
+    match a.dtype() {
+        DType::Bool => math.compare(later, Comparison::Ne, earlier),
+        _ => math.sub(later, earlier),
+    }
+}
+
+/// The `int64` numbers below `len`.
+pub fn positions(len: usize) -> Result<Tensor> {
+    let len = Scalar::UInt(len as u64);
+    arange([Scalar::Int(0), len, Scalar::Int(1)], Some(DType::I64))
+}
+
+/// `np.linspace`. An integer dtype takes the floor, and `subject` begins the error if that does not
+/// fit.
+pub fn linspace(
+    engine: &Engine,
+    subject: &str,
+    [start, stop]: [&Value; 2],
+    (len, has_endpoint): (usize, bool),
+    dtype: Option<DType>,
+) -> Result<Tensor> {
+    let math = Formula(engine);
+    let computed = common_dtype([start, stop]).promote_weak(Kind::Float);
+    let start = promoted(engine, start, computed)?;
+    let stop = promoted(engine, stop, computed)?;
+    let rank = broadcast_shapes(start.shape(), stop.shape())?.len() + 1;
+    check_shape(&vec![1; rank])?;
+    let numbers = on_axes(&positions(len)?, &[0], rank);
+    let steps = len.saturating_sub(has_endpoint.into()) as i64;
+    let step = math.div(math.sub(&stop, &start)?, steps.max(1))?;
+    let mut values = math.add(math.mul(widen(&numbers, computed), step)?, &start)?;
+    if has_endpoint && len > 1 {
+        let is_last = math.compare(&numbers, Comparison::Eq, steps)?;
+        values = math.select(&is_last, &stop, values)?;
+    }
+    let dtype = dtype.unwrap_or(computed);
+    if dtype.kind() == Kind::Integer {
+        values = unary(Unary::Floor, &values)?;
+    }
+    cast(subject, &values, dtype, false)
+}
+
+/// Whether each place of a matrix lies on a diagonal, which is positive above the main one.
+pub fn on_diagonal(engine: &Engine, [rows, columns]: [usize; 2], diagonal: i64) -> Result<Tensor> {
+    let math = Formula(engine);
+    let wanted = math.add(positions(rows)?.reshaped(&[rows, 1]), diagonal)?;
+    math.compare(wanted, Comparison::Eq, positions(columns)?)
+}

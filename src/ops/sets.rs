@@ -1,0 +1,119 @@
+//! NumPy's functions that are made of sorting, searching and gathering.
+
+use super::cast::widen;
+use super::counting::{unique, unique_counts};
+use super::elementwise::{Binary, Comparison, Unary, unary};
+use super::formula::Formula;
+use super::gather::gather;
+use super::indices::Indices;
+use super::join::joined;
+use super::number::Number;
+use super::numeric::positions;
+use super::order::{Side, argsort, places};
+use super::reduce::{Reduction, reduce};
+use super::scan::{Direction, Running, scan};
+use super::shape::flattened;
+use crate::dtype::{DType, Kind, Scalar};
+use crate::engine::Engine;
+use crate::error::{Result, fail};
+use crate::graph::Tensor;
+use crate::layout::{check_shape, count, resolve_axis};
+use crate::phrases::listed;
+
+/// Computes a reduction of integers or bools now.
+fn total_now(engine: &Engine, op: Reduction, a: &Tensor) -> Result<i128> {
+    let total = reduce(op, a, None, false)?.scalars(engine)?[0];
+    Ok(total.integer().unwrap_or(0))
+}
+
+fn running_sum(list: &Tensor, exclusive: bool) -> Result<Tensor> {
+    let direction = Direction {
+        axis: 0,
+        reverse: false,
+        exclusive,
+    };
+    scan(Running::Sum, list, direction)
+}
+
+/// The groups of equal values, as `np.unique` sees them: every NaN is in the last.
+pub struct Groups {
+    source: Tensor,
+    pub values: Tensor,
+    pub counts: Tensor,
+}
+
+impl Groups {
+    pub fn of(engine: &Engine, a: &Tensor) -> Result<Self> {
+        let source = a.shared(engine, 2);
+        let (mut values, mut counts) = unique_counts(engine, &source)?;
+        let nans = total_now(engine, Reduction::Sum, &unary(Unary::IsNan, &values)?)? as usize;
+        if nans > 1 {
+            let numbers = values.count() - nans;
+            let of_nans = Tensor::scalar(DType::I64, Scalar::Int(nans as i64)).reshaped(&[1]);
+            values = values.narrowed(0, 0..numbers + 1);
+            counts = joined(&[counts.narrowed(0, 0..numbers), of_nans], 0)?;
+        }
+        Ok(Self {
+            source,
+            values,
+            counts,
+        })
+    }
+
+    /// The row-major position of each group's first element.
+    pub fn first_positions(&self, engine: &Engine) -> Result<Tensor> {
+        let order = argsort(&flattened(&self.source), 0, false)?;
+        gather(engine, &order, &running_sum(&self.counts, true)?, 0)
+    }
+
+    /// The number of each element's group.
+    pub fn numbers(&self) -> Result<Tensor> {
+        places(&self.values, &self.source, Side::Left)
+    }
+}
+
+/// `np.isin`. The set is read at once.
+pub fn is_in(engine: &Engine, a: &Tensor, set: &Tensor) -> Result<Tensor> {
+    let set = unique(engine, set)?;
+    if set.count() == 0 {
+        return Tensor::of_bytes(DType::Bool, &[0]).broadcast(a.shape());
+    }
+    let math = Formula(engine);
+    let [first, end] = [Side::Left, Side::Right].map(|side| places(&set, a, side));
+    let is_found = math.compare(first?, Comparison::Lt, end?)?;
+    math.select(&unary(Unary::IsNan, a)?, Number::Bool(false), is_found)
+}
+
+/// `np.repeat` with a count for each index of the axis. The counts are read at once.
+pub fn repeat_each(engine: &Engine, a: &Tensor, counts: &Tensor, axis: i64) -> Result<Tensor> {
+    let len = a.shape()[resolve_axis(axis, a.rank())?];
+    if counts.shape() != [len] || (counts.dtype().kind() > Kind::Integer && len > 0) {
+        let (dtype, shape) = (counts.dtype(), listed(counts.shape()));
+        fail!("the counts must be one integer or {len}, not {dtype} {shape}");
+    }
+    let counts = widen(counts, DType::I64).shared(engine, 4);
+    if len > 0 {
+        let least = total_now(engine, Reduction::Min, &counts)?;
+        if least < 0 {
+            fail!("a count of {least} is negative");
+        }
+        // The sum must not wrap.
+        check_shape(&[len, total_now(engine, Reduction::Max, &counts)? as usize])?;
+    }
+    let total = total_now(engine, Reduction::Sum, &counts)? as usize;
+    let ends = running_sum(&counts, false)?;
+    let sources = places(&ends, &positions(total)?, Side::Right)?;
+    gather(engine, a, &sources, axis)
+}
+
+/// `np.unravel_index`. The positions are checked at once.
+pub fn unravel(engine: &Engine, flat: &Tensor, shape: &[usize]) -> Result<Vec<Tensor>> {
+    check_shape(shape)?;
+    let math = Formula(engine);
+    let flat = Indices::check(engine, flat, 0, count(shape))?.tensor;
+    let along = |axis: usize| {
+        let slabs = math.binary(Binary::FloorDiv, &flat, count(&shape[axis + 1..]) as i64)?;
+        math.binary(Binary::Mod, slabs, shape[axis] as i64)
+    };
+    (0..shape.len()).map(along).collect()
+}
