@@ -231,22 +231,11 @@ fn gather_programs(terms: &[Interned], outputs: &[usize]) -> Graph {
 mod tests {
     use super::*;
     use crate::dtype::Scalar;
-    use crate::graph::{Access, Function, Identity, Source};
-    use crate::kernel::arithmetic::Binary;
+    use crate::graph::Access;
+    use crate::graph::sample::{add, source};
 
     fn file(key: u64) -> Tensor {
-        let source = Source {
-            name: "x".into(),
-            access: Access::File,
-            identity: Identity::Key([key; 4]),
-            handle: Arc::new(()),
-        };
-        Tensor::of_source(source, DType::F32, Layout::contiguous(&[4, 4]))
-    }
-
-    fn add(a: &Tensor, b: &Tensor) -> Tensor {
-        let arguments = [a.clone(), b.clone()];
-        Tensor::apply(Function::Binary(Binary::Add), DType::F32, &arguments).unwrap()
+        source(key, Access::File, &[4, 4])
     }
 
     fn names(tensor: &Tensor) -> Vec<String> {

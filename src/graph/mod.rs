@@ -13,6 +13,8 @@ mod bounds;
 mod lower;
 mod op;
 mod program;
+#[cfg(test)]
+pub mod sample;
 mod source;
 mod tensor;
 

@@ -101,16 +101,19 @@ impl Layout {
         )
     }
 
-    /// The smallest range of offsets that holds every element.
+    /// The smallest range of offsets that holds every element. It never wraps round: strides that
+    /// overflow give a range that no buffer holds, which is what `kernel::copy` checks.
     pub fn span(&self) -> Range<usize> {
         if self.shape.contains(&0) {
             return 0..0;
         }
-        let reaches = self.axes().map(|(len, stride)| (len as isize - 1) * stride);
-        let (low, high) = reaches.fold((0, 0), |(low, high), reach| {
-            (low + reach.min(0), high + reach.max(0))
-        });
-        (self.offset + low) as usize..(self.offset + high + 1) as usize
+        let (mut low, mut high) = (self.offset, self.offset);
+        for (len, stride) in self.axes() {
+            let reach = (len as isize - 1).saturating_mul(stride);
+            low = low.saturating_add(reach.min(0));
+            high = high.saturating_add(reach.max(0));
+        }
+        low as usize..high.saturating_add(1) as usize
     }
 
     /// The same walk with the fewest axes: those of length 1 go, and neighbours that step as one
@@ -396,6 +399,14 @@ pub mod tests {
                 .map(|(len, stride)| (len, stride * steps[rng.usize(..11)])),
         );
         layout.shifted(-(layout.span().start as isize))
+    }
+
+    #[test]
+    fn a_span_that_overflows_fits_no_buffer() {
+        for stride in [1 << 62, -1 << 62, isize::MAX, isize::MIN] {
+            let span = Layout::from_axes(8, [(5, stride), (2, 1)]).span();
+            assert!(span.is_empty() || span.end >= isize::MAX as usize);
+        }
     }
 
     #[test]

@@ -20,7 +20,7 @@ fn out_of_memory() -> ! {
         std::io::stderr(),
         b"error: out of memory; a lower --memory or --threads needs less\n",
     );
-    super::litter::sweep();
+    super::temp_path::sweep();
     signal_hook::low_level::exit(2)
 }
 

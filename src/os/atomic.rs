@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use super::attributes::{self, if_allowed};
 use super::links::{folder_of, followed};
-use super::litter::Litter;
+use super::temp_path::TempPath;
 use super::{confirm_writes, linux};
 use crate::error::{About, Result};
 
@@ -35,7 +35,7 @@ enum StagedName {
     /// None yet, in the target's folder.
     Unnamed,
     /// On systems without unnamed files.
-    Hidden(Litter),
+    Hidden(TempPath),
     /// The file lies elsewhere, because the target is mounted in a folder that may not be written.
     Never,
 }
@@ -86,7 +86,7 @@ impl AtomicFile {
                 Ok(()) => None,
                 // A link cannot replace a file, so the new one has another name for an instant.
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                    Some(Litter::create(folder, |path| linux::name_file(&file, path))?.0)
+                    Some(TempPath::create(folder, |path| linux::name_file(&file, path))?.0)
                 }
                 Err(error) => return Err(error.into()),
             },
@@ -112,7 +112,7 @@ fn stage_in(folder: &Path, mode: u32) -> io::Result<(File, StagedName)> {
     }
     let mut options = File::options();
     options.read(true).write(true).create_new(true).mode(mode);
-    let (hidden, file) = Litter::create(folder, |path| options.open(path))?;
+    let (hidden, file) = TempPath::create(folder, |path| options.open(path))?;
     Ok((file, StagedName::Hidden(hidden)))
 }
 

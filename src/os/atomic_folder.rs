@@ -11,13 +11,13 @@ use std::path::{Path, PathBuf};
 
 use super::atomic::{cannot_create, sync_folder};
 use super::links::{folder_of, followed};
-use super::litter::{LITTER_PREFIX, Litter};
+use super::temp_path::{TEMP_PREFIX, TempPath};
 use super::{FileId, attributes, room};
 use crate::error::{About, Result, fail};
 
 /// A new folder, or the contents of an empty one, that take their names only on `commit`.
 pub struct AtomicFolder {
-    staged: Litter,
+    staged: TempPath,
     target: PathBuf,
 }
 
@@ -35,7 +35,7 @@ impl AtomicFolder {
         // Whatever would forbid the final rename forbids this one too.
         let move_out = |beside: &Path| fs::rename(inside.path(), beside);
         let beside = (!has_leftovers && !is_working_directory(&old))
-            .then(|| Litter::create(folder_of(&target), move_out));
+            .then(|| TempPath::create(folder_of(&target), move_out));
         let Some(Ok((beside, ()))) = beside else {
             return Ok(Self {
                 staged: inside,
@@ -84,8 +84,8 @@ impl AtomicFolder {
     }
 }
 
-fn hidden_folder_in(folder: &Path) -> Result<Litter> {
-    let made = Litter::create(folder, |path| fs::create_dir(path));
+fn hidden_folder_in(folder: &Path) -> Result<TempPath> {
+    let made = TempPath::create(folder, |path| fs::create_dir(path));
     Ok(made.about(cannot_create(folder))?.0)
 }
 
@@ -99,7 +99,7 @@ fn check_empty(folder: &Path) -> Result<bool> {
     let mut has_leftovers = false;
     for entry in folder.read_dir()? {
         let name = entry?.file_name();
-        if name != "lost+found" && !name.to_string_lossy().starts_with(LITTER_PREFIX) {
+        if name != "lost+found" && !name.to_string_lossy().starts_with(TEMP_PREFIX) {
             fail!("the folder is not empty; name a new or an empty one");
         }
         has_leftovers = true;

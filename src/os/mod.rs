@@ -8,11 +8,11 @@ mod buffer;
 mod cgroup;
 mod links;
 mod linux;
-mod litter;
 mod mapping;
 mod process;
 mod room;
 mod stream;
+mod temp_path;
 mod terminal;
 
 pub use allocator::Allocator;
@@ -22,13 +22,13 @@ pub use buffer::Buffer;
 pub use cgroup::memory_limit;
 pub use links::folder_of;
 pub use linux::{HUGE_PAGE, grow_pipe, prefer_huge_pages, read_ahead, read_if_cached, stdout_file};
-pub use litter::LITTER_PREFIX;
 pub use mapping::Mapping;
 pub use process::{FileId, default_temp_dir, is_writable, prepare_process};
 pub use room::{check_room, check_size_limit, reserve};
 pub use stream::{
     Stream, confirm_writes, descriptor_named, standard_input, standard_output, stdin_is_null,
 };
+pub use temp_path::TEMP_PREFIX;
 pub use terminal::{Progress, say, terminal_size};
 
 /// An environment switch that makes the tests take the portable path wherever there is a faster,

@@ -20,5 +20,6 @@ mod properties;
 mod records;
 mod released;
 mod reports;
+mod steps;
 mod support;
 mod text;

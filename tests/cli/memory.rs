@@ -2,6 +2,10 @@
 
 use crate::support::{Sandbox, available, npy_file};
 
+fn plan_of(sandbox: &Sandbox, line: &str) -> serde_json::Value {
+    serde_json::from_str(&sandbox.ok(&format!("{line} --explain --json"))).unwrap()
+}
+
 #[test]
 fn pipes_stream_where_the_chain_allows_it() {
     let sandbox = Sandbox::new();
@@ -18,13 +22,8 @@ fn pipes_stream_where_the_chain_allows_it() {
         ("gather 599,0", true),
     ] {
         let line = format!("cat a.npy | tensor {words} --memory 1MiB -o out.npy");
-        assert_eq!(
-            sandbox
-                .ok(&format!("{line} --explain || true"))
-                .contains("spill"),
-            spills,
-            "{words}"
-        );
+        let plan = plan_of(&sandbox, &line);
+        assert_eq!(plan["spill_bytes"] != 0, spills, "{words}");
         // Nothing can be created there, so a spill would fail.
         let folder = if cfg!(target_os = "linux") && !spills {
             "/proc"
@@ -38,7 +37,7 @@ fn pipes_stream_where_the_chain_allows_it() {
 }
 
 #[test]
-fn a_long_scan_of_a_file_is_read_out_of_order_from_checkpoints() {
+fn a_long_scan_that_is_read_out_of_order_has_the_same_bits_under_any_plan() {
     let sandbox = Sandbox::new();
     sandbox.ok("tensor random 1801,1000 --normal --dtype f32 -o a.npy");
     for words in [
@@ -53,17 +52,13 @@ fn a_long_scan_of_a_file_is_read_out_of_order_from_checkpoints() {
         "transpose then neg then cumsum --axis 0",
     ] {
         let line = format!("tensor convert a.npy then {words} --memory 4MiB");
-        let plan = sandbox.ok(&format!("{line} --threads 1 -o got.npy --explain"));
-        assert!(
-            plan.ends_with("KiB in memory") && !plan.contains("on disk"),
-            "{words}: {plan}"
-        );
         sandbox.ok(&format!(
             "cat a.npy | tensor convert then {words} -o want.npy"
         ));
         sandbox.ok(&format!(
             "{line} --threads 1 -o got.npy && cmp got.npy want.npy && {line} -o - | cmp - want.npy"
         ));
+        sandbox.ok(&format!("TENSOR_PLAN_SEED=1 {line} -o - | cmp - want.npy"));
     }
 }
 
@@ -123,15 +118,61 @@ fn blocks_that_wait_in_a_pipe_stay_as_they_were_written() {
 }
 
 #[test]
-fn explain_shows_each_step_and_writes_nothing() {
+fn explain_gives_the_plan_and_writes_nothing() {
     let sandbox = Sandbox::new();
-    let plan =
-        sandbox.ok("tensor slice grid.npy ::2 then cumsum then transpose -o out.npy --explain");
-    let words: Vec<_> = plan.split_whitespace().collect();
-    let want = "grid.npy float32 [3, 4] stored slice float32 [2, 4] view cumsum float32 [2, 4] pass transpose float32 [4, 2] view out.npy write npy";
-    assert_eq!(
-        (words.join(" ").as_str(), sandbox.path("out.npy").exists()),
-        (want, false)
+    sandbox.ok("tensor ones 1000,1000 --dtype f32 -o a.npy; cp a.npy kept.npy");
+    let before = sandbox.listing();
+    for (line, read, spilled) in [
+        (
+            "mean a.npy --axis 1 --keepdims then sub a.npy -o b.npy",
+            1,
+            0,
+        ),
+        ("mean a.npy then sub a.npy -o b.npz", 2, 0),
+        ("transpose -o b.npy < <(cat a.npy)", 1, 1),
+        ("split a.npy --parts 4 -o parts/", 1, 0),
+        ("stats a.npy", 1, 0),
+        ("check a.npy --max 0 --junit report.xml", 1, 0),
+        ("slice-assign a.npy : 2 --in-place", 0, 0),
+    ] {
+        let plan = plan_of(&sandbox, &format!("tensor {line} --memory 2MiB"));
+        let times = |key: &str| (plan[key].as_f64().unwrap() / 4e6).round() as i32;
+        assert_eq!(
+            (times("read_bytes"), times("spill_bytes")),
+            (read, spilled),
+            "{line}"
+        );
+        assert!(plan["memory_bytes"].as_u64().unwrap() <= 2 << 20, "{line}");
+    }
+    assert_eq!(sandbox.listing(), before);
+    assert!(sandbox.read("a.npy") == sandbox.read("kept.npy"));
+    sandbox.refuses("tensor neg a.npy --json", "--explain");
+}
+
+#[test]
+fn a_chain_may_have_thousands_of_steps() {
+    let sandbox = Sandbox::new();
+    let repeated =
+        |words: &str, times: usize| format!("$(printf 'then {words} %.0s' {{1..{times}}})");
+    sandbox.prints(&[
+        (
+            &format!(
+                "tensor convert '[1,2]' {} --to json",
+                repeated("add 1", 9999)
+            ),
+            "[10000,10001]",
+        ),
+        (
+            &format!(
+                "tensor convert '[1,2]' {} then sum",
+                repeated("pad 1,0 then flip", 500)
+            ),
+            "3",
+        ),
+    ]);
+    sandbox.refuses(
+        &format!("tensor convert 1 {}", repeated("neg", 10_000)),
+        "10000",
     );
 }
 

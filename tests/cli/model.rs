@@ -1,4 +1,5 @@
-//! A naive tensor: every element is computed from its index, and every value is a small `f64`.
+//! A naive tensor: every element is computed from its index, and every value is a small `f64`,
+//! an infinity or NaN.
 
 use fastrand::Rng;
 use half::{bf16, f16};
@@ -50,7 +51,14 @@ impl Array {
             "u" => 0..60,
             _ => -60..60,
         };
-        Self::from_fn(dtype, shape, |_| rng.i32(range.clone()).into())
+        let mut array = Self::from_fn(dtype, shape, |_| rng.i32(range.clone()).into());
+        if !array.is_whole() && !array.values.is_empty() && rng.u8(..3) == 0 {
+            for _ in 0..rng.usize(1..5) {
+                let at = rng.usize(..array.values.len());
+                array.values[at] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY][rng.usize(..3)];
+            }
+        }
+        array
     }
 
     /// The element at an index, under the rules of broadcasting.
@@ -128,12 +136,21 @@ impl Array {
         }
     }
 
-    /// The row-major, little-endian data.
-    pub fn data(&self) -> Vec<u8> {
-        self.values
-            .iter()
-            .flat_map(|&value| self.element(value, false))
-            .collect()
+    /// Whether these are its row-major, little-endian bytes. Any NaN will do for a NaN.
+    pub fn has_data(&self, data: &[u8]) -> bool {
+        let width = self.element(0.0, false).len();
+        let is_nan = |bytes: &[u8]| match (self.dtype, bytes.len()) {
+            ("V2", _) => bytemuck::pod_read_unaligned::<bf16>(bytes).is_nan(),
+            (_, 2) => bytemuck::pod_read_unaligned::<f16>(bytes).is_nan(),
+            (_, 4) => bytemuck::pod_read_unaligned::<f32>(bytes).is_nan(),
+            _ => bytemuck::pod_read_unaligned::<f64>(bytes).is_nan(),
+        };
+        let part = if self.is_complex() { width / 2 } else { width };
+        let agrees = |(bytes, &value): (&[u8], &f64)| match value.is_nan() {
+            true => bytes.chunks(part).all(is_nan),
+            false => bytes == self.element(value, false),
+        };
+        data.len() == self.values.len() * width && data.chunks(width).zip(&self.values).all(agrees)
     }
 
     /// The header's dict as `np.save` writes it.

@@ -249,3 +249,46 @@ fn long_reductions_find_the_first_extreme_and_any_nan() {
         ),
     ]);
 }
+
+#[test]
+fn three_dtypes_promote_together() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("for t in i16 u16 f32; do tensor ones 1 --dtype $t -o $t.npy; done");
+    for line in [
+        "concat i16.npy u16.npy f32.npy",
+        "stack u16.npy f32.npy i16.npy",
+        "clip i16.npy u16.npy f32.npy",
+    ] {
+        let described = sandbox.ok(&format!("tensor {line} then info --json"));
+        assert!(described.contains("float32"), "{line}: {described}");
+    }
+}
+
+#[test]
+fn clip_keeps_the_sign_of_zero_as_numpy_does() {
+    Sandbox::new().prints(&[
+        ("tensor clip '[-0.0,0.0]' 0 1", "[-0.0, 0.0]"),
+        ("tensor clip '[-0.0,0.0]' -1 -0.0", "[-0.0, 0.0]"),
+        ("tensor clip '[-0.0,0.0]' '[0.0,0.0]' '[1,1]'", "[0.0, 0.0]"),
+    ]);
+}
+
+#[test]
+fn notes_name_what_they_are_about() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.json", r#"{"small": [1.5], "huge": [1e9]}"#);
+    let overflow = sandbox.ok("tensor cast m.json f16 -o m.npz 2>&1");
+    assert!(
+        overflow.contains("huge") && !overflow.contains("small"),
+        "{overflow}"
+    );
+    let swapped = sandbox.ok("tensor where '[true,false]' '[5,6]' 0 2>&1 >/dev/null");
+    assert!(
+        swapped.starts_with("note: ") && swapped.contains("MASK"),
+        "{swapped}"
+    );
+    assert_eq!(
+        sandbox.ok("tensor where '[5,6]' '[true,false]' 0 2>&1"),
+        "[5, 0]"
+    );
+}

@@ -44,7 +44,7 @@ impl Sort {
 
 /// Output that is still being written, and the side files that macOS leaves.
 pub fn is_passed_over(file_name: &str) -> bool {
-    [os::LITTER_PREFIX, "._"]
+    [os::TEMP_PREFIX, "._"]
         .iter()
         .any(|prefix| file_name.starts_with(prefix))
 }

@@ -107,8 +107,10 @@ impl Sides {
         let all_columns = Offsets::new(0, self.columns.iter().map(|axis| (axis.len, axis.dst)));
         // Each tile is placed one turn before it is moved, so that its first rows can be fetched
         // ahead.
-        let (mut current, mut next) =
-            (&mut Place::empty(self.start), &mut Place::empty(self.start));
+        let (mut current, mut next) = (
+            &mut TileSite::empty(self.start),
+            &mut TileSite::empty(self.start),
+        );
         for corner in self.start.walk(&self.outer) {
             let mut columns = all_columns.clone();
             for left in (0..all_columns.len()).step_by(tile_row_bytes(CELL) / CELL) {
@@ -138,7 +140,7 @@ impl Sides {
 }
 
 /// Where one tile lies on both sides.
-struct Place {
+struct TileSite {
     at: Cursor,
     /// The offset of each row in the source.
     sources: [isize; LONGEST_SIDE],
@@ -148,7 +150,7 @@ struct Place {
     width: usize,
 }
 
-impl Place {
+impl TileSite {
     fn empty(at: Cursor) -> Self {
         Self {
             at,
@@ -161,8 +163,8 @@ impl Place {
 }
 
 unsafe fn move_tile<const CELL: usize>(
-    place: &Place,
-    next: &Place,
+    place: &TileSite,
+    next: &TileSite,
     loaded: &mut Tile,
     turned: &mut Tile,
 ) {
@@ -193,8 +195,8 @@ unsafe fn move_tile<const CELL: usize>(
 
 #[inline(always)]
 unsafe fn move_tile_with<const CELL: usize>(
-    place: &Place,
-    next: &Place,
+    place: &TileSite,
+    next: &TileSite,
     loaded: &mut Tile,
     turned: &mut Tile,
     turn: impl Fn(&Tile, &mut Tile),
@@ -295,12 +297,12 @@ unsafe fn move_run(src: *const u8, dst: *mut u8, bytes: usize, usual: usize) {
 mod avx2 {
     use std::arch::x86_64::*;
 
-    use super::{Place, Tile, tile_row_bytes, tile_rows};
+    use super::{Tile, TileSite, tile_row_bytes, tile_rows};
 
     #[target_feature(enable = "avx2")]
     pub unsafe fn move_tile<const CELL: usize>(
-        place: &Place,
-        next: &Place,
+        place: &TileSite,
+        next: &TileSite,
         loaded: &mut Tile,
         turned: &mut Tile,
     ) {

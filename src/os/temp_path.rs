@@ -7,7 +7,7 @@ use std::{fs, io, thread};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-pub const LITTER_PREFIX: &str = ".tensor-";
+pub const TEMP_PREFIX: &str = ".tensor-";
 
 static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -16,9 +16,9 @@ fn paths() -> MutexGuard<'static, Vec<PathBuf>> {
 }
 
 /// A hidden name that is removed when this is dropped, unless it was renamed.
-pub struct Litter(PathBuf);
+pub struct TempPath(PathBuf);
 
-impl Litter {
+impl TempPath {
     /// Calls `make` with unused names in `folder` until one is free.
     pub fn create<T>(
         folder: &Path,
@@ -28,7 +28,7 @@ impl Litter {
         let mut paths = paths();
         let mut builder = tempfile::Builder::new();
         let (made, path) = builder
-            .prefix(LITTER_PREFIX)
+            .prefix(TEMP_PREFIX)
             .suffix(".tmp")
             .make_in(folder, make)?
             .keep()?;
@@ -47,7 +47,7 @@ impl Litter {
     }
 }
 
-impl Drop for Litter {
+impl Drop for TempPath {
     fn drop(&mut self) {
         let mut paths = paths();
         remove(&self.0);

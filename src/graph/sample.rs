@@ -1,0 +1,127 @@
+//! Expressions of `float32` for the tests of this layer and of those that plan and run it.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+
+use super::{Access, Function, Identity, IndexBounds, Op, Side, Source, Tensor};
+use crate::dtype::DType;
+use crate::kernel::arithmetic::Binary;
+use crate::kernel::reduction::Reduction;
+use crate::kernel::scan::Running;
+use crate::layout::{Dims, Layout, Region};
+
+/// A source that can be planned, but not read. Equal keys are the same values.
+pub fn source(key: u64, access: Access, shape: &[usize]) -> Tensor {
+    let source = Source {
+        name: "x".into(),
+        access,
+        identity: Identity::Key([key; 4]),
+        handle: Arc::new(()),
+    };
+    Tensor::of_source(source, DType::F32, Layout::contiguous(shape))
+}
+
+pub fn add(a: &Tensor, b: &Tensor) -> Tensor {
+    let arguments = [a.clone(), b.clone()];
+    Tensor::apply(Function::Binary(Binary::Add), DType::F32, &arguments).unwrap()
+}
+
+pub fn transposed(a: &Tensor) -> Tensor {
+    a.with_layout(a.layout().transposed())
+}
+
+pub fn flipped(a: &Tensor, axis: usize) -> Tensor {
+    a.with_layout(a.layout().flipped(&[axis]))
+}
+
+pub fn cumsum(a: &Tensor, axis: usize) -> Tensor {
+    let op = Op::Scan {
+        running: Running::Sum,
+        axis,
+        spacing: None,
+    };
+    Tensor::new(op, DType::F32, a.shape(), vec![a.clone()])
+}
+
+/// Leaves the axis with length 1.
+pub fn sum(a: &Tensor, axis: usize) -> Tensor {
+    let reduction = Reduction::Sum;
+    let dtype = reduction.reducer(DType::F32).unwrap().output;
+    let shape = Region::whole(a.shape()).with_range(axis, 0..1).shape;
+    let total = Tensor::new(
+        Op::Reduce { reduction, axis },
+        dtype,
+        &shape,
+        vec![a.clone()],
+    );
+    total.mapped(Function::Cast(None), DType::F32)
+}
+
+fn joined(a: &Tensor, b: &Tensor, axis: usize) -> Tensor {
+    let ends = [a.shape()[axis], a.shape()[axis] + b.shape()[axis]];
+    let shape = Region::whole(a.shape()).with_range(axis, 0..ends[1]).shape;
+    let ends = ends.into();
+    let parts = vec![a.clone(), b.clone()];
+    Tensor::new(Op::Join { axis, ends }, DType::F32, &shape, parts)
+}
+
+/// Every slab on an axis, in a scattered order that may repeat some.
+fn shuffled(a: &Tensor, axis: usize) -> Tensor {
+    let len = a.shape()[axis];
+    let fill = move |first: usize, out: &mut [u8]| {
+        for (index, at) in bytemuck::cast_slice_mut(out).iter_mut().zip(first..) {
+            *index = (at * 7919 % len) as i64;
+        }
+    };
+    let generator = super::Generator {
+        name: "indices",
+        work: 1.0,
+        fill: Arc::new(fill),
+    };
+    let along_axis = |at: usize| if at == axis { len } else { 1 };
+    let list = Tensor::new(Op::Generate(generator), DType::I64, &[len], Vec::new());
+    let list = list.reshaped(&(0..a.rank()).map(along_axis).collect::<Dims>());
+    let bounds = IndexBounds::anywhere(len, len).into();
+    Tensor::new(
+        Op::Take { axis, bounds },
+        DType::F32,
+        a.shape(),
+        vec![a.clone(), list],
+    )
+}
+
+/// A matrix times its own transpose.
+pub fn gram(a: &Tensor) -> Tensor {
+    let (rows, depth) = (a.shape()[0], a.shape()[1]);
+    let factors = vec![a.clone(), transposed(a)];
+    Tensor::new(Op::Product { depth }, DType::F32, &[rows, rows], factors)
+}
+
+/// A few random steps from a matrix, in which values are often used twice.
+pub fn random(rng: &mut Rng, matrix: &Tensor) -> Tensor {
+    let mut a = matrix.clone();
+    for _ in 0..rng.usize(1..7) {
+        let axis = rng.usize(..2);
+        let (len, is_small) = (a.shape()[axis], a.count() < 2 * matrix.count());
+        a = match rng.u8(..12) {
+            0 | 1 => transposed(&a),
+            2 => flipped(&a, axis),
+            3 => a.narrowed(axis, len / 3..len),
+            4 => a.with_layout(a.layout().stepped(axis, 2)),
+            5 => a.reshaped(&[a.shape()[1], a.shape()[0]]),
+            6 => cumsum(&a, axis),
+            7 => add(&a, &sum(&a, axis)),
+            8 => add(&a, &flipped(&a, axis)),
+            9 if is_small => joined(&a, &cumsum(&a, 1 - axis), axis),
+            10 => shuffled(&a, axis),
+            11 if a.shape()[0] <= 100 => gram(&a),
+            _ => {
+                let (kept, diagonal) = (Side::Lower, 20);
+                let op = Op::Triangle { kept, diagonal };
+                Tensor::new(op, DType::F32, a.shape(), vec![a.clone()])
+            }
+        };
+    }
+    a
+}
