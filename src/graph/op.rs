@@ -70,6 +70,12 @@ pub enum Op {
     TakeAlong {
         axis: usize,
     },
+    /// The first input, with the slabs of the second at the places in the ascending `int64` list
+    /// that is the third. `entries` says which of the list lie in each zone of the axis.
+    Scatter {
+        axis: usize,
+        entries: Arc<IndexBounds>,
+    },
     /// Matrix products over the last two axes. `depth` is the length of the inner one.
     Product {
         depth: usize,
@@ -149,6 +155,8 @@ pub enum Reach<'a> {
     Stepped(Steps),
     /// The entries that a list names.
     Picked(&'a IndexBounds),
+    /// The entries of an ascending list that name the range.
+    Naming(&'a IndexBounds),
     /// One entry for each element, anywhere on the axis.
     Anywhere,
 }
@@ -164,7 +172,7 @@ impl Reach<'_> {
                 (range.start / spacing).saturating_sub(1)..(range.end - 1) / spacing
             }
             Self::Stepped(steps) => steps.within(range),
-            Self::Picked(bounds) => bounds.of(range),
+            Self::Picked(bounds) | Self::Naming(bounds) => bounds.of(range),
         }
     }
 }
@@ -197,6 +205,8 @@ impl Op {
             Self::Take { axis, .. } if input == 1 && on != axis => Reach::Whole,
             Self::TakeAlong { axis } if input == 0 && on == axis => Reach::Anywhere,
             Self::Product { .. } if on == rank - 1 - input => Reach::Swept,
+            Self::Scatter { axis, ref entries } if input > 0 && on == axis => Reach::Naming(entries),
+            Self::Scatter { .. } if input == 2 => Reach::Whole,
             _ => Reach::Same,
         }
     }
@@ -230,7 +240,7 @@ impl Op {
             Self::Reduce { reduction, .. } => reduction.work(),
             Self::Order { order, .. } => order.work(dtype),
             Self::Search(_) => 8.0,
-            Self::Take { .. } => 2.0 * copy,
+            Self::Take { .. } | Self::Scatter { .. } => 2.0 * copy,
             Self::TakeAlong { .. } => 1.5,
             Self::Product { depth } => (*depth + 8) as f64 * copy / 5.0,
         }
@@ -250,6 +260,7 @@ impl Op {
                 let state_width = reduction.reducer(dtype).map_or(0, |of| of.state_width);
                 (3, state_width)
             }
+            Self::Scatter { .. } => (2, 0),
             // The kernel packs each of the two panels.
             Self::Product { .. } => (4, 0),
             Self::Take { .. } | Self::TakeAlong { .. } => (4, size_of::<usize>()),
@@ -276,6 +287,7 @@ impl Op {
             Self::Triangle { .. } => "triu".into(),
             Self::Join { axis, .. } => format!("join on axis {axis}"),
             Self::Assign { .. } => "assign".into(),
+            Self::Scatter { axis, .. } => format!("scatter on axis {axis}"),
             Self::Product { .. } => "matmul".into(),
             Self::Scan { running, axis, .. } => format!("{} on axis {axis}", running.name()),
             Self::Reduce { reduction, axis } => format!("{} on axis {axis}", reduction.name()),

@@ -24,5 +24,5 @@ pub mod sort;
 pub mod words;
 
 pub use copy::copy;
-pub use moves::{normalize_bools, select, swap_bytes, take};
+pub use moves::{normalize_bools, put, select, swap_bytes, take};
 pub(crate) use simd::{dispatch, vectorized};

@@ -41,6 +41,13 @@ pub fn select(width: usize) -> Loop {
     }))
 }
 
+/// Writes each `cell` bytes of `src` to the cell of `out` that `places` names, counting from `first`.
+pub fn put(cell: usize, src: &[u8], places: &[usize], first: usize, out: &mut [u8]) {
+    for (value, place) in src.chunks_exact(cell).zip(places) {
+        out[(place - first) * cell..][..cell].copy_from_slice(value);
+    }
+}
+
 /// From each `stride` bytes of `src`, appends to `out` the `cell` bytes at every one of `offsets`.
 pub fn take(cell: usize, src: &[u8], stride: usize, offsets: &[usize], out: &mut [u8]) {
     #[inline(always)]

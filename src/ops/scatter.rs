@@ -1,20 +1,21 @@
-//! Assigning through a list of indices, as a gather: each place looks for the last index that names
-//! it. So it keeps the budget as sorting and gathering do.
+//! `a[..., indices, ...] = values`. The indices are sorted first, so that any box of the result
+//! finds its own among them without reading the rest.
 
-use super::elementwise::{Binary, Comparison};
-use super::formula::Formula;
-use super::gather::gather;
+use bytemuck::cast_slice;
+
+use super::gather::take;
 use super::indices::Indices;
-use super::numeric::positions;
-use super::order::{Side, argsort, places, sort};
-use super::shape::on_axes;
+use super::order::{argsort, sort};
+use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::graph::Tensor;
+use crate::exec::Pass;
+use crate::graph::{Function, IndexBounds, Op, Tensor};
+use crate::kernel::arithmetic::Binary;
+use crate::layout::Dims;
 
-/// `base` after `base[:, ..., indices] = values`, for a list of indices on `axis`, which is read at
-/// once. The values have the dtype of `base` and the selected shape. Of two for one place, the later
-/// wins.
+/// `indices` is a list. `values` has the dtype of `base`, and its shape but for one slab to each
+/// index. Where an index is repeated, the last one wins.
 pub fn scatter(
     engine: &Engine,
     base: &Tensor,
@@ -22,18 +23,47 @@ pub fn scatter(
     indices: &Tensor,
     values: &Tensor,
 ) -> Result<Tensor> {
-    let (math, len) = (Formula(engine), base.shape()[axis]);
-    let indices = Indices::check(engine, indices, axis, len)?.tensor;
+    let (len, entries) = (base.shape()[axis], indices.count());
+    let checked = Indices::check(engine, &indices.shared(engine, 3), axis, len)?.tensor;
     if values.count() == 0 {
         return Ok(base.clone());
     }
-    let indices = math.binary(Binary::Mod, indices, len as i64)?;
-    let (sorted, all) = (sort(&indices, 0, false)?.shared(engine, 4), positions(len)?);
-    let [first, end] = [Side::Left, Side::Right].map(|side| places(&sorted, &all, side));
-    let (first, end) = (first?, end?.shared(engine, 3));
-    let is_named = math.compare(first, Comparison::Lt, &end)?;
-    let last = math.binary(Binary::Maximum, math.sub(end, 1)?, 0)?;
-    let sources = gather(engine, &argsort(&indices, 0, false)?, &last, 0)?;
-    let spread = gather(engine, values, &sources, axis as i64)?;
-    math.select(&on_axes(&is_named, &[axis], base.rank()), spread, base)
+    let from_start = [checked, Tensor::scalar(DType::I64, Scalar::Int(len as i64))];
+    let from_start = Tensor::apply(Function::Binary(Binary::Mod), DType::I64, &from_start)?;
+    let places = sort(&from_start, 0, false)?.collected(engine)?;
+    let values = match values.layout().strides()[axis] {
+        0 => values.clone(),
+        _ => {
+            let order = Indices::check(engine, &argsort(&from_start, 0, false)?, axis, entries)?;
+            take(values, order, axis)?
+        }
+    };
+    let op = Op::Scatter {
+        axis,
+        entries: entries_by_place(engine, &places, len)?.into(),
+    };
+    let along_axis = |at: usize| if at == axis { entries } else { 1 };
+    let list = places.reshaped(&(0..base.rank()).map(along_axis).collect::<Dims>());
+    let inputs = vec![base.clone(), values, list];
+    Ok(Tensor::new(op, base.dtype(), base.shape(), inputs))
+}
+
+/// For each zone of an axis of length `len`, the entries of an ascending list that name it.
+fn entries_by_place(engine: &Engine, places: &Tensor, len: usize) -> Result<IndexBounds> {
+    let mut bounds = IndexBounds::new(len);
+    let zone_len = bounds.zone_len();
+    let mut counts = vec![0; len.div_ceil(zone_len)];
+    let pass = Pass::new(engine, None, &[places]).for_building();
+    pass.for_each(|block| {
+        for place in cast_slice::<u8, usize>(&block.data[0]) {
+            counts[place / zone_len] += 1;
+        }
+        Ok(())
+    })?;
+    let mut first = 0;
+    for (zone, count) in counts.into_iter().enumerate() {
+        bounds.include(zone * zone_len, first..first + count);
+        first += count;
+    }
+    Ok(bounds)
 }

@@ -180,6 +180,15 @@ impl Run<'_> {
                     calls *= share;
                     needed
                 }
+                Reach::Naming(bounds) => {
+                    // The entries may bunch anywhere, so each box is given its share of them.
+                    let hull = hulls[id].as_ref().map_or(0..0, |it| it.range(axis));
+                    let all = bounds.of(hull.clone());
+                    let share = all.len() as f64 * range.len() as f64 / hull.len() as f64;
+                    let some = (share.ceil() as usize).min(range.len()).min(all.len());
+                    calls *= share / some.max(1) as f64;
+                    all.start..all.start + some
+                }
                 Reach::Picked(bounds) => {
                     let start = bounds.of(range.clone()).start;
                     picking = Some((axis, range.len(), true));

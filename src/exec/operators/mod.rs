@@ -12,6 +12,7 @@ mod order;
 mod product;
 pub mod reduce;
 mod scan;
+mod scatter;
 
 pub use self::inputs::Inputs;
 pub use self::map::CompiledMap;
@@ -38,6 +39,7 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
         Op::Product { .. } => product::fill(inputs, region, out),
         Op::Order { ref order, axis } => order::fill(order, axis, inputs, region, out),
         Op::Search(side) => order::search(side, inputs, region, out),
+        Op::Scatter { axis, ref entries } => scatter::fill(axis, entries, inputs, region, out),
         Op::Take { axis, .. } => gather::take(axis, inputs, region, out),
         Op::TakeAlong { axis } => gather::take_along(axis, inputs, region, out),
         Op::Source(_) | Op::View(_) | Op::Map(_) | Op::Constant(_) | Op::Join { .. } => {
