@@ -5,9 +5,11 @@
 //! it cannot misread.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 use clap::FromArgMatches;
+use clap::error::ErrorKind;
 
 use super::argument::InputArg;
 use super::command::{Action, Command, Takes};
@@ -15,6 +17,7 @@ use super::options::Options;
 use super::session::{Feed, Source};
 use super::sorter::{Segment, Sorter};
 use super::suggest;
+use crate::format::Format;
 use crate::phrases::counted;
 
 /// Commands in one chain.
@@ -159,7 +162,7 @@ impl Segment<'_> {
                 },
             )),
             Err(refusal) => {
-                let advice = suggest::about_positionals(&self, &refusal);
+                let advice = about_positionals(&self, &refusal);
                 let message = plain(refusal).to_string();
                 let (first, rest) = message.split_at(message.find('\n').unwrap_or(message.len()));
                 bail!(
@@ -170,5 +173,46 @@ impl Segment<'_> {
                 )
             }
         }
+    }
+}
+
+/// Advice for a command whose own positional arguments were refused.
+fn about_positionals(segment: &Segment, refusal: &clap::Error) -> Option<String> {
+    let words: &[OsString] = &segment.positionals;
+    let (last, own) = (
+        Path::new(words.last()?),
+        segment.parser.get_positionals().count(),
+    );
+    let is_axes = |word: &OsString| {
+        word.to_string_lossy()
+            .split(',')
+            .all(|item| item.parse::<i64>().is_ok())
+    };
+    let list = words
+        .iter()
+        .all(is_axes)
+        .then(|| words.join(",".as_ref()).display().to_string());
+    let is_refused = |word: &Path| {
+        refusal
+            .to_string()
+            .contains(&format!("'{}'", word.display()))
+    };
+    match (refusal.kind(), list) {
+        (ErrorKind::ValueValidation, _) if last.is_file() && is_refused(last) => Some(format!(
+            "INPUT comes first, and {} after it",
+            segment.parser.get_positionals().next()?.get_value_names()?[0]
+        )),
+        (ErrorKind::UnknownArgument, Some(list)) => match own {
+            0 if segment.has_axis_option() => Some(format!("for an axis, write '--axis {list}'")),
+            0 if segment.command.name == "transpose" => {
+                Some(format!("to name the axes, write 'permute {list}'"))
+            }
+            1 => Some(format!("a list is one argument: '{list}'")),
+            _ => None,
+        },
+        (ErrorKind::UnknownArgument, None) if Format::of_path(last).is_some() && !last.exists() => {
+            Some(format!("to write there, say '-o {}'", last.display()))
+        }
+        _ => None,
     }
 }

@@ -1,14 +1,10 @@
 //! What a user probably meant.
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::bail;
-use clap::error::ErrorKind;
 
 use super::command::Command;
-use super::sorter::Segment;
-use crate::format::Format;
 use crate::lang;
 use crate::phrases::closest;
 
@@ -117,45 +113,4 @@ pub fn similar_option<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
         .find(|(names, ours)| names.contains(&name) && known.contains(ours));
     ours.map(|(_, ours)| *ours)
         .or_else(|| closest(name, known.iter().copied()))
-}
-
-/// For a command whose own positional arguments were refused.
-pub fn about_positionals(segment: &Segment, refusal: &clap::Error) -> Option<String> {
-    let words: &[OsString] = &segment.positionals;
-    let (last, own) = (
-        Path::new(words.last()?),
-        segment.parser.get_positionals().count(),
-    );
-    let is_axes = |word: &OsString| {
-        word.to_string_lossy()
-            .split(',')
-            .all(|item| item.parse::<i64>().is_ok())
-    };
-    let list = words
-        .iter()
-        .all(is_axes)
-        .then(|| words.join(",".as_ref()).display().to_string());
-    let is_refused = |word: &Path| {
-        refusal
-            .to_string()
-            .contains(&format!("'{}'", word.display()))
-    };
-    match (refusal.kind(), list) {
-        (ErrorKind::ValueValidation, _) if last.is_file() && is_refused(last) => Some(format!(
-            "INPUT comes first, and {} after it",
-            segment.parser.get_positionals().next()?.get_value_names()?[0]
-        )),
-        (ErrorKind::UnknownArgument, Some(list)) => match own {
-            0 if segment.has_axis_option() => Some(format!("for an axis, write '--axis {list}'")),
-            0 if segment.command.name == "transpose" => {
-                Some(format!("to name the axes, write 'permute {list}'"))
-            }
-            1 => Some(format!("a list is one argument: '{list}'")),
-            _ => None,
-        },
-        (ErrorKind::UnknownArgument, None) if Format::of_path(last).is_some() && !last.exists() => {
-            Some(format!("to write there, say '-o {}'", last.display()))
-        }
-        _ => None,
-    }
 }

@@ -205,7 +205,9 @@ impl Op {
             Self::Take { axis, .. } if input == 1 && on != axis => Reach::Whole,
             Self::TakeAlong { axis } if input == 0 && on == axis => Reach::Anywhere,
             Self::Product { .. } if on == rank - 1 - input => Reach::Swept,
-            Self::Scatter { axis, ref entries } if input > 0 && on == axis => Reach::Naming(entries),
+            Self::Scatter { axis, ref entries } if input > 0 && on == axis => {
+                Reach::Naming(entries)
+            }
             Self::Scatter { .. } if input == 2 => Reach::Whole,
             _ => Reach::Same,
         }

@@ -3,8 +3,9 @@
 
 use smallvec::SmallVec;
 
-use crate::graph::{Graph, NodeId};
-use crate::layout::{Layout, Region};
+use crate::graph::{Graph, NodeId, Op};
+use crate::kernel::product::DEPTH_STEP;
+use crate::layout::{Layout, Region, count};
 
 /// Computing this many bytes for nothing costs about as much as one more request.
 pub const TOLERATED_WASTE: usize = 2 << 10;
@@ -69,6 +70,11 @@ fn wasteful_axis(
 pub fn largest_buffer(graph: &Graph, id: NodeId, region: &Region) -> usize {
     let node = &graph[id];
     let own = region.count().saturating_mul(node.widest);
+    if let Op::Product { depth } = node.op {
+        let (batch, sides) = region.shape.split_at(region.shape.len() - 2);
+        let panel = sides[0].max(sides[1]) * depth.min(DEPTH_STEP);
+        return own.max(count(batch) * panel * node.widest);
+    }
     let Some(axis) = node.op.lane_axis() else {
         return own;
     };
@@ -84,5 +90,10 @@ pub fn oversized(graph: &Graph, id: NodeId, region: &Region, limit: usize) -> Op
         return None;
     }
     let lane_axis = graph[id].op.lane_axis();
-    (0..region.shape.len()).find(|&axis| region.shape[axis] > 1 && Some(axis) != lane_axis)
+    let rank = region.shape.len();
+    let outermost = (0..rank).find(|&axis| region.shape[axis] > 1 && Some(axis) != lane_axis)?;
+    // A square box of a product needs the least of its factors.
+    let is_matrix = matches!(graph[id].op, Op::Product { .. }) && outermost + 2 == rank;
+    let is_wide = is_matrix && region.shape[rank - 1] > region.shape[outermost];
+    Some(outermost + usize::from(is_wide))
 }

@@ -451,15 +451,21 @@ impl Scheduler<'_> {
     fn spread(&self, schedule: &mut Schedule) {
         let is_free = matches!(self.method, Method::Fill)
             && !matches!(self.output, Output::Sink(Sink::Boxes { .. }));
+        let keeps_order = self.reads_windows()
+            || matches!(
+                self.output,
+                Output::Window | Output::Sink(Sink::InOrder { .. })
+            );
         while is_free && self.domain.count() < 2 * self.limits.threads * count(&schedule.block) {
             let Schedule { block, piece, .. } = schedule;
-            let Some(axis) = block.iter().position(|&side| side > 1) else {
+            let Some(axis) = (0..block.len()).find(|&axis| block[axis] > piece[axis]) else {
                 return;
             };
-            if block[axis] <= piece[axis] {
+            // A reader in order needs runs of the row-major order.
+            if keeps_order && block[..axis].iter().any(|&side| side > 1) {
                 return;
             }
-            block[axis] = (block[axis] / 2).next_multiple_of(piece[axis]);
+            block[axis] = (block[axis].div_ceil(piece[axis]) / 2) * piece[axis];
         }
     }
 

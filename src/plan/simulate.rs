@@ -234,7 +234,11 @@ impl Run<'_> {
         {
             self.outcome.time += calls * cost::pick(picks, run * width, spread, medium);
             self.outcome.uses[stored].scattered |= run * width < TOLERATED_WASTE;
-            return self.count_read(stored, calls * (picks * run * width) as f64);
+            // A file is read through the short gaps between picks.
+            let span = sample.span(&node.shape).len() * width;
+            let is_joined = medium == Medium::File && span / picks <= run * width + TOLERATED_WASTE;
+            let bytes = if is_joined { span } else { picks * run * width };
+            return self.count_read(stored, calls * bytes as f64);
         }
         // Each small cell is a load of its own.
         self.outcome.time += calls * picks as f64 * 0.3;

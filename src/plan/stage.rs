@@ -42,9 +42,9 @@ impl Limits {
     /// Whether to take a change that makes the cost `after` rather than `before`.
     pub(super) fn prefers(self, after: f64, before: f64, decision: usize) -> bool {
         // A test must still end.
-        const TOLERATED: f64 = 20.0;
+        let tolerated = before + (20.0 * before).min(1e6);
         match self.draw(decision, 2) {
-            Some(coin) => coin == 0 && after.is_finite() && after < TOLERATED * before,
+            Some(coin) => coin == 0 && after.is_finite() && after < tolerated,
             None => after < before,
         }
     }

@@ -229,7 +229,9 @@ fn through_operation(graph: &Graph, node: &Node, step: &Step, all: &[Dims], aim:
                 }
                 Reach::Swept => reuse_side(node, axis),
                 Reach::Stepped(steps) => inherited.saturating_mul(steps.step),
-                Reach::Same | Reach::Prefix { .. } | Reach::Picked(_) | Reach::Naming(_) => inherited,
+                Reach::Same | Reach::Prefix { .. } | Reach::Picked(_) | Reach::Naming(_) => {
+                    inherited
+                }
                 Reach::Whole | Reach::Anywhere | Reach::Checkpoint { .. } => 1,
             };
             *extent = wanted.max(*extent);

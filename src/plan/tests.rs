@@ -29,12 +29,14 @@ fn plan_within(tensor: &Tensor, sink: &Sink, memory: usize) -> Plan {
     found
 }
 
-/// The passes, and how many times the input is read and spilled.
+/// The walks over much data, and how many times the input is read and spilled.
 fn outline(input: &Tensor, result: &Tensor, sink: &Sink, memory: usize) -> [usize; 3] {
     let found = plan_within(result, sink, memory);
     let times = |bytes: f64| (bytes / input.bytes() as f64).round() as usize;
     let (read, spilled) = (found.estimate.read_bytes, found.estimate.spill_bytes);
-    [found.passes(), times(read), times(spilled as f64)]
+    let is_long = |stage: &&Stage| 4 * stage.domain.count() > input.count();
+    let passes = found.stages.iter().filter(is_long).count();
+    [passes, times(read), times(spilled as f64)]
 }
 
 type Chain = fn(&Tensor) -> Tensor;
@@ -91,11 +93,11 @@ fn what_is_kept_stays_in_memory_while_it_fits() {
 }
 
 #[test]
-fn a_scan_that_is_read_across_starts_from_checkpoints() {
-    let x = source(1, Access::File, &[8192, 8192]);
-    let down = cumsum(&x, 0);
-    for (result, want) in [(transposed(&down), [2, 2, 0]), (down, [1, 1, 0])] {
-        assert_eq!(outline(&x, &result, &Sink::Positioned, 256 * MIB), want);
+fn a_scan_that_is_read_across_starts_from_checkpoints_unless_its_lanes_fit_a_block() {
+    for (shape, want) in [([8192, 8192], [1, 1, 0]), ([1 << 20, 1024], [2, 2, 0])] {
+        let x = source(1, Access::File, &shape);
+        let across = transposed(&cumsum(&x, 0));
+        assert_eq!(outline(&x, &across, &Sink::Positioned, 256 * MIB), want);
     }
 }
 

@@ -19,8 +19,7 @@ pub fn fill(inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -> Result<()> 
     let terms = count(&left.shape[row_axis..]).saturating_mul(right.shape[column_axis]);
     let multiply = product::multiply(left.dtype, terms).expect("the dtype has been checked");
 
-    let side = (limit / width / depth.min(DEPTH_STEP)).clamp(1, LONGEST_SIDE);
-    let sides = [row_axis, column_axis].map(|axis| region.shape[axis].min(side));
+    let sides = [row_axis, column_axis].map(|axis| region.shape[axis].min(LONGEST_SIDE));
     let panel_row = sides[0].max(sides[1]) * width;
     let stretch = (limit / panel_row / DEPTH_STEP * DEPTH_STEP).clamp(DEPTH_STEP, SWEEP);
     let batch = limit.min(BATCH_BYTES) / (panel_row * stretch.min(depth));
