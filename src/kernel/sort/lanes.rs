@@ -83,19 +83,7 @@ fn sorted_values<T: Sortable>(
         lost != 0
     });
     select::sort_lanes(keys, len, std::slice::from_ref(&ranks));
-    // Whole lanes are decoded as one long one.
-    let (stride, kept) = if ranks.len() == len {
-        (out.len(), out.len())
-    } else {
-        (len, ranks.len())
-    };
-    vectorized!(
-        for (keys, out) in keys.chunks_exact(stride).zip(out.chunks_exact_mut(kept)) {
-            for (value, &key) in out.iter_mut().zip(&keys[ranks.start..]) {
-                *value = T::from_key(key ^ mask);
-            }
-        }
-    );
+    unpack(keys, len, ranks.clone(), out, |key| T::from_key(key ^ mask));
     if let Some(nan) = T::NAN.filter(|_| is_any_lost) {
         for (lane, out) in batch
             .chunks_exact(len)
@@ -153,6 +141,12 @@ impl Packing {
         P::wrap((self.height(value) >> dropped << self.index_bits | index as u64) as i64) ^ P::MIN
     }
 
+    /// Whether two differ only in their indices.
+    #[inline(always)]
+    fn are_tied<P: Key>(self, a: P, b: P) -> bool {
+        (a ^ b).into() as u64 >> self.index_bits == 0
+    }
+
     #[inline(always)]
     fn index<P: Key>(self, packed: P) -> usize {
         (packed ^ P::MIN).into() as usize & ((1 << self.index_bits) - 1)
@@ -206,33 +200,66 @@ fn sort_packed<T: Sortable, P: Key>(
     out: &mut [usize],
 ) {
     let packed = &mut room[..batch.len()];
-    vectorized!(
-        for (packed, lane) in packed.chunks_exact_mut(len).zip(batch.chunks_exact(len)) {
-            for (index, (packed, &value)) in packed.iter_mut().zip(lane).enumerate() {
-                *packed = packing.pack(value, index, dropped);
-            }
+    // With the indices laid out first, one loop serves the batch however short its lanes are.
+    vectorized!({
+        for (index, slot) in packed[..len].iter_mut().enumerate() {
+            *slot = P::wrap(index as i64);
         }
-    );
+        let mut done = len;
+        while done < packed.len() {
+            packed.copy_within(..done.min(packed.len() - done), done);
+            done *= 2;
+        }
+        for (slot, &value) in packed.iter_mut().zip(batch) {
+            *slot = packing.pack(value, (*slot).into() as usize, dropped);
+        }
+    });
     // Keys that differ only in the dropped bits may lie on both sides of a rank.
     let sorted = if dropped == 0 { ranks.clone() } else { 0..len };
     select::sort_lanes(packed, len, &[sorted]);
-    if dropped > 0 {
+    let are_tied = |pair: &[P]| packing.are_tied(pair[0], pair[1]);
+    if dropped > 0
+        && vectorized!(
+            packed
+                .windows(2)
+                .fold(false, |any, pair| any | are_tied(pair))
+        )
+    {
         for (packed, lane) in packed.chunks_exact_mut(len).zip(batch.chunks_exact(len)) {
             break_ties(lane, packing, dropped, packed);
         }
     }
-    let results = out.chunks_exact_mut(ranks.len());
-    vectorized!(for (packed, out) in packed.chunks_exact(len).zip(results) {
-        for (index, &packed) in out.iter_mut().zip(&packed[ranks.start..]) {
-            *index = packing.index(packed);
+    unpack(packed, len, ranks, out, |packed| packing.index(packed));
+}
+
+/// Fills `out` from some ranks of each lane of keys.
+#[inline(always)]
+fn unpack<K: Key, T>(
+    keys: &[K],
+    len: usize,
+    ranks: Range<usize>,
+    out: &mut [T],
+    unpacked: impl Fn(K) -> T,
+) {
+    // Whole lanes are taken as one long one.
+    let (len, kept) = if ranks.len() == len {
+        (out.len(), out.len())
+    } else {
+        (len, ranks.len())
+    };
+    vectorized!(
+        for (keys, out) in keys.chunks_exact(len).zip(out.chunks_exact_mut(kept)) {
+            for (slot, &key) in out.iter_mut().zip(&keys[ranks.start..]) {
+                *slot = unpacked(key);
+            }
         }
-    });
+    );
 }
 
 /// Sorts each group that is equal but for the dropped bits of its keys, by those bits.
 fn break_ties<T: Sortable, P: Key>(lane: &[T], packing: Packing, dropped: u32, sorted: &mut [P]) {
     let still_dropped = dropped.saturating_sub(P::BITS - packing.index_bits);
-    let are_tied = |a: &P, b: &P| (*a ^ *b).into() >> packing.index_bits == 0;
+    let are_tied = |a: &P, b: &P| packing.are_tied(*a, *b);
     for group in sorted
         .chunk_by_mut(are_tied)
         .filter(|group| group.len() > 1)

@@ -39,8 +39,10 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use self::keys::with_sortable;
 pub use self::keys::{Direction, Keying};
 pub use self::quantile::{Interpolation, Nans, Quantiles};
-use self::select::BATCH;
 use crate::dtype::DType;
+
+/// Values of short lanes that are worked on together. With their keys they stay in L1.
+const BATCH: usize = 2048;
 
 /// What is wanted of the order of each lane.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -27,6 +27,16 @@ struct Part<K> {
 /// Gives each lane of `len` keys the right ones at `ranks`, which ascend and do not overlap.
 #[inline(always)]
 pub fn sort_lanes<S: Vectors>(set: S, keys: &mut [S::Key], len: usize, ranks: &[Range<usize>]) {
+    if len <= MOST_ROWS * S::WIDTH {
+        // A load waits for any masked store that its vector overlaps, so neighbours take turns.
+        let apart = (len.next_power_of_two().max(S::WIDTH)).next_multiple_of(len);
+        for first in (0..apart).step_by(len) {
+            for start in (first..keys.len()).step_by(apart) {
+                network::sort(set, &mut keys[start..start + len]);
+            }
+        }
+        return;
+    }
     let mut waiting = Vec::new();
     for lane in keys.chunks_exact_mut(len) {
         let whole = Part {

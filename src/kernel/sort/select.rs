@@ -2,24 +2,19 @@
 
 use std::ops::Range;
 
-use bytemuck::{cast_slice, cast_slice_mut};
-
 use super::keys::Key;
-use crate::kernel::{copy, vectorized};
-use crate::layout::Layout;
-
-/// Keys of short lanes that are worked on together. Two copies of them stay in L1.
-pub const BATCH: usize = 2048;
-/// Lanes up to this long leave most of a vector empty, and are sorted side by side instead.
-const SHORT_LANE: usize = 12;
-/// Fewer lanes side by side would not fill a vector either.
-const MANY_LANES: usize = 16;
+use crate::kernel::vectorized;
 
 /// Gives each lane of `len` keys those at `ranks` that a sort would, and the rest in some order.
-/// The ranges ascend and do not overlap. Several lanes must not hold more than a [`BATCH`].
+/// The ranges ascend and do not overlap.
 pub fn sort_lanes<K: Key>(keys: &mut [K], len: usize, ranks: &[Range<usize>]) {
-    if len <= SHORT_LANE && keys.len() >= MANY_LANES * len {
-        return sort_side_by_side(keys, len);
+    match len {
+        1 => return,
+        2 => return sort_tiny::<K, 2>(keys),
+        3 => return sort_tiny::<K, 3>(keys),
+        4 => return sort_tiny::<K, 4>(keys),
+        5 => return sort_tiny::<K, 5>(keys),
+        _ => {}
     }
     #[cfg(target_arch = "x86_64")]
     if !crate::os::portable() {
@@ -61,41 +56,17 @@ fn split_at_rank<K: Key>(keys: &mut [K], rank: usize) -> (&mut [K], &mut [K]) {
     keys.split_at_mut(rank)
 }
 
-/// Turns the lanes into columns, and orders whole rows by Batcher's odd-even merge sort.
-fn sort_side_by_side<K: Key>(keys: &mut [K], len: usize) {
-    let (lanes, width) = (keys.len() / len, size_of::<K>());
-    let mut columns = [K::zeroed(); BATCH];
-    let as_rows = Layout::contiguous(&[lanes, len]);
-    let as_columns = Layout::contiguous(&[len, lanes]).transposed();
-    copy(
-        width,
-        cast_slice(keys),
-        &as_rows,
-        cast_slice_mut(&mut columns),
-        &as_columns,
-    );
-    vectorized!(
-        for merged in (0..len.next_power_of_two().ilog2()).map(|level| 2 << level) {
-            let half: usize = merged / 2;
-            for distance in (0..=half.ilog2()).map(|level| half >> level) {
-                for upper in distance % half..len.saturating_sub(distance) {
-                    let lower = upper + distance;
-                    if (upper - distance % half) & distance != 0 || upper ^ lower >= merged {
-                        continue;
-                    }
-                    let (above, below) = columns.split_at_mut(lower * lanes);
-                    for (low, high) in above[upper * lanes..].iter_mut().zip(&mut below[..lanes]) {
-                        (*low, *high) = ((*low).min(*high), (*low).max(*high));
-                    }
+/// For lanes that would leave most of a vector empty. The compiler takes several side by side.
+fn sort_tiny<K: Key, const LEN: usize>(keys: &mut [K]) {
+    vectorized!(for lane in keys.as_chunks_mut::<LEN>().0 {
+        // Odd-even transposition sort.
+        for round in 0..LEN {
+            for at in 0..LEN - 1 {
+                if (round + at) % 2 == 0 {
+                    let (first, second) = (lane[at], lane[at + 1]);
+                    (lane[at], lane[at + 1]) = (first.min(second), first.max(second));
                 }
             }
         }
-    );
-    copy(
-        width,
-        cast_slice(&columns),
-        &as_columns,
-        cast_slice_mut(keys),
-        &as_rows,
-    );
+    });
 }

@@ -20,7 +20,7 @@ pub struct Shortlist<T> {
 impl<T: Sortable> Shortlist<T> {
     /// Whether a lane of `len` has enough chunks to leave most of them out.
     pub fn pays(keep: usize, len: usize) -> bool {
-        4 * keep * CHUNK <= len
+        3 * keep * CHUNK <= len
     }
 
     /// Holds the first `keep` values of the lane, and at most `keep` chunks of others.
