@@ -39,6 +39,11 @@ impl Case {
         shape[axis] = rng.choice([1, 2, 3, 16, 17, 100, 301, 1300]).unwrap();
         let dtype = DTYPES[rng.usize(..13)];
         let mut input = Array::random(&mut rng, dtype, &shape);
+        // The model's arithmetic is exact only on small numbers.
+        input
+            .values
+            .iter_mut()
+            .for_each(|value| *value = value.clamp(-60.0, 60.0));
         let rarity = rng.choice([2, 9, 2000]).unwrap();
         for value in input
             .values
@@ -230,6 +235,77 @@ fn unique_keeps_the_first_of_equal_values() {
     }
 }
 
+/// A list of `int64`, or of `float64`.
+fn list(dtype: &'static str, values: Vec<f64>) -> Array {
+    Array {
+        dtype,
+        shape: vec![values.len()],
+        values,
+    }
+}
+
+#[test]
+fn searches_and_counts_agree_with_looking_at_every_value() {
+    for seed in 4000..4000 + CASES / 2 {
+        let mut case = Case::new(seed);
+        let values = case.input.values.clone();
+        let mut sorted = values.clone();
+        sorted.sort_by(|&a, &b| compare(a, b));
+
+        let sides = [("left", Ordering::Less), ("right", Ordering::Equal)];
+        let (side, most) = case.rng.choice(sides).unwrap();
+        let place = |&value: &f64| sorted.partition_point(|&it| compare(it, value) <= most) as f64;
+        let words = format!("eval 'searchsorted(sort(x, None), x.ravel(), \"{side}\")'");
+        case.gives(&words, &list("i8", values.iter().map(place).collect()));
+
+        let counts = sorted
+            .chunk_by(|a, b| a == b)
+            .map(|group| group.len() as f64);
+        case.gives("eval 'unique_counts(x)[1]'", &list("i8", counts.collect()));
+
+        let mut totals = vec![0.0; 10];
+        for value in values.iter().filter(|value| value.abs() <= 40.0) {
+            totals[(((value + 40.0) / 8.0) as usize).min(9)] += 1.0;
+        }
+        case.gives(
+            "eval 'histogram(x, range=(-40, 40))[0]'",
+            &list("i8", totals),
+        );
+
+        // Thirds are rounded, so their sum shows the order in which they were added.
+        let mut sums = vec![0.0; 5];
+        for (at, value) in values.iter().enumerate() {
+            let bin = if value.is_nan() {
+                0
+            } else {
+                7 * value.abs() as usize
+            };
+            sums.resize(sums.len().max(bin + 1), 0.0);
+            sums[bin] += at as f64 / 3.0;
+        }
+        let bins = "7 * abs(nan_to_num(x.astype(float64))).astype(int32).ravel()";
+        case.gives(
+            &format!("eval 'bincount({bins}, arange(x.size) / 3, 5)'"),
+            &list("f8", sums),
+        );
+    }
+}
+
+#[test]
+fn a_long_lane_spills_only_what_is_wanted_of_it() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor arange 600000 --dtype f32 -o a.npy");
+    let spilled = |words: &str| {
+        let plan = sandbox.ok(&format!("tensor {words} --memory 4MiB --explain --json"));
+        serde_json::from_str::<serde_json::Value>(&plan).unwrap()["spill_bytes"]
+            .as_u64()
+            .unwrap()
+    };
+    assert_eq!(spilled("sort a.npy --reverse then slice :9"), 0);
+    assert_eq!(spilled("median a.npy --threads 1"), 600_000 * 4);
+    assert_eq!(spilled("reshape a.npy 600,1000 then sort"), 0);
+}
+
 #[test]
 fn small_cases_are_numpys() {
     Sandbox::new().prints(&[
@@ -301,5 +377,24 @@ fn what_has_no_order_is_refused() {
             "a quantile must be from 0 to 1, not 50",
         ),
         ("tensor quantile '[1,2]' nan", "not nan"),
+        (
+            "tensor eval 'percentile([1, 2], 101)'",
+            "from 0 to 100, not 101",
+        ),
+        ("tensor eval 'searchsorted([[1]], 1)'", "must have one axis"),
+        ("tensor eval 'bincount([1, -2])'", "one is -2"),
+        ("tensor eval 'bincount([0.5])'", "must be integers"),
+        (
+            "tensor eval 'bincount([1], [1, 2])'",
+            "the weights have shape [2]",
+        ),
+        ("tensor eval 'bincount([10 ** 17])'", "temporary file"),
+        ("tensor eval 'histogram([1], 0)'", "at least one bin"),
+        ("tensor eval 'histogram([1, nan])'", "must be finite"),
+        ("tensor eval 'histogram([1], [2, 1])'", "must ascend"),
+        (
+            "tensor eval 'histogram([1, 1 + 1e-15], 99)'",
+            "cannot tell 99 bins apart",
+        ),
     ]);
 }

@@ -1,8 +1,8 @@
 //! Walking through a group of sorted runs in their merged order, without reading them.
 //!
 //! Values are ordered by key, then by run, then by position, which is what makes a merge stable.
-//! The frontier looks at the last value of each run's next *stride*, and passes the stride for which
-//! that is least. Whatever else comes before that value then lies within the next stride of its run.
+//! The frontier looks at the last value of each run's next *stride*, and passes the stride for
+//! which that is least. All else that comes before that value lies within its run's next stride.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

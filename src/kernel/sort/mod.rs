@@ -99,7 +99,9 @@ impl Order {
                     Self::Indices(direction) => {
                         lanes::indices(values, len, direction, wanted, room, cast_slice_mut(out));
                     }
-                    Self::Quantiles(ref quantiles) => quantiles.fill(values, len, wanted, room, out),
+                    Self::Quantiles(ref quantiles) => {
+                        quantiles.fill(values, len, wanted, room, out);
+                    }
                 }
             });
         }
