@@ -9,6 +9,7 @@ use super::gap::Tolerance;
 use super::number::Number;
 use super::summary::Summary;
 use super::sums::{LANES, ORDINARY, Sums};
+use crate::dtype::DType;
 use crate::kernel::vectorized;
 use crate::os::Buffer;
 
@@ -129,7 +130,10 @@ fn is_sound<T: Number>(squared: f64, limit: f64, values: &[T]) -> bool {
                 .fold(true, |all, &value| all & (value == T::zeroed()))
         )
     };
-    (*ORDINARY.start()..=limit).contains(&squared) || (squared == 0.0 && all_zeros())
+    // Only the square of a float64 can vanish.
+    let may_vanish = T::DTYPE.component() == DType::F64;
+    (*ORDINARY.start()..=limit).contains(&squared)
+        || (squared == 0.0 && (!may_vanish || all_zeros()))
 }
 
 /// What the loops keep from piece to piece. It saves time, and changes no result.
