@@ -9,6 +9,7 @@ use crate::engine::{Budget, Engine};
 use crate::error::Result;
 use crate::format::{Contents, Filter, Format, ReadOptions, Reader, TableOptions, npy};
 use crate::graph::Tensor;
+use crate::lang::Script;
 use crate::layout::{Layout, SliceRule, SliceSpec};
 use crate::ops::rearrange::Pattern;
 
@@ -106,6 +107,14 @@ pub fn rearrange(data: &[u8]) {
                 assert_eq!(result.count(), a.count());
             }
         }
+    }
+}
+
+/// Parses a script, and looks for the sorts of its values. Nothing is run.
+pub fn expression(data: &[u8]) {
+    if let Ok(script) = Script::parse(String::from_utf8_lossy(data).into(), &["x", "y"]) {
+        assert!(script.variables().iter().all(|it| it.name.len() == 1));
+        script.may_give_several();
     }
 }
 

@@ -13,7 +13,8 @@ pub enum Target {
 pub struct Job {
     pub name: &'static str,
     pub line: &'static str,
-    /// The same work in Python, if that is timed too. What it saves must equal `out.npy`.
+    /// The same work in Python, if that is timed too. What `S` saves must equal `out.npy`, and
+    /// what `C` saves must be close to it.
     pub numpy: &'static str,
     pub target: Target,
     /// The exit status that the line must give.
@@ -36,6 +37,44 @@ const fn failing(name: &'static str, line: &'static str, target: Target) -> Job 
         status: 1,
         ..job(name, line, "", target)
     }
+}
+
+/// `eval`, beside the same text in Python with `m.npy` as `x`. The text has no spaces. The two
+/// results need only be close.
+macro_rules! same_text {
+    ($name:literal, $statements:expr, $result:literal, $target:expr) => {
+        job(
+            $name,
+            concat!("eval ", $statements, $result, " m.npy -o out.npy"),
+            concat!(
+                "from numpy import *; x = L('m'); ",
+                $statements,
+                "C(",
+                $result,
+                ")"
+            ),
+            $target,
+        )
+    };
+}
+
+macro_rules! times_8 {
+    ($text:expr) => {
+        concat!($text, $text, $text, $text, $text, $text, $text, $text)
+    };
+}
+
+/// 64 layers of a network, in 256 statements, on the values `h` with the weights `w`.
+macro_rules! layers {
+    ($inputs:literal) => {
+        concat!(
+            $inputs,
+            times_8!(times_8!(
+                "c=h-h.mean(-1,keepdims=True);n=c/sqrt(c.var(-1,keepdims=True)+1e-5);\
+                 a=tanh(n@w);h=h+a/64;"
+            ))
+        )
+    };
 }
 
 const CP: Target = Target::Cp(1.0);
@@ -190,6 +229,21 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("median of everything", "median m.npy -o out.npy", "S(np.median(L('m')))", Target::NumPy(1.0)),
         job("top 5 of each row", "topk m.npy 5 -o out.npz", "", Target::Cp(0.5)),
         job("unique uint8", "unique u8.npy -o out.npy", "S(np.unique(L('u8')))", Target::NumPy(1.0)),
+    ]),
+    ("eval", &[
+        same_text!("polynomial", "", "3*x**2-2*x+sin(x)", CP),
+        same_text!("softmax by hand", "e=exp(x-x.max(-1,keepdims=True));", "e/e.sum(-1,keepdims=True)", Target::Cp(1.2)),
+        same_text!("layer norm", "", "(x-x.mean(-1,keepdims=True))/sqrt(x.var(-1,keepdims=True)+1e-5)", Target::Cp(1.2)),
+        same_text!("standardise columns", "", "(x-x.mean(0))/x.std(0)", Target::Cp(1.5)),
+        same_text!("symmetrise", "", "(x+x.T)/2", Target::Cp(1.5)),
+        same_text!("pick by a mask", "", "x[x>1]", CP),
+        same_text!("assign by a mask", "x=x.copy();x[x>1]=0;", "x", CP),
+        same_text!("mean without NaN", "", "nanmean(x,1)", Target::Cp(0.5)),
+        same_text!("length of each row", "", "linalg.norm(x,axis=1)", Target::Cp(0.4)),
+        same_text!("matrix times vector", "", "x@x[0]", Target::Cp(0.4)),
+        same_text!("matmul 4096", "", "x[:4096,:4096]@x[4096:,4096:]", Target::NumPy(0.8)),
+        same_text!("64 layers of 16 × 64", layers!("h=(x[:16,:64]-1)*100;w=x[-64:,:64]-1;"), "h", Target::NumPy(1.0)),
+        same_text!("64 layers of 512 × 512", layers!("h=(x[:512,:512]-1)*100;w=x[-512:,:512]-1;"), "h", Target::NumPy(1.0)),
     ]),
     ("large", &[
         job("reverse both axes", "slice big.npy ::-1,::-1 -o out.npy", "S(L('big')[::-1, ::-1])", Target::Cp(1.2)),

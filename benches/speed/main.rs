@@ -25,6 +25,7 @@ const MOST_RESIDENT_MIB: f64 = 512.0;
 const NUMPY_PRELUDE: &str = "import numpy as np
 def L(name): return np.load(name + '.npy', mmap_mode='r')
 def S(a): np.save('want.npy', np.asarray(a, order='C'))
+def C(a): np.save('close.npy', np.asarray(a, order='C'))
 ";
 
 struct Bench {
@@ -174,7 +175,7 @@ impl Bench {
                 .as_ref()
                 .filter(|_| !numpy.is_empty() && round < if large { 1 } else { 3 })
             {
-                remove(&["want.npy", "want.json"]);
+                remove(&["want.npy", "want.json", "close.npy"]);
                 let seconds = timed(
                     Command::new(python).args(["-c", &format!("{NUMPY_PRELUDE}{numpy}")]),
                     0,
@@ -183,12 +184,16 @@ impl Bench {
                 theirs = Some(theirs.map_or(seconds, |best| best.min(seconds)));
             }
         }
-        let is_wrong = Path::new("want.npy").exists()
-            && !Command::new("cmp")
-                .args(["-s", "out.npy", "want.npy"])
-                .status()
-                .is_ok_and(|status| status.success());
-        remove(&["out.npy", "out.json", "want.npy", "want.json"]);
+        let differs = |wanted: &str, mut compare: Command| {
+            let compare = compare.args(["out.npy", wanted]);
+            Path::new(wanted).exists() && !compare.status().is_ok_and(|status| status.success())
+        };
+        let mut same_bytes = Command::new("cmp");
+        same_bytes.arg("-s");
+        // NumPy's own sums of float32 are this far off.
+        let is_wrong = differs("want.npy", same_bytes)
+            || differs("close.npy", self.command("diff -q --max-rel-l2 1e-3"));
+        remove(&["out.npy", "out.json", "want.npy", "want.json", "close.npy"]);
         let (goal, is_met) = match target {
             Target::Cp(most) => (format!("≤ {most} × cp"), ours / copy <= most),
             Target::NumPy(least) => (

@@ -152,7 +152,7 @@ impl Object {
                 let numbers = a.scalars(engine)?.into_iter();
                 numbers.map(|it| Self::Number(it.into())).collect()
             }
-            other => other.to_items()?,
+            other => other.as_sequence().map_or(vec![other.clone()], Vec::from),
         };
         items.iter().map(|item| convert(item, engine)).collect()
     }

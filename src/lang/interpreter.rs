@@ -1,7 +1,7 @@
 //! Evaluating the nodes of a script, one after the other.
 
 use super::node::{Node, Operation, Program, Variable};
-use super::object::Object;
+use super::object::{Object, check_item_count};
 use super::{operators, subscript};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -68,7 +68,16 @@ impl Interpreter<'_> {
             }
             Operation::Subscript => subscript::subscript(engine, operand(0), operand(1)),
             Operation::Assign => subscript::assign(engine, subject, [0, 1, 2].map(operand)),
-            Operation::Items(form, names) => Object::items(*form, names.clone(), operands.into()),
+            Operation::Items(form, names) => {
+                Object::items(*form, names.clone(), self.spliced(node, operands)?)
+            }
+            Operation::Starred => match operand(0).as_sequence() {
+                Some(_) => Ok(operand(0).clone()),
+                None => fail!(
+                    "'*' needs a tuple or a list, not {}",
+                    operand(0).described()
+                ),
+            },
             &Operation::Unpack(names) => {
                 let len = match operand(0) {
                     Object::Array(a) => a.shape().first().copied(),
@@ -83,6 +92,19 @@ impl Interpreter<'_> {
             Operation::Call(function) => function.call(engine, subject, operands),
             Operation::ToNumber => operand(0).to_number(engine).map(Object::Number),
         }
+    }
+
+    /// The operands, with the items of those that are starred in their places.
+    fn spliced(&self, node: &Node, operands: &[Object]) -> Result<Vec<Object>> {
+        let mut values = Vec::with_capacity(operands.len());
+        for (&id, operand) in node.operands.iter().zip(operands) {
+            match (&self.program.nodes[id].operation, operand.as_sequence()) {
+                (Operation::Starred, Some(items)) => values.extend_from_slice(items),
+                _ => values.push(operand.clone()),
+            }
+            check_item_count(values.len())?;
+        }
+        Ok(values)
     }
 
     /// A lone number from text is a Python number. A list is an array.

@@ -32,6 +32,8 @@ pub enum Operation {
     Assign,
     /// A tuple, list or dict of the operands. Only a dict has names.
     Items(Form, Vec<String>),
+    /// `*operand`: a tuple or list whose items join those around it.
+    Starred,
     /// The operand, which must have so many items.
     Unpack(usize),
     /// Has an operand for each of the function's parameters.

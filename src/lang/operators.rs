@@ -100,6 +100,7 @@ fn are_equal(left: &Object, right: &Object) -> Result<bool> {
             let both = |so_far, (a, b)| Result::<_>::Ok(so_far && are_equal(a, b)?);
             pairs.try_fold(a.values.len() == b.values.len(), both)?
         }
+        (Object::None, other) | (other, Object::None) => matches!(other, Object::None),
         _ => fail!(
             "{} and {} cannot be compared; array() makes an array of a list",
             left.described(),

@@ -166,3 +166,37 @@ pub fn plan_counts(program: &Program, wanted: Wanted) -> Vec<usize> {
     }
     counts
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lang::parser::parse;
+
+    fn plans_that_read_x(text: &str, wanted: Wanted) -> usize {
+        let program = parse(text, &["x"]).unwrap();
+        let is_input = |node: &Node| matches!(node.operation, Operation::Input(_));
+        plan_counts(&program, wanted)[program.nodes.iter().position(is_input).unwrap()]
+    }
+
+    #[test]
+    fn a_value_is_shared_only_between_plans() {
+        for (text, for_all, for_one) in [
+            ("x.shape", 0, 0),
+            ("x - x.mean(0)", 1, 1),
+            ("concatenate([x, x[:len(x) // 2]])", 1, 1),
+            ("x[x < 0] = 0; x[1:] = x[:-1]; x", 1, 1),
+            ("topk(x, 5).values + x", 1, 1),
+            ("unique(x + x)", 1, 1),
+            ("y = x * x; y[y > 1]", 1, 1),
+            ("x[x > 1]", 2, 2),
+            ("x / int(x.max())", 2, 2),
+            ("x[x < 0] = x[0]; x", 3, 3),
+            ("topk(x, 5)", 2, 1),
+            ("{'a': x, 'b': {'c': x + 1, 'd': x + 2}}", 3, 1),
+            ("(x, x) + (-x,)", 3, 1),
+        ] {
+            let counts = [Wanted::All, Wanted::One].map(|it| plans_that_read_x(text, it));
+            assert_eq!(counts, [for_all, for_one], "{text}");
+        }
+    }
+}

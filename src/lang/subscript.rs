@@ -126,7 +126,9 @@ fn indices(engine: &Engine, index: &Object) -> Result<Vec<Index>> {
 /// `base.name`.
 pub fn attribute(engine: &Engine, base: &Object, name: &str) -> Result<Object> {
     let a = match base {
-        Object::Items(items) if !items.names.is_empty() => return field(items, name),
+        Object::Items(items) if items.form == Form::Tuple && !items.names.is_empty() => {
+            return field(items, name);
+        }
         Object::DType(dtype) if name == "itemsize" => return Ok(dtype.width().into()),
         Object::Number(Number::Complex(z)) if matches!(name, "real" | "imag") => {
             return Ok(Number::Float(if name == "real" { z.re } else { z.im }).into());

@@ -1,10 +1,12 @@
-//! `dot`, `tensordot` and `einsum`. Views turn each into a batch of matrix products.
+//! `dot`, `tensordot`, `convolve` and `einsum`. Views turn each into a batch of matrix products.
 
 use super::cast::{checked, widen};
 use super::formula::Formula;
+use super::pad::{Padding, pad};
 use super::product::matmul;
 use super::reduce::{Reduction, reduce};
-use super::shape::{diagonal, on_axes};
+use super::shape::{diagonal, flattened, on_axes};
+use super::view::{flip, windows};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -34,6 +36,45 @@ pub fn tensordot(a: &Tensor, b: &Tensor, [of_a, of_b]: [&[i64]; 2]) -> Result<Te
         );
     }
     contract([a, b], [&[], &[]], [&summed[0], &summed[1]])
+}
+
+/// How much of the shorter list must lie over the longer one, in a convolution.
+#[derive(Debug, Clone, Copy)]
+pub enum Overlap {
+    Any,
+    Centre,
+    Whole,
+}
+
+/// `np.convolve`.
+pub fn convolve(engine: &Engine, a: &Tensor, b: &Tensor, overlap: Overlap) -> Result<Tensor> {
+    if let Some(odd) = [a, b].iter().find(|it| it.rank() > 1 || it.count() == 0) {
+        let shape = listed(odd.shape());
+        fail!("a list with values is needed, not shape {shape}");
+    }
+    let (long, short) = if a.count() < b.count() {
+        (b, a)
+    } else {
+        (a, b)
+    };
+    let len = short.count();
+    let widths = match overlap {
+        Overlap::Any => [len - 1; 2],
+        Overlap::Centre => [len / 2, (len - 1) / 2],
+        Overlap::Whole => [0; 2],
+    };
+    let padded = pad(
+        engine,
+        "",
+        &flattened(long),
+        widths,
+        0,
+        Padding::Constant(None),
+    )?;
+    matmul(
+        &windows(&padded, len, 0, 1)?,
+        &flip(&flattened(short), None)?,
+    )
 }
 
 fn lengths(a: &Tensor, axes: &[usize]) -> Dims {

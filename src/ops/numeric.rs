@@ -115,6 +115,19 @@ pub fn is_close(engine: &Engine, a: &Value, b: &Value, closeness: Closeness) -> 
     math.binary(Binary::Or, close, math.binary(Binary::And, left?, right?)?)
 }
 
+/// `log(exp(a) + exp(b))`, without overflow.
+pub fn logaddexp(engine: &Engine, operands: [&Value; 2]) -> Result<Tensor> {
+    let (math, dtype) = (Formula(engine), common_dtype(operands).inexact());
+    let [a, b] = operands.map(|it| promoted(engine, it, dtype));
+    let [a, b] = [a?, b?].map(|it| widen(&it, dtype.computed_as()));
+    let greater = math.binary(Binary::Maximum, &a, &b)?;
+    let gap = math.sub(math.binary(Binary::Minimum, &a, &b)?, &greater)?;
+    // Equal infinities have no difference.
+    let gap = math.select(&math.compare(&a, Comparison::Eq, &b)?, 0.0, gap)?;
+    let excess = unary(Unary::Log1p, &unary(Unary::Exp, &gap)?)?;
+    Ok(widen(&math.add(greater, excess)?, dtype))
+}
+
 /// `np.diff`, taken once.
 pub fn differences(engine: &Engine, a: &Tensor, axis: i64) -> Result<Tensor> {
     let (math, axis) = (Formula(engine), resolve_axis(axis, a.rank())?);

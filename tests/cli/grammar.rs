@@ -147,7 +147,7 @@ fn a_wrong_line_says_what_would_be_right() {
         ("tensor expand", "'broadcast'"),
         ("tensor sum grid.npy --axes 0", "did you mean --axis"),
         ("tensor sum grid.npy --dim 0", "did you mean --axis"),
-        ("tensor einsum grid.npy", "does not have under any name"),
+        ("tensor cummax grid.npy", "does not have under any name"),
         ("tensor sum grid.npy 0", "write '--axis 0'"),
         ("tensor transpose grid.npy 1,0", "write 'permute 1,0'"),
         ("tensor reshape grid.npy 2 -1", "one argument: '2,-1'"),

@@ -5,6 +5,7 @@ mod completions;
 mod diff;
 mod diff_members;
 mod docs;
+mod eval;
 mod faults;
 mod folders;
 mod grammar;

@@ -3,14 +3,17 @@
 use crate::dtype::{DType, Kind, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, array, python, several};
+use crate::lang::arithmetic;
+use crate::lang::call::{Call, Function, Sort, array, python, several};
 use crate::lang::object::Object;
 use crate::layout::{Dims, check_shape};
 use crate::ops::cast::widen;
+use crate::ops::elementwise::Comparison;
 use crate::ops::generate;
 use crate::ops::number::Number;
 use crate::ops::numeric::{self, float_limits, on_diagonal};
 use crate::ops::pad::{Padding, pad};
+use crate::ops::reduce::{Reduction, reduce};
 use crate::ops::shape::{diagonal, flattened, on_axes};
 
 #[rustfmt::skip]
@@ -39,6 +42,8 @@ pub const PYTHON_VALUES: &[Function] = &[
     python("float(x)", 0, float),
     python("bool(x)", 0, |c| Ok(Number::Bool(c.flag("x")?).into())),
     python("item(a)", 0, |c| c.get("a", Object::to_number).map(Object::Number)).method(),
+    several("builtins.min(a, b)", 1, |c| of_two(c, Comparison::Lt)).giving(Sort::Array),
+    several("builtins.max(a, b)", 1, |c| of_two(c, Comparison::Gt)).giving(Sort::Array),
     python("finfo(dtype)", 0, finfo),
     python("iinfo(dtype)", 0, iinfo),
 ];
@@ -131,6 +136,28 @@ fn float(call: &Call) -> Result<Object> {
         _ => call.get("x", Object::to_real)?,
     };
     Ok(Number::Float(real).into())
+}
+
+/// A bare `min(a, b)` or `max(a, b)` is Python's for a single value, and otherwise NumPy's, where
+/// `b` is the axis.
+fn of_two(call: &Call, wins: Comparison) -> Result<Object> {
+    let (a, b) = (call.object("a"), call.object("b"));
+    if let (&Object::Number(first), &Object::Number(second)) = (a, b) {
+        let second_wins = arithmetic::compare(wins, second, first)?;
+        return Ok(if second_wins { second } else { first }.into());
+    }
+    let values = call.first()?;
+    if values.rank() == 0 {
+        let (a, b) = (call.value("a")?, call.value("b")?);
+        let second_wins = call.math.compare(&b, wins, &a)?;
+        return Ok(call.math.select(&second_wins, b, a)?.into());
+    }
+    let op = match wins {
+        Comparison::Lt => Reduction::Min,
+        _ => Reduction::Max,
+    };
+    let axes = call.optional("b", |it, engine| it.to_list(engine, Object::to_integer))?;
+    Ok(reduce(op, &values, axes.as_deref(), false)?.into())
 }
 
 fn finfo(call: &Call) -> Result<Object> {

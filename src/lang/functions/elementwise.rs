@@ -67,6 +67,7 @@ pub const FUNCTIONS: &[Function] = &[
     array("right_shift(x1, x2)", 2, |c| binary(c, Binary::RightShift)),
     array("arctan2|atan2(x1, x2)", 2, |c| binary(c, Binary::Arctan2)),
     array("hypot(x1, x2)", 2, |c| binary(c, Binary::Hypot)),
+    array("logaddexp(x1, x2)", 2, |c| numeric::logaddexp(c.engine, [&c.value("x1")?, &c.value("x2")?])),
     array("minimum(x1, x2)", 2, |c| binary(c, Binary::Minimum)),
     array("maximum(x1, x2)", 2, |c| binary(c, Binary::Maximum)),
     array("fmin(x1, x2)", 2, |c| binary(c, Binary::Fmin)),

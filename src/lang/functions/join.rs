@@ -1,10 +1,11 @@
 //! Functions that put arrays together, cut them up, or pick from them.
 
 use crate::dtype::{DType, Kind};
+use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::lang::call::{Call, Function, array, several};
-use crate::lang::object::{Form, Object, check_item_count};
+use crate::lang::object::{Object, check_item_count};
 use crate::layout::{Bounds, resolve_axis};
 use crate::ops::cast::widen;
 use crate::ops::delete::delete;
@@ -112,9 +113,9 @@ fn split(call: &Call, sections: Sections) -> Result<Object> {
     let part = |ends: &[Option<i64>]| {
         let (start, stop, step) = (ends[0], ends[1], 1);
         let (first, count, _) = Bounds { start, stop, step }.by_numpy(len as i64).walk();
-        a.narrowed(axis, first..first + count).into()
+        a.narrowed(axis, first..first + count)
     };
-    Object::items(Form::List, Vec::new(), ends.windows(2).map(part).collect())
+    Object::tuple(ends.windows(2).map(part))
 }
 
 fn repeat(call: &Call) -> Result<Tensor> {
@@ -167,7 +168,7 @@ fn pad(call: &Call) -> Result<Tensor> {
     Ok(a)
 }
 
-type Pick = fn(&crate::engine::Engine, &Tensor, &Tensor, i64) -> Result<Tensor>;
+type Pick = fn(&Engine, &Tensor, &Tensor, i64) -> Result<Tensor>;
 
 fn pick(call: &Call, indices: &str, pick: Pick) -> Result<Tensor> {
     let ((a, axis), indices) = (call.first_with_axis()?, call.array(indices)?);

@@ -1,11 +1,12 @@
 //! Sums of products.
 
 use super::shape::diagonal;
+use crate::dtype::Kind;
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::lang::call::{Call, Function, array};
 use crate::lang::object::Object;
-use crate::ops::contract::{dot, einsum, tensordot};
+use crate::ops::contract::{Overlap, convolve, dot, einsum, tensordot};
 use crate::ops::elementwise::{Unary, unary};
 use crate::ops::product::matmul;
 use crate::ops::reduce::{Reduction, reduce};
@@ -23,6 +24,7 @@ pub const FUNCTIONS: &[Function] = &[
     array("tensordot(a, b, axes=2)", 2, contracted),
     array("einsum(subscripts, *operands, optimize=False)", 2, summed),
     array("trace(a, offset=0, axis1=0, axis2=1)", 1, |c| reduce(Reduction::Sum, &diagonal(c)?, Some(&[-1]), false)).method(),
+    array("convolve(a, v, mode='full')", 2, convolution),
     array("cov(m, y=None, rowvar=True, bias=False, ddof=None)", 2, cov),
     array("corrcoef(x, y=None, rowvar=True)", 2, |c| correlation(c.engine, &variables(c)?)),
 ];
@@ -30,10 +32,20 @@ pub const FUNCTIONS: &[Function] = &[
 fn vdot(call: &Call) -> Result<Tensor> {
     let a = flattened(&call.first()?);
     let conjugate = match a.dtype().kind() {
-        crate::dtype::Kind::Complex => unary(Unary::Conj, &a)?,
+        Kind::Complex => unary(Unary::Conj, &a)?,
         _ => a,
     };
     matmul(&conjugate, &flattened(&call.array("b")?))
+}
+
+fn convolution(call: &Call) -> Result<Tensor> {
+    let modes = [
+        ("full", Overlap::Any),
+        ("same", Overlap::Centre),
+        ("valid", Overlap::Whole),
+    ];
+    let overlap = call.choice("mode", &modes)?;
+    convolve(call.engine, &call.first()?, &call.array("v")?, overlap)
 }
 
 fn outer(call: &Call) -> Result<Tensor> {

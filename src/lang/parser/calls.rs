@@ -1,7 +1,7 @@
 //! Calls: finding the function, and binding the arguments to its parameters.
 
 use super::advice;
-use super::cursor::Parser;
+use super::cursor::{Callee, Parser};
 use crate::error::{Result, error, fail};
 use crate::lang::call::{Function, Passing};
 use crate::lang::convert::dtype_of_name;
@@ -69,7 +69,7 @@ impl<'a> Parser<'a> {
         let is_function = functions::named(name).next().is_some();
         let is_method = functions::named(name).any(|function| function.is_method);
         let error = match self.sees("(") {
-            true if is_method => return self.call(name, Some(receiver), span),
+            true if is_method => return self.call(name, Callee::MethodOf(receiver), span),
             true if ATTRIBUTES.contains(&name) => error!("'.{name}' takes no brackets"),
             true if name == "sort" => error!("'.sort()' gives no value; write sort(a)"),
             true if is_function && dtype_of_name(name).is_none() => {
@@ -86,7 +86,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The brackets after a function's name, which is at `span`.
-    pub fn call(&mut self, name: &str, receiver: Option<NodeId>, span: Span) -> Result<NodeId> {
+    pub fn call(&mut self, name: &str, callee: Callee, span: Span) -> Result<NodeId> {
         let exists = functions::named(name).next().is_some();
         let dtype = dtype_of_name(name).filter(|_| !exists);
         if !exists && dtype.is_none() && name != "dict" {
@@ -94,7 +94,13 @@ impl<'a> Parser<'a> {
             return Err(self.error_at(span, error!("unknown function '{name}'; {advice}")));
         }
         let mut arguments = self.arguments()?;
-        arguments.positional.splice(..0, receiver);
+        if let Callee::MethodOf(receiver) = callee {
+            arguments.positional.insert(0, receiver);
+        }
+        let is_of_two = arguments.positional.len() == 2 && arguments.keywords.is_empty();
+        if callee == Callee::Bare && is_of_two && matches!(name, "min" | "max") {
+            return self.bound_call(&format!("builtins.{name}"), &arguments, span);
+        }
         if name == "dict" {
             if !arguments.positional.is_empty() {
                 let error = error!("dict() takes only keywords, as in dict(low=a, high=b)");
@@ -131,7 +137,7 @@ impl<'a> Parser<'a> {
                 parser.advance();
                 arguments.keywords.push((keyword, parser.expression()?));
             } else if arguments.keywords.is_empty() {
-                arguments.positional.push(parser.expression()?);
+                arguments.positional.push(parser.item()?);
             } else {
                 return Err(parser.unexpected("another name=value"));
             }
@@ -148,9 +154,13 @@ impl<'a> Parser<'a> {
             .expect("the caller has looked the name up")
             .map_err(|error| self.error_at(span, error))?;
         let operands = bound.into_iter().map(|bound| match bound {
+            Bound::Given(node) if self.is_starred(node) => {
+                let error = error!("'*' cannot fill the parameters of {}", function.signature);
+                Err(self.error_at(self.nodes[node].span, error))
+            }
             Bound::Given(node) => Ok(node),
             // `reshape(2, 3)` and `reshape((2, 3))` are the same.
-            Bound::Rest(nodes) if nodes.len() == 1 => Ok(nodes[0]),
+            Bound::Rest(nodes) if nodes.len() == 1 && !self.is_starred(nodes[0]) => Ok(nodes[0]),
             Bound::Rest(nodes) => self.items(Form::Tuple, nodes, span),
             Bound::Default(object) => self.literal(object, span),
         });

@@ -14,6 +14,14 @@ const MOST_DEPTH: usize = 100;
 /// Operators, subscripts and calls. Each is a node for the planner, which the budget does not cover.
 const MOST_OPERATIONS: usize = 50_000;
 
+/// What stands before a function's name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Callee {
+    Bare,
+    OfModule,
+    MethodOf(NodeId),
+}
+
 pub struct Parser<'a> {
     text: &'a str,
     tokens: Vec<(Token<'a>, Span)>,
@@ -31,9 +39,16 @@ pub struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, known: &'a [&'a str]) -> Result<Self> {
+        let tokens = tokens(text)?;
+        // A keyword says more than the names before it that have no value, as in a comprehension.
+        for &(token, span) in &tokens {
+            if let Some(advice) = advice::about_token(token) {
+                return Err(span.mark(text, error!(Unsupported, "{advice}")));
+            }
+        }
         Ok(Self {
             text,
-            tokens: tokens(text)?,
+            tokens,
             next: 0,
             depth: 0,
             operations: 0,
@@ -100,7 +115,7 @@ impl<'a> Parser<'a> {
 
     pub fn name(&mut self) -> Result<&'a str> {
         match self.peek() {
-            Token::Name(name) if advice::about_token(self.peek()).is_none() => {
+            Token::Name(name) => {
                 self.advance();
                 Ok(name)
             }
@@ -114,10 +129,9 @@ impl<'a> Parser<'a> {
 
     /// The error for a next token that is not what the grammar `wants`.
     pub fn unexpected(&self, wants: &str) -> Error {
-        let error = match (advice::about_token(self.peek()), self.peek()) {
-            (Some(advice), _) => error!(Unsupported, "{advice}"),
-            (None, Token::End) => error!("the expression ends where {wants} should follow"),
-            (None, _) => error!("{wants} should stand here"),
+        let error = match self.peek() {
+            Token::End => error!("the expression ends where {wants} should follow"),
+            _ => error!("{wants} should stand here"),
         };
         self.error_at(self.here(), error)
     }

@@ -1,7 +1,7 @@
 //! Operators, subscripts, literals and names.
 
 use super::advice;
-use super::cursor::Parser;
+use super::cursor::{Callee, Parser};
 use crate::error::{Result, error};
 use crate::lang::functions;
 use crate::lang::lexer::{Token, unescaped};
@@ -64,18 +64,18 @@ const MODULES: [&str; 7] = [
     "stride_tricks",
 ];
 /// Those that are part of the name.
-const SUBMODULES: [&str; 4] = ["linalg", "random", "fft", "torch"];
+const SUBMODULES: [&str; 5] = ["builtins", "linalg", "random", "fft", "torch"];
 
 impl<'a> Parser<'a> {
     /// One expression, or a tuple of several without brackets.
     pub fn expressions(&mut self) -> Result<NodeId> {
-        self.tuple_of(Self::expression)
+        self.tuple_of(Self::item)
     }
 
     fn tuple_of(&mut self, item: fn(&mut Self) -> Result<NodeId>) -> Result<NodeId> {
         let start = self.here();
         let mut items = vec![item(self)?];
-        if !self.sees(",") {
+        if !self.sees(",") && !self.is_starred(items[0]) {
             return Ok(items[0]);
         }
         while self.accept(",")
@@ -88,6 +88,20 @@ impl<'a> Parser<'a> {
 
     pub fn items(&mut self, form: Form, items: Vec<NodeId>, start: Span) -> Result<NodeId> {
         self.add(Operation::Items(form, Vec::new()), items, self.since(start))
+    }
+
+    /// An item of a tuple, a list or a call, which may be starred.
+    pub fn item(&mut self) -> Result<NodeId> {
+        let span = self.here();
+        if !self.accept("*") {
+            return self.expression();
+        }
+        let items = self.expression()?;
+        self.add(Operation::Starred, vec![items], span)
+    }
+
+    pub fn is_starred(&self, node: NodeId) -> bool {
+        matches!(self.nodes[node].operation, Operation::Starred)
     }
 
     pub fn expression(&mut self) -> Result<NodeId> {
@@ -189,7 +203,7 @@ impl<'a> Parser<'a> {
                 return self.expect(")").map(|()| inner);
             }
             _ if self.accept("[") => {
-                let items = self.list("]", Self::expression)?;
+                let items = self.list("]", Self::item)?;
                 return self.items(Form::List, items, start);
             }
             _ if self.accept("{") => {
@@ -243,7 +257,12 @@ impl<'a> Parser<'a> {
         name += last;
         let span = self.since(start);
         if self.sees("(") {
-            let result = self.call(&name, None, span)?;
+            let callee = if first == last {
+                Callee::Bare
+            } else {
+                Callee::OfModule
+            };
+            let result = self.call(&name, callee, span)?;
             return match first {
                 "math" => self.as_in_math(&name, result, span),
                 _ => Ok(result),

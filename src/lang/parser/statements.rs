@@ -1,7 +1,7 @@
 //! Assignments, and last the result. An assignment only gives a name to a node, so no other name
 //! can see it, not even that of a view.
 
-use super::cursor::Parser;
+use super::cursor::{Callee, Parser};
 use super::expressions::infix_operator;
 use crate::error::{Result, error};
 use crate::lang::lexer::Token;
@@ -90,7 +90,7 @@ impl<'a> Parser<'a> {
         let array = self.variable(name, span)?;
         self.expect(".")?;
         let span = self.advance();
-        let sorted = self.call("sort", Some(array), span)?;
+        let sorted = self.call("sort", Callee::MethodOf(array), span)?;
         self.assigned.insert(name, sorted);
         Ok(name)
     }

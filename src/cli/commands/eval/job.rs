@@ -70,13 +70,17 @@ impl Job {
         let outcome = self.script.run(engine, "eval", &load, Wanted::All)?;
         let input = self.inputs.into_iter().find(|(name, _)| name == INPUT);
         let (name, origin) = input.map_or(("eval".into(), None), |(_, it)| (it.name, it.origin));
-        let (keys, tensors): (Vec<_>, Vec<_>) = match outcome {
+        let (mut keys, tensors): (Vec<_>, Vec<_>) = match outcome {
             Outcome::Several(parts) => parts.into_iter().unzip(),
             Outcome::One(tensor) => {
                 let single = Input::single(name, tensor.into());
                 return Ok(Input { origin, ..single });
             }
         };
+        // The key '' stands for the input's own name, as it does for a member.
+        if let Some(key) = keys.iter_mut().find(|key| key.is_empty()) {
+            *key = origin.map_or("arr_0".into(), |(name, _)| name);
+        }
         let load = move |_: &Engine, at: usize| Ok(Entry::Value(tensors[at].clone().into()));
         let members = Member::numbered(keys, load);
         Ok(of_collection(name, Collection::new("the result", members)?))
