@@ -10,6 +10,7 @@ mod faults;
 mod folders;
 mod grammar;
 mod in_place;
+mod math;
 mod memory;
 mod model;
 mod npy;

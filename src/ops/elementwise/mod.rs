@@ -5,6 +5,8 @@
 
 mod power;
 mod reinterpret;
+#[cfg(test)]
+mod tests;
 
 pub use reinterpret::reinterpret;
 

@@ -4,6 +4,9 @@
 //! accurate to a few steps. Cuts, signed zeros, infinities and NaN follow Annex G of C99, as NumPy
 //! does. `complex64` is computed in double precision too, and rounded.
 
+#[cfg(test)]
+mod tests;
+
 use std::f64::consts::{E, FRAC_PI_2, LN_2};
 
 use libm::{atan2, hypot, sincos};
