@@ -102,7 +102,8 @@ head_loops! {
 
     fn narrow_to_f16(wide: &[f32], narrow: &mut [half::f16]) {
         for (wide, narrow) in wide.as_chunks::<8>().0.iter().zip(narrow.as_chunks_mut::<8>().0) {
-            *narrow = bytemuck::cast(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(bytemuck::cast(*wide)));
+            let halves = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(bytemuck::cast(*wide));
+            *narrow = bytemuck::cast(halves);
         }
         wide.len() / 8 * 8
     }
@@ -135,11 +136,13 @@ head_loops! {
     /// Counts strides.
     fn pick_bytes(src: &[u8], stride: usize, picks: &[u8], out: &mut [u8]) {
         let (together, mut done) = (16 / stride.max(picks.len()), 0);
-        let mask: [u8; 16] = std::array::from_fn(|at| (at / picks.len() * stride) as u8 + picks[at % picks.len()]);
-        while let (Some(bytes), Some(target)) =
-            (src[done * stride..].first_chunk::<16>(), out[done * picks.len()..].first_chunk_mut::<16>())
+        let source_of = |at: usize| (at / picks.len() * stride) as u8 + picks[at % picks.len()];
+        let mask: [u8; 16] = std::array::from_fn(source_of);
+        while let Some(bytes) = src[done * stride..].first_chunk::<16>()
+            && let Some(target) = out[done * picks.len()..].first_chunk_mut::<16>()
         {
-            *target = bytemuck::cast(_mm_shuffle_epi8(bytemuck::cast(*bytes), bytemuck::cast(mask)));
+            let picked = _mm_shuffle_epi8(bytemuck::cast(*bytes), bytemuck::cast(mask));
+            *target = bytemuck::cast(picked);
             done += together;
         }
         done

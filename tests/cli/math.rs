@@ -29,6 +29,7 @@ fn bits_depend_on_neither_the_processor_nor_the_position() {
         "exp",
         "log",
         "sqrt",
+        "round",
         "cast int32 --saturate",
         "cast uint64 --saturate",
         "cast f16",
@@ -73,7 +74,12 @@ fn complex_functions_keep_their_digits() {
         ),
         ("log", "complex64", "[1,1e-5]", "[4.9999997e-11,1e-5]"),
         ("sqrt", "complex64", "[-4,-0.0]", "[0.0,-2.0]"),
-        ("exp", "complex64", "[89,0.8]", "[3.1279433e38,3.2206511e38]"),
+        (
+            "exp",
+            "complex64",
+            "[89,0.8]",
+            "[3.1279433e38,3.2206511e38]",
+        ),
         ("abs", "complex128", "[3e-320,4e-320]", "5e-320"),
     ] {
         let input = format!(r#"{{"dtype":"{dtype}","shape":[],"data":{value}}}"#);

@@ -114,14 +114,14 @@ pub fn unary(op: Unary, dtype: DType) -> Option<Loop> {
         Unary::Conj => entry!(dtype, T: complex, light, |z: T| z.conj()),
         Unary::Real => entry!(dtype, T: complex, light, |z: T| z.re),
         Unary::Imag => entry!(dtype, T: complex, light, |z: T| z.im),
-        Unary::Round => entry!(dtype, T: floats, light, |a: T| a.round_ties_even()).or(
+        Unary::Round => entry!(dtype, T: floats, light, |a: T| quiet(a.round_ties_even())).or(
             entry!(dtype, T: complex, light, |z: T| {
-                T::new(z.re.round_ties_even(), z.im.round_ties_even())
+                T::new(quiet(z.re.round_ties_even()), quiet(z.im.round_ties_even()))
             }),
         ),
-        Unary::Floor => entry!(dtype, T: floats, light, |a: T| a.floor()),
-        Unary::Ceil => entry!(dtype, T: floats, light, |a: T| a.ceil()),
-        Unary::Trunc => entry!(dtype, T: floats, light, |a: T| a.trunc()),
+        Unary::Floor => entry!(dtype, T: floats, light, |a: T| quiet(a.floor())),
+        Unary::Ceil => entry!(dtype, T: floats, light, |a: T| quiet(a.ceil())),
+        Unary::Trunc => entry!(dtype, T: floats, light, |a: T| quiet(a.trunc())),
         Unary::IsNan => entry!(dtype, T: numbers, light, |a: T| u8::from(is_nan(a))),
         Unary::IsInf => entry!(dtype, T: floats, light, |a: T| u8::from(a.is_infinite()))
             .or(entry!(dtype, T: complex, light, |z: T| {
@@ -153,4 +153,11 @@ pub fn unary(op: Unary, dtype: DType) -> Option<Loop> {
         Unary::Erf => of_real!(erf),
         Unary::Expit => of_real!(expit),
     }
+}
+
+/// The rounding instructions make a signalling NaN quiet. The portable routines do not, but a sum
+/// does.
+#[inline(always)]
+fn quiet<T: Real>(value: T) -> T {
+    if value.is_nan() { value + value } else { value }
 }
