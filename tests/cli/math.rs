@@ -88,3 +88,38 @@ fn complex_functions_keep_their_digits() {
         assert_eq!(parsed(&output), parsed(wanted), "{command} of {value}");
     }
 }
+
+#[test]
+fn every_function_of_an_expression_has_portable_bits() {
+    let sandbox = Sandbox::new();
+    write_samples(&sandbox);
+    let names = "exp2 expm1 log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh erf \
+                 expit floor ceil trunc sign";
+    let of_one = names.split(' ').map(|name| format!("{name}(x)"));
+    let of_two = ["x // y", "x % y", "x ** y", "arctan2(x, y)", "hypot(x, y)"].map(String::from);
+    let calls = of_one.chain(of_two).collect::<Vec<_>>().join(", ");
+    for file in ["f4.npy", "f8.npy"] {
+        let line = format!("tensor eval 'y = x[::-1]; stack([{calls}])' {file} then hash");
+        let portable = sandbox.ok(&format!("TENSOR_PORTABLE=1 {line}"));
+        assert_eq!(portable, sandbox.ok(&line), "{file}");
+    }
+}
+
+#[test]
+fn operators_follow_numpy_or_say_what_would_help() {
+    let sandbox = Sandbox::new();
+    sandbox.prints(&[
+        ("tensor eval 'x // 0' '[7]' --to csv", "0"),
+        ("tensor eval 'x % -3' '[7]' --to csv", "-2"),
+        ("tensor eval 'x ** -1' '[4.0]' --to csv", "0.25"),
+        (
+            "tensor eval 'x.view(uint32)[1]' '[1.0]' --to csv",
+            "1072693248",
+        ),
+    ]);
+    sandbox.refuses_each(&[
+        ("tensor eval 'x ** -1' '[4]'", "cast it to a float"),
+        ("tensor eval '2 ** x' '[4, -3]' -o out.npy", "-3 (at [1])"),
+        ("tensor eval 'x << 1' '[4.0]'", "cast to an integer"),
+    ]);
+}
