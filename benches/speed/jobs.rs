@@ -87,6 +87,7 @@ pub const INPUTS: &[(&str, &str)] = &[
     ("near.npy", "mul m.npy 1.0000001"),
     ("ids.npy", "random 8192 then mul 8192 then cast i64"),
     ("odd.npy", "reshape m.npy -1 then slice :67104197 then reshape 6007,11171"),
+    ("wide.npy", "reshape m.npy 4,-1"),
     ("nchw.npy", "reshape m.npy 64,64,128,128"),
     ("u8.npy", "random 16384,16384 --dtype f32 then mul 256 then cast u8"),
     ("rgb.npy", "reshape u8.npy -1 then slice :268391424 then reshape 1783,224,224,3"),
@@ -157,6 +158,15 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("max of 4 columns", "reshape m.npy -1,4 then max --axis 0", "L('m').reshape(-1, 4).max(0)", Target::Cp(0.4)),
         job("max of Fortran order", "max fortran.npy -o out.npy", "S(L('fortran').max())", Target::Cp(0.4)),
         job("sum of Fortran order", "sum fortran.npy", "L('fortran').sum(dtype='f8')", Target::Cp(0.4)),
+    ]),
+    ("chains", &[
+        job("centre rows", "mean m.npy --axis 1 --keepdims then sub m.npy -o out.npy", "x = L('m'); S(x.mean(1, 'f8', keepdims=True).astype('f4') - x)", CP),
+        job("centre long rows", "mean wide.npy --axis 1 --keepdims then sub wide.npy -o out.npy", "", Target::Cp(1.3)),
+        job("centre all", "mean m.npy then sub m.npy -o out.npy", "x = L('m'); S(x.mean(dtype='f8').astype('f4') - x)", Target::Cp(1.3)),
+        job("log", "log m.npy -o out.npy", "", CP),
+        job("exp", "exp m.npy -o out.npy", "", CP),
+        job("nonzero", "gt m.npy 1.009 then nonzero -o out.npy", "S(np.argwhere(L('m') > 1.009))", CP),
+        job("moving mean of 9", "windows m.npy 9 then mean --axis -1 -o out.npy", "", Target::Cp(2.0)),
     ]),
     ("inspect", &[
         job("diff", "diff m.npy near.npy --rtol 1e-5", "assert np.allclose(L('m'), L('near'), 1e-5, 0)", Target::Cp(0.7)),

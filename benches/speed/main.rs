@@ -5,7 +5,8 @@
 //!     cargo bench -- WORD...       the jobs whose group or name holds one of the words
 //!     cargo bench -- large         2.5 GiB files
 //!
-//! `PYTHON` names an interpreter with NumPy and orjson; without one, that column is left out.
+//! `PYTHON` names an interpreter with NumPy and orjson; without one, a row whose target is set by
+//! NumPy is reported as not measured.
 //! `TENSOR` names another binary to measure, and `ROUNDS` the number of rounds.
 
 mod jobs;
@@ -27,6 +28,14 @@ def L(name): return np.load(name + '.npy', mmap_mode='r')
 def S(a): np.save('want.npy', np.asarray(a, order='C'))
 def C(a): np.save('close.npy', np.asarray(a, order='C'))
 ";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Held,
+    Missed,
+    /// Its target is set by a peer that could not run.
+    NotMeasured,
+}
 
 struct Bench {
     tensor: String,
@@ -153,7 +162,7 @@ impl Bench {
             status,
         }: &Job,
         large: bool,
-    ) -> bool {
+    ) -> Outcome {
         let reference = if large { "big.npy" } else { "m.npy" };
         self.provide(&format!("{line} {reference}"));
         let (mut ours, mut copy, mut theirs, mut peak) = (f64::MAX, f64::MAX, None::<f64>, 0f64);
@@ -195,16 +204,16 @@ impl Bench {
             || differs("close.npy", self.command("diff -q --max-rel-l2 1e-3"));
         remove(&["out.npy", "out.json", "want.npy", "want.json", "close.npy"]);
         let (goal, is_met) = match target {
-            Target::Cp(most) => (format!("≤ {most} × cp"), ours / copy <= most),
+            Target::Cp(most) => (format!("≤ {most} × cp"), Some(ours / copy <= most)),
             Target::NumPy(least) => (
                 format!("≥ {least} × NumPy"),
-                theirs.is_none_or(|theirs| theirs / ours >= least),
+                theirs.map(|theirs| theirs / ours >= least),
             ),
-            Target::None => (String::new(), true),
+            Target::None => (String::new(), Some(true)),
         };
         let faults = [
             (is_wrong, " **wrong result**"),
-            (!is_met, " **missed**"),
+            (is_met == Some(false), " **missed**"),
             (peak > MOST_RESIDENT_MIB, " **too much memory**"),
         ];
         let faults: String = faults
@@ -220,11 +229,16 @@ impl Bench {
         let beside_numpy = theirs
             .map(|theirs| format!("{:.1}", theirs / ours))
             .unwrap_or_default();
+        let (outcome, remark) = match is_met {
+            _ if !faults.is_empty() => (Outcome::Missed, faults.as_str()),
+            Some(_) => (Outcome::Held, ""),
+            None => (Outcome::NotMeasured, " **not measured**"),
+        };
         println!(
-            "| {name:34} | {:7.1} | {beside_cp:>6} | {beside_numpy:>7} | {peak:4.0} | {goal}{faults} |",
+            "| {name:34} | {:7.1} | {beside_cp:>6} | {beside_numpy:>7} | {peak:4.0} | {goal}{remark} |",
             ours * 1000.0
         );
-        faults.is_empty()
+        outcome
     }
 }
 
@@ -249,7 +263,7 @@ fn main() -> ExitCode {
     };
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a folder for the files");
     env::set_current_dir(&folder).expect("the folder was just made");
-    let (mut held, mut missed) = (0, 0);
+    let mut outcomes = Vec::new();
     for &(group, jobs) in GROUPS {
         let large = group == "large";
         let is_named = |job: &&Job| {
@@ -266,14 +280,10 @@ fn main() -> ExitCode {
                 "\n| {group:34} |      ms | ÷ `cp` | NumPy ÷ |  MiB | target |\n| --- | ---: | ---: | ---: | ---: | --- |"
             );
         }
-        for job in chosen {
-            *if bench.measure(job, large) {
-                &mut held
-            } else {
-                &mut missed
-            } += 1;
-        }
+        outcomes.extend(chosen.into_iter().map(|job| bench.measure(job, large)));
     }
-    println!("\n{held} held, {missed} missed");
+    let [held, missed, unmeasured] = [Outcome::Held, Outcome::Missed, Outcome::NotMeasured]
+        .map(|kind| outcomes.iter().filter(|&&outcome| outcome == kind).count());
+    println!("\n{held} held, {missed} missed, {unmeasured} not measured");
     ExitCode::from(u8::from(missed > 0 || held == 0))
 }
