@@ -18,6 +18,7 @@ mod numpy;
 mod order;
 mod outputs;
 mod pictures;
+mod products;
 mod properties;
 mod records;
 mod released;
