@@ -57,7 +57,8 @@ pub struct Window<'a> {
     engine: &'a Engine,
     width: usize,
     /// Locked before `held`, and apart from it, so that producing keeps nobody from reading.
-    producer: Mutex<Box<dyn Producer + 'a>>,
+    /// A failure takes its place, since it cannot go back for the next worker that pulls.
+    producer: Mutex<Result<Box<dyn Producer + 'a>>>,
     held: Mutex<Held>,
 }
 
@@ -85,7 +86,7 @@ impl<'a> Window<'a> {
         Self {
             engine,
             width,
-            producer: producer.into(),
+            producer: Mutex::new(Ok(producer)),
             held: Mutex::default(),
         }
     }
@@ -110,7 +111,10 @@ impl<'a> Window<'a> {
         }
         held.spare.clear();
         drop(held);
-        lock(&self.producer).finish()
+        lock(&self.producer)
+            .as_mut()
+            .map_err(|it| it.clone())?
+            .finish()
     }
 
     /// Produces all that comes before `end`.
@@ -119,6 +123,16 @@ impl<'a> Window<'a> {
             return Ok(());
         }
         let mut producer = lock(&self.producer);
+        let outcome = match &mut *producer {
+            Ok(working) => self.produce_until(working.as_mut(), end),
+            // All that this reader needs may have come before the failure.
+            Err(_) if end <= lock(&self.held).front => Ok(()),
+            Err(failure) => Err(failure.clone()),
+        };
+        outcome.inspect_err(|failure| *producer = Err(failure.clone()))
+    }
+
+    fn produce_until(&self, producer: &mut dyn Producer, end: usize) -> Result<()> {
         loop {
             let mut held = lock(&self.held);
             if end <= held.front {

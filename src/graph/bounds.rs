@@ -42,6 +42,15 @@ impl IndexBounds {
         }
     }
 
+    /// The same, where each index stands for `factor` of those on an axis of length `len`.
+    pub fn scaled(&self, factor: usize, len: usize) -> Self {
+        let scaled = |zone: &Range<usize>| zone.start * factor..len.min(zone.end * factor);
+        Self {
+            zone_len: self.zone_len,
+            zones: self.zones.iter().map(scaled).collect(),
+        }
+    }
+
     /// The entries that make up one zone. Zones begin at multiples of this.
     pub fn zone_len(&self) -> usize {
         self.zone_len

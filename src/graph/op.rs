@@ -76,6 +76,12 @@ pub enum Op {
         axis: usize,
         entries: Arc<IndexBounds>,
     },
+    /// The elements of a list where a second, of bools, is true. A third has the number of trues
+    /// before each [`MASK_ZONE`] of them. The bounds say where each part of the result comes from.
+    Compress {
+        elements: Arc<IndexBounds>,
+        zones: Arc<IndexBounds>,
+    },
     /// Matrix products over the last two axes. `depth` is the length of the inner one.
     Product {
         depth: usize,
@@ -135,6 +141,9 @@ impl fmt::Debug for Generator {
     }
 }
 
+/// Flags of a mask that are counted together. At most so many are read in vain at each end of a box.
+pub const MASK_ZONE: usize = 1024;
+
 /// The longest stretch of an axis that is asked for at once, where it is swept.
 pub const SWEEP: usize = 1024;
 
@@ -155,8 +164,8 @@ pub enum Reach<'a> {
     Stepped(Steps),
     /// The entries that a list names.
     Picked(&'a IndexBounds),
-    /// The entries of an ascending list that name the range.
-    Naming(&'a IndexBounds),
+    /// The entries that end up in the range, which lie together and in order.
+    Bunched(&'a IndexBounds),
     /// One entry for each element, anywhere on the axis.
     Anywhere,
 }
@@ -172,7 +181,7 @@ impl Reach<'_> {
                 (range.start / spacing).saturating_sub(1)..(range.end - 1) / spacing
             }
             Self::Stepped(steps) => steps.within(range),
-            Self::Picked(bounds) | Self::Naming(bounds) => bounds.of(range),
+            Self::Picked(bounds) | Self::Bunched(bounds) => bounds.of(range),
         }
     }
 }
@@ -206,9 +215,11 @@ impl Op {
             Self::TakeAlong { axis } if input == 0 && on == axis => Reach::Anywhere,
             Self::Product { .. } if on == rank - 1 - input => Reach::Swept,
             Self::Scatter { axis, ref entries } if input > 0 && on == axis => {
-                Reach::Naming(entries)
+                Reach::Bunched(entries)
             }
             Self::Scatter { .. } if input == 2 => Reach::Whole,
+            Self::Compress { ref zones, .. } if input == 2 => Reach::Bunched(zones),
+            Self::Compress { ref elements, .. } => Reach::Bunched(elements),
             _ => Reach::Same,
         }
     }
@@ -244,6 +255,7 @@ impl Op {
             Self::Search(_) => 8.0,
             Self::Take { .. } | Self::Scatter { .. } => 2.0 * copy,
             Self::TakeAlong { .. } => 1.5,
+            Self::Compress { .. } => 0.5,
             Self::Product { depth } => (*depth + 8) as f64 * copy / 5.0,
         }
     }
@@ -263,6 +275,7 @@ impl Op {
                 (3, state_width)
             }
             Self::Scatter { .. } => (2, 0),
+            Self::Compress { .. } => (3, 0),
             // The kernel packs each of the two panels.
             Self::Product { .. } => (4, 0),
             Self::Take { .. } | Self::TakeAlong { .. } => (4, size_of::<usize>()),
@@ -290,6 +303,7 @@ impl Op {
             Self::Join { axis, .. } => format!("join on axis {axis}"),
             Self::Assign { .. } => "assign".into(),
             Self::Scatter { axis, .. } => format!("scatter on axis {axis}"),
+            Self::Compress { .. } => "compress".into(),
             Self::Product { .. } => "matmul".into(),
             Self::Scan { running, axis, .. } => format!("{} on axis {axis}", running.name()),
             Self::Reduce { reduction, axis } => format!("{} on axis {axis}", reduction.name()),

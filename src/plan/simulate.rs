@@ -180,7 +180,7 @@ impl Run<'_> {
                     calls *= share;
                     needed
                 }
-                Reach::Naming(bounds) => {
+                Reach::Bunched(bounds) => {
                     // The entries may bunch anywhere, so each box is given its share of them.
                     let hull = hulls[id].as_ref().map_or(0..0, |it| it.range(axis));
                     let all = bounds.of(hull.clone());

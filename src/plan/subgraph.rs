@@ -229,7 +229,7 @@ fn through_operation(graph: &Graph, node: &Node, step: &Step, all: &[Dims], aim:
                 }
                 Reach::Swept => reuse_side(node, axis),
                 Reach::Stepped(steps) => inherited.saturating_mul(steps.step),
-                Reach::Same | Reach::Prefix { .. } | Reach::Picked(_) | Reach::Naming(_) => {
+                Reach::Same | Reach::Prefix { .. } | Reach::Picked(_) | Reach::Bunched(_) => {
                     inherited
                 }
                 Reach::Whole | Reach::Anywhere | Reach::Checkpoint { .. } => 1,

@@ -261,3 +261,15 @@ fn a_bar_shows_after_a_second_and_only_on_a_terminal() {
     assert_eq!(sandbox.on_terminal(&format!("{slow} -q")), "");
     sandbox.run(slow).success().stderr("");
 }
+
+#[test]
+fn every_worker_sees_the_same_fault_in_a_pipe_that_is_cut_short() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor zeros 1000,1500 -o a.npy");
+    for bytes in (1..12).map(|millions| millions * 1_000_000) {
+        for command in ["convert", "cumsum --axis 0 then neg"] {
+            let line = format!("head -c {bytes} a.npy | tensor {command} --threads 4 -o out.npy");
+            sandbox.refuses(&line, "is cut short");
+        }
+    }
+}

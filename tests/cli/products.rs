@@ -78,6 +78,9 @@ fn masks_and_lists_of_indices_read_and_write_what_they_name() {
     sandbox.ok("tensor arange 60000 --dtype i32 then reshape 3000,20 -o x.npy");
     for (script, same) in [
         ("x[x % 3 == 1]", "x.ravel()[1::3]"),
+        ("x[x % 20000 == 19999]", "x.ravel()[19999::20000]"),
+        ("x[x > 5000][::-7]", "x.ravel()[:5000:-7]"),
+        ("x.T[x.T < 0]", "x.ravel()[:0]"),
         ("x[x[:, 0] % 40 == 0]", "x[::2]"),
         (
             "x[x % 2 == 1] = -x[:, ::2].ravel(); x",

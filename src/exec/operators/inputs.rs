@@ -1,5 +1,7 @@
 //! All that an operator can do to get at its inputs, which are known by their numbers.
 
+use std::ops::Range;
+
 use crate::engine::Workspace;
 use crate::error::Result;
 use crate::exec::values::Values;
@@ -26,6 +28,26 @@ pub trait Inputs {
 
     /// Fills `out` with the elements from a row-major position on.
     fn read_run(&self, input: usize, start: usize, out: &mut [u8]) -> Result<()>;
+
+    /// One entry of a list of `int64` that are not negative.
+    fn entry(&self, input: usize, at: usize) -> Result<usize> {
+        let mut entry = 0;
+        self.read_run(input, at, bytemuck::bytes_of_mut(&mut entry))?;
+        Ok(entry)
+    }
+
+    /// Among some entries of such a list that ascends, the first that is `least` or more; their end
+    /// if none is.
+    fn first_from(&self, input: usize, mut entries: Range<usize>, least: usize) -> Result<usize> {
+        while !entries.is_empty() {
+            let middle = entries.start + entries.len() / 2;
+            match self.entry(input, middle)? < least {
+                true => entries.start = middle + 1,
+                false => entries.end = middle,
+            }
+        }
+        Ok(entries.start)
+    }
 
     /// Fills `out` with the `cell` bytes at each of `offsets`, which count bytes from the element at
     /// row-major position `base`. False, with nothing done, unless the input is in memory or mapped.

@@ -4,6 +4,7 @@
 //! knows nothing of where the inputs come from, nor of threads, spills or the budget: the box that
 //! it is given is small enough for the buffers that it has declared.
 
+mod compress;
 mod gather;
 mod inputs;
 mod map;
@@ -40,6 +41,7 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
         Op::Order { ref order, axis } => order::fill(order, axis, inputs, region, out),
         Op::Search(side) => order::search(side, inputs, region, out),
         Op::Scatter { axis, ref entries } => scatter::fill(axis, entries, inputs, region, out),
+        Op::Compress { ref zones, .. } => compress::fill(zones, inputs, region, out),
         Op::Take { axis, .. } => gather::take(axis, inputs, region, out),
         Op::TakeAlong { axis } => gather::take_along(axis, inputs, region, out),
         Op::Source(_) | Op::View(_) | Op::Map(_) | Op::Constant(_) | Op::Join { .. } => {

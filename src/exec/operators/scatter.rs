@@ -1,8 +1,6 @@
 //! Writing slabs to the places that an ascending list names.
 
-use std::ops::Range;
-
-use bytemuck::{bytes_of_mut, cast_slice};
+use bytemuck::cast_slice;
 
 use super::inputs::Inputs;
 use crate::error::Result;
@@ -23,8 +21,8 @@ pub fn fill(
     inputs.read(0, region, out)?;
     let ([_, len, inner], wanted) = (region.around(axis), region.range(axis));
     let nearby = entries.of(wanted.clone());
-    let first = first_from(inputs, nearby.clone(), wanted.start)?;
-    let end = first_from(inputs, first..nearby.end, wanted.end)?;
+    let first = inputs.first_from(PLACES, nearby.clone(), wanted.start)?;
+    let end = inputs.first_from(PLACES, first..nearby.end, wanted.end)?;
     let cell = inner * inputs.node(0).dtype.width();
     // A place may be named many times, so there may be more entries than the box is long.
     for start in (first..end).step_by(len) {
@@ -38,17 +36,4 @@ pub fn fill(
         }
     }
     Ok(())
-}
-
-/// The first of some entries that names `place` or a later one; their end if none does.
-fn first_from(inputs: &dyn Inputs, mut entries: Range<usize>, place: usize) -> Result<usize> {
-    while !entries.is_empty() {
-        let (middle, mut named) = (entries.start + entries.len() / 2, 0usize);
-        inputs.read_run(PLACES, middle, bytes_of_mut(&mut named))?;
-        match named < place {
-            true => entries.start = middle + 1,
-            false => entries.end = middle,
-        }
-    }
-    Ok(entries.start)
 }
