@@ -141,7 +141,7 @@ fn explain(engine: &Engine, plan: &Plan, has_run: bool, kept: Estimate) {
         passes += usize::from(stage.is_pass());
         StageText {
             pass,
-            heading: plan.heading(stage, kept),
+            heading: plan.heading(stage, kept, has_run),
             rows: plan.rows(stage),
             has_run,
             totals: totals(stage.is_pass().into(), stage.estimate),

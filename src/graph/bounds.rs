@@ -1,7 +1,8 @@
 //! A zone map of a list of indices: the least and the greatest in each stretch of the list.
 //!
 //! It tells the planner where a gather will read without holding the list, so that sorted indices
-//! can follow a pipe and scattered ones are priced as such.
+//! can follow a pipe and scattered ones are priced as such. A scatter and a mask use one in the
+//! same way: for each zone of their result, it bounds the entries that end up there.
 
 use std::ops::Range;
 

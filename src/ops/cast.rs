@@ -1,6 +1,6 @@
 //! Changing the dtype.
 
-use crate::dtype::{DType, Kind};
+use crate::dtype::{DType, Kind, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::{CastCheck, Function, Tensor};
 use crate::kernel::cast::goes_through_f32;
@@ -21,6 +21,15 @@ pub fn cast(subject: &str, a: &Tensor, to: DType, saturate: bool) -> Result<Tens
 /// floats become infinite.
 pub fn widen(a: &Tensor, to: DType) -> Tensor {
     convert(a, to, None)
+}
+
+/// For totals that were added up in a wider dtype. Integers wrap, as they would have on the way.
+pub(super) fn wrapped(totals: &Tensor, dtype: DType) -> Result<Tensor> {
+    if dtype.kind() != Kind::Integer || totals.dtype() == dtype {
+        return Ok(widen(totals, dtype));
+    }
+    let lowest_piece = Tensor::scalar(DType::U8, Scalar::Int(0));
+    Tensor::apply(Function::Unpack, dtype, &[totals.clone(), lowest_piece])
 }
 
 /// A value that does not fit will be an error for an integer dtype, and a note for a float.

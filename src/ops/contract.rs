@@ -1,6 +1,6 @@
 //! `dot`, `tensordot`, `convolve` and `einsum`. Views turn each into a batch of matrix products.
 
-use super::cast::{checked, widen};
+use super::cast::{widen, wrapped};
 use super::formula::Formula;
 use super::pad::{Padding, pad};
 use super::product::matmul;
@@ -170,7 +170,7 @@ impl Labelled {
         }
         let axes = Vec::from_iter(self.axes(&dropped).iter().map(|&axis| axis as i64));
         let total = reduce(Reduction::Sum, &self.tensor, Some(&axes), false)?;
-        let tensor = checked("einsum", &total, self.tensor.dtype());
+        let tensor = wrapped(&total, self.tensor.dtype())?;
         Ok(Self { tensor, labels })
     }
 

@@ -100,6 +100,7 @@ fn zones_of_result(engine: &Engine, starts: &Tensor, trues: usize) -> Result<Ind
 /// `base` after `base[mask] = values`, which have its dtype and broadcast to the selected shape.
 pub fn expand(engine: &Engine, base: &Tensor, mask: &Tensor, values: &Tensor) -> Result<Tensor> {
     let cell = cell_shape(base, mask)?;
+    // It is counted, then numbered twice (to check and to gather), and then chooses.
     let flags = mask.shared(engine, 4).reshaped(&[mask.count()]);
     let trues = reduce(Reduction::Sum, &flags, None, false)?.scalars(engine)?[0];
     let trues = trues.integer().unwrap_or(0) as usize;

@@ -1,9 +1,9 @@
 //! `np.matmul`. Which primitives a product is made of depends on its shapes alone, and so its bits
 //! do too.
 
-use super::cast::widen;
+use super::cast::{widen, wrapped};
 use super::reduce::{Reduction, reduce};
-use crate::dtype::{DType, Kind, Scalar};
+use crate::dtype::{DType, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::{Function, Op, Tensor};
 use crate::kernel::arithmetic::Binary;
@@ -66,16 +66,7 @@ pub fn matmul(a: &Tensor, b: &Tensor) -> Result<Tensor> {
         ),
     };
     let [left, right] = [left, right].map(|it| widen(&widen(&it, dtype), dtype.computed_as()));
-    Ok(narrowed(&product(&left, &right)?, dtype)?.reshaped(&shape))
-}
-
-/// Floats round, and integers wrap as they would have on the way.
-fn narrowed(totals: &Tensor, dtype: DType) -> Result<Tensor> {
-    if dtype.kind() != Kind::Integer || totals.dtype() == dtype {
-        return Ok(widen(totals, dtype));
-    }
-    let lowest_piece = Tensor::scalar(DType::U8, Scalar::Int(0));
-    Tensor::apply(Function::Unpack, dtype, &[totals.clone(), lowest_piece])
+    Ok(wrapped(&product(&left, &right)?, dtype)?.reshaped(&shape))
 }
 
 /// The leading axes, and the last two.

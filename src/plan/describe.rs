@@ -15,7 +15,7 @@ impl Plan {
 
     /// What a stage makes, where that goes, and in what blocks. `kept` is what the plan's result
     /// takes, if it is kept for later plans.
-    pub fn heading(&self, stage: &Stage, kept: Estimate) -> String {
+    pub fn heading(&self, stage: &Stage, kept: Estimate, is_for_building: bool) -> String {
         let result = match stage.target {
             Target::Sink if kept.spill_bytes > 0 => {
                 format!("keep the result, {} on disk", size(kept.spill_bytes))
@@ -23,6 +23,7 @@ impl Plan {
             Target::Sink if kept.memory_bytes > 0 => {
                 format!("keep the result, {} in memory", size(kept.memory_bytes))
             }
+            Target::Sink if is_for_building => "values that a shape or a check needs".into(),
             Target::Sink => "the output".into(),
             Target::Store {
                 node,

@@ -4,9 +4,10 @@
 //! Its result is plain data: a list of [`Stage`]s, each of which walks over one node a block at a
 //! time, computes the nodes that are fused into it, and keeps its result somewhere.
 //!
-//! The search starts from the safe plan, in which every node is stored as if the steps ran one by
-//! one, and takes only changes that lower the estimated cost. So a chain is never dearer than its
-//! steps, and a new operation is correct and bounded before anyone tunes it.
+//! The search starts from the safe plan, in which every result is stored as if the steps ran one
+//! by one (only views that cost nothing, and the last step, are fused from the start). It takes
+//! only changes that lower the estimated cost. So a chain is never dearer than its steps, and a
+//! new operation is correct and bounded before anyone tunes it.
 //!
 //! No estimate is needed for a right answer: any legal plan gives the same bits, and the executor
 //! keeps the budget even where a guess was wrong.

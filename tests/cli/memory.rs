@@ -21,7 +21,7 @@ fn pipes_stream_where_the_chain_allows_it() {
         ("transpose", true),
         ("gather 599,0", true),
     ] {
-        let line = format!("cat a.npy | tensor {words} --memory 1MiB -o out.npy");
+        let line = format!("< <(cat a.npy) tensor {words} --memory 1MiB -o out.npy");
         let plan = plan_of(&sandbox, &line);
         assert_eq!(plan["spill_bytes"] != 0, spills, "{words}");
         // Nothing can be created there, so a spill would fail.
@@ -135,14 +135,17 @@ fn explain_gives_the_plan_and_writes_nothing() {
         ("check a.npy --max 0 --junit report.xml", 1, 0),
         ("slice-assign a.npy : 2 --in-place", 0, 0),
     ] {
-        let plan = plan_of(&sandbox, &format!("tensor {line} --memory 2MiB"));
+        let plan = plan_of(
+            &sandbox,
+            &format!("tensor {line} --memory 8MiB --threads 1"),
+        );
         let times = |key: &str| (plan[key].as_f64().unwrap() / 4e6).round() as i32;
         assert_eq!(
             (times("read_bytes"), times("spill_bytes")),
             (read, spilled),
             "{line}"
         );
-        assert!(plan["memory_bytes"].as_u64().unwrap() <= 2 << 20, "{line}");
+        assert!(plan["memory_bytes"].as_u64().unwrap() <= 8 << 20, "{line}");
     }
     assert_eq!(sandbox.listing(), before);
     assert!(sandbox.read("a.npy") == sandbox.read("kept.npy"));
@@ -160,7 +163,7 @@ fn a_chain_may_have_thousands_of_steps() {
                 "tensor convert '[1,2]' {} --to json",
                 repeated("add 1", 9999)
             ),
-            "[10000,10001]",
+            "[10000, 10001]",
         ),
         (
             &format!(

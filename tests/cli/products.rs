@@ -12,7 +12,7 @@ const SETTINGS: [&str; 3] = [
 fn whole_numbers(sandbox: &Sandbox, name: &str, shape: &str, dtype: &str) {
     let seed = name.as_bytes()[0];
     sandbox.ok(&format!(
-        "tensor random {shape} --seed {seed} then mul 9 then cast i8 then sub 4 \
+        "tensor random {shape} --seed {seed} then mul 9 then cast int8 then sub 4 \
          then cast {dtype} --saturate -o {name}.npy"
     ));
 }
@@ -53,6 +53,7 @@ fn integer_products_wrap() {
         |line: &str| format!("tensor eval \"a = full((2, 3), 100, 'int8'); {line}\" --to json");
     Sandbox::new().prints(&[
         (&of("a @ a[0]"), "[48, 48]"),
+        (&of("einsum('ij->i', a)"), "[44, 44]"),
         (&of("a[0] @ a.T"), "[48, 48]"),
         (&of("a @ a.T"), "[[48, 48], [48, 48]]"),
     ]);

@@ -74,12 +74,16 @@ impl Dialect {
                 quoted(title)
             );
         };
-        let start = match options.keep_empty_rows {
+        let header = preamble.header.as_ref();
+        let cells = first.values(separator);
+        // A comment above the first row may be a row whose label begins with '#'. The parser says so.
+        let may_hide_row = first.line.caption.is_some()
+            && cells.len() > 1
+            && header.map_or(options.columns.is_some(), |header| header.row.is_some());
+        let start = match options.keep_empty_rows || may_hide_row {
             true => titles.last().map_or(sample.start, |row| row.line.end),
             false => first.line.offset,
         };
-        let header = preamble.header.as_ref();
-        let cells = first.values(separator);
         let is_last_named = header
             .is_some_and(|header| header.names.len() == cells.len() && !header.names.ends_empty());
         let has_closing_separator = separator != Separator::Spaces
@@ -109,6 +113,12 @@ impl Dialect {
         if let Some(doubt) = doubt(separator, header, body, options).filter(|_| is_plain) {
             let (line, values) = (quoted(&first.line.text), counted(cells.len(), "value"));
             engine.note(format!("{name}: {line} is read as {values}; {doubt}"));
+        }
+        if header.is_none() && options.header.is_none() && is_years(&cells) {
+            let line = quoted(&first.line.text);
+            engine.note(format!(
+                "{name}: {line} is read as a row; if it is the header, give --header yes"
+            ));
         }
         Ok(Self {
             syntax,
@@ -173,6 +183,13 @@ impl Naming {
             has_index,
         }
     }
+}
+
+/// Whether a row is a label and then successive years, as the header of many a table is.
+fn is_years(cells: &Cells) -> bool {
+    cells.len() > 2
+        && !is_value(cells.at(0))
+        && (1000..3000).any(|first| counts_up(cells.iter().skip(1), first))
 }
 
 /// What was passed over on a guess.

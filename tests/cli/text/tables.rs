@@ -314,3 +314,21 @@ fn long_lines_mean_the_same_in_any_budget() {
         }
     }
 }
+
+#[test]
+fn a_first_row_that_may_be_taken_wrongly_gets_a_note() {
+    let sandbox = Sandbox::new();
+    for (table, columns, note) in [
+        (
+            "color,v\n#ff0000,1\nred,2\n",
+            "v",
+            "line 2 is skipped as a comment",
+        ),
+        ("#ff0000,1\nred,2\n", "1", "line 1 is skipped as a comment"),
+        ("name,2020,2021\nA,1,2\n", "1:", "give --header yes"),
+    ] {
+        sandbox.write("t.csv", table);
+        let said = sandbox.ok(&format!("tensor sum t.csv --columns {columns} 2>&1"));
+        assert!(said.contains(note), "{table}: {said}");
+    }
+}
