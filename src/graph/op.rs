@@ -16,7 +16,7 @@ use crate::dtype::DType;
 use crate::kernel::reduction::Reduction;
 use crate::kernel::scan::Running;
 use crate::kernel::sort::{Order, search};
-use crate::layout::Layout;
+use crate::layout::{Dims, Layout};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -76,9 +76,10 @@ pub enum Op {
         axis: usize,
         entries: Arc<IndexBounds>,
     },
-    /// The elements of a list where a second, of bools, is true. A third has the number of trues
-    /// before each [`MASK_ZONE`] of them. The bounds say where each part of the result comes from.
+    /// What a list of bools selects. The second input has the length of the result before each
+    /// [`MASK_ZONE`] of them, and the bounds say where each part of the result comes from.
     Compress {
+        selected: Selected,
         elements: Arc<IndexBounds>,
         zones: Arc<IndexBounds>,
     },
@@ -86,6 +87,24 @@ pub enum Op {
     Product {
         depth: usize,
     },
+}
+
+/// What each true flag of a mask adds to the result.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Selected {
+    /// The element that a third input has there.
+    Value,
+    /// Its own index in this shape: an `int64` for each axis.
+    Index(Dims),
+}
+
+impl Selected {
+    pub fn elements(&self) -> usize {
+        match self {
+            Self::Value => 1,
+            Self::Index(shape) => shape.len(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -218,7 +237,7 @@ impl Op {
                 Reach::Bunched(entries)
             }
             Self::Scatter { .. } if input == 2 => Reach::Whole,
-            Self::Compress { ref zones, .. } if input == 2 => Reach::Bunched(zones),
+            Self::Compress { ref zones, .. } if input == 1 => Reach::Bunched(zones),
             Self::Compress { ref elements, .. } => Reach::Bunched(elements),
             _ => Reach::Same,
         }

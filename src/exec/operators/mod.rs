@@ -41,7 +41,11 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
         Op::Order { ref order, axis } => order::fill(order, axis, inputs, region, out),
         Op::Search(side) => order::search(side, inputs, region, out),
         Op::Scatter { axis, ref entries } => scatter::fill(axis, entries, inputs, region, out),
-        Op::Compress { ref zones, .. } => compress::fill(zones, inputs, region, out),
+        Op::Compress {
+            ref selected,
+            ref zones,
+            ..
+        } => compress::fill(selected, zones, inputs, region, out),
         Op::Take { axis, .. } => gather::take(axis, inputs, region, out),
         Op::TakeAlong { axis } => gather::take_along(axis, inputs, region, out),
         Op::Source(_) | Op::View(_) | Op::Map(_) | Op::Constant(_) | Op::Join { .. } => {
