@@ -12,6 +12,7 @@ use crate::layout::check_shape;
 use crate::ops::cast::cast;
 use crate::ops::join::{Join, join};
 use crate::ops::number::{Number, array_of};
+use crate::ops::numeric::float_limits;
 
 /// The dtype that a bare name stands for. Python's own types are among them.
 pub fn dtype_of_name(name: &str) -> Option<DType> {
@@ -59,8 +60,15 @@ impl Object {
 
     /// `np.asarray` with a dtype. `subject` begins the messages about values that do not fit.
     pub fn to_array_of(&self, engine: &Engine, subject: &str, dtype: DType) -> Result<Tensor> {
+        // Numbers become constants at once, unless `cast` would have something to say of them.
+        let is_plain = |number: &Number| {
+            let [greatest, ..] = float_limits(dtype);
+            let size = number.complex().norm();
+            let overflows = size.is_finite() && size > greatest;
+            dtype.kind() <= Kind::Integer || (number.kind() <= dtype.kind() && !overflows)
+        };
         match self.nested_numbers() {
-            Some((shape, numbers)) if dtype.kind() <= Kind::Integer => {
+            Some((shape, numbers)) if numbers.iter().all(is_plain) => {
                 array_of(&numbers, &shape, Some(dtype))
             }
             _ => cast(subject, &self.to_array(engine)?, dtype, false),

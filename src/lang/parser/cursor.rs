@@ -11,7 +11,7 @@ use crate::lang::span::Span;
 
 /// Levels of brackets, signs and powers. Each takes a few frames of the stack.
 const MOST_DEPTH: usize = 100;
-/// Operators, subscripts and calls. Each is a node for the planner, which the budget does not cover.
+/// Operators, subscripts and calls. Each is a node of a graph, which the budget does not cover.
 const MOST_OPERATIONS: usize = 50_000;
 
 /// What stands before a function's name.
