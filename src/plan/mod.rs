@@ -20,6 +20,7 @@
 //! | `schedule`, `tiling` | in what blocks does a stage go? |
 //! | `merging` | in what runs is a long lane sorted? |
 //! | `simulate`, `cost` | what would that cost? |
+//! | `recent` | has a like graph just been planned? |
 //! | `needs`, `request` | what does a box need of the nodes below it? |
 
 mod checkpoint;
@@ -29,6 +30,7 @@ mod merging;
 mod needs;
 mod placement;
 mod planner;
+mod recent;
 pub mod request;
 mod schedule;
 mod search;
@@ -52,8 +54,16 @@ const WORTH_A_REWRITE: f64 = 2e6;
 
 /// The cheapest plan that the search finds. The graph's outputs must not be empty.
 pub fn plan(graph: Graph, sink: &Sink, limits: Limits) -> Plan {
+    if let Some((stages, estimate)) = recent::find(&graph, sink, limits) {
+        return Plan {
+            graph,
+            stages,
+            estimate,
+        };
+    }
     let mut best = search::plan(graph, sink, limits);
     if best.estimate.time < WORTH_A_REWRITE && limits.seed.is_none() {
+        recent::remember(&best, sink, limits);
         return best;
     }
     // Last first, since a rewrite moves the nodes that come after its scan.

@@ -41,7 +41,7 @@ pub fn plan(graph: Graph, sink: &Sink, limits: Limits) -> Plan {
     let (stages, estimate) = placement::place(planner);
     Plan {
         graph,
-        stages,
+        stages: stages.into(),
         estimate,
     }
 }

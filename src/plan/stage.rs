@@ -1,6 +1,7 @@
 //! A plan, and what it is made from, as plain data.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -9,7 +10,7 @@ use crate::kernel::random;
 use crate::layout::{Dims, Region, Tiles};
 
 /// What a plan may use.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
     pub threads: usize,
     /// Bytes for the buffers of all workers together.
@@ -71,7 +72,7 @@ pub enum Sink {
 pub struct Plan {
     pub graph: Graph,
     /// Each after those that it reads. The last one feeds the sink.
-    pub stages: Vec<Stage>,
+    pub stages: Arc<[Stage]>,
     pub estimate: Estimate,
 }
 

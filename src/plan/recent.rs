@@ -1,0 +1,107 @@
+//! The latest small plans of each thread.
+//!
+//! Thousands of members mostly go through one chain and have a few shapes, and planning one takes
+//! as long as computing it. A plan depends only on the outline of its graph, so it serves again.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::stage::{Estimate, Limits, Plan, Sink, Stage};
+use crate::dtype::DType;
+use crate::graph::{Access, Graph, Node, NodeId, Op};
+use crate::layout::Dims;
+
+/// Enough for a few shapes, with a few plans for each.
+const MOST_PLANS: usize = 16;
+const MOST_NODES: usize = 16;
+
+/// An operation, without what only the executor looks at.
+#[derive(PartialEq)]
+enum Outline {
+    Source(Access),
+    Map {
+        work: f64,
+        buffers: usize,
+        widest: usize,
+    },
+    Other(Op),
+}
+
+/// All that the planner asks of a node.
+type Facts = (Outline, DType, Dims, SmallVec<[NodeId; 3]>);
+
+fn facts(node: &Node) -> Facts {
+    let outline = match &node.op {
+        Op::Source(source) => Outline::Source(source.access),
+        Op::Map(_) => Outline::Map {
+            work: node.work,
+            buffers: node.buffers,
+            widest: node.widest,
+        },
+        other => Outline::Other(other.clone()),
+    };
+    (outline, node.dtype, node.shape.clone(), node.inputs.clone())
+}
+
+struct Recent {
+    nodes: Vec<Facts>,
+    outputs: Vec<NodeId>,
+    sink: Sink,
+    limits: Limits,
+    stages: Arc<[Stage]>,
+    estimate: Estimate,
+}
+
+thread_local! {
+    /// The latest first.
+    static RECENT: RefCell<VecDeque<Recent>> = const { RefCell::new(VecDeque::new()) };
+}
+
+impl Recent {
+    fn serves(&self, graph: &Graph, sink: &Sink, limits: Limits) -> bool {
+        // What other members hold changes all the time.
+        let held = self.limits.held;
+        (held..=held.saturating_mul(2)).contains(&limits.held)
+            && self.limits == Limits { held, ..limits }
+            && (&self.sink, &self.outputs) == (sink, &graph.outputs)
+            && self.nodes.len() == graph.nodes().len()
+            && (self.nodes.iter().zip(graph.nodes())).all(|(known, node)| *known == facts(node))
+    }
+}
+
+/// The stages and the estimate of a plan that was made for a like graph.
+pub fn find(graph: &Graph, sink: &Sink, limits: Limits) -> Option<(Arc<[Stage]>, Estimate)> {
+    RECENT.with_borrow(|recent| {
+        let found = recent.iter().find(|it| it.serves(graph, sink, limits))?;
+        Some((found.stages.clone(), found.estimate))
+    })
+}
+
+/// The plan must be for the very graph that was asked about, not for a rewriting of it.
+pub fn remember(plan: &Plan, sink: &Sink, limits: Limits) {
+    // Bounds and generators may hold much memory, which must not outlive their tensors.
+    let is_light = |node: &Node| {
+        !matches!(
+            node.op,
+            Op::Generate(_) | Op::Take { .. } | Op::Scatter { .. } | Op::Compress { .. }
+        )
+    };
+    let nodes = plan.graph.nodes();
+    if nodes.len() > MOST_NODES || !nodes.iter().all(is_light) {
+        return;
+    }
+    RECENT.with_borrow_mut(|recent| {
+        recent.truncate(MOST_PLANS - 1);
+        recent.push_front(Recent {
+            nodes: nodes.iter().map(facts).collect(),
+            outputs: plan.graph.outputs.clone(),
+            sink: sink.clone(),
+            limits,
+            stages: plan.stages.clone(),
+            estimate: plan.estimate,
+        });
+    });
+}
