@@ -85,6 +85,7 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
     }
     console.flush()?;
     session.reader.note_slips();
+    session.reader.note_idle_options();
     if uses_console {
         confirm_stdout()?;
     }

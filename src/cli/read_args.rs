@@ -54,6 +54,7 @@ impl ReadArgs {
             read_as: self.read_as,
             raw: self.raw.clone(),
             offset: self.offset.unwrap_or(0),
+            seen: Default::default(),
             ignore_trailing: self.ignore_trailing,
             table: TableOptions {
                 skip_rows: self.skip_rows.unwrap_or(0),

@@ -1,11 +1,14 @@
 //! Running a report over many inputs.
 
 use super::session::{Feed, Session, Source};
+use crate::engine::Engine;
+use crate::engine::executor::Flow;
 use crate::error::{Error, ErrorKind, Result, error, fail};
-use crate::format::{Contents, Input};
+use crate::exec::side_by_side;
+use crate::format::{Contents, Entry, Input};
 use crate::os;
 use crate::phrases::shown;
-use crate::report::{Console, Survey, Verdict};
+use crate::report::{Console, Examine, Survey, Verdict};
 
 impl Source {
     /// The name that a report gives this input, known even if it cannot be opened.
@@ -27,7 +30,6 @@ impl Feed {
 
 /// A survey under way.
 struct Run<'a, S> {
-    session: &'a Session<'a>,
     console: &'a mut Console,
     survey: S,
     tensors_seen: usize,
@@ -40,10 +42,10 @@ impl Session<'_> {
         &self,
         console: &mut Console,
         mut feed: Feed,
+        examiner: &impl Examine<Finding = S::Finding>,
         survey: S,
     ) -> anyhow::Result<Verdict> {
         let mut run = Run {
-            session: self,
             console,
             survey,
             tensors_seen: 0,
@@ -51,7 +53,8 @@ impl Session<'_> {
         };
         for source in std::mem::take(&mut feed.sources) {
             let name = source.name();
-            let outcome = self.open(source, &feed).and_then(|input| run.visit(&input));
+            let opened = self.open(source, &feed);
+            let outcome = opened.and_then(|input| run.visit(self, examiner, &input));
             self.engine.abandon_inputs();
             run.settle(&name, outcome)?;
         }
@@ -66,30 +69,46 @@ impl Session<'_> {
 }
 
 impl<S: Survey> Run<'_, S> {
-    fn visit(&mut self, input: &Input) -> Result<()> {
-        let engine = self.session.engine;
+    fn visit(
+        &mut self,
+        session: &Session,
+        examiner: &impl Examine<Finding = S::Finding>,
+        input: &Input,
+    ) -> Result<()> {
+        let engine = session.engine;
         let collection = match &input.contents {
             Contents::Many(collection) => collection,
             Contents::Single(entry) => {
                 self.tensors_seen += 1;
-                let finding = self.survey.examine(engine, entry.clone());
+                let finding = examiner.examine(engine, entry.clone());
                 let finding = finding.map_err(|error| naming(error, &input.label()))?;
                 engine.close_inputs()?;
                 return self.survey.record(self.console, &input.name, finding);
             }
         };
-        if collection.members.is_empty() && !self.session.reader.picks_members() {
+        if collection.members.is_empty() && !session.reader.picks_members() {
             fail!("{} has no members", input.label());
         }
         self.tensors_seen += collection.members.len();
-        for member in &collection.members {
-            let name = format!("{}:{}", input.name, member.name);
-            let outcome = engine
-                .reading(|| self.survey.examine(engine, member.load(engine)?))
-                .map_err(|error| naming(error, &shown(&member.name)))
+        let members = &collection.members;
+        let open = |own: &Engine, number: usize| members[number].load(own);
+        let examine = |own: &Engine, _, entry| examiner.examine(own, entry);
+        let record = |number: usize, finding: Result<S::Finding>| {
+            let member = &members[number].name;
+            let name = format!("{}:{member}", input.name);
+            let outcome = finding
+                .map_err(|error| naming(error, &shown(member)))
                 .and_then(|finding| self.survey.record(self.console, &name, finding));
-            self.settle(&name, outcome)?;
-        }
+            self.settle(&name, outcome).map(Flow::Continue)
+        };
+        side_by_side(
+            engine,
+            members.len(),
+            open,
+            Entry::is_small,
+            examine,
+            record,
+        )?;
         engine.close_inputs()
     }
 

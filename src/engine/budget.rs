@@ -75,6 +75,11 @@ impl Pool {
         self.free.load(Relaxed).max(0) as usize
     }
 
+    /// Whether most of it is lent out, so that further values may have gone to temporary files.
+    pub fn is_low(&self) -> bool {
+        self.free() < self.size / 2
+    }
+
     /// `None` if that much is not free.
     pub fn lease(&self, bytes: usize) -> Option<Lease> {
         let bytes = isize::try_from(bytes).ok()?;

@@ -33,6 +33,7 @@ pub struct Engine {
     progress_from: Option<Instant>,
     unverified: Mutex<Vec<Arc<dyn Verify>>>,
     has_kept_values: AtomicBool,
+    has_opened_pipe: AtomicBool,
     /// The notes of work that runs ahead of its turn. They are told when it is adopted.
     held_notes: Option<Arc<Mutex<Vec<String>>>>,
 }
@@ -67,6 +68,7 @@ impl Engine {
             progress_from: (!quiet).then(Instant::now),
             unverified: Mutex::default(),
             has_kept_values: false.into(),
+            has_opened_pipe: false.into(),
             held_notes: None,
         }
     }
@@ -79,6 +81,7 @@ impl Engine {
             progress_from: self.progress_from,
             unverified: Mutex::default(),
             has_kept_values: false.into(),
+            has_opened_pipe: false.into(),
             held_notes: self.held_notes.clone(),
         }
     }
@@ -133,6 +136,15 @@ impl Engine {
         self.has_kept_values.load(Relaxed)
     }
 
+    /// Records that an input was opened which cannot be opened again.
+    pub fn mark_pipe_opened(&self) {
+        self.has_opened_pipe.store(true, Relaxed);
+    }
+
+    pub fn has_opened_pipe(&self) -> bool {
+        self.has_opened_pipe.load(Relaxed)
+    }
+
     /// From now on plans are gathered rather than run, unless building the chain needs their values.
     pub fn start_explaining(&self) {
         *lock(&self.shared.explanation) = Some(Explanation::default());
@@ -168,6 +180,8 @@ impl Engine {
         lock(&self.unverified).extend(adopted);
         self.has_kept_values
             .fetch_or(scoped.has_kept_values(), Relaxed);
+        self.has_opened_pipe
+            .fetch_or(scoped.has_opened_pipe(), Relaxed);
     }
 
     /// Hears the last word of every input opened so far.
@@ -186,6 +200,18 @@ impl Engine {
             true => Ok(()),
             false => inputs.iter().try_for_each(|input| input.verify(self)),
         }
+    }
+
+    /// Runs `open`, and moves the inputs that it opened to an engine of their own.
+    pub fn set_apart<T>(&self, open: impl FnOnce() -> T) -> (T, Self) {
+        let first = lock(&self.unverified).len();
+        let opened = open();
+        let own = Self {
+            unverified: lock(&self.unverified).split_off(first).into(),
+            has_kept_values: self.has_kept_values().into(),
+            ..self.scoped()
+        };
+        (opened, own)
     }
 
     /// Runs `read`, and closes just the inputs that it opened, so that a fault is laid at the right

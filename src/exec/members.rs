@@ -26,7 +26,8 @@ impl Tensor {
     /// The same values, computed now if they are few enough to wait for their turn in memory. For
     /// the `prepare` of [`in_order`].
     pub fn computed_ahead(self, engine: &Engine) -> Result<Self> {
-        let fits = self.bytes() <= engine.budget.buffer_limit(4 * LONGEST_BATCH);
+        let fits = self.bytes() <= engine.budget.buffer_limit(4 * LONGEST_BATCH)
+            && !engine.budget.held.is_low();
         match self.is_small() && fits && !engine.is_explaining() {
             true => self.collected(engine),
             false => Ok(self),
@@ -34,55 +35,96 @@ impl Tensor {
     }
 }
 
-/// Calls `prepare` for each of `0..count`, side by side, and then `finish`, in order.
+/// Which member is being finished.
+#[derive(Debug, Clone, Copy)]
+pub struct Turn {
+    pub number: usize,
+    pub ends_batch: bool,
+}
+
+/// Calls `prepare` for each number of each batch, the batches side by side, and then `finish`, in
+/// order. Both get the state of the thread that has the batch.
 ///
 /// `prepare` has one thread, and `finish` all of them. The inputs that `prepare` opened are still
 /// open in the engine of `finish`, which must close them.
-pub fn in_order<P>(
+pub fn in_batches<S: Default, P>(
     engine: &Engine,
-    count: usize,
-    prepare: impl Fn(&Engine, usize) -> Result<P> + Sync,
-    mut finish: impl FnMut(&Engine, usize, Result<P>) -> Result<Flow> + Send,
+    batches: impl Iterator<Item = Range<usize>> + Send,
+    prepare: impl Fn(&Engine, &mut S, usize) -> Result<P> + Sync,
+    mut finish: impl FnMut(&Engine, &mut S, Turn, Result<P>) -> Result<Flow> + Send,
 ) -> Result<()> {
-    // The first member goes alone, since it computes whatever all of them share. Plans are
-    // explained in order.
+    let turns = |batch: &Range<usize>| {
+        let end = batch.end;
+        batch.clone().map(move |number| Turn {
+            number,
+            ends_batch: number + 1 == end,
+        })
+    };
+    // The first batch goes alone, since it computes whatever all members share. Plans are explained
+    // in order.
     let is_serial = engine.is_explaining() || engine.budget.threads == 1;
-    let alone = if is_serial { count } else { count.min(1) };
-    for number in 0..alone {
+    let (mut batches, mut state) = (batches.peekable(), S::default());
+    let alone = batches
+        .by_ref()
+        .take(if is_serial { usize::MAX } else { 1 });
+    for turn in alone.flat_map(|batch| turns(&batch)) {
         let whole = engine.scoped();
-        if finish(&whole, number, prepare(&whole, number))?.is_break() {
+        let prepared = prepare(&whole, &mut state, turn.number);
+        if finish(&whole, &mut state, turn, prepared)?.is_break() {
             return Ok(());
         }
     }
-    let workers = engine.budget.threads.min(count - alone);
-    let batch = (count / (16 * engine.budget.threads)).clamp(1, LONGEST_BATCH);
-    let mut batches = (alone..count)
-        .step_by(batch)
-        .map(|first| first..count.min(first + batch));
-    let prepare_batch = |prepared: &mut Vec<(Engine, Result<P>)>, numbers: &Range<usize>| {
-        prepared.extend(numbers.clone().map(|number| {
+    drop(state);
+    if batches.peek().is_none() {
+        return Ok(());
+    }
+    let (threads, most_batches) = (engine.budget.threads, batches.size_hint().1);
+    type Worker<S, P> = (S, Vec<(Engine, Result<P>)>);
+    let prepare_batch = |(state, prepared): &mut Worker<S, P>, batch: &Range<usize>| {
+        for number in batch.clone() {
             let own = engine.for_one_thread();
-            let outcome = prepare(&own, number);
-            (own, outcome)
-        }));
+            let outcome = prepare(&own, state, number);
+            prepared.push((own, outcome));
+        }
         Ok(())
     };
-    let mut finish_batch = |prepared: &mut Vec<(Engine, Result<P>)>, numbers: &Range<usize>| {
-        for (number, (own, outcome)) in numbers.clone().zip(prepared.drain(..)) {
+    let mut finish_batch = |(state, prepared): &mut Worker<S, P>, batch: &Range<usize>| {
+        for (turn, (own, outcome)) in turns(batch).zip(prepared.drain(..)) {
             let whole = engine.scoped();
             whole.adopt_inputs(&own);
-            if finish(&whole, number, outcome)?.is_break() {
+            if finish(&whole, state, turn, outcome)?.is_break() {
                 return Ok(Flow::Break(()));
             }
         }
         Ok(Flow::Continue(()))
     };
     executor::run(
-        workers,
-        Vec::new,
+        most_batches.map_or(threads, |batches| batches.min(threads)),
+        Default::default,
         |_| Ok(batches.next()),
         prepare_batch,
         Some(&mut finish_batch),
+    )
+}
+
+/// [`in_batches`] for `0..count`, where nothing is known about the members beforehand.
+pub fn in_order<P>(
+    engine: &Engine,
+    count: usize,
+    prepare: impl Fn(&Engine, usize) -> Result<P> + Sync,
+    mut finish: impl FnMut(&Engine, usize, Result<P>) -> Result<Flow> + Send,
+) -> Result<()> {
+    let len = (count / (16 * engine.budget.threads)).clamp(1, LONGEST_BATCH);
+    let starts = std::iter::once(0).chain((1..count).step_by(len));
+    let batches = starts.take(count).map(|start| match start {
+        0 => 0..1,
+        _ => start..count.min(start + len),
+    });
+    in_batches(
+        engine,
+        batches,
+        |own, _: &mut (), number| prepare(own, number),
+        |whole, _, turn, prepared| finish(whole, turn.number, prepared),
     )
 }
 

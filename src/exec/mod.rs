@@ -30,6 +30,6 @@ mod window;
 mod write;
 
 pub use collect::Collector;
-pub use members::{in_order, side_by_side};
+pub use members::{Turn, in_batches, in_order, side_by_side};
 pub use pass::{Block, Pass};
 pub use value::{Untyped, Value};

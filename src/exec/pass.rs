@@ -1,14 +1,15 @@
 //! Consuming tensors in row-major order.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use smallvec::SmallVec;
 
 use super::binding::{BoundStage, Worker};
 use super::planning::{Purpose, execute};
 use crate::dtype::Scalar;
-use crate::engine::Engine;
 use crate::engine::executor::{self, Flow, Phase};
+use crate::engine::{Engine, lock};
 use crate::error::Result;
 use crate::graph::Tensor;
 use crate::layout::{Layout, Region, count, unravel};
@@ -90,6 +91,33 @@ impl<'a> Pass<'a> {
         work: impl Fn(&mut S, &Block) -> Result<()> + Sync,
         commit: impl FnMut(&mut S, &Block) -> Result<Flow> + Send,
     ) -> Result<()> {
+        self.execute(|bound| self.walk(bound, work, commit))
+    }
+
+    /// Computes a sole tensor straight into `out`, which has just its size and is aligned for it.
+    pub fn fill(self, out: &mut [u8]) -> Result<()> {
+        let (shape, width) = (self.tensors[0].shape(), self.tensors[0].dtype().width());
+        self.execute(|bound| {
+            let schedule = &bound.stage.schedule;
+            let length = count(&schedule.block);
+            let places = out.chunks_mut(length * width).map(Mutex::new);
+            let fill = |worker: &mut Worker, (start, place): &(usize, Mutex<&mut [u8]>), phase| {
+                if phase == Phase::InOrder {
+                    return bound.reach(worker, *start);
+                }
+                let (mut place, mut done) = (lock(place), 0);
+                for region in Region::covering(shape, *start..start + place.len() / width) {
+                    bound.fill(worker, &region, &mut [&mut place[done * width..]])?;
+                    done += region.count();
+                }
+                Ok(())
+            };
+            let blocks = (0..).step_by(length).zip(places);
+            executor::run_each(schedule.workers, || bound.worker(), blocks, fill, None)
+        })
+    }
+
+    fn execute(&self, consume: impl FnOnce(&BoundStage) -> Result<()>) -> Result<()> {
         if self.tensors[0].count() == 0 {
             return Ok(());
         }
@@ -103,7 +131,6 @@ impl<'a> Pass<'a> {
             spare: self.spare,
         };
         let tensors: Vec<_> = self.tensors.iter().collect();
-        let consume = |bound: &BoundStage| self.walk(bound, work, commit);
         execute(self.engine, &tensors, (&sink, self.purpose), consume)
     }
 

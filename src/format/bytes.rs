@@ -20,6 +20,8 @@ pub type Opener = Arc<dyn Fn() -> BoxedReader + Send + Sync>;
 
 /// The buffer in front of a decompressor.
 pub const COMPRESSED_BUFFER: usize = 32 << 10;
+/// The usual `.npy` header. Starting a decompressor costs more than inflating that much.
+const PEEKED_BYTES: usize = 128;
 
 pub enum Bytes {
     /// Readable in any order.
@@ -32,6 +34,8 @@ pub enum Bytes {
         open: Opener,
         skip: usize,
         unread: Unread,
+        /// The bytes after `skip` that have been looked at.
+        head: Vec<u8>,
     },
 }
 
@@ -56,6 +60,7 @@ impl Bytes {
         // Files under /proc claim to be empty.
         if !metadata.is_file() || metadata.len() == 0 {
             os::grow_pipe(&file);
+            engine.mark_pipe_opened();
             return Ok(Self::Piped(Box::new(os::Stream::from(file))));
         }
         // Standard input may be part-way through a file, and is left consumed.
@@ -68,7 +73,8 @@ impl Bytes {
             file.seek(SeekFrom::End(0)).about(name)?;
         }
         let whole = Storage::of_file(InputFile::new(engine, name, file, &metadata, path));
-        Ok(Self::Stored(whole.part(start as usize..whole.len())))
+        let rest = whole.part(start as usize..whole.len());
+        rest.with_head().map(Self::Stored)
     }
 
     /// Up to `len` bytes from the front, which stay there.
@@ -83,11 +89,24 @@ impl Bytes {
                         .chain(std::mem::replace(reader, Box::new(io::empty()))),
                 );
             }
-            Self::Compressed { open, skip, .. } => {
-                Reopened::new(open.clone(), *skip)
-                    .take(len as u64)
-                    .read_to_end(&mut head)
-                    .about(name)?;
+            Self::Compressed {
+                open,
+                skip,
+                head: known,
+                ..
+            } => {
+                if known.len() < len {
+                    known.clear();
+                    let wanted = len.max(PEEKED_BYTES) as u64;
+                    let mut reader = Reopened::new(open.clone(), *skip).take(wanted);
+                    // A fault beyond `len` is for whoever reads that far.
+                    if let Err(error) = reader.read_to_end(known)
+                        && known.len() < len
+                    {
+                        return Err(error).about(name);
+                    }
+                }
+                head.extend(known.iter().take(len));
             }
         }
         Ok(head)
@@ -100,7 +119,10 @@ impl Bytes {
             Self::Piped(reader) => {
                 io::copy(&mut reader.take(len as u64), &mut io::sink()).about(name)?;
             }
-            Self::Compressed { skip, .. } => *skip += len,
+            Self::Compressed { skip, head, .. } => {
+                head.clear();
+                *skip += len;
+            }
         }
         Ok(())
     }
@@ -128,6 +150,7 @@ impl Bytes {
                 open: open.clone(),
                 skip,
                 unread: Unread::Skip,
+                head: Vec::new(),
             };
             return Ok(Rereadable(Arc::new(again)));
         }
@@ -161,6 +184,7 @@ impl Bytes {
                 open: Arc::new(move || gunzip(Box::new(storage.reader()))),
                 skip: 0,
                 unread: Unread::Drain,
+                head: Vec::new(),
             },
             other => Self::Piped(gunzip(other.into_reader())),
         }

@@ -1,19 +1,22 @@
 //! Named tensors that belong together, whatever holds them.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Entry;
 use crate::engine::Engine;
-use crate::error::{Result, error, fail};
+use crate::error::{Result, fail};
 use crate::exec::Value;
 use crate::phrases::{did_you_mean, shown, some_of};
+
+/// Names that a missing one is compared with. Every member of another collection may be missing.
+const MOST_CANDIDATES: usize = 1024;
 
 /// The free-form strings of a safetensors file.
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
-/// Loads the member of some number.
-type Load = dyn Fn(&Engine, usize) -> Result<Entry> + Send + Sync;
+/// Loads the member of some number, which was listed under some name.
+type Load = dyn Fn(&Engine, usize, &str) -> Result<Entry> + Send + Sync;
 /// Changes the member of some name.
 type Change = dyn Fn(&Engine, &str, Entry) -> Result<Entry> + Send + Sync;
 
@@ -28,6 +31,8 @@ struct Changes {
 #[derive(Clone)]
 pub struct Member {
     pub name: String,
+    /// If it has been renamed.
+    listed_as: Option<Box<str>>,
     load: Arc<Load>,
     number: usize,
     changes: Option<Arc<Changes>>,
@@ -39,10 +44,10 @@ impl Member {
         name: String,
         load: impl Fn(&Engine) -> Result<Entry> + Send + Sync + 'static,
     ) -> Self {
-        let load = Arc::new(move |engine: &Engine, _| load(engine));
         Self {
             name,
-            load,
+            listed_as: None,
+            load: Arc::new(move |engine, _, _| load(engine)),
             number: 0,
             changes: None,
         }
@@ -53,9 +58,18 @@ impl Member {
         names: impl IntoIterator<Item = String>,
         load: impl Fn(&Engine, usize) -> Result<Entry> + Send + Sync + 'static,
     ) -> Vec<Self> {
+        Self::listed(names, move |engine, number, _| load(engine, number))
+    }
+
+    /// The same where `load` is also given the name, so that it needs no copy for its messages.
+    pub fn listed(
+        names: impl IntoIterator<Item = String>,
+        load: impl Fn(&Engine, usize, &str) -> Result<Entry> + Send + Sync + 'static,
+    ) -> Vec<Self> {
         let load: Arc<Load> = Arc::new(load);
         let member = |(number, name)| Self {
             name,
+            listed_as: None,
             load: load.clone(),
             number,
             changes: None,
@@ -63,10 +77,21 @@ impl Member {
         names.into_iter().enumerate().map(member).collect()
     }
 
+    /// Messages about its file go on using the name that it has there.
+    pub fn renamed(self, name: String) -> Self {
+        Self {
+            listed_as: self.listed_as.or(Some(self.name.into())),
+            name,
+            ..self
+        }
+    }
+
+    /// Builds the member anew each time. Its inputs are then open in `engine`.
     pub fn load(&self, engine: &Engine) -> Result<Entry> {
         let changes = std::iter::successors(self.changes.as_deref(), |it| it.earlier.as_deref());
         let changes: Vec<_> = changes.collect();
-        let stored = (self.load)(engine, self.number)?;
+        let listed_as = self.listed_as.as_deref().unwrap_or(&self.name);
+        let stored = (self.load)(engine, self.number, listed_as)?;
         changes.iter().rev().try_fold(stored, |entry, change| {
             (change.last)(engine, &self.name, entry)
         })
@@ -91,6 +116,9 @@ pub struct Collection {
     pub members: Vec<Member>,
     pub order: Order,
     pub metadata: Option<Metadata>,
+    /// The members' places, sorted by name. It is made by the first search, after which `members`
+    /// must stay as it is.
+    by_name: OnceLock<Box<[usize]>>,
 }
 
 /// What a file or a folder holds.
@@ -126,16 +154,22 @@ impl Collection {
                 shown(&twice.name)
             );
         }
-        Ok(Self {
+        Ok(Self::of_distinct(members))
+    }
+
+    /// In the order given, for members whose names are known to differ.
+    pub fn of_distinct(members: Vec<Member>) -> Self {
+        Self {
             members,
             order: Order::Stored,
             metadata: None,
-        })
+            by_name: OnceLock::new(),
+        }
     }
 
     /// With `layer2` before `layer10`.
     pub fn in_natural_order(name: &str, mut members: Vec<Member>) -> Result<Self> {
-        members.sort_by(|a, b| natural_order(&a.name, &b.name));
+        members.sort_unstable_by(|a, b| natural_order(&a.name, &b.name));
         Ok(Self {
             order: Order::ByName,
             ..Self::new(name, members)?
@@ -170,16 +204,28 @@ impl Collection {
 
     /// The member of that exact name. `collection` is this one's name, for the error.
     pub fn member(&self, collection: &str, name: &str) -> Result<&Member> {
-        let found = self.members.iter().find(|member| member.name == name);
-        found.ok_or_else(|| {
-            error!(
-                Missing,
-                "{collection} has no member '{}'; it has {}{}",
-                shown(name),
-                self.names(),
-                did_you_mean(name, self.members.iter().map(|member| &*member.name))
-            )
-        })
+        let name_at = |place: usize| self.members[place].name.as_str();
+        let by_name = self.by_name.get_or_init(|| {
+            let mut places: Box<[_]> = (0..self.members.len()).collect();
+            places.sort_unstable_by_key(|&place| name_at(place));
+            places
+        });
+        let rank = match by_name.binary_search_by_key(&name, |&place| name_at(place)) {
+            Ok(rank) => return Ok(&self.members[by_name[rank]]),
+            Err(rank) => rank,
+        };
+        let nearby = by_name
+            .iter()
+            .skip(rank.saturating_sub(MOST_CANDIDATES / 2));
+        let mut candidates: Vec<_> = nearby.take(MOST_CANDIDATES).copied().collect();
+        candidates.sort_unstable();
+        fail!(
+            Missing,
+            "{collection} has no member '{}'; it has {}{}",
+            shown(name),
+            self.names(),
+            did_you_mean(name, candidates.iter().map(|&place| name_at(place)))
+        )
     }
 
     /// Where one tensor is needed, a collection of one stands for its member.

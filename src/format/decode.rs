@@ -25,6 +25,9 @@ pub fn decode(
         path = without_gz(path);
         detected = detect(name, path, &bytes.peek(name, SIGNATURE_BYTES)?, options)?;
     }
+    if matches!(detected, Detected::Known(format) if format.is_binary()) {
+        options.record_other(engine, name);
+    }
     let single = |value: Value| Contents::Single(Entry::Value(value));
     let format = match detected {
         Detected::Gzip => fail!(

@@ -1,5 +1,6 @@
 //! Files to tensors and back, a module for each format.
 
+mod batch;
 mod bytes;
 mod collection;
 mod decode;
@@ -12,6 +13,7 @@ mod kind;
 pub mod npy;
 mod npz;
 mod options;
+mod outgoing;
 mod overwrite;
 mod png;
 mod raw;

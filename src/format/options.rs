@@ -1,8 +1,12 @@
 //! What the user says about input that does not describe itself.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
 use super::table::TableOptions;
 use super::{Format, RawSpec};
 use crate::dtype::DType;
+use crate::engine::Engine;
 
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
@@ -13,9 +17,48 @@ pub struct ReadOptions {
     /// Whether bare bytes may go on after the array.
     pub ignore_trailing: bool,
     pub table: TableOptions,
+    pub seen: Arc<Seen>,
+}
+
+/// What the inputs of a command line have turned out to be.
+#[derive(Debug, Default)]
+pub struct Seen {
+    table: AtomicBool,
+    /// The name of the first that is no table.
+    other: OnceLock<String>,
 }
 
 impl ReadOptions {
+    pub(super) fn record_table(&self) {
+        self.seen.table.store(true, Relaxed);
+    }
+
+    /// For an input that is no table. `--columns` would change its values, so each is pointed out.
+    pub(super) fn record_other(&self, engine: &Engine, name: &str) {
+        self.seen.other.get_or_init(|| name.into());
+        if self.table.columns.is_some() {
+            note_no_table(engine, name, "--columns");
+        }
+    }
+
+    /// Notes the options on how tables are written, if no input has been one.
+    pub(super) fn note_idle(&self, engine: &Engine) {
+        let has_table = self.seen.table.load(Relaxed);
+        let Some(name) = self.seen.other.get().filter(|_| !has_table) else {
+            return;
+        };
+        let options = [
+            ("--skip-rows", self.table.skip_rows > 0),
+            ("--sep", self.table.separator.is_some()),
+            ("--decimal", self.table.decimal.is_some()),
+            ("--header", self.table.header.is_some()),
+            ("--keep-empty-rows", self.table.keep_empty_rows),
+        ];
+        for (option, _) in options.iter().filter(|(_, is_given)| *is_given) {
+            note_no_table(engine, name, option);
+        }
+    }
+
     /// The options that apply to an operand, which is not read as the INPUT is.
     pub(super) fn for_operand(&self) -> Self {
         Self {
@@ -24,4 +67,10 @@ impl ReadOptions {
             ..self.clone()
         }
     }
+}
+
+fn note_no_table(engine: &Engine, name: &str, option: &str) {
+    engine.note(format!(
+        "{name} is no table, so {option} does not apply to it"
+    ));
 }

@@ -66,7 +66,7 @@ impl Overwrite {
     pub fn in_folder(&self, root: &Path, listing: &Listing) -> Overlap {
         let is_old = |path: &Path| self.old.is_some() && id_of(&root.join(path)) == self.old;
         let mut first = 0;
-        for file in &listing.taken {
+        for file in listing.taken.iter() {
             match is_old(&file.path) {
                 true if file.is_renamed => return Overlap::Renamed,
                 true => return members(&listing.collection.members[first..][..file.members]),

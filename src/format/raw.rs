@@ -4,13 +4,13 @@ use super::ReadOptions;
 use super::bytes::Bytes;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
-use crate::error::{About, Error, Result, fail};
+use crate::error::{About, Result, fail};
 use crate::graph::Tensor;
 use crate::layout::{Dims, Layout, check_shape, resolve_shape};
 use crate::phrases::{counted, listed};
 use crate::storage::{Declared, Leftover};
 
-const TRAILING: &str = "--ignore-trailing allows the";
+const TRAILING: &str = "--ignore-trailing";
 
 /// `--raw DTYPE:SHAPE`.
 #[derive(Debug, Clone)]
@@ -65,7 +65,8 @@ pub(super) fn read(
             if trailing > 0 && !options.ignore_trailing {
                 let trailing = counted(trailing, "byte");
                 fail!(
-                    "{subject}: that needs a multiple of {step}; {TRAILING} {trailing} left over"
+                    "{subject}: that needs a multiple of {step}; \
+                     {TRAILING} allows the {trailing} left over"
                 );
             }
             bytes = Bytes::Stored(storage);
@@ -80,14 +81,8 @@ pub(super) fn read(
         layout: Layout::contiguous(&shape),
         leftover: match options.ignore_trailing {
             true => Leftover::Ignore,
-            false => Leftover::Error,
+            false => Leftover::ErrorUnless(TRAILING),
         },
     };
-    if let Bytes::Stored(storage) = &bytes
-        && storage.len() > declared.bytes()
-    {
-        let too_long = declared.check_size(engine, storage.len());
-        too_long.map_err(|error| Error::new(error.kind(), format!("{error}; {TRAILING} rest")))?;
-    }
     bytes.into_tensor(engine, declared)
 }

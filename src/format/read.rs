@@ -133,6 +133,11 @@ impl<'a> Reader<'a> {
         self.filter.note_slips(self.engine);
     }
 
+    /// Notes options that no input had a use for. For when every member has been read.
+    pub fn note_idle_options(&self) {
+        self.options.note_idle(self.engine);
+    }
+
     pub fn picks_members(&self) -> bool {
         self.filter.is_active()
     }

@@ -45,10 +45,9 @@ pub(super) fn read(
         Some(_) => Reading::Table,
         None => guess(path, head.trim_ascii_start(), &options.table),
     };
-    if reading != Reading::Table && options.table.columns.is_some() {
-        engine.note(format!(
-            "{name} is no table, so --columns does not apply to it"
-        ));
+    match reading {
+        Reading::Table | Reading::JsonOrTable => options.record_table(),
+        _ => options.record_other(engine, name),
     }
     let single = |value: Value| Contents::Single(Entry::Value(value));
     let as_json = |lines| json::read(engine, &text, lines, options.read_as);

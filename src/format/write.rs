@@ -1,13 +1,14 @@
 //! From a result to its destination.
 
 use super::json::{self, Form};
+use super::outgoing::Outgoing;
 use super::sink::Sink;
 use super::{
-    Collection, Declaration, Destination, Entry, Format, Metadata, Reader, folder, npy, npz, png,
+    Collection, Destination, Entry, Format, Member, Metadata, Reader, folder, npy, npz, png,
     safetensors, table,
 };
 use crate::engine::Engine;
-use crate::error::{ErrorKind, Result, error, fail};
+use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::phrases::some_of;
 
@@ -35,29 +36,10 @@ pub struct Writer {
 }
 
 impl Payload {
-    /// Loads every member, and has `encode` make of it what the output's format needs.
-    fn members<T>(
-        self,
-        engine: &Engine,
-        encode: impl Fn(&str, Entry) -> Result<T>,
-    ) -> Result<Vec<(String, T)>> {
-        let encode = |name: String, entry: Entry| {
-            let advice = copying_advice(&entry);
-            match (encode(&name, entry), advice) {
-                (Err(why), Some(advice)) if why.kind() == ErrorKind::Unsupported => {
-                    Err(error!(Unsupported, "{why}; {advice}"))
-                }
-                (encoded, _) => Ok((name, encoded?)),
-            }
-        };
+    fn members(self) -> Vec<Member> {
         match self {
-            Self::Single(name, entry) => Ok(vec![encode(name, *entry)?]),
-            Self::Many(collection) => {
-                let members = collection.members.into_iter();
-                members
-                    .map(|member| encode(member.name.clone(), member.load(engine)?))
-                    .collect()
-            }
+            Self::Single(name, entry) => vec![Member::new(name, move |_| Ok((*entry).clone()))],
+            Self::Many(collection) => collection.members,
         }
     }
 
@@ -76,21 +58,6 @@ impl Payload {
     }
 }
 
-/// Where an entry that cannot be computed on could go as it is.
-fn copying_advice(entry: &Entry) -> Option<&'static str> {
-    let Entry::Unsupported {
-        data: Some(data), ..
-    } = entry
-    else {
-        return None;
-    };
-    Some(match data.declaration {
-        Declaration::Npy(_) => "it can be copied only into an .npz or a folder",
-        Declaration::Safetensors(_) => "it can be copied only into safetensors",
-        Declaration::File => "it can be copied only into an .npz",
-    })
-}
-
 impl Writer {
     /// `source` names the payload in messages.
     pub fn write(
@@ -103,8 +70,7 @@ impl Writer {
     ) -> Result<()> {
         self.note_lost_metadata(engine, source, &payload, metadata.as_ref());
         if let Destination::Folder(path) = &self.destination {
-            let members = payload.members(engine, |_, entry| npy::encode(entry))?;
-            return folder::write(engine, path, members, self.sync);
+            return folder::write(engine, path, payload.members(), self.sync);
         }
         let replaces_input = reader.check_overwrite(&self.destination.name())?;
         let mut sink = Sink::open(engine, &self.destination)?;
@@ -116,12 +82,10 @@ impl Writer {
                 )
             }
             Encoding::As(Format::Npz) => {
-                let members = payload.members(engine, |_, entry| npz::encode(entry))?;
-                npz::write(engine, &mut sink, members, self.compress)?
+                npz::write(engine, &mut sink, payload.members(), self.compress)?
             }
             Encoding::As(Format::Safetensors) => {
-                let members = payload.members(engine, safetensors::encode)?;
-                safetensors::write(engine, &mut sink, members, metadata)?
+                safetensors::write(engine, &mut sink, payload.members(), metadata)?
             }
             Encoding::As(Format::Json) => write_json(engine, &mut sink, payload, Form::Plain)?,
             Encoding::As(Format::TypedJson) => write_json(engine, &mut sink, payload, Form::Typed)?,
@@ -168,20 +132,21 @@ impl Writer {
 
 fn write_json(engine: &Engine, sink: &mut Sink, payload: Payload, form: Form) -> Result<()> {
     let is_object = matches!(payload, Payload::Many(_));
-    let members = payload.members(engine, |_, entry| Ok(entry.value()?.tensor))?;
-    let values = members
-        .iter()
-        .map(|(_, tensor)| tensor.count())
-        .fold(0, usize::saturating_add);
+    let mut values = 0usize;
+    let encode = |_: &str, entry: Entry| Ok(((), entry.value()?.tensor));
+    let members = Outgoing::new(engine, payload.members(), encode, |_, (_, tensor)| {
+        values = values.saturating_add(tensor.count());
+        Ok(())
+    })?;
     if form == Form::Faithful && values > MANY_VALUES && sink.is_pipe() {
         engine.note(format!(
             "printing {values} values as text; \
              'then' or '-o -' hands them to another tensor command far faster"
         ));
     }
-    match &members[..] {
-        [(_, tensor)] if !is_object => json::write(engine, sink, tensor, form),
-        _ => json::write_object(engine, sink, members, form),
+    match is_object {
+        true => json::write_object(engine, sink, &members, form),
+        false => json::write(engine, sink, &members.take(engine, 0)?.1, form),
     }
 }
 

@@ -133,9 +133,11 @@ impl Tensor {
         self.expr.size
     }
 
-    /// The bytes of the largest tensor on the way to this one, itself included.
+    /// The bytes of the largest tensor on the way to this one, itself included. A view of a part of
+    /// an expression is taken to need as small a part of its inputs.
     pub fn largest_value(&self) -> usize {
-        self.bytes().max(self.expr.largest_input)
+        let parts = crate::layout::count(&self.expr.shape) / self.count().max(1);
+        self.bytes().max(self.expr.largest_input / parts.max(1))
     }
 
     /// The value that every element has, if that is known without computing.

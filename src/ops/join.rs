@@ -10,13 +10,15 @@ use crate::engine::Engine;
 use crate::error::{Result, error, fail};
 use crate::exec::{Collector, Value};
 use crate::graph::{Op, Tensor};
-use crate::layout::{Dims, Layout, check_shape, inverse_permutation, resolve_axis};
+use crate::layout::{Dims, Layout, check_shape, count, inverse_permutation, resolve_axis};
 use crate::phrases::listed;
 
 /// What an expression takes while it is planned and run, roughly.
 const EXPRESSION_BYTES: usize = 3 << 10;
 /// So many parts are never a burden, however large their expressions.
 const FEW_PARTS: usize = 64;
+/// A part that adds no more than a few cache lines to each row of the result.
+const THIN_BYTES: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Join {
@@ -71,7 +73,7 @@ impl<'a> Joiner<'a> {
             self.parts.push(part);
         } else {
             let part = self.with_joined_axis(&part.tensor, axis);
-            if self.parts.len() >= FEW_PARTS && self.expressions > self.room {
+            if self.is_collecting() || self.is_full(opened_by) {
                 self.collect(&part, axis, opened_by)?;
                 return opened_by.close_inputs();
             }
@@ -91,6 +93,18 @@ impl<'a> Joiner<'a> {
         Ok(())
     }
 
+    /// Whether the values of further parts will be computed as they come.
+    pub fn is_collecting(&self) -> bool {
+        self.collected.is_some()
+    }
+
+    /// Whether there is no room for a part that was loaded with this engine. One that has kept its
+    /// values may hold a temporary file open.
+    fn is_full(&self, opened_by: &Engine) -> bool {
+        let may_have_spilled = opened_by.has_kept_values() && self.engine.budget.held.is_low();
+        self.parts.len() >= FEW_PARTS && (self.expressions > self.room || may_have_spilled)
+    }
+
     /// `None` if there were no parts.
     pub fn finish(mut self) -> Result<Option<Tensor>> {
         let Some((_, shape)) = &self.first else {
@@ -104,7 +118,16 @@ impl<'a> Joiner<'a> {
             None => Ok(widen(&part.tensor, dtype)),
         };
         let parts: Vec<_> = self.parts.iter().map(in_dtype).collect::<Result<_>>()?;
-        joined(&parts, axis).map(Some)
+        let run = |part: &Tensor| count(&part.shape()[axis..]) * dtype.width();
+        if axis == 0 || parts.len() <= FEW_PARTS || parts.iter().any(|it| run(it) > THIN_BYTES) {
+            return joined(&parts, axis).map(Some);
+        }
+        // Thin parts side by side are a transposition of them end to end, which can be tiled.
+        let order = to_front(axis, parts[0].rank());
+        let parts: Vec<_> = parts.iter().map(|part| part.permuted(&order)).collect();
+        Ok(Some(
+            joined(&parts, 0)?.permuted(&inverse_permutation(&order)),
+        ))
     }
 
     fn resolved_axis(&self, rank: usize) -> Result<usize> {

@@ -58,7 +58,9 @@ impl AtomicFolder {
     pub fn create_file(&self, relative: &Path) -> Result<File> {
         Ok(self.staged.undisturbed(|root| {
             let path = root.join(relative);
-            fs::create_dir_all(folder_of(&path))?;
+            if folder_of(&path) != root {
+                fs::create_dir_all(folder_of(&path))?;
+            }
             File::create_new(path)
         })?)
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::junit::Status;
 use super::words::header;
-use super::{Console, Reporting, Style, Survey, Verdict};
+use super::{Console, Examine, Reporting, Style, Survey, Verdict};
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::{Engine, executor::Flow};
 use crate::error::{Error, Result, fail};
@@ -62,7 +62,6 @@ pub struct Conditions {
 }
 
 pub struct Check<'a> {
-    conditions: Conditions,
     reporting: &'a mut Reporting,
     checked: usize,
     failed: usize,
@@ -169,7 +168,7 @@ fn extremes<T: Ordered>(bytes: &[u8]) -> [Scalar; 2] {
 
 impl<'a> Check<'a> {
     /// Refuses conditions that test nothing.
-    pub fn new(conditions: Conditions, reporting: &'a mut Reporting) -> Result<Self> {
+    pub fn new(conditions: &Conditions, reporting: &'a mut Reporting) -> Result<Self> {
         let (shape, dtype, limits) = (&conditions.shape, conditions.dtype, conditions.limits);
         if shape.is_none() && dtype.is_none() && !limits.any() {
             fail!("check: there is no condition; give --finite, --shape, --dtype, --min or --max");
@@ -182,7 +181,6 @@ impl<'a> Check<'a> {
             fail!("check: nan is no bound; --finite finds NaN");
         }
         Ok(Self {
-            conditions,
             reporting,
             checked: 0,
             failed: 0,
@@ -190,11 +188,11 @@ impl<'a> Check<'a> {
     }
 }
 
-impl Survey for Check<'_> {
+impl Examine for Conditions {
     type Finding = Faults;
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Faults> {
-        let (conditions, mut faults) = (&self.conditions, Faults::default());
+        let (conditions, mut faults) = (self, Faults::default());
         let (dtype, shape) = header(&entry);
         if let Some(raw) = &conditions.unsized_raw
             && raw.found_nothing(dtype, shape)
@@ -248,6 +246,10 @@ impl Survey for Check<'_> {
         }
         Ok(faults)
     }
+}
+
+impl Survey for Check<'_> {
+    type Finding = Faults;
 
     fn record(&mut self, console: &mut Console, name: &str, faults: Faults) -> Result<()> {
         let ok = faults.reasons.is_empty();

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Console, Survey};
+use super::{Console, Examine, Survey};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::exec::Pass;
@@ -11,7 +11,7 @@ use crate::phrases::shown;
 
 pub struct Hash;
 
-impl Survey for Hash {
+impl Examine for Hash {
     type Finding = String;
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<String> {
@@ -27,6 +27,10 @@ impl Survey for Hash {
             .map(|byte| format!("{byte:02x}"))
             .collect())
     }
+}
+
+impl Survey for Hash {
+    type Finding = String;
 
     fn record(&mut self, console: &mut Console, name: &str, hex: String) -> Result<()> {
         console.line(format_args!("{hex}  {}", shown(name)))

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::words::aligned;
-use super::{Console, Style, Survey, Verdict};
+use super::words::Rows;
+use super::{Console, Examine, Style, Survey, Verdict};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::format::Entry;
@@ -13,7 +13,7 @@ use crate::phrases::{counted, listed, shown, size};
 #[derive(Default)]
 pub struct Info {
     json: bool,
-    rows: Vec<[String; 5]>,
+    rows: Rows<5>,
     values: usize,
     bytes: usize,
 }
@@ -35,7 +35,10 @@ impl Info {
     }
 }
 
-impl Survey for Info {
+/// Reads no values.
+pub struct Headers;
+
+impl Examine for Headers {
     type Finding = Facts;
 
     fn examine(&self, _engine: &Engine, entry: Entry) -> Result<Facts> {
@@ -62,6 +65,10 @@ impl Survey for Info {
             }
         })
     }
+}
+
+impl Survey for Info {
+    type Finding = Facts;
 
     fn record(
         &mut self,
@@ -89,19 +96,20 @@ impl Survey for Info {
         };
         self.values = self.values.saturating_add(shape.iter().product());
         self.bytes = self.bytes.saturating_add(bytes.unwrap_or(0));
-        self.rows.push([
-            shown(name).into(),
-            shown(&dtype).into(),
-            listed(&shape),
-            bytes.map(size).unwrap_or_default(),
-            remark,
+        let size = bytes.map(size).unwrap_or_default();
+        (self.rows).push([
+            &shown(name),
+            &shown(&dtype),
+            &listed(&shape),
+            &size,
+            &remark,
         ]);
         Ok(())
     }
 
     fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
-        aligned(&self.rows, &[3])
-            .iter()
+        self.rows
+            .lines(&[3])
             .try_for_each(|line| console.line(line))?;
         if self.rows.len() > 1 {
             let total = format!(

@@ -35,11 +35,16 @@ pub struct Reporting {
     pub junit: Option<junit::Junit>,
 }
 
-/// A command that reports on any number of tensors, one at a time.
-pub trait Survey {
+/// What a [`Survey`] asks of each tensor. Small tensors are examined side by side.
+pub trait Examine: Sync {
     type Finding;
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Self::Finding>;
+}
+
+/// A command that reports on any number of tensors, one at a time.
+pub trait Survey: Send {
+    type Finding;
 
     /// Called only once the tensor's input has proved sound.
     fn record(&mut self, console: &mut Console, name: &str, finding: Self::Finding) -> Result<()>;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::histogram::{Histogram, MOST_BINS};
 use super::words::{json_number, rounded, signature};
-use super::{Console, Style, Survey};
+use super::{Console, Examine, Style, Survey};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::Result;
@@ -14,6 +14,7 @@ use crate::phrases::shown;
 
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
+#[derive(Clone, Copy)]
 pub struct Stats {
     pub json: bool,
 }
@@ -26,7 +27,7 @@ pub struct Figures {
     histogram: Option<Histogram>,
 }
 
-impl Survey for Stats {
+impl Examine for Stats {
     type Finding = Figures;
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Figures> {
@@ -54,6 +55,10 @@ impl Survey for Stats {
             histogram,
         })
     }
+}
+
+impl Survey for Stats {
+    type Finding = Figures;
 
     fn record(&mut self, console: &mut Console, name: &str, figures: Figures) -> Result<()> {
         let Figures {

@@ -51,29 +51,57 @@ pub fn json_number(value: Scalar, dtype: DType) -> Value {
     }
 }
 
+/// A table whose columns will be aligned. It may have a million rows, so they share one text.
+#[derive(Default)]
+pub struct Rows<const N: usize> {
+    text: String,
+    /// Where each cell ends in the text.
+    ends: Vec<[usize; N]>,
+}
+
+impl<const N: usize> Rows<N> {
+    pub fn push(&mut self, row: [&str; N]) {
+        self.ends.push(row.map(|cell| {
+            self.text.push_str(cell);
+            self.text.len()
+        }));
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    fn cells(&self) -> impl Iterator<Item = [&str; N]> {
+        let mut start = 0;
+        let mut up_to = move |end| &self.text[std::mem::replace(&mut start, end)..end];
+        self.ends.iter().map(move |ends| ends.map(&mut up_to))
+    }
+
+    /// The columns in `flush_right` hold numbers.
+    pub fn lines(&self, flush_right: &[usize]) -> impl Iterator<Item = String> {
+        let widths = self.cells().fold([0; N], |widths, row| {
+            std::array::from_fn(|column| row[column].chars().count().max(widths[column]))
+        });
+        self.cells().map(move |row| {
+            let padded = |column: usize| {
+                let cell = row[column];
+                let padding = " ".repeat(widths[column] - cell.chars().count());
+                match flush_right.contains(&column) {
+                    true => padding + cell,
+                    false => format!("{cell}{padding}"),
+                }
+            };
+            let cells: Vec<_> = (0..N).filter(|&at| widths[at] > 0).map(padded).collect();
+            cells.join("  ").trim_end().to_owned()
+        })
+    }
+}
+
 /// Rows as lines with aligned columns. Those in `flush_right` hold numbers.
 pub fn aligned<const N: usize>(rows: &[[String; N]], flush_right: &[usize]) -> Vec<String> {
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    });
-    let line = |row: &[String; N]| {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .enumerate()
-            .filter(|(_, (_, width))| *width > 0)
-            .map(|(column, (cell, width))| {
-                let padding = " ".repeat(width - cell.chars().count());
-                if flush_right.contains(&column) {
-                    padding + cell
-                } else {
-                    format!("{cell}{padding}")
-                }
-            });
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect()
+    let mut table = Rows::default();
+    for row in rows {
+        table.push(row.each_ref().map(String::as_str));
+    }
+    table.lines(flush_right).collect()
 }

@@ -77,8 +77,21 @@ impl Checksum {
         self.fetched.fetch_add(bytes, Relaxed);
     }
 
+    /// Where the bytes that it covers begin in their file.
+    pub(super) fn start(&self) -> usize {
+        self.bytes.start
+    }
+
+    /// Sums bytes that have been read, unless they are a short piece from the middle.
     pub(super) fn observe(&self, offset: usize, bytes: &[u8]) {
-        if bytes.len() < SHORTEST_KEPT && 2 * bytes.len() < self.bytes.len() {
+        let is_most = offset > self.bytes.start && 2 * bytes.len() >= self.whole.load(Relaxed);
+        if bytes.len() >= SHORTEST_KEPT || is_most {
+            self.record(offset, bytes);
+        }
+    }
+
+    pub(super) fn record(&self, offset: usize, bytes: &[u8]) {
+        if bytes.is_empty() {
             return;
         }
         let (mut start, mut end, mut sum) = (offset, offset + bytes.len(), summed(bytes));
@@ -109,6 +122,15 @@ impl Verify for Checksum {
             return Ok(());
         }
         let mut pieces = std::mem::take(&mut *lock(&self.pieces));
+        let judge = |sum: Hasher| match sum.finalize() == self.expected {
+            true => Ok(()),
+            false => Err(bad_checksum(&self.name)),
+        };
+        if let Some((end, sum)) = pieces.get(&self.bytes.start)
+            && *end == self.bytes.end
+        {
+            return judge(sum.clone());
+        }
         let step = engine.budget.buffer_limit(1).clamp(4 << 10, 1 << 20);
         let workers = if self.bytes.len() > 4 * step {
             engine.budget.threads
@@ -145,10 +167,6 @@ impl Verify for Checksum {
             sum_gap,
             Some(&mut combine),
         )?;
-        if total.finalize() == self.expected {
-            Ok(())
-        } else {
-            Err(bad_checksum(&self.name))
-        }
+        judge(total)
     }
 }

@@ -22,6 +22,8 @@ pub enum Leftover {
     Ignore,
     Note,
     Error,
+    /// An error that says how to allow them.
+    ErrorUnless(&'static str),
 }
 
 impl Declared {
@@ -47,17 +49,21 @@ impl Declared {
         )
     }
 
+    fn too_long(&self, found: usize) -> String {
+        format!("{} is too long: {}, found {found}", self.name, self.needs())
+    }
+
     /// Judges the number of bytes that there turned out to be.
     pub fn check_size(&self, engine: &Engine, found: usize) -> Result<()> {
         match (found.checked_sub(self.bytes()), self.leftover) {
             (None, _) => return Err(self.cut_short(found)),
             (Some(0), _) | (Some(_), Leftover::Ignore) => {}
-            (Some(_), Leftover::Error) => {
+            (Some(_), Leftover::Error) => fail!(Damaged, "{}", self.too_long(found)),
+            (Some(_), Leftover::ErrorUnless(option)) => {
                 fail!(
                     Damaged,
-                    "{} is too long: {}, found {found}",
-                    self.name,
-                    self.needs()
+                    "{}; {option} allows the rest",
+                    self.too_long(found)
                 )
             }
             (Some(extra), Leftover::Note) => {

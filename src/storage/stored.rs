@@ -22,10 +22,26 @@ const LONG_READ: usize = 16 << 10;
 const PAGE: usize = 4 << 10;
 /// Scattered reads are collected in a buffer that stays in L2.
 const STAGE: usize = 256 << 10;
+/// Enough for the usual headers of an archive's member and of an array.
+const HEAD_BYTES: usize = 384;
 
 struct Memory {
     bytes: Box<dyn Deref<Target = [u8]> + Send + Sync>,
     _leases: Vec<Lease>,
+}
+
+/// A few bytes of a file that have been read already.
+struct Head {
+    start: usize,
+    len: usize,
+    bytes: [u8; HEAD_BYTES],
+}
+
+impl Head {
+    fn get(&self, range: Range<usize>) -> Option<&[u8]> {
+        let start = range.start.checked_sub(self.start)?;
+        self.bytes[..self.len].get(start..start + range.len())
+    }
 }
 
 #[derive(Clone)]
@@ -34,6 +50,7 @@ enum Backing {
     File {
         file: Arc<InputFile>,
         checksum: Option<Arc<Checksum>>,
+        head: Option<Arc<Head>>,
     },
 }
 
@@ -71,6 +88,7 @@ impl Storage {
             backing: Backing::File {
                 file,
                 checksum: None,
+                head: None,
             },
             bytes,
         }
@@ -89,10 +107,32 @@ impl Storage {
         }
     }
 
+    /// The same bytes, with the first few read now. Headers are looked at piece by piece, and a
+    /// call for each piece is much of what a small member costs.
+    pub fn with_head(mut self) -> Result<Self> {
+        if let Backing::File { file, head, .. } = &mut self.backing {
+            let (start, len) = (self.bytes.start, self.bytes.len().min(HEAD_BYTES));
+            let mut bytes = [0; HEAD_BYTES];
+            file.read_at(&mut bytes[..len], start)?;
+            *head = Some(Head { start, len, bytes }.into());
+        }
+        Ok(self)
+    }
+
     /// The first `len` bytes, which are the elements of a tensor.
     pub fn elements(&self, len: usize) -> Self {
-        self.checksum().inspect(|checksum| checksum.guard(len));
-        self.part(0..len)
+        let mut elements = self.part(0..len);
+        if let Backing::File { checksum, head, .. } = &mut elements.backing {
+            if let Some(checksum) = checksum {
+                let header = checksum.start()..self.bytes.start;
+                if let Some(header) = head.as_ref().and_then(|head| head.get(header)) {
+                    checksum.record(checksum.start(), header);
+                }
+                checksum.guard(len);
+            }
+            head.take_if(|head| head.get(elements.bytes.clone()).is_none());
+        }
+        elements
     }
 
     /// The bytes, if they are in memory.
@@ -137,8 +177,16 @@ impl Storage {
             Backing::Memory(memory) => {
                 buffer.copy_from_slice(&memory.bytes[offset..][..buffer.len()])
             }
-            Backing::File { file, checksum, .. } => {
-                file.read_at(buffer, offset)?;
+            Backing::File {
+                file,
+                checksum,
+                head,
+            } => {
+                let range = offset..offset + buffer.len();
+                match head.as_ref().and_then(|head| head.get(range)) {
+                    Some(known) => buffer.copy_from_slice(known),
+                    None => file.read_at(buffer, offset)?,
+                }
                 checksum
                     .iter()
                     .for_each(|checksum| checksum.observe(offset, buffer));

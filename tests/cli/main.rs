@@ -11,6 +11,7 @@ mod folders;
 mod grammar;
 mod in_place;
 mod math;
+mod members;
 mod memory;
 mod model;
 mod npy;

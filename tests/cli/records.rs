@@ -29,7 +29,7 @@ fn a_field_is_what_numpy_gives_however_the_records_are_stored() {
                 format!("{records}:{field}"),
                 format!("fields-apart.npz:{field}"),
             );
-            sandbox.ok(&format!("cat fields.npy | tensor diff {got} {want}"));
+            sandbox.ok(&format!("tensor diff {got} {want} < <(cat fields.npy)"));
         }
     }
     sandbox.prints(&[

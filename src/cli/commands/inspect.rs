@@ -72,7 +72,7 @@ pub fn commands() -> Vec<Command> {
             ],
             Takes::Many,
             |args: Json, session, console, feed| {
-                session.survey(console, feed, info::Info::new(args.json))
+                session.survey(console, feed, &info::Headers, info::Info::new(args.json))
             },
         ),
         Command::report(
@@ -84,7 +84,8 @@ pub fn commands() -> Vec<Command> {
             ],
             Takes::Many,
             |args: Json, session, console, feed| {
-                session.survey(console, feed, stats::Stats { json: args.json })
+                let stats = stats::Stats { json: args.json };
+                session.survey(console, feed, &stats, stats)
             },
         ),
         Command::report(
@@ -95,7 +96,9 @@ pub fn commands() -> Vec<Command> {
                 "16ce3579de63bc66",
             ],
             Takes::Many,
-            |_: NoArgs, session, console, feed| session.survey(console, feed, hash::Hash),
+            |_: NoArgs, session, console, feed| {
+                session.survey(console, feed, &hash::Hash, hash::Hash)
+            },
         ),
         Command::view(
             [

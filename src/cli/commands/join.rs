@@ -1,25 +1,24 @@
 //! Commands that make a tensor longer, or cut it up.
 
-use std::cmp::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use clap::{Args, ValueEnum};
 
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, Help, Takes};
-use crate::cli::session::{Feed, Session};
+use crate::cli::session::{Feed, Session, Source};
 use crate::cli::values::{List, one_axis, positive, whole};
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
-use crate::error::{About, fail};
+use crate::error::{About, Result, fail};
 use crate::exec::in_order;
-use crate::format::{
-    Collection, Contents, Entry, Input, Member, Order, member_label, natural_order,
-};
+use crate::format::{Collection, Contents, Entry, Input, Member, member_label, natural_order};
 use crate::ops::join::{Join, Joiner};
 use crate::ops::pad::{Padding, pad};
 use crate::ops::split::{self, Cuts};
 use crate::ops::view;
+use crate::phrases::shown;
 
 #[derive(Args)]
 struct Along {
@@ -79,47 +78,75 @@ struct Repeat {
     along: Along,
 }
 
-fn join_all(session: &Session, feed: Feed, how: Join, axis: i64) -> anyhow::Result<Input> {
-    let (engine, command, inputs) = (session.engine, feed.command, session.inputs(feed)?);
-    session.reader.check_keys()?;
-    ensure!(
-        inputs.len() > 1 || matches!(inputs[0].contents, Contents::Many(_)),
-        "{command}: there is only one tensor; name more, or a collection"
-    );
-    // A shell sorts a glob by characters, which is rarely what numbered shards mean.
-    if inputs.is_sorted_by_key(|input| &input.name)
-        && let Some(pair) = inputs
-            .windows(2)
-            .find(|pair| natural_order(&pair[0].name, &pair[1].name) == Ordering::Greater)
+/// A shell sorts a glob by characters, which is rarely what numbered shards mean.
+fn note_glob_order(engine: &Engine, command: &str, names: &[String]) {
+    let is_reversed = |pair: &&[String]| natural_order(&pair[0], &pair[1]).is_gt();
+    if names.is_sorted()
+        && let Some([first, second]) = names.windows(2).find(is_reversed)
     {
-        let (first, second) = (pair[0].label(), pair[1].label());
         engine.note(format!(
-            "{command}: {first} comes before {second}, as a glob sorts them; \
-             their folder as INPUT gives the numbers' order"
+            "{command}: {} comes before {}, as a glob sorts them; \
+             their folder as INPUT gives the numbers' order",
+            shown(first),
+            shown(second)
         ));
     }
-    let mut joiner = Joiner::new(engine, how, axis);
-    for input in &inputs {
-        let label = input.label();
-        let Contents::Many(Collection { members, .. }) = &input.contents else {
-            joiner
-                .push(|| label.clone(), input.value(engine)?, &engine.scoped())
-                .context(command)?;
-            continue;
-        };
-        let load = |own: &Engine, number: usize| members[number].value(own);
-        in_order(engine, members.len(), load, |own, number, part| {
-            let name = || member_label(&label, &members[number].name);
-            joiner
-                .push(name, part?, own)
-                .about(command)
-                .map(Flow::Continue)
-        })?;
-    }
-    let Some(joined) = joiner.finish().context(command)? else {
-        bail!("{command}: {} has no members", inputs[0].label());
+}
+
+/// Adds every member, loading them side by side.
+fn join_members(
+    engine: &Engine,
+    joiner: &mut Joiner,
+    (command, label): (&str, &str),
+    members: &[Member],
+) -> Result<()> {
+    let is_collecting = AtomicBool::new(joiner.is_collecting());
+    let load = |own: &Engine, number: usize| {
+        let mut part = members[number].value(own)?;
+        if is_collecting.load(Relaxed) {
+            part.tensor = part.tensor.computed_ahead(own)?;
+        }
+        Ok(part)
     };
-    Ok(Input::single(inputs[0].name.clone(), joined.into()))
+    in_order(engine, members.len(), load, |own, number, part| {
+        let name = || member_label(label, &members[number].name);
+        joiner.push(name, part?, own).about(command)?;
+        is_collecting.store(joiner.is_collecting(), Relaxed);
+        Ok(Flow::Continue(()))
+    })
+}
+
+/// There may be many thousand inputs, so each is opened only when its turn comes.
+fn join_all(session: &Session, mut feed: Feed, how: Join, axis: i64) -> anyhow::Result<Input> {
+    let (engine, command) = (session.engine, feed.command);
+    let sources = std::mem::take(&mut feed.sources);
+    let names: Vec<_> = sources.iter().map(Source::name).collect();
+    note_glob_order(engine, command, &names);
+    let (mut joiner, mut first_label) = (Joiner::new(engine, how, axis), None);
+    for source in sources {
+        let (input, own) = engine.set_apart(|| session.open(source, &feed));
+        let input = input?;
+        let label = input.label();
+        if let Contents::Many(collection) = &input.contents {
+            engine.adopt_inputs(&own);
+            join_members(engine, &mut joiner, (command, &label), &collection.members)?;
+        } else if names.len() == 1 {
+            session.reader.check_keys()?;
+            bail!("{command}: there is only one tensor; name more, or a collection");
+        } else {
+            let part = input.value(engine)?;
+            joiner.push(|| label.clone(), part, &own).context(command)?;
+        }
+        first_label.get_or_insert(label);
+    }
+    session.reader.check_keys()?;
+    let Some(joined) = joiner.finish().context(command)? else {
+        bail!(
+            "{command}: {} has no members",
+            first_label.unwrap_or_default()
+        );
+    };
+    Ok(Input::single(names[0].clone(), joined.into()))
 }
 
 fn split(session: &Session, feed: Feed, args: &Split) -> anyhow::Result<Input> {
@@ -138,11 +165,7 @@ fn split(session: &Session, feed: Feed, args: &Split) -> anyhow::Result<Input> {
     });
     Ok(Input {
         name: input.name,
-        contents: Contents::Many(Collection {
-            members,
-            order: Order::Stored,
-            metadata: None,
-        }),
+        contents: Contents::Many(Collection::of_distinct(members)),
         origin: None,
     })
 }

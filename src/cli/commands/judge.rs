@@ -133,8 +133,8 @@ fn run_check(
     };
     console.for_verdict(session.options.quiet);
     args.report.around(session, feed.command, |reporting| {
-        let check = check::Check::new(conditions, reporting)?;
-        session.survey(console, feed.of_everything(), check)
+        let check = check::Check::new(&conditions, reporting)?;
+        session.survey(console, feed.of_everything(), &conditions, check)
     })
 }
 

@@ -40,7 +40,7 @@ pub enum FolderScope {
 pub struct Listing {
     pub collection: Collection,
     /// The files that were taken, in the order of their members.
-    pub taken: Vec<Origin>,
+    pub taken: Arc<[Origin]>,
     pub left_out: Vec<PathBuf>,
 }
 
@@ -129,21 +129,16 @@ impl Folder {
             });
         }
         keep_extensions_of_clashes(&mut taken);
-        taken.sort_by(|a, b| natural_order(&a.name, &b.name));
+        taken.sort_unstable_by(|a, b| natural_order(&a.name, &b.name));
         left_out.sort();
-        Arc::new(self).gather(name, taken, left_out)
+        self.gather(name, taken, left_out)
     }
 
     fn is_usual(&self, sort: Sort) -> bool {
         sort == Sort::Npy || (sort == Sort::Raw && self.options.raw.is_some())
     }
 
-    fn gather(
-        self: Arc<Self>,
-        name: &str,
-        files: Vec<Taken>,
-        left_out: Vec<PathBuf>,
-    ) -> Result<Listing> {
+    fn gather(self, name: &str, mut files: Vec<Taken>, left_out: Vec<PathBuf>) -> Result<Listing> {
         let order = match &files[..] {
             [
                 Taken {
@@ -153,35 +148,36 @@ impl Folder {
             ] => only.order,
             _ => Order::ByName,
         };
-        let (mut members, mut taken, mut metadata) = (Vec::new(), Vec::new(), None);
-        for file in files {
-            let before = members.len();
-            let is_renamed = file.collection.is_some() && !file.name.is_empty();
-            if let Some(inner) = file.collection {
-                members.extend(inner.members.into_iter().map(|mut member| {
-                    member.name = nested_name(&file.name, &member.name);
-                    member
+        let origin = |file: &mut Taken| Origin {
+            path: std::mem::take(&mut file.path),
+            members: (file.collection.as_ref()).map_or(1, |inner| inner.members.len()),
+            is_renamed: file.collection.is_some() && !file.name.is_empty(),
+        };
+        let taken: Arc<[_]> = files.iter_mut().map(origin).collect();
+        let (origins, mut inner) = (taken.clone(), HashMap::new());
+        let names = files.into_iter().enumerate().map(|(number, file)| {
+            inner.extend(file.collection.map(|collection| (number, collection)));
+            file.name
+        });
+        let load = move |engine: &Engine, number: usize| self.load(engine, &origins[number].path);
+        let (mut members, mut metadata) = (Member::numbered(names, load), None);
+        if !inner.is_empty() {
+            for (number, file) in std::mem::take(&mut members).into_iter().enumerate() {
+                let Some(inner) = inner.remove(&number) else {
+                    members.push(file);
+                    continue;
+                };
+                members.extend(inner.members.into_iter().map(|member| {
+                    let name = nested_name(&file.name, &member.name);
+                    member.renamed(name)
                 }));
                 if let Some(more) = inner.metadata {
                     merge_metadata(metadata.get_or_insert_default(), &file.name, more);
                 }
-            } else {
-                let (folder, path) = (self.clone(), Box::<Path>::from(&*file.path));
-                members.push(Member::new(file.name, move |engine| {
-                    folder.load(engine, &path)
-                }));
             }
-            taken.push(Origin {
-                path: file.path,
-                members: members.len() - before,
-                is_renamed,
-            });
         }
-        let collection = Collection {
-            order,
-            metadata,
-            ..Collection::new(name, members)?
-        };
+        let mut collection = Collection::new(name, members)?;
+        (collection.order, collection.metadata) = (order, metadata);
         Ok(Listing {
             collection,
             taken,

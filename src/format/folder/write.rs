@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 
 use super::walk::is_passed_over;
 use crate::engine::Engine;
+use crate::engine::executor::Flow;
 use crate::error::{About, Result, fail};
+use crate::exec::side_by_side;
+use crate::format::outgoing::{Encoded, Outgoing};
 use crate::format::sink::{Destination, Sink};
-use crate::graph::Tensor;
+use crate::format::{Member, npy};
 use crate::os::{self, AtomicFolder};
 use crate::phrases::shown;
 use crate::storage::FileRange;
@@ -30,46 +33,49 @@ fn file_for(member: &str) -> Result<PathBuf> {
     Ok(format!("{relative}.npy").into())
 }
 
-/// Each member comes with its `.npy` header.
-pub fn write(
-    engine: &Engine,
-    path: &Path,
-    members: Vec<(String, (Vec<u8>, Tensor))>,
-    sync: bool,
-) -> Result<()> {
-    let name = path.display();
-    let files: Vec<_> = members
-        .iter()
-        .map(|(member, _)| file_for(member))
-        .collect::<Result<_>>()?;
-    if let Some((rooted, _)) = members.iter().find(|(member, _)| member.starts_with('/')) {
-        let mut seen = HashSet::new();
-        if let Some(twice) = files.iter().find(|file| !seen.insert(*file)) {
-            let file = path.join(twice);
-            fail!(
-                "two members would both be {}; write an .npz, or --exclude one",
-                file.display()
-            );
-        }
-        engine.note(format!(
-            "{name}: names such as '{}' lose their first /",
-            shown(rooted)
-        ));
+/// Refuses names that would lead out of the folder, or to one file.
+fn check_names(engine: &Engine, folder: &Path, members: &[Member]) -> Result<()> {
+    let names = || members.iter().map(|member| member.name.as_str());
+    names().try_for_each(|name| file_for(name).map(drop))?;
+    let Some(rooted) = names().find(|name| name.starts_with('/')) else {
+        return Ok(());
+    };
+    let mut seen = HashSet::new();
+    if let Some(twice) = names().find(|name| !seen.insert(name.trim_start_matches('/'))) {
+        let file = folder.join(file_for(twice)?);
+        fail!(
+            "two members would both be {}; write an .npz, or --exclude one",
+            file.display()
+        );
     }
+    engine.note(format!(
+        "{}: names such as '{}' lose their first /",
+        folder.display(),
+        shown(rooted)
+    ));
+    Ok(())
+}
+
+pub fn write(engine: &Engine, path: &Path, members: Vec<Member>, sync: bool) -> Result<()> {
+    check_names(engine, path, &members)?;
+    let (name, mut total) = (path.display(), 0usize);
+    let encode = |_: &str, entry| npy::encode(entry);
+    let members = Outgoing::new(engine, members, encode, |_, (_, tensor)| {
+        total = total.saturating_add(tensor.bytes());
+        Ok(())
+    })?;
     if engine.is_explaining() {
         let mut sink = Sink::open(engine, &Destination::File(path.into()))?;
-        return members
-            .iter()
-            .try_for_each(|(_, (_, tensor))| sink.put_tensor(engine, tensor));
+        return (0..members.len()).try_for_each(|number| {
+            engine.reading(|| sink.put_tensor(engine, &members.take(engine, number)?.1))
+        });
     }
     let folder = AtomicFolder::create(path).about(&name)?;
-    let sizes = members.iter().map(|(_, (_, tensor))| tensor.bytes());
-    folder
-        .check_room(sizes.fold(0, usize::saturating_add))
-        .about(&name)?;
-    for (relative, (_, (header, tensor))) in files.iter().zip(members) {
-        let name = path.join(relative).display().to_string();
-        let file = folder.create_file(relative).about(&name)?;
+    folder.check_room(total).about(&name)?;
+    let write_file = |own: &Engine, number: usize, (header, tensor): Encoded<Vec<u8>>| {
+        let relative = file_for(members.name(number))?;
+        let name = path.join(&relative).display().to_string();
+        let file = folder.create_file(&relative).about(&name)?;
         os::reserve(&file, header.len() + tensor.bytes()).about(&name)?;
         file.write_all_at(&header, 0).about(&name)?;
         let place = FileRange {
@@ -78,12 +84,20 @@ pub fn write(
             start: header.len(),
             existing: false,
         };
-        tensor.write_dense(engine, "writing", &place)?;
+        tensor.write_dense(own, "writing", &place)?;
         if sync {
             file.sync_all().about(&name)?;
         }
-        os::confirm_writes(&file).about(&name)?;
-    }
+        os::confirm_writes(&file).about(&name)
+    };
+    side_by_side(
+        engine,
+        members.len(),
+        |own, number| members.take(own, number),
+        |(_, tensor)| tensor.is_small(),
+        write_file,
+        |_, written| written.map(Flow::Continue),
+    )?;
     engine.close_inputs()?;
     folder.commit(sync).about(&name)
 }

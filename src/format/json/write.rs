@@ -2,7 +2,10 @@
 
 use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
+use crate::engine::executor::Flow;
 use crate::error::{Result, fail};
+use crate::exec::in_order;
+use crate::format::outgoing::Outgoing;
 use crate::format::sink::Sink;
 use crate::format::text::{Punctuation, write_nested};
 use crate::graph::Tensor;
@@ -52,21 +55,17 @@ pub fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: Form) -> R
 pub fn write_object(
     engine: &Engine,
     sink: &mut Sink,
-    members: Vec<(String, Tensor)>,
+    members: &Outgoing<()>,
     form: Form,
 ) -> Result<()> {
     sink.put(b"{")?;
-    for (number, (name, tensor)) in members.into_iter().enumerate() {
-        sink.put(
-            format!(
-                "{}{}: ",
-                if number == 0 { "" } else { ", " },
-                inert(&name.into())
-            )
-            .as_bytes(),
-        )?;
-        put(engine, sink, &tensor, form)?;
-    }
+    let compute = |own: &Engine, number| members.take(own, number)?.1.computed_ahead(own);
+    in_order(engine, members.len(), compute, |whole, number, tensor| {
+        let (tensor, comma) = (tensor?, if number == 0 { "" } else { ", " });
+        sink.put(format!("{comma}{}: ", inert(&members.name(number).into())).as_bytes())?;
+        put(whole, sink, &tensor, form)?;
+        whole.close_inputs().map(Flow::Continue)
+    })?;
     sink.put(b"}\n")
 }
 

@@ -1,5 +1,7 @@
 //! The header of an `.npy` file, read as `np.load` reads it and written as `np.save` writes it.
 
+use std::cell::RefCell;
+
 use super::literal::Literal;
 use crate::dtype::DType;
 use crate::error::{About, Result, fail};
@@ -13,6 +15,7 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 const LONGEST_HEADER: usize = 1 << 20;
 
 /// What a header says, whether or not we can compute on it.
+#[derive(Clone)]
 pub struct Description {
     pub descr: Literal,
     pub layout: Layout,
@@ -31,6 +34,24 @@ impl Description {
 
 /// Reads the header at the front of `bytes`, which stays there.
 pub fn describe(name: &str, bytes: &mut Bytes) -> Result<Description> {
+    thread_local! {
+        /// The members of a collection often have one header, and parsing it is much of what a
+        /// small one costs.
+        static LATEST: RefCell<Option<(Vec<u8>, Description)>> = const { RefCell::new(None) };
+    }
+    let header = header_bytes(name, bytes)?;
+    LATEST.with_borrow_mut(|latest| match latest {
+        Some((known, description)) if *known == header => Ok(description.clone()),
+        _ => {
+            let description = parse(name, &header)?;
+            *latest = Some((header, description.clone()));
+            Ok(description)
+        }
+    })
+}
+
+/// The whole header, from its signature on.
+fn header_bytes(name: &str, bytes: &mut Bytes) -> Result<Vec<u8>> {
     let start = bytes.peek(name, 12)?;
     let (prefix, length) = match start.strip_prefix(MAGIC) {
         None => fail!(
@@ -63,10 +84,15 @@ pub fn describe(name: &str, bytes: &mut Bytes) -> Result<Description> {
             header.len()
         );
     }
-    // Only version 3 is in UTF-8.
-    let text = match (header[MAGIC.len()], &header[prefix..]) {
-        (3, text) => String::from_utf8_lossy(text).into_owned(),
-        (_, latin_1) => latin_1.iter().copied().map(char::from).collect(),
+    Ok(header)
+}
+
+fn parse(name: &str, header: &[u8]) -> Result<Description> {
+    let latin_1 = |text: &[u8]| text.iter().copied().map(char::from).collect();
+    let text = match header[MAGIC.len()] {
+        1 => latin_1(&header[10..]),
+        2 => latin_1(&header[12..]),
+        _ => String::from_utf8_lossy(&header[12..]).into_owned(),
     };
     let (descr, fortran, shape) = parse_header(&text).about(format_args!(
         "{name} has a damaged header ({})",

@@ -1,7 +1,9 @@
 //! NumPy's `.npz`: a zip archive of `.npy` files.
 
+mod deflate;
 mod read;
+mod records;
 mod write;
 
 pub(super) use self::read::read;
-pub(super) use self::write::{encode, write};
+pub(super) use self::write::write;

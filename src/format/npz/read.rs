@@ -1,14 +1,19 @@
 //! Reading an archive. The `zip` crate only lists it: members are read where they lie, or inflated
 //! on demand, so that any number can be open at once.
 
-use std::io::{self, BufReader, Read};
+use std::cell::LazyCell;
+use std::collections::HashSet;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 use flate2::CrcReader;
 use flate2::bufread::DeflateDecoder;
+use zip::CompressionMethod;
+use zip::read::Config;
 use zip::result::ZipError;
-use zip::{CompressionMethod, ZipArchive};
+use zip::unstable::read::ZipIterable;
 
+use super::records::{LOCAL_BYTES, LOCAL_SIGNATURE};
 use crate::engine::Engine;
 use crate::error::{Error, Result, error, fail};
 use crate::format::bytes::{BoxedReader, Bytes, COMPRESSED_BUFFER, Inflated};
@@ -39,25 +44,54 @@ fn unreadable(name: &str, error: ZipError) -> Error {
 }
 
 /// A member as the archive's directory describes it.
-struct Stored {
-    label: String,
-    bytes: Storage,
-    method: CompressionMethod,
+#[derive(Clone, Copy)]
+struct Listed {
+    /// Of its local header.
+    start: usize,
+    /// Where the next member starts, or the archive ends.
+    limit: usize,
+    stored_size: usize,
     size: usize,
     checksum: u32,
+    method: CompressionMethod,
     encrypted: bool,
 }
 
-pub fn read(name: &str, storage: &Storage) -> Result<Collection> {
-    let damaged = |error| unreadable(name, error);
-    let mut archive =
-        ZipArchive::new(BufReader::with_capacity(4 << 10, storage.reader())).map_err(damaged)?;
-    if archive.has_duplicate_names() {
-        fail!(Damaged, "{name} has two members of the same name");
+/// The crate seeks to each entry of the directory, at which a `BufReader` would drop its buffer.
+struct KeepingBuffer<R>(BufReader<R>);
+
+impl<R: Read> Read for KeepingBuffer<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
     }
-    let (mut members, mut extents) = (Vec::new(), Vec::new());
-    for number in 0..archive.len() {
-        let file = archive.by_index_raw(number).map_err(damaged)?;
+}
+
+impl<R: Seek> Seek for KeepingBuffer<R> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let here = self.0.stream_position()?;
+        let distance = match to {
+            SeekFrom::Start(there) => there.checked_signed_diff(here),
+            SeekFrom::Current(distance) => Some(distance),
+            SeekFrom::End(_) => None,
+        };
+        match distance {
+            Some(distance) => self
+                .0
+                .seek_relative(distance)
+                .and_then(|()| self.0.stream_position()),
+            None => self.0.seek(to),
+        }
+    }
+}
+
+/// The paths of the files that may be members, and what the directory says of each.
+fn list(name: &str, storage: &Storage) -> Result<(Vec<String>, Vec<Listed>)> {
+    let damaged = |error| unreadable(name, error);
+    let reader = KeepingBuffer(BufReader::new(storage.reader()));
+    let mut archive = ZipIterable::try_new(reader, Config::default()).map_err(damaged)?;
+    let (mut paths, mut files) = (Vec::new(), Vec::new());
+    for file in archive.files().map_err(damaged)? {
+        let file = file.map_err(damaged)?;
         let path = String::from_utf8(file.name_raw().to_vec())
             .or_else(|_| file.name().map(Into::into))
             .map_err(damaged)?;
@@ -68,53 +102,102 @@ pub fn read(name: &str, storage: &Storage) -> Result<Collection> {
             _ if file.is_dir() || path.starts_with("__MACOSX/") => continue,
             _ => {}
         }
-        let member = path.strip_suffix(".npy").unwrap_or(&path).to_owned();
-        let start = file.data_start().unwrap_or(u64::MAX) as usize;
-        let Some(end) = start
-            .checked_add(file.compressed_size() as usize)
-            .filter(|&end| end <= storage.len())
-        else {
+        let listed = Listed {
+            start: file.header_start() as usize,
+            limit: storage.len(),
+            stored_size: file.compressed_size() as usize,
+            size: file.size() as usize,
+            checksum: file.crc32(),
+            method: file.compression(),
+            encrypted: file.encrypted(),
+        };
+        if listed.earliest_end() > storage.len() {
             fail!(
                 Damaged,
                 "{} is cut short: it reaches beyond the archive's {} bytes",
-                member_label(name, &member),
+                member_label(name, member_name(&path)),
                 storage.len()
             );
-        };
-        extents.push((file.header_start() as usize, end));
-        let stored = Stored {
-            label: member_label(name, &member),
-            bytes: storage.part(start..end),
-            method: file.compression(),
-            size: file.size() as usize,
-            checksum: file.crc32(),
-            encrypted: file.encrypted(),
-        };
-        drop(file);
-        // macOS keeps the attributes of `NAME` in `._NAME`.
-        let (folder, last) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-        let owner = last
-            .strip_prefix("._")
-            .map(|owner| format!("{folder}{owner}"));
-        if owner.is_some_and(|owner| archive.index_for_name(&owner).is_some()) {
-            continue;
         }
-        members.push(Member::new(member, move |engine| stored.load(engine)));
+        paths.push(path);
+        files.push(listed);
     }
-    extents.sort_unstable();
-    if let Some(pair) = extents.windows(2).find(|pair| pair[1].0 < pair[0].1) {
-        fail!(
-            Damaged,
-            "{name} is damaged: two members overlap at byte {}",
-            pair[1].0
-        );
+    Ok((paths, files))
+}
+
+fn member_name(path: &str) -> &str {
+    path.strip_suffix(".npy").unwrap_or(path)
+}
+
+/// Keeps each file clear of the next. Files that shared bytes could make a small archive vast.
+fn set_limits(name: &str, files: &mut [Listed]) -> Result<()> {
+    let mut by_start: Vec<_> = files.iter_mut().collect();
+    by_start.sort_unstable_by_key(|file| file.start);
+    for next in 1..by_start.len() {
+        let limit = by_start[next].start;
+        if by_start[next - 1].earliest_end() > limit {
+            fail!(
+                Damaged,
+                "{name} is damaged: two members overlap at byte {limit}"
+            );
+        }
+        by_start[next - 1].limit = limit;
     }
+    Ok(())
+}
+
+/// For each path, whether it is the `._NAME` in which macOS keeps the attributes of another.
+fn side_files(paths: &[String]) -> Vec<bool> {
+    let all = LazyCell::new(|| paths.iter().collect::<HashSet<_>>());
+    let is_side_file = |path: &String| {
+        let (folder, last) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+        (last.strip_prefix("._")).is_some_and(|owner| all.contains(&format!("{folder}{owner}")))
+    };
+    paths.iter().map(is_side_file).collect()
+}
+
+pub fn read(name: &str, storage: &Storage) -> Result<Collection> {
+    let (paths, mut files) = list(name, storage)?;
+    set_limits(name, &mut files)?;
+    let mut is_side_file = side_files(&paths).into_iter();
+    let names = paths.into_iter().map(|mut path| {
+        path.truncate(member_name(&path).len());
+        path
+    });
+    let (archive, storage) = (name.to_owned(), storage.clone());
+    let mut members = Member::listed(names, move |engine, number, member| {
+        files[number].load(engine, &member_label(&archive, member), &storage)
+    });
+    members.retain(|_| is_side_file.next() == Some(false));
     Collection::new(name, members)
 }
 
-impl Stored {
-    fn load(&self, engine: &Engine) -> Result<Entry> {
-        let (label, whole) = (&self.label, self.bytes.part(0..self.bytes.len()));
+impl Listed {
+    /// Only the local header says how long it is itself.
+    fn earliest_end(&self) -> usize {
+        (self.start.saturating_add(LOCAL_BYTES)).saturating_add(self.stored_size)
+    }
+
+    /// The bytes after the local header.
+    fn data(&self, label: &str, archive: &Storage) -> Result<Storage> {
+        let file = archive.part(self.start..self.limit).with_head()?;
+        let mut header = [0; LOCAL_BYTES];
+        file.read_at(&mut header, 0)?;
+        // It ends in the lengths of the name and of the extra fields.
+        let lengths = header[LOCAL_BYTES - 4..].as_chunks().0.iter();
+        let lengths = lengths.map(|&len| usize::from(u16::from_le_bytes(len)));
+        let start = LOCAL_BYTES + lengths.sum::<usize>();
+        if !header.starts_with(LOCAL_SIGNATURE) || start + self.stored_size > file.len() {
+            fail!(
+                Damaged,
+                "{label} is damaged: it does not lie where the archive's list of members says"
+            );
+        }
+        Ok(file.part(start..start + self.stored_size))
+    }
+
+    fn load(&self, engine: &Engine, label: &str, archive: &Storage) -> Result<Entry> {
+        let whole = self.data(label, archive)?;
         let mut bytes = match self.method {
             _ if self.encrypted => fail!(Unsupported, "{label} is encrypted"),
             CompressionMethod::Stored => {
@@ -124,7 +207,7 @@ impl Stored {
                 let (left, checksum) = (self.size, self.checksum);
                 let open = move || -> BoxedReader {
                     let inflated = Inflated(DeflateDecoder::new(BufReader::with_capacity(
-                        COMPRESSED_BUFFER,
+                        COMPRESSED_BUFFER.min(whole.len()).max(1),
                         whole.reader(),
                     )));
                     Box::new(Verified {
@@ -137,6 +220,7 @@ impl Stored {
                     open: Arc::new(open),
                     skip: 0,
                     unread: Unread::Skip,
+                    head: Vec::new(),
                 }
             }
             other => fail!(

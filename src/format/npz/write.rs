@@ -1,183 +1,214 @@
 //! Writing an archive, with the same bytes every time.
+//!
+//! The directory comes last, and only once every input has proved sound, so that half of an output
+//! in a pipe never looks like a whole archive.
 
-use std::io::{self, Seek, SeekFrom, Write};
-use std::sync::OnceLock;
+use std::collections::HashSet;
+use std::io::{Seek, SeekFrom};
 
-use zip::result::ZipError;
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, DateTime, ZipWriter};
+use crc32fast::Hasher;
 
+use super::deflate::Deflater;
+use super::records::{LARGE_BYTES, Style, Sums, ZipFile, trailer};
 use crate::engine::Engine;
-use crate::error::{About, Error, Result, error, fail};
-use crate::exec::Pass;
+use crate::engine::executor::Flow;
+use crate::error::{About, Result, fail};
+use crate::exec::{Block, Pass};
+use crate::format::batch::Batch;
+use crate::format::outgoing::{Encoded, Outgoing};
 use crate::format::sink::Sink;
-use crate::format::{Declaration, Entry, npy};
+use crate::format::{Declaration, Entry, Member, npy};
 use crate::graph::Tensor;
 use crate::phrases::quoted;
 
-/// An `.npy` header, or none for a file that is no array, and what follows it.
-type Encoded = (Option<Vec<u8>>, Tensor);
+/// An `.npy` header, or nothing for a file that is no array.
+type Header = Vec<u8>;
 
-/// Fails for an entry that an archive cannot hold.
-pub fn encode(entry: Entry) -> Result<Encoded> {
+fn encode(_name: &str, entry: Entry) -> Result<Encoded<Header>> {
     match entry {
         Entry::Unsupported {
             data: Some(data), ..
-        } if data.declaration == Declaration::File => Ok((None, data.bytes)),
-        entry => npy::encode(entry).map(|(header, tensor)| (Some(header), tensor)),
+        } if data.declaration == Declaration::File => Ok((Vec::new(), data.bytes)),
+        entry => npy::encode(entry),
     }
 }
 
-pub fn write(
-    engine: &Engine,
-    sink: &mut Sink,
-    members: Vec<(String, Encoded)>,
-    compress: bool,
-) -> Result<()> {
-    if !compress {
-        let sizes = members.iter().map(|(_, (_, tensor))| tensor.bytes());
-        sink.expect_at_least(sizes.fold(0, usize::saturating_add))?;
-    }
-    let (name, can_seek, failure) = (sink.name.clone(), sink.can_seek(), OnceLock::new());
-    let job = Job {
-        engine,
-        name: &name,
-        compress,
-        failure: &failure,
-    };
-    let fused = Fused {
-        sink,
-        failure: &failure,
-        position: 0,
-        len: 0,
-    };
-    if can_seek {
-        job.run(ZipWriter::new(fused), members);
-    } else {
-        job.run(ZipWriter::new_stream(fused), members);
-    }
-    failure.into_inner().map_or(Ok(()), Err)
+/// What the first building says about a member's file.
+#[derive(Clone, Copy)]
+struct Planned {
+    is_array: bool,
+    is_large: bool,
+    /// Right only if nothing is deflated.
+    start: usize,
 }
 
-struct Job<'a> {
-    engine: &'a Engine,
-    name: &'a str,
-    compress: bool,
-    /// The first error, of reading or of writing.
-    failure: &'a OnceLock<Error>,
-}
+impl Planned {
+    fn name(self, member: &str) -> String {
+        [member, if self.is_array { ".npy" } else { "" }].concat()
+    }
 
-impl Job<'_> {
-    fn run<W: Write + Seek + Send>(
-        &self,
-        mut archive: ZipWriter<W>,
-        members: Vec<(String, Encoded)>,
-    ) {
-        let written = members
-            .into_iter()
-            .try_for_each(|(member, encoded)| self.add(&mut archive, member, encoded));
-        if let Err(error) = written.and_then(|()| self.engine.close_inputs()) {
-            self.failure.get_or_init(|| error);
-        }
-        if let Err(error) = archive.finish() {
-            self.failure.get_or_init(|| self.refusal(error));
+    fn file(self, style: Style, name: &str) -> ZipFile<'_> {
+        ZipFile {
+            style,
+            name,
+            is_large: self.is_large,
+            start: self.start,
         }
     }
+}
 
-    fn add<W: Write + Seek + Send>(
-        &self,
-        archive: &mut ZipWriter<W>,
-        member: String,
-        (header, tensor): Encoded,
-    ) -> Result<()> {
-        let options = SimpleFileOptions::default()
-            .last_modified_time(DateTime::default())
-            .unix_permissions(0o644)
-            // Well below 4 GiB, since deflate can make data grow.
-            .large_file(tensor.bytes() > 3 << 30);
-        let options = match self.compress {
-            true => options.compression_method(CompressionMethod::Deflated),
-            false => options
-                .compression_method(CompressionMethod::Stored)
-                .with_alignment(64),
+pub fn write(engine: &Engine, sink: &mut Sink, members: Vec<Member>, compress: bool) -> Result<()> {
+    let style = Style {
+        is_deflated: compress,
+        has_descriptors: !sink.can_seek(),
+    };
+    let (mut planned, mut end) = (Vec::with_capacity(members.len()), 0usize);
+    let plan = |member: &str, (header, tensor): &Encoded<Header>| {
+        let next = Planned {
+            is_array: !header.is_empty(),
+            is_large: tensor.bytes() > LARGE_BYTES,
+            // No disk is that large, and sums then stay far from overflow.
+            start: end.min(usize::MAX / 4),
         };
-        let file = if header.is_some() {
-            member + ".npy"
-        } else {
-            member
-        };
-        if file.len() > u16::MAX.into() {
-            let name = quoted(file.as_bytes());
+        let name = next.name(member);
+        if name.len() > u16::MAX.into() {
             fail!(
                 Limit,
-                "{}: the name {name} is longer than an archive's limit of 65535 bytes",
-                self.name
+                "{}: the name {} is longer than an archive's limit of 65535 bytes",
+                sink.name,
+                quoted(name.as_bytes())
             );
         }
-        archive
-            .start_file(file, options)
-            .map_err(|error| self.refusal(error))?;
-        let mut put = |bytes: &[u8]| {
-            archive.write_all(bytes).about(self.name)?;
-            self.failure.get().cloned().map_or(Ok(()), Err)
-        };
-        put(&header.unwrap_or_default())?;
-        Pass::new(self.engine, Some("writing"), &[&tensor]).for_each(|block| put(&block.data[0]))
-    }
-
-    fn refusal(&self, error: ZipError) -> Error {
-        error!(
-            Unsupported,
-            "{}: a zip archive cannot hold these members ({error})", self.name
-        )
-    }
-}
-
-/// Keeps failures from the `zip` crate, and after one lets nothing more through. Left to itself the
-/// crate prints a failure that it meets while it is dropped, and writes a directory that would make
-/// half of an output in a pipe look like a whole archive.
-struct Fused<'a> {
-    sink: &'a mut Sink,
-    failure: &'a OnceLock<Error>,
-    position: u64,
-    len: u64,
-}
-
-impl Fused<'_> {
-    fn attempt(&mut self, call: impl FnOnce(&mut Sink) -> io::Result<()>) {
-        if self.failure.get().is_none()
-            && let Err(error) = call(self.sink).about(&self.sink.name)
-        {
-            self.failure.get_or_init(|| error);
-        }
-    }
-}
-
-impl Write for Fused<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.attempt(|sink| sink.write_all(bytes));
-        self.position += bytes.len() as u64;
-        self.len = self.len.max(self.position);
-        Ok(bytes.len())
-    }
-
-    /// The sink is flushed when it is finished.
-    fn flush(&mut self) -> io::Result<()> {
+        end = next.file(style, &name).end(Sums::default()) + header.len() + tensor.bytes();
+        planned.push(next);
         Ok(())
+    };
+    let outgoing = Outgoing::new(engine, members, encode, plan)?;
+    check_distinct(&outgoing, &planned).about(&sink.name)?;
+    if !compress {
+        sink.reserve(end)?;
+    }
+    let name = |number: usize| planned[number].name(outgoing.name(number));
+    let all_sums = outgoing.write(
+        engine,
+        sink,
+        |place| place,
+        |own, buffers, number, encoded| {
+            let name = name(number);
+            render(own, buffers, &planned[number].file(style, &name), encoded)
+        },
+        |whole, sink, number, encoded| {
+            let name = name(number);
+            stream(whole, sink, &planned[number].file(style, &name), encoded)
+        },
+    )?;
+    engine.close_inputs()?;
+    let (mut start, mut directory_len, mut version) = (0, 0, 0);
+    for (number, &sums) in all_sums.iter().enumerate() {
+        let name = name(number);
+        let file = ZipFile {
+            start,
+            ..planned[number].file(style, &name)
+        };
+        let header = file.central_header(sums);
+        sink.put(&header)?;
+        (start, directory_len) = (file.end(sums), directory_len + header.len());
+        version = file.version().max(version);
+    }
+    sink.put(&trailer(
+        planned.len(),
+        start..start + directory_len,
+        version,
+    ))
+}
+
+/// A file that is no array keeps its name, which may be one that an array gets.
+fn check_distinct(outgoing: &Outgoing<Header>, planned: &[Planned]) -> Result<()> {
+    let names = |is_array: bool| {
+        let numbers = (0..planned.len()).filter(move |&at| planned[at].is_array == is_array);
+        numbers.map(|number| outgoing.name(number))
+    };
+    let taken = names(false).filter_map(|name| name.strip_suffix(".npy"));
+    let taken: HashSet<_> = taken.collect();
+    match names(true).find(|name| taken.contains(name)) {
+        Some(name) => fail!(
+            "two members would both be {}; --exclude one",
+            quoted(format!("{name}.npy").as_bytes())
+        ),
+        None => Ok(()),
     }
 }
 
-impl Seek for Fused<'_> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(position) => position,
-            SeekFrom::Current(by) => self.position.saturating_add_signed(by),
-            SeekFrom::End(by) => self.len.saturating_add_signed(by),
+/// Appends a small file to a batch.
+fn render(
+    engine: &Engine,
+    (batch, deflater): (&mut Batch, &mut Option<Deflater>),
+    file: &ZipFile,
+    (header, tensor): Encoded<Header>,
+) -> Result<Sums> {
+    let start = batch.len();
+    batch.put(&file.local_header(Sums::default()));
+    let data_start = batch.len();
+    let sums = if file.style.is_deflated {
+        let put = |bytes: &[u8]| {
+            batch.put(bytes);
+            Ok(())
         };
-        if position != self.position {
-            self.attempt(|sink| sink.seek(SeekFrom::Start(position)).map(drop));
-            self.position = position;
-        }
-        Ok(position)
+        let pass = Pass::new(engine, None, &[&tensor]);
+        (deflater.get_or_insert_with(Deflater::new)).run(pass, &header, put)?
+    } else {
+        batch.put(&header);
+        batch.put_tensor(engine, &tensor)?;
+        stored_sums(crc32fast::hash(&batch[data_start..]), &header, &tensor)
+    };
+    batch[start..data_start].copy_from_slice(&file.local_header(sums));
+    batch.put(&file.descriptor(sums));
+    Ok(sums)
+}
+
+fn stored_sums(crc: u32, header: &[u8], tensor: &Tensor) -> Sums {
+    let size = header.len() + tensor.bytes();
+    Sums {
+        crc,
+        size,
+        stored_size: size,
     }
+}
+
+/// Writes a large file as it is computed.
+fn stream(
+    engine: &Engine,
+    sink: &mut Sink,
+    file: &ZipFile,
+    (header, tensor): Encoded<Header>,
+) -> Result<Sums> {
+    let local_header = file.local_header(Sums::default());
+    sink.put(&local_header)?;
+    let pass = Pass::new(engine, Some("writing"), &[&tensor]);
+    let sums = if file.style.is_deflated {
+        Deflater::new().run(pass, &header, |bytes| sink.put(bytes))?
+    } else {
+        let mut crc = Hasher::new();
+        crc.update(&header);
+        sink.put(&header)?;
+        let sum_block = |own: &mut Hasher, block: &Block| {
+            own.reset();
+            own.update(&block.data[0]);
+            Ok(())
+        };
+        pass.run(sum_block, |own, block| {
+            crc.combine(own);
+            sink.put(&block.data[0]).map(Flow::Continue)
+        })?;
+        stored_sums(crc.finalize(), &header, &tensor)
+    };
+    sink.put(&file.descriptor(sums))?;
+    if !file.style.has_descriptors && !engine.is_explaining() {
+        let end = sink.stream_position().about(&sink.name)?;
+        let start = end - (local_header.len() + sums.stored_size) as u64;
+        sink.seek(SeekFrom::Start(start)).about(&sink.name)?;
+        sink.put(&file.local_header(sums))?;
+        sink.seek(SeekFrom::Start(end)).about(&sink.name)?;
+    }
+    Ok(sums)
 }

@@ -25,11 +25,8 @@ impl Job {
         let (name, label, leader) = (input.name.clone(), input.label(), collection.clone());
         let (order, metadata) = (leader.order, leader.metadata.clone());
         let members = Each::new(engine, self, label, leader.members)?.members(engine)?;
-        let collection = Collection {
-            order,
-            metadata,
-            ..Collection::new("the result", members)?
-        };
+        let mut collection = Collection::new("the result", members)?;
+        (collection.order, collection.metadata) = (order, metadata);
         Ok(of_collection(name, collection))
     }
 
@@ -189,11 +186,7 @@ impl Each {
                 return Ok(value.clone());
             }
             let paired = self.job.collection(variable).expect("all else is common");
-            // Collections of one kind mostly have their members in one order.
-            match paired.members.get(number).filter(|it| it.name == *name) {
-                Some(member) => member.value(engine),
-                None => (paired.member(&self.job.input(variable).label(), name)?).value(engine),
-            }
+            (paired.member(&self.job.input(variable).label(), name)?).value(engine)
         };
         let label = member_label(&self.label, name);
         let subject = format!("eval: {label}");
