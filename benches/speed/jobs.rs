@@ -6,6 +6,8 @@ pub enum Target {
     Cp(f64),
     /// At least this many times faster than NumPy.
     NumPy(f64),
+    /// At most 15 times as long as this line, which has a tenth of the work.
+    Linear(&'static str),
     /// Measured only.
     None,
 }
@@ -78,6 +80,7 @@ macro_rules! layers {
 }
 
 const CP: Target = Target::Cp(1.0);
+const MEMBERS: Target = Target::Cp(1.5);
 
 /// Each file, and the command that makes it. Values are near 1, so that products neither overflow
 /// nor vanish.
@@ -112,6 +115,15 @@ pub const INPUTS: &[(&str, &str)] = &[
     ("t.json", "convert t.npy"),
     ("t.csv", "convert t.npy"),
     ("m.npz", "convert m.npy"),
+    ("rows.npz", "split m.npy"),
+    ("rows.safetensors", "split m.npy"),
+    ("tenth.npy", "slice m.npy :819"),
+    ("tall.csv", "reshape t.npy -1,10"),
+    ("tenth.csv", "reshape t.npy -1,10 then slice :50000"),
+    ("tall.jsonl", "reshape t.npy -1,10"),
+    ("tenth.jsonl", "reshape t.npy -1,10 then slice :50000"),
+    ("many.npz", "zeros 200000,4 then split"),
+    ("tenth.npz", "zeros 20000,4 then split"),
     ("big.npy", "random 25907,25907 --dtype f32 then mul 0.02 then add 0.99"),
     ("rows.npy", "random 25907 then mul 25907 then cast i64"),
 ];
@@ -198,6 +210,22 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("reverse an .npz member", "slice m.npz:arr_0 ::-1 -o out.npy", "S(np.load('m.npz')['arr_0'][::-1])", CP),
         job("transpose an .npz member", "transpose m.npz:arr_0 -o out.npy", "S(np.load('m.npz')['arr_0'].T)", CP),
         job("read CSV", "convert t.csv -o out.npy", "S(np.loadtxt('t.csv', delimiter=','))", Target::NumPy(5.0)),
+    ]),
+    ("members", &[
+        job("convert 8192 members", "convert rows.npz -o out.safetensors", "", MEMBERS),
+        job("8192 members into an .npz", "convert rows.safetensors -o out.npz", "", MEMBERS),
+        job("cast 8192 members", "cast rows.npz f16 -o out.npz", "", MEMBERS),
+        job("diff 8192 members", "diff rows.npz rows.safetensors", "", MEMBERS),
+        job("hash 8192 members", "hash rows.npz", "", MEMBERS),
+        job("stats of 8192 members", "stats rows.npz --json", "", MEMBERS),
+        job("stack 8192 members", "stack rows.npz -o out.npy", "S(np.stack(list(np.load('rows.npz').values())))", MEMBERS),
+        job("stack 8192 members as columns", "stack rows.npz --axis 1 -o out.npy", "S(np.stack(list(np.load('rows.npz').values()), 1))", Target::None),
+    ]),
+    ("growth", &[
+        job("500,000 lines of CSV", "convert tall.csv --memory 16MiB -o out.npy", "", Target::Linear("convert tenth.csv --memory 16MiB -o out.npy")),
+        job("500,000 JSON Lines", "convert tall.jsonl --memory 16MiB -o out.npy", "", Target::Linear("convert tenth.jsonl --memory 16MiB -o out.npy")),
+        job("piped bytes of unknown length", "convert m.npy --to raw | convert --raw f32:-1 --memory 16MiB -o out.npy", "", Target::Linear("convert tenth.npy --to raw | convert --raw f32:-1 --memory 16MiB -o out.npy")),
+        job("200,000 members paired by name", "add many.npz many.npz -o out.npz", "", Target::Linear("add tenth.npz tenth.npz -o out.npz")),
     ]),
     ("shapes", &[
         job("transpose uint8", "transpose u8.npy -o out.npy", "S(L('u8').T)", CP),

@@ -23,6 +23,7 @@ use jobs::{GROUPS, INPUTS, Job, Target};
 const MIB: f64 = (1 << 20) as f64;
 /// Twice the default budget.
 const MOST_RESIDENT_MIB: f64 = 512.0;
+const OUTPUTS: &[&str] = &["out.npy", "out.json", "out.npz", "out.safetensors"];
 const NUMPY_PRELUDE: &str = "import numpy as np
 def L(name): return np.load(name + '.npy', mmap_mode='r')
 def S(a): np.save('want.npy', np.asarray(a, order='C'))
@@ -151,6 +152,19 @@ impl Bench {
         }
     }
 
+    /// Seconds, for a line that must succeed.
+    fn best_time(&mut self, line: &str) -> f64 {
+        self.provide(line);
+        let round = |_| {
+            let (seconds, _) = timed(&mut self.command(line), 0);
+            remove(OUTPUTS);
+            seconds
+        };
+        (0..self.rounds.unwrap_or(7))
+            .map(round)
+            .fold(f64::MAX, f64::min)
+    }
+
     /// Prints a row of the table, and says whether the job held its targets.
     fn measure(
         &mut self,
@@ -167,7 +181,7 @@ impl Bench {
         self.provide(&format!("{line} {reference}"));
         let (mut ours, mut copy, mut theirs, mut peak) = (f64::MAX, f64::MAX, None::<f64>, 0f64);
         for round in 0..self.rounds.unwrap_or(if large { 2 } else { 7 }) {
-            remove(&["out.npy", "out.json"]);
+            remove(OUTPUTS);
             let no_clone = cfg!(target_os = "linux").then_some("--reflink=never");
             copy = copy.min(
                 timed(
@@ -202,13 +216,18 @@ impl Bench {
         // NumPy's own sums of float32 are this far off.
         let is_wrong = differs("want.npy", same_bytes)
             || differs("close.npy", self.command("diff -q --max-rel-l2 1e-3"));
-        remove(&["out.npy", "out.json", "want.npy", "want.json", "close.npy"]);
+        remove(OUTPUTS);
+        remove(&["want.npy", "want.json", "close.npy"]);
         let (goal, is_met) = match target {
             Target::Cp(most) => (format!("≤ {most} × cp"), Some(ours / copy <= most)),
             Target::NumPy(least) => (
                 format!("≥ {least} × NumPy"),
                 theirs.map(|theirs| theirs / ours >= least),
             ),
+            Target::Linear(tenth) => {
+                let growth = ours / self.best_time(tenth);
+                (format!("≤ 15 × a tenth: {growth:.1}"), Some(growth <= 15.0))
+            }
             Target::None => (String::new(), Some(true)),
         };
         let faults = [
