@@ -17,7 +17,7 @@
 //! | `search` | which nodes are fused, and which stored? |
 //! | `checkpoint` | would a scan be cheaper with checkpoints? |
 //! | `placement` | is what is not fused streamed, in memory or on disk? |
-//! | `schedule`, `tiling` | in what blocks does a stage go? |
+//! | `schedule`, `tiling`, `following` | in what blocks does a stage go? |
 //! | `merging` | in what runs is a long lane sorted? |
 //! | `simulate`, `cost` | what would that cost? |
 //! | `recent` | has a like graph just been planned? |
@@ -26,6 +26,7 @@
 mod checkpoint;
 mod cost;
 mod describe;
+mod following;
 mod merging;
 mod needs;
 mod placement;
