@@ -237,7 +237,7 @@ fn a_script_without_masks_is_one_pass_over_a_pipe() {
     let sandbox = Sandbox::new();
     sandbox.ok("tensor random 300,400 --dtype f32 -o big.npy");
     let plan = sandbox.ok(
-        "cat big.npy | tensor eval 'y = x[:, :len(x)] - 0.5; y[y < 0] = 0; y * y.size' \
+        "< <(cat big.npy) tensor eval 'y = x[:, :len(x)] - 0.5; y[y < 0] = 0; y * y.size' \
          --explain --json --memory 1MiB -o out.npy",
     );
     let plan: Value = serde_json::from_str(&plan).unwrap();
