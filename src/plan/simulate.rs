@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::cost;
 use super::request::{self, Strided, TOLERATED_WASTE};
 use super::stage::{Medium, Role, Step};
-use crate::graph::{Graph, Op, Reach, SWEEP, Steps};
+use crate::graph::{Graph, MASK_ZONE, Op, Reach, SWEEP, Steps};
 use crate::layout::{Layout, Region};
 
 /// More different boxes of one node than this would not stay in cache, nor be worth following.
@@ -185,6 +185,9 @@ impl Run<'_> {
                     let hull = hulls[id].as_ref().map_or(0..0, |it| it.range(axis));
                     let all = bounds.of(hull.clone());
                     let share = all.len() as f64 * range.len() as f64 / hull.len() as f64;
+                    // A mask is read from the start of a zone, however little is wanted.
+                    let in_zones = matches!(node.op, Op::Compress { .. }) && number != 1;
+                    let share = share + if in_zones { MASK_ZONE as f64 } else { 0.0 };
                     let some = (share.ceil() as usize).min(range.len()).min(all.len());
                     calls *= share / some.max(1) as f64;
                     all.start..all.start + some

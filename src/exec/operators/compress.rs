@@ -27,7 +27,8 @@ pub fn fill(
     };
     let end = source.shape[0].min((zone_of(wanted.end - 1)? + 1) * MASK_ZONE);
     let per_flag = selected.elements() * width;
-    let stretch = (work.limit / per_flag).clamp(1, STRETCH);
+    // Less than a zone would save little memory, at the price of a search for each part.
+    let stretch = (work.limit / per_flag).clamp(MASK_ZONE, STRETCH);
     let mut found = work.buffer(stretch.min(end) * per_flag);
     // The next element to look at, and the position in the result of the next that is selected.
     let (mut next, mut position) = (0, 0);
