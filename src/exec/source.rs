@@ -76,8 +76,9 @@ impl Origin {
 
 fn of_storage(name: &str, storage: Storage, encoding: Encoding) -> Source {
     let Some((file, start)) = storage.location() else {
+        let access = storage.memory().map_or(Access::Extents, |_| Access::Memory);
         let origin = Origin::Stored(storage, encoding);
-        return origin.into_source(name, Access::Memory, Identity::Unique);
+        return origin.into_source(name, access, Identity::Unique);
     };
     let [device, inode] = file.numbers();
     let is_native = u64::from(encoding == Encoding::Native);
@@ -114,6 +115,26 @@ impl Tensor {
         } = declared;
         let source = of_storage(&name, elements, Encoding::of(dtype, order));
         Ok(Self::of_source(source, dtype, layout))
+    }
+
+    /// The elements of all the parts as one source, if they are runs of one file and are encoded
+    /// alike. The parts have one dtype and some elements, and `shape` holds all of those.
+    pub fn end_to_end(parts: &[Self], shape: &[usize]) -> Option<Self> {
+        let (first, dtype) = (parts.first()?.source()?, parts[0].dtype());
+        let &Origin::Stored(_, encoding) = Origin::of(first) else {
+            return None;
+        };
+        let run = |part: &Self| match Origin::of(part.source()?) {
+            Origin::Stored(storage, own) if *own == encoding && part.layout().is_contiguous() => {
+                let start = part.layout().offset() as usize * dtype.width();
+                Some(storage.part(start..start + part.bytes()))
+            }
+            _ => None,
+        };
+        let storage = Storage::end_to_end(parts.iter().map(run))?;
+        let name = format!("{} and {} more", first.name, parts.len() - 1);
+        let source = of_storage(&name, storage, encoding);
+        Some(Self::of_source(source, dtype, Layout::contiguous(shape)))
     }
 
     /// Elements that arrive once, in order.

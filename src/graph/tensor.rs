@@ -148,6 +148,14 @@ impl Tensor {
         }
     }
 
+    /// The source that this is a view of, if it is one.
+    pub fn source(&self) -> Option<&Source> {
+        match &self.expr.term {
+            Term::Op(Op::Source(source)) => Some(source),
+            _ => None,
+        }
+    }
+
     /// Whether both are views of one expression.
     pub fn is_view_of(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.expr, &other.expr)

@@ -255,6 +255,12 @@ pub(super) fn joined(parts: &[Tensor], axis: usize) -> Result<Tensor> {
     if let [only] = &inputs[..] {
         return Ok(only.contiguous());
     }
+    if axis == 0
+        && inputs.len() > FEW_PARTS
+        && let Some(one_source) = Tensor::end_to_end(&inputs, &shape)
+    {
+        return Ok(one_source);
+    }
     let ends = inputs.iter().scan(0, |end, part| {
         *end += part.shape()[axis];
         Some(*end)

@@ -148,7 +148,9 @@ impl<'a> Planner<'a> {
             (Op::Source(source), _) if source.access == Access::Memory => {
                 Role::Read(Medium::Memory)
             }
-            (Op::Source(source), _) if source.access == Access::File => Role::Read(Medium::File),
+            (Op::Source(source), _) if matches!(source.access, Access::File | Access::Extents) => {
+                Role::Read(Medium::File)
+            }
             (_, Place::Memory) => Role::Read(Medium::Memory),
             (_, Place::Disk) => Role::Read(Medium::File),
         }

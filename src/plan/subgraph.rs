@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::cost;
 use super::stage::{Limits, Medium, Role, Step};
 use super::tiling::preferred_through;
-use crate::graph::{Graph, Node, NodeId, Op, Reach};
+use crate::graph::{Access, Graph, Node, NodeId, Op, Reach};
 use crate::kernel::scan::INTERLEAVED;
 use crate::layout::{Dims, count};
 
@@ -140,7 +140,11 @@ fn offer_mappings(graph: &Graph, steps: &mut [Step], mut allowance: usize) {
             .filter(|(_, it)| **it == is_urgent)
         {
             let bytes = graph[step.node].bytes();
-            if step.role == Role::Read(Medium::File) && (WORTH_MAPPING..=allowance).contains(&bytes)
+            let op = &graph[step.node].op;
+            let is_in_pieces = matches!(op, Op::Source(source) if source.access == Access::Extents);
+            if step.role == Role::Read(Medium::File)
+                && !is_in_pieces
+                && (WORTH_MAPPING..=allowance).contains(&bytes)
             {
                 step.role = Role::Read(Medium::Mapped);
                 allowance -= bytes;

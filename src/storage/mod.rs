@@ -6,6 +6,7 @@
 
 mod checksum;
 mod declared;
+mod extents;
 mod file;
 mod positioned;
 mod reader;

@@ -8,6 +8,7 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use super::checksum::{Checksum, bad_checksum};
+use super::extents::Extents;
 use super::file::InputFile;
 use crate::engine::{Engine, Lease, Mapped, Workspace};
 use crate::error::Result;
@@ -52,6 +53,7 @@ enum Backing {
         checksum: Option<Arc<Checksum>>,
         head: Option<Arc<Head>>,
     },
+    Extents(Arc<Extents>),
 }
 
 /// A range of some backing. Clones and parts share that.
@@ -92,6 +94,30 @@ impl Storage {
             },
             bytes,
         }
+    }
+
+    /// The bytes of all the parts, one after the other. `None` unless they lie in one open file.
+    pub fn end_to_end(parts: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
+        let mut all = None;
+        for part in parts {
+            let Self { backing, bytes } = part?;
+            let Backing::File { file, checksum, .. } = backing else {
+                return None;
+            };
+            let all = all.get_or_insert_with(|| Extents::new(file.clone()));
+            if !Arc::ptr_eq(&all.file, &file) {
+                return None;
+            }
+            all.push(bytes, checksum);
+        }
+        let all = all?;
+        Some(match all.as_range() {
+            Some(range) => Self::of_file(all.file).part(range),
+            None => Self {
+                bytes: 0..all.len(),
+                backing: Backing::Extents(all.into()),
+            },
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -139,14 +165,14 @@ impl Storage {
     pub fn memory(&self) -> Option<&[u8]> {
         match &self.backing {
             Backing::Memory(memory) => Some(&memory.bytes[self.bytes.clone()]),
-            Backing::File { .. } => None,
+            Backing::File { .. } | Backing::Extents(_) => None,
         }
     }
 
-    /// The file that they lie in, if they do, and where in it they begin.
+    /// The file that they are one range of, if they are, and where in it they begin.
     pub fn location(&self) -> Option<(FileId, usize)> {
         match &self.backing {
-            Backing::Memory(_) => None,
+            Backing::Memory(_) | Backing::Extents(_) => None,
             Backing::File { file, .. } => Some((file.id(), self.bytes.start)),
         }
     }
@@ -166,6 +192,7 @@ impl Storage {
             Backing::Memory(memory)
                 if crc32fast::hash(&memory.bytes[self.bytes.clone()]) == expected => {}
             Backing::Memory(_) => return Err(bad_checksum(name)),
+            Backing::Extents(_) => unreachable!("each extent has its own checksum"),
         }
         Ok(self)
     }
@@ -191,6 +218,7 @@ impl Storage {
                     .iter()
                     .for_each(|checksum| checksum.observe(offset, buffer));
             }
+            Backing::Extents(extents) => extents.read_at(buffer, offset)?,
         }
         Ok(())
     }
@@ -227,7 +255,7 @@ impl Storage {
                     return Err(file.shrank());
                 }
             }
-            (Backing::File { .. }, None) => return Ok(false),
+            (Backing::File { .. }, None) | (Backing::Extents(_), _) => return Ok(false),
         }
         self.count_fetch(fetched);
         Ok(true)
@@ -236,7 +264,7 @@ impl Storage {
     fn checksum(&self) -> Option<&Checksum> {
         match &self.backing {
             Backing::File { checksum, .. } => checksum.as_deref(),
-            Backing::Memory(_) => None,
+            Backing::Memory(_) | Backing::Extents(_) => None,
         }
     }
 
@@ -282,9 +310,6 @@ impl Storage {
         to: &Layout,
         work: &Workspace,
     ) -> Result<()> {
-        let Backing::File { file, .. } = &self.backing else {
-            unreachable!("memory is always resident")
-        };
         // The axes with short strides make up a run, gaps included. Each index of the others is one
         // read.
         let mut axes: Vec<_> = from.axes().collect();
@@ -321,15 +346,17 @@ impl Storage {
                 .try_for_each(|(from, to)| self.fetch_by_runs(width, &from, dst, &to, work));
         }
         let mut stage = work.buffer(run * runs * width);
-        if runs == 1 {
-            self.read_at(&mut stage, from.span().start * width)?;
-        } else {
-            let starts = Layout::from_axes(from.span().start as isize, apart).offsets();
-            file.read_runs(
-                &mut stage,
-                run * width,
-                starts.map(|at| self.bytes.start + at as usize * width),
-            )?;
+        let starts = Layout::from_axes(from.span().start as isize, apart).offsets();
+        let starts = starts.map(|at| at as usize * width);
+        match &self.backing {
+            Backing::File { file, .. } if runs > 1 => {
+                let starts = starts.map(|start| self.bytes.start + start);
+                file.read_runs(&mut stage, run * width, starts)?;
+            }
+            _ => {
+                let mut parts = stage.chunks_exact_mut(run * width).zip(starts);
+                parts.try_for_each(|(part, start)| self.read_at(part, start))?;
+            }
         }
         kernel::copy(
             width,

@@ -121,6 +121,37 @@ fn many_thin_parts_are_joined_in_order() {
 }
 
 #[test]
+fn joined_members_of_one_file_are_read_in_any_order_and_verified() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor random 100,30,50 -o a.npy");
+    sandbox.ok("tensor split a.npy -o a.npz; tensor split a.npy -o a.safetensors");
+    for words in [
+        "convert",
+        "transpose",
+        "slice ::-7,3:,::9",
+        "slice :,4,1",
+        "gather 99,0,50 then gather 7,2 --axis 2",
+        "sum --axis 0",
+    ] {
+        sandbox.ok(&format!("tensor convert a.npy then {words} -o want.npy"));
+        for start in ["a.npz", "a.npz --memory 1MiB", "a.safetensors"] {
+            sandbox.ok(&format!(
+                "tensor stack {start} then {words} then diff want.npy"
+            ));
+        }
+    }
+    sandbox.ok("tensor slice a.npy :,1:3 then reshape -1,50 -o want.npy");
+    sandbox.ok("tensor slice a.safetensors 1:3 then concat then diff want.npy");
+    let mut bytes = sandbox.read("a.npz");
+    bytes[1000] ^= 1;
+    sandbox.write("a.npz", bytes);
+    for words in ["convert", "transpose"] {
+        let line = format!("tensor stack a.npz then {words} -o b.npy");
+        sandbox.refuses(&line, "a.npz:00 is damaged");
+    }
+}
+
+#[test]
 fn members_are_paired_by_name_in_any_order() {
     let sandbox = Sandbox::new();
     sandbox.ok("tensor arange 3000 then split -o a.npz; tensor convert a.npz --exclude 2000 -o d/");
