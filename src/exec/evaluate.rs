@@ -15,6 +15,7 @@ use crate::engine::{Borrowed, Workspace};
 use crate::error::Result;
 use crate::graph::{Node, Op};
 use crate::kernel;
+use crate::kernel::gather::{Cells, Picks};
 use crate::layout::{Layout, Region, Tiles};
 use crate::plan::request::{self, Strided};
 
@@ -298,15 +299,16 @@ impl Inputs for StepInputs<'_, '_, '_> {
     fn take_resident(
         &self,
         input: usize,
-        (base, cell): (usize, usize),
-        offsets: &[usize],
+        first: usize,
+        cells: Cells,
+        picks: Picks,
         out: &mut [u8],
     ) -> Result<bool> {
         let (step, offset) = self.evaluator.stored_behind(self.steps[input]);
         let Binding::Stored(stored) = &self.evaluator.bound.bindings[step] else {
             return Ok(false);
         };
-        let is_done = stored.take(offset + base, cell, offsets, out)?;
+        let is_done = stored.take(offset + first, cells, picks, out)?;
         self.evaluator
             .count_read(step, if is_done { out.len() } else { 0 });
         Ok(is_done)

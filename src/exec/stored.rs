@@ -7,6 +7,7 @@ use super::source::Encoding;
 use crate::engine::{Mapped, Workspace};
 use crate::error::Result;
 use crate::kernel;
+use crate::kernel::gather::{self, Cells, Picks};
 use crate::layout::Layout;
 use crate::storage::Storage;
 
@@ -62,17 +63,11 @@ impl Stored {
             .then_some(bytes)
     }
 
-    /// Fills `out` with the `cell` bytes at each of `offsets`, which count bytes from the element at
-    /// `base`. False, with nothing done, unless the value is in memory or mapped.
-    pub fn take(
-        &self,
-        base: usize,
-        cell: usize,
-        offsets: &[usize],
-        out: &mut [u8],
-    ) -> Result<bool> {
-        let (start, fetched) = ((base - self.first) * self.width, out.len());
-        let take = |all: &[u8]| kernel::take(cell, &all[start..], all.len() - start, offsets, out);
+    /// Fills `out` with the cells that are picked, the least of which is at the row-major position
+    /// `first`. False, with nothing done, unless the value is in memory or mapped.
+    pub fn take(&self, first: usize, cells: Cells, picks: Picks, out: &mut [u8]) -> Result<bool> {
+        let (start, fetched) = ((first - self.first) * self.width, out.len());
+        let take = |all: &[u8]| gather::take(&all[start..], all.len() - start, cells, picks, out);
         let is_done = self
             .storage
             .with_resident(self.mapped.as_deref(), fetched, take)?;

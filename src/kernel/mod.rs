@@ -11,6 +11,7 @@ mod complex;
 mod copy;
 pub mod extreme;
 pub mod fold;
+pub mod gather;
 mod math;
 pub mod moments;
 mod moves;
@@ -24,5 +25,5 @@ pub mod sort;
 pub mod words;
 
 pub use copy::copy;
-pub use moves::{normalize_bools, put, select, swap_bytes, take};
+pub use moves::{normalize_bools, put, select, swap_bytes};
 pub(crate) use simd::{dispatch, vectorized};

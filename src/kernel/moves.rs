@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::arithmetic::Loop;
-use super::{simd, vectorized};
+use super::vectorized;
 
 /// Evaluates `$body` with `$T` standing for an unsigned integer of that many bytes.
 macro_rules! with_word {
@@ -46,41 +46,4 @@ pub fn put(cell: usize, src: &[u8], places: &[usize], first: usize, out: &mut [u
     for (value, place) in src.chunks_exact(cell).zip(places) {
         out[(place - first) * cell..][..cell].copy_from_slice(value);
     }
-}
-
-/// From each `stride` bytes of `src`, appends to `out` the `cell` bytes at every one of `offsets`.
-pub fn take(cell: usize, src: &[u8], stride: usize, offsets: &[usize], out: &mut [u8]) {
-    #[inline(always)]
-    fn cells(cell: usize, src: &[u8], stride: usize, offsets: &[usize], out: &mut [u8]) {
-        let highest = offsets.iter().copied().max().unwrap_or(0);
-        for (slab, out) in src
-            .chunks(stride)
-            .zip(out.chunks_exact_mut(offsets.len() * cell))
-        {
-            assert!(highest < slab.len() && cell <= slab.len() - highest);
-            for (target, &offset) in out.chunks_exact_mut(cell).zip(offsets) {
-                // SAFETY: even the cell at the highest offset was just shown to lie within the
-                // slab.
-                target.copy_from_slice(unsafe { slab.get_unchecked(offset..offset + cell) });
-            }
-        }
-    }
-    let (mut src, mut out) = (src, out);
-    if stride <= 16 && offsets.len() * cell <= 16 {
-        let picks: Vec<u8> = offsets
-            .iter()
-            .flat_map(|&offset| offset as u8..(offset + cell) as u8)
-            .collect();
-        let done = simd::pick_bytes(src, stride, &picks, out);
-        (src, out) = (&src[done * stride..], &mut out[done * picks.len()..]);
-    }
-    macro_rules! with_known_size {
-        ($($bytes:literal)*) => {
-            match cell {
-                $($bytes => cells($bytes, src, stride, offsets, out),)*
-                _ => cells(cell, src, stride, offsets, out),
-            }
-        };
-    }
-    with_known_size!(1 2 3 4 8 12 16);
 }

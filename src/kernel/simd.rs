@@ -72,6 +72,16 @@ macro_rules! vectorized {
 
 pub(crate) use vectorized;
 
+/// Asks for the cache line of an address, which need not be valid.
+#[inline(always)]
+pub fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
+
 /// Declares loops that do as much of a job as whole vectors can, and say how much that was. Without
 /// AVX2 it is none.
 macro_rules! head_loops {

@@ -3,40 +3,41 @@
 use bytemuck::cast_slice_mut;
 
 use super::inputs::Inputs;
-use crate::error::Result;
-use crate::kernel;
+use crate::error::{Result, fail};
+use crate::kernel::gather::{self, Cells, Picks};
 use crate::layout::{Layout, Region, Tiles, from_start};
 use crate::plan::request::TOLERATED_WASTE;
 
 /// Bytes that are read at a time to be picked from. They stay in L2 meanwhile.
 const READ_BYTES: usize = 256 << 10;
+/// A list this long is worth a request for each slab, which saves working out every position.
+const LONG_LIST: usize = 1024;
 
 /// `np.take`: the same indices for every slab.
 pub fn take(axis: usize, inputs: &dyn Inputs, region: &Region, mut out: &mut [u8]) -> Result<()> {
     let (source, work) = (inputs.node(0), inputs.work());
     let ([outer, picked, inner], width) = (region.around(axis), source.dtype.width());
-    let mut picks = work.buffer(picked * size_of::<i64>());
-    inputs.read_run(1, region.start[axis], &mut picks)?;
-    let picks: &mut [usize] = cast_slice_mut(&mut picks);
-    let (mut low, mut high) = (usize::MAX, 0);
-    for pick in picks.iter_mut() {
-        *pick = from_start(*pick as i64, source.shape[axis]);
-        (low, high) = (low.min(*pick), high.max(*pick));
+    let mut list = work.buffer(picked * size_of::<i64>());
+    inputs.read_run(1, region.start[axis], &mut list)?;
+    let picks = Picks::on_axis(cast_slice_mut(&mut list), source.shape[axis]);
+    if picks.range().end > source.shape[axis] {
+        fail!("the indices changed while they were read");
     }
 
     let cell = inner * width;
-    let slab = (high + 1 - low) * cell;
+    let slab = picks.range().len() * cell;
     let is_mostly_wanted = slab <= (picked * (2 * cell).max(256)).max(TOLERATED_WASTE);
     let is_narrowed = region.shape[axis + 1..] != source.shape[axis + 1..];
     if (outer > 1 || is_narrowed) && is_mostly_wanted && slab <= work.limit {
-        picks
-            .iter_mut()
-            .for_each(|pick| *pick = (*pick - low) * cell);
-        let slabs = region.with_range(axis, low..high + 1);
+        let cells = Cells {
+            size: cell,
+            step: cell,
+        };
+        let slabs = region.with_range(axis, picks.range());
         for band in Tiles::bands(slabs, work.limit / width).iter() {
             let values = inputs.load(0, &band)?;
             let part = out.split_off_mut(..values.len() / slab * picked * cell);
-            kernel::take(cell, &values, slab, picks, part.unwrap_or_default());
+            gather::take(&values, slab, cells, picks, part.unwrap_or_default());
         }
         return Ok(());
     }
@@ -44,18 +45,23 @@ pub fn take(axis: usize, inputs: &dyn Inputs, region: &Region, mut out: &mut [u8
     let first = Layout::contiguous(&source.shape).region(&region.with_range(axis, 0..1));
     let (run, runs) = Layout::from_axes(0, first.axes().skip(axis + 1)).runs();
     let stride = first.strides()[axis] as usize;
+    let slabs = Layout::from_axes(first.offset(), first.axes().take(axis)).offsets();
+    if runs.len() == 1 && (outer == 1 || picked >= LONG_LIST) {
+        let mut outs = out.chunks_exact_mut(picked * cell).zip(slabs);
+        return outs
+            .try_for_each(|(out, slab)| pick(inputs, slab as usize, picks, [stride, run], out));
+    }
     let mut positions = work.buffer(region.count() / run * size_of::<usize>());
     let positions: &mut [usize] = cast_slice_mut(&mut positions);
-    let slabs = Layout::from_axes(first.offset(), first.axes().take(axis)).offsets();
     for (positions, slab) in positions.chunks_exact_mut(picked * runs.len()).zip(slabs) {
         for (skipped, offset) in runs.clone().enumerate() {
             let slots = positions[skipped..].iter_mut().step_by(runs.len());
-            for (slot, pick) in slots.zip(&*picks) {
+            for (slot, pick) in slots.zip(picks.indices()) {
                 *slot = (slab + offset) as usize + pick * stride;
             }
         }
     }
-    pick(inputs, positions, run, out)
+    pick(inputs, 0, Picks::of(positions), [1, run], out)
 }
 
 /// `np.take_along_axis`: an index for each element.
@@ -64,6 +70,7 @@ pub fn take_along(axis: usize, inputs: &dyn Inputs, region: &Region, out: &mut [
     let mut positions = inputs.work().buffer(region.count() * size_of::<usize>());
     inputs.read(1, region, &mut positions)?;
     let positions: &mut [usize] = cast_slice_mut(&mut positions);
+
     let first = Layout::contiguous(shape).region(&region.with_range(axis, 0..1));
     let (len, stride) = (shape[axis], first.strides()[axis] as usize);
     let lanes = first.broadcast(&region.shape)?.merged();
@@ -74,54 +81,60 @@ pub fn take_along(axis: usize, inputs: &dyn Inputs, region: &Region, out: &mut [
             *slot = (start + number * step) as usize + from_start(*slot as i64, len) * stride;
         }
     }
-    pick(inputs, positions, 1, out)
+    pick(inputs, 0, Picks::of(positions), [1, 1], out)
 }
 
-/// Fills `out` with the `run` elements at each row-major position of the first input. `positions`
-/// is left changed.
-fn pick(inputs: &dyn Inputs, positions: &mut [usize], run: usize, out: &mut [u8]) -> Result<()> {
+/// Fills `out` with the `run` elements at each row-major position `origin + index * stride` of the
+/// first input.
+fn pick(
+    inputs: &dyn Inputs,
+    origin: usize,
+    picks: Picks,
+    [stride, run]: [usize; 2],
+    out: &mut [u8],
+) -> Result<()> {
     let (work, width) = (inputs.work(), inputs.node(0).dtype.width());
-    let widen = |(low, high): (usize, usize), &at: &usize| (low.min(at), high.max(at));
-    let (low, high) = positions.iter().fold((usize::MAX, 0), widen);
-    let (cell, span) = (run * width, (high + run - low) * width);
-    positions
-        .iter_mut()
-        .for_each(|at| *at = (*at - low) * width);
-    let offsets = &*positions;
-    if inputs.take_resident(0, (low, cell), offsets, out)? {
+    let (first, indices) = (origin + picks.range().start * stride, picks.indices());
+    let cells = Cells {
+        size: run * width,
+        step: stride * width,
+    };
+    if inputs.take_resident(0, first, cells, picks, out)? {
         return Ok(());
     }
-    if span <= work.limit && span / offsets.len() <= cell.max(TOLERATED_WASTE / 8) {
+    let (cell, span) = (cells.size, cells.span(picks));
+    if span <= work.limit && span / indices.len() <= cell.max(TOLERATED_WASTE / 8) {
         let mut dense = work.buffer(span);
-        inputs.read_run(0, low, &mut dense)?;
-        kernel::take(cell, &dense, span, offsets, out);
+        inputs.read_run(0, first, &mut dense)?;
+        gather::take(&dense, span, cells, picks, out);
         return Ok(());
     }
 
-    let mut order = work.buffer(size_of_val(offsets));
+    let mut order = work.buffer(size_of_val(indices));
     let order: &mut [usize] = cast_slice_mut(&mut order);
-    order
-        .iter_mut()
-        .zip(0..)
-        .for_each(|(slot, number)| *slot = number);
-    order.sort_unstable_by_key(|&number| offsets[number]);
+    for (slot, number) in order.iter_mut().zip(0..) {
+        *slot = number;
+    }
+    order.sort_unstable_by_key(|&number| indices[number]);
+    let offset_of = |number: usize| cells.offset(picks, indices[number]);
     let (longest, mut rest) = (work.limit.min(READ_BYTES), &*order);
-    while let Some(&first) = rest.first() {
-        let start = offsets[first];
+    while let Some(&lowest) = rest.first() {
+        let start = offset_of(lowest);
         let joins = |pair: &&[usize]| {
-            let (before, next) = (offsets[pair[0]], offsets[pair[1]]);
+            let (before, next) = (offset_of(pair[0]), offset_of(pair[1]));
             next - before <= cell + TOLERATED_WASTE && next + cell - start <= longest
         };
         let group;
         (group, rest) = rest.split_at(1 + rest.windows(2).take_while(joins).count());
         if let [only] = *group {
-            inputs.read_run(0, low + start / width, &mut out[only * cell..][..cell])?;
+            inputs.read_run(0, first + start / width, &mut out[only * cell..][..cell])?;
             continue;
         }
-        let mut dense = work.buffer(offsets[group[group.len() - 1]] + cell - start);
-        inputs.read_run(0, low + start / width, &mut dense)?;
+        let mut dense = work.buffer(offset_of(group[group.len() - 1]) + cell - start);
+        inputs.read_run(0, first + start / width, &mut dense)?;
         for &number in group {
-            out[number * cell..][..cell].copy_from_slice(&dense[offsets[number] - start..][..cell]);
+            out[number * cell..][..cell]
+                .copy_from_slice(&dense[offset_of(number) - start..][..cell]);
         }
     }
     Ok(())

@@ -6,6 +6,7 @@ use crate::engine::Workspace;
 use crate::error::Result;
 use crate::exec::values::Values;
 use crate::graph::Node;
+use crate::kernel::gather::{Cells, Picks};
 use crate::layout::{Layout, Region};
 
 pub trait Inputs {
@@ -49,13 +50,14 @@ pub trait Inputs {
         Ok(entries.start)
     }
 
-    /// Fills `out` with the `cell` bytes at each of `offsets`, which count bytes from the element at
-    /// row-major position `base`. False, with nothing done, unless the input is in memory or mapped.
+    /// Fills `out` with the cells that are picked, the least of which is at the row-major position
+    /// `first`. False, with nothing done, unless the input is in memory or mapped.
     fn take_resident(
         &self,
         input: usize,
-        base_and_cell: (usize, usize),
-        offsets: &[usize],
+        first: usize,
+        cells: Cells,
+        picks: Picks,
         out: &mut [u8],
     ) -> Result<bool>;
 }

@@ -13,6 +13,7 @@ mod unary;
 
 pub use binary::{Binary, binary};
 pub use comparison::{Comparison, comparison};
+pub use division::FloorDivision;
 pub use loops::Loop;
 pub use ring::{Ring, is_nan};
 pub use unary::{Unary, unary};

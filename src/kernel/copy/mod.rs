@@ -1,5 +1,6 @@
 //! The one strided copy. It merges axes and then picks the loop that suits what is left.
 
+pub(super) mod cell;
 mod plain;
 #[cfg(target_arch = "x86_64")]
 mod shuffle;

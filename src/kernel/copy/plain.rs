@@ -1,5 +1,6 @@
 //! The copy that suits any strides: one cell at a time.
 
+use super::cell::with_cell_mover;
 use super::{Axis, Job};
 
 /// The side of a block whose cache lines stay in L1 even when every one falls into the same few
@@ -10,16 +11,8 @@ const BLOCK: usize = 16;
 const SHORT: usize = 8;
 
 pub(super) unsafe fn run(job: &Job) {
-    macro_rules! with_known_size {
-        ($($bytes:literal)*) => {
-            match job.cell {
-                $($bytes => cells(job, |src, dst| dst.copy_from_nonoverlapping(src, $bytes)),)*
-                bytes => cells(job, |src, dst| dst.copy_from_nonoverlapping(src, bytes)),
-            }
-        };
-    }
     // SAFETY: `cells` visits exactly the job's cells.
-    unsafe { with_known_size!(1 2 3 4 6 8 12 16 24 32) }
+    unsafe { with_cell_mover!(job.cell, mover => cells(job, mover)) }
 }
 
 #[inline(always)]

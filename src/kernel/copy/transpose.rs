@@ -4,6 +4,7 @@
 //! cache line of either side is touched once, even when rows lie a power of two apart and would
 //! evict each other.
 
+use super::cell::move_ends;
 use super::{Axes, Axis, Cursor, Job};
 use crate::layout::Offsets;
 
@@ -276,17 +277,9 @@ unsafe fn move_run(src: *const u8, dst: *mut u8, bytes: usize, usual: usize) {
                     .write(src.add(at).cast::<[u8; 64]>().read());
             }
         } else if (16..=32).contains(&bytes) {
-            for at in [0, bytes - 16] {
-                dst.add(at)
-                    .cast::<[u8; 16]>()
-                    .write(src.add(at).cast::<[u8; 16]>().read());
-            }
+            move_ends::<16>(src, dst, bytes);
         } else if (32..=64).contains(&bytes) {
-            for at in [0, bytes - 32] {
-                dst.add(at)
-                    .cast::<[u8; 32]>()
-                    .write(src.add(at).cast::<[u8; 32]>().read());
-            }
+            move_ends::<32>(src, dst, bytes);
         } else {
             dst.copy_from_nonoverlapping(src, bytes);
         }
