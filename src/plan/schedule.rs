@@ -53,9 +53,7 @@ impl Scheduler<'_> {
     /// The cheapest schedule. Its time is infinite if the stage cannot run as it is.
     pub fn best(&self) -> Candidate {
         let mut best: Option<Candidate> = None;
-        let [eager, plain] = &self.subgraph.preferences;
-        let preferences = [Some(eager), (plain != eager).then_some(plain)];
-        for preferred in preferences.into_iter().flatten() {
+        for preferred in &self.subgraph.preferences {
             let mut unit = self.widest_root();
             // What an element takes at the widest point shows only in a simulation.
             for _ in 0..3 {

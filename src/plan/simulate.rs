@@ -235,8 +235,14 @@ impl Run<'_> {
         if !(is_dense && sample.shape[axis] * run * width <= limit)
             && let Some((stored, medium)) = self.stored_behind(at)
         {
+            // Long cells are read by a call each, even from a file that could be mapped.
+            let is_scattered = run * width < TOLERATED_WASTE;
+            let medium = match medium {
+                Medium::Mapped if !is_scattered => Medium::File,
+                other => other,
+            };
             self.outcome.time += calls * cost::pick(picks, run * width, spread, medium);
-            self.outcome.uses[stored].scattered |= run * width < TOLERATED_WASTE;
+            self.outcome.uses[stored].scattered |= is_scattered;
             // A file is read through the short gaps between picks.
             let span = sample.span(&node.shape).len() * width;
             let is_joined = medium == Medium::File && span / picks <= run * width + TOLERATED_WASTE;

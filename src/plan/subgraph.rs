@@ -17,6 +17,10 @@ const WORTH_MAPPING: usize = 16 << 10;
 /// Rows of a scan up to this size are worth taking several at a time.
 const INTERLEAVED_ROW_BYTES: usize = 256 << 10;
 
+/// A value this many times smaller than another, such as a list of indices or a factor for each
+/// row, may not be worth shaping the pieces for.
+const MINOR_SHARE: usize = 32;
+
 pub struct Subgraph {
     pub steps: Vec<Step>,
     pub roots: SmallVec<[usize; 2]>,
@@ -24,9 +28,8 @@ pub struct Subgraph {
     pub depth: usize,
     /// The most buffers that computing a box holds at once, not counting cached ones.
     pub buffers: usize,
-    /// The extents that the roots prefer: first so that nothing is computed twice, and then only so
-    /// that stored values are read in long runs. The two are often the same.
-    pub preferences: [Dims; 2],
+    /// The extents that the roots prefer, for each [`Aim`] that gives different ones.
+    pub preferences: SmallVec<[Dims; 3]>,
 }
 
 impl Subgraph {
@@ -55,15 +58,24 @@ impl Subgraph {
         let roots: SmallVec<[usize; 2]> = roots.iter().map(step_of).collect();
         offer_mappings(graph, &mut steps, limits.mapped);
 
-        let for_reading = preferred_extents(graph, &steps, Aim::LongReads);
         let for_computing = preferred_extents(graph, &steps, Aim::NoRecomputing);
-        let preferences = [&for_computing, &for_reading].map(|extents| {
+        let of_roots = |extents: &[Dims]| {
             let mut all: Dims = smallvec![1; extents[roots[0]].len()];
-            roots
-                .iter()
-                .for_each(|&root| lengthen(&mut all, &extents[root]));
+            for &root in &roots {
+                lengthen(&mut all, &extents[root]);
+            }
             all
-        });
+        };
+        let mut preferences: SmallVec<[_; 3]> = smallvec![of_roots(&for_computing)];
+        let sizes = || read_sizes(graph, &steps);
+        let minor = sizes().max().unwrap_or(0) / MINOR_SHARE;
+        let main_reads = sizes().any(|size| size < minor).then_some(minor);
+        for least in [0].into_iter().chain(main_reads) {
+            let extents = of_roots(&preferred_extents(graph, &steps, Aim::LongReads { least }));
+            if !preferences.contains(&extents) {
+                preferences.push(extents);
+            }
+        }
         for (step, preferred) in steps.iter_mut().zip(for_computing) {
             step.preferred = preferred;
         }
@@ -155,8 +167,15 @@ fn offer_mappings(graph: &Graph, steps: &mut [Step], mut allowance: usize) {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Aim {
-    LongReads,
+    /// That nothing is computed twice, and stored values are read in long runs.
     NoRecomputing,
+    /// Only the latter, and only for values of `least` bytes or more.
+    LongReads { least: usize },
+}
+
+fn read_sizes(graph: &Graph, steps: &[Step]) -> impl Iterator<Item = usize> {
+    let read = steps.iter().filter(|it| matches!(it.role, Role::Read(_)));
+    read.map(|step| graph[step.node].bytes())
 }
 
 fn lengthen(extents: &mut [usize], wanted: &[usize]) {
@@ -172,6 +191,9 @@ fn preferred_extents(graph: &Graph, steps: &[Step], aim: Aim) -> Vec<Dims> {
         let node = &graph[step.node];
         let mut extents = match (step.role, &node.op) {
             (Role::Unused, _) => smallvec![1; node.shape.len()],
+            (Role::Read(_), _) if matches!(aim, Aim::LongReads { least } if node.bytes() < least) => {
+                smallvec![1; node.shape.len()]
+            }
             (Role::Read(medium), _) => for_runs(node, cost::efficient_run(medium)),
             (Role::Compute, Op::View(layout)) => {
                 let base = &steps[step.inputs[0]];

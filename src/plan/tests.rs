@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::graph::sample::{add, cumsum, flipped, gram, source, sum, transposed};
-use crate::graph::{Access, Tensor};
+use crate::graph::{Access, IndexBounds, Op, Tensor};
 
 const MIB: usize = 1 << 20;
 const PIPE: Access = Access::Sequential { state: 0 };
@@ -139,4 +139,22 @@ fn a_long_chain_is_cut_into_shallow_stages() {
     let found = plan_within(&chain, &Sink::Positioned, MIB);
     assert!(found.stages.iter().all(|stage| stage.steps.len() <= 64));
     assert_eq!(found.estimate.spill_bytes, 0);
+}
+
+#[test]
+fn long_rows_are_gathered_whole_and_short_ones_through_a_mapping() {
+    for (row, medium) in [(8192, Medium::File), (16, Medium::Mapped)] {
+        let rows = (64 << 20) / row;
+        let x = source(1, Access::File, &[rows, row]);
+        let list = source(2, Access::File, &[rows, 1]);
+        let op = Op::Take {
+            axis: 0,
+            bounds: IndexBounds::anywhere(rows, rows).into(),
+        };
+        let gathered = Tensor::new(op, x.dtype(), x.shape(), vec![x.clone(), list]);
+        let found = plan_within(&gathered, &Sink::Positioned, 256 * MIB);
+        let last = found.stages.last().unwrap();
+        assert_eq!(last.schedule.piece[1], row);
+        assert!(last.steps.iter().any(|it| it.role == Role::Read(medium)));
+    }
 }
