@@ -20,7 +20,11 @@ pub fn cast(subject: &str, a: &Tensor, to: DType, saturate: bool) -> Result<Tens
 /// For conversions that cannot overflow, or where NumPy says nothing either. Integers clamp, and
 /// floats become infinite.
 pub fn widen(a: &Tensor, to: DType) -> Tensor {
-    convert(a, to, None)
+    // A number stays one, so that a program holds it rather than reading it for each element.
+    match a.as_constant() {
+        Some(value) if a.rank() == 0 && !value.is_nan() => Tensor::scalar(to, value),
+        _ => convert(a, to, None),
+    }
 }
 
 /// For totals that were added up in a wider dtype. Integers wrap, as they would have on the way.

@@ -67,16 +67,23 @@ pub fn triangle(
     inputs.read(0, region, out)?;
     let (width, rank) = (inputs.node(0).dtype.width(), region.shape.len());
     let (rows, columns) = (region.range(rank - 2), region.range(rank - 1));
+    let row_bytes = columns.len() * width;
+    // The border of the first row, in elements. It moves one to the right with each row.
+    let past_diagonal = rows.start as i64 - columns.start as i64 + i64::from(kept == Side::Lower);
+    let first_border = diagonal.saturating_add(past_diagonal);
+    let rows_before = |border: usize| {
+        let row = (border as i64).saturating_sub(first_border);
+        row.clamp(0, rows.len() as i64) as usize
+    };
+    let crossed = rows_before(0)..rows_before(columns.len());
     let clear = |matrix: &mut [u8]| {
-        for (row, cells) in rows
-            .clone()
-            .zip(matrix.chunks_exact_mut(columns.len() * width))
-        {
-            let past_diagonal = row as i64 - columns.start as i64 + i64::from(kept == Side::Lower);
-            let border = diagonal
-                .saturating_add(past_diagonal)
-                .clamp(0, columns.len() as i64);
-            let (left, right) = cells.split_at_mut(border as usize * width);
+        match kept {
+            Side::Lower => matrix[..crossed.start * row_bytes].fill(0),
+            Side::Upper => matrix[crossed.end * row_bytes..].fill(0),
+        }
+        for row in crossed.clone() {
+            let border = (first_border + row as i64) as usize;
+            let (left, right) = matrix[row * row_bytes..][..row_bytes].split_at_mut(border * width);
             match kept {
                 Side::Lower => right.fill(0),
                 Side::Upper => left.fill(0),
