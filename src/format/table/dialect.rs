@@ -237,7 +237,7 @@ fn doubt(
     if options.header.is_none() && counts_up(first.iter(), 0) && has_float_row {
         return Some("if it is the header that pandas writes, give --header yes");
     }
-    let firsts = || rows.iter().map(|row| row.cells.at(0));
+    let firsts = || rows.iter().filter_map(|row| row.cells.iter().next());
     let others = || rows.iter().flat_map(|row| row.cells.iter().skip(1));
     let is_grouped = others().all(|cell| cell.len() == 3 && is_whole(cell))
         && firsts().all(|cell| cell.len() <= 3 && is_whole(cell));

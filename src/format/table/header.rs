@@ -164,7 +164,7 @@ fn stated_header(rows: &[Row], separator: Separator, options: &TableOptions) -> 
 /// Whether the first cell of each row is its name, given a header with one name fewer than the rows
 /// have cells. A title may be one word short by chance, so the rows must look the part too.
 pub fn has_row_names(header: &Header, titles: &[Row], rows: &[Row], separator: Separator) -> bool {
-    let firsts = || rows.iter().map(|row| row.cells.at(0));
+    let firsts = || rows.iter().filter_map(|row| row.cells.iter().next());
     let is_quoted_alone = |row: &Row| {
         let text = row.line.text.trim_ascii();
         text.starts_with(b"\"") && !text.ends_with(b"\"")

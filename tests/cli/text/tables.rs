@@ -332,3 +332,15 @@ fn a_first_row_that_may_be_taken_wrongly_gets_a_note() {
         assert!(said.contains(note), "{table}: {said}");
     }
 }
+
+#[test]
+fn a_blank_line_of_any_length_is_passed_over() {
+    let sandbox = Sandbox::new();
+    for spaces in [700, 70_000] {
+        sandbox.write(
+            "t.txt",
+            format!("100 200\n{}\n300 400\n", " ".repeat(spaces)),
+        );
+        assert_eq!(sandbox.ok("tensor sum t.txt"), "1000");
+    }
+}
