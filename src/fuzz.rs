@@ -101,9 +101,7 @@ pub fn rearrange(data: &[u8]) {
             let a = Tensor::scalar(DType::U8, Scalar::Int(0))
                 .broadcast(shape)
                 .unwrap();
-            if let Ok(result) =
-                crate::ops::rearrange::rearrange(&engine(1 << 20), &a, &pattern, &sizes)
-            {
+            if let Ok(result) = crate::ops::rearrange::rearrange(&a, &pattern, &sizes) {
                 assert_eq!(result.count(), a.count());
             }
         }
