@@ -60,7 +60,8 @@ impl SpillFiles {
         })
     }
 
-    /// Room for `len` bytes. A disk that cannot hold them is found out now.
+    /// Room for `len` bytes. If they need a file of their own, a disk that cannot hold it is found
+    /// out now.
     pub fn sized(&self, len: usize) -> Result<Extent> {
         let mut shared = lock(&self.shared);
         let (start, end) = (shared.1, shared.1.saturating_add(len));

@@ -6,6 +6,7 @@ use num_complex::Complex64;
 
 use crate::dtype::Kind;
 use crate::error::{Error, Result, error, fail};
+use crate::kernel::arithmetic::FloorDivision;
 use crate::ops::elementwise::{Binary, Comparison};
 use crate::ops::number::Number;
 
@@ -53,11 +54,14 @@ fn of_integers(op: Binary, a: i128, b: i128) -> Result<Option<i128>> {
         Binary::Mod => a
             .checked_rem(b)
             .map(|rest| if rounds_down(rest) { rest + b } else { rest }),
+        // Only the parity of a huge exponent matters to these.
+        Binary::Power if b > 0 && a.unsigned_abs() <= 1 => Some(a.pow(2 - (b % 2) as u32)),
         Binary::Power if b >= 0 => u32::try_from(b).ok().and_then(|b| a.checked_pow(b)),
         Binary::And => Some(a & b),
         Binary::Or => Some(a | b),
         Binary::Xor => Some(a ^ b),
         Binary::LeftShift | Binary::RightShift if b < 0 => fail!("a shift by {b} is negative"),
+        Binary::LeftShift if a == 0 => Some(0),
         Binary::LeftShift => 2i128
             .checked_pow(b.min(128) as u32)
             .and_then(|factor| a.checked_mul(factor)),
@@ -68,18 +72,13 @@ fn of_integers(op: Binary, a: i128, b: i128) -> Result<Option<i128>> {
 }
 
 fn of_floats(op: Binary, a: f64, b: f64) -> Option<f64> {
-    let remainder = || match a % b {
-        0.0 => 0f64.copysign(b),
-        rest if (rest < 0.0) != (b < 0.0) => rest + b,
-        rest => rest,
-    };
     Some(match op {
         Binary::Add => a + b,
         Binary::Sub => a - b,
         Binary::Mul => a * b,
         Binary::Div => a / b,
-        Binary::FloorDiv => ((a - remainder()) / b).round(),
-        Binary::Mod => remainder(),
+        Binary::FloorDiv => a.divide_slowly(b).0,
+        Binary::Mod => a.divide_slowly(b).1,
         Binary::Power => a.powf(b),
         _ => return None,
     })

@@ -4,6 +4,7 @@ use super::cast::{widen, wrapped};
 use super::formula::Formula;
 use super::pad::{Padding, pad};
 use super::product::matmul;
+use super::promote::promoted_together;
 use super::reduce::{Reduction, reduce};
 use super::shape::{diagonal, flattened, on_axes};
 use super::view::{flip, windows};
@@ -215,7 +216,7 @@ pub fn einsum(engine: &Engine, subscripts: &str, operands: &[Tensor]) -> Result<
         fail!("the subscripts are for {terms}, not {given}");
     }
     let dtypes = operands.iter().map(Tensor::dtype);
-    let dtype = dtypes.fold(DType::Bool, DType::promote);
+    let dtype = promoted_together(dtypes).unwrap_or(DType::Bool);
     let labelled = |(term, a)| Labelled::new(term, &widen(a, dtype));
     let factors = terms.into_iter().zip(operands).map(labelled);
     let mut factors: Vec<_> = factors.collect::<Result<_>>()?;

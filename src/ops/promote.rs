@@ -10,6 +10,14 @@ use crate::exec::Value;
 use crate::graph::Tensor;
 use crate::kernel::cast::became_infinite;
 
+/// The dtype that arrays of all these promote to, if there are any.
+pub fn promoted_together(dtypes: impl Iterator<Item = DType>) -> Option<DType> {
+    // The highest kind goes first, or int16 and uint16 would make an int32 that no float32 holds.
+    let mut dtypes: Vec<_> = dtypes.collect();
+    dtypes.sort_by_key(|dtype| Reverse(dtype.kind()));
+    dtypes.into_iter().reduce(DType::promote)
+}
+
 /// Weak values give way to the arrays beside them. With no array there, they promote as arrays.
 pub fn common_dtype<'a>(values: impl IntoIterator<Item = &'a Value> + Clone) -> DType {
     let promoted = |weak: bool| {
@@ -17,10 +25,7 @@ pub fn common_dtype<'a>(values: impl IntoIterator<Item = &'a Value> + Clone) -> 
             .clone()
             .into_iter()
             .filter(|value| value.weak_kind().is_some() == weak);
-        // The highest kind goes first, or int16 and uint16 would make an int32 that no float32 holds.
-        let mut dtypes: Vec<_> = values.map(|value| value.tensor.dtype()).collect();
-        dtypes.sort_by_key(|dtype| Reverse(dtype.kind()));
-        dtypes.into_iter().reduce(DType::promote)
+        promoted_together(values.map(|value| value.tensor.dtype()))
     };
     match promoted(false) {
         Some(strong) => values
