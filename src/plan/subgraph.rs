@@ -191,7 +191,8 @@ fn preferred_extents(graph: &Graph, steps: &[Step], aim: Aim) -> Vec<Dims> {
         let node = &graph[step.node];
         let mut extents = match (step.role, &node.op) {
             (Role::Unused, _) => smallvec![1; node.shape.len()],
-            (Role::Read(_), _) if matches!(aim, Aim::LongReads { least } if node.bytes() < least) => {
+            (Role::Read(_), _) if matches!(aim, Aim::LongReads { least } if node.bytes() < least) =>
+            {
                 smallvec![1; node.shape.len()]
             }
             (Role::Read(medium), _) => for_runs(node, cost::efficient_run(medium)),

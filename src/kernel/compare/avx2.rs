@@ -25,12 +25,17 @@ pub(super) fn measure<T: Element>(
     needs_full: &mut bool,
 ) -> Option<([f64; 4], Summary)> {
     let is_real_float = matches!(T::DTYPE, DType::F32 | DType::F64);
-    if !(is_real_float && has_avx2() && is_x86_feature_detected!("fma")) {
+    if !(is_real_float && has_avx2()) {
         return None;
     }
     if !*needs_full && tolerance.ulp.is_none() {
-        // SAFETY: the processor has AVX2 and FMA.
-        let (sums, mut summary) = unsafe { run::<T, false>(sides, tolerance, slack) };
+        // SAFETY: the processor has AVX2 and FMA, and AVX-512 is asked about.
+        let (sums, mut summary) = unsafe {
+            match is_x86_feature_detected!("avx512f") {
+                true => super::avx512::run_lean(sides, tolerance),
+                false => run::<T, false>(sides, tolerance, slack),
+            }
+        };
         let largest_is_worst = tolerance.rtol == 0.0 || summary.mismatches == sides[0].len();
         let is_off_zero = summary.max_rel == f64::MAX;
         *needs_full = is_off_zero || (summary.mismatches > 0 && !largest_is_worst);
@@ -120,4 +125,32 @@ fn run<T: Element, const FULL: bool>(
             .sum()
     };
     (std::array::from_fn(total), summary)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_widths_of_the_lean_loop_agree() {
+        if !(has_avx2() && is_x86_feature_detected!("avx512f")) {
+            return;
+        }
+        let mut rng = fastrand::Rng::with_seed(1);
+        let [got, expected] = [(); 2].map(|()| Vec::from_iter((0..64).map(|_| rng.f32() - 0.5)));
+        let sides = [&got[..], &expected];
+        let tolerance = Tolerance {
+            atol: 0.1,
+            rtol: 0.5,
+            ulp: None,
+        };
+        // SAFETY: the processor has what both need.
+        let [narrow, wide] = unsafe {
+            [
+                run::<_, false>(sides, tolerance, &[0.0; 64]),
+                super::super::avx512::run_lean(sides, tolerance),
+            ]
+        };
+        assert_eq!(narrow, wide);
+    }
 }

@@ -1,5 +1,7 @@
 //! Telling the outcomes as they come: as text or JSON on the console, and in the JUnit report.
 
+use std::time::{Duration, Instant};
+
 use super::outcome::{Outcome, Reason};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -10,6 +12,8 @@ use crate::report::{Console, Reporting, Style, Verdict};
 
 /// No name pads the others further.
 const WIDEST_NAME: usize = 200;
+/// Rows that come faster than this are written together.
+const BRIEF: Duration = Duration::from_millis(2);
 
 /// The text form of a comparison of collections: a row for each pair, and a closing count.
 struct Table {
@@ -25,6 +29,7 @@ pub struct Log<'a> {
     reporting: &'a mut Reporting,
     table: Option<Table>,
     reasons: Vec<Option<Reason>>,
+    flushed: Instant,
 }
 
 impl<'a> Log<'a> {
@@ -35,6 +40,7 @@ impl<'a> Log<'a> {
             reporting,
             table: None,
             reasons: Vec::new(),
+            flushed: Instant::now(),
         }
     }
 
@@ -55,13 +61,16 @@ impl<'a> Log<'a> {
 
     pub fn record(&mut self, name: &str, outcome: &Outcome) -> Result<()> {
         self.reasons.push(outcome.reason);
+        let is_unreadable = outcome.reason == Some(Reason::Unreadable);
+        if is_unreadable || !outcome.notes.is_empty() {
+            self.console.flush()?;
+        }
         for note in &outcome.notes {
             self.engine.note(format!("{}: {note}", shown(name)));
         }
         if let Some(junit) = &mut self.reporting.junit {
             junit.add(name, junit_status(outcome));
         }
-        let is_unreadable = outcome.reason == Some(Reason::Unreadable);
         if is_unreadable {
             os::say("error", &outcome.headline());
         }
@@ -73,6 +82,10 @@ impl<'a> Log<'a> {
         } else if !is_unreadable {
             self.write_text(name, outcome)?;
         }
+        if outcome.reason.is_none() && self.flushed.elapsed() < BRIEF {
+            return Ok(());
+        }
+        self.flushed = Instant::now();
         self.console.flush()
     }
 
