@@ -11,6 +11,7 @@ use super::placement;
 use super::planner::Planner;
 use super::stage::{Limits, Plan, Sink};
 use crate::graph::{Graph, NodeId, Op};
+use crate::layout::count;
 
 /// A trial takes about this many nanoseconds for each step of the stages that it prices.
 const TRIAL: f64 = 4e3;
@@ -31,9 +32,14 @@ pub fn plan(graph: Graph, sink: &Sink, limits: Limits) -> Plan {
     }
     let groups = planner.groups();
     for (sweep, stake) in STAKES.into_iter().enumerate() {
-        let trials = groups
-            .iter()
-            .filter(|group| planner.try_turning(group, stake, sweep));
+        let trials = groups.iter().filter(|group| {
+            let is_turned = planner.try_turning(group, stake, sweep);
+            let together = planner.with_stored_followers(group);
+            (!together.is_empty()
+                && together != **group
+                && planner.try_turning(&together, stake, sweep))
+                || is_turned
+        });
         if trials.count() == 0 {
             break;
         }
@@ -93,7 +99,7 @@ impl Planner<'_> {
                 continue;
             }
             let mut numbers = HashMap::new();
-            for &id in level {
+            for &id in level.iter().rev() {
                 let likeness = (discriminant(&self.graph[id].op), self.is_fused(id));
                 let number = *numbers.entry(likeness).or_insert_with(|| {
                     groups.push(Vec::new());
@@ -105,9 +111,38 @@ impl Planner<'_> {
         groups
     }
 
+    /// Of a reduction and the maps and views that lead on from it, those that are stored. The
+    /// followers are too small to be worth fusing for their own sake, but until they are, the
+    /// reduction cannot share its input with their readers.
+    fn with_stored_followers(&self, group: &[NodeId]) -> Vec<NodeId> {
+        let &[id] = group else { return Vec::new() };
+        if self.graph[id].op.lane_axis().is_none() {
+            return Vec::new();
+        }
+        let (mut reached, mut next) = (vec![id], 0);
+        while let Some(&node) = reached.get(next).filter(|_| next < MOST_SINGLE_TRIALS) {
+            for &reader in &self.readers[node] {
+                let follows = self.graph.nodes().get(reader).is_some_and(|it| {
+                    matches!(it.op, Op::Map(_) | Op::View(_))
+                        && count(&it.shape) <= count(&self.graph[id].shape)
+                });
+                if follows && !reached.contains(&reader) {
+                    reached.push(reader);
+                }
+            }
+            next += 1;
+        }
+        reached.retain(|&node| !self.is_fused(node));
+        reached.sort_unstable();
+        reached
+    }
+
     /// Fuses the nodes if they are stored, or stores them if they are fused, unless that costs more.
+    /// They are in ascending order.
     fn try_turning(&mut self, nodes: &[NodeId], stake: f64, sweep: usize) -> bool {
-        let touched = [&self.stages_reading(nodes), nodes].concat();
+        let mut touched = self.stages_reading(nodes);
+        touched.retain(|id| nodes.binary_search(id).is_err());
+        touched.extend(nodes);
         let old_stages = || touched.iter().filter_map(|&id| self.stages[id].as_ref());
         let before: f64 = old_stages().map(|stage| stage.estimate.time).sum();
         let steps: usize = old_stages().map(|stage| stage.steps.len()).sum();
