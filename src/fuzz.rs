@@ -6,8 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use crate::dtype::{DType, Scalar};
 use crate::engine::{Budget, Engine};
-use crate::error::Result;
-use crate::format::{Contents, Filter, Format, ReadOptions, Reader, TableOptions, npy};
+use crate::error::{ErrorKind, Result};
+use crate::format::{Contents, Decoder, Filter, Format, ReadOptions, Reader, TableOptions, npy};
 use crate::graph::Tensor;
 use crate::lang::Script;
 use crate::layout::{Layout, SliceRule, SliceSpec};
@@ -15,6 +15,49 @@ use crate::ops::rearrange::Pattern;
 
 fn engine(memory: usize) -> Engine {
     Engine::new(Budget::new(memory, 1), std::env::temp_dir(), true)
+}
+
+fn named(name: &str) -> Format {
+    Format::readable().find(|it| it.name == name).unwrap()
+}
+
+/// The first byte picks a binary format. Every member is opened, and a corner of it is read.
+pub fn binary(data: &[u8]) {
+    let Some((&choice, bytes)) = data.split_first() else {
+        return;
+    };
+    let formats = Vec::from_iter(Format::readable().filter(|it| it.is_binary));
+    let decoder = Decoder {
+        from: Some(formats[usize::from(choice) % formats.len()]),
+        ..Decoder::default()
+    };
+    let (engine, file) = (engine(1 << 20), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, bytes).unwrap();
+    let input =
+        Reader::new(&engine, decoder, Filter::default()).input(file.path(), &Default::default());
+    let values = match input.map(|input| input.contents) {
+        Ok(Contents::Single(entry)) => vec![entry.value()],
+        Ok(Contents::Many(all)) => all
+            .members
+            .iter()
+            .take(20)
+            .map(|it| it.value(&engine))
+            .collect(),
+        Err(error) => vec![Err(error)],
+    };
+    for value in values {
+        let corner = |tensor: Tensor| {
+            (0..tensor.rank()).fold(tensor, |it, axis| {
+                it.narrowed(axis, 0..it.shape()[axis].min(2))
+            })
+        };
+        let small = value
+            .map(|it| corner(it.tensor))
+            .map(|it| (it.count() <= 1 << 16).then_some(it));
+        if let Err(error) = small.and_then(|it| it.map(|it| it.scalars(&engine)).transpose()) {
+            assert_ne!(error.kind(), ErrorKind::Internal, "{error}");
+        }
+    }
 }
 
 pub fn npy_header(data: &[u8]) {
@@ -33,7 +76,6 @@ fn text(data: &[u8], format: Format) {
     let read = |memory: usize| -> Result<String> {
         let (engine, read_as) = (engine(memory), DType::all().nth(usize::from(choice % 32)));
         let options = ReadOptions {
-            from: (choice & 32 == 0).then_some(format),
             read_as,
             table: TableOptions {
                 columns: (choice & 64 != 0).then(|| "-1,0".parse().unwrap()),
@@ -42,7 +84,8 @@ fn text(data: &[u8], format: Format) {
             },
             ..ReadOptions::default()
         };
-        let input = Reader::new(&engine, options, Filter::default())
+        let from = (choice & 32 == 0).then_some(format);
+        let input = Reader::new(&engine, Decoder { from, options }, Filter::default())
             .input(file.path(), &Default::default())?;
         let values = match &input.contents {
             Contents::Single(_) => vec![input.value(&engine)?],
@@ -65,11 +108,11 @@ fn text(data: &[u8], format: Format) {
 }
 
 pub fn json(data: &[u8]) {
-    text(data, Format::Json);
+    text(data, named("json"));
 }
 
 pub fn table(data: &[u8]) {
-    text(data, Format::Csv);
+    text(data, named("csv"));
 }
 
 pub fn slice(data: &[u8]) {

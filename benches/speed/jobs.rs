@@ -117,6 +117,7 @@ pub const INPUTS: &[(&str, &str)] = &[
     ("m.npz", "convert m.npy"),
     ("rows.npz", "split m.npy"),
     ("rows.safetensors", "split m.npy"),
+    ("m.safetensors", "reshape m.npy 256,512,512 then split"),
     ("tenth.npy", "slice m.npy :819"),
     ("tall.csv", "reshape t.npy -1,10"),
     ("tenth.csv", "reshape t.npy -1,10 then slice :50000"),
@@ -220,6 +221,14 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("stats of 8192 members", "stats rows.npz --json", "", MEMBERS),
         job("stack 8192 members", "stack rows.npz -o out.npy", "S(np.stack(list(np.load('rows.npz').values())))", MEMBERS),
         job("stack 8192 members as columns", "stack rows.npz --axis 1 -o out.npy", "S(np.stack(list(np.load('rows.npz').values()), 1))", Target::None),
+    ]),
+    ("models", &[
+        job("cast a model", "cast m.safetensors f16 -o out.safetensors", "", Target::Cp(0.7)),
+        job("cast a model to 8 bits", "cast m.safetensors e4m3 -o out.safetensors", "", Target::Cp(0.7)),
+        job("edit some members", "transpose m.safetensors --only *7 -o out.safetensors", "", CP),
+        job("average two models", "eval (x+y)/2 m.safetensors y=m.safetensors -o out.safetensors", "", Target::Cp(1.2)),
+        job("pair a model by content", "rename m.safetensors ^ x then diff m.safetensors --pair-by content", "", Target::None),
+        job("dequantise Q4_0", "convert m.gguf:m -o out.npy", "", CP),
     ]),
     ("growth", &[
         job("500,000 lines of CSV", "convert tall.csv --memory 16MiB -o out.npy", "", Target::Linear("convert tenth.csv --memory 16MiB -o out.npy")),

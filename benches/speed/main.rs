@@ -83,6 +83,30 @@ fn remove(names: &[&str]) {
         .for_each(|name| drop(std::fs::remove_file(name)));
 }
 
+/// A GGUF file whose one tensor, `m`, is 8192 by 8192 random values of the type Q4_0.
+fn quantised_model() -> Vec<u8> {
+    const SIDE: u64 = 8192;
+    // Version 3, one tensor and no metadata. Then its name, rank, lengths, type and offset.
+    let counts = [1, 0, 1].map(u64::to_le_bytes).concat();
+    let lengths = [SIDE, SIDE].map(u64::to_le_bytes).concat();
+    let mut file = [
+        b"GGUF\x03\0\0\0",
+        &counts[..],
+        b"m\x02\0\0\0",
+        &lengths,
+        b"\x02\0\0\0",
+        &[0; 8],
+    ]
+    .concat();
+    file.resize(file.len().next_multiple_of(32), 0);
+    let mut rng = fastrand::Rng::with_seed(0);
+    for _ in 0..SIDE * SIDE / 32 {
+        file.extend(half::f16::from_f32(rng.f32()).to_le_bytes());
+        file.extend(rng.u128(..).to_le_bytes());
+    }
+    file
+}
+
 impl Bench {
     /// A line with pipes goes through the shell.
     fn command(&self, line: &str) -> Command {
@@ -105,6 +129,9 @@ impl Bench {
 
     /// Makes the files that a line reads, unless they are there.
     fn provide(&mut self, line: &str) {
+        if line.contains("m.gguf") && self.made.insert("m.gguf") {
+            std::fs::write("m.gguf", quantised_model()).expect("the input can be written");
+        }
         for (name, recipe) in INPUTS {
             if !line.split([' ', ':']).any(|word| word == *name) || !self.made.insert(name) {
                 continue;

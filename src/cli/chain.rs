@@ -6,7 +6,7 @@ use super::command::Action;
 use super::session::{Feed, Session, Source};
 use super::split::Line;
 use crate::error::{About, Result};
-use crate::format::{Contents, Input, Payload, Reader, Writer};
+use crate::format::{Input, Payload, Reader, Writer};
 use crate::os;
 use crate::report::{Console, Verdict, explain, print};
 
@@ -22,14 +22,15 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
             Action::Alone(what, _) => what,
             Action::Report(_) => feed.command,
         };
+        options.writing.check_unused(what)?;
         ensure!(
-            options.output.is_none() && options.to.is_none(),
-            "{what} gives no tensor, so it takes neither -o nor --to"
+            !feed.only.is_active(),
+            "{what} takes neither --only nor --except"
         );
     }
     let ending = links.pop_if(|(action, _)| !matches!(action, Action::Transform(_)));
     let writer = if ending.is_none() {
-        options.writer()?
+        options.writing.writer()?
     } else {
         None
     };
@@ -37,7 +38,7 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
     let session = Session {
         engine: &engine,
         reader: Reader::new(&engine, reading, filter)
-            .writing_to(writer.as_ref().and_then(|writer| writer.destination.file())),
+            .writing_to(writer.as_ref().and_then(Writer::replaced).as_deref()),
         options: &options,
     };
     let mut console = Console::new(options.colour())?;
@@ -54,7 +55,8 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
     for (action, mut feed) in links {
         if let Action::Transform(transform) = action {
             receive(&mut feed, current.take());
-            current = Some(transform(&session, feed)?);
+            let (command, only) = (feed.command, feed.only.clone());
+            current = Some(only.restore(command, transform(&session, feed)?)?);
         }
     }
     let uses_console = writer.is_none() || options.explain;
@@ -67,7 +69,10 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
         session.reader.note_slips();
         let result = current.expect("a line that ends in no report has a tensor");
         match writer {
-            Some(writer) => deliver(&session, &writer, result)?,
+            Some(writer) => {
+                let payload = Payload::new(result.label(), result.contents, result.origin);
+                writer.write(&engine, &session.reader, payload)?;
+            }
             None => print::print(&engine, &mut console, &result, print::Options::default())?,
         }
     }
@@ -95,19 +100,4 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
 /// Text that was redirected to a file may fail as late as its closing.
 pub fn confirm_stdout() -> Result<()> {
     os::confirm_writes(std::io::stdout()).about("standard output")
-}
-
-fn deliver(session: &Session, writer: &Writer, result: Input) -> Result<()> {
-    let label = result.label();
-    let (payload, metadata) = match (result.contents, result.origin) {
-        (Contents::Many(mut collection), _) => {
-            let metadata = collection.metadata.take();
-            (Payload::Many(collection), metadata)
-        }
-        (Contents::Single(entry), origin) => {
-            let (name, metadata) = origin.unwrap_or(("arr_0".into(), None));
-            (Payload::Single(name, entry.into()), metadata)
-        }
-    };
-    writer.write(session.engine, &session.reader, &label, payload, metadata)
 }

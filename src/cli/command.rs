@@ -5,6 +5,7 @@ use std::sync::Arc;
 use clap::{Arg, ArgMatches, Args};
 
 use super::argument::{InputArg, Operand};
+use super::only::Only;
 use super::session::{Feed, Session, Step};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -48,6 +49,8 @@ pub struct Command {
     /// A shell line, and what it prints into a pipe.
     pub example: (&'static str, &'static str),
     pub takes: Takes,
+    /// Whether it has `--only` and `--except`.
+    pub chooses_members: bool,
     define: fn(clap::Command) -> clap::Command,
     bind: Box<Bind>,
 }
@@ -78,6 +81,7 @@ impl Command {
             about,
             example: (line, output),
             takes,
+            chooses_members: takes != Takes::Nothing,
             define: A::augment_args,
             bind: Box::new(bind),
         }
@@ -132,6 +136,15 @@ impl Command {
                 run(args, session, console, feed)
             }))
         })
+        .for_all_members()
+    }
+
+    /// Without `--only` and `--except`.
+    pub fn for_all_members(self) -> Self {
+        Self {
+            chooses_members: false,
+            ..self
+        }
     }
 
     /// A report on one input, which can only succeed or fail.
@@ -155,7 +168,11 @@ impl Command {
     }
 
     fn with_arguments(&self, base: clap::Command) -> clap::Command {
-        let parser = (self.define)(base)
+        let mut parser = (self.define)(base);
+        if self.chooses_members {
+            parser = Only::augment_args(parser);
+        }
+        let parser = parser
             .about(self.about)
             .long_about(None)
             .disable_help_flag(true);

@@ -6,6 +6,7 @@ mod command;
 pub(crate) mod commands;
 mod complete;
 mod help;
+mod only;
 mod options;
 mod read_args;
 mod session;
@@ -14,6 +15,7 @@ pub(crate) mod split;
 mod suggest;
 mod survey;
 mod values;
+mod write_args;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -1,16 +1,17 @@
 //! The options that may stand anywhere on the line.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{anyhow, bail, ensure};
+use anyhow::bail;
 use clap::{Args, ColorChoice};
 
 use super::read_args::ReadArgs;
-use super::values::{byte_count, formats, positive};
+use super::values::{byte_count, positive, whole};
+use super::write_args::WriteArgs;
 use crate::engine::{Budget, Engine};
 use crate::error::{Result, fail};
-use crate::format::{Destination, Encoding, Filter, Format, ReadOptions, Writer};
+use crate::format::{Decoder, Destination, Filter, Writer};
 use crate::os;
 use crate::phrases::size;
 
@@ -18,13 +19,8 @@ use crate::phrases::size;
 #[command(next_help_heading = "Input and output (anywhere on the line)")]
 #[command(about = None, long_about = None)]
 pub struct Options {
-    /// Write there, in the format that the extension names; - is .npy on standard output, DIR/ a
-    /// folder
-    #[arg(short, long, value_name = "PATH")]
-    pub output: Option<PathBuf>,
-    /// The output's format; alone, write to standard output
-    #[arg(long, value_name = "FORMAT", value_parser = formats(|_| true))]
-    pub to: Option<Format>,
+    #[command(flatten)]
+    pub writing: WriteArgs,
     #[command(flatten)]
     reading: ReadArgs,
     /// Pick members of input collections, by name or glob; may be repeated
@@ -33,12 +29,12 @@ pub struct Options {
     /// Drop members of input collections, by name or glob; may be repeated
     #[arg(long, value_name = "NAME")]
     exclude: Vec<String>,
+    /// Keep the members of input collections that have this many axes
+    #[arg(long, value_name = "N", value_parser = whole)]
+    ndim: Option<usize>,
     /// The files of input folders to take, by relative path or glob; may be repeated
     #[arg(long, value_name = "GLOB")]
     include: Vec<String>,
-    /// Deflate an .npz
-    #[arg(long)]
-    compress: bool,
     /// The bound on buffers, beyond which work spills to disk [default: 256MiB, or a quarter of a
     /// lower cgroup limit]
     #[arg(long, value_name = "SIZE", value_parser = memory)]
@@ -55,9 +51,6 @@ pub struct Options {
     /// With --explain: the plan as one JSON object
     #[arg(id = "json", long, requires = "explain")]
     pub explains_in_json: bool,
-    /// Flush the output to disk before it takes its name
-    #[arg(long)]
-    pub sync: bool,
     /// No notes or progress, and no report from diff and check
     #[arg(short, long)]
     pub quiet: bool,
@@ -76,22 +69,6 @@ fn default_memory() -> usize {
     })
 }
 
-/// The format that `> FILE` asks for by its extension.
-fn redirected_format() -> anyhow::Result<Option<Format>> {
-    let Some((path, len)) = os::stdout_file() else {
-        return Ok(None);
-    };
-    match Format::of_path(&path) {
-        None | Some(Format::Json | Format::Txt) => Ok(None),
-        Some(format) if len > 0 && !format.can_be_appended_to() => bail!(
-            "standard output is {}, which is not empty, and {format} cannot be appended to; \
-             write a file each time and 'concat' them, or redirect to .csv, .jsonl or .bin",
-            path.display()
-        ),
-        format => Ok(format),
-    }
-}
-
 fn memory(text: &str) -> Result<usize> {
     // The tests lift the floor, so that small arrays cross every block, window and spill.
     let least = if std::env::var_os("TENSOR_ANY_MEMORY").is_some() {
@@ -103,22 +80,6 @@ fn memory(text: &str) -> Result<usize> {
         bytes if bytes < least => fail!("{} is too little; the least is 1MiB", size(bytes)),
         bytes => Ok(bytes),
     }
-}
-
-fn unknown_extension(path: &Path) -> anyhow::Error {
-    let names = Format::all()
-        .map(Format::name)
-        .collect::<Vec<_>>()
-        .join(", ");
-    let otherwise = match path.extension() {
-        None => ", or end it with / for a folder",
-        Some(extension) if extension == "gz" => ", and pipe that through gzip",
-        Some(_) => "",
-    };
-    anyhow!(
-        "the extension of {} names no format; give --to with one of {names}{otherwise}",
-        path.display()
-    )
 }
 
 impl Options {
@@ -149,10 +110,10 @@ impl Options {
         ))
     }
 
-    pub fn reading(&self) -> (ReadOptions, Filter) {
+    pub fn reading(&self) -> (Decoder, Filter) {
         (
             self.reading.resolve(),
-            Filter::new(&self.key, &self.exclude, &self.include),
+            Filter::new(&self.key, &self.exclude, &self.include, self.ndim),
         )
     }
 
@@ -163,38 +124,5 @@ impl Options {
         };
         self.color == ColorChoice::Always
             || (self.color == ColorChoice::Auto && io::stdout().is_terminal() && !plain())
-    }
-
-    /// How a resulting tensor is written, unless it is to be shown on the terminal.
-    pub fn writer(&self) -> anyhow::Result<Option<Writer>> {
-        let destination = self
-            .output
-            .as_deref()
-            .map_or(Ok(Destination::Stdout), Destination::of_path)?;
-        let format = match (&destination, self.to) {
-            (Destination::Folder(_), Some(format)) if format != Format::Npy => {
-                bail!("a folder holds .npy files, not {format}")
-            }
-            (_, Some(format)) => Some(format),
-            (Destination::Stdout, None) if self.output.is_none() => redirected_format()?,
-            (Destination::Stdout | Destination::Folder(_), None) => Some(Format::Npy),
-            (Destination::Device(path), None) => Format::of_path(path).or(Some(Format::Npy)),
-            (Destination::File(path), None) => {
-                Some(Format::of_path(path).ok_or_else(|| unknown_extension(path))?)
-            }
-        };
-        ensure!(
-            !self.compress || format == Some(Format::Npz),
-            "--compress applies only to .npz output"
-        );
-        let encoding = format.map_or(Encoding::Printed, Encoding::As);
-        Ok(
-            (format.is_some() || !io::stdout().is_terminal()).then_some(Writer {
-                destination,
-                encoding,
-                compress: self.compress,
-                sync: self.sync,
-            }),
-        )
     }
 }

@@ -4,14 +4,16 @@ use clap::Args;
 
 use super::values::{DTypeParser, byte_count, choice, formats, raw_spec, whole};
 use crate::dtype::DType;
-use crate::format::{Columns, DecimalMark, Format, RawSpec, ReadOptions, Separator, TableOptions};
+use crate::format::{
+    Columns, DecimalMark, Decoder, Format, RawSpec, ReadOptions, Separator, TableOptions,
+};
 
 #[derive(Args, Debug)]
 #[command(about = None, long_about = None)]
 pub struct ReadArgs {
     /// The format of input that neither signature nor extension gives away
-    #[arg(long, value_name = "FORMAT", hide_possible_values = true)]
-    #[arg(value_parser = formats(|format| format != Format::Png))]
+    #[arg(long, value_name = "FORMAT")]
+    #[arg(value_parser = formats(Format::readable()))]
     from: Option<Format>,
     /// The dtype of input text that names none
     #[arg(long, value_name = "DTYPE", value_parser = DTypeParser, hide_possible_values = true)]
@@ -48,9 +50,8 @@ pub struct ReadArgs {
 }
 
 impl ReadArgs {
-    pub fn resolve(&self) -> ReadOptions {
-        ReadOptions {
-            from: self.from,
+    pub fn resolve(&self) -> Decoder {
+        let options = ReadOptions {
             read_as: self.read_as,
             raw: self.raw.clone(),
             offset: self.offset.unwrap_or(0),
@@ -64,6 +65,10 @@ impl ReadArgs {
                 columns: self.columns.clone(),
                 keep_empty_rows: self.keep_empty_rows,
             },
+        };
+        Decoder {
+            from: self.from,
+            options,
         }
     }
 }

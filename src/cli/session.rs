@@ -2,9 +2,11 @@
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::argument::{InputArg, Operand};
+use super::only::Only;
 use super::options::Options;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
@@ -34,6 +36,7 @@ pub struct Feed {
     pub sources: Vec<Source>,
     pub has_axis_option: bool,
     pub folders: FolderScope,
+    pub only: Rc<Only>,
 }
 
 impl Feed {
@@ -84,7 +87,14 @@ impl Step<'_> {
 }
 
 impl Session<'_> {
+    /// Of a collection, it gives the members that the command is to work on.
     pub fn open(&self, source: Source, feed: &Feed) -> Result<Input> {
+        let mut input = self.open_whole(source, feed)?;
+        feed.only.set_aside(self.engine, feed.command, &mut input)?;
+        Ok(input)
+    }
+
+    fn open_whole(&self, source: Source, feed: &Feed) -> Result<Input> {
         match source {
             Source::Incoming(input) => Ok(*input),
             Source::Implied(usage) if io::stdin().is_terminal() => {

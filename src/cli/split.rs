@@ -13,6 +13,7 @@ use clap::error::ErrorKind;
 
 use super::argument::InputArg;
 use super::command::{Action, Command, Takes};
+use super::only::Only;
 use super::options::Options;
 use super::session::{Feed, Source};
 use super::sorter::{Segment, Sorter};
@@ -151,14 +152,24 @@ impl Segment<'_> {
             sources.push(Source::Implied(usage));
         }
         let words = [&self.options[..], &["--".into()], &self.positionals].concat();
-        match parse(self.parser.clone(), words).and_then(|mut matches| command.bind(&mut matches)) {
-            Ok(action) => Ok((
+        let bind = |mut matches: clap::ArgMatches| {
+            let only = command
+                .chooses_members
+                .then(|| Only::from_arg_matches(&matches));
+            Ok((
+                command.bind(&mut matches)?,
+                only.transpose()?.unwrap_or_default(),
+            ))
+        };
+        match parse(self.parser.clone(), words).and_then(bind) {
+            Ok((action, only)) => Ok((
                 action,
                 Feed {
                     command: command.name,
                     sources,
                     has_axis_option: self.has_axis_option(),
                     folders: Default::default(),
+                    only: only.into(),
                 },
             )),
             Err(refusal) => {
@@ -210,7 +221,9 @@ fn about_positionals(segment: &Segment, refusal: &clap::Error) -> Option<String>
             1 => Some(format!("a list is one argument: '{list}'")),
             _ => None,
         },
-        (ErrorKind::UnknownArgument, None) if Format::of_path(last).is_some() && !last.exists() => {
+        (ErrorKind::UnknownArgument, None)
+            if Format::of_output(last).is_some() && !last.exists() =>
+        {
             Some(format!("to write there, say '-o {}'", last.display()))
         }
         _ => None,

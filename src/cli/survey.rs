@@ -76,6 +76,7 @@ impl<S: Survey> Run<'_, S> {
         input: &Input,
     ) -> Result<()> {
         let engine = session.engine;
+        self.survey.begin(self.console, input)?;
         let collection = match &input.contents {
             Contents::Many(collection) => collection,
             Contents::Single(entry) => {

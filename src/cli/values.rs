@@ -209,10 +209,13 @@ pub fn choice<T: Copy + Send + Sync + 'static>(
     })
 }
 
-pub fn formats(with: fn(Format) -> bool) -> impl TypedValueParser<Value = Format> {
-    choice(
-        Format::all()
-            .filter(move |&format| with(format))
-            .map(|format| (format.name(), format)),
-    )
+pub fn formats(formats: impl Iterator<Item = Format>) -> impl TypedValueParser<Value = Format> {
+    choice(formats.map(|format| (format.name, format)))
+}
+
+/// `KEY=VALUE`.
+pub fn key_and_value(text: &str) -> Result<(String, String)> {
+    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
+    let (key, value) = pair.ok_or_else(|| error!("write KEY=VALUE, such as format=pt"))?;
+    Ok((key.into(), value.into()))
 }

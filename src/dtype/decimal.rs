@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use half::{bf16, f16};
 
-use super::{Bool, DType, Element, Scalar};
+use super::{Bool, DType, E4M3, E5M2, Element, Scalar};
 
 /// Why a word is not a value of some dtype.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -197,17 +197,29 @@ macro_rules! floats {
 
 floats!(f32 f64);
 
-impl Decimal for f16 {
-    fn parse(word: &[u8]) -> Result<Self, Misfit> {
-        parse_narrow(word)
-    }
+/// For the floats that neither the parser nor the printer knows.
+macro_rules! narrow_floats {
+    ($($type:ty)*) => {
+        $(impl Decimal for $type {
+            fn parse(word: &[u8]) -> Result<Self, Misfit> {
+                parse_narrow(word)
+            }
+        })*
+
+        /// The `float64` with the fewest digits that `dtype` reads as `value`.
+        #[inline]
+        fn shortened(value: f64, dtype: DType) -> f64 {
+            $(if dtype == <$type>::DTYPE {
+                const PATTERNS: usize = 1 << (8 * size_of::<$type>());
+                static KNOWN: [AtomicU64; PATTERNS] = [const { AtomicU64::new(0) }; PATTERNS];
+                return shortest::<$type>(value, &KNOWN);
+            })*
+            value
+        }
+    };
 }
 
-impl Decimal for bf16 {
-    fn parse(word: &[u8]) -> Result<Self, Misfit> {
-        parse_narrow(word)
-    }
-}
+narrow_floats!(f16 bf16 E4M3 E5M2);
 
 /// Going through `f64` errs only when it lands on a tie of the narrow type. There the digits
 /// themselves decide.
@@ -234,19 +246,17 @@ pub fn write_float(value: f64, dtype: DType, text: &mut Vec<u8>) {
     let mut buffer = zmij::Buffer::new();
     let digits = match dtype {
         DType::F32 => buffer.format_finite(value as f32),
-        DType::F16 => buffer.format_finite(shortest::<f16>(value)),
-        DType::BF16 => buffer.format_finite(shortest::<bf16>(value)),
-        _ => buffer.format_finite(value),
+        _ => buffer.format_finite(shortened(value, dtype)),
     };
     text.extend_from_slice(digits.as_bytes());
 }
 
-/// The shortest decimal that rounds to a 16-bit float, found by trial and remembered.
-fn shortest<T: Decimal>(value: f64) -> f64 {
-    static KNOWN: [[AtomicU64; 1 << 16]; 2] = [const { [const { AtomicU64::new(0) }; 1 << 16] }; 2];
+/// The shortest decimal that rounds to a narrow float, found by trial. `known` remembers it for
+/// each pattern of bits.
+fn shortest<T: Decimal>(value: f64, known: &[AtomicU64]) -> f64 {
     let target = T::nearest(Scalar::Float(value.abs()));
-    let slot =
-        &KNOWN[usize::from(T::DTYPE == DType::BF16)][usize::from(bytemuck::cast::<T, u16>(target))];
+    let bytes = bytemuck::bytes_of(&target).iter();
+    let slot = &known[bytes.fold(0, |bits, &byte| bits << 8 | usize::from(byte))];
     if slot.load(Relaxed) == 0 && value != 0.0 {
         // At a power of two the gap above is twice the gap below, so the farther neighbour may fit
         // when the nearer does not.
@@ -266,13 +276,14 @@ mod tests {
     use super::*;
 
     fn every_value_reads_back<T: Decimal>() {
-        for bits in 0..=u16::MAX {
-            let value = bytemuck::cast::<u16, T>(bits).scalar();
+        for bits in 0..1u32 << (8 * size_of::<T>()) {
+            let bytes = &bits.to_le_bytes()[..size_of::<T>()];
+            let value = Scalar::read(T::DTYPE, bytes);
             if value.is_finite() {
                 let text = value.text(T::DTYPE);
                 assert_eq!(
-                    T::parse(text.as_bytes()).map(bytemuck::cast::<T, u16>),
-                    Ok(bits),
+                    T::parse(text.as_bytes()).as_ref().map(bytemuck::bytes_of),
+                    Ok(bytes),
                     "{text}"
                 );
                 assert!(significand(text.as_bytes()).1.len() <= 5, "{text}");
@@ -281,9 +292,11 @@ mod tests {
     }
 
     #[test]
-    fn every_sixteen_bit_float_reads_back() {
+    fn every_narrow_float_reads_back() {
         every_value_reads_back::<f16>();
         every_value_reads_back::<bf16>();
+        every_value_reads_back::<E4M3>();
+        every_value_reads_back::<E5M2>();
     }
 
     #[test]

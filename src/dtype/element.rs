@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use super::{DType, Scalar};
+use super::{DType, E4M3, E5M2, Scalar};
 
 /// A stored boolean. Rust's `bool` will not do, because a file may hold any byte.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Pod, Zeroable)]
@@ -120,7 +120,7 @@ macro_rules! floats {
 
 floats! { f32, F32, C64; f64, F64, C128; }
 
-macro_rules! halves {
+macro_rules! narrow_floats {
     ($($type:ty, $dtype:ident;)*) => {$(
         impl Element for $type {
             const DTYPE: DType = DType::$dtype;
@@ -138,9 +138,9 @@ macro_rules! halves {
     )*};
 }
 
-halves! { f16, F16; bf16, BF16; }
+narrow_floats! { f16, F16; bf16, BF16; E4M3, E4M3; E5M2, E5M2; }
 
-/// Narrows to `f32` and keeps any inexactness in the last bit, so that rounding on to 16 bits
+/// Narrows to `f32` and keeps any inexactness in the last bit, so that rounding on to fewer bits
 /// equals rounding once.
 #[inline(always)]
 fn round_to_odd(value: Scalar) -> f32 {
@@ -164,7 +164,8 @@ macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::dtype::with_element!(@arms $dtype, $T, $body;
             Bool $crate::dtype::Bool, I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64,
-            F16 half::f16, BF16 half::bf16, F32 f32, F64 f64, C64 num_complex::Complex32, C128 num_complex::Complex64)
+            F16 half::f16, BF16 half::bf16, F32 f32, F64 f64, C64 num_complex::Complex32, C128 num_complex::Complex64,
+            E4M3 $crate::dtype::E4M3, E5M2 $crate::dtype::E5M2)
     };
     // Only for the dtypes listed, giving `None` for the rest.
     ($dtype:expr, $T:ident in [$($type:ty),*] => $body:expr) => {
@@ -181,6 +182,17 @@ macro_rules! with_element {
 }
 
 pub(crate) use with_element;
+
+/// The same for a dtype that is known not to be complex.
+macro_rules! with_real {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        $crate::dtype::with_element!($dtype, $T in [
+            $crate::dtype::Bool, i8, i16, i32, i64, u8, u16, u32, u64,
+            half::f16, half::bf16, f32, f64, $crate::dtype::E4M3, $crate::dtype::E5M2
+        ] => $body).expect("the dtype is real")
+    };
+}
+pub(crate) use with_real;
 
 #[cfg(test)]
 mod tests {

@@ -1,15 +1,19 @@
-//! The fifteen element types: their names, how they promote, and single values as numbers and text.
+//! The element types: their names, how they promote, and single values as numbers and text.
 
 mod decimal;
 mod element;
+mod float8;
+mod float_format;
 mod scalar;
 
 use std::fmt;
 use std::str::FromStr;
 
 pub use decimal::{Decimal, Misfit, Spelling, is_inexact_integer, write_float};
-pub(crate) use element::with_element;
 pub use element::{Bool, Element};
+pub(crate) use element::{with_element, with_real};
+pub use float_format::FloatFormat;
+pub use float8::{E4M3, E5M2, Float8};
 pub use scalar::Scalar;
 
 use crate::error::{Error, Result, error, fail};
@@ -31,6 +35,8 @@ pub enum DType {
     F64,
     C64,
     C128,
+    E4M3,
+    E5M2,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,46 +47,100 @@ pub enum Kind {
     Complex,
 }
 
-/// In the order of the variants: name, short name, NumPy's code, bytes, kind.
-const TABLE: [(DType, &str, &str, &str, usize, Kind); 15] = [
-    (DType::Bool, "bool", "bool", "b1", 1, Kind::Bool),
-    (DType::I8, "int8", "int8", "i1", 1, Kind::Integer),
-    (DType::I16, "int16", "i16", "i2", 2, Kind::Integer),
-    (DType::I32, "int32", "i32", "i4", 4, Kind::Integer),
-    (DType::I64, "int64", "i64", "i8", 8, Kind::Integer),
-    (DType::U8, "uint8", "u8", "u1", 1, Kind::Integer),
-    (DType::U16, "uint16", "u16", "u2", 2, Kind::Integer),
-    (DType::U32, "uint32", "u32", "u4", 4, Kind::Integer),
-    (DType::U64, "uint64", "u64", "u8", 8, Kind::Integer),
-    (DType::F16, "float16", "f16", "f2", 2, Kind::Float),
-    (DType::BF16, "bfloat16", "bf16", "V2", 2, Kind::Float),
-    (DType::F32, "float32", "f32", "f4", 4, Kind::Float),
-    (DType::F64, "float64", "f64", "f8", 8, Kind::Float),
-    (DType::C64, "complex64", "c64", "c8", 8, Kind::Complex),
-    (DType::C128, "complex128", "c128", "c16", 16, Kind::Complex),
+struct Row {
+    dtype: DType,
+    name: &'static str,
+    short_name: &'static str,
+    /// NumPy's code, without the mark for byte order.
+    code: Option<&'static str>,
+    /// Its name in a safetensors header.
+    tag: Option<&'static str>,
+    width: usize,
+    kind: Kind,
+}
+
+/// An empty code or tag stands for none.
+const fn row(dtype: DType, names: [&'static str; 4], width: usize, kind: Kind) -> Row {
+    let [name, short_name, code, tag] = names;
+    Row {
+        dtype,
+        name,
+        short_name,
+        code: if code.is_empty() { None } else { Some(code) },
+        tag: if tag.is_empty() { None } else { Some(tag) },
+        width,
+        kind,
+    }
+}
+
+/// In the order of the variants.
+#[rustfmt::skip]
+const TABLE: &[Row] = &[
+    row(DType::Bool, ["bool", "bool", "b1", "BOOL"], 1, Kind::Bool),
+    row(DType::I8, ["int8", "int8", "i1", "I8"], 1, Kind::Integer),
+    row(DType::I16, ["int16", "i16", "i2", "I16"], 2, Kind::Integer),
+    row(DType::I32, ["int32", "i32", "i4", "I32"], 4, Kind::Integer),
+    row(DType::I64, ["int64", "i64", "i8", "I64"], 8, Kind::Integer),
+    row(DType::U8, ["uint8", "u8", "u1", "U8"], 1, Kind::Integer),
+    row(DType::U16, ["uint16", "u16", "u2", "U16"], 2, Kind::Integer),
+    row(DType::U32, ["uint32", "u32", "u4", "U32"], 4, Kind::Integer),
+    row(DType::U64, ["uint64", "u64", "u8", "U64"], 8, Kind::Integer),
+    row(DType::F16, ["float16", "f16", "f2", "F16"], 2, Kind::Float),
+    row(DType::BF16, ["bfloat16", "bf16", "V2", "BF16"], 2, Kind::Float),
+    row(DType::F32, ["float32", "f32", "f4", "F32"], 4, Kind::Float),
+    row(DType::F64, ["float64", "f64", "f8", "F64"], 8, Kind::Float),
+    row(DType::C64, ["complex64", "c64", "c8", "C64"], 8, Kind::Complex),
+    row(DType::C128, ["complex128", "c128", "c16", ""], 16, Kind::Complex),
+    row(DType::E4M3, ["float8_e4m3fn", "e4m3", "", "F8_E4M3"], 1, Kind::Float),
+    row(DType::E5M2, ["float8_e5m2", "e5m2", "", "F8_E5M2"], 1, Kind::Float),
 ];
 
 impl DType {
     pub fn all() -> impl Iterator<Item = Self> {
-        TABLE.iter().map(|row| row.0)
+        TABLE.iter().map(|row| row.dtype)
     }
 
     pub fn name(self) -> &'static str {
-        TABLE[self as usize].1
+        TABLE[self as usize].name
     }
 
     /// NumPy's code, without the mark for byte order.
-    pub fn code(self) -> &'static str {
-        TABLE[self as usize].3
+    pub fn code(self) -> Option<&'static str> {
+        TABLE[self as usize].code
+    }
+
+    /// Its name in a safetensors header.
+    pub fn tag(self) -> Option<&'static str> {
+        TABLE[self as usize].tag
+    }
+
+    /// Of a float, or of each part of a complex value. Other dtypes become `float64`.
+    pub const fn float_format(self) -> FloatFormat {
+        match self {
+            Self::E4M3 => FloatFormat {
+                has_infinity: false,
+                ..FloatFormat::ieee(4, 3)
+            },
+            Self::E5M2 => FloatFormat::ieee(5, 2),
+            Self::F16 => FloatFormat::ieee(5, 10),
+            Self::BF16 => FloatFormat::ieee(8, 7),
+            Self::F32 | Self::C64 => FloatFormat::ieee(8, 23),
+            _ => FloatFormat::ieee(11, 52),
+        }
+    }
+
+    /// Whether it is a float that has no arithmetic of its own.
+    pub fn is_narrow_float(self) -> bool {
+        self.kind() == Kind::Float && self.width() < 4
     }
 
     /// Bytes per element.
     pub const fn width(self) -> usize {
-        TABLE[self as usize].4
+        TABLE[self as usize].width
     }
 
     pub const fn kind(self) -> Kind {
-        TABLE[self as usize].5
+        TABLE[self as usize].kind
     }
 
     pub fn is_unsigned(self) -> bool {
@@ -106,9 +166,9 @@ impl DType {
         }
     }
 
-    /// The dtype that arithmetic runs in: 16-bit floats have none of their own.
+    /// The dtype that arithmetic runs in.
     pub fn computed_as(self) -> Self {
-        if matches!(self, Self::F16 | Self::BF16) {
+        if self.is_narrow_float() {
             Self::F32
         } else {
             self
@@ -161,6 +221,7 @@ impl DType {
                     .unwrap_or(Self::F64)
             }
             (Kind::Float, Kind::Float) if low.width() == high.width() => Self::F32,
+            (Kind::Integer, Kind::Float) if low.width() == 1 => high,
             (_, Kind::Float) => wider(low.inexact(), high),
             _ if low.inexact().component() == Self::F64 || high == Self::C128 => Self::C128,
             _ => Self::C64,
@@ -196,8 +257,8 @@ impl FromStr for DType {
         let named = |name: &str| {
             TABLE
                 .iter()
-                .find(|row| row.1 == name || row.2 == name)
-                .map(|row| row.0)
+                .find(|row| row.name == name || row.short_name == name)
+                .map(|row| row.dtype)
         };
         named(&lower).ok_or_else(|| {
             // As in `torch.half`, `np.float16` or `fp16`.
@@ -210,7 +271,7 @@ impl FromStr for DType {
                 Some(dtype) => error!("unknown dtype '{text}'; did you mean {dtype}?"),
                 None => error!(
                     "unknown dtype '{text}'; the dtypes are {}",
-                    TABLE.map(|row| row.1).join(", ")
+                    Vec::from_iter(Self::all().map(Self::name)).join(", ")
                 ),
             }
         })
@@ -233,6 +294,28 @@ mod tests {
             DType::all()
                 .enumerate()
                 .all(|(row, dtype)| dtype as usize == row)
+        );
+    }
+
+    #[test]
+    fn eight_bit_floats_promote_as_in_ml_dtypes() {
+        for (other, common) in [
+            (Bool, E4M3),
+            (U8, E4M3),
+            (I16, F32),
+            (BF16, BF16),
+            (E5M2, F32),
+        ] {
+            assert_eq!([E4M3.promote(other), other.promote(E4M3)], [common; 2]);
+        }
+    }
+
+    #[test]
+    fn the_limits_of_floats_follow_from_their_bits() {
+        let greatest = [E4M3, E5M2, F16, F32, F64].map(|dtype| dtype.float_format().greatest());
+        assert_eq!(
+            greatest,
+            [448.0, 57344.0, 65504.0, f32::MAX.into(), f64::MAX]
         );
     }
 

@@ -11,6 +11,7 @@
 mod binding;
 mod carry;
 mod collect;
+mod details;
 mod evaluate;
 mod fold;
 mod members;
@@ -30,6 +31,7 @@ mod window;
 mod write;
 
 pub use collect::Collector;
+pub use details::Details;
 pub use members::{Turn, in_batches, in_order, side_by_side};
 pub use pass::{Block, Pass};
 pub use value::{Untyped, Value};

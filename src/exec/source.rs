@@ -76,7 +76,9 @@ impl Origin {
 
 fn of_storage(name: &str, storage: Storage, encoding: Encoding) -> Source {
     let Some((file, start)) = storage.location() else {
-        let access = storage.memory().map_or(Access::Extents, |_| Access::Memory);
+        let access = storage
+            .memory()
+            .map_or(Access::Indirect, |_| Access::Memory);
         let origin = Origin::Stored(storage, encoding);
         return origin.into_source(name, access, Identity::Unique);
     };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::details::Details;
 use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -13,6 +14,7 @@ pub struct Value {
     pub untyped: Option<Untyped>,
     /// The names of the columns, for a table that has a header.
     pub headings: Option<Arc<[String]>>,
+    pub details: Option<Arc<Details>>,
 }
 
 type Reread = dyn Fn(&Engine, DType) -> Result<Tensor> + Send + Sync;
@@ -44,6 +46,7 @@ impl From<Tensor> for Value {
             tensor,
             untyped: None,
             headings: None,
+            details: None,
         }
     }
 }

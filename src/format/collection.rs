@@ -12,7 +12,7 @@ use crate::phrases::{did_you_mean, shown, some_of};
 /// Names that a missing one is compared with. Every member of another collection may be missing.
 const MOST_CANDIDATES: usize = 1024;
 
-/// The free-form strings of a safetensors file.
+/// What a file says about itself, by key.
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
 /// Loads the member of some number, which was listed under some name.
@@ -25,14 +25,15 @@ type Change = dyn Fn(&Engine, &str, Entry) -> Result<Entry> + Send + Sync;
 struct Changes {
     last: Arc<Change>,
     earlier: Option<Arc<Self>>,
+    count: usize,
 }
 
 /// A name, and a way to its tensor that costs nothing until it is taken.
 #[derive(Clone)]
 pub struct Member {
     pub name: String,
-    /// If it has been renamed.
-    listed_as: Option<Box<str>>,
+    /// Each name that it had before, and how many changes had been made when it lost it.
+    former_names: Box<[(usize, Box<str>)]>,
     load: Arc<Load>,
     number: usize,
     changes: Option<Arc<Changes>>,
@@ -46,7 +47,7 @@ impl Member {
     ) -> Self {
         Self {
             name,
-            listed_as: None,
+            former_names: Box::default(),
             load: Arc::new(move |engine, _, _| load(engine)),
             number: 0,
             changes: None,
@@ -69,7 +70,7 @@ impl Member {
         let load: Arc<Load> = Arc::new(load);
         let member = |(number, name)| Self {
             name,
-            listed_as: None,
+            former_names: Box::default(),
             load: load.clone(),
             number,
             changes: None,
@@ -77,23 +78,47 @@ impl Member {
         names.into_iter().enumerate().map(member).collect()
     }
 
-    /// Messages about its file go on using the name that it has there.
-    pub fn renamed(self, name: String) -> Self {
-        Self {
-            listed_as: self.listed_as.or(Some(self.name.into())),
-            name,
-            ..self
+    /// One whose tensor is there already.
+    pub fn of_entry(name: String, entry: Entry) -> Self {
+        Self::new(name, move |_| Ok(entry.clone()))
+    }
+
+    fn change_count(&self) -> usize {
+        self.changes.as_ref().map_or(0, |changes| changes.count)
+    }
+
+    /// Its file, and the changes so far, go on knowing it by the name that it had.
+    pub fn renamed(mut self, name: String) -> Self {
+        let (count, old) = (self.change_count(), std::mem::replace(&mut self.name, name));
+        let is_needed = self
+            .former_names
+            .last()
+            .is_none_or(|(last, _)| *last < count);
+        if is_needed && old != self.name {
+            self.former_names = [&self.former_names[..], &[(count, old.into())]]
+                .concat()
+                .into();
         }
+        self
+    }
+
+    /// The name that it had when so many changes had been made.
+    fn name_after(&self, changes: usize) -> &str {
+        let later = self
+            .former_names
+            .partition_point(|(count, _)| *count < changes);
+        self.former_names
+            .get(later)
+            .map_or(&self.name, |(_, name)| name)
     }
 
     /// Builds the member anew each time. Its inputs are then open in `engine`.
     pub fn load(&self, engine: &Engine) -> Result<Entry> {
         let changes = std::iter::successors(self.changes.as_deref(), |it| it.earlier.as_deref());
         let changes: Vec<_> = changes.collect();
-        let listed_as = self.listed_as.as_deref().unwrap_or(&self.name);
-        let stored = (self.load)(engine, self.number, listed_as)?;
+        let stored = (self.load)(engine, self.number, self.name_after(0))?;
         changes.iter().rev().try_fold(stored, |entry, change| {
-            (change.last)(engine, &self.name, entry)
+            (change.last)(engine, self.name_after(change.count), entry)
         })
     }
 
@@ -116,6 +141,8 @@ pub struct Collection {
     pub members: Vec<Member>,
     pub order: Order,
     pub metadata: Option<Metadata>,
+    /// The note on what its file or folder holds besides.
+    pub left_out: Option<String>,
     /// The members' places, sorted by name. It is made by the first search, after which `members`
     /// must stay as it is.
     by_name: OnceLock<Box<[usize]>>,
@@ -163,8 +190,18 @@ impl Collection {
             members,
             order: Order::Stored,
             metadata: None,
+            left_out: None,
             by_name: OnceLock::new(),
         }
+    }
+
+    /// Other members, with the metadata of this one and its kind of order.
+    pub fn with_members(&self, name: &str, members: Vec<Member>) -> Result<Self> {
+        Ok(Self {
+            order: self.order,
+            metadata: self.metadata.clone(),
+            ..Self::new(name, members)?
+        })
     }
 
     /// With `layer2` before `layer10`.
@@ -187,6 +224,7 @@ impl Collection {
             let changes = Arc::new(Changes {
                 last: change.clone(),
                 earlier: alike[0].changes.clone(),
+                count: alike[0].change_count() + 1,
             });
             alike
                 .iter_mut()
@@ -226,6 +264,35 @@ impl Collection {
             self.names(),
             did_you_mean(name, candidates.iter().map(|&place| name_at(place)))
         )
+    }
+
+    /// The members that fit a pattern in which `*` is any text. Each is named by what the stars
+    /// stand for, so that it pairs with a member that is named in another way.
+    pub(super) fn matching(&self, collection: &str, pattern: &str) -> Result<Self> {
+        let literals = Vec::from_iter(pattern.split('*').map(regex_lite::escape));
+        let Ok(regex) = regex_lite::Regex::new(&format!("(?s)^{}$", literals.join("(.*)"))) else {
+            fail!(Limit, "'{}' is too long for a pattern", shown(pattern));
+        };
+        let renamed = |member: &Member| {
+            let found = regex.captures(&member.name)?;
+            let parts = found.iter().skip(1).flatten().map(|part| part.as_str());
+            let name = Vec::from_iter(parts.filter(|part| !part.is_empty())).join(".");
+            Some(member.clone().renamed(if name.is_empty() {
+                member.name.clone()
+            } else {
+                name
+            }))
+        };
+        let members: Vec<_> = self.members.iter().filter_map(renamed).collect();
+        if members.is_empty() {
+            fail!(
+                Missing,
+                "{collection} has no member that fits '{}'; it has {}",
+                shown(pattern),
+                self.names()
+            );
+        }
+        self.with_members(&member_label(collection, pattern), members)
     }
 
     /// Where one tensor is needed, a collection of one stands for its member.

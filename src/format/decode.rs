@@ -1,54 +1,130 @@
-//! From the bytes of one file to what it holds, by the reader of its format.
+//! From the bytes of one file to what it holds. Its format is told by its signature, then its
+//! extension, then `--from`, then its content.
 
 use std::path::Path;
 
 use super::bytes::Bytes;
-use super::detect::{Detected, SIGNATURE_BYTES, detect};
-use super::kind::without_gz;
-use super::{Contents, Entry, Format, ReadOptions, npy, npz, raw, safetensors, textual};
+use super::formats::Format;
+use super::incoming::{Incoming, Likeness};
+use super::names::{has_extension, without_gz};
+use super::{Contents, ReadOptions, raw, unread};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::exec::Value;
 
-/// `name` is for messages, and `path` is only looked at for its extension.
-pub fn decode(
-    engine: &Engine,
-    name: &str,
-    path: &Path,
-    mut bytes: Bytes,
-    options: &ReadOptions,
-) -> Result<Contents> {
-    let mut path = path;
-    let mut detected = detect(name, path, &bytes.peek(name, SIGNATURE_BYTES)?, options)?;
-    if detected == Detected::Gzip {
-        bytes = bytes.gunzipped();
-        path = without_gz(path);
-        detected = detect(name, path, &bytes.peek(name, SIGNATURE_BYTES)?, options)?;
+/// Enough for every signature.
+const SIGNATURE_BYTES: usize = 384;
+/// A zero among this many first bytes shows that a file is no text.
+const TEXT_BYTES: usize = 64;
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+
+/// All that the command line says about how to read.
+#[derive(Debug, Clone, Default)]
+pub struct Decoder {
+    pub from: Option<Format>,
+    pub options: ReadOptions,
+}
+
+enum Detected {
+    Format(Format),
+    Gzip,
+}
+
+impl Decoder {
+    /// An operand is not read as the INPUT is.
+    pub(super) fn for_operand(&self) -> Self {
+        Self {
+            from: self.from,
+            options: self.options.for_operand(),
+        }
     }
-    if matches!(detected, Detected::Known(format) if format.is_binary()) {
-        options.record_other(engine, name);
+
+    /// `name` is for messages.
+    pub(super) fn decode(
+        &self,
+        engine: &Engine,
+        name: &str,
+        mut path: &Path,
+        mut bytes: Bytes,
+    ) -> Result<Contents> {
+        let mut detected = self.detect(name, path, &bytes.peek(name, SIGNATURE_BYTES)?);
+        if let Ok(Detected::Gzip) = detected {
+            (bytes, path) = (bytes.gunzipped(), without_gz(path));
+            detected = self.detect(name, path, &bytes.peek(name, SIGNATURE_BYTES)?);
+        }
+        let options = &self.options;
+        let mut file = Incoming {
+            name,
+            path,
+            bytes,
+            options,
+        };
+        if let Some(format) = Format::of_input(path).filter(|it| it.yields_to_options)
+            && options.raw.is_some()
+        {
+            let again = file.bytes.into_rereadable(engine, name)?;
+            if raw::fits(engine, name, again.bytes(), options)? {
+                engine.note(format!(
+                    "{name} is read as bare bytes, as --raw says, and not as {format}"
+                ));
+                detected = Ok(Detected::Format(Format::RAW));
+            }
+            file.bytes = again.bytes();
+        }
+        let Detected::Format(format) = detected? else {
+            fail!(
+                Unsupported,
+                "{name} is compressed twice; run it through gunzip first"
+            );
+        };
+        if format.is_binary {
+            options.record_other(engine, name);
+        }
+        format.read.expect("only what is read is detected")(engine, file)
     }
-    let single = |value: Value| Contents::Single(Entry::Value(value));
-    let format = match detected {
-        Detected::Gzip => fail!(
-            Unsupported,
-            "{name} is compressed twice; run it through gunzip first"
-        ),
-        Detected::Known(Format::Npy) => {
-            return npy::read(engine, name, bytes, None).map(Contents::Single);
+
+    fn detect(&self, name: &str, path: &Path, head: &[u8]) -> Result<Detected> {
+        let signed =
+            |likeness| Format::readable().filter(move |it| (it.signature)(head) == likeness);
+        let certain = signed(Likeness::Certain).next();
+        let by_extension = Format::of_input(path);
+        unread::check_not_pointer(name, head)?;
+        // Bare bytes may begin with anything, so no signature shorter than NumPy's is believed.
+        if self.options.raw.is_some()
+            && certain != Some(Format::NPY)
+            && !has_extension(path, "gz")
+            && by_extension.is_none_or(|format| format == Format::RAW)
+        {
+            return Ok(Detected::Format(Format::RAW));
         }
-        Detected::Known(Format::Raw) => {
-            return raw::read(engine, name, bytes, options).map(|tensor| single(tensor.into()));
+        if head.is_empty() {
+            fail!(Damaged, "{name} is empty");
         }
-        Detected::Known(Format::Npz) => {
-            return npz::read(name, &bytes.into_storage(engine, name)?).map(Contents::Many);
+        let possible = || signed(Likeness::Possible);
+        let named = || possible().find(|&it| it.is_extension_of(path) || Some(it) == self.from);
+        if let Some(format) = certain.or_else(named).or_else(|| possible().next()) {
+            return Ok(Detected::Format(format));
         }
-        Detected::Known(Format::Safetensors) => {
-            return safetensors::read(engine, name, &bytes.into_storage(engine, name)?)
-                .map(Contents::Many);
+        if head.starts_with(GZIP_MAGIC) {
+            return Ok(Detected::Gzip);
         }
-        Detected::Known(format) => Some(format),
-        Detected::Text => None,
-    };
-    textual::read(engine, name, path, bytes, format, options)
+        let is_unexplained = self.from.is_none() && by_extension.is_none();
+        let by_name = || unread::by_extension(path).filter(|_| is_unexplained);
+        if let Some(what) = unread::by_signature(head).or_else(by_name) {
+            return unread::refuse(name, what);
+        }
+        let is_utf16 = head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff");
+        if is_unexplained && head[..head.len().min(TEXT_BYTES)].contains(&0) && !is_utf16 {
+            fail!(
+                Unsupported,
+                "{name} is in no format that tensor knows; for bare bytes, give --raw DTYPE:SHAPE"
+            );
+        }
+        Ok(Detected::Format(match by_extension {
+            // A `.txt` says only that it is text: JSON that was printed into one reads back.
+            Some(format) if format == Format::TXT => self.from.unwrap_or(Format::ANY_TEXT),
+            Some(format) if format.yields_to_options => self.from.unwrap_or(format),
+            Some(format) => format,
+            None => self.from.unwrap_or(Format::ANY_TEXT),
+        }))
+    }
 }

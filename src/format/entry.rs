@@ -43,6 +43,24 @@ impl Entry {
         }
     }
 
+    pub fn shape(&self) -> &[usize] {
+        match self {
+            Self::Value(value) => value.tensor.shape(),
+            Self::Unsupported { shape, .. } => shape,
+        }
+    }
+
+    /// An array that can only be listed.
+    pub(super) fn unreadable(dtype: String, shape: Vec<usize>, why: Error) -> Self {
+        Self::Unsupported {
+            dtype,
+            shape,
+            bytes: None,
+            why,
+            data: None,
+        }
+    }
+
     /// Whether the elements are floats, even of a width that cannot be computed on.
     pub fn holds_floats(&self) -> bool {
         match self {

@@ -6,17 +6,18 @@
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
-use super::Collection;
+use super::{Collection, Entry, Member, pattern};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::phrases::{did_you_mean, shown, some_of};
+use crate::phrases::shown;
 
-/// `--key`, `--exclude` and `--include`.
+/// `--key`, `--exclude`, `--ndim` and `--include`.
 #[derive(Default)]
 pub struct Filter {
     keys: Vec<Pattern>,
     excluded: Vec<Pattern>,
     included: Vec<Pattern>,
+    rank: Option<usize>,
     /// The collections that were left without members.
     emptied: RefCell<Vec<String>>,
     has_kept_any: Cell<bool>,
@@ -38,21 +39,12 @@ enum Outcome {
 impl Pattern {
     /// Which of `names` it stands for. `owner` is what has them.
     fn hits(&self, owner: &str, names: &[&str]) -> Vec<bool> {
-        let glob = glob::Pattern::new(&self.text)
-            .ok()
-            .filter(|_| !names.contains(&&*self.text));
-        let is_hit = |name: &&str| {
-            glob.as_ref()
-                .map_or(*name == self.text, |glob| glob.matches(name))
-        };
-        let hits: Vec<_> = names.iter().map(is_hit).collect();
+        let hits = pattern::hits(&self.text, names);
         let mut outcome = self.outcome.borrow_mut();
         if hits.contains(&true) {
             *outcome = Outcome::Matched;
         } else if *outcome != Outcome::Matched {
-            let names = || names.iter().copied();
-            let (choice, advice) = (some_of(names()), did_you_mean(&self.text, names()));
-            *outcome = Outcome::Missed(format!("{owner} has {choice}{advice}"));
+            *outcome = Outcome::Missed(pattern::choice(&self.text, owner, names));
         }
         hits
     }
@@ -85,7 +77,12 @@ fn any_hits(patterns: &[Pattern], owner: &str, names: &[&str]) -> Vec<bool> {
 const NO_COLLECTION: &str = "no input is a collection";
 
 impl Filter {
-    pub fn new(keys: &[String], excluded: &[String], included: &[String]) -> Self {
+    pub fn new(
+        keys: &[String],
+        excluded: &[String],
+        included: &[String],
+        rank: Option<usize>,
+    ) -> Self {
         let pattern = |text: &String| Pattern {
             text: text.clone(),
             outcome: Outcome::Untried.into(),
@@ -96,12 +93,13 @@ impl Filter {
             keys,
             excluded,
             included,
+            rank,
             ..Self::default()
         }
     }
 
     /// Drops the members that are not picked. `name` is the collection's, for messages.
-    pub(super) fn apply(&self, name: &str, collection: &mut Collection) {
+    pub(super) fn apply(&self, engine: &Engine, name: &str, collection: &mut Collection) {
         if !self.is_active() {
             return;
         }
@@ -118,6 +116,13 @@ impl Filter {
         collection
             .members
             .retain(|_| verdicts.next().is_some_and(is_kept));
+        if let Some(rank) = self.rank {
+            // One that cannot be read stays, so that its error is told.
+            let fits = |entry: Entry| entry.shape().len() == rank;
+            collection
+                .members
+                .retain(|it: &Member| it.load(&engine.scoped()).map_or(true, fits));
+        }
         if collection.members.is_empty() {
             self.emptied.borrow_mut().push(name.into());
         } else {
@@ -140,7 +145,7 @@ impl Filter {
     }
 
     pub(super) fn is_active(&self) -> bool {
-        !self.keys.is_empty() || !self.excluded.is_empty()
+        !self.keys.is_empty() || !self.excluded.is_empty() || self.rank.is_some()
     }
 
     /// Working on nothing must never pass for success.
@@ -169,6 +174,9 @@ impl Filter {
             .iter()
             .filter_map(|name| name.complaint("--exclude", NO_COLLECTION));
         idle.for_each(|complaint| engine.note(complaint));
+        if self.rank.is_some() && !self.has_kept_any.get() && self.emptied.borrow().is_empty() {
+            engine.note(format!("--ndim picks nothing out; {NO_COLLECTION}"));
+        }
         if self.has_kept_any.get() {
             self.emptied
                 .borrow()
@@ -179,5 +187,5 @@ impl Filter {
 }
 
 fn nothing_left(collection: &str) -> String {
-    format!("{collection}: no member is left after --key and --exclude")
+    format!("{collection}: no member is left after --key, --exclude and --ndim")
 }

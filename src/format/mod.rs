@@ -1,20 +1,28 @@
-//! Files to tensors and back, a module for each format.
+//! Files to tensors and back, a module for each format. `formats` is their table.
 
 mod batch;
 mod bytes;
 mod collection;
 mod decode;
-mod detect;
 mod entry;
+mod fields;
 mod filter;
 mod folder;
+mod formats;
+mod gguf;
+mod incoming;
+mod index;
 pub mod json;
-mod kind;
+mod names;
 pub mod npy;
 mod npz;
+mod onnx;
 mod options;
 mod outgoing;
 mod overwrite;
+pub mod pattern;
+mod payload;
+mod pipe;
 mod png;
 mod raw;
 mod read;
@@ -23,17 +31,23 @@ mod sink;
 mod table;
 mod text;
 mod textual;
+mod torch;
+mod unread;
 mod write;
+mod zip;
 
 pub use collection::{Collection, Contents, Member, Metadata, Order, member_label, natural_order};
+pub use decode::Decoder;
 pub use entry::{Declaration, Entry, Verbatim};
 pub use filter::Filter;
 pub use folder::FolderScope;
-pub use kind::Format;
+pub use formats::{Format, Holds};
+pub use names::without_gz;
 pub use options::ReadOptions;
+pub use payload::{Payload, WriteOptions};
 pub use png::picture_advice;
 pub use raw::RawSpec;
 pub use read::{Input, Reader, split_member};
 pub use sink::{Destination, Sink};
 pub use table::{Columns, DecimalMark, Separator, TableOptions};
-pub use write::{Encoding, Payload, Writer};
+pub use write::Writer;

@@ -3,14 +3,13 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use super::RawSpec;
 use super::table::TableOptions;
-use super::{Format, RawSpec};
 use crate::dtype::DType;
 use crate::engine::Engine;
 
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
-    pub from: Option<Format>,
     pub read_as: Option<DType>,
     pub raw: Option<RawSpec>,
     pub offset: usize,

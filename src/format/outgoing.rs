@@ -170,8 +170,8 @@ impl<H: Hash + Send> Outgoing<H> {
         Ok(encoded)
     }
 
-    /// Writes the members end to end, with member `order(place)` at each place, and gives what the
-    /// format has to remember of each place.
+    /// Writes the members of these numbers end to end, and gives what the format has to remember
+    /// of each.
     ///
     /// Small ones go through `render`, side by side, and reach the sink a batch at a time. A large
     /// one goes through `stream`, with every thread.
@@ -179,26 +179,26 @@ impl<H: Hash + Send> Outgoing<H> {
         &self,
         engine: &Engine,
         sink: &mut Sink,
-        order: impl Fn(usize) -> usize + Sync,
+        order: &[usize],
         render: impl Fn(&Engine, (&mut Batch, &mut S), usize, Encoded<H>) -> Result<R> + Sync,
         stream: impl Fn(&Engine, &mut Sink, usize, Encoded<H>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         let limit = engine.budget.buffer_limit(8);
         let work = |place: usize| {
-            let work = self.summaries[order(place)].work.map(|work| work as usize);
+            let work = self.summaries[order[place]].work.map(|work| work as usize);
             work.filter(|&work| work <= limit)
         };
         let prepare = |own: &Engine, (batch, state): &mut (Batch, S), place: usize| {
             if work(place).is_none() {
                 return Ok(None);
             }
-            let number = order(place);
+            let number = order[place];
             let record = render(own, (batch, state), number, self.take(own, number)?)?;
             own.close_inputs().map(|()| Some(record))
         };
-        let mut records = Vec::with_capacity(self.len());
+        let mut records = Vec::with_capacity(order.len());
         let finish = |whole: &Engine, (batch, _): &mut (Batch, S), turn: Turn, rendered| {
-            let number = order(turn.number);
+            let number = order[turn.number];
             records.push(match rendered? {
                 Some(record) => record,
                 None => {
@@ -212,7 +212,7 @@ impl<H: Hash + Send> Outgoing<H> {
             }
             Ok(Flow::Continue(()))
         };
-        let batches = batches(self.len(), BATCH_BYTES.min(limit), &work);
+        let batches = batches(order.len(), BATCH_BYTES.min(limit), &work);
         in_batches(engine, batches, prepare, finish)?;
         Ok(records)
     }

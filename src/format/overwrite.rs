@@ -73,7 +73,12 @@ impl Overwrite {
                 false => first += file.members,
             }
         }
-        if listing.left_out.iter().any(|path| is_old(path)) {
+        if listing
+            .left_out
+            .iter()
+            .chain(&listing.shards)
+            .any(|path| is_old(path))
+        {
             Overlap::LeftOut
         } else {
             Overlap::None

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use png::{BitDepth, ColorType, Compression, Encoder, EncodingError};
 
+use super::payload::WriteOptions;
 use super::sink::Sink;
 use crate::dtype::{DType, Kind};
 use crate::engine::{Engine, executor::Flow};
@@ -62,7 +63,12 @@ impl Scale {
     }
 }
 
-pub(super) fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result<()> {
+pub(super) fn write(
+    engine: &Engine,
+    sink: &mut Sink,
+    tensor: &Tensor,
+    _: &WriteOptions,
+) -> Result<()> {
     let (height, width, colour) = match *tensor.shape() {
         _ if tensor.dtype().kind() == Kind::Complex => {
             fail!("a PNG cannot show {}; add 'then abs'", tensor.dtype())

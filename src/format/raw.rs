@@ -1,7 +1,8 @@
 //! Bare bytes, described on the command line.
 
-use super::ReadOptions;
 use super::bytes::Bytes;
+use super::incoming::Incoming;
+use super::{Contents, Entry, ReadOptions};
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
@@ -21,7 +22,23 @@ pub struct RawSpec {
     pub lengths: Vec<i64>,
 }
 
-pub(super) fn read(
+pub(super) fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
+    let tensor = described(engine, file.name, file.bytes, file.options)?;
+    Ok(Contents::Single(Entry::Value(tensor.into())))
+}
+
+/// Whether the bytes are as many as `--raw` says.
+pub(super) fn fits(
+    engine: &Engine,
+    name: &str,
+    bytes: Bytes,
+    options: &ReadOptions,
+) -> Result<bool> {
+    let bytes = Bytes::Stored(bytes.into_storage(engine, name)?);
+    Ok(described(engine, name, bytes, options).is_ok())
+}
+
+fn described(
     engine: &Engine,
     name: &str,
     mut bytes: Bytes,

@@ -12,12 +12,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::bytes::Bytes;
-use super::decode::decode;
+use super::decode::Decoder;
 use super::folder::Folder;
+use super::names::label;
 use super::overwrite::{Overlap, Overwrite};
 use super::{
-    Collection, Contents, Entry, Filter, FolderScope, Metadata, ReadOptions, Verbatim, json,
-    member_label, npy,
+    Collection, Contents, Entry, Filter, FolderScope, Metadata, Verbatim, json, member_label, npy,
 };
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
@@ -43,9 +43,17 @@ impl Input {
         }
     }
 
+    pub fn many(name: String, collection: Collection) -> Self {
+        Self {
+            name,
+            contents: Contents::Many(collection),
+            origin: None,
+        }
+    }
+
     /// The name as messages give it.
     pub fn label(&self) -> String {
-        label(&self.name)
+        label(self.name.as_ref())
     }
 
     /// The one tensor that this is, or holds.
@@ -58,18 +66,10 @@ impl Input {
     }
 }
 
-fn label(name: &str) -> String {
-    if name == "-" {
-        "standard input".into()
-    } else {
-        shown(name).into_owned()
-    }
-}
-
 /// Opens the inputs of one command line.
 pub struct Reader<'a> {
     engine: &'a Engine,
-    options: Arc<ReadOptions>,
+    decoder: Arc<Decoder>,
     filter: Filter,
     stdin_taken: Cell<bool>,
     overwrite: Overwrite,
@@ -86,15 +86,13 @@ enum Role<'a> {
 struct Opened {
     contents: Contents,
     overlap: Overlap,
-    /// The note on a folder's files that are no members.
-    left_out: Option<String>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(engine: &'a Engine, options: ReadOptions, filter: Filter) -> Self {
+    pub fn new(engine: &'a Engine, decoder: Decoder, filter: Filter) -> Self {
         Self {
             engine,
-            options: options.into(),
+            decoder: decoder.into(),
             filter,
             stdin_taken: Cell::new(false),
             overwrite: Overwrite::default(),
@@ -120,7 +118,7 @@ impl<'a> Reader<'a> {
 
     /// JSON from the command line, as an INPUT.
     pub fn literal_input(&self, text: &str) -> Result<Value> {
-        json::literal(self.engine, text, self.options.read_as)
+        json::literal(self.engine, text, self.decoder.options.read_as)
     }
 
     /// Fails if a `--key` or `--include` has matched nothing in any input, or if no member is left.
@@ -135,7 +133,7 @@ impl<'a> Reader<'a> {
 
     /// Notes options that no input had a use for. For when every member has been read.
     pub fn note_idle_options(&self) {
-        self.options.note_idle(self.engine);
+        self.decoder.options.note_idle(self.engine);
     }
 
     pub fn picks_members(&self) -> bool {
@@ -151,12 +149,15 @@ impl<'a> Reader<'a> {
         let name = path.to_string_lossy().into_owned();
         let (path, part) =
             split_member(path).map_or((path, None), |(path, part)| (path, Some(part)));
-        let whole = label(&path.to_string_lossy());
+        let whole = label(path);
         let Opened {
             mut contents,
             overlap,
-            left_out,
-        } = self.open(path, &whole, role)?;
+        } = self.open(path, &whole, role, part.is_some())?;
+        let left_out = match &mut contents {
+            Contents::Many(collection) => collection.left_out.take(),
+            Contents::Single(_) => None,
+        };
         let note_left_out = || left_out.into_iter().for_each(|note| self.engine.note(note));
         let is_operand = matches!(role, Role::Operand);
         if let Some(part) = part {
@@ -169,7 +170,7 @@ impl<'a> Reader<'a> {
         }
         note_left_out();
         if let (Contents::Many(collection), Role::Input(_)) = (&mut contents, role) {
-            self.filter.apply(&whole, collection);
+            self.filter.apply(self.engine, &whole, collection);
         }
         self.overwrite
             .record(overlap, is_operand, |names| match &contents {
@@ -190,10 +191,15 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// `part` is a member, a field, or `MEMBER:FIELD`.
+    /// `part` is a member, a field, `MEMBER:FIELD`, or a pattern of members.
     fn pick(&self, name: String, whole: &str, contents: Contents, part: &str) -> Result<Input> {
         let (entry, metadata) = match contents {
             Contents::Single(entry) => (self.field(whole, entry, part)?, None),
+            Contents::Many(collection)
+                if part.contains('*') && collection.member(whole, part).is_err() =>
+            {
+                return Ok(Input::many(name, collection.matching(whole, part)?));
+            }
             Contents::Many(collection) => {
                 (self.member(whole, &collection, part)?, collection.metadata)
             }
@@ -246,7 +252,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn open(&self, path: &Path, name: &str, role: Role) -> Result<Opened> {
+    fn open(&self, path: &Path, name: &str, role: Role, picks_member: bool) -> Result<Opened> {
         let is_stdin = path == Path::new("-");
         if is_stdin && self.stdin_taken.replace(true) {
             fail!("standard input can be read only once on a command line");
@@ -258,33 +264,27 @@ impl<'a> Reader<'a> {
         }
         .about(name)?;
         let metadata = file.metadata().about(name)?;
-        let (options, scope) = match role {
-            Role::Input(scope) => (self.options.clone(), scope),
-            Role::Operand => (self.options.for_operand().into(), &FolderScope::Usual),
+        let (mut decoder, scope) = match role {
+            Role::Input(scope) => (self.decoder.clone(), scope),
+            Role::Operand => (self.decoder.for_operand().into(), &FolderScope::Usual),
         };
         if metadata.is_dir() {
-            return self.open_folder(
-                Folder {
-                    root: path.into(),
-                    options,
-                },
-                name,
-                scope,
-            );
+            let root = path.into();
+            return self.open_folder(Folder { root, decoder }, name, scope);
+        }
+        // Bare bytes have no members, so `--raw` is meant for another input.
+        if picks_member && decoder.options.raw.is_some() {
+            Arc::make_mut(&mut decoder).options.raw = None;
         }
         let bytes = Bytes::of_file(self.engine, name, file, (!is_stdin).then_some(path))?;
-        let contents = decode(self.engine, name, path, bytes, &options)?;
+        let contents = decoder.decode(self.engine, name, path, bytes)?;
         let overlap = self.overwrite.in_file((&metadata).into(), &contents);
-        Ok(Opened {
-            contents,
-            overlap,
-            left_out: None,
-        })
+        Ok(Opened { contents, overlap })
     }
 
     fn open_folder(&self, folder: Folder, name: &str, scope: &FolderScope) -> Result<Opened> {
         let root = folder.root.clone();
-        let listing = folder.list(self.engine, name, &self.filter, scope)?;
+        let mut listing = folder.list(self.engine, name, &self.filter, scope)?;
         let is_visible =
             |path: &&PathBuf| !path.iter().any(|part| part.as_bytes().starts_with(b"."));
         let visible: Vec<_> = listing.left_out.iter().filter(is_visible).collect();
@@ -297,11 +297,11 @@ impl<'a> Reader<'a> {
             };
             fail!(Missing, "{name} has no members: {reason}");
         }
+        listing.collection.left_out = (!visible.is_empty())
+            .then(|| format!("{name}: leaving out {files}; --include names the files to take"));
         Ok(Opened {
             overlap: self.overwrite.in_folder(&root, &listing),
             contents: Contents::Many(listing.collection),
-            left_out: (!visible.is_empty())
-                .then(|| format!("{name}: leaving out {files}; --include names the files to take")),
         })
     }
 }

@@ -69,6 +69,8 @@ const HELD_BACK: usize = 32 << 10;
 
 enum Target {
     File(AtomicFile),
+    /// A file that somebody else will give its name.
+    Staged(File),
     Stream(os::Stream),
     /// Under `--explain`. It takes the path that the destination would, and keeps nothing.
     Nowhere {
@@ -82,6 +84,7 @@ impl Write for Target {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
             Self::File(atomic) => atomic.file().write(bytes),
+            Self::Staged(file) => file.write(bytes),
             Self::Stream(stream) => stream.write(bytes),
             Self::Nowhere { position, .. } => {
                 *position += bytes.len() as u64;
@@ -123,17 +126,26 @@ impl Sink {
         if let Target::Stream(stream) = &target {
             os::grow_pipe(stream.file());
         }
-        Ok(Self {
+        Ok(Self::of(target, name))
+    }
+
+    pub fn of_staged(file: File, name: String) -> Self {
+        Self::of(Target::Staged(file), name)
+    }
+
+    fn of(target: Target, name: String) -> Self {
+        Self {
             name,
             target,
             pending: Vec::new(),
             failure: None,
-        })
+        }
     }
 
     fn file(&self) -> &File {
         match &self.target {
             Target::File(atomic) => atomic.file(),
+            Target::Staged(file) => file,
             Target::Stream(stream) => stream.file(),
             Target::Nowhere { null, .. } => null,
         }
@@ -152,7 +164,7 @@ impl Sink {
     pub fn can_seek(&self) -> bool {
         matches!(
             self.target,
-            Target::File(_) | Target::Nowhere { is_file: true, .. }
+            Target::File(_) | Target::Staged(_) | Target::Nowhere { is_file: true, .. }
         )
     }
 
@@ -163,7 +175,7 @@ impl Sink {
 
     /// For output of exactly this size.
     pub fn reserve(&self, bytes: usize) -> Result<()> {
-        if matches!(self.target, Target::File(_)) {
+        if matches!(self.target, Target::File(_) | Target::Staged(_)) {
             os::reserve(self.file(), bytes).about(&self.name)
         } else {
             self.expect_at_least(bytes)
@@ -181,6 +193,13 @@ impl Sink {
 
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.write_all(bytes).about(&self.name)
+    }
+
+    /// The whole of an output that is a header and then the elements.
+    pub fn put_file(&mut self, engine: &Engine, header: &[u8], tensor: &Tensor) -> Result<()> {
+        self.reserve(header.len() + tensor.bytes())?;
+        self.put(header)?;
+        self.put_tensor(engine, tensor)
     }
 
     /// Writes the elements in row-major order: by position into a file, and in order into anything
@@ -230,8 +249,8 @@ impl Sink {
         match self.target {
             Target::File(atomic) => atomic.commit(sync).about(&self.name),
             Target::Nowhere { .. } => Ok(()),
-            Target::Stream(stream) => {
-                let file = stream.file();
+            Target::Staged(_) | Target::Stream(_) => {
+                let file = self.file();
                 if sync && file.metadata().is_ok_and(|found| found.is_file()) {
                     file.sync_all().about(&self.name)?;
                 }

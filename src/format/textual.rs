@@ -5,11 +5,12 @@
 
 use std::path::Path;
 
-use super::bytes::Bytes;
+use super::incoming::Incoming;
 use super::json::{self, Lines, printed};
+use super::names::has_extension;
 use super::table::{self, TableOptions};
 use super::text::Text;
-use super::{Contents, Entry, Format, ReadOptions};
+use super::{Contents, Entry};
 use crate::dtype::Spelling;
 use crate::engine::Engine;
 use crate::error::Result;
@@ -28,23 +29,32 @@ enum Reading {
     JsonOrTable,
 }
 
-/// `format` is what the extension or `--from` says. `path` is only looked at for its extension.
-pub(super) fn read(
-    engine: &Engine,
-    name: &str,
-    path: &Path,
-    bytes: Bytes,
-    format: Option<Format>,
-    options: &ReadOptions,
-) -> Result<Contents> {
+pub(super) fn read_json(engine: &Engine, file: Incoming) -> Result<Contents> {
+    read(engine, file, Some(Reading::Json(Lines::IfSeveral)))
+}
+
+pub(super) fn read_json_lines(engine: &Engine, file: Incoming) -> Result<Contents> {
+    read(engine, file, Some(Reading::Json(Lines::Always)))
+}
+
+pub(super) fn read_table(engine: &Engine, file: Incoming) -> Result<Contents> {
+    read(engine, file, Some(Reading::Table))
+}
+
+pub(super) fn read_any(engine: &Engine, file: Incoming) -> Result<Contents> {
+    read(engine, file, None)
+}
+
+fn read(engine: &Engine, file: Incoming, known: Option<Reading>) -> Result<Contents> {
+    let Incoming {
+        name,
+        path,
+        bytes,
+        options,
+    } = file;
     let text = Text::decode(engine, name, bytes)?;
     let head = text.bytes.read_vec(0..HEAD)?;
-    let reading = match format {
-        Some(Format::Json | Format::TypedJson) => Reading::Json(Lines::IfSeveral),
-        Some(Format::JsonLines) => Reading::Json(Lines::Always),
-        Some(_) => Reading::Table,
-        None => guess(path, head.trim_ascii_start(), &options.table),
-    };
+    let reading = known.unwrap_or_else(|| guess(path, head.trim_ascii_start(), &options.table));
     match reading {
         Reading::Table | Reading::JsonOrTable => options.record_table(),
         _ => options.record_other(engine, name),
@@ -84,7 +94,7 @@ fn note_joined_rows(engine: &Engine, name: &str, head: &[u8]) {
 /// Which kind of text begins like this.
 fn guess(path: &Path, head: &[u8], options: &TableOptions) -> Reading {
     let is_value = |word: &[u8]| Spelling::of(word).is_some() || json::not_finite(word).is_some();
-    let is_txt = Format::of_path(path) == Some(Format::Txt);
+    let is_txt = has_extension(path, "txt");
     let is_section_title = || {
         let mut words = head.split(|byte| b"[],: \t\r\n".contains(byte));
         let first = words.find(|word| !word.is_empty());
@@ -104,9 +114,7 @@ fn guess(path: &Path, head: &[u8], options: &TableOptions) -> Reading {
         _ if printed::is_call(head) || matches!(head.trim_ascii(), b"np.True_" | b"np.False_") => {
             Reading::Printed
         }
-        _ if Format::of_path(path).is_some() || *options != TableOptions::default() => {
-            Reading::Table
-        }
+        _ if is_txt || *options != TableOptions::default() => Reading::Table,
         _ => match (lines.next().is_some_and(is_value), lines.next()) {
             (true, None) => Reading::Json(Lines::IfSeveral),
             (true, Some(_)) => Reading::JsonOrTable,

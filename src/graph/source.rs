@@ -15,8 +15,8 @@ pub enum Access {
     Memory,
     /// In any order, for the price of a request each time, unless it is mapped.
     File,
-    /// The same for many pieces of a file, which cannot be mapped as one.
-    Extents,
+    /// The same for what cannot be mapped: many pieces of a file, or blocks that are decoded.
+    Indirect,
     /// Once, from front to back. While it is being read it holds `state` bytes of its own.
     Sequential { state: usize },
 }

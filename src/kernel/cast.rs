@@ -5,7 +5,7 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 
 use super::{simd, vectorized};
-use crate::dtype::{DType, Element, Kind, Scalar, with_element};
+use crate::dtype::{DType, Element, Float8, Scalar, with_element};
 
 /// Converts as `Element::nearest` does. False means that some value was out of range.
 pub type Cast = fn(&[u8], &mut [u8]) -> bool;
@@ -14,6 +14,8 @@ pub fn between(from: DType, to: DType) -> Cast {
     match (from, to) {
         (DType::F32, DType::F16) => narrow_to_f16,
         (DType::F32, DType::BF16) => narrow_to_bf16,
+        (DType::F32, DType::E4M3) => narrow_to_byte::<3>,
+        (DType::F32, DType::E5M2) => narrow_to_byte::<2>,
         (DType::F16, DType::F32) => widen_f16,
         (DType::BF16, DType::F32) => |src, out| {
             let pairs = cast_slice::<u8, u16>(src)
@@ -85,13 +87,16 @@ fn by_way_of_odd<A: Element>(src: &[u8], out: &mut [u8], narrow: Cast) -> bool {
 
 /// Whether a cast is faster by way of `float32`, and loses nothing by it.
 pub fn goes_through_f32(from: DType, to: DType) -> bool {
-    let half = |dtype: DType| dtype.kind() == Kind::Float && dtype.width() == 2;
-    (half(from) && to != DType::F32) || (half(to) && from.width() <= 2)
+    (from.is_narrow_float() && to != DType::F32) || (to.is_narrow_float() && from.width() <= 2)
 }
 
 /// The note for a cast to a float that reported some value.
 pub fn became_infinite(subject: &str, to: DType) -> String {
-    format!("{subject}: some finite values are too large for {to}, and became infinite")
+    let outcome = match to.float_format().has_infinity {
+        true => "infinite",
+        false => "NaN; --saturate clamps them",
+    };
+    format!("{subject}: some finite values are too large for {to}, and became {outcome}")
 }
 
 /// The position of the first value that a cast reported.
@@ -124,6 +129,24 @@ fn stays_finite(values: &[u32], limit: u32) -> bool {
             .min((bits & 0x7fff_ffff).wrapping_sub(limit)))
             >= finite
     )
+}
+
+fn narrow_to_byte<const FRACTION: u32>(src: &[u8], out: &mut [u8]) -> bool
+where
+    Float8<FRACTION>: Element,
+{
+    let overflow = <Float8<FRACTION> as Element>::DTYPE
+        .float_format()
+        .least_not_finite() as u8;
+    let pairs = cast_slice::<u8, f32>(src).iter().zip(out);
+    vectorized!(widest: {
+        let mut all_fit = true;
+        for (&value, bits) in pairs {
+            *bits = Float8::<FRACTION>::from_f32(value).0;
+            all_fit &= (*bits & 0x7f < overflow) | !value.is_finite();
+        }
+        all_fit
+    })
 }
 
 fn widen_f16(src: &[u8], out: &mut [u8]) -> bool {

@@ -12,7 +12,6 @@ use crate::layout::check_shape;
 use crate::ops::cast::cast;
 use crate::ops::join::{Join, join};
 use crate::ops::number::{Number, array_of};
-use crate::ops::numeric::float_limits;
 
 /// The dtype that a bare name stands for. Python's own types are among them.
 pub fn dtype_of_name(name: &str) -> Option<DType> {
@@ -37,7 +36,7 @@ fn dtype_of_text(text: &str) -> Result<DType> {
         "B" => "u1",
         code => code,
     };
-    let coded = DType::all().find(|dtype| dtype.code() == code);
+    let coded = DType::all().find(|dtype| dtype.code() == Some(code));
     coded.or(dtype_of_name(text)).map_or(text.parse(), Ok)
 }
 
@@ -62,7 +61,7 @@ impl Object {
     pub fn to_array_of(&self, engine: &Engine, subject: &str, dtype: DType) -> Result<Tensor> {
         // Numbers become constants at once, unless `cast` would have something to say of them.
         let is_plain = |number: &Number| {
-            let [greatest, ..] = float_limits(dtype);
+            let greatest = dtype.float_format().greatest();
             let size = number.complex().norm();
             let overflows = size.is_finite() && size > greatest;
             dtype.kind() <= Kind::Integer || (number.kind() <= dtype.kind() && !overflows)

@@ -48,6 +48,36 @@ impl Layout {
         }
     }
 
+    /// A layout that a file claims for a view of `len` elements. It is refused unless it stays
+    /// within them.
+    pub fn checked(offset: usize, shape: &[usize], strides: &[usize], len: usize) -> Result<Self> {
+        check_shape(shape)?;
+        if shape.contains(&0) {
+            return Ok(Self::contiguous(shape));
+        }
+        let axes = || shape.iter().copied().zip(strides.iter().copied());
+        let further = |last: usize, (len, stride): (usize, usize)| {
+            last.checked_add((len - 1).checked_mul(stride)?)
+        };
+        if axes()
+            .try_fold(offset, further)
+            .is_none_or(|last| last >= len)
+        {
+            let (shape, strides) = (listed(shape), listed(strides));
+            fail!(
+                Damaged,
+                "shape {shape} with strides {strides} from offset {offset} reaches beyond its storage of {len} elements"
+            );
+        }
+        // The stride of an axis of length 1 may be anything.
+        let dense = Self::contiguous(shape);
+        let axis = |((len, stride), &usual)| (len, if len == 1 { usual } else { stride as isize });
+        Ok(Self::from_axes(
+            offset as isize,
+            axes().zip(dense.strides()).map(axis),
+        ))
+    }
+
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }

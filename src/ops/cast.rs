@@ -3,6 +3,7 @@
 use crate::dtype::{DType, Kind, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::{CastCheck, Function, Tensor};
+use crate::kernel::arithmetic::Binary;
 use crate::kernel::cast::goes_through_f32;
 
 /// The `cast` command. `subject` begins its messages about values that do not fit.
@@ -11,10 +12,24 @@ pub fn cast(subject: &str, a: &Tensor, to: DType, saturate: bool) -> Result<Tens
         let from = a.dtype();
         fail!("{from} cannot become {to}, which has no imaginary part; 'abs' gives the magnitude");
     }
-    Ok(match saturate && to.kind() == Kind::Integer {
-        true => widen(a, to),
-        false => checked(subject, a, to),
+    Ok(match to.kind() {
+        Kind::Integer if saturate => widen(a, to),
+        Kind::Float if saturate && to.width() == 1 => {
+            widen(&clamped(a, to.float_format().greatest())?, to)
+        }
+        _ => checked(subject, a, to),
     })
+}
+
+/// As floats within `-most..=most`. NaN stays.
+fn clamped(a: &Tensor, most: f64) -> Result<Tensor> {
+    let dtype = a.dtype().inexact().computed_as();
+    let limit = |a, op, bound| {
+        let bound = Tensor::scalar(dtype, Scalar::Float(bound));
+        Tensor::apply(Function::Binary(op), dtype, &[a, bound])
+    };
+    let below = limit(widen(a, dtype), Binary::Minimum, most)?;
+    limit(below, Binary::Maximum, -most)
 }
 
 /// For conversions that cannot overflow, or where NumPy says nothing either. Integers clamp, and

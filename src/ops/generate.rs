@@ -164,11 +164,8 @@ pub fn random(
 ) -> Result<Tensor> {
     check_shape(shape)?;
     let dtype = dtype.unwrap_or(DType::F64);
-    let precision = match dtype {
-        DType::BF16 => 8,
-        DType::F16 => 11,
-        DType::F32 => 24,
-        DType::F64 => 53,
+    let precision = match dtype.kind() {
+        Kind::Float => dtype.float_format().fraction_bits + 1,
         _ => fail!(
             "the dtype must be a float, not {dtype}; for integers add 'then mul N then cast {dtype}'"
         ),

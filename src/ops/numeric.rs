@@ -16,19 +16,6 @@ use crate::exec::Value;
 use crate::graph::Tensor;
 use crate::layout::{broadcast_shapes, check_shape, resolve_axis};
 
-/// The greatest finite value of a float dtype, the gap above 1, and the least normal value.
-pub fn float_limits(dtype: DType) -> [f64; 3] {
-    let (fraction_bits, most_exponent) = match dtype.component() {
-        DType::F16 => (10, 15),
-        DType::BF16 => (7, 127),
-        DType::F32 => (23, 127),
-        _ => (52, 1023),
-    };
-    let gap = 2f64.powi(-fraction_bits);
-    let greatest = (2.0 - gap) * 2f64.powi(most_exponent);
-    [greatest, gap, 2f64.powi(1 - most_exponent)]
-}
-
 /// Applies a function of real values to each part of complex ones. It must give finite values.
 fn by_parts(
     math: Formula,
@@ -71,7 +58,7 @@ pub fn nan_to_num(
     if a.dtype().kind() < Kind::Float {
         return Ok(a.clone());
     }
-    let (math, [greatest, ..]) = (Formula(engine), float_limits(a.dtype()));
+    let (math, greatest) = (Formula(engine), a.dtype().float_format().greatest());
     by_parts(math, a, |part| {
         let is_high = math.compare(part, Comparison::Eq, f64::INFINITY)?;
         let is_low = math.compare(part, Comparison::Eq, f64::NEG_INFINITY)?;

@@ -10,6 +10,17 @@ use crate::phrases::{counted, listed};
 /// Every part has a name and a header, which no budget covers.
 const MOST_PARTS: usize = 1_000_000;
 
+pub fn check_part_count(parts: usize) -> Result<()> {
+    if parts > MOST_PARTS {
+        fail!(
+            Limit,
+            "that makes {}; the limit is {MOST_PARTS}",
+            counted(parts, "part")
+        );
+    }
+    Ok(())
+}
+
 #[derive(Debug, Clone, Copy)]
 pub enum Cuts<'a> {
     /// One part for each index, without the axis.
@@ -49,13 +60,7 @@ impl Split {
                 (sizes.len(), Some(ends))
             }
         };
-        if parts > MOST_PARTS {
-            fail!(
-                Limit,
-                "that makes {}; the limit is {MOST_PARTS}",
-                counted(parts, "part")
-            );
-        }
+        check_part_count(parts)?;
         // Each part is read on its own. If the whole is kept for that, a part is one run of it.
         let drops_axis = matches!(cuts, Cuts::Each);
         let order = to_front(if drops_axis { axis } else { 0 }, a.rank());

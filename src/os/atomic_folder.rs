@@ -10,6 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::atomic::{cannot_create, sync_folder};
+use super::atomic_set::rename_all;
 use super::links::{folder_of, followed};
 use super::temp_path::{TEMP_PREFIX, TempPath};
 use super::{FileId, attributes, room};
@@ -111,15 +112,12 @@ fn check_empty(folder: &Path) -> Result<bool> {
 
 /// Moves everything, or else nothing.
 fn move_contents(from: &Path, to: &Path) -> io::Result<()> {
-    let names = from.read_dir()?.map(|entry| Ok(entry?.file_name()));
-    let names: Vec<_> = names.collect::<io::Result<_>>()?;
-    for (done, name) in names.iter().enumerate() {
-        if let Err(error) = fs::rename(from.join(name), to.join(name)) {
-            for name in &names[..done] {
-                let _ = fs::rename(to.join(name), from.join(name));
-            }
-            return Err(error);
-        }
-    }
-    Ok(())
+    let moved =
+        |entry: io::Result<fs::DirEntry>| entry.map(|it| [it.path(), to.join(it.file_name())]);
+    rename_all(
+        &from
+            .read_dir()?
+            .map(moved)
+            .collect::<io::Result<Vec<_>>>()?,
+    )
 }

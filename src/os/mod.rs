@@ -3,6 +3,7 @@
 mod allocator;
 mod atomic;
 mod atomic_folder;
+mod atomic_set;
 mod attributes;
 mod buffer;
 mod cgroup;
@@ -18,6 +19,7 @@ mod terminal;
 pub use allocator::Allocator;
 pub use atomic::AtomicFile;
 pub use atomic_folder::AtomicFolder;
+pub use atomic_set::AtomicSet;
 pub use buffer::Buffer;
 pub use cgroup::memory_limit;
 pub use links::folder_of;

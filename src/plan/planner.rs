@@ -148,7 +148,7 @@ impl<'a> Planner<'a> {
             (Op::Source(source), _) if source.access == Access::Memory => {
                 Role::Read(Medium::Memory)
             }
-            (Op::Source(source), _) if matches!(source.access, Access::File | Access::Extents) => {
+            (Op::Source(source), _) if matches!(source.access, Access::File | Access::Indirect) => {
                 Role::Read(Medium::File)
             }
             (_, Place::Memory) => Role::Read(Medium::Memory),

@@ -153,9 +153,9 @@ fn offer_mappings(graph: &Graph, steps: &mut [Step], mut allowance: usize) {
         {
             let bytes = graph[step.node].bytes();
             let op = &graph[step.node].op;
-            let is_in_pieces = matches!(op, Op::Source(source) if source.access == Access::Extents);
+            let is_indirect = matches!(op, Op::Source(source) if source.access == Access::Indirect);
             if step.role == Role::Read(Medium::File)
-                && !is_in_pieces
+                && !is_indirect
                 && (WORTH_MAPPING..=allowance).contains(&bytes)
             {
                 step.role = Role::Read(Medium::Mapped);

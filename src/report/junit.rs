@@ -41,7 +41,7 @@ impl Junit {
     pub fn create(engine: &Engine, path: &Path, command: &str) -> Result<Self> {
         let name = path.to_string_lossy();
         // Were PATH forgotten, the option would take an input's name, and replace that file.
-        if let Some(format) = Format::of_path(path) {
+        if let Some(format) = Format::of_input(path).or(Format::of_output(path)) {
             fail!(
                 "--junit {} names a {format} file; name one such as report.xml",
                 shown(&name)

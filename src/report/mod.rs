@@ -8,16 +8,18 @@ pub mod hash;
 mod histogram;
 pub mod info;
 pub mod junit;
+pub mod metadata;
 pub mod plot;
 pub mod print;
 pub mod stats;
+pub mod summary;
 mod words;
 
 pub use console::{Console, Style};
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::format::Entry;
+use crate::format::{Entry, Input};
 
 /// How a command ended, from best to worst. The number is the exit status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +47,11 @@ pub trait Examine: Sync {
 /// A command that reports on any number of tensors, one at a time.
 pub trait Survey: Send {
     type Finding;
+
+    /// Called for each input, before any of its tensors is examined.
+    fn begin(&mut self, _console: &mut Console, _input: &Input) -> Result<()> {
+        Ok(())
+    }
 
     /// Called only once the tensor's input has proved sound.
     fn record(&mut self, console: &mut Console, name: &str, finding: Self::Finding) -> Result<()>;

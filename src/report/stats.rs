@@ -1,22 +1,60 @@
 //! `stats`.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use serde_json::json;
 
 use super::histogram::{Histogram, MOST_BINS};
-use super::words::{json_number, rounded, signature};
-use super::{Console, Examine, Style, Survey};
+use super::words::{Rows, json_number, rounded, signature};
+use super::{Console, Examine, Style, Survey, Verdict};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::format::Entry;
+use crate::format::{Contents, Entry, Input};
 use crate::ops::summary::{Summary, real};
 use crate::phrases::shown;
 
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
-#[derive(Clone, Copy)]
+const HEADINGS: [&str; 9] = ["", "", "min", "max", "mean", "std", "nan", "inf", "zeros"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Json,
+    /// A few lines for each tensor, with a histogram.
+    Paragraphs,
+    Table,
+    /// Paragraphs for an input that is one tensor.
+    TableForCollections,
+}
+
 pub struct Stats {
-    pub json: bool,
+    form: Form,
+    /// Whether the present input is told in paragraphs, and so needs histograms.
+    in_paragraphs: AtomicBool,
+}
+
+pub struct Report<'a> {
+    stats: &'a Stats,
+    /// Those that have not been shown yet.
+    rows: Rows<9>,
+}
+
+impl Stats {
+    pub fn new(form: Form) -> Self {
+        let in_paragraphs = false.into();
+        Self {
+            form,
+            in_paragraphs,
+        }
+    }
+
+    pub fn report(&self) -> Report<'_> {
+        Report {
+            stats: self,
+            rows: Rows::default(),
+        }
+    }
 }
 
 pub struct Figures {
@@ -31,20 +69,20 @@ impl Examine for Stats {
     type Finding = Figures;
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Figures> {
-        let given = entry.value()?.tensor;
+        let (given, is_drawn) = (entry.value()?.tensor, self.in_paragraphs.load(Relaxed));
         // The histogram needs the range first, and so a second pass.
         let tensor = real(
             engine,
-            if self.json {
-                given.clone()
-            } else {
+            if is_drawn {
                 given.shared(engine, 2)
+            } else {
+                given.clone()
             },
         )?;
         let summary = Summary::of(engine, &tensor)?;
         let histogram = summary
             .finite
-            .filter(|_| !self.json)
+            .filter(|_| is_drawn)
             .map(|finite| Histogram::of(engine, &tensor, finite, MOST_BINS))
             .transpose()?;
         Ok(Figures {
@@ -57,8 +95,66 @@ impl Examine for Stats {
     }
 }
 
-impl Survey for Stats {
+impl Report<'_> {
+    fn add_row(&mut self, name: &str, figures: &Figures) {
+        if self.rows.len() == 0 {
+            self.rows.push(HEADINGS);
+        }
+        let Summary {
+            finite,
+            nan,
+            inf,
+            zeros,
+        } = figures.summary;
+        let [min, max, mean, std] = finite.map_or(["-"; 4].map(String::from), |it| {
+            [
+                it.min.real(),
+                it.max.real(),
+                it.moments.mean,
+                it.moments.variance().sqrt(),
+            ]
+            .map(|figure| rounded(figure, 4))
+        });
+        let [nan, inf, zeros] = [nan, inf, zeros].map(|count| count.to_string());
+        self.rows.push([
+            &shown(name),
+            &figures.signature,
+            &min,
+            &max,
+            &mean,
+            &std,
+            &nan,
+            &inf,
+            &zeros,
+        ]);
+    }
+
+    fn show_rows(&mut self, console: &mut Console) -> Result<()> {
+        let rows = std::mem::take(&mut self.rows);
+        rows.lines(&[2, 3, 4, 5, 6, 7, 8])
+            .try_for_each(|line| console.line(line))
+    }
+}
+
+impl Survey for Report<'_> {
     type Finding = Figures;
+
+    fn begin(&mut self, console: &mut Console, input: &Input) -> Result<()> {
+        let in_paragraphs = match self.stats.form {
+            Form::TableForCollections => matches!(input.contents, Contents::Single(_)),
+            form => form == Form::Paragraphs,
+        };
+        self.stats.in_paragraphs.store(in_paragraphs, Relaxed);
+        if in_paragraphs {
+            self.show_rows(console)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
+        self.show_rows(console).map(|()| Verdict::Fine)
+    }
 
     fn record(&mut self, console: &mut Console, name: &str, figures: Figures) -> Result<()> {
         let Figures {
@@ -75,7 +171,7 @@ impl Survey for Stats {
         let (mean, std) = finite
             .map(|finite| (finite.moments.mean, finite.moments.variance().sqrt()))
             .unzip();
-        if self.json {
+        if self.stats.form == Form::Json {
             let (min, max) = finite
                 .map(|finite| {
                     (
@@ -88,6 +184,10 @@ impl Survey for Stats {
                 "name": name, "count": figures.count, "min": min, "max": max, "mean": mean, "std": std,
                 "nan": nan, "inf": inf, "zeros": zeros,
             }));
+        }
+        if !self.stats.in_paragraphs.load(Relaxed) {
+            self.add_row(name, &figures);
+            return Ok(());
         }
         console.line(format_args!(
             "{}  {}",

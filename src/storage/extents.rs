@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::checksum::Checksum;
 use super::file::InputFile;
+use super::read_at::ReadAt;
 use crate::error::Result;
 
 struct Extent {
@@ -27,10 +28,6 @@ impl Extents {
     pub fn new(file: Arc<InputFile>) -> Self {
         let list = Vec::new();
         Self { file, list }
-    }
-
-    pub fn len(&self) -> usize {
-        self.list.last().map_or(0, |last| last.end)
     }
 
     pub fn push(&mut self, bytes: Range<usize>, checksum: Option<Arc<Checksum>>) {
@@ -58,8 +55,14 @@ impl Extents {
             _ => None,
         }
     }
+}
 
-    pub fn read_at(&self, mut buffer: &mut [u8], mut offset: usize) -> Result<()> {
+impl ReadAt for Extents {
+    fn len(&self) -> usize {
+        self.list.last().map_or(0, |last| last.end)
+    }
+
+    fn read_at(&self, mut buffer: &mut [u8], mut offset: usize) -> Result<()> {
         let first = self.list.partition_point(|extent| extent.end <= offset);
         for extent in &self.list[first..] {
             let (left, len) = (extent.end - offset, buffer.len());

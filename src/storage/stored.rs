@@ -10,6 +10,7 @@ use std::sync::Arc;
 use super::checksum::{Checksum, bad_checksum};
 use super::extents::Extents;
 use super::file::InputFile;
+use super::read_at::ReadAt;
 use crate::engine::{Engine, Lease, Mapped, Workspace};
 use crate::error::Result;
 use crate::kernel;
@@ -53,7 +54,7 @@ enum Backing {
         checksum: Option<Arc<Checksum>>,
         head: Option<Arc<Head>>,
     },
-    Extents(Arc<Extents>),
+    Indirect(Arc<dyn ReadAt>),
 }
 
 /// A range of some backing. Clones and parts share that.
@@ -81,6 +82,13 @@ impl Storage {
         Self {
             backing: Backing::Memory(memory.into()),
             bytes: whole,
+        }
+    }
+
+    pub fn of(bytes: impl ReadAt + 'static) -> Self {
+        Self {
+            bytes: 0..bytes.len(),
+            backing: Backing::Indirect(Arc::new(bytes)),
         }
     }
 
@@ -113,10 +121,7 @@ impl Storage {
         let all = all?;
         Some(match all.as_range() {
             Some(range) => Self::of_file(all.file).part(range),
-            None => Self {
-                bytes: 0..all.len(),
-                backing: Backing::Extents(all.into()),
-            },
+            None => Self::of(all),
         })
     }
 
@@ -165,14 +170,14 @@ impl Storage {
     pub fn memory(&self) -> Option<&[u8]> {
         match &self.backing {
             Backing::Memory(memory) => Some(&memory.bytes[self.bytes.clone()]),
-            Backing::File { .. } | Backing::Extents(_) => None,
+            Backing::File { .. } | Backing::Indirect(_) => None,
         }
     }
 
     /// The file that they are one range of, if they are, and where in it they begin.
     pub fn location(&self) -> Option<(FileId, usize)> {
         match &self.backing {
-            Backing::Memory(_) | Backing::Extents(_) => None,
+            Backing::Memory(_) | Backing::Indirect(_) => None,
             Backing::File { file, .. } => Some((file.id(), self.bytes.start)),
         }
     }
@@ -192,7 +197,7 @@ impl Storage {
             Backing::Memory(memory)
                 if crc32fast::hash(&memory.bytes[self.bytes.clone()]) == expected => {}
             Backing::Memory(_) => return Err(bad_checksum(name)),
-            Backing::Extents(_) => unreachable!("each extent has its own checksum"),
+            Backing::Indirect(_) => unreachable!("an archive lies in a file or in memory"),
         }
         Ok(self)
     }
@@ -218,7 +223,7 @@ impl Storage {
                     .iter()
                     .for_each(|checksum| checksum.observe(offset, buffer));
             }
-            Backing::Extents(extents) => extents.read_at(buffer, offset)?,
+            Backing::Indirect(bytes) => bytes.read_at(buffer, offset)?,
         }
         Ok(())
     }
@@ -255,7 +260,7 @@ impl Storage {
                     return Err(file.shrank());
                 }
             }
-            (Backing::File { .. }, None) | (Backing::Extents(_), _) => return Ok(false),
+            (Backing::File { .. }, None) | (Backing::Indirect(_), _) => return Ok(false),
         }
         self.count_fetch(fetched);
         Ok(true)
@@ -264,11 +269,12 @@ impl Storage {
     fn checksum(&self) -> Option<&Checksum> {
         match &self.backing {
             Backing::File { checksum, .. } => checksum.as_deref(),
-            Backing::Memory(_) | Backing::Extents(_) => None,
+            Backing::Memory(_) | Backing::Indirect(_) => None,
         }
     }
 
-    fn count_fetch(&self, bytes: usize) {
+    /// Says that so many bytes are being used, which decides whether a checksum is compared.
+    pub fn count_fetch(&self, bytes: usize) {
         self.checksum()
             .inspect(|checksum| checksum.count_fetch(bytes));
     }

@@ -243,10 +243,10 @@ fn damaged_archives_are_refused() {
         (
             "a.safetensors",
             safetensors(
-                r#"{"a":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[0,1]}}"#,
+                r#"{"a":{"dtype":"F8_E8M0","shape":[1],"data_offsets":[0,1]}}"#,
                 1,
             ),
-            "F8_E4M3",
+            "F8_E8M0",
         ),
         (
             "a.safetensors",

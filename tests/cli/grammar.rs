@@ -102,7 +102,7 @@ fn a_terminal_gets_the_form_of_print_and_never_binary() {
     assert!(
         sandbox
             .on_terminal("tensor convert grid.npy -o -")
-            .starts_with("error: npy is binary")
+            .starts_with("error: the output is binary")
     );
     assert!(
         sandbox

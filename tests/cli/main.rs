@@ -1,5 +1,6 @@
 //! Every test here goes through the real binary.
 
+mod checkpoints;
 mod collections;
 mod completions;
 mod diff;
@@ -14,6 +15,7 @@ mod math;
 mod members;
 mod memory;
 mod model;
+mod models;
 mod npy;
 mod numpy;
 mod order;

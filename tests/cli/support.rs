@@ -37,11 +37,9 @@ pub struct Sandbox(tempfile::TempDir);
 impl Sandbox {
     pub fn new() -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
-        for fixture in fs::read_dir(project("fixtures"))
-            .unwrap()
-            .flatten()
-            .filter(|entry| entry.path().is_file())
-        {
+        let folders = ["fixtures", "fixtures/models"].map(|it| fs::read_dir(project(it)).unwrap());
+        let entries = folders.into_iter().flatten().flatten();
+        for fixture in entries.filter(|entry| entry.path().is_file()) {
             fs::copy(fixture.path(), sandbox.0.path().join(fixture.file_name())).unwrap();
         }
         sandbox
@@ -137,6 +135,43 @@ impl Sandbox {
         for (line, words) in cases {
             self.refuses(line, words);
         }
+    }
+
+    /// A cut copy of a file must be refused or read alike. One with a changed byte may hold other
+    /// values, but must not give a fault, nor take much memory.
+    #[track_caller]
+    pub fn survives_damage(&self, file: &str) {
+        let (bytes, mut rng) = (self.read(file), fastrand::Rng::with_seed(1));
+        let whole = self
+            .run(&format!("tensor hash {file} | cut -c -64"))
+            .get_output()
+            .stdout
+            .clone();
+        for round in 0..24 {
+            // Headers lie at the start.
+            let reach = [bytes.len(), bytes.len().min(600)][rng.usize(..2)];
+            let (at, is_cut, mut damaged) = (rng.usize(..reach), round % 3 == 0, bytes.clone());
+            match is_cut {
+                true => damaged.truncate(at),
+                false => damaged[at] ^= 1 << rng.u8(..8),
+            }
+            self.write(file, damaged);
+            let command = if is_cut { "hash" } else { "print" };
+            let run = self.run(&format!(
+                "ulimit -d 500000; tensor {command} {file} | cut -c -64"
+            ));
+            let clear = contains("internal fault")
+                .or(contains("out of memory"))
+                .not();
+            let run = run
+                .append_context("at", at)
+                .stderr(clear)
+                .code(predicate::in_iter([0, 2]));
+            if is_cut && run.get_output().status.success() {
+                run.stdout(whole.clone());
+            }
+        }
+        self.write(file, bytes);
     }
 
     /// What a line shows with all three standard streams on a terminal of 80 by 24.

@@ -1,8 +1,14 @@
 //! Commands that show tensors, as text or as a picture.
 
+use std::io::{self, IsTerminal};
+
 use clap::Args;
 
 use crate::cli::command::{Command, NoArgs, Takes};
+use crate::report::info::Headers;
+use crate::report::metadata::MetadataReport;
+use crate::report::stats::Form;
+use crate::report::summary::Summary;
 use crate::report::{hash, info, plot, print, stats};
 
 #[derive(Args)]
@@ -19,10 +25,26 @@ struct Print {
 }
 
 #[derive(Args)]
-struct Json {
+struct Info {
     /// One JSON object for each tensor, a line each
     #[arg(long)]
     json: bool,
+    /// Totals by dtype, and the largest tensors
+    #[arg(long)]
+    summary: bool,
+    /// The metadata, and the attributes of the tensors
+    #[arg(long, conflicts_with = "summary")]
+    metadata: bool,
+}
+
+#[derive(Args)]
+struct Stats {
+    /// One JSON object for each tensor, a line each
+    #[arg(long)]
+    json: bool,
+    /// A line for each tensor [default: for a collection on a terminal]
+    #[arg(long, conflicts_with = "json")]
+    table: bool,
 }
 
 #[derive(Args)]
@@ -71,8 +93,12 @@ pub fn commands() -> Vec<Command> {
                 "zeros  float64  [512, 512]  2.0 MiB  strides [0, 0], not contiguous",
             ],
             Takes::Many,
-            |args: Json, session, console, feed| {
-                session.survey(console, feed, &info::Headers, info::Info::new(args.json))
+            |args: Info, session, console, feed| match (args.summary, args.metadata) {
+                (true, _) => session.survey(console, feed, &Headers, Summary::new(args.json)),
+                (_, true) => {
+                    session.survey(console, feed, &Headers, MetadataReport::new(args.json))
+                }
+                _ => session.survey(console, feed, &Headers, info::Info::new(args.json)),
             },
         ),
         Command::report(
@@ -83,9 +109,14 @@ pub fn commands() -> Vec<Command> {
                 "[0,2,2]  int64 [3]\n  min 0  max 2  mean 1.33333  std 0.942809\n  nan 0  inf 0  zeros 1\n  0 ▄ █ 2",
             ],
             Takes::Many,
-            |args: Json, session, console, feed| {
-                let stats = stats::Stats { json: args.json };
-                session.survey(console, feed, &stats, stats)
+            |args: Stats, session, console, feed| {
+                let stats = stats::Stats::new(match (args.json, args.table) {
+                    (true, _) => Form::Json,
+                    (_, true) => Form::Table,
+                    _ if io::stdout().is_terminal() => Form::TableForCollections,
+                    _ => Form::Paragraphs,
+                });
+                session.survey(console, feed, &stats, stats.report())
             },
         ),
         Command::report(

@@ -1,4 +1,4 @@
-//! Commands that make a tensor longer, or cut it up.
+//! Commands that make a tensor longer.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -8,15 +8,14 @@ use clap::{Args, ValueEnum};
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, Help, Takes};
 use crate::cli::session::{Feed, Session, Source};
-use crate::cli::values::{List, one_axis, positive, whole};
+use crate::cli::values::{List, one_axis, whole};
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{About, Result, fail};
 use crate::exec::in_order;
-use crate::format::{Collection, Contents, Entry, Input, Member, member_label, natural_order};
+use crate::format::{Contents, Input, Member, member_label, natural_order};
 use crate::ops::join::{Join, Joiner};
 use crate::ops::pad::{Padding, pad};
-use crate::ops::split::{self, Cuts};
 use crate::ops::view;
 use crate::phrases::shown;
 
@@ -25,18 +24,6 @@ struct Along {
     /// The axis to work along
     #[arg(long, default_value_t = 0, value_parser = one_axis)]
     axis: i64,
-}
-
-#[derive(Args)]
-struct Split {
-    #[command(flatten)]
-    along: Along,
-    /// This many parts, as equal as can be [default: one for each index, without the axis]
-    #[arg(long, value_name = "N", value_parser = positive, conflicts_with = "sizes")]
-    parts: Option<usize>,
-    /// Parts of these lengths
-    #[arg(long, value_name = "N,N...")]
-    sizes: Option<List<usize>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -123,11 +110,16 @@ fn join_all(session: &Session, mut feed: Feed, how: Join, axis: i64) -> anyhow::
     let names: Vec<_> = sources.iter().map(Source::name).collect();
     note_glob_order(engine, command, &names);
     let (mut joiner, mut first_label) = (Joiner::new(engine, how, axis), None);
+    // Needed only where the result goes back among the other members.
+    let mut metadata = None;
     for source in sources {
         let (input, own) = engine.set_apart(|| session.open(source, &feed));
         let input = input?;
         let label = input.label();
         if let Contents::Many(collection) = &input.contents {
+            metadata = metadata
+                .or(collection.metadata.clone())
+                .filter(|_| feed.only.is_active());
             engine.adopt_inputs(&own);
             join_members(engine, &mut joiner, (command, &label), &collection.members)?;
         } else if names.len() == 1 {
@@ -146,27 +138,10 @@ fn join_all(session: &Session, mut feed: Feed, how: Join, axis: i64) -> anyhow::
             first_label.unwrap_or_default()
         );
     };
-    Ok(Input::single(names[0].clone(), joined.into()))
-}
-
-fn split(session: &Session, feed: Feed, args: &Split) -> anyhow::Result<Input> {
-    let (command, input) = (feed.command, session.inputs(feed)?.swap_remove(0));
-    let cuts = args
-        .parts
-        .map(Cuts::Parts)
-        .or(args.sizes.as_deref().map(Cuts::Sizes))
-        .unwrap_or(Cuts::Each);
-    let whole = input.value(session.engine)?.tensor;
-    let parts =
-        split::Split::new(session.engine, &whole, args.along.axis, cuts).context(command)?;
-    let names = parts.names();
-    let members = Member::numbered(names, move |_, number| {
-        Ok(Entry::Value(parts.part(number).into()))
-    });
+    let origin = metadata.map(|metadata| (command.into(), Some(metadata)));
     Ok(Input {
-        name: input.name,
-        contents: Contents::Many(Collection::of_distinct(members)),
-        origin: None,
+        origin,
+        ..Input::single(names[0].clone(), joined.into())
     })
 }
 
@@ -196,18 +171,6 @@ pub fn commands() -> Vec<Command> {
                 "[[1, 2], [3, 4]]",
             ],
             Join::Stack,
-        ),
-        Command::new(
-            [
-                "split",
-                "Cut into a collection",
-                "tensor split '[1,2,3]' --parts 2",
-                r#"{"0": [1, 2], "1": [3]}"#,
-            ],
-            Takes::One("INPUT"),
-            |args: Split, _| {
-                Action::Transform(Box::new(move |session, feed| split(session, feed, &args)))
-            },
         ),
         Command::each(
             [

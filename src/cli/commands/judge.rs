@@ -7,10 +7,10 @@ use clap::Args;
 use crate::cli::argument::InputArg;
 use crate::cli::command::{Command, Takes};
 use crate::cli::session::{Feed, Session};
-use crate::cli::values::{AnyLength, DTypeParser, List, number};
+use crate::cli::values::{AnyLength, DTypeParser, List, choice, number};
 use crate::dtype::{DType, Scalar};
 use crate::report::check::{self, Conditions, Limits, UnsizedRaw};
-use crate::report::diff::{self, Criteria, Override};
+use crate::report::diff::{self, Criteria, Override, PairBy};
 use crate::report::junit::{Junit, Status};
 use crate::report::{Console, Reporting, Verdict};
 
@@ -80,6 +80,10 @@ struct Diff {
     /// Compare members in this order, a name to a line
     #[arg(long, value_name = "FILE")]
     order: Option<PathBuf>,
+    /// Pair members by their names, or find for each the one that matches it as it is or transposed
+    #[arg(long, value_name = "HOW", default_value = "name")]
+    #[arg(value_parser = choice([("name", PairBy::Name), ("content", PairBy::Content)]))]
+    pair_by: PairBy,
     #[command(flatten)]
     report: ReportArgs,
 }
@@ -108,7 +112,7 @@ impl ReportArgs {
                 session.engine.abandon_inputs();
                 junit.add(command, Status::Error(format!("{error:#}")));
             }
-            junit.write(session.engine, session.options.sync)?;
+            junit.write(session.engine, session.options.writing.sync)?;
         }
         verdict
     }
@@ -120,7 +124,7 @@ fn run_check(
     console: &mut Console,
     feed: Feed,
 ) -> anyhow::Result<Verdict> {
-    let raw = session.options.reading().0.raw;
+    let raw = session.options.reading().0.options.raw;
     let conditions = Conditions {
         shape: (args.shape).map(|shape| shape.iter().map(|len| len.0).collect()),
         dtype: args.dtype,
@@ -156,6 +160,7 @@ fn run_diff(
         ignore_dtype: args.ignore_dtype,
         first: args.first,
         order: args.order,
+        pair_by: args.pair_by,
         filtered: session.reader.picks_members(),
     };
     let (engine, command, name) = (session.engine, feed.command, feed.sources[0].name());

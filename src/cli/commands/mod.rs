@@ -7,6 +7,7 @@ mod eval;
 mod inspect;
 mod join;
 mod judge;
+mod members;
 mod order;
 mod select;
 mod shape;
@@ -18,7 +19,8 @@ pub fn all() -> Vec<Command> {
     let groups = [
         ("Select and change", select::commands()),
         ("Rearrange", shape::commands()),
-        ("Join and split", join::commands()),
+        ("Join and repeat", join::commands()),
+        ("Collections", members::commands()),
         ("Scan and reduce", compute::totals()),
         ("Sort and rank", order::commands()),
         ("Compute", vec![eval::command()]),

@@ -133,7 +133,7 @@ fn slice_assign(
                     )
                 })?;
             session.reader.check_keys()?;
-            file.write(engine, &values, &target, session.options.sync)?;
+            file.write(engine, &values, &target, session.options.writing.sync)?;
             Ok(Verdict::Fine)
         }),
     )

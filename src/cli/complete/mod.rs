@@ -12,7 +12,7 @@ use super::command::{Command, Takes};
 use super::help;
 use super::sorter::Sorter;
 use crate::engine::{Budget, Engine};
-use crate::format::{Contents, Filter, FolderScope, Format, ReadOptions, Reader};
+use crate::format::{Contents, Decoder, Filter, FolderScope, Format, Holds, Reader};
 use crate::lang;
 use crate::phrases::is_hostile;
 
@@ -60,7 +60,7 @@ impl Offer {
                 .iter()
                 .map(|value| format!("{prefix}{}", value.get_name())),
         );
-        if matches!(arg.get_long(), Some("key" | "exclude")) {
+        if matches!(arg.get_long(), Some("key" | "exclude" | "only" | "except")) {
             let paths = sorter
                 .segments
                 .iter()
@@ -179,15 +179,13 @@ fn member_names(path: &OsStr) -> Vec<String> {
         .zip(std::env::home_dir());
     let path = &in_home.map_or(path.into(), |(rest, home)| home.join(rest));
     let is_archive = path.is_file()
-        && matches!(
-            Format::of_path(path),
-            Some(Format::Npz | Format::Safetensors)
-        );
+        && Format::of_input(path)
+            .is_some_and(|it| it.holds == Holds::Collection || it == Format::RAW);
     if !is_archive && !path.is_dir() {
         return Vec::new();
     }
     let engine = Engine::new(Budget::new(64 << 20, 1), std::env::temp_dir(), true);
-    match Reader::new(&engine, ReadOptions::default(), Filter::default())
+    match Reader::new(&engine, Decoder::default(), Filter::default())
         .input(path, &FolderScope::Usual)
         .map(|input| input.contents)
     {

@@ -4,26 +4,43 @@
 //! turn comes. A collection is opened at once, and gives `FILE/MEMBER`. Every file is either taken
 //! or reported as left out.
 
-use std::collections::HashMap;
-use std::fs::File;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::walk::{Sort, files_below};
 use crate::engine::Engine;
-use crate::error::{About, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::format::bytes::Bytes;
-use crate::format::decode::decode;
-use crate::format::kind::without_gz;
+use crate::format::decode::Decoder;
+use crate::format::index;
+use crate::format::names::{label, without_gz};
 use crate::format::{
-    Collection, Contents, Entry, Filter, Format, Member, Metadata, Order, ReadOptions,
-    natural_order,
+    Collection, Contents, Entry, Filter, Format, Member, Metadata, Order, natural_order,
 };
-use crate::phrases::shown;
 
-/// At the top of a folder without `.npy` files, this makes it a model, whose tensors keep their own
-/// names.
-const MODEL_FILE: &str = "model.safetensors";
+/// The file at the top of a folder that makes it a model, if it has no `.npy` files. Its tensors keep
+/// their own names.
+fn model_file(files: &[PathBuf]) -> Option<PathBuf> {
+    const MODELS: [&str; 4] = [
+        "model.safetensors.index.json",
+        "model.safetensors",
+        "pytorch_model.bin.index.json",
+        "pytorch_model.bin",
+    ];
+    let is_at_top = |path: &&PathBuf| path.iter().count() == 1;
+    let usual = MODELS
+        .iter()
+        .find_map(|name| files.iter().find(|path| *path == Path::new(name)));
+    let indices = Vec::from_iter(files.iter().filter(is_at_top).filter(|path| is_index(path)));
+    usual
+        .or(indices.first().copied().filter(|_| indices.len() == 1))
+        .cloned()
+}
+
+fn is_index(path: &Path) -> bool {
+    Format::of_input(path) == Some(Format::INDEX)
+}
 
 /// Which files are taken when `--include` does not say.
 #[derive(Debug, Clone, Default)]
@@ -42,6 +59,8 @@ pub struct Listing {
     /// The files that were taken, in the order of their members.
     pub taken: Arc<[Origin]>,
     pub left_out: Vec<PathBuf>,
+    /// The files that are read through an index, and so are neither.
+    pub shards: HashSet<PathBuf>,
 }
 
 /// The file that a run of a folder's members comes from.
@@ -55,7 +74,7 @@ pub struct Origin {
 /// What the members of one folder share. Paths of files are relative to `root`.
 pub struct Folder {
     pub root: PathBuf,
-    pub options: Arc<ReadOptions>,
+    pub decoder: Arc<Decoder>,
 }
 
 /// A file that is taken.
@@ -78,13 +97,22 @@ impl Folder {
         let files = files_below(&self.root)?;
         let included = filter.included(&files);
         let has_usual = files.iter().any(|path| self.is_usual(Sort::of(path)));
-        let is_model = included.is_none()
-            && !has_usual
-            && files.iter().any(|path| path == Path::new(MODEL_FILE));
+        let model = model_file(&files).filter(|_| included.is_none() && !has_usual);
+        let is_model = model.is_some();
+        let shards = match included {
+            Some(_) => HashSet::new(),
+            None if has_usual && matches!(scope, FolderScope::Usual) => HashSet::new(),
+            None => self.shards(engine, &files),
+        };
         let (mut taken, mut left_out) = (Vec::new(), Vec::new());
         for (number, path) in files.into_iter().enumerate() {
             let (sort, mut opened) = (Sort::of(&path), None);
-            let is_model_file = is_model && path == Path::new(MODEL_FILE);
+            let is_model_file = model.as_ref() == Some(&path);
+            if is_model_file {
+                opened = Some(Ok(self.open(engine, &self.root.join(&path))?));
+            } else if shards.contains(&path) {
+                continue;
+            }
             let is_wanted = match (&included, scope, sort) {
                 (Some(included), ..) => included[number],
                 _ if self.is_usual(sort) || is_model_file => true,
@@ -105,7 +133,9 @@ impl Folder {
             // A file that cannot be read becomes one member, which fails when it is loaded.
             let opened = opened.or_else(|| {
                 let full = self.root.join(&path);
-                (may_hold_several(&path) && full.is_file()).then(|| self.open(engine, &full))
+                let is_raw = sort == Sort::Raw && self.decoder.options.raw.is_some();
+                (may_hold_several(&path) && !is_raw && full.is_file())
+                    .then(|| self.open(engine, &full))
             });
             let collection = match opened {
                 Some(Ok(Contents::Many(collection))) if collection.members.is_empty() => {
@@ -131,14 +161,33 @@ impl Folder {
         keep_extensions_of_clashes(&mut taken);
         taken.sort_unstable_by(|a, b| natural_order(&a.name, &b.name));
         left_out.sort();
-        self.gather(name, taken, left_out)
+        self.gather(engine, name, taken, (left_out, shards))
+    }
+
+    /// An index that cannot be read names none here, and fails when its turn comes.
+    fn shards(&self, engine: &Engine, files: &[PathBuf]) -> HashSet<PathBuf> {
+        let named_by = |path: &PathBuf| {
+            let shards = index::shards_of(engine, &self.root.join(path)).unwrap_or_default();
+            Vec::from_iter(shards.iter().map(|shard| path.with_file_name(shard)))
+        };
+        files
+            .iter()
+            .filter(|path| is_index(path))
+            .flat_map(named_by)
+            .collect()
     }
 
     fn is_usual(&self, sort: Sort) -> bool {
-        sort == Sort::Npy || (sort == Sort::Raw && self.options.raw.is_some())
+        sort == Sort::Npy || (sort == Sort::Raw && self.decoder.options.raw.is_some())
     }
 
-    fn gather(self, name: &str, mut files: Vec<Taken>, left_out: Vec<PathBuf>) -> Result<Listing> {
+    fn gather(
+        self,
+        engine: &Engine,
+        name: &str,
+        mut files: Vec<Taken>,
+        (left_out, shards): (Vec<PathBuf>, HashSet<PathBuf>),
+    ) -> Result<Listing> {
         let order = match &files[..] {
             [
                 Taken {
@@ -171,6 +220,9 @@ impl Folder {
                     let name = nested_name(&file.name, &member.name);
                     member.renamed(name)
                 }));
+                if let Some(note) = inner.left_out {
+                    engine.note(note);
+                }
                 if let Some(more) = inner.metadata {
                     merge_metadata(metadata.get_or_insert_default(), &file.name, more);
                 }
@@ -182,18 +234,14 @@ impl Folder {
             collection,
             taken,
             left_out,
+            shards,
         })
     }
 
     fn open(&self, engine: &Engine, path: &Path) -> Result<Contents> {
         let name = label(path);
-        decode(
-            engine,
-            &name,
-            path,
-            bytes_of(engine, &name, path)?,
-            &self.options,
-        )
+        self.decoder
+            .decode(engine, &name, path, Bytes::open(engine, &name, path)?)
     }
 
     /// `None` if the text is something else, such as a log or a file of settings. One that the
@@ -217,8 +265,8 @@ impl Folder {
         let name = label(&path);
         match self.open(engine, &path) {
             // Bytes that nothing describes can still be compared.
-            Err(why) if Sort::of(&path) == Sort::Raw && self.options.raw.is_none() => {
-                match bytes_of(engine, &name, &path)? {
+            Err(why) if Sort::of(&path) == Sort::Raw && self.decoder.options.raw.is_none() => {
+                match Bytes::open(engine, &name, &path)? {
                     Bytes::Stored(storage) => {
                         let len = storage.len();
                         Ok(Entry::of_other_file(
@@ -237,19 +285,12 @@ impl Folder {
     }
 }
 
-fn label(path: &Path) -> String {
-    shown(&path.to_string_lossy()).into_owned()
-}
-
-fn bytes_of(engine: &Engine, name: &str, path: &Path) -> Result<Bytes> {
-    Bytes::of_file(engine, name, File::open(path).about(name)?, Some(path))
-}
-
 fn may_hold_several(path: &Path) -> bool {
     match Sort::of(path) {
-        Sort::Npy | Sort::Raw | Sort::Tensor => false,
-        Sort::Text => Format::of_path(without_gz(path)) == Some(Format::Json),
-        Sort::Archive | Sort::Other => true,
+        Sort::Npy | Sort::Tensor => false,
+        Sort::Text => Format::of_input(without_gz(path)) == Some(Format::JSON),
+        // PyTorch's files are often named `.bin`.
+        Sort::Archive | Sort::Raw | Sort::Other => true,
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::error::{About, Result};
-use crate::format::Format;
-use crate::format::kind::{extension, without_gz};
+use crate::format::formats::{Format, Holds};
+use crate::format::names::{has_extension, without_gz};
 use crate::os;
 use crate::phrases::shown;
 
@@ -30,14 +30,17 @@ pub enum Sort {
 impl Sort {
     pub fn of(path: &Path) -> Self {
         let inner = without_gz(path);
-        match Format::of_path(inner) {
-            Some(Format::Npy) if inner == path => Self::Npy,
-            Some(Format::Raw) if inner == path => Self::Raw,
-            Some(Format::Npy | Format::Raw | Format::Csv | Format::Tsv) => Self::Tensor,
-            Some(Format::Npz | Format::Safetensors) => Self::Archive,
-            Some(Format::Txt | Format::Json) => Self::Text,
-            None if extension(inner).as_deref() == Some("dat") => Self::Text,
-            _ => Self::Other,
+        match Format::of_input(inner) {
+            Some(format) if format == Format::NPY && inner == path => Self::Npy,
+            Some(format) if format == Format::RAW && inner == path => Self::Raw,
+            Some(format) => match format.holds {
+                Holds::Tensor => Self::Tensor,
+                Holds::Collection => Self::Archive,
+                Holds::Text => Self::Text,
+                Holds::Other => Self::Other,
+            },
+            None if has_extension(inner, "dat") => Self::Text,
+            None => Self::Other,
         }
     }
 }

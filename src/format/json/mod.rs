@@ -14,4 +14,4 @@ pub use document::literal;
 pub(super) use document::{Lines, read};
 pub(super) use tokens::{is_printed_value, not_finite};
 pub use write::inert;
-pub(super) use write::{Form, write, write_lines, write_object};
+pub(super) use write::{Form, write, write_lines};

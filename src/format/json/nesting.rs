@@ -1,9 +1,10 @@
 //! The body of a JSON array: checks that the marks of all chunks nest evenly, and finds the shape.
 
 use super::tokens::{Mark, Tokens, ends_word, not_finite, tokenize, tokenize_printed, word};
+use crate::dtype::with_real;
 use crate::engine::{Engine, executor::Flow};
 use crate::error::Result;
-use crate::format::text::{Attempt, Chunk, Limit, Target, Text, parse_chunks, with_decimal};
+use crate::format::text::{Attempt, Chunk, Limit, Target, Text, parse_chunks};
 use crate::layout::{Dims, MAX_RANK};
 use crate::phrases::listed;
 use crate::storage::Scratch;
@@ -154,8 +155,8 @@ pub fn read_body(
     };
     let (mut end, mut retry, mut rounded) = (text.len(), None, None);
     let is_complex = grammar == Grammar::PrintedComplex;
-    let json = with_decimal!(target.dtype, T => tokenize::<T> as fn(&_, _, &mut _));
-    let printed = with_decimal!(target.dtype, T => tokenize_printed::<T> as fn(&_, _, _, &mut _));
+    let json = with_real!(target.dtype, T => tokenize::<T> as fn(&_, _, &mut _));
+    let printed = with_real!(target.dtype, T => tokenize_printed::<T> as fn(&_, _, _, &mut _));
     let tokenize = |chunk: &Chunk, tokens: &mut Tokens| match grammar {
         Grammar::Json => json(chunk.text, target, tokens),
         _ => printed(chunk.text, target, is_complex, tokens),

@@ -5,11 +5,16 @@ use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{Result, fail};
 use crate::exec::in_order;
+use crate::format::Entry;
 use crate::format::outgoing::Outgoing;
+use crate::format::payload::Payload;
 use crate::format::sink::Sink;
 use crate::format::text::{Punctuation, write_nested};
 use crate::graph::Tensor;
 use crate::phrases::listed;
+
+/// Printing this many values into a pipe earns a note.
+const MANY_VALUES: usize = 1_000_000;
 
 const JSON: Punctuation = Punctuation {
     open: "[",
@@ -47,12 +52,28 @@ fn put(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: Form) -> Result<
     sink.put(b"}")
 }
 
-pub fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: Form) -> Result<()> {
-    put(engine, sink, tensor, form)?;
+/// A collection becomes an object.
+pub fn write(engine: &Engine, sink: &mut Sink, payload: Payload, form: Form) -> Result<()> {
+    let (is_object, mut values) = (payload.is_collection(), 0usize);
+    let encode = |_: &str, entry: Entry| Ok(((), entry.value()?.tensor));
+    let members = Outgoing::new(engine, payload.members, encode, |_, (_, tensor)| {
+        values = values.saturating_add(tensor.count());
+        Ok(())
+    })?;
+    if form == Form::Faithful && values > MANY_VALUES && sink.is_pipe() {
+        engine.note(format!(
+            "printing {values} values as text; \
+             'then' or '-o -' hands them to another tensor command far faster"
+        ));
+    }
+    if is_object {
+        return write_object(engine, sink, &members, form);
+    }
+    put(engine, sink, &members.take(engine, 0)?.1, form)?;
     sink.put(b"\n")
 }
 
-pub fn write_object(
+fn write_object(
     engine: &Engine,
     sink: &mut Sink,
     members: &Outgoing<()>,

@@ -29,7 +29,7 @@ pub fn parse_code(code: &str) -> Option<(DType, ByteOrder)> {
         other => other,
     };
     DType::all()
-        .find(|dtype| dtype.code() == sized || dtype.name() == sized)
+        .find(|dtype| dtype.code() == Some(sized) || dtype.name() == sized)
         .map(|dtype| (dtype, order))
 }
 

@@ -144,10 +144,14 @@ pub fn parse_header(text: &str) -> Result<(Literal, bool, Vec<usize>)> {
     }
 }
 
-/// The header that `np.save` writes, to the byte.
+/// The header that `np.save` writes, to the byte. A dtype that NumPy has no code for goes by its
+/// name, which serves a hash but no file.
 pub fn header(dtype: DType, shape: &[usize]) -> Vec<u8> {
     let order = if dtype.width() == 1 { '|' } else { '<' };
-    header_for(&format!("'{order}{}'", dtype.code()), shape)
+    header_for(
+        &format!("'{order}{}'", dtype.code().unwrap_or(dtype.name())),
+        shape,
+    )
 }
 
 /// The same for any `descr`, in the lowest version that holds it.

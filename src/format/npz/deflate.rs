@@ -9,9 +9,9 @@ use crc32fast::Hasher;
 use flate2::Compression;
 use flate2::write::DeflateEncoder;
 
-use super::records::Sums;
 use crate::error::Result;
 use crate::exec::Pass;
+use crate::format::zip::records::Sums;
 
 const PIECE_BYTES: usize = 1 << 20;
 

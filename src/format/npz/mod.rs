@@ -2,7 +2,6 @@
 
 mod deflate;
 mod read;
-mod records;
 mod write;
 
 pub(super) use self::read::read;

@@ -1,150 +1,14 @@
-//! Reading an archive. The `zip` crate only lists it: members are read where they lie, or inflated
-//! on demand, so that any number can be open at once.
+//! Reading an `.npz`: each file of the archive is a member.
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::sync::Arc;
 
-use flate2::CrcReader;
-use flate2::bufread::DeflateDecoder;
-use zip::CompressionMethod;
-use zip::read::Config;
-use zip::result::ZipError;
-use zip::unstable::read::ZipIterable;
-
-use super::records::{LOCAL_BYTES, LOCAL_SIGNATURE};
 use crate::engine::Engine;
-use crate::error::{Error, Result, error, fail};
-use crate::format::bytes::{BoxedReader, Bytes, COMPRESSED_BUFFER, Inflated};
-use crate::format::detect::refuse;
-use crate::format::{Collection, Entry, Member, member_label, npy};
-use crate::storage::{Storage, Unread};
-
-/// What file managers leave in the folders that people zip.
-const DESKTOP_FILES: [&str; 4] = [".DS_Store", "Thumbs.db", "desktop.ini", ".directory"];
-
-/// The crate's own words name the records of the zip format, which help no user.
-fn unreadable(name: &str, error: ZipError) -> Error {
-    match error {
-        ZipError::Io(error) if error.get_ref().is_some_and(|inner| inner.is::<Error>()) => {
-            error.into()
-        }
-        ZipError::UnsupportedArchive(_) => {
-            error!(
-                Unsupported,
-                "{name} is a kind of zip archive that tensor does not read"
-            )
-        }
-        _ => error!(
-            Damaged,
-            "{name} is cut short or damaged: its list of members cannot be read"
-        ),
-    }
-}
-
-/// A member as the archive's directory describes it.
-#[derive(Clone, Copy)]
-struct Listed {
-    /// Of its local header.
-    start: usize,
-    /// Where the next member starts, or the archive ends.
-    limit: usize,
-    stored_size: usize,
-    size: usize,
-    checksum: u32,
-    method: CompressionMethod,
-    encrypted: bool,
-}
-
-/// The crate seeks to each entry of the directory, at which a `BufReader` would drop its buffer.
-struct KeepingBuffer<R>(BufReader<R>);
-
-impl<R: Read> Read for KeepingBuffer<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer)
-    }
-}
-
-impl<R: Seek> Seek for KeepingBuffer<R> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let here = self.0.stream_position()?;
-        let distance = match to {
-            SeekFrom::Start(there) => there.checked_signed_diff(here),
-            SeekFrom::Current(distance) => Some(distance),
-            SeekFrom::End(_) => None,
-        };
-        match distance {
-            Some(distance) => self
-                .0
-                .seek_relative(distance)
-                .and_then(|()| self.0.stream_position()),
-            None => self.0.seek(to),
-        }
-    }
-}
-
-/// The paths of the files that may be members, and what the directory says of each.
-fn list(name: &str, storage: &Storage) -> Result<(Vec<String>, Vec<Listed>)> {
-    let damaged = |error| unreadable(name, error);
-    let reader = KeepingBuffer(BufReader::new(storage.reader()));
-    let mut archive = ZipIterable::try_new(reader, Config::default()).map_err(damaged)?;
-    let (mut paths, mut files) = (Vec::new(), Vec::new());
-    for file in archive.files().map_err(damaged)? {
-        let file = file.map_err(damaged)?;
-        let path = String::from_utf8(file.name_raw().to_vec())
-            .or_else(|_| file.name().map(Into::into))
-            .map_err(damaged)?;
-        match path.rsplit('/').next() {
-            Some("data.pkl") => return refuse(name, "a PyTorch checkpoint (a pickle)"),
-            Some("[Content_Types].xml") => return refuse(name, "a spreadsheet or document"),
-            Some(last) if DESKTOP_FILES.contains(&last) => continue,
-            _ if file.is_dir() || path.starts_with("__MACOSX/") => continue,
-            _ => {}
-        }
-        let listed = Listed {
-            start: file.header_start() as usize,
-            limit: storage.len(),
-            stored_size: file.compressed_size() as usize,
-            size: file.size() as usize,
-            checksum: file.crc32(),
-            method: file.compression(),
-            encrypted: file.encrypted(),
-        };
-        if listed.earliest_end() > storage.len() {
-            fail!(
-                Damaged,
-                "{} is cut short: it reaches beyond the archive's {} bytes",
-                member_label(name, member_name(&path)),
-                storage.len()
-            );
-        }
-        paths.push(path);
-        files.push(listed);
-    }
-    Ok((paths, files))
-}
-
-fn member_name(path: &str) -> &str {
-    path.strip_suffix(".npy").unwrap_or(path)
-}
-
-/// Keeps each file clear of the next. Files that shared bytes could make a small archive vast.
-fn set_limits(name: &str, files: &mut [Listed]) -> Result<()> {
-    let mut by_start: Vec<_> = files.iter_mut().collect();
-    by_start.sort_unstable_by_key(|file| file.start);
-    for next in 1..by_start.len() {
-        let limit = by_start[next].start;
-        if by_start[next - 1].earliest_end() > limit {
-            fail!(
-                Damaged,
-                "{name} is damaged: two members overlap at byte {limit}"
-            );
-        }
-        by_start[next - 1].limit = limit;
-    }
-    Ok(())
-}
+use crate::error::{Result, error};
+use crate::format::incoming::Incoming;
+use crate::format::unread::refuse;
+use crate::format::zip::Archive;
+use crate::format::{Collection, Contents, Entry, Member, member_label, npy};
 
 /// For each path, whether it is the `._NAME` in which macOS keeps the attributes of another.
 fn side_files(paths: &[String]) -> Vec<bool> {
@@ -156,127 +20,39 @@ fn side_files(paths: &[String]) -> Vec<bool> {
     paths.iter().map(is_side_file).collect()
 }
 
-pub fn read(name: &str, storage: &Storage) -> Result<Collection> {
-    let (paths, mut files) = list(name, storage)?;
-    set_limits(name, &mut files)?;
+pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
+    let name = file.name;
+    let (archive, paths) = Archive::list(name, file.bytes.into_storage(engine, name)?)?;
+    for path in &paths {
+        match path.rsplit('/').next() {
+            Some("data.pkl") => {
+                return refuse(name, "a PyTorch file in an unusual archive (name it .pt)");
+            }
+            Some("[Content_Types].xml") => return refuse(name, "a spreadsheet or document"),
+            _ => {}
+        }
+    }
     let mut is_side_file = side_files(&paths).into_iter();
     let names = paths.into_iter().map(|mut path| {
-        path.truncate(member_name(&path).len());
+        path.truncate(path.strip_suffix(".npy").unwrap_or(&path).len());
         path
     });
-    let (archive, storage) = (name.to_owned(), storage.clone());
+    let whole = name.to_owned();
     let mut members = Member::listed(names, move |engine, number, member| {
-        files[number].load(engine, &member_label(&archive, member), &storage)
+        load(engine, &member_label(&whole, member), &archive, number)
     });
     members.retain(|_| is_side_file.next() == Some(false));
-    Collection::new(name, members)
+    Collection::new(name, members).map(Contents::Many)
 }
 
-impl Listed {
-    /// Only the local header says how long it is itself.
-    fn earliest_end(&self) -> usize {
-        (self.start.saturating_add(LOCAL_BYTES)).saturating_add(self.stored_size)
+fn load(engine: &Engine, label: &str, archive: &Archive, number: usize) -> Result<Entry> {
+    let (mut bytes, size) = (archive.open(engine, label, number)?, archive.size(number));
+    if bytes.peek(label, npy::MAGIC.len())? != npy::MAGIC {
+        let why = error!(
+            Unsupported,
+            "{label} is not an .npy file; --exclude leaves it out"
+        );
+        return Ok(Entry::of_other_file(engine, label, bytes, size, why));
     }
-
-    /// The bytes after the local header.
-    fn data(&self, label: &str, archive: &Storage) -> Result<Storage> {
-        let file = archive.part(self.start..self.limit).with_head()?;
-        let mut header = [0; LOCAL_BYTES];
-        file.read_at(&mut header, 0)?;
-        // It ends in the lengths of the name and of the extra fields.
-        let lengths = header[LOCAL_BYTES - 4..].as_chunks().0.iter();
-        let lengths = lengths.map(|&len| usize::from(u16::from_le_bytes(len)));
-        let start = LOCAL_BYTES + lengths.sum::<usize>();
-        if !header.starts_with(LOCAL_SIGNATURE) || start + self.stored_size > file.len() {
-            fail!(
-                Damaged,
-                "{label} is damaged: it does not lie where the archive's list of members says"
-            );
-        }
-        Ok(file.part(start..start + self.stored_size))
-    }
-
-    fn load(&self, engine: &Engine, label: &str, archive: &Storage) -> Result<Entry> {
-        let whole = self.data(label, archive)?;
-        let mut bytes = match self.method {
-            _ if self.encrypted => fail!(Unsupported, "{label} is encrypted"),
-            CompressionMethod::Stored => {
-                Bytes::Stored(whole.with_checksum(engine, label, self.checksum)?)
-            }
-            CompressionMethod::Deflated => {
-                let (left, checksum) = (self.size, self.checksum);
-                let open = move || -> BoxedReader {
-                    let inflated = Inflated(DeflateDecoder::new(BufReader::with_capacity(
-                        COMPRESSED_BUFFER.min(whole.len()).max(1),
-                        whole.reader(),
-                    )));
-                    Box::new(Verified {
-                        reader: CrcReader::new(inflated),
-                        left,
-                        checksum,
-                    })
-                };
-                Bytes::Compressed {
-                    open: Arc::new(open),
-                    skip: 0,
-                    unread: Unread::Skip,
-                    head: Vec::new(),
-                }
-            }
-            other => fail!(
-                Unsupported,
-                "{label} is compressed with {}; only stored and deflated members are read",
-                method_name(other)
-            ),
-        };
-        if bytes.peek(label, npy::MAGIC.len())? != npy::MAGIC {
-            let why = error!(
-                Unsupported,
-                "{label} is not an .npy file; --exclude leaves it out"
-            );
-            return Ok(Entry::of_other_file(engine, label, bytes, self.size, why));
-        }
-        npy::read(engine, label, bytes, Some(self.size))
-    }
-}
-
-fn method_name(method: CompressionMethod) -> &'static str {
-    let known = [
-        (CompressionMethod::DEFLATE64, "Deflate64"),
-        (CompressionMethod::BZIP2, "bzip2"),
-        (CompressionMethod::LZMA, "LZMA"),
-        (CompressionMethod::ZSTD, "zstd"),
-        (CompressionMethod::XZ, "xz"),
-    ];
-    known
-        .iter()
-        .find(|row| row.0 == method)
-        .map_or("an unknown method", |row| row.1)
-}
-
-/// Holds an inflating member to the size and checksum that the archive states.
-struct Verified<R> {
-    reader: CrcReader<R>,
-    left: usize,
-    checksum: u32,
-}
-
-impl<R: Read> Read for Verified<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.reader.read(buffer)?;
-        let Some(left) = self.left.checked_sub(read) else {
-            fail!(
-                Damaged,
-                "it inflates beyond the size that the archive states"
-            );
-        };
-        self.left = left;
-        if read == 0 && !buffer.is_empty() && self.reader.crc().sum() != self.checksum {
-            fail!(
-                Damaged,
-                "its bytes do not match the checksum in the archive"
-            );
-        }
-        Ok(read)
-    }
+    npy::read(engine, label, bytes, Some(size))
 }

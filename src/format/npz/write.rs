@@ -9,7 +9,6 @@ use std::io::{Seek, SeekFrom};
 use crc32fast::Hasher;
 
 use super::deflate::Deflater;
-use super::records::{LARGE_BYTES, Style, Sums, ZipFile, trailer};
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{About, Result, fail};
@@ -17,6 +16,7 @@ use crate::exec::{Block, Pass};
 use crate::format::batch::Batch;
 use crate::format::outgoing::{Encoded, Outgoing};
 use crate::format::sink::Sink;
+use crate::format::zip::records::{LARGE_BYTES, Style, Sums, ZipFile, trailer};
 use crate::format::{Declaration, Entry, Member, npy};
 use crate::graph::Tensor;
 use crate::phrases::quoted;
@@ -92,7 +92,7 @@ pub fn write(engine: &Engine, sink: &mut Sink, members: Vec<Member>, compress: b
     let all_sums = outgoing.write(
         engine,
         sink,
-        |place| place,
+        &Vec::from_iter(0..outgoing.len()),
         |own, buffers, number, encoded| {
             let name = name(number);
             render(own, buffers, &planned[number].file(style, &name), encoded)

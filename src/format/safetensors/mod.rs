@@ -5,4 +5,4 @@ mod table;
 mod write;
 
 pub(super) use self::read::{has_signature, read};
-pub(super) use self::write::write;
+pub(super) use self::write::{Described, write, write_in_order};

@@ -6,12 +6,15 @@ use safetensors::Dtype;
 use safetensors::tensor::TensorInfo;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
-use super::table::{DTYPES, LONGEST_HEADER, METADATA_KEY, Table};
+use super::table::{LONGEST_HEADER, METADATA_KEY, ORDER_KEY, ORDERS, Table, dtype_of};
 use crate::dtype::ByteOrder;
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, error, fail};
 use crate::format::bytes::Bytes;
-use crate::format::{Collection, Declaration, Entry, Member, Metadata, Verbatim, member_label};
+use crate::format::incoming::Incoming;
+use crate::format::{
+    Collection, Contents, Declaration, Entry, Member, Metadata, Verbatim, member_label,
+};
 use crate::graph::Tensor;
 use crate::layout::{Layout, check_shape};
 use crate::phrases::{counted, quoted};
@@ -61,7 +64,8 @@ impl<'de> Deserialize<'de> for Header {
     }
 }
 
-pub fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Collection> {
+pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
+    let (name, storage) = (file.name, file.bytes.into_storage(engine, file.name)?);
     let Ok(length) = storage.read_vec(0..8)?.try_into().map(usize::from_le_bytes) else {
         fail!(Damaged, "{name} is cut short in its header");
     };
@@ -82,7 +86,7 @@ pub fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Collection
     }
     let header = storage.read_vec(8..8 + length)?;
     let Header {
-        metadata,
+        mut metadata,
         names,
         table,
     } = serde_json::from_slice(&header).map_err(|error| damaged_header(name, &header, &error))?;
@@ -103,7 +107,17 @@ pub fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Collection
             bytes,
         )
     });
-    let (mut collection, needed) = (Collection::in_natural_order(name, members)?, needed?);
+    let mark = metadata.as_mut().and_then(|it| it.shift_remove(ORDER_KEY));
+    let mut collection = match mark.and_then(|mark| ORDERS.into_iter().find(|row| mark == row.1)) {
+        Some((order, _)) => {
+            metadata.take_if(|rest| rest.is_empty());
+            let mut collection = Collection::new(name, members)?;
+            collection.order = order;
+            collection
+        }
+        None => Collection::in_natural_order(name, members)?,
+    };
+    let needed = needed?;
     match found.checked_sub(needed) {
         None => {
             fail!(
@@ -118,7 +132,7 @@ pub fn read(engine: &Engine, name: &str, storage: &Storage) -> Result<Collection
         )),
     }
     collection.metadata = metadata;
-    Ok(collection)
+    Ok(Contents::Many(collection))
 }
 
 /// Shows the text before the place where the parser gave up.
@@ -148,7 +162,7 @@ fn load(
     bytes: Storage,
 ) -> Result<Entry> {
     check_shape(shape).about(&label)?;
-    let Some(&(dtype, _)) = DTYPES.iter().find(|(_, theirs)| *theirs == stored) else {
+    let Some(dtype) = dtype_of(stored) else {
         let why = error!(
             Unsupported,
             "{label} holds {stored}, which tensor cannot compute on; --exclude leaves it out"

@@ -1,33 +1,39 @@
 //! What a safetensors header holds, for the reader and the writer alike.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use safetensors::Dtype;
+use serde::Deserialize;
+use serde::de::value::StrDeserializer;
 
 use crate::dtype::DType;
 use crate::error::{Result, fail};
+use crate::format::Order;
 use crate::phrases::shown;
 
 /// The format's own limit.
 pub const LONGEST_HEADER: usize = 100_000_000;
 pub const METADATA_KEY: &str = "__metadata__";
 
-pub const DTYPES: [(DType, Dtype); 14] = [
-    (DType::Bool, Dtype::BOOL),
-    (DType::I8, Dtype::I8),
-    (DType::I16, Dtype::I16),
-    (DType::I32, Dtype::I32),
-    (DType::I64, Dtype::I64),
-    (DType::U8, Dtype::U8),
-    (DType::U16, Dtype::U16),
-    (DType::U32, Dtype::U32),
-    (DType::U64, Dtype::U64),
-    (DType::F16, Dtype::F16),
-    (DType::BF16, Dtype::BF16),
-    (DType::F32, Dtype::F32),
-    (DType::F64, Dtype::F64),
-    (DType::C64, Dtype::C64),
-];
+/// In the metadata of what `-o -` writes: the header has the members in their order, and this says
+/// which kind of order that is.
+pub const ORDER_KEY: &str = "__order__";
+pub const ORDERS: [(Order, &str); 2] = [(Order::Stored, "stored"), (Order::ByName, "by name")];
+
+/// The format's name for a dtype, if it has one.
+pub fn tag_of(dtype: DType) -> Option<Dtype> {
+    Dtype::deserialize(StrDeserializer::<serde::de::value::Error>::new(
+        dtype.tag()?,
+    ))
+    .ok()
+}
+
+pub fn dtype_of(stored: Dtype) -> Option<DType> {
+    static DTYPES: LazyLock<Vec<(DType, Option<Dtype>)>> =
+        LazyLock::new(|| DType::all().map(|dtype| (dtype, tag_of(dtype))).collect());
+    Some(DTYPES.iter().find(|row| row.1 == Some(stored))?.0)
+}
 
 /// What a header says about each tensor, but for the names. There may be a million, so the shapes
 /// share one list.

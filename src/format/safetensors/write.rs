@@ -3,30 +3,33 @@
 use std::cmp::Reverse;
 use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
+use std::ops::Range;
 
 use safetensors::Dtype;
 use safetensors::tensor::TensorInfo;
 use serde::Serialize;
+use serde_json::Value;
 
-use super::table::{DTYPES, LONGEST_HEADER, METADATA_KEY, Table};
+use super::table::{LONGEST_HEADER, METADATA_KEY, ORDER_KEY, ORDERS, Table, tag_of};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::outgoing::{Encoded, Outgoing};
+use crate::format::payload::Payload;
 use crate::format::sink::Sink;
-use crate::format::{Declaration, Entry, Member, Metadata};
+use crate::format::{Declaration, Entry, Member, Metadata, Order};
 use crate::layout::Dims;
 use crate::phrases::{counted, shown};
 
 /// A tensor as the header will describe it.
-struct Described(Dtype, Dims);
+struct Heading(Dtype, Dims);
 
-impl Hash for Described {
+impl Hash for Heading {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (discriminant(&self.0), &self.1).hash(state);
     }
 }
 
-fn encode(name: &str, entry: Entry) -> Result<Encoded<Described>> {
+fn encode(name: &str, entry: Entry) -> Result<Encoded<Heading>> {
     if name == METADATA_KEY {
         fail!("safetensors keeps the name {METADATA_KEY} for itself");
     }
@@ -37,13 +40,10 @@ fn encode(name: &str, entry: Entry) -> Result<Encoded<Described>> {
     } = &entry
         && let Declaration::Safetensors(dtype) = data.declaration
     {
-        return Ok((
-            Described(dtype, Dims::from_slice(shape)),
-            data.bytes.clone(),
-        ));
+        return Ok((Heading(dtype, Dims::from_slice(shape)), data.bytes.clone()));
     }
     let tensor = entry.value()?.tensor;
-    let Some(&(_, dtype)) = DTYPES.iter().find(|(ours, _)| *ours == tensor.dtype()) else {
+    let Some(dtype) = tag_of(tensor.dtype()) else {
         fail!(
             Unsupported,
             "safetensors has no {}, the dtype of '{}'; cast it to complex64, or write .npz",
@@ -51,7 +51,7 @@ fn encode(name: &str, entry: Entry) -> Result<Encoded<Described>> {
             shown(name)
         );
     };
-    Ok((Described(dtype, Dims::from_slice(tensor.shape())), tensor))
+    Ok((Heading(dtype, Dims::from_slice(tensor.shape())), tensor))
 }
 
 /// The entries of the header's object, each with the comma that it needs. They are made as they are
@@ -81,48 +81,108 @@ fn entries<'a>(
     entries.map(|(at, entry)| if at == 0 { entry } else { format!(",{entry}") })
 }
 
-pub fn write(
+pub fn write(engine: &Engine, sink: &mut Sink, payload: Payload) -> Result<()> {
+    let described = Described::new(engine, payload.members)?;
+    let order = described.aligned(0..described.members.len());
+    described.write(engine, sink, order, payload.metadata.as_ref())
+}
+
+/// For another `tensor` to read, with the members in their order.
+pub fn write_in_order(
     engine: &Engine,
     sink: &mut Sink,
-    members: Vec<Member>,
+    described: &Described,
     metadata: Option<Metadata>,
+    order: Order,
 ) -> Result<()> {
-    let mut table = Table::default();
-    let members = Outgoing::new(
-        engine,
-        members,
-        encode,
-        |_, (Described(dtype, shape), tensor)| {
-            table.push(*dtype, shape, 0..tensor.bytes());
-            Ok(())
-        },
-    )?;
-    // The widest first, which leaves every tensor aligned.
-    let mut order: Vec<_> = (0..members.len()).collect();
-    order.sort_unstable_by_key(|&at| (Reverse(table.rows[at].dtype.bitsize()), members.name(at)));
-    let named = |&number: &usize| (number, members.name(number));
-    let entries = || entries(metadata.as_ref(), &table, order.iter().map(named));
-    let unpadded = "{}".len() + entries().map(|entry| entry.len()).sum::<usize>();
-    let header_len = unpadded.next_multiple_of(8);
-    if header_len > LONGEST_HEADER {
-        fail!(
-            Limit,
-            "{} need a header of {header_len} bytes; safetensors allows {LONGEST_HEADER}",
-            counted(members.len(), "member")
-        );
-    }
-    let sizes = table.rows.iter().map(|row| row.data.len());
-    sink.reserve(sizes.fold(8 + header_len, usize::saturating_add))?;
-    sink.put(&header_len.to_le_bytes())?;
-    sink.put(b"{")?;
-    entries().try_for_each(|entry| sink.put(entry.as_bytes()))?;
-    sink.put(&b"}       "[..=header_len - unpadded])?;
-    members.write(
+    let mut metadata = metadata.unwrap_or_default();
+    let marks = ORDERS.into_iter().filter(|row| row.0 == order);
+    metadata.extend(marks.map(|(_, mark)| (ORDER_KEY.into(), mark.into())));
+    described.write(
         engine,
         sink,
-        |place| order[place],
-        |own, (batch, ()), _, (_, tensor)| batch.put_tensor(own, &tensor),
-        |whole, sink, _, (_, tensor)| sink.put_tensor(whole, &tensor),
-    )?;
-    Ok(())
+        (0..described.members.len()).collect(),
+        Some(&metadata),
+    )
+}
+
+/// Members that are known to fit the format, ready to go into one file or several.
+pub struct Described {
+    members: Outgoing<Heading>,
+    table: Table,
+}
+
+impl Described {
+    pub fn new(engine: &Engine, members: Vec<Member>) -> Result<Self> {
+        let mut table = Table::default();
+        let members = Outgoing::new(
+            engine,
+            members,
+            encode,
+            |_, (Heading(dtype, shape), tensor)| {
+                table.push(*dtype, shape, 0..tensor.bytes());
+                Ok(())
+            },
+        )?;
+        Ok(Self { members, table })
+    }
+
+    pub fn name(&self, number: usize) -> &str {
+        self.members.name(number)
+    }
+
+    /// The bytes of each member.
+    pub fn sizes(&self) -> impl Iterator<Item = usize> {
+        self.table.rows.iter().map(|row| row.data.len())
+    }
+
+    /// Some members with the widest first, which leaves every tensor of their file aligned.
+    pub fn aligned(&self, numbers: Range<usize>) -> Vec<usize> {
+        let mut order: Vec<_> = numbers.collect();
+        order.sort_unstable_by_key(|&at| {
+            (Reverse(self.table.rows[at].dtype.bitsize()), self.name(at))
+        });
+        order
+    }
+
+    /// Writes a file of the members in `order`. Each may be written once.
+    pub fn write(
+        &self,
+        engine: &Engine,
+        sink: &mut Sink,
+        order: Vec<usize>,
+        metadata: Option<&Metadata>,
+    ) -> Result<()> {
+        // The format's metadata is all strings.
+        let as_text = |(key, value): (&String, &Value)| match value {
+            Value::String(_) => (key.clone(), value.clone()),
+            other => (key.clone(), other.to_string().into()),
+        };
+        let metadata: Option<Metadata> = metadata.map(|it| it.iter().map(as_text).collect());
+        let named = |&number: &usize| (number, self.name(number));
+        let entries = || entries(metadata.as_ref(), &self.table, order.iter().map(named));
+        let unpadded = "{}".len() + entries().map(|entry| entry.len()).sum::<usize>();
+        let header_len = unpadded.next_multiple_of(8);
+        if header_len > LONGEST_HEADER {
+            fail!(
+                Limit,
+                "{} need a header of {header_len} bytes; safetensors allows {LONGEST_HEADER}",
+                counted(order.len(), "member")
+            );
+        }
+        let sizes = order.iter().map(|&at| self.table.rows[at].data.len());
+        sink.reserve(sizes.fold(8 + header_len, usize::saturating_add))?;
+        sink.put(&header_len.to_le_bytes())?;
+        sink.put(b"{")?;
+        entries().try_for_each(|entry| sink.put(entry.as_bytes()))?;
+        sink.put(&b"}       "[..=header_len - unpadded])?;
+        self.members.write(
+            engine,
+            sink,
+            &order,
+            |own, (batch, ()), _, (_, tensor)| batch.put_tensor(own, &tensor),
+            |whole, sink, _, (_, tensor)| sink.put_tensor(whole, &tensor),
+        )?;
+        Ok(())
+    }
 }

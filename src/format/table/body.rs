@@ -7,9 +7,10 @@ use super::dialect::{Dialect, Kept};
 use super::lines::parse_lines;
 use super::numbers::{Notation, is_error_value, is_number, is_overflow};
 use super::rows::{Fault, Remarks, Row, RowKind, Rows, parse};
+use crate::dtype::with_real;
 use crate::engine::{Engine, executor::Flow};
 use crate::error::{Result, error, fail};
-use crate::format::text::{Attempt, Chunk, Parsed, Target, Text, with_decimal};
+use crate::format::text::{Attempt, Chunk, Parsed, Target, Text};
 use crate::phrases::{counted, quoted};
 use crate::storage::Scratch;
 
@@ -19,7 +20,7 @@ pub fn read(
     dialect: &Dialect,
     target: Target,
 ) -> Result<Attempt<Parsed>> {
-    let parse = with_decimal!(target.dtype, T => parse::<T> as fn(&Chunk, &Dialect, _, &mut _));
+    let parse = with_real!(target.dtype, T => parse::<T> as fn(&Chunk, &Dialect, _, &mut _));
     let mut body = Body {
         engine,
         text,
@@ -154,7 +155,7 @@ impl Body<'_> {
 
     /// Appends rows of NaN, and says whether the target has such a value.
     fn add_empty_rows(&mut self, count: usize, latest: &Row) -> Result<bool> {
-        let nan = with_decimal!(self.target.dtype, T => {
+        let nan = with_real!(self.target.dtype, T => {
             self.target.parse::<T>(b"NaN").map(|nan| bytemuck::bytes_of(&nan).to_vec())
         });
         let Some(nan) = nan else { return Ok(false) };

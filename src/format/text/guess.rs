@@ -15,18 +15,6 @@ use crate::layout::{Dims, check_shape, count};
 use crate::phrases::{listed, quoted};
 use crate::storage::Scratch;
 
-/// Evaluates `$body` with `$T` standing for a real dtype's Rust type.
-macro_rules! with_decimal {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        $crate::dtype::with_element!($dtype, $T in [
-            $crate::dtype::Bool, i8, i16, i32, i64, u8, u16, u32, u64,
-            half::f16, half::bf16, f32, f64
-        ] => $body).expect("complex values are parsed as their parts")
-    };
-}
-
-pub(crate) use with_decimal;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Target {
     /// Never complex.
@@ -205,5 +193,6 @@ pub fn read_value(
         }),
         tensor,
         headings: None,
+        details: None,
     })
 }

@@ -8,7 +8,6 @@ mod scanner;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use chunks::{Chunk, LONGEST_WORD, Limit, parse_chunks};
-pub(crate) use guess::with_decimal;
 pub use guess::{Attempt, Parsed, Target, read_value};
 pub use nested::{Punctuation, write_nested};
 pub use scanner::Scanner;

@@ -8,12 +8,13 @@ use bytemuck::cast_slice;
 use crate::dtype::{DType, Kind};
 use crate::kernel::vectorized;
 
-/// The dtype in which steps between two dtypes are counted, if either has any. Of the two 16-bit
-/// floats it is bfloat16, which has fewer digits.
+/// The dtype in which steps between two dtypes are counted, if either has any. It is the one
+/// with fewer digits.
 pub(super) fn dtype_for(dtypes: [DType; 2]) -> Option<DType> {
-    let narrowest = [DType::BF16, DType::F16, DType::F32, DType::F64]
-        .into_iter()
-        .find(|&float| dtypes.iter().any(|dtype| dtype.component() == float))?;
+    let floats = dtypes.iter().filter(|dtype| dtype.kind() >= Kind::Float);
+    let narrowest = floats
+        .min_by_key(|dtype| dtype.float_format().fraction_bits)?
+        .component();
     let is_complex = dtypes.iter().any(|dtype| dtype.kind() == Kind::Complex);
     Some(match (is_complex, narrowest) {
         (false, real) => real,
@@ -26,24 +27,24 @@ pub(super) fn dtype_for(dtypes: [DType; 2]) -> Option<DType> {
 /// and else to 0. Complex values must do so in both parts.
 pub(super) fn mark(dtype: DType, sides: [&[u8]; 2], most: u64, slack: &mut Vec<f64>) -> bool {
     macro_rules! mark_as {
-        ($Bits:ty, $Float:ty) => {{
+        ($Bits:ty) => {{
             const SIGN: $Bits = 1 << (<$Bits>::BITS - 1);
-            const INFINITY: $Bits = <$Float>::INFINITY.to_bits();
+            let infinity = dtype.float_format().least_not_finite() as $Bits;
             let most = <$Bits>::try_from(most).unwrap_or(<$Bits>::MAX);
             let is_near = move |got: $Bits, expected: $Bits| {
                 let (a, b) = (got & !SIGN, expected & !SIGN);
                 let same_sign = (got ^ expected) & SIGN == 0;
                 let steps = if same_sign { a.abs_diff(b) } else { a + b };
-                (steps <= most) & (a.max(b) < INFINITY)
+                (steps <= most) & (a.max(b) < infinity)
             };
             mark_where(sides.map(cast_slice), is_near, slack)
         }};
     }
-    let all_near = match dtype.component() {
-        DType::F16 => mark_as!(u16, half::f16),
-        DType::BF16 => mark_as!(u16, half::bf16),
-        DType::F32 => mark_as!(u32, f32),
-        _ => mark_as!(u64, f64),
+    let all_near = match dtype.component().width() {
+        1 => mark_as!(u8),
+        2 => mark_as!(u16),
+        4 => mark_as!(u32),
+        _ => mark_as!(u64),
     };
     if dtype.kind() == Kind::Complex {
         let values = slack.len() / 2;

@@ -2,10 +2,10 @@
 
 use std::ops::BitXor;
 
-use bytemuck::{Pod, pod_read_unaligned};
+use bytemuck::{Pod, cast, pod_read_unaligned};
 use half::{bf16, f16};
 
-use crate::dtype::{Bool, DType, Element};
+use crate::dtype::{Bool, DType, E4M3, E5M2, Element, with_real};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Direction {
@@ -108,53 +108,42 @@ integers! {
 
 /// A float's bits are a sign and a magnitude, and its key is that number in two's complement.
 macro_rules! floats {
-    ($($type:ty, $signed:ty => $key:ty, $nan:literal;)*) => {$(
+    ($($type:ty, $signed:ty => $key:ty;)*) => {$(
         impl Sortable for $type {
             type Key = $key;
 
-            const NAN: Option<$key> = Some($nan);
+            const NAN: Option<$key> = Some(Self::DTYPE.float_format().usual_nan() as $key);
 
             #[inline(always)]
             fn key(self) -> $key {
-                let bits = <$key>::from(self.to_bits() as $signed);
+                let bits = <$key>::from(cast::<Self, $signed>(self));
                 let (magnitude, sign) = (bits & <$signed>::MAX as $key, -<$key>::from(bits < 0));
-                let is_nan = magnitude > Self::INFINITY.to_bits() as $key;
-                if is_nan { $nan } else { (magnitude ^ sign) - sign }
+                let is_nan = magnitude >= const { Self::DTYPE.float_format().least_nan() as $key };
+                if is_nan { const { <Self as Sortable>::NAN.unwrap() } } else { (magnitude ^ sign) - sign }
             }
 
             #[inline(always)]
             fn from_key(key: $key) -> Self {
                 let sign = key as $signed & <$signed>::MIN;
-                Self::from_bits((key.wrapping_abs() as $signed | sign) as _)
+                cast(key.wrapping_abs() as $signed | sign)
             }
 
             #[inline(always)]
             fn is_lost_in_key(self) -> bool {
-                Self::from_key(self.key()).to_bits() != self.to_bits()
+                cast::<Self, $signed>(Self::from_key(self.key())) != cast::<Self, $signed>(self)
             }
         }
     )*};
 }
 
 floats! {
-    f16, i16 => i32, 0x7e00;
-    bf16, i16 => i32, 0x7fc0;
-    f32, i32 => i32, 0x7fc0_0000;
-    f64, i64 => i64, 0x7ff8_0000_0000_0000;
+    E4M3, i8 => i32;
+    E5M2, i8 => i32;
+    f16, i16 => i32;
+    bf16, i16 => i32;
+    f32, i32 => i32;
+    f64, i64 => i64;
 }
-
-/// Evaluates `$body` with `$T` standing for the Rust type of a real dtype.
-macro_rules! with_sortable {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        $crate::dtype::with_element!($dtype, $T in [
-            $crate::dtype::Bool, i8, i16, i32, i64, u8, u16, u32, u64,
-            half::f16, half::bf16, f32, f64
-        ] => $body)
-        .expect("complex values have been refused")
-    };
-}
-
-pub(super) use with_sortable;
 
 /// The keys of a real dtype in one direction, for code that looks at a few values and has no loop
 /// of its own for each dtype.
@@ -172,7 +161,7 @@ impl Keying {
                 .key()
                 .into()
         }
-        let read = with_sortable!(dtype, T => read::<T> as fn(&[u8]) -> i64);
+        let read = with_real!(dtype, T => read::<T> as fn(&[u8]) -> i64);
         Self {
             read,
             width: dtype.width(),

@@ -36,10 +36,10 @@ use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use self::keys::with_sortable;
 pub use self::keys::{Direction, Keying};
 pub use self::quantile::{Interpolation, Nans, Quantiles};
 use crate::dtype::DType;
+use crate::dtype::with_real;
 
 /// Values of short lanes that are worked on together. With their keys they stay in L1.
 const BATCH: usize = 2048;
@@ -90,7 +90,7 @@ impl Order {
         let result_bytes = out.len() / (values.len() / lane_bytes);
         let batches = values.chunks(lanes * lane_bytes);
         for (values, out) in batches.zip(out.chunks_mut(lanes * result_bytes)) {
-            with_sortable!(dtype, T => {
+            with_real!(dtype, T => {
                 let (values, wanted) = (cast_slice::<u8, T>(values), wanted.clone());
                 match *self {
                     Self::Values(direction) => {

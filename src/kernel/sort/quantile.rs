@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::keys::{Sortable, with_sortable};
+use super::keys::Sortable;
 use super::select;
+use crate::dtype::with_real;
 use crate::dtype::{DType, Element, Scalar};
 use crate::kernel::vectorized;
 
@@ -70,7 +71,7 @@ impl Quantiles {
 
     /// Writes the quantile that lies between a pair of values.
     pub fn interpolate(&self, dtype: DType, pair: &[u8], weight: f64, out: &mut [u8]) {
-        with_sortable!(dtype, T => {
+        with_real!(dtype, T => {
             // As in a lane of keys, a zero loses its sign and a NaN its payload.
             let [low, high] = [0, 1].map(|at| T::from_key(cast_slice::<u8, T>(pair)[at].key()));
             match self.dtype {

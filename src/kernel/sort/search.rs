@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use bytemuck::cast_slice;
 
-use super::keys::{Sortable, with_sortable};
+use super::keys::Sortable;
 use crate::dtype::DType;
+use crate::dtype::with_real;
 use crate::kernel::vectorized;
 
 /// Searches that go on side by side, so that none waits for its own loads.
@@ -45,7 +46,7 @@ pub fn bisect(entries: Range<usize>) -> (usize, [Range<usize>; 2]) {
 
 /// Writes how many entries of the list each value passes. The list must not be empty.
 pub fn search(dtype: DType, list: &[u8], values: &[u8], side: Side, out: &mut [usize]) {
-    with_sortable!(dtype, T => search_in::<T>(cast_slice(list), cast_slice(values), side, out));
+    with_real!(dtype, T => search_in::<T>(cast_slice(list), cast_slice(values), side, out));
 }
 
 fn search_in<T: Sortable>(list: &[T], values: &[T], side: Side, out: &mut [usize]) {

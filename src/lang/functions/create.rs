@@ -11,7 +11,7 @@ use crate::ops::cast::widen;
 use crate::ops::elementwise::Comparison;
 use crate::ops::generate;
 use crate::ops::number::Number;
-use crate::ops::numeric::{self, float_limits, on_diagonal};
+use crate::ops::numeric::{self, on_diagonal};
 use crate::ops::pad::{Padding, pad};
 use crate::ops::reduce::{Reduction, reduce};
 use crate::ops::shape::{diagonal, flattened, on_axes};
@@ -165,7 +165,8 @@ fn finfo(call: &Call) -> Result<Object> {
     if dtype.kind() != Kind::Float {
         fail!("{dtype} is no float dtype; iinfo() has the limits of integers");
     }
-    let [max, eps, tiny] = float_limits(dtype);
+    let format = dtype.float_format();
+    let (max, eps, tiny) = (format.greatest(), format.epsilon(), format.least_normal());
     let limits = [("min", -max), ("max", max), ("eps", eps), ("tiny", tiny)];
     Object::named_tuple(limits.map(|(name, it)| (name, Tensor::scalar(dtype, Scalar::Float(it)))))
 }

@@ -5,10 +5,9 @@
 
 use std::str::FromStr;
 
-use glob::Pattern;
-
 use crate::dtype::{DType, Kind};
 use crate::error::{Error, Result, error, fail};
+use crate::format::pattern::{choice, hits};
 use crate::kernel::compare::{Summary, Sums, Tolerance};
 use crate::phrases::shown;
 
@@ -154,25 +153,16 @@ pub(super) fn assign(
 ) -> Result<Vec<Criteria>> {
     let mut assigned = vec![usual; names.len()];
     for Override { pattern, criteria } in overrides {
-        let is_name = names.contains(&pattern.as_str());
-        let glob = Pattern::new(pattern).ok().filter(|_| !is_name);
-        let matches = |name: &str| match &glob {
-            Some(glob) => glob.matches(name),
-            None => name == pattern,
-        };
-        if !names.iter().any(|name| matches(name)) {
-            let examples: Vec<_> = names.iter().take(5).map(|name| shown(name)).collect();
-            let more = if names.len() > 5 { ", ..." } else { "" };
+        let hits = hits(pattern, names);
+        if !hits.contains(&true) {
+            let choice = choice(pattern, "the comparison", names);
             fail!(
-                "diff: --tolerance '{}' matches nothing; the names are {}{more}",
-                shown(pattern),
-                examples.join(", ")
+                "diff: --tolerance '{}' matches nothing; {choice}",
+                shown(pattern)
             );
         }
-        for (name, slot) in names.iter().zip(&mut assigned) {
-            if matches(name) {
-                *slot = *criteria;
-            }
+        for (slot, _) in assigned.iter_mut().zip(hits).filter(|(_, is_hit)| *is_hit) {
+            *slot = *criteria;
         }
     }
     Ok(assigned)

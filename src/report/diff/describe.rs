@@ -6,7 +6,7 @@ use super::criteria::Shortfall;
 use super::outcome::{Evidence, Measured, Outcome, Reason};
 use super::tally::{Mismatch, Peak};
 use crate::layout::{count, unravel};
-use crate::phrases::{counted, listed};
+use crate::phrases::{counted, listed, shown};
 use crate::report::words::{aligned, rounded};
 
 impl Outcome {
@@ -32,6 +32,10 @@ impl Outcome {
             "rmse": sums.and_then(|sums| sums.rmse()),
             "rel_l2": sums.and_then(|sums| sums.rel_l2()),
         });
+        if let Some(partner) = &self.partner {
+            object["got"] = partner.name.as_str().into();
+            object["transposed"] = partner.is_transposed.into();
+        }
         if let Evidence::Error(error) = &self.evidence {
             object["error"] = error.to_string().into();
         }
@@ -48,6 +52,14 @@ impl Outcome {
             (Some(Reason::Values), Evidence::Values(measured)) => measured.faults(),
             (Some(_), &Evidence::Bytes { differing, all }) => share(differing, all, "byte"),
             (Some(_), _) => format!("got {got}, expected {expected}"),
+            (None, _) if let Some(partner) = &self.partner => {
+                let how = if partner.is_transposed {
+                    " transposed"
+                } else {
+                    ""
+                };
+                format!("is {}{how}, {expected}", shown(&partner.name))
+            }
             (None, _) => expected.clone(),
         }
     }

@@ -59,6 +59,11 @@ impl<'a> Log<'a> {
         });
     }
 
+    /// Says how many outcomes there will be in all, where that was not known at first.
+    pub fn set_pairs(&mut self, pairs: usize) {
+        self.table.iter_mut().for_each(|table| table.pairs = pairs);
+    }
+
     pub fn record(&mut self, name: &str, outcome: &Outcome) -> Result<()> {
         self.reasons.push(outcome.reason);
         let is_unreadable = outcome.reason == Some(Reason::Unreadable);

@@ -4,6 +4,7 @@
 //! into an `Outcome`, and `log` tells it. A pair is told only after its inputs have proved sound,
 //! and one that cannot be read is an outcome too, so that no report is silent about it.
 
+mod content;
 mod criteria;
 mod describe;
 mod hints;
@@ -15,8 +16,10 @@ mod slice;
 mod tally;
 mod trial;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
+use self::content::Candidates;
 pub use self::criteria::{Criteria, Override};
 use self::log::Log;
 use self::outcome::{Outcome, Reason};
@@ -29,12 +32,19 @@ use crate::error::{Error, Result, fail};
 use crate::exec::side_by_side;
 use crate::format::{Collection, Contents, Entry, Input, Order};
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PairBy {
+    Name,
+    Content,
+}
+
 #[derive(Debug, Clone)]
 pub struct Options {
     pub criteria: Criteria,
     pub overrides: Vec<Override>,
     pub ignore_dtype: bool,
     pub first: bool,
+    pub pair_by: PairBy,
     /// A file of names, in the order to compare them.
     pub order: Option<PathBuf>,
     /// Whether `--key` or `--exclude` may have emptied one side.
@@ -65,7 +75,10 @@ pub fn diff(
         [Contents::Many(got), Contents::Many(expected)] => {
             let labels = sides.each_ref().map(Input::label);
             let pairs = ordered_pairs(engine, [got, expected], labels, options)?;
-            diff_members(engine, &mut log, &pairs, options)?;
+            match options.pair_by {
+                PairBy::Name => diff_members(engine, &mut log, &pairs, options)?,
+                PairBy::Content => diff_by_content(engine, &mut log, (&pairs, got), options)?,
+            }
             if let Err(error) = engine.close_inputs() {
                 log.record(&sides[0].name, &Outcome::unreadable(error))?;
             }
@@ -106,6 +119,11 @@ fn diff_tensors(
 ) -> Result<()> {
     if options.order.is_some() {
         fail!("diff: --order is for two collections, but GOT or EXPECTED is a single tensor");
+    }
+    if options.pair_by == PairBy::Content {
+        fail!(
+            "diff: --pair-by content is for two collections, but GOT or EXPECTED is a single tensor"
+        );
     }
     let name = member_name(expected).or(member_name(got));
     let names = [name.unwrap_or(&got.name)];
@@ -155,27 +173,22 @@ fn diff_members(engine: &Engine, log: &mut Log, pairs: &[Pair], options: &Option
     log.begin_table(&names, options.first);
     let settings = options.settings(options.criteria, log);
     let open = |own: &Engine, number: usize| Opened::of(own, &pairs[number]);
-    let compare = |own: &Engine, number: usize, opened: Opened| match opened {
-        Opened::OneSide(reason) => Ok(Outcome::because(reason)),
-        Opened::Both(entries) => {
-            let criteria = criteria[number];
-            pair::compare(
-                own,
-                *entries,
-                Settings {
-                    criteria,
-                    ..settings
-                },
-            )
-        }
+    let compare = |own: &Engine, number: usize, opened: Opened| {
+        let criteria = criteria[number];
+        opened.compare(
+            own,
+            Settings {
+                criteria,
+                ..settings
+            },
+        )
     };
     let mut compared = 0;
     let record = |number: usize, outcome: Result<Outcome>| {
         let outcome = outcome.unwrap_or_else(Outcome::unreadable);
         log.record(pairs[number].name, &outcome)?;
         compared += 1;
-        let differs = !matches!(outcome.reason, None | Some(Reason::Unreadable));
-        Ok(match options.first && differs {
+        Ok(match options.first && outcome.differs() {
             true => Flow::Break(()),
             false => Flow::Continue(()),
         })
@@ -184,6 +197,68 @@ fn diff_members(engine: &Engine, log: &mut Log, pairs: &[Pair], options: &Option
     pairs[compared..]
         .iter()
         .for_each(|pair| log.skip(pair.name));
+    Ok(())
+}
+
+/// A member of EXPECTED that nothing matches is compared with its namesake, if that is free. It must
+/// wait for the end to know.
+fn diff_by_content(
+    engine: &Engine,
+    log: &mut Log,
+    (pairs, got): (&[Pair], &Collection),
+    options: &Options,
+) -> Result<()> {
+    let names: Vec<_> = pairs.iter().map(|pair| pair.name).collect();
+    let criteria = criteria::assign(options.criteria, &options.overrides, &names)?;
+    log.begin_table(&names, options.first);
+    let mut candidates = Candidates::of(engine, &got.members)?;
+    let mut found = Vec::new();
+    for (pair, &criteria) in pairs.iter().zip(&criteria) {
+        let settings = options.settings(criteria, log);
+        let search = |expected| candidates.find(engine, expected, settings).transpose();
+        found.push(pair.expected.and_then(search));
+    }
+    let members = got.members.iter().zip(&candidates.is_taken);
+    let taken: HashSet<_> = members
+        .filter(|it| *it.1)
+        .map(|it| it.0.name.as_str())
+        .collect();
+
+    let mut outcomes = Vec::new();
+    for ((pair, found), &criteria) in pairs.iter().zip(found).zip(&criteria) {
+        let got = pair.got.filter(|_| !taken.contains(pair.name));
+        let by_name = |expected| {
+            let unpaired = Pair {
+                got,
+                expected,
+                ..*pair
+            };
+            let outcome = engine.reading(|| {
+                // An extra member may be one that could not be read.
+                got.map(|member| member.load(engine)).transpose()?;
+                Opened::of(engine, &unpaired)?.compare(engine, options.settings(criteria, log))
+            });
+            (pair.name, outcome)
+        };
+        match found {
+            Some(outcome) => {
+                outcomes.push((pair.name, outcome));
+                outcomes.extend(got.map(|_| by_name(None)));
+            }
+            None if got.or(pair.expected).is_some() => outcomes.push(by_name(pair.expected)),
+            None => {}
+        }
+    }
+    log.set_pairs(outcomes.len());
+    let mut has_stopped = false;
+    for (name, outcome) in outcomes {
+        let outcome = outcome.unwrap_or_else(Outcome::unreadable);
+        match has_stopped {
+            true => log.skip(name),
+            false => log.record(name, &outcome)?,
+        }
+        has_stopped |= options.first && outcome.differs();
+    }
     Ok(())
 }
 
@@ -202,6 +277,13 @@ impl Opened {
             (None, _) => Self::OneSide(Reason::Missing),
             (_, None) => Self::OneSide(Reason::Extra),
         })
+    }
+
+    fn compare(self, engine: &Engine, settings: Settings) -> Result<Outcome> {
+        match self {
+            Self::OneSide(reason) => Ok(Outcome::because(reason)),
+            Self::Both(entries) => pair::compare(engine, *entries, settings),
+        }
     }
 
     fn is_small(&self) -> bool {

@@ -43,6 +43,13 @@ pub struct Outcome {
     pub remarks: Vec<String>,
     /// For standard error: what may matter, but is no difference.
     pub notes: Vec<String>,
+    pub partner: Option<Partner>,
+}
+
+/// The member of GOT that was found by its content.
+pub struct Partner {
+    pub name: String,
+    pub is_transposed: bool,
 }
 
 // Pairs may be compared on other threads than the one that reports.
@@ -84,6 +91,11 @@ impl Outcome {
             evidence: Evidence::Error(error),
             ..Self::because(Reason::Unreadable)
         }
+    }
+
+    /// Whether a difference was found, as against none or a failure to read.
+    pub fn differs(&self) -> bool {
+        !matches!(self.reason, None | Some(Reason::Unreadable))
     }
 
     pub fn measured(&self) -> Option<&Measured> {

@@ -27,7 +27,7 @@ impl Job {
         let members = Each::new(engine, self, label, leader.members)?.members(engine)?;
         let mut collection = Collection::new("the result", members)?;
         (collection.order, collection.metadata) = (order, metadata);
-        Ok(of_collection(name, collection))
+        Ok(Input::many(name, collection))
     }
 
     fn input(&self, variable: &Variable) -> &Input {
@@ -80,15 +80,7 @@ impl Job {
         }
         let load = move |_: &Engine, at: usize| Ok(Entry::Value(tensors[at].clone().into()));
         let members = Member::numbered(keys, load);
-        Ok(of_collection(name, Collection::new("the result", members)?))
-    }
-}
-
-fn of_collection(name: String, collection: Collection) -> Input {
-    Input {
-        name,
-        contents: Contents::Many(collection),
-        origin: None,
+        Ok(Input::many(name, Collection::new("the result", members)?))
     }
 }
 

@@ -1,0 +1,133 @@
+//! The options that say where a result goes, and in what form.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::{anyhow, bail, ensure};
+use clap::Args;
+
+use super::values::{byte_count, formats, key_and_value};
+use crate::format::{Destination, Format, WriteOptions, Writer};
+use crate::os;
+
+#[derive(Args, Debug)]
+#[command(about = None, long_about = None)]
+pub struct WriteArgs {
+    /// Write there, in the format that the extension names; - is binary on standard output, DIR/ a
+    /// folder
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// The output's format; alone, write to standard output
+    #[arg(long, value_name = "FORMAT", value_parser = formats(Format::writable()))]
+    to: Option<Format>,
+    /// Deflate an .npz
+    #[arg(long)]
+    compress: bool,
+    /// Write safetensors as shards of at most this size, with their index
+    #[arg(long, value_name = "SIZE", value_parser = byte_count)]
+    shard_size: Option<usize>,
+    /// Set this in the output's metadata; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    metadata: Vec<(String, String)>,
+    /// Flush the output to disk before it takes its name
+    #[arg(long)]
+    pub sync: bool,
+}
+
+/// The format that `> FILE` asks for by its extension.
+fn redirected_format() -> anyhow::Result<Option<Format>> {
+    let Some((path, len)) = os::stdout_file() else {
+        return Ok(None);
+    };
+    match Format::of_output(&path).filter(|it| ![Format::JSON, Format::TXT].contains(it)) {
+        Some(format) if len > 0 && !format.can_be_appended_to => bail!(
+            "standard output is {}, which is not empty, and {format} cannot be appended to; \
+             write a file each time and 'concat' them, or redirect to .csv, .jsonl or .bin",
+            path.display()
+        ),
+        format => Ok(format),
+    }
+}
+
+fn unknown_extension(path: &Path) -> anyhow::Error {
+    let names = Vec::from_iter(Format::writable().map(|it| it.name)).join(", ");
+    let problem = match Format::of_input(path) {
+        Some(format) => format!("names {format}, which tensor reads but does not write"),
+        None => "names no format".into(),
+    };
+    let otherwise = match path.extension() {
+        None => ", or end it with / for a folder",
+        Some(extension) if extension == "gz" => ", and pipe that through gzip",
+        Some(_) => "",
+    };
+    anyhow!(
+        "the extension of {} {problem}; give --to with one of {names}{otherwise}",
+        path.display()
+    )
+}
+
+impl WriteArgs {
+    /// Fails if there is an option that only a tensor could follow. `command` gives none.
+    pub fn check_unused(&self, command: &str) -> anyhow::Result<()> {
+        ensure!(
+            self.output.is_none() && self.to.is_none(),
+            "{command} gives no tensor, so it takes neither -o nor --to"
+        );
+        ensure!(
+            self.shard_size.is_none() && self.metadata.is_empty(),
+            "{command} gives no tensor, so it takes no option on how one is written"
+        );
+        Ok(())
+    }
+
+    /// `None` if nothing names one.
+    fn format(&self, destination: &Destination) -> anyhow::Result<Option<Format>> {
+        Ok(match (destination, self.to) {
+            (Destination::Folder(_), Some(format)) if format != Format::NPY => {
+                bail!("a folder holds .npy files, not {format}")
+            }
+            (_, Some(format)) => Some(format),
+            (Destination::Stdout, None) if self.output.is_none() => redirected_format()?,
+            (Destination::Stdout, None) => Some(Format::PIPED),
+            (Destination::Folder(_), None) => Some(Format::NPY),
+            (Destination::Device(path), None) => Format::of_output(path).or(Some(Format::PIPED)),
+            (Destination::File(path), None) => {
+                Some(Format::of_output(path).ok_or_else(|| unknown_extension(path))?)
+            }
+        })
+    }
+
+    /// How a resulting tensor is written, unless it is to be shown on the terminal.
+    pub fn writer(&self) -> anyhow::Result<Option<Writer>> {
+        let destination = self
+            .output
+            .as_deref()
+            .map_or(Ok(Destination::Stdout), Destination::of_path)?;
+        let format = self.format(&destination)?.unwrap_or(Format::PRINTED);
+        ensure!(
+            !self.compress || format == Format::NPZ,
+            "--compress applies only to .npz output"
+        );
+        ensure!(
+            self.shard_size.is_none()
+                || (format == Format::SAFETENSORS && destination.file().is_some()),
+            "--shard-size needs a file of safetensors to name the shards after, such as -o DIR/model.safetensors"
+        );
+        ensure!(
+            self.metadata.is_empty() || format.keeps_metadata,
+            "--metadata needs an output that has metadata, such as safetensors"
+        );
+        let entry = |(key, value): &(String, String)| (key.clone(), value.as_str().into());
+        let writer = Writer {
+            destination,
+            format,
+            options: WriteOptions {
+                compress: self.compress,
+                sync: self.sync,
+                shard_size: self.shard_size,
+            },
+            metadata: self.metadata.iter().map(entry).collect(),
+        };
+        Ok((format != Format::PRINTED || !io::stdout().is_terminal()).then_some(writer))
+    }
+}

@@ -1,0 +1,225 @@
+//! A model in shards, as Hugging Face lays it out: several files, and a JSON index that says which
+//! of them holds each tensor.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::bytes::Bytes;
+use super::incoming::{Incoming, Likeness, path_beside};
+use super::names::label;
+use super::payload::Payload;
+use super::safetensors::Described;
+use super::sink::Sink;
+use super::{Collection, Contents, Metadata, ReadOptions, safetensors, torch, unread};
+use crate::engine::Engine;
+use crate::error::{About, Result, error, fail};
+use crate::os::{self, AtomicSet};
+use crate::phrases::shown;
+
+const SUFFIX: &str = ".index.json";
+const LONGEST_INDEX: usize = 256 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Index {
+    #[serde(default)]
+    metadata: serde_json::Value,
+    /// The shard of each tensor.
+    weight_map: BTreeMap<String, String>,
+}
+
+impl Index {
+    fn parse(name: &str, mut bytes: Bytes) -> Result<Self> {
+        let text = bytes.peek(name, LONGEST_INDEX + 1)?;
+        if text.len() > LONGEST_INDEX {
+            fail!(
+                Limit,
+                "{name} is longer than the {LONGEST_INDEX} bytes that an index may have"
+            );
+        }
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+        serde_json::from_slice(text).map_err(|error| {
+            let line = error.line();
+            error!(Damaged, "{name} is damaged at line {line}: an index is a JSON object whose weight_map gives a file for each tensor")
+        })
+    }
+
+    fn shards(&self) -> BTreeSet<&str> {
+        self.weight_map.values().map(String::as_str).collect()
+    }
+}
+
+/// The index of the shards that stand for the file at `path`.
+pub fn path_for(path: &Path) -> PathBuf {
+    [path.as_os_str(), SUFFIX.as_ref()]
+        .join(OsStr::new(""))
+        .into()
+}
+
+/// The files that the index at `path` names, relative to its folder.
+pub fn shards_of(engine: &Engine, path: &Path) -> Result<Vec<PathBuf>> {
+    let name = label(path);
+    let index = Index::parse(&name, Bytes::open(engine, &name, path)?)?;
+    Ok(index.shards().into_iter().map(PathBuf::from).collect())
+}
+
+pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
+    let (name, index) = (file.name, Index::parse(file.name, file.bytes)?);
+    let (mut members, mut metadata) = (Vec::new(), None::<Metadata>);
+    for shard in index.shards() {
+        let path = path_beside(file.path, shard).about(name)?;
+        let collection = read_shard(engine, &path, file.options).about(name)?;
+        let is_listed = |member: &str| index.weight_map.get(member).is_some_and(|it| it == shard);
+        if let Some(stray) = collection.members.iter().find(|it| !is_listed(&it.name)) {
+            let (shard, stray) = (shown(shard), shown(&stray.name));
+            fail!(
+                Damaged,
+                "{name} disagrees with {shard}: it does not list '{stray}' there"
+            );
+        }
+        members.extend(collection.members);
+        if let Some(more) = collection.metadata {
+            metadata.get_or_insert_default().extend(more);
+        }
+        if let Some(note) = collection.left_out {
+            engine.note(note);
+        }
+    }
+    let found: BTreeSet<_> = members.iter().map(|member| &member.name).collect();
+    if let Some((tensor, shard)) = index.weight_map.iter().find(|it| !found.contains(it.0)) {
+        let (shard, tensor) = (shown(shard), shown(tensor));
+        fail!(
+            Damaged,
+            "{name} disagrees with {shard}, which has no '{tensor}'"
+        );
+    }
+    let mut collection = Collection::in_natural_order(name, members)?;
+    collection.metadata = metadata;
+    Ok(Contents::Many(collection))
+}
+
+fn read_shard(engine: &Engine, path: &Path, options: &ReadOptions) -> Result<Collection> {
+    let name = &label(path);
+    let mut bytes = Bytes::Stored(Bytes::open_stored(engine, name, path)?);
+    let head = bytes.peek(name, 64)?;
+    unread::check_not_pointer(name, &head)?;
+    let read = match torch::signature(&head) {
+        Likeness::None => safetensors::read,
+        _ if safetensors::has_signature(&head) => safetensors::read,
+        _ => torch::read,
+    };
+    match read(
+        engine,
+        Incoming {
+            name,
+            path,
+            bytes,
+            options,
+        },
+    )? {
+        Contents::Many(collection) => Ok(collection),
+        Contents::Single(_) => fail!(Damaged, "{name} holds a tensor without a name"),
+    }
+}
+
+/// Whoever opens the folder takes the index, and would not see a file that is written beside it.
+pub fn note_if_shadowed(engine: &Engine, path: &Path) {
+    let index = path_for(path);
+    if index.exists() {
+        let (index, path) = (label(&index), label(path));
+        engine.note(format!("{index} and its shards stay, and stand for the folder rather than {path}; --shard-size replaces them"));
+    }
+}
+
+/// Runs of tensors that come to at most `most` bytes. A larger tensor is a run of its own.
+fn cut_into_shards(sizes: impl Iterator<Item = usize>, most: usize) -> Vec<Range<usize>> {
+    let (mut shards, mut filled) = (Vec::<Range<usize>>::new(), 0usize);
+    for (number, size) in sizes.enumerate() {
+        filled = filled.saturating_add(size);
+        match shards.last_mut() {
+            Some(last) if filled <= most => last.end += 1,
+            _ => {
+                shards.push(number..number + 1);
+                filled = size;
+            }
+        }
+    }
+    shards
+}
+
+/// The names of the files that the model at `path` has now, the index first.
+fn old_files(engine: &Engine, path: &Path) -> Result<Vec<PathBuf>> {
+    let index = path_for(path);
+    let own_name = |path: &Path| PathBuf::from(path.file_name().unwrap_or_default());
+    match (index.exists(), path.exists()) {
+        (true, true) => fail!(
+            "both {} and its index exist; remove the one that is stale",
+            label(path)
+        ),
+        (false, _) => Ok(vec![own_name(path)]),
+        (true, false) => {
+            // An index may name anything, so only what is named as our shards are is removed.
+            let prefix = format!("{}-", path.file_stem().unwrap_or_default().display());
+            let is_shard =
+                |it: &PathBuf| *it == own_name(it) && it.to_string_lossy().starts_with(&prefix);
+            let shards = shards_of(&engine.scoped(), &index).unwrap_or_default();
+            Ok([own_name(&index)]
+                .into_iter()
+                .chain(shards.into_iter().filter(is_shard))
+                .collect())
+        }
+    }
+}
+
+/// Writes the shards and the index that stand for `path`, in place of the model that is there.
+pub fn write(
+    engine: &Engine,
+    path: &Path,
+    payload: Payload,
+    shard_size: usize,
+    sync: bool,
+) -> Result<()> {
+    let (folder, old) = (os::folder_of(path), old_files(engine, path)?);
+    let described = Described::new(engine, payload.members)?;
+    let total_size = described.sizes().fold(0, usize::saturating_add);
+    let shards = cut_into_shards(described.sizes(), shard_size);
+    let mut set = AtomicSet::create(folder).about(label(path))?;
+    set.check_room(total_size).about(label(path))?;
+    let mut put = |name: &Path, fill: &dyn Fn(&mut Sink) -> Result<()>| {
+        let shown = label(&folder.join(name));
+        let mut sink = Sink::of_staged(set.create_file(name).about(&shown)?, shown);
+        fill(&mut sink)?;
+        sink.finish(engine, sync)
+    };
+
+    let mut index = Index {
+        metadata: serde_json::json!({ "total_size": total_size }),
+        weight_map: BTreeMap::new(),
+    };
+    let (stem, count) = (path.file_stem().unwrap_or_default().display(), shards.len());
+    for (number, shard) in (1..).zip(shards) {
+        let name = format!("{stem}-{number:05}-of-{count:05}.safetensors");
+        let metadata = payload.metadata.as_ref();
+        put(name.as_ref(), &|sink| {
+            described.write(engine, sink, described.aligned(shard.clone()), metadata)
+        })?;
+        let listed = |member| (described.name(member).to_owned(), name.clone());
+        index.weight_map.extend(shard.map(listed));
+    }
+    let text = serde_json::to_string_pretty(&index).expect("names and numbers are JSON") + "\n";
+    let index_name = path_for(path.file_name().unwrap_or_default().as_ref());
+    put(&index_name, &|sink| sink.put(text.as_bytes()))?;
+    set.commit(&old, sync).about(label(path))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_shard_is_filled_to_the_limit_and_a_large_tensor_stands_alone() {
+        let shards = super::cut_into_shards([4, 6, 1, 30, 0, 10, 0].into_iter(), 10);
+        assert_eq!(shards, [0..2, 2..3, 3..4, 4..7]);
+    }
+}

@@ -1,0 +1,31 @@
+//! What the name of a file says.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use crate::phrases::shown;
+
+/// In any letter case. `extension` may have several parts.
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    let name = path.file_name().unwrap_or_default().as_bytes();
+    let parts = name.split_at(name.len().saturating_sub(extension.len()));
+    matches!(parts, ([_, .., b'.'], end) if end.eq_ignore_ascii_case(extension.as_bytes()))
+}
+
+/// The name of what a `.gz` holds. Any other path stays.
+pub fn without_gz(path: &Path) -> &Path {
+    let bytes = path.as_os_str().as_bytes();
+    match has_extension(path, "gz") {
+        true => Path::new(OsStr::from_bytes(&bytes[..bytes.len() - ".gz".len()])),
+        false => path,
+    }
+}
+
+/// A path as messages give it.
+pub fn label(path: &Path) -> String {
+    match path == Path::new("-") {
+        true => "standard input".into(),
+        false => shown(&path.to_string_lossy()).into_owned(),
+    }
+}

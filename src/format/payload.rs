@@ -1,0 +1,73 @@
+//! A result as the writer of a format is given it.
+
+use super::{Collection, Contents, Member, Metadata, Order};
+use crate::engine::Engine;
+use crate::error::{Result, fail};
+use crate::exec::Value;
+use crate::phrases::some_of;
+
+/// What the command line says about how to write.
+#[derive(Debug, Clone, Default)]
+pub struct WriteOptions {
+    pub compress: bool,
+    pub sync: bool,
+    /// The most bytes of tensors in one file.
+    pub shard_size: Option<usize>,
+}
+
+pub struct Payload {
+    /// For messages.
+    pub source: String,
+    pub members: Vec<Member>,
+    /// `None` for a single tensor, which is then the only member.
+    pub order: Option<Order>,
+    pub metadata: Option<Metadata>,
+}
+
+impl Payload {
+    /// `origin` is the name and the metadata that a single tensor had in a collection.
+    pub fn new(
+        source: String,
+        contents: Contents,
+        origin: Option<(String, Option<Metadata>)>,
+    ) -> Self {
+        let (members, order, metadata) = match contents {
+            Contents::Many(Collection {
+                members,
+                order,
+                metadata,
+                ..
+            }) => (members, Some(order), metadata),
+            Contents::Single(entry) => {
+                let (name, metadata) = origin.unwrap_or(("arr_0".into(), None));
+                let member = Member::of_entry(name, entry);
+                (vec![member], None, metadata)
+            }
+        };
+        Self {
+            source,
+            members,
+            order,
+            metadata,
+        }
+    }
+
+    pub(super) fn is_collection(&self) -> bool {
+        self.order.is_some()
+    }
+
+    /// The one tensor, for a format that holds no more.
+    pub(super) fn sole(&self, engine: &Engine, format: &str) -> Result<Value> {
+        match &self.members[..] {
+            [only] => only.value(engine),
+            [] => fail!(Missing, "{} has no members", self.source),
+            many => fail!(
+                "one tensor is needed for {format}, but the result has {}: {}; \
+                 write .npz, .safetensors or DIR/, or pick a member of the input with \
+                 PATH:NAME or --key",
+                many.len(),
+                some_of(many.iter().map(|member| &member.name))
+            ),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! `info --metadata`: the metadata of each input, and the attributes of each tensor that has any.
+
+use serde_json::{Value, json};
+
+use super::info::Facts;
+use super::words::aligned;
+use super::{Console, Style, Survey};
+use crate::error::Result;
+use crate::format::{Contents, Input, Metadata};
+use crate::phrases::shown;
+
+#[derive(Default)]
+pub struct MetadataReport {
+    json: bool,
+    /// For an input that is one tensor, what its collection has. It is shown with the attributes.
+    of_single: Option<Metadata>,
+}
+
+impl MetadataReport {
+    pub fn new(json: bool) -> Self {
+        Self {
+            json,
+            ..Self::default()
+        }
+    }
+
+    fn show(&self, console: &mut Console, name: &str, metadata: &Metadata) -> Result<()> {
+        if self.json {
+            return console.json(&json!({"name": name, "metadata": metadata}));
+        }
+        let remark = if metadata.is_empty() {
+            "  no metadata"
+        } else {
+            ""
+        };
+        console.line(format_args!(
+            "{}{remark}",
+            console.styled(Style::Strong, shown(name))
+        ))?;
+        let row = |(key, value): (&String, &Value)| {
+            let text = value
+                .as_str()
+                .map_or_else(|| value.to_string(), String::from);
+            [shown(key).into_owned(), shown(&text).into_owned()]
+        };
+        let lines = aligned(&Vec::from_iter(metadata.iter().map(row)), &[]);
+        lines
+            .iter()
+            .try_for_each(|line| console.line(format_args!("  {line}")))
+    }
+}
+
+impl Survey for MetadataReport {
+    type Finding = Facts;
+
+    fn begin(&mut self, console: &mut Console, input: &Input) -> Result<()> {
+        self.of_single = None;
+        match &input.contents {
+            Contents::Many(collection) => self.show(
+                console,
+                &input.name,
+                &collection.metadata.clone().unwrap_or_default(),
+            ),
+            Contents::Single(_) => {
+                let inherited = input.origin.as_ref().and_then(|(_, it)| it.clone());
+                self.of_single = Some(inherited.unwrap_or_default());
+                Ok(())
+            }
+        }
+    }
+
+    fn record(&mut self, console: &mut Console, name: &str, facts: Facts) -> Result<()> {
+        let attributes = facts
+            .details
+            .map(|it| it.attributes.clone())
+            .filter(|it| !it.is_empty());
+        match attributes.or(self.of_single.take()) {
+            Some(metadata) => self.show(console, name, &metadata),
+            None => Ok(()),
+        }
+    }
+}

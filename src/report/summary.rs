@@ -1,0 +1,123 @@
+//! `info --summary`: totals by dtype, and the largest tensors.
+
+use serde_json::json;
+
+use super::info::Facts;
+use super::words::aligned;
+use super::{Console, Style, Survey, Verdict};
+use crate::error::Result;
+use crate::phrases::{counted, listed, shown, size};
+
+/// How many of the largest are named.
+const LARGEST: usize = 5;
+
+#[derive(Default, Clone, Copy)]
+struct Total {
+    tensors: usize,
+    values: usize,
+    bytes: usize,
+}
+
+impl Total {
+    fn add(&mut self, facts: &Facts) {
+        self.tensors += 1;
+        self.values = self.values.saturating_add(facts.count());
+        self.bytes = self.bytes.saturating_add(facts.bytes.unwrap_or(0));
+    }
+}
+
+#[derive(Default)]
+pub struct Summary {
+    json: bool,
+    all: Total,
+    /// By the dtype, and any other type in which it is stored.
+    by_dtype: std::collections::BTreeMap<(String, Option<String>), Total>,
+    largest: Vec<(String, Facts)>,
+}
+
+impl Summary {
+    pub fn new(json: bool) -> Self {
+        Self {
+            json,
+            ..Self::default()
+        }
+    }
+}
+
+impl Survey for Summary {
+    type Finding = Facts;
+
+    fn record(&mut self, _: &mut Console, name: &str, facts: Facts) -> Result<()> {
+        let stored = facts.details.as_ref().and_then(|it| it.stored.clone());
+        self.all.add(&facts);
+        self.by_dtype
+            .entry((facts.dtype.clone(), stored))
+            .or_default()
+            .add(&facts);
+        let rank = self
+            .largest
+            .partition_point(|(_, it)| it.bytes >= facts.bytes);
+        self.largest.insert(rank, (name.into(), facts));
+        self.largest.truncate(LARGEST);
+        Ok(())
+    }
+
+    fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
+        let mut groups = Vec::from_iter(&self.by_dtype);
+        groups.sort_by_key(|(_, total)| std::cmp::Reverse(total.bytes));
+        let Total {
+            tensors,
+            values,
+            bytes,
+        } = self.all;
+        if tensors == 0 {
+            return Ok(Verdict::Fine);
+        }
+        if self.json {
+            let dtypes = Vec::from_iter(groups.iter().map(|((dtype, stored), total)| {
+                json!({"dtype": dtype, "stored": stored, "tensors": total.tensors, "values": total.values, "bytes": total.bytes})
+            }));
+            let largest = Vec::from_iter(self.largest.iter().map(|(name, facts)| {
+                json!({"name": name, "dtype": facts.dtype, "shape": facts.shape, "bytes": facts.bytes})
+            }));
+            console.json(&json!({"tensors": tensors, "values": values, "bytes": bytes, "dtypes": dtypes, "largest": largest}))?;
+            return Ok(Verdict::Fine);
+        }
+        let totals = Vec::from_iter(groups.iter().map(|((dtype, stored), total)| {
+            let stored = stored
+                .as_ref()
+                .map(|it| format!(" from {it}"))
+                .unwrap_or_default();
+            [
+                format!("{}{stored}", shown(dtype)),
+                counted(total.tensors, "tensor"),
+                counted(total.values, "value"),
+                size(total.bytes),
+            ]
+        }));
+        let largest = Vec::from_iter(self.largest.iter().map(|(name, facts)| {
+            [
+                shown(name).into(),
+                shown(&facts.dtype).into(),
+                listed(&facts.shape),
+                facts.bytes.map(size).unwrap_or_default(),
+            ]
+        }));
+        let heading = format!(
+            "{}, {}, {}",
+            counted(tensors, "tensor"),
+            counted(values, "value"),
+            size(bytes)
+        );
+        for (heading, lines) in [
+            (heading, aligned(&totals, &[1, 2, 3])),
+            ("largest".into(), aligned(&largest, &[3])),
+        ] {
+            console.line(console.styled(Style::Strong, heading))?;
+            lines
+                .iter()
+                .try_for_each(|line| console.line(format_args!("  {line}")))?;
+        }
+        Ok(Verdict::Fine)
+    }
+}
