@@ -4,8 +4,8 @@
 pub enum Target {
     /// At most this many times the time of `cp`.
     Cp(f64),
-    /// At least this many times faster than NumPy.
-    NumPy(f64),
+    /// At least this many times faster than the same work in Python.
+    Peer(f64),
     /// At most 15 times as long as this line, which has a tenth of the work.
     Linear(&'static str),
     /// Measured only.
@@ -148,10 +148,10 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("gather columns", "gather m.npy ids.npy --axis 1 -o out.npy", "S(np.take(L('m'), L('ids'), 1))", CP),
         job("slice-assign", "slice-assign m.npy ::-2,100: 0 -o out.npy", "a = np.array(L('m')); a[::-2, 100:] = 0; S(a)", CP),
         job("chain of four", "slice m.npy ::-1 then permute 1,0 then cumsum then triu -o out.npy", "S(np.triu(np.cumsum(L('m')[::-1].T, 1)))", Target::Cp(1.5)),
-        job("a tiny file", "slice small.npy 0:5:-1 -o out.npy", "S(L('small')[4::-1])", Target::NumPy(30.0)),
-        job("print the corners", "print m.npy", "print(L('m'))", Target::NumPy(30.0)),
-        job("read JSON", "convert t.json -o out.npy", "import orjson; S(np.array(orjson.loads(open('t.json', 'rb').read())))", Target::NumPy(4.0)),
-        job("write JSON", "convert t.npy -o out.json", "import orjson; open('want.json', 'wb').write(orjson.dumps(np.load('t.npy'), option=orjson.OPT_SERIALIZE_NUMPY))", Target::NumPy(2.0)),
+        job("a tiny file", "slice small.npy 0:5:-1 -o out.npy", "S(L('small')[4::-1])", Target::Peer(30.0)),
+        job("print the corners", "print m.npy", "print(L('m'))", Target::Peer(30.0)),
+        job("read JSON", "convert t.json -o out.npy", "import orjson; S(np.array(orjson.loads(open('t.json', 'rb').read())))", Target::Peer(4.0)),
+        job("write JSON", "convert t.npy -o out.json", "import orjson; open('want.json', 'wb').write(orjson.dumps(np.load('t.npy'), option=orjson.OPT_SERIALIZE_NUMPY))", Target::Peer(2.0)),
     ]),
     ("compute", &[
         job("cast to float16", "cast m.npy f16 -o out.npy", "S(L('m').astype('f2'))", Target::Cp(0.7)),
@@ -210,7 +210,7 @@ pub const GROUPS: &[(&str, &[Job])] = &[
     ("formats", &[
         job("reverse an .npz member", "slice m.npz:arr_0 ::-1 -o out.npy", "S(np.load('m.npz')['arr_0'][::-1])", CP),
         job("transpose an .npz member", "transpose m.npz:arr_0 -o out.npy", "S(np.load('m.npz')['arr_0'].T)", CP),
-        job("read CSV", "convert t.csv -o out.npy", "S(np.loadtxt('t.csv', delimiter=','))", Target::NumPy(5.0)),
+        job("read CSV", "convert t.csv -o out.npy", "S(np.loadtxt('t.csv', delimiter=','))", Target::Peer(5.0)),
     ]),
     ("members", &[
         job("convert 8192 members", "convert rows.npz -o out.safetensors", "", MEMBERS),
@@ -229,6 +229,22 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("average two models", "eval (x+y)/2 m.safetensors y=m.safetensors -o out.safetensors", "", Target::Cp(1.2)),
         job("pair a model by content", "rename m.safetensors ^ x then diff m.safetensors --pair-by content", "", Target::None),
         job("dequantise Q4_0", "convert m.gguf:m -o out.npy", "", CP),
+    ]),
+    ("chunked", &[
+        job("read Zarr", "convert m.zarr -o out.npy", "S(Z('m.zarr').read().result())", Target::Peer(1.5)),
+        job("transpose Zarr in 64 MiB", "transpose m.zarr --memory 64MiB -o out.npy", "S(Z('m.zarr').T.read().result())", Target::Peer(1.3)),
+        job("write Zarr", "convert m.npy --chunks 1024,1024 -o out.zarr", "W('want.zarr', L('m'), 1024, 1024)", Target::Peer(1.3)),
+        job("rechunk rows to columns in 32 MiB", "convert rows.zarr --chunks 8192,64 --memory 32MiB -o out.zarr", "W('want.zarr', Z('rows.zarr'), 8192, 64)", Target::None),
+        job("plain HDF5", "convert m.h5:plain -o out.npy", "S(H('m.h5')['plain'][...])", CP),
+        job("deflated HDF5", "convert m.h5:deflated -o out.npy", "S(H('m.h5')['deflated'][...])", Target::Peer(2.5)),
+        job("its mean down columns in 16 MiB", "mean m.h5:deflated --axis 0 --memory 16MiB -o out.npy", "C(H('m.h5')['deflated'][...].mean(0))", Target::Peer(2.5)),
+    ]),
+    ("large-chunked", &[
+        job("read Zarr", "convert big.zarr -o out.npy", "S(Z('big.zarr').read().result())", Target::None),
+        job("write Zarr", "convert big.npy --chunks 1024,1024 -o out.zarr", "W('want.zarr', L('big'), 1024, 1024)", Target::None),
+        job("rechunk to columns", "convert big.zarr --chunks=-1,64 -o out.zarr", "", Target::None),
+        job("plain HDF5", "convert big.h5:plain -o out.npy", "S(H('big.h5')['plain'][...])", Target::None),
+        job("deflated HDF5", "convert big.h5:deflated -o out.npy", "S(H('big.h5')['deflated'][...])", Target::None),
     ]),
     ("growth", &[
         job("500,000 lines of CSV", "convert tall.csv --memory 16MiB -o out.npy", "", Target::Linear("convert tenth.csv --memory 16MiB -o out.npy")),
@@ -265,17 +281,17 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("a pipe of three commands", "slice m.npy :,::-1 -o - | cumsum -o - | tril -o out.npy", "S(np.tril(np.cumsum(L('m')[:, ::-1], 1)))", Target::None),
     ]),
     ("order", &[
-        job("sort rows", "sort m.npy -o out.npy", "S(np.sort(L('m')))", Target::NumPy(1.2)),
-        job("sort columns", "sort m.npy --axis 0 -o out.npy", "S(np.sort(L('m'), 0))", Target::NumPy(1.2)),
-        job("sort everything", "reshape m.npy -1 then sort -o out.npy", "S(np.sort(L('m'), None))", Target::NumPy(1.0)),
-        job("sort rows of 4", "reshape m.npy -1,4 then sort -o out.npy", "S(np.sort(L('m').reshape(-1, 4)))", Target::NumPy(1.2)),
-        job("sort 4 long columns", "reshape m.npy -1,4 then sort --axis 0 -o out.npy", "S(np.sort(L('m').reshape(-1, 4), 0))", Target::NumPy(1.0)),
-        job("sort rows of float64", "sort f64.npy -o out.npy", "S(np.sort(L('f64')))", Target::NumPy(1.2)),
-        job("argsort rows", "argsort m.npy -o out.npy", "S(np.argsort(L('m'), kind='stable'))", Target::NumPy(6.0)),
-        job("median of columns", "median m.npy --axis 0 -o out.npy", "S(np.median(L('m'), 0))", Target::NumPy(4.0)),
-        job("median of everything", "median m.npy -o out.npy", "S(np.median(L('m')))", Target::NumPy(1.0)),
+        job("sort rows", "sort m.npy -o out.npy", "S(np.sort(L('m')))", Target::Peer(1.2)),
+        job("sort columns", "sort m.npy --axis 0 -o out.npy", "S(np.sort(L('m'), 0))", Target::Peer(1.2)),
+        job("sort everything", "reshape m.npy -1 then sort -o out.npy", "S(np.sort(L('m'), None))", Target::Peer(1.0)),
+        job("sort rows of 4", "reshape m.npy -1,4 then sort -o out.npy", "S(np.sort(L('m').reshape(-1, 4)))", Target::Peer(1.2)),
+        job("sort 4 long columns", "reshape m.npy -1,4 then sort --axis 0 -o out.npy", "S(np.sort(L('m').reshape(-1, 4), 0))", Target::Peer(1.0)),
+        job("sort rows of float64", "sort f64.npy -o out.npy", "S(np.sort(L('f64')))", Target::Peer(1.2)),
+        job("argsort rows", "argsort m.npy -o out.npy", "S(np.argsort(L('m'), kind='stable'))", Target::Peer(6.0)),
+        job("median of columns", "median m.npy --axis 0 -o out.npy", "S(np.median(L('m'), 0))", Target::Peer(4.0)),
+        job("median of everything", "median m.npy -o out.npy", "S(np.median(L('m')))", Target::Peer(1.0)),
         job("top 5 of each row", "topk m.npy 5 -o out.npz", "", Target::Cp(0.5)),
-        job("unique uint8", "unique u8.npy -o out.npy", "S(np.unique(L('u8')))", Target::NumPy(1.0)),
+        job("unique uint8", "unique u8.npy -o out.npy", "S(np.unique(L('u8')))", Target::Peer(1.0)),
     ]),
     ("eval", &[
         same_text!("polynomial", "", "3*x**2-2*x+sin(x)", CP),
@@ -288,9 +304,9 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         same_text!("mean without NaN", "", "nanmean(x,1)", Target::Cp(0.5)),
         same_text!("length of each row", "", "linalg.norm(x,axis=1)", Target::Cp(0.4)),
         same_text!("matrix times vector", "", "x@x[0]", Target::Cp(0.4)),
-        same_text!("matmul 4096", "", "x[:4096,:4096]@x[4096:,4096:]", Target::NumPy(0.8)),
-        same_text!("64 layers of 16 × 64", layers!("h=(x[:16,:64]-1)*100;w=x[-64:,:64]-1;"), "h", Target::NumPy(1.0)),
-        same_text!("64 layers of 512 × 512", layers!("h=(x[:512,:512]-1)*100;w=x[-512:,:512]-1;"), "h", Target::NumPy(1.0)),
+        same_text!("matmul 4096", "", "x[:4096,:4096]@x[4096:,4096:]", Target::Peer(0.8)),
+        same_text!("64 layers of 16 × 64", layers!("h=(x[:16,:64]-1)*100;w=x[-64:,:64]-1;"), "h", Target::Peer(1.0)),
+        same_text!("64 layers of 512 × 512", layers!("h=(x[:512,:512]-1)*100;w=x[-512:,:512]-1;"), "h", Target::Peer(1.0)),
     ]),
     ("large", &[
         job("reverse both axes", "slice big.npy ::-1,::-1 -o out.npy", "S(L('big')[::-1, ::-1])", Target::Cp(1.2)),
@@ -301,4 +317,14 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("cumsum along, then transpose", "cumsum big.npy then transpose -o out.npy", "S(np.cumsum(L('big'), 1).T)", Target::Cp(4.0)),
         job("chain of four", "slice big.npy ::-1 then permute 1,0 then cumsum then triu -o out.npy", "S(np.triu(np.cumsum(L('big')[::-1].T, 1)))", Target::Cp(4.0)),
     ]),
+];
+
+/// Inputs that their format's own library writes: the name, the file that it is made from, and how.
+#[rustfmt::skip]
+pub const PEER_INPUTS: &[(&str, &str, &str)] = &[
+    ("m.zarr", "m.npy", "W('m.zarr', L('m'), 1024, 1024)"),
+    ("rows.zarr", "m.npy", "W('rows.zarr', L('m'), 64, 8192)"),
+    ("big.zarr", "big.npy", "W('big.zarr', L('big'), 1024, 1024)"),
+    ("m.h5", "m.npy", "write_hdf5('m')"),
+    ("big.h5", "big.npy", "write_hdf5('big')"),
 ];

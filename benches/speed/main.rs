@@ -5,8 +5,8 @@
 //!     cargo bench -- WORD...       the jobs whose group or name holds one of the words
 //!     cargo bench -- large         2.5 GiB files
 //!
-//! `PYTHON` names an interpreter with NumPy and orjson; without one, a row whose target is set by
-//! NumPy is reported as not measured.
+//! `PYTHON` names an interpreter with NumPy, orjson, h5py and TensorStore; without one, a row that
+//! needs it is reported as not measured.
 //! `TENSOR` names another binary to measure, and `ROUNDS` the number of rounds.
 
 mod jobs;
@@ -18,16 +18,36 @@ use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::time::Instant;
 
-use jobs::{GROUPS, INPUTS, Job, Target};
+use jobs::{GROUPS, INPUTS, Job, PEER_INPUTS, Target};
 
 const MIB: f64 = (1 << 20) as f64;
 /// Twice the default budget.
 const MOST_RESIDENT_MIB: f64 = 512.0;
-const OUTPUTS: &[&str] = &["out.npy", "out.json", "out.npz", "out.safetensors"];
-const NUMPY_PRELUDE: &str = "import numpy as np
+const OUTPUTS: &[&str] = &[
+    "out.npy",
+    "out.json",
+    "out.npz",
+    "out.safetensors",
+    "out.zarr",
+];
+const PEER_OUTPUTS: &[&str] = &["want.npy", "want.json", "close.npy", "want.zarr"];
+const PRELUDE: &str = "import numpy as np
 def L(name): return np.load(name + '.npy', mmap_mode='r')
 def S(a): np.save('want.npy', np.asarray(a, order='C'))
 def C(a): np.save('close.npy', np.asarray(a, order='C'))
+def H(path, mode='r'): import h5py; return h5py.File(path, mode)
+def Z(path, metadata={}, **how):
+    import tensorstore
+    spec = {'driver': 'zarr3', 'kvstore': {'driver': 'file', 'path': path}, 'metadata': metadata}
+    return tensorstore.open({**spec, 'context': {'file_io_sync': False}}, **how).result()
+def W(path, a, *chunk):
+    grid = {'name': 'regular', 'configuration': {'chunk_shape': chunk}}
+    codecs = [{'name': 'zstd', 'configuration': {'level': 1}}]
+    Z(path, {'chunk_grid': grid, 'codecs': codecs}, create=True, dtype='float32', shape=a.shape).write(a).result()
+def write_hdf5(name):
+    with H(name + '.h5', 'w') as file:
+        file['plain'] = L(name)
+        file.create_dataset('deflated', data=L(name), chunks=(512, 512), compression=1, shuffle=True)
 ";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,9 +98,9 @@ fn timed(command: &mut Command, wanted_status: i32) -> (f64, f64) {
 }
 
 fn remove(names: &[&str]) {
-    names
-        .iter()
-        .for_each(|name| drop(std::fs::remove_file(name)));
+    names.iter().for_each(|name| {
+        drop(std::fs::remove_file(name).or_else(|_| std::fs::remove_dir_all(name)))
+    });
 }
 
 /// A GGUF file whose one tensor, `m`, is 8192 by 8192 random values of the type Q4_0.
@@ -131,6 +151,20 @@ impl Bench {
     fn provide(&mut self, line: &str) {
         if line.contains("m.gguf") && self.made.insert("m.gguf") {
             std::fs::write("m.gguf", quantised_model()).expect("the input can be written");
+        }
+        for (name, from, recipe) in PEER_INPUTS {
+            if line.split([' ', ':']).any(|word| word == *name) && self.made.insert(name) {
+                self.provide(from);
+                let python = self
+                    .python
+                    .as_ref()
+                    .expect("such jobs are not measured without it");
+                timed(
+                    Command::new(python).args(["-c", &format!("{PRELUDE}{recipe}")]),
+                    0,
+                );
+                timed(&mut Command::new("sync"), 0);
+            }
         }
         for (name, recipe) in INPUTS {
             if !line.split([' ', ':']).any(|word| word == *name) || !self.made.insert(name) {
@@ -204,6 +238,10 @@ impl Bench {
         }: &Job,
         large: bool,
     ) -> Outcome {
+        if self.python.is_none() && PEER_INPUTS.iter().any(|input| line.contains(input.0)) {
+            println!("| {name:34} | | | | | **not measured** |");
+            return Outcome::NotMeasured;
+        }
         let reference = if large { "big.npy" } else { "m.npy" };
         self.provide(&format!("{line} {reference}"));
         let (mut ours, mut copy, mut theirs, mut peak) = (f64::MAX, f64::MAX, None::<f64>, 0f64);
@@ -225,9 +263,9 @@ impl Bench {
                 .as_ref()
                 .filter(|_| !numpy.is_empty() && round < if large { 1 } else { 3 })
             {
-                remove(&["want.npy", "want.json", "close.npy"]);
+                remove(PEER_OUTPUTS);
                 let seconds = timed(
-                    Command::new(python).args(["-c", &format!("{NUMPY_PRELUDE}{numpy}")]),
+                    Command::new(python).args(["-c", &format!("{PRELUDE}{numpy}")]),
                     0,
                 )
                 .0;
@@ -235,20 +273,24 @@ impl Bench {
             }
         }
         let differs = |wanted: &str, mut compare: Command| {
-            let compare = compare.args(["out.npy", wanted]);
+            let ours = Path::new(wanted)
+                .with_file_name("out")
+                .with_extension(Path::new(wanted).extension().unwrap_or_default());
+            let compare = compare.arg(ours).arg(wanted);
             Path::new(wanted).exists() && !compare.status().is_ok_and(|status| status.success())
         };
         let mut same_bytes = Command::new("cmp");
         same_bytes.arg("-s");
         // NumPy's own sums of float32 are this far off.
         let is_wrong = differs("want.npy", same_bytes)
+            || differs("want.zarr", self.command("diff -q"))
             || differs("close.npy", self.command("diff -q --max-rel-l2 1e-3"));
         remove(OUTPUTS);
-        remove(&["want.npy", "want.json", "close.npy"]);
+        remove(PEER_OUTPUTS);
         let (goal, is_met) = match target {
             Target::Cp(most) => (format!("≤ {most} × cp"), Some(ours / copy <= most)),
-            Target::NumPy(least) => (
-                format!("≥ {least} × NumPy"),
+            Target::Peer(least) => (
+                format!("≥ {least} × Python"),
                 theirs.map(|theirs| theirs / ours >= least),
             ),
             Target::Linear(tenth) => {
@@ -267,7 +309,7 @@ impl Bench {
             .filter(|fault| fault.0)
             .map(|fault| fault.1)
             .collect();
-        let beside_cp = if matches!(target, Target::NumPy(_)) {
+        let beside_cp = if matches!(target, Target::Peer(_)) {
             String::new()
         } else {
             format!("{:.2}", ours / copy)
@@ -295,7 +337,7 @@ fn main() -> ExitCode {
         .collect();
     let has_numpy = |python: &String| {
         Command::new(python)
-            .args(["-c", "import numpy, orjson"])
+            .args(["-c", "import numpy, orjson, h5py, tensorstore"])
             .output()
             .is_ok_and(|output| output.status.success())
     };
@@ -311,7 +353,7 @@ fn main() -> ExitCode {
     env::set_current_dir(&folder).expect("the folder was just made");
     let mut outcomes = Vec::new();
     for &(group, jobs) in GROUPS {
-        let large = group == "large";
+        let large = group.starts_with("large");
         let is_named = |job: &&Job| {
             words
                 .iter()
@@ -323,7 +365,7 @@ fn main() -> ExitCode {
             .collect();
         if !chosen.is_empty() {
             println!(
-                "\n| {group:34} |      ms | ÷ `cp` | NumPy ÷ |  MiB | target |\n| --- | ---: | ---: | ---: | ---: | --- |"
+                "\n| {group:34} |      ms | ÷ `cp` | Python ÷ |  MiB | target |\n| --- | ---: | ---: | ---: | ---: | --- |"
             );
         }
         outcomes.extend(chosen.into_iter().map(|job| bench.measure(job, large)));

@@ -6,7 +6,7 @@ use super::command::Action;
 use super::session::{Feed, Session, Source};
 use super::split::Line;
 use crate::error::{About, Result};
-use crate::format::{Input, Payload, Reader, Writer};
+use crate::format::{Input, Payload, Reader};
 use crate::os;
 use crate::report::{Console, Verdict, explain, print};
 
@@ -37,8 +37,11 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
     let (engine, (reading, filter)) = (options.engine(writer.as_ref())?, options.reading());
     let session = Session {
         engine: &engine,
-        reader: Reader::new(&engine, reading, filter)
-            .writing_to(writer.as_ref().and_then(Writer::replaced).as_deref()),
+        reader: Reader::new(&engine, reading, filter).writing_to(
+            &writer
+                .as_ref()
+                .map_or(Vec::new(), |it| it.replaced(&engine)),
+        ),
         options: &options,
     };
     let mut console = Console::new(options.colour())?;

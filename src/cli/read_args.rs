@@ -18,6 +18,9 @@ pub struct ReadArgs {
     /// The dtype of input text that names none
     #[arg(long, value_name = "DTYPE", value_parser = DTypeParser, hide_possible_values = true)]
     read_as: Option<DType>,
+    /// Give the values of NetCDF and NIfTI as they are stored, unscaled and unmasked
+    #[arg(long)]
+    stored: bool,
     /// How to read bare bytes, such as f32:-1,3 or '>i2:512,512'
     #[arg(long, value_name = "DTYPE:SHAPE", value_parser = raw_spec)]
     raw: Option<RawSpec>,
@@ -56,6 +59,8 @@ impl ReadArgs {
             raw: self.raw.clone(),
             offset: self.offset.unwrap_or(0),
             seen: Default::default(),
+            stored: self.stored,
+            replaced: None,
             ignore_trailing: self.ignore_trailing,
             table: TableOptions {
                 skip_rows: self.skip_rows.unwrap_or(0),

@@ -11,7 +11,7 @@ use super::options::Options;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::exec::Value;
-use crate::format::{Contents, Entry, FolderScope, Input, Reader, json, member_label};
+use crate::format::{Contents, Entry, FolderScope, Input, Location, Reader, json, member_label};
 use crate::graph::Tensor;
 use crate::os;
 
@@ -130,7 +130,7 @@ impl Session<'_> {
     /// array on either side.
     pub fn open_sides(&self, feed: Feed, expected: &InputArg) -> Result<[Input; 2]> {
         let beside = |other: Option<&InputArg>| FolderScope::Everything {
-            other_side: other.map(|other| other.0.clone().into()),
+            other_side: other.map(|other| Location::Local(other.0.clone().into())),
         };
         let beside_got = beside(match feed.sources.first() {
             Some(Source::Argument(got)) => Some(got),
@@ -248,9 +248,10 @@ impl Session<'_> {
                 command.into()
             };
             let value = entry.value()?;
-            let result =
-                self.with_step((command, &subject), operands, |step| apply(step, value))?;
-            input.contents = Contents::Single(Entry::Value(result.into()));
+            let result = self.with_step((command, &subject), operands, |step| {
+                apply(step, value.clone())
+            })?;
+            input.contents = Contents::Single(Entry::Value(value.succeeded_by(result)));
             return Ok(input);
         };
         let size = collection.members.len();
@@ -266,9 +267,9 @@ impl Session<'_> {
                 operands: &operands,
                 member: Some((name, size)),
             };
-            Ok(Entry::Value(
-                apply(&step, entry.value()?).about(subject)?.into(),
-            ))
+            let value = entry.value()?;
+            let result = apply(&step, value.clone()).about(subject)?;
+            Ok(Entry::Value(value.succeeded_by(result)))
         });
         Ok(input)
     }

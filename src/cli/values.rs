@@ -12,7 +12,7 @@ use crate::format::{Format, RawSpec, npy};
 use crate::phrases::without_brackets;
 
 /// `2,3`, `2x3`, `[2, 3]` or `(2, 3)`. `[]` is empty.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct List<T>(Vec<T>);
 
 /// What can stand in a list.
@@ -218,4 +218,15 @@ pub fn key_and_value(text: &str) -> Result<(String, String)> {
     let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
     let (key, value) = pair.ok_or_else(|| error!("write KEY=VALUE, such as format=pt"))?;
     Ok((key.into(), value.into()))
+}
+
+/// `MIN,MAX`.
+pub fn bounds(text: &str) -> Result<[f64; 2]> {
+    let ends = without_brackets(text).split_once(',');
+    let parse =
+        |(min, max): (&str, &str)| Some([min.trim().parse().ok()?, max.trim().parse().ok()?]);
+    let is_sound = |[min, max]: &[f64; 2]| min.is_finite() && max.is_finite() && min < max;
+    ends.and_then(parse)
+        .filter(is_sound)
+        .ok_or_else(|| error!("write two numbers, the lesser first, such as 0,1"))
 }

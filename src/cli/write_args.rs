@@ -6,8 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{anyhow, bail, ensure};
 use clap::Args;
 
-use super::values::{byte_count, formats, key_and_value};
-use crate::format::{Destination, Format, WriteOptions, Writer};
+use super::values::{List, bounds, byte_count, choice, formats, key_and_value};
+use crate::format::{
+    Compression, Destination, Format, PictureOptions, WriteOptions, Writer, ZarrOptions,
+    ZarrVersion,
+};
 use crate::os;
 
 #[derive(Args, Debug)]
@@ -29,9 +32,105 @@ pub struct WriteArgs {
     /// Set this in the output's metadata; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     metadata: Vec<(String, String)>,
+    #[command(flatten)]
+    zarr: ZarrArgs,
+    #[command(flatten)]
+    picture: PictureArgs,
     /// Flush the output to disk before it takes its name
     #[arg(long)]
     pub sync: bool,
+}
+
+#[derive(Args, Debug, Default, PartialEq)]
+#[command(about = None, long_about = None)]
+struct ZarrArgs {
+    /// The shape of Zarr's chunks, in which -1 is a whole axis [default: the input's, or about 4MiB]
+    #[arg(long, value_name = "SHAPE")]
+    chunks: Option<List<i64>>,
+    /// Put Zarr's chunks together in files of this shape
+    #[arg(long, value_name = "SHAPE")]
+    shards: Option<List<i64>>,
+    /// Zarr's compressor: zstd, blosc or gzip, with an optional :LEVEL, or none [default: zstd:1]
+    #[arg(long, value_name = "CODEC")]
+    codec: Option<Compression>,
+    /// The version of Zarr to write [default: 3]
+    #[arg(long, value_name = "2|3", hide_possible_values = true)]
+    #[arg(value_parser = choice([("2", ZarrVersion::V2), ("3", ZarrVersion::V3)]))]
+    zarr_version: Option<ZarrVersion>,
+}
+
+#[derive(Args, Debug)]
+#[command(about = None, long_about = None)]
+struct PictureArgs {
+    /// The values that a PNG shows darkest and lightest [default: the least and the greatest]
+    #[arg(long, value_name = "MIN,MAX", value_parser = bounds)]
+    range: Option<[f64; 2]>,
+    /// Colour a PNG of one channel
+    #[arg(long, value_name = "NAME", value_parser = choice(COLORMAPS))]
+    colormap: Option<colorous::Gradient>,
+    /// The bits in each channel of a PNG [default: 8]
+    #[arg(long, value_name = "8|16", hide_possible_values = true)]
+    #[arg(value_parser = choice([("8", false), ("16", true)]))]
+    depth: Option<bool>,
+}
+
+const COLORMAPS: [(&str, colorous::Gradient); 9] = [
+    ("viridis", colorous::VIRIDIS),
+    ("magma", colorous::MAGMA),
+    ("inferno", colorous::INFERNO),
+    ("plasma", colorous::PLASMA),
+    ("cividis", colorous::CIVIDIS),
+    ("turbo", colorous::TURBO),
+    ("RdBu", colorous::RED_BLUE),
+    ("Spectral", colorous::SPECTRAL),
+    ("Greys", colorous::GREYS),
+];
+
+impl ZarrArgs {
+    fn is_given(&self) -> bool {
+        *self != Self::default()
+    }
+
+    fn resolve(&self, format: Format) -> anyhow::Result<ZarrOptions> {
+        ensure!(
+            format == Format::ZARR || !self.is_given(),
+            "--chunks, --shards, --codec and --zarr-version apply only to Zarr output, such as -o x.zarr"
+        );
+        let version = self.zarr_version.unwrap_or_default();
+        ensure!(
+            self.shards.is_none() || version == ZarrVersion::V3,
+            "--shards needs version 3 of Zarr"
+        );
+        Ok(ZarrOptions {
+            version,
+            chunks: self.chunks.as_deref().map(Vec::from),
+            shards: self.shards.as_deref().map(Vec::from),
+            compression: self.codec.unwrap_or_default(),
+        })
+    }
+}
+
+impl PictureArgs {
+    fn is_given(&self) -> bool {
+        self.range.is_some() || self.colormap.is_some() || self.depth.is_some()
+    }
+
+    fn resolve(&self, format: Format) -> anyhow::Result<PictureOptions> {
+        ensure!(
+            format == Format::PNG || !self.is_given(),
+            "--range, --colormap and --depth apply only to PNG output, such as -o x.png"
+        );
+        let has_16_bits = self.depth.unwrap_or_default();
+        ensure!(
+            !has_16_bits || self.colormap.is_none(),
+            "a --colormap has 8 bits in each channel, not 16"
+        );
+        Ok(PictureOptions {
+            range: self.range,
+            colormap: self.colormap,
+            has_16_bits,
+        })
+    }
 }
 
 /// The format that `> FILE` asks for by its extension.
@@ -74,7 +173,10 @@ impl WriteArgs {
             "{command} gives no tensor, so it takes neither -o nor --to"
         );
         ensure!(
-            self.shard_size.is_none() && self.metadata.is_empty(),
+            self.shard_size.is_none()
+                && self.metadata.is_empty()
+                && !self.zarr.is_given()
+                && !self.picture.is_given(),
             "{command} gives no tensor, so it takes no option on how one is written"
         );
         Ok(())
@@ -91,6 +193,11 @@ impl WriteArgs {
             (Destination::Stdout, None) => Some(Format::PIPED),
             (Destination::Folder(_), None) => Some(Format::NPY),
             (Destination::Device(path), None) => Format::of_output(path).or(Some(Format::PIPED)),
+            (Destination::File(path), None) if Format::of_input(path) == Some(Format::INDEX) => {
+                bail!(
+                    "an index is written with its shards: give -o DIR/model.safetensors --shard-size SIZE"
+                )
+            }
             (Destination::File(path), None) => {
                 Some(Format::of_output(path).ok_or_else(|| unknown_extension(path))?)
             }
@@ -102,7 +209,12 @@ impl WriteArgs {
         let destination = self
             .output
             .as_deref()
-            .map_or(Ok(Destination::Stdout), Destination::of_path)?;
+            .map_or(Ok(Destination::Stdout), |path| {
+                Destination::of_path(
+                    path,
+                    self.to.or(Format::of_output(path)) == Some(Format::ZARR),
+                )
+            })?;
         let format = self.format(&destination)?.unwrap_or(Format::PRINTED);
         ensure!(
             !self.compress || format == Format::NPZ,
@@ -125,6 +237,8 @@ impl WriteArgs {
                 compress: self.compress,
                 sync: self.sync,
                 shard_size: self.shard_size,
+                zarr: self.zarr.resolve(format)?,
+                picture: self.picture.resolve(format)?,
             },
             metadata: self.metadata.iter().map(entry).collect(),
         };

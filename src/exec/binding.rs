@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use super::chunks::ChunkCache;
 use super::operators::CompiledMap;
 use super::stored::Stored;
 use super::window::{DONE, Window};
@@ -27,6 +28,7 @@ pub struct BoundStage<'a> {
     pub stage: &'a Stage,
     /// One for each step.
     pub bindings: Vec<Binding<'a>>,
+    pub chunks: ChunkCache,
     /// For each worker, the position in the walk before which it needs nothing any more. Empty
     /// unless there are windows to tell.
     positions: Mutex<Vec<usize>>,
@@ -36,7 +38,7 @@ pub struct BoundStage<'a> {
 /// What one worker keeps from block to block.
 pub struct Worker<'a> {
     pub work: Workspace<'a>,
-    number: usize,
+    pub number: usize,
 }
 
 impl<'a> BoundStage<'a> {
@@ -57,6 +59,7 @@ impl<'a> BoundStage<'a> {
             graph,
             stage,
             bindings,
+            chunks: ChunkCache::new(&stage.schedule),
             positions: vec![DONE; workers].into(),
             workers: 0.into(),
         }

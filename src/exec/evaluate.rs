@@ -32,7 +32,11 @@ impl BoundStage<'_> {
         let (stage, block) = (self.stage, self.stage.locate(walked));
         let (dense, piece_shape) = (Layout::contiguous(&block.shape), &stage.schedule.piece);
         let pieces_are_in_order = Tiles::is_band(&walked.shape, piece_shape);
-        for piece in Tiles::new(walked.clone(), piece_shape.clone()).iter() {
+        // Workers that share chunks start at different ones, and so decode them side by side.
+        let is_staggered = stage.schedule.chunk_room > 0 && stage.windows().next().is_none();
+        let first = if is_staggered { worker.number } else { 0 };
+        let pieces = Tiles::new(walked.clone(), piece_shape.clone());
+        for piece in pieces.rotated(first, stage.schedule.workers) {
             if pieces_are_in_order {
                 self.reach(worker, piece.position(&stage.domain.shape))?;
             }
@@ -141,6 +145,11 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             }
             (_, Op::View(layout)) => {
                 return self.fetch(planned.inputs[0], &layout.region(region), dst, to);
+            }
+            (_, Op::Chunks(_)) => {
+                let decoded = self.bound.chunks.fetch((step, node), region, dst, to)?;
+                self.count_read(step, decoded);
+                return Ok(());
             }
             (_, Op::Constant(_) | Op::Join { .. }) => {
                 return operators::place(node, &inputs, region, dst, to);
@@ -258,7 +267,10 @@ impl<'a, 'p> Evaluator<'a, 'p> {
     /// The tests hold the plan's estimate of the bytes that are read against this count.
     fn count_read(&self, _step: usize, _bytes: usize) {
         #[cfg(test)]
-        if let (node, Op::Source(_)) = (self.bound.node(_step), &self.bound.node(_step).op)
+        if let (node, is_computed) = (
+            self.bound.node(_step),
+            matches!(self.bound.bindings[_step], Binding::Plain),
+        ) && (matches!(node.op, Op::Source(_)) || is_computed)
             && !node.is_stream()
         {
             let counted = &self.bound.engine.counted()[0];

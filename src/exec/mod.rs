@@ -10,6 +10,7 @@
 
 mod binding;
 mod carry;
+mod chunks;
 mod collect;
 mod details;
 mod evaluate;
@@ -34,4 +35,5 @@ pub use collect::Collector;
 pub use details::Details;
 pub use members::{Turn, in_batches, in_order, side_by_side};
 pub use pass::{Block, Pass};
+pub use source::DeclaredChunks;
 pub use value::{Untyped, Value};

@@ -62,7 +62,7 @@ pub fn execute(
 fn deferred_of(source: &Source) -> Option<&Deferred> {
     match Origin::of(source) {
         Origin::Deferred(deferred) => Some(deferred),
-        Origin::Stored(..) | Origin::Stream(..) => None,
+        Origin::Stored(..) | Origin::Stream(..) | Origin::Chunks(..) => None,
     }
 }
 

@@ -14,7 +14,9 @@ use super::window::{Producer, Window};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::graph::{Node, NodeId, Op};
+use crate::layout::count;
 use crate::os::Buffer;
+use crate::phrases::size;
 use crate::plan::{Medium, Place, Plan, Role, Stage, Step, Target};
 use crate::storage::{Scratch, Stream};
 
@@ -111,6 +113,14 @@ impl<'a> Run<'a> {
         let node = &self.plan.graph[step.node];
         Ok(match (step.role, &node.op) {
             (Role::Compute, Op::Map(program)) => Binding::Map(CompiledMap::new(program)),
+            (Role::Compute, Op::Chunks(chunked)) => {
+                let bytes = count(&chunked.chunk) * node.dtype.width();
+                if bytes > self.engine.budget.working {
+                    let (name, needed) = (&chunked.source.name, size(bytes));
+                    self.engine.note(format!("{name} has chunks of {needed} that can only be decoded whole, so it may take more than --memory"));
+                }
+                Binding::Plain
+            }
             (Role::Compute | Role::Unused, _) => Binding::Plain,
             (Role::Read(Medium::Window), _) => {
                 if !windows.contains_key(&step.node) {
@@ -167,7 +177,7 @@ fn stored_source(node: &Node) -> Result<Stored> {
                 .expect("deferred values are stored first");
             (storage.clone()?, Encoding::Native)
         }
-        Origin::Stream(..) => unreachable!("a stream is read through a window"),
+        Origin::Stream(..) | Origin::Chunks(..) => unreachable!("it is not read by position"),
     };
     let width = node.dtype.width();
     Ok(Stored {

@@ -6,14 +6,20 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
-use crate::error::Result;
-use crate::graph::{Access, Identity, Source, Tensor};
+use crate::error::{About, Result, fail};
+use crate::graph::{Access, Chunked, Identity, Op, Source, Tensor};
 use crate::kernel;
-use crate::layout::{Layout, count};
-use crate::storage::{Declared, Storage, Stream, Unread};
+use crate::layout::{Layout, check_shape, count};
+use crate::phrases::{listed, size};
+use crate::storage::{Declared, ReadChunk, Storage, Stream, Unread};
 
 /// An inflater's tables and history, and the buffer in front of it.
 const DECOMPRESSOR_BYTES: usize = 96 << 10;
+
+/// HDF5's own limit, and beyond what Blosc and TIFF can hold.
+const LARGEST_CHUNK: usize = 4 << 30;
+/// Nanoseconds to find a chunk and ask for its bytes.
+const CHUNK_LOOKUP: f64 = 5e3;
 
 /// How a file's bytes differ from those that we compute on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,7 +52,19 @@ impl Encoding {
 pub enum Origin {
     Stored(Storage, Encoding),
     Stream(Arc<Stream>, Encoding),
+    Chunks(Box<dyn ReadChunk>, Encoding),
     Deferred(Deferred),
+}
+
+/// What a header says about an array that is stored in chunks.
+pub struct DeclaredChunks<'a> {
+    pub name: &'a str,
+    pub dtype: DType,
+    pub order: ByteOrder,
+    pub shape: &'a [usize],
+    pub chunk: &'a [usize],
+    /// Nanoseconds for each byte that is decoded, roughly.
+    pub work: f64,
 }
 
 /// A value that several plans will read, and that the first of them has stored before it starts.
@@ -137,6 +155,48 @@ impl Tensor {
         let name = format!("{} and {} more", first.name, parts.len() - 1);
         let source = of_storage(&name, storage, encoding);
         Some(Self::of_source(source, dtype, Layout::contiguous(shape)))
+    }
+
+    /// Elements that are decoded a chunk at a time.
+    pub fn chunked(declared: DeclaredChunks, chunks: impl ReadChunk + 'static) -> Result<Self> {
+        let DeclaredChunks {
+            name,
+            dtype,
+            order,
+            shape,
+            chunk,
+            work,
+        } = declared;
+        check_shape(shape).and(check_shape(chunk)).about(name)?;
+        if chunk.len() != shape.len() || chunk.contains(&0) {
+            fail!(
+                Damaged,
+                "{name} is damaged: chunks of {} do not fit its shape {}",
+                listed(chunk),
+                listed(shape)
+            );
+        }
+        let bytes = count(chunk) * dtype.width();
+        if bytes > LARGEST_CHUNK {
+            fail!(
+                Limit,
+                "{name} has chunks of {}; the limit is {}",
+                size(bytes),
+                size(LARGEST_CHUNK)
+            );
+        }
+        let origin = Origin::Chunks(Box::new(chunks), Encoding::of(dtype, order));
+        let chunked = Chunked {
+            source: origin.into_source(name, Access::Indirect, Identity::Unique),
+            chunk: chunk.into(),
+            nanos: (CHUNK_LOOKUP + work * bytes as f64) as usize,
+        };
+        Ok(Self::new(
+            Op::Chunks(chunked.into()),
+            dtype,
+            shape,
+            Vec::new(),
+        ))
     }
 
     /// Elements that arrive once, in order.

@@ -47,8 +47,13 @@ pub fn write(
         output.write(width, buffer, &to)
     };
     let new_worker = || (bound.worker(), Buffer::default());
-    let (workers, blocks) = (stage.schedule.workers, stage.blocks());
-    executor::run_each(workers, new_worker, blocks.iter(), write_block, None)
+    executor::run_each(
+        stage.schedule.workers,
+        new_worker,
+        stage.walk(),
+        write_block,
+        None,
+    )
 }
 
 /// Runs the stage for `node` into `scratch`, which begins at row-major position `first` of it.
@@ -95,6 +100,7 @@ pub fn fill_scratch(bound: &BoundStage, scratch: &mut Scratch, target: &Layout) 
     let (stage, width) = (bound.stage, bound.node(bound.stage.roots[0]).dtype.width());
     let blocks_are_runs = target.region(&stage.domain).is_contiguous()
         && Tiles::is_band(&stage.domain.shape, &stage.schedule.block)
+        && stage.schedule.group.is_none()
         && stage.schedule.reversed.is_empty();
     let Some(mut memory) = scratch.memory().filter(|_| blocks_are_runs) else {
         return write(bound, "spilling", scratch, target);

@@ -1,20 +1,24 @@
 //! Plans against what happens when they run.
 
 use std::io::Cursor;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fastrand::Rng;
 
+use super::DeclaredChunks;
 use super::binding::BoundStage;
 use super::planning::limits;
 use super::run::run;
 use super::stages;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::{Budget, Engine};
+use crate::error::Result;
 use crate::graph::{Graph, Tensor, sample};
-use crate::layout::Layout;
+use crate::layout::{Dims, Layout, Region, Tiles, count};
+use crate::os::Buffer;
 use crate::plan::{self, Estimate, Limits, Sink};
-use crate::storage::{Declared, Leftover, Scratch, Unread};
+use crate::storage::{Chunk, Declared, Leftover, ReadChunk, Scratch, Storage, Unread};
 
 const SHAPES: [[usize; 2]; 6] = [
     [61, 67],
@@ -47,6 +51,48 @@ fn matrix(engine: &Engine, shape: &[usize], is_piped: bool) -> Tensor {
     let file = Scratch::on_disk(engine, bytes.len()).unwrap();
     file.write_at(&bytes, 0).unwrap();
     Tensor::dense(DType::F32, shape, file.into_storage(engine).unwrap())
+}
+
+/// Each element is its own row-major position.
+struct Positions {
+    shape: Dims,
+    chunk: Dims,
+    decodes: Arc<AtomicUsize>,
+}
+
+impl ReadChunk for Positions {
+    fn read(&self, index: &[usize], out: &mut Buffer, _: &mut Buffer) -> Result<Chunk> {
+        self.decodes.fetch_add(1, Relaxed);
+        let corner = index.iter().zip(&self.chunk).map(|(at, side)| at * side);
+        let chunk = Region {
+            start: corner.collect(),
+            shape: self.chunk.clone(),
+        };
+        let positions = Layout::contiguous(&self.shape).region(&chunk).offsets();
+        out.assign(bytemuck::cast_slice(&Vec::from_iter(
+            positions.map(|at| at as f32),
+        )));
+        Ok(Chunk::Elements)
+    }
+}
+
+/// With the count of the chunks that have been decoded.
+fn chunked(shape: &[usize], chunk: &[usize]) -> (Tensor, Arc<AtomicUsize>) {
+    let declared = DeclaredChunks {
+        name: "x",
+        dtype: DType::F32,
+        order: ByteOrder::Little,
+        shape,
+        chunk,
+        work: 2.0,
+    };
+    let decodes = Arc::new(AtomicUsize::new(0));
+    let positions = Positions {
+        shape: shape.into(),
+        chunk: chunk.into(),
+        decodes: decodes.clone(),
+    };
+    (Tensor::chunked(declared, positions).unwrap(), decodes)
 }
 
 /// The bytes of the result, what the plan expected, and the bytes that were read and spilled.
@@ -108,4 +154,59 @@ fn predicted_bytes_agree_with_counted_ones() {
         close >= cases * 9 / 10,
         "{close} of {cases} within a twentieth"
     );
+}
+
+#[test]
+fn chunks_give_the_bits_of_their_elements_under_every_legal_plan() {
+    for case in 0..60 {
+        let (mut rng, shape) = (Rng::with_seed(case), SHAPES[case as usize % SHAPES.len()]);
+        let values = Vec::from_iter((0..shape[0] * shape[1]).map(|at| at as f32));
+        let dense = Tensor::dense(
+            DType::F32,
+            &shape,
+            Storage::small(bytemuck::cast_slice(&values).into()),
+        );
+        let of = |input: &Tensor| sample::random(&mut Rng::with_seed(case), input);
+        let want = outcome(&engine(256 << 20, 1), &of(&dense), None).0;
+        let (input, _) = chunked(&shape, &shape.map(|len| rng.usize(len / 9 + 1..len + 2)));
+        for seed in [None, Some(case)] {
+            let engine = engine([200 << 10, 256 << 20][rng.usize(..2)], rng.usize(1..4));
+            assert!(
+                outcome(&engine, &of(&input), seed).0 == want,
+                "case {case} under {seed:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn each_chunk_is_decoded_about_once_in_a_budget_far_below_the_size() {
+    type Chain = fn(&Tensor) -> Tensor;
+    let chains: [Chain; 6] = [
+        Tensor::clone,
+        sample::transposed,
+        |x| x.narrowed(0, 5..1000).narrowed(1, 7..1020),
+        |x| sample::sum(x, 0),
+        |x| sample::sum(x, 1),
+        |x| sample::cumsum(x, 0),
+    ];
+    for chunk in [[64, 64], [4, 1024], [256, 16], [50, 100]] {
+        for (number, chain) in chains.iter().enumerate() {
+            let (engine, (x, decodes)) = (engine(512 << 10, 1), chunked(&[1024, 1024], &chunk));
+            let all = count(&Tiles::grid_of(x.shape(), &chunk));
+            let assert_once = |what: &str| {
+                let decoded = decodes.swap(0, Relaxed);
+                assert!(
+                    decoded <= all * 11 / 10,
+                    "{what} {number} of {chunk:?}: {decoded} of {all}"
+                );
+            };
+            outcome(&engine, &chain(&x), None);
+            assert_once("chain");
+            let rechunked =
+                chain(&x).write_chunks(&engine, (&[512, 8], &[0; 4]), |(): &mut (), _, _| Ok(()));
+            rechunked.unwrap();
+            assert_once("rechunked chain");
+        }
+    }
 }

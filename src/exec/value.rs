@@ -31,6 +31,24 @@ pub struct Untyped {
 }
 
 impl Value {
+    /// The result of a step on this value. It keeps the attributes, the names of the axes and the
+    /// chunks, if it has the same axes.
+    pub fn succeeded_by(&self, result: Tensor) -> Self {
+        let kept = |details: &Arc<Details>| Details {
+            stored: None,
+            compression: None,
+            ..Details::clone(details)
+        };
+        let details = self
+            .details
+            .as_ref()
+            .filter(|_| result.has_axes_of(&self.tensor));
+        Self {
+            details: details.map(kept).map(Arc::new),
+            ..result.into()
+        }
+    }
+
     /// The kind of a weak value.
     pub fn weak_kind(&self) -> Option<Kind> {
         self.untyped

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use flate2::bufread::GzDecoder;
 
 use crate::engine::Engine;
-use crate::error::{About, Result, error, fail};
+use crate::error::{About, Result, error};
 use crate::graph::Tensor;
 use crate::os;
 use crate::storage::{Declared, InputFile, Scratch, Storage, Unread};
@@ -50,20 +50,7 @@ impl Rereadable {
 }
 
 impl Bytes {
-    /// `name` is for messages.
-    pub fn open(engine: &Engine, name: &str, path: &Path) -> Result<Self> {
-        Self::of_file(engine, name, File::open(path).about(name)?, Some(path))
-    }
-
-    /// For a file that another names, and that so must be a regular one: a FIFO could keep us
-    /// waiting, and a device never end.
-    pub fn open_stored(engine: &Engine, name: &str, path: &Path) -> Result<Storage> {
-        if !path.metadata().about(name)?.is_file() {
-            fail!(Damaged, "{name} is not a regular file");
-        }
-        Self::open(engine, name, path)?.into_storage(engine, name)
-    }
-
+    /// `name` is for messages, and `path` is given if the file can be opened again by it.
     pub fn of_file(
         engine: &Engine,
         name: &str,

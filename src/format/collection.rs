@@ -262,7 +262,15 @@ impl Collection {
             "{collection} has no member '{}'; it has {}{}",
             shown(name),
             self.names(),
-            did_you_mean(name, candidates.iter().map(|&place| name_at(place)))
+            match by_name
+                .iter()
+                .skip(rank)
+                .take(MOST_CANDIDATES)
+                .find_map(|&place| below(name, name_at(place)))
+            {
+                Some(mark) => format!("; '{}{mark}*' gives those below it", shown(name)),
+                None => did_you_mean(name, candidates.iter().map(|&place| name_at(place))),
+            }
         )
     }
 
@@ -308,6 +316,14 @@ impl Collection {
             ),
         }
     }
+}
+
+/// The mark that follows `group` in a name that begins with it.
+fn below(group: &str, name: &str) -> Option<char> {
+    name.strip_prefix(group)?
+        .chars()
+        .next()
+        .filter(|mark| matches!(mark, '.' | '/'))
 }
 
 /// Runs of digits compare as numbers.

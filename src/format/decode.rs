@@ -6,8 +6,9 @@ use std::path::Path;
 use super::bytes::Bytes;
 use super::formats::Format;
 use super::incoming::{Incoming, Likeness};
+use super::location::Location;
 use super::names::{has_extension, without_gz};
-use super::{Contents, ReadOptions, raw, unread};
+use super::{Contents, ReadOptions, raw, unread, zarr};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 
@@ -38,14 +39,26 @@ impl Decoder {
         }
     }
 
+    /// What a file or a Zarr store in a folder holds.
+    pub(super) fn open(&self, engine: &Engine, location: &Location) -> Result<Contents> {
+        let name = &location.label();
+        if has_extension(location.path(), "zarr")
+            && let Some(store) = zarr::open(engine, name, location)?
+        {
+            return Ok(store);
+        }
+        self.decode(engine, name, location, location.open(engine)?)
+    }
+
     /// `name` is for messages.
     pub(super) fn decode(
         &self,
         engine: &Engine,
         name: &str,
-        mut path: &Path,
+        location: &Location,
         mut bytes: Bytes,
     ) -> Result<Contents> {
+        let mut path = location.path();
         let mut detected = self.detect(name, path, &bytes.peek(name, SIGNATURE_BYTES)?);
         if let Ok(Detected::Gzip) = detected {
             (bytes, path) = (bytes.gunzipped(), without_gz(path));
@@ -54,7 +67,7 @@ impl Decoder {
         let options = &self.options;
         let mut file = Incoming {
             name,
-            path,
+            location,
             bytes,
             options,
         };

@@ -3,7 +3,7 @@
 use super::bytes::{Bytes, Rereadable};
 use crate::dtype::{ByteOrder, DType, Kind};
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::exec::Value;
 use crate::graph::Tensor;
 use crate::layout::Layout;
@@ -47,6 +47,25 @@ impl Entry {
         match self {
             Self::Value(value) => value.tensor.shape(),
             Self::Unsupported { shape, .. } => shape,
+        }
+    }
+
+    /// Strings of `width` bytes each, padded with zeros. They can be compared, and copied as NumPy's.
+    pub(super) fn of_strings(name: &str, shape: &[usize], width: usize, bytes: Tensor) -> Self {
+        let code = format!("|S{width}");
+        Self::Unsupported {
+            shape: shape.into(),
+            bytes: Some(bytes.count()),
+            why: error!(
+                Unsupported,
+                "{name} holds strings, which tensor cannot compute on; --exclude leaves it out"
+            ),
+            data: Some(Verbatim {
+                bytes: bytes.reshaped(&[bytes.count()]),
+                declaration: Declaration::Npy(format!("'{code}'")),
+                records: None,
+            }),
+            dtype: code,
         }
     }
 

@@ -9,10 +9,10 @@ use std::path::Path;
 use super::incoming::{Incoming, Likeness};
 use super::names::has_extension;
 use super::payload::{Payload, WriteOptions};
-use super::sink::Sink;
+use super::sink::{Destination, Sink};
 use super::{
-    Contents, gguf, index, json, npy, npz, onnx, pipe, png, raw, safetensors, table, textual,
-    torch, zip,
+    Contents, gguf, hdf5, index, jpeg, json, netcdf, nifti, npy, npz, onnx, pipe, png, raw,
+    safetensors, table, textual, tiff, torch, zarr, zip,
 };
 use crate::engine::Engine;
 use crate::error::Result;
@@ -49,6 +49,8 @@ pub enum Holds {
 pub(super) enum Write {
     Tensor(fn(&Engine, &mut Sink, &Tensor, &WriteOptions) -> Result<()>),
     Members(fn(&Engine, &mut Sink, Payload, &WriteOptions) -> Result<()>),
+    /// A format whose files are folders.
+    Store(fn(&Engine, &Destination, Payload, &WriteOptions) -> Result<()>),
 }
 
 const TEXT: Format = Format {
@@ -128,13 +130,7 @@ const FORMATS: &[Format] = &[
     },
     Format::TXT,
     Format::RAW,
-    Format {
-        name: "png",
-        extensions: &["png"],
-        holds: Holds::Other,
-        write: Some(Write::Tensor(png::write)),
-        ..BINARY
-    },
+    Format::PNG,
     Format {
         name: "pytorch",
         extensions: &["pt", "pth", "ckpt"],
@@ -160,6 +156,44 @@ const FORMATS: &[Format] = &[
         extensions: &["pb"],
         holds: Holds::Tensor,
         read: Some(onnx::read_tensor),
+        ..FOREIGN
+    },
+    Format::ZARR,
+    Format {
+        name: "hdf5",
+        extensions: &["h5", "hdf5"],
+        signature: hdf5::signature,
+        read: Some(hdf5::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "netcdf",
+        extensions: &["nc", "nc4"],
+        signature: netcdf::signature,
+        read: Some(netcdf::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "nifti",
+        extensions: &["nii"],
+        signature: nifti::signature,
+        holds: Holds::Tensor,
+        read: Some(nifti::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "tiff",
+        extensions: &["tif", "tiff"],
+        signature: tiff::signature,
+        read: Some(tiff::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "jpeg",
+        extensions: &["jpg", "jpeg"],
+        signature: |head| Likeness::certain_if(head.starts_with(jpeg::MAGIC)),
+        holds: Holds::Other,
+        read: Some(jpeg::read),
         ..FOREIGN
     },
 ];
@@ -233,6 +267,23 @@ impl Format {
         })),
         can_be_appended_to: true,
         ..BINARY
+    };
+    pub const PNG: Self = Self {
+        name: "png",
+        extensions: &["png"],
+        signature: |head| Likeness::certain_if(head.starts_with(png::MAGIC)),
+        holds: Holds::Other,
+        read: Some(png::read),
+        write: Some(Write::Tensor(png::write)),
+        ..FOREIGN
+    };
+    pub const ZARR: Self = Self {
+        name: "zarr",
+        extensions: &["zarr"],
+        read: Some(zarr::refuse_file),
+        write: Some(Write::Store(zarr::write)),
+        keeps_metadata: true,
+        ..FOREIGN
     };
     /// The list of a model's shards.
     pub const INDEX: Self = Self {

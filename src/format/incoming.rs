@@ -1,18 +1,17 @@
 //! A file as the reader of its format is given it.
 
-use std::path::{Component, Path, PathBuf};
-
 use super::bytes::Bytes;
+use super::location::Location;
 use super::options::ReadOptions;
+use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::os::folder_of;
-use crate::phrases::shown;
+use crate::os::FileId;
+use crate::storage::Storage;
 
 pub struct Incoming<'a> {
     /// For messages.
     pub name: &'a str,
-    /// For its extension, and to find the files that it names. Without any `.gz`.
-    pub path: &'a Path,
+    pub location: &'a Location,
     pub bytes: Bytes,
     pub options: &'a ReadOptions,
 }
@@ -32,22 +31,38 @@ impl Likeness {
     }
 }
 
-/// The file that the one at `path` names, which must lie in its folder or below. That is judged by
-/// the text alone, since the caches of model hubs are made of links that lead elsewhere.
-pub fn path_beside(path: &Path, named: &str) -> Result<PathBuf> {
-    let is_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-    if named.is_empty() || !Path::new(named).components().all(is_inside) {
-        fail!(
-            Damaged,
-            "it names the file '{}', which is outside its folder",
-            shown(named)
-        );
+/// The way from a file to the others that it names.
+#[derive(Clone)]
+pub struct Neighbours {
+    location: Location,
+    replaced: Option<FileId>,
+}
+
+impl Incoming<'_> {
+    pub fn neighbours(&self) -> Neighbours {
+        Neighbours {
+            location: self.location.clone(),
+            replaced: self.options.replaced,
+        }
     }
-    if path == Path::new("-") {
-        fail!(
-            "it needs the file '{}' beside it, so give its path",
-            shown(named)
-        );
+}
+
+impl Neighbours {
+    /// One that lies in the file's folder or below it.
+    pub fn open(&self, engine: &Engine, named: &str) -> Result<(Self, Storage)> {
+        let location = self.location.beside(named)?;
+        if self.replaced.is_some() && location.id() == self.replaced {
+            fail!(
+                "{} is a part of it, which the output would replace; write to another file",
+                location.label()
+            );
+        }
+        let storage = location.open_stored(engine)?;
+        Ok((Self { location, ..*self }, storage))
     }
-    Ok(folder_of(path).join(named))
+
+    /// Of the file itself.
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
 }

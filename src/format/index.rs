@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::bytes::Bytes;
-use super::incoming::{Incoming, Likeness, path_beside};
+use super::incoming::{Incoming, Likeness, Neighbours};
+use super::location::Location;
 use super::names::label;
 use super::payload::Payload;
 use super::safetensors::Described;
@@ -59,19 +60,18 @@ pub fn path_for(path: &Path) -> PathBuf {
         .into()
 }
 
-/// The files that the index at `path` names, relative to its folder.
-pub fn shards_of(engine: &Engine, path: &Path) -> Result<Vec<PathBuf>> {
-    let name = label(path);
-    let index = Index::parse(&name, Bytes::open(engine, &name, path)?)?;
+/// The files that an index names, relative to its folder.
+pub fn shards_of(engine: &Engine, index: &Location) -> Result<Vec<PathBuf>> {
+    let index = Index::parse(&index.label(), index.open(engine)?)?;
     Ok(index.shards().into_iter().map(PathBuf::from).collect())
 }
 
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
+    let neighbours = file.neighbours();
     let (name, index) = (file.name, Index::parse(file.name, file.bytes)?);
     let (mut members, mut metadata) = (Vec::new(), None::<Metadata>);
     for shard in index.shards() {
-        let path = path_beside(file.path, shard).about(name)?;
-        let collection = read_shard(engine, &path, file.options).about(name)?;
+        let collection = read_shard(engine, (&neighbours, shard), file.options).about(name)?;
         let is_listed = |member: &str| index.weight_map.get(member).is_some_and(|it| it == shard);
         if let Some(stray) = collection.members.iter().find(|it| !is_listed(&it.name)) {
             let (shard, stray) = (shown(shard), shown(&stray.name));
@@ -101,9 +101,14 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     Ok(Contents::Many(collection))
 }
 
-fn read_shard(engine: &Engine, path: &Path, options: &ReadOptions) -> Result<Collection> {
-    let name = &label(path);
-    let mut bytes = Bytes::Stored(Bytes::open_stored(engine, name, path)?);
+fn read_shard(
+    engine: &Engine,
+    (index, shard): (&Neighbours, &str),
+    options: &ReadOptions,
+) -> Result<Collection> {
+    let (shard, storage) = index.open(engine, shard)?;
+    let location = shard.location();
+    let (name, mut bytes) = (&location.label(), Bytes::Stored(storage));
     let head = bytes.peek(name, 64)?;
     unread::check_not_pointer(name, &head)?;
     let read = match torch::signature(&head) {
@@ -115,7 +120,7 @@ fn read_shard(engine: &Engine, path: &Path, options: &ReadOptions) -> Result<Col
         engine,
         Incoming {
             name,
-            path,
+            location,
             bytes,
             options,
         },
@@ -151,7 +156,7 @@ fn cut_into_shards(sizes: impl Iterator<Item = usize>, most: usize) -> Vec<Range
 }
 
 /// The names of the files that the model at `path` has now, the index first.
-fn old_files(engine: &Engine, path: &Path) -> Result<Vec<PathBuf>> {
+pub fn old_files(engine: &Engine, path: &Path) -> Result<Vec<PathBuf>> {
     let index = path_for(path);
     let own_name = |path: &Path| PathBuf::from(path.file_name().unwrap_or_default());
     match (index.exists(), path.exists()) {
@@ -165,7 +170,8 @@ fn old_files(engine: &Engine, path: &Path) -> Result<Vec<PathBuf>> {
             let prefix = format!("{}-", path.file_stem().unwrap_or_default().display());
             let is_shard =
                 |it: &PathBuf| *it == own_name(it) && it.to_string_lossy().starts_with(&prefix);
-            let shards = shards_of(&engine.scoped(), &index).unwrap_or_default();
+            let shards =
+                shards_of(&engine.scoped(), &Location::Local(index.clone())).unwrap_or_default();
             Ok([own_name(&index)]
                 .into_iter()
                 .chain(shards.into_iter().filter(is_shard))

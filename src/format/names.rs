@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use crate::os;
 use crate::phrases::shown;
 
 /// In any letter case. `extension` may have several parts.
@@ -28,4 +29,19 @@ pub fn label(path: &Path) -> String {
         true => "standard input".into(),
         false => shown(&path.to_string_lossy()).into_owned(),
     }
+}
+
+/// Output that is still being written, and the side files that macOS leaves.
+pub fn is_passed_over(file_name: &str) -> bool {
+    [os::TEMP_PREFIX, "._"]
+        .iter()
+        .any(|prefix| file_name.starts_with(prefix))
+}
+
+/// Whether each part of a member's name, between its slashes, can be the name of a file.
+pub fn is_plain_path(relative: &str) -> bool {
+    let is_unsafe = |part: &str| {
+        matches!(part, "" | "." | "..") || is_passed_over(part) || part.contains(char::is_control)
+    };
+    !relative.split('/').any(is_unsafe)
 }

@@ -7,6 +7,7 @@ use super::RawSpec;
 use super::table::TableOptions;
 use crate::dtype::DType;
 use crate::engine::Engine;
+use crate::os::FileId;
 
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
@@ -16,6 +17,10 @@ pub struct ReadOptions {
     /// Whether bare bytes may go on after the array.
     pub ignore_trailing: bool,
     pub table: TableOptions,
+    /// Whether values are wanted as they are stored, without a format's scaling and masking.
+    pub stored: bool,
+    /// The file that the output will replace.
+    pub replaced: Option<FileId>,
     pub seen: Arc<Seen>,
 }
 

@@ -5,9 +5,11 @@
 //! renames its members: then what looks like rewriting a file would ruin it.
 
 use std::cell::Cell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::folder::Listing;
+use super::location::Location;
+use super::names::label;
 use super::{Contents, Member};
 use crate::error::{Result, fail};
 use crate::os::FileId;
@@ -34,8 +36,12 @@ pub enum Overlap {
 
 #[derive(Default)]
 pub struct Overwrite {
-    /// `None` unless the output is a file that exists.
-    old: Option<FileId>,
+    /// `None` unless the output exists.
+    pub old: Option<FileId>,
+    /// The shards that go with it.
+    parts: Vec<FileId>,
+    /// Its real path, if it is a folder.
+    folder: Option<PathBuf>,
     usage: Cell<Usage>,
 }
 
@@ -48,11 +54,34 @@ fn members(members: &[Member]) -> Overlap {
 }
 
 impl Overwrite {
-    pub fn of(output: &Path) -> Self {
+    pub fn of(replaced: &[PathBuf]) -> Self {
+        let Some((output, parts)) = replaced.split_first() else {
+            return Self::default();
+        };
         Self {
             old: id_of(output),
+            parts: parts.iter().filter_map(|part| id_of(part)).collect(),
+            folder: output.canonicalize().ok().filter(|path| path.is_dir()),
             ..Self::default()
         }
+    }
+
+    /// Refuses an input that is only a part of what the output replaces.
+    pub fn check_outside(&self, input: &Path) -> Result<()> {
+        let is_inside = |folder: &PathBuf| {
+            input
+                .canonicalize()
+                .is_ok_and(|real| real != *folder && real.starts_with(folder))
+        };
+        let is_shard =
+            !self.parts.is_empty() && id_of(input).is_some_and(|id| self.parts.contains(&id));
+        if is_shard || self.folder.as_ref().is_some_and(is_inside) {
+            fail!(
+                "{} is a part of what the output would replace, and the rest would be lost; write elsewhere",
+                label(input)
+            );
+        }
+        Ok(())
     }
 
     pub fn in_file(&self, file: FileId, contents: &Contents) -> Overlap {
@@ -63,8 +92,8 @@ impl Overwrite {
         }
     }
 
-    pub fn in_folder(&self, root: &Path, listing: &Listing) -> Overlap {
-        let is_old = |path: &Path| self.old.is_some() && id_of(&root.join(path)) == self.old;
+    pub fn in_folder(&self, root: &Location, listing: &Listing) -> Overlap {
+        let is_old = |path: &Path| self.old.is_some() && root.below(path).id() == self.old;
         let mut first = 0;
         for file in listing.taken.iter() {
             match is_old(&file.path) {

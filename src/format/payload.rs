@@ -1,5 +1,6 @@
 //! A result as the writer of a format is given it.
 
+use super::codec::Compression;
 use super::{Collection, Contents, Member, Metadata, Order};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -13,6 +14,32 @@ pub struct WriteOptions {
     pub sync: bool,
     /// The most bytes of tensors in one file.
     pub shard_size: Option<usize>,
+    pub zarr: ZarrOptions,
+    pub picture: PictureOptions,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ZarrVersion {
+    V2,
+    #[default]
+    V3,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ZarrOptions {
+    pub version: ZarrVersion,
+    /// A length of -1 is all of its axis.
+    pub chunks: Option<Vec<i64>>,
+    pub shards: Option<Vec<i64>>,
+    pub compression: Compression,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct PictureOptions {
+    /// The values that are drawn darkest and lightest.
+    pub range: Option<[f64; 2]>,
+    pub colormap: Option<colorous::Gradient>,
+    pub has_16_bits: bool,
 }
 
 pub struct Payload {

@@ -14,10 +14,12 @@ use std::sync::Arc;
 use super::bytes::Bytes;
 use super::decode::Decoder;
 use super::folder::Folder;
+use super::location::Location;
 use super::names::label;
 use super::overwrite::{Overlap, Overwrite};
 use super::{
     Collection, Contents, Entry, Filter, FolderScope, Metadata, Verbatim, json, member_label, npy,
+    zarr,
 };
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
@@ -99,12 +101,11 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Watches for inputs that this output would replace.
-    pub fn writing_to(self, output: Option<&Path>) -> Self {
-        Self {
-            overwrite: output.map(Overwrite::of).unwrap_or_default(),
-            ..self
-        }
+    /// Watches for inputs that an output would replace: the first of these, with its parts.
+    pub fn writing_to(mut self, replaced: &[PathBuf]) -> Self {
+        self.overwrite = Overwrite::of(replaced);
+        Arc::make_mut(&mut self.decoder).options.replaced = self.overwrite.old;
+        self
     }
 
     /// An INPUT: `--key`, `--exclude` and `--read-as` apply.
@@ -268,16 +269,28 @@ impl<'a> Reader<'a> {
             Role::Input(scope) => (self.decoder.clone(), scope),
             Role::Operand => (self.decoder.for_operand().into(), &FolderScope::Usual),
         };
+        let location = Location::Local(path.into());
+        self.overwrite.check_outside(path)?;
         if metadata.is_dir() {
-            let root = path.into();
-            return self.open_folder(Folder { root, decoder }, name, scope);
+            let Some(contents) = zarr::open(self.engine, name, &location)? else {
+                return self.open_folder(
+                    Folder {
+                        root: location,
+                        decoder,
+                    },
+                    name,
+                    scope,
+                );
+            };
+            let overlap = self.overwrite.in_file((&metadata).into(), &contents);
+            return Ok(Opened { contents, overlap });
         }
         // Bare bytes have no members, so `--raw` is meant for another input.
         if picks_member && decoder.options.raw.is_some() {
             Arc::make_mut(&mut decoder).options.raw = None;
         }
         let bytes = Bytes::of_file(self.engine, name, file, (!is_stdin).then_some(path))?;
-        let contents = decoder.decode(self.engine, name, path, bytes)?;
+        let contents = decoder.decode(self.engine, name, &location, bytes)?;
         let overlap = self.overwrite.in_file((&metadata).into(), &contents);
         Ok(Opened { contents, overlap })
     }

@@ -15,7 +15,7 @@ use crate::storage::FileRange;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Destination {
     Stdout,
-    /// A regular file, which appears whole or not at all.
+    /// A regular file or a store, which appears whole or not at all.
     File(PathBuf),
     /// A device, a FIFO or an open descriptor, which is written to and never replaced.
     Device(PathBuf),
@@ -31,11 +31,12 @@ impl Destination {
         }
     }
 
-    /// What `-o PATH` means.
-    pub fn of_path(path: &Path) -> Result<Self> {
+    /// What `-o PATH` means. `is_store` says that the format is one whose files are folders.
+    pub fn of_path(path: &Path, is_store: bool) -> Result<Self> {
         Ok(match path.metadata() {
             _ if path == Path::new("-") => Self::Stdout,
             _ if path.as_os_str().as_encoded_bytes().ends_with(b"/") => Self::Folder(path.into()),
+            Ok(found) if found.is_dir() && is_store => Self::File(path.into()),
             Ok(found) if found.is_dir() => {
                 fail!(
                     "{0} is a folder; to write .npy files into it, say '-o {0}/'",

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::incoming::Incoming;
 use super::json::{self, Lines, printed};
-use super::names::has_extension;
+use super::names::{has_extension, without_gz};
 use super::table::{self, TableOptions};
 use super::text::Text;
 use super::{Contents, Entry};
@@ -48,13 +48,19 @@ pub(super) fn read_any(engine: &Engine, file: Incoming) -> Result<Contents> {
 fn read(engine: &Engine, file: Incoming, known: Option<Reading>) -> Result<Contents> {
     let Incoming {
         name,
-        path,
+        location,
         bytes,
         options,
     } = file;
     let text = Text::decode(engine, name, bytes)?;
     let head = text.bytes.read_vec(0..HEAD)?;
-    let reading = known.unwrap_or_else(|| guess(path, head.trim_ascii_start(), &options.table));
+    let reading = known.unwrap_or_else(|| {
+        guess(
+            without_gz(location.path()),
+            head.trim_ascii_start(),
+            &options.table,
+        )
+    });
     match reading {
         Reading::Table | Reading::JsonOrTable => options.record_table(),
         _ => options.record_other(engine, name),

@@ -10,15 +10,13 @@ type Signature = &'static [u8];
 /// What each is, its signatures and its extensions.
 #[rustfmt::skip]
 const UNREAD: &[(&str, &[Signature], &[&str])] = &[
-    ("an HDF5 file", &[b"\x89HDF\r\n"], &["h5", "hdf5"]),
     ("a pickle", &[b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"], &["pkl", "pickle"]),
     ("a Parquet file", &[b"PAR1"], &["parquet"]),
     ("an Arrow file", &[b"ARROW1"], &["arrow", "feather"]),
-    ("a NetCDF file", &[b"CDF\x01", b"CDF\x02", b"CDF\x05"], &["nc"]),
-    ("a MATLAB file", &[b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"], &["mat"]),
+    ("a MATLAB file from before version 7.3", &[b"MATLAB 5.0 MAT"], &["mat"]),
+    ("an HDF4 file", &[b"\x0e\x03\x13\x01"], &["hdf"]),
+    ("a GRIB file", &[b"GRIB\0"], &["grib", "grib2", "grb"]),
     ("a spreadsheet", &[b"\xd0\xcf\x11\xe0"], &["xls", "xlsx", "ods"]),
-    ("a PNG image", &[b"\x89PNG"], &["png"]),
-    ("a JPEG or TIFF image", &[b"\xff\xd8\xff", b"II*\0", b"MM\0*"], &["jpg", "jpeg", "tif", "tiff"]),
     ("compressed with zstd, xz or bzip2", &[b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY"], &["zst", "xz", "bz2"]),
 ];
 

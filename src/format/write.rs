@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::formats::{Format, Write};
+use super::names::has_extension;
 use super::payload::{Payload, WriteOptions};
 use super::sink::Sink;
 use super::{Destination, Metadata, Reader, folder, index};
@@ -20,11 +21,18 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// The file whose contents the output would take the place of.
-    pub fn replaced(&self) -> Option<PathBuf> {
-        let file = self.destination.file()?;
-        let index = self.options.shard_size.map(|_| index::path_for(file));
-        index.filter(|index| index.exists()).or(Some(file.into()))
+    /// What the output would take the place of: a file or a store, or an index and then its shards.
+    pub fn replaced(&self, engine: &Engine) -> Vec<PathBuf> {
+        let Some(file) = self.destination.file() else {
+            return Vec::new();
+        };
+        let sharded = self
+            .options
+            .shard_size
+            .and_then(|_| index::old_files(engine, file).ok());
+        let beside =
+            |names: Vec<PathBuf>| names.iter().map(|name| file.with_file_name(name)).collect();
+        sharded.map_or(vec![file.into()], beside)
     }
 
     pub fn write(&self, engine: &Engine, reader: &Reader, mut payload: Payload) -> Result<()> {
@@ -34,10 +42,31 @@ impl Writer {
         }
         self.note_lost_metadata(engine, &payload);
         if let Destination::Folder(path) = &self.destination {
+            if has_extension(path, "zarr") {
+                engine.note(format!(
+                    "{} is a folder of .npy files; without the / it would be a Zarr store",
+                    path.display()
+                ));
+            }
             return folder::write(engine, path, payload.members, self.options.sync);
         }
         // What replaces an input may be the only copy of it.
         let sync = reader.check_overwrite(&self.destination.name())? || self.options.sync;
+        let write = self
+            .format
+            .write
+            .expect("the format is one that is written");
+        if let Write::Store(write) = write {
+            return write(
+                engine,
+                &self.destination,
+                payload,
+                &WriteOptions {
+                    sync,
+                    ..self.options.clone()
+                },
+            );
+        }
         if let Some(path) = self.destination.file().filter(|_| !engine.is_explaining()) {
             match self.options.shard_size {
                 Some(size) => return index::write(engine, path, payload, size, sync),
@@ -51,7 +80,8 @@ impl Writer {
                 sink.name
             );
         }
-        let written = match format.write.expect("the format is one that is written") {
+        let written = match write {
+            Write::Store(_) => unreachable!("a store has no sink"),
             Write::Members(write) => write(engine, &mut sink, payload, &self.options),
             Write::Tensor(write) => {
                 let tensor = payload.sole(engine, format.name)?.tensor;
@@ -63,15 +93,15 @@ impl Writer {
         sink.finish(engine, sync)
     }
 
-    /// What is merely printed, or is one member on its way through a pipe, is not expected to keep
-    /// its metadata.
+    /// What is merely printed, or is one member of a collection, is not expected to keep its
+    /// metadata.
     fn note_lost_metadata(&self, engine: &Engine, payload: &Payload) {
-        let is_passing = !payload.is_collection() && self.destination == Destination::Stdout;
+        let is_passing = !payload.is_collection();
         if let Some(metadata) = payload.metadata.as_ref().filter(|it| !it.is_empty())
             && !(self.format.keeps_metadata || self.format == Format::PRINTED || is_passing)
         {
             engine.note(format!(
-                "{} cannot hold the metadata of {} ({}); only safetensors does",
+                "{} cannot hold the metadata of {} ({}); only safetensors and Zarr do",
                 self.destination.name(),
                 payload.source,
                 some_of(metadata.keys())

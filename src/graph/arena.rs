@@ -5,7 +5,7 @@ use std::ops::Index;
 use smallvec::SmallVec;
 
 use super::op::{Op, Reach};
-use super::source::Access;
+use super::source::{Access, Chunked};
 use crate::dtype::DType;
 use crate::layout::{Dims, Layout, Region, count};
 
@@ -43,6 +43,14 @@ impl Node {
     /// What it needs of its input of this number, on one axis. Not for a view.
     pub fn reach(&self, input: usize, axis: usize) -> Reach<'_> {
         self.op.reach(input, axis, self.shape.len())
+    }
+
+    /// The facts about its chunks and the bytes of one, if it is a chunked source.
+    pub fn chunks(&self) -> Option<(&Chunked, usize)> {
+        match &self.op {
+            Op::Chunks(chunked) => Some((chunked, count(&chunked.chunk) * self.dtype.width())),
+            _ => None,
+        }
     }
 
     /// Whether it is a source that can be read only once, in order.

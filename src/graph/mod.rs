@@ -22,5 +22,5 @@ pub use arena::{Graph, Node, NodeId};
 pub use bounds::IndexBounds;
 pub use op::{Generator, MASK_ZONE, Op, Reach, SWEEP, Selected, Side, Steps};
 pub use program::{Bits, CastCheck, Function, Instruction, Operation, Program};
-pub use source::{Access, Identity, Source};
+pub use source::{Access, Chunked, Identity, Source};
 pub use tensor::Tensor;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use super::bounds::IndexBounds;
 use super::program::{Bits, Program};
-use super::source::Source;
+use super::source::{Chunked, Source};
 use crate::dtype::DType;
 use crate::kernel::reduction::Reduction;
 use crate::kernel::scan::Running;
@@ -21,6 +21,8 @@ use crate::layout::{Dims, Layout};
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Op {
     Source(Source),
+    /// A source that is decoded, and so can be fused or stored as any computed value can.
+    Chunks(Arc<Chunked>),
     /// One value everywhere.
     Constant(Bits),
     /// A list in which each element is a function of its position.
@@ -266,6 +268,8 @@ impl Op {
         match self {
             Self::Source(_) | Self::View(_) | Self::Join { .. } | Self::Assign { .. } => 0.0,
             Self::Constant(_) | Self::Triangle { .. } => copy,
+            // The decoding is priced by the chunk.
+            Self::Chunks(_) => 2.0 * copy,
             Self::Generate(generator) => generator.work,
             Self::Map(program) => program.work() + copy,
             Self::Scan { .. } => 0.4,
@@ -285,6 +289,7 @@ impl Op {
         match self {
             Self::Source(_) | Self::Constant(_) | Self::Generate(_) | Self::View(_) => (0, 0),
             Self::Triangle { .. } | Self::Join { .. } | Self::Assign { .. } => (0, 0),
+            Self::Chunks(_) => (0, 0),
             // One more for the registers.
             Self::Map(_) => (inputs + 1, 0),
             Self::Scan { .. } | Self::Order { .. } => (2, 0),
@@ -305,6 +310,7 @@ impl Op {
     pub fn name(&self) -> String {
         match self {
             Self::Source(source) => source.name.to_string(),
+            Self::Chunks(chunked) => chunked.source.name.to_string(),
             Self::Constant(_) => "constant".into(),
             Self::Generate(generator) => generator.name.into(),
             Self::View(_) => "view".into(),

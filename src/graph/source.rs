@@ -1,12 +1,14 @@
 //! Values that come from outside the graph, as far as the planner needs to know them.
 //!
-//! A source is a flat list of elements, on which views lay a shape. Whatever can really read it
-//! travels along as an opaque handle, which only the executor opens.
+//! A source is a flat list of elements, on which views lay a shape, or else a grid of chunks.
+//! Whatever can really read it travels along as an opaque handle, which only the executor opens.
 
 use std::any::Any;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+
+use crate::layout::{Dims, Region};
 
 /// How a source can be read. Each kind has its prices in `plan/cost.rs`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,5 +67,37 @@ impl Hash for Source {
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} ({:?})", self.name, self.access)
+    }
+}
+
+/// A source that is stored in chunks of one shape, each of which can only be had whole.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Chunked {
+    pub source: Source,
+    /// The shape of a chunk. The first lies at the array's corner, and the last may reach past it.
+    pub chunk: Dims,
+    /// Nanoseconds to fetch and decode one, roughly.
+    pub nanos: usize,
+}
+
+impl Chunked {
+    /// The chunks that a box touches, as a box of the grid.
+    pub fn touched_by(&self, region: &Region) -> Region {
+        let mut touched = region.clone();
+        for (axis, &side) in self.chunk.iter().enumerate() {
+            let range = region.range(axis);
+            touched.start[axis] = range.start / side;
+            touched.shape[axis] = range.end.div_ceil(side) - range.start / side;
+        }
+        touched
+    }
+
+    /// The box of the chunk at an index of the grid.
+    pub fn region_of(&self, index: &[usize]) -> Region {
+        let corner = index.iter().zip(&self.chunk).map(|(at, side)| at * side);
+        Region {
+            start: corner.collect(),
+            shape: self.chunk.clone(),
+        }
     }
 }

@@ -4,6 +4,8 @@
 //! slices of bytes.
 
 pub mod arithmetic;
+#[cfg(feature = "blosc")]
+pub mod blosc;
 pub mod cast;
 pub mod compact;
 pub mod compare;

@@ -60,6 +60,17 @@ impl Region {
         self.position(shape)..shape.iter().enumerate().fold(0, last) + 1
     }
 
+    /// The elements that are in both, of which there must be some.
+    pub fn intersection(&self, other: &Self) -> Self {
+        let mut shared = self.clone();
+        for axis in 0..self.shape.len() {
+            let (own, theirs) = (self.range(axis), other.range(axis));
+            shared.start[axis] = own.start.max(theirs.start);
+            shared.shape[axis] = own.end.min(theirs.end) - shared.start[axis];
+        }
+        shared
+    }
+
     /// The smallest box that holds both.
     pub fn hull(&self, other: &Self) -> Self {
         let mut hull = self.clone();
@@ -145,12 +156,7 @@ pub struct Tiles {
 
 impl Tiles {
     pub fn new(whole: Region, tile: Dims) -> Self {
-        let grid = whole
-            .shape
-            .iter()
-            .zip(&tile)
-            .map(|(len, &side)| len.div_ceil(side))
-            .collect();
+        let grid = Self::grid_of(&whole.shape, &tile);
         Self {
             order: (0..tile.len()).collect(),
             whole,
@@ -179,6 +185,12 @@ impl Tiles {
             elements /= *side;
         }
         tile
+    }
+
+    /// How many tiles of a shape it takes to cover another, on each axis.
+    pub fn grid_of(shape: &[usize], tile: &[usize]) -> Dims {
+        let pairs = shape.iter().zip(tile);
+        pairs.map(|(len, &side)| len.div_ceil(side)).collect()
     }
 
     /// Whether a tile of this shape is one run of the row-major order of `shape`.
@@ -211,5 +223,23 @@ impl Tiles {
 
     pub fn iter(&self) -> impl Iterator<Item = Region> {
         (0..self.len()).map(|number| self.get(number))
+    }
+
+    pub fn into_regions(self) -> impl Iterator<Item = Region> {
+        (0..self.len()).map(move |number| self.get(number))
+    }
+
+    /// Every tile, starting `part` in `parts` of the way along each axis and wrapping round.
+    pub fn rotated(&self, part: usize, parts: usize) -> impl Iterator<Item = Region> {
+        (0..self.len()).map(move |number| {
+            if part == 0 {
+                return self.get(number);
+            }
+            let mut index = unravel(number, &self.grid);
+            for (axis, (at, &len)) in index.iter_mut().zip(&self.grid).enumerate() {
+                *at = (*at + len * part / parts) % len * self.tile[axis];
+            }
+            self.get(self.number_at(&index))
+        })
     }
 }

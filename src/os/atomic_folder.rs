@@ -13,13 +13,14 @@ use super::atomic::{cannot_create, sync_folder};
 use super::atomic_set::rename_all;
 use super::links::{folder_of, followed};
 use super::temp_path::{TEMP_PREFIX, TempPath};
-use super::{FileId, attributes, room};
+use super::{FileId, attributes, linux, room};
 use crate::error::{About, Result, fail};
 
 /// A new folder, or the contents of an empty one, that take their names only on `commit`.
 pub struct AtomicFolder {
     staged: TempPath,
     target: PathBuf,
+    replaces: bool,
 }
 
 impl AtomicFolder {
@@ -28,7 +29,11 @@ impl AtomicFolder {
         let target = followed(path)?;
         let Ok(old) = target.metadata() else {
             let staged = hidden_folder_in(folder_of(&target))?;
-            return Ok(Self { staged, target });
+            return Ok(Self {
+                staged,
+                target,
+                replaces: false,
+            });
         };
         let target = target.canonicalize()?;
         let has_leftovers = check_empty(&target)?;
@@ -41,12 +46,27 @@ impl AtomicFolder {
             return Ok(Self {
                 staged: inside,
                 target,
+                replaces: false,
             });
         };
         attributes::inherit(&File::open(beside.path())?, &target, &old)?;
         Ok(Self {
             staged: beside,
             target,
+            replaces: false,
+        })
+    }
+
+    /// One that will take the place of the folder at `path`, and of all that is in it.
+    pub fn replacing(path: &Path) -> Result<Self> {
+        let target = path.canonicalize()?;
+        rustix::fs::access(&target, rustix::fs::Access::WRITE_OK).map_err(io::Error::from)?;
+        let staged = hidden_folder_in(folder_of(&target))?;
+        attributes::inherit(&File::open(staged.path())?, &target, &target.metadata()?)?;
+        Ok(Self {
+            staged,
+            target,
+            replaces: true,
         })
     }
 
@@ -72,7 +92,18 @@ impl AtomicFolder {
         if sync {
             sync_folder(self.staged.path())?;
         }
-        if changed == self.target {
+        if self.replaces {
+            // The old folder ends up under a hidden name, and goes with that.
+            let aside = hidden_folder_in(changed)?;
+            self.staged
+                .undisturbed(|staged| match linux::exchange(staged, &self.target) {
+                    true => Ok(()),
+                    false => rename_all(&[
+                        [self.target.clone(), aside.path().into()],
+                        [staged.into(), self.target.clone()],
+                    ]),
+                })?;
+        } else if changed == self.target {
             check_empty(&self.target)?;
             self.staged
                 .undisturbed(|staged| move_contents(staged, &self.target))?;

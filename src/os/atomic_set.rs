@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::atomic::{cannot_create, sync_folder};
-use super::temp_path::TempPath;
+use super::temp_path::{self, TempPath};
 use super::{attributes, room};
 use crate::error::{About, Result};
 
@@ -41,7 +41,7 @@ impl AtomicSet {
     pub fn create(path: &Path) -> Result<Self> {
         let folder = Folder {
             path: path.into(),
-            is_new: fs::create_dir(path).is_ok(),
+            is_new: !path.exists() && fs::create_dir_all(path).is_ok(),
         };
         let made = TempPath::create(path, |staged| fs::create_dir(staged));
         let (staged, ()) = made.about(cannot_create(path))?;
@@ -109,7 +109,12 @@ pub(super) fn rename_all(moves: &[[PathBuf; 2]]) -> io::Result<()> {
     for (done, [from, to]) in moves.iter().enumerate() {
         if let Err(error) = fs::rename(from, to) {
             for [from, to] in moves[..done].iter().rev() {
-                let _ = fs::rename(to, from);
+                // What cannot go back must not be removed with a hidden folder.
+                if fs::rename(to, from).is_err() {
+                    let kept = format!("{error}; {} is left as {}", from.display(), to.display());
+                    temp_path::keep_all();
+                    return Err(io::Error::new(error.kind(), kept));
+                }
             }
             return Err(error);
         }

@@ -67,6 +67,12 @@ impl Buffer {
         self.used = start..start + len;
     }
 
+    /// Makes it a copy of some bytes.
+    pub fn assign(&mut self, bytes: &[u8]) {
+        self.reset(bytes.len());
+        self.copy_from_slice(bytes);
+    }
+
     /// The bytes that it holds on to, whatever its length just now.
     pub fn capacity(&self) -> usize {
         match &self.memory {

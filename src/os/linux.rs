@@ -43,6 +43,14 @@ pub fn name_file(file: &File, path: &Path) -> io::Result<()> {
     )?)
 }
 
+/// Swaps two names at one instant, if the file system can.
+pub fn exchange(a: &Path, b: &Path) -> bool {
+    on_linux!({
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE).is_ok()
+    } else false; uses a, b)
+}
+
 fn descriptor_path(file: &File) -> PathBuf {
     format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)).into()
 }

@@ -2,6 +2,7 @@
 //! included.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::{fs, io, thread};
 
@@ -9,6 +10,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 pub const TEMP_PREFIX: &str = ".tensor-";
 
+static KEEPS_ALL: AtomicBool = AtomicBool::new(false);
 static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 fn paths() -> MutexGuard<'static, Vec<PathBuf>> {
@@ -55,7 +57,15 @@ impl Drop for TempPath {
     }
 }
 
+/// From now on nothing is removed, since it may be the only copy of something.
+pub fn keep_all() {
+    KEEPS_ALL.store(true, Relaxed);
+}
+
 fn remove(path: &Path) {
+    if KEEPS_ALL.load(Relaxed) {
+        return;
+    }
     let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
 }
 

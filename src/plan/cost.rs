@@ -32,6 +32,10 @@ const FILE_WRITE: f64 = 0.3;
 /// For each byte into new pages of our own.
 const MEMORY_WRITE: f64 = 0.15;
 
+/// For each byte to a disk and back.
+const DISK: f64 = 3.0;
+/// What the system can be hoped to keep of a spill in memory.
+const PAGE_CACHE: usize = 2 << 30;
 const CACHE_LINE: usize = 64;
 /// Reading through a gap of up to a page is cheaper than another call, and costs the disk nothing.
 const PAGE: usize = 4 << 10;
@@ -110,6 +114,11 @@ pub fn write(block: &[usize], whole: &[usize], width: usize, place: Place) -> f6
 /// Storing this many bytes as they come.
 pub fn store(bytes: usize, place: Place) -> f64 {
     STAGE + write(&[bytes], &[bytes], 1, place)
+}
+
+/// What a spill costs besides, if it is so large that it must go to the disk itself and come back.
+pub fn beyond_page_cache(bytes: usize) -> f64 {
+    bytes.saturating_sub(PAGE_CACHE) as f64 * DISK
 }
 
 /// What a buffer costs beyond its computation, when it is too large to stay in cache.

@@ -46,8 +46,10 @@ impl Plan {
         } else {
             ", backwards"
         };
+        let group = stage.schedule.group.as_ref();
+        let grouped = group.map_or(String::new(), |it| format!(", in groups of {}", listed(it)));
         format!(
-            "{result}; {blocks} of {}{backwards}",
+            "{result}; {blocks} of {}{grouped}{backwards}",
             listed(&stage.schedule.block)
         )
     }
@@ -81,6 +83,7 @@ impl Plan {
     fn how(&self, step: &Step) -> &'static str {
         let is_source = matches!(self.graph[step.node].op, Op::Source(_));
         match step.role {
+            Role::Compute if self.graph[step.node].chunks().is_some() => "decoded by chunks",
             Role::Compute if step.cached > 0 => "fused, shared",
             Role::Compute | Role::Unused => "fused",
             Role::Read(Medium::Window) => "streamed",

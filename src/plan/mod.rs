@@ -18,13 +18,16 @@
 //! | `checkpoint` | would a scan be cheaper with checkpoints? |
 //! | `placement` | is what is not fused streamed, in memory or on disk? |
 //! | `schedule`, `tiling`, `following` | in what blocks does a stage go? |
+//! | `chunks`, `decoding` | in what order is each chunk decoded only once? |
 //! | `merging` | in what runs is a long lane sorted? |
 //! | `simulate`, `cost` | what would that cost? |
 //! | `recent` | has a like graph just been planned? |
 //! | `needs`, `request` | what does a box need of the nodes below it? |
 
 mod checkpoint;
+mod chunks;
 mod cost;
+mod decoding;
 mod describe;
 mod following;
 mod merging;
@@ -44,7 +47,8 @@ mod tiling;
 
 pub use needs::spans;
 pub use stage::{
-    Estimate, Limits, Medium, Merging, Method, Place, Plan, Role, Runs, Sink, Stage, Step, Target,
+    Estimate, Limits, Medium, Merging, Method, Place, Plan, Role, Runs, Schedule, Sink, Stage,
+    Step, Target,
 };
 pub use tiling::BLOCK_BYTES;
 
@@ -55,6 +59,7 @@ const WORTH_A_REWRITE: f64 = 2e6;
 
 /// The cheapest plan that the search finds. The graph's outputs must not be empty.
 pub fn plan(graph: Graph, sink: &Sink, limits: Limits) -> Plan {
+    let limits = chunks::fitted(limits, &graph, sink);
     if let Some((stages, estimate)) = recent::find(&graph, sink, limits) {
         return Plan {
             graph,

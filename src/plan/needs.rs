@@ -33,6 +33,13 @@ pub(super) fn hulls(graph: &Graph) -> Vec<Option<Region>> {
                 hull = run;
             }
         }
+        // Blocks that start from the corner of a chunk can be made of whole chunks.
+        if let Some((chunked, _)) = node.chunks() {
+            let corner = chunked.region_of(&chunked.touched_by(&hull).start).start;
+            for (axis, &start) in corner.iter().enumerate() {
+                hull = hull.with_range(axis, start..hull.range(axis).end);
+            }
+        }
         for (number, &input) in node.inputs.iter().enumerate() {
             let Some(mut needed) = graph.needs(id, number, &hull) else {
                 continue;

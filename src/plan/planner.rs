@@ -243,16 +243,18 @@ impl<'a> Planner<'a> {
                 )
             }
         };
+        let task = Task::of(method, graph, node, [&domain, &hull], self.limits);
         let scheduler = Scheduler {
             graph,
             hulls: &self.hulls,
             limits: self.limits,
             subgraph: &subgraph,
+            chunk_walk: None,
             domain: &domain,
             output,
             method,
             node,
-            task: Task::of(method, graph, node, [&domain, &hull], self.limits),
+            task: task.as_ref(),
         };
         let Candidate {
             schedule,

@@ -86,7 +86,11 @@ pub fn remember(plan: &Plan, sink: &Sink, limits: Limits) {
     let is_light = |node: &Node| {
         !matches!(
             node.op,
-            Op::Generate(_) | Op::Take { .. } | Op::Scatter { .. } | Op::Compress { .. }
+            Op::Generate(_)
+                | Op::Chunks(_)
+                | Op::Take { .. }
+                | Op::Scatter { .. }
+                | Op::Compress { .. }
         )
     };
     let nodes = plan.graph.nodes();

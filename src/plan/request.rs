@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use crate::graph::{Graph, NodeId, Op};
+use crate::graph::{Graph, Node, NodeId, Op};
 use crate::kernel::product::DEPTH_STEP;
 use crate::layout::{Layout, Region, count};
 
@@ -32,9 +32,20 @@ pub fn strided(
     let width = node.dtype.width();
     let axis = match region.count() > limit / width {
         true => from.outermost_axis(),
-        false => wasteful_axis(&node.shape, preferred, from, (&region, &within), width),
+        false => chunk_skipping_axis(node, from)
+            .or_else(|| wasteful_axis(&node.shape, preferred, from, (&region, &within), width)),
     };
     axis.map_or(Strided::Enclose(region, within), Strided::Halve)
+}
+
+/// An axis of a request whose steps pass over whole chunks, which must not be decoded.
+fn chunk_skipping_axis(node: &Node, from: &Layout) -> Option<usize> {
+    let (chunked, dense) = (node.chunks()?.0, Layout::contiguous(&node.shape));
+    from.axes().position(|(len, stride)| {
+        let mut units = dense.strides().iter().zip(&chunked.chunk);
+        let walked = units.find(|&(&unit, _)| unit <= stride.abs());
+        len > 1 && walked.is_some_and(|(&unit, &side)| (stride.abs() / unit) as usize > side)
+    })
 }
 
 /// The axis on which to halve a request, if the box around it holds too much that is not wanted.

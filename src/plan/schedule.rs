@@ -29,6 +29,25 @@ pub enum Output<'a> {
     Window,
 }
 
+/// How the blocks of a stage that decodes chunks go round them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Traversal {
+    /// As they would for any source. The cache has to make up for it.
+    Heedless,
+    /// Each block is made of whole chunks.
+    OwnChunks,
+    /// The workers share the chunks of one group of blocks at a time.
+    Grouped,
+}
+
+#[derive(Clone, Copy)]
+pub struct ChunkWalk {
+    pub traversal: Traversal,
+    /// The bytes of decoded chunks that may be kept.
+    pub room: usize,
+}
+
+#[derive(Clone, Copy)]
 pub struct Scheduler<'a> {
     pub graph: &'a Graph,
     pub hulls: &'a [Option<Region>],
@@ -40,7 +59,9 @@ pub struct Scheduler<'a> {
     /// The node that the stage is for. Of a sink, the first that it reads.
     pub node: &'a Node,
     /// Under [`Method::Merge`].
-    pub task: Option<Task<'a>>,
+    pub task: Option<&'a Task<'a>>,
+    /// What is being tried, for a stage that decodes chunks.
+    pub chunk_walk: Option<ChunkWalk>,
 }
 
 pub struct Candidate {
@@ -52,6 +73,9 @@ pub struct Candidate {
 impl Scheduler<'_> {
     /// The cheapest schedule. Its time is infinite if the stage cannot run as it is.
     pub fn best(&self) -> Candidate {
+        if self.subgraph.whole_chunks.is_some() && self.chunk_walk.is_none() {
+            return self.best_over_chunks();
+        }
         let mut best: Option<Candidate> = None;
         for preferred in &self.subgraph.preferences {
             let mut unit = self.widest_root();
@@ -93,10 +117,12 @@ impl Scheduler<'_> {
     fn block_width(&self) -> usize {
         match (self.method, self.output) {
             (Method::Fold, _) => 0,
-            (Method::Merge, _) => self.task.as_ref().map_or(0, Task::working_width),
+            (Method::Merge, _) => self.task.map_or(0, Task::working_width),
             (_, Output::Sink(Sink::InOrder { spare, .. })) => {
                 self.root_widths().sum::<usize>() + spare
             }
+            // A chunk is copied out of its block, and then encoded.
+            (_, Output::Sink(Sink::Chunks { .. })) => 3 * self.widest_root(),
             _ => self.widest_root(),
         }
     }
@@ -109,7 +135,7 @@ impl Scheduler<'_> {
         }
     }
 
-    fn reads_windows(&self) -> bool {
+    pub(super) fn reads_windows(&self) -> bool {
         let mut steps = self.subgraph.steps.iter();
         steps.any(|step| step.role == Role::Read(Medium::Window))
     }
@@ -158,15 +184,18 @@ impl Scheduler<'_> {
             .most
             .max(share.saturating_sub(for_pieces) / block_width);
         let usual = (block_bytes / width.max(unit / 8)).clamp(1, most);
+        let (group, whole_chunks) = (self.group(), self.with_whole_chunks(preferred));
         let blocks = Sizing {
+            shape: group.as_deref().unwrap_or(&self.domain.shape),
+            preferred: &whole_chunks,
             usual,
             most,
-            ..pieces
         };
 
         let in_order = self.method == Method::Carry || self.reads_windows();
         let block = match self.output {
             Output::Sink(Sink::Boxes { shape, .. }) => Sizing { shape, ..blocks }.tile(1),
+            Output::Sink(Sink::Chunks { shape }) => blocks.in_multiples_of(shape, in_order),
             Output::Sink(Sink::InOrder { .. }) | Output::Window => blocks.band(),
             _ if in_order => blocks.band(),
             Output::Store(Place::Memory) => blocks.tile((4096 / width).min(usual)),
@@ -187,7 +216,8 @@ impl Scheduler<'_> {
         Schedule {
             leading_axis: blocks
                 .leading_axis(&block)
-                .filter(|_| !self.is_band(&block)),
+                .filter(|_| !self.is_band(&block) && group.is_none()),
+            group: group.clone(),
             block,
             piece,
             ..Schedule::default()
@@ -203,7 +233,12 @@ impl Scheduler<'_> {
         let [_, _, inner] = self.domain.around(axis);
         // Three buffers are for states: those of a segment, those so far, and their results.
         let limit = self.share() / (self.subgraph.buffers + 4);
-        let most = (limit / unit.max(self.node.widest)).max(1);
+        let mut most = (limit / unit.max(self.node.widest)).max(1);
+        if self.chunk_walk.is_some() {
+            // Each lane that is left for later has its chunks decoded again, so count closely.
+            most = most
+                .max(self.share() / ((self.subgraph.buffers + 1) * unit + 3 * self.node.widest));
+        }
         let several_rows = (FOLDED_ROWS * inner).min(BLOCK_BYTES / unit);
         let mut preferred = Dims::from_slice(preferred);
         let follows_stream = self.reads_windows();
@@ -220,10 +255,20 @@ impl Scheduler<'_> {
             usual,
             most,
         };
-        let piece = if follows_stream {
-            pieces.band()
-        } else {
-            pieces.tile(1)
+        let piece = match self.lanes_of_whole_chunks(axis) {
+            _ if follows_stream => pieces.band(),
+            Some(lanes) => {
+                let shape = &Region::whole(&lanes)
+                    .with_range(axis, 0..self.domain.shape[axis])
+                    .shape;
+                Sizing {
+                    shape,
+                    preferred: &lanes,
+                    ..pieces
+                }
+                .tile(1)
+            }
+            None => pieces.tile(1),
         };
         self.in_segments(piece)
     }
@@ -294,7 +339,9 @@ impl Scheduler<'_> {
         let blocks = Tiles::new(Region::whole(&self.domain.shape), schedule.block.clone()).len();
         let mut time = cost::STAGE + outcome.time + self.own_time(&schedule, blocks, calls);
         if schedule.workers == 0 {
-            schedule.workers = if time > WORTH_THREADS {
+            // Encoding a chunk takes far longer than the plan can know.
+            let encodes = matches!(self.output, Output::Sink(Sink::Chunks { .. }));
+            schedule.workers = if time + outcome.uncached.time > WORTH_THREADS || encodes {
                 self.limits.threads.min(blocks)
             } else {
                 1
@@ -304,13 +351,15 @@ impl Scheduler<'_> {
         if time > WORTH_THREADS && self.limits.threads > 1 && (is_serial || blocks == 1) {
             time *= 1.3;
         }
+        let (decoded, cache_bytes) = self.decoding(&mut schedule, &sample, outcome.uncached);
+        time += decoded.time;
         let piece_bytes = count(&schedule.piece) * self.widest_root();
         let in_buffers = buffers * outcome.largest.max(piece_bytes).min(schedule.limit);
         let mut estimate = Estimate {
             time,
-            read_bytes: outcome.read_bytes,
+            read_bytes: outcome.read_bytes + decoded.bytes,
             spill_bytes: 0,
-            memory_bytes: schedule.workers * (block_bytes + in_buffers),
+            memory_bytes: schedule.workers * (block_bytes + in_buffers) + cache_bytes,
         };
         if let (Some(task), Some(merging)) = (&self.task, &schedule.merging) {
             task.count_runs(merging, &mut estimate);
@@ -325,7 +374,10 @@ impl Scheduler<'_> {
     /// Halves the blocks of a short but costly stage until every thread has some.
     fn spread(&self, schedule: &mut Schedule) {
         let is_free = matches!(self.method, Method::Fill)
-            && !matches!(self.output, Output::Sink(Sink::Boxes { .. }));
+            && !matches!(
+                self.output,
+                Output::Sink(Sink::Boxes { .. } | Sink::Chunks { .. })
+            );
         let keeps_order = self.reads_windows()
             || matches!(
                 self.output,
@@ -393,6 +445,10 @@ impl Scheduler<'_> {
         }
         let beyond_cache = (count(&schedule.block) * width).saturating_sub(4 * BLOCK_BYTES);
         time += per_block * beyond_cache as f64 * cost::MEMORY;
+        // Unlike most values that are stored, these were much smaller where they came from.
+        if matches!(self.output, Output::Store(Place::Disk)) && self.node.chunks().is_some() {
+            time += cost::beyond_page_cache(self.domain.count() * width);
+        }
         let write =
             |place| per_block * cost::write(&schedule.block, &self.node.shape, width, place);
         match self.output {

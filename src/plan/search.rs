@@ -59,6 +59,7 @@ impl Planner<'_> {
         let feeds_only_sink = self.readers[id][..] == [self.sink_id()];
         match &node.op {
             Op::Constant(_) => true,
+            Op::Chunks(_) => feeds_only_sink,
             Op::View(layout) => {
                 let is_on_view = matches!(self.graph[node.inputs[0]].op, Op::View(_));
                 feeds_only_sink || !(is_on_view || layout.is_transposing())

@@ -7,6 +7,7 @@
 use smallvec::SmallVec;
 
 use super::cost;
+use super::decoding::Decodes;
 use super::request::{self, Strided, TOLERATED_WASTE};
 use super::stage::{Medium, Role, Step};
 use crate::graph::{Graph, MASK_ZONE, Op, Reach, SWEEP, Steps};
@@ -33,6 +34,8 @@ pub struct StepUse {
 pub struct Outcome {
     pub time: f64,
     pub read_bytes: f64,
+    /// The chunks that would be decoded if none were kept. Not part of the figures above.
+    pub uncached: Decodes,
     /// The largest buffer that is used.
     pub largest: usize,
     /// The largest that would be used without the limit.
@@ -114,6 +117,13 @@ impl Run<'_> {
         if let Op::View(layout) = &node.op {
             self.outcome.time += demand.calls * cost::REQUEST;
             return self.fetch(step.inputs[0], layout.region(&demand.sample), demand.calls);
+        }
+        if node.chunks().is_some() {
+            let touched = Decodes::of(node, &demand.sample).times(demand.calls);
+            let copying = demand.calls * (cost::REQUEST + demand.sample.count() as f64 * node.work);
+            self.outcome.time += copying + touched.chunks * cost::REQUEST;
+            self.outcome.uncached += touched;
+            return;
         }
         let wanted = request::largest_buffer(graph, step.node, &demand.sample);
         self.outcome.largest_wanted = self.outcome.largest_wanted.max(wanted);

@@ -63,6 +63,8 @@ pub enum Sink {
         /// The bytes that it needs of its own for each element of a block.
         spare: usize,
     },
+    /// Blocks that are made of whole chunks of this shape, in any order.
+    Chunks { shape: Dims },
     /// Each box of this shape on its own, and all of them so many times. Only for asking whether a
     /// value that several plans will read should be stored first.
     Boxes { shape: Dims, passes: usize },
@@ -183,6 +185,11 @@ pub struct Schedule {
     pub block: Dims,
     /// The shape of the boxes in which a block is computed, so that they stay in cache.
     pub piece: Dims,
+    /// The shape of the boxes whose blocks are all done before any of the next, so that their
+    /// chunks stay decoded meanwhile.
+    pub group: Option<Dims>,
+    /// The bytes of decoded chunks that may be kept.
+    pub chunk_room: usize,
     /// The axis along which blocks follow each other first, if not the last.
     pub leading_axis: Option<usize>,
     /// The axes that are walked from their far end, to follow a stream.
@@ -240,13 +247,25 @@ impl Schedule {
     pub(super) fn is_in_order(&self, domain: &[usize], folded: Option<usize>) -> bool {
         let is_whole_inside = |axis: usize| self.block[axis + 1..] == domain[axis + 1..];
         Tiles::is_band(domain, &self.block)
+            && self.group.is_none()
             && folded
                 .is_none_or(|axis| is_whole_inside(axis) && Tiles::is_band(domain, &self.piece))
     }
 }
 
 impl Stage {
-    /// The blocks, as boxes of the walk. [`Stage::locate`] says where one lies.
+    /// The blocks in their order, as boxes of the walk. [`Stage::locate`] says where one lies.
+    pub fn walk(&self) -> impl Iterator<Item = Region> {
+        let Schedule { block, group, .. } = &self.schedule;
+        let whole = Region::whole(&self.domain.shape);
+        let groups = group.clone().map(|group| Tiles::new(whole, group));
+        let grouped = groups.into_iter().flat_map(Tiles::into_regions);
+        let tiles = grouped.map(|group| Tiles::new(group, block.clone()));
+        let ungrouped = group.is_none().then(|| self.blocks());
+        tiles.chain(ungrouped).flat_map(Tiles::into_regions)
+    }
+
+    /// The same where there are no groups, which only a [`Method::Fill`] can have.
     pub fn blocks(&self) -> Tiles {
         let whole = Region::whole(&self.domain.shape);
         let blocks = Tiles::new(whole, self.schedule.block.clone());

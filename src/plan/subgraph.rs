@@ -30,6 +30,8 @@ pub struct Subgraph {
     pub buffers: usize,
     /// The extents that the roots prefer, for each [`Aim`] that gives different ones.
     pub preferences: SmallVec<[Dims; 3]>,
+    /// If it decodes chunks: the extents of a box of the roots that is made of whole ones.
+    pub whole_chunks: Option<Dims>,
 }
 
 impl Subgraph {
@@ -76,6 +78,10 @@ impl Subgraph {
                 preferences.push(extents);
             }
         }
+        let decodes =
+            |step: &Step| step.role == Role::Compute && graph[step.node].chunks().is_some();
+        let whole_chunks = (steps.iter().any(decodes))
+            .then(|| of_roots(&preferred_extents(graph, &steps, Aim::WholeChunks)));
         for (step, preferred) in steps.iter_mut().zip(for_computing) {
             step.preferred = preferred;
         }
@@ -89,6 +95,7 @@ impl Subgraph {
             steps,
             roots,
             preferences,
+            whole_chunks,
         }
     }
 
@@ -98,7 +105,7 @@ impl Subgraph {
         computed.any(|step| {
             !matches!(
                 graph[step.node].op,
-                Op::View(_) | Op::Join { .. } | Op::Assign { .. } | Op::Constant(_)
+                Op::View(_) | Op::Join { .. } | Op::Assign { .. } | Op::Constant(_) | Op::Chunks(_)
             )
         })
     }
@@ -171,6 +178,8 @@ enum Aim {
     NoRecomputing,
     /// Only the latter, and only for values of `least` bytes or more.
     LongReads { least: usize },
+    /// That no chunk is shared with another box.
+    WholeChunks,
 }
 
 fn read_sizes(graph: &Graph, steps: &[Step]) -> impl Iterator<Item = usize> {
@@ -195,6 +204,11 @@ fn preferred_extents(graph: &Graph, steps: &[Step], aim: Aim) -> Vec<Dims> {
             {
                 smallvec![1; node.shape.len()]
             }
+            (Role::Read(_), _) if aim == Aim::WholeChunks => smallvec![1; node.shape.len()],
+            (Role::Compute, Op::Chunks(chunked)) if aim == Aim::WholeChunks => {
+                chunked.chunk.clone()
+            }
+            (Role::Compute, Op::Chunks(_)) => for_runs(node, cost::efficient_run(Medium::Memory)),
             (Role::Read(medium), _) => for_runs(node, cost::efficient_run(medium)),
             (Role::Compute, Op::View(layout)) => {
                 let base = &steps[step.inputs[0]];

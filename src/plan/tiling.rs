@@ -66,6 +66,34 @@ impl Sizing<'_> {
         (0..tile.len()).find(crosses)
     }
 
+    /// A tile, or a band, that is made of whole units. It has one even if that is more than the
+    /// budget allows.
+    pub fn in_multiples_of(&self, unit: &[usize], is_band: bool) -> Dims {
+        let in_units = Sizing {
+            shape: &Tiles::grid_of(self.shape, unit),
+            preferred: &Tiles::grid_of(self.preferred, unit),
+            usual: (self.usual / count(unit)).max(1),
+            most: (self.most / count(unit)).max(1),
+        };
+        let mut units = in_units.tile(1);
+        if is_band {
+            // Only the outermost axis that a unit is long on may be cut.
+            let cut = unit
+                .iter()
+                .zip(self.shape)
+                .position(|(&side, &len)| side.min(len) > 1);
+            let inner = cut.map_or(unit.len(), |axis| axis + 1);
+            let least = count(&in_units.shape[inner..]);
+            if least <= in_units.most {
+                units = Tiles::band_shape(in_units.shape, least.max(in_units.usual));
+            }
+        }
+        let sides = units.iter().zip(unit).zip(self.shape);
+        sides
+            .map(|((units, side), &len)| len.min(units * side))
+            .collect()
+    }
+
     /// A box that is one run of the row-major order.
     pub fn band(&self) -> Dims {
         Tiles::band_shape(self.shape, self.band_len())

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::words::Rows;
 use super::{Console, Examine, Style, Survey, Verdict};
+use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::exec::Details;
@@ -40,6 +41,9 @@ impl Facts {
     /// What there is to say besides dtype, shape and size.
     fn remarks(&self) -> String {
         let layout = match &self.layout {
+            None if self.dtype == "unknown" || DType::all().any(|it| it.name() == self.dtype) => {
+                Some("unsupported encoding".into())
+            }
             None => Some("unsupported dtype".into()),
             Some(layout) if layout.is_contiguous() => None,
             Some(layout) => Some(format!(

@@ -47,7 +47,7 @@ impl Junit {
                 shown(&name)
             );
         }
-        let destination = Destination::of_path(path).ok();
+        let destination = Destination::of_path(path, false).ok();
         let Some(file @ (Destination::File(_) | Destination::Device(_))) = destination else {
             fail!(
                 "--junit {} is no file; name one such as report.xml",

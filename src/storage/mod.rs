@@ -5,9 +5,12 @@
 //! or a value kept is in the plan.
 
 mod checksum;
+mod chunks;
 mod declared;
 mod extents;
 mod file;
+mod joined;
+mod part;
 mod positioned;
 mod read_at;
 mod reader;
@@ -15,8 +18,10 @@ mod scratch;
 mod stored;
 mod stream;
 
+pub use chunks::{Chunk, ReadChunk};
 pub use declared::{Declared, Leftover};
 pub use file::InputFile;
+pub use part::Part;
 pub use positioned::{FileRange, WriteAt};
 pub use read_at::ReadAt;
 pub use reader::StorageReader;

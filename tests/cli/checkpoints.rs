@@ -150,7 +150,7 @@ fn shards_stand_for_their_model_and_replace_it_whole() {
     sandbox.refuses_each(&[
         (&shard("d --key ids", 9), "would lose the members"),
         (&shard("d then sub 300 then cast u8", 9), "does not fit"),
-        ("tensor convert d -o d/model-00001-of-00001.safetensors", "would be lost"),
+        ("tensor convert d -o d/model-00001-of-00001.safetensors", "the output would replace"),
         ("tensor cast layers.npz u8 then sub 1 then cast f32 then log then cast u8 then add 300 -o e/m.safetensors --shard-size 9", "does not fit"),
         ("tensor convert layers.npz -o a.npz --shard-size 9", "--shard-size needs"),
         ("tensor convert layers.npz -o a.npz --metadata k=v", "--metadata needs"),
@@ -206,4 +206,43 @@ fn members_are_paired_by_their_content() {
     // A difference that no sample holds is still found.
     sandbox.run("tensor zeros 300,300 -o z.npy; tensor merge z.npy -o z.npz
         tensor slice-assign z.npy 0,0 1 -o y.npy; tensor merge y.npy then diff z.npz --pair-by content").code(1);
+}
+
+#[test]
+fn no_part_of_a_model_is_lost_to_an_output() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor convert layers.npz -o a/m/model.safetensors --shard-size 72");
+    let (index, shard) = (
+        "a/m/model.safetensors.index.json",
+        "a/m/model-00001-of-00002.safetensors",
+    );
+    sandbox.refuses_each(&[
+        (
+            &format!("tensor neg {shard} -o a/m/model.safetensors --shard-size 72"),
+            "the rest would be lost",
+        ),
+        (
+            &format!("tensor neg a/m -o {index}"),
+            "written with its shards",
+        ),
+        (
+            &format!("tensor neg {index} --key ids -o {shard}"),
+            "the output would replace",
+        ),
+        (
+            "tensor convert external.onnx:raw --to raw -o external.data",
+            "the output would replace",
+        ),
+    ]);
+    sandbox.ok("tensor diff a/m layers.npz && tensor diff external.onnx kinds.npz");
+    sandbox.prints(&[
+        (
+            "tensor split layers.safetensors --key ids -o s.safetensors; tensor info s.safetensors --metadata | grep -c format",
+            "1",
+        ),
+        (
+            "tensor eval x+y layers.npz y=layers.npz --only ids -o s.npz 2>&1",
+            "note: eval: y has members that go with none that is worked on: layer2, layer10",
+        ),
+    ]);
 }

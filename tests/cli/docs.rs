@@ -74,7 +74,7 @@ fn every_transcript_in_the_docs_is_true() {
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .chain([project("README.md")])
     {
-        let (sandbox, text) = (Sandbox::new(), fs::read_to_string(&page).unwrap());
+        let (sandbox, text) = (Sandbox::scientific(), fs::read_to_string(&page).unwrap());
         sandbox.ok("mkdir fixtures; cp *.np? *.safetensors fixtures/");
         let parts: Vec<_> = text.split("```console\n").collect();
         for pair in parts.windows(2) {

@@ -26,6 +26,8 @@ mod properties;
 mod records;
 mod released;
 mod reports;
+mod science;
 mod steps;
 mod support;
 mod text;
+mod zarr;

@@ -26,7 +26,7 @@ fn each_file_holds_what_its_library_says() {
     sandbox.prints(&[
         (
             "tensor sum train.pt --key wide 2>&1",
-            "note: train.pt: passing over what is no tensor: epoch, args\n{\"wide\": 84.0}",
+            "note: train.pt: passing over what is no tensor: epoch, args (argparse.Namespace)\n{\"wide\": 84.0}",
         ),
         (
             "tensor info blocks.gguf:Q4_0",

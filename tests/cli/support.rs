@@ -45,6 +45,16 @@ impl Sandbox {
         sandbox
     }
 
+    /// With the scientific files too.
+    pub fn scientific() -> Self {
+        let sandbox = Self::new();
+        sandbox.ok(&format!(
+            "cp -R '{}'/. .",
+            project("fixtures/science").display()
+        ));
+        sandbox
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

@@ -98,7 +98,12 @@ impl Split {
                 let parts = self
                     .cut(session, input.entry(session.engine)?, None)
                     .about("split")?;
-                Collection::new("split: the result", parts)?
+                let mut collection = Collection::new("split: the result", parts)?;
+                collection.metadata = match &input.contents {
+                    Contents::Many(whole) => whole.metadata.clone(),
+                    Contents::Single(_) => input.origin.and_then(|(_, metadata)| metadata),
+                };
+                collection
             }
         };
         Ok(Input::many(input.name, parts))

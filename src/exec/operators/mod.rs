@@ -48,7 +48,12 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
         } => compress::fill(selected, zones, inputs, region, out),
         Op::Take { axis, .. } => gather::take(axis, inputs, region, out),
         Op::TakeAlong { axis } => gather::take_along(axis, inputs, region, out),
-        Op::Source(_) | Op::View(_) | Op::Map(_) | Op::Constant(_) | Op::Join { .. } => {
+        Op::Source(_)
+        | Op::Chunks(_)
+        | Op::View(_)
+        | Op::Map(_)
+        | Op::Constant(_)
+        | Op::Join { .. } => {
             unreachable!("{} has a way of its own", node.op.name())
         }
     }

@@ -14,7 +14,8 @@ use crate::error::{ErrorKind, Result};
 use crate::format::bytes::Bytes;
 use crate::format::decode::Decoder;
 use crate::format::index;
-use crate::format::names::{label, without_gz};
+use crate::format::location::Location;
+use crate::format::names::without_gz;
 use crate::format::{
     Collection, Contents, Entry, Filter, Format, Member, Metadata, Order, natural_order,
 };
@@ -50,7 +51,7 @@ pub enum FolderScope {
     Usual,
     /// For a verdict, which must have looked at everything: every array file, and text that reads
     /// as an array here or at the same place in the other side of a comparison.
-    Everything { other_side: Option<PathBuf> },
+    Everything { other_side: Option<Location> },
 }
 
 /// What a folder was found to hold.
@@ -73,7 +74,7 @@ pub struct Origin {
 
 /// What the members of one folder share. Paths of files are relative to `root`.
 pub struct Folder {
-    pub root: PathBuf,
+    pub root: Location,
     pub decoder: Arc<Decoder>,
 }
 
@@ -109,7 +110,7 @@ impl Folder {
             let (sort, mut opened) = (Sort::of(&path), None);
             let is_model_file = model.as_ref() == Some(&path);
             if is_model_file {
-                opened = Some(Ok(self.open(engine, &self.root.join(&path))?));
+                opened = Some(Ok(self.decoder.open(engine, &self.root.below(&path))?));
             } else if shards.contains(&path) {
                 continue;
             }
@@ -119,8 +120,8 @@ impl Folder {
                 (_, FolderScope::Usual, Sort::Tensor | Sort::Archive) => !has_usual && !is_model,
                 (_, FolderScope::Usual, _) | (.., Sort::Other) => false,
                 (_, FolderScope::Everything { other_side }, Sort::Text) => {
-                    opened = self.open_if_array(engine, &self.root.join(&path));
-                    let there = other_side.as_ref().map(|root| root.join(&path));
+                    opened = self.open_if_array(engine, &self.root.below(&path));
+                    let there = other_side.as_ref().map(|root| root.below(&path));
                     opened.is_some()
                         || there.is_some_and(|there| self.open_if_array(engine, &there).is_some())
                 }
@@ -132,10 +133,10 @@ impl Folder {
             }
             // A file that cannot be read becomes one member, which fails when it is loaded.
             let opened = opened.or_else(|| {
-                let full = self.root.join(&path);
+                let full = self.root.below(&path);
                 let is_raw = sort == Sort::Raw && self.decoder.options.raw.is_some();
-                (may_hold_several(&path) && !is_raw && full.is_file())
-                    .then(|| self.open(engine, &full))
+                (may_hold_several(&path) && !is_raw && is_safe_to_open(&full))
+                    .then(|| self.decoder.open(engine, &full))
             });
             let collection = match opened {
                 Some(Ok(Contents::Many(collection))) if collection.members.is_empty() => {
@@ -167,7 +168,7 @@ impl Folder {
     /// An index that cannot be read names none here, and fails when its turn comes.
     fn shards(&self, engine: &Engine, files: &[PathBuf]) -> HashSet<PathBuf> {
         let named_by = |path: &PathBuf| {
-            let shards = index::shards_of(engine, &self.root.join(path)).unwrap_or_default();
+            let shards = index::shards_of(engine, &self.root.below(path)).unwrap_or_default();
             Vec::from_iter(shards.iter().map(|shard| path.with_file_name(shard)))
         };
         files
@@ -238,21 +239,15 @@ impl Folder {
         })
     }
 
-    fn open(&self, engine: &Engine, path: &Path) -> Result<Contents> {
-        let name = label(path);
-        self.decoder
-            .decode(engine, &name, path, Bytes::open(engine, &name, path)?)
-    }
-
     /// `None` if the text is something else, such as a log or a file of settings. One that the
     /// system will not let us read may be an array.
-    fn open_if_array(&self, engine: &Engine, path: &Path) -> Option<Result<Contents>> {
+    fn open_if_array(&self, engine: &Engine, file: &Location) -> Option<Result<Contents>> {
         let has_axes = |member: &Member| {
             member
                 .value(engine)
                 .is_ok_and(|value| value.tensor.rank() > 0)
         };
-        let opened = path.is_file().then(|| self.open(engine, path));
+        let opened = is_safe_to_open(file).then(|| self.decoder.open(engine, file));
         opened.filter(|opened| match opened {
             Ok(Contents::Single(_)) => true,
             Ok(Contents::Many(collection)) => collection.members.iter().any(has_axes),
@@ -261,12 +256,12 @@ impl Folder {
     }
 
     fn load(&self, engine: &Engine, relative: &Path) -> Result<Entry> {
-        let path = self.root.join(relative);
-        let name = label(&path);
-        match self.open(engine, &path) {
+        let file = self.root.below(relative);
+        let name = file.label();
+        match self.decoder.open(engine, &file) {
             // Bytes that nothing describes can still be compared.
-            Err(why) if Sort::of(&path) == Sort::Raw && self.decoder.options.raw.is_none() => {
-                match Bytes::open(engine, &name, &path)? {
+            Err(why) if Sort::of(relative) == Sort::Raw && self.decoder.options.raw.is_none() => {
+                match file.open(engine)? {
                     Bytes::Stored(storage) => {
                         let len = storage.len();
                         Ok(Entry::of_other_file(
@@ -282,6 +277,13 @@ impl Folder {
             }
             opened => opened?.entry(engine, &name),
         }
+    }
+}
+
+/// Opening a FIFO early would use it up.
+fn is_safe_to_open(location: &Location) -> bool {
+    match location {
+        Location::Local(path) => path.is_file() || path.is_dir(),
     }
 }
 

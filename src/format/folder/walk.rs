@@ -7,8 +7,9 @@ use walkdir::WalkDir;
 
 use crate::error::{About, Result};
 use crate::format::formats::{Format, Holds};
-use crate::format::names::{has_extension, without_gz};
-use crate::os;
+use crate::format::location::Location;
+use crate::format::names::{has_extension, is_passed_over, without_gz};
+use crate::format::zarr;
 use crate::phrases::shown;
 
 /// What a file's extension says about it.
@@ -45,16 +46,10 @@ impl Sort {
     }
 }
 
-/// Output that is still being written, and the side files that macOS leaves.
-pub fn is_passed_over(file_name: &str) -> bool {
-    [os::TEMP_PREFIX, "._"]
-        .iter()
-        .any(|prefix| file_name.starts_with(prefix))
-}
-
 /// The files' paths relative to `root`, in no order. Links are followed, but never back into a
-/// folder that they are inside. One that leads nowhere counts as a file.
-pub fn files_below(root: &Path) -> Result<Vec<PathBuf>> {
+/// folder that they are inside. One that leads nowhere counts as a file, and so does a Zarr store.
+pub fn files_below(root: &Location) -> Result<Vec<PathBuf>> {
+    let Location::Local(root) = root;
     let entries = WalkDir::new(root)
         .min_depth(1)
         .follow_links(true)
@@ -64,8 +59,13 @@ pub fn files_below(root: &Path) -> Result<Vec<PathBuf>> {
             .is_some_and(|name| is_passed_over(&name.to_string_lossy()))
     };
     let mut files = Vec::new();
-    for entry in entries.filter_entry(|entry| !is_hidden(entry.path())) {
+    let mut entries = entries.filter_entry(|entry| !is_hidden(entry.path()));
+    while let Some(entry) = entries.next() {
         let path = match entry {
+            Ok(entry) if has_extension(entry.path(), "zarr") && zarr::is_store(entry.path()) => {
+                entries.skip_current_dir();
+                entry.into_path()
+            }
             Ok(entry) if entry.file_type().is_dir() => continue,
             Ok(entry) => entry.into_path(),
             Err(error) => {

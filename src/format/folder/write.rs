@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::walk::is_passed_over;
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{About, Result, fail};
 use crate::exec::side_by_side;
+use crate::format::names::is_plain_path;
 use crate::format::outgoing::{Encoded, Outgoing};
 use crate::format::sink::{Destination, Sink};
 use crate::format::{Member, npy};
@@ -20,10 +20,7 @@ use crate::storage::FileRange;
 /// a slash, which is dropped.
 fn file_for(member: &str) -> Result<PathBuf> {
     let relative = member.trim_start_matches('/');
-    let is_unsafe = |part: &str| {
-        matches!(part, "" | "." | "..") || is_passed_over(part) || part.contains(char::is_control)
-    };
-    if relative.split('/').any(is_unsafe) {
+    if !is_plain_path(relative) {
         fail!(
             "the member name '{}' is not a plain path inside a folder; write an .npz, or \
              --exclude it",

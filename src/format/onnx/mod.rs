@@ -19,15 +19,17 @@ const MOST_DEPTH: usize = 32;
 const MOST_INITIALIZERS: usize = 1_000_000;
 
 pub fn read_tensor(engine: &Engine, file: Incoming) -> Result<Contents> {
+    let neighbours = file.neighbours();
     let storage = file.bytes.into_storage(engine, file.name)?;
     let fields = &mut Fields::new(file.name, &storage);
     let proto = Proto::read(Message::whole(fields))?;
     proto
-        .load(engine, file.name, file.path, &storage)
+        .load(engine, file.name, &neighbours, &storage)
         .map(Contents::Single)
 }
 
 pub fn read_model(engine: &Engine, file: Incoming) -> Result<Contents> {
+    let neighbours = file.neighbours();
     let (name, storage) = (file.name, file.bytes.into_storage(engine, file.name)?);
     let fields = &mut Fields::new(name, &storage);
     let (mut model, mut found, mut metadata) = (Message::whole(fields), None, Metadata::new());
@@ -47,12 +49,18 @@ pub fn read_model(engine: &Engine, file: Incoming) -> Result<Contents> {
             "{name} is cut short, or no ONNX model: it has no graph"
         );
     };
+    if found.is_empty() {
+        fail!(
+            Missing,
+            "{name} has no initializers; weights in Constant nodes are not read"
+        );
+    }
     let (names, protos): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-    let (whole, path) = (name.to_owned(), file.path.to_owned());
+    let whole = name.to_owned();
     let members = Member::listed(names, move |engine, number, member| {
         let label = member_label(&whole, member);
         match &protos[number] {
-            Initializer::Dense(proto) => proto.load(engine, &label, &path, &storage),
+            Initializer::Dense(proto) => proto.load(engine, &label, &neighbours, &storage),
             Initializer::Sparse => {
                 let why = error!(
                     Unsupported,

@@ -1,17 +1,14 @@
 //! A `TensorProto`, whose values are bare bytes, a list of numbers, or part of another file.
 
 use std::ops::Range;
-use std::path::Path;
 
 use super::wire::{Field, Message};
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, Result, error, fail};
 use crate::format::Entry;
-use crate::format::bytes::Bytes;
 use crate::format::fields::Fields;
-use crate::format::incoming::path_beside;
-use crate::format::names::label;
+use crate::format::incoming::Neighbours;
 use crate::graph::Tensor;
 use crate::layout::{Dims, Layout, MAX_RANK, check_shape};
 use crate::storage::{Declared, Leftover, Scratch, Storage};
@@ -116,8 +113,14 @@ impl Proto {
         Ok(proto)
     }
 
-    /// `file` holds the message, and lies at `path`.
-    pub fn load(&self, engine: &Engine, label: &str, path: &Path, file: &Storage) -> Result<Entry> {
+    /// `file` holds the message.
+    pub fn load(
+        &self,
+        engine: &Engine,
+        label: &str,
+        neighbours: &Neighbours,
+        file: &Storage,
+    ) -> Result<Entry> {
         if self.data_type == 0 {
             fail!(
                 Damaged,
@@ -145,7 +148,7 @@ impl Proto {
         let elements = match &self.values {
             _ if self.is_external => self
                 .external
-                .open(engine, path, declared.bytes())
+                .open(engine, neighbours, declared.bytes())
                 .about(label)?,
             Values::None => file.part(0..0),
             Values::InPlace(bytes) => file.part(bytes.clone()),
@@ -197,14 +200,13 @@ impl External {
     }
 
     /// As many of the tensor's `needed` bytes as the file has.
-    fn open(&self, engine: &Engine, model: &Path, needed: usize) -> Result<Storage> {
+    fn open(&self, engine: &Engine, model: &Neighbours, needed: usize) -> Result<Storage> {
         let number = |text: &Option<String>, usual: usize| {
             let parsed = text.as_ref().map_or(Ok(usual), |text| text.parse());
             parsed.map_err(|_| error!(Damaged, "the place of its external data is no number"))
         };
         let (offset, length) = (number(&self.offset, 0)?, number(&self.length, needed)?);
-        let path = path_beside(model, &self.location)?;
-        let file = Bytes::open_stored(engine, &label(&path), &path)?;
+        let (_, file) = model.open(engine, &self.location)?;
         let end = offset.saturating_add(length).min(file.len());
         Ok(file.part(offset.min(end)..end))
     }

@@ -35,7 +35,11 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
         tensors,
         passed_over,
     } = tensors::find(&pickle).about(name)?;
-    let others = some_of(&passed_over);
+    let mut others = some_of(&passed_over);
+    let is_module = |it: &String| it.contains("(torch.nn.") || it.contains("(__main__.");
+    if !tensors.is_empty() && passed_over.iter().any(is_module) {
+        others += "; the weights of a whole model are not read, so save its state_dict()";
+    }
     let (names, views): (Vec<_>, Vec<_>) = match &tensors[..] {
         [] => fail!(
             Missing,

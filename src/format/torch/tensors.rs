@@ -226,7 +226,9 @@ impl Walk<'_> {
                 Some(Object::Text(text)) => text.to_string(),
                 Some(Object::Int(whole)) => whole.to_string(),
                 Some(Object::Bool(flag)) => if *flag { "True" } else { "False" }.into(),
-                _ => position.to_string(),
+                // A number alone could be taken for the key itself.
+                Some(_) => format!("#{position}"),
+                None => position.to_string(),
             };
             let is_top = self.ancestors.len() == 1;
             self.visit(child, if is_top { key } else { format!("{path}.{key}") })?;
@@ -251,7 +253,8 @@ impl Walk<'_> {
         self.found.passed_over.push(match class {
             Some((module, name)) if path.is_empty() => format!("a {module}.{name}"),
             _ if path.is_empty() => "a plain value".into(),
-            _ => path,
+            Some((module, name)) => format!("{path} ({module}.{name})"),
+            None => path,
         });
     }
 

@@ -1,5 +1,8 @@
 //! Giving a script's variables their values, and running it on each member of a collection.
 
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::exec::Value;
@@ -15,6 +18,26 @@ pub const INPUT: &str = "x";
 pub struct Job {
     pub script: Script,
     pub inputs: Vec<(String, Input)>,
+}
+
+/// The value of INPUT in one run of the script, whose attributes the result may keep.
+#[derive(Default)]
+struct Lead(OnceLock<Value>);
+
+impl Lead {
+    fn watch(&self, variable: &Variable, value: Result<Value>) -> Result<Value> {
+        if let (Ok(value), true) = (&value, variable.name == INPUT) {
+            self.0.get_or_init(|| value.clone());
+        }
+        value
+    }
+
+    fn succeeded_by(&self, result: Tensor) -> Value {
+        match self.0.get() {
+            Some(input) => input.succeeded_by(result),
+            None => result.into(),
+        }
+    }
 }
 
 impl Job {
@@ -63,14 +86,15 @@ impl Job {
     }
 
     fn once(self, engine: &Engine) -> Result<Input> {
-        let load = |variable: &Variable| self.value(engine, variable);
+        let lead = Lead::default();
+        let load = |variable: &Variable| lead.watch(variable, self.value(engine, variable));
         let outcome = self.script.run(engine, "eval", &load, Wanted::All)?;
         let input = self.inputs.into_iter().find(|(name, _)| name == INPUT);
         let (name, origin) = input.map_or(("eval".into(), None), |(_, it)| (it.name, it.origin));
         let (mut keys, tensors): (Vec<_>, Vec<_>) = match outcome {
             Outcome::Several(parts) => parts.into_iter().unzip(),
             Outcome::One(tensor) => {
-                let single = Input::single(name, tensor.into());
+                let single = Input::single(name, lead.succeeded_by(tensor));
                 return Ok(Input { origin, ..single });
             }
         };
@@ -136,6 +160,18 @@ impl Each {
                 let mut value = job.value(engine, variable)?;
                 value.tensor = value.tensor.shared(engine, members.len().max(2));
                 common.push((variable.clone(), value));
+            } else if let Some(paired) = job.collection(variable).filter(|_| variable.name != INPUT)
+            {
+                let used: HashSet<_> = members.iter().map(|member| &member.name).collect();
+                let names = paired.members.iter().map(|member| &member.name);
+                let idle = Vec::from_iter(names.filter(|name| !used.contains(name)));
+                if !idle.is_empty() {
+                    let name = &variable.name;
+                    engine.note(format!(
+                        "eval: {name} has members that go with none that is worked on: {}",
+                        some_of(idle)
+                    ));
+                }
             }
         }
         Ok(Self {
@@ -165,24 +201,27 @@ impl Each {
                     self.label
                 );
             }
-            let (_, tensor) = parts.swap_remove(number % keys.len());
-            Ok(Entry::Value(tensor.into()))
+            Ok(Entry::Value(parts.swap_remove(number % keys.len()).1))
         }))
     }
 
     /// The arrays that the member of this number gives, each under its key.
-    fn run(&self, engine: &Engine, number: usize) -> Result<Vec<(String, Tensor)>> {
-        let name = &self.members[number].name;
+    fn run(&self, engine: &Engine, number: usize) -> Result<Vec<(String, Value)>> {
+        let (name, lead) = (&self.members[number].name, Lead::default());
         let load = |variable: &Variable| {
             if let Some((_, value)) = self.common.iter().find(|(own, _)| own == variable) {
                 return Ok(value.clone());
             }
             let paired = self.job.collection(variable).expect("all else is common");
-            (paired.member(&self.job.input(variable).label(), name)?).value(engine)
+            let member = paired.member(&self.job.input(variable).label(), name)?;
+            lead.watch(variable, member.value(engine))
         };
         let label = member_label(&self.label, name);
         let subject = format!("eval: {label}");
         let outcome = self.job.script.run(engine, &subject, &load, Wanted::One);
-        Ok(outcome.about(label)?.under(""))
+        let parts = outcome.about(label)?.under("").into_iter();
+        Ok(parts
+            .map(|(key, tensor)| (key, lead.succeeded_by(tensor)))
+            .collect())
     }
 }

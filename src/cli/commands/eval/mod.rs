@@ -14,7 +14,7 @@ use self::job::{INPUT, Job};
 use crate::cli::argument::{InputArg, Operand};
 use crate::cli::command::{Action, Command, Takes};
 use crate::cli::session::{Feed, Session, Source};
-use crate::error::{About, Result, error, fail};
+use crate::error::{About, Error, Result, error, fail};
 use crate::format::Input;
 use crate::lang::{MOST_BYTES, Script};
 
@@ -40,7 +40,12 @@ pub fn command() -> Command {
     ];
     Command::new(help, Takes::Expression, |args: Eval, _| {
         Action::Transform(Box::new(move |session, feed| {
-            Ok(eval(session, feed, args).about("eval")?)
+            // The errors of `--only` name the command themselves.
+            let named = |error: Error| match error.to_string().starts_with("eval: ") {
+                true => error,
+                false => error.about("eval"),
+            };
+            Ok(eval(session, feed, args).map_err(named)?)
         }))
     })
 }

@@ -1,0 +1,243 @@
+//! From a stored chunk to its elements.
+
+use std::io::Read;
+
+use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
+use hdf5_reader::filters::apply_pipeline_with_limit;
+use hdf5_reader::messages::filter_pipeline::FilterDescription;
+
+use crate::error::{Error, Result, error, fail};
+use crate::kernel;
+use crate::layout::Layout;
+use crate::os::Buffer;
+
+#[derive(Debug, Clone)]
+pub enum Codec {
+    Zlib,
+    Gzip,
+    Zstd,
+    Blosc,
+    /// One block, after its length in four bytes.
+    Lz4,
+    Lzf,
+    /// As TIFF has it.
+    Lzw,
+    PackBits,
+    /// The first bytes of all elements of this width, then their second, and so on.
+    Shuffle(usize),
+    /// A checksum in four bytes at the end.
+    Crc32c,
+    /// A filter of this name that `hdf5-reader` undoes, on elements of this width.
+    Hdf5(&'static str, FilterDescription, usize),
+}
+
+impl Codec {
+    /// Its name, the nanoseconds that a decoded byte takes, and the most decoded bytes that can
+    /// come of a stored one.
+    fn facts(&self) -> (&'static str, f64, usize) {
+        match self {
+            Self::Zlib => ("zlib", 2.0, 1032),
+            Self::Gzip => ("gzip", 2.0, 1032),
+            Self::Zstd => ("zstd", 0.8, 1 << 16),
+            Self::Blosc => ("blosc", 0.5, 1 << 18),
+            Self::Lz4 => ("lz4", 0.4, 256),
+            Self::Lzf => ("lzf", 2.0, 128),
+            Self::Lzw => ("lzw", 4.0, 4096),
+            Self::PackBits => ("packbits", 1.0, 64),
+            Self::Shuffle(_) => ("shuffle", 0.2, 1),
+            Self::Crc32c => ("crc32c", 0.1, 1),
+            Self::Hdf5(name, ..) => (name, 1.0, usize::MAX),
+        }
+    }
+
+    fn damaged(&self) -> Error {
+        error!(Damaged, "its {} data is damaged", self.facts().0)
+    }
+
+    /// Replaces `bytes` with what they were made from, which is no more than `most`.
+    fn undo(&self, bytes: &mut Buffer, spare: &mut Buffer, most: usize) -> Result<()> {
+        if let Self::Crc32c = self {
+            let (data, sum) = bytes.split_last_chunk().ok_or_else(|| self.damaged())?;
+            if crc32c::crc32c(data) != u32::from_le_bytes(*sum) {
+                fail!(Damaged, "its bytes do not match their checksum");
+            }
+            bytes.reset(data.len());
+            return Ok(());
+        }
+        let room = most.min(bytes.len().saturating_mul(self.facts().2));
+        let len = match self {
+            Self::Hdf5(_, filter, width) => {
+                let filters = std::slice::from_ref(filter);
+                let decoded =
+                    apply_pipeline_with_limit(bytes, filters, 0, *width, None, Some(most));
+                decoded.ok().map(|decoded| copy_of(&decoded, spare))
+            }
+            Self::Lzf => lzf::decompress(bytes, room)
+                .ok()
+                .map(|decoded| copy_of(&decoded, spare)),
+            _ => {
+                spare.reset(room);
+                self.undo_into(bytes, spare)?
+            }
+        };
+        spare.reset(len.ok_or_else(|| self.damaged())?);
+        std::mem::swap(bytes, spare);
+        Ok(())
+    }
+
+    /// The number of bytes that it has written. `None` if the data is damaged, or does not fit.
+    fn undo_into(&self, bytes: &[u8], out: &mut [u8]) -> Result<Option<usize>> {
+        Ok(match *self {
+            Self::Zlib => read_all(ZlibDecoder::new(bytes), out),
+            Self::Gzip => read_all(MultiGzDecoder::new(bytes), out),
+            #[cfg(feature = "zstd")]
+            Self::Zstd => zstd::bulk::decompress_to_buffer(bytes, out).ok(),
+            #[cfg(not(feature = "zstd"))]
+            Self::Zstd => return Err(super::needs_feature("zstd")),
+            #[cfg(feature = "blosc")]
+            Self::Blosc => {
+                const SNAPPY: u8 = 2;
+                if bytes.get(2).is_some_and(|flags| flags >> 5 == SNAPPY) {
+                    fail!(
+                        Unsupported,
+                        "it is compressed with Blosc's snappy, which tensor cannot read"
+                    );
+                }
+                let len = kernel::blosc::decompressed_len(bytes);
+                len.and_then(|len| {
+                    kernel::blosc::decompress(bytes, out.get_mut(..len)?).map(|()| len)
+                })
+            }
+            #[cfg(not(feature = "blosc"))]
+            Self::Blosc => return Err(super::needs_feature("blosc")),
+            Self::Lz4 => bytes
+                .get(4..)
+                .and_then(|block| lz4_flex::block::decompress_into(block, out).ok()),
+            Self::Lzw => lzw(bytes, out),
+            Self::PackBits => unpack_bits(bytes, out),
+            Self::Shuffle(width) => out
+                .get_mut(..bytes.len())
+                .map(|out| unshuffle(bytes, width, out)),
+            Self::Crc32c | Self::Lzf | Self::Hdf5(..) => unreachable!("it needs no room"),
+        })
+    }
+}
+
+fn copy_of(bytes: &[u8], out: &mut Buffer) -> usize {
+    out.assign(bytes);
+    bytes.len()
+}
+
+/// Reads on to the end, where the checksum is.
+fn read_all(mut reader: impl Read, out: &mut [u8]) -> Option<usize> {
+    let mut done = 0;
+    while done < out.len() {
+        match reader.read(&mut out[done..]).ok()? {
+            0 => return Some(done),
+            read => done += read,
+        }
+    }
+    (reader.read(&mut [0]).ok()? == 0).then_some(done)
+}
+
+/// Some writers leave off the code that ends the data.
+fn lzw(mut bytes: &[u8], out: &mut [u8]) -> Option<usize> {
+    let mut decoder = weezl::decode::Decoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8);
+    let mut done = 0;
+    loop {
+        let step = decoder.decode_bytes(bytes, &mut out[done..]);
+        (bytes, done) = (&bytes[step.consumed_in..], done + step.consumed_out);
+        if done == out.len() || !matches!(step.status.ok()?, weezl::LzwStatus::Ok) {
+            return Some(done);
+        }
+    }
+}
+
+fn unpack_bits(mut bytes: &[u8], out: &mut [u8]) -> Option<usize> {
+    let mut done = 0;
+    while let Some(&header) = bytes.split_off_first().filter(|_| done < out.len()) {
+        let len = usize::from((header as i8).unsigned_abs()) + 1;
+        match header as i8 {
+            i8::MIN => continue,
+            0.. => out
+                .get_mut(done..done + len)?
+                .copy_from_slice(bytes.split_off(..len)?),
+            _ => out
+                .get_mut(done..done + len)?
+                .fill(*bytes.split_off_first()?),
+        }
+        done += len;
+    }
+    Some(done)
+}
+
+/// Bytes that make no whole element stay at the end.
+fn unshuffle(bytes: &[u8], width: usize, out: &mut [u8]) -> usize {
+    let (width, elements) = (width.max(1), bytes.len() / width.max(1));
+    let planes = Layout::contiguous(&[width, elements]).transposed();
+    kernel::copy(
+        1,
+        bytes,
+        &planes,
+        out,
+        &Layout::contiguous(&[elements, width]),
+    );
+    out[elements * width..].copy_from_slice(&bytes[elements * width..]);
+    bytes.len()
+}
+
+/// Undoes the codecs, which are in the order in which they were applied. What is left in `bytes`
+/// is no longer than `most`, unless no codec compresses.
+pub fn decode<'a>(
+    codecs: impl DoubleEndedIterator<Item = &'a Codec>,
+    bytes: &mut Buffer,
+    spare: &mut Buffer,
+    most: usize,
+) -> Result<()> {
+    let mut codecs = codecs.rev().peekable();
+    while let Some(codec) = codecs.next() {
+        // An earlier codec may have added a checksum, or failed to compress.
+        let slack = codecs.peek().map_or(0, |_| most / 16 + 1024);
+        codec.undo(bytes, spare, most + slack)?;
+    }
+    Ok(())
+}
+
+/// Nanoseconds for each decoded byte, with reading it.
+pub fn work(codecs: &[Codec]) -> f64 {
+    0.15 + codecs.iter().map(|codec| codec.facts().1).sum::<f64>()
+}
+
+/// For `info`.
+pub fn describe(codecs: &[Codec]) -> Option<String> {
+    let names = Vec::from_iter(codecs.iter().map(|codec| codec.facts().0));
+    (!names.is_empty()).then(|| names.join("+"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decoded(codec: Codec, stored: &[u8], most: usize) -> Result<Vec<u8>> {
+        let (mut bytes, mut spare) = Default::default();
+        copy_of(stored, &mut bytes);
+        decode([codec].iter(), &mut bytes, &mut spare, most).map(|()| bytes.to_vec())
+    }
+
+    #[test]
+    fn runs_and_literals_unpack_and_nothing_passes_the_end() {
+        let stored = [0xfe, 7, 0x80, 1, 8, 9];
+        assert_eq!(
+            decoded(Codec::PackBits, &stored, 5).unwrap(),
+            [7, 7, 7, 8, 9]
+        );
+        assert!(decoded(Codec::PackBits, &stored, 4).is_err());
+        assert!(decoded(Codec::PackBits, &stored[..5], 5).is_err());
+    }
+
+    #[test]
+    fn a_checksum_after_shuffled_elements_stays_where_it_is() {
+        let found = decoded(Codec::Shuffle(3), &[1, 4, 2, 5, 3, 6, 7], 7);
+        assert_eq!(found.unwrap(), [1, 2, 3, 4, 5, 6, 7]);
+    }
+}

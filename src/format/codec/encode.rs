@@ -1,0 +1,100 @@
+//! The compressors that are written.
+
+use std::io::Write;
+use std::str::FromStr;
+
+use flate2::write::GzEncoder;
+
+use crate::error::{Error, Result, error, fail};
+
+/// `--codec`, with a level.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Compression {
+    None,
+    Zstd(i32),
+    Gzip(i32),
+    /// LZ4, after a shuffle.
+    Blosc(i32),
+}
+
+impl Default for Compression {
+    fn default() -> Self {
+        Self::Zstd(1)
+    }
+}
+
+impl FromStr for Compression {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (name, given) = text
+            .split_once(':')
+            .map_or((text, None), |(name, level)| (name, Some(level)));
+        let level = |usual: i32, most: i32| {
+            let level = given.map_or(Some(usual), |text| text.parse().ok());
+            let level = level.filter(|level| (0..=most).contains(level));
+            level.ok_or_else(|| error!("the level of {name} is from 0 to {most}"))
+        };
+        match name {
+            "none" if given.is_none() => Ok(Self::None),
+            "zstd" => level(1, 22).map(Self::Zstd),
+            "gzip" => level(5, 9).map(Self::Gzip),
+            "blosc" => level(5, 9).map(Self::Blosc),
+            _ => fail!("write zstd, gzip or blosc, each with an optional :LEVEL, or none"),
+        }
+    }
+}
+
+/// What one worker keeps from chunk to chunk.
+#[derive(Default)]
+pub struct Compressor {
+    out: Vec<u8>,
+    #[cfg(feature = "zstd")]
+    zstd: zstd::bulk::Compressor<'static>,
+}
+
+impl Compressor {
+    /// `width` is that of the elements.
+    #[cfg_attr(not(feature = "blosc"), expect(unused_variables))]
+    pub fn compress<'a>(
+        &'a mut self,
+        compression: Compression,
+        bytes: &'a [u8],
+        width: usize,
+    ) -> Result<&'a [u8]> {
+        match compression {
+            Compression::None => return Ok(bytes),
+            Compression::Gzip(level) => {
+                self.out.clear();
+                let mut encoder =
+                    GzEncoder::new(&mut self.out, flate2::Compression::new(level as u32));
+                encoder.write_all(bytes)?;
+                encoder.finish()?;
+            }
+            #[cfg(feature = "zstd")]
+            Compression::Zstd(level) => {
+                self.out.clear();
+                self.out
+                    .reserve(zstd::zstd_safe::compress_bound(bytes.len()));
+                self.zstd.set_compression_level(level)?;
+                self.zstd.include_checksum(true)?;
+                self.zstd.compress_to_buffer(bytes, &mut self.out)?;
+            }
+            #[cfg(not(feature = "zstd"))]
+            Compression::Zstd(_) => return Err(super::needs_feature("zstd").about("--codec zstd")),
+            #[cfg(feature = "blosc")]
+            Compression::Blosc(level) => {
+                use crate::kernel::blosc;
+                self.out.resize(bytes.len() + blosc::OVERHEAD, 0);
+                let len = blosc::compress(bytes, width, level, &mut self.out);
+                return Ok(&self.out[..len
+                    .ok_or_else(|| error!(Limit, "Blosc takes chunks of less than 2 GiB"))?]);
+            }
+            #[cfg(not(feature = "blosc"))]
+            Compression::Blosc(_) => {
+                return Err(super::needs_feature("blosc").about("--codec blosc"));
+            }
+        }
+        Ok(&self.out)
+    }
+}

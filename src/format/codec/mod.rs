@@ -1,0 +1,19 @@
+//! What chunked formats do to the bytes of a chunk: compressors, filters and checksums.
+//!
+//! Each format has its own names for these, and turns them into a list of [`Codec`]s.
+
+mod decode;
+mod encode;
+
+pub use self::decode::{Codec, decode, describe, work};
+pub use self::encode::{Compression, Compressor};
+use crate::error::{Error, error};
+
+/// For a codec that this build was made without.
+#[cfg_attr(all(feature = "blosc", feature = "zstd"), expect(dead_code))]
+fn needs_feature(name: &str) -> Error {
+    error!(
+        Unsupported,
+        "this tensor was built without {name}; build it with '--features {name}'"
+    )
+}

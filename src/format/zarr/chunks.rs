@@ -1,0 +1,153 @@
+//! Reading the chunks of an array. Only a file that does not exist stands for fill values.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::metadata::{Array, Sharding};
+use super::shards::{self, ENTRY_BYTES};
+use crate::dtype::ByteOrder;
+use crate::engine::lock;
+use crate::error::{Result, fail};
+use crate::exec::{DeclaredChunks, Details, Value};
+use crate::format::codec::{self, Codec};
+use crate::format::location::Location;
+use crate::graph::Tensor;
+use crate::kernel;
+use crate::layout::{Dims, count, inverse_permutation};
+use crate::os::Buffer;
+use crate::storage::{Chunk, Part, ReadChunk};
+
+/// The bytes of the shards' indices that are kept.
+const INDEX_ROOM: usize = 4 << 20;
+
+/// Empty while it is being read, and `None` for a shard that does not exist.
+type Index = OnceLock<Result<Option<Buffer>>>;
+
+struct Chunks {
+    folder: Location,
+    array: Array,
+    indices: Mutex<HashMap<Dims, Arc<Index>>>,
+}
+
+pub fn open(label: &str, folder: &Location, mut array: Array) -> Result<Value> {
+    let details = Details {
+        stored: None,
+        chunks: Some(array.chunk.clone()),
+        compression: codec::describe(&array.codecs),
+        dimensions: array.dimensions.take(),
+        attributes: std::mem::take(&mut array.attributes),
+    };
+    if array.order == ByteOrder::Big && array.dtype.width() > 1 {
+        kernel::swap_bytes(array.dtype.component().width(), &mut array.fill);
+    }
+    // The source has its axes as the chunks do, and a view turns them back.
+    let as_stored =
+        |lengths: &[usize]| Dims::from_iter(array.axes.iter().map(|&axis| lengths[axis]));
+    let declared = DeclaredChunks {
+        name: label,
+        dtype: array.dtype,
+        order: array.order,
+        shape: &as_stored(&array.shape),
+        chunk: &as_stored(&array.chunk),
+        work: codec::work(&array.codecs),
+    };
+    let back = inverse_permutation(&array.axes);
+    let chunks = Chunks {
+        folder: folder.clone(),
+        array,
+        indices: Mutex::default(),
+    };
+    let tensor = Tensor::chunked(declared, chunks)?.permuted(&back);
+    Ok(Value {
+        details: Some(details.into()),
+        ..tensor.into()
+    })
+}
+
+impl Chunks {
+    fn file(&self, index: &[usize]) -> Location {
+        self.folder.below(self.array.keys.of(index))
+    }
+
+    fn read_index(&self, sharding: &Sharding, file: &Location) -> Result<Option<Buffer>> {
+        let checksum = sharding.has_checksum.then_some(Codec::Crc32c);
+        let entries = count(&sharding.grid) * ENTRY_BYTES;
+        let len = entries + 4 * checksum.iter().len();
+        let part = if sharding.index_is_first {
+            Part::Range(0..len)
+        } else {
+            Part::Last(len)
+        };
+        let mut index = Buffer::default();
+        if !file.read(part, &mut index)? {
+            return Ok(None);
+        }
+        let checked = codec::decode(checksum.iter(), &mut index, &mut Buffer::default(), entries);
+        checked
+            .map(|()| Some(index))
+            .map_err(|why| why.about(file.label()))
+    }
+
+    /// The file that holds a chunk, and where in it the chunk lies if it was written.
+    fn locate(&self, index: &[usize], most: usize) -> Result<(Location, Option<Part>)> {
+        let Some(sharding) = &self.array.sharding else {
+            return Ok((self.file(index), Some(Part::Whole { most })));
+        };
+        let (shard, number) = shards::place(index, &sharding.grid);
+        let (file, mut indices) = (self.file(&shard), lock(&self.indices));
+        let held = indices
+            .len()
+            .saturating_mul(count(&sharding.grid) * ENTRY_BYTES + 200);
+        if held > INDEX_ROOM && !indices.contains_key(&shard) {
+            indices.clear();
+        }
+        let slot = indices.entry(shard).or_default().clone();
+        drop(indices);
+        let entries = slot.get_or_init(|| self.read_index(sharding, &file));
+        let entries = entries.as_ref().map_err(Clone::clone)?;
+        match entries
+            .as_ref()
+            .and_then(|entries| shards::entry(entries, number))
+        {
+            Some(range) if range.is_empty() || range.len() > most => {
+                fail!(Damaged, "{}: its index is damaged", file.label())
+            }
+            range => Ok((file, range.map(Part::Range))),
+        }
+    }
+}
+
+impl ReadChunk for Chunks {
+    fn read(&self, stored_index: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk> {
+        let Array {
+            axes,
+            chunk,
+            dtype,
+            codecs,
+            fill,
+            sharding,
+            ..
+        } = &self.array;
+        let index = Dims::from_iter(inverse_permutation(axes).iter().map(|&at| stored_index[at]));
+        let len = count(chunk) * dtype.width();
+        let (file, part) = self.locate(&index, 2 * len + (64 << 10))?;
+        let is_listed = sharding.is_some() && part.is_some();
+        if !part.map_or(Ok(false), |part| file.read(part, out))? {
+            if is_listed {
+                fail!("{} was removed while it was being read", file.label());
+            }
+            out.assign(fill);
+            return Ok(Chunk::Fill);
+        }
+        codec::decode(codecs.iter(), out, spare, len).map_err(|why| why.about(file.label()))?;
+        if out.len() != len {
+            fail!(
+                Damaged,
+                "{} is damaged: a chunk needs {len} bytes, found {}",
+                file.label(),
+                out.len()
+            );
+        }
+        Ok(Chunk::Elements)
+    }
+}

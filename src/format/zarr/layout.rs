@@ -1,0 +1,125 @@
+//! How an array that is written is cut into chunks and shards. It depends on nothing but the array
+//! and the options, so every run cuts alike.
+
+use crate::error::{Result, fail};
+use crate::exec::Value;
+use crate::format::ZarrOptions;
+use crate::layout::{Dims, Tiles, check_shape, count};
+use crate::phrases::{listed, size};
+
+/// Large enough to be worth a request to an object store, and small enough to stay in cache.
+const USUAL_BYTES: usize = 4 << 20;
+/// The chunks of an input are kept if they have such a size.
+const KEPT_BYTES: std::ops::RangeInclusive<usize> = 64 << 10..=16 << 20;
+/// Blosc and most readers take no more.
+const LARGEST_CHUNK: usize = (2 << 30) - 64;
+const MOST_CHUNKS_IN_A_SHARD: usize = 1 << 20;
+
+pub struct Cutting {
+    pub chunk: Dims,
+    pub shard: Option<Dims>,
+}
+
+/// The longest sides are halved, from powers of two, until it is small enough.
+fn usual_chunk(shape: &[usize], width: usize) -> Dims {
+    let mut chunk = Dims::from_iter(shape.iter().map(|&len| len.max(1)));
+    while count(&chunk) * width > USUAL_BYTES
+        && let Some(longest) = chunk.iter_mut().rev().max()
+    {
+        *longest = longest.next_power_of_two() / 2;
+    }
+    chunk
+}
+
+/// `None` if the lengths are for another rank.
+fn resolve(option: &str, lengths: Option<&[i64]>, whole: &[usize]) -> Result<Option<Dims>> {
+    let Some(lengths) = lengths.filter(|it| it.len() == whole.len()) else {
+        return Ok(None);
+    };
+    let side = |(&side, &len): (&i64, &usize)| match side {
+        -1 => Ok(len.max(1)),
+        1.. => Ok(side as usize),
+        _ => fail!(
+            "{option} {} may have only lengths of 1 or more, and -1 for a whole axis",
+            listed(lengths)
+        ),
+    };
+    let shape: Dims = lengths.iter().zip(whole).map(side).collect::<Result<_>>()?;
+    check_shape(&shape).map(|()| Some(shape))
+}
+
+impl Cutting {
+    pub fn of(value: &Value, options: &ZarrOptions) -> Result<Self> {
+        let (shape, width) = (value.tensor.shape(), value.tensor.dtype().width());
+        let given = resolve("--chunks", options.chunks.as_deref(), shape)?;
+        let mut whole_chunks = Dims::from_slice(shape);
+        for (len, &side) in whole_chunks.iter_mut().zip(given.iter().flatten()) {
+            *len = (*len).max(1).next_multiple_of(side);
+        }
+        let shard = resolve("--shards", options.shards.as_deref(), &whole_chunks)?;
+        let inherited = value.details.as_ref().and_then(|it| it.chunks.clone());
+        let chunk = match (given, &shard) {
+            (Some(given), _) => given,
+            (None, Some(shard)) => {
+                let usual = usual_chunk(shard, width);
+                let divisor = |(&most, len): (&usize, &usize)| {
+                    (1..=most).rfind(|&side| len.is_multiple_of(side))
+                };
+                usual.iter().zip(shard).filter_map(divisor).collect()
+            }
+            (None, None) => inherited
+                .filter(|chunk| KEPT_BYTES.contains(&(count(chunk) * width)))
+                .unwrap_or_else(|| usual_chunk(shape, width)),
+        };
+        if count(&chunk) * width > LARGEST_CHUNK {
+            fail!(
+                Limit,
+                "chunks of {} take {}; the limit is 2 GiB",
+                listed(&chunk),
+                size(count(&chunk) * width)
+            );
+        }
+        if let Some(shard) = &shard {
+            if shard
+                .iter()
+                .zip(&chunk)
+                .any(|(len, &side)| !len.is_multiple_of(side))
+            {
+                fail!(
+                    "--shards {} is not made of whole chunks of {}",
+                    listed(shard),
+                    listed(&chunk)
+                );
+            }
+            if count(&Tiles::grid_of(shard, &chunk)) > MOST_CHUNKS_IN_A_SHARD {
+                fail!(
+                    Limit,
+                    "--shards {} holds over {MOST_CHUNKS_IN_A_SHARD} chunks, which is the limit",
+                    listed(shard)
+                );
+            }
+        }
+        Ok(Self { chunk, shard })
+    }
+
+    /// The shape of what one file holds.
+    pub fn file(&self) -> &Dims {
+        self.shard.as_ref().unwrap_or(&self.chunk)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_usual_chunk_is_about_as_long_on_every_long_axis() {
+        for (shape, chunk) in [
+            (&[8192, 8192][..], &[1024, 1024][..]),
+            (&[100, 3], &[100, 3]),
+            (&[0, 5], &[1, 5]),
+            (&[10_000_000, 3], &[262_144, 3]),
+            (&[365, 721, 1440], &[64, 128, 128]),
+        ] {
+            assert_eq!(super::usual_chunk(shape, 4)[..], *chunk);
+        }
+    }
+}

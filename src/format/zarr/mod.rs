@@ -1,0 +1,66 @@
+//! Zarr 2 and 3: a folder with a JSON document for each array and group, and a file for each chunk
+//! or shard of chunks.
+//!
+//! `nodes` finds the documents, `metadata` understands those of either version, and `chunks` reads
+//! what they describe. `layout` chooses how an array is written, and `write` does it.
+
+mod chunks;
+mod documents;
+mod fill;
+mod layout;
+mod metadata;
+mod nodes;
+mod shards;
+mod store;
+mod write;
+
+use self::metadata::Array;
+use self::nodes::Node;
+pub use self::nodes::is_store;
+pub use self::write::write;
+use super::incoming::Incoming;
+use super::location::Location;
+use super::{Collection, Contents, Entry, Member, member_label};
+use crate::engine::Engine;
+use crate::error::{ErrorKind, Result, fail};
+
+/// `None` if there is no array and no group at that place.
+pub fn open(_engine: &Engine, name: &str, root: &Location) -> Result<Option<Contents>> {
+    let Some(node) = Node::read(root)? else {
+        return Ok(None);
+    };
+    if node.is_array() {
+        return load(name, root, &node).map(|entry| Some(Contents::Single(entry)));
+    }
+    let (paths, nodes): (Vec<_>, Vec<_>) = node.arrays_below(root)?.into_iter().unzip();
+    let (whole, root) = (name.to_owned(), root.clone());
+    let members = Member::listed(paths, move |_, number, path| {
+        load(
+            &member_label(&whole, path),
+            &root.below(path),
+            nodes[number].as_ref().map_err(Clone::clone)?,
+        )
+    });
+    let mut collection = Collection::in_natural_order(name, members)?;
+    collection.metadata = Some(node.attributes).filter(|it| !it.is_empty());
+    Ok(Some(Contents::Many(collection)))
+}
+
+fn load(label: &str, folder: &Location, node: &Node) -> Result<Entry> {
+    match Array::of(node) {
+        Ok(array) => chunks::open(label, folder, array).map(Entry::Value),
+        Err(why) if why.kind() == ErrorKind::Unsupported => {
+            let (dtype, shape) = metadata::outline(node);
+            Ok(Entry::unreadable(dtype, shape, why.about(label)))
+        }
+        Err(why) => Err(why.about(label)),
+    }
+}
+
+pub fn refuse_file(_: &Engine, file: Incoming) -> Result<Contents> {
+    fail!(
+        Unsupported,
+        "{} is a file, but a Zarr store is a folder; if it is an archive, unpack it",
+        file.name
+    )
+}

@@ -1,0 +1,19 @@
+//! The one thing that the executor needs of a chunked format: a chunk by its index.
+
+use crate::error::Result;
+use crate::os::Buffer;
+
+/// What a chunk turned out to be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Chunk {
+    /// Its elements in row-major order. Whole rows beyond the array's end may be left off.
+    Elements,
+    /// It was never written, and is this one element throughout.
+    Fill,
+}
+
+pub trait ReadChunk: Send + Sync {
+    /// Decodes the chunk at an index of the grid into `out`, which it sizes only once the stored
+    /// bytes could hold that much. `spare` is for its own use.
+    fn read(&self, index: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk>;
+}
