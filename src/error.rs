@@ -52,7 +52,12 @@ impl Error {
 
     /// Names the file or command that the error is about. The kind stays.
     pub fn about(self, subject: impl Display) -> Self {
-        Self::new(self.kind, format!("{subject}: {}", self.message))
+        let lead = format!("{subject}: ");
+        // An upload names its object, and so does the sink that it lies behind.
+        match self.message.starts_with(&lead) && lead.contains("://") {
+            true => self,
+            false => Self::new(self.kind, lead + &self.message),
+        }
     }
 }
 

@@ -23,6 +23,8 @@ mod graph;
 
 mod storage;
 
+mod net;
+
 mod engine;
 
 #[allow(unsafe_code)]

@@ -3,6 +3,9 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 
 /// Whether a terminal would act on a character rather than show it: controls, and changes of
 /// direction.
@@ -24,6 +27,18 @@ pub fn shown(text: &str) -> Cow<'_, str> {
             }
         })
         .collect()
+}
+
+/// The text without what may be secret in its URLs: the user, the password and the query.
+pub fn redacted(text: &str) -> Cow<'_, str> {
+    static URL: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i)(https?://)(?:[^/?\s]*@)?([^?\s]*)(?:\?\S*[^\s':;,])?";
+        Regex::new(pattern).expect("it is valid")
+    });
+    match text.contains("://") {
+        true => URL.replace_all(text, "$1$2"),
+        false => text.into(),
+    }
 }
 
 /// The start of a piece of input, in quotes, for a message.

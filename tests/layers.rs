@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-const LAYERS: [&str; 14] = [
-    "cli", "report", "lang", "format", "ops", "exec", "plan", "graph", "storage", "engine",
+const LAYERS: [&str; 15] = [
+    "cli", "report", "lang", "format", "ops", "exec", "plan", "graph", "storage", "net", "engine",
     "kernel", "os", "layout", "dtype",
 ];
 
 /// The layers that know of no file, memory or thread, and those that do.
 const PURE: [&str; 2] = ["plan", "graph"];
-const EFFECTFUL: [&str; 3] = ["storage", "engine", "os"];
+const EFFECTFUL: [&str; 4] = ["storage", "net", "engine", "os"];
 
 /// A path of modules from the crate's root, which may end in an item.
 type ModulePath = Vec<String>;

@@ -6,11 +6,17 @@ use super::command::Action;
 use super::session::{Feed, Session, Source};
 use super::split::Line;
 use crate::error::{About, Result};
-use crate::format::{Input, Payload, Reader};
+use crate::format::{Format, Input, Payload, Reader};
 use crate::os;
 use crate::report::{Console, Verdict, explain, print};
 
-pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
+pub fn run(
+    Line {
+        options,
+        mut links,
+        job,
+    }: Line,
+) -> anyhow::Result<Verdict> {
     let last = links.len() - 1;
     for (number, (action, feed)) in links.iter().enumerate() {
         let what = match action {
@@ -29,12 +35,23 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
         );
     }
     let ending = links.pop_if(|(action, _)| !matches!(action, Action::Transform(_)));
-    let writer = if ending.is_none() {
+    let mut writer = if ending.is_none() {
         options.writing.writer()?
     } else {
         None
     };
     let (engine, (reading, filter)) = (options.engine(writer.as_ref())?, options.reading());
+    match (job, &mut writer, &ending) {
+        (None, ..) => {}
+        (Some(_), _, Some((_, feed))) if feed.runs_in_shares => {}
+        (Some(job), Some(writer), _) if writer.format == Format::ZARR => {
+            writer.options.zarr.job = Some(job);
+            engine.start_stamping();
+        }
+        _ => bail!(
+            "--part needs an output that shares can write together, -o x.zarr, or else diff or check"
+        ),
+    }
     let session = Session {
         engine: &engine,
         reader: Reader::new(&engine, reading, filter).writing_to(
@@ -83,8 +100,8 @@ pub fn run(Line { options, mut links }: Line) -> anyhow::Result<Verdict> {
     if let Some(explanation) = engine.with_explanation(std::mem::take) {
         console = Console::new(options.colour())?;
         match options.explains_in_json {
-            true => explain::as_json(&mut console, &explanation)?,
-            false => explain::as_text(&mut console, &explanation)?,
+            true => explain::as_json(&mut console, &explanation, options.part)?,
+            false => explain::as_text(&mut console, &explanation, options.part)?,
         }
         // Nothing has been compared or checked, but an input may have been unreadable.
         if verdict == Verdict::Found {

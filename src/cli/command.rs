@@ -51,6 +51,8 @@ pub struct Command {
     pub takes: Takes,
     /// Whether it has `--only` and `--except`.
     pub chooses_members: bool,
+    /// Whether it is a report that `--part` can split.
+    pub runs_in_shares: bool,
     define: fn(clap::Command) -> clap::Command,
     bind: Box<Bind>,
 }
@@ -82,6 +84,7 @@ impl Command {
             example: (line, output),
             takes,
             chooses_members: takes != Takes::Nothing,
+            runs_in_shares: false,
             define: A::augment_args,
             bind: Box::new(bind),
         }
@@ -143,6 +146,13 @@ impl Command {
     pub fn for_all_members(self) -> Self {
         Self {
             chooses_members: false,
+            ..self
+        }
+    }
+
+    pub fn in_shares(self) -> Self {
+        Self {
+            runs_in_shares: true,
             ..self
         }
     }

@@ -12,6 +12,8 @@ use super::write_args::WriteArgs;
 use crate::engine::{Budget, Engine};
 use crate::error::{Result, fail};
 use crate::format::{Decoder, Destination, Filter, Writer};
+use crate::layout::Share;
+use crate::net::IN_FLIGHT;
 use crate::os;
 use crate::phrases::size;
 
@@ -39,12 +41,15 @@ pub struct Options {
     /// lower cgroup limit]
     #[arg(long, value_name = "SIZE", value_parser = memory)]
     memory: Option<usize>,
-    /// The number of workers [default: all cores]
+    /// The number of workers [default: all cores; with a URL there are always at least 16]
     #[arg(long, value_name = "N", value_parser = positive)]
     threads: Option<usize>,
     /// Where spills go [default: beside the output]
     #[arg(long, value_name = "DIR")]
     temp_dir: Option<PathBuf>,
+    /// Do only the I-th of N shares of the job, counted from 0: with -o x.zarr, diff or check
+    #[arg(long, value_name = "I/N", value_parser = share)]
+    pub part: Option<Share>,
     /// Print the plan in place of running it
     #[arg(long)]
     pub explain: bool,
@@ -57,6 +62,27 @@ pub struct Options {
     /// When to use colour; NO_COLOR is honoured
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     color: ColorChoice,
+    /// Whether any word of the line is a URL.
+    #[arg(skip)]
+    pub has_url: bool,
+}
+
+/// Those that do not bear on the values of the result, and so may differ between shares.
+pub const INCIDENTAL: [&str; 8] = [
+    "part", "memory", "threads", "temp-dir", "quiet", "color", "sync", "output",
+];
+
+fn share(text: &str) -> Result<Share> {
+    let numbers = text
+        .split_once('/')
+        .and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    match numbers {
+        Some((_, count)) if count > Share::MOST => {
+            fail!("a job has at most {} shares", Share::MOST)
+        }
+        Some((index, count)) if index < count => Ok(Share { index, count }),
+        _ => fail!("write I/N with I from 0 to N - 1, such as 0/8"),
+    }
 }
 
 const LEAST_MEMORY: usize = 1 << 20;
@@ -103,6 +129,12 @@ impl Options {
         let threads = self
             .threads
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        // Most of the workers then wait for the network.
+        let threads = if self.has_url {
+            threads.max(IN_FLIGHT)
+        } else {
+            threads
+        };
         Ok(Engine::new(
             Budget::new(self.memory.unwrap_or_else(default_memory), threads),
             temp_dir,

@@ -18,7 +18,8 @@ pub struct ReadArgs {
     /// The dtype of input text that names none
     #[arg(long, value_name = "DTYPE", value_parser = DTypeParser, hide_possible_values = true)]
     read_as: Option<DType>,
-    /// Give the values of NetCDF and NIfTI as they are stored, unscaled and unmasked
+    /// Give the values of NetCDF, NIfTI and TIFF as they are stored: not scaled, masked or looked up
+    /// in a palette
     #[arg(long)]
     stored: bool,
     /// How to read bare bytes, such as f32:-1,3 or '>i2:512,512'

@@ -35,6 +35,7 @@ pub struct Feed {
     pub command: &'static str,
     pub sources: Vec<Source>,
     pub has_axis_option: bool,
+    pub runs_in_shares: bool,
     pub folders: FolderScope,
     pub only: Rc<Only>,
 }
@@ -130,7 +131,7 @@ impl Session<'_> {
     /// array on either side.
     pub fn open_sides(&self, feed: Feed, expected: &InputArg) -> Result<[Input; 2]> {
         let beside = |other: Option<&InputArg>| FolderScope::Everything {
-            other_side: other.map(|other| Location::Local(other.0.clone().into())),
+            other_side: other.and_then(|other| Location::of_word(other.0.as_ref()).ok()),
         };
         let beside_got = beside(match feed.sources.first() {
             Some(Source::Argument(got)) => Some(got),
@@ -251,7 +252,11 @@ impl Session<'_> {
             let result = self.with_step((command, &subject), operands, |step| {
                 apply(step, value.clone())
             })?;
-            input.contents = Contents::Single(Entry::Value(value.succeeded_by(result)));
+            input.contents = Contents::Single(Entry::Value(value.succeeded_by(
+                self.engine,
+                &subject,
+                result,
+            )));
             return Ok(input);
         };
         let size = collection.members.len();
@@ -269,7 +274,7 @@ impl Session<'_> {
             };
             let value = entry.value()?;
             let result = apply(&step, value.clone()).about(subject)?;
-            Ok(Entry::Value(value.succeeded_by(result)))
+            Ok(Entry::Value(value.succeeded_by(engine, subject, result)))
         });
         Ok(input)
     }

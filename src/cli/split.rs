@@ -14,12 +14,13 @@ use clap::error::ErrorKind;
 use super::argument::InputArg;
 use super::command::{Action, Command, Takes};
 use super::only::Only;
-use super::options::Options;
+use super::options::{INCIDENTAL, Options};
 use super::session::{Feed, Source};
 use super::sorter::{Segment, Sorter};
 use super::suggest;
-use crate::format::Format;
-use crate::phrases::counted;
+use crate::format::{Format, SharedJob};
+use crate::net::is_url;
+use crate::phrases::{counted, redacted};
 
 /// Commands in one chain.
 const MOST_STEPS: usize = 10_000;
@@ -38,6 +39,7 @@ pub enum Request<'a> {
 pub struct Line {
     pub options: Options,
     pub links: Vec<(Action, Feed)>,
+    pub job: Option<SharedJob>,
 }
 
 pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Request<'_>> {
@@ -85,12 +87,18 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Reque
             sorter.segments.len()
         );
     }
-    let mut options = parse(sorter.global_parser, sorter.globals)
+    let mut options = parse(sorter.global_parser, sorter.globals.clone())
         .and_then(|mut matches| Options::from_arg_matches_mut(&mut matches))
         .map_err(plain)?;
     // A report's own --json hides the global one, and then speaks for the plan too.
     let mut own_options = sorter.segments.iter().flat_map(|segment| &segment.options);
     options.explains_in_json |= own_options.any(|word| word == "--json");
+    let names_url = |word: &OsString| word.to_string_lossy().split('=').any(is_url);
+    options.has_url = words.iter().any(names_url);
+    let job = options.part.map(|share| SharedJob {
+        share,
+        command: essence(&sorter.segments, &sorter.globals),
+    });
     let links = sorter
         .segments
         .into_iter()
@@ -102,7 +110,29 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Reque
     Ok(Request::Run(Box::new(Line {
         options,
         links: links.collect::<anyhow::Result<_>>()?,
+        job,
     })))
+}
+
+/// The words that bear on the result. A URL may have been signed anew for each share.
+fn essence(segments: &[Segment], globals: &[OsString]) -> String {
+    let spelled = |words: &[OsString]| {
+        Vec::from_iter(
+            words
+                .iter()
+                .map(|it| redacted(&it.to_string_lossy()).into_owned()),
+        )
+    };
+    let steps = segments.iter().map(|it| {
+        (
+            it.command.name,
+            spelled(&it.options),
+            spelled(&it.positionals),
+        )
+    });
+    let mut globals = spelled(globals);
+    globals.retain(|word| !INCIDENTAL.contains(&word[2..].split('=').next().unwrap_or_default()));
+    format!("{:?} {globals:?}", Vec::from_iter(steps))
 }
 
 fn parse(parser: clap::Command, words: Vec<OsString>) -> Result<clap::ArgMatches, clap::Error> {
@@ -168,6 +198,7 @@ impl Segment<'_> {
                     command: command.name,
                     sources,
                     has_axis_option: self.has_axis_option(),
+                    runs_in_shares: command.runs_in_shares,
                     folders: Default::default(),
                     only: only.into(),
                 },

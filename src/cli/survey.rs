@@ -7,7 +7,7 @@ use crate::error::{Error, ErrorKind, Result, error, fail};
 use crate::exec::side_by_side;
 use crate::format::{Contents, Entry, Input};
 use crate::os;
-use crate::phrases::shown;
+use crate::phrases::{redacted, shown};
 use crate::report::{Console, Examine, Survey, Verdict};
 
 impl Source {
@@ -15,7 +15,7 @@ impl Source {
     pub fn name(&self) -> String {
         match self {
             Self::Incoming(input) => input.name.clone(),
-            Self::Argument(argument) => argument.0.to_string_lossy().into_owned(),
+            Self::Argument(argument) => redacted(&argument.0.to_string_lossy()).into_owned(),
             Self::Implied(_) => "-".into(),
         }
     }

@@ -17,7 +17,7 @@ use crate::os;
 #[command(about = None, long_about = None)]
 pub struct WriteArgs {
     /// Write there, in the format that the extension names; - is binary on standard output, DIR/ a
-    /// folder
+    /// folder, and s3://BUCKET/KEY an object
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
     /// The output's format; alone, write to standard output
@@ -106,6 +106,7 @@ impl ZarrArgs {
             chunks: self.chunks.as_deref().map(Vec::from),
             shards: self.shards.as_deref().map(Vec::from),
             compression: self.codec.unwrap_or_default(),
+            job: None,
         })
     }
 }
@@ -185,20 +186,22 @@ impl WriteArgs {
     /// `None` if nothing names one.
     fn format(&self, destination: &Destination) -> anyhow::Result<Option<Format>> {
         Ok(match (destination, self.to) {
-            (Destination::Folder(_), Some(format)) if format != Format::NPY => {
+            (Destination::Folder(_) | Destination::Prefix(_), Some(format))
+                if format != Format::NPY =>
+            {
                 bail!("a folder holds .npy files, not {format}")
             }
             (_, Some(format)) => Some(format),
             (Destination::Stdout, None) if self.output.is_none() => redirected_format()?,
             (Destination::Stdout, None) => Some(Format::PIPED),
-            (Destination::Folder(_), None) => Some(Format::NPY),
+            (Destination::Folder(_) | Destination::Prefix(_), None) => Some(Format::NPY),
             (Destination::Device(path), None) => Format::of_output(path).or(Some(Format::PIPED)),
-            (Destination::File(path), None) if Format::of_input(path) == Some(Format::INDEX) => {
-                bail!(
+            (Destination::File(_) | Destination::Object(_), None) => {
+                let path = self.output.as_deref().expect("only -o names a file");
+                ensure!(
+                    Format::of_input(path) != Some(Format::INDEX),
                     "an index is written with its shards: give -o DIR/model.safetensors --shard-size SIZE"
-                )
-            }
-            (Destination::File(path), None) => {
+                );
                 Some(Format::of_output(path).ok_or_else(|| unknown_extension(path))?)
             }
         })

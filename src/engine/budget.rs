@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
 /// Half of the budget is for the workers' buffers, and three eighths for what is held between
-/// blocks: spills, windows and parsed text. The rest covers thread stacks and the buffers of
-/// codecs.
+/// blocks: spills, windows and parsed text. The rest covers thread stacks, the buffers of
+/// codecs, and the ranges of distant files.
 #[derive(Clone)]
 pub struct Budget {
     /// For the buffers of all workers together.

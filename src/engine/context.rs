@@ -5,7 +5,7 @@
 //! [`Engine::close_inputs`] has passed. Work on one member of a collection gets an engine of its
 //! own, which shares the budget but not that list.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::path::PathBuf;
@@ -17,6 +17,7 @@ use super::budget::Budget;
 use super::executor::lock;
 use super::explanation::Explanation;
 use super::mappings::{Mapped, Mappings};
+use super::ranges::Ranges;
 use super::spill::SpillFiles;
 use crate::error::Result;
 use crate::os::{self, FileId, Mapping, Progress};
@@ -44,6 +45,9 @@ struct Shared {
     noted: Mutex<(RandomState, HashSet<u64>)>,
     spill_files: SpillFiles,
     mappings: Mappings,
+    ranges: Arc<Ranges>,
+    /// Present while the inputs of a job in shares are being identified.
+    stamps: Mutex<Option<BTreeSet<String>>>,
     /// Present under `--explain`.
     explanation: Mutex<Option<Explanation>>,
     #[cfg(test)]
@@ -58,6 +62,8 @@ impl Engine {
             noted: Mutex::default(),
             spill_files: SpillFiles::new(temp_dir),
             mappings: Mappings::default(),
+            ranges: Ranges::new(budget.working / 4).into(),
+            stamps: Mutex::default(),
             explanation: Mutex::default(),
             #[cfg(test)]
             counted: Default::default(),
@@ -125,6 +131,30 @@ impl Engine {
         map: impl FnOnce() -> Option<Mapping>,
     ) -> Option<Arc<Mapped>> {
         self.shared.mappings.get(&self.budget.mapped, range, map)
+    }
+
+    pub fn ranges(&self) -> &Arc<Ranges> {
+        &self.shared.ranges
+    }
+
+    /// From now on each input leaves a stamp, which is another one once the input has changed.
+    pub fn start_stamping(&self) {
+        *lock(&self.shared.stamps) = Some(BTreeSet::new());
+    }
+
+    /// `make` is called only if stamps are wanted.
+    pub fn stamp(&self, make: impl FnOnce() -> Result<String>) -> Result<()> {
+        if lock(&self.shared.stamps).is_some() {
+            let stamp = make()?;
+            lock(&self.shared.stamps)
+                .get_or_insert_default()
+                .insert(stamp);
+        }
+        Ok(())
+    }
+
+    pub fn finish_stamping(&self) -> BTreeSet<String> {
+        lock(&self.shared.stamps).take().unwrap_or_default()
     }
 
     /// Records that values were computed or parsed and then kept, which is not cheap to do again.

@@ -135,6 +135,44 @@ pub fn run_each<S, J>(
     )
 }
 
+/// Calls `work` for each job, on so many threads and in no fixed order.
+pub fn for_each<J>(
+    workers: usize,
+    mut jobs: impl ExactSizeIterator<Item = J> + Send,
+    work: impl Fn(J) -> Result<()> + Sync,
+) -> Result<()> {
+    let workers = workers.min(jobs.len());
+    let claim = |own: &mut Option<J>| Ok(jobs.next().map(|job| *own = Some(job)));
+    run(
+        workers,
+        || None,
+        claim,
+        |own, ()| own.take().map_or(Ok(()), &work),
+        None,
+    )
+}
+
+/// Work that goes on beside the caller's, for a writer that is handed its bytes and so cannot claim
+/// them. It is waited for at the latest when this is dropped.
+pub struct Background(Option<thread::JoinHandle<Result<()>>>);
+
+impl Background {
+    pub fn start(work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<Self> {
+        Ok(Self(Some(thread::Builder::new().spawn(|| guarded(work))?)))
+    }
+
+    pub fn wait(&mut self) -> Result<()> {
+        let joined = self.0.take().map(|thread| thread.join());
+        joined.map_or(Ok(()), |it| it.expect("a panic has become an error"))
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        let _ = self.wait();
+    }
+}
+
 /// Turns a panic into an error.
 pub fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|panic| {

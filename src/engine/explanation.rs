@@ -29,6 +29,8 @@ pub struct Explanation {
     /// The first ones.
     pub stages: Vec<StageText>,
     pub totals: Totals,
+    /// For a share of a job: what one process would read for all of it.
+    pub whole_read_bytes: f64,
 }
 
 impl Explanation {

@@ -6,6 +6,7 @@ mod context;
 pub mod executor;
 mod explanation;
 mod mappings;
+pub mod ranges;
 mod spill;
 mod workspace;
 

@@ -93,17 +93,19 @@ impl Origin {
 }
 
 fn of_storage(name: &str, storage: Storage, encoding: Encoding) -> Source {
-    let Some((file, start)) = storage.location() else {
-        let access = storage
-            .memory()
-            .map_or(Access::Indirect, |_| Access::Memory);
-        let origin = Origin::Stored(storage, encoding);
-        return origin.into_source(name, access, Identity::Unique);
+    let location = storage.location();
+    let access = match location {
+        _ if storage.is_distant() => Access::Distant,
+        Some(_) => Access::File,
+        None if storage.memory().is_some() => Access::Memory,
+        None => Access::Indirect,
     };
-    let [device, inode] = file.numbers();
-    let is_native = u64::from(encoding == Encoding::Native);
-    let identity = Identity::Key([device, inode, start as u64, is_native]);
-    Origin::Stored(storage, encoding).into_source(name, Access::File, identity)
+    let identity = location.map_or(Identity::Unique, |(file, start)| {
+        let [device, inode] = file.numbers();
+        let is_native = u64::from(encoding == Encoding::Native);
+        Identity::Key([device, inode, start as u64, is_native])
+    });
+    Origin::Stored(storage, encoding).into_source(name, access, identity)
 }
 
 impl Tensor {
@@ -185,9 +187,13 @@ impl Tensor {
                 size(LARGEST_CHUNK)
             );
         }
+        let access = match chunks.is_distant() {
+            true => Access::Distant,
+            false => Access::Indirect,
+        };
         let origin = Origin::Chunks(Box::new(chunks), Encoding::of(dtype, order));
         let chunked = Chunked {
-            source: origin.into_source(name, Access::Indirect, Identity::Unique),
+            source: origin.into_source(name, access, Identity::Unique),
             chunk: chunk.into(),
             nanos: (CHUNK_LOOKUP + work * bytes as f64) as usize,
         };

@@ -98,15 +98,20 @@ pub fn store<'a>(
 /// the domain at offset 0.
 pub fn fill_scratch(bound: &BoundStage, scratch: &mut Scratch, target: &Layout) -> Result<()> {
     let (stage, width) = (bound.stage, bound.node(bound.stage.roots[0]).dtype.width());
+    let is_fetch = bound.node(stage.roots[0]).is_distant();
+    let label = if is_fetch { "fetching" } else { "spilling" };
     let blocks_are_runs = target.region(&stage.domain).is_contiguous()
         && Tiles::is_band(&stage.domain.shape, &stage.schedule.block)
         && stage.schedule.group.is_none()
         && stage.schedule.reversed.is_empty();
     let Some(mut memory) = scratch.memory().filter(|_| blocks_are_runs) else {
-        return write(bound, "spilling", scratch, target);
+        return write(bound, label, scratch, target);
     };
     // Each block is computed where it is to lie.
     let blocks = stage.blocks();
+    let progress = bound
+        .engine
+        .progress(Some(label).filter(|_| is_fetch), Some(memory.len()));
     let with_place = |walked: Region| {
         let place = memory.split_off_mut(..walked.count() * width);
         (walked, Mutex::new(place.unwrap_or_default()))
@@ -114,7 +119,10 @@ pub fn fill_scratch(bound: &BoundStage, scratch: &mut Scratch, target: &Layout) 
     let fill =
         |worker: &mut Worker, (walked, place): &(Region, Mutex<&mut [u8]>), phase| match phase {
             Phase::InOrder => bound.reach(worker, walked.position(&stage.domain.shape)),
-            Phase::Parallel => bound.fill(worker, walked, &mut [&mut lock(place)]),
+            Phase::Parallel => {
+                progress.advance(walked.count() * width);
+                bound.fill(worker, walked, &mut [&mut lock(place)])
+            }
         };
     let jobs = blocks.iter().map(with_place);
     executor::run_each(stage.schedule.workers, || bound.worker(), jobs, fill, None)

@@ -31,20 +31,39 @@ pub struct Untyped {
 }
 
 impl Value {
-    /// The result of a step on this value. It keeps the attributes, the names of the axes and the
-    /// chunks, if it has the same axes.
-    pub fn succeeded_by(&self, result: Tensor) -> Self {
-        let kept = |details: &Arc<Details>| Details {
+    /// The result of a step on this value, with what still holds of its details. One that only picks
+    /// values keeps the attributes, and the names of the axes that it has left. One that computes
+    /// keeps them if it has the same axes, but for those that say how the old values were packed.
+    pub fn succeeded_by(&self, engine: &Engine, subject: &str, result: Tensor) -> Self {
+        let Some(old) = self.details.as_deref() else {
+            return result.into();
+        };
+        let mut details = Details {
             stored: None,
             compression: None,
-            ..Details::clone(details)
+            ..old.clone()
         };
-        let details = self
-            .details
-            .as_ref()
-            .filter(|_| result.has_axes_of(&self.tensor));
+        let has_same_axes = result.has_axes_of(&self.tensor);
+        details.chunks.take_if(|_| !has_same_axes);
+        if result.is_view_of(&self.tensor) {
+            let axes = result.layout().axes_in(self.tensor.layout());
+            let names = axes.zip(old.dimensions.as_ref());
+            details.dimensions =
+                names.map(|(axes, names)| axes.iter().map(|&axis| names[axis].clone()).collect());
+        } else {
+            let unapplied = details.remove_packing();
+            if !unapplied.is_empty() {
+                engine.note(format!(
+                    "{subject}: the values are used as they are stored, without their {}",
+                    unapplied.join(", ")
+                ));
+            }
+            if !has_same_axes {
+                return result.into();
+            }
+        }
         Self {
-            details: details.map(kept).map(Arc::new),
+            details: Some(details.into()),
             ..result.into()
         }
     }

@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 use super::Metadata;
 use crate::dtype::{ByteOrder, DType, Scalar};
 use crate::kernel;
+use crate::os::Buffer;
 
 #[derive(Debug, Clone)]
 pub enum Attribute {
@@ -35,7 +36,8 @@ pub fn json_of(value: Scalar) -> Json {
 
 impl Attribute {
     pub fn of_bytes(dtype: DType, order: ByteOrder, bytes: &[u8]) -> Self {
-        let mut bytes = bytes[..bytes.len() / dtype.width() * dtype.width()].to_vec();
+        let (stored, mut bytes) = (bytes, Buffer::default());
+        bytes.assign(&stored[..stored.len() / dtype.width() * dtype.width()]);
         if order == ByteOrder::Big && dtype.width() > 1 {
             kernel::swap_bytes(dtype.component().width(), &mut bytes);
         }

@@ -1,7 +1,8 @@
 //! The bytes of one input, before any format is known.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,8 +11,9 @@ use flate2::bufread::GzDecoder;
 use crate::engine::Engine;
 use crate::error::{About, Result, error};
 use crate::graph::Tensor;
+use crate::net::Address;
 use crate::os;
-use crate::storage::{Declared, InputFile, Scratch, Storage, Unread};
+use crate::storage::{Declared, InputFile, Opened, RemoteFile, Scratch, Storage, Unread};
 
 pub type BoxedReader = Box<dyn Read + Send>;
 
@@ -49,6 +51,16 @@ impl Rereadable {
     }
 }
 
+/// What every machine that mounts a file sees alike, until it changes.
+pub fn stamp_of(name: &str, file: &Metadata) -> String {
+    format!(
+        "{name} {} {}.{}",
+        file.len(),
+        file.mtime(),
+        file.mtime_nsec()
+    )
+}
+
 impl Bytes {
     /// `name` is for messages, and `path` is given if the file can be opened again by it.
     pub fn of_file(
@@ -58,6 +70,12 @@ impl Bytes {
         path: Option<&Path>,
     ) -> Result<Self> {
         let metadata = file.metadata().about(name)?;
+        engine.stamp(|| match metadata.is_file() {
+            true => Ok(stamp_of(name, &metadata)),
+            false => Err(error!(
+                "--part cannot tell whether all shares read the same from {name}; give a file"
+            )),
+        })?;
         // Files under /proc claim to be empty.
         if !metadata.is_file() || metadata.len() == 0 {
             os::grow_pipe(&file);
@@ -76,6 +94,24 @@ impl Bytes {
         let whole = Storage::of_file(InputFile::new(engine, name, file, &metadata, path));
         let rest = whole.part(start as usize..whole.len());
         rest.with_head().map(Self::Stored)
+    }
+
+    pub fn of_address(engine: &Engine, name: &str, address: &Address) -> Result<Self> {
+        let (object, bytes) = match RemoteFile::open(engine.ranges(), address)? {
+            Opened::File(file) => {
+                let object = file.object.clone();
+                (
+                    object,
+                    Self::Stored(Storage::of_file(InputFile::remote(name, file))),
+                )
+            }
+            Opened::Stream(download) => {
+                engine.mark_pipe_opened();
+                (download.object.clone(), Self::Piped(Box::new(download)))
+            }
+        };
+        engine.stamp(|| Ok(format!("{name} {:?} {:?}", object.len, object.version)))?;
+        Ok(bytes)
     }
 
     /// Up to `len` bytes from the front, which stay there.

@@ -161,14 +161,14 @@ const FORMATS: &[Format] = &[
     Format::ZARR,
     Format {
         name: "hdf5",
-        extensions: &["h5", "hdf5"],
+        extensions: hdf5::EXTENSIONS,
         signature: hdf5::signature,
         read: Some(hdf5::read),
         ..FOREIGN
     },
     Format {
         name: "netcdf",
-        extensions: &["nc", "nc4"],
+        extensions: &["nc", "nc4", "cdf", "netcdf"],
         signature: netcdf::signature,
         read: Some(netcdf::read),
         ..FOREIGN

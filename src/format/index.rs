@@ -17,9 +17,13 @@ use super::safetensors::Described;
 use super::sink::Sink;
 use super::{Collection, Contents, Metadata, ReadOptions, safetensors, torch, unread};
 use crate::engine::Engine;
+use crate::engine::executor::Flow;
 use crate::error::{About, Result, error, fail};
-use crate::os::{self, AtomicSet};
+use crate::exec::in_order;
+use crate::net::Key;
+use crate::os::AtomicSet;
 use crate::phrases::shown;
+use crate::storage::UploadSet;
 
 const SUFFIX: &str = ".index.json";
 const LONGEST_INDEX: usize = 256 << 20;
@@ -53,11 +57,13 @@ impl Index {
     }
 }
 
-/// The index of the shards that stand for the file at `path`.
-pub fn path_for(path: &Path) -> PathBuf {
-    [path.as_os_str(), SUFFIX.as_ref()]
-        .join(OsStr::new(""))
-        .into()
+/// The name of a file, and that of the index whose shards would stand for it.
+fn names_for(file: &Location) -> [PathBuf; 2] {
+    let name = file.path().file_name().unwrap_or_default();
+    [
+        name.into(),
+        [name, SUFFIX.as_ref()].join(OsStr::new("")).into(),
+    ]
 }
 
 /// The files that an index names, relative to its folder.
@@ -70,8 +76,12 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let neighbours = file.neighbours();
     let (name, index) = (file.name, Index::parse(file.name, file.bytes)?);
     let (mut members, mut metadata) = (Vec::new(), None::<Metadata>);
-    for shard in index.shards() {
-        let collection = read_shard(engine, (&neighbours, shard), file.options).about(name)?;
+    let shards = Vec::from_iter(index.shards());
+    let open =
+        |own: &Engine, number: usize| read_shard(own, (&neighbours, shards[number]), file.options);
+    in_order(engine, shards.len(), open, |own, number, collection| {
+        let (shard, collection) = (shards[number], collection.about(name)?);
+        engine.adopt_inputs(own);
         let is_listed = |member: &str| index.weight_map.get(member).is_some_and(|it| it == shard);
         if let Some(stray) = collection.members.iter().find(|it| !is_listed(&it.name)) {
             let (shard, stray) = (shown(shard), shown(&stray.name));
@@ -87,7 +97,8 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
         if let Some(note) = collection.left_out {
             engine.note(note);
         }
-    }
+        Ok(Flow::Continue(()))
+    })?;
     let found: BTreeSet<_> = members.iter().map(|member| &member.name).collect();
     if let Some((tensor, shard)) = index.weight_map.iter().find(|it| !found.contains(it.0)) {
         let (shard, tensor) = (shown(shard), shown(tensor));
@@ -131,11 +142,11 @@ fn read_shard(
 }
 
 /// Whoever opens the folder takes the index, and would not see a file that is written beside it.
-pub fn note_if_shadowed(engine: &Engine, path: &Path) {
-    let index = path_for(path);
-    if index.exists() {
-        let (index, path) = (label(&index), label(path));
-        engine.note(format!("{index} and its shards stay, and stand for the folder rather than {path}; --shard-size replaces them"));
+pub fn note_if_shadowed(engine: &Engine, file: &Location) {
+    let index = file.folder().below(&names_for(file)[1]);
+    if index.exists() == Ok(true) {
+        let (index, file) = (index.label(), file.label());
+        engine.note(format!("{index} and its shards stay, and stand for the folder rather than {file}; --shard-size replaces them"));
     }
 }
 
@@ -155,24 +166,24 @@ fn cut_into_shards(sizes: impl Iterator<Item = usize>, most: usize) -> Vec<Range
     shards
 }
 
-/// The names of the files that the model at `path` has now, the index first.
-pub fn old_files(engine: &Engine, path: &Path) -> Result<Vec<PathBuf>> {
-    let index = path_for(path);
-    let own_name = |path: &Path| PathBuf::from(path.file_name().unwrap_or_default());
-    match (index.exists(), path.exists()) {
+/// The names of the files that the model at this place has now, the index first.
+pub fn old_files(engine: &Engine, file: &Location) -> Result<Vec<PathBuf>> {
+    let [name, index_name] = names_for(file);
+    let index = file.folder().below(&index_name);
+    match (index.exists()?, file.exists()?) {
         (true, true) => fail!(
             "both {} and its index exist; remove the one that is stale",
-            label(path)
+            file.label()
         ),
-        (false, _) => Ok(vec![own_name(path)]),
+        (false, _) => Ok(vec![name]),
         (true, false) => {
             // An index may name anything, so only what is named as our shards are is removed.
-            let prefix = format!("{}-", path.file_stem().unwrap_or_default().display());
-            let is_shard =
-                |it: &PathBuf| *it == own_name(it) && it.to_string_lossy().starts_with(&prefix);
-            let shards =
-                shards_of(&engine.scoped(), &Location::Local(index.clone())).unwrap_or_default();
-            Ok([own_name(&index)]
+            let prefix = format!("{}-", name.file_stem().unwrap_or_default().display());
+            let is_shard = |it: &PathBuf| {
+                it.file_name() == Some(it.as_os_str()) && it.to_string_lossy().starts_with(&prefix)
+            };
+            let shards = shards_of(&engine.scoped(), &index).unwrap_or_default();
+            Ok([index_name]
                 .into_iter()
                 .chain(shards.into_iter().filter(is_shard))
                 .collect())
@@ -180,45 +191,91 @@ pub fn old_files(engine: &Engine, path: &Path) -> Result<Vec<PathBuf>> {
     }
 }
 
-/// Writes the shards and the index that stand for `path`, in place of the model that is there.
+/// Where the files of a model wait until all are whole.
+enum Staging {
+    Files(PathBuf, AtomicSet),
+    /// The shards, and the index.
+    Objects(Key, [UploadSet; 2]),
+}
+
+impl Staging {
+    fn create(folder: &Location, bytes: usize) -> Result<Self> {
+        if let Some(key) = folder.key() {
+            return Ok(Self::Objects(key.clone(), Default::default()));
+        }
+        let set = AtomicSet::create(folder.path())?;
+        set.check_room(bytes)
+            .map(|()| Self::Files(folder.path().into(), set))
+    }
+
+    fn sink(&mut self, engine: &Engine, name: &Path) -> Result<Sink> {
+        Ok(match self {
+            Self::Files(folder, set) => {
+                let shown = label(&folder.join(name));
+                Sink::of_staged(set.create_file(name).about(&shown)?, shown)
+            }
+            Self::Objects(folder, sets) => {
+                let name = name.to_string_lossy();
+                Sink::of_set(
+                    engine,
+                    &sets[usize::from(name.ends_with(SUFFIX))],
+                    folder.below(&name),
+                )
+            }
+        })
+    }
+
+    fn commit(self, old: &[PathBuf], sync: bool) -> Result<()> {
+        match self {
+            Self::Files(_, set) => set.commit(old, sync),
+            // No index may name old shards beside new ones.
+            Self::Objects(folder, [shards, index]) => {
+                let mut old = old.iter().map(|name| folder.below(&name.to_string_lossy()));
+                old.next().as_ref().map_or(Ok(()), Key::remove)?;
+                shards.commit(old.collect())?;
+                index.commit(Vec::new())
+            }
+        }
+    }
+}
+
+/// Writes the shards and the index that stand for `file`, in place of the model that is there.
 pub fn write(
     engine: &Engine,
-    path: &Path,
+    file: &Location,
     payload: Payload,
     shard_size: usize,
     sync: bool,
 ) -> Result<()> {
-    let (folder, old) = (os::folder_of(path), old_files(engine, path)?);
+    let ([own_name, index_name], old) = (names_for(file), old_files(engine, file)?);
     let described = Described::new(engine, payload.members)?;
     let total_size = described.sizes().fold(0, usize::saturating_add);
     let shards = cut_into_shards(described.sizes(), shard_size);
-    let mut set = AtomicSet::create(folder).about(label(path))?;
-    set.check_room(total_size).about(label(path))?;
-    let mut put = |name: &Path, fill: &dyn Fn(&mut Sink) -> Result<()>| {
-        let shown = label(&folder.join(name));
-        let mut sink = Sink::of_staged(set.create_file(name).about(&shown)?, shown);
-        fill(&mut sink)?;
-        sink.finish(engine, sync)
-    };
-
+    let mut staging = Staging::create(&file.folder(), total_size).about(file.label())?;
     let mut index = Index {
         metadata: serde_json::json!({ "total_size": total_size }),
         weight_map: BTreeMap::new(),
     };
-    let (stem, count) = (path.file_stem().unwrap_or_default().display(), shards.len());
+    let (stem, count) = (
+        own_name.file_stem().unwrap_or_default().display(),
+        shards.len(),
+    );
     for (number, shard) in (1..).zip(shards) {
         let name = format!("{stem}-{number:05}-of-{count:05}.safetensors");
-        let metadata = payload.metadata.as_ref();
-        put(name.as_ref(), &|sink| {
-            described.write(engine, sink, described.aligned(shard.clone()), metadata)
-        })?;
+        let (mut sink, order) = (
+            staging.sink(engine, name.as_ref())?,
+            described.aligned(shard.clone()),
+        );
+        described.write(engine, &mut sink, order, payload.metadata.as_ref())?;
+        sink.finish(engine, sync)?;
         let listed = |member| (described.name(member).to_owned(), name.clone());
         index.weight_map.extend(shard.map(listed));
     }
     let text = serde_json::to_string_pretty(&index).expect("names and numbers are JSON") + "\n";
-    let index_name = path_for(path.file_name().unwrap_or_default().as_ref());
-    put(&index_name, &|sink| sink.put(text.as_bytes()))?;
-    set.commit(&old, sync).about(label(path))
+    let mut sink = staging.sink(engine, &index_name)?;
+    sink.put(text.as_bytes())?;
+    sink.finish(engine, sync)?;
+    staging.commit(&old, sync).about(file.label())
 }
 
 #[cfg(test)]

@@ -1,28 +1,74 @@
 //! Where an input lies. Formats that are made of several files find the others through this.
 
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io;
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
-use super::bytes::Bytes;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use super::bytes::{Bytes, stamp_of};
 use super::names::label;
 use crate::engine::Engine;
-use crate::error::{About, Result, fail};
+use crate::engine::ranges::Ranges;
+use crate::error::{About, ErrorKind, Result, fail};
+use crate::net::{Address, Key, Object, Span, is_url};
 use crate::os::{Buffer, FileId, folder_of};
 use crate::phrases::shown;
-use crate::storage::{Part, Storage};
+use crate::storage::{Part, RemoteFile, Storage, fetch_part};
 
 #[derive(Debug, Clone)]
 pub enum Location {
     Local(PathBuf),
+    Remote(Address),
+}
+
+/// A file of which a part has been read, for reading more of the same.
+pub enum Pinned {
+    Local(Location),
+    Remote(RemoteFile),
+}
+
+impl Pinned {
+    pub fn read(&self, range: Range<usize>, out: &mut Buffer) -> Result<()> {
+        match self {
+            Self::Local(file) if file.read(Part::Range(range.clone()), out)? => Ok(()),
+            Self::Local(file) => fail!("{} was removed while it was being read", file.label()),
+            Self::Remote(file) => {
+                let range = Part::Range(range).within(file.len()).about(file.name())?;
+                out.reset(range.len());
+                file.read_at(out, range.start)
+            }
+        }
+    }
 }
 
 impl Location {
+    /// For a word of the command line. Nothing else can become a URL.
+    pub fn of_word(word: &Path) -> Result<Self> {
+        match word.to_str().filter(|word| is_url(word)) {
+            Some(url) => Address::parse(url).map(Self::Remote),
+            None => Ok(Self::Local(word.into())),
+        }
+    }
+
+    /// The key, if it is in S3. Only there can a folder on another machine be listed.
+    pub fn key(&self) -> Option<&Key> {
+        match self {
+            Self::Remote(Address::S3(key)) => Some(key),
+            _ => None,
+        }
+    }
+
     /// As messages give it.
     pub fn label(&self) -> String {
         match self {
             Self::Local(path) => label(path),
+            Self::Remote(address) => address.label(),
         }
     }
 
@@ -30,13 +76,15 @@ impl Location {
     pub fn path(&self) -> &Path {
         match self {
             Self::Local(path) => path,
+            Self::Remote(address) => address.path(),
         }
     }
 
-    /// Which file it is, if it is a local one that exists.
+    /// Which file it is. `None` for a local one that does not exist.
     pub fn id(&self) -> Option<FileId> {
         match self {
             Self::Local(path) => path.metadata().ok().as_ref().map(FileId::from),
+            Self::Remote(address) => Some(address.id()),
         }
     }
 
@@ -44,6 +92,27 @@ impl Location {
     pub fn below(&self, relative: impl AsRef<Path>) -> Self {
         match self {
             Self::Local(path) => Self::Local(path.join(relative)),
+            Self::Remote(address) => {
+                Self::Remote(address.below(&relative.as_ref().to_string_lossy()))
+            }
+        }
+    }
+
+    /// The folder that it lies in.
+    pub fn folder(&self) -> Self {
+        match self {
+            Self::Local(path) => Self::Local(folder_of(path).into()),
+            Self::Remote(address) => Self::Remote(address.folder()),
+        }
+    }
+
+    pub fn exists(&self) -> Result<bool> {
+        match self {
+            Self::Local(path) => Ok(path.exists()),
+            Self::Remote(address) => match Object::open(address, &Span::Range(0..1)) {
+                Err(error) if error.kind() == ErrorKind::Missing => Ok(false),
+                opened => opened.map(|_| true),
+            },
         }
     }
 
@@ -64,7 +133,7 @@ impl Location {
                     shown(named)
                 )
             }
-            Self::Local(path) => Ok(Self::Local(folder_of(path).join(named))),
+            _ => Ok(self.folder().below(named)),
         }
     }
 
@@ -74,6 +143,7 @@ impl Location {
             Self::Local(path) => {
                 Bytes::of_file(engine, &name, File::open(path).about(&name)?, Some(path))
             }
+            Self::Remote(address) => Bytes::of_address(engine, &name, address),
         }
     }
 
@@ -93,11 +163,47 @@ impl Location {
             Self::Local(path) => {
                 read_file(path, part, out).map_err(|error| error.about(self.label()))
             }
+            Self::Remote(address) => Ok(fetch_part(address, part, out)?.is_some()),
         }
     }
 
-    /// The names of the folders in this one.
-    pub fn folders(&self) -> Result<Vec<String>> {
+    /// The same where more of the file will be needed.
+    pub fn read_and_pin(
+        &self,
+        ranges: &Arc<Ranges>,
+        part: Part,
+        out: &mut Buffer,
+    ) -> Result<Option<Pinned>> {
+        Ok(match self {
+            Self::Local(_) => self.read(part, out)?.then(|| Pinned::Local(self.clone())),
+            Self::Remote(address) => {
+                let object = fetch_part(address, part, out)?;
+                object.map(|object| Pinned::Remote(RemoteFile::new(ranges, object)))
+            }
+        })
+    }
+
+    /// A digest that changes when any file below this folder does, as far as they can be listed.
+    pub fn stamp_of_files(&self) -> Result<String> {
+        let mut digest = Sha256::new();
+        match self {
+            Self::Local(root) => {
+                for entry in WalkDir::new(root).follow_links(true).sort_by_file_name() {
+                    let entry = entry.map_err(io::Error::from).about(self.label())?;
+                    let found = entry.path().metadata().about(self.label())?;
+                    if found.is_file() {
+                        digest.update(stamp_of(&entry.path().to_string_lossy(), &found));
+                    }
+                }
+            }
+            Self::Remote(Address::S3(key)) => digest.update(format!("{:?}", key.list_all()?.files)),
+            Self::Remote(_) => {}
+        }
+        Ok(BASE64_STANDARD.encode(digest.finalize()))
+    }
+
+    /// The names of the folders in this one. `None` if it cannot be listed.
+    pub fn folders(&self) -> Result<Option<Vec<String>>> {
         match self {
             Self::Local(path) => {
                 let mut names = Vec::new();
@@ -111,8 +217,10 @@ impl Location {
                             .filter(|_| entry.path().is_dir()),
                     );
                 }
-                Ok(names)
+                Ok(Some(names))
             }
+            Self::Remote(Address::S3(key)) => Ok(Some(key.list()?.folders)),
+            Self::Remote(_) => Ok(None),
         }
     }
 }
@@ -131,7 +239,7 @@ fn read_file(path: &Path, part: Part, out: &mut Buffer) -> Result<bool> {
         .open(path)
     {
         // A link that leads nowhere stands for a file that has yet to be fetched.
-        Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
             return Ok(false);
         }
         opened => opened?,

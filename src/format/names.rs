@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use crate::os;
-use crate::phrases::shown;
+use crate::phrases::{redacted, shown};
 
 /// In any letter case. `extension` may have several parts.
 pub fn has_extension(path: &Path, extension: &str) -> bool {
@@ -27,7 +27,7 @@ pub fn without_gz(path: &Path) -> &Path {
 pub fn label(path: &Path) -> String {
     match path == Path::new("-") {
         true => "standard input".into(),
-        false => shown(&path.to_string_lossy()).into_owned(),
+        false => shown(&redacted(&path.to_string_lossy())).into_owned(),
     }
 }
 

@@ -171,7 +171,7 @@ pub fn read(
     if head[version.magic + 1] == b'i' {
         fail!(
             Unsupported,
-            "{name} is the header of a NIfTI pair; read its .img with --raw DTYPE:SHAPE"
+            "{name} is the header of a NIfTI pair; its .img is column-major, so give --raw DTYPE:SHAPE with the shape reversed, and then transpose"
         );
     }
     let header = Header {

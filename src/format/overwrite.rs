@@ -5,11 +5,10 @@
 //! renames its members: then what looks like rewriting a file would ruin it.
 
 use std::cell::Cell;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::folder::Listing;
 use super::location::Location;
-use super::names::label;
 use super::{Contents, Member};
 use crate::error::{Result, fail};
 use crate::os::FileId;
@@ -36,17 +35,13 @@ pub enum Overlap {
 
 #[derive(Default)]
 pub struct Overwrite {
-    /// `None` unless the output exists.
+    /// `None` for a local output that does not exist.
     pub old: Option<FileId>,
     /// The shards that go with it.
     parts: Vec<FileId>,
-    /// Its real path, if it is a folder.
-    folder: Option<PathBuf>,
+    /// Where it really is, if it may be a folder.
+    folder: Option<Location>,
     usage: Cell<Usage>,
-}
-
-fn id_of(path: &Path) -> Option<FileId> {
-    path.metadata().ok().as_ref().map(FileId::from)
 }
 
 fn members(members: &[Member]) -> Overlap {
@@ -54,31 +49,43 @@ fn members(members: &[Member]) -> Overlap {
 }
 
 impl Overwrite {
-    pub fn of(replaced: &[PathBuf]) -> Self {
+    pub fn of(replaced: &[Location]) -> Self {
         let Some((output, parts)) = replaced.split_first() else {
             return Self::default();
         };
+        let folder = match output {
+            Location::Local(path) => path
+                .canonicalize()
+                .ok()
+                .filter(|it| it.is_dir())
+                .map(Location::Local),
+            remote => Some(remote.clone()),
+        };
         Self {
-            old: id_of(output),
-            parts: parts.iter().filter_map(|part| id_of(part)).collect(),
-            folder: output.canonicalize().ok().filter(|path| path.is_dir()),
+            old: output.id(),
+            parts: parts.iter().filter_map(Location::id).collect(),
+            folder,
             ..Self::default()
         }
     }
 
     /// Refuses an input that is only a part of what the output replaces.
-    pub fn check_outside(&self, input: &Path) -> Result<()> {
-        let is_inside = |folder: &PathBuf| {
-            input
+    pub fn check_outside(&self, input: &Location) -> Result<()> {
+        let is_inside = |folder: &Location| match (input, folder) {
+            (Location::Local(input), Location::Local(folder)) => input
                 .canonicalize()
-                .is_ok_and(|real| real != *folder && real.starts_with(folder))
+                .is_ok_and(|real| real != *folder && real.starts_with(folder)),
+            _ => input
+                .key()
+                .zip(folder.key())
+                .is_some_and(|(it, folder)| it.is_below(folder)),
         };
         let is_shard =
-            !self.parts.is_empty() && id_of(input).is_some_and(|id| self.parts.contains(&id));
+            !self.parts.is_empty() && input.id().is_some_and(|id| self.parts.contains(&id));
         if is_shard || self.folder.as_ref().is_some_and(is_inside) {
             fail!(
                 "{} is a part of what the output would replace, and the rest would be lost; write elsewhere",
-                label(input)
+                input.label()
             );
         }
         Ok(())

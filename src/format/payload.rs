@@ -5,6 +5,7 @@ use super::{Collection, Contents, Member, Metadata, Order};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::exec::Value;
+use crate::layout::Share;
 use crate::phrases::some_of;
 
 /// What the command line says about how to write.
@@ -32,6 +33,15 @@ pub struct ZarrOptions {
     pub chunks: Option<Vec<i64>>,
     pub shards: Option<Vec<i64>>,
     pub compression: Compression,
+    pub job: Option<SharedJob>,
+}
+
+/// One share of a job, under `--part`.
+#[derive(Debug, Clone)]
+pub struct SharedJob {
+    pub share: Share,
+    /// The words of the line that bear on the result.
+    pub command: String,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -1,11 +1,10 @@
 //! From the paths of one command line to what they hold.
 //!
-//! A path is a file, a folder or `-`, and may go on with `:MEMBER` and `:FIELD`. The `Reader`
+//! A path is a file, a folder, a URL or `-`, and may go on with `:MEMBER` and `:FIELD`. The `Reader`
 //! remembers what the line has opened, since patterns and the output are judged by all of it.
 
 use std::cell::Cell;
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -15,17 +14,19 @@ use super::bytes::Bytes;
 use super::decode::Decoder;
 use super::folder::Folder;
 use super::location::Location;
-use super::names::label;
+use super::names::{label, without_gz};
 use super::overwrite::{Overlap, Overwrite};
+use super::picking::split_member;
 use super::{
-    Collection, Contents, Entry, Filter, FolderScope, Metadata, Verbatim, json, member_label, npy,
-    zarr,
+    Collection, Contents, Entry, Filter, FolderScope, Format, Metadata, Verbatim, json,
+    member_label, npy, zarr,
 };
 use crate::engine::Engine;
-use crate::error::{About, Result, fail};
+use crate::error::{About, ErrorKind, Result, fail};
 use crate::exec::Value;
-use crate::os;
-use crate::phrases::{shown, some_of};
+use crate::net::Address;
+use crate::os::{self, FileId};
+use crate::phrases::{redacted, shown, some_of};
 
 #[derive(Clone)]
 pub struct Input {
@@ -102,7 +103,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Watches for inputs that an output would replace: the first of these, with its parts.
-    pub fn writing_to(mut self, replaced: &[PathBuf]) -> Self {
+    pub fn writing_to(mut self, replaced: &[Location]) -> Self {
         self.overwrite = Overwrite::of(replaced);
         Arc::make_mut(&mut self.decoder).options.replaced = self.overwrite.old;
         self
@@ -147,10 +148,10 @@ impl<'a> Reader<'a> {
     }
 
     fn read(&self, path: &Path, role: Role) -> Result<Input> {
-        let name = path.to_string_lossy().into_owned();
         let (path, part) =
             split_member(path).map_or((path, None), |(path, part)| (path, Some(part)));
-        let whole = label(path);
+        let (whole, mut name) = (label(path), redacted(&path.to_string_lossy()).into_owned());
+        name.extend(part.map(|part| format!(":{part}")));
         let Opened {
             mut contents,
             overlap,
@@ -254,6 +255,40 @@ impl<'a> Reader<'a> {
     }
 
     fn open(&self, path: &Path, name: &str, role: Role, picks_member: bool) -> Result<Opened> {
+        let location = Location::of_word(path)?;
+        let (bytes, id) = match &location {
+            Location::Local(path) => self.open_local(path, name)?,
+            Location::Remote(address) => (self.open_remote(address, name)?, address.id()),
+        };
+        self.overwrite.check_outside(&location)?;
+        let (mut decoder, scope) = match role {
+            Role::Input(scope) => (self.decoder.clone(), scope),
+            Role::Operand => (self.decoder.for_operand().into(), &FolderScope::Usual),
+        };
+        // Bare bytes have no members, so `--raw` is meant for another input.
+        if picks_member && bytes.is_some() && decoder.options.raw.is_some() {
+            Arc::make_mut(&mut decoder).options.raw = None;
+        }
+        let contents = match bytes {
+            Some(bytes) => Some(decoder.decode(self.engine, name, &location, bytes)?),
+            None => zarr::open(self.engine, name, &location)?,
+        };
+        let Some(contents) = contents else {
+            return self.open_folder(
+                Folder {
+                    root: location,
+                    decoder,
+                },
+                name,
+                scope,
+            );
+        };
+        let overlap = self.overwrite.in_file(id, &contents);
+        Ok(Opened { contents, overlap })
+    }
+
+    /// A folder has no bytes.
+    fn open_local(&self, path: &Path, name: &str) -> Result<(Option<Bytes>, FileId)> {
         let is_stdin = path == Path::new("-");
         if is_stdin && self.stdin_taken.replace(true) {
             fail!("standard input can be read only once on a command line");
@@ -265,34 +300,23 @@ impl<'a> Reader<'a> {
         }
         .about(name)?;
         let metadata = file.metadata().about(name)?;
-        let (mut decoder, scope) = match role {
-            Role::Input(scope) => (self.decoder.clone(), scope),
-            Role::Operand => (self.decoder.for_operand().into(), &FolderScope::Usual),
-        };
-        let location = Location::Local(path.into());
-        self.overwrite.check_outside(path)?;
-        if metadata.is_dir() {
-            let Some(contents) = zarr::open(self.engine, name, &location)? else {
-                return self.open_folder(
-                    Folder {
-                        root: location,
-                        decoder,
-                    },
-                    name,
-                    scope,
-                );
-            };
-            let overlap = self.overwrite.in_file((&metadata).into(), &contents);
-            return Ok(Opened { contents, overlap });
+        let read = || Bytes::of_file(self.engine, name, file, (!is_stdin).then_some(path));
+        Ok((
+            (!metadata.is_dir()).then(read).transpose()?,
+            (&metadata).into(),
+        ))
+    }
+
+    /// `None` for what can only be a folder, if it is anything.
+    fn open_remote(&self, address: &Address, name: &str) -> Result<Option<Bytes>> {
+        let format = Format::of_input(without_gz(address.path()));
+        if address.is_folder() || format == Some(Format::ZARR) {
+            return Ok(None);
         }
-        // Bare bytes have no members, so `--raw` is meant for another input.
-        if picks_member && decoder.options.raw.is_some() {
-            Arc::make_mut(&mut decoder).options.raw = None;
+        match Bytes::of_address(self.engine, name, address) {
+            Err(error) if error.kind() == ErrorKind::Missing && format.is_none() => Ok(None),
+            opened => opened.map(Some),
         }
-        let bytes = Bytes::of_file(self.engine, name, file, (!is_stdin).then_some(path))?;
-        let contents = decoder.decode(self.engine, name, &location, bytes)?;
-        let overlap = self.overwrite.in_file((&metadata).into(), &contents);
-        Ok(Opened { contents, overlap })
     }
 
     fn open_folder(&self, folder: Folder, name: &str, scope: &FolderScope) -> Result<Opened> {
@@ -317,17 +341,4 @@ impl<'a> Reader<'a> {
             contents: Contents::Many(listing.collection),
         })
     }
-}
-
-/// `PATH:NAME`, unless a file of that whole name exists. Either part may hold colons.
-pub fn split_member(path: &Path) -> Option<(&Path, &str)> {
-    let bytes = path.as_os_str().as_bytes();
-    if !bytes.contains(&b':') || path.symlink_metadata().is_ok() {
-        return None;
-    }
-    memchr::memchr_iter(b':', bytes).find_map(|colon| {
-        let collection = Path::new(OsStr::from_bytes(&bytes[..colon]));
-        (collection == Path::new("-") || collection.exists())
-            .then_some((collection, str::from_utf8(&bytes[colon + 1..]).ok()?))
-    })
 }

@@ -1,16 +1,18 @@
 //! Where the bytes of one output go.
 
-use std::fs::File;
+use std::fs::{File, FileType};
 use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
+use super::location::Location;
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, fail};
 use crate::exec::Pass;
 use crate::graph::Tensor;
+use crate::net::{Address, Key};
 use crate::os::{self, AtomicFile};
-use crate::storage::FileRange;
+use crate::storage::{FileRange, Scratch, Upload, UploadSet};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Destination {
@@ -20,19 +22,31 @@ pub enum Destination {
     /// A device, a FIFO or an open descriptor, which is written to and never replaced.
     Device(PathBuf),
     Folder(PathBuf),
+    /// An object or a store in S3.
+    Object(Key),
+    /// A folder in S3.
+    Prefix(Key),
 }
 
 impl Destination {
-    /// The regular file that this would replace, if it exists.
-    pub fn file(&self) -> Option<&Path> {
+    /// The file, object or store that this would replace, if it exists.
+    pub fn file(&self) -> Option<Location> {
         match self {
-            Self::File(path) => Some(path),
+            Self::File(path) => Some(Location::Local(path.clone())),
+            Self::Object(key) => Some(Location::Remote(Address::S3(key.clone()))),
             _ => None,
         }
     }
 
     /// What `-o PATH` means. `is_store` says that the format is one whose files are folders.
     pub fn of_path(path: &Path, is_store: bool) -> Result<Self> {
+        if let Location::Remote(address) = Location::of_word(path)? {
+            return match (address.is_folder(), address) {
+                (true, Address::S3(key)) => Ok(Self::Prefix(key)),
+                (false, Address::S3(key)) => Ok(Self::Object(key)),
+                (_, other) => fail!("{} cannot be written; only s3:// can", other.label()),
+            };
+        }
         Ok(match path.metadata() {
             _ if path == Path::new("-") => Self::Stdout,
             _ if path.as_os_str().as_encoded_bytes().ends_with(b"/") => Self::Folder(path.into()),
@@ -57,6 +71,7 @@ impl Destination {
     pub fn name(&self) -> String {
         match self {
             Self::Stdout => "standard output".into(),
+            Self::Object(key) | Self::Prefix(key) => key.label(),
             Self::File(path) | Self::Device(path) | Self::Folder(path) => {
                 path.display().to_string()
             }
@@ -73,9 +88,9 @@ enum Target {
     /// A file that somebody else will give its name.
     Staged(File),
     Stream(os::Stream),
+    Upload(Box<Upload>),
     /// Under `--explain`. It takes the path that the destination would, and keeps nothing.
     Nowhere {
-        null: File,
         is_file: bool,
         position: u64,
     },
@@ -87,6 +102,7 @@ impl Write for Target {
             Self::File(atomic) => atomic.file().write(bytes),
             Self::Staged(file) => file.write(bytes),
             Self::Stream(stream) => stream.write(bytes),
+            Self::Upload(upload) => upload.write(bytes),
             Self::Nowhere { position, .. } => {
                 *position += bytes.len() as u64;
                 Ok(bytes.len())
@@ -112,10 +128,12 @@ impl Sink {
         let name = destination.name();
         let target = match destination {
             _ if engine.is_explaining() => Target::Nowhere {
-                null: File::open("/dev/null").about(&name)?,
-                is_file: matches!(destination, Destination::File(_)),
+                is_file: matches!(destination, Destination::File(_) | Destination::Folder(_)),
                 position: 0,
             },
+            Destination::Object(key) | Destination::Prefix(key) => {
+                Target::Upload(Upload::new(engine, key.clone()).into())
+            }
             Destination::Stdout => Target::Stream(os::standard_output().about(&name)?),
             Destination::Device(path) => {
                 Target::Stream(os::Stream::open_output(path).about(&name)?)
@@ -134,6 +152,12 @@ impl Sink {
         Self::of(Target::Staged(file), name)
     }
 
+    /// For an object that appears only with the others of a set.
+    pub fn of_set(engine: &Engine, set: &UploadSet, key: Key) -> Self {
+        let name = key.label();
+        Self::of(Target::Upload(set.upload(engine, key).into()), name)
+    }
+
     fn of(target: Target, name: String) -> Self {
         Self {
             name,
@@ -143,23 +167,27 @@ impl Sink {
         }
     }
 
-    fn file(&self) -> &File {
+    fn file(&self) -> Option<&File> {
         match &self.target {
-            Target::File(atomic) => atomic.file(),
-            Target::Staged(file) => file,
-            Target::Stream(stream) => stream.file(),
-            Target::Nowhere { null, .. } => null,
+            Target::File(atomic) => Some(atomic.file()),
+            Target::Staged(file) => Some(file),
+            Target::Stream(stream) => Some(stream.file()),
+            Target::Upload(_) | Target::Nowhere { .. } => None,
         }
     }
 
+    /// The file, if it is of such a type.
+    fn file_if(&self, is_wanted: fn(FileType) -> bool) -> Option<&File> {
+        let file = self.file()?;
+        is_wanted(file.metadata().ok()?.file_type()).then_some(file)
+    }
+
     pub fn is_terminal(&self) -> bool {
-        self.file().is_terminal()
+        self.file().is_some_and(File::is_terminal)
     }
 
     pub fn is_pipe(&self) -> bool {
-        self.file()
-            .metadata()
-            .is_ok_and(|found| found.file_type().is_fifo() || found.file_type().is_socket())
+        self.file_if(|it| it.is_fifo() || it.is_socket()).is_some()
     }
 
     pub fn can_seek(&self) -> bool {
@@ -176,20 +204,15 @@ impl Sink {
 
     /// For output of exactly this size.
     pub fn reserve(&self, bytes: usize) -> Result<()> {
-        if matches!(self.target, Target::File(_) | Target::Staged(_)) {
-            os::reserve(self.file(), bytes).about(&self.name)
-        } else {
-            self.expect_at_least(bytes)
+        match self.file().filter(|_| self.can_seek()) {
+            Some(file) => os::reserve(file, bytes).about(&self.name),
+            None => self.expect_at_least(bytes),
         }
     }
 
     pub fn expect_at_least(&self, bytes: usize) -> Result<()> {
-        let is_regular = self.file().metadata().is_ok_and(|found| found.is_file());
-        if is_regular {
-            os::check_room(self.file(), bytes).about(&self.name)
-        } else {
-            Ok(())
-        }
+        let regular = self.file_if(|it| it.is_file());
+        regular.map_or(Ok(()), |file| os::check_room(file, bytes).about(&self.name))
     }
 
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
@@ -210,13 +233,19 @@ impl Sink {
             return self.stream_tensor(engine, tensor);
         }
         let start = self.stream_position().about(&self.name)? as usize;
-        let place = FileRange {
-            name: &self.name,
-            file: self.file(),
-            start,
-            existing: false,
-        };
-        tensor.write_dense(engine, "writing", &place)?;
+        match self.file() {
+            Some(file) => {
+                let place = FileRange {
+                    name: &self.name,
+                    file,
+                    start,
+                    existing: false,
+                };
+                tensor.write_dense(engine, "writing", &place)?;
+            }
+            // Under `--explain` it is only planned.
+            None => tensor.write_dense(engine, "writing", &Scratch::new())?,
+        }
         self.seek(SeekFrom::Start((start + tensor.bytes()) as u64))
             .map(drop)
             .about(&self.name)
@@ -229,7 +258,8 @@ impl Sink {
         }
         pass.for_pipe().for_each(|block| {
             self.flush().about(&self.name)?;
-            self.put(block.data[0].give_to(self.file()))
+            let pipe = self.file().expect("a pipe is a file");
+            self.put(block.data[0].give_to(pipe))
         })
     }
 
@@ -249,13 +279,14 @@ impl Sink {
         self.flush().about(&self.name)?;
         match self.target {
             Target::File(atomic) => atomic.commit(sync).about(&self.name),
-            Target::Nowhere { .. } => Ok(()),
-            Target::Staged(_) | Target::Stream(_) => {
-                let file = self.file();
-                if sync && file.metadata().is_ok_and(|found| found.is_file()) {
+            Target::Upload(upload) => upload.finish(),
+            Target::Staged(_) | Target::Stream(_) | Target::Nowhere { .. } => {
+                if let Some(file) = self.file_if(|it| it.is_file()).filter(|_| sync) {
                     file.sync_all().about(&self.name)?;
                 }
-                os::confirm_writes(file).about(&self.name)
+                self.file()
+                    .map_or(Ok(()), os::confirm_writes)
+                    .about(&self.name)
             }
         }
     }
@@ -292,7 +323,7 @@ impl Seek for Sink {
                 Ok(start)
             }
             (Target::Nowhere { position, .. }, _) => Ok(*position),
-            _ => self.file().seek(to),
+            _ => self.file().ok_or(io::ErrorKind::NotSeekable)?.seek(to),
         }
     }
 }

@@ -1,12 +1,10 @@
 //! From a result to its destination.
 
-use std::path::PathBuf;
-
 use super::formats::{Format, Write};
 use super::names::has_extension;
 use super::payload::{Payload, WriteOptions};
 use super::sink::Sink;
-use super::{Destination, Metadata, Reader, folder, index};
+use super::{Destination, Location, Metadata, Reader, folder, index};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::phrases::some_of;
@@ -22,17 +20,15 @@ pub struct Writer {
 
 impl Writer {
     /// What the output would take the place of: a file or a store, or an index and then its shards.
-    pub fn replaced(&self, engine: &Engine) -> Vec<PathBuf> {
+    pub fn replaced(&self, engine: &Engine) -> Vec<Location> {
         let Some(file) = self.destination.file() else {
             return Vec::new();
         };
-        let sharded = self
-            .options
-            .shard_size
-            .and_then(|_| index::old_files(engine, file).ok());
-        let beside =
-            |names: Vec<PathBuf>| names.iter().map(|name| file.with_file_name(name)).collect();
-        sharded.map_or(vec![file.into()], beside)
+        let is_sharded = self.options.shard_size.is_some();
+        match is_sharded.then(|| index::old_files(engine, &file)) {
+            Some(Ok(names)) => names.iter().map(|name| file.folder().below(name)).collect(),
+            _ => vec![file],
+        }
     }
 
     pub fn write(&self, engine: &Engine, reader: &Reader, mut payload: Payload) -> Result<()> {
@@ -41,14 +37,19 @@ impl Writer {
             metadata.extend(self.metadata.clone());
         }
         self.note_lost_metadata(engine, &payload);
-        if let Destination::Folder(path) = &self.destination {
-            if has_extension(path, "zarr") {
+        if let Destination::Folder(_) | Destination::Prefix(_) = self.destination {
+            let name = self.destination.name();
+            if has_extension(name.as_ref(), "zarr") {
                 engine.note(format!(
-                    "{} is a folder of .npy files; without the / it would be a Zarr store",
-                    path.display()
+                    "{name} is a folder of .npy files; without the / it would be a Zarr store"
                 ));
             }
-            return folder::write(engine, path, payload.members, self.options.sync);
+            return folder::write(
+                engine,
+                &self.destination,
+                payload.members,
+                self.options.sync,
+            );
         }
         // What replaces an input may be the only copy of it.
         let sync = reader.check_overwrite(&self.destination.name())? || self.options.sync;
@@ -67,10 +68,13 @@ impl Writer {
                 },
             );
         }
-        if let Some(path) = self.destination.file().filter(|_| !engine.is_explaining()) {
+        if let Some(file) = self.destination.file().filter(|_| !engine.is_explaining()) {
             match self.options.shard_size {
-                Some(size) => return index::write(engine, path, payload, size, sync),
-                None => index::note_if_shadowed(engine, path),
+                Some(size) => return index::write(engine, &file, payload, size, sync),
+                None if self.format == Format::SAFETENSORS => {
+                    index::note_if_shadowed(engine, &file)
+                }
+                None => {}
             }
         }
         let (format, mut sink) = (self.format, Sink::open(engine, &self.destination)?);

@@ -53,6 +53,11 @@ impl Node {
         }
     }
 
+    /// Whether it is a flat source on another machine, which may be worth a local copy.
+    pub fn is_distant(&self) -> bool {
+        matches!(&self.op, Op::Source(source) if source.access == Access::Distant)
+    }
+
     /// Whether it is a source that can be read only once, in order.
     pub fn is_stream(&self) -> bool {
         let is_sequential = |access| matches!(access, Access::Sequential { .. });

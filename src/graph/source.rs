@@ -19,6 +19,8 @@ pub enum Access {
     File,
     /// The same for what cannot be mapped: many pieces of a file, or blocks that are decoded.
     Indirect,
+    /// In any order, for the price of a round trip to another machine each time.
+    Distant,
     /// Once, from front to back. While it is being read it holds `state` bytes of its own.
     Sequential { state: usize },
 }

@@ -4,6 +4,7 @@ mod informed;
 mod offsets;
 mod region;
 mod shape;
+mod share;
 mod slice;
 mod strided;
 
@@ -14,6 +15,7 @@ pub use shape::{
     Dims, MAX_RANK, broadcast_shapes, check_shape, count, from_start, inverse_permutation,
     resolve_axes, resolve_axis, resolve_shape, unravel,
 };
+pub use share::Share;
 pub use slice::{Bounds, Pick, Selection, SliceItem, SliceRule, SliceSpec};
 pub use strided::Layout;
 #[cfg(test)]

@@ -25,6 +25,16 @@ impl Region {
         count(&self.shape)
     }
 
+    /// The index of the element at a row-major position within the box.
+    pub fn index_of(&self, position: usize) -> Dims {
+        let within = unravel(position, &self.shape);
+        within
+            .iter()
+            .zip(&self.start)
+            .map(|(at, start)| start + at)
+            .collect()
+    }
+
     pub fn range(&self, axis: usize) -> Range<usize> {
         self.start[axis]..self.start[axis] + self.shape[axis]
     }

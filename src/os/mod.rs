@@ -15,6 +15,7 @@ mod room;
 mod stream;
 mod temp_path;
 mod terminal;
+mod undo;
 
 pub use allocator::Allocator;
 pub use atomic::AtomicFile;
@@ -32,6 +33,7 @@ pub use stream::{
 };
 pub use temp_path::TEMP_PREFIX;
 pub use terminal::{Progress, say, terminal_size};
+pub use undo::Undo;
 
 /// An environment switch that makes the tests take the portable path wherever there is a faster,
 /// special one.

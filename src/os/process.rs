@@ -11,6 +11,11 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 pub struct FileId(u64, u64);
 
 impl FileId {
+    /// For a file on another machine. No device has that number.
+    pub fn elsewhere(number: u64) -> Self {
+        Self(u64::MAX, number)
+    }
+
     /// Of its device and its inode.
     pub fn numbers(self) -> [u64; 2] {
         [self.0, self.1]

@@ -3,10 +3,10 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
-use std::{fs, io, thread};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{fs, io};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use super::undo::Undo;
 
 pub const TEMP_PREFIX: &str = ".tensor-";
 
@@ -76,29 +76,15 @@ pub fn sweep() {
     }
 }
 
-/// Most runs never name a temporary file, so the thread that waits for signals starts only with the
-/// first one.
+/// Has a signal remove everything.
 fn watch_signals() {
-    static WATCHING: Once = Once::new();
-    WATCHING.call_once(|| {
-        let (ready, registered) = std::sync::mpsc::channel::<()>();
-        // The handlers are installed by the thread itself: without it they would swallow the
-        // signals.
-        let _ = thread::Builder::new().spawn(move || {
-            let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM]
-                .into_iter()
-                .filter(|&s| !super::process::is_ignored(s));
-            let signals = signal_hook::iterator::Signals::new(fatal);
-            drop(ready);
-            if let Some(signal) = signals
-                .ok()
-                .and_then(|mut signals| signals.forever().next())
-            {
-                let paths = paths();
-                paths.iter().for_each(|path| remove(path));
-                let _ = signal_hook::low_level::emulate_default_handler(signal);
-            }
-        });
-        let _ = registered.recv();
+    static SWEEP: OnceLock<Undo> = OnceLock::new();
+    SWEEP.get_or_init(|| {
+        Undo::new(|| {
+            let paths = paths();
+            paths.iter().for_each(|path| remove(path));
+            // Nothing may be made or renamed in the moment that the process has left.
+            std::mem::forget(paths);
+        })
     });
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::phrases::shown;
+use crate::phrases::{redacted, shown};
 
 /// Columns and rows of the terminal on standard output. `COLUMNS` and `LINES` win; the default is
 /// 80 by 24.
@@ -33,8 +33,10 @@ fn bar() -> MutexGuard<'static, Option<ProgressBar>> {
     BAR.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Writes `label: message`. The message may quote a file, so nothing in it can act on the terminal.
+/// Writes `label: message`. The message may quote a file, so nothing in it can act on the terminal,
+/// or the command line, so it loses the secrets of its URLs.
 pub fn say(label: &str, message: &str) {
+    let message = redacted(message);
     let lines: Vec<_> = message.lines().map(shown).collect();
     let text = format!("{label}: {}\n", lines.join("\n"));
     let write = || super::stream::standard_error()?.write_all(text.as_bytes());

@@ -34,6 +34,12 @@ const MEMORY_WRITE: f64 = 0.15;
 
 /// For each byte to a disk and back.
 const DISK: f64 = 3.0;
+/// A request to another machine, of which a dozen or more are under way at once.
+const ROUND_TRIP: f64 = 1e6;
+/// For each byte from another machine.
+const NETWORK: f64 = 8.0;
+/// Bytes from another machine that cost as much as asking again.
+const DISTANT_GAP: usize = 128 << 10;
 /// What the system can be hoped to keep of a spill in memory.
 const PAGE_CACHE: usize = 2 << 30;
 const CACHE_LINE: usize = 64;
@@ -50,6 +56,7 @@ pub fn efficient_run(medium: Medium) -> usize {
         // Enough to make full use of the cache lines and the prefetcher.
         Medium::Memory | Medium::Mapped => 256,
         Medium::File => PAGE,
+        Medium::Distant => 32 * DISTANT_GAP,
         Medium::Window => 0,
     }
 }
@@ -62,19 +69,29 @@ pub fn copy(from: &Layout, width: usize) -> f64 {
     elements * width as f64 * COPY * slowdown
 }
 
+/// The longest gap, in bytes, that is read through.
+pub fn gap(medium: Medium) -> usize {
+    match medium {
+        Medium::File => PAGE,
+        Medium::Distant => DISTANT_GAP,
+        Medium::Memory | Medium::Mapped | Medium::Window => CACHE_LINE,
+    }
+}
+
+/// One request to another machine.
+pub fn distant(bytes: f64) -> f64 {
+    ROUND_TRIP + bytes * NETWORK
+}
+
 /// Fetching the elements that `from` names from a value of `size` bytes into a dense box.
 pub fn fetch(from: &Layout, width: usize, medium: Medium, size: usize) -> f64 {
-    let gap = if medium == Medium::File {
-        PAGE
-    } else {
-        CACHE_LINE
-    };
-    let (run, runs) = from.clusters(gap / width);
+    let (run, runs) = from.clusters(gap(medium) / width);
     let (run_bytes, runs) = ((run * width) as f64, runs as f64);
     let is_plain = from.is_contiguous();
     let rearranging = if is_plain { 0.0 } else { copy(from, width) };
     let reading = match medium {
         Medium::File => runs * (READ_CALL + run_bytes * FILE_READ),
+        Medium::Distant => runs * distant(run_bytes),
         Medium::Mapped => runs * (CACHE_MISS + run_bytes * FILE_READ),
         Medium::Memory | Medium::Window if size <= CACHED_BYTES => runs * (1.0 + run_bytes * COPY),
         Medium::Memory | Medium::Window => runs * (CACHE_MISS + run_bytes * MEMORY),
@@ -87,6 +104,7 @@ pub fn pick(picks: usize, cell: usize, spread: usize, medium: Medium) -> f64 {
     let (picks, cell) = (picks as f64, cell as f64);
     let reading = match medium {
         Medium::Memory | Medium::Mapped => picks * (CACHE_MISS + cell * MEMORY),
+        Medium::Distant => (picks * distant(cell)).min(distant(spread as f64) + picks * SORT),
         Medium::File | Medium::Window => {
             let one_by_one = picks * (REQUEST + READ_CALL + cell * FILE_READ);
             picks * SORT + one_by_one.min(READ_CALL + spread as f64 * FILE_READ)

@@ -7,8 +7,9 @@
 
 use std::ops::AddAssign;
 
+use super::cost;
 use super::stage::{Role, Schedule, Step};
-use crate::graph::{Graph, Node};
+use crate::graph::{Access, Graph, Node};
 use crate::layout::{Dims, Region, Tiles, count};
 
 /// More different boxes of one node than this are not followed.
@@ -26,7 +27,10 @@ impl Decodes {
     /// Those that a box of a node touches.
     pub fn of(node: &Node, region: &Region) -> Self {
         node.chunks().map_or(Self::default(), |(chunked, bytes)| {
-            let (chunks, bytes, time) = (1.0, bytes as f64, chunked.nanos as f64);
+            let (chunks, bytes, mut time) = (1.0, bytes as f64, chunked.nanos as f64);
+            if chunked.source.access == Access::Distant {
+                time += cost::distant(bytes);
+            }
             Self {
                 chunks,
                 bytes,

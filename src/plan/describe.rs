@@ -81,14 +81,16 @@ impl Plan {
     }
 
     fn how(&self, step: &Step) -> &'static str {
-        let is_source = matches!(self.graph[step.node].op, Op::Source(_));
+        let node = &self.graph[step.node];
+        let is_source = matches!(node.op, Op::Source(_)) && !node.is_distant();
         match step.role {
-            Role::Compute if self.graph[step.node].chunks().is_some() => "decoded by chunks",
+            Role::Compute if node.chunks().is_some() => "decoded by chunks",
             Role::Compute if step.cached > 0 => "fused, shared",
             Role::Compute | Role::Unused => "fused",
             Role::Read(Medium::Window) => "streamed",
             Role::Read(Medium::Memory) => "from memory",
             Role::Read(Medium::Mapped) => "mapped",
+            Role::Read(Medium::Distant) => "fetched",
             Role::Read(Medium::File) if is_source => "read",
             Role::Read(Medium::File) => "from disk",
         }

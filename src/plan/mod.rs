@@ -21,6 +21,7 @@
 //! | `chunks`, `decoding` | in what order is each chunk decoded only once? |
 //! | `merging` | in what runs is a long lane sorted? |
 //! | `simulate`, `cost` | what would that cost? |
+//! | `shares` | along which axes is a job cut for several machines? |
 //! | `recent` | has a like graph just been planned? |
 //! | `needs`, `request` | what does a box need of the nodes below it? |
 
@@ -38,6 +39,7 @@ mod recent;
 pub mod request;
 mod schedule;
 mod search;
+mod shares;
 mod simulate;
 mod stage;
 mod subgraph;
@@ -46,6 +48,7 @@ mod tests;
 mod tiling;
 
 pub use needs::spans;
+pub use shares::axes_for_shares;
 pub use stage::{
     Estimate, Limits, Medium, Merging, Method, Place, Plan, Role, Runs, Schedule, Sink, Stage,
     Step, Target,

@@ -2,7 +2,8 @@
 //!
 //! A node is either fused into every stage that reads it, or has a stage of its own. A node that
 //! comes in order by nature (a stream, or a scan that carries its totals) may skip being stored,
-//! and be read through a window. The sink counts as one more node, which is never fused.
+//! and be read through a window. A distant source is fused if its readers ask the other machine,
+//! and otherwise has a stage that copies it. The sink counts as one more node, which is never fused.
 
 use smallvec::SmallVec;
 
@@ -117,7 +118,8 @@ impl<'a> Planner<'a> {
         let Some(node) = self.graph.nodes().get(id) else {
             return true;
         };
-        self.hulls[id].is_some() && (node.is_stream() || !matches!(node.op, Op::Source(_)))
+        self.hulls[id].is_some()
+            && (node.is_stream() || node.is_distant() || !matches!(node.op, Op::Source(_)))
     }
 
     /// The nodes of the stages that compute or read any of these, in ascending order.
@@ -143,6 +145,7 @@ impl<'a> Planner<'a> {
         } = self.decisions[id];
         match (&self.graph[id].op, place) {
             _ if self.hulls[id].is_none() => Role::Unused,
+            _ if fused && self.graph[id].is_distant() => Role::Read(Medium::Distant),
             _ if fused => Role::Compute,
             _ if streamed && streams == Streams::Follow => Role::Read(Medium::Window),
             (Op::Source(source), _) if source.access == Access::Memory => {
@@ -224,6 +227,7 @@ impl<'a> Planner<'a> {
         };
         let role = |other: NodeId| match other == id {
             true if node.is_stream() => Role::Read(Medium::Window),
+            true if node.is_distant() => Role::Read(Medium::Distant),
             true => Role::Compute,
             false => self.role(other, streams),
         };

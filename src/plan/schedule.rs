@@ -334,7 +334,7 @@ impl Scheduler<'_> {
         }
         let is_serial = self.method == Method::Carry || schedule.workers == 1;
         if outcome.time > WORTH_THREADS && !is_serial {
-            self.spread(&mut schedule);
+            self.spread(&mut schedule, outcome.requests);
         }
         let blocks = Tiles::new(Region::whole(&self.domain.shape), schedule.block.clone()).len();
         let mut time = cost::STAGE + outcome.time + self.own_time(&schedule, blocks, calls);
@@ -351,6 +351,9 @@ impl Scheduler<'_> {
         if time > WORTH_THREADS && self.limits.threads > 1 && (is_serial || blocks == 1) {
             time *= 1.3;
         }
+        // Requests that wait for each other count in full.
+        let side_by_side = outcome.requests.min(self.limits.threads as f64);
+        time *= (side_by_side / schedule.workers as f64).max(1.0);
         let (decoded, cache_bytes) = self.decoding(&mut schedule, &sample, outcome.uncached);
         time += decoded.time;
         let piece_bytes = count(&schedule.piece) * self.widest_root();
@@ -371,8 +374,9 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Halves the blocks of a short but costly stage until every thread has some.
-    fn spread(&self, schedule: &mut Schedule) {
+    /// Halves the blocks of a short but costly stage until every thread has some. If it makes many
+    /// `requests` to other machines, the pieces are halved too.
+    fn spread(&self, schedule: &mut Schedule, requests: f64) {
         let is_free = matches!(self.method, Method::Fill)
             && !matches!(
                 self.output,
@@ -385,6 +389,12 @@ impl Scheduler<'_> {
             );
         while is_free && self.domain.count() < 2 * self.limits.threads * count(&schedule.block) {
             let Schedule { block, piece, .. } = schedule;
+            if block == piece
+                && requests >= (2 * self.domain.count() / count(block)) as f64
+                && let Some(side) = piece.iter_mut().find(|side| **side > 1)
+            {
+                *side = side.div_ceil(2);
+            }
             let Some(axis) = (0..block.len()).find(|&axis| block[axis] > piece[axis]) else {
                 return;
             };

@@ -87,7 +87,9 @@ impl Planner<'_> {
         for id in (0..self.sink_id()).rev() {
             let above = self.readers[id].iter().map(|&reader| levels[reader]).max();
             levels[id] = above.unwrap_or(0) + 1;
-            let is_settled = matches!(self.graph[id].op, Op::Source(_) | Op::Constant(_));
+            let node = &self.graph[id];
+            let is_settled =
+                matches!(node.op, Op::Source(_) | Op::Constant(_)) && !node.is_distant();
             if self.hulls[id].is_some() && !is_settled {
                 open.push(id);
             }

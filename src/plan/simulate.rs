@@ -34,6 +34,8 @@ pub struct StepUse {
 pub struct Outcome {
     pub time: f64,
     pub read_bytes: f64,
+    /// To other machines, for what is not in chunks.
+    pub requests: f64,
     /// The chunks that would be decoded if none were kept. Not part of the figures above.
     pub uncached: Decodes,
     /// The largest buffer that is used.
@@ -257,6 +259,9 @@ impl Run<'_> {
             let span = sample.span(&node.shape).len() * width;
             let is_joined = medium == Medium::File && span / picks <= run * width + TOLERATED_WASTE;
             let bytes = if is_joined { span } else { picks * run * width };
+            if medium == Medium::Distant {
+                self.outcome.requests += calls * picks.min(span.div_ceil(cost::gap(medium))) as f64;
+            }
             return self.count_read(stored, calls * bytes as f64);
         }
         // Each small cell is a load of its own.
@@ -336,14 +341,22 @@ impl Run<'_> {
             medium
         };
         self.outcome.time += calls * cost::fetch(from, width, medium, size);
-        self.count_read(at, calls * (from.distinct() * width) as f64);
+        let mut elements = from.distinct();
+        if medium == Medium::Distant {
+            let (run, runs) = from.clusters(cost::gap(medium) / width);
+            elements = run * runs;
+            self.outcome.requests += calls * runs.max(elements * width / self.of.limit) as f64;
+        }
+        self.count_read(at, calls * (elements * width) as f64);
     }
 
     fn count_read(&mut self, at: usize, bytes: f64) {
         let step = &self.of.steps[at];
-        let is_source = matches!(self.of.graph[step.node].op, Op::Source(_));
-        // What comes through a window, or from a copy of a stream, is counted as the stream is.
-        if is_source && !self.of.graph[step.node].is_stream() {
+        let node = &self.of.graph[step.node];
+        // A stream is counted once as a whole, and a copy of something distant when it is made.
+        let is_copy =
+            node.is_stream() || node.is_distant() && step.role != Role::Read(Medium::Distant);
+        if matches!(node.op, Op::Source(_)) && !is_copy {
             self.outcome.read_bytes += bytes;
         }
     }

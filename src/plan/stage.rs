@@ -174,6 +174,8 @@ pub enum Medium {
     File,
     /// A file that is mapped, for scattered reads.
     Mapped,
+    /// A file on another machine.
+    Distant,
     /// The latest part of something that arrives in order.
     Window,
 }

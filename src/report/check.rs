@@ -10,12 +10,12 @@ use super::{Console, Examine, Reporting, Style, Survey, Verdict};
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::{Engine, executor::Flow};
 use crate::error::{Error, Result, fail};
-use crate::exec::{Block, Pass};
+use crate::exec::{Block, Pass, box_to_judge};
 use crate::format::{Entry, RawSpec};
 use crate::graph::Tensor;
 use crate::kernel::extreme::{Ordered, range, with_ordered};
 use crate::kernel::vectorized;
-use crate::layout::{Dims, unravel};
+use crate::layout::{Dims, Region, Share};
 use crate::ops::cast::widen;
 use crate::phrases::{counted, listed, shown};
 
@@ -59,6 +59,8 @@ pub struct Conditions {
     pub dtype: Option<DType>,
     pub limits: Limits,
     pub unsized_raw: Option<UnsizedRaw>,
+    /// Of the values of each tensor.
+    pub share: Option<Share>,
 }
 
 pub struct Check<'a> {
@@ -226,14 +228,24 @@ impl Examine for Conditions {
                 .push(format!("dtype {} is not {wanted}", shown(dtype)));
         }
         if conditions.limits.any() {
-            let tensor = entry.value()?.tensor;
+            let value = entry.value()?;
+            let region = match conditions.share {
+                Some(share) => {
+                    value.tensor.explain_whole(engine);
+                    box_to_judge(share, &[&value])
+                }
+                None => Some(Region::whole(value.tensor.shape())),
+            };
+            let tensor = value.tensor;
             let (dtype, limits) = (tensor.dtype(), conditions.limits.for_dtype(tensor.dtype()));
             if dtype.kind() == Kind::Complex && limits.min.or(limits.max).is_some() {
                 fail!("{dtype} values have no order, so --min and --max do not apply");
             }
-            if let Some((at, value)) = limits.search(engine, &tensor)? {
+            if let Some(region) = region
+                && let Some((at, value)) = limits.search(engine, &tensor.boxed(&region))?
+            {
                 let (index, complaint) = (
-                    unravel(at, tensor.shape()),
+                    region.index_of(at),
                     limits.complaint(value, dtype).unwrap_or_default(),
                 );
                 faults.reasons.push(format!(

@@ -6,10 +6,15 @@ use super::console::{Console, Style};
 use super::words::aligned;
 use crate::engine::{Explanation, StageText, Totals};
 use crate::error::Result;
+use crate::layout::Share;
 use crate::phrases::{shown, size};
 
 /// One object, with the totals and the first stages.
-pub fn as_json(console: &mut Console, explanation: &Explanation) -> Result<()> {
+pub fn as_json(
+    console: &mut Console,
+    explanation: &Explanation,
+    share: Option<Share>,
+) -> Result<()> {
     let node = |[number, operation, signature, how]: &[String; 4]| json!({"node": number, "operation": operation, "result": signature, "how": how});
     let stage = |stage: &StageText| {
         json!({
@@ -26,17 +31,25 @@ pub fn as_json(console: &mut Console, explanation: &Explanation) -> Result<()> {
         spill_bytes,
         memory_bytes,
     } = explanation.totals;
-    console.json(&json!({
+    let mut object = json!({
         "passes": passes,
         "read_bytes": read_bytes,
         "spill_bytes": spill_bytes,
         "memory_bytes": memory_bytes,
         "stages": explanation.stages.iter().map(stage).collect::<Value>(),
-    }))
+    });
+    if share.is_some() {
+        object["whole_read_bytes"] = (explanation.whole_read_bytes as usize).into();
+    }
+    console.json(&object)
 }
 
 /// Each stage with a line for each of its nodes, and then the totals.
-pub fn as_text(console: &mut Console, explanation: &Explanation) -> Result<()> {
+pub fn as_text(
+    console: &mut Console,
+    explanation: &Explanation,
+    share: Option<Share>,
+) -> Result<()> {
     for stage in &explanation.stages {
         let ran = if stage.has_run { ", already run" } else { "" };
         let title = console.styled(Style::Strong, format_args!("pass {}{ran}:", stage.pass));
@@ -65,5 +78,12 @@ pub fn as_text(console: &mut Console, explanation: &Explanation) -> Result<()> {
         size(read_bytes),
         size(spill_bytes),
         size(memory_bytes)
+    ))?;
+    let Some(share) = share else { return Ok(()) };
+    let whole = explanation.whole_read_bytes as usize;
+    console.line(format_args!(
+        "share {share}: one process would read {}, so this reads {} beyond an even share",
+        size(whole),
+        size(read_bytes.saturating_sub(whole / share.count))
     ))
 }

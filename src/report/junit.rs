@@ -48,7 +48,9 @@ impl Junit {
             );
         }
         let destination = Destination::of_path(path, false).ok();
-        let Some(file @ (Destination::File(_) | Destination::Device(_))) = destination else {
+        let Some(file @ (Destination::File(_) | Destination::Device(_) | Destination::Object(_))) =
+            destination
+        else {
             fail!(
                 "--junit {} is no file; name one such as report.xml",
                 shown(&name)

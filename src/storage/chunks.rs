@@ -13,6 +13,11 @@ pub enum Chunk {
 }
 
 pub trait ReadChunk: Send + Sync {
+    /// Whether each chunk takes a request to another machine.
+    fn is_distant(&self) -> bool {
+        false
+    }
+
     /// Decodes the chunk at an index of the grid into `out`, which it sizes only once the stored
     /// bytes could hold that much. `spare` is for its own use.
     fn read(&self, index: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk>;

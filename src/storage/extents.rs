@@ -58,6 +58,10 @@ impl Extents {
 }
 
 impl ReadAt for Extents {
+    fn is_distant(&self) -> bool {
+        self.file.is_distant()
+    }
+
     fn len(&self) -> usize {
         self.list.last().map_or(0, |last| last.end)
     }

@@ -1,4 +1,5 @@
-//! A regular file that is read by position, and looked at again afterwards in case it has changed.
+//! A regular file that is read by position. A local one is looked at again afterwards in case it has
+//! changed; a distant one finds that out with each request.
 
 use std::fs::{File, Metadata};
 use std::io::ErrorKind;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::SystemTime;
 
+use super::remote::RemoteFile;
 use crate::engine::{Engine, Extent, Verify};
 use crate::error::{About, Error, Result, error, fail};
 use crate::os::{self, FileId, Mapping};
@@ -22,6 +24,7 @@ enum Handle {
     Open(File),
     Closed(PathBuf),
     Temporary(Arc<File>),
+    Remote(RemoteFile),
 }
 
 pub struct InputFile {
@@ -72,6 +75,20 @@ impl InputFile {
         }))
     }
 
+    pub fn remote(name: &str, file: RemoteFile) -> Arc<Self> {
+        Arc::new(Self {
+            name: name.into(),
+            id: file.id(),
+            len: file.len(),
+            modified: None,
+            handle: Handle::Remote(file),
+        })
+    }
+
+    pub fn is_distant(&self) -> bool {
+        matches!(self.handle, Handle::Remote(_))
+    }
+
     pub fn id(&self) -> FileId {
         self.id
     }
@@ -84,6 +101,7 @@ impl InputFile {
         match &self.handle {
             Handle::Open(file) => use_file(file),
             Handle::Temporary(file) => use_file(file),
+            Handle::Remote(_) => fail!(Internal, "{} has no descriptor", self.name),
             Handle::Closed(path) => {
                 let file = File::open(path).about(&self.name)?;
                 if FileId::from(&file.metadata().about(&self.name)?) != self.id {
@@ -109,7 +127,10 @@ impl InputFile {
     }
 
     pub fn read_at(&self, buffer: &mut [u8], offset: usize) -> Result<()> {
-        self.with_file(|file| self.read_from(file, buffer, offset))
+        match &self.handle {
+            Handle::Remote(file) => file.read_at(buffer, offset),
+            _ => self.with_file(|file| self.read_from(file, buffer, offset)),
+        }
     }
 
     /// Fills `buffer` with `run` bytes from each offset.

@@ -44,6 +44,10 @@ impl Storage {
 }
 
 impl ReadAt for Parts {
+    fn is_distant(&self) -> bool {
+        self.0.iter().any(|part| part.1.is_distant())
+    }
+
     fn len(&self) -> usize {
         self.0.last().map_or(0, |last| last.0)
     }
@@ -61,6 +65,10 @@ impl ReadAt for Parts {
 }
 
 impl ReadAt for Runs {
+    fn is_distant(&self) -> bool {
+        self.storage.is_distant()
+    }
+
     fn len(&self) -> usize {
         self.storage.len().div_ceil(self.stride) * self.run
     }

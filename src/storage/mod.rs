@@ -1,4 +1,4 @@
-//! Bytes, wherever they lie: in a file, in memory, in a temporary file, or still in a pipe.
+//! Bytes, wherever they lie: in a file here or on another machine, in memory, or still in a pipe.
 //!
 //! [`Storage`] can be read in any order, and a [`Stream`] once from front to back. A [`Scratch`] is
 //! written first and then becomes storage. None of them decides anything: whether a file is mapped
@@ -14,9 +14,11 @@ mod part;
 mod positioned;
 mod read_at;
 mod reader;
+mod remote;
 mod scratch;
 mod stored;
 mod stream;
+mod upload;
 
 pub use chunks::{Chunk, ReadChunk};
 pub use declared::{Declared, Leftover};
@@ -25,6 +27,8 @@ pub use part::Part;
 pub use positioned::{FileRange, WriteAt};
 pub use read_at::ReadAt;
 pub use reader::StorageReader;
+pub use remote::{Opened, RemoteFile, fetch_part};
 pub use scratch::Scratch;
 pub use stored::Storage;
 pub use stream::{Stream, Unread};
+pub use upload::{Upload, UploadSet, remove_all};

@@ -7,6 +7,9 @@ use crate::error::Result;
 pub trait ReadAt: Send + Sync {
     fn len(&self) -> usize;
 
+    /// Whether they come from another machine.
+    fn is_distant(&self) -> bool;
+
     /// Fills all of `buffer`, which ends at or before `len`.
     fn read_at(&self, buffer: &mut [u8], offset: usize) -> Result<()>;
 }

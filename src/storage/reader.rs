@@ -3,6 +3,7 @@
 use std::io::{self, Read, Seek, SeekFrom};
 
 use super::stored::Storage;
+use crate::engine::ranges::LONG_READ;
 
 #[derive(Clone)]
 pub struct StorageReader {
@@ -22,7 +23,11 @@ impl Storage {
 impl Read for StorageReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let at = (self.at as usize).min(self.storage.len());
-        let len = buffer.len().min(self.storage.len() - at);
+        let mut len = buffer.len().min(self.storage.len() - at);
+        // Short reads in a row are what starts a read ahead.
+        if self.storage.is_distant() {
+            len = len.min(LONG_READ / 2);
+        }
         self.storage.read_at(&mut buffer[..len], at)?;
         self.at += len as u64;
         Ok(len)

@@ -79,7 +79,7 @@ impl Scratch {
     }
 
     /// Makes room in memory for `total` bytes, if the budget has it.
-    fn make_room(&mut self, engine: &Engine, total: usize) -> bool {
+    pub(super) fn make_room(&mut self, engine: &Engine, total: usize) -> bool {
         let Room::Growing(bytes, leases) = &mut self.room else {
             return false;
         };

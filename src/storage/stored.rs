@@ -22,6 +22,9 @@ use crate::os::FileId;
 const LONG_READ: usize = 16 << 10;
 /// Reading through a gap of up to a page is cheaper than another call, and costs the disk nothing.
 const PAGE: usize = 4 << 10;
+/// The same for a request to another machine.
+const DISTANT_GAP: usize = 128 << 10;
+
 /// Scattered reads are collected in a buffer that stays in L2.
 const STAGE: usize = 256 << 10;
 /// Enough for the usual headers of an archive's member and of an array.
@@ -174,6 +177,14 @@ impl Storage {
         }
     }
 
+    pub fn is_distant(&self) -> bool {
+        match &self.backing {
+            Backing::Memory(_) => false,
+            Backing::File { file, .. } => file.is_distant(),
+            Backing::Indirect(bytes) => bytes.is_distant(),
+        }
+    }
+
     /// The file that they are one range of, if they are, and where in it they begin.
     pub fn location(&self) -> Option<(FileId, usize)> {
         match &self.backing {
@@ -320,7 +331,8 @@ impl Storage {
         // read.
         let mut axes: Vec<_> = from.axes().collect();
         let (mut run, mut runs, mut apart) = (1, 1, Vec::new());
-        let mut staged_offset = 0;
+        let (mut staged_offset, is_distant) = (0, self.is_distant());
+        let gap = if is_distant { DISTANT_GAP } else { PAGE };
         for axis in from
             .storage_order()
             .into_iter()
@@ -328,7 +340,7 @@ impl Storage {
             .filter(|&axis| from.shape()[axis] > 1)
         {
             let (len, stride) = axes[axis];
-            if apart.is_empty() && stride.unsigned_abs() <= run + PAGE / width {
+            if apart.is_empty() && stride.unsigned_abs() <= run + gap / width {
                 run += (len - 1) * stride.unsigned_abs();
             } else {
                 apart.insert(0, (len, stride.abs()));
@@ -338,10 +350,10 @@ impl Storage {
             staged_offset -= (len as isize - 1) * axes[axis].1.min(0);
         }
         // A transposition needs a few dozen runs side by side, however long they are.
-        let room = if runs > 1 && runs <= 64 {
-            4 * STAGE
-        } else {
-            STAGE
+        let room = match runs {
+            _ if is_distant => work.limit,
+            2..=64 => 4 * STAGE,
+            _ => STAGE,
         };
         if let Some(axis) = from
             .outermost_axis()
@@ -355,7 +367,7 @@ impl Storage {
         let starts = Layout::from_axes(from.span().start as isize, apart).offsets();
         let starts = starts.map(|at| at as usize * width);
         match &self.backing {
-            Backing::File { file, .. } if runs > 1 => {
+            Backing::File { file, .. } if runs > 1 && !is_distant => {
                 let starts = starts.map(|start| self.bytes.start + start);
                 file.read_runs(&mut stage, run * width, starts)?;
             }

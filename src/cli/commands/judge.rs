@@ -133,6 +133,7 @@ fn run_check(
             min: args.min,
             max: args.max,
         },
+        share: session.options.part,
         unsized_raw: raw.and_then(|spec| UnsizedRaw::of(spec, feed.follows_then())),
     };
     console.for_verdict(session.options.quiet);
@@ -161,6 +162,7 @@ fn run_diff(
         first: args.first,
         order: args.order,
         pair_by: args.pair_by,
+        share: session.options.part,
         filtered: session.reader.picks_members(),
     };
     let (engine, command, name) = (session.engine, feed.command, feed.sources[0].name());
@@ -187,7 +189,8 @@ pub fn commands() -> Vec<Command> {
             ],
             Takes::Many,
             run_check,
-        ),
+        )
+        .in_shares(),
         Command::report(
             [
                 "diff",
@@ -198,6 +201,7 @@ pub fn commands() -> Vec<Command> {
             ],
             Takes::One("GOT"),
             run_diff,
-        ),
+        )
+        .in_shares(),
     ]
 }

@@ -18,6 +18,7 @@ use crate::format::{
     Collection, Contents, Entry, Input, Member, Metadata, member_label, split_member, without_gz,
 };
 use crate::lang::nested_name;
+use crate::net::is_url;
 use crate::ops::split::{self, Cuts};
 use crate::phrases::{counted, shown};
 
@@ -186,7 +187,9 @@ fn take_name(source: &mut Source) -> Option<String> {
     let Source::Argument(InputArg(word)) = source else {
         return None;
     };
-    let is_path = Path::new(word).exists() || split_member(Path::new(word)).is_some();
+    let is_path = Path::new(word).exists()
+        || word.to_str().is_some_and(is_url)
+        || split_member(Path::new(word)).is_some();
     let equals = memchr::memchr(b'=', word.as_bytes()).filter(|&at| at > 0 && !is_path)?;
     let name = String::from_utf8_lossy(&word.as_bytes()[..equals]).into_owned();
     *word = OsStr::from_bytes(&word.as_bytes()[equals + 1..]).into();

@@ -11,6 +11,7 @@ use crate::dtype::DType;
 use crate::format::npy::Editable;
 use crate::format::split_member;
 use crate::layout::{SliceRule, SliceSpec};
+use crate::net::is_url;
 use crate::ops::triangle::{Side, triangle};
 use crate::ops::{assign, delete, elementwise, gather, nonzero, view};
 use crate::report::Verdict;
@@ -114,11 +115,17 @@ fn slice_assign(
                         path.display()
                     )
                 }
-                [Source::Argument(input)] if input.literal().is_none() && input.0 != "-" => (
-                    session.engine,
-                    Editable::open(session.engine, input.0.as_ref())?,
-                ),
-                _ => bail!("slice-assign --in-place needs the path of an .npy file as INPUT"),
+                [Source::Argument(input)]
+                    if input.literal().is_none()
+                        && input.0 != "-"
+                        && !input.0.to_str().is_some_and(is_url) =>
+                {
+                    (
+                        session.engine,
+                        Editable::open(session.engine, input.0.as_ref())?,
+                    )
+                }
+                _ => bail!("slice-assign --in-place needs the path of a local .npy file as INPUT"),
             };
             let (values, target) =
                 session.with_step((feed.command, feed.command), operands, |step| {

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::walk::{Sort, files_below};
+use super::walk::{MODELS, Sort, files_below};
 use crate::engine::Engine;
 use crate::error::{ErrorKind, Result};
 use crate::format::bytes::Bytes;
@@ -23,12 +23,6 @@ use crate::format::{
 /// The file at the top of a folder that makes it a model, if it has no `.npy` files. Its tensors keep
 /// their own names.
 fn model_file(files: &[PathBuf]) -> Option<PathBuf> {
-    const MODELS: [&str; 4] = [
-        "model.safetensors.index.json",
-        "model.safetensors",
-        "pytorch_model.bin.index.json",
-        "pytorch_model.bin",
-    ];
     let is_at_top = |path: &&PathBuf| path.iter().count() == 1;
     let usual = MODELS
         .iter()
@@ -284,6 +278,7 @@ impl Folder {
 fn is_safe_to_open(location: &Location) -> bool {
     match location {
         Location::Local(path) => path.is_file() || path.is_dir(),
+        Location::Remote(_) => true,
     }
 }
 

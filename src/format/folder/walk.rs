@@ -5,12 +5,21 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::error::{About, Result};
+use crate::error::{About, Result, fail};
 use crate::format::formats::{Format, Holds};
 use crate::format::location::Location;
 use crate::format::names::{has_extension, is_passed_over, without_gz};
 use crate::format::zarr;
+use crate::net::{Address, Key};
 use crate::phrases::shown;
+
+/// The files that make a folder a model, the likeliest to be meant first.
+pub const MODELS: [&str; 4] = [
+    "model.safetensors.index.json",
+    "model.safetensors",
+    "pytorch_model.bin.index.json",
+    "pytorch_model.bin",
+];
 
 /// What a file's extension says about it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,7 +58,54 @@ impl Sort {
 /// The files' paths relative to `root`, in no order. Links are followed, but never back into a
 /// folder that they are inside. One that leads nowhere counts as a file, and so does a Zarr store.
 pub fn files_below(root: &Location) -> Result<Vec<PathBuf>> {
-    let Location::Local(root) = root;
+    match root {
+        Location::Local(path) => local_files(path),
+        Location::Remote(Address::S3(key)) => keys_below(key),
+        Location::Remote(_) => usual_model(root),
+    }
+}
+
+/// A folder at a time, so that the chunks of a store are not listed.
+fn keys_below(root: &Key) -> Result<Vec<PathBuf>> {
+    let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+    while let Some(folder) = folders.pop() {
+        let listing = root.below(&folder.to_string_lossy()).list()?;
+        let path = |name: String| (!is_passed_over(&name)).then(|| folder.join(name));
+        files.extend(listing.files.into_iter().filter_map(|(name, _)| path(name)));
+        for inner in listing.folders.into_iter().filter_map(path) {
+            match has_extension(&inner, "zarr") {
+                true => files.push(inner),
+                false => folders.push(inner),
+            }
+        }
+    }
+    if files.is_empty() {
+        fail!(
+            Missing,
+            "{}: there is no such object (404), and none below it",
+            root.label()
+        );
+    }
+    Ok(files)
+}
+
+/// All that can be found of a folder that cannot be listed.
+fn usual_model(root: &Location) -> Result<Vec<PathBuf>> {
+    for name in MODELS {
+        if root.below(name).exists()? {
+            return Ok(vec![name.into()]);
+        }
+    }
+    fail!(
+        Missing,
+        "{}: the server answers 404 for a Zarr store there, and for a model such as {}; \
+         a folder on the web cannot be listed, so name a file",
+        root.label(),
+        MODELS[1]
+    )
+}
+
+fn local_files(root: &Path) -> Result<Vec<PathBuf>> {
     let entries = WalkDir::new(root)
         .min_depth(1)
         .follow_links(true)

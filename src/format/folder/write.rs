@@ -1,7 +1,6 @@
 //! A collection as a folder of `.npy` files.
 
 use std::collections::HashSet;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use crate::engine::Engine;
@@ -12,9 +11,10 @@ use crate::format::names::is_plain_path;
 use crate::format::outgoing::{Encoded, Outgoing};
 use crate::format::sink::{Destination, Sink};
 use crate::format::{Member, npy};
-use crate::os::{self, AtomicFolder};
+use crate::net::Key;
+use crate::os::AtomicFolder;
 use crate::phrases::shown;
-use crate::storage::FileRange;
+use crate::storage::UploadSet;
 
 /// The file for a member, which always lies inside the folder. Names such as ONNX gives begin with
 /// a slash, which is dropped.
@@ -31,7 +31,7 @@ fn file_for(member: &str) -> Result<PathBuf> {
 }
 
 /// Refuses names that would lead out of the folder, or to one file.
-fn check_names(engine: &Engine, folder: &Path, members: &[Member]) -> Result<()> {
+fn check_names(engine: &Engine, folder: &str, members: &[Member]) -> Result<()> {
     let names = || members.iter().map(|member| member.name.as_str());
     names().try_for_each(|name| file_for(name).map(drop))?;
     let Some(rooted) = names().find(|name| name.starts_with('/')) else {
@@ -39,53 +39,85 @@ fn check_names(engine: &Engine, folder: &Path, members: &[Member]) -> Result<()>
     };
     let mut seen = HashSet::new();
     if let Some(twice) = names().find(|name| !seen.insert(name.trim_start_matches('/'))) {
-        let file = folder.join(file_for(twice)?);
+        let file = Path::new(folder).join(file_for(twice)?);
         fail!(
             "two members would both be {}; write an .npz, or --exclude one",
             file.display()
         );
     }
     engine.note(format!(
-        "{}: names such as '{}' lose their first /",
-        folder.display(),
+        "{folder}: names such as '{}' lose their first /",
         shown(rooted)
     ));
     Ok(())
 }
 
-pub fn write(engine: &Engine, path: &Path, members: Vec<Member>, sync: bool) -> Result<()> {
-    check_names(engine, path, &members)?;
-    let (name, mut total) = (path.display(), 0usize);
+/// Where the files wait until all are whole.
+enum Staging<'a> {
+    Folder(&'a Path, AtomicFolder),
+    Prefix(&'a Key, UploadSet),
+}
+
+impl<'a> Staging<'a> {
+    fn create(destination: &'a Destination, bytes: usize) -> Result<Self> {
+        match destination {
+            Destination::Folder(path) => {
+                let folder = AtomicFolder::create(path)?;
+                folder
+                    .check_room(bytes)
+                    .map(|()| Self::Folder(path, folder))
+            }
+            Destination::Prefix(key) if key.list()?.is_empty() => {
+                Ok(Self::Prefix(key, UploadSet::default()))
+            }
+            _ => fail!("the folder is not empty; name a new or an empty one"),
+        }
+    }
+
+    fn sink(&self, engine: &Engine, relative: &Path) -> Result<Sink> {
+        Ok(match self {
+            Self::Folder(path, folder) => {
+                let name = path.join(relative).display().to_string();
+                Sink::of_staged(folder.create_file(relative).about(&name)?, name)
+            }
+            Self::Prefix(key, set) => {
+                Sink::of_set(engine, set, key.below(&relative.to_string_lossy()))
+            }
+        })
+    }
+
+    fn commit(self, sync: bool) -> Result<()> {
+        match self {
+            Self::Folder(path, folder) => folder.commit(sync).about(path.display()),
+            Self::Prefix(_, set) => set.commit(Vec::new()),
+        }
+    }
+}
+
+pub fn write(
+    engine: &Engine,
+    destination: &Destination,
+    members: Vec<Member>,
+    sync: bool,
+) -> Result<()> {
+    let (name, mut total) = (destination.name(), 0usize);
+    check_names(engine, &name, &members)?;
     let encode = |_: &str, entry| npy::encode(entry);
     let members = Outgoing::new(engine, members, encode, |_, (_, tensor)| {
         total = total.saturating_add(tensor.bytes());
         Ok(())
     })?;
     if engine.is_explaining() {
-        let mut sink = Sink::open(engine, &Destination::File(path.into()))?;
+        let mut sink = Sink::open(engine, destination)?;
         return (0..members.len()).try_for_each(|number| {
             engine.reading(|| sink.put_tensor(engine, &members.take(engine, number)?.1))
         });
     }
-    let folder = AtomicFolder::create(path).about(&name)?;
-    folder.check_room(total).about(&name)?;
+    let staging = Staging::create(destination, total).about(&name)?;
     let write_file = |own: &Engine, number: usize, (header, tensor): Encoded<Vec<u8>>| {
-        let relative = file_for(members.name(number))?;
-        let name = path.join(&relative).display().to_string();
-        let file = folder.create_file(&relative).about(&name)?;
-        os::reserve(&file, header.len() + tensor.bytes()).about(&name)?;
-        file.write_all_at(&header, 0).about(&name)?;
-        let place = FileRange {
-            name: &name,
-            file: &file,
-            start: header.len(),
-            existing: false,
-        };
-        tensor.write_dense(own, "writing", &place)?;
-        if sync {
-            file.sync_all().about(&name)?;
-        }
-        os::confirm_writes(&file).about(&name)
+        let mut sink = staging.sink(own, &file_for(members.name(number))?)?;
+        sink.put_file(own, &header, &tensor)?;
+        sink.finish(own, sync)
     };
     side_by_side(
         engine,
@@ -96,5 +128,5 @@ pub fn write(engine: &Engine, path: &Path, members: Vec<Member>, sync: bool) -> 
         |_, written| written.map(Flow::Continue),
     )?;
     engine.close_inputs()?;
-    folder.commit(sync).about(&name)
+    staging.commit(sync)
 }

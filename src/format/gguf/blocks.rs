@@ -67,6 +67,10 @@ impl Dequantised {
 }
 
 impl ReadAt for Dequantised {
+    fn is_distant(&self) -> bool {
+        self.blocks.is_distant()
+    }
+
     fn len(&self) -> usize {
         let [stored, decoded] = self.block_bytes();
         self.blocks.len() / stored * decoded
@@ -78,7 +82,10 @@ impl ReadAt for Dequantised {
             offset / decoded..(offset + buffer.len()).div_ceil(decoded),
             offset % decoded,
         );
-        let together = READ_BYTES / stored;
+        let together = match self.is_distant() {
+            true => blocks.len().max(1),
+            false => READ_BYTES / stored,
+        };
         for first in blocks.clone().step_by(together) {
             let end = blocks.end.min(first + together);
             let bytes = self.blocks.read_vec(first * stored..end * stored)?;

@@ -39,6 +39,8 @@ pub struct Grid {
     pub most: Vec<u64>,
     /// The bytes of an element.
     pub size: usize,
+    /// Whether the chunks that reach beyond the shape have skipped all filters.
+    pub has_plain_edges: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -271,8 +273,11 @@ impl Chunks {
         let Some(stored) = self.locate(index)? else {
             return Ok(self.unwritten(len, out));
         };
+        let mut sides = self.grid.chunk.iter().zip(&self.grid.shape).zip(index);
+        let is_plain = self.grid.has_plain_edges
+            && sides.any(|((&side, &len), &at)| (at as u64 + 1) * u64::from(side) > len);
         // An index has no sizes where there are no filters.
-        let stored_len = if self.codecs.is_empty() {
+        let stored_len = if self.codecs.is_empty() || is_plain {
             len
         } else {
             stored.len
@@ -281,7 +286,7 @@ impl Chunks {
         out.reset(bytes.len());
         bytes.read_at(out, 0)?;
         let numbered = self.codecs.iter().enumerate();
-        let applied = numbered.filter(|(bit, _)| stored.skipped >> bit & 1 == 0);
+        let applied = numbered.filter(|(bit, _)| stored.skipped >> bit & 1 == 0 && !is_plain);
         codec::decode(applied.map(|(_, codec)| codec), out, spare, len)?;
         if out.len() != len {
             fail!(Damaged, "it needs {len} bytes, found {}", out.len());
@@ -305,6 +310,10 @@ impl Chunks {
 }
 
 impl ReadChunk for Chunks {
+    fn is_distant(&self) -> bool {
+        self.file.is_distant()
+    }
+
     fn read(&self, index: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk> {
         let decoded = self.decode(index, out, spare);
         decoded.map_err(|why| why.about(format_args!("{}, chunk {}", self.label, listed(index))))

@@ -209,6 +209,25 @@ impl Dataset {
         Ok(placement)
     }
 
+    /// The crate drops this flag of a layout message. The message is made with its dataset, so it
+    /// lies early in the header, where its version, its class and the chunk's shape give it away.
+    fn has_plain_edges(&self, chunk: &[u32]) -> Result<bool> {
+        const PLAIN_EDGES: u8 = 1;
+        let header = self.file.bytes_from(self.parsed.address(), 4 << 10)?;
+        let is_flagged = |at: usize| match header[at..] {
+            [4 | 5, 2, flags @ 0..=3, axes, width @ 1..=4, ref sides @ ..] => {
+                let spelled = chunk
+                    .iter()
+                    .flat_map(|side| side.to_le_bytes().into_iter().take(width.into()));
+                flags & PLAIN_EDGES != 0
+                    && usize::from(axes) == chunk.len() + 1
+                    && sides.starts_with(&Vec::from_iter(spelled))
+            }
+            _ => false,
+        };
+        Ok((0..header.len()).any(is_flagged))
+    }
+
     /// `inner` are the axes of an element that is itself an array.
     fn elements(
         &self,
@@ -282,6 +301,7 @@ impl Dataset {
                 };
                 let grid = Grid {
                     address,
+                    has_plain_edges: chunk_indexing.is_some() && self.has_plain_edges(&dims)?,
                     indexing: chunk_indexing,
                     chunk: dims,
                     shape: self.parsed.shape().into(),

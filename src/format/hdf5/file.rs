@@ -26,6 +26,7 @@ fn translated(fault: Fault) -> Error {
         Fault::Io(error) => error.into(),
         Fault::InvalidMagic => error!(Damaged, "it is no HDF5 file, or is cut short"),
         Fault::UnsupportedLayoutClass(3) => unsupported("the layout of a virtual dataset"),
+        Fault::UnsupportedDatatypeClass(11) => unsupported("the complex type of HDF5 2"),
         Fault::UnsupportedDatatypeClass(class) => {
             unsupported(&format!("HDF5's datatype class {class}"))
         }
@@ -85,6 +86,10 @@ impl File {
         }))
     }
 
+    pub fn is_distant(&self) -> bool {
+        self.bytes.is_distant()
+    }
+
     /// The bytes of an address, and of a length.
     pub fn sizes(&self) -> (u8, u8) {
         let superblock = self.parsed.superblock();
@@ -94,6 +99,12 @@ impl File {
     /// Whether an address stands for no place, as that of values which were never written.
     pub fn is_nowhere(&self, address: u64) -> bool {
         Cursor::is_undefined_offset(address, self.sizes().0)
+    }
+
+    /// As many of them as there are.
+    pub fn bytes_from(&self, address: u64, len: usize) -> Result<Vec<u8>> {
+        let start = address as usize;
+        self.bytes.read_vec(start..start.saturating_add(len))
     }
 
     pub fn part(&self, address: u64, len: usize) -> Result<Storage> {

@@ -16,10 +16,12 @@ pub use self::chunks::fletcher32;
 pub use self::dataset::{Dataset, Loaded};
 pub use self::links::{Listed, Listing};
 use super::incoming::{Incoming, Likeness};
+use super::names::{has_extension, without_gz};
 use super::{Collection, Contents, Member, member_label};
 use crate::engine::Engine;
 use crate::error::Result;
 
+pub const EXTENSIONS: &[&str] = &["h5", "hdf5"];
 pub const MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
 
 /// NetCDF has the same signature, so the name of the file decides.
@@ -31,8 +33,12 @@ pub fn signature(head: &[u8]) -> Likeness {
 }
 
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
-    let name = file.name;
+    let (name, path) = (file.name, without_gz(file.location.path()));
     let mut listing = Listing::of(engine, file)?;
+    let is_named_so = EXTENSIONS.iter().any(|it| has_extension(path, it));
+    if listing.attributes.get("_NCProperties").is_some() && !is_named_so {
+        engine.note(format!("{name} is NetCDF 4, but is read as HDF5, so nothing is unpacked or masked; --from netcdf does that"));
+    }
     let (metadata, left_out) = (listing.attributes.json(), listing.left_out.take());
     let names = Vec::from_iter(listing.datasets.iter().map(|it| it.path.clone()));
     let (whole, listing) = (name.to_owned(), Arc::new(listing));

@@ -56,13 +56,13 @@ fn unpacked_dtype(stored: DType, scale: Option<DType>, offset: Option<DType>) ->
 fn decoded(label: &str, raw: &Tensor, attributes: &mut Attributes) -> Result<Tensor> {
     let is_unsigned = attributes
         .text(UNSIGNED)
-        .is_some_and(|it| it.eq_ignore_ascii_case("true"));
-    let unsigned = DType::all().find(|it| {
-        it.kind() == Kind::Integer && it.is_unsigned() && it.width() == raw.dtype().width()
-    });
-    let own = unsigned
-        .filter(|_| is_unsigned && raw.dtype().kind() == Kind::Integer)
-        .unwrap_or(raw.dtype());
+        .and_then(|it| it.to_lowercase().parse::<bool>().ok());
+    let is_meant = |it: &DType| {
+        [it.kind(), raw.dtype().kind()] == [Kind::Integer; 2]
+            && Some(it.is_unsigned()) == is_unsigned
+            && it.width() == raw.dtype().width()
+    };
+    let own = DType::all().find(is_meant).unwrap_or(raw.dtype());
     let mut values = if own == raw.dtype() {
         raw.clone()
     } else {

@@ -8,7 +8,7 @@ use crate::storage::Storage;
 
 const MOST_DIRECTORIES: usize = 1_000_000;
 /// Of a text, only so much is looked at.
-const LONGEST_TEXT: usize = 4 << 10;
+const LONGEST_TEXT: usize = 1 << 20;
 
 /// The unsigned numbers of one tag, where they lie.
 #[derive(Clone)]
@@ -127,6 +127,13 @@ impl Directory<'_> {
             width,
             order,
         }))
+    }
+
+    /// How many values a tag has, of whatever type.
+    pub fn count(&self, tag: u16) -> usize {
+        let mut entries = self.entries.chunks_exact(4 + 2 * self.word);
+        let entry = entries.find(|it| number(&it[..2], self.order) == usize::from(tag));
+        entry.map_or(0, |it| number(&it[4..4 + self.word], self.order))
     }
 
     /// The first value of a tag.

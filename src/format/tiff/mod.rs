@@ -24,18 +24,29 @@ pub fn signature(head: &[u8]) -> Likeness {
     ))
 }
 
-pub fn read(engine: &Engine, Incoming { name, bytes, .. }: Incoming) -> Result<Contents> {
+pub fn read(
+    engine: &Engine,
+    Incoming {
+        name,
+        bytes,
+        options,
+        ..
+    }: Incoming,
+) -> Result<Contents> {
     let file = bytes.into_storage(engine, name)?;
     let mut pages = Vec::new();
     Directory::each(&file, |directory| {
         if !page::is_auxiliary(&directory)? {
-            pages.push(Page::of(&directory));
+            pages.push(Page::of(&directory, options.stored));
         }
         Ok(())
     })
     .about(name)?;
+    if let [Ok(only)] = &mut pages[..] {
+        only.run = only.run.max(only.images);
+    }
     let is_like_first = |page: &Result<Page>| match (page, &pages[0]) {
-        (Ok(page), Ok(first)) => page.form == first.form,
+        (Ok(page), Ok(first)) => page.form == first.form && page.run == 1,
         _ => false,
     };
     if pages.is_empty() {

@@ -28,6 +28,8 @@ const TILE_BYTE_COUNTS: u16 = 325;
 const SAMPLE_FORMAT: u16 = 339;
 const YCBCR_SUBSAMPLING: u16 = 530;
 const IMAGE_DEPTH: u16 = 32997;
+/// MetaMorph's, with a value for each plane.
+const UIC2: u16 = 33629;
 const GDAL_NODATA: u16 = 42113;
 
 /// All that pages must share to be stacked.
@@ -66,8 +68,10 @@ pub struct Page {
     pub palette: Option<Values>,
     /// What a segment holds that was never written.
     pub missing: f64,
-    /// How many pages follow each other from its first strip, if no other has a directory.
+    /// How many pages follow each other from its first strip, with no directories of their own.
     pub run: usize,
+    /// The same by ImageJ's text, which holds only if no other page has a directory.
+    pub images: usize,
 }
 
 /// Whether a directory describes an overview or a mask.
@@ -125,34 +129,32 @@ fn codec(compression: usize) -> Result<Option<Codec>> {
         32773 => Codec::PackBits,
         34926 | 50000 => Codec::Zstd,
         2..=4 => return Err(unsupported("fax compression")),
+        34925 => return Err(unsupported("LZMA compression")),
+        34887 => return Err(unsupported("LERC compression")),
+        50001 => return Err(unsupported("WebP compression")),
         6 | 7 => return Err(unsupported("JPEG compression")),
         other => return Err(unsupported(&format!("compression number {other}"))),
     }))
 }
 
-/// ImageJ and tifffile give a large stack one directory, and say in its text how long it is.
-fn run_of(description: &str, page_elements: usize) -> usize {
-    let of_imagej = || {
-        description
-            .strip_prefix("ImageJ=")?
-            .lines()
-            .find_map(|line| line.strip_prefix("images=")?.parse().ok())
-    };
-    let of_tifffile = || {
-        let said = serde_json::from_str::<serde_json::Value>(description)
-            .ok()
-            .filter(|it| it["truncated"] == true)?;
-        let lengths = said["shape"]
-            .as_array()?
-            .iter()
-            .map(|len| len.as_u64().unwrap_or(0) as usize);
-        Some(lengths.fold(1, usize::saturating_mul) / page_elements)
-    };
-    of_imagej().or_else(of_tifffile).unwrap_or(1).max(1)
+fn images_of_imagej(description: &str) -> Option<usize> {
+    let mut lines = description.strip_prefix("ImageJ=")?.lines();
+    lines.find_map(|line| line.strip_prefix("images=")?.parse().ok())
+}
+
+/// tifffile may give a stack one directory, and say in its text how long it is.
+fn run_of_tifffile(description: &str, page_elements: usize) -> Option<usize> {
+    let said: serde_json::Value = serde_json::from_str(description).ok()?;
+    let shape = said["shape"]
+        .as_array()
+        .filter(|_| said["truncated"] == true)?;
+    let lengths = shape.iter().map(|len| len.as_u64().unwrap_or(0) as usize);
+    Some(lengths.fold(1, usize::saturating_mul) / page_elements)
 }
 
 impl Page {
-    pub fn of(directory: &Directory) -> Result<Self> {
+    /// With `stored`, a palette is not applied.
+    pub fn of(directory: &Directory, stored: bool) -> Result<Self> {
         let lacking = |tag: u16| error!(Damaged, "it is damaged: a page has no sound tag {tag}");
         let or = |tag: u16, usual: usize| directory.number(tag).map(|it| it.unwrap_or(usual));
         let positive = |tag: u16, usual: usize| {
@@ -194,7 +196,7 @@ impl Page {
         check_shape(&[size[0].max(segment[0]), size[1].max(segment[1]), samples])?;
         let (bits, has_palette) = (
             common(directory, BITS_PER_SAMPLE, 1)?,
-            or(PHOTOMETRIC, 1)? == 3,
+            or(PHOTOMETRIC, 1)? == 3 && !stored,
         );
         let form = Form {
             size,
@@ -214,11 +216,14 @@ impl Page {
         if has_palette
             && (bits > 8 || samples > 1 || palette.as_ref().is_none_or(|it| it.len() != 3 << bits))
         {
-            return Err(unsupported("such a palette"));
+            fail!(
+                Unsupported,
+                "it is a TIFF with a palette that tensor cannot apply; --stored gives the indices"
+            );
         }
         let predictor = match or(PREDICTOR, 1)? {
-            // It is a part of compressing, and only of some ways to.
-            _ if matches!(codec, None | Some(Codec::PackBits)) => Predictor::None,
+            // It is a part of compressing.
+            _ if codec.is_none() => Predictor::None,
             1 => Predictor::None,
             2 if (8..=64).contains(&bits) && form.dtype != DType::C64 => Predictor::Horizontal,
             3 if form.dtype.kind() == Kind::Float => Predictor::FloatingPoint,
@@ -237,11 +242,11 @@ impl Page {
                 form.segments()
             );
         }
+        let description = directory.text(IMAGE_DESCRIPTION)?;
+        let run = run_of_tifffile(&description, size[0] * size[1] * samples);
         Ok(Self {
-            run: run_of(
-                &directory.text(IMAGE_DESCRIPTION)?,
-                size[0] * size[1] * samples,
-            ),
+            run: run.unwrap_or(directory.count(UIC2)).max(1),
+            images: images_of_imagej(&description).unwrap_or(1),
             missing: directory.text(GDAL_NODATA)?.trim().parse().unwrap_or(0.0),
             byte_counts: directory.values(byte_counts)?,
             form,

@@ -145,6 +145,10 @@ fn plain_bytes(file: &Storage, pages: &[Page], stacked: usize) -> Result<Option<
 }
 
 impl ReadChunk for Segments {
+    fn is_distant(&self) -> bool {
+        self.file.is_distant()
+    }
+
     fn read(&self, index: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk> {
         let decoded = self.decode(
             &self.pages[index[0]],

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::metadata::{Array, Sharding};
 use super::shards::{self, ENTRY_BYTES};
 use crate::dtype::ByteOrder;
-use crate::engine::lock;
+use crate::engine::ranges::Ranges;
+use crate::engine::{Engine, lock};
 use crate::error::{Result, fail};
 use crate::exec::{DeclaredChunks, Details, Value};
 use crate::format::codec::{self, Codec};
-use crate::format::location::Location;
+use crate::format::location::{Location, Pinned};
 use crate::graph::Tensor;
 use crate::kernel;
 use crate::layout::{Dims, count, inverse_permutation};
@@ -21,15 +22,16 @@ use crate::storage::{Chunk, Part, ReadChunk};
 const INDEX_ROOM: usize = 4 << 20;
 
 /// Empty while it is being read, and `None` for a shard that does not exist.
-type Index = OnceLock<Result<Option<Buffer>>>;
+type Index = OnceLock<Result<Option<(Buffer, Pinned)>>>;
 
 struct Chunks {
     folder: Location,
     array: Array,
+    ranges: Arc<Ranges>,
     indices: Mutex<HashMap<Dims, Arc<Index>>>,
 }
 
-pub fn open(label: &str, folder: &Location, mut array: Array) -> Result<Value> {
+pub fn open(engine: &Engine, label: &str, folder: &Location, mut array: Array) -> Result<Value> {
     let details = Details {
         stored: None,
         chunks: Some(array.chunk.clone()),
@@ -55,6 +57,7 @@ pub fn open(label: &str, folder: &Location, mut array: Array) -> Result<Value> {
     let chunks = Chunks {
         folder: folder.clone(),
         array,
+        ranges: engine.ranges().clone(),
         indices: Mutex::default(),
     };
     let tensor = Tensor::chunked(declared, chunks)?.permuted(&back);
@@ -69,7 +72,7 @@ impl Chunks {
         self.folder.below(self.array.keys.of(index))
     }
 
-    fn read_index(&self, sharding: &Sharding, file: &Location) -> Result<Option<Buffer>> {
+    fn read_index(&self, sharding: &Sharding, file: &Location) -> Result<Option<(Buffer, Pinned)>> {
         let checksum = sharding.has_checksum.then_some(Codec::Crc32c);
         let entries = count(&sharding.grid) * ENTRY_BYTES;
         let len = entries + 4 * checksum.iter().len();
@@ -79,45 +82,57 @@ impl Chunks {
             Part::Last(len)
         };
         let mut index = Buffer::default();
-        if !file.read(part, &mut index)? {
+        let Some(pinned) = file.read_and_pin(&self.ranges, part, &mut index)? else {
             return Ok(None);
-        }
+        };
         let checked = codec::decode(checksum.iter(), &mut index, &mut Buffer::default(), entries);
         checked
-            .map(|()| Some(index))
+            .map(|()| Some((index, pinned)))
             .map_err(|why| why.about(file.label()))
     }
 
-    /// The file that holds a chunk, and where in it the chunk lies if it was written.
-    fn locate(&self, index: &[usize], most: usize) -> Result<(Location, Option<Part>)> {
+    /// Reads a chunk as it is stored. Gives the file that is for it, and whether it was written.
+    fn read_stored(
+        &self,
+        index: &[usize],
+        most: usize,
+        out: &mut Buffer,
+    ) -> Result<(Location, bool)> {
         let Some(sharding) = &self.array.sharding else {
-            return Ok((self.file(index), Some(Part::Whole { most })));
+            let file = self.file(index);
+            return file
+                .read(Part::Whole { most }, out)
+                .map(|is_written| (file, is_written));
         };
         let (shard, number) = shards::place(index, &sharding.grid);
         let (file, mut indices) = (self.file(&shard), lock(&self.indices));
         let held = indices
             .len()
-            .saturating_mul(count(&sharding.grid) * ENTRY_BYTES + 200);
+            .saturating_mul(count(&sharding.grid) * ENTRY_BYTES + 500);
         if held > INDEX_ROOM && !indices.contains_key(&shard) {
             indices.clear();
         }
         let slot = indices.entry(shard).or_default().clone();
         drop(indices);
-        let entries = slot.get_or_init(|| self.read_index(sharding, &file));
-        let entries = entries.as_ref().map_err(Clone::clone)?;
-        match entries
-            .as_ref()
-            .and_then(|entries| shards::entry(entries, number))
-        {
+        let opened = slot.get_or_init(|| self.read_index(sharding, &file));
+        let Some((entries, pinned)) = opened.as_ref().map_err(Clone::clone)? else {
+            return Ok((file, false));
+        };
+        match shards::entry(entries, number) {
             Some(range) if range.is_empty() || range.len() > most => {
                 fail!(Damaged, "{}: its index is damaged", file.label())
             }
-            range => Ok((file, range.map(Part::Range))),
+            Some(range) => pinned.read(range, out).map(|()| (file, true)),
+            None => Ok((file, false)),
         }
     }
 }
 
 impl ReadChunk for Chunks {
+    fn is_distant(&self) -> bool {
+        matches!(self.folder, Location::Remote(..))
+    }
+
     fn read(&self, stored_index: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk> {
         let Array {
             axes,
@@ -125,17 +140,12 @@ impl ReadChunk for Chunks {
             dtype,
             codecs,
             fill,
-            sharding,
             ..
         } = &self.array;
         let index = Dims::from_iter(inverse_permutation(axes).iter().map(|&at| stored_index[at]));
         let len = count(chunk) * dtype.width();
-        let (file, part) = self.locate(&index, 2 * len + (64 << 10))?;
-        let is_listed = sharding.is_some() && part.is_some();
-        if !part.map_or(Ok(false), |part| file.read(part, out))? {
-            if is_listed {
-                fail!("{} was removed while it was being read", file.label());
-            }
+        let (file, is_written) = self.read_stored(&index, 2 * len + (64 << 10), out)?;
+        if !is_written {
             out.assign(fill);
             return Ok(Chunk::Fill);
         }

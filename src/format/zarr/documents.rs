@@ -17,6 +17,10 @@ use crate::format::{Metadata, ZarrOptions, ZarrVersion};
 /// Each under its key. The one that makes a folder an array or a group comes last.
 pub type Documents = Vec<(String, Json)>;
 
+pub fn text_of(document: &Json) -> String {
+    format!("{document:#}\n")
+}
+
 /// The element that marks a missing value, if the attributes name one that the dtype has.
 pub fn missing_value(value: &Value) -> Option<Vec<u8>> {
     fill::parse(
@@ -38,7 +42,11 @@ pub fn of_array(
         value.tensor.shape(),
         missing_value(value),
     );
-    let details = value.details.as_deref().cloned().unwrap_or_default();
+    let mut details = value.details.as_deref().cloned().unwrap_or_default();
+    // xarray wants the names of a scalar's axes too.
+    if shape.is_empty() && options.version == ZarrVersion::V2 && !folder.is_empty() {
+        details.dimensions = Some(Vec::new());
+    }
     let mut attributes = inherited;
     attributes.extend(details.attributes);
     attributes.shift_remove(fill::MISSING);

@@ -36,7 +36,7 @@ pub fn parse(value: &Value, dtype: DType) -> Option<Vec<u8>> {
     let is_exact = Scalar::read(dtype, &bytes)
         .compare(scalar)
         .is_some_and(|order| order.is_eq());
-    (is_exact || dtype.kind() != Kind::Integer).then_some(bytes)
+    (is_exact || dtype.kind() >= Kind::Float).then_some(bytes)
 }
 
 pub fn spelled(bytes: &[u8], dtype: DType) -> Value {

@@ -2,11 +2,14 @@
 //! or shard of chunks.
 //!
 //! `nodes` finds the documents, `metadata` understands those of either version, and `chunks` reads
-//! what they describe. `layout` chooses how an array is written, and `write` does it.
+//! what they describe. `layout` chooses how an array is written, and `write` does it,
+//! into a `store`. Where that cannot be renamed into place, a `job` keeps it shut until it is whole.
 
 mod chunks;
+mod direct;
 mod documents;
 mod fill;
+mod job;
 mod layout;
 mod metadata;
 mod nodes;
@@ -25,17 +28,18 @@ use crate::engine::Engine;
 use crate::error::{ErrorKind, Result, fail};
 
 /// `None` if there is no array and no group at that place.
-pub fn open(_engine: &Engine, name: &str, root: &Location) -> Result<Option<Contents>> {
+pub fn open(engine: &Engine, name: &str, root: &Location) -> Result<Option<Contents>> {
     let Some(node) = Node::read(root)? else {
-        return Ok(None);
+        return job::check_not_unfinished(root).map(|()| None);
     };
     if node.is_array() {
-        return load(name, root, &node).map(|entry| Some(Contents::Single(entry)));
+        return load(engine, name, root, &node).map(|entry| Some(Contents::Single(entry)));
     }
-    let (paths, nodes): (Vec<_>, Vec<_>) = node.arrays_below(root)?.into_iter().unzip();
+    let (paths, nodes): (Vec<_>, Vec<_>) = node.arrays_below(engine, root)?.into_iter().unzip();
     let (whole, root) = (name.to_owned(), root.clone());
-    let members = Member::listed(paths, move |_, number, path| {
+    let members = Member::listed(paths, move |engine, number, path| {
         load(
+            engine,
             &member_label(&whole, path),
             &root.below(path),
             nodes[number].as_ref().map_err(Clone::clone)?,
@@ -46,9 +50,16 @@ pub fn open(_engine: &Engine, name: &str, root: &Location) -> Result<Option<Cont
     Ok(Some(Contents::Many(collection)))
 }
 
-fn load(label: &str, folder: &Location, node: &Node) -> Result<Entry> {
+fn load(engine: &Engine, label: &str, folder: &Location, node: &Node) -> Result<Entry> {
+    engine.stamp(|| {
+        Ok(format!(
+            "{label} {:?} {}",
+            node.document,
+            folder.stamp_of_files()?
+        ))
+    })?;
     match Array::of(node) {
-        Ok(array) => chunks::open(label, folder, array).map(Entry::Value),
+        Ok(array) => chunks::open(engine, label, folder, array).map(Entry::Value),
         Err(why) if why.kind() == ErrorKind::Unsupported => {
             let (dtype, shape) = metadata::outline(node);
             Ok(Entry::unreadable(dtype, shape, why.about(label)))

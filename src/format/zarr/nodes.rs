@@ -6,8 +6,12 @@ use std::path::Path;
 use regex_lite::{Captures, Regex};
 use serde_json::Value;
 
+use crate::engine::Engine;
+use crate::engine::executor::Flow;
 use crate::error::{Result, error, fail};
+use crate::exec::in_order;
 use crate::format::location::Location;
+use crate::format::names::is_plain_path;
 use crate::format::{Metadata, ZarrVersion};
 use crate::os::Buffer;
 use crate::storage::Part;
@@ -31,6 +35,12 @@ pub struct Node {
 
 /// Arrays by their paths. One that cannot be read hides no other.
 pub type Arrays = Vec<(String, Result<Node>)>;
+
+/// Whether the last part of a key is the name of a document.
+pub fn is_document(key: &str) -> bool {
+    let name = key.rsplit('/').next().unwrap_or_default();
+    [V3_NODE, V2_ARRAY, V2_GROUP, V2_ATTRIBUTES, V2_CONSOLIDATED].contains(&name)
+}
 
 pub fn is_store(folder: &Path) -> bool {
     [V3_NODE, V2_ARRAY, V2_GROUP]
@@ -116,26 +126,63 @@ impl Node {
         }
     }
 
-    /// Those of this group, which lies at `root`, and of the groups in it.
-    pub fn arrays_below(&self, root: &Location) -> Result<Arrays> {
+    /// The paths that a root's consolidated metadata has, if it has any.
+    pub fn consolidated(&self, root: &Location) -> Result<Option<Vec<String>>> {
+        let listing = match self.version {
+            ZarrVersion::V2 => read_document(root, V2_CONSOLIDATED)?.map(Value::Object),
+            ZarrVersion::V3 => self.document.get("consolidated_metadata").cloned(),
+        };
+        let Some(documents) = listing.as_ref().and_then(|it| it["metadata"].as_object()) else {
+            return Ok(None);
+        };
+        let path = |key: &String| match self.version {
+            ZarrVersion::V2 => key
+                .strip_suffix(V2_ARRAY)?
+                .strip_suffix('/')
+                .map(String::from),
+            ZarrVersion::V3 => Some(key.clone()),
+        };
+        Ok(Some(
+            documents
+                .keys()
+                .filter_map(path)
+                .filter(|it| is_plain_path(it))
+                .collect(),
+        ))
+    }
+
+    /// Those of this group, which lies at `root`, and of the groups in it. Consolidated metadata
+    /// may be stale, so it gives only names, and only where nothing else can.
+    pub fn arrays_below(&self, engine: &Engine, root: &Location) -> Result<Arrays> {
         let (mut arrays, mut groups, mut seen) = (Arrays::new(), vec![String::new()], 0);
         while let Some(group) = groups.pop() {
-            for name in root.below(&group).folders()? {
-                let path = format!("{group}{name}");
-                seen += 1;
-                if seen > MOST_NODES || path.matches('/').count() > MOST_DEPTH {
-                    fail!(
-                        Limit,
-                        "{} has over {MOST_NODES} arrays and groups, or nests them over {MOST_DEPTH} deep",
-                        root.label()
-                    );
-                }
-                match Self::read(&root.below(&path)).transpose() {
-                    Some(Ok(node)) if !node.is_array() => groups.push(path + "/"),
-                    Some(array) => arrays.push((path, array)),
+            let paths = match root.below(&group).folders()? {
+                Some(names) => Vec::from_iter(names.iter().map(|name| format!("{group}{name}"))),
+                None if group.is_empty() => self.consolidated(root)?.ok_or_else(|| {
+                    let group = root.label();
+                    error!(Unsupported, "{group} is a group without consolidated metadata, which cannot be listed on the web; name an array, as in {group}/NAME/")
+                })?,
+                None => continue,
+            };
+            seen += paths.len();
+            if seen > MOST_NODES || group.matches('/').count() > MOST_DEPTH {
+                fail!(
+                    Limit,
+                    "{} has over {MOST_NODES} arrays and groups, or nests them over {MOST_DEPTH} deep",
+                    root.label()
+                );
+            }
+            let read = |_: &Engine, number: usize| Self::read(&root.below(&paths[number]));
+            in_order(engine, paths.len(), read, |_, number, node| {
+                match node.transpose() {
+                    Some(Ok(node)) if !node.is_array() => {
+                        groups.push(format!("{}/", paths[number]))
+                    }
+                    Some(array) => arrays.push((paths[number].clone(), array)),
                     None => {}
                 }
-            }
+                Ok(Flow::Continue(()))
+            })?;
         }
         Ok(arrays)
     }

@@ -1,71 +1,215 @@
 //! Where the files of a Zarr output go. None can be opened as an array before all are there.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError, RwLock};
 
-use super::documents::Documents;
-use super::nodes::is_store;
-use crate::error::{About, Result, fail};
-use crate::format::Destination;
-use crate::os::{self, AtomicFolder};
-use crate::storage::Storage;
+use super::direct::{Direct, buffered};
+use super::documents::{Documents, text_of};
+use super::job::{CLAIM, Job, check_not_unfinished};
+use super::nodes::{Node, is_document, is_store};
+use crate::engine::Engine;
+use crate::error::{About, Error, Result, error, fail};
+use crate::format::location::Location;
+use crate::layout::Share;
+use crate::net::Key;
+use crate::os::{self, AtomicFolder, Undo};
+use crate::storage::{Storage, UploadSet, remove_all};
 
-pub struct Store {
-    path: PathBuf,
-    folder: AtomicFolder,
-    sync: bool,
+pub enum Store {
+    /// A hidden folder that is renamed into place.
+    Staged {
+        path: PathBuf,
+        folder: AtomicFolder,
+        sync: bool,
+    },
+    Shared(Job),
+    /// A prefix that was empty, as a job of one share. It is emptied again on failure, once the
+    /// requests under way have ended, which hold the lock.
+    NewPrefix {
+        job: Job,
+        is_open: Arc<RwLock<bool>>,
+        undo: Undo,
+    },
+    /// Over a store in S3, which stays whole until every new object has been uploaded.
+    Replacing {
+        root: Key,
+        uploads: UploadSet,
+    },
+}
+
+fn no_store(root: &Location) -> Error {
+    error!(
+        "{} exists and is no Zarr store, so it is not replaced",
+        root.label()
+    )
+}
+
+/// The copy of an array's document that a group around it may have would go stale, and those who
+/// trust the copy would read wrong values.
+fn check_not_consolidated(engine: &Engine, root: &Location, replaces: bool) -> Result<()> {
+    let mut inner = match root {
+        Location::Local(path) => Location::Local(std::path::absolute(path).about(root.label())?),
+        remote => remote.clone(),
+    };
+    while inner.path().parent().is_some() {
+        inner = inner.folder();
+        let Ok(Some(group)) = Node::read(&inner) else {
+            break;
+        };
+        if group.consolidated(&inner)?.is_some() {
+            let (root, group) = (root.label(), inner.label());
+            if replaces {
+                fail!(
+                    "{root} is described in the consolidated metadata of {group}, which would go stale; write the whole group, with --only for a step on some members"
+                );
+            }
+            engine.note(format!("{root} will not be in the consolidated metadata of {group}; 'merge' writes a group with both"));
+        }
+    }
+    Ok(())
+}
+
+fn while_open(is_open: &RwLock<bool>, write: impl FnOnce() -> Result<()>) -> Result<()> {
+    match is_open.read().as_deref() {
+        Ok(true) => write(),
+        _ => fail!("it was interrupted"),
+    }
 }
 
 impl Store {
-    pub fn create(destination: &Destination, sync: bool) -> Result<Self> {
-        let Destination::File(path) = destination else {
-            fail!(
-                "a Zarr store is a folder, so it cannot go to {}; give -o x.zarr",
-                destination.name()
-            );
+    pub fn create(engine: &Engine, root: &Location, sync: bool) -> Result<Self> {
+        let replaces = match root {
+            Location::Local(path) => is_store(path),
+            Location::Remote(_) => Node::read(root)?.is_some(),
         };
+        check_not_consolidated(engine, root, replaces)?;
+        if !replaces {
+            check_not_unfinished(root)?;
+        }
+        let Some(key) = root.key() else {
+            return Self::staged(root, replaces, sync);
+        };
+        if replaces {
+            return Ok(Self::Replacing {
+                root: key.clone(),
+                uploads: UploadSet::default(),
+            });
+        }
+        if !key.list()?.is_empty() {
+            return Err(no_store(root));
+        }
+        let (store, identity) = (
+            Direct {
+                root: root.clone(),
+                sync,
+            },
+            fastrand::u128(..).to_string(),
+        );
+        let job = Job::join(store.clone(), &identity, Share { index: 0, count: 1 })?;
+        let is_open = Arc::new(RwLock::new(true));
+        let gate = is_open.clone();
+        let undo = Undo::new(move || {
+            *gate.write().unwrap_or_else(PoisonError::into_inner) = false;
+            if let Err(why) = store.clear("") {
+                os::say("note", &format!("an unfinished store is left: {why}"));
+            }
+        });
+        Ok(Self::NewPrefix {
+            job: job.ok_or_else(|| no_store(root))?,
+            is_open,
+            undo,
+        })
+    }
+
+    fn staged(root: &Location, replaces: bool, sync: bool) -> Result<Self> {
+        let path = root.path();
         let is_empty = path
             .read_dir()
             .is_ok_and(|mut entries| entries.next().is_none());
-        let folder = match is_store(path) {
+        let folder = match replaces {
             true => AtomicFolder::replacing(path),
             false if is_empty || !path.exists() => AtomicFolder::create(path),
-            false => fail!(
-                "{} exists and is no Zarr store, so it is not replaced",
-                path.display()
-            ),
+            false => return Err(no_store(root)),
         };
-        Ok(Self {
-            path: path.clone(),
+        Ok(Self::Staged {
+            path: path.into(),
             folder: folder.about(path.display())?,
             sync,
         })
     }
 
-    fn copy(&self, key: &str, mut content: impl Read) -> Result<()> {
-        let mut write = || {
-            let mut file = self.folder.create_file(Path::new(key))?;
-            io::copy(&mut content, &mut file)?;
-            if self.sync {
-                file.sync_all()?;
+    pub fn put(&self, engine: &Engine, key: &str, bytes: &[u8]) -> Result<()> {
+        self.put_by(engine, key, bytes, |store| store.put(key, bytes))
+    }
+
+    pub fn put_stored(&self, engine: &Engine, key: &str, bytes: &Storage) -> Result<()> {
+        self.put_by(engine, key, buffered(bytes), |store| {
+            store.put_stored(engine, key, bytes)
+        })
+    }
+
+    /// `directly` writes the same as `content` has.
+    fn put_by(
+        &self,
+        engine: &Engine,
+        key: &str,
+        mut content: impl Read,
+        directly: impl FnOnce(&Direct) -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            Self::Staged { path, folder, sync } => {
+                let mut write = || {
+                    let mut file = folder.create_file(Path::new(key))?;
+                    io::copy(&mut content, &mut file)?;
+                    if *sync {
+                        file.sync_all()?;
+                    }
+                    Ok(os::confirm_writes(&file)?)
+                };
+                write().map_err(|why: Error| why.about(path.join(key).display()))
             }
-            Ok(os::confirm_writes(&file)?)
-        };
-        write().map_err(|why: crate::error::Error| why.about(self.path.join(key).display()))
-    }
-
-    pub fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
-        self.copy(key, bytes)
-    }
-
-    pub fn put_stored(&self, key: &str, bytes: &Storage) -> Result<()> {
-        self.copy(key, BufReader::with_capacity(256 << 10, bytes.reader()))
-    }
-
-    pub fn publish(self, documents: Documents) -> Result<()> {
-        for (key, document) in documents {
-            self.put(&key, format!("{document:#}\n").as_bytes())?;
+            Self::Shared(job) => directly(&job.store),
+            Self::NewPrefix { job, is_open, .. } => while_open(is_open, || directly(&job.store)),
+            Self::Replacing { root, uploads } => {
+                uploads.upload(engine, root.below(key)).of_all(content)
+            }
         }
-        self.folder.commit(self.sync).about(self.path.display())
+    }
+
+    pub fn publish(self, engine: &Engine, documents: &Documents) -> Result<()> {
+        let texts = || {
+            documents
+                .iter()
+                .map(|(key, document)| (key, text_of(document)))
+        };
+        if let Self::Staged { .. } = self {
+            texts().try_for_each(|(key, text)| self.put(engine, key, text.as_bytes()))?;
+        }
+        match self {
+            Self::Staged { path, folder, sync } => folder.commit(sync).about(path.display()),
+            Self::Shared(job) => job.finish(documents),
+            Self::NewPrefix { job, is_open, undo } => {
+                while_open(&is_open, || job.finish(documents))?;
+                undo.cancel();
+                job.store
+                    .root
+                    .below(CLAIM)
+                    .key()
+                    .map_or(Ok(()), Key::remove)
+            }
+            Self::Replacing { root, uploads } => {
+                // Without its documents the old store is shut, so nobody reads a mixture.
+                let names = root.list_all()?.files.into_iter().map(|it| it.0);
+                let (old_documents, old_chunks): (Vec<_>, Vec<_>) =
+                    names.partition(|it| is_document(it));
+                let keys =
+                    |names: Vec<String>| Vec::from_iter(names.iter().map(|it| root.below(it)));
+                remove_all(&keys(old_documents))?;
+                uploads.commit(keys(old_chunks))?;
+                texts()
+                    .try_for_each(|(key, text)| root.below(key).put(text.len(), || text.as_bytes()))
+            }
+        }
     }
 }

@@ -3,20 +3,26 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use sha2::{Digest, Sha256};
+
+use super::direct::Direct;
 use super::documents::{self, Documents};
+use super::job::Job;
 use super::layout::Cutting;
 use super::metadata::Keys;
-use super::nodes::{V2_ARRAY, V2_ATTRIBUTES, V2_CONSOLIDATED, V2_GROUP, V3_NODE};
+use super::nodes::is_document;
 use super::shards::{self, OpenShard};
 use super::store::Store;
 use crate::engine::executor::Flow;
 use crate::engine::{Engine, lock};
 use crate::error::{About, Result, fail};
-use crate::exec::{Value, side_by_side};
+use crate::exec::{Value, in_order, side_by_side};
 use crate::format::codec::Compressor;
 use crate::format::names::is_plain_path;
 use crate::format::{
-    Destination, Member, Metadata, Payload, WriteOptions, ZarrOptions, ZarrVersion, member_label,
+    Destination, Member, Metadata, Payload, SharedJob, WriteOptions, ZarrOptions, ZarrVersion,
+    member_label,
 };
 use crate::layout::{Dims, Region, Tiles, count};
 use crate::os::Buffer;
@@ -29,10 +35,32 @@ pub fn write(
     options: &WriteOptions,
 ) -> Result<()> {
     let folders = folders_of(&payload)?;
-    let store = (!engine.is_explaining())
-        .then(|| Store::create(destination, options.sync))
-        .transpose()?;
-    let (options, is_group) = (&options.zarr, payload.is_collection());
+    let Some(root) = destination.file() else {
+        fail!(
+            "a Zarr store is a folder, so it cannot go to {}; give -o x.zarr",
+            destination.name()
+        );
+    };
+    let (sync, options, is_group) = (options.sync, &options.zarr, payload.is_collection());
+    let cutting_of = |number: usize, value: &Value| match is_group {
+        true => Cutting::of(value, options)
+            .about(member_label(&payload.source, &payload.members[number].name)),
+        false => check_ranks(options, &HashSet::from([value.tensor.rank()]))
+            .and_then(|()| Cutting::of(value, options)),
+    };
+    let store = match &options.job {
+        _ if engine.is_explaining() => None,
+        None => Some(Store::create(engine, &root, sync)?),
+        Some(job) => {
+            let identity = identity_of(engine, job, &payload.members, cutting_of)?;
+            let Some(job) = Job::join(Direct { root, sync }, &identity, job.share)? else {
+                engine.abandon_inputs();
+                engine.note(format!("{} has been finished already", destination.name()));
+                return Ok(());
+            };
+            Some(Store::Shared(job))
+        }
+    };
     let (members, mut metadata) = (
         &payload.members,
         payload.metadata.clone().unwrap_or_default(),
@@ -45,13 +73,26 @@ pub fn write(
     let (mut all, mut ranks) = (Documents::new(), HashSet::new());
     let write_member = |own: &Engine, number: usize, value: Value| {
         let (folder, rank) = (&folders[number], value.tensor.rank());
-        let cutting = match is_group {
-            true => Cutting::of(&value, options)
-                .about(member_label(&payload.source, &members[number].name))?,
-            false => check_ranks(options, &HashSet::from([rank]))
-                .and_then(|()| Cutting::of(&value, options))?,
+        let cutting = cutting_of(number, &value)?;
+        let region = match &options.job {
+            None => Some(Region::whole(value.tensor.shape())),
+            Some(SharedJob { share, .. }) => {
+                value.tensor.explain_whole(own);
+                let axes = value.tensor.axes_for_shares(cutting.file(), share.count);
+                share
+                    .counted_from(number)
+                    .of(value.tensor.shape(), cutting.file(), &axes)
+            }
         };
-        write_chunks(own, (store.as_ref(), folder), &value, &cutting, options)?;
+        if let Some(region) = region {
+            write_chunks(
+                own,
+                (store.as_ref(), folder),
+                (&value, &region),
+                &cutting,
+                options,
+            )?;
+        }
         Ok((
             rank,
             documents::of_array(folder, &value, inherited.clone(), &cutting, options),
@@ -75,7 +116,34 @@ pub fn write(
     if is_group {
         all = documents::with_groups(all, metadata, options.version);
     }
-    store.map_or(Ok(()), |store| store.publish(all))
+    store.map_or(Ok(()), |store| store.publish(engine, &all))
+}
+
+/// What all the shares of one job agree on, and no other job does: the command, its inputs, and how
+/// each array is dealt out. Every member is built for this, which opens its inputs.
+fn identity_of(
+    engine: &Engine,
+    job: &SharedJob,
+    members: &[Member],
+    cutting_of: impl Fn(usize, &Value) -> Result<Cutting> + Sync,
+) -> Result<String> {
+    let mut digest =
+        Sha256::new_with_prefix(format!("{} {}", env!("CARGO_PKG_VERSION"), job.command));
+    let describe = |own: &Engine, number: usize| {
+        let value = members[number].value(own)?;
+        let (tensor, cutting) = (&value.tensor, cutting_of(number, &value)?);
+        let axes = tensor.axes_for_shares(cutting.file(), job.share.count);
+        Ok(format!(
+            "{:?}",
+            (&members[number].name, tensor.shape(), cutting.file(), axes)
+        ))
+    };
+    in_order(engine, members.len(), describe, |_, _, description| {
+        digest.update(description?);
+        Ok(Flow::Continue(()))
+    })?;
+    digest.update(format!("{:?}", engine.finish_stamping()));
+    Ok(BASE64_STANDARD.encode(digest.finalize()))
 }
 
 /// In a group, a shape is for the arrays of its rank.
@@ -101,15 +169,13 @@ fn folders_of(payload: &Payload) -> Result<Vec<String>> {
         member.name.trim_start_matches('/')
     }
     let paths: HashSet<_> = payload.members.iter().map(path).collect();
-    let is_reserved =
-        |part| [V3_NODE, V2_ARRAY, V2_GROUP, V2_ATTRIBUTES, V2_CONSOLIDATED].contains(&part);
     let mut seen = HashSet::new();
     for path in payload.members.iter().map(path) {
         let is_in_another = path
             .match_indices('/')
             .any(|(slash, _)| paths.contains(&path[..slash]));
         if !is_plain_path(path)
-            || path.split('/').any(is_reserved)
+            || path.split('/').any(is_document)
             || is_in_another
             || !seen.insert(path)
         {
@@ -126,11 +192,11 @@ fn folders_of(payload: &Payload) -> Result<Vec<String>> {
         .collect())
 }
 
-/// There is no store under `--explain`, where no chunk is computed.
+/// There is no store under `--explain`, where no chunk is computed. `region` is made of whole files.
 fn write_chunks(
     engine: &Engine,
     (store, folder): (Option<&Store>, &str),
-    value: &Value,
+    (value, region): (&Value, &Region),
     cutting: &Cutting,
     options: &ZarrOptions,
 ) -> Result<()> {
@@ -151,11 +217,13 @@ fn write_chunks(
         Tiles::grid_of(cutting.file(), &cutting.chunk),
     );
     let open_shards: Mutex<HashMap<Dims, Arc<Mutex<OpenShard>>>> = Mutex::default();
+    let first = Tiles::grid_of(&region.start, &cutting.chunk);
     let put = |compressor: &mut Compressor, index: &[usize], chunk: &mut Buffer| {
+        let index = &Dims::from_iter(index.iter().zip(&first).map(|(at, first)| first + at));
         let store = store.expect("chunks are computed only to be stored");
         let encoded = compressor.compress(options.compression, chunk, width)?;
         if cutting.shard.is_none() {
-            return store.put(&key(index), encoded);
+            return store.put(engine, &key(index), encoded);
         }
         let (shard, number) = shards::place(index, &in_shard);
         let corner = shard.iter().zip(&in_shard).map(|(at, len)| at * len);
@@ -171,8 +239,10 @@ fn write_chunks(
         }
         lock(&open_shards).remove(&shard);
         let whole = std::mem::take(&mut *lock(&open)).finish(engine, count(&in_shard))?;
-        store.put_stored(&key(&shard), &whole)
+        store.put_stored(engine, &key(&shard), &whole)
     };
     let fill = documents::missing_value(value).unwrap_or(vec![0; width]);
-    tensor.write_chunks(engine, (&cutting.chunk, &fill), put)
+    tensor
+        .boxed(region)
+        .write_chunks(engine, (&cutting.chunk, &fill), put)
 }

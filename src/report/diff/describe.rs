@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::criteria::Shortfall;
 use super::outcome::{Evidence, Measured, Outcome, Reason};
 use super::tally::{Mismatch, Peak};
-use crate::layout::{count, unravel};
 use crate::phrases::{counted, listed, shown};
 use crate::report::words::{aligned, rounded};
 
@@ -17,7 +16,7 @@ impl Outcome {
         let sums = tally.map(|tally| tally.summary.sums);
         let worst_index = measured.and_then(|measured| {
             let worst = measured.tally.worst.first()?;
-            (measured.mismatches() > 0).then(|| unravel(worst.at, &measured.shape).to_vec())
+            (measured.mismatches() > 0).then(|| measured.region.index_of(worst.at).to_vec())
         });
         let mut object = json!({
             "name": name,
@@ -47,6 +46,7 @@ impl Outcome {
         let [got, expected] = &self.descriptions;
         match (self.reason, &self.evidence) {
             (_, Evidence::Error(error)) => error.to_string(),
+            (None, Evidence::Elsewhere) => "its values fall to other shares".into(),
             (Some(Reason::Missing), _) => "only in EXPECTED".into(),
             (Some(Reason::Extra), _) => "only in GOT".into(),
             (Some(Reason::Values), Evidence::Values(measured)) => measured.faults(),
@@ -143,13 +143,13 @@ impl Measured {
         let mut faults: Vec<String> = self.shortfalls().into_iter().map(describe).collect();
         let bad_values = self.criteria.bad_values(summary);
         if bad_values > 0 || faults.is_empty() {
-            faults.insert(0, share(bad_values, count(&self.shape), "value"));
+            faults.insert(0, share(bad_values, self.region.count(), "value"));
         }
         faults.join(", ")
     }
 
     fn index(&self, at: usize) -> String {
-        listed(&unravel(at, &self.shape))
+        listed(&self.region.index_of(at))
     }
 
     /// The largest errors and the figures for the whole pair, where they say anything new.
@@ -199,8 +199,10 @@ impl Measured {
 
     fn shared_slice(&self) -> Option<String> {
         let indices = self.tally.slice.indices()?;
-        let item = |index: &Option<usize>| index.map_or(":".into(), |at| at.to_string());
-        let items: Vec<_> = indices.iter().map(item).collect();
+        let item = |(index, start): (&Option<usize>, &usize)| {
+            index.map_or(":".into(), |at| (start + at).to_string())
+        };
+        let items: Vec<_> = indices.iter().zip(&self.region.start).map(item).collect();
         (self.mismatches() > 1).then(|| format!("all in {}", listed(&items)))
     }
 

@@ -31,6 +31,7 @@ use crate::engine::executor::Flow;
 use crate::error::{Error, Result, fail};
 use crate::exec::side_by_side;
 use crate::format::{Collection, Contents, Entry, Input, Order};
+use crate::layout::Share;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PairBy {
@@ -49,6 +50,7 @@ pub struct Options {
     pub order: Option<PathBuf>,
     /// Whether `--key` or `--exclude` may have emptied one side.
     pub filtered: bool,
+    pub share: Option<Share>,
 }
 
 impl Options {
@@ -56,7 +58,9 @@ impl Options {
         Settings {
             criteria,
             ignore_dtype: self.ignore_dtype,
-            explain: log.wants_causes(),
+            // A cause shows only in the whole.
+            explain: log.wants_causes() && self.share.is_none(),
+            share: self.share,
         }
     }
 }
@@ -70,6 +74,9 @@ pub fn diff(
     sides: &[Input; 2],
     options: &Options,
 ) -> Result<Verdict> {
+    if options.share.is_some() && options.pair_by == PairBy::Content {
+        fail!("diff: --pair-by content needs all of each side, so it takes no --part");
+    }
     let mut log = Log::new(engine, console, reporting);
     match sides.each_ref().map(|side| &side.contents) {
         [Contents::Many(got), Contents::Many(expected)] => {
@@ -179,6 +186,7 @@ fn diff_members(engine: &Engine, log: &mut Log, pairs: &[Pair], options: &Option
             own,
             Settings {
                 criteria,
+                share: settings.share.map(|it| it.counted_from(number)),
                 ..settings
             },
         )

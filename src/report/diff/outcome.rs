@@ -4,7 +4,7 @@ use super::criteria::Criteria;
 use super::tally::Tally;
 use crate::dtype::DType;
 use crate::error::Error;
-use crate::layout::Dims;
+use crate::layout::Region;
 
 /// Why a pair does not match.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,11 +68,14 @@ pub enum Evidence {
         all: usize,
     },
     Error(Error),
+    /// Nothing, as the values fall to other shares of the job.
+    Elsewhere,
 }
 
 pub struct Measured {
     pub dtypes: [DType; 2],
-    pub shape: Dims,
+    /// What was compared: all of each side, or one share's box.
+    pub region: Region,
     pub criteria: Criteria,
     pub tally: Tally,
 }

@@ -7,10 +7,11 @@ use super::tally::Tally;
 use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::exec::Value;
+use crate::exec::{Value, box_to_judge};
 use crate::format::Entry;
 use crate::graph::Tensor;
 use crate::kernel::compare::Tolerance;
+use crate::layout::{Region, Share};
 use crate::phrases::{listed, shown};
 use crate::report::words::{header, signature};
 
@@ -21,13 +22,22 @@ pub struct Settings {
     pub ignore_dtype: bool,
     /// Whether to look for the cause of a difference, which may read both sides again.
     pub explain: bool,
+    pub share: Option<Share>,
 }
 
 /// Compares GOT with EXPECTED. The outcome holds only if the inputs then close without an error.
 pub fn compare(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<Outcome> {
     match &sides {
         [Entry::Value(got), Entry::Value(expected)] => by_value(engine, got, expected, settings),
+        _ if settings.share.is_some_and(|share| share.index > 0) => Ok(elsewhere()),
         _ => by_bytes(engine, sides, settings),
+    }
+}
+
+fn elsewhere() -> Outcome {
+    Outcome {
+        evidence: Evidence::Elsewhere,
+        ..Outcome::default()
     }
 }
 
@@ -64,6 +74,25 @@ fn by_value(engine: &Engine, got: &Value, expected: &Value, settings: Settings) 
         beside(engine, got, expected, criteria.is_exact())?,
         beside(engine, expected, got, criteria.is_exact())?,
     ];
+    let mut region = Region::whole(sides[0].shape());
+    if let Some(share) = settings
+        .share
+        .filter(|_| sides[0].shape() == sides[1].shape())
+    {
+        sides.iter().for_each(|side| side.explain_whole(engine));
+        let own = match criteria.judges_whole() || got.tensor.shape() != expected.tensor.shape() {
+            true => Some(region).filter(|_| share.index == 0),
+            false => box_to_judge(share, &[got, expected]),
+        };
+        let Some(own) = own else {
+            return Ok(elsewhere());
+        };
+        region = own;
+    }
+    let descriptions = sides.each_ref().map(signature);
+    if sides[0].shape() == sides[1].shape() {
+        sides = sides.map(|side| side.boxed(&region));
+    }
     if settings.explain {
         sides = sides.map(|side| side.shared(engine, 2));
     }
@@ -71,7 +100,7 @@ fn by_value(engine: &Engine, got: &Value, expected: &Value, settings: Settings) 
     let tally = (got.shape() == expected.shape())
         .then(|| Tally::of(engine, [got, expected], criteria.tolerance()))
         .transpose()?;
-    outcome.descriptions = sides.each_ref().map(signature);
+    outcome.descriptions = descriptions;
     outcome.reason = match &tally {
         None => Some(Reason::Shape),
         Some(_) if !rules.dtypes_agree(got.dtype(), expected.dtype()) => Some(Reason::Dtype),
@@ -84,7 +113,7 @@ fn by_value(engine: &Engine, got: &Value, expected: &Value, settings: Settings) 
     if let Some(tally) = tally {
         outcome.evidence = Evidence::Values(Box::new(Measured {
             dtypes: sides.each_ref().map(Tensor::dtype),
-            shape: got.shape().into(),
+            region,
             criteria,
             tally,
         }));

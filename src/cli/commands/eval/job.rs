@@ -32,9 +32,9 @@ impl Lead {
         value
     }
 
-    fn succeeded_by(&self, result: Tensor) -> Value {
+    fn succeeded_by(&self, engine: &Engine, subject: &str, result: Tensor) -> Value {
         match self.0.get() {
-            Some(input) => input.succeeded_by(result),
+            Some(input) => input.succeeded_by(engine, subject, result),
             None => result.into(),
         }
     }
@@ -94,7 +94,7 @@ impl Job {
         let (mut keys, tensors): (Vec<_>, Vec<_>) = match outcome {
             Outcome::Several(parts) => parts.into_iter().unzip(),
             Outcome::One(tensor) => {
-                let single = Input::single(name, lead.succeeded_by(tensor));
+                let single = Input::single(name, lead.succeeded_by(engine, "eval", tensor));
                 return Ok(Input { origin, ..single });
             }
         };
@@ -221,7 +221,7 @@ impl Each {
         let outcome = self.job.script.run(engine, &subject, &load, Wanted::One);
         let parts = outcome.about(label)?.under("").into_iter();
         Ok(parts
-            .map(|(key, tensor)| (key, lead.succeeded_by(tensor)))
+            .map(|(key, tensor)| (key, lead.succeeded_by(engine, &subject, tensor)))
             .collect())
     }
 }

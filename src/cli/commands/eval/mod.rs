@@ -55,7 +55,9 @@ fn eval(session: &Session, feed: Feed, args: Eval) -> Result<Input> {
     let text = match &args.file {
         Some(path) => {
             words.splice(..0, args.expression);
-            read_script(path).about(path.display())?
+            let text = read_script(path).about(path.display())?;
+            session.engine.stamp(|| Ok(text.clone()))?;
+            text
         }
         None => (args.expression.unwrap_or_default().into_string())
             .map_err(|_| error!("the expression is not UTF-8"))?,

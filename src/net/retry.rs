@@ -1,0 +1,107 @@
+//! Which failures are worth another attempt, and how long to wait before it.
+
+use std::io;
+use std::time::Duration;
+
+use crate::error::{Error, ErrorKind};
+
+/// What may be spent on one request before it is given up. See [`Outlook::price`].
+const PATIENCE: u32 = 10;
+
+const FIRST_WAIT: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+
+/// A server may ask for no longer a wait than this.
+const LONGEST_ASKED: Duration = Duration::from_secs(60);
+
+/// Whether a failure is likely to pass.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outlook {
+    /// The server is busy, or a connection was dropped. It may say how long to wait.
+    Passing(Option<Duration>),
+    /// Nothing answers. That takes long to find out, or else is probably a wrong address.
+    Doubtful,
+    Final,
+}
+
+impl Outlook {
+    fn price(self) -> u32 {
+        match self {
+            Self::Passing(_) => 1,
+            Self::Doubtful => 3,
+            Self::Final => PATIENCE,
+        }
+    }
+}
+
+/// One attempt that failed.
+#[derive(Debug)]
+pub struct Fault {
+    pub error: Error,
+    pub status: Option<u16>,
+    pub outlook: Outlook,
+}
+
+impl Fault {
+    /// For one that has no status.
+    pub fn of_connection(outlook: Outlook, problem: &str) -> Self {
+        Self {
+            error: Error::new(ErrorKind::Io(io::ErrorKind::Other), problem.into()),
+            status: None,
+            outlook,
+        }
+    }
+
+    pub fn advising(self, advice: &str) -> Error {
+        Error::new(self.error.kind(), format!("{}; {advice}", self.error))
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self {
+            error,
+            status: None,
+            outlook: Outlook::Final,
+        }
+    }
+}
+
+/// The failures of one request so far.
+#[derive(Default)]
+pub struct Attempts {
+    failed: u32,
+    spent: u32,
+}
+
+impl Attempts {
+    /// Waits until the next attempt is due, or gives the fault back if there is to be none.
+    pub fn wait_after(&mut self, mut fault: Fault) -> Result<(), Fault> {
+        self.failed += 1;
+        self.spent += fault.outlook.price();
+        if self.spent >= PATIENCE {
+            if fault.outlook != Outlook::Final {
+                let message = format!("{}, in {} attempts", fault.error, self.failed);
+                fault.error = Error::new(fault.error.kind(), message);
+            }
+            return Err(fault);
+        }
+        let wait = match fault.outlook {
+            Outlook::Passing(Some(asked)) => asked.min(LONGEST_ASKED),
+            _ => (FIRST_WAIT * (1 << (self.failed - 1))).min(LONGEST_WAIT),
+        };
+        // Requests that failed together must not come back together.
+        std::thread::sleep(wait + FIRST_WAIT.mul_f32(fastrand::f32()));
+        Ok(())
+    }
+}
+
+pub fn retrying<T>(mut attempt: impl FnMut() -> Result<T, Fault>) -> Result<T, Fault> {
+    let mut attempts = Attempts::default();
+    loop {
+        match attempt() {
+            Ok(result) => return Ok(result),
+            Err(fault) => attempts.wait_after(fault)?,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! A file on another machine, read by position.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
+use std::sync::Arc;
+
+use super::part::Part;
+use crate::engine::executor;
+use crate::engine::ranges::{Distant, Ranges};
+use crate::error::{About, ErrorKind, Result, fail};
+use crate::net::{Address, Download, IN_FLIGHT, Object, Span};
+use crate::os::{Buffer, FileId};
+
+/// The first request brings this much, which holds most headers.
+const HEAD_BYTES: usize = 64 << 10;
+
+/// A read ahead is cut into requests of this size, since one connection gets only so much through
+/// in a round trip.
+const REQUEST_BYTES: usize = 1 << 20;
+
+pub struct RemoteFile {
+    name: String,
+    pub object: Arc<Object>,
+    key: Distant,
+    ranges: Arc<Ranges>,
+}
+
+pub enum Opened {
+    File(RemoteFile),
+    /// The server has no ranges.
+    Stream(Download),
+}
+
+impl RemoteFile {
+    pub fn open(ranges: &Arc<Ranges>, address: &Address) -> Result<Opened> {
+        let mut download = Object::open(address, &Span::Range(0..HEAD_BYTES))?;
+        let (object, left) = (download.object.clone(), download.left());
+        if object.len.is_none() || !object.has_ranges {
+            let whole = match object.has_ranges {
+                true => Object::open(address, &Span::All)?,
+                false => download,
+            };
+            return Ok(Opened::Stream(whole));
+        }
+        let file = Self::new(ranges, object);
+        let mut head = vec![0; left.len()];
+        download.read_exact(&mut head).about(&file.name)?;
+        ranges.keep(file.key, left.start, head);
+        Ok(Opened::File(file))
+    }
+
+    pub fn new(ranges: &Arc<Ranges>, object: Arc<Object>) -> Self {
+        let (mut hasher, len) = (DefaultHasher::new(), object.len.unwrap_or(0));
+        (&object.address, &object.version, len).hash(&mut hasher);
+        Self {
+            name: object.address.label(),
+            object,
+            key: Distant {
+                number: hasher.finish(),
+                len,
+            },
+            ranges: ranges.clone(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Of this version of it.
+    pub fn id(&self) -> FileId {
+        FileId::elsewhere(self.key.number)
+    }
+
+    pub fn len(&self) -> usize {
+        self.key.len
+    }
+
+    pub fn read_at(&self, buffer: &mut [u8], offset: usize) -> Result<()> {
+        let wanted = buffer.len();
+        let fetch = |buffer: &mut [u8], offset: usize| {
+            // Other workers have requests of their own under way, but wait for a read ahead.
+            let step = match buffer.len() > wanted {
+                true => REQUEST_BYTES,
+                false => IN_FLIGHT * REQUEST_BYTES,
+            };
+            let parts = buffer.chunks_mut(step).enumerate();
+            executor::for_each(IN_FLIGHT, parts, |(number, part)| {
+                let start = offset + number * step;
+                Ok(self
+                    .object
+                    .download(start..start + part.len())
+                    .read_exact(part)?)
+            })
+        };
+        self.ranges
+            .read(self.key, (buffer, offset), fetch)
+            .about(&self.name)
+    }
+}
+
+/// Reads a part with one request, and says of which version it is. `None` if the server says that
+/// there is no such file.
+pub fn fetch_part(address: &Address, part: Part, out: &mut Buffer) -> Result<Option<Arc<Object>>> {
+    let span = match &part {
+        Part::Whole { .. } => Span::All,
+        Part::Range(range) => Span::Range(range.clone()),
+        &Part::Last(len) => Span::Last(len),
+    };
+    let download = match Object::open(address, &span) {
+        Err(error) if error.kind() == ErrorKind::Missing => return Ok(None),
+        opened => opened?,
+    };
+    let object = download.object.clone();
+    receive(download, part, out).about(address.label())?;
+    Ok(Some(object))
+}
+
+fn receive(mut download: Download, part: Part, out: &mut Buffer) -> Result<()> {
+    let range = match (download.object.len, &part) {
+        (Some(len), _) => part.within(len)?,
+        (None, &Part::Whole { most }) => {
+            let mut bytes = Vec::new();
+            download.take(most as u64 + 1).read_to_end(&mut bytes)?;
+            return part.within(bytes.len()).map(|_| out.assign(&bytes));
+        }
+        (None, _) => fail!(Unsupported, "the server gives neither ranges nor a length"),
+    };
+    if download.left().start != range.start {
+        download = download.object.download(range.clone());
+    }
+    out.reset(range.len());
+    Ok(download.read_exact(out)?)
+}
