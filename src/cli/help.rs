@@ -10,8 +10,16 @@ use crate::lang;
 
 const ABOUT: &str = "slice, convert and compare n-dimensional arrays";
 const USAGE: &str = "tensor COMMAND [INPUT] [ARGS] [then COMMAND [ARGS]]... [OPTIONS]";
+/// With the table of commands, these fill a screen of 24 lines.
+const FIRST_STEPS: &str = "\
+\x20 tensor info model.safetensors                   what is in a file
+  tensor print data.h5:images                     its values
+  tensor slice in.npy 0:5,::2 -o out.npy          cut, and write by extension
+  tensor eval 'x - x.mean(0)' in.npy -o out.zarr  any line of NumPy
+  tensor diff got.npz expected.npz --atol 1e-5    compare; exit 1 if they differ";
+
 const GRAMMAR: &str = "\
-INPUT is a path, PATH:NAME for a member of a collection, or a JSON array.
+INPUT is a path or URL, PATH:NAME for a member of a collection, or a JSON array.
 Without it, standard input is read. 'then' hands a result to the next command.
 Without -o or --to the result is printed: as JSON, unless on a terminal.
 The exit status is 0, 1 if diff or check finds something, and 2 on any error.";
@@ -27,46 +35,51 @@ fn example(command: &Command, indent: usize) -> String {
         .collect()
 }
 
-/// Every command under its group. The long form has the examples and the options too.
-pub fn overview(commands: &[Command], long: bool) -> String {
-    let mut text = format!("tensor: {ABOUT}\n\nUsage: {USAGE}\n\n{GRAMMAR}\n\n");
+/// A row or two of names for each group.
+fn table(commands: &[Command]) -> String {
+    const NAMES_AT: usize = 19;
+    let mut text = String::new();
     for group in commands.chunk_by(|a, b| a.group == b.group) {
-        if long {
-            text += &format!("{}:\n", group[0].group);
-            text.extend(group.iter().map(|command| {
-                format!(
-                    "  {:14}{}\n{}",
-                    command.name,
-                    command.about,
-                    example(command, 18)
-                )
-            }));
-            text.push('\n');
-        } else {
-            let names: Vec<_> = group.iter().map(|command| command.name).collect();
-            let rows = names.iter().fold(vec![String::new()], |mut rows, name| {
-                match rows.last_mut() {
-                    Some(row) if row.len() + name.len() < 59 => *row += &format!(" {name}"),
-                    _ => rows.push(format!(" {name}")),
-                }
-                rows
-            });
+        let mut row = format!("{:NAMES_AT$}", group[0].group);
+        for command in group {
+            if row.len() + command.name.len() >= 80 {
+                text += &(std::mem::replace(&mut row, " ".repeat(NAMES_AT)) + "\n");
+            }
+            row += &format!(" {}", command.name);
+        }
+        text += &(row + "\n");
+    }
+    text
+}
+
+/// One screen. The long form goes on with an example for each command, and the options.
+pub fn overview(commands: &[Command], long: bool) -> String {
+    let mut text = format!(
+        "tensor: {ABOUT}\nUsage: {USAGE}\n{FIRST_STEPS}\n\n{}",
+        table(commands)
+    );
+    if !long {
+        return text
+            + "'tensor --help' adds examples and options; 'tensor COMMAND --help' shows one.\n";
+    }
+    text += &format!("\n{GRAMMAR}\n\n");
+    for group in commands.chunk_by(|a, b| a.group == b.group) {
+        text += &format!("{}:\n", group[0].group);
+        for command in group {
             text += &format!(
-                "{:19}{}\n",
-                group[0].group,
-                rows.join(&format!("\n{:19}", ""))
+                "  {:14}{}\n{}",
+                command.name,
+                command.about,
+                example(command, 18)
             );
         }
+        text.push('\n');
     }
-    if long {
-        text += &Options::parser()
-            .disable_help_flag(true)
-            .help_template("{all-args}")
-            .render_help()
-            .to_string();
-        return text + "\n'tensor COMMAND --help' shows a command's own arguments.\n";
-    }
-    text + "\n'tensor --help' adds examples and options; 'tensor COMMAND --help' shows one.\n"
+    let mut options = Options::parser()
+        .disable_help_flag(true)
+        .help_template("{all-args}");
+    text += &options.render_help().to_string();
+    text + "\n'tensor -h' is all this in one screen; 'tensor COMMAND --help' shows one command.\n"
 }
 
 pub fn of_command(command: &Command) -> String {

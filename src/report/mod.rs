@@ -3,6 +3,7 @@
 pub mod check;
 mod console;
 pub mod diff;
+mod digits;
 pub mod explain;
 pub mod hash;
 mod histogram;

@@ -1,8 +1,10 @@
 //! `print` and `shape`.
 
+use std::io::{self, IsTerminal};
+
+use super::digits::{DIGITS, Form, Magnitudes, Speller};
 use super::words::{commas, signature};
 use super::{Console, Style};
-use crate::dtype::{DType, Scalar};
 use crate::engine::{Engine, executor::Flow};
 use crate::error::{Result, fail};
 use crate::exec::{Block, Pass};
@@ -15,6 +17,9 @@ use crate::phrases::{listed, shown};
 /// Beyond this many values, only `EDGE` at each end of an axis are shown.
 const SHOWN_WHOLE: usize = 1000;
 const EDGE: usize = 3;
+
+/// The columns that a number takes. A wide terminal gets as many as fit in a row.
+const USUAL_CELL: usize = 14;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Options {
@@ -80,7 +85,7 @@ fn print_tensor(
     );
     let speller = Speller {
         dtype: tensor.dtype(),
-        precision: options.precision,
+        form: options.precision.map_or(Form::Exact, Form::Asked),
     };
     if tensor.count() == 0 {
         return console.line(format_args!("{heading}\n[]"));
@@ -89,46 +94,50 @@ fn print_tensor(
         console.line(heading)?;
         return print_lines(engine, console, tensor, speller);
     }
-    let elided: Vec<bool> = tensor
-        .shape()
-        .iter()
-        .map(|&len| !options.all && tensor.count() > SHOWN_WHOLE && len > 2 * EDGE)
-        .collect();
-    let shape: Dims = tensor
-        .shape()
-        .iter()
-        .zip(&elided)
-        .map(|(&len, &elided)| if elided { 2 * EDGE } else { len })
-        .collect();
+    let (rank, width, is_terminal) = (
+        tensor.rank(),
+        os::terminal_size().0,
+        io::stdout().is_terminal(),
+    );
+    let edge = |(axis, &len): (usize, &usize)| {
+        let fitting = if is_terminal && axis + 1 == rank {
+            width / (2 * USUAL_CELL)
+        } else {
+            0
+        };
+        Some(EDGE.max(fitting))
+            .filter(|edge| !options.all && tensor.count() > SHOWN_WHOLE && len > 2 * edge)
+    };
+    let edges = Vec::from_iter(tensor.shape().iter().enumerate().map(edge));
+    let shown_len = |(&len, edge): (&usize, &Option<usize>)| edge.map_or(len, |edge| 2 * edge);
+    let shape = Dims::from_iter(tensor.shape().iter().zip(&edges).map(shown_len));
     // Both ends of an axis are a view: two steps of nearly its length, with a few elements at each.
-    let ends =
-        tensor
-            .layout()
-            .axes()
-            .zip(&elided)
-            .flat_map(|((len, stride), &elided)| match elided {
-                true => [(2, stride * (len - EDGE) as isize), (EDGE, stride)],
-                false => [(1, 0), (len, stride)],
-            });
+    let ends = tensor
+        .layout()
+        .axes()
+        .zip(&edges)
+        .flat_map(|((len, stride), &edge)| match edge {
+            Some(edge) => [(2, stride * (len - edge) as isize), (edge, stride)],
+            None => [(1, 0), (len, stride)],
+        });
     let corners = tensor.with_layout(Layout::from_axes(tensor.layout().offset(), ends).merged());
     let values = corners.shared(engine, 2);
+
+    let is_cut = edges.last().is_some_and(Option::is_some);
+    // The last number is followed by brackets and a comma, and by no space.
+    let columns = (width + 1).saturating_sub(2 * rank + usize::from(is_cut) * "..., ".len());
+    let row = shape
+        .last()
+        .filter(|_| is_terminal && options.precision.is_none());
+    let (speller, cell) = fit(engine, &values, speller, row.map(|&len| [len, columns]))?;
     let mut nest = Nest {
-        elided,
-        index: shape.iter().map(|_| 0).collect(),
+        edges,
+        index: Dims::from_elem(0, rank),
         column: 0,
-        width: os::terminal_size().0,
-        cell: [0, 0],
+        width,
+        cell,
+        speller,
     };
-    let widths = |block: &Block| {
-        speller
-            .spell(block)
-            .map(|word| sides(&word))
-            .fold([0, 0], wider)
-    };
-    Pass::new(engine, None, &[&values]).summarize(widths, |cell| {
-        nest.cell = wider(nest.cell, cell);
-        Flow::Continue(())
-    })?;
     console.line(heading)?;
     Pass::new(engine, None, &[&values])
         .with_spare(64)
@@ -141,40 +150,58 @@ fn print_tensor(
     console.line("")
 }
 
-#[derive(Clone, Copy)]
-struct Speller {
-    dtype: DType,
-    precision: Option<usize>,
-}
-
-impl Speller {
-    fn spell<'a>(self, block: &Block<'a>) -> impl Iterator<Item = String> + use<'a> {
-        block.data[0]
-            .chunks_exact(self.dtype.width())
-            .map(move |bytes| {
-                let value = Scalar::read(self.dtype, bytes);
-                match self.precision {
-                    None => value.text(self.dtype),
-                    Some(places) => value.text_with(|real| {
-                        if real.abs() < 1e16 {
-                            format!("{real:.places$}")
-                        } else {
-                            format!("{real:.places$e}").to_lowercase()
-                        }
-                    }),
-                }
-            })
+/// The form of the numbers, and the room that one takes. `row` is how many lie side by side, with
+/// the columns that are left for them, if they are for a terminal and their form is free.
+fn fit(
+    engine: &Engine,
+    values: &Tensor,
+    mut speller: Speller,
+    row: Option<[usize; 2]>,
+) -> Result<(Speller, [usize; 2])> {
+    let cell_of = |speller: Speller| {
+        let widths = |block: &Block| {
+            speller
+                .spell(block)
+                .map(|word| speller.sides(&word))
+                .fold([0, 0], wider)
+        };
+        fold(engine, values, [0, 0], widths, wider).map(|cell| (speller, cell))
+    };
+    let Some([len, columns]) = row else {
+        return cell_of(speller);
+    };
+    let magnitudes = |block: &Block| Magnitudes::of(values.dtype(), block);
+    let magnitudes = fold(
+        engine,
+        values,
+        Magnitudes::NONE,
+        magnitudes,
+        Magnitudes::merged,
+    )?;
+    let mut preferred = None;
+    for digits in DIGITS {
+        speller.form = magnitudes.form(values.dtype(), digits);
+        let (_, cell @ [before, after]) = cell_of(speller)?;
+        if len.saturating_mul(before + after + ", ".len()) <= columns {
+            return Ok((speller, cell));
+        }
+        preferred.get_or_insert((speller, cell));
     }
+    Ok(preferred.expect("some digits were tried"))
 }
 
-/// The widths before a word's point and from it on, by which words line up.
-fn sides(word: &str) -> [usize; 2] {
-    let point = word
-        .find('.')
-        .or_else(|| word.find('e').filter(|_| !word.ends_with('e')));
-    // A complex value has two, and lines up at its end.
-    let point = point.filter(|_| !word.ends_with('j')).unwrap_or(word.len());
-    [point, word.len() - point]
+fn fold<T: Copy + Send>(
+    engine: &Engine,
+    values: &Tensor,
+    mut all: T,
+    of_block: impl Fn(&Block) -> T + Sync,
+    merge: fn(T, T) -> T,
+) -> Result<T> {
+    Pass::new(engine, None, &[values]).summarize(of_block, |more| {
+        all = merge(all, more);
+        Flow::Continue(())
+    })?;
+    Ok(all)
 }
 
 fn wider(a: [usize; 2], b: [usize; 2]) -> [usize; 2] {
@@ -183,11 +210,13 @@ fn wider(a: [usize; 2], b: [usize; 2]) -> [usize; 2] {
 
 /// Turns events into aligned and wrapped text.
 struct Nest {
-    elided: Vec<bool>,
+    /// For each axis that is cut short, the indices that are shown at each end.
+    edges: Vec<Option<usize>>,
     index: Dims,
     column: usize,
     width: usize,
     cell: [usize; 2],
+    speller: Speller,
 }
 
 impl Nest {
@@ -202,7 +231,7 @@ impl Nest {
                         " ".repeat(axis)
                     );
                     self.index[axis - 1] += 1;
-                    if self.elided[axis - 1] && self.index[axis - 1] == EDGE {
+                    if self.edges[axis - 1] == Some(self.index[axis - 1]) {
                         *text += &format!("{gap}...");
                     }
                     *text += &gap;
@@ -214,10 +243,10 @@ impl Nest {
             Event::Values { .. } if rank == 0 => text.extend(words),
             Event::Values { flat, .. } => {
                 for word in words.take(flat.len()) {
-                    if self.elided[rank - 1] && self.index[rank - 1] == EDGE {
+                    if self.edges[rank - 1] == Some(self.index[rank - 1]) {
                         self.item("...", text);
                     }
-                    let [before, after] = sides(&word);
+                    let [before, after] = self.speller.sides(&word);
                     self.item(
                         &format!(
                             "{}{word}{}",

@@ -214,3 +214,51 @@ fn a_hash_is_that_of_the_npy_in_any_format() {
         names.map(|name| format!("{want}  {name}")).join("\n")
     );
 }
+
+#[test]
+fn a_terminal_gets_floats_in_one_short_form_and_rows_that_fit() {
+    let sandbox = Sandbox::new();
+    for (input, shown) in [
+        ("'[0.5, 12.25]'", "[ 0.5 , 12.25]"),
+        ("'[1, 200]' then div 3", "[ 0.3333, 66.6667]"),
+        (
+            "'[1e-9, 0.1, NaN]' then div -3",
+            "[-3.33333e-10, -3.33333e-02,          nan]",
+        ),
+        ("'[1]' then div 3 then sum", "0.3333333333333333"),
+    ] {
+        let screen = sandbox.on_terminal(&format!("tensor convert {input} --color never"));
+        assert_eq!(screen.trim_end().lines().last(), Some(shown));
+    }
+    for (columns, values) in [(80, 6), (200, 14)] {
+        let screen = sandbox.on_terminal(&format!(
+            "COLUMNS={columns} tensor random 99,99 --normal then mul 1e-7"
+        ));
+        let rows = Vec::from_iter(screen.trim_end().lines().skip(1));
+        assert_eq!(
+            (rows.len(), rows[0].matches('e').count()),
+            (7, values),
+            "{screen}"
+        );
+        assert!(rows.iter().all(|row| row.len() <= columns), "{screen}");
+    }
+    let piped = "float64 [1]\n[0.3333333333333333]";
+    sandbox.prints(&[("tensor div '[1]' 3 then print", piped)]);
+}
+
+#[test]
+fn the_first_screen_of_the_help_has_every_command() {
+    let sandbox = Sandbox::new();
+    let short = sandbox.ok("tensor -h");
+    assert!(
+        short.lines().count() < 24 && short.lines().all(|line| line.len() <= 80),
+        "{short}"
+    );
+    let screen = sandbox.ok("tensor --help | sed -n 1,23p");
+    for name in sandbox
+        .ok("tensor __complete '' | tail -n +2 | cut -f 1")
+        .lines()
+    {
+        assert!(screen.split_whitespace().any(|word| word == name), "{name}");
+    }
+}
