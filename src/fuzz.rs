@@ -3,6 +3,8 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Once;
 
 use crate::dtype::{DType, Scalar};
 use crate::engine::{Budget, Engine};
@@ -21,7 +23,7 @@ fn named(name: &str) -> Format {
     Format::readable().find(|it| it.name == name).unwrap()
 }
 
-/// The first byte picks a binary format. Every member is opened, and a corner of it is read.
+/// The first byte picks a binary format.
 pub fn binary(data: &[u8]) {
     let Some((&choice, bytes)) = data.split_first() else {
         return;
@@ -31,10 +33,44 @@ pub fn binary(data: &[u8]) {
         from: Some(formats[usize::from(choice) % formats.len()]),
         ..Decoder::default()
     };
-    let (engine, file) = (engine(1 << 20), tempfile::NamedTempFile::new().unwrap());
+    let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    let input =
-        Reader::new(&engine, decoder, Filter::default()).input(file.path(), &Default::default());
+    read_members(file.path(), decoder);
+}
+
+/// An array's document, and after a zero byte what each of its first chunks holds.
+pub fn zarr(data: &[u8]) {
+    let (store, mut parts) = (
+        tempfile::tempdir().unwrap(),
+        data.splitn(2, |&byte| byte == 0),
+    );
+    let (document, chunk) = (
+        parts.next().unwrap_or_default(),
+        parts.next().unwrap_or_default(),
+    );
+    let is_new = memchr::memmem::find(document, b"node_type").is_some();
+    std::fs::write(
+        store
+            .path()
+            .join(if is_new { "zarr.json" } else { ".zarray" }),
+        document,
+    )
+    .unwrap();
+    std::fs::create_dir_all(store.path().join("c/0/0")).unwrap();
+    for key in ["c/0/0/0", "0.0.0", "0"] {
+        std::fs::write(store.path().join(key), chunk).unwrap();
+    }
+    read_members(store.path(), Decoder::default());
+}
+
+/// Opens every member, and reads it if it is small, or else a corner of it.
+fn read_members(path: &Path, decoder: Decoder) {
+    const SMALL: usize = 1 << 12;
+    // The fuzzer's hook would abort at a panic in `hdf5-reader`, which is caught and reported as damage.
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| drop(std::panic::take_hook()));
+    let engine = engine(1 << 20);
+    let input = Reader::new(&engine, decoder, Filter::default()).input(path, &Default::default());
     let values = match input.map(|input| input.contents) {
         Ok(Contents::Single(entry)) => vec![entry.value()],
         Ok(Contents::Many(all)) => all
@@ -52,8 +88,14 @@ pub fn binary(data: &[u8]) {
             })
         };
         let small = value
-            .map(|it| corner(it.tensor))
-            .map(|it| (it.count() <= 1 << 16).then_some(it));
+            .map(|it| {
+                if it.tensor.count() <= SMALL {
+                    it.tensor
+                } else {
+                    corner(it.tensor)
+                }
+            })
+            .map(|it| (it.count() <= SMALL).then_some(it));
         if let Err(error) = small.and_then(|it| it.map(|it| it.scalars(&engine)).transpose()) {
             assert_ne!(error.kind(), ErrorKind::Internal, "{error}");
         }

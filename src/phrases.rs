@@ -32,11 +32,16 @@ pub fn shown(text: &str) -> Cow<'_, str> {
 /// The text without what may be secret in its URLs: the user, the password and the query.
 pub fn redacted(text: &str) -> Cow<'_, str> {
     static URL: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i)(https?://)(?:[^/?\s]*@)?([^?\s]*)(?:\?\S*[^\s':;,])?";
-        Regex::new(pattern).expect("it is valid")
+        // A password may hold slashes, and begins where a port cannot. A key may hold a `?`.
+        let user = r"(?:[^/?\s:\[]*:\d*[^\d/\s]\S*@|[^/?\s]*@)?";
+        let query = r"(?:\?\S*[^\s':;,])?";
+        Regex::new(&format!(
+            r"(?i)((?:https?|hf)://){user}([^?\s]*){query}|(s3://){user}"
+        ))
+        .expect("it is valid")
     });
     match text.contains("://") {
-        true => URL.replace_all(text, "$1$2"),
+        true => URL.replace_all(text, "$1$2$3"),
         false => text.into(),
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use flate2::bufread::GzDecoder;
 
+use super::names::has_extension;
 use crate::engine::Engine;
 use crate::error::{About, Result, error};
 use crate::graph::Tensor;
@@ -110,8 +111,19 @@ impl Bytes {
                 (download.object.clone(), Self::Piped(Box::new(download)))
             }
         };
-        engine.stamp(|| Ok(format!("{name} {:?} {:?}", object.len, object.version)))?;
-        Ok(bytes)
+        // A query may be a signature, which changes, or say what is meant. An ETag settles that.
+        let has_tag = object.version.as_ref().is_some_and(|it| it.ends_with('"'));
+        let with_query = (!has_tag).then(|| address.id());
+        engine.stamp(|| {
+            Ok(format!(
+                "{name} {:?}",
+                (object.len, &object.version, with_query)
+            ))
+        })?;
+        match object.is_gzipped && !has_extension(address.path(), "gz") {
+            true => Ok(bytes.gunzipped()),
+            false => Ok(bytes),
+        }
     }
 
     /// Up to `len` bytes from the front, which stay there.

@@ -23,7 +23,7 @@ use crate::exec::in_order;
 use crate::net::Key;
 use crate::os::AtomicSet;
 use crate::phrases::shown;
-use crate::storage::UploadSet;
+use crate::storage::{UploadSet, swapping};
 
 const SUFFIX: &str = ".index.json";
 const LONGEST_INDEX: usize = 256 << 20;
@@ -175,7 +175,8 @@ pub fn old_files(engine: &Engine, file: &Location) -> Result<Vec<PathBuf>> {
             "both {} and its index exist; remove the one that is stale",
             file.label()
         ),
-        (false, _) => Ok(vec![name]),
+        (false, false) => Ok(Vec::new()),
+        (false, true) => Ok(vec![name]),
         (true, false) => {
             // An index may name anything, so only what is named as our shards are is removed.
             let prefix = format!("{}-", name.file_stem().unwrap_or_default().display());
@@ -229,12 +230,12 @@ impl Staging {
         match self {
             Self::Files(_, set) => set.commit(old, sync),
             // No index may name old shards beside new ones.
-            Self::Objects(folder, [shards, index]) => {
+            Self::Objects(folder, [shards, index]) => swapping(&folder, || {
                 let mut old = old.iter().map(|name| folder.below(&name.to_string_lossy()));
                 old.next().as_ref().map_or(Ok(()), Key::remove)?;
                 shards.commit(old.collect())?;
                 index.commit(Vec::new())
-            }
+            }),
         }
     }
 }

@@ -1,13 +1,16 @@
 //! `https://`, `http://`, `s3://` and `hf://`, as they are typed and as they are asked for.
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use url::Url;
 
 use super::client::{Request, setting};
 use super::retry::Fault;
 use super::s3::Key;
+use crate::engine::lock;
 use crate::error::{Error, Result, error, fail};
 use crate::os::FileId;
 use crate::phrases::{redacted, shown};
@@ -50,12 +53,26 @@ fn extended<'a>(mut url: Url, parts: impl IntoIterator<Item = &'a str>) -> Url {
     url
 }
 
+/// What the hub first said that a revision is. A push must not give a model shards of two commits.
+fn commit_of(repository: &str, revision: &str) -> Arc<OnceLock<String>> {
+    static COMMITS: Mutex<BTreeMap<String, Arc<OnceLock<String>>>> = Mutex::new(BTreeMap::new());
+    lock(&COMMITS)
+        .entry(format!("{repository}@{revision}"))
+        .or_default()
+        .clone()
+}
+
 impl Address {
     /// `word` is one that [`is_url`] accepts.
     pub fn parse(word: &str) -> Result<Self> {
         let (scheme, rest) = word.split_once("://").unwrap_or_default();
         let label = shown(&redacted(word)).into_owned();
         match scheme.to_ascii_lowercase().as_str() {
+            "s3" | "hf" if redacted(word) != word => {
+                fail!(
+                    "{label} takes no user and no query; set AWS_SECRET_ACCESS_KEY or HF_TOKEN for a secret"
+                )
+            }
             "s3" => Key::parse(rest).map(Self::S3).map_err(|it| it.about(label)),
             "hf" => Self::on_hub(rest).ok_or_else(|| {
                 error!("{label} names no model; write hf://OWNER/MODEL[@REVISION][/PATH]")
@@ -168,9 +185,12 @@ impl Address {
                     Url::parse(&endpoint).map_err(|_| error!("HF_ENDPOINT is no URL"))?;
                 // A revision such as `refs/pr/1` is typed with its slashes escaped.
                 let revision = revision.as_deref().unwrap_or("main").replace("%2F", "/");
-                let parts = repository.split('/').chain(["resolve", &revision]);
+                let commit = commit_of(repository, &revision);
+                let pinned = commit.get().cloned().unwrap_or(revision);
+                let parts = repository.split('/').chain(["resolve", &pinned]);
                 Ok(Request {
                     token: setting("HF_TOKEN"),
+                    commit: Some(commit),
                     ..Request::get(extended(endpoint, parts.chain(path.split('/'))))
                 })
             }

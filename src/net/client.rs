@@ -1,7 +1,7 @@
 //! One request and its redirects. A token goes only to the origin that it is meant for.
 
 use std::io::{self, Read};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use ureq::http::{self, Method, StatusCode};
@@ -27,6 +27,8 @@ pub struct Request<'a> {
     pub method: Method,
     pub url: Url,
     pub token: Option<String>,
+    /// Where to note the commit that a hub names.
+    pub commit: Option<Arc<OnceLock<String>>>,
     pub headers: Vec<(&'static str, String)>,
     /// With its length.
     pub body: Option<(&'a mut dyn Read, usize)>,
@@ -62,12 +64,22 @@ fn agent_builder() -> AgentBuilder {
         .max_idle_connections_per_host(IDLE_CONNECTIONS)
 }
 
-/// `HTTPS_PROXY` is not for plain HTTP, though the crate would use it.
-static PLAIN: LazyLock<Agent> = LazyLock::new(|| {
-    let has_proxy = setting("http_proxy").or(setting("HTTP_PROXY")).is_some();
-    let proxy = Proxy::try_from_env().filter(|_| has_proxy);
-    agent_builder().proxy(proxy).build().new_agent()
-});
+/// The crate would take the first proxy that is set for either scheme.
+fn proxy_for(url: &Url) -> Result<Option<Proxy>> {
+    let name = format!("{}_proxy", url.scheme());
+    let is_exempt = || {
+        Proxy::try_from_env()
+            .zip(url.as_str().parse().ok())
+            .is_some_and(|(any, uri)| any.is_no_proxy(&uri))
+    };
+    let named = setting(&name)
+        .or(setting(&name.to_uppercase()))
+        .filter(|_| !is_exempt());
+    let proxy = named.map(|it| Proxy::new(&it)).transpose();
+    proxy.map_err(|_| error!("{} is no URL of a proxy", name.to_uppercase()))
+}
+
+static PLAIN: LazyLock<Agent> = LazyLock::new(|| agent_builder().build().new_agent());
 
 #[cfg(feature = "https")]
 static SECURE: LazyLock<Result<Agent>> = LazyLock::new(|| {
@@ -110,6 +122,7 @@ impl<'a> Request<'a> {
             method,
             url,
             token: None,
+            commit: None,
             headers: Vec::new(),
             body: None,
         }
@@ -121,6 +134,11 @@ impl<'a> Request<'a> {
             let answer = self.send_once()?;
             let (status, url) = (answer.status(), self.url.clone());
             let response = Response { url, answer };
+            if let (Some(commit), Some(named)) =
+                (self.commit.take(), response.header("x-repo-commit"))
+            {
+                commit.get_or_init(|| word(named));
+            }
             let next = response.header("location");
             match next.filter(|_| status.is_redirection() && self.method == Method::GET) {
                 Some(next) => self.redirect(next)?,
@@ -147,6 +165,7 @@ impl<'a> Request<'a> {
             "http" => &PLAIN,
             _ => SECURE.as_ref().map_err(Error::clone)?,
         };
+        let proxy = proxy_for(&self.url)?;
         let mut builder = http::Request::builder()
             .method(&self.method)
             .uri(self.url.as_str());
@@ -161,9 +180,11 @@ impl<'a> Request<'a> {
                 let request = builder
                     .header("content-length", len)
                     .body(SendBody::from_reader(reader));
-                request.map(|it| agent.run(it))
+                request.map(|it| agent.run(agent.configure_request(it).proxy(proxy).build()))
             }
-            None => builder.body(()).map(|it| agent.run(it)),
+            None => builder
+                .body(())
+                .map(|it| agent.run(agent.configure_request(it).proxy(proxy).build())),
         };
         let sent =
             sent.map_err(|_| error!("its address or token has a character that HTTP forbids"))?;

@@ -19,8 +19,8 @@ use crate::os::{self, Undo};
 pub struct Multipart {
     pub key: Key,
     id: String,
-    /// The ETag of each part that has arrived, by its number.
-    tags: Mutex<BTreeMap<u16, String>>,
+    /// The ETag and the length of each part that has arrived, by its number.
+    tags: Mutex<BTreeMap<u16, (String, usize)>>,
     abort: Undo,
 }
 
@@ -63,15 +63,17 @@ impl Multipart {
             let tag = response.header("etag").ok_or_else(not_s3)?.to_owned();
             response.text().map(|_| tag)
         })?;
-        lock(&self.tags).insert(number, tag);
+        lock(&self.tags).insert(number, (tag, len));
         Ok(())
     }
 
     /// Every part has arrived.
     pub fn complete(&self) -> Result<()> {
-        let tags = lock(&self.tags);
+        let (tags, mut attempts) = (lock(&self.tags), 0);
+        let len = tags.values().map(|part| part.1).sum();
         self.key.asking(|bucket| {
-            let tags = tags.values().map(String::as_str);
+            attempts += 1;
+            let tags = tags.values().map(|part| part.0.as_str());
             let action =
                 bucket.complete_multipart_upload(credentials(), self.key.path(), &self.id, tags);
             let (url, list) = (action.sign(SIGNED_FOR), action.body());
@@ -81,12 +83,27 @@ impl Multipart {
                 ..Request::new(Method::POST, url)
             };
             // The status is sent before the work is done, so a failure may come with 200.
-            let text = request.send()?.text()?;
-            CompleteMultipartUploadResponse::parse(text.trim_start()).map_err(|_| {
-                let code = error_code(&text).unwrap_or("no reason".into());
-                let problem = format!("the server does not complete the upload, and gives {code}");
-                Fault::of_connection(Outlook::Passing(None), &problem)
-            })
+            let text = match request.send() {
+                // An earlier attempt has done it, and its answer was lost.
+                Err(Fault {
+                    status: Some(404), ..
+                }) if attempts > 1 && self.key.has_len(len) => return Ok(()),
+                response => response?.text()?,
+            };
+            CompleteMultipartUploadResponse::parse(text.trim_start())
+                .map(drop)
+                .map_err(|_| {
+                    let code = error_code(&text).unwrap_or("no reason".into());
+                    let outlook = match code.as_str() {
+                        "InternalError" | "ServiceUnavailable" | "SlowDown" | "no reason" => {
+                            Outlook::Passing(None)
+                        }
+                        _ => Outlook::Final,
+                    };
+                    let problem =
+                        format!("the server does not complete the upload, and gives {code}");
+                    Fault::of_connection(outlook, &problem)
+                })
         })?;
         self.abort.cancel();
         Ok(())

@@ -41,6 +41,8 @@ pub struct Object {
     pub version: Option<String>,
     /// Whether the first answer was a range.
     pub has_ranges: bool,
+    /// Whether it is kept compressed, and so is sent that way whatever is asked.
+    pub is_gzipped: bool,
     /// Where the address last led, if to another host. Such links expire.
     link: Mutex<Option<Url>>,
 }
@@ -136,6 +138,7 @@ impl Object {
             len: extent.whole,
             version: version_of(&response),
             has_ranges,
+            is_gzipped: response.header("content-encoding") == Some("gzip"),
             link,
         };
         Ok(Download {

@@ -41,12 +41,6 @@ pub struct Listing {
     pub folders: Vec<String>,
 }
 
-impl Listing {
-    pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.folders.is_empty()
-    }
-}
-
 impl Key {
     /// From `BUCKET/PATH`.
     pub(super) fn parse(text: &str) -> Result<Self> {
@@ -157,15 +151,21 @@ impl Key {
 
     /// The files and the folders that lie right below it.
     pub fn list(&self) -> Result<Listing> {
-        self.list_by(Some("/"))
+        self.list_by(Some("/"), usize::MAX)
     }
 
     /// The files at any depth below it.
     pub fn list_all(&self) -> Result<Listing> {
-        self.list_by(None)
+        self.list_by(None, usize::MAX)
     }
 
-    fn list_by(&self, delimiter: Option<&str>) -> Result<Listing> {
+    /// Whether no object lies below it. Some servers list a folder that has been emptied.
+    pub fn is_vacant(&self) -> Result<bool> {
+        Ok(self.list_by(None, 1)?.files.is_empty())
+    }
+
+    /// Page by page, until there are `enough` files.
+    fn list_by(&self, delimiter: Option<&str>, enough: usize) -> Result<Listing> {
         let (prefix, mut listing, mut next) = (self.prefix(), Listing::default(), None::<String>);
         // A key that ends in a slash only marks a folder, and one with `..` cannot be asked for.
         let relative = |key: &str| {
@@ -194,7 +194,7 @@ impl Key {
                 .folders
                 .extend(folders.filter_map(|it| relative(it.prefix.strip_suffix('/')?)));
             match page.next_continuation_token {
-                None => return Ok(listing),
+                token if token.is_none() || listing.files.len() >= enough => return Ok(listing),
                 same if same == next => return Err(not_s3().about(self.label())),
                 token => next = token,
             }
@@ -234,6 +234,19 @@ impl Key {
             ..Request::new(Method::PUT, url)
         };
         request.send()?.text().map(drop)
+    }
+
+    /// Whether the object is there, and of this length.
+    pub(super) fn has_len(&self, len: usize) -> bool {
+        let headers = vec![("range", "bytes=0-0".into())];
+        let response = self
+            .request()
+            .ok()
+            .and_then(|it| Request { headers, ..it }.send().ok());
+        response.is_some_and(|it| {
+            it.header("content-range")
+                .is_some_and(|range| range.ends_with(&format!("/{len}")))
+        })
     }
 
     /// It need not exist.

@@ -33,7 +33,7 @@ pub use stream::{
 };
 pub use temp_path::TEMP_PREFIX;
 pub use terminal::{Progress, say, terminal_size};
-pub use undo::Undo;
+pub use undo::{Undo, with_signals_held};
 
 /// An environment switch that makes the tests take the portable path wherever there is a faster,
 /// special one.

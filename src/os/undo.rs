@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError, RwLock};
 use std::thread;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -12,6 +12,16 @@ type Actions = BTreeMap<u64, Box<dyn FnOnce() + Send>>;
 fn actions() -> MutexGuard<'static, Actions> {
     static ACTIONS: Mutex<Actions> = Mutex::new(BTreeMap::new());
     ACTIONS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Read by work that a signal must wait for, and written by the signal.
+static HELD: RwLock<()> = RwLock::new(());
+
+/// For work that would do more harm half done than late.
+pub fn with_signals_held<T>(work: impl FnOnce() -> T) -> T {
+    watch_signals();
+    let _held = HELD.read();
+    work()
 }
 
 /// An action that runs when this is dropped, or when a signal ends the process before that.
@@ -53,7 +63,8 @@ fn watch_signals() {
             let signals = signal_hook::iterator::Signals::new(fatal);
             drop(ready);
             if let Some(signal) = signals.ok().and_then(|mut it| it.forever().next()) {
-                // The lock is kept, so that nothing more is begun.
+                // The locks are kept, so that nothing more is begun.
+                let _held = HELD.write();
                 let mut actions = actions();
                 std::mem::take(&mut *actions)
                     .into_values()

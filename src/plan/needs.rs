@@ -9,7 +9,7 @@ use crate::graph::{Graph, Op};
 use crate::layout::Region;
 
 /// A scan may be widened by this factor, if that makes it one run and so lets it stream.
-const MOST_WIDENING: usize = 4;
+const MOST_WIDENING: f64 = 1.5;
 
 /// For each node, a box that holds all that the outputs need of it, if they need anything.
 pub(super) fn hulls(graph: &Graph) -> Vec<Option<Region>> {
@@ -29,7 +29,7 @@ pub(super) fn hulls(graph: &Graph) -> Vec<Option<Region>> {
         {
             hull = hull.with_range(axis, 0..hull.range(axis).end);
             let run = hull.widened_to_run(&node.shape);
-            if run.count() <= MOST_WIDENING.saturating_mul(hull.count()) {
+            if run.count() as f64 <= MOST_WIDENING * hull.count() as f64 {
                 hull = run;
             }
         }

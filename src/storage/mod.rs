@@ -31,4 +31,4 @@ pub use remote::{Opened, RemoteFile, fetch_part};
 pub use scratch::Scratch;
 pub use stored::Storage;
 pub use stream::{Stream, Unread};
-pub use upload::{Upload, UploadSet, remove_all};
+pub use upload::{Upload, UploadSet, remove_all, swapping};

@@ -11,8 +11,9 @@ use super::scratch::Scratch;
 use super::stored::Storage;
 use crate::engine::executor::{self, Background};
 use crate::engine::{Engine, lock};
-use crate::error::{Result, fail};
+use crate::error::{About, Result, fail};
 use crate::net::{IN_FLIGHT, Key, Multipart};
+use crate::os;
 
 /// S3 takes no part under 5 MiB but the last.
 const LEAST_PART: usize = 8 << 20;
@@ -145,6 +146,11 @@ impl UploadSet {
         old.retain(|key| !new.contains(key));
         remove_all(&old)
     }
+}
+
+/// Runs the steps that make several objects appear or go. A signal waits for the end of them.
+pub fn swapping(folder: &Key, steps: impl FnOnce() -> Result<()>) -> Result<()> {
+    os::with_signals_held(steps).about(format_args!("{} may now be incomplete", folder.label()))
 }
 
 pub fn remove_all(keys: &[Key]) -> Result<()> {

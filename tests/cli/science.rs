@@ -141,3 +141,69 @@ fn a_picture_has_the_range_the_colours_and_the_depth_that_are_asked_for() {
         ),
     ]);
 }
+
+#[test]
+fn rare_layouts_give_all_their_values() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok("tensor arange 24 then reshape 2,3,4 then cast u16 -o stack.npy; tensor slice stack.npy 0 -o page.npy");
+    for pair in [
+        "wordy.tif stack.npy",
+        "predicted.tif stack.npy",
+        "series.tif:1 stack.npy",
+        "lut.tif page.npy --stored --ignore-dtype",
+        "edges.h5:x page.npy",
+    ] {
+        sandbox.ok(&format!("tensor diff {pair}"));
+    }
+}
+
+#[test]
+fn attributes_stay_only_while_they_are_true() {
+    let sandbox = Sandbox::scientific();
+    let attributes = |step: &str| {
+        sandbox.ok(&format!(
+            "tensor convert climate.nc:t2m --stored then {step} -o t.zarr 2>&1 &&
+            tensor info t.zarr | grep -o 'axes ([^)]*)'; tensor info t.zarr --metadata | tail -n +2 | awk '{{print $1}}' | sort"
+        ))
+    };
+    let packing = "_FillValue\nadd_offset\nscale_factor\ntitle\nunits";
+    let has_lines = |found: String, expected: &str| {
+        assert!(expected.lines().all(|line| found.contains(line)), "{found}");
+        assert_eq!(found.lines().count(), expected.lines().count(), "{found}");
+    };
+    has_lines(
+        attributes("slice ::-5,1"),
+        &format!("axes (time, lon)\n{packing}"),
+    );
+    has_lines(
+        attributes("slice :1,:,1: then permute 0,2,1"),
+        &format!("axes (time, lon, lat)\n{packing}"),
+    );
+    has_lines(attributes("reshape 24,3,2"), packing);
+    has_lines(
+        attributes("gt 0"),
+        "without their scale_factor, add_offset, _FillValue\naxes (time, lat, lon)\ntitle\nunits",
+    );
+    sandbox.prints(&[(
+        "cat climate.nc | tensor shape - --key lat 2>&1 | grep -c -e '--from netcdf'",
+        "1",
+    )]);
+}
+
+#[test]
+fn an_array_that_consolidated_metadata_describes_is_not_replaced_alone() {
+    let sandbox = Sandbox::scientific();
+    for version in [2, 3] {
+        sandbox.ok(&format!(
+            "tensor convert climate.nc -o g.zarr --zarr-version {version}"
+        ));
+        sandbox.refuses(
+            "tensor convert g.zarr/t2m -o g.zarr/t2m --to zarr --chunks 1,1,1",
+            "would go stale",
+        );
+    }
+    sandbox.prints(&[(
+        "tensor sum climate.nc --key lat -o s.zarr --zarr-version 2 && grep -c _ARRAY_DIMENSIONS s.zarr/lat/.zattrs",
+        "1",
+    )]);
+}

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Read;
+use std::io::Write;
 use std::os::fd::FromRawFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -28,15 +29,26 @@ pub fn available(probe: &str) -> bool {
         found || std::env::var_os("TENSOR_TEST_ALL").is_none(),
         "`{probe}` failed, and no test may be skipped"
     );
+    if !found {
+        // The harness would hide what is printed by a macro.
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        let notice = format!("skipped in {test}: `{probe}` failed\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
+    }
     found
 }
 
-/// Holds a copy of the fixtures.
-pub struct Sandbox(tempfile::TempDir);
+/// The address of a real server, if `.ci/with-servers` has started it.
+pub fn real_server(variable: &str) -> Option<String> {
+    available(&format!("test -n \"${variable}\"")).then(|| std::env::var(variable).unwrap())
+}
+
+/// Holds a copy of the fixtures, and has variables of its own.
+pub struct Sandbox(tempfile::TempDir, Vec<(&'static str, String)>);
 
 impl Sandbox {
     pub fn new() -> Self {
-        let sandbox = Self(tempfile::tempdir().unwrap());
+        let sandbox = Self(tempfile::tempdir().unwrap(), Vec::new());
         let folders = ["fixtures", "fixtures/models"].map(|it| fs::read_dir(project(it)).unwrap());
         let entries = folders.into_iter().flatten().flatten();
         for fixture in entries.filter(|entry| entry.path().is_file()) {
@@ -53,6 +65,12 @@ impl Sandbox {
             project("fixtures/science").display()
         ));
         sandbox
+    }
+
+    /// Sets a variable for every line.
+    pub fn with(mut self, name: &'static str, value: &str) -> Self {
+        self.1.push((name, value.into()));
+        self
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -97,7 +115,23 @@ impl Sandbox {
         ] {
             command.env_remove(name);
         }
-        command.env("TERM", "xterm").env("TENSOR_ANY_MEMORY", "1");
+        let is_for_network = |name: &String| {
+            name.starts_with("AWS_")
+                || name.starts_with("HF_")
+                || name == "SSL_CERT_FILE"
+                || name.to_lowercase().ends_with("_proxy")
+        };
+        for name in std::env::vars().map(|it| it.0).filter(is_for_network) {
+            command.env_remove(name);
+        }
+        // Nothing listens there, so no test can reach the real services by mistake.
+        command
+            .env("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
+            .env("HF_ENDPOINT", "http://127.0.0.1:1");
+        command
+            .env("TERM", "xterm")
+            .env("TENSOR_ANY_MEMORY", "1")
+            .envs(self.1.clone());
         command
     }
 

@@ -1,6 +1,6 @@
 //! `check` and `diff`: the commands whose exit status is their answer.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -9,6 +9,7 @@ use crate::cli::command::{Command, Takes};
 use crate::cli::session::{Feed, Session};
 use crate::cli::values::{AnyLength, DTypeParser, List, choice, number};
 use crate::dtype::{DType, Scalar};
+use crate::layout::Share;
 use crate::report::check::{self, Conditions, Limits, UnsizedRaw};
 use crate::report::diff::{self, Criteria, Override, PairBy};
 use crate::report::junit::{Junit, Status};
@@ -88,6 +89,15 @@ struct Diff {
     report: ReportArgs,
 }
 
+/// Each share has a report of its own, or the last would hide the failures of the others.
+fn own_path(path: &Path, share: Option<Share>) -> PathBuf {
+    let Some(Share { index, count }) = share.filter(|_| !path.starts_with("/dev")) else {
+        return path.into();
+    };
+    let extension = path.extension().unwrap_or("xml".as_ref()).display();
+    path.with_extension(format!("{index}-of-{count}.{extension}"))
+}
+
 impl ReportArgs {
     /// Runs `judge`, and writes the JUnit report however that ends: one that was left by an earlier
     /// run would show a pass.
@@ -97,10 +107,13 @@ impl ReportArgs {
         command: &str,
         judge: impl FnOnce(&mut Reporting) -> anyhow::Result<Verdict>,
     ) -> anyhow::Result<Verdict> {
-        let junit = self
-            .junit
-            .as_ref()
-            .map(|path| Junit::create(session.engine, path, command));
+        let junit = self.junit.as_ref().map(|path| {
+            Junit::create(
+                session.engine,
+                &own_path(path, session.options.part),
+                command,
+            )
+        });
         let mut reporting = Reporting {
             json: self.json,
             failures_only: self.failures_only,

@@ -118,7 +118,7 @@ fn local_files(root: &Path) -> Result<Vec<PathBuf>> {
     let mut entries = entries.filter_entry(|entry| !is_hidden(entry.path()));
     while let Some(entry) = entries.next() {
         let path = match entry {
-            Ok(entry) if has_extension(entry.path(), "zarr") && zarr::is_store(entry.path()) => {
+            Ok(entry) if is_zarr(entry.path()) => {
                 entries.skip_current_dir();
                 entry.into_path()
             }
@@ -137,6 +137,11 @@ fn local_files(root: &Path) -> Result<Vec<PathBuf>> {
         files.push(path.strip_prefix(root).unwrap_or(&path).to_owned());
     }
     Ok(files)
+}
+
+/// One that is unfinished counts too, so that no verdict passes over it.
+fn is_zarr(path: &Path) -> bool {
+    has_extension(path, "zarr") && (zarr::is_store(path) || zarr::is_claimed(path))
 }
 
 /// The top of a file system has a `lost+found` that only its administrator may read.

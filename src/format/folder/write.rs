@@ -14,7 +14,7 @@ use crate::format::{Member, npy};
 use crate::net::Key;
 use crate::os::AtomicFolder;
 use crate::phrases::shown;
-use crate::storage::UploadSet;
+use crate::storage::{UploadSet, swapping};
 
 /// The file for a member, which always lies inside the folder. Names such as ONNX gives begin with
 /// a slash, which is dropped.
@@ -67,7 +67,7 @@ impl<'a> Staging<'a> {
                     .check_room(bytes)
                     .map(|()| Self::Folder(path, folder))
             }
-            Destination::Prefix(key) if key.list()?.is_empty() => {
+            Destination::Prefix(key) if key.is_vacant()? => {
                 Ok(Self::Prefix(key, UploadSet::default()))
             }
             _ => fail!("the folder is not empty; name a new or an empty one"),
@@ -89,7 +89,7 @@ impl<'a> Staging<'a> {
     fn commit(self, sync: bool) -> Result<()> {
         match self {
             Self::Folder(path, folder) => folder.commit(sync).about(path.display()),
-            Self::Prefix(_, set) => set.commit(Vec::new()),
+            Self::Prefix(key, set) => swapping(key, || set.commit(Vec::new())),
         }
     }
 }

@@ -8,6 +8,7 @@ use std::path::Path;
 use crate::engine::Engine;
 use crate::error::{About, Result};
 use crate::format::location::Location;
+use crate::format::names::is_passed_over;
 use crate::os::{self, AtomicFile};
 use crate::storage::{Storage, Upload, remove_all};
 
@@ -73,17 +74,20 @@ impl Direct {
         }
     }
 
-    /// The names of the files and folders right below a key. There are none if it does not exist.
+    /// Whether it holds nothing but what is hidden.
+    pub fn is_vacant(&self) -> Result<bool> {
+        let is_hidden = |name: &String| is_passed_over(name) || name == "lost+found";
+        match self.root.key() {
+            Some(key) => key.is_vacant(),
+            None => Ok(self.names("")?.iter().all(is_hidden)),
+        }
+    }
+
+    /// The names right below a key. There are none if it does not exist.
     pub fn names(&self, key: &str) -> Result<Vec<String>> {
         let folder = self.root.below(key);
         if let Some(key) = folder.key() {
-            let listing = key.list()?;
-            return Ok(listing
-                .files
-                .into_iter()
-                .map(|it| it.0)
-                .chain(listing.folders)
-                .collect());
+            return Ok(key.list()?.files.into_iter().map(|it| it.0).collect());
         }
         let name =
             |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into());

@@ -1,24 +1,27 @@
 //! Shares of one job that write one store, with no coordinator.
 //!
 //! The first share claims the store by creating `.tensor-job`, which says which job it is for. Each
-//! share writes its chunks where they belong, and then a file in `.tensor-done/`. Whoever finds all
+//! share writes its chunks where they belong, and then a file in `tensor-shares-done/`. Whoever finds all
 //! of those there writes the documents, without which no reader sees an array. A share that runs
 //! twice writes the same bytes, and two that finish together write the same documents.
 //!
 //! `.tensor-job` stays, so that a share which is retried late knows the array for its own.
 
+use std::path::Path;
+
 use super::direct::Direct;
 use super::documents::{Documents, text_of};
 use super::nodes::Node;
+use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::location::Location;
-use crate::format::names::is_passed_over;
 use crate::layout::Share;
 use crate::os::Buffer;
 use crate::storage::Part;
 
 pub const CLAIM: &str = ".tensor-job";
-const DONE: &str = ".tensor-done";
+/// Not hidden, so that `rm -r x.zarr/*` takes it along with the chunks.
+pub const DONE: &str = "tensor-shares-done";
 
 pub struct Job {
     pub store: Direct,
@@ -32,6 +35,10 @@ fn claim_at(root: &Location) -> Result<Option<String>> {
         .below(CLAIM)
         .read(Part::Whole { most: 1 << 10 }, &mut bytes)?;
     Ok(exists.then(|| String::from_utf8_lossy(&bytes).into()))
+}
+
+pub fn is_claimed(folder: &Path) -> bool {
+    folder.join(CLAIM).exists()
 }
 
 /// The shares that have finished.
@@ -80,11 +87,7 @@ impl Job {
     pub fn join(store: Direct, identity: &str, share: Share) -> Result<Option<Self>> {
         let claim = format!("{identity} {}\n", share.count);
         // A claim comes before any chunk, so the folder is looked at first.
-        let is_free = store
-            .names("")?
-            .iter()
-            .all(|name| is_passed_over(name) || name == "lost+found");
-        if is_free {
+        if store.is_vacant()? {
             store.put_unless_present(CLAIM, claim.as_bytes())?;
         }
         let job = Self {
@@ -114,7 +117,7 @@ impl Job {
     }
 
     /// All the chunks of this share have been written.
-    pub fn finish(&self, documents: &Documents) -> Result<()> {
+    pub fn finish(&self, engine: &Engine, documents: &Documents) -> Result<()> {
         self.check_claim()?;
         self.store
             .put(&format!("{DONE}/{}", self.share.index), b"")?;
@@ -125,6 +128,11 @@ impl Job {
         } else if !self.is_published()? {
             return Ok(());
         }
-        self.store.clear(DONE)
+        if let Err(why) = self.store.clear(DONE) {
+            engine.note(format!(
+                "the store is whole, but a mark is left in it: {why}"
+            ));
+        }
+        Ok(())
     }
 }

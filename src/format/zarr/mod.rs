@@ -17,6 +17,7 @@ mod shards;
 mod store;
 mod write;
 
+pub use self::job::is_claimed;
 use self::metadata::Array;
 use self::nodes::Node;
 pub use self::nodes::is_store;

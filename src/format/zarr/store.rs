@@ -14,7 +14,7 @@ use crate::format::location::Location;
 use crate::layout::Share;
 use crate::net::Key;
 use crate::os::{self, AtomicFolder, Undo};
-use crate::storage::{Storage, UploadSet, remove_all};
+use crate::storage::{Storage, UploadSet, remove_all, swapping};
 
 pub enum Store {
     /// A hidden folder that is renamed into place.
@@ -47,7 +47,7 @@ fn no_store(root: &Location) -> Error {
 
 /// The copy of an array's document that a group around it may have would go stale, and those who
 /// trust the copy would read wrong values.
-fn check_not_consolidated(engine: &Engine, root: &Location, replaces: bool) -> Result<()> {
+pub fn check_not_consolidated(engine: &Engine, root: &Location, replaces: bool) -> Result<()> {
     let mut inner = match root {
         Location::Local(path) => Location::Local(std::path::absolute(path).about(root.label())?),
         remote => remote.clone(),
@@ -96,7 +96,7 @@ impl Store {
                 uploads: UploadSet::default(),
             });
         }
-        if !key.list()?.is_empty() {
+        if !key.is_vacant()? {
             return Err(no_store(root));
         }
         let (store, identity) = (
@@ -188,15 +188,13 @@ impl Store {
         }
         match self {
             Self::Staged { path, folder, sync } => folder.commit(sync).about(path.display()),
-            Self::Shared(job) => job.finish(documents),
+            Self::Shared(job) => job.finish(engine, documents),
             Self::NewPrefix { job, is_open, undo } => {
-                while_open(&is_open, || job.finish(documents))?;
+                while_open(&is_open, || job.finish(engine, documents))?;
                 undo.cancel();
-                job.store
-                    .root
-                    .below(CLAIM)
-                    .key()
-                    .map_or(Ok(()), Key::remove)
+                // It does no harm where it may not be removed.
+                let _ = job.store.root.below(CLAIM).key().map(Key::remove);
+                Ok(())
             }
             Self::Replacing { root, uploads } => {
                 // Without its documents the old store is shut, so nobody reads a mixture.
@@ -205,10 +203,13 @@ impl Store {
                     names.partition(|it| is_document(it));
                 let keys =
                     |names: Vec<String>| Vec::from_iter(names.iter().map(|it| root.below(it)));
-                remove_all(&keys(old_documents))?;
-                uploads.commit(keys(old_chunks))?;
-                texts()
-                    .try_for_each(|(key, text)| root.below(key).put(text.len(), || text.as_bytes()))
+                swapping(&root, || {
+                    remove_all(&keys(old_documents))?;
+                    uploads.commit(keys(old_chunks))?;
+                    texts().try_for_each(|(key, text)| {
+                        root.below(key).put(text.len(), || text.as_bytes())
+                    })
+                })
             }
         }
     }

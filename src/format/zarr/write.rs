@@ -8,12 +8,12 @@ use sha2::{Digest, Sha256};
 
 use super::direct::Direct;
 use super::documents::{self, Documents};
-use super::job::Job;
+use super::job::{DONE, Job};
 use super::layout::Cutting;
 use super::metadata::Keys;
 use super::nodes::is_document;
 use super::shards::{self, OpenShard};
-use super::store::Store;
+use super::store::{Store, check_not_consolidated};
 use crate::engine::executor::Flow;
 use crate::engine::{Engine, lock};
 use crate::error::{About, Result, fail};
@@ -53,6 +53,7 @@ pub fn write(
         None => Some(Store::create(engine, &root, sync)?),
         Some(job) => {
             let identity = identity_of(engine, job, &payload.members, cutting_of)?;
+            check_not_consolidated(engine, &root, false)?;
             let Some(job) = Job::join(Direct { root, sync }, &identity, job.share)? else {
                 engine.abandon_inputs();
                 engine.note(format!("{} has been finished already", destination.name()));
@@ -175,7 +176,9 @@ fn folders_of(payload: &Payload) -> Result<Vec<String>> {
             .match_indices('/')
             .any(|(slash, _)| paths.contains(&path[..slash]));
         if !is_plain_path(path)
-            || path.split('/').any(is_document)
+            || path
+                .split('/')
+                .any(|part| is_document(part) || part == DONE)
             || is_in_another
             || !seen.insert(path)
         {
