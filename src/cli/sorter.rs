@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use anyhow::bail;
+use clap_lex::{OsStrExt as _, RawArgs};
 
 use super::command::{Command, Takes};
 use super::options::Options;
@@ -87,32 +88,36 @@ impl<'a> Sorter<'a> {
             return Ok(());
         }
         let may_be_option = !self.options_ended && !self.is_expression(word.as_bytes());
+        let words = RawArgs::new([word]);
+        let lexed = words.peek(&words.cursor()).expect("there is one word");
         match word.as_bytes() {
             b"then" if self.wants_command => bail!("'then' must stand between two commands"),
             b"then" => (self.wants_command, self.options_ended) = (true, false),
             b"--" if !self.options_ended => self.options_ended = true,
-            [b'-', b'-', long @ ..] if may_be_option => {
-                let mut parts = long.splitn(2, |&byte| byte == b'=');
-                let (name, value) = (parts.next().unwrap_or_default(), parts.next());
-                let (arg, global) = self.find(word, |arg| {
-                    arg.get_long().is_some_and(|long| long.as_bytes() == name)
-                })?;
+            _ if may_be_option && let Some((name, value)) = lexed.to_long() => {
+                let (arg, global) =
+                    self.find(word, |arg| arg.get_long().is_some_and(|it| name == Ok(it)))?;
                 self.option(arg, global, value);
             }
-            bytes @ [b'-', letters @ ..] if may_be_option && !is_negative_value(bytes) => {
-                for (at, &letter) in letters.iter().enumerate() {
-                    let (arg, global) =
-                        self.find(word, |arg| arg.get_short() == Some(letter.into()))?;
-                    if arg.get_action().takes_values() {
-                        let rest = &letters[at + 1..];
-                        self.option(
-                            arg,
-                            global,
-                            (!rest.is_empty()).then(|| rest.strip_prefix(b"=").unwrap_or(rest)),
-                        );
-                        break;
-                    }
-                    self.option(arg, global, None);
+            bytes
+                if may_be_option
+                    && !is_negative_value(bytes)
+                    && let Some(mut letters) = lexed.to_short() =>
+            {
+                while let Some(letter) = letters.next_flag() {
+                    let (arg, global) = self.find(word, |arg| {
+                        arg.get_short().is_some_and(|it| letter == Ok(it))
+                    })?;
+                    let rest = arg
+                        .get_action()
+                        .takes_values()
+                        .then(|| letters.next_value_os())
+                        .flatten();
+                    self.option(
+                        arg,
+                        global,
+                        rest.map(|it| it.strip_prefix("=").unwrap_or(it)),
+                    );
                 }
             }
             _ => match self.segments.last_mut().filter(|_| !self.wants_command) {
@@ -194,10 +199,10 @@ impl<'a> Sorter<'a> {
         )
     }
 
-    fn option(&mut self, arg: clap::Arg, global: bool, value: Option<&[u8]>) {
+    fn option(&mut self, arg: clap::Arg, global: bool, value: Option<&OsStr>) {
         match value {
             None if arg.get_action().takes_values() => self.pending = Some((arg, global)),
-            _ => self.keep(&arg, global, value.map(OsStr::from_bytes)),
+            _ => self.keep(&arg, global, value),
         }
     }
 

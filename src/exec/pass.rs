@@ -1,6 +1,6 @@
 //! Consuming tensors in row-major order.
 
-use std::ops::Range;
+use std::ops::{DerefMut, Range};
 use std::sync::Mutex;
 
 use smallvec::SmallVec;
@@ -96,7 +96,7 @@ impl<'a> Pass<'a> {
 
     /// Computes a sole tensor straight into `out`, which has just its size and is aligned for it.
     pub fn fill(self, out: &mut [u8]) -> Result<()> {
-        let (shape, width) = (self.tensors[0].shape(), self.tensors[0].dtype().width());
+        let width = self.tensors[0].dtype().width();
         self.execute(|bound| {
             let schedule = &bound.stage.schedule;
             let length = count(&schedule.block);
@@ -105,12 +105,9 @@ impl<'a> Pass<'a> {
                 if phase == Phase::InOrder {
                     return bound.reach(worker, *start);
                 }
-                let (mut place, mut done) = (lock(place), 0);
-                for region in Region::covering(shape, *start..start + place.len() / width) {
-                    bound.fill(worker, &region, &mut [&mut place[done * width..]])?;
-                    done += region.count();
-                }
-                Ok(())
+                let mut place = lock(place);
+                let flat = *start..start + place.len() / width;
+                self.read(bound, worker, flat, &mut [&mut **place])
             };
             let blocks = (0..).step_by(length).zip(places);
             executor::run_each(schedule.workers, || bound.worker(), blocks, fill, None)
@@ -160,6 +157,9 @@ impl<'a> Pass<'a> {
             if phase == Phase::InOrder {
                 return bound.reach(&reader.worker, flat.start);
             }
+            for (buffer, tensor) in reader.data.iter_mut().zip(&self.tensors) {
+                buffer.reset(flat.len() * tensor.dtype().width());
+            }
             self.read(bound, &reader.worker, flat.clone(), &mut reader.data)?;
             work(
                 &mut reader.state,
@@ -197,12 +197,10 @@ impl<'a> Pass<'a> {
         bound: &BoundStage,
         worker: &Worker,
         flat: Range<usize>,
-        data: &mut [Buffer],
+        data: &mut [impl DerefMut<Target = [u8]>],
     ) -> Result<()> {
         let widths = || self.tensors.iter().map(|tensor| tensor.dtype().width());
-        for (buffer, width) in data.iter_mut().zip(widths()) {
-            buffer.reset(flat.len() * width);
-        }
+
         let mut done = 0;
         for region in Region::covering(self.tensors[0].shape(), flat) {
             let buffers = data.iter_mut().zip(widths());

@@ -1,5 +1,7 @@
 //! Places in a script's text, and errors that point at them.
 
+use unicode_width::UnicodeWidthStr;
+
 use crate::error::Error;
 use crate::phrases::is_hostile;
 
@@ -41,7 +43,7 @@ impl Span {
         rest += if rest.len() < after.len() { "..." } else { "" };
         // One column for each character keeps the carets in their place.
         let line = format!("{lead}{rest}").replace(is_hostile, " ");
-        let indent = " ".repeat(lead.chars().count());
+        let indent = " ".repeat(lead.replace(is_hostile, " ").width());
         let message = format!("{error}\n    {line}\n    {indent}{carets}");
         Error::new(error.kind(), message)
     }

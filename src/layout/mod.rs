@@ -7,6 +7,7 @@ mod shape;
 mod share;
 mod slice;
 mod strided;
+mod views;
 
 pub use informed::{Event, Informed};
 pub use offsets::Offsets;

@@ -34,8 +34,8 @@ impl Mapping {
     fn guarded(map: MmapRaw) -> Self {
         static HANDLER: Once = Once::new();
         HANDLER.call_once(|| {
-            // SAFETY: a zeroed `sigaction` is valid, and the handler has the signature that
-            // SA_SIGINFO asks for.
+            // SAFETY: `sysconf` only reports. A zeroed `sigaction` is valid, and the handler has the
+            // signature that SA_SIGINFO asks for.
             unsafe {
                 PAGE.store(libc::sysconf(libc::_SC_PAGESIZE) as usize, SeqCst);
                 let mut action: libc::sigaction = std::mem::zeroed();

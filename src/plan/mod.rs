@@ -20,7 +20,7 @@
 //! | `schedule`, `tiling`, `following` | in what blocks does a stage go? |
 //! | `chunks`, `decoding` | in what order is each chunk decoded only once? |
 //! | `merging` | in what runs is a long lane sorted? |
-//! | `simulate`, `cost` | what would that cost? |
+//! | `pricing`, `simulate`, `cost` | what would that cost? |
 //! | `shares` | along which axes is a job cut for several machines? |
 //! | `recent` | has a like graph just been planned? |
 //! | `needs`, `request` | what does a box need of the nodes below it? |
@@ -35,6 +35,7 @@ mod merging;
 mod needs;
 mod placement;
 mod planner;
+mod pricing;
 mod recent;
 pub mod request;
 mod schedule;

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io::{BufWriter, Write};
 
+use anstyle::AnsiColor;
+
 use crate::error::{About, ErrorKind, Result};
 use crate::format::json::inert;
 use crate::os;
@@ -81,16 +83,13 @@ impl Console {
     }
 
     pub fn styled(&self, style: Style, text: impl Display) -> String {
-        let code = match style {
-            Style::Good => 32,
-            Style::Bad => 31,
-            Style::Strong => 1,
-            Style::Faint => 2,
+        let style = match style {
+            _ if !self.colour => anstyle::Style::new(),
+            Style::Good => AnsiColor::Green.on_default(),
+            Style::Bad => AnsiColor::Red.on_default(),
+            Style::Strong => anstyle::Style::new().bold(),
+            Style::Faint => anstyle::Style::new().dimmed(),
         };
-        if self.colour {
-            format!("\x1b[{code}m{text}\x1b[0m")
-        } else {
-            text.to_string()
-        }
+        format!("{style}{text}{style:#}")
     }
 }

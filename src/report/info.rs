@@ -144,9 +144,7 @@ impl Survey for Info {
     }
 
     fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
-        self.rows
-            .lines(&[3])
-            .try_for_each(|line| console.line(line))?;
+        self.rows.show(console, &[3])?;
         if self.rows.len() > 1 {
             let total = format!(
                 "{}, {}, {}",

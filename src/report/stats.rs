@@ -131,8 +131,7 @@ impl Report<'_> {
 
     fn show_rows(&mut self, console: &mut Console) -> Result<()> {
         let rows = std::mem::take(&mut self.rows);
-        rows.lines(&[2, 3, 4, 5, 6, 7, 8])
-            .try_for_each(|line| console.line(line))
+        rows.show(console, &[2, 3, 4, 5, 6, 7, 8])
     }
 }
 

@@ -8,6 +8,7 @@ mod checksum;
 mod chunks;
 mod declared;
 mod extents;
+mod fetch;
 mod file;
 mod joined;
 mod part;

@@ -75,10 +75,9 @@ fn every_transcript_in_the_docs_is_true() {
         .chain([project("README.md")])
     {
         let (sandbox, text) = (Sandbox::scientific(), fs::read_to_string(&page).unwrap());
-        let examples_folder = project("examples");
         sandbox.ok(&format!(
-            "mkdir fixtures; cp *.np? *.safetensors fixtures/; cp -R '{}' .",
-            examples_folder.display()
+            "cp -R '{}'/{{examples,fixtures}} .",
+            project("").display()
         ));
         let parts: Vec<_> = text.split("```console\n").collect();
         for pair in parts.windows(2) {

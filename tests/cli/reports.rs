@@ -262,3 +262,24 @@ fn the_first_screen_of_the_help_has_every_command() {
         assert!(screen.split_whitespace().any(|word| word == name), "{name}");
     }
 }
+
+#[test]
+fn a_table_that_would_wrap_says_its_path_once_and_wide_letters_line_up() {
+    let sandbox = Sandbox::new();
+    let screen = sandbox.on_terminal("COLUMNS=70 tensor info gpt.safetensors --color never");
+    assert_eq!(screen.lines().next(), Some("gpt.safetensors:"));
+    assert!(
+        screen
+            .lines()
+            .skip(1)
+            .take(6)
+            .all(|row| row.starts_with("transformer") && row.len() <= 70),
+        "{screen}"
+    );
+    let wide =
+        "tensor merge 重み=digits.npy abcde=digits.npy -o w.npz; tensor info w.npz | head -n 2";
+    sandbox.prints(&[(
+        wide,
+        "w.npz:重み   int64  [10]  80 B\nw.npz:abcde  int64  [10]  80 B",
+    )]);
+}

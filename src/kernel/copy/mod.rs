@@ -28,7 +28,7 @@ pub fn copy(width: usize, src: &[u8], from: &Layout, dst: &mut [u8], to: &Layout
         src: src.as_ptr(),
         dst: dst.as_mut_ptr(),
     };
-    // SAFETY: both layouts were just shown to lie within their slices, which cannot overlap.
+    // SAFETY: the spans of both layouts were just shown to lie within their slices, which cannot overlap.
     unsafe { Job::new(width, start, from, to).run() }
 }
 
@@ -87,8 +87,9 @@ impl Cursor {
 }
 
 /// A copy in its simplest form. Running one is sound if every cell that `axes` reach from `start`
-/// is valid to read in the source and to write in the destination; that is the safety condition of
-/// every `unsafe fn` in this module.
+/// is valid to read and write in the destination, and to read in the source. So must be the bytes
+/// between the cells of the source, which shuffles load too. That is the safety condition of every
+/// `unsafe fn` in this module.
 #[derive(Clone)]
 struct Job {
     start: Cursor,

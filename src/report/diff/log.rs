@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use unicode_width::UnicodeWidthStr;
+
 use super::outcome::{Outcome, Reason};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -51,7 +53,7 @@ impl<'a> Log<'a> {
 
     /// Says that outcomes will follow for these members, or the first few of them.
     pub fn begin_table(&mut self, names: &[&str], with_details: bool) {
-        let widths = names.iter().map(|name| shown(name).chars().count());
+        let widths = names.iter().map(|name| shown(name).width());
         self.table = Some(Table {
             name_width: widths.max().unwrap_or(0).min(WIDEST_NAME),
             pairs: names.len(),
@@ -111,7 +113,11 @@ impl<'a> Log<'a> {
             None => (format!("{}:", console.styled(style, status)), true),
             Some(table) => {
                 let status = console.styled(style, format_args!("{status:7}"));
-                let lead = format!("{status}  {:1$} ", shown(name), table.name_width);
+                let (name, width) = (shown(name), table.name_width);
+                let lead = format!(
+                    "{status}  {name}{} ",
+                    " ".repeat(width.saturating_sub(name.width()))
+                );
                 (lead, table.with_details && outcome.reason.is_some())
             }
         };
