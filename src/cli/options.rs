@@ -54,7 +54,7 @@ pub struct Options {
     #[arg(long)]
     pub explain: bool,
     /// With --explain: the plan as one JSON object
-    #[arg(id = "json", long, requires = "explain")]
+    #[arg(id = "json", long)]
     pub explains_in_json: bool,
     /// No notes or progress, and no report from diff and check
     #[arg(short, long)]

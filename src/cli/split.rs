@@ -90,6 +90,11 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Reque
     let mut options = parse(sorter.global_parser, sorter.globals.clone())
         .and_then(|mut matches| Options::from_arg_matches_mut(&mut matches))
         .map_err(plain)?;
+    if options.explains_in_json && !options.explain {
+        bail!(
+            "--json is for info, stats, check, diff and --explain; a tensor is written as JSON with --to json"
+        );
+    }
     // A report's own --json hides the global one, and then speaks for the plan too.
     let mut own_options = sorter.segments.iter().flat_map(|segment| &segment.options);
     options.explains_in_json |= own_options.any(|word| word == "--json");

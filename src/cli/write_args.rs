@@ -9,7 +9,7 @@ use clap::Args;
 use super::values::{List, bounds, byte_count, choice, formats, key_and_value};
 use crate::format::{
     Compression, Destination, Format, PictureOptions, WriteOptions, Writer, ZarrOptions,
-    ZarrVersion,
+    ZarrVersion, without_gz,
 };
 use crate::os;
 
@@ -145,6 +145,18 @@ fn redirected_format() -> anyhow::Result<Option<Format>> {
              write a file each time and 'concat' them, or redirect to .csv, .jsonl or .bin",
             path.display()
         ),
+        None if let Some(format) =
+            Format::of_input(without_gz(&path)).filter(|it| it.is_binary) =>
+        {
+            os::say(
+                "note",
+                &format!(
+                    "{} gets JSON, not {format}; -o and --to name the formats that are written",
+                    path.display()
+                ),
+            );
+            Ok(None)
+        }
         format => Ok(format),
     }
 }

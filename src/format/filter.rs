@@ -74,7 +74,7 @@ fn any_hits(patterns: &[Pattern], owner: &str, names: &[&str]) -> Vec<bool> {
     any
 }
 
-const NO_COLLECTION: &str = "no input is a collection";
+const NO_COLLECTION: &str = "no INPUT is a collection";
 
 impl Filter {
     pub fn new(

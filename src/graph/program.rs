@@ -35,8 +35,9 @@ pub enum Function {
 pub struct CastCheck {
     /// What the message begins with: the command, and the tensor if it is one of many.
     pub subject: Arc<str>,
-    /// The dtype in which the user knows the value, which may have been widened since.
-    pub original: DType,
+    /// The dtype in which the user knows the value, which may have been widened since. `None` for a
+    /// value of our own, of which the subject says all.
+    pub original: Option<DType>,
 }
 
 impl Function {

@@ -55,9 +55,21 @@ pub(super) fn wrapped(totals: &Tensor, dtype: DType) -> Result<Tensor> {
 pub fn checked(subject: &str, a: &Tensor, to: DType) -> Tensor {
     let check = CastCheck {
         subject: subject.into(),
-        original: a.dtype(),
+        original: Some(a.dtype()),
     };
     convert(a, to, Some(check))
+}
+
+/// To an integer dtype, from floats in which NaN marks where the `problem` has occurred.
+pub fn unless_marked(problem: &str, a: &Tensor, to: DType) -> Tensor {
+    convert(
+        a,
+        to,
+        Some(CastCheck {
+            subject: problem.into(),
+            original: None,
+        }),
+    )
 }
 
 fn convert(a: &Tensor, to: DType, check: Option<CastCheck>) -> Tensor {

@@ -1,7 +1,7 @@
 //! Reductions that are made of the primitive ones: variances, norms, weighted means, and the forms
 //! that skip NaN. Like the primitives, they work in `float64` and round once.
 
-use super::cast::{checked, widen};
+use super::cast::{unless_marked, widen};
 use super::elementwise::{Binary, Comparison, Unary, unary};
 use super::formula::Formula;
 use super::join::{Join, join};
@@ -95,8 +95,8 @@ pub fn summarise(
     };
     let position = |beyond: f64| {
         let found = unless_all_nan(widen(&with_nans_as(beyond)?, DType::F64))?;
-        let subject = format!("{subject}: all the values to choose from are NaN");
-        Ok(checked(&subject, &found, DType::I64))
+        let problem = format!("{subject}: all the values to choose from are NaN");
+        Ok(unless_marked(&problem, &found, DType::I64))
     };
     match op {
         Reduction::Sum | Reduction::Any => with_nans_as(0.0),

@@ -3,7 +3,7 @@
 use crate::support::{Sandbox, available, project};
 
 /// What has been typed, and a candidate that must be offered.
-const CASES: [(&str, &str); 16] = [
+const CASES: [(&str, &str); 22] = [
     ("tensor cums", "cumsum"),
     ("tensor neg grid.npy th", "then"),
     ("tensor neg grid.npy then cums", "cumsum"),
@@ -16,6 +16,12 @@ const CASES: [(&str, &str); 16] = [
     ("tensor neg layers.npz:layer1", "layer10"),
     ("tensor neg layers.safetensors --key i", "ids"),
     ("tensor neg ~/dig", "digits.npy"),
+    ("tensor neg grid.npy --codec bl", "blosc"),
+    ("tensor neg grid.npy --output=ima", "image.npy"),
+    ("tensor eval x w=dig", "digits.npy"),
+    ("tensor eval x w=layers.npz:layer1", "layer10"),
+    ("tensor merge a=layers.npz:layer1", "layer10"),
+    ("tensor eval x layers.npz:layer1", "layer10"),
     ("tensor neg ~/layers.npz:layer1", "layer10"),
     ("tensor neg < dig", "digits.npy"),
     ("tensor neg grid.npy then sum > ima", "image.npy"),
@@ -67,7 +73,7 @@ fn type_into(shell: &str, setup: &str) {
     let output = sandbox.ok("HOME=$PWD TERM=dumb zsh -f script");
     assert_eq!(output.lines().count(), CASES.len(), "{output}");
     for ((typed, want), line) in CASES.iter().zip(output.lines()) {
-        let start = typed.rfind([' ', ':', '/']).unwrap() + 1;
+        let start = typed.rfind([' ', ':', '/', '=']).unwrap() + 1;
         assert_eq!(line.trim(), format!("{}{want}", &typed[..start]), "{shell}");
     }
 }
@@ -102,8 +108,23 @@ fn fish_completes() {
         assert!(
             offered
                 .lines()
-                .any(|word| word.rsplit([':', '/']).next() == Some(want)),
+                .any(|word| word.rsplit([':', '/', '=']).next() == Some(want)),
             "{typed}: {offered}"
         );
+    }
+}
+
+#[test]
+fn bash_keeps_what_is_quoted_in_one_word() {
+    let sandbox = Sandbox::new();
+    for (typed, part, offered) in [
+        ("rearrange grid.npy 'a b -> b a' then cas", "cas", "cast"),
+        ("eval 'x + logsu", "x + logsu", "x + logsumexp"),
+    ] {
+        let line = format!(
+            r#"source <(tensor completions bash); COMP_LINE="tensor {typed}"; COMP_POINT=${{#COMP_LINE}}
+            _tensor tensor "{part}"; echo "${{COMPREPLY[@]}}""#
+        );
+        sandbox.prints(&[(&line, offered)]);
     }
 }

@@ -1,6 +1,7 @@
 //! Completion. The scripts for bash, zsh and fish ask the binary, which knows about `then` and can
 //! open collections.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
@@ -45,6 +46,20 @@ impl Offer {
             .extend(words.into_iter().map(|word| (word, String::new())));
     }
 
+    /// For a word that begins `PATH:` or `NAME=PATH:`, where a file may stand.
+    fn add_members(&mut self, current: &str) {
+        let may_be_file = self.files;
+        for (colon, _) in current.match_indices(':').filter(|_| may_be_file) {
+            let typed = &current[..colon];
+            let paths = [typed]
+                .into_iter()
+                .chain(typed.split_once('=').map(|it| it.1));
+            let members = Vec::from_iter(paths.flat_map(|path| member_names(path.as_ref())));
+            self.files &= members.is_empty();
+            self.add(members.iter().map(|name| format!("{typed}:{name}")));
+        }
+    }
+
     fn add_values_of(&mut self, arg: &clap::Arg, sorter: &Sorter, prefix: &str) {
         let kind = arg.get_value_parser().type_id();
         let is_tensor = [
@@ -53,8 +68,14 @@ impl Offer {
         ]
         .iter()
         .any(|parser| parser.type_id() == kind);
-        self.files |=
-            prefix.is_empty() && (is_tensor || arg.get_value_hint() == ValueHint::AnyPath);
+        self.files |= is_tensor || arg.get_value_hint() == ValueHint::AnyPath;
+        // These take more than a list could hold.
+        let usual: &[&str] = match arg.get_long() {
+            Some("codec") => &["zstd", "blosc", "gzip", "none"],
+            Some("sep") => &["tab", "space"],
+            _ => &[],
+        };
+        self.add(usual.iter().map(|value| format!("{prefix}{value}")));
         self.add(
             arg.get_possible_values()
                 .iter()
@@ -92,8 +113,10 @@ pub fn candidates(commands: &[Command], words: &[OsString]) -> String {
             words: Vec::new(),
         }
     };
+    let mut seen = HashSet::new();
     let fitting = words
         .iter()
+        .filter(|(word, _)| seen.insert(word))
         .filter(|(word, _)| word.starts_with(&*current) && !word.contains(is_hostile));
     let lines: String = fitting
         .map(|(word, about)| format!("{word}\t{about}\n"))
@@ -134,6 +157,7 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
         (_, Some(segment), _) if segment.command.takes == Takes::Expression => {
             offer.files = true;
             offer.words.push(("then".into(), THEN.into()));
+            offer.add_members(current);
         }
         (_, Some(segment), _) => {
             let (is_first, given, takes) = (
@@ -152,19 +176,7 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
             } else if given > 0 || !is_first {
                 offer.words.push(("then".into(), THEN.into()));
             }
-            for (colon, _) in current
-                .match_indices(':')
-                .filter(|_| offer.files)
-                .collect::<Vec<_>>()
-            {
-                let members = member_names(current[..colon].as_ref());
-                offer.files &= members.is_empty();
-                offer.add(
-                    members
-                        .iter()
-                        .map(|name| format!("{}:{name}", &current[..colon])),
-                );
-            }
+            offer.add_members(current);
         }
     }
     offer

@@ -14,10 +14,23 @@ _tensor() {
         _tensor_files "$part"
         return
     fi
+    # What stands in quotes is escaped instead.
+    local typed=$line quote= letter at
+    line=
+    for ((at = 0; at < ${#typed}; at++)); do
+        letter=${typed:at:1}
+        if [[ $letter == "$quote" ]]; then
+            quote=
+        elif [[ -z $quote && $letter == [\'\"] ]]; then
+            quote=$letter
+        else
+            line+=${quote:+\\}$letter
+        fi
+    done
     # Redirections are the shell's own, and no arguments.
     while [[ $line =~ $redirection ]]; do line=${line/"${BASH_REMATCH[0]}"/}; done
     # COMP_WORDS is cut at every ':' and '=', so the line is split again. Without -r, read undoes backslashes.
-    read -a words <<< "${line//[\'\"]/}"
+    read -a words <<< "$line"
     [[ $line == *[^\\]' ' ]] && words+=('')
     # Readline replaces only $2, the part after the last of those characters.
     local current=${words[${#words[@]} - 1]}
@@ -25,7 +38,8 @@ _tensor() {
     {
         read -r kind
         while IFS=$'\t' read -r word _; do
-            printf -v word %q "${word#"$kept"}"
+            word=${word#"$kept"}
+            [[ $quote ]] || printf -v word %q "$word"
             COMPREPLY+=("$word")
         done
     } < <("$1" __complete "${words[@]:1}" 2> /dev/null)

@@ -9,7 +9,12 @@ _tensor() {
         local word=${${line%%$'\t'*}//\\/\\\\} about=${line#*$'\t'}
         offers+=("${word//:/\\:}${about:+:$about}")
     done
-    [[ $reply[1] == files ]] && _files && found=0
+    # A path may follow NAME= or --option=.
+    [[ $reply[1] == files ]] && () {
+        local PREFIX=$PREFIX IPREFIX=$IPREFIX
+        compset -P 1 '[^/]#='
+        _files
+    } && found=0
     # A leading ~ stays as it was typed, or it would be quoted.
     compset -P '[~]/' && offers=("${(@)offers#[~]/}")
     (( $#offers )) && _describe tensor offers && found=0

@@ -222,6 +222,9 @@ impl Call {
                 .note(cast::became_infinite(subject, to));
             return Ok(());
         }
+        let Some(original) = original else {
+            fail!("{subject}")
+        };
         let at = cast::first_misfit(from, to, values).unwrap_or(0);
         let value = Scalar::read(from, &values[at * from.width()..]).text(*original);
         let within = Region {
