@@ -37,6 +37,7 @@ pub use undo::{Undo, with_signals_held};
 
 /// An environment switch that makes the tests take the portable path wherever there is a faster,
 /// special one.
+#[cfg(any(target_os = "linux", target_arch = "x86_64"))]
 pub fn portable() -> bool {
     static PORTABLE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
         std::env::var_os("TENSOR_PORTABLE").is_some_and(|value| !value.is_empty())
