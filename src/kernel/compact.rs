@@ -6,13 +6,11 @@ use crate::layout::unravel;
 /// Calls `visit` with the position of each flag that is 1, in order. The others must be 0.
 #[inline(always)]
 pub fn for_each_true(flags: &[u8], mut visit: impl FnMut(usize)) {
-    // Multiplying by this gathers the low bits of eight bytes into the top one.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
     let (groups, rest) = flags.as_chunks::<64>();
     for (group, first) in groups.iter().zip((0..).step_by(64)) {
         let words = group.as_chunks::<8>().0.iter().rev();
-        let mut bits = words.fold(0, |bits: u64, word| {
-            bits << 8 | u64::from_le_bytes(*word).wrapping_mul(GATHER) >> 56
+        let mut bits = words.fold(0, |bits, &word| {
+            bits << 8 | u64::from(simd::flag_bits(word))
         });
         while bits != 0 {
             visit(first + bits.trailing_zeros() as usize);
@@ -43,10 +41,7 @@ pub fn compress(width: usize, values: &[u8], flags: &[u8], out: &mut [u8]) -> us
 }
 
 fn compress_by<const WIDTH: usize>(values: &[u8], flags: &[u8], out: &mut [u8]) -> usize {
-    let done = match WIDTH {
-        4 => simd::compress_words(values, flags, out),
-        _ => 0,
-    };
+    let done = simd::compress_narrow(WIDTH, values, flags, out);
     let mut kept = count_true(&flags[..done]);
     let (values, out) = (
         &values.as_chunks::<WIDTH>().0[done..],
@@ -101,8 +96,8 @@ mod tests {
     fn compressing_keeps_the_flagged_values_in_order() {
         let mut rng = fastrand::Rng::with_seed(6);
         for (width, len) in [
-            (1, 200),
-            (2, 64),
+            (1, 4099),
+            (2, 4099),
             (4, 0),
             (4, 7),
             (4, 4099),

@@ -36,7 +36,9 @@ pub fn select(width: usize) -> Loop {
         let choices = cast_slice::<u8, T>(inputs[1]).iter().zip(cast_slice::<u8, T>(inputs[2]));
         let results = cast_slice_mut::<u8, T>(out).iter_mut().zip(inputs[0]);
         for ((result, &condition), (&yes, &no)) in results.zip(choices) {
-            *result = if condition != 0 { yes } else { no };
+            // An `if` here compiles to a choice of address, and so to a branch for each element.
+            let mask = T::from(condition != 0).wrapping_neg();
+            *result = (yes & mask) | (no & !mask);
         }
     }))
 }

@@ -102,6 +102,43 @@ macro_rules! head_loops {
     )*};
 }
 
+/// The loop of `compress_narrow`. `shuffle` gets eight values, and in each byte of a word the
+/// position of the one to put there.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn compress_eights<const BYTES: usize>(
+    values: &[u8],
+    flags: &[u8],
+    out: &mut [u8],
+    shuffle: impl Fn([u8; BYTES], u64) -> [u8; BYTES],
+) -> usize {
+    /// For each set of eight flags, the positions of those that are 1.
+    static POSITIONS: [u64; 256] = {
+        let (mut table, mut set) = ([0; 256], 1usize);
+        while set < 256 {
+            let (lowest, rest) = (set.trailing_zeros(), table[set & (set - 1)]);
+            table[set] = rest << 8 | lowest as u64;
+            set += 1;
+        }
+        table
+    };
+    let mut end = 0;
+    for (&values, &flags) in values.as_chunks().0.iter().zip(flags.as_chunks().0) {
+        let set = flag_bits(flags);
+        out[end..end + BYTES].copy_from_slice(&shuffle(values, POSITIONS[usize::from(set)]));
+        end += BYTES / 8 * set.count_ones() as usize;
+    }
+    flags.len() / 8 * 8
+}
+
+/// Eight flags, each 0 or 1, as the bits of a byte.
+#[inline(always)]
+pub fn flag_bits(flags: [u8; 8]) -> u8 {
+    // Multiplying by this gathers the low bits of eight bytes into the top one.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    (u64::from_le_bytes(flags).wrapping_mul(GATHER) >> 56) as u8
+}
+
 head_loops! {
     fn widen_f16(narrow: &[half::f16], wide: &mut [f32]) {
         for (narrow, wide) in narrow.as_chunks::<8>().0.iter().zip(wide.as_chunks_mut::<8>().0) {
@@ -118,28 +155,28 @@ head_loops! {
         wide.len() / 8 * 8
     }
 
-    /// Moves the 4-byte values whose flag is 1 to the front of `out`. Counts flags.
-    fn compress_words(values: &[u8], flags: &[u8], out: &mut [u8]) {
-        /// For each set of eight flags, the positions of those that are 1.
-        static POSITIONS: [[u32; 8]; 256] = {
-            let (mut table, mut set) = ([[0; 8]; 256], 1usize);
-            while set < 256 {
-                let (lowest, rest) = (set.trailing_zeros(), table[set & (set - 1)]);
-                table[set] = [lowest, rest[0], rest[1], rest[2], rest[3], rest[4], rest[5], rest[6]];
-                set += 1;
-            }
-            table
-        };
-        let mut end = 0;
-        for (values, flags) in values.as_chunks::<32>().0.iter().zip(flags.as_chunks::<8>().0) {
-            let flags = u64::from_le_bytes(*flags);
-            let set = _mm_movemask_epi8(_mm_cvtsi64_si128((flags << 7) as i64)) as u8;
-            let positions = bytemuck::cast(POSITIONS[usize::from(set)]);
-            let kept = _mm256_permutevar8x32_epi32(bytemuck::cast(*values), positions);
-            out[end..end + 32].copy_from_slice(bytemuck::bytes_of(&kept));
-            end += 4 * set.count_ones() as usize;
+    /// Moves the values whose flag is 1 to the front of `out`, if they have 1, 2 or 4 bytes. Counts
+    /// flags.
+    fn compress_narrow(width: usize, values: &[u8], flags: &[u8], out: &mut [u8]) {
+        let widened = |positions: u64| _mm_cvtsi64_si128(positions as i64);
+        match width {
+            1 => compress_eights(values, flags, out, |values: [u8; 8], positions| {
+                let kept = _mm_shuffle_epi8(widened(bytemuck::cast(values)), widened(positions));
+                _mm_cvtsi128_si64(kept).to_le_bytes()
+            }),
+            2 => compress_eights(values, flags, out, |values: [u8; 16], positions| {
+                // Value p is the bytes 2p and 2p + 1.
+                let positions = _mm_cvtepu8_epi16(widened(positions));
+                let doubled = _mm_mullo_epi16(positions, _mm_set1_epi16(0x0202));
+                let bytes = _mm_add_epi16(doubled, _mm_set1_epi16(0x0100));
+                bytemuck::cast(_mm_shuffle_epi8(bytemuck::cast(values), bytes))
+            }),
+            4 => compress_eights(values, flags, out, |values: [u8; 32], positions| {
+                let positions = _mm256_cvtepu8_epi32(widened(positions));
+                bytemuck::cast(_mm256_permutevar8x32_epi32(bytemuck::cast(values), positions))
+            }),
+            _ => 0,
         }
-        flags.len() / 8 * 8
     }
 
     /// From each `stride` bytes of `src`, appends those at `picks` to `out`. Neither is over 16.
