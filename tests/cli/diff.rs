@@ -172,6 +172,13 @@ fn each_hint_is_a_command_that_mends() {
         ("div 255", "", "div 255"),
         ("add 1", "", "add 1"),
         ("mul -2.5 then add 1e-7", "--atol 1e-5", "mul -2.5"),
+        // The least values are far off by themselves, though the whole is near.
+        ("mul 100 then round", "--max-rel-l2 0.01", "mul 100"),
+        (
+            "flip --axis 1 then mul 9 then round",
+            "--min-cosine 0.99",
+            "flip --axis 1",
+        ),
         ("cast bf16", "", "cast bfloat16"),
         (
             "cast f16 then cast f32",

@@ -150,6 +150,25 @@ impl Sums {
         (norms > 0.0).then(|| scalbn(self.dot.value / norms, exponent).clamp(-1.0, 1.0))
     }
 
+    /// The greatest cosine and the least relative error that some pairs can have together, given
+    /// these sums of a part of them, and `whole` with the squares of all their expected values.
+    pub fn at_best(&self, whole: &Self) -> (f64, f64) {
+        let part_of_whole = |part: Sum| {
+            let all = whole.expected_squared;
+            match part.value {
+                0.0 => 0.0,
+                value => scalbn(value / all.value, part.exponent - all.exponent),
+            }
+        };
+        // No multiple of GOT comes nearer to EXPECTED over the whole than over the part.
+        let squared_sine = self.cosine().map_or(0.0, |cosine| 1.0 - cosine * cosine);
+        let unexplained = squared_sine * part_of_whole(self.expected_squared);
+        (
+            (1.0 - unexplained).sqrt(),
+            part_of_whole(self.error_squared).sqrt(),
+        )
+    }
+
     /// The root of the mean squared error, if there is a pair.
     pub fn rmse(&self) -> Option<f64> {
         let Sum { value, exponent } = self.error_squared;

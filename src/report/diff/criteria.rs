@@ -80,6 +80,16 @@ impl Criteria {
         cosine.into_iter().chain(norm).collect()
     }
 
+    /// Whether a part of the pairs shows that all of them together will fall short. `whole` has the
+    /// squares of all the expected values.
+    pub(super) fn rules_out(self, part: &Sums, whole: &Sums) -> bool {
+        // More than rounding can take from either figure.
+        const MARGIN: f64 = 1e-12;
+        let (cosine, rel_l2) = part.at_best(whole);
+        self.min_cosine.is_some_and(|least| cosine + MARGIN < least)
+            || self.max_rel_l2.is_some_and(|most| rel_l2 - MARGIN > most)
+    }
+
     /// How many values fail by themselves.
     pub(super) fn bad_values(self, summary: &Summary) -> usize {
         if self.judges_each_value() {

@@ -9,7 +9,7 @@ use crate::dtype::Scalar;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::graph::Tensor;
-use crate::kernel::compare::{Comparer, Summary};
+use crate::kernel::compare::{Comparer, Summary, Sums};
 use crate::kernel::random;
 use crate::os::Buffer;
 
@@ -25,6 +25,8 @@ pub struct Trial<'a> {
     criteria: Criteria,
     /// Row-major positions, and the element that is expected there.
     sample: Vec<(usize, Buffer)>,
+    /// Of the expected sample with itself. Under criteria for the whole, the sample never grows.
+    sample_sums: Sums,
     confirmations_left: usize,
 }
 
@@ -47,11 +49,18 @@ impl<'a> Trial<'a> {
         });
         let positions = worst.iter().copied().chain(spread);
         let sample = positions.map(|at| Ok((at, expected.element_at(engine, at)?)));
+        let sample: Vec<_> = sample.collect::<Result<_>>()?;
+        let mut comparer = Comparer::new([expected.dtype(); 2], criteria.tolerance());
+        let mut sample_sums = Sums::default();
+        for (_, element) in &sample {
+            sample_sums += comparer.summarize([element, element], None).sums;
+        }
         Ok(Self {
             engine,
             expected,
             criteria,
-            sample: sample.collect::<Result<_>>()?,
+            sample,
+            sample_sums,
             confirmations_left: if criteria.judges_whole() {
                 WHOLE_CONFIRMATIONS
             } else {
@@ -87,7 +96,9 @@ impl<'a> Trial<'a> {
                 return false;
             };
             total += comparer.summarize([&got, expected], None);
-            if self.criteria.bad_values(&total) > 0 {
+            if self.criteria.bad_values(&total) > 0
+                || self.criteria.rules_out(&total.sums, &self.sample_sums)
+            {
                 return false;
             }
         }
