@@ -13,6 +13,7 @@ mod jobs;
 
 use std::collections::HashSet;
 use std::env;
+use std::io::{self, BufWriter, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
@@ -104,12 +105,13 @@ fn remove(names: &[&str]) {
 }
 
 /// A GGUF file whose one tensor, `m`, is 8192 by 8192 random values of the type Q4_0.
-fn quantised_model() -> Vec<u8> {
+/// It is streamed, since a child's peak memory counts from that of this process.
+fn write_quantised_model(path: &str) -> io::Result<()> {
     const SIDE: u64 = 8192;
     // Version 3, one tensor and no metadata. Then its name, rank, lengths, type and offset.
     let counts = [1, 0, 1].map(u64::to_le_bytes).concat();
     let lengths = [SIDE, SIDE].map(u64::to_le_bytes).concat();
-    let mut file = [
+    let mut header = [
         b"GGUF\x03\0\0\0",
         &counts[..],
         b"m\x02\0\0\0",
@@ -118,13 +120,15 @@ fn quantised_model() -> Vec<u8> {
         &[0; 8],
     ]
     .concat();
-    file.resize(file.len().next_multiple_of(32), 0);
+    header.resize(header.len().next_multiple_of(32), 0);
+    let mut file = BufWriter::new(std::fs::File::create(path)?);
+    file.write_all(&header)?;
     let mut rng = fastrand::Rng::with_seed(0);
     for _ in 0..SIDE * SIDE / 32 {
-        file.extend(half::f16::from_f32(rng.f32()).to_le_bytes());
-        file.extend(rng.u128(..).to_le_bytes());
+        file.write_all(&half::f16::from_f32(rng.f32()).to_le_bytes())?;
+        file.write_all(&rng.u128(..).to_le_bytes())?;
     }
-    file
+    file.flush()
 }
 
 impl Bench {
@@ -150,7 +154,7 @@ impl Bench {
     /// Makes the files that a line reads, unless they are there.
     fn provide(&mut self, line: &str) {
         if line.contains("m.gguf") && self.made.insert("m.gguf") {
-            std::fs::write("m.gguf", quantised_model()).expect("the input can be written");
+            write_quantised_model("m.gguf").expect("the input can be written");
         }
         for (name, from, recipe) in PEER_INPUTS {
             if line.split([' ', ':']).any(|word| word == *name) && self.made.insert(name) {
