@@ -293,6 +293,12 @@ impl Inputs for StepInputs<'_, '_, '_> {
         self.evaluator.work
     }
 
+    fn is_computed(&self, input: usize) -> bool {
+        let (step, _) = self.evaluator.stored_behind(self.steps[input]);
+        let binding = &self.evaluator.bound.bindings[step];
+        matches!(binding, Binding::Plain | Binding::Map(_))
+    }
+
     fn load(&self, input: usize, region: &Region) -> Result<Values<'_>> {
         self.evaluator.load(self.steps[input], region)
     }

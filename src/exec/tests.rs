@@ -14,7 +14,7 @@ use super::stages;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::{Budget, Engine};
 use crate::error::Result;
-use crate::graph::{Graph, Tensor, sample};
+use crate::graph::{Graph, IndexBounds, Op, Tensor, sample};
 use crate::layout::{Dims, Layout, Region, Tiles, count};
 use crate::os::Buffer;
 use crate::plan::{self, Estimate, Limits, Sink};
@@ -207,6 +207,36 @@ fn each_chunk_is_decoded_about_once_in_a_budget_far_below_the_size() {
                 chain(&x).write_chunks(&engine, (&[512, 8], &[0; 4]), |(): &mut (), _, _| Ok(()));
             rechunked.unwrap();
             assert_once("rechunked chain");
+        }
+    }
+}
+
+#[test]
+fn a_gather_finds_its_picks_in_computed_slabs_that_fit_no_buffer() {
+    for case in 0..40 {
+        let mut rng = Rng::with_seed(case);
+        let [outer, len, inner] = [rng.usize(1..4), rng.usize(300..3000), rng.usize(1..24)];
+        let engine = engine(100 << 10, 2);
+        let x = matrix(&engine, &[outer, len, inner], false);
+        let source = sample::add(&x, &x);
+        let picks = Vec::from_iter((0..rng.usize(len / 8..len)).map(|_| rng.usize(..len)));
+        let stored = Storage::small(bytemuck::cast_slice(&picks).into());
+        let list = Tensor::dense(DType::I64, &[1, picks.len(), 1], stored);
+        let op = Op::Take {
+            axis: 1,
+            bounds: IndexBounds::anywhere(picks.len(), len).into(),
+        };
+        let values = outcome(&engine, &source, None).0;
+        let cell = inner * size_of::<f32>();
+        let mut want: Vec<u8> = Vec::new();
+        for slab in values.chunks(len * cell) {
+            want.extend(picks.iter().flat_map(|at| &slab[at * cell..][..cell]));
+        }
+        let shape = [outer, picks.len(), inner];
+        let gathered = Tensor::new(op, DType::F32, &shape, vec![source, list]);
+        for seed in [None, Some(case)] {
+            let got = outcome(&engine, &gathered, seed).0;
+            assert!(got == want, "case {case} under {seed:?}");
         }
     }
 }

@@ -9,6 +9,8 @@ use crate::layout::{Layout, Region, count};
 
 /// Computing this many bytes for nothing costs about as much as one more request.
 pub const TOLERATED_WASTE: usize = 2 << 10;
+/// Bytes that a gather reads at a time to be picked from. They stay in L2 meanwhile.
+pub const PICKED_RUN_BYTES: usize = 256 << 10;
 
 /// How to serve a request for elements that are not a box of the node.
 #[expect(clippy::large_enum_variant, reason = "it is returned, never stored")]
@@ -75,6 +77,11 @@ fn wasteful_axis(
     let leads_anywhere = |axis: usize| from.shape()[axis] > 1 && from.strides()[axis] != 0;
     let mut outermost_first = from.storage_order().into_iter();
     outermost_first.find(|&axis| free_steps[axis].is_none() && leads_anywhere(axis))
+}
+
+/// Whether a gather had better load all `slab` bytes than ask for its cells where they lie.
+pub fn is_mostly_picked(slab: usize, picked: usize, cell: usize) -> bool {
+    slab <= (picked * (2 * cell).max(256)).max(TOLERATED_WASTE)
 }
 
 /// The size of the largest buffer that computing a box of a node takes.

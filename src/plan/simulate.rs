@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 
 use super::cost;
 use super::decoding::Decodes;
-use super::request::{self, Strided, TOLERATED_WASTE};
+use super::request::{self, PICKED_RUN_BYTES, Strided, TOLERATED_WASTE};
 use super::stage::{Medium, Role, Step};
 use crate::graph::{Graph, MASK_ZONE, Op, Reach, SWEEP, Steps};
-use crate::layout::{Layout, Region};
+use crate::layout::{Layout, Region, count};
 
 /// More different boxes of one node than this would not stay in cache, nor be worth following.
 const MOST_DEMANDS: usize = 8;
@@ -244,8 +244,12 @@ impl Run<'_> {
         };
         let (picks, spread) = (one.count() / run * picked, sample.count() * width);
         let is_dense = spread / picks <= run * width + TOLERATED_WASTE;
+        let (span, behind) = (
+            sample.span(&node.shape).len() * width,
+            self.stored_behind(at),
+        );
         if !(is_dense && sample.shape[axis] * run * width <= limit)
-            && let Some((stored, medium)) = self.stored_behind(at)
+            && let Some((stored, medium)) = behind
         {
             // Long cells are read by a call each, even from a file that could be mapped.
             let is_scattered = run * width < TOLERATED_WASTE;
@@ -256,7 +260,6 @@ impl Run<'_> {
             self.outcome.time += calls * cost::pick(picks, run * width, spread, medium);
             self.outcome.uses[stored].scattered |= is_scattered;
             // A file is read through the short gaps between picks.
-            let span = sample.span(&node.shape).len() * width;
             let is_joined = medium == Medium::File && span / picks <= run * width + TOLERATED_WASTE;
             let bytes = if is_joined { span } else { picks * run * width };
             if medium == Medium::Distant {
@@ -266,10 +269,21 @@ impl Run<'_> {
         }
         // Each small cell is a load of its own.
         self.outcome.time += calls * picks as f64 * 0.3;
-        if is_dense {
-            return self.ask(at, sample, calls);
-        }
         let first = one.position(&node.shape);
+        if is_dense {
+            let cell = count(&sample.shape[axis + 1..]) * width;
+            let in_boxes =
+                by_slabs && request::is_mostly_picked(sample.shape[axis] * cell, picked, cell);
+            if behind.is_some() || span <= limit || in_boxes {
+                return self.ask(at, sample, calls);
+            }
+            // The rest is asked for run by run, which is dear across a transposition.
+            let (row, _) = Layout::contiguous(&node.shape).region(&sample).runs();
+            let joined = row.min(limit.min(PICKED_RUN_BYTES) / width).max(run);
+            let from = Layout::contiguous(&[joined]).shifted(first as isize);
+            let runs = sample.count().div_ceil(joined).min(picks);
+            return self.fetch(at, from, calls * runs as f64);
+        }
         let cell = Region::covering(&node.shape, first..first + run).next();
         self.ask(at, cell.unwrap_or(one), calls * picks as f64);
     }

@@ -6,10 +6,8 @@ use super::inputs::Inputs;
 use crate::error::{Result, fail};
 use crate::kernel::gather::{self, Cells, Picks};
 use crate::layout::{Layout, Region, Tiles, from_start};
-use crate::plan::request::TOLERATED_WASTE;
+use crate::plan::request::{self, PICKED_RUN_BYTES, TOLERATED_WASTE};
 
-/// Bytes that are read at a time to be picked from. They stay in L2 meanwhile.
-const READ_BYTES: usize = 256 << 10;
 /// A list this long is worth a request for each slab, which saves working out every position.
 const LONG_LIST: usize = 1024;
 
@@ -26,9 +24,10 @@ pub fn take(axis: usize, inputs: &dyn Inputs, region: &Region, mut out: &mut [u8
 
     let cell = inner * width;
     let slab = picks.range().len() * cell;
-    let is_mostly_wanted = slab <= (picked * (2 * cell).max(256)).max(TOLERATED_WASTE);
     let is_narrowed = region.shape[axis + 1..] != source.shape[axis + 1..];
-    if (outer > 1 || is_narrowed) && is_mostly_wanted && slab <= work.limit {
+    // Runs suit what is stored. What is computed may lie across its own sources, and wants boxes.
+    let prefers_boxes = inputs.is_computed(0) || (outer > 1 || is_narrowed) && slab <= work.limit;
+    if prefers_boxes && request::is_mostly_picked(slab, picked, cell) {
         let cells = Cells {
             size: cell,
             step: cell,
@@ -36,8 +35,21 @@ pub fn take(axis: usize, inputs: &dyn Inputs, region: &Region, mut out: &mut [u8
         let slabs = region.with_range(axis, picks.range());
         for band in Tiles::bands(slabs, work.limit / width).iter() {
             let values = inputs.load(0, &band)?;
-            let part = out.split_off_mut(..values.len() / slab * picked * cell);
-            gather::take(&values, slab, cells, picks, part.unwrap_or_default());
+            if slab <= work.limit {
+                let part = out.split_off_mut(..values.len() / slab * picked * cell);
+                gather::take(&values, slab, cells, picks, part.unwrap_or_default());
+                continue;
+            }
+            // A band is then part of one slab, and has only some of the picks.
+            let held = band.range(axis);
+            for (place, index) in out.chunks_exact_mut(cell).zip(picks.indices()) {
+                if held.contains(index) {
+                    place.copy_from_slice(&values[(index - held.start) * cell..][..cell]);
+                }
+            }
+            if held.end == picks.range().end {
+                out = &mut out[picked * cell..];
+            }
         }
         return Ok(());
     }
@@ -117,7 +129,7 @@ fn pick(
     }
     order.sort_unstable_by_key(|&number| indices[number]);
     let offset_of = |number: usize| cells.offset(picks, indices[number]);
-    let (longest, mut rest) = (work.limit.min(READ_BYTES), &*order);
+    let (longest, mut rest) = (work.limit.min(PICKED_RUN_BYTES), &*order);
     while let Some(&lowest) = rest.first() {
         let start = offset_of(lowest);
         let joins = |pair: &&[usize]| {

@@ -16,6 +16,9 @@ pub trait Inputs {
     /// For buffers. None may be larger than its limit.
     fn work(&self) -> &Workspace<'_>;
 
+    /// Whether asking for values computes them, rather than fetching them from where they lie.
+    fn is_computed(&self, input: usize) -> bool;
+
     /// The dense values of a box.
     fn load(&self, input: usize, region: &Region) -> Result<Values<'_>>;
 
