@@ -19,7 +19,7 @@ const WRITE_CALL: f64 = 3000.0;
 /// The first touch of a run in main memory, with other misses under way beside it.
 const CACHE_MISS: f64 = 8.0;
 /// Sorting a gather's positions, for each of them.
-const SORT: f64 = 40.0;
+pub const SORT: f64 = 40.0;
 
 /// For each byte that is copied within the caches.
 pub const COPY: f64 = 0.03;

@@ -269,20 +269,21 @@ impl Run<'_> {
         }
         // Each small cell is a load of its own.
         self.outcome.time += calls * picks as f64 * 0.3;
+        let cell = count(&sample.shape[axis + 1..]) * width;
+        let in_boxes =
+            by_slabs && request::is_mostly_picked(sample.shape[axis] * cell, picked, cell);
+        if is_dense && (behind.is_some() || span <= limit || in_boxes) {
+            return self.ask(at, sample, calls);
+        }
+        self.outcome.time += calls * picks as f64 * cost::SORT;
         let first = one.position(&node.shape);
         if is_dense {
-            let cell = count(&sample.shape[axis + 1..]) * width;
-            let in_boxes =
-                by_slabs && request::is_mostly_picked(sample.shape[axis] * cell, picked, cell);
-            if behind.is_some() || span <= limit || in_boxes {
-                return self.ask(at, sample, calls);
-            }
-            // The rest is asked for run by run, which is dear across a transposition.
+            // Runs are dear across a transposition. The last stands for all, as a scan must reach it.
             let (row, _) = Layout::contiguous(&node.shape).region(&sample).runs();
             let joined = row.min(limit.min(PICKED_RUN_BYTES) / width).max(run);
-            let from = Layout::contiguous(&[joined]).shifted(first as isize);
+            let last = Layout::contiguous(&[joined]).shifted((first + row - joined) as isize);
             let runs = sample.count().div_ceil(joined).min(picks);
-            return self.fetch(at, from, calls * runs as f64);
+            return self.fetch(at, last, calls * runs as f64);
         }
         let cell = Region::covering(&node.shape, first..first + run).next();
         self.ask(at, cell.unwrap_or(one), calls * picks as f64);
