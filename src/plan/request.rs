@@ -84,6 +84,11 @@ pub fn is_mostly_picked(slab: usize, picked: usize, cell: usize) -> bool {
     slab <= (picked * (2 * cell).max(256)).max(TOLERATED_WASTE)
 }
 
+/// Whether cells that are picked from `spread` bytes lie close enough to be asked for in runs.
+pub fn is_densely_picked(spread: usize, picks: usize, cell: usize) -> bool {
+    spread / picks <= cell + TOLERATED_WASTE
+}
+
 /// The size of the largest buffer that computing a box of a node takes.
 pub fn largest_buffer(graph: &Graph, id: NodeId, region: &Region) -> usize {
     let node = &graph[id];

@@ -243,7 +243,7 @@ impl Run<'_> {
             false => 1,
         };
         let (picks, spread) = (one.count() / run * picked, sample.count() * width);
-        let is_dense = spread / picks <= run * width + TOLERATED_WASTE;
+        let is_dense = request::is_densely_picked(spread, picks, run * width);
         let (span, behind) = (
             sample.span(&node.shape).len() * width,
             self.stored_behind(at),

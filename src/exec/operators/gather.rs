@@ -10,6 +10,8 @@ use crate::plan::request::{self, PICKED_RUN_BYTES, TOLERATED_WASTE};
 
 /// A list this long is worth a request for each slab, which saves working out every position.
 const LONG_LIST: usize = 1024;
+/// Bytes that are computed for nothing between sparse picks.
+const SHORT_GAP: usize = 64;
 
 /// `np.take`: the same indices for every slab.
 pub fn take(axis: usize, inputs: &dyn Inputs, region: &Region, mut out: &mut [u8]) -> Result<()> {
@@ -58,10 +60,12 @@ pub fn take(axis: usize, inputs: &dyn Inputs, region: &Region, mut out: &mut [u8
     let (run, runs) = Layout::from_axes(0, first.axes().skip(axis + 1)).runs();
     let stride = first.strides()[axis] as usize;
     let slabs = Layout::from_axes(first.offset(), first.axes().take(axis)).offsets();
+    let gap = bridged_gap(inputs, slab, picked * runs.len(), run * width);
     if runs.len() == 1 && (outer == 1 || picked >= LONG_LIST) {
         let mut outs = out.chunks_exact_mut(picked * cell).zip(slabs);
-        return outs
-            .try_for_each(|(out, slab)| pick(inputs, slab as usize, picks, [stride, run], out));
+        return outs.try_for_each(|(out, slab)| {
+            pick(inputs, slab as usize, picks, [stride, run, gap], out)
+        });
     }
     let mut positions = work.buffer(region.count() / run * size_of::<usize>());
     let positions: &mut [usize] = cast_slice_mut(&mut positions);
@@ -73,7 +77,7 @@ pub fn take(axis: usize, inputs: &dyn Inputs, region: &Region, mut out: &mut [u8
             }
         }
     }
-    pick(inputs, 0, Picks::of(positions), [1, run], out)
+    pick(inputs, 0, Picks::of(positions), [1, run, gap], out)
 }
 
 /// `np.take_along_axis`: an index for each element.
@@ -93,16 +97,27 @@ pub fn take_along(axis: usize, inputs: &dyn Inputs, region: &Region, out: &mut [
             *slot = (start + number * step) as usize + from_start(*slot as i64, len) * stride;
         }
     }
-    pick(inputs, 0, Picks::of(positions), [1, 1], out)
+    let width = inputs.node(0).dtype.width();
+    let gap = bridged_gap(inputs, len * width, region.shape[axis], width);
+    pick(inputs, 0, Picks::of(positions), [1, 1, gap], out)
+}
+
+/// The most bytes between two picks that one request covers. The planner prices sparse picks of a
+/// computed value singly, and across a transposition each element of a gap is a read of its own.
+fn bridged_gap(inputs: &dyn Inputs, spread: usize, picks: usize, cell: usize) -> usize {
+    match inputs.is_computed(0) && !request::is_densely_picked(spread, picks, cell) {
+        true => SHORT_GAP,
+        false => TOLERATED_WASTE,
+    }
 }
 
 /// Fills `out` with the `run` elements at each row-major position `origin + index * stride` of the
-/// first input.
+/// first input, reading through gaps of up to `gap` bytes.
 fn pick(
     inputs: &dyn Inputs,
     origin: usize,
     picks: Picks,
-    [stride, run]: [usize; 2],
+    [stride, run, gap]: [usize; 3],
     out: &mut [u8],
 ) -> Result<()> {
     let (work, width) = (inputs.work(), inputs.node(0).dtype.width());
@@ -134,7 +149,7 @@ fn pick(
         let start = offset_of(lowest);
         let joins = |pair: &&[usize]| {
             let (before, next) = (offset_of(pair[0]), offset_of(pair[1]));
-            next - before <= cell + TOLERATED_WASTE && next + cell - start <= longest
+            next - before <= cell + gap && next + cell - start <= longest
         };
         let group;
         (group, rest) = rest.split_at(1 + rest.windows(2).take_while(joins).count());
