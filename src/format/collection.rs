@@ -28,12 +28,20 @@ struct Changes {
     count: usize,
 }
 
+/// The names that a member has lost, last first. Most have none, and then pay for one pointer.
+#[derive(Clone)]
+struct FormerName {
+    name: Box<str>,
+    /// How many changes had been made when it lost this one.
+    change_count: usize,
+    earlier: Option<Box<Self>>,
+}
+
 /// A name, and a way to its tensor that costs nothing until it is taken.
 #[derive(Clone)]
 pub struct Member {
     pub name: String,
-    /// Each name that it had before, and how many changes had been made when it lost it.
-    former_names: Box<[(usize, Box<str>)]>,
+    former_name: Option<Box<FormerName>>,
     load: Arc<Load>,
     number: usize,
     changes: Option<Arc<Changes>>,
@@ -47,7 +55,7 @@ impl Member {
     ) -> Self {
         Self {
             name,
-            former_names: Box::default(),
+            former_name: None,
             load: Arc::new(move |engine, _, _| load(engine)),
             number: 0,
             changes: None,
@@ -70,7 +78,7 @@ impl Member {
         let load: Arc<Load> = Arc::new(load);
         let member = |(number, name)| Self {
             name,
-            former_names: Box::default(),
+            former_name: None,
             load: load.clone(),
             number,
             changes: None,
@@ -90,26 +98,22 @@ impl Member {
     /// Its file, and the changes so far, go on knowing it by the name that it had.
     pub fn renamed(mut self, name: String) -> Self {
         let (count, old) = (self.change_count(), std::mem::replace(&mut self.name, name));
-        let is_needed = self
-            .former_names
-            .last()
-            .is_none_or(|(last, _)| *last < count);
-        if is_needed && old != self.name {
-            self.former_names = [&self.former_names[..], &[(count, old.into())]]
-                .concat()
-                .into();
+        let last = self.former_name.as_ref();
+        if last.is_none_or(|last| last.change_count < count) && old != self.name {
+            self.former_name = Some(Box::new(FormerName {
+                name: old.into(),
+                change_count: count,
+                earlier: self.former_name.take(),
+            }));
         }
         self
     }
 
     /// The name that it had when so many changes had been made.
     fn name_after(&self, changes: usize) -> &str {
-        let later = self
-            .former_names
-            .partition_point(|(count, _)| *count < changes);
-        self.former_names
-            .get(later)
-            .map_or(&self.name, |(_, name)| name)
+        let lost = std::iter::successors(self.former_name.as_deref(), |it| it.earlier.as_deref());
+        let lost_since = lost.take_while(|it| it.change_count >= changes);
+        lost_since.last().map_or(&self.name, |it| &it.name)
     }
 
     /// Builds the member anew each time. Its inputs are then open in `engine`.
