@@ -34,4 +34,5 @@ mod shares;
 mod steps;
 mod support;
 mod text;
+mod uploads;
 mod zarr;

@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use crate::support::Sandbox;
+
 #[derive(Clone)]
 pub struct Request {
     /// Counted from 0.
@@ -64,6 +66,22 @@ impl Reply {
     pub fn ending(self, ending: Ending) -> Self {
         Self { ending, ..self }
     }
+}
+
+pub const BIG: usize = 8 << 20;
+
+/// A sandbox that is served at `$WEB`, and has a `big.npy` of [`BIG`] bytes.
+pub fn served(
+    behaviour: impl Fn(&Request, &Path) -> Reply + Send + Sync + 'static,
+) -> (Sandbox, Server) {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok("tensor arange 1048576 then reshape 1024,1024 -o big.npy");
+    let server = Server::start(sandbox.path(""), behaviour);
+    (sandbox.with("WEB", &server.url), server)
+}
+
+pub fn busy(status: u16) -> Reply {
+    Reply::of(status, "").with("retry-after", "0")
 }
 
 /// The file that is asked for, whatever the range.
