@@ -14,6 +14,9 @@ mod lang;
 mod report;
 
 mod format;
+
+mod labels;
+
 mod ops;
 
 mod exec;

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-const LAYERS: [&str; 15] = [
-    "cli", "report", "lang", "format", "ops", "exec", "plan", "graph", "storage", "net", "engine",
-    "kernel", "os", "layout", "dtype",
+const LAYERS: [&str; 16] = [
+    "cli", "report", "lang", "format", "labels", "ops", "exec", "plan", "graph", "storage", "net",
+    "engine", "kernel", "os", "layout", "dtype",
 ];
 
 /// The layers that know of no file, memory or thread, and those that do.

@@ -1,6 +1,5 @@
 //! Files to tensors and back, a module for each format. `formats` is their table.
 
-mod attributes;
 mod batch;
 mod bytes;
 mod codec;

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::attributes::json_of;
 use super::incoming::{Incoming, Likeness};
 use super::{Contents, Entry, Metadata};
 use crate::dtype::{ByteOrder, DType, Scalar};
@@ -11,6 +10,7 @@ use crate::error::{About, Result, fail};
 use crate::exec::{Details, Value};
 use crate::graph::{Function, Tensor};
 use crate::kernel::arithmetic::Binary;
+use crate::labels::json_of;
 use crate::layout::{Dims, Layout, check_shape};
 use crate::ops::cast::widen;
 use crate::storage::{Declared, Leftover};

@@ -18,9 +18,9 @@ use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, error, fail};
 use crate::exec::{DeclaredChunks, Details, Value};
-use crate::format::attributes::Attributes;
 use crate::format::{Entry, codec};
 use crate::graph::Tensor;
+use crate::labels::Attributes;
 use crate::layout::{Dims, Layout, check_shape, count};
 use crate::storage::{Declared, Leftover, Storage};
 

@@ -22,9 +22,9 @@ use super::file::{File, parsing};
 use super::types;
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, fail};
-use crate::format::attributes::Attributes;
 use crate::format::incoming::Incoming;
 use crate::format::{Entry, natural_order};
+use crate::labels::Attributes;
 use crate::phrases::some_of;
 
 /// A group that is linked twice is walked twice, so a small file can have no end of paths.

@@ -4,7 +4,7 @@ use hdf5_reader::messages::datatype::StringSize;
 use hdf5_reader::{ByteOrder as Order, Datatype};
 
 use crate::dtype::{ByteOrder, DType, Kind};
-use crate::format::attributes::{Attribute, Attributes};
+use crate::labels::{Attribute, Attributes};
 use crate::layout::Dims;
 
 /// What one element of a dataset is.

@@ -8,12 +8,12 @@ use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::exec::Details;
-use crate::format::attributes::{Attribute, Attributes};
 use crate::format::fields::Fields;
 use crate::format::hdf5::Loaded;
 use crate::format::incoming::Incoming;
 use crate::format::{Collection, Entry, Member, member_label};
 use crate::graph::Tensor;
+use crate::labels::{Attribute, Attributes};
 use crate::layout::{Dims, Layout, MAX_RANK, check_shape, count};
 use crate::storage::{Declared, Leftover, Storage};
 

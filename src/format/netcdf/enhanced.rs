@@ -7,10 +7,10 @@ use super::cf;
 use crate::dtype::Scalar;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::format::attributes::{Attribute, Attributes};
 use crate::format::hdf5::{Dataset, Listed, Listing, Loaded};
 use crate::format::incoming::Incoming;
 use crate::format::{Collection, Member, member_label};
+use crate::labels::{Attribute, Attributes};
 use crate::layout::Dims;
 
 /// What the library keeps for itself.

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
 use crate::dtype::{DType, Kind, Scalar};
-use crate::format::attributes::json_of;
+use crate::labels::json_of;
 
 /// The attribute that marks missing values for xarray.
 pub const MISSING: &str = "_FillValue";

@@ -1,0 +1,130 @@
+//! Attributes: the named values that a file keeps beside an array.
+//!
+//! Those of HDF5 and NetCDF have dtypes, which bear on what they mean and are kept. Those of Zarr
+//! are any JSON, which is kept as it is.
+
+use serde_json::{Map, Value as Json, json};
+
+use crate::dtype::{ByteOrder, DType, Scalar};
+use crate::kernel;
+use crate::os::Buffer;
+
+/// The value of one attribute.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Attribute {
+    Texts(Vec<String>),
+    Numbers(DType, Vec<Scalar>),
+    Json(Json),
+}
+
+/// Attributes by name, in the file's order.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Attributes(pub Vec<(String, Attribute)>);
+
+/// A number as JSON. What JSON has no number for is spelled as Zarr spells it.
+pub fn json_of(value: Scalar) -> Json {
+    match value {
+        Scalar::Bool(flag) => flag.into(),
+        Scalar::Int(whole) => whole.into(),
+        Scalar::UInt(whole) => whole.into(),
+        Scalar::Float(real) if real.is_nan() => "NaN".into(),
+        Scalar::Float(f64::INFINITY) => "Infinity".into(),
+        Scalar::Float(f64::NEG_INFINITY) => "-Infinity".into(),
+        Scalar::Float(real) => real.into(),
+        Scalar::Complex(real, imaginary) => {
+            json!([real, imaginary].map(|it| json_of(Scalar::Float(it))))
+        }
+    }
+}
+
+/// The number that a text spells, exactly if it is an integer.
+fn number_in(text: &str) -> Option<Scalar> {
+    let text = text.trim();
+    let whole = text
+        .parse()
+        .map(Scalar::Int)
+        .or(text.parse().map(Scalar::UInt));
+    whole.ok().or(text.parse().ok().map(Scalar::Float))
+}
+
+fn number_of(json: &Json) -> Option<Scalar> {
+    match json {
+        Json::Number(number) => number_in(&number.to_string()),
+        Json::String(text) => number_in(text),
+        _ => None,
+    }
+}
+
+impl Attribute {
+    /// Numbers from their bytes in a file. A last element that is not whole is left out.
+    pub fn of_bytes(dtype: DType, order: ByteOrder, bytes: &[u8]) -> Self {
+        let (stored, mut bytes) = (bytes, Buffer::default());
+        bytes.assign(&stored[..stored.len() / dtype.width() * dtype.width()]);
+        if order == ByteOrder::Big && dtype.width() > 1 {
+            kernel::swap_bytes(dtype.component().width(), &mut bytes);
+        }
+        let elements = bytes.chunks_exact(dtype.width());
+        Self::Numbers(dtype, elements.map(|it| Scalar::read(dtype, it)).collect())
+    }
+
+    /// The value as JSON, in which a typed list of one is given as its item.
+    pub fn json(&self) -> Json {
+        let mut items: Vec<Json> = match self {
+            Self::Texts(texts) => texts.iter().map(|text| text.as_str().into()).collect(),
+            Self::Numbers(_, values) => values.iter().copied().map(json_of).collect(),
+            Self::Json(json) => return json.clone(),
+        };
+        if items.len() == 1 {
+            items.remove(0)
+        } else {
+            items.into()
+        }
+    }
+
+    /// The numbers that the attribute holds, or spells as text. `None` if it holds anything else.
+    pub fn numbers(&self) -> Option<Vec<Scalar>> {
+        match self {
+            Self::Numbers(_, values) => Some(values.clone()),
+            Self::Texts(texts) => texts.iter().map(|text| number_in(text)).collect(),
+            Self::Json(Json::Array(items)) => items.iter().map(number_of).collect(),
+            Self::Json(json) => Some(vec![number_of(json)?]),
+        }
+    }
+}
+
+impl Attributes {
+    pub fn get(&self, name: &str) -> Option<&Attribute> {
+        Some(&self.0.iter().find(|(own, _)| own == name)?.1)
+    }
+
+    /// The attribute of that name, if it is text.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        match self.get(name)? {
+            Attribute::Texts(texts) => texts.first().map(String::as_str),
+            Attribute::Json(json) => json.as_str(),
+            Attribute::Numbers(..) => None,
+        }
+    }
+
+    pub fn remove(&mut self, names: &[&str]) {
+        self.0.retain(|(own, _)| !names.contains(&own.as_str()));
+    }
+
+    /// Removes the attributes of these names, and gives them.
+    pub fn take(&mut self, names: &[&str]) -> Self {
+        let is_named = |(own, _): &mut (String, Attribute)| names.contains(&own.as_str());
+        Self(self.0.extract_if(.., is_named).collect())
+    }
+
+    pub fn json(&self) -> Map<String, Json> {
+        let entry = |(name, value): &(String, Attribute)| (name.clone(), value.json());
+        self.0.iter().map(entry).collect()
+    }
+}
+
+impl From<Map<String, Json>> for Attributes {
+    fn from(object: Map<String, Json>) -> Self {
+        let entry = |(name, value)| (name, Attribute::Json(value));
+        Self(object.into_iter().map(entry).collect())
+    }
+}
