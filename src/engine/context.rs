@@ -19,7 +19,7 @@ use super::explanation::Explanation;
 use super::mappings::{Mapped, Mappings};
 use super::ranges::Ranges;
 use super::spill::SpillFiles;
-use crate::error::Result;
+use crate::error::{Result, fail};
 use crate::os::{self, FileId, Mapping, Progress};
 
 /// An input that has a last word: a pipe to drain, a checksum to compare, a size to confirm.
@@ -46,12 +46,20 @@ struct Shared {
     spill_files: SpillFiles,
     mappings: Mappings,
     ranges: Arc<Ranges>,
-    /// Present while the inputs of a job in shares are being identified.
-    stamps: Mutex<Option<BTreeSet<String>>>,
+    /// Present for a job in shares.
+    stamps: Mutex<Option<Stamps>>,
     /// Present under `--explain`.
     explanation: Mutex<Option<Explanation>>,
     #[cfg(test)]
     counted: [std::sync::atomic::AtomicUsize; 2],
+}
+
+/// What identifies the inputs of a job in shares.
+#[derive(Default)]
+struct Stamps {
+    known: BTreeSet<String>,
+    /// Whether every input has been seen, so that a new stamp means that one has changed.
+    is_complete: bool,
 }
 
 impl Engine {
@@ -139,22 +147,31 @@ impl Engine {
 
     /// From now on each input leaves a stamp, which is another one once the input has changed.
     pub fn start_stamping(&self) {
-        *lock(&self.shared.stamps) = Some(BTreeSet::new());
+        *lock(&self.shared.stamps) = Some(Stamps::default());
     }
 
-    /// `make` is called only if stamps are wanted.
+    /// Leaves the stamp of an input, or after [`Self::finish_stamping`] holds the input to the
+    /// stamp that it left. `make` is called only if stamps are wanted.
     pub fn stamp(&self, make: impl FnOnce() -> Result<String>) -> Result<()> {
-        if lock(&self.shared.stamps).is_some() {
-            let stamp = make()?;
-            lock(&self.shared.stamps)
-                .get_or_insert_default()
-                .insert(stamp);
+        if lock(&self.shared.stamps).is_none() {
+            return Ok(());
         }
+        let stamp = make()?;
+        let mut stamps = lock(&self.shared.stamps);
+        let stamps = stamps.get_or_insert_default();
+        if stamps.is_complete && !stamps.known.contains(&stamp) {
+            fail!(Damaged, "an input changed while this share was reading it");
+        }
+        stamps.known.insert(stamp);
         Ok(())
     }
 
+    /// The stamps of all the inputs, each of which has been opened by now.
     pub fn finish_stamping(&self) -> BTreeSet<String> {
-        lock(&self.shared.stamps).take().unwrap_or_default()
+        let mut stamps = lock(&self.shared.stamps);
+        let stamps = stamps.get_or_insert_default();
+        stamps.is_complete = true;
+        stamps.known.clone()
     }
 
     /// Records that values were computed or parsed and then kept, which is not cheap to do again.

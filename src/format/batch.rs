@@ -1,12 +1,21 @@
-//! The bytes of several small members, gathered so that one call writes them all.
+//! Members that lie end to end in one file. The bytes of small ones are gathered in a batch, so that
+//! one call writes them all.
 
-use std::ops::{Deref, DerefMut};
+use std::hash::Hash;
+use std::ops::{Deref, DerefMut, Range};
 
+use super::outgoing::{Encoded, Outgoing};
+use super::sink::Sink;
 use crate::engine::Engine;
+use crate::engine::executor::Flow;
 use crate::error::Result;
-use crate::exec::Pass;
+use crate::exec::{Pass, Turn, in_batches};
 use crate::graph::Tensor;
 
+/// A batch that is still in the second-level cache when it is written.
+const BATCH_BYTES: usize = 512 << 10;
+/// Building a member takes about as long as copying this much.
+const OVERHEAD_BYTES: usize = 4 << 10;
 /// The alignment of the widest number.
 const ALIGNMENT: usize = 8;
 
@@ -60,5 +69,85 @@ impl Deref for Batch {
 impl DerefMut for Batch {
     fn deref_mut(&mut self) -> &mut [u8] {
         &mut self.room[..self.len]
+    }
+}
+
+/// Writes the members of these numbers end to end, and gives what the format has to remember
+/// of each.
+///
+/// Small ones go through `render`, side by side, and reach the sink a batch at a time. A large
+/// one goes through `stream`, with every thread.
+pub fn write_end_to_end<H: Hash + Send, S: Default, R: Send>(
+    engine: &Engine,
+    members: &Outgoing<H>,
+    sink: &mut Sink,
+    order: &[usize],
+    render: impl Fn(&Engine, (&mut Batch, &mut S), usize, Encoded<H>) -> Result<R> + Sync,
+    stream: impl Fn(&Engine, &mut Sink, usize, Encoded<H>) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let limit = engine.budget.buffer_limit(8);
+    let work = |place: usize| {
+        let work = members.work(order[place]);
+        work.filter(|&work| work <= limit)
+    };
+    let prepare = |own: &Engine, (batch, state): &mut (Batch, S), place: usize| {
+        if work(place).is_none() {
+            return Ok(None);
+        }
+        let number = order[place];
+        let record = render(own, (batch, state), number, members.take(own, number)?)?;
+        own.close_inputs().map(|()| Some(record))
+    };
+    let mut records = Vec::with_capacity(order.len());
+    let finish = |whole: &Engine, (batch, _): &mut (Batch, S), turn: Turn, rendered| {
+        let number = order[turn.number];
+        records.push(match rendered? {
+            Some(record) => record,
+            None => {
+                let record = stream(whole, sink, number, members.take(whole, number)?)?;
+                whole.close_inputs().map(|()| record)?
+            }
+        });
+        if turn.ends_batch {
+            sink.put(batch)?;
+            batch.clear();
+        }
+        Ok(Flow::Continue(()))
+    };
+    let batches = batches(order.len(), BATCH_BYTES.min(limit), &work);
+    in_batches(engine, batches, prepare, finish)?;
+    Ok(records)
+}
+
+/// Runs of small members that come to about `bytes` of work, and each large one alone.
+fn batches(
+    count: usize,
+    bytes: usize,
+    work: impl Fn(usize) -> Option<usize>,
+) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    (0..count).map_while(move |_| {
+        let (start, mut total) = (end, 0);
+        while end < count
+            && total < bytes
+            && let Some(more) = work(end)
+        {
+            (end, total) = (end + 1, total + more.max(OVERHEAD_BYTES));
+        }
+        end = end.max(start + 1);
+        (start < count).then_some(start..end)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_member_has_a_batch_to_itself() {
+        let kib = |n: usize| Some(n << 10);
+        let work = [kib(8), kib(8), kib(0), None, None, kib(99), kib(1), kib(1)];
+        let found: Vec<_> = batches(work.len(), 16 << 10, |place| work[place]).collect();
+        assert_eq!(found, [0..2, 2..3, 3..4, 4..5, 5..6, 6..8]);
     }
 }

@@ -98,7 +98,7 @@ impl Bytes {
     }
 
     pub fn of_address(engine: &Engine, name: &str, address: &Address) -> Result<Self> {
-        let (object, bytes) = match RemoteFile::open(engine.ranges(), address)? {
+        let (object, mut bytes) = match RemoteFile::open(engine.ranges(), address)? {
             Opened::File(file) => {
                 let object = file.object.clone();
                 (
@@ -120,10 +120,14 @@ impl Bytes {
                 (object.len, &object.version, with_query)
             ))
         })?;
-        match object.is_gzipped && !has_extension(address.path(), "gz") {
-            true => Ok(bytes.gunzipped()),
-            false => Ok(bytes),
+        let mut is_encoded = object.is_gzipped;
+        // A server may call the gzip of a `.gz` file its encoding, or may have added another layer.
+        if is_encoded && has_extension(address.path(), "gz") {
+            let (head, mut inner) = (bytes.peek(name, COMPRESSED_BUFFER)?, [0; 2]);
+            is_encoded =
+                GzDecoder::new(&head[..]).read_exact(&mut inner).is_ok() && inner == [0x1f, 0x8b];
         }
+        Ok(if is_encoded { bytes.gunzipped() } else { bytes })
     }
 
     /// Up to `len` bytes from the front, which stay there.

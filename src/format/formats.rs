@@ -6,10 +6,11 @@
 use std::fmt;
 use std::path::Path;
 
+use super::destination::Destination;
 use super::incoming::{Incoming, Likeness};
 use super::names::has_extension;
 use super::payload::{Payload, WriteOptions};
-use super::sink::{Destination, Sink};
+use super::sink::Sink;
 use super::{
     Contents, gguf, hdf5, index, jpeg, json, netcdf, nifti, npy, npz, onnx, pipe, png, raw,
     safetensors, table, textual, tiff, torch, zarr, zip,

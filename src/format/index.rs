@@ -4,26 +4,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::bytes::Bytes;
+use super::file_set::{FileSet, PartOfFolder};
 use super::incoming::{Incoming, Likeness, Neighbours};
-use super::location::Location;
-use super::names::label;
+use super::location::{Location, Probing};
 use super::payload::Payload;
 use super::safetensors::Described;
-use super::sink::Sink;
 use super::{Collection, Contents, Metadata, ReadOptions, safetensors, torch, unread};
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{About, Result, error, fail};
 use crate::exec::in_order;
-use crate::net::Key;
-use crate::os::AtomicSet;
 use crate::phrases::shown;
-use crate::storage::{UploadSet, swapping};
+use crate::storage::changed_while_read;
 
 const SUFFIX: &str = ".index.json";
 const LONGEST_INDEX: usize = 256 << 20;
@@ -77,6 +74,9 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let (name, index) = (file.name, Index::parse(file.name, file.bytes)?);
     let (mut members, mut metadata) = (Vec::new(), None::<Metadata>);
     let shards = Vec::from_iter(index.shards());
+    // Another writer may swap the model between the opening of two shards. Its index goes first.
+    let may_be_swapped = shards.len() > 1 && !file.location.is_immutable();
+    let first_look = may_be_swapped.then(|| file.location.look()).transpose()?;
     let open =
         |own: &Engine, number: usize| read_shard(own, (&neighbours, shards[number]), file.options);
     in_order(engine, shards.len(), open, |own, number, collection| {
@@ -99,6 +99,10 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
         }
         Ok(Flow::Continue(()))
     })?;
+    if let Some(first_look) = first_look {
+        let first_look = first_look.ok_or_else(|| changed_while_read(name))?;
+        file.location.check_same(first_look, name)?;
+    }
     let found: BTreeSet<_> = members.iter().map(|member| &member.name).collect();
     if let Some((tensor, shard)) = index.weight_map.iter().find(|it| !found.contains(it.0)) {
         let (shard, tensor) = (shown(shard), shown(tensor));
@@ -141,12 +145,15 @@ fn read_shard(
     }
 }
 
-/// Whoever opens the folder takes the index, and would not see a file that is written beside it.
-pub fn note_if_shadowed(engine: &Engine, file: &Location) {
+/// Tells of an index and shards that a single file is written beside. They are not removed, since
+/// they may be its input.
+pub fn note_stale_shards(engine: &Engine, file: &Location) {
     let index = file.folder().below(&names_for(file)[1]);
     if index.exists() == Ok(true) {
         let (index, file) = (index.label(), file.label());
-        engine.note(format!("{index} and its shards stay, and stand for the folder rather than {file}; --shard-size replaces them"));
+        engine.note(format!(
+            "{index} and its shards stay beside {file}; remove them if they are stale"
+        ));
     }
 }
 
@@ -170,7 +177,8 @@ fn cut_into_shards(sizes: impl Iterator<Item = usize>, most: usize) -> Vec<Range
 pub fn old_files(engine: &Engine, file: &Location) -> Result<Vec<PathBuf>> {
     let [name, index_name] = names_for(file);
     let index = file.folder().below(&index_name);
-    match (index.exists()?, file.exists()?) {
+    let exists = |file: &Location| Probing::default().past_refusal(file, file.look());
+    match (exists(&index)?.is_some(), exists(file)?.is_some()) {
         (true, true) => fail!(
             "both {} and its index exist; remove the one that is stale",
             file.label()
@@ -192,54 +200,6 @@ pub fn old_files(engine: &Engine, file: &Location) -> Result<Vec<PathBuf>> {
     }
 }
 
-/// Where the files of a model wait until all are whole.
-enum Staging {
-    Files(PathBuf, AtomicSet),
-    /// The shards, and the index.
-    Objects(Key, [UploadSet; 2]),
-}
-
-impl Staging {
-    fn create(folder: &Location, bytes: usize) -> Result<Self> {
-        if let Some(key) = folder.key() {
-            return Ok(Self::Objects(key.clone(), Default::default()));
-        }
-        let set = AtomicSet::create(folder.path())?;
-        set.check_room(bytes)
-            .map(|()| Self::Files(folder.path().into(), set))
-    }
-
-    fn sink(&mut self, engine: &Engine, name: &Path) -> Result<Sink> {
-        Ok(match self {
-            Self::Files(folder, set) => {
-                let shown = label(&folder.join(name));
-                Sink::of_staged(set.create_file(name).about(&shown)?, shown)
-            }
-            Self::Objects(folder, sets) => {
-                let name = name.to_string_lossy();
-                Sink::of_set(
-                    engine,
-                    &sets[usize::from(name.ends_with(SUFFIX))],
-                    folder.below(&name),
-                )
-            }
-        })
-    }
-
-    fn commit(self, old: &[PathBuf], sync: bool) -> Result<()> {
-        match self {
-            Self::Files(_, set) => set.commit(old, sync),
-            // No index may name old shards beside new ones.
-            Self::Objects(folder, [shards, index]) => swapping(&folder, || {
-                let mut old = old.iter().map(|name| folder.below(&name.to_string_lossy()));
-                old.next().as_ref().map_or(Ok(()), Key::remove)?;
-                shards.commit(old.collect())?;
-                index.commit(Vec::new())
-            }),
-        }
-    }
-}
-
 /// Writes the shards and the index that stand for `file`, in place of the model that is there.
 pub fn write(
     engine: &Engine,
@@ -248,11 +208,23 @@ pub fn write(
     shard_size: usize,
     sync: bool,
 ) -> Result<()> {
-    let ([own_name, index_name], old) = (names_for(file), old_files(engine, file)?);
+    let [own_name, index_name] = names_for(file);
+    let find_old = || old_files(engine, file);
+    // What cannot be replaced is refused before any work.
+    find_old()?;
     let described = Described::new(engine, payload.members)?;
     let total_size = described.sizes().fold(0, usize::saturating_add);
     let shards = cut_into_shards(described.sizes(), shard_size);
-    let mut staging = Staging::create(&file.folder(), total_size).about(file.label())?;
+    let model = PartOfFolder {
+        name: &own_name.to_string_lossy(),
+        is_key: &|name| {
+            [&own_name, &index_name]
+                .iter()
+                .any(|key| key.as_os_str() == name)
+        },
+        find_old: &find_old,
+    };
+    let files = FileSet::create(engine, file.folder(), Some(model), total_size)?;
     let mut index = Index {
         metadata: serde_json::json!({ "total_size": total_size }),
         weight_map: BTreeMap::new(),
@@ -264,19 +236,19 @@ pub fn write(
     for (number, shard) in (1..).zip(shards) {
         let name = format!("{stem}-{number:05}-of-{count:05}.safetensors");
         let (mut sink, order) = (
-            staging.sink(engine, name.as_ref())?,
+            files.sink(engine, name.as_ref())?,
             described.aligned(shard.clone()),
         );
         described.write(engine, &mut sink, order, payload.metadata.as_ref())?;
-        sink.finish(engine, sync)?;
+        sink.close(sync)?;
         let listed = |member| (described.name(member).to_owned(), name.clone());
         index.weight_map.extend(shard.map(listed));
     }
     let text = serde_json::to_string_pretty(&index).expect("names and numbers are JSON") + "\n";
-    let mut sink = staging.sink(engine, &index_name)?;
+    let mut sink = files.sink(engine, &index_name)?;
     sink.put(text.as_bytes())?;
-    sink.finish(engine, sync)?;
-    staging.commit(&old, sync).about(file.label())
+    sink.close(sync)?;
+    files.commit(engine, sync)
 }
 
 #[cfg(test)]

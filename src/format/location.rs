@@ -1,11 +1,10 @@
 //! Where an input lies. Formats that are made of several files find the others through this.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use sha2::{Digest, Sha256};
@@ -13,42 +12,95 @@ use walkdir::WalkDir;
 
 use super::bytes::{Bytes, stamp_of};
 use super::names::label;
+use super::sighting::Sighting;
 use crate::engine::Engine;
-use crate::engine::ranges::Ranges;
-use crate::error::{About, ErrorKind, Result, fail};
-use crate::net::{Address, Key, Object, Span, is_url};
+use crate::error::{About, Error, Result, fail};
+use crate::net::{Address, Download, Key, WITHHELD, is_url};
 use crate::os::{Buffer, FileId, folder_of};
 use crate::phrases::shown;
-use crate::storage::{Part, RemoteFile, Storage, fetch_part};
+use crate::storage::{
+    Part, RemoteFile, Scratch, Storage, changed_while_read, receive, request_part,
+};
 
+/// A file or a folder, here or on another machine.
 #[derive(Debug, Clone)]
 pub enum Location {
     Local(PathBuf),
     Remote(Address),
 }
 
-/// A file of which a part has been read, for reading more of the same.
+/// A file of which a part has been read, for reading more of the same version.
 pub enum Pinned {
-    Local(Location),
+    Local(Location, Sighting),
     Remote(RemoteFile),
+    /// All of a file that the server sent in gzip.
+    Decoded(String, Storage),
 }
 
 impl Pinned {
+    /// Reads a range of the file, which must not have changed.
     pub fn read(&self, range: Range<usize>, out: &mut Buffer) -> Result<()> {
+        self.read_part(Part::Range(range), out)
+    }
+
+    fn read_part(&self, part: Part, out: &mut Buffer) -> Result<()> {
         match self {
-            Self::Local(file) if file.read(Part::Range(range.clone()), out)? => Ok(()),
-            Self::Local(file) => fail!("{} was removed while it was being read", file.label()),
+            Self::Local(file, first) => match file.read_seen(part, out)? {
+                Some(now) if now.edition == first.edition => Ok(()),
+                _ => Err(changed_while_read(&file.label())),
+            },
             Self::Remote(file) => {
-                let range = Part::Range(range).within(file.len()).about(file.name())?;
+                let range = part.within(file.len()).about(file.name())?;
                 out.reset(range.len());
                 file.read_at(out, range.start)
+            }
+            Self::Decoded(name, bytes) => {
+                let range = part.within(bytes.len()).about(name)?;
+                out.reset(range.len());
+                bytes.read_at(out, range.start)
             }
         }
     }
 }
 
+/// A search for whichever of several names exists.
+///
+/// Many servers answer 403 for what they lack, so a refusal does not end the search. It is the
+/// answer only if no name is found.
+#[derive(Default)]
+pub struct Probing {
+    refusal: Option<Error>,
+}
+
+impl Probing {
+    /// Takes a refusal of one name in a remote folder for its absence, and remembers that.
+    pub fn past_refusal<T>(
+        &mut self,
+        folder: &Location,
+        found: Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        match found {
+            Err(why) if folder.has_withheld(&why) => {
+                self.refusal.get_or_insert(why);
+                Ok(None)
+            }
+            found => found,
+        }
+    }
+
+    /// Ends a search that has found nothing. Fails if any name was refused.
+    pub fn finish(self) -> Result<()> {
+        self.refusal.map_or(Ok(()), Err)
+    }
+
+    /// Whether the server has refused a name so far.
+    pub fn was_refused(&self) -> bool {
+        self.refusal.is_some()
+    }
+}
+
 impl Location {
-    /// For a word of the command line. Nothing else can become a URL.
+    /// What a word of the command line names. Nothing else can become a URL.
     pub fn of_word(word: &Path) -> Result<Self> {
         match word.to_str().filter(|word| is_url(word)) {
             Some(url) => Address::parse(url).map(Self::Remote),
@@ -64,7 +116,7 @@ impl Location {
         }
     }
 
-    /// As messages give it.
+    /// The location as messages give it.
     pub fn label(&self) -> String {
         match self {
             Self::Local(path) => label(path),
@@ -72,7 +124,7 @@ impl Location {
         }
     }
 
-    /// For its name and its extension.
+    /// The path, for the sake of the file's name and extension.
     pub fn path(&self) -> &Path {
         match self {
             Self::Local(path) => path,
@@ -106,13 +158,37 @@ impl Location {
         }
     }
 
+    /// Whether an error about this place is a server's refusal to say if a file exists.
+    pub fn has_withheld(&self, error: &Error) -> bool {
+        matches!(self, Self::Remote(_)) && error.kind() == WITHHELD
+    }
+
+    /// Whether nobody can change the file while we read: a hub's files come from one commit.
+    pub fn is_immutable(&self) -> bool {
+        matches!(self, Self::Remote(Address::Hub(_)))
+    }
+
+    /// Looks at the file without reading it. `None` if there is no such file.
+    pub fn look(&self) -> Result<Option<Sighting>> {
+        Ok(match self {
+            Self::Local(path) => path.metadata().ok().as_ref().map(Sighting::of_file),
+            Self::Remote(address) => {
+                let download = request_part(address, &Part::Range(0..1))?;
+                download.map(|it| Sighting::of_object(&it.object))
+            }
+        })
+    }
+
+    /// Whether there is such a file.
     pub fn exists(&self) -> Result<bool> {
-        match self {
-            Self::Local(path) => Ok(path.exists()),
-            Self::Remote(address) => match Object::open(address, &Span::Range(0..1)) {
-                Err(error) if error.kind() == ErrorKind::Missing => Ok(false),
-                opened => opened.map(|_| true),
-            },
+        Ok(self.look()?.is_some())
+    }
+
+    /// Fails unless the file is still the one that was seen. `input` names what it belongs to.
+    pub fn check_same(&self, first: Sighting, input: &str) -> Result<()> {
+        match self.is_immutable() || self.look()?.is_some_and(|now| now.edition == first.edition) {
+            true => Ok(()),
+            false => Err(changed_while_read(input)),
         }
     }
 
@@ -157,30 +233,62 @@ impl Location {
         self.open(engine)?.into_storage(engine, &name)
     }
 
-    /// Reads a part of a small file at one go. False if there is no such file.
+    /// Reads all of a small file at one go. False if there is no such file.
     pub fn read(&self, part: Part, out: &mut Buffer) -> Result<bool> {
-        match self {
-            Self::Local(path) => {
-                read_file(path, part, out).map_err(|error| error.about(self.label()))
-            }
-            Self::Remote(address) => Ok(fetch_part(address, part, out)?.is_some()),
-        }
+        Ok(self.read_seen(part, out)?.is_some())
     }
 
-    /// The same where more of the file will be needed.
+    /// Reads all of a small file, or a part of a local one, and says how the file was then. `None`
+    /// if there is no such file.
+    pub fn read_seen(&self, part: Part, out: &mut Buffer) -> Result<Option<Sighting>> {
+        let address = match self {
+            Self::Local(path) => {
+                return read_file(path, part, out).map_err(|it| it.about(self.label()));
+            }
+            Self::Remote(address) => address,
+        };
+        let Some(download) = request_part(address, &part)? else {
+            return Ok(None);
+        };
+        let seen = Sighting::of_object(&download.object);
+        let received = match part {
+            Part::Whole { most } if download.object.is_gzipped => {
+                Part::read_whole(decoded(download), most, out)
+            }
+            part => receive(download, part, out),
+        };
+        received.about(self.label()).map(|()| Some(seen))
+    }
+
+    /// Reads a part of a file of which more will be needed. `None` if there is no such file.
     pub fn read_and_pin(
         &self,
-        ranges: &Arc<Ranges>,
+        engine: &Engine,
         part: Part,
         out: &mut Buffer,
-    ) -> Result<Option<Pinned>> {
-        Ok(match self {
-            Self::Local(_) => self.read(part, out)?.then(|| Pinned::Local(self.clone())),
-            Self::Remote(address) => {
-                let object = fetch_part(address, part, out)?;
-                object.map(|object| Pinned::Remote(RemoteFile::new(ranges, object)))
-            }
-        })
+    ) -> Result<Option<(Pinned, Sighting)>> {
+        let Self::Remote(address) = self else {
+            let seen = self.read_seen(part, out)?;
+            return Ok(seen.map(|seen| (Pinned::Local(self.clone(), seen), seen)));
+        };
+        let Some(download) = request_part(address, &part)? else {
+            return Ok(None);
+        };
+        let (name, object) = (self.label(), download.object.clone());
+        let seen = Sighting::of_object(&object);
+        if !object.is_gzipped {
+            receive(download, part, out).about(name)?;
+            let file = RemoteFile::new(engine.ranges(), object);
+            return Ok(Some((Pinned::Remote(file), seen)));
+        }
+        // A range of the gzip is of no use.
+        let whole = match object.has_ranges {
+            true => object.download(0..object.len.unwrap_or(usize::MAX)),
+            false => download,
+        };
+        let bytes = Scratch::spool(engine, &name, decoded(whole))?;
+        let pinned = Pinned::Decoded(name, bytes);
+        pinned.read_part(part, out).map(|()| Some((pinned, seen)))
     }
 
     /// A digest that changes when any file below this folder does, as far as they can be listed.
@@ -231,7 +339,12 @@ pub fn stays_inside(named: &str) -> bool {
     !named.is_empty() && Path::new(named).components().all(is_inside)
 }
 
-fn read_file(path: &Path, part: Part, out: &mut Buffer) -> Result<bool> {
+/// The body of an answer that has `Content-Encoding: gzip`.
+fn decoded(download: Download) -> impl Read {
+    Bytes::Piped(Box::new(download)).gunzipped().into_reader()
+}
+
+fn read_file(path: &Path, part: Part, out: &mut Buffer) -> Result<Option<Sighting>> {
     // Opening a FIFO must not wait for a writer.
     let file = match File::options()
         .read(true)
@@ -240,7 +353,7 @@ fn read_file(path: &Path, part: Part, out: &mut Buffer) -> Result<bool> {
     {
         // A link that leads nowhere stands for a file that has yet to be fetched.
         Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
-            return Ok(false);
+            return Ok(None);
         }
         opened => opened?,
     };
@@ -251,5 +364,6 @@ fn read_file(path: &Path, part: Part, out: &mut Buffer) -> Result<bool> {
     let range = part.within(metadata.len() as usize)?;
     out.reset(range.len());
     file.read_exact_at(out, range.start as u64)?;
-    Ok(true)
+    // The look comes last, so that it shows a write during the reading too.
+    Ok(Some(Sighting::of_file(&file.metadata()?)))
 }

@@ -7,23 +7,16 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::ops::Range;
 use std::sync::Mutex;
 
-use super::batch::Batch;
-use super::sink::Sink;
 use super::{Declaration, Entry, Member};
 use crate::engine::executor::Flow;
 use crate::engine::{Engine, lock};
 use crate::error::{ErrorKind, Result, error, fail};
-use crate::exec::{Turn, in_batches, in_order};
+use crate::exec::{in_order, side_by_side};
 use crate::graph::Tensor;
 use crate::phrases::shown;
 
-/// A batch that is still in the second-level cache when it is written.
-const BATCH_BYTES: usize = 512 << 10;
-/// Building a member takes about as long as copying this much.
-const OVERHEAD_BYTES: usize = 4 << 10;
 /// What one node of an expression takes until it is planned, roughly.
 const NODE_BYTES: usize = 1 << 10;
 /// Members that are kept once memory is short. Each may hold a temporary file open.
@@ -47,6 +40,7 @@ struct Summary {
 /// A member that has been built, and the engine that holds its open inputs.
 type Kept<H> = Box<(Encoded<H>, Engine)>;
 
+/// Members that have been described, and can each be taken once.
 pub struct Outgoing<H> {
     members: Vec<Member>,
     encode: Encode<H>,
@@ -170,83 +164,24 @@ impl<H: Hash + Send> Outgoing<H> {
         Ok(encoded)
     }
 
-    /// Writes the members of these numbers end to end, and gives what the format has to remember
-    /// of each.
-    ///
-    /// Small ones go through `render`, side by side, and reach the sink a batch at a time. A large
-    /// one goes through `stream`, with every thread.
-    pub fn write<S: Default, R: Send>(
+    /// The bytes that computing a member touches, or `None` if the member is worth every thread.
+    pub fn work(&self, number: usize) -> Option<usize> {
+        self.summaries[number].work.map(|work| work as usize)
+    }
+
+    /// Takes every member, and gives it to `write` with its name. Small ones go side by side.
+    pub fn for_each(
         &self,
         engine: &Engine,
-        sink: &mut Sink,
-        order: &[usize],
-        render: impl Fn(&Engine, (&mut Batch, &mut S), usize, Encoded<H>) -> Result<R> + Sync,
-        stream: impl Fn(&Engine, &mut Sink, usize, Encoded<H>) -> Result<R> + Sync,
-    ) -> Result<Vec<R>> {
-        let limit = engine.budget.buffer_limit(8);
-        let work = |place: usize| {
-            let work = self.summaries[order[place]].work.map(|work| work as usize);
-            work.filter(|&work| work <= limit)
-        };
-        let prepare = |own: &Engine, (batch, state): &mut (Batch, S), place: usize| {
-            if work(place).is_none() {
-                return Ok(None);
-            }
-            let number = order[place];
-            let record = render(own, (batch, state), number, self.take(own, number)?)?;
-            own.close_inputs().map(|()| Some(record))
-        };
-        let mut records = Vec::with_capacity(order.len());
-        let finish = |whole: &Engine, (batch, _): &mut (Batch, S), turn: Turn, rendered| {
-            let number = order[turn.number];
-            records.push(match rendered? {
-                Some(record) => record,
-                None => {
-                    let record = stream(whole, sink, number, self.take(whole, number)?)?;
-                    whole.close_inputs().map(|()| record)?
-                }
-            });
-            if turn.ends_batch {
-                sink.put(batch)?;
-                batch.clear();
-            }
-            Ok(Flow::Continue(()))
-        };
-        let batches = batches(order.len(), BATCH_BYTES.min(limit), &work);
-        in_batches(engine, batches, prepare, finish)?;
-        Ok(records)
-    }
-}
-
-/// Runs of small members that come to about `bytes` of work, and each large one alone.
-fn batches(
-    count: usize,
-    bytes: usize,
-    work: impl Fn(usize) -> Option<usize>,
-) -> impl Iterator<Item = Range<usize>> {
-    let mut end = 0;
-    (0..count).map_while(move |_| {
-        let (start, mut total) = (end, 0);
-        while end < count
-            && total < bytes
-            && let Some(more) = work(end)
-        {
-            (end, total) = (end + 1, total + more.max(OVERHEAD_BYTES));
-        }
-        end = end.max(start + 1);
-        (start < count).then_some(start..end)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_large_member_has_a_batch_to_itself() {
-        let kib = |n: usize| Some(n << 10);
-        let work = [kib(8), kib(8), kib(0), None, None, kib(99), kib(1), kib(1)];
-        let found: Vec<_> = batches(work.len(), 16 << 10, |place| work[place]).collect();
-        assert_eq!(found, [0..2, 2..3, 3..4, 4..5, 5..6, 6..8]);
+        write: impl Fn(&Engine, &str, Encoded<H>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        side_by_side(
+            engine,
+            self.len(),
+            |own, number| self.take(own, number),
+            |(_, tensor)| tensor.is_small(),
+            |own, number, encoded| write(own, self.name(number), encoded),
+            |_, written| written.map(Flow::Continue),
+        )
     }
 }

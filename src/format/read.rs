@@ -24,7 +24,7 @@ use super::{
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, fail};
 use crate::exec::Value;
-use crate::net::Address;
+use crate::net::{Address, WITHHELD};
 use crate::os::{self, FileId};
 use crate::phrases::{redacted, shown, some_of};
 
@@ -314,7 +314,11 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
         match Bytes::of_address(self.engine, name, address) {
-            Err(error) if error.kind() == ErrorKind::Missing && format.is_none() => Ok(None),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::Missing | WITHHELD) && format.is_none() =>
+            {
+                Ok(None)
+            }
             opened => opened.map(Some),
         }
     }

@@ -1,83 +1,20 @@
-//! Where the bytes of one output go.
+//! The bytes of one output file, on their way to a disk, a pipe or S3.
+//!
+//! A write goes one way. A format's writer takes members from `outgoing`, and puts their bytes into
+//! a sink: the one for its destination, or one for each file of a `file_set`. Neither a sink nor a
+//! set calls back into a writer.
 
 use std::fs::{File, FileType};
 use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileTypeExt;
-use std::path::{Path, PathBuf};
 
-use super::location::Location;
+use super::destination::Destination;
 use crate::engine::Engine;
-use crate::error::{About, Error, Result, fail};
+use crate::error::{About, Error, Result};
 use crate::exec::Pass;
 use crate::graph::Tensor;
-use crate::net::{Address, Key};
 use crate::os::{self, AtomicFile};
-use crate::storage::{FileRange, Scratch, Upload, UploadSet};
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Destination {
-    Stdout,
-    /// A regular file or a store, which appears whole or not at all.
-    File(PathBuf),
-    /// A device, a FIFO or an open descriptor, which is written to and never replaced.
-    Device(PathBuf),
-    Folder(PathBuf),
-    /// An object or a store in S3.
-    Object(Key),
-    /// A folder in S3.
-    Prefix(Key),
-}
-
-impl Destination {
-    /// The file, object or store that this would replace, if it exists.
-    pub fn file(&self) -> Option<Location> {
-        match self {
-            Self::File(path) => Some(Location::Local(path.clone())),
-            Self::Object(key) => Some(Location::Remote(Address::S3(key.clone()))),
-            _ => None,
-        }
-    }
-
-    /// What `-o PATH` means. `is_store` says that the format is one whose files are folders.
-    pub fn of_path(path: &Path, is_store: bool) -> Result<Self> {
-        if let Location::Remote(address) = Location::of_word(path)? {
-            return match (address.is_folder(), address) {
-                (true, Address::S3(key)) => Ok(Self::Prefix(key)),
-                (false, Address::S3(key)) => Ok(Self::Object(key)),
-                (_, other) => fail!("{} cannot be written; only s3:// can", other.label()),
-            };
-        }
-        Ok(match path.metadata() {
-            _ if path == Path::new("-") => Self::Stdout,
-            _ if path.as_os_str().as_encoded_bytes().ends_with(b"/") => Self::Folder(path.into()),
-            Ok(found) if found.is_dir() && is_store => Self::File(path.into()),
-            Ok(found) if found.is_dir() => {
-                fail!(
-                    "{0} is a folder; to write .npy files into it, say '-o {0}/'",
-                    path.display()
-                )
-            }
-            Ok(found) if !found.is_file() || os::descriptor_named(path).is_some() => {
-                Self::Device(path.into())
-            }
-            // The number might later be that of an input.
-            Err(_) if os::descriptor_named(path).is_some() => {
-                fail!(Missing, "{} is not open", path.display())
-            }
-            _ => Self::File(path.into()),
-        })
-    }
-
-    pub fn name(&self) -> String {
-        match self {
-            Self::Stdout => "standard output".into(),
-            Self::Object(key) | Self::Prefix(key) => key.label(),
-            Self::File(path) | Self::Device(path) | Self::Folder(path) => {
-                path.display().to_string()
-            }
-        }
-    }
-}
+use crate::storage::{FileRange, Scratch, Upload};
 
 /// Small writes wait here. A header then reaches a pipe only with its first block, and not at all
 /// if that fails.
@@ -115,6 +52,7 @@ impl Write for Target {
     }
 }
 
+/// One output file that is being written.
 pub struct Sink {
     pub name: String,
     target: Target,
@@ -124,13 +62,16 @@ pub struct Sink {
 }
 
 impl Sink {
+    /// The sink for an output of one file.
     pub fn open(engine: &Engine, destination: &Destination) -> Result<Self> {
         let name = destination.name();
         let target = match destination {
-            _ if engine.is_explaining() => Target::Nowhere {
-                is_file: matches!(destination, Destination::File(_) | Destination::Folder(_)),
-                position: 0,
-            },
+            _ if engine.is_explaining() => {
+                return Ok(Self::nowhere(
+                    name,
+                    matches!(destination, Destination::File(_)),
+                ));
+            }
             Destination::Object(key) | Destination::Prefix(key) => {
                 Target::Upload(Upload::new(engine, key.clone()).into())
             }
@@ -148,14 +89,25 @@ impl Sink {
         Ok(Self::of(target, name))
     }
 
-    pub fn of_staged(file: File, name: String) -> Self {
+    /// The sink for a file of a set, which the set will give its name.
+    pub(super) fn of_staged(file: File, name: String) -> Self {
         Self::of(Target::Staged(file), name)
     }
 
-    /// For an object that appears only with the others of a set.
-    pub fn of_set(engine: &Engine, set: &UploadSet, key: Key) -> Self {
-        let name = key.label();
-        Self::of(Target::Upload(set.upload(engine, key).into()), name)
+    /// The sink for an object of a set, which the set will make appear.
+    pub(super) fn of_upload(name: String, upload: Upload) -> Self {
+        Self::of(Target::Upload(upload.into()), name)
+    }
+
+    /// The sink for `--explain`, which keeps nothing.
+    pub(super) fn nowhere(name: String, is_file: bool) -> Self {
+        Self::of(
+            Target::Nowhere {
+                is_file,
+                position: 0,
+            },
+            name,
+        )
     }
 
     fn of(target: Target, name: String) -> Self {
@@ -197,12 +149,12 @@ impl Sink {
         )
     }
 
-    /// A bar would garble output that goes to the same terminal.
+    /// The label of a progress bar, if one may show. A bar would garble output that goes to the same terminal.
     pub fn progress_label(&self) -> Option<&'static str> {
         (!self.is_terminal()).then_some("writing")
     }
 
-    /// For output of exactly this size.
+    /// Claims the space for an output of exactly this size.
     pub fn reserve(&self, bytes: usize) -> Result<()> {
         match self.file().filter(|_| self.can_seek()) {
             Some(file) => os::reserve(file, bytes).about(&self.name),
@@ -210,6 +162,7 @@ impl Sink {
         }
     }
 
+    /// Fails at once if an output of this size cannot fit.
     pub fn expect_at_least(&self, bytes: usize) -> Result<()> {
         let regular = self.file_if(|it| it.is_file());
         regular.map_or(Ok(()), |file| os::check_room(file, bytes).about(&self.name))
@@ -219,7 +172,7 @@ impl Sink {
         self.write_all(bytes).about(&self.name)
     }
 
-    /// The whole of an output that is a header and then the elements.
+    /// Writes the whole of an output that is a header and then the elements.
     pub fn put_file(&mut self, engine: &Engine, header: &[u8], tensor: &Tensor) -> Result<()> {
         self.reserve(header.len() + tensor.bytes())?;
         self.put(header)?;
@@ -273,9 +226,16 @@ impl Sink {
     }
 
     /// Makes the output final, once every input has proved sound.
-    pub fn finish(mut self, engine: &Engine, sync: bool) -> Result<()> {
+    pub fn finish(self, engine: &Engine, sync: bool) -> Result<()> {
         self.check()?;
         engine.close_inputs()?;
+        self.close(sync)
+    }
+
+    /// Ends a file of a set. The set hears the inputs when it is committed, since later files may
+    /// still read from them.
+    pub(super) fn close(mut self, sync: bool) -> Result<()> {
+        self.check()?;
         self.flush().about(&self.name)?;
         match self.target {
             Target::File(atomic) => atomic.commit(sync).about(&self.name),

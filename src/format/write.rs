@@ -37,19 +37,14 @@ impl Writer {
             metadata.extend(self.metadata.clone());
         }
         self.note_lost_metadata(engine, &payload);
-        if let Destination::Folder(_) | Destination::Prefix(_) = self.destination {
+        if let Some(folder) = self.destination.folder() {
             let name = self.destination.name();
             if has_extension(name.as_ref(), "zarr") {
                 engine.note(format!(
                     "{name} is a folder of .npy files; without the / it would be a Zarr store"
                 ));
             }
-            return folder::write(
-                engine,
-                &self.destination,
-                payload.members,
-                self.options.sync,
-            );
+            return folder::write(engine, folder, payload.members, self.options.sync);
         }
         // What replaces an input may be the only copy of it.
         let sync = reader.check_overwrite(&self.destination.name())? || self.options.sync;
@@ -72,7 +67,7 @@ impl Writer {
             match self.options.shard_size {
                 Some(size) => return index::write(engine, &file, payload, size, sync),
                 None if self.format == Format::SAFETENSORS => {
-                    index::note_if_shadowed(engine, &file)
+                    index::note_stale_shards(engine, &file)
                 }
                 None => {}
             }

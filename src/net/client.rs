@@ -4,12 +4,19 @@ use std::io::{self, Read};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
+use flate2::read::MultiGzDecoder;
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
 use ureq::http::{self, Method, StatusCode};
 use ureq::{Agent, Body, Proxy, SendBody};
 use url::Url;
 
 use super::retry::{Fault, Outlook};
 use crate::error::{Error, ErrorKind, Result, error, fail};
+
+/// The kind of error for a file that a server neither gives nor says is missing: a 403, with which
+/// many hide what they lack, or a 404 from another host that it redirects to.
+pub const WITHHELD: ErrorKind = ErrorKind::Io(io::ErrorKind::PermissionDenied);
 
 const MOST_REDIRECTS: usize = 10;
 
@@ -27,7 +34,7 @@ pub struct Request<'a> {
     pub method: Method,
     pub url: Url,
     pub token: Option<String>,
-    /// Where to note the commit that a hub names.
+    /// Where to note the commit that a hub names, for a request that asks by branch or tag.
     pub commit: Option<Arc<OnceLock<String>>>,
     pub headers: Vec<(&'static str, String)>,
     /// With its length.
@@ -46,12 +53,26 @@ pub fn setting(name: &str) -> Option<String> {
     Some(value.trim().to_owned()).filter(|it| !it.is_empty())
 }
 
+/// Appends parts to the path of a URL. Each is escaped, so that none can begin a query or name another host.
+pub fn extended<'a>(mut url: Url, parts: impl IntoIterator<Item = &'a str>) -> Url {
+    if let Ok(mut path) = url.path_segments_mut() {
+        path.pop_if_empty()
+            .extend(parts.into_iter().filter(|part| !part.is_empty()));
+    }
+    url
+}
+
+/// How long nothing may happen before the other side counts as gone.
+pub fn stall() -> Duration {
+    // The tests cannot wait for a real stall.
+    let for_tests = setting("TENSOR_STALL_MS").and_then(|it| it.parse().ok());
+    for_tests.map_or(STALL, Duration::from_millis)
+}
+
 type AgentBuilder = ureq::config::ConfigBuilder<ureq::typestate::AgentScope>;
 
 fn agent_builder() -> AgentBuilder {
-    // The tests cannot wait for a real stall.
-    let for_tests = setting("TENSOR_STALL_MS").and_then(|it| it.parse().ok());
-    let stall = Some(for_tests.map_or(STALL, Duration::from_millis));
+    let stall = Some(stall());
     Agent::config_builder()
         .http_status_as_error(false)
         .max_redirects(0)
@@ -128,25 +149,37 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// Succeeds for 2xx, and for 416, which is how an empty file answers a range.
+    /// Succeeds for 2xx, and for a GET also for 416, which is how an empty file answers a range.
     pub fn send(mut self) -> Result<Response, Fault> {
+        let (asked, is_get) = (self.url.clone(), self.method == Method::GET);
         for _ in 0..=MOST_REDIRECTS {
             let answer = self.send_once()?;
             let (status, url) = (answer.status(), self.url.clone());
+            // A step from http to https on the usual ports stays with the host.
+            let is_own_host = url.host() == asked.host() && url.port() == asked.port();
             let response = Response { url, answer };
-            if let (Some(commit), Some(named)) =
-                (self.commit.take(), response.header("x-repo-commit"))
-            {
-                commit.get_or_init(|| word(named));
-            }
+            self.pin_commit(&response)?;
             let next = response.header("location");
-            match next.filter(|_| status.is_redirection() && self.method == Method::GET) {
+            match next.filter(|_| status.is_redirection() && is_get) {
                 Some(next) => self.redirect(next)?,
-                None if status.is_success() || status == 416 => return Ok(response),
-                None => return Err(response.refusal()),
+                None if status.is_success() || (status == 416 && is_get) => return Ok(response),
+                None => return Err(response.refusal(is_own_host)),
             }
         }
         fail!("the server redirects more than {MOST_REDIRECTS} times")
+    }
+
+    /// Notes the first commit on the way; the redirect of a renamed model names none. Fails if a
+    /// request beside this one has pinned another, which the next attempt then asks for.
+    fn pin_commit(&mut self, response: &Response) -> Result<(), Fault> {
+        if let Some(named) = response.header("x-repo-commit").map(word)
+            && let Some(commit) = self.commit.take()
+            && *commit.get_or_init(|| named.clone()) != named
+        {
+            let at_once = Outlook::Passing(Some(Duration::ZERO));
+            return Err(Fault::of_connection(at_once, "the revision has moved"));
+        }
+        Ok(())
     }
 
     fn redirect(&mut self, location: &str) -> Result<()> {
@@ -197,22 +230,82 @@ impl Response {
         self.answer.headers().get(name)?.to_str().ok()
     }
 
-    pub fn text(self) -> Result<String, Fault> {
-        let body = self.answer.into_body().into_with_config();
-        body.limit(LONGEST_TEXT)
-            .read_to_string()
-            .map_err(unanswered)
+    /// The time that a header gives, by the server's clock.
+    pub fn time(&self, name: &str) -> Option<Timestamp> {
+        let parsed = DateTimeParser::new().parse_timestamp(self.header(name)?);
+        parsed.ok()
     }
 
-    fn refusal(self) -> Fault {
-        let status = self.answer.status();
-        let wait = self.header("retry-after").and_then(|it| it.parse().ok());
+    /// Whether the body is in gzip. Fails for any other `Content-Encoding`.
+    pub fn is_gzipped(&self) -> Result<bool> {
+        let header = self.header("content-encoding").unwrap_or_default();
+        let header = header.to_ascii_lowercase();
+        // Some servers keep `aws-chunked` from the upload, where it described only the request.
+        let encodings = header.split(',').map(str::trim);
+        let encodings =
+            encodings.filter(|it| !matches!(*it, "" | "identity" | "aws-chunked" | "utf-8"));
+        match Vec::from_iter(encodings)[..] {
+            [] => Ok(false),
+            ["gzip" | "x-gzip"] => Ok(true),
+            [.., last] => fail!(
+                Unsupported,
+                "the server sends it with Content-Encoding: {}, and only gzip is decoded",
+                word(last)
+            ),
+        }
+    }
+
+    /// Up to `most` bytes of the body, decoded.
+    fn start_of_body(self, most: u64) -> Result<String, Fault> {
+        let is_gzipped = self.is_gzipped()?;
+        let (body, mut text) = (self.answer.into_body().into_reader(), Vec::new());
+        let read = match is_gzipped {
+            true => MultiGzDecoder::new(body).take(most).read_to_end(&mut text),
+            false => body.take(most).read_to_end(&mut text),
+        };
+        read.map_err(|error| unanswered(error.into()))?;
+        Ok(String::from_utf8_lossy(&text).into())
+    }
+
+    /// The whole body of an answer that is a document.
+    pub fn text(self) -> Result<String, Fault> {
+        let text = self.start_of_body(LONGEST_TEXT)?;
+        if text.len() as u64 >= LONGEST_TEXT {
+            fail!(Limit, "the server's answer is too long");
+        }
+        Ok(text)
+    }
+
+    /// How long the server asks us to wait: until its rate limit is reset, if none of that is left
+    /// (`RateLimit: "api";r=0;t=55`), or else as `Retry-After` says, in seconds or as a date.
+    fn asked_wait(&self) -> Option<Duration> {
+        let until_reset = |limit: &str| {
+            let parameters = limit.split(';').filter_map(|it| it.split_once('='));
+            let number = |name: &str| {
+                let (_, value) = parameters.clone().find(|it| it.0.trim() == name)?;
+                value.trim().parse::<u64>().ok()
+            };
+            number("t").filter(|_| number("r") == Some(0))
+        };
+        let limits = self.header("ratelimit").unwrap_or_default().split(',');
+        let seconds = limits.filter_map(until_reset).max();
+        let seconds = seconds.or_else(|| self.header("retry-after")?.parse().ok());
+        seconds.map(Duration::from_secs).or_else(|| {
+            let now = self.time("date").unwrap_or_else(Timestamp::now);
+            self.time("retry-after")?
+                .duration_since(now)
+                .try_into()
+                .ok()
+        })
+    }
+
+    fn refusal(self, is_own_host: bool) -> Fault {
+        let (status, wait) = (self.answer.status(), self.asked_wait());
         let region = self.header("x-amz-bucket-region").map(word);
-        let mut complaint = String::new();
-        let body = self.answer.into_body().into_reader();
-        // The status says enough without it.
-        let _ = body.take(LONGEST_COMPLAINT).read_to_string(&mut complaint);
-        let code = error_code(&complaint);
+        let hub_code = self.header("x-error-code").map(word);
+        // The status says enough without the body.
+        let complaint = self.start_of_body(LONGEST_COMPLAINT).unwrap_or_default();
+        let code = error_code(&complaint).or(hub_code);
 
         let name = code.as_deref().or(status.canonical_reason());
         let mut message = format!(
@@ -226,15 +319,24 @@ impl Response {
         let is_passing = status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED
             || matches!(status.as_u16(), 408 | 429)
             || matches!(name, Some("RequestTimeout" | "ConditionalRequestConflict"));
-        let kind = match status == StatusCode::NOT_FOUND && name != Some("NoSuchBucket") {
-            true => ErrorKind::Missing,
-            false => ErrorKind::Io(io::ErrorKind::Other),
+        let lacks_more = matches!(
+            name,
+            Some("NoSuchBucket" | "RepoNotFound" | "RevisionNotFound")
+        );
+        let kind = match status {
+            StatusCode::NOT_FOUND if !is_own_host => {
+                message += " from another host that it redirects to";
+                WITHHELD
+            }
+            StatusCode::NOT_FOUND if !lacks_more => ErrorKind::Missing,
+            StatusCode::FORBIDDEN => WITHHELD,
+            _ => ErrorKind::Io(io::ErrorKind::Other),
         };
         Fault {
             error: Error::new(kind, message),
             status: Some(status.as_u16()),
             outlook: match is_passing {
-                true => Outlook::Passing(wait.map(Duration::from_secs)),
+                true => Outlook::Passing(wait),
                 false => Outlook::Final,
             },
         }

@@ -7,12 +7,14 @@
 
 mod address;
 mod client;
+mod hub;
 mod multipart;
 mod object;
 mod retry;
 mod s3;
 
 pub use address::{Address, is_url};
+pub use client::{WITHHELD, stall};
 pub use multipart::Multipart;
 pub use object::{Download, Object, Span};
 pub use s3::Key;

@@ -5,22 +5,32 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::sync::Mutex;
 
+use md5::{Digest, Md5};
 use rusty_s3::S3Action;
 use rusty_s3::actions::{CompleteMultipartUploadResponse, CreateMultipartUpload};
 use ureq::http::Method;
 
-use super::client::{Request, error_code};
+use super::address::Address;
+use super::client::error_code;
+use super::object::{Object, Span};
 use super::retry::{Fault, Outlook};
-use super::s3::{Key, SIGNED_FOR, credentials, delete, not_s3};
+use super::s3::{
+    BodyChecksum, Key, SIGNED_FOR, UPLOAD_HEADER, confirmed, credentials, delete, not_s3, signed,
+    unfinished, upload_name,
+};
 use crate::engine::lock;
 use crate::error::Result;
 use crate::os::{self, Undo};
 
+/// An upload that has been begun. Dropping it before it is completed aborts it.
 pub struct Multipart {
     pub key: Key,
-    id: String,
-    /// The ETag and the length of each part that has arrived, by its number.
-    tags: Mutex<BTreeMap<u16, (String, usize)>>,
+    /// The server's name for the upload.
+    pub id: String,
+    /// Our name for the upload, which the object will have in its metadata.
+    name: String,
+    /// The ETag and the checksum of each part that has arrived, by its number.
+    parts: Mutex<BTreeMap<u16, (String, BodyChecksum)>>,
     abort: Undo,
 }
 
@@ -28,103 +38,109 @@ impl Multipart {
     /// S3's limit.
     pub const MOST_PARTS: u16 = 10_000;
 
+    /// Begins an upload, which leaves the object at `key` as it is.
     pub fn begin(key: &Key) -> Result<Self> {
+        let name = upload_name();
         let id = key.asking(|bucket| {
-            let url = bucket
-                .create_multipart_upload(credentials(), key.path())
-                .sign(SIGNED_FOR);
-            let mut nothing = io::empty();
-            let request = Request {
-                body: Some((&mut nothing, 0)),
-                ..Request::new(Method::POST, url)
-            };
+            let action = bucket.create_multipart_upload(credentials(), key.path());
+            let (headers, mut nothing) = (vec![(UPLOAD_HEADER, name.clone())], io::empty());
+            let request = signed(Method::POST, action, headers, (&mut nothing, 0));
             let answer = CreateMultipartUpload::parse_response(&request.send()?.text()?);
             Ok(answer.map_err(|_| not_s3())?.upload_id().to_owned())
         })?;
         let (own_key, own_id) = (key.clone(), id.clone());
+        let abort = Undo::new(move || {
+            if let Err(why) = Self::abort(&own_key, &own_id) {
+                let message = format!("an unfinished upload is left in the bucket: {why}");
+                os::say("note", &message);
+            }
+        });
         Ok(Self {
             key: key.clone(),
             id,
-            tags: Mutex::default(),
-            abort: Undo::new(move || abort(&own_key, &own_id)),
+            name,
+            parts: Mutex::default(),
+            abort,
         })
     }
 
-    /// Parts count from 1. Each attempt gets its `len` bytes from `content` anew.
+    /// Sends a part. They count from 1. Each attempt gets its `len` bytes from `content` anew.
     pub fn put<R: Read>(&self, number: u16, len: usize, content: impl Fn() -> R) -> Result<()> {
+        let checksum = BodyChecksum::of(content())?;
         let tag = self.key.asking(|bucket| {
             let action = bucket.upload_part(credentials(), self.key.path(), number, &self.id);
-            let (url, mut content) = (action.sign(SIGNED_FOR), content());
-            let request = Request {
-                body: Some((&mut content, len)),
-                ..Request::new(Method::PUT, url)
-            };
-            let response = request.send()?;
-            let tag = response.header("etag").ok_or_else(not_s3)?.to_owned();
-            response.text().map(|_| tag)
+            let headers = vec![checksum.header()];
+            confirmed(signed(Method::PUT, action, headers, (&mut content(), len)))
         })?;
-        lock(&self.tags).insert(number, (tag, len));
+        lock(&self.parts).insert(number, (tag, checksum));
         Ok(())
     }
 
-    /// Every part has arrived.
+    /// Makes the object appear, once every part has arrived.
     pub fn complete(&self) -> Result<()> {
-        let (tags, mut attempts) = (lock(&self.tags), 0);
-        let len = tags.values().map(|part| part.1).sum();
-        self.key.asking(|bucket| {
-            attempts += 1;
-            let tags = tags.values().map(|part| part.0.as_str());
+        let completed = self.key.asking(|bucket| {
+            let parts = lock(&self.parts);
+            let tags = parts.values().map(|part| part.0.as_str());
             let action =
                 bucket.complete_multipart_upload(credentials(), self.key.path(), &self.id, tags);
-            let (url, list) = (action.sign(SIGNED_FOR), action.body());
+            let list = action.clone().body();
             let mut content = list.as_bytes();
-            let request = Request {
-                body: Some((&mut content, list.len())),
-                ..Request::new(Method::POST, url)
-            };
+            let request = signed(Method::POST, action, Vec::new(), (&mut content, list.len()));
             // The status is sent before the work is done, so a failure may come with 200.
-            let text = match request.send() {
-                // An earlier attempt has done it, and its answer was lost.
-                Err(Fault {
-                    status: Some(404), ..
-                }) if attempts > 1 && self.key.has_len(len) => return Ok(()),
-                response => response?.text()?,
-            };
-            CompleteMultipartUploadResponse::parse(text.trim_start())
-                .map(drop)
-                .map_err(|_| {
-                    let code = error_code(&text).unwrap_or("no reason".into());
-                    let outlook = match code.as_str() {
-                        "InternalError" | "ServiceUnavailable" | "SlowDown" | "no reason" => {
-                            Outlook::Passing(None)
-                        }
-                        _ => Outlook::Final,
-                    };
-                    let problem =
-                        format!("the server does not complete the upload, and gives {code}");
-                    Fault::of_connection(outlook, &problem)
-                })
+            let text = request.send()?.text()?;
+            match (
+                CompleteMultipartUploadResponse::parse(text.trim_start()),
+                error_code(&text),
+            ) {
+                (Ok(_), _) => Ok(()),
+                (_, Some(code)) => Err(unfinished(&code)),
+                (_, None) => {
+                    let problem = "the server does not confirm the upload";
+                    Err(Fault::of_connection(Outlook::Passing(None), problem))
+                }
+            }
+        });
+        // An attempt whose answer was lost may have done it.
+        completed.or_else(|why| {
+            if self.has_appeared() {
+                Ok(())
+            } else {
+                Err(why)
+            }
         })?;
         self.abort.cancel();
         Ok(())
     }
-}
 
-fn abort(key: &Key, id: &str) {
-    let aborted = key.asking(|bucket| {
-        let action = bucket.abort_multipart_upload(credentials(), key.path(), id);
-        delete(action.sign(SIGNED_FOR)).map_err(|mut fault| {
-            // The command has failed already, and should not hang on.
-            if fault.outlook != Outlook::Final {
-                fault.outlook = Outlook::Doubtful;
-            }
-            fault
+    /// Whether the object has this upload's name, or else the ETag that S3 gives to just these
+    /// parts: the MD5 of their MD5s.
+    fn has_appeared(&self) -> bool {
+        let Ok(download) = Object::open(&Address::S3(self.key.clone()), &Span::Range(0..1)) else {
+            return false;
+        };
+        let parts = lock(&self.parts);
+        let checksums = Vec::from_iter(parts.values().flat_map(|part| part.1.0));
+        let digest = u128::from_be_bytes(Md5::digest(checksums).into());
+        let Object {
+            writing: [name, ..],
+            version,
+            ..
+        } = &*download.object;
+        name.as_ref() == Some(&self.name)
+            || *version == Some(format!("\"{digest:032x}-{}\"", parts.len()))
+    }
+
+    /// Ends an upload, whoever began it, so that it can never appear. It need not exist.
+    pub fn abort(key: &Key, id: &str) -> Result<()> {
+        key.asking(|bucket| {
+            let action = bucket.abort_multipart_upload(credentials(), key.path(), id);
+            delete(action.sign(SIGNED_FOR)).map_err(|mut fault| {
+                // A command that has failed already should not hang on.
+                if fault.outlook != Outlook::Final {
+                    fault.outlook = Outlook::Doubtful;
+                }
+                fault
+            })
         })
-    });
-    if let Err(why) = aborted {
-        os::say(
-            "note",
-            &format!("an unfinished upload is left in the bucket: {why}"),
-        );
     }
 }

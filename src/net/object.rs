@@ -4,14 +4,16 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use jiff::Timestamp;
 use ureq::BodyReader;
 use url::Url;
 
 use super::address::Address;
 use super::client::{Request, Response, unanswered};
 use super::retry::{Attempts, Fault, Outlook, retrying};
+use super::s3::UPLOAD_HEADER;
 use crate::engine::lock;
-use crate::error::{Error, Result, error, fail};
+use crate::error::{About, Error, Result, error, fail};
 
 /// The bytes that are asked for of an object whose length is not known yet.
 #[derive(Debug, Clone)]
@@ -33,15 +35,22 @@ impl Span {
     }
 }
 
+/// What the first answer said about a file on another machine.
 pub struct Object {
     pub address: Address,
     /// `None` if the server does not say.
     pub len: Option<usize>,
     /// Its ETag, or else when it was last modified.
     pub version: Option<String>,
+    /// What tells two writings of the same bytes apart, as far as the server keeps that.
+    pub writing: [Option<String>; 3],
+    /// When the object was last modified, by the server's clock.
+    pub modified: Option<Timestamp>,
+    /// When the first answer was sent, by the server's clock.
+    pub seen: Option<Timestamp>,
     /// Whether the first answer was a range.
     pub has_ranges: bool,
-    /// Whether it is kept compressed, and so is sent that way whatever is asked.
+    /// Whether it is sent in gzip whatever is asked. Lengths and ranges are then of the gzip.
     pub is_gzipped: bool,
     /// Where the address last led, if to another host. Such links expire.
     link: Mutex<Option<Url>>,
@@ -119,7 +128,8 @@ fn fetch(
 
 impl Object {
     /// Asks for a span, and gives the download that the server began: that of the span as far as
-    /// it exists, or of everything if the server has no ranges. Fails as `Missing` only for a 404.
+    /// it exists, or of everything if the server has no ranges. Fails as `Missing` only for a 404
+    /// from the address's own host.
     pub fn open(address: &Address, span: &Span) -> Result<Download> {
         let link = Mutex::default();
         let attempt = || {
@@ -138,7 +148,11 @@ impl Object {
             len: extent.whole,
             version: version_of(&response),
             has_ranges,
-            is_gzipped: response.header("content-encoding") == Some("gzip"),
+            writing: [UPLOAD_HEADER, "x-amz-version-id", "x-goog-generation"]
+                .map(|name| response.header(name).map(String::from)),
+            modified: response.time("last-modified"),
+            seen: response.time("date"),
+            is_gzipped: response.is_gzipped().about(address.label())?,
             link,
         };
         Ok(Download {
@@ -171,7 +185,10 @@ impl Object {
             outcome => outcome?,
         };
         let extent = Extent::of(&response)?;
-        if version_of(&response) != self.version || extent.whole != self.len {
+        if version_of(&response) != self.version
+            || extent.whole != self.len
+            || response.is_gzipped()? != self.is_gzipped
+        {
             return Err(changed().into());
         }
         let Some(unwanted) = range.start.checked_sub(extent.start) else {

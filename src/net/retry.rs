@@ -1,9 +1,11 @@
 //! Which failures are worth another attempt, and how long to wait before it.
 
 use std::io;
+use std::sync::Once;
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind};
+use crate::os;
 
 /// What may be spent on one request before it is given up. See [`Outlook::price`].
 const PATIENCE: u32 = 10;
@@ -11,8 +13,11 @@ const PATIENCE: u32 = 10;
 const FIRST_WAIT: Duration = Duration::from_millis(100);
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
-/// A server may ask for no longer a wait than this.
-const LONGEST_ASKED: Duration = Duration::from_secs(60);
+/// A server may ask for no longer a wait than this, which is the window of the hub's rate limits.
+const LONGEST_ASKED: Duration = Duration::from_secs(300);
+
+/// A wait that is longer than this is announced, and is repeated less often.
+const LONG_WAIT: Duration = Duration::from_secs(30);
 
 /// Whether a failure is likely to pass.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +32,7 @@ pub enum Outlook {
 impl Outlook {
     fn price(self) -> u32 {
         match self {
+            Self::Passing(Some(asked)) if asked > LONG_WAIT => 3,
             Self::Passing(_) => 1,
             Self::Doubtful => 3,
             Self::Final => PATIENCE,
@@ -90,6 +96,15 @@ impl Attempts {
             Outlook::Passing(Some(asked)) => asked.min(LONGEST_ASKED),
             _ => (FIRST_WAIT * (1 << (self.failed - 1))).min(LONGEST_WAIT),
         };
+        if wait > LONG_WAIT {
+            static ANNOUNCED: Once = Once::new();
+            let message = format!(
+                "{}, and asks for a wait of {} s",
+                fault.error,
+                wait.as_secs()
+            );
+            ANNOUNCED.call_once(|| os::say("note", &message));
+        }
         // Requests that failed together must not come back together.
         std::thread::sleep(wait + FIRST_WAIT.mul_f32(fastrand::f32()));
         Ok(())

@@ -3,27 +3,98 @@
 //! A request is signed in its URL, for a few minutes. Without credentials it is not signed at all,
 //! which is what a public bucket wants.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use md5::{Digest, Md5};
 use rusty_s3::actions::ListObjectsV2;
 use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 use ureq::http::Method;
 use url::Url;
 
-use super::client::{Request, setting};
-use super::retry::{Fault, retrying};
-use crate::error::{Error, Result, error, fail};
+use super::client::{Request, error_code, setting};
+use super::retry::{Fault, Outlook, retrying};
+use crate::error::{Error, ErrorKind, Result, error, fail};
 use crate::phrases::shown;
 
 /// Long enough for a clock that is somewhat off.
 pub(super) const SIGNED_FOR: Duration = Duration::from_secs(15 * 60);
 
+/// The metadata in which each object that we write has a random name for that one upload.
+pub(super) const UPLOAD_HEADER: &str = "x-amz-meta-tensor-upload";
+
 static CREDENTIALS: LazyLock<Option<Credentials>> = LazyLock::new(Credentials::from_env);
 
 pub(super) fn credentials() -> Option<&'static Credentials> {
     CREDENTIALS.as_ref()
+}
+
+/// The headers of a request, by their names in lower case.
+type Headers = Vec<(&'static str, String)>;
+
+/// A random name for one upload.
+pub(super) fn upload_name() -> String {
+    format!("{:032x}", fastrand::u128(..))
+}
+
+/// A request whose signature covers its headers, as S3 demands for those of its own.
+pub(super) fn signed<'a, 'b>(
+    method: Method,
+    mut action: impl S3Action<'a>,
+    headers: Headers,
+    body: (&'b mut dyn Read, usize),
+) -> Request<'b> {
+    for (name, value) in &headers {
+        action.headers_mut().insert(*name, value.clone());
+    }
+    Request {
+        headers,
+        body: Some(body),
+        ..Request::new(method, action.sign(SIGNED_FOR))
+    }
+}
+
+/// The MD5 of a body, which is the one checksum that every S3 server verifies.
+#[derive(Clone, Copy)]
+pub(super) struct BodyChecksum(pub [u8; 16]);
+
+impl BodyChecksum {
+    pub fn of(mut content: impl Read) -> io::Result<Self> {
+        let (mut digest, mut buffer) = (Md5::new(), [0; 32 << 10]);
+        loop {
+            match content.read(&mut buffer)? {
+                0 => return Ok(Self(digest.finalize().into())),
+                read => digest.update(&buffer[..read]),
+            }
+        }
+    }
+
+    pub fn header(self) -> (&'static str, String) {
+        ("content-md5", BASE64_STANDARD.encode(self.0))
+    }
+}
+
+/// Sends an object or a part, and gives the ETag with which the server confirms it. A mere 200 may
+/// come from a proxy, or go before an error.
+pub(super) fn confirmed(request: Request) -> Result<String, Fault> {
+    let response = request.send()?;
+    let tag = response.header("etag").map(String::from);
+    match error_code(&response.text()?) {
+        Some(code) => Err(unfinished(&code)),
+        None => Ok(tag.ok_or_else(not_s3)?),
+    }
+}
+
+/// The fault for an error that S3 names in the body of a 200.
+pub(super) fn unfinished(code: &str) -> Fault {
+    let outlook = match code {
+        "InternalError" | "ServiceUnavailable" | "SlowDown" => Outlook::Passing(None),
+        _ => Outlook::Final,
+    };
+    let problem = format!("the server does not complete the upload, and gives {code}");
+    Fault::of_connection(outlook, &problem)
 }
 
 /// An object, or the prefix of some.
@@ -101,6 +172,11 @@ impl Key {
         self.bucket == other.bucket && self.path.starts_with(&prefix) && self.path != prefix
     }
 
+    /// The name of this key inside a folder that it lies below.
+    pub fn name_in(&self, folder: &Self) -> &str {
+        &self.path[folder.prefix().len()..]
+    }
+
     pub(super) fn bucket(&self) -> Result<Bucket> {
         let region = setting("AWS_REGION").or(setting("AWS_DEFAULT_REGION"));
         let region = region.unwrap_or("us-east-1".into());
@@ -110,7 +186,8 @@ impl Key {
             .chars()
             .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
         let amazon = format!("https://s3.{region}.amazonaws.com");
-        let (endpoint, style) = match setting("AWS_ENDPOINT_URL") {
+        let given = setting("AWS_ENDPOINT_URL_S3").or_else(|| setting("AWS_ENDPOINT_URL"));
+        let (endpoint, style) = match given {
             Some(endpoint) => (endpoint, UrlStyle::Path),
             None if is_host_name => (amazon, UrlStyle::VirtualHost),
             None => (amazon, UrlStyle::Path),
@@ -119,7 +196,7 @@ impl Key {
         let bucket =
             endpoint.and_then(|url| Bucket::new(url, style, self.bucket.clone(), region).ok());
         bucket.ok_or_else(|| {
-            error!("AWS_ENDPOINT_URL or AWS_REGION does not make a URL such as https://host:9000")
+            error!("AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL or AWS_REGION does not make a URL such as https://host:9000")
         })
     }
 
@@ -159,9 +236,14 @@ impl Key {
         self.list_by(None, usize::MAX)
     }
 
+    /// At least `count` of the files at any depth below this prefix, if there are so many.
+    pub fn list_first(&self, count: usize) -> Result<Listing> {
+        self.list_by(None, count)
+    }
+
     /// Whether no object lies below it. Some servers list a folder that has been emptied.
     pub fn is_vacant(&self) -> Result<bool> {
-        Ok(self.list_by(None, 1)?.files.is_empty())
+        Ok(self.list_first(1)?.files.is_empty())
     }
 
     /// Page by page, until there are `enough` files.
@@ -203,53 +285,47 @@ impl Key {
 
     /// Writes the whole object. Each attempt gets its `len` bytes from `content` anew.
     pub fn put<R: Read>(&self, len: usize, content: impl Fn() -> R) -> Result<()> {
-        self.asking(|bucket| self.put_once(bucket, Vec::new(), (&mut content(), len)))
+        let checksum = BodyChecksum::of(content())?;
+        self.asking(|bucket| self.put_once(bucket, vec![checksum.header()], (&mut content(), len)))
     }
 
-    /// Leaves an object that is already there as it is.
+    /// Writes the object unless one is there already. A server without conditional writes writes
+    /// it regardless.
     pub fn put_unless_present(&self, bytes: &[u8]) -> Result<()> {
-        let condition = || vec![("if-none-match", "*".into())];
+        self.put_if(("if-none-match", "*".into()), bytes)
+    }
+
+    /// Writes the object if the one that is there still has this ETag.
+    pub fn put_in_place_of(&self, tag: &str, bytes: &[u8]) -> Result<()> {
+        self.put_if(("if-match", tag.into()), bytes)
+    }
+
+    /// Does not say whether the condition held: after a lost answer only reading the object tells.
+    fn put_if(&self, condition: (&'static str, String), bytes: &[u8]) -> Result<()> {
+        let checksum = BodyChecksum::of(bytes)?.header();
         self.asking(|bucket| {
-            match self.put_once(bucket, condition(), (&mut &*bytes, bytes.len())) {
-                Err(Fault {
-                    status: Some(412), ..
-                }) => Ok(()),
-                outcome => outcome,
-            }
+            let put = |headers| self.put_once(bucket, headers, (&mut &*bytes, bytes.len()));
+            put(vec![checksum.clone(), condition.clone()]).or_else(|fault| match fault.status {
+                Some(412) => Ok(()),
+                Some(404) if fault.error.kind() == ErrorKind::Missing => Ok(()),
+                Some(501) => put(vec![checksum.clone()]),
+                _ => Err(fault),
+            })
         })
     }
 
     fn put_once(
         &self,
         bucket: &Bucket,
-        headers: Vec<(&'static str, String)>,
+        mut headers: Headers,
         body: (&mut dyn Read, usize),
     ) -> Result<(), Fault> {
-        let url = bucket
-            .put_object(credentials(), &self.path)
-            .sign(SIGNED_FOR);
-        let request = Request {
-            headers,
-            body: Some(body),
-            ..Request::new(Method::PUT, url)
-        };
-        request.send()?.text().map(drop)
+        headers.push((UPLOAD_HEADER, upload_name()));
+        let action = bucket.put_object(credentials(), &self.path);
+        confirmed(signed(Method::PUT, action, headers, body)).map(drop)
     }
 
-    /// Whether the object is there, and of this length.
-    pub(super) fn has_len(&self, len: usize) -> bool {
-        let headers = vec![("range", "bytes=0-0".into())];
-        let response = self
-            .request()
-            .ok()
-            .and_then(|it| Request { headers, ..it }.send().ok());
-        response.is_some_and(|it| {
-            it.header("content-range")
-                .is_some_and(|range| range.ends_with(&format!("/{len}")))
-        })
-    }
-
-    /// It need not exist.
+    /// Removes the object, which need not exist.
     pub fn remove(&self) -> Result<()> {
         self.asking(|bucket| {
             let url = bucket

@@ -3,7 +3,7 @@
 //! It is filled under a hidden name beside its target, and renamed. Some empty folders cannot be
 //! replaced like that: a mount point, one in a folder that may not be written, and the working
 //! directory, since the shell would be left in the old one. Then the hidden folder lies inside the
-//! target, and what it holds moves up once all of it is written.
+//! target, and what it holds moves up once all of it is written, under a [`SwapMark`].
 
 use std::fs::{self, File, Metadata};
 use std::io;
@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 use super::atomic::{cannot_create, sync_folder};
 use super::atomic_set::rename_all;
 use super::links::{folder_of, followed};
+use super::mark::SwapMark;
 use super::temp_path::{TEMP_PREFIX, TempPath};
-use super::{FileId, attributes, linux, room};
+use super::{FileId, attributes, linux, room, with_signals_held};
 use crate::error::{About, Result, fail};
 
 /// A new folder, or the contents of an empty one, that take their names only on `commit`.
@@ -86,8 +87,10 @@ impl AtomicFolder {
         })?)
     }
 
-    /// The caller has closed every file, and with `sync` flushed them.
-    pub fn commit(self, sync: bool) -> Result<()> {
+    /// Makes the folder appear. Where its contents have to move one by one, they go in ascending
+    /// order of the `rank` of their names. The caller has closed every file, and with `sync` flushed
+    /// them.
+    pub fn commit<R: Ord>(self, rank: impl Fn(&str) -> R, sync: bool) -> Result<()> {
         let changed = folder_of(self.staged.path());
         if sync {
             sync_folder(self.staged.path())?;
@@ -104,9 +107,7 @@ impl AtomicFolder {
                     ]),
                 })?;
         } else if changed == self.target {
-            check_empty(&self.target)?;
-            self.staged
-                .undisturbed(|staged| move_contents(staged, &self.target))?;
+            with_signals_held(|| move_contents(self.staged.path(), &self.target, rank, sync))?;
         } else {
             self.staged
                 .undisturbed(|staged| fs::rename(staged, &self.target))?;
@@ -141,14 +142,18 @@ fn check_empty(folder: &Path) -> Result<bool> {
     Ok(has_leftovers)
 }
 
-/// Moves everything, or else nothing.
-fn move_contents(from: &Path, to: &Path) -> io::Result<()> {
-    let moved =
-        |entry: io::Result<fs::DirEntry>| entry.map(|it| [it.path(), to.join(it.file_name())]);
-    rename_all(
-        &from
-            .read_dir()?
-            .map(moved)
-            .collect::<io::Result<Vec<_>>>()?,
-    )
+/// Moves everything into an empty folder, or else nothing.
+fn move_contents<R: Ord>(
+    from: &Path,
+    to: &Path,
+    rank: impl Fn(&str) -> R,
+    sync: bool,
+) -> Result<()> {
+    let mut mark = SwapMark::place(to, "")?;
+    check_empty(to)?;
+    let names = from.read_dir()?.map(|entry| Ok(entry?.file_name().into()));
+    let mut names = names.collect::<Result<Vec<PathBuf>>>()?;
+    names.sort_by_key(|name| rank(&name.to_string_lossy()));
+    let moves = Vec::from_iter(names.iter().map(|name| [from.join(name), to.join(name)]));
+    mark.around(&names, sync, || rename_all(&moves))
 }

@@ -2,24 +2,29 @@
 //!
 //! They are written in a hidden folder inside it. No system renames several files at once, so one
 //! of each set is its key: the old key leaves first and the new one comes last, and nobody who goes
-//! by the key sees a mixture. If a rename fails, those before it are undone.
+//! by the key sees a mixture. A [`SwapMark`] keeps out other writers, and those who list the folder.
+//! If a rename fails, those before it are undone.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use super::atomic::{cannot_create, sync_folder};
+use super::atomic::cannot_create;
+use super::mark::SwapMark;
 use super::temp_path::{self, TempPath};
-use super::{attributes, room};
-use crate::error::{About, Result};
+use super::{attributes, room, with_signals_held};
+use crate::error::{About, ErrorKind, Result};
 
 const NEW: &str = "new";
 const OLD: &str = "old";
 
+/// New files that take their names in a folder only on `commit`.
 pub struct AtomicSet {
     staged: TempPath,
     folder: Folder,
-    names: Vec<PathBuf>,
+    names: Mutex<Vec<PathBuf>>,
 }
 
 /// One that was made for the set goes again if it stays empty.
@@ -48,7 +53,7 @@ impl AtomicSet {
         for part in [NEW, OLD] {
             staged.undisturbed(|staged| fs::create_dir(staged.join(part)))?;
         }
-        let names = Vec::new();
+        let names = Mutex::default();
         Ok(Self {
             staged,
             folder,
@@ -62,7 +67,7 @@ impl AtomicSet {
     }
 
     /// The key must be the last. A file has the permissions of any that it will replace.
-    pub fn create_file(&mut self, name: &Path) -> Result<File> {
+    pub fn create_file(&self, name: &Path) -> Result<File> {
         let create = |staged: &Path| File::create_new(staged.join(NEW).join(name));
         let (file, target) = (
             self.staged.undisturbed(create)?,
@@ -72,35 +77,52 @@ impl AtomicSet {
             if old.is_dir() {
                 return Err(io::Error::from(io::ErrorKind::IsADirectory).into());
             }
-            rustix::fs::access(&target, rustix::fs::Access::WRITE_OK).map_err(io::Error::from)?;
-            attributes::inherit(&file, &target, &old)?;
+            let inherit = || -> Result<()> {
+                let access = rustix::fs::access(&target, rustix::fs::Access::WRITE_OK);
+                access.map_err(io::Error::from)?;
+                Ok(attributes::inherit(&file, &target, &old)?)
+            };
+            match inherit() {
+                // Another writer is putting its own set in place.
+                Err(error) if error.kind() == ErrorKind::Missing => {}
+                outcome => outcome?,
+            }
         }
-        self.names.push(name.into());
+        self.names
+            .lock()
+            .expect("no holder panics")
+            .push(name.into());
         Ok(file)
     }
 
-    /// `old` are the files to remove, their key first. The caller has closed the new ones, and with
-    /// `sync` flushed them.
-    pub fn commit(self, old: &[PathBuf], sync: bool) -> Result<()> {
-        let folder = &self.folder.path;
-        self.staged.undisturbed(|staged| {
-            let replaced = self.names.iter().filter(|name| !old.contains(name));
+    /// Puts the files in place of the set called `name`. `find_old` gives the files to remove, their
+    /// key first, and is called once no other writer can change them. The caller has closed the new
+    /// files, and with `sync` flushed them.
+    pub fn commit(
+        self,
+        name: &str,
+        find_old: impl FnOnce() -> Result<Vec<PathBuf>>,
+        sync: bool,
+    ) -> Result<()> {
+        let (folder, staged) = (&self.folder.path, self.staged.path());
+        let new = self.names.into_inner().expect("no holder panics");
+        with_signals_held(|| {
+            let mut mark = SwapMark::place(folder, name)?;
+            let mut involved = find_old()?;
+            involved.extend(mark.left_behind().iter().chain(&new).cloned());
+            let mut seen = HashSet::new();
+            involved.retain(|name| seen.insert(name.clone()));
             let is_there = |name: &&PathBuf| {
-                folder
-                    .join(name)
-                    .symlink_metadata()
-                    .is_ok_and(|it| !it.is_dir())
+                let found = folder.join(name).symlink_metadata();
+                found.is_ok_and(|it| !it.is_dir())
             };
-            let leaving = old.iter().chain(replaced).filter(is_there);
+            let leaving = involved.iter().filter(is_there);
             let leaving = leaving.map(|name| [folder.join(name), staged.join(OLD).join(name)]);
-            let coming = self.names.iter();
+            let coming = new.iter();
             let coming = coming.map(|name| [staged.join(NEW).join(name), folder.join(name)]);
-            rename_all(&Vec::from_iter(leaving.chain(coming)))
-        })?;
-        if sync {
-            sync_folder(folder)?;
-        }
-        Ok(())
+            let moves = Vec::from_iter(leaving.chain(coming));
+            mark.around(&involved, sync, || rename_all(&moves))
+        })
     }
 }
 

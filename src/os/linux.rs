@@ -51,6 +51,15 @@ pub fn exchange(a: &Path, b: &Path) -> bool {
     } else false; uses a, b)
 }
 
+/// Whether this machine's clock sets the times of the files at a path, and not a server's.
+pub fn shares_our_clock(path: &Path) -> bool {
+    on_linux!({
+        // ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS and F2FS.
+        const LOCAL: [u32; 7] = [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630, 0x2fc1_2fc1, 0xf2f5_2010];
+        rustix::fs::statfs(path).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)))
+    } else false; uses path)
+}
+
 fn descriptor_path(file: &File) -> PathBuf {
     format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file)).into()
 }

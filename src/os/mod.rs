@@ -10,6 +10,7 @@ mod cgroup;
 mod links;
 mod linux;
 mod mapping;
+mod mark;
 mod process;
 mod room;
 mod stream;
@@ -24,8 +25,12 @@ pub use atomic_set::AtomicSet;
 pub use buffer::Buffer;
 pub use cgroup::memory_limit;
 pub use links::folder_of;
-pub use linux::{HUGE_PAGE, grow_pipe, prefer_huge_pages, read_ahead, read_if_cached, stdout_file};
+pub use linux::{
+    HUGE_PAGE, grow_pipe, prefer_huge_pages, read_ahead, read_if_cached, shares_our_clock,
+    stdout_file,
+};
 pub use mapping::Mapping;
+pub use mark::{is_swap_mark, swap_mark_name};
 pub use process::{FileId, default_temp_dir, is_writable, prepare_process};
 pub use room::{check_room, check_size_limit, reserve};
 pub use stream::{

@@ -62,8 +62,13 @@ pub fn keep_all() {
     KEEPS_ALL.store(true, Relaxed);
 }
 
+/// Whether a failed change could not be undone.
+pub fn keeps_all() -> bool {
+    KEEPS_ALL.load(Relaxed)
+}
+
 fn remove(path: &Path) {
-    if KEEPS_ALL.load(Relaxed) {
+    if keeps_all() {
         return;
     }
     let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));

@@ -35,6 +35,14 @@ pub struct InputFile {
     modified: Option<SystemTime>,
 }
 
+/// The error for an input whose values may be a mixture of old and new ones.
+pub fn changed_while_read(name: &str) -> Error {
+    error!(
+        Damaged,
+        "{name} changed while it was being read; run this again once nothing writes to it"
+    )
+}
+
 impl InputFile {
     /// `path` is given if the file can be opened again by it.
     pub fn new(
@@ -104,9 +112,11 @@ impl InputFile {
             Handle::Remote(_) => fail!(Internal, "{} has no descriptor", self.name),
             Handle::Closed(path) => {
                 let file = File::open(path).about(&self.name)?;
-                if FileId::from(&file.metadata().about(&self.name)?) != self.id {
+                let now = file.metadata().about(&self.name)?;
+                if FileId::from(&now) != self.id {
                     fail!("{} was replaced while it was being read", self.name);
                 }
+                self.check_unchanged(&now)?;
                 use_file(&file)
             }
         }
@@ -117,6 +127,17 @@ impl InputFile {
             Damaged,
             "{} shrank while it was being read; it had {} bytes", self.name, self.len
         )
+    }
+
+    fn check_unchanged(&self, now: &Metadata) -> Result<()> {
+        // A mapping shows zeros, and raises nothing, where a file has lost part of its last page.
+        if now.len() < self.len as u64 {
+            return Err(self.shrank());
+        }
+        if now.modified().ok() != self.modified || now.len() != self.len as u64 {
+            return Err(changed_while_read(&self.name));
+        }
+        Ok(())
     }
 
     fn read_from(&self, file: &File, buffer: &mut [u8], offset: usize) -> Result<()> {
@@ -170,7 +191,7 @@ impl InputFile {
 }
 
 impl Verify for InputFile {
-    fn verify(&self, engine: &Engine) -> Result<()> {
+    fn verify(&self, _: &Engine) -> Result<()> {
         let now = match &self.handle {
             // A file that has only lost its name was whole when it was last read.
             Handle::Closed(path) => path
@@ -179,18 +200,7 @@ impl Verify for InputFile {
                 .filter(|now| FileId::from(now) == self.id),
             _ => Some(self.with_file(|file| file.metadata().about(&self.name))?),
         };
-        let Some(now) = now else { return Ok(()) };
-        // A mapping shows zeros, and raises nothing, where a file has lost part of its last page.
-        if now.len() < self.len as u64 {
-            return Err(self.shrank());
-        }
-        if now.modified().ok() != self.modified || now.len() != self.len as u64 {
-            engine.note(format!(
-                "{} was modified while it was being read, so the result may mix old and new values",
-                self.name
-            ));
-        }
-        Ok(())
+        now.map_or(Ok(()), |now| self.check_unchanged(&now))
     }
 }
 

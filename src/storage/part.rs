@@ -1,8 +1,10 @@
 //! Which bytes are wanted of a file whose length is not known yet.
 
+use std::io::Read;
 use std::ops::Range;
 
 use crate::error::{Result, fail};
+use crate::os::Buffer;
 use crate::phrases::size;
 
 #[derive(Debug, Clone)]
@@ -16,7 +18,16 @@ pub enum Part {
 }
 
 impl Part {
-    /// Fails unless a file of this length has them.
+    /// Reads all of a file that arrives in order, and may have at most `most` bytes.
+    pub fn read_whole(file: impl Read, most: usize, out: &mut Buffer) -> Result<()> {
+        let mut bytes = Vec::new();
+        file.take(most as u64 + 1).read_to_end(&mut bytes)?;
+        Self::Whole { most }.within(bytes.len())?;
+        out.assign(&bytes);
+        Ok(())
+    }
+
+    /// Where the part lies in a file of this length. Fails if the file lacks it.
     pub fn within(self, len: usize) -> Result<Range<usize>> {
         match self {
             Self::Whole { most } if len > most => {

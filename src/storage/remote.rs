@@ -99,31 +99,24 @@ impl RemoteFile {
     }
 }
 
-/// Reads a part with one request, and says of which version it is. `None` if the server says that
-/// there is no such file.
-pub fn fetch_part(address: &Address, part: Part, out: &mut Buffer) -> Result<Option<Arc<Object>>> {
-    let span = match &part {
+/// Asks for a part of a file. `None` if the address's own host says that there is no such file.
+pub fn request_part(address: &Address, part: &Part) -> Result<Option<Download>> {
+    let span = match part {
         Part::Whole { .. } => Span::All,
         Part::Range(range) => Span::Range(range.clone()),
         &Part::Last(len) => Span::Last(len),
     };
-    let download = match Object::open(address, &span) {
-        Err(error) if error.kind() == ErrorKind::Missing => return Ok(None),
-        opened => opened?,
-    };
-    let object = download.object.clone();
-    receive(download, part, out).about(address.label())?;
-    Ok(Some(object))
+    match Object::open(address, &span) {
+        Err(error) if error.kind() == ErrorKind::Missing => Ok(None),
+        opened => opened.map(Some),
+    }
 }
 
-fn receive(mut download: Download, part: Part, out: &mut Buffer) -> Result<()> {
+/// Reads the part that [`request_part`] asked for, with its bytes as they are sent.
+pub fn receive(mut download: Download, part: Part, out: &mut Buffer) -> Result<()> {
     let range = match (download.object.len, &part) {
         (Some(len), _) => part.within(len)?,
-        (None, &Part::Whole { most }) => {
-            let mut bytes = Vec::new();
-            download.take(most as u64 + 1).read_to_end(&mut bytes)?;
-            return part.within(bytes.len()).map(|_| out.assign(&bytes));
-        }
+        (None, &Part::Whole { most }) => return Part::read_whole(download, most, out),
         (None, _) => fail!(Unsupported, "the server gives neither ranges nor a length"),
     };
     if download.left().start != range.start {

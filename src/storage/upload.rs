@@ -3,17 +3,16 @@
 //! A part must be at hand for another attempt, so it is a [`Scratch`]: in memory if the budget has
 //! room, and otherwise on disk.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex};
 
 use super::scratch::Scratch;
 use super::stored::Storage;
-use crate::engine::executor::{self, Background};
+use crate::engine::executor::Background;
 use crate::engine::{Engine, lock};
-use crate::error::{About, Result, fail};
-use crate::net::{IN_FLIGHT, Key, Multipart};
-use crate::os;
+use crate::error::{Result, fail};
+use crate::net::{Key, Multipart};
 
 /// S3 takes no part under 5 MiB but the last.
 const LEAST_PART: usize = 8 << 20;
@@ -36,7 +35,8 @@ pub struct Upload {
     sent: u16,
 }
 
-/// Uploads that stay unseen until all of them are whole. Clones share them.
+/// Uploads that are whole but stay unseen, until a [`Swap`](super::Swap) completes them. Clones
+/// share them.
 #[derive(Clone, Default)]
 pub struct UploadSet(Arc<Mutex<Vec<Arc<Multipart>>>>);
 
@@ -131,6 +131,7 @@ impl Write for Upload {
 }
 
 impl UploadSet {
+    /// Begins an upload that joins this set when it is finished.
     pub fn upload(&self, engine: &Engine, key: Key) -> Upload {
         Upload {
             set: Some(self.clone()),
@@ -138,23 +139,9 @@ impl UploadSet {
         }
     }
 
-    /// Makes the objects appear, and removes those of `old` that none of them has replaced.
-    pub fn commit(self, mut old: Vec<Key>) -> Result<()> {
-        let uploads = std::mem::take(&mut *lock(&self.0));
-        executor::for_each(IN_FLIGHT, uploads.iter(), |upload| upload.complete())?;
-        let new: HashSet<_> = uploads.iter().map(|it| &it.key).collect();
-        old.retain(|key| !new.contains(key));
-        remove_all(&old)
+    pub(super) fn take(self) -> Vec<Arc<Multipart>> {
+        std::mem::take(&mut *lock(&self.0))
     }
-}
-
-/// Runs the steps that make several objects appear or go. A signal waits for the end of them.
-pub fn swapping(folder: &Key, steps: impl FnOnce() -> Result<()>) -> Result<()> {
-    os::with_signals_held(steps).about(format_args!("{} may now be incomplete", folder.label()))
-}
-
-pub fn remove_all(keys: &[Key]) -> Result<()> {
-    executor::for_each(IN_FLIGHT, keys.iter(), Key::remove)
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Every test here goes through the real binary.
 
+mod bucket;
+mod changing;
 mod checkpoints;
 mod collections;
 mod completions;
@@ -10,6 +12,7 @@ mod eval;
 mod faults;
 mod folders;
 mod grammar;
+mod hubs;
 mod in_place;
 mod math;
 mod members;
@@ -33,6 +36,7 @@ mod server;
 mod shares;
 mod steps;
 mod support;
+mod swaps;
 mod text;
 mod uploads;
 mod zarr;

@@ -194,7 +194,7 @@ fn a_changed_byte_fails_a_read_of_part_of_a_member() {
 }
 
 #[test]
-fn an_input_that_is_modified_while_it_is_read_gets_a_note() {
+fn an_input_that_is_modified_while_it_is_read_is_an_error() {
     let sandbox = Sandbox::new();
     sandbox.ok("tensor arange 2000000 -o a.npy; tensor split a.npy --parts 500 -o a.npz");
     // The output is far more than a pipe holds, so the command is still at work.
@@ -204,8 +204,8 @@ fn an_input_that_is_modified_while_it_is_read_gets_a_note() {
             .run(&format!(
                 "tensor convert {file} {words} | ({meddle}) >/dev/null"
             ))
-            .success()
-            .stderr(contains(format!("note: {file} was modified while")));
+            .code(2)
+            .stderr(contains(format!("error: {file} changed while")));
     }
     for value in ["7", "a.npy"] {
         sandbox

@@ -54,7 +54,7 @@ fn only_what_is_needed_is_fetched_and_nothing_twice() {
     let (head, once) = (64 << 10, BIG + BIG / 16);
     for (line, most_requests, most_bytes) in [
         ("shape @big.npy", 1, head),
-        ("info @net/", 10, 5 * head),
+        ("info @net/", 13, 5 * head),
         ("slice @big.npy 500:600", 4, 2 * head + 100 * 8192),
         ("slice @big.npy ::100", 12, head + 11 * (32 << 10)),
         ("gather @big.npy 900,100,500", 4, 3 * head),

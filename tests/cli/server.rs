@@ -18,6 +18,7 @@ pub struct Request {
     /// With the query.
     pub target: String,
     pub headers: HashMap<String, String>,
+    pub body: Vec<u8>,
     /// The requests that were being served when it came, itself included.
     pub under_way: usize,
 }
@@ -102,7 +103,11 @@ pub fn whole(request: &Request, folder: &Path) -> Reply {
 
 /// What a sound server answers.
 pub fn ranged(request: &Request, folder: &Path) -> Reply {
-    let mut reply = whole(request, folder);
+    in_range(request, whole(request, folder))
+}
+
+/// The range of a whole reply that the request asks for.
+pub fn in_range(request: &Request, mut reply: Reply) -> Reply {
     let (Some(range), 200) = (request.headers.get("range"), reply.status) else {
         return reply;
     };
@@ -176,7 +181,8 @@ impl Site {
                 Vec::from_iter(first.split(' ')),
                 rest.iter().filter_map(|it| it.split_once(": ")),
             );
-            let request = Request {
+            let mut request = Request {
+                body: Vec::new(),
                 number: self.begun.fetch_add(1, SeqCst),
                 method: words[0].into(),
                 target: words[1].into(),
@@ -189,7 +195,7 @@ impl Site {
                 .headers
                 .get("content-length")
                 .map_or(0, |it| it.parse().unwrap());
-            io::copy(&mut reader.by_ref().take(len), &mut io::sink())?;
+            reader.by_ref().take(len).read_to_end(&mut request.body)?;
 
             let Reply {
                 status,

@@ -118,6 +118,7 @@ impl Sandbox {
         let is_for_network = |name: &String| {
             name.starts_with("AWS_")
                 || name.starts_with("HF_")
+                || name == "HUGGING_FACE_HUB_TOKEN"
                 || name == "SSL_CERT_FILE"
                 || name.to_lowercase().ends_with("_proxy")
         };
@@ -127,7 +128,9 @@ impl Sandbox {
         // Nothing listens there, so no test can reach the real services by mistake.
         command
             .env("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
-            .env("HF_ENDPOINT", "http://127.0.0.1:1");
+            .env("HF_ENDPOINT", "http://127.0.0.1:1")
+            // Nor can one send the user's saved token.
+            .env("HF_HOME", self.path("hf"));
         command
             .env("TERM", "xterm")
             .env("TENSOR_ANY_MEMORY", "1")

@@ -3,14 +3,15 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-use crate::error::{About, Result, fail};
+use crate::error::{About, Error, Result, error, fail};
 use crate::format::formats::{Format, Holds};
-use crate::format::location::Location;
-use crate::format::names::{has_extension, is_passed_over, without_gz};
+use crate::format::location::{Location, Probing};
+use crate::format::names::{has_extension, is_passed_over, label, without_gz};
 use crate::format::zarr;
 use crate::net::{Address, Key};
+use crate::os::is_swap_mark;
 use crate::phrases::shown;
 
 /// The files that make a folder a model, the likeliest to be meant first.
@@ -65,11 +66,24 @@ pub fn files_below(root: &Location) -> Result<Vec<PathBuf>> {
     }
 }
 
+/// The error for a folder in which a writer's mark lies, and whose files may be a mixture.
+fn unfinished(mark: &str) -> Error {
+    error!(
+        Damaged,
+        "{mark} shows that the files beside it are unfinished: they are being written, or their writer was stopped; write them again"
+    )
+}
+
 /// A folder at a time, so that the chunks of a store are not listed.
 fn keys_below(root: &Key) -> Result<Vec<PathBuf>> {
     let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(folder) = folders.pop() {
         let listing = root.below(&folder.to_string_lossy()).list()?;
+        if let Some((mark, _)) = listing.files.iter().find(|it| is_swap_mark(&it.0)) {
+            return Err(unfinished(
+                &root.below(&folder.join(mark).to_string_lossy()).label(),
+            ));
+        }
         let path = |name: String| (!is_passed_over(&name)).then(|| folder.join(name));
         files.extend(listing.files.into_iter().filter_map(|(name, _)| path(name)));
         for inner in listing.folders.into_iter().filter_map(path) {
@@ -91,11 +105,16 @@ fn keys_below(root: &Key) -> Result<Vec<PathBuf>> {
 
 /// All that can be found of a folder that cannot be listed.
 fn usual_model(root: &Location) -> Result<Vec<PathBuf>> {
+    let mut probing = Probing::default();
     for name in MODELS {
-        if root.below(name).exists()? {
+        if probing
+            .past_refusal(root, root.below(name).look())?
+            .is_some()
+        {
             return Ok(vec![name.into()]);
         }
     }
+    probing.finish()?;
     fail!(
         Missing,
         "{}: the server answers 404 for a Zarr store there, and for a model such as {}; \
@@ -115,9 +134,11 @@ fn local_files(root: &Path) -> Result<Vec<PathBuf>> {
             .is_some_and(|name| is_passed_over(&name.to_string_lossy()))
     };
     let mut files = Vec::new();
-    let mut entries = entries.filter_entry(|entry| !is_hidden(entry.path()));
+    let is_mark = |entry: &DirEntry| is_swap_mark(&entry.file_name().to_string_lossy());
+    let mut entries = entries.filter_entry(|entry| !is_hidden(entry.path()) || is_mark(entry));
     while let Some(entry) = entries.next() {
         let path = match entry {
+            Ok(entry) if is_mark(&entry) => return Err(unfinished(&label(entry.path()))),
             Ok(entry) if is_zarr(entry.path()) => {
                 entries.skip_current_dir();
                 entry.into_path()

@@ -13,7 +13,7 @@ use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{About, Result, fail};
 use crate::exec::{Block, Pass};
-use crate::format::batch::Batch;
+use crate::format::batch::{Batch, write_end_to_end};
 use crate::format::outgoing::{Encoded, Outgoing};
 use crate::format::sink::Sink;
 use crate::format::zip::records::{LARGE_BYTES, Style, Sums, ZipFile, trailer};
@@ -89,8 +89,9 @@ pub fn write(engine: &Engine, sink: &mut Sink, members: Vec<Member>, compress: b
         sink.reserve(end)?;
     }
     let name = |number: usize| planned[number].name(outgoing.name(number));
-    let all_sums = outgoing.write(
+    let all_sums = write_end_to_end(
         engine,
+        &outgoing,
         sink,
         &Vec::from_iter(0..outgoing.len()),
         |own, buffers, number, encoded| {

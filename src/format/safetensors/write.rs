@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::table::{LONGEST_HEADER, METADATA_KEY, ORDER_KEY, ORDERS, Table, tag_of};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
+use crate::format::batch::write_end_to_end;
 use crate::format::outgoing::{Encoded, Outgoing};
 use crate::format::payload::Payload;
 use crate::format::sink::Sink;
@@ -176,8 +177,9 @@ impl Described {
         sink.put(b"{")?;
         entries().try_for_each(|entry| sink.put(entry.as_bytes()))?;
         sink.put(&b"}       "[..=header_len - unpadded])?;
-        self.members.write(
+        write_end_to_end(
             engine,
+            &self.members,
             sink,
             &order,
             |own, (batch, ()), _, (_, tensor)| batch.put_tensor(own, &tensor),

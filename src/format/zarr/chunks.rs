@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::metadata::{Array, Sharding};
 use super::shards::{self, ENTRY_BYTES};
 use crate::dtype::ByteOrder;
-use crate::engine::ranges::Ranges;
 use crate::engine::{Engine, lock};
 use crate::error::{Result, fail};
 use crate::exec::{DeclaredChunks, Details, Value};
 use crate::format::codec::{self, Codec};
 use crate::format::location::{Location, Pinned};
+use crate::format::watch::Watch;
 use crate::graph::Tensor;
 use crate::kernel;
 use crate::layout::{Dims, count, inverse_permutation};
@@ -27,11 +27,18 @@ type Index = OnceLock<Result<Option<(Buffer, Pinned)>>>;
 struct Chunks {
     folder: Location,
     array: Array,
-    ranges: Arc<Ranges>,
+    engine: Engine,
+    watch: Arc<Watch>,
     indices: Mutex<HashMap<Dims, Arc<Index>>>,
 }
 
-pub fn open(engine: &Engine, label: &str, folder: &Location, mut array: Array) -> Result<Value> {
+pub fn open(
+    engine: &Engine,
+    label: &str,
+    folder: &Location,
+    mut array: Array,
+    watch: Arc<Watch>,
+) -> Result<Value> {
     let details = Details {
         stored: None,
         chunks: Some(array.chunk.clone()),
@@ -57,7 +64,8 @@ pub fn open(engine: &Engine, label: &str, folder: &Location, mut array: Array) -
     let chunks = Chunks {
         folder: folder.clone(),
         array,
-        ranges: engine.ranges().clone(),
+        engine: engine.scoped(),
+        watch,
         indices: Mutex::default(),
     };
     let tensor = Tensor::chunked(declared, chunks)?.permuted(&back);
@@ -82,7 +90,9 @@ impl Chunks {
             Part::Last(len)
         };
         let mut index = Buffer::default();
-        let Some(pinned) = file.read_and_pin(&self.ranges, part, &mut index)? else {
+        let (pinned, seen) = file.read_and_pin(&self.engine, part, &mut index)?.unzip();
+        self.watch.check(file, seen)?;
+        let Some(pinned) = pinned else {
             return Ok(None);
         };
         let checked = codec::decode(checksum.iter(), &mut index, &mut Buffer::default(), entries);
@@ -100,9 +110,9 @@ impl Chunks {
     ) -> Result<(Location, bool)> {
         let Some(sharding) = &self.array.sharding else {
             let file = self.file(index);
-            return file
-                .read(Part::Whole { most }, out)
-                .map(|is_written| (file, is_written));
+            let seen = file.read_seen(Part::Whole { most }, out)?;
+            self.watch.check(&file, seen)?;
+            return Ok((file, seen.is_some()));
         };
         let (shard, number) = shards::place(index, &sharding.grid);
         let (file, mut indices) = (self.file(&shard), lock(&self.indices));

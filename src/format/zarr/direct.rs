@@ -5,12 +5,13 @@ use std::io::{self, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use super::nodes::turn_of;
 use crate::engine::Engine;
 use crate::error::{About, Result};
 use crate::format::location::Location;
 use crate::format::names::is_passed_over;
 use crate::os::{self, AtomicFile};
-use crate::storage::{Storage, Upload, remove_all};
+use crate::storage::{Storage, Upload, remove_in_order};
 
 #[derive(Clone)]
 pub struct Direct {
@@ -110,6 +111,6 @@ impl Direct {
             return Ok(());
         };
         let files = prefix.list_all()?.files;
-        remove_all(&Vec::from_iter(files.iter().map(|it| prefix.below(&it.0))))
+        remove_in_order(prefix, files.iter().map(|it| &it.0), turn_of, || Ok(()))
     }
 }

@@ -3,7 +3,7 @@
 //! The first share claims the store by creating `.tensor-job`, which says which job it is for. Each
 //! share writes its chunks where they belong, and then a file in `tensor-shares-done/`. Whoever finds all
 //! of those there writes the documents, without which no reader sees an array. A share that runs
-//! twice writes the same bytes, and two that finish together write the same documents.
+//! twice at once writes the same bytes, and two that finish together write the same documents.
 //!
 //! `.tensor-job` stays, so that a share which is retried late knows the array for its own.
 
@@ -11,10 +11,10 @@ use std::path::Path;
 
 use super::direct::Direct;
 use super::documents::{Documents, text_of};
-use super::nodes::Node;
+use super::nodes::{Node, turn_of};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::format::location::Location;
+use crate::format::location::{Location, Probing};
 use crate::layout::Share;
 use crate::os::Buffer;
 use crate::storage::Part;
@@ -23,10 +23,14 @@ pub const CLAIM: &str = ".tensor-job";
 /// Not hidden, so that `rm -r x.zarr/*` takes it along with the chunks.
 pub const DONE: &str = "tensor-shares-done";
 
+/// One share of a job that has claimed its store.
 pub struct Job {
     pub store: Direct,
     claim: String,
     share: Share,
+    /// Whether an earlier run has done this share. Its chunks are then left alone, since a run that
+    /// fails on the way might leave others.
+    pub is_done: bool,
 }
 
 fn claim_at(root: &Location) -> Result<Option<String>> {
@@ -91,6 +95,7 @@ impl Job {
             store.put_unless_present(CLAIM, claim.as_bytes())?;
         }
         let job = Self {
+            is_done: done(&store)?.contains(&share.index),
             store,
             claim,
             share,
@@ -113,7 +118,10 @@ impl Job {
     }
 
     fn is_published(&self) -> Result<bool> {
-        Ok(Node::read(&self.store.root)?.is_some())
+        let root = &self.store.root;
+        Ok(Probing::default()
+            .past_refusal(root, Node::read(root))?
+            .is_some())
     }
 
     /// All the chunks of this share have been written.
@@ -122,6 +130,8 @@ impl Job {
         self.store
             .put(&format!("{DONE}/{}", self.share.index), b"")?;
         if done(&self.store)?.len() == self.share.count {
+            let mut documents = Vec::from_iter(documents);
+            documents.sort_by_key(|(key, _)| turn_of(key));
             for (key, document) in documents {
                 self.store.put(key, text_of(document).as_bytes())?;
             }

@@ -24,18 +24,25 @@ pub use self::nodes::is_store;
 pub use self::write::write;
 use super::incoming::Incoming;
 use super::location::Location;
+use super::names::has_extension;
 use super::{Collection, Contents, Entry, Member, member_label};
 use crate::engine::Engine;
 use crate::error::{ErrorKind, Result, fail};
 
 /// `None` if there is no array and no group at that place.
 pub fn open(engine: &Engine, name: &str, root: &Location) -> Result<Option<Contents>> {
-    let Some(node) = Node::read(root)? else {
+    let node = match Node::read(root) {
+        // Without the extension it may be another kind of folder.
+        Err(why) if root.has_withheld(&why) && !has_extension(root.path(), "zarr") => None,
+        node => node?,
+    };
+    let Some(node) = node else {
         return job::check_not_unfinished(root).map(|()| None);
     };
     if node.is_array() {
         return load(engine, name, root, &node).map(|entry| Some(Contents::Single(entry)));
     }
+    node.watch(engine, root).rely();
     let (paths, nodes): (Vec<_>, Vec<_>) = node.arrays_below(engine, root)?.into_iter().unzip();
     let (whole, root) = (name.to_owned(), root.clone());
     let members = Member::listed(paths, move |engine, number, path| {
@@ -52,15 +59,11 @@ pub fn open(engine: &Engine, name: &str, root: &Location) -> Result<Option<Conte
 }
 
 fn load(engine: &Engine, label: &str, folder: &Location, node: &Node) -> Result<Entry> {
-    engine.stamp(|| {
-        Ok(format!(
-            "{label} {:?} {}",
-            node.document,
-            folder.stamp_of_files()?
-        ))
-    })?;
+    let watch = node.watch(engine, folder);
+    engine.stamp(|| Ok(format!("{label} {:?}", node.document)))?;
+    watch.stamp(engine)?;
     match Array::of(node) {
-        Ok(array) => chunks::open(engine, label, folder, array).map(Entry::Value),
+        Ok(array) => chunks::open(engine, label, folder, array, watch).map(Entry::Value),
         Err(why) if why.kind() == ErrorKind::Unsupported => {
             let (dtype, shape) = metadata::outline(node);
             Ok(Entry::unreadable(dtype, shape, why.about(label)))

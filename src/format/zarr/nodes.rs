@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 
 use regex_lite::{Captures, Regex};
 use serde_json::Value;
@@ -10,8 +11,10 @@ use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{Result, error, fail};
 use crate::exec::in_order;
-use crate::format::location::Location;
+use crate::format::location::{Location, Probing};
 use crate::format::names::is_plain_path;
+use crate::format::sighting::Sighting;
+use crate::format::watch::Watch;
 use crate::format::{Metadata, ZarrVersion};
 use crate::os::Buffer;
 use crate::storage::Part;
@@ -31,6 +34,8 @@ pub struct Node {
     pub version: ZarrVersion,
     pub document: Metadata,
     pub attributes: Metadata,
+    /// The name of the document's file, and how that was when it was read.
+    source: (&'static str, Sighting),
 }
 
 /// Arrays by their paths. One that cannot be read hides no other.
@@ -40,6 +45,18 @@ pub type Arrays = Vec<(String, Result<Node>)>;
 pub fn is_document(key: &str) -> bool {
     let name = key.rsplit('/').next().unwrap_or_default();
     [V3_NODE, V2_ARRAY, V2_GROUP, V2_ATTRIBUTES, V2_CONSOLIDATED].contains(&name)
+}
+
+/// When a file appears in a store that cannot appear at one instant; files go in the reverse order.
+/// Chunks are first, attributes come before the document that they qualify, and each group comes
+/// after all that is in it. So whatever can be opened is whole.
+pub fn turn_of(key: &str) -> usize {
+    let height = u16::MAX as usize - key.matches('/').count().min(u16::MAX as usize - 1);
+    match is_document(key) {
+        false => 0,
+        true if key.ends_with(V2_ATTRIBUTES) => 2 * height,
+        true => 2 * height + 1,
+    }
 }
 
 pub fn is_store(folder: &Path) -> bool {
@@ -61,25 +78,29 @@ fn with_words_quoted(text: &str) -> Cow<'_, str> {
 }
 
 pub fn read_document(folder: &Location, name: &str) -> Result<Option<Metadata>> {
+    Ok(see_document(folder, name)?.map(|(document, _)| document))
+}
+
+fn see_document(folder: &Location, name: &str) -> Result<Option<(Metadata, Sighting)>> {
     let (file, mut bytes) = (folder.below(name), Buffer::default());
-    if !file.read(
-        Part::Whole {
-            most: LONGEST_DOCUMENT,
-        },
-        &mut bytes,
-    )? {
+    let whole = Part::Whole {
+        most: LONGEST_DOCUMENT,
+    };
+    let Some(seen) = file.read_seen(whole, &mut bytes)? else {
         return Ok(None);
-    }
+    };
     let text = String::from_utf8_lossy(&bytes);
     let parsed = serde_json::from_str(&with_words_quoted(text.trim_start_matches('\u{feff}')));
-    parsed.map(Some).map_err(|why| {
-        error!(
-            Damaged,
-            "{} is damaged at line {}: it must be a JSON object",
-            file.label(),
-            why.line()
-        )
-    })
+    parsed
+        .map(|document| Some((document, seen)))
+        .map_err(|why| {
+            error!(
+                Damaged,
+                "{} is damaged at line {}: it must be a JSON object",
+                file.label(),
+                why.line()
+            )
+        })
 }
 
 fn object(value: Option<Value>) -> Metadata {
@@ -90,30 +111,38 @@ fn object(value: Option<Value>) -> Metadata {
 }
 
 impl Node {
+    /// The array or group at a place. `None` if there is neither.
     pub fn read(folder: &Location) -> Result<Option<Self>> {
-        if let Some(document) = read_document(folder, V3_NODE)? {
-            return Ok(Some(Self::of_version_3(document)));
+        let mut probing = Probing::default();
+        for name in [V3_NODE, V2_ARRAY, V2_GROUP] {
+            let found = probing.past_refusal(folder, see_document(folder, name))?;
+            let Some((mut document, seen)) = found else {
+                continue;
+            };
+            let (version, attributes) = if name == V3_NODE {
+                (ZarrVersion::V3, object(document.remove("attributes")))
+            } else {
+                let mut attributes = read_document(folder, V2_ATTRIBUTES);
+                // Attributes may change the values, so a refusal stands for their absence only on
+                // a server that has been seen to refuse what it lacks.
+                if probing.was_refused() {
+                    attributes = probing.past_refusal(folder, attributes);
+                }
+                (ZarrVersion::V2, attributes?.unwrap_or_default())
+            };
+            return Ok(Some(Self {
+                version,
+                document,
+                attributes,
+                source: (name, seen),
+            }));
         }
-        for name in [V2_ARRAY, V2_GROUP] {
-            if let Some(document) = read_document(folder, name)? {
-                let attributes = read_document(folder, V2_ATTRIBUTES)?.unwrap_or_default();
-                return Ok(Some(Self {
-                    version: ZarrVersion::V2,
-                    document,
-                    attributes,
-                }));
-            }
-        }
-        Ok(None)
+        probing.finish().map(|()| None)
     }
 
-    fn of_version_3(mut document: Metadata) -> Self {
-        let attributes = object(document.remove("attributes"));
-        Self {
-            version: ZarrVersion::V3,
-            document,
-            attributes,
-        }
+    /// Watches the folder of this node for changes since its document was read.
+    pub fn watch(&self, engine: &Engine, folder: &Location) -> Arc<Watch> {
+        Watch::begin(engine, folder, self.source.0, self.source.1)
     }
 
     pub fn is_array(&self) -> bool {

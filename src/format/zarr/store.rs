@@ -7,15 +7,16 @@ use std::sync::{Arc, PoisonError, RwLock};
 use super::direct::{Direct, buffered};
 use super::documents::{Documents, text_of};
 use super::job::{CLAIM, Job, check_not_unfinished};
-use super::nodes::{Node, is_document, is_store};
+use super::nodes::{Node, is_store, turn_of};
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, error, fail};
-use crate::format::location::Location;
+use crate::format::location::{Location, Probing};
 use crate::layout::Share;
 use crate::net::Key;
 use crate::os::{self, AtomicFolder, Undo};
-use crate::storage::{Storage, UploadSet, remove_all, swapping};
+use crate::storage::{Storage, Swap, UploadSet};
 
+/// A Zarr store that is being written.
 pub enum Store {
     /// A hidden folder that is renamed into place.
     Staged {
@@ -81,7 +82,12 @@ impl Store {
     pub fn create(engine: &Engine, root: &Location, sync: bool) -> Result<Self> {
         let replaces = match root {
             Location::Local(path) => is_store(path),
-            Location::Remote(_) => Node::read(root)?.is_some(),
+            // A swap that was cut short has left a store without its documents.
+            Location::Remote(_) => {
+                let (mut probing, mark) = (Probing::default(), root.below(os::swap_mark_name("")));
+                probing.past_refusal(root, Node::read(root))?.is_some()
+                    || probing.past_refusal(root, mark.look())?.is_some()
+            }
         };
         check_not_consolidated(engine, root, replaces)?;
         if !replaces {
@@ -177,17 +183,25 @@ impl Store {
         }
     }
 
+    /// Whether this is a share whose chunks an earlier run has written.
+    pub fn has_chunks(&self) -> bool {
+        matches!(self, Self::Shared(job) if job.is_done)
+    }
+
+    /// Writes the documents, and makes the store appear.
     pub fn publish(self, engine: &Engine, documents: &Documents) -> Result<()> {
         let texts = || {
             documents
                 .iter()
                 .map(|(key, document)| (key, text_of(document)))
         };
-        if let Self::Staged { .. } = self {
+        if let Self::Staged { .. } | Self::Replacing { .. } = self {
             texts().try_for_each(|(key, text)| self.put(engine, key, text.as_bytes()))?;
         }
         match self {
-            Self::Staged { path, folder, sync } => folder.commit(sync).about(path.display()),
+            Self::Staged { path, folder, sync } => {
+                folder.commit(turn_of, sync).about(path.display())
+            }
             Self::Shared(job) => job.finish(engine, documents),
             Self::NewPrefix { job, is_open, undo } => {
                 while_open(&is_open, || job.finish(engine, documents))?;
@@ -197,19 +211,17 @@ impl Store {
                 Ok(())
             }
             Self::Replacing { root, uploads } => {
-                // Without its documents the old store is shut, so nobody reads a mixture.
-                let names = root.list_all()?.files.into_iter().map(|it| it.0);
-                let (old_documents, old_chunks): (Vec<_>, Vec<_>) =
-                    names.partition(|it| is_document(it));
-                let keys =
-                    |names: Vec<String>| Vec::from_iter(names.iter().map(|it| root.below(it)));
-                swapping(&root, || {
-                    remove_all(&keys(old_documents))?;
-                    uploads.commit(keys(old_chunks))?;
-                    texts().try_for_each(|(key, text)| {
-                        root.below(key).put(text.len(), || text.as_bytes())
-                    })
-                })
+                let find_old = || {
+                    let names = root.list_all()?.files.into_iter().map(|it| it.0);
+                    Ok(names.filter(|name| !os::is_swap_mark(name)).collect())
+                };
+                Swap {
+                    folder: &root,
+                    set: "",
+                    uploads,
+                    turn: &turn_of,
+                }
+                .run(find_old)
             }
         }
     }

@@ -77,6 +77,7 @@ pub fn write(
         let cutting = cutting_of(number, &value)?;
         let region = match &options.job {
             None => Some(Region::whole(value.tensor.shape())),
+            Some(_) if store.as_ref().is_some_and(Store::has_chunks) => None,
             Some(SharedJob { share, .. }) => {
                 value.tensor.explain_whole(own);
                 let axes = value.tensor.axes_for_shares(cutting.file(), share.count);
