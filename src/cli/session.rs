@@ -167,15 +167,10 @@ impl Session<'_> {
         Ok(input)
     }
 
-    /// `uses` is how often the command will be applied.
-    pub fn operands(
-        &self,
-        command: &str,
-        operands: Vec<Operand>,
-        uses: usize,
-    ) -> Result<Vec<(Operand, Input)>> {
+    /// Opens the operands of a command.
+    pub fn operands(&self, command: &str, operands: Vec<Operand>) -> Result<Vec<(Operand, Input)>> {
         let open = |operand: &Operand| {
-            let mut input = match operand.literal() {
+            let input = match operand.literal() {
                 Some(text) => Input::single(
                     text.clone(),
                     json::literal(self.engine, &text, None).about(command)?,
@@ -188,11 +183,6 @@ impl Session<'_> {
                 }
                 None => self.reader.operand(Path::new(&operand.0))?,
             };
-            let is_shared = uses > 1;
-            if let (Contents::Single(Entry::Value(value)), true) = (&mut input.contents, is_shared)
-            {
-                value.tensor = value.tensor.shared(self.engine, uses);
-            }
             Ok((operand.clone(), input))
         };
         operands.iter().map(open).collect()
@@ -208,7 +198,7 @@ impl Session<'_> {
         make(&Step {
             engine: self.engine,
             subject,
-            operands: &self.operands(command, operands, 1)?,
+            operands: &self.operands(command, operands)?,
             member: None,
         })
         .about(command)
@@ -260,7 +250,7 @@ impl Session<'_> {
             return Ok(input);
         };
         let size = collection.members.len();
-        let operands = self.operands(command, operands, size)?;
+        let operands = self.operands(command, operands)?;
         collection.change_each(move |engine, name, entry| {
             if is_kept(&*keeps, &entry) {
                 return Ok(entry);

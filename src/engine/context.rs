@@ -35,6 +35,7 @@ pub struct Engine {
     unverified: Mutex<Vec<Arc<dyn Verify>>>,
     has_kept_values: AtomicBool,
     has_opened_pipe: AtomicBool,
+    reads_inputs_again: bool,
     /// The notes of work that runs ahead of its turn. They are told when it is adopted.
     held_notes: Option<Arc<Mutex<Vec<String>>>>,
 }
@@ -83,6 +84,7 @@ impl Engine {
             unverified: Mutex::default(),
             has_kept_values: false.into(),
             has_opened_pipe: false.into(),
+            reads_inputs_again: false,
             held_notes: None,
         }
     }
@@ -96,11 +98,25 @@ impl Engine {
             unverified: Mutex::default(),
             has_kept_values: false.into(),
             has_opened_pipe: false.into(),
+            reads_inputs_again: self.reads_inputs_again,
             held_notes: self.held_notes.clone(),
         }
     }
 
-    /// The same for a part that runs beside others: it has one thread, and that thread's memory.
+    /// An engine for a first look at some values, after which a report may come back to them.
+    pub fn for_first_look(&self) -> Self {
+        Self {
+            reads_inputs_again: true,
+            ..self.scoped()
+        }
+    }
+
+    /// Whether this engine came from [`Self::for_first_look`].
+    pub fn reads_inputs_again(&self) -> bool {
+        self.reads_inputs_again
+    }
+
+    /// An engine for a part that runs beside others: it has one thread, and that thread's memory.
     /// Its notes wait for [`Self::adopt_inputs`], so that their order does not depend on timing.
     pub fn for_one_thread(&self) -> Self {
         Self {
@@ -214,6 +230,12 @@ impl Engine {
 
     pub fn verify_later(&self, input: Arc<dyn Verify>) {
         lock(&self.unverified).push(input);
+    }
+
+    /// Whether an input was opened for this engine's own work, so that no other work reads it.
+    pub fn will_close(&self, input: &dyn Verify) -> bool {
+        let is_input = |own: &Arc<dyn Verify>| std::ptr::addr_eq(Arc::as_ptr(own), input);
+        lock(&self.unverified).iter().rev().any(is_input)
     }
 
     /// Takes over the inputs that a scoped engine has opened, because their values live on, and

@@ -38,8 +38,8 @@ impl Collector {
     }
 
     /// Computes a tensor of the same dtype now, and appends its elements.
-    pub fn push_tensor(&mut self, engine: &Engine, tensor: &Tensor) -> Result<()> {
-        let pass = Pass::new(engine, None, &[tensor]).for_building();
+    pub fn push_tensor(&mut self, engine: &Engine, tensor: Tensor) -> Result<()> {
+        let pass = Pass::consuming(engine, None, vec![tensor]).for_building();
         pass.for_each(|block| self.push(engine, &block.data[0]))
     }
 
@@ -55,9 +55,9 @@ impl Collector {
 
 impl Tensor {
     /// The same values, computed now and kept apart from wherever they came from.
-    pub fn collected(&self, engine: &Engine) -> Result<Self> {
-        let mut collector = Collector::new(self.dtype());
+    pub fn collected(self, engine: &Engine) -> Result<Self> {
+        let (mut collector, shape) = (Collector::new(self.dtype()), self.shape().to_vec());
         collector.push_tensor(engine, self)?;
-        collector.finish(engine, self.shape())
+        collector.finish(engine, &shape)
     }
 }

@@ -5,8 +5,8 @@
 //! and planned, and the plan's stages run one after the other. Within a stage, workers take blocks;
 //! a block is computed in pieces, and each piece pulls what it needs through the fused nodes.
 //!
-//! A tensor that comes from a pipe can be consumed only once. Whoever will read a tensor again says
-//! so first, with [`Tensor::shared`](crate::graph::Tensor).
+//! Any tensor may be read any number of times. Before a plan runs, the graph shows which of its
+//! values someone else still holds, and those that cannot be had again, or only dearly, are kept.
 
 mod binding;
 mod carry;

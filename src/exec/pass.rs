@@ -43,10 +43,18 @@ struct Reader<'a, S> {
 impl<'a> Pass<'a> {
     /// A pass with a label may show progress.
     pub fn new(engine: &'a Engine, label: Option<&'static str>, tensors: &[&Tensor]) -> Self {
-        let tensors = match tensors {
-            [only] => vec![only.unreshaped()],
-            _ => tensors.iter().copied().cloned().collect(),
-        };
+        Self::consuming(engine, label, tensors.iter().copied().cloned().collect())
+    }
+
+    /// A pass over tensors that the caller gives up, so that nothing is kept for its sake.
+    pub fn consuming(
+        engine: &'a Engine,
+        label: Option<&'static str>,
+        mut tensors: Vec<Tensor>,
+    ) -> Self {
+        if let [only] = &mut tensors[..] {
+            *only = only.unreshaped();
+        }
         Self {
             engine,
             label,

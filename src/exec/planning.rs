@@ -7,14 +7,17 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::binding::BoundStage;
 use super::run::run;
-use super::source::{Deferred, Origin};
+use super::source::{Deferral, Deferred, Origin};
 use super::stages;
 use crate::engine::{Engine, StageText, Totals, lock};
 use crate::error::Result;
-use crate::graph::{Graph, Op, Source, Tensor};
+use crate::graph::{Access, Graph, Op, Source, Tensor, Usage, census};
 use crate::layout::{Dims, Layout};
-use crate::plan::{self, Estimate, Limits, Plan, Sink};
+use crate::plan::{self, Estimate, Limits, Plan, Sequel, Sink};
 use crate::storage::{Scratch, Storage};
+
+/// Values of up to this size are computed again sooner than their sharing is looked into.
+const TRIFLE_BYTES: usize = 16 << 10;
 
 /// Why values are asked for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,16 +43,19 @@ pub fn limits(engine: &Engine) -> Limits {
 }
 
 /// Plans the tensors, which have one shape and some elements, and runs the plan as far as its last
-/// stage, which goes to `consume`.
+/// stage, which goes to `consume`. Nothing is kept for the sake of the handles that are passed.
 pub fn execute(
     engine: &Engine,
     tensors: &[&Tensor],
     (sink, purpose): (&Sink, Purpose),
     consume: impl FnOnce(&BoundStage) -> Result<()>,
 ) -> Result<()> {
-    let graph = Graph::of(tensors);
     let runs = purpose == Purpose::Building || !engine.is_explaining();
-    store_deferred(engine, &graph, runs)?;
+    let sequel = match purpose == Purpose::Building || engine.reads_inputs_again() {
+        true => Sequel::ByHolders,
+        false => Sequel::ByOtherMembers,
+    };
+    let graph = lower(engine, tensors, sequel, runs)?;
     let plan = plan::plan(graph, sink, limits(engine));
     explain(engine, &plan, runs, Estimate::default());
     if runs {
@@ -57,6 +63,38 @@ pub fn execute(
     } else {
         Ok(())
     }
+}
+
+/// The graph of some tensors, with every deferred value that it reads stored, and with what later
+/// plans need of it kept.
+fn lower(engine: &Engine, tensors: &[&Tensor], sequel: Sequel, runs: bool) -> Result<Graph> {
+    let mut graph = Graph::of(tensors);
+    // A deferred value may share a stream with the tensors, and then it keeps that stream.
+    let has_stored = store_deferred(engine, &graph, runs)?;
+    let has_kept = keep_shared(engine, tensors, sequel);
+    if has_stored || has_kept {
+        graph = Graph::of(tensors);
+        store_deferred(engine, &graph, runs)?;
+    }
+    Ok(graph)
+}
+
+/// Gives a place to each value behind the tensors that later plans need. Says whether any has one,
+/// which another thread may have given it just now.
+fn keep_shared(engine: &Engine, tensors: &[&Tensor], sequel: Sequel) -> bool {
+    let is_trifle = |it: &&Tensor| !it.reads_stream() && it.largest_value() <= TRIFLE_BYTES;
+    if tensors.iter().all(is_trifle) {
+        return false;
+    }
+    let is_borrowed = |source: &Source| match Origin::of(source) {
+        Origin::Stream(stream, _) => !engine.will_close(&**stream),
+        Origin::Stored(..) | Origin::Chunks(..) | Origin::Deferred(_) => false,
+    };
+    let usages = census(tensors);
+    for place in plan::to_keep(&usages, sequel, is_borrowed) {
+        usages[place].keep(|values| values.deferred_as(engine, Deferral::ForLaterPlans));
+    }
+    usages.iter().any(Usage::is_kept)
 }
 
 fn deferred_of(source: &Source) -> Option<&Deferred> {
@@ -79,19 +117,27 @@ fn waiting(graph: &Graph, runs: bool) -> Vec<Source> {
     sources.collect()
 }
 
-/// Stores the deferred values that a graph reads, and before each those that it needs in turn.
-fn store_deferred(engine: &Engine, graph: &Graph, runs: bool) -> Result<()> {
+/// Stores the deferred values that a graph reads, and before each those that it needs in turn. Says
+/// whether there were any.
+fn store_deferred(engine: &Engine, graph: &Graph, runs: bool) -> Result<bool> {
     let mut open = waiting(graph, runs);
+    let has_any = !open.is_empty();
     while let Some(source) = open.pop() {
         let Some(deferred) = deferred_of(&source) else {
             continue;
         };
         // Members that run side by side wait here for the first of them.
         let mut pending = lock(&deferred.pending);
-        let Some(tensor) = pending.as_ref().map(Tensor::unreshaped) else {
+        let Some(tensor) = pending.as_ref() else {
             continue;
         };
-        let graph = Graph::of(&[&tensor]);
+        let mut graph = Graph::of(&[tensor]);
+        if let Deferral::UntilRead(sequel) = deferred.deferral
+            && waiting(&graph, runs).is_empty()
+            && keep_shared(engine, &[tensor], sequel)
+        {
+            graph = Graph::of(&[tensor]);
+        }
         let needed = waiting(&graph, runs);
         if !needed.is_empty() {
             drop(pending);
@@ -103,7 +149,7 @@ fn store_deferred(engine: &Engine, graph: &Graph, runs: bool) -> Result<()> {
         if !deferred.is_explained.swap(true, Relaxed) {
             let mut kept = Estimate::default();
             match source.access {
-                crate::graph::Access::Memory => kept.memory_bytes = tensor.bytes(),
+                Access::Memory => kept.memory_bytes = tensor.bytes(),
                 _ => kept.spill_bytes = tensor.bytes(),
             }
             explain(engine, &plan, runs, kept);
@@ -111,11 +157,11 @@ fn store_deferred(engine: &Engine, graph: &Graph, runs: bool) -> Result<()> {
         if runs {
             deferred
                 .storage
-                .get_or_init(|| store(engine, &plan, &tensor));
+                .get_or_init(|| store(engine, &plan, tensor));
             *pending = None;
         }
     }
-    Ok(())
+    Ok(has_any)
 }
 
 fn store(engine: &Engine, plan: &Plan, tensor: &Tensor) -> Result<Storage> {
@@ -154,20 +200,24 @@ fn explain(engine: &Engine, plan: &Plan, has_run: bool, kept: Estimate) {
 }
 
 impl Tensor {
-    /// The same values, for a caller that will read all of them so many times.
-    pub fn shared(&self, engine: &Engine, passes: usize) -> Self {
-        self.shared_in_boxes(engine, self.shape(), passes)
+    /// The same values, for a caller that reads them several times and then has no more use for
+    /// their inputs. Of a pipe, only these values are kept.
+    pub fn in_place_of_inputs(&self, engine: &Engine) -> Self {
+        self.stored_if_dear(engine, self.shape(), Sequel::ByOtherMembers)
     }
 
-    /// The same, where each box of this shape is read by a plan of its own. The planner says whether
-    /// they had better be computed once and kept, as the values of a pipe must be.
-    pub fn shared_in_boxes(&self, engine: &Engine, shape: &[usize], passes: usize) -> Self {
+    /// The same values, for a caller that cuts them into parts of this shape. The parts are planned
+    /// as a set, to see whether the whole had better be computed once and kept.
+    pub fn in_parts_of(&self, engine: &Engine, shape: &[usize]) -> Self {
+        self.stored_if_dear(engine, shape, Sequel::ByHolders)
+    }
+
+    fn stored_if_dear(&self, engine: &Engine, shape: &[usize], sequel: Sequel) -> Self {
         if self.count() == 0 || self.as_constant().is_some() {
             return self.clone();
         }
         let sink = Sink::Boxes {
             shape: Dims::from_slice(shape),
-            passes,
         };
         let plan = plan::plan(Graph::of(&[self]), &sink, limits(engine));
         if plan.stages.len() == 1 {
@@ -176,7 +226,8 @@ impl Tensor {
         // What a broadcast repeats is kept once.
         let once = |(len, stride)| (if stride == 0 { 1 } else { len }, stride);
         let distinct = Layout::from_axes(self.layout().offset(), self.layout().axes().map(once));
-        let kept = self.with_layout(distinct).deferred(engine);
+        let distinct = self.with_layout(distinct);
+        let kept = distinct.deferred_as(engine, Deferral::UntilRead(sequel));
         kept.broadcast(self.shape())
             .expect("each axis is as long as it was, or 1")
     }

@@ -11,6 +11,7 @@ use crate::graph::{Access, Chunked, Identity, Op, Source, Tensor};
 use crate::kernel;
 use crate::layout::{Layout, check_shape, count};
 use crate::phrases::{listed, size};
+use crate::plan::Sequel;
 use crate::storage::{Declared, ReadChunk, Storage, Stream, Unread};
 
 /// An inflater's tables and history, and the buffer in front of it.
@@ -69,10 +70,21 @@ pub struct DeclaredChunks<'a> {
 
 /// A value that several plans will read, and that the first of them has stored before it starts.
 pub struct Deferred {
+    pub deferral: Deferral,
     /// Until it has been stored.
     pub pending: Mutex<Option<Tensor>>,
     pub storage: OnceLock<Result<Storage>>,
     pub is_explained: AtomicBool,
+}
+
+/// Why a value is deferred.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Deferral {
+    /// A plan that is about to run has found that later ones need the value, and has kept whatever
+    /// else they need.
+    ForLaterPlans,
+    /// Nobody knows yet when the value will be read, or who will then hold its inputs.
+    UntilRead(Sequel),
 }
 
 impl Origin {
@@ -232,9 +244,10 @@ impl Tensor {
     }
 
     /// The same values, computed once when they are first read, and kept from then on.
-    pub fn deferred(&self, engine: &Engine) -> Self {
+    pub(super) fn deferred_as(self, engine: &Engine, deferral: Deferral) -> Self {
         let deferred = Deferred {
-            pending: Some(self.clone()).into(),
+            deferral,
+            pending: Some(self.unreshaped()).into(),
             storage: OnceLock::new(),
             is_explained: false.into(),
         };

@@ -60,8 +60,7 @@ impl Node {
 
     /// Whether it is a source that can be read only once, in order.
     pub fn is_stream(&self) -> bool {
-        let is_sequential = |access| matches!(access, Access::Sequential { .. });
-        matches!(&self.op, Op::Source(source) if is_sequential(source.access))
+        matches!(&self.op, Op::Source(source) if source.access.is_sequential())
     }
 }
 

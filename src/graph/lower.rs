@@ -4,7 +4,7 @@
 //! Then every element-wise function joins the program of its readers, if they all have the same
 //! one: its values then never leave the first-level cache.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -43,6 +43,8 @@ struct Interned {
 struct Interner {
     numbers: HashMap<Interned, usize>,
     seen: HashMap<*const Expr, usize>,
+    /// The expressions whose kept values stand in for them.
+    replaced: HashSet<*const Expr>,
 }
 
 /// The value of a tensor that needs no expression to be computed. An empty one has any value.
@@ -76,7 +78,7 @@ impl Interner {
             return self.intern(Term::Op(Op::Constant(bits)), dtype, shape, &[]);
         }
         let (base, layout) = (self.seen[&Arc::as_ptr(&tensor.expr)], tensor.layout());
-        if layout.is_identity_of(&tensor.expr.shape) {
+        if layout.is_identity_of(&tensor.expr.shape) && !self.is_flattened(tensor) {
             return base;
         }
         // The stride of an axis of length 1 means nothing, and must not tell equal views apart.
@@ -85,10 +87,21 @@ impl Interner {
         self.intern(Term::Op(Op::View(layout)), dtype, shape, &[base])
     }
 
+    /// Whether the tensor's expression has been replaced by a flat source of another shape.
+    fn is_flattened(&self, tensor: &Tensor) -> bool {
+        tensor.expr.shape.len() != 1 && self.replaced.contains(&Arc::as_ptr(&tensor.expr))
+    }
+
     /// Adds a tensor after all that it needs, depth first.
     fn add(&mut self, root: &Tensor) -> usize {
         let mut path = Vec::from_iter((!self.is_ready(root)).then_some((&root.expr, 0)));
         while let Some((expr, next_input)) = path.pop() {
+            if let (0, Some(kept)) = (next_input, expr.kept.get()) {
+                let number = self.intern(kept.term.clone(), kept.dtype, &kept.shape, &[]);
+                self.replaced.insert(Arc::as_ptr(expr));
+                self.seen.insert(Arc::as_ptr(expr), number);
+                continue;
+            }
             if let Some(input) = expr.inputs.get(next_input) {
                 path.push((expr, next_input + 1));
                 path.extend((!self.is_ready(input)).then_some((&input.expr, 0)));

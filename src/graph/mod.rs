@@ -10,6 +10,7 @@
 
 mod arena;
 mod bounds;
+mod census;
 mod lower;
 mod op;
 mod program;
@@ -20,6 +21,7 @@ mod tensor;
 
 pub use arena::{Graph, Node, NodeId};
 pub use bounds::IndexBounds;
+pub use census::{Usage, census};
 pub use op::{Generator, MASK_ZONE, Op, Reach, SWEEP, Selected, Side, Steps};
 pub use program::{Bits, CastCheck, Function, Instruction, Operation, Program};
 pub use source::{Access, Chunked, Identity, Source};

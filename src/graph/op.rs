@@ -253,6 +253,14 @@ impl Op {
         }
     }
 
+    /// Whether the operation may need only a few elements of its first input, wherever they lie.
+    pub fn picks_from_first(&self) -> bool {
+        matches!(
+            self,
+            Self::Take { .. } | Self::TakeAlong { .. } | Self::Search(_)
+        )
+    }
+
     /// The most bytes that one buffer takes for each element of such a lane, of this dtype.
     pub fn lane_width(&self, dtype: DType) -> usize {
         match self {

@@ -56,7 +56,7 @@ impl Function {
     }
 
     /// Nanoseconds for each element, roughly, when the widest value has this dtype.
-    fn work(&self, dtype: DType) -> f64 {
+    pub(super) fn work(&self, dtype: DType) -> f64 {
         let plain_loops = match self {
             Self::Unary(op) => op.relative_cost(dtype),
             Self::Binary(op) => op.relative_cost(dtype),

@@ -25,6 +25,13 @@ pub enum Access {
     Sequential { state: usize },
 }
 
+impl Access {
+    /// Whether a source with this access can be read only once, in order.
+    pub fn is_sequential(self) -> bool {
+        matches!(self, Self::Sequential { .. })
+    }
+}
+
 /// What makes two sources the same one, so that a file which is named twice is read once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Identity {

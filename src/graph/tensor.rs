@@ -5,7 +5,8 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use super::op::Op;
 use super::program::{Bits, Function};
@@ -30,6 +31,12 @@ pub(super) struct Expr {
     size: usize,
     /// The bytes of the largest tensor that went into it.
     largest_input: usize,
+    /// Whether a source that can be read only once went into it.
+    reads_stream: bool,
+    /// A flat source with the same values, once they are kept for later plans.
+    pub kept: OnceLock<Arc<Self>>,
+    /// Whether some plan has read most of its values.
+    pub was_read: AtomicBool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -42,9 +49,13 @@ pub(super) enum Term {
 }
 
 impl Tensor {
-    fn of_term(term: Term, dtype: DType, shape: &[usize], inputs: Vec<Self>) -> Self {
+    pub(super) fn of_term(term: Term, dtype: DType, shape: &[usize], inputs: Vec<Self>) -> Self {
         let sizes = inputs.iter().map(Self::expression_size);
+        let is_stream = matches!(&term, Term::Op(Op::Source(it)) if it.access.is_sequential());
         let expr = Expr {
+            reads_stream: is_stream || inputs.iter().any(Self::reads_stream),
+            kept: OnceLock::new(),
+            was_read: false.into(),
             term,
             dtype,
             shape: Dims::from_slice(shape),
@@ -139,6 +150,11 @@ impl Tensor {
     pub fn largest_value(&self) -> usize {
         let parts = crate::layout::count(&self.expr.shape) / self.count().max(1);
         self.bytes().max(self.expr.largest_input / parts.max(1))
+    }
+
+    /// Whether any of its sources can be read only once, as a pipe can.
+    pub fn reads_stream(&self) -> bool {
+        self.expr.reads_stream
     }
 
     /// The value that every element has, if that is known without computing.

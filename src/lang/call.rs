@@ -17,8 +17,6 @@ use crate::ops::formula::Formula;
 pub enum Sort {
     /// A number, a slice, a shape or the like, with no array in it.
     Python,
-    /// An array of bools.
-    Mask,
     /// Any one array.
     Array,
     /// Possibly a tuple, list or dict of arrays.
@@ -29,12 +27,14 @@ pub enum Sort {
 enum Body {
     Array(fn(&Call) -> Result<Tensor>),
     Object(fn(&Call) -> Result<Object>),
+    Consuming(fn(&Call) -> Result<Work>),
 }
+
+/// The work of a function that has taken what it needs from its arguments.
+pub type Work = Box<dyn FnOnce(&Engine) -> Result<Tensor>>;
 
 pub struct Function {
     pub signature: &'static str,
-    /// How many of the first parameters are only built upon. Any other may be computed at once.
-    pub lazy: usize,
     pub gives: Sort,
     /// Whether `a.name(...)` means `name(a, ...)`.
     pub is_method: bool,
@@ -67,29 +67,30 @@ impl Parameter {
 }
 
 /// A function that gives an array.
-pub const fn array(
-    signature: &'static str,
-    lazy: usize,
-    body: fn(&Call) -> Result<Tensor>,
-) -> Function {
+pub const fn array(signature: &'static str, body: fn(&Call) -> Result<Tensor>) -> Function {
     Function {
         signature,
-        lazy,
         gives: Sort::Array,
         is_method: false,
         body: Body::Array(body),
     }
 }
 
-/// A function that gives several arrays, or may.
-pub const fn several(
-    signature: &'static str,
-    lazy: usize,
-    body: fn(&Call) -> Result<Object>,
-) -> Function {
+/// A function that gives an array, and reads its arguments at once. The call lets go of them before
+/// the work begins, so a pipe that nothing else needs is not kept.
+pub const fn consuming(signature: &'static str, body: fn(&Call) -> Result<Work>) -> Function {
     Function {
         signature,
-        lazy,
+        gives: Sort::Array,
+        is_method: false,
+        body: Body::Consuming(body),
+    }
+}
+
+/// A function that gives several arrays, or may.
+pub const fn several(signature: &'static str, body: fn(&Call) -> Result<Object>) -> Function {
+    Function {
+        signature,
         gives: Sort::Several,
         is_method: false,
         body: Body::Object(body),
@@ -97,14 +98,10 @@ pub const fn several(
 }
 
 /// A function that gives one of Python's own values.
-pub const fn python(
-    signature: &'static str,
-    lazy: usize,
-    body: fn(&Call) -> Result<Object>,
-) -> Function {
+pub const fn python(signature: &'static str, body: fn(&Call) -> Result<Object>) -> Function {
     Function {
         gives: Sort::Python,
-        ..several(signature, lazy, body)
+        ..several(signature, body)
     }
 }
 
@@ -146,17 +143,22 @@ impl Function {
     }
 
     /// `arguments` has one for each parameter.
-    pub fn call(&self, engine: &Engine, subject: &str, arguments: &[Object]) -> Result<Object> {
+    pub fn call(&self, engine: &Engine, subject: &str, arguments: Vec<Object>) -> Result<Object> {
         let call = Call {
             engine,
             subject,
             math: Formula(engine),
             function: self,
-            arguments,
+            arguments: &arguments,
         };
         match self.body {
             Body::Array(body) => body(&call).map(Object::Array),
             Body::Object(body) => body(&call),
+            Body::Consuming(body) => {
+                let work = body(&call)?;
+                drop(arguments);
+                work(engine).map(Object::Array)
+            }
         }
     }
 }

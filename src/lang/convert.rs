@@ -1,6 +1,6 @@
 //! Taking an object as what a function needs: an array, a number, a shape or a dtype.
 //!
-//! Making a number of an array computes it at once. `sharing` must foresee every such place.
+//! Making a number of an array computes it at once.
 
 use super::object::{Object, check_item_count};
 use crate::dtype::{DType, Kind};

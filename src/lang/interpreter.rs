@@ -20,8 +20,8 @@ pub struct Interpreter<'a> {
 }
 
 impl Interpreter<'_> {
-    /// The script's result. `plan_counts` says how many plans will read each node's value.
-    pub fn run(&self, plan_counts: &[usize]) -> Result<Object> {
+    /// The script's result.
+    pub fn run(&self) -> Result<Object> {
         let Program { nodes, result, .. } = self.program;
         let mut last_use: Vec<_> = (0..nodes.len()).collect();
         for (id, node) in nodes.iter().enumerate() {
@@ -31,23 +31,22 @@ impl Interpreter<'_> {
         let mut values: Vec<Object> = Vec::with_capacity(nodes.len());
         for (id, node) in nodes.iter().enumerate() {
             let operands = Vec::from_iter(node.operands.iter().map(|&it| values[it].clone()));
-            let value = self.evaluate(node, &operands);
-            let value = value.map_err(|error| node.span.mark(self.text, error))?;
-            values.push(match plan_counts[id] {
-                0 | 1 => value,
-                plans => value.map_arrays(&|a| a.shared(self.engine, plans)),
-            });
-            // What has been computed on the way holds memory or disk until it is let go.
-            for &used in node.operands.iter().chain([&id]) {
-                if last_use[used] == id {
-                    values[used] = Object::None;
-                }
+            // A value that is let go in time is not kept for later plans, and holds no memory.
+            for &used in node.operands.iter().filter(|&&it| last_use[it] == id) {
+                values[used] = Object::None;
             }
+            let value = self.evaluate(node, operands);
+            let value = value.map_err(|error| node.span.mark(self.text, error))?;
+            values.push(if last_use[id] == id {
+                Object::None
+            } else {
+                value
+            });
         }
         Ok(values.swap_remove(*result))
     }
 
-    fn evaluate(&self, node: &Node, operands: &[Object]) -> Result<Object> {
+    fn evaluate(&self, node: &Node, operands: Vec<Object>) -> Result<Object> {
         let (engine, subject) = (self.engine, self.subject);
         let operand = |at: usize| &operands[at];
         match &node.operation {
@@ -69,7 +68,7 @@ impl Interpreter<'_> {
             Operation::Subscript => subscript::subscript(engine, operand(0), operand(1)),
             Operation::Assign => subscript::assign(engine, subject, [0, 1, 2].map(operand)),
             Operation::Items(form, names) => {
-                Object::items(*form, names.clone(), self.spliced(node, operands)?)
+                Object::items(*form, names.clone(), self.spliced(node, &operands)?)
             }
             Operation::Starred => match operand(0).as_sequence() {
                 Some(_) => Ok(operand(0).clone()),

@@ -19,11 +19,10 @@ mod object;
 mod operators;
 mod parser;
 mod script;
-mod sharing;
+mod sorts;
 mod span;
 mod subscript;
 
 pub use functions::{names as function_names, summary as function_summary};
 pub use node::Variable;
 pub use script::{MOST_BYTES, Outcome, Script, nested_name};
-pub use sharing::Wanted;

@@ -106,19 +106,6 @@ impl Object {
         }
     }
 
-    /// The same, with each array inside it changed.
-    pub fn map_arrays(&self, change: &impl Fn(&Tensor) -> Tensor) -> Self {
-        match self {
-            Self::Array(tensor) => Self::Array(change(tensor)),
-            Self::Items(items) if self.holds_array() => Self::Items(Arc::new(Items {
-                names: items.names.clone(),
-                values: Vec::from_iter(items.values.iter().map(|it| it.map_arrays(change))),
-                ..**items
-            })),
-            other => other.clone(),
-        }
-    }
-
     /// What it is, for a message.
     pub fn described(&self) -> String {
         match self {

@@ -4,7 +4,7 @@ use super::call::Sort;
 use super::interpreter::{Interpreter, Load};
 use super::node::{Program, Variable};
 use super::object::{Form, Object};
-use super::sharing::{Wanted, plan_counts, sorts};
+use super::sorts::sorts;
 use super::{lexer, parser};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -53,13 +53,7 @@ impl Script {
 
     /// Builds the result. Only what a shape depends on is computed now. `subject` begins the
     /// messages that come later, once values are computed.
-    pub fn run(
-        &self,
-        engine: &Engine,
-        subject: &str,
-        load: Load,
-        wanted: Wanted,
-    ) -> Result<Outcome> {
+    pub fn run(&self, engine: &Engine, subject: &str, load: Load) -> Result<Outcome> {
         let (text, program) = (&self.text, &self.program);
         let interpreter = Interpreter {
             engine,
@@ -68,7 +62,7 @@ impl Script {
             text,
             program,
         };
-        let result = interpreter.run(&plan_counts(program, wanted))?;
+        let result = interpreter.run()?;
         outcome(engine, &result)
             .map_err(|error| program.nodes[program.result].span.mark(text, error))
     }

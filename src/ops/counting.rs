@@ -57,7 +57,7 @@ fn distinct(engine: &Engine, a: &Tensor, nans: NanGroups) -> Result<(Tensor, Ten
     if a.dtype().kind() <= Kind::Integer && a.dtype().width() <= 2 && len >= 1 << 16 {
         return distinct_by_counting(engine, &flat);
     }
-    let sorted = sort(&flat, 0, false)?.shared(engine, 2);
+    let sorted = sort(&flat, 0, false)?;
     let (earlier, later) = (sorted.narrowed(0, 0..len - 1), sorted.narrowed(0, 1..len));
     let mut differs = compared(engine, Comparison::Ne, &earlier, &later)?;
     if nans == NanGroups::One && a.dtype().kind() == Kind::Float {
@@ -112,8 +112,8 @@ pub fn bincount(
         );
     }
     check_weights(a, weights)?;
-    let (a, mut len) = (a.shared(engine, 2), min_length);
-    if let Some([least, most]) = extremes(engine, &a)? {
+    let mut len = min_length;
+    if let Some([least, most]) = extremes(engine, a)? {
         if least.real() < 0.0 {
             fail!(
                 "the values must not be negative, but one is {}",
@@ -123,7 +123,7 @@ pub fn bincount(
         len = len.max((most.integer().unwrap_or(0) as usize).saturating_add(1));
     }
     check_shape(&[len])?;
-    totals(engine, &widen(&a, DType::I64), weights, len)
+    totals(engine, &widen(a, DType::I64), weights, len)
 }
 
 /// `np.histogram`: the total of each bin, and the edges. A bin holds its lower edge, and the last
@@ -136,18 +136,12 @@ pub fn histogram(
 ) -> Result<(Tensor, Tensor)> {
     check_real(a.dtype())?;
     check_weights(a, weights)?;
-    let mut a = a.clone();
     let edges = match bins {
         Bins::Edges(edges) => checked_edges(engine, &edges)?,
-        Bins::Count { count, range } => {
-            if range.is_none() {
-                a = a.shared(engine, 2);
-            }
-            equal_bins(engine, &a, count, range)?
-        }
+        Bins::Count { count, range } => equal_bins(engine, a, count, range)?,
     };
     // Bin 0 takes what is outside, and is dropped.
-    let (a, bins) = (flattened(&a), edges.count() - 1);
+    let (a, bins) = (flattened(a), edges.count() - 1);
     let (lower, last) = (
         edges.narrowed(0, 0..bins),
         edges.narrowed(0, bins..bins + 1),
@@ -171,11 +165,10 @@ pub fn checked_edges(engine: &Engine, edges: &Tensor) -> Result<Tensor> {
             listed(edges.shape())
         );
     }
-    let edges = edges.shared(engine, 3);
-    if has_step(engine, &edges, Comparison::Gt)? {
+    if has_step(engine, edges, Comparison::Gt)? {
         fail!("the edges of the bins must ascend");
     }
-    Ok(edges)
+    Ok(edges.clone())
 }
 
 /// The edges, with the roundings of NumPy's `linspace`.
@@ -275,7 +268,6 @@ fn totals(engine: &Engine, bins: &Tensor, weights: Option<&Tensor>, len: usize) 
     columns.extend(weights.map(|weights| widen(&flattened(weights), DType::F64)));
     if slots < len {
         if let [bins, weights] = &mut columns[..] {
-            *bins = bins.shared(engine, 2);
             *weights = gather(engine, weights, &argsort(bins, 0, false)?, 0)?;
         }
         columns[0] = sort(&columns[0], 0, false)?;

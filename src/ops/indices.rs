@@ -29,8 +29,7 @@ impl Indices {
         if given.dtype().kind() != Kind::Integer && given.count() > 0 {
             fail!("INDICES must be integers, not {}", given.dtype());
         }
-        let given = given.shared(engine, 2);
-        let (tensor, mut bounds) = (widen(&given, DType::I64), IndexBounds::new(given.count()));
+        let (tensor, mut bounds) = (widen(given, DType::I64), IndexBounds::new(given.count()));
         let (zone_len, valid) = (bounds.zone_len(), -(len as i64)..len as i64);
         let inspect = |zones: &mut Vec<(usize, Range<usize>)>, block: &Block| {
             let (mut rest, mut position) =
@@ -44,7 +43,7 @@ impl Indices {
                         .iter()
                         .position(|index| !valid.contains(index))
                         .unwrap_or(0);
-                    return Err(out_of_range(engine, &given, position + at, (axis, len))?);
+                    return Err(out_of_range(engine, given, position + at, (axis, len))?);
                 }
                 zones.push((position, range));
                 position += zone.len();

@@ -186,7 +186,7 @@ impl<'a> Joiner<'a> {
         };
         let (values, shape) = self.collected.get_or_insert_with(nothing_yet);
         shape[0] += part.shape()[0];
-        values.push_tensor(engine, &part)
+        values.push_tensor(engine, part)
     }
 
     fn end_collecting(&mut self, axis: usize) -> Result<()> {

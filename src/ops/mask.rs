@@ -34,8 +34,7 @@ pub fn compress(engine: &Engine, values: &Tensor, mask: &Tensor) -> Result<Tenso
 /// `base` after `base[mask] = values`, which have its dtype and broadcast to the selected shape.
 pub fn expand(engine: &Engine, base: &Tensor, mask: &Tensor, values: &Tensor) -> Result<Tensor> {
     let cell = cell_shape(base, mask)?;
-    // It is counted, then numbered twice (to check and to gather), and then chooses.
-    let flags = mask.shared(engine, 4).reshaped(&[mask.count()]);
+    let flags = mask.reshaped(&[mask.count()]);
     let trues = reduce(Reduction::Sum, &flags, None, false)?.scalars(engine)?[0];
     let trues = trues.integer().unwrap_or(0) as usize;
     let Ok(values) = values.broadcast(&[&[trues], cell].concat()) else {

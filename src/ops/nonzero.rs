@@ -33,10 +33,10 @@ pub(super) fn selection(engine: &Engine, mask: &Tensor, values: Option<&Tensor>)
         Some(values) => (Selected::Value, values.dtype()),
         None => (Selected::Index(mask.shape().into()), DType::I64),
     };
-    // It is read twice, and both times in row-major order, which a transposed one makes dear.
+    // The mask is read a stretch at a time, which a transposed one makes dear.
     let stretch = [mask.count().min(32 * MASK_ZONE)];
     let flags = mask.reshaped(&[mask.count()]);
-    let flags = flags.shared_in_boxes(engine, &stretch, 2);
+    let flags = flags.in_parts_of(engine, &stretch);
     let (starts, total) = zone_starts(engine, &flags, selected.elements())?;
     if total == 0 {
         return Tensor::scalar(dtype, Scalar::Int(0)).broadcast(&[0]);

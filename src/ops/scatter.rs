@@ -24,8 +24,7 @@ pub fn scatter(
     values: &Tensor,
 ) -> Result<Tensor> {
     let (len, entries) = (base.shape()[axis], indices.count());
-    // They are checked, sorted and ranked.
-    let checked = Indices::check(engine, &indices.shared(engine, 3), axis, len)?.tensor;
+    let checked = Indices::check(engine, indices, axis, len)?.tensor;
     if values.count() == 0 {
         return Ok(base.clone());
     }

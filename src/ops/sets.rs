@@ -44,7 +44,7 @@ pub struct Groups {
 
 impl Groups {
     pub fn of(engine: &Engine, a: &Tensor) -> Result<Self> {
-        let source = a.shared(engine, 2);
+        let source = a.clone();
         let (mut values, mut counts) = unique_counts(engine, &source)?;
         let nans = total_now(engine, Reduction::Sum, &unary(Unary::IsNan, &values)?)? as usize;
         if nans > 1 {
@@ -91,7 +91,7 @@ pub fn repeat_each(engine: &Engine, a: &Tensor, counts: &Tensor, axis: i64) -> R
         let (dtype, shape) = (counts.dtype(), listed(counts.shape()));
         fail!("the counts must be one integer or {len}, not {dtype} {shape}");
     }
-    let counts = widen(counts, DType::I64).shared(engine, 4);
+    let counts = widen(counts, DType::I64);
     if len > 0 {
         let least = total_now(engine, Reduction::Min, &counts)?;
         if least < 0 {

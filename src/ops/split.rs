@@ -67,10 +67,8 @@ impl Split {
         let typical = a
             .narrowed(axis, 0..len.div_ceil(parts.max(1)))
             .permuted(&order);
-        let shared = a
-            .permuted(&order)
-            .shared_in_boxes(engine, typical.shape(), 1);
-        let whole = shared.permuted(&inverse_permutation(&order));
+        let turned = a.permuted(&order).in_parts_of(engine, typical.shape());
+        let whole = turned.permuted(&inverse_permutation(&order));
         Ok(Self {
             whole,
             axis,

@@ -152,7 +152,7 @@ pub fn average(engine: &Engine, a: &Tensor, weights: &Tensor, over: Over) -> Res
         common if a.dtype().kind() < Kind::Float => common.promote(DType::F64),
         common => common,
     };
-    let mut weights = weights.shared(engine, 2);
+    let mut weights = weights.clone();
     if weights.shape() != a.shape() {
         let axes = resolve_axes(over.axes.unwrap_or_default(), a.rank())?;
         let lengths = Vec::from_iter(axes.iter().map(|&axis| a.shape()[axis]));

@@ -26,7 +26,7 @@ pub const COPY: f64 = 0.03;
 /// For each byte that comes from main memory, or goes there.
 pub const MEMORY: f64 = 0.07;
 /// For each byte from the page cache, by a call or through a new mapping.
-const FILE_READ: f64 = 0.12;
+pub const FILE_READ: f64 = 0.12;
 /// For each byte into new pages of the page cache.
 const FILE_WRITE: f64 = 0.3;
 /// For each byte into new pages of our own.

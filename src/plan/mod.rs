@@ -14,6 +14,7 @@
 //!
 //! | file | question |
 //! | --- | --- |
+//! | `keeping` | which values are kept for later plans? |
 //! | `search` | which nodes are fused, and which stored? |
 //! | `checkpoint` | would a scan be cheaper with checkpoints? |
 //! | `placement` | is what is not fused streamed, in memory or on disk? |
@@ -31,6 +32,7 @@ mod cost;
 mod decoding;
 mod describe;
 mod following;
+mod keeping;
 mod merging;
 mod needs;
 mod placement;
@@ -48,6 +50,7 @@ mod subgraph;
 mod tests;
 mod tiling;
 
+pub use keeping::{Sequel, to_keep};
 pub use needs::spans;
 pub use shares::axes_for_shares;
 pub use stage::{

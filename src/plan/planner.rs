@@ -262,12 +262,9 @@ impl<'a> Planner<'a> {
         };
         let Candidate {
             schedule,
-            mut estimate,
+            estimate,
             outcome,
         } = scheduler.best();
-        if let Output::Sink(&Sink::Boxes { passes, .. }) = output {
-            estimate.time *= passes as f64;
-        }
         let Subgraph {
             mut steps, roots, ..
         } = subgraph;

@@ -192,7 +192,7 @@ impl Scheduler<'_> {
 
         let in_order = self.method == Method::Carry || self.reads_windows();
         let block = match self.output {
-            Output::Sink(Sink::Boxes { shape, .. }) => Sizing { shape, ..blocks }.tile(1),
+            Output::Sink(Sink::Boxes { shape }) => Sizing { shape, ..blocks }.tile(1),
             Output::Sink(Sink::Chunks { shape }) => blocks.in_multiples_of(shape, in_order),
             Output::Sink(Sink::InOrder { .. }) | Output::Window => blocks.band(),
             _ if in_order => blocks.band(),

@@ -65,9 +65,9 @@ pub enum Sink {
     },
     /// Blocks that are made of whole chunks of this shape, in any order.
     Chunks { shape: Dims },
-    /// Each box of this shape on its own, and all of them so many times. Only for asking whether a
-    /// value that several plans will read should be stored first.
-    Boxes { shape: Dims, passes: usize },
+    /// Each box of this shape by a plan of its own. Only for asking whether a value that is cut
+    /// into parts should be stored first.
+    Boxes { shape: Dims },
 }
 
 #[derive(Debug)]

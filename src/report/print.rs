@@ -121,7 +121,7 @@ fn print_tensor(
             None => [(1, 0), (len, stride)],
         });
     let corners = tensor.with_layout(Layout::from_axes(tensor.layout().offset(), ends).merged());
-    let values = corners.shared(engine, 2);
+    let values = corners.in_place_of_inputs(engine);
 
     let is_cut = edges.last().is_some_and(Option::is_some);
     // The last number is followed by brackets and a comma, and by no space.

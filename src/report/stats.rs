@@ -71,15 +71,11 @@ impl Examine for Stats {
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Figures> {
         let (given, is_drawn) = (entry.value()?.tensor, self.in_paragraphs.load(Relaxed));
         // The histogram needs the range first, and so a second pass.
-        let tensor = real(
-            engine,
-            if is_drawn {
-                given.shared(engine, 2)
-            } else {
-                given.clone()
-            },
-        )?;
-        let summary = Summary::of(engine, &tensor)?;
+        let tensor = real(engine, given.clone())?;
+        let summary = match is_drawn {
+            true => Summary::of(&engine.for_first_look(), &tensor)?,
+            false => Summary::of(engine, &tensor)?,
+        };
         let histogram = summary
             .finite
             .filter(|_| is_drawn)

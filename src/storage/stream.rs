@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use super::declared::Declared;
 use crate::engine::{Engine, Verify, lock};
-use crate::error::{About, Result};
+use crate::error::{About, Result, fail};
 
 /// Bytes that are skipped at a time.
 const SKIPPED_BYTES: usize = 64 << 10;
@@ -56,10 +56,13 @@ impl Stream {
     /// Fills `buffer` from an offset, which must not lie before the end of the last read.
     pub fn read_at(&self, engine: &Engine, buffer: &mut [u8], offset: usize) -> Result<()> {
         let mut position = lock(&self.state);
-        assert!(
-            offset >= position.bytes && position.reader.is_some(),
-            "a stream was read twice"
-        );
+        if offset < position.bytes || position.reader.is_none() {
+            let name = &self.declared.name;
+            fail!(
+                Internal,
+                "{name} is needed again after it has been read, which is a bug in tensor; save it to a file first"
+            );
+        }
         let mut skipped = vec![0; (offset - position.bytes).min(SKIPPED_BYTES)];
         while position.bytes < offset {
             let len = skipped.len().min(offset - position.bytes);

@@ -38,5 +38,6 @@ mod steps;
 mod support;
 mod swaps;
 mod text;
+mod together;
 mod uploads;
 mod zarr;

@@ -111,9 +111,7 @@ fn top(session: &Session, feed: Feed, args: Top) -> anyhow::Result<Input> {
     let label = input.label();
     let members = match input.contents {
         Contents::Single(entry) => {
-            let parts = args
-                .of(&entry.value()?.tensor.shared(session.engine, 2))
-                .about(command)?;
+            let parts = args.of(&entry.value()?.tensor).about(command)?;
             let load = move |_: &Engine, part: usize| Ok(Entry::Value(parts[part].clone().into()));
             Member::numbered(TOP_PARTS.map(String::from), load)
         }

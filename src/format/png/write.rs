@@ -44,15 +44,14 @@ struct Scale {
 
 impl Scale {
     /// The range of a dtype that fills a channel is its own, and that of any other the finite values'.
-    fn of(engine: &Engine, tensor: &mut Tensor, options: &PictureOptions) -> Result<Self> {
+    fn of(engine: &Engine, tensor: &Tensor, options: &PictureOptions) -> Result<Self> {
         let dtype = tensor.dtype();
         let fills_channel = dtype == DType::U8 || (dtype == DType::U16 && options.has_16_bits);
         let own =
             (fills_channel && options.colormap.is_none()).then(|| [0.0, dtype.bounds().1 as f64]);
         let (mut range, mut has_nan) = (options.range.or(own), false);
         if range.is_none() || dtype.kind() == Kind::Float {
-            *tensor = tensor.shared(engine, 2);
-            let Summary { finite, nan, .. } = Summary::of(engine, tensor)?;
+            let Summary { finite, nan, .. } = Summary::of(&engine.for_first_look(), tensor)?;
             (range, has_nan) = (
                 range.or(finite.map(|it| [it.min.real(), it.max.real()])),
                 nan > 0,

@@ -18,34 +18,34 @@ use crate::ops::shape::{diagonal, flattened, on_axes};
 
 #[rustfmt::skip]
 pub const FUNCTIONS: &[Function] = &[
-    array("array|asarray|ascontiguousarray(object, dtype=None)", 1, |c| c.array_of("object", c.dtype()?)),
-    array("arange|range(stop, *, dtype=None)", 0, arange),
-    array("arange|range(start, stop, step=1, dtype=None)", 0, arange),
-    array("linspace(start, stop, num=50, endpoint=True, *, dtype=None)", 2, linspace),
-    array("zeros|empty(shape, dtype=float)", 0, |c| generate::constant(&c.sizes("shape")?, 0, c.dtype()?)),
-    array("ones(shape, dtype=float)", 0, |c| generate::constant(&c.sizes("shape")?, 1, c.dtype()?)),
-    array("full(shape, fill_value, dtype=None)", 0, |c| c.array_of("fill_value", c.dtype()?)?.broadcast(&c.sizes("shape")?)),
-    array("zeros_like|empty_like(a, dtype=None)", 1, |c| like(c, &0.into())),
-    array("ones_like(a, dtype=None)", 1, |c| like(c, &1.into())),
-    array("full_like(a, fill_value, dtype=None)", 2, |c| like(c, c.object("fill_value"))),
-    array("eye(N, M=None, k=0, dtype=float)", 0, eye),
-    array("identity(N, dtype=float)", 0, eye),
-    array("diag(v, k=0)", 1, diag),
-    several("meshgrid(*xi, indexing='xy')", 1, meshgrid),
+    array("array|asarray|ascontiguousarray(object, dtype=None)", |c| c.array_of("object", c.dtype()?)),
+    array("arange|range(stop, *, dtype=None)", arange),
+    array("arange|range(start, stop, step=1, dtype=None)", arange),
+    array("linspace(start, stop, num=50, endpoint=True, *, dtype=None)", linspace),
+    array("zeros|empty(shape, dtype=float)", |c| generate::constant(&c.sizes("shape")?, 0, c.dtype()?)),
+    array("ones(shape, dtype=float)", |c| generate::constant(&c.sizes("shape")?, 1, c.dtype()?)),
+    array("full(shape, fill_value, dtype=None)", |c| c.array_of("fill_value", c.dtype()?)?.broadcast(&c.sizes("shape")?)),
+    array("zeros_like|empty_like(a, dtype=None)", |c| like(c, &0.into())),
+    array("ones_like(a, dtype=None)", |c| like(c, &1.into())),
+    array("full_like(a, fill_value, dtype=None)", |c| like(c, c.object("fill_value"))),
+    array("eye(N, M=None, k=0, dtype=float)", eye),
+    array("identity(N, dtype=float)", eye),
+    array("diag(v, k=0)", diag),
+    several("meshgrid(*xi, indexing='xy')", meshgrid),
 ];
 
 #[rustfmt::skip]
 pub const PYTHON_VALUES: &[Function] = &[
-    python("len(a)", 1, len),
-    python("shape(a)", 1, |c| Object::tuple(c.first()?.shape().iter().copied())),
-    python("int(x)", 0, int),
-    python("float(x)", 0, float),
-    python("bool(x)", 0, |c| Ok(Number::Bool(c.flag("x")?).into())),
-    python("item(a)", 0, |c| c.get("a", Object::to_number).map(Object::Number)).method(),
-    several("builtins.min(a, b)", 1, |c| of_two(c, Comparison::Lt)).giving(Sort::Array),
-    several("builtins.max(a, b)", 1, |c| of_two(c, Comparison::Gt)).giving(Sort::Array),
-    python("finfo(dtype)", 0, finfo),
-    python("iinfo(dtype)", 0, iinfo),
+    python("len(a)", len),
+    python("shape(a)", |c| Object::tuple(c.first()?.shape().iter().copied())),
+    python("int(x)", int),
+    python("float(x)", float),
+    python("bool(x)", |c| Ok(Number::Bool(c.flag("x")?).into())),
+    python("item(a)", |c| c.get("a", Object::to_number).map(Object::Number)).method(),
+    several("builtins.min(a, b)", |c| of_two(c, Comparison::Lt)).giving(Sort::Array),
+    several("builtins.max(a, b)", |c| of_two(c, Comparison::Gt)).giving(Sort::Array),
+    python("finfo(dtype)", finfo),
+    python("iinfo(dtype)", iinfo),
 ];
 
 fn arange(call: &Call) -> Result<Tensor> {

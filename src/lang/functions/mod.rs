@@ -1,7 +1,6 @@
 //! The table of functions, which also gives the help, the completions and the reference page.
 //!
-//! A row is a signature, the number of leading parameters that are only built upon (see
-//! `Function::lazy`), and a body of a few lines over `ops`. Rows may share a name: the first that
+//! A row is a signature and a body of a few lines over `ops`. Rows may share a name: the first that
 //! the arguments fit is called.
 
 mod create;

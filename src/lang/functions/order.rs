@@ -2,7 +2,7 @@
 
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, Sort, array, several};
+use crate::lang::call::{Call, Function, Work, array, consuming, several};
 use crate::lang::object::Object;
 use crate::ops::counting::{self, Bins};
 use crate::ops::elementwise::{Unary, unary};
@@ -13,19 +13,19 @@ use crate::ops::sets::{self, Groups};
 
 #[rustfmt::skip]
 pub const FUNCTIONS: &[Function] = &[
-    array("sort(a, axis=-1, kind=None, *, stable=None, descending=False)", 1, |c| sorted(c, order::sort)),
-    array("argsort(a, axis=-1, kind=None, *, stable=None, descending=False)", 1, |c| sorted(c, order::argsort)).method(),
-    array("partition(a, kth, axis=-1)", 1, |c| sorted(c, order::sort)),
-    array("argpartition(a, kth, axis=-1)", 1, |c| sorted(c, order::argsort)).method(),
-    several("topk|torch.topk(x, k, axis|dim=-1, largest=True)", 1, topk),
-    array("unique(ar)", 0, |c| counting::unique(c.engine, &c.first()?)),
-    several("unique(ar, return_index=False, return_inverse=False, return_counts=False)", 0, unique),
-    several("unique_counts(x)", 0, unique_counts),
-    array("isin(element, test_elements, *, invert=False)", 1, is_in).giving(Sort::Mask),
-    array("searchsorted(a, v, side='left')", 2, searchsorted).method(),
-    array("digitize(x, bins, right=False)", 1, digitize),
-    array("bincount(x, weights=None, minlength=0)", 0, bincount),
-    several("histogram(a, bins=10, range=None, density=False, weights=None)", 0, histogram),
+    array("sort(a, axis=-1, kind=None, *, stable=None, descending=False)", |c| sorted(c, order::sort)),
+    array("argsort(a, axis=-1, kind=None, *, stable=None, descending=False)", |c| sorted(c, order::argsort)).method(),
+    array("partition(a, kth, axis=-1)", |c| sorted(c, order::sort)),
+    array("argpartition(a, kth, axis=-1)", |c| sorted(c, order::argsort)).method(),
+    several("topk|torch.topk(x, k, axis|dim=-1, largest=True)", topk),
+    array("unique(ar)", |c| counting::unique(c.engine, &c.first()?)),
+    several("unique(ar, return_index=False, return_inverse=False, return_counts=False)", unique),
+    several("unique_counts(x)", unique_counts),
+    array("isin(element, test_elements, *, invert=False)", is_in),
+    array("searchsorted(a, v, side='left')", searchsorted).method(),
+    array("digitize(x, bins, right=False)", digitize),
+    consuming("bincount(x, weights=None, minlength=0)", bincount),
+    several("histogram(a, bins=10, range=None, density=False, weights=None)", histogram),
 ];
 
 fn sorted(call: &Call, sort: fn(&Tensor, i64, bool) -> Result<Tensor>) -> Result<Tensor> {
@@ -84,10 +84,12 @@ fn digitize(call: &Call) -> Result<Tensor> {
     search_sorted(call.engine, &edges.into(), &call.value("x")?, side)
 }
 
-fn bincount(call: &Call) -> Result<Tensor> {
+fn bincount(call: &Call) -> Result<Work> {
     let weights = call.optional("weights", Object::to_array)?;
     let (a, min_length) = (call.first()?, call.size("minlength")?);
-    counting::bincount(call.engine, &a, weights.as_ref(), min_length)
+    Ok(Box::new(move |engine| {
+        counting::bincount(engine, &a, weights.as_ref(), min_length)
+    }))
 }
 
 fn histogram(call: &Call) -> Result<Object> {

@@ -16,17 +16,17 @@ use crate::ops::view::transpose;
 
 #[rustfmt::skip]
 pub const FUNCTIONS: &[Function] = &[
-    array("matmul(x1, x2)", 2, |c| matmul(&c.first()?, &c.array("x2")?)),
-    array("dot(a, b)", 2, |c| dot(c.engine, &c.first()?, &c.array("b")?)).method(),
-    array("vdot(a, b)", 2, vdot),
-    array("inner(a, b)", 2, |c| tensordot(&c.first()?, &c.array("b")?, [&[-1], &[-1]])),
-    array("outer(a, b)", 2, outer),
-    array("tensordot(a, b, axes=2)", 2, contracted),
-    array("einsum(subscripts, *operands, optimize=False)", 2, summed),
-    array("trace(a, offset=0, axis1=0, axis2=1)", 1, |c| reduce(Reduction::Sum, &diagonal(c)?, Some(&[-1]), false)).method(),
-    array("convolve(a, v, mode='full')", 2, convolution),
-    array("cov(m, y=None, rowvar=True, bias=False, ddof=None)", 2, cov),
-    array("corrcoef(x, y=None, rowvar=True)", 2, |c| correlation(c.engine, &variables(c)?)),
+    array("matmul(x1, x2)", |c| matmul(&c.first()?, &c.array("x2")?)),
+    array("dot(a, b)", |c| dot(c.engine, &c.first()?, &c.array("b")?)).method(),
+    array("vdot(a, b)", vdot),
+    array("inner(a, b)", |c| tensordot(&c.first()?, &c.array("b")?, [&[-1], &[-1]])),
+    array("outer(a, b)", outer),
+    array("tensordot(a, b, axes=2)", contracted),
+    array("einsum(subscripts, *operands, optimize=False)", summed),
+    array("trace(a, offset=0, axis1=0, axis2=1)", |c| reduce(Reduction::Sum, &diagonal(c)?, Some(&[-1]), false)).method(),
+    array("convolve(a, v, mode='full')", convolution),
+    array("cov(m, y=None, rowvar=True, bias=False, ddof=None)", cov),
+    array("corrcoef(x, y=None, rowvar=True)", |c| correlation(c.engine, &variables(c)?)),
 ];
 
 fn vdot(call: &Call) -> Result<Tensor> {

@@ -93,9 +93,8 @@ fn by_value(engine: &Engine, got: &Value, expected: &Value, settings: Settings) 
     if sides[0].shape() == sides[1].shape() {
         sides = sides.map(|side| side.boxed(&region));
     }
-    if settings.explain {
-        sides = sides.map(|side| side.shared(engine, 2));
-    }
+    let first_look = settings.explain.then(|| engine.for_first_look());
+    let engine = first_look.as_ref().unwrap_or(engine);
     let [got, expected] = &sides;
     let tally = (got.shape() == expected.shape())
         .then(|| Tally::of(engine, [got, expected], criteria.tolerance()))

@@ -19,15 +19,14 @@ pub fn draw(
     tensor: &Tensor,
     room: Room,
 ) -> Result<Vec<String>> {
-    let tensor = tensor.shared(engine, 2);
     let Summary {
         finite, nan, inf, ..
-    } = Summary::of(engine, &tensor)?;
+    } = Summary::of(&engine.for_first_look(), tensor)?;
     let others = (nan + inf > 0).then(|| format!("not shown: nan {nan}, inf {inf}"));
     let Some(finite) = finite else {
         return Ok(others.into_iter().collect());
     };
-    let histogram = Histogram::of(engine, &tensor, finite, (room.rows - 1).min(MOST_ROWS))?;
+    let histogram = Histogram::of(engine, tensor, finite, (room.rows - 1).min(MOST_ROWS))?;
     let Histogram {
         low,
         high,

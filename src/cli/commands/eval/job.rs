@@ -1,5 +1,6 @@
 //! Giving a script's variables their values, and running it on each member of a collection.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
@@ -8,7 +9,7 @@ use crate::error::{About, Result, fail};
 use crate::exec::Value;
 use crate::format::{Collection, Contents, Entry, Input, Member, member_label};
 use crate::graph::Tensor;
-use crate::lang::{Outcome, Script, Variable, Wanted, nested_name};
+use crate::lang::{Outcome, Script, Variable, nested_name};
 use crate::phrases::{did_you_mean, shown, some_of};
 
 /// The name of INPUT.
@@ -26,7 +27,9 @@ struct Lead(OnceLock<Value>);
 
 impl Lead {
     fn watch(&self, variable: &Variable, value: Result<Value>) -> Result<Value> {
-        if let (Ok(value), true) = (&value, variable.name == INPUT) {
+        if let (Ok(value), true) = (&value, variable.name == INPUT)
+            && value.details.is_some()
+        {
             self.0.get_or_init(|| value.clone());
         }
         value
@@ -54,16 +57,7 @@ impl Job {
     }
 
     fn input(&self, variable: &Variable) -> &Input {
-        let found = self.inputs.iter().find(|(name, _)| *name == variable.name);
-        &found.expect("every variable is opened first").1
-    }
-
-    /// The value of a variable that is the same for every member.
-    fn value(&self, engine: &Engine, variable: &Variable) -> Result<Value> {
-        match &variable.member {
-            Some(member) => part_of(engine, self.input(variable), member),
-            None => self.input(variable).value(engine),
-        }
+        input_of(&self.inputs, variable)
     }
 
     /// The collection that a variable stands for, unless that is one member of it.
@@ -86,11 +80,22 @@ impl Job {
     }
 
     fn once(self, engine: &Engine) -> Result<Input> {
-        let lead = Lead::default();
-        let load = |variable: &Variable| lead.watch(variable, self.value(engine, variable));
-        let outcome = self.script.run(engine, "eval", &load, Wanted::All)?;
-        let input = self.inputs.into_iter().find(|(name, _)| name == INPUT);
-        let (name, origin) = input.map_or(("eval".into(), None), |(_, it)| (it.name, it.origin));
+        let input = self.inputs.iter().find(|(name, _)| name == INPUT);
+        let (name, origin) = input.map_or(("eval".into(), None), |(_, it)| {
+            (it.name.clone(), it.origin.clone())
+        });
+        let (lead, inputs) = (Lead::default(), RefCell::new(self.inputs));
+        // The script gets the only reference to an input, and can then let go of a pipe.
+        let load = |variable: &Variable| {
+            let value = value_of(engine, &inputs.borrow(), variable);
+            let namesakes = self.script.variables().iter();
+            if namesakes.filter(|it| it.name == variable.name).count() == 1 {
+                let mut inputs = inputs.borrow_mut();
+                inputs.retain(|(name, _)| *name != variable.name);
+            }
+            lead.watch(variable, value)
+        };
+        let outcome = self.script.run(engine, "eval", &load)?;
         let (mut keys, tensors): (Vec<_>, Vec<_>) = match outcome {
             Outcome::Several(parts) => parts.into_iter().unzip(),
             Outcome::One(tensor) => {
@@ -105,6 +110,20 @@ impl Job {
         let load = move |_: &Engine, at: usize| Ok(Entry::Value(tensors[at].clone().into()));
         let members = Member::numbered(keys, load);
         Ok(Input::many(name, Collection::new("the result", members)?))
+    }
+}
+
+fn input_of<'a>(inputs: &'a [(String, Input)], variable: &Variable) -> &'a Input {
+    let found = inputs.iter().find(|(name, _)| *name == variable.name);
+    &found.expect("every variable is opened first").1
+}
+
+/// The value of a variable that is the same for every member.
+fn value_of(engine: &Engine, inputs: &[(String, Input)], variable: &Variable) -> Result<Value> {
+    let input = input_of(inputs, variable);
+    match &variable.member {
+        Some(member) => part_of(engine, input, member),
+        None => input.value(engine),
     }
 }
 
@@ -157,9 +176,7 @@ impl Each {
                 variable.name == INPUT || other.members.len().max(members.len()) > 1
             };
             if !job.collection(variable).is_some_and(is_paired) {
-                let mut value = job.value(engine, variable)?;
-                value.tensor = value.tensor.shared(engine, members.len().max(2));
-                common.push((variable.clone(), value));
+                common.push((variable.clone(), value_of(engine, &job.inputs, variable)?));
             } else if let Some(paired) = job.collection(variable).filter(|_| variable.name != INPUT)
             {
                 let used: HashSet<_> = members.iter().map(|member| &member.name).collect();
@@ -218,7 +235,7 @@ impl Each {
         };
         let label = member_label(&self.label, name);
         let subject = format!("eval: {label}");
-        let outcome = self.job.script.run(engine, &subject, &load, Wanted::One);
+        let outcome = self.job.script.run(engine, &subject, &load);
         let parts = outcome.about(label)?.under("").into_iter();
         Ok(parts
             .map(|(key, tensor)| (key, lead.succeeded_by(engine, &subject, tensor)))

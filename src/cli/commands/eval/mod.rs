@@ -119,7 +119,7 @@ fn open(
         let is_bare_literal = operand.literal().is_some() && argument.literal().is_none();
         let input = match name == INPUT && !is_bare_literal {
             true => session.open(Source::Argument(argument), &feed)?,
-            false => session.operands(&name, vec![operand], 1)?.swap_remove(0).1,
+            false => session.operands(&name, vec![operand])?.swap_remove(0).1,
         };
         inputs.push((name, input));
     }
