@@ -60,6 +60,7 @@ pub fn print(
                 if number == 0 { "" } else { "\n" },
                 console.styled(Style::Strong, shown(&member.name))
             );
+            let engine = &engine.scoped();
             engine.reading(|| {
                 print_tensor(
                     engine,
