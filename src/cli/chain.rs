@@ -40,7 +40,8 @@ pub fn run(
     } else {
         None
     };
-    let (engine, (reading, filter)) = (options.engine(writer.as_ref())?, options.reading());
+    let (engine, (mut reading, filter)) = (options.engine(writer.as_ref())?, options.reading());
+    reading.options.is_judged = (ending.as_ref()).is_some_and(|(_, feed)| feed.runs_in_shares);
     match (job, &mut writer, &ending) {
         (None, ..) => {}
         (Some(_), _, Some((_, feed))) if feed.runs_in_shares => {}

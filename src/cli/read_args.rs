@@ -28,8 +28,8 @@ pub struct ReadArgs {
     /// Where in bare bytes the data begins
     #[arg(long, value_name = "BYTES", value_parser = byte_count, requires = "raw")]
     offset: Option<usize>,
-    /// Allow bare bytes to go on after the array
-    #[arg(long, requires = "raw")]
+    /// Allow bare bytes, an .npy or a safetensors file to go on after the last array
+    #[arg(long)]
     ignore_trailing: bool,
     /// Drop the first lines of a table
     #[arg(long, value_name = "N", value_parser = whole)]
@@ -62,6 +62,7 @@ impl ReadArgs {
             seen: Default::default(),
             stored: self.stored,
             replaced: None,
+            is_judged: false,
             ignore_trailing: self.ignore_trailing,
             table: TableOptions {
                 skip_rows: self.skip_rows.unwrap_or(0),

@@ -11,7 +11,9 @@ use super::options::Options;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::exec::Value;
-use crate::format::{Contents, Entry, FolderScope, Input, Location, Reader, json, member_label};
+use crate::format::{
+    Contents, Entry, FolderScope, Input, Judge, Location, Reader, json, member_label,
+};
 use crate::graph::Tensor;
 use crate::os;
 
@@ -44,7 +46,7 @@ impl Feed {
     /// For a command that gives a verdict, and so takes every array file of a folder.
     pub fn of_everything(self) -> Self {
         Self {
-            folders: FolderScope::Everything { other_side: None },
+            folders: FolderScope::Everything(Judge::Check),
             ..self
         }
     }
@@ -130,8 +132,9 @@ impl Session<'_> {
     /// The two sides of a comparison. Folders give every array file, and text that reads as an
     /// array on either side.
     pub fn open_sides(&self, feed: Feed, expected: &InputArg) -> Result<[Input; 2]> {
-        let beside = |other: Option<&InputArg>| FolderScope::Everything {
-            other_side: other.and_then(|other| Location::of_word(other.0.as_ref()).ok()),
+        let beside = |other: Option<&InputArg>| {
+            let other = other.and_then(|other| Location::of_word(other.0.as_ref()).ok());
+            FolderScope::Everything(Judge::Diff(other))
         };
         let beside_got = beside(match feed.sources.first() {
             Some(Source::Argument(got)) => Some(got),

@@ -5,10 +5,10 @@ use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{Error, ErrorKind, Result, error, fail};
 use crate::exec::side_by_side;
-use crate::format::{Contents, Entry, Input};
+use crate::format::{Contents, Entry, Input, member_label};
 use crate::os;
 use crate::phrases::{redacted, shown};
-use crate::report::{Console, Examine, Survey, Verdict};
+use crate::report::{Console, Examine, Survey, Verdict, note_no_numbers};
 
 impl Source {
     /// The name that a report gives this input, known even if it cannot be opened.
@@ -69,10 +69,10 @@ impl Session<'_> {
 }
 
 impl<S: Survey> Run<'_, S> {
-    fn visit(
+    fn visit<E: Examine<Finding = S::Finding>>(
         &mut self,
         session: &Session,
-        examiner: &impl Examine<Finding = S::Finding>,
+        examiner: &E,
         input: &Input,
     ) -> Result<()> {
         let engine = session.engine;
@@ -93,13 +93,21 @@ impl<S: Survey> Run<'_, S> {
         self.tensors_seen += collection.members.len();
         let members = &collection.members;
         let open = |own: &Engine, number: usize| members[number].load(own);
-        let examine = |own: &Engine, _, entry| examiner.examine(own, entry);
-        let record = |number: usize, finding: Result<S::Finding>| {
+        let examine =
+            |own: &Engine, _, entry: Entry| match E::ONLY_NUMBERS && entry.holds_no_numbers() {
+                true => Ok(None),
+                false => examiner.examine(own, entry).map(Some),
+            };
+        let record = |number: usize, finding: Result<Option<S::Finding>>| {
             let member = &members[number].name;
             let name = format!("{}:{member}", input.name);
-            let outcome = finding
-                .map_err(|error| naming(error, &shown(member)))
-                .and_then(|finding| self.survey.record(self.console, &name, finding));
+            let outcome = match finding {
+                Ok(Some(finding)) => self.survey.record(self.console, &name, finding),
+                Ok(None) => self.console.flush().map(|()| {
+                    note_no_numbers(engine, &member_label(&input.label(), member));
+                }),
+                Err(error) => Err(naming(error, &shown(member))),
+            };
             self.settle(&name, outcome).map(Flow::Continue)
         };
         side_by_side(

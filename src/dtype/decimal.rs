@@ -197,26 +197,15 @@ macro_rules! floats {
 
 floats!(f32 f64);
 
-/// For the floats that neither the parser nor the printer knows.
+/// For the floats that the parser does not know.
 macro_rules! narrow_floats {
-    ($($type:ty)*) => {
-        $(impl Decimal for $type {
+    ($($type:ty)*) => {$(
+        impl Decimal for $type {
             fn parse(word: &[u8]) -> Result<Self, Misfit> {
                 parse_narrow(word)
             }
-        })*
-
-        /// The `float64` with the fewest digits that `dtype` reads as `value`.
-        #[inline]
-        fn shortened(value: f64, dtype: DType) -> f64 {
-            $(if dtype == <$type>::DTYPE {
-                const PATTERNS: usize = 1 << (8 * size_of::<$type>());
-                static KNOWN: [AtomicU64; PATTERNS] = [const { AtomicU64::new(0) }; PATTERNS];
-                return shortest::<$type>(value, &KNOWN);
-            })*
-            value
         }
-    };
+    )*};
 }
 
 narrow_floats!(f16 bf16 E4M3 E5M2);
@@ -239,21 +228,29 @@ fn parse_narrow<T: Element>(word: &[u8]) -> Result<T, Misfit> {
     ))
 }
 
-/// Appends a finite value of a float dtype, with the fewest digits that read back as it, and a `.`
-/// or an exponent.
+/// The shortest decimal of each pattern of 16 bits, as the bits of a `float64`, once it is found.
+type KnownDecimals = [AtomicU64; 1 << 16];
+
+/// Appends a finite value of a float dtype, with the fewest digits that read back as that value, and
+/// a `.` or an exponent. An 8-bit float has the digits of its `float32` value, which are few: the
+/// fewest would make 450 of 448.
 #[inline]
 pub fn write_float(value: f64, dtype: DType, text: &mut Vec<u8>) {
+    static OF_F16: KnownDecimals = [const { AtomicU64::new(0) }; _];
+    static OF_BF16: KnownDecimals = [const { AtomicU64::new(0) }; _];
     let mut buffer = zmij::Buffer::new();
     let digits = match dtype {
-        DType::F32 => buffer.format_finite(value as f32),
-        _ => buffer.format_finite(shortened(value, dtype)),
+        DType::F32 | DType::E4M3 | DType::E5M2 => buffer.format_finite(value as f32),
+        DType::F16 => buffer.format_finite(shortest::<f16>(value, &OF_F16)),
+        DType::BF16 => buffer.format_finite(shortest::<bf16>(value, &OF_BF16)),
+        _ => buffer.format_finite(value),
     };
     text.extend_from_slice(digits.as_bytes());
 }
 
 /// The shortest decimal that rounds to a narrow float, found by trial. `known` remembers it for
 /// each pattern of bits.
-fn shortest<T: Decimal>(value: f64, known: &[AtomicU64]) -> f64 {
+fn shortest<T: Decimal>(value: f64, known: &KnownDecimals) -> f64 {
     let target = T::nearest(Scalar::Float(value.abs()));
     let bytes = bytemuck::bytes_of(&target).iter();
     let slot = &known[bytes.fold(0, |bits, &byte| bits << 8 | usize::from(byte))];
@@ -280,13 +277,16 @@ mod tests {
             let bytes = &bits.to_le_bytes()[..size_of::<T>()];
             let value = Scalar::read(T::DTYPE, bytes);
             if value.is_finite() {
-                let text = value.text(T::DTYPE);
+                let text = value.shortest_text(T::DTYPE);
                 assert_eq!(
                     T::parse(text.as_bytes()).as_ref().map(bytemuck::bytes_of),
                     Ok(bytes),
                     "{text}"
                 );
-                assert!(significand(text.as_bytes()).1.len() <= 5, "{text}");
+                match size_of::<T>() {
+                    1 => assert_eq!(text.parse(), Ok(value.real() as f32)),
+                    _ => assert!(significand(text.as_bytes()).1.len() <= 5, "{text}"),
+                }
             }
         }
     }

@@ -175,6 +175,15 @@ impl DType {
         }
     }
 
+    /// The dtype whose digits a value gets in text that does not name its dtype. The fewest digits
+    /// that identify a `bfloat16` are, to any other reader, another number.
+    pub fn written_as(self) -> Self {
+        match self {
+            Self::BF16 => Self::F32,
+            other => other,
+        }
+    }
+
     /// The dtype of a sum or product: integers and bool widen to 64 bits.
     pub fn accumulated(self) -> Self {
         match self.kind() {

@@ -72,8 +72,13 @@ impl Scalar {
         }
     }
 
-    /// The value for people, with the fewest digits that identify it in `dtype`.
+    /// The value for a reader who need not know that its dtype is `dtype`.
     pub fn text(self, dtype: DType) -> String {
+        self.shortest_text(dtype.written_as())
+    }
+
+    /// The value with the fewest digits that identify it in `dtype`, for text that names the dtype.
+    pub fn shortest_text(self, dtype: DType) -> String {
         self.text_with(|real| match real {
             _ if real.is_finite() => {
                 let mut digits = Vec::new();

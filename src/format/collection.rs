@@ -41,6 +41,10 @@ struct FormerName {
 #[derive(Clone)]
 pub struct Member {
     pub name: String,
+    /// Whether the file holds it beside the members that the format's own library gives, as a module
+    /// holds a buffer that `state_dict()` leaves out. Only a verdict takes such a member unasked, and
+    /// `diff` only if both sides have it.
+    pub is_incidental: bool,
     former_name: Option<Box<FormerName>>,
     load: Arc<Load>,
     number: usize,
@@ -55,6 +59,7 @@ impl Member {
     ) -> Self {
         Self {
             name,
+            is_incidental: false,
             former_name: None,
             load: Arc::new(move |engine, _, _| load(engine)),
             number: 0,
@@ -78,12 +83,22 @@ impl Member {
         let load: Arc<Load> = Arc::new(load);
         let member = |(number, name)| Self {
             name,
+            is_incidental: false,
             former_name: None,
             load: load.clone(),
             number,
             changes: None,
         };
         names.into_iter().enumerate().map(member).collect()
+    }
+
+    /// Marks the members that are incidental, unless there are no others.
+    pub fn mark_incidental(members: &mut [Self], marks: Vec<bool>) {
+        if marks.contains(&false) {
+            for (member, mark) in members.iter_mut().zip(marks) {
+                member.is_incidental = mark;
+            }
+        }
     }
 
     /// One whose tensor is there already.

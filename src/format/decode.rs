@@ -8,7 +8,7 @@ use super::formats::Format;
 use super::incoming::{Incoming, Likeness};
 use super::location::Location;
 use super::names::{has_extension, without_gz};
-use super::{Contents, ReadOptions, raw, unread, zarr};
+use super::{Contents, ReadOptions, unread, zarr, zip};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 
@@ -42,12 +42,29 @@ impl Decoder {
     /// What a file or a Zarr store in a folder holds.
     pub(super) fn open(&self, engine: &Engine, location: &Location) -> Result<Contents> {
         let name = &location.label();
-        if has_extension(location.path(), "zarr")
+        let is_folder = matches!(location, Location::Local(path) if path.is_dir());
+        if (is_folder || has_extension(location.path(), "zarr"))
             && let Some(store) = zarr::open(engine, name, location)?
         {
             return Ok(store);
         }
         self.decode(engine, name, location, location.open(engine)?)
+    }
+
+    /// Whether a file begins as one of some array format does, whatever its name.
+    pub(super) fn has_signature(engine: &Engine, file: &Location) -> bool {
+        let (engine, name) = (engine.scoped(), file.label());
+        let head = file.open(&engine).and_then(|mut bytes| {
+            if bytes.peek(&name, GZIP_MAGIC.len())? == GZIP_MAGIC {
+                bytes = bytes.gunzipped();
+            }
+            bytes.peek(&name, SIGNATURE_BYTES)
+        });
+        head.is_ok_and(|head| {
+            let first_member = zip::first_path(&head);
+            Format::readable().any(|format| (format.signature)(&head) == Likeness::Certain)
+                || first_member.is_some_and(|path| path.ends_with(b".npy"))
+        })
     }
 
     /// `name` is for messages.
@@ -65,24 +82,12 @@ impl Decoder {
             detected = self.detect(name, path, &bytes.peek(name, SIGNATURE_BYTES)?);
         }
         let options = &self.options;
-        let mut file = Incoming {
+        let file = Incoming {
             name,
             location,
             bytes,
             options,
         };
-        if let Some(format) = Format::of_input(path).filter(|it| it.yields_to_options)
-            && options.raw.is_some()
-        {
-            let again = file.bytes.into_rereadable(engine, name)?;
-            if raw::fits(engine, name, again.bytes(), options)? {
-                engine.note(format!(
-                    "{name} is read as bare bytes, as --raw says, and not as {format}"
-                ));
-                detected = Ok(Detected::Format(Format::RAW));
-            }
-            file.bytes = again.bytes();
-        }
         let Detected::Format(format) = detected? else {
             fail!(
                 Unsupported,
@@ -135,7 +140,6 @@ impl Decoder {
         Ok(Detected::Format(match by_extension {
             // A `.txt` says only that it is text: JSON that was printed into one reads back.
             Some(format) if format == Format::TXT => self.from.unwrap_or(Format::ANY_TEXT),
-            Some(format) if format.yields_to_options => self.from.unwrap_or(format),
             Some(format) => format,
             None => self.from.unwrap_or(Format::ANY_TEXT),
         }))

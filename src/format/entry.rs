@@ -91,6 +91,36 @@ impl Entry {
         }
     }
 
+    /// Whether the elements are strings, dates or records, which have no range or mean.
+    pub fn holds_no_numbers(&self) -> bool {
+        let Self::Unsupported { dtype, data, .. } = self else {
+            return false;
+        };
+        let code = dtype.trim_start_matches(['<', '>', '=', '|']);
+        let is_sized = code
+            .get(1..2)
+            .is_some_and(|next| next.parse::<u8>().is_ok());
+        let lowercase = dtype.to_lowercase();
+        (is_sized && code.starts_with(['U', 'S', 'a', 'M', 'm']))
+            || ["string", "record", "struct", "utf"]
+                .iter()
+                .any(|word| lowercase.contains(word))
+            || data
+                .as_ref()
+                .is_some_and(|data| data.declaration == Declaration::File)
+    }
+
+    /// The entry, unless its elements cannot even be compared. A verdict must not go by its header
+    /// alone, which may be incomplete too.
+    pub fn readable(self) -> Result<Self> {
+        match self {
+            Self::Unsupported {
+                data: None, why, ..
+            } => Err(why),
+            entry => Ok(entry),
+        }
+    }
+
     /// Whether reading it is too little work to share among threads.
     pub fn is_small(&self) -> bool {
         match self {
@@ -138,12 +168,23 @@ impl Verbatim {
         len: usize,
         declaration: Declaration,
     ) -> Result<Self> {
+        Self::followed_by(engine, name, bytes, (len, Leftover::Error), declaration)
+    }
+
+    /// From the first `len` of some bytes. `leftover` is what any more deserve.
+    pub(super) fn followed_by(
+        engine: &Engine,
+        name: &str,
+        bytes: Bytes,
+        (len, leftover): (usize, Leftover),
+        declaration: Declaration,
+    ) -> Result<Self> {
         let declared = Declared {
             name: name.into(),
             dtype: DType::U8,
             order: ByteOrder::Little,
             layout: Layout::contiguous(&[len]),
-            leftover: Leftover::Note,
+            leftover,
         };
         let bytes = bytes.into_tensor(engine, declared)?;
         Ok(Self {

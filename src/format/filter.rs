@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use super::{Collection, Entry, Member, pattern};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::phrases::shown;
+use crate::phrases::{shown, some_of};
 
 /// `--key`, `--exclude`, `--ndim` and `--include`.
 #[derive(Default)]
@@ -127,6 +127,18 @@ impl Filter {
             self.emptied.borrow_mut().push(name.into());
         } else {
             self.has_kept_any.set(true);
+        }
+    }
+
+    /// Drops the incidental members with a note, unless `--key` has picked them.
+    pub(super) fn drop_incidental(&self, engine: &Engine, name: &str, collection: &mut Collection) {
+        let is_unasked = |member: &mut Member| member.is_incidental && self.keys.is_empty();
+        let dropped = Vec::from_iter(collection.members.extract_if(.., is_unasked));
+        if !dropped.is_empty() {
+            engine.note(format!(
+                "{name}: leaving out what is not among the model's weights: {}; --key takes it",
+                some_of(dropped.iter().map(|member| &member.name))
+            ));
         }
     }
 

@@ -31,8 +31,6 @@ pub struct Format {
     /// Whether two outputs, end to end, are one file of this format.
     pub can_be_appended_to: bool,
     pub keeps_metadata: bool,
-    /// Whether `--raw` and `--from` outweigh the extension, for scripts that read such files so.
-    pub(super) yields_to_options: bool,
 }
 
 /// What a file of some format is to the folder that it lies in.
@@ -42,6 +40,10 @@ pub enum Holds {
     Collection,
     /// Text that may or may not be an array.
     Text,
+    /// JSON, of which a verdict looks at every number.
+    Json,
+    /// Only a verdict takes it unasked.
+    Picture,
     /// It is read only where it is named.
     Other,
 }
@@ -64,7 +66,6 @@ const TEXT: Format = Format {
     is_binary: false,
     can_be_appended_to: false,
     keeps_metadata: false,
-    yields_to_options: false,
 };
 
 const TABLE: Format = Format {
@@ -84,7 +85,6 @@ const BINARY: Format = Format {
 /// Another program's collection, which is read and not written.
 const FOREIGN: Format = Format {
     holds: Holds::Collection,
-    yields_to_options: true,
     ..BINARY
 };
 
@@ -104,6 +104,7 @@ const FORMATS: &[Format] = &[
     Format {
         name: "jsonl",
         extensions: &["jsonl", "ndjson"],
+        holds: Holds::Json,
         read: Some(textual::read_json_lines),
         write: Some(Write::Tensor(|engine, sink, tensor, _| {
             json::write_lines(engine, sink, tensor)
@@ -193,7 +194,7 @@ const FORMATS: &[Format] = &[
         name: "jpeg",
         extensions: &["jpg", "jpeg"],
         signature: |head| Likeness::certain_if(head.starts_with(jpeg::MAGIC)),
-        holds: Holds::Other,
+        holds: Holds::Picture,
         read: Some(jpeg::read),
         ..FOREIGN
     },
@@ -206,7 +207,8 @@ impl Format {
         extensions: &["npy"],
         signature: |head| Likeness::certain_if(head.starts_with(npy::MAGIC)),
         read: Some(|engine, file| {
-            npy::read(engine, file.name, file.bytes, None).map(Contents::Single)
+            let leftover = file.leftover();
+            npy::read(engine, file.name, file.bytes, None, leftover).map(Contents::Single)
         }),
         write: Some(Write::Tensor(|engine, sink, tensor, _| {
             npy::write(engine, sink, tensor)
@@ -216,7 +218,7 @@ impl Format {
     pub const JSON: Self = Self {
         name: "json",
         extensions: &["json"],
-        holds: Holds::Text,
+        holds: Holds::Json,
         read: Some(textual::read_json),
         write: Some(Write::Members(|engine, sink, payload, _| {
             json::write(engine, sink, payload, json::Form::Plain)
@@ -273,7 +275,7 @@ impl Format {
         name: "png",
         extensions: &["png"],
         signature: |head| Likeness::certain_if(head.starts_with(png::MAGIC)),
-        holds: Holds::Other,
+        holds: Holds::Picture,
         read: Some(png::read),
         write: Some(Write::Tensor(png::write)),
         ..FOREIGN

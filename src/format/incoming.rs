@@ -6,7 +6,7 @@ use super::options::ReadOptions;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::os::FileId;
-use crate::storage::Storage;
+use crate::storage::{Leftover, Storage};
 
 pub struct Incoming<'a> {
     /// For messages.
@@ -39,6 +39,16 @@ pub struct Neighbours {
 }
 
 impl Incoming<'_> {
+    /// What bytes after the file's array deserve. They may be more arrays, so a verdict must not pass
+    /// over them, nor an output take their place.
+    pub fn leftover(&self) -> Leftover {
+        let replaced = self.options.replaced;
+        match replaced.is_some() && self.location.id() == replaced {
+            true => self.options.refusing_leftover(),
+            false => self.options.leftover(),
+        }
+    }
+
     pub fn neighbours(&self) -> Neighbours {
         Neighbours {
             location: self.location.clone(),

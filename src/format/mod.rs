@@ -55,7 +55,7 @@ pub use decode::Decoder;
 pub use destination::Destination;
 pub use entry::{Declaration, Entry, Verbatim};
 pub use filter::Filter;
-pub use folder::FolderScope;
+pub use folder::{FolderScope, Judge};
 pub use formats::{Format, Holds};
 pub use location::Location;
 pub use names::without_gz;

@@ -8,14 +8,17 @@ use super::table::TableOptions;
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::os::FileId;
+use crate::storage::Leftover;
 
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
     pub read_as: Option<DType>,
     pub raw: Option<RawSpec>,
     pub offset: usize,
-    /// Whether bare bytes may go on after the array.
+    /// Whether a file may go on after its arrays.
     pub ignore_trailing: bool,
+    /// Whether the command line ends in a verdict, for which nothing may go unread.
+    pub is_judged: bool,
     pub table: TableOptions,
     /// Whether values are wanted as they are stored, without a format's scaling and masking.
     pub stored: bool,
@@ -33,6 +36,22 @@ pub struct Seen {
 }
 
 impl ReadOptions {
+    /// What bytes after an array deserve in a format whose own library passes over them.
+    pub(super) fn leftover(&self) -> Leftover {
+        match self.is_judged || self.ignore_trailing {
+            true => self.refusing_leftover(),
+            false => Leftover::Note,
+        }
+    }
+
+    /// Makes bytes after an array an error, unless the user has allowed them.
+    pub(super) fn refusing_leftover(&self) -> Leftover {
+        match self.ignore_trailing {
+            true => Leftover::Ignore,
+            false => Leftover::ErrorUnless("--ignore-trailing"),
+        }
+    }
+
     pub(super) fn record_table(&self) {
         self.seen.table.store(true, Relaxed);
     }

@@ -9,7 +9,7 @@ use crate::error::{About, Result, fail};
 use crate::graph::Tensor;
 use crate::layout::{Dims, Layout, check_shape, resolve_shape};
 use crate::phrases::{counted, listed};
-use crate::storage::{Declared, Leftover};
+use crate::storage::Declared;
 
 const TRAILING: &str = "--ignore-trailing";
 
@@ -25,17 +25,6 @@ pub struct RawSpec {
 pub(super) fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let tensor = described(engine, file.name, file.bytes, file.options)?;
     Ok(Contents::Single(Entry::Value(tensor.into())))
-}
-
-/// Whether the bytes are as many as `--raw` says.
-pub(super) fn fits(
-    engine: &Engine,
-    name: &str,
-    bytes: Bytes,
-    options: &ReadOptions,
-) -> Result<bool> {
-    let bytes = Bytes::Stored(bytes.into_storage(engine, name)?);
-    Ok(described(engine, name, bytes, options).is_ok())
 }
 
 fn described(
@@ -96,10 +85,7 @@ fn described(
         dtype,
         order,
         layout: Layout::contiguous(&shape),
-        leftover: match options.ignore_trailing {
-            true => Leftover::Ignore,
-            false => Leftover::ErrorUnless(TRAILING),
-        },
+        leftover: options.refusing_leftover(),
     };
     bytes.into_tensor(engine, declared)
 }

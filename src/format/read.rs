@@ -171,7 +171,10 @@ impl<'a> Reader<'a> {
             return Ok(input);
         }
         note_left_out();
-        if let (Contents::Many(collection), Role::Input(_)) = (&mut contents, role) {
+        if let (Contents::Many(collection), Role::Input(scope)) = (&mut contents, role) {
+            if matches!(scope, FolderScope::Usual) {
+                self.filter.drop_incidental(self.engine, &whole, collection);
+            }
             self.filter.apply(self.engine, &whole, collection);
         }
         self.overwrite

@@ -3,7 +3,7 @@
 use crate::dtype::{DType, Kind, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::{CastCheck, Function, Tensor};
-use crate::kernel::arithmetic::Binary;
+use crate::kernel::arithmetic::{Binary, Unary};
 use crate::kernel::cast::goes_through_f32;
 
 /// The `cast` command. `subject` begins its messages about values that do not fit.
@@ -14,22 +14,49 @@ pub fn cast(subject: &str, a: &Tensor, to: DType, saturate: bool) -> Result<Tens
     }
     Ok(match to.kind() {
         Kind::Integer if saturate => widen(a, to),
-        Kind::Float if saturate && to.width() == 1 => {
-            widen(&clamped(a, to.float_format().greatest())?, to)
+        Kind::Float if saturate => saturated(a, to)?,
+        Kind::Complex if saturate && to == DType::C64 => {
+            let whole = widen(a, a.dtype().promote(to));
+            let part = |which| {
+                let part = whole.mapped(Function::Unary(which), whole.dtype().component());
+                saturated(&part, to.component())
+            };
+            Tensor::apply(
+                Function::Pack,
+                to,
+                &[part(Unary::Real)?, part(Unary::Imag)?],
+            )?
         }
         _ => checked(subject, a, to),
     })
 }
 
-/// As floats within `-most..=most`. NaN stays.
-fn clamped(a: &Tensor, most: f64) -> Result<Tensor> {
-    let dtype = a.dtype().inexact().computed_as();
+/// Casts to a float dtype, whose greatest value stands in for any finite one beyond it. NaN stays,
+/// and so does infinity if the dtype has it.
+fn saturated(a: &Tensor, to: DType) -> Result<Tensor> {
+    let (from, format) = (a.dtype(), to.float_format());
+    let reach = match from.kind() {
+        Kind::Float if !format.has_infinity => f64::INFINITY,
+        Kind::Float => from.float_format().greatest(),
+        Kind::Integer => from.bounds().1 as f64,
+        _ => 1.0,
+    };
+    if reach <= format.greatest() {
+        return Ok(widen(a, to));
+    }
+    let dtype = from.inexact().computed_as();
     let limit = |a, op, bound| {
         let bound = Tensor::scalar(dtype, Scalar::Float(bound));
         Tensor::apply(Function::Binary(op), dtype, &[a, bound])
     };
-    let below = limit(widen(a, dtype), Binary::Minimum, most)?;
-    limit(below, Binary::Maximum, -most)
+    let wide = widen(a, dtype);
+    let below = limit(wide.clone(), Binary::Minimum, format.greatest())?;
+    let mut clamped = limit(below, Binary::Maximum, -format.greatest())?;
+    if format.has_infinity {
+        let is_finite = wide.mapped(Function::Unary(Unary::IsFinite), DType::Bool);
+        clamped = Tensor::apply(Function::Select, dtype, &[is_finite, clamped, wide])?;
+    }
+    Ok(widen(&clamped, to))
 }
 
 /// For conversions that cannot overflow, or where NumPy says nothing either. Integers clamp, and

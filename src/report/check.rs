@@ -195,6 +195,7 @@ impl Examine for Conditions {
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Faults> {
         let (conditions, mut faults) = (self, Faults::default());
+        let entry = entry.readable()?;
         let (dtype, shape) = header(&entry);
         if let Some(raw) = &conditions.unsized_raw
             && raw.found_nothing(dtype, shape)

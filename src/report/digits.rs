@@ -55,7 +55,7 @@ impl Magnitudes {
             _ => [0.0; 2],
         });
         let of_one = |part: f64| {
-            let text = Scalar::Float(part.abs()).text(dtype.component());
+            let text = Scalar::Float(part.abs()).shortest_text(dtype.component());
             Self {
                 least: part.abs(),
                 greatest: part.abs(),
@@ -115,7 +115,7 @@ impl Speller {
 
     pub fn spell<'a>(self, block: &Block<'a>) -> impl Iterator<Item = String> + use<'a> {
         values(self.dtype, block).map(move |value| match self.form {
-            Form::Exact => value.text(self.dtype),
+            Form::Exact => value.shortest_text(self.dtype),
             Form::Asked(places) | Form::Fixed(places) => {
                 value.text_with(|real| match real.abs() < 1e16 {
                     true => format!("{real:.places$}"),

@@ -30,6 +30,11 @@ pub enum Verdict {
     Trouble = 2,
 }
 
+/// Says that a member is passed over, as it holds strings, records or the like.
+pub fn note_no_numbers(engine: &Engine, label: &str) {
+    engine.note(format!("passing over {label}, which holds no numbers"));
+}
+
 /// How `diff` and `check` tell what they find.
 pub struct Reporting {
     pub json: bool,
@@ -41,6 +46,9 @@ pub struct Reporting {
 /// What a [`Survey`] asks of each tensor. Small tensors are examined side by side.
 pub trait Examine: Sync {
     type Finding;
+
+    /// Whether the strings and records of a collection are passed over rather than examined.
+    const ONLY_NUMBERS: bool = false;
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Self::Finding>;
 }

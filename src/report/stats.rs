@@ -68,6 +68,8 @@ pub struct Figures {
 impl Examine for Stats {
     type Finding = Figures;
 
+    const ONLY_NUMBERS: bool = true;
+
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Figures> {
         let (given, is_drawn) = (entry.value()?.tensor, self.in_paragraphs.load(Relaxed));
         // The histogram needs the range first, and so a second pass.

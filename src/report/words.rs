@@ -49,7 +49,7 @@ pub fn rounded(value: f64, digits: usize) -> String {
     }
 }
 
-/// A real value in JSON, with the fewest digits that identify it in its dtype.
+/// A real value in JSON, with the digits that [`Scalar::text`] gives.
 pub fn json_number(value: Scalar, dtype: DType) -> Value {
     match value {
         Scalar::Bool(flag) => json!(u8::from(flag)),

@@ -96,7 +96,7 @@ fn a_verdict_looks_at_every_array() {
             "leaving out log.txt",
         ),
         (
-            r#"echo '{"seconds": 1}' > g/run.json; mkfifo g/p.txt"#,
+            r#"echo '{"host": "a"}' > g/run.json; mkfifo g/p.txt"#,
             0,
             "leaving out p.txt, run.json",
         ),

@@ -32,16 +32,11 @@ fn each_file_holds_what_its_library_says() {
             "tensor info blocks.gguf:Q4_0",
             "blocks.gguf:Q4_0  float32  [2, 32]  256 B  stored as Q4_0",
         ),
+        ("tensor shape module.pt:weight", "2,2"),
         ("tensor cast odd.pt:e4m3 i32 then sum", "28"),
-        (
-            "head -c 8 digits.npy | tail -c 4 > a.pt; tensor shape a.pt --raw u8:-1",
-            "4",
-        ),
     ]);
     sandbox.refuses_each(&[
         ("tensor sum odd.pt:sparse", "a sparse tensor"),
-        ("tensor sum odd.pt:conj", "conjugated"),
-        ("tensor sum module.pt", "state_dict()"),
         ("tensor convert grid.npy -o b.gguf", "does not write"),
     ]);
 }

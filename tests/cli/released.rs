@@ -1,7 +1,8 @@
-//! Whatever the first release did, it still does. `fixtures/released/record.sh` recorded the
-//! expectations from that binary, so a failure here is mended in the code, never by recording again.
+//! What earlier releases stored still opens whole, and what they documented still holds.
 //!
-//! Messages, the help and the text of `--explain` may change, and JSON reports may gain keys.
+//! The scripts in `fixtures/released/` had those releases write the files and the transcript. A stored
+//! file is never replaced. An entry of the transcript is changed by hand, and only for a break that
+//! `CHANGELOG.md` lists. Messages and help may change, and JSON reports may gain keys.
 
 use std::fs;
 
@@ -34,7 +35,7 @@ fn objects(report: &str, like: &str) -> Vec<Map<String, Value>> {
 }
 
 #[test]
-fn every_line_gives_the_same_output_and_status() {
+fn documented_lines_and_stored_files_give_what_they_gave() {
     let transcript = format!("\n{}", recorded("transcript.txt"));
     let cases: Vec<_> = transcript.split("\n$ ").skip(1).collect();
     assert!(cases.len() > 80);
@@ -53,13 +54,36 @@ fn every_line_gives_the_same_output_and_status() {
     }
 }
 
-#[test]
-fn every_format_is_written_with_the_same_bytes() {
+fn sandbox_with_stored_files() -> Sandbox {
     let sandbox = sandbox_with_written_files();
-    sandbox.ok("mkdir now");
-    for line in recorded("writes.txt").lines() {
-        let (name, words) = line.split_once(' ').unwrap();
-        sandbox.ok(&format!("tensor {words} -o now/{name}"));
+    let stored = project("fixtures/released/stored");
+    sandbox.ok(&format!("cp -R '{}'/. .", stored.display()));
+    sandbox
+}
+
+#[test]
+fn typed_json_of_version_1_has_every_dtype() {
+    sandbox_with_stored_files().ok("tensor diff written/typed.json dtypes.npz");
+}
+
+#[test]
+fn piped_safetensors_of_version_1_keep_their_order_and_metadata() {
+    let sandbox = sandbox_with_stored_files();
+    for (stored, original) in [
+        ("order-stored-1.safetensors", "layers.npz"),
+        ("order-by-name-1.safetensors", "layers.safetensors"),
+    ] {
+        for format in ["typed-json", "safetensors"] {
+            sandbox.ok(&format!(
+                "cmp <(cat {stored} | tensor convert --to {format}) <(tensor convert {original} --to {format})"
+            ));
+        }
     }
-    sandbox.ok("diff -r written/ now/");
+}
+
+#[test]
+fn a_job_of_version_1_opens_only_if_it_is_finished() {
+    let sandbox = sandbox_with_stored_files();
+    sandbox.refuses("tensor sum unfinished-1.zarr", "--part 1/2 is not");
+    sandbox.prints(&[("tensor convert finished-1.zarr", "[0, 1, 2, 3, 4, 5, 6, 7]")]);
 }

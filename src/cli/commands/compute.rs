@@ -122,7 +122,7 @@ struct Cast {
     /// Short forms such as u8, f32 and bf16 are fine too
     #[arg(value_name = "DTYPE", value_parser = DTypeParser)]
     dtype: DType,
-    /// Clamp what does not fit an integer or an 8-bit float; as an integer, NaN is 0
+    /// Clamp values that are too large for DTYPE; as an integer, NaN is 0
     #[arg(long)]
     saturate: bool,
 }

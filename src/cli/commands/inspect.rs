@@ -138,9 +138,7 @@ pub fn commands() -> Vec<Command> {
                 "COLUMNS=30 tensor plot '[1,2,2]' --hist",
                 "int64 [3]\n1  1 ████████████\n2  2 ████████████████████████",
             ],
-            |args: Plot, engine, console, input| {
-                plot::plot(engine, console, input.value(engine)?.tensor, args.hist)
-            },
+            |args: Plot, engine, console, input| plot::plot(engine, console, input, args.hist),
         ),
     ]
 }

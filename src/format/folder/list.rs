@@ -8,29 +8,29 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::walk::{MODELS, Sort, files_below};
+use super::verdict::{Choice, Chooser, Judge};
+use super::walk::{MODELS, Sort, files_below, is_safe_to_open};
 use crate::engine::Engine;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::bytes::Bytes;
 use crate::format::decode::Decoder;
-use crate::format::index;
 use crate::format::location::Location;
-use crate::format::names::without_gz;
+use crate::format::names::{has_extension, without_gz};
 use crate::format::{
-    Collection, Contents, Entry, Filter, Format, Member, Metadata, Order, natural_order,
+    Collection, Entry, Filter, Format, Member, Metadata, Order, gguf, index, natural_order,
 };
 
-/// The file at the top of a folder that makes it a model, if it has no `.npy` files. Its tensors keep
-/// their own names.
+/// The file at the top of a folder that makes it a model, whose tensors keep their own names.
 fn model_file(files: &[PathBuf]) -> Option<PathBuf> {
-    let is_at_top = |path: &&PathBuf| path.iter().count() == 1;
-    let usual = MODELS
-        .iter()
-        .find_map(|name| files.iter().find(|path| *path == Path::new(name)));
-    let indices = Vec::from_iter(files.iter().filter(is_at_top).filter(|path| is_index(path)));
-    usual
-        .or(indices.first().copied().filter(|_| indices.len() == 1))
-        .cloned()
+    let named = |name: &Path| files.iter().find(|path| *path == name);
+    let sole_index = || {
+        let mut indices = (files.iter()).filter(|path| path.iter().count() == 1 && is_index(path));
+        let index = indices.next().filter(|_| indices.next().is_none())?;
+        // As with the usual names, `x.safetensors` goes before `x.safetensors.index.json`.
+        named(&index.with_extension("").with_extension("")).or(Some(index))
+    };
+    let usual = MODELS.iter().find_map(|name| named(name.as_ref()));
+    usual.or_else(sole_index).cloned()
 }
 
 fn is_index(path: &Path) -> bool {
@@ -40,12 +40,11 @@ fn is_index(path: &Path) -> bool {
 /// Which files are taken when `--include` does not say.
 #[derive(Debug, Clone, Default)]
 pub enum FolderScope {
-    /// The `.npy` files, or where there are none, the array files.
+    /// A model at the top, or else the `.npy` files, or else the array files.
     #[default]
     Usual,
-    /// For a verdict, which must have looked at everything: every array file, and text that reads
-    /// as an array here or at the same place in the other side of a comparison.
-    Everything { other_side: Option<Location> },
+    /// For a verdict, which must have looked at every number.
+    Everything(Judge),
 }
 
 /// What a folder was found to hold.
@@ -54,7 +53,7 @@ pub struct Listing {
     /// The files that were taken, in the order of their members.
     pub taken: Arc<[Origin]>,
     pub left_out: Vec<PathBuf>,
-    /// The files that are read through an index, and so are neither.
+    /// The files that are read through an index or a model's first part, and so are neither.
     pub shards: HashSet<PathBuf>,
 }
 
@@ -92,53 +91,56 @@ impl Folder {
         let files = files_below(&self.root)?;
         let included = filter.included(&files);
         let has_usual = files.iter().any(|path| self.is_usual(Sort::of(path)));
-        let model = model_file(&files).filter(|_| included.is_none() && !has_usual);
-        let is_model = model.is_some();
-        let shards = match included {
-            Some(_) => HashSet::new(),
-            None if has_usual && matches!(scope, FolderScope::Usual) => HashSet::new(),
-            None => self.shards(engine, &files),
+        let model = model_file(&files).filter(|_| included.is_none());
+        let takes_only_usual = has_usual && model.is_none() && matches!(scope, FolderScope::Usual);
+        let shards = match included.is_some() || takes_only_usual {
+            true => HashSet::new(),
+            false => self.shards(engine, &files),
+        };
+        let chooser = match scope {
+            FolderScope::Usual => None,
+            FolderScope::Everything(judge) => Some(Chooser {
+                engine,
+                decoder: &self.decoder,
+                root: &self.root,
+                judge,
+            }),
         };
         let (mut taken, mut left_out) = (Vec::new(), Vec::new());
         for (number, path) in files.into_iter().enumerate() {
-            let (sort, mut opened) = (Sort::of(&path), None);
-            let is_model_file = model.as_ref() == Some(&path);
-            if is_model_file {
-                opened = Some(Ok(self.decoder.open(engine, &self.root.below(&path))?));
-            } else if shards.contains(&path) {
-                continue;
-            }
-            let is_wanted = match (&included, scope, sort) {
-                (Some(included), ..) => included[number],
-                _ if self.is_usual(sort) || is_model_file => true,
-                (_, FolderScope::Usual, Sort::Tensor | Sort::Archive) => !has_usual && !is_model,
-                (_, FolderScope::Usual, _) | (.., Sort::Other) => false,
-                (_, FolderScope::Everything { other_side }, Sort::Text) => {
-                    opened = self.open_if_array(engine, &self.root.below(&path));
-                    let there = other_side.as_ref().map(|root| root.below(&path));
-                    opened.is_some()
-                        || there.is_some_and(|there| self.open_if_array(engine, &there).is_some())
+            let (sort, is_model_file) = (self.sort_of(&path), model.as_ref() == Some(&path));
+            let open = || self.decoder.open(engine, &self.root.below(&path));
+            let choice = match (&included, &chooser) {
+                _ if is_model_file => Choice::of_opened(Ok(open()?)),
+                _ if shards.contains(&path) => continue,
+                (Some(included), _) if !included[number] => Choice::LeaveOut,
+                (Some(_), Some(chooser)) => chooser.included(&path),
+                (Some(_), None) => Choice::Take,
+                (None, Some(chooser)) if model.is_some() => {
+                    chooser.choose_beside_model(&path, sort)
                 }
-                (_, FolderScope::Everything { .. }, _) => true,
+                (None, Some(chooser)) => chooser.choose(&path, sort),
+                (None, None) if model.is_some() => Choice::LeaveOut,
+                (None, None) if self.is_usual(sort) => Choice::Take,
+                (None, None) if !has_usual && matches!(sort, Sort::Tensor | Sort::Archive) => {
+                    Choice::Take
+                }
+                (None, None) => Choice::LeaveOut,
             };
-            if !is_wanted {
-                left_out.push(path);
-                continue;
-            }
-            // A file that cannot be read becomes one member, which fails when it is loaded.
-            let opened = opened.or_else(|| {
-                let full = self.root.below(&path);
-                let is_raw = sort == Sort::Raw && self.decoder.options.raw.is_some();
-                (may_hold_several(&path) && !is_raw && is_safe_to_open(&full))
-                    .then(|| self.decoder.open(engine, &full))
-            });
-            let collection = match opened {
-                Some(Ok(Contents::Many(collection))) if collection.members.is_empty() => {
+            let choice = match choice {
+                // A file that cannot be opened is tried again as one tensor, when its turn comes.
+                Choice::Take if self.may_hold_several(&path, sort) => {
+                    open().map_or(Choice::Take, |contents| Choice::of_opened(Ok(contents)))
+                }
+                choice => choice,
+            };
+            let collection = match choice {
+                Choice::LeaveOut => {
                     left_out.push(path);
                     continue;
                 }
-                Some(Ok(Contents::Many(collection))) => Some(Box::new(collection)),
-                _ => None,
+                Choice::Take | Choice::TakeTensor => None,
+                Choice::TakeMembers(collection) => Some(collection),
             };
             let name = match collection {
                 Some(_) if is_model_file => String::new(),
@@ -159,17 +161,43 @@ impl Folder {
         self.gather(engine, name, taken, (left_out, shards))
     }
 
-    /// An index that cannot be read names none here, and fails when its turn comes.
+    /// The files that are read as parts of another. One that cannot be read names none here, and
+    /// fails when its turn comes.
     fn shards(&self, engine: &Engine, files: &[PathBuf]) -> HashSet<PathBuf> {
         let named_by = |path: &PathBuf| {
-            let shards = index::shards_of(engine, &self.root.below(path)).unwrap_or_default();
-            Vec::from_iter(shards.iter().map(|shard| path.with_file_name(shard)))
+            let shards = match path {
+                _ if is_index(path) => index::shards_of(engine, &self.root.below(path)),
+                _ if has_extension(path, "gguf") => {
+                    gguf::later_parts(engine, &self.root.below(path))
+                }
+                _ => Ok(Vec::new()),
+            };
+            Vec::from_iter(
+                shards
+                    .iter()
+                    .flatten()
+                    .map(|shard| path.with_file_name(shard)),
+            )
         };
-        files
-            .iter()
-            .filter(|path| is_index(path))
-            .flat_map(named_by)
-            .collect()
+        files.iter().flat_map(named_by).collect()
+    }
+
+    /// A folder among the files is a Zarr store, whatever its name.
+    fn sort_of(&self, path: &Path) -> Sort {
+        match (Sort::of(path), &self.root) {
+            (Sort::Other, Location::Local(root)) if root.join(path).is_dir() => Sort::Archive,
+            (sort, _) => sort,
+        }
+    }
+
+    fn may_hold_several(&self, path: &Path, sort: Sort) -> bool {
+        let may = match sort {
+            Sort::Npy | Sort::Tensor | Sort::Text | Sort::Picture => false,
+            // PyTorch's files are often named `.bin`.
+            Sort::Raw => self.decoder.options.raw.is_none(),
+            Sort::Archive | Sort::Json | Sort::Unread | Sort::Other => true,
+        };
+        may && is_safe_to_open(&self.root.below(path))
     }
 
     fn is_usual(&self, sort: Sort) -> bool {
@@ -233,69 +261,37 @@ impl Folder {
         })
     }
 
-    /// `None` if the text is something else, such as a log or a file of settings. One that the
-    /// system will not let us read may be an array.
-    fn open_if_array(&self, engine: &Engine, file: &Location) -> Option<Result<Contents>> {
-        let has_axes = |member: &Member| {
-            member
-                .value(engine)
-                .is_ok_and(|value| value.tensor.rank() > 0)
-        };
-        let opened = is_safe_to_open(file).then(|| self.decoder.open(engine, file));
-        opened.filter(|opened| match opened {
-            Ok(Contents::Single(_)) => true,
-            Ok(Contents::Many(collection)) => collection.members.iter().any(has_axes),
-            Err(error) => matches!(error.kind(), ErrorKind::Io(_) | ErrorKind::Internal),
-        })
-    }
-
     fn load(&self, engine: &Engine, relative: &Path) -> Result<Entry> {
         let file = self.root.below(relative);
         let name = file.label();
+        let is_opaque = |why: &Error| match Sort::of(relative) {
+            Sort::Raw => self.decoder.options.raw.is_none(),
+            sort => sort == Sort::Unread && why.kind() == ErrorKind::Unsupported,
+        };
         match self.decoder.open(engine, &file) {
-            // Bytes that nothing describes can still be compared.
-            Err(why) if Sort::of(relative) == Sort::Raw && self.decoder.options.raw.is_none() => {
-                match file.open(engine)? {
-                    Bytes::Stored(storage) => {
-                        let len = storage.len();
-                        Ok(Entry::of_other_file(
-                            engine,
-                            &name,
-                            Bytes::Stored(storage),
-                            len,
-                            why,
-                        ))
-                    }
-                    _ => Err(why),
+            // Bytes that cannot be read as an array can still be compared.
+            Err(why) if is_opaque(&why) => match file.open(engine)? {
+                Bytes::Stored(storage) => {
+                    let len = storage.len();
+                    Ok(Entry::of_other_file(
+                        engine,
+                        &name,
+                        Bytes::Stored(storage),
+                        len,
+                        why,
+                    ))
                 }
-            }
+                _ => Err(why),
+            },
             opened => opened?.entry(engine, &name),
         }
     }
 }
 
-/// Opening a FIFO early would use it up.
-fn is_safe_to_open(location: &Location) -> bool {
-    match location {
-        Location::Local(path) => path.is_file() || path.is_dir(),
-        Location::Remote(_) => true,
-    }
-}
-
-fn may_hold_several(path: &Path) -> bool {
-    match Sort::of(path) {
-        Sort::Npy | Sort::Tensor => false,
-        Sort::Text => Format::of_input(without_gz(path)) == Some(Format::JSON),
-        // PyTorch's files are often named `.bin`.
-        Sort::Archive | Sort::Raw | Sort::Other => true,
-    }
-}
-
 fn nested_name(file: &str, member: &str) -> String {
-    if file.is_empty() {
-        member.into()
-    } else {
-        format!("{file}/{member}")
+    match file.is_empty() || member.is_empty() {
+        true => [file, member].concat(),
+        false => format!("{file}/{member}"),
     }
 }
 
@@ -308,7 +304,8 @@ fn keep_extensions_of_clashes(files: &mut [Taken]) {
     }
     let claims = |file: &Taken| -> Vec<String> {
         let members = file.collection.iter().flat_map(|inner| &inner.members);
-        let nested = members.map(|member| nested_name(&file.name, &member.name));
+        let named = members.filter(|member| !member.name.is_empty());
+        let nested = named.map(|member| nested_name(&file.name, &member.name));
         nested.chain([file.name.clone()]).collect()
     };
     let mut claimants = HashMap::<String, usize>::new();

@@ -9,17 +9,17 @@ use crate::error::{About, Error, Result, error, fail};
 use crate::format::formats::{Format, Holds};
 use crate::format::location::{Location, Probing};
 use crate::format::names::{has_extension, is_passed_over, label, without_gz};
-use crate::format::zarr;
+use crate::format::{unread, zarr};
 use crate::net::{Address, Key};
 use crate::os::is_swap_mark;
 use crate::phrases::shown;
 
-/// The files that make a folder a model, the likeliest to be meant first.
+/// The files that make a folder a model, in the order in which transformers looks for them.
 pub const MODELS: [&str; 4] = [
-    "model.safetensors.index.json",
     "model.safetensors",
-    "pytorch_model.bin.index.json",
+    "model.safetensors.index.json",
     "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
 ];
 
 /// What a file's extension says about it.
@@ -35,6 +35,10 @@ pub enum Sort {
     Archive,
     /// Text that may or may not be an array.
     Text,
+    Json,
+    Picture,
+    /// Of a format for arrays that is known and not read, so that only its bytes can be compared.
+    Unread,
     Other,
 }
 
@@ -48,9 +52,12 @@ impl Sort {
                 Holds::Tensor => Self::Tensor,
                 Holds::Collection => Self::Archive,
                 Holds::Text => Self::Text,
+                Holds::Json => Self::Json,
+                Holds::Picture => Self::Picture,
                 Holds::Other => Self::Other,
             },
             None if has_extension(inner, "dat") => Self::Text,
+            None if unread::by_extension(inner).is_some() => Self::Unread,
             None => Self::Other,
         }
     }
@@ -120,7 +127,7 @@ fn usual_model(root: &Location) -> Result<Vec<PathBuf>> {
         "{}: the server answers 404 for a Zarr store there, and for a model such as {}; \
          a folder on the web cannot be listed, so name a file",
         root.label(),
-        MODELS[1]
+        MODELS[0]
     )
 }
 
@@ -129,17 +136,17 @@ fn local_files(root: &Path) -> Result<Vec<PathBuf>> {
         .min_depth(1)
         .follow_links(true)
         .into_iter();
-    let is_hidden = |path: &Path| {
+    let is_ignored = |path: &Path| {
         path.file_name()
             .is_some_and(|name| is_passed_over(&name.to_string_lossy()))
     };
     let mut files = Vec::new();
     let is_mark = |entry: &DirEntry| is_swap_mark(&entry.file_name().to_string_lossy());
-    let mut entries = entries.filter_entry(|entry| !is_hidden(entry.path()) || is_mark(entry));
+    let mut entries = entries.filter_entry(|entry| !is_ignored(entry.path()) || is_mark(entry));
     while let Some(entry) = entries.next() {
         let path = match entry {
             Ok(entry) if is_mark(&entry) => return Err(unfinished(&label(entry.path()))),
-            Ok(entry) if is_zarr(entry.path()) => {
+            Ok(entry) if entry.file_type().is_dir() && is_zarr(entry.path()) => {
                 entries.skip_current_dir();
                 entry.into_path()
             }
@@ -149,7 +156,7 @@ fn local_files(root: &Path) -> Result<Vec<PathBuf>> {
                 let path = error.path().unwrap_or(root).to_owned();
                 match error.into_io_error() {
                     None => continue,
-                    Some(error) if is_system_folder(&path, &error) || is_hidden(&path) => continue,
+                    Some(error) if is_system_folder(&path, &error) || is_ignored(&path) => continue,
                     Some(_) if path.is_symlink() && !path.is_dir() => path,
                     Some(error) => return Err(error).about(shown(&path.to_string_lossy())),
                 }
@@ -160,9 +167,25 @@ fn local_files(root: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// One that is unfinished counts too, so that no verdict passes over it.
-fn is_zarr(path: &Path) -> bool {
-    has_extension(path, "zarr") && (zarr::is_store(path) || zarr::is_claimed(path))
+/// Whether a folder is a Zarr store. One that is unfinished counts too, so that no verdict passes
+/// over it.
+fn is_zarr(folder: &Path) -> bool {
+    zarr::is_store(folder) || zarr::is_claimed(folder)
+}
+
+/// Whether a file, or a folder on the way to it, has a name that begins with a dot.
+pub fn is_hidden(relative: &Path) -> bool {
+    (relative.iter()).any(|part| part.as_encoded_bytes().starts_with(b"."))
+}
+
+/// Whether a file may be opened before its turn, which would use up a FIFO.
+pub fn is_safe_to_open(location: &Location) -> bool {
+    match location {
+        Location::Local(path) => path
+            .metadata()
+            .map_or(true, |it| it.is_file() || it.is_dir()),
+        Location::Remote(_) => true,
+    }
 }
 
 /// The top of a file system has a `lost+found` that only its administrator may read.

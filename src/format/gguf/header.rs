@@ -7,8 +7,10 @@ use crate::error::{Result, fail};
 use crate::format::Metadata;
 use crate::format::fields::{Fields, LONGEST_TEXT};
 use crate::layout::{Dims, MAX_RANK};
+use crate::phrases::shown;
 use crate::storage::Storage;
 
+const ALIGNMENT_KEY: &str = "general.alignment";
 const USUAL_ALIGNMENT: u64 = 32;
 /// Tensors, and keys of the metadata.
 const MOST_ENTRIES: usize = 1_000_000;
@@ -58,7 +60,12 @@ impl Header {
         let mut metadata = Metadata::new();
         for _ in 0..key_count {
             let (key, kind) = (text(fields)?, fields.number::<4>()?);
-            metadata.insert(key, value(fields, kind, 0)?);
+            let value = value(fields, kind, 0)?;
+            let places_tensors = key == ALIGNMENT_KEY || key.starts_with("split.");
+            if places_tensors && metadata.get(&key).is_some_and(|first| *first != value) {
+                return Err(fields.damaged(&format!("it has two values for {}", shown(&key))));
+            }
+            metadata.insert(key, value);
         }
         let (mut names, mut tensors) = (Vec::new(), Vec::new());
         for _ in 0..tensor_count {
@@ -66,7 +73,7 @@ impl Header {
             tensors.push(listed(fields)?);
         }
         let alignment = metadata
-            .get("general.alignment")
+            .get(ALIGNMENT_KEY)
             .map_or(Some(USUAL_ALIGNMENT), Value::as_u64);
         let start =
             alignment.and_then(|it| fields.position().checked_next_multiple_of(it as usize));

@@ -5,9 +5,12 @@
 
 mod blocks;
 mod header;
+mod parts;
 
 use self::blocks::{Dequantised, Stored};
-use self::header::{Header, Listed};
+use self::header::Listed;
+use self::parts::Part;
+pub(super) use self::parts::later_parts;
 use super::incoming::Incoming;
 use super::{Collection, Contents, Entry, Member, member_label};
 use crate::dtype::{ByteOrder, DType};
@@ -22,30 +25,27 @@ use crate::storage::{Declared, Leftover, Storage};
 pub const MAGIC: &[u8] = b"GGUF";
 
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
-    let (name, storage) = (file.name, file.bytes.into_storage(engine, file.name)?);
-    let Header {
-        metadata,
-        names,
-        tensors,
-        data_start,
-    } = Header::read(name, &storage)?;
-    let (whole, data) = (
-        name.to_owned(),
-        storage.part(data_start.min(storage.len())..storage.len()),
-    );
-    let members = Member::listed(names, move |engine, number, member| {
-        load(
-            engine,
-            member_label(&whole, member),
-            &tensors[number],
-            &data,
-        )
-    });
+    let (name, neighbours) = (file.name, file.neighbours());
+    let given = Part::read(name, file.bytes.into_storage(engine, name)?)?;
+    let (mut members, mut metadata) = (Vec::new(), None);
+    for Part { header, file } in parts::all_of(engine, name, given, &neighbours)? {
+        let (whole, tensors) = (name.to_owned(), header.tensors);
+        let data = file.part(header.data_start.min(file.len())..file.len());
+        members.extend(Member::listed(
+            header.names,
+            move |engine, number, member| {
+                load(
+                    engine,
+                    member_label(&whole, member),
+                    &tensors[number],
+                    &data,
+                )
+            },
+        ));
+        metadata.get_or_insert(header.metadata);
+    }
     let mut collection = Collection::new(name, members)?;
-    collection.left_out = (metadata.get("split.count").and_then(|it| it.as_u64()))
-        .filter(|&parts| parts > 1)
-        .map(|parts| format!("{name} is one of the {parts} parts of a model; 'merge' joins them"));
-    collection.metadata = Some(metadata);
+    collection.metadata = metadata;
     Ok(Contents::Many(collection))
 }
 

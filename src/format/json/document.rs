@@ -161,19 +161,29 @@ fn member(text: &Text, name: String, start: usize, read_as: Option<DType>) -> Me
     let (collection, key) = (text.clone(), name.clone());
     Member::new(name, move |engine| {
         let text = collection.renamed(&member_label(&collection.name, &key));
-        let mut cursor = Cursor::new(&text, start);
-        if cursor.peek()? != Some(b'{') {
-            let (until, lines) = (Until::EndOfValue, Lines::IfSeveral);
-            return untyped(engine, &text, start, until, lines, read_as, false)
-                .map(Entry::Value)
-                .map_err(|error| explained(error, &text, start));
-        }
-        let mut values = Scratch::new();
-        let Object::Typed(typed) = read_object(engine, &mut cursor, &mut values)? else {
-            let problem = "expected an array, or an object with \"dtype\", \"shape\" and \"data\"";
-            return Err(with_jq_line(text.error_at(start, problem), &text));
-        };
-        let tensor = typed_tensor(engine, &typed, typed.layout.shape(), values)?;
-        Ok(Entry::Value(tensor.into()))
+        tensor_at(engine, &text, start, read_as)
     })
+}
+
+/// Reads the number, the array or the typed JSON that begins at `start`.
+pub(super) fn tensor_at(
+    engine: &Engine,
+    text: &Text,
+    start: usize,
+    read_as: Option<DType>,
+) -> Result<Entry> {
+    let mut cursor = Cursor::new(text, start);
+    if cursor.peek()? != Some(b'{') {
+        let (until, lines) = (Until::EndOfValue, Lines::IfSeveral);
+        return untyped(engine, text, start, until, lines, read_as, false)
+            .map(Entry::Value)
+            .map_err(|error| explained(error, text, start));
+    }
+    let mut values = Scratch::new();
+    let Object::Typed(typed) = read_object(engine, &mut cursor, &mut values)? else {
+        let problem = "expected an array, or an object with \"dtype\", \"shape\" and \"data\"";
+        return Err(with_jq_line(text.error_at(start, problem), text));
+    };
+    let tensor = typed_tensor(engine, &typed, typed.layout.shape(), values)?;
+    Ok(Entry::Value(tensor.into()))
 }

@@ -3,6 +3,7 @@
 
 mod cursor;
 mod document;
+mod leaves;
 mod nesting;
 mod outline;
 pub(super) mod printed;
@@ -12,6 +13,7 @@ mod write;
 
 pub use document::literal;
 pub(super) use document::{Lines, read};
+pub(super) use leaves::{Leaves, sole_tensor};
 pub(super) use tokens::{is_printed_value, not_finite};
 pub use write::inert;
 pub(super) use write::{Form, write, write_lines};

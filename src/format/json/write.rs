@@ -22,6 +22,7 @@ const JSON: Punctuation = Punctuation {
     comma: ", ",
     lines: false,
     not_finite: ["\"NaN\"", "\"Infinity\"", "\"-Infinity\""],
+    names_dtype: false,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,7 +49,11 @@ fn put(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: Form) -> Result<
         )
         .as_bytes(),
     )?;
-    write_nested(engine, sink, tensor, JSON)?;
+    let typed = Punctuation {
+        names_dtype: true,
+        ..JSON
+    };
+    write_nested(engine, sink, tensor, typed)?;
     sink.put(b"}")
 }
 

@@ -14,7 +14,7 @@ use crate::graph::{Function, Tensor};
 use crate::layout::Layout;
 use crate::os;
 use crate::phrases::shown;
-use crate::storage::FileRange;
+use crate::storage::{FileRange, Leftover};
 
 pub struct Editable {
     name: String,
@@ -42,7 +42,9 @@ impl Editable {
             fail!("{name} is not an .npy file, which --in-place needs; write a copy with -o");
         }
         let described = describe(&name, &mut bytes)?;
-        let tensor = read(engine, &name, bytes, None)?.value()?.tensor;
+        let tensor = read(engine, &name, bytes, None, Leftover::Note)?
+            .value()?
+            .tensor;
         Ok(Self {
             name,
             file,

@@ -12,7 +12,7 @@ pub use self::code::parse_code;
 pub use self::edit::Editable;
 pub(super) use self::field::read as read_field;
 pub use self::header::{MAGIC, header};
-pub(super) use self::read::read;
+pub(super) use self::read::{read, read_elements};
 #[cfg(fuzzing)]
 pub use self::{descr::item_size, header::parse_header};
 use super::sink::Sink;

@@ -9,6 +9,7 @@ use crate::format::incoming::Incoming;
 use crate::format::unread::refuse;
 use crate::format::zip::Archive;
 use crate::format::{Collection, Contents, Entry, Member, member_label, npy};
+use crate::storage::Leftover;
 
 /// For each path, whether it is the `._NAME` in which macOS keeps the attributes of another.
 fn side_files(paths: &[String]) -> Vec<bool> {
@@ -37,15 +38,27 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
         path.truncate(path.strip_suffix(".npy").unwrap_or(&path).len());
         path
     });
-    let whole = name.to_owned();
+    let (whole, leftover) = (name.to_owned(), file.options.leftover());
     let mut members = Member::listed(names, move |engine, number, member| {
-        load(engine, &member_label(&whole, member), &archive, number)
+        load(
+            engine,
+            &member_label(&whole, member),
+            &archive,
+            number,
+            leftover,
+        )
     });
     members.retain(|_| is_side_file.next() == Some(false));
     Collection::new(name, members).map(Contents::Many)
 }
 
-fn load(engine: &Engine, label: &str, archive: &Archive, number: usize) -> Result<Entry> {
+fn load(
+    engine: &Engine,
+    label: &str,
+    archive: &Archive,
+    number: usize,
+    leftover: Leftover,
+) -> Result<Entry> {
     let (mut bytes, size) = (archive.open(engine, label, number)?, archive.size(number));
     if bytes.peek(label, npy::MAGIC.len())? != npy::MAGIC {
         let why = error!(
@@ -54,5 +67,5 @@ fn load(engine: &Engine, label: &str, archive: &Archive, number: usize) -> Resul
         );
         return Ok(Entry::of_other_file(engine, label, bytes, size, why));
     }
-    npy::read(engine, label, bytes, Some(size))
+    npy::read(engine, label, bytes, Some(size), leftover)
 }

@@ -95,13 +95,13 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
         storage.part(8 + length..storage.len()),
         table.check(name, &names),
     );
-    let (file, found) = (name.to_owned(), data.len());
+    let (whole, found) = (name.to_owned(), data.len());
     let members = Member::listed(names, move |engine, number, member| {
         let row = &table.rows[number];
         let bytes = data.part(row.data.clone());
         load(
             engine,
-            member_label(&file, member),
+            member_label(&whole, member),
             row.dtype,
             table.shape(row),
             bytes,
@@ -126,10 +126,13 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
             )
         }
         Some(0) => {}
-        Some(extra) => engine.note(format!(
-            "{name}: ignoring {} after the last tensor",
+        Some(_) if file.options.ignore_trailing => {}
+        Some(extra) => fail!(
+            Damaged,
+            "{name} has {} after its last tensor, which may be another file; \
+             --ignore-trailing allows them",
             counted(extra, "byte")
-        )),
+        ),
     }
     collection.metadata = metadata;
     Ok(Contents::Many(collection))

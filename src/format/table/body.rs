@@ -41,7 +41,10 @@ pub fn read(
     };
     let parse = |chunk: &Chunk, rows: &mut Rows| parse(chunk, dialect, target, rows);
     parse_lines(engine, text, dialect.start, dialect.syntax, parse, commit)?;
-    Ok(retry.map_or_else(|| Attempt::Done(body.finish()), Attempt::Retry))
+    match retry {
+        Some(wider) => Ok(Attempt::Retry(wider)),
+        None => body.finish().map(Attempt::Done),
+    }
 }
 
 #[derive(Default, Clone, Copy)]
@@ -92,7 +95,7 @@ impl Body<'_> {
             let offset = chunk.offset + row.offset as usize;
             let is_empty = matches!(row.kind, RowKind::OnlySeparators | RowKind::Blank);
             let is_kept = keeps_empty_rows && row.kind == RowKind::OnlySeparators;
-            if is_empty && (is_kept || self.height > 0) {
+            if row.kind == RowKind::OnlySeparators || (is_empty && self.height > 0) {
                 self.pending.add(row.count as usize, offset);
             }
             if self.pending.count > 0 && (is_kept || !is_empty) {
@@ -255,8 +258,15 @@ impl Body<'_> {
         }
     }
 
-    fn finish(self) -> Parsed {
+    fn finish(self) -> Result<Parsed> {
         let (name, remarks) = (&self.text.name, &self.remarks);
+        if let (Some(doubtful), None) = (remarks.doubtful_comma, remarks.decimal_comma) {
+            fail!(
+                "{name}: line {} has a comma that could stand for decimals or for thousands, so \
+                 say which is the decimal mark with --decimal",
+                self.line(doubtful)
+            );
+        }
         if remarks.missing > 0 {
             let cells = counted(remarks.missing, "empty or NA cell");
             self.engine.note(format!("{name}: read {cells} as NaN"));
@@ -289,10 +299,10 @@ impl Body<'_> {
         }
         let width = self.dialect.kept.count(self.width.unwrap_or(0));
         let lengths = [Some(self.height), (width != 1).then_some(width)];
-        Parsed {
+        Ok(Parsed {
             shape: lengths.into_iter().flatten().collect(),
             values: self.values,
             rounded: self.remarks.rounded,
-        }
+        })
     }
 }

@@ -80,7 +80,7 @@ impl Dialect {
         let may_hide_row = first.line.caption.is_some()
             && cells.len() > 1
             && header.map_or(options.columns.is_some(), |header| header.row.is_some());
-        let start = match options.keep_empty_rows || may_hide_row {
+        let start = match options.keep_empty_rows || may_hide_row || first.line.follows_separators {
             true => titles.last().map_or(sample.start, |row| row.line.end),
             false => first.line.offset,
         };
@@ -125,6 +125,7 @@ impl Dialect {
             notation: match options.decimal {
                 Some(mark) => Notation::Stated(mark),
                 None if separator == Separator::SEMICOLON => Notation::PointOrComma,
+                None if separator == Separator::TAB => Notation::PointOrEvidentComma,
                 None => Notation::Plain,
             },
             start,

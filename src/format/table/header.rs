@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::cells::{Cells, Edges, Separator, Splitter, Syntax};
-use super::numbers::{is_missing, is_number_like, is_value};
+use super::numbers::{is_missing, is_number_like, is_placeholder, is_value};
 use super::options::TableOptions;
 use super::sample::Line;
 use crate::dtype::Spelling;
@@ -107,7 +107,7 @@ impl Preamble {
             let first = first.values(separator);
             let above = rows[after_header..count].iter().rev();
             count -= above
-                .take_while(|row| is_data_like(&row.values(separator), &first))
+                .take_while(|row| !row.is_rule() && is_data_like(&row.values(separator), &first))
                 .count();
         }
         let guessed = || {
@@ -131,7 +131,9 @@ fn is_data_like(cells: &Cells, below: &Cells) -> bool {
     let mut pairs = cells.iter().zip(below.iter());
     cells.len() == below.len()
         && below.iter().any(is_value)
-        && pairs.all(|(cell, below)| is_value(cell) || !(is_value(below) || is_number_like(below)))
+        && pairs.all(|(cell, below)| {
+            is_value(cell) || is_placeholder(cell) || !(is_value(below) || is_number_like(below))
+        })
 }
 
 /// The header that `--header yes` declares, or that holds the names of `--columns`.

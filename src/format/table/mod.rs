@@ -76,6 +76,7 @@ pub(super) fn write(
         comma: separator,
         lines: true,
         not_finite: ["nan", "inf", "-inf"],
+        names_dtype: false,
     };
     write_nested(engine, sink, &tensor, style)
 }

@@ -17,8 +17,17 @@ pub enum Notation {
     Plain,
     /// Either is a decimal mark, as long as the table keeps to one.
     PointOrComma,
+    /// The same, but `1,234` is believed only if another comma of the table cannot mark thousands.
+    PointOrEvidentComma,
     /// The user has named the decimal mark, so any other must group thousands.
     Stated(DecimalMark),
+}
+
+impl Notation {
+    /// Whether the table's own numbers show which mark is the decimal one.
+    pub fn takes_either_mark(self) -> bool {
+        matches!(self, Self::PointOrComma | Self::PointOrEvidentComma)
+    }
 }
 
 /// "Not available" in the languages of spreadsheets.
@@ -68,6 +77,8 @@ pub fn is_overflow(cell: &[u8]) -> bool {
 pub enum Assumed {
     Nothing,
     DecimalComma,
+    /// A comma is read as the decimal mark, though it stands where one for thousands would.
+    DoubtfulComma,
     Thousands,
 }
 
@@ -92,13 +103,18 @@ pub fn respell(cell: &[u8], notation: Notation, word: &mut Vec<u8>) -> Option<As
             return None;
         }
     }
-    if let Some(comma) = word.iter_mut().find(|byte| **byte == b',') {
+    if let Some(comma) = memchr::memchr(b',', word) {
         match notation {
-            Notation::PointOrComma => assumed = Assumed::DecimalComma,
+            Notation::PointOrEvidentComma
+                if remove_thousands(&mut word.clone(), DecimalMark::Point) =>
+            {
+                assumed = Assumed::DoubtfulComma;
+            }
+            _ if notation.takes_either_mark() => assumed = Assumed::DecimalComma,
             Notation::Stated(DecimalMark::Comma) => {}
             _ => return None,
         }
-        *comma = b'.';
+        word[comma] = b'.';
     }
     if Spelling::of(word).is_none() {
         respell_c_runtime(word);
@@ -185,6 +201,16 @@ pub fn is_value(cell: &[u8]) -> bool {
         || is_error_value(cell)
         || is_overflow(cell)
         || is_decorated(cell)
+}
+
+/// Whether a cell is what people type for a value that they lack. It is not read as one, but it
+/// shows that its line is a row and no heading.
+pub fn is_placeholder(cell: &[u8]) -> bool {
+    const WORDS: [&str; 22] = [
+        "?", "??", "???", "-", "--", "\u{2013}", "\u{2014}", ".", "..", "...", "*", "na", "n/a",
+        "n.a.", "n.d.", "nil", "none", "null", "missing", "unknown", "failed", "tbd",
+    ];
+    (WORDS.iter()).any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Whether a cell is a number in a spelling that is not read: `0x1F`, `1.5f`, `1_000` or `$5`.

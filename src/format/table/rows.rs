@@ -56,6 +56,8 @@ pub struct Refusal {
 pub struct Remarks {
     pub missing: usize,
     pub decimal_comma: Option<usize>,
+    /// A comma that could as well mark thousands.
+    pub doubtful_comma: Option<usize>,
     pub decimal_point: Option<usize>,
     pub thousands: Option<usize>,
     pub line_break_in_cell: Option<usize>,
@@ -70,6 +72,7 @@ impl Remarks {
         *self = Self {
             missing: self.missing + later.missing,
             decimal_comma: self.decimal_comma.or(later.decimal_comma),
+            doubtful_comma: self.doubtful_comma.or(later.doubtful_comma),
             decimal_point: self.decimal_point.or(later.decimal_point),
             thousands: self.thousands.or(later.thousands),
             line_break_in_cell: self.line_break_in_cell.or(later.line_break_in_cell),
@@ -209,7 +212,7 @@ impl Parser<'_> {
         }
         match self.dialect.notation {
             Notation::Stated(DecimalMark::Comma) if numbers.contains(&b'.') => return None,
-            Notation::PointOrComma
+            Notation::PointOrComma | Notation::PointOrEvidentComma
                 if self.out.remarks.decimal_point.is_none() && numbers.contains(&b'.') =>
             {
                 self.out.remarks.decimal_point = Some(self.line);
@@ -306,8 +309,9 @@ impl Parser<'_> {
         };
         let remark = match assumed {
             Assumed::DecimalComma => Some(&mut remarks.decimal_comma),
+            Assumed::DoubtfulComma => Some(&mut remarks.doubtful_comma),
             Assumed::Thousands => Some(&mut remarks.thousands),
-            Assumed::Nothing if notation == Notation::PointOrComma && cell.contains(&b'.') => {
+            Assumed::Nothing if notation.takes_either_mark() && cell.contains(&b'.') => {
                 Some(&mut remarks.decimal_point)
             }
             Assumed::Nothing => None,

@@ -23,6 +23,8 @@ pub struct Line {
     pub is_cut: bool,
     /// The last comment between the line before and this one, where `np.savetxt` puts a header.
     pub caption: Option<Vec<u8>>,
+    /// Whether a line of only separators stands between the line before and this one.
+    pub follows_separators: bool,
 }
 
 pub struct Sample {
@@ -138,7 +140,7 @@ impl Sample {
 /// The first lines from `start` on that hold anything, each cut to `longest` bytes.
 fn first_lines(text: &Text, start: usize, longest: usize) -> Result<Vec<Line>> {
     let mut scanner = Scanner::new(&text.bytes, start);
-    let (mut lines, mut caption) = (Vec::new(), None);
+    let (mut lines, mut caption, mut follows_separators) = (Vec::new(), None, false);
     let (mut numeric, mut held) = (0, 0);
     // However long they are, there is room for a title, a header and two rows.
     while scanner.at < text.len()
@@ -162,10 +164,13 @@ fn first_lines(text: &Text, start: usize, longest: usize) -> Result<Vec<Line>> {
                 text: bytes,
                 is_cut: len > longest,
                 caption: caption.take(),
+                follows_separators: std::mem::take(&mut follows_separators),
             };
             numeric += usize::from(line.is_numeric());
             held += line.text.len() + line.caption.as_ref().map_or(0, Vec::len);
             lines.push(line);
+        } else {
+            follows_separators |= bytes.iter().copied().any(may_separate);
         }
     }
     Ok(lines)

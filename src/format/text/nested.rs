@@ -22,6 +22,8 @@ pub struct Punctuation {
     pub lines: bool,
     /// NaN, infinity, and minus infinity.
     pub not_finite: [&'static str; 3],
+    /// Whether the text around the values names their dtype, so that the fewest digits will do.
+    pub names_dtype: bool,
 }
 
 pub fn write_nested(
@@ -70,8 +72,12 @@ pub fn write_nested(
 
 fn render<T: Element>(style: Punctuation, shape: &[usize], block: &Block, text: &mut Vec<u8>) {
     let values: &[T] = bytemuck::cast_slice(&block.data[0]);
+    let digits_of = match style.names_dtype {
+        true => T::DTYPE.component(),
+        false => T::DTYPE.component().written_as(),
+    };
     let float = |real: f64, text: &mut Vec<u8>| match real {
-        _ if real.is_finite() => write_float(real, T::DTYPE.component(), text),
+        _ if real.is_finite() => write_float(real, digits_of, text),
         _ => text.extend_from_slice(
             style.not_finite[if real.is_nan() {
                 0

@@ -2,10 +2,13 @@
 //!
 //! Since version 1.6 it is a zip archive with `NAME/data.pkl` and `NAME/data/KEY`. Before, it was
 //! five pickles in a row, the last a list of keys, and then for each key a count and the elements.
+//! A TorchScript archive also has its classes below `NAME/code/`, and the tensors that this code
+//! uses in `NAME/constants.pkl` and `NAME/constants/KEY`.
 
 use std::collections::HashMap;
 
 use super::pickle::Pickle;
+use super::script::ScriptModules;
 use super::tensors::Reference;
 use crate::dtype::ByteOrder;
 use crate::engine::Engine;
@@ -21,13 +24,30 @@ const LEGACY_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 /// A deflated pickle is inflated before it is read.
 const LONGEST_PICKLE: usize = 1 << 30;
 
+/// The parts of a file of `torch.save` or `torch.jit.save`.
+pub struct Container {
+    pub pickle: Pickle,
+    /// The tuple of constants in a TorchScript archive.
+    pub constants: Option<Pickle>,
+    pub scripts: ScriptModules,
+    pub storages: Storages,
+}
+
+/// The pickle that refers to a storage. Each numbers its storages by itself.
+#[derive(Clone, Copy)]
+pub enum Owner {
+    Data,
+    Constants,
+}
+
+/// The bytes of the tensors.
 pub struct Storages {
     pub order: ByteOrder,
     places: Places,
 }
 
 enum Places {
-    /// The number of each key's file.
+    /// The number of each file, by its path below the archive's folder.
     Zip(Archive, HashMap<String, usize>),
     Legacy(HashMap<String, Storage>),
 }
@@ -42,7 +62,7 @@ pub fn is_legacy(head: &[u8]) -> bool {
     }
 }
 
-pub fn open(engine: &Engine, name: &str, file: Storage) -> Result<(Pickle, Storages)> {
+pub fn open(engine: &Engine, name: &str, file: Storage) -> Result<Container> {
     match file.read_vec(0..64)? {
         head if zip::has_signature(&head) => open_zip(engine, name, file),
         head if is_legacy(&head) => open_legacy(name, &file),
@@ -53,7 +73,7 @@ pub fn open(engine: &Engine, name: &str, file: Storage) -> Result<(Pickle, Stora
     }
 }
 
-fn open_zip(engine: &Engine, name: &str, file: Storage) -> Result<(Pickle, Storages)> {
+fn open_zip(engine: &Engine, name: &str, file: Storage) -> Result<Container> {
     let (archive, paths) = Archive::list(name, file)?;
     let folders = paths
         .iter()
@@ -67,11 +87,9 @@ fn open_zip(engine: &Engine, name: &str, file: Storage) -> Result<(Pickle, Stora
             "{name} is an archive without the data.pkl of a PyTorch file"
         );
     };
-    let number_of = |last: &str| {
-        paths
-            .iter()
-            .position(|path| path.strip_prefix(folder) == Some(last))
-    };
+    let inner =
+        |(number, path): (usize, &String)| Some((path.strip_prefix(folder)?.to_owned(), number));
+    let numbers: HashMap<_, _> = paths.iter().enumerate().filter_map(inner).collect();
     let whole = |number: usize| {
         if archive.size(number) > LONGEST_PICKLE {
             fail!(
@@ -81,32 +99,49 @@ fn open_zip(engine: &Engine, name: &str, file: Storage) -> Result<(Pickle, Stora
         }
         archive.read_whole(engine, name, number)
     };
-    let order = match number_of("byteorder").map(whole).transpose()? {
-        Some(text) if text.read_vec(0..3)? == b"big" => ByteOrder::Big,
-        _ => ByteOrder::Little,
+    let file = |path: &str| numbers.get(path).copied().map(whole).transpose();
+    let order = file("byteorder")?.map(|text| text.read_vec(0..8));
+    let order = match order.transpose()?.as_deref() {
+        Some(b"big") => ByteOrder::Big,
+        Some(b"little") | None => ByteOrder::Little,
+        Some(_) => fail!(
+            Damaged,
+            "{name} has a byte order that is neither little nor big"
+        ),
     };
-    let pickled = whole(number_of("data.pkl").expect("the folder was found by it"))?;
-    let pickle = Pickle::read(&mut Fields::new(name, &pickled))?;
-    let keyed = |(number, path): (usize, &String)| {
-        let key = path.strip_prefix(folder)?.strip_prefix("data/")?;
-        Some((key.to_owned(), number))
-    };
-    let numbers = paths.iter().enumerate().filter_map(keyed).collect();
+    let unpickle = |bytes: Storage| Pickle::read(&mut Fields::new(name, &bytes), &bytes);
+    let pickle = unpickle(file("data.pkl")?.expect("the folder was found by it"))?;
+    let constants = file("constants.pkl")?.map(unpickle).transpose()?;
+    let mut scripts = ScriptModules::default();
+    for (path, &number) in &numbers {
+        if let Some(module) = path
+            .strip_prefix("code/")
+            .and_then(|it| it.strip_suffix(".py"))
+        {
+            let source = whole(number)?.read_vec(0..archive.size(number))?;
+            scripts.add_source(&module.replace('/', "."), &String::from_utf8_lossy(&source));
+        }
+    }
     let places = Places::Zip(archive, numbers);
-    Ok((pickle, Storages { order, places }))
+    Ok(Container {
+        pickle,
+        constants,
+        scripts,
+        storages: Storages { order, places },
+    })
 }
 
-fn open_legacy(name: &str, file: &Storage) -> Result<(Pickle, Storages)> {
+fn open_legacy(name: &str, file: &Storage) -> Result<Container> {
     let mut fields = Fields::new(name, file);
     // The magic number, the version, and facts about the system that do not bear on the bytes.
     for _ in 0..3 {
-        Pickle::read(&mut fields)?;
+        Pickle::read(&mut fields, file)?;
     }
-    let (pickle, keys) = (Pickle::read(&mut fields)?, Pickle::read(&mut fields)?);
-    let references = pickle
-        .objects()
-        .iter()
-        .filter_map(|object| Reference::of(&pickle, object));
+    let (pickle, keys) = (
+        Pickle::read(&mut fields, file)?,
+        Pickle::read(&mut fields, file)?,
+    );
+    let references = pickle.ids().filter_map(|id| Reference::of(&pickle, id));
     let widths: HashMap<_, _> = references.map(|it| (it.key, it.width())).collect();
     let mut storages = HashMap::new();
     for &key in keys.sequence(keys.root).unwrap_or_default() {
@@ -118,15 +153,33 @@ fn open_legacy(name: &str, file: &Storage) -> Result<(Pickle, Storages)> {
         fields.skip(len as u64)?;
         storages.insert(key.to_owned(), file.part(start..start + len));
     }
+    if fields.remaining() > 0 {
+        return Err(fields.damaged("more follows its last storage, as if it were saved to twice"));
+    }
     let (order, places) = (ByteOrder::Little, Places::Legacy(storages));
-    Ok((pickle, Storages { order, places }))
+    Ok(Container {
+        pickle,
+        constants: None,
+        scripts: ScriptModules::default(),
+        storages: Storages { order, places },
+    })
 }
 
 impl Storages {
     /// The bytes of a storage, and how many they are. `label` names the tensor that needs them.
-    pub fn open(&self, engine: &Engine, label: &str, key: &str) -> Result<(Bytes, usize)> {
+    pub fn open(
+        &self,
+        engine: &Engine,
+        label: &str,
+        owner: Owner,
+        key: &str,
+    ) -> Result<(Bytes, usize)> {
+        let path = match owner {
+            Owner::Data => format!("data/{key}"),
+            Owner::Constants => format!("constants/{key}"),
+        };
         match &self.places {
-            Places::Zip(archive, numbers) if let Some(&number) = numbers.get(key) => {
+            Places::Zip(archive, numbers) if let Some(&number) = numbers.get(&path) => {
                 Ok((archive.open(engine, label, number)?, archive.size(number)))
             }
             Places::Legacy(storages) if let Some(storage) = storages.get(key) => {

@@ -1,22 +1,25 @@
 //! PyTorch's files: a pickle that describes views of storages, and the storages' bytes.
 //!
-//! `pickle` turns the opcodes into plain data and runs nothing. `tensors` finds the calls that
-//! would rebuild tensors in that data. `container` finds the storages, which are read in place.
+//! `pickle` turns the opcodes into plain data and runs nothing. `tensors` and `arrays` know the calls
+//! that would rebuild tensors in that data, and `walk` finds and names them, with the help of `script`
+//! in a TorchScript archive. `container` finds the storages, which are read in place.
 
+mod arrays;
 mod container;
 mod pickle;
+mod script;
 mod tensors;
+mod walk;
 
-use std::sync::Arc;
-
-use self::container::Storages;
-use self::tensors::{Found, View};
+use self::container::{Container, Owner, Storages};
+use self::tensors::View;
+use self::walk::{Inventory, NamedView};
 use super::incoming::{Incoming, Likeness};
 use super::{Collection, Contents, Entry, Member, member_label, zip};
 use crate::engine::Engine;
 use crate::error::{About, Result, error, fail};
-use crate::graph::Tensor;
 use crate::layout::Layout;
+use crate::ops::elementwise::unary;
 use crate::phrases::some_of;
 use crate::storage::{Declared, Leftover};
 
@@ -30,45 +33,61 @@ pub fn signature(head: &[u8]) -> Likeness {
 
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let name = file.name;
-    let (pickle, storages) = container::open(engine, name, file.bytes.into_storage(engine, name)?)?;
-    let Found {
-        tensors,
+    let Container {
+        pickle,
+        constants,
+        scripts,
+        storages,
+    } = container::open(engine, name, file.bytes.into_storage(engine, name)?)?;
+    let Inventory {
+        mut tensors,
         passed_over,
-    } = tensors::find(&pickle).about(name)?;
-    let mut others = some_of(&passed_over);
-    let is_module = |it: &String| it.contains("(torch.nn.") || it.contains("(__main__.");
-    if !tensors.is_empty() && passed_over.iter().any(is_module) {
-        others += "; the weights of a whole model are not read, so save its state_dict()";
+    } = walk::find(&pickle, &scripts).about(name)?;
+    let first_constant = tensors.len();
+    if let Some(constants) = constants {
+        let found = walk::find(&constants, &scripts).about(name)?.tensors;
+        tensors.extend(found.into_iter().map(|constant| NamedView {
+            // This is how the archive's code names them.
+            path: format!("CONSTANTS.c{}", constant.path),
+            is_incidental: !matches!(constant.view, View::Other { .. }),
+            ..constant
+        }));
     }
-    let (names, views): (Vec<_>, Vec<_>) = match &tensors[..] {
-        [] => fail!(
-            Missing,
-            "{name} has no tensor in a dict, list or tuple, only {others}; \
-             of a model, save its state_dict()"
-        ),
-        [(path, view)] if path.is_empty() => {
-            return load(engine, name, view, &storages).map(Contents::Single);
+    let others = some_of(&passed_over);
+    match &tensors[..] {
+        [] => fail!(Missing, "{name} has no tensor, only {others}"),
+        [only] if only.path.is_empty() => {
+            return load(engine, name, &only.view, (&storages, Owner::Data)).map(Contents::Single);
         }
-        _ => tensors.into_iter().unzip(),
-    };
-    let (whole, storages) = (name.to_owned(), Arc::new(storages));
-    let members = Member::listed(names, move |engine, number, member| {
-        load(
-            engine,
-            &member_label(&whole, member),
-            &views[number],
-            &storages,
-        )
+        _ => {}
+    }
+    let incidental = Vec::from_iter(tensors.iter().map(|tensor| tensor.is_incidental));
+    let (names, views): (Vec<_>, Vec<_>) = tensors.into_iter().map(|it| (it.path, it.view)).unzip();
+    let whole = name.to_owned();
+    let mut members = Member::listed(names, move |engine, number, member| {
+        let owner = match number < first_constant {
+            true => Owner::Data,
+            false => Owner::Constants,
+        };
+        let label = member_label(&whole, member);
+        load(engine, &label, &views[number], (&storages, owner))
     });
+    Member::mark_incidental(&mut members, incidental);
     let mut collection = Collection::new(name, members)?;
     collection.left_out = (!passed_over.is_empty())
         .then(|| format!("{name}: passing over what is no tensor: {others}"));
     Ok(Contents::Many(collection))
 }
 
-fn load(engine: &Engine, label: &str, view: &View, storages: &Storages) -> Result<Entry> {
+fn load(
+    engine: &Engine,
+    label: &str,
+    view: &View,
+    (storages, owner): (&Storages, Owner),
+) -> Result<Entry> {
     let view = match view {
         View::Strided(view) => view,
+        View::NumPy(array) => return array.load(engine, label),
         View::Other { kind, shape } => {
             let why = error!(
                 Unsupported,
@@ -77,7 +96,7 @@ fn load(engine: &Engine, label: &str, view: &View, storages: &Storages) -> Resul
             return Ok(Entry::unreadable(kind.clone(), shape.to_vec(), why));
         }
     };
-    let (bytes, len) = storages.open(engine, label, &view.storage)?;
+    let (bytes, len) = storages.open(engine, label, owner, &view.storage)?;
     let elements = len / view.dtype.width();
     let layout = Layout::checked(view.offset, &view.shape, &view.strides, elements).about(label)?;
     let declared = Declared {
@@ -87,6 +106,7 @@ fn load(engine: &Engine, label: &str, view: &View, storages: &Storages) -> Resul
         layout: Layout::contiguous(&[elements]),
         leftover: Leftover::Ignore,
     };
-    let storage: Tensor = bytes.into_tensor(engine, declared)?;
-    Ok(Entry::Value(storage.with_layout(layout).into()))
+    let stored = bytes.into_tensor(engine, declared)?.with_layout(layout);
+    let values = (view.pending.iter()).try_fold(stored, |tensor, &step| unary(step, &tensor));
+    Ok(Entry::Value(values.about(label)?.into()))
 }

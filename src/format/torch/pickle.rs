@@ -5,15 +5,20 @@
 //! Whoever walks them must bound the walk.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use crate::error::{Result, fail};
-use crate::format::fields::{Fields, LONGEST_TEXT};
+use crate::format::fields::Fields;
+use crate::layout::{Dims, MAX_RANK};
+use crate::storage::Storage;
 
 /// Each opcode adds at most one thing to the arena, the stack or the memo, so this bounds them all.
 /// A tensor takes about forty.
 const MOST_OPCODES: usize = 8_000_000;
 /// Of all strings together.
 const MOST_TEXT: usize = 256 << 20;
+/// A longer string is no name, so it stays in the file.
+const LONGEST_NAME: u64 = 4 << 10;
 
 pub type Id = u32;
 
@@ -23,7 +28,9 @@ pub enum Object {
     Bool(bool),
     Int(i64),
     Text(Box<str>),
-    /// A value that is of no use in finding tensors: a float, bytes, a huge integer.
+    /// Bytes, or a string that is long or no UTF-8, by their place in the pickle's source.
+    Span(Range<usize>),
+    /// A value that is of no use in finding tensors: a float or a huge integer.
     Opaque,
     /// A tuple, a list or a set.
     Sequence(Vec<Id>),
@@ -43,9 +50,13 @@ pub struct Call {
     pub items: Vec<Id>,
     /// What was appended to the result, as to a list.
     pub appended: Vec<Id>,
+    /// What the result was given as its state, which is mostly a dict of its attributes.
+    pub state: Option<Id>,
 }
 
 pub struct Pickle {
+    /// The bytes that the pickle was read from.
+    pub source: Storage,
     objects: Vec<Object>,
     pub root: Id,
 }
@@ -59,8 +70,8 @@ impl std::ops::Index<Id> for Pickle {
 }
 
 impl Pickle {
-    /// Reads up to and including the next STOP.
-    pub fn read(fields: &mut Fields) -> Result<Self> {
+    /// Reads up to and including the next STOP. `source` is what `fields` reads.
+    pub fn read(fields: &mut Fields, source: &Storage) -> Result<Self> {
         let mut machine = Machine {
             fields,
             objects: Vec::new(),
@@ -73,7 +84,11 @@ impl Pickle {
             match machine.fields.byte()? {
                 b'.' => {
                     let (root, objects) = (machine.pop()?, machine.objects);
-                    return Ok(Self { objects, root });
+                    return Ok(Self {
+                        source: source.clone(),
+                        objects,
+                        root,
+                    });
                 }
                 opcode => machine.step(opcode)?,
             }
@@ -85,8 +100,51 @@ impl Pickle {
         )
     }
 
-    pub fn objects(&self) -> &[Object] {
-        &self.objects
+    /// The numbers of all objects, in the order in which they were made.
+    pub fn ids(&self) -> Range<Id> {
+        0..self.objects.len() as Id
+    }
+
+    /// The objects that an object is made of.
+    pub fn parts(&self, id: Id) -> impl Iterator<Item = Id> {
+        let none: &[Id] = &[];
+        let lists = match &self[id] {
+            Object::Sequence(items) | Object::Dict(items) => [&items[..], none, none, none],
+            Object::Call(call) => [
+                std::slice::from_ref(&call.arguments),
+                &call.items,
+                &call.appended,
+                call.state.as_slice(),
+            ],
+            _ => [none; 4],
+        };
+        lists.into_iter().flatten().copied()
+    }
+
+    pub fn call(&self, id: Id) -> Option<&Call> {
+        match &self[id] {
+            Object::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    /// A truth value, which old pickles give as an integer.
+    pub fn flag(&self, id: Id) -> Option<bool> {
+        match self[id] {
+            Object::Bool(flag) => Some(flag),
+            _ => Some(self.int(id)? != 0),
+        }
+    }
+
+    /// An integer that is not negative.
+    pub fn size(&self, id: Id) -> Option<usize> {
+        self.int(id)?.try_into().ok()
+    }
+
+    /// A shape, or the strides of one.
+    pub fn sizes(&self, id: Id) -> Option<Dims> {
+        let items = self.sequence(id).filter(|it| it.len() <= MAX_RANK)?;
+        items.iter().map(|&item| self.size(item)).collect()
     }
 
     pub fn text(&self, id: Id) -> Option<&str> {
@@ -154,9 +212,9 @@ impl Machine<'_, '_> {
             b'X' | b'T' => self.counted::<4, _>(Self::text)?,
             0x8d => self.counted::<8, _>(Self::text)?,
             // SHORT_BINBYTES, BINBYTES, BINBYTES8 and BYTEARRAY8
-            b'C' => self.counted::<1, _>(Self::opaque)?,
-            b'B' => self.counted::<4, _>(Self::opaque)?,
-            0x8e | 0x96 => self.counted::<8, _>(Self::opaque)?,
+            b'C' => self.counted::<1, _>(Self::span)?,
+            b'B' => self.counted::<4, _>(Self::span)?,
+            0x8e | 0x96 => self.counted::<8, _>(Self::span)?,
             // EMPTY_TUPLE, EMPTY_LIST and EMPTY_SET; TUPLE, LIST and FROZENSET; TUPLE1 to TUPLE3
             b')' | b']' | 0x8f => Object::Sequence(Vec::new()),
             b't' | b'l' | 0x91 => Object::Sequence(self.pop_to_mark()?),
@@ -171,7 +229,10 @@ impl Machine<'_, '_> {
             b'R' | 0x81 => call(self.pop_pair()?),
             0x92 => self.pop().and_then(|_| self.pop_pair()).map(call)?,
             // OBJ, which calls the first thing after the mark
-            b'o' => self.pop_to_mark().map(|_| Object::Opaque)?,
+            b'o' => match self.pop_to_mark()?.split_first() {
+                Some((&class, given)) => call([class, self.add(Object::Sequence(given.into()))]),
+                None => Object::Opaque,
+            },
             // BINPERSID
             b'Q' => Object::Persistent(self.pop()?),
             _ => return self.rearrange(opcode),
@@ -192,8 +253,13 @@ impl Machine<'_, '_> {
             b'0' => drop(self.pop()?),
             b'1' => drop(self.pop_to_mark()?),
             b'2' => self.stack.push(self.top()?),
-            // BUILD, whose state belongs to the object and is none of its items
-            b'b' => drop(self.pop()?),
+            // BUILD
+            b'b' => {
+                let (state, top) = (self.pop()?, self.top()?);
+                if let Object::Call(call) = &mut self.objects[top as usize] {
+                    call.state = Some(state);
+                }
+            }
             // BINPUT, LONG_BINPUT, MEMOIZE
             b'q' => self.counted::<1, _>(Self::remember)?,
             b'r' => self.counted::<4, _>(Self::remember)?,
@@ -230,6 +296,12 @@ impl Machine<'_, '_> {
         self.fields.skip(len).map(|()| Object::Opaque)
     }
 
+    fn span(&mut self, len: u64) -> Result<Object> {
+        let start = self.fields.position();
+        self.fields.skip(len)?;
+        Ok(Object::Span(start..self.fields.position()))
+    }
+
     /// An integer in two's complement.
     fn long(&mut self, len: u64) -> Result<Object> {
         if len > 8 {
@@ -244,11 +316,14 @@ impl Machine<'_, '_> {
     }
 
     fn text(&mut self, len: u64) -> Result<Object> {
-        if len > LONGEST_TEXT as u64 {
-            return self.opaque(len);
+        if len > LONGEST_NAME {
+            return self.span(len);
         }
-        let text = self.fields.text(len)?;
-        self.kept(text)
+        let start = self.fields.position();
+        match String::from_utf8(self.fields.bytes(len)?) {
+            Ok(text) => self.kept(text),
+            Err(_) => Ok(Object::Span(start..self.fields.position())),
+        }
     }
 
     fn line(&mut self) -> Result<Id> {
@@ -346,5 +421,6 @@ fn call([callee, arguments]: [Id; 2]) -> Object {
         arguments,
         items: Vec::new(),
         appended: Vec::new(),
+        state: None,
     }))
 }

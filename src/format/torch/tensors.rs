@@ -1,18 +1,14 @@
-//! Finding the tensors in a pickle: a walk through its dicts, lists and tuples that knows the few
-//! functions with which PyTorch rebuilds one.
+//! Recognising a tensor in a pickle, by the few functions with which PyTorch rebuilds one.
 
+use super::arrays::{PickledArray, kind_of_array};
 use super::pickle::{Id, Object, Pickle};
 use crate::dtype::DType;
-use crate::error::{Result, error, fail};
-use crate::layout::{Dims, MAX_RANK, check_shape};
+use crate::kernel::arithmetic::Unary;
+use crate::layout::{Dims, check_shape};
 use crate::phrases::shown;
 
-/// Containers within containers.
-const MOST_DEPTH: usize = 100;
-/// An object that is shared is visited by every path to it, so a small file can have no end of
-/// paths. Each costs its length in bytes, and some more.
-const MOST_PATH_BYTES: usize = 128 << 20;
-const BYTES_FOR_A_VISIT: usize = 100;
+/// Parameters and subclasses around one tensor.
+const MOST_WRAPPINGS: usize = 8;
 
 /// The typed storages. `UntypedStorage` holds bytes, and the tensor then names its own dtype.
 const STORAGES: [(&str, DType); 13] = [
@@ -31,8 +27,10 @@ const STORAGES: [(&str, DType); 13] = [
     ("ComplexDoubleStorage", DType::C128),
 ];
 
+/// Where the values of a tensor are.
 pub enum View {
     Strided(Strided),
+    NumPy(Box<PickledArray>),
     /// Sparse, quantised or the like, or of a dtype that we do not have.
     Other {
         kind: String,
@@ -47,14 +45,8 @@ pub struct Strided {
     pub offset: usize,
     pub shape: Dims,
     pub strides: Dims,
-}
-
-#[derive(Default)]
-pub struct Found {
-    /// Each under its path, whose parts are joined with `.`.
-    pub tensors: Vec<(String, View)>,
-    /// The paths of all else.
-    pub passed_over: Vec<String>,
+    /// What PyTorch has yet to do to the stored values: conjugate or negate them.
+    pub pending: Vec<Unary>,
 }
 
 /// What a persistent reference says: `('storage', TYPE, KEY, DEVICE, ELEMENTS[, VIEW])`.
@@ -63,22 +55,27 @@ pub struct Reference<'a> {
     type_name: &'a str,
     /// Where the storage begins in the one that is saved, in files from before version 0.4.1.
     offset: usize,
+    /// The elements of the storage.
+    len: usize,
 }
 
 impl<'a> Reference<'a> {
-    pub fn of(pickle: &'a Pickle, object: &Object) -> Option<Self> {
-        let &Object::Persistent(id) = object else {
+    /// `None` for any other object, such as the reference to a class's source in a legacy file.
+    pub fn of(pickle: &'a Pickle, id: Id) -> Option<Self> {
+        let Object::Persistent(id) = pickle[id] else {
             return None;
         };
         let parts = pickle.sequence(id)?;
-        let offset = match parts.get(5).and_then(|&view| pickle.sequence(view)) {
-            Some(view) => size(pickle, *view.get(1)?)?,
-            None => 0,
+        let &[tag, class, key, _, len] = parts.first_chunk()?;
+        let (offset, len) = match parts.get(5).and_then(|&view| pickle.sequence(view)) {
+            Some(view) => (pickle.size(*view.get(1)?)?, *view.get(2)?),
+            None => (0, len),
         };
-        Some(Self {
-            key: pickle.text(*parts.get(2)?)?,
-            type_name: pickle.global(parts[1])?.1,
+        (pickle.text(tag)? == "storage").then_some(Self {
+            key: pickle.text(key)?,
+            type_name: pickle.global(class)?.1,
             offset,
+            len: pickle.size(len)?,
         })
     }
 
@@ -97,65 +94,126 @@ impl<'a> Reference<'a> {
     }
 }
 
-fn size(pickle: &Pickle, id: Id) -> Option<usize> {
-    pickle.int(id)?.try_into().ok()
+/// An object that stands for a tensor, without the parameters and subclasses around it.
+pub struct Rebuilt<'a> {
+    core: Core<'a>,
+    /// The attributes of a subclass, which may hold more tensors.
+    pub subclass_state: Option<Id>,
+    /// The attributes that were set on a parameter.
+    pub parameter_state: Option<Id>,
 }
 
-fn sizes(pickle: &Pickle, id: Id) -> Option<Dims> {
-    let items = pickle.sequence(id).filter(|it| it.len() <= MAX_RANK)?;
-    items.iter().map(|&item| size(pickle, item)).collect()
+enum Core<'a> {
+    /// What follows `_rebuild_` in the name of PyTorch's function, and the arguments.
+    Torch(&'a str, &'a [Id]),
+    /// A storage that was saved by itself.
+    Storage(Reference<'a>),
+    /// The call that rebuilds an array of another library, and the kind of array.
+    Foreign(Id, &'static str),
 }
 
-/// The function of PyTorch's that an object is the result of, and its arguments. Parameters and
-/// subclasses are unwrapped.
-fn rebuilding(pickle: &Pickle, id: Id) -> Option<(&str, &[Id])> {
-    let of_call = |id: Id| match &pickle[id] {
-        Object::Call(call) => Some([call.callee, call.arguments]),
-        _ => None,
-    };
-    let [mut callee, mut arguments] = of_call(id)?;
-    for _ in 0..MOST_DEPTH {
-        let ((module, function), given) = (pickle.global(callee)?, pickle.sequence(arguments)?);
-        [callee, arguments] = match (module, function, given) {
-            (
-                "torch._utils",
-                "_rebuild_parameter" | "_rebuild_parameter_with_state",
-                &[tensor, ..],
-            ) => of_call(tensor)?,
-            (
-                "torch._tensor" | "torch.tensor",
-                "_rebuild_from_type" | "_rebuild_from_type_v2",
-                &[function, _, given, ..],
-            ) => [function, given],
-            ("torch._utils", ..) => return Some((function.strip_prefix("_rebuild_")?, given)),
-            _ => return None,
+impl<'a> Rebuilt<'a> {
+    /// `None` if the object is no tensor.
+    pub fn of(pickle: &'a Pickle, id: Id) -> Option<Self> {
+        let (mut subclass_state, mut parameter_state) = (None, None);
+        let of_call = |id: Id| pickle.call(id).map(|call| [call.callee, call.arguments]);
+        let mut find_core = || {
+            let Some([mut callee, mut arguments]) = of_call(id) else {
+                return Reference::of(pickle, id).map(Core::Storage);
+            };
+            for _ in 0..MOST_WRAPPINGS {
+                let (module, function) = pickle.global(callee)?;
+                let given = pickle.sequence(arguments)?;
+                [callee, arguments] = match (module, function, given) {
+                    (
+                        "torch._utils",
+                        "_rebuild_parameter" | "_rebuild_parameter_with_state",
+                        &[tensor, ..],
+                    ) => {
+                        parameter_state = given.get(3).copied();
+                        of_call(tensor)?
+                    }
+                    (
+                        "torch._tensor" | "torch.tensor",
+                        "_rebuild_from_type" | "_rebuild_from_type_v2",
+                        &[inner, _, its_arguments, ..],
+                    ) => {
+                        subclass_state = given.get(3).copied();
+                        [inner, its_arguments]
+                    }
+                    ("torch._utils", ..) => {
+                        return Some(Core::Torch(function.strip_prefix("_rebuild_")?, given));
+                    }
+                    ("torch.storage", "_load_from_bytes", _) => {
+                        return Some(Core::Foreign(id, NESTED));
+                    }
+                    _ => return Some(Core::Foreign(id, kind_of_array(module, function)?)),
+                };
+            }
+            None
         };
+        Some(Self {
+            core: find_core()?,
+            subclass_state,
+            parameter_state,
+        })
     }
-    None
+
+    /// `None` if the arguments are not those that PyTorch writes.
+    pub fn view(&self, pickle: &Pickle) -> Option<View> {
+        match &self.core {
+            Core::Torch(function, arguments) => view_of_call(pickle, function, arguments),
+            Core::Storage(storage) => {
+                let (shape, strides) = (Dims::from_slice(&[storage.len]), Dims::from_slice(&[1]));
+                Some(match storage.dtype() {
+                    Some(dtype) => View::Strided(Strided {
+                        storage: storage.key.into(),
+                        dtype,
+                        offset: storage.offset,
+                        shape,
+                        strides,
+                        pending: Vec::new(),
+                    }),
+                    None => other(storage.type_name, Some(shape)),
+                })
+            }
+            Core::Foreign(id, kind) => Some(match PickledArray::of(pickle, pickle.call(*id)?) {
+                Some(array) => View::NumPy(array.into()),
+                None => other(kind, None),
+            }),
+        }
+    }
 }
 
-/// `None` if the arguments are not those that PyTorch writes.
-fn view(pickle: &Pickle, function: &str, arguments: &[Id]) -> Option<View> {
-    let other = |kind: &str, shape: Option<Dims>| View::Other {
+/// The kind of a tensor whose storage was pickled as a file within the file.
+const NESTED: &str = "separately pickled";
+
+fn other(kind: &str, shape: Option<Dims>) -> View {
+    View::Other {
         kind: shown(kind).into(),
         shape: shape
             .filter(|it| check_shape(it).is_ok())
             .unwrap_or_default(),
-    };
+    }
+}
+
+fn view_of_call(pickle: &Pickle, function: &str, arguments: &[Id]) -> Option<View> {
     let (own_dtype, flags) = match function {
         "tensor" | "tensor_v2" => (None, arguments.get(6)),
         "tensor_v3" => (Some(pickle.global(*arguments.get(6)?)?.1), arguments.get(7)),
-        "qtensor" => return Some(other("quantised", sizes(pickle, *arguments.get(2)?))),
+        "qtensor" => return Some(other("quantised", pickle.sizes(*arguments.get(2)?))),
         _ => return Some(other(function.split('_').next()?, None)),
     };
     let &[storage, offset, shape, strides] = arguments.first_chunk()?;
-    let (storage, shape) = (
-        Reference::of(pickle, &pickle[storage])?,
-        sizes(pickle, shape)?,
-    );
-    if flags.is_some_and(|&it| matches!(&pickle[it], Object::Dict(items) if !items.is_empty())) {
-        return Some(other("lazily conjugated or negated", Some(shape)));
+    let shape = pickle.sizes(shape)?;
+    if pickle.call(storage).is_some() {
+        return Some(other(NESTED, Some(shape)));
     }
+    let storage = Reference::of(pickle, storage)?;
+    let Some(pending) = flags.map_or(Some(Vec::new()), |&flags| pending_steps(pickle, flags))
+    else {
+        return Some(other("specially flagged", Some(shape)));
+    };
     let by_name = |name| DType::all().find(|dtype| dtype.name() == name);
     let Some(dtype) = own_dtype.map_or(storage.dtype(), by_name) else {
         return Some(other(own_dtype.unwrap_or(storage.type_name), Some(shape)));
@@ -163,146 +221,23 @@ fn view(pickle: &Pickle, function: &str, arguments: &[Id]) -> Option<View> {
     Some(View::Strided(Strided {
         storage: storage.key.into(),
         dtype,
-        offset: size(pickle, offset)?.checked_add(storage.offset)?,
-        strides: sizes(pickle, strides).filter(|it| it.len() == shape.len())?,
+        offset: pickle.size(offset)?.checked_add(storage.offset)?,
+        strides: pickle.sizes(strides).filter(|it| it.len() == shape.len())?,
         shape,
+        pending,
     }))
 }
 
-struct Walk<'a> {
-    pickle: &'a Pickle,
-    found: Found,
-    /// The containers that lead to the present object.
-    ancestors: Vec<Id>,
-    spent: usize,
-}
-
-pub fn find(pickle: &Pickle) -> Result<Found> {
-    let mut walk = Walk {
-        pickle,
-        found: Found::default(),
-        ancestors: Vec::new(),
-        spent: 0,
+/// What a tensor's dict of flags says must be done to its values. `None` if a flag is unknown.
+fn pending_steps(pickle: &Pickle, flags: Id) -> Option<Vec<Unary>> {
+    let Object::Dict(items) = &pickle[flags] else {
+        return Some(Vec::new());
     };
-    walk.visit(pickle.root, String::new())?;
-    Ok(walk.found)
-}
-
-impl Walk<'_> {
-    fn visit(&mut self, id: Id, path: String) -> Result<()> {
-        self.spent += path.len() + BYTES_FOR_A_VISIT;
-        if self.spent > MOST_PATH_BYTES {
-            fail!(
-                Limit,
-                "its pickle expands to more objects than the limit of about a million"
-            );
-        }
-        if let Some((function, arguments)) = rebuilding(self.pickle, id) {
-            let damaged = || {
-                error!(
-                    Damaged,
-                    "the description of the tensor '{}' is damaged",
-                    shown(&path)
-                )
-            };
-            let view = view(self.pickle, function, arguments).ok_or_else(damaged)?;
-            self.found.tensors.push((path, view));
-            return Ok(());
-        }
-        let Some(children) = self.children(id).filter(|_| !self.ancestors.contains(&id)) else {
-            self.pass_over(id, path);
-            return Ok(());
-        };
-        if self.ancestors.len() == MOST_DEPTH {
-            fail!(
-                Limit,
-                "its pickle is nested over {MOST_DEPTH} deep, which is the limit"
-            );
-        }
-        let before = (self.found.tensors.len(), self.found.passed_over.len());
-        self.ancestors.push(id);
-        for (position, (key, child)) in children.into_iter().enumerate() {
-            let key = match key.map(|key| &self.pickle[key]) {
-                Some(Object::Text(text)) => text.to_string(),
-                Some(Object::Int(whole)) => whole.to_string(),
-                Some(Object::Bool(flag)) => if *flag { "True" } else { "False" }.into(),
-                // A number alone could be taken for the key itself.
-                Some(_) => format!("#{position}"),
-                None => position.to_string(),
-            };
-            let is_top = self.ancestors.len() == 1;
-            self.visit(child, if is_top { key } else { format!("{path}.{key}") })?;
-        }
-        self.ancestors.pop();
-        // What holds no tensor at all is named as a whole.
-        if self.found.tensors.len() == before.0
-            && self.found.passed_over.len() > before.1
-            && !path.is_empty()
-        {
-            self.found.passed_over.truncate(before.1);
-            self.found.passed_over.push(path);
-        }
-        Ok(())
-    }
-
-    fn pass_over(&mut self, id: Id, path: String) {
-        let class = match &self.pickle[id] {
-            Object::Call(call) => self.pickle.global(call.callee),
-            _ => None,
-        };
-        self.found.passed_over.push(match class {
-            Some((module, name)) if path.is_empty() => format!("a {module}.{name}"),
-            _ if path.is_empty() => "a plain value".into(),
-            Some((module, name)) => format!("{path} ({module}.{name})"),
-            None => path,
-        });
-    }
-
-    /// The items of a container, each with its key if it has one. Plain values in a list are one
-    /// item together, since a list of losses or of tokens may be long.
-    fn children(&mut self, id: Id) -> Option<Vec<(Option<Id>, Id)>> {
-        let pickle = self.pickle;
-        let keyed = |items: &[Id]| {
-            Vec::from_iter(
-                items
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|&[key, value]| (Some(key), value)),
-            )
-        };
-        let mut listed = |items: &[Id]| {
-            self.spent += items.len();
-            let may_hold = |&item: &Id| {
-                matches!(
-                    pickle[item],
-                    Object::Sequence(_) | Object::Dict(_) | Object::Call(_)
-                )
-            };
-            let is_plain = !items.is_empty() && !items.iter().any(may_hold);
-            (!is_plain).then(|| items.iter().map(|&item| (None, item)).collect())
-        };
-        match &pickle[id] {
-            Object::Sequence(items) => listed(items),
-            Object::Dict(items) => Some(keyed(items)),
-            Object::Call(call) if !call.items.is_empty() => Some(keyed(&call.items)),
-            Object::Call(call) if !call.appended.is_empty() => listed(&call.appended),
-            // Python 2 gives the items as a list of pairs.
-            Object::Call(call) if pickle.global(call.callee)? == ("collections", "OrderedDict") => {
-                let Some(&pairs) = pickle.sequence(call.arguments)?.first() else {
-                    return Some(Vec::new());
-                };
-                let pairs = pickle.sequence(pairs)?;
-                self.spent += pairs.len();
-                let pair = |&id: &Id| {
-                    pickle
-                        .sequence(id)?
-                        .first_chunk()
-                        .map(|&[key, value]| (Some(key), value))
-                };
-                pairs.iter().map(pair).collect()
-            }
-            _ => None,
-        }
-    }
+    let set = (items.as_chunks().0.iter()).filter(|&&[_, value]| pickle.flag(value) != Some(false));
+    let step = |&[name, _]: &[Id; 2]| match pickle.text(name)? {
+        "conj" => Some(Unary::Conj),
+        "neg" => Some(Unary::Neg),
+        _ => None,
+    };
+    set.map(step).collect()
 }

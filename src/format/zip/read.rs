@@ -88,9 +88,10 @@ fn list(name: &str, storage: &Storage) -> Result<(Vec<String>, Vec<Listed>)> {
     let damaged = |error| unreadable(name, error);
     let reader = KeepingBuffer(BufReader::new(storage.reader()));
     let mut archive = ZipIterable::try_new(reader, Config::default()).map_err(damaged)?;
-    let (mut paths, mut files) = (Vec::new(), Vec::new());
+    let (mut paths, mut files, mut first_start) = (Vec::new(), Vec::new(), None::<u64>);
     for file in archive.files().map_err(damaged)? {
         let file = file.map_err(damaged)?;
+        first_start = Some(first_start.unwrap_or(u64::MAX).min(file.header_start()));
         let path = String::from_utf8(file.name_raw().to_vec())
             .or_else(|_| file.name().map(Into::into))
             .map_err(damaged)?;
@@ -119,6 +120,16 @@ fn list(name: &str, storage: &Storage) -> Result<(Vec<String>, Vec<Listed>)> {
         }
         paths.push(path);
         files.push(listed);
+    }
+    // Only the last list of members is found, so those of an archive before it would go unseen.
+    if let Some(start @ 1..) = first_start
+        && has_signature(&storage.read_vec(0..LOCAL_BYTES)?)
+    {
+        fail!(
+            Damaged,
+            "{name} has members before byte {start} that its list leaves out, as if two archives \
+             were written end to end; save them to separate files"
+        );
     }
     Ok((paths, files))
 }

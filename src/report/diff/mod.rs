@@ -30,7 +30,7 @@ use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{Error, Result, fail};
 use crate::exec::side_by_side;
-use crate::format::{Collection, Contents, Entry, Input, Order};
+use crate::format::{Collection, Contents, Entry, Input, Member, Order};
 use crate::layout::Share;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -136,7 +136,10 @@ fn diff_tensors(
     let names = [name.unwrap_or(&got.name)];
     let criteria = criteria::assign(options.criteria, &options.overrides, &names)?[0];
     let compare = || {
-        let entries = [got.entry(engine)?, expected.entry(engine)?];
+        let entries = [
+            got.entry(engine)?.readable()?,
+            expected.entry(engine)?.readable()?,
+        ];
         let outcome = pair::compare(engine, entries, options.settings(criteria, log))?;
         engine.close_inputs().map(|()| outcome)
     };
@@ -162,6 +165,7 @@ fn ordered_pairs<'a>(
         );
     }
     let mut pairs = pairing::by_name(got, expected);
+    pairing::drop_lone_incidentals(engine, &mut pairs);
     if let Some(path) = &options.order {
         pairing::sort_as_listed(engine, &mut pairs, path)?;
     } else if options.first && expected.order == Order::ByName && pairs.len() > 1 {
@@ -243,7 +247,8 @@ fn diff_by_content(
             };
             let outcome = engine.reading(|| {
                 // An extra member may be one that could not be read.
-                got.map(|member| member.load(engine)).transpose()?;
+                got.map(|member| member.load(engine)?.readable())
+                    .transpose()?;
                 Opened::of(engine, &unpaired)?.compare(engine, options.settings(criteria, log))
             });
             (pair.name, outcome)
@@ -280,7 +285,8 @@ impl Opened {
     fn of(engine: &Engine, pair: &Pair) -> Result<Self> {
         Ok(match (pair.got, pair.expected) {
             (Some(got), Some(expected)) => {
-                Self::Both(Box::new([got.load(engine)?, expected.load(engine)?]))
+                let load = |member: &Member| member.load(engine)?.readable();
+                Self::Both(Box::new([load(got)?, load(expected)?]))
             }
             (None, _) => Self::OneSide(Reason::Missing),
             (_, None) => Self::OneSide(Reason::Extra),

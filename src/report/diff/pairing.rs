@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::{Collection, Member};
-use crate::phrases::{counted, shown};
+use crate::phrases::{counted, shown, some_of};
 
 /// A name, and the member that each side has under it. At least one does.
 pub struct Pair<'a> {
@@ -37,6 +37,23 @@ pub fn by_name<'a>(got: &'a Collection, expected: &'a Collection) -> Vec<Pair<'a
         }
     }
     pairs
+}
+
+/// Drops, with a note, the incidental members that only one side has, so that a whole model matches
+/// the file of its weights.
+pub fn drop_lone_incidentals(engine: &Engine, pairs: &mut Vec<Pair>) {
+    let is_lone = |pair: &Pair| {
+        pair.got
+            .xor(pair.expected)
+            .is_some_and(|it| it.is_incidental)
+    };
+    if pairs.iter().any(is_lone) && !pairs.iter().all(is_lone) {
+        let dropped = pairs.extract_if(.., |pair| is_lone(pair));
+        engine.note(format!(
+            "not among the model's weights, and on one side only: {}",
+            some_of(Vec::from_iter(dropped.map(|pair| pair.name)))
+        ));
+    }
 }
 
 /// Puts the pairs in the order of a file with a name on each line. Those that it leaves out follow,

@@ -7,10 +7,10 @@ mod line;
 mod palette;
 
 use super::words::signature;
-use super::{Console, Style};
+use super::{Console, Style, note_no_numbers};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::format::picture_advice;
+use crate::format::{Collection, Contents, Input, Member, member_label, picture_advice};
 use crate::graph::Tensor;
 use crate::ops::summary::real;
 use crate::os;
@@ -23,7 +23,27 @@ struct Room {
     rows: usize,
 }
 
-pub fn plot(engine: &Engine, console: &mut Console, given: Tensor, histogram: bool) -> Result<()> {
+/// The one tensor of an input, where the strings and records of a collection do not count.
+fn sole_numbers(engine: &Engine, input: &Input) -> Result<Tensor> {
+    let Contents::Many(collection) = &input.contents else {
+        return Ok(input.value(engine)?.tensor);
+    };
+    let (label, mut members) = (input.label(), collection.members.clone());
+    if members.len() > 1 {
+        let has_none = |member: &mut Member| {
+            (member.load(&engine.scoped())).is_ok_and(|entry| entry.holds_no_numbers())
+        };
+        for member in members.extract_if(.., has_none) {
+            note_no_numbers(engine, &member_label(&label, &member.name));
+        }
+    }
+    let numeric = Collection::of_distinct(members);
+    Ok(numeric.sole(&label)?.value(engine)?.tensor)
+}
+
+/// Draws the tensor of an input, or with `histogram` how its values are spread.
+pub fn plot(engine: &Engine, console: &mut Console, input: &Input, histogram: bool) -> Result<()> {
+    let given = sole_numbers(engine, input)?;
     let (columns, rows) = os::terminal_size();
     // The heading and the next prompt take a row each.
     let room = Room {

@@ -52,7 +52,7 @@ fn doubtful_tables_are_refused() {
             "line 3 has 3 cells, where the first row has 2",
         ),
         ("\"1,234\",5\n", "thousands"),
-        ("1,5\t2,5\n", "decimals"),
+        ("1,500\t2,500\n", "decimals"),
         ("1 234\t5\n6 789\t0\n", "thousands"),
         ("1,234;2\n3.5;4\n", "may mark thousands"),
         ("only words\n", "no numbers"),

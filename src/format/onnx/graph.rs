@@ -1,0 +1,226 @@
+//! Finding the tensors of a model: initializers, `Constant` nodes and the attributes of other nodes,
+//! in the main graph and in every graph, function and training step below the model.
+
+use super::tensor::Proto;
+use super::wire::{Field, Message};
+use crate::error::{Result, fail};
+
+/// Graphs within the attributes of graphs.
+const MOST_DEPTH: usize = 32;
+const MOST_TENSORS: usize = 1_000_000;
+/// Every name below an owner repeats the owner's, so a long one could make a small file vast.
+const LONGEST_OWNER: usize = 200;
+/// The operators of classical machine learning, whose weights are attributes.
+const MACHINE_LEARNING: &str = "ai.onnx.ml";
+
+/// A tensor of a model, under its name as a member.
+pub struct NamedProto {
+    pub name: String,
+    pub proto: Box<Proto>,
+    /// Whether it is a setting of an operator rather than a weight or a constant.
+    pub is_incidental: bool,
+}
+
+impl NamedProto {
+    fn new(name: String, proto: Proto) -> Self {
+        Self {
+            name,
+            proto: proto.into(),
+            is_incidental: false,
+        }
+    }
+
+    /// Under the name that the tensor has itself.
+    fn of_initializer(mut proto: Proto) -> Self {
+        Self::new(std::mem::take(&mut proto.name), proto)
+    }
+}
+
+/// What an `AttributeProto` holds.
+#[derive(Default)]
+struct Attribute {
+    name: String,
+    /// Its tensors, or else its numbers or strings as one.
+    values: Vec<Proto>,
+    holds_tensors: bool,
+    /// The tensors of each of its graphs.
+    graphs: Vec<Vec<NamedProto>>,
+}
+
+/// Adds to a list of tensors, within the limit.
+pub fn extend(found: &mut Vec<NamedProto>, more: Vec<NamedProto>, file: &str) -> Result<()> {
+    found.extend(more);
+    if found.len() > MOST_TENSORS {
+        fail!(
+            Limit,
+            "{file} has over {MOST_TENSORS} tensors, which is the limit"
+        );
+    }
+    Ok(())
+}
+
+/// Puts `OWNER/` before each name.
+fn below(owner: &str, mut found: Vec<NamedProto>) -> Vec<NamedProto> {
+    let owner = &owner[..owner.floor_char_boundary(LONGEST_OWNER)];
+    for tensor in &mut found {
+        tensor.name = format!("{owner}/{}", tensor.name);
+    }
+    found
+}
+
+/// The tensors of a `GraphProto`. One of a branch or a loop's body is named `NODE/ATTRIBUTE/NAME`.
+pub fn of_graph(mut graph: Message, depth: usize) -> Result<Vec<NamedProto>> {
+    let (mut found, mut nodes) = (Vec::new(), 0..);
+    while let Some(field) = graph.next()? {
+        let more = match field {
+            (1, Field::Bytes(end)) => of_node(graph.inner(end), nodes.next().unwrap_or(0), depth)?,
+            (5, Field::Bytes(end)) => {
+                vec![NamedProto::of_initializer(Proto::read(graph.inner(end))?)]
+            }
+            (15, Field::Bytes(end)) => {
+                vec![NamedProto::of_initializer(Proto::read_sparse(
+                    graph.inner(end),
+                )?)]
+            }
+            _ => continue,
+        };
+        extend(&mut found, more, graph.file_name())?;
+    }
+    Ok(found)
+}
+
+/// The tensors of a `FunctionProto`, named `DOMAIN.FUNCTION/NAME`.
+pub fn of_function(mut function: Message) -> Result<Vec<NamedProto>> {
+    let (mut found, mut nodes) = (Vec::new(), 0..);
+    let (mut name, mut domain, mut overload) = Default::default();
+    while let Some(field) = function.next()? {
+        let mut more = Vec::new();
+        match field {
+            (1, Field::Bytes(end)) => name = function.text(end)?,
+            (7, Field::Bytes(end)) => {
+                more = of_node(function.inner(end), nodes.next().unwrap_or(0), 0)?;
+            }
+            (10, Field::Bytes(end)) => domain = function.text(end)?,
+            // The default of an attribute.
+            (11, Field::Bytes(end)) => {
+                more = read_attribute(function.inner(end), 0)?.tensors(false)
+            }
+            (13, Field::Bytes(end)) => overload = function.text(end)?,
+            _ => {}
+        }
+        extend(&mut found, more, function.file_name())?;
+    }
+    let mut parts: Vec<String> = vec![domain, name, overload];
+    parts.retain(|part| !part.is_empty());
+    Ok(below(&parts.join("."), found))
+}
+
+/// The tensors of the `TrainingInfoProto` of that number, named `training.NUMBER/GRAPH/NAME`.
+pub fn of_training(mut training: Message, number: usize) -> Result<Vec<NamedProto>> {
+    let mut found = Vec::new();
+    while let Some(field) = training.next()? {
+        let (graph, end) = match field {
+            (1, Field::Bytes(end)) => ("initialization", end),
+            (2, Field::Bytes(end)) => ("algorithm", end),
+            _ => continue,
+        };
+        let more = below(graph, of_graph(training.inner(end), 0)?);
+        extend(&mut found, more, training.file_name())?;
+    }
+    Ok(below(&format!("training.{number}"), found))
+}
+
+/// The tensors of a `NodeProto`, which goes by its `number` if it has no name.
+fn of_node(mut node: Message, number: usize, depth: usize) -> Result<Vec<NamedProto>> {
+    let (mut name, mut operator, mut domain) = (String::new(), String::new(), String::new());
+    let (mut output, mut attributes) = (None, Vec::new());
+    while let Some(field) = node.next()? {
+        match field {
+            (2, Field::Bytes(end)) if output.is_none() => output = Some(node.text(end)?),
+            (3, Field::Bytes(end)) => name = node.text(end)?,
+            (4, Field::Bytes(end)) => operator = node.text(end)?,
+            (5, Field::Bytes(end)) => attributes.push(read_attribute(node.inner(end), depth)?),
+            (7, Field::Bytes(end)) => domain = node.text(end)?,
+            _ => {}
+        }
+    }
+    let is_constant = operator == "Constant" && matches!(&*domain, "" | "ai.onnx");
+    if let Some(output) = output.filter(|_| is_constant) {
+        let values = attributes.into_iter().flat_map(|it| it.values);
+        return Ok(values
+            .map(|it| NamedProto::new(output.clone(), it))
+            .collect());
+    }
+    let tensors = |attribute: Attribute| attribute.tensors(domain == MACHINE_LEARNING);
+    let found = attributes.into_iter().flat_map(tensors).collect();
+    let owner = if name.is_empty() {
+        number.to_string()
+    } else {
+        name
+    };
+    Ok(below(&owner, found))
+}
+
+fn read_attribute(mut message: Message, depth: usize) -> Result<Attribute> {
+    let (mut attribute, mut is_reference) = (Attribute::default(), false);
+    let mut plain = Proto::of_attribute(&message);
+    while let Some(field) = message.next()? {
+        match field {
+            (1, Field::Bytes(end)) => attribute.name = message.text(end)?,
+            (5 | 10, Field::Bytes(end)) => attribute.values.push(Proto::read(message.inner(end))?),
+            (22 | 23, Field::Bytes(end)) => {
+                attribute
+                    .values
+                    .push(Proto::read_sparse(message.inner(end))?);
+            }
+            (6 | 11, Field::Bytes(_)) if depth == MOST_DEPTH => fail!(
+                Limit,
+                "{} has graphs nested over {MOST_DEPTH} deep, which is the limit",
+                message.file_name()
+            ),
+            (6 | 11, Field::Bytes(end)) => {
+                attribute
+                    .graphs
+                    .push(of_graph(message.inner(end), depth + 1)?);
+            }
+            // Within a function, the value may be left to the caller.
+            (21, Field::Bytes(end)) => is_reference = end > message.position(),
+            (number, field) => plain.add_attribute_field(&mut message, number, field)?,
+        }
+        if attribute.values.len() + attribute.graphs.len() > MOST_TENSORS {
+            let file = message.file_name();
+            fail!(
+                Limit,
+                "{file} has over {MOST_TENSORS} tensors, which is the limit"
+            );
+        }
+    }
+    attribute.holds_tensors = !attribute.values.is_empty();
+    if !attribute.holds_tensors && !is_reference && plain.has_dtype() {
+        attribute.values.push(plain);
+    }
+    Ok(attribute)
+}
+
+impl Attribute {
+    /// The tensors that the attribute holds, named after it. Plain numbers and strings count only if
+    /// they `are_weights`.
+    fn tensors(self, are_weights: bool) -> Vec<NamedProto> {
+        let name_of = |number: usize, count: usize| match count {
+            1 => self.name.clone(),
+            _ => format!("{}.{number}", self.name),
+        };
+        let (mut found, values, graphs) = (Vec::new(), self.values.len(), self.graphs.len());
+        if self.holds_tensors || are_weights {
+            let named = |(number, proto)| NamedProto {
+                is_incidental: !are_weights,
+                ..NamedProto::new(name_of(number, values), proto)
+            };
+            found.extend(self.values.into_iter().enumerate().map(named));
+        }
+        for (number, graph) in self.graphs.into_iter().enumerate() {
+            found.extend(below(&name_of(number, graphs), graph));
+        }
+        found
+    }
+}

@@ -1,0 +1,209 @@
+//! `diff` and `check` exit with 0 only when they have looked at every number.
+
+use predicates::prelude::*;
+use predicates::str::contains;
+
+use crate::support::Sandbox;
+
+/// Runs `command` on the folders `g` and `e`, which hold one equal array and what each case adds.
+#[track_caller]
+fn judge(command: &str, cases: &[(&str, i32, &str)]) {
+    let sandbox = Sandbox::new();
+    let fresh = r#"rm -rf g e; mkdir g e; cp grid.npy g; cp grid.npy e
+        pair() { echo "$2" > g/$1; echo "$3" > e/$1; }"#;
+    for &(files, status, words) in cases {
+        let run = sandbox.run(&format!("{fresh}; {files}; tensor {command} 2>&1"));
+        run.code(status).stdout(contains(words));
+    }
+}
+
+#[test]
+fn every_value_of_a_json_file_with_a_number_is_compared() {
+    judge(
+        "diff g e --atol 0.1 --failures-only",
+        &[
+            (
+                r#"pair m.json '{"a": {"b": 0.5}}' '{"a": {"b": 0.55}}'"#,
+                0,
+                "2 ok",
+            ),
+            (
+                r#"pair m.json '{"a": {"b": 0.5}}' '{"a": {"b": 0.75}}'"#,
+                1,
+                "m/a.b ",
+            ),
+            (
+                r#"pair m.json '[{"x": [1, 2]}]' '[{"x": [1, 3]}]'"#,
+                1,
+                "m/0.x ",
+            ),
+            (r#"pair m.json '[[1], [2, 3]]' '[[1], [2, 4]]'"#, 1, "m/1 "),
+            (r#"pair m.json '["a]", 1]' '["a]", 2]'"#, 1, "m/1 "),
+            (
+                r#"pair m.json '{"n": 1, "s": "cat"}' '{"s": "c\u0061t", "n": 1.0}'"#,
+                0,
+                "3 ok",
+            ),
+            (
+                r#"pair m.json '{"n": 1, "s": ["cat"]}' '{"n": 1, "s": ["dog"]}'"#,
+                1,
+                "m/s ",
+            ),
+            (
+                r#"pair m.json '{"n": 1, "s": true}' '{"n": 1, "s": false}'"#,
+                1,
+                "m/s ",
+            ),
+            (r#"pair m.json '{"n": null}' '{"n": 1}'"#, 1, "m/n "),
+            (
+                r#"pair m.json '{"dtype": "f16", "n": 1}' '{"dtype": "f16", "n": 2}'"#,
+                1,
+                "m/n ",
+            ),
+            (
+                r#"t='"dtype": "i16", "shape": [], "data": 1'; pair m.json "{$t, \"k\": 1}" "{$t, \"k\": 2}""#,
+                1,
+                "m/k ",
+            ),
+            (
+                r#"pair m.jsonl '{"loss": 1} {"loss": 2}' '{"loss": 1} {"loss": 3}'"#,
+                1,
+                "m/1.loss",
+            ),
+            (
+                r#"pair m.json '{"n": 1}' '{"n": 2}'; gzip ?/m.json"#,
+                1,
+                "m/n ",
+            ),
+            (
+                r#"pair m.json '{"n": 1, "n": 2}' '{"n": 1, "n": 2}'"#,
+                2,
+                "two members named 'n'",
+            ),
+            (r#"pair m.json '{"n": [1' '{"n": [1'"#, 2, "cut short"),
+            (
+                r#"pair m.json '{"host": "a", "tags": []}' '{"host": "b"}'"#,
+                0,
+                "leaving out m.json",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn check_takes_the_numbers_of_json_and_passes_over_the_rest() {
+    judge(
+        "check g --finite",
+        &[
+            (
+                r#"pair m.json '{"run": "a", "best": null, "loss": 0.5}'"#,
+                0,
+                "2 tensors",
+            ),
+            (
+                r#"pair m.json '{"run": "a", "log": [{"loss": NaN}]}'"#,
+                1,
+                "g:m/log.0.loss",
+            ),
+            (r#"pair m.json '{"loss": "Infinity"}'"#, 1, "g:m/loss"),
+            ("pair t.txt '1 2 ***** 3'", 2, "t.txt"),
+            ("pair t.parquet PAR1", 2, "Parquet"),
+        ],
+    );
+}
+
+#[test]
+fn arrays_are_found_under_any_name() {
+    let both = |name: &str| {
+        format!(
+            "tensor convert grid.npy {name}; mv a.* g/x; tensor flip grid.npy {name}; mv a.* e/x"
+        )
+    };
+    judge(
+        "diff g e --failures-only",
+        &[
+            (&both("-o a.npy"), 1, "x "),
+            (&both("-o a.npz"), 1, "x/arr_0"),
+            (&both("-o a.zarr"), 1, "x "),
+            (
+                "tensor convert grid.npy -o g/x.png; tensor flip grid.npy -o e/x.png",
+                1,
+                "x ",
+            ),
+            ("pair t.parquet PAR1a PAR1b", 1, "t "),
+            ("pair t.parquet PAR1a PAR1a", 0, "2 ok"),
+            ("pair .t.csv 1 2", 1, ".t "),
+            ("ln -s nowhere g/m.json", 1, "extra"),
+            ("pair notes.md 1 2", 0, "leaving out notes.md"),
+        ],
+    );
+}
+
+#[test]
+fn a_folder_with_a_model_is_that_model() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(
+        r#"set -e; tensor neg layers.safetensors -o m/model.safetensors --shard-size 50
+        cp layers.safetensors m/model.safetensors; cp digits.npy m
+        echo '{"layers": 2, "dtype": "float32"}' > m/config.json; echo '{"a": 0}' > m/vocab.json"#,
+    );
+    sandbox.ok("tensor diff m layers.safetensors && tensor convert m then diff layers.safetensors");
+    sandbox.ok("tensor neg layers.safetensors then neg then diff m");
+    sandbox.prints(&[("tensor check m --finite", "4 tensors checked, 0 failed")]);
+    for (edit, status) in [
+        (
+            r#"echo '{"layers": 2, "dtype": "float16", "new": 1}' > n/config.json"#,
+            0,
+        ),
+        (r#"echo '{"layers": 3}' > n/config.json"#, 1),
+        ("tensor neg digits.npy -o n/digits.npy", 1),
+        ("rm n/digits.npy n/config.json", 0),
+    ] {
+        let line = format!("rm -rf n; cp -r m n; {edit}; tensor diff n m");
+        sandbox.run(&line).code(status);
+    }
+}
+
+#[test]
+fn what_follows_the_last_array_is_neither_judged_nor_overwritten_unseen() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(
+        "set -e; cat digits.npy grid.npy > two.npy; cat records.npy grid.npy > rows.npy
+        cat layers.safetensors{,} > two.safetensors; cat dtypes.npz layers.npz > two.npz",
+    );
+    sandbox.refuses_each(&[
+        ("tensor diff two.npy digits.npy", "--ignore-trailing"),
+        ("tensor diff rows.npy records.npy", "--ignore-trailing"),
+        (
+            "cat two.npy | tensor abs then check --min 0",
+            "--ignore-trailing",
+        ),
+        ("tensor neg two.npy -o two.npy", "--ignore-trailing"),
+        ("tensor sum two.safetensors", "--ignore-trailing"),
+        ("tensor diff two.npz layers.npz", "end to end"),
+    ]);
+    sandbox.ok("tensor diff two.npy digits.npy --ignore-trailing");
+    sandbox.ok("tensor diff two.safetensors layers.npz --ignore-trailing");
+    sandbox.prints(&[("tensor sum two.npy", "45")]);
+}
+
+#[test]
+fn stats_and_plot_pass_over_records_with_a_line() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor merge records.npy digits.npy -o a.npz");
+    for command in ["stats", "plot"] {
+        let run = sandbox.run(&format!("tensor {command} a.npz")).success();
+        run.stdout(contains("int64").and(contains("records").not()))
+            .stderr("note: passing over a.npz:records, which holds no numbers\n");
+    }
+    sandbox.refuses("tensor stats a.npz:records", "record");
+}
+
+#[test]
+fn no_option_outweighs_an_extension() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("echo 1,2 | tee a.nc a.gguf a.png");
+    for line in ["a.nc --from csv", "a.gguf --raw u8:4", "a.png --raw u8:-1"] {
+        sandbox.refuses(&format!("tensor sum {line}"), &line[..4]);
+    }
+}
