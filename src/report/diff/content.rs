@@ -2,20 +2,20 @@
 //! is or transposed.
 //!
 //! Each member is sampled on a coarse grid. The grid of a transpose is the transpose of the grid, so
-//! one sample serves both ways. Only members whose samples fit are compared in full.
+//! one sample serves both ways. Only members whose samples fit are compared in full, the nearest
+//! first, and `shelf` finds those.
 
 use std::collections::HashMap;
 
 use super::outcome::{Outcome, Partner};
 use super::pair::{self, Settings};
-use crate::dtype::DType;
+use super::shelf::{Lookalikes, Pose, Reach, Sample, Shelf};
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::Result;
 use crate::exec::{Pass, Value, side_by_side};
 use crate::format::{Entry, Member};
 use crate::graph::Tensor;
-use crate::kernel::compare::Comparer;
 use crate::layout::{Dims, Layout};
 use crate::os::Buffer;
 use crate::report::words::header;
@@ -25,14 +25,8 @@ const SAMPLE: usize = 64;
 /// Under criteria for the whole pair no sample rules a member out, so only the closest are tried.
 const MOST_WHOLE_TRIALS: usize = 4;
 
-struct Sample {
-    dtype: DType,
-    /// As the member is, and transposed.
-    values: [Buffer; 2],
-}
-
-/// A member's shape, and a sample if its values can be computed on.
-type Glimpse = (Dims, Option<Sample>);
+/// A member's shape and, if its values can be computed on, samples of it as it is and transposed.
+type Glimpse = (Dims, [Option<Sample>; 2]);
 
 fn transposed(tensor: &Tensor) -> Tensor {
     tensor.with_layout(tensor.layout().transposed())
@@ -46,7 +40,7 @@ fn glimpse(engine: &Engine, entry: Entry) -> Result<Glimpse> {
         .map(|it| it.tensor)
         .filter(|it| it.count() > 0)
     else {
-        return Ok((shape, None));
+        return Ok((shape, [None, None]));
     };
     let long_axes = shape.iter().filter(|&&len| len > 1).count().max(1);
     let side = ((SAMPLE as f64 + 0.5).powf(1.0 / long_axes as f64) as usize).max(1);
@@ -68,21 +62,21 @@ fn glimpse(engine: &Engine, entry: Entry) -> Result<Glimpse> {
             .fill(&mut values)
             .map(|()| values)
     };
-    let values = [dense(&grid)?, dense(&transposed(&grid))?];
+    let sample = |values| {
+        let dtype = tensor.dtype();
+        Some(Sample { dtype, values })
+    };
     Ok((
         shape,
-        Some(Sample {
-            dtype: tensor.dtype(),
-            values,
-        }),
+        [dense(&grid)?, dense(&transposed(&grid))?].map(sample),
     ))
 }
 
 /// The members of GOT, ready to be searched.
 pub struct Candidates<'a> {
     members: &'a [Member],
-    samples: Vec<Option<Sample>>,
-    by_shape: HashMap<Dims, Vec<usize>>,
+    numbers: HashMap<&'a str, usize>,
+    by_shape: HashMap<Dims, Shelf>,
     /// Whether each has been some member's partner. It can be again, as tied weights are.
     pub is_taken: Vec<bool>,
 }
@@ -90,12 +84,24 @@ pub struct Candidates<'a> {
 impl<'a> Candidates<'a> {
     /// A member that cannot be read is nobody's partner, and is left for the caller to report.
     pub fn of(engine: &Engine, members: &'a [Member]) -> Result<Self> {
-        let (mut samples, mut by_shape) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        let mut by_shape = HashMap::<Dims, Vec<_>>::new();
         let keep = |number: usize, found: Result<Glimpse>| {
-            let (shape, sample) = found.ok().unzip();
-            samples.push(sample.flatten());
-            if let Some(shape) = shape {
-                by_shape.entry(shape).or_default().push(number);
+            if let Ok((shape, [upright, turned])) = found {
+                let pose = |is_transposed| Pose {
+                    is_transposed,
+                    number,
+                };
+                if shape.len() > 1 {
+                    let reversed = shape.iter().rev().copied().collect();
+                    by_shape
+                        .entry(reversed)
+                        .or_default()
+                        .push((pose(true), turned));
+                }
+                by_shape
+                    .entry(shape)
+                    .or_default()
+                    .push((pose(false), upright));
             }
             Ok(Flow::Continue(()))
         };
@@ -108,64 +114,63 @@ impl<'a> Candidates<'a> {
             |own, _, entry| glimpse(own, entry),
             keep,
         )?;
-        let is_taken = vec![false; members.len()];
+        let shelve = |(shape, members)| (shape, Shelf::new(members));
         Ok(Self {
             members,
-            samples,
-            by_shape,
-            is_taken,
+            numbers: members.iter().map(|it| &*it.name).zip(0..).collect(),
+            by_shape: by_shape.into_iter().map(shelve).collect(),
+            is_taken: vec![false; members.len()],
         })
     }
 
-    /// The members that may match, each with whether it must be transposed. The likeliest first.
+    /// The members that may match one of that name, the likeliest first. [`Reach::Nearest`] gives just
+    /// the first.
     fn ranked(
         &self,
         name: &str,
-        (shape, wanted): &Glimpse,
+        (shape, [wanted, _]): &Glimpse,
         settings: Settings,
-    ) -> Vec<(usize, bool)> {
-        let criteria = settings.criteria;
-        let error_of = |number: usize, is_transposed: bool| match (&self.samples[number], wanted) {
-            (Some(got), Some(wanted)) => {
-                let mut comparer = Comparer::new([got.dtype, wanted.dtype], criteria.tolerance());
-                let summary = comparer.summarize(
-                    [&got.values[usize::from(is_transposed)], &wanted.values[0]],
-                    None,
-                );
-                (criteria.bad_values(&summary) == 0).then(|| summary.sums.rmse().unwrap_or(0.0))
-            }
-            (None, None) => Some(0.0),
-            _ => None,
+        reach: Reach,
+    ) -> Vec<Pose> {
+        let Some(shelf) = self.by_shape.get(shape) else {
+            return Vec::new();
         };
-        let reversed: Dims = shape.iter().rev().copied().collect();
-        let ways = [
-            Some((shape, false)),
-            (shape.len() > 1).then_some((&reversed, true)),
-        ];
-        let mut fitting = Vec::new();
-        for (shape, is_transposed) in ways.into_iter().flatten() {
-            for &number in self.by_shape.get(shape).into_iter().flatten() {
-                if let Some(error) = error_of(number, is_transposed) {
-                    let is_namesake = self.members[number].name == name;
-                    // Errors are not negative, so their bits are in their order.
-                    let rank = (
-                        error.to_bits(),
-                        !is_namesake,
-                        self.is_taken[number],
+        let namesake = self.numbers.get(name).copied();
+        let contenders = |group: &Lookalikes| match reach {
+            Reach::All => group.poses.clone(),
+            Reach::Nearest => {
+                let namesakes = [false, true].map(|is_transposed| {
+                    let pose = Pose {
                         is_transposed,
-                    );
-                    fitting.push((rank, number));
-                }
+                        number: namesake?,
+                    };
+                    group.poses.binary_search(&pose).is_ok().then_some(pose)
+                });
+                let others = [group.first_free(&self.is_taken), Some(group.poses[0])];
+                namesakes.into_iter().chain(others).flatten().collect()
             }
+        };
+        let mut fitting = Vec::new();
+        for (error, group) in shelf.search(wanted.as_ref(), settings.criteria, reach) {
+            // Errors are not negative, so their bits are in their order.
+            let rank = |pose: Pose| {
+                let is_namesake = namesake == Some(pose.number);
+                (
+                    error.to_bits(),
+                    !is_namesake,
+                    self.is_taken[pose.number],
+                    pose,
+                )
+            };
+            fitting.extend(contenders(group).into_iter().map(rank));
         }
         fitting.sort_unstable();
-        if !criteria.judges_each_value() {
-            fitting.truncate(MOST_WHOLE_TRIALS);
-        }
-        fitting
-            .into_iter()
-            .map(|((.., is_transposed), number)| (number, is_transposed))
-            .collect()
+        fitting.truncate(match reach {
+            Reach::Nearest => 1,
+            Reach::All if settings.criteria.judges_each_value() => usize::MAX,
+            Reach::All => MOST_WHOLE_TRIALS,
+        });
+        fitting.into_iter().map(|(.., pose)| pose).collect()
     }
 
     /// The outcome with the first member that matches, if any does.
@@ -180,7 +185,15 @@ impl<'a> Candidates<'a> {
             ..settings
         };
         let wanted = engine.reading(|| glimpse(engine, expected.load(engine)?))?;
-        for (number, is_transposed) in self.ranked(&expected.name, &wanted, settings) {
+        let ranked = |reach| self.ranked(&expected.name, &wanted, settings, reach);
+        // The nearest is nearly always the one, and the others take longer to find.
+        let others = std::iter::once(Reach::All).flat_map(ranked).skip(1);
+        let mut found = None;
+        for Pose {
+            is_transposed,
+            number,
+        } in ranked(Reach::Nearest).into_iter().chain(others)
+        {
             let member = &self.members[number];
             let mut outcome = engine.reading(|| {
                 let got = match member.load(engine)? {
@@ -192,14 +205,17 @@ impl<'a> Candidates<'a> {
                 pair::compare(engine, [got, expected.load(engine)?], settings)
             })?;
             if outcome.reason.is_none() {
-                self.is_taken[number] = true;
                 outcome.partner = Some(Partner {
                     name: member.name.clone(),
                     is_transposed,
                 });
-                return Ok(Some(outcome));
+                found = Some((number, outcome));
+                break;
             }
         }
-        Ok(None)
+        Ok(found.map(|(number, outcome)| {
+            self.is_taken[number] = true;
+            outcome
+        }))
     }
 }

@@ -12,6 +12,7 @@ mod log;
 mod outcome;
 mod pair;
 mod pairing;
+mod shelf;
 mod slice;
 mod tally;
 mod trial;
