@@ -8,9 +8,7 @@ use crate::dtype::{ByteOrder, DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::exec::{Details, Value};
-use crate::graph::{Function, Tensor};
-use crate::kernel::arithmetic::Binary;
-use crate::labels::json_of;
+use crate::labels::{Attribute, Attributes, Packing, json_of};
 use crate::layout::{Dims, Layout, check_shape};
 use crate::ops::cast::widen;
 use crate::storage::{Declared, Leftover};
@@ -20,6 +18,7 @@ struct Version {
     size: usize,
     magic: usize,
     datatype: usize,
+    intent_code: (usize, DType),
     dim: usize,
     pixdim: usize,
     vox_offset: (usize, DType),
@@ -37,12 +36,12 @@ const VERSIONS: [Version; 2] = [
     Version {
         size: 348, magic: 344, datatype: 70, dim: 40, pixdim: 76, vox_offset: (108, DType::F32),
         scl_slope: 112, descrip: 148, sform_code: (254, DType::I16), srow: 280,
-        length: DType::I16, real: DType::F32,
+        intent_code: (68, DType::I16), length: DType::I16, real: DType::F32,
     },
     Version {
         size: 540, magic: 4, datatype: 12, dim: 16, pixdim: 104, vox_offset: (168, DType::I64),
         scl_slope: 176, descrip: 240, sform_code: (348, DType::I32), srow: 400,
-        length: DType::I64, real: DType::F64,
+        intent_code: (504, DType::I32), length: DType::I64, real: DType::F64,
     },
 ];
 
@@ -107,16 +106,35 @@ impl Header {
         })
     }
 
+    /// The lengths of the axes, as nibabel gives them.
     fn shape(&self, name: &str) -> Result<Dims> {
-        let dim = |number| self.item((self.version.dim, self.version.length), number);
-        let rank = dim(0) as usize;
-        if !(1..=7).contains(&rank) || (1..=rank).any(|axis| dim(axis) < 0.0) {
+        const GLMIN: (usize, DType) = (144, DType::I32);
+        const CIFTI: std::ops::Range<f64> = 3000.0..3100.0;
+        let dim = |number| self.item((self.version.dim, self.version.length), number) as i64;
+        let mut lengths = Vec::from_iter((1..=dim(0).clamp(0, 7) as usize).map(dim));
+        // FreeSurfer has two ways to fit the vertices of a surface into lengths of 16 bits.
+        match (self.version.length, &mut lengths[..]) {
+            (DType::I16, [vertices @ -1, 1, 1, ..]) if self.item(GLMIN, 0) > 0.0 => {
+                *vertices = self.item(GLMIN, 0) as i64;
+            }
+            (DType::I16, folded @ [27307, 1, 6, ..]) => {
+                folded[..3].copy_from_slice(&[163_842, 1, 1])
+            }
+            // CIFTI leaves the axes of space and time empty, and has its matrix after them.
+            (DType::I64, [1, 1, 1, 1, _, ..])
+                if CIFTI.contains(&self.item(self.version.intent_code, 0)) =>
+            {
+                lengths.drain(..4);
+            }
+            _ => {}
+        }
+        if !(1..=7).contains(&dim(0)) || lengths.iter().any(|&len| len < 0) {
             fail!(
                 Damaged,
                 "{name} is damaged: its header has no sound dimensions"
             );
         }
-        Ok((1..=rank).map(|axis| dim(axis) as usize).collect())
+        Ok(lengths.iter().map(|&len| len as usize).collect())
     }
 
     /// The slope and the intercept, unless they change nothing.
@@ -209,15 +227,21 @@ pub fn read(
         && channels.is_none()
         && let Some([slope, intercept]) = header.scaling(name)?
     {
-        let scaled = dtype.promote(DType::F64);
-        (tensor, details.stored) = (widen(&tensor, scaled), Some(dtype.to_string()));
-        for (operation, operand, neutral) in
-            [(Binary::Mul, slope, 1.0), (Binary::Add, intercept, 0.0)]
-        {
-            if operand != neutral {
-                let operand = Tensor::scalar(scaled, Scalar::Float(operand));
-                tensor = Tensor::apply(Function::Binary(operation), scaled, &[tensor, operand])?;
-            }
+        let numbers = [("scale_factor", slope, 1.0), ("add_offset", intercept, 0.0)];
+        let attribute = |(name, number, neutral): (&str, f64, f64)| {
+            (number != neutral).then(|| {
+                (
+                    name.into(),
+                    Attribute::Numbers(DType::F64, vec![Scalar::Float(number)]),
+                )
+            })
+        };
+        let mut attributes = Attributes(numbers.into_iter().filter_map(attribute).collect());
+        // nibabel scales complex numbers in double precision too.
+        let wide = dtype.promote(DType::F64);
+        if let Some(packing) = Packing::take(name, wide, &mut attributes, None)? {
+            tensor = packing.decode(&widen(&tensor, wide));
+            details.stored = Some(dtype.to_string());
         }
     }
     Ok(Contents::Single(Entry::Value(Value {

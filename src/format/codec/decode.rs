@@ -19,6 +19,9 @@ pub enum Codec {
     Blosc,
     /// One block, after its length in four bytes.
     Lz4,
+    /// As HDF5's filter frames it: the whole length and that of a block, and then each block after
+    /// its stored length.
+    Lz4Blocks,
     Lzf,
     /// As TIFF has it.
     Lzw,
@@ -40,7 +43,7 @@ impl Codec {
             Self::Gzip => ("gzip", 2.0, 1032),
             Self::Zstd => ("zstd", 0.8, 1 << 16),
             Self::Blosc => ("blosc", 0.5, 1 << 18),
-            Self::Lz4 => ("lz4", 0.4, 256),
+            Self::Lz4 | Self::Lz4Blocks => ("lz4", 0.4, 256),
             Self::Lzf => ("lzf", 2.0, 128),
             Self::Lzw => ("lzw", 4.0, 4096),
             Self::PackBits => ("packbits", 1.0, 64),
@@ -113,6 +116,7 @@ impl Codec {
             Self::Lz4 => bytes
                 .get(4..)
                 .and_then(|block| lz4_flex::block::decompress_into(block, out).ok()),
+            Self::Lz4Blocks => lz4_blocks(bytes, out),
             Self::Lzw => lzw(bytes, out),
             Self::PackBits => unpack_bits(bytes, out),
             Self::Shuffle(width) => out
@@ -138,6 +142,25 @@ fn read_all(mut reader: impl Read, out: &mut [u8]) -> Option<usize> {
         }
     }
     (reader.read(&mut [0]).ok()? == 0).then_some(done)
+}
+
+/// A block that would not have shrunk is stored as it is.
+fn lz4_blocks(mut bytes: &[u8], out: &mut [u8]) -> Option<usize> {
+    fn number(bytes: &mut &[u8], width: usize) -> Option<usize> {
+        let digits = bytes.split_off(..width)?.iter();
+        Some(digits.fold(0, |number, &byte| number << 8 | usize::from(byte)))
+    }
+    let (len, block_len) = (number(&mut bytes, 8)?, number(&mut bytes, 4)?);
+    for block in out.get_mut(..len)?.chunks_mut(block_len.max(1)) {
+        let stored_len = number(&mut bytes, 4)?;
+        let stored = bytes.split_off(..stored_len)?;
+        if stored.len() == block.len() {
+            block.copy_from_slice(stored);
+        } else if lz4_flex::block::decompress_into(stored, block).ok()? != block.len() {
+            return None;
+        }
+    }
+    Some(len)
 }
 
 /// Some writers leave off the code that ends the data.
@@ -169,6 +192,13 @@ fn unpack_bits(mut bytes: &[u8], out: &mut [u8]) -> Option<usize> {
         done += len;
     }
     Some(done)
+}
+
+/// Gives a byte to each sample of a row that has 1, 2 or 4 bits for each, with the highest first.
+pub fn unpack_samples(packed: &[u8], bits: usize, samples: &mut [u8]) {
+    for (sample, bit) in samples.iter_mut().zip((0..).step_by(bits)) {
+        *sample = packed[bit / 8] << (bit % 8) >> (8 - bits);
+    }
 }
 
 /// Bytes that make no whole element stay at the end.

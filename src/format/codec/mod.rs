@@ -5,7 +5,7 @@
 mod decode;
 mod encode;
 
-pub use self::decode::{Codec, decode, describe, work};
+pub use self::decode::{Codec, decode, describe, unpack_samples, work};
 pub use self::encode::{Compression, Compressor};
 use crate::error::{Error, error};
 

@@ -11,7 +11,7 @@ use crate::error::{About, Error, Result, error};
 use crate::exec::DeclaredChunks;
 use crate::format::bytes::Bytes;
 use crate::format::incoming::Incoming;
-use crate::format::{Contents, Entry};
+use crate::format::{Collection, Contents, Entry, Member, codec};
 use crate::graph::Tensor;
 use crate::layout::{Layout, check_shape};
 use crate::os::Buffer;
@@ -32,22 +32,34 @@ impl From<DecodingError> for Error {
     }
 }
 
-/// Palettes, and samples of less than a byte, are expanded.
-fn open(file: &Storage) -> Result<Reader> {
+/// A file, and how its samples are wanted.
+#[derive(Clone)]
+struct PngFile {
+    bytes: Storage,
+    /// Whether a palette stays unapplied, and grey of under 8 bits unscaled.
+    stored: bool,
+}
+
+/// The bits of each sample as the reader gives it, if those are fewer than a byte's.
+fn packed_bits(reader: &Reader) -> Option<usize> {
+    Some(reader.output_color_type().1 as usize).filter(|&bits| bits < 8)
+}
+
+fn open(file: &PngFile) -> Result<Reader> {
     let mut options = DecodeOptions::default();
     options.set_ignore_adler32(false);
     options.set_ignore_text_chunk(true);
     options.set_ignore_iccp_chunk(true);
-    let mut decoder = Decoder::new_with_options(BufReader::new(file.reader()), options);
+    let mut decoder = Decoder::new_with_options(BufReader::new(file.bytes.reader()), options);
     let header = decoder.read_header_info()?;
-    if header.color_type == ColorType::Indexed || (header.bit_depth as u8) < 8 {
+    if !file.stored && (header.color_type == ColorType::Indexed || (header.bit_depth as u8) < 8) {
         decoder.set_transformations(Transformations::EXPAND);
     }
     Ok(decoder.read_info()?)
 }
 
 struct Rows {
-    file: Storage,
+    file: PngFile,
     reader: Option<Reader>,
     row: io::Cursor<Vec<u8>>,
     left: usize,
@@ -59,7 +71,15 @@ impl Rows {
             Some(reader) => reader,
             none => none.insert(open(&self.file)?),
         };
-        let row = reader.next_row()?.map(|row| row.data().to_vec());
+        let (bits, width) = (packed_bits(reader), reader.info().width as usize);
+        let row = reader.next_row()?.map(|row| match bits {
+            Some(bits) => {
+                let mut samples = vec![0; width];
+                codec::unpack_samples(row.data(), bits, &mut samples);
+                samples
+            }
+            None => row.data().to_vec(),
+        });
         (self.row, self.left) = (io::Cursor::new(row.unwrap_or_default()), self.left - 1);
         // The checksums come last.
         if self.left == 0 {
@@ -80,24 +100,40 @@ impl Read for Rows {
 
 struct Interlaced {
     name: String,
-    file: Storage,
+    file: PngFile,
     len: usize,
 }
 
 impl ReadChunk for Interlaced {
-    fn read(&self, _: &[usize], out: &mut Buffer, _: &mut Buffer) -> Result<Chunk> {
+    fn read(&self, _: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk> {
         let mut reader = open(&self.file).about(&self.name)?;
         out.reset(self.len);
         reader
             .next_frame(out)
             .and_then(|_| reader.finish())
             .about(&self.name)?;
+        if let Some(bits) = packed_bits(&reader) {
+            let width = reader.info().width as usize;
+            spare.reset(self.len);
+            for (packed, samples) in out
+                .chunks((width * bits).div_ceil(8))
+                .zip(spare.chunks_mut(width))
+            {
+                codec::unpack_samples(packed, bits, samples);
+            }
+            std::mem::swap(out, spare);
+        }
         Ok(Chunk::Elements)
     }
 }
 
-pub fn read(engine: &Engine, Incoming { name, bytes, .. }: Incoming) -> Result<Contents> {
-    let file = bytes.into_storage(engine, name)?;
+/// Reads a picture. An animation is a collection of its still picture and of what cannot be read.
+pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
+    let name = incoming.name;
+    let file = PngFile {
+        bytes: incoming.bytes.into_storage(engine, name)?,
+        stored: incoming.options.stored,
+    };
     let reader = open(&file).about(name)?;
     let (info, (colours, depth)) = (reader.info(), reader.output_color_type());
     let is_grey = info.color_type == ColorType::Grayscale;
@@ -108,15 +144,10 @@ pub fn read(engine: &Engine, Incoming { name, bytes, .. }: Incoming) -> Result<C
     };
     let shape = [info.height as usize, info.width as usize, colours.samples()];
     check_shape(&shape).about(name)?;
-    if shape[0] * shape[1] > file.len().saturating_mul(MOST_PIXELS_IN_A_BYTE) {
+    if shape[0] * shape[1] > file.bytes.len().saturating_mul(MOST_PIXELS_IN_A_BYTE) {
         return Err(error!(
             Damaged,
             "{name} is cut short: it is too small for {} by {} pixels", shape[1], shape[0]
-        ));
-    }
-    if info.is_animated() {
-        engine.note(format!(
-            "{name} is animated; only its first picture is read"
         ));
     }
     let order = ByteOrder::Big;
@@ -160,8 +191,26 @@ pub fn read(engine: &Engine, Incoming { name, bytes, .. }: Incoming) -> Result<C
         stream.into_tensor(engine, declared)?
     };
     // Expanding grey may have added a channel for a transparent shade.
-    if is_grey {
+    if is_grey || shape[2] == 1 {
         tensor = tensor.narrowed(2, 0..1).reshaped(&shape[..2]);
     }
-    Ok(Contents::Single(Entry::Value(tensor.into())))
+    let still = Entry::Value(tensor.into());
+    // The still picture is the first frame if it has a frame's control chunk.
+    let frames = info.animation_control.map_or(0, |it| it.num_frames);
+    if frames <= u32::from(info.frame_control.is_some()) {
+        return Ok(Contents::Single(still));
+    }
+    let why = error!(
+        Unsupported,
+        "{name} is an animated PNG, whose further frames tensor cannot read; --key still gives its first picture"
+    );
+    let members = [
+        ("still", still),
+        (
+            "animation",
+            Entry::unreadable("frames".into(), vec![frames as usize], why),
+        ),
+    ];
+    let members = members.map(|(member, entry)| Member::of_entry(member.into(), entry));
+    Collection::new(name, members.into()).map(Contents::Many)
 }

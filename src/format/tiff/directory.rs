@@ -1,14 +1,11 @@
 //! The directories of a TIFF file, and the values of their tags.
 
-use std::collections::HashSet;
-
 use crate::dtype::ByteOrder;
-use crate::error::{Error, Result, error, fail};
+use crate::error::{Result, fail};
 use crate::storage::Storage;
 
-const MOST_DIRECTORIES: usize = 1_000_000;
-/// Of a text, only so much is looked at.
-const LONGEST_TEXT: usize = 1 << 20;
+/// An OME description lists every plane, so it can be long.
+const LONGEST_TEXT: usize = 256 << 20;
 
 /// The unsigned numbers of one tag, where they lie.
 #[derive(Clone)]
@@ -18,25 +15,35 @@ pub struct Values {
     order: ByteOrder,
 }
 
-pub struct Directory<'a> {
-    file: &'a Storage,
+/// The bytes of a TIFF file, with what its header says about how to read them.
+pub struct Container {
+    pub bytes: Storage,
     pub order: ByteOrder,
     /// The bytes of an offset, which BigTIFF doubles.
     word: usize,
+    /// Where the chain of directories begins.
+    pub first: usize,
+}
+
+/// An image file directory: the tags of one page.
+pub struct Directory<'a> {
+    pub container: &'a Container,
+    /// Where the first entry lies.
     start: usize,
     entries: Vec<u8>,
+    /// Where the next directory of the chain lies, or 0.
+    pub next: usize,
 }
 
-fn cut_short() -> Error {
-    error!(
-        Damaged,
-        "it is cut short or damaged: a part of it lies beyond its end"
-    )
-}
-
+/// The `len` bytes at `start`, which must all exist.
 pub fn part(file: &Storage, start: usize, len: usize) -> Result<Storage> {
-    let end = start.checked_add(len).filter(|&end| end <= file.len());
-    Ok(file.part(start..end.ok_or_else(cut_short)?))
+    match start.checked_add(len) {
+        Some(end) if end <= file.len() => Ok(file.part(start..end)),
+        _ => fail!(
+            Damaged,
+            "it is cut short or damaged: a part of it lies beyond its end"
+        ),
+    }
 }
 
 fn number(bytes: &[u8], order: ByteOrder) -> usize {
@@ -45,6 +52,17 @@ fn number(bytes: &[u8], order: ByteOrder) -> usize {
         ByteOrder::Big => bytes.iter().fold(0, append),
         ByteOrder::Little => bytes.iter().rev().fold(0, append),
     }
+}
+
+/// Reads bytes as text, without the zeros that end it.
+pub fn text(bytes: &Storage) -> Result<String> {
+    if bytes.len() > LONGEST_TEXT {
+        fail!(Limit, "it has a text over the limit of 256 MiB");
+    }
+    let bytes = bytes.read_vec(0..bytes.len())?;
+    Ok(String::from_utf8_lossy(&bytes)
+        .trim_end_matches('\0')
+        .into())
 }
 
 impl Values {
@@ -66,46 +84,62 @@ impl Values {
     }
 }
 
-impl Directory<'_> {
-    /// Visits them in the order of their chain.
-    pub fn each(file: &Storage, mut visit: impl FnMut(Directory) -> Result<()>) -> Result<()> {
-        let (order, word) = match file.read_vec(0..4)?[..] {
+impl Container {
+    /// Reads the header.
+    pub fn open(bytes: Storage) -> Result<Self> {
+        let (order, version) = match bytes.read_vec(0..4)?[..] {
             [b'I', b'I', version @ (42 | 43), 0] => (ByteOrder::Little, version),
             [b'M', b'M', 0, version @ (42 | 43)] => (ByteOrder::Big, version),
             _ => fail!(Damaged, "it is no TIFF file"),
         };
-        let (word, count_width) = if word == 42 { (4, 2) } else { (8, 8) };
-        let read = |start: usize, len: usize| part(file, start, len)?.read_vec(0..len);
-        let (mut next, mut seen) = (number(&read(word, word)?, order), HashSet::new());
-        while next != 0 {
-            if !seen.insert(next) || seen.len() > MOST_DIRECTORIES {
-                fail!(
-                    Limit,
-                    "its pages go round in a circle, or are over the limit of {MOST_DIRECTORIES}"
-                );
-            }
-            let count = number(&read(next, count_width)?, order).min(u16::MAX.into());
-            let (start, len) = (next + count_width, count * (4 + 2 * word));
-            let mut entries = read(start, len + word)?;
-            next = number(&entries.split_off(len), order);
-            visit(Directory {
-                file,
-                order,
-                word,
-                start,
-                entries,
-            })?;
-        }
-        Ok(())
+        let word = if version == 42 { 4 } else { 8 };
+        let first = number(&part(&bytes, word, word)?.read_vec(0..word)?, order);
+        Ok(Self {
+            bytes,
+            order,
+            word,
+            first,
+        })
     }
 
-    pub fn values(&self, tag: u16) -> Result<Option<Values>> {
-        let (order, word, size) = (self.order, self.word, 4 + 2 * self.word);
-        let mut entries = self.entries.chunks_exact(size).enumerate();
-        let Some((at, entry)) = entries.find(|(_, it)| number(&it[..2], order) == usize::from(tag))
-        else {
-            return Ok(None);
-        };
+    /// The unsigned number of `width` bytes at an offset.
+    pub fn number_at(&self, offset: usize, width: usize) -> Result<usize> {
+        let bytes = part(&self.bytes, offset, width)?.read_vec(0..width)?;
+        Ok(number(&bytes, self.order))
+    }
+
+    /// Reads the directory at an offset.
+    pub fn directory(&self, offset: usize) -> Result<Directory<'_>> {
+        let count_width = if self.word == 4 { 2 } else { 8 };
+        let count = self.number_at(offset, count_width)?.min(u16::MAX.into());
+        let (start, len) = (offset + count_width, count * self.entry_bytes());
+        let mut entries =
+            part(&self.bytes, start, len + self.word)?.read_vec(0..len + self.word)?;
+        let next = number(&entries.split_off(len), self.order);
+        Ok(Directory {
+            container: self,
+            start,
+            entries,
+            next,
+        })
+    }
+
+    fn entry_bytes(&self) -> usize {
+        4 + 2 * self.word
+    }
+}
+
+impl Directory<'_> {
+    /// The entries that have a tag, each with its offset in the file.
+    fn entries(&self, tag: u16) -> impl Iterator<Item = (usize, &[u8])> {
+        let size = self.container.entry_bytes();
+        let placed = (self.start..).step_by(size).zip(self.entries.chunks(size));
+        placed
+            .filter(move |(_, entry)| number(&entry[..2], self.container.order) == usize::from(tag))
+    }
+
+    fn values_of(&self, tag: u16, (offset, entry): (usize, &[u8])) -> Result<Values> {
+        let Container { order, word, .. } = *self.container;
         let width = match number(&entry[2..4], order) {
             1 | 2 | 6 | 7 => 1,
             3 | 8 => 2,
@@ -113,27 +147,38 @@ impl Directory<'_> {
             16..=18 => 8,
             _ => fail!(Damaged, "its tag {tag} is of the wrong type"),
         };
-        let (len, field) = (
-            number(&entry[4..4 + word], order).saturating_mul(width),
-            &entry[4 + word..],
-        );
-        let start = if len <= word {
-            self.start + at * size + 4 + word
-        } else {
-            number(field, order)
+        let len = number(&entry[4..4 + word], order).saturating_mul(width);
+        let start = match len <= word {
+            true => offset + 4 + word,
+            false => number(&entry[4 + word..], order),
         };
-        Ok(Some(Values {
-            bytes: part(self.file, start, len)?,
+        Ok(Values {
+            bytes: part(&self.container.bytes, start, len)?,
             width,
             order,
-        }))
+        })
+    }
+
+    /// The values of a tag, if the directory has the tag.
+    pub fn values(&self, tag: u16) -> Result<Option<Values>> {
+        let entry = self.entries(tag).next();
+        entry.map(|entry| self.values_of(tag, entry)).transpose()
     }
 
     /// How many values a tag has, of whatever type.
     pub fn count(&self, tag: u16) -> usize {
-        let mut entries = self.entries.chunks_exact(4 + 2 * self.word);
-        let entry = entries.find(|it| number(&it[..2], self.order) == usize::from(tag));
-        entry.map_or(0, |it| number(&it[4..4 + self.word], self.order))
+        let Container { order, word, .. } = *self.container;
+        let entry = self.entries(tag).next();
+        entry.map_or(0, |(_, entry)| number(&entry[4..4 + word], order))
+    }
+
+    /// The offset of the structure that a maker's own tag points at.
+    pub fn pointer(&self, tag: u16) -> Option<usize> {
+        let (_, entry) = self.entries(tag).next()?;
+        Some(number(
+            &entry[4 + self.container.word..],
+            self.container.order,
+        ))
     }
 
     /// The first value of a tag.
@@ -141,13 +186,9 @@ impl Directory<'_> {
         self.values(tag)?.map(|values| values.get(0)).transpose()
     }
 
-    pub fn text(&self, tag: u16) -> Result<String> {
-        let bytes = self
-            .values(tag)?
-            .map(|it| it.bytes.read_vec(0..LONGEST_TEXT))
-            .transpose()?;
-        Ok(String::from_utf8_lossy(&bytes.unwrap_or_default())
-            .trim_end_matches('\0')
-            .into())
+    /// The text of each entry with a tag. Micro-Manager writes two descriptions.
+    pub fn texts(&self, tag: u16) -> Result<Vec<String>> {
+        let read = |entry| text(&self.values_of(tag, entry)?.bytes);
+        self.entries(tag).take(2).map(read).collect()
     }
 }

@@ -1,22 +1,28 @@
 //! TIFF and BigTIFF: a chain of directories, each of which describes a page.
 //!
-//! Pages that are alike are stacked, and others make a collection. Overviews and masks are no
-//! pages. Plain strips are read where they lie, and anything else a strip or a tile at a time.
+//! TIFF itself knows only pages. Each family of writers has its own way to say which pages make an
+//! array, and along which axes; such an array is a *series*. One series is a tensor, and several
+//! are a collection. Plain strips are read where they lie, and anything else a segment at a time.
 
 mod directory;
+mod file;
+mod gdal;
+mod imagej;
+mod microscopes;
+mod ome;
 mod page;
 mod segments;
+mod series;
+mod shaped;
 
-use std::sync::Arc;
-
-use self::directory::Directory;
-use self::page::Page;
-use super::incoming::{Incoming, Likeness};
-use super::{Collection, Contents, Entry, Member, member_label};
+use self::file::TiffFile;
+use self::series::{Arrangement, Series};
+use super::incoming::{Incoming, Likeness, Neighbours};
+use super::{Collection, Contents, Member, member_label};
 use crate::engine::Engine;
-use crate::error::{About, ErrorKind, Result, fail};
-use crate::storage::Storage;
+use crate::error::{About, Result, fail};
 
+/// Tells a TIFF by its byte order mark and version.
 pub fn signature(head: &[u8]) -> Likeness {
     Likeness::certain_if(matches!(
         head,
@@ -24,61 +30,49 @@ pub fn signature(head: &[u8]) -> Likeness {
     ))
 }
 
-pub fn read(
-    engine: &Engine,
-    Incoming {
-        name,
-        bytes,
-        options,
-        ..
-    }: Incoming,
-) -> Result<Contents> {
-    let file = bytes.into_storage(engine, name)?;
-    let mut pages = Vec::new();
-    Directory::each(&file, |directory| {
-        if !page::is_auxiliary(&directory)? {
-            pages.push(Page::of(&directory, options.stored));
-        }
-        Ok(())
-    })
-    .about(name)?;
-    if let [Ok(only)] = &mut pages[..] {
-        only.run = only.run.max(only.images);
-    }
-    let is_like_first = |page: &Result<Page>| match (page, &pages[0]) {
-        (Ok(page), Ok(first)) => page.form == first.form && page.run == 1,
-        _ => false,
+/// Reads the one series of a file, or lists several as the members `0`, `1` and so on.
+pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
+    let (name, stored) = (incoming.name, incoming.options.stored);
+    let neighbours = incoming.neighbours();
+    let file = TiffFile::open(incoming.bytes.into_storage(engine, name)?).about(name)?;
+    let all = match arrangement(engine, &file, &neighbours).about(name)? {
+        Arrangement::Series(all) => all,
+        Arrangement::Unusable(why) if !stored => fail!(
+            Unsupported,
+            "{name} {why}; --stored gives its pages as they are stored"
+        ),
+        Arrangement::Undeclared | Arrangement::Unusable(_) => Series::of_alike(file.images()),
     };
-    if pages.is_empty() {
-        fail!(Damaged, "{name} has no page");
+    if let [only] = &all[..] {
+        return only.load(engine, name, stored).map(Contents::Single);
     }
-    if pages.len() == 1 || pages.iter().all(is_like_first) {
-        return load(engine, name, &file, pages).map(Contents::Single);
-    }
-    let (names, whole, pages) = (
-        (0..pages.len()).map(|number| number.to_string()),
-        name.to_owned(),
-        Arc::new(pages),
+    let (numbers, whole) = (0..all.len(), name.to_owned());
+    let members = Member::listed(
+        numbers.map(|number| number.to_string()),
+        move |engine, number, member| {
+            all[number].load(engine, &member_label(&whole, member), stored)
+        },
     );
-    let members = Member::listed(names, move |engine, number, member| {
-        load(
-            engine,
-            &member_label(&whole, member),
-            &file,
-            vec![pages[number].clone()],
-        )
-    });
     Collection::new(name, members).map(Contents::Many)
 }
 
-fn load(engine: &Engine, label: &str, file: &Storage, pages: Vec<Result<Page>>) -> Result<Entry> {
-    match pages.into_iter().collect::<Result<Vec<_>>>() {
-        Ok(pages) => segments::open(engine, label, file, pages).map(Entry::Value),
-        Err(why) if why.kind() == ErrorKind::Unsupported => Ok(Entry::unreadable(
-            "unknown".into(),
-            Vec::new(),
-            why.about(label),
-        )),
-        Err(why) => Err(why.about(label)),
+/// Follows the first convention that the file uses, in the order in which tifffile tries them.
+fn arrangement(engine: &Engine, file: &TiffFile, neighbours: &Neighbours) -> Result<Arrangement> {
+    let conventions: [&dyn Fn() -> Result<Arrangement>; 8] = [
+        &|| shaped::arrangement(file),
+        &|| microscopes::zeiss_lsm(file),
+        &|| ome::arrangement(engine, file, neighbours),
+        &|| imagej::arrangement(file),
+        &|| microscopes::fluoview(file),
+        &|| microscopes::metamorph(file),
+        &|| microscopes::scanimage(file),
+        &|| microscopes::unread(file),
+    ];
+    for convention in conventions {
+        match convention()? {
+            Arrangement::Undeclared => {}
+            declared => return Ok(declared),
+        }
     }
+    Ok(Arrangement::Undeclared)
 }

@@ -1,19 +1,18 @@
 //! What the tags of a directory say about its page.
 
 use super::directory::{Directory, Values};
-use crate::dtype::{ByteOrder, DType, Kind};
+use crate::dtype::{ByteOrder, DType, Kind, Scalar};
 use crate::error::{Error, Result, error, fail};
 use crate::format::codec::Codec;
 use crate::layout::check_shape;
+use crate::storage::Storage;
 
-const NEW_SUBFILE_TYPE: u16 = 254;
 const IMAGE_WIDTH: u16 = 256;
 const IMAGE_LENGTH: u16 = 257;
 const BITS_PER_SAMPLE: u16 = 258;
 const COMPRESSION: u16 = 259;
 const PHOTOMETRIC: u16 = 262;
 const FILL_ORDER: u16 = 266;
-const IMAGE_DESCRIPTION: u16 = 270;
 const STRIP_OFFSETS: u16 = 273;
 const SAMPLES_PER_PIXEL: u16 = 277;
 const ROWS_PER_STRIP: u16 = 278;
@@ -28,26 +27,27 @@ const TILE_BYTE_COUNTS: u16 = 325;
 const SAMPLE_FORMAT: u16 = 339;
 const YCBCR_SUBSAMPLING: u16 = 530;
 const IMAGE_DEPTH: u16 = 32997;
-/// MetaMorph's, with a value for each plane.
-const UIC2: u16 = 33629;
+/// The tag of the XML in which GDAL keeps what TIFF has no tags for.
+pub const GDAL_METADATA: u16 = 42112;
 const GDAL_NODATA: u16 = 42113;
 
 /// All that pages must share to be stacked.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Form {
     /// Rows and columns.
     pub size: [usize; 2],
-    /// The same of a strip or a tile.
+    /// The rows and columns of a strip or a tile.
     pub segment: [usize; 2],
     pub is_tiled: bool,
     /// The samples of a pixel that lie in planes of their own, and those that lie together.
     pub samples: [usize; 2],
     pub bits: usize,
     pub dtype: DType,
-    pub order: ByteOrder,
+    pub is_big_endian: bool,
     pub has_palette: bool,
 }
 
+/// What is done to the samples of a row before they are compressed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Predictor {
     None,
@@ -57,8 +57,10 @@ pub enum Predictor {
     FloatingPoint,
 }
 
+/// One image, and where its strips or tiles lie.
 #[derive(Clone)]
 pub struct Page {
+    pub file: Storage,
     pub form: Form,
     pub codec: Option<Codec>,
     pub predictor: Predictor,
@@ -66,19 +68,11 @@ pub struct Page {
     pub byte_counts: Option<Values>,
     /// The reds, the greens and the blues, of 16 bits.
     pub palette: Option<Values>,
-    /// What a segment holds that was never written.
-    pub missing: f64,
-    /// How many pages follow each other from its first strip, with no directories of their own.
-    pub run: usize,
-    /// The same by ImageJ's text, which holds only if no other page has a directory.
-    pub images: usize,
-}
-
-/// Whether a directory describes an overview or a mask.
-pub fn is_auxiliary(directory: &Directory) -> Result<bool> {
-    Ok(directory
-        .number(NEW_SUBFILE_TYPE)?
-        .is_some_and(|flags| flags & 0b101 != 0))
+    /// GDAL's mark for a pixel without a value, which also fills the segments that were never written.
+    pub nodata: Option<Scalar>,
+    pub has_gdal_metadata: bool,
+    /// Whether the lowest bit of each stored byte comes first.
+    pub has_reversed_bits: bool,
 }
 
 fn unsupported(what: &str) -> Error {
@@ -137,24 +131,30 @@ fn codec(compression: usize) -> Result<Option<Codec>> {
     }))
 }
 
-fn images_of_imagej(description: &str) -> Option<usize> {
-    let mut lines = description.strip_prefix("ImageJ=")?.lines();
-    lines.find_map(|line| line.strip_prefix("images=")?.parse().ok())
-}
-
-/// tifffile may give a stack one directory, and say in its text how long it is.
-fn run_of_tifffile(description: &str, page_elements: usize) -> Option<usize> {
-    let said: serde_json::Value = serde_json::from_str(description).ok()?;
-    let shape = said["shape"]
-        .as_array()
-        .filter(|_| said["truncated"] == true)?;
-    let lengths = shape.iter().map(|len| len.as_u64().unwrap_or(0) as usize);
-    Some(lengths.fold(1, usize::saturating_mul) / page_elements)
+/// Integers are kept whole, since a float cannot hold those of 64 bits.
+fn nodata(directory: &Directory) -> Result<Option<Scalar>> {
+    let texts = directory.texts(GDAL_NODATA)?;
+    let Some(text) = texts
+        .first()
+        .map(|it| it.trim())
+        .filter(|it| !it.is_empty())
+    else {
+        return Ok(None);
+    };
+    let whole = text
+        .parse()
+        .map(Scalar::Int)
+        .or(text.parse().map(Scalar::UInt));
+    // Some writers follow their locale.
+    match whole.or(text.replace(',', ".").parse().map(Scalar::Float)) {
+        Ok(mark) => Ok(Some(mark)),
+        Err(_) => Err(unsupported("a nodata value that is no number")),
+    }
 }
 
 impl Page {
-    /// With `stored`, a palette is not applied.
-    pub fn of(directory: &Directory, stored: bool) -> Result<Self> {
+    /// Reads the tags that say how the samples are stored.
+    pub fn of(directory: &Directory) -> Result<Self> {
         let lacking = |tag: u16| error!(Damaged, "it is damaged: a page has no sound tag {tag}");
         let or = |tag: u16, usual: usize| directory.number(tag).map(|it| it.unwrap_or(usual));
         let positive = |tag: u16, usual: usize| {
@@ -171,7 +171,6 @@ impl Page {
                 or(PHOTOMETRIC, 1)? == 6 && is_subsampled,
                 "subsampled colour",
             ),
-            (or(FILL_ORDER, 1)? != 1, "its bits in reverse order"),
             (or(IMAGE_DEPTH, 1)? != 1, "pages that have depth"),
         ] {
             if is_so {
@@ -196,7 +195,7 @@ impl Page {
         check_shape(&[size[0].max(segment[0]), size[1].max(segment[1]), samples])?;
         let (bits, has_palette) = (
             common(directory, BITS_PER_SAMPLE, 1)?,
-            or(PHOTOMETRIC, 1)? == 3 && !stored,
+            or(PHOTOMETRIC, 1)? == 3,
         );
         let form = Form {
             size,
@@ -209,18 +208,10 @@ impl Page {
             },
             bits,
             dtype: dtype(common(directory, SAMPLE_FORMAT, 1)?, bits)?,
-            order: directory.order,
+            is_big_endian: directory.container.order == ByteOrder::Big,
             has_palette,
         };
         let palette = directory.values(COLOR_MAP)?.filter(|_| has_palette);
-        if has_palette
-            && (bits > 8 || samples > 1 || palette.as_ref().is_none_or(|it| it.len() != 3 << bits))
-        {
-            fail!(
-                Unsupported,
-                "it is a TIFF with a palette that tensor cannot apply; --stored gives the indices"
-            );
-        }
         let predictor = match or(PREDICTOR, 1)? {
             // It is a part of compressing.
             _ if codec.is_none() => Predictor::None,
@@ -242,12 +233,11 @@ impl Page {
                 form.segments()
             );
         }
-        let description = directory.text(IMAGE_DESCRIPTION)?;
-        let run = run_of_tifffile(&description, size[0] * size[1] * samples);
         Ok(Self {
-            run: run.unwrap_or(directory.count(UIC2)).max(1),
-            images: images_of_imagej(&description).unwrap_or(1),
-            missing: directory.text(GDAL_NODATA)?.trim().parse().unwrap_or(0.0),
+            file: directory.container.bytes.clone(),
+            nodata: nodata(directory)?,
+            has_gdal_metadata: directory.count(GDAL_METADATA) > 0,
+            has_reversed_bits: or(FILL_ORDER, 1)? == 2,
             byte_counts: directory.values(byte_counts)?,
             form,
             codec,
@@ -256,9 +246,29 @@ impl Page {
             palette,
         })
     }
+
+    /// Whether the file has room for `count` such pages, uncompressed, from this one's first strip on.
+    pub fn is_followed_by(&self, count: usize) -> Result<bool> {
+        let len = (self.form.elements() * self.form.dtype.width()).saturating_mul(count);
+        let end = self.offsets.get(0)?.saturating_add(len);
+        Ok(count > 0 && self.codec.is_none() && end <= self.file.len())
+    }
 }
 
 impl Form {
+    /// The number of samples in a page.
+    pub fn elements(&self) -> usize {
+        self.size[0] * self.size[1] * self.samples[0] * self.samples[1]
+    }
+
+    /// The byte order of the samples.
+    pub fn order(&self) -> ByteOrder {
+        match self.is_big_endian {
+            true => ByteOrder::Big,
+            false => ByteOrder::Little,
+        }
+    }
+
     /// The segments of one plane, down and across.
     pub fn grid(&self) -> [usize; 2] {
         [0, 1].map(|axis| self.size[axis].div_ceil(self.segment[axis]))

@@ -4,158 +4,135 @@
 
 use super::directory::part;
 use super::page::{Form, Page, Predictor};
-use crate::dtype::{ByteOrder, DType, Scalar};
+use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
-use crate::exec::{DeclaredChunks, Details, Value};
+use crate::exec::DeclaredChunks;
 use crate::format::codec;
 use crate::graph::Tensor;
 use crate::kernel;
-use crate::layout::{Dims, Layout, check_shape};
+use crate::layout::{Layout, check_shape};
 use crate::os::Buffer;
 use crate::storage::{Chunk, Declared, Leftover, ReadChunk, Storage};
 
+/// Pages of one form, one after the other.
+pub struct Stack {
+    pub pages: Vec<Page>,
+    /// More than the pages if the rest follow the strips of the only one.
+    pub count: usize,
+    /// Whether each sample is replaced by its red, green and blue in the palette.
+    pub in_colour: bool,
+}
+
 struct Segments {
     label: String,
-    file: Storage,
-    pages: Vec<Page>,
+    stack: Stack,
 }
 
-pub fn open(engine: &Engine, label: &str, file: &Storage, pages: Vec<Page>) -> Result<Value> {
-    let (form, codecs) = (
-        pages[0].form.clone(),
-        Vec::from_iter(pages[0].codec.clone()),
-    );
-    let Form {
-        size: [rows, columns],
-        samples: [planes, together],
-        order,
-        ..
-    } = form;
-    let (dtype, together) = if form.has_palette {
-        (DType::U8, 3)
-    } else {
-        (form.dtype, together)
+/// The elements of a stack in the order in which they are stored, and whether they come in chunks.
+pub fn open(engine: &Engine, label: &str, stack: Stack) -> Result<(Tensor, bool)> {
+    let form = &stack.pages[0].form;
+    let ([rows, columns], [planes, together]) = (form.size, form.samples);
+    let has_colours = |page: &Page| {
+        page.palette
+            .as_ref()
+            .is_some_and(|it| it.len() == 3 << form.bits)
     };
-    let stacked = if pages.len() == 1 {
-        pages[0].run
-    } else {
-        pages.len()
-    };
-    let shape = [stacked, planes, rows, columns, together];
-    check_shape(&shape).about(label)?;
-    let mut details = Details {
-        compression: codec::describe(&codecs),
-        ..Details::default()
-    };
-    let is_shown = |axis: usize| [stacked > 1, true, true, planes * together > 1][axis];
-    let shown = |lengths: [usize; 4]| {
-        Dims::from_iter(
-            (0..4)
-                .filter(|&axis| is_shown(axis))
-                .map(|axis| lengths[axis]),
-        )
-    };
-    let tensor = match plain_bytes(file, &pages, stacked).about(label)? {
-        Some(bytes) => {
-            let layout = Layout::contiguous(&shape);
-            Tensor::declared(
-                engine,
-                Declared {
-                    name: label.into(),
-                    dtype,
-                    order,
-                    layout,
-                    leftover: Leftover::Error,
-                },
-                &bytes,
-            )?
-        }
-        None if stacked > pages.len() => fail!(
-            Damaged,
-            "{label} is damaged: it has one of its {stacked} pages"
-        ),
-        None => {
-            let [down, across] = form.segment;
-            details.chunks = Some(shown([1, down, across, together]));
-            let chunk = &[1, 1, down, across, together];
-            let declared = DeclaredChunks {
-                name: label,
-                dtype,
-                order,
-                shape: &shape,
-                chunk,
-                work: codec::work(&codecs),
-            };
-            Tensor::chunked(
-                declared,
-                Segments {
-                    label: label.into(),
-                    file: file.clone(),
-                    pages,
-                },
-            )?
-        }
-    };
-    let tensor = tensor.permuted(&[0, 2, 3, 1, 4]).reshaped(&shown([
-        stacked,
-        rows,
-        columns,
-        planes * together,
-    ]));
-    Ok(Value {
-        details: Some(details.into()),
-        ..tensor.into()
-    })
-}
-
-/// The elements of the stack where they lie, if its strips need no decoding.
-fn plain_bytes(file: &Storage, pages: &[Page], stacked: usize) -> Result<Option<Storage>> {
-    let form = &pages[0].form;
-    if form.is_tiled
-        || form.bits < 8
-        || form.has_palette
-        || pages.iter().any(|page| page.codec.is_some())
+    if stack.in_colour
+        && (form.bits > 8 || planes * together > 1 || !stack.pages.iter().all(has_colours))
     {
+        fail!(
+            Unsupported,
+            "{label} is a TIFF with a palette that tensor cannot apply; --stored gives the indices"
+        );
+    }
+    let (dtype, together) = match stack.in_colour {
+        true => (DType::U8, 3),
+        false => (form.dtype, together),
+    };
+    let shape = [stack.count, planes, rows, columns, together];
+    check_shape(&shape).about(label)?;
+    if let Some(bytes) = plain_bytes(&stack).about(label)? {
+        let declared = Declared {
+            name: label.into(),
+            dtype,
+            order: form.order(),
+            layout: Layout::contiguous(&shape),
+            leftover: Leftover::Error,
+        };
+        return Ok((Tensor::declared(engine, declared, &bytes)?, false));
+    }
+    if stack.count > stack.pages.len() {
+        fail!(
+            Unsupported,
+            "{label} has one directory for {} pages that are not plain strips, which tensor cannot read",
+            stack.count
+        );
+    }
+    let declared = DeclaredChunks {
+        name: label,
+        dtype,
+        order: form.order(),
+        shape: &shape,
+        chunk: &[1, 1, form.segment[0], form.segment[1], together],
+        work: codec::work(stack.pages[0].codec.as_slice()),
+    };
+    let label = label.into();
+    Ok((Tensor::chunked(declared, Segments { label, stack })?, true))
+}
+
+/// The elements of a stack where they lie, if its strips need no decoding.
+fn plain_bytes(stack: &Stack) -> Result<Option<Storage>> {
+    let form = &stack.pages[0].form;
+    let is_encoded = |page: &Page| page.codec.is_some() || page.has_reversed_bits;
+    if form.is_tiled || form.bits < 8 || stack.in_colour || stack.pages.iter().any(is_encoded) {
         return Ok(None);
     }
-    let mut runs: Vec<(usize, usize)> = Vec::new();
-    for page in pages {
+    let mut runs: Vec<(&Storage, usize, usize)> = Vec::new();
+    for page in &stack.pages {
+        let counts = page
+            .byte_counts
+            .as_ref()
+            .map_or(Ok(Vec::new()), |it| it.all())?;
         for (number, start) in page.offsets.all()?.into_iter().enumerate() {
-            let len = form
-                .rows(number % form.grid()[0])
-                .saturating_mul(form.row_bytes());
+            let rows = form.rows(number % form.grid()[0]);
+            let len = rows.saturating_mul(form.row_bytes());
+            // As in libtiff, the count of a page's only strip is not believed.
+            let is_short = counts.len() > 1 && counts.get(number).is_some_and(|&it| it < len);
+            if start == 0 || is_short {
+                return Ok(None);
+            }
             match runs.last_mut() {
-                _ if start == 0 => return Ok(None),
-                Some(last) if last.0.saturating_add(last.1) == start => {
-                    last.1 = last.1.saturating_add(len)
+                Some((file, first, run))
+                    if first.saturating_add(*run) == start
+                        && file.location() == page.file.location() =>
+                {
+                    *run = run.saturating_add(len)
                 }
-                _ => runs.push((start, len)),
+                _ => runs.push((&page.file, start, len)),
             }
         }
     }
-    if stacked > pages.len() {
-        let [(_, len)] = &mut runs[..] else {
+    if stack.count > stack.pages.len() {
+        let [(_, _, len)] = &mut runs[..] else {
             return Ok(None);
         };
-        *len = len.saturating_mul(stacked);
+        *len = len.saturating_mul(stack.count);
     }
-    let parts = runs.into_iter().map(|(start, len)| part(file, start, len));
+    let parts = runs
+        .into_iter()
+        .map(|(file, start, len)| part(file, start, len));
     Ok(Some(Storage::joined(parts.collect::<Result<_>>()?)))
 }
 
 impl ReadChunk for Segments {
     fn is_distant(&self) -> bool {
-        self.file.is_distant()
+        self.stack.pages[0].file.is_distant()
     }
 
     fn read(&self, index: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk> {
-        let decoded = self.decode(
-            &self.pages[index[0]],
-            [index[1], index[2], index[3]],
-            out,
-            spare,
-        );
+        let page = &self.stack.pages[index[0]];
+        let decoded = self.decode(page, [index[1], index[2], index[3]], out, spare);
         decoded.map_err(|why| why.about(format_args!("{}, page {}", self.label, index[0])))
     }
 }
@@ -175,22 +152,30 @@ impl Segments {
             .byte_counts
             .as_ref()
             .map_or(Ok(len), |counts| counts.get(number))?;
-        if start == 0 && stored_len == 0 {
-            out.assign(&Scalar::Float(page.missing).to_bytes(form.dtype));
+        let palette = page.palette.as_ref().filter(|_| self.stack.in_colour);
+        if start == 0 || stored_len == 0 {
+            out.assign(&page.nodata.unwrap_or(Scalar::Int(0)).to_bytes(form.dtype));
             as_stored(form, out);
-            return Ok(Chunk::Fill);
+            let Some(palette) = palette else {
+                return Ok(Chunk::Fill);
+            };
+            let index = out[0] & (u8::MAX >> (8 - form.bits));
+            out.reset(form.rows(down) * form.segment[1]);
+            out.fill(index);
+            look_up(&palette.all()?, out, spare);
+            return Ok(Chunk::Elements);
         }
-        let bytes = part(
-            &self.file,
-            start,
-            if page.codec.is_some() {
-                stored_len
-            } else {
-                len
-            },
-        )?;
+        let stored_len = match page.codec {
+            Some(_) => stored_len,
+            None if page.offsets.len() == 1 => len,
+            None => stored_len.min(len),
+        };
+        let bytes = part(&page.file, start, stored_len)?;
         out.reset(bytes.len());
         bytes.read_at(out, 0)?;
+        if page.has_reversed_bits {
+            out.iter_mut().for_each(|byte| *byte = byte.reverse_bits());
+        }
         codec::decode(page.codec.iter(), out, spare, form.segment[0] * row)?;
         if out.len() < len {
             fail!(
@@ -208,7 +193,7 @@ impl Segments {
         if form.bits < 8 {
             unpack_bits(form, out, spare);
         }
-        if let Some(palette) = &page.palette {
+        if let Some(palette) = palette {
             look_up(&palette.all()?, out, spare);
         }
         Ok(Chunk::Elements)
@@ -217,7 +202,7 @@ impl Segments {
 
 /// Between the file's byte order and ours, either way.
 fn as_stored(form: &Form, elements: &mut [u8]) {
-    if form.order == ByteOrder::Big && form.dtype.width() > 1 {
+    if form.is_big_endian && form.dtype.width() > 1 {
         kernel::swap_bytes(form.dtype.component().width(), elements);
     }
 }
@@ -254,7 +239,7 @@ fn undo_float_differences(form: &Form, rows: &mut Buffer, spare: &mut Buffer) {
     accumulate(rows, row, form.samples[1], u8::wrapping_add);
     // The most significant bytes of a row come first, whatever the file's byte order.
     let planes = Layout::contiguous(&[rows.len() / row, width, row / width]).permuted(&[0, 2, 1]);
-    let from = if form.order == ByteOrder::Big {
+    let from = if form.is_big_endian {
         planes
     } else {
         planes.flipped(&[2])
@@ -273,9 +258,7 @@ fn unpack_bits(form: &Form, rows: &mut Buffer, spare: &mut Buffer) {
     );
     spare.reset(rows.len() / row * samples);
     for (packed, unpacked) in rows.chunks_exact(row).zip(spare.chunks_exact_mut(samples)) {
-        for (sample, bit) in unpacked.iter_mut().zip((0..).step_by(bits)) {
-            *sample = packed[bit / 8] << (bit % 8) >> (8 - bits);
-        }
+        codec::unpack_samples(packed, bits, unpacked);
     }
     std::mem::swap(rows, spare);
 }

@@ -1,0 +1,136 @@
+//! What GDAL declares about the values of a raster: a mark for missing ones, a mask, and a scale and
+//! an offset for each band. They are put into CF's attributes, and decoded as those are.
+
+use roxmltree::Document;
+
+use super::file::Subfile;
+use super::page::GDAL_METADATA;
+use crate::dtype::{DType, Kind, Scalar};
+use crate::engine::Engine;
+use crate::error::{About, Result, error};
+use crate::graph::{Function, Tensor};
+use crate::labels::{Attribute, Attributes, Packing};
+use crate::ops::cast::widen;
+use crate::ops::join::{Join, join};
+
+/// The scale and the offset of one band, unless they change nothing.
+type Scaling = [Option<f64>; 2];
+
+/// The declarations of one page.
+pub struct Bands {
+    nodata: Option<Scalar>,
+    /// One for each band, or one for all.
+    scalings: Vec<Scaling>,
+}
+
+impl Bands {
+    /// Reads the declarations of a page that has `count` bands.
+    pub fn of(subfile: &Subfile, count: usize) -> Result<Self> {
+        let page = subfile.page.as_ref().map_err(Clone::clone)?;
+        let mut scalings = vec![[None; 2]];
+        if page.has_gdal_metadata {
+            let xml = subfile.directory()?.texts(GDAL_METADATA)?.swap_remove(0);
+            if xml.contains("\"scale\"") || xml.contains("\"offset\"") {
+                let why = || {
+                    error!(
+                        Unsupported,
+                        "its GDAL metadata has a scale that tensor cannot read; --stored gives the values as they are"
+                    )
+                };
+                scalings = scalings_in(&xml, count).ok_or_else(why)?;
+            }
+        }
+        if scalings.iter().all(|it| *it == scalings[0]) {
+            scalings.truncate(1);
+        }
+        Ok(Self {
+            nodata: page.nodata,
+            scalings,
+        })
+    }
+
+    /// Whether the values are just the stored numbers.
+    pub fn is_plain(&self) -> bool {
+        self.nodata.is_none() && self.scalings == [[None; 2]]
+    }
+
+    /// Whether two pages are decoded alike. A mark may be NaN, so marks are compared by their bits.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let bits = |bands: &Self| bands.nodata.map(|it| it.real().to_bits());
+        bits(self) == bits(other) && self.scalings == other.scalings
+    }
+
+    /// The attributes that say the same, if all the bands have one scale.
+    pub fn attributes(&self) -> Option<Attributes> {
+        (self.scalings.len() == 1).then(|| self.attributes_of(self.scalings[0]))
+    }
+
+    fn attributes_of(&self, [scale, offset]: Scaling) -> Attributes {
+        let numbers = [
+            ("_FillValue", self.nodata),
+            ("scale_factor", scale.map(Scalar::Float)),
+            ("add_offset", offset.map(Scalar::Float)),
+        ];
+        let attribute = |(name, number): (&str, Option<Scalar>)| {
+            Some((name.into(), Attribute::Numbers(DType::F64, vec![number?])))
+        };
+        Attributes(numbers.into_iter().filter_map(attribute).collect())
+    }
+
+    /// The values that stored numbers mean. Bands lie along the last axis.
+    pub fn decode(&self, engine: &Engine, label: &str, stored: &Tensor) -> Result<Tensor> {
+        let decode = |stored: &Tensor, scaling| {
+            let is_bool = stored.dtype() == DType::Bool;
+            let numbers = widen(stored, if is_bool { DType::U8 } else { stored.dtype() });
+            let packing = Packing::take(
+                label,
+                numbers.dtype(),
+                &mut self.attributes_of(scaling),
+                None,
+            )?;
+            Ok(packing.map_or(stored.clone(), |it| it.decode(&numbers)))
+        };
+        if let [scaling] = self.scalings[..] {
+            return decode(stored, scaling);
+        }
+        let band = |(band, &scaling)| {
+            decode(&stored.narrowed(stored.rank() - 1, band..band + 1), scaling).map(Into::into)
+        };
+        let bands = self.scalings.iter().enumerate().map(band);
+        join(engine, Join::Concat, bands.collect::<Result<_>>()?, -1).about(label)
+    }
+}
+
+/// Parses items such as `<Item name="SCALE" sample="0" role="scale">0.5</Item>`.
+fn scalings_in(xml: &str, bands: usize) -> Option<Vec<Scaling>> {
+    let (document, mut scalings) = (
+        Document::parse(xml).ok()?,
+        vec![[None; 2]; bands.min(u16::MAX.into())],
+    );
+    for item in document.root_element().children() {
+        let (place, neutral) = match item.attribute("role") {
+            Some("scale") => (0, 1.0),
+            Some("offset") => (1, 0.0),
+            _ => continue,
+        };
+        let band: usize = item.attribute("sample")?.parse().ok()?;
+        let number: f64 = item.text()?.trim().parse().ok()?;
+        scalings.get_mut(band)?[place] = Some(number).filter(|&it| it != neutral);
+    }
+    Some(scalings)
+}
+
+/// Puts NaN wherever `is_valid` is false. Integers become floats, as they do for any missing value.
+pub fn masked(values: &Tensor, is_valid: Tensor) -> Result<Tensor> {
+    let dtype = match values.dtype() {
+        inexact if inexact.kind() >= Kind::Float => inexact,
+        narrow if narrow.width() <= 2 => DType::F32,
+        _ => DType::F64,
+    };
+    let nan = Tensor::scalar(dtype, Scalar::Float(f64::NAN));
+    Tensor::apply(
+        Function::Select,
+        dtype,
+        &[is_valid, widen(values, dtype), nan],
+    )
+}

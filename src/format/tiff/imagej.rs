@@ -1,0 +1,52 @@
+//! ImageJ's hyperstacks: the first page describes them in lines of `key=value`.
+
+use super::file::TiffFile;
+use super::series::{Arrangement, Axis, PAGE, Series, places};
+use crate::error::Result;
+
+/// The orders of channels, slices and frames, with the fastest first.
+const ORDERS: [&str; 6] = ["czt", "ctz", "zct", "ztc", "tcz", "tzc"];
+
+/// The one series of a file that ImageJ or SCIFIO describes.
+pub fn arrangement(file: &TiffFile) -> Result<Arrangement> {
+    let descriptions = file.first().descriptions()?;
+    let is_imagej = |text: &&String| text.starts_with("ImageJ=") || text.starts_with("SCIFIO=");
+    let (Some(text), Ok(page)) = (descriptions.iter().find(is_imagej), &file.first().page) else {
+        return Ok(Arrangement::Undeclared);
+    };
+    let setting = |key: &str| {
+        let mut lines = text.lines();
+        lines.find_map(|line| Some(line.strip_prefix(key)?.strip_prefix('=')?.trim()))
+    };
+    let count = |key| {
+        setting(key)
+            .and_then(|it| it.parse().ok())
+            .unwrap_or(1usize)
+    };
+    let [images, frames, slices, channels] = ["images", "frames", "slices", "channels"].map(count);
+    // Bio-Formats counts the samples of a pixel as channels.
+    let [planes, together] = page.form.samples;
+    let samples_are_channels = channels > 1
+        && (planes == channels
+            || (together == channels && images == frames.saturating_mul(slices)));
+    let order = setting("order").unwrap_or_default().to_lowercase();
+    let order = ORDERS.iter().find(|&&it| it == order).unwrap_or(&ORDERS[0]);
+    let axis = |letter| match letter {
+        't' => Axis::new("t", frames),
+        'z' => Axis::new("z", slices),
+        _ => Axis::new("c", if samples_are_channels { 1 } else { channels }),
+    };
+    let (mut outer, pages) = (Vec::from_iter(order.chars().rev().map(axis)), file.images());
+    match places(&outer) {
+        1 if pages.len() > 1 && images != pages.len() => return Ok(Arrangement::Undeclared),
+        1 if !samples_are_channels => outer = vec![Axis::new(PAGE, images.max(1))],
+        _ => {}
+    }
+    // Beyond 4 GB, ImageJ gives only the first page a directory.
+    Ok(
+        match pages.len() == 1 && page.is_followed_by(places(&outer))? {
+            true => Arrangement::Series(vec![Series::stacked(pages, outer)]),
+            false => Arrangement::of_stack("ImageJ", pages, outer),
+        },
+    )
+}

@@ -1,0 +1,303 @@
+//! A series: the pages that make one array, and the axes along which they lie.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::file::Subfile;
+use super::gdal::{Bands, masked};
+use super::page::{Form, Page};
+use super::segments::{self, Stack};
+use crate::dtype::{DType, Scalar};
+use crate::engine::Engine;
+use crate::error::{About, ErrorKind, Result, fail};
+use crate::exec::{Details, Value};
+use crate::format::{Entry, codec};
+use crate::graph::{Function, Tensor};
+use crate::kernel::arithmetic::Comparison;
+use crate::layout::{Dims, check_shape};
+
+/// The axis of a pixel's samples, such as red, green and blue, which is always put last.
+pub const SAMPLE: &str = "sample";
+/// The axis of pages whose meaning the file does not give.
+pub const PAGE: &str = "page";
+
+/// What one convention finds in a file.
+pub enum Arrangement {
+    /// The file does not use the convention.
+    Undeclared,
+    Series(Vec<Series>),
+    /// The file declares what cannot be followed. The text goes after the file's name.
+    Unusable(String),
+}
+
+/// An axis of a series. The name is empty if the file gives none.
+#[derive(Clone)]
+pub struct Axis {
+    pub name: String,
+    pub len: usize,
+}
+
+/// Pages that make one array.
+pub struct Series {
+    pages: Vec<Arc<Subfile>>,
+    /// In the order in which the elements are stored. If the axes hold more than the pages, there is
+    /// one page, and the rest follow its strips without directories of their own.
+    axes: Vec<Axis>,
+    /// Whether a palette holds the picture's colours. A microscope's only tints what was measured.
+    applies_palette: bool,
+}
+
+impl Axis {
+    pub fn new(name: &str, len: usize) -> Self {
+        let name = name.into();
+        Self { name, len }
+    }
+
+    /// The axis that a letter stands for in OME's and tifffile's notation.
+    pub fn of_letter(letter: char, len: usize) -> Self {
+        match letter.to_ascii_lowercase() {
+            's' => Self::new(SAMPLE, len),
+            'i' => Self::new(PAGE, len),
+            letter @ ('a'..='p' | 'r'..='z') => Self::new(&letter.to_string(), len),
+            _ => Self::new("", len),
+        }
+    }
+
+    /// The axes of one page, in the order in which they are stored.
+    pub fn of_page(form: &Form) -> Vec<Self> {
+        let [planes, together] = form
+            .samples
+            .map(|len| (len > 1).then(|| Self::new(SAMPLE, len)));
+        let plane = [Self::new("y", form.size[0]), Self::new("x", form.size[1])];
+        planes.into_iter().chain(plane).chain(together).collect()
+    }
+}
+
+/// The number of places along all the axes together.
+pub fn places(axes: &[Axis]) -> usize {
+    let lengths = axes.iter().map(|axis| axis.len);
+    lengths.fold(1, usize::saturating_mul)
+}
+
+impl Arrangement {
+    /// For a file whose pages are not as many as some convention says.
+    pub fn miscounted(convention: &str, declared: usize, found: usize) -> Self {
+        Self::Unusable(format!(
+            "has {found} of the {declared} pages that its {convention} metadata declares"
+        ))
+    }
+
+    /// One series of all the pages, which must be as many as the places along `outer`.
+    pub fn of_stack(convention: &str, pages: Vec<Arc<Subfile>>, outer: Vec<Axis>) -> Self {
+        match (places(&outer), pages.len()) {
+            (declared, found) if declared != found => Self::miscounted(convention, declared, found),
+            _ => Self::Series(vec![Series::stacked(pages, outer)]),
+        }
+    }
+}
+
+impl Series {
+    /// Pages with exactly these axes.
+    pub fn shaped(pages: Vec<Arc<Subfile>>, axes: Vec<Axis>) -> Self {
+        Self {
+            pages,
+            axes,
+            applies_palette: true,
+        }
+    }
+
+    /// A microscope's pages along the `outer` axes, of which those of length 1 are dropped.
+    pub fn stacked(pages: Vec<Arc<Subfile>>, mut outer: Vec<Axis>) -> Self {
+        outer.retain(|axis| axis.len != 1);
+        outer.extend(pages[0].page.iter().flat_map(|it| Axis::of_page(&it.form)));
+        Self {
+            pages,
+            axes: outer,
+            applies_palette: false,
+        }
+    }
+
+    /// A series for each form of page, for pages about which nothing is declared.
+    pub fn of_alike(pages: Vec<Arc<Subfile>>) -> Vec<Self> {
+        let (mut groups, mut numbers) = (Vec::<Vec<_>>::new(), HashMap::new());
+        for subfile in pages {
+            let likeness = match &subfile.page {
+                Ok(page) => Ok(page.form.clone()),
+                Err(why) => Err(why.to_string()),
+            };
+            let number = *numbers.entry(likeness).or_insert(groups.len());
+            groups.resize_with(numbers.len(), Vec::new);
+            groups[number].push(subfile);
+        }
+        let series = |pages: Vec<_>| {
+            let outer = vec![Axis::new(PAGE, pages.len())];
+            Self {
+                applies_palette: true,
+                ..Self::stacked(pages, outer)
+            }
+        };
+        groups.into_iter().map(series).collect()
+    }
+
+    /// Gives another name to the axis of samples, which then stays where it is stored.
+    pub fn naming_samples(mut self, name: &str) -> Self {
+        let samples = self.axes.iter_mut().filter(|axis| axis.name == SAMPLE);
+        samples.for_each(|axis| axis.name = name.into());
+        self
+    }
+
+    /// The array, or what stands for it if it cannot be read. With `stored` nothing is decoded.
+    pub fn load(&self, engine: &Engine, label: &str, stored: bool) -> Result<Entry> {
+        match self.value(engine, label, stored) {
+            Err(why) if why.kind() == ErrorKind::Unsupported => {
+                Ok(Entry::unreadable("unknown".into(), Vec::new(), why))
+            }
+            outcome => outcome.map(Entry::Value),
+        }
+    }
+
+    fn value(&self, engine: &Engine, label: &str, stored: bool) -> Result<Value> {
+        let (numbers, mut details) = self.read(engine, label, false)?;
+        let form = &self.pages[0].page.as_ref().map_err(Clone::clone)?.form;
+        let bands = |subfile| Bands::of(subfile, form.samples[0] * form.samples[1]).about(label);
+        let tensor = if stored {
+            let attributes = bands(&self.pages[0]).ok().and_then(|it| it.attributes());
+            details.attributes = attributes.unwrap_or_default().json();
+            numbers
+        } else {
+            let first = bands(&self.pages[0])?;
+            for other in &self.pages[1..] {
+                // Many writers declare only once what holds for all pages.
+                let other = bands(other)?;
+                if !other.is_plain() && !other.is_like(&first) {
+                    fail!(
+                        Unsupported,
+                        "{label} has pages that differ in their nodata value or scale; --stored gives the values as they are"
+                    );
+                }
+            }
+            let mut values = first.decode(engine, label, &numbers)?;
+            if form.has_palette && self.applies_palette {
+                let (colours, of_colours) = self.read(engine, label, true)?;
+                details = of_colours;
+                values = match first.is_plain() {
+                    true => colours,
+                    false => masked(
+                        &colours,
+                        compared(&values, Comparison::Eq, &values, colours.rank())?,
+                    )?,
+                };
+            }
+            if let Some(masks) = self.masks(label, form)? {
+                let (mask, _) = masks.read(engine, label, false)?;
+                let zero = Tensor::scalar(mask.dtype(), Scalar::Int(0));
+                values = masked(
+                    &values,
+                    compared(&mask, Comparison::Ne, &zero, values.rank())?,
+                )?;
+            }
+            details.stored =
+                (values.dtype() != form.dtype && !form.has_palette).then(|| form.dtype.to_string());
+            values
+        };
+        Ok(Value {
+            details: Some(details.into()),
+            ..tensor.into()
+        })
+    }
+
+    /// The transparency masks of the pages as a series with the same axes but for the samples, if
+    /// there are any.
+    fn masks(&self, label: &str, form: &Form) -> Result<Option<Self>> {
+        let masks = Vec::from_iter(self.pages.iter().filter_map(|it| it.mask.clone()));
+        let Some(first) = masks.first() else {
+            return Ok(None);
+        };
+        let axes = Vec::from_iter(self.axes.iter().filter(|it| it.name != SAMPLE).cloned());
+        let fits = |mask: &Page| {
+            mask.form.size == form.size && places(&axes) == masks.len() * mask.form.elements()
+        };
+        if !first.page.as_ref().is_ok_and(fits) {
+            fail!(
+                Unsupported,
+                "{label} has a transparency mask that tensor cannot apply; --stored gives the values without it"
+            );
+        }
+        Ok(Some(Self::shaped(masks, axes)))
+    }
+
+    /// The stored numbers along their axes, or with `in_colour` the colours that they stand for.
+    fn read(&self, engine: &Engine, label: &str, in_colour: bool) -> Result<(Tensor, Details)> {
+        let pages = self.pages.iter().map(|it| it.page.clone());
+        let pages: Vec<Page> = pages.collect::<Result<_>>().about(label)?;
+        let (form, codecs) = (
+            pages[0].form.clone(),
+            Vec::from_iter(pages[0].codec.clone()),
+        );
+        if pages.iter().any(|page| page.form != form) {
+            fail!(
+                Unsupported,
+                "{label} declares one array of pages that differ in size, type or tiling, which tensor cannot read"
+            );
+        }
+        let mut axes = self.axes.clone();
+        check_shape(&Dims::from_iter(axes.iter().map(|axis| axis.len))).about(label)?;
+        let stack = Stack {
+            count: places(&axes) / form.elements(),
+            in_colour,
+            pages,
+        };
+        if in_colour {
+            axes.push(Axis::new(SAMPLE, 3));
+        }
+        let (tensor, is_chunked) = segments::open(engine, label, stack)?;
+        let tensor = with_samples_last(&tensor, &mut axes);
+        let details = Details {
+            compression: codec::describe(&codecs),
+            chunks: is_chunked.then(|| chunk_shape(&form, &axes)),
+            dimensions: Some(distinct_names(&axes)),
+            ..Details::default()
+        };
+        Ok((tensor, details))
+    }
+}
+
+/// Compares two tensors, and gives the result a last axis for samples if it lacks that for `rank`.
+fn compared(a: &Tensor, how: Comparison, b: &Tensor, rank: usize) -> Result<Tensor> {
+    let found = Tensor::apply(Function::Compare(how), DType::Bool, &[a.clone(), b.clone()])?;
+    let mut shape = found.shape().to_vec();
+    shape.resize(rank, 1);
+    Ok(found.reshaped(&shape))
+}
+
+/// Gives stored elements their axes, and moves that of samples to the end, in `axes` too.
+fn with_samples_last(stored: &Tensor, axes: &mut [Axis]) -> Tensor {
+    let shaped = stored.reshaped(&Dims::from_iter(axes.iter().map(|axis| axis.len)));
+    let mut order = Dims::from_iter(0..axes.len());
+    order.sort_by_key(|&axis| axes[axis].name == SAMPLE);
+    axes.sort_by_key(|axis| axis.name == SAMPLE);
+    shaped.permuted(&order)
+}
+
+/// The extent of a strip or a tile along each axis.
+fn chunk_shape(form: &Form, axes: &[Axis]) -> Dims {
+    let side = |axis: &Axis| match axis.name.as_str() {
+        "y" => form.segment[0],
+        "x" => form.segment[1],
+        SAMPLE if form.samples[0] == 1 => axis.len,
+        _ => 1,
+    };
+    axes.iter().map(side).collect()
+}
+
+/// An axis without a name of its own is named by its number.
+fn distinct_names(axes: &[Axis]) -> Vec<String> {
+    let name = |(number, axis): (usize, &Axis)| {
+        let is_shared = axes.iter().filter(|it| it.name == axis.name).count() > 1;
+        match axis.name.is_empty() || is_shared {
+            true => format!("dim_{number}"),
+            false => axis.name.clone(),
+        }
+    };
+    axes.iter().enumerate().map(name).collect()
+}
