@@ -1,5 +1,7 @@
 //! HDF5, NetCDF, NIfTI and pictures, against what their own libraries gave.
 
+mod declared;
+
 use crate::support::Sandbox;
 
 const PICTURES: &str = "stack.tif imagej.tif tiled.tif float.tif packed.tif bits.tif planar.tif \
@@ -32,7 +34,7 @@ fn each_file_holds_what_its_library_says() {
     }
     sandbox.ok("set -e; tensor diff scan.nii.gz scan.npz:stored --stored
         gzip < old.h5 | tensor diff - old.npz
-        cat climate.nc | tensor diff - climate.npz --from netcdf
+        cat climate.nc | tensor diff - climate.npz
         cat tiled.tif | tensor diff - stack.tif
         tensor diff unlike.tif:1 planar.tif");
 }
@@ -47,7 +49,7 @@ fn info_shows_how_values_are_stored() {
         ("tensor slice classic.nc:t2m 3,0,1 --stored", "-999"),
         (
             "tensor info climate.nc:t2m --stored --metadata --json",
-            r#"{"name":"climate.nc:t2m","metadata":{"units":"K","_FillValue":-999,"scale_factor":0.25,"add_offset":280.0}}"#,
+            r#"{"name":"climate.nc:t2m","metadata":{"_FillValue":-999,"units":"K","scale_factor":0.25,"add_offset":280.0}}"#,
         ),
         ("tensor info old.h5:plain --metadata", "old.h5:plain\n  units  K\n  range  [0.5,\"Infinity\"]"),
         ("tensor __complete sum climate.nc:t | cut -f 1", "words\nclimate.nc:time\nclimate.nc:t2m"),
@@ -184,10 +186,6 @@ fn attributes_stay_only_while_they_are_true() {
         attributes("gt 0"),
         "without their scale_factor, add_offset, _FillValue\naxes (time, lat, lon)\ntitle\nunits",
     );
-    sandbox.prints(&[(
-        "cat climate.nc | tensor shape - --key lat 2>&1 | grep -c -e '--from netcdf'",
-        "1",
-    )]);
 }
 
 #[test]

@@ -3,22 +3,24 @@
 //! The index is asked for a page of the grid at a time, so that a slice reads little of it and a
 //! dataset of millions of chunks keeps the budget.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use hdf5_reader::btree_v1::{BTreeV1Key, collect_btree_v1_leaves_storage};
 use hdf5_reader::chunk_index::{self, ChunkEntry};
-use hdf5_reader::error::Error as Fault;
 use hdf5_reader::extensible_array::collect_extensible_array_chunk_entries_storage;
 use hdf5_reader::fixed_array::collect_fixed_array_chunk_entries_storage;
+use hdf5_reader::io::Cursor;
 use hdf5_reader::messages::filter_pipeline::FilterDescription;
 use hdf5_reader::messages::layout::ChunkIndexing;
 
+use super::btree;
 use super::file::{File, damaged, parsing};
 use crate::engine::lock;
 use crate::error::{Result, fail};
 use crate::format::codec::{self, Codec};
-use crate::layout::{Dims, Region, Tiles};
+use crate::kernel;
+use crate::layout::{Dims, Layout, Region, Tiles, check_shape, count};
 use crate::os::Buffer;
 use crate::phrases::{listed, shown};
 use crate::storage::{Chunk, ReadChunk};
@@ -55,7 +57,7 @@ pub struct Chunks {
     label: String,
     file: Arc<File>,
     grid: Grid,
-    codecs: Vec<Codec>,
+    pub codecs: Vec<Codec>,
     /// An element in the file's byte order, unless it is all zeros, and the width of a number in it.
     fill: (Option<Vec<u8>>, usize),
     pages: Mutex<HashMap<usize, Vec<Option<Stored>>>>,
@@ -83,7 +85,7 @@ pub fn codecs(filters: &[FilterDescription], size: usize) -> Result<Vec<Codec>> 
             6 => by_the_crate("scaleoffset"),
             32000 => Codec::Lzf,
             32001 => Codec::Blosc,
-            32004 => by_the_crate("lz4"),
+            32004 => Codec::Lz4Blocks,
             32015 => Codec::Zstd,
             id => {
                 let name = filter
@@ -103,7 +105,7 @@ pub fn codecs(filters: &[FilterDescription], size: usize) -> Result<Vec<Codec>> 
 
 impl Grid {
     /// The entries from the chunk `first` to the chunk `last`, on each axis.
-    fn entries(&self, file: &File, first: &[u64], last: &[u64]) -> Result<Vec<ChunkEntry>, Fault> {
+    fn entries(&self, file: &File, first: &[u64], last: &[u64]) -> Result<Vec<ChunkEntry>> {
         let Self {
             address,
             ref chunk,
@@ -111,34 +113,20 @@ impl Grid {
             ref most,
             ..
         } = *self;
-        let (storage, (offsets, lengths)) = (file.parsed.storage(), file.sizes());
+        let (storage, (offsets, lengths)) = (&file.bytes, file.sizes());
         let (bounds, rank) = (Some((first, last)), shape.len());
         // The arrays of fixed size are numbered by the greatest shape, not by the present one.
         match self.indexing {
             None => {
-                let leaves = collect_btree_v1_leaves_storage(
-                    storage,
-                    address,
-                    offsets,
-                    lengths,
-                    Some(rank as u32),
-                    chunk,
-                    bounds,
-                )?;
-                let entry = |(key, address)| match key {
-                    BTreeV1Key::RawData {
-                        chunk_size,
-                        filter_mask,
-                        offsets,
-                    } => Some(ChunkEntry {
-                        address,
-                        size: chunk_size.into(),
-                        filter_mask,
-                        offsets,
-                    }),
-                    BTreeV1Key::Group { .. } => None,
+                let corner = |index: &[u64]| {
+                    Vec::from_iter(
+                        index
+                            .iter()
+                            .zip(chunk)
+                            .map(|(at, &side)| at * u64::from(side)),
+                    )
                 };
-                Ok(leaves.into_iter().filter_map(entry).collect())
+                btree::chunks_of_first_version(file, address, &corner(first), &corner(last))
             }
             Some(ChunkIndexing::SingleChunk {
                 filtered_size,
@@ -149,18 +137,18 @@ impl Grid {
                 filters,
                 rank,
             )]),
-            Some(ChunkIndexing::Implicit) => chunk_index::collect_implicit_chunk_entries(
-                address,
-                most,
-                chunk,
-                self.size,
-                bounds,
-                storage.len(),
-            ),
-            Some(ChunkIndexing::FixedArray { .. }) => collect_fixed_array_chunk_entries_storage(
-                storage, address, offsets, lengths, most, chunk, bounds,
-            ),
-            Some(ChunkIndexing::ExtensibleArray { .. }) => {
+            Some(ChunkIndexing::Implicit) => parsing(|| {
+                let len = hdf5_reader::Storage::len(storage);
+                chunk_index::collect_implicit_chunk_entries(
+                    address, most, chunk, self.size, bounds, len,
+                )
+            }),
+            Some(ChunkIndexing::FixedArray { .. }) => parsing(|| {
+                collect_fixed_array_chunk_entries_storage(
+                    storage, address, offsets, lengths, most, chunk, bounds,
+                )
+            }),
+            Some(ChunkIndexing::ExtensibleArray { .. }) => parsing(|| {
                 collect_extensible_array_chunk_entries_storage(
                     storage,
                     address,
@@ -171,17 +159,47 @@ impl Grid {
                     chunk,
                     bounds,
                 )
-            }
-            Some(ChunkIndexing::BTreeV2) => chunk_index::collect_v2_chunk_entries_storage(
-                storage,
-                address,
-                offsets,
-                lengths,
-                rank as u32,
-                chunk,
-                bounds,
-            ),
+            }),
+            Some(ChunkIndexing::BTreeV2) => self.entries_in_tree(file, first, last),
         }
+    }
+
+    /// The entries of a B-tree of version 2, each of which is a chunk's address, its size and skipped
+    /// filters if the dataset has filters, and its index.
+    fn entries_in_tree(&self, file: &File, first: &[u64], last: &[u64]) -> Result<Vec<ChunkEntry>> {
+        let index_bytes = 8 * self.chunk.len();
+        let index = |record: &[u8]| {
+            let (numbers, _) = record[record.len().saturating_sub(index_bytes)..].as_chunks();
+            Vec::from_iter(numbers.iter().map(|&it| u64::from_le_bytes(it)))
+        };
+        let place = |record: &[u8]| match &index(record)[..] {
+            index if index < first => Ordering::Less,
+            index if index > last => Ordering::Greater,
+            _ => Ordering::Equal,
+        };
+        let mut entries = Vec::new();
+        btree::each_record(file, self.address, place, |record| {
+            let fields = record.len().checked_sub(index_bytes).ok_or_else(damaged)?;
+            let mut cursor = Cursor::new(&record[..fields]);
+            let address = parsing(|| cursor.read_offset(file.sizes().0))?;
+            let (size, filter_mask) = match cursor.remaining().checked_sub(4) {
+                Some(width) => {
+                    parsing(|| Ok((cursor.read_uvar(width as usize)?, cursor.read_u32_le()?)))?
+                }
+                None => (0, 0),
+            };
+            let corner = index(record).into_iter().zip(&self.chunk);
+            entries.push(ChunkEntry {
+                address,
+                size,
+                filter_mask,
+                offsets: corner
+                    .map(|(at, &side)| at.saturating_mul(side.into()))
+                    .collect(),
+            });
+            Ok(())
+        })?;
+        Ok(entries)
     }
 
     /// The entry of each chunk in a box of the grid, in row-major order.
@@ -190,7 +208,7 @@ impl Grid {
         let first = Vec::from_iter(axes().map(|range| range.start as u64));
         let last = Vec::from_iter(axes().map(|range| range.end as u64 - 1));
         let mut places = vec![None; page.count()];
-        for entry in parsing(|| self.entries(file, &first, &last))? {
+        for entry in self.entries(file, &first, &last)? {
             let corner = || {
                 entry
                     .offsets
@@ -236,6 +254,46 @@ impl Chunks {
             fill,
             pages: Mutex::default(),
         }
+    }
+
+    /// The shape of a chunk.
+    pub fn sides(&self) -> Dims {
+        self.grid.chunk.iter().map(|&side| side as usize).collect()
+    }
+
+    /// The elements of a small dataset in row-major order, read without a plan.
+    pub fn read_all(&self) -> Result<Vec<u8>> {
+        const LARGEST_CHUNK: usize = 64 << 20;
+        let with_bytes =
+            |lengths: &[usize]| Dims::from_iter(lengths.iter().copied().chain([self.grid.size]));
+        let shape = with_bytes(&Dims::from_iter(
+            self.grid.shape.iter().map(|&len| len as usize),
+        ));
+        let sides = with_bytes(&self.sides());
+        if check_shape(&sides).is_err() || count(&sides) > LARGEST_CHUNK {
+            fail!(
+                Unsupported,
+                "it has strings in chunks of over 64 MiB, which tensor cannot read"
+            );
+        }
+        let (mut all, mut out, mut spare) =
+            (vec![0; count(&shape)], Buffer::default(), Buffer::default());
+        for region in Tiles::new(Region::whole(&shape), sides.clone()).iter() {
+            let index =
+                Dims::from_iter(region.start.iter().zip(&sides).map(|(at, side)| at / side));
+            let from = match self.decode(&index, &mut out, &mut spare)? {
+                Chunk::Elements => Layout::contiguous(&sides).region(&Region::whole(&region.shape)),
+                Chunk::Fill => Layout::from_axes(0, region.shape.iter().map(|&len| (len, 0))),
+            };
+            kernel::copy(
+                1,
+                &out,
+                &from,
+                &mut all,
+                &Layout::contiguous(&shape).region(&region),
+            );
+        }
+        Ok(all)
     }
 
     /// `None` for a chunk that was never written.

@@ -1,55 +1,51 @@
 //! One dataset: its values wherever they lie, its attributes, and the names of its axes.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use hdf5_reader::io::Cursor;
 use hdf5_reader::local_heap::LocalHeap;
-use hdf5_reader::messages::HdfMessage;
-use hdf5_reader::messages::dataspace::{DataspaceType, UNLIMITED};
+use hdf5_reader::messages::dataspace::{self, DataspaceType, UNLIMITED};
 use hdf5_reader::messages::external_files::ExternalFilesMessage;
-use hdf5_reader::messages::filter_pipeline::FilterDescription;
 use hdf5_reader::messages::layout::DataLayout;
+use hdf5_reader::messages::{MSG_DATASPACE, MSG_DATATYPE};
 
+use super::attributes::Annotations;
 use super::chunks::{self, Chunks, Grid};
 use super::file::{File, damaged, parsing};
-use super::types::{self, Element};
+use super::header::Header;
+use super::matlab::Class;
+use super::placement::Placement;
+use super::types::Element;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, error, fail};
 use crate::exec::{DeclaredChunks, Details, Value};
 use crate::format::{Entry, codec};
 use crate::graph::Tensor;
-use crate::labels::Attributes;
-use crate::layout::{Dims, Layout, check_shape, count};
+use crate::labels::{Attribute, Attributes};
+use crate::layout::{Dims, Layout, MAX_RANK, check_shape, count};
 use crate::storage::{Declared, Leftover, Storage};
 
 /// Strings of any length are held in memory, so only so many are read.
 const MOST_STRINGS: usize = 1 << 16;
 const MOST_STRING_BYTES: usize = 4 << 20;
 
+/// A dataset whose header has been read.
 pub struct Dataset {
-    file: Arc<File>,
-    parsed: hdf5_reader::Dataset,
+    pub(super) file: Arc<File>,
+    header: Header,
+    /// `[0]` for a dataset without a dataspace.
     pub shape: Dims,
+    /// The shape that it may grow to.
+    most: Vec<u64>,
     pub attributes: Attributes,
-    /// The names of the dimension scales that are attached to it, if every axis has one.
-    pub dimensions: Option<Vec<String>>,
+    /// The address of a dimension scale for each axis, if every axis has one.
+    pub(super) scales: Option<Vec<u64>>,
 }
 
 /// A dataset as far as it could be read.
 pub enum Loaded {
     Numbers(Tensor, Details, Attributes),
     Other(Entry),
-}
-
-/// What the header says about where the values are.
-#[derive(Default)]
-struct Placement {
-    layout: Option<DataLayout>,
-    filters: Vec<FilterDescription>,
-    external: Option<ExternalFilesMessage>,
-    is_null: bool,
 }
 
 impl Loaded {
@@ -71,92 +67,113 @@ impl Loaded {
 }
 
 impl Dataset {
-    /// `names` are those of the file's datasets, by address.
-    pub(super) fn open(file: &Arc<File>, path: &str, names: &HashMap<u64, String>) -> Result<Self> {
-        let parsed = parsing(|| file.parsed.dataset(path))?;
-        let stored = parsing(|| Ok(parsed.attributes()))?;
-        let shape = Dims::from_iter(parsed.shape().iter().map(|&len| len as usize));
+    pub(super) fn open(file: &Arc<File>, address: u64) -> Result<Self> {
+        let header = Header::at(file, address)?;
+        let space = header.body(file, MSG_DATASPACE)?.ok_or_else(damaged)?;
+        let mut space = file.parse(&space, dataspace::parse)?;
+        if space.dataspace_type == DataspaceType::Null {
+            (space.dims, space.max_dims) = (vec![0], None);
+        }
+        let shape = Dims::from_iter(space.dims.iter().map(|&len| len as usize));
         check_shape(&shape)?;
-        let offsets = file.sizes().0;
-        let scale = |reference: &[u8]| {
-            let addresses =
-                parsing(|| parsed.resolve_vlen_reference_bytes(reference, offsets.into())).ok()?;
-            names
-                .get(&Cursor::new(&addresses).read_offset(offsets).ok()?)
-                .cloned()
-        };
-        let list = stored.iter().find(|it| it.name == "DIMENSION_LIST");
-        let scales = list.and_then(|it| {
-            it.raw_data
-                .chunks_exact(parsed.vlen_reference_size())
-                .map(scale)
-                .collect()
-        });
+        let Annotations { attributes, scales } = Annotations::of(file, &header)?;
         Ok(Self {
             file: file.clone(),
-            attributes: types::attributes(&stored),
-            dimensions: scales.filter(|names: &Vec<String>| names.len() == shape.len()),
+            header,
             shape,
-            parsed,
+            most: space.max_dims.unwrap_or(space.dims),
+            attributes,
+            scales,
         })
     }
 
+    /// Whether an axis can grow without end.
     pub fn is_unlimited(&self, axis: usize) -> bool {
-        self.parsed
-            .max_dims()
-            .is_some_and(|most| most.get(axis) == Some(&UNLIMITED))
+        self.most.get(axis) == Some(&UNLIMITED)
     }
 
+    /// The values, or what stands for them. Chunks are `padded` to a shape if one is given, and
+    /// with `stored` MATLAB's classes are disregarded.
     pub(super) fn load(
         self,
         engine: &Engine,
         label: &str,
+        dimensions: Option<Vec<String>>,
         padded: Option<&[usize]>,
+        stored: bool,
     ) -> Result<Loaded> {
-        let message = parsing(|| self.parsed.raw_datatype()).about(label)?;
-        let unreadable = |dtype: &str, why| {
-            Loaded::Other(Entry::unreadable(dtype.into(), self.shape.to_vec(), why))
+        let message = self.header.body(&self.file, MSG_DATATYPE).about(label)?;
+        let element = message
+            .ok_or_else(damaged)
+            .and_then(|it| Element::of(&it))
+            .about(label)?;
+        let fixed_strings = |width: usize| {
+            let (bytes, _) = self.elements(
+                engine,
+                label,
+                (DType::U8, ByteOrder::Little),
+                &[width],
+                padded,
+            )?;
+            let shape = &bytes.shape()[..self.shape.len()];
+            Ok(Loaded::Other(Entry::of_strings(
+                label,
+                shape,
+                width,
+                bytes.clone(),
+            )))
         };
-        let (dtype, outcome) = match Element::of(self.parsed.dtype(), &message) {
-            Element::Numbers(dtype, order, inner) => {
-                let found = self.elements(engine, label, (dtype, order), &inner, padded);
-                let loaded = |(tensor, mut details): (_, Details)| {
-                    details.dimensions = self.dimensions.clone().filter(|_| inner.is_empty());
-                    Loaded::Numbers(tensor, details, self.attributes.clone())
-                };
-                (dtype.name(), found.map(loaded))
-            }
-            Element::Text(Some(width)) => {
-                let found = self.elements(
-                    engine,
-                    label,
-                    (DType::U8, ByteOrder::Little),
-                    &[width],
-                    padded,
-                );
-                let strings = |(bytes, _): (Tensor, _)| {
-                    Entry::of_strings(
-                        label,
-                        &bytes.shape()[..self.shape.len()],
-                        width,
-                        bytes.clone(),
-                    )
-                };
-                ("strings", found.map(strings).map(Loaded::Other))
-            }
-            Element::Text(None) => ("strings", self.strings(label).map(Loaded::Other)),
-            Element::Other(what) => {
+        let (dtype, outcome) = match (element, Class::of(&self.attributes).filter(|_| !stored)) {
+            (Element::Other(what), _) | (_, Some(Class::Other(what))) => {
                 let why = error!(
                     Unsupported,
                     "{label} holds {what}, which tensor cannot read; --exclude leaves it out"
                 );
                 (what, Err(why))
             }
+            (Element::Numbers(own, order, _), Some(Class::Empty(dtype))) => {
+                let shape = self.lengths(own, order).about(label)?;
+                let tensor = Tensor::dense(dtype, &shape, Storage::small(Vec::new()));
+                let mut attributes = self.attributes.clone();
+                attributes.remove(&["MATLAB_empty"]);
+                (
+                    dtype.name(),
+                    Ok(Loaded::Numbers(tensor, Details::default(), attributes)),
+                )
+            }
+            (Element::Numbers(dtype, _, inner), Some(Class::Characters)) if inner.is_empty() => {
+                ("strings", fixed_strings(dtype.width()))
+            }
+            (Element::Numbers(dtype, order, inner), _) => {
+                let found = self.elements(engine, label, (dtype, order), &inner, padded);
+                let loaded = |(tensor, mut details): (_, Details)| {
+                    details.dimensions = dimensions.filter(|_| inner.is_empty());
+                    Loaded::Numbers(tensor, details, self.attributes.clone())
+                };
+                (dtype.name(), found.map(loaded))
+            }
+            (Element::FixedText(width, _), _) => ("strings", fixed_strings(width)),
+            (Element::VariableText, _) => ("strings", self.strings(label).map(Loaded::Other)),
         };
         match outcome {
-            Err(why) if why.kind() == ErrorKind::Unsupported => Ok(unreadable(dtype, why)),
+            Err(why) if why.kind() == ErrorKind::Unsupported => Ok(Loaded::Other(
+                Entry::unreadable(dtype.into(), self.shape.to_vec(), why),
+            )),
             other => other,
         }
+    }
+
+    /// The shape of an empty MATLAB array, reversed as that of any other is.
+    fn lengths(&self, dtype: DType, order: ByteOrder) -> Result<Dims> {
+        let bytes = (count(&self.shape) <= MAX_RANK).then(|| self.few_elements(dtype.width()));
+        let Attribute::Numbers(_, lengths) =
+            Attribute::of_bytes(dtype, order, &bytes.ok_or_else(damaged)??)
+        else {
+            return Err(damaged());
+        };
+        let shape = Dims::from_iter(lengths.iter().rev().map(|len| len.real() as usize));
+        check_shape(&shape)?;
+        shape.contains(&0).then_some(shape).ok_or_else(damaged)
     }
 
     /// Padded to the longest, as NumPy would hold them.
@@ -170,20 +187,19 @@ impl Dataset {
         if count(&self.shape) > MOST_STRINGS {
             return Err(too_many());
         }
-        let unread = |_| {
-            error!(
-                Unsupported,
-                "{label} holds strings that tensor cannot read; --exclude leaves it out"
-            )
-        };
-        let strings = parsing(|| self.parsed.read_strings()).map_err(unread)?;
-        let width = strings.iter().map(String::len).max().unwrap_or(0).max(1);
-        if width * strings.len() > MOST_STRING_BYTES || strings.len() != count(&self.shape) {
-            return Err(too_many());
+        let (mut strings, mut width, pointer) = (Vec::new(), 1, self.file.sequence_pointer_bytes());
+        for pointer in self.few_elements(pointer).about(label)?.chunks(pointer) {
+            let string = self.file.sequence(pointer, 1).about(label)?;
+            width = width.max(string.len());
+            if width * count(&self.shape) > MOST_STRING_BYTES {
+                return Err(too_many());
+            }
+            strings.push(string);
         }
-        let padded =
-            |text: &String| Vec::from_iter(text.bytes().chain(std::iter::repeat(0)).take(width));
-        let bytes = Storage::small(strings.iter().flat_map(padded).collect());
+        strings
+            .iter_mut()
+            .for_each(|string| string.resize(width, 0));
+        let bytes = Storage::small(strings.concat());
         Ok(Entry::of_strings(
             label,
             &self.shape,
@@ -192,40 +208,76 @@ impl Dataset {
         ))
     }
 
-    fn placement(&self) -> Result<Placement> {
-        let header = parsing(|| self.file.parsed.get_or_parse_header(self.parsed.address()))?;
-        let mut placement = Placement::default();
-        for message in &header.messages {
-            match message {
-                HdfMessage::DataLayout(it) => placement.layout = Some(it.layout.clone()),
-                HdfMessage::FilterPipeline(it) => placement.filters.clone_from(&it.filters),
-                HdfMessage::ExternalFiles(it) => placement.external = Some(it.clone()),
-                HdfMessage::Dataspace(it) => {
-                    placement.is_null = it.dataspace_type == DataspaceType::Null
-                }
-                _ => {}
+    /// All the elements, of `size` bytes each, of a dataset that is small enough to be read at once.
+    fn few_elements(&self, size: usize) -> Result<Vec<u8>> {
+        let (placement, len) = (self.placement(size)?, count(&self.shape) * size);
+        match &placement.layout {
+            _ if placement.external.is_some() => {
+                fail!(
+                    Unsupported,
+                    "it has strings or lengths in other files, which tensor cannot read"
+                )
             }
+            DataLayout::Compact { data } => Ok(data.get(..len).ok_or_else(damaged)?.into()),
+            &DataLayout::Contiguous { address, .. } if self.file.is_nowhere(address) => {
+                Ok(placement
+                    .fill
+                    .unwrap_or(vec![0; size])
+                    .repeat(count(&self.shape)))
+            }
+            &DataLayout::Contiguous { address, .. } => self.file.exactly(address, len),
+            DataLayout::Chunked { .. } => self.chunks("its data", placement, size, 1)?.read_all(),
         }
-        Ok(placement)
     }
 
-    /// The crate drops this flag of a layout message. The message is made with its dataset, so it
-    /// lies early in the header, where its version, its class and the chunk's shape give it away.
-    fn has_plain_edges(&self, chunk: &[u32]) -> Result<bool> {
-        const PLAIN_EDGES: u8 = 1;
-        let header = self.file.bytes_from(self.parsed.address(), 4 << 10)?;
-        let is_flagged = |at: usize| match header[at..] {
-            [4 | 5, 2, flags @ 0..=3, axes, width @ 1..=4, ref sides @ ..] => {
-                let spelled = chunk
-                    .iter()
-                    .flat_map(|side| side.to_le_bytes().into_iter().take(width.into()));
-                flags & PLAIN_EDGES != 0
-                    && usize::from(axes) == chunk.len() + 1
-                    && sides.starts_with(&Vec::from_iter(spelled))
-            }
-            _ => false,
+    /// `size` is the bytes of an element.
+    fn placement(&self, size: usize) -> Result<Placement> {
+        let placement = Placement::of(&self.file, &self.header)?;
+        match &placement.fill {
+            Some(fill) if fill.len() != size => Err(damaged()),
+            _ => Ok(placement),
+        }
+    }
+
+    /// The chunks of a dataset whose elements have `size` bytes, and are made of numbers of `width`.
+    fn chunks(
+        &self,
+        label: &str,
+        placement: Placement,
+        size: usize,
+        width: usize,
+    ) -> Result<Chunks> {
+        let DataLayout::Chunked {
+            address,
+            mut dims,
+            chunk_indexing,
+            ..
+        } = placement.layout
+        else {
+            return Err(damaged());
         };
-        Ok((0..header.len()).any(is_flagged))
+        // The size of an element may follow.
+        dims.truncate(self.shape.len());
+        if dims.len() < self.shape.len() || dims.contains(&0) {
+            return Err(damaged());
+        }
+        let grid = Grid {
+            address,
+            has_plain_edges: placement.has_plain_edges,
+            indexing: chunk_indexing,
+            chunk: dims,
+            shape: self.shape.iter().map(|&len| len as u64).collect(),
+            most: self.most.clone(),
+            size,
+        };
+        let codecs = chunks::codecs(&placement.filters, size)?;
+        Ok(Chunks::new(
+            label,
+            self.file.clone(),
+            grid,
+            codecs,
+            (placement.fill, width),
+        ))
     }
 
     /// `inner` are the axes of an element that is itself an array.
@@ -237,15 +289,10 @@ impl Dataset {
         inner: &[usize],
         padded: Option<&[usize]>,
     ) -> Result<(Tensor, Details)> {
-        let placement = self.placement().about(label)?;
-        let outer: &[usize] = if placement.is_null { &[0] } else { &self.shape };
-        let shape = [outer, inner].concat();
-        check_shape(&shape).about(label)?;
-        let (size, stored_fill) = (count(inner) * dtype.width(), self.parsed.fill_value());
-        let fill = stored_fill.and_then(|it| it.value.clone());
-        if fill.as_ref().is_some_and(|fill| fill.len() != size) {
-            return Err(damaged().about(label));
-        }
+        let shape = [&self.shape, inner].concat();
+        check_shape(&shape).and(check_shape(inner)).about(label)?;
+        let size = count(inner) * dtype.width();
+        let placement = self.placement(size).about(label)?;
         let stored = |layout: Layout, bytes: &Storage| {
             let declared = Declared {
                 name: label.into(),
@@ -257,64 +304,37 @@ impl Dataset {
             Tensor::declared(engine, declared, bytes)
         };
         let (len, dense) = (count(&shape) * dtype.width(), Layout::contiguous(&shape));
-        let tensor = match (
-            placement.layout.ok_or_else(damaged).about(label)?,
-            placement.external,
-        ) {
-            (DataLayout::Compact { data }, _) => stored(dense, &Storage::small(data))?,
+        let tensor = match (&placement.layout, &placement.external) {
+            (DataLayout::Compact { data }, _) => stored(dense, &Storage::small(data.clone()))?,
             (DataLayout::Contiguous { .. }, Some(external)) => {
-                stored(dense, &self.external(engine, &external, len).about(label)?)?
+                stored(dense, &self.external(engine, external, len).about(label)?)?
             }
-            (DataLayout::Contiguous { address, .. }, None) if self.file.is_nowhere(address) => {
-                let axes = if fill.is_some() { inner } else { &[] };
-                let element = Storage::small(fill.unwrap_or(vec![0; dtype.width()]));
+            (&DataLayout::Contiguous { address, .. }, None) if self.file.is_nowhere(address) => {
+                let axes = if placement.fill.is_some() { inner } else { &[] };
+                let element = Storage::small(placement.fill.unwrap_or(vec![0; dtype.width()]));
                 stored(Layout::contiguous(axes), &element)?.broadcast(&shape)?
             }
-            (DataLayout::Contiguous { address, .. }, None) => {
+            (&DataLayout::Contiguous { address, .. }, None) => {
                 stored(dense, &self.file.part(address, len).about(label)?)?
             }
-            (
-                DataLayout::Chunked {
-                    address,
-                    mut dims,
-                    chunk_indexing,
-                    ..
-                },
-                _,
-            ) => {
-                // The size of an element may follow.
-                dims.truncate(outer.len());
-                let codecs = chunks::codecs(&placement.filters, size).about(label)?;
-                let sides = Dims::from_iter(dims.iter().map(|&side| side as usize));
+            (DataLayout::Chunked { .. }, _) => {
+                let chunks = self
+                    .chunks(label, placement, size, dtype.width())
+                    .about(label)?;
+                let chunk = [&chunks.sides(), inner].concat();
                 let details = Details {
-                    compression: codec::describe(&codecs),
-                    chunks: Some([&sides, inner].concat().into()),
+                    compression: codec::describe(&chunks.codecs),
+                    chunks: Some(chunk[..].into()),
                     ..Details::default()
                 };
                 let declared = DeclaredChunks {
                     name: label,
                     dtype,
                     order,
-                    shape: &[padded.unwrap_or(outer), inner].concat(),
-                    chunk: &[&sides, inner].concat(),
-                    work: codec::work(&codecs),
+                    shape: &[padded.unwrap_or(&self.shape), inner].concat(),
+                    chunk: &chunk,
+                    work: codec::work(&chunks.codecs),
                 };
-                let grid = Grid {
-                    address,
-                    has_plain_edges: chunk_indexing.is_some() && self.has_plain_edges(&dims)?,
-                    indexing: chunk_indexing,
-                    chunk: dims,
-                    shape: self.parsed.shape().into(),
-                    most: self.parsed.max_dims().unwrap_or(self.parsed.shape()).into(),
-                    size,
-                };
-                let chunks = Chunks::new(
-                    label,
-                    self.file.clone(),
-                    grid,
-                    codecs,
-                    (fill, dtype.width()),
-                );
                 return Ok((Tensor::chunked(declared, chunks)?, details));
             }
         };
@@ -328,7 +348,7 @@ impl Dataset {
         message: &ExternalFilesMessage,
         mut len: usize,
     ) -> Result<Storage> {
-        let (storage, (offsets, lengths)) = (self.file.parsed.storage(), self.file.sizes());
+        let (storage, (offsets, lengths)) = (&self.file.bytes, self.file.sizes());
         let heap = parsing(|| {
             LocalHeap::parse_at_storage(storage, message.heap_address, offsets, lengths)
         })?;

@@ -1,20 +1,44 @@
 //! HDF5's datatypes as our dtypes, by h5py's conventions for `bool` and complex numbers.
 
-use hdf5_reader::messages::datatype::StringSize;
+use hdf5_reader::io::Cursor;
+use hdf5_reader::messages::datatype::{self, StringPadding, StringSize};
 use hdf5_reader::{ByteOrder as Order, Datatype};
 
-use crate::dtype::{ByteOrder, DType, Kind};
-use crate::labels::{Attribute, Attributes};
+use super::file::parsing;
+use crate::dtype::{ByteOrder, DType};
+use crate::error::{ErrorKind, Result};
 use crate::layout::Dims;
 
 /// What one element of a dataset is.
 pub enum Element {
     /// A number, or an array of such numbers with these axes.
     Numbers(DType, ByteOrder, Dims),
-    /// Of so many bytes, or of any length.
-    Text(Option<usize>),
-    /// By this name.
+    /// A string of so many bytes.
+    FixedText(usize, Text),
+    VariableText,
+    /// What is not read, by its name.
     Other(&'static str),
+}
+
+/// How a string fills the room that it has.
+#[derive(Clone, Copy)]
+pub enum Text {
+    ZeroPadded,
+    SpacePadded,
+}
+
+const UNUSUAL: Element = Element::Other("numbers of unusual precision");
+
+impl Text {
+    /// The string without its padding.
+    pub fn read(self, bytes: &[u8]) -> String {
+        let text =
+            String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default());
+        match self {
+            Self::ZeroPadded => text.into(),
+            Self::SpacePadded => text.trim_end_matches(' ').into(),
+        }
+    }
 }
 
 fn number(datatype: &Datatype) -> Option<(DType, ByteOrder)> {
@@ -74,12 +98,38 @@ fn number(datatype: &Datatype) -> Option<(DType, ByteOrder)> {
 fn by_its_bits(dtype: DType, message: &[u8]) -> Option<DType> {
     const FIXED_POINT: u8 = 0;
     const FLOATING_POINT: u8 = 1;
-    let (class, properties) = (message.first()? & 0xf, message.get(8..)?);
-    let is_whole = properties.get(..4)? == [0, 0, 8 * dtype.component().width() as u8, 0];
+    const BIT_FIELD: u8 = 4;
+    const COMPOUND: u8 = 6;
+    const ENUMERATION: u8 = 8;
+    const ARRAY: u8 = 10;
+    let (version, class) = (message.first()? >> 4, message[0] & 0xf);
+    let (properties, bits) = (message.get(8..)?, 8 * dtype.component().width() as u8);
+    let is_whole = properties.get(..4)? == [0, 0, bits, 0];
     match class {
-        FIXED_POINT => is_whole.then_some(dtype),
+        FIXED_POINT | BIT_FIELD => is_whole.then_some(dtype),
+        ENUMERATION => by_its_bits(dtype, properties),
+        ARRAY => {
+            let rank = usize::from(properties[0]);
+            let lengths = if version < 3 {
+                4 + 8 * rank
+            } else {
+                1 + 4 * rank
+            };
+            by_its_bits(dtype, properties.get(lengths..)?)
+        }
+        // The type of the real part follows its name and its offset.
+        COMPOUND => {
+            let name = properties.iter().position(|&byte| byte == 0)? + 1;
+            let skipped = match version {
+                1 => name.next_multiple_of(8) + 32,
+                2 => name.next_multiple_of(8) + 4,
+                _ => name + 1,
+            };
+            by_its_bits(dtype.component(), properties.get(skipped..)?).map(|_| dtype)
+        }
         FLOATING_POINT => {
-            let is_vax_order = message[1] & 0x40 != 0;
+            // Not in VAX's order, with an implied leading bit, and with the sign on top.
+            let is_ieee = message[1] & 0x70 == 0x20 && message[2] == bits - 1;
             // The place and the size of the exponent and of the mantissa, and the bias.
             let found = match *properties.get(4..12)? {
                 [10, 5, 0, 10, 15, 0, 0, 0] => DType::F16,
@@ -88,66 +138,78 @@ fn by_its_bits(dtype: DType, message: &[u8]) -> Option<DType> {
                 [52, 11, 0, 52, 255, 3, 0, 0] => DType::F64,
                 _ => return None,
             };
-            (is_whole && !is_vax_order && found.width() == dtype.width()).then_some(found)
+            (is_whole && is_ieee && found.width() == dtype.width()).then_some(found)
         }
-        _ => Some(dtype),
+        _ => None,
     }
 }
 
 impl Element {
-    /// `message` is the datatype as the file has it.
-    pub fn of(datatype: &Datatype, message: &[u8]) -> Self {
-        if let Some((dtype, order)) = number(datatype) {
-            let exact = by_its_bits(dtype, message);
-            return exact.map_or(Self::Other("numbers of unusual precision"), |dtype| {
-                Self::Numbers(dtype, order, Dims::new())
-            });
+    /// Parses a datatype message.
+    pub fn of(message: &[u8]) -> Result<Self> {
+        const COMPLEX: u8 = 11;
+        if message.first().is_some_and(|it| it & 0xf == COMPLEX) {
+            return Self::complex(message);
         }
-        match datatype {
-            Datatype::Array { base, dims } => match number(base) {
-                Some((dtype, order)) if dtype != DType::F16 => {
-                    Self::Numbers(dtype, order, dims.iter().map(|&len| len as usize).collect())
-                }
-                _ => Self::Other("arrays"),
-            },
-            &Datatype::String {
+        match parsing(|| datatype::parse(&mut Cursor::new(message), message.len())) {
+            Ok(parsed) => Ok(Self::of_parsed(&parsed.datatype, message)),
+            Err(why) if why.kind() == ErrorKind::Unsupported => {
+                Ok(Self::Other("elements of a newer type"))
+            }
+            Err(why) => Err(why),
+        }
+    }
+
+    /// HDF5 2 has a class for complex numbers, whose one property is the type of both parts.
+    fn complex(message: &[u8]) -> Result<Self> {
+        const CARTESIAN_OF_ONE_TYPE: u8 = 1;
+        let is_float = |part: &&[u8]| part.first().is_some_and(|it| it & 0xf == 1);
+        let ([_, CARTESIAN_OF_ONE_TYPE, ..], Some(part)) =
+            (message, message.get(8..).filter(is_float))
+        else {
+            return Ok(UNUSUAL);
+        };
+        Ok(match Self::of(part)? {
+            Self::Numbers(DType::F32, order, inner) => Self::Numbers(DType::C64, order, inner),
+            Self::Numbers(DType::F64, order, inner) => Self::Numbers(DType::C128, order, inner),
+            _ => UNUSUAL,
+        })
+    }
+
+    fn of_parsed(datatype: &Datatype, message: &[u8]) -> Self {
+        let (base, inner) = match datatype {
+            Datatype::Array { base, dims } => {
+                (&**base, dims.iter().map(|&len| len as usize).collect())
+            }
+            _ => (datatype, Dims::new()),
+        };
+        if let Some((dtype, order)) = number(base) {
+            return by_its_bits(dtype, message)
+                .map_or(UNUSUAL, |dtype| Self::Numbers(dtype, order, inner));
+        }
+        match *datatype {
+            Datatype::Array { .. } => Self::Other("arrays"),
+            Datatype::String {
                 size: StringSize::Fixed(width),
+                padding,
                 ..
-            } => Self::Text(Some(width as usize)),
-            Datatype::String { .. } => Self::Text(None),
-            Datatype::VarLen {
+            } => Self::FixedText(
+                width as usize,
+                match padding {
+                    StringPadding::SpacePad => Text::SpacePadded,
+                    _ => Text::ZeroPadded,
+                },
+            ),
+            Datatype::String { .. }
+            | Datatype::VarLen {
                 kind: hdf5_reader::VarLenKind::String,
                 ..
-            } => Self::Text(None),
+            } => Self::VariableText,
             Datatype::VarLen { .. } => Self::Other("sequences"),
             Datatype::Compound { .. } => Self::Other("records"),
             Datatype::Reference { .. } => Self::Other("references"),
             Datatype::Opaque { .. } => Self::Other("opaque bytes"),
-            _ => Self::Other("numbers of unusual precision"),
+            _ => UNUSUAL,
         }
     }
-}
-
-/// Those that are text or real numbers.
-pub fn attributes(stored: &[hdf5_reader::Attribute]) -> Attributes {
-    let convert = |stored: &hdf5_reader::Attribute| {
-        let value = match number(&stored.datatype) {
-            Some((dtype, _)) if dtype.kind() == Kind::Complex => return None,
-            Some((dtype, order)) => Attribute::of_bytes(dtype, order, &stored.raw_data),
-            None => {
-                let texts = stored
-                    .read_string()
-                    .map(|text| vec![text])
-                    .ok()
-                    .filter(|_| stored.num_elements().is_ok_and(|it| it == 1));
-                Attribute::Texts(
-                    texts
-                        .or(stored.decoded_strings.clone())
-                        .or_else(|| stored.read_strings().ok())?,
-                )
-            }
-        };
-        Some((stored.name.clone(), value))
-    };
-    Attributes(stored.iter().filter_map(convert).collect())
 }

@@ -3,7 +3,10 @@
 //! A record holds one slab of each variable that has the unlimited dimension, so such a variable is
 //! runs of bytes at even distances.
 
+use std::sync::Arc;
+
 use super::cf;
+use super::records::Records;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
@@ -37,13 +40,6 @@ struct Variable {
     /// `None` for characters.
     dtype: Option<DType>,
     begin: usize,
-}
-
-/// How many there are, and the distance between them.
-#[derive(Clone, Copy)]
-struct Records {
-    count: usize,
-    stride: usize,
 }
 
 impl Header<'_> {
@@ -168,33 +164,31 @@ impl Variable {
         engine: &Engine,
         label: &str,
         file: &Storage,
-        records: Records,
+        records: &Arc<Records>,
     ) -> Result<Loaded> {
         let (mut shape, run) = (self.slab.clone(), self.slab_bytes());
-        let Records { count, stride } = if self.has_records {
-            records
-        } else {
-            Records {
-                count: 1,
-                stride: run,
-            }
-        };
         if self.has_records {
-            shape.insert(0, count);
+            shape.insert(0, records.count);
         }
         check_shape(&shape).about(label)?;
+        let (count, stride) = if self.has_records {
+            (records.count, records.stride)
+        } else {
+            (1, run)
+        };
         let last = count
             .saturating_sub(1)
             .saturating_mul(stride)
             .saturating_add(self.begin);
         let bytes = match last.saturating_add(run) {
             _ if count == 0 => file.part(0..0),
-            end if end <= file.len() => file.part(self.begin..end).every(run, stride),
-            end => fail!(
+            end if end > file.len() => fail!(
                 Damaged,
                 "{label} is cut short: it ends at byte {end}, and the file at {}",
                 file.len()
             ),
+            _ if self.has_records => records.variable(self.begin, run),
+            end => file.part(self.begin..end),
         };
         let declared = Declared {
             name: label.into(),
@@ -215,29 +209,32 @@ impl Variable {
     }
 }
 
-impl Records {
-    /// A file that was written as a stream does not say how many it has.
-    fn of(variables: &[Variable], count: Option<usize>, file_len: usize) -> Self {
-        let with_records = Vec::from_iter(variables.iter().filter(|it| it.has_records));
-        let stride = match with_records[..] {
-            [only] => only.slab_bytes(),
-            _ => with_records
-                .iter()
-                .map(|it| it.slab_bytes().next_multiple_of(4))
-                .fold(0, usize::saturating_add),
-        };
-        let first = with_records
+/// The records of a file. One that was written as a stream does not give their `count`.
+fn records(
+    engine: &Engine,
+    file: &Storage,
+    variables: &[Variable],
+    count: Option<usize>,
+) -> Arc<Records> {
+    let with_records = Vec::from_iter(variables.iter().filter(|it| it.has_records));
+    let stride = match with_records[..] {
+        [only] => only.slab_bytes(),
+        _ => with_records
             .iter()
-            .map(|it| it.begin)
-            .min()
-            .unwrap_or(file_len);
-        Self {
-            count: count.unwrap_or(file_len.saturating_sub(first) / stride.max(1)),
-            stride,
-        }
-    }
+            .map(|it| it.slab_bytes().next_multiple_of(4))
+            .fold(0, usize::saturating_add),
+    };
+    let slabs = Vec::from_iter(
+        with_records
+            .iter()
+            .map(|it| it.begin..it.begin.saturating_add(it.slab_bytes())),
+    );
+    let first = slabs.iter().map(|it| it.start).min().unwrap_or(file.len());
+    let count = count.unwrap_or(file.len().saturating_sub(first) / stride.max(1));
+    Records::new(engine, file.clone(), count, stride, slabs)
 }
 
+/// Lists the variables of a file of version 1, 2 or 5.
 pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
     let (name, stored) = (file.name, file.options.stored);
     let storage = file.bytes.into_storage(engine, name)?;
@@ -256,13 +253,18 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
     let metadata = header.attributes()?.json();
     let listed = header.list(VARIABLES, |header| header.variable(&dimensions))?;
     let (names, variables): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
-    let records = Records::of(&variables, count.map(|count| count as usize), storage.len());
+    let records = records(
+        engine,
+        &storage,
+        &variables,
+        count.map(|count| count as usize),
+    );
     let whole = name.to_owned();
     let members = Member::listed(names, move |engine, number, member| {
         let label = member_label(&whole, member);
         cf::entry(
             &label,
-            variables[number].load(engine, &label, &storage, records)?,
+            variables[number].load(engine, &label, &storage, &records)?,
             stored,
         )
     });

@@ -1,14 +1,11 @@
 //! NetCDF 4: an HDF5 file in which every dimension is a dataset, whether or not it is a variable.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use super::cf;
 use crate::dtype::Scalar;
-use crate::engine::Engine;
 use crate::error::Result;
-use crate::format::hdf5::{Dataset, Listed, Listing, Loaded};
-use crate::format::incoming::Incoming;
+use crate::format::hdf5::{Dataset, Listing, Loaded};
 use crate::format::{Collection, Member, member_label};
 use crate::labels::{Attribute, Attributes};
 use crate::layout::Dims;
@@ -23,10 +20,12 @@ const ONLY_A_DIMENSION: &str = "This is a netCDF dimension but not a netCDF vari
 const NOT_A_COORDINATE: &str = "_nc4_non_coord_";
 
 struct Variable {
-    /// In the listing.
+    /// The number of its dataset in the listing.
     number: usize,
     /// For each axis, the path of its dimension.
     dimensions: Option<Vec<String>>,
+    /// For a variable that does not point at its dimensions, their IDs.
+    dimension_ids: Vec<Scalar>,
     shape: Dims,
     unlimited: Vec<usize>,
 }
@@ -38,127 +37,102 @@ fn numbers<'a>(attributes: &'a Attributes, name: &str) -> &'a [Scalar] {
     }
 }
 
-/// The dimension of that name in the variable's group, or in the nearest one around it.
-fn nearest<'a>(
-    variable: &str,
-    name: &str,
-    scales: &'a [(String, Option<Scalar>)],
-) -> Option<&'a String> {
-    let groups = variable
-        .rmatch_indices('/')
-        .map(|(slash, _)| &variable[..=slash]);
-    let paths = || scales.iter().map(|scale| &scale.0);
-    groups
-        .chain([""])
-        .find_map(|group| paths().find(|path| path.strip_prefix(group) == Some(name)))
+fn is_only_a_dimension(dataset: &Dataset) -> bool {
+    let name = dataset.attributes.text("NAME");
+    name.is_some_and(|it| it.starts_with(ONLY_A_DIMENSION))
 }
 
-/// Each with its shape as NetCDF has it: an unlimited dimension is as long as its longest variable.
-fn variables(listing: &Listing) -> Vec<Variable> {
-    let opened =
-        Vec::from_iter((0..listing.datasets.len()).map(|number| listing.open(number).ok()));
-    let all = || listing.datasets.iter().zip(&opened);
-    let is_scale = |dataset: &Dataset| dataset.attributes.text("CLASS") == Some("DIMENSION_SCALE");
-    let scale = |(listed, dataset): (&Listed, &Option<Dataset>)| {
-        let dataset = dataset.as_ref().filter(|it| is_scale(it))?;
-        Some((
-            listed.path.clone(),
-            numbers(&dataset.attributes, "_Netcdf4Dimid")
-                .first()
-                .copied(),
-        ))
+/// Whether an HDF5 file has the marks of the NetCDF library. Before version 4.4.1 that left none on
+/// the root, but has always kept the order of creation, which spares other files the search.
+pub fn is_netcdf(listing: &Listing) -> bool {
+    let is_marked = |attributes: &Attributes| {
+        let mut marks = HIDDEN.iter().filter(|name| name.starts_with('_'));
+        marks.any(|name| attributes.get(name).is_some())
     };
-    let scales = Vec::from_iter(all().filter_map(scale));
-    let (mut found, mut longest) = (Vec::new(), HashMap::<String, usize>::new());
-    for (number, (listed, dataset)) in all().enumerate() {
-        let Some(dataset) = dataset else {
-            found.push(Variable {
-                number,
-                dimensions: None,
-                shape: Dims::new(),
-                unlimited: Vec::new(),
-            });
-            continue;
-        };
-        if dataset
-            .attributes
-            .text("NAME")
-            .is_some_and(|it| it.starts_with(ONLY_A_DIMENSION))
-        {
-            continue;
-        }
-        let by_id = |&id: &Scalar| {
-            scales
-                .iter()
-                .find(|scale| scale.1 == Some(id))
-                .map(|scale| scale.0.clone())
-        };
-        let dimensions: Option<Vec<String>> = match &dataset.dimensions {
-            Some(names) => names
-                .iter()
-                .map(|name| nearest(&listed.path, name, &scales).cloned())
-                .collect(),
-            None if is_scale(dataset) && dataset.shape.len() == 1 => {
-                Some(vec![listed.path.clone()])
-            }
-            None => numbers(&dataset.attributes, "_Netcdf4Coordinates")
-                .iter()
-                .map(by_id)
-                .collect(),
-        };
-        let dimensions = dimensions.filter(|it| it.len() == dataset.shape.len());
-        let axes = 0..dimensions.as_ref().map_or(0, Vec::len);
-        let unlimited = Vec::from_iter(axes.filter(|&axis| dataset.is_unlimited(axis)));
-        for (axis, path) in dimensions
-            .iter()
-            .flatten()
-            .enumerate()
-            .filter(|it| unlimited.contains(&it.0))
-        {
-            let len = longest.entry(path.clone()).or_default();
-            *len = dataset.shape[axis].max(*len);
-        }
-        found.push(Variable {
+    let mut datasets = listing.datasets.iter().filter_map(|it| it.open().ok());
+    is_marked(&listing.groups[0].attributes)
+        || (listing.keeps_creation_order
+            && datasets.any(|it| is_marked(&it.attributes) || is_only_a_dimension(&it)))
+}
+
+/// The datasets that are variables, each with the paths of its dimensions.
+fn variables(listing: &Listing) -> Vec<Variable> {
+    let (mut found, mut by_id) = (Vec::new(), HashMap::new());
+    for (number, listed) in listing.datasets.iter().enumerate() {
+        let mut variable = Variable {
             number,
-            dimensions,
-            shape: dataset.shape.clone(),
-            unlimited,
-        });
-    }
-    for Variable {
-        dimensions,
-        shape,
-        unlimited,
-        ..
-    } in &mut found
-    {
-        for (axis, path) in dimensions
-            .iter()
-            .flatten()
-            .enumerate()
-            .filter(|it| unlimited.contains(&it.0))
-        {
-            shape[axis] = longest[path];
+            dimensions: None,
+            dimension_ids: Vec::new(),
+            shape: Dims::new(),
+            unlimited: Vec::new(),
+        };
+        // One that cannot be opened gives its error when it is loaded.
+        if let Ok(dataset) = listed.open() {
+            let is_scale = dataset.attributes.text("CLASS") == Some("DIMENSION_SCALE");
+            if is_scale && let [id] = numbers(&dataset.attributes, "_Netcdf4Dimid") {
+                by_id.insert(id.real() as u64, &listed.path);
+            }
+            if is_only_a_dimension(&dataset) {
+                continue;
+            }
+            let rank = dataset.shape.len();
+            variable.dimensions = match listing.scales(&dataset) {
+                Some(scales) => Some(scales.iter().map(|it| it.path.clone()).collect()),
+                None => (is_scale && rank == 1).then(|| vec![listed.path.clone()]),
+            };
+            variable.dimension_ids = numbers(&dataset.attributes, "_Netcdf4Coordinates").into();
+            variable.unlimited = (0..rank)
+                .filter(|&axis| dataset.is_unlimited(axis))
+                .collect();
+            variable.shape = dataset.shape;
         }
+        found.push(variable);
+    }
+    for variable in found.iter_mut().filter(|it| it.dimensions.is_none()) {
+        let path = |id: &Scalar| by_id.get(&(id.real() as u64)).map(|&path| path.clone());
+        let paths: Option<Vec<_>> = variable.dimension_ids.iter().map(path).collect();
+        variable.dimensions = paths.filter(|it| it.len() == variable.shape.len());
     }
     found
 }
 
-pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
-    let (name, stored) = (file.name, file.options.stored);
-    let mut listing = Listing::of(engine, file)?;
-    listing.attributes.remove(&HIDDEN);
-    let (metadata, left_out, variables) = (
-        listing.attributes.json(),
-        listing.left_out.take(),
-        variables(&listing),
-    );
+/// Makes each unlimited dimension as long as its longest variable, as NetCDF does.
+fn lengthen(variables: &mut [Variable]) {
+    let mut longest = HashMap::<String, usize>::new();
+    for variable in variables.iter() {
+        let Some(paths) = &variable.dimensions else {
+            continue;
+        };
+        for &axis in &variable.unlimited {
+            let len = longest.entry(paths[axis].clone()).or_default();
+            *len = variable.shape[axis].max(*len);
+        }
+    }
+    for variable in variables {
+        let Some(paths) = &variable.dimensions else {
+            continue;
+        };
+        for &axis in &variable.unlimited {
+            variable.shape[axis] = longest[&paths[axis]];
+        }
+    }
+}
+
+/// The variables of a file, by their paths.
+pub fn collection(name: &str, mut listing: Listing) -> Result<Collection> {
+    for group in &mut listing.groups {
+        group.attributes.remove(&HIDDEN);
+    }
+    let (metadata, left_out, stored) =
+        (listing.metadata(), listing.left_out.take(), listing.stored);
+    let mut variables = variables(&listing);
+    lengthen(&mut variables);
     let names = Vec::from_iter(variables.iter().map(|it| {
         listing.datasets[it.number]
             .path
             .replace(NOT_A_COORDINATE, "")
     }));
-    let (whole, listing) = (name.to_owned(), Arc::new(listing));
+    let whole = name.to_owned();
     let members = Member::listed(names, move |engine, number, member| {
         let (label, variable) = (member_label(&whole, member), &variables[number]);
         let padded = (!variable.unlimited.is_empty()).then_some(&variable.shape[..]);
@@ -174,7 +148,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
         cf::entry(&label, loaded, stored)
     });
     let mut collection = Collection::new(name, members)?;
-    collection.metadata = Some(metadata).filter(|it| !it.is_empty());
+    collection.metadata = metadata;
     collection.left_out = left_out;
     Ok(collection)
 }

@@ -4,13 +4,15 @@
 mod cf;
 mod classic;
 mod enhanced;
+mod records;
 
 use super::Contents;
-use super::hdf5;
+use super::hdf5::{self, Listing};
 use super::incoming::{Incoming, Likeness};
 use crate::engine::Engine;
 use crate::error::Result;
 
+/// Version 4 has the signature of HDF5, so that is not certain.
 pub fn signature(head: &[u8]) -> Likeness {
     match head {
         [b'C', b'D', b'F', 1 | 2 | 5, ..] => Likeness::Certain,
@@ -19,10 +21,21 @@ pub fn signature(head: &[u8]) -> Likeness {
     }
 }
 
+/// Reads a file that is known or said to be NetCDF.
 pub fn read(engine: &Engine, mut file: Incoming) -> Result<Contents> {
     match file.bytes.peek(file.name, 3)? == b"CDF" {
         true => classic::read(engine, file),
-        false => enhanced::read(engine, file),
+        false => enhanced::collection(file.name, Listing::of(engine, file)?),
+    }
+    .map(Contents::Many)
+}
+
+/// Reads an HDF5 file, as NetCDF 4 if its content shows that it is.
+pub fn read_hdf5(engine: &Engine, file: Incoming) -> Result<Contents> {
+    let (name, listing) = (file.name, Listing::of(engine, file)?);
+    match enhanced::is_netcdf(&listing) {
+        true => enhanced::collection(name, listing),
+        false => hdf5::collection(name, listing),
     }
     .map(Contents::Many)
 }
