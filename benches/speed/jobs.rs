@@ -180,6 +180,7 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("exp", "exp m.npy -o out.npy", "", CP),
         job("nonzero", "gt m.npy 1.009 then nonzero -o out.npy", "S(np.argwhere(L('m') > 1.009))", CP),
         job("moving mean of 9", "windows m.npy 9 then mean --axis -1 -o out.npy", "", Target::Cp(2.0)),
+        job("transpose in 16 MiB", "transpose m.npy --memory 16MiB -o out.npy", "S(L('m').T)", Target::Cp(1.5)),
         job("transpose, then delete rows, in 16 MiB", "transpose m.npy then abs then delete [1,3] --axis 0 --memory 16MiB -o out.npy", "S(np.delete(abs(L('m').T), [1, 3], 0))", Target::Cp(2.5)),
     ]),
     ("inspect", &[

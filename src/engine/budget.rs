@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 /// codecs, and the ranges of distant files.
 #[derive(Clone)]
 pub struct Budget {
+    /// What `--memory` says.
+    pub total: usize,
     /// For the buffers of all workers together.
     pub working: usize,
     pub threads: usize,
@@ -21,6 +23,7 @@ impl Budget {
     pub fn new(bytes: usize, threads: usize) -> Self {
         let bytes = bytes.min(1 << 60);
         Self {
+            total: bytes,
             working: bytes / 2,
             // Each thread has a stack, which the budget must cover too.
             threads: threads.clamp(1, (bytes >> 20).max(4)),

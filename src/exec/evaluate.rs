@@ -17,6 +17,7 @@ use crate::graph::{Node, Op};
 use crate::kernel;
 use crate::kernel::gather::{Cells, Picks};
 use crate::layout::{Layout, Region, Tiles};
+use crate::plan::picking::Supply;
 use crate::plan::request::{self, Strided};
 
 pub struct Evaluator<'a, 'p> {
@@ -293,10 +294,13 @@ impl Inputs for StepInputs<'_, '_, '_> {
         self.evaluator.work
     }
 
-    fn is_computed(&self, input: usize) -> bool {
+    fn supply(&self, input: usize) -> Supply {
         let (step, _) = self.evaluator.stored_behind(self.steps[input]);
-        let binding = &self.evaluator.bound.bindings[step];
-        matches!(binding, Binding::Plain | Binding::Map(_))
+        match &self.evaluator.bound.bindings[step] {
+            Binding::Plain | Binding::Map(_) => Supply::Computed,
+            Binding::Stored(stored) if stored.is_resident() => Supply::Resident,
+            Binding::Stored(_) | Binding::Window(..) => Supply::Requested,
+        }
     }
 
     fn load(&self, input: usize, region: &Region) -> Result<Values<'_>> {
@@ -321,14 +325,12 @@ impl Inputs for StepInputs<'_, '_, '_> {
         cells: Cells,
         picks: Picks,
         out: &mut [u8],
-    ) -> Result<bool> {
+    ) -> Result<()> {
         let (step, offset) = self.evaluator.stored_behind(self.steps[input]);
         let Binding::Stored(stored) = &self.evaluator.bound.bindings[step] else {
-            return Ok(false);
+            unreachable!("only a stored value is resident");
         };
-        let is_done = stored.take(offset + first, cells, picks, out)?;
-        self.evaluator
-            .count_read(step, if is_done { out.len() } else { 0 });
-        Ok(is_done)
+        self.evaluator.count_read(step, out.len());
+        stored.take(offset + first, cells, picks, out)
     }
 }

@@ -10,11 +10,12 @@ use super::run::run;
 use super::source::{Deferral, Deferred, Origin};
 use super::stages;
 use crate::engine::{Engine, StageText, Totals, lock};
-use crate::error::Result;
-use crate::graph::{Access, Graph, Op, Source, Tensor, Usage, census};
+use crate::error::{Result, fail};
+use crate::graph::{Access, Graph, Node, Op, Source, Tensor, Usage, census};
 use crate::layout::{Dims, Layout};
-use crate::plan::{self, Estimate, Limits, Plan, Sequel, Sink};
-use crate::storage::{Scratch, Storage};
+use crate::phrases::listed;
+use crate::plan::{self, Estimate, Limits, Plan, Sequel, Shortfall, Sink};
+use crate::storage::{SHORTEST_WINDOW, Scratch, Storage};
 
 /// Values of up to this size are computed again sooner than their sharing is looked into.
 const TRIFLE_BYTES: usize = 16 << 10;
@@ -38,8 +39,45 @@ pub fn limits(engine: &Engine) -> Limits {
         working: engine.budget.working,
         held: engine.budget.held.free(),
         mapped: engine.budget.mapped.size(),
+        may_slide: false,
         seed: *PLAN_SEED,
     }
+}
+
+/// Whether a graph transposes, and its files that are too large to be mapped all lie in huge pages.
+/// The system is asked only then, since that takes as long as a small plan.
+fn may_slide(graph: &Graph, limits: Limits) -> bool {
+    let is_transposing = |node: &Node| matches!(&node.op, Op::View(it) if it.is_transposing());
+    let mut large_files = graph.nodes().iter().filter_map(|node| match &node.op {
+        Op::Source(source) if source.access == Access::File && node.bytes() > limits.mapped => {
+            Some(Origin::of(source))
+        }
+        _ => None,
+    });
+    limits.mapped >= limits.threads * SHORTEST_WINDOW
+        && graph.nodes().iter().any(is_transposing)
+        && large_files.all(|it| matches!(it, Origin::Stored(file, _) if file.lies_in_huge_pages()))
+}
+
+/// The plan for a graph within the engine's budget. Fails if a lane or a matrix that must be held
+/// whole cannot be.
+pub(super) fn plan_within(engine: &Engine, graph: Graph, sink: &Sink) -> Result<Plan> {
+    let mut limits = limits(engine);
+    limits.may_slide = may_slide(&graph, limits);
+    let plan = plan::plan(graph, sink, limits);
+    let Some(Shortfall { node, factor }) = plan::shortfall(&plan, sink, limits) else {
+        return Ok(plan);
+    };
+    let node = &plan.graph[node];
+    let core = &plan.graph[node.inputs[0]].shape[node.whole_axes()];
+    fail!(
+        Limit,
+        "{} needs each {} of {} in memory at once; --memory {}MiB would do",
+        node.op.name(),
+        if core.len() == 1 { "lane" } else { "matrix" },
+        listed(core),
+        engine.budget.total.saturating_mul(factor).div_ceil(1 << 20)
+    )
 }
 
 /// Plans the tensors, which have one shape and some elements, and runs the plan as far as its last
@@ -56,7 +94,7 @@ pub fn execute(
         false => Sequel::ByOtherMembers,
     };
     let graph = lower(engine, tensors, sequel, runs)?;
-    let plan = plan::plan(graph, sink, limits(engine));
+    let plan = plan_within(engine, graph, sink)?;
     explain(engine, &plan, runs, Estimate::default());
     if runs {
         run(engine, &plan, consume)
@@ -145,7 +183,7 @@ fn store_deferred(engine: &Engine, graph: &Graph, runs: bool) -> Result<bool> {
             open.extend(needed);
             continue;
         }
-        let plan = plan::plan(graph, &Sink::Positioned, limits(engine));
+        let plan = plan_within(engine, graph, &Sink::Positioned)?;
         if !deferred.is_explained.swap(true, Relaxed) {
             let mut kept = Estimate::default();
             match source.access {

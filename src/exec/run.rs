@@ -93,6 +93,7 @@ impl<'a> Run<'a> {
             first: span.start,
             encoding: Encoding::Native,
             mapped: None,
+            slides: false,
         };
         self.stored.insert(id, stored);
         Ok(())
@@ -140,6 +141,7 @@ impl<'a> Run<'a> {
                 if medium == Medium::Mapped {
                     stored.mapped = stored.storage.map(self.engine);
                 }
+                stored.slides = medium == Medium::Sliding;
                 Binding::Stored(stored)
             }
         })
@@ -186,6 +188,7 @@ fn stored_source(node: &Node) -> Result<Stored> {
         first: 0,
         encoding,
         mapped: None,
+        slides: false,
     })
 }
 

@@ -19,6 +19,8 @@ pub struct Stored {
     pub first: usize,
     pub encoding: Encoding,
     pub mapped: Option<Arc<Mapped>>,
+    /// Whether scattered reads go through a window onto the file's huge pages.
+    pub slides: bool,
 }
 
 impl Stored {
@@ -32,8 +34,12 @@ impl Stored {
     ) -> Result<()> {
         let (width, mapped) = (self.width, self.mapped.as_deref());
         let from = from.shifted(-(self.first as isize));
+        let fetch = |dst: &mut [u8], to: &Layout| match self.slides {
+            true => self.storage.fetch_sliding(width, &from, dst, to, work),
+            false => self.storage.fetch(mapped, width, &from, dst, to, work),
+        };
         if self.encoding == Encoding::Native || to.is_contiguous() {
-            self.storage.fetch(mapped, width, &from, dst, to, work)?;
+            fetch(dst, to)?;
             self.encoding
                 .decode(&mut dst[to.span().start * width..to.span().end * width]);
             return Ok(());
@@ -42,8 +48,7 @@ impl Stored {
             work.buffer(from.count() * width),
             Layout::contiguous(to.shape()),
         );
-        self.storage
-            .fetch(mapped, width, &from, &mut dense, &layout, work)?;
+        fetch(&mut dense, &layout)?;
         self.encoding.decode(&mut dense);
         kernel::copy(width, &dense, &layout, dst, to);
         Ok(())
@@ -63,17 +68,21 @@ impl Stored {
             .then_some(bytes)
     }
 
-    /// Fills `out` with the cells that are picked, the least of which is at the row-major position
-    /// `first`. False, with nothing done, unless the value is in memory or mapped.
-    pub fn take(&self, first: usize, cells: Cells, picks: Picks, out: &mut [u8]) -> Result<bool> {
+    /// Whether the value is in memory or mapped.
+    pub fn is_resident(&self) -> bool {
+        self.mapped.is_some() || self.storage.memory().is_some()
+    }
+
+    /// Fills `out` with the cells that are picked from a resident value, the least of which is at
+    /// the row-major position `first`.
+    pub fn take(&self, first: usize, cells: Cells, picks: Picks, out: &mut [u8]) -> Result<()> {
         let (start, fetched) = ((first - self.first) * self.width, out.len());
         let take = |all: &[u8]| gather::take(&all[start..], all.len() - start, cells, picks, out);
         let is_done = self
             .storage
             .with_resident(self.mapped.as_deref(), fetched, take)?;
-        if is_done {
-            self.encoding.decode(out);
-        }
-        Ok(is_done)
+        assert!(is_done, "the value is resident");
+        self.encoding.decode(out);
+        Ok(())
     }
 }

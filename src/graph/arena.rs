@@ -1,6 +1,6 @@
 //! The graph as the planner and the executor see it: nodes in an array, inputs before readers.
 
-use std::ops::Index;
+use std::ops::{Index, Range};
 
 use smallvec::SmallVec;
 
@@ -43,6 +43,16 @@ impl Node {
     /// What it needs of its input of this number, on one axis. Not for a view.
     pub fn reach(&self, input: usize, axis: usize) -> Reach<'_> {
         self.op.reach(input, axis, self.shape.len())
+    }
+
+    /// The axes of which the node holds all of its inputs at once; see [`Op::whole_axes`].
+    pub fn whole_axes(&self) -> Range<usize> {
+        self.op.whole_axes(self.shape.len())
+    }
+
+    /// The last of those axes, along which a fold or a merge walks.
+    pub fn lane_axis(&self) -> Option<usize> {
+        self.whole_axes().next_back()
     }
 
     /// The facts about its chunks and the bytes of one, if it is a chunked source.

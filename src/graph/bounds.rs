@@ -14,6 +14,8 @@ pub struct IndexBounds {
     /// Entries of the list in each zone.
     zone_len: usize,
     zones: Vec<Range<usize>>,
+    /// Whether the list is known never to step back, though its zones may not show that.
+    is_sorted: bool,
 }
 
 impl IndexBounds {
@@ -22,6 +24,7 @@ impl IndexBounds {
         Self {
             zone_len: len.div_ceil(MOST_ZONES).max(1),
             zones: Vec::new(),
+            is_sorted: false,
         }
     }
 
@@ -30,6 +33,16 @@ impl IndexBounds {
         Self {
             zone_len: len.max(1),
             zones: std::iter::once(0..axis_len).collect(),
+            is_sorted: false,
+        }
+    }
+
+    /// For a list that never steps back, and of which no more is known than a range that holds it.
+    pub fn ascending_within(len: usize, entries: Range<usize>) -> Self {
+        Self {
+            zone_len: len.max(1),
+            zones: vec![entries],
+            is_sorted: true,
         }
     }
 
@@ -40,6 +53,7 @@ impl IndexBounds {
         Self {
             zone_len,
             zones: (0..len).step_by(zone_len).map(zone).collect(),
+            is_sorted: true,
         }
     }
 
@@ -49,6 +63,7 @@ impl IndexBounds {
         Self {
             zone_len: self.zone_len,
             zones: self.zones.iter().map(scaled).collect(),
+            is_sorted: self.is_sorted,
         }
     }
 
@@ -74,12 +89,17 @@ impl IndexBounds {
         zones.reduce(hull).unwrap_or_default()
     }
 
+    /// Whether the list goes along its axis in order, at least from zone to zone.
+    pub fn is_ascending(&self) -> bool {
+        self.is_sorted
+            || self.zones.len() > 1 && self.zones.is_sorted_by(|a, b| a.end <= b.start + 1)
+    }
+
     /// How far the entries at `positions` are likely to spread. Unlike `of`, this is no bound: a
     /// part of a zone that overlaps no other is taken to have its share of that zone.
     pub fn likely_spread(&self, positions: Range<usize>) -> usize {
         let bound = self.of(positions.clone()).len();
-        let is_sorted = self.zones.is_sorted_by(|a, b| a.end <= b.start + 1);
-        if !is_sorted || self.zones.len() == 1 {
+        if !self.is_ascending() {
             return bound;
         }
         let zones = positions.end.div_ceil(self.zone_len) - positions.start / self.zone_len;

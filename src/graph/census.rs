@@ -80,8 +80,13 @@ pub fn census<'a>(results: &[&'a Tensor]) -> Vec<Usage<'a>> {
     usages
 }
 
+/// Whether reading a view computes most of its expression.
 fn shows_most(view: &Tensor) -> bool {
-    view.count() > 0 && 2 * view.layout().distinct() > count(&view.expr.shape)
+    let computed = || {
+        view.in_whole_cores()
+            .unwrap_or_else(|| view.layout().distinct())
+    };
+    view.count() > 0 && 2 * computed() > count(&view.expr.shape)
 }
 
 impl Usage<'_> {
@@ -112,7 +117,9 @@ impl Usage<'_> {
             Term::Identity => 0.0,
             Term::Apply(function) => function.work(first_dtype),
             Term::Op(op) => {
-                elements = op.lane_axis().map_or(elements, |_| inputs[0].count());
+                if !op.whole_axes(self.expr.shape.len()).is_empty() {
+                    elements = inputs[0].count();
+                }
                 op.work(first_dtype)
             }
         };

@@ -9,6 +9,7 @@
 //! costs. A [`Source`] states how it can be read. The planner draws the conclusions.
 
 mod arena;
+mod batched;
 mod bounds;
 mod census;
 mod lower;
@@ -17,6 +18,7 @@ mod program;
 #[cfg(test)]
 pub mod sample;
 mod source;
+mod splice;
 mod tensor;
 
 pub use arena::{Graph, Node, NodeId};

@@ -4,6 +4,7 @@
 //! box of the output needs can be said axis by axis. Operations come to the planner as nothing but
 //! these facts; their loops are in `exec/operators`.
 
+use std::any::Any;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
@@ -13,9 +14,10 @@ use super::bounds::IndexBounds;
 use super::program::{Bits, Program};
 use super::source::{Chunked, Source};
 use crate::dtype::DType;
+use crate::kernel::core::CoreKernel;
 use crate::kernel::reduction::Reduction;
 use crate::kernel::scan::Running;
-use crate::kernel::sort::{Order, search};
+use crate::kernel::sort::{Order, OrderKernel, search};
 use crate::layout::{Dims, Layout};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -56,13 +58,15 @@ pub enum Op {
         reduction: Reduction,
         axis: usize,
     },
-    /// The first so many entries of what `order` gives for each lane. The axis is the last.
-    Order {
-        order: Order,
-        axis: usize,
+    /// A kernel on whole lanes or matrices, which are the last one or two axes of each input and of
+    /// the result. All have the same axes before those.
+    Batched(Arc<dyn CoreKernel>),
+    /// Where each element of the second input belongs in the first. Both have rank 1. If the second
+    /// is known to ascend, there are bounds for the places.
+    Search {
+        side: search::Side,
+        ascending: Option<Arc<IndexBounds>>,
     },
-    /// Where each element of the second input belongs in the first. Both have rank 1.
-    Search(search::Side),
     /// Picks whole slabs of the first input by the list of `int64` indices that is the second.
     Take {
         axis: usize,
@@ -228,8 +232,12 @@ impl Op {
                     _ => Reach::Checkpoint { spacing },
                 }
             }
-            Self::Reduce { axis, .. } | Self::Order { axis, .. } if on == axis => Reach::Whole,
-            Self::Search(_) if input == 0 => Reach::Anywhere,
+            Self::Reduce { .. } | Self::Batched(_) if self.whole_axes(rank).contains(&on) => {
+                Reach::Whole
+            }
+            Self::Search { ref ascending, .. } if input == 0 => {
+                ascending.as_deref().map_or(Reach::Anywhere, Reach::Picked)
+            }
             Self::Take { axis, ref bounds } if input == 0 && on == axis => Reach::Picked(bounds),
             // The list has length 1 on every other axis.
             Self::Take { axis, .. } if input == 1 && on != axis => Reach::Whole,
@@ -245,28 +253,31 @@ impl Op {
         }
     }
 
-    /// The axis of which it holds whole lanes of its first input in memory, if it does.
-    pub fn lane_axis(&self) -> Option<usize> {
-        match *self {
-            Self::Reduce { axis, .. } | Self::Order { axis, .. } => Some(axis),
-            _ => None,
+    /// The axes, out of `rank`, of which the operation holds all of its inputs in memory at once.
+    pub fn whole_axes(&self, rank: usize) -> Range<usize> {
+        match self {
+            &Self::Reduce { axis, .. } => axis..axis + 1,
+            Self::Batched(kernel) => rank - kernel.core_rank()..rank,
+            _ => rank..rank,
         }
+    }
+
+    /// The order that the operation finds in each lane, if that is what it does. Unlike other
+    /// kernels, an order can be found by merging, however long the lane is.
+    pub fn order(&self) -> Option<&Order> {
+        let Self::Batched(kernel) = self else {
+            return None;
+        };
+        let kernel: &dyn Any = &**kernel;
+        kernel.downcast_ref().map(|OrderKernel { order, .. }| order)
     }
 
     /// Whether the operation may need only a few elements of its first input, wherever they lie.
     pub fn picks_from_first(&self) -> bool {
         matches!(
             self,
-            Self::Take { .. } | Self::TakeAlong { .. } | Self::Search(_)
+            Self::Take { .. } | Self::TakeAlong { .. } | Self::Search { .. }
         )
-    }
-
-    /// The most bytes that one buffer takes for each element of such a lane, of this dtype.
-    pub fn lane_width(&self, dtype: DType) -> usize {
-        match self {
-            Self::Order { order, .. } => order.key_width(dtype),
-            _ => dtype.width(),
-        }
     }
 
     /// Nanoseconds of its own for each element, roughly, with values in cache. An operation on
@@ -282,8 +293,8 @@ impl Op {
             Self::Map(program) => program.work() + copy,
             Self::Scan { .. } => 0.4,
             Self::Reduce { reduction, .. } => reduction.work(),
-            Self::Order { order, .. } => order.work(dtype),
-            Self::Search(_) => 8.0,
+            Self::Batched(kernel) => kernel.work(),
+            Self::Search { .. } => 8.0,
             Self::Take { .. } | Self::Scatter { .. } => 2.0 * copy,
             Self::TakeAlong { .. } => 1.5,
             Self::Compress { .. } => 0.5,
@@ -300,8 +311,10 @@ impl Op {
             Self::Chunks(_) => (0, 0),
             // One more for the registers.
             Self::Map(_) => (inputs + 1, 0),
-            Self::Scan { .. } | Self::Order { .. } => (2, 0),
-            Self::Search(_) => (5, 0),
+            Self::Scan { .. } => (2, 0),
+            // The scratch, and whole results where only a part of them is wanted.
+            Self::Batched(kernel) => (inputs + 1 + usize::from(!kernel.gives_parts()), 0),
+            Self::Search { .. } => (5, 0),
             Self::Reduce { reduction, .. } => {
                 let state_width = reduction.reducer(dtype).map_or(0, |of| of.state_width);
                 (3, state_width)
@@ -340,8 +353,8 @@ impl Op {
             Self::Product { .. } => "matmul".into(),
             Self::Scan { running, axis, .. } => format!("{} on axis {axis}", running.name()),
             Self::Reduce { reduction, axis } => format!("{} on axis {axis}", reduction.name()),
-            Self::Order { order, axis } => format!("{} on axis {axis}", order.name()),
-            Self::Search(_) => "search".into(),
+            Self::Batched(kernel) => kernel.name().into(),
+            Self::Search { .. } => "search".into(),
             Self::Take { axis, .. } | Self::TakeAlong { axis } => format!("gather on axis {axis}"),
         }
     }

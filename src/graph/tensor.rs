@@ -148,7 +148,8 @@ impl Tensor {
     /// The bytes of the largest tensor on the way to this one, itself included. A view of a part of
     /// an expression is taken to need as small a part of its inputs.
     pub fn largest_value(&self) -> usize {
-        let parts = crate::layout::count(&self.expr.shape) / self.count().max(1);
+        let computed = self.in_whole_cores().unwrap_or(self.count());
+        let parts = crate::layout::count(&self.expr.shape) / computed.max(1);
         self.bytes().max(self.expr.largest_input / parts.max(1))
     }
 

@@ -11,6 +11,7 @@ pub mod compact;
 pub mod compare;
 mod complex;
 mod copy;
+pub mod core;
 pub mod extreme;
 pub mod fold;
 pub mod gather;

@@ -45,6 +45,14 @@ impl Region {
         region
     }
 
+    /// This box, with all of `shape` on the axes from `first` on.
+    pub fn with_whole_from(&self, first: usize, shape: &[usize]) -> Self {
+        let mut region = self.clone();
+        region.start[first..].fill(0);
+        region.shape[first..].copy_from_slice(&shape[first..]);
+        region
+    }
+
     /// The element counts before `axis`, on it, and after it.
     pub fn around(&self, axis: usize) -> [usize; 3] {
         [

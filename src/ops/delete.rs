@@ -6,6 +6,7 @@ use super::elementwise::{Comparison, compare};
 use super::gather::{gather, take};
 use super::indices::Indices;
 use super::nonzero::nonzero;
+use super::scatter::scatter;
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -13,7 +14,6 @@ use crate::exec::Pass;
 use crate::graph::Tensor;
 use crate::layout::{from_start, resolve_axis};
 use crate::phrases::listed;
-use crate::storage::Scratch;
 
 /// `dropped` holds indices, or is a mask.
 pub fn delete(engine: &Engine, a: &Tensor, dropped: &Tensor, axis: i64) -> Result<Tensor> {
@@ -27,16 +27,19 @@ pub fn delete(engine: &Engine, a: &Tensor, dropped: &Tensor, axis: i64) -> Resul
         return without_masked(engine, a, dropped.clone(), axis);
     }
     let dropped = Indices::check(engine, dropped, axis, len)?.tensor;
-    let pass = Pass::new(engine, None, &[&dropped]).for_building();
     // From a list if the budget holds one, and else through a mask.
     let Some(lease) = engine.budget.held.lease(dropped.bytes()) else {
-        let mask = Scratch::sized(engine, len)?;
-        mask.write_at(&[0], len.saturating_sub(1))?;
-        let mark = |&index: &i64| mask.write_at(&[1], from_start(index, len));
-        pass.for_each(|block| cast_slice(&block.data[0]).iter().try_for_each(mark))?;
-        let mask = Tensor::dense(DType::Bool, &[len], mask.into_storage(engine)?);
+        let flags = |flag: bool, len: usize| {
+            Tensor::of_bytes(DType::Bool, &[flag.into()]).broadcast(&[len])
+        };
+        let (list, marks) = (
+            dropped.reshaped(&[dropped.count()]),
+            flags(true, dropped.count())?,
+        );
+        let mask = scatter(engine, &flags(false, len)?, 0, &list, &marks)?;
         return without_masked(engine, a, mask, axis);
     };
+    let pass = Pass::new(engine, None, &[&dropped]).for_building();
     let mut gaps = Vec::with_capacity(dropped.count());
     pass.for_each(|block| {
         let indices = cast_slice::<u8, i64>(&block.data[0]).iter();

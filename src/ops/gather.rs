@@ -5,7 +5,7 @@ use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::graph::{Op, Tensor};
 use crate::layout::{
-    Dims, Region, broadcast_shapes, check_shape, inverse_permutation, resolve_axis,
+    Dims, Region, broadcast_shapes, check_shape, count, inverse_permutation, resolve_axis,
 };
 use crate::phrases::listed;
 
@@ -60,7 +60,12 @@ pub fn gather_along(engine: &Engine, a: &Tensor, indices: &Tensor, axis: i64) ->
         fail!("shapes {own} and {theirs} must be equal or 1 on every axis but {axis}");
     };
     let (len, shape) = (a.shape()[axis], with_len(&common, indices.shape()[axis]));
-    let indices = Indices::check(engine, indices, axis, len)?.tensor;
+    let indices = Indices::check(engine, indices, axis, len)?;
+    // Along a single lane it is a plain gather, of which the planner knows more.
+    if count(&common) == 1 {
+        return Ok(take(&a.reshaped(&[len]), indices, 0)?.reshaped(&shape));
+    }
+    let indices = indices.tensor;
     let inputs = vec![
         a.broadcast(&with_len(&common, len))?,
         indices.broadcast(&shape)?,

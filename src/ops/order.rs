@@ -71,7 +71,11 @@ pub(super) fn places(list: &Tensor, values: &Tensor, side: Side) -> Result<Tenso
     }
     let flat = [values.count()];
     let inputs = vec![widen(list, dtype), widen(&values.reshaped(&flat), dtype)];
-    Ok(Tensor::new(Op::Search(side), DType::I64, &flat, inputs).reshaped(values.shape()))
+    let op = Op::Search {
+        side,
+        ascending: None,
+    };
+    Ok(Tensor::new(op, DType::I64, &flat, inputs).reshaped(values.shape()))
 }
 
 pub(super) fn check_real(dtype: DType) -> Result<()> {
@@ -103,21 +107,6 @@ fn along(order: Order, a: &Tensor, axis: usize, kept: usize) -> Tensor {
         .filter(|&other| other != axis)
         .chain([axis])
         .collect();
-    let lanes = a.permuted(&to_last);
-    let dtype = if matches!(order, Order::Indices(_)) {
-        DType::I64
-    } else {
-        a.dtype()
-    };
-    let shape = [&lanes.shape()[..a.rank() - 1], &[kept]].concat();
-    let ordered = Tensor::new(
-        Op::Order {
-            order,
-            axis: a.rank() - 1,
-        },
-        dtype,
-        &shape,
-        vec![lanes],
-    );
+    let ordered = a.permuted(&to_last).ordered(order, kept);
     ordered.permuted(&inverse_permutation(&to_last))
 }

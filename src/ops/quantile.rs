@@ -11,7 +11,7 @@ use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::exec::Value;
-use crate::graph::{Op, Tensor};
+use crate::graph::Tensor;
 use crate::kernel::sort::{Interpolation, Order, Quantiles};
 use crate::layout::{Dims, check_shape, count};
 use crate::phrases::listed;
@@ -167,17 +167,8 @@ fn along(
     let turned = a.permuted(&kept.iter().copied().chain(within).collect::<Dims>());
     let (outer, inner) = turned.shape().split_at(kept.len());
     let lanes = turned.reshaped(&[outer, &[count(inner)]].concat());
-    let results = [outer, &[quantiles.fractions.len()]].concat();
-    let order = Order::Quantiles(Arc::new(quantiles));
-    let found = Tensor::new(
-        Op::Order {
-            order,
-            axis: kept.len(),
-        },
-        dtype,
-        &results,
-        vec![lanes],
-    );
+    let fractions = quantiles.fractions.len();
+    let found = lanes.ordered(Order::Quantiles(Arc::new(quantiles)), fractions);
     let last_first: Dims = [kept.len()].into_iter().chain(0..kept.len()).collect();
     Ok(found.permuted(&last_first).reshaped(&shape))
 }

@@ -104,6 +104,18 @@ pub fn read_if_cached(file: &File, buffer: &mut [u8], offset: usize) -> Option<b
     } else None; uses file, buffer, offset)
 }
 
+/// How many page faults this thread has had.
+pub fn page_faults() -> Option<libc::c_long> {
+    on_linux!({
+        // SAFETY: `getrusage` only fills in the structure, for which zeros are valid.
+        let (status, usage) = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            (libc::getrusage(libc::RUSAGE_THREAD, &mut usage), usage)
+        };
+        (status == 0).then_some(usage.ru_minflt + usage.ru_majflt)
+    } else None; uses)
+}
+
 /// Asks the disk for a range now, so that many scattered reads wait once rather than each in turn.
 pub fn read_ahead(file: &File, offset: usize, bytes: usize) {
     on_linux!({

@@ -12,7 +12,9 @@ use std::ptr;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
-use memmap2::{MmapOptions, MmapRaw};
+use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
+
+use super::linux::{self, HUGE_PAGE};
 
 pub struct Mapping {
     map: MmapRaw,
@@ -73,6 +75,30 @@ impl Mapping {
         self.touch(|| {
             read(unsafe { std::slice::from_raw_parts(self.map.as_ptr(), self.map.len()) })
         })
+    }
+
+    /// Gives back the pages of a range, which come in again when they are next read.
+    pub fn release(&self, bytes: Range<usize>) {
+        let len = bytes.end.min(self.map.len()).saturating_sub(bytes.start);
+        if len > 0 {
+            // SAFETY: the mapping is a shared one of a file, so its bytes stay what they were.
+            let _ = unsafe {
+                self.map
+                    .unchecked_advise_range(UncheckedAdvice::DontNeed, bytes.start, len)
+            };
+        }
+    }
+
+    /// Whether one fault maps all of the huge page that begins at an offset. Any page of it that is
+    /// not cached is read from the disk.
+    pub fn has_huge_page_at(&self, offset: usize) -> bool {
+        let touch = |at: usize| self.read(|bytes| _ = std::hint::black_box(bytes[at]));
+        let (is_whole, before) = (touch(offset), linux::page_faults());
+        // Small pages are mapped a few dozen at a time.
+        let is_whole = is_whole && touch(offset + HUGE_PAGE / 2);
+        let is_huge = is_whole && before.is_some() && linux::page_faults() == before;
+        self.release(offset..offset + HUGE_PAGE);
+        is_huge
     }
 
     /// Lends a range of a file for writing. False means that part of it was gone, or found no room

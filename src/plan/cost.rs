@@ -14,7 +14,10 @@ pub const STAGE: f64 = 3000.0;
 pub const INFERENCE: f64 = 200.0;
 /// A system call that reads from the page cache.
 const READ_CALL: f64 = 600.0;
-/// One that writes. The file system has to look at its blocks and its times.
+/// Mapping a huge page of the page cache, and giving it back.
+const MAP_HUGE_PAGE: f64 = 7000.0;
+const HUGE_PAGE: usize = 2 << 20;
+/// A system call that writes. The file system has to look at its blocks and its times.
 const WRITE_CALL: f64 = 3000.0;
 /// The first touch of a run in main memory, with other misses under way beside it.
 const CACHE_MISS: f64 = 8.0;
@@ -55,7 +58,7 @@ pub fn efficient_run(medium: Medium) -> usize {
     match medium {
         // Enough to make full use of the cache lines and the prefetcher.
         Medium::Memory | Medium::Mapped => 256,
-        Medium::File => PAGE,
+        Medium::File | Medium::Sliding => PAGE,
         Medium::Distant => 32 * DISTANT_GAP,
         Medium::Window => 0,
     }
@@ -72,7 +75,7 @@ pub fn copy(from: &Layout, width: usize) -> f64 {
 /// The longest gap, in bytes, that is read through.
 pub fn gap(medium: Medium) -> usize {
     match medium {
-        Medium::File => PAGE,
+        Medium::File | Medium::Sliding => PAGE,
         Medium::Distant => DISTANT_GAP,
         Medium::Memory | Medium::Mapped | Medium::Window => CACHE_LINE,
     }
@@ -91,6 +94,10 @@ pub fn fetch(from: &Layout, width: usize, medium: Medium, size: usize) -> f64 {
     let rearranging = if is_plain { 0.0 } else { copy(from, width) };
     let reading = match medium {
         Medium::File => runs * (READ_CALL + run_bytes * FILE_READ),
+        Medium::Sliding => {
+            let pages = (from.span().len() * width).div_ceil(HUGE_PAGE) as f64;
+            (runs * READ_CALL).min(pages * MAP_HUGE_PAGE) + runs * run_bytes * FILE_READ
+        }
         Medium::Distant => runs * distant(run_bytes),
         Medium::Mapped => runs * (CACHE_MISS + run_bytes * FILE_READ),
         Medium::Memory | Medium::Window if size <= CACHED_BYTES => runs * (1.0 + run_bytes * COPY),
@@ -105,12 +112,20 @@ pub fn pick(picks: usize, cell: usize, spread: usize, medium: Medium) -> f64 {
     let reading = match medium {
         Medium::Memory | Medium::Mapped => picks * (CACHE_MISS + cell * MEMORY),
         Medium::Distant => (picks * distant(cell)).min(distant(spread as f64) + picks * SORT),
-        Medium::File | Medium::Window => {
+        Medium::File | Medium::Sliding | Medium::Window => {
             let one_by_one = picks * (REQUEST + READ_CALL + cell * FILE_READ);
             picks * SORT + one_by_one.min(READ_CALL + spread as f64 * FILE_READ)
         }
     };
     REQUEST + reading
+}
+
+/// What lookups cost besides, if they read `bytes` from a file where `needed` would do. A budget that
+/// is too small for the file suggests that the page cache may be too, so some of it comes from disk.
+pub fn rereading(bytes: f64, needed: f64) -> f64 {
+    const HARMLESS_READINGS: f64 = 4.0;
+    const SHARE_FROM_DISK: f64 = 0.15;
+    (bytes - HARMLESS_READINGS * needed).max(0.0) * SHARE_FROM_DISK * DISK
 }
 
 /// Writing one block of this shape to its place among the elements of `whole`.

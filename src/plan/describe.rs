@@ -90,6 +90,7 @@ impl Plan {
             Role::Read(Medium::Window) => "streamed",
             Role::Read(Medium::Memory) => "from memory",
             Role::Read(Medium::Mapped) => "mapped",
+            Role::Read(Medium::Sliding) => "mapped in parts",
             Role::Read(Medium::Distant) => "fetched",
             Role::Read(Medium::File) if is_source => "read",
             Role::Read(Medium::File) => "from disk",

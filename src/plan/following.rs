@@ -55,7 +55,6 @@ impl Scheduler<'_> {
         }
         let folded = self
             .node
-            .op
             .lane_axis()
             .filter(|_| self.method == Method::Fold);
         let is_in_order = schedule.is_in_order(&self.domain.shape, folded);

@@ -10,7 +10,7 @@ use super::cost;
 use super::stage::{Estimate, Limits, Merging, Method, Place, Runs, Schedule};
 use super::tiling::{PIECE_BYTES, Sizing};
 use crate::dtype::DType;
-use crate::graph::{Graph, Node, Op};
+use crate::graph::{Graph, Node};
 use crate::kernel::sort::Order;
 use crate::layout::{Dims, Region, Tiles, count};
 
@@ -49,14 +49,12 @@ impl<'a> Task<'a> {
         [domain, hull]: [&'a Region; 2],
         limits: Limits,
     ) -> Option<Self> {
-        let (Method::Merge, Op::Order { order, axis }) = (method, &node.op) else {
-            return None;
-        };
+        let order = node.op.order().filter(|_| method == Method::Merge)?;
         Some(Self {
             order,
             dtype: graph[node.inputs[0]].dtype,
             shape: &domain.shape,
-            wanted: hull.range(*axis),
+            wanted: hull.range(node.shape.len() - 1),
             result_bytes: hull.count() * node.dtype.width(),
             limits,
         })

@@ -17,6 +17,8 @@
 //! | `keeping` | which values are kept for later plans? |
 //! | `search` | which nodes are fused, and which stored? |
 //! | `checkpoint` | would a scan be cheaper with checkpoints? |
+//! | `lookups` | would scattered lookups be cheaper sorted? |
+//! | `cores` | do whole lanes or matrices fit, and on how many threads? |
 //! | `placement` | is what is not fused streamed, in memory or on disk? |
 //! | `schedule`, `tiling`, `following` | in what blocks does a stage go? |
 //! | `chunks`, `decoding` | in what order is each chunk decoded only once? |
@@ -24,17 +26,20 @@
 //! | `pricing`, `simulate`, `cost` | what would that cost? |
 //! | `shares` | along which axes is a job cut for several machines? |
 //! | `recent` | has a like graph just been planned? |
-//! | `needs`, `request` | what does a box need of the nodes below it? |
+//! | `needs`, `request`, `picking` | what does a box need of the nodes below it? |
 
 mod checkpoint;
 mod chunks;
+mod cores;
 mod cost;
 mod decoding;
 mod describe;
 mod following;
 mod keeping;
+mod lookups;
 mod merging;
 mod needs;
+pub mod picking;
 mod placement;
 mod planner;
 mod pricing;
@@ -50,6 +55,7 @@ mod subgraph;
 mod tests;
 mod tiling;
 
+pub use cores::{Shortfall, shortfall};
 pub use keeping::{Sequel, to_keep};
 pub use needs::spans;
 pub use shares::axes_for_shares;
@@ -74,12 +80,18 @@ pub fn plan(graph: Graph, sink: &Sink, limits: Limits) -> Plan {
             estimate,
         };
     }
-    let mut best = search::plan(graph, sink, limits);
+    let (mut best, limits) = cores::plan_to_fit(graph, sink, limits);
     if best.estimate.time < WORTH_A_REWRITE && limits.seed.is_none() {
         recent::remember(&best, sink, limits);
         return best;
     }
-    // Last first, since a rewrite moves the nodes that come after its scan.
+    // Last first, since a rewrite moves the nodes that come after it.
+    for lookup in lookups::candidates(&best.graph, limits).into_iter().rev() {
+        let other = search::plan(lookups::rewrite(&best.graph, lookup), sink, limits);
+        if limits.prefers(other.estimate.time, best.estimate.time, lookup) {
+            best = other;
+        }
+    }
     for scan in checkpoint::candidates(&best.graph, limits)
         .into_iter()
         .rev()

@@ -195,7 +195,7 @@ impl<'a> Planner<'a> {
             Some(Op::Scan { .. }) if self.decisions[id].streamed => return by(Method::Carry),
             Some(Op::Scan { spacing: None, .. }) => Method::Carry,
             Some(Op::Reduce { .. }) => Method::Fold,
-            Some(Op::Order { .. }) => Method::Merge,
+            Some(op) if op.order().is_some() => Method::Merge,
             _ => return by(Method::Fill),
         };
         // Only the other method is sure to fit the budget.
@@ -216,7 +216,7 @@ impl<'a> Planner<'a> {
         let hull = self.hulls[node_id]
             .clone()
             .unwrap_or_else(|| Region::whole(&node.shape));
-        let (roots, domain) = match (method, node.op.lane_axis()) {
+        let (roots, domain) = match (method, node.lane_axis()) {
             (Method::Fill, _) if is_sink => (&graph.outputs[..], hull.clone()),
             (Method::Fill, _) => (std::slice::from_ref(&id), hull.clone()),
             (_, None) => (&node.inputs[..1], hull.clone()),
@@ -270,7 +270,8 @@ impl<'a> Planner<'a> {
         } = subgraph;
         for (step, found) in steps.iter_mut().zip(outcome.uses) {
             step.cached = found.cached;
-            if step.role == Role::Read(Medium::Mapped) && !found.scattered {
+            if matches!(step.role, Role::Read(Medium::Mapped | Medium::Sliding)) && !found.scattered
+            {
                 step.role = Role::Read(Medium::File);
             }
         }

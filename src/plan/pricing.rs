@@ -134,7 +134,7 @@ impl Scheduler<'_> {
         let per_block = elements / count(&schedule.block) as f64;
         let mut time = blocks as f64 * cost::JOB;
         if self.method == Method::Fold {
-            let axis = self.node.op.lane_axis().unwrap_or_default();
+            let axis = self.node.lane_axis().unwrap_or_default();
             let lanes = count(&schedule.piece) / schedule.piece[axis];
             let states = (lanes * self.node.widest) as f64 * 2.0 * cost::COPY;
             let results = (self.domain.count() / self.domain.shape[axis]) * self.node.dtype.width();

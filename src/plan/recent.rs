@@ -88,6 +88,10 @@ pub fn remember(plan: &Plan, sink: &Sink, limits: Limits) {
             node.op,
             Op::Generate(_)
                 | Op::Chunks(_)
+                | Op::Search {
+                    ascending: Some(_),
+                    ..
+                }
                 | Op::Take { .. }
                 | Op::Scatter { .. }
                 | Op::Compress { .. }

@@ -9,8 +9,6 @@ use crate::layout::{Layout, Region, count};
 
 /// Computing this many bytes for nothing costs about as much as one more request.
 pub const TOLERATED_WASTE: usize = 2 << 10;
-/// Bytes that a gather reads at a time to be picked from. They stay in L2 meanwhile.
-pub const PICKED_RUN_BYTES: usize = 256 << 10;
 
 /// How to serve a request for elements that are not a box of the node.
 #[expect(clippy::large_enum_variant, reason = "it is returned, never stored")]
@@ -79,16 +77,6 @@ fn wasteful_axis(
     outermost_first.find(|&axis| free_steps[axis].is_none() && leads_anywhere(axis))
 }
 
-/// Whether a gather had better load all `slab` bytes than ask for its cells where they lie.
-pub fn is_mostly_picked(slab: usize, picked: usize, cell: usize) -> bool {
-    slab <= (picked * (2 * cell).max(256)).max(TOLERATED_WASTE)
-}
-
-/// Whether cells that are picked from `spread` bytes lie close enough to be asked for in runs.
-pub fn is_densely_picked(spread: usize, picks: usize, cell: usize) -> bool {
-    spread / picks <= cell + TOLERATED_WASTE
-}
-
 /// The size of the largest buffer that computing a box of a node takes.
 pub fn largest_buffer(graph: &Graph, id: NodeId, region: &Region) -> usize {
     let node = &graph[id];
@@ -98,23 +86,33 @@ pub fn largest_buffer(graph: &Graph, id: NodeId, region: &Region) -> usize {
         let panel = sides[0].max(sides[1]) * depth.min(DEPTH_STEP);
         return own.max(count(batch) * panel * node.widest);
     }
-    let Some(axis) = node.op.lane_axis() else {
+    let whole_axes = node.whole_axes();
+    if whole_axes.is_empty() {
         return own;
+    }
+    let cores = region.count() / count(&region.shape[whole_axes.clone()]);
+    let bytes_of = |node: &Node| {
+        cores.saturating_mul(count(&node.shape[whole_axes.clone()]) * node.dtype.width())
     };
-    let input = &graph[node.inputs[0]];
-    let lanes = region.count() / region.shape[axis];
-    own.max(lanes * input.shape[axis] * node.op.lane_width(input.dtype))
+    let inputs = node.inputs.iter().map(|&input| bytes_of(&graph[input]));
+    let of_kernel = match &node.op {
+        Op::Batched(kernel) if kernel.gives_parts() => kernel.scratch_bytes(cores),
+        Op::Batched(kernel) => kernel.scratch_bytes(cores).max(bytes_of(node)),
+        _ => 0,
+    };
+    inputs.fold(own.max(of_kernel), usize::max)
 }
 
 /// The axis on which to halve a box whose buffers would pass the limit. `None` if they would not,
-/// or if the box is one lane or one element already.
+/// or if the box is one lane, matrix or element already.
 pub fn oversized(graph: &Graph, id: NodeId, region: &Region, limit: usize) -> Option<usize> {
     if largest_buffer(graph, id, region) <= limit {
         return None;
     }
-    let lane_axis = graph[id].op.lane_axis();
+    let whole_axes = graph[id].whole_axes();
     let rank = region.shape.len();
-    let outermost = (0..rank).find(|&axis| region.shape[axis] > 1 && Some(axis) != lane_axis)?;
+    let outermost =
+        (0..rank).find(|&axis| region.shape[axis] > 1 && !whole_axes.contains(&axis))?;
     // A square box of a product needs the least of its factors.
     let is_matrix = matches!(graph[id].op, Op::Product { .. }) && outermost + 2 == rank;
     let is_wide = is_matrix && region.shape[rank - 1] > region.shape[outermost];

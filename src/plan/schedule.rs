@@ -6,7 +6,7 @@
 use super::cost;
 use super::merging::Task;
 use super::simulate::Outcome;
-use super::stage::{Estimate, Limits, Medium, Method, Place, Role, Schedule, Sink};
+use super::stage::{Estimate, Limits, Medium, Method, Place, Role, Schedule, Sink, Step};
 use super::subgraph::Subgraph;
 use super::tiling::{BLOCK_BYTES, PIECE_BYTES, Sizing};
 use crate::graph::{Graph, Node};
@@ -146,8 +146,20 @@ impl Scheduler<'_> {
                 task.schedule(preferred, in_order, unit, self.subgraph.buffers)
             }
             (None, Method::Fold) => self.for_folding(preferred, unit),
-            (None, _) => self.for_filling(preferred, unit),
+            (None, _) => self.for_filling(preferred, unit, false),
         };
+        // Short runs of a sliding file are cheap, so whole rows of the output may beat tiles.
+        let slides = |step: &Step| step.role == Role::Read(Medium::Sliding);
+        if self.method == Method::Fill
+            && !self.reads_windows()
+            && self.subgraph.steps.iter().any(slides)
+        {
+            let in_bands = self.for_filling(preferred, unit, true);
+            let time = |schedule: &Schedule| self.evaluate(schedule.clone()).estimate.time;
+            if time(&in_bands) < time(&schedule) {
+                schedule = in_bands;
+            }
+        }
         self.shuffle(&mut schedule);
         match self.reads_windows() {
             true => self.following_windows(schedule),
@@ -155,7 +167,7 @@ impl Scheduler<'_> {
         }
     }
 
-    fn for_filling(&self, preferred: &[usize], unit: usize) -> Schedule {
+    fn for_filling(&self, preferred: &[usize], unit: usize, in_bands: bool) -> Schedule {
         let (share, buffers) = (self.share(), self.subgraph.buffers);
         let (width, block_width) = (self.widest_root(), self.block_width());
         let computes = self.subgraph.computes(self.graph);
@@ -190,7 +202,7 @@ impl Scheduler<'_> {
             most,
         };
 
-        let in_order = self.method == Method::Carry || self.reads_windows();
+        let in_order = in_bands || self.method == Method::Carry || self.reads_windows();
         let block = match self.output {
             Output::Sink(Sink::Boxes { shape }) => Sizing { shape, ..blocks }.tile(1),
             Output::Sink(Sink::Chunks { shape }) => blocks.in_multiples_of(shape, in_order),
@@ -227,7 +239,7 @@ impl Scheduler<'_> {
     }
 
     fn for_folding(&self, preferred: &[usize], unit: usize) -> Schedule {
-        let axis = self.node.op.lane_axis().unwrap_or_default();
+        let axis = self.node.lane_axis().unwrap_or_default();
         let [_, _, inner] = self.domain.around(axis);
         // Three buffers are for states: those of a segment, those so far, and their results.
         let limit = self.share() / (self.subgraph.buffers + 4);
@@ -273,7 +285,7 @@ impl Scheduler<'_> {
 
     /// A fold's block is one segment of the lanes of a piece.
     pub(super) fn in_segments(&self, mut piece: Dims) -> Schedule {
-        let axis = self.node.op.lane_axis().unwrap_or_default();
+        let axis = self.node.lane_axis().unwrap_or_default();
         let (len, inner) = (self.domain.shape[axis], count(&self.node.shape[axis + 1..]));
         if inner == 1 && piece[axis] < len {
             piece[axis] = (piece[axis] / PIECE).max(1) * PIECE;

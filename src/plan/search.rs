@@ -119,7 +119,7 @@ impl Planner<'_> {
     /// reduction cannot share its input with their readers.
     fn with_stored_followers(&self, group: &[NodeId]) -> Vec<NodeId> {
         let &[id] = group else { return Vec::new() };
-        if self.graph[id].op.lane_axis().is_none() {
+        if self.graph[id].lane_axis().is_none() {
             return Vec::new();
         }
         let (mut reached, mut next) = (vec![id], 0);

@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 
 use super::cost;
 use super::decoding::Decodes;
-use super::request::{self, PICKED_RUN_BYTES, Strided, TOLERATED_WASTE};
+use super::picking::{GatherBox, PICKED_RUN_BYTES, Picking, Supply};
+use super::request::{self, Strided, TOLERATED_WASTE};
 use super::stage::{Medium, Role, Step};
 use crate::graph::{Graph, MASK_ZONE, Op, Reach, SWEEP, Steps};
 use crate::layout::{Layout, Region, count};
@@ -137,8 +138,10 @@ impl Run<'_> {
         let bytes = request::largest_buffer(graph, step.node, &demand.sample);
         self.use_buffer(bytes, demand.calls);
         let mut elements = demand.sample.count();
-        if let Some(axis) = node.op.lane_axis() {
-            elements = elements / demand.sample.shape[axis] * graph[node.inputs[0]].shape[axis];
+        let whole_axes = node.whole_axes();
+        if !whole_axes.is_empty() {
+            let core = count(&graph[node.inputs[0]].shape[whole_axes.clone()]);
+            elements = elements / count(&demand.sample.shape[whole_axes]) * core;
             if bytes > limit {
                 self.outcome.time = f64::INFINITY;
             }
@@ -219,64 +222,74 @@ impl Run<'_> {
             }
             sample = sample.with_range(axis, needed);
         }
-        match picking {
-            Some(picking) => self.pick(input, Demand { sample, calls }, picking),
-            None => self.ask(input, sample, calls),
-        }
+        let Some((axis, indices, by_slabs)) = picking else {
+            return self.ask(input, sample, calls);
+        };
+        let wanted = GatherBox {
+            source: &graph[steps[input].node],
+            around: &sample,
+            axis,
+            indices,
+            by_slabs,
+        };
+        // A search reads stretches of its list by calls, even from a file that is mapped.
+        let may_map = !matches!(node.op, Op::Search { .. });
+        self.pick(input, &wanted, calls, may_map);
     }
 
-    /// A gather takes `picked` entries on `axis` from anywhere in the sample: whole slabs if
-    /// `by_slabs`, and else single elements.
-    fn pick(&mut self, at: usize, around: Demand, (axis, picked, by_slabs): (usize, usize, bool)) {
-        let Simulation {
-            graph,
-            steps,
-            limit,
-            ..
-        } = *self.of;
-        let node = &graph[steps[at].node];
-        let (width, Demand { sample, calls }) = (node.dtype.width(), around);
-        let one = sample.with_range(axis, sample.start[axis]..sample.start[axis] + 1);
-        let slab = Layout::contiguous(&node.shape).region(&one);
-        let run = match by_slabs {
-            true => Layout::from_axes(0, slab.axes().skip(axis + 1)).runs().0,
-            false => 1,
+    /// Prices `calls` boxes of a gather or a search from the step `at`.
+    fn pick(&mut self, at: usize, wanted: &GatherBox, calls: f64, may_map: bool) {
+        let (node, sample, axis) = (wanted.source, wanted.around.clone(), wanted.axis);
+        let (width, limit) = (node.dtype.width(), self.of.limit);
+        let ((run, picks), is_dense) = (wanted.cells(), wanted.is_dense());
+        let (cell, span) = (run * width, sample.span(&node.shape).len() * width);
+        let is_read_through = is_dense && sample.shape[axis] * cell <= limit;
+        // Long cells, and those that lie close together, are not worth mapping a file for.
+        let is_scattered = may_map && cell < TOLERATED_WASTE && !is_read_through;
+        let behind = self.stored_behind(at).map(|(stored, medium)| match medium {
+            Medium::Mapped if is_scattered => (stored, medium),
+            Medium::Mapped | Medium::Sliding => (stored, Medium::File),
+            other => (stored, other),
+        });
+        let supply = match behind {
+            None => Supply::Computed,
+            Some((_, Medium::Memory | Medium::Mapped)) => Supply::Resident,
+            Some(_) => Supply::Requested,
         };
-        let (picks, spread) = (one.count() / run * picked, sample.count() * width);
-        let is_dense = request::is_densely_picked(spread, picks, run * width);
-        let (span, behind) = (
-            sample.span(&node.shape).len() * width,
-            self.stored_behind(at),
-        );
-        if !(is_dense && sample.shape[axis] * run * width <= limit)
-            && let Some((stored, medium)) = behind
-        {
-            // Long cells are read by a call each, even from a file that could be mapped.
-            let is_scattered = run * width < TOLERATED_WASTE;
-            let medium = match medium {
-                Medium::Mapped if !is_scattered => Medium::File,
-                other => other,
+        let picking = wanted.picking(supply, limit);
+        let is_loaded = match picking {
+            Picking::FromBoxes | Picking::FromOneRun => true,
+            Picking::InPlace => is_read_through,
+            // Runs that fit a buffer together cost what the box around them does.
+            Picking::FromSortedRuns { .. } if behind.is_some() => is_read_through,
+            Picking::FromSortedRuns { .. } => is_dense && span <= limit,
+        };
+        if is_loaded {
+            // Each small cell is a load of its own.
+            self.outcome.time += calls * picks as f64 * 0.3;
+            return self.ask(at, sample, calls);
+        }
+        if let Some((stored, medium)) = behind {
+            self.outcome.time += calls * cost::pick(picks, cell, sample.count() * width, medium);
+            self.outcome.uses[stored].scattered |= is_scattered && medium == Medium::Mapped;
+            let is_joined =
+                matches!(picking, Picking::FromSortedRuns { gap } if span / picks <= cell + gap);
+            let bytes = if is_joined && medium == Medium::File {
+                span
+            } else {
+                picks * cell
             };
-            self.outcome.time += calls * cost::pick(picks, run * width, spread, medium);
-            self.outcome.uses[stored].scattered |= is_scattered;
-            // A file is read through the short gaps between picks.
-            let is_joined = medium == Medium::File && span / picks <= run * width + TOLERATED_WASTE;
-            let bytes = if is_joined { span } else { picks * run * width };
+            if medium == Medium::File {
+                let needed = node.bytes() as f64 + calls * (picks * cell.max(8)) as f64;
+                self.outcome.time += cost::rereading(calls * bytes as f64, needed);
+            }
             if medium == Medium::Distant {
                 self.outcome.requests += calls * picks.min(span.div_ceil(cost::gap(medium))) as f64;
             }
             return self.count_read(stored, calls * bytes as f64);
         }
-        // Each small cell is a load of its own.
-        self.outcome.time += calls * picks as f64 * 0.3;
-        let cell = count(&sample.shape[axis + 1..]) * width;
-        let in_boxes =
-            by_slabs && request::is_mostly_picked(sample.shape[axis] * cell, picked, cell);
-        if is_dense && (behind.is_some() || span <= limit || in_boxes) {
-            return self.ask(at, sample, calls);
-        }
         self.outcome.time += calls * picks as f64 * cost::SORT;
-        let first = one.position(&node.shape);
+        let first = sample.position(&node.shape);
         if is_dense {
             // Runs are dear across a transposition. The last stands for all, as a scan must reach it.
             let (row, _) = Layout::contiguous(&node.shape).region(&sample).runs();
@@ -285,8 +298,8 @@ impl Run<'_> {
             let runs = sample.count().div_ceil(joined).min(picks);
             return self.fetch(at, last, calls * runs as f64);
         }
-        let cell = Region::covering(&node.shape, first..first + run).next();
-        self.ask(at, cell.unwrap_or(one), calls * picks as f64);
+        let one = Region::covering(&node.shape, first..first + run).next();
+        self.ask(at, one.unwrap_or(sample), calls * picks as f64);
     }
 
     /// The stored value that a step is, or is a contiguous view of.

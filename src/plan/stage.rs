@@ -19,6 +19,8 @@ pub struct Limits {
     pub held: usize,
     /// Bytes of files that may be mapped at once.
     pub mapped: usize,
+    /// Whether the files that are too large for that can be read through [`Medium::Sliding`].
+    pub may_slide: bool,
     /// For tests: choose among legal plans by this seed, rather than by cost.
     pub seed: Option<u64>,
 }
@@ -174,6 +176,8 @@ pub enum Medium {
     File,
     /// A file that is mapped, for scattered reads.
     Mapped,
+    /// A file that is too large for that, and is mapped a few huge pages at a time.
+    Sliding,
     /// A file on another machine.
     Distant,
     /// The latest part of something that arrives in order.
@@ -292,7 +296,7 @@ impl Stage {
     /// still to come lies after the present one.
     pub fn walks_in_order(&self, graph: &Graph) -> bool {
         let lane_axis = match self.target {
-            Target::Store { node, .. } if self.method == Method::Fold => graph[node].op.lane_axis(),
+            Target::Store { node, .. } if self.method == Method::Fold => graph[node].lane_axis(),
             _ => None,
         };
         self.schedule.is_in_order(&self.domain.shape, lane_axis)

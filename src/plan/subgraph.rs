@@ -58,7 +58,7 @@ impl Subgraph {
         };
         let mut steps: Vec<Step> = nodes.iter().map(new_step).collect();
         let roots: SmallVec<[usize; 2]> = roots.iter().map(step_of).collect();
-        offer_mappings(graph, &mut steps, limits.mapped);
+        offer_mappings(graph, &mut steps, limits);
 
         let for_computing = preferred_extents(graph, &steps, Aim::NoRecomputing);
         let of_roots = |extents: &[Dims]| {
@@ -140,7 +140,8 @@ fn heaviest_path(steps: &[Step], weight: impl Fn(&Step) -> usize) -> usize {
 }
 
 /// Shares the allowance among the files, first those that are transposed or gathered from.
-fn offer_mappings(graph: &Graph, steps: &mut [Step], mut allowance: usize) {
+fn offer_mappings(graph: &Graph, steps: &mut [Step], limits: Limits) {
+    let mut allowance = limits.mapped;
     let mut scatters: SmallVec<[bool; 16]> = smallvec![false; steps.len()];
     for (at, step) in steps.iter().enumerate().rev() {
         let own = match &graph[step.node].op {
@@ -167,6 +168,10 @@ fn offer_mappings(graph: &Graph, steps: &mut [Step], mut allowance: usize) {
             {
                 step.role = Role::Read(Medium::Mapped);
                 allowance -= bytes;
+            }
+            let is_file = matches!(op, Op::Source(source) if source.access == Access::File);
+            if is_file && is_urgent && limits.may_slide && bytes > limits.mapped {
+                step.role = Role::Read(Medium::Sliding);
             }
         }
     }

@@ -17,6 +17,7 @@ fn plan_within(tensor: &Tensor, sink: &Sink, memory: usize) -> Plan {
         working: memory / 2,
         held: memory / 8 * 3,
         mapped: memory + memory / 16,
+        may_slide: false,
         seed: None,
     };
     let found = plan(Graph::of(&[tensor]), sink, limits);

@@ -14,7 +14,7 @@ use crate::layout::Layout;
 /// nothing resident.
 const LONG_READ: usize = 16 << 10;
 /// Reading through a gap of up to a page is cheaper than another call, and costs the disk nothing.
-const PAGE: usize = 4 << 10;
+pub(super) const PAGE: usize = 4 << 10;
 /// The same for a request to another machine.
 const DISTANT_GAP: usize = 128 << 10;
 

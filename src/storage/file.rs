@@ -6,14 +6,14 @@ use std::io::ErrorKind;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use super::remote::RemoteFile;
 use crate::engine::{Engine, Extent, Verify};
 use crate::error::{About, Error, Result, error, fail};
-use crate::os::{self, FileId, Mapping};
+use crate::os::{self, FileId, HUGE_PAGE, Mapping};
 
 /// Files beyond this many are opened anew for each read, so that ten thousand inputs need few
 /// descriptors.
@@ -33,6 +33,8 @@ pub struct InputFile {
     id: FileId,
     len: usize,
     modified: Option<SystemTime>,
+    /// A mapping of the whole file, if that is cached in huge pages.
+    huge_pages: OnceLock<Option<Box<Mapping>>>,
 }
 
 /// The error for an input whose values may be a mixture of old and new ones.
@@ -65,6 +67,7 @@ impl InputFile {
             id: metadata.into(),
             len: metadata.len() as usize,
             modified: metadata.modified().ok(),
+            huge_pages: OnceLock::new(),
         });
         engine.verify_later(input.clone());
         input
@@ -80,6 +83,7 @@ impl InputFile {
             id,
             len,
             modified: None,
+            huge_pages: OnceLock::new(),
         }))
     }
 
@@ -89,6 +93,7 @@ impl InputFile {
             id: file.id(),
             len: file.len(),
             modified: None,
+            huge_pages: OnceLock::new(),
             handle: Handle::Remote(file),
         })
     }
@@ -183,6 +188,28 @@ impl InputFile {
             }
             Ok(())
         })
+    }
+
+    /// A mapping of the whole file with no page in it yet, if some places across the file show that
+    /// the system has it cached in huge pages.
+    pub(super) fn in_huge_pages(&self) -> Option<&Mapping> {
+        const PROBES: usize = 6;
+        let probe = |file: &File| {
+            let (mapping, pages) = (Mapping::new(file, 0..self.len)?, self.len / HUGE_PAGE);
+            let is_huge = |number: &usize| {
+                let offset = (2 * number + 1) * pages / (2 * PROBES) * HUGE_PAGE;
+                os::read_if_cached(file, &mut [0], offset) == Some(true)
+                    && mapping.has_huge_page_at(offset)
+            };
+            // One stretch of small pages costs little.
+            let is_mostly_huge =
+                pages > 0 && (0..PROBES).filter(|it| !is_huge(it)).nth(1).is_none();
+            Ok(is_mostly_huge.then(|| mapping.into()))
+        };
+        let found = self
+            .huge_pages
+            .get_or_init(|| self.with_file(probe).ok().flatten());
+        found.as_deref()
     }
 
     pub(super) fn map(&self, bytes: Range<usize>) -> Option<Mapping> {

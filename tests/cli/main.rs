@@ -14,6 +14,7 @@ mod folders;
 mod grammar;
 mod hubs;
 mod in_place;
+mod lookups;
 mod math;
 mod members;
 mod memory;

@@ -19,7 +19,7 @@ use super::binding::{BoundStage, Worker};
 use crate::dtype::{DType, Scalar};
 use crate::engine::executor::{self, Phase};
 use crate::error::Result;
-use crate::graph::{Node, Op};
+use crate::graph::Node;
 use crate::kernel::sort::{Order, Quantiles};
 use crate::layout::{Layout, Region, Tiles};
 use crate::plan::{Merging, Runs};
@@ -30,11 +30,10 @@ const OVERREAD: usize = 4;
 
 /// The stage's root is the input of `node`. Results go into `output`, through `target`.
 pub fn merge(bound: &BoundStage, node: &Node, output: &dyn WriteAt, target: &Layout) -> Result<()> {
-    let (&Op::Order { ref order, axis }, Some(merging)) = (&node.op, &bound.stage.schedule.merging)
-    else {
+    let (Some(order), Some(merging)) = (node.op.order(), &bound.stage.schedule.merging) else {
         unreachable!("only an order is merged");
     };
-    let domain = &bound.stage.domain;
+    let (domain, axis) = (&bound.stage.domain, node.shape.len() - 1);
     let one_lane = Tiles::band_shape(&domain.shape, domain.shape[axis]);
     let merger = Merger {
         bound,

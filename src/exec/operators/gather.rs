@@ -1,22 +1,18 @@
-//! Picking by indices, which have been checked. The source is always read in ascending order.
+//! Picking by indices, which have been checked. The source is always read in ascending order, in
+//! the way that `plan/picking.rs` chooses.
 
 use bytemuck::cast_slice_mut;
 
 use super::inputs::Inputs;
 use crate::error::{Result, fail};
 use crate::kernel::gather::{self, Cells, Picks};
-use crate::layout::{Layout, Region, Tiles, from_start};
-use crate::plan::request::{self, PICKED_RUN_BYTES, TOLERATED_WASTE};
-
-/// A list this long is worth a request for each slab, which saves working out every position.
-const LONG_LIST: usize = 1024;
-/// Bytes that are computed for nothing between sparse picks.
-const SHORT_GAP: usize = 64;
+use crate::layout::{Layout, Region, Tiles};
+use crate::plan::picking::{GatherBox, PICKED_RUN_BYTES, Picking};
 
 /// `np.take`: the same indices for every slab.
 pub fn take(axis: usize, inputs: &dyn Inputs, region: &Region, mut out: &mut [u8]) -> Result<()> {
     let (source, work) = (inputs.node(0), inputs.work());
-    let ([outer, picked, inner], width) = (region.around(axis), source.dtype.width());
+    let ([_, picked, inner], width) = (region.around(axis), source.dtype.width());
     let mut list = work.buffer(picked * size_of::<i64>());
     inputs.read_run(1, region.start[axis], &mut list)?;
     let picks = Picks::on_axis(cast_slice_mut(&mut list), source.shape[axis]);
@@ -26,16 +22,21 @@ pub fn take(axis: usize, inputs: &dyn Inputs, region: &Region, mut out: &mut [u8
 
     let cell = inner * width;
     let slab = picks.range().len() * cell;
-    let is_narrowed = region.shape[axis + 1..] != source.shape[axis + 1..];
-    // Runs suit what is stored. What is computed may lie across its own sources, and wants boxes.
-    let prefers_boxes = inputs.is_computed(0) || (outer > 1 || is_narrowed) && slab <= work.limit;
-    if prefers_boxes && request::is_mostly_picked(slab, picked, cell) {
+    let around = region.with_range(axis, picks.range());
+    let wanted = GatherBox {
+        source,
+        around: &around,
+        axis,
+        indices: picked,
+        by_slabs: true,
+    };
+    let picking = wanted.picking(inputs.supply(0), work.limit);
+    if picking == Picking::FromBoxes {
         let cells = Cells {
             size: cell,
             step: cell,
         };
-        let slabs = region.with_range(axis, picks.range());
-        for band in Tiles::bands(slabs, work.limit / width).iter() {
+        for band in Tiles::bands(around, work.limit / width).iter() {
             let values = inputs.load(0, &band)?;
             if slab <= work.limit {
                 let part = out.split_off_mut(..values.len() / slab * picked * cell);
@@ -60,11 +61,10 @@ pub fn take(axis: usize, inputs: &dyn Inputs, region: &Region, mut out: &mut [u8
     let (run, runs) = Layout::from_axes(0, first.axes().skip(axis + 1)).runs();
     let stride = first.strides()[axis] as usize;
     let slabs = Layout::from_axes(first.offset(), first.axes().take(axis)).offsets();
-    let gap = bridged_gap(inputs, slab, picked * runs.len(), run * width);
-    if runs.len() == 1 && (outer == 1 || picked >= LONG_LIST) {
+    if wanted.goes_slab_by_slab() {
         let mut outs = out.chunks_exact_mut(picked * cell).zip(slabs);
         return outs.try_for_each(|(out, slab)| {
-            pick(inputs, slab as usize, picks, [stride, run, gap], out)
+            pick(inputs, picking, slab as usize, picks, [stride, run], out)
         });
     }
     let mut positions = work.buffer(region.count() / run * size_of::<usize>());
@@ -77,12 +77,12 @@ pub fn take(axis: usize, inputs: &dyn Inputs, region: &Region, mut out: &mut [u8
             }
         }
     }
-    pick(inputs, 0, Picks::of(positions), [1, run, gap], out)
+    pick(inputs, picking, 0, Picks::of(positions), [1, run], out)
 }
 
 /// `np.take_along_axis`: an index for each element.
 pub fn take_along(axis: usize, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -> Result<()> {
-    let shape = &inputs.node(0).shape;
+    let (source, shape) = (inputs.node(0), &inputs.node(0).shape);
     let mut positions = inputs.work().buffer(region.count() * size_of::<usize>());
     inputs.read(1, region, &mut positions)?;
     let positions: &mut [usize] = cast_slice_mut(&mut positions);
@@ -92,32 +92,35 @@ pub fn take_along(axis: usize, inputs: &dyn Inputs, region: &Region, out: &mut [
     let lanes = first.broadcast(&region.shape)?.merged();
     let (row, step) = lanes.axes().next_back().unwrap_or((1, 0));
     let rows = Layout::from_axes(lanes.offset(), lanes.axes().rev().skip(1).rev()).offsets();
+    let indices = Picks::on_axis(positions, len).range();
+    if indices.end > len {
+        fail!("the indices changed while they were read");
+    }
     for (slots, start) in positions.chunks_exact_mut(row).zip(rows) {
         for (slot, number) in slots.iter_mut().zip(0..) {
-            *slot = (start + number * step) as usize + from_start(*slot as i64, len) * stride;
+            *slot = (start + number * step) as usize + *slot * stride;
         }
     }
-    let width = inputs.node(0).dtype.width();
-    let gap = bridged_gap(inputs, len * width, region.shape[axis], width);
-    pick(inputs, 0, Picks::of(positions), [1, 1, gap], out)
-}
-
-/// The most bytes between two picks that one request covers. The planner prices sparse picks of a
-/// computed value singly, and across a transposition each element of a gap is a read of its own.
-fn bridged_gap(inputs: &dyn Inputs, spread: usize, picks: usize, cell: usize) -> usize {
-    match inputs.is_computed(0) && !request::is_densely_picked(spread, picks, cell) {
-        true => SHORT_GAP,
-        false => TOLERATED_WASTE,
-    }
+    let around = &region.with_range(axis, indices);
+    let wanted = GatherBox {
+        source,
+        around,
+        axis,
+        indices: region.shape[axis],
+        by_slabs: false,
+    };
+    let picking = wanted.picking(inputs.supply(0), inputs.work().limit);
+    pick(inputs, picking, 0, Picks::of(positions), [1, 1], out)
 }
 
 /// Fills `out` with the `run` elements at each row-major position `origin + index * stride` of the
-/// first input, reading through gaps of up to `gap` bytes.
+/// first input.
 fn pick(
     inputs: &dyn Inputs,
+    picking: Picking,
     origin: usize,
     picks: Picks,
-    [stride, run, gap]: [usize; 3],
+    [stride, run]: [usize; 2],
     out: &mut [u8],
 ) -> Result<()> {
     let (work, width) = (inputs.work(), inputs.node(0).dtype.width());
@@ -126,16 +129,17 @@ fn pick(
         size: run * width,
         step: stride * width,
     };
-    if inputs.take_resident(0, first, cells, picks, out)? {
-        return Ok(());
-    }
     let (cell, span) = (cells.size, cells.span(picks));
-    if span <= work.limit && span / indices.len() <= cell.max(TOLERATED_WASTE / 8) {
-        let mut dense = work.buffer(span);
-        inputs.read_run(0, first, &mut dense)?;
-        gather::take(&dense, span, cells, picks, out);
-        return Ok(());
-    }
+    let gap = match picking {
+        Picking::InPlace => return inputs.take_resident(0, first, cells, picks, out),
+        Picking::FromBoxes | Picking::FromOneRun => {
+            let mut dense = work.buffer(span);
+            inputs.read_run(0, first, &mut dense)?;
+            gather::take(&dense, span, cells, picks, out);
+            return Ok(());
+        }
+        Picking::FromSortedRuns { gap } => gap,
+    };
 
     let mut order = work.buffer(size_of_val(indices));
     let order: &mut [usize] = cast_slice_mut(&mut order);

@@ -8,6 +8,7 @@ use crate::exec::values::Values;
 use crate::graph::Node;
 use crate::kernel::gather::{Cells, Picks};
 use crate::layout::{Layout, Region};
+use crate::plan::picking::Supply;
 
 pub trait Inputs {
     /// For its dtype and shape.
@@ -16,8 +17,8 @@ pub trait Inputs {
     /// For buffers. None may be larger than its limit.
     fn work(&self) -> &Workspace<'_>;
 
-    /// Whether asking for values computes them, rather than fetching them from where they lie.
-    fn is_computed(&self, input: usize) -> bool;
+    /// How an input's values can be had.
+    fn supply(&self, input: usize) -> Supply;
 
     /// The dense values of a box.
     fn load(&self, input: usize, region: &Region) -> Result<Values<'_>>;
@@ -54,7 +55,7 @@ pub trait Inputs {
     }
 
     /// Fills `out` with the cells that are picked, the least of which is at the row-major position
-    /// `first`. False, with nothing done, unless the input is in memory or mapped.
+    /// `first`. The input's supply must be [`Supply::Resident`].
     fn take_resident(
         &self,
         input: usize,
@@ -62,5 +63,5 @@ pub trait Inputs {
         cells: Cells,
         picks: Picks,
         out: &mut [u8],
-    ) -> Result<bool>;
+    ) -> Result<()>;
 }

@@ -4,16 +4,17 @@
 //! knows nothing of where the inputs come from, nor of threads, spills or the budget: the box that
 //! it is given is small enough for the buffers that it has declared.
 
+mod batched;
 mod compress;
 mod gather;
 mod inputs;
 mod map;
 mod moves;
-mod order;
 mod product;
 pub mod reduce;
 mod scan;
 mod scatter;
+mod search;
 
 pub use self::inputs::Inputs;
 pub use self::map::CompiledMap;
@@ -38,8 +39,8 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
         } => scan::fill(running, axis, spacing, inputs, region, out),
         Op::Reduce { reduction, axis } => reduce::fill(reduction, axis, inputs, region, out),
         Op::Product { .. } => product::fill(inputs, region, out),
-        Op::Order { ref order, axis } => order::fill(order, axis, inputs, region, out),
-        Op::Search(side) => order::search(side, inputs, region, out),
+        Op::Batched(ref kernel) => batched::fill(node, &**kernel, inputs, region, out),
+        Op::Search { side, .. } => search::fill(side, inputs, region, out),
         Op::Scatter { axis, ref entries } => scatter::fill(axis, entries, inputs, region, out),
         Op::Compress {
             ref selected,

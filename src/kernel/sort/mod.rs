@@ -38,8 +38,10 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 pub use self::keys::{Direction, Keying};
 pub use self::quantile::{Interpolation, Nans, Quantiles};
-use crate::dtype::DType;
-use crate::dtype::with_real;
+use super::core::CoreKernel;
+use crate::dtype::{DType, with_real};
+use crate::error::Result;
+use crate::layout::Region;
 
 /// Values of short lanes that are worked on together. With their keys they stay in L1.
 const BATCH: usize = 2048;
@@ -116,13 +118,60 @@ impl Order {
         per_byte * self.key_width(dtype) as f64
     }
 
-    /// For the text of a plan.
+    /// What plans call this order.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Values(_) => "sort",
             Self::Indices(_) => "argsort",
             Self::Quantiles(_) => "quantiles",
         }
+    }
+}
+
+/// An [`Order`] of lanes of one dtype and length. Its result may keep only the first ranks.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct OrderKernel {
+    pub order: Order,
+    pub dtype: DType,
+    pub len: usize,
+}
+
+impl CoreKernel for OrderKernel {
+    fn name(&self) -> &'static str {
+        self.order.name()
+    }
+
+    fn core_rank(&self) -> usize {
+        1
+    }
+
+    fn work(&self) -> f64 {
+        self.order.work(self.dtype)
+    }
+
+    fn scratch_bytes(&self, lanes: usize) -> usize {
+        self.order.room(self.dtype, lanes * self.len, self.len)
+    }
+
+    fn gives_parts(&self) -> bool {
+        true
+    }
+
+    fn apply(
+        &self,
+        inputs: &[&[u8]],
+        wanted: &Region,
+        scratch: &mut [u8],
+        out: &mut [u8],
+    ) -> Result<()> {
+        self.order.apply(
+            self.dtype,
+            (inputs[0], self.len),
+            wanted.range(0),
+            scratch,
+            out,
+        );
+        Ok(())
     }
 }
 

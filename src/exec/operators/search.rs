@@ -1,4 +1,4 @@
-//! Any box of an order, from whole lanes; and places in a sorted list.
+//! Places in a sorted list.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -12,33 +12,9 @@ use crate::plan::request::TOLERATED_WASTE;
 /// Bytes of a list that are searched at a time. They stay in L2 meanwhile.
 const SEARCHED_BYTES: usize = 256 << 10;
 
-pub fn fill(
-    order: &Order,
-    axis: usize,
-    inputs: &dyn Inputs,
-    region: &Region,
-    out: &mut [u8],
-) -> Result<()> {
-    let input = inputs.node(0);
-    let len = input.shape[axis];
-    let lanes = region.with_range(axis, 0..len);
-    let values = inputs.load(0, &lanes)?;
-    let mut room = inputs
-        .work()
-        .buffer(order.room(input.dtype, lanes.count(), len));
-    order.apply(
-        input.dtype,
-        (&values, len),
-        region.range(axis),
-        &mut room,
-        out,
-    );
-    Ok(())
-}
-
 /// `np.searchsorted`. In a long list the values go down the bisection together, in ascending order,
 /// so that no entry is read twice and only the parts that they fall into are read at all.
-pub fn search(side: Side, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -> Result<()> {
+pub fn fill(side: Side, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -> Result<()> {
     let (list, work, values) = (inputs.node(0), inputs.work(), inputs.load(1, region)?);
     let (dtype, width, count) = (list.dtype, list.dtype.width(), region.count());
     let most_bytes = work.limit.min(SEARCHED_BYTES);

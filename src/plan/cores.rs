@@ -1,0 +1,59 @@
+//! Making room for kernels that need a whole lane or matrix at once.
+//!
+//! A sort can fall back on merging, but a transform or a factorisation cannot be cut up. If each
+//! thread's share is too small for one core, fewer threads work. If all of the budget is, the plan
+//! must not run, and the user is told how much would do.
+
+use super::search;
+use super::stage::{Limits, Plan, Role, Sink};
+use crate::graph::{Graph, NodeId, Op};
+
+/// Why a plan cannot run.
+#[derive(Debug)]
+pub struct Shortfall {
+    /// The node whose cores do not fit.
+    pub node: NodeId,
+    /// How many times the budget would do. It is a power of two.
+    pub factor: usize,
+}
+
+/// A kernel that the plan computes in a stage with too little room.
+fn unfit_kernel(plan: &Plan) -> Option<NodeId> {
+    let unfit = plan
+        .stages
+        .iter()
+        .filter(|it| it.estimate.time.is_infinite());
+    let computed = unfit
+        .flat_map(|stage| &stage.steps)
+        .filter(|it| it.role == Role::Compute);
+    let mut nodes = computed.map(|step| step.node);
+    nodes.find(|&id| matches!(plan.graph[id].op, Op::Batched(_)))
+}
+
+/// The cheapest plan on as many threads as have room for their cores, and the limits that it has.
+pub(super) fn plan_to_fit(graph: Graph, sink: &Sink, mut limits: Limits) -> (Plan, Limits) {
+    let mut plan = search::plan(graph, sink, limits);
+    while limits.threads > 1 && unfit_kernel(&plan).is_some() {
+        limits.threads /= 2;
+        plan = search::plan(plan.graph, sink, limits);
+    }
+    (plan, limits)
+}
+
+/// What a plan lacks, if it cannot run within the limits that it was made for.
+pub fn shortfall(plan: &Plan, sink: &Sink, limits: Limits) -> Option<Shortfall> {
+    let node = unfit_kernel(plan)?;
+    let does = |factor: &usize| {
+        let more = Limits {
+            working: limits.working.saturating_mul(*factor),
+            held: limits.held.saturating_mul(*factor),
+            ..limits
+        };
+        unfit_kernel(&plan_to_fit(plan.graph.clone(), sink, more).0).is_none()
+    };
+    let mut factors = (1..usize::BITS).map(|doublings| 1 << doublings);
+    Some(Shortfall {
+        node,
+        factor: factors.find(does).unwrap_or(usize::MAX),
+    })
+}
