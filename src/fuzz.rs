@@ -72,12 +72,12 @@ fn read_members(path: &Path, decoder: Decoder) {
     let engine = engine(1 << 20);
     let input = Reader::new(&engine, decoder, Filter::default()).input(path, &Default::default());
     let values = match input.map(|input| input.contents) {
-        Ok(Contents::Single(entry)) => vec![entry.value()],
+        Ok(Contents::Single(entry)) => vec![entry.array()],
         Ok(Contents::Many(all)) => all
             .members
             .iter()
             .take(20)
-            .map(|it| it.value(&engine))
+            .map(|it| it.array(&engine))
             .collect(),
         Err(error) => vec![Err(error)],
     };
@@ -130,11 +130,11 @@ fn text(data: &[u8], format: Format) {
         let input = Reader::new(&engine, Decoder { from, options }, Filter::default())
             .input(file.path(), &Default::default())?;
         let values = match &input.contents {
-            Contents::Single(_) => vec![input.value(&engine)?],
+            Contents::Single(_) => vec![input.array(&engine)?],
             Contents::Many(all) => all
                 .members
                 .iter()
-                .map(|member| member.value(&engine))
+                .map(|member| member.array(&engine))
                 .collect::<Result<_>>()?,
         };
         let describe = |tensor: &Tensor| {

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use crate::dtype::Spelling;
+use crate::format::{Format, without_gz};
 
 /// An INPUT: a path, `-`, `PATH:NAME` or a JSON array.
 #[derive(Debug, Clone)]
@@ -69,6 +70,16 @@ impl Operand {
         json_array(&self.0)
             .map(String::from)
             .or_else(|| bare_numbers(&self.0))
+    }
+
+    /// Whether this names no file, and could be the name of a coordinate or a member: `time.month`.
+    pub fn may_be_label(&self) -> bool {
+        let (text, path) = (self.0.to_string_lossy(), Path::new(&self.0));
+        text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+            && !text.contains([':', '/'])
+            && self.literal().is_none()
+            && !path.exists()
+            && Format::of_input(without_gz(path)).is_none()
     }
 
     /// Whether this names no file, and looks like arithmetic or a slice: `1/255`, `2**8`, `0:2`.

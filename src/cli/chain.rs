@@ -6,7 +6,7 @@ use super::command::Action;
 use super::session::{Feed, Session, Source};
 use super::split::Line;
 use crate::error::{About, Result};
-use crate::format::{Format, Input, Payload, Reader};
+use crate::format::{Format, Input, Reader};
 use crate::os;
 use crate::report::{Console, Verdict, explain, print};
 
@@ -76,8 +76,11 @@ pub fn run(
     for (action, mut feed) in links {
         if let Action::Transform(transform) = action {
             receive(&mut feed, current.take());
-            let (command, only) = (feed.command, feed.only.clone());
-            current = Some(only.restore(command, transform(&session, feed)?)?);
+            let (command, only, coordinates) =
+                (feed.command, feed.only.clone(), feed.coordinates.clone());
+            let mut result = only.restore(command, transform(&session, feed)?)?;
+            coordinates.restore(&engine, &mut result)?;
+            current = Some(result);
         }
     }
     let uses_console = writer.is_none() || options.explain;
@@ -90,10 +93,7 @@ pub fn run(
         session.reader.note_slips();
         let result = current.expect("a line that ends in no report has a tensor");
         match writer {
-            Some(writer) => {
-                let payload = Payload::new(result.label(), result.contents, result.origin);
-                writer.write(&engine, &session.reader, payload)?;
-            }
+            Some(writer) => writer.write(&engine, &session.reader, result)?,
             None => print::print(&engine, &mut console, &result, print::Options::default())?,
         }
     }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use clap::{Arg, ArgMatches, Args};
 
 use super::argument::{InputArg, Operand};
+use super::coordinates::Coordinates;
 use super::only::Only;
 use super::session::{Feed, Session, Step};
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::exec::Value;
 use crate::format::{Entry, Input};
 use crate::graph::Tensor;
+use crate::labels::Array;
 use crate::report::{Console, Verdict};
 
 /// The INPUT arguments that come before a command's own.
@@ -40,6 +41,9 @@ pub enum Action {
     Alone(&'static str, Box<Finish>),
 }
 
+/// The options whose operand may be the name of a coordinate or a member, and is then not opened.
+pub const TAKE_LABELS: [&str; 2] = ["by", "weights"];
+
 type Bind = dyn Fn(&mut ArgMatches) -> Result<Action, clap::Error>;
 
 pub struct Command {
@@ -53,6 +57,7 @@ pub struct Command {
     pub chooses_members: bool,
     /// Whether it is a report that `--part` can split.
     pub runs_in_shares: bool,
+    pub coordinates: Coordinates,
     define: fn(clap::Command) -> clap::Command,
     bind: Box<Bind>,
 }
@@ -73,7 +78,11 @@ impl Command {
         let bind = move |matches: &mut ArgMatches| {
             let operands = matches
                 .ids()
-                .filter_map(|id| matches.try_get_one::<Operand>(id.as_str()).ok()?.cloned())
+                .filter_map(|id| {
+                    let operand = matches.try_get_one::<Operand>(id.as_str()).ok()??;
+                    let is_label = TAKE_LABELS.contains(&id.as_str()) && operand.may_be_label();
+                    (!is_label).then(|| operand.clone())
+                })
                 .collect();
             Ok(action(A::from_arg_matches_mut(matches)?, operands))
         };
@@ -85,6 +94,7 @@ impl Command {
             takes,
             chooses_members: takes != Takes::Nothing,
             runs_in_shares: false,
+            coordinates: Coordinates::Follow,
             define: A::augment_args,
             bind: Box::new(bind),
         }
@@ -93,7 +103,7 @@ impl Command {
     /// The usual kind: one tensor to another, and so each member of a collection to another.
     pub fn each<A: Args + Send + Sync + 'static>(
         help: Help,
-        apply: impl Fn(&A, &Step, Value) -> Result<Tensor> + Copy + Send + Sync + 'static,
+        apply: impl Fn(&A, &Step, Array) -> Result<Array> + Copy + Send + Sync + 'static,
     ) -> Self {
         Self::new(help, Takes::One("INPUT"), move |args: A, operands| {
             Action::each(operands, move |step, a| apply(&args, step, a))
@@ -105,7 +115,7 @@ impl Command {
     pub fn each_keeping<A: Args + Send + Sync + 'static>(
         help: Help,
         keeps: fn(&A, &Entry) -> bool,
-        apply: fn(&A, &Step, Value) -> Result<Tensor>,
+        apply: fn(&A, &Step, Array) -> Result<Array>,
     ) -> Self {
         Self::new(help, Takes::One("INPUT"), move |args: A, operands| {
             let args = Arc::new(args);
@@ -140,12 +150,21 @@ impl Command {
             }))
         })
         .for_all_members()
+        .on_coordinates_too()
     }
 
     /// Without `--only` and `--except`.
     pub fn for_all_members(self) -> Self {
         Self {
             chooses_members: false,
+            ..self
+        }
+    }
+
+    /// For a command that takes the coordinates of a dataset as it takes any member.
+    pub fn on_coordinates_too(self) -> Self {
+        Self {
+            coordinates: Coordinates::AreMembers,
             ..self
         }
     }
@@ -240,7 +259,7 @@ impl Command {
 impl Action {
     pub fn each(
         operands: Vec<Operand>,
-        apply: impl Fn(&Step, Value) -> Result<Tensor> + Send + Sync + 'static,
+        apply: impl Fn(&Step, Array) -> Result<Array> + Send + Sync + 'static,
     ) -> Self {
         Self::Transform(Box::new(move |session, feed| {
             session.apply_to_each(feed, operands, Arc::new(|_| false), Arc::new(apply))

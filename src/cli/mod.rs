@@ -5,6 +5,7 @@ mod chain;
 mod command;
 pub(crate) mod commands;
 mod complete;
+mod coordinates;
 mod help;
 mod only;
 mod options;

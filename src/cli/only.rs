@@ -36,6 +36,11 @@ impl Only {
         !self.only.is_empty() || !self.except.is_empty()
     }
 
+    /// What `--only` was given.
+    pub fn chosen(&self) -> &[String] {
+        &self.only
+    }
+
     /// Leaves just the chosen members in a collection.
     pub fn set_aside(&self, engine: &Engine, command: &str, input: &mut Input) -> Result<()> {
         let label = input.label();

@@ -7,6 +7,7 @@ use crate::dtype::DType;
 use crate::format::{
     Columns, DecimalMark, Decoder, Format, RawSpec, ReadOptions, Separator, TableOptions,
 };
+use crate::labels::Decoding;
 
 #[derive(Args, Debug)]
 #[command(about = None, long_about = None)]
@@ -18,10 +19,12 @@ pub struct ReadArgs {
     /// The dtype of input text that names none
     #[arg(long, value_name = "DTYPE", value_parser = DTypeParser, hide_possible_values = true)]
     read_as: Option<DType>,
-    /// Give the values of NetCDF, NIfTI and TIFF as they are stored: not scaled, masked or looked up
-    /// in a palette
+    /// Give values as they are stored: not scaled, masked or looked up in a palette
     #[arg(long)]
     stored: bool,
+    /// Read every input as plain arrays, without names of axes, coordinates or attributes
+    #[arg(long)]
+    no_labels: bool,
     /// How to read bare bytes, such as f32:-1,3 or '>i2:512,512'
     #[arg(long, value_name = "DTYPE:SHAPE", value_parser = raw_spec)]
     raw: Option<RawSpec>,
@@ -60,7 +63,12 @@ impl ReadArgs {
             raw: self.raw.clone(),
             offset: self.offset.unwrap_or(0),
             seen: Default::default(),
-            stored: self.stored,
+            decoding: if self.stored {
+                Decoding::Stored
+            } else {
+                Decoding::Meant
+            },
+            drops_labels: self.no_labels,
             replaced: None,
             is_judged: false,
             ignore_trailing: self.ignore_trailing,

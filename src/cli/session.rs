@@ -6,15 +6,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::argument::{InputArg, Operand};
+use super::coordinates::StepCoordinates;
 use super::only::Only;
 use super::options::Options;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
-use crate::exec::Value;
 use crate::format::{
     Contents, Entry, FolderScope, Input, Judge, Location, Reader, json, member_label,
 };
 use crate::graph::Tensor;
+use crate::labels::{Array, Axis, Scope};
 use crate::os;
 
 pub struct Session<'a> {
@@ -40,6 +41,7 @@ pub struct Feed {
     pub runs_in_shares: bool,
     pub folders: FolderScope,
     pub only: Rc<Only>,
+    pub coordinates: Rc<StepCoordinates>,
 }
 
 impl Feed {
@@ -57,6 +59,8 @@ pub struct Step<'a> {
     pub engine: &'a Engine,
     /// The command and the tensor, for messages that come only once values are computed.
     pub subject: &'a str,
+    /// The variables of the dataset, if the tensor is one of them.
+    pub scope: &'a Scope,
     operands: &'a [(Operand, Input)],
     /// The member's name, and the size of its collection.
     member: Option<(&'a str, usize)>,
@@ -65,27 +69,40 @@ pub struct Step<'a> {
 /// Whether a command leaves a member alone, so that it need not be one that can be computed on.
 pub type Keeps = dyn Fn(&Entry) -> bool + Send + Sync;
 
-type Apply = dyn Fn(&Step, Value) -> Result<Tensor> + Send + Sync;
+type Apply = dyn Fn(&Step, Array) -> Result<Array> + Send + Sync;
 
 impl Step<'_> {
     pub fn is_member(&self) -> bool {
         self.member.is_some()
     }
 
-    pub fn operand(&self, operand: &Operand) -> Result<Value> {
-        let (_, input) = self
-            .operands
-            .iter()
-            .find(|(known, _)| known == operand)
-            .expect("every operand is opened first");
-        match (&input.contents, self.member) {
-            (Contents::Many(paired), Some((name, members)))
-                if members > 1 || paired.members.len() > 1 =>
-            {
-                paired.member(&input.label(), name)?.value(self.engine)
+    /// The operand's array: its member that is named as the step's is, or else its one tensor.
+    pub fn operand(&self, operand: &Operand) -> Result<Array> {
+        let found = self.operands.iter().find(|(known, _)| known == operand);
+        let (_, input) = found.expect("every operand is opened first");
+        let (Contents::Many(paired), Some((name, members))) = (&input.contents, self.member) else {
+            return input.array(self.engine);
+        };
+        let serves_all = match &paired.members[..] {
+            _ if paired.is_dataset() => {
+                matches!(paired.variables()[..], [only] if members == 1 || self.scope.variable(&only.name).is_none())
             }
-            _ => input.value(self.engine),
+            own => own.len().max(members) <= 1,
+        };
+        match serves_all {
+            true => input.array(self.engine),
+            false => paired.member(&input.label(), name)?.array(self.engine),
         }
+    }
+
+    /// Applies an operation along one axis. A variable that lacks the axis passes through.
+    pub fn along(
+        &self,
+        array: &Array,
+        axis: &Axis,
+        operation: impl FnOnce(usize) -> Result<Array>,
+    ) -> Result<Array> {
+        self.scope.along(array, axis, operation)
     }
 }
 
@@ -93,6 +110,8 @@ impl Session<'_> {
     /// Of a collection, it gives the members that the command is to work on.
     pub fn open(&self, source: Source, feed: &Feed) -> Result<Input> {
         let mut input = self.open_whole(source, feed)?;
+        feed.coordinates
+            .set_aside(self.engine, &mut input, feed.only.chosen())?;
         feed.only.set_aside(self.engine, feed.command, &mut input)?;
         Ok(input)
     }
@@ -151,7 +170,10 @@ impl Session<'_> {
 
     fn open_argument(&self, argument: &InputArg, folders: &FolderScope) -> Result<Input> {
         match argument.literal() {
-            Some(text) => Ok(Input::single(text.into(), self.reader.literal_input(text)?)),
+            Some(text) => Ok(Input::single(
+                text.into(),
+                self.reader.literal_input(text)?.into(),
+            )),
             None => self.reader.input(Path::new(&argument.0), folders),
         }
     }
@@ -163,7 +185,7 @@ impl Session<'_> {
             .collect()
     }
 
-    /// The input of a command that takes one. A `--key` has had its chance once a report has this.
+    /// The input of a report that takes one. Fails if a `--key` has matched nothing in any input.
     pub fn sole_input(&self, feed: Feed) -> Result<Input> {
         let input = self.inputs(feed)?.swap_remove(0);
         self.reader.check_keys()?;
@@ -176,7 +198,9 @@ impl Session<'_> {
             let input = match operand.literal() {
                 Some(text) => Input::single(
                     text.clone(),
-                    json::literal(self.engine, &text, None).about(command)?,
+                    json::literal(self.engine, &text, None)
+                        .about(command)?
+                        .into(),
                 ),
                 None if operand.is_stray_expression() => {
                     fail!(
@@ -201,6 +225,7 @@ impl Session<'_> {
         make(&Step {
             engine: self.engine,
             subject,
+            scope: &Scope::default(),
             operands: &self.operands(command, operands)?,
             member: None,
         })
@@ -241,18 +266,13 @@ impl Session<'_> {
             } else {
                 command.into()
             };
-            let value = entry.value()?;
-            let result = self.with_step((command, &subject), operands, |step| {
-                apply(step, value.clone())
-            })?;
-            input.contents = Contents::Single(Entry::Value(value.succeeded_by(
-                self.engine,
-                &subject,
-                result,
-            )));
+            let array = entry.array()?;
+            let result =
+                self.with_step((command, &subject), operands, |step| apply(step, array))?;
+            input.contents = Contents::Single(Entry::Array(result));
             return Ok(input);
         };
-        let size = collection.members.len();
+        let (size, scope) = (collection.members.len(), collection.scope(self.engine)?);
         let operands = self.operands(command, operands)?;
         collection.change_each(move |engine, name, entry| {
             if is_kept(&*keeps, &entry) {
@@ -262,12 +282,13 @@ impl Session<'_> {
             let step = Step {
                 engine,
                 subject,
+                scope: &scope,
                 operands: &operands,
                 member: Some((name, size)),
             };
-            let value = entry.value()?;
-            let result = apply(&step, value.clone()).about(subject)?;
-            Ok(Entry::Value(value.succeeded_by(engine, subject, result)))
+            apply(&step, entry.array()?)
+                .about(subject)
+                .map(Entry::Array)
         });
         Ok(input)
     }

@@ -13,6 +13,7 @@ use clap::error::ErrorKind;
 
 use super::argument::InputArg;
 use super::command::{Action, Command, Takes};
+use super::coordinates::StepCoordinates;
 use super::only::Only;
 use super::options::{INCIDENTAL, Options};
 use super::session::{Feed, Source};
@@ -206,6 +207,7 @@ impl Segment<'_> {
                     runs_in_shares: command.runs_in_shares,
                     folders: Default::default(),
                     only: only.into(),
+                    coordinates: StepCoordinates::new(command.coordinates).into(),
                 },
             )),
             Err(refusal) => {

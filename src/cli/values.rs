@@ -8,7 +8,8 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::dtype::{ByteOrder, DType, Decimal, Scalar, Spelling};
 use crate::error::{Error, Result, error, fail};
-use crate::format::{Format, RawSpec, npy};
+use crate::format::{Format, MetadataEdit, RawSpec, npy};
+use crate::labels::Axis;
 use crate::phrases::without_brackets;
 
 /// `2,3`, `2x3`, `[2, 3]` or `(2, 3)`. `[]` is empty.
@@ -127,9 +128,29 @@ pub fn number(text: &str) -> Result<Scalar> {
         .ok_or_else(|| error!("it is not a number"))
 }
 
-pub fn one_axis(text: &str) -> Result<i64> {
-    text.parse()
-        .map_err(|_| error!("it takes one axis, such as 0 or -1"))
+/// Axes by their numbers or names: `0,2` or `lat,lon`.
+#[derive(Debug, Clone)]
+pub struct Axes(pub Vec<Axis>);
+
+impl FromStr for Axes {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let by_name = || {
+            without_brackets(text.trim())
+                .split_terminator(',')
+                .map(str::parse)
+                .collect::<Result<Vec<_>>>()
+        };
+        match text.parse::<List<i64>>() {
+            Ok(numbers) => Ok(Self(numbers.iter().copied().map(Axis::Number).collect())),
+            Err(why) => by_name()
+                .ok()
+                .filter(|axes| !axes.is_empty())
+                .map(Self)
+                .ok_or(why),
+        }
+    }
 }
 
 pub fn whole(text: &str) -> Result<usize> {
@@ -214,10 +235,13 @@ pub fn formats(formats: impl Iterator<Item = Format>) -> impl TypedValueParser<V
 }
 
 /// `KEY=VALUE`.
-pub fn key_and_value(text: &str) -> Result<(String, String)> {
+pub fn key_and_value(text: &str) -> Result<MetadataEdit> {
     let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
     let (key, value) = pair.ok_or_else(|| error!("write KEY=VALUE, such as format=pt"))?;
-    Ok((key.into(), value.into()))
+    Ok(MetadataEdit {
+        key: key.into(),
+        value: value.into(),
+    })
 }
 
 /// `MIN,MAX`.

@@ -8,8 +8,8 @@ use clap::Args;
 
 use super::values::{List, bounds, byte_count, choice, formats, key_and_value};
 use crate::format::{
-    Compression, Destination, Format, PictureOptions, WriteOptions, Writer, ZarrOptions,
-    ZarrVersion, without_gz,
+    Compression, Destination, Format, Keeps, MetadataEdit, PictureOptions, WriteOptions, Writer,
+    ZarrOptions, ZarrVersion, without_gz,
 };
 use crate::os;
 
@@ -29,9 +29,12 @@ pub struct WriteArgs {
     /// Write safetensors as shards of at most this size, with their index
     #[arg(long, value_name = "SIZE", value_parser = byte_count)]
     shard_size: Option<usize>,
-    /// Set this in the output's metadata; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
-    metadata: Vec<(String, String)>,
+    /// Set an attribute of the output or of a member, or with no VALUE remove it; may be repeated
+    #[arg(long, value_name = "[MEMBER:]KEY=VALUE", value_parser = key_and_value)]
+    metadata: Vec<MetadataEdit>,
+    /// Write a table with a header, and a row for each place: its coordinates, then each variable
+    #[arg(long)]
+    tidy: bool,
     #[command(flatten)]
     zarr: ZarrArgs,
     #[command(flatten)]
@@ -188,6 +191,7 @@ impl WriteArgs {
         ensure!(
             self.shard_size.is_none()
                 && self.metadata.is_empty()
+                && !self.tidy
                 && !self.zarr.is_given()
                 && !self.picture.is_given(),
             "{command} gives no tensor, so it takes no option on how one is written"
@@ -205,7 +209,7 @@ impl WriteArgs {
             }
             (_, Some(format)) => Some(format),
             (Destination::Stdout, None) if self.output.is_none() => redirected_format()?,
-            (Destination::Stdout, None) => Some(Format::PIPED),
+            (Destination::Stdout, None) => (!self.tidy).then_some(Format::PIPED),
             (Destination::Folder(_) | Destination::Prefix(_), None) => Some(Format::NPY),
             (Destination::Device(path), None) => Format::of_output(path).or(Some(Format::PIPED)),
             (Destination::File(_) | Destination::Object(_), None) => {
@@ -230,7 +234,11 @@ impl WriteArgs {
                     self.to.or(Format::of_output(path)) == Some(Format::ZARR),
                 )
             })?;
-        let format = self.format(&destination)?.unwrap_or(Format::PRINTED);
+        let format = self.format(&destination)?.unwrap_or(if self.tidy {
+            Format::CSV
+        } else {
+            Format::PRINTED
+        });
         ensure!(
             !self.compress || format == Format::NPZ,
             "--compress applies only to .npz output"
@@ -241,21 +249,26 @@ impl WriteArgs {
             "--shard-size needs a file of safetensors to name the shards after, such as -o DIR/model.safetensors"
         );
         ensure!(
-            self.metadata.is_empty() || format.keeps_metadata,
+            self.metadata.is_empty() || format.keeps >= Keeps::Metadata,
             "--metadata needs an output that has metadata, such as safetensors"
         );
-        let entry = |(key, value): &(String, String)| (key.clone(), value.as_str().into());
+        ensure!(
+            !self.tidy || format.is_table(),
+            "--tidy writes a table, such as -o x.csv, and not {format}"
+        );
         let writer = Writer {
             destination,
             format,
             options: WriteOptions {
                 compress: self.compress,
                 sync: self.sync,
+                replaces_input: false,
+                is_tidy: self.tidy,
                 shard_size: self.shard_size,
                 zarr: self.zarr.resolve(format)?,
                 picture: self.picture.resolve(format)?,
             },
-            metadata: self.metadata.iter().map(entry).collect(),
+            metadata: self.metadata.clone(),
         };
         Ok((format != Format::PRINTED || !io::stdout().is_terminal()).then_some(writer))
     }

@@ -12,7 +12,7 @@ mod binding;
 mod carry;
 mod chunks;
 mod collect;
-mod details;
+
 mod evaluate;
 mod fold;
 mod members;
@@ -33,7 +33,7 @@ mod window;
 mod write;
 
 pub use collect::Collector;
-pub use details::Details;
+
 pub use members::{Turn, in_batches, in_order, side_by_side};
 pub use pass::{Block, Pass};
 pub use share::box_to_judge;

@@ -2,7 +2,7 @@
 //! shrinks to what it needs.
 
 use super::planning::limits;
-use super::value::Value;
+
 use crate::engine::Engine;
 use crate::graph::{Graph, Tensor};
 use crate::layout::{Dims, Region, Share};
@@ -31,14 +31,10 @@ impl Tensor {
     }
 }
 
-/// A share's box of values that have one shape and are only looked at. Nothing would notice shares
-/// that disagreed about it, so it depends on no plan: it is made of the first chunks there are.
-pub fn box_to_judge(share: Share, values: &[&Value]) -> Option<Region> {
-    let shape = values[0].tensor.shape();
-    let chunks = values
-        .iter()
-        .find_map(|it| it.details.as_ref()?.chunks.clone());
+/// A share's box of values that are only looked at. Nothing would notice shares that disagreed about
+/// the box, so it depends on no plan: it is made of the `chunks` in which the values are stored.
+pub fn box_to_judge(share: Share, shape: &[usize], chunks: Option<&Dims>) -> Option<Region> {
     let unit = chunks.filter(|it| it.len() == shape.len() && !it.contains(&0));
-    let unit = unit.unwrap_or(Dims::from_elem(1, shape.len()));
+    let unit = unit.cloned().unwrap_or(Dims::from_elem(1, shape.len()));
     share.of(shape, &unit, &Vec::from_iter(0..shape.len()))
 }

@@ -3,17 +3,16 @@
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
-use super::Entry;
+use super::entry::Entry;
+use super::metadata::Metadata;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::exec::Value;
+use crate::labels::dataset::split_path;
+use crate::labels::{Array, Coordinate};
 use crate::phrases::{did_you_mean, shown, some_of};
 
 /// Names that a missing one is compared with. Every member of another collection may be missing.
 const MOST_CANDIDATES: usize = 1024;
-
-/// What a file says about itself, by key.
-pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
 /// Loads the member of some number, which was listed under some name.
 type Load = dyn Fn(&Engine, usize, &str) -> Result<Entry> + Send + Sync;
@@ -141,8 +140,9 @@ impl Member {
         })
     }
 
-    pub fn value(&self, engine: &Engine) -> Result<Value> {
-        self.load(engine)?.value()
+    /// Loads the member's numbers.
+    pub fn array(&self, engine: &Engine) -> Result<Array> {
+        self.load(engine)?.array()
     }
 }
 
@@ -162,9 +162,27 @@ pub struct Collection {
     pub metadata: Option<Metadata>,
     /// The note on what its file or folder holds besides.
     pub left_out: Option<String>,
+    /// Whether the file names the axes of its members, which makes it a dataset.
+    pub(super) names_axes: bool,
+    /// Present once the members of a dataset have been tied to their coordinates.
+    pub(super) dataset: Option<Dataset>,
     /// The members' places, sorted by name. It is made by the first search, after which `members`
     /// must stay as it is.
     by_name: OnceLock<Box<[usize]>>,
+}
+
+/// What a collection that is a dataset knows beyond its members.
+#[derive(Clone, Default)]
+pub struct Dataset {
+    /// All the coordinates, whether or not they are members.
+    pub coordinates: Arc<[Coordinate]>,
+    /// Whether variables were picked, so that the only coordinates among the members are those that
+    /// were picked too. The others go only into outputs that can mark them as coordinates.
+    pub is_picked: bool,
+    /// Whether the members are all those of the file, unchanged.
+    pub is_as_stored: bool,
+    /// Whether the file itself gave one name to axes of several lengths, as image pyramids do.
+    pub has_clashing_lengths: bool,
 }
 
 /// What a file or a folder holds.
@@ -175,6 +193,20 @@ pub enum Contents {
 }
 
 impl Contents {
+    /// The same values as plain arrays. `name` is for errors.
+    pub(super) fn without_labels(self, name: &str) -> Self {
+        match self {
+            Self::Single(entry) => Self::Single(entry.relabelled(name, Array::without_meaning)),
+            Self::Many(mut collection) => {
+                collection.names_axes = false;
+                collection.change_each(|_, name, entry| {
+                    Ok(entry.relabelled(name, Array::without_meaning))
+                });
+                Self::Many(collection)
+            }
+        }
+    }
+
     /// The one tensor that this is, or holds. `name` is for the error.
     pub(super) fn entry(&self, engine: &Engine, name: &str) -> Result<Entry> {
         match self {
@@ -210,6 +242,8 @@ impl Collection {
             order: Order::Stored,
             metadata: None,
             left_out: None,
+            names_axes: false,
+            dataset: None,
             by_name: OnceLock::new(),
         }
     }
@@ -219,6 +253,7 @@ impl Collection {
         Ok(Self {
             order: self.order,
             metadata: self.metadata.clone(),
+            dataset: self.dataset.clone(),
             ..Self::new(name, members)?
         })
     }
@@ -259,17 +294,38 @@ impl Collection {
         some_of(self.members.iter().map(|member| &member.name))
     }
 
-    /// The member of that exact name. `collection` is this one's name, for the error.
-    pub fn member(&self, collection: &str, name: &str) -> Result<&Member> {
+    /// Keeps only the members for which `is_kept` holds.
+    pub fn retain(&mut self, is_kept: impl FnMut(&Member) -> bool) {
+        self.members.retain(is_kept);
+        self.by_name.take();
+    }
+
+    /// The places of the members in the order of their names, and where a name is or would be among them.
+    fn search(&self, name: &str) -> (&[usize], Result<usize, usize>) {
         let name_at = |place: usize| self.members[place].name.as_str();
         let by_name = self.by_name.get_or_init(|| {
             let mut places: Box<[_]> = (0..self.members.len()).collect();
             places.sort_unstable_by_key(|&place| name_at(place));
             places
         });
-        let rank = match by_name.binary_search_by_key(&name, |&place| name_at(place)) {
-            Ok(rank) => return Ok(&self.members[by_name[rank]]),
-            Err(rank) => rank,
+        (
+            by_name,
+            by_name.binary_search_by_key(&name, |&place| name_at(place)),
+        )
+    }
+
+    /// The member of that exact name, if there is one.
+    pub fn find(&self, name: &str) -> Option<&Member> {
+        let (by_name, rank) = self.search(name);
+        Some(&self.members[by_name[rank.ok()?]])
+    }
+
+    /// The member of that exact name. `collection` is this one's name, for the error.
+    pub fn member(&self, collection: &str, name: &str) -> Result<&Member> {
+        let name_at = |place: usize| self.members[place].name.as_str();
+        let (by_name, rank) = match self.search(name) {
+            (by_name, Ok(rank)) => return Ok(&self.members[by_name[rank]]),
+            (by_name, Err(rank)) => (by_name, rank),
         };
         let nearby = by_name
             .iter()
@@ -322,16 +378,49 @@ impl Collection {
         self.with_members(&member_label(collection, pattern), members)
     }
 
-    /// Where one tensor is needed, a collection of one stands for its member.
+    /// Whether the members are tied together by named axes and coordinates.
+    pub fn is_dataset(&self) -> bool {
+        self.dataset.is_some()
+    }
+
+    /// The coordinates of a dataset, whether or not they are members.
+    pub fn coordinates(&self) -> &[Coordinate] {
+        self.dataset.as_ref().map_or(&[], |it| &it.coordinates)
+    }
+
+    /// The coordinate that has this path, if any has.
+    pub fn coordinate(&self, path: &str) -> Option<&Coordinate> {
+        let (group, name) = split_path(path);
+        self.coordinates()
+            .iter()
+            .find(|it| *it.name == *name && *it.group == *group)
+    }
+
+    /// The members that are no coordinates. If there are none, the coordinates stand for them.
+    pub fn variables(&self) -> Vec<&Member> {
+        let coordinates: HashSet<_> = self.coordinates().iter().map(Coordinate::path).collect();
+        let variables = Vec::from_iter(
+            self.members
+                .iter()
+                .filter(|it| !coordinates.contains(&it.name)),
+        );
+        if variables.is_empty() {
+            self.members.iter().collect()
+        } else {
+            variables
+        }
+    }
+
+    /// Where one tensor is needed, a collection of one member or one variable stands for that.
     pub fn sole(&self, collection: &str) -> Result<&Member> {
-        match &self.members[..] {
+        match &self.variables()[..] {
             [only] => Ok(only),
             [] => fail!(Missing, "{collection} has no members"),
             many => fail!(
                 "one tensor is needed, but {collection} has {}: {}; \
                  pick one with PATH:NAME or --key",
                 many.len(),
-                self.names()
+                some_of(many.iter().map(|member| &member.name))
             ),
         }
     }

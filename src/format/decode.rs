@@ -44,7 +44,7 @@ impl Decoder {
         let name = &location.label();
         let is_folder = matches!(location, Location::Local(path) if path.is_dir());
         if (is_folder || has_extension(location.path(), "zarr"))
-            && let Some(store) = zarr::open(engine, name, location)?
+            && let Some(store) = zarr::open(engine, name, location, self.options.decoding)?
         {
             return Ok(store);
         }

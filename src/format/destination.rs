@@ -45,14 +45,17 @@ impl Destination {
     pub fn of_path(path: &Path, is_store: bool) -> Result<Self> {
         if let Location::Remote(address) = Location::of_word(path)? {
             return match (address.is_folder(), address) {
+                (true, _) if is_store => Self::of_path(path.components().as_path(), is_store),
                 (true, Address::S3(key)) => Ok(Self::Prefix(key)),
                 (false, Address::S3(key)) => Ok(Self::Object(key)),
                 (_, other) => fail!("{} cannot be written; only s3:// can", other.label()),
             };
         }
+        let is_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
         Ok(match path.metadata() {
             _ if path == Path::new("-") => Self::Stdout,
-            _ if path.as_os_str().as_encoded_bytes().ends_with(b"/") => Self::Folder(path.into()),
+            _ if is_folder && is_store => Self::File(path.components().as_path().into()),
+            _ if is_folder => Self::Folder(path.into()),
             Ok(found) if found.is_dir() && is_store => Self::File(path.into()),
             Ok(found) if found.is_dir() => {
                 fail!(

@@ -4,15 +4,15 @@ use super::bytes::{Bytes, Rereadable};
 use crate::dtype::{ByteOrder, DType, Kind};
 use crate::engine::Engine;
 use crate::error::{Error, Result, error};
-use crate::exec::Value;
 use crate::graph::Tensor;
+use crate::labels::{Array, Labels};
 use crate::layout::Layout;
 use crate::storage::{Declared, Leftover};
 
 /// An array as its header describes it.
 #[derive(Clone)]
 pub enum Entry {
-    Value(Value),
+    Array(Array),
     /// Of a dtype that cannot be computed on.
     Unsupported {
         dtype: String,
@@ -45,16 +45,27 @@ impl Entry {
 
     pub fn shape(&self) -> &[usize] {
         match self {
-            Self::Value(value) => value.tensor.shape(),
+            Self::Array(array) => array.tensor.shape(),
             Self::Unsupported { shape, .. } => shape,
         }
     }
 
-    /// Strings of `width` bytes each, padded with zeros. They can be compared, and copied as NumPy's.
+    /// Strings of `width` bytes each, padded with zeros.
     pub(super) fn of_strings(name: &str, shape: &[usize], width: usize, bytes: Tensor) -> Self {
+        let bytes = bytes.reshaped(&[shape, &[width]].concat());
+        Self::of_array(name, Array::of_string_bytes(bytes, Labels::default()))
+    }
+
+    /// An array of numbers, or one of strings, which can be compared and copied as NumPy's.
+    /// `name` is for the error of a step that would compute on strings.
+    pub fn of_array(name: &str, array: Array) -> Self {
+        let bytes = &array.tensor;
+        let Some(width) = bytes.shape().last().filter(|_| array.labels().is_text) else {
+            return Self::Array(array);
+        };
         let code = format!("|S{width}");
         Self::Unsupported {
-            shape: shape.into(),
+            shape: array.shape().into(),
             bytes: Some(bytes.count()),
             why: error!(
                 Unsupported,
@@ -64,8 +75,33 @@ impl Entry {
                 bytes: bytes.reshaped(&[bytes.count()]),
                 declaration: Declaration::Npy(format!("'{code}'")),
                 records: None,
+                strings: Some(array.into()),
             }),
             dtype: code,
+        }
+    }
+
+    /// The array of numbers or of strings, if the entry is either.
+    pub fn any_array(&self) -> Option<&Array> {
+        match self {
+            Self::Array(array) => Some(array),
+            Self::Unsupported { data, .. } => data.as_ref()?.strings.as_deref(),
+        }
+    }
+
+    /// The array, for an output that can hold strings too.
+    pub fn array_or_text(self) -> Result<Array> {
+        self.any_array().cloned().map_or_else(|| self.array(), Ok)
+    }
+
+    /// The entry after a change to the labels of its numbers or strings. Any other stays as it is.
+    pub fn relabelled(self, name: &str, change: impl FnOnce(Array) -> Array) -> Self {
+        match self {
+            Self::Array(array) => Self::Array(change(array)),
+            other => other
+                .any_array()
+                .cloned()
+                .map_or(other, |strings| Self::of_array(name, change(strings))),
         }
     }
 
@@ -83,7 +119,7 @@ impl Entry {
     /// Whether the elements are floats, even of a width that cannot be computed on.
     pub fn holds_floats(&self) -> bool {
         match self {
-            Self::Value(value) => value.tensor.dtype().kind() == Kind::Float,
+            Self::Array(array) => array.tensor.dtype().kind() == Kind::Float,
             // NumPy's long doubles, and the narrow floats of safetensors.
             Self::Unsupported { dtype, .. } => dtype
                 .trim_start_matches(['<', '>', '=', '|'])
@@ -124,15 +160,15 @@ impl Entry {
     /// Whether reading it is too little work to share among threads.
     pub fn is_small(&self) -> bool {
         match self {
-            Self::Value(value) => value.tensor.is_small(),
+            Self::Array(array) => array.tensor.is_small(),
             Self::Unsupported { data, .. } => data.iter().all(|data| data.bytes.is_small()),
         }
     }
 
-    /// The values, for a command that computes on them.
-    pub fn value(self) -> Result<Value> {
+    /// The array, for a command that computes on its values.
+    pub fn array(self) -> Result<Array> {
         match self {
-            Self::Value(value) => Ok(value),
+            Self::Array(array) => Ok(array),
             Self::Unsupported { why, .. } => Err(why),
         }
     }
@@ -147,6 +183,8 @@ pub struct Verbatim {
     pub declaration: Declaration,
     /// For a record array, its whole `.npy` file, from which a field can be read.
     pub(super) records: Option<Rereadable>,
+    /// For strings, the same bytes with their labels.
+    pub(super) strings: Option<Box<Array>>,
 }
 
 /// What a format says about such elements, in full, so that it can say it again.
@@ -191,6 +229,7 @@ impl Verbatim {
             bytes,
             declaration,
             records: None,
+            strings: None,
         })
     }
 }

@@ -113,15 +113,11 @@ impl Filter {
         let mut verdicts = picked.into_iter().zip(dropped);
         let is_kept =
             |(picked, dropped): (bool, bool)| (picked || self.keys.is_empty()) && !dropped;
-        collection
-            .members
-            .retain(|_| verdicts.next().is_some_and(is_kept));
+        collection.retain(|_| verdicts.next().is_some_and(is_kept));
         if let Some(rank) = self.rank {
             // One that cannot be read stays, so that its error is told.
             let fits = |entry: Entry| entry.shape().len() == rank;
-            collection
-                .members
-                .retain(|it: &Member| it.load(&engine.scoped()).map_or(true, fits));
+            collection.retain(|it: &Member| it.load(&engine.scoped()).map_or(true, fits));
         }
         if collection.members.is_empty() {
             self.emptied.borrow_mut().push(name.into());
@@ -150,6 +146,18 @@ impl Filter {
         let paths: Vec<_> = files.iter().map(|path| path.to_string_lossy()).collect();
         let paths: Vec<_> = paths.iter().map(|path| &**path).collect();
         Some(any_hits(&self.included, "the folder", &paths))
+    }
+
+    /// Whether members are picked, and not merely left out.
+    pub(super) fn picks(&self) -> bool {
+        !self.keys.is_empty() || self.rank.is_some()
+    }
+
+    /// Whether `--exclude` stands for a member of this name.
+    pub(super) fn excludes(&self, name: &str) -> bool {
+        self.excluded
+            .iter()
+            .any(|it| pattern::hits(&it.text, &[name])[0])
     }
 
     pub(super) fn names_files(&self) -> bool {

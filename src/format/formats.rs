@@ -9,7 +9,7 @@ use std::path::Path;
 use super::destination::Destination;
 use super::incoming::{Incoming, Likeness};
 use super::names::has_extension;
-use super::payload::{Payload, WriteOptions};
+use super::payload::{Keeps, Payload, WriteOptions};
 use super::sink::Sink;
 use super::{
     Contents, gguf, hdf5, index, jpeg, json, netcdf, nifti, npy, npz, onnx, pipe, png, raw,
@@ -30,7 +30,7 @@ pub struct Format {
     pub is_binary: bool,
     /// Whether two outputs, end to end, are one file of this format.
     pub can_be_appended_to: bool,
-    pub keeps_metadata: bool,
+    pub keeps: Keeps,
 }
 
 /// What a file of some format is to the folder that it lies in.
@@ -65,7 +65,7 @@ const TEXT: Format = Format {
     write: None,
     is_binary: false,
     can_be_appended_to: false,
-    keeps_metadata: false,
+    keeps: Keeps::Values,
 };
 
 const TABLE: Format = Format {
@@ -97,7 +97,12 @@ const FORMATS: &[Format] = &[
         name: "typed-json",
         read: Some(textual::read_json),
         write: Some(Write::Members(|engine, sink, payload, _| {
-            json::write(engine, sink, payload, json::Form::Typed)
+            json::write(
+                engine,
+                sink,
+                payload.without_text_coordinates(engine),
+                json::Form::Typed,
+            )
         })),
         ..TEXT
     },
@@ -114,19 +119,12 @@ const FORMATS: &[Format] = &[
     },
     Format::NPZ,
     Format::SAFETENSORS,
-    Format {
-        name: "csv",
-        extensions: &["csv"],
-        write: Some(Write::Tensor(|engine, sink, tensor, _| {
-            table::write(engine, sink, tensor, ",")
-        })),
-        ..TABLE
-    },
+    Format::CSV,
     Format {
         name: "tsv",
         extensions: &["tsv"],
-        write: Some(Write::Tensor(|engine, sink, tensor, _| {
-            table::write(engine, sink, tensor, "\t")
+        write: Some(Write::Members(|engine, sink, payload, options| {
+            table::write(engine, sink, payload, options, "\t")
         })),
         ..TABLE
     },
@@ -221,7 +219,12 @@ impl Format {
         holds: Holds::Json,
         read: Some(textual::read_json),
         write: Some(Write::Members(|engine, sink, payload, _| {
-            json::write(engine, sink, payload, json::Form::Plain)
+            json::write(
+                engine,
+                sink,
+                payload.without_text_coordinates(engine),
+                json::Form::Plain,
+            )
         })),
         ..TEXT
     };
@@ -246,18 +249,26 @@ impl Format {
         holds: Holds::Collection,
         read: Some(safetensors::read),
         write: Some(Write::Members(|engine, sink, payload, _| {
-            safetensors::write(engine, sink, payload)
+            safetensors::write(engine, sink, payload.without_text_coordinates(engine))
         })),
-        keeps_metadata: true,
+        keeps: Keeps::Metadata,
         ..BINARY
+    };
+    pub const CSV: Self = Self {
+        name: "csv",
+        extensions: &["csv"],
+        write: Some(Write::Members(|engine, sink, payload, options| {
+            table::write(engine, sink, payload, options, ",")
+        })),
+        ..TABLE
     };
     /// A table separated by spaces, as `np.savetxt` writes it.
     pub const TXT: Self = Self {
         name: "txt",
         extensions: &["txt"],
         holds: Holds::Text,
-        write: Some(Write::Tensor(|engine, sink, tensor, _| {
-            table::write(engine, sink, tensor, " ")
+        write: Some(Write::Members(|engine, sink, payload, options| {
+            table::write(engine, sink, payload, options, " ")
         })),
         ..TABLE
     };
@@ -285,7 +296,7 @@ impl Format {
         extensions: &["zarr"],
         read: Some(zarr::refuse_file),
         write: Some(Write::Store(zarr::write)),
-        keeps_metadata: true,
+        keeps: Keeps::Labels,
         ..FOREIGN
     };
     /// The list of a model's shards.
@@ -303,7 +314,12 @@ impl Format {
     pub const PRINTED: Self = Self {
         name: "printed JSON",
         write: Some(Write::Members(|engine, sink, payload, _| {
-            json::write(engine, sink, payload, json::Form::Faithful)
+            json::write(
+                engine,
+                sink,
+                payload.without_text_coordinates(engine),
+                json::Form::Faithful,
+            )
         })),
         ..TEXT
     };
@@ -313,7 +329,7 @@ impl Format {
         write: Some(Write::Members(|engine, sink, payload, _| {
             pipe::write(engine, sink, payload)
         })),
-        keeps_metadata: true,
+        keeps: Keeps::Datasets,
         ..BINARY
     };
 
@@ -323,6 +339,11 @@ impl Format {
 
     pub fn writable() -> impl Iterator<Item = Self> {
         FORMATS.iter().copied().filter(|it| it.write.is_some())
+    }
+
+    /// Whether files of the format are tables of text.
+    pub fn is_table(self) -> bool {
+        ["csv", "tsv", "txt"].contains(&self.name)
     }
 
     pub(super) fn is_extension_of(self, path: &Path) -> bool {

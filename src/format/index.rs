@@ -92,7 +92,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
         }
         members.extend(collection.members);
         if let Some(more) = collection.metadata {
-            metadata.get_or_insert_default().extend(more);
+            metadata.get_or_insert_default().absorb(more);
         }
         if let Some(note) = collection.left_out {
             engine.note(note);

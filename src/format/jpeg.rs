@@ -166,5 +166,5 @@ fn entry(mut picture: Picture, info: &ImageInfo) -> Result<Entry> {
         chunk: &shape,
         work: 3.0,
     };
-    Ok(Entry::Value(Tensor::chunked(declared, picture)?.into()))
+    Ok(Entry::Array(Tensor::chunked(declared, picture)?.into()))
 }

@@ -2,8 +2,10 @@
 
 mod batch;
 mod bytes;
+mod chunked;
 mod codec;
 mod collection;
+mod dataset;
 mod decode;
 mod destination;
 mod entry;
@@ -19,6 +21,7 @@ mod index;
 mod jpeg;
 pub mod json;
 mod location;
+mod metadata;
 mod names;
 mod netcdf;
 mod nifti;
@@ -32,6 +35,7 @@ pub mod pattern;
 mod payload;
 mod picking;
 mod pipe;
+mod piped_labels;
 mod png;
 mod raw;
 mod read;
@@ -50,7 +54,8 @@ mod zarr;
 mod zip;
 
 pub use codec::Compression;
-pub use collection::{Collection, Contents, Member, Metadata, Order, member_label, natural_order};
+pub use collection::{Collection, Contents, Member, Order, member_label, natural_order};
+pub use dataset::SetAside;
 pub use decode::Decoder;
 pub use destination::Destination;
 pub use entry::{Declaration, Entry, Verbatim};
@@ -58,13 +63,16 @@ pub use filter::Filter;
 pub use folder::{FolderScope, Judge};
 pub use formats::{Format, Holds};
 pub use location::Location;
+pub use metadata::Metadata;
 pub use names::without_gz;
 pub use options::ReadOptions;
-pub use payload::{Payload, PictureOptions, SharedJob, WriteOptions, ZarrOptions, ZarrVersion};
+pub use payload::{
+    Keeps, Payload, PictureOptions, SharedJob, WriteOptions, ZarrOptions, ZarrVersion,
+};
 pub use picking::split_member;
 pub use png::picture_advice;
 pub use raw::RawSpec;
 pub use read::{Input, Reader};
 pub use sink::Sink;
 pub use table::{Columns, DecimalMark, Separator, TableOptions};
-pub use write::Writer;
+pub use write::{MetadataEdit, Writer};

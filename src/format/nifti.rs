@@ -1,14 +1,12 @@
 //! NIfTI 1 and 2: a header of fixed size, and then voxels with the first axis fastest.
 
-use serde_json::json;
-
 use super::incoming::{Incoming, Likeness};
-use super::{Contents, Entry, Metadata};
+use super::{Contents, Entry};
 use crate::dtype::{ByteOrder, DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
-use crate::exec::{Details, Value};
-use crate::labels::{Attribute, Attributes, Packing, json_of};
+use crate::labels::geometry::{Affine, Frame, Geometry, Point};
+use crate::labels::{Array, Attribute, Decoding, Labels};
 use crate::layout::{Dims, Layout, check_shape};
 use crate::ops::cast::widen;
 use crate::storage::{Declared, Leftover};
@@ -25,8 +23,13 @@ struct Version {
     /// `scl_inter` follows.
     scl_slope: usize,
     descrip: usize,
-    sform_code: (usize, DType),
+    /// `sform_code` follows.
+    qform_code: (usize, DType),
     srow: usize,
+    /// `quatern_b`, `c` and `d`, and then the three `qoffset`s.
+    quatern: usize,
+    toffset: usize,
+    xyzt_units: (usize, DType),
     length: DType,
     real: DType,
 }
@@ -35,15 +38,20 @@ struct Version {
 const VERSIONS: [Version; 2] = [
     Version {
         size: 348, magic: 344, datatype: 70, dim: 40, pixdim: 76, vox_offset: (108, DType::F32),
-        scl_slope: 112, descrip: 148, sform_code: (254, DType::I16), srow: 280,
+        scl_slope: 112, descrip: 148, qform_code: (252, DType::I16), srow: 280,
+        quatern: 256, toffset: 136, xyzt_units: (123, DType::U8),
         intent_code: (68, DType::I16), length: DType::I16, real: DType::F32,
     },
     Version {
         size: 540, magic: 4, datatype: 12, dim: 16, pixdim: 104, vox_offset: (168, DType::I64),
-        scl_slope: 176, descrip: 240, sform_code: (348, DType::I32), srow: 400,
+        scl_slope: 176, descrip: 240, qform_code: (344, DType::I32), srow: 400,
+        quatern: 352, toffset: 216, xyzt_units: (500, DType::I32),
         intent_code: (504, DType::I32), length: DType::I64, real: DType::F64,
     },
 ];
+
+/// The names of the axes, in the order in which an array has them.
+const AXES: [&str; 7] = ["x", "y", "z", "t", "u", "v", "w"];
 
 struct Header {
     bytes: Vec<u8>,
@@ -109,7 +117,7 @@ impl Header {
     /// The lengths of the axes, as nibabel gives them.
     fn shape(&self, name: &str) -> Result<Dims> {
         const GLMIN: (usize, DType) = (144, DType::I32);
-        const CIFTI: std::ops::Range<f64> = 3000.0..3100.0;
+
         let dim = |number| self.item((self.version.dim, self.version.length), number) as i64;
         let mut lengths = Vec::from_iter((1..=dim(0).clamp(0, 7) as usize).map(dim));
         // FreeSurfer has two ways to fit the vertices of a surface into lengths of 16 bits.
@@ -121,9 +129,7 @@ impl Header {
                 folded[..3].copy_from_slice(&[163_842, 1, 1])
             }
             // CIFTI leaves the axes of space and time empty, and has its matrix after them.
-            (DType::I64, [1, 1, 1, 1, _, ..])
-                if CIFTI.contains(&self.item(self.version.intent_code, 0)) =>
-            {
+            (DType::I64, [1, 1, 1, 1, _, ..]) if self.is_cifti() => {
                 lengths.drain(..4);
             }
             _ => {}
@@ -151,25 +157,101 @@ impl Header {
         }
     }
 
-    fn attributes(&self, rank: usize) -> Metadata {
-        let reals = |offset, numbers: std::ops::Range<usize>| {
-            Vec::from_iter(numbers.map(|number| json_of(Scalar::Float(self.real(offset, number)))))
-        };
-        let mut attributes = Metadata::from_iter([(
-            "pixdim".into(),
-            reals(self.version.pixdim, 1..rank + 1).into(),
-        )]);
-        if self.item(self.version.sform_code, 0) > 0.0 {
-            let rows = [0, 4, 8].map(|first| reals(self.version.srow, first..first + 4));
-            attributes.insert("sform".into(), json!(rows));
+    /// Whether the file holds a matrix of CIFTI's, and no image.
+    fn is_cifti(&self) -> bool {
+        (3000.0..3100.0).contains(&self.item(self.version.intent_code, 0))
+    }
+
+    /// The map with these steps on `x`, `y` and `z`, and the header's step in time.
+    fn affine(&self, steps: [[f64; 3]; 3], [x, y, z]: [f64; 3], rank: usize) -> Affine {
+        let in_time = (rank > 3).then(|| [0.0, 0.0, 0.0, self.real(self.version.pixdim, 4)]);
+        let steps = steps
+            .map(|[x, y, z]| -> Point { [x, y, z, 0.0] })
+            .into_iter()
+            .chain(in_time);
+        Affine {
+            origin: [x, y, z, self.real(self.version.toffset, 0)],
+            steps: AXES.into_iter().map(String::from).zip(steps).collect(),
         }
+    }
+
+    /// The steps of the quaternion's rotation, each of length 1. `pixdim[0]` may mirror the last.
+    fn rotation(&self) -> [[f64; 3]; 3] {
+        let [b, c, d] = [0, 1, 2].map(|number| self.real(self.version.quatern, number));
+        let a = (1.0 - b * b - c * c - d * d).max(0.0).sqrt();
+        let handedness = if self.real(self.version.pixdim, 0) < 0.0 {
+            -1.0
+        } else {
+            1.0
+        };
+        [
+            [
+                a * a + b * b - c * c - d * d,
+                2.0 * (b * c + a * d),
+                2.0 * (b * d - a * c),
+            ],
+            [
+                2.0 * (b * c - a * d),
+                a * a + c * c - b * b - d * d,
+                2.0 * (c * d + a * b),
+            ],
+            [
+                2.0 * (b * d + a * c),
+                2.0 * (c * d - a * b),
+                a * a + d * d - b * b - c * c,
+            ]
+            .map(|it| it * handedness),
+        ]
+    }
+
+    /// Where the voxels lie. `None` if the header's numbers are not finite.
+    fn geometry(&self, rank: usize) -> Option<Geometry> {
+        let version = self.version;
+        let [qform_code, sform_code] =
+            [0, 1].map(|number| self.item(version.qform_code, number) as i64);
+        let (directions, origin) = match qform_code > 0 {
+            true => (
+                self.rotation(),
+                [3, 4, 5].map(|number| self.real(version.quatern, number)),
+            ),
+            false => (
+                [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]],
+                [0.0; 3],
+            ),
+        };
+        let step =
+            |axis: usize| directions[axis].map(|it| it * self.real(version.pixdim, axis + 1));
+        let qform = self.affine([0, 1, 2].map(step), origin, rank);
+        let column = |column: usize| [0, 4, 8].map(|row| self.real(version.srow, row + column));
+        let sform = match sform_code > 0 {
+            true => self.affine([0, 1, 2].map(column), column(3), rank),
+            false => qform.clone(),
+        };
+        let frame = Frame::Scanner {
+            codes: [sform_code, qform_code],
+            units: self.item(version.xyzt_units, 0) as u8,
+        };
+        Geometry::of(frame, vec![sform, qform])
+    }
+
+    /// The labels of an array of `rank` axes, and one more for `channels`.
+    fn labels(&self, rank: usize, channels: Option<usize>) -> Labels {
+        let mut labels = match self.is_cifti() {
+            true => Labels::default(),
+            false => Labels {
+                geometry: self.geometry(rank),
+                ..Labels::of_axes(AXES[..rank].iter().chain(channels.map(|_| &"sample")))
+            },
+        };
         let text = self.bytes[self.version.descrip..][..80]
             .split(|&byte| byte == 0)
             .next();
         if let Some(text) = text.filter(|it| !it.is_empty()) {
-            attributes.insert("descrip".into(), String::from_utf8_lossy(text).into());
+            labels
+                .attributes
+                .set("descrip", Attribute::text(String::from_utf8_lossy(text)));
         }
-        attributes
+        labels
     }
 }
 
@@ -218,34 +300,37 @@ pub fn read(
         leftover: Leftover::Note,
     };
     let axes = Dims::from_iter((0..shape.len()).rev().chain(channels.map(|_| shape.len())));
-    let mut tensor = bytes.into_tensor(engine, declared)?;
-    let mut details = Details {
-        attributes: header.attributes(shape.len()),
-        ..Details::default()
-    };
-    if !options.stored
+    let mut stored = bytes.into_tensor(engine, declared)?.permuted(&axes);
+    let mut labels = header.labels(shape.len(), channels);
+    if options.decoding == Decoding::Meant
         && channels.is_none()
         && let Some([slope, intercept]) = header.scaling(name)?
     {
-        let numbers = [("scale_factor", slope, 1.0), ("add_offset", intercept, 0.0)];
-        let attribute = |(name, number, neutral): (&str, f64, f64)| {
-            (number != neutral).then(|| {
-                (
-                    name.into(),
+        for (name, number, neutral) in
+            [("scale_factor", slope, 1.0), ("add_offset", intercept, 0.0)]
+        {
+            if number != neutral {
+                labels.attributes.set(
+                    name,
                     Attribute::Numbers(DType::F64, vec![Scalar::Float(number)]),
-                )
-            })
-        };
-        let mut attributes = Attributes(numbers.into_iter().filter_map(attribute).collect());
-        // nibabel scales complex numbers in double precision too.
-        let wide = dtype.promote(DType::F64);
-        if let Some(packing) = Packing::take(name, wide, &mut attributes, None)? {
-            tensor = packing.decode(&widen(&tensor, wide));
-            details.stored = Some(dtype.to_string());
+                );
+            }
         }
+        // nibabel scales complex numbers in double precision too.
+        stored = widen(
+            &stored,
+            if dtype == DType::C64 {
+                DType::C128
+            } else {
+                dtype
+            },
+        );
     }
-    Ok(Contents::Single(Entry::Value(Value {
-        details: Some(details.into()),
-        ..tensor.permuted(&axes).into()
-    })))
+    Ok(Contents::Single(Entry::Array(Array::unpacked(
+        name,
+        stored,
+        labels,
+        None,
+        options.decoding,
+    )?)))
 }

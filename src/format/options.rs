@@ -7,6 +7,7 @@ use super::RawSpec;
 use super::table::TableOptions;
 use crate::dtype::DType;
 use crate::engine::Engine;
+use crate::labels::Decoding;
 use crate::os::FileId;
 use crate::storage::Leftover;
 
@@ -20,8 +21,9 @@ pub struct ReadOptions {
     /// Whether the command line ends in a verdict, for which nothing may go unread.
     pub is_judged: bool,
     pub table: TableOptions,
-    /// Whether values are wanted as they are stored, without a format's scaling and masking.
-    pub stored: bool,
+    pub decoding: Decoding,
+    /// Whether every input is read as plain arrays.
+    pub drops_labels: bool,
     /// The file that the output will replace.
     pub replaced: Option<FileId>,
     pub seen: Arc<Seen>,

@@ -1,19 +1,30 @@
 //! What `-o -` writes, so that the next command gets what `then` would give it.
 //!
 //! One tensor is an `.npy`. Several are safetensors with a mark of their order, unless one has a
-//! dtype that only an `.npz` holds.
+//! dtype that only an `.npz` holds. A dataset has its labels in the metadata.
 
 use super::payload::Payload;
 use super::safetensors::Described;
 use super::sink::Sink;
-use super::{npy, npz, safetensors};
+use super::{npy, npz, piped_labels, safetensors};
 use crate::engine::Engine;
 use crate::error::{ErrorKind, Result};
 
-pub fn write(engine: &Engine, sink: &mut Sink, payload: Payload) -> Result<()> {
-    let (Some(order), 2..) = (payload.order, payload.members.len()) else {
+pub fn write(engine: &Engine, sink: &mut Sink, mut payload: Payload) -> Result<()> {
+    let is_dataset = payload.coordinates.is_some();
+    let Some(order) = payload
+        .order
+        .filter(|_| is_dataset || payload.members.len() > 1)
+    else {
         return npy::write(engine, sink, &payload.sole(engine, "npy")?.tensor);
     };
+    if is_dataset {
+        payload.metadata = Some(piped_labels::take(
+            engine,
+            payload.metadata,
+            &mut payload.members,
+        )?);
+    }
     match Described::new(engine, payload.members.clone()) {
         Ok(described) => {
             safetensors::write_in_order(engine, sink, &described, payload.metadata, order)

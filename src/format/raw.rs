@@ -24,7 +24,7 @@ pub struct RawSpec {
 
 pub(super) fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let tensor = described(engine, file.name, file.bytes, file.options)?;
-    Ok(Contents::Single(Entry::Value(tensor.into())))
+    Ok(Contents::Single(Entry::Array(tensor.into())))
 }
 
 fn described(

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::bytes::Bytes;
+use super::collection::Dataset;
 use super::decode::Decoder;
 use super::folder::Folder;
 use super::location::Location;
@@ -18,12 +19,13 @@ use super::names::{label, without_gz};
 use super::overwrite::{Overlap, Overwrite};
 use super::picking::split_member;
 use super::{
-    Collection, Contents, Entry, Filter, FolderScope, Format, Metadata, Verbatim, json,
+    Collection, Contents, Entry, Filter, FolderScope, Format, Member, Metadata, Verbatim, json,
     member_label, npy, zarr,
 };
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, fail};
 use crate::exec::Value;
+use crate::labels::Array;
 use crate::net::{Address, WITHHELD};
 use crate::os::{self, FileId};
 use crate::phrases::{redacted, shown, some_of};
@@ -38,10 +40,10 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn single(name: String, value: Value) -> Self {
+    pub fn single(name: String, array: Array) -> Self {
         Self {
             name,
-            contents: Contents::Single(Entry::Value(value)),
+            contents: Contents::Single(Entry::Array(array)),
             origin: None,
         }
     }
@@ -64,8 +66,9 @@ impl Input {
         self.contents.entry(engine, &self.label())
     }
 
-    pub fn value(&self, engine: &Engine) -> Result<Value> {
-        self.entry(engine)?.value()
+    /// The numbers of the one tensor that this is, or holds.
+    pub fn array(&self, engine: &Engine) -> Result<Array> {
+        self.entry(engine)?.array()
     }
 }
 
@@ -156,6 +159,9 @@ impl<'a> Reader<'a> {
             mut contents,
             overlap,
         } = self.open(path, &whole, role, part.is_some())?;
+        if self.decoder.options.drops_labels {
+            contents = contents.without_labels(&whole);
+        }
         let left_out = match &mut contents {
             Contents::Many(collection) => collection.left_out.take(),
             Contents::Single(_) => None,
@@ -171,11 +177,25 @@ impl<'a> Reader<'a> {
             return Ok(input);
         }
         note_left_out();
-        if let (Contents::Many(collection), Role::Input(scope)) = (&mut contents, role) {
-            if matches!(scope, FolderScope::Usual) {
-                self.filter.drop_incidental(self.engine, &whole, collection);
+        if let Contents::Many(collection) = &mut contents {
+            let stored = collection.names_axes.then(|| collection.clone());
+            if let Role::Input(scope) = role {
+                if matches!(scope, FolderScope::Usual) {
+                    self.filter.drop_incidental(self.engine, &whole, collection);
+                }
+                self.filter.apply(self.engine, &whole, collection);
             }
-            self.filter.apply(self.engine, &whole, collection);
+            if let Some(stored) = stored {
+                let mut coordinates =
+                    stored.find_coordinates(self.engine, collection.members.iter());
+                coordinates.retain(|it| is_operand || !self.filter.excludes(&it.path()));
+                let dataset = Dataset {
+                    is_picked: !is_operand && self.filter.picks(),
+                    is_as_stored: collection.members.len() == stored.members.len(),
+                    ..Dataset::default()
+                };
+                collection.tie(coordinates, dataset);
+            }
         }
         self.overwrite
             .record(overlap, is_operand, |names| match &contents {
@@ -197,7 +217,21 @@ impl<'a> Reader<'a> {
     }
 
     /// `part` is a member, a field, `MEMBER:FIELD`, or a pattern of members.
-    fn pick(&self, name: String, whole: &str, contents: Contents, part: &str) -> Result<Input> {
+    fn pick(&self, name: String, whole: &str, mut contents: Contents, part: &str) -> Result<Input> {
+        if let Contents::Many(stored) = &mut contents
+            && stored.names_axes
+        {
+            let is_wanted = |member: &&Member| part.contains('*') || member.name == part;
+            let coordinates =
+                stored.find_coordinates(self.engine, stored.members.iter().filter(is_wanted));
+            stored.tie(
+                coordinates,
+                Dataset {
+                    is_picked: true,
+                    ..Dataset::default()
+                },
+            );
+        }
         let (entry, metadata) = match contents {
             Contents::Single(entry) => (self.field(whole, entry, part)?, None),
             Contents::Many(collection)
@@ -243,11 +277,11 @@ impl<'a> Reader<'a> {
                         ..
                     }),
                 ..
-            } => Ok(Entry::Value(
+            } => Ok(Entry::Array(
                 npy::read_field(self.engine, name, file.bytes(), field)?.into(),
             )),
             Entry::Unsupported { why, .. } => Err(why),
-            Entry::Value(_) => {
+            Entry::Array(_) => {
                 fail!(
                     Missing,
                     "{name} holds a single tensor, so it has no member '{}'",
@@ -274,7 +308,7 @@ impl<'a> Reader<'a> {
         }
         let contents = match bytes {
             Some(bytes) => Some(decoder.decode(self.engine, name, &location, bytes)?),
-            None => zarr::open(self.engine, name, &location)?,
+            None => zarr::open(self.engine, name, &location, decoder.options.decoding)?,
         };
         let Some(contents) = contents else {
             return self.open_folder(

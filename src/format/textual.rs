@@ -14,7 +14,7 @@ use super::{Contents, Entry};
 use crate::dtype::Spelling;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::exec::Value;
+use crate::labels::Array;
 
 const HEAD: usize = 4096;
 
@@ -65,9 +65,9 @@ fn read(engine: &Engine, file: Incoming, known: Option<Reading>) -> Result<Conte
         Reading::Table | Reading::JsonOrTable => options.record_table(),
         _ => options.record_other(engine, name),
     }
-    let single = |value: Value| Contents::Single(Entry::Value(value));
+    let single = |array: Array| Contents::Single(Entry::Array(array));
     let as_json = |lines| json::read(engine, &text, lines, options.read_as);
-    let as_printed = || printed::read(engine, &text, options.read_as).map(single);
+    let as_printed = || printed::read(engine, &text, options.read_as).map(|it| single(it.into()));
     let as_table = || table::read(engine, &text, &options.table, options.read_as).map(single);
     match reading {
         Reading::Json(lines) => as_json(lines),

@@ -1,21 +1,80 @@
 //! From a result to its destination.
 
 use super::formats::{Format, Write};
-use super::names::has_extension;
-use super::payload::{Payload, WriteOptions};
+use crate::labels::{Array, Attribute, Attributes};
+
+use super::payload::{Keeps, Payload, WriteOptions};
 use super::sink::Sink;
-use super::{Destination, Location, Metadata, Reader, folder, index};
+use super::{Collection, Destination, Input, Location, Member, Reader, folder, index};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::phrases::some_of;
 
+/// One `--metadata [MEMBER:]KEY=VALUE`.
+#[derive(Debug, Clone)]
+pub struct MetadataEdit {
+    /// Only an output that gives members attributes reads a `MEMBER:` in the key.
+    pub key: String,
+    /// Empty to remove the key.
+    pub value: String,
+}
+
+impl MetadataEdit {
+    fn apply_to(&self, attributes: &mut Attributes, key: &str, is_typed: bool) {
+        match &*self.value {
+            "" => attributes.remove(&[key]),
+            text if is_typed => attributes.set(key, Attribute::of_typed(text)),
+            text => attributes.set(key, Attribute::text(text)),
+        }
+    }
+
+    /// `has_labels` says that the output has attributes for its members, and numbers among them.
+    fn apply(&self, payload: &mut Payload, has_labels: bool) -> Result<()> {
+        let (owner, key) = self
+            .key
+            .split_once(':')
+            .filter(|_| has_labels)
+            .unwrap_or(("", &self.key));
+        if owner.is_empty() {
+            self.apply_to(
+                &mut payload.metadata.get_or_insert_default().attributes,
+                key,
+                has_labels,
+            );
+        }
+        // The attributes of a lone tensor are those of the whole output.
+        let owner = match owner {
+            "" if has_labels && !payload.is_collection() => &payload.members[0].name,
+            "" => return Ok(()),
+            named => named,
+        };
+        let old = Collection::of_distinct(payload.members.clone())
+            .member("--metadata: the result", owner)?
+            .clone();
+        let (edit, key, name) = (self.clone(), key.to_owned(), old.name.clone());
+        let edited = Member::new(name.clone(), move |engine| {
+            Ok(old.load(engine)?.relabelled(&old.name, |mut array: Array| {
+                edit.apply_to(&mut array.labels_mut().attributes, &key, true);
+                array
+            }))
+        });
+        payload
+            .members
+            .iter_mut()
+            .filter(|it| it.name == name)
+            .for_each(|it| *it = edited.clone());
+        Ok(())
+    }
+}
+
+/// Where a result goes, and in what form.
 pub struct Writer {
     pub destination: Destination,
     /// One that is written.
     pub format: Format,
     pub options: WriteOptions,
     /// Set on the output, over what the result has.
-    pub metadata: Metadata,
+    pub metadata: Vec<MetadataEdit>,
 }
 
 impl Writer {
@@ -31,23 +90,27 @@ impl Writer {
         }
     }
 
-    pub fn write(&self, engine: &Engine, reader: &Reader, mut payload: Payload) -> Result<()> {
-        if !self.metadata.is_empty() {
-            let metadata = payload.metadata.get_or_insert_default();
-            metadata.extend(self.metadata.clone());
-        }
+    pub fn write(&self, engine: &Engine, reader: &Reader, result: Input) -> Result<()> {
+        let keeps = self.format.keeps;
+        let mut payload = Payload::new(
+            engine,
+            result.label(),
+            result.contents,
+            result.origin,
+            keeps,
+        )?;
+        let has_labels =
+            keeps == Keeps::Labels || (keeps == Keeps::Datasets && payload.coordinates.is_some());
+        self.metadata
+            .iter()
+            .try_for_each(|edit| edit.apply(&mut payload, has_labels))?;
         self.note_lost_metadata(engine, &payload);
         if let Some(folder) = self.destination.folder() {
-            let name = self.destination.name();
-            if has_extension(name.as_ref(), "zarr") {
-                engine.note(format!(
-                    "{name} is a folder of .npy files; without the / it would be a Zarr store"
-                ));
-            }
             return folder::write(engine, folder, payload.members, self.options.sync);
         }
         // What replaces an input may be the only copy of it.
-        let sync = reader.check_overwrite(&self.destination.name())? || self.options.sync;
+        let replaces_input = reader.check_overwrite(&self.destination.name())?;
+        let sync = replaces_input || self.options.sync;
         let write = self
             .format
             .write
@@ -59,6 +122,7 @@ impl Writer {
                 payload,
                 &WriteOptions {
                     sync,
+                    replaces_input,
                     ..self.options.clone()
                 },
             );
@@ -95,9 +159,15 @@ impl Writer {
     /// What is merely printed, or is one member of a collection, is not expected to keep its
     /// metadata.
     fn note_lost_metadata(&self, engine: &Engine, payload: &Payload) {
-        let is_passing = !payload.is_collection();
-        if let Some(metadata) = payload.metadata.as_ref().filter(|it| !it.is_empty())
-            && !(self.format.keeps_metadata || self.format == Format::PRINTED || is_passing)
+        let is_passing = !payload.is_collection() || self.options.is_tidy;
+        if let Some(metadata) = payload
+            .metadata
+            .as_ref()
+            .map(|it| it.json())
+            .filter(|it| !it.is_empty())
+            && !(self.format.keeps >= Keeps::Metadata
+                || self.format == Format::PRINTED
+                || is_passing)
         {
             engine.note(format!(
                 "{} cannot hold the metadata of {} ({}); only safetensors and Zarr do",

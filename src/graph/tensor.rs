@@ -3,7 +3,6 @@
 //! Slices, permutations, flips, broadcasts and most reshapes only edit the view's layout, so a run
 //! of them costs nothing and reaches the graph as one node.
 
-use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
@@ -177,27 +176,6 @@ impl Tensor {
     /// Whether both are views of one expression.
     pub fn is_view_of(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.expr, &other.expr)
-    }
-
-    /// Whether each axis is sure to be the same one of `input`, from which this was computed.
-    pub fn has_axes_of(&self, input: &Self) -> bool {
-        let shape = self.shape();
-        let could_swap = (1..shape.len()).any(|axis| shape[..axis].contains(&shape[axis]));
-        let (mut open, mut seen) = (vec![self], HashSet::new());
-        while let Some(tensor) = open.pop().filter(|_| could_swap) {
-            let is_input = tensor.is_view_of(input);
-            let is_turned = match is_input {
-                true => tensor.layout.storage_order() != input.layout.storage_order(),
-                false => tensor.layout.is_transposing(),
-            };
-            if is_turned && tensor.count() == self.count() {
-                return false;
-            }
-            if !is_input && seen.insert(Arc::as_ptr(&tensor.expr)) {
-                open.extend(&tensor.expr.inputs);
-            }
-        }
-        shape == input.shape()
     }
 
     /// Another view of the same elements. `layout` must be derived from this tensor's own.

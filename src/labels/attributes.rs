@@ -9,6 +9,9 @@ use crate::dtype::{ByteOrder, DType, Scalar};
 use crate::kernel;
 use crate::os::Buffer;
 
+/// What a string begins with that stands for one of Python's bare words, such as `NaN`, in JSON.
+pub const BARE_WORD_MARK: char = '\0';
+
 /// The value of one attribute.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Attribute {
@@ -39,7 +42,7 @@ pub fn json_of(value: Scalar) -> Json {
 
 /// The number that a text spells, exactly if it is an integer.
 fn number_in(text: &str) -> Option<Scalar> {
-    let text = text.trim();
+    let text = text.trim_start_matches(BARE_WORD_MARK).trim();
     let whole = text
         .parse()
         .map(Scalar::Int)
@@ -55,7 +58,39 @@ fn number_of(json: &Json) -> Option<Scalar> {
     }
 }
 
+fn without_marks(json: &Json) -> Json {
+    match json {
+        Json::String(text) => text.trim_start_matches(BARE_WORD_MARK).into(),
+        Json::Array(items) => items.iter().map(without_marks).collect(),
+        Json::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| (key.clone(), without_marks(value)))
+            .collect(),
+        other => other.clone(),
+    }
+}
+
 impl Attribute {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Texts(vec![text.into()])
+    }
+
+    /// What a user has typed: a number if it is one as JSON writes numbers, and otherwise text.
+    pub fn of_typed(text: &str) -> Self {
+        match serde_json::from_str(text)
+            .ok()
+            .filter(Json::is_number)
+            .as_ref()
+            .and_then(number_of)
+        {
+            Some(number @ Scalar::Int(_)) => Self::Numbers(DType::I64, vec![number]),
+            Some(number @ Scalar::Float(_)) if text.contains(['.', 'e', 'E']) => {
+                Self::Numbers(DType::F64, vec![number])
+            }
+            _ => Self::text(text),
+        }
+    }
+
     /// Numbers from their bytes in a file. A last element that is not whole is left out.
     pub fn of_bytes(dtype: DType, order: ByteOrder, bytes: &[u8]) -> Self {
         let (stored, mut bytes) = (bytes, Buffer::default());
@@ -72,7 +107,7 @@ impl Attribute {
         let mut items: Vec<Json> = match self {
             Self::Texts(texts) => texts.iter().map(|text| text.as_str().into()).collect(),
             Self::Numbers(_, values) => values.iter().copied().map(json_of).collect(),
-            Self::Json(json) => return json.clone(),
+            Self::Json(json) => return without_marks(json),
         };
         if items.len() == 1 {
             items.remove(0)
@@ -103,6 +138,14 @@ impl Attributes {
             Attribute::Texts(texts) => texts.first().map(String::as_str),
             Attribute::Json(json) => json.as_str(),
             Attribute::Numbers(..) => None,
+        }
+    }
+
+    /// Sets an attribute, in the place of any of its name.
+    pub fn set(&mut self, name: &str, value: Attribute) {
+        match self.0.iter_mut().find(|(own, _)| own == name) {
+            Some((_, old)) => *old = value,
+            None => self.0.push((name.into(), value)),
         }
     }
 

@@ -1,7 +1,50 @@
-//! What a file's numbers mean: their attributes, and the conventions by which they were stored.
+//! What a file's numbers mean, and how that follows them through every step.
+//!
+//! An [`Array`] is a tensor with labels: names for its axes, coordinates along them, attributes and a
+//! place in space. This layer lies between the two front ends and `ops`, which knows of no names.
+//! Each operation here calls one there, and states a [`Rule`] from which the result's labels follow.
+//!
+//! | modules | job |
+//! | --- | --- |
+//! | `array`, `attributes`, `geometry`, `coordinate` | what labels are |
+//! | `packing`, `references`, `dataset`, `time`, `calendar`, `period` | the CF conventions |
+//! | `rule`, `axes`, `align`, `compare` | how labels follow, are named, and are matched |
+//! | `moves`, `select`, `join`, `reduce`, `groups`, `neighbours`, `interpolate` | the operations |
 
+mod align;
+mod array;
 mod attributes;
+mod axes;
+mod calendar;
+pub mod compare;
+mod coordinate;
+pub mod dataset;
+pub mod geometry;
+mod groups;
+mod interpolate;
+pub mod join;
+pub mod moves;
+mod neighbours;
 mod packing;
+mod period;
+mod reduce;
+mod references;
+mod rule;
+pub mod select;
+mod time;
 
-pub use attributes::{Attribute, Attributes, json_of};
-pub use packing::{Fill, Packing};
+pub use align::{align, combine};
+pub use array::{
+    Array, Coordinate, DatasetName, Decoding, Encoding, Labels, Name, Packed, Role, ZarrFill,
+};
+pub use attributes::{Attribute, Attributes, BARE_WORD_MARK, json_of};
+pub use axes::{Axis, Scope};
+pub use coordinate::listed_numbers;
+pub use groups::Key;
+pub use interpolate::Interpolation;
+pub use neighbours::{Boundary, Coarsening, Rolling};
+pub use packing::{FILL_VALUE, Fill, Packing, TYPED_ATTRIBUTES};
+pub use period::{DATE_PARTS, Period};
+pub use reduce::{Reducing, Statistic, Weights, able_to_hold_nan};
+pub use rule::{Effect, Rule};
+pub use time::TimeUnits;

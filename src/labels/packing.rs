@@ -17,13 +17,22 @@ use crate::ops::cast::widen;
 const SCALE: &str = "scale_factor";
 const OFFSET: &str = "add_offset";
 const UNSIGNED: &str = "_Unsigned";
-const FILL_VALUE: &str = "_FillValue";
+pub const FILL_VALUE: &str = "_FillValue";
 const MISSING_VALUE: &str = "missing_value";
 const VALID_MIN: &str = "valid_min";
 const VALID_MAX: &str = "valid_max";
 const VALID_RANGE: &str = "valid_range";
 /// By this attribute xarray says that it has stored `bool` as `int8`.
 const MEANT_DTYPE: &str = "dtype";
+
+/// Every attribute that says something of how the values are stored.
+#[rustfmt::skip]
+pub const PACKING_ATTRIBUTES: [&str; 9] = [
+    SCALE, OFFSET, UNSIGNED, FILL_VALUE, MISSING_VALUE, VALID_MIN, VALID_MAX, VALID_RANGE, MEANT_DTYPE,
+];
+
+/// The attributes whose own dtype bears on the values.
+pub const TYPED_ATTRIBUTES: [&str; 5] = [SCALE, OFFSET, VALID_MIN, VALID_MAX, VALID_RANGE];
 
 /// Each mark is one more comparison for every element.
 const MOST_MARKS: usize = 64;
@@ -33,6 +42,8 @@ const MOST_MARKS: usize = 64;
 pub enum Fill {
     /// What NetCDF leaves where nothing was written, unless a `_FillValue` names another number.
     NetcdfDefault,
+    /// A number that the format keeps apart from the attributes. It stands for `_FillValue`.
+    Mark(Scalar),
 }
 
 /// How the stored numbers of one array become its values.
@@ -45,6 +56,11 @@ pub struct Packing {
     missing: Vec<(Comparison, Scalar)>,
     scale: Option<Scalar>,
     offset: Option<Scalar>,
+    /// The attributes that declare all this.
+    attributes: Attributes,
+    /// The mark that no attribute names, with where it comes from.
+    implied: Option<(Fill, Attribute)>,
+    declares_missing: bool,
 }
 
 impl Packing {
@@ -69,10 +85,17 @@ impl Packing {
         let mut marks = Vec::new();
         for name in [FILL_VALUE, MISSING_VALUE] {
             if let Some(numbers) = attributes.get(name).and_then(Attribute::numbers) {
-                marks.extend(numbers);
+                let is_outweighed = name == FILL_VALUE && matches!(fill, Some(Fill::Mark(_)));
+                marks.extend(numbers.into_iter().filter(|_| !is_outweighed));
                 applied.push(name);
             }
         }
+        let mut implied = None;
+        if let Some(Fill::Mark(mark)) = fill {
+            implied = Some(mark);
+            marks.push(mark);
+        }
+        let declares_missing = !marks.is_empty();
         if marks.len() > MOST_MARKS {
             fail!(
                 Limit,
@@ -88,7 +111,8 @@ impl Packing {
             && (is_inexact || is_scaled)
             && meant == stored
         {
-            marks.extend(netcdf_default_fill(stored));
+            implied = netcdf_default_fill(stored);
+            marks.extend(implied);
         }
         let mut missing = Vec::new();
         for mark in marks.into_iter().filter_map(as_meant) {
@@ -115,15 +139,50 @@ impl Packing {
             }
             _ => meant,
         };
-        let declared = attributes.take(&applied);
         let packing = Self {
             meant,
             decoded,
             missing,
             scale,
             offset,
+            attributes: attributes.take(&applied),
+            implied: fill.zip(implied.map(|mark| Attribute::Numbers(stored, vec![mark]))),
+            declares_missing,
         };
-        Ok((!declared.0.is_empty() || !packing.missing.is_empty()).then_some(packing))
+        Ok((!packing.attributes.0.is_empty() || implied.is_some()).then_some(packing))
+    }
+
+    /// Whether the file names a missing value, even if that is NaN itself.
+    pub fn declares_missing(&self) -> bool {
+        self.declares_missing
+    }
+
+    /// Whether another format should store the numbers as they are. Floats that only NetCDF's default
+    /// fill keeps from being their own values are better stored decoded.
+    pub fn is_worth_keeping(&self) -> bool {
+        let has_default_fill = matches!(self.implied, Some((Fill::NetcdfDefault, _)));
+        !has_default_fill || self.scale.or(self.offset).is_some()
+    }
+
+    /// The attributes that declare the packing, as the file had them.
+    pub fn attributes(&self) -> &Attributes {
+        &self.attributes
+    }
+
+    /// The same for a file that implies no mark, so that `_FillValue` has to name it.
+    pub fn explicit_attributes(&self) -> Attributes {
+        let mut attributes = self.attributes.clone();
+        if let Some((_, mark)) = &self.implied {
+            attributes.set(FILL_VALUE, mark.clone());
+        }
+        attributes
+    }
+
+    /// Whether both give the same values for the same numbers.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.meant, self.decoded, self.scale, self.offset)
+            == (other.meant, other.decoded, other.scale, other.offset)
+            && self.missing == other.missing
     }
 
     /// The values that these stored numbers mean.

@@ -10,6 +10,7 @@ use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::exec::Value;
 use crate::graph::Tensor;
+use crate::labels::{Array, Scope};
 use crate::ops::formula::Formula;
 
 /// What is known of a value before the script runs.
@@ -54,6 +55,8 @@ pub enum Passing {
     /// `*name`: a tuple of the positional arguments that are left.
     Rest,
     KeywordOnly,
+    /// `**name`: a dict of the keywords that no other parameter takes.
+    Keywords,
 }
 
 impl Parameter {
@@ -97,6 +100,11 @@ pub const fn several(signature: &'static str, body: fn(&Call) -> Result<Object>)
     }
 }
 
+/// A function that gives an array with labels, or something from which one is made.
+pub const fn labelled(signature: &'static str, body: fn(&Call) -> Result<Object>) -> Function {
+    several(signature, body).giving(Sort::Array)
+}
+
 /// A function that gives one of Python's own values.
 pub const fn python(signature: &'static str, body: fn(&Call) -> Result<Object>) -> Function {
     Function {
@@ -127,6 +135,7 @@ impl Function {
         let mut usual = Passing::Either;
         list.split_terminator(", ").filter_map(move |text| {
             let (passing, text) = match text.strip_prefix('*') {
+                Some(name) if name.starts_with('*') => (Passing::Keywords, &name[1..]),
                 Some(rest) => {
                     usual = Passing::KeywordOnly;
                     (Passing::Rest, rest)
@@ -143,10 +152,16 @@ impl Function {
     }
 
     /// `arguments` has one for each parameter.
-    pub fn call(&self, engine: &Engine, subject: &str, arguments: Vec<Object>) -> Result<Object> {
+    pub fn call(&self, context: Context, arguments: Vec<Object>) -> Result<Object> {
+        let Context {
+            engine,
+            subject,
+            scope,
+        } = context;
         let call = Call {
             engine,
             subject,
+            scope,
             math: Formula(engine),
             function: self,
             arguments: &arguments,
@@ -163,11 +178,22 @@ impl Function {
     }
 }
 
+/// What every step of one run of a script needs.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub engine: &'a Engine,
+    /// What begins the messages that come only once values are computed.
+    pub subject: &'a str,
+    /// The variables of the dataset on each of which the script runs.
+    pub scope: &'a Scope,
+}
+
 /// The arguments of one call, by the names of their parameters.
 pub struct Call<'a> {
     pub engine: &'a Engine,
     /// What begins the messages about values that do not fit.
     pub subject: &'a str,
+    pub scope: &'a Scope,
     pub math: Formula<'a>,
     function: &'a Function,
     arguments: &'a [Object],
@@ -193,6 +219,11 @@ impl Call<'_> {
     ) -> Result<Option<T>> {
         let is_given = !matches!(self.object(name), Object::None);
         is_given.then(|| self.get(name, convert)).transpose()
+    }
+
+    /// The first argument, with any labels.
+    pub fn receiver(&self) -> Result<Array> {
+        self.first_object().to_labelled(self.engine)
     }
 
     pub fn first_object(&self) -> &Object {

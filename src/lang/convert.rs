@@ -8,6 +8,7 @@ use crate::engine::Engine;
 use crate::error::{Result, error, fail};
 use crate::exec::Value;
 use crate::graph::Tensor;
+use crate::labels::Array;
 use crate::layout::check_shape;
 use crate::ops::cast::cast;
 use crate::ops::join::{Join, join};
@@ -43,7 +44,7 @@ fn dtype_of_text(text: &str) -> Result<DType> {
 impl Object {
     /// `np.asarray`.
     pub fn to_array(&self, engine: &Engine) -> Result<Tensor> {
-        if let Self::Array(tensor) = self {
+        if let Some(tensor) = self.tensor() {
             return Ok(tensor.clone());
         }
         if let Some((shape, numbers)) = self.nested_numbers() {
@@ -100,10 +101,20 @@ impl Object {
         }
     }
 
+    /// As an operand that keeps any labels.
+    pub fn to_labelled(&self, engine: &Engine) -> Result<Array> {
+        match self {
+            Self::Labelled(array) if !array.labels().is_text => Ok(array.clone()),
+            other => other.to_value(engine).map(Array::from),
+        }
+    }
+
     pub fn to_number(&self, engine: &Engine) -> Result<Number> {
         match self {
             Self::Number(number) => Ok(*number),
-            Self::Array(a) if a.count() == 1 => Ok(a.scalars(engine)?[0].into()),
+            _ if let Some(a) = self.tensor().filter(|a| a.count() == 1) => {
+                Ok(a.scalars(engine)?[0].into())
+            }
             other => fail!("one number is needed, not {}", other.described()),
         }
     }
@@ -135,9 +146,9 @@ impl Object {
 
     /// The items of a sequence, the rows of an array, or else just this.
     pub fn to_items(&self) -> Result<Vec<Self>> {
-        match (self, self.as_sequence()) {
+        match (self.tensor(), self.as_sequence()) {
             (_, Some(items)) => Ok(items.into()),
-            (Self::Array(a), _) if a.rank() > 0 => {
+            (Some(a), _) if a.rank() > 0 => {
                 check_item_count(a.shape()[0])?;
                 let row = |at| a.narrowed(0, at..at + 1).reshaped(&a.shape()[1..]).into();
                 Ok((0..a.shape()[0]).map(row).collect())
@@ -154,7 +165,7 @@ impl Object {
     ) -> Result<Vec<T>> {
         let items = match self {
             // One plan reads them all.
-            Self::Array(a) if a.rank() == 1 => {
+            _ if let Some(a) = self.tensor().filter(|a| a.rank() == 1) => {
                 check_item_count(a.count())?;
                 let numbers = a.scalars(engine)?.into_iter();
                 numbers.map(|it| Self::Number(it.into())).collect()

@@ -1,19 +1,19 @@
 //! Evaluating the nodes of a script, one after the other.
 
+use super::binding::Arguments;
+use super::call::Context;
 use super::node::{Node, Operation, Program, Variable};
 use super::object::{Object, check_item_count};
-use super::{operators, subscript};
-use crate::engine::Engine;
+use super::{labelled, operators, subscript};
+
 use crate::error::{Result, fail};
-use crate::exec::Value;
+use crate::labels::Array;
 
 /// Gives the value of a variable. It is asked once for each.
-pub type Load<'a> = &'a dyn Fn(&Variable) -> Result<Value>;
+pub type Load<'a> = &'a dyn Fn(&Variable) -> Result<Array>;
 
 pub struct Interpreter<'a> {
-    pub engine: &'a Engine,
-    /// What begins the messages that come only once values are computed.
-    pub subject: &'a str,
+    pub context: Context<'a>,
     pub load: Load<'a>,
     pub text: &'a str,
     pub program: &'a Program,
@@ -47,8 +47,13 @@ impl Interpreter<'_> {
     }
 
     fn evaluate(&self, node: &Node, operands: Vec<Object>) -> Result<Object> {
-        let (engine, subject) = (self.engine, self.subject);
+        let Context {
+            engine, subject, ..
+        } = self.context;
         let operand = |at: usize| &operands[at];
+        if let Some(result) = labelled::evaluate(self.context, &node.operation, &operands) {
+            return result;
+        }
         match &node.operation {
             Operation::Literal(object) => Ok(object.clone()),
             &Operation::Input(number) => self.input(&self.program.variables[number]),
@@ -79,7 +84,7 @@ impl Interpreter<'_> {
             },
             &Operation::Unpack(names) => {
                 let len = match operand(0) {
-                    Object::Array(a) => a.shape().first().copied(),
+                    array if let Some(a) = array.tensor() => a.shape().first().copied(),
                     other => other.as_sequence().map(<[_]>::len),
                 };
                 if len != Some(names) {
@@ -88,7 +93,27 @@ impl Interpreter<'_> {
                 }
                 Ok(operand(0).clone())
             }
-            Operation::Call(function) => function.call(engine, subject, operands),
+            Operation::Call(function) => function.call(self.context, operands),
+            Operation::LateCall(call) => {
+                let mut positional = self.spliced(node, &operands)?;
+                let values = positional.split_off(positional.len() - call.keywords.len());
+                let keywords = call
+                    .keywords
+                    .iter()
+                    .map(String::as_str)
+                    .zip(values)
+                    .collect();
+                drop(operands);
+                labelled::call(
+                    self.context,
+                    &call.name,
+                    call.is_method,
+                    Arguments {
+                        positional,
+                        keywords,
+                    },
+                )
+            }
             Operation::ToNumber => operand(0).to_number(engine).map(Object::Number),
         }
     }
@@ -108,12 +133,11 @@ impl Interpreter<'_> {
 
     /// A lone number from text is a Python number. A list is an array.
     fn input(&self, variable: &Variable) -> Result<Object> {
-        let value = (self.load)(variable)?;
-        let is_number = value.weak_kind().is_some() && value.tensor.rank() == 0;
-        let array = Object::Array(value.tensor);
-        match is_number {
-            true => array.to_number(self.engine).map(Object::Number),
-            false => Ok(array),
+        let array = (self.load)(variable)?;
+        let is_number = array.plain().weak_kind().is_some() && array.tensor.rank() == 0;
+        match Object::from(array) {
+            number if is_number => number.to_number(self.context.engine).map(Object::Number),
+            array => Ok(array),
         }
     }
 }

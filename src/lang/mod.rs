@@ -9,20 +9,23 @@
 //! which [`Variable`]s a script reads, and supplies their values.
 
 mod arithmetic;
+mod binding;
 mod call;
 mod convert;
 mod functions;
 mod interpreter;
+mod labelled;
 mod lexer;
 mod node;
 mod object;
 mod operators;
 mod parser;
+mod reference;
 mod script;
 mod sorts;
 mod span;
 mod subscript;
 
-pub use functions::{names as function_names, summary as function_summary};
 pub use node::Variable;
+pub use reference::{names as function_names, summary as function_summary};
 pub use script::{MOST_BYTES, Outcome, Script, nested_name};

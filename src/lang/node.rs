@@ -1,6 +1,6 @@
 //! A parsed script: a list of nodes, each of which reads only earlier ones.
 
-use super::call::Function;
+use super::call::{Function, Sort};
 use super::object::{Form, Object};
 use super::operators::{Infix, Prefix};
 use super::span::Span;
@@ -38,8 +38,18 @@ pub enum Operation {
     Unpack(usize),
     /// Has an operand for each of the function's parameters.
     Call(&'static Function),
+    /// Has the positional arguments as its operands, and then those of the keywords.
+    LateCall(LateCall),
     /// Makes a Python number of a single value, as the `math` module does.
     ToNumber,
+}
+
+/// A call whose function depends on whether an argument has labels, which only a run shows.
+pub struct LateCall {
+    pub name: String,
+    pub is_method: bool,
+    pub keywords: Vec<String>,
+    pub gives: Sort,
 }
 
 /// A value that comes from outside the script.

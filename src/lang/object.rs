@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::dtype::{DType, Kind};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
+use crate::labels::{Array, Coarsening, Key, Rolling};
 use crate::ops::number::Number;
 use crate::phrases::{listed, quoted};
 
@@ -23,9 +24,25 @@ pub enum Object {
     DType(DType),
     /// NumPy's scalars are arrays of rank 0.
     Array(Tensor),
+    /// An array with names for its axes, attributes or other labels, as xarray's `DataArray`.
+    Labelled(Array),
+    /// What `groupby`, `rolling` and their like give, which waits for a reduction.
+    Divided(Arc<(Array, Division)>),
+    /// The `.dt` of an array of times.
+    Dates(Array),
+    /// A `slice()` whose ends are no integers, as `sel` takes it.
+    Interval(Arc<[Self; 2]>),
     /// Start, stop and step.
     Slice([Option<i64>; 3]),
     Items(Arc<Items>),
+}
+
+/// Which values of an array go into each result of the reduction that follows.
+pub enum Division {
+    Groups(Key),
+    Weighted(Array),
+    Rolling(Rolling),
+    Coarsening(Coarsening),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,6 +107,15 @@ impl Object {
         Self::items(Form::Tuple, names, values)
     }
 
+    /// The numbers of an array, whether or not it has labels.
+    pub fn tensor(&self) -> Option<&Tensor> {
+        match self {
+            Self::Array(tensor) => Some(tensor),
+            Self::Labelled(array) => Some(&array.tensor).filter(|_| !array.labels().is_text),
+            _ => None,
+        }
+    }
+
     /// The values of a tuple or list.
     pub fn as_sequence(&self) -> Option<&[Self]> {
         match self {
@@ -102,7 +128,7 @@ impl Object {
     pub fn holds_array(&self) -> bool {
         match self {
             Self::Items(items) => items.values.iter().any(Self::holds_array),
-            other => matches!(other, Self::Array(_)),
+            other => other.tensor().is_some(),
         }
     }
 
@@ -116,7 +142,14 @@ impl Object {
             Self::Text(text) => format!("the string {}", quoted(text.as_bytes())),
             Self::DType(dtype) => format!("the dtype {dtype}"),
             Self::Array(a) => format!("an array of {} {}", a.dtype(), listed(a.shape())),
+            Self::Labelled(a) if a.labels().is_text => {
+                format!("an array of strings {}", listed(a.shape()))
+            }
+            Self::Labelled(a) => Self::Array(a.tensor.clone()).described(),
+            Self::Divided(_) => "groups or windows, which need a reduction such as .mean()".into(),
+            Self::Dates(_) => "'.dt', which needs a part such as .month".into(),
             Self::Slice(_) => "a slice".into(),
+            Self::Interval(_) => "a slice of values, which only .sel takes".into(),
             Self::Items(items) => {
                 let form = format!("{:?}", items.form).to_lowercase();
                 format!("a {form} of {}", items.values.len())
@@ -128,6 +161,16 @@ impl Object {
 impl From<Tensor> for Object {
     fn from(tensor: Tensor) -> Self {
         Self::Array(tensor)
+    }
+}
+
+impl From<Array> for Object {
+    fn from(array: Array) -> Self {
+        // The headings of a table only serve to pick its columns.
+        match array.is_labelled() && array.labels().headings.is_none() {
+            true => Self::Labelled(array),
+            false => Self::Array(array.tensor),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A script as its caller sees it: parsed once, and run for each set of inputs.
 
-use super::call::Sort;
+use super::call::{Context, Sort};
 use super::interpreter::{Interpreter, Load};
 use super::node::{Program, Variable};
 use super::object::{Form, Object};
@@ -8,7 +8,7 @@ use super::sorts::sorts;
 use super::{lexer, parser};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::graph::Tensor;
+use crate::labels::{Array, Scope};
 use crate::phrases::size;
 
 /// The length of a script.
@@ -21,8 +21,8 @@ pub struct Script {
 
 /// The arrays of a result, each under its name. A lone array is not a collection, and has none.
 pub enum Outcome {
-    One(Tensor),
-    Several(Vec<(String, Tensor)>),
+    One(Array),
+    Several(Vec<(String, Array)>),
 }
 
 impl Script {
@@ -53,11 +53,20 @@ impl Script {
 
     /// Builds the result. Only what a shape depends on is computed now. `subject` begins the
     /// messages that come later, once values are computed.
-    pub fn run(&self, engine: &Engine, subject: &str, load: Load) -> Result<Outcome> {
+    pub fn run(
+        &self,
+        engine: &Engine,
+        subject: &str,
+        scope: &Scope,
+        load: Load,
+    ) -> Result<Outcome> {
         let (text, program) = (&self.text, &self.program);
         let interpreter = Interpreter {
-            engine,
-            subject,
+            context: Context {
+                engine,
+                subject,
+                scope,
+            },
             load,
             text,
             program,
@@ -78,12 +87,12 @@ pub fn nested_name(outer: &str, inner: &str) -> String {
 
 impl Outcome {
     /// Its arrays as parts of something that has a name: `NAME.KEY`, or `NAME` for the key `''`.
-    pub fn under(self, name: &str) -> Vec<(String, Tensor)> {
+    pub fn under(self, name: &str) -> Vec<(String, Array)> {
         match self {
-            Self::One(tensor) => vec![(name.into(), tensor)],
+            Self::One(array) => vec![(name.into(), array)],
             Self::Several(parts) => parts
                 .into_iter()
-                .map(|(key, tensor)| (nested_name(name, &key), tensor))
+                .map(|(key, array)| (nested_name(name, &key), array))
                 .collect(),
         }
     }
@@ -94,7 +103,8 @@ fn outcome(engine: &Engine, result: &Object) -> Result<Outcome> {
         Object::Items(items) if items.form == Form::Dict => items,
         Object::Items(items) if items.form == Form::Tuple && result.holds_array() => items,
         Object::DType(_) => fail!("the result is a dtype, not an array; 'tensor info' shows it"),
-        _ => return result.to_array(engine).map(Outcome::One),
+        Object::Labelled(_) => return result.to_labelled(engine).map(Outcome::One),
+        _ => return result.to_array(engine).map(|it| Outcome::One(it.into())),
     };
     if items.values.is_empty() {
         fail!("the result is an empty dict");

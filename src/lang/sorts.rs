@@ -15,6 +15,7 @@ pub fn sorts(nodes: &[Node]) -> Vec<Sort> {
             Operation::Literal(_) | Operation::Slice | Operation::ToNumber => Sort::Python,
             Operation::Attribute(name) if is_about_layout(name) => Sort::Python,
             Operation::Call(function) => function.gives,
+            Operation::LateCall(call) => call.gives,
             // As an index, a list is an array.
             Operation::Items(Form::List, _) if all(Sort::Python) => Sort::Array,
             Operation::Items(Form::Dict, _) => Sort::Several,
@@ -49,5 +50,5 @@ fn picks_one_of_a_call(nodes: &[Node], node: &Node) -> bool {
         Operation::Attribute(_) => true,
         _ => false,
     };
-    picks_one && matches!(operand(0), Operation::Call(_))
+    picks_one && matches!(operand(0), Operation::Call(_) | Operation::LateCall(_))
 }

@@ -92,7 +92,7 @@ fn field(items: &Items, name: &str) -> Result<Object> {
     Ok(items.values[at].clone())
 }
 
-fn bounds([start, stop, step]: [Option<i64>; 3]) -> Result<Bounds> {
+pub fn bounds([start, stop, step]: [Option<i64>; 3]) -> Result<Bounds> {
     match step.unwrap_or(1) {
         0 => fail!("the step of a slice must not be 0"),
         step => Ok(Bounds { start, stop, step }),
@@ -100,13 +100,16 @@ fn bounds([start, stop, step]: [Option<i64>; 3]) -> Result<Bounds> {
 }
 
 /// What stands between the brackets. Only a tuple has an item for each axis: a list is one array.
-fn indices(engine: &Engine, index: &Object) -> Result<Vec<Index>> {
+pub fn indices(engine: &Engine, index: &Object) -> Result<Vec<Index>> {
     let one = |item: &Object| {
         Ok(Index::Basic(match item {
             Object::None => SliceItem::NewAxis,
             Object::Ellipsis => SliceItem::Ellipsis,
             &Object::Slice(slice) => SliceItem::Range(bounds(slice)?),
-            Object::Number(Number::Bool(_)) | Object::Array(_) | Object::Items(_) => {
+            Object::Number(Number::Bool(_))
+            | Object::Array(_)
+            | Object::Labelled(_)
+            | Object::Items(_) => {
                 let array = item.to_array(engine)?;
                 // An empty list has no dtype of its own.
                 let is_empty_list = array.count() == 0 && !item.holds_array();

@@ -40,6 +40,8 @@ pub enum SliceItem {
 #[derive(Debug, Clone)]
 pub struct SliceSpec {
     items: Vec<(SliceItem, String)>,
+    /// The axis of each item, in a slice such as `time=0:12,level=-1`. Otherwise empty.
+    names: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -158,6 +160,12 @@ fn clamped(bound: Option<i64>, len: i64, least: i64, most: i64) -> Option<i64> {
     bound.map(|bound| if bound < 0 { bound + len } else { bound }.clamp(least, most))
 }
 
+impl SliceItem {
+    fn takes_an_axis(self) -> bool {
+        matches!(self, Self::Index(_) | Self::Range(_))
+    }
+}
+
 impl fmt::Display for SliceItem {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let text = |bound: Option<i64>| bound.map(|it| it.to_string()).unwrap_or_default();
@@ -188,14 +196,43 @@ impl SliceSpec {
         if ellipses.count() > 1 {
             fail!("a slice may hold '...' only once");
         }
-        Ok(Self { items })
+        Ok(Self {
+            items,
+            names: Vec::new(),
+        })
     }
 
+    /// Each item with the name of its axis, if the slice is written with names.
+    pub fn named_items(&self) -> Option<impl Iterator<Item = (&str, SliceItem)>> {
+        let items = self.items.iter().map(|(item, _)| *item);
+        (!self.names.is_empty()).then(|| self.names.iter().map(String::as_str).zip(items))
+    }
+
+    /// Each index and range with the axis that it is for, among `rank` axes that the slice fits.
+    pub fn items_by_axis(&self, rank: usize) -> impl Iterator<Item = (usize, SliceItem)> {
+        let items = self.items.iter().map(|(item, _)| *item);
+        let unnamed = rank.saturating_sub(items.clone().filter(|it| it.takes_an_axis()).count());
+        let placed = items.scan(0, move |axis, item| {
+            let first = *axis;
+            *axis += if item == SliceItem::Ellipsis {
+                unnamed
+            } else {
+                item.takes_an_axis().into()
+            };
+            Some((first, item))
+        });
+        placed.filter(|(_, item)| item.takes_an_axis())
+    }
+
+    /// What a slice by position selects from a shape.
     pub fn select(&self, shape: &[usize], rule: SliceRule) -> Result<Selection> {
+        if let Some(name) = self.names.first() {
+            fail!(Missing, "there is no axis '{name}': the axes have no names");
+        }
         let named = self
             .items
             .iter()
-            .filter(|(item, _)| matches!(item, SliceItem::Index(_) | SliceItem::Range(_)))
+            .filter(|(item, _)| item.takes_an_axis())
             .count();
         let Some(unnamed) = shape.len().checked_sub(named) else {
             fail!(
@@ -247,15 +284,29 @@ impl FromStr for SliceSpec {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
-        let bare = without_brackets(text);
-        let items = bare
-            .split_terminator(',')
-            .map(|word| Ok((parse_item(word.trim())?, word.trim().to_owned())));
-        let items: Vec<_> = items.collect::<Result<_>>()?;
         if text.is_empty() {
             fail!("the slice is empty; '...' takes everything");
         }
-        Self::of_written(items)
+        let (mut items, mut names) = (Vec::new(), Vec::<String>::new());
+        for word in without_brackets(text).split_terminator(',') {
+            let (name, word) = word
+                .split_once('=')
+                .map_or((None, word), |it| (Some(it.0.trim()), it.1));
+            if let Some(name) = name.filter(|name| names.iter().any(|it| it == name)) {
+                fail!("the slice names {name} twice");
+            }
+            names.extend(name.map(String::from));
+            items.push((parse_item(word.trim())?, word.trim().to_owned()));
+        }
+        if !names.is_empty()
+            && (names.len() < items.len() || !items.iter().all(|it| it.0.takes_an_axis()))
+        {
+            fail!("a slice by name has only items such as time=0:12 or level=-1");
+        }
+        Ok(Self {
+            names,
+            ..Self::of_written(items)?
+        })
     }
 }
 
@@ -269,6 +320,12 @@ fn parse_item(word: &str) -> Result<SliceItem> {
         Err(IntErrorKind::NegOverflow) => Ok(-FAR),
         Err(_) if word.contains(['[', ']']) => {
             fail!("a slice holds no lists; 'gather' picks by a list of indices")
+        }
+        Err(_)
+            if word.contains("..")
+                || word.contains('-') && !word.starts_with('-') && !word.contains(':') =>
+        {
+            fail!("'{word}' is no position; 'sel' picks by coordinates and dates")
         }
         Err(_) => fail!("'{word}' is not an index, start:stop:step, '...' or 'None'"),
     };

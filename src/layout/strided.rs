@@ -190,25 +190,6 @@ impl Layout {
         len * clusters
     }
 
-    /// For each axis of a view of `whole`, the one of `whole` that it runs along. `None` unless each
-    /// has one of its own, as after slicing and permuting.
-    pub fn axes_in(&self, whole: &Self) -> Option<Dims> {
-        let mut found = Dims::new();
-        for (axis, (len, stride)) in self.axes().enumerate() {
-            let runs_along = |(whole_len, unit): (usize, isize)| {
-                let (step, unit) = (stride.unsigned_abs(), unit.unsigned_abs());
-                step != 0 && step.is_multiple_of(unit) && step / unit * (len - 1) < whole_len
-            };
-            let own = match len {
-                // Its stride says nothing.
-                0 | 1 => Some(axis).filter(|_| self.shape.len() == whole.shape.len()),
-                _ => whole.axes().position(runs_along),
-            };
-            found.push(own.filter(|own| !found.contains(own))?);
-        }
-        Some(found)
-    }
-
     /// The axes from the longest stride to the shortest.
     pub fn storage_order(&self) -> Dims {
         let mut order: Dims = (0..self.shape.len()).collect();

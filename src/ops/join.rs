@@ -98,6 +98,17 @@ impl<'a> Joiner<'a> {
         self.collected.is_some()
     }
 
+    /// Puts every part so far through an element-wise function.
+    pub fn convert_parts(&mut self, convert: impl Fn(&Tensor) -> Tensor) -> Result<()> {
+        if let Some((_, shape)) = &self.first {
+            self.end_collecting(self.resolved_axis(shape.len())?)?;
+        }
+        for part in &mut self.parts {
+            *part = convert(&part.tensor).into();
+        }
+        Ok(())
+    }
+
     /// Whether there is no room for a part that was loaded with this engine. One that has kept its
     /// values may hold a temporary file open.
     fn is_full(&self, opened_by: &Engine) -> bool {

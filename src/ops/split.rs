@@ -37,7 +37,8 @@ pub struct Split {
     parts: usize,
     /// Where each part ends, unless they are as equal as can be.
     ends: Option<Vec<usize>>,
-    drops_axis: bool,
+    /// Whether each part is one index, and lacks the axis.
+    pub drops_axis: bool,
 }
 
 impl Split {
@@ -84,16 +85,19 @@ impl Split {
         (0..self.parts).map(move |number| format!("{number:0digits$}"))
     }
 
-    pub fn part(&self, number: usize) -> Tensor {
+    /// The indices on the axis that a part has.
+    pub fn range(&self, number: usize) -> std::ops::Range<usize> {
         let len = self.whole.shape()[self.axis];
         let start_of = |number: usize| match (&self.ends, number.checked_sub(1)) {
             (_, None) => 0,
             (Some(ends), Some(before)) => ends[before],
             (None, Some(_)) => number * (len / self.parts) + number.min(len % self.parts),
         };
-        let part = self
-            .whole
-            .narrowed(self.axis, start_of(number)..start_of(number + 1));
+        start_of(number)..start_of(number + 1)
+    }
+
+    pub fn part(&self, number: usize) -> Tensor {
+        let part = self.whole.narrowed(self.axis, self.range(number));
         let is_kept = |&(at, _): &(usize, _)| at != self.axis || !self.drops_axis;
         let axes = part.layout().axes().enumerate().filter(is_kept);
         part.with_layout(Layout::from_axes(

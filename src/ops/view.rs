@@ -24,10 +24,6 @@ pub fn select(
     Ok(selection)
 }
 
-pub fn slice(engine: &Engine, a: &Tensor, spec: &SliceSpec, rule: SliceRule) -> Result<Tensor> {
-    Ok(a.with_layout(a.layout().sliced(&select(engine, a.shape(), spec, rule)?)))
-}
-
 pub fn permute(a: &Tensor, axes: &[i64], inverse: bool) -> Result<Tensor> {
     if axes.len() != a.rank() {
         fail!(

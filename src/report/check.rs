@@ -229,11 +229,15 @@ impl Examine for Conditions {
                 .push(format!("dtype {} is not {wanted}", shown(dtype)));
         }
         if conditions.limits.any() {
-            let value = entry.value()?;
+            let value = entry.array()?;
             let region = match conditions.share {
                 Some(share) => {
                     value.tensor.explain_whole(engine);
-                    box_to_judge(share, &[&value])
+                    box_to_judge(
+                        share,
+                        value.shape(),
+                        value.labels().encoding.chunks.as_ref(),
+                    )
                 }
                 None => Some(Region::whole(value.tensor.shape())),
             };

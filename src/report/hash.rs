@@ -15,7 +15,7 @@ impl Examine for Hash {
     type Finding = String;
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<String> {
-        let tensor = entry.value()?.tensor;
+        let tensor = entry.array()?.tensor;
         let mut hasher = Sha256::new_with_prefix(npy::header(tensor.dtype(), tensor.shape()));
         Pass::new(engine, Some("hashing"), &[&tensor]).for_each(|block| {
             hasher.update(&*block.data[0]);

@@ -1,22 +1,33 @@
 //! `info`: what the headers say.
 
-use std::sync::Arc;
-
 use serde_json::json;
 
+use super::overview;
 use super::words::Rows;
 use super::{Console, Examine, Style, Survey, Verdict};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::exec::Details;
-use crate::format::Entry;
+use crate::format::{Entry, Input};
+use crate::labels::Labels;
 use crate::layout::Layout;
 use crate::phrases::{counted, listed, shown, size};
 
-#[derive(Default)]
-pub struct Info {
-    json: bool,
+/// How `info` shows what it finds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum InfoForm {
+    Json,
+    /// A line for each tensor.
+    Rows,
+    /// The same, but a dataset is shown by its axes, coordinates and variables.
+    ForPeople,
+}
+
+pub struct Info<'a> {
+    engine: &'a Engine,
+    form: InfoForm,
+    /// Whether the current input has been shown as a dataset, so that its tensors need no rows.
+    is_shown: bool,
     rows: Rows<5>,
     values: usize,
     bytes: usize,
@@ -28,7 +39,7 @@ pub struct Facts {
     pub(super) bytes: Option<usize>,
     /// `None` for a dtype that we cannot compute on.
     layout: Option<Layout>,
-    pub(super) details: Option<Arc<Details>>,
+    pub(super) labels: Option<Box<Labels>>,
 }
 
 impl Facts {
@@ -36,6 +47,22 @@ impl Facts {
         self.shape
             .iter()
             .fold(1, |count, &len| count.saturating_mul(len))
+    }
+
+    /// The name of each axis, if any has one.
+    fn axis_names(&self) -> Option<Vec<Option<&str>>> {
+        let labels = self
+            .labels
+            .as_ref()
+            .filter(|it| it.names().next().is_some())?;
+        Some(
+            labels
+                .axes
+                .iter()
+                .take(self.shape.len())
+                .map(Option::as_deref)
+                .collect(),
+        )
     }
 
     /// What there is to say besides dtype, shape and size.
@@ -51,18 +78,25 @@ impl Facts {
                 listed(layout.strides())
             )),
         };
-        let details = self.details.iter().flat_map(|it| {
+        let details = self.labels.iter().flat_map(|labels| {
+            let names = Vec::from_iter(
+                self.axis_names()
+                    .into_iter()
+                    .flatten()
+                    .map(|name| name.unwrap_or("_")),
+            );
+            let encoding = &labels.encoding;
             [
-                it.dimensions
-                    .as_ref()
-                    .map(|names| format!("axes ({})", names.join(", "))),
-                it.stored
+                (!names.is_empty()).then(|| format!("axes ({})", names.join(", "))),
+                encoding
+                    .stored_as
                     .as_ref()
                     .map(|stored| format!("stored as {stored}")),
-                it.chunks
+                encoding
+                    .chunks
                     .as_ref()
                     .map(|chunks| format!("chunks {}", listed(chunks))),
-                it.compression.clone(),
+                encoding.compression.clone(),
             ]
         });
         shown(&Vec::from_iter(details.chain([layout]).flatten()).join(", ")).into()
@@ -75,21 +109,27 @@ impl Facts {
             "name": name, "dtype": self.dtype, "shape": self.shape, "bytes": self.bytes,
             "strides": strides, "contiguous": contiguous,
         });
-        if let Some(details) = &self.details {
-            object["stored"] = json!(details.stored);
-            object["chunks"] = json!(details.chunks.as_deref());
-            object["compression"] = json!(details.compression);
-            object["dimensions"] = json!(details.dimensions);
+        if let Some(Labels { encoding, .. }) =
+            self.labels.as_deref().filter(|it| it.headings.is_none())
+        {
+            object["stored"] = json!(encoding.stored_as);
+            object["chunks"] = json!(encoding.chunks.as_deref());
+            object["compression"] = json!(encoding.compression);
+            object["dimensions"] = json!(self.axis_names());
         }
         object
     }
 }
 
-impl Info {
-    pub fn new(json: bool) -> Self {
+impl<'a> Info<'a> {
+    pub fn new(engine: &'a Engine, form: InfoForm) -> Self {
         Self {
-            json,
-            ..Self::default()
+            engine,
+            form,
+            is_shown: false,
+            rows: Rows::default(),
+            values: 0,
+            bytes: 0,
         }
     }
 }
@@ -101,6 +141,15 @@ impl Examine for Headers {
     type Finding = Facts;
 
     fn examine(&self, _engine: &Engine, entry: Entry) -> Result<Facts> {
+        let labelled = entry.any_array().filter(|it| it.is_labelled());
+        // Coordinates are left out, since they would keep their inputs open.
+        let labels = labelled.map(|it| {
+            Labels {
+                coordinates: Vec::new(),
+                ..it.labels().clone()
+            }
+            .into()
+        });
         Ok(match entry {
             Entry::Unsupported {
                 dtype,
@@ -112,27 +161,36 @@ impl Examine for Headers {
                 shape,
                 bytes,
                 layout: None,
-                details: None,
+                labels,
             },
-            Entry::Value(value) => {
+            Entry::Array(value) => {
                 let (tensor, dtype) = (&value.tensor, value.tensor.dtype().to_string());
                 Facts {
                     dtype,
                     shape: tensor.shape().into(),
                     bytes: Some(tensor.bytes()),
                     layout: Some(tensor.layout().clone()),
-                    details: value.details.clone(),
+                    labels,
                 }
             }
         })
     }
 }
 
-impl Survey for Info {
+impl Survey for Info<'_> {
     type Finding = Facts;
 
+    fn begin(&mut self, console: &mut Console, input: &Input) -> Result<()> {
+        self.is_shown =
+            self.form == InfoForm::ForPeople && overview::show(self.engine, console, input)?;
+        Ok(())
+    }
+
     fn record(&mut self, console: &mut Console, name: &str, facts: Facts) -> Result<()> {
-        if self.json {
+        if self.is_shown {
+            return Ok(());
+        }
+        if self.form == InfoForm::Json {
             return console.json(&facts.json(name));
         }
         self.values = self.values.saturating_add(facts.count());

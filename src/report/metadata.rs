@@ -1,19 +1,19 @@
 //! `info --metadata`: the metadata of each input, and the attributes of each tensor that has any.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::info::Facts;
 use super::words::aligned;
 use super::{Console, Style, Survey};
 use crate::error::Result;
-use crate::format::{Contents, Input, Metadata};
+use crate::format::{Contents, Input};
 use crate::phrases::shown;
 
 #[derive(Default)]
 pub struct MetadataReport {
     json: bool,
     /// For an input that is one tensor, what its collection has. It is shown with the attributes.
-    of_single: Option<Metadata>,
+    of_single: Option<Map<String, Value>>,
 }
 
 impl MetadataReport {
@@ -24,7 +24,7 @@ impl MetadataReport {
         }
     }
 
-    fn show(&self, console: &mut Console, name: &str, metadata: &Metadata) -> Result<()> {
+    fn show(&self, console: &mut Console, name: &str, metadata: &Map<String, Value>) -> Result<()> {
         if self.json {
             return console.json(&json!({"name": name, "metadata": metadata}));
         }
@@ -59,11 +59,11 @@ impl Survey for MetadataReport {
             Contents::Many(collection) => self.show(
                 console,
                 &input.name,
-                &collection.metadata.clone().unwrap_or_default(),
+                &collection.metadata.clone().unwrap_or_default().json(),
             ),
             Contents::Single(_) => {
                 let inherited = input.origin.as_ref().and_then(|(_, it)| it.clone());
-                self.of_single = Some(inherited.unwrap_or_default());
+                self.of_single = Some(inherited.unwrap_or_default().json());
                 Ok(())
             }
         }
@@ -71,8 +71,8 @@ impl Survey for MetadataReport {
 
     fn record(&mut self, console: &mut Console, name: &str, facts: Facts) -> Result<()> {
         let attributes = facts
-            .details
-            .map(|it| it.attributes.clone())
+            .labels
+            .map(|it| it.attributes_with_geometry().json())
             .filter(|it| !it.is_empty());
         match attributes.or(self.of_single.take()) {
             Some(metadata) => self.show(console, name, &metadata),

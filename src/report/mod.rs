@@ -10,6 +10,7 @@ mod histogram;
 pub mod info;
 pub mod junit;
 pub mod metadata;
+mod overview;
 pub mod plot;
 pub mod print;
 pub mod stats;

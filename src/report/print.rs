@@ -10,13 +10,16 @@ use crate::error::{Result, fail};
 use crate::exec::{Block, Pass};
 use crate::format::{Contents, Entry, Input};
 use crate::graph::Tensor;
-use crate::layout::{Dims, Event, Informed, Layout, unravel};
+use crate::labels::{Array, Coordinate, TimeUnits};
+use crate::layout::{Dims, Event, Informed, Layout, count, unravel};
 use crate::os;
 use crate::phrases::{listed, shown};
 
 /// Beyond this many values, only `EDGE` at each end of an axis are shown.
 const SHOWN_WHOLE: usize = 1000;
 const EDGE: usize = 3;
+/// The same for strings and dates.
+const SHOWN_WORDS: usize = 24;
 
 /// The columns that a number takes. A wide terminal gets as many as fit in a row.
 const USUAL_CELL: usize = 14;
@@ -31,7 +34,7 @@ pub struct Options {
 
 pub fn shape(engine: &Engine, console: &mut Console, input: &Input) -> Result<()> {
     let shape = match input.entry(engine)? {
-        Entry::Value(value) => commas(value.tensor.shape()),
+        Entry::Array(value) => commas(value.tensor.shape()),
         Entry::Unsupported { shape, .. } => commas(&shape),
     };
     engine.close_inputs()?;
@@ -45,7 +48,13 @@ pub fn print(
     options: Options,
 ) -> Result<()> {
     let Contents::Many(collection) = &input.contents else {
-        return print_tensor(engine, console, "", &input.value(engine)?.tensor, options);
+        return print_array(
+            engine,
+            console,
+            "",
+            &input.entry(engine)?.array_or_text()?,
+            options,
+        );
     };
     if collection.members.is_empty() {
         fail!("{} has no members", input.label());
@@ -62,28 +71,96 @@ pub fn print(
             );
             let engine = &engine.scoped();
             engine.reading(|| {
-                print_tensor(
+                print_array(
                     engine,
                     console,
                     &heading,
-                    &member.value(engine)?.tensor,
+                    &member.load(engine)?.array_or_text()?,
                     options,
                 )
             })
         })
 }
 
-fn print_tensor(
+/// The dtype and the shape, for people with the names of the axes and the units.
+fn described(array: &Array) -> String {
+    let labels = array.labels();
+    let axis = |(axis, len): (usize, &usize)| match labels.axis(axis) {
+        Some(name) => format!("{}: {len}", shown(name)),
+        None => len.to_string(),
+    };
+    let axes = listed(&Vec::from_iter(array.shape().iter().enumerate().map(axis)));
+    let units = labels
+        .attributes
+        .text("units")
+        .map(|it| format!(" {}", shown(it)));
+    let dtype = if labels.is_text {
+        "text"
+    } else {
+        array.tensor.dtype().name()
+    };
+    format!("{dtype} {axes}{}", units.unwrap_or_default())
+}
+
+/// Strings and dates as a flat list, of which only the ends are shown if it is long.
+fn print_words(
+    engine: &Engine,
+    console: &mut Console,
+    array: &Array,
+    options: Options,
+) -> Result<()> {
+    let (words, len) = (
+        Coordinate::new("".into(), array.clone()),
+        count(array.shape()),
+    );
+    let is_cut = len > SHOWN_WORDS && !options.all && !options.lines;
+    let word = |at: usize| words.spelled_at(engine, &unravel(at, array.shape()));
+    let words: Vec<String> = match is_cut {
+        true => (0..EDGE)
+            .map(word)
+            .chain([Ok("...".into())])
+            .chain((len - EDGE..len).map(word))
+            .collect::<Result<_>>()?,
+        false if array.labels().is_text => words
+            .all_spelled(engine)?
+            .iter()
+            .map(|it| shown(it).into())
+            .collect(),
+        false => array
+            .tensor
+            .scalars(engine)?
+            .into_iter()
+            .map(|it| words.spelled(it))
+            .collect(),
+    };
+    console.line(format_args!(
+        "[{}]",
+        words.join(if options.lines { ",\n " } else { ", " })
+    ))
+}
+
+fn print_array(
     engine: &Engine,
     console: &mut Console,
     heading: &str,
-    tensor: &Tensor,
+    array: &Array,
     options: Options,
 ) -> Result<()> {
-    let heading = format!(
-        "{heading}{}",
-        console.styled(Style::Faint, signature(tensor))
-    );
+    let (tensor, labels) = (&array.tensor, array.labels());
+    let is_for_people = io::stdout().is_terminal() && !options.lines;
+    let signature = if is_for_people || labels.is_text {
+        described(array)
+    } else {
+        signature(tensor)
+    };
+    let heading = format!("{heading}{}", console.styled(Style::Faint, signature));
+    if labels.is_text
+        || (is_for_people && tensor.rank() < 2 && TimeUnits::of(&labels.attributes).is_ok())
+    {
+        return console
+            .line(heading)
+            .and_then(|()| print_words(engine, console, array, options));
+    }
     let speller = Speller {
         dtype: tensor.dtype(),
         form: options.precision.map_or(Form::Exact, Form::Asked),

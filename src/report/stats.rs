@@ -71,7 +71,7 @@ impl Examine for Stats {
     const ONLY_NUMBERS: bool = true;
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Figures> {
-        let (given, is_drawn) = (entry.value()?.tensor, self.in_paragraphs.load(Relaxed));
+        let (given, is_drawn) = (entry.array()?.tensor, self.in_paragraphs.load(Relaxed));
         // The histogram needs the range first, and so a second pass.
         let tensor = real(engine, given.clone())?;
         let summary = match is_drawn {

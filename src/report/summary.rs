@@ -48,7 +48,10 @@ impl Survey for Summary {
     type Finding = Facts;
 
     fn record(&mut self, _: &mut Console, name: &str, facts: Facts) -> Result<()> {
-        let stored = facts.details.as_ref().and_then(|it| it.stored.clone());
+        let stored = facts
+            .labels
+            .as_ref()
+            .and_then(|it| it.encoding.stored_as.clone());
         self.all.add(&facts);
         self.by_dtype
             .entry((facts.dtype.clone(), stored))

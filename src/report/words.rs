@@ -21,7 +21,7 @@ pub fn signature(tensor: &Tensor) -> String {
 /// The name of the dtype, and the shape, which are known even without the values.
 pub fn header(entry: &Entry) -> (&str, &[usize]) {
     match entry {
-        Entry::Value(value) => (value.tensor.dtype().name(), value.tensor.shape()),
+        Entry::Array(value) => (value.tensor.dtype().name(), value.tensor.shape()),
         Entry::Unsupported { dtype, shape, .. } => (dtype, shape),
     }
 }

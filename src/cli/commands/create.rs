@@ -94,7 +94,7 @@ pub fn commands() -> Vec<Command> {
                 generate::full(
                     step.engine,
                     &filled.size.shape,
-                    &step.operand(value)?,
+                    &step.operand(value)?.plain(),
                     filled.typed.dtype,
                 )
             },

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use clap::Args;
 
 use crate::cli::command::{Command, NoArgs, Takes};
-use crate::report::info::Headers;
+use crate::report::info::{Headers, InfoForm};
 use crate::report::metadata::MetadataReport;
 use crate::report::stats::Form;
 use crate::report::summary::Summary;
@@ -98,7 +98,19 @@ pub fn commands() -> Vec<Command> {
                 (_, true) => {
                     session.survey(console, feed, &Headers, MetadataReport::new(args.json))
                 }
-                _ => session.survey(console, feed, &Headers, info::Info::new(args.json)),
+                _ => {
+                    let form = match args.json {
+                        true => InfoForm::Json,
+                        false if io::stdout().is_terminal() => InfoForm::ForPeople,
+                        false => InfoForm::Rows,
+                    };
+                    session.survey(
+                        console,
+                        feed,
+                        &Headers,
+                        info::Info::new(session.engine, form),
+                    )
+                }
             },
         ),
         Command::report(

@@ -9,6 +9,7 @@ use crate::cli::command::{Command, Takes};
 use crate::cli::session::{Feed, Session};
 use crate::cli::values::{AnyLength, DTypeParser, List, choice, number};
 use crate::dtype::{DType, Scalar};
+use crate::labels::compare::ComparedAttributes;
 use crate::layout::Share;
 use crate::report::check::{self, Conditions, Limits, UnsizedRaw};
 use crate::report::diff::{self, Criteria, Override, PairBy};
@@ -75,6 +76,9 @@ struct Diff {
     /// Compare the values even if the dtypes differ
     #[arg(long)]
     ignore_dtype: bool,
+    /// Compare all attributes, and not only units
+    #[arg(long)]
+    attributes: bool,
     /// Stop at the first pair of members that differs
     #[arg(long)]
     first: bool,
@@ -172,6 +176,11 @@ fn run_diff(
         },
         overrides: args.tolerance,
         ignore_dtype: args.ignore_dtype,
+        attributes: if args.attributes {
+            ComparedAttributes::All
+        } else {
+            ComparedAttributes::Units
+        },
         first: args.first,
         order: args.order,
         pair_by: args.pair_by,

@@ -1,4 +1,4 @@
-//! Commands that make collections, or change their names. None looks at a value.
+//! Commands that make collections. None looks at a value.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -7,16 +7,16 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use regex_lite::Regex;
 
 use crate::cli::argument::InputArg;
 use crate::cli::command::{Action, Command, Takes};
 use crate::cli::session::{Feed, Session, Source};
-use crate::cli::values::{List, one_axis, positive};
-use crate::error::{About, Result, error, fail};
+use crate::cli::values::{List, positive};
+use crate::error::{About, Result, fail};
 use crate::format::{
     Collection, Contents, Entry, Input, Member, Metadata, member_label, split_member, without_gz,
 };
+use crate::labels::{Array, Axis, Scope};
 use crate::lang::nested_name;
 use crate::net::is_url;
 use crate::ops::split::{self, Cuts};
@@ -25,8 +25,8 @@ use crate::phrases::{counted, shown};
 #[derive(Args)]
 struct Split {
     /// The axis to work along
-    #[arg(long, default_value_t = 0, value_parser = one_axis)]
-    axis: i64,
+    #[arg(long, default_value = "0")]
+    axis: Axis,
     /// This many parts, as equal as can be [default: one for each index, without the axis]
     #[arg(long, value_name = "N", value_parser = positive, conflicts_with = "sizes")]
     parts: Option<usize>,
@@ -39,32 +39,36 @@ struct Split {
 }
 
 #[derive(Args)]
-struct Rename {
-    /// A regular expression, replaced wherever it matches in a name
-    #[arg(value_name = "PATTERN", value_parser = regular_expression)]
-    pattern: Regex,
-    /// $1 or \1 stands for the first group, ${name} for a named one, and $$ for $
-    #[arg(value_name = "REPLACEMENT")]
-    replacement: String,
-}
-
-#[derive(Args)]
 struct Merge {
     /// Of members with one name, keep the last
     #[arg(long)]
     overwrite: bool,
 }
 
-fn regular_expression(text: &str) -> Result<Regex> {
-    Regex::new(text).map_err(|why| error!("it is no regular expression: {why}"))
-}
-
 impl Split {
     /// The parts of one tensor, each named after `owner` if there is one.
-    fn cut(&self, session: &Session, whole: Entry, owner: Option<&str>) -> Result<Vec<Member>> {
+    fn cut(
+        &self,
+        session: &Session,
+        scope: &Scope,
+        whole: Array,
+        owner: Option<&str>,
+    ) -> Result<Vec<Member>> {
+        let axis = match scope
+            .resolve(&whole, std::slice::from_ref(&self.axis))?
+            .as_deref()
+        {
+            Some(&[axis, ..]) => axis,
+            _ => {
+                return Ok(vec![Member::of_entry(
+                    owner.unwrap_or_default().into(),
+                    Entry::Array(whole),
+                )]);
+            }
+        };
         let sizes = self.sizes.as_deref().map(Cuts::Sizes);
         let cuts = self.parts.map(Cuts::Parts).or(sizes).unwrap_or(Cuts::Each);
-        let parts = split::Split::new(session.engine, &whole.value()?.tensor, self.axis, cuts)?;
+        let parts = split::Split::new(session.engine, &whole.tensor, axis as i64, cuts)?;
         let mut names = Vec::from_iter(parts.names());
         if !self.names.is_empty() {
             if self.names.len() != names.len() {
@@ -76,7 +80,7 @@ impl Split {
         let named = |part: String| owner.map_or(part.clone(), |owner| nested_name(owner, &part));
         Ok(Member::numbered(
             names.into_iter().map(named),
-            move |_, number| Ok(Entry::Value(parts.part(number).into())),
+            move |engine, number| whole.part(engine, &parts, axis, number).map(Entry::Array),
         ))
     }
 
@@ -84,9 +88,14 @@ impl Split {
         let (is_choosing, input) = (feed.only.is_active(), session.inputs(feed)?.swap_remove(0));
         let parts = match &input.contents {
             Contents::Many(collection) if collection.members.len() > 1 || is_choosing => {
-                let mut parts = Vec::new();
+                let (mut parts, scope) = (Vec::new(), collection.clone().scope(session.engine)?);
                 for member in &collection.members {
-                    let cut = self.cut(session, member.load(session.engine)?, Some(&member.name));
+                    let cut = self.cut(
+                        session,
+                        &scope,
+                        member.array(session.engine)?,
+                        Some(&member.name),
+                    );
                     parts.extend(
                         cut.about(member_label(&input.label(), &member.name))
                             .about("split")?,
@@ -97,7 +106,12 @@ impl Split {
             }
             _ => {
                 let parts = self
-                    .cut(session, input.entry(session.engine)?, None)
+                    .cut(
+                        session,
+                        &Scope::default(),
+                        input.array(session.engine)?,
+                        None,
+                    )
                     .about("split")?;
                 let mut collection = Collection::new("split: the result", parts)?;
                 collection.metadata = match &input.contents {
@@ -108,77 +122,6 @@ impl Split {
             }
         };
         Ok(Input::many(input.name, parts))
-    }
-}
-
-impl Rename {
-    /// REPLACEMENT with every group as `${GROUP}`, which nothing that follows can lengthen.
-    fn template(&self) -> Result<String> {
-        let references =
-            Regex::new(r"\$\$|[$\\](\d+)|\$\{(\w+)\}|\\g<(\w+)>|\$").expect("it is valid");
-        let (mut template, mut done) = (String::new(), 0);
-        for found in references.captures_iter(&self.replacement) {
-            let place = found.get(0).expect("group 0 is the match").range();
-            template += &self.replacement[done..place.start];
-            done = place.end;
-            let Some(group) = found.iter().skip(1).flatten().next().map(|it| it.as_str()) else {
-                template += "$$";
-                continue;
-            };
-            let is_numbered = group
-                .parse()
-                .is_ok_and(|it: usize| it < self.pattern.captures_len());
-            if !is_numbered && !self.pattern.capture_names().any(|name| name == Some(group)) {
-                fail!("REPLACEMENT names the group {group}, which PATTERN does not have");
-            }
-            template += &format!("${{{group}}}");
-        }
-        Ok(template + &self.replacement[done..])
-    }
-
-    fn run(&self, input: Input) -> Result<Input> {
-        let (label, template) = (input.label(), self.template()?);
-        let renamed = |name: &str| match self.pattern.replace_all(name, &template) {
-            new if new.is_empty() => Err(error!("'{}' would have no name left", shown(name))),
-            new => Ok(new.into_owned()),
-        };
-        let unmatched = |names: String| {
-            let pattern = shown(self.pattern.as_str());
-            error!(Missing, "'{pattern}' matches no name; {label} has {names}")
-        };
-        let collection = match (&input.contents, &input.origin) {
-            (Contents::Many(collection), _) => collection,
-            (Contents::Single(_), Some((name, _))) if !self.pattern.is_match(name) => {
-                return Err(unmatched(shown(name).into()));
-            }
-            (Contents::Single(_), Some((name, metadata))) => {
-                let origin = Some((renamed(name)?, metadata.clone()));
-                return Ok(Input { origin, ..input });
-            }
-            (Contents::Single(_), None) => {
-                fail!("{label} has no name; 'merge NAME=INPUT' gives it one")
-            }
-        };
-        if !collection
-            .members
-            .iter()
-            .any(|it| self.pattern.is_match(&it.name))
-        {
-            return Err(unmatched(collection.names()));
-        }
-        let (mut members, mut former) = (Vec::new(), HashMap::new());
-        for member in &collection.members {
-            let name = renamed(&member.name)?;
-            if let Some(other) = former.insert(name.clone(), &member.name) {
-                let [other, own, name] = [other, &member.name, &name].map(|it| shown(it));
-                fail!("'{other}' and '{own}' would both be named '{name}'");
-            }
-            members.push(member.clone().renamed(name));
-        }
-        Ok(Input::many(
-            input.name.clone(),
-            collection.with_members(&label, members)?,
-        ))
     }
 }
 
@@ -248,16 +191,14 @@ fn merge(session: &Session, mut feed: Feed, args: &Merge) -> anyhow::Result<Inpu
                 ),
             }
         }
-        for (key, value) in more_metadata.into_iter().flatten() {
-            let old = metadata
-                .get_or_insert_default()
-                .insert(key.clone(), value.clone());
-            if old.is_some_and(|old| old != value) {
-                let key = shown(&key);
-                session.engine.note(format!(
-                    "merge: the inputs differ in the metadata '{key}'; the last is kept"
-                ));
-            }
+        for key in more_metadata
+            .map(|more| metadata.get_or_insert_default().absorb(more))
+            .unwrap_or_default()
+        {
+            session.engine.note(format!(
+                "merge: the inputs differ in the metadata '{}'; the last is kept",
+                shown(&key)
+            ));
         }
     }
     let mut collection = Collection::of_distinct(members);
@@ -292,20 +233,5 @@ pub fn commands() -> Vec<Command> {
             },
         )
         .for_all_members(),
-        Command::new(
-            [
-                "rename",
-                "Rename members by a regular expression",
-                r"tensor split '[7,8]' then rename '(\d)' 'row\1'",
-                r#"{"row0": 7, "row1": 8}"#,
-            ],
-            Takes::One("INPUT"),
-            |args: Rename, _| {
-                Action::Transform(Box::new(move |session, feed| {
-                    args.run(session.inputs(feed)?.swap_remove(0))
-                        .context("rename")
-                }))
-            },
-        ),
     ]
 }

@@ -2,6 +2,7 @@
 //! `cli/`.
 
 mod compute;
+mod concat;
 mod create;
 mod eval;
 mod inspect;
@@ -9,6 +10,8 @@ mod join;
 mod judge;
 mod members;
 mod order;
+mod reduce;
+mod rename;
 mod select;
 mod shape;
 mod tooling;
@@ -19,12 +22,14 @@ pub fn all() -> Vec<Command> {
     let groups = [
         ("Select and change", select::commands()),
         ("Rearrange", shape::commands()),
+        ("Join and repeat", concat::commands()),
         ("Join and repeat", join::commands()),
         ("Collections", members::commands()),
-        ("Scan and reduce", compute::totals()),
+        ("Collections", vec![rename::command()]),
+        ("Scan and reduce", reduce::commands()),
         ("Sort and rank", order::commands()),
         ("Compute", vec![eval::command()]),
-        ("Compute", compute::elementwise()),
+        ("Compute", compute::commands()),
         ("Create", create::commands()),
         ("Look and compare", inspect::commands()),
         ("Look and compare", judge::commands()),

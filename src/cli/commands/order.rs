@@ -2,37 +2,37 @@
 
 use clap::Args;
 
-use super::compute::Reduce;
+use super::reduce::Reduce;
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, Help, NoArgs, Takes};
-use crate::cli::session::{Feed, Session};
-use crate::cli::values::{one_axis, whole};
+use crate::cli::session::{Feed, Session, Step};
+use crate::cli::values::whole;
 use crate::engine::Engine;
-use crate::error::{About, Result};
+use crate::error::{About, Result, fail};
 use crate::format::{Collection, Contents, Entry, Input, Member, member_label};
 use crate::graph::Tensor;
+use crate::labels::{Array, Axis, Effect, Scope, Statistic};
 use crate::ops::counting::unique;
 use crate::ops::order::{argsort, sort, top_k};
-use crate::ops::quantile::{median, quantile};
 
 #[derive(Args)]
 struct Sort {
     /// The axis to sort along
-    #[arg(long, default_value_t = -1, value_parser = one_axis)]
-    axis: i64,
+    #[arg(long, default_value = "-1")]
+    axis: Axis,
     /// From the greatest down, NaN first. Equal values still keep their order
     #[arg(long)]
     reverse: bool,
 }
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone)]
 struct Top {
     /// How many values to take from each lane
     #[arg(value_name = "K", value_parser = whole)]
     k: usize,
     /// The axis to take them along
-    #[arg(long, default_value_t = -1, value_parser = one_axis)]
-    axis: i64,
+    #[arg(long, default_value = "-1")]
+    axis: Axis,
     /// Take the least values, not the greatest
     #[arg(long)]
     smallest: bool,
@@ -60,48 +60,83 @@ mod help {
 
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::each(help::SORT, |args: &Sort, _, a| {
-            sort(&a.tensor, args.axis, args.reverse)
+        Command::each(help::SORT, |args: &Sort, step, a| {
+            args.apply(step, &a, sort, Effect::Preserves)
         }),
-        Command::each(help::ARGSORT, |args: &Sort, _, a| {
-            argsort(&a.tensor, args.axis, args.reverse)
+        Command::each(help::ARGSORT, |args: &Sort, step, a| {
+            args.apply(step, &a, argsort, Effect::Computes)
         }),
         Command::new(help::TOPK, Takes::One("INPUT"), |args: Top, _| {
             Action::Transform(Box::new(move |session, feed| top(session, feed, args)))
         }),
         Command::each(help::UNIQUE, |_: &NoArgs, step, a| {
-            unique(step.engine, &a.tensor)
+            a.with_new_axes(step.engine, unique(step.engine, &a.tensor)?)
         }),
-        Command::each(help::MEDIAN, |over: &Reduce, _, a| {
-            median(
-                &a.tensor,
-                over.axes.named(),
-                over.manner.keepdims,
-                over.manner.nans(),
+        Command::each(help::MEDIAN, |args: &Reduce, step, a| {
+            args.reducing(step, &a, Statistic::Median)?.apply(
+                step.engine,
+                step.subject,
+                step.scope,
+                &a,
             )
         }),
         Command::each(
             help::QUANTILE,
             |Quantile { q, over }: &Quantile, step, a| {
-                let (q, axes) = (step.operand(q)?, over.axes.named());
-                quantile(
+                let reducing = over.reducing(step, &a, Statistic::Median)?;
+                reducing.quantiles(
                     step.engine,
-                    &a.tensor,
-                    &q,
-                    axes,
-                    over.manner.keepdims,
-                    over.manner.nans(),
+                    step.subject,
+                    step.scope,
+                    &a,
+                    &step.operand(q)?.plain(),
                 )
             },
         ),
     ]
 }
 
+impl Sort {
+    fn apply(
+        &self,
+        step: &Step,
+        a: &Array,
+        order: fn(&Tensor, i64, bool) -> Result<Tensor>,
+        effect: Effect,
+    ) -> Result<Array> {
+        if a.tensor.rank() == 0 && !step.scope.is_dataset() {
+            return order(&a.tensor, 0, self.reverse).map(Array::from);
+        }
+        step.along(a, &self.axis, |axis| {
+            a.with_lanes(
+                step.engine,
+                axis,
+                effect,
+                order(&a.tensor, axis as i64, self.reverse)?,
+            )
+        })
+    }
+}
+
 const TOP_PARTS: [&str; 2] = ["values", "indices"];
 
 impl Top {
-    fn of(self, a: &Tensor) -> Result<[Tensor; 2]> {
-        top_k(a, self.k, self.axis, !self.smallest).map(Into::into)
+    /// The values and the indices of one array.
+    fn of(&self, engine: &Engine, scope: &Scope, a: &Array) -> Result<[Array; 2]> {
+        let Some(&[axis]) = scope
+            .resolve(a, std::slice::from_ref(&self.axis))?
+            .as_deref()
+        else {
+            fail!(
+                "it has no single axis {}; leave it out with --except",
+                self.axis
+            );
+        };
+        let (values, indices) = top_k(&a.tensor, self.k, axis as i64, !self.smallest)?;
+        Ok([
+            a.with_lanes(engine, axis, Effect::Preserves, values)?,
+            a.with_lanes(engine, axis, Effect::Computes, indices)?,
+        ])
     }
 }
 
@@ -111,18 +146,24 @@ fn top(session: &Session, feed: Feed, args: Top) -> anyhow::Result<Input> {
     let label = input.label();
     let members = match input.contents {
         Contents::Single(entry) => {
-            let parts = args.of(&entry.value()?.tensor).about(command)?;
-            let load = move |_: &Engine, part: usize| Ok(Entry::Value(parts[part].clone().into()));
-            Member::numbered(TOP_PARTS.map(String::from), load)
+            let parts = args
+                .of(session.engine, &Scope::default(), &entry.array()?)
+                .about(command)?;
+            Member::numbered(TOP_PARTS.map(String::from), move |_, part| {
+                Ok(Entry::Array(parts[part].clone()))
+            })
         }
-        Contents::Many(Collection { members, .. }) => {
+        Contents::Many(mut collection) => {
+            let (scope, members) = (collection.scope(session.engine)?, collection.members);
             let named = |member: &Member| TOP_PARTS.map(|part| format!("{}.{part}", member.name));
             let names: Vec<_> = members.iter().flat_map(named).collect();
             Member::numbered(names, move |engine, number| {
                 let member = &members[number / TOP_PARTS.len()];
                 let subject = format!("{command}: {}", member_label(&label, &member.name));
-                let parts = args.of(&member.value(engine)?.tensor).about(subject)?;
-                Ok(Entry::Value(parts[number % TOP_PARTS.len()].clone().into()))
+                let parts = args
+                    .of(engine, &scope, &member.array(engine)?)
+                    .about(subject)?;
+                Ok(Entry::Array(parts[number % TOP_PARTS.len()].clone()))
             })
         }
     };

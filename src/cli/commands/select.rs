@@ -5,20 +5,23 @@ use clap::Args;
 
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, NoArgs, Takes};
-use crate::cli::session::Source;
-use crate::cli::values::{choice, one_axis};
+use crate::cli::session::{Source, Step};
+use crate::cli::values::choice;
 use crate::dtype::DType;
+use crate::error::Result;
 use crate::format::npy::Editable;
 use crate::format::split_member;
-use crate::layout::{SliceRule, SliceSpec};
+use crate::labels::select::{Dialect, Manner, Requests, select};
+use crate::labels::{Array, Axis, Effect, align, combine, moves};
+use crate::layout::{Selection, SliceRule, SliceSpec};
 use crate::net::is_url;
 use crate::ops::triangle::{Side, triangle};
-use crate::ops::{assign, delete, elementwise, gather, nonzero, view};
+use crate::ops::{assign, elementwise, nonzero, view};
 use crate::report::Verdict;
 
 #[derive(Args)]
 struct Slice {
-    /// One item for each axis: an index, start:stop:step, ... or None
+    /// One item for each axis: an index, start:stop:step, ... or None; or by name, as time=0:12
     #[arg(value_name = "SPEC")]
     spec: SliceSpec,
     /// What a negative step means: numpy walks from start, range takes start:stop backwards, auto
@@ -30,6 +33,29 @@ struct Slice {
         ("range", SliceRule::Range),
     ]))]
     slice_rule: SliceRule,
+}
+
+impl Slice {
+    /// Applies an operation to what the slice selects. A variable that has none of its axes passes through.
+    fn apply(
+        &self,
+        step: &Step,
+        a: &Array,
+        operation: impl FnOnce(&Selection) -> Result<Array>,
+    ) -> Result<Array> {
+        let selection = moves::selection(step.engine, step.scope, a, &self.spec, self.slice_rule)?;
+        selection.map_or(Ok(a.clone()), |it| operation(&it))
+    }
+}
+
+#[derive(Args)]
+struct Sel {
+    /// NAME=VALUE, NAME=[A,B] or NAME=LOW..HIGH, with commas between. A value may be a date
+    #[arg(value_name = "SPEC")]
+    spec: Requests,
+    /// Take the nearest value where one is not there
+    #[arg(long)]
+    nearest: bool,
 }
 
 #[derive(Args)]
@@ -50,8 +76,8 @@ struct Pick {
     #[arg(value_name = "INDICES")]
     indices: Operand,
     /// The axis that the indices are on
-    #[arg(long, default_value_t = 0, value_parser = one_axis)]
-    axis: i64,
+    #[arg(long, default_value = "0")]
+    axis: Axis,
 }
 
 #[derive(Args)]
@@ -90,15 +116,20 @@ fn slice_assign(
 ) -> Action {
     if !in_place {
         return Action::each(operands, move |step, a| {
-            let selection =
-                view::select(step.engine, a.tensor.shape(), &slice.spec, slice.slice_rule)?;
-            assign::slice_assign(
-                step.engine,
-                step.subject,
-                &a.tensor,
-                &selection,
-                &step.operand(&value)?,
-            )
+            slice.apply(step, &a, |selection| {
+                let (engine, mut value) = (step.engine, step.operand(&value)?);
+                if value.is_matched_by_name() {
+                    value = align(engine, &[&a.sliced(engine, selection)?, &value])?.swap_remove(1);
+                }
+                let assigned = assign::slice_assign(
+                    engine,
+                    step.subject,
+                    &a.tensor,
+                    selection,
+                    &value.plain(),
+                )?;
+                a.with_values(engine, Effect::Preserves, assigned)
+            })
         });
     }
     Action::Alone(
@@ -136,7 +167,7 @@ fn slice_assign(
                         step.subject,
                         &file.tensor,
                         &selection,
-                        &step.operand(&value)?,
+                        &step.operand(&value)?.plain(),
                     )
                 })?;
             session.reader.check_keys()?;
@@ -148,8 +179,12 @@ fn slice_assign(
 
 pub fn commands() -> Vec<Command> {
     let triangle_of = |help, side| {
-        Command::each(help, move |args: &Triangle, _, a| {
-            triangle(&a.tensor, side, args.diagonal)
+        Command::each(help, move |args: &Triangle, step, a| {
+            a.with_values(
+                step.engine,
+                Effect::Preserves,
+                triangle(&a.tensor, side, args.diagonal)?,
+            )
         })
     };
     vec![
@@ -161,7 +196,22 @@ pub fn commands() -> Vec<Command> {
                 "[4, 3, 2, 1, 0]",
             ],
             |args: &Slice, step, a| {
-                view::slice(step.engine, &a.tensor, &args.spec, args.slice_rule)
+                args.apply(step, &a, |selection| a.sliced(step.engine, selection))
+            },
+        ),
+        Command::each(
+            [
+                "sel",
+                "Pick by coordinates and dates",
+                "tensor sum '[1,2,4]' --by 7,9,7 then sel group=7",
+                "5",
+            ],
+            |args: &Sel, step, a| {
+                let manner = Manner {
+                    takes_nearest: args.nearest,
+                    dialect: Dialect::Command,
+                };
+                select(step.engine, step.scope, &a, &args.spec, manner)
             },
         ),
         Command::new(
@@ -183,16 +233,18 @@ pub fn commands() -> Vec<Command> {
             ],
             |args: &Gather, step, a| {
                 let pick = if args.along {
-                    gather::gather_along
+                    Array::gathered_along
                 } else {
-                    gather::gather
+                    Array::gathered
                 };
-                pick(
-                    step.engine,
-                    &a.tensor,
-                    &step.operand(&args.pick.indices)?.tensor,
-                    args.pick.axis,
-                )
+                step.along(&a, &args.pick.axis, |axis| {
+                    pick(
+                        &a,
+                        step.engine,
+                        &step.operand(&args.pick.indices)?.tensor,
+                        axis,
+                    )
+                })
             },
         ),
         Command::each(
@@ -203,12 +255,9 @@ pub fn commands() -> Vec<Command> {
                 "[10, 30]",
             ],
             |args: &Pick, step, a| {
-                delete::delete(
-                    step.engine,
-                    &a.tensor,
-                    &step.operand(&args.indices)?.tensor,
-                    args.axis,
-                )
+                step.along(&a, &args.axis, |axis| {
+                    a.without(step.engine, &step.operand(&args.indices)?.tensor, axis)
+                })
             },
         ),
         triangle_of(
@@ -237,15 +286,17 @@ pub fn commands() -> Vec<Command> {
                 "[1, 0, 3]",
             ],
             |args: &Where, step, a| {
-                let mask = step.operand(&args.mask)?.tensor;
-                if a.tensor.dtype() == DType::Bool && mask.dtype() != DType::Bool {
+                let (mask, other) = (step.operand(&args.mask)?, step.operand(&args.other)?);
+                if a.tensor.dtype() == DType::Bool && mask.tensor.dtype() != DType::Bool {
                     step.engine.note(format!(
                         "where: the input is bool, and MASK is {}; np.where takes the mask first, \
                          but here it is 'where INPUT MASK OTHER'",
-                        mask.dtype()
+                        mask.tensor.dtype()
                     ));
                 }
-                elementwise::choose(step.engine, &a, &mask, &step.operand(&args.other)?)
+                combine(step.engine, &[&a, &mask, &other], Effect::Preserves, |it| {
+                    elementwise::choose(step.engine, &it[0], &it[1].tensor, &it[2])
+                })
             },
         ),
         Command::each(
@@ -255,7 +306,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor nonzero '[0,7,0,9]'",
                 "[[1], [3]]",
             ],
-            |_: &NoArgs, step, a| nonzero::nonzero(step.engine, &a.tensor),
+            |_: &NoArgs, step, a| nonzero::nonzero(step.engine, &a.tensor).map(Array::from),
         ),
     ]
 }

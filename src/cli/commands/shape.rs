@@ -2,16 +2,18 @@
 
 use clap::Args;
 
-use crate::cli::command::{Command, NoArgs};
-use crate::cli::values::{List, named_size, one_axis, positive, whole};
+use crate::cli::command::{Action, Command, NoArgs, Takes};
+use crate::cli::session::Step;
+use crate::cli::values::{Axes, List, named_size, positive, whole};
+use crate::error::Result;
+use crate::labels::{Array, Axis, Rule, moves};
 use crate::ops::rearrange::{Pattern, rearrange};
-use crate::ops::view;
 
 #[derive(Args)]
 struct Permute {
-    /// The input's axes in their new order, such as 0,2,1
+    /// The input's axes in their new order, such as 0,2,1 or lon,lat,time
     #[arg(value_name = "AXES")]
-    axes: List<i64>,
+    axes: Axes,
     /// Undo that permutation
     #[arg(long)]
     inverse: bool,
@@ -33,14 +35,26 @@ pub struct Shape {
 
 #[derive(Args)]
 pub struct SomeAxes {
-    /// Only these axes [default: all]
+    /// Only these axes, by number or name [default: all]
     #[arg(long, value_name = "AXES")]
-    axis: Option<List<i64>>,
+    axis: Option<Axes>,
 }
 
 impl SomeAxes {
-    pub fn named(&self) -> Option<&[i64]> {
-        self.axis.as_deref()
+    /// `None` stands for all.
+    pub fn named(&self) -> Option<&[Axis]> {
+        self.axis.as_ref().map(|axes| &axes.0[..])
+    }
+
+    /// Applies an operation on the axes. A variable that has none of them passes through.
+    fn apply(
+        &self,
+        step: &Step,
+        a: &Array,
+        operation: impl FnOnce(&[usize]) -> Result<Array>,
+    ) -> Result<Array> {
+        let axes = step.scope.resolve_or_all(a, self.named())?;
+        axes.map_or(Ok(a.clone()), |axes| operation(&axes))
     }
 }
 
@@ -57,8 +71,8 @@ struct Windows {
     #[arg(value_name = "SIZE", value_parser = whole)]
     size: usize,
     /// The axis to slide along
-    #[arg(long, default_value_t = -1, value_parser = one_axis)]
-    axis: i64,
+    #[arg(long, default_value = "-1")]
+    axis: Axis,
     /// Keep every N-th window
     #[arg(long, value_name = "N", default_value = "1", value_parser = positive)]
     step: usize,
@@ -83,7 +97,9 @@ pub fn commands() -> Vec<Command> {
                 "tensor permute '[[1,2,3],[4,5,6]]' 1,0",
                 "[[1, 4], [2, 5], [3, 6]]",
             ],
-            |args: &Permute, _, a| view::permute(&a.tensor, &args.axes, args.inverse),
+            |args: &Permute, step, a| {
+                moves::permute(step.engine, step.scope, &a, &args.axes.0, args.inverse)
+            },
         ),
         Command::each(
             [
@@ -92,7 +108,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor transpose '[[1,2],[3,4]]'",
                 "[[1, 3], [2, 4]]",
             ],
-            |_: &NoArgs, _, a| Ok(view::transpose(&a.tensor)),
+            |_: &NoArgs, step, a| a.transposed(step.engine),
         ),
         Command::each(
             [
@@ -101,7 +117,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor reshape '[1,2,3,4]' 2,-1",
                 "[[1, 2], [3, 4]]",
             ],
-            |args: &Reshape, _, a| view::reshape(&a.tensor, &args.shape),
+            |args: &Reshape, step, a| a.reshaped(step.engine, &args.shape),
         ),
         Command::each(
             [
@@ -110,7 +126,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor broadcast '[1,2]' 2,2",
                 "[[1, 2], [1, 2]]",
             ],
-            |args: &Shape, _, a| a.tensor.broadcast(&args.shape),
+            |args: &Shape, step, a| a.broadcast(step.engine, &args.shape),
         ),
         Command::each(
             [
@@ -119,7 +135,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor flip '[[1,2],[3,4]]' --axis 1",
                 "[[2, 1], [4, 3]]",
             ],
-            |args: &SomeAxes, _, a| view::flip(&a.tensor, args.named()),
+            |args: &SomeAxes, step, a| args.apply(step, &a, |axes| a.flipped(step.engine, axes)),
         ),
         Command::each(
             [
@@ -128,7 +144,11 @@ pub fn commands() -> Vec<Command> {
                 "tensor squeeze '[[1],[2]]'",
                 "[1, 2]",
             ],
-            |args: &SomeAxes, _, a| view::squeeze(&a.tensor, args.named()),
+            |args: &SomeAxes, step, a| {
+                args.apply(step, &a, |axes| {
+                    a.squeezed(step.engine, args.named().map(|_| axes))
+                })
+            },
         ),
         Command::each(
             [
@@ -137,7 +157,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor unsqueeze '[1,2]' 0",
                 "[[1, 2]]",
             ],
-            |args: &Unsqueeze, _, a| view::unsqueeze(&a.tensor, &args.axes),
+            |args: &Unsqueeze, step, a| a.unsqueezed(step.engine, &args.axes),
         ),
         Command::each(
             [
@@ -146,7 +166,11 @@ pub fn commands() -> Vec<Command> {
                 "tensor windows '[1,2,3,4]' 3",
                 "[[1, 2, 3], [2, 3, 4]]",
             ],
-            |args: &Windows, _, a| view::windows(&a.tensor, args.size, args.axis, args.step),
+            |args: &Windows, step, a| {
+                step.along(&a, &args.axis, |axis| {
+                    a.windows(step.engine, args.size, axis, args.step)
+                })
+            },
         ),
         Command::each(
             [
@@ -155,17 +179,28 @@ pub fn commands() -> Vec<Command> {
                 "tensor rearrange '[[1,2],[3,4]]' 'h w -> (w h)'",
                 "[1, 3, 2, 4]",
             ],
-            |args: &Rearrange, _, a| rearrange(&a.tensor, &args.pattern, &args.size),
+            |args: &Rearrange, step, a| {
+                a.moved(
+                    step.engine,
+                    |a| rearrange(a, &args.pattern, &args.size),
+                    |_| Ok(Rule::default()),
+                )
+            },
         ),
-        Command::each_keeping(
+        Command::new(
             [
                 "convert",
                 "The input unchanged, to change its format",
                 "tensor convert '[[1,2]]' --to csv",
                 "1,2",
             ],
-            |_, _| true,
-            |_: &NoArgs, _, a| Ok(a.tensor),
-        ),
+            Takes::One("INPUT"),
+            |_: NoArgs, _| {
+                Action::Transform(Box::new(|session, feed| {
+                    Ok(session.inputs(feed)?.swap_remove(0))
+                }))
+            },
+        )
+        .on_coordinates_too(),
     ]
 }

@@ -13,7 +13,10 @@ use super::command::{Command, Takes};
 use super::help;
 use super::sorter::Sorter;
 use crate::engine::{Budget, Engine};
-use crate::format::{Contents, Decoder, Filter, FolderScope, Format, Holds, Reader};
+use crate::format::{
+    Contents, Decoder, Filter, FolderScope, Format, Holds, Reader, split_member, without_gz,
+};
+use crate::labels::{Array, Coordinate, DATE_PARTS, Labels, Role};
 use crate::lang;
 use crate::phrases::is_hostile;
 
@@ -60,7 +63,7 @@ impl Offer {
         }
     }
 
-    fn add_values_of(&mut self, arg: &clap::Arg, sorter: &Sorter, prefix: &str) {
+    fn add_values_of(&mut self, arg: &clap::Arg, sorter: &Sorter, prefix: &str, current: &str) {
         let kind = arg.get_value_parser().type_id();
         let is_tensor = [
             clap::value_parser!(Operand).into(),
@@ -72,6 +75,8 @@ impl Offer {
         // These take more than a list could hold.
         let usual: &[&str] = match arg.get_long() {
             Some("codec") => &["zstd", "blosc", "gzip", "none"],
+            Some("every") => &["6h", "1D", "MS", "QS-DEC", "YS", "day", "month", "year"],
+            Some("weights") => &["area"],
             Some("sep") => &["tab", "space"],
             _ => &[],
         };
@@ -81,6 +86,28 @@ impl Offer {
                 .iter()
                 .map(|value| format!("{prefix}{}", value.get_name())),
         );
+        let inputs = sorter
+            .segments
+            .iter()
+            .flat_map(|segment| &segment.positionals);
+        // An item of a list is completed after the items before it.
+        let before = current
+            .rfind(',')
+            .map_or(prefix, |comma| &current[..=comma]);
+        let words: Option<fn(&Labels) -> Vec<String>> = match arg.get_id().as_str() {
+            "axis" | "axes" => Some(|it| it.names().map(|name| name.to_string()).collect()),
+            "spec" => Some(|it| it.names().map(|name| format!("{name}=")).collect()),
+            "by" => Some(key_names),
+            _ => None,
+        };
+        if let Some(words) = words {
+            let arrays = inputs.flat_map(|path| variables(path));
+            self.add(
+                arrays
+                    .flat_map(|it| words(it.labels()))
+                    .map(|word| format!("{before}{word}")),
+            );
+        }
         if matches!(arg.get_long(), Some("key" | "exclude" | "only" | "except")) {
             let paths = sorter
                 .segments
@@ -130,12 +157,14 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
         .known_options()
         .filter_map(|(arg, _)| Some((format!("--{}", arg.get_long()?), arg)));
     match (&sorter.pending, sorter.current(), current.split_once('=')) {
-        (Some((arg, _)), ..) => offer.add_values_of(arg, sorter, ""),
+        (Some((arg, _)), ..) => offer.add_values_of(arg, sorter, "", current),
         (_, _, Some((name, _))) if name.starts_with("--") => {
             options
                 .find(|(long, _)| long == name)
                 .into_iter()
-                .for_each(|(long, arg)| offer.add_values_of(arg, sorter, &format!("{long}=")));
+                .for_each(|(long, arg)| {
+                    offer.add_values_of(arg, sorter, &format!("{long}="), current)
+                });
         }
         _ if current.starts_with('-') => offer.words.extend(
             options.map(|(long, arg)| (long, arg.get_help().unwrap_or_default().to_string())),
@@ -172,7 +201,7 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
                 .checked_sub(may_skip_input.into())
                 .and_then(|own| segment.parser.get_positionals().nth(own))
             {
-                offer.add_values_of(arg, sorter, "");
+                offer.add_values_of(arg, sorter, "", current);
             } else if given > 0 || !is_first {
                 offer.words.push(("then".into(), THEN.into()));
             }
@@ -182,29 +211,67 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
     offer
 }
 
-/// Empty unless the path is a collection whose names can be had at once.
-fn member_names(path: &OsStr) -> Vec<String> {
+/// What `--by` can name: the coordinates along an axis, and the parts of those that hold dates.
+fn key_names(labels: &Labels) -> Vec<String> {
+    let names = |coordinate: &Coordinate| {
+        let parts = DATE_PARTS.iter().filter(|_| coordinate.is_time());
+        let parts = parts.map(|(part, _)| format!("{}.{part}", coordinate.name));
+        Vec::from_iter(parts.chain([coordinate.name.to_string()]))
+    };
+    let is_key = |it: &&Coordinate| it.role == Role::Position && !it.array.shape().is_empty();
+    labels
+        .coordinates
+        .iter()
+        .filter(is_key)
+        .flat_map(names)
+        .collect()
+}
+
+/// What a path or `PATH:NAME` holds, if its headers can be had at once.
+fn contents(engine: &Engine, word: &OsStr) -> Option<Contents> {
     // A word that is still being typed has not been expanded.
-    let in_home = Path::new(path)
+    let in_home = Path::new(word)
         .strip_prefix("~")
         .ok()
         .zip(std::env::home_dir());
-    let path = &in_home.map_or(path.into(), |(rest, home)| home.join(rest));
-    let is_archive = path.is_file()
-        && Format::of_input(path)
-            .is_some_and(|it| it.holds == Holds::Collection || it == Format::RAW);
-    if !is_archive && !path.is_dir() {
-        return Vec::new();
-    }
-    let engine = Engine::new(Budget::new(64 << 20, 1), std::env::temp_dir(), true);
-    match Reader::new(&engine, Decoder::default(), Filter::default())
-        .input(path, &FolderScope::Usual)
-        .map(|input| input.contents)
-    {
-        Ok(Contents::Many(collection)) => collection
+    let word = &in_home.map_or(word.into(), |(rest, home)| home.join(rest));
+    let path = split_member(word).map_or(&**word, |(path, _)| path);
+    let format = Format::of_input(without_gz(path)).filter(|_| path.is_file());
+    let is_quick = |it: Format| {
+        it.name == "nifti"
+            || (path == without_gz(path) && (it.holds == Holds::Collection || it == Format::RAW))
+    };
+    let reader = Reader::new(engine, Decoder::default(), Filter::default());
+    let input = (format.is_some_and(is_quick) || path.is_dir())
+        .then(|| reader.input(word, &FolderScope::Usual));
+    Some(input?.ok()?.contents)
+}
+
+fn quiet_engine() -> Engine {
+    Engine::new(Budget::new(64 << 20, 1), std::env::temp_dir(), true)
+}
+
+/// Empty unless the path is a collection.
+fn member_names(path: &OsStr) -> Vec<String> {
+    match contents(&quiet_engine(), path) {
+        Some(Contents::Many(collection)) => collection
             .members
             .into_iter()
             .map(|member| member.name)
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The arrays of a path whose axes may have names: a single one, or the variables of a dataset.
+fn variables(path: &OsStr) -> Vec<Array> {
+    let engine = quiet_engine();
+    match contents(&engine, path) {
+        Some(Contents::Single(entry)) => Vec::from_iter(entry.array()),
+        Some(Contents::Many(dataset)) if dataset.is_dataset() => dataset
+            .variables()
+            .iter()
+            .flat_map(|it| it.array(&engine))
             .collect(),
         _ => Vec::new(),
     }

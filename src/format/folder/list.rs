@@ -19,6 +19,7 @@ use crate::format::names::{has_extension, without_gz};
 use crate::format::{
     Collection, Entry, Filter, Format, Member, Metadata, Order, gguf, index, natural_order,
 };
+use crate::labels::Attribute;
 
 /// The file at the top of a folder that makes it a model, whose tensors keep their own names.
 fn model_file(files: &[PathBuf]) -> Option<PathBuf> {
@@ -321,15 +322,16 @@ fn keep_extensions_of_clashes(files: &mut [Taken]) {
 
 /// A key on which files disagree is kept for the later ones as `FILE/KEY`.
 fn merge_metadata(all: &mut Metadata, file: &str, more: Metadata) {
-    for (key, value) in more {
-        let disagrees = all.get(&key).is_some_and(|known| *known != value);
-        all.insert(
-            if disagrees {
-                nested_name(file, &key)
-            } else {
-                key
-            },
-            value,
-        );
+    for (key, value) in more.json() {
+        let disagrees = all
+            .attributes
+            .get(&key)
+            .is_some_and(|known| known.json() != value);
+        let key = if disagrees {
+            nested_name(file, &key)
+        } else {
+            key
+        };
+        all.attributes.set(&key, Attribute::Json(value));
     }
 }

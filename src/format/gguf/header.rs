@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::MAGIC;
 use crate::error::{Result, fail};
-use crate::format::Metadata;
+
 use crate::format::fields::{Fields, LONGEST_TEXT};
 use crate::layout::{Dims, MAX_RANK};
 use crate::phrases::shown;
@@ -33,7 +33,7 @@ pub struct Listed {
 }
 
 pub struct Header {
-    pub metadata: Metadata,
+    pub metadata: serde_json::Map<String, serde_json::Value>,
     pub names: Vec<String>,
     pub tensors: Vec<Listed>,
     pub data_start: usize,
@@ -57,7 +57,7 @@ impl Header {
             ),
         }
         let (tensor_count, key_count) = (entry_count(fields)?, entry_count(fields)?);
-        let mut metadata = Metadata::new();
+        let mut metadata = serde_json::Map::new();
         for _ in 0..key_count {
             let (key, kind) = (text(fields)?, fields.number::<4>()?);
             let value = value(fields, kind, 0)?;

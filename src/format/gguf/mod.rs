@@ -16,8 +16,8 @@ use super::{Collection, Contents, Entry, Member, member_label};
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, Result, error, fail};
-use crate::exec::{Details, Value};
 use crate::graph::Tensor;
+use crate::labels::Array;
 use crate::layout::{Layout, check_shape, count};
 use crate::phrases::listed;
 use crate::storage::{Declared, Leftover, Storage};
@@ -42,7 +42,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
                 )
             },
         ));
-        metadata.get_or_insert(header.metadata);
+        metadata.get_or_insert(header.metadata.into());
     }
     let mut collection = Collection::new(name, members)?;
     collection.metadata = metadata;
@@ -86,22 +86,16 @@ fn load(engine: &Engine, label: String, tensor: &Listed, data: &Storage) -> Resu
         );
     }
     let bytes = data.part(data.len() - found..data.len() - found + needed);
-    let (dtype, elements, details) = match stored {
+    let (dtype, elements, stored_as) = match stored {
         Stored::Plain(dtype) => (dtype, bytes, None),
-        Stored::Quantised(kind) => {
-            let details = Details {
-                stored: Some(format!("{kind:?}")),
-                ..Details::default()
-            };
-            (
-                DType::F32,
-                Storage::of(Dequantised {
-                    kind,
-                    blocks: bytes,
-                }),
-                Some(details.into()),
-            )
-        }
+        Stored::Quantised(kind) => (
+            DType::F32,
+            Storage::of(Dequantised {
+                kind,
+                blocks: bytes,
+            }),
+            Some(format!("{kind:?}")),
+        ),
     };
     let declared = Declared {
         name: label,
@@ -110,9 +104,9 @@ fn load(engine: &Engine, label: String, tensor: &Listed, data: &Storage) -> Resu
         layout: Layout::contiguous(shape),
         leftover: Leftover::Error,
     };
-    let tensor = Tensor::declared(engine, declared, &elements)?;
-    Ok(Entry::Value(Value {
-        details,
-        ..tensor.into()
-    }))
+    let mut array = Array::from(Tensor::declared(engine, declared, &elements)?);
+    if stored_as.is_some() {
+        array.labels_mut().encoding.stored_as = stored_as;
+    }
+    Ok(Entry::Array(array))
 }

@@ -18,10 +18,10 @@ use super::types::Element;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, error, fail};
-use crate::exec::{DeclaredChunks, Details, Value};
+use crate::exec::DeclaredChunks;
 use crate::format::{Entry, codec};
 use crate::graph::Tensor;
-use crate::labels::{Attribute, Attributes};
+use crate::labels::{Array, Attribute, Attributes, Encoding, Labels};
 use crate::layout::{Dims, Layout, MAX_RANK, check_shape, count};
 use crate::storage::{Declared, Leftover, Storage};
 
@@ -40,30 +40,6 @@ pub struct Dataset {
     pub attributes: Attributes,
     /// The address of a dimension scale for each axis, if every axis has one.
     pub(super) scales: Option<Vec<u64>>,
-}
-
-/// A dataset as far as it could be read.
-pub enum Loaded {
-    Numbers(Tensor, Details, Attributes),
-    Other(Entry),
-}
-
-impl Loaded {
-    pub fn into_entry(self) -> Entry {
-        match self {
-            Self::Numbers(tensor, details, attributes) => {
-                let details = Details {
-                    attributes: attributes.json(),
-                    ..details
-                };
-                Entry::Value(Value {
-                    details: Some(details.into()),
-                    ..tensor.into()
-                })
-            }
-            Self::Other(entry) => entry,
-        }
-    }
 }
 
 impl Dataset {
@@ -98,10 +74,10 @@ impl Dataset {
         self,
         engine: &Engine,
         label: &str,
-        dimensions: Option<Vec<String>>,
+
         padded: Option<&[usize]>,
         stored: bool,
-    ) -> Result<Loaded> {
+    ) -> Result<Entry> {
         let message = self.header.body(&self.file, MSG_DATATYPE).about(label)?;
         let element = message
             .ok_or_else(damaged)
@@ -116,12 +92,7 @@ impl Dataset {
                 padded,
             )?;
             let shape = &bytes.shape()[..self.shape.len()];
-            Ok(Loaded::Other(Entry::of_strings(
-                label,
-                shape,
-                width,
-                bytes.clone(),
-            )))
+            Ok(Entry::of_strings(label, shape, width, bytes.clone()))
         };
         let (dtype, outcome) = match (element, Class::of(&self.attributes).filter(|_| !stored)) {
             (Element::Other(what), _) | (_, Some(Class::Other(what))) => {
@@ -134,32 +105,37 @@ impl Dataset {
             (Element::Numbers(own, order, _), Some(Class::Empty(dtype))) => {
                 let shape = self.lengths(own, order).about(label)?;
                 let tensor = Tensor::dense(dtype, &shape, Storage::small(Vec::new()));
-                let mut attributes = self.attributes.clone();
-                attributes.remove(&["MATLAB_empty"]);
-                (
-                    dtype.name(),
-                    Ok(Loaded::Numbers(tensor, Details::default(), attributes)),
-                )
+                (dtype.name(), Ok(Entry::Array(tensor.into())))
             }
             (Element::Numbers(dtype, _, inner), Some(Class::Characters)) if inner.is_empty() => {
                 ("strings", fixed_strings(dtype.width()))
             }
             (Element::Numbers(dtype, order, inner), _) => {
                 let found = self.elements(engine, label, (dtype, order), &inner, padded);
-                let loaded = |(tensor, mut details): (_, Details)| {
-                    details.dimensions = dimensions.filter(|_| inner.is_empty());
-                    Loaded::Numbers(tensor, details, self.attributes.clone())
+                let loaded = |(tensor, encoding)| {
+                    Entry::Array(Array::new(
+                        tensor,
+                        Labels {
+                            encoding,
+                            ..Labels::default()
+                        },
+                    ))
                 };
                 (dtype.name(), found.map(loaded))
             }
             (Element::FixedText(width, _), _) => ("strings", fixed_strings(width)),
-            (Element::VariableText, _) => ("strings", self.strings(label).map(Loaded::Other)),
+            (Element::VariableText, _) => ("strings", self.strings(label)),
         };
         match outcome {
-            Err(why) if why.kind() == ErrorKind::Unsupported => Ok(Loaded::Other(
-                Entry::unreadable(dtype.into(), self.shape.to_vec(), why),
-            )),
-            other => other,
+            Err(why) if why.kind() == ErrorKind::Unsupported => {
+                Ok(Entry::unreadable(dtype.into(), self.shape.to_vec(), why))
+            }
+            other => Ok(other?.relabelled(label, |mut array| {
+                let attributes = &mut array.labels_mut().attributes;
+                *attributes = self.attributes;
+                attributes.remove(if stored { &[] } else { &["MATLAB_empty"] });
+                array
+            })),
         }
     }
 
@@ -288,7 +264,7 @@ impl Dataset {
         (dtype, order): (DType, ByteOrder),
         inner: &[usize],
         padded: Option<&[usize]>,
-    ) -> Result<(Tensor, Details)> {
+    ) -> Result<(Tensor, Encoding)> {
         let shape = [&self.shape, inner].concat();
         check_shape(&shape).and(check_shape(inner)).about(label)?;
         let size = count(inner) * dtype.width();
@@ -322,10 +298,10 @@ impl Dataset {
                     .chunks(label, placement, size, dtype.width())
                     .about(label)?;
                 let chunk = [&chunks.sides(), inner].concat();
-                let details = Details {
+                let encoding = Encoding {
                     compression: codec::describe(&chunks.codecs),
                     chunks: Some(chunk[..].into()),
-                    ..Details::default()
+                    ..Encoding::default()
                 };
                 let declared = DeclaredChunks {
                     name: label,
@@ -335,10 +311,10 @@ impl Dataset {
                     chunk: &chunk,
                     work: codec::work(&chunks.codecs),
                 };
-                return Ok((Tensor::chunked(declared, chunks)?, details));
+                return Ok((Tensor::chunked(declared, chunks)?, encoding));
             }
         };
-        Ok((tensor, Details::default()))
+        Ok((tensor, Encoding::default()))
     }
 
     /// The first `len` bytes of what the dataset has in other files.

@@ -10,7 +10,7 @@ use hdf5_reader::messages::link::{LinkMessage, LinkTarget};
 use hdf5_reader::messages::{MSG_DATA_LAYOUT, MSG_DATATYPE};
 
 use super::attributes::Annotations;
-use super::dataset::{Dataset, Loaded};
+use super::dataset::Dataset;
 use super::file::{File, parsing};
 use super::header::Header;
 use super::links::links;
@@ -19,7 +19,8 @@ use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, error, fail};
 use crate::format::incoming::Incoming;
 use crate::format::{Entry, Metadata};
-use crate::labels::Attributes;
+use crate::labels::dataset::split_path;
+use crate::labels::{Attribute, Attributes, Decoding, Name};
 use crate::phrases::some_of;
 
 /// A group that is linked twice is walked twice, so a small file can have no end of paths.
@@ -27,6 +28,9 @@ const MOST_LINKS: usize = 1_000_000;
 const MOST_DEPTH: usize = 64;
 /// The soft and external links on the way to one object, as in the HDF5 library.
 const MOST_HOPS: usize = 16;
+
+/// The attribute in which h5py's `dims[i].label` lies.
+const AXIS_LABELS: &str = "DIMENSION_LABELS";
 
 /// Where the header of a group or a dataset lies.
 #[derive(Clone)]
@@ -57,6 +61,8 @@ pub struct Listing {
     pub left_out: Option<String>,
     /// Whether the root keeps the order in which its links were made.
     pub keeps_creation_order: bool,
+    /// Whether some dataset has dimension scales or labels for its axes.
+    pub names_axes: bool,
     /// Whether values are wanted without the meaning that attributes give them.
     pub stored: bool,
     /// The number of the first dataset whose header lies at each place.
@@ -95,7 +101,8 @@ impl Listing {
                 groups: Vec::new(),
                 left_out: None,
                 keeps_creation_order: false,
-                stored: incoming.options.stored,
+                names_axes: false,
+                stored: incoming.options.decoding == Decoding::Stored,
                 numbers: OnceLock::new(),
             },
             dangling: Vec::new(),
@@ -114,14 +121,36 @@ impl Listing {
         Ok(walk.listing)
     }
 
-    /// The attributes of the root, and those of the other groups as `GROUP/NAME`.
+    /// The attributes of the root, and the other groups with theirs.
     pub fn metadata(&self) -> Option<Metadata> {
-        let named = |group: &Group| {
-            let path = group.path.clone();
-            let attributes = group.attributes.json().into_iter();
-            attributes.map(move |(name, value)| (within(&path, &name), value))
+        let groups = self.groups[1..]
+            .iter()
+            .map(|it| (it.path.clone(), it.attributes.clone()));
+        let metadata = Metadata {
+            attributes: self.groups[0].attributes.clone(),
+            groups: groups.collect(),
         };
-        Some(Metadata::from_iter(self.groups.iter().flat_map(named))).filter(|it| !it.is_empty())
+        Some(metadata).filter(|it| !it.is_empty())
+    }
+
+    /// The names of a dataset's axes, by its dimension scales or else its labels. Empty if it has none.
+    fn axis_names(&self, path: &str, dataset: &Dataset) -> Vec<Option<Name>> {
+        let (attributes, name) = (&dataset.attributes, |path: &str| {
+            Some(split_path(path).1.into())
+        });
+        match (self.scales(dataset), attributes.get(AXIS_LABELS)) {
+            (Some(scales), _) => scales.iter().map(|it| name(&it.path)).collect(),
+            _ if dataset.shape.len() == 1
+                && attributes.text("CLASS") == Some("DIMENSION_SCALE") =>
+            {
+                vec![name(path)]
+            }
+            (_, Some(Attribute::Texts(labels))) if labels.len() == dataset.shape.len() => labels
+                .iter()
+                .map(|it| (!it.is_empty()).then(|| it.as_str().into()))
+                .collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// The dimension scale of each axis of a dataset, if every axis has one.
@@ -150,18 +179,25 @@ impl Listing {
         label: &str,
         number: usize,
         shape: Option<&[usize]>,
-    ) -> Result<Loaded> {
+    ) -> Result<Entry> {
         match self.datasets[number].open() {
             Ok(dataset) => {
-                let name =
-                    |scale: &Listed| scale.path.rsplit('/').next().unwrap_or_default().into();
-                let names = self
-                    .scales(&dataset)
-                    .map(|all| all.into_iter().map(name).collect());
-                dataset.load(engine, label, names, shape, self.stored)
+                let mut axes = self.axis_names(&self.datasets[number].path, &dataset);
+                Ok(dataset.load(engine, label, shape, self.stored)?.relabelled(
+                    label,
+                    |mut array| {
+                        if !axes.is_empty() {
+                            axes.resize(array.tensor.rank(), None);
+                            array.labels_mut().axes = axes;
+                        }
+                        array
+                    },
+                ))
             }
-            Err(why) if why.kind() == ErrorKind::Unsupported => Ok(Loaded::Other(
-                Entry::unreadable("unknown".into(), Vec::new(), why.about(label)),
+            Err(why) if why.kind() == ErrorKind::Unsupported => Ok(Entry::unreadable(
+                "unknown".into(),
+                Vec::new(),
+                why.about(label),
             )),
             Err(why) => Err(why.about(label)),
         }
@@ -226,7 +262,14 @@ impl Walk<'_> {
             let path = within(path, &link.name);
             let found = self.follow(group, &link, &mut 0);
             match found.and_then(|place| Ok((place.header()?, place))) {
-                Ok((header, place)) if header.has(MSG_DATA_LAYOUT) => self.list(path, Ok(place)),
+                Ok((header, place)) if header.has(MSG_DATA_LAYOUT) => {
+                    let names_axes = |it: Annotations| {
+                        it.scales.is_some() || it.attributes.get(AXIS_LABELS).is_some()
+                    };
+                    self.listing.names_axes = self.listing.names_axes
+                        || Annotations::of(&place.file, &header).is_ok_and(names_axes);
+                    self.list(path, Ok(place))
+                }
                 // A named datatype holds no values, and a link back to an ancestor no new ones.
                 Ok((header, place))
                     if header.has(MSG_DATATYPE) || self.ancestors.contains(&place.identity()) => {}

@@ -19,12 +19,13 @@ mod placement;
 mod types;
 
 pub use self::chunks::fletcher32;
-pub use self::dataset::{Dataset, Loaded};
+pub use self::dataset::Dataset;
 pub use self::listing::Listing;
 use super::incoming::Likeness;
 pub use super::netcdf::read_hdf5 as read;
 use super::{Collection, Member, member_label};
 use crate::error::Result;
+use crate::labels::DatasetName;
 
 pub const MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
 pub const EXTENSIONS: &[&str] = &["h5", "hdf5"];
@@ -41,12 +42,19 @@ pub fn signature(head: &[u8]) -> Likeness {
 pub fn collection(name: &str, mut listing: Listing) -> Result<Collection> {
     let (metadata, left_out) = (listing.metadata(), listing.left_out.take());
     let names = Vec::from_iter(listing.datasets.iter().map(|it| it.path.clone()));
-    let whole = name.to_owned();
+    let (file, names_axes) = (DatasetName(name.into()), listing.names_axes);
     let members = Member::listed(names, move |engine, number, member| {
-        let loaded = listing.load(engine, &member_label(&whole, member), number, None)?;
-        Ok(loaded.into_entry())
+        let label = member_label(&file.0, member);
+        let entry = listing.load(engine, &label, number, None)?;
+        Ok(
+            entry.relabelled(&label, |array| match array.labels().names().count() {
+                0 => array,
+                _ => array.in_dataset(&file),
+            }),
+        )
     });
     let mut collection = Collection::new(name, members)?;
     (collection.metadata, collection.left_out) = (metadata, left_out);
+    collection.names_axes = names_axes;
     Ok(collection)
 }

@@ -59,7 +59,7 @@ pub fn read(
             text.name
         ));
     }
-    Ok(Contents::Single(Entry::Value(value)))
+    Ok(Contents::Single(Entry::Array(value.into())))
 }
 
 /// An error about the value at `start`, with a way out if that is JSON of another build.
@@ -136,7 +136,7 @@ fn objects(
     let shape = lines.stacked(stacked, first.layout.shape());
     check_shape(&shape).about(&text.name)?;
     let tensor = typed_tensor(engine, &first, &shape, values)?;
-    Ok(Contents::Single(Entry::Value(tensor.into())))
+    Ok(Contents::Single(Entry::Array(tensor.into())))
 }
 
 /// `shape` is that of `typed`, after an axis for their number if several are stacked.
@@ -176,7 +176,7 @@ pub(super) fn tensor_at(
     if cursor.peek()? != Some(b'{') {
         let (until, lines) = (Until::EndOfValue, Lines::IfSeveral);
         return untyped(engine, text, start, until, lines, read_as, false)
-            .map(Entry::Value)
+            .map(|value| Entry::Array(value.into()))
             .map_err(|error| explained(error, text, start));
     }
     let mut values = Scratch::new();
@@ -185,5 +185,5 @@ pub(super) fn tensor_at(
         return Err(with_jq_line(text.error_at(start, problem), text));
     };
     let tensor = typed_tensor(engine, &typed, typed.layout.shape(), values)?;
-    Ok(Entry::Value(tensor.into()))
+    Ok(Entry::Array(tensor.into()))
 }

@@ -60,7 +60,7 @@ fn put(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: Form) -> Result<
 /// A collection becomes an object.
 pub fn write(engine: &Engine, sink: &mut Sink, payload: Payload, form: Form) -> Result<()> {
     let (is_object, mut values) = (payload.is_collection(), 0usize);
-    let encode = |_: &str, entry: Entry| Ok(((), entry.value()?.tensor));
+    let encode = |_: &str, entry: Entry| Ok(((), entry.array()?.tensor));
     let members = Outgoing::new(engine, payload.members, encode, |_, (_, tensor)| {
         values = values.saturating_add(tensor.count());
         Ok(())

@@ -5,18 +5,18 @@
 
 use std::sync::Arc;
 
-use super::cf;
 use super::records::Records;
+use super::variable;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
-use crate::exec::Details;
+
 use crate::format::fields::Fields;
-use crate::format::hdf5::Loaded;
+
 use crate::format::incoming::Incoming;
-use crate::format::{Collection, Entry, Member, member_label};
+use crate::format::{Collection, Entry, Member, Metadata, member_label};
 use crate::graph::Tensor;
-use crate::labels::{Attribute, Attributes};
+use crate::labels::{Array, Attribute, Attributes, DatasetName, Labels};
 use crate::layout::{Dims, Layout, MAX_RANK, check_shape, count};
 use crate::storage::{Declared, Leftover, Storage};
 
@@ -165,7 +165,7 @@ impl Variable {
         label: &str,
         file: &Storage,
         records: &Arc<Records>,
-    ) -> Result<Loaded> {
+    ) -> Result<Entry> {
         let (mut shape, run) = (self.slab.clone(), self.slab_bytes());
         if self.has_records {
             shape.insert(0, records.count);
@@ -198,14 +198,17 @@ impl Variable {
             leftover: Leftover::Error,
         };
         let tensor = Tensor::declared(engine, declared, &bytes)?;
-        let details = Details {
-            dimensions: Some(self.dimensions.clone()),
-            ..Details::default()
+        let mut labels = Labels {
+            attributes: self.attributes.clone(),
+            ..Labels::of_axes(&self.dimensions)
         };
-        Ok(match self.dtype {
-            Some(_) => Loaded::Numbers(tensor, details, self.attributes.clone()),
-            None => Loaded::Other(Entry::of_strings(label, &shape, 1, tensor)),
-        })
+        labels.encoding.unlimited =
+            Vec::from_iter(labels.axis(0).filter(|_| self.has_records).cloned());
+        let array = match self.dtype {
+            Some(_) => Array::new(tensor, labels),
+            None => Array::of_string_bytes(tensor.reshaped(&[&shape[..], &[1]].concat()), labels),
+        };
+        Ok(Entry::of_array(label, array))
     }
 }
 
@@ -236,7 +239,7 @@ fn records(
 
 /// Lists the variables of a file of version 1, 2 or 5.
 pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
-    let (name, stored) = (file.name, file.options.stored);
+    let (name, decoding) = (file.name, file.options.decoding);
     let storage = file.bytes.into_storage(engine, name)?;
     let mut fields = Fields::new(name, &storage);
     let [.., version @ (1 | 2 | 5)] = fields.array::<4>()? else {
@@ -250,7 +253,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
     };
     let count = Some(header.length()?).filter(|&count| count != streaming);
     let dimensions = header.list(DIMENSIONS, Header::length)?;
-    let metadata = header.attributes()?.json();
+    let metadata = Metadata::from(header.attributes()?);
     let listed = header.list(VARIABLES, |header| header.variable(&dimensions))?;
     let (names, variables): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
     let records = records(
@@ -259,16 +262,14 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
         &variables,
         count.map(|count| count as usize),
     );
-    let whole = name.to_owned();
+    let dataset = DatasetName(name.into());
     let members = Member::listed(names, move |engine, number, member| {
-        let label = member_label(&whole, member);
-        cf::entry(
-            &label,
-            variables[number].load(engine, &label, &storage, &records)?,
-            stored,
-        )
+        let label = member_label(&dataset.0, member);
+        let stored = variables[number].load(engine, &label, &storage, &records)?;
+        variable::decoded(&label, stored, &dataset, decoding)
     });
     let mut collection = Collection::new(name, members)?;
     collection.metadata = Some(metadata).filter(|it| !it.is_empty());
+    collection.names_axes = true;
     Ok(collection)
 }

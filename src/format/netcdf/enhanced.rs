@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::cf;
+use super::variable::decoded;
 use crate::dtype::Scalar;
 use crate::error::Result;
-use crate::format::hdf5::{Dataset, Listing, Loaded};
+use crate::format::hdf5::{Dataset, Listing};
 use crate::format::{Collection, Member, member_label};
-use crate::labels::{Attribute, Attributes};
+use crate::labels::dataset::split_path;
+use crate::labels::{Attribute, Attributes, DatasetName, Decoding};
 use crate::layout::Dims;
 
 /// What the library keeps for itself.
@@ -123,8 +124,12 @@ pub fn collection(name: &str, mut listing: Listing) -> Result<Collection> {
     for group in &mut listing.groups {
         group.attributes.remove(&HIDDEN);
     }
-    let (metadata, left_out, stored) =
-        (listing.metadata(), listing.left_out.take(), listing.stored);
+    let (metadata, left_out) = (listing.metadata(), listing.left_out.take());
+    let decoding = if listing.stored {
+        Decoding::Stored
+    } else {
+        Decoding::Meant
+    };
     let mut variables = variables(&listing);
     lengthen(&mut variables);
     let names = Vec::from_iter(variables.iter().map(|it| {
@@ -132,23 +137,33 @@ pub fn collection(name: &str, mut listing: Listing) -> Result<Collection> {
             .path
             .replace(NOT_A_COORDINATE, "")
     }));
-    let whole = name.to_owned();
+    let dataset = DatasetName(name.into());
     let members = Member::listed(names, move |engine, number, member| {
-        let (label, variable) = (member_label(&whole, member), &variables[number]);
+        let (label, variable) = (member_label(&dataset.0, member), &variables[number]);
         let padded = (!variable.unlimited.is_empty()).then_some(&variable.shape[..]);
-        let mut loaded = listing.load(engine, &label, variable.number, padded)?;
-        if let Loaded::Numbers(_, details, attributes) = &mut loaded {
-            let last_part = |path: &String| path.rsplit('/').next().unwrap_or_default().to_owned();
-            details.dimensions = variable
-                .dimensions
-                .as_ref()
-                .map(|paths| paths.iter().map(last_part).collect());
-            attributes.remove(&HIDDEN);
-        }
-        cf::entry(&label, loaded, stored)
+        let stored = listing
+            .load(engine, &label, variable.number, padded)?
+            .relabelled(&label, |mut array| {
+                let (rank, labels) = (array.tensor.rank(), array.labels_mut());
+                let names = variable
+                    .dimensions
+                    .iter()
+                    .flatten()
+                    .map(|path| Some(split_path(path).1.into()));
+                labels.axes = names.chain(std::iter::repeat(None)).take(rank).collect();
+                labels.encoding.unlimited = variable
+                    .unlimited
+                    .iter()
+                    .filter_map(|&axis| labels.axis(axis).cloned())
+                    .collect();
+                labels.attributes.remove(&HIDDEN);
+                array
+            });
+        decoded(&label, stored, &dataset, decoding)
     });
     let mut collection = Collection::new(name, members)?;
     collection.metadata = metadata;
     collection.left_out = left_out;
+    collection.names_axes = true;
     Ok(collection)
 }

@@ -1,10 +1,10 @@
 //! NetCDF: `classic` reads versions 1, 2 and 5, and `enhanced` the conventions that version 4 lays
-//! on HDF5. Values are then unpacked and masked by `cf`.
+//! on HDF5. Values are then unpacked and masked by `variable`.
 
-mod cf;
 mod classic;
 mod enhanced;
 mod records;
+mod variable;
 
 use super::Contents;
 use super::hdf5::{self, Listing};

@@ -43,7 +43,7 @@ impl Editable {
         }
         let described = describe(&name, &mut bytes)?;
         let tensor = read(engine, &name, bytes, None, Leftover::Note)?
-            .value()?
+            .array()?
             .tensor;
         Ok(Self {
             name,

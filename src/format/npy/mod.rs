@@ -32,7 +32,7 @@ pub(super) fn encode(entry: Entry) -> Result<(Vec<u8>, Tensor)> {
     {
         return Ok((header::header_for(descr, shape), data.bytes.clone()));
     }
-    let tensor = entry.value()?.tensor;
+    let tensor = entry.array()?.tensor;
     Ok((header_of(&tensor)?, tensor))
 }
 

@@ -59,7 +59,7 @@ fn read_described(
         declared.check_size(engine, size.saturating_sub(described.header_bytes))?;
     }
     bytes.skip(name, described.header_bytes)?;
-    Ok(Entry::Value(bytes.into_tensor(engine, declared)?.into()))
+    Ok(Entry::Array(bytes.into_tensor(engine, declared)?.into()))
 }
 
 /// Reads the elements of an array that is described elsewhere than in a header: by NumPy's code for
@@ -157,5 +157,6 @@ fn verbatim(
         bytes: in_row_major_order,
         declaration: stored.declaration,
         records: (!fields(descr).is_empty()).then_some(file),
+        strings: None,
     }))
 }

@@ -29,7 +29,7 @@ pub fn read_model(engine: &Engine, file: Incoming) -> Result<Contents> {
     let neighbours = file.neighbours();
     let (name, storage) = (file.name, file.bytes.into_storage(engine, file.name)?);
     let fields = &mut Fields::new(name, &storage);
-    let (mut model, mut metadata) = (Message::whole(fields), Metadata::new());
+    let (mut model, mut metadata) = (Message::whole(fields), serde_json::Map::new());
     let (mut found, mut has_graph, mut trainings) = (Vec::new(), false, 0..);
     while let Some(field) = model.next()? {
         let more = match field {
@@ -67,6 +67,6 @@ pub fn read_model(engine: &Engine, file: Incoming) -> Result<Contents> {
     });
     Member::mark_incidental(&mut members, incidental);
     let mut collection = Collection::new(name, members)?;
-    collection.metadata = Some(metadata).filter(|it| !it.is_empty());
+    collection.metadata = Some(Metadata::from(metadata)).filter(|it| !it.is_empty());
     Ok(Contents::Many(collection))
 }

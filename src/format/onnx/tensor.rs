@@ -274,7 +274,7 @@ impl Proto {
                 elements => elements,
             },
         };
-        Ok(Entry::Value(
+        Ok(Entry::Array(
             Tensor::declared(engine, declared, &elements)?.into(),
         ))
     }

@@ -13,6 +13,7 @@ use crate::format::bytes::Bytes;
 use crate::format::incoming::Incoming;
 use crate::format::{Collection, Contents, Entry, Member, codec};
 use crate::graph::Tensor;
+use crate::labels::Decoding;
 use crate::layout::{Layout, check_shape};
 use crate::os::Buffer;
 use crate::storage::{Chunk, Declared, Leftover, ReadChunk, Storage, StorageReader, Unread};
@@ -132,7 +133,7 @@ pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
     let name = incoming.name;
     let file = PngFile {
         bytes: incoming.bytes.into_storage(engine, name)?,
-        stored: incoming.options.stored,
+        stored: incoming.options.decoding == Decoding::Stored,
     };
     let reader = open(&file).about(name)?;
     let (info, (colours, depth)) = (reader.info(), reader.output_color_type());
@@ -194,7 +195,7 @@ pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
     if is_grey || shape[2] == 1 {
         tensor = tensor.narrowed(2, 0..1).reshaped(&shape[..2]);
     }
-    let still = Entry::Value(tensor.into());
+    let still = Entry::Array(tensor.into());
     // The still picture is the first frame if it has a frame's control chunk.
     let frames = info.animation_control.map_or(0, |it| it.num_frames);
     if frames <= u32::from(info.frame_control.is_some()) {

@@ -14,6 +14,7 @@ use crate::format::bytes::Bytes;
 use crate::format::incoming::Incoming;
 use crate::format::{
     Collection, Contents, Declaration, Entry, Member, Metadata, Verbatim, member_label,
+    piped_labels,
 };
 use crate::graph::Tensor;
 use crate::layout::{Layout, check_shape};
@@ -31,7 +32,7 @@ pub fn has_signature(head: &[u8]) -> bool {
 /// name.
 #[derive(Default)]
 struct Header {
-    metadata: Option<Metadata>,
+    metadata: Option<serde_json::Map<String, serde_json::Value>>,
     names: Vec<String>,
     table: Table,
 }
@@ -134,7 +135,8 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
             counted(extra, "byte")
         ),
     }
-    collection.metadata = metadata;
+    collection.metadata = metadata.map(Metadata::from);
+    piped_labels::restore(name, &mut collection)?;
     Ok(Contents::Many(collection))
 }
 
@@ -187,7 +189,7 @@ fn load(
         layout,
         leftover: Leftover::Error,
     };
-    Ok(Entry::Value(
+    Ok(Entry::Array(
         Tensor::declared(engine, declared, &bytes)?.into(),
     ))
 }

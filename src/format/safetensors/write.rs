@@ -8,7 +8,7 @@ use std::ops::Range;
 use safetensors::Dtype;
 use safetensors::tensor::TensorInfo;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::table::{LONGEST_HEADER, METADATA_KEY, ORDER_KEY, ORDERS, Table, tag_of};
 use crate::engine::Engine;
@@ -18,6 +18,7 @@ use crate::format::outgoing::{Encoded, Outgoing};
 use crate::format::payload::Payload;
 use crate::format::sink::Sink;
 use crate::format::{Declaration, Entry, Member, Metadata, Order};
+use crate::labels::Attribute;
 use crate::layout::Dims;
 use crate::phrases::{counted, shown};
 
@@ -43,7 +44,7 @@ fn encode(name: &str, entry: Entry) -> Result<Encoded<Heading>> {
     {
         return Ok((Heading(dtype, Dims::from_slice(shape)), data.bytes.clone()));
     }
-    let tensor = entry.value()?.tensor;
+    let tensor = entry.array()?.tensor;
     let Some(dtype) = tag_of(tensor.dtype()) else {
         fail!(
             Unsupported,
@@ -58,7 +59,7 @@ fn encode(name: &str, entry: Entry) -> Result<Encoded<Heading>> {
 /// The entries of the header's object, each with the comma that it needs. They are made as they are
 /// wanted, since all of them would take more than everything else about the members.
 fn entries<'a>(
-    metadata: Option<&'a Metadata>,
+    metadata: Option<&'a Map<String, Value>>,
     table: &'a Table,
     order: impl Iterator<Item = (usize, &'a str)>,
 ) -> impl Iterator<Item = String> {
@@ -98,7 +99,7 @@ pub fn write_in_order(
 ) -> Result<()> {
     let mut metadata = metadata.unwrap_or_default();
     let marks = ORDERS.into_iter().filter(|row| row.0 == order);
-    metadata.extend(marks.map(|(_, mark)| (ORDER_KEY.into(), mark.into())));
+    marks.for_each(|(_, mark)| metadata.attributes.set(ORDER_KEY, Attribute::text(mark)));
     described.write(
         engine,
         sink,
@@ -155,11 +156,11 @@ impl Described {
         metadata: Option<&Metadata>,
     ) -> Result<()> {
         // The format's metadata is all strings.
-        let as_text = |(key, value): (&String, &Value)| match value {
-            Value::String(_) => (key.clone(), value.clone()),
-            other => (key.clone(), other.to_string().into()),
+        let as_text = |(key, value): (String, Value)| match value {
+            Value::String(_) => (key, value),
+            other => (key, other.to_string().into()),
         };
-        let metadata: Option<Metadata> = metadata.map(|it| it.iter().map(as_text).collect());
+        let metadata = metadata.map(|it| Map::from_iter(it.json().into_iter().map(as_text)));
         let named = |&number: &usize| (number, self.name(number));
         let entries = || entries(metadata.as_ref(), &self.table, order.iter().map(named));
         let unpadded = "{}".len() + entries().map(|entry| entry.len()).sum::<usize>();

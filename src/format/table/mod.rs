@@ -14,19 +14,21 @@ mod numbers;
 mod options;
 mod rows;
 mod sample;
+mod tidy;
 
 pub use cells::Separator;
 pub use columns::Columns;
 pub use numbers::DecimalMark;
 pub use options::TableOptions;
 
+use super::payload::{Payload, WriteOptions};
 use super::sink::Sink;
 use super::text::{Punctuation, Text, read_value, write_nested};
 use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::exec::Value;
-use crate::graph::Tensor;
+use crate::labels::Array;
+
 use crate::phrases::listed;
 
 pub(super) fn read(
@@ -34,7 +36,7 @@ pub(super) fn read(
     text: &Text,
     options: &TableOptions,
     dtype: Option<DType>,
-) -> Result<Value> {
+) -> Result<Array> {
     if let Some(dtype) = dtype.filter(|dtype| dtype.kind() == Kind::Complex) {
         fail!(
             "{} is a table, whose cells are real; read it as it is, then cast {dtype}",
@@ -46,18 +48,24 @@ pub(super) fn read(
     let value = read_value(engine, &text.name, dtype, false, move |engine, target| {
         body::read(engine, &whole, &dialect, target)
     })?;
-    Ok(Value {
-        headings: headings.map(Into::into),
-        ..value
-    })
+    let mut array = Array::from(value);
+    if let Some(headings) = headings {
+        array.labels_mut().headings = Some(headings.into());
+    }
+    Ok(array)
 }
 
 pub(super) fn write(
     engine: &Engine,
     sink: &mut Sink,
-    tensor: &Tensor,
+    payload: Payload,
+    options: &WriteOptions,
     separator: &'static str,
 ) -> Result<()> {
+    if options.is_tidy {
+        return tidy::write(engine, sink, &payload, separator);
+    }
+    let tensor = payload.sole(engine, "a table")?.tensor;
     if tensor.dtype().kind() == Kind::Complex {
         fail!("a table cannot hold {}; write JSON or .npy", tensor.dtype());
     }
@@ -65,7 +73,7 @@ pub(super) fn write(
         0 => tensor.reshaped(&[1]),
         1 | 2 => tensor.clone(),
         _ => fail!(
-            "a table holds rank 1 or 2, not {}; add 'then reshape -1,{}'",
+            "a table holds rank 1 or 2, not {}; add 'then reshape -1,{}', or --tidy for a row to each value",
             listed(tensor.shape()),
             tensor.shape()[tensor.rank() - 1]
         ),

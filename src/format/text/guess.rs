@@ -192,7 +192,5 @@ pub fn read_value(
             reread,
         }),
         tensor,
-        headings: None,
-        details: None,
     })
 }

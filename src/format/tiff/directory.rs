@@ -144,7 +144,7 @@ impl Directory<'_> {
             1 | 2 | 6 | 7 => 1,
             3 | 8 => 2,
             4 | 9 | 13 => 4,
-            16..=18 => 8,
+            5 | 12 | 16..=18 => 8,
             _ => fail!(Damaged, "its tag {tag} is of the wrong type"),
         };
         let len = number(&entry[4..4 + word], order).saturating_mul(width);
@@ -184,6 +184,25 @@ impl Directory<'_> {
     /// The first value of a tag.
     pub fn number(&self, tag: u16) -> Result<Option<usize>> {
         self.values(tag)?.map(|values| values.get(0)).transpose()
+    }
+
+    /// The first few values of a tag of fractions or doubles. Empty if the tag is absent or of another type.
+    pub fn reals(&self, tag: u16) -> Result<Vec<f64>> {
+        const MOST: usize = 256;
+        const FRACTION: usize = 5;
+        const DOUBLE: usize = 12;
+        let order = self.container.order;
+        let entry = self.entries(tag).next();
+        let kind = entry.map(|(_, entry)| number(&entry[2..4], order));
+        let (Some(entry), Some(FRACTION | DOUBLE)) = (entry, kind) else {
+            return Ok(Vec::new());
+        };
+        let bytes = self.values_of(tag, entry)?.bytes.read_vec(0..8 * MOST)?;
+        let real = |bytes: &[u8]| match kind {
+            Some(DOUBLE) => f64::from_bits(number(bytes, order) as u64),
+            _ => number(&bytes[..4], order) as f64 / number(&bytes[4..], order) as f64,
+        };
+        Ok(bytes.chunks_exact(8).map(real).collect())
     }
 
     /// The text of each entry with a tag. Micro-Manager writes two descriptions.

@@ -54,6 +54,11 @@ impl Bands {
         self.nodata.is_none() && self.scalings == [[None; 2]]
     }
 
+    /// Whether some number marks a missing value.
+    pub fn declares_missing(&self) -> bool {
+        self.nodata.is_some()
+    }
+
     /// Whether two pages are decoded alike. A mark may be NaN, so marks are compared by their bits.
     pub fn is_like(&self, other: &Self) -> bool {
         let bits = |bands: &Self| bands.nodata.map(|it| it.real().to_bits());

@@ -3,9 +3,13 @@
 use super::file::TiffFile;
 use super::series::{Arrangement, Axis, PAGE, Series, places};
 use crate::error::Result;
+use crate::labels::geometry::{Geometry, micrometres_in, seconds_in};
 
 /// The orders of channels, slices and frames, with the fastest first.
 const ORDERS: [&str; 6] = ["czt", "ctz", "zct", "ztc", "tcz", "tzc"];
+
+/// The tags that give the pixels in a unit, across and down.
+const RESOLUTIONS: [u16; 2] = [282, 283];
 
 /// The one series of a file that ImageJ or SCIFIO describes.
 pub fn arrangement(file: &TiffFile) -> Result<Arrangement> {
@@ -42,11 +46,31 @@ pub fn arrangement(file: &TiffFile) -> Result<Arrangement> {
         1 if !samples_are_channels => outer = vec![Axis::new(PAGE, images.max(1))],
         _ => {}
     }
+    let real = |key| setting(key).and_then(|it| it.parse::<f64>().ok());
+    let (directory, unit) = (
+        file.first().directory()?,
+        setting("unit").and_then(micrometres_in),
+    );
+    let in_micrometres =
+        |size: Option<f64>, own_unit| Some(size? * setting(own_unit).map_or(unit, micrometres_in)?);
+    let [x, y] = RESOLUTIONS.map(|tag| {
+        directory
+            .reals(tag)
+            .map(|it| it.first().map(|it| it.recip()))
+    });
+    let sizes = [
+        in_micrometres(x?, "xunit"),
+        in_micrometres(y?, "yunit"),
+        in_micrometres(real("spacing"), "zunit"),
+    ];
+    let interval = real("finterval").zip(seconds_in(setting("tunit").unwrap_or("s")));
     // Beyond 4 GB, ImageJ gives only the first page a directory.
-    Ok(
-        match pages.len() == 1 && page.is_followed_by(places(&outer))? {
-            true => Arrangement::Series(vec![Series::stacked(pages, outer)]),
-            false => Arrangement::of_stack("ImageJ", pages, outer),
-        },
-    )
+    let arrangement = match pages.len() == 1 && page.is_followed_by(places(&outer))? {
+        true => Arrangement::Series(vec![Series::stacked(pages, outer)]),
+        false => Arrangement::of_stack("ImageJ", pages, outer),
+    };
+    Ok(arrangement.with_pixel_sizes(Geometry::of_pixel_sizes(
+        sizes,
+        interval.map(|(count, unit)| count * unit),
+    )))
 }

@@ -7,6 +7,7 @@
 mod directory;
 mod file;
 mod gdal;
+mod geotiff;
 mod imagej;
 mod microscopes;
 mod ome;
@@ -21,6 +22,7 @@ use super::incoming::{Incoming, Likeness, Neighbours};
 use super::{Collection, Contents, Member, member_label};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
+use crate::labels::Decoding;
 
 /// Tells a TIFF by its byte order mark and version.
 pub fn signature(head: &[u8]) -> Likeness {
@@ -32,7 +34,7 @@ pub fn signature(head: &[u8]) -> Likeness {
 
 /// Reads the one series of a file, or lists several as the members `0`, `1` and so on.
 pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
-    let (name, stored) = (incoming.name, incoming.options.stored);
+    let (name, stored) = (incoming.name, incoming.options.decoding == Decoding::Stored);
     let neighbours = incoming.neighbours();
     let file = TiffFile::open(incoming.bytes.into_storage(engine, name)?).about(name)?;
     let all = match arrangement(engine, &file, &neighbours).about(name)? {

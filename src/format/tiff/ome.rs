@@ -13,6 +13,7 @@ use super::series::{Arrangement, Axis, Series, places};
 use crate::engine::Engine;
 use crate::error::{About, Error, ErrorKind, Result, error, fail};
 use crate::format::incoming::{Likeness, Neighbours};
+use crate::labels::geometry::{Geometry, micrometres_in, seconds_in};
 use crate::phrases::shown;
 use crate::storage::Storage;
 
@@ -118,7 +119,9 @@ impl FileSet<'_> {
             }
             split_by_modulo(root, image, &mut outer)?;
             used.extend(planes.values().map(Arc::as_ptr));
-            all.push(Series::stacked(planes.into_values().collect(), outer));
+            let mut series = Series::stacked(planes.into_values().collect(), outer);
+            series.pixel_sizes = pixel_sizes(pixels);
+            all.push(series);
         }
         if all.is_empty() {
             return Ok(Arrangement::Undeclared);
@@ -249,4 +252,17 @@ fn split_by_modulo(root: Node, image: Node, outer: &mut Vec<Axis>) -> Result<()>
         outer.insert(place + 1, Axis::new(if is_known { kind } else { "" }, len));
     }
     Ok(())
+}
+
+/// The sizes of an image's pixels and the time between its frames, as far as they are given.
+fn pixel_sizes(pixels: Node) -> Option<Geometry> {
+    let measure = |name: &str, size_of_unit: fn(&str) -> Option<f64>| {
+        let unit = pixels
+            .attribute(&*format!("{name}Unit"))
+            .map_or(Some(1.0), size_of_unit)?;
+        Some(pixels.attribute(name)?.trim().parse::<f64>().ok()? * unit)
+    };
+    let sizes = ["PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ"]
+        .map(|name| measure(name, micrometres_in));
+    Geometry::of_pixel_sizes(sizes, measure("TimeIncrement", seconds_in))
 }

@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use super::file::Subfile;
 use super::gdal::{Bands, masked};
+use super::geotiff;
 use super::page::{Form, Page};
 use super::segments::{self, Stack};
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, fail};
-use crate::exec::{Details, Value};
 use crate::format::{Entry, codec};
 use crate::graph::{Function, Tensor};
 use crate::kernel::arithmetic::Comparison;
+use crate::labels::geometry::Geometry;
+use crate::labels::{Array, Encoding, Labels, Name};
 use crate::layout::{Dims, check_shape};
 
 /// The axis of a pixel's samples, such as red, green and blue, which is always put last.
@@ -45,6 +47,8 @@ pub struct Series {
     axes: Vec<Axis>,
     /// Whether a palette holds the picture's colours. A microscope's only tints what was measured.
     applies_palette: bool,
+    /// The sizes of the pixels, if a microscope has recorded them.
+    pub pixel_sizes: Option<Geometry>,
 }
 
 impl Axis {
@@ -87,6 +91,15 @@ impl Arrangement {
         ))
     }
 
+    /// The same, with these sizes for the pixels of every series.
+    pub fn with_pixel_sizes(mut self, sizes: Option<Geometry>) -> Self {
+        if let Self::Series(all) = &mut self {
+            all.iter_mut()
+                .for_each(|it| it.pixel_sizes.clone_from(&sizes));
+        }
+        self
+    }
+
     /// One series of all the pages, which must be as many as the places along `outer`.
     pub fn of_stack(convention: &str, pages: Vec<Arc<Subfile>>, outer: Vec<Axis>) -> Self {
         match (places(&outer), pages.len()) {
@@ -103,6 +116,7 @@ impl Series {
             pages,
             axes,
             applies_palette: true,
+            pixel_sizes: None,
         }
     }
 
@@ -114,6 +128,7 @@ impl Series {
             pages,
             axes: outer,
             applies_palette: false,
+            pixel_sizes: None,
         }
     }
 
@@ -148,21 +163,21 @@ impl Series {
 
     /// The array, or what stands for it if it cannot be read. With `stored` nothing is decoded.
     pub fn load(&self, engine: &Engine, label: &str, stored: bool) -> Result<Entry> {
-        match self.value(engine, label, stored) {
+        match self.array(engine, label, stored) {
             Err(why) if why.kind() == ErrorKind::Unsupported => {
                 Ok(Entry::unreadable("unknown".into(), Vec::new(), why))
             }
-            outcome => outcome.map(Entry::Value),
+            outcome => outcome.map(Entry::Array),
         }
     }
 
-    fn value(&self, engine: &Engine, label: &str, stored: bool) -> Result<Value> {
-        let (numbers, mut details) = self.read(engine, label, false)?;
+    fn array(&self, engine: &Engine, label: &str, stored: bool) -> Result<Array> {
+        let (numbers, mut labels) = self.read(engine, label, false)?;
         let form = &self.pages[0].page.as_ref().map_err(Clone::clone)?.form;
         let bands = |subfile| Bands::of(subfile, form.samples[0] * form.samples[1]).about(label);
         let tensor = if stored {
             let attributes = bands(&self.pages[0]).ok().and_then(|it| it.attributes());
-            details.attributes = attributes.unwrap_or_default().json();
+            labels.attributes = attributes.unwrap_or_default();
             numbers
         } else {
             let first = bands(&self.pages[0])?;
@@ -179,7 +194,7 @@ impl Series {
             let mut values = first.decode(engine, label, &numbers)?;
             if form.has_palette && self.applies_palette {
                 let (colours, of_colours) = self.read(engine, label, true)?;
-                details = of_colours;
+                labels = of_colours;
                 values = match first.is_plain() {
                     true => colours,
                     false => masked(
@@ -188,7 +203,9 @@ impl Series {
                     )?,
                 };
             }
+            labels.skips_nan = first.declares_missing();
             if let Some(masks) = self.masks(label, form)? {
+                labels.skips_nan = true;
                 let (mask, _) = masks.read(engine, label, false)?;
                 let zero = Tensor::scalar(mask.dtype(), Scalar::Int(0));
                 values = masked(
@@ -196,14 +213,15 @@ impl Series {
                     compared(&mask, Comparison::Ne, &zero, values.rank())?,
                 )?;
             }
-            details.stored =
+            labels.encoding.stored_as =
                 (values.dtype() != form.dtype && !form.has_palette).then(|| form.dtype.to_string());
             values
         };
-        Ok(Value {
-            details: Some(details.into()),
-            ..tensor.into()
-        })
+        labels.geometry = geotiff::geometry(&self.pages[0].directory()?)
+            .about(label)?
+            .or(self.pixel_sizes.clone());
+        labels.add_map_coordinates(engine, tensor.shape())?;
+        Ok(Array::new(tensor, labels))
     }
 
     /// The transparency masks of the pages as a series with the same axes but for the samples, if
@@ -227,7 +245,7 @@ impl Series {
     }
 
     /// The stored numbers along their axes, or with `in_colour` the colours that they stand for.
-    fn read(&self, engine: &Engine, label: &str, in_colour: bool) -> Result<(Tensor, Details)> {
+    fn read(&self, engine: &Engine, label: &str, in_colour: bool) -> Result<(Tensor, Labels)> {
         let pages = self.pages.iter().map(|it| it.page.clone());
         let pages: Vec<Page> = pages.collect::<Result<_>>().about(label)?;
         let (form, codecs) = (
@@ -252,13 +270,19 @@ impl Series {
         }
         let (tensor, is_chunked) = segments::open(engine, label, stack)?;
         let tensor = with_samples_last(&tensor, &mut axes);
-        let details = Details {
+        let encoding = Encoding {
             compression: codec::describe(&codecs),
             chunks: is_chunked.then(|| chunk_shape(&form, &axes)),
-            dimensions: Some(distinct_names(&axes)),
-            ..Details::default()
+            ..Encoding::default()
         };
-        Ok((tensor, details))
+        Ok((
+            tensor,
+            Labels {
+                axes: distinct_names(&axes),
+                encoding,
+                ..Labels::default()
+            },
+        ))
     }
 }
 
@@ -290,14 +314,11 @@ fn chunk_shape(form: &Form, axes: &[Axis]) -> Dims {
     axes.iter().map(side).collect()
 }
 
-/// An axis without a name of its own is named by its number.
-fn distinct_names(axes: &[Axis]) -> Vec<String> {
-    let name = |(number, axis): (usize, &Axis)| {
+/// The name of each axis that has one of its own.
+fn distinct_names(axes: &[Axis]) -> Vec<Option<Name>> {
+    let name = |axis: &Axis| {
         let is_shared = axes.iter().filter(|it| it.name == axis.name).count() > 1;
-        match axis.name.is_empty() || is_shared {
-            true => format!("dim_{number}"),
-            false => axis.name.clone(),
-        }
+        (!axis.name.is_empty() && !is_shared).then(|| axis.name.as_str().into())
     };
-    axes.iter().enumerate().map(name).collect()
+    axes.iter().map(name).collect()
 }

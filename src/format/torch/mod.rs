@@ -108,5 +108,5 @@ fn load(
     };
     let stored = bytes.into_tensor(engine, declared)?.with_layout(layout);
     let values = (view.pending.iter()).try_fold(stored, |tensor, &step| unary(step, &tensor));
-    Ok(Entry::Value(values.about(label)?.into()))
+    Ok(Entry::Array(values.about(label)?.into()))
 }

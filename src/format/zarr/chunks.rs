@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::metadata::{Array, Sharding};
+use super::array::{ArrayMetadata, Keys, Sharding};
 use super::shards::{self, ENTRY_BYTES};
 use crate::dtype::ByteOrder;
 use crate::engine::{Engine, lock};
 use crate::error::{Result, fail};
-use crate::exec::{DeclaredChunks, Details, Value};
+use crate::exec::DeclaredChunks;
+use crate::format::chunked::place_in_bundle;
 use crate::format::codec::{self, Codec};
 use crate::format::location::{Location, Pinned};
 use crate::format::watch::Watch;
@@ -24,28 +25,25 @@ const INDEX_ROOM: usize = 4 << 20;
 /// Empty while it is being read, and `None` for a shard that does not exist.
 type Index = OnceLock<Result<Option<(Buffer, Pinned)>>>;
 
-struct Chunks {
+/// The files of one array.
+pub struct Chunks {
     folder: Location,
-    array: Array,
+    pub array: ArrayMetadata,
+    /// How its files are named, once that is known.
+    keys: OnceLock<Keys>,
     engine: Engine,
     watch: Arc<Watch>,
     indices: Mutex<HashMap<Dims, Arc<Index>>>,
 }
 
+/// The stored numbers of an array. `label` is for messages.
 pub fn open(
     engine: &Engine,
     label: &str,
     folder: &Location,
-    mut array: Array,
+    mut array: ArrayMetadata,
     watch: Arc<Watch>,
-) -> Result<Value> {
-    let details = Details {
-        stored: None,
-        chunks: Some(array.chunk.clone()),
-        compression: codec::describe(&array.codecs),
-        dimensions: array.dimensions.take(),
-        attributes: std::mem::take(&mut array.attributes),
-    };
+) -> Result<Tensor> {
     if array.order == ByteOrder::Big && array.dtype.width() > 1 {
         kernel::swap_bytes(array.dtype.component().width(), &mut array.fill);
     }
@@ -61,23 +59,80 @@ pub fn open(
         work: codec::work(&array.codecs),
     };
     let back = inverse_permutation(&array.axes);
-    let chunks = Chunks {
-        folder: folder.clone(),
-        array,
-        engine: engine.scoped(),
-        watch,
-        indices: Mutex::default(),
-    };
-    let tensor = Tensor::chunked(declared, chunks)?.permuted(&back);
-    Ok(Value {
-        details: Some(details.into()),
-        ..tensor.into()
-    })
+    Ok(Tensor::chunked(declared, Chunks::new(engine, folder, array, watch))?.permuted(&back))
 }
 
 impl Chunks {
+    pub fn new(
+        engine: &Engine,
+        folder: &Location,
+        array: ArrayMetadata,
+        watch: Arc<Watch>,
+    ) -> Self {
+        let may_be_nested =
+            !array.keys.has_prefix && array.keys.separator == '.' && array.shape.len() > 1;
+        Self {
+            folder: folder.clone(),
+            keys: if may_be_nested {
+                OnceLock::new()
+            } else {
+                array.keys.into()
+            },
+            array,
+            engine: engine.scoped(),
+            watch,
+            indices: Mutex::default(),
+        }
+    }
+
     fn file(&self, index: &[usize]) -> Location {
-        self.folder.below(self.array.keys.of(index))
+        self.folder
+            .below(self.keys.get().unwrap_or(&self.array.keys).of(index))
+    }
+
+    /// Reads a chunk that has a file to itself. zarr-python 2 could nest these files without saying
+    /// so, and until one has been found, both places are tried.
+    fn read_file(
+        &self,
+        index: &[usize],
+        most: usize,
+        out: &mut Buffer,
+    ) -> Result<(Location, bool)> {
+        let nested = Keys {
+            separator: '/',
+            ..self.array.keys
+        };
+        let candidates = self
+            .keys
+            .get()
+            .map_or(vec![self.array.keys, nested], |&known| vec![known]);
+        for keys in candidates {
+            let file = self.folder.below(keys.of(index));
+            let seen = file.read_seen(Part::Whole { most }, out)?;
+            self.watch.check(&file, seen)?;
+            if seen.is_some() {
+                self.keys.get_or_init(|| keys);
+                return Ok((file, true));
+            }
+        }
+        Ok((self.file(index), false))
+    }
+
+    /// Reads a chunk and undoes its codecs, which give at most `most` bytes. Gives its file if it was
+    /// written.
+    pub fn read_decoded(
+        &self,
+        index: &[usize],
+        most: usize,
+        out: &mut Buffer,
+        spare: &mut Buffer,
+    ) -> Result<Option<Location>> {
+        let (file, is_written) = self.read_stored(index, 2 * most + (64 << 10), out)?;
+        if is_written {
+            codec::decode(self.array.codecs.iter(), out, spare, most)
+                .map_err(|why| why.about(file.label()))?;
+        }
+        Ok(is_written.then_some(file))
     }
 
     fn read_index(&self, sharding: &Sharding, file: &Location) -> Result<Option<(Buffer, Pinned)>> {
@@ -109,12 +164,9 @@ impl Chunks {
         out: &mut Buffer,
     ) -> Result<(Location, bool)> {
         let Some(sharding) = &self.array.sharding else {
-            let file = self.file(index);
-            let seen = file.read_seen(Part::Whole { most }, out)?;
-            self.watch.check(&file, seen)?;
-            return Ok((file, seen.is_some()));
+            return self.read_file(index, most, out);
         };
-        let (shard, number) = shards::place(index, &sharding.grid);
+        let (shard, number) = place_in_bundle(index, &sharding.grid);
         let (file, mut indices) = (self.file(&shard), lock(&self.indices));
         let held = indices
             .len()
@@ -144,22 +196,19 @@ impl ReadChunk for Chunks {
     }
 
     fn read(&self, stored_index: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk> {
-        let Array {
+        let ArrayMetadata {
             axes,
             chunk,
             dtype,
-            codecs,
             fill,
             ..
         } = &self.array;
         let index = Dims::from_iter(inverse_permutation(axes).iter().map(|&at| stored_index[at]));
         let len = count(chunk) * dtype.width();
-        let (file, is_written) = self.read_stored(&index, 2 * len + (64 << 10), out)?;
-        if !is_written {
+        let Some(file) = self.read_decoded(&index, len, out, spare)? else {
             out.assign(fill);
             return Ok(Chunk::Fill);
-        }
-        codec::decode(codecs.iter(), out, spare, len).map_err(|why| why.about(file.label()))?;
+        };
         if out.len() != len {
             fail!(
                 Damaged,

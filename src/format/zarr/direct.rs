@@ -1,7 +1,7 @@
 //! A folder or an S3 prefix that is written where it is to stay. Each of its files appears whole.
 
 use std::fs;
-use std::io::{self, BufReader, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -11,17 +11,12 @@ use crate::error::{About, Result};
 use crate::format::location::Location;
 use crate::format::names::is_passed_over;
 use crate::os::{self, AtomicFile};
-use crate::storage::{Storage, Upload, remove_in_order};
+use crate::storage::{Upload, remove_in_order};
 
 #[derive(Clone)]
 pub struct Direct {
     pub root: Location,
     pub sync: bool,
-}
-
-/// For copying what has been put aside in pieces.
-pub fn buffered(bytes: &Storage) -> impl io::Read {
-    BufReader::with_capacity(256 << 10, bytes.reader())
 }
 
 impl Direct {
@@ -34,13 +29,11 @@ impl Direct {
     }
 
     /// For what may be too large for one request.
-    pub fn put_stored(&self, engine: &Engine, key: &str, bytes: &Storage) -> Result<()> {
+    pub fn put_read(&self, engine: &Engine, key: &str, content: impl io::Read) -> Result<()> {
         let file = self.root.below(key);
         match file.key() {
-            Some(key) => Upload::new(engine, key.clone()).of_all(buffered(bytes)),
-            None => self
-                .write_file(file.path(), buffered(bytes))
-                .about(file.label()),
+            Some(key) => Upload::new(engine, key.clone()).of_all(content),
+            None => self.write_file(file.path(), content).about(file.label()),
         }
     }
 

@@ -10,7 +10,7 @@
 use std::path::Path;
 
 use super::direct::Direct;
-use super::documents::{Documents, text_of};
+use super::documents::Documents;
 use super::nodes::{Node, turn_of};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -130,10 +130,11 @@ impl Job {
         self.store
             .put(&format!("{DONE}/{}", self.share.index), b"")?;
         if done(&self.store)?.len() == self.share.count {
-            let mut documents = Vec::from_iter(documents);
+            let mut documents = Vec::from_iter(documents.iter());
             documents.sort_by_key(|(key, _)| turn_of(key));
             for (key, document) in documents {
-                self.store.put(key, text_of(document).as_bytes())?;
+                self.store
+                    .put(key, &document.read_vec(0..document.len())?)?;
             }
         } else if !self.is_published()? {
             return Ok(());

@@ -1,36 +1,49 @@
 //! Zarr 2 and 3: a folder with a JSON document for each array and group, and a file for each chunk
 //! or shard of chunks.
 //!
-//! `nodes` finds the documents, `metadata` understands those of either version, and `chunks` reads
-//! what they describe. `layout` chooses how an array is written, and `write` does it,
-//! into a `store`. Where that cannot be renamed into place, a `job` keeps it shut until it is whole.
+//! `nodes` finds the arrays and groups, `array` understands the documents of either version, and
+//! `chunks` and `strings` read what they describe. `conventions` turns xarray's use of all this into
+//! labels and back. `cutting` chooses how an array is written, and `write` does it, into a `store`.
+//! Where that cannot be renamed into place, a `job` keeps it shut until it is whole.
 
+mod array;
 mod chunks;
+mod conventions;
+mod cutting;
 mod direct;
+mod document;
 mod documents;
-mod fill;
+mod fill_value;
+mod foreign;
 mod job;
-mod layout;
-mod metadata;
 mod nodes;
 mod shards;
 mod store;
+mod strings;
 mod write;
 
+use self::array::ArrayMetadata;
+use self::chunks::Chunks;
 pub use self::job::is_claimed;
-use self::metadata::Array;
 use self::nodes::Node;
 pub use self::nodes::is_store;
 pub use self::write::write;
 use super::incoming::Incoming;
 use super::location::Location;
 use super::names::has_extension;
-use super::{Collection, Contents, Entry, Member, member_label};
+use super::{Collection, Contents, Entry, Member, Metadata, member_label};
 use crate::engine::Engine;
 use crate::error::{ErrorKind, Result, fail};
+use crate::labels::{Array, DatasetName, Decoding};
+use crate::storage::changed_while_read;
 
 /// `None` if there is no array and no group at that place.
-pub fn open(engine: &Engine, name: &str, root: &Location) -> Result<Option<Contents>> {
+pub fn open(
+    engine: &Engine,
+    name: &str,
+    root: &Location,
+    decoding: Decoding,
+) -> Result<Option<Contents>> {
     let node = match Node::read(root) {
         // Without the extension it may be another kind of folder.
         Err(why) if root.has_withheld(&why) && !has_extension(root.path(), "zarr") => None,
@@ -39,36 +52,67 @@ pub fn open(engine: &Engine, name: &str, root: &Location) -> Result<Option<Conte
     let Some(node) = node else {
         return job::check_not_unfinished(root).map(|()| None);
     };
+    let store = DatasetName(name.into());
     if node.is_array() {
-        return load(engine, name, root, &node).map(|entry| Some(Contents::Single(entry)));
+        let entry = load(engine, (name, &store), root, &node, decoding)?;
+        return Ok(Some(Contents::Single(entry)));
     }
     node.watch(engine, root).rely();
-    let (paths, nodes): (Vec<_>, Vec<_>) = node.arrays_below(engine, root)?.into_iter().unzip();
-    let (whole, root) = (name.to_owned(), root.clone());
+    let found = node.descendants(engine, root)?;
+    let (paths, nodes): (Vec<_>, Vec<_>) = found.arrays.into_iter().unzip();
+    let root = root.clone();
     let members = Member::listed(paths, move |engine, number, path| {
-        load(
-            engine,
-            &member_label(&whole, path),
-            &root.below(path),
-            nodes[number].as_ref().map_err(Clone::clone)?,
-        )
+        let (label, folder) = (member_label(&store.0, path), root.below(path));
+        let node = match &nodes[number] {
+            Some(kept) => kept,
+            None => &Node::read(&folder)?.ok_or_else(|| changed_while_read(&store.0))?,
+        };
+        load(engine, (&label, &store), &folder, node, decoding)
     });
     let mut collection = Collection::in_natural_order(name, members)?;
-    collection.metadata = Some(node.attributes).filter(|it| !it.is_empty());
+    let metadata = Metadata {
+        attributes: node.attributes.into(),
+        groups: found.groups,
+    };
+    collection.metadata = Some(metadata).filter(|it| !it.is_empty());
+    collection.names_axes = found.has_named_axes;
     Ok(Some(Contents::Many(collection)))
 }
 
-fn load(engine: &Engine, label: &str, folder: &Location, node: &Node) -> Result<Entry> {
+fn load(
+    engine: &Engine,
+    (label, store): (&str, &DatasetName),
+    folder: &Location,
+    node: &Node,
+    decoding: Decoding,
+) -> Result<Entry> {
     let watch = node.watch(engine, folder);
     engine.stamp(|| Ok(format!("{label} {:?}", node.document)))?;
     watch.stamp(engine)?;
-    match Array::of(node) {
-        Ok(array) => chunks::open(engine, label, folder, array, watch).map(Entry::Value),
-        Err(why) if why.kind() == ErrorKind::Unsupported => {
-            let (dtype, shape) = metadata::outline(node);
-            Ok(Entry::unreadable(dtype, shape, why.about(label)))
+    let read = |metadata: ArrayMetadata| {
+        let (labels, fill) = conventions::labels_of(node, &metadata, store);
+        if let Some(coding) = metadata.text {
+            let chunks = Chunks::new(engine, folder, metadata, watch);
+            let strings = strings::read(&chunks, coding, node.document.get("fill_value"))
+                .map_err(|why| why.about(label))?;
+            return Ok(Array::of_strings(&strings, &chunks.array.shape, labels));
         }
-        Err(why) => Err(why.about(label)),
+        let stored = chunks::open(engine, label, folder, metadata, watch)?;
+        match conventions::follows_cf(node, stored.rank()) {
+            true => Array::unpacked(label, stored, labels, fill, decoding),
+            false => Ok(Array::new(stored, labels)),
+        }
+    };
+    match ArrayMetadata::of(node)
+        .map_err(|why| why.about(label))
+        .and_then(read)
+    {
+        Ok(array) => Ok(Entry::of_array(label, array)),
+        Err(why) if why.kind() == ErrorKind::Unsupported => {
+            let (dtype, shape) = array::outline(node);
+            Ok(Entry::unreadable(dtype, shape, why))
+        }
+        Err(why) => Err(why),
     }
 }
 

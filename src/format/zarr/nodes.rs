@@ -1,23 +1,21 @@
-//! The documents of a store's arrays and groups.
+//! The arrays and groups of a store, and how they are found.
 
-use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
-use regex_lite::{Captures, Regex};
-use serde_json::Value;
+use serde_json::Value as Json;
 
+use super::document::{Document, JsonObject};
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{Result, error, fail};
 use crate::exec::in_order;
+use crate::format::ZarrVersion;
 use crate::format::location::{Location, Probing};
 use crate::format::names::is_plain_path;
 use crate::format::sighting::Sighting;
 use crate::format::watch::Watch;
-use crate::format::{Metadata, ZarrVersion};
-use crate::os::Buffer;
-use crate::storage::Part;
+use crate::labels::Attributes;
 
 pub const V3_NODE: &str = "zarr.json";
 pub const V2_ARRAY: &str = ".zarray";
@@ -25,21 +23,43 @@ pub const V2_GROUP: &str = ".zgroup";
 pub const V2_ATTRIBUTES: &str = ".zattrs";
 pub const V2_CONSOLIDATED: &str = ".zmetadata";
 
-const LONGEST_DOCUMENT: usize = 64 << 20;
+/// The attribute in which version 2 keeps the names of the axes, by xarray's convention.
+pub const V2_DIMENSIONS: &str = "_ARRAY_DIMENSIONS";
+/// What a name begins with that stands for none, as in NetCDF's library. xarray needs one for each axis.
+pub const PHONY_AXIS: &str = "phony_dim_";
+
 /// Links can make a folder hold itself.
 const MOST_DEPTH: usize = 32;
 const MOST_NODES: usize = 1_000_000;
 
+/// So many arrays keep their documents from the listing. Any further one is read again when it is used.
+const MOST_KEPT: usize = 512;
+
+/// An array or a group, as its documents have it.
+#[derive(Clone)]
 pub struct Node {
     pub version: ZarrVersion,
-    pub document: Metadata,
-    pub attributes: Metadata,
+    /// Without the attributes, and without consolidated metadata.
+    pub document: JsonObject,
+    pub attributes: JsonObject,
+    consolidated_keys: Option<Vec<String>>,
     /// The name of the document's file, and how that was when it was read.
     source: (&'static str, Sighting),
 }
 
-/// Arrays by their paths. One that cannot be read hides no other.
-pub type Arrays = Vec<(String, Result<Node>)>;
+/// All that lies below a group, by path.
+#[derive(Default)]
+pub struct Descendants {
+    /// One that cannot be read is listed too, and hides no other.
+    pub arrays: Vec<(String, Option<Box<Node>>)>,
+    pub groups: Vec<(String, Attributes)>,
+    /// Whether any array names its axes.
+    pub has_named_axes: bool,
+}
+
+pub fn is_phony(axis: &str) -> bool {
+    axis.starts_with(PHONY_AXIS)
+}
 
 /// Whether the last part of a key is the name of a document.
 pub fn is_document(key: &str) -> bool {
@@ -65,64 +85,29 @@ pub fn is_store(folder: &Path) -> bool {
         .any(|name| folder.join(name).exists())
 }
 
-/// Python writes `NaN` and `Infinity` among attributes, though JSON has no such words.
-fn with_words_quoted(text: &str) -> Cow<'_, str> {
-    if !text.contains("NaN") && !text.contains("Infinity") {
-        return text.into();
-    }
-    let tokens = Regex::new(r#""(?:[^"\\]|\\.)*"|(NaN|-?Infinity)"#).expect("it is valid");
-    tokens.replace_all(text, |found: &Captures| match found.get(1) {
-        Some(word) => format!("\"{}\"", word.as_str()),
-        None => found[0].into(),
-    })
-}
-
-pub fn read_document(folder: &Location, name: &str) -> Result<Option<Metadata>> {
-    Ok(see_document(folder, name)?.map(|(document, _)| document))
-}
-
-fn see_document(folder: &Location, name: &str) -> Result<Option<(Metadata, Sighting)>> {
-    let (file, mut bytes) = (folder.below(name), Buffer::default());
-    let whole = Part::Whole {
-        most: LONGEST_DOCUMENT,
-    };
-    let Some(seen) = file.read_seen(whole, &mut bytes)? else {
-        return Ok(None);
-    };
-    let text = String::from_utf8_lossy(&bytes);
-    let parsed = serde_json::from_str(&with_words_quoted(text.trim_start_matches('\u{feff}')));
-    parsed
-        .map(|document| Some((document, seen)))
-        .map_err(|why| {
-            error!(
-                Damaged,
-                "{} is damaged at line {}: it must be a JSON object",
-                file.label(),
-                why.line()
-            )
-        })
-}
-
-fn object(value: Option<Value>) -> Metadata {
-    match value {
-        Some(Value::Object(map)) => map,
-        _ => Metadata::new(),
-    }
-}
-
 impl Node {
     /// The array or group at a place. `None` if there is neither.
     pub fn read(folder: &Location) -> Result<Option<Self>> {
         let mut probing = Probing::default();
         for name in [V3_NODE, V2_ARRAY, V2_GROUP] {
-            let found = probing.past_refusal(folder, see_document(folder, name))?;
-            let Some((mut document, seen)) = found else {
+            let found = probing.past_refusal(folder, Document::read(folder, name))?;
+            let Some((
+                Document {
+                    mut fields,
+                    consolidated_keys,
+                },
+                seen,
+            )) = found
+            else {
                 continue;
             };
             let (version, attributes) = if name == V3_NODE {
-                (ZarrVersion::V3, object(document.remove("attributes")))
+                match fields.shift_remove("attributes") {
+                    Some(Json::Object(attributes)) => (ZarrVersion::V3, attributes),
+                    _ => (ZarrVersion::V3, JsonObject::new()),
+                }
             } else {
-                let mut attributes = read_document(folder, V2_ATTRIBUTES);
+                let mut attributes = Document::read_attributes(folder, V2_ATTRIBUTES);
                 // Attributes may change the values, so a refusal stands for their absence only on
                 // a server that has been seen to refuse what it lacks.
                 if probing.was_refused() {
@@ -132,8 +117,9 @@ impl Node {
             };
             return Ok(Some(Self {
                 version,
-                document,
+                document: fields,
                 attributes,
+                consolidated_keys,
                 source: (name, seen),
             }));
         }
@@ -155,46 +141,68 @@ impl Node {
         }
     }
 
-    /// The paths that a root's consolidated metadata has, if it has any.
-    pub fn consolidated(&self, root: &Location) -> Result<Option<Vec<String>>> {
-        let listing = match self.version {
-            ZarrVersion::V2 => read_document(root, V2_CONSOLIDATED)?.map(Value::Object),
-            ZarrVersion::V3 => self.document.get("consolidated_metadata").cloned(),
+    /// The names of an array's axes, as either version or NetCDF's library stores them. `None` if it
+    /// has no such list.
+    pub fn axis_names(&self) -> Option<Vec<Option<String>>> {
+        let listed = match self.version {
+            ZarrVersion::V3 => self.document.get("dimension_names"),
+            ZarrVersion::V2 => self.attributes.get(V2_DIMENSIONS),
         };
-        let Some(documents) = listing.as_ref().and_then(|it| it["metadata"].as_object()) else {
-            return Ok(None);
+        let of_netcdf = || {
+            let described = self
+                .attributes
+                .get("_nczarr_array")
+                .or(self.document.get("_NCZARR_ARRAY"))?;
+            let paths = described
+                .get("dimension_references")
+                .or(described.get("dimrefs"))?;
+            let name = |path: &Json| Some(path.as_str()?.rsplit('/').next().map(String::from));
+            paths.as_array()?.iter().map(name).collect()
         };
-        let path = |key: &String| match self.version {
-            ZarrVersion::V2 => key
-                .strip_suffix(V2_ARRAY)?
-                .strip_suffix('/')
-                .map(String::from),
-            ZarrVersion::V3 => Some(key.clone()),
-        };
-        Ok(Some(
-            documents
-                .keys()
-                .filter_map(path)
-                .filter(|it| is_plain_path(it))
-                .collect(),
-        ))
+        listed
+            .and_then(|it| serde_json::from_value(it.clone()).ok())
+            .or_else(of_netcdf)
     }
 
-    /// Those of this group, which lies at `root`, and of the groups in it. Consolidated metadata
-    /// may be stale, so it gives only names, and only where nothing else can.
-    pub fn arrays_below(&self, engine: &Engine, root: &Location) -> Result<Arrays> {
-        let (mut arrays, mut groups, mut seen) = (Arrays::new(), vec![String::new()], 0);
-        while let Some(group) = groups.pop() {
-            let paths = match root.below(&group).folders()? {
-                Some(names) => Vec::from_iter(names.iter().map(|name| format!("{group}{name}"))),
-                None if group.is_empty() => self.consolidated(root)?.ok_or_else(|| {
+    /// The paths of the arrays and groups in a root's consolidated metadata, if it has any.
+    pub fn consolidated(&self, root: &Location) -> Result<Option<Vec<String>>> {
+        let keys = match self.version {
+            ZarrVersion::V2 => {
+                Document::read(root, V2_CONSOLIDATED)?.and_then(|it| it.0.consolidated_keys)
+            }
+            ZarrVersion::V3 => self.consolidated_keys.clone(),
+        };
+        let path = |key: String| match self.version {
+            ZarrVersion::V2 => {
+                let folder = key.strip_suffix(V2_ARRAY).or(key.strip_suffix(V2_GROUP))?;
+                folder.strip_suffix('/').map(String::from)
+            }
+            ZarrVersion::V3 => Some(key),
+        };
+        Ok(keys.map(|keys| {
+            keys.into_iter()
+                .filter_map(path)
+                .filter(|it| is_plain_path(it))
+                .collect()
+        }))
+    }
+
+    /// All that is in this group, which lies at `root`. A folder without a document is searched too,
+    /// since some writers leave out the groups. Consolidated metadata may be stale, so it gives only
+    /// names, and only where nothing else can.
+    pub fn descendants(&self, engine: &Engine, root: &Location) -> Result<Descendants> {
+        let (mut found, mut folders, mut seen) = (Descendants::default(), vec![String::new()], 0);
+        while let Some(folder) = folders.pop() {
+            let paths = match root.below(&folder).folders()? {
+                Some(names) => Vec::from_iter(names.iter().map(|name| format!("{folder}{name}"))),
+                None if folder.is_empty() => self.consolidated(root)?.ok_or_else(|| {
                     let group = root.label();
                     error!(Unsupported, "{group} is a group without consolidated metadata, which cannot be listed on the web; name an array, as in {group}/NAME/")
                 })?,
                 None => continue,
             };
             seen += paths.len();
-            if seen > MOST_NODES || group.matches('/').count() > MOST_DEPTH {
+            if seen > MOST_NODES || folder.matches('/').count() > MOST_DEPTH {
                 fail!(
                     Limit,
                     "{} has over {MOST_NODES} arrays and groups, or nests them over {MOST_DEPTH} deep",
@@ -203,16 +211,30 @@ impl Node {
             }
             let read = |_: &Engine, number: usize| Self::read(&root.below(&paths[number]));
             in_order(engine, paths.len(), read, |_, number, node| {
-                match node.transpose() {
-                    Some(Ok(node)) if !node.is_array() => {
-                        groups.push(format!("{}/", paths[number]))
+                let path = &paths[number];
+                match node {
+                    Ok(Some(group)) if !group.is_array() => {
+                        folders.push(format!("{path}/"));
+                        found.groups.push((path.clone(), group.attributes.into()));
                     }
-                    Some(array) => arrays.push((paths[number].clone(), array)),
-                    None => {}
+                    Ok(Some(array)) => {
+                        found.has_named_axes |= array
+                            .axis_names()
+                            .into_iter()
+                            .flatten()
+                            .flatten()
+                            .any(|it| !is_phony(&it));
+                        let kept = (found.arrays.len() < MOST_KEPT).then(|| array.into());
+                        found.arrays.push((path.clone(), kept));
+                    }
+                    Ok(None) if path.split('/').any(|name| name.starts_with('.')) => {}
+                    Ok(None) => folders.push(format!("{path}/")),
+                    Err(_) => found.arrays.push((path.clone(), None)),
                 }
                 Ok(Flow::Continue(()))
             })?;
         }
-        Ok(arrays)
+        found.groups.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(found)
     }
 }

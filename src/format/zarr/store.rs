@@ -1,11 +1,12 @@
 //! Where the files of a Zarr output go. None can be opened as an array before all are there.
 
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::direct::{Direct, buffered};
-use super::documents::{Documents, text_of};
+use super::direct::Direct;
+use super::documents::Documents;
+use super::foreign::check_only_zarr;
 use super::job::{CLAIM, Job, check_not_unfinished};
 use super::nodes::{Node, is_store, turn_of};
 use crate::engine::Engine;
@@ -14,7 +15,7 @@ use crate::format::location::{Location, Probing};
 use crate::layout::Share;
 use crate::net::Key;
 use crate::os::{self, AtomicFolder, Undo};
-use crate::storage::{Storage, Swap, UploadSet};
+use crate::storage::{Swap, UploadSet};
 
 /// A Zarr store that is being written.
 pub enum Store {
@@ -90,8 +91,9 @@ impl Store {
             }
         };
         check_not_consolidated(engine, root, replaces)?;
-        if !replaces {
-            check_not_unfinished(root)?;
+        match replaces {
+            true => check_only_zarr(root)?,
+            false => check_not_unfinished(root)?,
         }
         let Some(key) = root.key() else {
             return Self::staged(root, replaces, sync);
@@ -145,23 +147,26 @@ impl Store {
         })
     }
 
+    /// Writes one file from bytes that are at hand.
     pub fn put(&self, engine: &Engine, key: &str, bytes: &[u8]) -> Result<()> {
-        self.put_by(engine, key, bytes, |store| store.put(key, bytes))
+        self.put_by(engine, key, bytes, |store, bytes| store.put(key, bytes))
     }
 
-    pub fn put_stored(&self, engine: &Engine, key: &str, bytes: &Storage) -> Result<()> {
-        self.put_by(engine, key, buffered(bytes), |store| {
-            store.put_stored(engine, key, bytes)
+    /// Writes one file, which may be too large to be held.
+    pub fn put_read(&self, engine: &Engine, key: &str, content: impl Read) -> Result<()> {
+        let content = BufReader::with_capacity(256 << 10, content);
+        self.put_by(engine, key, content, |store, content| {
+            store.put_read(engine, key, content)
         })
     }
 
-    /// `directly` writes the same as `content` has.
-    fn put_by(
+    /// `directly` writes the content where no staging is possible.
+    fn put_by<R: Read>(
         &self,
         engine: &Engine,
         key: &str,
-        mut content: impl Read,
-        directly: impl FnOnce(&Direct) -> Result<()>,
+        mut content: R,
+        directly: impl FnOnce(&Direct, R) -> Result<()>,
     ) -> Result<()> {
         match self {
             Self::Staged { path, folder, sync } => {
@@ -175,8 +180,10 @@ impl Store {
                 };
                 write().map_err(|why: Error| why.about(path.join(key).display()))
             }
-            Self::Shared(job) => directly(&job.store),
-            Self::NewPrefix { job, is_open, .. } => while_open(is_open, || directly(&job.store)),
+            Self::Shared(job) => directly(&job.store, content),
+            Self::NewPrefix { job, is_open, .. } => {
+                while_open(is_open, || directly(&job.store, content))
+            }
             Self::Replacing { root, uploads } => {
                 uploads.upload(engine, root.below(key)).of_all(content)
             }
@@ -190,16 +197,16 @@ impl Store {
 
     /// Writes the documents, and makes the store appear.
     pub fn publish(self, engine: &Engine, documents: &Documents) -> Result<()> {
-        let texts = || {
-            documents
-                .iter()
-                .map(|(key, document)| (key, text_of(document)))
-        };
         if let Self::Staged { .. } | Self::Replacing { .. } = self {
-            texts().try_for_each(|(key, text)| self.put(engine, key, text.as_bytes()))?;
+            (documents.iter())
+                .try_for_each(|(key, text)| self.put_read(engine, key, text.reader()))?;
         }
         match self {
             Self::Staged { path, folder, sync } => {
+                // A file may have been put into the old store meanwhile.
+                if is_store(&path) {
+                    check_only_zarr(&Location::Local(path.clone()))?;
+                }
                 folder.commit(turn_of, sync).about(path.display())
             }
             Self::Shared(job) => job.finish(engine, documents),

@@ -1,31 +1,35 @@
 //! A tensor as a Zarr array, and a collection as a group.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::collections::{BTreeMap, HashSet};
+use std::io::Read;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use sha2::{Digest, Sha256};
 
+use super::array::Keys;
+use super::conventions::{Description, Place, raw_json, stored_numbers};
+use super::cutting::Cutting;
 use super::direct::Direct;
-use super::documents::{self, Documents};
+use super::document::JsonObject;
+use super::documents::{self, DocumentList};
+use super::foreign::check_members_carried;
 use super::job::{DONE, Job};
-use super::layout::Cutting;
-use super::metadata::Keys;
 use super::nodes::is_document;
-use super::shards::{self, OpenShard};
 use super::store::{Store, check_not_consolidated};
+use super::{shards, strings};
+use crate::engine::Engine;
 use crate::engine::executor::Flow;
-use crate::engine::{Engine, lock};
 use crate::error::{About, Result, fail};
-use crate::exec::{Value, in_order, side_by_side};
+use crate::exec::{in_order, side_by_side};
+use crate::format::chunked::{Bundle, ChunkedOutput};
 use crate::format::codec::Compressor;
+use crate::format::location::Location;
 use crate::format::names::is_plain_path;
 use crate::format::{
-    Destination, Member, Metadata, Payload, SharedJob, WriteOptions, ZarrOptions, ZarrVersion,
-    member_label,
+    Destination, Member, Payload, SharedJob, WriteOptions, ZarrOptions, ZarrVersion, member_label,
 };
-use crate::layout::{Dims, Region, Tiles, count};
-use crate::os::Buffer;
+use crate::labels::Array;
+use crate::layout::{Region, Tiles};
 use crate::phrases::{counted_axes, shown};
 
 pub fn write(
@@ -41,84 +45,125 @@ pub fn write(
             destination.name()
         );
     };
-    let (sync, options, is_group) = (options.sync, &options.zarr, payload.is_collection());
-    let cutting_of = |number: usize, value: &Value| match is_group {
-        true => Cutting::of(value, options)
-            .about(member_label(&payload.source, &payload.members[number].name)),
-        false => check_ranks(options, &HashSet::from([value.tensor.rank()]))
-            .and_then(|()| Cutting::of(value, options)),
+    if options.replaces_input {
+        check_members_carried(engine, &root, &folders)?;
+    }
+    let (sync, options, members) = (options.sync, &options.zarr, &payload.members);
+    let groups = payload
+        .is_collection()
+        .then(|| groups_of(&payload, &folders))
+        .transpose()?;
+    let cutting_of = |number: usize, array: &Array| match groups {
+        Some(_) => {
+            Cutting::of(array, options).about(member_label(&payload.source, &members[number].name))
+        }
+        None => check_ranks(options, &HashSet::from([array.shape().len()]))
+            .and_then(|()| Cutting::of(array, options)),
     };
     let store = match &options.job {
         _ if engine.is_explaining() => None,
         None => Some(Store::create(engine, &root, sync)?),
         Some(job) => {
-            let identity = identity_of(engine, job, &payload.members, cutting_of)?;
-            check_not_consolidated(engine, &root, false)?;
-            let Some(job) = Job::join(Direct { root, sync }, &identity, job.share)? else {
-                engine.abandon_inputs();
-                engine.note(format!("{} has been finished already", destination.name()));
+            let identity = identity_of(engine, job, members, cutting_of)?;
+            let Some(job) = join(engine, Direct { root, sync }, &identity, job)? else {
                 return Ok(());
             };
             Some(Store::Shared(job))
         }
     };
-    let (members, mut metadata) = (
-        &payload.members,
-        payload.metadata.clone().unwrap_or_default(),
-    );
-    let inherited = if is_group {
-        Metadata::new()
-    } else {
-        std::mem::take(&mut metadata)
+    let place = match &groups {
+        Some(_) => Place::InGroup,
+        None => Place::Alone(payload.metadata.as_ref().map(|it| &it.attributes)),
     };
-    let (mut all, mut ranks) = (Documents::new(), HashSet::new());
-    let write_member = |own: &Engine, number: usize, value: Value| {
-        let (folder, rank) = (&folders[number], value.tensor.rank());
-        let cutting = cutting_of(number, &value)?;
-        let region = match &options.job {
-            None => Some(Region::whole(value.tensor.shape())),
-            Some(_) if store.as_ref().is_some_and(Store::has_chunks) => None,
-            Some(SharedJob { share, .. }) => {
-                value.tensor.explain_whole(own);
-                let axes = value.tensor.axes_for_shares(cutting.file(), share.count);
-                share
-                    .counted_from(number)
-                    .of(value.tensor.shape(), cutting.file(), &axes)
-            }
-        };
-        if let Some(region) = region {
+    let write_member = |own: &Engine, number: usize, array: Array| {
+        let (folder, cutting) = (&folders[number], cutting_of(number, &array)?);
+        let description = Description::of(&array, place, options.version);
+        let mut strings = None;
+        if array.labels().is_text {
+            let plain = strings::encoded(own, &array).about(shown(&members[number].name))?;
+            let chunk = Compressor::default()
+                .compress(options.compression, &plain, 1)?
+                .to_vec();
+            let key = keys_of(options.version).of(&vec![0; array.shape().len()]);
+            strings = Some((key, chunk)).filter(|_| !array.shape().contains(&0));
+        } else if let Some(region) =
+            own_region(own, (number, &array), &cutting, options, store.as_ref())
+        {
+            let output = (store.as_ref(), &**folder);
             write_chunks(
                 own,
-                (store.as_ref(), folder),
-                (&value, &region),
-                &cutting,
+                output,
+                (&array, &region),
+                (&cutting, &description),
                 options,
             )?;
         }
         Ok((
-            rank,
-            documents::of_array(folder, &value, inherited.clone(), &cutting, options),
+            array.shape().len(),
+            strings,
+            documents::of_array(description, &cutting, options),
         ))
     };
+    let (mut list, mut ranks) = (DocumentList::new(options.version), HashSet::new());
     side_by_side(
         engine,
         members.len(),
-        |own, number| members[number].value(own),
-        |value| value.tensor.is_small(),
+        |own, number| members[number].load(own)?.array_or_text(),
+        |array| array.tensor.is_small(),
         write_member,
-        |_, written| {
-            let (rank, documents) = written?;
+        |number, written| {
+            let ((rank, strings, documents), folder) = (written?, &folders[number]);
             ranks.insert(rank);
-            all.extend(documents);
+            if let Some((key, chunk)) = strings {
+                list.push_chunk(engine, format!("{folder}{key}"), &chunk)?;
+            }
+            for (name, document) in documents {
+                list.push(engine, format!("{folder}{name}"), &document)?;
+            }
             Ok(Flow::Continue(()))
         },
     )?;
     check_ranks(options, &ranks)?;
     engine.close_inputs()?;
-    if is_group {
-        all = documents::with_groups(all, metadata, options.version);
+    let documents = match groups {
+        Some(groups) => list.finish_with_groups(engine, groups)?,
+        None => list.finish(engine)?,
+    };
+    store.map_or(Ok(()), |store| store.publish(engine, &documents))
+}
+
+/// Joins the job that writes a store. `None` if that has been finished already.
+fn join(engine: &Engine, store: Direct, identity: &str, job: &SharedJob) -> Result<Option<Job>> {
+    let root: Location = store.root.clone();
+    check_not_consolidated(engine, &root, false)?;
+    let joined = Job::join(store, identity, job.share)?;
+    if joined.is_none() {
+        engine.abandon_inputs();
+        engine.note(format!("{} has been finished already", root.label()));
     }
-    store.map_or(Ok(()), |store| store.publish(engine, &all))
+    Ok(joined)
+}
+
+/// The part of the member of this number that this process writes, if there is any.
+fn own_region(
+    engine: &Engine,
+    (number, array): (usize, &Array),
+    cutting: &Cutting,
+    options: &ZarrOptions,
+    store: Option<&Store>,
+) -> Option<Region> {
+    let tensor = stored_numbers(array);
+    match &options.job {
+        None => Some(Region::whole(tensor.shape())),
+        Some(_) if store.is_some_and(Store::has_chunks) => None,
+        Some(SharedJob { share, .. }) => {
+            tensor.explain_whole(engine);
+            let axes = tensor.axes_for_shares(cutting.file(), share.count);
+            share
+                .counted_from(number)
+                .of(tensor.shape(), cutting.file(), &axes)
+        }
+    }
 }
 
 /// What all the shares of one job agree on, and no other job does: the command, its inputs, and how
@@ -127,13 +172,16 @@ fn identity_of(
     engine: &Engine,
     job: &SharedJob,
     members: &[Member],
-    cutting_of: impl Fn(usize, &Value) -> Result<Cutting> + Sync,
+    cutting_of: impl Fn(usize, &Array) -> Result<Cutting> + Sync,
 ) -> Result<String> {
     let mut digest =
         Sha256::new_with_prefix(format!("{} {}", env!("CARGO_PKG_VERSION"), job.command));
     let describe = |own: &Engine, number: usize| {
-        let value = members[number].value(own)?;
-        let (tensor, cutting) = (&value.tensor, cutting_of(number, &value)?);
+        let array = members[number].load(own)?.array_or_text()?;
+        if array.labels().is_text {
+            return Ok(members[number].name.clone());
+        }
+        let (tensor, cutting) = (stored_numbers(&array), cutting_of(number, &array)?);
         let axes = tensor.axes_for_shares(cutting.file(), job.share.count);
         Ok(format!(
             "{:?}",
@@ -176,13 +224,7 @@ fn folders_of(payload: &Payload) -> Result<Vec<String>> {
         let is_in_another = path
             .match_indices('/')
             .any(|(slash, _)| paths.contains(&path[..slash]));
-        if !is_plain_path(path)
-            || path
-                .split('/')
-                .any(|part| is_document(part) || part == DONE)
-            || is_in_another
-            || !seen.insert(path)
-        {
+        if !is_fit(path) || is_in_another || !seen.insert(path) {
             fail!(
                 "the member name '{}' cannot be the path of an array in this Zarr store; 'rename' it, or --exclude it",
                 shown(path)
@@ -196,16 +238,45 @@ fn folders_of(payload: &Payload) -> Result<Vec<String>> {
         .collect())
 }
 
-/// There is no store under `--explain`, where no chunk is computed. `region` is made of whole files.
-fn write_chunks(
-    engine: &Engine,
-    (store, folder): (Option<&Store>, &str),
-    (value, region): (&Value, &Region),
-    cutting: &Cutting,
-    options: &ZarrOptions,
-) -> Result<()> {
-    let (tensor, width) = (&value.tensor, value.tensor.dtype().width());
-    let keys = match options.version {
+/// The attributes of every group, by what its keys begin with: those that the input had, and those
+/// that the paths of the members and of other groups need.
+fn groups_of(payload: &Payload, arrays: &[String]) -> Result<BTreeMap<String, JsonObject>> {
+    let known = payload.metadata.iter().flat_map(|it| it.all_groups());
+    let mut groups =
+        BTreeMap::from_iter(known.map(|(folder, attributes)| (folder, raw_json(attributes))));
+    groups.entry(String::new()).or_default();
+    for folder in [Vec::from_iter(groups.keys().cloned()), arrays.to_vec()].concat() {
+        let around = folder
+            .match_indices('/')
+            .map(|(slash, _)| &folder[..=slash]);
+        for outer in around.filter(|outer| outer.len() < folder.len()) {
+            groups.entry(outer.into()).or_default();
+        }
+    }
+    let is_unfit = |folder: &&String| !folder.is_empty() && !is_fit(folder.trim_end_matches('/'));
+    if let Some(folder) = arrays
+        .iter()
+        .find(|it| groups.contains_key(*it))
+        .or(groups.keys().find(is_unfit))
+    {
+        fail!(
+            "'{}' cannot be the path of a group in this Zarr store; 'rename' what has that name",
+            shown(folder.trim_end_matches('/'))
+        );
+    }
+    Ok(groups)
+}
+
+/// Whether a path stays inside a store, and has no part that a store's own files have.
+fn is_fit(path: &str) -> bool {
+    is_plain_path(path)
+        && !path
+            .split('/')
+            .any(|part| is_document(part) || part == DONE)
+}
+
+fn keys_of(version: ZarrVersion) -> Keys {
+    match version {
         ZarrVersion::V2 => Keys {
             has_prefix: false,
             separator: '.',
@@ -214,39 +285,32 @@ fn write_chunks(
             has_prefix: true,
             separator: '/',
         },
+    }
+}
+
+/// There is no store under `--explain`, where no chunk is computed. `region` is made of whole files.
+fn write_chunks(
+    engine: &Engine,
+    (store, folder): (Option<&Store>, &str),
+    (array, region): (&Array, &Region),
+    (cutting, description): (&Cutting, &Description),
+    options: &ZarrOptions,
+) -> Result<()> {
+    let output = ChunkedOutput {
+        chunk: &cutting.chunk,
+        bundle: &Tiles::grid_of(cutting.file(), &cutting.chunk),
+        fill: &description.fill_bytes(),
+        compression: options.compression,
     };
-    let key = |index: &[usize]| format!("{folder}{}", keys.of(index));
-    let (all, in_shard) = (
-        Tiles::grid_of(tensor.shape(), &cutting.chunk),
-        Tiles::grid_of(cutting.file(), &cutting.chunk),
-    );
-    let open_shards: Mutex<HashMap<Dims, Arc<Mutex<OpenShard>>>> = Mutex::default();
-    let first = Tiles::grid_of(&region.start, &cutting.chunk);
-    let put = |compressor: &mut Compressor, index: &[usize], chunk: &mut Buffer| {
-        let index = &Dims::from_iter(index.iter().zip(&first).map(|(at, first)| first + at));
+    output.write(engine, (stored_numbers(array), region), |chunks: Bundle| {
         let store = store.expect("chunks are computed only to be stored");
-        let encoded = compressor.compress(options.compression, chunk, width)?;
-        if cutting.shard.is_none() {
-            return store.put(engine, &key(index), encoded);
+        let key = format!("{folder}{}", keys_of(options.version).of(&chunks.index));
+        match chunks.sole().filter(|_| cutting.shard.is_none()) {
+            Some(chunk) => store.put(engine, &key, chunk),
+            None => {
+                let index = shards::index_of(&chunks);
+                store.put_read(engine, &key, chunks.chain(&index[..]))
+            }
         }
-        let (shard, number) = shards::place(index, &in_shard);
-        let corner = shard.iter().zip(&in_shard).map(|(at, len)| at * len);
-        let own = Region {
-            start: corner.collect(),
-            shape: in_shard.clone(),
-        };
-        let open = lock(&open_shards).entry(shard.clone()).or_default().clone();
-        if lock(&open).add(engine, number, encoded)?
-            < own.intersection(&Region::whole(&all)).count()
-        {
-            return Ok(());
-        }
-        lock(&open_shards).remove(&shard);
-        let whole = std::mem::take(&mut *lock(&open)).finish(engine, count(&in_shard))?;
-        store.put_stored(engine, &key(&shard), &whole)
-    };
-    let fill = documents::missing_value(value).unwrap_or(vec![0; width]);
-    tensor
-        .boxed(region)
-        .write_chunks(engine, (&cutting.chunk, &fill), put)
+    })
 }

@@ -37,6 +37,7 @@ pub const FUNCTIONS: &[Function] = &[
 #[rustfmt::skip]
 pub const PYTHON_VALUES: &[Function] = &[
     python("len(a)", len),
+    python("slice(first, second=..., step=None)", slice),
     python("shape(a)", |c| Object::tuple(c.first()?.shape().iter().copied())),
     python("int(x)", int),
     python("float(x)", float),
@@ -113,7 +114,7 @@ fn meshgrid(call: &Call) -> Result<Object> {
 fn len(call: &Call) -> Result<Object> {
     match call.object("a") {
         Object::Items(items) => Ok(items.values.len().into()),
-        Object::Array(a) if a.rank() > 0 => Ok(a.shape()[0].into()),
+        array if let Some(a) = array.tensor().filter(|a| a.rank() > 0) => Ok(a.shape()[0].into()),
         other => fail!("{} has no length", other.described()),
     }
 }
@@ -178,4 +179,25 @@ fn iinfo(call: &Call) -> Result<Object> {
     }
     let (least, most) = dtype.bounds();
     Object::named_tuple([("min", Number::Int(least)), ("max", Number::Int(most))])
+}
+
+/// Python's `slice(stop)` and `slice(start, stop, step)`. Ends that are no integers are for `sel`.
+fn slice(call: &Call) -> Result<Object> {
+    let ends = match [call.object("first"), call.object("second")] {
+        [stop, Object::Ellipsis] => [Object::None, stop.clone()],
+        ends => ends.map(Object::clone),
+    };
+    let position = |end: &Object| match end {
+        Object::None => Ok(None),
+        given => given.to_integer(call.engine).map(Some),
+    };
+    match (
+        position(&ends[0]),
+        position(&ends[1]),
+        position(call.object("step"))?,
+    ) {
+        (Ok(start), Ok(stop), step) => Ok(Object::Slice([start, stop, step])),
+        (.., None) => Ok(Object::Interval(ends.into())),
+        _ => fail!("a slice of values takes no step"),
+    }
 }

@@ -16,7 +16,7 @@ use super::convert::dtype_of_name;
 use super::object::Object;
 use crate::ops::number::Number;
 
-const GROUPS: [(&str, &[Function]); 9] = [
+pub const GROUPS: [(&str, &[Function]); 9] = [
     ("Element-wise", elementwise::FUNCTIONS),
     ("Reductions and scans", reductions::FUNCTIONS),
     ("Order", order::FUNCTIONS),
@@ -47,6 +47,13 @@ pub fn named(name: &str) -> impl Iterator<Item = &'static Function> {
     all().filter(move |it| it.signature.contains(name) && it.names().any(|own| own == name))
 }
 
+/// Whether a function of this name works on one element at a time.
+pub fn is_elementwise(name: &str) -> bool {
+    elementwise::FUNCTIONS
+        .iter()
+        .any(|it| it.signature.contains(name) && it.names().any(|own| own == name))
+}
+
 /// Every name of a function, with its signature.
 pub fn names() -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
     all().flat_map(|function| function.names().map(|name| (name, function.signature)))
@@ -67,20 +74,7 @@ pub fn constant_names<'a>() -> impl Iterator<Item = &'a str> {
 /// What a default in a signature stands for.
 pub fn default_value(text: &str) -> Object {
     let number = (text.parse().map(Number::Int)).or(text.parse().map(Number::Float));
-    let value = number.ok().map(Object::Number).or_else(|| constant(text));
+    let named = || constant(text).or((text == "...").then_some(Object::Ellipsis));
+    let value = number.ok().map(Object::Number).or_else(named);
     value.unwrap_or_else(|| Object::Text(text.trim_matches('\'').into()))
-}
-
-/// The signatures under their groups. That of a method begins with a dot.
-pub fn summary() -> String {
-    let mut text = String::new();
-    for (group, functions) in GROUPS {
-        text += &format!("{group}:\n");
-        for function in functions {
-            let mark = if function.is_method { '.' } else { ' ' };
-            text += &format!("  {mark}{}\n", function.signature);
-        }
-        text.push('\n');
-    }
-    text
 }

@@ -63,9 +63,3 @@ pub fn about_function(name: &str) -> String {
         (None, None) => "'tensor eval --help' lists them all".into(),
     }
 }
-
-/// The parameter that a mistaken keyword stands for.
-pub fn similar_keyword<'a>(word: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let is_axis = matches!(word, "dim" | "dims");
-    closest(if is_axis { "axis" } else { word }, names)
-}

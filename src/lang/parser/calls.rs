@@ -2,64 +2,18 @@
 
 use super::advice;
 use super::cursor::{Callee, Parser};
-use crate::error::{Result, error, fail};
-use crate::lang::call::{Function, Passing};
+use crate::error::{Result, error};
+use crate::lang::binding::{self, Bound};
 use crate::lang::convert::dtype_of_name;
 use crate::lang::functions;
+use crate::lang::labelled;
 use crate::lang::lexer::Token;
-use crate::lang::node::{NodeId, Operation};
+use crate::lang::node::{LateCall, NodeId, Operation};
 use crate::lang::object::{Form, Object};
 use crate::lang::span::Span;
 use crate::lang::subscript::ATTRIBUTES;
 
-#[derive(Default)]
-struct Arguments<'a> {
-    positional: Vec<NodeId>,
-    keywords: Vec<(&'a str, NodeId)>,
-}
-
-/// What a parameter gets.
-enum Bound {
-    Given(NodeId),
-    Rest(Vec<NodeId>),
-    Default(Object),
-}
-
-impl Arguments<'_> {
-    fn bind(&self, function: &Function) -> Result<Vec<Bound>> {
-        let signature = function.signature;
-        let names = Vec::from_iter(function.parameters().flat_map(|it| it.names()));
-        if let Some((word, _)) = self.keywords.iter().find(|(it, _)| !names.contains(it)) {
-            let similar = advice::similar_keyword(word, names.into_iter());
-            let advice = similar.map_or(String::new(), |it| format!("; did you mean '{it}'?"));
-            fail!("{signature} has no parameter '{word}'{advice}");
-        }
-        let (mut positional, mut bound) = (self.positional.iter().copied(), Vec::new());
-        for parameter in function.parameters() {
-            let by_position = match parameter.passing {
-                Passing::Either => positional.next().map(Bound::Given),
-                Passing::Rest if positional.len() > 0 => {
-                    Some(Bound::Rest(positional.by_ref().collect()))
-                }
-                Passing::Rest | Passing::KeywordOnly => None,
-            };
-            let keywords = self.keywords.iter();
-            let by_name = keywords.filter(|(word, _)| parameter.names().any(|it| it == *word));
-            let by_name = by_name.map(|&(_, node)| Bound::Given(node));
-            let mut given = by_position.into_iter().chain(by_name);
-            bound.push(match (given.next(), given.next(), parameter.default) {
-                (Some(only), None, _) => only,
-                (None, _, Some(default)) => Bound::Default(functions::default_value(default)),
-                (None, _, None) => fail!("{signature} needs '{}'", parameter.name()),
-                (Some(_), Some(_), _) => fail!("{signature} gets '{}' twice", parameter.name()),
-            });
-        }
-        if positional.len() > 0 {
-            fail!("there are too many arguments for {signature}");
-        }
-        Ok(bound)
-    }
-}
+type Arguments<'a> = binding::Arguments<'a, NodeId>;
 
 impl<'a> Parser<'a> {
     /// What follows the dot after a value.
@@ -69,7 +23,9 @@ impl<'a> Parser<'a> {
         let is_function = functions::named(name).next().is_some();
         let is_method = functions::named(name).any(|function| function.is_method);
         let error = match self.sees("(") {
-            true if is_method => return self.call(name, Callee::MethodOf(receiver), span),
+            true if is_method || labelled::methods(name).next().is_some() => {
+                return self.call(name, Callee::MethodOf(receiver), span);
+            }
             true if ATTRIBUTES.contains(&name) => error!("'.{name}' takes no brackets"),
             true if name == "sort" => error!("'.sort()' gives no value; write sort(a)"),
             true if is_function && dtype_of_name(name).is_none() => {
@@ -87,7 +43,11 @@ impl<'a> Parser<'a> {
 
     /// The brackets after a function's name, which is at `span`.
     pub fn call(&mut self, name: &str, callee: Callee, span: Span) -> Result<NodeId> {
-        let exists = functions::named(name).next().is_some();
+        let is_method = matches!(callee, Callee::MethodOf(_));
+        let exists = labelled::candidates(name, is_method)
+            .chain(functions::named(name))
+            .next()
+            .is_some();
         let dtype = dtype_of_name(name).filter(|_| !exists);
         if !exists && dtype.is_none() && name != "dict" {
             let advice = advice::about_function(name);
@@ -110,6 +70,28 @@ impl<'a> Parser<'a> {
             return self.dict(entries.map(|(key, it)| (key.into(), it)).collect(), span);
         }
         let Some(dtype) = dtype else {
+            if let Some(bound) = arguments
+                .bind_any(functions::named(name).chain(labelled::candidates(name, is_method)))
+                && labelled::keeps_labels(name, is_method)
+            {
+                let gives = bound.map_err(|error| self.error_at(span, error))?.0.gives;
+                let (keywords, values): (Vec<_>, Vec<_>) = arguments
+                    .keywords
+                    .iter()
+                    .map(|&(word, node)| (word.to_owned(), node))
+                    .unzip();
+                let call = LateCall {
+                    name: name.into(),
+                    is_method,
+                    keywords,
+                    gives,
+                };
+                return self.add(
+                    Operation::LateCall(call),
+                    [arguments.positional, values].concat(),
+                    span,
+                );
+            }
             return self.bound_call(name, &arguments, span);
         };
         // A dtype is called to convert a value.
@@ -123,13 +105,19 @@ impl<'a> Parser<'a> {
         if !matches!(name, "floor" | "ceil" | "trunc") {
             return self.add(Operation::ToNumber, vec![result], span);
         }
-        let mut arguments = Arguments::default();
+        let mut arguments = Arguments {
+            positional: Vec::new(),
+            keywords: Vec::new(),
+        };
         arguments.positional.push(result);
         self.bound_call("int", &arguments, span)
     }
 
     fn arguments(&mut self) -> Result<Arguments<'a>> {
-        let mut arguments = Arguments::default();
+        let mut arguments = Arguments {
+            positional: Vec::new(),
+            keywords: Vec::new(),
+        };
         self.expect("(")?;
         self.list(")", |parser| {
             if parser.ahead(1) == Token::Symbol("=") {
@@ -148,9 +136,8 @@ impl<'a> Parser<'a> {
 
     /// Calls the first function of this name that the arguments fit. There must be one of the name.
     fn bound_call(&mut self, name: &str, arguments: &Arguments, span: Span) -> Result<NodeId> {
-        let attempts = functions::named(name).map(|it| Ok((it, arguments.bind(it)?)));
-        let best = attempts.min_by_key(Result::is_err);
-        let (function, bound) = best
+        let (function, bound) = arguments
+            .bind_any(functions::named(name))
             .expect("the caller has looked the name up")
             .map_err(|error| self.error_at(span, error))?;
         let operands = bound.into_iter().map(|bound| match bound {
@@ -162,6 +149,7 @@ impl<'a> Parser<'a> {
             // `reshape(2, 3)` and `reshape((2, 3))` are the same.
             Bound::Rest(nodes) if nodes.len() == 1 && !self.is_starred(nodes[0]) => Ok(nodes[0]),
             Bound::Rest(nodes) => self.items(Form::Tuple, nodes, span),
+            Bound::Keywords(entries) => self.dict(entries, span),
             Bound::Default(object) => self.literal(object, span),
         });
         let operands = operands.collect::<Result<_>>()?;

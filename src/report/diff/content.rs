@@ -13,7 +13,7 @@ use super::shelf::{Lookalikes, Pose, Reach, Sample, Shelf};
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::Result;
-use crate::exec::{Pass, Value, side_by_side};
+use crate::exec::{Pass, side_by_side};
 use crate::format::{Entry, Member};
 use crate::graph::Tensor;
 use crate::layout::{Dims, Layout};
@@ -35,7 +35,7 @@ fn transposed(tensor: &Tensor) -> Tensor {
 fn glimpse(engine: &Engine, entry: Entry) -> Result<Glimpse> {
     let shape = Dims::from_slice(header(&entry).1);
     let Some(tensor) = entry
-        .value()
+        .array()
         .ok()
         .map(|it| it.tensor)
         .filter(|it| it.count() > 0)
@@ -197,8 +197,8 @@ impl<'a> Candidates<'a> {
             let member = &self.members[number];
             let mut outcome = engine.reading(|| {
                 let got = match member.load(engine)? {
-                    Entry::Value(value) if is_transposed => {
-                        Entry::Value(Value::from(transposed(&value.tensor)))
+                    Entry::Array(value) if is_transposed => {
+                        Entry::Array(transposed(&value.tensor).into())
                     }
                     entry => entry,
                 };

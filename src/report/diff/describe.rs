@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::criteria::Shortfall;
 use super::outcome::{Evidence, Measured, Outcome, Reason};
 use super::tally::{Mismatch, Peak};
+use crate::labels::Name;
 use crate::phrases::{counted, listed, shown};
 use crate::report::words::{aligned, rounded};
 
@@ -31,6 +32,18 @@ impl Outcome {
             "rmse": sums.and_then(|sums| sums.rmse()),
             "rel_l2": sums.and_then(|sums| sums.rel_l2()),
         });
+        if let Some(place) = measured
+            .and_then(|it| it.places.first())
+            .filter(|it| !it.is_empty() && worst_index.is_some())
+        {
+            object["worst_place"] = place
+                .iter()
+                .map(|(name, value)| (name.to_string(), value.as_str()))
+                .collect();
+        }
+        if self.reason == Some(Reason::Labels) {
+            object["labels"] = self.label_difference.as_str().into();
+        }
         if let Some(partner) = &self.partner {
             object["got"] = partner.name.as_str().into();
             object["transposed"] = partner.is_transposed.into();
@@ -48,6 +61,7 @@ impl Outcome {
             (_, Evidence::Error(error)) => error.to_string(),
             (None, Evidence::Elsewhere) => "its values fall to other shares".into(),
             (Some(Reason::Missing), _) => "only in EXPECTED".into(),
+            (Some(Reason::Labels), _) => self.label_difference.clone(),
             (Some(Reason::Extra), _) => "only in GOT".into(),
             (Some(Reason::Values), Evidence::Values(measured)) => measured.faults(),
             (Some(_), &Evidence::Bytes { differing, all }) => share(differing, all, "byte"),
@@ -67,7 +81,18 @@ impl Outcome {
     /// The headline and the main figures, for a row of a table.
     pub fn one_line(&self) -> String {
         let errors = self.measured().into_iter().flat_map(|m| m.errors(false));
-        let parts: Vec<_> = [self.headline()].into_iter().chain(errors).collect();
+        let worst = self
+            .measured()
+            .filter(|it| it.mismatches() > 0)
+            .and_then(|it| it.places.first());
+        let place = worst
+            .filter(|it| !it.is_empty())
+            .map(|it| format!("worst at {}", spelled(it)));
+        let parts: Vec<_> = [self.headline()]
+            .into_iter()
+            .chain(errors)
+            .chain(place)
+            .collect();
         parts.join(", ")
     }
 
@@ -77,7 +102,9 @@ impl Outcome {
             return Vec::new();
         };
         let mut lines = Vec::new();
-        if self.reason == Some(Reason::Dtype) {
+        if self.reason == Some(Reason::Dtype)
+            || (self.reason == Some(Reason::Labels) && measured.mismatches() > 0)
+        {
             lines.push(measured.faults());
         }
         let errors = measured.errors(true);
@@ -89,6 +116,16 @@ impl Outcome {
         }
         lines
     }
+}
+
+/// A place by its coordinates, as `sel` takes it.
+fn spelled(place: &[(Name, String)]) -> String {
+    Vec::from_iter(
+        place
+            .iter()
+            .map(|(name, value)| format!("{}={value}", shown(name))),
+    )
+    .join(",")
 }
 
 fn share(differing: usize, all: usize, noun: &str) -> String {
@@ -182,17 +219,18 @@ impl Measured {
     }
 
     fn worst_places(&self) -> Vec<String> {
-        let row = |place: &Mismatch| {
+        let row = |(place, coordinates): (&Mismatch, &Vec<_>)| {
             let error = place.abs.is_finite().then(|| rounded(place.abs, 3));
             [
                 self.index(place.at),
                 place.got.text(self.dtypes[0]),
                 place.expected.text(self.dtypes[1]),
                 error.unwrap_or("-".into()),
+                spelled(coordinates),
             ]
         };
-        let mut rows = vec![["index", "got", "expected", "error"].map(String::from)];
-        rows.extend(self.tally.worst.iter().map(row));
+        let mut rows = vec![["index", "got", "expected", "error", ""].map(String::from)];
+        rows.extend(self.tally.worst.iter().zip(&self.places).map(row));
         let lines = aligned(&rows, &[1, 2, 3]);
         lines.iter().map(|line| format!("  {line}")).collect()
     }

@@ -66,6 +66,12 @@ impl<'a> Log<'a> {
         self.table.iter_mut().for_each(|table| table.pairs = pairs);
     }
 
+    /// Records an outcome that is no pair of members, and so was not counted in advance.
+    pub fn record_extra(&mut self, name: &str, outcome: &Outcome) -> Result<()> {
+        self.table.iter_mut().for_each(|table| table.pairs += 1);
+        self.record(name, outcome)
+    }
+
     pub fn record(&mut self, name: &str, outcome: &Outcome) -> Result<()> {
         self.reasons.push(outcome.reason);
         let is_unreadable = outcome.reason == Some(Reason::Unreadable);
@@ -151,6 +157,7 @@ impl<'a> Log<'a> {
                 Reason::Shape,
                 Reason::Dtype,
                 Reason::Columns,
+                Reason::Labels,
             ];
             let counts = [
                 (count(&different.map(Some)), "different"),

@@ -32,6 +32,7 @@ use crate::engine::executor::Flow;
 use crate::error::{Error, Result, fail};
 use crate::exec::side_by_side;
 use crate::format::{Collection, Contents, Entry, Input, Member, Order};
+use crate::labels::compare::{ComparedAttributes, attribute_difference};
 use crate::layout::Share;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,6 +46,7 @@ pub struct Options {
     pub criteria: Criteria,
     pub overrides: Vec<Override>,
     pub ignore_dtype: bool,
+    pub attributes: ComparedAttributes,
     pub first: bool,
     pub pair_by: PairBy,
     /// A file of names, in the order to compare them.
@@ -59,6 +61,7 @@ impl Options {
         Settings {
             criteria,
             ignore_dtype: self.ignore_dtype,
+            attributes: self.attributes,
             // A cause shows only in the whole.
             explain: log.wants_causes() && self.share.is_none(),
             share: self.share,
@@ -87,6 +90,19 @@ pub fn diff(
                 PairBy::Name => diff_members(engine, &mut log, &pairs, options)?,
                 PairBy::Content => diff_by_content(engine, &mut log, (&pairs, got), options)?,
             }
+            if options.attributes == ComparedAttributes::All {
+                let [own, wanted] =
+                    [got, expected].map(|it| it.metadata.clone().unwrap_or_default().json().into());
+                if let Some(label_difference) = attribute_difference(&own, &wanted) {
+                    log.record_extra(
+                        "/",
+                        &Outcome {
+                            label_difference,
+                            ..Outcome::because(Reason::Labels)
+                        },
+                    )?;
+                }
+            }
             if let Err(error) = engine.close_inputs() {
                 log.record(&sides[0].name, &Outcome::unreadable(error))?;
             }
@@ -114,7 +130,7 @@ pub fn unreadable(
 fn member_name(input: &Input) -> Option<&str> {
     match (&input.origin, &input.contents) {
         (Some((name, _)), _) => Some(name),
-        (None, Contents::Many(collection)) => Some(&collection.members.first()?.name),
+        (None, Contents::Many(collection)) => Some(&collection.variables().first()?.name),
         (None, Contents::Single(_)) => None,
     }
 }

@@ -4,6 +4,7 @@ use super::criteria::Criteria;
 use super::tally::Tally;
 use crate::dtype::DType;
 use crate::error::Error;
+use crate::labels::Name;
 use crate::layout::Region;
 
 /// Why a pair does not match.
@@ -13,6 +14,7 @@ pub enum Reason {
     Shape,
     Dtype,
     Columns,
+    Labels,
     Missing,
     Extra,
     Unreadable,
@@ -25,6 +27,7 @@ impl Reason {
             Self::Shape => "shape",
             Self::Dtype => "dtype",
             Self::Columns => "columns",
+            Self::Labels => "labels",
             Self::Missing => "missing",
             Self::Extra => "extra",
             Self::Unreadable => "unreadable",
@@ -37,6 +40,8 @@ pub struct Outcome {
     pub reason: Option<Reason>,
     /// GOT and EXPECTED, in the respect that matters: usually like `float32 [2, 3]`.
     pub descriptions: [String; 2],
+    /// How the labels differ, where that is the reason.
+    pub label_difference: String,
     pub evidence: Evidence,
     pub hints: Vec<String>,
     /// Explanations that no command on GOT follows from.
@@ -78,6 +83,8 @@ pub struct Measured {
     pub region: Region,
     pub criteria: Criteria,
     pub tally: Tally,
+    /// For each of the worst mismatches, the name and value of each coordinate there.
+    pub places: Vec<Vec<(Name, String)>>,
 }
 
 impl Outcome {

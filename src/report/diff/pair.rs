@@ -3,14 +3,16 @@
 use super::criteria::{Criteria, Rules};
 use super::hints;
 use super::outcome::{Evidence, Measured, Outcome, Reason};
-use super::tally::Tally;
+use super::tally::{Mismatch, Tally};
 use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::exec::{Value, box_to_judge};
+use crate::exec::box_to_judge;
 use crate::format::Entry;
 use crate::graph::Tensor;
 use crate::kernel::compare::Tolerance;
+use crate::labels::Array;
+use crate::labels::compare::{ComparedAttributes, in_time_units_of, label_difference, order_like};
 use crate::layout::{Region, Share};
 use crate::phrases::{listed, shown};
 use crate::report::words::{header, signature};
@@ -20,6 +22,7 @@ use crate::report::words::{header, signature};
 pub struct Settings {
     pub criteria: Criteria,
     pub ignore_dtype: bool,
+    pub attributes: ComparedAttributes,
     /// Whether to look for the cause of a difference, which may read both sides again.
     pub explain: bool,
     pub share: Option<Share>,
@@ -28,7 +31,7 @@ pub struct Settings {
 /// Compares GOT with EXPECTED. The outcome holds only if the inputs then close without an error.
 pub fn compare(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<Outcome> {
     match &sides {
-        [Entry::Value(got), Entry::Value(expected)] => by_value(engine, got, expected, settings),
+        [Entry::Array(got), Entry::Array(expected)] => by_labels(engine, got, expected, settings),
         _ if settings.share.is_some_and(|share| share.index > 0) => Ok(elsewhere()),
         _ => by_bytes(engine, sides, settings),
     }
@@ -42,7 +45,7 @@ fn elsewhere() -> Outcome {
 }
 
 /// Text without a dtype, as it is compared with `other`.
-fn beside(engine: &Engine, value: &Value, other: &Value, exact: bool) -> Result<Tensor> {
+fn beside(engine: &Engine, value: &Array, other: &Array, exact: bool) -> Result<Tensor> {
     let (Some(text), None) = (&value.untyped, &other.untyped) else {
         return Ok(value.tensor.clone());
     };
@@ -60,7 +63,35 @@ fn beside(engine: &Engine, value: &Value, other: &Value, exact: bool) -> Result<
     }
 }
 
-fn by_value(engine: &Engine, got: &Value, expected: &Value, settings: Settings) -> Result<Outcome> {
+/// Matches the axes by name and times as instants, and then compares the values and the labels.
+fn by_labels(
+    engine: &Engine,
+    got: &Array,
+    expected: &Array,
+    mut settings: Settings,
+) -> Result<Outcome> {
+    let is_by_name = got.is_matched_by_name() && expected.is_matched_by_name();
+    let mut got = match is_by_name.then(|| order_like(got, expected)).flatten() {
+        Some(order) if !order.is_sorted() => got.permuted(engine, &order)?,
+        _ => got.clone(),
+    };
+    let is_comparable =
+        got.shape() == expected.shape() && settings.share.is_none_or(|it| it.index == 0);
+    let difference =
+        is_comparable.then(|| label_difference(engine, [&got, expected], settings.attributes));
+    let difference = difference.transpose()?.flatten();
+    if let Some(times) = in_time_units_of(engine, &got, expected)? {
+        (got.tensor, settings.ignore_dtype) = (times, true);
+    }
+    settings.explain &= difference.is_none();
+    let mut outcome = by_value(engine, &got, expected, settings)?;
+    if let Some(difference) = difference {
+        (outcome.reason, outcome.label_difference) = (Some(Reason::Labels), difference);
+    }
+    Ok(outcome)
+}
+
+fn by_value(engine: &Engine, got: &Array, expected: &Array, settings: Settings) -> Result<Outcome> {
     let criteria = settings.criteria;
     let rules = Rules {
         criteria,
@@ -82,7 +113,12 @@ fn by_value(engine: &Engine, got: &Value, expected: &Value, settings: Settings) 
         sides.iter().for_each(|side| side.explain_whole(engine));
         let own = match criteria.judges_whole() || got.tensor.shape() != expected.tensor.shape() {
             true => Some(region).filter(|_| share.index == 0),
-            false => box_to_judge(share, &[got, expected]),
+            false => {
+                let chunks = [got, expected]
+                    .iter()
+                    .find_map(|it| it.labels().encoding.chunks.as_ref());
+                box_to_judge(share, got.shape(), chunks)
+            }
         };
         let Some(own) = own else {
             return Ok(elsewhere());
@@ -95,6 +131,11 @@ fn by_value(engine: &Engine, got: &Value, expected: &Value, settings: Settings) 
     }
     let first_look = settings.explain.then(|| engine.for_first_look());
     let engine = first_look.as_ref().unwrap_or(engine);
+    let labelled = if expected.labels().coordinates.is_empty() {
+        got
+    } else {
+        expected
+    };
     let [got, expected] = &sides;
     let tally = (got.shape() == expected.shape())
         .then(|| Tally::of(engine, [got, expected], criteria.tolerance()))
@@ -110,19 +151,22 @@ fn by_value(engine: &Engine, got: &Value, expected: &Value, settings: Settings) 
             hints::search(engine, got, expected, rules, tally.as_ref())?;
     }
     if let Some(tally) = tally {
+        let place = |worst: &Mismatch| labelled.place_of(engine, &region.index_of(worst.at));
+        let places = tally.worst.iter().map(place).collect::<Result<_>>()?;
         outcome.evidence = Evidence::Values(Box::new(Measured {
             dtypes: sides.each_ref().map(Tensor::dtype),
             region,
             criteria,
             tally,
+            places,
         }));
     }
     Ok(outcome)
 }
 
 /// Tables of one shape with their columns in another order differ, even if the numbers do not.
-fn compare_headings(got: &Value, expected: &Value) -> Outcome {
-    let (Some(ours), Some(theirs)) = (&got.headings, &expected.headings) else {
+fn compare_headings(got: &Array, expected: &Array) -> Outcome {
+    let (Some(ours), Some(theirs)) = (&got.labels().headings, &expected.labels().headings) else {
         return Outcome::default();
     };
     let Some(first) = (0..ours.len().max(theirs.len())).find(|&at| ours.get(at) != theirs.get(at))
@@ -170,7 +214,7 @@ fn by_bytes(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<Ou
     let same_dtype = got_dtype == expected_dtype;
     let [got, expected] = sides.each_ref().map(|side| match side {
         Entry::Unsupported { data, .. } => data.as_ref(),
-        Entry::Value(_) => None,
+        Entry::Array(_) => None,
     });
     match (got, expected) {
         (Some(got), Some(expected)) if got.declaration == expected.declaration => {
@@ -191,7 +235,7 @@ fn by_bytes(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<Ou
         // Only the values could tell, and one side has none to give.
         _ => sides
             .into_iter()
-            .try_for_each(|side| side.value().map(drop))?,
+            .try_for_each(|side| side.array().map(drop))?,
     }
     Ok(outcome)
 }

@@ -1,9 +1,10 @@
 //! Heat maps and colour images.
 
 use super::Room;
+use super::axes::Ends;
 use super::grid::{Cell, Grid};
 use super::palette::{
-    INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, Rgb, index_axis, legend, painted, pixels,
+    INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, Rgb, horizontal_axis, legend, painted, pixels,
 };
 use crate::dtype::DType;
 use crate::engine::Engine;
@@ -23,6 +24,7 @@ pub fn draw(
     engine: &Engine,
     console: &Console,
     tensor: &Tensor,
+    [down, across]: &[Ends; 2],
     room: Room,
 ) -> Result<Vec<String>> {
     let (height, width, channels) = (
@@ -30,7 +32,12 @@ pub fn draw(
         tensor.shape()[1],
         tensor.shape().get(2).copied().unwrap_or(1),
     );
-    let margin = (height - 1).to_string().len();
+    let margin = down
+        .iter()
+        .map(|it| it.chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(room.columns / 2);
     // A character is two pixels tall. Three rows go to the axis, the scale and the legend.
     let most = [2 * (room.rows - 3), room.columns - margin - 1];
     let zoom = (most[0] as f64 / height as f64)
@@ -58,8 +65,8 @@ pub fn draw(
         false => pixel(line, column).1.to_string(),
     };
     let label = |line: usize| match line {
-        0 => "0".into(),
-        _ if line + 1 == lines && height > 1 => (height - 1).to_string(),
+        0 => down[0].clone(),
+        _ if line + 1 == lines && height > 1 => down[1].clone(),
         _ => String::new(),
     };
     let picture = (0..lines).map(|line| {
@@ -72,7 +79,7 @@ pub fn draw(
         )
     });
     let below = [
-        Some(index_axis(width, wide)),
+        Some(horizontal_axis(across, wide)),
         scale.caption(console, most[1]),
         legend(console, scale.all, |sign| {
             if console.colour { '█' } else { sign }

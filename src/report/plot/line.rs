@@ -2,8 +2,11 @@
 //! fall in it.
 
 use super::Room;
+use super::axes::Ends;
 use super::grid::{Cell, Grid};
-use super::palette::{INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, index_axis, legend, painted};
+use super::palette::{
+    INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, horizontal_axis, legend, painted,
+};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::graph::Tensor;
@@ -21,6 +24,7 @@ pub fn draw(
     engine: &Engine,
     console: &Console,
     tensor: &Tensor,
+    ends: &Ends,
     room: Room,
 ) -> Result<Vec<String>> {
     let (len, rows) = (tensor.count(), (room.rows - 3).min(TALLEST));
@@ -105,7 +109,7 @@ pub fn draw(
     });
     let below = [
         Some(format!("└{}", axis.concat())),
-        Some(format!(" {}", index_axis(len, columns))),
+        Some(format!(" {}", horizontal_axis(ends, columns))),
         legend(console, all, |sign| sign),
     ];
     Ok(picture

@@ -1,17 +1,18 @@
 //! `plot`: pictures in the terminal.
 
+mod axes;
 mod bars;
 mod grid;
 mod heat;
 mod line;
 mod palette;
 
-use super::words::signature;
+use self::axes::{caption, ends, upright};
 use super::{Console, Style, note_no_numbers};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::{Collection, Contents, Input, Member, member_label, picture_advice};
-use crate::graph::Tensor;
+use crate::labels::Array;
 use crate::ops::summary::real;
 use crate::os;
 use crate::phrases::listed;
@@ -24,11 +25,14 @@ struct Room {
 }
 
 /// The one tensor of an input, where the strings and records of a collection do not count.
-fn sole_numbers(engine: &Engine, input: &Input) -> Result<Tensor> {
+fn sole_numbers(engine: &Engine, input: &Input) -> Result<Array> {
     let Contents::Many(collection) = &input.contents else {
-        return Ok(input.value(engine)?.tensor);
+        return input.array(engine);
     };
-    let (label, mut members) = (input.label(), collection.members.clone());
+    let (label, mut members) = (
+        input.label(),
+        Vec::from_iter(collection.variables().into_iter().cloned()),
+    );
     if members.len() > 1 {
         let has_none = |member: &mut Member| {
             (member.load(&engine.scoped())).is_ok_and(|entry| entry.holds_no_numbers())
@@ -38,27 +42,30 @@ fn sole_numbers(engine: &Engine, input: &Input) -> Result<Tensor> {
         }
     }
     let numeric = Collection::of_distinct(members);
-    Ok(numeric.sole(&label)?.value(engine)?.tensor)
+    numeric.sole(&label)?.array(engine)
 }
 
 /// Draws the tensor of an input, or with `histogram` how its values are spread.
 pub fn plot(engine: &Engine, console: &mut Console, input: &Input, histogram: bool) -> Result<()> {
-    let given = sole_numbers(engine, input)?;
+    let given = upright(engine, sole_numbers(engine, input)?)?;
     let (columns, rows) = os::terminal_size();
     // The heading and the next prompt take a row each.
     let room = Room {
         columns: columns.clamp(30, 1000),
         rows: rows.clamp(10, 200) - 2,
     };
-    let (heading, tensor) = (signature(&given), real(engine, given)?);
+    let (heading, tensor) = (caption(&given), real(engine, given.tensor.clone())?);
     let lines = match *tensor.shape() {
         _ if tensor.count() == 0 => fail!(
             "plot: shape {} has no values to draw",
             listed(tensor.shape())
         ),
         _ if histogram => bars::draw(engine, console, &tensor, room)?,
-        [_] => line::draw(engine, console, &tensor, room)?,
-        [_, _] | [_, _, 1 | 3] => heat::draw(engine, console, &tensor, room)?,
+        [_] => line::draw(engine, console, &tensor, &ends(engine, &given, 0)?, room)?,
+        [_, _] | [_, _, 1 | 3] => {
+            let ticks = [ends(engine, &given, 0)?, ends(engine, &given, 1)?];
+            heat::draw(engine, console, &tensor, &ticks, room)?
+        }
         ref shape => fail!(
             "plot: it draws shape [N], [H, W] or [H, W, 3], not {}; {}, or give --hist",
             listed(shape),

@@ -93,11 +93,13 @@ pub fn legend(console: &Console, all: Cell, mark: impl Fn(char) -> char) -> Opti
     (!entries.is_empty()).then(|| entries.join("   "))
 }
 
-/// `0` at the left and the last index at the right of a span of columns.
-pub fn index_axis(len: usize, columns: usize) -> String {
-    if len == 1 {
-        "0".into()
-    } else {
-        format!("0 {:>width$}", len - 1, width = columns.saturating_sub(2))
+/// The first text at the left and the last at the right of a span of columns.
+pub fn horizontal_axis([first, last]: &[String; 2], columns: usize) -> String {
+    match first == last {
+        true => first.clone(),
+        false => format!(
+            "{first} {last:>width$}",
+            width = columns.saturating_sub(first.chars().count() + 1)
+        ),
     }
 }

@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::sync::OnceLock;
 
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
-use crate::exec::Value;
 use crate::format::{Collection, Contents, Entry, Input, Member, member_label};
-use crate::graph::Tensor;
+use crate::labels::dataset::attach;
+use crate::labels::select::coordinate_array;
+use crate::labels::{Array, Scope};
+
 use crate::lang::{Outcome, Script, Variable, nested_name};
 use crate::phrases::{did_you_mean, shown, some_of};
 
@@ -21,36 +22,15 @@ pub struct Job {
     pub inputs: Vec<(String, Input)>,
 }
 
-/// The value of INPUT in one run of the script, whose attributes the result may keep.
-#[derive(Default)]
-struct Lead(OnceLock<Value>);
-
-impl Lead {
-    fn watch(&self, variable: &Variable, value: Result<Value>) -> Result<Value> {
-        if let (Ok(value), true) = (&value, variable.name == INPUT)
-            && value.details.is_some()
-        {
-            self.0.get_or_init(|| value.clone());
-        }
-        value
-    }
-
-    fn succeeded_by(&self, engine: &Engine, subject: &str, result: Tensor) -> Value {
-        match self.0.get() {
-            Some(input) => input.succeeded_by(engine, subject, result),
-            None => result.into(),
-        }
-    }
-}
-
 impl Job {
     pub fn result(self, engine: &Engine) -> Result<Input> {
         let Some((input, collection)) = self.leader() else {
             return self.once(engine);
         };
-        let (name, label, leader) = (input.name.clone(), input.label(), collection.clone());
+        let (name, label, mut leader) = (input.name.clone(), input.label(), collection.clone());
         let (order, metadata) = (leader.order, leader.metadata.clone());
-        let members = Each::new(engine, self, label, leader.members)?.members(engine)?;
+        let members = Each::new(engine, self, label, leader.scope(engine)?, leader.members)?
+            .members(engine)?;
         let mut collection = Collection::new("the result", members)?;
         (collection.order, collection.metadata) = (order, metadata);
         Ok(Input::many(name, collection))
@@ -74,17 +54,31 @@ impl Job {
         let variables = self.script.variables().iter();
         let (variable, collection) = variables
             .filter_map(|variable| Some((variable, self.collection(variable)?)))
-            .filter(|(variable, all)| variable.name == INPUT || all.members.len() > 1)
+            .filter(|(variable, all)| variable.name == INPUT || all.variables().len() > 1)
             .min_by_key(|(variable, _)| variable.name != INPUT)?;
         Some((self.input(variable), collection))
     }
 
     fn once(self, engine: &Engine) -> Result<Input> {
         let input = self.inputs.iter().find(|(name, _)| name == INPUT);
-        let (name, origin) = input.map_or(("eval".into(), None), |(_, it)| {
+        let (name, mut origin) = input.map_or(("eval".into(), None), |(_, it)| {
             (it.name.clone(), it.origin.clone())
         });
-        let (lead, inputs) = (Lead::default(), RefCell::new(self.inputs));
+        if let Some((
+            _,
+            Input {
+                contents: Contents::Many(dataset),
+                ..
+            },
+        )) = input
+            && dataset.is_dataset()
+        {
+            let first = self.script.variables().iter().find(|it| it.name == INPUT);
+            origin = first
+                .and_then(|it| it.member.clone())
+                .map(|name| (name, dataset.metadata.clone()));
+        }
+        let inputs = RefCell::new(self.inputs);
         // The script gets the only reference to an input, and can then let go of a pipe.
         let load = |variable: &Variable| {
             let value = value_of(engine, &inputs.borrow(), variable);
@@ -93,13 +87,13 @@ impl Job {
                 let mut inputs = inputs.borrow_mut();
                 inputs.retain(|(name, _)| *name != variable.name);
             }
-            lead.watch(variable, value)
+            value
         };
-        let outcome = self.script.run(engine, "eval", &load)?;
-        let (mut keys, tensors): (Vec<_>, Vec<_>) = match outcome {
+        let outcome = self.script.run(engine, "eval", &Scope::default(), &load)?;
+        let (mut keys, arrays): (Vec<_>, Vec<_>) = match outcome {
             Outcome::Several(parts) => parts.into_iter().unzip(),
-            Outcome::One(tensor) => {
-                let single = Input::single(name, lead.succeeded_by(engine, "eval", tensor));
+            Outcome::One(array) => {
+                let single = Input::single(name, array);
                 return Ok(Input { origin, ..single });
             }
         };
@@ -107,7 +101,7 @@ impl Job {
         if let Some(key) = keys.iter_mut().find(|key| key.is_empty()) {
             *key = origin.map_or("arr_0".into(), |(name, _)| name);
         }
-        let load = move |_: &Engine, at: usize| Ok(Entry::Value(tensors[at].clone().into()));
+        let load = move |_: &Engine, at: usize| Ok(Entry::Array(arrays[at].clone()));
         let members = Member::numbered(keys, load);
         Ok(Input::many(name, Collection::new("the result", members)?))
     }
@@ -119,27 +113,40 @@ fn input_of<'a>(inputs: &'a [(String, Input)], variable: &Variable) -> &'a Input
 }
 
 /// The value of a variable that is the same for every member.
-fn value_of(engine: &Engine, inputs: &[(String, Input)], variable: &Variable) -> Result<Value> {
+fn value_of(engine: &Engine, inputs: &[(String, Input)], variable: &Variable) -> Result<Array> {
     let input = input_of(inputs, variable);
     match &variable.member {
         Some(member) => part_of(engine, input, member),
-        None => input.value(engine),
+        None => input.array(engine),
     }
 }
 
-/// `input['name']`: a member of a collection, or a column of a table.
-fn part_of(engine: &Engine, input: &Input, name: &str) -> Result<Value> {
+/// `input['name']`: a member of a collection, a coordinate, or a column of a table.
+fn part_of(engine: &Engine, input: &Input, name: &str) -> Result<Array> {
     let label = input.label();
     if let Contents::Many(collection) = &input.contents {
-        return collection.member(&label, name)?.value(engine);
+        if let Some(coordinate) = collection
+            .coordinate(name)
+            .filter(|_| collection.find(name).is_none())
+        {
+            let mut array = coordinate.array.clone();
+            attach(name, &mut array, collection.coordinates());
+            return Ok(array);
+        }
+        return collection.member(&label, name)?.array(engine);
     }
-    let Value {
-        tensor, headings, ..
-    } = input.value(engine)?;
-    let (shown, headings) = (shown(name), headings.unwrap_or_default());
+    let array = input.array(engine)?;
+    if array.labels().names().next().is_some() {
+        return coordinate_array(engine, &Scope::default(), &array, name);
+    }
+    let (tensor, shown, headings) = (
+        &array.tensor,
+        shown(name),
+        array.labels().headings.clone().unwrap_or_default(),
+    );
     let names = headings.iter().map(String::as_str);
     match (names.clone().position(|own| own == name), tensor.shape()) {
-        (Some(_), [_]) => Ok(tensor.into()),
+        (Some(_), [_]) => Ok(tensor.clone().into()),
         (Some(at), &[rows, _]) => Ok(tensor.narrowed(1, at..at + 1).reshaped(&[rows]).into()),
         _ if headings.is_empty() => {
             fail!(
@@ -163,24 +170,39 @@ struct Each {
     /// Of the collection.
     label: String,
     members: Vec<Member>,
+    scope: Scope,
     /// The values that are the same for every member.
-    common: Vec<(Variable, Value)>,
+    common: Vec<(Variable, Array)>,
 }
 
 impl Each {
-    fn new(engine: &Engine, job: Job, label: String, members: Vec<Member>) -> Result<Self> {
+    fn new(
+        engine: &Engine,
+        job: Job,
+        label: String,
+        scope: Scope,
+        members: Vec<Member>,
+    ) -> Result<Self> {
         let mut common = Vec::new();
         for variable in job.script.variables() {
             // Two collections of one member each pair up whatever their names.
             let is_paired = |other: &Collection| {
-                variable.name == INPUT || other.members.len().max(members.len()) > 1
+                variable.name == INPUT
+                    || match other.variables()[..] {
+                        [only] => {
+                            members.len() > 1
+                                && (!other.is_dataset() || scope.variable(&only.name).is_some())
+                        }
+                        [] => members.len() > 1,
+                        _ => true,
+                    }
             };
             if !job.collection(variable).is_some_and(is_paired) {
                 common.push((variable.clone(), value_of(engine, &job.inputs, variable)?));
             } else if let Some(paired) = job.collection(variable).filter(|_| variable.name != INPUT)
             {
                 let used: HashSet<_> = members.iter().map(|member| &member.name).collect();
-                let names = paired.members.iter().map(|member| &member.name);
+                let names = paired.variables().into_iter().map(|member| &member.name);
                 let idle = Vec::from_iter(names.filter(|name| !used.contains(name)));
                 if !idle.is_empty() {
                     let name = &variable.name;
@@ -195,6 +217,7 @@ impl Each {
             job,
             label,
             members,
+            scope,
             common,
         })
     }
@@ -218,27 +241,24 @@ impl Each {
                     self.label
                 );
             }
-            Ok(Entry::Value(parts.swap_remove(number % keys.len()).1))
+            Ok(Entry::Array(parts.swap_remove(number % keys.len()).1))
         }))
     }
 
     /// The arrays that the member of this number gives, each under its key.
-    fn run(&self, engine: &Engine, number: usize) -> Result<Vec<(String, Value)>> {
-        let (name, lead) = (&self.members[number].name, Lead::default());
+    fn run(&self, engine: &Engine, number: usize) -> Result<Vec<(String, Array)>> {
+        let name = &self.members[number].name;
         let load = |variable: &Variable| {
             if let Some((_, value)) = self.common.iter().find(|(own, _)| own == variable) {
                 return Ok(value.clone());
             }
             let paired = self.job.collection(variable).expect("all else is common");
             let member = paired.member(&self.job.input(variable).label(), name)?;
-            lead.watch(variable, member.value(engine))
+            member.array(engine)
         };
         let label = member_label(&self.label, name);
         let subject = format!("eval: {label}");
-        let outcome = self.job.script.run(engine, &subject, &load);
-        let parts = outcome.about(label)?.under("").into_iter();
-        Ok(parts
-            .map(|(key, tensor)| (key, lead.succeeded_by(engine, &subject, tensor)))
-            .collect())
+        let outcome = self.job.script.run(engine, &subject, &self.scope, &load);
+        Ok(outcome.about(label)?.under(""))
     }
 }

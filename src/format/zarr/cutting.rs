@@ -1,9 +1,10 @@
 //! How an array that is written is cut into chunks and shards. It depends on nothing but the array
 //! and the options, so every run cuts alike.
 
+use super::conventions::stored_numbers;
 use crate::error::{Result, fail};
-use crate::exec::Value;
 use crate::format::ZarrOptions;
+use crate::labels::Array;
 use crate::layout::{Dims, Tiles, check_shape, count};
 use crate::phrases::{listed, size};
 
@@ -15,6 +16,7 @@ const KEPT_BYTES: std::ops::RangeInclusive<usize> = 64 << 10..=16 << 20;
 const LARGEST_CHUNK: usize = (2 << 30) - 64;
 const MOST_CHUNKS_IN_A_SHARD: usize = 1 << 20;
 
+/// The shapes of an array's chunks, and of its shards if it has any.
 pub struct Cutting {
     pub chunk: Dims,
     pub shard: Option<Dims>,
@@ -49,15 +51,20 @@ fn resolve(option: &str, lengths: Option<&[i64]>, whole: &[usize]) -> Result<Opt
 }
 
 impl Cutting {
-    pub fn of(value: &Value, options: &ZarrOptions) -> Result<Self> {
-        let (shape, width) = (value.tensor.shape(), value.tensor.dtype().width());
+    pub fn of(array: &Array, options: &ZarrOptions) -> Result<Self> {
+        let (shape, encoding) = (array.shape(), &array.labels().encoding);
+        if array.labels().is_text {
+            let chunk = shape.iter().map(|&len| len.max(1)).collect();
+            return Ok(Self { chunk, shard: None });
+        }
+        let width = stored_numbers(array).dtype().width();
         let given = resolve("--chunks", options.chunks.as_deref(), shape)?;
         let mut whole_chunks = Dims::from_slice(shape);
         for (len, &side) in whole_chunks.iter_mut().zip(given.iter().flatten()) {
             *len = (*len).max(1).next_multiple_of(side);
         }
         let shard = resolve("--shards", options.shards.as_deref(), &whole_chunks)?;
-        let inherited = value.details.as_ref().and_then(|it| it.chunks.clone());
+        let inherited = encoding.chunks.clone();
         let chunk = match (given, &shard) {
             (Some(given), _) => given,
             (None, Some(shard)) => {

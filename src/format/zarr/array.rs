@@ -6,18 +6,19 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::fill;
+use super::document::JsonObject;
+use super::fill_value;
 use super::nodes::Node;
 use crate::dtype::{ByteOrder, DType};
 use crate::error::{Error, Result, error, fail};
 use crate::format::codec::Codec;
 use crate::format::hdf5::fletcher32;
-use crate::format::{Metadata, ZarrVersion, npy};
+use crate::format::{ZarrVersion, npy};
 use crate::layout::{Dims, check_shape};
 use crate::phrases::shown;
 
-/// Where version 2 keeps the names of the axes, by xarray's convention.
-pub const V2_DIMENSIONS: &str = "_ARRAY_DIMENSIONS";
+/// The codec of [`TextCoding::Counted`].
+pub const COUNTED_STRINGS: &str = "vlen-utf8";
 
 #[rustfmt::skip]
 const V3_KEYS: [&str; 9] = [
@@ -25,7 +26,8 @@ const V3_KEYS: [&str; 9] = [
     "fill_value", "codecs", "dimension_names",
 ];
 
-pub struct Array {
+/// How the values of one array are stored.
+pub struct ArrayMetadata {
     pub shape: Dims,
     pub dtype: DType,
     pub order: ByteOrder,
@@ -38,8 +40,19 @@ pub struct Array {
     pub codecs: Vec<Codec>,
     pub keys: Keys,
     pub sharding: Option<Sharding>,
-    pub dimensions: Option<Vec<String>>,
-    pub attributes: Metadata,
+    /// For an array of strings. `dtype` and `fill` then say nothing.
+    pub text: Option<TextCoding>,
+}
+
+/// How a chunk holds its strings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TextCoding {
+    /// Their number, and then each after its length, in UTF-8.
+    Counted,
+    /// Each in so many bytes, padded with zeros.
+    Bytes(usize),
+    /// Each in so many bytes of UTF-32, padded with zeros.
+    Wide(usize),
 }
 
 /// How the file of a chunk or a shard is named.
@@ -63,7 +76,7 @@ enum Named {
     Configured {
         name: String,
         #[serde(default)]
-        configuration: Metadata,
+        configuration: JsonObject,
     },
     Bare(String),
 }
@@ -81,23 +94,23 @@ impl Keys {
 }
 
 impl Named {
-    fn into_parts(self) -> (String, Metadata) {
+    fn into_parts(self) -> (String, JsonObject) {
         match self {
             Self::Configured {
                 name,
                 configuration,
             } => (name, configuration),
-            Self::Bare(name) => (name, Metadata::new()),
+            Self::Bare(name) => (name, JsonObject::new()),
         }
     }
 }
 
 /// A key that is absent counts as null.
-fn field<T: DeserializeOwned>(object: &Metadata, key: &str) -> Result<T> {
+fn field<T: DeserializeOwned>(object: &JsonObject, key: &str) -> Result<T> {
     T::deserialize(object.get(key).unwrap_or(&Value::Null)).map_err(|_| damaged(key))
 }
 
-fn lengths(object: &Metadata, key: &str) -> Result<Dims> {
+fn lengths(object: &JsonObject, key: &str) -> Result<Dims> {
     let lengths: Vec<usize> = field(object, key)?;
     check_shape(&lengths).map(|()| lengths.into())
 }
@@ -117,7 +130,7 @@ fn unsupported(what: &str, name: &str) -> Error {
     )
 }
 
-fn separator(object: &Metadata, key: &str, usual: char) -> Result<char> {
+fn separator(object: &JsonObject, key: &str, usual: char) -> Result<char> {
     match field(object, key)? {
         None => Ok(usual),
         Some(separator @ ('.' | '/')) => Ok(separator),
@@ -142,7 +155,7 @@ pub fn outline(node: &Node) -> (String, Vec<usize>) {
 }
 
 /// A codec from bytes to bytes. `None` for one that only rounds, and so needs no undoing.
-fn codec(name: &str, configuration: &Metadata) -> Result<Option<Codec>> {
+fn codec(name: &str, configuration: &JsonObject) -> Result<Option<Codec>> {
     let is_at_end = configuration
         .get("location")
         .is_none_or(|it| it == "end" || it.is_null());
@@ -160,24 +173,21 @@ fn codec(name: &str, configuration: &Metadata) -> Result<Option<Codec>> {
     }))
 }
 
-impl Array {
+impl ArrayMetadata {
     pub fn of(node: &Node) -> Result<Self> {
         let version: u64 = field(&node.document, "zarr_format")?;
-        let mut array = match (node.version, version) {
-            (ZarrVersion::V2, 2) => Self::of_version_2(node)?,
-            (ZarrVersion::V3, 3) => Self::of_version_3(node)?,
-            _ => return Err(unsupported("version", &version.to_string())),
-        };
-        array
-            .dimensions
-            .take_if(|names| names.len() != array.shape.len());
-        Ok(array)
+        match (node.version, version) {
+            (ZarrVersion::V2, 2) => Self::of_version_2(node),
+            (ZarrVersion::V3, 3) => Self::of_version_3(node),
+            _ => Err(unsupported("version", &version.to_string())),
+        }
     }
 
     /// With no codecs yet.
     fn plain(
         node: &Node,
         (dtype, order): (DType, ByteOrder),
+        text: Option<TextCoding>,
         chunk: Dims,
         keys: Keys,
     ) -> Result<Self> {
@@ -199,12 +209,14 @@ impl Array {
             shape,
             dtype,
             order,
-            fill: fill::parse(&fill, dtype).ok_or_else(|| damaged("fill_value"))?,
+            fill: match text {
+                Some(_) => Vec::new(),
+                None => fill_value::parse(&fill, dtype).ok_or_else(|| damaged("fill_value"))?,
+            },
             codecs: Vec::new(),
             keys,
             sharding: None,
-            dimensions: None,
-            attributes: node.attributes.clone(),
+            text,
         })
     }
 
@@ -215,34 +227,49 @@ impl Array {
         let dtype = code
             .filter(|it| !it.contains('V'))
             .and_then(npy::parse_code);
+        let filters: Option<Vec<JsonObject>> = field(document, "filters")?;
+        let mut filters = filters.unwrap_or_default();
+        let is_counted = filters
+            .first()
+            .is_some_and(|it| it.get("id").is_some_and(|id| id == COUNTED_STRINGS));
+        let length = |kind: char| {
+            code?
+                .get(1..)?
+                .strip_prefix(kind)?
+                .parse::<u32>()
+                .ok()
+                .map(|it| it as usize)
+        };
+        let text = match code {
+            Some("|O") if is_counted => Some(TextCoding::Counted),
+            _ => length('S')
+                .map(TextCoding::Bytes)
+                .or(length('U').map(|len| TextCoding::Wide(4 * len))),
+        };
+        filters.drain(..usize::from(text == Some(TextCoding::Counted)));
+        let order = if code.is_some_and(|it| it.starts_with('>')) {
+            ByteOrder::Big
+        } else {
+            ByteOrder::Little
+        };
+        let dtype = text.map(|_| (DType::U8, order)).or(dtype);
         let dtype = dtype.ok_or_else(|| unsupported("dtype", code.unwrap_or("record")))?;
         let keys = Keys {
             has_prefix: false,
             separator: separator(document, "dimension_separator", '.')?,
         };
-        let mut array = Self::plain(node, dtype, lengths(document, "chunks")?, keys)?;
+        let mut array = Self::plain(node, dtype, text, lengths(document, "chunks")?, keys)?;
         match field(document, "order")? {
             'C' => {}
             'F' => array.axes.reverse(),
             _ => return Err(damaged("order")),
         }
-        let filters: Option<Vec<Metadata>> = field(document, "filters")?;
-        let compressor: Option<Metadata> = field(document, "compressor")?;
-        for step in filters.iter().flatten().chain(&compressor) {
+        let compressor: Option<JsonObject> = field(document, "compressor")?;
+        for step in filters.iter().chain(&compressor) {
             array
                 .codecs
                 .extend(codec(&field::<String>(step, "id")?, step)?);
         }
-        array.dimensions = field(&array.attributes, V2_DIMENSIONS).unwrap_or_default();
-        // With names for the axes it is xarray's, for which this marks what is missing.
-        if let Some(missing) = document.get("fill_value").filter(|it| !it.is_null())
-            && array.attributes.shift_remove(V2_DIMENSIONS).is_some()
-        {
-            array
-                .attributes
-                .insert(fill::MISSING.into(), missing.clone());
-        }
-        array.attributes.shift_remove(V2_DIMENSIONS);
         Ok(array)
     }
 
@@ -258,8 +285,17 @@ impl Array {
             return Err(unsupported("extension", key));
         }
         let named = |key| field(document, key).map(Named::into_parts);
-        let (name, _) = named("data_type")?;
-        let dtype = DType::all().find(|dtype| dtype.name() == name);
+        let (name, configuration) = named("data_type")?;
+        let length = || field::<u32>(&configuration, "length_bytes").map(|len| len as usize);
+        let text = match name.as_str() {
+            "string" => Some(TextCoding::Counted),
+            "null_terminated_bytes" => Some(TextCoding::Bytes(length()?)),
+            "fixed_length_utf32" => Some(TextCoding::Wide(length()?)),
+            _ => None,
+        };
+        let dtype = text
+            .map(|_| DType::U8)
+            .or(DType::all().find(|dtype| dtype.name() == name));
         let dtype = dtype.ok_or_else(|| unsupported("dtype", &name))?;
         let chunk = match named("chunk_grid")? {
             (name, grid) if name == "regular" => lengths(&grid, "chunk_shape")?,
@@ -275,14 +311,8 @@ impl Array {
             has_prefix,
             separator: separator(&encoding, "separator", usual)?,
         };
-        let mut array = Self::plain(node, (dtype, ByteOrder::Little), chunk, keys)?;
+        let mut array = Self::plain(node, (dtype, ByteOrder::Little), text, chunk, keys)?;
         array.add_codecs(field(document, "codecs")?)?;
-        array.dimensions = field(document, "dimension_names").unwrap_or_default();
-        if let Some(missing) = array.attributes.get_mut(fill::MISSING)
-            && let Some(plain) = fill::of_attribute(missing)
-        {
-            *missing = plain;
-        }
         Ok(array)
     }
 
@@ -294,6 +324,7 @@ impl Array {
                     self.order = ByteOrder::Big;
                 }
                 "bytes" => {}
+                COUNTED_STRINGS if self.text == Some(TextCoding::Counted) => {}
                 "transpose" => {
                     let order: Vec<usize> = field(&configuration, "order")?;
                     let rank = self.axes.len();
@@ -315,7 +346,7 @@ impl Array {
         Ok(())
     }
 
-    fn add_sharding(&mut self, configuration: &Metadata) -> Result<()> {
+    fn add_sharding(&mut self, configuration: &JsonObject) -> Result<()> {
         let shard = std::mem::replace(&mut self.chunk, lengths(configuration, "chunk_shape")?);
         let sides = || shard.iter().zip(&self.chunk);
         let divides = |(&outer, &inner): (&usize, &usize)| outer > 0 && outer.is_multiple_of(inner);

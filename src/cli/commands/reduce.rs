@@ -1,0 +1,239 @@
+//! Commands that run along axes: scans and reductions, by groups and with weights.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::Args;
+
+use super::shape::SomeAxes;
+use crate::cli::argument::Operand;
+use crate::cli::command::{Command, Help};
+use crate::cli::session::Step;
+use crate::error::Result;
+use crate::format::{split_member, without_gz};
+use crate::labels::select::unknown_coordinate;
+use crate::labels::{Array, Axis, Key, Name, Period, Reducing, Statistic, Weights};
+use crate::ops::reduce::{Nans, Reduction};
+use crate::ops::scan::{Direction, Running};
+
+#[derive(Args)]
+struct Scan {
+    /// The axis to run along
+    #[arg(long, default_value = "-1")]
+    axis: Axis,
+    /// Run from the far end
+    #[arg(long)]
+    reverse: bool,
+    /// Leave each element out of its own total
+    #[arg(long)]
+    exclusive: bool,
+    #[command(flatten)]
+    nans: NanArgs,
+}
+
+#[derive(Args)]
+struct NanArgs {
+    /// Leave NaN out [default: in datasets, and where a file declares a missing value]
+    #[arg(long)]
+    skip_nan: bool,
+    /// Let NaN spread, even where it stands for a missing value
+    #[arg(long, conflicts_with = "skip_nan")]
+    keep_nan: bool,
+}
+
+/// The options that every reduction has.
+#[derive(Args)]
+struct Manner {
+    /// Keep the reduced axes, with length 1
+    #[arg(long)]
+    keepdims: bool,
+    #[command(flatten)]
+    nans: NanArgs,
+}
+
+/// The options of a reduction over any axes, or by groups.
+#[derive(Args)]
+pub struct Reduce {
+    #[command(flatten)]
+    axes: SomeAxes,
+    /// One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers
+    #[arg(long, value_name = "KEY")]
+    by: Option<Operand>,
+    /// One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year
+    #[arg(long, value_name = "PERIOD", conflicts_with = "by")]
+    every: Option<Period>,
+    #[command(flatten)]
+    manner: Manner,
+}
+
+#[derive(Args)]
+struct Weighted {
+    #[command(flatten)]
+    reduce: Reduce,
+    /// How much each value counts: area, a member's name, or a tensor
+    #[arg(long, value_name = "W")]
+    weights: Option<Operand>,
+}
+
+#[derive(Args)]
+struct Locate {
+    /// Along this axis [default: the row-major position among all]
+    #[arg(long)]
+    axis: Option<Axis>,
+    #[command(flatten)]
+    manner: Manner,
+}
+
+impl NanArgs {
+    fn asked(&self) -> Option<Nans> {
+        self.skip_nan
+            .then_some(Nans::Skip)
+            .or(self.keep_nan.then_some(Nans::Propagate))
+    }
+}
+
+impl Manner {
+    fn reducing(&self, statistic: Statistic, axes: Option<&[Axis]>) -> Reducing {
+        Reducing {
+            axes: axes.map(Vec::from),
+            keepdims: self.keepdims,
+            nans: self.nans.asked(),
+            ..Reducing::of(statistic)
+        }
+    }
+}
+
+/// The array that a word of `--by` or `--weights` stands for: a variable, a coordinate or an operand.
+fn named_array(step: &Step, array: &Array, word: &Operand) -> Result<Array> {
+    let name = word.0.to_string_lossy();
+    let coordinate = step.scope.coordinates(array).find(|it| *it.name == *name);
+    match step
+        .scope
+        .variable(&name)
+        .cloned()
+        .or(coordinate.map(|it| array.of_coordinate(it)))
+    {
+        Some(found) => Ok(found),
+        None if word.may_be_label() => {
+            Err(unknown_coordinate(step.scope, array, &name).about("no file has that name"))
+        }
+        None => step.operand(word),
+    }
+}
+
+/// The name of the axis that the values of an operand make: its member's, its file's, or `group`.
+fn key_name(word: &Operand) -> Name {
+    let path = Path::new(&word.0);
+    let member = split_member(path).map(|(_, member)| Path::new(member));
+    let stem = member
+        .map_or(without_gz(path).file_stem(), Path::file_name)
+        .and_then(|it| it.to_str());
+    let is_name =
+        |stem: &&str| word.literal().is_none() && matches!(stem.parse(), Ok(Axis::Name(_)));
+    Arc::from(stem.filter(is_name).unwrap_or("group"))
+}
+
+impl Reduce {
+    /// The reduction that the options ask of one array.
+    pub fn reducing(&self, step: &Step, array: &Array, statistic: Statistic) -> Result<Reducing> {
+        let key = match &self.by {
+            None => self.every.map(|period| Key::Every(None, period)),
+            Some(word) => Some(
+                match Key::of_coordinate(step.scope, array, &word.0.to_string_lossy())? {
+                    Some(key) => key,
+                    None => Key::Operand(key_name(word), named_array(step, array, word)?),
+                },
+            ),
+        };
+        Ok(Reducing {
+            key,
+            ..self.manner.reducing(statistic, self.axes.named())
+        })
+    }
+}
+
+impl Weighted {
+    fn apply(&self, step: &Step, array: &Array, op: Reduction) -> Result<Array> {
+        let weights = match &self.weights {
+            None => None,
+            Some(word) => Some(match named_array(step, array, word) {
+                Err(_) if word.0 == "area" && word.may_be_label() => Weights::Area,
+                given => Weights::Given(given?),
+            }),
+        };
+        let reducing = Reducing {
+            weights,
+            ..self.reduce.reducing(step, array, Statistic::Of(op))?
+        };
+        reducing.apply(step.engine, step.subject, step.scope, array)
+    }
+}
+
+#[rustfmt::skip]
+const SCANS: [(Running, Help); 2] = [
+    (Running::Sum, ["cumsum", "Running sums along an axis", "tensor cumsum '[1,2,3,4]'", "[1, 3, 6, 10]"]),
+    (Running::Product, ["cumprod", "Running products along an axis", "tensor cumprod '[1,2,3,4]'", "[1, 2, 6, 24]"]),
+];
+
+#[rustfmt::skip]
+const REDUCTIONS: [(Reduction, Help); 9] = [
+    (Reduction::Sum, ["sum", "The sum", "tensor sum '[[1,2],[3,4]]' --axis 0", "[4, 6]"]),
+    (Reduction::Prod, ["prod", "The product", "tensor prod '[2,3,4]'", "24"]),
+    (Reduction::Mean, ["mean", "The mean", "tensor mean '[1,2]'", "1.5"]),
+    (Reduction::Std, ["std", "The standard deviation, dividing by n", "tensor std '[1,5]'", "2.0"]),
+    (Reduction::Var, ["var", "The variance, dividing by n", "tensor var '[1,5]'", "4.0"]),
+    (Reduction::Min, ["min", "The least value", "tensor min '[3,1,2]'", "1"]),
+    (Reduction::Max, ["max", "The greatest value", "tensor max '[[1,4],[3,2]]' --axis 1", "[4, 3]"]),
+    (Reduction::Any, ["any", "Whether any value is not zero", "tensor any '[0,1]'", "true"]),
+    (Reduction::All, ["all", "Whether no value is zero", "tensor all '[0,1]'", "false"]),
+];
+
+#[rustfmt::skip]
+const POSITIONS: [(Reduction, Help); 2] = [
+    (Reduction::ArgMin, ["argmin", "The index of the first least value", "tensor argmin '[3,1,2]'", "1"]),
+    (Reduction::ArgMax, ["argmax", "The index of the first greatest value", "tensor argmax '[3,1,2]'", "0"]),
+];
+
+pub fn commands() -> Vec<Command> {
+    let scans = SCANS.map(|(running, help)| {
+        Command::each(help, move |args: &Scan, step, a| {
+            step.along(&a, &args.axis, |axis| {
+                let direction = Direction {
+                    axis: axis as i64,
+                    reverse: args.reverse,
+                    exclusive: args.exclusive,
+                };
+                a.scanned(step.engine, running, direction, args.nans.asked())
+            })
+        })
+    });
+    let reductions = REDUCTIONS.map(|(op, help)| match op {
+        Reduction::Sum | Reduction::Mean | Reduction::Std | Reduction::Var => {
+            Command::each(help, move |args: &Weighted, step, a| {
+                args.apply(step, &a, op)
+            })
+        }
+        _ => Command::each(help, move |args: &Reduce, step, a| {
+            args.reducing(step, &a, Statistic::Of(op))?.apply(
+                step.engine,
+                step.subject,
+                step.scope,
+                &a,
+            )
+        }),
+    });
+    let positions = POSITIONS.map(|(op, help)| {
+        Command::each(help, move |args: &Locate, step, a| {
+            let reducing = args.manner.reducing(
+                Statistic::Of(op),
+                args.axis.as_ref().map(std::slice::from_ref),
+            );
+            reducing.apply(step.engine, step.subject, step.scope, &a)
+        })
+    });
+    scans
+        .into_iter()
+        .chain(reductions)
+        .chain(positions)
+        .collect()
+}

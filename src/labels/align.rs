@@ -1,0 +1,248 @@
+//! Pairing the elements of several operands.
+//!
+//! Arrays from datasets are matched by the names of their axes, and any others by position, as in
+//! NumPy. Along an axis, values always pair by position, so two files must agree on its coordinates.
+
+use super::array::{Array, Coordinate, Labels, Name, Role};
+use super::compare::Mismatch;
+use super::rule::{AxisOrigin, Effect, Rule};
+use crate::engine::Engine;
+use crate::error::{Error, Result, error, fail};
+use crate::exec::Value;
+use crate::graph::Tensor;
+use crate::layout::{Dims, Layout};
+use crate::phrases::shown;
+
+/// The result of an element-wise operation on the operands, with the labels that it inherits. The
+/// attributes are those of the first operand that has labels.
+pub fn combine(
+    engine: &Engine,
+    operands: &[&Array],
+    effect: Effect,
+    operation: impl FnOnce(&[Value]) -> Result<Tensor>,
+) -> Result<Array> {
+    let aligned = align(engine, operands)?;
+    let result = operation(&Vec::from_iter(aligned.iter().map(Array::plain)))?;
+    let mut labelled = aligned.iter().filter(|it| it.is_labelled());
+    let Some(first) = labelled.next() else {
+        return Ok(result.into());
+    };
+    let (shape, rank) = (Dims::from_slice(result.shape()), result.rank());
+    let rule = |operand: &Array| Rule::of_broadcast(operand.tensor.shape(), &shape);
+    let mut combined = first.followed_by(engine, &rule(first), effect, result)?;
+    let mut disputed = Vec::new();
+    for operand in labelled {
+        let (more, labels) = (
+            operand.labels_after(engine, &rule(operand), &shape)?,
+            combined.labels_mut(),
+        );
+        labels.skips_nan |= more.skips_nan;
+        let is_compatible = |axis: usize| match more.axis(axis) {
+            Some(name) => labels
+                .position(name)
+                .map_or(labels.axis(axis).is_none(), |at| at == axis),
+            None => true,
+        };
+        if (0..rank).all(is_compatible) {
+            adopt(engine, labels, more, &mut disputed)?;
+        }
+    }
+    disputed
+        .iter()
+        .for_each(|name| combined.labels_mut().remove_coordinate(name));
+    Ok(combined)
+}
+
+/// Adds the labels that only a later operand has, and notes the single values on which they disagree.
+fn adopt(
+    engine: &Engine,
+    labels: &mut Labels,
+    more: Labels,
+    disputed: &mut Vec<Name>,
+) -> Result<()> {
+    for (own, other) in labels.axes.iter_mut().zip(more.axes) {
+        *own = own.take().or(other);
+    }
+    labels.dataset = labels.dataset.take().or(more.dataset);
+    labels.geometry = labels.geometry.take().or(more.geometry);
+    let is_single = |it: &Coordinate| it.array.shape().is_empty();
+    let mut adopted = Vec::new();
+    let (bounds, others): (Vec<_>, Vec<_>) = more
+        .coordinates
+        .into_iter()
+        .partition(|it| it.bounds_of().is_some());
+    for coordinate in others {
+        match labels.coordinate(&coordinate.name) {
+            Some(own) if !is_single(own) => {}
+            Some(own) if is_single(&coordinate) => {
+                if own.role == Role::Position && own.mismatch(engine, &coordinate)?.is_some() {
+                    disputed.push(coordinate.name);
+                }
+            }
+            _ => {
+                adopted.push(coordinate.name.clone());
+                labels.set_coordinate(coordinate);
+            }
+        }
+    }
+    let is_adopted = |it: &Coordinate| adopted.iter().any(|name| it.bounds_of() == Some(name));
+    labels
+        .coordinates
+        .extend(bounds.into_iter().filter(is_adopted));
+    // A single value must not keep the name of an axis that another operand has brought.
+    let stale = labels
+        .coordinates
+        .iter()
+        .filter(|it| is_single(it) && labels.position(&it.name).is_some());
+    disputed.extend(stale.map(|it| it.name.clone()));
+    Ok(())
+}
+
+/// The operands, such that NumPy's broadcasting pairs them as they are meant to be paired.
+///
+/// Those that are matched by name get the axes of all of them, in the order in which they first
+/// appear, with length 1 where they lack one. The others stay as they are.
+pub fn align(engine: &Engine, operands: &[&Array]) -> Result<Vec<Array>> {
+    let named = Vec::from_iter(
+        operands
+            .iter()
+            .copied()
+            .filter(|it| it.is_matched_by_name()),
+    );
+    let mut names: Vec<Name> = Vec::new();
+    for (number, operand) in named.iter().enumerate() {
+        named[..number]
+            .iter()
+            .try_for_each(|earlier| check_grids(engine, earlier, operand))?;
+        let new = Vec::from_iter(
+            operand
+                .labels()
+                .names()
+                .filter(|name| !names.contains(name))
+                .cloned(),
+        );
+        names.extend(new);
+    }
+    let aligned = |operand: &&Array| match operand.is_matched_by_name() && named.len() > 1 {
+        true => operand.on_axes(engine, &names),
+        false => match operands.iter().find(|image| is_ruler_of(operand, image)) {
+            Some(image) => {
+                operand.on_axes(engine, &Vec::from_iter(image.labels().names().cloned()))
+            }
+            None => Ok((*operand).clone()),
+        },
+    };
+    operands.iter().map(aligned).collect()
+}
+
+/// Whether `ruler` has a value for each coordinate of one axis of an image, as `x.y > 0` has. Images
+/// are matched by position, which would put such values on the last axis.
+fn is_ruler_of(ruler: &Array, image: &Array) -> bool {
+    let axis = ruler
+        .labels()
+        .coordinate_of_axis(0)
+        .filter(|_| ruler.tensor.rank() == 1);
+    let is_named = image.tensor.rank() > 1 && image.labels().names().count() == image.tensor.rank();
+    is_named && axis.is_some_and(|it| image.labels().coordinate(&it.name).is_some())
+}
+
+impl Array {
+    /// A view with these axes, which include all of its own. Those that it lacks have length 1.
+    pub(super) fn on_axes(&self, engine: &Engine, names: &[Name]) -> Result<Self> {
+        let places = Vec::from_iter(names.iter().map(|name| self.labels().position(name)));
+        let spread = |tensor: &Tensor| {
+            let own = Vec::from_iter(tensor.layout().axes());
+            let axes = places
+                .iter()
+                .map(|place| place.map_or((1, 0), |axis| own[axis]));
+            Ok(tensor.with_layout(Layout::from_axes(tensor.layout().offset(), axes)))
+        };
+        let origin = |(place, name): (&Option<usize>, &Name)| {
+            place.map_or(AxisOrigin::New(Some(name.clone())), AxisOrigin::same)
+        };
+        let rule = Rule {
+            axes: places.iter().zip(names).map(origin).collect(),
+            fixed: Vec::new(),
+        };
+        self.moved(engine, spread, |_| Ok(rule))
+    }
+
+    /// The name of the file that the array came from, for messages.
+    pub(super) fn file(&self) -> &str {
+        self.labels()
+            .dataset
+            .as_ref()
+            .map_or("the operand", |it| &it.0)
+    }
+
+    /// Whether an axis of that name runs through time.
+    pub(super) fn is_time_axis(&self, name: &str) -> bool {
+        name == "time"
+            || self
+                .labels()
+                .coordinate(name)
+                .is_some_and(Coordinate::is_time)
+    }
+}
+
+/// Fails if two arrays that are matched by name differ in the length of an axis, or if they are from
+/// two files that disagree on a coordinate along one that is not time.
+pub(super) fn check_grids(engine: &Engine, first: &Array, second: &Array) -> Result<()> {
+    let (own_file, other_file) = (first.file(), second.file());
+    let are_apart = first.labels().dataset != second.labels().dataset;
+    for name in first.labels().names() {
+        if let (Some(own @ (0 | 2..)), Some(other @ (0 | 2..))) =
+            (first.length(name), second.length(name))
+            && own != other
+        {
+            let [here, there] = if are_apart {
+                [own_file, other_file]
+            } else {
+                ["one operand", "another"]
+            };
+            fail!(
+                "{} has length {own} in {here}, but {other} in {there}; sel picks the same part of both, and interp_like in eval puts one on the other's grid",
+                shown(name)
+            );
+        }
+    }
+    let pairs_up = |axis: &Name| {
+        let is_time = first.is_time_axis(axis) || second.is_time_axis(axis);
+        !is_time && first.length(axis) == second.length(axis)
+    };
+    for coordinate in first
+        .labels()
+        .coordinates
+        .iter()
+        .filter(|it| it.role == Role::Position)
+    {
+        let is_compared = are_apart
+            && coordinate.array.shape().iter().any(|&len| len > 1)
+            && coordinate.array.labels().names().all(pairs_up);
+        if let Some(other) = second
+            .labels()
+            .coordinate(&coordinate.name)
+            .filter(|_| is_compared)
+            && let Some(mismatch) = coordinate.mismatch(engine, other)?
+        {
+            return Err(disagreement(
+                &coordinate.name,
+                [own_file, other_file],
+                &mismatch,
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The error for two files that disagree on a coordinate, with the remedy.
+pub(super) fn disagreement(name: &str, [own, other]: [&str; 2], mismatch: &Mismatch) -> Error {
+    let (name, Mismatch { first, second, .. }) = (shown(name), mismatch);
+    let remedy = match mismatch.is_reversal {
+        true => format!("it runs the other way, so 'flip --axis {name}' one of them"),
+        false => "sel, sortby or interp_like in eval can put one on the other's grid".into(),
+    };
+    error!(
+        "{name} is {first} in {own}, but {second} in {other}: {remedy}, or pair them by position with --no-labels"
+    )
+}

@@ -1,0 +1,358 @@
+//! A tensor together with what its numbers mean.
+//!
+//! The words are xarray's. An array has names for its axes, coordinates along them and attributes,
+//! and apart from these an encoding, which says only how a file stored it. An array without labels
+//! pays for one empty pointer.
+
+use std::sync::{Arc, LazyLock};
+
+use super::attributes::Attributes;
+use super::geometry::Geometry;
+use super::packing::{Fill, Packing};
+use crate::dtype::Scalar;
+use crate::error::Result;
+use crate::exec::{Untyped, Value};
+use crate::graph::Tensor;
+use crate::layout::Dims;
+
+/// The name of an axis or of a coordinate.
+pub type Name = Arc<str>;
+
+#[derive(Clone)]
+pub struct Array {
+    pub tensor: Tensor,
+    /// Present for text that named no dtype.
+    pub untyped: Option<Untyped>,
+    labels: Option<Arc<Labels>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Labels {
+    /// One entry for each axis, or else none at all.
+    pub axes: Vec<Option<Name>>,
+    /// For an array that was taken from a coordinate, the name that an axis of groups by it gets.
+    pub name: Option<Name>,
+    /// The dataset that the array came from. Only such arrays are matched by their axes' names.
+    pub dataset: Option<DatasetName>,
+    /// Whether NaN stands for a missing value, which reductions leave out.
+    pub skips_nan: bool,
+    /// Whether the elements are the bytes of strings, each along the last axis and padded with zeros.
+    pub is_text: bool,
+    pub coordinates: Vec<Coordinate>,
+    pub attributes: Attributes,
+    pub geometry: Option<Geometry>,
+    /// The names of the columns, for a table that has a header.
+    pub headings: Option<Arc<[String]>>,
+    pub encoding: Encoding,
+}
+
+/// The name of a dataset's file. Two are equal only if they are from one opening of it.
+#[derive(Clone)]
+pub struct DatasetName(pub Arc<str>);
+
+/// How a file stored an array. A writer may do the same.
+#[derive(Clone, Default)]
+pub struct Encoding {
+    /// The type in the file, where it is not the dtype that the values are read as.
+    pub stored_as: Option<String>,
+    pub chunks: Option<Dims>,
+    pub compression: Option<String>,
+    /// The axes that the file lets grow.
+    pub unlimited: Vec<Name>,
+    /// For an array from a Zarr store, its `fill_value`.
+    pub zarr_fill: Option<ZarrFill>,
+    pub packed: Option<Packed>,
+}
+
+/// What a Zarr array gives for a chunk that was never written.
+#[derive(Debug, Clone, Copy)]
+pub enum ZarrFill {
+    Null,
+    Plain(Scalar),
+    /// In version 2 with names for the axes, where xarray takes it for the mark of a missing value.
+    Mark(Scalar),
+}
+
+/// The numbers that an array's values are decoded from. They stay with it while it is only moved.
+#[derive(Clone)]
+pub struct Packed {
+    pub packing: Arc<Packing>,
+    /// Of the array's shape.
+    pub stored: Tensor,
+}
+
+/// An array that says where the elements of another lie.
+#[derive(Clone)]
+pub struct Coordinate {
+    pub name: Name,
+    /// The path of the group that it lies in: empty, or ending in a slash.
+    pub group: Name,
+    pub role: Role,
+    /// Its axes have names, but for the bytes of text. It has no coordinates of its own.
+    pub array: Array,
+}
+
+/// Why an array counts as a coordinate.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Role {
+    /// It is named after its axis, or in a `coordinates` attribute.
+    Position,
+    /// It holds the ends of the cells of the coordinate of this name, along an axis of its own.
+    Bounds(Name),
+    /// Its attributes describe a map's projection.
+    GridMapping,
+    /// It holds strings, which no step computes on.
+    Remark,
+}
+
+/// Whether a reader gives the values that a file means, or the numbers that it stores.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Decoding {
+    #[default]
+    Meant,
+    Stored,
+}
+
+impl PartialEq for DatasetName {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl ZarrFill {
+    pub fn value(self) -> Option<Scalar> {
+        match self {
+            Self::Null => None,
+            Self::Plain(value) | Self::Mark(value) => Some(value),
+        }
+    }
+}
+
+impl Packed {
+    /// Whether the stored numbers of both can stand in one array.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.stored.dtype() == other.stored.dtype() && self.packing.is_like(&other.packing)
+    }
+}
+
+impl Labels {
+    /// Labels that only name the axes.
+    pub fn of_axes<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Self {
+        let name = |name: T| Some(name.as_ref().into());
+        Self {
+            axes: names.into_iter().map(name).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// The name of an axis, if it has one.
+    pub fn axis(&self, axis: usize) -> Option<&Name> {
+        self.axes.get(axis)?.as_ref()
+    }
+
+    /// The first axis of that name.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.axes
+            .iter()
+            .position(|own| own.as_deref() == Some(name))
+    }
+
+    /// The attributes for people and other programs, in which the geometry is spelled out too.
+    pub fn attributes_with_geometry(&self) -> Attributes {
+        let names = self.axes.iter().map(Option::as_deref);
+        let mut all = self
+            .geometry
+            .as_ref()
+            .map(|it| it.attributes(names))
+            .unwrap_or_default();
+        self.attributes
+            .0
+            .iter()
+            .for_each(|(name, value)| all.set(name, value.clone()));
+        all
+    }
+
+    /// The names that axes have, in their order.
+    pub fn names(&self) -> impl Iterator<Item = &Name> + Clone {
+        self.axes.iter().flatten()
+    }
+
+    pub fn coordinate(&self, name: &str) -> Option<&Coordinate> {
+        self.coordinates.iter().find(|it| *it.name == *name)
+    }
+
+    /// The coordinate that is named after an axis and runs along it.
+    pub fn coordinate_of_axis(&self, axis: usize) -> Option<&Coordinate> {
+        self.coordinate(self.axis(axis)?)
+            .filter(|it| it.is_of_axis())
+    }
+
+    /// Adds a coordinate, in place of any of its name and of that one's bounds.
+    pub fn set_coordinate(&mut self, coordinate: Coordinate) {
+        self.remove_coordinate(&coordinate.name);
+        self.coordinates.push(coordinate);
+    }
+
+    /// Removes a coordinate together with its bounds.
+    pub fn remove_coordinate(&mut self, name: &str) {
+        let goes = |it: &Coordinate| *it.name == *name || it.bounds_of() == Some(name);
+        self.coordinates.retain(|it| !goes(it));
+    }
+}
+
+impl Array {
+    pub fn new(tensor: Tensor, labels: Labels) -> Self {
+        Self {
+            tensor,
+            untyped: None,
+            labels: Some(labels.into()),
+        }
+    }
+
+    /// The array that stored numbers mean by the packing in their attributes, and by `fill`.
+    /// `label` is for errors.
+    pub fn unpacked(
+        label: &str,
+        stored: Tensor,
+        mut labels: Labels,
+        fill: Option<Fill>,
+        decoding: Decoding,
+    ) -> Result<Self> {
+        let packing = match decoding {
+            Decoding::Meant => Packing::take(label, stored.dtype(), &mut labels.attributes, fill)?,
+            Decoding::Stored => None,
+        };
+        let Some(packing) = packing else {
+            return Ok(Self::new(stored, labels));
+        };
+        let values = packing.decode(&stored);
+        labels.skips_nan |= packing.declares_missing();
+        labels.encoding.stored_as =
+            (values.dtype() != stored.dtype()).then(|| stored.dtype().to_string());
+        labels.encoding.packed = Some(Packed {
+            packing: packing.into(),
+            stored,
+        });
+        Ok(Self::new(values, labels))
+    }
+
+    /// The array as a member of a dataset, where it is matched by name and its NaN is a missing value.
+    pub fn in_dataset(mut self, dataset: &DatasetName) -> Self {
+        let labels = self.labels_mut();
+        (labels.dataset, labels.skips_nan) = (Some(dataset.clone()), true);
+        self
+    }
+
+    pub fn is_labelled(&self) -> bool {
+        self.labels.is_some()
+    }
+
+    /// The labels, which are empty for a plain array.
+    pub fn labels(&self) -> &Labels {
+        static NONE: LazyLock<Labels> = LazyLock::new(Labels::default);
+        self.labels.as_deref().unwrap_or_else(|| &NONE)
+    }
+
+    pub fn labels_mut(&mut self) -> &mut Labels {
+        Arc::make_mut(self.labels.get_or_insert_default())
+    }
+
+    /// The values alone, as operations take them.
+    pub fn plain(&self) -> Value {
+        Value {
+            tensor: self.tensor.clone(),
+            untyped: self.untyped.clone(),
+        }
+    }
+
+    /// The same values with only the labels that say nothing of their meaning.
+    pub fn without_meaning(mut self) -> Self {
+        if let Some(old) = self.labels.take() {
+            let labels = self.labels_mut();
+            (labels.headings, labels.is_text) = (old.headings.clone(), old.is_text);
+            labels.encoding = Encoding {
+                packed: None,
+                zarr_fill: None,
+                ..old.encoding.clone()
+            };
+        }
+        self
+    }
+
+    /// The shape as a user knows it, in which a string is one element.
+    pub fn shape(&self) -> &[usize] {
+        let shape = self.tensor.shape();
+        &shape[..shape.len() - usize::from(self.labels().is_text)]
+    }
+
+    /// The length of the first axis of that name.
+    pub fn length(&self, axis: &str) -> Option<usize> {
+        Some(self.tensor.shape()[self.labels().position(axis)?])
+    }
+
+    /// Whether it came from a dataset, and each of its axes has a name of its own.
+    pub fn is_matched_by_name(&self) -> bool {
+        let labels = self.labels();
+        let is_first_so_named =
+            |axis| labels.axis(axis).and_then(|name| labels.position(name)) == Some(axis);
+        labels.dataset.is_some() && (0..self.tensor.rank()).all(is_first_so_named)
+    }
+}
+
+impl From<Value> for Array {
+    fn from(Value { tensor, untyped }: Value) -> Self {
+        Self {
+            tensor,
+            untyped,
+            labels: None,
+        }
+    }
+}
+
+impl From<Tensor> for Array {
+    fn from(tensor: Tensor) -> Self {
+        Value::from(tensor).into()
+    }
+}
+
+impl Coordinate {
+    /// A coordinate that gives positions, in the root group.
+    pub fn new(name: Name, array: Array) -> Self {
+        Self {
+            name,
+            group: "".into(),
+            role: Role::Position,
+            array,
+        }
+    }
+
+    /// The coordinate that is named after its one axis, with these values and attributes.
+    pub fn of_axis(name: &Name, values: Tensor, attributes: Attributes) -> Self {
+        let labels = Labels {
+            attributes,
+            ..Labels::of_axes([name])
+        };
+        Self::new(name.clone(), Array::new(values, labels))
+    }
+
+    /// Whether it is named after its one axis.
+    pub fn is_of_axis(&self) -> bool {
+        self.array.shape().len() == 1 && self.array.labels().axis(0) == Some(&self.name)
+    }
+
+    /// The name of the coordinate whose bounds this one holds, if it holds any.
+    pub fn bounds_of(&self) -> Option<&str> {
+        match &self.role {
+            Role::Bounds(owner) => Some(owner),
+            _ => None,
+        }
+    }
+
+    pub fn has_axis(&self, name: &str) -> bool {
+        self.array.labels().position(name).is_some()
+    }
+
+    pub fn attributes(&self) -> &Attributes {
+        &self.array.labels().attributes
+    }
+}

@@ -1,0 +1,312 @@
+//! Whether two arrays have the same labels.
+//!
+//! Coordinates are compared within the rounding of the narrower dtype, and times as instants.
+
+use super::array::{Array, Coordinate, Role};
+use super::attributes::{Attribute, Attributes};
+use super::coordinate::{mapped_numbers, rounding};
+use super::time::TimeUnits;
+use crate::dtype::{DType, Scalar};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::exec::Pass;
+use crate::graph::Tensor;
+use crate::layout::{Dims, unravel};
+use crate::phrases::{listed, shown};
+
+/// Which attributes must be equal.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ComparedAttributes {
+    /// `units`, where both sides have them.
+    #[default]
+    Units,
+    All,
+}
+
+/// The order of the axes of `array` that gives them the names of those of `like`, if there is one.
+pub fn order_like(array: &Array, like: &Array) -> Option<Dims> {
+    let (own, rank) = (array.labels(), array.tensor.rank());
+    let text_axis = Some(rank.saturating_sub(1)).filter(|_| own.is_text);
+    let place = |axis| {
+        like.labels()
+            .axis(axis)
+            .map_or(text_axis, |name| own.position(name))
+    };
+    let order: Dims = (0..like.tensor.rank()).map(place).collect::<Option<_>>()?;
+    (order.len() == rank && (0..rank).all(|axis| order.contains(&axis))).then_some(order)
+}
+
+/// The first row-major position at which two tensors of one shape are not alike.
+pub(super) fn first_mismatch(
+    engine: &Engine,
+    tensors: [&Tensor; 2],
+    mut are_alike: impl FnMut(Scalar, Scalar) -> bool + Send,
+) -> Result<Option<usize>> {
+    let (dtypes, mut first) = (tensors.map(Tensor::dtype), None);
+    let pass = Pass::new(engine, None, &tensors).for_building();
+    pass.for_each(|block| {
+        let numbers = |side: usize| {
+            let dtype: DType = dtypes[side];
+            let elements = block.data[side].chunks_exact(dtype.width());
+            elements.map(move |bytes| Scalar::read(dtype, bytes))
+        };
+        if first.is_none() {
+            let at = numbers(0)
+                .zip(numbers(1))
+                .position(|(a, b)| !are_alike(a, b));
+            first = at.map(|at| block.flat.start + at);
+        }
+        Ok(())
+    })?;
+    Ok(first)
+}
+
+/// How two coordinates differ: what the first has, and what the second has there.
+pub struct Mismatch {
+    pub first: String,
+    pub second: String,
+    /// Whether the two would agree if one were reversed.
+    pub is_reversal: bool,
+}
+
+impl Coordinate {
+    /// How this coordinate and another differ, if they do.
+    pub fn mismatch(&self, engine: &Engine, other: &Self) -> Result<Option<Mismatch>> {
+        let turned = match order_like(&other.array, &self.array) {
+            Some(order) => other.array.permuted(engine, &order)?,
+            None => other.array.clone(),
+        };
+        let other = &Self {
+            array: turned,
+            ..other.clone()
+        };
+        let (own, others) = (&self.array.tensor, &other.array.tensor);
+        if own.is_view_of(others) && own.layout() == others.layout() {
+            return Ok(None);
+        }
+        let mismatch = |first, second, is_reversal| {
+            Ok(Some(Mismatch {
+                first,
+                second,
+                is_reversal,
+            }))
+        };
+        let shapes = [self, other].map(|it| it.array.shape());
+        if shapes[0] != shapes[1] {
+            let [first, second] = shapes.map(|shape| format!("of shape {}", listed(shape)));
+            return mismatch(first, second, false);
+        }
+        if let (Ok(units), Ok(other_units)) = (self.time_units(), other.time_units())
+            && !units.calendar.agrees_with(other_units.calendar)
+        {
+            let [first, second] =
+                [units, other_units].map(|it| format!("in the {} calendar", it.calendar.name()));
+            return mismatch(first, second, false);
+        }
+        let Some(position) = self.first_difference(engine, other)? else {
+            return Ok(None);
+        };
+        let index = unravel(position, shapes[0]);
+        let is_reversal = index.len() == 1 && {
+            let reversed = Self {
+                array: other.array.flipped(engine, &[0])?,
+                ..other.clone()
+            };
+            self.first_difference(engine, &reversed)?.is_none()
+        };
+        let place = if index.is_empty() {
+            String::new()
+        } else {
+            format!(" at {}", listed(&index))
+        };
+        let first = self.spelled_at(engine, &index)? + &place;
+        mismatch(first, other.spelled_at(engine, &index)?, is_reversal)
+    }
+
+    /// For two coordinates of one shape.
+    fn first_difference(&self, engine: &Engine, other: &Self) -> Result<Option<usize>> {
+        let (own, others) = (&self.array, &other.array);
+        match [own, others].map(|it| it.labels().is_text) {
+            [true, true] => {
+                let mut pairs = own
+                    .strings(engine)?
+                    .into_iter()
+                    .zip(others.strings(engine)?);
+                return Ok(pairs.position(|(a, b)| a != b));
+            }
+            [false, false] => {}
+            _ => return Ok((own.tensor.count() > 0).then_some(0)),
+        }
+        let tensors = [&own.tensor, &others.tensor];
+        let dtypes = tensors.map(Tensor::dtype);
+        if let (Ok(units), Ok(other_units)) = (self.time_units(), other.time_units()) {
+            let are_alike =
+                |a, b| units.are_one_instant((a, dtypes[0]), other_units, (b, dtypes[1]));
+            return first_mismatch(engine, tensors, are_alike);
+        }
+        // A computed grid is least exact near 0, where it has the error of its larger values.
+        let mut magnitude: f64 = 0.0;
+        first_mismatch(engine, tensors, |a, b| {
+            if a.is_finite() {
+                magnitude = magnitude.max(a.real().abs());
+            }
+            let slack = rounding(dtypes[0], magnitude).max(rounding(dtypes[1], magnitude));
+            let is_near = slack > 0.0 && (a.real() - b.real()).abs() <= slack;
+            is_near
+                || a.compare(b)
+                    .map_or(a.is_nan() && b.is_nan(), |order| order.is_eq())
+        })
+    }
+}
+
+fn are_equal(a: &Attribute, b: &Attribute) -> bool {
+    let is_text = |it: &Attribute| it.json().is_string();
+    match (a.numbers(), b.numbers()) {
+        (Some(own), Some(others)) if own.len() == others.len() && !is_text(a) && !is_text(b) => {
+            let are_equal = |(a, b): (&Scalar, Scalar)| a.compare(b).is_some_and(|it| it.is_eq());
+            own.iter().zip(others).all(are_equal)
+        }
+        _ => a.json() == b.json(),
+    }
+}
+
+/// How two sets of attributes differ, for people, if they do.
+pub fn attribute_difference(got: &Attributes, expected: &Attributes) -> Option<String> {
+    let names = expected.0.iter().chain(&got.0).map(|(name, _)| name);
+    let differs = |name: &&String| match (got.get(name), expected.get(name)) {
+        (Some(got), Some(expected)) => !are_equal(got, expected),
+        _ => true,
+    };
+    let name = names.into_iter().find(differs)?;
+    let [got, expected] = [got, expected].map(|side| {
+        let text = side.get(name).map(|it| it.json().to_string());
+        shown(text.as_deref().unwrap_or("none")).into_owned()
+    });
+    Some(format!(
+        "the attribute {} is {got}, expected {expected}",
+        shown(name)
+    ))
+}
+
+fn units_difference(got: &Attributes, expected: &Attributes) -> Option<String> {
+    let (own, wanted) = (got.text("units")?, expected.text("units")?);
+    let are_times = [got, expected].iter().all(|it| TimeUnits::of(it).is_ok());
+    (own != wanted && !are_times).then(|| {
+        format!(
+            "the units are '{}', expected '{}'",
+            shown(own),
+            shown(wanted)
+        )
+    })
+}
+
+/// How the labels that both arrays have differ, for people, if they do. Their axes are in one order.
+pub fn label_difference(
+    engine: &Engine,
+    [got, expected]: [&Array; 2],
+    compared: ComparedAttributes,
+) -> Result<Option<String>> {
+    let (own, wanted) = (got.labels(), expected.labels());
+    let in_attributes = match compared {
+        ComparedAttributes::Units => units_difference(&own.attributes, &wanted.attributes),
+        ComparedAttributes::All => attribute_difference(&own.attributes, &wanted.attributes),
+    };
+    if in_attributes.is_some() {
+        return Ok(in_attributes);
+    }
+    if let (Some(geometry), Some(other)) = (&own.geometry, &wanted.geometry) {
+        return Ok(geometry.difference(other, |axis| got.length(axis).unwrap_or(1)));
+    }
+    for coordinate in own
+        .coordinates
+        .iter()
+        .filter(|it| it.role == Role::Position)
+    {
+        let Some(other) = wanted.coordinate(&coordinate.name) else {
+            continue;
+        };
+        let name = shown(&coordinate.name);
+        if let Some(Mismatch {
+            first,
+            second,
+            is_reversal,
+        }) = coordinate.mismatch(engine, other)?
+        {
+            let remark = if is_reversal {
+                ": it runs the other way"
+            } else {
+                ""
+            };
+            return Ok(Some(format!(
+                "{name} is {first}, expected {second}{remark}"
+            )));
+        }
+        let is_same_angle = (coordinate.is_latitude() && other.is_latitude())
+            || (coordinate.is_longitude() && other.is_longitude());
+        if let Some(difference) = units_difference(coordinate.attributes(), other.attributes())
+            && !is_same_angle
+        {
+            return Ok(Some(format!("of {name}, {difference}")));
+        }
+    }
+    Ok(None)
+}
+
+/// The values of `got` as `expected` would have them, if both hold times, and in different units.
+pub fn in_time_units_of(engine: &Engine, got: &Array, expected: &Array) -> Result<Option<Tensor>> {
+    let [Some(from), Some(to)] = [got, expected].map(Array::time_units) else {
+        return Ok(None);
+    };
+    let tensors = [&got.tensor, &expected.tensor];
+    if (from == to && got.tensor.dtype() == expected.tensor.dtype())
+        || got.shape() != expected.shape()
+    {
+        return Ok(None);
+    }
+    let [own, other] = tensors.map(Tensor::dtype);
+    match first_mismatch(engine, tensors, |a, b| {
+        from.are_one_instant((a, own), to, (b, other))
+    })? {
+        None => Ok(Some(expected.tensor.clone())),
+        Some(_) => rebased(engine, &got.tensor, from, to).map(Some),
+    }
+}
+
+impl Array {
+    /// The units of the times that the array holds. The bounds of cells have those of their coordinate.
+    fn time_units(&self) -> Option<TimeUnits> {
+        let labels = self.labels();
+        let is_itself = |it: &&Coordinate| {
+            it.array.labels().axes == labels.axes && labels.attributes.get("units").is_none()
+        };
+        let owner = labels
+            .coordinates
+            .iter()
+            .filter(is_itself)
+            .find_map(|it| labels.coordinate(it.bounds_of()?));
+        TimeUnits::of(owner.map_or(&labels.attributes, Coordinate::attributes)).ok()
+    }
+}
+
+/// Times in other units. They become `float64`, since a narrower float could not hold them, unless
+/// they are integers and stay so.
+pub(super) fn rebased(
+    engine: &Engine,
+    times: &Tensor,
+    from: TimeUnits,
+    to: TimeUnits,
+) -> Result<Tensor> {
+    let dtype = times.dtype();
+    let number = |old: Scalar| {
+        from.instant(old, dtype)
+            .map_or(Scalar::Float(f64::NAN), |it| to.number(it))
+    };
+    let is_whole = |old: Scalar, _| old.integer().is_some() && number(old).integer().is_some();
+    let are_whole = first_mismatch(engine, [times, times], is_whole)?.is_none();
+    mapped_numbers(
+        engine,
+        times,
+        if are_whole { DType::I64 } else { DType::F64 },
+        |old| Ok(number(old)),
+    )
+}

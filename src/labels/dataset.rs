@@ -1,0 +1,375 @@
+//! Datasets: collections whose members share named axes and coordinates.
+//!
+//! A file has its coordinates as members beside the variables, and ties them together by CF's
+//! attributes. A step wants each variable with its own coordinates. [`Ties`] reads the convention,
+//! and [`gather`] is its inverse.
+
+use std::collections::{HashMap, HashSet};
+
+use super::array::{Array, Coordinate, Name, Role};
+use super::attributes::Attributes;
+use super::references::{self, BOUNDS, COORDINATES, GRID_MAPPING};
+use crate::engine::Engine;
+use crate::error::Result;
+
+/// A member's path, as its group and its own name. The group is empty, or ends in a slash.
+pub fn split_path(path: &str) -> (&str, &str) {
+    path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
+}
+
+/// A group and those around it, from the innermost out.
+fn groups_around(group: &str) -> impl Iterator<Item = &str> {
+    let inner = group.rmatch_indices('/').map(|(slash, _)| &group[..=slash]);
+    inner.chain([""])
+}
+
+/// Finds which members of a dataset are coordinates, by their names and attributes.
+pub struct Ties<'a> {
+    /// Whether the dataset has a member of this path.
+    exists: &'a dyn Fn(&str) -> bool,
+    /// By the path of the member.
+    roles: HashMap<String, Role>,
+    /// The paths that members have named, each of which may be a coordinate.
+    named: Vec<String>,
+    /// The names of the axes of arrays of numbers.
+    axes: HashSet<Name>,
+}
+
+impl<'a> Ties<'a> {
+    pub fn new(exists: &'a dyn Fn(&str) -> bool) -> Self {
+        Self {
+            exists,
+            roles: HashMap::new(),
+            named: Vec::new(),
+            axes: HashSet::new(),
+        }
+    }
+
+    /// The path of the member that a name means to those in a group.
+    fn resolve(&self, group: &str, name: &str) -> Option<String> {
+        let groups = groups_around(if name.starts_with('/') { "" } else { group });
+        let mut paths = groups.map(|group| format!("{group}{}", name.trim_start_matches('/')));
+        paths.find(|path| (self.exists)(path))
+    }
+
+    /// Takes note of one member.
+    pub fn add(&mut self, path: &str, array: &Array) {
+        let ((group, name), labels) = (split_path(path), array.labels());
+        if labels.axis(0).is_some_and(|axis| **axis == *name)
+            && (array.shape().len() == 1 || labels.is_text)
+        {
+            self.roles.insert(path.into(), Role::Position);
+        } else if labels.is_text {
+            self.roles.entry(path.into()).or_insert(Role::Remark);
+        }
+        for axis in labels.names() {
+            self.named.extend(self.resolve(group, axis));
+        }
+        if !labels.is_text {
+            self.axes.extend(labels.names().cloned());
+        }
+        let roles = [
+            (COORDINATES, Role::Position),
+            (GRID_MAPPING, Role::GridMapping),
+            (BOUNDS[0], Role::Bounds(name.into())),
+            (BOUNDS[1], Role::Bounds(name.into())),
+        ];
+        for (attribute, role) in roles {
+            for named in references::names(&labels.attributes, attribute) {
+                // Some files list a variable among its own coordinates.
+                if named != name {
+                    self.mention(group, named, role.clone());
+                }
+            }
+        }
+    }
+
+    /// Takes note of a group's own `coordinates` attribute, which xarray writes.
+    pub fn add_group(&mut self, group: &str, attributes: &Attributes) {
+        for name in references::names(attributes, COORDINATES) {
+            self.mention(group, name, Role::Position);
+        }
+    }
+
+    fn mention(&mut self, group: &str, name: &str, role: Role) {
+        if let Some(path) = self.resolve(group, name) {
+            if matches!(self.roles.get(&path), None | Some(Role::Remark)) || role != Role::Position
+            {
+                self.roles.insert(path.clone(), role);
+            }
+            self.named.push(path);
+        }
+    }
+
+    /// The path of a member that those so far have named, and that has not been given yet.
+    pub fn next_named(&mut self) -> Option<String> {
+        self.named.pop()
+    }
+
+    pub fn is_coordinate(&self, path: &str) -> bool {
+        self.roles.contains_key(path)
+    }
+
+    /// A member as a coordinate, if it is one. NetCDF's characters become strings along their last
+    /// axis, unless numbers have that axis too.
+    pub fn coordinate(&self, path: &str, mut array: Array) -> Option<Coordinate> {
+        let labels = array.labels();
+        if let (true, [outer @ .., len, 1]) = (labels.is_text, array.tensor.shape())
+            && labels
+                .axis(outer.len())
+                .is_some_and(|axis| !self.axes.contains(axis) && **axis != *split_path(path).1)
+        {
+            let mut labels = labels.clone();
+            labels.axes.truncate(outer.len());
+            array =
+                Array::of_string_bytes(array.tensor.reshaped(&[outer, &[*len]].concat()), labels);
+        }
+        Some(Coordinate::of_member(
+            path,
+            self.roles.get(path)?.clone(),
+            array,
+        ))
+    }
+}
+
+impl Coordinate {
+    /// The member at a path as a coordinate, whatever coordinates it had of its own.
+    pub fn of_member(path: &str, role: Role, mut array: Array) -> Self {
+        let (group, name) = split_path(path);
+        array.labels_mut().coordinates.clear();
+        Self {
+            name: name.into(),
+            group: group.into(),
+            role,
+            array,
+        }
+    }
+
+    /// Its path as a member.
+    pub fn path(&self) -> String {
+        format!("{}{}", self.group, self.name)
+    }
+}
+
+/// Gives the member at `path` those of its dataset's coordinates that run along its axes, from its
+/// own group or the nearest one around it.
+pub fn attach(path: &str, variable: &mut Array, coordinates: &[Coordinate]) {
+    let mut own: Vec<Coordinate> = Vec::new();
+    let fits = |coordinate: &Coordinate, axis: usize| {
+        let name = coordinate.array.labels().axis(axis);
+        let length =
+            name.filter(|name| variable.labels().names().filter(|it| it == name).count() == 1);
+        length.and_then(|name| variable.length(name)) == Some(coordinate.array.shape()[axis])
+    };
+    for group in groups_around(split_path(path).0) {
+        for coordinate in coordinates
+            .iter()
+            .filter(|it| *it.group == *group && it.bounds_of().is_none())
+        {
+            let is_shadowed = own.iter().any(|it| it.name == coordinate.name);
+            if !is_shadowed
+                && (0..coordinate.array.shape().len()).all(|axis| fits(coordinate, axis))
+            {
+                own.push(coordinate.clone());
+            }
+        }
+    }
+    for bounds in coordinates {
+        let is_owner = |it: &Coordinate| {
+            let shares_axis = |name: &Name| bounds.array.length(name) == it.array.length(name);
+            bounds.bounds_of() == Some(&it.name)
+                && it.group == bounds.group
+                && it.array.labels().names().all(shares_axis)
+        };
+        if own.iter().any(is_owner) {
+            own.push(bounds.clone());
+        }
+    }
+    variable.labels_mut().coordinates = own;
+}
+
+/// Whether a variable has all the axes of a coordinate of its group, but not that coordinate. It would
+/// get it from the other variables, though it no longer holds.
+fn lacks(path: &str, variable: &Array, coordinate: &Coordinate) -> bool {
+    let (labels, mut axes) = (
+        variable.labels(),
+        coordinate.array.labels().names().peekable(),
+    );
+    split_path(path).0 == &*coordinate.group
+        && coordinate.bounds_of().is_none()
+        && labels.coordinate(&coordinate.name).is_none()
+        && axes.peek().is_some()
+        && axes.all(|axis| labels.names().filter(|it| *it == axis).count() == 1)
+}
+
+/// The coordinates that the variables have among them, but for those on which they disagree, and
+/// those that have the path of a variable.
+pub fn gather(engine: &Engine, variables: &[(String, Array)]) -> Result<Vec<Coordinate>> {
+    let mut dropped: HashSet<String> = variables.iter().map(|(path, _)| path.clone()).collect();
+    let (mut all, mut places) = (Vec::<Coordinate>::new(), HashMap::new());
+    for coordinate in variables
+        .iter()
+        .flat_map(|(_, it)| &it.labels().coordinates)
+    {
+        let path = coordinate.path();
+        if dropped.contains(&path) {
+            continue;
+        }
+        match all.get(*places.entry(path.clone()).or_insert(all.len())) {
+            None => all.push(coordinate.clone()),
+            Some(known) if known.mismatch(engine, coordinate)?.is_some() => dropped.extend([path]),
+            Some(_) => {}
+        }
+    }
+    let is_lacking = |it: &&Coordinate| {
+        variables
+            .iter()
+            .any(|(path, variable)| lacks(path, variable, it))
+    };
+    dropped.extend(Vec::from_iter(
+        all.iter().filter(is_lacking).map(Coordinate::path),
+    ));
+    let owner_path =
+        |it: &Coordinate| format!("{}{}", it.group, it.bounds_of().unwrap_or(&it.name));
+    all.retain(|it| !dropped.contains(&it.path()) && !dropped.contains(&owner_path(it)));
+    Ok(all)
+}
+
+/// What a name stands for in one variable: an axis of some length, with the coordinates along it, or
+/// else a coordinate without an axis.
+struct Meaning {
+    length: Option<usize>,
+    coordinates: Vec<Coordinate>,
+}
+
+impl Meaning {
+    fn of(variable: &Array, name: &str) -> Self {
+        let belongs =
+            |it: &&Coordinate| it.has_axis(name) || it.bounds_of().unwrap_or(&it.name) == name;
+        Self {
+            length: variable.length(name),
+            coordinates: variable
+                .labels()
+                .coordinates
+                .iter()
+                .filter(belongs)
+                .cloned()
+                .collect(),
+        }
+    }
+
+    fn agrees_with(&self, engine: &Engine, other: &Self) -> Result<bool> {
+        let mut agrees = self.length == other.length;
+        for own in &self.coordinates {
+            if let Some(namesake) = other.coordinates.iter().find(|it| it.name == own.name) {
+                agrees = agrees && own.mismatch(engine, namesake)?.is_none();
+            }
+        }
+        Ok(agrees)
+    }
+}
+
+/// Makes the variables fit one file, in which a name has one meaning in each group. Where a variable
+/// disagrees with an earlier one on an axis or a coordinate, its own gets a suffix: `time_1`.
+pub fn reconcile(engine: &Engine, variables: &mut [(String, Array)]) -> Result<()> {
+    /// A meaning is compared with only so many, so that the parts of a `split` take linear time.
+    const MOST_COMPARED: usize = 8;
+    let mut meanings: HashMap<(String, Name), Vec<Meaning>> = HashMap::new();
+    for (path, variable) in variables {
+        let labels = variable.labels();
+        let singles = labels
+            .coordinates
+            .iter()
+            .filter(|it| it.array.shape().is_empty());
+        let mut names = Vec::from_iter(labels.names().chain(singles.map(|it| &it.name)).cloned());
+        names.dedup();
+        for name in names {
+            let own = Meaning::of(variable, &name);
+            let known = meanings
+                .entry((split_path(path).0.into(), name.clone()))
+                .or_default();
+            let mut number = known.len();
+            for (at, meaning) in known.iter().enumerate().take(MOST_COMPARED) {
+                if meaning.agrees_with(engine, &own)? {
+                    number = at;
+                    break;
+                }
+            }
+            if number > 0 {
+                let others = own
+                    .coordinates
+                    .iter()
+                    .map(|it| &it.name)
+                    .filter(|it| **it != name);
+                for old in others.chain([&name]) {
+                    *variable = variable
+                        .clone()
+                        .renamed(old, &format!("{old}_{number}").into());
+                }
+            }
+            if number == known.len() {
+                known.push(own);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Makes the attributes that tie members together name what exists, and all that needs naming.
+pub fn mend_references(variables: &mut [(String, Array)], all: &mut [Coordinate]) {
+    let paths: HashSet<String> = variables.iter().map(|(path, _)| path.clone()).collect();
+    let kept: HashSet<String> = all.iter().map(Coordinate::path).collect();
+    let exists = |group: &str, name: &str| {
+        let mut candidates =
+            groups_around(group).map(|group| format!("{group}{}", name.trim_start_matches('/')));
+        candidates.any(|path| kept.contains(&path) || paths.contains(&path))
+    };
+    let prune = |group: &str, array: &mut Array| {
+        for attribute in [COORDINATES, BOUNDS[0], BOUNDS[1], GRID_MAPPING] {
+            let attributes = array.labels().attributes.clone();
+            let mut names = references::names(&attributes, attribute);
+            names.retain(|name| exists(group, name));
+            references::set(&mut array.labels_mut().attributes, attribute, &names);
+        }
+    };
+    all.iter_mut()
+        .for_each(|it| prune(&it.group, &mut it.array));
+    let mut mentioned = HashSet::new();
+    for (path, variable) in variables.iter_mut() {
+        prune(split_path(path).0, variable);
+        for attribute in [COORDINATES, GRID_MAPPING] {
+            let names = references::names(&variable.labels().attributes, attribute);
+            mentioned.extend(names.into_iter().map(|name| Name::from(split_path(name).1)));
+        }
+    }
+    for (_, variable) in variables {
+        let labels = variable.labels_mut();
+        let is_unmentioned = |it: &&Coordinate| {
+            matches!(it.role, Role::Position | Role::GridMapping)
+                && !it.is_of_axis()
+                && kept.contains(&it.path())
+                && !mentioned.contains(&it.name)
+        };
+        let attributes = labels.attributes.clone();
+        let mut names = references::names(&attributes, COORDINATES);
+        names.extend(
+            labels
+                .coordinates
+                .iter()
+                .filter(is_unmentioned)
+                .map(|it| &*it.name),
+        );
+        references::set(&mut labels.attributes, COORDINATES, &names);
+    }
+}
+
+/// Whether two of the members of one group differ in the length of an axis of one name.
+pub fn have_clashing_lengths(members: &[(String, Array)]) -> bool {
+    let mut lengths = HashMap::new();
+    members.iter().any(|(path, array)| {
+        let mut axes = array.labels().axes.iter().zip(array.shape());
+        axes.any(|(name, &len)| {
+            name.is_some() && *lengths.entry((split_path(path).0, name)).or_insert(len) != len
+        })
+    })
+}

@@ -1,0 +1,178 @@
+//! Values at other coordinates, linear or nearest, as xarray's `interp` gives them.
+
+use super::array::{Array, Coordinate};
+use super::coordinate::{listed_indices, listed_numbers};
+use super::rule::{AxisOrigin, Effect, Rule};
+use crate::dtype::{DType, Kind, Scalar};
+use crate::engine::Engine;
+use crate::error::{Result, fail};
+use crate::graph::Tensor;
+use crate::ops::cast::widen;
+use crate::ops::elementwise::{Unary, unary};
+use crate::ops::formula::Formula;
+use crate::ops::gather::gather;
+use crate::ops::shape::on_axes;
+use crate::phrases::shown;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Interpolation {
+    Linear,
+    Nearest,
+}
+
+/// For each new point on an axis, the two old positions around it.
+struct Brackets {
+    lower: Vec<usize>,
+    upper: Vec<usize>,
+    /// How far the point lies from the lower towards the upper. NaN if it lies outside them all.
+    fractions: Vec<f64>,
+}
+
+impl Brackets {
+    fn of(known: &[f64], wanted: &[f64]) -> Self {
+        let mut order = Vec::from_iter((0..known.len()).filter(|&at| !known[at].is_nan()));
+        order.sort_by(|&a, &b| known[a].total_cmp(&known[b]));
+        let mut brackets = Self {
+            lower: Vec::new(),
+            upper: Vec::new(),
+            fractions: Vec::new(),
+        };
+        for &point in wanted {
+            let rank = order
+                .partition_point(|&at| known[at] < point)
+                .clamp(1, order.len() - 1);
+            let (lower, upper) = (order[rank - 1], order[rank]);
+            let fraction = (point - known[lower]) / (known[upper] - known[lower]);
+            brackets.lower.push(lower);
+            brackets.upper.push(upper);
+            brackets.fractions.push(if (0.0..=1.0).contains(&fraction) {
+                fraction
+            } else {
+                f64::NAN
+            });
+        }
+        brackets
+    }
+
+    fn apply(
+        &self,
+        engine: &Engine,
+        values: &Tensor,
+        axis: usize,
+        method: Interpolation,
+    ) -> Result<Tensor> {
+        let math = Formula(engine);
+        let at =
+            |positions: Vec<usize>| gather(engine, values, &listed_indices(positions), axis as i64);
+        let fractions = listed_numbers(
+            DType::F64,
+            self.fractions.iter().map(|&it| Scalar::Float(it)),
+        );
+        let fractions = on_axes(&fractions, &[axis], values.rank());
+        if method == Interpolation::Nearest {
+            let nearer = |at: usize| {
+                if self.fractions[at] > 0.5 {
+                    self.upper[at]
+                } else {
+                    self.lower[at]
+                }
+            };
+            let nearest = at((0..self.lower.len()).map(nearer).collect())?;
+            let dtype = if values.dtype().kind() < Kind::Float {
+                DType::F64
+            } else {
+                values.dtype()
+            };
+            return math.select(
+                &unary(Unary::IsNan, &fractions)?,
+                f64::NAN,
+                widen(&nearest, dtype),
+            );
+        }
+        let dtype = values.dtype().promote(DType::F64);
+        let (lower, upper) = (
+            widen(&at(self.lower.clone())?, dtype),
+            widen(&at(self.upper.clone())?, dtype),
+        );
+        math.add(math.mul(math.sub(upper, &lower)?, fractions)?, lower)
+    }
+}
+
+impl Array {
+    /// The values at the points of `target`, which takes the place of the axis's coordinate. A target
+    /// that is a single value drops the axis.
+    pub fn interpolated(
+        &self,
+        engine: &Engine,
+        axis: usize,
+        target: &Coordinate,
+        method: Interpolation,
+    ) -> Result<Self> {
+        let name = shown(&target.name);
+        let Some(own) = self
+            .labels()
+            .coordinate_of_axis(axis)
+            .filter(|it| !it.array.labels().is_text)
+        else {
+            fail!(
+                Missing,
+                "the axis {name} has no coordinate of numbers to interpolate between"
+            );
+        };
+        let known = Vec::from_iter(
+            own.array
+                .tensor
+                .scalars(engine)?
+                .into_iter()
+                .map(Scalar::real),
+        );
+        if known.iter().filter(|it| !it.is_nan()).count() < 2 {
+            fail!("{name} has fewer than two values to interpolate between");
+        }
+        let (dtype, rebasing) = (
+            target.array.tensor.dtype(),
+            target.time_units().ok().zip(own.time_units().ok()),
+        );
+        if rebasing.is_some_and(|(from, to)| !from.calendar.agrees_with(to.calendar)) {
+            fail!("the two have different calendars for {name}");
+        }
+        let point = |number: Scalar| match rebasing {
+            Some((from, to)) if from != to => from
+                .instant(number, dtype)
+                .map_or(f64::NAN, |it| to.number(it).real()),
+            _ => number.real(),
+        };
+        let wanted = Vec::from_iter(target.array.tensor.scalars(engine)?.into_iter().map(point));
+        let brackets = Brackets::of(&known, &wanted);
+        let along = |array: &Self, axis: usize| {
+            let values = brackets.apply(engine, &array.tensor, axis, method)?;
+            let mut rule = Rule::unchanged(values.rank()).with(axis, AxisOrigin::Renewed(axis));
+            if !target.array.shape().is_empty() {
+                return array.followed_by(engine, &rule, Effect::Preserves, values);
+            }
+            rule.axes.remove(axis);
+            let shape = [&values.shape()[..axis], &values.shape()[axis + 1..]].concat();
+            array.followed_by(engine, &rule, Effect::Preserves, values.reshaped(&shape))
+        };
+        let mut result = along(self, axis)?;
+        for coordinate in &self.labels().coordinates {
+            let is_numeric = !coordinate.array.labels().is_text && coordinate.bounds_of().is_none();
+            if let Some(own_axis) = coordinate
+                .array
+                .labels()
+                .position(&own.name)
+                .filter(|_| is_numeric)
+            {
+                let array = match coordinate.name == own.name {
+                    true => target.array.clone(),
+                    false => along(&coordinate.array, own_axis)?,
+                };
+                result.labels_mut().coordinates.push(Coordinate {
+                    array,
+                    ..coordinate.clone()
+                });
+            }
+        }
+        Ok(result)
+    }
+}

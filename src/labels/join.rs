@@ -1,0 +1,429 @@
+//! `concat` and `stack` with labels.
+//!
+//! The parts' axes are matched by name. Coordinates along the joined axis are joined too, times in
+//! the first part's units, and all others must agree.
+
+use super::align::disagreement;
+use super::array::{Array, Coordinate, Labels, Name, Packed, Role};
+use super::axes::{Axis, Scope};
+use super::compare::{first_mismatch, order_like, rebased};
+
+use super::rule::{AxisOrigin, Effect, Rule};
+use super::time::TimeUnits;
+use crate::dtype::Scalar;
+use crate::engine::Engine;
+use crate::error::{Result, fail};
+
+use crate::layout::resolve_axis;
+use crate::ops::join::{Join, Joiner};
+use crate::phrases::{listed, shown};
+
+/// Takes the parts of one array, one at a time.
+pub struct ArrayJoiner<'a> {
+    engine: &'a Engine,
+    how: Join,
+    axis: Axis,
+    started: Option<Started<'a>>,
+}
+
+/// A join that has its first part.
+struct Started<'a> {
+    first: Array,
+    /// The first part's name, for messages.
+    name: String,
+    /// The joined axis, in the result.
+    position: usize,
+    values: Joiner<'a>,
+    /// How all the parts so far are packed, if alike. `values` is then given their stored numbers.
+    packed: Option<Packed>,
+    /// The coordinates along the joined axis that every part so far has had.
+    along: Vec<CoordinateJoiner<'a>>,
+    /// The first part's other coordinates, but for single values that another part does not share.
+    fixed: Vec<Coordinate>,
+    skips_nan: bool,
+    /// Whether every part so far has had the geometry of the first.
+    has_one_geometry: bool,
+    /// Whether every part so far has had the units of the first.
+    has_one_quantity: bool,
+}
+
+/// The parts of one coordinate.
+struct CoordinateJoiner<'a> {
+    first: Coordinate,
+    parts: CoordinateParts<'a>,
+}
+
+enum CoordinateParts<'a> {
+    Numbers(Joiner<'a>),
+    /// Of a coordinate of one axis, or of a single value that `stack` makes one.
+    Strings(Vec<String>),
+}
+
+impl<'a> ArrayJoiner<'a> {
+    /// For `stack`, a name is that of a new first axis.
+    pub fn new(engine: &'a Engine, how: Join, axis: Axis) -> Self {
+        Self {
+            engine,
+            how,
+            axis,
+            started: None,
+        }
+    }
+
+    /// Whether the values of further parts will be computed as they come.
+    pub fn is_collecting(&self) -> bool {
+        self.started
+            .as_ref()
+            .is_some_and(|it| it.values.is_collecting())
+    }
+
+    /// Adds a part, which `name` names for messages. `opened_by` is the engine with which it was
+    /// loaded: its inputs are closed or taken over.
+    pub fn push(
+        &mut self,
+        name: impl Fn() -> String,
+        mut part: Array,
+        opened_by: &Engine,
+    ) -> Result<()> {
+        let started = match &mut self.started {
+            Some(started) => {
+                part = started.conform(opened_by, self.how, &name, part)?;
+                started
+            }
+            None => self.started.insert(Started::new(
+                self.engine,
+                self.how,
+                &self.axis,
+                name(),
+                &part,
+            )?),
+        };
+        let mut along = Vec::new();
+        for mut joiner in std::mem::take(&mut started.along) {
+            if joiner.push(opened_by, [&started.name, &name()], [&started.first, &part])? {
+                along.push(joiner);
+            }
+        }
+        started.along = along;
+        let own = part.labels().encoding.packed.as_ref();
+        let values = match started.packed.take() {
+            Some(packed) if let Some(own) = own.filter(|own| own.is_like(&packed)) => {
+                started.packed = Some(packed);
+                own.stored.clone().into()
+            }
+            Some(packed) => {
+                started
+                    .values
+                    .convert_parts(|stored| packed.packing.decode(stored))?;
+                part.plain()
+            }
+            None => part.plain(),
+        };
+        started.values.push(name, values, opened_by)
+    }
+
+    /// `None` if there were no parts.
+    pub fn finish(self) -> Result<Option<Array>> {
+        let Some(started) = self.started else {
+            return Ok(None);
+        };
+        let Started {
+            mut first,
+            position,
+            packed,
+            ..
+        } = started;
+        let joined = started.values.finish()?.expect("it has had a part");
+        let new_name = match (self.how, &self.axis) {
+            (Join::Stack, Axis::Name(name)) => Some(name.clone()),
+            _ => None,
+        };
+        if !first.is_labelled() && new_name.is_none() {
+            return Ok(Some(joined.into()));
+        }
+        let mut rule = Rule::unchanged(first.tensor.rank());
+        match self.how {
+            Join::Concat => rule.axes[position] = AxisOrigin::Renewed(position),
+            Join::Stack => rule.axes.insert(position, AxisOrigin::New(new_name)),
+        }
+        let labels = first.labels_mut();
+        labels.coordinates = started.fixed;
+        labels.geometry.take_if(|_| !started.has_one_geometry);
+        let mut labels = first
+            .followed_by(self.engine, &rule, Effect::Preserves, joined.clone())?
+            .labels()
+            .clone();
+        labels.skips_nan = started.skips_nan;
+        if !started.has_one_quantity {
+            labels.attributes = Default::default();
+        }
+        let axis = labels.axis(position).cloned();
+        for joiner in started.along {
+            labels
+                .coordinates
+                .push(joiner.finish(self.how, axis.as_ref())?);
+        }
+        let present = Vec::from_iter(labels.coordinates.iter().map(|it| it.name.clone()));
+        labels.coordinates.retain(|it| {
+            it.bounds_of()
+                .is_none_or(|owner| present.iter().any(|it| **it == *owner))
+        });
+        Ok(Some(Array::of_moved(joined, packed.as_ref(), labels)))
+    }
+}
+
+impl<'a> Started<'a> {
+    fn new(
+        engine: &'a Engine,
+        how: Join,
+        axis: &Axis,
+        name: String,
+        first: &Array,
+    ) -> Result<Self> {
+        let (labels, rank) = (first.labels(), first.tensor.rank());
+        let position = match (how, axis) {
+            (Join::Concat, &Axis::Number(number)) => resolve_axis(number, rank)?,
+            (Join::Stack, &Axis::Number(number)) => resolve_axis(number, rank + 1)?,
+            (Join::Concat, Axis::Name(axis)) => labels
+                .position(axis)
+                .ok_or_else(|| Scope::default().unknown_axis(first, axis).about(&name))?,
+            (Join::Stack, Axis::Name(axis)) if labels.position(axis).is_some() => {
+                fail!(
+                    "{name} has an axis {} already; 'concat' joins along it",
+                    shown(axis)
+                )
+            }
+            (Join::Stack, Axis::Name(_)) => 0,
+        };
+        let joined_name = match (how, axis) {
+            (Join::Concat, _) => labels.axis(position),
+            (Join::Stack, Axis::Name(axis)) => Some(axis),
+            (Join::Stack, _) => None,
+        };
+        let (mut along, mut fixed) = (Vec::new(), Vec::new());
+        for coordinate in &labels.coordinates {
+            // A single value that is named after the new axis says where its part belongs on it.
+            let place = joined_name.and_then(|axis| match how {
+                Join::Concat => coordinate.array.labels().position(axis),
+                Join::Stack => {
+                    (coordinate.bounds_of().unwrap_or(&coordinate.name) == &**axis).then_some(0)
+                }
+            });
+            let parts = match place {
+                None => {
+                    fixed.push(coordinate.clone());
+                    continue;
+                }
+                Some(_)
+                    if coordinate.array.labels().is_text && coordinate.array.shape().len() > 1 =>
+                {
+                    continue;
+                }
+                Some(_) if coordinate.array.labels().is_text => {
+                    CoordinateParts::Strings(Vec::new())
+                }
+                Some(place) => CoordinateParts::Numbers(Joiner::new(engine, how, place as i64)),
+            };
+            along.push(CoordinateJoiner {
+                first: coordinate.clone(),
+                parts,
+            });
+        }
+        Ok(Self {
+            first: first.clone(),
+            name,
+            position,
+            values: Joiner::new(engine, how, position as i64),
+            packed: labels.encoding.packed.clone(),
+            along,
+            fixed,
+            skips_nan: labels.skips_nan,
+            has_one_geometry: true,
+            has_one_quantity: true,
+        })
+    }
+
+    /// A later part with its axes in the order of the first, once its labels are found to agree.
+    fn conform(
+        &mut self,
+        engine: &Engine,
+        how: Join,
+        name: &impl Fn() -> String,
+        part: Array,
+    ) -> Result<Array> {
+        let (first, own) = (&self.first, self.first.labels());
+        self.skips_nan |= part.labels().skips_nan;
+        self.has_one_geometry &= own.geometry == part.labels().geometry;
+        self.has_one_quantity &= !part.is_labelled()
+            || own.attributes.text("units") == part.labels().attributes.text("units");
+        if !first.is_matched_by_name() || !part.is_matched_by_name() {
+            // Parts that are paired by position share only what is sure to hold of both.
+            self.fixed
+                .retain(|it| part.labels().coordinate(&it.name).is_none() || self.has_one_geometry);
+            return Ok(part);
+        }
+        let Some(order) = order_like(&part, first) else {
+            let [axes, first_axes] = [part.labels(), own]
+                .map(|it| listed(&Vec::from_iter(it.names().map(|it| shown(it)))));
+            fail!(
+                "{} has the axes {axes}, but {} has {first_axes}; 'rename' one, or join by position with --no-labels",
+                name(),
+                self.name
+            );
+        };
+        if let (Some(units), Some(other)) = (
+            own.attributes.text("units"),
+            part.labels().attributes.text("units"),
+        ) && units != other
+            && own.dataset != part.labels().dataset
+        {
+            let [units, other] = [units, other].map(shown);
+            fail!(
+                "{} is in {other}, but {} in {units}; convert one, and say so with --metadata NAME:units={units}",
+                name(),
+                self.name
+            );
+        }
+        let mut shared = Vec::new();
+        for coordinate in std::mem::take(&mut self.fixed) {
+            let other = part
+                .labels()
+                .coordinate(&coordinate.name)
+                .filter(|_| coordinate.role != Role::GridMapping);
+            let may_differ = coordinate.array.shape().is_empty()
+                || coordinate.role != Role::Position
+                || (how == Join::Stack
+                    && coordinate
+                        .array
+                        .labels()
+                        .names()
+                        .any(|axis| first.is_time_axis(axis)));
+            match other
+                .map(|other| coordinate.mismatch(engine, other))
+                .transpose()?
+                .flatten()
+            {
+                None => shared.push(coordinate),
+                Some(_) if may_differ => {}
+                Some(mismatch) => {
+                    return Err(disagreement(
+                        &coordinate.name,
+                        [&self.name, &name()],
+                        &mismatch,
+                    ));
+                }
+            }
+        }
+        self.fixed = shared;
+        part.permuted(engine, &order)
+    }
+}
+
+/// The units of a coordinate's times, which for bounds are those of their coordinate.
+fn time_units(owner: &Labels, coordinate: &Coordinate) -> Option<TimeUnits> {
+    let named = coordinate.bounds_of().filter(|_| !coordinate.is_time());
+    named
+        .map_or(Some(coordinate), |name| owner.coordinate(name))?
+        .time_units()
+        .ok()
+}
+
+impl CoordinateJoiner<'_> {
+    /// Adds this coordinate of a part. False if the part has none that fits.
+    fn push(
+        &mut self,
+        engine: &Engine,
+        [first_name, name]: [&str; 2],
+        [first, part]: [&Array; 2],
+    ) -> Result<bool> {
+        let Some(own) = part.labels().coordinate(&self.first.name) else {
+            return Ok(false);
+        };
+        let Some(order) = order_like(&own.array, &self.first.array) else {
+            return Ok(false);
+        };
+        let joiner = match (&mut self.parts, own.array.labels().is_text) {
+            (CoordinateParts::Numbers(joiner), false) => joiner,
+            (CoordinateParts::Strings(strings), true) => {
+                strings.extend(own.array.strings(engine)?);
+                return Ok(true);
+            }
+            _ => return Ok(false),
+        };
+        let (values, coordinate) = (own.array.tensor.permuted(&order), shown(&own.name));
+        let values = match (
+            time_units(first.labels(), &self.first),
+            time_units(part.labels(), own),
+        ) {
+            (Some(to), Some(from)) if !to.calendar.agrees_with(from.calendar) => fail!(
+                "{name} has the calendar {}, but {first_name} has {}, so their times cannot be joined; --no-labels joins plain numbers",
+                from.calendar.name(),
+                to.calendar.name()
+            ),
+            (Some(to), Some(from)) if to != from => rebased(engine, &values, from, to)?,
+            (Some(_), Some(_)) => values.collected(engine)?,
+            _ => {
+                if let [Some(units), Some(other)] =
+                    [&self.first, own].map(|it| it.attributes().text("units"))
+                    && units != other
+                    && !(own.is_latitude() || own.is_longitude())
+                {
+                    let [units, other] = [units, other].map(shown);
+                    fail!(
+                        "{coordinate} is in '{other}' in {name}, but in '{units}' in {first_name}; give both the same units"
+                    );
+                }
+                values.collected(engine)?
+            }
+        };
+        joiner.push(
+            || format!("{coordinate} of {name}"),
+            values.into(),
+            &engine.scoped(),
+        )?;
+        Ok(true)
+    }
+
+    fn finish(self, how: Join, axis: Option<&Name>) -> Result<Coordinate> {
+        let mut labels = self.first.array.labels().clone();
+        labels.encoding = Default::default();
+        labels.attributes.remove(&["actual_range"]);
+        if how == Join::Stack {
+            labels.axes.insert(0, axis.cloned());
+        }
+        let array = match self.parts {
+            CoordinateParts::Numbers(joiner) => {
+                Array::new(joiner.finish()?.expect("it has had a part"), labels)
+            }
+            CoordinateParts::Strings(strings) => {
+                Array::of_strings(&strings, &[strings.len()], labels)
+            }
+        };
+        Ok(Coordinate {
+            array,
+            ..self.first
+        })
+    }
+}
+
+/// The axis along which datasets are joined unless the user names one: the array's axis of time.
+pub fn time_axis(array: &Array) -> Option<Axis> {
+    let name = array.labels().names().find(|name| array.is_time_axis(name));
+    name.filter(|_| array.is_matched_by_name())
+        .cloned()
+        .map(Axis::Name)
+}
+
+/// Whether a variable that lacks the joined axis has the same values in two parts, NaN included.
+pub fn are_equal(engine: &Engine, first: &Array, other: &Array) -> Result<bool> {
+    let other = match order_like(other, first) {
+        Some(order) => other.tensor.permuted(&order),
+        None => other.tensor.clone(),
+    };
+    let are_alike = |a: Scalar, b: Scalar| {
+        (a.is_nan() && b.is_nan())
+            || (a.compare(b).is_some_and(|it| it.is_eq()) && a.imaginary() == b.imaginary())
+    };
+    Ok(other.shape() == first.tensor.shape()
+        && first_mismatch(engine, [&first.tensor, &other], are_alike)?.is_none())
+}

@@ -1,0 +1,137 @@
+//! NumPy's functions whose results keep labels: each has a rule for its axes, or is element-wise.
+//!
+//! A row here is tried first when the first argument has labels. Arguments that it does not take go on to
+//! the plain function of that name.
+
+use super::methods::transpose;
+use super::reductions::{reduce, scan};
+use crate::error::{Result, fail};
+use crate::labels::join::ArrayJoiner;
+use crate::labels::{Axis, Effect, Statistic};
+use crate::lang::call::{Call, Function, labelled};
+use crate::lang::functions;
+use crate::lang::object::Object;
+use crate::layout::{Dims, resolve_axis};
+use crate::ops::join::Join;
+use crate::ops::reduce::Nans::Skip;
+use crate::ops::reduce::Reduction::{self, *};
+use crate::ops::scan::Running;
+
+#[rustfmt::skip]
+pub const FUNCTIONS: &[Function] = &[
+    labelled("sum(a, dim|axis=None, dtype=None, *, skipna=None, keepdims=False)", |c| usual(c, Sum)),
+    labelled("prod(a, dim|axis=None, dtype=None, *, skipna=None, keepdims=False)", |c| usual(c, Prod)),
+    labelled("mean(a, dim|axis=None, dtype=None, *, skipna=None, keepdims=False)", |c| usual(c, Mean)),
+    labelled("std(a, dim|axis=None, dtype=None, *, ddof|correction=0, skipna=None, keepdims=False)", |c| usual(c, Std)),
+    labelled("var(a, dim|axis=None, dtype=None, *, ddof|correction=0, skipna=None, keepdims=False)", |c| usual(c, Var)),
+    labelled("min|amin(a, dim|axis=None, *, skipna=None, keepdims=False)", |c| usual(c, Min)),
+    labelled("max|amax(a, dim|axis=None, *, skipna=None, keepdims=False)", |c| usual(c, Max)),
+    labelled("argmin(a, dim|axis=None, *, skipna=None, keepdims=False)", |c| usual(c, ArgMin)),
+    labelled("argmax(a, dim|axis=None, *, skipna=None, keepdims=False)", |c| usual(c, ArgMax)),
+    labelled("any(a, dim|axis=None, *, keepdims=False)", |c| usual(c, Any)),
+    labelled("all(a, dim|axis=None, *, keepdims=False)", |c| usual(c, All)),
+    labelled("median(a, dim|axis=None, *, keepdims=False)", |c| reduce(c, Statistic::Median, None)),
+    labelled("nansum(a, dim|axis=None, *, keepdims=False)", |c| skipping(c, Sum)),
+    labelled("nanmean(a, dim|axis=None, *, keepdims=False)", |c| skipping(c, Mean)),
+    labelled("nanstd(a, dim|axis=None, *, ddof|correction=0, keepdims=False)", |c| skipping(c, Std)),
+    labelled("nanvar(a, dim|axis=None, *, ddof|correction=0, keepdims=False)", |c| skipping(c, Var)),
+    labelled("nanmin(a, dim|axis=None, *, keepdims=False)", |c| skipping(c, Min)),
+    labelled("nanmax(a, dim|axis=None, *, keepdims=False)", |c| skipping(c, Max)),
+    labelled("cumsum(a, dim|axis, dtype=None)", |c| scan(c, Running::Sum)),
+    labelled("cumprod(a, dim|axis, dtype=None)", |c| scan(c, Running::Product)),
+    labelled("transpose(a, *dims|axes=None)", transpose),
+    labelled("swapaxes(a, axis1, axis2)", swap_axes),
+    labelled("reshape(a, *shape)", |c| Ok(c.receiver()?.reshaped(c.engine, &c.integers("shape")?)?.into())),
+    labelled("ravel|flatten(a)", |c| Ok(c.receiver()?.reshaped(c.engine, &[-1])?.into())),
+    labelled("squeeze(a, dim|axis=None)", squeeze),
+    labelled("expand_dims(a, axis)", |c| Ok(c.receiver()?.unsqueezed(c.engine, &c.integers("axis")?)?.into())),
+    labelled("flip(m, axis=None)", flip),
+    labelled("flipud(m)", |c| flip_on(c, 0)),
+    labelled("fliplr(m)", |c| flip_on(c, 1)),
+    labelled("take(a, indices, axis)", take),
+    labelled("concatenate|concat(arrays, axis|dim=0)", |c| join(c, Join::Concat)),
+    labelled("stack(arrays, axis=0)", |c| join(c, Join::Stack)),
+    labelled("copy(a)", |c| Ok(c.first_object().clone())),
+];
+
+/// What an element-wise function does to its values. `None` if no such function has this name.
+pub fn elementwise_effect(name: &str) -> Option<Effect> {
+    match name {
+        "allclose" | "array_equal" | "view" => None,
+        "astype" | "clip" | "nan_to_num" => Some(Effect::Preserves),
+        "erf" | "expit" => Some(Effect::Computes),
+        _ => functions::is_elementwise(name).then_some(Effect::Computes),
+    }
+}
+
+fn usual(call: &Call, op: Reduction) -> Result<Object> {
+    reduce(call, Statistic::Of(op), None)
+}
+
+fn skipping(call: &Call, op: Reduction) -> Result<Object> {
+    reduce(call, Statistic::Of(op), Some(Skip))
+}
+
+fn swap_axes(call: &Call) -> Result<Object> {
+    let array = call.receiver()?;
+    let mut order = Dims::from_iter(0..array.tensor.rank());
+    let [first, second] =
+        ["axis1", "axis2"].map(|name| resolve_axis(call.integer(name)?, order.len()));
+    order.swap(first?, second?);
+    array.permuted(call.engine, &order).map(Object::from)
+}
+
+fn squeeze(call: &Call) -> Result<Object> {
+    let (array, are_named) = (call.receiver()?, call.named_axes("dim")?.is_some());
+    call.on_axes(&array, "dim", |axes| {
+        array.squeezed(call.engine, are_named.then_some(&axes))
+    })
+}
+
+fn flip(call: &Call) -> Result<Object> {
+    let array = call.receiver()?;
+    call.on_axes(&array, "axis", |axes| array.flipped(call.engine, &axes))
+}
+
+fn flip_on(call: &Call, axis: i64) -> Result<Object> {
+    let array = call.receiver()?;
+    array
+        .flipped(call.engine, &[resolve_axis(axis, array.tensor.rank())?])
+        .map(Object::from)
+}
+
+fn take(call: &Call) -> Result<Object> {
+    let (mut array, indices) = (call.receiver()?, call.array("indices")?);
+    if call.named_axes("axis")?.is_none() {
+        array = array.reshaped(call.engine, &[-1])?;
+    }
+    call.on_axes(&array, "axis", |axes| match axes[..] {
+        [axis] => array.gathered(call.engine, &indices, axis),
+        _ => fail!("take picks along one axis"),
+    })
+}
+
+fn join(call: &Call, how: Join) -> Result<Object> {
+    let axes = call.named_axes("axis")?;
+    let axis = axes
+        .iter()
+        .flatten()
+        .next()
+        .cloned()
+        .unwrap_or(Axis::Number(0));
+    let mut joiner = ArrayJoiner::new(call.engine, how, axis);
+    for (number, item) in call.first_object().to_items()?.iter().enumerate() {
+        let mut part = match item {
+            Object::Labelled(_) => item.to_labelled(call.engine)?,
+            plain => plain.to_array(call.engine)?.into(),
+        };
+        if axes.is_none() {
+            part = part.reshaped(call.engine, &[-1])?;
+        }
+        joiner.push(|| format!("item {number}"), part, &call.engine.scoped())?;
+    }
+    match joiner.finish()? {
+        Some(joined) => Ok(joined.into()),
+        None => fail!("there is nothing to join"),
+    }
+}

@@ -1,0 +1,281 @@
+//! Operators, subscripts and attributes of arrays with labels.
+
+use crate::dtype::{DType, Scalar};
+use crate::engine::Engine;
+use crate::error::{Result, fail};
+use crate::labels::select::coordinate_array;
+use crate::labels::{Array, Attribute, Coordinate, Effect, Labels, combine, listed_numbers};
+use crate::lang::call::Context;
+use crate::lang::node::Operation;
+use crate::lang::object::{Division, Form, Object};
+use crate::lang::operators::{self, Infix};
+use crate::lang::subscript::{self, ATTRIBUTES};
+use crate::layout::{Bounds, SliceItem, SliceRule, SliceSpec};
+use crate::ops::elementwise::Comparison;
+use crate::ops::index::{self, Index};
+use crate::ops::number::Number;
+use crate::ops::view;
+
+/// The result of an operation on operands of which some have labels. `None` if it needs no care for them.
+pub fn evaluate(
+    context: Context,
+    operation: &Operation,
+    operands: &[Object],
+) -> Option<Result<Object>> {
+    use Object::{Dates, Divided, Labelled, Text};
+    let Context {
+        engine,
+        subject,
+        scope,
+    } = context;
+    let has_labels = operands.iter().any(|it| matches!(it, Labelled(_)));
+    Some(match (operation, operands) {
+        (&Operation::Infix(op), [Divided(groups), other]) => {
+            with_groups(context, groups, other, |a, b| {
+                operators::infix(engine, op, a, b)
+            })
+        }
+        (&Operation::Infix(op), [other, Divided(groups)]) => {
+            with_groups(context, groups, other, |a, b| {
+                operators::infix(engine, op, b, a)
+            })
+        }
+        (
+            &Operation::Infix(Infix::Compare(op @ (Comparison::Eq | Comparison::Ne))),
+            [Labelled(strings), Text(text)] | [Text(text), Labelled(strings)],
+        ) if strings.labels().is_text => test_strings(engine, strings, |it| {
+            (it == &**text) == (op == Comparison::Eq)
+        }),
+        (Operation::Infix(Infix::Matmul), _) if has_labels => operators::infix(
+            engine,
+            Infix::Matmul,
+            &plain(&operands[0]),
+            &plain(&operands[1]),
+        ),
+        (&Operation::Infix(op), _) if has_labels => {
+            elementwise(context, operands, Effect::Computes, |it| {
+                operators::infix(engine, op, &it[0], &it[1])
+            })
+        }
+        (&Operation::InPlace(op), _) if has_labels => {
+            elementwise(context, operands, Effect::Computes, |it| {
+                operators::in_place(engine, subject, op, &it[0], &it[1])
+            })
+        }
+        (&Operation::Prefix(op), [Labelled(_)]) => {
+            elementwise(context, operands, Effect::Computes, |it| {
+                operators::prefix(engine, op, &it[0])
+            })
+        }
+        (Operation::Subscript, [Labelled(array), Text(name)]) => {
+            coordinate_array(engine, scope, array, name).map(Object::from)
+        }
+        (Operation::Subscript, [Labelled(array), index]) => {
+            indexed(context, array, index).map(Object::from)
+        }
+        (Operation::Assign, [Labelled(_), index, value]) => {
+            elementwise(context, &operands[..1], Effect::Preserves, |it| {
+                subscript::assign(engine, subject, [&it[0], index, value])
+            })
+        }
+        (Operation::Attribute(name), [Labelled(array)]) => attribute(context, array, name),
+        (Operation::Attribute(part), [Dates(times)]) => date_part(context, times, part),
+        _ => return None,
+    })
+}
+
+fn plain(object: &Object) -> Object {
+    object
+        .tensor()
+        .map_or(object.clone(), |it| it.clone().into())
+}
+
+/// Pairs up the arrays among some objects by their labels, and gives those labels to what `compute`
+/// makes of the same objects without any.
+pub fn elementwise(
+    context: Context,
+    objects: &[Object],
+    effect: Effect,
+    compute: impl FnOnce(Vec<Object>) -> Result<Object>,
+) -> Result<Object> {
+    let engine = context.engine;
+    let places =
+        Vec::from_iter((0..objects.len()).filter(|&at| matches!(objects[at], Object::Labelled(_))));
+    let operands: Vec<Array> = places
+        .iter()
+        .map(|&at| objects[at].to_labelled(engine))
+        .collect::<Result<_>>()?;
+    let combined = combine(engine, &Vec::from_iter(&operands), effect, |aligned| {
+        let mut plain = objects.to_vec();
+        for (&at, value) in places.iter().zip(aligned) {
+            plain[at] = Object::Array(value.tensor.clone());
+        }
+        compute(plain)?.to_array(engine)
+    });
+    combined.map(Object::from)
+}
+
+/// Arithmetic between a `groupby` and an array that has a value for each group.
+fn with_groups(
+    context: Context,
+    (array, division): &(Array, Division),
+    other: &Object,
+    compute: impl FnOnce(&Object, &Object) -> Result<Object>,
+) -> Result<Object> {
+    let Division::Groups(key) = division else {
+        fail!("windows and weights need a reduction such as .mean() before any arithmetic");
+    };
+    let other = key.spread(
+        context.engine,
+        context.scope,
+        array,
+        &other.to_labelled(context.engine)?,
+    )?;
+    let operands = [array.clone(), other].map(Object::Labelled);
+    elementwise(context, &operands, Effect::Computes, |it| {
+        compute(&it[0], &it[1])
+    })
+}
+
+/// Whether each string of an array passes a test, along the same axes.
+pub fn test_strings(
+    engine: &Engine,
+    strings: &Array,
+    test: impl Fn(&str) -> bool,
+) -> Result<Object> {
+    let flags = strings
+        .strings(engine)?
+        .into_iter()
+        .map(|it| Scalar::Bool(test(&it)));
+    let mut labels = Labels {
+        is_text: false,
+        ..strings.labels().clone()
+    };
+    labels.axes.pop();
+    Ok(Array::new(
+        listed_numbers(DType::Bool, flags).reshaped(strings.shape()),
+        labels,
+    )
+    .into())
+}
+
+/// `array[index]`. Labels follow integers and slices, and one list or mask among slices.
+fn indexed(context: Context, array: &Array, index: &Object) -> Result<Array> {
+    let (engine, items) = (context.engine, subscript::indices(context.engine, index)?);
+    let basic = |item: &Index| match item {
+        Index::Basic(item) => *item,
+        Index::Array(_) => SliceItem::Range(Bounds::WHOLE),
+    };
+    let sliced = || {
+        let spec = SliceSpec::new(items.iter().map(basic).collect())?;
+        array.sliced(
+            engine,
+            &view::select(engine, array.tensor.shape(), &spec, SliceRule::Numpy)?,
+        )
+    };
+    if items.iter().all(|it| matches!(it, Index::Basic(_))) {
+        return sliced();
+    }
+    let is_range = |item: &Index| matches!(item, Index::Basic(SliceItem::Range(_)));
+    let mut others = items.iter().enumerate().filter(|(_, item)| !is_range(item));
+    match (others.next(), others.next()) {
+        (Some((axis, Index::Array(list))), None) if list.rank() == 1 => {
+            sliced()?.picked(engine, list, axis)
+        }
+        _ => array.with_new_axes(engine, index::select(engine, &array.tensor, &items)?),
+    }
+}
+
+fn object_of(attribute: &Attribute) -> Result<Object> {
+    fn of_json(json: serde_json::Value) -> Result<Object> {
+        use serde_json::Value as Json;
+        Ok(match json {
+            Json::Null => Object::None,
+            Json::Bool(flag) => Number::Bool(flag).into(),
+            Json::Number(number) => number
+                .as_i128()
+                .map_or(
+                    Number::Float(number.as_f64().unwrap_or(f64::NAN)),
+                    Number::Int,
+                )
+                .into(),
+            Json::String(text) => Object::Text(text.into()),
+            Json::Array(items) => Object::items(
+                Form::List,
+                Vec::new(),
+                items.into_iter().map(of_json).collect::<Result<_>>()?,
+            )?,
+            Json::Object(fields) => dict(
+                fields
+                    .into_iter()
+                    .map(|(name, value)| (name, of_json(value))),
+            )?,
+        })
+    }
+    match attribute {
+        Attribute::Numbers(_, numbers) if numbers.len() == 1 => Ok(Number::from(numbers[0]).into()),
+        other => of_json(other.json()),
+    }
+}
+
+fn dict(entries: impl Iterator<Item = (String, Result<Object>)>) -> Result<Object> {
+    let (names, values): (Vec<_>, Vec<_>) = entries.unzip();
+    Object::items(
+        Form::Dict,
+        names,
+        values.into_iter().collect::<Result<_>>()?,
+    )
+}
+
+/// `array.name`.
+fn attribute(context: Context, array: &Array, name: &str) -> Result<Object> {
+    let (engine, labels) = (context.engine, array.labels());
+    let axis_name = |axis: usize| {
+        labels
+            .axis(axis)
+            .map_or(format!("dim_{axis}"), |it| it.to_string())
+    };
+    let axes = 0..array.shape().len();
+    match name {
+        "values" | "data" => Object::Labelled(array.clone())
+            .to_array(engine)
+            .map(Object::from),
+        "T" => array.transposed(engine).map(Object::from),
+        "dims" => Object::tuple(axes.map(|axis| Object::Text(axis_name(axis).into()))),
+        "sizes" => dict(axes.map(|axis| (axis_name(axis), Ok(array.shape()[axis].into())))),
+        "attrs" => dict(
+            labels
+                .attributes
+                .0
+                .iter()
+                .map(|(name, value)| (name.clone(), object_of(value))),
+        ),
+        "dt" => Ok(Object::Dates(array.clone())),
+        "real" | "imag" => elementwise(context, &[array.clone().into()], Effect::Preserves, |it| {
+            subscript::attribute(engine, &it[0], name)
+        }),
+        _ if ATTRIBUTES.contains(&name) => {
+            subscript::attribute(engine, &array.tensor.clone().into(), name)
+        }
+        _ => match (
+            coordinate_array(engine, context.scope, array, name),
+            labels.attributes.get(name),
+        ) {
+            (Err(_), Some(attribute)) => object_of(attribute),
+            (found, _) => found.map(Object::from),
+        },
+    }
+}
+
+/// `times.dt.month` and its like.
+fn date_part(context: Context, times: &Array, part: &str) -> Result<Object> {
+    let name = times
+        .labels()
+        .axis(0)
+        .cloned()
+        .unwrap_or("the array".into());
+    let parts = Coordinate::new(name, times.clone()).date_part(context.engine, part.parse()?)?;
+    Ok(times
+        .of_coordinate(&Coordinate::new(part.into(), parts))
+        .into())
+}

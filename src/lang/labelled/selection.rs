@@ -1,0 +1,250 @@
+//! xarray's methods that choose elements by position, by coordinate, or between coordinates.
+
+use crate::dtype::{DType, Scalar};
+use crate::error::{Result, fail};
+use crate::labels::select::{self, Dialect, Manner, Request, Requests, coordinate_array};
+use crate::labels::{Array, Axis, Coordinate, Interpolation, Labels, Name, listed_numbers};
+use crate::lang::call::Call;
+use crate::lang::object::Object;
+use crate::lang::subscript::bounds;
+use crate::layout::SliceItem;
+use crate::ops::order::argsort;
+
+/// Drops the coordinates that a selection has left as single values, if the argument `drop` says so.
+fn with_drop(call: &Call, selected: Object) -> Result<Object> {
+    let (Object::Labelled(mut array), true) = (selected.clone(), call.flag("drop")?) else {
+        return Ok(selected);
+    };
+    for (name, _) in call.entries()? {
+        if array.length(&name).is_none() {
+            array.labels_mut().remove_coordinate(&name);
+        }
+    }
+    Ok(array.into())
+}
+
+fn by_position(call: &Call, array: &Array, axis: usize, index: &Object) -> Result<Array> {
+    let engine = call.engine;
+    match index {
+        &Object::Slice(slice) => array.sliced_on(engine, axis, SliceItem::Range(bounds(slice)?)),
+        Object::Number(_) => {
+            array.sliced_on(engine, axis, SliceItem::Index(index.to_integer(engine)?))
+        }
+        list => {
+            check_own_axis(list, array.labels().axis(axis))?;
+            array.picked(engine, &list.to_array(engine)?, axis)
+        }
+    }
+}
+
+/// xarray pairs up indexers that run along other axes, element by element, which is not implemented.
+fn check_own_axis(indexer: &Object, axis: Option<&Name>) -> Result<()> {
+    match indexer {
+        Object::Labelled(list) if list.labels().names().any(|name| Some(name) != axis) => {
+            fail!(
+                Unsupported,
+                "an indexer along another axis is not supported; give its .values, which picks along this axis alone"
+            )
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn isel(call: &Call) -> Result<Object> {
+    with_drop(
+        call,
+        call.along_entries(|array, axis, index| by_position(call, array, axis, index))?,
+    )
+}
+
+/// The values that an object holds, as the `sel` command would be given them.
+fn spelled(call: &Call, values: &Object) -> Result<Vec<String>> {
+    match values {
+        Object::Text(text) => Ok(vec![text.to_string()]),
+        Object::Labelled(array) => {
+            Coordinate::new("".into(), array.clone()).all_spelled(call.engine)
+        }
+        _ if let Some(items) = values.as_sequence() => Ok(items
+            .iter()
+            .map(|it| spelled(call, it))
+            .collect::<Result<Vec<_>>>()?
+            .concat()),
+        numbers => spelled(
+            call,
+            &Object::Labelled(numbers.to_array(call.engine)?.into()),
+        ),
+    }
+}
+
+fn request(call: &Call, wanted: &Object) -> Result<Request> {
+    let end = |end: &Object| match end {
+        Object::None => Ok(None),
+        value => spelled(call, value).map(|mut texts| texts.pop()),
+    };
+    let is_list = |wanted: &Object| match wanted {
+        Object::Labelled(array) => !array.shape().is_empty(),
+        other => other.as_sequence().is_some() || other.tensor().is_some_and(|it| it.rank() > 0),
+    };
+    Ok(match wanted {
+        Object::Interval(ends) => Request::Range(end(&ends[0])?, end(&ends[1])?),
+        &Object::Slice([low, high, None]) => {
+            Request::Range(low.map(|it| it.to_string()), high.map(|it| it.to_string()))
+        }
+        Object::Slice(_) => fail!("a slice of values takes no step; isel does"),
+        list if is_list(list) => Request::List(spelled(call, list)?),
+        value => Request::Value(spelled(call, value)?.concat()),
+    })
+}
+
+pub fn sel(call: &Call) -> Result<Object> {
+    let takes_nearest = !matches!(call.object("method"), Object::None)
+        && call.choice("method", &[("nearest", true)])?;
+    let (manner, mut array) = (
+        Manner {
+            takes_nearest,
+            dialect: Dialect::Xarray,
+        },
+        call.receiver()?,
+    );
+    for (name, wanted) in call.entries()? {
+        let is_mask = wanted.tensor().is_some_and(|it| it.dtype() == DType::Bool);
+        check_own_axis(&wanted, Some(&name))?;
+        array = match array.labels().position(&name) {
+            Some(axis) if is_mask || array.labels().coordinate(&name).is_none() => {
+                by_position(call, &array, axis, &wanted)?
+            }
+            _ => select::select(
+                call.engine,
+                call.scope,
+                &array,
+                &Requests(vec![(name, request(call, &wanted)?)]),
+                manner,
+            )?,
+        };
+    }
+    with_drop(call, array.into())
+}
+
+pub fn sortby(call: &Call) -> Result<Object> {
+    let (engine, keys) = (call.engine, call.object("variables"));
+    let mut array = call.receiver()?;
+    let keys = keys.as_sequence().unwrap_or(std::slice::from_ref(keys));
+    let mut axes = Vec::new();
+    for key in keys {
+        let key = match key {
+            Object::Text(name) => coordinate_array(engine, call.scope, &array, name)?,
+            given => given.to_labelled(engine)?,
+        };
+        let (Some(name), [_]) = (key.labels().axis(0), key.tensor.shape()) else {
+            fail!("sortby needs numbers along one named axis, such as a coordinate");
+        };
+        if axes.contains(name) {
+            fail!(
+                Unsupported,
+                "sortby takes one key for each axis; sort by the lesser key first, and then by the other"
+            );
+        }
+        axes.push(name.clone());
+        let order = argsort(&key.tensor, 0, !call.flag("ascending")?)?.collected(engine)?;
+        array = call
+            .scope
+            .along(&array, &Axis::Name(name.clone()), |axis| {
+                if array.tensor.shape()[axis] != order.count() {
+                    fail!(
+                        "the key has {} values, and its axis {}",
+                        order.count(),
+                        array.tensor.shape()[axis]
+                    );
+                }
+                array.gathered(engine, &order, axis)
+            })?;
+    }
+    Ok(array.into())
+}
+
+fn interpolation(call: &Call) -> Result<Interpolation> {
+    call.choice(
+        "method",
+        &[
+            ("linear", Interpolation::Linear),
+            ("nearest", Interpolation::Nearest),
+        ],
+    )
+}
+
+/// The points of `interp` on an axis, as a coordinate. Plain numbers and dates are in the axis's own units.
+fn target(call: &Call, array: &Array, axis: usize, points: &Object) -> Result<Coordinate> {
+    let name = array
+        .labels()
+        .axis(axis)
+        .expect("the axis was found by its name");
+    check_own_axis(points, Some(name))?;
+    let own = array.labels().coordinate(name);
+    let mut attributes = own.map(|it| it.attributes().clone()).unwrap_or_default();
+    attributes.remove(&["bounds", "actual_range"]);
+    let is_text = |it: &Object| matches!(it, Object::Text(_));
+    let values = match (points, own) {
+        (Object::Labelled(given), _) if given.labels().attributes.get("units").is_some() => {
+            attributes = given.labels().attributes.clone();
+            points.to_array(call.engine)?
+        }
+        (_, Some(own))
+            if is_text(points)
+                || points
+                    .as_sequence()
+                    .is_some_and(|all| all.iter().any(is_text)) =>
+        {
+            let (units, dates) = (own.time_units()?, spelled(call, points)?);
+            let numbers: Vec<Scalar> = dates
+                .iter()
+                .map(|it| units.number_of_date(it))
+                .collect::<Result<_>>()?;
+            let numbers = listed_numbers(DType::F64, numbers);
+            if is_text(points) {
+                numbers.reshaped(&[])
+            } else {
+                numbers
+            }
+        }
+        _ => points.to_array(call.engine)?,
+    };
+    if values.rank() > 1 {
+        fail!("interp takes one point or a list of them on each axis");
+    }
+    let labels = Labels {
+        attributes,
+        ..Labels::of_axes(&[name][..values.rank()])
+    };
+    Ok(Coordinate::new(name.clone(), Array::new(values, labels)))
+}
+
+pub fn interp(call: &Call) -> Result<Object> {
+    let method = interpolation(call)?;
+    call.along_entries(|array, axis, points| {
+        array.interpolated(
+            call.engine,
+            axis,
+            &target(call, array, axis, points)?,
+            method,
+        )
+    })
+}
+
+pub fn interp_like(call: &Call) -> Result<Object> {
+    let (method, other) = (
+        interpolation(call)?,
+        call.get("other", Object::to_labelled)?,
+    );
+    let mut array = call.receiver()?;
+    for target in other
+        .labels()
+        .coordinates
+        .iter()
+        .filter(|it| it.is_of_axis())
+    {
+        if let Some(axis) = array.labels().position(&target.name) {
+            array = array.interpolated(call.engine, axis, target, method)?;
+        }
+    }
+    Ok(array.into())
+}

@@ -1,0 +1,254 @@
+//! A dataset as people want to see it: its axes, its coordinates with their ranges, its variables with
+//! their units, and its attributes.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::words::aligned;
+use super::{Console, Style};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::format::{Contents, Entry, Input, Metadata};
+use crate::labels::{Array, Coordinate, Role};
+use crate::ops::reduce::{Nans, Reduction};
+use crate::ops::statistics::{Over, summarise};
+use crate::os;
+use crate::phrases::{counted, shown, size};
+
+/// More attributes than these are left to `info --metadata`.
+const MOST_ATTRIBUTES: usize = 12;
+/// The range of a coordinate of several axes takes reading it all, which is done up to so many values.
+const MOST_READ: usize = 1 << 22;
+
+/// Shows an input that is a dataset or one of its variables. False for any other input.
+pub fn show(engine: &Engine, console: &mut Console, input: &Input) -> Result<bool> {
+    let (mut variables, mut others) = (Vec::new(), Vec::new());
+    let (coordinates, metadata) = match &input.contents {
+        Contents::Many(dataset) if dataset.is_dataset() => {
+            for member in dataset
+                .members
+                .iter()
+                .filter(|it| dataset.coordinate(&it.name).is_none())
+            {
+                match member.load(engine) {
+                    Ok(Entry::Array(array)) => variables.push((member.name.clone(), array)),
+                    _ => others.push([
+                        shown(&member.name).into_owned(),
+                        "cannot be computed on".into(),
+                    ]),
+                }
+            }
+            (
+                dataset.coordinates().to_vec(),
+                dataset.metadata.clone().unwrap_or_default(),
+            )
+        }
+        Contents::Single(Entry::Array(array)) if !array.labels().coordinates.is_empty() => {
+            let name = input.origin.as_ref().map_or("values", |(name, _)| name);
+            variables.push((name.into(), array.clone()));
+            (
+                array.labels().coordinates.clone(),
+                Metadata::from(array.labels().attributes_with_geometry()),
+            )
+        }
+        _ => return Ok(false),
+    };
+    let bytes = variables
+        .iter()
+        .map(|(_, it)| it.tensor.bytes())
+        .fold(0, usize::saturating_add);
+    let title = console.styled(Style::Strong, shown(&input.name));
+    console.line(format_args!(
+        "{title}  {}, {}",
+        counted(variables.len(), "variable"),
+        size(bytes)
+    ))?;
+    let arrays = variables
+        .iter()
+        .map(|(_, it)| it)
+        .chain(coordinates.iter().map(|it| &it.array));
+    section(console, "Axes", axes(arrays))?;
+    let mut by_importance = Vec::from_iter(&coordinates);
+    by_importance.sort_by_key(|it| (!it.is_of_axis(), it.role != Role::Position));
+    let rows: Vec<_> = by_importance
+        .iter()
+        .map(|it| coordinate_row(engine, it))
+        .collect();
+    section(console, "Coordinates", aligned(&rows, &[]))?;
+    let rows = Vec::from_iter(
+        variables
+            .iter()
+            .map(|(name, array)| variable_row(name, array)),
+    );
+    section(
+        console,
+        "Variables",
+        [aligned(&rows, &[3]), aligned(&others, &[])].concat(),
+    )?;
+    section(console, "Attributes", attribute_lines(&metadata))?;
+    Ok(true)
+}
+
+/// Lines under a heading, each cut to the width of the terminal.
+fn section(console: &mut Console, heading: &str, lines: Vec<String>) -> Result<()> {
+    if !lines.is_empty() {
+        console.line(console.styled(Style::Faint, heading))?;
+    }
+    let room = room();
+    lines.iter().try_for_each(|line| {
+        let mut width = 0;
+        let fits = |letter: &char| {
+            width += letter.width().unwrap_or(0);
+            width < room
+        };
+        match line.width() <= room {
+            true => console.line(format_args!("  {line}")),
+            false => console.line(format_args!(
+                "  {}…",
+                String::from_iter(line.chars().take_while(fits))
+            )),
+        }
+    })
+}
+
+/// The columns for a line of a section.
+fn room() -> usize {
+    os::terminal_size().0.max(40) - 2
+}
+
+/// `time: 3, lat: 4`, over as many lines as it takes.
+fn axes<'a>(arrays: impl Iterator<Item = &'a Array>) -> Vec<String> {
+    let (mut seen, mut lines) = (std::collections::HashSet::new(), Vec::<String>::new());
+    for (name, len) in arrays.flat_map(|it| it.labels().axes.iter().zip(it.shape())) {
+        if let Some(name) = name.as_ref().filter(|&name| seen.insert((name, len))) {
+            let item = format!("{}: {len}", shown(name));
+            match lines
+                .last_mut()
+                .filter(|line| line.width() + item.width() + 2 <= room())
+            {
+                Some(line) => *line += &format!(", {item}"),
+                None => lines.push(item),
+            }
+        }
+    }
+    lines
+}
+
+/// `(time, lat)`. An axis without a name is given by its length.
+fn axis_list(array: &Array) -> String {
+    let name = |(axis, len): (usize, &usize)| {
+        array
+            .labels()
+            .axis(axis)
+            .map_or(len.to_string(), |it| shown(it).into())
+    };
+    format!(
+        "({})",
+        Vec::from_iter(array.shape().iter().enumerate().map(name)).join(", ")
+    )
+}
+
+fn text_of(array: &Array, attribute: &str) -> String {
+    shown(
+        array
+            .labels()
+            .attributes
+            .text(attribute)
+            .unwrap_or_default(),
+    )
+    .into()
+}
+
+fn variable_row(name: &str, array: &Array) -> [String; 6] {
+    let description = ["long_name", "standard_name"]
+        .map(|it| text_of(array, it))
+        .into_iter()
+        .find(|it| !it.is_empty());
+    [
+        shown(name).into(),
+        axis_list(array),
+        array.tensor.dtype().to_string(),
+        size(array.tensor.bytes()),
+        text_of(array, "units"),
+        description.unwrap_or_default(),
+    ]
+}
+
+/// The first and last value of a coordinate along one axis, and of any other the least and greatest.
+fn range(engine: &Engine, coordinate: &Coordinate) -> Result<String> {
+    let (array, values) = (&coordinate.array, &coordinate.array.tensor);
+    let extreme = |op| {
+        let found = summarise(
+            engine,
+            "info",
+            (op, Nans::Skip),
+            values,
+            Over {
+                axes: None,
+                keepdims: false,
+            },
+        )?;
+        Result::<_>::Ok(coordinate.spelled(found.scalars(engine)?[0]))
+    };
+    let [first, last] = match coordinate.ends(engine)? {
+        Some(ends) => ends,
+        None if array.shape().is_empty() => return coordinate.spelled_at(engine, &[]),
+        None if array.labels().is_text || !(1..=MOST_READ).contains(&values.count()) => {
+            return Ok(String::new());
+        }
+        None => [extreme(Reduction::Min)?, extreme(Reduction::Max)?],
+    };
+    Ok(if array.shape() == [1] {
+        first
+    } else {
+        format!("{first} .. {last}")
+    })
+}
+
+fn coordinate_row(engine: &Engine, coordinate: &Coordinate) -> [String; 4] {
+    let array = &coordinate.array;
+    let units = match coordinate.time_units() {
+        Ok(units) if units.calendar.is_gregorian() => String::new(),
+        Ok(units) => format!("({})", units.calendar.name()),
+        Err(_) => text_of(array, "units"),
+    };
+    let about = match &coordinate.role {
+        Role::Bounds(owner) => format!("bounds of {}", shown(owner)),
+        Role::GridMapping => format!("projection {}", text_of(array, "grid_mapping_name")),
+        _ => format!(
+            "{} {units}",
+            range(engine, coordinate).unwrap_or("unreadable".into())
+        ),
+    };
+    let dtype = if array.labels().is_text {
+        "text".into()
+    } else {
+        array.tensor.dtype().to_string()
+    };
+    [
+        shown(&coordinate.path()).into(),
+        axis_list(array),
+        dtype,
+        about,
+    ]
+}
+
+fn attribute_lines(metadata: &Metadata) -> Vec<String> {
+    let all = metadata.json();
+    let row = |(name, value): (&String, &serde_json::Value)| {
+        let text = value
+            .as_str()
+            .map_or_else(|| value.to_string(), String::from);
+        [shown(name).into_owned(), shown(&text).into_owned()]
+    };
+    let mut lines = aligned(
+        &Vec::from_iter(all.iter().take(MOST_ATTRIBUTES).map(row)),
+        &[],
+    );
+    if all.len() > MOST_ATTRIBUTES {
+        lines.push(format!(
+            "and {} more, which --metadata shows",
+            all.len() - MOST_ATTRIBUTES
+        ));
+    }
+    lines
+}
