@@ -1,78 +1,45 @@
-//! Files to tensors and back, a module for each format. `formats` is their table.
+//! Files to arrays and back.
+//!
+//! | modules | job |
+//! | --- | --- |
+//! | `read`, `write` | from a command line's paths to what they hold, and from a result to its destination |
+//! | `formats` | the table of formats, and a file or folder for each |
+//! | `input`, `output` | what the reader and the writer of a format are given |
+//! | `collection` | named arrays that belong together, and datasets |
+//! | `files`, `text`, `codec` | bytes, text and compression, as several formats need them |
 
-mod batch;
-mod bytes;
-mod chunked;
 mod codec;
 mod collection;
-mod dataset;
-mod decode;
-mod destination;
-mod entry;
-mod fields;
-mod file_set;
-mod filter;
-mod folder;
+mod files;
 mod formats;
-mod gguf;
-mod hdf5;
-mod incoming;
-mod index;
-mod jpeg;
-pub mod json;
-mod location;
-mod metadata;
-mod names;
-mod netcdf;
-mod nifti;
-pub mod npy;
-mod npz;
-mod onnx;
-mod options;
-mod outgoing;
-mod overwrite;
-pub mod pattern;
-mod payload;
-mod picking;
-mod pipe;
-mod piped_labels;
-mod png;
-mod raw;
+mod input;
+mod output;
 mod read;
-mod safetensors;
-mod sighting;
-mod sink;
-mod table;
 mod text;
-mod textual;
-mod tiff;
-mod torch;
-mod unread;
-mod watch;
 mod write;
-mod zarr;
-mod zip;
 
 pub use codec::Compression;
-pub use collection::{Collection, Contents, Member, Order, member_label, natural_order};
-pub use dataset::SetAside;
-pub use decode::Decoder;
-pub use destination::Destination;
-pub use entry::{Declaration, Entry, Verbatim};
-pub use filter::Filter;
-pub use folder::{FolderScope, Judge};
-pub use formats::{Format, Holds};
-pub use location::Location;
-pub use metadata::Metadata;
-pub use names::without_gz;
-pub use options::ReadOptions;
-pub use payload::{
+pub use collection::dataset::SetAside;
+pub use collection::entry::{Declaration, Entry, Verbatim};
+pub use collection::filter::Filter;
+pub use collection::metadata::Metadata;
+pub use collection::{Collection, Contents, Member, Order, member_label, natural_order, pattern};
+pub use files::location::Location;
+pub use files::names::without_gz;
+pub use formats::png::picture_advice;
+pub use formats::{Format, Holds, json, npy};
+pub use input::options::{RawSpec, ReadOptions};
+pub use output::destination::Destination;
+pub use output::payload::{
     Keeps, Payload, PictureOptions, SharedJob, WriteOptions, ZarrOptions, ZarrVersion,
 };
-pub use picking::split_member;
-pub use png::picture_advice;
-pub use raw::RawSpec;
+pub use output::sink::Sink;
+pub use read::decode::Decoder;
+pub use read::folder::{FolderScope, Judge};
+pub use read::picking::split_member;
 pub use read::{Input, Reader};
-pub use sink::Sink;
-pub use table::{Columns, DecimalMark, Separator, TableOptions};
+pub use text::cells::Separator;
+pub use text::columns::Columns;
+pub use text::numbers::DecimalMark;
+pub use text::table_options::TableOptions;
 pub use write::{MetadataEdit, Writer};

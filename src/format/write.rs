@@ -3,9 +3,11 @@
 use super::formats::{Format, Write};
 use crate::labels::{Array, Attribute, Attributes};
 
-use super::payload::{Keeps, Payload, WriteOptions};
-use super::sink::Sink;
-use super::{Collection, Destination, Input, Location, Member, Reader, folder, index};
+use super::formats::index;
+use super::formats::npy_folder;
+use super::output::payload::{Keeps, Payload, WriteOptions};
+use super::output::sink::Sink;
+use super::{Collection, Destination, Input, Location, Member, Reader};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::phrases::some_of;
@@ -106,7 +108,7 @@ impl Writer {
             .try_for_each(|edit| edit.apply(&mut payload, has_labels))?;
         self.note_lost_metadata(engine, &payload);
         if let Some(folder) = self.destination.folder() {
-            return folder::write(engine, folder, payload.members, self.options.sync);
+            return npy_folder::write(engine, folder, payload.members, self.options.sync);
         }
         // What replaces an input may be the only copy of it.
         let replaces_input = reader.check_overwrite(&self.destination.name())?;

@@ -1,9 +1,13 @@
-//! What JSON and tables share: decoding, parsing in parallel, guessing a dtype, and nested output.
+//! What the formats of text share: decoding, cells, parsing in parallel, guessing a dtype, and nested output.
 
+pub mod cells;
 mod chunks;
+pub mod columns;
 mod guess;
 mod nested;
+pub mod numbers;
 mod scanner;
+pub mod table_options;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -12,7 +16,7 @@ pub use guess::{Attempt, Parsed, Target, read_value};
 pub use nested::{Punctuation, write_nested};
 pub use scanner::Scanner;
 
-use super::bytes::Bytes;
+use super::files::bytes::Bytes;
 use crate::engine::Engine;
 use crate::error::{Error, Result, error};
 use crate::storage::{Scratch, Storage};

@@ -6,7 +6,7 @@ use crate::dtype::{Element, Scalar, with_element, write_float};
 use crate::engine::{Engine, executor::Flow};
 use crate::error::Result;
 use crate::exec::{Block, Pass};
-use crate::format::sink::Sink;
+use crate::format::output::sink::Sink;
 use crate::graph::Tensor;
 use crate::layout::{Event, Informed, count};
 

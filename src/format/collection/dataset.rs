@@ -1,0 +1,375 @@
+//! A collection that is a dataset, on its way from a file through the steps to an output.
+//!
+//! Once it is *tied*, each member is loaded with the coordinates that run along its axes. A step sees
+//! only the variables, and afterwards the coordinates are gathered from its results.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::entry::Entry;
+use super::metadata::Metadata;
+use super::{Collection, Dataset, Member};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::labels::dataset::{self, Ties};
+use crate::labels::{Array, Coordinate, Name, Scope};
+
+/// What a step's result needs of its input to become a dataset again.
+#[derive(Clone, Default)]
+pub struct SetAside {
+    dataset: Dataset,
+    /// The place of each of the input's members, by its name.
+    places: HashMap<String, usize>,
+    /// The coordinates that have nothing to do with any variable.
+    unrelated: Vec<Coordinate>,
+    /// Whether the step had several inputs, which may use one name for different things.
+    is_of_several: bool,
+}
+
+fn member_of(path: String, array: Array) -> Member {
+    let entry = Entry::of_array(&path, array);
+    Member::of_entry(path, entry)
+}
+
+/// The coordinates as members, each with those that run along its own axes.
+fn members_of<'a>(wanted: impl Iterator<Item = &'a Coordinate>, all: &[Coordinate]) -> Vec<Member> {
+    let member = |coordinate: &Coordinate| {
+        let (path, mut array) = (coordinate.path(), coordinate.array.clone());
+        dataset::attach(&path, &mut array, all);
+        member_of(path, array)
+    };
+    wanted.map(member).collect()
+}
+
+impl Collection {
+    /// The coordinates that some of the members need. A member that cannot be loaded is none.
+    pub fn find_coordinates<'a>(
+        &self,
+        engine: &Engine,
+        members: impl Iterator<Item = &'a Member>,
+    ) -> Vec<Coordinate> {
+        let exists = |path: &str| self.find(path).is_some();
+        let array_at =
+            |engine: &Engine, path: &str| self.find(path)?.load(engine).ok()?.any_array().cloned();
+        let mut ties = Ties::new(&exists);
+        for (group, attributes) in self.metadata.iter().flat_map(Metadata::all_groups) {
+            ties.add_group(&group, attributes);
+        }
+        let (mut seen, mut given) = (HashSet::new(), members.map(|it| it.name.clone()));
+        while let Some(path) = ties.next_named().or_else(|| given.next()) {
+            if seen.insert(path.clone())
+                && let Some(array) = array_at(&engine.scoped(), &path)
+            {
+                ties.add(&path, &array);
+            }
+        }
+        let paths = self
+            .members
+            .iter()
+            .map(|it| &it.name)
+            .filter(|it| ties.is_coordinate(it));
+        paths
+            .filter_map(|path| ties.coordinate(path, array_at(engine, path)?))
+            .collect()
+    }
+
+    /// Has each member be loaded with those of the coordinates that run along its axes. `rest` is
+    /// what else is known of the dataset.
+    pub fn tie(&mut self, coordinates: Vec<Coordinate>, rest: Dataset) {
+        let coordinates: Arc<[Coordinate]> = coordinates.into();
+        self.dataset = Some(Dataset {
+            coordinates: coordinates.clone(),
+            ..rest
+        });
+        self.change_each(move |_, path, mut entry| {
+            if let Entry::Array(array) = &mut entry {
+                dataset::attach(path, array, &coordinates);
+            }
+            Ok(entry)
+        });
+    }
+
+    /// Loads every member now. Gives those that are arrays; any other stays as it is.
+    fn load_all(&mut self, engine: &Engine) -> Result<Vec<(String, Array)>> {
+        let mut arrays = Vec::new();
+        for member in &mut self.members {
+            let entry = member.load(engine)?;
+            arrays.extend(
+                entry
+                    .any_array()
+                    .cloned()
+                    .map(|array| (member.name.clone(), array)),
+            );
+            *member = Member::of_entry(member.name.clone(), entry);
+        }
+        Ok(arrays)
+    }
+
+    /// Puts each array in the place of the member of its name.
+    fn replace_arrays(&mut self, arrays: Vec<(String, Array)>) {
+        let mut arrays: HashMap<_, _> = arrays.into_iter().collect();
+        for member in &mut self.members {
+            if let Some((path, array)) = arrays.remove_entry(&member.name) {
+                *member = member_of(path, array);
+            }
+        }
+    }
+
+    /// Leaves only the variables of a dataset, for a step to work on. A coordinate that is named in
+    /// `chosen` counts as a variable, and no longer as a coordinate of the others.
+    pub fn set_coordinates_aside(
+        &mut self,
+        engine: &Engine,
+        chosen: &[String],
+    ) -> Result<Option<SetAside>> {
+        let Some(mut dataset) = self.dataset.clone() else {
+            return Ok(None);
+        };
+        let places = self
+            .members
+            .iter()
+            .enumerate()
+            .map(|(at, it)| (it.name.clone(), at))
+            .collect();
+        let variables: HashSet<_> = self.variables().iter().map(|it| it.name.clone()).collect();
+        let promoted = Vec::from_iter(
+            chosen
+                .iter()
+                .filter_map(|path| self.coordinate(path))
+                .cloned(),
+        );
+        self.retain(|it| variables.contains(&it.name) || chosen.contains(&it.name));
+        if !promoted.is_empty() {
+            self.change_each(move |_, _, mut entry| {
+                if let Entry::Array(array) = &mut entry {
+                    promoted
+                        .iter()
+                        .for_each(|it| array.labels_mut().remove_coordinate(&it.name));
+                }
+                Ok(entry)
+            });
+        }
+        let arrays = self.load_all(engine)?;
+        let axes: HashSet<&Name> = arrays
+            .iter()
+            .flat_map(|(_, it)| it.labels().names())
+            .collect();
+        let is_unrelated = |it: &&Coordinate| {
+            let mut own = it.array.labels().names().peekable();
+            own.peek().is_some() && own.all(|axis| !axes.contains(axis)) && !dataset.is_picked
+        };
+        let unrelated = dataset
+            .coordinates
+            .iter()
+            .filter(is_unrelated)
+            .cloned()
+            .collect();
+        dataset.has_clashing_lengths |=
+            dataset.is_as_stored && dataset::have_clashing_lengths(&arrays);
+        Ok(Some(SetAside {
+            dataset,
+            places,
+            unrelated,
+            is_of_several: false,
+        }))
+    }
+
+    /// What a step on this collection's members must know of them all.
+    pub fn scope(&mut self, engine: &Engine) -> Result<Scope> {
+        match self.dataset {
+            Some(_) => self.load_all(engine).map(Scope::of_dataset),
+            None => Ok(Scope::default()),
+        }
+    }
+
+    /// The members for an output that can mark coordinates as such: all of those too, and with
+    /// attributes that tie them to the variables.
+    pub fn marked_members(mut self, engine: &Engine) -> Result<Vec<Member>> {
+        let Some(dataset) = self.dataset.clone() else {
+            return Ok(self.members);
+        };
+        let order = Vec::from_iter(self.members.iter().map(|it| it.name.clone()));
+        let mut coordinates = dataset.coordinates.to_vec();
+        let is_coordinate: HashSet<_> = coordinates.iter().map(Coordinate::path).collect();
+        let variables: HashSet<_> = self.variables().iter().map(|it| it.name.clone()).collect();
+        let has_variables = !variables.iter().all(|it| is_coordinate.contains(it));
+        self.retain(|it| {
+            !is_coordinate.contains(&it.name) || !(has_variables || dataset.is_as_stored)
+        });
+        if !dataset.is_as_stored {
+            let mut arrays = self.load_all(engine)?;
+            if !dataset.has_clashing_lengths {
+                dataset::reconcile(engine, &mut arrays)?;
+            }
+            let mut gathered = dataset::gather(engine, &arrays)?;
+            let is_new = |it: &Coordinate| {
+                let path = it.path();
+                order.contains(&path)
+                    && self.find(&path).is_none()
+                    && gathered.iter().all(|known| known.path() != path)
+            };
+            coordinates.retain(is_new);
+            gathered.append(&mut coordinates);
+            coordinates = gathered;
+            dataset::mend_references(&mut arrays, &mut coordinates);
+            self.replace_arrays(arrays);
+        }
+        let mut members = self.members;
+        members.extend(members_of(coordinates.iter(), &coordinates));
+        let places: HashMap<_, _> = order
+            .iter()
+            .enumerate()
+            .map(|(at, name)| (name, at))
+            .collect();
+        members.sort_by_key(|it| places.get(&it.name).copied().unwrap_or(usize::MAX));
+        Ok(members)
+    }
+
+    /// A dataset of one variable, whose coordinates go only where they can be marked.
+    pub fn of_variable(name: String, array: Array) -> Self {
+        let mut collection = Self::of_distinct(vec![member_of(name, array)]);
+        collection.dataset = Some(SetAside::for_picked().dataset);
+        collection
+    }
+
+    /// The dataset with other names for its members and axes. `new_name` is given the path of each
+    /// member, and the name of each axis that no member is named after.
+    pub fn renamed_dataset(
+        self,
+        engine: &Engine,
+        mut new_name: impl FnMut(&str) -> Result<String>,
+    ) -> Result<Self> {
+        let listed: HashSet<String> = self.members.iter().map(|it| it.name.clone()).collect();
+        let (old, mut whole) = (
+            self.dataset.clone().unwrap_or_default(),
+            self.with_members("", Vec::new())?,
+        );
+        whole.members = self.marked_members(engine)?;
+        let (arrays, mut members) = (whole.load_all(engine)?, Vec::new());
+        // Each with the group in which it holds.
+        let (mut renamings, mut known) = (Vec::<(&str, (Name, Name))>::new(), HashSet::new());
+        for (path, _) in &arrays {
+            let ((group, name), new) = (dataset::split_path(path), new_name(path)?);
+            known.insert(name);
+            renamings.push((group, (name.into(), dataset::split_path(&new).1.into())));
+        }
+        for axis in arrays
+            .iter()
+            .flat_map(|(_, it)| it.labels().names())
+            .filter(|axis| known.insert(axis))
+        {
+            renamings.push((
+                "",
+                (axis.clone(), dataset::split_path(&new_name(axis)?).1.into()),
+            ));
+        }
+        renamings.retain(|(_, (old, new))| old != new);
+        let mut kept = HashSet::new();
+        for member in &whole.members {
+            let (path, mut entry) = (new_name(&member.name)?, member.load(engine)?);
+            if let Some(array) = entry.any_array() {
+                let in_force = renamings
+                    .iter()
+                    .filter(|(group, _)| member.name.starts_with(group));
+                let pairs = Vec::from_iter(in_force.map(|(_, pair)| pair.clone()));
+                entry = Entry::of_array(&path, array.clone().renamed_all(&pairs)?);
+            }
+            kept.extend(listed.contains(&member.name).then(|| path.clone()));
+            members.push(Member::of_entry(path, entry));
+        }
+        let mut renamed = whole.with_members("the result", members)?;
+        let coordinates = renamed.find_coordinates(engine, renamed.members.iter());
+        renamed.retain(|it| kept.contains(&it.name));
+        renamed.tie(
+            coordinates,
+            Dataset {
+                is_as_stored: false,
+                ..old
+            },
+        );
+        Ok(renamed)
+    }
+}
+
+impl SetAside {
+    /// For the result of a step on one array with coordinates.
+    pub fn for_picked() -> Self {
+        let dataset = Dataset {
+            is_picked: true,
+            ..Dataset::default()
+        };
+        Self {
+            dataset,
+            ..Self::default()
+        }
+    }
+
+    /// Adds what was set aside from a further input of the step.
+    pub fn absorb(&mut self, other: Self) {
+        self.is_of_several = true;
+        self.dataset.is_picked &= other.dataset.is_picked;
+        self.dataset.has_clashing_lengths |= other.dataset.has_clashing_lengths;
+        let is_known =
+            |it: &Coordinate| self.unrelated.iter().any(|known| known.path() == it.path());
+        let more = Vec::from_iter(other.unrelated.into_iter().filter(|it| !is_known(it)));
+        self.unrelated.extend(more);
+    }
+
+    /// Makes a dataset of a step's result, with the coordinates that its variables have among them.
+    pub fn restore(self, engine: &Engine, result: &mut Collection) -> Result<()> {
+        let mut arrays = result.load_all(engine)?;
+        if self.is_of_several {
+            dataset::reconcile(engine, &mut arrays)?;
+            result.replace_arrays(arrays.clone());
+        }
+        let mut coordinates = dataset::gather(engine, &arrays)?;
+        let is_free = |it: &Coordinate| {
+            result.find(&it.path()).is_none()
+                && coordinates.iter().all(|known| known.path() != it.path())
+        };
+        let unrelated = Vec::from_iter(self.unrelated.into_iter().filter(is_free));
+        coordinates.extend(unrelated);
+        let is_listed =
+            |it: &&Coordinate| !self.dataset.is_picked || self.places.contains_key(&it.path());
+        let mut members = std::mem::take(&mut result.members);
+        // A coordinate goes back before the first variable that came after it.
+        for member in members_of(coordinates.iter().filter(is_listed), &coordinates) {
+            let place = self.places.get(&member.name);
+            let comes_later = |it: &Member| place.is_some() && self.places.get(&it.name) > place;
+            members.insert(
+                members
+                    .iter()
+                    .position(comes_later)
+                    .unwrap_or(members.len()),
+                member,
+            );
+        }
+        // The step may have worked on coordinates, which are then found again as in a file.
+        let (mut whole, chosen) = (
+            result.with_members("the result", members)?,
+            self.dataset.coordinates.clone(),
+        );
+        let was_coordinate =
+            |(path, _): &&(String, Array)| chosen.iter().any(|it| it.path() == *path);
+        let changed = Vec::from_iter(arrays.iter().filter(was_coordinate));
+        let is_retied = !changed.is_empty() && changed.len() < arrays.len();
+        for (path, array) in changed.into_iter().filter(|_| is_retied) {
+            let role = chosen
+                .iter()
+                .find(|it| it.path() == *path)
+                .map(|it| it.role.clone());
+            coordinates.extend(role.map(|role| Coordinate::of_member(path, role, array.clone())));
+        }
+        let dataset = Dataset {
+            coordinates: coordinates.clone().into(),
+            is_as_stored: false,
+            ..self.dataset
+        };
+        if is_retied {
+            whole.tie(coordinates, Dataset::default());
+        }
+        whole.dataset = Some(dataset);
+        *result = whole;
+        Ok(())
+    }
+}

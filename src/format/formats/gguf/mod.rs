@@ -1,0 +1,112 @@
+//! GGUF, the format of llama.cpp: metadata, a list of tensors, and their bytes.
+//!
+//! The file gives the fastest axis first, so shapes are turned round. A quantised tensor reads as
+//! `float32`.
+
+mod blocks;
+mod header;
+mod parts;
+
+use self::blocks::{Dequantised, Stored};
+use self::header::Listed;
+use self::parts::Part;
+pub use self::parts::later_parts;
+use crate::dtype::{ByteOrder, DType};
+use crate::engine::Engine;
+use crate::error::{About, Result, error, fail};
+use crate::format::input::incoming::Incoming;
+use crate::format::{Collection, Contents, Entry, Member, member_label};
+use crate::graph::Tensor;
+use crate::labels::Array;
+use crate::layout::{Layout, check_shape, count};
+use crate::phrases::listed;
+use crate::storage::{Declared, Leftover, Storage};
+
+pub const MAGIC: &[u8] = b"GGUF";
+
+pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
+    let (name, neighbours) = (file.name, file.neighbours());
+    let given = Part::read(name, file.bytes.into_storage(engine, name)?)?;
+    let (mut members, mut metadata) = (Vec::new(), None);
+    for Part { header, file } in parts::all_of(engine, name, given, &neighbours)? {
+        let (whole, tensors) = (name.to_owned(), header.tensors);
+        let data = file.part(header.data_start.min(file.len())..file.len());
+        members.extend(Member::listed(
+            header.names,
+            move |engine, number, member| {
+                load(
+                    engine,
+                    member_label(&whole, member),
+                    &tensors[number],
+                    &data,
+                )
+            },
+        ));
+        metadata.get_or_insert(header.metadata.into());
+    }
+    let mut collection = Collection::new(name, members)?;
+    collection.metadata = metadata;
+    Ok(Contents::Many(collection))
+}
+
+fn load(engine: &Engine, label: String, tensor: &Listed, data: &Storage) -> Result<Entry> {
+    let Listed {
+        shape,
+        type_id,
+        offset,
+    } = tensor;
+    check_shape(shape).about(&label)?;
+    let Some(stored) = Stored::of(*type_id) else {
+        let why = error!(
+            Unsupported,
+            "{label} has GGML's type {type_id}, which tensor cannot read; --exclude leaves it out"
+        );
+        return Ok(Entry::unreadable(
+            format!("GGML type {type_id}"),
+            shape.to_vec(),
+            why,
+        ));
+    };
+    let [block_len, block_bytes] = stored.block();
+    if !shape.last().unwrap_or(&1).is_multiple_of(block_len) {
+        fail!(
+            Damaged,
+            "{label} is damaged: the rows of {} are not whole blocks of {block_len}",
+            listed(shape)
+        );
+    }
+    let (needed, found) = (
+        count(shape) / block_len * block_bytes,
+        data.len().saturating_sub(*offset),
+    );
+    if found < needed {
+        fail!(
+            Damaged,
+            "{label} is cut short: it needs {needed} bytes of data, found {found}"
+        );
+    }
+    let bytes = data.part(data.len() - found..data.len() - found + needed);
+    let (dtype, elements, stored_as) = match stored {
+        Stored::Plain(dtype) => (dtype, bytes, None),
+        Stored::Quantised(kind) => (
+            DType::F32,
+            Storage::of(Dequantised {
+                kind,
+                blocks: bytes,
+            }),
+            Some(format!("{kind:?}")),
+        ),
+    };
+    let declared = Declared {
+        name: label,
+        dtype,
+        order: ByteOrder::Little,
+        layout: Layout::contiguous(shape),
+        leftover: Leftover::Error,
+    };
+    let mut array = Array::from(Tensor::declared(engine, declared, &elements)?);
+    if stored_as.is_some() {
+        array.labels_mut().encoding.stored_as = stored_as;
+    }
+    Ok(Entry::Array(array))
+}

@@ -1,0 +1,337 @@
+//! Finding the datasets of a file, by following the links from its root group.
+//!
+//! Each link is judged alone, so that a member which cannot be read hides no other.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
+
+use hdf5_reader::messages::link::{LinkMessage, LinkTarget};
+use hdf5_reader::messages::{MSG_DATA_LAYOUT, MSG_DATATYPE};
+
+use super::attributes::Annotations;
+use super::dataset::Dataset;
+use super::file::{File, parsing};
+use super::header::Header;
+use super::links::links;
+use super::matlab::Class;
+use crate::engine::Engine;
+use crate::error::{About, ErrorKind, Result, error, fail};
+use crate::format::input::incoming::Incoming;
+use crate::format::{Entry, Metadata};
+use crate::labels::dataset::split_path;
+use crate::labels::{Attribute, Attributes, Decoding, Name};
+use crate::phrases::some_of;
+
+/// A group that is linked twice is walked twice, so a small file can have no end of paths.
+const MOST_LINKS: usize = 1_000_000;
+const MOST_DEPTH: usize = 64;
+/// The soft and external links on the way to one object, as in the HDF5 library.
+const MOST_HOPS: usize = 16;
+
+/// The attribute in which h5py's `dims[i].label` lies.
+const AXIS_LABELS: &str = "DIMENSION_LABELS";
+
+/// Where the header of a group or a dataset lies.
+#[derive(Clone)]
+struct Place {
+    file: Arc<File>,
+    address: u64,
+}
+
+/// A dataset, or whatever lies at a path and cannot be opened.
+pub struct Listed {
+    pub path: String,
+    place: Result<Place>,
+}
+
+/// A group, which may be empty.
+pub struct Group {
+    /// Empty for the root.
+    pub path: String,
+    pub attributes: Attributes,
+}
+
+/// All that a file holds.
+pub struct Listing {
+    pub datasets: Vec<Listed>,
+    /// The root first, and each group before those within it.
+    pub groups: Vec<Group>,
+    /// The note on links that lead nowhere.
+    pub left_out: Option<String>,
+    /// Whether the root keeps the order in which its links were made.
+    pub keeps_creation_order: bool,
+    /// Whether some dataset has dimension scales or labels for its axes.
+    pub names_axes: bool,
+    /// Whether values are wanted without the meaning that attributes give them.
+    pub stored: bool,
+    /// The number of the first dataset whose header lies at each place.
+    numbers: OnceLock<HashMap<(usize, u64), usize>>,
+}
+
+struct Walk<'a> {
+    engine: &'a Engine,
+    listing: Listing,
+    dangling: Vec<String>,
+    /// The files that external links have led to.
+    others: HashMap<String, Arc<File>>,
+    /// The links of each group that a path has led through, sorted by name.
+    directories: HashMap<(usize, u64), Rc<[LinkMessage]>>,
+    ancestors: Vec<(usize, u64)>,
+    links: usize,
+}
+
+impl Listed {
+    /// Reads the dataset's header.
+    pub fn open(&self) -> Result<Dataset> {
+        let place = self.place.as_ref().map_err(Clone::clone)?;
+        Dataset::open(&place.file, place.address)
+    }
+}
+
+impl Listing {
+    /// Walks all the groups of a file.
+    pub fn of(engine: &Engine, incoming: Incoming) -> Result<Self> {
+        let (name, neighbours) = (incoming.name, incoming.neighbours());
+        let file = File::open(name, incoming.bytes.into_storage(engine, name)?, neighbours)?;
+        let mut walk = Walk {
+            engine,
+            listing: Self {
+                datasets: Vec::new(),
+                groups: Vec::new(),
+                left_out: None,
+                keeps_creation_order: false,
+                names_axes: false,
+                stored: incoming.options.decoding == Decoding::Stored,
+                numbers: OnceLock::new(),
+            },
+            dangling: Vec::new(),
+            others: HashMap::new(),
+            directories: HashMap::new(),
+            ancestors: Vec::new(),
+            links: 0,
+        };
+        let root = Place::root(&file).about(name)?;
+        walk.visit(&root, &root.header().about(name)?, "")
+            .about(name)?;
+        walk.listing.left_out = (!walk.dangling.is_empty()).then(|| {
+            let links = some_of(&walk.dangling);
+            format!("{name}: passing over links that lead nowhere: {links}")
+        });
+        Ok(walk.listing)
+    }
+
+    /// The attributes of the root, and the other groups with theirs.
+    pub fn metadata(&self) -> Option<Metadata> {
+        let groups = self.groups[1..]
+            .iter()
+            .map(|it| (it.path.clone(), it.attributes.clone()));
+        let metadata = Metadata {
+            attributes: self.groups[0].attributes.clone(),
+            groups: groups.collect(),
+        };
+        Some(metadata).filter(|it| !it.is_empty())
+    }
+
+    /// The names of a dataset's axes, by its dimension scales or else its labels. Empty if it has none.
+    fn axis_names(&self, path: &str, dataset: &Dataset) -> Vec<Option<Name>> {
+        let (attributes, name) = (&dataset.attributes, |path: &str| {
+            Some(split_path(path).1.into())
+        });
+        match (self.scales(dataset), attributes.get(AXIS_LABELS)) {
+            (Some(scales), _) => scales.iter().map(|it| name(&it.path)).collect(),
+            _ if dataset.shape.len() == 1
+                && attributes.text("CLASS") == Some("DIMENSION_SCALE") =>
+            {
+                vec![name(path)]
+            }
+            (_, Some(Attribute::Texts(labels))) if labels.len() == dataset.shape.len() => labels
+                .iter()
+                .map(|it| (!it.is_empty()).then(|| it.as_str().into()))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The dimension scale of each axis of a dataset, if every axis has one.
+    pub fn scales(&self, dataset: &Dataset) -> Option<Vec<&Listed>> {
+        let addresses = dataset
+            .scales
+            .as_ref()
+            .filter(|it| it.len() == dataset.shape.len())?;
+        let numbers = self.numbers.get_or_init(|| {
+            let numbered = self.datasets.iter().enumerate().rev();
+            numbered
+                .filter_map(|(number, it)| Some((it.place.as_ref().ok()?.identity(), number)))
+                .collect()
+        });
+        let file = Arc::as_ptr(&dataset.file).addr();
+        addresses
+            .iter()
+            .map(|&address| Some(&self.datasets[*numbers.get(&(file, address))?]))
+            .collect()
+    }
+
+    /// Loads the dataset of some number. With a `shape`, a chunked dataset is padded to that.
+    pub fn load(
+        &self,
+        engine: &Engine,
+        label: &str,
+        number: usize,
+        shape: Option<&[usize]>,
+    ) -> Result<Entry> {
+        match self.datasets[number].open() {
+            Ok(dataset) => {
+                let mut axes = self.axis_names(&self.datasets[number].path, &dataset);
+                Ok(dataset.load(engine, label, shape, self.stored)?.relabelled(
+                    label,
+                    |mut array| {
+                        if !axes.is_empty() {
+                            axes.resize(array.tensor.rank(), None);
+                            array.labels_mut().axes = axes;
+                        }
+                        array
+                    },
+                ))
+            }
+            Err(why) if why.kind() == ErrorKind::Unsupported => Ok(Entry::unreadable(
+                "unknown".into(),
+                Vec::new(),
+                why.about(label),
+            )),
+            Err(why) => Err(why.about(label)),
+        }
+    }
+}
+
+/// The path of what has a name in a group.
+fn within(group: &str, name: &str) -> String {
+    match group {
+        "" => name.into(),
+        _ => format!("{group}/{name}"),
+    }
+}
+
+impl Place {
+    fn root(file: &Arc<File>) -> Result<Self> {
+        Ok(Self {
+            file: file.clone(),
+            address: parsing(|| file.superblock.root_object_header_address())?,
+        })
+    }
+
+    fn identity(&self) -> (usize, u64) {
+        (Arc::as_ptr(&self.file).addr(), self.address)
+    }
+
+    fn header(&self) -> Result<Header> {
+        Header::at(&self.file, self.address)
+    }
+}
+
+impl Walk<'_> {
+    fn visit(&mut self, group: &Place, header: &Header, path: &str) -> Result<()> {
+        if self.ancestors.len() == MOST_DEPTH {
+            fail!(
+                Limit,
+                "its groups are nested over {MOST_DEPTH} deep, which is the limit"
+            );
+        }
+        let attributes = Annotations::of(&group.file, header)?.attributes;
+        if let Some(Class::Other(what)) =
+            Class::of(&attributes).filter(|_| !self.listing.stored && !path.is_empty())
+        {
+            let why = error!(
+                Unsupported,
+                "it is {what}, which tensor cannot read; --stored gives its parts"
+            );
+            self.list(path.into(), Err(why));
+            return Ok(());
+        }
+        self.listing.groups.push(Group {
+            path: path.into(),
+            attributes,
+        });
+        self.ancestors.push(group.identity());
+        for link in links(&group.file, header)? {
+            self.links += 1 + (path.len() + link.name.len()) / 256;
+            if self.links > MOST_LINKS {
+                fail!(Limit, "it has over {MOST_LINKS} links, which is the limit");
+            }
+            self.listing.keeps_creation_order |= path.is_empty() && link.creation_order.is_some();
+            let path = within(path, &link.name);
+            let found = self.follow(group, &link, &mut 0);
+            match found.and_then(|place| Ok((place.header()?, place))) {
+                Ok((header, place)) if header.has(MSG_DATA_LAYOUT) => {
+                    let names_axes = |it: Annotations| {
+                        it.scales.is_some() || it.attributes.get(AXIS_LABELS).is_some()
+                    };
+                    self.listing.names_axes = self.listing.names_axes
+                        || Annotations::of(&place.file, &header).is_ok_and(names_axes);
+                    self.list(path, Ok(place))
+                }
+                // A named datatype holds no values, and a link back to an ancestor no new ones.
+                Ok((header, place))
+                    if header.has(MSG_DATATYPE) || self.ancestors.contains(&place.identity()) => {}
+                Ok((header, place)) => self.visit(&place, &header, &path)?,
+                Err(why) if why.kind() == ErrorKind::Missing => self.dangling.push(path),
+                Err(why) => self.list(path, Err(why)),
+            }
+        }
+        self.ancestors.pop();
+        Ok(())
+    }
+
+    fn list(&mut self, path: String, place: Result<Place>) {
+        self.listing.datasets.push(Listed { path, place });
+    }
+
+    fn follow(&mut self, group: &Place, link: &LinkMessage, hops: &mut usize) -> Result<Place> {
+        let (mut at, path) = match &link.target {
+            &LinkTarget::Hard { address } => {
+                let file = group.file.clone();
+                return Ok(Place { file, address });
+            }
+            _ if *hops == MOST_HOPS => fail!(Missing, "its links go round in a circle"),
+            LinkTarget::Soft { path } if path.starts_with('/') => (Place::root(&group.file)?, path),
+            LinkTarget::Soft { path } => (group.clone(), path),
+            LinkTarget::External { filename, path } => {
+                (Place::root(&self.other(&group.file, filename)?)?, path)
+            }
+        };
+        *hops += 1;
+        for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            let links = self.directory(&at)?;
+            let Ok(next) = links.binary_search_by_key(&part, |link| &link.name) else {
+                fail!(Missing, "its link leads nowhere");
+            };
+            at = self.follow(&at, &links[next], hops)?;
+        }
+        Ok(at)
+    }
+
+    fn directory(&mut self, group: &Place) -> Result<Rc<[LinkMessage]>> {
+        if let Some(known) = self.directories.get(&group.identity()) {
+            return Ok(known.clone());
+        }
+        let mut links = links(&group.file, &group.header()?)?;
+        links.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        let links = Rc::<[_]>::from(links);
+        self.directories.insert(group.identity(), links.clone());
+        Ok(links)
+    }
+
+    /// A file that is missing is an error rather than a dangling link, since data is lost with it.
+    fn other(&mut self, from: &File, named: &str) -> Result<Arc<File>> {
+        let label = from.neighbours.location().beside(named)?.label();
+        if !self.others.contains_key(&label) {
+            let (neighbours, storage) = match from.neighbours.open(self.engine, named) {
+                Err(why) if why.kind() == ErrorKind::Missing => fail!(Damaged, "it links to {why}"),
+                opened => opened?,
+            };
+            self.others
+                .insert(label.clone(), File::open(&label, storage, neighbours)?);
+        }
+        Ok(self.others[&label].clone())
+    }
+}

@@ -1,0 +1,60 @@
+//! HDF5, which NetCDF 4 and MATLAB 7.3 are too.
+//!
+//! `listing` walks the groups, `dataset` turns what it finds into tensors, and `chunks` locates and
+//! decodes the values, so that they are read by our workers and within our budget. `hdf5-reader`
+//! parses single structures. The ways between them (`header`, `btree`, `heap`) are ours, so that
+//! nothing is read or kept that a command does not need.
+
+mod attributes;
+mod btree;
+mod chunks;
+mod dataset;
+mod file;
+mod header;
+mod heap;
+mod links;
+mod listing;
+mod matlab;
+mod placement;
+mod types;
+
+pub use self::chunks::fletcher32;
+pub use self::dataset::Dataset;
+pub use self::listing::Listing;
+pub use super::netcdf::read_hdf5 as read;
+use crate::error::Result;
+use crate::format::input::incoming::Likeness;
+use crate::format::{Collection, Member, member_label};
+use crate::labels::DatasetName;
+
+pub const MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+pub const EXTENSIONS: &[&str] = &["h5", "hdf5"];
+
+/// NetCDF 4 has the same signature, so that is not certain.
+pub fn signature(head: &[u8]) -> Likeness {
+    match head.starts_with(MAGIC) {
+        true => Likeness::Possible,
+        false => Likeness::certain_if(matlab::has_header(head)),
+    }
+}
+
+/// The datasets of a file as h5py gives them, by their paths.
+pub fn collection(name: &str, mut listing: Listing) -> Result<Collection> {
+    let (metadata, left_out) = (listing.metadata(), listing.left_out.take());
+    let names = Vec::from_iter(listing.datasets.iter().map(|it| it.path.clone()));
+    let (file, names_axes) = (DatasetName(name.into()), listing.names_axes);
+    let members = Member::listed(names, move |engine, number, member| {
+        let label = member_label(&file.0, member);
+        let entry = listing.load(engine, &label, number, None)?;
+        Ok(
+            entry.relabelled(&label, |array| match array.labels().names().count() {
+                0 => array,
+                _ => array.in_dataset(&file),
+            }),
+        )
+    });
+    let mut collection = Collection::new(name, members)?;
+    (collection.metadata, collection.left_out) = (metadata, left_out);
+    collection.names_axes = names_axes;
+    Ok(collection)
+}

@@ -1,0 +1,400 @@
+//! The table of formats. A new one is a module and a row here.
+//!
+//! A reader gets [`Bytes`](super::bytes::Bytes), and so works alike on a file, a pipe or a `.gz`. It
+//! lists members without reading their values. A writer gets a [`Sink`], which appears whole.
+
+pub mod gguf;
+pub mod hdf5;
+pub mod index;
+pub mod jpeg;
+pub mod json;
+pub mod netcdf;
+pub mod nifti;
+pub mod npy;
+pub mod npy_folder;
+pub mod npz;
+pub mod onnx;
+pub mod pipe;
+pub mod piped_labels;
+pub mod png;
+pub mod raw;
+pub mod safetensors;
+pub mod table;
+pub mod textual;
+pub mod tiff;
+pub mod torch;
+pub mod zarr;
+
+use std::fmt;
+use std::path::Path;
+
+use super::Contents;
+use super::files::names::has_extension;
+use super::files::zip;
+use super::input::incoming::{Incoming, Likeness};
+use super::output::destination::Destination;
+use super::output::payload::{Keeps, Payload, WriteOptions};
+use super::output::sink::Sink;
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::graph::Tensor;
+
+#[derive(Clone, Copy)]
+pub struct Format {
+    pub name: &'static str,
+    extensions: &'static [&'static str],
+    pub signature: fn(&[u8]) -> Likeness,
+    pub holds: Holds,
+    pub read: Option<fn(&Engine, Incoming) -> Result<Contents>>,
+    pub write: Option<Write>,
+    pub is_binary: bool,
+    /// Whether two outputs, end to end, are one file of this format.
+    pub can_be_appended_to: bool,
+    pub keeps: Keeps,
+}
+
+/// What a file of some format is to the folder that it lies in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Holds {
+    Tensor,
+    Collection,
+    /// Text that may or may not be an array.
+    Text,
+    /// JSON, of which a verdict looks at every number.
+    Json,
+    /// Only a verdict takes it unasked.
+    Picture,
+    /// It is read only where it is named.
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub enum Write {
+    Tensor(fn(&Engine, &mut Sink, &Tensor, &WriteOptions) -> Result<()>),
+    Members(fn(&Engine, &mut Sink, Payload, &WriteOptions) -> Result<()>),
+    /// A format whose files are folders.
+    Store(fn(&Engine, &Destination, Payload, &WriteOptions) -> Result<()>),
+}
+
+const TEXT: Format = Format {
+    name: "text",
+    extensions: &[],
+    signature: |_| Likeness::None,
+    holds: Holds::Other,
+    read: Some(textual::read_any),
+    write: None,
+    is_binary: false,
+    can_be_appended_to: false,
+    keeps: Keeps::Values,
+};
+
+const TABLE: Format = Format {
+    holds: Holds::Tensor,
+    read: Some(textual::read_table),
+    can_be_appended_to: true,
+    ..TEXT
+};
+
+const BINARY: Format = Format {
+    holds: Holds::Tensor,
+    read: None,
+    is_binary: true,
+    ..TEXT
+};
+
+/// Another program's collection, which is read and not written.
+const FOREIGN: Format = Format {
+    holds: Holds::Collection,
+    ..BINARY
+};
+
+/// In the order in which signatures and extensions are tried.
+const FORMATS: &[Format] = &[
+    Format::NPY,
+    Format::INDEX,
+    Format::JSON,
+    Format {
+        name: "typed-json",
+        read: Some(textual::read_json),
+        write: Some(Write::Members(|engine, sink, payload, _| {
+            json::write(
+                engine,
+                sink,
+                payload.without_text_coordinates(engine),
+                json::Form::Typed,
+            )
+        })),
+        ..TEXT
+    },
+    Format {
+        name: "jsonl",
+        extensions: &["jsonl", "ndjson"],
+        holds: Holds::Json,
+        read: Some(textual::read_json_lines),
+        write: Some(Write::Tensor(|engine, sink, tensor, _| {
+            json::write_lines(engine, sink, tensor)
+        })),
+        can_be_appended_to: true,
+        ..TEXT
+    },
+    Format::NPZ,
+    Format::SAFETENSORS,
+    Format::CSV,
+    Format {
+        name: "tsv",
+        extensions: &["tsv"],
+        write: Some(Write::Members(|engine, sink, payload, options| {
+            table::write(engine, sink, payload, options, "\t")
+        })),
+        ..TABLE
+    },
+    Format::TXT,
+    Format::RAW,
+    Format::PNG,
+    Format {
+        name: "pytorch",
+        extensions: &["pt", "pth", "ckpt"],
+        signature: torch::signature,
+        read: Some(torch::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "gguf",
+        extensions: &["gguf"],
+        signature: |head| Likeness::certain_if(head.starts_with(gguf::MAGIC)),
+        read: Some(gguf::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "onnx",
+        extensions: &["onnx"],
+        read: Some(onnx::read_model),
+        ..FOREIGN
+    },
+    Format {
+        name: "onnx-tensor",
+        extensions: &["pb"],
+        holds: Holds::Tensor,
+        read: Some(onnx::read_tensor),
+        ..FOREIGN
+    },
+    Format::ZARR,
+    Format {
+        name: "hdf5",
+        extensions: hdf5::EXTENSIONS,
+        signature: hdf5::signature,
+        read: Some(hdf5::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "netcdf",
+        extensions: &["nc", "nc4", "cdf", "netcdf"],
+        signature: netcdf::signature,
+        read: Some(netcdf::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "nifti",
+        extensions: &["nii"],
+        signature: nifti::signature,
+        holds: Holds::Tensor,
+        read: Some(nifti::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "tiff",
+        extensions: &["tif", "tiff"],
+        signature: tiff::signature,
+        read: Some(tiff::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "jpeg",
+        extensions: &["jpg", "jpeg"],
+        signature: |head| Likeness::certain_if(head.starts_with(jpeg::MAGIC)),
+        holds: Holds::Picture,
+        read: Some(jpeg::read),
+        ..FOREIGN
+    },
+];
+
+/// The rows that other code has rules about.
+impl Format {
+    pub const NPY: Self = Self {
+        name: "npy",
+        extensions: &["npy"],
+        signature: |head| Likeness::certain_if(head.starts_with(npy::MAGIC)),
+        read: Some(|engine, file| {
+            let leftover = file.leftover();
+            npy::read(engine, file.name, file.bytes, None, leftover).map(Contents::Single)
+        }),
+        write: Some(Write::Tensor(|engine, sink, tensor, _| {
+            npy::write(engine, sink, tensor)
+        })),
+        ..BINARY
+    };
+    pub const JSON: Self = Self {
+        name: "json",
+        extensions: &["json"],
+        holds: Holds::Json,
+        read: Some(textual::read_json),
+        write: Some(Write::Members(|engine, sink, payload, _| {
+            json::write(
+                engine,
+                sink,
+                payload.without_text_coordinates(engine),
+                json::Form::Plain,
+            )
+        })),
+        ..TEXT
+    };
+    pub const NPZ: Self = Self {
+        name: "npz",
+        extensions: &["npz"],
+        signature: |head| match zip::has_signature(head) {
+            true => Likeness::Possible,
+            false => Likeness::None,
+        },
+        holds: Holds::Collection,
+        read: Some(npz::read),
+        write: Some(Write::Members(|engine, sink, payload, options| {
+            npz::write(engine, sink, payload.members, options.compress)
+        })),
+        ..BINARY
+    };
+    pub const SAFETENSORS: Self = Self {
+        name: "safetensors",
+        extensions: &["safetensors"],
+        signature: |head| Likeness::certain_if(safetensors::has_signature(head)),
+        holds: Holds::Collection,
+        read: Some(safetensors::read),
+        write: Some(Write::Members(|engine, sink, payload, _| {
+            safetensors::write(engine, sink, payload.without_text_coordinates(engine))
+        })),
+        keeps: Keeps::Metadata,
+        ..BINARY
+    };
+    pub const CSV: Self = Self {
+        name: "csv",
+        extensions: &["csv"],
+        write: Some(Write::Members(|engine, sink, payload, options| {
+            table::write(engine, sink, payload, options, ",")
+        })),
+        ..TABLE
+    };
+    /// A table separated by spaces, as `np.savetxt` writes it.
+    pub const TXT: Self = Self {
+        name: "txt",
+        extensions: &["txt"],
+        holds: Holds::Text,
+        write: Some(Write::Members(|engine, sink, payload, options| {
+            table::write(engine, sink, payload, options, " ")
+        })),
+        ..TABLE
+    };
+    pub const RAW: Self = Self {
+        name: "raw",
+        extensions: &["raw", "bin"],
+        read: Some(raw::read),
+        write: Some(Write::Tensor(|engine, sink, tensor, _| {
+            sink.put_file(engine, &[], tensor)
+        })),
+        can_be_appended_to: true,
+        ..BINARY
+    };
+    pub const PNG: Self = Self {
+        name: "png",
+        extensions: &["png"],
+        signature: |head| Likeness::certain_if(head.starts_with(png::MAGIC)),
+        holds: Holds::Picture,
+        read: Some(png::read),
+        write: Some(Write::Tensor(png::write)),
+        ..FOREIGN
+    };
+    pub const ZARR: Self = Self {
+        name: "zarr",
+        extensions: &["zarr"],
+        read: Some(zarr::refuse_file),
+        write: Some(Write::Store(zarr::write)),
+        keeps: Keeps::Labels,
+        ..FOREIGN
+    };
+    /// The list of a model's shards.
+    pub const INDEX: Self = Self {
+        name: "index",
+        extensions: &["safetensors.index.json", "bin.index.json"],
+        holds: Holds::Collection,
+        read: Some(index::read),
+        ..TEXT
+    };
+
+    /// Text of which only the content tells what it is.
+    pub const ANY_TEXT: Self = TEXT;
+    /// For output that names no format: JSON that reads back as the same tensor.
+    pub const PRINTED: Self = Self {
+        name: "printed JSON",
+        write: Some(Write::Members(|engine, sink, payload, _| {
+            json::write(
+                engine,
+                sink,
+                payload.without_text_coordinates(engine),
+                json::Form::Faithful,
+            )
+        })),
+        ..TEXT
+    };
+    /// For `-o -`: one tensor as `.npy`, and several as they are best kept.
+    pub const PIPED: Self = Self {
+        name: "the output",
+        write: Some(Write::Members(|engine, sink, payload, _| {
+            pipe::write(engine, sink, payload)
+        })),
+        keeps: Keeps::Datasets,
+        ..BINARY
+    };
+
+    pub fn readable() -> impl Iterator<Item = Self> + Clone {
+        FORMATS.iter().copied().filter(|it| it.read.is_some())
+    }
+
+    pub fn writable() -> impl Iterator<Item = Self> {
+        FORMATS.iter().copied().filter(|it| it.write.is_some())
+    }
+
+    /// Whether files of the format are tables of text.
+    pub fn is_table(self) -> bool {
+        ["csv", "tsv", "txt"].contains(&self.name)
+    }
+
+    pub fn is_extension_of(self, path: &Path) -> bool {
+        self.extensions.iter().any(|it| has_extension(path, it))
+    }
+
+    /// The format in which a file of this name is read.
+    pub fn of_input(path: &Path) -> Option<Self> {
+        Self::readable().find(|format| format.is_extension_of(path))
+    }
+
+    /// The format in which a file of this name is written.
+    pub fn of_output(path: &Path) -> Option<Self> {
+        Self::writable().find(|format| format.is_extension_of(path))
+    }
+}
+
+impl PartialEq for Format {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl fmt::Debug for Format {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

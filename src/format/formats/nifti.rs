@@ -1,0 +1,336 @@
+//! NIfTI 1 and 2: a header of fixed size, and then voxels with the first axis fastest.
+
+use crate::dtype::{ByteOrder, DType, Scalar};
+use crate::engine::Engine;
+use crate::error::{About, Result, fail};
+use crate::format::input::incoming::{Incoming, Likeness};
+use crate::format::{Contents, Entry};
+use crate::labels::geometry::{Affine, Frame, Geometry, Point};
+use crate::labels::{Array, Attribute, Decoding, Labels};
+use crate::layout::{Dims, Layout, check_shape};
+use crate::ops::cast::widen;
+use crate::storage::{Declared, Leftover};
+
+/// Where a version has its fields, and the dtypes of its lengths and of its other numbers.
+struct Version {
+    size: usize,
+    magic: usize,
+    datatype: usize,
+    intent_code: (usize, DType),
+    dim: usize,
+    pixdim: usize,
+    vox_offset: (usize, DType),
+    /// `scl_inter` follows.
+    scl_slope: usize,
+    descrip: usize,
+    /// `sform_code` follows.
+    qform_code: (usize, DType),
+    srow: usize,
+    /// `quatern_b`, `c` and `d`, and then the three `qoffset`s.
+    quatern: usize,
+    toffset: usize,
+    xyzt_units: (usize, DType),
+    length: DType,
+    real: DType,
+}
+
+#[rustfmt::skip]
+const VERSIONS: [Version; 2] = [
+    Version {
+        size: 348, magic: 344, datatype: 70, dim: 40, pixdim: 76, vox_offset: (108, DType::F32),
+        scl_slope: 112, descrip: 148, qform_code: (252, DType::I16), srow: 280,
+        quatern: 256, toffset: 136, xyzt_units: (123, DType::U8),
+        intent_code: (68, DType::I16), length: DType::I16, real: DType::F32,
+    },
+    Version {
+        size: 540, magic: 4, datatype: 12, dim: 16, pixdim: 104, vox_offset: (168, DType::I64),
+        scl_slope: 176, descrip: 240, qform_code: (344, DType::I32), srow: 400,
+        quatern: 352, toffset: 216, xyzt_units: (500, DType::I32),
+        intent_code: (504, DType::I32), length: DType::I64, real: DType::F64,
+    },
+];
+
+/// The names of the axes, in the order in which an array has them.
+const AXES: [&str; 7] = ["x", "y", "z", "t", "u", "v", "w"];
+
+struct Header {
+    bytes: Vec<u8>,
+    version: &'static Version,
+    order: ByteOrder,
+}
+
+/// The header begins with its own size.
+fn version_of(head: &[u8]) -> Option<(&'static Version, ByteOrder)> {
+    let size = *head.first_chunk()?;
+    let readings = [
+        (u32::from_le_bytes(size), ByteOrder::Little),
+        (u32::from_be_bytes(size), ByteOrder::Big),
+    ];
+    readings.into_iter().find_map(|(size, order)| {
+        let version = VERSIONS.iter().find(|it| it.size == size as usize)?;
+        let magic = head.get(version.magic..version.magic + 4)?;
+        matches!(magic, [b'n', b'+' | b'i', b'1' | b'2', 0]).then_some((version, order))
+    })
+}
+
+pub fn signature(head: &[u8]) -> Likeness {
+    Likeness::certain_if(version_of(head).is_some())
+}
+
+impl Header {
+    /// Item `number` of the list at `offset`.
+    fn item(&self, (offset, dtype): (usize, DType), number: usize) -> f64 {
+        let mut bytes = self.bytes[offset + number * dtype.width()..][..dtype.width()].to_vec();
+        if self.order == ByteOrder::Big {
+            bytes.reverse();
+        }
+        Scalar::read(dtype, &bytes).real()
+    }
+
+    fn real(&self, offset: usize, number: usize) -> f64 {
+        self.item((offset, self.version.real), number)
+    }
+
+    /// With the number of channels, for a colour.
+    fn dtype(&self, name: &str) -> Result<(DType, Option<usize>)> {
+        use DType::*;
+        Ok(match self.item((self.version.datatype, I16), 0) as i16 {
+            128 => (U8, Some(3)),
+            2304 => (U8, Some(4)),
+            code => {
+                #[rustfmt::skip]
+                const CODES: [(i16, DType); 12] = [
+                    (2, U8), (4, I16), (8, I32), (16, F32), (32, C64), (64, F64), (256, I8),
+                    (512, U16), (768, U32), (1024, I64), (1280, U64), (1792, C128),
+                ];
+                match CODES.iter().find(|row| row.0 == code) {
+                    Some(&(_, dtype)) => (dtype, None),
+                    None => fail!(
+                        Unsupported,
+                        "{name} has NIfTI's datatype {code}, which tensor cannot read"
+                    ),
+                }
+            }
+        })
+    }
+
+    /// The lengths of the axes, as nibabel gives them.
+    fn shape(&self, name: &str) -> Result<Dims> {
+        const GLMIN: (usize, DType) = (144, DType::I32);
+
+        let dim = |number| self.item((self.version.dim, self.version.length), number) as i64;
+        let mut lengths = Vec::from_iter((1..=dim(0).clamp(0, 7) as usize).map(dim));
+        // FreeSurfer has two ways to fit the vertices of a surface into lengths of 16 bits.
+        match (self.version.length, &mut lengths[..]) {
+            (DType::I16, [vertices @ -1, 1, 1, ..]) if self.item(GLMIN, 0) > 0.0 => {
+                *vertices = self.item(GLMIN, 0) as i64;
+            }
+            (DType::I16, folded @ [27307, 1, 6, ..]) => {
+                folded[..3].copy_from_slice(&[163_842, 1, 1])
+            }
+            // CIFTI leaves the axes of space and time empty, and has its matrix after them.
+            (DType::I64, [1, 1, 1, 1, _, ..]) if self.is_cifti() => {
+                lengths.drain(..4);
+            }
+            _ => {}
+        }
+        if !(1..=7).contains(&dim(0)) || lengths.iter().any(|&len| len < 0) {
+            fail!(
+                Damaged,
+                "{name} is damaged: its header has no sound dimensions"
+            );
+        }
+        Ok(lengths.iter().map(|&len| len as usize).collect())
+    }
+
+    /// The slope and the intercept, unless they change nothing.
+    fn scaling(&self, name: &str) -> Result<Option<[f64; 2]>> {
+        match [0, 1].map(|number| self.real(self.version.scl_slope, number)) {
+            [slope, _] if slope == 0.0 || !slope.is_finite() => Ok(None),
+            [_, intercept] if !intercept.is_finite() => {
+                fail!(
+                    Damaged,
+                    "{name} has a slope but no finite intercept; --stored gives the values as they are"
+                )
+            }
+            scaling => Ok((scaling != [1.0, 0.0]).then_some(scaling)),
+        }
+    }
+
+    /// Whether the file holds a matrix of CIFTI's, and no image.
+    fn is_cifti(&self) -> bool {
+        (3000.0..3100.0).contains(&self.item(self.version.intent_code, 0))
+    }
+
+    /// The map with these steps on `x`, `y` and `z`, and the header's step in time.
+    fn affine(&self, steps: [[f64; 3]; 3], [x, y, z]: [f64; 3], rank: usize) -> Affine {
+        let in_time = (rank > 3).then(|| [0.0, 0.0, 0.0, self.real(self.version.pixdim, 4)]);
+        let steps = steps
+            .map(|[x, y, z]| -> Point { [x, y, z, 0.0] })
+            .into_iter()
+            .chain(in_time);
+        Affine {
+            origin: [x, y, z, self.real(self.version.toffset, 0)],
+            steps: AXES.into_iter().map(String::from).zip(steps).collect(),
+        }
+    }
+
+    /// The steps of the quaternion's rotation, each of length 1. `pixdim[0]` may mirror the last.
+    fn rotation(&self) -> [[f64; 3]; 3] {
+        let [b, c, d] = [0, 1, 2].map(|number| self.real(self.version.quatern, number));
+        let a = (1.0 - b * b - c * c - d * d).max(0.0).sqrt();
+        let handedness = if self.real(self.version.pixdim, 0) < 0.0 {
+            -1.0
+        } else {
+            1.0
+        };
+        [
+            [
+                a * a + b * b - c * c - d * d,
+                2.0 * (b * c + a * d),
+                2.0 * (b * d - a * c),
+            ],
+            [
+                2.0 * (b * c - a * d),
+                a * a + c * c - b * b - d * d,
+                2.0 * (c * d + a * b),
+            ],
+            [
+                2.0 * (b * d + a * c),
+                2.0 * (c * d - a * b),
+                a * a + d * d - b * b - c * c,
+            ]
+            .map(|it| it * handedness),
+        ]
+    }
+
+    /// Where the voxels lie. `None` if the header's numbers are not finite.
+    fn geometry(&self, rank: usize) -> Option<Geometry> {
+        let version = self.version;
+        let [qform_code, sform_code] =
+            [0, 1].map(|number| self.item(version.qform_code, number) as i64);
+        let (directions, origin) = match qform_code > 0 {
+            true => (
+                self.rotation(),
+                [3, 4, 5].map(|number| self.real(version.quatern, number)),
+            ),
+            false => (
+                [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]],
+                [0.0; 3],
+            ),
+        };
+        let step =
+            |axis: usize| directions[axis].map(|it| it * self.real(version.pixdim, axis + 1));
+        let qform = self.affine([0, 1, 2].map(step), origin, rank);
+        let column = |column: usize| [0, 4, 8].map(|row| self.real(version.srow, row + column));
+        let sform = match sform_code > 0 {
+            true => self.affine([0, 1, 2].map(column), column(3), rank),
+            false => qform.clone(),
+        };
+        let frame = Frame::Scanner {
+            codes: [sform_code, qform_code],
+            units: self.item(version.xyzt_units, 0) as u8,
+        };
+        Geometry::of(frame, vec![sform, qform])
+    }
+
+    /// The labels of an array of `rank` axes, and one more for `channels`.
+    fn labels(&self, rank: usize, channels: Option<usize>) -> Labels {
+        let mut labels = match self.is_cifti() {
+            true => Labels::default(),
+            false => Labels {
+                geometry: self.geometry(rank),
+                ..Labels::of_axes(AXES[..rank].iter().chain(channels.map(|_| &"sample")))
+            },
+        };
+        let text = self.bytes[self.version.descrip..][..80]
+            .split(|&byte| byte == 0)
+            .next();
+        if let Some(text) = text.filter(|it| !it.is_empty()) {
+            labels
+                .attributes
+                .set("descrip", Attribute::text(String::from_utf8_lossy(text)));
+        }
+        labels
+    }
+}
+
+pub fn read(
+    engine: &Engine,
+    Incoming {
+        name,
+        mut bytes,
+        options,
+        ..
+    }: Incoming,
+) -> Result<Contents> {
+    let head = bytes.peek(name, VERSIONS[1].size)?;
+    let Some((version, order)) = version_of(&head).filter(|it| head.len() >= it.0.size) else {
+        fail!(Damaged, "{name} is cut short, or no NIfTI file");
+    };
+    if head[version.magic + 1] == b'i' {
+        fail!(
+            Unsupported,
+            "{name} is the header of a NIfTI pair; its .img is column-major, so give --raw DTYPE:SHAPE with the shape reversed, and then transpose"
+        );
+    }
+    let header = Header {
+        bytes: head,
+        version,
+        order,
+    };
+    let ((dtype, channels), shape) = (header.dtype(name)?, header.shape(name)?);
+    let stored_shape = Dims::from_iter(shape.iter().rev().copied().chain(channels));
+    check_shape(&stored_shape).about(name)?;
+    // Four bytes after the header say whether there are extensions.
+    let start = match header.item(version.vox_offset, 0) {
+        0.0 => version.size + 4,
+        start if start >= version.size as f64 => start as usize,
+        _ => fail!(
+            Damaged,
+            "{name} is damaged: its voxels begin within its header"
+        ),
+    };
+    bytes.skip(name, start)?;
+    let declared = Declared {
+        name: name.into(),
+        dtype,
+        order,
+        layout: Layout::contiguous(&stored_shape),
+        leftover: Leftover::Note,
+    };
+    let axes = Dims::from_iter((0..shape.len()).rev().chain(channels.map(|_| shape.len())));
+    let mut stored = bytes.into_tensor(engine, declared)?.permuted(&axes);
+    let mut labels = header.labels(shape.len(), channels);
+    if options.decoding == Decoding::Meant
+        && channels.is_none()
+        && let Some([slope, intercept]) = header.scaling(name)?
+    {
+        for (name, number, neutral) in
+            [("scale_factor", slope, 1.0), ("add_offset", intercept, 0.0)]
+        {
+            if number != neutral {
+                labels.attributes.set(
+                    name,
+                    Attribute::Numbers(DType::F64, vec![Scalar::Float(number)]),
+                );
+            }
+        }
+        // nibabel scales complex numbers in double precision too.
+        stored = widen(
+            &stored,
+            if dtype == DType::C64 {
+                DType::C128
+            } else {
+                dtype
+            },
+        );
+    }
+    Ok(Contents::Single(Entry::Array(Array::unpacked(
+        name,
+        stored,
+        labels,
+        None,
+        options.decoding,
+    )?)))
+}

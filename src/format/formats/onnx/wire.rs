@@ -1,0 +1,127 @@
+//! Protocol Buffers' wire format, read in place.
+
+use crate::error::Result;
+use crate::format::files::fields::{Fields, LONGEST_TEXT};
+
+#[derive(Clone, Copy)]
+pub enum Field {
+    Varint(u64),
+    /// Bytes that begin at the present position and end at this one: text, a message, a list of
+    /// numbers, or one number of a fixed size. They need not be read.
+    Bytes(usize),
+}
+
+pub struct Message<'a, 'f> {
+    fields: &'a mut Fields<'f>,
+    end: usize,
+    /// Where the next field begins.
+    next: usize,
+}
+
+impl<'a, 'f> Message<'a, 'f> {
+    /// All that is left of a file.
+    pub fn whole(fields: &'a mut Fields<'f>) -> Self {
+        let (next, end) = (fields.position(), fields.position() + fields.remaining());
+        Self { fields, end, next }
+    }
+
+    /// The message in the field that has just been met.
+    pub fn inner(&mut self, end: usize) -> Message<'_, 'f> {
+        let next = self.position();
+        Message {
+            fields: self.fields,
+            end,
+            next,
+        }
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.fields.name()
+    }
+
+    pub fn position(&self) -> usize {
+        self.fields.position()
+    }
+
+    pub fn end(&self) -> usize {
+        self.end
+    }
+
+    /// The number of the next field, and its value.
+    pub fn next(&mut self) -> Result<Option<(u64, Field)>> {
+        let Some(unread) = self
+            .next
+            .checked_sub(self.position())
+            .filter(|_| self.next <= self.end)
+        else {
+            return Err(self
+                .fields
+                .damaged("a field runs past the end of what holds it"));
+        };
+        self.fields.skip(unread as u64)?;
+        if self.next == self.end {
+            return Ok(None);
+        }
+        let key = self.varint()?;
+        let len = match key % 8 {
+            0 => {
+                let value = self.varint()?;
+                self.next = self.position();
+                return Ok(Some((key / 8, Field::Varint(value))));
+            }
+            1 => 8,
+            2 => self.varint()?,
+            5 => 4,
+            _ => return Err(self.fields.damaged("it is not laid out as ONNX is")),
+        };
+        self.next = self.position() + self.fields.check_room(len, 1)?;
+        Ok(Some((key / 8, Field::Bytes(self.next))))
+    }
+
+    pub fn varint(&mut self) -> Result<u64> {
+        let mut value = 0;
+        for shift in (0..u64::BITS).step_by(7) {
+            let byte = self.fields.byte()?;
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok(value);
+            }
+        }
+        Err(self.fields.damaged("a number has no end"))
+    }
+
+    /// Visits the one integer of a field, or each of those that are packed into it.
+    pub fn each_varint(
+        &mut self,
+        field: Field,
+        mut visit: impl FnMut(u64) -> Result<()>,
+    ) -> Result<()> {
+        match field {
+            Field::Varint(value) => visit(value)?,
+            Field::Bytes(end) => {
+                while self.position() < end {
+                    visit(self.varint()?)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn text(&mut self, end: usize) -> Result<String> {
+        self.fields.text((end - self.position()) as u64)
+    }
+
+    /// A `StringStringEntryProto`. A very long value is kept only as its length.
+    pub fn key_and_value(mut self) -> Result<[String; 2]> {
+        let mut pair = [String::new(), String::new()];
+        while let Some(field) = self.next()? {
+            if let (number @ (1 | 2), Field::Bytes(end)) = field {
+                pair[number as usize - 1] = match end - self.position() {
+                    ..=LONGEST_TEXT => self.text(end)?,
+                    len => format!("({len} bytes)"),
+                };
+            }
+        }
+        Ok(pair)
+    }
+}

@@ -1,0 +1,327 @@
+//! One chunk of a table as values. A chunk knows nothing of the others.
+//!
+//! A line of plain numbers is parsed where it lies. Any other is split into cells first.
+
+use super::dialect::{Dialect, Kept};
+use super::lines::{Piece, pieces, row_end};
+use crate::dtype::Decimal;
+use crate::format::text::cells::{Cells, Edges, Separator, Splitter};
+use crate::format::text::numbers::{Assumed, DecimalMark, Notation, is_missing, respell};
+use crate::format::text::{Chunk, Target};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RowKind {
+    /// A row, or the last piece of one.
+    Complete,
+    /// A piece of a row that goes on in the next chunk.
+    Partial,
+    OnlySeparators,
+    /// A blank line in a single column, which is how a spreadsheet saves an empty cell there.
+    Blank,
+}
+
+/// A row, and those after it that are just like it.
+#[derive(Clone, Copy)]
+pub struct Row {
+    /// Within the chunk.
+    pub offset: u32,
+    pub count: u32,
+    /// Those that are not kept count too.
+    pub cells: u32,
+    /// Where their values end in `Rows::values`.
+    pub values_end: u32,
+    pub kind: RowKind,
+}
+
+pub enum Fault {
+    NotANumber(Vec<u8>),
+    /// A number, spelled plainly, that is no value of the target dtype.
+    Misfit(Vec<u8>),
+    /// The target dtype has no NaN to stand for it.
+    Missing,
+    UnclosedQuote,
+}
+
+/// Why a chunk was not parsed to its end.
+pub struct Refusal {
+    /// Of the line, within the chunk.
+    pub offset: usize,
+    /// Within the piece of that line.
+    pub column: usize,
+    pub fault: Fault,
+}
+
+/// What the user should hear of. Each offset is that of the first such line in the text.
+#[derive(Default, Clone)]
+pub struct Remarks {
+    pub missing: usize,
+    pub decimal_comma: Option<usize>,
+    /// A comma that could as well mark thousands.
+    pub doubtful_comma: Option<usize>,
+    pub decimal_point: Option<usize>,
+    pub thousands: Option<usize>,
+    pub line_break_in_cell: Option<usize>,
+    /// A comment that could as well be a row whose label begins with its mark.
+    pub comment_like_row: Option<usize>,
+    /// The first integer that lost digits.
+    pub rounded: Option<Vec<u8>>,
+}
+
+impl Remarks {
+    pub fn extend(&mut self, later: &Self) {
+        *self = Self {
+            missing: self.missing + later.missing,
+            decimal_comma: self.decimal_comma.or(later.decimal_comma),
+            doubtful_comma: self.doubtful_comma.or(later.doubtful_comma),
+            decimal_point: self.decimal_point.or(later.decimal_point),
+            thousands: self.thousands.or(later.thousands),
+            line_break_in_cell: self.line_break_in_cell.or(later.line_break_in_cell),
+            comment_like_row: self.comment_like_row.or(later.comment_like_row),
+            rounded: self.rounded.take().or_else(|| later.rounded.clone()),
+        };
+    }
+}
+
+#[derive(Default)]
+pub struct Rows {
+    pub values: Vec<u8>,
+    pub rows: Vec<Row>,
+    pub refusal: Option<Refusal>,
+    pub remarks: Remarks,
+}
+
+impl Rows {
+    /// Records a row whose values have just been added.
+    #[inline(always)]
+    fn push(&mut self, piece: Piece, cells: usize, kind: RowKind) {
+        let (cells, values_end) = (cells as u32, self.values.len() as u32);
+        // The first may be the end of a longer row, so it stays alone.
+        if let [_, .., last] = &mut self.rows[..]
+            && (last.cells, last.kind) == (cells, kind)
+        {
+            (last.count, last.values_end) = (last.count + 1, values_end);
+            return;
+        }
+        self.rows.push(Row {
+            offset: piece.offset as u32,
+            count: 1,
+            cells,
+            values_end,
+            kind,
+        });
+    }
+}
+
+/// Parses a chunk into `out`, as far as its first refusal.
+pub fn parse<T: Decimal>(chunk: &Chunk, dialect: &Dialect, target: Target, out: &mut Rows) {
+    out.values.clear();
+    out.rows.clear();
+    (out.refusal, out.remarks) = Default::default();
+    let mut splitter = Splitter::new(dialect.syntax.separator);
+    let mut parser = Parser {
+        dialect,
+        target,
+        out,
+        word: Vec::new(),
+        line: 0,
+    };
+    let may_be_plain =
+        target.trusts_prefixes() && !dialect.syntax.has_text && !dialect.syntax.is_framed;
+    for piece in pieces(chunk, dialect.syntax) {
+        parser.line = chunk.offset + piece.offset;
+        let values_start = parser.out.values.len();
+        if may_be_plain && let Some(cells) = parser.plain_row::<T>(piece) {
+            parser.out.push(piece, cells, kind_of(piece));
+            continue;
+        }
+        parser.out.values.truncate(values_start);
+        match parser.any_row::<T>(piece, &mut splitter) {
+            Ok(Some((cells, kind))) => parser.out.push(piece, cells, kind),
+            Ok(None) => {}
+            Err((column, fault)) => {
+                parser.out.refusal = Some(Refusal {
+                    offset: piece.offset,
+                    column,
+                    fault,
+                });
+                return;
+            }
+        }
+    }
+}
+
+fn kind_of(piece: Piece) -> RowKind {
+    match piece.edges.ends {
+        true => RowKind::Complete,
+        false => RowKind::Partial,
+    }
+}
+
+#[inline(always)]
+fn unpadded(mut text: &[u8]) -> &[u8] {
+    while let [b' ', rest @ ..] = text {
+        text = rest;
+    }
+    text
+}
+
+struct Parser<'a> {
+    dialect: &'a Dialect,
+    target: Target,
+    out: &'a mut Rows,
+    /// The latest cell, spelled plainly.
+    word: Vec<u8>,
+    /// The offset of the current line in the text.
+    line: usize,
+}
+
+impl Parser<'_> {
+    fn has_label(&self, piece: Piece) -> bool {
+        matches!(self.dialect.kept, Kept::AllButFirst) && piece.edges.begins
+    }
+
+    /// The fast path, for a line of plain numbers. Gives the number of cells.
+    #[inline(always)]
+    fn plain_row<T: Decimal>(&mut self, piece: Piece) -> Option<usize> {
+        let (separator, mut rest) = (self.dialect.syntax.separator.byte(), piece.text);
+        if self.dialect.has_closing_separator && piece.edges.ends {
+            rest = rest.strip_suffix(&[separator])?;
+        }
+        let mut cells = 0;
+        if self.has_label(piece) {
+            let label = unpadded(rest);
+            let digits = label.iter().position(|byte| !byte.is_ascii_digit())?;
+            (rest, cells) = (label[digits..].strip_prefix(&[separator])?, 1);
+        }
+        let numbers = rest;
+        loop {
+            rest = unpadded(rest);
+            let (value, len) = T::parse_prefix(rest)?;
+            if value.may_be_rounded_integer() && self.target.rounds(&rest[..len]) {
+                return None;
+            }
+            self.out
+                .values
+                .extend_from_slice(bytemuck::bytes_of(&value));
+            cells += 1;
+            match rest[len..] {
+                [] => break,
+                [next, ..] if next == separator => rest = &rest[len + 1..],
+                _ => return None,
+            }
+        }
+        match self.dialect.notation {
+            Notation::Stated(DecimalMark::Comma) if numbers.contains(&b'.') => return None,
+            Notation::PointOrComma | Notation::PointOrEvidentComma
+                if self.out.remarks.decimal_point.is_none() && numbers.contains(&b'.') =>
+            {
+                self.out.remarks.decimal_point = Some(self.line);
+            }
+            _ => {}
+        }
+        Some(cells)
+    }
+
+    /// Gives the number of cells and the kind of row, or else the column at fault.
+    #[inline(never)]
+    fn any_row<T: Decimal>(
+        &mut self,
+        piece: Piece,
+        splitter: &mut Splitter,
+    ) -> Result<Option<(usize, RowKind)>, (usize, Fault)> {
+        let (dialect, syntax) = (self.dialect, self.dialect.syntax);
+        if piece.edges.begins && syntax.is_comment(piece.text) {
+            self.remark_on_comment(piece.text, splitter);
+            return Ok(None);
+        }
+        if syntax.has_text && memchr::memchr2(b'\n', b'\r', piece.text).is_some() {
+            row_end(&[piece.text, b"\n"].concat(), syntax).ok_or((0, Fault::UnclosedQuote))?;
+            self.out.remarks.line_break_in_cell.get_or_insert(self.line);
+        }
+        let content = syntax.content(piece.text, piece.edges);
+        let cells = splitter.split(content);
+        if piece.edges == Edges::BOTH && cells.is_blank() && content.trim_ascii() != b"\"\"" {
+            return Ok(match cells.len() {
+                2.. => Some((cells.len(), RowKind::OnlySeparators)),
+                _ if dialect.width == Some(1) => Some((1, RowKind::Blank)),
+                _ => None,
+            });
+        }
+        if syntax.separator == Separator::Spaces {
+            cells.part_touching_numbers();
+        }
+        if dialect.has_closing_separator && piece.edges.ends {
+            cells.drop_last();
+        }
+        match &dialect.kept {
+            // A row of another width is refused when the rows are put together.
+            Kept::Listed(_) if dialect.width != Some(cells.len()) => {}
+            Kept::Listed(columns) => self.cells::<T>(cells, columns.iter().copied())?,
+            _ => self.cells::<T>(cells, self.has_label(piece).into()..cells.len())?,
+        }
+        Ok(Some((cells.len(), kind_of(piece))))
+    }
+
+    fn remark_on_comment(&mut self, comment: &[u8], splitter: &mut Splitter) {
+        let has_labels = match &self.dialect.kept {
+            Kept::All => false,
+            Kept::AllButFirst => true,
+            Kept::Listed(columns) => !columns.contains(&0),
+        };
+        if has_labels && self.dialect.width == Some(splitter.split(comment).len()) {
+            self.out.remarks.comment_like_row.get_or_insert(self.line);
+        }
+    }
+
+    fn cells<T: Decimal>(
+        &mut self,
+        cells: &Cells,
+        columns: impl Iterator<Item = usize>,
+    ) -> Result<(), (usize, Fault)> {
+        for column in columns {
+            let value: T = (self.value(cells.at(column))).map_err(|fault| (column, fault))?;
+            self.out
+                .values
+                .extend_from_slice(bytemuck::bytes_of(&value));
+        }
+        Ok(())
+    }
+
+    fn value<T: Decimal>(&mut self, cell: &[u8]) -> Result<T, Fault> {
+        let (notation, remarks) = (self.dialect.notation, &mut self.out.remarks);
+        let plain = match notation {
+            Notation::Stated(DecimalMark::Comma) => None,
+            _ => self.target.parse::<T>(cell),
+        };
+        let (value, word, assumed) = match plain {
+            Some(value) => (value, cell, Assumed::Nothing),
+            None if is_missing(cell) => {
+                remarks.missing += 1;
+                return self.target.parse(b"NaN").ok_or(Fault::Missing);
+            }
+            None => {
+                let assumed = respell(cell, notation, &mut self.word);
+                let assumed = assumed.ok_or_else(|| Fault::NotANumber(cell.into()))?;
+                let value = self.target.parse::<T>(&self.word);
+                let value = value.ok_or_else(|| Fault::Misfit(self.word.clone()))?;
+                (value, &self.word[..], assumed)
+            }
+        };
+        let remark = match assumed {
+            Assumed::DecimalComma => Some(&mut remarks.decimal_comma),
+            Assumed::DoubtfulComma => Some(&mut remarks.doubtful_comma),
+            Assumed::Thousands => Some(&mut remarks.thousands),
+            Assumed::Nothing if notation.takes_either_mark() && cell.contains(&b'.') => {
+                Some(&mut remarks.decimal_point)
+            }
+            Assumed::Nothing => None,
+        };
+        if let Some(first) = remark {
+            first.get_or_insert(self.line);
+        }
+        if value.may_be_rounded_integer() && remarks.rounded.is_none() && self.target.rounds(word) {
+            remarks.rounded = Some(word.into());
+        }
+        Ok(value)
+    }
+}

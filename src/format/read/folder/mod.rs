@@ -1,0 +1,12 @@
+//! A folder of array files as a collection.
+//!
+//! `walk` finds the files, `list` chooses among them and names their members, and `verdict` chooses
+//! for `diff` and `check`.
+
+mod list;
+mod verdict;
+mod walk;
+
+pub use self::list::FolderScope;
+pub use self::list::{Folder, Listing};
+pub use self::verdict::Judge;
