@@ -18,6 +18,8 @@ use crate::layout::{Dims, Region, Tiles, count};
 const MOST_DEPTH: usize = 64;
 /// Rows that are folded together, so that each state is fetched once for all of them.
 const FOLDED_ROWS: usize = 16;
+/// A transposition is quickest for multiples of so many rows.
+const TURNED_ROWS: usize = 16;
 
 /// Where the blocks of a stage go, as far as that bears on their shape.
 #[derive(Clone, Copy)]
@@ -148,23 +150,55 @@ impl Scheduler<'_> {
             (None, Method::Fold) => self.for_folding(preferred, unit),
             (None, _) => self.for_filling(preferred, unit, false),
         };
-        // Short runs of a sliding file are cheap, so whole rows of the output may beat tiles.
-        let slides = |step: &Step| step.role == Role::Read(Medium::Sliding);
-        if self.method == Method::Fill
-            && !self.reads_windows()
-            && self.subgraph.steps.iter().any(slides)
-        {
-            let in_bands = self.for_filling(preferred, unit, true);
-            let time = |schedule: &Schedule| self.evaluate(schedule.clone()).estimate.time;
-            if time(&in_bands) < time(&schedule) {
-                schedule = in_bands;
-            }
-        }
         self.shuffle(&mut schedule);
-        match self.reads_windows() {
-            true => self.following_windows(schedule),
-            false => self.evaluate(schedule),
+        if self.reads_windows() {
+            return self.following_windows(schedule);
         }
+        let usual = self.evaluate(schedule);
+        let slides = |step: &Step| step.role == Role::Read(Medium::Sliding);
+        if self.method != Method::Fill || !self.subgraph.steps.iter().any(slides) {
+            return usual;
+        }
+        let in_bands = self.in_tall_bands(preferred, unit);
+        match in_bands.estimate.time < usual.estimate.time {
+            true => in_bands,
+            false => usual,
+        }
+    }
+
+    /// Whole rows of the output, for a stage that transposes a sliding file. Each block then maps
+    /// all of that file in turn, so the blocks are as few as the budget allows.
+    fn in_tall_bands(&self, preferred: &[usize], unit: usize) -> Candidate {
+        let is_plain_view = self.graph.nodes().len() == 2 && !self.subgraph.computes(self.graph);
+        if !is_plain_view || !matches!(self.output, Output::Sink(Sink::Positioned)) {
+            return self.evaluate(self.for_filling(preferred, unit, true));
+        }
+        // The plan holds nothing between blocks, and a view is copied straight into its block.
+        let limits = Limits {
+            working: self.limits.working + self.limits.held,
+            held: 0,
+            ..self.limits
+        };
+        let most = (limits.per_worker() / 8 * 7 / self.block_width()).max(1);
+        let blocks = Sizing {
+            shape: &self.domain.shape,
+            preferred,
+            usual: most.min(BLOCK_BYTES / self.block_width()),
+            most,
+        };
+        let mut block = blocks.band();
+        let cut = block
+            .iter()
+            .zip(&self.domain.shape)
+            .rposition(|(side, len)| side < len);
+        if let Some(axis) = cut.filter(|&axis| block[axis] > TURNED_ROWS) {
+            block[axis] -= block[axis] % TURNED_ROWS;
+        }
+        Self { limits, ..*self }.evaluate(Schedule {
+            piece: block.clone(),
+            block,
+            ..Schedule::default()
+        })
     }
 
     fn for_filling(&self, preferred: &[usize], unit: usize, in_bands: bool) -> Schedule {

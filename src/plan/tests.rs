@@ -11,16 +11,19 @@ const INTO_PIPE: Sink = Sink::InOrder {
     spare: 0,
 };
 
-fn plan_within(tensor: &Tensor, sink: &Sink, memory: usize) -> Plan {
-    let limits = Limits {
+fn limits_of(memory: usize) -> Limits {
+    Limits {
         threads: 2,
         working: memory / 2,
         held: memory / 8 * 3,
         mapped: memory + memory / 16,
         may_slide: false,
         seed: None,
-    };
-    let found = plan(Graph::of(&[tensor]), sink, limits);
+    }
+}
+
+fn plan_within(tensor: &Tensor, sink: &Sink, memory: usize) -> Plan {
+    let found = plan(Graph::of(&[tensor]), sink, limits_of(memory));
     assert!(found.estimate.time.is_finite());
     assert!(
         found.estimate.memory_bytes <= memory,
@@ -158,4 +161,20 @@ fn long_rows_are_gathered_whole_and_short_ones_through_a_mapping() {
         assert_eq!(last.schedule.piece[1], row);
         assert!(last.steps.iter().any(|it| it.role == Role::Read(medium)));
     }
+}
+
+#[test]
+fn a_file_in_huge_pages_is_transposed_in_tall_bands_within_the_budget() {
+    let turned = transposed(&source(1, Access::File, &[8192, 8192]));
+    let limits = Limits {
+        may_slide: true,
+        ..limits_of(16 * MIB)
+    };
+    let found = plan(Graph::of(&[&turned]), &Sink::Positioned, limits);
+    let [stage] = &found.stages[..] else {
+        panic!("{:?}", found.stages);
+    };
+    assert_eq!(stage.steps[0].role, Role::Read(Medium::Sliding));
+    assert_eq!(stage.schedule.block[..], [192, 8192]);
+    assert!(found.estimate.memory_bytes <= 14 * MIB);
 }

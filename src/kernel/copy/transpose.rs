@@ -14,10 +14,12 @@ const TILE_BYTES: usize = 16 << 10;
 const LONGEST_SIDE: usize = 128;
 
 /// The rows of the source in a tile: enough for two cache lines of each column.
+#[inline(always)]
 const fn tile_rows(cell: usize) -> usize {
     if cell == 1 { 128 } else { 64 }
 }
 
+#[inline(always)]
 const fn tile_row_bytes(cell: usize) -> usize {
     TILE_BYTES / tile_rows(cell)
 }
