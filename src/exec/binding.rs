@@ -48,7 +48,7 @@ impl<'a> BoundStage<'a> {
         stage: &'a Stage,
         bindings: Vec<Binding<'a>>,
     ) -> Self {
-        let tells_windows = stage.windows().next().is_some() && stage.walks_in_order(graph);
+        let tells_windows = stage.windows().next().is_some() && stage.walks_in_order();
         let workers = if tells_windows {
             stage.schedule.workers
         } else {

@@ -1,38 +1,45 @@
-//! A reduction whose lanes may be of any length: their segments are folded on every core, and
-//! merged in order.
+//! Reductions whose lanes may be of any length: their segments are folded on every core, and
+//! merged in order. Several along the same axis go abreast, and share each piece.
 
 use super::binding::{BoundStage, Worker};
 use super::evaluate::Evaluator;
 use super::operators::reduce::Folder;
 use crate::engine::executor::{self, Flow, Phase};
 use crate::error::Result;
-use crate::graph::{Node, Op};
+use crate::graph::Folding;
 use crate::layout::{Layout, Region, Tiles};
 use crate::os::Buffer;
 use crate::storage::WriteAt;
 
-/// The stage's root is the input of `node`. Results go into `output`, through `target`.
-pub fn fold(bound: &BoundStage, node: &Node, output: &dyn WriteAt, target: &Layout) -> Result<()> {
-    let Op::Reduce { reduction, axis } = node.op else {
-        unreachable!("only a reduction is folded");
-    };
+/// The stage has a root for each folding. Results go into `output`, which begins at their row-major
+/// position `first`.
+pub fn fold(
+    bound: &BoundStage,
+    foldings: &[Folding],
+    output: &dyn WriteAt,
+    first: usize,
+) -> Result<()> {
     let (stage, input) = (bound.stage, bound.node(bound.stage.roots[0]));
-    let (folder, len) = (Folder::new(reduction, axis, input), input.shape[axis]);
-    let (reducer, walk) = (folder.reducer, &stage.domain.shape);
+    let folders = Vec::from_iter(foldings.iter().map(Folder::of));
+    let (axis, walk) = (foldings[0].axis(), &stage.domain.shape);
+    let len = input.shape[axis];
+    let new_states = || Vec::from_iter(folders.iter().map(|_| Buffer::default()));
 
-    let fold_segment = |(worker, states): &mut (Worker, Buffer), segment: &Region, phase| {
+    let fold_segment = |(worker, states): &mut (Worker, Vec<Buffer>), segment: &Region, phase| {
         if phase == Phase::InOrder {
             return bound.reach(worker, segment.position(walk));
         }
-        states.reset(segment.count() / segment.shape[axis] * reducer.state_width);
+        for (states, folder) in states.iter_mut().zip(&folders) {
+            states.reset(segment.count() / segment.shape[axis] * folder.reducer.state_width);
+        }
         for piece in Tiles::new(segment.clone(), stage.schedule.piece.clone()).iter() {
             bound.reach(worker, piece.position(walk))?;
-            let evaluator = Evaluator::new(bound, &worker.work);
-            folder.absorb(
-                &evaluator.inputs(&stage.roots),
-                &stage.locate(&piece),
-                states,
-            )?;
+            let (evaluator, piece) = (Evaluator::new(bound, &worker.work), stage.locate(&piece));
+            for ((folder, root), states) in
+                folders.iter().zip(stage.roots.chunks(1)).zip(&mut *states)
+            {
+                folder.absorb(&evaluator.inputs(root), &piece, states)?;
+            }
         }
         Ok(())
     };
@@ -40,24 +47,32 @@ pub fn fold(bound: &BoundStage, node: &Node, output: &dyn WriteAt, target: &Layo
     let progress = bound
         .engine
         .progress(Some("reducing"), Some(input_bytes(&stage.domain)));
-    let mut total = Buffer::default();
-    let mut merge = |(worker, states): &mut (Worker, Buffer), segment: &Region| {
+    let mut totals = new_states();
+    let mut merge = |(worker, states): &mut (Worker, Vec<Buffer>), segment: &Region| {
         progress.advance(input_bytes(segment));
-        match segment.start[axis] {
-            0 => std::mem::swap(&mut total, states),
-            _ => (reducer.merge)(&mut total, states),
-        }
-        if segment.range(axis).end == len {
-            let lanes = stage.locate(segment).with_range(axis, 0..1);
-            let mut results = worker.work.buffer(lanes.count() * node.dtype.width());
-            (reducer.finish)(&total, len, &mut results);
-            output.write(node.dtype.width(), &results, &target.region(&lanes))?;
+        for (number, (total, states)) in totals.iter_mut().zip(states).enumerate() {
+            let (reducer, folding) = (&folders[number].reducer, &foldings[number]);
+            match segment.start[axis] {
+                0 => std::mem::swap(total, states),
+                _ => (reducer.merge)(total, states),
+            }
+            if segment.range(axis).end == len {
+                let (lanes, width) = (
+                    stage.locate(segment).with_range(axis, 0..1),
+                    reducer.output.width(),
+                );
+                let mut results = worker.work.buffer(lanes.count() * width);
+                (reducer.finish)(total, len, &mut results);
+                let start = (folding.offset / width) as isize - first as isize;
+                let target = Layout::contiguous(&folding.shapes[1]).shifted(start);
+                output.write(width, &results, &target.region(&lanes))?;
+            }
         }
         Ok(Flow::Continue(()))
     };
     executor::run_each(
         stage.schedule.workers,
-        || (bound.worker(), Buffer::default()),
+        || (bound.worker(), new_states()),
         stage.blocks().iter(),
         fold_segment,
         Some(&mut merge),

@@ -14,6 +14,7 @@ mod chunks;
 mod collect;
 
 mod evaluate;
+mod feed;
 mod fold;
 mod members;
 mod merge;
@@ -27,6 +28,7 @@ mod stages;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod together;
 mod value;
 mod values;
 mod window;
@@ -38,4 +40,5 @@ pub use members::{Turn, in_batches, in_order, side_by_side};
 pub use pass::{Block, Pass};
 pub use share::box_to_judge;
 pub use source::DeclaredChunks;
+pub use together::plan_together;
 pub use value::{Untyped, Value};

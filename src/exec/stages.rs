@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use super::binding::{BoundStage, Worker};
 use super::carry::Carry;
 use super::evaluate::Evaluator;
+use super::feed::feed;
 use super::fold::fold;
 use super::merge::merge;
 use super::window::Producer;
@@ -67,7 +68,8 @@ pub fn store<'a>(
     let target = Layout::contiguous(&node.shape).shifted(-(first as isize));
     match stage.method {
         Method::Fill => fill_scratch(&bound, scratch, &target)?,
-        Method::Fold => fold(&bound, node, scratch, &target)?,
+        Method::Fold => fold(&bound, &bound.graph.foldings(node), scratch, first)?,
+        Method::Feed => feed(&bound, &bound.graph.foldings(node), scratch)?,
         Method::Merge => return merge(&bound, node, scratch, &target),
         Method::Carry => {
             let (threads, scratch) = (bound.engine.budget.threads, &*scratch);

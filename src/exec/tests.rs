@@ -11,10 +11,13 @@ use super::binding::BoundStage;
 use super::planning::limits;
 use super::run::run;
 use super::stages;
+use super::together::joined_bytes;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::{Budget, Engine};
 use crate::error::Result;
 use crate::graph::{Graph, IndexBounds, Op, Tensor, sample};
+use crate::kernel::keyed::Statistic;
+use crate::kernel::reduction::Reduction;
 use crate::layout::{Dims, Layout, Region, Tiles, count};
 use crate::os::Buffer;
 use crate::plan::{self, Estimate, Limits, Sink};
@@ -176,6 +179,82 @@ fn chunks_give_the_bits_of_their_elements_under_every_legal_plan() {
                 "case {case} under {seed:?}"
             );
         }
+    }
+}
+
+#[test]
+fn a_set_of_results_has_the_bits_of_each_alone() {
+    for case in 0..48 {
+        // The last two have lanes of several segments.
+        let shape = match case % 8 {
+            6 => [70, 4100],
+            7 => [1, 270_000],
+            other => SHAPES[other as usize],
+        };
+        let results = |input: &Tensor| {
+            let mut rng = Rng::with_seed(case);
+            Vec::from_iter((0..rng.usize(2..5)).map(|_| sample::random_fold(&mut rng, input)))
+        };
+        let mut rng = Rng::with_seed(case + 1000);
+        let chunk = shape.map(|len| rng.usize(len / 9 + 1..len + 2));
+        let input = |engine: &Engine, is_piped: bool| match case % 3 {
+            0 => chunked(&shape, &chunk).0,
+            _ => matrix(engine, &shape, is_piped),
+        };
+        let roomy = engine(256 << 20, 1);
+        let alone = results(&input(&roomy, false)).into_iter();
+        let want = Vec::from_iter(alone.flat_map(|it| outcome(&roomy, &it, None).0));
+        for (seed, is_piped) in [(None, true), (Some(case), rng.bool())] {
+            let memory = [200 << 10, 1 << 20, 256 << 20][rng.usize(..3)];
+            let engine = engine(memory, rng.usize(1..4));
+            let set = joined_bytes(results(&input(&engine, is_piped)).iter());
+            assert!(
+                outcome(&engine, &set, seed).0 == want,
+                "case {case} under {seed:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn folds_of_any_axes_share_one_reading_as_predicted() {
+    let shape = [600, 1000];
+    let results = |x: &Tensor| {
+        let months = Vec::from_iter((0..600).map(|day| day / 30 % 12));
+        let folds = [
+            sample::reduced(&x.reshaped(&[x.count()]), Reduction::Max, 0),
+            sample::sum(x, 0),
+            sample::sum(x, 1),
+            sample::keyed(x, Statistic::Sum, 0, months, 12),
+        ];
+        joined_bytes(folds.iter())
+    };
+    let engine = engine(2 << 20, 2);
+    for is_piped in [false, true] {
+        let x = matrix(&engine, &shape, is_piped);
+        let (_, estimate, [read, spilled]) = outcome(&engine, &results(&x), None);
+        assert_eq!([estimate.spill_bytes, spilled], [0, 0]);
+        assert_eq!(read, if is_piped { 0 } else { x.bytes() });
+        assert!((estimate.read_bytes / x.bytes() as f64 - 1.0).abs() < 0.05);
+    }
+    let (x, decodes) = chunked(&shape, &[20, 250]);
+    outcome(&engine, &results(&x), None);
+    assert_eq!(decodes.load(Relaxed), 30 * 4);
+}
+
+#[test]
+fn a_keyed_fold_reads_once_though_its_result_is_beyond_the_budget() {
+    let (engine, shape) = (engine(1 << 20, 2), [480, 2000]);
+    for groups in [12, 120] {
+        let keys = Vec::from_iter((0..480).map(|row| row / 4 % groups as i64));
+        let means = |x: &Tensor| sample::keyed(x, Statistic::Mean, 0, keys.clone(), groups);
+        let x = matrix(&engine, &shape, false);
+        let (_, estimate, [read, _]) = outcome(&engine, &means(&x), None);
+        assert_eq!(read, x.bytes());
+        assert!((estimate.read_bytes / read as f64 - 1.0).abs() < 0.05);
+        let (x, decodes) = chunked(&shape, &[1, 2000]);
+        outcome(&engine, &means(&x), None);
+        assert_eq!(decodes.load(Relaxed), 480);
     }
 }
 

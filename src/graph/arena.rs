@@ -115,6 +115,9 @@ impl Graph {
         if let Op::View(layout) = &node.op {
             return Some(layout.region(region).bounding_box(&input.shape).0);
         }
+        if let Op::Bundle(_) = node.op {
+            return Some(Region::whole(&input.shape));
+        }
         let mut needed = region.clone();
         for (axis, &len) in input.shape.iter().enumerate() {
             let range = node.reach(number, axis).needs(region.range(axis), len);

@@ -117,7 +117,9 @@ impl Usage<'_> {
             Term::Identity => 0.0,
             Term::Apply(function) => function.work(first_dtype),
             Term::Op(op) => {
-                if !op.whole_axes(self.expr.shape.len()).is_empty() {
+                if !op.whole_axes(self.expr.shape.len()).is_empty()
+                    || matches!(op, Op::Keyed { .. })
+                {
                     elements = inputs[0].count();
                 }
                 op.work(first_dtype)

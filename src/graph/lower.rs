@@ -14,7 +14,7 @@ use super::op::Op;
 use super::program::{Bits, Instruction, Operation, Program};
 use super::tensor::{Expr, Tensor, Term};
 use crate::dtype::DType;
-use crate::layout::{Dims, Layout};
+use crate::layout::Dims;
 
 /// Functions in a program. Its constants and live values must fit the cache together.
 const MOST_FUNCTIONS: usize = 128;
@@ -81,10 +81,7 @@ impl Interner {
         if layout.is_identity_of(&tensor.expr.shape) && !self.is_flattened(tensor) {
             return base;
         }
-        // The stride of an axis of length 1 means nothing, and must not tell equal views apart.
-        let plain = |(len, stride)| (len, if len == 1 { 0 } else { stride });
-        let layout = Layout::from_axes(layout.offset(), layout.axes().map(plain));
-        self.intern(Term::Op(Op::View(layout)), dtype, shape, &[base])
+        self.intern(Term::Op(Op::view(layout)), dtype, shape, &[base])
     }
 
     /// Whether the tensor's expression has been replaced by a flat source of another shape.

@@ -11,8 +11,10 @@
 mod arena;
 mod batched;
 mod bounds;
+mod bundle;
 mod census;
 mod lower;
+mod membership;
 mod op;
 mod program;
 #[cfg(test)]
@@ -24,7 +26,8 @@ mod tensor;
 pub use arena::{Graph, Node, NodeId};
 pub use bounds::IndexBounds;
 pub use census::{Usage, census};
-pub use op::{Generator, MASK_ZONE, Op, Reach, SWEEP, Selected, Side, Steps};
+pub use membership::Membership;
+pub use op::{Folding, Generator, MASK_ZONE, Op, Reach, SWEEP, Selected, Side, Steps};
 pub use program::{Bits, CastCheck, Function, Instruction, Operation, Program};
 pub use source::{Access, Chunked, Identity, Source};
 pub use tensor::Tensor;

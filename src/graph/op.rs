@@ -1,6 +1,6 @@
 //! The primitive operations, and the facts that each states about itself.
 //!
-//! Every input of an operation has the rank of its output (a view is the one exception), so what a
+//! Every input of an operation has the rank of its output (but for views and bundles), so what a
 //! box of the output needs can be said axis by axis. Operations come to the planner as nothing but
 //! these facts; their loops are in `exec/operators`.
 
@@ -10,15 +10,19 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::bounds::IndexBounds;
+use super::membership::Membership;
 use super::program::{Bits, Program};
 use super::source::{Chunked, Source};
 use crate::dtype::DType;
 use crate::kernel::core::CoreKernel;
+use crate::kernel::keyed::KeyedFold;
 use crate::kernel::reduction::Reduction;
 use crate::kernel::scan::Running;
 use crate::kernel::sort::{Order, OrderKernel, search};
-use crate::layout::{Dims, Layout};
+use crate::layout::{Dims, Layout, count};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -58,6 +62,22 @@ pub enum Op {
         reduction: Reduction,
         axis: usize,
     },
+    /// Folds the slabs of the first input into groups, which take the place of the axis. The second
+    /// input is a list with an `int64` key for each slab.
+    Keyed {
+        fold: KeyedFold,
+        axis: usize,
+        membership: Arc<Membership>,
+    },
+    /// The bytes of the results of several folds, which one walk over all the inputs feeds. The inputs
+    /// have one shape. A bundle is never fused.
+    Bundle(Arc<[Folding]>),
+    /// The bytes of a list after the first `skipped`, as a list of another dtype. `widths` are those
+    /// of the input's elements and of the result's.
+    Recast {
+        skipped: usize,
+        widths: [usize; 2],
+    },
     /// A kernel on whole lanes or matrices, which are the last one or two axes of each input and of
     /// the result. All have the same axes before those.
     Batched(Arc<dyn CoreKernel>),
@@ -93,6 +113,44 @@ pub enum Op {
     Product {
         depth: usize,
     },
+}
+
+/// One fold that a stage does, alone or in a bundle.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Folding {
+    /// An [`Op::Reduce`] or an [`Op::Keyed`].
+    pub op: Op,
+    /// The dtypes of the values and of the result.
+    pub dtypes: [DType; 2],
+    /// The shapes of the values and of the result.
+    pub shapes: [Dims; 2],
+    /// Which of the node's inputs are the fold's. In a bundle, there is a key for each value.
+    pub inputs: SmallVec<[usize; 2]>,
+    /// The byte of the node at which the result begins.
+    pub offset: usize,
+}
+
+impl Folding {
+    /// The axis that is folded.
+    pub fn axis(&self) -> usize {
+        match self.op {
+            Op::Reduce { axis, .. } | Op::Keyed { axis, .. } => axis,
+            _ => unreachable!("{} is no fold", self.op.name()),
+        }
+    }
+
+    /// The bytes that stand for one result until the last value has come.
+    pub fn state_width(&self) -> usize {
+        self.op.buffers(self.inputs.len(), self.dtypes[0]).1
+    }
+
+    /// Nanoseconds for each value, roughly.
+    pub fn work(&self) -> f64 {
+        match self.op {
+            Op::Keyed { fold, axis, .. } => fold.work(count(&self.shapes[0][axis + 1..])),
+            _ => self.op.work(self.dtypes[0]),
+        }
+    }
 }
 
 /// What each true flag of a mask adds to the result.
@@ -193,6 +251,10 @@ pub enum Reach<'a> {
     Bunched(&'a IndexBounds),
     /// One entry for each element, anywhere on the axis.
     Anywhere,
+    /// The entries whose keys name the groups in the range, a stretch at a time.
+    Grouped(&'a Membership),
+    /// The entries that hold the same bytes; see [`Op::Recast`].
+    Recast { skipped: usize, widths: [usize; 2] },
 }
 
 impl Reach<'_> {
@@ -206,12 +268,25 @@ impl Reach<'_> {
                 (range.start / spacing).saturating_sub(1)..(range.end - 1) / spacing
             }
             Self::Stepped(steps) => steps.within(range),
+            Self::Grouped(membership) => membership.rows_of(range),
+            Self::Recast {
+                skipped,
+                widths: [theirs, own],
+            } => {
+                (skipped + range.start * own) / theirs..(skipped + range.end * own).div_ceil(theirs)
+            }
             Self::Picked(bounds) | Self::Bunched(bounds) => bounds.of(range),
         }
     }
 }
 
 impl Op {
+    /// A view. The stride of an axis of length 1 means nothing, and must not tell equal views apart.
+    pub(super) fn view(layout: &Layout) -> Self {
+        let plain = |(len, stride)| (len, if len == 1 { 0 } else { stride });
+        Self::View(Layout::from_axes(layout.offset(), layout.axes().map(plain)))
+    }
+
     /// What the operation needs of its input of this number, on one of `rank` axes. Not for a view.
     pub fn reach(&self, input: usize, on: usize, rank: usize) -> Reach<'_> {
         match *self {
@@ -242,6 +317,14 @@ impl Op {
             // The list has length 1 on every other axis.
             Self::Take { axis, .. } if input == 1 && on != axis => Reach::Whole,
             Self::TakeAlong { axis } if input == 0 && on == axis => Reach::Anywhere,
+            Self::Keyed {
+                axis,
+                ref membership,
+                ..
+            } if on == axis => Reach::Grouped(membership),
+            Self::Keyed { .. } if input == 1 => Reach::Whole,
+            Self::Bundle(_) => Reach::Whole,
+            Self::Recast { skipped, widths } => Reach::Recast { skipped, widths },
             Self::Product { .. } if on == rank - 1 - input => Reach::Swept,
             Self::Scatter { axis, ref entries } if input > 0 && on == axis => {
                 Reach::Bunched(entries)
@@ -286,7 +369,9 @@ impl Op {
         let copy = dtype.width() as f64 / 32.0;
         match self {
             Self::Source(_) | Self::View(_) | Self::Join { .. } | Self::Assign { .. } => 0.0,
-            Self::Constant(_) | Self::Triangle { .. } => copy,
+            Self::Constant(_) | Self::Triangle { .. } | Self::Recast { .. } => copy,
+            Self::Keyed { fold, .. } => fold.work(usize::MAX),
+            Self::Bundle(foldings) => foldings.iter().map(Folding::work).sum(),
             // The decoding is priced by the chunk.
             Self::Chunks(_) => 2.0 * copy,
             Self::Generate(generator) => generator.work,
@@ -319,6 +404,9 @@ impl Op {
                 let state_width = reduction.reducer(dtype).map_or(0, |of| of.state_width);
                 (3, state_width)
             }
+            Self::Keyed { fold, .. } => (3, fold.reducer(dtype).state_width),
+            Self::Bundle(_) => (0, 0),
+            Self::Recast { .. } => (1, 0),
             Self::Scatter { .. } => (2, 0),
             Self::Compress { .. } => (3, 0),
             // The kernel packs each of the two panels.
@@ -348,6 +436,11 @@ impl Op {
             Self::Triangle { .. } => "triu".into(),
             Self::Join { axis, .. } => format!("join on axis {axis}"),
             Self::Assign { .. } => "assign".into(),
+            Self::Keyed { fold, axis, .. } => format!("{} on axis {axis}", fold.name()),
+            Self::Bundle(foldings) => {
+                Vec::from_iter(foldings.iter().map(|it| it.op.name())).join(", ")
+            }
+            Self::Recast { .. } => "bytes".into(),
             Self::Scatter { axis, .. } => format!("scatter on axis {axis}"),
             Self::Compress { .. } => "compress".into(),
             Self::Product { .. } => "matmul".into(),

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::{Access, Function, Identity, IndexBounds, Op, Side, Source, Tensor};
+use super::{Access, Function, Identity, IndexBounds, Membership, Op, Side, Source, Tensor};
 use crate::dtype::DType;
 use crate::kernel::arithmetic::Binary;
+use crate::kernel::keyed::{KeyedFold, Statistic};
 use crate::kernel::reduction::Reduction;
 use crate::kernel::scan::Running;
+use crate::kernel::sort::Nans;
 use crate::layout::{Dims, Layout, Region};
 
 /// A source that can be planned, but not read. Equal keys are the same values.
@@ -46,16 +48,96 @@ pub fn cumsum(a: &Tensor, axis: usize) -> Tensor {
 
 /// Leaves the axis with length 1.
 pub fn sum(a: &Tensor, axis: usize) -> Tensor {
-    let reduction = Reduction::Sum;
+    reduced(a, Reduction::Sum, axis).mapped(Function::Cast(None), DType::F32)
+}
+
+/// Leaves the axis with length 1, and the result in the dtype that the kernel gives.
+pub fn reduced(a: &Tensor, reduction: Reduction, axis: usize) -> Tensor {
     let dtype = reduction.reducer(DType::F32).unwrap().output;
     let shape = Region::whole(a.shape()).with_range(axis, 0..1).shape;
-    let total = Tensor::new(
+    Tensor::new(
         Op::Reduce { reduction, axis },
         dtype,
         &shape,
         vec![a.clone()],
+    )
+}
+
+/// A statistic of groups, with a key for each index of the axis.
+pub fn keyed(
+    a: &Tensor,
+    statistic: Statistic,
+    axis: usize,
+    keys: Vec<i64>,
+    groups: usize,
+) -> Tensor {
+    let (fold, mut membership) = (
+        KeyedFold {
+            statistic,
+            nans: Nans::Skip,
+        },
+        Membership::new(groups),
     );
-    total.mapped(Function::Cast(None), DType::F32)
+    membership.extend(&keys);
+    let fill = move |first: usize, out: &mut [u8]| {
+        out.copy_from_slice(&bytemuck::cast_slice(&keys[first..])[..out.len()]);
+    };
+    let inputs = vec![a.clone(), list_along(a, axis, fill)];
+    let shape = Region::whole(a.shape()).with_range(axis, 0..groups).shape;
+    let op = Op::Keyed {
+        fold,
+        axis,
+        membership: membership.into(),
+    };
+    Tensor::new(op, fold.reducer(DType::F32).output, &shape, inputs)
+}
+
+/// A list of `int64` that runs along one axis of `a`.
+fn list_along(
+    a: &Tensor,
+    axis: usize,
+    fill: impl Fn(usize, &mut [u8]) + Send + Sync + 'static,
+) -> Tensor {
+    let generator = super::Generator {
+        name: "indices",
+        work: 1.0,
+        fill: Arc::new(fill),
+    };
+    let len = a.shape()[axis];
+    let along_axis = |at: usize| if at == axis { len } else { 1 };
+    let list = Tensor::new(Op::Generate(generator), DType::I64, &[len], Vec::new());
+    list.reshaped(&(0..a.rank()).map(along_axis).collect::<Dims>())
+}
+
+/// A random fold of a matrix or of a simple function of it: along an axis or over all, by key or not.
+pub fn random_fold(rng: &mut Rng, matrix: &Tensor) -> Tensor {
+    let a = match rng.u8(..6) {
+        0 => add(matrix, matrix),
+        1 => matrix.reshaped(&[matrix.count()]),
+        2 => matrix.reshaped(&[matrix.shape()[1], matrix.shape()[0]]),
+        _ => matrix.clone(),
+    };
+    let axis = rng.usize(..a.rank());
+    if rng.u8(..3) > 0 {
+        use Reduction::{ArgMax, Max, NanMean, NanStd, Sum, Var};
+        return reduced(
+            &a,
+            [Sum, Var, Max, ArgMax, NanMean, NanStd][rng.usize(..6)],
+            axis,
+        );
+    }
+    let groups = [1, 3, 40, 1500][rng.usize(..if a.rank() == 1 { 4 } else { 3 })];
+    let mut keys = Vec::from_iter((0..a.shape()[axis]).map(|_| rng.i64(-1..=groups as i64)));
+    if rng.bool() {
+        keys.sort_unstable();
+    }
+    let statistics = [
+        Statistic::Sum,
+        Statistic::Mean,
+        Statistic::Min,
+        Statistic::Var { ddof: 0 },
+    ];
+    keyed(&a, statistics[rng.usize(..4)], axis, keys, groups)
 }
 
 fn joined(a: &Tensor, b: &Tensor, axis: usize) -> Tensor {
@@ -74,14 +156,7 @@ fn shuffled(a: &Tensor, axis: usize) -> Tensor {
             *index = (at * 7919 % len) as i64;
         }
     };
-    let generator = super::Generator {
-        name: "indices",
-        work: 1.0,
-        fill: Arc::new(fill),
-    };
-    let along_axis = |at: usize| if at == axis { len } else { 1 };
-    let list = Tensor::new(Op::Generate(generator), DType::I64, &[len], Vec::new());
-    let list = list.reshaped(&(0..a.rank()).map(along_axis).collect::<Dims>());
+    let list = list_along(a, axis, fill);
     let bounds = IndexBounds::anywhere(len, len).into();
     Tensor::new(
         Op::Take { axis, bounds },

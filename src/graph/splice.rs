@@ -59,7 +59,7 @@ impl Graph {
     }
 
     /// A node like this one on other inputs. Equal nodes stay one, as lowering has made them.
-    fn find_or_push(&mut self, like: &Node, inputs: &[NodeId]) -> NodeId {
+    pub(super) fn find_or_push(&mut self, like: &Node, inputs: &[NodeId]) -> NodeId {
         let is_equal = |node: &Node| {
             node.inputs[..] == *inputs
                 && node.dtype == like.dtype

@@ -25,6 +25,16 @@ pub trait Ordered: Ring + PartialOrd {
     fn key_towards<const GREATEST: bool>(self) -> Self::Key {
         self.key()
     }
+
+    /// The key, with any NaN at the bottom if `GREATEST`, and else at the top.
+    #[inline(always)]
+    fn key_away_from<const GREATEST: bool>(self) -> Self::Key {
+        if GREATEST {
+            self.key_towards::<false>()
+        } else {
+            self.key_towards::<true>()
+        }
+    }
 }
 
 macro_rules! ordered {

@@ -21,18 +21,36 @@ pub struct Moments {
 }
 
 impl Moments {
-    /// Two passes, since squares taken before the mean is known would cancel.
+    /// The moments of some values, of which there is at least one.
     #[inline(always)]
     pub fn of<T: Copy>(values: &[T], real: impl Fn(T) -> f64) -> Self {
-        let count = values.len() as f64;
+        Self::of_some(values, values.len() as f64, real, |_| false)
+    }
+
+    /// The moments of the `count` values that are not left out. It takes two passes, since squares
+    /// taken before the mean is known would cancel.
+    #[inline(always)]
+    pub fn of_some<T: Copy>(
+        values: &[T],
+        count: f64,
+        real: impl Fn(T) -> f64,
+        is_left_out: impl Fn(T) -> bool,
+    ) -> Self {
+        let gap = |value: T, mean: f64| {
+            if is_left_out(value) {
+                0.0
+            } else {
+                real(value) - mean
+            }
+        };
         let mut moments = Self {
             count,
-            mean: in_lanes(values, &real, f64::plus) / count,
+            mean: in_lanes(values, |value| gap(value, 0.0), f64::plus) / count,
             squares: 0.0,
         };
         for may_correct in [true, false] {
             let mean = moments.mean;
-            moments.squares = in_lanes(values, |value| (real(value) - mean).powi(2), f64::plus);
+            moments.squares = in_lanes(values, |value| gap(value, mean).powi(2), f64::plus);
             // Among nearly equal values, the rounding of the mean would pass for their spread.
             if !(may_correct
                 && moments.squares > 0.0
@@ -40,9 +58,14 @@ impl Moments {
             {
                 break;
             }
-            moments.mean += in_lanes(values, |value| real(value) - mean, f64::plus) / count;
+            moments.mean += in_lanes(values, |value| gap(value, mean), f64::plus) / count;
         }
         moments
+    }
+
+    /// Whether they are the moments of no values.
+    pub fn is_empty(self) -> bool {
+        self.count == 0.0
     }
 
     /// Chan's formula. At least one side must have values.
@@ -60,6 +83,23 @@ impl Moments {
     pub fn variance(self) -> f64 {
         self.squares / self.count
     }
+}
+
+/// Welford's step: a count, a mean and a sum of squared distances, after one more value unless that
+/// is left out. An infinite value makes the last NaN, since its distance from the mean has no size.
+#[inline(always)]
+pub(super) fn welford([count, mean, squares]: [f64; 3], value: f64, is_left_out: bool) -> [f64; 3] {
+    let (gap, one) = if is_left_out {
+        (0.0, 0.0)
+    } else {
+        (value - mean, 1.0)
+    };
+    let shift = gap / (count + 1.0);
+    [
+        count + one,
+        mean + shift,
+        squares + (shift * count * gap + gap * 0.0),
+    ]
 }
 
 /// The variance, or its `ROOT`, of values with `PARTS` real parts each: one, or two for complex.

@@ -5,6 +5,7 @@ use num_complex::Complex64;
 use super::extreme::{Extreme, Position, with_ordered};
 use super::fold::{Mean, PIECE, Product, Sum};
 use super::moments::Deviation;
+use super::present::{NanDeviation, NanExtreme, NanMean, NanSum};
 use super::reducer::Reducer;
 use crate::dtype::{Bool, DType, Kind, Scalar, with_element};
 
@@ -28,6 +29,13 @@ pub enum Reduction {
     All,
     ArgMin,
     ArgMax,
+    /// This and those after it leave NaN out, and are for real floats only.
+    NanSum,
+    NanMean,
+    NanStd,
+    NanVar,
+    NanMin,
+    NanMax,
 }
 
 impl Reduction {
@@ -35,10 +43,23 @@ impl Reduction {
         format!("{self:?}").to_lowercase()
     }
 
+    /// The reduction that leaves NaN out and is otherwise the same, if that is a primitive.
+    pub fn skipping_nan(self) -> Option<Self> {
+        Some(match self {
+            Self::Sum => Self::NanSum,
+            Self::Mean => Self::NanMean,
+            Self::Std => Self::NanStd,
+            Self::Var => Self::NanVar,
+            Self::Min => Self::NanMin,
+            Self::Max => Self::NanMax,
+            _ => return None,
+        })
+    }
+
     /// Nanoseconds for each value that it takes in, roughly.
     pub fn work(self) -> f64 {
         match self {
-            Self::Std | Self::Var => 0.4,
+            Self::Std | Self::Var | Self::NanStd | Self::NanVar => 0.4,
             _ => 0.15,
         }
     }
@@ -66,6 +87,12 @@ impl Reduction {
             Self::Var => Some(deviation::<false>(dtype)),
             Self::Min => with_ordered!(computed, T => Reducer::of::<Extreme<T, false>, T>()),
             Self::Max => with_ordered!(computed, T => Reducer::of::<Extreme<T, true>, T>()),
+            Self::NanSum => with_element!(computed, T in [f32, f64] => Reducer::of::<NanSum<T>, f64>()),
+            Self::NanMean => with_element!(computed, T in [f32, f64] => Reducer::of::<NanMean<T>, f64>()),
+            Self::NanStd => with_element!(computed, T in [f32, f64] => Reducer::of::<NanDeviation<T, true>, f64>()),
+            Self::NanVar => with_element!(computed, T in [f32, f64] => Reducer::of::<NanDeviation<T, false>, f64>()),
+            Self::NanMin => with_element!(computed, T in [f32, f64] => Reducer::of::<NanExtreme<T, false>, T>()),
+            Self::NanMax => with_element!(computed, T in [f32, f64] => Reducer::of::<NanExtreme<T, true>, T>()),
             Self::Any => Self::Max.reducer(DType::Bool),
             Self::All => Self::Min.reducer(DType::Bool),
             Self::ArgMin => with_ordered!(computed, T => Reducer::of::<Position<T, false>, i64>()),
@@ -80,6 +107,8 @@ impl Reduction {
             Self::Mean | Self::Std | Self::Var if dtype.kind() < Kind::Float => DType::F64,
             Self::Std | Self::Var => dtype.component(),
             Self::Mean | Self::Min | Self::Max => dtype,
+            Self::NanSum => dtype.accumulated(),
+            Self::NanMean | Self::NanStd | Self::NanVar | Self::NanMin | Self::NanMax => dtype,
             Self::Any | Self::All => DType::Bool,
             Self::ArgMin | Self::ArgMax => DType::I64,
         }
@@ -88,10 +117,14 @@ impl Reduction {
     /// The result for no values at all, if there is one.
     pub fn of_nothing(self) -> Option<Scalar> {
         match self {
-            Self::Sum | Self::Any => Some(Scalar::Int(0)),
+            Self::Sum | Self::NanSum | Self::Any => Some(Scalar::Int(0)),
             Self::Prod | Self::All => Some(Scalar::Int(1)),
-            Self::Mean | Self::Std | Self::Var => Some(Scalar::Float(f64::NAN)),
-            Self::Min | Self::Max | Self::ArgMin | Self::ArgMax => None,
+            Self::Mean | Self::Std | Self::Var | Self::NanMean | Self::NanStd | Self::NanVar => {
+                Some(Scalar::Float(f64::NAN))
+            }
+            Self::Min | Self::Max | Self::NanMin | Self::NanMax | Self::ArgMin | Self::ArgMax => {
+                None
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Distinct values, and how many values fall into each bin.
 //!
-//! The shape of a result depends on the values, so all of these read their input at once.
+//! Where the shape of a result depends on the values, they are read at once.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -8,16 +8,21 @@ use super::cast::widen;
 use super::elementwise::{Binary, Comparison, binary, choose, compare};
 use super::gather::gather;
 use super::generate::generated;
+use super::grouped::Grouping;
 use super::join::joined;
 use super::nonzero::nonzero;
 use super::order::{Side, argsort, check_real, places, sort};
-use super::reduce::{Reduction, reduce};
+use super::reduce::{Nans, Reduction, reduce};
 use super::shape::flattened;
 use crate::dtype::{DType, Element, Kind, Scalar, with_element};
 use crate::engine::Engine;
+use crate::engine::executor::Flow;
 use crate::error::{Result, fail};
-use crate::exec::{Collector, Pass};
+use crate::exec::{Block, Collector, Pass};
 use crate::graph::Tensor;
+use crate::kernel::extreme::range;
+use crate::kernel::keyed::{GroupTable, KeyedFold, KeyedRows, Statistic};
+use crate::kernel::vectorized;
 use crate::layout::check_shape;
 use crate::phrases::listed;
 
@@ -83,7 +88,7 @@ fn distinct(engine: &Engine, a: &Tensor, nans: NanGroups) -> Result<(Tensor, Ten
 fn distinct_by_counting(engine: &Engine, flat: &Tensor) -> Result<(Tensor, Tensor)> {
     let least = integer(flat.dtype().bounds().0.min(0) as i64).into();
     let bins = binary(engine, Binary::Sub, &widen(flat, DType::I64).into(), &least)?;
-    let counts = totals(engine, &bins, None, 1 << (8 * flat.dtype().width()))?;
+    let counts = totals(engine, &bins, None, 1 << (8 * flat.dtype().width()))?.collected(engine)?;
     let used = flattened(&nonzero(engine, &counts)?);
     let values = binary(engine, Binary::Add, &used.clone().into(), &least)?;
     Ok((
@@ -92,11 +97,14 @@ fn distinct_by_counting(engine: &Engine, flat: &Tensor) -> Result<(Tensor, Tenso
     ))
 }
 
-/// `np.bincount`. Weights are added in `float64`, in their order.
+/// `np.bincount`, in one reading. Weights are added in `float64`, in their order.
+///
+/// The number of bins shows only at the end, so the table grows with the values. Those beyond what the
+/// budget allows are set aside, and have their totals found later.
 pub fn bincount(
     engine: &Engine,
-    a: &Tensor,
-    weights: Option<&Tensor>,
+    a: Tensor,
+    weights: Option<Tensor>,
     min_length: usize,
 ) -> Result<Tensor> {
     if a.rank() != 1 {
@@ -111,19 +119,70 @@ pub fn bincount(
             a.dtype()
         );
     }
-    check_weights(a, weights)?;
-    let mut len = min_length;
-    if let Some([least, most]) = extremes(engine, a)? {
-        if least.real() < 0.0 {
-            fail!(
-                "the values must not be negative, but one is {}",
-                least.text(a.dtype())
-            );
-        }
-        len = len.max((most.integer().unwrap_or(0) as usize).saturating_add(1));
+    check_weights(&a, weights.as_ref())?;
+    check_shape(&[min_length])?;
+    let statistic = weights
+        .as_ref()
+        .map_or(Statistic::Count, |_| Statistic::Sum);
+    let reducer = KeyedFold {
+        statistic,
+        nans: Nans::Propagate,
     }
+    .reducer(DType::F64);
+    let mut columns = vec![widen(&a, DType::I64)];
+    columns.extend(weights.map(|weights| widen(&weights, DType::F64)));
+    drop(a);
+    let mut set_aside = Vec::from_iter(columns.iter().map(|it| Collector::new(it.dtype())));
+
+    let room = engine.budget.held.free() / 4;
+    let (most_bins, lease) = (room / size_of::<u64>(), engine.budget.held.overdraw(room));
+    // Zero has the same bits in both dtypes.
+    let (mut table, mut len, mut left_over) = (Vec::<u64>::new(), min_length, 0);
+    let find_range = |found: &mut [i64; 2], block: &Block| {
+        *found = vectorized!(range(cast_slice(&block.data[0])));
+        Ok(())
+    };
+    let pass = Pass::consuming(engine, Some("counting"), columns).for_building();
+    pass.run(find_range, |&mut [least, most], block| {
+        let bins: &[i64] = cast_slice(&block.data[0]);
+        if let Some(negative) = bins
+            .iter()
+            .take(if least < 0 { bins.len() } else { 0 })
+            .find(|&&bin| bin < 0)
+        {
+            fail!("the values must not be negative, but one is {negative}");
+        }
+        len = len.max(most as usize + 1);
+        table.resize(table.len().max(most_bins.min(most as usize + 1)), 0);
+        let groups = 0..table.len();
+        let mut open = GroupTable {
+            states: cast_slice_mut(&mut table),
+            groups,
+            columns: 1,
+        };
+        let amounts = &block.data[block.data.len() - 1];
+        reducer.absorb(&mut open, KeyedRows::of_list(amounts, bins));
+        if most as usize >= most_bins {
+            let beyond =
+                Vec::from_iter((0..bins.len()).filter(|&at| bins[at] as usize >= most_bins));
+            left_over += beyond.len();
+            for (collector, column) in set_aside.iter_mut().zip(block.data) {
+                let words = beyond.iter().map(|&at| cast_slice::<u8, u64>(column)[at]);
+                collector.push(engine, cast_slice(&Vec::from_iter(words)))?;
+            }
+        }
+        Ok(Flow::Continue(()))
+    })?;
     check_shape(&[len])?;
-    totals(engine, &widen(a, DType::I64), weights, len)
+
+    let (mut counted, first_bins) = (Collector::new(reducer.output), table.len());
+    counted.push(engine, cast_slice(&table))?;
+    drop((table, lease));
+    let counted = counted.finish(engine, &[first_bins])?;
+    let finish = |column: Collector| column.finish(engine, &[left_over]);
+    let set_aside: Vec<_> = set_aside.into_iter().map(finish).collect::<Result<_>>()?;
+    let rest = totals(engine, &set_aside[0], set_aside.get(1), len)?;
+    joined(&[counted, rest.narrowed(0, first_bins..len)], 0)
 }
 
 /// `np.histogram`: the total of each bin, and the edges. A bin holds its lower edge, and the last
@@ -256,74 +315,21 @@ fn extremes(engine: &Engine, a: &Tensor) -> Result<Option<[Scalar; 2]>> {
 }
 
 /// For each number below `len`, how often it is in the `int64` list `bins`, or the sum of the
-/// weights that it has there.
-///
-/// Totals are kept in a table. If that cannot hold them all, the bins are sorted first, and the
-/// table slides along them.
+/// weights that it has there. If memory cannot hold all the totals, the bins are sorted first.
 fn totals(engine: &Engine, bins: &Tensor, weights: Option<&Tensor>, len: usize) -> Result<Tensor> {
-    const WIDTH: usize = size_of::<u64>();
-    let slots = (engine.budget.held.free() / 4 / WIDTH).min(len).max(1);
-    let _lease = engine.budget.held.overdraw(slots * WIDTH);
-    let mut columns = vec![bins.clone()];
-    columns.extend(weights.map(|weights| widen(&flattened(weights), DType::F64)));
-    if slots < len {
-        if let [bins, weights] = &mut columns[..] {
+    let mut weights = weights.map(|weights| widen(&flattened(weights), DType::F64));
+    let grouping = if len <= engine.budget.working / 4 / size_of::<u64>() || bins.count() == 0 {
+        Grouping::unsurveyed(bins, len)
+    } else {
+        if let Some(weights) = &mut weights {
             *weights = gather(engine, weights, &argsort(bins, 0, false)?, 0)?;
         }
-        columns[0] = sort(&columns[0], 0, false)?;
-    }
-
-    let mut finished = Collector::new(weights.map_or(DType::I64, |_| DType::F64));
-    finished.expect(engine, len)?;
-    // Zero has the same bits in both dtypes.
-    let (mut table, mut first) = (vec![0u64; slots], 0);
-    let mut slide = |table: &mut [u64], first: &mut usize| {
-        finished.push(engine, cast_slice(&table[..slots.min(len - *first)]))?;
-        table.fill(0);
-        *first += slots;
-        Ok(()) as Result<()>
+        Grouping::surveyed(engine, &sort(bins, 0, false)?, len)?
     };
-    let pass = Pass::new(engine, Some("counting"), &Vec::from_iter(&columns)).for_building();
-    pass.for_each(|block| {
-        let (bins, mut done) = (cast_slice::<u8, usize>(&block.data[0]), 0);
-        loop {
-            done += match block.data.get(1) {
-                Some(weights) => {
-                    let weights = cast_slice::<u8, f64>(weights)[done..].iter().copied();
-                    add(cast_slice_mut(&mut table), first, &bins[done..], weights)
-                }
-                None => add(&mut table, first, &bins[done..], std::iter::repeat(1)),
-            };
-            if done == bins.len() {
-                return Ok(());
-            }
-            if bins[done] < first || first + slots >= len {
-                fail!("the values changed while they were read");
-            }
-            slide(&mut table, &mut first)?;
-        }
-    })?;
-    while first < len {
-        slide(&mut table, &mut first)?;
+    match weights {
+        Some(weights) => grouping.fold(&weights, 0, Statistic::Sum, Nans::Propagate),
+        None => grouping.sizes(),
     }
-    finished.finish(engine, &[len])
-}
-
-/// Adds amounts to a table that begins at bin `first`, up to a bin that it does not hold. Says how
-/// many that were.
-fn add<T: std::ops::AddAssign>(
-    table: &mut [T],
-    first: usize,
-    bins: &[usize],
-    amounts: impl Iterator<Item = T>,
-) -> usize {
-    for (done, (bin, amount)) in bins.iter().zip(amounts).enumerate() {
-        match table.get_mut(bin.wrapping_sub(first)) {
-            Some(total) => *total += amount,
-            None => return done,
-        }
-    }
-    bins.len()
 }
 
 fn integer(value: i64) -> Tensor {

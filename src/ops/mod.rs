@@ -13,6 +13,7 @@ pub mod elementwise;
 pub mod formula;
 pub mod gather;
 pub mod generate;
+pub mod grouped;
 pub mod index;
 mod indices;
 pub mod join;

@@ -87,6 +87,12 @@ pub fn summarise(
     if nans == Nans::Propagate || a.dtype().kind() < Kind::Float {
         return over.reduce(op, a);
     }
+    if let Some(skipping) = op
+        .skipping_nan()
+        .filter(|_| a.dtype().kind() == Kind::Float)
+    {
+        return over.reduce(skipping, a);
+    }
     let math = Formula(engine);
     let with_nans_as = |value: f64| over.reduce(op, &without_nans(engine, a, value)?);
     let unless_all_nan = |result: Tensor| {
@@ -101,12 +107,11 @@ pub fn summarise(
     match op {
         Reduction::Sum | Reduction::Any => with_nans_as(0.0),
         Reduction::Prod | Reduction::All => with_nans_as(1.0),
-        Reduction::Min => unless_all_nan(with_nans_as(f64::INFINITY)?),
-        Reduction::Max => unless_all_nan(with_nans_as(f64::NEG_INFINITY)?),
         Reduction::ArgMin => position(f64::INFINITY),
         Reduction::ArgMax => position(f64::NEG_INFINITY),
         Reduction::Mean => Ok(widen(&mean_of_present(engine, a, over)?, a.dtype())),
         Reduction::Std | Reduction::Var => spread(engine, (op, nans), a, over, 0.0),
+        _ => over.reduce(op, a),
     }
 }
 
@@ -124,7 +129,16 @@ pub fn spread(
     ddof: f64,
 ) -> Result<Tensor> {
     let math = Formula(engine);
-    let variance = if nans == Nans::Skip && a.dtype().kind() >= Kind::Float {
+    let variance = if nans == Nans::Skip && a.dtype().kind() == Kind::Float {
+        if let Some(skipping) = op.skipping_nan().filter(|_| ddof == 0.0) {
+            return over.reduce(skipping, a);
+        }
+        let count = count_present(a, over)?;
+        let total = math.mul(over.reduce(Reduction::NanVar, &in_double(a))?, &count)?;
+        let freedom = math.sub(count, ddof)?;
+        let has_freedom = math.compare(&freedom, Comparison::Gt, 0.0)?;
+        math.select(&has_freedom, math.div(total, &freedom)?, f64::NAN)?
+    } else if nans == Nans::Skip && a.dtype().kind() == Kind::Complex {
         let centred = math.sub(a, mean_of_present(engine, a, over.kept())?)?;
         let squares = math.select(&unary(Unary::IsNan, a)?, 0.0, squares(math, &centred)?)?;
         let freedom = math.sub(count_present(a, over)?, ddof)?;

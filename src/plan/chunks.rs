@@ -61,7 +61,8 @@ impl Scheduler<'_> {
                 }
                 _ => 0,
             };
-            let for_buffers = (working - working / 8 * eighths)
+            let spare = working.saturating_sub(self.fed_bytes());
+            let for_buffers = (working - spare / 8 * eighths)
                 .max(for_writing)
                 .min(working);
             let unused_windows = match self.reads_windows() {

@@ -73,6 +73,7 @@ impl Plan {
             match stage.method {
                 Method::Fill => {}
                 Method::Fold => rows.push(self.row(node, "folded in segments")),
+                Method::Feed => rows.push(self.row(node, "fed block by block")),
                 Method::Carry => rows.push(self.row(node, "carried from block to block")),
                 Method::Merge => rows.push(self.row(node, "merged from sorted runs")),
             }

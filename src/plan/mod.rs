@@ -16,6 +16,7 @@
 //! | --- | --- |
 //! | `keeping` | which values are kept for later plans? |
 //! | `search` | which nodes are fused, and which stored? |
+//! | `bundling` | would folds be cheaper in one walk? |
 //! | `checkpoint` | would a scan be cheaper with checkpoints? |
 //! | `lookups` | would scattered lookups be cheaper sorted? |
 //! | `cores` | do whole lanes or matrices fit, and on how many threads? |
@@ -26,8 +27,9 @@
 //! | `pricing`, `simulate`, `cost` | what would that cost? |
 //! | `shares` | along which axes is a job cut for several machines? |
 //! | `recent` | has a like graph just been planned? |
-//! | `needs`, `request`, `picking` | what does a box need of the nodes below it? |
+//! | `needs`, `request`, `picking`, `keyed` | what does a box need of the nodes below it? |
 
+mod bundling;
 mod checkpoint;
 mod chunks;
 mod cores;
@@ -36,6 +38,7 @@ mod decoding;
 mod describe;
 mod following;
 mod keeping;
+pub mod keyed;
 mod lookups;
 mod merging;
 mod needs;
@@ -81,10 +84,12 @@ pub fn plan(graph: Graph, sink: &Sink, limits: Limits) -> Plan {
         };
     }
     let (mut best, limits) = cores::plan_to_fit(graph, sink, limits);
-    if best.estimate.time < WORTH_A_REWRITE && limits.seed.is_none() {
+    let is_quick = best.estimate.time < WORTH_A_REWRITE && best.estimate.spill_bytes == 0;
+    if is_quick && limits.seed.is_none() {
         recent::remember(&best, sink, limits);
         return best;
     }
+    best = bundling::bundled(best, sink, limits);
     // Last first, since a rewrite moves the nodes that come after it.
     for lookup in lookups::candidates(&best.graph, limits).into_iter().rev() {
         let other = search::plan(lookups::rewrite(&best.graph, lookup), sink, limits);

@@ -33,6 +33,9 @@ pub(super) fn hulls(graph: &Graph) -> Vec<Option<Region>> {
                 hull = run;
             }
         }
+        if let Op::Bundle(_) = node.op {
+            hull = Region::whole(&node.shape);
+        }
         // Blocks that start from the corner of a chunk can be made of whole chunks.
         if let Some((chunked, _)) = node.chunks() {
             let corner = chunked.region_of(&chunked.touched_by(&hull).start).start;

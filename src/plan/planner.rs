@@ -7,6 +7,7 @@
 
 use smallvec::SmallVec;
 
+use super::bundling::abreast;
 use super::cost;
 use super::merging::Task;
 use super::needs::hulls;
@@ -195,6 +196,8 @@ impl<'a> Planner<'a> {
             Some(Op::Scan { .. }) if self.decisions[id].streamed => return by(Method::Carry),
             Some(Op::Scan { spacing: None, .. }) => Method::Carry,
             Some(Op::Reduce { .. }) => Method::Fold,
+            Some(Op::Bundle(_)) if abreast(&self.graph[id]).is_some() => return by(Method::Fold),
+            Some(Op::Bundle(_)) => return by(Method::Feed),
             Some(op) if op.order().is_some() => Method::Merge,
             _ => return by(Method::Fill),
         };
@@ -216,7 +219,24 @@ impl<'a> Planner<'a> {
         let hull = self.hulls[node_id]
             .clone()
             .unwrap_or_else(|| Region::whole(&node.shape));
+        let as_one_fold = abreast(node);
+        let mut folded = Vec::new();
         let (roots, domain) = match (method, node.lane_axis()) {
+            _ if matches!(node.op, Op::Bundle(_)) => {
+                // Folds that go abreast have a root each, even if it is the same.
+                folded.extend(
+                    graph
+                        .foldings(node)
+                        .iter()
+                        .map(|it| node.inputs[it.inputs[0]]),
+                );
+                let roots = if method == Method::Fold {
+                    &folded[..]
+                } else {
+                    &node.inputs[..]
+                };
+                (roots, Region::whole(&graph[roots[0]].shape))
+            }
             (Method::Fill, _) if is_sink => (&graph.outputs[..], hull.clone()),
             (Method::Fill, _) => (std::slice::from_ref(&id), hull.clone()),
             (_, None) => (&node.inputs[..1], hull.clone()),
@@ -257,7 +277,7 @@ impl<'a> Planner<'a> {
             domain: &domain,
             output,
             method,
-            node,
+            node: as_one_fold.as_ref().unwrap_or(node),
             task: task.as_ref(),
         };
         let Candidate {

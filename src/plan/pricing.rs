@@ -9,12 +9,15 @@ use crate::layout::{Region, Tiles, count};
 
 /// A stage of fewer nanoseconds is over before a second thread has started.
 const WORTH_THREADS: f64 = 300e3;
+/// The most times dearer that a stage is taken to be for leaving cores idle.
+const MOST_IDLING: f64 = 4.0;
+
 impl Scheduler<'_> {
     /// Completes a schedule, and prices it.
     pub(super) fn evaluate(&self, mut schedule: Schedule) -> Candidate {
         let block_bytes = count(&schedule.block) * self.block_width();
         let own_buffers = match self.method {
-            Method::Fill | Method::Merge => 0,
+            Method::Fill | Method::Merge | Method::Feed => 0,
             Method::Fold | Method::Carry => 4,
         };
         let for_buffers = self.share().saturating_sub(block_bytes);
@@ -28,6 +31,7 @@ impl Scheduler<'_> {
                 graph: self.graph,
                 hulls: self.hulls,
                 steps: &self.subgraph.steps,
+                chunk_extents: &self.subgraph.chunk_extents,
                 limit: schedule.limit,
             };
             outcome = simulation.run(&self.subgraph.roots, &sample, calls);
@@ -53,7 +57,10 @@ impl Scheduler<'_> {
             };
         }
         // Work that only one core can do counts for more.
-        if time > WORTH_THREADS && self.limits.threads > 1 && (is_serial || blocks == 1) {
+        let threads = self.limits.threads;
+        if time > WORTH_THREADS && self.fills_by_key() && !self.reads_windows() {
+            time *= (blocks.next_multiple_of(threads) as f64 / blocks as f64).min(MOST_IDLING);
+        } else if time > WORTH_THREADS && threads > 1 && (is_serial || blocks == 1) {
             time *= 1.3;
         }
         // Requests that wait for each other count in full.
@@ -61,6 +68,11 @@ impl Scheduler<'_> {
         time *= (side_by_side / schedule.workers as f64).max(1.0);
         let (decoded, cache_bytes) = self.decoding(&mut schedule, &sample, outcome.uncached);
         time += decoded.time;
+        // Folds that are fed work one at a time, but a stream would keep the other cores waiting anyway.
+        if self.method == Method::Feed && !self.reads_windows() {
+            let in_turn = self.domain.count() as f64 * self.node.work;
+            time = time.max(in_turn * (threads as f64).min(MOST_IDLING));
+        }
         let piece_bytes = count(&schedule.piece) * self.widest_root();
         let in_buffers = buffers * outcome.largest.max(piece_bytes).min(schedule.limit);
         let mut estimate = Estimate {
@@ -133,6 +145,14 @@ impl Scheduler<'_> {
         let (width, elements) = (self.widest_root(), self.domain.count() as f64);
         let per_block = elements / count(&schedule.block) as f64;
         let mut time = blocks as f64 * cost::JOB;
+        if self.method == Method::Feed {
+            let passing_on = self.block_width() as f64 * cost::COPY;
+            time += elements * (self.node.work + passing_on);
+            return match self.output {
+                Output::Store(place) => time + cost::store(self.node.bytes(), place),
+                Output::Sink(_) | Output::Window => time,
+            };
+        }
         if self.method == Method::Fold {
             let axis = self.node.lane_axis().unwrap_or_default();
             let lanes = count(&schedule.piece) / schedule.piece[axis];

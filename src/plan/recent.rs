@@ -94,6 +94,7 @@ pub fn remember(plan: &Plan, sink: &Sink, limits: Limits) {
                 }
                 | Op::Take { .. }
                 | Op::Scatter { .. }
+                | Op::Keyed { .. }
                 | Op::Compress { .. }
         )
     };

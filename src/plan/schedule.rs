@@ -3,13 +3,14 @@
 //! A few shapes are proposed from the extents that the stage's nodes prefer. Each is simulated, and
 //! the cheapest wins. For a stage that reads windows, `following` then adapts it.
 
+use super::bundling::fed_bytes;
 use super::cost;
 use super::merging::Task;
 use super::simulate::Outcome;
 use super::stage::{Estimate, Limits, Medium, Method, Place, Role, Schedule, Sink, Step};
 use super::subgraph::Subgraph;
 use super::tiling::{BLOCK_BYTES, PIECE_BYTES, Sizing};
-use crate::graph::{Graph, Node};
+use crate::graph::{Graph, Node, Op};
 use crate::kernel::fold::PIECE;
 use crate::kernel::reduction::segment_len;
 use crate::layout::{Dims, Region, Tiles, count};
@@ -97,10 +98,38 @@ impl Scheduler<'_> {
             }
         }
         let mut best = best.expect("there is always a first preference");
-        if self.subgraph.depth > MOST_DEPTH {
+        if self.fills_by_key() {
+            // A small box of a keyed fold can be much work, so smaller ones are tried for the threads.
+            for preferred in &self.subgraph.preferences {
+                for factor in [4, 16, 64] {
+                    let finer = self.candidate(preferred, factor * self.widest_root());
+                    if finer.estimate.time < best.estimate.time {
+                        best = finer;
+                    }
+                }
+            }
+        }
+        best.estimate.memory_bytes += self.fed_bytes();
+        if self.subgraph.depth > MOST_DEPTH || self.fed_bytes() > self.limits.working / 4 * 3 {
             best.estimate.time = f64::INFINITY;
         }
         best
+    }
+
+    /// Whether the stage computes boxes of a keyed fold.
+    pub(super) fn fills_by_key(&self) -> bool {
+        let is_keyed = |step: &Step| {
+            step.role == Role::Compute && matches!(self.graph[step.node].op, Op::Keyed { .. })
+        };
+        self.subgraph.steps.iter().any(is_keyed)
+    }
+
+    /// The bytes that the folds hold, if the stage feeds a bundle.
+    pub(super) fn fed_bytes(&self) -> usize {
+        match &self.node.op {
+            Op::Bundle(foldings) => fed_bytes(foldings),
+            _ => 0,
+        }
     }
 
     fn root_widths(&self) -> impl Iterator<Item = usize> {
@@ -117,6 +146,7 @@ impl Scheduler<'_> {
     pub(super) fn block_width(&self) -> usize {
         match (self.method, self.output) {
             (Method::Fold, _) => 0,
+            (Method::Feed, _) => self.root_widths().sum(),
             (Method::Merge, _) => self.task.map_or(0, Task::working_width),
             (_, Output::Sink(Sink::InOrder { spare, .. })) => {
                 self.root_widths().sum::<usize>() + spare
@@ -131,7 +161,10 @@ impl Scheduler<'_> {
     pub(super) fn share(&self) -> usize {
         match self.output {
             Output::Window => self.limits.for_windows() / 4,
-            Output::Sink(_) | Output::Store(_) => self.limits.per_worker(),
+            Output::Sink(_) | Output::Store(_) => {
+                let left = self.limits.working.saturating_sub(self.fed_bytes());
+                left.max(self.limits.working / 4) / self.limits.threads
+            }
         }
     }
 
@@ -222,6 +255,7 @@ impl Scheduler<'_> {
             Output::Sink(&Sink::InOrder { block_bytes, spare }) => {
                 block_bytes * width / self.root_widths().sum::<usize>().max(spare)
             }
+            _ if self.method == Method::Feed => BLOCK_BYTES * width / block_width,
             _ => BLOCK_BYTES,
         };
         let most = pieces
@@ -236,7 +270,8 @@ impl Scheduler<'_> {
             most,
         };
 
-        let in_order = in_bands || self.method == Method::Carry || self.reads_windows();
+        let in_order =
+            in_bands || matches!(self.method, Method::Carry | Method::Feed) || self.reads_windows();
         let block = match self.output {
             Output::Sink(Sink::Boxes { shape }) => Sizing { shape, ..blocks }.tile(1),
             Output::Sink(Sink::Chunks { shape }) => blocks.in_multiples_of(shape, in_order),

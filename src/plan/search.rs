@@ -58,7 +58,7 @@ impl Planner<'_> {
         let node = &self.graph[id];
         let feeds_only_sink = self.readers[id][..] == [self.sink_id()];
         match &node.op {
-            Op::Constant(_) => true,
+            Op::Constant(_) | Op::Recast { .. } => true,
             Op::Chunks(_) => feeds_only_sink,
             Op::View(layout) => {
                 let is_on_view = matches!(self.graph[node.inputs[0]].op, Op::View(_));
@@ -88,8 +88,8 @@ impl Planner<'_> {
             let above = self.readers[id].iter().map(|&reader| levels[reader]).max();
             levels[id] = above.unwrap_or(0) + 1;
             let node = &self.graph[id];
-            let is_settled =
-                matches!(node.op, Op::Source(_) | Op::Constant(_)) && !node.is_distant();
+            let is_settled = matches!(node.op, Op::Source(_) | Op::Constant(_) | Op::Bundle(_))
+                && !node.is_distant();
             if self.hulls[id].is_some() && !is_settled {
                 open.push(id);
             }

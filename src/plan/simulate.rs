@@ -8,11 +8,12 @@ use smallvec::SmallVec;
 
 use super::cost;
 use super::decoding::Decodes;
+use super::keyed;
 use super::picking::{GatherBox, PICKED_RUN_BYTES, Picking, Supply};
 use super::request::{self, Strided, TOLERATED_WASTE};
 use super::stage::{Medium, Role, Step};
-use crate::graph::{Graph, MASK_ZONE, Op, Reach, SWEEP, Steps};
-use crate::layout::{Layout, Region, count};
+use crate::graph::{Graph, MASK_ZONE, Membership, Op, Reach, SWEEP, Steps};
+use crate::layout::{Dims, Layout, Region, count};
 
 /// More different boxes of one node than this would not stay in cache, nor be worth following.
 const MOST_DEMANDS: usize = 8;
@@ -50,6 +51,8 @@ pub struct Simulation<'a> {
     pub graph: &'a Graph,
     pub hulls: &'a [Option<Region>],
     pub steps: &'a [Step],
+    /// For each step, the extents of a box of whole chunks. Empty if none are decoded.
+    pub chunk_extents: &'a [Dims],
     /// The most bytes in a buffer.
     pub limit: usize,
 }
@@ -137,6 +140,15 @@ impl Run<'_> {
         }
         let bytes = request::largest_buffer(graph, step.node, &demand.sample);
         self.use_buffer(bytes, demand.calls);
+        if let Op::Keyed {
+            fold,
+            axis,
+            ref membership,
+        } = node.op
+        {
+            let work = fold.work(count(&demand.sample.shape[axis + 1..]));
+            return self.fold_by_key(at, (axis, membership, work), &demand);
+        }
         let mut elements = demand.sample.count();
         let whole_axes = node.whole_axes();
         if !whole_axes.is_empty() {
@@ -150,6 +162,74 @@ impl Run<'_> {
         for number in 0..step.inputs.len() {
             if steps[step.inputs[number]].role != Role::Unused {
                 self.pass_on(at, number, &demand);
+            }
+        }
+    }
+
+    /// Asks for the keys that a box of a keyed fold looks through, and for the rows that it takes.
+    fn fold_by_key(
+        &mut self,
+        at: usize,
+        (axis, membership, work): (usize, &Membership, f64),
+        demand: &Demand,
+    ) {
+        let Simulation {
+            graph,
+            steps,
+            chunk_extents,
+            limit,
+            ..
+        } = *self.of;
+        let [values, keys] = [0, 1].map(|number| steps[at].inputs[number]);
+        let (Demand { sample, calls }, input) = (demand, &graph[steps[values].node]);
+        self.outcome.time +=
+            calls * (cost::REQUEST + sample.count() as f64 * graph[steps[at].node].work);
+        // The sample's own groups may be empty by chance.
+        let all_rows = membership.rows_of(0..graph[steps[at].node].shape[axis]);
+        if steps[values].role == Role::Unused || all_rows.is_empty() {
+            return;
+        }
+        let ([outer, groups, columns], width) = (sample.around(axis), input.dtype.width());
+        let own = membership.typical_rows(groups).min(all_rows.len() as f64);
+        let scanned = match membership.is_sorted() {
+            true => own,
+            false => own.max(membership.rows_of(sample.range(axis)).len() as f64),
+        };
+        let is_picky = keyed::skips_rows(columns * width) && own < scanned;
+        let (taken, run) = match is_picky {
+            true => (
+                own,
+                (own.ceil() as usize).min(membership.typical_run() * groups),
+            ),
+            false => (scanned, scanned.ceil() as usize),
+        };
+        let mut loaded = sample.clone();
+        loaded.shape = keyed::loaded_shape(sample, axis, scanned.ceil() as usize, width, limit);
+        let bands = calls * outer as f64 / count(&loaded.shape[..axis]) as f64;
+        // A chunk stays decoded from one load to the next.
+        let depth = chunk_extents.get(values).map_or(1, |it| it[axis]);
+        let rows = loaded.shape[axis].max(depth).min(run);
+        self.outcome.time +=
+            calls * taken * (outer * columns) as f64 * work + bands * scanned * cost::KEY;
+        let first_rows = all_rows.start..all_rows.start + rows;
+        self.ask(
+            values,
+            loaded.with_range(axis, first_rows.clone()),
+            bands * taken / rows as f64,
+        );
+        let (list, stretch) = (
+            Region::whole(&graph[steps[keys].node].shape),
+            rows.max(SWEEP).min(all_rows.len()),
+        );
+        match values == keys {
+            true => self.ask(
+                keys,
+                list.with_range(axis, first_rows),
+                bands * taken / rows as f64,
+            ),
+            false => {
+                let some = list.with_range(axis, all_rows.start..all_rows.start + stretch);
+                self.ask(keys, some, bands * scanned / stretch as f64);
             }
         }
     }
@@ -179,6 +259,7 @@ impl Run<'_> {
                     0..len.div_ceil(len.div_ceil(SWEEP))
                 }
                 Reach::Checkpoint { .. } => 0..1,
+                reach @ (Reach::Recast { .. } | Reach::Grouped(_)) => reach.needs(range, len),
                 Reach::Prefix { spacing } => {
                     // What lies before the box is computed in boxes of about its own size.
                     let earlier = (range.start % spacing) as f64 / range.len() as f64;

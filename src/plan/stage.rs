@@ -136,9 +136,12 @@ pub enum Place {
 pub enum Method {
     /// They are the result.
     Fill,
-    /// The target is a reduction of the root. Segments of a lane are folded side by side and merged
-    /// in order, so a lane may have any length.
+    /// The target is a reduction of each root, along one axis. Segments of a lane are folded side by
+    /// side and merged in order, so a lane may have any length.
     Fold,
+    /// The target is a bundle of folds of the roots. Blocks are runs of the row-major order, which are
+    /// computed side by side and given to every fold in order.
+    Feed,
     /// The target is a scan of the root. Blocks go one after the other, and carry their totals on.
     Carry,
     /// The target is an order of the root. Blocks are sorted into runs, which are stored and then
@@ -294,11 +297,11 @@ impl Stage {
 
     /// Whether its blocks follow each other in the row-major order of the walk, so that all that is
     /// still to come lies after the present one.
-    pub fn walks_in_order(&self, graph: &Graph) -> bool {
-        let lane_axis = match self.target {
-            Target::Store { node, .. } if self.method == Method::Fold => graph[node].lane_axis(),
-            _ => None,
-        };
+    pub fn walks_in_order(&self) -> bool {
+        let lane_axis = self
+            .schedule
+            .leading_axis
+            .filter(|_| self.method == Method::Fold);
         self.schedule.is_in_order(&self.domain.shape, lane_axis)
     }
 

@@ -32,6 +32,8 @@ pub struct Subgraph {
     pub preferences: SmallVec<[Dims; 3]>,
     /// If it decodes chunks: the extents of a box of the roots that is made of whole ones.
     pub whole_chunks: Option<Dims>,
+    /// The same for each step. Empty if it decodes no chunks.
+    pub chunk_extents: Vec<Dims>,
 }
 
 impl Subgraph {
@@ -80,8 +82,11 @@ impl Subgraph {
         }
         let decodes =
             |step: &Step| step.role == Role::Compute && graph[step.node].chunks().is_some();
-        let whole_chunks = (steps.iter().any(decodes))
-            .then(|| of_roots(&preferred_extents(graph, &steps, Aim::WholeChunks)));
+        let chunk_extents = match steps.iter().any(decodes) {
+            true => preferred_extents(graph, &steps, Aim::WholeChunks),
+            false => Vec::new(),
+        };
+        let whole_chunks = (!chunk_extents.is_empty()).then(|| of_roots(&chunk_extents));
         for (step, preferred) in steps.iter_mut().zip(for_computing) {
             step.preferred = preferred;
         }
@@ -96,6 +101,7 @@ impl Subgraph {
             roots,
             preferences,
             whole_chunks,
+            chunk_extents,
         }
     }
 
@@ -274,6 +280,13 @@ fn through_operation(graph: &Graph, node: &Node, step: &Step, all: &[Dims], aim:
                     inherited.max(spacing)
                 }
                 Reach::Swept => reuse_side(node, axis),
+                Reach::Grouped(_) if number > 0 => 1,
+                Reach::Grouped(membership) if membership.is_sorted() => {
+                    (inherited as f64 / membership.typical_rows(1)).ceil() as usize
+                }
+                // Rows that come together belong to any of the groups.
+                Reach::Grouped(_) if avoids_recomputing || inherited > 1 => node.shape[axis],
+                Reach::Grouped(_) | Reach::Recast { .. } => 1,
                 Reach::Stepped(steps) => inherited.saturating_mul(steps.step),
                 Reach::Same | Reach::Prefix { .. } | Reach::Picked(_) | Reach::Bunched(_) => {
                     inherited

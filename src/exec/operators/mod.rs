@@ -8,6 +8,7 @@ mod batched;
 mod compress;
 mod gather;
 mod inputs;
+mod keyed;
 mod map;
 mod moves;
 mod product;
@@ -38,6 +39,12 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
             spacing,
         } => scan::fill(running, axis, spacing, inputs, region, out),
         Op::Reduce { reduction, axis } => reduce::fill(reduction, axis, inputs, region, out),
+        Op::Keyed {
+            fold,
+            axis,
+            ref membership,
+        } => keyed::fill((fold, axis, membership), inputs, region, out),
+        Op::Recast { skipped, widths } => moves::recast(skipped, widths, inputs, region, out),
         Op::Product { .. } => product::fill(inputs, region, out),
         Op::Batched(ref kernel) => batched::fill(node, &**kernel, inputs, region, out),
         Op::Search { side, .. } => search::fill(side, inputs, region, out),
@@ -51,6 +58,7 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
         Op::TakeAlong { axis } => gather::take_along(axis, inputs, region, out),
         Op::Source(_)
         | Op::Chunks(_)
+        | Op::Bundle(_)
         | Op::View(_)
         | Op::Map(_)
         | Op::Constant(_)

@@ -2,7 +2,7 @@
 
 use super::inputs::Inputs;
 use crate::error::Result;
-use crate::graph::{Side, Steps};
+use crate::graph::{Reach, Side, Steps};
 use crate::layout::{Layout, Region};
 
 /// Up to this many bytes, a matrix is cleared through a pattern of bytes, since its rows are too
@@ -29,6 +29,20 @@ pub fn join(
         let place = to.narrowed(axis, from(wanted.start));
         inputs.read_into(part, &region.with_range(axis, from(start)), dst, &place)?;
     }
+    Ok(())
+}
+
+pub fn recast(
+    skipped: usize,
+    widths: [usize; 2],
+    inputs: &dyn Inputs,
+    region: &Region,
+    out: &mut [u8],
+) -> Result<()> {
+    let needed = Reach::Recast { skipped, widths }.needs(region.range(0), inputs.node(0).shape[0]);
+    let first_byte = skipped + region.start[0] * widths[1] - needed.start * widths[0];
+    let bytes = inputs.load(0, &region.with_range(0, needed))?;
+    out.copy_from_slice(&bytes[first_byte..][..out.len()]);
     Ok(())
 }
 

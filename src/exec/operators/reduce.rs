@@ -4,7 +4,9 @@
 //! own and the results are merged in order, so no plan can change the bits.
 
 use super::inputs::Inputs;
+use crate::dtype::DType;
 use crate::error::Result;
+use crate::graph::{Folding, Op};
 use crate::kernel::reducer::{Reducer, Slab};
 use crate::kernel::reduction::{Reduction, segment_len};
 use crate::layout::{Layout, Region, count};
@@ -24,11 +26,19 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn new(reduction: Reduction, axis: usize, input: &crate::graph::Node) -> Self {
-        let inner = count(&input.shape[axis + 1..]);
+    /// The folder of a reduction that a stage does.
+    pub fn of(folding: &Folding) -> Self {
+        let Op::Reduce { reduction, axis } = folding.op else {
+            unreachable!("only a reduction has segments");
+        };
+        Self::new(reduction, axis, folding.dtypes[0], &folding.shapes[0])
+    }
+
+    fn new(reduction: Reduction, axis: usize, dtype: DType, shape: &[usize]) -> Self {
+        let inner = count(&shape[axis + 1..]);
         Self {
             reducer: reduction
-                .reducer(input.dtype)
+                .reducer(dtype)
                 .expect("the dtype has been checked"),
             axis,
             segment: segment_len(inner),
@@ -52,6 +62,42 @@ impl Folder {
         };
         (self.reducer.absorb)(states, slab);
         Ok(())
+    }
+
+    /// Folds dense values of these outer, reduced and inner lengths into `total`, a segment at a time.
+    /// `spare` is as large.
+    pub fn fold_whole(
+        &self,
+        values: &[u8],
+        [outer, len, inner]: [usize; 3],
+        [total, spare]: [&mut [u8]; 2],
+    ) {
+        let (reducer, in_pieces) = (&self.reducer, self.is_last_axis);
+        let slab_of = |values, dims, row| Slab {
+            values,
+            dims,
+            row,
+            fresh: true,
+            in_pieces,
+        };
+        if len <= self.segment {
+            return (reducer.absorb)(total, slab_of(values, [outer, len, inner], 0));
+        }
+        let row_bytes = inner * reducer.input.width();
+        for row in (0..len).step_by(self.segment) {
+            let rows = self.segment.min(len - row);
+            let target = if row == 0 { &mut *total } else { &mut *spare };
+            for (slab, states) in target
+                .chunks_exact_mut(inner * reducer.state_width)
+                .enumerate()
+            {
+                let values = &values[(slab * len + row) * row_bytes..][..rows * row_bytes];
+                (reducer.absorb)(states, slab_of(values, [1, rows, inner], row));
+            }
+            if row > 0 {
+                (reducer.merge)(total, spare);
+            }
+        }
     }
 
     /// Reads whole lanes as columns. Sliding windows are then plain rows of their source.
@@ -95,7 +141,7 @@ pub fn fill(
     out: &mut [u8],
 ) -> Result<()> {
     let (folder, len) = (
-        Folder::new(reduction, axis, inputs.node(0)),
+        Folder::new(reduction, axis, inputs.node(0).dtype, &inputs.node(0).shape),
         inputs.node(0).shape[axis],
     );
     let new_states = || {
@@ -108,30 +154,8 @@ pub fn fill(
         folder.absorb(inputs, &lanes, &mut total)?;
     } else {
         // The lanes are asked for whole, since that is the box which their other readers share.
-        let (values, mut states) = (inputs.load(0, &lanes)?, new_states());
-        let ([outer, _, inner], width) = (lanes.around(axis), folder.reducer.input.width());
-        for row in (0..len).step_by(folder.segment) {
-            let rows = folder.segment.min(len - row);
-            let target = if row == 0 { &mut total } else { &mut states };
-            let each_slab = target.chunks_exact_mut(inner * folder.reducer.state_width);
-            for (slab, states) in (0..outer).zip(each_slab) {
-                let values = &values[(slab * len + row) * inner * width..][..rows * inner * width];
-                let (dims, in_pieces) = ([1, rows, inner], folder.is_last_axis);
-                (folder.reducer.absorb)(
-                    states,
-                    Slab {
-                        values,
-                        dims,
-                        row,
-                        fresh: true,
-                        in_pieces,
-                    },
-                );
-            }
-            if row > 0 {
-                (folder.reducer.merge)(&mut total, &states);
-            }
-        }
+        let values = inputs.load(0, &lanes)?;
+        folder.fold_whole(&values, lanes.around(axis), [&mut total, &mut new_states()]);
     }
     (folder.reducer.finish)(&total, len, out);
     Ok(())

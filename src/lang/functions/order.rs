@@ -88,7 +88,7 @@ fn bincount(call: &Call) -> Result<Work> {
     let weights = call.optional("weights", Object::to_array)?;
     let (a, min_length) = (call.first()?, call.size("minlength")?);
     Ok(Box::new(move |engine| {
-        counting::bincount(engine, &a, weights.as_ref(), min_length)
+        counting::bincount(engine, a, weights, min_length)
     }))
 }
 

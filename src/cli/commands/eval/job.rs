@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
+use crate::exec::plan_together;
 use crate::format::{Collection, Contents, Entry, Input, Member, member_label};
 use crate::labels::dataset::attach;
 use crate::labels::select::coordinate_array;
@@ -90,7 +91,7 @@ impl Job {
             value
         };
         let outcome = self.script.run(engine, "eval", &Scope::default(), &load)?;
-        let (mut keys, arrays): (Vec<_>, Vec<_>) = match outcome {
+        let (mut keys, mut arrays): (Vec<_>, Vec<_>) = match outcome {
             Outcome::Several(parts) => parts.into_iter().unzip(),
             Outcome::One(array) => {
                 let single = Input::single(name, array);
@@ -101,6 +102,7 @@ impl Job {
         if let Some(key) = keys.iter_mut().find(|key| key.is_empty()) {
             *key = origin.map_or("arr_0".into(), |(name, _)| name);
         }
+        plan_together(engine, arrays.iter_mut().map(|array| &mut array.tensor));
         let load = move |_: &Engine, at: usize| Ok(Entry::Array(arrays[at].clone()));
         let members = Member::numbered(keys, load);
         Ok(Input::many(name, Collection::new("the result", members)?))
