@@ -1,12 +1,14 @@
 //! The sink of every format that stores compressed chunks.
 //!
-//! Workers compute and compress the chunks in whatever order the plan finds best. They are committed
-//! a *bundle* at a time, which is a box of chunks such as one shard, and within it in row-major order.
-//! So the bytes of the output depend on neither the plan nor the threads. Chunks that wait for the
-//! rest of their bundle share a few large segments of scratch, which keep the budget.
+//! Workers compute and compress the chunks in whatever order the plan finds best, and the chunks of
+//! each file are committed in row-major order. So the bytes of the output depend on neither the plan
+//! nor the threads. A format of one file takes its chunks one by one. A format of many takes a
+//! *bundle* at a time, which is a box of chunks such as one shard. Chunks that must wait share a few
+//! large segments of scratch, which keep the budget.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Read};
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use crate::engine::{Engine, lock};
@@ -25,9 +27,8 @@ const LARGEST_SEGMENT: usize = 1 << 31;
 
 /// How an array is cut up and compressed.
 pub struct ChunkedOutput<'a> {
+    /// The shape of a chunk.
     pub chunk: &'a [usize],
-    /// The chunks in a bundle, on each axis.
-    pub bundle: &'a [usize],
     /// The element that pads the chunks at the array's far edges.
     pub fill: &'a [u8],
     pub compression: Compression,
@@ -35,7 +36,7 @@ pub struct ChunkedOutput<'a> {
 
 /// The compressed chunks of one bundle. Reading it gives them end to end, in row-major order.
 pub struct Bundle<'a> {
-    /// Its place among the bundles.
+    /// The bundle's place in the grid of bundles.
     pub index: Dims,
     contents: BundleBytes<'a>,
 }
@@ -43,12 +44,12 @@ pub struct Bundle<'a> {
 enum BundleBytes<'a> {
     /// The only chunk of a bundle, which has waited for nothing.
     Sole(&'a [u8]),
-    Waiting(Waiting),
+    Gathered(GatheredChunks),
 }
 
 /// The chunks of a bundle that have been compressed so far.
 #[derive(Default)]
-struct Waiting {
+struct GatheredChunks {
     segments: Vec<Arc<Scratch>>,
     /// For each chunk of the bundle: its segment, its offset there, and its length or else 0.
     places: Vec<[u32; 3]>,
@@ -57,20 +58,60 @@ struct Waiting {
     cursor: (usize, usize),
 }
 
+/// Hands out places for compressed chunks that wait. A segment goes with the last chunk in it.
 #[derive(Default)]
-struct Room {
+struct WaitingRoom {
     /// The segment that is being filled, with its size and how much of it is taken.
     open: Option<(Arc<Scratch>, usize, usize)>,
-    bundles: HashMap<Dims, Waiting>,
+    /// The size of all the chunks that have a place, and have not been committed.
     waiting_bytes: usize,
 }
 
+/// The chunks of one file, of which some come before their turn.
+#[derive(Default)]
+struct ChunkQueue {
+    /// The row-major number of the chunk whose turn it is.
+    next: usize,
+    /// By its number, each chunk that came early: its segment, and its bytes there.
+    early: BTreeMap<usize, (Arc<Scratch>, Range<usize>)>,
+    room: WaitingRoom,
+}
+
+impl ChunkQueue {
+    /// Takes the chunk of some number, and commits each chunk whose turn has come.
+    fn push(
+        &mut self,
+        engine: &Engine,
+        (number, compressed): (usize, &[u8]),
+        mut commit: impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        if number != self.next {
+            let (segment, offset) = self.room.reserve(engine, compressed.len())?;
+            segment.write_at(compressed, offset)?;
+            self.early
+                .insert(number, (segment, offset..offset + compressed.len()));
+            return Ok(());
+        }
+        commit(number, compressed)?;
+        self.next += 1;
+        let mut bytes = Vec::new();
+        while let Some((segment, place)) = self.early.remove(&self.next) {
+            bytes.resize(place.len(), 0);
+            segment.read_at(&mut bytes, place.start)?;
+            self.room.waiting_bytes -= place.len();
+            commit(self.next, &bytes)?;
+            self.next += 1;
+        }
+        Ok(())
+    }
+}
+
 impl Bundle<'_> {
-    /// The length of each of its chunks. `None` for one that lies outside the array.
+    /// The length of each chunk of the bundle. `None` for a chunk that lies outside the array.
     pub fn lengths(&self) -> impl Iterator<Item = Option<usize>> {
         let (sole, places) = match &self.contents {
             BundleBytes::Sole(bytes) => (Some(bytes.len()), &[][..]),
-            BundleBytes::Waiting(waiting) => (None, &waiting.places[..]),
+            BundleBytes::Gathered(waiting) => (None, &waiting.places[..]),
         };
         let lengths = sole
             .into_iter()
@@ -78,11 +119,11 @@ impl Bundle<'_> {
         lengths.map(|len| Some(len).filter(|&len| len > 0))
     }
 
-    /// Its bytes, if it is one chunk.
+    /// The bytes of the bundle, if it has only one chunk.
     pub fn sole(&self) -> Option<&[u8]> {
         match self.contents {
             BundleBytes::Sole(bytes) => Some(bytes),
-            BundleBytes::Waiting(_) => None,
+            BundleBytes::Gathered(_) => None,
         }
     }
 }
@@ -91,7 +132,7 @@ impl Read for Bundle<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let waiting = match &mut self.contents {
             BundleBytes::Sole(bytes) => return bytes.read(out),
-            BundleBytes::Waiting(waiting) => waiting,
+            BundleBytes::Gathered(waiting) => waiting,
         };
         let mut filled = 0;
         while let Some(&[segment, offset, len]) = waiting.places.get(waiting.cursor.0)
@@ -113,8 +154,8 @@ impl Read for Bundle<'_> {
     }
 }
 
-impl Room {
-    /// A place for a chunk of `len` bytes.
+impl WaitingRoom {
+    /// A place for a chunk of `len` bytes: a segment, and an offset in that.
     fn reserve(&mut self, engine: &Engine, len: usize) -> Result<(Arc<Scratch>, usize)> {
         self.waiting_bytes += len;
         let (segment, _, taken) = match self
@@ -137,38 +178,66 @@ impl Room {
 }
 
 impl ChunkedOutput<'_> {
-    /// Computes the part `region` of a tensor, which is made of whole bundles, and has `commit` store
-    /// each of them. Several workers may call it at once.
-    pub fn write(
+    /// Computes a tensor, and gives `commit` each compressed chunk with its row-major number, first
+    /// to last.
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "for chunked formats of one file")
+    )]
+    pub fn write_in_order(
+        &self,
+        engine: &Engine,
+        tensor: &Tensor,
+        commit: impl FnMut(usize, &[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        let (width, grid) = (
+            tensor.dtype().width(),
+            Tiles::grid_of(tensor.shape(), self.chunk),
+        );
+        let turns = Mutex::new((ChunkQueue::default(), commit));
+        let put = |compressor: &mut Compressor, index: &[usize], chunk: &mut Buffer| {
+            let compressed = compressor.compress(self.compression, chunk, width)?;
+            let (_, number) = place_in_bundle(index, &grid);
+            let (queue, commit) = &mut *lock(&turns);
+            queue.push(engine, (number, compressed), commit)
+        };
+        tensor.write_chunks(engine, (self.chunk, self.fill), put)
+    }
+
+    /// Computes the part `region` of a tensor, and has `commit` store each bundle of it, on several
+    /// threads at once. `bundle` is the chunks of a bundle on each axis, and `region` cuts none.
+    pub fn write_in_bundles(
         &self,
         engine: &Engine,
         (tensor, region): (&Tensor, &Region),
+        bundle: &[usize],
         commit: impl Fn(Bundle) -> Result<()> + Sync,
     ) -> Result<()> {
-        let (width, room) = (tensor.dtype().width(), Mutex::<Room>::default());
+        let (width, room) = (tensor.dtype().width(), Mutex::<WaitingRoom>::default());
+        let unfinished = Mutex::<HashMap<Dims, GatheredChunks>>::default();
         let all = Region::whole(&Tiles::grid_of(tensor.shape(), self.chunk));
         let first = Tiles::grid_of(&region.start, self.chunk);
         let put = |compressor: &mut Compressor, index: &[usize], chunk: &mut Buffer| {
             let index = Dims::from_iter(index.iter().zip(&first).map(|(at, first)| first + at));
             let compressed = compressor.compress(self.compression, chunk, width)?;
-            if count(self.bundle) == 1 {
+            if count(bundle) == 1 {
                 return commit(Bundle {
                     index,
                     contents: BundleBytes::Sole(compressed),
                 });
             }
-            let (index, number) = place_in_bundle(&index, self.bundle);
+            let (index, number) = place_in_bundle(&index, bundle);
             let (segment, offset) = lock(&room).reserve(engine, compressed.len())?;
             segment.write_at(compressed, offset)?;
-            let corner = index.iter().zip(self.bundle).map(|(at, len)| at * len);
+            let corner = index.iter().zip(bundle).map(|(at, len)| at * len);
             let own = Region {
                 start: corner.collect(),
-                shape: self.bundle.into(),
+                shape: bundle.into(),
             };
 
-            let mut room = lock(&room);
-            let waiting = room.bundles.entry(index.clone()).or_default();
-            waiting.places.resize(count(self.bundle), [0; 3]);
+            let mut unfinished = lock(&unfinished);
+            let waiting = unfinished.entry(index.clone()).or_default();
+            waiting.places.resize(count(bundle), [0; 3]);
             let known = waiting
                 .segments
                 .iter()
@@ -180,14 +249,15 @@ impl ChunkedOutput<'_> {
             if waiting.arrived < own.intersection(&all).count() {
                 return Ok(());
             }
-            let whole = BundleBytes::Waiting(room.bundles.remove(&index).unwrap_or_default());
-            let bundle = Bundle {
+            let whole = BundleBytes::Gathered(unfinished.remove(&index).unwrap_or_default());
+            drop(unfinished);
+            let finished = Bundle {
                 index,
                 contents: whole,
             };
-            room.waiting_bytes -= bundle.lengths().flatten().sum::<usize>();
-            drop(room);
-            commit(bundle)
+            let bytes: usize = finished.lengths().flatten().sum();
+            lock(&room).waiting_bytes -= bytes;
+            commit(finished)
         };
         tensor
             .boxed(region)
@@ -200,4 +270,72 @@ pub fn place_in_bundle(chunk: &[usize], bundle: &[usize]) -> (Dims, usize) {
     let axes = || chunk.iter().zip(bundle);
     let number = axes().fold(0, |number, (at, len)| number * len + at % len);
     (axes().map(|(at, len)| at / len).collect(), number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dtype::DType;
+    use crate::engine::Budget;
+    use crate::storage::Storage;
+
+    fn engine(memory: usize) -> Engine {
+        Engine::new(Budget::new(memory, 3), std::env::temp_dir(), true)
+    }
+
+    #[test]
+    fn chunks_that_come_in_any_order_leave_in_theirs() {
+        let chunk = |number: usize| vec![number as u8; 1 + number * 997];
+        let mut numbers = Vec::from_iter(0..100);
+        fastrand::Rng::with_seed(3).shuffle(&mut numbers);
+        let (engine, mut queue, mut left) = (engine(4 << 20), ChunkQueue::default(), Vec::new());
+        for number in numbers {
+            let commit = |number: usize, bytes: &[u8]| {
+                left.push((number, bytes.to_vec()));
+                Ok(())
+            };
+            queue
+                .push(&engine, (number, &chunk(number)), commit)
+                .unwrap();
+        }
+        assert!(
+            left.into_iter()
+                .eq((0..100).map(|number| (number, chunk(number))))
+        );
+        assert_eq!(queue.room.waiting_bytes, 0);
+    }
+
+    #[test]
+    fn a_file_of_chunks_has_the_same_bytes_under_any_budget() {
+        const SIDE: usize = 700;
+        let numbers = (0..(SIDE * SIDE) as u32).flat_map(u32::to_le_bytes);
+        let tensor = Tensor::dense(DType::U32, &[SIDE, SIDE], Storage::small(numbers.collect()));
+        let output = ChunkedOutput {
+            chunk: &[64, 48],
+            fill: &[0xff; 4],
+            compression: Compression::None,
+        };
+        let mut expected: Vec<u32> = Vec::new();
+        for corner in Tiles::new(Region::whole(&[SIDE, SIDE]), output.chunk.into()).iter() {
+            for row in corner.start[0]..corner.start[0] + 64 {
+                let element = |column: usize| match row.max(column) < SIDE {
+                    true => (column * SIDE + row) as u32,
+                    false => u32::MAX,
+                };
+                expected.extend((corner.start[1]..corner.start[1] + 48).map(element));
+            }
+        }
+        for memory in [1 << 20, 64 << 20] {
+            let mut file = Vec::new();
+            let append = |_, chunk: &[u8]| {
+                file.extend_from_slice(chunk);
+                Ok(())
+            };
+            let turned = tensor.permuted(&[1, 0]);
+            output
+                .write_in_order(&engine(memory), &turned, append)
+                .unwrap();
+            assert!(file == bytemuck::cast_slice::<u32, u8>(&expected));
+        }
+    }
 }

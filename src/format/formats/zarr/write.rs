@@ -298,11 +298,14 @@ fn write_chunks(
 ) -> Result<()> {
     let output = ChunkedOutput {
         chunk: &cutting.chunk,
-        bundle: &Tiles::grid_of(cutting.file(), &cutting.chunk),
         fill: &description.fill_bytes(),
         compression: options.compression,
     };
-    output.write(engine, (stored_numbers(array), region), |chunks: Bundle| {
+    let (part, bundle) = (
+        (stored_numbers(array), region),
+        Tiles::grid_of(cutting.file(), &cutting.chunk),
+    );
+    output.write_in_bundles(engine, part, &bundle, |chunks: Bundle| {
         let store = store.expect("chunks are computed only to be stored");
         let key = format!("{folder}{}", keys_of(options.version).of(&chunks.index));
         match chunks.sole().filter(|_| cutting.shard.is_none()) {
