@@ -166,13 +166,12 @@ fn redirected_format() -> anyhow::Result<Option<Format>> {
 
 fn unknown_extension(path: &Path) -> anyhow::Error {
     let names = Vec::from_iter(Format::writable().map(|it| it.name)).join(", ");
-    let problem = match Format::of_input(path) {
+    let problem = match Format::of_input(without_gz(path)) {
         Some(format) => format!("names {format}, which tensor reads but does not write"),
         None => "names no format".into(),
     };
     let otherwise = match path.extension() {
         None => ", or end it with / for a folder",
-        Some(extension) if extension == "gz" => ", and pipe that through gzip",
         Some(_) => "",
     };
     anyhow!(
@@ -211,14 +210,16 @@ impl WriteArgs {
             (Destination::Stdout, None) if self.output.is_none() => redirected_format()?,
             (Destination::Stdout, None) => (!self.tidy).then_some(Format::PIPED),
             (Destination::Folder(_) | Destination::Prefix(_), None) => Some(Format::NPY),
-            (Destination::Device(path), None) => Format::of_output(path).or(Some(Format::PIPED)),
+            (Destination::Device(path), None) => {
+                Format::of_output(without_gz(path)).or(Some(Format::PIPED))
+            }
             (Destination::File(_) | Destination::Object(_), None) => {
                 let path = self.output.as_deref().expect("only -o names a file");
                 ensure!(
-                    Format::of_input(path) != Some(Format::INDEX),
+                    Format::of_input(without_gz(path)) != Some(Format::INDEX),
                     "an index is written with its shards: give -o DIR/model.safetensors --shard-size SIZE"
                 );
-                Some(Format::of_output(path).ok_or_else(|| unknown_extension(path))?)
+                Some(Format::of_output(without_gz(path)).ok_or_else(|| unknown_extension(path))?)
             }
         })
     }
@@ -256,9 +257,23 @@ impl WriteArgs {
             !self.tidy || format.is_table(),
             "--tidy writes a table, such as -o x.csv, and not {format}"
         );
+        let is_named_gz = self
+            .output
+            .as_deref()
+            .is_some_and(|it| it != without_gz(it));
+        let is_in_gzip = is_named_gz && destination.folder().is_none();
+        ensure!(
+            !is_in_gzip || format != Format::ZARR,
+            "gzip holds one file, but a Zarr store is a folder; give -o x.zarr --codec gzip"
+        );
+        ensure!(
+            !is_in_gzip || self.shard_size.is_none(),
+            "gzip holds one file, but --shard-size writes several; leave out the .gz"
+        );
         let writer = Writer {
             destination,
             format,
+            is_in_gzip,
             options: WriteOptions {
                 compress: self.compress,
                 sync: self.sync,

@@ -154,22 +154,24 @@ pub fn for_each<J>(
 
 /// Work that goes on beside the caller's, for a writer that is handed its bytes and so cannot claim
 /// them. It is waited for at the latest when this is dropped.
-pub struct Background(Option<thread::JoinHandle<Result<()>>>);
+pub struct Background<T = ()>(Option<thread::JoinHandle<Result<T>>>);
 
-impl Background {
-    pub fn start(work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<Self> {
+impl<T: Send + 'static> Background<T> {
+    /// Starts the work on a new thread.
+    pub fn start(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Self> {
         Ok(Self(Some(thread::Builder::new().spawn(|| guarded(work))?)))
     }
 
-    pub fn wait(&mut self) -> Result<()> {
-        let joined = self.0.take().map(|thread| thread.join());
-        joined.map_or(Ok(()), |it| it.expect("a panic has become an error"))
+    /// What the work gave, once it has ended.
+    pub fn wait(mut self) -> Result<T> {
+        let thread = self.0.take().expect("only a wait takes the thread");
+        thread.join().expect("a panic has become an error")
     }
 }
 
-impl Drop for Background {
+impl<T> Drop for Background<T> {
     fn drop(&mut self) {
-        let _ = self.wait();
+        let _ = self.0.take().map(thread::JoinHandle::join);
     }
 }
 

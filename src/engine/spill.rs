@@ -4,12 +4,13 @@
 //! when the last value in it does.
 
 use std::fs::File;
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::executor::lock;
 use crate::error::{About, Result};
-use crate::os;
+use crate::os::{self, ReopenableFile};
 
 /// A shared file takes no more values once it would pass this size.
 const SHARED_FILE_BYTES: usize = 32 << 20;
@@ -44,15 +45,25 @@ impl SpillFiles {
         format!("a temporary file in '{folder}' (see --temp-dir)").into()
     }
 
+    /// Words the failure to create a file without the random name that was tried.
+    fn created<T>(&self, attempt: io::Result<T>) -> Result<T> {
+        let reworded = attempt.map_err(|error| {
+            let own = File::open(&self.folder).err();
+            own.unwrap_or_else(|| error.kind().into())
+        });
+        reworded.about(format_args!("cannot create {}", self.name()))
+    }
+
+    /// A new file that has a path, and its name for messages.
+    pub fn reopenable(&self) -> Result<(ReopenableFile, Arc<str>)> {
+        let file = self.created(ReopenableFile::create_in(&self.folder))?;
+        Ok((file, self.name()))
+    }
+
     /// A new file, which may grow to any length.
     pub fn growing(&self) -> Result<Extent> {
         let name = self.name();
-        // The crate's error would show the random name that it tried.
-        let created = tempfile::tempfile_in(&self.folder).map_err(|error| {
-            let own = self.folder.metadata().err();
-            own.unwrap_or_else(|| error.kind().into())
-        });
-        let file = created.about(format_args!("cannot create {name}"))?.into();
+        let file = self.created(tempfile::tempfile_in(&self.folder))?.into();
         Ok(Extent {
             name,
             file,

@@ -1,15 +1,12 @@
 //! From a result to its destination.
 
-use super::formats::{Format, Write};
-use crate::labels::{Array, Attribute, Attributes};
-
-use super::formats::index;
-use super::formats::npy_folder;
+use super::formats::{Format, Write, index, npy_folder};
 use super::output::payload::{Keeps, Payload, WriteOptions};
 use super::output::sink::Sink;
 use super::{Collection, Destination, Input, Location, Member, Reader};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
+use crate::labels::{Array, Attribute, Attributes};
 use crate::phrases::some_of;
 
 /// One `--metadata [MEMBER:]KEY=VALUE`.
@@ -72,8 +69,10 @@ impl MetadataEdit {
 /// Where a result goes, and in what form.
 pub struct Writer {
     pub destination: Destination,
-    /// One that is written.
+    /// A format that has a writer.
     pub format: Format,
+    /// Whether the output, which is then a single file, is wrapped in gzip.
+    pub is_in_gzip: bool,
     pub options: WriteOptions,
     /// Set on the output, over what the result has.
     pub metadata: Vec<MetadataEdit>,
@@ -92,6 +91,7 @@ impl Writer {
         }
     }
 
+    /// Writes a result, which appears only once every input of `reader` has proved sound.
     pub fn write(&self, engine: &Engine, reader: &Reader, result: Input) -> Result<()> {
         let keeps = self.format.keeps;
         let mut payload = Payload::new(
@@ -132,13 +132,16 @@ impl Writer {
         if let Some(file) = self.destination.file().filter(|_| !engine.is_explaining()) {
             match self.options.shard_size {
                 Some(size) => return index::write(engine, &file, payload, size, sync),
-                None if self.format == Format::SAFETENSORS => {
+                None if self.format == Format::SAFETENSORS && !self.is_in_gzip => {
                     index::note_stale_shards(engine, &file)
                 }
                 None => {}
             }
         }
         let (format, mut sink) = (self.format, Sink::open(engine, &self.destination)?);
+        if self.is_in_gzip {
+            sink = sink.in_gzip(engine);
+        }
         if format.is_binary && sink.is_terminal() {
             fail!(
                 "{format} is binary, and {} is a terminal; name a file with -o, or use a pipe",

@@ -86,7 +86,7 @@ impl Upload {
         let arrived = self.travelling.len().saturating_sub(travelling);
         self.travelling
             .drain(..arrived)
-            .try_for_each(|mut it| it.wait())
+            .try_for_each(Background::wait)
     }
 
     /// Sends all that a reader has, and finishes.

@@ -278,3 +278,49 @@ fn in_place_names_the_member_that_it_cannot_change() {
         "layers.npz:ids is a part of layers.npz",
     );
 }
+
+#[test]
+fn a_gz_holds_what_the_plain_file_would_in_the_same_bytes_for_any_budget() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor random 300,301 then mul 50 then cast i64 -o a.npy");
+    for extension in ["npy", "npz", "safetensors", "csv", "bin", "png"] {
+        sandbox.ok(&format!(
+            "set -e; tensor transpose a.npy -o t.{extension}
+            tensor transpose a.npy -o t.{extension}.gz --threads 3
+            tensor transpose a.npy -o tight.{extension}.gz --memory 1MiB
+            cmp t.{extension}.gz tight.{extension}.gz; gzip -dc t.{extension}.gz | cmp - t.{extension}"
+        ));
+    }
+    assert!(sandbox.read("t.npy.gz").len() < sandbox.read("t.npy").len() / 4);
+    sandbox.ok("tensor transpose t.npy.gz -o t.npy.gz && tensor diff t.npy.gz a.npy");
+    sandbox.prints(&[(
+        "tensor sum digits.npy --to csv -o x.gz; gzip -dc x.gz",
+        "45",
+    )]);
+}
+
+#[test]
+fn a_gz_that_fails_or_is_only_explained_leaves_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor random 200000 -o a.npy");
+    let before = sandbox.listing();
+    sandbox.ok("tensor neg a.npy -o b.npy.gz --explain && tensor neg a.npy -o b.npz.gz --explain");
+    sandbox.refuses_each(&[
+        ("tensor neg a.npy -o b.gz", "names no format"),
+        ("tensor neg a.npy -o b.zarr.gz", "--codec gzip"),
+        (
+            "tensor neg a.npy -o m.safetensors.gz --shard-size 1MiB",
+            "leave out the .gz",
+        ),
+        (
+            "head -c 1000000 a.npy | tensor neg -o b.npy.gz",
+            "standard input",
+        ),
+        ("ulimit -f 500; tensor neg a.npy -o b.npy.gz", "b.npy.gz"),
+        (
+            "ulimit -f 500; tensor neg a.npy -o b.npz.gz",
+            "temporary file",
+        ),
+    ]);
+    assert_eq!(sandbox.listing(), before);
+}

@@ -61,6 +61,18 @@ fn an_upload_without_an_answer_is_done_only_if_the_object_is_its_own() {
 }
 
 #[test]
+fn an_object_named_gz_is_the_file_of_that_name() {
+    let bucket = SharedBucket::default();
+    let (sandbox, _server) = bucket.serve(SharedBucket::answer);
+    for name in ["x.csv.gz", "x.npz.gz"] {
+        sandbox.ok(&format!(
+            "tensor neg grid.npy -o {name} && tensor neg grid.npy -o s3://b/{name}"
+        ));
+        assert!(bucket.lock().objects[name].bytes == sandbox.read(name));
+    }
+}
+
+#[test]
 fn a_200_alone_confirms_nothing() {
     let replies: [fn() -> Reply; 3] = [
         || Reply::of(200, "<html>Please log in</html>"),

@@ -27,7 +27,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// At least `len` bytes after those that are there.
+    /// Room for at least `len` bytes after the end of the batch.
     fn spare(&mut self, len: usize) -> &mut [u8] {
         if self.room.len() < self.len + len {
             self.room.resize(self.len + len, 0);

@@ -5,6 +5,7 @@ pub mod batch;
 pub mod chunked;
 pub mod destination;
 pub mod file_set;
+mod gzip;
 pub mod outgoing;
 pub mod payload;
 pub mod sink;

@@ -25,36 +25,38 @@ const MOST_SPILLED: usize = 32;
 /// What a format says about a member, and the elements or bytes that it stores.
 pub type Encoded<H> = (H, Tensor);
 
-/// Fails for an entry that the format cannot hold. The text is the member's name.
+/// Encodes the entry of the member of some name, or fails if the format cannot hold that entry.
 pub type Encode<H> = fn(&str, Entry) -> Result<Encoded<H>>;
 
 /// What is remembered of every member.
 #[derive(Clone, Copy)]
-struct Summary {
-    /// The bytes that computing it touches, or `None` if it is worth every thread.
+struct MemberSummary {
+    /// The bytes that computing the member touches, or `None` if that is worth every thread.
     work: Option<u32>,
-    /// Of the header, which the second building must agree with.
+    /// A hash of the member's header and size, which its second building must agree with.
     fingerprint: u64,
 }
 
 /// A member that has been built, and the engine that holds its open inputs.
-type Kept<H> = Box<(Encoded<H>, Engine)>;
+type KeptMember<H> = Box<(Encoded<H>, Engine)>;
 
 /// Members that have been described, and can each be taken once.
 pub struct Outgoing<H> {
     members: Vec<Member>,
     encode: Encode<H>,
-    summaries: Vec<Summary>,
-    kept: Mutex<HashMap<usize, Kept<H>>>,
+    summaries: Vec<MemberSummary>,
+    kept: Mutex<HashMap<usize, KeptMember<H>>>,
 }
 
 /// What may still be kept between the two buildings.
-struct Room {
+struct KeepingAllowance {
+    /// The nodes of expressions.
     nodes: usize,
+    /// The members that may be kept although memory is short.
     spilled: usize,
 }
 
-impl Room {
+impl KeepingAllowance {
     fn admits(&mut self, engine: &Engine, tensor: &Tensor) -> bool {
         let is_spilled = usize::from(engine.budget.held.is_low());
         let admits = tensor.expression_size() <= self.nodes && is_spilled <= self.spilled;
@@ -107,13 +109,13 @@ impl<H: Hash + Send> Outgoing<H> {
         mut describe: impl FnMut(&str, &Encoded<H>) -> Result<()> + Send,
     ) -> Result<Self> {
         let (mut summaries, mut kept) = (Vec::with_capacity(members.len()), HashMap::new());
-        let mut room = Room {
+        let mut room = KeepingAllowance {
             nodes: engine.budget.working / 4 / NODE_BYTES,
             spilled: MOST_SPILLED,
         };
         let build = |own: &Engine, number: usize| {
             let encoded = encoded(own, &members[number], encode)?;
-            let summary = Summary {
+            let summary = MemberSummary {
                 work: (encoded.1.is_small()).then(|| encoded.1.largest_value() as u32),
                 fingerprint: fingerprint(&encoded),
             };
@@ -123,7 +125,7 @@ impl<H: Hash + Send> Outgoing<H> {
             let (encoded, summary) = built?;
             describe(&members[number].name, &encoded)?;
             summaries.push(summary);
-            // An operand is not made fit to be read twice for a collection of one.
+            // A pipe cannot be read again, and a sole member's operands are not kept for that.
             let is_unrepeatable = members.len() == 1 || own.has_opened_pipe();
             if is_unrepeatable || (own.has_kept_values() && room.admits(engine, &encoded.1)) {
                 let holder = engine.scoped();
@@ -140,10 +142,12 @@ impl<H: Hash + Send> Outgoing<H> {
         })
     }
 
+    /// The number of members.
     pub fn len(&self) -> usize {
         self.members.len()
     }
 
+    /// The name of a member.
     pub fn name(&self, number: usize) -> &str {
         &self.members[number].name
     }

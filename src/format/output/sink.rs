@@ -3,13 +3,18 @@
 //! A write goes one way. A format's writer takes members from `outgoing`, and puts their bytes into
 //! a sink: the one for its destination, or one for each file of a `file_set`. Neither a sink nor a
 //! set calls back into a writer.
+//!
+//! Any sink takes bytes in order. A writer that must go back calls [`Sink::by_way_of_file`], and one
+//! whose library opens a path calls [`Sink::put_by_path`]. Both work for pipes, S3 and gzip too.
 
 use std::fs::{File, FileType};
-use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
+use std::io::{self, IsTerminal, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
 
 use super::destination::Destination;
-use crate::engine::Engine;
+use super::gzip::GzipWriter;
+use crate::engine::{Engine, Extent};
 use crate::error::{About, Error, Result};
 use crate::exec::Pass;
 use crate::graph::Tensor;
@@ -19,27 +24,62 @@ use crate::storage::{FileRange, Scratch, Upload};
 /// Small writes wait here. A header then reaches a pipe only with its first block, and not at all
 /// if that fails.
 const HELD_BACK: usize = 32 << 10;
+/// The bytes of a temporary file that go to the output in one write.
+const COPIED_AT_ONCE: usize = 256 << 10;
 
-enum Target {
+/// Where the bytes of a sink go.
+enum Outlet {
     File(AtomicFile),
-    /// A file that somebody else will give its name.
+    /// A file of a set, which the set will give its name; or a temporary file.
     Staged(File),
     Stream(os::Stream),
     Upload(Box<Upload>),
-    /// Under `--explain`. It takes the path that the destination would, and keeps nothing.
+    Gzip(Box<GzipWriter<Outlet>>),
+    /// Under `--explain`. Writers treat it as they would the destination, and nothing is kept.
     Nowhere {
         is_file: bool,
         position: u64,
     },
 }
 
-impl Write for Target {
+impl Outlet {
+    /// The file that takes the bytes as they are, if there is one.
+    fn file(&self) -> Option<&File> {
+        match self {
+            Self::File(atomic) => Some(atomic.file()),
+            Self::Staged(file) => Some(file),
+            Self::Stream(stream) => Some(stream.file()),
+            Self::Upload(_) | Self::Gzip(_) | Self::Nowhere { .. } => None,
+        }
+    }
+
+    /// Ends the output, and makes it appear unless a set will. `name` is for messages.
+    fn close(self, name: &str, sync: bool) -> Result<()> {
+        match self {
+            Self::File(atomic) => atomic.commit(sync).about(name),
+            Self::Upload(upload) => upload.finish(),
+            Self::Gzip(gzip) => gzip.finish().about(name)?.close(name, sync),
+            Self::Staged(_) | Self::Stream(_) | Self::Nowhere { .. } => {
+                let Some(file) = self.file() else {
+                    return Ok(());
+                };
+                if sync && file.metadata().is_ok_and(|it| it.is_file()) {
+                    file.sync_all().about(name)?;
+                }
+                os::confirm_writes(file).about(name)
+            }
+        }
+    }
+}
+
+impl Write for Outlet {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
             Self::File(atomic) => atomic.file().write(bytes),
             Self::Staged(file) => file.write(bytes),
             Self::Stream(stream) => stream.write(bytes),
             Self::Upload(upload) => upload.write(bytes),
+            Self::Gzip(gzip) => gzip.write(bytes),
             Self::Nowhere { position, .. } => {
                 *position += bytes.len() as u64;
                 Ok(bytes.len())
@@ -54,8 +94,10 @@ impl Write for Target {
 
 /// One output file that is being written.
 pub struct Sink {
+    /// The output as messages give it.
     pub name: String,
-    target: Target,
+    outlet: Outlet,
+    /// Small writes that have not reached the outlet yet.
     pending: Vec<u8>,
     /// The first write that failed. An encoder may reword the error, or drop it.
     failure: Option<Error>,
@@ -65,7 +107,7 @@ impl Sink {
     /// The sink for an output of one file.
     pub fn open(engine: &Engine, destination: &Destination) -> Result<Self> {
         let name = destination.name();
-        let target = match destination {
+        let outlet = match destination {
             _ if engine.is_explaining() => {
                 return Ok(Self::nowhere(
                     name,
@@ -73,36 +115,36 @@ impl Sink {
                 ));
             }
             Destination::Object(key) | Destination::Prefix(key) => {
-                Target::Upload(Upload::new(engine, key.clone()).into())
+                Outlet::Upload(Upload::new(engine, key.clone()).into())
             }
-            Destination::Stdout => Target::Stream(os::standard_output().about(&name)?),
+            Destination::Stdout => Outlet::Stream(os::standard_output().about(&name)?),
             Destination::Device(path) => {
-                Target::Stream(os::Stream::open_output(path).about(&name)?)
+                Outlet::Stream(os::Stream::open_output(path).about(&name)?)
             }
             Destination::File(path) | Destination::Folder(path) => {
-                Target::File(AtomicFile::create(path).about(&name)?)
+                Outlet::File(AtomicFile::create(path).about(&name)?)
             }
         };
-        if let Target::Stream(stream) = &target {
+        if let Outlet::Stream(stream) = &outlet {
             os::grow_pipe(stream.file());
         }
-        Ok(Self::of(target, name))
+        Ok(Self::of(outlet, name))
     }
 
     /// The sink for a file of a set, which the set will give its name.
     pub fn of_staged(file: File, name: String) -> Self {
-        Self::of(Target::Staged(file), name)
+        Self::of(Outlet::Staged(file), name)
     }
 
     /// The sink for an object of a set, which the set will make appear.
     pub fn of_upload(name: String, upload: Upload) -> Self {
-        Self::of(Target::Upload(upload.into()), name)
+        Self::of(Outlet::Upload(upload.into()), name)
     }
 
     /// The sink for `--explain`, which keeps nothing.
     pub fn nowhere(name: String, is_file: bool) -> Self {
         Self::of(
-            Target::Nowhere {
+            Outlet::Nowhere {
                 is_file,
                 position: 0,
             },
@@ -110,42 +152,47 @@ impl Sink {
         )
     }
 
-    fn of(target: Target, name: String) -> Self {
+    fn of(outlet: Outlet, name: String) -> Self {
         Self {
             name,
-            target,
+            outlet,
             pending: Vec::new(),
             failure: None,
         }
     }
 
-    fn file(&self) -> Option<&File> {
-        match &self.target {
-            Target::File(atomic) => Some(atomic.file()),
-            Target::Staged(file) => Some(file),
-            Target::Stream(stream) => Some(stream.file()),
-            Target::Upload(_) | Target::Nowhere { .. } => None,
-        }
+    /// The same sink, with gzip around all that is written. Nothing may have been written yet.
+    pub fn in_gzip(self, engine: &Engine) -> Self {
+        let gzip = GzipWriter::new(self.outlet, &engine.budget);
+        Self::of(Outlet::Gzip(gzip.into()), self.name)
+    }
+
+    /// Whether the bytes are compressed on their way.
+    pub fn is_in_gzip(&self) -> bool {
+        matches!(self.outlet, Outlet::Gzip(_))
     }
 
     /// The file, if it is of such a type.
     fn file_if(&self, is_wanted: fn(FileType) -> bool) -> Option<&File> {
-        let file = self.file()?;
+        let file = self.outlet.file()?;
         is_wanted(file.metadata().ok()?.file_type()).then_some(file)
     }
 
+    /// Whether the bytes would be shown on a terminal.
     pub fn is_terminal(&self) -> bool {
-        self.file().is_some_and(File::is_terminal)
+        self.outlet.file().is_some_and(File::is_terminal)
     }
 
+    /// Whether another program reads the bytes as they come.
     pub fn is_pipe(&self) -> bool {
         self.file_if(|it| it.is_fifo() || it.is_socket()).is_some()
     }
 
+    /// Whether bytes can be written by position, and written again.
     pub fn can_seek(&self) -> bool {
         matches!(
-            self.target,
-            Target::File(_) | Target::Staged(_) | Target::Nowhere { is_file: true, .. }
+            self.outlet,
+            Outlet::File(_) | Outlet::Staged(_) | Outlet::Nowhere { is_file: true, .. }
         )
     }
 
@@ -156,7 +203,7 @@ impl Sink {
 
     /// Claims the space for an output of exactly this size.
     pub fn reserve(&self, bytes: usize) -> Result<()> {
-        match self.file().filter(|_| self.can_seek()) {
+        match self.outlet.file().filter(|_| self.can_seek()) {
             Some(file) => os::reserve(file, bytes).about(&self.name),
             None => self.expect_at_least(bytes),
         }
@@ -168,6 +215,7 @@ impl Sink {
         regular.map_or(Ok(()), |file| os::check_room(file, bytes).about(&self.name))
     }
 
+    /// Appends bytes.
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.write_all(bytes).about(&self.name)
     }
@@ -186,7 +234,7 @@ impl Sink {
             return self.stream_tensor(engine, tensor);
         }
         let start = self.stream_position().about(&self.name)? as usize;
-        match self.file() {
+        match self.outlet.file() {
             Some(file) => {
                 let place = FileRange {
                     name: &self.name,
@@ -211,9 +259,67 @@ impl Sink {
         }
         pass.for_pipe().for_each(|block| {
             self.flush().about(&self.name)?;
-            let pipe = self.file().expect("a pipe is a file");
+            let pipe = self.outlet.file().expect("a pipe is a file");
             self.put(block.data[0].give_to(pipe))
         })
+    }
+
+    /// Has `write` fill a sink that can seek, with the whole of the output. That is this sink if it
+    /// can, and otherwise a temporary file, which is then copied here.
+    pub fn by_way_of_file(
+        &mut self,
+        engine: &Engine,
+        write: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        if self.can_seek() {
+            return write(self);
+        }
+        if engine.is_explaining() {
+            return write(&mut Self::nowhere(self.name.clone(), true));
+        }
+        let Extent { name, file, .. } = engine.spill_files().growing()?;
+        let mut spool = Self::of_staged(file.try_clone().about(&name)?, name.to_string());
+        let written = write(&mut spool);
+        spool.check().and(written)?;
+        spool.rewind().about(&name)?;
+        self.put_copy_of(engine, &file, &name)
+    }
+
+    /// Has `write` put the whole of the output into the empty file at a path, which it must open
+    /// and not replace. That is the output's own file where the system has a path for it, and
+    /// otherwise a temporary one, which is then copied here.
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "for the libraries that write HDF5")
+    )]
+    pub fn put_by_path(
+        &mut self,
+        engine: &Engine,
+        write: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<()> {
+        let own_file = self.outlet.file().filter(|_| self.can_seek());
+        if let Some(path) = own_file.and_then(os::path_of_open) {
+            return write(&path);
+        }
+        let (temporary, name) = engine.spill_files().reopenable()?;
+        write(temporary.path())?;
+        let finished = File::open(temporary.path()).about(&name)?;
+        self.put_copy_of(engine, &finished, &name)
+    }
+
+    /// Appends all of a file that stands at its start, and that messages call `name`.
+    fn put_copy_of(&mut self, engine: &Engine, mut file: &File, name: &str) -> Result<()> {
+        let len = file.metadata().about(name)?.len() as usize;
+        self.reserve(len)?;
+        let progress = engine.progress(self.progress_label(), Some(len));
+        let mut buffer = vec![0; len.min(COPIED_AT_ONCE)];
+        for start in (0..len).step_by(COPIED_AT_ONCE) {
+            let part = &mut buffer[..COPIED_AT_ONCE.min(len - start)];
+            file.read_exact(part).about(name)?;
+            self.put(part)?;
+            progress.advance(part.len());
+        }
+        Ok(())
     }
 
     /// Fails as the first failed write did, if any has.
@@ -232,23 +338,12 @@ impl Sink {
         self.close(sync)
     }
 
-    /// Ends a file of a set. The set hears the inputs when it is committed, since later files may
-    /// still read from them.
+    /// Ends a file of a set. The inputs are verified only when the set is committed, since later
+    /// files may still read from them.
     pub fn close(mut self, sync: bool) -> Result<()> {
         self.check()?;
         self.flush().about(&self.name)?;
-        match self.target {
-            Target::File(atomic) => atomic.commit(sync).about(&self.name),
-            Target::Upload(upload) => upload.finish(),
-            Target::Staged(_) | Target::Stream(_) | Target::Nowhere { .. } => {
-                if let Some(file) = self.file_if(|it| it.is_file()).filter(|_| sync) {
-                    file.sync_all().about(&self.name)?;
-                }
-                self.file()
-                    .map_or(Ok(()), os::confirm_writes)
-                    .about(&self.name)
-            }
-        }
+        self.outlet.close(&self.name, sync)
     }
 }
 
@@ -258,7 +353,7 @@ impl Write for Sink {
             self.flush()?;
         }
         if bytes.len() > HELD_BACK {
-            let written = self.target.write_all(bytes);
+            let written = self.outlet.write_all(bytes);
             return written
                 .map(|()| bytes.len())
                 .map_err(|error| self.remember(error));
@@ -268,7 +363,7 @@ impl Write for Sink {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let written = self.target.write_all(&self.pending);
+        let written = self.outlet.write_all(&self.pending);
         self.pending.clear();
         written.map_err(|error| self.remember(error))
     }
@@ -277,13 +372,65 @@ impl Write for Sink {
 impl Seek for Sink {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         self.flush()?;
-        match (&mut self.target, to) {
-            (Target::Nowhere { position, .. }, SeekFrom::Start(start)) => {
+        match (&mut self.outlet, to) {
+            (Outlet::Nowhere { position, .. }, SeekFrom::Start(start)) => {
                 *position = start;
                 Ok(start)
             }
-            (Target::Nowhere { position, .. }, _) => Ok(*position),
-            _ => self.file().ok_or(io::ErrorKind::NotSeekable)?.seek(to),
+            (Outlet::Nowhere { position, .. }, _) => Ok(*position),
+            _ => self
+                .outlet
+                .file()
+                .ok_or(io::ErrorKind::NotSeekable)?
+                .seek(to),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::engine::Budget;
+    use crate::error::error;
+
+    #[test]
+    fn what_is_written_by_path_appears_whole_or_not_at_all() {
+        let content = Vec::from_iter((0..COPIED_AT_ONCE + 5).map(|at| (at % 251) as u8));
+        for is_in_gzip in [false, true] {
+            let folder = tempfile::tempdir().unwrap();
+            let engine = Engine::new(Budget::new(1 << 20, 1), folder.path().into(), true);
+            let path = folder.path().join("out");
+            let open = || {
+                let sink = Sink::open(&engine, &Destination::File(path.clone())).unwrap();
+                if is_in_gzip {
+                    sink.in_gzip(&engine)
+                } else {
+                    sink
+                }
+            };
+            let files = || folder.path().read_dir().unwrap().count();
+
+            let failing = |path: &Path| {
+                fs::write(path, "half")?;
+                Err(error!("the library failed"))
+            };
+            assert!(open().put_by_path(&engine, failing).is_err());
+            assert_eq!(files(), 0);
+
+            let mut sink = open();
+            let written = sink.put_by_path(&engine, |path| Ok(fs::write(path, &content)?));
+            assert!(written.is_ok() && !path.exists());
+            sink.finish(&engine, false).unwrap();
+            let (mut file, mut found) = (File::open(&path).unwrap(), Vec::new());
+            match is_in_gzip {
+                true => flate2::read::GzDecoder::new(file).read_to_end(&mut found),
+                false => file.read_to_end(&mut found),
+            }
+            .unwrap();
+            assert!(found == content);
+            assert_eq!(files(), 1);
         }
     }
 }

@@ -59,6 +59,10 @@ impl Planned {
 }
 
 pub fn write(engine: &Engine, sink: &mut Sink, members: Vec<Member>, compress: bool) -> Result<()> {
+    if sink.is_in_gzip() {
+        // So that unpacking it gives the usual archive, with each checksum before its file.
+        return sink.by_way_of_file(engine, |file| write(engine, file, members, compress));
+    }
     let style = Style {
         is_deflated: compress,
         has_descriptors: !sink.can_seek(),
