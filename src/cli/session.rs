@@ -81,7 +81,9 @@ impl Step<'_> {
         let found = self.operands.iter().find(|(known, _)| known == operand);
         let (_, input) = found.expect("every operand is opened first");
         let (Contents::Many(paired), Some((name, members))) = (&input.contents, self.member) else {
-            return input.array(self.engine);
+            return input
+                .array(self.engine)
+                .map(|it| self.scope.with_own_times(it));
         };
         let serves_all = match &paired.members[..] {
             _ if paired.is_dataset() => {
@@ -89,10 +91,11 @@ impl Step<'_> {
             }
             own => own.len().max(members) <= 1,
         };
-        match serves_all {
-            true => input.array(self.engine),
-            false => paired.member(&input.label(), name)?.array(self.engine),
-        }
+        let array = match serves_all {
+            true => input.array(self.engine)?,
+            false => paired.member(&input.label(), name)?.array(self.engine)?,
+        };
+        Ok(self.scope.with_own_times(array))
     }
 
     /// Applies an operation along one axis. A variable that lacks the axis passes through.

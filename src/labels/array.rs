@@ -39,6 +39,8 @@ pub struct Labels {
     /// Whether the elements are the bytes of strings, each along the last axis and padded with zeros.
     pub is_text: bool,
     pub coordinates: Vec<Coordinate>,
+    /// The coordinates that a step has dropped, and that the array must not get back from its dataset.
+    pub lost: Vec<Name>,
     pub attributes: Attributes,
     pub geometry: Option<Geometry>,
     /// The names of the columns, for a table that has a header.

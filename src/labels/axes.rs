@@ -86,6 +86,38 @@ impl Scope {
         arrays.flat_map(|it| &it.labels().coordinates)
     }
 
+    /// An operand with the dataset's own times. Times pair by position and the first operand's are kept,
+    /// so a variable that has no time must not take another from the operand than its dataset has.
+    pub fn with_own_times(&self, mut operand: Array) -> Array {
+        for (_, variable) in self.variables.iter() {
+            let is_time = |axis: &Name| {
+                variable
+                    .labels()
+                    .coordinate(axis)
+                    .is_some_and(Coordinate::is_time)
+            };
+            let is_shared = |it: &&Coordinate| {
+                let axis = it.array.labels().axis(0).filter(|axis| {
+                    is_time(axis) && (it.is_of_axis() || it.bounds_of() == Some(axis))
+                });
+                axis.is_some_and(|axis| operand.length(axis) == variable.length(axis))
+            };
+            let mut times = Vec::from_iter(
+                variable
+                    .labels()
+                    .coordinates
+                    .iter()
+                    .filter(is_shared)
+                    .cloned(),
+            );
+            times.sort_by_key(|it| it.bounds_of().is_some());
+            times
+                .into_iter()
+                .for_each(|it| operand.labels_mut().set_coordinate(it));
+        }
+        operand
+    }
+
     /// The error for a name that is no axis, which lists those that are.
     pub fn unknown_axis(&self, array: &Array, name: &str) -> Error {
         let mut names: Vec<&str> = Vec::new();

@@ -188,8 +188,25 @@ pub fn attach(path: &str, variable: &mut Array, coordinates: &[Coordinate]) {
     variable.labels_mut().coordinates = own;
 }
 
-/// Whether a variable has all the axes of a coordinate of its group, but not that coordinate. It would
-/// get it from the other variables, though it no longer holds.
+/// Gives a step's result those of its dataset's coordinates that have come to run along its axes alone,
+/// as `region(lat, lon)` does once a longitude has been picked. False if there are none.
+pub fn attach_new(path: &str, variable: &mut Array, coordinates: &[Coordinate]) -> bool {
+    let mut with_all = variable.clone();
+    attach(path, &mut with_all, coordinates);
+    let is_new = |it: &&Coordinate| {
+        it.role == Role::Position
+            && !it.is_of_axis()
+            && !it.array.shape().is_empty()
+            && variable.labels().coordinate(&it.name).is_none()
+    };
+    let new = Vec::from_iter(with_all.labels().coordinates.iter().filter(is_new).cloned());
+    new.iter()
+        .for_each(|it| variable.labels_mut().coordinates.push(it.clone()));
+    !new.is_empty()
+}
+
+/// Whether a variable has lost a coordinate of its group, but still has all its axes. It would get the
+/// coordinate back from the other variables, though that no longer holds.
 fn lacks(path: &str, variable: &Array, coordinate: &Coordinate) -> bool {
     let (labels, mut axes) = (
         variable.labels(),
@@ -198,6 +215,7 @@ fn lacks(path: &str, variable: &Array, coordinate: &Coordinate) -> bool {
     split_path(path).0 == &*coordinate.group
         && coordinate.bounds_of().is_none()
         && labels.coordinate(&coordinate.name).is_none()
+        && labels.lost.contains(&coordinate.name)
         && axes.peek().is_some()
         && axes.all(|axis| labels.names().filter(|it| *it == axis).count() == 1)
 }
@@ -372,4 +390,12 @@ pub fn have_clashing_lengths(members: &[(String, Array)]) -> bool {
             name.is_some() && *lengths.entry((split_path(path).0, name)).or_insert(len) != len
         })
     })
+}
+
+/// Takes the names that no member has out of a group's own `coordinates` attribute.
+pub fn mend_group(attributes: &mut Attributes, exists: impl Fn(&str) -> bool) {
+    let old = attributes.clone();
+    let mut names = references::names(&old, COORDINATES);
+    names.retain(|name| exists(name));
+    references::set(attributes, COORDINATES, &names);
 }

@@ -172,7 +172,8 @@ impl Geometry {
             for (_, vector) in steps.iter_mut().filter(|(name, _)| name == axis) {
                 for (position, component) in origin.iter_mut().zip(vector) {
                     *position += first * *component;
-                    *component *= step;
+                    // Adding 0 turns -0 into 0.
+                    *component = *component * step + 0.0;
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::align::check_grids;
-use super::array::{Array, Coordinate, Labels, Name};
+use super::array::{Array, Coordinate, Labels, Name, Role};
 use super::axes::{Axis, Scope};
 use super::compare::first_mismatch;
 use super::coordinate::{for_each_number, listed_indices, mapped_numbers};
@@ -203,7 +203,19 @@ impl Key {
             .iter()
             .map(|&own| AxisOrigin::New(array.labels().axis(own).cloned()));
         let rule = Rule::unchanged(results.tensor.rank()).spliced(axis, origins);
-        results.followed_by(engine, &rule, Effect::Preserves, values)
+        let mut spread = results.followed_by(engine, &rule, Effect::Preserves, values)?;
+        // As in xarray, a single value of the results is spread along the key's axes too.
+        let is_single =
+            |it: &&mut Coordinate| it.role == Role::Position && it.array.tensor.rank() == 0;
+        for single in spread.labels_mut().coordinates.iter_mut().filter(is_single) {
+            single.array = single.array.broadcast(engine, indices.shape())?;
+            single.array.labels_mut().axes = groups
+                .axes
+                .iter()
+                .map(|&own| array.labels().axis(own).cloned())
+                .collect();
+        }
+        Ok(spread)
     }
 }
 

@@ -9,7 +9,7 @@
 //! | `array`, `attributes`, `geometry`, `coordinate` | what labels are |
 //! | `packing`, `references`, `dataset`, `time`, `calendar`, `period` | the CF conventions |
 //! | `rule`, `axes`, `align`, `compare` | how labels follow, are named, and are matched |
-//! | `moves`, `select`, `join`, `reduce`, `groups`, `neighbours`, `interpolate` | the operations |
+//! | `moves`, `select`, `join`, `reduce`, `statistic`, `groups`, `neighbours`, `interpolate` | the operations |
 
 mod align;
 mod array;
@@ -31,6 +31,9 @@ mod reduce;
 mod references;
 mod rule;
 pub mod select;
+mod statistic;
+#[cfg(test)]
+mod tests;
 mod time;
 
 pub use align::{align, combine};
@@ -45,6 +48,7 @@ pub use interpolate::Interpolation;
 pub use neighbours::{Boundary, Coarsening, Rolling};
 pub use packing::{FILL_VALUE, Fill, Packing, TYPED_ATTRIBUTES};
 pub use period::{DATE_PARTS, Period};
-pub use reduce::{Reducing, Statistic, Weights, able_to_hold_nan};
+pub use reduce::{Reducing, Weights};
 pub use rule::{Effect, Rule};
+pub use statistic::{Statistic, able_to_hold_nan};
 pub use time::TimeUnits;

@@ -365,7 +365,8 @@ impl Array {
             .axes
             .iter_mut()
             .flatten()
-            .chain(&mut labels.encoding.unlimited);
+            .chain(&mut labels.encoding.unlimited)
+            .chain(&mut labels.lost);
         names
             .filter(|name| ***name == *old)
             .for_each(|name| *name = new.clone());

@@ -2,8 +2,8 @@
 
 use super::array::{Array, Coordinate};
 use super::axes::signed;
-use super::reduce::{Reducer, Sets, Statistic, able_to_hold_nan};
 use super::rule::{AxisOrigin, Effect, Rule};
+use super::statistic::{Reducer, Sets, Statistic, able_to_hold_nan};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -184,6 +184,7 @@ impl Rolling {
             subject,
             sets: Sets::Along(&inner),
             nans: Nans::Skip,
+            ddof,
         };
         let (math, whole) = (
             Formula(engine),
@@ -200,10 +201,7 @@ impl Rolling {
         } else {
             reducer
         };
-        let mut result = match ddof == 0.0 {
-            true => reducer.statistic(statistic, &values)?,
-            false => reducer.with_ddof(statistic, &values, ddof)?,
-        };
+        let mut result = reducer.statistic(statistic, &values)?;
         if !spoils {
             let has_enough = math.compare(
                 reducer.statistic(Statistic::Count, &values)?,
@@ -236,11 +234,9 @@ impl Coarsening {
             subject,
             sets: Sets::Along(&inner),
             nans,
+            ddof,
         };
-        let result = match ddof == 0.0 {
-            true => reducer.statistic(statistic, &blocks)?,
-            false => reducer.with_ddof(statistic, &blocks, ddof)?,
-        };
+        let result = reducer.statistic(statistic, &blocks)?;
         let centred = |rule: Rule, &(axis, size): &(usize, usize)| {
             let (first, step) = ((size as f64 - 1.0) / 2.0, size as f64);
             rule.with(axis, AxisOrigin::Resampled { axis, first, step })

@@ -5,38 +5,24 @@
 use super::align::align;
 use super::array::{Array, Coordinate, Labels, Name};
 use super::axes::{Axis, Scope, signed};
-use super::coordinate::{for_each_number, listed_indices};
 use super::groups::{Groups, Key};
 use super::rule::{AxisOrigin, Effect, Rule};
-use crate::dtype::{DType, Kind};
+use super::statistic::{Reducer, Sets, Statistic, holds_any};
+use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::exec::Value;
 use crate::graph::Tensor;
 use crate::layout::{Dims, broadcast_shapes, count};
 use crate::ops::cast::widen;
-use crate::ops::elementwise::{Comparison, Unary, unary};
+use crate::ops::elementwise::{Unary, unary};
 use crate::ops::formula::Formula;
-use crate::ops::gather::gather;
-use crate::ops::join::{Join, Joiner};
-use crate::ops::number::Number;
-use crate::ops::quantile::{median, quantile};
-use crate::ops::reduce::{Nans, Reduction};
+use crate::ops::quantile::quantile;
+use crate::ops::reduce::Nans;
 use crate::ops::scan::{Direction, Running, scan};
 use crate::ops::shape::{on_axes, with_rank_at_least};
-use crate::ops::statistics::{Over, summarise, without_nans};
+use crate::ops::statistics::without_nans;
 use crate::phrases::listed;
-
-/// What a reduction gives for each set of values.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Statistic {
-    Of(Reduction),
-    Median,
-    /// The value this fraction of the way from the least to the greatest.
-    Quantile(f64),
-    /// How many of them are not NaN.
-    Count,
-}
 
 /// How much each value counts.
 #[derive(Clone)]
@@ -59,17 +45,6 @@ pub struct Reducing {
     pub weights: Option<Weights>,
     /// What a variance takes off its count.
     pub ddof: f64,
-}
-
-impl Statistic {
-    pub fn effect(self) -> Effect {
-        match self {
-            Self::Of(Reduction::Mean | Reduction::Min | Reduction::Max)
-            | Self::Median
-            | Self::Quantile(_) => Effect::Preserves,
-            _ => Effect::Computes,
-        }
-    }
 }
 
 impl Array {
@@ -98,29 +73,6 @@ impl Array {
         };
         self.with_values(engine, Effect::Computes, scan(running, &values, direction)?)
     }
-}
-
-/// Which values of a tensor go into each result. Every result keeps the tensor's rank.
-#[derive(Clone, Copy)]
-pub(super) enum Sets<'a> {
-    /// All along these axes, which are left with length 1.
-    Along(&'a [usize]),
-    /// Those on `axis` that `numbers` puts into one of `count` groups, which take the axis's place.
-    Grouped {
-        axis: usize,
-        numbers: &'a Tensor,
-        count: usize,
-    },
-}
-
-/// What is needed to compute statistics of some sets of values.
-#[derive(Clone, Copy)]
-pub(super) struct Reducer<'a> {
-    pub engine: &'a Engine,
-    /// What begins the messages that come only once values are computed.
-    pub subject: &'a str,
-    pub sets: Sets<'a>,
-    pub nans: Nans,
 }
 
 impl Reducing {
@@ -160,6 +112,7 @@ impl Reducing {
             subject,
             sets: Sets::Along(&axes),
             nans: array.nans(self.nans),
+            ddof: self.ddof,
         };
         let mut result = self.compute(reducer, &array.tensor, weights.as_ref())?;
         if !self.keepdims {
@@ -228,8 +181,9 @@ impl Reducing {
         weights: Option<&Tensor>,
     ) -> Result<Tensor> {
         match weights {
+            Some(_) if self.ddof != 0.0 => fail!("a variance with weights takes no ddof"),
             Some(weights) => reducer.weighted(self.statistic, values, weights),
-            None if self.ddof != 0.0 => reducer.with_ddof(self.statistic, values, self.ddof),
+
             None => reducer.statistic(self.statistic, values),
         }
     }
@@ -342,6 +296,7 @@ impl Reducing {
             subject,
             sets,
             nans: array.nans(self.nans),
+            ddof: self.ddof,
         };
         let weights = weights.as_ref().map(merged).transpose()?;
         let mut result = self.compute(reducer, &merged(&array.tensor)?, weights.as_ref())?;
@@ -362,15 +317,6 @@ impl Reducing {
         reduced.labels_mut().set_coordinate(groups.keys);
         Ok(reduced)
     }
-}
-
-fn holds_any(engine: &Engine, flags: &Tensor) -> Result<bool> {
-    let any = Over {
-        axes: None,
-        keepdims: false,
-    }
-    .reduce(Reduction::Any, flags)?;
-    Ok(any.scalars(engine)?[0].real() != 0.0)
 }
 
 /// The cosine of the latitude, with the array's rank. `None` for a variable that has no latitude in a
@@ -409,230 +355,4 @@ fn area_weights(engine: &Engine, scope: &Scope, array: &Array) -> Result<Option<
         &axes,
         array.tensor.rank(),
     )))
-}
-
-impl Reducer<'_> {
-    pub fn statistic(self, statistic: Statistic, values: &Tensor) -> Result<Tensor> {
-        let (engine, nans) = (self.engine, self.nans);
-        match (statistic, self.sets) {
-            (Statistic::Count, _) => {
-                let is_present = unary(Unary::Invert, &unary(Unary::IsNan, values)?)?;
-                self.statistic(Statistic::Of(Reduction::Sum), &is_present)
-            }
-            (Statistic::Median, Sets::Along(axes)) => {
-                median(values, Some(&signed(axes)), true, nans)
-            }
-            (Statistic::Quantile(fraction), Sets::Along(axes)) => quantile(
-                engine,
-                values,
-                &Number::Float(fraction).weak(),
-                Some(&signed(axes)),
-                true,
-                nans,
-            ),
-            (Statistic::Of(reduction), Sets::Along(axes)) => {
-                let named = signed(axes);
-                let over = Over {
-                    axes: Some(&named[..]).filter(|_| axes.len() != values.rank()),
-                    keepdims: true,
-                };
-                summarise(engine, self.subject, (reduction, nans), values, over)
-            }
-            (
-                _,
-                Sets::Grouped {
-                    axis,
-                    numbers,
-                    count,
-                },
-            ) => self.group_by_group(statistic, values, axis, numbers, count),
-        }
-    }
-
-    /// For a statistic that needs all the values of a group at once.
-    fn group_by_group(
-        self,
-        statistic: Statistic,
-        values: &Tensor,
-        axis: usize,
-        numbers: &Tensor,
-        count: usize,
-    ) -> Result<Tensor> {
-        let (engine, mut members) = (self.engine, vec![Vec::new(); count]);
-        for_each_number(engine, numbers, |position, number| {
-            if let Some(group) = number.integer().and_then(|it| usize::try_from(it).ok()) {
-                members[group].push(position);
-            }
-            Ok(())
-        })?;
-        let along = Reducer {
-            sets: Sets::Along(&[axis]),
-            ..self
-        };
-        let mut joiner = Joiner::new(engine, Join::Concat, axis as i64);
-        for positions in members {
-            let group = match positions[..] {
-                // The result for an empty group is replaced, so any value will do.
-                [] => values.narrowed(axis, 0..1),
-                [first, .., last] if last - first + 1 == positions.len() => {
-                    values.narrowed(axis, first..last + 1)
-                }
-                _ => gather(engine, values, &listed_indices(positions), axis as i64)?,
-            };
-            joiner.push(
-                || "a group".into(),
-                along.statistic(statistic, &group)?.into(),
-                &engine.scoped(),
-            )?;
-        }
-        Ok(joiner
-            .finish()?
-            .unwrap_or_else(|| values.narrowed(axis, 0..0)))
-    }
-
-    /// A result by groups with NaN for each group that has no position, as xarray's `resample` gives.
-    fn with_nan_for_empty_groups(self, result: Tensor) -> Result<Tensor> {
-        let Sets::Grouped {
-            axis,
-            numbers,
-            count,
-        } = self.sets
-        else {
-            return Ok(result);
-        };
-        let sizes = Self {
-            sets: Sets::Grouped {
-                axis: 0,
-                numbers,
-                count,
-            },
-            ..self
-        }
-        .statistic(Statistic::Count, numbers)?;
-        let math = Formula(self.engine);
-        let is_empty = math
-            .compare(sizes, Comparison::Eq, 0)?
-            .collected(self.engine)?;
-        if !holds_any(self.engine, &is_empty)? {
-            return Ok(result);
-        }
-        math.select(
-            &on_axes(&is_empty, &[axis], result.rank()),
-            f64::NAN,
-            able_to_hold_nan(&result),
-        )
-    }
-
-    /// A variance or its root, with the sum of squares divided by the count less `ddof`.
-    pub fn with_ddof(self, statistic: Statistic, values: &Tensor, ddof: f64) -> Result<Tensor> {
-        let math = Formula(self.engine);
-        let variance = self.statistic(Statistic::Of(Reduction::Var), values)?;
-        let count = self.statistic(Statistic::Count, values)?;
-        let freedom = math.sub(&count, ddof)?;
-        let corrected = math.mul(&variance, math.div(count, &freedom)?)?;
-        let corrected = math.select(
-            &math.compare(freedom, Comparison::Gt, 0)?,
-            corrected,
-            f64::NAN,
-        )?;
-        Ok(widen(
-            &rooted_if_deviation(statistic, corrected)?,
-            variance.dtype(),
-        ))
-    }
-
-    /// Each result at the places of the values that went into it.
-    fn spread(self, results: &Tensor) -> Result<Tensor> {
-        match self.sets {
-            Sets::Along(_) => Ok(results.clone()),
-            Sets::Grouped { axis, numbers, .. } => {
-                gather(self.engine, results, numbers, axis as i64)
-            }
-        }
-    }
-
-    /// The sum of `values * weights`, in `float64`. Along axes on which the weights do not change, the
-    /// values are added up first.
-    fn weighted_sum(self, values: &Tensor, weights: &Tensor) -> Result<Tensor> {
-        let sum = Statistic::Of(Reduction::Sum);
-        let even = match self.sets {
-            Sets::Along(axes) => Dims::from_iter(
-                axes.iter()
-                    .copied()
-                    .filter(|&axis| weights.shape()[axis] == 1),
-            ),
-            Sets::Grouped { .. } => Dims::new(),
-        };
-        let totals = match even.is_empty() {
-            true => values.clone(),
-            false => Reducer {
-                sets: Sets::Along(&even),
-                ..self
-            }
-            .statistic(sum, values)?,
-        };
-        let in_double = |a: &Tensor| widen(a, a.dtype().promote(DType::F64));
-        self.statistic(
-            sum,
-            &Formula(self.engine).mul(in_double(&totals), in_double(weights))?,
-        )
-    }
-
-    /// As xarray's `weighted`: a value that is missing has no weight.
-    fn weighted(self, statistic: Statistic, values: &Tensor, weights: &Tensor) -> Result<Tensor> {
-        let (math, dtype) = (
-            Formula(self.engine),
-            values.dtype().promote(weights.dtype()),
-        );
-        if statistic == Statistic::Of(Reduction::Sum) && dtype.kind() < Kind::Float {
-            return self.statistic(
-                statistic,
-                &math.mul(widen(values, dtype.accumulated()), weights)?,
-            );
-        }
-        let total = self.weighted_sum(values, weights)?;
-        let is_present = unary(Unary::Invert, &unary(Unary::IsNan, values)?)?;
-        let weight = self.weighted_sum(&is_present, weights)?;
-        let weight = math.select(&math.compare(&weight, Comparison::Eq, 0)?, f64::NAN, weight)?;
-        let mean = math.div(&total, &weight)?;
-        let result = match statistic {
-            Statistic::Of(Reduction::Sum) => total,
-            Statistic::Of(Reduction::Mean) => mean,
-            Statistic::Of(Reduction::Var | Reduction::Std) => {
-                let deviations = unary(Unary::Abs, &math.sub(values, self.spread(&mean)?)?)?;
-                let squares = self.weighted_sum(&math.mul(&deviations, &deviations)?, weights)?;
-                rooted_if_deviation(statistic, math.div(squares, weight)?)?
-            }
-            _ => fail!("only sum, mean, std and var take weights"),
-        };
-        let dtype = if dtype.kind() < Kind::Float {
-            DType::F64
-        } else {
-            dtype
-        };
-        Ok(widen(
-            &result,
-            if result.dtype().kind() == Kind::Complex {
-                dtype
-            } else {
-                dtype.component()
-            },
-        ))
-    }
-}
-
-fn rooted_if_deviation(statistic: Statistic, variance: Tensor) -> Result<Tensor> {
-    match statistic {
-        Statistic::Of(Reduction::Std) => unary(Unary::Sqrt, &variance),
-        _ => Ok(variance),
-    }
-}
-
-/// The values in the float that xarray gives them when some are to be missing.
-pub fn able_to_hold_nan(values: &Tensor) -> Tensor {
-    match values.dtype() {
-        dtype if dtype.kind() >= Kind::Float => values.clone(),
-        dtype if dtype.kind() == Kind::Integer && dtype.width() <= 2 => widen(values, DType::F32),
-        _ => widen(values, DType::F64),
-    }
 }

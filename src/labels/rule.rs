@@ -259,6 +259,7 @@ impl Array {
             skips_nan: old.skips_nan,
             is_text: old.is_text,
             coordinates: Vec::new(),
+            lost: old.lost.clone(),
             attributes: old.attributes.clone(),
             geometry: self.geometry_after(rule),
             headings: None,
@@ -271,6 +272,9 @@ impl Array {
         };
         for coordinate in &old.coordinates {
             let array = coordinate_after(engine, &coordinate.array, self, rule, shape)?;
+            labels
+                .lost
+                .extend(array.is_none().then(|| coordinate.name.clone()));
             labels.coordinates.extend(array.map(|array| Coordinate {
                 array,
                 ..coordinate.clone()

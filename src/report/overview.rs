@@ -233,7 +233,9 @@ fn coordinate_row(engine: &Engine, coordinate: &Coordinate) -> [String; 4] {
 }
 
 fn attribute_lines(metadata: &Metadata) -> Vec<String> {
-    let all = metadata.json();
+    let mut all = metadata.json();
+    // The section of that name shows them.
+    all.shift_remove("coordinates");
     let row = |(name, value): (&String, &serde_json::Value)| {
         let text = value
             .as_str()

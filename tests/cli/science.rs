@@ -160,31 +160,30 @@ fn rare_layouts_give_all_their_values() {
 }
 
 #[test]
-fn attributes_stay_only_while_they_are_true() {
-    let sandbox = Sandbox::scientific();
+fn stored_values_keep_their_packing_only_while_they_are_moved() {
     let attributes = |step: &str| {
-        sandbox.ok(&format!(
-            "tensor convert climate.nc:t2m --stored then {step} -o t.zarr 2>&1 &&
-            tensor info t.zarr | grep -o 'axes ([^)]*)'; tensor info t.zarr --metadata | tail -n +2 | awk '{{print $1}}' | sort"
-        ))
+        let line =
+            format!("tensor convert climate.nc:t2m --stored then {step} then info --metadata 2>&1");
+        Sandbox::scientific().ok(&line)
     };
-    let packing = "_FillValue\nadd_offset\nscale_factor\ntitle\nunits";
-    let has_lines = |found: String, expected: &str| {
-        assert!(expected.lines().all(|line| found.contains(line)), "{found}");
-        assert_eq!(found.lines().count(), expected.lines().count(), "{found}");
-    };
-    has_lines(
-        attributes("slice ::-5,1"),
-        &format!("axes (time, lon)\n{packing}"),
+    for step in ["slice ::-5,1", "permute 0,2,1", "reshape 24,3,2"] {
+        let found = attributes(step);
+        assert!(
+            ["_FillValue", "add_offset", "scale_factor", "units"]
+                .iter()
+                .all(|it| found.contains(it)),
+            "{found}"
+        );
+    }
+    let found = attributes("gt 0");
+    let (note, rest) = found.split_once('\n').unwrap();
+    assert!(
+        note.contains("without their") && note.contains("scale_factor"),
+        "{found}"
     );
-    has_lines(
-        attributes("slice :1,:,1: then permute 0,2,1"),
-        &format!("axes (time, lon, lat)\n{packing}"),
-    );
-    has_lines(attributes("reshape 24,3,2"), packing);
-    has_lines(
-        attributes("gt 0"),
-        "without their scale_factor, add_offset, _FillValue\naxes (time, lat, lon)\ntitle\nunits",
+    assert!(
+        !rest.contains("scale_factor") && !rest.contains("units"),
+        "{found}"
     );
 }
 

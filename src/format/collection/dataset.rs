@@ -323,6 +323,11 @@ impl SetAside {
             result.replace_arrays(arrays.clone());
         }
         let mut coordinates = dataset::gather(engine, &arrays)?;
+        let enriched = |(path, array): &(String, Array)| {
+            let mut array = array.clone();
+            dataset::attach_new(path, &mut array, &coordinates).then(|| (path.clone(), array))
+        };
+        result.replace_arrays(arrays.iter().filter_map(enriched).collect());
         let is_free = |it: &Coordinate| {
             result.find(&it.path()).is_none()
                 && coordinates.iter().all(|known| known.path() != it.path())

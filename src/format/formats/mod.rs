@@ -183,7 +183,7 @@ const FORMATS: &[Format] = &[
         name: "hdf5",
         extensions: hdf5::EXTENSIONS,
         signature: hdf5::signature,
-        read: Some(hdf5::read),
+        read: Some(netcdf::read_hdf5),
         ..FOREIGN
     },
     Format {

@@ -6,6 +6,7 @@ use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::codec::Compression;
 use crate::format::{Collection, Contents, Entry, Member, Metadata, Order};
+use crate::labels::dataset::mend_group;
 use crate::labels::{Array, Role};
 use crate::layout::Share;
 use crate::phrases::{shown, some_of};
@@ -117,7 +118,7 @@ impl Payload {
             .iter()
             .map(|it| (it.path(), it.role.clone()))
             .collect();
-        let (order, metadata, is_dataset) = (
+        let (order, mut metadata, is_dataset) = (
             Some(collection.order),
             collection.metadata.clone(),
             collection.is_dataset(),
@@ -126,6 +127,9 @@ impl Payload {
             true => collection.marked_members(engine)?,
             false => std::mem::take(&mut collection.members),
         };
+        if let Some(Metadata { attributes, .. }) = metadata.as_mut().filter(|_| is_dataset) {
+            mend_group(attributes, |name| members.iter().any(|it| it.name == name));
+        }
         let is_coordinate = |number: &usize| {
             roles
                 .get(&members[*number].name)

@@ -29,8 +29,8 @@ fn a_tiff_has_the_axes_that_it_declares() {
     let cases = [
         ("hyperstack.tif", "2,3,2,4,5", "t, z, c, y, x"),
         ("tinted.tif", "3,4,5", "z, y, x"),
-        ("shaped.tif", "2,2,4,5,3", "dim_0, dim_1, y, x, sample"),
-        ("column.tif", "1,4,5,1", "dim_0, y, x, dim_3"),
+        ("shaped.tif", "2,2,4,5,3", "_, _, y, x, sample"),
+        ("column.tif", "1,4,5,1", "_, y, x, _"),
         ("cropped.tif", "2,4,5", "page, y, x"),
         ("camera.tif", "4,5", "y, x"),
         ("reversed.tif", "4,5", "y, x"),

@@ -21,7 +21,7 @@ mod types;
 pub use self::chunks::fletcher32;
 pub use self::dataset::Dataset;
 pub use self::listing::Listing;
-pub use super::netcdf::read_hdf5 as read;
+
 use crate::error::Result;
 use crate::format::input::incoming::Likeness;
 use crate::format::{Collection, Member, member_label};
