@@ -4,8 +4,10 @@
 pub enum Target {
     /// At most this many times the time of `cp`.
     Cp(f64),
-    /// At least this many times faster than the same work in Python.
+    /// At least this many times faster than the same work in Python, and than any rival.
     Peer(f64),
+    /// At most the first times `cp`, and the second times faster than the faster of Python and the rival.
+    CpAndPeers(f64, f64),
     /// At most 15 times as long as this line, which has a tenth of the work.
     Linear(&'static str),
     /// Measured only.
@@ -18,6 +20,8 @@ pub struct Job {
     /// The same work in Python, if that is timed too. What `S` saves must equal `out.npy`, and
     /// what `C` saves must be close to it.
     pub numpy: &'static str,
+    /// The same work by another program, such as CDO, which writes `rival.nc`. Empty if there is none.
+    pub rival: &'static str,
     pub target: Target,
     /// The exit status that the line must give.
     pub status: i32,
@@ -28,6 +32,7 @@ const fn job(name: &'static str, line: &'static str, numpy: &'static str, target
         name,
         line,
         numpy,
+        rival: "",
         target,
         status: 0,
     }
@@ -38,6 +43,12 @@ const fn failing(name: &'static str, line: &'static str, target: Target) -> Job 
     Job {
         status: 1,
         ..job(name, line, "", target)
+    }
+}
+
+impl Job {
+    const fn beside(self, rival: &'static str) -> Self {
+        Self { rival, ..self }
     }
 }
 
@@ -312,7 +323,16 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         same_text!("64 layers of 16 × 64", layers!("h=(x[:16,:64]-1)*100;w=x[-64:,:64]-1;"), "h", Target::Peer(1.0)),
         same_text!("64 layers of 512 × 512", layers!("h=(x[:512,:512]-1)*100;w=x[-512:,:512]-1;"), "h", Target::Peer(1.0)),
     ]),
+        ("labelled", &[
+        job("monthly climatology", "mean t.nc --by time.month -o out.npy", "C(D('t').t.groupby('time.month').mean())", Target::CpAndPeers(0.5, 2.0)).beside("cdo -s -P 2 ymonmean t.nc rival.nc"),
+        job("area mean", "mean t.nc --axis lat,lon --weights area -o out.npy", "t = D('t').t; C(t.weighted(np.cos(np.deg2rad(t.lat))).mean(('lat', 'lon')))", Target::CpAndPeers(0.45, 2.0)).beside("cdo -s -P 2 fldmean t.nc rival.nc"),
+        job("anomaly", "eval g=x.groupby('time.month');g-g.mean() t.nc:t -o out.npy", "g = D('t').t.groupby('time.month'); C(g - g.mean())", Target::CpAndPeers(1.3, 2.0)).beside("cdo -s -L -P 2 ymonsub t.nc -ymonmean t.nc rival.nc"),
+        job("monthly means, packed and deflated", "mean packed.nc --every MS -o out.npy", "C(D('packed').t.resample(time='MS').mean())", Target::Peer(2.0)).beside("cdo -s -P 2 monmean packed.nc rival.nc"),
+        job("join two records", "concat t.nc t.nc -o out.npy", "import xarray; S(xarray.concat([D('t').t] * 2, 'time'))", Target::CpAndPeers(2.0, 2.0)).beside("ncrcat -O -h t.nc t.nc rival.nc"),
+    ]),
     ("large", &[
+        job("monthly climatology", "mean long.nc --by time.month -o out.npy", "", Target::Cp(0.5)).beside("cdo -s -P 2 ymonmean long.nc rival.nc"),
+        job("anomaly", "eval g=x.groupby('time.month');g-g.mean() long.nc:t -o out.npy", "", Target::Cp(1.5)),
         job("reverse both axes", "slice big.npy ::-1,::-1 -o out.npy", "S(L('big')[::-1, ::-1])", Target::Cp(1.2)),
         job("cumsum down columns", "cumsum big.npy --axis 0 -o out.npy", "S(np.cumsum(L('big'), 0))", Target::Cp(1.2)),
         job("gather rows", "gather big.npy rows.npy -o out.npy", "S(np.take(L('big'), L('rows'), 0))", Target::Cp(1.2)),
@@ -329,6 +349,9 @@ pub const PEER_INPUTS: &[(&str, &str, &str)] = &[
     ("m.zarr", "m.npy", "W('m.zarr', L('m'), 1024, 1024)"),
     ("rows.zarr", "m.npy", "W('rows.zarr', L('m'), 64, 8192)"),
     ("big.zarr", "big.npy", "W('big.zarr', L('big'), 1024, 1024)"),
+        ("t.nc", "m.npy", "write_climate('t', L('m'), 1024)"),
+    ("long.nc", "big.npy", "write_climate('long', L('big'), 10240)"),
+    ("packed.nc", "m.npy", "write_climate('packed', L('m'), 1024, dtype='i2', scale_factor=np.float32(0.01), add_offset=np.float32(280), _FillValue=-32768, zlib=True, complevel=1)"),
     ("m.h5", "m.npy", "write_hdf5('m')"),
     ("big.h5", "big.npy", "write_hdf5('big')"),
 ];

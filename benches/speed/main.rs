@@ -5,8 +5,9 @@
 //!     cargo bench -- WORD...       the jobs whose group or name holds one of the words
 //!     cargo bench -- large         2.5 GiB files
 //!
-//! `PYTHON` names an interpreter with NumPy, orjson, h5py and TensorStore; without one, a row that
-//! needs it is reported as not measured.
+//! `PYTHON` names an interpreter with NumPy, orjson, h5py, TensorStore, xarray, flox and netCDF4; without
+//! one, a row that needs it is reported as not measured. The labelled rows are also timed beside CDO and
+//! NCO, if those are installed.
 //! `TENSOR` names another binary to measure, and `ROUNDS` the number of rounds.
 
 mod jobs;
@@ -31,7 +32,13 @@ const OUTPUTS: &[&str] = &[
     "out.safetensors",
     "out.zarr",
 ];
-const PEER_OUTPUTS: &[&str] = &["want.npy", "want.json", "close.npy", "want.zarr"];
+const PEER_OUTPUTS: &[&str] = &[
+    "want.npy",
+    "want.json",
+    "close.npy",
+    "want.zarr",
+    "rival.nc",
+];
 const PRELUDE: &str = "import numpy as np
 def L(name): return np.load(name + '.npy', mmap_mode='r')
 def S(a): np.save('want.npy', np.asarray(a, order='C'))
@@ -45,6 +52,16 @@ def W(path, a, *chunk):
     grid = {'name': 'regular', 'configuration': {'chunk_shape': chunk}}
     codecs = [{'name': 'zstd', 'configuration': {'level': 1}}]
     Z(path, {'chunk_grid': grid, 'codecs': codecs}, create=True, dtype='float32', shape=a.shape).write(a).result()
+def D(name): import xarray; return xarray.open_dataset(name + '.nc')
+def write_climate(name, a, days, **encoding):
+    import xarray
+    axes = {
+        'time': ('time', np.arange(days * 1.0), {'units': 'days since 2000-01-01', 'calendar': 'standard'}),
+        'lat': ('lat', np.arange(-90.0, 91), {'units': 'degrees_north'}),
+        'lon': ('lon', np.arange(360.0), {'units': 'degrees_east'}),
+    }
+    values = a.ravel()[:days * 181 * 360].reshape(days, 181, 360) * 280
+    xarray.Dataset({'t': (tuple(axes), values)}, axes).to_netcdf(name + '.nc', unlimited_dims='time', encoding={'t': encoding})
 def write_hdf5(name):
     with H(name + '.h5', 'w') as file:
         file['plain'] = L(name)
@@ -237,6 +254,7 @@ impl Bench {
             name,
             line,
             numpy,
+            rival,
             target,
             status,
         }: &Job,
@@ -275,6 +293,13 @@ impl Bench {
                 .0;
                 theirs = Some(theirs.map_or(seconds, |best| best.min(seconds)));
             }
+            if let Some((program, words)) = rival.split_once(' ').filter(|_| round < 3)
+                && Command::new(program).arg("--version").output().is_ok()
+            {
+                remove(&["rival.nc"]);
+                let (seconds, _) = timed(Command::new(program).args(words.split(' ')), 0);
+                theirs = Some(theirs.map_or(seconds, |best| best.min(seconds)));
+            }
         }
         let differs = |wanted: &str, mut compare: Command| {
             let ours = Path::new(wanted)
@@ -288,14 +313,21 @@ impl Bench {
         // NumPy's own sums of float32 are this far off.
         let is_wrong = differs("want.npy", same_bytes)
             || differs("want.zarr", self.command("diff -q"))
-            || differs("close.npy", self.command("diff -q --max-rel-l2 1e-3"));
+            || differs(
+                "close.npy",
+                self.command("diff -q --max-rel-l2 1e-3 --ignore-dtype"),
+            );
         remove(OUTPUTS);
         remove(PEER_OUTPUTS);
         let (goal, is_met) = match target {
             Target::Cp(most) => (format!("≤ {most} × cp"), Some(ours / copy <= most)),
             Target::Peer(least) => (
-                format!("≥ {least} × Python"),
+                format!("≥ {least} × peer"),
                 theirs.map(|theirs| theirs / ours >= least),
+            ),
+            Target::CpAndPeers(most, least) => (
+                format!("≤ {most} × cp, ≥ {least} × peer"),
+                theirs.map(|theirs| ours / copy <= most && theirs / ours >= least),
             ),
             Target::Linear(tenth) => {
                 let growth = ours / self.best_time(tenth);
@@ -341,7 +373,10 @@ fn main() -> ExitCode {
         .collect();
     let has_numpy = |python: &String| {
         Command::new(python)
-            .args(["-c", "import numpy, orjson, h5py, tensorstore"])
+            .args([
+                "-c",
+                "import numpy, orjson, h5py, tensorstore, xarray, flox, netCDF4",
+            ])
             .output()
             .is_ok_and(|output| output.status.success())
     };
@@ -369,7 +404,7 @@ fn main() -> ExitCode {
             .collect();
         if !chosen.is_empty() {
             println!(
-                "\n| {group:34} |      ms | ÷ `cp` | Python ÷ |  MiB | target |\n| --- | ---: | ---: | ---: | ---: | --- |"
+                "\n| {group:34} |      ms | ÷ `cp` | peer ÷ |  MiB | target |\n| --- | ---: | ---: | ---: | ---: | --- |"
             );
         }
         outcomes.extend(chosen.into_iter().map(|job| bench.measure(job, large)));

@@ -197,11 +197,10 @@ impl Payload {
     }
 }
 
-/// Whether an array has a coordinate besides the one that it may be itself.
+/// Whether an array has a coordinate besides the one that it may be itself, or has had one. So a variable
+/// makes the same kind of output whichever of its axes a chain has reduced.
 fn has_other_coordinates(name: &str, array: &Array) -> bool {
-    array
-        .labels()
-        .coordinates
-        .iter()
-        .any(|it| it.path() != name)
+    let labels = array.labels();
+    labels.coordinates.iter().any(|it| it.path() != name)
+        || (labels.dataset.is_some() && !labels.lost.is_empty())
 }
