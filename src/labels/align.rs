@@ -175,13 +175,22 @@ impl Array {
             .map_or("the operand", |it| &it.0)
     }
 
-    /// Whether an axis of that name runs through time.
+    /// Whether an axis of that name runs through time: by its name, by its coordinate, or, where that says
+    /// nothing, by another coordinate that runs along it alone.
     pub(super) fn is_time_axis(&self, name: &str) -> bool {
+        let labels = self.labels();
+        let holds_times =
+            |it: &Coordinate| it.is_time() && it.array.shape().len() == 1 && it.has_axis(name);
         name == "time"
-            || self
-                .labels()
+            || match labels
                 .coordinate(name)
-                .is_some_and(Coordinate::is_time)
+                .filter(|it| it.attributes().get("units").is_some())
+            {
+                Some(own) => own.is_time(),
+                None => {
+                    labels.coordinate(name).is_some() && labels.coordinates.iter().any(holds_times)
+                }
+            }
     }
 }
 

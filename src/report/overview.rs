@@ -1,6 +1,8 @@
 //! A dataset as people want to see it: its axes, its coordinates with their ranges, its variables with
 //! their units, and its attributes.
 
+use std::collections::HashSet;
+
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::words::aligned;
@@ -73,7 +75,7 @@ pub fn show(engine: &Engine, console: &mut Console, input: &Input) -> Result<boo
         .iter()
         .map(|it| coordinate_row(engine, it))
         .collect();
-    section(console, "Coordinates", aligned(&rows, &[]))?;
+    section(console, "Coordinates", table(&rows, &[]))?;
     let rows = Vec::from_iter(
         variables
             .iter()
@@ -82,7 +84,7 @@ pub fn show(engine: &Engine, console: &mut Console, input: &Input) -> Result<boo
     section(
         console,
         "Variables",
-        [aligned(&rows, &[3]), aligned(&others, &[])].concat(),
+        [table(&rows, &[3]), table(&others, &[])].concat(),
     )?;
     section(console, "Attributes", attribute_lines(&metadata))?;
     Ok(true)
@@ -110,6 +112,41 @@ fn section(console: &mut Console, heading: &str, lines: Vec<String>) -> Result<(
     })
 }
 
+/// Rows in aligned columns if they fit the terminal so, and otherwise each on its own, wrapped between cells.
+fn table<const N: usize>(rows: &[[String; N]], flush_right: &[usize]) -> Vec<String> {
+    let lines = aligned(rows, flush_right);
+    if lines.iter().all(|line| line.width() <= room()) {
+        return lines;
+    }
+    let wrapped_row = |row: &[String; N]| {
+        let cells = row
+            .iter()
+            .map(|cell| cell.trim_end())
+            .filter(|cell| !cell.is_empty());
+        wrapped(cells, "  ", "    ")
+    };
+    rows.iter().flat_map(wrapped_row).collect()
+}
+
+/// Items with a separator between them, on as many lines as it takes. Later lines begin with `indent`.
+fn wrapped<T: AsRef<str>>(
+    items: impl Iterator<Item = T>,
+    separator: &str,
+    indent: &str,
+) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for item in items {
+        match (lines.last_mut(), item.as_ref()) {
+            (None, item) => lines.push(item.into()),
+            (Some(line), item) if line.width() + separator.len() + item.width() <= room() => {
+                line.extend([separator, item])
+            }
+            (_, item) => lines.push(format!("{indent}{item}")),
+        }
+    }
+    lines
+}
+
 /// The columns for a line of a section.
 fn room() -> usize {
     os::terminal_size().0.max(40) - 2
@@ -117,20 +154,15 @@ fn room() -> usize {
 
 /// `time: 3, lat: 4`, over as many lines as it takes.
 fn axes<'a>(arrays: impl Iterator<Item = &'a Array>) -> Vec<String> {
-    let (mut seen, mut lines) = (std::collections::HashSet::new(), Vec::<String>::new());
-    for (name, len) in arrays.flat_map(|it| it.labels().axes.iter().zip(it.shape())) {
-        if let Some(name) = name.as_ref().filter(|&name| seen.insert((name, len))) {
-            let item = format!("{}: {len}", shown(name));
-            match lines
-                .last_mut()
-                .filter(|line| line.width() + item.width() + 2 <= room())
-            {
-                Some(line) => *line += &format!(", {item}"),
-                None => lines.push(item),
-            }
-        }
-    }
-    lines
+    let mut seen = HashSet::new();
+    let axes = arrays.flat_map(|it| it.labels().axes.iter().zip(it.shape()));
+    let named = axes.filter_map(|(name, len)| Some((name.as_ref()?, len)));
+    let distinct = named.filter(|&axis| seen.insert(axis));
+    wrapped(
+        distinct.map(|(name, len)| format!("{}: {len}", shown(name))),
+        ", ",
+        "",
+    )
 }
 
 /// `(time, lat)`. An axis without a name is given by its length.
