@@ -331,7 +331,7 @@ fn distinct(engine: &Engine, name: &Name, values: &Array) -> Result<(Tensor, Coo
     if values.tensor.dtype().kind() == Kind::Complex {
         fail!("complex numbers cannot be keys");
     }
-    let mut keys = unique(engine, &values.tensor)?;
+    let mut keys = unique(engine, &values.tensor)?.collected(engine)?;
     let last = keys.narrowed(0, keys.count().saturating_sub(1)..keys.count());
     let has_nan = last.scalars(engine)?.iter().any(|it| it.is_nan());
     keys = keys.narrowed(0, 0..keys.count() - usize::from(has_nan));

@@ -296,6 +296,30 @@ impl Chunks {
         Ok(all)
     }
 
+    /// Whether the chunks have no filters, and are on this machine.
+    pub fn lie_plainly(&self) -> bool {
+        self.codecs.is_empty() && !self.file.is_distant()
+    }
+
+    /// Reads the bytes from `offset` on of a chunk that has no filters.
+    pub fn read_part(&self, index: &[usize], offset: usize, out: &mut [u8]) -> Result<()> {
+        let mut read = || match (self.locate(index)?, &self.fill.0) {
+            (Some(stored), _) => self
+                .file
+                .part(stored.address.saturating_add(offset as u64), out.len())?
+                .read_at(out, 0),
+            (None, fill) => {
+                let element = fill.as_deref().unwrap_or(&[0]);
+                let repeated = element.iter().cycle().skip(offset % element.len());
+                out.iter_mut()
+                    .zip(repeated)
+                    .for_each(|(byte, fill)| *byte = *fill);
+                Ok(())
+            }
+        };
+        read().map_err(|why| why.about(format_args!("{}, chunk {}", self.label, listed(index))))
+    }
+
     /// `None` for a chunk that was never written.
     fn locate(&self, index: &[usize]) -> Result<Option<Stored>> {
         let sides = self.grid.shape.iter().zip(&self.grid.chunk);

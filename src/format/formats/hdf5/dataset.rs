@@ -14,6 +14,7 @@ use super::file::{File, damaged, parsing};
 use super::header::Header;
 use super::matlab::Class;
 use super::placement::Placement;
+use super::slabs::Slabs;
 use super::types::Element;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
@@ -303,11 +304,23 @@ impl Dataset {
                     chunks: Some(chunk[..].into()),
                     ..Encoding::default()
                 };
+                let outer = padded.unwrap_or(&self.shape);
+                let shape = [outer, inner].concat();
+                check_shape(&shape).about(label)?;
+                let chunks = match Slabs::of(chunks, outer, size) {
+                    Ok(slabs) => {
+                        return Ok((
+                            stored(Layout::contiguous(&shape), &Storage::of(slabs))?,
+                            encoding,
+                        ));
+                    }
+                    Err(chunks) => *chunks,
+                };
                 let declared = DeclaredChunks {
                     name: label,
                     dtype,
                     order,
-                    shape: &[padded.unwrap_or(&self.shape), inner].concat(),
+                    shape: &shape,
                     chunk: &chunk,
                     work: codec::work(&chunks.codecs),
                 };

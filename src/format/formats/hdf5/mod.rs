@@ -16,6 +16,7 @@ mod links;
 mod listing;
 mod matlab;
 mod placement;
+mod slabs;
 mod types;
 
 pub use self::chunks::fletcher32;
