@@ -52,7 +52,8 @@ pub struct Member {
     pub is_incidental: bool,
     former_name: Option<Box<FormerName>>,
     load: Arc<Load>,
-    number: usize,
+    /// Narrow, since there may be a million members.
+    number: u32,
     changes: Option<Arc<Changes>>,
 }
 
@@ -91,7 +92,7 @@ impl Member {
             is_incidental: false,
             former_name: None,
             load: load.clone(),
-            number,
+            number: number as u32,
             changes: None,
         };
         names.into_iter().enumerate().map(member).collect()
@@ -140,7 +141,7 @@ impl Member {
     pub fn load(&self, engine: &Engine) -> Result<Entry> {
         let changes = std::iter::successors(self.changes.as_deref(), |it| it.earlier.as_deref());
         let changes: Vec<_> = changes.collect();
-        let stored = (self.load)(engine, self.number, self.name_after(0))?;
+        let stored = (self.load)(engine, self.number as usize, self.name_after(0))?;
         changes.iter().rev().try_fold(stored, |entry, change| {
             (change.last)(engine, self.name_after(change.count), entry)
         })
