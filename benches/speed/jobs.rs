@@ -330,6 +330,15 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("monthly means, packed and deflated", "mean packed.nc --every MS -o out.npy", "C(D('packed').t.resample(time='MS').mean())", Target::Peer(2.0)).beside("cdo -s -P 2 monmean packed.nc rival.nc"),
         job("join two records", "concat t.nc t.nc -o out.npy", "import xarray; S(xarray.concat([D('t').t] * 2, 'time'))", Target::CpAndPeers(2.0, 2.0)).beside("ncrcat -O -h t.nc t.nc rival.nc"),
     ]),
+    ("together", &[
+        same_text!("min, max and mean", "", "stack([x.min(),x.max(),x.mean()])", Target::Cp(0.45)),
+        job("nanstd of columns", "eval nanstd(x,0) m.npy -o out.npy", "C(np.nanstd(L('m'), 0, np.float64).astype('f4'))", Target::Cp(0.5)),
+        same_text!("histogram", "", "histogram(x,64,(0.5,1.5))[0]", Target::Cp(0.8)),
+        same_text!("sum by label", "", "bincount((x*1e4).astype(int32).ravel()%50,x.ravel())", Target::Cp(1.2)),
+        same_text!("five-point stencil", "", "x[:-2,1:-1]+x[2:,1:-1]+x[1:-1,:-2]+x[1:-1,2:]-3*x[1:-1,1:-1]", Target::Cp(0.9)),
+        job("rows, columns and extremes", "eval (x.sum(1),x.mean(0),x.min(),x.max()) m.npy -o out.npz", "", Target::Cp(0.6)),
+        job("greatest of 3 × 3", "eval sliding_window_view(x,(3,3)).max((2,3)) m.npy -o out.npy", "", CP),
+    ]),
     ("large", &[
         job("monthly climatology", "mean long.nc --by time.month -o out.npy", "", Target::Cp(0.5)).beside("cdo -s -P 2 ymonmean long.nc rival.nc"),
         job("anomaly", "eval g=x.groupby('time.month');g-g.mean() long.nc:t -o out.npy", "", Target::Cp(1.5)),

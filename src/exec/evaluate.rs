@@ -163,9 +163,10 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             let mut halves = region.halves(axis).into_iter().zip(to.halves(axis));
             return halves.try_for_each(|(half, to)| self.compute(step, &half, dst, &to));
         }
-        self.through_dense(node.dtype.width(), dst, to, |out| match map {
-            Some(map) => map.fill(&inputs, region, out),
-            None => operators::fill(node, &inputs, region, out),
+        self.through_dense(node.dtype.width(), dst, to, |out| match (map, &node.op) {
+            (Some(map), Op::Neighbourhood(around)) => map.fill_around(around, &inputs, region, out),
+            (Some(map), _) => map.fill(&inputs, region, out),
+            (None, _) => operators::fill(node, &inputs, region, out),
         })
     }
 

@@ -114,6 +114,9 @@ impl<'a> Run<'a> {
         let node = &self.plan.graph[step.node];
         Ok(match (step.role, &node.op) {
             (Role::Compute, Op::Map(program)) => Binding::Map(CompiledMap::new(program)),
+            (Role::Compute, Op::Neighbourhood(around)) => {
+                Binding::Map(CompiledMap::new(&around.program))
+            }
             (Role::Compute, Op::Chunks(chunked)) => {
                 let bytes = count(&chunked.chunk) * node.dtype.width();
                 if bytes > self.engine.budget.working {

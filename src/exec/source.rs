@@ -10,6 +10,7 @@ use crate::error::{About, Result, fail};
 use crate::graph::{Access, Chunked, Identity, Op, Source, Tensor};
 use crate::kernel;
 use crate::layout::{Layout, check_shape, count};
+use crate::os::FileId;
 use crate::phrases::{listed, size};
 use crate::plan::Sequel;
 use crate::storage::{Declared, ReadChunk, Storage, Stream, Unread};
@@ -104,6 +105,15 @@ impl Origin {
     }
 }
 
+/// `location` is a file, and the place of the values in it.
+fn identity_of(location: Option<(FileId, usize)>, encoding: Encoding) -> Identity {
+    location.map_or(Identity::Unique, |(file, start)| {
+        let [device, inode] = file.numbers();
+        let is_native = u64::from(encoding == Encoding::Native);
+        Identity::Key([device, inode, start as u64, is_native])
+    })
+}
+
 fn of_storage(name: &str, storage: Storage, encoding: Encoding) -> Source {
     let location = storage.location();
     let access = match location {
@@ -112,11 +122,7 @@ fn of_storage(name: &str, storage: Storage, encoding: Encoding) -> Source {
         None if storage.memory().is_some() => Access::Memory,
         None => Access::Indirect,
     };
-    let identity = location.map_or(Identity::Unique, |(file, start)| {
-        let [device, inode] = file.numbers();
-        let is_native = u64::from(encoding == Encoding::Native);
-        Identity::Key([device, inode, start as u64, is_native])
-    });
+    let identity = identity_of(location, encoding);
     Origin::Stored(storage, encoding).into_source(name, access, identity)
 }
 
@@ -203,9 +209,11 @@ impl Tensor {
             true => Access::Distant,
             false => Access::Indirect,
         };
-        let origin = Origin::Chunks(Box::new(chunks), Encoding::of(dtype, order));
+        let encoding = Encoding::of(dtype, order);
+        let identity = identity_of(chunks.location(), encoding);
+        let origin = Origin::Chunks(Box::new(chunks), encoding);
         let chunked = Chunked {
-            source: origin.into_source(name, access, Identity::Unique),
+            source: origin.into_source(name, access, identity),
             chunk: chunk.into(),
             nanos: (CHUNK_LOOKUP + work * bytes as f64) as usize,
         };

@@ -122,7 +122,10 @@ fn every_legal_plan_gives_the_same_bits() {
         let shape = SHAPES[case as usize % SHAPES.len()];
         let result = |engine: Engine, is_piped: bool, seed: Option<u64>| {
             let input = matrix(&engine, &shape, is_piped);
-            let expression = sample::random(&mut Rng::with_seed(case), &input);
+            let mut expression = sample::random(&mut Rng::with_seed(case), &input);
+            if case % 5 < 2 && expression.shape().iter().all(|&len| len > 2) {
+                expression = sample::stencil(&expression);
+            }
             outcome(&engine, &expression, seed).0
         };
         let want = result(engine(256 << 20, 1), false, None);
@@ -240,6 +243,30 @@ fn folds_of_any_axes_share_one_reading_as_predicted() {
     let (x, decodes) = chunked(&shape, &[20, 250]);
     outcome(&engine, &results(&x), None);
     assert_eq!(decodes.load(Relaxed), 30 * 4);
+}
+
+#[test]
+fn a_stencil_reads_its_input_about_once_however_often_it_is_applied() {
+    let (engine, shape) = (engine(16 << 20, 2), [1000, 500]);
+    let x = matrix(&engine, &shape, false);
+    let bytes = outcome(&engine, &x, None).0;
+    let (mut values, mut result) = (bytemuck::pod_collect_to_vec::<u8, f32>(&bytes), x.clone());
+    for _ in 0..2 {
+        let [rows, columns] = [0, 1].map(|axis| result.shape()[axis]);
+        let inner =
+            (1..rows - 1).flat_map(|row| (1..columns - 1).map(move |it| row * columns + it));
+        let sum = |at: usize| {
+            (values[at - columns] + values[at + columns]) + (values[at - 1] + values[at + 1])
+        };
+        (values, result) = (inner.map(sum).collect(), sample::stencil(&result));
+        let (got, estimate, [read, spilled]) = outcome(&engine, &result, None);
+        assert!(got == bytemuck::cast_slice::<f32, u8>(&values));
+        assert!(
+            read < x.bytes() * 11 / 10 && spilled == 0,
+            "{read} and {spilled}"
+        );
+        assert!((estimate.read_bytes / read as f64 - 1.0).abs() < 0.05);
+    }
 }
 
 #[test]

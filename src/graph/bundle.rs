@@ -3,6 +3,8 @@
 //! A *bundle* is a list of bytes in which the results of its folds lie one after the other. Each
 //! fold's node gives way to a recast of its part. The planner decides what is bundled.
 
+use std::cmp::Reverse;
+
 use smallvec::SmallVec;
 
 use super::arena::{Graph, Node, NodeId};
@@ -12,6 +14,8 @@ use crate::layout::{Dims, Layout, count};
 
 /// Each result begins at a multiple of the widest element.
 const ALIGNMENT: usize = 16;
+/// The longest chain of programs that is given the shape of a walk.
+const MOST_PROGRAMS: usize = 3;
 
 impl Graph {
     /// The folds that a node does: those of a bundle, or else its own.
@@ -67,19 +71,14 @@ impl Graph {
     /// Adds a bundle of folds whose inputs are there, and gives a node for the result of each. The
     /// bundle's inputs get one shape, keys included, so that a box of it serves every fold.
     fn push_bundle(&mut self, folds: &[Node]) -> Vec<NodeId> {
-        let shapes = folds.iter().map(|fold| &self[fold.inputs[0]].shape);
-        let long_axes = |shape: &&Dims| shape.iter().filter(|&&len| len > 1).count();
-        let walked = shapes
-            .max_by_key(long_axes)
-            .expect("there are folds")
-            .clone();
+        let walked = self.shape_to_walk(folds);
         let (mut inputs, mut foldings, mut bytes) = (Vec::new(), Vec::new(), 0usize);
         for fold in folds {
             let mut folding = self.foldings(fold).remove(0);
             let mut numbers = SmallVec::new();
             for &input in &fold.inputs {
                 let spread = self.viewed(input, |it| it.broadcast(&folding.shapes[0]).ok());
-                let root = self.viewed(spread, |it| it.reshaped(&walked));
+                let root = self.reshaped(spread, &walked);
                 if !inputs.contains(&root) {
                     inputs.push(root);
                 }
@@ -106,6 +105,65 @@ impl Graph {
         folds.iter().zip(&foldings).map(result).collect()
     }
 
+    /// The shape of one of the folds' inputs. If possible, it is one in which all of them can be computed
+    /// from their sources, so that they ask for the same boxes of those. More axes suit chunks better.
+    fn shape_to_walk(&self, folds: &[Node]) -> Dims {
+        let mut shapes = Vec::from_iter(folds.iter().map(|fold| &self[fold.inputs[0]].shape));
+        shapes.sort_by_key(|shape| Reverse(shape.iter().filter(|&&len| len > 1).count()));
+        let suits_all = |shape: &&&Dims| {
+            let mut values = folds.iter().map(|fold| fold.inputs[0]);
+            values.all(|id| self.can_take_shape(id, shape, MOST_PROGRAMS))
+        };
+        Dims::clone(shapes.iter().find(suits_all).unwrap_or(&shapes[0]))
+    }
+
+    /// The node that a view only gives another shape, or else the node itself.
+    fn unreshaped(&self, mut id: NodeId) -> NodeId {
+        while let Op::View(layout) = &self[id].op
+            && layout.is_contiguous()
+            && layout.count() == count(&self[self[id].inputs[0]].shape)
+        {
+            id = self[id].inputs[0];
+        }
+        id
+    }
+
+    /// Whether a node's values can be computed in another shape, by reshaping only its sources and
+    /// views, through a chain of at most so many `programs`.
+    fn can_take_shape(&self, id: NodeId, shape: &[usize], programs: usize) -> bool {
+        let node = &self[self.unreshaped(id)];
+        match &node.op {
+            Op::Source(_) | Op::Chunks(_) | Op::Constant(_) => true,
+            Op::View(layout) => layout.reshaped(shape).is_some(),
+            // A check names the index of a value that does not fit.
+            Op::Map(program) if programs > 0 && !program.has_checks() => {
+                let mut inputs = node.inputs.iter();
+                inputs.all(|&input| self.can_take_shape(input, shape, programs - 1))
+            }
+            _ => *node.shape == *shape,
+        }
+    }
+
+    /// The same row-major values in another shape, computed in that shape where they can be.
+    fn reshaped(&mut self, id: NodeId, shape: &[usize]) -> NodeId {
+        let id = self.unreshaped(id);
+        let node = self[id].clone();
+        if !matches!(node.op, Op::Map(_))
+            || *node.shape == *shape
+            || !self.can_take_shape(id, shape, MOST_PROGRAMS)
+        {
+            return self.viewed(id, |layout| layout.reshaped(shape));
+        }
+        let inputs = Vec::from_iter(node.inputs.iter().map(|&input| self.reshaped(input, shape)));
+        self.find_or_push(
+            &Node {
+                shape: shape.into(),
+                ..node
+            },
+            &inputs,
+        )
+    }
+
     /// A node with another layout, which `change` can always make of a contiguous one. A view of a
     /// view is one node where it can be, and equal views are the same node.
     fn viewed(&mut self, id: NodeId, change: impl Fn(&Layout) -> Option<Layout>) -> NodeId {
@@ -119,14 +177,6 @@ impl Graph {
             _ => None,
         };
         let (base, layout) = composed.unwrap_or((id, own));
-        if layout.is_identity_of(&self[base].shape) {
-            return base;
-        }
-        let view = Node {
-            shape: layout.shape().into(),
-            op: Op::view(&layout),
-            ..self[id].clone()
-        };
-        self.find_or_push(&view, &[base])
+        self.find_or_push_view(base, &layout)
     }
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::arena::{Graph, NodeId};
+use super::neighbourhood::shift_between;
 use super::op::Op;
 use super::program::{Bits, Instruction, Operation, Program};
 use super::tensor::{Expr, Tensor, Term};
@@ -18,7 +19,8 @@ use crate::layout::Dims;
 
 /// Functions in a program. Its constants and live values must fit the cache together.
 const MOST_FUNCTIONS: usize = 128;
-/// Inputs of a program, roughly. Each needs a buffer for the whole box.
+/// Inputs of a program, roughly. Each needs a buffer for the whole box. Shifted views of one value
+/// count as one, since they can become a neighbourhood.
 const MOST_INPUTS: usize = 8;
 
 impl Graph {
@@ -145,6 +147,16 @@ impl Readers {
 struct Group {
     members: Vec<usize>,
     inputs: usize,
+    /// The inputs that have been counted.
+    counted: Vec<usize>,
+}
+
+/// Whether two terms are views of one value that are shifted a little against each other.
+fn are_neighbours(a: &Interned, b: &Interned) -> bool {
+    let (Term::Op(Op::View(from)), Term::Op(Op::View(to))) = (&a.term, &b.term) else {
+        return false;
+    };
+    a.inputs == b.inputs && shift_between(from, to).is_some()
 }
 
 /// For each term that ends a program, the members of that program; and whether each term needs a
@@ -178,7 +190,12 @@ fn group_functions(terms: &[Interned], outputs: &[usize]) -> (Vec<Group>, Vec<bo
         groups[last].members.push(number);
         // A program holds its constants itself.
         for &input in interned.inputs.iter().filter(|&&input| !is_constant(input)) {
-            groups[last].inputs += usize::from(readers[input] != Readers::Program(last));
+            let group = &mut groups[last];
+            let is_near = |&other: &usize| are_neighbours(&terms[other], &terms[input]);
+            if readers[input] != Readers::Program(last) && !group.counted.iter().any(is_near) {
+                group.inputs += 1;
+                group.counted.push(input);
+            }
             readers[input] = readers[input].with(Readers::Program(last));
         }
     }

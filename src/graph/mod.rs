@@ -15,6 +15,7 @@ mod bundle;
 mod census;
 mod lower;
 mod membership;
+mod neighbourhood;
 mod op;
 mod program;
 #[cfg(test)]
@@ -27,7 +28,9 @@ pub use arena::{Graph, Node, NodeId};
 pub use bounds::IndexBounds;
 pub use census::{Usage, census};
 pub use membership::Membership;
-pub use op::{Folding, Generator, MASK_ZONE, Op, Reach, SWEEP, Selected, Side, Steps};
+pub use op::{
+    Folding, Generator, MASK_ZONE, Neighbourhood, Op, Reach, SWEEP, Selected, Side, Steps, Tap,
+};
 pub use program::{Bits, CastCheck, Function, Instruction, Operation, Program};
 pub use source::{Access, Chunked, Identity, Source};
 pub use tensor::Tensor;

@@ -37,6 +37,8 @@ pub enum Op {
     View(Layout),
     /// A function of the elements that the inputs have at each position.
     Map(Arc<Program>),
+    /// A function of the elements that the inputs have around each position.
+    Neighbourhood(Arc<Neighbourhood>),
     /// The input, with zeros on one side of a diagonal of its last two axes.
     Triangle {
         kept: Side,
@@ -113,6 +115,38 @@ pub enum Op {
     Product {
         depth: usize,
     },
+}
+
+/// A program whose arguments lie around each position. Every input is larger than the result by its
+/// halo, and begins at the same corner.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Neighbourhood {
+    pub program: Arc<Program>,
+    /// Where each input of the program comes from.
+    pub taps: Vec<Tap>,
+    /// For each input of the node, how much longer than the result it is on each axis.
+    pub halos: Vec<Dims>,
+}
+
+/// One argument of a neighbourhood: the element of an input that lies so far beyond each position.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Tap {
+    pub input: usize,
+    pub shift: Dims,
+}
+
+impl Neighbourhood {
+    /// The last axis with a halo. From there on, a box is made of runs in which every tap has
+    /// neighbouring elements.
+    pub fn first_axis_of_runs(&self) -> usize {
+        let has_halo = |&axis: &usize| self.halos.iter().any(|halo| halo[axis] > 0);
+        (0..self.halos[0].len()).rfind(has_halo).unwrap_or(0)
+    }
+
+    /// The length of those runs in a box of this shape.
+    pub fn run_len(&self, shape: &[usize]) -> usize {
+        count(&shape[self.first_axis_of_runs()..])
+    }
 }
 
 /// One fold that a stage does, alone or in a bundle.
@@ -235,6 +269,8 @@ pub const SWEEP: usize = 1024;
 pub enum Reach<'a> {
     /// The same range.
     Same,
+    /// The same range, and so many entries after it.
+    Halo(usize),
     /// All of the axis, at once.
     Whole,
     /// All of the axis, a stretch at a time.
@@ -262,6 +298,7 @@ impl Reach<'_> {
     pub fn needs(self, range: Range<usize>, len: usize) -> Range<usize> {
         match self {
             Self::Same => range,
+            Self::Halo(more) => range.start..range.end + more,
             Self::Whole | Self::Swept | Self::Anywhere => 0..len,
             Self::Prefix { spacing } => range.start / spacing * spacing..range.end,
             Self::Checkpoint { spacing } => {
@@ -324,6 +361,7 @@ impl Op {
             } if on == axis => Reach::Grouped(membership),
             Self::Keyed { .. } if input == 1 => Reach::Whole,
             Self::Bundle(_) => Reach::Whole,
+            Self::Neighbourhood(ref around) => Reach::Halo(around.halos[input][on]),
             Self::Recast { skipped, widths } => Reach::Recast { skipped, widths },
             Self::Product { .. } if on == rank - 1 - input => Reach::Swept,
             Self::Scatter { axis, ref entries } if input > 0 && on == axis => {
@@ -376,6 +414,7 @@ impl Op {
             Self::Chunks(_) => 2.0 * copy,
             Self::Generate(generator) => generator.work,
             Self::Map(program) => program.work() + copy,
+            Self::Neighbourhood(around) => around.program.work() + copy,
             Self::Scan { .. } => 0.4,
             Self::Reduce { reduction, .. } => reduction.work(),
             Self::Batched(kernel) => kernel.work(),
@@ -395,7 +434,7 @@ impl Op {
             Self::Triangle { .. } | Self::Join { .. } | Self::Assign { .. } => (0, 0),
             Self::Chunks(_) => (0, 0),
             // One more for the registers.
-            Self::Map(_) => (inputs + 1, 0),
+            Self::Map(_) | Self::Neighbourhood(_) => (inputs + 1, 0),
             Self::Scan { .. } => (2, 0),
             // The scratch, and whole results where only a part of them is wanted.
             Self::Batched(kernel) => (inputs + 1 + usize::from(!kernel.gives_parts()), 0),
@@ -423,14 +462,9 @@ impl Op {
             Self::Constant(_) => "constant".into(),
             Self::Generate(generator) => generator.name.into(),
             Self::View(_) => "view".into(),
-            Self::Map(program) => {
-                const SHOWN: usize = 8;
-                let mut names: Vec<_> = program.functions().map(|f| f.name()).collect();
-                if names.len() > SHOWN {
-                    let more = names.split_off(SHOWN - 1).len();
-                    names.push(format!("{more} more"));
-                }
-                names.join(", ")
+            Self::Map(program) => program.name(),
+            Self::Neighbourhood(around) => {
+                format!("{} at {} taps", around.program.name(), around.taps.len())
             }
             Self::Triangle { kept, .. } if *kept == Side::Lower => "tril".into(),
             Self::Triangle { .. } => "triu".into(),

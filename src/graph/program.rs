@@ -102,6 +102,23 @@ impl Program {
         })
     }
 
+    /// Whether any of its casts can fail.
+    pub(super) fn has_checks(&self) -> bool {
+        self.functions()
+            .any(|function| matches!(function, Function::Cast(Some(_))))
+    }
+
+    /// Its first few functions, for the text of a plan.
+    pub(super) fn name(&self) -> String {
+        const SHOWN: usize = 8;
+        let mut names: Vec<_> = self.functions().map(Function::name).collect();
+        if names.len() > SHOWN {
+            let more = names.split_off(SHOWN - 1).len();
+            names.push(format!("{more} more"));
+        }
+        names.join(", ")
+    }
+
     /// Nanoseconds for each element, roughly.
     pub(super) fn work(&self) -> f64 {
         let of_instruction = |instruction: &Instruction| {

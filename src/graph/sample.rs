@@ -166,6 +166,16 @@ fn shuffled(a: &Tensor, axis: usize) -> Tensor {
     )
 }
 
+/// The sum of the four neighbours of each inner element of a matrix.
+pub fn stencil(a: &Tensor) -> Tensor {
+    let slice = |[row, column]: [usize; 2]| {
+        a.narrowed(0, row..a.shape()[0] + row - 2)
+            .narrowed(1, column..a.shape()[1] + column - 2)
+    };
+    let slices = [[0, 1], [2, 1], [1, 0], [1, 2]].map(slice);
+    add(&add(&slices[0], &slices[1]), &add(&slices[2], &slices[3]))
+}
+
 /// A matrix times its own transpose.
 pub fn gram(a: &Tensor) -> Tensor {
     let (rows, depth) = (a.shape()[0], a.shape()[1]);

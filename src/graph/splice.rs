@@ -7,6 +7,7 @@ use super::arena::{Graph, Node, NodeId};
 use super::op::Op;
 use super::source::{Access, Identity, Source};
 use super::tensor::Tensor;
+use crate::layout::Layout;
 
 /// The handle of a source that stands for a node of the graph that is being rewritten.
 struct Placeholder(NodeId);
@@ -56,6 +57,19 @@ impl Graph {
             ids.push(placeholder.map_or_else(|| self.find_or_push(node, &inputs), |it| it.0));
         }
         ids[other.outputs[0]]
+    }
+
+    /// A view of a node, unless it would show the node just as it is, or an equal one is there.
+    pub(super) fn find_or_push_view(&mut self, base: NodeId, layout: &Layout) -> NodeId {
+        if layout.is_identity_of(&self[base].shape) {
+            return base;
+        }
+        let view = Node {
+            shape: layout.shape().into(),
+            op: Op::view(layout),
+            ..self[base].clone()
+        };
+        self.find_or_push(&view, &[base])
     }
 
     /// A node like this one on other inputs. Equal nodes stay one, as lowering has made them.

@@ -6,7 +6,6 @@
 //! A state is a few words. A table holds one *plane* of words for each of those, so that neighbouring
 //! columns lie side by side: its axes are outer index, group, word and column.
 
-use std::array::from_fn;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -173,6 +172,24 @@ impl KeyedReducer {
     }
 }
 
+/// How often each number below `groups` is among the keys. Neighbours often share a key, and in one
+/// table each count would wait for the one before it, so they take turns among several.
+pub fn count_keys(keys: &[i64], groups: usize) -> Vec<i64> {
+    const TABLES: usize = 8;
+    let mut counts = vec![[0; TABLES]; groups];
+    let (most, rest) = keys.as_chunks::<TABLES>();
+    let mut padded = [-1; TABLES];
+    padded[..rest.len()].copy_from_slice(rest);
+    for keys in most.iter().chain([&padded]) {
+        for (table, &key) in keys.iter().enumerate() {
+            if let Some(own) = counts.get_mut(key as usize) {
+                own[table] += 1;
+            }
+        }
+    }
+    counts.iter().map(|own| own.iter().sum()).collect()
+}
+
 /// A state of so many words, which takes one value at a time.
 trait Accumulator<const WORDS: usize> {
     type In: Element;
@@ -180,6 +197,7 @@ trait Accumulator<const WORDS: usize> {
     type Out: Element;
 
     /// Each word of a state that has taken nothing.
+    #[inline(always)]
     fn empty() -> Self::Word {
         bytemuck::Zeroable::zeroed()
     }
@@ -209,19 +227,24 @@ fn absorb<A: Accumulator<WORDS>, const WORDS: usize>(
             }
             return;
         }
-        // Neighbours often share a group. Lanes take turns, so that no sum waits for the last.
-        for (row, &key) in keys.iter().enumerate() {
-            let slot = slot_of(key);
+        // Neighbours often share a group, whose state then stays in registers.
+        let mut first = 0;
+        for run in keys.chunk_by(|a, b| a == b) {
+            let slot = slot_of(run[0]);
             for lane in 0..if slot < groups { outer } else { 0 } {
-                let state = &mut states[lane * groups + slot];
-                *state = A::add(*state, values[lane * len + row], skips_nan);
+                let mut state = states[lane * groups + slot];
+                for &value in &values[lane * len + first..][..run.len()] {
+                    state = A::add(state, value, skips_nan);
+                }
+                states[lane * groups + slot] = state;
             }
+            first += run.len();
         }
         return;
     }
     let slabs = values.chunks_exact(len * columns);
     for (values, states) in slabs.zip(states.chunks_exact_mut(groups * WORDS * pitch)) {
-        vectorized!(for left in (0..columns).step_by(STRIP) {
+        vectorized!(widest: for left in (0..columns.div_ceil(STRIP)).map(|strip| strip * STRIP) {
             let width = STRIP.min(columns - left);
             for row in 0..len {
                 let slot = slot_of(rows.keys[row * rows.key_step]);
@@ -243,19 +266,18 @@ fn add_row<A: Accumulator<WORDS>, const WORDS: usize>(
     values: &[A::In],
     skips_nan: bool,
 ) {
-    let mut rest = planes;
-    let planes: [&mut [A::Word]; WORDS] = from_fn(
-        #[inline(always)]
-        |_| {
-            let (whole, len) = (std::mem::take(&mut rest), values.len());
-            let plane;
-            (plane, rest) = whole.split_at_mut(pitch.min(whole.len()));
-            &mut plane[..len]
-        },
-    );
-    assert!(planes.iter().all(|plane| plane.len() == values.len()));
-    for (column, &value) in values.iter().enumerate() {
-        let state = A::add(from_fn(|word| planes[word][column]), value, skips_nan);
+    let (mut rest, len) = (planes, values.len());
+    let mut planes: [&mut [A::Word]; WORDS] = std::array::from_fn(|_| Default::default());
+    for plane in &mut planes {
+        (*plane, rest) = rest.split_at_mut(pitch.min(rest.len()));
+        assert!(plane.len() >= len);
+    }
+    for column in 0..len {
+        let mut state = [A::empty(); WORDS];
+        for word in 0..WORDS {
+            state[word] = planes[word][column];
+        }
+        state = A::add(state, values[column], skips_nan);
         for word in 0..WORDS {
             planes[word][column] = state[word];
         }
@@ -272,7 +294,11 @@ fn finish<A: Accumulator<WORDS>, const WORDS: usize>(
     for (planes, results) in groups.zip(cast_slice_mut::<u8, A::Out>(out).chunks_exact_mut(columns))
     {
         for (column, result) in results.iter_mut().enumerate() {
-            *result = A::result(from_fn(|word| planes[word * columns + column]), ddof);
+            let mut state = [A::empty(); WORDS];
+            for (word, own) in state.iter_mut().enumerate() {
+                *own = planes[word * columns + column];
+            }
+            *result = A::result(state, ddof);
         }
     }
 }
@@ -384,6 +410,7 @@ impl<T: Ordered, const GREATEST: bool> Accumulator<1> for Bound<T, GREATEST> {
     type Word = T::Key;
     type Out = T;
 
+    #[inline(always)]
     fn empty() -> T::Key {
         let beaten_by_all = match T::DTYPE.kind() {
             Kind::Float => f64::NAN,

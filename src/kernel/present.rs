@@ -8,6 +8,7 @@ use super::arithmetic::{Ring, is_nan};
 use super::extreme::{Extreme, Ordered};
 use super::fold::{COLUMNS, Fold, Rows, by_pieces, in_lanes};
 use super::moments::{Moments, welford};
+use super::vectorized;
 use crate::dtype::{Element, Scalar};
 
 #[inline(always)]
@@ -21,6 +22,43 @@ fn or_zero<T: Element>(value: T) -> f64 {
 fn count_present<T: Element>(piece: &[T]) -> f64 {
     let flags = piece.iter().map(|&value| u32::from(!is_nan(value)));
     flags.sum::<u32>().into()
+}
+
+/// Adds rows to states that are a few floats, and all zero at first. For a strip of columns, each of
+/// those floats gets a plane of its own, so that the vectors need no shuffling.
+#[inline(always)]
+fn down_in_planes<T: Element, const WORDS: usize>(
+    states: &mut [[f64; WORDS]],
+    rows: Rows<T>,
+    add: impl Fn([f64; WORDS], T) -> [f64; WORDS],
+) {
+    let inner = states.len();
+    vectorized!(widest: for (strip, states) in states.chunks_mut(COLUMNS).enumerate() {
+        let (mut planes, width) = ([[0.0; COLUMNS]; WORDS], states.len().min(COLUMNS));
+        for column in 0..if rows.fresh { 0 } else { width } {
+            for word in 0..WORDS {
+                planes[word][column] = states[column][word];
+            }
+        }
+        for row in 0..rows.values.len() / inner {
+            let values = &rows.values[row * inner + strip * COLUMNS..][..width];
+            for column in 0..width {
+                let mut state = [0.0; WORDS];
+                for word in 0..WORDS {
+                    state[word] = planes[word][column];
+                }
+                state = add(state, values[column]);
+                for word in 0..WORDS {
+                    planes[word][column] = state[word];
+                }
+            }
+        }
+        for column in 0..width {
+            for word in 0..WORDS {
+                states[column][word] = planes[word][column];
+            }
+        }
+    });
 }
 
 /// `np.nansum`.
@@ -91,22 +129,12 @@ impl<T: Element> Fold for NanMean<T> {
 
     #[inline(always)]
     fn down(states: &mut [[f64; 2]], rows: Rows<T>) {
-        let inner = states.len();
-        for (states, left) in states.chunks_mut(COLUMNS).zip((0..).step_by(COLUMNS)) {
-            let (mut totals, mut counts) = ([0.0; COLUMNS], [0.0; COLUMNS]);
-            for (column, state) in states.iter().enumerate().filter(|_| !rows.fresh) {
-                [totals[column], counts[column]] = *state;
-            }
-            for row in rows.values.chunks_exact(inner) {
-                let columns = totals.iter_mut().zip(&mut counts);
-                for ((total, count), &value) in columns.zip(&row[left..][..states.len()]) {
-                    [*total, *count] = Self::merge([*total, *count], Self::first(value, 0));
-                }
-            }
-            for (column, state) in states.iter_mut().enumerate() {
-                *state = [totals[column], counts[column]];
-            }
-        }
+        down_in_planes(
+            states,
+            rows,
+            #[inline(always)]
+            |state, value| Self::merge(state, Self::first(value, 0)),
+        );
     }
 }
 
@@ -160,25 +188,12 @@ impl<T: Element, const ROOT: bool> Fold for NanDeviation<T, ROOT> {
 
     #[inline(always)]
     fn down(states: &mut [Moments], rows: Rows<T>) {
-        let inner = states.len();
-        for (states, left) in states.chunks_mut(COLUMNS).zip((0..).step_by(COLUMNS)) {
-            let [mut counts, mut means, mut squares] = [[0.0; COLUMNS]; 3];
-            for (column, &state) in states.iter().enumerate().filter(|_| !rows.fresh) {
-                [counts[column], means[column], squares[column]] = bytemuck::cast(state);
-            }
-            for row in rows.values.chunks_exact(inner) {
-                let columns = counts.iter_mut().zip(&mut means).zip(&mut squares);
-                for (((count, mean), squares), &value) in columns.zip(&row[left..][..states.len()])
-                {
-                    let value = value.scalar().real();
-                    [*count, *mean, *squares] =
-                        welford([*count, *mean, *squares], value, value.is_nan());
-                }
-            }
-            for (column, state) in states.iter_mut().enumerate() {
-                *state = bytemuck::cast([counts[column], means[column], squares[column]]);
-            }
-        }
+        down_in_planes(
+            bytemuck::cast_slice_mut(states),
+            rows,
+            #[inline(always)]
+            |state, value| welford(state, value.scalar().real(), is_nan(value)),
+        );
     }
 }
 
@@ -208,8 +223,10 @@ impl<T: Ordered, const GREATEST: bool> Fold for NanExtreme<T, GREATEST> {
 
     #[inline(always)]
     fn extend(state: Option<T::Key>, values: &[T], at: usize) -> T::Key {
-        let start = state.unwrap_or(Self::first(values[0], at));
-        let keys = values.iter().map(|&value| Self::first(value, at));
-        keys.fold(start, Self::merge)
+        let mut best = state.unwrap_or(Self::first(values[0], at));
+        for &value in values {
+            best = Self::merge(best, Self::first(value, at));
+        }
+        best
     }
 }

@@ -310,7 +310,9 @@ fn extremes(engine: &Engine, a: &Tensor) -> Result<Option<[Scalar; 2]>> {
         return Ok(None);
     }
     let extreme = |which| Ok(flattened(&reduce(which, a, None, false)?)) as Result<Tensor>;
-    let both = joined(&[extreme(Reduction::Min)?, extreme(Reduction::Max)?], 0)?.scalars(engine)?;
+    // Nothing but the pair may hold the two, or each would be kept by a plan of its own.
+    let pair = joined(&[extreme(Reduction::Min)?, extreme(Reduction::Max)?], 0)?;
+    let both = pair.scalars(engine)?;
     Ok(Some([both[0], both[1]]))
 }
 

@@ -3,13 +3,21 @@
 use super::cast::widen;
 use super::elementwise::undefined;
 use super::view::axes_or_all;
-use crate::dtype::Scalar;
+use crate::dtype::{Kind, Scalar};
 use crate::error::{Result, fail};
-use crate::graph::{Op, Tensor};
+use crate::graph::{Function, Op, Tensor};
+use crate::kernel::arithmetic::Binary;
 pub use crate::kernel::reduction::Reduction;
 pub use crate::kernel::sort::Nans;
-use crate::layout::{Dims, Region, count, inverse_permutation};
+use crate::layout::{Dims, Layout, Region, count, inverse_permutation};
 use crate::phrases::listed;
+
+/// The elements of a window that one program can take.
+const MOST_TAPS: usize = 60;
+/// Fewer windows are folded sooner than their slices are planned.
+const LEAST_WINDOWS: usize = 16 << 10;
+/// A program goes through shorter runs too slowly.
+const LEAST_RUN: usize = 128;
 
 /// Over all axes, unless some are named.
 pub fn reduce(op: Reduction, a: &Tensor, axes: Option<&[i64]>, keepdims: bool) -> Result<Tensor> {
@@ -25,6 +33,9 @@ pub fn reduce(op: Reduction, a: &Tensor, axes: Option<&[i64]>, keepdims: bool) -
             fail!("shape {shape} has no values along axes {axes} to choose from");
         };
         return Tensor::scalar(dtype, value).broadcast(&shape);
+    }
+    if let Some(result) = over_windows(op, a, &reduced) {
+        return Ok(widen(&result, dtype).reshaped(&shape));
     }
     // Where the order of the values does not matter, turning the result does as well as turning
     // the input, and the result is never the larger.
@@ -44,6 +55,65 @@ pub fn reduce(op: Reduction, a: &Tensor, axes: Option<&[i64]>, keepdims: bool) -
     };
     let folded = Tensor::new(folding, reducer.output, &one_each, vec![lanes]);
     Ok(widen(&folded, dtype).reshaped(&shape))
+}
+
+/// A reduction of small windows that slide along several axes, as a formula of shifted slices, which
+/// the planner can make a neighbourhood. The values are taken in the order in which a fold would take
+/// them. Windows along one axis are lanes of their source already, and a fold is as fast.
+fn over_windows(op: Reduction, a: &Tensor, reduced: &[usize]) -> Option<Tensor> {
+    let (reducer, layout) = (op.reducer(a.dtype())?, a.layout());
+    let (combine, dtype) = match op {
+        _ if a.dtype().kind() == Kind::Complex => return None,
+        Reduction::Sum | Reduction::Mean => (Binary::Add, reducer.output),
+        Reduction::Min | Reduction::All => (Binary::Minimum, reducer.input),
+        Reduction::Max | Reduction::Any => (Binary::Maximum, reducer.input),
+        _ => return None,
+    };
+    let kept = (0..a.rank()).filter(|axis| !reduced.contains(axis));
+    let (shape, strides): (Dims, Vec<_>) = kept
+        .map(|axis| (a.shape()[axis], layout.strides()[axis]))
+        .unzip();
+    // The length of each axis of a window, and the kept axis that it slides along.
+    let (mut window, mut padded) = (Vec::new(), shape.clone());
+    for &axis in reduced.iter().filter(|&&axis| a.shape()[axis] > 1) {
+        let (len, stride) = (a.shape()[axis], layout.strides()[axis]);
+        let is_along = |&kept: &usize| stride != 0 && strides[kept] == stride && shape[kept] >= len;
+        let along = (0..shape.len()).find(is_along)?;
+        padded[along] += len - 1;
+        window.push((len, along));
+    }
+    let taps = a.count() / count(&shape);
+    let run = count(&shape[window.iter().map(|&(_, along)| along).max()?..]);
+    if window.len() < 2 || taps > MOST_TAPS || count(&shape) < LEAST_WINDOWS || run < LEAST_RUN {
+        return None;
+    }
+    let covered = Layout::from_axes(layout.offset(), padded.iter().copied().zip(strides));
+    let covered = widen(&a.with_layout(covered), dtype);
+    let first = covered.layout().region(&Region::whole(&shape));
+    let shifts = Layout::from_axes(
+        0,
+        window
+            .iter()
+            .map(|&(len, along)| (len, first.strides()[along])),
+    );
+    let apply = |op, a, b| {
+        Tensor::apply(Function::Binary(op), dtype, &[a, b]).expect("the slices have one shape")
+    };
+    let number = |value: usize| Tensor::scalar(dtype, Scalar::Int(value as i64));
+    let slices = shifts
+        .offsets()
+        .map(|shift| covered.with_layout(first.shifted(shift)));
+    let combined = slices.reduce(|a, b| apply(combine, a, b))?;
+    // NumPy's sums start from +0.0, so they are never -0.0.
+    Some(match op {
+        Reduction::Sum => apply(Binary::Add, combined, number(0)),
+        Reduction::Mean => apply(
+            Binary::Div,
+            apply(Binary::Add, combined, number(0)),
+            number(taps),
+        ),
+        _ => combined,
+    })
 }
 
 /// The shape that is left when these axes are reduced.

@@ -21,6 +21,8 @@ const HUGE_PAGE: usize = 2 << 20;
 const WRITE_CALL: f64 = 3000.0;
 /// The first touch of a run in main memory, with other misses under way beside it.
 const CACHE_MISS: f64 = 8.0;
+/// Starting a loop of a program.
+pub const LOOP: f64 = 8.0;
 /// Looking at the key of a row.
 pub const KEY: f64 = 0.2;
 /// Sorting a gather's positions, for each of them.

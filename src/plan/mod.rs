@@ -89,6 +89,12 @@ pub fn plan(graph: Graph, sink: &Sink, limits: Limits) -> Plan {
         recent::remember(&best, sink, limits);
         return best;
     }
+    if let Some(rewritten) = best.graph.with_neighbourhoods() {
+        let other = search::plan(rewritten, sink, limits);
+        if limits.prefers(other.estimate.time, best.estimate.time, usize::MAX) {
+            best = other;
+        }
+    }
     best = bundling::bundled(best, sink, limits);
     // Last first, since a rewrite moves the nodes that come after it.
     for lookup in lookups::candidates(&best.graph, limits).into_iter().rev() {

@@ -86,6 +86,12 @@ pub fn largest_buffer(graph: &Graph, id: NodeId, region: &Region) -> usize {
         let panel = sides[0].max(sides[1]) * depth.min(DEPTH_STEP);
         return own.max(count(batch) * panel * node.widest);
     }
+    if let Op::Neighbourhood(_) = node.op {
+        let with_halos = (0..node.inputs.len()).filter_map(|input| graph.needs(id, input, region));
+        return with_halos
+            .map(|it| it.count() * node.widest)
+            .fold(own, usize::max);
+    }
     let whole_axes = node.whole_axes();
     if whole_axes.is_empty() {
         return own;

@@ -77,8 +77,25 @@ impl Scheduler<'_> {
         if self.subgraph.whole_chunks.is_some() && self.chunk_walk.is_none() {
             return self.best_over_chunks();
         }
+        let mut preferences = self.subgraph.preferences.clone();
+        if self.method == Method::Feed {
+            // Its blocks are runs anyway, and only grow by what its roots prefer.
+            preferences.push(Dims::from_elem(1, self.domain.shape.len()));
+        } else if let Some(chunks) = self
+            .subgraph
+            .whole_chunks
+            .as_ref()
+            .filter(|_| self.fills_by_key())
+        {
+            // The chunks under a piece of a keyed fold are too many to keep decoded for the next.
+            preferences = [chunks.clone()].into_iter().collect();
+        } else if self.computes_any(|op| matches!(op, Op::Neighbourhood(_))) {
+            // As many whole rows as stay in cache share their halo, and are still one run.
+            let elements = cost::CACHED_BYTES / self.widest_root();
+            preferences.push(Tiles::band_shape(&self.domain.shape, elements));
+        }
         let mut best: Option<Candidate> = None;
-        for preferred in &self.subgraph.preferences {
+        for preferred in &preferences {
             let mut unit = self.widest_root();
             // What an element takes at the widest point shows only in a simulation.
             for _ in 0..3 {
@@ -98,9 +115,9 @@ impl Scheduler<'_> {
             }
         }
         let mut best = best.expect("there is always a first preference");
-        if self.fills_by_key() {
+        if self.fills_by_key() && self.subgraph.whole_chunks.is_none() {
             // A small box of a keyed fold can be much work, so smaller ones are tried for the threads.
-            for preferred in &self.subgraph.preferences {
+            for preferred in &preferences {
                 for factor in [4, 16, 64] {
                     let finer = self.candidate(preferred, factor * self.widest_root());
                     if finer.estimate.time < best.estimate.time {
@@ -118,10 +135,12 @@ impl Scheduler<'_> {
 
     /// Whether the stage computes boxes of a keyed fold.
     pub(super) fn fills_by_key(&self) -> bool {
-        let is_keyed = |step: &Step| {
-            step.role == Role::Compute && matches!(self.graph[step.node].op, Op::Keyed { .. })
-        };
-        self.subgraph.steps.iter().any(is_keyed)
+        self.computes_any(|op| matches!(op, Op::Keyed { .. }))
+    }
+
+    fn computes_any(&self, is_such: impl Fn(&Op) -> bool) -> bool {
+        let mut steps = self.subgraph.steps.iter();
+        steps.any(|step| step.role == Role::Compute && is_such(&self.graph[step.node].op))
     }
 
     /// The bytes that the folds hold, if the stage feeds a bundle.

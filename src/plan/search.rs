@@ -64,7 +64,9 @@ impl Planner<'_> {
                 let is_on_view = matches!(self.graph[node.inputs[0]].op, Op::View(_));
                 feeds_only_sink || !(is_on_view || layout.is_transposing())
             }
-            Op::Generate(_) | Op::Map(_) | Op::Triangle { .. } => feeds_only_sink,
+            Op::Generate(_) | Op::Map(_) | Op::Neighbourhood(_) | Op::Triangle { .. } => {
+                feeds_only_sink
+            }
             Op::Join { .. } | Op::Assign { .. } => feeds_only_sink,
             _ => false,
         }

@@ -18,10 +18,13 @@ use crate::layout::{Dims, Layout, Region, count};
 /// More different boxes of one node than this would not stay in cache, nor be worth following.
 const MOST_DEMANDS: usize = 8;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Demand {
     sample: Region,
     calls: f64,
+    /// The step that has cut its own box into these. It asks for all of them before another reader asks
+    /// for the first, so only the readers beneath that step can share them.
+    cut_by: Option<usize>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -61,6 +64,8 @@ struct Run<'a> {
     of: &'a Simulation<'a>,
     demands: Vec<SmallVec<[Demand; 1]>>,
     is_shared: Vec<bool>,
+    /// Of the demand that is being served.
+    cut_by: Option<usize>,
     outcome: Outcome,
 }
 
@@ -71,6 +76,7 @@ impl Simulation<'_> {
             of: self,
             demands: vec![SmallVec::new(); self.steps.len()],
             is_shared: vec![false; self.steps.len()],
+            cut_by: None,
             outcome: Outcome {
                 uses: vec![StepUse::default(); self.steps.len()],
                 ..Outcome::default()
@@ -96,10 +102,15 @@ impl Simulation<'_> {
 
 impl Run<'_> {
     fn ask(&mut self, at: usize, sample: Region, calls: f64) {
-        let is_same = |other: &&mut Demand| other.sample == sample && other.calls == calls;
-        match self.demands[at].iter_mut().find(is_same) {
-            Some(_) => self.is_shared[at] = true,
-            None => self.demands[at].push(Demand { sample, calls }),
+        let cut_by = self.cut_by;
+        let demand = Demand {
+            sample,
+            calls,
+            cut_by,
+        };
+        match self.demands[at].contains(&demand) {
+            true => self.is_shared[at] = true,
+            false => self.demands[at].push(demand),
         }
     }
 
@@ -116,6 +127,7 @@ impl Run<'_> {
             ..
         } = *self.of;
         let (step, node) = (&steps[at], &graph[steps[at].node]);
+        self.cut_by = demand.cut_by;
         if step.role != Role::Compute {
             let from = Layout::contiguous(&node.shape).region(&demand.sample);
             return self.read(at, &from, demand.calls);
@@ -137,6 +149,7 @@ impl Run<'_> {
             let [_, half] = demand.sample.halves(axis);
             demand.calls *= demand.sample.shape[axis] as f64 / half.shape[axis] as f64;
             demand.sample = half;
+            self.cut_by = Some(at);
         }
         let bytes = request::largest_buffer(graph, step.node, &demand.sample);
         self.use_buffer(bytes, demand.calls);
@@ -159,6 +172,10 @@ impl Run<'_> {
             }
         }
         self.outcome.time += demand.calls * (cost::REQUEST + elements as f64 * node.work);
+        if let Op::Neighbourhood(around) = &node.op {
+            let runs = demand.calls * (elements / around.run_len(&demand.sample.shape)) as f64;
+            self.outcome.time += runs * around.program.instructions.len() as f64 * cost::LOOP;
+        }
         for number in 0..step.inputs.len() {
             if steps[step.inputs[number]].role != Role::Unused {
                 self.pass_on(at, number, &demand);
@@ -181,7 +198,7 @@ impl Run<'_> {
             ..
         } = *self.of;
         let [values, keys] = [0, 1].map(|number| steps[at].inputs[number]);
-        let (Demand { sample, calls }, input) = (demand, &graph[steps[values].node]);
+        let (Demand { sample, calls, .. }, input) = (demand, &graph[steps[values].node]);
         self.outcome.time +=
             calls * (cost::REQUEST + sample.count() as f64 * graph[steps[at].node].work);
         // The sample's own groups may be empty by chance.
@@ -247,6 +264,7 @@ impl Run<'_> {
         let Demand {
             mut sample,
             mut calls,
+            ..
         } = demand.clone();
         let mut picking = None;
         for (axis, &len) in input_shape.iter().enumerate() {
@@ -259,7 +277,9 @@ impl Run<'_> {
                     0..len.div_ceil(len.div_ceil(SWEEP))
                 }
                 Reach::Checkpoint { .. } => 0..1,
-                reach @ (Reach::Recast { .. } | Reach::Grouped(_)) => reach.needs(range, len),
+                reach @ (Reach::Halo(_) | Reach::Recast { .. } | Reach::Grouped(_)) => {
+                    reach.needs(range, len)
+                }
                 Reach::Prefix { spacing } => {
                     // What lies before the box is computed in boxes of about its own size.
                     let earlier = (range.start % spacing) as f64 / range.len() as f64;

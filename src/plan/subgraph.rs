@@ -21,6 +21,9 @@ const INTERLEAVED_ROW_BYTES: usize = 256 << 10;
 /// row, may not be worth shaping the pieces for.
 const MINOR_SHARE: usize = 32;
 
+/// A box that is so many times as long as its halo reads little twice.
+const HALO_SHARE: usize = 16;
+
 pub struct Subgraph {
     pub steps: Vec<Step>,
     pub roots: SmallVec<[usize; 2]>,
@@ -280,6 +283,8 @@ fn through_operation(graph: &Graph, node: &Node, step: &Step, all: &[Dims], aim:
                     inherited.max(spacing)
                 }
                 Reach::Swept => reuse_side(node, axis),
+                Reach::Halo(more) if avoids_recomputing => inherited.max(HALO_SHARE * more),
+                Reach::Halo(_) => inherited,
                 Reach::Grouped(_) if number > 0 => 1,
                 Reach::Grouped(membership) if membership.is_sorted() => {
                     (inherited as f64 / membership.typical_rows(1)).ceil() as usize

@@ -1,7 +1,7 @@
 //! The one thing that the executor needs of a chunked format: a chunk by its index.
 
 use crate::error::Result;
-use crate::os::Buffer;
+use crate::os::{Buffer, FileId};
 
 /// What a chunk turned out to be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,6 +16,12 @@ pub trait ReadChunk: Send + Sync {
     /// Whether each chunk takes a request to another machine.
     fn is_distant(&self) -> bool {
         false
+    }
+
+    /// What tells the array from all others, if anything does: the file or folder that it lies in, and
+    /// its place there. An array that is opened twice is then decoded once.
+    fn location(&self) -> Option<(FileId, usize)> {
+        None
     }
 
     /// Decodes the chunk at an index of the grid into `out`, which it sizes only once the stored

@@ -67,3 +67,89 @@ fn a_piped_operand_serves_every_member() {
          && tensor eval 'x + y' all.npz y=a.npy.gz --memory 1MiB then diff want.npz",
     );
 }
+
+/// How many times the plans of a line read `a.npy`. They must spill nothing.
+fn readings(sandbox: &Sandbox, line: &str) -> f64 {
+    let plan = sandbox.ok(&format!("{line} --explain --json"));
+    let plan: serde_json::Value = serde_json::from_str(&plan).unwrap();
+    assert_eq!(plan["spill_bytes"], 0, "{line}");
+    plan["read_bytes"].as_f64().unwrap() / sandbox.read("a.npy").len() as f64
+}
+
+fn assert_one_reading(sandbox: &Sandbox, line: &str) {
+    let readings = readings(sandbox, line);
+    assert!((0.9..1.2).contains(&readings), "{readings} for {line}");
+}
+
+#[test]
+fn summaries_and_stencils_take_one_reading_and_no_spill() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor random 1500,1000 --dtype f32 -o a.npy && gzip -1k a.npy");
+    for script in [
+        "{'low': x.min(), 'high': x.max(), 'rows': x.sum(1), 'columns': x.mean(0)}",
+        "{'spread': nanstd(x, ddof=1), 'counts': histogram(x, 8, (0, 1))[0]}",
+        "nanmean(x, 0) + nanstd(x, 0) + nanmin(x, 0)",
+        "(x[:-2, 1:-1] + x[2:, 1:-1] + x[1:-1, :-2] + x[1:-1, 2:]).max()",
+    ] {
+        let eval = format!("tensor eval \"{script}\" --memory 8MiB --threads 2");
+        assert_one_reading(&sandbox, &format!("{eval} a.npy"));
+        assert_one_reading(&sandbox, &format!("{eval} a.npy.gz"));
+        assert_eq!(
+            sandbox.ok(&format!("cat a.npy | {eval}")),
+            sandbox.ok(&format!("tensor eval \"{script}\" a.npy --threads 1"))
+        );
+    }
+}
+
+#[test]
+fn a_histogram_without_a_range_takes_two_readings() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor zeros 3000,1000 --dtype f32 -o a.npy");
+    let readings = readings(&sandbox, "tensor eval 'histogram(x)' a.npy");
+    assert!((1.9..2.1).contains(&readings), "{readings}");
+}
+
+#[test]
+fn an_array_in_chunks_that_is_named_twice_is_decoded_once() {
+    let sandbox = with_matrix();
+    sandbox.ok("tensor convert a.npy --chunks 100,100 -o a.zarr && tensor neg a.npy -o b.zarr --chunks 100,100");
+    assert_one_reading(&sandbox, "tensor eval '(x * y).sum()' a.zarr y=./a.zarr");
+    sandbox.prints(&[("tensor eval '(x == -y).all()' a.zarr y=b.zarr", "true")]);
+}
+
+#[test]
+fn small_sliding_windows_give_the_bits_of_their_copies() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor random 140,150 --dtype f32 then sub 0.5 -o a.npy");
+    for (values, windows, axes) in [
+        ("x", "(3, 3)", "(2, 3)"),
+        ("where(x > 0.49, nan, x)", "(2, 5)", "(2, 3)"),
+        ("(x * 200).astype(int8)[::-1]", "(3, 2), (1, 0)", "(2, 3)"),
+    ] {
+        let same = ["sum", "mean", "min", "max", "all"].map(|name| {
+            let (slid, copied) = (format!("w.{name}({axes})"), format!("(+w).{name}({axes})"));
+            format!("(({slid} == {copied}) | isnan({slid}) & isnan({copied})).all()")
+        });
+        let script = format!(
+            "w = sliding_window_view({values}, {windows}); {}",
+            same.join(" & ")
+        );
+        sandbox.prints(&[(&format!("tensor eval '{script}' a.npy"), "true")]);
+    }
+}
+
+#[test]
+fn bins_beyond_the_budget_have_the_same_totals() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor random 60000 -o a.npy");
+    for script in [
+        "bincount((x ** 4 * 90000).astype(int), x)",
+        "bincount((x ** 4 * 90000).astype(int), minlength=99000)",
+        "histogram(x, 50000, weights=x)[0]",
+    ] {
+        sandbox.ok(&format!(
+            "tensor eval '{script}' a.npy -o want.npy \
+             && cat a.npy | tensor eval '{script}' --memory 1MiB -o got.npy && cmp got.npy want.npy"
+        ));
+    }
+}

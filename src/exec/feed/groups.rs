@@ -10,13 +10,13 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::results::Results;
 use crate::error::Result;
 use crate::graph::{Folding, Op};
-use crate::kernel::keyed::{GroupTable, KeyedReducer, KeyedRows, Statistic};
+use crate::kernel::keyed::{GroupTable, KeyedReducer, KeyedRows, Statistic, count_keys};
 use crate::layout::{Region, count};
 use crate::os::Buffer;
 use crate::plan::keyed::open_groups;
 
 /// Each block may have a table of counts of its own, for up to so many groups.
-const MOST_COUNTED_AHEAD: usize = 4 << 10;
+const MOST_COUNTED_AHEAD: usize = 2 << 10;
 
 pub struct FedGroups<'a> {
     reducer: KeyedReducer,
@@ -30,13 +30,6 @@ pub struct FedGroups<'a> {
     results: Results<'a>,
 }
 
-fn reducer_of(folding: &Folding) -> KeyedReducer {
-    let Op::Keyed { fold, .. } = folding.op else {
-        unreachable!("only a keyed fold has groups");
-    };
-    fold.reducer(folding.dtypes[0])
-}
-
 /// The counts of one block, if the fold only counts the keys of a list into a few groups. Counts have
 /// no order, so every core can take them. `roots` has the block's values.
 pub fn count_ahead(folding: &Folding, roots: &[Buffer]) -> Option<Vec<i64>> {
@@ -46,20 +39,16 @@ pub fn count_ahead(folding: &Folding, roots: &[Buffer]) -> Option<Vec<i64>> {
         && groups == folding.shapes[1][folding.axis()]
         && groups <= MOST_COUNTED_AHEAD;
     let keys = &roots[*folding.inputs.get(1).filter(|_| counts_few)?];
-    let mut counts = vec![0; groups];
-    let mut table = GroupTable {
-        states: cast_slice_mut(&mut counts),
-        groups: 0..groups,
-        columns: 1,
-    };
-    reducer_of(folding).absorb(&mut table, KeyedRows::of_list(keys, cast_slice(keys)));
-    Some(counts)
+    Some(count_keys(cast_slice(keys), groups))
 }
 
 impl<'a> FedGroups<'a> {
     pub fn new(folding: &Folding, results: Results<'a>) -> Self {
-        let mut fold = Self {
-            reducer: reducer_of(folding),
+        let Op::Keyed { fold, .. } = folding.op else {
+            unreachable!("only a keyed fold has groups");
+        };
+        let mut fed = Self {
+            reducer: fold.reducer(folding.dtypes[0]),
             dims: Region::whole(&folding.shapes[0]).around(folding.axis()),
             groups: folding.shapes[1][folding.axis()],
             open: 0..0,
@@ -67,8 +56,8 @@ impl<'a> FedGroups<'a> {
             states: Buffer::default(),
             results,
         };
-        fold.open_from(0);
-        fold
+        fed.open_from(0);
+        fed
     }
 
     fn table(&mut self) -> GroupTable<'_> {

@@ -34,7 +34,7 @@ pub fn fill(
     let mut band_shape = loaded_shape(region, axis, rows.len().max(1), width, work.limit);
     let loaded_rows = std::mem::replace(&mut band_shape[axis], groups.len());
     let stretch = loaded_rows.max(KEY_STRETCH.min(work.limit / size_of::<i64>()));
-    let is_wanted = |key: &i64| !skips_rows(columns * width) || groups.contains(&(*key as usize));
+    let wanted = skips_rows(columns * width).then_some(&groups);
     let all_keys = Region::whole(&inputs.node(KEYS).shape);
 
     for band in Tiles::new(region.clone(), band_shape).iter() {
@@ -49,7 +49,7 @@ pub fn fill(
             let some = first..rows.end.min(first + stretch);
             let keys = inputs.load(KEYS, &all_keys.with_range(axis, some))?;
             let keys: &[i64] = cast_slice(&keys);
-            for run in wanted_runs(keys, loaded_rows, is_wanted) {
+            for run in runs_of(keys, wanted, loaded_rows) {
                 let loaded = band.with_range(axis, first + run.start..first + run.end);
                 let rows = KeyedRows {
                     values: &inputs.load(VALUES, &loaded)?,
@@ -67,17 +67,18 @@ pub fn fill(
     Ok(())
 }
 
-/// The stretches of wanted keys, cut to at most `longest`.
-fn wanted_runs(
+/// The stretches of keys that name the `wanted` groups, or else of all keys, cut to at most `longest`.
+fn runs_of(
     keys: &[i64],
+    wanted: Option<&Range<usize>>,
     longest: usize,
-    is_wanted: impl Fn(&i64) -> bool,
 ) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     std::iter::from_fn(move || {
-        let start = end + keys[end..].iter().position(&is_wanted)?;
+        let is_wanted = |&key: &i64| wanted.is_none_or(|groups| groups.contains(&(key as usize)));
+        let start = end + keys[end..].iter().position(is_wanted)?;
         let candidates = &keys[start..keys.len().min(start + longest)];
-        let len = candidates.iter().position(|key| !is_wanted(key));
+        let len = wanted.and_then(|_| candidates.iter().position(|key| !is_wanted(key)));
         end = start + len.unwrap_or(candidates.len());
         Some(start..end)
     })

@@ -4,12 +4,17 @@
 //! that the values between two functions stay in the first-level cache. Those values live in a few
 //! registers, each of which is used again once its last reader has run.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::inputs::Inputs;
 use crate::dtype::{DType, Kind, Scalar};
+use crate::engine::{Borrowed, Workspace};
 use crate::error::{Result, fail};
-use crate::graph::{Bits, CastCheck, Function, Instruction, Operation, Program};
+use crate::graph::{
+    Bits, CastCheck, Function, Instruction, Neighbourhood, Operation, Program, Tap,
+};
 use crate::kernel::arithmetic::{self, Loop};
 use crate::kernel::cast::{self, Cast};
 use crate::kernel::{self, words};
@@ -47,6 +52,13 @@ pub struct CompiledMap {
     registers: usize,
     /// The bytes of the widest element.
     widest: usize,
+}
+
+/// The values between the functions of a program, for one strip.
+struct Registers<'a> {
+    bytes: Borrowed<'a>,
+    /// The elements in a strip.
+    strip: usize,
 }
 
 fn kernel_of(function: &Function, arguments: &[(Slot, DType)], dtype: DType) -> Kernel {
@@ -140,10 +152,81 @@ impl CompiledMap {
         self.registers - 1
     }
 
+    /// Fills `out` with a box of a function of the inputs' elements at each position.
     pub fn fill(&self, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -> Result<()> {
-        let (work, count) = (inputs.work(), region.count());
         let loaded = (0..self.inputs).map(|input| inputs.load(input, region));
         let loaded: SmallVec<[_; 4]> = loaded.collect::<Result<_>>()?;
+        let sources: SmallVec<[&[u8]; 4]> = loaded.iter().map(|values| &values[..]).collect();
+        let mut registers = self.registers(inputs.work(), region.count());
+        self.run(
+            &mut registers,
+            &sources,
+            (region, 0..region.count()),
+            inputs,
+            out,
+        )
+    }
+
+    /// Fills `out` with a box of a neighbourhood. Each input is loaded once, with its halo, and the
+    /// program reads its taps where they lie.
+    pub fn fill_around(
+        &self,
+        around: &Neighbourhood,
+        inputs: &dyn Inputs,
+        region: &Region,
+        out: &mut [u8],
+    ) -> Result<()> {
+        let (mut loaded, mut layouts) = (Vec::new(), Vec::new());
+        for (input, halo) in around.halos.iter().enumerate() {
+            let mut padded = region.clone();
+            padded
+                .shape
+                .iter_mut()
+                .zip(halo)
+                .for_each(|(side, more)| *side += more);
+            loaded.push(inputs.load(input, &padded)?);
+            layouts.push(Layout::contiguous(&padded.shape));
+        }
+        let (count, run) = (region.count(), around.run_len(&region.shape));
+        let run_starts = |Tap { input, shift }: &Tap| {
+            let own = Region {
+                start: shift.clone(),
+                shape: region.shape.clone(),
+            };
+            let own = layouts[*input].region(&own);
+            let in_runs =
+                Layout::from_axes(own.offset(), own.axes().take(around.first_axis_of_runs()))
+                    .offsets();
+            (
+                &loaded[*input][..],
+                inputs.node(*input).dtype.width(),
+                in_runs,
+            )
+        };
+        let mut taps = Vec::from_iter(around.taps.iter().map(run_starts));
+        let (mut registers, mut sources) = (self.registers(inputs.work(), run), Vec::new());
+        for (first, out) in (0..)
+            .step_by(run)
+            .zip(out.chunks_exact_mut(out.len() / count * run))
+        {
+            sources.clear();
+            for (values, width, starts) in &mut taps {
+                let start = starts.next().expect("every tap has as many runs");
+                sources.push(&values[start as usize * *width..]);
+            }
+            self.run(
+                &mut registers,
+                &sources,
+                (region, first..first + run),
+                inputs,
+                out,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Registers for runs of up to `count` elements, with the constants in place.
+    fn registers<'a>(&self, work: &'a Workspace, count: usize) -> Registers<'a> {
         let register_bytes = match self.registers {
             0 => usize::MAX,
             registers => STRIP_BYTES.min(work.limit / registers),
@@ -160,6 +243,27 @@ impl CompiledMap {
             kernel::copy(dtype.width(), bits, &everywhere, register, &dense);
         }
 
+        Registers {
+            bytes: registers,
+            strip,
+        }
+    }
+
+    /// Computes some row-major `positions` of a box into `out`. `sources` begin with the elements that
+    /// the program's inputs have there.
+    fn run(
+        &self,
+        Registers {
+            bytes: registers,
+            strip,
+        }: &mut Registers,
+        sources: &[&[u8]],
+        (region, positions): (&Region, Range<usize>),
+        inputs: &dyn Inputs,
+        out: &mut [u8],
+    ) -> Result<()> {
+        let (strip, count) = (*strip, positions.len());
+        let pitch = strip * self.widest;
         for first in (0..count).step_by(strip) {
             let len = strip.min(count - first);
             for call in &self.calls {
@@ -175,7 +279,7 @@ impl CompiledMap {
                 };
                 let argument = |&(slot, dtype): &(Slot, DType)| {
                     let start = match slot {
-                        Slot::Input(number) => &loaded[number][first * dtype.width()..],
+                        Slot::Input(number) => &sources[number][first * dtype.width()..],
                         Slot::Register(number) if number < own => &below[number * pitch..],
                         Slot::Register(number) => &above[(number - own - 1) * pitch..],
                     };
@@ -195,7 +299,12 @@ impl CompiledMap {
                     }
                     Kernel::Cast(cast, check) => {
                         if let (false, Some(check)) = (cast(arguments[0], result), check) {
-                            call.report_misfit(check, arguments[0], (region, first), inputs)?;
+                            call.report_misfit(
+                                check,
+                                arguments[0],
+                                (region, positions.start + first),
+                                inputs,
+                            )?;
                         }
                     }
                 }

@@ -61,6 +61,7 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
         | Op::Bundle(_)
         | Op::View(_)
         | Op::Map(_)
+        | Op::Neighbourhood(_)
         | Op::Constant(_)
         | Op::Join { .. } => {
             unreachable!("{} has a way of its own", node.op.name())

@@ -21,7 +21,7 @@ use crate::error::{Result, fail};
 use crate::format::codec::{self, Codec};
 use crate::kernel;
 use crate::layout::{Dims, Layout, Region, Tiles, check_shape, count};
-use crate::os::Buffer;
+use crate::os::{Buffer, FileId};
 use crate::phrases::{listed, shown};
 use crate::storage::{Chunk, ReadChunk};
 
@@ -32,6 +32,8 @@ const FLETCHER32: u16 = 3;
 
 /// A chunk index, and what it is an index of.
 pub struct Grid {
+    /// The address of the dataset's header.
+    pub header: u64,
     pub address: u64,
     /// `None` for the B-tree of the format before HDF5 1.10.
     pub indexing: Option<ChunkIndexing>,
@@ -394,6 +396,11 @@ impl Chunks {
 impl ReadChunk for Chunks {
     fn is_distant(&self) -> bool {
         self.file.is_distant()
+    }
+
+    fn location(&self) -> Option<(FileId, usize)> {
+        let (file, start) = self.file.bytes.0.location()?;
+        Some((file, start.checked_add(self.grid.header as usize)?))
     }
 
     fn read(&self, index: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk> {

@@ -33,6 +33,8 @@ const MOST_STRING_BYTES: usize = 4 << 20;
 /// A dataset whose header has been read.
 pub struct Dataset {
     pub(super) file: Arc<File>,
+    /// Of its header.
+    address: u64,
     header: Header,
     /// `[0]` for a dataset without a dataspace.
     pub shape: Dims,
@@ -56,6 +58,7 @@ impl Dataset {
         let Annotations { attributes, scales } = Annotations::of(file, &header)?;
         Ok(Self {
             file: file.clone(),
+            address,
             header,
             shape,
             most: space.max_dims.unwrap_or(space.dims),
@@ -239,6 +242,7 @@ impl Dataset {
             return Err(damaged());
         }
         let grid = Grid {
+            header: self.address,
             address,
             has_plain_edges: placement.has_plain_edges,
             indexing: chunk_indexing,

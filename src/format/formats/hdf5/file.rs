@@ -30,7 +30,7 @@ pub struct File {
 }
 
 /// Our storage as `hdf5-reader` wants it.
-pub struct Addressed(Storage);
+pub struct Addressed(pub(super) Storage);
 
 impl hdf5_reader::Storage for Addressed {
     fn len(&self) -> u64 {

@@ -16,7 +16,7 @@ use crate::format::output::chunked::place_in_bundle;
 use crate::graph::Tensor;
 use crate::kernel;
 use crate::layout::{Dims, count, inverse_permutation};
-use crate::os::Buffer;
+use crate::os::{Buffer, FileId};
 use crate::storage::{Chunk, Part, ReadChunk};
 
 /// The bytes of the shards' indices that are kept.
@@ -193,6 +193,14 @@ impl Chunks {
 impl ReadChunk for Chunks {
     fn is_distant(&self) -> bool {
         matches!(self.folder, Location::Remote(..))
+    }
+
+    fn location(&self) -> Option<(FileId, usize)> {
+        let folder = match &self.folder {
+            Location::Local(path) => FileId::from(&path.metadata().ok()?),
+            Location::Remote(address) => address.id(),
+        };
+        Some((folder, 0))
     }
 
     fn read(&self, stored_index: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk> {
