@@ -27,6 +27,11 @@ impl Collector {
         self.dtype
     }
 
+    /// Finds out now if so many elements would not fit, rather than when they have filled the disk.
+    pub fn expect(&self, engine: &Engine, count: usize) -> Result<()> {
+        Scratch::sized(engine, count * self.dtype.width()).map(drop)
+    }
+
     /// Appends dense elements.
     pub fn push(&mut self, engine: &Engine, elements: &[u8]) -> Result<()> {
         self.values.append(engine, elements)

@@ -4,7 +4,8 @@ use std::ops::{Index, Range};
 
 use smallvec::SmallVec;
 
-use super::op::{Op, Reach};
+use super::op::Op;
+use super::reach::Reach;
 use super::source::{Access, Chunked};
 use crate::dtype::DType;
 use crate::layout::{Dims, Layout, Region, count};

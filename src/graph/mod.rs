@@ -18,6 +18,7 @@ mod membership;
 mod neighbourhood;
 mod op;
 mod program;
+mod reach;
 #[cfg(test)]
 pub mod sample;
 mod source;
@@ -28,9 +29,8 @@ pub use arena::{Graph, Node, NodeId};
 pub use bounds::IndexBounds;
 pub use census::{Usage, census};
 pub use membership::Membership;
-pub use op::{
-    Folding, Generator, MASK_ZONE, Neighbourhood, Op, Reach, SWEEP, Selected, Side, Steps, Tap,
-};
+pub use op::{Folding, Generator, MASK_ZONE, Neighbourhood, Op, Selected, Side, Tap};
 pub use program::{Bits, CastCheck, Function, Instruction, Operation, Program};
+pub use reach::{Reach, SWEEP, Steps};
 pub use source::{Access, Chunked, Identity, Source};
 pub use tensor::Tensor;

@@ -176,6 +176,10 @@ pub fn bincount(
     check_shape(&[len])?;
 
     let (mut counted, first_bins) = (Collector::new(reducer.output), table.len());
+    // One stray value can ask for more bins than any disk holds.
+    if left_over > 0 {
+        counted.expect(engine, len)?;
+    }
     counted.push(engine, cast_slice(&table))?;
     drop((table, lease));
     let counted = counted.finish(engine, &[first_bins])?;

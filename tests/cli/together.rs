@@ -142,6 +142,7 @@ fn small_sliding_windows_give_the_bits_of_their_copies() {
 fn bins_beyond_the_budget_have_the_same_totals() {
     let sandbox = Sandbox::new();
     sandbox.ok("tensor random 60000 -o a.npy");
+    sandbox.refuses("tensor eval 'bincount([10**15]).sum()'", "no space");
     for script in [
         "bincount((x ** 4 * 90000).astype(int), x)",
         "bincount((x ** 4 * 90000).astype(int), minlength=99000)",
