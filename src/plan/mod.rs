@@ -16,7 +16,7 @@
 //! | --- | --- |
 //! | `keeping` | which values are kept for later plans? |
 //! | `search` | which nodes are fused, and which stored? |
-//! | `bundling` | would folds be cheaper in one walk? |
+//! | `bundling`, `folds` | would folds be cheaper in one walk? |
 //! | `checkpoint` | would a scan be cheaper with checkpoints? |
 //! | `lookups` | would scattered lookups be cheaper sorted? |
 //! | `cores` | do whole lanes or matrices fit, and on how many threads? |
@@ -36,6 +36,7 @@ mod cores;
 mod cost;
 mod decoding;
 mod describe;
+mod folds;
 mod following;
 mod keeping;
 pub mod keyed;

@@ -7,8 +7,8 @@
 
 use smallvec::SmallVec;
 
-use super::bundling::abreast;
 use super::cost;
+use super::folds::abreast;
 use super::merging::Task;
 use super::needs::hulls;
 use super::schedule::{Candidate, Output, Scheduler};

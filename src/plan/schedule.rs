@@ -3,8 +3,8 @@
 //! A few shapes are proposed from the extents that the stage's nodes prefer. Each is simulated, and
 //! the cheapest wins. For a stage that reads windows, `following` then adapts it.
 
-use super::bundling::fed_bytes;
 use super::cost;
+use super::folds::fed_bytes;
 use super::merging::Task;
 use super::simulate::Outcome;
 use super::stage::{Estimate, Limits, Medium, Method, Place, Role, Schedule, Sink, Step};
