@@ -253,6 +253,12 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("deflated HDF5", "convert m.h5:deflated -o out.npy", "S(H('m.h5')['deflated'][...])", Target::Peer(2.5)),
         job("its mean down columns in 16 MiB", "mean m.h5:deflated --axis 0 --memory 16MiB -o out.npy", "C(H('m.h5')['deflated'][...].mean(0))", Target::Peer(2.5)),
     ]),
+    ("writers", &[
+        job("plain NetCDF", "convert m.npy -o out.nc", "", Target::Cp(0.8)),
+        job("deflated NetCDF", "convert m.npy --codec gzip:1 -o out.nc", "import xarray as xr; xr.DataArray(L('m'), name='m').to_netcdf('peer.nc', encoding={'m': dict(zlib=True, complevel=1)})", Target::Peer(3.0)),
+        job("deflated TIFF", "convert m.npy --codec gzip:1 -o out.tif", "import tifffile; tifffile.imwrite('peer.tif', L('m'), compression='zlib', compressionargs={'level': 1}, maxworkers=2)", Target::Peer(1.2)),
+        job("gzipped NIfTI", "convert m.npy -o out.nii.gz", "import nibabel; nibabel.save(nibabel.Nifti1Image(L('m'), np.eye(4)), 'peer.nii.gz')", Target::Peer(4.0)),
+    ]),
     ("large-chunked", &[
         job("read Zarr", "convert big.zarr -o out.npy", "S(Z('big.zarr').read().result())", Target::None),
         job("write Zarr", "convert big.npy --chunks 1024,1024 -o out.zarr", "W('want.zarr', L('big'), 1024, 1024)", Target::None),

@@ -31,6 +31,9 @@ const OUTPUTS: &[&str] = &[
     "out.npz",
     "out.safetensors",
     "out.zarr",
+    "out.nc",
+    "out.tif",
+    "out.nii.gz",
 ];
 const PEER_OUTPUTS: &[&str] = &[
     "want.npy",
@@ -38,6 +41,9 @@ const PEER_OUTPUTS: &[&str] = &[
     "close.npy",
     "want.zarr",
     "rival.nc",
+    "peer.nc",
+    "peer.tif",
+    "peer.nii.gz",
 ];
 const PRELUDE: &str = "import numpy as np
 def L(name): return np.load(name + '.npy', mmap_mode='r')

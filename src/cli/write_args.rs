@@ -8,8 +8,8 @@ use clap::Args;
 
 use super::values::{List, bounds, byte_count, choice, formats, key_and_value};
 use crate::format::{
-    Compression, Destination, Format, Keeps, MetadataEdit, PictureOptions, WriteOptions, Writer,
-    ZarrOptions, ZarrVersion, without_gz,
+    ChunkOptions, Compression, Destination, Format, Keeps, MetadataEdit, PictureOptions,
+    WriteOptions, Writer, ZarrOptions, ZarrVersion, without_gz,
 };
 use crate::os;
 
@@ -36,7 +36,7 @@ pub struct WriteArgs {
     #[arg(long)]
     tidy: bool,
     #[command(flatten)]
-    zarr: ZarrArgs,
+    chunking: ChunkArgs,
     #[command(flatten)]
     picture: PictureArgs,
     /// Flush the output to disk before it takes its name
@@ -46,14 +46,14 @@ pub struct WriteArgs {
 
 #[derive(Args, Debug, Default, PartialEq)]
 #[command(about = None, long_about = None)]
-struct ZarrArgs {
-    /// The shape of Zarr's chunks, in which -1 is a whole axis [default: the input's, or about 4MiB]
+struct ChunkArgs {
+    /// The shape of the chunks of Zarr, NetCDF or HDF5, or of TIFF's tiles; -1 is a whole axis [default: the input's]
     #[arg(long, value_name = "SHAPE")]
     chunks: Option<List<i64>>,
     /// Put Zarr's chunks together in files of this shape
     #[arg(long, value_name = "SHAPE")]
     shards: Option<List<i64>>,
-    /// Zarr's compressor: zstd, blosc or gzip, with an optional :LEVEL, or none [default: zstd:1]
+    /// The chunks' compressor: zstd, gzip or Zarr's blosc, with an optional :LEVEL, or none [default: zstd:1 in Zarr, else the input's]
     #[arg(long, value_name = "CODEC")]
     codec: Option<Compression>,
     /// The version of Zarr to write [default: 3]
@@ -89,15 +89,30 @@ const COLORMAPS: [(&str, colorous::Gradient); 9] = [
     ("Greys", colorous::GREYS),
 ];
 
-impl ZarrArgs {
+impl ChunkArgs {
     fn is_given(&self) -> bool {
         *self != Self::default()
     }
 
-    fn resolve(&self, format: Format) -> anyhow::Result<ZarrOptions> {
+    fn resolve(&self, format: Format) -> anyhow::Result<ChunkOptions> {
         ensure!(
-            format == Format::ZARR || !self.is_given(),
-            "--chunks, --shards, --codec and --zarr-version apply only to Zarr output, such as -o x.zarr"
+            format.has_chunks || (self.chunks.is_none() && self.codec.is_none()),
+            "--chunks and --codec apply only to Zarr, NetCDF, HDF5 and TIFF output, such as -o x.zarr"
+        );
+        ensure!(
+            format == Format::ZARR || !matches!(self.codec, Some(Compression::Blosc(_))),
+            "{format} is not written with blosc; give --codec gzip, zstd or none"
+        );
+        Ok(ChunkOptions {
+            shape: self.chunks.as_deref().map(Vec::from),
+            compression: self.codec,
+        })
+    }
+
+    fn resolve_for_zarr(&self, format: Format) -> anyhow::Result<ZarrOptions> {
+        ensure!(
+            format == Format::ZARR || (self.shards.is_none() && self.zarr_version.is_none()),
+            "--shards and --zarr-version apply only to Zarr output, such as -o x.zarr"
         );
         let version = self.zarr_version.unwrap_or_default();
         ensure!(
@@ -191,7 +206,7 @@ impl WriteArgs {
             self.shard_size.is_none()
                 && self.metadata.is_empty()
                 && !self.tidy
-                && !self.zarr.is_given()
+                && !self.chunking.is_given()
                 && !self.picture.is_given(),
             "{command} gives no tensor, so it takes no option on how one is written"
         );
@@ -250,9 +265,18 @@ impl WriteArgs {
             "--shard-size needs a file of safetensors to name the shards after, such as -o DIR/model.safetensors"
         );
         ensure!(
-            self.metadata.is_empty() || format.keeps >= Keeps::Metadata,
+            self.metadata.is_empty() || format.keeps > Keeps::Values,
             "--metadata needs an output that has metadata, such as safetensors"
         );
+        if let Keeps::Attributes(names) = format.keeps
+            && let Some(edit) = self.metadata.iter().find(|it| !names.contains(&&*it.key))
+        {
+            bail!(
+                "--metadata: {format} has no place for '{}'; it holds {}",
+                edit.key,
+                names.join(", ")
+            );
+        }
         ensure!(
             !self.tidy || format.is_table(),
             "--tidy writes a table, such as -o x.csv, and not {format}"
@@ -280,7 +304,8 @@ impl WriteArgs {
                 replaces_input: false,
                 is_tidy: self.tidy,
                 shard_size: self.shard_size,
-                zarr: self.zarr.resolve(format)?,
+                chunking: self.chunking.resolve(format)?,
+                zarr: self.chunking.resolve_for_zarr(format)?,
                 picture: self.picture.resolve(format)?,
             },
             metadata: self.metadata.clone(),

@@ -293,6 +293,17 @@ pub enum ByteOrder {
     Big,
 }
 
+impl ByteOrder {
+    /// The unsigned number that up to eight bytes in this order stand for.
+    pub fn unsigned(self, bytes: &[u8]) -> usize {
+        let append = |number: usize, byte: &u8| number << 8 | usize::from(*byte);
+        match self {
+            Self::Big => bytes.iter().fold(0, append),
+            Self::Little => bytes.iter().rev().fold(0, append),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::DType::{self, *};

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::executor::lock;
 use crate::error::{About, Result};
-use crate::os::{self, ReopenableFile};
+use crate::os;
 
 /// A shared file takes no more values once it would pass this size.
 const SHARED_FILE_BYTES: usize = 32 << 20;
@@ -52,12 +52,6 @@ impl SpillFiles {
             own.unwrap_or_else(|| error.kind().into())
         });
         reworded.about(format_args!("cannot create {}", self.name()))
-    }
-
-    /// A new file that has a path, and its name for messages.
-    pub fn reopenable(&self) -> Result<(ReopenableFile, Arc<str>)> {
-        let file = self.created(ReopenableFile::create_in(&self.folder))?;
-        Ok((file, self.name()))
     }
 
     /// A new file, which may grow to any length.

@@ -29,6 +29,7 @@ pub use files::names::without_gz;
 pub use formats::png::picture_advice;
 pub use formats::{Format, Holds, json, npy};
 pub use input::options::{RawSpec, ReadOptions};
+pub use output::chunk_options::ChunkOptions;
 pub use output::destination::Destination;
 pub use output::payload::{
     Keeps, Payload, PictureOptions, SharedJob, WriteOptions, ZarrOptions, ZarrVersion,

@@ -103,9 +103,9 @@ impl Writer {
         )?;
         let has_labels =
             keeps == Keeps::Labels || (keeps == Keeps::Datasets && payload.coordinates.is_some());
-        self.metadata
-            .iter()
-            .try_for_each(|edit| edit.apply(&mut payload, has_labels))?;
+        for edit in self.metadata.iter().filter(|_| keeps >= Keeps::Metadata) {
+            edit.apply(&mut payload, has_labels)?;
+        }
         self.note_lost_metadata(engine, &payload);
         if let Some(folder) = self.destination.folder() {
             return npy_folder::write(engine, folder, payload.members, self.options.sync);
@@ -155,6 +155,13 @@ impl Writer {
                 let tensor = payload.sole(engine, format.name)?.tensor;
                 write(engine, &mut sink, &tensor, &self.options)
             }
+            Write::Array(write) => {
+                let mut array = payload.sole(engine, format.name)?;
+                for edit in &self.metadata {
+                    edit.apply_to(&mut array.labels_mut().attributes, &edit.key, true);
+                }
+                write(engine, &mut sink, &array, &self.options)
+            }
         };
         // An encoder may have reworded the failure of a write.
         sink.check().and(written)?;
@@ -175,7 +182,7 @@ impl Writer {
                 || is_passing)
         {
             engine.note(format!(
-                "{} cannot hold the metadata of {} ({}); only safetensors and Zarr do",
+                "{} cannot hold the metadata of {} ({}); safetensors, Zarr, NetCDF and HDF5 do",
                 self.destination.name(),
                 payload.source,
                 some_of(metadata.keys())

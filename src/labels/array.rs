@@ -6,14 +6,19 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::attributes::Attributes;
+use serde_json::json;
+
+use super::attributes::{Attribute, Attributes};
 use super::geometry::Geometry;
-use super::packing::{Fill, Packing};
-use crate::dtype::Scalar;
+use super::packing::{FILL_VALUE, Fill, Packing};
+use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 use crate::exec::{Untyped, Value};
 use crate::graph::Tensor;
 use crate::layout::Dims;
+
+/// The attribute that has an array's geometry whole. Other attributes spell it for other programs.
+const GEOMETRY: &str = "_geometry_v1";
 
 /// The name of an axis or of a coordinate.
 pub type Name = Arc<str>;
@@ -59,8 +64,17 @@ pub struct Encoding {
     pub stored_as: Option<String>,
     pub chunks: Option<Dims>,
     pub compression: Option<String>,
+    pub compression_level: Option<i32>,
     /// The axes that the file lets grow.
     pub unlimited: Vec<Name>,
+    /// The same for a file in which axes may have no names. Any step forgets them.
+    pub unlimited_by_number: Vec<usize>,
+    /// The stored number that HDF5 or NetCDF gives for an element that was never written.
+    pub unwritten: Option<Scalar>,
+    /// Whether the file gives all strings the same room.
+    pub has_fixed_strings: bool,
+    /// For strings that NetCDF stores as single characters, the axis along which those lie.
+    pub character_axis: Option<Name>,
     /// For an array from a Zarr store, its `fill_value`.
     pub zarr_fill: Option<ZarrFill>,
     pub packed: Option<Packed>,
@@ -135,6 +149,13 @@ impl Packed {
     pub fn is_like(&self, other: &Self) -> bool {
         self.stored.dtype() == other.stored.dtype() && self.packing.is_like(&other.packing)
     }
+
+    /// Whether a reader that found these attributes and this `fill` beside the stored numbers would
+    /// give the same values.
+    pub fn is_declared_by(&self, attributes: &Attributes, fill: Option<Fill>) -> bool {
+        let declared = Packing::take("", self.stored.dtype(), &mut attributes.clone(), fill);
+        matches!(declared, Ok(Some(packing)) if packing.is_like(&self.packing))
+    }
 }
 
 impl Labels {
@@ -172,6 +193,32 @@ impl Labels {
             .iter()
             .for_each(|(name, value)| all.set(name, value.clone()));
         all
+    }
+
+    /// The same for a file that is to give the geometry back, which one more attribute has whole.
+    pub fn attributes_with_whole_geometry(&self) -> Attributes {
+        let mut all = self.attributes_with_geometry();
+        if let Some(geometry) = &self.geometry {
+            all.0
+                .insert(0, (GEOMETRY.into(), Attribute::Json(json!(geometry))));
+        }
+        all
+    }
+
+    /// Takes the geometry out of the attributes, if they have one whole, as JSON or as its text.
+    pub fn restore_geometry(&mut self) {
+        let stored = match self.attributes.text(GEOMETRY) {
+            Some(text) => serde_json::from_str(text).ok(),
+            None => (self.attributes.get(GEOMETRY))
+                .and_then(|it| serde_json::from_value(it.json()).ok()),
+        };
+        self.geometry = stored.and_then(|Geometry { frame, maps }| Geometry::of(frame, maps));
+        if let Some(geometry) = &self.geometry {
+            let spelled = geometry.attributes(self.axes.iter().map(Option::as_deref));
+            let names = spelled.0.iter().map(|(name, _)| name.as_str());
+            self.attributes
+                .remove(&Vec::from_iter(names.chain([GEOMETRY])));
+        }
     }
 
     /// The names that axes have, in their order.
@@ -238,6 +285,25 @@ impl Array {
         Ok(Self::new(values, labels))
     }
 
+    /// The numbers that the values were packed in, and the attributes among `names` that declare the
+    /// packing, if those say it all. They are `float64`, with the scale and the offset rounded to `precision`.
+    pub fn packed_by(&self, names: &[&str], precision: DType) -> Option<(Tensor, Attributes)> {
+        let packed = self.labels().encoding.packed.as_ref();
+        let packed = packed.filter(|it| it.packing.is_worth_keeping())?;
+        let mut attributes = packed.packing.explicit_attributes().take(names);
+        for (name, attribute) in &mut attributes.0 {
+            let number = *attribute.numbers()?.first()?;
+            let rounded = Scalar::read(precision, &number.to_bytes(precision));
+            *attribute = Attribute::Numbers(
+                DType::F64,
+                vec![if name == FILL_VALUE { number } else { rounded }],
+            );
+        }
+        packed
+            .is_declared_by(&attributes, None)
+            .then(|| (packed.stored.clone(), attributes))
+    }
+
     /// The array as a member of a dataset, where it is matched by name and its NaN is a missing value.
     pub fn in_dataset(mut self, dataset: &DatasetName) -> Self {
         let labels = self.labels_mut();
@@ -275,6 +341,10 @@ impl Array {
             labels.encoding = Encoding {
                 packed: None,
                 zarr_fill: None,
+                unwritten: old
+                    .encoding
+                    .unwritten
+                    .filter(|_| old.encoding.packed.is_none()),
                 ..old.encoding.clone()
             };
         }

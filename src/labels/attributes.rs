@@ -13,11 +13,36 @@ use crate::os::Buffer;
 pub const BARE_WORD_MARK: char = '\0';
 
 /// The value of one attribute.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub enum Attribute {
     Texts(Vec<String>),
     Numbers(DType, Vec<Scalar>),
     Json(Json),
+    /// Texts or numbers with the way in which HDF5 stores them, which only its writer looks at.
+    /// [`Attributes::get`] gives the value without it.
+    Formed(Box<Attribute>, AttributeForm),
+}
+
+/// How HDF5 stores an attribute, where that is not how h5py would store the same value.
+#[derive(Debug, Clone)]
+pub struct AttributeForm {
+    pub shape: Vec<usize>,
+    /// Whether all the texts take the same room.
+    pub has_fixed_width: bool,
+}
+
+/// The form is no part of the value.
+impl PartialEq for Attribute {
+    fn eq(&self, other: &Self) -> bool {
+        match (self.plain(), other.plain()) {
+            (Self::Texts(own), Self::Texts(others)) => own == others,
+            (Self::Numbers(dtype, own), Self::Numbers(other_dtype, others)) => {
+                dtype == other_dtype && own == others
+            }
+            (Self::Json(own), Self::Json(others)) => own == others,
+            _ => false,
+        }
+    }
 }
 
 /// Attributes by name, in the file's order.
@@ -75,6 +100,40 @@ impl Attribute {
         Self::Texts(vec![text.into()])
     }
 
+    /// One text, which HDF5 is to store as characters.
+    pub fn fixed_text(text: impl Into<String>) -> Self {
+        let form = AttributeForm {
+            shape: Vec::new(),
+            has_fixed_width: true,
+        };
+        Self::Formed(Self::text(text).into(), form)
+    }
+
+    /// The same value, which HDF5 is to store as a list even if it has only one item.
+    pub fn as_list(&self) -> Self {
+        let form = AttributeForm {
+            shape: vec![1],
+            has_fixed_width: false,
+        };
+        Self::Formed(self.plain().clone().into(), form)
+    }
+
+    /// The value without any form.
+    pub fn plain(&self) -> &Self {
+        match self {
+            Self::Formed(value, _) => value.plain(),
+            plain => plain,
+        }
+    }
+
+    /// How HDF5 stores the value, if that is unusual.
+    pub fn form(&self) -> Option<&AttributeForm> {
+        match self {
+            Self::Formed(_, form) => Some(form),
+            _ => None,
+        }
+    }
+
     /// What a user has typed: a number if it is one as JSON writes numbers, and otherwise text.
     pub fn of_typed(text: &str) -> Self {
         match serde_json::from_str(text)
@@ -108,6 +167,7 @@ impl Attribute {
             Self::Texts(texts) => texts.iter().map(|text| text.as_str().into()).collect(),
             Self::Numbers(_, values) => values.iter().copied().map(json_of).collect(),
             Self::Json(json) => return without_marks(json),
+            Self::Formed(value, _) => return value.json(),
         };
         if items.len() == 1 {
             items.remove(0)
@@ -123,13 +183,15 @@ impl Attribute {
             Self::Texts(texts) => texts.iter().map(|text| number_in(text)).collect(),
             Self::Json(Json::Array(items)) => items.iter().map(number_of).collect(),
             Self::Json(json) => Some(vec![number_of(json)?]),
+            Self::Formed(value, _) => value.numbers(),
         }
     }
 }
 
 impl Attributes {
+    /// The value of the attribute of that name, without any form.
     pub fn get(&self, name: &str) -> Option<&Attribute> {
-        Some(&self.0.iter().find(|(own, _)| own == name)?.1)
+        Some(self.0.iter().find(|(own, _)| own == name)?.1.plain())
     }
 
     /// The attribute of that name, if it is text.
@@ -137,7 +199,7 @@ impl Attributes {
         match self.get(name)? {
             Attribute::Texts(texts) => texts.first().map(String::as_str),
             Attribute::Json(json) => json.as_str(),
-            Attribute::Numbers(..) => None,
+            _ => None,
         }
     }
 

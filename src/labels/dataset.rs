@@ -18,7 +18,7 @@ pub fn split_path(path: &str) -> (&str, &str) {
 }
 
 /// A group and those around it, from the innermost out.
-fn groups_around(group: &str) -> impl Iterator<Item = &str> {
+pub fn groups_around(group: &str) -> impl Iterator<Item = &str> {
     let inner = group.rmatch_indices('/').map(|(slash, _)| &group[..=slash]);
     inner.chain([""])
 }
@@ -120,6 +120,7 @@ impl<'a> Ties<'a> {
                 .is_some_and(|axis| !self.axes.contains(axis) && **axis != *split_path(path).1)
         {
             let mut labels = labels.clone();
+            labels.encoding.character_axis = labels.axis(outer.len()).cloned();
             labels.axes.truncate(outer.len());
             array =
                 Array::of_string_bytes(array.tensor.reshaped(&[outer, &[*len]].concat()), labels);

@@ -38,7 +38,8 @@ pub struct Geometry {
 /// How far two places may be apart and still count as one, in steps. Headers hold `float32`.
 const SLACK: f64 = 1e-3;
 
-fn spatial_length(vector: &Point) -> f64 {
+/// The length of a step in space, whatever it is in time.
+pub fn spatial_length(vector: &Point) -> f64 {
     vector[..3].iter().map(|it| it * it).sum::<f64>().sqrt()
 }
 

@@ -40,13 +40,13 @@ pub use align::{align, combine};
 pub use array::{
     Array, Coordinate, DatasetName, Decoding, Encoding, Labels, Name, Packed, Role, ZarrFill,
 };
-pub use attributes::{Attribute, Attributes, BARE_WORD_MARK, json_of};
+pub use attributes::{Attribute, AttributeForm, Attributes, BARE_WORD_MARK, json_of};
 pub use axes::{Axis, Scope};
 pub use coordinate::listed_numbers;
 pub use groups::Key;
 pub use interpolate::Interpolation;
 pub use neighbours::{Boundary, Coarsening, Rolling};
-pub use packing::{FILL_VALUE, Fill, Packing, TYPED_ATTRIBUTES};
+pub use packing::{FILL_VALUE, Fill, Packing, TYPED_ATTRIBUTES, netcdf_default_fill};
 pub use period::{DATE_PARTS, Period};
 pub use reduce::{Reducing, Weights};
 pub use rule::{Effect, Rule};

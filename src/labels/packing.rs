@@ -178,6 +178,14 @@ impl Packing {
         attributes
     }
 
+    /// The same for NetCDF, where only its own default fill goes without saying.
+    pub fn attributes_for_netcdf(&self) -> Attributes {
+        match self.implied {
+            Some((Fill::NetcdfDefault, _)) => self.attributes.clone(),
+            _ => self.explicit_attributes(),
+        }
+    }
+
     /// Whether both give the same values for the same numbers.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.meant, self.decoded, self.scale, self.offset)
@@ -274,7 +282,7 @@ fn valid_limits(
         let fits = match attribute {
             Attribute::Numbers(dtype, _) => *dtype == stored,
             Attribute::Json(_) => numbers.iter().all(is_of_kind),
-            Attribute::Texts(_) => false,
+            _ => false,
         };
         (fits && stored.kind() != Kind::Complex).then_some(numbers)
     };
@@ -290,8 +298,8 @@ fn valid_limits(
     ends.into_iter().filter_map(limit).unzip()
 }
 
-/// `NC_FILL_BYTE` and its like, from `netcdf.h`.
-fn netcdf_default_fill(dtype: DType) -> Option<Scalar> {
+/// `NC_FILL_BYTE` and its like, from `netcdf.h`. `None` for a dtype that NetCDF lacks.
+pub fn netcdf_default_fill(dtype: DType) -> Option<Scalar> {
     Some(match dtype {
         DType::F32 | DType::F64 => Scalar::Float(9.969_209_968_386_869e36),
         DType::I8 => Scalar::Int(-127),

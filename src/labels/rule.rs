@@ -224,6 +224,7 @@ impl Array {
             labels.attributes.remove(&RANGE_ATTRIBUTES);
         }
         labels.encoding.zarr_fill = old.zarr_fill;
+        labels.encoding.unwritten = old.unwritten;
         Ok(Self::of_moved(moved, old.packed.as_ref(), labels))
     }
 
@@ -266,7 +267,10 @@ impl Array {
             encoding: Encoding {
                 chunks: self.chunks_after(rule, shape),
                 compression: old.encoding.compression.clone(),
+                compression_level: old.encoding.compression_level,
                 unlimited: old.encoding.unlimited.clone(),
+                has_fixed_strings: old.encoding.has_fixed_strings,
+                character_axis: old.encoding.character_axis.clone(),
                 ..Encoding::default()
             },
         };

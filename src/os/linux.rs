@@ -28,7 +28,7 @@ pub fn unnamed_file(folder: &Path, mode: u32) -> Option<File> {
         let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
         let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(mode)).ok()?);
         // Naming it later needs /proc.
-        path_of_open(&file).is_some().then_some(file)
+        descriptor_path(&file).symlink_metadata().is_ok().then_some(file)
     } else None; uses folder, mode)
 }
 
@@ -58,13 +58,6 @@ pub fn shares_our_clock(path: &Path) -> bool {
         const LOCAL: [u32; 7] = [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630, 0x2fc1_2fc1, 0xf2f5_2010];
         rustix::fs::statfs(path).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)))
     } else false; uses path)
-}
-
-/// A path by which this process can open a file again, even one without a name.
-pub fn path_of_open(file: &File) -> Option<PathBuf> {
-    on_linux!({
-        Some(descriptor_path(file)).filter(|path| path.symlink_metadata().is_ok())
-    } else None; uses file)
 }
 
 fn descriptor_path(file: &File) -> PathBuf {

@@ -12,7 +12,6 @@ mod linux;
 mod mapping;
 mod mark;
 mod process;
-mod reopenable;
 mod room;
 mod stream;
 mod temp_path;
@@ -27,13 +26,12 @@ pub use buffer::Buffer;
 pub use cgroup::memory_limit;
 pub use links::folder_of;
 pub use linux::{
-    HUGE_PAGE, grow_pipe, path_of_open, prefer_huge_pages, read_ahead, read_if_cached,
-    shares_our_clock, stdout_file,
+    HUGE_PAGE, grow_pipe, prefer_huge_pages, read_ahead, read_if_cached, shares_our_clock,
+    stdout_file,
 };
 pub use mapping::Mapping;
 pub use mark::{is_swap_mark, swap_mark_name};
 pub use process::{FileId, default_temp_dir, is_writable, prepare_process};
-pub use reopenable::ReopenableFile;
 pub use room::{check_room, check_size_limit, reserve};
 pub use stream::{
     Stream, confirm_writes, descriptor_named, standard_input, standard_output, stdin_is_null,

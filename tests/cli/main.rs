@@ -45,5 +45,6 @@ mod together;
 mod uploads;
 mod verdicts;
 mod whole_models;
+mod writers;
 mod zarr;
 mod zarr_meaning;

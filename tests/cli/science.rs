@@ -84,7 +84,7 @@ fn what_is_not_read_is_named_and_hides_nothing() {
             "the output would replace",
         ),
         ("tensor sum lossy.tif", "JPEG compression"),
-        ("tensor convert grid.npy -o a.h5", "does not write"),
+        ("tensor convert grid.npy -o a.jpg", "does not write"),
     ]);
 }
 

@@ -3,9 +3,15 @@
 use std::io::Write;
 use std::str::FromStr;
 
-use flate2::write::GzEncoder;
+use flate2::write::{GzEncoder, ZlibEncoder};
 
 use crate::error::{Error, Result, error, fail};
+use crate::kernel;
+use crate::layout::Layout;
+use crate::os::Buffer;
+
+const USUAL_ZSTD_LEVEL: i32 = 1;
+const USUAL_GZIP_LEVEL: i32 = 5;
 
 /// `--codec`, with a level.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,8 +25,44 @@ pub enum Compression {
 
 impl Default for Compression {
     fn default() -> Self {
-        Self::Zstd(1)
+        Self::Zstd(USUAL_ZSTD_LEVEL)
     }
+}
+
+impl Compression {
+    /// What stands for an input's compressors, as [`describe`](super::describe) names them, in HDF5
+    /// or TIFF. Deflate takes the place of LZW, and nothing that of any other.
+    pub fn like(compressors: &str, level: Option<i32>) -> Self {
+        let level = |usual, most| level.filter(|it| (0..=most).contains(it)).unwrap_or(usual);
+        let written = |name| match name {
+            "zlib" | "gzip" | "lzw" => Some(Self::Gzip(level(USUAL_GZIP_LEVEL, 9))),
+            "zstd" => Some(Self::Zstd(level(USUAL_ZSTD_LEVEL, 22))),
+            _ => None,
+        };
+        compressors
+            .split('+')
+            .find_map(written)
+            .unwrap_or(Self::None)
+    }
+}
+
+/// Whether a shuffle is among an input's compressors, as [`describe`](super::describe) names them.
+pub fn is_shuffled(compressors: &str) -> bool {
+    compressors.split('+').any(|name| name == "shuffle")
+}
+
+/// Puts the first bytes of all elements of this width first, then their second, and so on.
+pub fn shuffle(bytes: &mut Buffer, width: usize, spare: &mut Buffer) {
+    let planes = Layout::contiguous(&[bytes.len() / width, width]).transposed();
+    spare.reset(bytes.len());
+    kernel::copy(
+        1,
+        bytes,
+        &planes,
+        spare,
+        &Layout::contiguous(planes.shape()),
+    );
+    std::mem::swap(bytes, spare);
 }
 
 impl FromStr for Compression {
@@ -37,8 +79,8 @@ impl FromStr for Compression {
         };
         match name {
             "none" if given.is_none() => Ok(Self::None),
-            "zstd" => level(1, 22).map(Self::Zstd),
-            "gzip" => level(5, 9).map(Self::Gzip),
+            "zstd" => level(USUAL_ZSTD_LEVEL, 22).map(Self::Zstd),
+            "gzip" => level(USUAL_GZIP_LEVEL, 9).map(Self::Gzip),
             "blosc" => level(5, 9).map(Self::Blosc),
             _ => fail!("write zstd, gzip or blosc, each with an optional :LEVEL, or none"),
         }
@@ -54,6 +96,25 @@ pub struct Compressor {
 }
 
 impl Compressor {
+    /// Compresses a chunk that will lie within a file, where HDF5 and TIFF have deflate in zlib's frame.
+    pub fn compress_embedded<'a>(
+        &'a mut self,
+        compression: Compression,
+        bytes: &'a [u8],
+        width: usize,
+    ) -> Result<&'a [u8]> {
+        let Compression::Gzip(level) = compression else {
+            return self.compress(compression, bytes, width);
+        };
+        // Level 1 of zlib-rs has fixed codes, and its level 2 is what zlib does at level 1.
+        let level = if level == 1 { 2 } else { level as u32 };
+        self.out.clear();
+        let mut encoder = ZlibEncoder::new(&mut self.out, flate2::Compression::new(level));
+        encoder.write_all(bytes)?;
+        encoder.finish()?;
+        Ok(&self.out)
+    }
+
     /// `width` is that of the elements.
     #[cfg_attr(not(feature = "blosc"), expect(unused_variables))]
     pub fn compress<'a>(

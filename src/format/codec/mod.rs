@@ -6,7 +6,7 @@ mod decode;
 mod encode;
 
 pub use self::decode::{Codec, decode, describe, unpack_samples, work};
-pub use self::encode::{Compression, Compressor};
+pub use self::encode::{Compression, Compressor, is_shuffled, shuffle};
 use crate::error::{Error, error};
 
 /// For a codec that this build was made without.

@@ -12,9 +12,22 @@ pub struct Metadata {
     pub attributes: Attributes,
     /// Every group below the root by its path, whether or not it holds anything.
     pub groups: Vec<(String, Attributes)>,
+    /// The dimensions of a NetCDF file, in order. Only another NetCDF file has a use for them.
+    pub dimensions: Vec<DeclaredDimension>,
+}
+
+/// A dimension as a NetCDF file declares it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct DeclaredDimension {
+    pub path: String,
+    pub len: usize,
+    pub is_unlimited: bool,
+    /// Whether some variable of the file has it.
+    pub is_used: bool,
 }
 
 impl Metadata {
+    /// Whether there are neither attributes nor groups.
     pub fn is_empty(&self) -> bool {
         self.attributes.0.is_empty() && self.groups.is_empty()
     }
@@ -64,7 +77,7 @@ impl From<Attributes> for Metadata {
     fn from(attributes: Attributes) -> Self {
         Self {
             attributes,
-            groups: Vec::new(),
+            ..Self::default()
         }
     }
 }

@@ -23,6 +23,7 @@ pub mod table;
 pub mod textual;
 pub mod tiff;
 pub mod torch;
+pub mod wav;
 pub mod zarr;
 
 use std::fmt;
@@ -38,6 +39,7 @@ use super::output::sink::Sink;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::graph::Tensor;
+use crate::labels::Array;
 
 #[derive(Clone, Copy)]
 pub struct Format {
@@ -51,6 +53,8 @@ pub struct Format {
     /// Whether two outputs, end to end, are one file of this format.
     pub can_be_appended_to: bool,
     pub keeps: Keeps,
+    /// Whether its writer follows `--chunks` and `--codec`.
+    pub has_chunks: bool,
 }
 
 /// What a file of some format is to the folder that it lies in.
@@ -71,6 +75,8 @@ pub enum Holds {
 #[derive(Clone, Copy)]
 pub enum Write {
     Tensor(fn(&Engine, &mut Sink, &Tensor, &WriteOptions) -> Result<()>),
+    /// One tensor, with its labels.
+    Array(fn(&Engine, &mut Sink, &Array, &WriteOptions) -> Result<()>),
     Members(fn(&Engine, &mut Sink, Payload, &WriteOptions) -> Result<()>),
     /// A format whose files are folders.
     Store(fn(&Engine, &Destination, Payload, &WriteOptions) -> Result<()>),
@@ -86,6 +92,7 @@ const TEXT: Format = Format {
     is_binary: false,
     can_be_appended_to: false,
     keeps: Keeps::Values,
+    has_chunks: false,
 };
 
 const TABLE: Format = Format {
@@ -102,7 +109,7 @@ const BINARY: Format = Format {
     ..TEXT
 };
 
-/// Another program's collection, which is read and not written.
+/// Another program's collection.
 const FOREIGN: Format = Format {
     holds: Holds::Collection,
     ..BINARY
@@ -184,6 +191,9 @@ const FORMATS: &[Format] = &[
         extensions: hdf5::EXTENSIONS,
         signature: hdf5::signature,
         read: Some(netcdf::read_hdf5),
+        write: Some(Write::Members(hdf5::write::write)),
+        keeps: Keeps::Labels,
+        has_chunks: true,
         ..FOREIGN
     },
     Format {
@@ -191,6 +201,9 @@ const FORMATS: &[Format] = &[
         extensions: &["nc", "nc4", "cdf", "netcdf"],
         signature: netcdf::signature,
         read: Some(netcdf::read),
+        write: Some(Write::Members(netcdf::write)),
+        keeps: Keeps::Labels,
+        has_chunks: true,
         ..FOREIGN
     },
     Format {
@@ -199,6 +212,8 @@ const FORMATS: &[Format] = &[
         signature: nifti::signature,
         holds: Holds::Tensor,
         read: Some(nifti::read),
+        write: Some(Write::Array(nifti::write)),
+        keeps: Keeps::Attributes(&[nifti::DESCRIPTION]),
         ..FOREIGN
     },
     Format {
@@ -206,7 +221,19 @@ const FORMATS: &[Format] = &[
         extensions: &["tif", "tiff"],
         signature: tiff::signature,
         read: Some(tiff::read),
+        write: Some(Write::Array(tiff::write)),
+        keeps: Keeps::Attributes(&tiff::GDAL_ATTRIBUTES),
+        has_chunks: true,
         ..FOREIGN
+    },
+    Format {
+        name: "wav",
+        extensions: &["wav"],
+        signature: wav::signature,
+        read: Some(wav::read),
+        write: Some(Write::Array(wav::write)),
+        keeps: Keeps::Attributes(&[wav::RATE]),
+        ..BINARY
     },
     Format {
         name: "jpeg",
@@ -317,6 +344,7 @@ impl Format {
         read: Some(zarr::refuse_file),
         write: Some(Write::Store(zarr::write)),
         keeps: Keeps::Labels,
+        has_chunks: true,
         ..FOREIGN
     };
     /// The list of a model's shards.

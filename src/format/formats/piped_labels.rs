@@ -36,6 +36,8 @@ struct SentMember {
     attributes: SentAttributes,
     skips_nan: bool,
     is_text: bool,
+    #[serde(default)]
+    has_fixed_strings: bool,
     geometry: Option<Geometry>,
 }
 
@@ -50,13 +52,14 @@ enum SentAttribute {
 }
 
 fn sent(attributes: &Attributes) -> SentAttributes {
-    let entry = |(name, attribute): (String, Attribute)| match attribute {
+    let entry = |(name, attribute): (String, Attribute)| match attribute.plain().clone() {
         Attribute::Texts(texts) => (name, SentAttribute::Texts(texts)),
         Attribute::Numbers(dtype, numbers) => {
             let numbers = numbers.into_iter().map(json_of).collect();
             (name, SentAttribute::Numbers(dtype.name().into(), numbers))
         }
         Attribute::Json(json) => (name, SentAttribute::Json(json)),
+        Attribute::Formed(..) => unreachable!("a plain attribute has no form"),
     };
     attributes.0.iter().cloned().map(entry).collect()
 }
@@ -120,6 +123,7 @@ fn text_of(metadata: &Metadata, members: &[(String, Array)]) -> String {
             attributes: sent(&labels.attributes),
             skips_nan: labels.skips_nan,
             is_text: labels.is_text,
+            has_fixed_strings: labels.encoding.has_fixed_strings,
             geometry: labels.geometry.clone(),
         };
         (name.clone(), member)
@@ -163,6 +167,7 @@ pub fn restore(name: &str, collection: &mut Collection) -> Result<()> {
             .iter()
             .map(|(path, attributes)| (path.clone(), received(attributes)))
             .collect(),
+        ..Metadata::default()
     };
     collection.metadata = Some(metadata).filter(|it| !it.is_empty());
     collection.names_axes = true;
@@ -201,6 +206,7 @@ pub fn restore(name: &str, collection: &mut Collection) -> Result<()> {
                     .iter()
                     .map(|name| name.as_str().into())
                     .collect(),
+                has_fixed_strings: member.has_fixed_strings,
                 ..Encoding::default()
             },
             ..Labels::default()

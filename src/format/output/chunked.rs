@@ -179,15 +179,12 @@ impl WaitingRoom {
 
 impl ChunkedOutput<'_> {
     /// Computes a tensor, and gives `commit` each compressed chunk with its row-major number, first
-    /// to last.
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "for chunked formats of one file")
-    )]
+    /// to last. `prepare` may first change the chunk at an index, and has a spare buffer for that.
     pub fn write_in_order(
         &self,
         engine: &Engine,
         tensor: &Tensor,
+        prepare: impl Fn(&[usize], &mut Buffer, &mut Buffer) + Sync,
         commit: impl FnMut(usize, &[u8]) -> Result<()> + Send,
     ) -> Result<()> {
         let (width, grid) = (
@@ -195,8 +192,11 @@ impl ChunkedOutput<'_> {
             Tiles::grid_of(tensor.shape(), self.chunk),
         );
         let turns = Mutex::new((ChunkQueue::default(), commit));
-        let put = |compressor: &mut Compressor, index: &[usize], chunk: &mut Buffer| {
-            let compressed = compressor.compress(self.compression, chunk, width)?;
+        let put = |(compressor, spare): &mut (Compressor, Buffer),
+                   index: &[usize],
+                   chunk: &mut Buffer| {
+            prepare(index, chunk, spare);
+            let compressed = compressor.compress_embedded(self.compression, chunk, width)?;
             let (_, number) = place_in_bundle(index, &grid);
             let (queue, commit) = &mut *lock(&turns);
             queue.push(engine, (number, compressed), commit)
@@ -333,7 +333,7 @@ mod tests {
             };
             let turned = tensor.permuted(&[1, 0]);
             output
-                .write_in_order(&engine(memory), &turned, append)
+                .write_in_order(&engine(memory), &turned, |_, _, _| {}, append)
                 .unwrap();
             assert!(file == bytemuck::cast_slice::<u32, u8>(&expected));
         }

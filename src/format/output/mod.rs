@@ -2,6 +2,7 @@
 //! whole or not at all.
 
 pub mod batch;
+pub mod chunk_options;
 pub mod chunked;
 pub mod destination;
 pub mod file_set;

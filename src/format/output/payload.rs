@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::chunk_options::ChunkOptions;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::codec::Compression;
@@ -22,6 +23,7 @@ pub struct WriteOptions {
     pub is_tidy: bool,
     /// The most bytes of tensors in one file.
     pub shard_size: Option<usize>,
+    pub chunking: ChunkOptions,
     pub zarr: ZarrOptions,
     pub picture: PictureOptions,
 }
@@ -63,6 +65,8 @@ pub struct PictureOptions {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Keeps {
     Values,
+    /// The geometry of one tensor, and its attributes of these names.
+    Attributes(&'static [&'static str]),
     /// Texts about the whole file.
     Metadata,
     /// The labels of a dataset, but not those of a single tensor.

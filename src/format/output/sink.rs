@@ -4,13 +4,12 @@
 //! a sink: the one for its destination, or one for each file of a `file_set`. Neither a sink nor a
 //! set calls back into a writer.
 //!
-//! Any sink takes bytes in order. A writer that must go back calls [`Sink::by_way_of_file`], and one
-//! whose library opens a path calls [`Sink::put_by_path`]. Both work for pipes, S3 and gzip too.
+//! Any sink takes bytes in order. A writer that must go back calls [`Sink::by_way_of_file`], which
+//! works for pipes, S3 and gzip too.
 
 use std::fs::{File, FileType};
 use std::io::{self, IsTerminal, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileTypeExt;
-use std::path::Path;
 
 use super::destination::Destination;
 use super::gzip::GzipWriter;
@@ -285,28 +284,6 @@ impl Sink {
         self.put_copy_of(engine, &file, &name)
     }
 
-    /// Has `write` put the whole of the output into the empty file at a path, which it must open
-    /// and not replace. That is the output's own file where the system has a path for it, and
-    /// otherwise a temporary one, which is then copied here.
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "for the libraries that write HDF5")
-    )]
-    pub fn put_by_path(
-        &mut self,
-        engine: &Engine,
-        write: impl FnOnce(&Path) -> Result<()>,
-    ) -> Result<()> {
-        let own_file = self.outlet.file().filter(|_| self.can_seek());
-        if let Some(path) = own_file.and_then(os::path_of_open) {
-            return write(&path);
-        }
-        let (temporary, name) = engine.spill_files().reopenable()?;
-        write(temporary.path())?;
-        let finished = File::open(temporary.path()).about(&name)?;
-        self.put_copy_of(engine, &finished, &name)
-    }
-
     /// Appends all of a file that stands at its start, and that messages call `name`.
     fn put_copy_of(&mut self, engine: &Engine, mut file: &File, name: &str) -> Result<()> {
         let len = file.metadata().about(name)?.len() as usize;
@@ -383,54 +360,6 @@ impl Seek for Sink {
                 .file()
                 .ok_or(io::ErrorKind::NotSeekable)?
                 .seek(to),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use super::*;
-    use crate::engine::Budget;
-    use crate::error::error;
-
-    #[test]
-    fn what_is_written_by_path_appears_whole_or_not_at_all() {
-        let content = Vec::from_iter((0..COPIED_AT_ONCE + 5).map(|at| (at % 251) as u8));
-        for is_in_gzip in [false, true] {
-            let folder = tempfile::tempdir().unwrap();
-            let engine = Engine::new(Budget::new(1 << 20, 1), folder.path().into(), true);
-            let path = folder.path().join("out");
-            let open = || {
-                let sink = Sink::open(&engine, &Destination::File(path.clone())).unwrap();
-                if is_in_gzip {
-                    sink.in_gzip(&engine)
-                } else {
-                    sink
-                }
-            };
-            let files = || folder.path().read_dir().unwrap().count();
-
-            let failing = |path: &Path| {
-                fs::write(path, "half")?;
-                Err(error!("the library failed"))
-            };
-            assert!(open().put_by_path(&engine, failing).is_err());
-            assert_eq!(files(), 0);
-
-            let mut sink = open();
-            let written = sink.put_by_path(&engine, |path| Ok(fs::write(path, &content)?));
-            assert!(written.is_ok() && !path.exists());
-            sink.finish(&engine, false).unwrap();
-            let (mut file, mut found) = (File::open(&path).unwrap(), Vec::new());
-            match is_in_gzip {
-                true => flate2::read::GzDecoder::new(file).read_to_end(&mut found),
-                false => file.read_to_end(&mut found),
-            }
-            .unwrap();
-            assert!(found == content);
-            assert_eq!(files(), 1);
         }
     }
 }

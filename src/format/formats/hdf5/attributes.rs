@@ -11,14 +11,14 @@ use super::file::{File, damaged, parsing};
 use super::header::{self, Header, SHARED};
 use super::heap::Heap;
 use super::types::{Element, Text};
-use crate::dtype::Kind;
 use crate::error::Result;
-use crate::labels::{Attribute, Attributes};
+use crate::labels::{Attribute, AttributeForm, Attributes};
+use crate::layout::check_shape;
 
 /// What the attributes of an object say.
 #[derive(Default)]
 pub struct Annotations {
-    /// Those that are text or real numbers.
+    /// Those that are text or numbers.
     pub attributes: Attributes,
     /// The address of the first dimension scale of each axis, if every axis has one.
     pub scales: Option<Vec<u64>>,
@@ -29,6 +29,7 @@ struct Stored<'a> {
     name: String,
     datatype: Vec<u8>,
     count: usize,
+    shape: Vec<usize>,
     values: &'a [u8],
 }
 
@@ -60,6 +61,7 @@ impl<'a> Stored<'a> {
             name: Text::ZeroPadded.read(name),
             datatype: resolved(1, MSG_DATATYPE, datatype)?,
             count: count as usize,
+            shape: space.dims.iter().map(|&len| len as usize).collect(),
             values: &message[cursor.position() as usize..],
         })
     }
@@ -70,10 +72,12 @@ impl<'a> Stored<'a> {
         Ok(all.ok_or_else(damaged)?.chunks(width.max(1)))
     }
 
-    /// `None` for what is neither text nor real numbers.
+    /// `None` for what is neither text nor numbers.
     fn value(&self, file: &File) -> Result<Option<Attribute>> {
-        Ok(Some(match Element::of(&self.datatype)? {
-            Element::Numbers(dtype, order, inner) if dtype.kind() != Kind::Complex => {
+        let element = Element::of(&self.datatype)?;
+        let has_fixed_width = matches!(element, Element::FixedText(..));
+        let value = match element {
+            Element::Numbers(dtype, order, inner) => {
                 let width = inner
                     .iter()
                     .fold(dtype.width(), |all, &len| all.saturating_mul(len));
@@ -88,8 +92,23 @@ impl<'a> Stored<'a> {
                 let texts = self.elements(file.sequence_pointer_bytes())?.map(text);
                 Attribute::Texts(texts.collect::<Result<_>>()?)
             }
-            Element::Numbers(..) | Element::Other(_) => return Ok(None),
-        }))
+            Element::Other(_) => return Ok(None),
+        };
+        if !has_fixed_width && matches!(self.shape[..], [] | [(2..)]) {
+            return Ok(Some(value));
+        }
+        let shape = if check_shape(&self.shape).is_ok() {
+            self.shape.clone()
+        } else {
+            Vec::new()
+        };
+        Ok(Some(Attribute::Formed(
+            value.into(),
+            AttributeForm {
+                shape,
+                has_fixed_width,
+            },
+        )))
     }
 
     /// Reads the attribute `DIMENSION_LIST`: a sequence of references for each axis.

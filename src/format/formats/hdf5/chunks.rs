@@ -28,7 +28,10 @@ use crate::storage::{Chunk, ReadChunk};
 /// Chunks in a page, and pages that are kept.
 const PAGE: usize = 2048;
 const MOST_PAGES: usize = 64;
+pub const DEFLATE: u16 = 1;
+pub const SHUFFLE: u16 = 2;
 const FLETCHER32: u16 = 3;
+pub const ZSTD: u16 = 32015;
 
 /// A chunk index, and what it is an index of.
 pub struct Grid {
@@ -74,13 +77,19 @@ pub fn fletcher32() -> Codec {
     Codec::Hdf5("fletcher32", filter, 1)
 }
 
+/// The level of deflate or zstd, if either is among the filters.
+pub fn compression_level(filters: &[FilterDescription]) -> Option<i32> {
+    let compressor = filters.iter().find(|it| matches!(it.id, DEFLATE | ZSTD))?;
+    Some(*compressor.client_data.first()? as i32)
+}
+
 /// `size` is the bytes of an element.
 pub fn codecs(filters: &[FilterDescription], size: usize) -> Result<Vec<Codec>> {
     let codec = |filter: &FilterDescription| {
         let by_the_crate = |name| Codec::Hdf5(name, filter.clone(), size);
         Ok(match filter.id {
-            1 => Codec::Zlib,
-            2 => Codec::Shuffle(filter.client_data.first().map_or(size, |&it| it as usize)),
+            DEFLATE => Codec::Zlib,
+            SHUFFLE => Codec::Shuffle(filter.client_data.first().map_or(size, |&it| it as usize)),
             FLETCHER32 => fletcher32(),
             4 => by_the_crate("szip"),
             5 => by_the_crate("nbit"),
@@ -88,7 +97,7 @@ pub fn codecs(filters: &[FilterDescription], size: usize) -> Result<Vec<Codec>> 
             32000 => Codec::Lzf,
             32001 => Codec::Blosc,
             32004 => Codec::Lz4Blocks,
-            32015 => Codec::Zstd,
+            ZSTD => Codec::Zstd,
             id => {
                 let name = filter
                     .name

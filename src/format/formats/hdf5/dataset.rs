@@ -88,7 +88,7 @@ impl Dataset {
             .and_then(|it| Element::of(&it))
             .about(label)?;
         let fixed_strings = |width: usize| {
-            let (bytes, _) = self.elements(
+            let (bytes, mut encoding) = self.elements(
                 engine,
                 label,
                 (DType::U8, ByteOrder::Little),
@@ -96,7 +96,16 @@ impl Dataset {
                 padded,
             )?;
             let shape = &bytes.shape()[..self.shape.len()];
-            Ok(Entry::of_strings(label, shape, width, bytes.clone()))
+            (encoding.chunks, encoding.has_fixed_strings) = (None, true);
+            let labels = Labels {
+                encoding,
+                ..Labels::default()
+            };
+            let bytes = bytes.reshaped(&[shape, &[width]].concat());
+            Ok(Entry::of_array(
+                label,
+                Array::of_string_bytes(bytes, labels),
+            ))
         };
         let (dtype, outcome) = match (element, Class::of(&self.attributes).filter(|_| !stored)) {
             (Element::Other(what), _) | (_, Some(Class::Other(what))) => {
@@ -135,6 +144,9 @@ impl Dataset {
                 Ok(Entry::unreadable(dtype.into(), self.shape.to_vec(), why))
             }
             other => Ok(other?.relabelled(label, |mut array| {
+                let axes = 0..self.shape.len().min(array.shape().len());
+                array.labels_mut().encoding.unlimited_by_number =
+                    axes.filter(|&axis| self.is_unlimited(axis)).collect();
                 let attributes = &mut array.labels_mut().attributes;
                 *attributes = self.attributes;
                 attributes.remove(if stored { &[] } else { &["MATLAB_empty"] });
@@ -274,6 +286,12 @@ impl Dataset {
         check_shape(&shape).and(check_shape(inner)).about(label)?;
         let size = count(inner) * dtype.width();
         let placement = self.placement(size).about(label)?;
+        let fill = placement.fill.as_ref().filter(|_| inner.is_empty());
+        let mut encoding = Encoding {
+            unwritten: fill.and_then(|it| Attribute::of_bytes(dtype, order, it).numbers()?.pop()),
+            compression_level: chunks::compression_level(&placement.filters),
+            ..Encoding::default()
+        };
         let stored = |layout: Layout, bytes: &Storage| {
             let declared = Declared {
                 name: label.into(),
@@ -303,11 +321,8 @@ impl Dataset {
                     .chunks(label, placement, size, dtype.width())
                     .about(label)?;
                 let chunk = [&chunks.sides(), inner].concat();
-                let encoding = Encoding {
-                    compression: codec::describe(&chunks.codecs),
-                    chunks: Some(chunk[..].into()),
-                    ..Encoding::default()
-                };
+                encoding.compression = codec::describe(&chunks.codecs);
+                encoding.chunks = Some(chunk[..].into());
                 let outer = padded.unwrap_or(&self.shape);
                 let shape = [outer, inner].concat();
                 check_shape(&shape).about(label)?;
@@ -331,7 +346,7 @@ impl Dataset {
                 return Ok((Tensor::chunked(declared, chunks)?, encoding));
             }
         };
-        Ok((tensor, Encoding::default()))
+        Ok((tensor, encoding))
     }
 
     /// The first `len` bytes of what the dataset has in other files.

@@ -129,6 +129,7 @@ impl Listing {
         let metadata = Metadata {
             attributes: self.groups[0].attributes.clone(),
             groups: groups.collect(),
+            ..Metadata::default()
         };
         Some(metadata).filter(|it| !it.is_empty())
     }
@@ -190,6 +191,7 @@ impl Listing {
                             axes.resize(array.tensor.rank(), None);
                             array.labels_mut().axes = axes;
                         }
+                        array.labels_mut().restore_geometry();
                         array
                     },
                 ))

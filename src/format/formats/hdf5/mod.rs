@@ -3,7 +3,7 @@
 //! `listing` walks the groups, `dataset` turns what it finds into tensors, and `chunks` locates and
 //! decodes the values, so that they are read by our workers and within our budget. `hdf5-reader`
 //! parses single structures. The ways between them (`header`, `btree`, `heap`) are ours, so that
-//! nothing is read or kept that a command does not need.
+//! nothing is read or kept that a command does not need. `write` makes files, with no crate.
 
 mod attributes;
 mod btree;
@@ -18,6 +18,7 @@ mod matlab;
 mod placement;
 mod slabs;
 mod types;
+pub mod write;
 
 pub use self::chunks::fletcher32;
 pub use self::dataset::Dataset;

@@ -3,6 +3,7 @@
 //! A record holds one slab of each variable that has the unlimited dimension, so such a variable is
 //! runs of bytes at even distances.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::records::Records;
@@ -10,13 +11,12 @@ use super::variable;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
-
+use crate::format::collection::metadata::DeclaredDimension;
 use crate::format::files::fields::Fields;
-
 use crate::format::input::incoming::Incoming;
 use crate::format::{Collection, Entry, Member, Metadata, member_label};
 use crate::graph::Tensor;
-use crate::labels::{Array, Attribute, Attributes, DatasetName, Labels};
+use crate::labels::{Array, Attribute, Attributes, DatasetName, Labels, netcdf_default_fill};
 use crate::layout::{Dims, Layout, MAX_RANK, check_shape, count};
 use crate::storage::{Declared, Leftover, Storage};
 
@@ -204,6 +204,8 @@ impl Variable {
         };
         labels.encoding.unlimited =
             Vec::from_iter(labels.axis(0).filter(|_| self.has_records).cloned());
+        labels.encoding.has_fixed_strings = self.dtype.is_none();
+        labels.encoding.unwritten = self.dtype.and_then(netcdf_default_fill);
         let array = match self.dtype {
             Some(_) => Array::new(tensor, labels),
             None => Array::of_string_bytes(tensor.reshaped(&[&shape[..], &[1]].concat()), labels),
@@ -253,7 +255,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
     };
     let count = Some(header.length()?).filter(|&count| count != streaming);
     let dimensions = header.list(DIMENSIONS, Header::length)?;
-    let metadata = Metadata::from(header.attributes()?);
+    let mut metadata = Metadata::from(header.attributes()?);
     let listed = header.list(VARIABLES, |header| header.variable(&dimensions))?;
     let (names, variables): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
     let records = records(
@@ -262,6 +264,17 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
         &variables,
         count.map(|count| count as usize),
     );
+    let used: HashSet<_> = variables.iter().flat_map(|it| &it.dimensions).collect();
+    let declared = |(path, len): (String, u64)| DeclaredDimension {
+        is_used: used.contains(&path),
+        path,
+        len: len as usize,
+        is_unlimited: len == 0,
+    };
+    metadata.dimensions = dimensions.into_iter().map(declared).collect();
+    metadata
+        .dimensions
+        .retain(|it| check_shape(&[it.len]).is_ok());
     let dataset = DatasetName(name.into());
     let members = Member::listed(names, move |engine, number, member| {
         let label = member_label(&dataset.0, member);
@@ -269,7 +282,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
         variable::decoded(&label, stored, &dataset, decoding)
     });
     let mut collection = Collection::new(name, members)?;
-    collection.metadata = Some(metadata).filter(|it| !it.is_empty());
+    collection.metadata = Some(metadata);
     collection.names_axes = true;
     Ok(collection)
 }

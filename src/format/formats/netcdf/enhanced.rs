@@ -1,24 +1,36 @@
 //! NetCDF 4: an HDF5 file in which every dimension is a dataset, whether or not it is a variable.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::variable::decoded;
 use crate::dtype::Scalar;
 use crate::error::Result;
+use crate::format::collection::metadata::DeclaredDimension;
 use crate::format::formats::hdf5::{Dataset, Listing};
-use crate::format::{Collection, Member, member_label};
+use crate::format::{Collection, Member, Metadata, member_label};
 use crate::labels::dataset::split_path;
 use crate::labels::{Attribute, Attributes, DatasetName, Decoding};
 use crate::layout::Dims;
 
+/// The attribute that has the ID of a dimension.
+pub const DIMENSION_ID: &str = "_Netcdf4Dimid";
+/// The attribute that has the IDs of a variable's dimensions.
+pub const COORDINATE_IDS: &str = "_Netcdf4Coordinates";
+/// The attribute of the root that says what wrote the file.
+pub const PROVENANCE: &str = "_NCProperties";
 /// What the library keeps for itself.
-#[rustfmt::skip]
 const HIDDEN: [&str; 6] = [
-    "CLASS", "NAME", "_Netcdf4Dimid", "_Netcdf4Coordinates", "_NCProperties", "_nc3_strict",
+    "CLASS",
+    "NAME",
+    DIMENSION_ID,
+    COORDINATE_IDS,
+    PROVENANCE,
+    "_nc3_strict",
 ];
-const ONLY_A_DIMENSION: &str = "This is a netCDF dimension but not a netCDF variable";
+/// What the `NAME` of a dimension without a coordinate begins with.
+pub const ONLY_A_DIMENSION: &str = "This is a netCDF dimension but not a netCDF variable";
 /// Before the name of a variable that has the name of a dimension, but is not its coordinate.
-const NOT_A_COORDINATE: &str = "_nc4_non_coord_";
+pub const NOT_A_COORDINATE: &str = "_nc4_non_coord_";
 
 struct Variable {
     /// The number of its dataset in the listing.
@@ -56,9 +68,9 @@ pub fn is_netcdf(listing: &Listing) -> bool {
             && datasets.any(|it| is_marked(&it.attributes) || is_only_a_dimension(&it)))
 }
 
-/// The datasets that are variables, each with the paths of its dimensions.
-fn variables(listing: &Listing) -> Vec<Variable> {
-    let (mut found, mut by_id) = (Vec::new(), HashMap::new());
+/// The datasets that are variables, each with the paths of its dimensions, and all the dimensions.
+fn variables(listing: &Listing) -> (Vec<Variable>, Vec<DeclaredDimension>) {
+    let (mut found, mut by_id, mut declared) = (Vec::new(), HashMap::new(), Vec::new());
     for (number, listed) in listing.datasets.iter().enumerate() {
         let mut variable = Variable {
             number,
@@ -70,8 +82,18 @@ fn variables(listing: &Listing) -> Vec<Variable> {
         // One that cannot be opened gives its error when it is loaded.
         if let Ok(dataset) = listed.open() {
             let is_scale = dataset.attributes.text("CLASS") == Some("DIMENSION_SCALE");
-            if is_scale && let [id] = numbers(&dataset.attributes, "_Netcdf4Dimid") {
-                by_id.insert(id.real() as u64, &listed.path);
+            let id = numbers(&dataset.attributes, DIMENSION_ID)
+                .first()
+                .map(|it| it.real() as u64);
+            if is_scale && let Some(&len) = dataset.shape.first() {
+                by_id.extend(id.map(|id| (id, &listed.path)));
+                let dimension = DeclaredDimension {
+                    path: listed.path.clone(),
+                    len,
+                    is_unlimited: dataset.is_unlimited(0),
+                    is_used: false,
+                };
+                declared.push((id, dimension));
             }
             if is_only_a_dimension(&dataset) {
                 continue;
@@ -81,7 +103,7 @@ fn variables(listing: &Listing) -> Vec<Variable> {
                 Some(scales) => Some(scales.iter().map(|it| it.path.clone()).collect()),
                 None => (is_scale && rank == 1).then(|| vec![listed.path.clone()]),
             };
-            variable.dimension_ids = numbers(&dataset.attributes, "_Netcdf4Coordinates").into();
+            variable.dimension_ids = numbers(&dataset.attributes, COORDINATE_IDS).into();
             variable.unlimited = (0..rank)
                 .filter(|&axis| dataset.is_unlimited(axis))
                 .collect();
@@ -94,7 +116,17 @@ fn variables(listing: &Listing) -> Vec<Variable> {
         let paths: Option<Vec<_>> = variable.dimension_ids.iter().map(path).collect();
         variable.dimensions = paths.filter(|it| it.len() == variable.shape.len());
     }
-    found
+    let used: HashSet<_> = found
+        .iter()
+        .flat_map(|it| it.dimensions.iter().flatten())
+        .collect();
+    declared.sort_by_key(|it| it.0);
+    let with_use = |(_, dimension): (_, DeclaredDimension)| DeclaredDimension {
+        is_used: used.contains(&dimension.path),
+        ..dimension
+    };
+    let dimensions = declared.into_iter().map(with_use).collect();
+    (found, dimensions)
 }
 
 /// Makes each unlimited dimension as long as its longest variable, as NetCDF does.
@@ -130,7 +162,7 @@ pub fn collection(name: &str, mut listing: Listing) -> Result<Collection> {
     } else {
         Decoding::Meant
     };
-    let mut variables = variables(&listing);
+    let (mut variables, dimensions) = variables(&listing);
     lengthen(&mut variables);
     let names = Vec::from_iter(variables.iter().map(|it| {
         listing.datasets[it.number]
@@ -162,7 +194,10 @@ pub fn collection(name: &str, mut listing: Listing) -> Result<Collection> {
         decoded(&label, stored, &dataset, decoding)
     });
     let mut collection = Collection::new(name, members)?;
-    collection.metadata = metadata;
+    collection.metadata = Some(Metadata {
+        dimensions,
+        ..metadata.unwrap_or_default()
+    });
     collection.left_out = left_out;
     collection.names_axes = true;
     Ok(collection)

@@ -1,11 +1,15 @@
 //! NetCDF: `classic` reads versions 1, 2 and 5, and `enhanced` the conventions that version 4 lays
-//! on HDF5. Values are then unpacked and masked by `variable`.
+//! on HDF5. Values are then unpacked and masked by `variable`. `write` makes files of version 4, whose
+//! dimensions `dimensions` finds.
 
 mod classic;
+mod dimensions;
 mod enhanced;
 mod records;
 mod variable;
+mod write;
 
+pub use self::write::write;
 use super::hdf5::{self, Listing};
 use crate::engine::Engine;
 use crate::error::Result;

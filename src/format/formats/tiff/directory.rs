@@ -46,14 +46,6 @@ pub fn part(file: &Storage, start: usize, len: usize) -> Result<Storage> {
     }
 }
 
-fn number(bytes: &[u8], order: ByteOrder) -> usize {
-    let append = |number: usize, byte: &u8| number << 8 | usize::from(*byte);
-    match order {
-        ByteOrder::Big => bytes.iter().fold(0, append),
-        ByteOrder::Little => bytes.iter().rev().fold(0, append),
-    }
-}
-
 /// Reads bytes as text, without the zeros that end it.
 pub fn text(bytes: &Storage) -> Result<String> {
     if bytes.len() > LONGEST_TEXT {
@@ -72,14 +64,14 @@ impl Values {
 
     pub fn get(&self, at: usize) -> Result<usize> {
         let bytes = part(&self.bytes, at.saturating_mul(self.width), self.width)?;
-        Ok(number(&bytes.read_vec(0..self.width)?, self.order))
+        Ok(self.order.unsigned(&bytes.read_vec(0..self.width)?))
     }
 
     pub fn all(&self) -> Result<Vec<usize>> {
         let bytes = self.bytes.read_vec(0..self.bytes.len())?;
         Ok(bytes
             .chunks_exact(self.width)
-            .map(|it| number(it, self.order))
+            .map(|it| self.order.unsigned(it))
             .collect())
     }
 }
@@ -93,7 +85,7 @@ impl Container {
             _ => fail!(Damaged, "it is no TIFF file"),
         };
         let word = if version == 42 { 4 } else { 8 };
-        let first = number(&part(&bytes, word, word)?.read_vec(0..word)?, order);
+        let first = order.unsigned(&part(&bytes, word, word)?.read_vec(0..word)?);
         Ok(Self {
             bytes,
             order,
@@ -105,7 +97,7 @@ impl Container {
     /// The unsigned number of `width` bytes at an offset.
     pub fn number_at(&self, offset: usize, width: usize) -> Result<usize> {
         let bytes = part(&self.bytes, offset, width)?.read_vec(0..width)?;
-        Ok(number(&bytes, self.order))
+        Ok(self.order.unsigned(&bytes))
     }
 
     /// Reads the directory at an offset.
@@ -115,7 +107,7 @@ impl Container {
         let (start, len) = (offset + count_width, count * self.entry_bytes());
         let mut entries =
             part(&self.bytes, start, len + self.word)?.read_vec(0..len + self.word)?;
-        let next = number(&entries.split_off(len), self.order);
+        let next = self.order.unsigned(&entries.split_off(len));
         Ok(Directory {
             container: self,
             start,
@@ -134,23 +126,24 @@ impl Directory<'_> {
     fn entries(&self, tag: u16) -> impl Iterator<Item = (usize, &[u8])> {
         let size = self.container.entry_bytes();
         let placed = (self.start..).step_by(size).zip(self.entries.chunks(size));
-        placed
-            .filter(move |(_, entry)| number(&entry[..2], self.container.order) == usize::from(tag))
+        placed.filter(move |(_, entry)| {
+            self.container.order.unsigned(&entry[..2]) == usize::from(tag)
+        })
     }
 
     fn values_of(&self, tag: u16, (offset, entry): (usize, &[u8])) -> Result<Values> {
         let Container { order, word, .. } = *self.container;
-        let width = match number(&entry[2..4], order) {
+        let width = match order.unsigned(&entry[2..4]) {
             1 | 2 | 6 | 7 => 1,
             3 | 8 => 2,
             4 | 9 | 13 => 4,
             5 | 12 | 16..=18 => 8,
             _ => fail!(Damaged, "its tag {tag} is of the wrong type"),
         };
-        let len = number(&entry[4..4 + word], order).saturating_mul(width);
+        let len = order.unsigned(&entry[4..4 + word]).saturating_mul(width);
         let start = match len <= word {
             true => offset + 4 + word,
-            false => number(&entry[4 + word..], order),
+            false => order.unsigned(&entry[4 + word..]),
         };
         Ok(Values {
             bytes: part(&self.container.bytes, start, len)?,
@@ -169,16 +162,17 @@ impl Directory<'_> {
     pub fn count(&self, tag: u16) -> usize {
         let Container { order, word, .. } = *self.container;
         let entry = self.entries(tag).next();
-        entry.map_or(0, |(_, entry)| number(&entry[4..4 + word], order))
+        entry.map_or(0, |(_, entry)| order.unsigned(&entry[4..4 + word]))
     }
 
     /// The offset of the structure that a maker's own tag points at.
     pub fn pointer(&self, tag: u16) -> Option<usize> {
         let (_, entry) = self.entries(tag).next()?;
-        Some(number(
-            &entry[4 + self.container.word..],
-            self.container.order,
-        ))
+        Some(
+            self.container
+                .order
+                .unsigned(&entry[4 + self.container.word..]),
+        )
     }
 
     /// The first value of a tag.
@@ -193,14 +187,14 @@ impl Directory<'_> {
         const DOUBLE: usize = 12;
         let order = self.container.order;
         let entry = self.entries(tag).next();
-        let kind = entry.map(|(_, entry)| number(&entry[2..4], order));
+        let kind = entry.map(|(_, entry)| order.unsigned(&entry[2..4]));
         let (Some(entry), Some(FRACTION | DOUBLE)) = (entry, kind) else {
             return Ok(Vec::new());
         };
         let bytes = self.values_of(tag, entry)?.bytes.read_vec(0..8 * MOST)?;
         let real = |bytes: &[u8]| match kind {
-            Some(DOUBLE) => f64::from_bits(number(bytes, order) as u64),
-            _ => number(&bytes[..4], order) as f64 / number(&bytes[4..], order) as f64,
+            Some(DOUBLE) => f64::from_bits(order.unsigned(bytes) as u64),
+            _ => order.unsigned(&bytes[..4]) as f64 / order.unsigned(&bytes[4..]) as f64,
         };
         Ok(bytes.chunks_exact(8).map(real).collect())
     }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::directory::{Container, Directory};
 use super::page::Page;
+use super::tags::IMAGE_DESCRIPTION;
 use crate::error::{Result, fail};
 use crate::storage::Storage;
 
 const NEW_SUBFILE_TYPE: u16 = 254;
 const SUBFILE_TYPE: u16 = 255;
-const IMAGE_DESCRIPTION: u16 = 270;
 const SUB_IFDS: u16 = 330;
-const MOST_DIRECTORIES: usize = 1_000_000;
+pub const MOST_DIRECTORIES: usize = 1_000_000;
 
 /// What a page is to its file.
 #[derive(Clone, Copy, PartialEq)]

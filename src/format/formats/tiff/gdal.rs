@@ -4,14 +4,17 @@
 use roxmltree::Document;
 
 use super::file::Subfile;
-use super::page::GDAL_METADATA;
+use super::tags::GDAL_METADATA;
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, Result, error};
 use crate::graph::{Function, Tensor};
-use crate::labels::{Attribute, Attributes, Packing};
+use crate::labels::{Attribute, Attributes, Packed, Packing};
 use crate::ops::cast::widen;
 use crate::ops::join::{Join, join};
+
+/// The attributes that stand for a band's nodata value, its scale and its offset.
+pub const GDAL_ATTRIBUTES: [&str; 3] = ["_FillValue", "scale_factor", "add_offset"];
 
 /// The scale and the offset of one band, unless they change nothing.
 type Scaling = [Option<f64>; 2];
@@ -72,14 +75,25 @@ impl Bands {
 
     fn attributes_of(&self, [scale, offset]: Scaling) -> Attributes {
         let numbers = [
-            ("_FillValue", self.nodata),
-            ("scale_factor", scale.map(Scalar::Float)),
-            ("add_offset", offset.map(Scalar::Float)),
+            self.nodata,
+            scale.map(Scalar::Float),
+            offset.map(Scalar::Float),
         ];
+        let numbers = GDAL_ATTRIBUTES.into_iter().zip(numbers);
         let attribute = |(name, number): (&str, Option<Scalar>)| {
             Some((name.into(), Attribute::Numbers(DType::F64, vec![number?])))
         };
-        Attributes(numbers.into_iter().filter_map(attribute).collect())
+        Attributes(numbers.filter_map(attribute).collect())
+    }
+
+    /// The stored numbers with their packing, if they have one and all the bands share it.
+    pub fn packed(&self, label: &str, stored: &Tensor) -> Result<Option<Packed>> {
+        let mut attributes = self.attributes().unwrap_or_default();
+        let packing = Packing::take(label, stored.dtype(), &mut attributes, None)?;
+        Ok(packing.map(|it| Packed {
+            packing: it.into(),
+            stored: stored.clone(),
+        }))
     }
 
     /// The values that stored numbers mean. Bands lie along the last axis.

@@ -3,17 +3,12 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::directory::Directory;
+use super::tags::{DOUBLE_KEYS, KEY_DIRECTORY, PIXEL_SCALE, TEXT_KEYS, TIE_POINTS, TRANSFORMATION};
 use crate::error::Result;
 use crate::labels::geometry::{Affine, Frame, Geometry};
 
-const PIXEL_SCALE: u16 = 33550;
-const TIE_POINTS: u16 = 33922;
-const TRANSFORMATION: u16 = 34264;
-const KEY_DIRECTORY: u16 = 34735;
-const DOUBLE_KEYS: u16 = 34736;
-const TEXT_KEYS: u16 = 34737;
 /// The key that says whether a raster's point (0, 0) is the first pixel's corner (1) or centre (2).
-const RASTER_TYPE: usize = 1025;
+pub const RASTER_TYPE: usize = 1025;
 /// The directory has a row of four numbers for each key, and the standard has under a hundred keys.
 const MOST_KEY_NUMBERS: usize = 4096;
 

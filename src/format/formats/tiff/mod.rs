@@ -15,9 +15,13 @@ mod page;
 mod segments;
 mod series;
 mod shaped;
+mod tags;
+mod write;
 
 use self::file::TiffFile;
+pub use self::gdal::GDAL_ATTRIBUTES;
 use self::series::{Arrangement, Series};
+pub use self::write::write;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::input::incoming::{Incoming, Likeness, Neighbours};

@@ -1,35 +1,12 @@
 //! What the tags of a directory say about its page.
 
 use super::directory::{Directory, Values};
+use super::tags::*;
 use crate::dtype::{ByteOrder, DType, Kind, Scalar};
 use crate::error::{Error, Result, error, fail};
 use crate::format::codec::Codec;
 use crate::layout::check_shape;
 use crate::storage::Storage;
-
-const IMAGE_WIDTH: u16 = 256;
-const IMAGE_LENGTH: u16 = 257;
-const BITS_PER_SAMPLE: u16 = 258;
-const COMPRESSION: u16 = 259;
-const PHOTOMETRIC: u16 = 262;
-const FILL_ORDER: u16 = 266;
-const STRIP_OFFSETS: u16 = 273;
-const SAMPLES_PER_PIXEL: u16 = 277;
-const ROWS_PER_STRIP: u16 = 278;
-const STRIP_BYTE_COUNTS: u16 = 279;
-const PLANAR_CONFIGURATION: u16 = 284;
-const PREDICTOR: u16 = 317;
-const COLOR_MAP: u16 = 320;
-const TILE_WIDTH: u16 = 322;
-const TILE_LENGTH: u16 = 323;
-const TILE_OFFSETS: u16 = 324;
-const TILE_BYTE_COUNTS: u16 = 325;
-const SAMPLE_FORMAT: u16 = 339;
-const YCBCR_SUBSAMPLING: u16 = 530;
-const IMAGE_DEPTH: u16 = 32997;
-/// The tag of the XML in which GDAL keeps what TIFF has no tags for.
-pub const GDAL_METADATA: u16 = 42112;
-const GDAL_NODATA: u16 = 42113;
 
 /// All that pages must share to be stacked.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -192,6 +192,7 @@ impl Series {
                 }
             }
             let mut values = first.decode(engine, label, &numbers)?;
+            labels.encoding.packed = first.packed(label, &numbers)?;
             if form.has_palette && self.applies_palette {
                 let (colours, of_colours) = self.read(engine, label, true)?;
                 labels = of_colours;
@@ -205,7 +206,7 @@ impl Series {
             }
             labels.skips_nan = first.declares_missing();
             if let Some(masks) = self.masks(label, form)? {
-                labels.skips_nan = true;
+                (labels.skips_nan, labels.encoding.packed) = (true, None);
                 let (mask, _) = masks.read(engine, label, false)?;
                 let zero = Tensor::scalar(mask.dtype(), Scalar::Int(0));
                 values = masked(

@@ -14,7 +14,6 @@ use crate::dtype::{DType, Kind, Scalar};
 use crate::format::formats::npy;
 use crate::format::{ZarrVersion, codec};
 use crate::graph::Tensor;
-use crate::labels::geometry::Geometry;
 use crate::labels::{
     Array, Attribute, Attributes, DatasetName, Encoding, FILL_VALUE, Fill, Labels, Packed,
     TYPED_ATTRIBUTES, ZarrFill, json_of,
@@ -23,9 +22,6 @@ use crate::layout::Dims;
 
 /// The attribute that has the dtypes of the others under `types`. xarray hides it.
 const TYPES: &str = "_nczarr_attr";
-
-/// The attribute that has an array's geometry whole. Other attributes spell it for other programs.
-const GEOMETRY: &str = "_geometry_v1";
 
 /// Whether an array of this rank names its axes. In version 3 a single value has no list of them.
 pub fn follows_cf(node: &Node, rank: usize) -> bool {
@@ -92,24 +88,8 @@ pub fn labels_of(
         },
         ..Labels::default()
     };
-    restore_geometry(&mut labels);
+    labels.restore_geometry();
     (labels, mark)
-}
-
-/// Takes the geometry out of the attributes, if they have one.
-fn restore_geometry(labels: &mut Labels) {
-    let stored = labels
-        .attributes
-        .get(GEOMETRY)
-        .and_then(|it| serde_json::from_value(it.json()).ok());
-    labels.geometry = stored.and_then(|Geometry { frame, maps }| Geometry::of(frame, maps));
-    if let Some(geometry) = &labels.geometry {
-        let spelled = geometry.attributes(labels.axes.iter().map(Option::as_deref));
-        let names = spelled.0.iter().map(|(name, _)| name.as_str());
-        labels
-            .attributes
-            .remove(&Vec::from_iter(names.chain([GEOMETRY])));
-    }
 }
 
 /// Gives back their dtypes to the attributes that say how numbers of the dtype `stored` are packed.
@@ -190,11 +170,8 @@ impl Description {
             Some(_) => packed.packing.attributes().clone(),
             None => packed.packing.explicit_attributes(),
         });
-        if let Some(geometry) = &labels.geometry {
-            attributes.set(GEOMETRY, Attribute::Json(json!(geometry)));
-        }
         for (name, value) in labels
-            .attributes_with_geometry()
+            .attributes_with_whole_geometry()
             .0
             .iter()
             .chain(packing.iter().flat_map(|it| &it.0))

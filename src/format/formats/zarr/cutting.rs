@@ -4,16 +4,15 @@
 use super::conventions::stored_numbers;
 use crate::error::{Result, fail};
 use crate::format::ZarrOptions;
+use crate::format::output::chunk_options::{check_chunk_size, resolve_lengths};
 use crate::labels::Array;
-use crate::layout::{Dims, Tiles, check_shape, count};
-use crate::phrases::{listed, size};
+use crate::layout::{Dims, Tiles, count};
+use crate::phrases::listed;
 
 /// Large enough to be worth a request to an object store, and small enough to stay in cache.
 const USUAL_BYTES: usize = 4 << 20;
 /// The chunks of an input are kept if they have such a size.
 const KEPT_BYTES: std::ops::RangeInclusive<usize> = 64 << 10..=16 << 20;
-/// Blosc and most readers take no more.
-const LARGEST_CHUNK: usize = (2 << 30) - 64;
 const MOST_CHUNKS_IN_A_SHARD: usize = 1 << 20;
 
 /// The shapes of an array's chunks, and of its shards if it has any.
@@ -33,23 +32,6 @@ fn usual_chunk(shape: &[usize], width: usize) -> Dims {
     chunk
 }
 
-/// `None` if the lengths are for another rank.
-fn resolve(option: &str, lengths: Option<&[i64]>, whole: &[usize]) -> Result<Option<Dims>> {
-    let Some(lengths) = lengths.filter(|it| it.len() == whole.len()) else {
-        return Ok(None);
-    };
-    let side = |(&side, &len): (&i64, &usize)| match side {
-        -1 => Ok(len.max(1)),
-        1.. => Ok(side as usize),
-        _ => fail!(
-            "{option} {} may have only lengths of 1 or more, and -1 for a whole axis",
-            listed(lengths)
-        ),
-    };
-    let shape: Dims = lengths.iter().zip(whole).map(side).collect::<Result<_>>()?;
-    check_shape(&shape).map(|()| Some(shape))
-}
-
 impl Cutting {
     pub fn of(array: &Array, options: &ZarrOptions) -> Result<Self> {
         let (shape, encoding) = (array.shape(), &array.labels().encoding);
@@ -58,12 +40,12 @@ impl Cutting {
             return Ok(Self { chunk, shard: None });
         }
         let width = stored_numbers(array).dtype().width();
-        let given = resolve("--chunks", options.chunks.as_deref(), shape)?;
+        let given = resolve_lengths("--chunks", options.chunks.as_deref(), shape)?;
         let mut whole_chunks = Dims::from_slice(shape);
         for (len, &side) in whole_chunks.iter_mut().zip(given.iter().flatten()) {
             *len = (*len).max(1).next_multiple_of(side);
         }
-        let shard = resolve("--shards", options.shards.as_deref(), &whole_chunks)?;
+        let shard = resolve_lengths("--shards", options.shards.as_deref(), &whole_chunks)?;
         let inherited = encoding.chunks.clone();
         let chunk = match (given, &shard) {
             (Some(given), _) => given,
@@ -78,14 +60,7 @@ impl Cutting {
                 .filter(|chunk| KEPT_BYTES.contains(&(count(chunk) * width)))
                 .unwrap_or_else(|| usual_chunk(shape, width)),
         };
-        if count(&chunk) * width > LARGEST_CHUNK {
-            fail!(
-                Limit,
-                "chunks of {} take {}; the limit is 2 GiB",
-                listed(&chunk),
-                size(count(&chunk) * width)
-            );
-        }
+        check_chunk_size(&chunk, width)?;
         if let Some(shard) = &shard {
             if shard
                 .iter()

@@ -73,6 +73,7 @@ pub fn open(
     let metadata = Metadata {
         attributes: node.attributes.into(),
         groups: found.groups,
+        ..Metadata::default()
     };
     collection.metadata = Some(metadata).filter(|it| !it.is_empty());
     collection.names_axes = found.has_named_axes;

@@ -24,13 +24,14 @@ use crate::exec::{in_order, side_by_side};
 use crate::format::codec::Compressor;
 use crate::format::files::location::Location;
 use crate::format::files::names::is_plain_path;
+use crate::format::output::chunk_options::check_rank;
 use crate::format::output::chunked::{Bundle, ChunkedOutput};
 use crate::format::{
     Destination, Member, Payload, SharedJob, WriteOptions, ZarrOptions, ZarrVersion, member_label,
 };
 use crate::labels::Array;
 use crate::layout::{Region, Tiles};
-use crate::phrases::{counted_axes, shown};
+use crate::phrases::shown;
 
 pub fn write(
     engine: &Engine,
@@ -198,16 +199,8 @@ fn identity_of(
 
 /// In a group, a shape is for the arrays of its rank.
 fn check_ranks(options: &ZarrOptions, ranks: &HashSet<usize>) -> Result<()> {
-    for (option, lengths) in [("--chunks", &options.chunks), ("--shards", &options.shards)] {
-        if let Some(lengths) = lengths.as_ref().filter(|it| !ranks.contains(&it.len())) {
-            let most = ranks.iter().max().unwrap_or(&0);
-            fail!(
-                "{option} has {}, but the result has {most}",
-                counted_axes(lengths.len())
-            );
-        }
-    }
-    Ok(())
+    check_rank("--chunks", options.chunks.as_deref(), ranks)?;
+    check_rank("--shards", options.shards.as_deref(), ranks)
 }
 
 /// What the keys of each member begin with. None leads out of the store, or into another array.

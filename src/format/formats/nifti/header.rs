@@ -1,41 +1,53 @@
-//! NIfTI 1 and 2: a header of fixed size, and then voxels with the first axis fastest.
+//! The header of NIfTI 1 and 2: where its fields lie, and what they mean.
 
 use crate::dtype::{ByteOrder, DType, Scalar};
-use crate::engine::Engine;
-use crate::error::{About, Result, fail};
-use crate::format::input::incoming::{Incoming, Likeness};
-use crate::format::{Contents, Entry};
+use crate::error::{Result, fail};
 use crate::labels::geometry::{Affine, Frame, Geometry, Point};
-use crate::labels::{Array, Attribute, Decoding, Labels};
-use crate::layout::{Dims, Layout, check_shape};
-use crate::ops::cast::widen;
-use crate::storage::{Declared, Leftover};
+use crate::labels::{Attribute, Labels};
+use crate::layout::Dims;
+
+/// The attribute that stands for the header's free text.
+pub const DESCRIPTION: &str = "descrip";
+/// The room for the header's free text.
+pub const DESCRIPTION_BYTES: usize = 80;
+
+/// The code of each datatype, its dtype, and its channels if it is a colour.
+#[rustfmt::skip]
+pub const DATATYPES: [(i16, DType, Option<usize>); 14] = {
+    use DType::*;
+    [
+        (2, U8, None), (4, I16, None), (8, I32, None), (16, F32, None), (32, C64, None),
+        (64, F64, None), (256, I8, None), (512, U16, None), (768, U32, None), (1024, I64, None),
+        (1280, U64, None), (1792, C128, None), (128, U8, Some(3)), (2304, U8, Some(4)),
+    ]
+};
 
 /// Where a version has its fields, and the dtypes of its lengths and of its other numbers.
-struct Version {
-    size: usize,
-    magic: usize,
-    datatype: usize,
-    intent_code: (usize, DType),
-    dim: usize,
-    pixdim: usize,
-    vox_offset: (usize, DType),
+pub struct Version {
+    pub size: usize,
+    pub magic: usize,
+    pub datatype: usize,
+    pub intent_code: (usize, DType),
+    pub dim: usize,
+    pub pixdim: usize,
+    pub vox_offset: (usize, DType),
     /// `scl_inter` follows.
-    scl_slope: usize,
-    descrip: usize,
+    pub scl_slope: usize,
+    pub descrip: usize,
     /// `sform_code` follows.
-    qform_code: (usize, DType),
-    srow: usize,
+    pub qform_code: (usize, DType),
+    pub srow: usize,
     /// `quatern_b`, `c` and `d`, and then the three `qoffset`s.
-    quatern: usize,
-    toffset: usize,
-    xyzt_units: (usize, DType),
-    length: DType,
-    real: DType,
+    pub quatern: usize,
+    pub toffset: usize,
+    pub xyzt_units: (usize, DType),
+    pub length: DType,
+    pub real: DType,
 }
 
+/// Versions 1 and 2.
 #[rustfmt::skip]
-const VERSIONS: [Version; 2] = [
+pub const VERSIONS: [Version; 2] = [
     Version {
         size: 348, magic: 344, datatype: 70, dim: 40, pixdim: 76, vox_offset: (108, DType::F32),
         scl_slope: 112, descrip: 148, qform_code: (252, DType::I16), srow: 280,
@@ -53,14 +65,15 @@ const VERSIONS: [Version; 2] = [
 /// The names of the axes, in the order in which an array has them.
 const AXES: [&str; 7] = ["x", "y", "z", "t", "u", "v", "w"];
 
-struct Header {
-    bytes: Vec<u8>,
-    version: &'static Version,
-    order: ByteOrder,
+/// The bytes of a header, and how to read them.
+pub struct Header {
+    pub bytes: Vec<u8>,
+    pub version: &'static Version,
+    pub order: ByteOrder,
 }
 
 /// The header begins with its own size.
-fn version_of(head: &[u8]) -> Option<(&'static Version, ByteOrder)> {
+pub fn version_of(head: &[u8]) -> Option<(&'static Version, ByteOrder)> {
     let size = *head.first_chunk()?;
     let readings = [
         (u32::from_le_bytes(size), ByteOrder::Little),
@@ -73,13 +86,9 @@ fn version_of(head: &[u8]) -> Option<(&'static Version, ByteOrder)> {
     })
 }
 
-pub fn signature(head: &[u8]) -> Likeness {
-    Likeness::certain_if(version_of(head).is_some())
-}
-
 impl Header {
     /// Item `number` of the list at `offset`.
-    fn item(&self, (offset, dtype): (usize, DType), number: usize) -> f64 {
+    pub fn item(&self, (offset, dtype): (usize, DType), number: usize) -> f64 {
         let mut bytes = self.bytes[offset + number * dtype.width()..][..dtype.width()].to_vec();
         if self.order == ByteOrder::Big {
             bytes.reverse();
@@ -92,30 +101,19 @@ impl Header {
     }
 
     /// With the number of channels, for a colour.
-    fn dtype(&self, name: &str) -> Result<(DType, Option<usize>)> {
-        use DType::*;
-        Ok(match self.item((self.version.datatype, I16), 0) as i16 {
-            128 => (U8, Some(3)),
-            2304 => (U8, Some(4)),
-            code => {
-                #[rustfmt::skip]
-                const CODES: [(i16, DType); 12] = [
-                    (2, U8), (4, I16), (8, I32), (16, F32), (32, C64), (64, F64), (256, I8),
-                    (512, U16), (768, U32), (1024, I64), (1280, U64), (1792, C128),
-                ];
-                match CODES.iter().find(|row| row.0 == code) {
-                    Some(&(_, dtype)) => (dtype, None),
-                    None => fail!(
-                        Unsupported,
-                        "{name} has NIfTI's datatype {code}, which tensor cannot read"
-                    ),
-                }
-            }
-        })
+    pub fn dtype(&self, name: &str) -> Result<(DType, Option<usize>)> {
+        let code = self.item((self.version.datatype, DType::I16), 0) as i16;
+        match DATATYPES.iter().find(|row| row.0 == code) {
+            Some(&(_, dtype, channels)) => Ok((dtype, channels)),
+            None => fail!(
+                Unsupported,
+                "{name} has NIfTI's datatype {code}, which tensor cannot read"
+            ),
+        }
     }
 
     /// The lengths of the axes, as nibabel gives them.
-    fn shape(&self, name: &str) -> Result<Dims> {
+    pub fn shape(&self, name: &str) -> Result<Dims> {
         const GLMIN: (usize, DType) = (144, DType::I32);
 
         let dim = |number| self.item((self.version.dim, self.version.length), number) as i64;
@@ -144,7 +142,7 @@ impl Header {
     }
 
     /// The slope and the intercept, unless they change nothing.
-    fn scaling(&self, name: &str) -> Result<Option<[f64; 2]>> {
+    pub fn scaling(&self, name: &str) -> Result<Option<[f64; 2]>> {
         match [0, 1].map(|number| self.real(self.version.scl_slope, number)) {
             [slope, _] if slope == 0.0 || !slope.is_finite() => Ok(None),
             [_, intercept] if !intercept.is_finite() => {
@@ -178,7 +176,12 @@ impl Header {
     /// The steps of the quaternion's rotation, each of length 1. `pixdim[0]` may mirror the last.
     fn rotation(&self) -> [[f64; 3]; 3] {
         let [b, c, d] = [0, 1, 2].map(|number| self.real(self.version.quatern, number));
-        let a = (1.0 - b * b - c * c - d * d).max(0.0).sqrt();
+        // A half turn has `a` = 0, which the rounding of the others would hide; `nifti1_io.c` does the same.
+        let squared = b * b + c * c + d * d;
+        let [a, b, c, d] = match 1.0 - squared < 1e-7 {
+            true => [0.0, b, c, d].map(|it| it / squared.sqrt()),
+            false => [(1.0 - squared).sqrt(), b, c, d],
+        };
         let handedness = if self.real(self.version.pixdim, 0) < 0.0 {
             -1.0
         } else {
@@ -235,7 +238,7 @@ impl Header {
     }
 
     /// The labels of an array of `rank` axes, and one more for `channels`.
-    fn labels(&self, rank: usize, channels: Option<usize>) -> Labels {
+    pub fn labels(&self, rank: usize, channels: Option<usize>) -> Labels {
         let mut labels = match self.is_cifti() {
             true => Labels::default(),
             false => Labels {
@@ -243,94 +246,14 @@ impl Header {
                 ..Labels::of_axes(AXES[..rank].iter().chain(channels.map(|_| &"sample")))
             },
         };
-        let text = self.bytes[self.version.descrip..][..80]
+        let text = self.bytes[self.version.descrip..][..DESCRIPTION_BYTES]
             .split(|&byte| byte == 0)
             .next();
         if let Some(text) = text.filter(|it| !it.is_empty()) {
             labels
                 .attributes
-                .set("descrip", Attribute::text(String::from_utf8_lossy(text)));
+                .set(DESCRIPTION, Attribute::text(String::from_utf8_lossy(text)));
         }
         labels
     }
-}
-
-pub fn read(
-    engine: &Engine,
-    Incoming {
-        name,
-        mut bytes,
-        options,
-        ..
-    }: Incoming,
-) -> Result<Contents> {
-    let head = bytes.peek(name, VERSIONS[1].size)?;
-    let Some((version, order)) = version_of(&head).filter(|it| head.len() >= it.0.size) else {
-        fail!(Damaged, "{name} is cut short, or no NIfTI file");
-    };
-    if head[version.magic + 1] == b'i' {
-        fail!(
-            Unsupported,
-            "{name} is the header of a NIfTI pair; its .img is column-major, so give --raw DTYPE:SHAPE with the shape reversed, and then transpose"
-        );
-    }
-    let header = Header {
-        bytes: head,
-        version,
-        order,
-    };
-    let ((dtype, channels), shape) = (header.dtype(name)?, header.shape(name)?);
-    let stored_shape = Dims::from_iter(shape.iter().rev().copied().chain(channels));
-    check_shape(&stored_shape).about(name)?;
-    // Four bytes after the header say whether there are extensions.
-    let start = match header.item(version.vox_offset, 0) {
-        0.0 => version.size + 4,
-        start if start >= version.size as f64 => start as usize,
-        _ => fail!(
-            Damaged,
-            "{name} is damaged: its voxels begin within its header"
-        ),
-    };
-    bytes.skip(name, start)?;
-    let declared = Declared {
-        name: name.into(),
-        dtype,
-        order,
-        layout: Layout::contiguous(&stored_shape),
-        leftover: Leftover::Note,
-    };
-    let axes = Dims::from_iter((0..shape.len()).rev().chain(channels.map(|_| shape.len())));
-    let mut stored = bytes.into_tensor(engine, declared)?.permuted(&axes);
-    let mut labels = header.labels(shape.len(), channels);
-    if options.decoding == Decoding::Meant
-        && channels.is_none()
-        && let Some([slope, intercept]) = header.scaling(name)?
-    {
-        for (name, number, neutral) in
-            [("scale_factor", slope, 1.0), ("add_offset", intercept, 0.0)]
-        {
-            if number != neutral {
-                labels.attributes.set(
-                    name,
-                    Attribute::Numbers(DType::F64, vec![Scalar::Float(number)]),
-                );
-            }
-        }
-        // nibabel scales complex numbers in double precision too.
-        stored = widen(
-            &stored,
-            if dtype == DType::C64 {
-                DType::C128
-            } else {
-                dtype
-            },
-        );
-    }
-    Ok(Contents::Single(Entry::Array(Array::unpacked(
-        name,
-        stored,
-        labels,
-        None,
-        options.decoding,
-    )?)))
 }

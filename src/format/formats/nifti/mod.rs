@@ -1,0 +1,10 @@
+//! NIfTI 1 and 2: a header of fixed size, and then voxels with the first axis fastest.
+
+mod header;
+mod placing;
+mod read;
+mod write;
+
+pub use self::header::DESCRIPTION;
+pub use self::read::{read, signature};
+pub use self::write::write;
