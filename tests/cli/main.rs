@@ -21,6 +21,7 @@ mod members;
 mod memory;
 mod model;
 mod models;
+mod more_formats;
 mod npy;
 mod numpy;
 mod order;

@@ -6,6 +6,10 @@ use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 use hdf5_reader::filters::apply_pipeline_with_limit;
 use hdf5_reader::messages::filter_pipeline::FilterDescription;
 
+use super::bitshuffle::{Bitshuffle, BlockCompressor};
+use super::jpeg::JpegSegments;
+use super::numeric::{FixedScale, accumulate};
+use crate::dtype::DType;
 use crate::error::{Error, Result, error, fail};
 use crate::kernel;
 use crate::layout::Layout;
@@ -26,6 +30,11 @@ pub enum Codec {
     /// As TIFF has it.
     Lzw,
     PackBits,
+    Jpeg(JpegSegments),
+    Bitshuffle(Bitshuffle),
+    /// Each element of this dtype as its difference from the one before.
+    Delta(DType),
+    FixedScale(FixedScale),
     /// The first bytes of all elements of this width, then their second, and so on.
     Shuffle(usize),
     /// A checksum in four bytes at the end.
@@ -47,6 +56,10 @@ impl Codec {
             Self::Lzf => ("lzf", 2.0, 128),
             Self::Lzw => ("lzw", 4.0, 4096),
             Self::PackBits => ("packbits", 1.0, 64),
+            Self::Jpeg(_) => ("jpeg", 3.0, 3 * 8 * 64),
+            Self::Bitshuffle(_) => ("bitshuffle", 1.5, 1 << 16),
+            Self::Delta(_) => ("delta", 0.5, 1),
+            Self::FixedScale(_) => ("fixedscaleoffset", 1.0, 8),
             Self::Shuffle(_) => ("shuffle", 0.2, 1),
             Self::Crc32c => ("crc32c", 0.1, 1),
             Self::Hdf5(name, ..) => (name, 1.0, usize::MAX),
@@ -66,6 +79,12 @@ impl Codec {
             }
             bytes.reset(data.len());
             return Ok(());
+        }
+        if let &Self::Delta(dtype) = self {
+            let is_whole = bytes.len().is_multiple_of(dtype.width());
+            return is_whole
+                .then(|| accumulate(dtype, bytes))
+                .ok_or_else(|| self.damaged());
         }
         let room = most.min(bytes.len().saturating_mul(self.facts().2));
         let len = match self {
@@ -117,12 +136,28 @@ impl Codec {
                 .get(4..)
                 .and_then(|block| lz4_flex::block::decompress_into(block, out).ok()),
             Self::Lz4Blocks => lz4_blocks(bytes, out),
+            Self::Jpeg(ref segments) => segments.undo(bytes, out),
+            Self::FixedScale(filter) => filter.undo(bytes, out),
+            Self::Bitshuffle(filter) => match filter.compressor {
+                Some(BlockCompressor::Zstd) => {
+                    // This fails if the build lacks zstd.
+                    Self::Zstd.undo_into(&[], &mut [])?;
+                    filter.undo(bytes, out, |block, out| {
+                        Self::Zstd.undo_into(block, out).ok()?
+                    })
+                }
+                _ => filter.undo(bytes, out, |block, out| {
+                    lz4_flex::block::decompress_into(block, out).ok()
+                }),
+            },
             Self::Lzw => lzw(bytes, out),
             Self::PackBits => unpack_bits(bytes, out),
             Self::Shuffle(width) => out
                 .get_mut(..bytes.len())
                 .map(|out| unshuffle(bytes, width, out)),
-            Self::Crc32c | Self::Lzf | Self::Hdf5(..) => unreachable!("it needs no room"),
+            Self::Crc32c | Self::Delta(_) | Self::Lzf | Self::Hdf5(..) => {
+                unreachable!("it needs no room")
+            }
         })
     }
 }
@@ -165,7 +200,11 @@ fn lz4_blocks(mut bytes: &[u8], out: &mut [u8]) -> Option<usize> {
 
 /// Some writers leave off the code that ends the data.
 fn lzw(mut bytes: &[u8], out: &mut [u8]) -> Option<usize> {
-    let mut decoder = weezl::decode::Decoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8);
+    // Before TIFF 6 the lowest bit came first, which libtiff too tells by the code that clears the table.
+    let mut decoder = match bytes {
+        [0, second, ..] if second & 1 == 1 => weezl::decode::Decoder::new(weezl::BitOrder::Lsb, 8),
+        _ => weezl::decode::Decoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8),
+    };
     let mut done = 0;
     loop {
         let step = decoder.decode_bytes(bytes, &mut out[done..]);
@@ -263,6 +302,15 @@ mod tests {
         );
         assert!(decoded(Codec::PackBits, &stored, 4).is_err());
         assert!(decoded(Codec::PackBits, &stored[..5], 5).is_err());
+    }
+
+    #[test]
+    fn lzw_is_read_in_the_old_order_of_bits_too() {
+        let plain = Vec::from_iter((0..3000u32).map(|at| (at * at % 251) as u8));
+        let stored = weezl::encode::Encoder::new(weezl::BitOrder::Lsb, 8)
+            .encode(&plain)
+            .unwrap();
+        assert_eq!(decoded(Codec::Lzw, &stored, plain.len()).unwrap(), plain);
     }
 
     #[test]

@@ -2,11 +2,17 @@
 //!
 //! Each format has its own names for these, and turns them into a list of [`Codec`]s.
 
+mod bitshuffle;
 mod decode;
 mod encode;
+mod jpeg;
+mod numeric;
 
+pub use self::bitshuffle::{Bitshuffle, BlockCompressor};
 pub use self::decode::{Codec, decode, describe, unpack_samples, work};
 pub use self::encode::{Compression, Compressor, is_shuffled, shuffle};
+pub use self::jpeg::JpegSegments;
+pub use self::numeric::FixedScale;
 use crate::error::{Error, error};
 
 /// For a codec that this build was made without.

@@ -13,7 +13,6 @@ const UNREAD: &[(&str, &[Signature], &[&str])] = &[
     ("a pickle", &[b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"], &["pkl", "pickle"]),
     ("a Parquet file", &[b"PAR1"], &["parquet"]),
     ("an Arrow file", &[b"ARROW1"], &["arrow", "feather"]),
-    ("a MATLAB file from before version 7.3", &[b"MATLAB 5.0 MAT"], &["mat"]),
     ("an HDF4 file", &[b"\x0e\x03\x13\x01"], &["hdf"]),
     ("a GRIB file", &[b"GRIB\0"], &["grib", "grib2", "grb"]),
     ("a spreadsheet", &[b"\xd0\xcf\x11\xe0"], &["xls", "xlsx", "ods"]),

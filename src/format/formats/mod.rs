@@ -3,11 +3,13 @@
 //! A reader gets [`Bytes`](super::bytes::Bytes), and so works alike on a file, a pipe or a `.gz`. It
 //! lists members without reading their values. A writer gets a [`Sink`], which appears whole.
 
+pub mod fits;
 pub mod gguf;
 pub mod hdf5;
 pub mod index;
 pub mod jpeg;
 pub mod json;
+pub mod mat;
 pub mod netcdf;
 pub mod nifti;
 pub mod npy;
@@ -23,6 +25,7 @@ pub mod table;
 pub mod textual;
 pub mod tiff;
 pub mod torch;
+pub mod vecs;
 pub mod wav;
 pub mod zarr;
 
@@ -36,6 +39,7 @@ use super::input::incoming::{Incoming, Likeness};
 use super::output::destination::Destination;
 use super::output::payload::{Keeps, Payload, WriteOptions};
 use super::output::sink::Sink;
+use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::graph::Tensor;
@@ -233,6 +237,45 @@ const FORMATS: &[Format] = &[
         read: Some(wav::read),
         write: Some(Write::Array(wav::write)),
         keeps: Keeps::Attributes(&[wav::RATE]),
+        ..BINARY
+    },
+    Format {
+        name: "nifti-pair",
+        extensions: &["hdr", "img"],
+        holds: Holds::Other,
+        read: Some(nifti::read_pair),
+        ..BINARY
+    },
+    Format {
+        name: "mat",
+        extensions: &["mat"],
+        signature: mat::signature,
+        read: Some(mat::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "fits",
+        extensions: &["fits", "fit", "fts"],
+        signature: fits::signature,
+        read: Some(fits::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "fvecs",
+        extensions: &["fvecs"],
+        read: Some(|engine, file| vecs::read(engine, file, DType::F32)),
+        ..BINARY
+    },
+    Format {
+        name: "ivecs",
+        extensions: &["ivecs"],
+        read: Some(|engine, file| vecs::read(engine, file, DType::I32)),
+        ..BINARY
+    },
+    Format {
+        name: "bvecs",
+        extensions: &["bvecs"],
+        read: Some(|engine, file| vecs::read(engine, file, DType::U8)),
         ..BINARY
     },
     Format {

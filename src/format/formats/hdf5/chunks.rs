@@ -18,7 +18,7 @@ use super::btree;
 use super::file::{File, damaged, parsing};
 use crate::engine::lock;
 use crate::error::{Result, fail};
-use crate::format::codec::{self, Codec};
+use crate::format::codec::{self, Bitshuffle, BlockCompressor, Codec};
 use crate::kernel;
 use crate::layout::{Dims, Layout, Region, Tiles, check_shape, count};
 use crate::os::{Buffer, FileId};
@@ -77,6 +77,23 @@ pub fn fletcher32() -> Codec {
     Codec::Hdf5("fletcher32", filter, 1)
 }
 
+/// The filter's parameters are its version in two numbers, the bytes of an element, the elements in a
+/// block, and a compressor. `None` for a compressor that is not known.
+fn bitshuffle(parameters: &[u32], size: usize) -> Option<Bitshuffle> {
+    let parameter = |place: usize, usual| parameters.get(place).map_or(usual, |&it| it as usize);
+    let compressor = match parameter(4, 0) {
+        0 => None,
+        2 => Some(BlockCompressor::Lz4),
+        3 => Some(BlockCompressor::Zstd),
+        _ => return None,
+    };
+    Some(Bitshuffle {
+        width: parameter(2, size),
+        block: parameter(3, 0),
+        compressor,
+    })
+}
+
 /// The level of deflate or zstd, if either is among the filters.
 pub fn compression_level(filters: &[FilterDescription]) -> Option<i32> {
     let compressor = filters.iter().find(|it| matches!(it.id, DEFLATE | ZSTD))?;
@@ -97,6 +114,9 @@ pub fn codecs(filters: &[FilterDescription], size: usize) -> Result<Vec<Codec>> 
             32000 => Codec::Lzf,
             32001 => Codec::Blosc,
             32004 => Codec::Lz4Blocks,
+            32008 if let Some(filter) = bitshuffle(&filter.client_data, size) => {
+                Codec::Bitshuffle(filter)
+            }
             ZSTD => Codec::Zstd,
             id => {
                 let name = filter

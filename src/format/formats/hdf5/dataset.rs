@@ -14,6 +14,7 @@ use super::file::{File, damaged, parsing};
 use super::header::Header;
 use super::matlab::Class;
 use super::placement::Placement;
+use super::records::RecordField;
 use super::slabs::Slabs;
 use super::types::Element;
 use crate::dtype::{ByteOrder, DType};
@@ -152,6 +153,28 @@ impl Dataset {
                 attributes.remove(if stored { &[] } else { &["MATLAB_empty"] });
                 array
             })),
+        }
+    }
+
+    /// One field of a dataset whose records have `size` bytes, with the dataset's attributes.
+    pub(super) fn load_field(
+        self,
+        engine: &Engine,
+        label: &str,
+        (size, field): (usize, &RecordField),
+    ) -> Result<Entry> {
+        match self.elements(engine, label, (DType::U8, ByteOrder::Little), &[size], None) {
+            Err(why) if why.kind() == ErrorKind::Unsupported => Ok(Entry::unreadable(
+                "records".into(),
+                self.shape.to_vec(),
+                why,
+            )),
+            found => Ok(field
+                .picked(label, &found?.0)?
+                .relabelled(label, |mut array| {
+                    array.labels_mut().attributes = self.attributes;
+                    array
+                })),
         }
     }
 

@@ -15,6 +15,7 @@ use super::file::{File, parsing};
 use super::header::Header;
 use super::links::links;
 use super::matlab::Class;
+use super::records::{self, RecordField};
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, error, fail};
 use crate::format::input::incoming::Incoming;
@@ -43,6 +44,8 @@ struct Place {
 pub struct Listed {
     pub path: String,
     place: Result<Place>,
+    /// If it holds records, the bytes of one and their fields.
+    pub(super) records: Option<(usize, Vec<RecordField>)>,
 }
 
 /// A group, which may be empty.
@@ -270,7 +273,15 @@ impl Walk<'_> {
                     };
                     self.listing.names_axes = self.listing.names_axes
                         || Annotations::of(&place.file, &header).is_ok_and(names_axes);
-                    self.list(path, Ok(place))
+                    let datatype = header.body(&place.file, MSG_DATATYPE).ok().flatten();
+                    let records = datatype
+                        .and_then(|it| records::fields_of(&it))
+                        .filter(|it| !it.1.is_empty());
+                    self.listing.datasets.push(Listed {
+                        path,
+                        place: Ok(place),
+                        records,
+                    });
                 }
                 // A named datatype holds no values, and a link back to an ancestor no new ones.
                 Ok((header, place))
@@ -285,7 +296,11 @@ impl Walk<'_> {
     }
 
     fn list(&mut self, path: String, place: Result<Place>) {
-        self.listing.datasets.push(Listed { path, place });
+        self.listing.datasets.push(Listed {
+            path,
+            place,
+            records: None,
+        });
     }
 
     fn follow(&mut self, group: &Place, link: &LinkMessage, hops: &mut usize) -> Result<Place> {

@@ -16,6 +16,7 @@ mod links;
 mod listing;
 mod matlab;
 mod placement;
+mod records;
 mod slabs;
 mod types;
 pub mod write;
@@ -24,7 +25,7 @@ pub use self::chunks::fletcher32;
 pub use self::dataset::Dataset;
 pub use self::listing::Listing;
 
-use crate::error::Result;
+use crate::error::{About, Result};
 use crate::format::input::incoming::Likeness;
 use crate::format::{Collection, Member, member_label};
 use crate::labels::DatasetName;
@@ -43,10 +44,29 @@ pub fn signature(head: &[u8]) -> Likeness {
 /// The datasets of a file as h5py gives them, by their paths.
 pub fn collection(name: &str, mut listing: Listing) -> Result<Collection> {
     let (metadata, left_out) = (listing.metadata(), listing.left_out.take());
-    let names = Vec::from_iter(listing.datasets.iter().map(|it| it.path.clone()));
+    // Each member is a dataset, or one field of a dataset.
+    let (mut names, mut sources) = (Vec::new(), Vec::new());
+    for (number, listed) in listing.datasets.iter().enumerate() {
+        let Some((_, fields)) = &listed.records else {
+            names.push(listed.path.clone());
+            sources.push((number, 0));
+            continue;
+        };
+        names.extend(
+            fields
+                .iter()
+                .map(|it| format!("{}:{}", listed.path, it.name)),
+        );
+        sources.extend((0..fields.len()).map(|field| (number, field)));
+    }
     let (file, names_axes) = (DatasetName(name.into()), listing.names_axes);
     let members = Member::listed(names, move |engine, number, member| {
         let label = member_label(&file.0, member);
+        let (number, field) = sources[number];
+        if let Some((size, fields)) = &listing.datasets[number].records {
+            let dataset = listing.datasets[number].open().about(&label)?;
+            return dataset.load_field(engine, &label, (*size, &fields[field]));
+        }
         let entry = listing.load(engine, &label, number, None)?;
         Ok(
             entry.relabelled(&label, |array| match array.labels().names().count() {

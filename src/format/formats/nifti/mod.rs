@@ -6,5 +6,5 @@ mod read;
 mod write;
 
 pub use self::header::DESCRIPTION;
-pub use self::read::{read, signature};
+pub use self::read::{read, read_pair, signature};
 pub use self::write::write;

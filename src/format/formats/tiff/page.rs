@@ -4,9 +4,13 @@ use super::directory::{Directory, Values};
 use super::tags::*;
 use crate::dtype::{ByteOrder, DType, Kind, Scalar};
 use crate::error::{Error, Result, error, fail};
-use crate::format::codec::Codec;
+use crate::format::codec::{Codec, JpegSegments};
 use crate::layout::check_shape;
 use crate::storage::Storage;
+
+/// The number of JPEG among the compressions, and that of luma and chroma among the kinds of colour.
+const JPEG: usize = 7;
+const YCBCR: usize = 6;
 
 /// All that pages must share to be stacked.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -103,8 +107,32 @@ fn codec(compression: usize) -> Result<Option<Codec>> {
         34925 => return Err(unsupported("LZMA compression")),
         34887 => return Err(unsupported("LERC compression")),
         50001 => return Err(unsupported("WebP compression")),
-        6 | 7 => return Err(unsupported("JPEG compression")),
+        6 => return Err(unsupported("the JPEG compression of before 1995")),
         other => return Err(unsupported(&format!("compression number {other}"))),
+    }))
+}
+
+/// The codec of a page whose strips or tiles are JPEG pictures.
+fn jpeg(directory: &Directory, form: &Form, is_ycbcr: bool) -> Result<Codec> {
+    const LONGEST_TABLES: usize = 64 << 10;
+    let samples = form.samples[1];
+    if form.dtype != DType::U8
+        || form.bits != 8
+        || !matches!((samples, is_ycbcr), (1, false) | (3, _))
+    {
+        return Err(unsupported(
+            "JPEG other than grey or three colours of 8 bits",
+        ));
+    }
+    let tables = directory
+        .values(JPEG_TABLES)?
+        .filter(|it| it.len() <= LONGEST_TABLES);
+    let tables = tables.map_or(Ok(Vec::new()), |it| it.all())?;
+    Ok(Codec::Jpeg(JpegSegments {
+        tables: tables.into_iter().map(|byte| byte as u8).collect(),
+        is_ycbcr,
+        columns: form.segment[1],
+        samples,
     }))
 }
 
@@ -139,13 +167,18 @@ impl Page {
                 .filter(|&it| it > 0)
                 .ok_or_else(|| lacking(tag))
         };
-        let codec = codec(or(COMPRESSION, 1)?)?;
+        let is_jpeg = or(COMPRESSION, 1)? == JPEG;
+        let mut codec = if is_jpeg {
+            None
+        } else {
+            codec(or(COMPRESSION, 1)?)?
+        };
         let is_subsampled = directory
             .values(YCBCR_SUBSAMPLING)?
             .is_none_or(|it| it.len() != 2 || it.all() != Ok(vec![1, 1]));
         for (is_so, what) in [
             (
-                or(PHOTOMETRIC, 1)? == 6 && is_subsampled,
+                or(PHOTOMETRIC, 1)? == YCBCR && is_subsampled && !is_jpeg,
                 "subsampled colour",
             ),
             (or(IMAGE_DEPTH, 1)? != 1, "pages that have depth"),
@@ -201,6 +234,9 @@ impl Page {
                 )));
             }
         };
+        if is_jpeg {
+            codec = Some(jpeg(directory, &form, or(PHOTOMETRIC, 1)? == YCBCR)?);
+        }
         let offsets = directory.values(offsets)?.ok_or_else(|| lacking(offsets))?;
         if offsets.len() != form.segments() {
             fail!(

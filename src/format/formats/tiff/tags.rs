@@ -18,6 +18,7 @@ pub const TILE_LENGTH: u16 = 323;
 pub const TILE_OFFSETS: u16 = 324;
 pub const TILE_BYTE_COUNTS: u16 = 325;
 pub const SAMPLE_FORMAT: u16 = 339;
+pub const JPEG_TABLES: u16 = 347;
 pub const YCBCR_SUBSAMPLING: u16 = 530;
 pub const IMAGE_DEPTH: u16 = 32997;
 /// The tag of the XML in which GDAL keeps what TIFF has no tags for.

@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::document::JsonObject;
 use super::fill_value;
 use super::nodes::Node;
-use crate::dtype::{ByteOrder, DType};
+use crate::dtype::{ByteOrder, DType, Kind};
 use crate::error::{Error, Result, error, fail};
 use crate::format::ZarrVersion;
-use crate::format::codec::Codec;
+use crate::format::codec::{Codec, FixedScale};
 use crate::format::formats::hdf5::fletcher32;
 use crate::format::formats::npy;
 use crate::layout::{Dims, check_shape};
@@ -155,6 +155,33 @@ pub fn outline(node: &Node) -> (String, Vec<usize>) {
     )
 }
 
+/// A filter of numcodecs that works on numbers. `None` unless they are little-endian, and the differences
+/// have the dtype of the values, or the scaled numbers are integers that are no wider than those.
+fn numeric_filter(name: &str, configuration: &JsonObject) -> Option<Codec> {
+    let dtype_at = |key: &str| {
+        let (dtype, order) = npy::parse_code(configuration.get(key)?.as_str()?)?;
+        Some(dtype).filter(|it| order == ByteOrder::Little || it.width() == 1)
+    };
+    let meant = dtype_at("dtype")?;
+    let is_given = configuration.get("astype").is_some_and(|it| !it.is_null());
+    let stored = if is_given { dtype_at("astype")? } else { meant };
+    let (is_float, is_integer) = (
+        matches!(meant, DType::F32 | DType::F64),
+        stored.kind() == Kind::Integer,
+    );
+    if name == "delta" {
+        return (stored == meant && (is_float || is_integer)).then_some(Codec::Delta(meant));
+    }
+    let [scale, offset] = ["scale", "offset"].map(|key| configuration.get(key)?.as_f64());
+    let filter = FixedScale {
+        stored,
+        meant,
+        scale: scale?,
+        offset: offset?,
+    };
+    (is_float && is_integer && stored.width() <= meant.width()).then_some(Codec::FixedScale(filter))
+}
+
 /// A codec from bytes to bytes. `None` for one that only rounds, and so needs no undoing.
 fn codec(name: &str, configuration: &JsonObject) -> Result<Option<Codec>> {
     let is_at_end = configuration
@@ -169,6 +196,8 @@ fn codec(name: &str, configuration: &JsonObject) -> Result<Option<Codec>> {
         "shuffle" => Codec::Shuffle(field::<Option<_>>(configuration, "elementsize")?.unwrap_or(4)),
         "crc32c" if is_at_end => Codec::Crc32c,
         "fletcher32" => fletcher32(),
+        filter @ ("delta" | "fixedscaleoffset") => numeric_filter(filter, configuration)
+            .ok_or_else(|| unsupported("codec", &format!("{name} with these dtypes")))?,
         "bitround" => return Ok(None),
         _ => return Err(unsupported("codec", name)),
     }))
