@@ -23,6 +23,7 @@ const GEOMETRY: &str = "_geometry_v1";
 /// The name of an axis or of a coordinate.
 pub type Name = Arc<str>;
 
+/// A tensor with its labels, if it has any. Cloning copies no values.
 #[derive(Clone)]
 pub struct Array {
     pub tensor: Tensor,
@@ -31,6 +32,7 @@ pub struct Array {
     labels: Option<Arc<Labels>>,
 }
 
+/// All that is known of an array besides its dtype, shape and values.
 #[derive(Clone, Default)]
 pub struct Labels {
     /// One entry for each axis, or else none at all.
@@ -136,6 +138,7 @@ impl PartialEq for DatasetName {
 }
 
 impl ZarrFill {
+    /// The number, unless the store has `null`.
     pub fn value(self) -> Option<Scalar> {
         match self {
             Self::Null => None,
@@ -226,6 +229,7 @@ impl Labels {
         self.axes.iter().flatten()
     }
 
+    /// The coordinate of a name, whatever its axes.
     pub fn coordinate(&self, name: &str) -> Option<&Coordinate> {
         self.coordinates.iter().find(|it| *it.name == *name)
     }
@@ -250,6 +254,7 @@ impl Labels {
 }
 
 impl Array {
+    /// An array with these labels, whose axes must be those of the tensor.
     pub fn new(tensor: Tensor, labels: Labels) -> Self {
         Self {
             tensor,
@@ -311,6 +316,7 @@ impl Array {
         self
     }
 
+    /// False for a plain array, on which operations do no work for labels.
     pub fn is_labelled(&self) -> bool {
         self.labels.is_some()
     }
@@ -321,6 +327,7 @@ impl Array {
         self.labels.as_deref().unwrap_or_else(|| &NONE)
     }
 
+    /// The labels to edit, which become this array's own. A plain array gets empty ones.
     pub fn labels_mut(&mut self) -> &mut Labels {
         Arc::make_mut(self.labels.get_or_insert_default())
     }
@@ -420,10 +427,12 @@ impl Coordinate {
         }
     }
 
+    /// Whether the coordinate runs along the axis of this name.
     pub fn has_axis(&self, name: &str) -> bool {
         self.array.labels().position(name).is_some()
     }
 
+    /// The coordinate's own attributes, such as its units.
     pub fn attributes(&self) -> &Attributes {
         &self.array.labels().attributes
     }

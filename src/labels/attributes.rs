@@ -96,6 +96,7 @@ fn without_marks(json: &Json) -> Json {
 }
 
 impl Attribute {
+    /// An attribute that is one string.
     pub fn text(text: impl Into<String>) -> Self {
         Self::Texts(vec![text.into()])
     }
@@ -211,6 +212,7 @@ impl Attributes {
         }
     }
 
+    /// Removes the attributes of these names, where there are any.
     pub fn remove(&mut self, names: &[&str]) {
         self.0.retain(|(own, _)| !names.contains(&own.as_str()));
     }
@@ -221,6 +223,7 @@ impl Attributes {
         Self(self.0.extract_if(.., is_named).collect())
     }
 
+    /// The attributes as a JSON object, in their order.
     pub fn json(&self) -> Map<String, Json> {
         let entry = |(name, value): &(String, Attribute)| (name.clone(), value.json());
         self.0.iter().map(entry).collect()

@@ -56,6 +56,7 @@ pub fn signed(axes: &[usize]) -> Vec<i64> {
 }
 
 impl Scope {
+    /// The scope of a step on these variables, each with its name.
     pub fn of_dataset(variables: Vec<(String, Array)>) -> Self {
         Self {
             variables: variables.into(),
@@ -73,6 +74,7 @@ impl Scope {
         variables.chain(Some(array).filter(|_| !self.is_dataset()))
     }
 
+    /// The dataset's variable of this name.
     pub fn variable(&self, name: &str) -> Option<&Array> {
         Some(&self.variables.iter().find(|(own, _)| own == name)?.1)
     }

@@ -8,11 +8,14 @@ use std::fmt;
 /// Nanoseconds from the start of a calendar's day 0.
 pub type Instant = i128;
 
+/// A second as a difference of instants. `MINUTE`, `HOUR` and `DAY` follow from it, since no
+/// calendar has leap seconds.
 pub const SECOND: Instant = 1_000_000_000;
 pub const MINUTE: Instant = 60 * SECOND;
 pub const HOUR: Instant = 60 * MINUTE;
 pub const DAY: Instant = 24 * HOUR;
 
+/// A way to divide the days into years and months.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Calendar {
     /// Julian until 4 October 1582, and Gregorian from the next day, which is the 15th.
@@ -52,6 +55,7 @@ const MONTH_LENGTHS: [i64; 12] = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31
 const FIRST_GREGORIAN_DAY: Date = Date::at_midnight(1582, 10, 15);
 
 impl Date {
+    /// The start of a day.
     pub const fn at_midnight(year: i64, month: i64, day: i64) -> Self {
         Self {
             year,
@@ -104,6 +108,7 @@ impl Calendar {
         Some(NAMES.iter().find(is_named)?.1)
     }
 
+    /// The calendar's usual name in CF's attribute.
     pub fn name(self) -> &'static str {
         NAMES
             .iter()
@@ -172,6 +177,7 @@ impl Calendar {
         self.instant(first).expect("every month has a first day")
     }
 
+    /// The date of an instant in this calendar.
     pub fn date(self, instant: Instant) -> Date {
         if self == Self::Standard {
             let gregorian = Self::ProlepticGregorian.date(instant);

@@ -191,10 +191,12 @@ impl Coordinate {
         ]))
     }
 
+    /// Whether the coordinate holds degrees east, and so wraps at 360.
     pub fn is_longitude(&self) -> bool {
         self.is_geographic(["longitude", "lon"], ["east", "e"])
     }
 
+    /// Whether the coordinate holds degrees north.
     pub fn is_latitude(&self) -> bool {
         self.is_geographic(["latitude", "lat"], ["north", "n"])
     }

@@ -36,6 +36,7 @@ pub struct Ties<'a> {
 }
 
 impl<'a> Ties<'a> {
+    /// Ties of no member yet. `exists` says whether the dataset has a member of some path.
     pub fn new(exists: &'a dyn Fn(&str) -> bool) -> Self {
         Self {
             exists,
@@ -106,6 +107,7 @@ impl<'a> Ties<'a> {
         self.named.pop()
     }
 
+    /// Whether the members so far make the one at this path a coordinate.
     pub fn is_coordinate(&self, path: &str) -> bool {
         self.roles.contains_key(path)
     }

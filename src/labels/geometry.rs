@@ -28,6 +28,7 @@ pub enum Frame {
     Stage,
 }
 
+/// Where the elements of an image lie, in a frame that its file names.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Geometry {
     pub frame: Frame,
@@ -48,6 +49,7 @@ fn distance(a: &Point, b: &Point) -> f64 {
 }
 
 impl Affine {
+    /// How far one index on an axis leads, if the map knows the axis.
     pub fn step(&self, axis: &str) -> Option<&Point> {
         Some(&self.steps.iter().find(|(name, _)| name == axis)?.1)
     }
@@ -192,6 +194,7 @@ impl Geometry {
         (is_known && !self.maps[0].steps.is_empty()).then_some(self)
     }
 
+    /// Has every map know an axis by its new name.
     pub fn rename_axis(&mut self, old: &str, new: &str) {
         let steps = self.maps.iter_mut().flat_map(|map| &mut map.steps);
         steps

@@ -67,6 +67,7 @@ impl Key {
 }
 
 impl Groups {
+    /// How many groups there are, empty ones included.
     pub fn count(&self) -> usize {
         self.keys.array.shape()[0]
     }

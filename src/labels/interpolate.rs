@@ -14,6 +14,7 @@ use crate::ops::gather::gather;
 use crate::ops::shape::on_axes;
 use crate::phrases::shown;
 
+/// How a value between two coordinates comes from the values at those.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Interpolation {
     Linear,

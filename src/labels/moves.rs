@@ -148,6 +148,7 @@ impl Array {
         self.permuted(engine, &Dims::from_iter((0..self.tensor.rank()).rev()))
     }
 
+    /// `np.flip` on these axes.
     pub fn flipped(&self, engine: &Engine, axes: &[usize]) -> Result<Self> {
         let rule = |shape: &[usize]| {
             let backwards = |rule: Rule, &axis: &usize| {
@@ -204,6 +205,7 @@ impl Array {
         self.moved(engine, |a| view::reshape(a, lengths), rule)
     }
 
+    /// `np.broadcast_to`. An axis that is stretched loses its coordinates.
     pub fn broadcast(&self, engine: &Engine, shape: &[usize]) -> Result<Self> {
         let rule = |shape: &[usize]| Ok(Rule::of_broadcast(self.tensor.shape(), shape));
         self.moved(engine, |a| a.broadcast(shape), rule)

@@ -17,6 +17,7 @@ use crate::ops::cast::widen;
 const SCALE: &str = "scale_factor";
 const OFFSET: &str = "add_offset";
 const UNSIGNED: &str = "_Unsigned";
+/// The attribute that names the stored number of a missing value.
 pub const FILL_VALUE: &str = "_FillValue";
 const MISSING_VALUE: &str = "missing_value";
 const VALID_MIN: &str = "valid_min";

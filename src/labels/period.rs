@@ -69,6 +69,7 @@ impl FromStr for DatePart {
 }
 
 impl DatePart {
+    /// xarray's name for the part, which an axis of groups by it gets too.
     pub fn name(self) -> &'static str {
         DATE_PARTS
             .iter()
@@ -207,6 +208,7 @@ pub struct Periods {
 }
 
 impl Periods {
+    /// The periods of which number 0 holds the instant `first`.
     pub fn starting_with(first: Instant, period: Period, calendar: Calendar) -> Self {
         let origin = match period {
             Period::Fixed(length) => first - first.rem_euclid(DAY) % length,
@@ -233,6 +235,7 @@ impl Periods {
         }
     }
 
+    /// The instant at which the period of this number begins.
     pub fn start_of(self, number: i64) -> Instant {
         match self.period {
             Period::Fixed(length) => self.origin + Instant::from(number) * length,

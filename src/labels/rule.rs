@@ -48,6 +48,8 @@ pub enum AxisOrigin {
     New(Option<Name>),
 }
 
+/// Where each axis of an operation's result comes from. The default says nothing, and so drops the
+/// axes' labels.
 #[derive(Clone, Default)]
 pub struct Rule {
     /// One for each axis of the result, or else none at all.
@@ -66,6 +68,7 @@ pub enum Effect {
 }
 
 impl AxisOrigin {
+    /// An input axis as it is.
     pub fn same(axis: usize) -> Self {
         Self::Stepped {
             axis,
@@ -94,6 +97,7 @@ impl Rule {
         }
     }
 
+    /// The rule of an operation that leaves every element in its place.
     pub fn unchanged(rank: usize) -> Self {
         Self::of_axes(0..rank)
     }
@@ -110,6 +114,7 @@ impl Rule {
         self
     }
 
+    /// The rule of a slice.
     pub fn of_selection(selection: &Selection) -> Self {
         let (mut rule, mut axis) = (Self::default(), 0);
         for &pick in selection.picks() {

@@ -46,6 +46,7 @@ pub struct Manner {
     pub dialect: Dialect,
 }
 
+/// Whose rules a selection follows, where the command and xarray differ.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
     /// That of the `sel` command: a range works whichever way its axis runs, and longitudes wrap.

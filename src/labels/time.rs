@@ -264,6 +264,7 @@ impl TimeUnits {
         }
     }
 
+    /// The date that a number of this dtype stands for. `None` where it has no instant.
     pub fn date(self, number: Scalar, dtype: DType) -> Option<Date> {
         Some(self.calendar.date(self.instant(number, dtype)?))
     }

@@ -87,3 +87,20 @@ fn a_job_of_version_1_opens_only_if_it_is_finished() {
     sandbox.refuses("tensor sum unfinished-1.zarr", "--part 1/2 is not");
     sandbox.prints(&[("tensor convert finished-1.zarr", "[0, 1, 2, 3, 4, 5, 6, 7]")]);
 }
+
+#[test]
+fn labels_and_geometry_of_version_1_are_read() {
+    let (sandbox, science) = (sandbox_with_stored_files(), project("fixtures/science"));
+    for (stored, original, label) in [
+        ("labels-1.safetensors", "later.nc", "degrees_north"),
+        ("geometry-1.zarr", "bold.nii.gz", "sform"),
+    ] {
+        sandbox.ok(&format!(
+            "tensor diff {stored} '{}' --attributes",
+            science.join(original).display()
+        ));
+        sandbox.ok(&format!(
+            "tensor flip {stored} then info --metadata | grep -q {label}"
+        ));
+    }
+}

@@ -43,6 +43,7 @@ impl Entry {
         }
     }
 
+    /// The shape that the header gives, which is known even if the values cannot be read.
     pub fn shape(&self) -> &[usize] {
         match self {
             Self::Array(array) => array.tensor.shape(),

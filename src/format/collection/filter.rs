@@ -78,6 +78,7 @@ fn any_hits(patterns: &[Pattern], owner: &str, names: &[&str]) -> Vec<bool> {
 const NO_COLLECTION: &str = "no INPUT is a collection";
 
 impl Filter {
+    /// The filter of a command line, from what its four options were given.
     pub fn new(
         keys: &[String],
         excluded: &[String],
@@ -161,10 +162,12 @@ impl Filter {
             .any(|it| pattern::hits(&it.text, &[name])[0])
     }
 
+    /// Whether `--include` was given.
     pub fn names_files(&self) -> bool {
         !self.included.is_empty()
     }
 
+    /// Whether any option picks or drops members.
     pub fn is_active(&self) -> bool {
         !self.keys.is_empty() || !self.excluded.is_empty() || self.rank.is_some()
     }

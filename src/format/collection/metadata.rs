@@ -6,6 +6,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::labels::Attributes;
 
+/// The attributes of a file and of its groups, as against those of its members.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Metadata {
     /// Those of the file itself.

@@ -162,6 +162,7 @@ pub enum Order {
     ByName,
 }
 
+/// Members with distinct names. None is read until it is loaded.
 #[derive(Clone)]
 pub struct Collection {
     pub members: Vec<Member>,

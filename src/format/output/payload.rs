@@ -28,6 +28,7 @@ pub struct WriteOptions {
     pub picture: PictureOptions,
 }
 
+/// A version of the Zarr format.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum ZarrVersion {
     V2,
@@ -35,6 +36,7 @@ pub enum ZarrVersion {
     V3,
 }
 
+/// How a Zarr store is cut up and compressed.
 #[derive(Debug, Clone, Default)]
 pub struct ZarrOptions {
     pub version: ZarrVersion,
@@ -53,6 +55,7 @@ pub struct SharedJob {
     pub command: String,
 }
 
+/// How numbers become the pixels of a PNG.
 #[derive(Debug, Clone, Default)]
 pub struct PictureOptions {
     /// The values that are drawn darkest and lightest.
@@ -166,6 +169,7 @@ impl Payload {
         self
     }
 
+    /// Whether the members have names of their own, and are not one lone tensor.
     pub fn is_collection(&self) -> bool {
         self.order.is_some()
     }
