@@ -4,13 +4,16 @@
 //! NumPy. Along an axis, values always pair by position, so two files must agree on its coordinates.
 
 use super::array::{Array, Coordinate, Labels, Name, Role};
-use super::compare::Mismatch;
+use super::axes::signed;
+use super::compare::{Mismatch, projection_mismatch};
 use super::rule::{AxisOrigin, Effect, Rule};
 use crate::engine::Engine;
 use crate::error::{Error, Result, error, fail};
 use crate::exec::Value;
 use crate::graph::Tensor;
 use crate::layout::{Dims, Layout};
+use crate::ops::elementwise::{Binary, binary};
+use crate::ops::reduce::{Reduction, reduce};
 use crate::phrases::shown;
 
 /// The result of an element-wise operation on the operands, with the labels that it inherits. The
@@ -102,6 +105,7 @@ fn adopt(
 ///
 /// Those that are matched by name get the axes of all of them, in the order in which they first
 /// appear, with length 1 where they lack one. The others stay as they are.
+/// Operands that hold times all count them as the first of them does.
 pub fn align(engine: &Engine, operands: &[&Array]) -> Result<Vec<Array>> {
     let named = Vec::from_iter(
         operands
@@ -125,25 +129,55 @@ pub fn align(engine: &Engine, operands: &[&Array]) -> Result<Vec<Array>> {
     }
     let aligned = |operand: &&Array| match operand.is_matched_by_name() && named.len() > 1 {
         true => operand.on_axes(engine, &names),
-        false => match operands.iter().find(|image| is_ruler_of(operand, image)) {
+        false => match operands.iter().find(|image| lies_along(operand, image)) {
             Some(image) => {
                 operand.on_axes(engine, &Vec::from_iter(image.labels().names().cloned()))
             }
             None => Ok((*operand).clone()),
         },
     };
-    operands.iter().map(aligned).collect()
+    let clock = operands.iter().find(|it| it.time_units().is_some());
+    let in_one_epoch = |operand: Result<Array>| {
+        clock.map_or(operand.clone(), |clock| {
+            operand?.with_times_like(engine, clock)
+        })
+    };
+    operands.iter().map(aligned).map(in_one_epoch).collect()
 }
 
-/// Whether `ruler` has a value for each coordinate of one axis of an image, as `x.y > 0` has. Images
+/// Whether `list` has a value for each coordinate of one axis of an image, as `x.y > 0` has. Images
 /// are matched by position, which would put such values on the last axis.
-fn is_ruler_of(ruler: &Array, image: &Array) -> bool {
-    let axis = ruler
+fn lies_along(list: &Array, image: &Array) -> bool {
+    let axis = list
         .labels()
         .coordinate_of_axis(0)
-        .filter(|_| ruler.tensor.rank() == 1);
+        .filter(|_| list.tensor.rank() == 1);
     let is_named = image.tensor.rank() > 1 && image.labels().names().count() == image.tensor.rank();
     is_named && axis.is_some_and(|it| image.labels().coordinate(&it.name).is_some())
+}
+
+/// xarray's `dot`: the products of two arrays, summed over the axes that they share by name.
+pub fn dot(engine: &Engine, first: &Array, second: &Array) -> Result<Array> {
+    let products = combine(engine, &[first, second], Effect::Computes, |it| {
+        binary(engine, Binary::Mul, &it[0], &it[1])
+    })?;
+    let shared = first
+        .labels()
+        .names()
+        .filter(|name| second.length(name).is_some());
+    let axes = Dims::from_iter(shared.filter_map(|name| products.labels().position(name)));
+    let sums = reduce(
+        Reduction::Sum,
+        &products.tensor,
+        Some(&signed(&axes)),
+        false,
+    )?;
+    products.followed_by(
+        engine,
+        &Rule::of_reduction(products.tensor.rank(), &axes, false),
+        Effect::Computes,
+        sums,
+    )
 }
 
 impl Array {
@@ -215,6 +249,11 @@ pub(super) fn check_grids(engine: &Engine, first: &Array, second: &Array) -> Res
             );
         }
     }
+    if let Some(mismatch) =
+        projection_mismatch(first.labels(), second.labels()).filter(|_| are_apart)
+    {
+        return Err(other_projection([own_file, other_file], &mismatch));
+    }
     let pairs_up = |axis: &Name| {
         let is_time = first.is_time_axis(axis) || second.is_time_axis(axis);
         !is_time && first.length(axis) == second.length(axis)
@@ -232,20 +271,51 @@ pub(super) fn check_grids(engine: &Engine, first: &Array, second: &Array) -> Res
             .labels()
             .coordinate(&coordinate.name)
             .filter(|_| is_compared)
-            && let Some(mismatch) = coordinate.mismatch(engine, other)?
         {
-            return Err(disagreement(
-                &coordinate.name,
-                [own_file, other_file],
-                &mismatch,
-            ));
+            check_same(engine, [coordinate, other], [own_file, other_file])?;
         }
     }
     Ok(())
 }
 
+/// Fails unless a coordinate has the same units and values in two files.
+pub(super) fn check_same(
+    engine: &Engine,
+    [own, other]: [&Coordinate; 2],
+    files: [&str; 2],
+) -> Result<()> {
+    check_units([own, other], files)?;
+    own.mismatch(engine, other)?.map_or(Ok(()), |mismatch| {
+        Err(disagreement(&own.name, files, &mismatch))
+    })
+}
+
+/// Fails if two files give a coordinate in different units.
+pub(super) fn check_units(
+    [own, other]: [&Coordinate; 2],
+    [own_file, other_file]: [&str; 2],
+) -> Result<()> {
+    if let Some([units, other_units]) = own.other_units(other).map(|it| it.map(shown)) {
+        let name = shown(&own.name);
+        fail!(
+            "{name} is in '{units}' in {own_file}, but in '{other_units}' in {other_file}; convert one with 'mul FACTOR --only {name} --metadata {name}:units=UNITS'"
+        );
+    }
+    Ok(())
+}
+
+/// The error for two files whose maps have different projections.
+pub(super) fn other_projection(
+    [own, other]: [&str; 2],
+    Mismatch { first, second, .. }: &Mismatch,
+) -> Error {
+    error!(
+        "the projection has {first} in {own}, but {second} in {other}; reproject one, or pair them by position with --no-labels"
+    )
+}
+
 /// The error for two files that disagree on a coordinate, with the remedy.
-pub(super) fn disagreement(name: &str, [own, other]: [&str; 2], mismatch: &Mismatch) -> Error {
+fn disagreement(name: &str, [own, other]: [&str; 2], mismatch: &Mismatch) -> Error {
     let (name, Mismatch { first, second, .. }) = (shown(name), mismatch);
     let remedy = match mismatch.is_reversal {
         true => format!("it runs the other way, so 'flip --axis {name}' one of them"),

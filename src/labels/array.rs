@@ -119,8 +119,8 @@ pub enum Role {
     Bounds(Name),
     /// Its attributes describe a map's projection.
     GridMapping,
-    /// It holds strings, which no step computes on.
-    Remark,
+    /// It is a variable of strings. No step computes on those, so it follows as a coordinate does.
+    Strings,
 }
 
 /// Whether a reader gives the values that a file means, or the numbers that it stores.
@@ -238,6 +238,20 @@ impl Labels {
     pub fn coordinate_of_axis(&self, axis: usize) -> Option<&Coordinate> {
         self.coordinate(self.axis(axis)?)
             .filter(|it| it.is_of_axis())
+    }
+
+    /// One of the coordinates with the attributes that give its units, which for bounds are its owner's.
+    pub(super) fn with_units(&self, coordinate: &Coordinate) -> Coordinate {
+        let mut coordinate = coordinate.clone();
+        let has_none = coordinate.attributes().get("units").is_none();
+        if let Some(owner) = coordinate
+            .bounds_of()
+            .filter(|_| has_none)
+            .and_then(|it| self.coordinate(it))
+        {
+            coordinate.array.labels_mut().attributes = owner.attributes().clone();
+        }
+        coordinate
     }
 
     /// Adds a coordinate, in place of any of its name and of that one's bounds.

@@ -2,17 +2,19 @@
 //!
 //! Coordinates are compared within the rounding of the narrower dtype, and times as instants.
 
-use super::array::{Array, Coordinate, Role};
+use super::array::{Array, Coordinate, Labels, Role};
 use super::attributes::{Attribute, Attributes};
-use super::coordinate::{mapped_numbers, rounding};
+use super::coordinate::{mapped_numbers, slack};
+use super::references;
+use super::rule::Effect;
 use super::time::TimeUnits;
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
-use crate::error::Result;
+use crate::error::{Result, fail};
 use crate::exec::Pass;
 use crate::graph::Tensor;
 use crate::layout::{Dims, unravel};
-use crate::phrases::{listed, shown};
+use crate::phrases::{listed, quoted, shown};
 
 /// Which attributes must be equal.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -144,13 +146,20 @@ impl Coordinate {
                 |a, b| units.are_one_instant((a, dtypes[0]), other_units, (b, dtypes[1]));
             return first_mismatch(engine, tensors, are_alike);
         }
-        // A computed grid is least exact near 0, where it has the error of its larger values.
-        let mut magnitude: f64 = 0.0;
+
+        let (mut magnitude, mut previous, mut spacing) = (0f64, f64::NAN, 0f64);
         first_mismatch(engine, tensors, |a, b| {
             if a.is_finite() {
                 magnitude = magnitude.max(a.real().abs());
+                spacing = Some((a.real() - previous).abs())
+                    .filter(|&it| it > 0.0)
+                    .unwrap_or(spacing);
+                previous = a.real();
             }
-            let slack = rounding(dtypes[0], magnitude).max(rounding(dtypes[1], magnitude));
+            let slack = dtypes
+                .map(|dtype| slack(dtype, a.real(), magnitude, spacing))
+                .into_iter()
+                .fold(0.0, f64::max);
             let is_near = slack > 0.0 && (a.real() - b.real()).abs() <= slack;
             is_near
                 || a.compare(b)
@@ -214,17 +223,25 @@ pub fn label_difference(
     if in_attributes.is_some() {
         return Ok(in_attributes);
     }
+    if got.is_matched_by_name() && expected.is_matched_by_name() && own.axes != wanted.axes {
+        let [axes, expected] =
+            [own, wanted].map(|it| listed(&Vec::from_iter(it.names().map(|name| shown(name)))));
+        return Ok(Some(format!("the axes are {axes}, expected {expected}")));
+    }
+    if let Some(Mismatch { first, second, .. }) = projection_mismatch(own, wanted) {
+        return Ok(Some(format!(
+            "the projection has {first}, expected {second}"
+        )));
+    }
     if let (Some(geometry), Some(other)) = (&own.geometry, &wanted.geometry) {
         return Ok(geometry.difference(other, |axis| got.length(axis).unwrap_or(1)));
     }
-    for coordinate in own
-        .coordinates
-        .iter()
-        .filter(|it| it.role == Role::Position)
-    {
+    let is_place = |it: &&Coordinate| matches!(it.role, Role::Position | Role::Bounds(_));
+    for coordinate in own.coordinates.iter().filter(is_place) {
         let Some(other) = wanted.coordinate(&coordinate.name) else {
             continue;
         };
+        let (coordinate, other) = (&own.with_units(coordinate), &wanted.with_units(other));
         let name = shown(&coordinate.name);
         if let Some(Mismatch {
             first,
@@ -241,15 +258,65 @@ pub fn label_difference(
                 "{name} is {first}, expected {second}{remark}"
             )));
         }
-        let is_same_angle = (coordinate.is_latitude() && other.is_latitude())
-            || (coordinate.is_longitude() && other.is_longitude());
         if let Some(difference) = units_difference(coordinate.attributes(), other.attributes())
-            && !is_same_angle
+            && coordinate.other_units(other).is_some()
         {
             return Ok(Some(format!("of {name}, {difference}")));
         }
     }
     Ok(None)
+}
+
+/// The attributes of the projection that an array's `grid_mapping` names, or else of its only one.
+fn projection(labels: &Labels) -> Option<&Attributes> {
+    let named = references::names(&labels.attributes, references::GRID_MAPPING);
+    let mut all = labels
+        .coordinates
+        .iter()
+        .filter(|it| it.role == Role::GridMapping);
+    let own = all.clone().find(|it| named.first() == Some(&&*it.name));
+    own.or(all.next().filter(|_| all.next().is_none()))
+        .map(Coordinate::attributes)
+}
+
+/// How the map projections of two arrays differ, if both have one. Their parameters decide, since one
+/// projection can be written in many ways. Only where they share no number does its text decide.
+pub(super) fn projection_mismatch(own: &Labels, other: &Labels) -> Option<Mismatch> {
+    let (own, other) = (projection(own)?, projection(other)?);
+    let shared = own
+        .0
+        .iter()
+        .filter_map(|(name, value)| Some((name, value, other.get(name)?)));
+    let numbers = |value: &Attribute| value.numbers().filter(|_| !value.json().is_string());
+    let has_numbers = shared
+        .clone()
+        .any(|(_, a, b)| numbers(a).and(numbers(b)).is_some());
+    let differs = |&(name, a, b): &(&String, &Attribute, &Attribute)| match (
+        numbers(a),
+        numbers(b),
+        name.as_str(),
+    ) {
+        (Some(a), Some(b), _) => a
+            .iter()
+            .zip(&b)
+            .any(|(a, b)| (a.real() - b.real()).abs() > 1e-6 * a.real().abs()),
+        (.., "grid_mapping_name" | "epsg_code") => a.json() != b.json(),
+        (.., "crs_wkt" | "spatial_ref") => !has_numbers && a.json() != b.json(),
+        _ => false,
+    };
+    let (name, a, b) = shared.into_iter().find(differs)?;
+    let [first, second] = [a, b].map(|it| {
+        format!(
+            "{} {}",
+            shown(name),
+            quoted(it.json().to_string().trim_matches('"').as_bytes())
+        )
+    });
+    Some(Mismatch {
+        first,
+        second,
+        is_reversal: false,
+    })
 }
 
 /// The values of `got` as `expected` would have them, if both hold times, and in different units.
@@ -274,7 +341,7 @@ pub fn in_time_units_of(engine: &Engine, got: &Array, expected: &Array) -> Resul
 
 impl Array {
     /// The units of the times that the array holds. The bounds of cells have those of their coordinate.
-    fn time_units(&self) -> Option<TimeUnits> {
+    pub fn time_units(&self) -> Option<TimeUnits> {
         let labels = self.labels();
         let is_itself = |it: &&Coordinate| {
             it.array.labels().axes == labels.axes && labels.attributes.get("units").is_none()
@@ -285,6 +352,39 @@ impl Array {
             .filter(is_itself)
             .find_map(|it| labels.coordinate(it.bounds_of()?));
         TimeUnits::of(owner.map_or(&labels.attributes, Coordinate::attributes)).ok()
+    }
+
+    /// The array with its times counted as those of `like` are, if both hold times in different units.
+    pub fn with_times_like(&self, engine: &Engine, like: &Self) -> Result<Self> {
+        let (Some(from), Some(to)) = (self.time_units(), like.time_units()) else {
+            return Ok(self.clone());
+        };
+        if !from.calendar.agrees_with(to.calendar) {
+            let [own, other] = [from, to].map(|it| it.calendar.name());
+            fail!(
+                "{} has the calendar {own}, but {} has {other}; --no-labels takes their times as plain numbers",
+                self.file(),
+                like.file()
+            );
+        }
+        if from == to {
+            return Ok(self.clone());
+        }
+        let mut converted = self.with_values(
+            engine,
+            Effect::Preserves,
+            rebased(engine, &self.tensor, from, to)?,
+        )?;
+        let attributes = &mut converted.labels_mut().attributes;
+        attributes.remove(&["units", "calendar"]);
+        attributes.0.extend(
+            like.labels()
+                .attributes
+                .clone()
+                .take(&["units", "calendar"])
+                .0,
+        );
+        Ok(converted)
     }
 }
 

@@ -63,16 +63,25 @@ pub fn listed_indices(indices: impl IntoIterator<Item = usize>) -> Tensor {
     )
 }
 
-/// How far two values of this dtype may be apart by rounding alone, among values of this magnitude.
-pub fn rounding(dtype: DType, magnitude: f64) -> f64 {
-    match dtype {
+/// How far a value of a coordinate may be off by rounding alone. A computed grid has, near 0, the error of
+/// its largest `magnitude`; that is allowed only while it is far less than the `spacing` of the values.
+pub fn slack(dtype: DType, value: f64, magnitude: f64, spacing: f64) -> f64 {
+    let epsilon = match dtype {
         _ if dtype.kind() < Kind::Float => 0.0,
         // Grids of doubles are computed, so their values are some steps from the nearest double.
-        DType::F64 => 64.0 * f64::EPSILON * magnitude,
-        DType::F32 => f64::from(f32::EPSILON) * magnitude,
-        _ => magnitude / 1024.0,
-    }
+        DType::F64 => 64.0 * f64::EPSILON,
+        DType::F32 => f32::EPSILON.into(),
+        _ => 1.0 / 1024.0,
+    };
+    (epsilon * value.abs().min(f64::MAX)).max((epsilon * magnitude).min(spacing / 1000.0))
 }
+
+/// Spellings of one unit, as files of different makers have them.
+const SYNONYMS: [&[&str]; 3] = [
+    &["m", "meter", "meters", "metre", "metres"],
+    &["km", "kilometer", "kilometers", "kilometre", "kilometres"],
+    &["hPa", "mb", "mbar", "millibar", "millibars"],
+];
 
 impl Array {
     /// One of the array's coordinates as an array in its own right, with the coordinates along its axes.
@@ -169,6 +178,24 @@ impl Coordinate {
             visit(position, units.instant(number, dtype));
             Ok(())
         })
+    }
+
+    /// The units of this coordinate and of another, if both have some and they are not the same. Units of
+    /// time are never given, since times are compared as instants.
+    pub(super) fn other_units<'a>(&'a self, other: &'a Self) -> Option<[&'a str; 2]> {
+        let [own, theirs] = [
+            self.attributes().text("units")?,
+            other.attributes().text("units")?,
+        ];
+        let are_alike = own == theirs
+            || SYNONYMS
+                .iter()
+                .any(|names| names.contains(&own) && names.contains(&theirs))
+            || [own, theirs]
+                .iter()
+                .all(|it| it.to_lowercase().starts_with("degree"))
+            || [self, other].iter().all(|it| it.time_units().is_ok());
+        (!are_alike).then_some([own, theirs])
     }
 
     /// Whether any of its times is not a midnight.

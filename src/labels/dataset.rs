@@ -2,7 +2,7 @@
 //!
 //! A file has its coordinates as members beside the variables, and ties them together by CF's
 //! attributes. A step wants each variable with its own coordinates. [`Ties`] reads the convention,
-//! and [`gather`] is its inverse.
+//! and [`coordinates_of`] is its inverse.
 
 use std::collections::{HashMap, HashSet};
 
@@ -61,7 +61,7 @@ impl<'a> Ties<'a> {
         {
             self.roles.insert(path.into(), Role::Position);
         } else if labels.is_text {
-            self.roles.entry(path.into()).or_insert(Role::Remark);
+            self.roles.entry(path.into()).or_insert(Role::Strings);
         }
         for axis in labels.names() {
             self.named.extend(self.resolve(group, axis));
@@ -94,7 +94,7 @@ impl<'a> Ties<'a> {
 
     fn mention(&mut self, group: &str, name: &str, role: Role) {
         if let Some(path) = self.resolve(group, name) {
-            if matches!(self.roles.get(&path), None | Some(Role::Remark)) || role != Role::Position
+            if matches!(self.roles.get(&path), None | Some(Role::Strings)) || role != Role::Position
             {
                 self.roles.insert(path.clone(), role);
             }
@@ -208,8 +208,8 @@ pub fn attach_new(path: &str, variable: &mut Array, coordinates: &[Coordinate]) 
     !new.is_empty()
 }
 
-/// Whether a variable has lost a coordinate of its group, but still has all its axes. It would get the
-/// coordinate back from the other variables, though that no longer holds.
+/// Whether a variable has lost a coordinate of its group, but still has all its axes. A file would
+/// give the variable that coordinate again, wrongly, so the dataset must not keep it.
 fn lacks(path: &str, variable: &Array, coordinate: &Coordinate) -> bool {
     let (labels, mut axes) = (
         variable.labels(),
@@ -225,7 +225,7 @@ fn lacks(path: &str, variable: &Array, coordinate: &Coordinate) -> bool {
 
 /// The coordinates that the variables have among them, but for those on which they disagree, and
 /// those that have the path of a variable.
-pub fn gather(engine: &Engine, variables: &[(String, Array)]) -> Result<Vec<Coordinate>> {
+pub fn coordinates_of(engine: &Engine, variables: &[(String, Array)]) -> Result<Vec<Coordinate>> {
     let mut dropped: HashSet<String> = variables.iter().map(|(path, _)| path.clone()).collect();
     let (mut all, mut places) = (Vec::<Coordinate>::new(), HashMap::new());
     for coordinate in variables

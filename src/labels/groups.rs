@@ -74,7 +74,7 @@ impl Groups {
 
     /// The axes of an array that a key divides. A variable that has only some of the key's axes is
     /// repeated along the others, so the array to divide is given too. `None` for one that has none.
-    pub fn of_axes(
+    pub fn divided_axes(
         engine: &Engine,
         scope: &Scope,
         array: &Array,
@@ -98,14 +98,14 @@ impl Groups {
         }
     }
 
-    /// Divides an array that has axes of the key. Gives it too, as [`Self::of_axes`] does.
+    /// Divides an array that has axes of the key. Gives it too, as [`Self::divided_axes`] does.
     pub fn of(
         engine: &Engine,
         scope: &Scope,
         original: &Array,
         key: &Key,
     ) -> Result<(Array, Self)> {
-        let Some((array, axes)) = Self::of_axes(engine, scope, original, key)? else {
+        let Some((array, axes)) = Self::divided_axes(engine, scope, original, key)? else {
             fail!("it has none of the key's axes");
         };
         let (numbers, keys) = match key {
@@ -191,7 +191,9 @@ impl Key {
             gather(engine, &listed_indices(places), &groups.numbers, 0)?.collected(engine)?;
         let mut values = gather(engine, &results.tensor, &indices, axis as i64)?;
         let is_stray = Formula(engine).compare(&groups.numbers, Comparison::Lt, 0)?;
-        if first_mismatch(engine, [&is_stray, &is_stray], |flag, _| flag.real() == 0.0)?.is_some() {
+        let has_strays =
+            first_mismatch(engine, [&is_stray, &is_stray], |flag, _| flag.real() == 0.0)?.is_some();
+        if has_strays {
             let mask = on_axes(
                 &is_stray,
                 &Dims::from_iter(axis..axis + is_stray.rank()),
@@ -215,6 +217,17 @@ impl Key {
                 .iter()
                 .map(|&own| array.labels().axis(own).cloned())
                 .collect();
+        }
+        if !has_strays && array.length(name).is_none() && array.is_matched_by_name() {
+            let mut keys = groups.keys.array.gathered(engine, &groups.numbers, 0)?;
+            let axes = groups
+                .axes
+                .iter()
+                .map(|&own| array.labels().axis(own).cloned());
+            keys.labels_mut().axes.splice(..groups.axes.len(), axes);
+            spread
+                .labels_mut()
+                .set_coordinate(Coordinate::new(name.clone(), keys));
         }
         Ok(spread)
     }
@@ -297,6 +310,13 @@ fn on_axes_by_shape(scope: &Scope, array: &Array, key: &Array) -> Result<Option<
             listed(shape)
         ),
     };
+    if let (Some(place), Some(own)) = (&key.labels().geometry, &array.labels().geometry)
+        && let Some(difference) = place.difference(own, |axis| key.length(axis).unwrap_or(1))
+    {
+        fail!(
+            "the key lies elsewhere than the values: {difference}; resample it to their grid, or pair them by position with --no-labels"
+        );
+    }
     let numbers = Vec::from_iter((first..first + wanted.len()).map(|it| Axis::Number(it as i64)));
     let axes = scope.resolve(array, &numbers)?;
     if axes.as_ref().is_some_and(|axes| axes.len() != wanted.len()) {

@@ -1,5 +1,6 @@
 //! Values at other coordinates, linear or nearest, as xarray's `interp` gives them.
 
+use super::align::check_units;
 use super::array::{Array, Coordinate};
 use super::coordinate::{listed_indices, listed_numbers};
 use super::rule::{AxisOrigin, Effect, Rule};
@@ -120,6 +121,7 @@ impl Array {
                 "the axis {name} has no coordinate of numbers to interpolate between"
             );
         };
+        check_units([own, target], [self.file(), target.array.file()])?;
         let known = Vec::from_iter(
             own.array
                 .tensor
@@ -149,11 +151,11 @@ impl Array {
             let values = brackets.apply(engine, &array.tensor, axis, method)?;
             let mut rule = Rule::unchanged(values.rank()).with(axis, AxisOrigin::Renewed(axis));
             if !target.array.shape().is_empty() {
-                return array.followed_by(engine, &rule, Effect::Preserves, values);
+                return array.followed_by(engine, &rule, Effect::Averages, values);
             }
             rule.axes.remove(axis);
             let shape = [&values.shape()[..axis], &values.shape()[axis + 1..]].concat();
-            array.followed_by(engine, &rule, Effect::Preserves, values.reshaped(&shape))
+            array.followed_by(engine, &rule, Effect::Averages, values.reshaped(&shape))
         };
         let mut result = along(self, axis)?;
         for coordinate in &self.labels().coordinates {

@@ -3,13 +3,13 @@
 //! The parts' axes are matched by name. Coordinates along the joined axis are joined too, times in
 //! the first part's units, and all others must agree.
 
-use super::align::disagreement;
-use super::array::{Array, Coordinate, Labels, Name, Packed, Role};
+use super::align::{check_same, check_units, other_projection};
+use super::array::{Array, Coordinate, Name, Packed, Role};
 use super::axes::{Axis, Scope};
-use super::compare::{first_mismatch, order_like, rebased};
+use super::compare::{Mismatch, first_mismatch, order_like, projection_mismatch, rebased};
 
 use super::rule::{AxisOrigin, Effect, Rule};
-use super::time::TimeUnits;
+
 use crate::dtype::Scalar;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -51,6 +51,8 @@ struct Started<'a> {
 struct CoordinateJoiner<'a> {
     first: Coordinate,
     parts: CoordinateParts<'a>,
+    /// Whether it is a single value that every part so far has had, which then stays one.
+    is_constant: bool,
 }
 
 enum CoordinateParts<'a> {
@@ -202,12 +204,12 @@ impl<'a> Started<'a> {
         };
         let (mut along, mut fixed) = (Vec::new(), Vec::new());
         for coordinate in &labels.coordinates {
-            // A single value that is named after the new axis says where its part belongs on it.
+            // Single values that differ between the parts make a coordinate along a new axis.
+            let is_single =
+                coordinate.array.shape().is_empty() && coordinate.role != Role::GridMapping;
             let place = joined_name.and_then(|axis| match how {
                 Join::Concat => coordinate.array.labels().position(axis),
-                Join::Stack => {
-                    (coordinate.bounds_of().unwrap_or(&coordinate.name) == &**axis).then_some(0)
-                }
+                Join::Stack => (is_single || coordinate.bounds_of() == Some(axis)).then_some(0),
             });
             let parts = match place {
                 None => {
@@ -227,6 +229,7 @@ impl<'a> Started<'a> {
             along.push(CoordinateJoiner {
                 first: coordinate.clone(),
                 parts,
+                is_constant: is_single && joined_name != Some(&coordinate.name),
             });
         }
         Ok(Self {
@@ -252,12 +255,13 @@ impl<'a> Started<'a> {
         part: Array,
     ) -> Result<Array> {
         let (first, own) = (&self.first, self.first.labels());
+        let part = part.with_times_like(engine, first)?;
         self.skips_nan |= part.labels().skips_nan;
         self.has_one_geometry &= own.geometry == part.labels().geometry;
         self.has_one_quantity &= !part.is_labelled()
             || own.attributes.text("units") == part.labels().attributes.text("units");
         if !first.is_matched_by_name() || !part.is_matched_by_name() {
-            // Parts that are paired by position share only what is sure to hold of both.
+            // Parts that are paired by position may lie elsewhere, and then the first one's coordinates go.
             self.fixed
                 .retain(|it| part.labels().coordinate(&it.name).is_none() || self.has_one_geometry);
             return Ok(part);
@@ -284,48 +288,64 @@ impl<'a> Started<'a> {
                 self.name
             );
         }
-        let mut shared = Vec::new();
+        let (name, mut shared) = (name(), Vec::new());
+        let (files, are_apart) = ([&*self.name, &name], own.dataset != part.labels().dataset);
+        if let Some(mismatch) = projection_mismatch(own, part.labels()) {
+            return Err(other_projection(files, &mismatch));
+        }
+        if let Some(axis) = own
+            .axis(self.position)
+            .filter(|_| how == Join::Concat && are_apart)
+            && own.coordinate(axis).is_some() != part.labels().coordinate(axis).is_some()
+        {
+            fail!(
+                "only one of {} and {name} has a coordinate {1}; --exclude {1} joins them without it",
+                self.name,
+                shown(axis)
+            );
+        }
         for coordinate in std::mem::take(&mut self.fixed) {
             let other = part
                 .labels()
                 .coordinate(&coordinate.name)
                 .filter(|_| coordinate.role != Role::GridMapping);
-            let may_differ = coordinate.array.shape().is_empty()
-                || coordinate.role != Role::Position
-                || (how == Join::Stack
-                    && coordinate
-                        .array
-                        .labels()
-                        .names()
-                        .any(|axis| first.is_time_axis(axis)));
-            match other
-                .map(|other| coordinate.mismatch(engine, other))
-                .transpose()?
-                .flatten()
+            let (Some(other), mine) = (
+                other.map(|it| part.labels().with_units(it)),
+                own.with_units(&coordinate),
+            ) else {
+                shared.push(coordinate);
+                continue;
+            };
+            let is_single = coordinate.array.shape().is_empty();
+            let is_along_time = coordinate
+                .array
+                .labels()
+                .names()
+                .any(|axis| first.is_time_axis(axis));
+            if coordinate.role == Role::Position
+                && !is_single
+                && !(how == Join::Stack && is_along_time)
             {
-                None => shared.push(coordinate),
-                Some(_) if may_differ => {}
-                Some(mismatch) => {
-                    return Err(disagreement(
-                        &coordinate.name,
-                        [&self.name, &name()],
-                        &mismatch,
-                    ));
+                check_same(engine, [&mine, &other], files)?;
+            } else if let Some(Mismatch { first, second, .. }) = mine.mismatch(engine, &other)? {
+                let label = shown(&coordinate.name);
+                match how {
+                    _ if !are_apart || coordinate.bounds_of().is_some() => {}
+                    Join::Stack => engine.note(format!(
+                        "the inputs differ in {label}, so the result has none"
+                    )),
+                    Join::Concat => fail!(
+                        "{label} lacks the joined axis, and is {first} in {}, but {second} in {name}; --exclude {label} leaves it out",
+                        self.name
+                    ),
                 }
+                continue;
             }
+            shared.push(coordinate);
         }
         self.fixed = shared;
         part.permuted(engine, &order)
     }
-}
-
-/// The units of a coordinate's times, which for bounds are those of their coordinate.
-fn time_units(owner: &Labels, coordinate: &Coordinate) -> Option<TimeUnits> {
-    let named = coordinate.bounds_of().filter(|_| !coordinate.is_time());
-    named
-        .map_or(Some(coordinate), |name| owner.coordinate(name))?
-        .time_units()
-        .ok()
 }
 
 impl CoordinateJoiner<'_> {
@@ -342,6 +362,7 @@ impl CoordinateJoiner<'_> {
         let Some(order) = order_like(&own.array, &self.first.array) else {
             return Ok(false);
         };
+        self.is_constant = self.is_constant && self.first.mismatch(engine, own)?.is_none();
         let joiner = match (&mut self.parts, own.array.labels().is_text) {
             (CoordinateParts::Numbers(joiner), false) => joiner,
             (CoordinateParts::Strings(strings), true) => {
@@ -352,8 +373,8 @@ impl CoordinateJoiner<'_> {
         };
         let (values, coordinate) = (own.array.tensor.permuted(&order), shown(&own.name));
         let values = match (
-            time_units(first.labels(), &self.first),
-            time_units(part.labels(), own),
+            first.labels().with_units(&self.first).time_units().ok(),
+            part.labels().with_units(own).time_units().ok(),
         ) {
             (Some(to), Some(from)) if !to.calendar.agrees_with(from.calendar) => fail!(
                 "{name} has the calendar {}, but {first_name} has {}, so their times cannot be joined; --no-labels joins plain numbers",
@@ -362,19 +383,13 @@ impl CoordinateJoiner<'_> {
             ),
             (Some(to), Some(from)) if to != from => rebased(engine, &values, from, to)?,
             (Some(_), Some(_)) => values.collected(engine)?,
-            _ => {
-                if let [Some(units), Some(other)] =
-                    [&self.first, own].map(|it| it.attributes().text("units"))
-                    && units != other
-                    && !(own.is_latitude() || own.is_longitude())
-                {
-                    let [units, other] = [units, other].map(shown);
-                    fail!(
-                        "{coordinate} is in '{other}' in {name}, but in '{units}' in {first_name}; give both the same units"
-                    );
-                }
+            (None, None) => {
+                check_units([&self.first, own], [first_name, name])?;
                 values.collected(engine)?
             }
+            _ => fail!(
+                "{coordinate} holds dates in only one of {first_name} and {name}; give the other its units with --metadata {coordinate}:units=UNITS"
+            ),
         };
         joiner.push(
             || format!("{coordinate} of {name}"),
@@ -385,6 +400,9 @@ impl CoordinateJoiner<'_> {
     }
 
     fn finish(self, how: Join, axis: Option<&Name>) -> Result<Coordinate> {
+        if self.is_constant {
+            return Ok(self.first);
+        }
         let mut labels = self.first.array.labels().clone();
         labels.encoding = Default::default();
         labels.attributes.remove(&["actual_range"]);

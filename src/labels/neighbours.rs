@@ -222,12 +222,11 @@ impl Coarsening {
     /// A statistic of each block, which lies at the mean of the block's coordinates.
     pub fn reduce(
         &self,
-        reducer: (&Engine, &str, Nans),
+        (engine, subject, nans): (&Engine, &str, Nans),
         array: &Array,
         statistic: Statistic,
         ddof: f64,
     ) -> Result<Array> {
-        let (engine, subject, nans) = reducer;
         let (blocks, inner) = self.split(engine, array)?;
         let reducer = Reducer {
             engine,

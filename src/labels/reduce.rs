@@ -163,7 +163,7 @@ impl Reducing {
             ..0,
             vec![AxisOrigin::New(is_named.then(|| name.clone())); fractions.tensor.rank()],
         );
-        let mut result = array.followed_by(engine, &rule, Effect::Preserves, found)?;
+        let mut result = array.followed_by(engine, &rule, Effect::Averages, found)?;
         if is_named {
             result.labels_mut().set_coordinate(Coordinate::of_axis(
                 &name,
@@ -236,7 +236,7 @@ impl Reducing {
         if self.keepdims {
             fail!("groups take the place of their axes, so there are none to keep");
         }
-        if Groups::of_axes(engine, scope, array, key)?.is_none() {
+        if Groups::divided_axes(engine, scope, array, key)?.is_none() {
             let Some(axes) = self.axes.clone() else {
                 return Ok(array.clone());
             };

@@ -19,12 +19,9 @@ use crate::ops::gather::gather;
 use crate::ops::generate::arange;
 
 /// What no longer holds of values that have been computed.
-#[rustfmt::skip]
-const MEANING_ATTRIBUTES: [&str; 8] = [
-    "units", "standard_name", "long_name", "calendar", "flag_values", "flag_masks", "flag_meanings",
-    "bounds",
-];
-
+const MEANING_ATTRIBUTES: [&str; 5] = ["units", "standard_name", "long_name", "calendar", "bounds"];
+/// What no longer holds of values that lie between the old ones.
+const FLAG_ATTRIBUTES: [&str; 3] = ["flag_values", "flag_masks", "flag_meanings"];
 /// What no longer holds once a single value has gone.
 const RANGE_ATTRIBUTES: [&str; 1] = ["actual_range"];
 
@@ -61,8 +58,10 @@ pub struct Rule {
 /// What an operation does to the values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
-    /// It picks, orders, casts, fills or averages them, so they are still the same quantity.
+    /// It picks, orders, casts or fills them, so they are still the same quantity.
     Preserves,
+    /// It gives the same quantity, but values that may lie between the old ones.
+    Averages,
     /// It makes another quantity of them.
     Computes,
 }
@@ -198,6 +197,9 @@ impl Array {
         let unapplied = labels.attributes.take(&PACKING_ATTRIBUTES);
         note_unapplied(engine, &unapplied);
         labels.attributes.remove(&RANGE_ATTRIBUTES);
+        if effect != Effect::Preserves {
+            labels.attributes.remove(&FLAG_ATTRIBUTES);
+        }
         if effect == Effect::Computes {
             labels.attributes.remove(&MEANING_ATTRIBUTES);
         }
@@ -233,7 +235,7 @@ impl Array {
         Ok(Self::of_moved(moved, old.packed.as_ref(), labels))
     }
 
-    /// The array whose elements have been moved as `like` stores them, or as values without it.
+    /// The array of elements that have been moved. With `like`, they are stored numbers of that packing.
     pub(super) fn of_moved(moved: Tensor, like: Option<&Packed>, mut labels: Labels) -> Self {
         let Some(Packed { packing, .. }) = like else {
             return Self::new(moved, labels);

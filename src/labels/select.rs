@@ -9,7 +9,7 @@ use std::str::FromStr;
 use super::array::{Array, Coordinate, Name};
 use super::axes::Scope;
 use super::calendar::{DAY, Instant, SECOND};
-use super::coordinate::{for_each_number, listed_indices, listed_numbers, rounding};
+use super::coordinate::{for_each_number, listed_indices, listed_numbers, slack};
 use super::rule::Effect;
 use super::time::{Precision, TimeUnits, WrittenDate};
 use crate::dtype::{DType, Kind, Scalar};
@@ -192,7 +192,7 @@ fn select_by(
     };
     let ruler = Ruler::of(engine, coordinate, manner)?;
     let positions = match request {
-        Request::Value(text) => match ruler.find(text)? {
+        Request::Value(text) => match ruler.find(text, false)? {
             (positions, Extent::Point) if positions.len() == 1 => {
                 return array.sliced_on(engine, axis, SliceItem::Index(positions.first() as i64));
             }
@@ -202,7 +202,7 @@ fn select_by(
             let mut all = Positions::default();
             for text in texts {
                 ruler
-                    .find(text)?
+                    .find(text, true)?
                     .0
                     .iter()
                     .for_each(|position| all.push(position));
@@ -318,8 +318,9 @@ struct Ruler<'a> {
     coordinate: &'a Coordinate,
     manner: Manner,
     scale: Scale,
-    /// How far from a value a number may be by rounding alone.
-    slack: f64,
+    /// The largest magnitude of the values, and the least distance between two neighbours.
+    magnitude: f64,
+    spacing: f64,
     is_descending: bool,
     /// Whether every time is a midnight.
     has_only_days: bool,
@@ -359,22 +360,40 @@ impl<'a> Ruler<'a> {
             coordinate,
             manner,
             scale,
-            slack: 0.0,
+            magnitude: 0.0,
+            spacing: 0.0,
             is_descending: false,
             has_only_days: false,
         };
-        let (mut magnitude, mut ends, mut has_only_days) = (0f64, None, true);
+        let (mut magnitude, mut spacing, mut has_only_days) = (0f64, f64::INFINITY, true);
+        // Most steps tell which way the axis runs, though a longitude may jump at the date line.
+        let (mut previous, mut rises) = (f64::NAN, 0.0);
         ruler.scan(|_, mark| {
+            let step = mark - std::mem::replace(&mut previous, mark);
+            if step.abs() > 0.0 {
+                (spacing, rises) = (spacing.min(step.abs()), rises + step.signum());
+            }
             magnitude = magnitude.max(mark.abs());
-            ends = Some((ends.map_or(mark, |(first, _)| first), mark));
             has_only_days &= mark % (DAY / SECOND) as f64 == 0.0;
         })?;
-        if let Scale::Numbers { .. } = ruler.scale {
-            ruler.slack = rounding(values.dtype(), magnitude) / 2.0;
-        }
-        ruler.is_descending = ends.is_some_and(|(first, last)| first > last);
+        (ruler.magnitude, ruler.spacing, ruler.is_descending) = (magnitude, spacing, rises < 0.0);
         ruler.has_only_days = has_only_days;
         Ok(ruler)
+    }
+
+    /// How far from a mark a value of the coordinate may be by rounding alone.
+    fn slack(&self, mark: f64) -> f64 {
+        match self.scale {
+            Scale::Numbers { .. } => {
+                slack(
+                    self.coordinate.array.tensor.dtype(),
+                    mark,
+                    self.magnitude,
+                    self.spacing,
+                ) / 2.0
+            }
+            _ => 0.0,
+        }
     }
 
     /// Where a number of the coordinate lies on the ruler. NaN for one that is missing.
@@ -409,7 +428,12 @@ impl<'a> Ruler<'a> {
     /// The interval that a written value stands for.
     fn locate(&self, text: &str) -> Result<(RangeInclusive<f64>, Extent)> {
         let name = shown(&self.coordinate.name);
-        let point = |mark: f64| Ok((mark - self.slack..=mark + self.slack, Extent::Point));
+        let point = |mark: f64| {
+            Ok((
+                mark - self.slack(mark)..=mark + self.slack(mark),
+                Extent::Point,
+            ))
+        };
         // A bare number of four digits is a year, and any other is in the coordinate's units.
         let number = text
             .parse()
@@ -468,8 +492,8 @@ impl<'a> Ruler<'a> {
         self.manner.dialect == Dialect::Command && self.coordinate.is_longitude()
     }
 
-    /// The positions that have a written value.
-    fn find(&self, text: &str) -> Result<(Positions, Extent)> {
+    /// The positions that have a written value. To xarray, a date that `is_listed` is one instant.
+    fn find(&self, text: &str, is_listed: bool) -> Result<(Positions, Extent)> {
         let (interval, extent) = self.locate(text)?;
         let mut found = Positions::default();
         if let Scale::Strings(strings) = &self.scale {
@@ -478,16 +502,23 @@ impl<'a> Ruler<'a> {
                 .for_each(|at| found.push(at));
             return Ok((found, extent));
         }
-        if extent == Extent::Period && !self.manner.takes_nearest {
-            return Ok((
-                self.within(&interval)?
-                    .or_else(|| self.absence(text, &interval))?,
-                extent,
-            ));
+        if extent == Extent::Period && !(is_listed && self.manner.dialect == Dialect::Xarray) {
+            let found = self.within(&interval)?;
+            if found.len() > 0 || !self.manner.takes_nearest {
+                return Ok((found.or_else(|| self.absence(text, &interval))?, extent));
+            }
         }
-        let wanted = interval.start() + self.slack;
+        let wanted = match self.scale {
+            Scale::Numbers { .. } => interval.start().midpoint(*interval.end()),
+            _ => *interval.start(),
+        };
+        let slack = self.slack(if self.wraps() {
+            wanted.abs().max(wanted.rem_euclid(CIRCLE))
+        } else {
+            wanted
+        });
         let nearest = self.nearest(&(wanted..=wanted))?;
-        match nearest.filter(|it| it.distance <= self.slack || self.manner.takes_nearest) {
+        match nearest.filter(|it| it.distance <= slack || self.manner.takes_nearest) {
             Some(Nearest { mark, .. }) => Ok((self.within(&(mark..=mark))?, Extent::Point)),
             None => Err(self.absence(text, &(wanted..=wanted))?),
         }
@@ -553,7 +584,7 @@ impl<'a> Ruler<'a> {
         found.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.abs().total_cmp(&b.1.abs())));
         // A grid may have both 0 and 360.
         found.dedup_by(|later, earlier| {
-            later.0 - earlier.0 <= 2.0 * self.slack && later.1 != earlier.1
+            later.0 - earlier.0 <= 2.0 * self.slack(CIRCLE) && later.1 != earlier.1
         });
         if self.is_descending {
             found.reverse();

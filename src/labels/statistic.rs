@@ -35,9 +35,8 @@ impl Statistic {
     /// Whether the statistic is still the quantity that its values are.
     pub fn effect(self) -> Effect {
         match self {
-            Self::Of(Reduction::Mean | Reduction::Min | Reduction::Max)
-            | Self::Median
-            | Self::Quantile(_) => Effect::Preserves,
+            Self::Of(Reduction::Min | Reduction::Max) => Effect::Preserves,
+            Self::Of(Reduction::Mean) | Self::Median | Self::Quantile(_) => Effect::Averages,
             _ => Effect::Computes,
         }
     }

@@ -163,7 +163,8 @@ impl TimeUnits {
         units.to_lowercase().contains(" since ")
     }
 
-    /// The units that the attributes declare. The error says why there are none, of a name before it.
+    /// The units that the attributes declare. The error says why there are none, in words that follow a
+    /// coordinate's name.
     pub fn of(attributes: &Attributes) -> Result<Self> {
         let Some(units) = attributes.text("units") else {
             fail!("has no units, so its numbers are no dates");

@@ -270,3 +270,57 @@ fn text_in_a_tidy_table_stays_text() {
         ),
     ]);
 }
+
+#[test]
+fn files_that_mean_different_things_are_not_mixed() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok(r#"set -e
+        for zone in 33 34; do
+          tensor merge later.nc crs='[0]' then reshape '[]' --only crs -o zone.zarr --metadata t2m:grid_mapping=crs --metadata crs:zone=$zone
+          mv zone.zarr $zone.zarr
+        done
+        tensor convert later.nc -o rad.zarr --metadata lon:units=radians
+        tensor add later.nc 8 --only height -o mast.zarr
+        tensor convert later.nc -o bare.zarr --metadata time:units=
+        tensor convert later.nc -o timeless.zarr --exclude 'time*'
+        tensor flip atlas.nii.gz --axis x -o mirrored.zarr
+        tensor eval 'x.assign_coords(lat=array([1e5, 0.03, 0.02, 0.01], float32))' era.nc:orog -o high.zarr
+        tensor eval 'x.assign_coords(lat=array([1e5, 0.035, 0.025, 0.015], float32))' era.nc:orog -o higher.zarr"#);
+    sandbox.refuses_each(&[
+        ("tensor sub 33.zarr 34.zarr", "the projection has zone '33'"),
+        (
+            "tensor concat 33.zarr 34.zarr",
+            "the projection has zone '33'",
+        ),
+        ("tensor sub later.nc rad.zarr", "in 'radians'"),
+        (
+            "tensor concat era.nc mast.zarr",
+            "height lacks the joined axis",
+        ),
+        ("tensor concat era.nc bare.zarr", "holds dates in only one"),
+        (
+            "tensor concat era.nc timeless.zarr",
+            "has a coordinate time",
+        ),
+        (
+            "tensor concat era.nc:time model.nc:time",
+            "has the calendar 360_day",
+        ),
+        (
+            "tensor mean bold.nii.gz --by mirrored.zarr",
+            "the key lies elsewhere",
+        ),
+        ("tensor sub high.zarr higher.zarr", "lat is 0.03"),
+        ("tensor sel high.zarr lat=0.024", "the nearest is 0.02"),
+    ]);
+    sandbox.prints(&[
+        ("tensor diff 33.zarr:t2m 34.zarr:t2m | cut -d : -f 1; true", "labels"),
+        ("tensor rename era.nc:orog lat y then diff era.nc:orog; true", "labels: the axes are [y, lon], expected [lat, lon]"),
+        ("tensor stack later.nc mast.zarr --axis run -o both.zarr; tensor convert both.zarr:height --to json", "[2.0, 10.0]"),
+        ("tensor concat era.nc:time_bnds later.nc:time_bnds then slice 24 --to json", "[731, 762]"),
+        ("tensor eval '(x.time < y.time[0]).sum().values' era.nc:t2m y=later.nc:t2m --to json", "24"),
+        ("tensor add later.nc 24 --only time then slice time=0,lat=0,lon=0 --tidy | grep -c 2022-01-02", "1"),
+        ("tensor sel era.nc:t2m time=2020 --nearest then shape", "12,4,4"),
+        ("tensor eval 'x[0].assign_coords(lon=[170, 180, -170, -160])' era.nc:orog then sel lon=175..195 then eval x.lon.values --to json", "[180, 190]"),
+    ]);
+}

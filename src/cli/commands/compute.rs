@@ -126,7 +126,15 @@ pub fn commands() -> Vec<Command> {
     let binary = BINARY.map(|(op, help)| {
         Command::each(help, move |args: &Other, step, a| {
             let operands = [&a, &step.operand(&args.other)?];
-            combine(step.engine, &operands, Effect::Computes, |it| {
+            // A time that is moved is still a time.
+            let moves_times = matches!(op, Binary::Add | Binary::Sub)
+                && operands.map(|it| it.time_units().is_some()) == [true, false];
+            let effect = if moves_times {
+                Effect::Preserves
+            } else {
+                Effect::Computes
+            };
+            combine(step.engine, &operands, effect, |it| {
                 elementwise::binary(step.engine, op, &it[0], &it[1])
             })
         })

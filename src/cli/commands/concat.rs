@@ -91,10 +91,20 @@ impl<'a> DatasetJoiner<'a> {
             how,
         ) {
             (Some(axis), Join::Stack) => axis,
+            (Some(Axis::Name(name)), Join::Concat)
+                if scope
+                    .coordinates(some)
+                    .any(|it| it.name == name && it.array.shape().is_empty()) =>
+            {
+                fail!(
+                    "{0} is a single value in {label}; 'stack --axis {0}' makes an axis of it",
+                    shown(&name)
+                )
+            }
             (Some(axis), Join::Concat) => scope.named(some, &axis)?,
             (None, _) => fail!(
                 Missing,
-                "{label} has no axis of time; say which to join along with --axis"
+                "{label} has no axis of time; say which to join along with --axis, or make a new one with 'stack --axis NAME'"
             ),
         };
         let variable = |array: &Array| match how == Join::Concat

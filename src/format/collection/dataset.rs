@@ -201,7 +201,7 @@ impl Collection {
             if !dataset.has_clashing_lengths {
                 dataset::reconcile(engine, &mut arrays)?;
             }
-            let mut gathered = dataset::gather(engine, &arrays)?;
+            let mut gathered = dataset::coordinates_of(engine, &arrays)?;
             let is_new = |it: &Coordinate| {
                 let path = it.path();
                 order.contains(&path)
@@ -322,7 +322,7 @@ impl SetAside {
             dataset::reconcile(engine, &mut arrays)?;
             result.replace_arrays(arrays.clone());
         }
-        let mut coordinates = dataset::gather(engine, &arrays)?;
+        let mut coordinates = dataset::coordinates_of(engine, &arrays)?;
         let enriched = |(path, array): &(String, Array)| {
             let mut array = array.clone();
             dataset::attach_new(path, &mut array, &coordinates).then(|| (path.clone(), array))

@@ -140,7 +140,7 @@ impl Payload {
         let is_coordinate = |number: &usize| {
             roles
                 .get(&members[*number].name)
-                .is_some_and(|it| *it != Role::Remark)
+                .is_some_and(|it| *it != Role::Strings)
         };
         let coordinates = is_dataset.then(|| (0..members.len()).filter(is_coordinate).collect());
         Ok(Self {
