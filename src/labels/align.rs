@@ -4,7 +4,7 @@
 //! NumPy. Along an axis, values always pair by position, so two files must agree on its coordinates.
 
 use super::array::{Array, Coordinate, Labels, Name, Role};
-use super::axes::signed;
+
 use super::compare::{Mismatch, projection_mismatch};
 use super::rule::{AxisOrigin, Effect, Rule};
 use crate::engine::Engine;
@@ -12,8 +12,7 @@ use crate::error::{Error, Result, error, fail};
 use crate::exec::Value;
 use crate::graph::Tensor;
 use crate::layout::{Dims, Layout};
-use crate::ops::elementwise::{Binary, binary};
-use crate::ops::reduce::{Reduction, reduce};
+
 use crate::phrases::shown;
 
 /// The result of an element-wise operation on the operands, with the labels that it inherits. The
@@ -154,30 +153,6 @@ fn lies_along(list: &Array, image: &Array) -> bool {
         .filter(|_| list.tensor.rank() == 1);
     let is_named = image.tensor.rank() > 1 && image.labels().names().count() == image.tensor.rank();
     is_named && axis.is_some_and(|it| image.labels().coordinate(&it.name).is_some())
-}
-
-/// xarray's `dot`: the products of two arrays, summed over the axes that they share by name.
-pub fn dot(engine: &Engine, first: &Array, second: &Array) -> Result<Array> {
-    let products = combine(engine, &[first, second], Effect::Computes, |it| {
-        binary(engine, Binary::Mul, &it[0], &it[1])
-    })?;
-    let shared = first
-        .labels()
-        .names()
-        .filter(|name| second.length(name).is_some());
-    let axes = Dims::from_iter(shared.filter_map(|name| products.labels().position(name)));
-    let sums = reduce(
-        Reduction::Sum,
-        &products.tensor,
-        Some(&signed(&axes)),
-        false,
-    )?;
-    products.followed_by(
-        engine,
-        &Rule::of_reduction(products.tensor.rank(), &axes, false),
-        Effect::Computes,
-        sums,
-    )
 }
 
 impl Array {

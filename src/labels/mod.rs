@@ -36,7 +36,7 @@ mod statistic;
 mod tests;
 mod time;
 
-pub use align::{align, combine, dot};
+pub use align::{align, combine};
 pub use array::{
     Array, Coordinate, DatasetName, Decoding, Encoding, Labels, Name, Packed, Role, ZarrFill,
 };

@@ -123,6 +123,25 @@ impl Reducing {
         array.followed_by(engine, &rule, self.statistic.effect(), result)
     }
 
+    /// The reduction as xarray reads it after `groupby`: along axes of which the key divides none, the groups
+    /// make no difference, and the divided axes stay.
+    pub fn without_idle_key(
+        mut self,
+        engine: &Engine,
+        scope: &Scope,
+        array: &Array,
+    ) -> Result<Self> {
+        if let (Some(key), Some(named)) = (&self.key, &self.axes)
+            && let Some((spread, divided)) = Groups::divided_axes(engine, scope, array, key)?
+        {
+            let reduced = scope.resolve(&spread, named)?.unwrap_or_default();
+            if !divided.iter().any(|axis| reduced.contains(axis)) {
+                self.key = None;
+            }
+        }
+        Ok(self)
+    }
+
     /// Quantiles at one or several fractions, whose axes come first in the result.
     pub fn quantiles(
         &self,

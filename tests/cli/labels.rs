@@ -310,7 +310,7 @@ fn files_that_mean_different_things_are_not_mixed() {
             "tensor mean bold.nii.gz --by mirrored.zarr",
             "the key lies elsewhere",
         ),
-        ("tensor sub high.zarr higher.zarr", "lat is 0.03"),
+        ("tensor sub high.zarr higher.zarr", "lat is 0.02 at [2]"),
         ("tensor sel high.zarr lat=0.024", "the nearest is 0.02"),
     ]);
     sandbox.prints(&[

@@ -263,9 +263,17 @@ fn isin(call: &Call) -> Result<Object> {
             let wanted: Vec<&str> = items.iter().map(Object::to_text).collect::<Result<_>>()?;
             test_strings(call.engine, strings, |it| wanted.contains(&it))
         }
-        _ => tested(call, |it| {
-            is_in(call.engine, it, &call.array("test_elements")?)
-        }),
+        _ => {
+            let wanted = match call.object("test_elements") {
+                Object::Labelled(given) => {
+                    given
+                        .with_times_like(call.engine, &call.receiver()?)?
+                        .tensor
+                }
+                _ => call.array("test_elements")?,
+            };
+            tested(call, |it| is_in(call.engine, it, &wanted))
+        }
     }
 }
 

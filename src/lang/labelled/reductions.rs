@@ -72,6 +72,7 @@ pub fn reduce(call: &Call, statistic: Statistic, usual: Option<Nans>) -> Result<
     if let (Object::Ellipsis, Some(_)) = (call.object("dim"), &reducing.key) {
         reducing.axes = Some(array.labels().names().cloned().map(Axis::Name).collect());
     }
+    let reducing = reducing.without_idle_key(engine, &scope, &array)?;
     let result = match (division, fractions) {
         (
             Some(

@@ -2,6 +2,7 @@
 
 use crate::dtype::{DType, Scalar};
 use crate::error::{Result, fail};
+use crate::graph::Tensor;
 use crate::labels::select::{self, Dialect, Manner, Request, Requests, coordinate_array};
 use crate::labels::{Array, Axis, Coordinate, Interpolation, Labels, Name, listed_numbers};
 use crate::lang::call::Call;
@@ -125,6 +126,18 @@ pub fn sel(call: &Call) -> Result<Object> {
     with_drop(call, array.into())
 }
 
+/// Numbers that sort as the key does: its own, or for each string how many come before it.
+fn sortable(call: &Call, key: &Array) -> Result<Tensor> {
+    if !key.labels().is_text {
+        return Ok(key.tensor.clone());
+    }
+    let strings = key.strings(call.engine)?;
+    let mut sorted = Vec::from_iter(&strings);
+    sorted.sort_unstable();
+    let rank = |text: &String| Scalar::Int(sorted.partition_point(|it| *it < text) as i64);
+    Ok(listed_numbers(DType::I64, strings.iter().map(rank)))
+}
+
 pub fn sortby(call: &Call) -> Result<Object> {
     let (engine, keys) = (call.engine, call.object("variables"));
     let mut array = call.receiver()?;
@@ -135,8 +148,8 @@ pub fn sortby(call: &Call) -> Result<Object> {
             Object::Text(name) => coordinate_array(engine, call.scope, &array, name)?,
             given => given.to_labelled(engine)?,
         };
-        let (Some(name), [_]) = (key.labels().axis(0), key.tensor.shape()) else {
-            fail!("sortby needs numbers along one named axis, such as a coordinate");
+        let (Some(name), [_]) = (key.labels().axis(0), key.shape()) else {
+            fail!("sortby needs values along one named axis, such as a coordinate");
         };
         if axes.contains(name) {
             fail!(
@@ -145,7 +158,8 @@ pub fn sortby(call: &Call) -> Result<Object> {
             );
         }
         axes.push(name.clone());
-        let order = argsort(&key.tensor, 0, !call.flag("ascending")?)?.collected(engine)?;
+        let order =
+            argsort(&sortable(call, &key)?, 0, !call.flag("ascending")?)?.collected(engine)?;
         array = call
             .scope
             .along(&array, &Axis::Name(name.clone()), |axis| {
