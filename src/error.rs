@@ -29,6 +29,10 @@ pub enum ErrorKind {
     /// Whoever read standard output has gone away, which ends the command quietly. Any other broken
     /// pipe is `Io`.
     StdoutClosed,
+    /// A script's assertion does not hold, which is exit 1.
+    Assertion,
+    /// A script has run to its end and gives no value. That is a fault only if one is needed.
+    NoResult,
     /// A bug.
     Internal,
 }

@@ -193,11 +193,10 @@ pub fn rearrange(data: &[u8]) {
     }
 }
 
-/// Parses a script, and looks for the sorts of its values. Nothing is run.
+/// Parses a script. Nothing is run.
 pub fn expression(data: &[u8]) {
     if let Ok(script) = Script::parse(String::from_utf8_lossy(data).into(), &["x", "y"]) {
         assert!(script.variables().iter().all(|it| it.name.len() == 1));
-        script.may_give_several();
     }
 }
 

@@ -5,7 +5,7 @@ use anyhow::{bail, ensure};
 use super::command::Action;
 use super::session::{Feed, Session, Source};
 use super::split::Line;
-use crate::error::{About, Result};
+use crate::error::{About, Error, ErrorKind, Result};
 use crate::format::{Format, Input, Reader};
 use crate::os;
 use crate::report::{Console, Verdict, explain, print};
@@ -73,12 +73,24 @@ pub fn run(
         let incoming = current.map(Box::new).map(Source::Incoming);
         feed.sources.splice(..0, incoming);
     };
-    for (action, mut feed) in links {
+    for (number, (action, mut feed)) in links.into_iter().enumerate() {
         if let Action::Transform(transform) = action {
             receive(&mut feed, current.take());
             let (command, only, coordinates) =
                 (feed.command, feed.only.clone(), feed.coordinates.clone());
-            let mut result = only.restore(command, transform(&session, feed)?)?;
+            let result = match transform(&session, feed) {
+                // A script may end in an assertion, if nothing waits for its result.
+                Err(error)
+                    if number == last
+                        && !options.writing.names_output()
+                        && error.downcast_ref().map(Error::kind) == Some(ErrorKind::NoResult) =>
+                {
+                    engine.close_inputs()?;
+                    return Ok(Verdict::Fine);
+                }
+                result => result?,
+            };
+            let mut result = only.restore(command, result)?;
             coordinates.restore(&engine, &mut result)?;
             current = Some(result);
         }

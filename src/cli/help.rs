@@ -25,7 +25,7 @@ Without -o or --to the result is printed: as JSON, unless on a terminal.
 The exit status is 0, 1 if diff or check finds something, and 2 on any error.";
 const FUNCTIONS: &str = "\
 An expression means what it means in Python with NumPy 2. These are the functions.
-Those with a dot are methods too, and a|b gives two names for one thing.";
+Those with a dot are methods, and a|b gives two names for one parameter.";
 
 fn example(command: &Command, indent: usize) -> String {
     let (line, output) = command.example;

@@ -43,7 +43,10 @@ pub fn main() -> ExitCode {
         }
         Err(error) => {
             os::say("error", &format!("{error:#}"));
-            Verdict::Trouble
+            match error.downcast_ref().map(Error::kind) {
+                Some(ErrorKind::Assertion) => Verdict::Found,
+                _ => Verdict::Trouble,
+            }
         }
     };
     ExitCode::from(verdict as u8)

@@ -88,7 +88,7 @@ pub fn find_command<'a>(commands: &'a [Command], name: &str) -> anyhow::Result<&
         .iter()
         .find(|(names, _)| names.contains(&name))
         .map(|(_, ours)| *ours);
-    let is_function = |&(own, _): &(&str, _)| own.rsplit('.').next() == Some(name);
+    let is_function = |(own, _): &(String, _)| own.rsplit('.').next() == Some(name);
     if let (None, Some((function, _))) = (known, lang::function_names().find(is_function)) {
         bail!("unknown command '{name}'; it is a function: tensor eval '{function}(...)' INPUT");
     }

@@ -239,6 +239,11 @@ impl WriteArgs {
         })
     }
 
+    /// Whether `-o` is given.
+    pub fn names_output(&self) -> bool {
+        self.output.is_some()
+    }
+
     /// How a resulting tensor is written, unless it is to be shown on the terminal.
     pub fn writer(&self) -> anyhow::Result<Option<Writer>> {
         let destination = self

@@ -12,6 +12,7 @@ mod binding;
 mod carry;
 mod chunks;
 mod collect;
+mod direct;
 
 mod evaluate;
 mod feed;

@@ -97,9 +97,31 @@ impl<'a> Pass<'a> {
     pub fn run<S: Default>(
         self,
         work: impl Fn(&mut S, &Block) -> Result<()> + Sync,
-        commit: impl FnMut(&mut S, &Block) -> Result<Flow> + Send,
+        mut commit: impl FnMut(&mut S, &Block) -> Result<Flow> + Send,
     ) -> Result<()> {
-        self.execute(|bound| self.walk(bound, work, commit))
+        let Some(data) = self.without_plan()? else {
+            return self.execute(|bound| self.walk(bound, work, commit));
+        };
+        let (flat, mut state) = (0..self.tensors[0].count(), S::default());
+        let block = Block { flat, data: &data };
+        work(&mut state, &block)?;
+        commit(&mut state, &block).map(drop)
+    }
+
+    /// The values as one block, if a shape or a check waits for them and they are at hand.
+    fn without_plan(&self) -> Result<Option<Vec<Buffer>>> {
+        let limit = self.engine.small_bytes() / (1 + self.spare);
+        let is_at_hand = |it: &Tensor| it.count() > 0 && it.is_at_hand(limit);
+        if self.purpose == Purpose::Result || !self.tensors.iter().all(is_at_hand) {
+            return Ok(None);
+        }
+        let values = self.tensors.iter().map(|tensor| {
+            let mut buffer = Buffer::default();
+            buffer.reset(tensor.bytes());
+            tensor.compute_directly(self.engine, &mut buffer)?;
+            Ok(buffer)
+        });
+        values.collect::<Result<_>>().map(Some)
     }
 
     /// Computes a sole tensor straight into `out`, which has just its size and is aligned for it.

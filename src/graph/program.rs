@@ -43,6 +43,7 @@ pub struct CastCheck {
 impl Function {
     pub fn name(&self) -> String {
         match self {
+            Self::Unary(Unary::Special(op)) => format!("{op:?}").to_lowercase(),
             Self::Unary(op) => format!("{op:?}").to_lowercase(),
             Self::Binary(op) => format!("{op:?}").to_lowercase(),
             Self::Compare(op) => format!("{op:?}").to_lowercase(),

@@ -40,6 +40,10 @@ pub fn binary(op: Binary, a: Number, b: Number) -> Result<Number> {
         }
         None => of_floats(op, left.re, right.re).map(Number::Float),
     };
+    let overflows = matches!(result, Some(Number::Float(real)) if real.is_infinite());
+    if op == Binary::Power && overflows && left.is_finite() && right.is_finite() {
+        fail!("{a} ** {b} is too large for a float");
+    }
     result.ok_or_else(|| error!("this operator is not defined for {a} and {b}"))
 }
 
@@ -111,18 +115,33 @@ pub fn compare(op: Comparison, a: Number, b: Number) -> Result<bool> {
     let (left, right) = (a.complex(), b.complex());
     let order = match (a.integer(), b.integer()) {
         (Some(left), Some(right)) => Some(left.cmp(&right)),
-        _ if a.kind().max(b.kind()) < Kind::Complex => left.re.partial_cmp(&right.re),
+        // An integer may round onto a float that it does not equal.
+        (whole, other) if a.kind().max(b.kind()) < Kind::Complex => {
+            let exactly = || {
+                whole
+                    .unwrap_or(left.re as i128)
+                    .cmp(&other.unwrap_or(right.re as i128))
+            };
+            left.re
+                .partial_cmp(&right.re)
+                .map(|order| order.then_with(exactly))
+        }
         _ if matches!(op, Comparison::Eq | Comparison::Ne) => {
             (left == right).then_some(Ordering::Equal)
         }
         _ => fail!("complex numbers have no order"),
     };
-    Ok(match op {
+    Ok(satisfies(op, order))
+}
+
+/// Whether a comparison holds of two values that have this order, or none.
+pub fn satisfies(op: Comparison, order: Option<Ordering>) -> bool {
+    match op {
         Comparison::Eq => order.is_some_and(Ordering::is_eq),
         Comparison::Ne => order.is_none_or(Ordering::is_ne),
         Comparison::Lt => order.is_some_and(Ordering::is_lt),
         Comparison::Le => order.is_some_and(Ordering::is_le),
         Comparison::Gt => order.is_some_and(Ordering::is_gt),
         Comparison::Ge => order.is_some_and(Ordering::is_ge),
-    })
+    }
 }

@@ -1,110 +1,151 @@
 //! Giving the arguments of a call to the parameters of a function, by Python's rules.
-//!
-//! The parser binds the nodes of a call whose function it knows. Where the function depends on whether
-//! an array has labels, the interpreter binds the values.
 
-use super::call::{Function, Passing};
-use super::functions;
-use super::object::{Form, Object};
-use crate::error::{Result, fail};
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::object::{Dict, Object};
+use super::syntax::tree::{Parameter, Passing};
+use crate::error::{Error, Result, error};
 use crate::phrases::closest;
 
-/// The arguments of a call, as nodes or as values.
-pub struct Arguments<'a, T> {
-    pub positional: Vec<T>,
-    pub keywords: Vec<(&'a str, T)>,
+/// The values of one call, which are seldom many.
+pub type Objects = SmallVec<[Object; 4]>;
+
+#[derive(Clone, Default)]
+pub struct Arguments {
+    pub positional: Objects,
+    pub keywords: Vec<(Arc<str>, Object)>,
 }
 
-/// What a parameter gets.
-pub enum Bound<T> {
-    Given(T),
-    Rest(Vec<T>),
-    Keywords(Vec<(String, T)>),
-    Default(Object),
+/// Why some arguments do not fit a function.
+pub enum Misfit<'a> {
+    Unknown(&'a str),
+    Missing(&'a str),
+    Twice(&'a str),
+    TooMany,
 }
 
-/// The parameter that a mistaken keyword stands for.
-fn similar_keyword<'a>(word: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let is_axis = matches!(word, "dim" | "dims");
-    closest(if is_axis { "axis" } else { word }, names)
+impl Parameter {
+    fn answers_to(&self, word: &str) -> bool {
+        matches!(
+            self.passing,
+            Passing::Either | Passing::KeywordOnly | Passing::Spread
+        ) && (*self.name == *word || self.alias.as_deref() == Some(word))
+    }
 }
 
-impl<T: Clone> Arguments<'_, T> {
-    /// What each parameter of the function gets.
-    pub fn bind(&self, function: &Function) -> Result<Vec<Bound<T>>> {
-        let signature = function.signature;
-        let (open, named): (Vec<_>, Vec<_>) = function
-            .parameters()
-            .partition(|it| it.passing == Passing::Keywords);
-        let names = Vec::from_iter(named.iter().flat_map(|it| it.names()));
-        let others = self
+impl Misfit<'_> {
+    pub fn error(&self, signature: &str, parameters: &[Parameter]) -> Error {
+        match *self {
+            Self::Unknown(word) => {
+                let likely = if matches!(word, "dim" | "dims") {
+                    "axis"
+                } else {
+                    word
+                };
+                let similar = closest(likely, parameters.iter().map(|it| &*it.name));
+                let advice = similar.map_or(String::new(), |it| format!("; did you mean '{it}'?"));
+                error!("{signature} has no parameter '{word}'{advice}")
+            }
+            Self::Missing(name) => error!("{signature} needs '{name}'"),
+            Self::Twice(name) => error!("{signature} gets '{name}' twice"),
+            Self::TooMany => error!("there are too many arguments for {signature}"),
+        }
+    }
+}
+
+impl Arguments {
+    pub fn of(positional: impl IntoIterator<Item = Object>) -> Self {
+        Self {
+            positional: positional.into_iter().collect(),
+            keywords: Vec::new(),
+        }
+    }
+
+    /// The positional arguments, and then the others.
+    pub fn values(&self) -> impl Iterator<Item = &Object> {
+        self.positional
+            .iter()
+            .chain(self.keywords.iter().map(|(_, value)| value))
+    }
+
+    /// Puts `change(value)` in the place of each value.
+    pub fn change_each(&mut self, mut change: impl FnMut(Object) -> Result<Object>) -> Result<()> {
+        let named = self.keywords.iter_mut().map(|(_, value)| value);
+        for value in self.positional.iter_mut().chain(named) {
+            *value = change(std::mem::take(value))?;
+        }
+        Ok(())
+    }
+
+    /// Removes the argument of a keyword, and gives it.
+    pub fn take(&mut self, keyword: &str) -> Option<Object> {
+        let at = self
             .keywords
             .iter()
-            .filter(|(word, _)| !names.contains(word));
-        if let Some((word, _)) = others.clone().next().filter(|_| open.is_empty()) {
-            let similar = similar_keyword(word, names.iter().copied());
-            let advice = similar.map_or(String::new(), |it| format!("; did you mean '{it}'?"));
-            fail!("{signature} has no parameter '{word}'{advice}");
+            .position(|(word, _)| **word == *keyword)?;
+        Some(self.keywords.remove(at).1)
+    }
+
+    /// The first reason why the arguments do not fit, if there is any.
+    pub fn misfit<'a>(&'a self, parameters: &'a [Parameter]) -> Option<Misfit<'a>> {
+        let is_known = |word: &str| {
+            parameters
+                .iter()
+                .any(|it| it.passing == Passing::Keywords || it.answers_to(word))
+        };
+        if let Some((word, _)) = self.keywords.iter().find(|(word, _)| !is_known(word)) {
+            return Some(Misfit::Unknown(word));
         }
-        let (mut positional, mut bound) = (self.positional.iter().cloned(), Vec::new());
-        for parameter in named {
-            let by_position = match parameter.passing {
-                Passing::Either => positional.next().map(Bound::Given),
-                Passing::Rest if positional.len() > 0 => {
-                    Some(Bound::Rest(positional.by_ref().collect()))
-                }
-                _ => None,
+        let mut left = self.positional.len();
+        for parameter in parameters {
+            let taken = match parameter.passing {
+                Passing::PositionOnly | Passing::Either => left.min(1),
+                Passing::Rest | Passing::Spread => left,
+                Passing::KeywordOnly | Passing::Keywords => 0,
             };
+            left -= taken;
             let by_name = self
                 .keywords
                 .iter()
-                .filter(|(word, _)| parameter.names().any(|it| it == *word));
-            let mut given = by_position
-                .into_iter()
-                .chain(by_name.map(|(_, it)| Bound::Given(it.clone())));
-            bound.push(match (given.next(), given.next(), parameter.default) {
-                (Some(only), None, _) => only,
-                (None, _, Some(default)) => Bound::Default(functions::default_value(default)),
-                (None, _, None) => fail!("{signature} needs '{}'", parameter.name()),
-                (Some(_), Some(_), _) => fail!("{signature} gets '{}' twice", parameter.name()),
-            });
-        }
-        if positional.len() > 0 {
-            fail!("there are too many arguments for {signature}");
-        }
-        if !open.is_empty() {
-            bound.push(Bound::Keywords(
-                others
-                    .map(|(word, it)| (word.to_string(), it.clone()))
-                    .collect(),
-            ));
-        }
-        Ok(bound)
-    }
-
-    /// The first of the functions that the arguments fit, or else the error of the first. `None` without any.
-    pub fn bind_any(
-        &self,
-        functions: impl Iterator<Item = &'static Function>,
-    ) -> Option<Result<(&'static Function, Vec<Bound<T>>)>> {
-        functions
-            .map(|it| Ok((it, self.bind(it)?)))
-            .min_by_key(Result::is_err)
-    }
-}
-
-impl Bound<Object> {
-    /// The value that the function's body sees.
-    pub fn into_object(self) -> Result<Object> {
-        match self {
-            Self::Given(object) | Self::Default(object) => Ok(object),
-            // `reshape(2, 3)` and `reshape((2, 3))` are the same.
-            Self::Rest(mut objects) if objects.len() == 1 => Ok(objects.remove(0)),
-            Self::Rest(objects) => Object::tuple(objects),
-            Self::Keywords(entries) => {
-                let (names, values) = entries.into_iter().unzip();
-                Object::items(Form::Dict, names, values)
+                .filter(|(word, _)| parameter.answers_to(word));
+            let is_optional = parameter.has_default
+                || matches!(parameter.passing, Passing::Rest | Passing::Keywords);
+            match taken.min(1) + by_name.count() {
+                0 if !is_optional => return Some(Misfit::Missing(&parameter.name)),
+                0 | 1 => {}
+                _ => return Some(Misfit::Twice(&parameter.name)),
             }
         }
+        (left > 0).then_some(Misfit::TooMany)
+    }
+
+    /// A value for each parameter, which the arguments must fit. `default` is given a parameter's
+    /// number.
+    pub fn bind(
+        self,
+        parameters: &[Parameter],
+        default: impl Fn(usize) -> Object,
+    ) -> Result<Objects> {
+        let (mut positional, mut keywords) = (self.positional.into_iter(), self.keywords);
+        let mut bound = Objects::with_capacity(parameters.len());
+        for (number, parameter) in parameters.iter().enumerate() {
+            let given = match parameter.passing {
+                Passing::Spread if positional.len() < 2 => positional.next(),
+                Passing::PositionOnly | Passing::Either => positional.next(),
+                Passing::Rest | Passing::Spread => Some(Object::tuple(positional.by_ref())?),
+                Passing::Keywords => Some(Dict::of_names(keywords.drain(..)).into()),
+                Passing::KeywordOnly => None,
+            };
+            let by_name = || {
+                let at = keywords
+                    .iter()
+                    .position(|(word, _)| parameter.answers_to(word))?;
+                Some(keywords.remove(at).1)
+            };
+            bound.push(given.or_else(by_name).unwrap_or_else(|| default(number)));
+        }
+        Ok(bound)
     }
 }

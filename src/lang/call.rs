@@ -4,7 +4,10 @@
 //! the reference shows, what arguments are bound to, and where a body looks them up. `a|b` gives a
 //! function or a parameter a second name.
 
+use super::binding::Objects;
 use super::object::Object;
+use super::syntax::Variable;
+use super::syntax::tree::{Parameter, Passing};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
@@ -13,17 +16,6 @@ use crate::graph::Tensor;
 use crate::labels::{Array, Scope};
 use crate::ops::formula::Formula;
 
-/// What is known of a value before the script runs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sort {
-    /// A number, a slice, a shape or the like, with no array in it.
-    Python,
-    /// Any one array.
-    Array,
-    /// Possibly a tuple, list or dict of arrays.
-    Several,
-}
-
 #[derive(Clone, Copy)]
 enum Body {
     Array(fn(&Call) -> Result<Tensor>),
@@ -31,84 +23,67 @@ enum Body {
     Consuming(fn(&Call) -> Result<Work>),
 }
 
+/// What a function does with its arguments.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Conduct {
+    /// It computes new values from their snapshots.
+    Computes,
+    /// The same, except that a result which only lays out the first argument anew is a view of it.
+    Views,
+    /// It gets the objects themselves, which it may change or give back.
+    Handles,
+}
+
 /// The work of a function that has taken what it needs from its arguments.
 pub type Work = Box<dyn FnOnce(&Engine) -> Result<Tensor>>;
 
 pub struct Function {
     pub signature: &'static str,
-    pub gives: Sort,
+    pub conduct: Conduct,
     /// Whether `a.name(...)` means `name(a, ...)`.
     pub is_method: bool,
     body: Body,
 }
 
-pub struct Parameter {
-    /// With `|` between them.
-    names: &'static str,
-    pub default: Option<&'static str>,
-    pub passing: Passing,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Passing {
-    Either,
-    /// `*name`: a tuple of the positional arguments that are left.
-    Rest,
-    KeywordOnly,
-    /// `**name`: a dict of the keywords that no other parameter takes.
-    Keywords,
-}
-
-impl Parameter {
-    pub fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
-        self.names.split('|')
-    }
-
-    pub fn name(&self) -> &'static str {
-        self.names().next().unwrap_or_default()
+const fn computing(signature: &'static str, body: Body) -> Function {
+    Function {
+        signature,
+        conduct: Conduct::Computes,
+        is_method: false,
+        body,
     }
 }
 
 /// A function that gives an array.
 pub const fn array(signature: &'static str, body: fn(&Call) -> Result<Tensor>) -> Function {
-    Function {
-        signature,
-        gives: Sort::Array,
-        is_method: false,
-        body: Body::Array(body),
-    }
+    computing(signature, Body::Array(body))
+}
+
+/// A function that gives a view of its first argument where it can. It may be called twice.
+pub const fn view(signature: &'static str, body: fn(&Call) -> Result<Tensor>) -> Function {
+    array(signature, body).viewing()
 }
 
 /// A function that gives an array, and reads its arguments at once. The call lets go of them before
 /// the work begins, so a pipe that nothing else needs is not kept.
 pub const fn consuming(signature: &'static str, body: fn(&Call) -> Result<Work>) -> Function {
-    Function {
-        signature,
-        gives: Sort::Array,
-        is_method: false,
-        body: Body::Consuming(body),
-    }
+    computing(signature, Body::Consuming(body))
 }
 
-/// A function that gives several arrays, or may.
+/// A function that gives several arrays, or anything else that is new.
 pub const fn several(signature: &'static str, body: fn(&Call) -> Result<Object>) -> Function {
-    Function {
-        signature,
-        gives: Sort::Several,
-        is_method: false,
-        body: Body::Object(body),
-    }
+    computing(signature, Body::Object(body))
 }
 
 /// A function that gives an array with labels, or something from which one is made.
 pub const fn labelled(signature: &'static str, body: fn(&Call) -> Result<Object>) -> Function {
-    several(signature, body).giving(Sort::Array)
+    several(signature, body)
 }
 
-/// A function that gives one of Python's own values.
+/// A function of Python's own objects, which it gets as they are.
 pub const fn python(signature: &'static str, body: fn(&Call) -> Result<Object>) -> Function {
     Function {
-        gives: Sort::Python,
+        conduct: Conduct::Handles,
         ..several(signature, body)
     }
 }
@@ -121,8 +96,11 @@ impl Function {
         }
     }
 
-    pub const fn giving(self, gives: Sort) -> Self {
-        Self { gives, ..self }
+    pub const fn viewing(self) -> Self {
+        Self {
+            conduct: Conduct::Views,
+            ..self
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
@@ -130,52 +108,84 @@ impl Function {
         names.split('|')
     }
 
-    pub fn parameters(&self) -> impl Iterator<Item = Parameter> + use<> {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.signature.contains(name) && self.names().any(|own| own == name)
+    }
+
+    /// Each parameter, with the text of its default.
+    pub fn parameters(&self) -> impl Iterator<Item = (Parameter, &'static str)> + use<> {
         let list = self.signature.split(['(', ')']).nth(1).unwrap_or_default();
         let mut usual = Passing::Either;
+        let rest = match self.conduct {
+            Conduct::Handles => Passing::Rest,
+            Conduct::Computes | Conduct::Views => Passing::Spread,
+        };
         list.split_terminator(", ").filter_map(move |text| {
             let (passing, text) = match text.strip_prefix('*') {
                 Some(name) if name.starts_with('*') => (Passing::Keywords, &name[1..]),
-                Some(rest) => {
+                Some(name) => {
                     usual = Passing::KeywordOnly;
-                    (Passing::Rest, rest)
+                    (rest, name)
                 }
                 None => (usual, text),
             };
-            let mut parts = text.split('=');
-            Some(Parameter {
-                names: parts.next().filter(|names| !names.is_empty())?,
-                default: parts.next(),
+            let (names, default) = text.split_once('=').unwrap_or((text, ""));
+            let mut names = names.split('|');
+            let parameter = Parameter {
+                name: names.next().filter(|name| !name.is_empty())?.into(),
+                alias: names.next().map(Into::into),
                 passing,
-            })
+                has_default: !default.is_empty(),
+            };
+            Some((parameter, default))
         })
     }
 
-    /// `arguments` has one for each parameter.
-    pub fn call(&self, context: Context, arguments: Vec<Object>) -> Result<Object> {
-        let Context {
-            engine,
-            subject,
-            scope,
-        } = context;
+    /// `arguments` has one for each of the function's `parameters`.
+    pub fn call(
+        &self,
+        context: Context,
+        parameters: &[Parameter],
+        arguments: Objects,
+    ) -> Result<Object> {
+        let engine = context.engine;
         let call = Call {
             engine,
-            subject,
-            scope,
+            subject: context.subject,
+            scope: context.scope,
+            host: context.host,
             math: Formula(engine),
-            function: self,
+            parameters,
             arguments: &arguments,
         };
         match self.body {
-            Body::Array(body) => body(&call).map(Object::Array),
+            Body::Array(body) => body(&call).map(Object::from),
             Body::Object(body) => body(&call),
             Body::Consuming(body) => {
                 let work = body(&call)?;
                 drop(arguments);
-                work(engine).map(Object::Array)
+                work(engine).map(Object::from)
             }
         }
     }
+}
+
+/// All that a script can do beyond computing.
+pub trait Host: Sync {
+    /// Whether an input of this name has been opened.
+    fn has(&self, name: &str) -> bool;
+
+    /// The value of an input, or of one member. Each is asked for once.
+    fn load(&self, variable: &Variable) -> Result<Array>;
+
+    /// The names of an input's members, if the script is to see it as a dict.
+    fn members(&self, name: &str) -> Option<Vec<String>>;
+
+    /// Shows what `print` was given.
+    fn print(&self, text: &str);
+
+    /// What `diff` says of two tensors of one shape, with a relative and an absolute tolerance.
+    fn difference(&self, sides: [Tensor; 2], tolerances: [f64; 2]) -> Result<String>;
 }
 
 /// What every step of one run of a script needs.
@@ -186,6 +196,7 @@ pub struct Context<'a> {
     pub subject: &'a str,
     /// The variables of the dataset on each of which the script runs.
     pub scope: &'a Scope,
+    pub host: &'a dyn Host,
 }
 
 /// The arguments of one call, by the names of their parameters.
@@ -195,14 +206,15 @@ pub struct Call<'a> {
     pub subject: &'a str,
     pub scope: &'a Scope,
     pub math: Formula<'a>,
-    function: &'a Function,
-    arguments: &'a [Object],
+    pub host: &'a dyn Host,
+    parameters: &'a [Parameter],
+    pub arguments: &'a [Object],
 }
 
 impl Call<'_> {
     /// A parameter that the signature lacks is `None`, so that one body can serve several.
     pub fn object(&self, name: &str) -> &Object {
-        let at = self.function.parameters().position(|it| it.name() == name);
+        let at = self.parameters.iter().position(|it| *it.name == *name);
         at.map_or(&Object::None, |at| &self.arguments[at])
     }
 
@@ -228,6 +240,11 @@ impl Call<'_> {
 
     pub fn first_object(&self) -> &Object {
         &self.arguments[0]
+    }
+
+    /// An argument that is a string.
+    pub fn text(&self, name: &str) -> Result<&str> {
+        self.object(name).to_text().about(name)
     }
 
     /// The first argument, as an array.
@@ -260,8 +277,7 @@ impl Call<'_> {
     }
 
     pub fn flag(&self, name: &str) -> Result<bool> {
-        let number = self.optional(name, Object::to_number)?;
-        Ok(number.is_some_and(|number| number.is_true()))
+        self.get(name, Object::is_true)
     }
 
     /// The argument `axis`, where it may be several, or `None` for all.

@@ -2,7 +2,7 @@
 //!
 //! Making a number of an array computes it at once.
 
-use super::object::{Object, check_item_count};
+use super::object::{Mutable, Object, check_item_count};
 use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
 use crate::error::{Result, error, fail};
@@ -13,15 +13,24 @@ use crate::layout::check_shape;
 use crate::ops::cast::cast;
 use crate::ops::join::{Join, join};
 use crate::ops::number::{Number, array_of};
+use crate::ops::promote::promoted_together;
 
 /// The dtype that a bare name stands for. Python's own types are among them.
 pub fn dtype_of_name(name: &str) -> Option<DType> {
     Some(match name {
-        "int" | "int_" | "intp" | "long" => DType::I64,
+        "int" | "int_" | "intp" | "long" | "longlong" => DType::I64,
+        "uint" | "uintp" | "ulong" | "ulonglong" => DType::U64,
+        "intc" => DType::I32,
+        "uintc" => DType::U32,
+        "short" => DType::I16,
+        "ushort" => DType::U16,
+        "byte" => DType::I8,
+        "ubyte" => DType::U8,
+        "csingle" => DType::C64,
         "float" | "double" => DType::F64,
         "single" => DType::F32,
         "half" => DType::F16,
-        "complex" => DType::C128,
+        "complex" | "cdouble" => DType::C128,
         "bool_" => DType::Bool,
         _ => return DType::all().find(|dtype| dtype.name() == name),
     })
@@ -34,22 +43,64 @@ fn dtype_of_text(text: &str) -> Result<DType> {
         "f" => "f4",
         "d" => "f8",
         "i" => "i4",
+        "e" => "f2",
+        "b" => "i1",
+        "h" => "i2",
+        "l" | "q" => "i8",
         "B" => "u1",
+        "H" => "u2",
+        "I" => "u4",
+        "L" | "Q" => "u8",
+        "F" => "c8",
+        "D" => "c16",
         code => code,
     };
     let coded = DType::all().find(|dtype| dtype.code() == Some(code));
     coded.or(dtype_of_name(text)).map_or(text.parse(), Ok)
 }
 
+/// The contents of nested sequences.
+#[derive(Default)]
+struct NestedNumbers {
+    shape: Vec<usize>,
+    numbers: Vec<Number>,
+    /// The dtypes that occur, each of them once.
+    dtypes: Vec<DType>,
+}
+
+impl NestedNumbers {
+    /// Adds the numbers of an object that stands at an axis. `None` if it does not fit the shape.
+    fn gather(&mut self, object: &Object, axis: usize) -> Option<()> {
+        let (number, dtype) = match (object, self.shape.get(axis)) {
+            (&Object::Number(number), None) => (number, number.dtype()),
+            (&Object::Scalar(dtype, value), None) => (value.into(), dtype),
+            (_, len) => {
+                let items = object
+                    .as_sequence()
+                    .filter(|items| Some(&items.len()) == len)?;
+                return items
+                    .iter()
+                    .try_for_each(|item| self.gather(item, axis + 1));
+            }
+        };
+        self.numbers.push(number);
+        if !self.dtypes.contains(&dtype) {
+            self.dtypes.push(dtype);
+        }
+        Some(())
+    }
+}
+
 impl Object {
     /// `np.asarray`.
     pub fn to_array(&self, engine: &Engine) -> Result<Tensor> {
         if let Some(tensor) = self.tensor() {
-            return Ok(tensor.clone());
+            return Ok(tensor);
         }
-        if let Some((shape, numbers)) = self.nested_numbers() {
-            check_shape(&shape)?;
-            return array_of(&numbers, &shape, None);
+        if let Some(nested) = self.nested_numbers() {
+            check_shape(&nested.shape)?;
+            let dtype = promoted_together(nested.dtypes.into_iter());
+            return array_of(&nested.numbers, &nested.shape, dtype);
         }
         let Some(items) = self.as_sequence() else {
             fail!("an array or a number is needed, not {}", self.described());
@@ -68,29 +119,21 @@ impl Object {
             dtype.kind() <= Kind::Integer || (number.kind() <= dtype.kind() && !overflows)
         };
         match self.nested_numbers() {
-            Some((shape, numbers)) if numbers.iter().all(is_plain) => {
-                array_of(&numbers, &shape, Some(dtype))
+            Some(nested) if nested.numbers.iter().all(is_plain) => {
+                array_of(&nested.numbers, &nested.shape, Some(dtype))
             }
             _ => cast(subject, &self.to_array(engine)?, dtype, false),
         }
     }
 
-    /// The shape and the elements, if this is a number or evenly nested sequences of them.
-    fn nested_numbers(&self) -> Option<(Vec<usize>, Vec<Number>)> {
-        if let Self::Number(number) = self {
-            return Some((Vec::new(), vec![*number]));
+    /// The elements, if this is a known number or evenly nested sequences of them.
+    fn nested_numbers(&self) -> Option<NestedNumbers> {
+        let (mut nested, mut first) = (NestedNumbers::default(), Some(self));
+        while let Some(items) = first.and_then(Self::as_sequence) {
+            nested.shape.push(items.len());
+            first = items.first();
         }
-        let items = self.as_sequence()?;
-        let (mut inner, mut numbers) = (None, Vec::new());
-        for item in items {
-            let (shape, own) = item.nested_numbers()?;
-            if *inner.get_or_insert_with(|| shape.clone()) != shape {
-                return None;
-            }
-            numbers.extend(own);
-        }
-        let shape = [vec![items.len()], inner.unwrap_or_default()].concat();
-        Some((shape, numbers))
+        nested.gather(self, 0).map(|()| nested)
     }
 
     /// As an operand: a Python number is weak, and all else is an array.
@@ -104,7 +147,7 @@ impl Object {
     /// As an operand that keeps any labels.
     pub fn to_labelled(&self, engine: &Engine) -> Result<Array> {
         match self {
-            Self::Labelled(array) if !array.labels().is_text => Ok(array.clone()),
+            Self::Labelled(array) if !array.labels().is_text => Ok((**array).clone()),
             other => other.to_value(engine).map(Array::from),
         }
     }
@@ -112,6 +155,10 @@ impl Object {
     pub fn to_number(&self, engine: &Engine) -> Result<Number> {
         match self {
             Self::Number(number) => Ok(*number),
+            &Self::Scalar(_, value) => Ok(value.into()),
+            Self::Array(array) if array.layout().count() == 1 => {
+                array.only_element(engine).map(Number::from)
+            }
             _ if let Some(a) = self.tensor().filter(|a| a.count() == 1) => {
                 Ok(a.scalars(engine)?[0].into())
             }
@@ -136,6 +183,37 @@ impl Object {
                 self.described()
             ),
         }
+    }
+
+    /// Python's `int` of a number, which drops a fraction.
+    pub fn to_whole(&self, engine: &Engine) -> Result<i128> {
+        let number = self.to_number(engine)?;
+        let whole = match number {
+            Number::Float(real) if real.abs() < i128::MAX as f64 => Some(real as i128),
+            other => other.integer(),
+        };
+        whole.ok_or_else(|| error!("{number} cannot become an integer"))
+    }
+
+    /// The slice of a start, a stop and a step.
+    pub fn slice(engine: &Engine, parts: [Self; 3]) -> Result<Self> {
+        let mut ends = [None; 3];
+        for (end, part) in ends.iter_mut().zip(&parts) {
+            let is_whole = match part {
+                Self::None => continue,
+                Self::Number(number) => number.kind() <= Kind::Integer,
+                Self::Scalar(dtype, _) => dtype.kind() == Kind::Integer,
+                Self::Array(array) => {
+                    array.dtype().kind() == Kind::Integer && array.layout().count() == 1
+                }
+                _ => false,
+            };
+            if !is_whole {
+                return Ok(Self::Interval(Mutable::shared(parts)));
+            }
+            *end = Some(part.to_integer(engine)?);
+        }
+        Ok(Self::Slice(ends.into()))
     }
 
     /// A length or a count.
@@ -186,6 +264,7 @@ impl Object {
         match self {
             Self::DType(dtype) => Ok(*dtype),
             Self::Text(text) => dtype_of_text(text),
+            Self::Class(class) if let Some(dtype) = class.dtype() => Ok(dtype),
             other => fail!(
                 "a dtype such as float32 is needed, not {}",
                 other.described()

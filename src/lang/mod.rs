@@ -1,31 +1,34 @@
-//! The language of `eval`: the part of Python in which NumPy formulas are written.
+//! The language of `eval`: the part of Python in which NumPy programs are written.
 //!
-//! A [`Script`] has no loops or branches, so the parser turns it straight into a list of nodes, in
-//! which a variable is only a name for an earlier node. The interpreter walks that list once. It
-//! computes Python's own values (numbers, tuples, dtypes) on the spot, and for arrays calls the
-//! same `ops` as the commands do, which build an expression for the planner.
+//! `syntax` parses a [`Script`] to a tree, and `interpreter` runs that on the values of `object`.
+//! `catalogue` says what a name stands for: a function in Rust from `functions`, `python` or
+//! `labelled`, or one from `library`, which is written in the language itself.
 //!
-//! Only the parser recurses, to a bounded depth. Nothing here opens a file: the caller is told
-//! which [`Variable`]s a script reads, and supplies their values.
+//! Nothing here opens a file: the caller is told which [`Variable`]s a script reads, and as its
+//! [`Host`] supplies their values.
 
 mod arithmetic;
 mod binding;
 mod call;
+mod catalogue;
+mod compare;
 mod convert;
 mod functions;
 mod interpreter;
 mod labelled;
-mod lexer;
-mod node;
+mod library;
 mod object;
 mod operators;
-mod parser;
+mod python;
+mod quick;
 mod reference;
 mod script;
-mod sorts;
 mod span;
 mod subscript;
+mod syntax;
+mod text;
 
-pub use node::Variable;
+pub use call::{Context, Host};
 pub use reference::{names as function_names, summary as function_summary};
 pub use script::{MOST_BYTES, Outcome, Script, nested_name};
+pub use syntax::Variable;

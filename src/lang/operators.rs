@@ -1,29 +1,17 @@
 //! What Python's operators do, by the types of their operands.
 
-use super::arithmetic;
-use super::object::{Object, check_item_count};
+use super::object::{Class, Dict, Form, Mutable, Object, check_item_count};
+pub use super::syntax::tree::{Infix, Prefix};
+use super::{arithmetic, compare, text};
 use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
-use crate::error::{Result, fail};
+use crate::error::{Error, Result, error, fail};
+use crate::graph::Tensor;
 use crate::ops::cast::checked;
-use crate::ops::elementwise::{Binary, Comparison, Unary, binary, compare, unary};
+use crate::ops::elementwise::{self, Binary, Unary, binary, unary};
 use crate::ops::number::Number;
 use crate::ops::product::matmul;
 use crate::phrases::listed;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Prefix {
-    Plus,
-    Minus,
-    Invert,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Infix {
-    Binary(Binary),
-    Compare(Comparison),
-    Matmul,
-}
 
 pub fn prefix(engine: &Engine, op: Prefix, operand: &Object) -> Result<Object> {
     if let Object::Number(number) = *operand {
@@ -35,7 +23,7 @@ pub fn prefix(engine: &Engine, op: Prefix, operand: &Object) -> Result<Object> {
         }));
     }
     let a = operand.to_array(engine)?;
-    Ok(Object::Array(match op {
+    Ok(Object::from(match op {
         Prefix::Plus => a,
         Prefix::Minus if a.dtype() == DType::Bool => fail!("a mask is negated with '~', not '-'"),
         Prefix::Minus => unary(Unary::Neg, &a)?,
@@ -43,96 +31,135 @@ pub fn prefix(engine: &Engine, op: Prefix, operand: &Object) -> Result<Object> {
     }))
 }
 
+/// Whether an operator works element by element on these operands.
+pub fn is_numpys(left: &Object, right: &Object) -> bool {
+    let is_numpys = |own: &Object, other: &Object| match own.scalar_dtype() {
+        // Such a scalar repeats a list, and is unequal to a string or to `None`.
+        Some(_) => other.is_numeric() || matches!(other, Object::Divided(_)),
+        None => own.shape().is_some() || matches!(own, Object::Divided(_)),
+    };
+    is_numpys(left, right) || is_numpys(right, left)
+}
+
+/// An operator on snapshots, element by element.
 pub fn infix(engine: &Engine, op: Infix, left: &Object, right: &Object) -> Result<Object> {
-    let is_array = |side: &Object| matches!(side, Object::Array(_));
-    if !is_array(left) && !is_array(right) {
-        return without_arrays(op, left, right);
-    }
     let (a, b) = (left.to_value(engine)?, right.to_value(engine)?);
-    Ok(Object::Array(match op {
+    Ok(Object::from(match op {
         Infix::Binary(op) => binary(engine, op, &a, &b)?,
-        Infix::Compare(op) => compare(engine, op, &a, &b)?,
+        Infix::Compare(op) => elementwise::compare(engine, op, &a, &b)?,
         Infix::Matmul => matmul(&a.tensor, &b.tensor)?,
     }))
 }
 
-fn without_arrays(op: Infix, left: &Object, right: &Object) -> Result<Object> {
-    use Object::{Items, Number as Plain};
-    let are_sequences = left.as_sequence().is_some() && right.as_sequence().is_some();
-    match (op, left, right) {
-        (Infix::Binary(op), &Plain(a), &Plain(b)) => arithmetic::binary(op, a, b).map(Plain),
-        (Infix::Compare(op), &Plain(a), &Plain(b)) => {
-            Ok(Number::Bool(arithmetic::compare(op, a, b)?).into())
-        }
-        (Infix::Compare(op @ (Comparison::Eq | Comparison::Ne)), ..) => {
-            Ok(Number::Bool(are_equal(left, right)? == (op == Comparison::Eq)).into())
-        }
-        (Infix::Binary(Binary::Add), Items(a), Items(b)) if are_sequences => {
-            Object::items(a.form, Vec::new(), [&a.values[..], &b.values].concat())
-        }
-        (Infix::Binary(Binary::Mul), Items(items), &Plain(Number::Int(times)))
-        | (Infix::Binary(Binary::Mul), &Plain(Number::Int(times)), Items(items))
-            if items.names.is_empty() =>
+fn undefined(left: &Object, right: &Object) -> Error {
+    error!(
+        "this operator is not defined for {} and {}; array() makes an array of a list",
+        left.described(),
+        right.described()
+    )
+}
+
+/// An operator on Python's own values.
+pub fn without_arrays(engine: &Engine, op: Infix, left: &Object, right: &Object) -> Result<Object> {
+    let is_sequence = |it: &Object| matches!(it.class(), Class::Str | Class::List | Class::Tuple);
+    let op = match op {
+        Infix::Binary(op) => op,
+        // NumPy would compare a scalar with each item.
+        Infix::Compare(_)
+            if [(left, right), (right, left)]
+                .iter()
+                .any(|(a, b)| a.scalar_dtype().is_some() && b.listed().is_some()) =>
         {
-            let times = times.clamp(0, u32::MAX.into()) as usize;
-            let count = items.values.len() * times;
-            check_item_count(count)?;
-            let repeated = items.values.iter().cycle().take(count);
-            Object::items(items.form, Vec::new(), repeated.cloned().collect())
+            return Err(undefined(left, right));
         }
-        _ => fail!(
-            "this operator is not defined for {} and {}; array() makes an array of a list",
-            left.described(),
-            right.described()
-        ),
-    }
-}
-
-/// For shapes, dtypes and the like.
-fn are_equal(left: &Object, right: &Object) -> Result<bool> {
-    Ok(match (left, right) {
-        (&Object::Number(a), &Object::Number(b)) => arithmetic::compare(Comparison::Eq, a, b)?,
-        (Object::DType(dtype), other) | (other, Object::DType(dtype)) => {
-            *dtype == other.to_dtype()?
-        }
-        (Object::Items(a), Object::Items(b)) if a.form == b.form && a.names == b.names => {
-            let mut pairs = a.values.iter().zip(&b.values);
-            let both = |so_far, (a, b)| Result::<_>::Ok(so_far && are_equal(a, b)?);
-            pairs.try_fold(a.values.len() == b.values.len(), both)?
-        }
-        (Object::None, other) | (other, Object::None) => matches!(other, Object::None),
-        _ => fail!(
-            "{} and {} cannot be compared; array() makes an array of a list",
-            left.described(),
-            right.described()
-        ),
-    })
-}
-
-/// `target op= operand`. An array keeps its shape and dtype, and a single value is just replaced.
-/// `subject` begins the messages about values that do not fit.
-pub fn in_place(
-    engine: &Engine,
-    subject: &str,
-    op: Infix,
-    target: &Object,
-    operand: &Object,
-) -> Result<Object> {
-    let result = infix(engine, op, target, operand)?;
-    let (Object::Array(old), Object::Array(new)) = (target, &result) else {
-        return Ok(result);
+        Infix::Compare(op) => return compare::holds(engine, op, left, right).map(Object::from),
+        Infix::Matmul => return Err(undefined(left, right)),
     };
-    let (from, to) = (new.dtype(), old.dtype());
-    if old.rank() == 0 {
-        return Ok(result);
+    match (op, left, right) {
+        (_, &Object::Number(a), &Object::Number(b)) => {
+            arithmetic::binary(op, a, b).map(Object::Number)
+        }
+        (Binary::Mod, Object::Text(template), _) => {
+            text::interpolated(engine, template, right).map(Object::from)
+        }
+        (Binary::Add, Object::Text(a), Object::Text(b)) => {
+            check_item_count(a.len() + b.len())?;
+            Ok([&**a, b].concat().into())
+        }
+        (Binary::Add, ..)
+            if left.class() == right.class()
+                && let (Some(a), Some(b)) = (left.listed(), right.listed()) =>
+        {
+            like(left, [a, b].concat())
+        }
+        (Binary::Mul, ..) if is_sequence(left) => repeated(left, right.to_integer(engine)?),
+        (Binary::Mul, ..) if is_sequence(right) => repeated(right, left.to_integer(engine)?),
+        (Binary::Or, Object::Dict(a), Object::Dict(b)) => {
+            let mut both = a.borrow().clone();
+            for [key, value] in b.borrow().entries() {
+                both.insert(engine, key.clone(), value.clone())?;
+            }
+            Ok(both.into())
+        }
+        (Binary::Or | Binary::And | Binary::Sub | Binary::Xor, Object::Set(a), Object::Set(b)) => {
+            let (a, b, mut kept) = (a.borrow(), b.borrow(), Dict::default());
+            for [key, _] in a.entries().chain(b.entries()) {
+                let (in_a, in_b) = (a.get(engine, key)?.is_some(), b.get(engine, key)?.is_some());
+                let is_kept = match op {
+                    Binary::And => in_a && in_b,
+                    Binary::Sub => !in_b,
+                    Binary::Xor => in_a != in_b,
+                    _ => true,
+                };
+                if is_kept {
+                    kept.insert(engine, key.clone(), Object::None)?;
+                }
+            }
+            Ok(Object::Set(Mutable::shared(kept)))
+        }
+        _ => Err(undefined(left, right)),
     }
-    if new.shape() != old.shape() {
-        let (new, old) = (listed(new.shape()), listed(old.shape()));
+}
+
+/// A list if `model` is one, and otherwise a tuple.
+pub fn like(model: &Object, values: Vec<Object>) -> Result<Object> {
+    match model {
+        Object::List(_) => Object::list(values),
+        _ => Object::items(Form::Tuple, Vec::new(), values),
+    }
+}
+
+fn repeated(sequence: &Object, times: i64) -> Result<Object> {
+    let times = times.clamp(0, u32::MAX.into()) as usize;
+    let count = sequence.length().unwrap_or(0) * times;
+    check_item_count(count)?;
+    if let Object::Text(text) = sequence {
+        return Ok(text.repeat(times).into());
+    }
+    let values = sequence.listed().unwrap_or_default();
+    like(
+        sequence,
+        values.iter().cycle().take(count).cloned().collect(),
+    )
+}
+
+/// Refuses a result that `+=` or `out=` cannot put into an array of this dtype and shape.
+pub fn check_in_place(new: (DType, &[usize]), old: (DType, &[usize])) -> Result<()> {
+    if new.1 != old.1 {
+        let (new, old) = (listed(new.1), listed(old.1));
         fail!("a result of shape {new} cannot replace shape {old} in place; write 'a = a + b'");
     }
+    let (from, to) = (new.0, old.0);
     let loses_sign = from.kind() == Kind::Integer && to.is_unsigned() && !from.is_unsigned();
     if from.kind() > to.kind() || loses_sign {
         fail!("a result of {from} cannot replace {to} in place; write 'a = a + b'");
     }
-    Ok(checked(subject, new, to).into())
+    Ok(())
+}
+
+/// A result in the dtype of the array that it replaces. `subject` begins the messages about values
+/// that do not fit.
+pub fn in_place(subject: &str, new: &Tensor, old: (DType, &[usize])) -> Result<Tensor> {
+    check_in_place((new.dtype(), new.shape()), old)?;
+    Ok(checked(subject, new, old.0))
 }

@@ -1,28 +1,67 @@
 //! The lists of functions for the help, the completions and the manual.
 
-use super::call::Function;
-use super::{functions, labelled};
+use super::library::{self, Mark};
+use super::{catalogue, labelled};
 
-/// Every name of a function or a method, with its signature.
-pub fn names() -> impl Iterator<Item = (&'static str, &'static str)> {
-    let methods = labelled::METHODS
-        .iter()
-        .flat_map(|it| it.names().map(|name| (name, it.signature)));
-    functions::names().chain(methods)
+/// Each module with its heading, and with what stands before its names in a script without imports.
+/// Methods have nothing that could.
+const SECTIONS: &[(&str, &str, Option<&str>)] = &[
+    ("numpy", "NumPy", Some("")),
+    ("ndarray", "Further methods of arrays", None),
+    ("ufunc", "Methods of element-wise functions", None),
+    ("numpy.linalg", "numpy.linalg", Some("linalg.")),
+    ("numpy.testing", "numpy.testing", Some("testing.")),
+    ("scipy.special", "scipy.special", Some("special.")),
+    ("builtins", "Python's built-ins", Some("")),
+    ("math", "math", Some("math.")),
+    ("str", "Methods of strings", None),
+    ("list", "Methods of lists", None),
+    ("dict", "Methods of dicts", None),
+    ("set", "Methods of sets", None),
+];
+
+/// Every name of a function or of a labelled array's method, with its signature.
+pub fn names() -> impl Iterator<Item = (String, &'static str)> {
+    let functions = SECTIONS.iter().flat_map(|&(module, _, prefix)| {
+        let prefixed = move |(name, signature)| {
+            let is_bare = module == "scipy.special" && catalogue::BARE_SPECIAL.contains(&name);
+            Some((
+                format!("{}{name}", if is_bare { "" } else { prefix? }),
+                signature,
+            ))
+        };
+        catalogue::signatures(module)
+            .into_iter()
+            .filter_map(prefixed)
+    });
+    let methods = labelled::METHODS.iter();
+    functions.chain(methods.flat_map(|it| it.names().map(|name| (name.into(), it.signature))))
 }
 
-/// The signatures under their groups. That of a method begins with a dot.
+/// The signatures under their headings. That of a method begins with a dot.
 pub fn summary() -> String {
-    let groups: [(&str, &[Function]); 1] =
-        [("From xarray, on arrays with labels", labelled::METHODS)];
     let mut text = String::new();
-    for (group, functions) in functions::GROUPS.into_iter().chain(groups) {
-        text += &format!("{group}:\n");
-        for function in functions {
-            let mark = if function.is_method { '.' } else { ' ' };
-            text += &format!("  {mark}{}\n", function.signature);
+    for &(module, heading, prefix) in SECTIONS {
+        text += &format!("{heading}:\n");
+        for (name, signature) in catalogue::signatures(module) {
+            let rows = catalogue::tables().filter(|(own, _)| *own == module);
+            let is_method = prefix.is_none()
+                || rows
+                    .flat_map(|(_, table)| table)
+                    .any(|it| it.is_method && it.is_named(name))
+                || library::definition(module, name)
+                    .is_some_and(|it| it.mark == Some(Mark::Method));
+            let mark = if is_method { '.' } else { ' ' };
+            text += &match signature.find('(') {
+                Some(open) => format!("  {mark}{name}{}\n", &signature[open..]),
+                None => format!("  {mark}{name}, which is {signature}\n"),
+            };
         }
         text.push('\n');
     }
-    text
+    text += "From xarray, on arrays with labels:\n";
+    for method in labelled::METHODS {
+        text += &format!("  .{}\n", method.signature);
+    }
+    text + "\n"
 }

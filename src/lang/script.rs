@@ -1,26 +1,35 @@
 //! A script as its caller sees it: parsed once, and run for each set of inputs.
 
-use super::call::{Context, Sort};
-use super::interpreter::{Interpreter, Load};
-use super::node::{Program, Variable};
+use std::sync::Arc;
+use std::thread;
+
+use super::call::Context;
+use super::interpreter::Interpreter;
 use super::object::{Form, Object};
-use super::sorts::sorts;
-use super::{lexer, parser};
+use super::syntax::tree::{Action, Term};
+use super::syntax::{self, Program, Variable};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::labels::{Array, Scope};
+use crate::labels::Array;
 use crate::phrases::size;
 
 /// The length of a script.
 pub const MOST_BYTES: usize = 1 << 20;
 
+/// The stack of a script that can recurse. Only the part that is used takes memory.
+const DEEP_STACK: usize = 256 << 20;
+/// The stack that any other script may count on.
+const USUAL_STACK: usize = 1 << 20;
+
 pub struct Script {
     text: String,
-    program: Program,
+    program: Arc<Program>,
 }
 
 /// The arrays of a result, each under its name. A lone array is not a collection, and has none.
 pub enum Outcome {
+    /// The script ends in an assertion, or in something else that has no value.
+    Nothing,
     One(Array),
     Several(Vec<(String, Array)>),
 }
@@ -28,7 +37,7 @@ pub enum Outcome {
 impl Script {
     /// Whether a word could name a variable.
     pub fn is_name(word: &str) -> bool {
-        lexer::is_name(word)
+        syntax::is_name(word)
     }
 
     /// `known` are the names to which the caller can give values. They hide constants such as `e`.
@@ -37,43 +46,56 @@ impl Script {
             let most = size(MOST_BYTES);
             fail!(Limit, "the expression is too long; the limit is {most}");
         }
-        let program = parser::parse(&text, known)?;
+        let program = syntax::parse(&text, known)?;
+        let has_effect = ["print", "assert"].iter().any(|word| text.contains(word));
+        if let Some(last) = program.body.last().filter(|_| !has_effect)
+            && let Action::Assign(targets, _) = &last.action
+            && let Term::Name(name) = &targets[0].term
+        {
+            let error = crate::error::error!("the result must come last; add '; {}'", name.text);
+            return Err(last.span.mark(&text, error));
+        }
+        let program = program.into();
         Ok(Self { text, program })
     }
 
-    /// The values that it reads, in the order in which it first does.
+    /// The inputs that the script reads, in the order in which it first does.
     pub fn variables(&self) -> &[Variable] {
         &self.program.variables
     }
 
-    /// False if the result is sure to be `Outcome::One`.
-    pub fn may_give_several(&self) -> bool {
-        sorts(&self.program.nodes)[self.program.result] == Sort::Several
+    /// Whether the script uses an input as a dict, if that is a collection.
+    pub fn is_mapping(&self, name: &str) -> bool {
+        self.program.mappings.iter().any(|own| own == name)
     }
 
-    /// Builds the result. Only what a shape depends on is computed now. `subject` begins the
-    /// messages that come later, once values are computed.
-    pub fn run(
-        &self,
-        engine: &Engine,
-        subject: &str,
-        scope: &Scope,
-        load: Load,
-    ) -> Result<Outcome> {
-        let (text, program) = (&self.text, &self.program);
-        let interpreter = Interpreter {
-            context: Context {
-                engine,
-                subject,
-                scope,
-            },
-            load,
-            text,
-            program,
+    /// Runs the script. Of its result, only what a shape or a condition depends on is computed now.
+    pub fn run(&self, context: Context) -> Result<Outcome> {
+        let run = |stack_bytes| {
+            let result = Interpreter::new(context, stack_bytes).run(&self.program, &self.text)?;
+            let outcome = match result {
+                Object::None => Ok(Outcome::Nothing),
+                _ => result
+                    .snapshot(context.engine)
+                    .and_then(|it| outcome(context.engine, &it)),
+            };
+            outcome.map_err(|error| match self.program.body.last() {
+                Some(last) => last.span.mark(&self.text, error),
+                None => error,
+            })
         };
-        let result = interpreter.run()?;
-        outcome(engine, &result)
-            .map_err(|error| program.nodes[program.result].span.mark(text, error))
+        if !self.program.has_function {
+            return run(USUAL_STACK);
+        }
+        thread::scope(|scope| {
+            let builder = thread::Builder::new().stack_size(DEEP_STACK);
+            match builder.spawn_scoped(scope, || run(DEEP_STACK / 2)) {
+                Ok(worker) => worker
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                Err(_) => run(USUAL_STACK),
+            }
+        })
     }
 }
 
@@ -89,6 +111,7 @@ impl Outcome {
     /// Its arrays as parts of something that has a name: `NAME.KEY`, or `NAME` for the key `''`.
     pub fn under(self, name: &str) -> Vec<(String, Array)> {
         match self {
+            Self::Nothing => Vec::new(),
             Self::One(array) => vec![(name.into(), array)],
             Self::Several(parts) => parts
                 .into_iter()

@@ -8,7 +8,7 @@ use crate::graph::{Op, Steps, Tensor};
 use crate::layout::{Dims, Layout, Pick, Selection};
 
 /// As in NumPy, a value may have extra leading axes of length 1.
-pub(super) fn fitted(value: &Tensor, shape: &[usize]) -> Result<Tensor> {
+pub fn fitted(value: &Tensor, shape: &[usize]) -> Result<Tensor> {
     let extra = value
         .shape()
         .iter()

@@ -36,5 +36,6 @@ pub mod softmax;
 pub mod split;
 pub mod statistics;
 pub mod summary;
+pub mod through;
 pub mod triangle;
 pub mod view;

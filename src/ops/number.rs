@@ -63,7 +63,7 @@ impl Number {
     }
 
     /// The dtype that it has when no array is beside it.
-    fn dtype(self) -> DType {
+    pub fn dtype(self) -> DType {
         match self.scalar() {
             Scalar::Bool(_) => DType::Bool,
             Scalar::Int(_) => DType::I64,

@@ -37,7 +37,7 @@ pub use stream::{
     Stream, confirm_writes, descriptor_named, standard_input, standard_output, stdin_is_null,
 };
 pub use temp_path::TEMP_PREFIX;
-pub use terminal::{Progress, say, terminal_size};
+pub use terminal::{Progress, echo, say, terminal_size};
 pub use undo::{Undo, with_signals_held};
 
 /// An environment switch that makes the tests take the portable path wherever there is a faster,

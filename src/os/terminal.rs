@@ -38,7 +38,16 @@ fn bar() -> MutexGuard<'static, Option<ProgressBar>> {
 pub fn say(label: &str, message: &str) {
     let message = redacted(message);
     let lines: Vec<_> = message.lines().map(shown).collect();
-    let text = format!("{label}: {}\n", lines.join("\n"));
+    write_around_bar(&format!("{label}: {}\n", lines.join("\n")));
+}
+
+/// Writes a script's text as it is, except that nothing in it can act on the terminal.
+pub fn echo(text: &str) {
+    let escaped = |line: &str| Vec::from_iter(line.split('\t').map(shown)).join("\t");
+    write_around_bar(&Vec::from_iter(text.split('\n').map(escaped)).join("\n"));
+}
+
+fn write_around_bar(text: &str) {
     let write = || super::stream::standard_error()?.write_all(text.as_bytes());
     let _ = match &*bar() {
         Some(bar) => bar.suspend(write),

@@ -62,7 +62,7 @@ fn an_expression_means_what_it_means_in_python() {
 #[test]
 fn the_reference_is_the_table_of_functions() {
     let help = Sandbox::new().ok("tensor eval --help");
-    let table = &help[help.find("Element-wise:").unwrap()..help.find("\nExample:").unwrap()];
+    let table = &help[help.find("NumPy:\n").unwrap()..help.find("\nExample:").unwrap()];
     let page = fs::read_to_string(project("docs/eval.md")).unwrap();
     assert!(
         page.contains(&format!("```text\n{table}```")),
@@ -71,17 +71,72 @@ fn the_reference_is_the_table_of_functions() {
 }
 
 #[test]
-fn every_function_has_a_recorded_answer() {
+fn every_function_of_numpy_has_a_recorded_answer() {
     let sandbox = Sandbox::new();
     let lines = String::from_utf8(sandbox.read("expressions.txt")).unwrap();
-    let offered = sandbox.ok("tensor __complete eval '' | tail -n +2 | cut -f 2 | sort -u");
-    let is_tested = |signature: &&str| {
-        let mut names = signature.split('(').next().unwrap().split('|');
-        names.any(|name| lines.contains(&format!("{name}(")))
-    };
-    assert!(offered.lines().count() > 150);
-    let untested = Vec::from_iter(offered.lines().filter(|it| !is_tested(it)));
-    assert_eq!(untested, [""; 0]);
+    let help = sandbox.ok("tensor eval --help");
+    let listed = help[help.find("NumPy:\n").unwrap()..].lines().skip(1);
+    let names = listed
+        .take_while(|line| !line.is_empty())
+        .filter_map(|line| Some(line[3..].split_once('(')?.0));
+    let untested = names.filter(|name| {
+        ["(", "[", "."]
+            .iter()
+            .all(|next| !lines.contains(&format!("{name}{next}")))
+    });
+    // These only change settings, and give no value.
+    assert_eq!(
+        Vec::from_iter(untested),
+        ["errstate", "set_printoptions", "seterr"]
+    );
+}
+
+/// `fixtures/expressions.py` has seen that their assertions hold in Python.
+#[test]
+fn programs_do_what_they_do_in_python() {
+    let sandbox = Sandbox::new();
+    for program in ["language", "views", "loops"] {
+        let path = project(&format!("fixtures/programs/{program}.py"));
+        for options in ["", "--memory 1MiB"] {
+            assert_eq!(
+                sandbox.ok(&format!(
+                    "tensor eval -f '{}' {options} 2>&1",
+                    path.display()
+                )),
+                ""
+            );
+        }
+    }
+}
+
+#[test]
+fn an_assertion_that_fails_is_exit_1_and_writes_nothing() {
+    let sandbox = Sandbox::new();
+    let fails = |line: &str, words: &str| drop(sandbox.run(line).code(1).stderr(contains(words)));
+    fails(
+        r#"tensor eval 'assert x.max() < 9, f"found {x.max()}"; x' digits.npy -o a.npy"#,
+        "found 9",
+    );
+    fails(
+        "tensor eval 'np.testing.assert_allclose(x, x + (x == 3))' digits.npy",
+        "1 of 10 values differs",
+    );
+    fails(
+        r#"echo '{"p": [2], "q": [1]}' | tensor eval 'assert x.min() > 1'"#,
+        ":q",
+    );
+    sandbox.prints(&[
+        (
+            "test ! -e a.npy; tensor eval 'assert x.max() == 9' digits.npy",
+            "",
+        ),
+        (
+            r#"tensor eval 'print("top", x.max(), "\x1b")' digits.npy 2>&1 >/dev/null"#,
+            r"top 9 \u{1b}",
+        ),
+    ]);
+    sandbox.refuses("tensor eval 'assert True' -o a.npy", "gives no result");
+    sandbox.refuses("tensor eval 'assert True' then sum", "gives no result");
 }
 
 #[test]
@@ -116,10 +171,10 @@ fn values_come_from_arguments_pipes_and_then() {
             "tensor eval '[max(-5, 0), np.max(-5, 0), min(x.max(), 4), min(x, 0)]' digits.npy",
             "[0, -5, 4, 0]",
         ),
-        // An assignment changes one name.
+        // A write through a view changes the input, but not its file.
         (
             "tensor eval 'y = x[:3]; y[0] = 7; x[:2] + y[:2]' digits.npy",
-            "[7, 2]",
+            "[14, 2]",
         ),
         (
             "tensor __complete eval 'x + softm' | tail -n 1",
@@ -158,6 +213,9 @@ fn collections_are_namespaces_or_run_member_by_member() {
     sandbox.write("b.json", r#"{"q": [10], "p": [20, 30]}"#);
     sandbox.prints(&[
         ("tensor eval \"f['p'] + f['q']\" f=a.json", "[4, 5]"),
+        (r#"tensor eval '{k * 2: v.sum() for k, v in x.items()}' a.json"#, r#"{"pp": 3, "qq": 3}"#),
+        (r#"tensor eval 'sum(x[k][0] for k in "pq")' a.json"#, "4"),
+        (r#"tensor eval $'def first(d): return d["q"]\nfirst(x)' a.json"#, "[3]"),
         ("tensor eval 'x + y' a.json y=b.json", r#"{"p": [21, 32], "q": [13]}"#),
         ("tensor eval 'b - a' a=a.json b=b.json", r#"{"q": [7], "p": [19, 28]}"#),
         ("tensor eval \"x * f['q']\" a.json f=b.json --key p", r#"{"p": [10, 20]}"#),
@@ -194,7 +252,6 @@ fn collections_are_namespaces_or_run_member_by_member() {
             "tensor eval \"{'a': {'b': 1}, 'a.b': 2}\"",
             "two members named 'a.b'",
         ),
-        ("tensor eval \"{'a': 1, 'a': 2}\"", "stands twice"),
     ]);
 }
 
@@ -253,7 +310,7 @@ fn an_error_points_at_its_place() {
         "error: eval: a value should stand here\n    x +* 2\n       ^"
     );
     assert_eq!(
-        error("$'é = 1\\n\\té + sofmax(x)\\n'"),
+        error("$'é = 1\\n\\té + sofmax(x)\\n' x=1"),
         "error: eval: unknown function 'sofmax'; did you mean 'softmax'?\n    \
          line 2:  é + sofmax(x)\n                 ^^^^^^"
     );
@@ -276,25 +333,30 @@ fn an_error_points_at_its_place() {
         ("not x", "'~'"),
         ("1 < x < 5", "(1 < a) & (a < 5)"),
         ("x if x else 0", "where("),
-        ("[v for v in x]", "no loops"),
-        ("import numpy as np; x", "nothing is imported"),
-        ("f = lambda v: v; x", "no functions can be defined"),
+        (
+            "import numpy as np; sqrt(x)",
+            "must import all that it uses",
+        ),
+        ("import os", "'os' cannot be imported"),
+        ("class A: pass", "no classes"),
+        ("(lambda v: v + ones(3))(x)", "v + ones(3)"),
+        ("gradient(x[:1])", "gradient(x[:1])"),
+        ("broadcast_to(x, (2, 10))[0] = 1; x", "read-only"),
+        ("pad(x, 1, \"fancy\")", "not supported"),
         ("np.load(\"digits.npy\")", "opens no files"),
         ("np.random.rand(3)", "tensor random"),
         ("x.sum(dim=0)", "did you mean 'axis'"),
         ("sum(x, 0, axis=0)", "gets 'axis' twice"),
-        ("sqrt(x, x)", "too many arguments for sqrt(x)"),
+        ("sqrt(x, x, x)", "too many arguments for sqrt(x)"),
         ("clip()", "needs 'a'"),
-        ("clip(*x.shape)", "'*' cannot fill"),
-        ("(*x, 1)", "needs a tuple or a list"),
+        ("(*1, 1)", "has no items"),
         ("x.sqrt()", "write sqrt(a"),
         ("x.sum", "a.sum()"),
         ("x.shape()", "no brackets"),
         ("x.shap", "did you mean 'shape'"),
-        ("y = x.sort(); y", "write sort(a)"),
+        ("y = x.sort(); y + 1", "not defined for None"),
         ("y = x * 2", "add '; y'"),
-        ("x * 2; x", "not used"),
-        ("x[0][0] = 1; x", "name[index]"),
+        ("x[0][0] = 1; x", "cannot be assigned into"),
         ("x[len(x) / 2]", "'//'"),
         ("2x", "needs its '*'"),
         ("(x", "ends where ')'"),
@@ -329,15 +391,20 @@ fn length_and_nesting_have_limits_and_work_up_to_them() {
         ("(".repeat(100_000), "nests over 100 deep"),
         ("-".repeat(100_000), "nests over 100 deep"),
         ("x ** ".repeat(100_000), "nests over 100 deep"),
-        (steps(10_001), "over 10000 assignments"),
+        (format!("x{}", ".T".repeat(100_000)), "nests over 100 deep"),
         (
-            format!("x{}", ".T".repeat(100_000)),
-            "over 50000 operations",
+            "def f(n): return f(n + 1)\nf(0)".into(),
+            "the limit is 1000",
         ),
+        (
+            "a = []\nfor i in range(50000): a = [a]\na".into(),
+            "may nest 64 deep",
+        ),
+        ("'ab' * 10 ** 12".into(), "may hold 4194304 values"),
         (" ".repeat(2 << 20), "the limit is 1.0 MiB"),
         ("x = (x,)\n".repeat(100) + "x", "may nest 64 deep"),
-        ("x = (x, x)\n".repeat(60) + "x", "may hold 524288 values"),
-        ("[0] * 10 ** 12".into(), "may hold 524288 values"),
+        ("x = (x, x)\n".repeat(60) + "x", "may hold 4194304 values"),
+        ("[0] * 10 ** 12".into(), "may hold 4194304 values"),
         ("9 ** 9 ** 9".into(), "beyond 128 bits"),
         ("zeros((2 ** 40, 2 ** 40))".into(), "too large"),
     ] {

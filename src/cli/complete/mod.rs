@@ -179,8 +179,9 @@ fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
         }
         (_, Some(segment), _) if segment.wants_expression() => {
             let before_name = current.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
-            let word =
-                |(name, signature): (_, &str)| (format!("{before_name}{name}"), signature.into());
+            let word = |(name, signature): (String, &str)| {
+                (format!("{before_name}{name}"), signature.into())
+            };
             offer.words.extend(lang::function_names().map(word));
         }
         (_, Some(segment), _) if segment.command.takes == Takes::Expression => {

@@ -16,4 +16,4 @@ pub use comparison::{Comparison, comparison};
 pub use division::FloorDivision;
 pub use loops::Loop;
 pub use ring::{Ring, is_nan};
-pub use unary::{Unary, unary};
+pub use unary::{Special, Unary, unary};

@@ -44,6 +44,19 @@ pub enum Unary {
     Tanh,
     Erf,
     Expit,
+    Special(Special),
+}
+
+/// The rarer functions of a real number, which come from `libm` and do not vectorise.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Special {
+    Cbrt,
+    Arcsinh,
+    Arccosh,
+    Arctanh,
+    Erfc,
+    Gamma,
+    Gammaln,
 }
 
 impl Unary {
@@ -54,7 +67,7 @@ impl Unary {
             Abs | Neg | Sign | Invert | Conj | Real | Imag => false,
             Round | Floor | Ceil | Trunc | IsNan | IsInf | IsFinite => false,
             Sqrt | Exp | Exp2 | Expm1 | Log | Log2 | Log10 | Log1p | Erf | Expit => true,
-            Sin | Cos | Tan | Arcsin | Arccos | Arctan | Sinh | Cosh | Tanh => true,
+            Sin | Cos | Tan | Arcsin | Arccos | Arctan | Sinh | Cosh | Tanh | Special(_) => true,
         }
     }
 
@@ -64,6 +77,7 @@ impl Unary {
             (Self::Abs, Kind::Complex) => 7.0,
             (Self::Sign | Self::Sqrt, Kind::Complex) => 90.0,
             (_, Kind::Complex) if self.is_inexact() => 240.0,
+            (Self::Special(_), _) => 150.0,
             (Self::Sqrt, _) => 4.0,
             (Self::Log | Self::Log2 | Self::Log10 | Self::Log1p | Self::Erf, _) => 12.0,
             _ if self.is_inexact() => 8.0,
@@ -99,7 +113,19 @@ pub fn unary(op: Unary, dtype: DType) -> Option<Loop> {
             .or(of_complex!(complex::$function))
         };
     }
+    macro_rules! of_libm {
+        ($function:ident) => {
+            entry!(dtype, T: floats, scalar, |a: T| canonical(T::of(libm::$function(a.wide()))))
+        };
+    }
     match op {
+        Unary::Special(Special::Cbrt) => of_libm!(cbrt),
+        Unary::Special(Special::Arcsinh) => of_libm!(asinh),
+        Unary::Special(Special::Arccosh) => of_libm!(acosh),
+        Unary::Special(Special::Arctanh) => of_libm!(atanh),
+        Unary::Special(Special::Erfc) => of_libm!(erfc),
+        Unary::Special(Special::Gamma) => of_libm!(tgamma),
+        Unary::Special(Special::Gammaln) => of_libm!(lgamma),
         Unary::Abs => entry!(dtype, T: [i8, i16, i32, i64], light, |a: T| a.wrapping_abs())
             .or(entry!(dtype, T: floats, light, |a: T| a.abs()))
             .or(entry!(dtype, T: complex, heavy, |z: T| canonical(math::hypot(z.re, z.im)))),

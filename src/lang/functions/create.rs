@@ -1,53 +1,126 @@
-//! Functions that make new arrays, and those that give Python's own values.
+//! Functions that make new arrays, and questions about dtypes.
 
 use crate::dtype::{DType, Kind, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::arithmetic;
-use crate::lang::call::{Call, Function, Sort, array, python, several};
-use crate::lang::object::Object;
-use crate::layout::{Dims, check_shape};
+use crate::lang::call::{Call, Function, array, python, several};
+use crate::lang::object::{NdArray, Object};
+use crate::lang::operators;
+use crate::layout::Layout;
 use crate::ops::cast::widen;
-use crate::ops::elementwise::Comparison;
 use crate::ops::generate;
 use crate::ops::number::Number;
 use crate::ops::numeric::{self, on_diagonal};
 use crate::ops::pad::{Padding, pad};
-use crate::ops::reduce::{Reduction, reduce};
-use crate::ops::shape::{diagonal, flattened, on_axes};
+use crate::ops::promote::common_dtype;
+use crate::ops::shape::diagonal;
 
 #[rustfmt::skip]
 pub const FUNCTIONS: &[Function] = &[
-    array("array|asarray|ascontiguousarray(object, dtype=None)", |c| c.array_of("object", c.dtype()?)),
-    array("arange|range(stop, *, dtype=None)", arange),
-    array("arange|range(start, stop, step=1, dtype=None)", arange),
-    array("linspace(start, stop, num=50, endpoint=True, *, dtype=None)", linspace),
-    array("zeros|empty(shape, dtype=float)", |c| generate::constant(&c.sizes("shape")?, 0, c.dtype()?)),
-    array("ones(shape, dtype=float)", |c| generate::constant(&c.sizes("shape")?, 1, c.dtype()?)),
-    array("full(shape, fill_value, dtype=None)", |c| c.array_of("fill_value", c.dtype()?)?.broadcast(&c.sizes("shape")?)),
-    array("zeros_like|empty_like(a, dtype=None)", |c| like(c, &0.into())),
-    array("ones_like(a, dtype=None)", |c| like(c, &1.into())),
-    array("full_like(a, fill_value, dtype=None)", |c| like(c, c.object("fill_value"))),
+    python("array(object, dtype=None)", |c| Ok(laid_out_like(c, converted(c)?))),
+    python("asarray(a, dtype=None)", as_array),
+    python("copy(a)", |c| Ok(laid_out_like(c, converted(c)?))),
+    array("arange(stop, *, dtype=None)", arange),
+    array("arange(start, stop, step=1, dtype=None)", arange),
+    array("_linspace(start, stop, num=50, endpoint=True, *, dtype=None)", linspace),
+    several("zeros|empty(shape, dtype=float)", |c| new(generate::constant(&c.sizes("shape")?, 0, c.dtype()?)?)),
+    several("ones(shape, dtype=float)", |c| new(generate::constant(&c.sizes("shape")?, 1, c.dtype()?)?)),
+    several("full(shape, fill_value, dtype=None)", |c| new(c.array_of("fill_value", c.dtype()?)?.broadcast(&c.sizes("shape")?)?)),
+    python("zeros_like|empty_like(a, dtype=None)", |c| like(c, 0i64.into())),
+    python("ones_like(a, dtype=None)", |c| like(c, 1i64.into())),
+    python("full_like(a, fill_value, dtype=None)", |c| like(c, c.object("fill_value").clone())),
     array("eye(N, M=None, k=0, dtype=float)", eye),
     array("identity(N, dtype=float)", eye),
-    array("diag(v, k=0)", diag),
-    several("meshgrid(*xi, indexing='xy')", meshgrid),
+    array("_diag(v, k=0)", diag),
+];
+
+/// Questions about dtypes, and what the library builds on.
+#[rustfmt::skip]
+pub const TYPES: &[Function] = &[
+    python("dtype(dtype)", |c| c.first_object().to_dtype().map(Object::DType)),
+    several("result_type(*arrays_and_dtypes)", result_type),
+    python("issubdtype(arg1, arg2)", is_subtype),
+    several("finfo(dtype)", finfo),
+    several("iinfo(dtype)", iinfo),
+    python("_named(**fields)", named),
+    array("_fit(result, out)", |c| operators::in_place(c.subject, &c.first()?.broadcast(c.array("out")?.shape())?, (c.array("out")?.dtype(), c.array("out")?.shape()))),
+    several("_difference(got, expected, rtol, atol)", |c| c.host.difference([c.first()?, c.array("expected")?], [c.get("rtol", Object::to_real)?, c.get("atol", Object::to_real)?]).map(Object::from)),
 ];
 
 #[rustfmt::skip]
-pub const PYTHON_VALUES: &[Function] = &[
-    python("len(a)", len),
-    python("slice(first, second=..., step=None)", slice),
-    python("shape(a)", |c| Object::tuple(c.first()?.shape().iter().copied())),
-    python("int(x)", int),
-    python("float(x)", float),
-    python("bool(x)", |c| Ok(Number::Bool(c.flag("x")?).into())),
-    python("item(a)", |c| c.get("a", Object::to_number).map(Object::Number)).method(),
-    several("builtins.min(a, b)", |c| of_two(c, Comparison::Lt)).giving(Sort::Array),
-    several("builtins.max(a, b)", |c| of_two(c, Comparison::Gt)).giving(Sort::Array),
-    python("finfo(dtype)", finfo),
-    python("iinfo(dtype)", iinfo),
+pub const METHODS: &[Function] = &[
+    python("item(a)", |c| c.first_object().to_number(c.engine).map(Object::Number)),
+    several("copy(a)", |c| c.first().map(|a| if c.first_object().scalar_dtype().is_some() { a.into() } else { Object::Array(NdArray::new(a)) })),
 ];
+
+/// A new array, even if it has no axes.
+fn new(tensor: Tensor) -> Result<Object> {
+    Ok(Object::Array(NdArray::new(tensor)))
+}
+
+/// The first argument as a tensor, in the argument `dtype` if that is given.
+fn converted(call: &Call) -> Result<Tensor> {
+    let object = call.first_object().clone().snapshot(call.engine)?;
+    match call.dtype()? {
+        Some(dtype) => object.to_array_of(call.engine, call.subject, dtype),
+        None => object.to_array(call.engine),
+    }
+}
+
+/// A new array whose axes lie in memory as those of the first argument do.
+fn laid_out_like(call: &Call, tensor: Tensor) -> Object {
+    let is_permuted = |layout: &Layout| layout.is_transposing() && !layout.strides().contains(&0);
+    Object::Array(match call.first_object() {
+        Object::Array(model) if is_permuted(model.layout()) => {
+            NdArray::in_order(&tensor, &model.layout().storage_order())
+        }
+        _ => NdArray::new(tensor),
+    })
+}
+
+fn as_array(call: &Call) -> Result<Object> {
+    match (call.first_object(), call.dtype()?) {
+        (Object::Array(array), dtype)
+            if !array.is_scalar() && dtype.is_none_or(|it| it == array.dtype()) =>
+        {
+            let plain = array
+                .has_labels()
+                .then(|| array.viewed(array.layout().clone()));
+            Ok(Object::Array(plain.unwrap_or(array.clone())))
+        }
+        _ => Ok(laid_out_like(call, converted(call)?)),
+    }
+}
+
+fn result_type(call: &Call) -> Result<Object> {
+    let given = call.first_object();
+    let value = |item: &Object| match item.to_dtype() {
+        Ok(dtype) => Ok(Tensor::of_bytes(dtype, &[]).into()),
+        Err(_) => item.to_value(call.engine),
+    };
+    let items = given.as_sequence().unwrap_or(std::slice::from_ref(given));
+    let values: Vec<_> = items.iter().map(value).collect::<Result<_>>()?;
+    Ok(Object::DType(common_dtype(&values)))
+}
+
+fn is_subtype(call: &Call) -> Result<Object> {
+    let dtype = call.first_object().to_dtype()?;
+    Ok(Object::from(match call.object("arg2") {
+        Object::Class(class) if class.dtype().is_none() => class.covers(dtype),
+        other => other.to_dtype()? == dtype,
+    }))
+}
+
+fn named(call: &Call) -> Result<Object> {
+    let Object::Dict(fields) = call.first_object() else {
+        unreachable!("keywords are gathered in a dict");
+    };
+    let fields = fields.borrow();
+    let pairs = fields
+        .entries()
+        .map(|[name, value]| Ok((name.to_text()?, value.clone())));
+    Object::named_tuple(pairs.collect::<Result<Vec<_>>>()?)
+}
 
 fn arange(call: &Call) -> Result<Tensor> {
     let number = |name, default| match call.optional(name, Object::to_number)? {
@@ -64,11 +137,17 @@ fn linspace(call: &Call) -> Result<Tensor> {
     numeric::linspace(call.engine, call.subject, ends, points, call.dtype()?)
 }
 
-fn like(call: &Call, value: &Object) -> Result<Tensor> {
-    let a = call.first()?;
+fn like(call: &Call, value: Object) -> Result<Object> {
+    let a = call
+        .first_object()
+        .clone()
+        .snapshot(call.engine)?
+        .to_array(call.engine)?;
     let dtype = call.dtype()?.unwrap_or(a.dtype());
-    let value = value.to_array_of(call.engine, call.subject, dtype)?;
-    value.broadcast(a.shape())
+    let value = value
+        .snapshot(call.engine)?
+        .to_array_of(call.engine, call.subject, dtype)?;
+    Ok(laid_out_like(call, value.broadcast(a.shape())?))
 }
 
 fn eye(call: &Call) -> Result<Tensor> {
@@ -93,74 +172,6 @@ fn diag(call: &Call) -> Result<Tensor> {
     call.math.select(&places, by_column, Number::Bool(false))
 }
 
-fn meshgrid(call: &Call) -> Result<Object> {
-    let lists = call.object("xi").as_sequence().unwrap_or_default();
-    if lists.len() < 2 {
-        fail!("a grid needs two lists or more");
-    }
-    let flat = |list: &Object| Ok(flattened(&list.to_array(call.engine)?));
-    let lists: Vec<_> = lists.iter().map(flat).collect::<Result<_>>()?;
-    let mut axes: Dims = (0..lists.len()).collect();
-    if call.choice("indexing", &[("xy", true), ("ij", false)])? {
-        axes.swap(0, 1);
-    }
-    let shape: Dims = axes.iter().map(|&list| lists[list].count()).collect();
-    check_shape(&shape)?;
-    let grid = |(list, axis)| on_axes(list, &[axis], shape.len()).broadcast(&shape);
-    let grids: Result<Vec<_>> = lists.iter().zip(axes).map(grid).collect();
-    Object::tuple(grids?)
-}
-
-fn len(call: &Call) -> Result<Object> {
-    match call.object("a") {
-        Object::Items(items) => Ok(items.values.len().into()),
-        array if let Some(a) = array.tensor().filter(|a| a.rank() > 0) => Ok(a.shape()[0].into()),
-        other => fail!("{} has no length", other.described()),
-    }
-}
-
-fn int(call: &Call) -> Result<Object> {
-    let number = call.get("x", Object::to_number)?;
-    let whole = match number {
-        Number::Float(real) if real.abs() < i128::MAX as f64 => Some(real as i128),
-        other => other.integer(),
-    };
-    match whole {
-        Some(whole) => Ok(Number::Int(whole).into()),
-        None => fail!("{number} cannot become an integer"),
-    }
-}
-
-fn float(call: &Call) -> Result<Object> {
-    let real = match call.object("x") {
-        Object::Text(text) if let Ok(real) = text.parse() => real,
-        _ => call.get("x", Object::to_real)?,
-    };
-    Ok(Number::Float(real).into())
-}
-
-/// A bare `min(a, b)` or `max(a, b)` is Python's for a single value, and otherwise NumPy's, where
-/// `b` is the axis.
-fn of_two(call: &Call, wins: Comparison) -> Result<Object> {
-    let (a, b) = (call.object("a"), call.object("b"));
-    if let (&Object::Number(first), &Object::Number(second)) = (a, b) {
-        let second_wins = arithmetic::compare(wins, second, first)?;
-        return Ok(if second_wins { second } else { first }.into());
-    }
-    let values = call.first()?;
-    if values.rank() == 0 {
-        let (a, b) = (call.value("a")?, call.value("b")?);
-        let second_wins = call.math.compare(&b, wins, &a)?;
-        return Ok(call.math.select(&second_wins, b, a)?.into());
-    }
-    let op = match wins {
-        Comparison::Lt => Reduction::Min,
-        _ => Reduction::Max,
-    };
-    let axes = call.optional("b", |it, engine| it.to_list(engine, Object::to_integer))?;
-    Ok(reduce(op, &values, axes.as_deref(), false)?.into())
-}
-
 fn finfo(call: &Call) -> Result<Object> {
     let dtype = call.object("dtype").to_dtype()?.component();
     if dtype.kind() != Kind::Float {
@@ -168,8 +179,25 @@ fn finfo(call: &Call) -> Result<Object> {
     }
     let format = dtype.float_format();
     let (max, eps, tiny) = (format.greatest(), format.epsilon(), format.least_normal());
-    let limits = [("min", -max), ("max", max), ("eps", eps), ("tiny", tiny)];
-    Object::named_tuple(limits.map(|(name, it)| (name, Tensor::scalar(dtype, Scalar::Float(it)))))
+    let limits = [
+        ("min", -max),
+        ("max", max),
+        ("eps", eps),
+        ("epsneg", eps / 2.0),
+        ("tiny", tiny),
+        ("smallest_normal", tiny),
+        ("smallest_subnormal", tiny * eps),
+    ];
+    let limits = limits.map(|(name, it)| (name, Object::Scalar(dtype, Scalar::Float(it))));
+    let bits = [
+        ("bits", 8 * dtype.width()),
+        ("nmant", format.fraction_bits as usize),
+    ];
+    Object::named_tuple(
+        limits
+            .into_iter()
+            .chain(bits.map(|(name, it)| (name, it.into()))),
+    )
 }
 
 fn iinfo(call: &Call) -> Result<Object> {
@@ -178,26 +206,9 @@ fn iinfo(call: &Call) -> Result<Object> {
         fail!("{dtype} is no integer dtype; finfo() has the limits of floats");
     }
     let (least, most) = dtype.bounds();
-    Object::named_tuple([("min", Number::Int(least)), ("max", Number::Int(most))])
-}
-
-/// Python's `slice(stop)` and `slice(start, stop, step)`. Ends that are no integers are for `sel`.
-fn slice(call: &Call) -> Result<Object> {
-    let ends = match [call.object("first"), call.object("second")] {
-        [stop, Object::Ellipsis] => [Object::None, stop.clone()],
-        ends => ends.map(Object::clone),
-    };
-    let position = |end: &Object| match end {
-        Object::None => Ok(None),
-        given => given.to_integer(call.engine).map(Some),
-    };
-    match (
-        position(&ends[0]),
-        position(&ends[1]),
-        position(call.object("step"))?,
-    ) {
-        (Ok(start), Ok(stop), step) => Ok(Object::Slice([start, stop, step])),
-        (.., None) => Ok(Object::Interval(ends.into())),
-        _ => fail!("a slice of values takes no step"),
-    }
+    Object::named_tuple([
+        ("min", Number::Int(least)),
+        ("max", Number::Int(most)),
+        ("bits", Number::Int(8 * dtype.width() as i128)),
+    ])
 }

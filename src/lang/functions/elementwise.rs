@@ -6,16 +6,18 @@ use crate::dtype::{DType, Kind};
 use crate::error::Result;
 use crate::exec::Value;
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, array};
-use crate::lang::object::Object;
+use crate::kernel::arithmetic::Special;
+use crate::lang::call::{Call, Function, array, python};
+use crate::lang::object::{NdArray, Object};
 use crate::ops::cast::widen;
 use crate::ops::elementwise::{self, Binary, Comparison, Unary, reinterpret};
 use crate::ops::number::Number;
 use crate::ops::numeric::{self, Closeness};
 use crate::ops::reduce::{Reduction, reduce};
 
+/// Each has `out=`, `where=` and the methods of ufuncs.
 #[rustfmt::skip]
-pub const FUNCTIONS: &[Function] = &[
+pub const UFUNCS: &[Function] = &[
     array("abs|absolute(x)", |c| unary(c, Unary::Abs)),
     array("negative(x)", |c| unary(c, Unary::Neg)),
     array("sign(x)", |c| unary(c, Unary::Sign)),
@@ -43,11 +45,7 @@ pub const FUNCTIONS: &[Function] = &[
     array("ceil(x)", |c| unary(c, Unary::Ceil)),
     array("trunc|fix(x)", |c| unary(c, Unary::Trunc)),
     array("rint(x)", |c| elementwise::unary(Unary::Round, &inexact(c)?)),
-    array("round|around(a, decimals=0)", round).method(),
-    array("real(x)", |c| unary(c, Unary::Real)),
-    array("imag(x)", |c| unary(c, Unary::Imag)),
     array("conj|conjugate(x)", |c| unary(c, Unary::Conj)).method(),
-    array("angle(z, deg=False)", angle),
     array("invert|bitwise_not(x)", |c| unary(c, Unary::Invert)),
     array("add(x1, x2)", |c| binary(c, Binary::Add)),
     array("subtract(x1, x2)", |c| binary(c, Binary::Sub)),
@@ -68,9 +66,6 @@ pub const FUNCTIONS: &[Function] = &[
     array("maximum(x1, x2)", |c| binary(c, Binary::Maximum)),
     array("fmin(x1, x2)", |c| binary(c, Binary::Fmin)),
     array("fmax(x1, x2)", |c| binary(c, Binary::Fmax)),
-    array("clip(a, min|a_min=None, max|a_max=None)", clip).method(),
-    array("where(condition, x, y)", |c| c.math.select(&c.first()?, c.value("x")?, c.value("y")?)),
-    array("nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None)", nan_to_num),
     array("equal(x1, x2)", |c| compare(c, Comparison::Eq)),
     array("not_equal(x1, x2)", |c| compare(c, Comparison::Ne)),
     array("less(x1, x2)", |c| compare(c, Comparison::Lt)),
@@ -80,18 +75,48 @@ pub const FUNCTIONS: &[Function] = &[
     array("isnan(x)", |c| unary(c, Unary::IsNan)),
     array("isinf(x)", |c| unary(c, Unary::IsInf)),
     array("isfinite(x)", |c| unary(c, Unary::IsFinite)),
-    array("isposinf(x)", |c| c.math.compare(c.first()?, Comparison::Eq, f64::INFINITY)),
-    array("isneginf(x)", |c| c.math.compare(c.first()?, Comparison::Eq, f64::NEG_INFINITY)),
-    array("isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False)", is_close),
-    array("allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False)", |c| all(&is_close(c)?)),
-    array("array_equal(x1, x2)", array_equal),
     array("logical_and(x1, x2)", |c| logical(c, Binary::And)),
     array("logical_or(x1, x2)", |c| logical(c, Binary::Or)),
     array("logical_xor(x1, x2)", |c| logical(c, Binary::Xor)),
     array("logical_not(x)", |c| elementwise::unary(Unary::Invert, &truth(c, "x")?)),
-    array("astype(x, dtype, *, copy=True)", |c| c.array_of("x", c.dtype()?)).method(),
-    array("view(a, dtype=None)", view).method(),
-    array("copy(a)", |c| c.first()).method(),
+    array("cbrt(x)", |c| unary(c, Unary::Special(Special::Cbrt))),
+    array("_arcsinh(x)", |c| unary(c, Unary::Special(Special::Arcsinh))),
+    array("_arccosh(x)", |c| unary(c, Unary::Special(Special::Arccosh))),
+    array("_arctanh(x)", |c| unary(c, Unary::Special(Special::Arctanh))),
+];
+
+/// The other functions that keep labels as arithmetic does.
+#[rustfmt::skip]
+pub const ELEMENTWISE: &[Function] = &[
+    array("round|around(a, decimals=0)", round).method(),
+    array("real(x)", |c| unary(c, Unary::Real)),
+    array("imag(x)", |c| unary(c, Unary::Imag)),
+    array("angle(z, deg=False)", angle),
+    array("clip(a, min|a_min=None, max|a_max=None)", clip).method(),
+    array("where(condition, x, y)", |c| c.math.select(&c.first()?, c.value("x")?, c.value("y")?)),
+    array("nan_to_num(x, *, nan=0.0, posinf=None, neginf=None)", nan_to_num),
+    array("isposinf(x)", |c| c.math.compare(c.first()?, Comparison::Eq, f64::INFINITY)),
+    array("isneginf(x)", |c| c.math.compare(c.first()?, Comparison::Eq, f64::NEG_INFINITY)),
+    array("isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False)", is_close),
+    array("astype(x, dtype)", |c| c.array_of("x", c.dtype()?)).method(),
+];
+
+/// Functions that are made of element-wise ones.
+#[rustfmt::skip]
+pub const OTHERS: &[Function] = &[
+    array("allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False)", |c| all(&is_close(c)?)),
+    array("array_equal(x1, x2)", array_equal),
+    python("view(a, dtype=None)", view).method(),
+];
+
+/// The ufuncs of `scipy.special`.
+#[rustfmt::skip]
+pub const SPECIAL: &[Function] = &[
+    array("erf(x)", |c| unary(c, Unary::Erf)),
+    array("expit(x)", |c| unary(c, Unary::Expit)),
+    array("erfc(x)", |c| special(c, Special::Erfc)),
+    array("gamma(x)", |c| special(c, Special::Gamma)),
+    array("gammaln(x)", |c| special(c, Special::Gammaln)),
 ];
 
 pub fn unary(call: &Call, op: Unary) -> Result<Tensor> {
@@ -191,7 +216,25 @@ fn array_equal(call: &Call) -> Result<Tensor> {
     }
 }
 
-fn view(call: &Call) -> Result<Tensor> {
+fn view(call: &Call) -> Result<Object> {
+    let array = match call.first_object() {
+        Object::Array(array) => array.clone(),
+        other => NdArray::of_result(other.to_array(call.engine)?),
+    };
+    Ok(Object::Array(
+        match call.dtype()?.filter(|&dtype| dtype != array.dtype()) {
+            Some(dtype) => array.mirrored(move |it| reinterpret(it, dtype))?,
+            None => array.viewed(array.layout().clone()),
+        },
+    ))
+}
+
+/// SciPy has no narrower loop than `float32`, and takes that only for `float32` itself.
+fn special(call: &Call, function: Special) -> Result<Tensor> {
     let a = call.first()?;
-    reinterpret(&a, call.dtype()?.unwrap_or(a.dtype()))
+    let dtype = match a.dtype() {
+        DType::F32 => DType::F32,
+        other => other.promote(DType::F64),
+    };
+    elementwise::unary(Unary::Special(function), &widen(&a, dtype))
 }

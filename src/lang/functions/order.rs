@@ -17,15 +17,15 @@ pub const FUNCTIONS: &[Function] = &[
     array("argsort(a, axis=-1, kind=None, *, stable=None, descending=False)", |c| sorted(c, order::argsort)).method(),
     array("partition(a, kth, axis=-1)", |c| sorted(c, order::sort)),
     array("argpartition(a, kth, axis=-1)", |c| sorted(c, order::argsort)).method(),
-    several("topk|torch.topk(x, k, axis|dim=-1, largest=True)", topk),
+    several("topk(x, k, axis|dim=-1, largest=True)", topk),
     array("unique(ar)", |c| counting::unique(c.engine, &c.first()?)),
     several("unique(ar, return_index=False, return_inverse=False, return_counts=False)", unique),
     several("unique_counts(x)", unique_counts),
     array("isin(element, test_elements, *, invert=False)", is_in),
     array("searchsorted(a, v, side='left')", searchsorted).method(),
-    array("digitize(x, bins, right=False)", digitize),
+    array("_digitize(x, bins, right=False)", digitize),
     consuming("bincount(x, weights=None, minlength=0)", bincount),
-    several("histogram(a, bins=10, range=None, density=False, weights=None)", histogram),
+    several("_histogram(a, bins=10, range=None, density=False, weights=None)", histogram),
 ];
 
 fn sorted(call: &Call, sort: fn(&Tensor, i64, bool) -> Result<Tensor>) -> Result<Tensor> {

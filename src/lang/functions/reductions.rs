@@ -1,6 +1,5 @@
 //! Functions that run along axes.
 
-use super::elementwise::unary;
 use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -11,7 +10,6 @@ use crate::lang::object::Object;
 
 use crate::layout::{Region, resolve_axis};
 use crate::ops::cast::{cast, widen};
-use crate::ops::elementwise::Unary;
 use crate::ops::join::{Join, join};
 use crate::ops::numeric::differences;
 use crate::ops::quantile::{self, median};
@@ -37,10 +35,10 @@ pub const FUNCTIONS: &[Function] = &[
     array("ptp(a, axis=None, *, keepdims=False)", |c| c.math.sub(reduce(c, Max, Propagate)?, reduce(c, Min, Propagate)?)),
     array("count_nonzero(a, axis=None, *, keepdims=False)", |c| over(c, |over| over.reduce(Sum, &widen(&c.first()?, DType::Bool)))),
     array("median(a, axis=None, *, keepdims=False)", |c| middle(c, Propagate)),
-    array("quantile(a, q, axis=None, *, method='linear', keepdims=False)", |c| ranked(c, quantile::quantile, Propagate)),
-    array("percentile(a, q, axis=None, *, method='linear', keepdims=False)", |c| ranked(c, quantile::percentile, Propagate)),
+    array("quantile(a, q, axis=None, *, keepdims=False)", |c| ranked(c, quantile::quantile, Propagate)),
+    array("percentile(a, q, axis=None, *, keepdims=False)", |c| ranked(c, quantile::percentile, Propagate)),
     array("average(a, axis=None, weights=None, *, keepdims=False)", average),
-    array("linalg.norm(x, ord=None, axis=None, keepdims=False)", norm),
+    array("_norm(x, ord=None, axis=None, keepdims=False)", norm),
     array("nansum(a, axis=None, dtype=None, *, keepdims=False)", |c| reduce(c, Sum, Skip)),
     array("nanprod(a, axis=None, dtype=None, *, keepdims=False)", |c| reduce(c, Prod, Skip)),
     array("nanmean(a, axis=None, dtype=None, *, keepdims=False)", |c| reduce(c, Mean, Skip)),
@@ -51,8 +49,8 @@ pub const FUNCTIONS: &[Function] = &[
     array("nanargmin(a, axis=None, *, keepdims=False)", |c| reduce(c, ArgMin, Skip)),
     array("nanargmax(a, axis=None, *, keepdims=False)", |c| reduce(c, ArgMax, Skip)),
     array("nanmedian(a, axis=None, *, keepdims=False)", |c| middle(c, Skip)),
-    array("nanquantile(a, q, axis=None, *, method='linear', keepdims=False)", |c| ranked(c, quantile::quantile, Skip)),
-    array("nanpercentile(a, q, axis=None, *, method='linear', keepdims=False)", |c| ranked(c, quantile::percentile, Skip)),
+    array("nanquantile(a, q, axis=None, *, keepdims=False)", |c| ranked(c, quantile::quantile, Skip)),
+    array("nanpercentile(a, q, axis=None, *, keepdims=False)", |c| ranked(c, quantile::percentile, Skip)),
     array("cumsum(a, axis=None, dtype=None)", |c| scan(c, Running::Sum)).method(),
     array("cumprod(a, axis=None, dtype=None)", |c| scan(c, Running::Product)).method(),
     array("diff(a, n=1, axis=-1, prepend=None, append=None)", diff),
@@ -63,8 +61,6 @@ pub const FROM_SCIPY: &[Function] = &[
     array("softmax(x, axis=None)", |c| softmax(c.engine, &c.first()?, c.axes()?.as_deref())),
     array("log_softmax(x, axis=None)", |c| log_softmax(c.engine, &c.first()?, c.axes()?.as_deref())),
     array("logsumexp(a, axis=None, *, keepdims=False)", |c| over(c, |over| logsumexp(c.engine, &c.first()?, over))),
-    array("erf(x)", |c| unary(c, Unary::Erf)),
-    array("expit(x)", |c| unary(c, Unary::Expit)),
 ];
 
 /// Runs `reduce` with the arguments `axis` and `keepdims`.
@@ -110,7 +106,6 @@ fn middle(call: &Call, nans: Nans) -> Result<Tensor> {
 type Ranked = fn(&Engine, &Tensor, &Value, Option<&[i64]>, bool, Nans) -> Result<Tensor>;
 
 fn ranked(call: &Call, at_ranks: Ranked, nans: Nans) -> Result<Tensor> {
-    call.choice("method", &[("linear", ())])?;
     let (a, q) = (call.first()?, call.value("q")?);
     over(call, |over| {
         at_ranks(call.engine, &a, &q, over.axes, over.keepdims, nans)

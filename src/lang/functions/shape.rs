@@ -2,7 +2,7 @@
 
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, array};
+use crate::lang::call::{Call, Function, array, view};
 use crate::lang::object::Object;
 use crate::layout::resolve_axes;
 use crate::ops::shape::{self, flattened, move_axes, swap_axes, with_rank_at_least};
@@ -12,25 +12,26 @@ use crate::phrases::listed;
 
 #[rustfmt::skip]
 pub const FUNCTIONS: &[Function] = &[
-    array("reshape(a, *shape, order='C')", |c| in_order(c, |a| view::reshape(a, &c.integers("shape")?))).method(),
-    array("ravel|flatten(a, order='C')", |c| in_order(c, |a| Ok(flattened(a)))).method(),
-    array("transpose(a, *axes=None)", transpose).method(),
-    array("swapaxes(a, axis1, axis2)", |c| swap_axes(&c.first()?, c.integer("axis1")?, c.integer("axis2")?)).method(),
-    array("moveaxis(a, source, destination)", |c| move_axes(&c.first()?, &c.integers("source")?, &c.integers("destination")?)),
-    array("squeeze(a, axis=None)", |c| view::squeeze(&c.first()?, c.axes()?.as_deref())).method(),
-    array("expand_dims(a, axis)", |c| view::unsqueeze(&c.first()?, &c.integers("axis")?)),
-    array("atleast_1d(a)", |c| Ok(with_rank_at_least(&c.first()?, 1))),
-    array("atleast_2d(a)", |c| Ok(with_rank_at_least(&c.first()?, 2))),
-    array("broadcast_to(array, shape)", |c| c.first()?.broadcast(&c.sizes("shape")?)),
-    array("flip(m, axis=None)", |c| view::flip(&c.first()?, c.axes()?.as_deref())),
-    array("flipud(m)", |c| view::flip(&c.first()?, Some(&[0]))),
-    array("fliplr(m)", |c| view::flip(&c.first()?, Some(&[1]))),
-    array("rot90(m, k=1, axes=None)", rot90),
+    view("reshape(a, *shape, order='C')", |c| in_order(c, |a| view::reshape(a, &c.integers("shape")?))).method(),
+    view("ravel(a)", |c| ravel(&c.first()?)).method(),
+    array("flatten(a)", |c| Ok(flattened(&c.first()?))).method(),
+    view("transpose(a, *axes=None)", transpose).method(),
+    view("swapaxes(a, axis1, axis2)", |c| swap_axes(&c.first()?, c.integer("axis1")?, c.integer("axis2")?)).method(),
+    view("moveaxis(a, source, destination)", |c| move_axes(&c.first()?, &c.integers("source")?, &c.integers("destination")?)),
+    view("squeeze(a, axis=None)", |c| view::squeeze(&c.first()?, c.axes()?.as_deref())).method(),
+    view("expand_dims(a, axis)", |c| view::unsqueeze(&c.first()?, &c.integers("axis")?)),
+    view("atleast_1d(a)", |c| Ok(with_rank_at_least(&c.first()?, 1))),
+    view("atleast_2d(a)", |c| Ok(with_rank_at_least(&c.first()?, 2))),
+    view("broadcast_to(array, shape)", |c| c.first()?.broadcast(&c.sizes("shape")?)),
+    view("flip(m, axis=None)", |c| view::flip(&c.first()?, c.axes()?.as_deref())),
+    view("flipud(m)", |c| view::flip(&c.first()?, Some(&[0]))),
+    view("fliplr(m)", |c| view::flip(&c.first()?, Some(&[1]))),
+    view("rot90(m, k=1, axes=None)", rot90),
     array("roll(a, shift, axis=None)", roll),
-    array("sliding_window_view(x, window_shape, axis=None)", windows),
+    view("sliding_window_view(x, window_shape, axis=None)", windows),
     array("tril(m, k=0)", |c| triangular(c, Side::Lower)),
     array("triu(m, k=0)", |c| triangular(c, Side::Upper)),
-    array("diagonal(a, offset=0, axis1=0, axis2=1)", diagonal).method(),
+    view("diagonal(a, offset=0, axis1=0, axis2=1)", diagonal).method(),
 ];
 
 /// Applies a reshape in the `order` that was asked for.
@@ -42,6 +43,14 @@ fn in_order(call: &Call, reshape: impl Fn(&Tensor) -> Result<Tensor>) -> Result<
     }
     let reversed = view::transpose(&a).reshaped(view::transpose(&row_major).shape());
     Ok(view::transpose(&reversed))
+}
+
+/// Unlike `reshape`, NumPy's `ravel` copies whatever has gaps.
+fn ravel(a: &Tensor) -> Result<Tensor> {
+    Ok(match a.layout().is_contiguous() {
+        true => flattened(a),
+        false => flattened(&a.contiguous()),
+    })
 }
 
 fn transpose(call: &Call) -> Result<Tensor> {

@@ -23,16 +23,16 @@ use crate::phrases::{listed, shown};
 
 #[rustfmt::skip]
 pub const METHODS: &[Function] = &[
-    labelled("sel(self, mapping=None, *, method=None, drop=False, **keywords)", sel).method(),
-    labelled("isel(self, mapping=None, *, drop=False, **keywords)", isel).method(),
+    labelled("sel(self, mapping=None, *, method=None, drop=False, **keywords)", sel).method().viewing(),
+    labelled("isel(self, mapping=None, *, drop=False, **keywords)", isel).method().viewing(),
     labelled("sortby(self, variables, ascending=True)", sortby).method(),
     labelled("interp(self, mapping=None, *, method='linear', **keywords)", interp).method(),
     labelled("interp_like(self, other, method='linear')", interp_like).method(),
-    labelled("transpose(self, *dims=None)", transpose).method(),
-    labelled("rename(self, mapping=None, **keywords)", rename).method(),
-    labelled("assign_coords(self, mapping=None, **keywords)", assign_coords).method(),
-    labelled("assign_attrs(self, mapping=None, **keywords)", assign_attrs).method(),
-    labelled("drop_vars(self, names)", drop_vars).method(),
+    labelled("transpose(self, *dims=None)", transpose).method().viewing(),
+    labelled("rename(self, mapping=None, **keywords)", rename).method().viewing(),
+    labelled("assign_coords(self, mapping=None, **keywords)", assign_coords).method().viewing(),
+    labelled("assign_attrs(self, mapping=None, **keywords)", assign_attrs).method().viewing(),
+    labelled("drop_vars(self, names)", drop_vars).method().viewing(),
     labelled("where(self, cond, other=None, drop=False)", masked).method(),
     labelled("fillna(self, value)", fillna).method(),
     labelled("isnull(self)", |c| tested(c, |it| unary(Unary::IsNan, it))).method(),
@@ -123,7 +123,7 @@ fn drop_vars(call: &Call) -> Result<Object> {
 fn new_coordinate(call: &Call, name: &Name, value: &Object) -> Result<Array> {
     let (axis, values) = match (value, value.as_sequence()) {
         (Object::Labelled(given), _) if given.labels().names().count() == given.shape().len() => {
-            let mut given = given.clone();
+            let mut given = (**given).clone();
             let labels = given.labels_mut();
             (labels.coordinates, labels.geometry) = (Vec::new(), None);
             return Ok(given);

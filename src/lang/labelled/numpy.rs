@@ -7,9 +7,8 @@ use super::methods::transpose;
 use super::reductions::{reduce, scan};
 use crate::error::{Result, fail};
 use crate::labels::join::ArrayJoiner;
-use crate::labels::{Axis, Effect, Statistic};
+use crate::labels::{Axis, Statistic};
 use crate::lang::call::{Call, Function, labelled};
-use crate::lang::functions;
 use crate::lang::object::Object;
 use crate::layout::{Dims, resolve_axis};
 use crate::ops::join::Join;
@@ -39,29 +38,25 @@ pub const FUNCTIONS: &[Function] = &[
     labelled("nanmax(a, dim|axis=None, *, keepdims=False)", |c| skipping(c, Max)),
     labelled("cumsum(a, dim|axis, dtype=None)", |c| scan(c, Running::Sum)),
     labelled("cumprod(a, dim|axis, dtype=None)", |c| scan(c, Running::Product)),
-    labelled("transpose(a, *dims|axes=None)", transpose),
-    labelled("swapaxes(a, axis1, axis2)", swap_axes),
-    labelled("reshape(a, *shape)", |c| Ok(c.receiver()?.reshaped(c.engine, &c.integers("shape")?)?.into())),
-    labelled("ravel|flatten(a)", |c| Ok(c.receiver()?.reshaped(c.engine, &[-1])?.into())),
-    labelled("squeeze(a, dim|axis=None)", squeeze),
-    labelled("expand_dims(a, axis)", |c| Ok(c.receiver()?.unsqueezed(c.engine, &c.integers("axis")?)?.into())),
-    labelled("flip(m, axis=None)", flip),
-    labelled("flipud(m)", |c| flip_on(c, 0)),
-    labelled("fliplr(m)", |c| flip_on(c, 1)),
+    labelled("transpose(a, *dims|axes=None)", transpose).viewing(),
+    labelled("swapaxes(a, axis1, axis2)", swap_axes).viewing(),
+    labelled("reshape(a, *shape)", |c| Ok(c.receiver()?.reshaped(c.engine, &c.integers("shape")?)?.into())).viewing(),
+    labelled("ravel(a)", |c| Ok(c.receiver()?.reshaped(c.engine, &[-1])?.into())).viewing(),
+    labelled("flatten(a)", |c| Ok(c.receiver()?.reshaped(c.engine, &[-1])?.into())),
+    labelled("squeeze(a, dim|axis=None)", squeeze).viewing(),
+    labelled("expand_dims(a, axis)", |c| Ok(c.receiver()?.unsqueezed(c.engine, &c.integers("axis")?)?.into())).viewing(),
+    labelled("flip(m, axis=None)", flip).viewing(),
+    labelled("flipud(m)", |c| flip_on(c, 0)).viewing(),
+    labelled("fliplr(m)", |c| flip_on(c, 1)).viewing(),
     labelled("take(a, indices, axis)", take),
     labelled("concatenate|concat(arrays, axis|dim=0)", |c| join(c, Join::Concat)),
     labelled("stack(arrays, axis=0)", |c| join(c, Join::Stack)),
     labelled("copy(a)", |c| Ok(c.first_object().clone())),
 ];
 
-/// What an element-wise function does to its values. `None` if no such function has this name.
-pub fn elementwise_effect(name: &str) -> Option<Effect> {
-    match name {
-        "allclose" | "array_equal" | "view" => None,
-        "astype" | "clip" | "nan_to_num" => Some(Effect::Preserves),
-        "erf" | "expit" => Some(Effect::Computes),
-        _ => functions::is_elementwise(name).then_some(Effect::Computes),
-    }
+/// Whether the element-wise function of this name leaves values with the meaning that they had.
+pub fn preserves_values(name: &str) -> bool {
+    matches!(name, "astype" | "clip" | "nan_to_num" | "real" | "imag")
 }
 
 fn usual(call: &Call, op: Reduction) -> Result<Object> {

@@ -6,15 +6,22 @@ use crate::error::{Result, fail};
 use crate::labels::select::coordinate_array;
 use crate::labels::{Array, Attribute, Coordinate, Effect, Labels, combine, listed_numbers};
 use crate::lang::call::Context;
-use crate::lang::node::Operation;
-use crate::lang::object::{Division, Form, Object};
-use crate::lang::operators::{self, Infix};
+use crate::lang::object::{Division, Form, NdArray, Object};
+use crate::lang::operators::{self, Infix, Prefix};
 use crate::lang::subscript::{self, ATTRIBUTES};
 use crate::layout::{Bounds, SliceItem, SliceRule, SliceSpec};
 use crate::ops::elementwise::Comparison;
 use crate::ops::index::{self, Index};
 use crate::ops::number::Number;
 use crate::ops::view;
+
+/// What is done to some operands.
+pub enum Operation<'a> {
+    Prefix(Prefix),
+    Infix(Infix),
+    Subscript,
+    Attribute(&'a str),
+}
 
 /// The result of an operation on operands of which some have labels. `None` if it needs no care for them.
 pub fn evaluate(
@@ -23,11 +30,7 @@ pub fn evaluate(
     operands: &[Object],
 ) -> Option<Result<Object>> {
     use Object::{Dates, Divided, Labelled, Text};
-    let Context {
-        engine,
-        subject,
-        scope,
-    } = context;
+    let Context { engine, scope, .. } = context;
     let has_labels = operands.iter().any(|it| matches!(it, Labelled(_)));
     Some(match (operation, operands) {
         (&Operation::Infix(op), [Divided(groups), other]) => {
@@ -57,11 +60,6 @@ pub fn evaluate(
                 operators::infix(engine, op, &it[0], &it[1])
             })
         }
-        (&Operation::InPlace(op), _) if has_labels => {
-            elementwise(context, operands, Effect::Computes, |it| {
-                operators::in_place(engine, subject, op, &it[0], &it[1])
-            })
-        }
         (&Operation::Prefix(op), [Labelled(_)]) => {
             elementwise(context, operands, Effect::Computes, |it| {
                 operators::prefix(engine, op, &it[0])
@@ -73,11 +71,6 @@ pub fn evaluate(
         (Operation::Subscript, [Labelled(array), index]) => {
             indexed(context, array, index).map(Object::from)
         }
-        (Operation::Assign, [Labelled(_), index, value]) => {
-            elementwise(context, &operands[..1], Effect::Preserves, |it| {
-                subscript::assign(engine, subject, [&it[0], index, value])
-            })
-        }
         (Operation::Attribute(name), [Labelled(array)]) => attribute(context, array, name),
         (Operation::Attribute(part), [Dates(times)]) => date_part(context, times, part),
         _ => return None,
@@ -85,9 +78,7 @@ pub fn evaluate(
 }
 
 fn plain(object: &Object) -> Object {
-    object
-        .tensor()
-        .map_or(object.clone(), |it| it.clone().into())
+    object.tensor().map_or(object.clone(), Object::from)
 }
 
 /// Pairs up the arrays among some objects by their labels, and gives those labels to what `compute`
@@ -108,7 +99,7 @@ pub fn elementwise(
     let combined = combine(engine, &Vec::from_iter(&operands), effect, |aligned| {
         let mut plain = objects.to_vec();
         for (&at, value) in places.iter().zip(aligned) {
-            plain[at] = Object::Array(value.tensor.clone());
+            plain[at] = value.tensor.clone().into();
         }
         compute(plain)?.to_array(engine)
     });
@@ -131,7 +122,7 @@ fn with_groups(
         array,
         &other.to_labelled(context.engine)?,
     )?;
-    let operands = [array.clone(), other].map(Object::Labelled);
+    let operands = [array.clone(), other].map(|it| Object::Labelled(it.into()));
     elementwise(context, &operands, Effect::Computes, |it| {
         compute(&it[0], &it[1])
     })
@@ -237,7 +228,7 @@ fn attribute(context: Context, array: &Array, name: &str) -> Result<Object> {
     };
     let axes = 0..array.shape().len();
     match name {
-        "values" | "data" => Object::Labelled(array.clone())
+        "values" | "data" => Object::Labelled(array.clone().into())
             .to_array(engine)
             .map(Object::from),
         "T" => array.transposed(engine).map(Object::from),
@@ -250,12 +241,12 @@ fn attribute(context: Context, array: &Array, name: &str) -> Result<Object> {
                 .iter()
                 .map(|(name, value)| (name.clone(), object_of(value))),
         ),
-        "dt" => Ok(Object::Dates(array.clone())),
+        "dt" => Ok(Object::Dates(array.clone().into())),
         "real" | "imag" => elementwise(context, &[array.clone().into()], Effect::Preserves, |it| {
-            subscript::attribute(engine, &it[0], name)
+            subscript::attribute(&NdArray::new(it[0].to_array(engine)?), name)
         }),
         _ if ATTRIBUTES.contains(&name) => {
-            subscript::attribute(engine, &array.tensor.clone().into(), name)
+            subscript::attribute(&NdArray::new(array.tensor.clone()), name)
         }
         _ => match (
             coordinate_array(engine, context.scope, array, name),

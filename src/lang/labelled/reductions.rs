@@ -139,7 +139,7 @@ pub fn groupby(call: &Call) -> Result<Object> {
         }
         Object::Labelled(values) => Key::Operand(
             values.labels().name.clone().unwrap_or("group".into()),
-            values.clone(),
+            (**values).clone(),
         ),
         values => Key::Operand(
             "group".into(),

@@ -21,14 +21,14 @@ fn with_drop(call: &Call, selected: Object) -> Result<Object> {
             array.labels_mut().remove_coordinate(&name);
         }
     }
-    Ok(array.into())
+    Ok((*array).into())
 }
 
 fn by_position(call: &Call, array: &Array, axis: usize, index: &Object) -> Result<Array> {
     let engine = call.engine;
     match index {
-        &Object::Slice(slice) => array.sliced_on(engine, axis, SliceItem::Range(bounds(slice)?)),
-        Object::Number(_) => {
+        Object::Slice(slice) => array.sliced_on(engine, axis, SliceItem::Range(bounds(**slice)?)),
+        Object::Number(_) | Object::Scalar(..) => {
             array.sliced_on(engine, axis, SliceItem::Index(index.to_integer(engine)?))
         }
         list => {
@@ -63,7 +63,7 @@ fn spelled(call: &Call, values: &Object) -> Result<Vec<String>> {
     match values {
         Object::Text(text) => Ok(vec![text.to_string()]),
         Object::Labelled(array) => {
-            Coordinate::new("".into(), array.clone()).all_spelled(call.engine)
+            Coordinate::new("".into(), (**array).clone()).all_spelled(call.engine)
         }
         _ if let Some(items) = values.as_sequence() => Ok(items
             .iter()
@@ -72,7 +72,7 @@ fn spelled(call: &Call, values: &Object) -> Result<Vec<String>> {
             .concat()),
         numbers => spelled(
             call,
-            &Object::Labelled(numbers.to_array(call.engine)?.into()),
+            &Object::Labelled(Box::new(numbers.to_array(call.engine)?.into())),
         ),
     }
 }
@@ -87,11 +87,15 @@ fn request(call: &Call, wanted: &Object) -> Result<Request> {
         other => other.as_sequence().is_some() || other.tensor().is_some_and(|it| it.rank() > 0),
     };
     Ok(match wanted {
-        Object::Interval(ends) => Request::Range(end(&ends[0])?, end(&ends[1])?),
-        &Object::Slice([low, high, None]) => {
+        Object::Interval(parts) if let [low, high, Object::None] = &*parts.borrow() => {
+            Request::Range(end(low)?, end(high)?)
+        }
+        Object::Slice(slice) if let [low, high, None] = **slice => {
             Request::Range(low.map(|it| it.to_string()), high.map(|it| it.to_string()))
         }
-        Object::Slice(_) => fail!("a slice of values takes no step; isel does"),
+        Object::Slice(_) | Object::Interval(_) => {
+            fail!("a slice of values takes no step; isel does")
+        }
         list if is_list(list) => Request::List(spelled(call, list)?),
         value => Request::Value(spelled(call, value)?.concat()),
     })

@@ -35,6 +35,21 @@ use crate::format::{Collection, Contents, Entry, Input, Member, Order};
 use crate::labels::compare::{ComparedAttributes, attribute_difference};
 use crate::layout::Share;
 
+/// The report on one pair of arrays that differ, whatever their dtypes.
+pub fn described(engine: &Engine, sides: [Entry; 2], criteria: Criteria) -> Result<String> {
+    let settings = Settings {
+        criteria,
+        ignore_dtype: true,
+        attributes: ComparedAttributes::default(),
+        explain: false,
+        share: None,
+    };
+    let outcome = pair::compare(engine, sides, settings)?;
+    Ok([vec![outcome.headline()], outcome.details()]
+        .concat()
+        .join("\n  "))
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PairBy {
     Name,

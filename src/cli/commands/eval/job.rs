@@ -1,17 +1,17 @@
 //! Giving a script's variables their values, and running it on each member of a collection.
 
-use std::cell::RefCell;
 use std::collections::HashSet;
+use std::sync::Mutex;
 
-use crate::engine::Engine;
-use crate::error::{About, Result, fail};
+use super::host::{Listing, Surroundings};
+use crate::engine::{Engine, lock};
+use crate::error::{About, Error, ErrorKind, Result, error, fail};
 use crate::exec::plan_together;
 use crate::format::{Collection, Contents, Entry, Input, Member, member_label};
 use crate::labels::dataset::attach;
 use crate::labels::select::coordinate_array;
 use crate::labels::{Array, Scope};
-
-use crate::lang::{Outcome, Script, Variable, nested_name};
+use crate::lang::{Context, Outcome, Script, Variable, nested_name};
 use crate::phrases::{did_you_mean, shown, some_of};
 
 /// The name of INPUT.
@@ -41,10 +41,23 @@ impl Job {
         input_of(&self.inputs, variable)
     }
 
-    /// The collection that a variable stands for, unless that is one member of it.
+    fn listings(&self) -> Vec<Listing> {
+        let listing = |(name, input): &(String, Input)| match &input.contents {
+            Contents::Many(collection) if self.script.is_mapping(name) => {
+                let members = collection.variables().into_iter().map(|it| it.name.clone());
+                (name.clone(), Some(members.collect()))
+            }
+            _ => (name.clone(), None),
+        };
+        self.inputs.iter().map(listing).collect()
+    }
+
+    /// The collection that a variable stands for, unless that is one member of it or a dict.
     fn collection(&self, variable: &Variable) -> Option<&Collection> {
         match (&variable.member, &self.input(variable).contents) {
-            (None, Contents::Many(collection)) => Some(collection),
+            (None, Contents::Many(collection)) if !self.script.is_mapping(&variable.name) => {
+                Some(collection)
+            }
             _ => None,
         }
     }
@@ -79,19 +92,38 @@ impl Job {
                 .and_then(|it| it.member.clone())
                 .map(|name| (name, dataset.metadata.clone()));
         }
-        let inputs = RefCell::new(self.inputs);
+        let metadata = input.and_then(|(_, it)| match &it.contents {
+            Contents::Many(collection) if self.script.is_mapping(INPUT) => {
+                collection.metadata.clone()
+            }
+            _ => None,
+        });
+        let (listings, inputs) = (self.listings(), Mutex::new(self.inputs));
         // The script gets the only reference to an input, and can then let go of a pipe.
         let load = |variable: &Variable| {
-            let value = value_of(engine, &inputs.borrow(), variable);
-            let namesakes = self.script.variables().iter();
-            if namesakes.filter(|it| it.name == variable.name).count() == 1 {
-                let mut inputs = inputs.borrow_mut();
-                inputs.retain(|(name, _)| *name != variable.name);
+            let (mut inputs, name) = (lock(&inputs), &variable.name);
+            let value = value_of(engine, &inputs, variable);
+            let namesakes = self.script.variables().iter().filter(|it| it.name == *name);
+            if namesakes.eq([variable]) && !self.script.is_mapping(name) {
+                inputs.retain(|(own, _)| own != name);
             }
             value
         };
-        let outcome = self.script.run(engine, "eval", &Scope::default(), &load)?;
+        let host = Surroundings {
+            engine,
+            inputs: &listings,
+            load: &load,
+            is_repeat: false,
+        };
+        let outcome = self.script.run(Context {
+            engine,
+            subject: "eval",
+            scope: &Scope::default(),
+            host: &host,
+        })?;
+        drop(inputs);
         let (mut keys, mut arrays): (Vec<_>, Vec<_>) = match outcome {
+            Outcome::Nothing => return Err(no_result()),
             Outcome::Several(parts) => parts.into_iter().unzip(),
             Outcome::One(array) => {
                 let single = Input::single(name, array);
@@ -105,8 +137,17 @@ impl Job {
         plan_together(engine, arrays.iter_mut().map(|array| &mut array.tensor));
         let load = move |_: &Engine, at: usize| Ok(Entry::Array(arrays[at].clone()));
         let members = Member::numbered(keys, load);
-        Ok(Input::many(name, Collection::new("the result", members)?))
+        let mut collection = Collection::new("the result", members)?;
+        collection.metadata = metadata;
+        Ok(Input::many(name, collection))
     }
+}
+
+fn no_result() -> Error {
+    error!(
+        NoResult,
+        "the script gives no result; its last line must be an expression that has a value"
+    )
 }
 
 fn input_of<'a>(inputs: &'a [(String, Input)], variable: &Variable) -> &'a Input {
@@ -116,7 +157,12 @@ fn input_of<'a>(inputs: &'a [(String, Input)], variable: &Variable) -> &'a Input
 
 /// The value of a variable that is the same for every member.
 fn value_of(engine: &Engine, inputs: &[(String, Input)], variable: &Variable) -> Result<Array> {
-    let input = input_of(inputs, variable);
+    let Some((_, input)) = inputs.iter().find(|(name, _)| *name == variable.name) else {
+        fail!(
+            "{} has been read as an array, so it cannot be indexed by a string",
+            variable.name
+        );
+    };
     match &variable.member {
         Some(member) => part_of(engine, input, member),
         None => input.array(engine),
@@ -175,6 +221,7 @@ struct Each {
     scope: Scope,
     /// The values that are the same for every member.
     common: Vec<(Variable, Array)>,
+    listings: Vec<Listing>,
 }
 
 impl Each {
@@ -186,7 +233,18 @@ impl Each {
         members: Vec<Member>,
     ) -> Result<Self> {
         let mut common = Vec::new();
-        for variable in job.script.variables() {
+        let listings = job.listings();
+        let is_dict = |name: &str| {
+            listings
+                .iter()
+                .any(|(own, members)| own == name && members.is_some())
+        };
+        for variable in job
+            .script
+            .variables()
+            .iter()
+            .filter(|it| !is_dict(&it.name))
+        {
             // Two collections of one member each pair up whatever their names.
             let is_paired = |other: &Collection| {
                 variable.name == INPUT
@@ -221,46 +279,89 @@ impl Each {
             members,
             scope,
             common,
+            listings,
         })
     }
 
-    /// Where a member gives several arrays, the script is run again for each. So nothing is held
-    /// between their turns, and they may come in any order.
+    /// The run for the first member shows which keys each gives. Where there are several, the script
+    /// is run again for each. So nothing is held between their turns, and they may come in any order.
     fn members(self, engine: &Engine) -> Result<Vec<Member>> {
-        let mut keys = vec![String::new()];
-        if self.job.script.may_give_several() && !self.members.is_empty() {
-            let first = self.run(&engine.scoped(), 0)?;
-            keys = first.into_iter().map(|(key, _)| key).collect();
+        if self.members.is_empty() {
+            return Ok(Vec::new());
         }
+        let scoped = engine.scoped();
+        let first = self.run(&scoped, 0, false);
+        let keys = match &first {
+            Ok(parts) if parts.is_empty() => {
+                return Err(self.run_for_effects(scoped).err().unwrap_or(no_result()));
+            }
+            Ok(parts) => Vec::from_iter(parts.iter().map(|(key, _)| key.clone())),
+            Err(error) if error.kind() == ErrorKind::Assertion => return Err(error.clone()),
+            // The error waits for the member's turn, which may never come.
+            Err(_) => vec![String::new()],
+        };
+        let first = Mutex::new(Some((first, scoped)));
         let with_keys =
             |member: &Member| Vec::from_iter(keys.iter().map(|key| nested_name(&member.name, key)));
         let names = Vec::from_iter(self.members.iter().flat_map(with_keys));
         Ok(Member::numbered(names, move |engine, number| {
-            let mut parts = self.run(engine, number / keys.len()).about("eval")?;
+            let (member, key) = (number / keys.len(), number % keys.len());
+            let done = lock(&first).take_if(|_| number == 0);
+            let parts = match done {
+                Some((parts, scoped)) => {
+                    engine.adopt_inputs(&scoped);
+                    parts
+                }
+                None => self.run(engine, member, member == 0 || key > 0),
+            };
+            let mut parts = parts.about("eval")?;
             if !parts.iter().map(|(key, _)| key).eq(&keys) {
                 fail!(
                     "eval: the members of {} give results of different keys",
                     self.label
                 );
             }
-            Ok(Entry::Array(parts.swap_remove(number % keys.len()).1))
+            Ok(Entry::Array(parts.swap_remove(key).1))
         }))
     }
 
+    /// Runs a script that has no result on every member after the first, which ran in `first`.
+    fn run_for_effects(&self, first: Engine) -> Result<()> {
+        first.close_inputs()?;
+        (1..self.members.len()).try_for_each(|number| {
+            let scoped = first.scoped();
+            self.run(&scoped, number, false)?;
+            scoped.close_inputs()
+        })
+    }
+
     /// The arrays that the member of this number gives, each under its key.
-    fn run(&self, engine: &Engine, number: usize) -> Result<Vec<(String, Array)>> {
+    fn run(&self, engine: &Engine, number: usize, is_repeat: bool) -> Result<Vec<(String, Array)>> {
         let name = &self.members[number].name;
         let load = |variable: &Variable| {
             if let Some((_, value)) = self.common.iter().find(|(own, _)| own == variable) {
                 return Ok(value.clone());
             }
-            let paired = self.job.collection(variable).expect("all else is common");
-            let member = paired.member(&self.job.input(variable).label(), name)?;
-            member.array(engine)
+            match self.job.collection(variable) {
+                Some(paired) => paired
+                    .member(&self.job.input(variable).label(), name)?
+                    .array(engine),
+                None => value_of(engine, &self.job.inputs, variable),
+            }
         };
         let label = member_label(&self.label, name);
-        let subject = format!("eval: {label}");
-        let outcome = self.job.script.run(engine, &subject, &self.scope, &load);
+        let host = Surroundings {
+            engine,
+            inputs: &self.listings,
+            load: &load,
+            is_repeat,
+        };
+        let outcome = self.job.script.run(Context {
+            engine,
+            subject: &format!("eval: {label}"),
+            scope: &self.scope,
+            host: &host,
+        });
         Ok(outcome.about(label)?.under(""))
     }
 }

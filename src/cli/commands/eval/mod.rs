@@ -1,5 +1,6 @@
 //! `eval`: its arguments, and opening what they name.
 
+mod host;
 mod job;
 
 use std::ffi::{OsStr, OsString};

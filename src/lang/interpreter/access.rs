@@ -1,0 +1,432 @@
+//! Subscripts and attributes, for reading and for assigning.
+
+use smallvec::smallvec;
+
+use super::Interpreter;
+use super::calls::builtin;
+use super::names::module_member;
+use crate::dtype::Kind;
+use crate::error::{Error, Result, error, fail};
+use crate::graph::Tensor;
+use crate::lang::binding::{Arguments, Objects};
+use crate::lang::labelled::{self, Operation};
+use crate::lang::library::Mark;
+use crate::lang::object::{Form, Frame, Iteration, Mutable, NdArray, Object, Unit};
+use crate::lang::subscript::{self, ATTRIBUTES};
+use crate::lang::syntax::tree::{AttributeName, Expression, Term};
+use crate::lang::{catalogue, python, quick};
+use crate::ops::index;
+use crate::ops::number::Number;
+
+/// What stands between brackets. No tuple is made for the sake of `a[i, j]`.
+#[derive(Clone)]
+pub struct Subscripts {
+    items: Objects,
+    is_tuple: bool,
+}
+
+impl Subscripts {
+    #[inline]
+    pub fn one(index: Object) -> Self {
+        Self {
+            items: smallvec![index],
+            is_tuple: false,
+        }
+    }
+
+    #[inline]
+    fn into_object(mut self) -> Result<Object> {
+        match self.is_tuple {
+            true => Object::tuple(self.items),
+            false => Ok(self.items.swap_remove(0)),
+        }
+    }
+}
+
+impl Interpreter<'_> {
+    #[inline]
+    pub(super) fn index(&self, frame: &mut Frame, index: &Expression) -> Result<Subscripts> {
+        match &index.term {
+            Term::Tuple(items) => Ok(Subscripts {
+                items: self.evaluate_each(frame, items)?,
+                is_tuple: true,
+            }),
+            _ => self.evaluate(frame, index).map(Subscripts::one),
+        }
+    }
+
+    pub(super) fn subscript(
+        &self,
+        frame: &mut Frame,
+        [base, index]: &[Expression; 2],
+    ) -> Result<Object> {
+        if let Term::Text(member) = &index.term
+            && let Some(value) = self.member_of_input(&frame.unit, base, member)?
+        {
+            return Ok(value);
+        }
+        let (value, subscripts) = (self.evaluate(frame, base)?, self.index(frame, index)?);
+        let Object::Array(array) = &value else {
+            return self.item(&value, subscripts);
+        };
+        if let [Object::Text(column)] = &subscripts.items[..]
+            && let Some(value) = self.member_of_input(&frame.unit, base, column)?
+        {
+            return Ok(value);
+        }
+        // Outside of loops and functions, a slice that selects nothing is likely a slip.
+        if self.clock.get() == 0 && self.calls.get() == 0 {
+            subscript::note_doubts(self.context.engine, array.shape(), &subscripts.items);
+        }
+        self.item_of_array(value, subscripts)
+    }
+
+    /// `base[subscripts]`.
+    #[inline]
+    pub(super) fn item(&self, base: &Object, subscripts: Subscripts) -> Result<Object> {
+        match base {
+            Object::Array(_) => self.item_of_array(base.clone(), subscripts),
+            Object::Scalar(..) | Object::Labelled(_) => match base.tensor() {
+                Some(tensor) => self.item_of_array(tensor.into(), subscripts),
+                None => self
+                    .labelled_item(base.clone(), subscripts.into_object()?)
+                    .and_then(|it| self.settled(it)),
+            },
+            &Object::Builtin(function)
+                if builtin(function)
+                    .source
+                    .is_some_and(|it| it.mark == Some(Mark::Indexed)) =>
+            {
+                self.call(base, Arguments::of([subscripts.into_object()?]))
+            }
+            _ => python::item(self.context.engine, base, &subscripts.into_object()?),
+        }
+    }
+
+    /// The items of an array's index, with each scalar computed.
+    fn array_subscripts(&self, base: &Object, subscripts: Subscripts) -> Result<Objects> {
+        let (engine, mut items) = (self.context.engine, subscripts.items);
+        if let ([Object::Items(tuple)], false) = (&items[..], subscripts.is_tuple) {
+            items = tuple.values.iter().cloned().collect();
+        }
+        self.prepare(base)?;
+        for item in &mut items {
+            self.prepare(item)?;
+            match item {
+                Object::Array(index)
+                    if index.is_scalar() && index.dtype().kind() == Kind::Integer =>
+                {
+                    *item = Object::Scalar(index.dtype(), index.only_element(engine)?);
+                }
+                Object::List(_) if self.is_busy() && item.length() != Some(0) => {
+                    *item =
+                        self.settled(item.clone().snapshot(engine)?.to_array(engine)?.into())?;
+                }
+                _ => {}
+            }
+        }
+        Ok(items)
+    }
+
+    /// Lets a busy script load an array of which it keeps using small parts.
+    fn touch(&self, array: &NdArray, elements: usize) -> Result<()> {
+        let engine = self.context.engine;
+        match self.is_busy() && elements * array.dtype().width() <= engine.small_bytes() {
+            true => array.touch(engine),
+            false => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn item_of_array(&self, base: Object, subscripts: Subscripts) -> Result<Object> {
+        if let Object::Array(array) = &base
+            && let Some(position) = subscript::position(array.layout(), &subscripts.items)
+            && !array.has_weighty_labels()
+            && let Some(value) = array.element(position)
+        {
+            return Ok(Object::Scalar(array.dtype(), value));
+        }
+        self.part_of_array(base, subscripts)
+    }
+
+    fn part_of_array(&self, base: Object, subscripts: Subscripts) -> Result<Object> {
+        let (engine, items) = (
+            self.context.engine,
+            self.array_subscripts(&base, subscripts)?,
+        );
+        let Object::Array(array) = base else {
+            unreachable!("the caller has looked");
+        };
+        let sliced = subscript::sliced(array.layout(), &items)?;
+        self.touch(
+            &array,
+            sliced.as_ref().map_or(usize::MAX / 16, |it| it.count()),
+        )?;
+        let is_element = subscript::position(array.layout(), &items).is_some();
+        if array.has_weighty_labels() || (array.has_labels() && !self.is_busy()) {
+            let index = match &items[..] {
+                [name @ Object::Text(_)] => name.clone(),
+                _ => Object::tuple(items)?,
+            };
+            let result = self.labelled_item(Object::Array(array.clone()), index)?;
+            return match (sliced, result) {
+                (Some(layout), Object::Labelled(labelled)) if !is_element => {
+                    let view = array.viewed(layout);
+                    view.set_labels(*labelled).map(|()| Object::Array(view))
+                }
+                (Some(layout), _) if !is_element => Ok(Object::Array(array.viewed(layout))),
+                (_, result) => self.settled(result),
+            };
+        }
+        match sliced {
+            Some(layout) if is_element => self.settled(array.viewed(layout).tensor().into()),
+            Some(layout) => Ok(Object::Array(array.viewed(layout))),
+            None if let Some(picked) = subscript::picked(engine, &array, &items) => {
+                Ok(Object::Array(picked))
+            }
+            None => {
+                let (tensor, index) = (array.tensor(), Object::tuple(items)?.snapshot(engine)?);
+                let indices = subscript::indices(engine, &index)?;
+                drop((array, index));
+                let selected = index::select(engine, &tensor, &indices)?;
+                drop((tensor, indices));
+                self.settled(selected.into())
+            }
+        }
+    }
+
+    fn labelled_item(&self, base: Object, index: Object) -> Result<Object> {
+        let operands = [
+            base.snapshot(self.context.engine)?,
+            index.snapshot(self.context.engine)?,
+        ];
+        labelled::evaluate(self.context, &Operation::Subscript, &operands)
+            .expect("the base has labels")
+    }
+
+    /// `base[subscripts] = value`.
+    pub(super) fn set_item(
+        &self,
+        base: &Object,
+        subscripts: Subscripts,
+        mut value: Object,
+    ) -> Result<()> {
+        let (engine, subject) = (self.context.engine, self.context.subject);
+        let Object::Array(array) = base else {
+            let index = subscripts.into_object()?;
+            if matches!((base, &index), (Object::List(_), Object::Slice(_))) {
+                let mut values = Objects::new();
+                self.drain(Iteration::over(value)?, &mut values)?;
+                value = Object::list(values)?;
+            }
+            return python::set_item(engine, base, index, value);
+        };
+        let width = array.dtype().width();
+        if let Some(position) = subscript::position(array.layout(), &subscripts.items)
+            && let Some(bits) = quick::element_bits(&value, array.dtype())
+            && array.edit(engine, |bytes| {
+                bytes[position as usize * width..][..width].copy_from_slice(&bits[..width])
+            })?
+        {
+            return Ok(());
+        }
+        array.check_writable()?;
+        let items = self.array_subscripts(base, subscripts)?;
+        self.prepare(&value)?;
+        match subscript::sliced(array.layout(), &items)? {
+            Some(layout) => {
+                self.touch(array, layout.count())?;
+                subscript::fill(engine, subject, &array.viewed(layout), value)?;
+            }
+            None => subscript::assign_picked(engine, subject, array, &items, value)?,
+        }
+        self.schedule(array)
+    }
+
+    /// What the name of an attribute stands for in a module or among a type's methods.
+    pub(super) fn cached(
+        &self,
+        unit: &Unit,
+        name: &AttributeName,
+        owner: &'static str,
+        find: impl FnOnce() -> Option<Object>,
+    ) -> Option<Object> {
+        if let Some((own, known)) = &unit.sites.borrow()[name.site]
+            && *own == owner
+        {
+            return Some(known.clone());
+        }
+        let found = find()?;
+        unit.sites.borrow_mut()[name.site] = Some((owner, found.clone()));
+        Some(found)
+    }
+
+    /// The method of a name that an object has, if it has one.
+    pub(super) fn method(
+        &self,
+        unit: &Unit,
+        receiver: &Object,
+        name: &AttributeName,
+    ) -> Option<Object> {
+        let owner = match receiver {
+            _ if name.text.starts_with('_') => return None,
+            Object::Text(_) => "str",
+            Object::List(_) => "list",
+            Object::Items(_) if matches!(&*name.text, "index" | "count") => "list",
+            Object::Dict(_) => "dict",
+            Object::Set(_) => "set",
+            &Object::Builtin(function) if builtin(function).ufunc_inputs.is_some() => "ufunc",
+            Object::Divided(_) => "ndarray",
+            _ if receiver.is_numeric() => "ndarray",
+            _ => return None,
+        };
+        self.cached(unit, name, owner, || {
+            catalogue::function(owner, &name.text).map(|it| Object::Builtin(it))
+        })
+    }
+
+    /// `base.name`.
+    pub(super) fn attribute(
+        &self,
+        unit: &Unit,
+        base: Object,
+        name: &AttributeName,
+    ) -> Result<Object> {
+        if let Object::Module(path) = base {
+            let found = self.cached(unit, name, path, || module_member(path, &name.text).ok());
+            return found.map_or_else(|| module_member(path, &name.text), Ok);
+        }
+        self.field(&base, &name.text)
+            .or_else(|error| match self.method(unit, &base, name) {
+                Some(Object::Builtin(method)) => Ok(Object::Method(Mutable::shared(base), method)),
+                _ => Err(error),
+            })
+    }
+
+    /// An attribute that is no method.
+    fn field(&self, base: &Object, name: &str) -> Result<Object> {
+        let engine = self.context.engine;
+        let of_labelled = |operand: Object| {
+            let found = labelled::evaluate(self.context, &Operation::Attribute(name), &[operand]);
+            found.unwrap_or_else(|| Err(no_attribute(base, name)))
+        };
+        match (base, name) {
+            (Object::Array(array), "values" | "data") if array.has_labels() => {
+                Ok(Object::Array(array.viewed(array.layout().clone())))
+            }
+            (Object::Array(array), "T") if array.has_labels() => self.viewed_by(array, of_labelled),
+            (Object::Array(array), _)
+                if !array.has_labels()
+                    || (ATTRIBUTES.contains(&name) && !matches!(name, "real" | "imag")) =>
+            {
+                self.settled(subscript::attribute(array, name)?)
+            }
+            (Object::Array(_) | Object::Labelled(_) | Object::Dates(_), _) => {
+                self.settled(of_labelled(base.clone().snapshot(engine)?)?)
+            }
+            (&Object::Number(Number::Complex(z)), "real") => Ok(z.re.into()),
+            (&Object::Number(Number::Complex(z)), "imag") => Ok(z.im.into()),
+            (Object::Number(_), "real") => Ok(base.clone()),
+            (Object::Number(Number::Float(_)), "imag") => Ok(0.0.into()),
+            (Object::Number(_), "imag") => Ok(0i64.into()),
+            (Object::Number(_) | Object::Scalar(..), _) => {
+                self.field(&base.to_array(engine)?.into(), name)
+            }
+            (Object::Items(items), _)
+                if items.form == Form::Tuple && items.names.iter().any(|it| it == name) =>
+            {
+                python::item(engine, base, &name.into())
+            }
+            (Object::DType(dtype), "itemsize") => Ok(dtype.width().into()),
+            (Object::DType(dtype), "name") => Ok(dtype.name().into()),
+            (Object::DType(_), "type") => Ok(base.clone()),
+            (Object::DType(dtype), "kind") => Ok(match dtype.kind() {
+                Kind::Bool => "b",
+                Kind::Integer if dtype.is_unsigned() => "u",
+                Kind::Integer => "i",
+                Kind::Float => "f",
+                Kind::Complex => "c",
+            }
+            .into()),
+            (Object::Slice(_) | Object::Interval(_) | Object::Range(_), _)
+                if let Some(at) = ["start", "stop", "step"].iter().position(|it| *it == name) =>
+            {
+                Ok(match base {
+                    Object::Slice(parts) => parts[at].map_or(Object::None, Object::from),
+                    Object::Interval(parts) => parts.borrow()[at].clone(),
+                    Object::Range(parts) => parts[at].into(),
+                    _ => Object::None,
+                })
+            }
+            (Object::Builtin(function), "__name__") => Ok(function.name().into()),
+            (&Object::Builtin(function), "nin")
+                if let Some(inputs) = builtin(function).ufunc_inputs =>
+            {
+                Ok(inputs.into())
+            }
+            _ => Err(no_attribute(base, name)),
+        }
+    }
+
+    /// `base.name = value`.
+    pub(super) fn set_attribute(&self, base: Object, name: &str, value: Object) -> Result<()> {
+        match (&base, name) {
+            (Object::Array(_), "real" | "imag" | "flat") => self
+                .call_library(
+                    "ndarray",
+                    &format!("_set_{name}"),
+                    Arguments::of([base, value]),
+                )
+                .map(drop),
+            (Object::Array(_), "shape") => fail!(
+                Unsupported,
+                "a shape cannot be assigned; write a = a.reshape(...)"
+            ),
+            _ => fail!("'{name}' of {} cannot be assigned", base.described()),
+        }
+    }
+
+    /// What an operation makes of an array's snapshot. Results that only lay out the same elements
+    /// anew are views of the array. That shows when the operation is tried on a probe, which has the
+    /// array's layout and no values.
+    pub(super) fn viewed_by(
+        &self,
+        array: &NdArray,
+        operation: impl Fn(Object) -> Result<Object>,
+    ) -> Result<Object> {
+        let engine = self.context.engine;
+        let real = || operation(Object::Array(array.clone()).snapshot(engine)?);
+        let probe = Tensor::of_bytes(array.dtype(), &[]).with_layout(array.layout().clone());
+        let operand = match array.has_labels() {
+            false => probe.clone().into(),
+            true => {
+                let mut labelled = array.labelled(engine)?;
+                (labelled.tensor, labelled.labels_mut().encoding.packed) = (probe.clone(), None);
+                Object::Labelled(labelled.into())
+            }
+        };
+        let mut are_views = !array.is_scalar();
+        let views = operation(operand)?.thawed(&mut |result| {
+            let tensor = result.tensor().filter(|it| it.is_view_of(&probe));
+            are_views &= tensor.is_some();
+            Ok(tensor.map_or(result, |it| {
+                Object::Array(array.viewed(it.layout().clone()))
+            }))
+        })?;
+        match &views {
+            _ if !are_views => return self.settled(real()?),
+            Object::Array(view)
+                if array.has_labels()
+                    && let Object::Labelled(labelled) = real()? =>
+            {
+                view.set_labels(*labelled)?
+            }
+            _ => {}
+        }
+        Ok(views)
+    }
+}
+
+fn no_attribute(base: &Object, name: &str) -> Error {
+    error!("{} has no attribute '{name}'", base.described())
+}

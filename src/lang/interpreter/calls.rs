@@ -1,0 +1,433 @@
+//! Calling the script's functions, those of the library and those in Rust.
+
+use std::any::Any;
+use std::rc::Rc;
+
+use super::Interpreter;
+use super::schedule::order_of_result;
+use super::statements::Jump;
+use crate::error::{Error, ErrorKind, Result, error, fail};
+use crate::lang::binding::Arguments;
+use crate::lang::call::Conduct;
+use crate::lang::catalogue::{self, Builtin, Overload};
+use crate::lang::object::{Closure, Frame, Named, Object, Slot, Unit};
+use crate::lang::subscript::ATTRIBUTES;
+use crate::lang::syntax::tree::{Argument, CodeBody, Expression, Term};
+use crate::lang::{labelled, quick};
+
+/// The function behind an `Object::Builtin`.
+pub fn builtin(named: &'static dyn Named) -> &'static Builtin {
+    let any: &dyn Any = named;
+    any.downcast_ref()
+        .expect("only the catalogue makes such objects")
+}
+
+/// Whether an argument has labels, or is a list or tuple with an item that has.
+fn has_labels(object: &Object) -> bool {
+    let is_labelled = |it: &Object| match it {
+        Object::Array(array) => array.has_labels(),
+        other => matches!(other, Object::Labelled(_) | Object::Divided(_)),
+    };
+    match object {
+        Object::List(list) => list.borrow().iter().any(is_labelled),
+        Object::Items(items) => items.values.iter().any(is_labelled),
+        other => is_labelled(other),
+    }
+}
+
+/// An argument for the library, which sees only numbers.
+fn without_labels(object: Object) -> Result<Object> {
+    match &object {
+        _ if !has_labels(&object) => Ok(object),
+        Object::Array(array) if array.is_scalar() => Ok(array.tensor().into()),
+        Object::Array(array) => Ok(Object::Array(array.viewed(array.layout().clone()))),
+        _ if let Some(items) = object.listed() => {
+            let plain = items.into_iter().map(|it| {
+                if it.listed().is_some() {
+                    Ok(it)
+                } else {
+                    without_labels(it)
+                }
+            });
+            crate::lang::operators::like(&object, plain.collect::<Result<_>>()?)
+        }
+        _ => Ok(object),
+    }
+}
+
+/// Whether `sum`, `max` or their like is meant to be NumPy's.
+fn prefers_numpy(name: &str, arguments: &Arguments) -> bool {
+    let Some(first) = arguments.positional.first() else {
+        return true;
+    };
+    match (first.shape(), name) {
+        _ if arguments
+            .keywords
+            .iter()
+            .any(|(word, _)| matches!(&**word, "axis" | "keepdims" | "dtype" | "decimals")) =>
+        {
+            true
+        }
+        (None, _) => false,
+        (Some([]), "min" | "max") => arguments.positional.len() == 1,
+        (Some([]), "round" | "pow" | "abs") => first.scalar_dtype().is_none(),
+        _ => true,
+    }
+}
+
+impl Interpreter<'_> {
+    pub(super) fn call_expression(
+        &self,
+        frame: &mut Frame,
+        callee: &Expression,
+        given: &[Argument],
+    ) -> Result<Object> {
+        let mut arguments = Arguments::default();
+        let callee = self.callee(frame, callee, &mut arguments)?;
+        for argument in given {
+            match argument {
+                Argument::Positional(value) => {
+                    self.evaluate_into(frame, value, &mut arguments.positional)?
+                }
+                Argument::Keyword(name, value) => arguments
+                    .keywords
+                    .push((name.clone(), self.evaluate(frame, value)?)),
+                Argument::Keywords(value) => {
+                    let Object::Dict(dict) = self.evaluate(frame, value)? else {
+                        fail!("'**' needs a dict");
+                    };
+                    for [key, value] in dict.borrow().entries() {
+                        arguments
+                            .keywords
+                            .push((key.to_text()?.into(), value.clone()));
+                    }
+                }
+            }
+        }
+        self.call(&callee, arguments).map_err(|error| match callee {
+            // The user's line names the library's function, but not what that has called.
+            Object::Builtin(function)
+                if frame.unit.module.is_none()
+                    && builtin(function).overloads.is_empty()
+                    && self.failed_at.get().is_none()
+                    && !error.to_string().contains(function.name()) =>
+            {
+                error.about(function.name())
+            }
+            _ => error,
+        })
+    }
+
+    /// What a call calls. The receiver of a method becomes the first argument.
+    fn callee(
+        &self,
+        frame: &mut Frame,
+        callee: &Expression,
+        arguments: &mut Arguments,
+    ) -> Result<Object> {
+        let (base, name) = match &callee.term {
+            Term::Attribute(base, name) => (self.evaluate(frame, base)?, name),
+            Term::Name(name) => {
+                return self.read(frame, name).map_err(|error| match error.kind() {
+                    ErrorKind::Missing => {
+                        let advice =
+                            catalogue::advice(&["numpy", "builtins", "scipy.special"], &name.text);
+                        error!("unknown function '{}'; {advice}", name.text)
+                    }
+                    _ => error,
+                });
+            }
+            _ => return self.evaluate(frame, callee),
+        };
+        match self.method(&frame.unit, &base, name) {
+            Some(method) => {
+                arguments.positional.push(base);
+                Ok(method)
+            }
+            None if base.is_numeric() => Err(unknown_method(&name.text)),
+            None => self.attribute(&frame.unit, base, name),
+        }
+    }
+
+    pub(super) fn call(&self, callee: &Object, mut arguments: Arguments) -> Result<Object> {
+        match callee {
+            Object::Function(closure) => {
+                self.clock
+                    .set(self.clock.get() + u64::from(self.calls.get() > 1));
+                self.call_closure(closure, arguments)
+            }
+            &Object::Builtin(function) => self.call_builtin(builtin(function), arguments),
+            Object::Method(receiver, method) => {
+                arguments.positional.insert(0, receiver.borrow().clone());
+                self.call_builtin(builtin(*method), arguments)
+            }
+            &Object::Class(class) => match self.constructors[class as usize]
+                .get_or_init(|| catalogue::function("builtins", class.name()))
+            {
+                Some(constructor) => self.call_builtin(constructor, arguments),
+                None => fail!(
+                    Unsupported,
+                    "{} cannot be called; array() and zeros() make arrays",
+                    callee.described()
+                ),
+            },
+            &Object::DType(dtype) => {
+                if let ([value], []) = (&arguments.positional[..], &arguments.keywords[..])
+                    && let Some(bits) = quick::element_bits(value, dtype)
+                {
+                    return Ok(Object::Scalar(
+                        dtype,
+                        crate::dtype::Scalar::read(dtype, &bits),
+                    ));
+                }
+                arguments.positional.insert(0, callee.clone());
+                self.call_library("numpy", "_convert", arguments)
+            }
+            other => fail!("{} cannot be called", other.described()),
+        }
+    }
+
+    fn call_closure(&self, closure: &Closure, arguments: Arguments) -> Result<Object> {
+        let code = &*closure.code;
+        if let Some(misfit) = arguments.misfit(&code.parameters) {
+            return Err(misfit.error(&code.signature, &code.parameters));
+        }
+        let bound = arguments.bind(&code.parameters, |at| closure.defaults.borrow()[at].clone())?;
+        let mut slots = Vec::with_capacity(code.slots);
+        slots.extend(bound.into_iter().map(Slot::Own));
+        slots.resize(code.slots, Slot::Empty);
+        for (&(_, inner), captured) in code.captures.iter().zip(&closure.captured) {
+            slots[inner] = captured.clone();
+        }
+        let mut frame = Frame {
+            slots,
+            unit: closure.unit.clone(),
+        };
+        self.deeper(|| match &code.body {
+            CodeBody::Block(body) => match self.block(&mut frame, body)? {
+                Jump::Return(value) => Ok(value),
+                _ => Ok(Object::None),
+            },
+            CodeBody::Lambda(value) => self.evaluate(&mut frame, value),
+            CodeBody::Generator(_) => unreachable!("a generator is no function"),
+        })
+    }
+
+    /// Calls a function that the library is known to have.
+    pub(super) fn call_library(
+        &self,
+        module: &'static str,
+        name: &str,
+        arguments: Arguments,
+    ) -> Result<Object> {
+        let function = catalogue::function(module, name).expect("the library has the function");
+        self.call_definition(function, arguments)
+    }
+
+    /// Calls the form of a function that is written in the library.
+    fn call_definition(
+        &self,
+        function: &'static Builtin,
+        mut arguments: Arguments,
+    ) -> Result<Object> {
+        let Some(source) = function.source else {
+            let name = &function.name;
+            match catalogue::function("numpy", name) {
+                Some(_) => {
+                    fail!("an array without labels has no method '{name}'; write {name}(a, ...)")
+                }
+                None => fail!(
+                    "an array without labels has no method '{name}'; only one with named axes has"
+                ),
+            }
+        };
+        // What `out=` and its like go through keeps the labels of the operands.
+        if function.is_numeric() && !matches!(&*function.name, "_apply" | "_convert") {
+            arguments.change_each(without_labels)?;
+        }
+        let key = std::ptr::from_ref(function).addr();
+        let known = self.library.borrow().get(&key).cloned();
+        let closure = match known {
+            Some(closure) => closure,
+            None => {
+                let unit = Unit::new(function.program(source)?, Some(function.module));
+                let closure = self.define(unit)?;
+                self.library.borrow_mut().insert(key, closure.clone());
+                closure
+            }
+        };
+        self.call_closure(&closure, arguments)
+    }
+
+    /// The function that is the one statement of a unit. Its name there still means all its forms.
+    fn define(&self, unit: Rc<Unit>) -> Result<Rc<Closure>> {
+        let program = unit.program.clone();
+        let mut frame = Frame {
+            slots: vec![Slot::Empty; program.slots],
+            unit,
+        };
+        self.block(&mut frame, &program.body)?;
+        let globals = frame
+            .unit
+            .globals
+            .replace(vec![None; program.globals.len()]);
+        let closure = globals.into_iter().find_map(|value| match value {
+            Some(Object::Function(closure)) => Some(closure),
+            _ => None,
+        });
+        Ok(closure.expect("the text is a definition"))
+    }
+
+    fn call_builtin(&self, function: &'static Builtin, mut arguments: Arguments) -> Result<Object> {
+        if let Some(of_numpy) = function.for_arrays
+            && prefers_numpy(&function.name, &arguments)
+        {
+            return self.call_builtin(of_numpy, arguments);
+        }
+        let is_numeric = function.is_numeric();
+        for value in arguments.values().filter(|_| is_numeric) {
+            match value {
+                Object::List(list) => list.borrow().iter().try_for_each(|it| self.prepare(it))?,
+                Object::Items(items) => items.values.iter().try_for_each(|it| self.prepare(it))?,
+                other => self.prepare(other)?,
+            }
+        }
+        if let (Some(shortcut), []) = (function.shortcut, &arguments.keywords[..])
+            && let Some(result) = shortcut(self.context.engine, &arguments.positional)
+        {
+            return Ok(result);
+        }
+        if !is_numeric {
+            return self.call_fitting(function, false, arguments);
+        }
+        let is_option = |word: &str| {
+            word == "out"
+                || (function.ufunc_inputs.is_some()
+                    && matches!(word, "where" | "dtype" | "casting"))
+        };
+        if function
+            .ufunc_inputs
+            .is_some_and(|inputs| arguments.positional.len() == inputs + 1)
+        {
+            let out = arguments.positional.pop().unwrap_or_default();
+            arguments.keywords.push(("out".into(), out));
+        }
+        if arguments.keywords.iter().any(|(word, _)| is_option(word)) {
+            let options = ["out", "where", "dtype", "casting"]
+                .map(|word| is_option(word).then(|| arguments.take(word)).flatten());
+            let leading = [Object::Builtin(function)]
+                .into_iter()
+                .chain(options.map(Option::unwrap_or_default));
+            arguments.positional.insert_many(0, leading);
+            return self.call_library("numpy", "_apply", arguments);
+        }
+        let is_first_labelled = arguments.positional.first().is_some_and(has_labels);
+        let has_own_rule = is_first_labelled
+            && function
+                .labelled
+                .iter()
+                .any(|it| arguments.misfit(&it.parameters).is_none());
+        match function.effect {
+            Some(effect)
+                if !has_own_rule
+                    && arguments
+                        .values()
+                        .any(|it| it.shape().is_some() && has_labels(it)) =>
+            {
+                arguments.change_each(|it| it.snapshot(self.context.engine))?;
+                let operands = Vec::from_iter(arguments.values().cloned());
+                let result = labelled::elementwise(self.context, &operands, effect, |plain| {
+                    let mut plain = plain.into_iter();
+                    arguments.change_each(|_| plain.next().unwrap_or_default().thawed(&mut Ok))?;
+                    self.call_fitting(function, false, arguments)
+                });
+                self.settled(result?)
+            }
+            _ => self.call_fitting(function, is_first_labelled, arguments),
+        }
+    }
+
+    /// Calls the first form of a function that the arguments fit.
+    fn call_fitting(
+        &self,
+        function: &'static Builtin,
+        is_labelled: bool,
+        arguments: Arguments,
+    ) -> Result<Object> {
+        let labelled = function.labelled.iter().filter(|_| is_labelled);
+        let mut overloads = labelled.chain(&function.overloads);
+        if let Some(overload) = overloads
+            .clone()
+            .find(|it| arguments.misfit(&it.parameters).is_none())
+        {
+            return self.call_overload(function, overload, arguments);
+        }
+        let is_weighty =
+            |it: &Object| !matches!(it, Object::Array(array) if !array.has_weighty_labels());
+        // The library would pass over what the labels mean for a reduction.
+        let needs_labels =
+            is_labelled && !function.labelled.is_empty() && is_weighty(&arguments.positional[0]);
+        match overloads
+            .next()
+            .filter(|_| function.source.is_none() || needs_labels)
+        {
+            Some(first) if let Some(misfit) = arguments.misfit(&first.parameters) => {
+                Err(misfit.error(first.function.signature, &first.parameters))
+            }
+            _ => self.call_definition(function, arguments),
+        }
+    }
+
+    fn call_overload(
+        &self,
+        builtin: &Builtin,
+        overload: &Overload,
+        arguments: Arguments,
+    ) -> Result<Object> {
+        let (
+            engine,
+            Overload {
+                function,
+                parameters,
+                ..
+            },
+        ) = (self.context.engine, overload);
+        let mut bound = arguments.bind(parameters, |at| overload.default(at))?;
+        if function.conduct == Conduct::Handles {
+            return match function.call(self.context, parameters, bound)? {
+                array @ Object::Array(_) if builtin.is_numeric() => self.settled(array),
+                other => Ok(other),
+            };
+        }
+        let order = builtin.effect.and_then(|_| order_of_result(bound.iter()));
+        let viewed = match (function.conduct, bound.first()) {
+            (Conduct::Views, Some(Object::Array(array))) => Some(array.clone()),
+            _ => None,
+        };
+        for value in bound.iter_mut().skip(viewed.is_some().into()) {
+            *value = std::mem::take(value).snapshot(engine)?;
+        }
+        match viewed {
+            Some(array) => self.viewed_by(&array, |first| {
+                let mut bound = bound.clone();
+                bound[0] = first;
+                function.call(self.context, parameters, bound)
+            }),
+            None => self.settled_in_order(
+                function.call(self.context, parameters, bound)?,
+                order.as_deref(),
+            ),
+        }
+    }
+}
+
+fn unknown_method(name: &str) -> Error {
+    match catalogue::function("numpy", name) {
+        _ if ATTRIBUTES.contains(&name) => error!("'.{name}' takes no brackets"),
+        Some(_) => error!("an array has no method '{name}'; write {name}(a, ...)"),
+        None => error!(
+            "unknown method '{name}'; {}",
+            catalogue::advice(&["ndarray", "numpy"], name)
+        ),
+    }
+}

@@ -1,0 +1,117 @@
+//! Running a tree.
+//!
+//! Python's own values are computed on the spot. For arrays the interpreter calls the same `ops` as
+//! the commands do, which build expressions for the planner, and `schedule` says when one is
+//! computed. The files of this folder are parts of one [`Interpreter`].
+
+mod access;
+mod calls;
+mod expressions;
+mod iteration;
+mod names;
+mod schedule;
+mod statements;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::call::Context;
+use super::catalogue::Builtin;
+use super::object::{Class, Closure, Frame, NdArray, Object, Slot, Unit};
+use super::span::Span;
+use super::syntax::tree::Action;
+use super::syntax::{Program, Variable};
+use crate::error::{Error, Result, fail};
+
+/// Calls that have not returned, as in CPython.
+const MOST_CALLS: usize = 1000;
+
+pub struct Interpreter<'a> {
+    context: Context<'a>,
+    /// The inputs and members that have been read, so that each stays one array.
+    members: RefCell<HashMap<Variable, Object>>,
+    /// The functions of the library that have been called, by the address of their `Builtin`.
+    library: RefCell<HashMap<usize, Rc<Closure>>>,
+    constructors: [OnceCell<Option<&'static Builtin>>; Class::COUNT],
+    /// The rounds of loops and the calls of the script's functions so far.
+    clock: Cell<u64>,
+    /// Small arrays that wait for large ones, and are computed when the round ends.
+    pending: RefCell<Vec<NdArray>>,
+    calls: Cell<usize>,
+    /// The address below which the stack must not grow.
+    stack_floor: usize,
+    /// The innermost place in the user's script at which an error has passed.
+    failed_at: Cell<Option<Span>>,
+}
+
+/// About where the stack ends now.
+#[inline]
+fn stack_address() -> usize {
+    let marker = 0u8;
+    std::ptr::from_ref(std::hint::black_box(&marker)).addr()
+}
+
+impl<'a> Interpreter<'a> {
+    /// For a thread on which `stack_bytes` more can be used.
+    pub fn new(context: Context<'a>, stack_bytes: usize) -> Self {
+        Self {
+            context,
+            members: RefCell::default(),
+            library: RefCell::default(),
+            constructors: Default::default(),
+            clock: 0.into(),
+            pending: RefCell::default(),
+            calls: 0.into(),
+            stack_floor: stack_address().saturating_sub(stack_bytes),
+            failed_at: None.into(),
+        }
+    }
+
+    /// The value of the last statement, or `None` if that is no expression. An error points at its
+    /// place in `text`.
+    pub fn run(&self, program: &Arc<Program>, text: &str) -> Result<Object> {
+        let unit = Unit::new(program.clone(), None);
+        let mut frame = Frame {
+            slots: vec![Slot::Empty; program.slots],
+            unit: unit.clone(),
+        };
+        let result = match program.body.split_last() {
+            Some((last, earlier)) if let Action::Evaluate(value) = &last.action => self
+                .block(&mut frame, earlier)
+                .and_then(|_| self.evaluate(&mut frame, value)),
+            _ => self.block(&mut frame, &program.body).map(|_| Object::None),
+        };
+        // Functions refer to the variables that hold them.
+        unit.globals.take();
+        result.map_err(|error| match self.failed_at.get() {
+            Some(span) => span.mark(text, error),
+            None => error,
+        })
+    }
+
+    /// Records where an error has passed, unless a place further in is known.
+    #[cold]
+    fn placed(&self, frame: &Frame, span: Span, error: Error) -> Error {
+        if frame.unit.module.is_none() && self.failed_at.get().is_none() {
+            self.failed_at.set(Some(span));
+        }
+        error
+    }
+
+    /// Runs `work` one call deeper.
+    fn deeper<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let calls = self.calls.get();
+        if calls >= MOST_CALLS || stack_address() < self.stack_floor {
+            fail!(
+                Limit,
+                "calls nest too deep; the limit is {MOST_CALLS}, so write a loop"
+            );
+        }
+        self.calls.set(calls + 1);
+        let result = work();
+        self.calls.set(calls);
+        result
+    }
+}

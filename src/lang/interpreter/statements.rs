@@ -1,0 +1,285 @@
+//! Running statements.
+
+use super::Interpreter;
+use crate::error::{Error, ErrorKind, Result, fail};
+use crate::lang::binding::Objects;
+use crate::lang::object::{Frame, Iteration, Object};
+use crate::lang::syntax::tree::{Action, Expression, Infix, Link, Statement, Term};
+use crate::lang::{python, text};
+use crate::phrases::counted;
+
+/// How a statement has ended.
+pub enum Jump {
+    Onward,
+    Break,
+    Continue,
+    Return(Object),
+}
+
+impl Interpreter<'_> {
+    pub(super) fn block(&self, frame: &mut Frame, body: &[Statement]) -> Result<Jump> {
+        for statement in body {
+            match self.statement(frame, &statement.action) {
+                Ok(Jump::Onward) => {}
+                Ok(jump) => return Ok(jump),
+                Err(error) => return Err(self.placed(frame, statement.span, error)),
+            }
+        }
+        Ok(Jump::Onward)
+    }
+
+    fn statement(&self, frame: &mut Frame, action: &Action) -> Result<Jump> {
+        match action {
+            Action::Evaluate(value) => drop(self.evaluate(frame, value)?),
+            Action::Assign(targets, value) => self.assign_all(frame, targets, value)?,
+            Action::Update(target, link) => self.update(frame, target, link)?,
+            Action::If(branches, otherwise) => {
+                for (condition, body) in branches {
+                    if self.holds(frame, condition)? {
+                        return self.block(frame, body);
+                    }
+                }
+                return self.block(frame, otherwise);
+            }
+            Action::While {
+                condition,
+                body,
+                otherwise,
+            } => {
+                return self.repeat(frame, body, otherwise, |frame| self.holds(frame, condition));
+            }
+            Action::For {
+                target,
+                iterable,
+                body,
+                otherwise,
+            } => {
+                let mut iteration = self.iteration(frame, iterable)?;
+                return self.repeat(frame, body, otherwise, |frame| {
+                    match self.next(&mut iteration)? {
+                        Some(item) => self.assign(frame, target, item).map(|()| true),
+                        None => Ok(false),
+                    }
+                });
+            }
+            Action::Return(value) => return self.evaluate(frame, value).map(Jump::Return),
+            Action::Break => return Ok(Jump::Break),
+            Action::Continue => return Ok(Jump::Continue),
+            other => return self.rare_statement(frame, other),
+        }
+        Ok(Jump::Onward)
+    }
+
+    fn rare_statement(&self, frame: &mut Frame, action: &Action) -> Result<Jump> {
+        match action {
+            Action::With(managers, body) => {
+                self.evaluate_each(frame, managers)?;
+                return self.block(frame, body);
+            }
+            Action::Assert(condition, message) if !self.holds(frame, condition)? => {
+                return Err(self.raised(frame, "AssertionError", message.as_ref())?);
+            }
+            Action::Raise(name, message) => {
+                return Err(self.raised(frame, name, message.as_ref())?);
+            }
+            Action::Delete(targets) => targets.iter().try_for_each(|it| self.delete(frame, it))?,
+            Action::Import(imports) => {
+                for import in imports {
+                    self.import(frame, import)
+                        .map_err(|it| self.placed(frame, import.span, it))?;
+                }
+            }
+            Action::ImportAll(path) => self.import_all(&frame.unit, path)?,
+            _ => {}
+        }
+        Ok(Jump::Onward)
+    }
+
+    /// Runs a loop's body for as long as `goes_on`, which is asked before each round.
+    #[inline]
+    fn repeat(
+        &self,
+        frame: &mut Frame,
+        body: &[Statement],
+        otherwise: &[Statement],
+        mut goes_on: impl FnMut(&mut Frame) -> Result<bool>,
+    ) -> Result<Jump> {
+        while goes_on(frame)? {
+            match self.block(frame, body)? {
+                Jump::Onward | Jump::Continue => self.end_round()?,
+                Jump::Break => return Ok(Jump::Onward),
+                returned @ Jump::Return(_) => return Ok(returned),
+            }
+        }
+        self.block(frame, otherwise)
+    }
+
+    /// The error that ends the script when an exception is raised.
+    fn raised(&self, frame: &mut Frame, name: &str, message: Option<&Expression>) -> Result<Error> {
+        let message = message.map(|it| self.evaluate(frame, it)).transpose()?;
+        let message = message
+            .map(|it| text::plain(self.context.engine, &it))
+            .transpose()?;
+        let (kind, lead) = match name {
+            "AssertionError" => (ErrorKind::Assertion, "the assertion fails"),
+            _ => (ErrorKind::Invalid, name),
+        };
+        let message = match message {
+            Some(message) if frame.unit.module.is_some() => message,
+            Some(message) => format!("{lead}: {message}"),
+            None => lead.into(),
+        };
+        Ok(Error::new(kind, message))
+    }
+
+    fn assign_all(
+        &self,
+        frame: &mut Frame,
+        targets: &[Expression],
+        value: &Expression,
+    ) -> Result<()> {
+        // `a, b = b, a` needs no tuple.
+        if let (
+            [
+                Expression {
+                    term: Term::Tuple(names),
+                    ..
+                },
+            ],
+            Term::Tuple(values),
+        ) = (targets, &value.term)
+        {
+            let values = self.evaluate_each(frame, values)?;
+            return self.distribute(frame, names, values);
+        }
+        let value = self.evaluate(frame, value)?;
+        let (last, earlier) = targets.split_last().expect("an assignment has a target");
+        for target in earlier {
+            self.assign(frame, target, value.clone())?;
+        }
+        self.assign(frame, last, value)
+    }
+
+    #[inline]
+    pub(super) fn assign(
+        &self,
+        frame: &mut Frame,
+        target: &Expression,
+        value: Object,
+    ) -> Result<()> {
+        if let Term::Name(name) = &target.term {
+            self.write(frame, name, Some(value));
+            return Ok(());
+        }
+        self.assign_into(frame, target, value)
+            .map_err(|it| self.placed(frame, target.span, it))
+    }
+
+    fn assign_into(&self, frame: &mut Frame, target: &Expression, value: Object) -> Result<()> {
+        match &target.term {
+            Term::Subscript(parts) => {
+                let (base, index) = (
+                    self.evaluate(frame, &parts[0])?,
+                    self.index(frame, &parts[1])?,
+                );
+                self.set_item(&base, index, value)
+            }
+            Term::Attribute(base, name) => {
+                self.set_attribute(self.evaluate(frame, base)?, &name.text, value)
+            }
+            Term::Tuple(targets) | Term::List(targets) => {
+                let has_rest = targets.iter().any(|it| matches!(it.term, Term::Starred(_)));
+                if !has_rest && value.length().is_some_and(|len| len != targets.len()) {
+                    fail!(
+                        "{} cannot be unpacked into {}",
+                        value.described(),
+                        counted(targets.len(), "name")
+                    );
+                }
+                let mut values = Objects::new();
+                self.drain(Iteration::over(value)?, &mut values)?;
+                self.distribute(frame, targets, values)
+            }
+            _ => fail!("a name with '*' takes the rest of several"),
+        }
+    }
+
+    /// Gives each target its value, and a starred one those that are left.
+    fn distribute(&self, frame: &mut Frame, targets: &[Expression], values: Objects) -> Result<()> {
+        let stars = targets
+            .iter()
+            .filter(|it| matches!(it.term, Term::Starred(_)))
+            .count();
+        let spare = (values.len() + stars).checked_sub(targets.len());
+        let Some(spare) = spare.filter(|&spare| stars > 0 || spare == 0) else {
+            fail!(
+                "{} cannot be unpacked into {}",
+                counted(values.len(), "value"),
+                counted(targets.len(), "name")
+            );
+        };
+        let mut values = values.into_iter();
+        for target in targets {
+            match &target.term {
+                Term::Starred(rest) => {
+                    self.assign(frame, rest, Object::list(values.by_ref().take(spare))?)?
+                }
+                _ => self.assign(frame, target, values.next().unwrap_or_default())?,
+            }
+        }
+        Ok(())
+    }
+
+    /// `target op= operand`.
+    fn update(&self, frame: &mut Frame, target: &Expression, link: &Link<Infix>) -> Result<()> {
+        let updated = |frame: &mut Frame, old: Object| {
+            let operand = self.evaluate(frame, &link.operand)?;
+            self.in_place(link.operator, old, operand)
+                .map_err(|it| self.placed(frame, link.span, it))
+        };
+        match &target.term {
+            Term::Subscript(parts) => {
+                let (base, index) = (
+                    self.evaluate(frame, &parts[0])?,
+                    self.index(frame, &parts[1])?,
+                );
+                let old = self
+                    .item(&base, index.clone())
+                    .map_err(|it| self.placed(frame, target.span, it))?;
+                let is_view = matches!((&base, &old), (Object::Array(whole), Object::Array(part)) if part.shares_buffer(whole));
+                let new = updated(frame, old)?;
+                if is_view {
+                    Ok(())
+                } else {
+                    self.set_item(&base, index, new)
+                }
+            }
+            Term::Attribute(base, name) => {
+                let base = self.evaluate(frame, base)?;
+                let old = self.attribute(&frame.unit, base.clone(), name)?;
+                let new = self.infix(link.operator, old, self.evaluate(frame, &link.operand)?)?;
+                self.set_attribute(base, &name.text, new)
+            }
+            _ => {
+                let old = self.evaluate(frame, target)?;
+                let new = updated(frame, old)?;
+                self.assign(frame, target, new)
+            }
+        }
+    }
+
+    fn delete(&self, frame: &mut Frame, target: &Expression) -> Result<()> {
+        match &target.term {
+            Term::Name(name) => self.write(frame, name, None),
+            Term::Subscript(parts) => {
+                let (base, index) = (
+                    self.evaluate(frame, &parts[0])?,
+                    self.evaluate(frame, &parts[1])?,
+                );
+                python::remove_item(self.context.engine, &base, &index)?;
+            }
+            _ => fail!("only a name or an item can be deleted"),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+# Python's built-in functions that go through an iterable or call a function.
+
+def list(iterable=()):
+    return [item for item in iterable]
+
+def tuple(iterable=()):
+    return (*iterable,)
+
+def set(iterable=()):
+    return {item for item in iterable}
+
+def dict(source=(), /, **named):
+    result = {}
+    result.update(source, **named)
+    return result
+
+def sum(iterable, /, start=0):
+    for item in iterable:
+        start = start + item
+    return start
+
+def _extreme(wins, values, key, default):
+    best = best_rank = ...
+    for value in values[0] if len(values) == 1 else values:
+        rank = value if key is None else key(value)
+        if best is ... or wins(rank, best_rank):
+            best, best_rank = value, rank
+    if best is ... and default is ...:
+        raise ValueError("there are no values to choose from")
+    return default if best is ... else best
+
+def min(*values, key=None, default=...):
+    return _extreme(lambda a, b: a < b, values, key, default)
+
+def max(*values, key=None, default=...):
+    return _extreme(lambda a, b: a > b, values, key, default)
+
+def any(iterable, /):
+    for item in iterable:
+        if item:
+            return True
+    return False
+
+def all(iterable, /):
+    for item in iterable:
+        if not item:
+            return False
+    return True
+
+def abs(x, /):
+    if type(x) is bool:
+        return int(x)
+    if not isinstance(x, (ndarray, generic)):
+        raise TypeError("a number or an array is needed")
+    return np.abs(x)
+
+def round(number, ndigits=None):
+    if isinstance(number, ndarray) or (isinstance(number, generic) and ndigits is not None):
+        return np.round(number, ndigits or 0)
+    if ndigits is None:
+        return int(number) if isinstance(number, (int, integer)) else int(f"{number:.0f}")
+    if ndigits >= 0:
+        return int(number) if isinstance(number, int) else float(f"{number:.{min(ndigits, 1100)}f}")
+    unit = 10 ** -ndigits
+    whole, rest = divmod(number, unit)
+    return (whole + (2 * rest > unit or (2 * rest == unit and whole % 2 == 1))) * unit
+
+def pow(base, exp, mod=None):
+    if mod is None:
+        return base ** exp
+    if exp < 0 or not isinstance(base, int):
+        raise ValueError("with a modulus, the base must be an integer and the exponent 0 or more")
+    result, base = 1 % mod, base % mod
+    while exp:
+        if exp & 1:
+            result = result * base % mod
+        base, exp = base * base % mod, exp >> 1
+    return result
+
+def divmod(a, b, /):
+    return a // b, a % b
+
+def sorted(iterable, /, *, key=None, reverse=False):
+    values = list(iterable)
+    return _sorted(values, values if key is None else [key(value) for value in values], reverse)
+
+def reversed(sequence, /):
+    if not isinstance(sequence, (list, tuple, range, str, ndarray)):
+        sequence = list(sequence)
+    return (sequence[at] for at in range(len(sequence) - 1, -1, -1))
+
+def map(function, *iterables):
+    return (function(*items) for items in zip(*iterables))
+
+def filter(function, iterable, /):
+    return (item for item in iterable if (item if function is None else function(item)))
+
+def next(iterator, default=..., /):
+    for item in iterator:
+        return item
+    if default is ...:
+        raise StopIteration("the iterator has no more items")
+    return default
+
+def bin(number, /):
+    return f"{'-' * int(number < 0)}0b{abs(number):b}"
+
+def hex(number, /):
+    return f"{'-' * int(number < 0)}0x{abs(number):x}"

@@ -1,0 +1,31 @@
+# The methods of lists that are made of slices and loops. Tuples have `index` and `count` too.
+
+def extend(self, iterable, /):
+    self[len(self):] = iterable
+
+def insert(self, index, value, /):
+    self[index:index] = [value]
+
+def index(self, value, /):
+    for at, item in enumerate(self):
+        if item is value or item == value:
+            return at
+    raise ValueError(f"{value!r} is not in the list")
+
+def count(self, value, /):
+    return len([None for item in self if item is value or item == value])
+
+def remove(self, value, /):
+    del self[self.index(value)]
+
+def clear(self):
+    del self[:]
+
+def copy(self):
+    return self[:]
+
+def reverse(self):
+    self[:] = self[::-1]
+
+def sort(self, *, key=None, reverse=False):
+    self[:] = sorted(self, key=key, reverse=reverse)

@@ -1,0 +1,114 @@
+//! The functions that are written in the language itself.
+//!
+//! Each file beside this one holds definitions for one module. Nothing is parsed until a script
+//! names it, and then only that definition. A line `name = other` gives a function a second name,
+//! and a line such as `@method` before a `def` is a [`Mark`].
+//!
+//! A definition sees Python's built-ins, then its own module, then NumPy, all without a prefix. Its
+//! array arguments have no labels. Where Rust has a function of the same name, that one is called if
+//! the arguments fit it.
+
+use memchr::memmem;
+
+/// Each file with its module. A type's methods are a module too.
+pub const FILES: &[(&str, &str)] = &[
+    ("builtins", include_str!("builtins.py")),
+    ("math", include_str!("math.py")),
+    ("str", include_str!("str.py")),
+    ("list", include_str!("list.py")),
+    ("dict", include_str!("dict.py")),
+    ("set", include_str!("set.py")),
+    ("ufunc", include_str!("ufunc.py")),
+    ("ndarray", include_str!("ndarray.py")),
+    ("numpy", include_str!("elementwise.py")),
+    ("numpy", include_str!("arrays.py")),
+    ("numpy", include_str!("indexing.py")),
+    ("numpy", include_str!("statistics.py")),
+    ("numpy", include_str!("polynomials.py")),
+    ("numpy.linalg", include_str!("linalg.py")),
+    ("numpy.testing", include_str!("testing.py")),
+    ("scipy.special", include_str!("special.py")),
+];
+
+/// What a line before a definition says about it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mark {
+    /// `@ufunc`: element-wise, with `out=`, `where=` and the methods of ufuncs.
+    Ufunc,
+    /// `@method`: `a.name(...)` means `name(a, ...)`.
+    Method,
+    /// `@indexed`: it is called with brackets, as `r_[1, 2]` is.
+    Indexed,
+}
+
+/// The text of one function, from its `def` on.
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub text: &'static str,
+    pub mark: Option<Mark>,
+}
+
+impl Source {
+    /// The definition whose `def` is at a byte of a file.
+    fn at(file: &'static str, start: usize) -> Self {
+        let (before, rest) = file.split_at(start);
+        let mark = match before.lines().next_back() {
+            Some("@ufunc") => Some(Mark::Ufunc),
+            Some("@method") => Some(Mark::Method),
+            Some("@indexed") => Some(Mark::Indexed),
+            _ => None,
+        };
+        let mut line_starts = rest.match_indices('\n').map(|(at, _)| at + 1);
+        let end = line_starts.find(|&at| !rest[at..].starts_with([' ', '\n']));
+        Self {
+            text: &rest[..end.unwrap_or(rest.len())],
+            mark,
+        }
+    }
+
+    /// The name and the parameters, which take one line.
+    pub fn signature(self) -> &'static str {
+        let line = self.text.lines().next().unwrap_or_default();
+        line.trim_start_matches("def ").trim_end_matches(':')
+    }
+}
+
+fn files_of(module: &str) -> impl Iterator<Item = &'static str> {
+    FILES
+        .iter()
+        .filter(move |(own, _)| *own == module)
+        .map(|&(_, file)| file)
+}
+
+/// The first file of a module with a line that begins so, and the byte at which that line begins.
+fn find_line(module: &str, start: &str) -> Option<(&'static str, usize)> {
+    let needle = format!("\n{start}");
+    files_of(module)
+        .find_map(|file| Some((file, memmem::find(file.as_bytes(), needle.as_bytes())? + 1)))
+}
+
+pub fn definition(module: &str, name: &str) -> Option<Source> {
+    find_line(module, &format!("def {name}(")).map(|(file, start)| Source::at(file, start))
+}
+
+/// The name for which `name` is another. One of NumPy's begins with `np.`.
+pub fn original_name(module: &str, name: &str) -> Option<&'static str> {
+    let (file, start) = find_line(module, &format!("{name} = "))?;
+    Some(file[start..].lines().next()?.split_once(" = ")?.1)
+}
+
+/// All the definitions of a module.
+pub fn definitions(module: &str) -> impl Iterator<Item = Source> {
+    files_of(module).flat_map(|file| {
+        file.match_indices("\ndef ")
+            .map(move |(at, _)| Source::at(file, at + 1))
+    })
+}
+
+/// Each second name of a module, with the first.
+pub fn aliases(module: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let pairs = files_of(module)
+        .flat_map(str::lines)
+        .filter_map(|line| line.split_once(" = "));
+    pairs.filter(|(name, _)| crate::lang::syntax::is_name(name))
+}

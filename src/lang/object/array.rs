@@ -1,0 +1,422 @@
+//! NumPy's arrays: a buffer that several of them may share, and a layout over it.
+//!
+//! A buffer is either an expression that has not been computed, or bytes in memory. A write through
+//! any view changes the bytes in place, or else gives the buffer a new expression. Every other view
+//! then sees the change, while an expression that was built earlier keeps the old values. That is
+//! NumPy's aliasing over a pure graph, and no file is ever written to.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::rc::{Rc, Weak};
+
+use crate::dtype::{DType, Scalar};
+use crate::engine::Engine;
+use crate::error::{Result, fail};
+use crate::exec::Pass;
+use crate::graph::Tensor;
+use crate::kernel;
+use crate::labels::{Array, Effect};
+use crate::layout::{Dims, Layout, count, inverse_permutation};
+use crate::ops::assign::fitted;
+use crate::ops::through::{assigned_through, seen_through};
+use crate::storage::Resident;
+
+/// The bytes that can be loaded in the time of one small plan.
+const BYTES_FOR_A_PLAN: usize = 128 << 10;
+
+#[derive(Clone)]
+pub struct NdArray(Rc<View>);
+
+struct View {
+    memory: Rc<SharedValues>,
+    /// Over the row-major positions of the buffer.
+    layout: Layout,
+    mutability: Mutability,
+    /// The labels, on a stand-in for the values, and the version of the buffer that they are true of.
+    labels: RefCell<Option<Box<(Array, u64)>>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Mutability {
+    Writable,
+    ReadOnly,
+    /// One of NumPy's scalars.
+    Scalar,
+}
+
+/// A buffer.
+struct SharedValues {
+    dtype: DType,
+    shape: Dims,
+    contents: RefCell<Contents>,
+    /// The number of writes so far.
+    version: Cell<u64>,
+    /// How often a small part has been read or written through a plan.
+    touches: Cell<usize>,
+    /// The interpreter's clock when it last saw new contents, or `None` if it has yet to.
+    seen_at: Cell<Option<u64>>,
+    /// The buffers that show these values in another dtype.
+    mirrors: RefCell<Vec<Mirror>>,
+    /// The buffer of which this one is a mirror.
+    original: Weak<Self>,
+}
+
+enum Contents {
+    Lazy(Tensor),
+    InMemory(Resident),
+}
+
+/// What NumPy has as a view of another dtype, such as the real parts of complex values.
+struct Mirror {
+    memory: Weak<SharedValues>,
+    layout: Layout,
+    derive: Box<dyn Fn(&Tensor) -> Result<Tensor>>,
+}
+
+impl SharedValues {
+    fn new(dtype: DType, shape: &[usize], contents: Contents) -> Self {
+        Self {
+            dtype,
+            shape: shape.into(),
+            contents: contents.into(),
+            version: 0.into(),
+            touches: 0.into(),
+            seen_at: None.into(),
+            mirrors: RefCell::default(),
+            original: Weak::new(),
+        }
+    }
+
+    fn tensor(&self, layout: &Layout) -> Tensor {
+        match &*self.contents.borrow() {
+            Contents::Lazy(tensor) => seen_through(tensor, layout),
+            Contents::InMemory(bytes) => {
+                let flat = Tensor::dense(self.dtype, &[count(&self.shape)], bytes.storage());
+                flat.with_layout(layout.clone())
+            }
+        }
+    }
+
+    fn replace(&self, tensor: Tensor) -> Result<()> {
+        self.contents.replace(Contents::Lazy(tensor));
+        self.seen_at.set(None);
+        self.mark_changed()
+    }
+
+    #[inline]
+    fn mark_changed(&self) -> Result<()> {
+        self.version.set(self.version.get() + 1);
+        for mirror in self.mirrors.borrow().iter() {
+            if let Some(memory) = mirror.memory.upgrade() {
+                memory.replace((mirror.derive)(&self.tensor(&mirror.layout))?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl NdArray {
+    fn of_parts(memory: Rc<SharedValues>, layout: Layout, mutability: Mutability) -> Self {
+        Self(Rc::new(View {
+            memory,
+            layout,
+            mutability,
+            labels: None.into(),
+        }))
+    }
+
+    fn over(memory: SharedValues, mutability: Mutability) -> Self {
+        let layout = Layout::contiguous(&memory.shape);
+        Self::of_parts(memory.into(), layout, mutability)
+    }
+
+    fn lazy(tensor: Tensor) -> SharedValues {
+        let (dtype, shape) = (tensor.dtype(), Dims::from_slice(tensor.shape()));
+        SharedValues::new(dtype, &shape, Contents::Lazy(tensor))
+    }
+
+    /// A new array in row-major order.
+    pub fn new(tensor: Tensor) -> Self {
+        Self::over(Self::lazy(tensor), Mutability::Writable)
+    }
+
+    /// The same, but a scalar if the tensor has no axes.
+    pub fn of_result(tensor: Tensor) -> Self {
+        match tensor.rank() {
+            0 => Self::over(Self::lazy(tensor), Mutability::Scalar),
+            _ => Self::new(tensor),
+        }
+    }
+
+    /// A new array whose axes lie in memory in this order, from the outermost.
+    pub fn in_order(tensor: &Tensor, order: &[usize]) -> Self {
+        let stored = Self::new(tensor.permuted(order));
+        stored.viewed(stored.layout().permuted(&inverse_permutation(order)))
+    }
+
+    /// A new array of row-major bytes.
+    pub fn of_bytes(dtype: DType, shape: &[usize], bytes: Resident) -> Self {
+        let memory = SharedValues::new(dtype, shape, Contents::InMemory(bytes));
+        Self::over(memory, Mutability::Writable)
+    }
+
+    /// Another view of the same buffer, without labels. `layout` is derived from this one's own.
+    pub fn viewed(&self, layout: Layout) -> Self {
+        let repeats = layout.axes().any(|(len, stride)| len > 1 && stride == 0);
+        let mutability = match self.0.mutability {
+            Mutability::Scalar => return Self::new(self.0.memory.tensor(&layout)),
+            _ if repeats => Mutability::ReadOnly,
+            own => own,
+        };
+        Self::of_parts(self.0.memory.clone(), layout, mutability)
+    }
+
+    /// The same view, through which nothing can be written.
+    pub fn read_only(&self) -> Self {
+        Self::of_parts(
+            self.0.memory.clone(),
+            self.layout().clone(),
+            Mutability::ReadOnly,
+        )
+    }
+
+    /// An array that shows what `derive` makes of this one, now and after each write to it.
+    pub fn mirrored(&self, derive: impl Fn(&Tensor) -> Result<Tensor> + 'static) -> Result<Self> {
+        let memory = SharedValues {
+            original: Rc::downgrade(&self.0.memory),
+            ..Self::lazy(derive(&self.tensor())?)
+        };
+        let mirror = Self::over(memory, self.0.mutability);
+        let mut mirrors = self.0.memory.mirrors.borrow_mut();
+        mirrors.retain(|it| it.memory.strong_count() > 0);
+        mirrors.push(Mirror {
+            memory: Rc::downgrade(&mirror.0.memory),
+            layout: self.layout().clone(),
+            derive: Box::new(derive),
+        });
+        Ok(mirror)
+    }
+
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.0.memory.dtype
+    }
+
+    #[inline]
+    pub fn layout(&self) -> &Layout {
+        &self.0.layout
+    }
+
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        self.0.layout.shape()
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        self.0.mutability == Mutability::Scalar
+    }
+
+    /// Python's `is`.
+    pub fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub fn shares_buffer(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0.memory, &other.0.memory)
+    }
+
+    /// Whether anything but this handle refers to the array.
+    pub fn is_held(&self) -> bool {
+        Rc::strong_count(&self.0) > 1 || Rc::strong_count(&self.0.memory) > 1
+    }
+
+    /// The values as they are now.
+    pub fn tensor(&self) -> Tensor {
+        self.0.memory.tensor(self.layout())
+    }
+
+    /// Gives the array the labels of another, which has its shape.
+    pub fn set_labels(&self, mut like: Array) -> Result<()> {
+        like.tensor = Tensor::of_bytes(like.tensor.dtype(), &[]).broadcast(self.shape())?;
+        self.0
+            .labels
+            .replace(Some(Box::new((like, self.0.memory.version.get()))));
+        Ok(())
+    }
+
+    #[inline]
+    pub fn has_labels(&self) -> bool {
+        self.0.labels.borrow().is_some()
+    }
+
+    /// Whether labels can change the numbers that a step gives, as named axes and missing values can.
+    #[inline]
+    pub fn has_weighty_labels(&self) -> bool {
+        self.0.labels.borrow().as_deref().is_some_and(|(like, _)| {
+            like.labels().skips_nan || like.labels().names().next().is_some()
+        })
+    }
+
+    /// The values as they are now, with any labels.
+    pub fn labelled(&self, engine: &Engine) -> Result<Array> {
+        match self.0.labels.borrow().as_deref() {
+            None => Ok(self.tensor().into()),
+            Some((like, version)) if *version == self.0.memory.version.get() => {
+                let mut array = like.clone();
+                array.tensor = self.tensor();
+                Ok(array)
+            }
+            Some((like, _)) => like.with_values(engine, Effect::Preserves, self.tensor()),
+        }
+    }
+
+    /// All the bytes of the buffer, if they are in memory.
+    #[inline]
+    pub fn bytes(&self) -> Option<Ref<'_, Resident>> {
+        let contents = self.0.memory.contents.borrow();
+        let bytes = Ref::filter_map(contents, |contents| match contents {
+            Contents::InMemory(bytes) => Some(bytes),
+            Contents::Lazy(_) => None,
+        });
+        bytes.ok()
+    }
+
+    /// The expression for all of the buffer, unless that is in memory.
+    pub fn expression(&self) -> Option<Ref<'_, Tensor>> {
+        let contents = self.0.memory.contents.borrow();
+        let tensor = Ref::filter_map(contents, |contents| match contents {
+            Contents::Lazy(tensor) => Some(tensor),
+            Contents::InMemory(_) => None,
+        });
+        tensor.ok()
+    }
+
+    /// The interpreter's clock when it last saw new contents in the buffer.
+    pub fn seen_at(&self) -> &Cell<Option<u64>> {
+        &self.0.memory.seen_at
+    }
+
+    /// Computes all of the buffer into memory, if the budget has room. Says whether it is there.
+    pub fn load(&self, engine: &Engine) -> Result<bool> {
+        let Some(len) = self.expression().map(|tensor| tensor.bytes()) else {
+            return Ok(true);
+        };
+        let Some(bytes) = Resident::zeroed(engine, len) else {
+            return Ok(false);
+        };
+        // The buffer lets go first, so that nothing is kept for its sake.
+        let contents = &self.0.memory.contents;
+        if let Contents::Lazy(tensor) = contents.replace(Contents::InMemory(bytes))
+            && let Contents::InMemory(bytes) = &mut *contents.borrow_mut()
+        {
+            fill(engine, tensor, bytes)?;
+        }
+        Ok(true)
+    }
+
+    /// Computes all of the buffer, into a temporary file if need be.
+    pub fn store(&self, engine: &Engine) -> Result<()> {
+        let contents = &self.0.memory.contents;
+        if !self.load(engine)?
+            && let Contents::Lazy(tensor) =
+                contents.replace(Contents::Lazy(Tensor::of_bytes(self.dtype(), &[])))
+        {
+            contents.replace(Contents::Lazy(tensor.collected(engine)?));
+        }
+        Ok(())
+    }
+
+    /// Records that a small part is about to be used. Loads the buffer once plans for such parts have
+    /// cost as much as that would.
+    pub fn touch(&self, engine: &Engine) -> Result<()> {
+        let memory = &self.0.memory;
+        memory.touches.set(memory.touches.get() + 1);
+        if memory.touches.get() > count(&memory.shape) * memory.dtype.width() / BYTES_FOR_A_PLAN {
+            self.load(engine)?;
+        }
+        Ok(())
+    }
+
+    /// The element at a position of the buffer, if that is in memory.
+    #[inline]
+    pub fn element(&self, position: isize) -> Option<Scalar> {
+        let (bytes, dtype) = (self.bytes()?, self.dtype());
+        Some(Scalar::read(
+            dtype,
+            &bytes[position as usize * dtype.width()..],
+        ))
+    }
+
+    /// The value of an array that has just one, which is computed now.
+    pub fn only_element(&self, engine: &Engine) -> Result<Scalar> {
+        if count(&self.0.memory.shape) == 1 {
+            self.load(engine)?;
+        }
+        match self.element(self.layout().offset()) {
+            Some(value) => Ok(value),
+            None => Ok(self.tensor().scalars(engine)?[0]),
+        }
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        match self.0.mutability {
+            Mutability::Scalar => fail!("a single number cannot be assigned into"),
+            Mutability::ReadOnly => fail!("this view is read-only; take a .copy() of it"),
+            Mutability::Writable if self.0.memory.original.strong_count() > 0 => fail!(
+                Unsupported,
+                "a view of another dtype cannot be written through; take a .copy() of it, or assign to z.real or z.imag as a whole"
+            ),
+            Mutability::Writable => Ok(()),
+        }
+    }
+
+    /// Lets `change` write to the bytes of the buffer, if those are in memory. Says whether it did.
+    #[inline]
+    pub fn edit(&self, engine: &Engine, change: impl FnOnce(&mut [u8])) -> Result<bool> {
+        self.check_writable()?;
+        match &mut *self.0.memory.contents.borrow_mut() {
+            Contents::InMemory(bytes) => match bytes.edit(engine) {
+                Some(bytes) => change(bytes),
+                None => return Ok(false),
+            },
+            Contents::Lazy(_) => return Ok(false),
+        }
+        self.0.memory.mark_changed().map(|()| true)
+    }
+
+    /// Writes a value of the array's dtype, which broadcasts, to each of its elements.
+    pub fn write(&self, engine: &Engine, mut value: Tensor) -> Result<()> {
+        self.check_writable()?;
+        let (memory, layout) = (&self.0.memory, self.layout());
+        fitted(&value, self.shape())?;
+        let is_part = 2 * layout.count() < count(&memory.shape);
+        if self.bytes().is_some()
+            && (is_part || value.is_at_hand(engine.small_bytes()))
+            && let Some(mut bytes) = Resident::zeroed(engine, value.bytes())
+        {
+            // The value may read the old bytes, which must be free again before they are changed.
+            let shape = Dims::from_slice(value.shape());
+            fill(engine, value, &mut bytes)?;
+            value = Tensor::dense(self.dtype(), &shape, bytes.storage());
+            let from = fitted(&value, self.shape())?;
+            let copy = |out: &mut [u8]| {
+                kernel::copy(self.dtype().width(), &bytes, from.layout(), out, layout);
+            };
+            if self.edit(engine, copy)? {
+                return Ok(());
+            }
+        }
+        let whole = memory.tensor(&Layout::contiguous(&memory.shape));
+        memory.replace(assigned_through(engine, &whole, layout, &value)?)
+    }
+}
+
+/// Computes a tensor into new bytes of its size.
+fn fill(engine: &Engine, tensor: Tensor, bytes: &mut Resident) -> Result<()> {
+    let out = bytes.edit(engine).expect("nothing shares new bytes");
+    match tensor.is_at_hand(engine.small_bytes()) {
+        true => tensor.compute_directly(engine, out),
+        false => Pass::consuming(engine, None, vec![tensor])
+            .for_building()
+            .fill(out),
+    }
+}

@@ -1,0 +1,127 @@
+//! The state of code that is running or waits to go on: frames, closures and iterations.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::{Dict, DictPart, Items, Mutable, NdArray, Object};
+use crate::error::{Result, fail};
+use crate::lang::syntax::Program;
+use crate::lang::syntax::tree::Code;
+
+/// A program with the values of its global variables.
+pub struct Unit {
+    pub program: Arc<Program>,
+    /// The module of a definition in the library, and `None` for the user's script.
+    pub module: Option<&'static str>,
+    /// A name that has not been assigned gets what it stands for when it is first read.
+    pub globals: RefCell<Vec<Option<Object>>>,
+    pub is_assigned: Vec<Cell<bool>>,
+    /// For each attribute: the module or type that it was last found in, and what it was there.
+    pub sites: RefCell<Vec<Option<(&'static str, Object)>>>,
+}
+
+impl Unit {
+    pub fn new(program: Arc<Program>, module: Option<&'static str>) -> Rc<Self> {
+        Rc::new(Self {
+            module,
+            globals: vec![None; program.globals.len()].into(),
+            is_assigned: vec![Cell::new(false); program.globals.len()],
+            sites: vec![None; program.sites].into(),
+            program,
+        })
+    }
+}
+
+/// A local variable.
+#[derive(Clone, Default)]
+pub enum Slot {
+    #[default]
+    Empty,
+    Own(Object),
+    /// Shared with a function that was defined in the same frame.
+    Captured(Rc<Mutable<Option<Object>>>),
+}
+
+impl Slot {
+    /// Another slot for the same variable.
+    pub fn capture(&mut self) -> Self {
+        *self = match std::mem::take(self) {
+            Self::Empty => Self::Captured(Mutable::shared(None)),
+            Self::Own(object) => Self::Captured(Mutable::shared(Some(object))),
+            captured => captured,
+        };
+        self.clone()
+    }
+}
+
+/// One run of a function, of a generator or of the top level.
+pub struct Frame {
+    pub slots: Vec<Slot>,
+    pub unit: Rc<Unit>,
+}
+
+/// A function as a value.
+pub struct Closure {
+    pub code: Arc<Code>,
+    pub unit: Rc<Unit>,
+    /// One for each parameter.
+    pub defaults: Rc<Mutable<Vec<Object>>>,
+    /// One for each of the code's captures.
+    pub captured: Vec<Slot>,
+}
+
+/// A generator expression between two of its values.
+pub struct Generator {
+    pub code: Arc<Code>,
+    pub frame: Frame,
+    /// One for each clause that is under way.
+    pub open: Vec<Iteration>,
+}
+
+/// How far a loop has come. A number is the position of the next item.
+#[derive(Default)]
+pub enum Iteration {
+    #[default]
+    Done,
+    /// The next number, the end and the step.
+    Range([i64; 3]),
+    Tuple(Rc<Items>, usize),
+    List(Rc<Mutable<Vec<Object>>>, usize),
+    Entries(Rc<Mutable<Dict>>, DictPart, usize),
+    Rows(NdArray, usize),
+    Listed(std::vec::IntoIter<Object>),
+    Shared(Rc<Mutable<Self>>),
+    Enumerate(Box<Self>, i64),
+    Zip(Vec<Self>),
+    Generator(Box<Generator>),
+}
+
+impl Iteration {
+    pub fn over(iterable: Object) -> Result<Self> {
+        Ok(match iterable {
+            Object::Range(range) => Self::Range(range),
+            Object::Items(items) => Self::Tuple(items, 0),
+            Object::List(list) => Self::List(list, 0),
+            Object::Dict(dict) => Self::Entries(dict, DictPart::Keys, 0),
+            Object::Entries(dict, part) => Self::Entries(dict, part, 0),
+            Object::Set(set) => Self::Listed(set.borrow().members().into_iter()),
+            Object::Array(array) if !array.shape().is_empty() => Self::Rows(array, 0),
+            Object::Text(text) => {
+                let letters = text.chars().map(|c| c.to_string().into());
+                Self::Listed(Vec::from_iter(letters).into_iter())
+            }
+            Object::Iterator(shared) => Self::Shared(shared),
+            other => fail!("{} has no items to go through", other.described()),
+        })
+    }
+}
+
+impl From<Iteration> for Object {
+    fn from(iteration: Iteration) -> Self {
+        match iteration {
+            Iteration::Shared(shared) => Self::Iterator(shared),
+            own => Self::Iterator(Mutable::shared(own)),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The functions that need no import.
+
+use num_complex::Complex64;
+
+use crate::dtype::Kind;
+use crate::engine::Engine;
+use crate::error::{Result, error, fail};
+use crate::lang::call::{Call, Function, python};
+use crate::lang::object::{Class, Iteration, Object};
+use crate::lang::{compare, text};
+use crate::ops::elementwise::Comparison;
+use crate::ops::number::Number;
+
+#[rustfmt::skip]
+pub const BUILTINS: &[Function] = &[
+    python("len(obj)", |c| c.first_object().length().map(Object::from).ok_or_else(|| error!("{} has no length", c.first_object().described()))),
+    python("range(first, stop=None, step=1)", range),
+    python("slice(first, stop=..., step=None)", slice),
+    python("int(x=0, base=10)", int),
+    python("float(x=0)", float),
+    python("complex(real=0, imag=0)", complex),
+    python("bool(x=False)", |c| c.flag("x").map(Object::from)),
+    python("str(object='')", |c| text::plain(c.engine, c.first_object()).map(Object::from)),
+    python("repr(obj)", |c| text::repr(c.engine, c.first_object()).map(Object::from)),
+    python("format(value, spec='')", |c| text::formatted(c.engine, c.first_object(), c.text("spec")?).map(Object::from)),
+    python("print(*values, sep=' ', end=None, flush=False)", print),
+    python("iter(iterable)", |c| Iteration::over(c.first_object().clone()).map(Object::from)),
+    python("enumerate(iterable, start=0)", |c| Ok(Iteration::Enumerate(Iteration::over(c.first_object().clone())?.into(), c.integer("start")?).into())),
+    python("zip(*iterables)", |c| Ok(Iteration::Zip(c.first_object().to_items()?.into_iter().map(Iteration::over).collect::<Result<_>>()?).into())),
+    python("type(obj)", type_of),
+    python("isinstance(obj, types)", |c| is_instance(c.first_object(), c.object("types")).map(Object::from)),
+    python("callable(obj)", |c| Ok(matches!(c.first_object(), Object::Function(_) | Object::Builtin(_) | Object::Method(..) | Object::Class(_)).into())),
+    python("ord(c)", ord),
+    python("chr(i)", |c| u32::try_from(c.integer("i")?).ok().and_then(char::from_u32).map(|it| it.to_string().into()).ok_or_else(|| error!("no character has this number"))),
+    python("_sorted(values, keys, reverse)", sorted),
+];
+
+fn range(call: &Call) -> Result<Object> {
+    let integer = |at: usize| call.arguments[at].to_integer(call.engine);
+    let range = match call.arguments[1] {
+        Object::None => [0, integer(0)?, 1],
+        _ => [integer(0)?, integer(1)?, integer(2)?],
+    };
+    if range[2] == 0 || range.iter().any(|end| end.abs() >= 1 << 60) {
+        fail!("a range needs numbers below 2 ** 60, and a step that is not 0");
+    }
+    Ok(Object::Range(range))
+}
+
+fn slice(call: &Call) -> Result<Object> {
+    let parts = match call.arguments {
+        [stop, Object::Ellipsis, step] => [&Object::None, stop, step],
+        parts => [&parts[0], &parts[1], &parts[2]],
+    };
+    Object::slice(call.engine, parts.map(Object::clone))
+}
+
+fn int(call: &Call) -> Result<Object> {
+    let whole = match (
+        call.first_object(),
+        call.arguments[1].to_integer(call.engine)?,
+    ) {
+        (Object::Text(text), base @ 2..=36) => i128::from_str_radix(text.trim(), base as u32)
+            .map_err(|_| error!("{} is no integer", call.first_object().described()))?,
+        (number, 10) => number.to_whole(call.engine)?,
+        _ => fail!("a base is from 2 to 36, and goes with a string"),
+    };
+    Ok(Number::Int(whole).into())
+}
+
+fn float(call: &Call) -> Result<Object> {
+    match call.first_object() {
+        Object::Text(text) if let Ok(real) = text.trim().parse::<f64>() => Ok(real.into()),
+        other => other.to_real(call.engine).map(Object::from),
+    }
+}
+
+fn complex(call: &Call) -> Result<Object> {
+    let [real, imag] = ["real", "imag"].map(|name| call.get(name, Object::to_number));
+    let (real, imag) = (real?, imag?.complex());
+    // Adding a zero would lose the sign of another.
+    let imaginary = match real {
+        Number::Complex(real) => real.im + imag.re,
+        _ => imag.re,
+    };
+    Ok(Number::Complex(Complex64::new(real.complex().re - imag.im, imaginary)).into())
+}
+
+fn print(call: &Call) -> Result<Object> {
+    let values = call.first_object().to_items()?;
+    let texts = values.iter().map(|it| text::plain(call.engine, it));
+    let line = texts.collect::<Result<Vec<_>>>()?.join(call.text("sep")?);
+    let end = match call.object("end") {
+        Object::None => "\n",
+        _ => call.text("end")?,
+    };
+    call.host.print(&(line + end));
+    Ok(Object::None)
+}
+
+fn type_of(call: &Call) -> Result<Object> {
+    let object = call.first_object();
+    match (object.scalar_dtype(), object.class()) {
+        (Some(dtype), _) => Ok(Object::DType(dtype)),
+        (None, Class::Object) => fail!(Unsupported, "{} has no type here", object.described()),
+        (None, class) => Ok(Object::Class(class)),
+    }
+}
+
+fn is_instance(object: &Object, types: &Object) -> Result<bool> {
+    Ok(match (types, object.scalar_dtype(), object.class()) {
+        (Object::DType(dtype), own, _) => own == Some(*dtype),
+        (Object::Class(class), Some(dtype), _) => class.covers(dtype),
+        (Object::Class(Class::Object), ..) | (Object::Class(Class::Int), _, Class::Bool) => true,
+        (Object::Class(class), _, own) => *class == own,
+        (Object::Items(items), ..) => {
+            let each = items.values.iter().map(|it| is_instance(object, it));
+            each.collect::<Result<Vec<_>>>()?.contains(&true)
+        }
+        _ => fail!("a type is needed, not {}", types.described()),
+    })
+}
+
+fn ord(call: &Call) -> Result<Object> {
+    match Vec::from_iter(call.text("c")?.chars().take(2))[..] {
+        [only] => Ok((only as usize).into()),
+        _ => fail!("one character is needed"),
+    }
+}
+
+/// A merge sort, which is stable and stops at a comparison that fails.
+fn sorted(call: &Call) -> Result<Object> {
+    let [values, keys] = [0, 1].map(|at| call.arguments[at].listed().unwrap_or_default());
+    let goes_first = if call.flag("reverse")? {
+        Comparison::Gt
+    } else {
+        Comparison::Lt
+    };
+    for key in keys.iter().filter(|key| key.is_numeric()) {
+        if key.to_real(call.engine)?.is_nan() {
+            fail!("NaN has no place in Python's order; np.sort puts it last");
+        }
+    }
+    let (mut order, mut run) = (Vec::from_iter(0..keys.len()), 1);
+    while run < order.len() {
+        let mut merged = Vec::with_capacity(order.len());
+        for pair in order.chunks(2 * run) {
+            let (mut left, mut right) = pair.split_at(run.min(pair.len()));
+            while let (Some(&a), Some(&b)) = (left.first(), right.first()) {
+                let is_right = compare::holds(call.engine, goes_first, &keys[b], &keys[a])?;
+                merged.extend(if is_right { &mut right } else { &mut left }.split_off_first());
+            }
+            merged.extend(left.iter().chain(right));
+        }
+        (order, run) = (merged, 2 * run);
+    }
+    Object::list(order.into_iter().map(|at: usize| values[at].clone()))
+}
+
+/// `min` or `max` of several real numbers that are known, for the speed of loops.
+pub fn extreme(engine: &Engine, wins: Comparison, values: &[Object]) -> Option<Object> {
+    let is_known = |it: &Object| match it {
+        Object::Number(number) => number.kind() < Kind::Complex,
+        other => matches!(other, Object::Scalar(..)),
+    };
+    let (mut best, others) = values
+        .split_first()
+        .filter(|_| values.len() > 1 && values.iter().all(is_known))?;
+    for value in others {
+        if compare::holds(engine, wins, value, best).ok()? {
+            best = value;
+        }
+    }
+    Some(best.clone())
+}

@@ -1,0 +1,536 @@
+//! Giving each name its slot, by Python's rules of scope.
+//!
+//! The walk follows the order of evaluation, and so also finds each reading after which a variable's
+//! value is of no more use. The interpreter lets go of the value there. A pipe or a large
+//! intermediate result is then not kept for the sake of a name that nobody will read.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::Program;
+use super::inputs::{Holder, Recipient, Uses, is_textual, lists_texts};
+use super::tree::{
+    Action, Argument, Code, CodeBody, Comprehension, Expression, Fragment, Identifier, Place,
+    Relation, Statement, Term,
+};
+use crate::error::{Result, error};
+use crate::lang::span::Span;
+
+/// The top level, or a function that is being resolved.
+#[derive(Default)]
+struct Namespace {
+    /// The `def` that this is, or lies in.
+    function: Option<Arc<str>>,
+    /// The slots of each name. A comprehension's hide the earlier ones.
+    locals: HashMap<Arc<str>, Vec<usize>>,
+    globals: Vec<Arc<str>>,
+    slots: usize,
+    captures: Vec<(usize, usize)>,
+    /// The latest reading of each variable, unless that may run again.
+    last_reads: HashMap<Place, usize>,
+    loops: usize,
+    branches: usize,
+}
+
+impl Namespace {
+    fn add_local(&mut self, name: &Arc<str>) -> usize {
+        self.locals
+            .entry(name.clone())
+            .or_default()
+            .push(self.slots);
+        self.slots += 1;
+        self.slots - 1
+    }
+}
+
+struct Resolver<'a> {
+    known: &'a [&'a str],
+    /// The names that the top level binds anywhere, and those that it has bound so far.
+    bound: HashSet<Arc<str>>,
+    assigned: HashSet<Arc<str>>,
+    /// The variables that have been given a string.
+    texts: HashSet<Holder>,
+    namespaces: Vec<Namespace>,
+    global_slots: HashMap<Arc<str>, usize>,
+    /// The global variables that functions read, at times that cannot be foreseen.
+    shared: HashSet<Place>,
+    last_reads: Vec<(Place, usize)>,
+    uses: Uses,
+    program: Program,
+    /// A `nonlocal` that names no variable.
+    fault: Option<(Span, Arc<str>)>,
+}
+
+/// `bound` are the names that the top level binds, and `known` those that have values from outside.
+pub fn resolve(
+    text: &str,
+    mut body: Vec<Statement>,
+    bound: &[Arc<str>],
+    known: &[&str],
+) -> Result<Program> {
+    let mut resolver = Resolver {
+        known,
+        bound: bound.iter().cloned().collect(),
+        assigned: HashSet::new(),
+        texts: HashSet::new(),
+        namespaces: vec![Namespace::default()],
+        global_slots: HashMap::new(),
+        shared: HashSet::new(),
+        last_reads: Vec::new(),
+        uses: Uses::default(),
+        program: Program {
+            body: Vec::new(),
+            globals: Vec::new(),
+            slots: 0,
+            sites: 0,
+            is_last_read: vec![false],
+            variables: Vec::new(),
+            mappings: Vec::new(),
+            has_import: false,
+            has_function: false,
+        },
+        fault: None,
+    };
+    resolver.block(&mut body);
+    let slots = resolver.leave().slots;
+    if let Some((span, name)) = resolver.fault {
+        return Err(span.mark(
+            text,
+            error!("no enclosing function has a variable '{name}'"),
+        ));
+    }
+    for (place, read) in resolver.last_reads {
+        resolver.program.is_last_read[read] = !resolver.shared.contains(&place);
+    }
+    Ok(Program {
+        body,
+        slots,
+        mappings: resolver.uses.mappings_among(known),
+        variables: resolver.uses.variables,
+        ..resolver.program
+    })
+}
+
+impl Resolver<'_> {
+    fn current(&mut self) -> &mut Namespace {
+        self.namespaces.last_mut().expect("the top level stays")
+    }
+
+    fn leave(&mut self) -> Namespace {
+        let mut namespace = self.namespaces.pop().expect("each is left once");
+        self.last_reads.extend(namespace.last_reads.drain());
+        namespace
+    }
+
+    /// The slot of a name in the namespace of this number, which may have to capture it.
+    fn local(&mut self, level: usize, name: &Arc<str>) -> Option<usize> {
+        let namespace = &self.namespaces[level];
+        let own = namespace.locals.get(name).and_then(|slots| slots.last());
+        if own.is_some() || level == 0 || namespace.globals.contains(name) {
+            return own.copied();
+        }
+        let outer = self.local(level - 1, name)?;
+        let reads = &mut self.namespaces[level - 1].last_reads;
+        reads.remove(&Place::Local(outer));
+        let inner = self.namespaces[level].add_local(name);
+        self.namespaces[level].captures.push((outer, inner));
+        Some(inner)
+    }
+
+    fn locate(&mut self, name: &mut Identifier) {
+        if let Some(slot) = self.local(self.namespaces.len() - 1, &name.text) {
+            name.place = Place::Local(slot);
+            return;
+        }
+        let globals = &mut self.program.globals;
+        let slot = self
+            .global_slots
+            .entry(name.text.clone())
+            .or_insert_with(|| {
+                globals.push(name.text.clone());
+                globals.len() - 1
+            });
+        name.place = Place::Global(*slot);
+        if self.namespaces.len() > 1 {
+            self.shared.insert(name.place);
+        }
+    }
+
+    /// Resolves a reading of a variable, or of one `member` of it.
+    fn read(&mut self, name: &mut Identifier, member: Option<&str>) {
+        self.locate(name);
+        let hiding = match self.namespaces.last().and_then(|it| it.function.as_ref()) {
+            Some(_) => &self.bound,
+            None => &self.assigned,
+        };
+        let is_input = self.known.contains(&&*name.text) && !hiding.contains(&name.text);
+        if is_input && matches!(name.place, Place::Global(_)) {
+            self.uses.read(&name.text, member);
+        }
+        name.read = self.program.is_last_read.len();
+        self.program.is_last_read.push(false);
+        let namespace = self.current();
+        match namespace.loops {
+            0 => namespace.last_reads.insert(name.place, name.read),
+            _ => namespace.last_reads.remove(&name.place),
+        };
+    }
+
+    fn write(&mut self, name: &mut Identifier) {
+        self.locate(name);
+        if matches!(name.place, Place::Global(_)) && self.current().function.is_none() {
+            self.assigned.insert(name.text.clone());
+        }
+        let namespace = self.current();
+        if namespace.loops + namespace.branches == 0
+            && let Some(read) = namespace.last_reads.remove(&name.place)
+        {
+            self.last_reads.push((name.place, read));
+        }
+    }
+
+    /// The variable that a resolved expression is, if it is one.
+    fn holder(&self, expression: &Expression) -> Option<Holder> {
+        let Term::Name(name) = &expression.term else {
+            return None;
+        };
+        let function = match name.place {
+            Place::Local(_) => self.namespaces.last()?.function.clone().or(Some("".into())),
+            Place::Global(_) => None,
+        };
+        Some((function, name.text.clone()))
+    }
+
+    fn mark_mapping(&mut self, expression: &Expression) {
+        let holder = self.holder(expression);
+        self.uses.mappings.extend(holder);
+    }
+
+    fn mark_text(&mut self, target: &Expression) {
+        let holder = self.holder(target);
+        self.texts.extend(holder);
+    }
+
+    /// Resolves what may not run at all.
+    fn branch(&mut self, resolve: impl FnOnce(&mut Self)) {
+        self.current().branches += 1;
+        resolve(self);
+        self.current().branches -= 1;
+    }
+
+    /// Resolves what may run many times.
+    fn repeated(&mut self, resolve: impl FnOnce(&mut Self)) {
+        self.current().loops += 1;
+        resolve(self);
+        self.current().loops -= 1;
+    }
+
+    fn block(&mut self, body: &mut [Statement]) {
+        body.iter_mut().for_each(|it| self.statement(it));
+    }
+
+    fn statement(&mut self, statement: &mut Statement) {
+        match &mut statement.action {
+            Action::Evaluate(value) | Action::Return(value) => self.expression(value),
+            Action::Assign(targets, value) => {
+                self.expression(value);
+                for target in targets {
+                    self.target(target);
+                    let copy = self.holder(target).zip(self.holder(value));
+                    self.uses.copies.extend(copy);
+                    if is_textual(value) {
+                        self.mark_text(target);
+                    }
+                }
+            }
+            Action::Update(target, link) => {
+                self.expression(target);
+                self.expression(&mut link.operand);
+                if let Term::Name(name) = &mut target.term {
+                    self.write(name);
+                }
+            }
+            Action::Delete(targets) => targets.iter_mut().for_each(|it| self.target(it)),
+            Action::If(branches, otherwise) => self.branch(|this| {
+                for (condition, body) in branches {
+                    this.expression(condition);
+                    this.block(body);
+                }
+                this.block(otherwise);
+            }),
+            Action::While {
+                condition,
+                body,
+                otherwise,
+            } => self.repeated(|this| {
+                this.expression(condition);
+                this.block(body);
+                this.block(otherwise);
+            }),
+            Action::For {
+                target,
+                iterable,
+                body,
+                otherwise,
+            } => {
+                self.iterable(iterable);
+                self.repeated(|this| {
+                    this.target(target);
+                    if lists_texts(iterable) {
+                        this.mark_text(target);
+                    }
+                    this.block(body);
+                    this.block(otherwise);
+                });
+            }
+            Action::With(managers, body) => {
+                self.each(managers);
+                self.block(body);
+            }
+            Action::Break | Action::Continue | Action::Pass => {}
+            Action::Assert(condition, message) => {
+                self.expression(condition);
+                self.branch(|this| this.each(message.as_mut_slice()));
+            }
+            Action::Raise(_, message) => self.each(message.as_mut_slice()),
+            Action::Import(imports) => {
+                self.program.has_import = true;
+                imports.iter_mut().for_each(|it| self.write(&mut it.name));
+            }
+            Action::ImportAll(_) => self.program.has_import = true,
+        }
+    }
+
+    fn target(&mut self, target: &mut Expression) {
+        match &mut target.term {
+            Term::Name(name) => self.write(name),
+            Term::Starred(inner) => self.target(inner),
+            Term::Tuple(items) | Term::List(items) => {
+                items.iter_mut().for_each(|it| self.target(it));
+            }
+            Term::Subscript(parts) => {
+                self.each(&mut parts[..]);
+                if is_textual(&parts[1]) {
+                    self.mark_mapping(&parts[0]);
+                }
+            }
+            _ => self.expression(target),
+        }
+    }
+
+    fn iterable(&mut self, iterable: &mut Expression) {
+        self.expression(iterable);
+        self.mark_mapping(iterable);
+    }
+
+    fn each(&mut self, expressions: &mut [Expression]) {
+        expressions.iter_mut().for_each(|it| self.expression(it));
+    }
+
+    fn expression(&mut self, expression: &mut Expression) {
+        match &mut expression.term {
+            Term::None | Term::Ellipsis | Term::Number(_) | Term::Text(_) => {}
+            Term::Formatted(fragments) => self.fragments(fragments),
+            Term::Name(name) => self.read(name, None),
+            Term::Tuple(items) | Term::List(items) | Term::Set(items) => self.each(items),
+            Term::Dict(entries) => {
+                for (key, value) in entries {
+                    self.each(key.as_mut_slice());
+                    match key {
+                        Some(_) => self.expression(value),
+                        None => self.iterable(value),
+                    }
+                }
+            }
+            Term::Starred(inner) | Term::Prefix(_, inner) | Term::Not(inner) => {
+                self.expression(inner);
+            }
+            Term::Chain(first, links) => {
+                self.expression(first);
+                links
+                    .iter_mut()
+                    .for_each(|it| self.expression(&mut it.operand));
+            }
+            Term::Relations(first, links) => {
+                self.expression(first);
+                self.branch(|this| {
+                    for link in links {
+                        match link.operator {
+                            Relation::In | Relation::NotIn => this.iterable(&mut link.operand),
+                            _ => this.expression(&mut link.operand),
+                        }
+                    }
+                });
+            }
+            Term::And(links) | Term::Or(links) => self.branch(|this| {
+                links
+                    .iter_mut()
+                    .for_each(|it| this.expression(&mut it.operand));
+            }),
+            Term::Conditional(parts) => self.branch(|this| this.each(&mut parts[..])),
+            Term::Slice(parts) => self.each(&mut parts[..]),
+            Term::Named(name, value) => {
+                self.expression(value);
+                self.write(name);
+            }
+            Term::Attribute(base, name) => {
+                self.expression(base);
+                name.site = self.program.sites;
+                self.program.sites += 1;
+            }
+            Term::Subscript(parts) => self.subscript(parts),
+            Term::Call(callee, arguments) => self.call(callee, arguments),
+            Term::Function(code, defaults) => {
+                self.program.has_function = true;
+                defaults
+                    .iter_mut()
+                    .flatten()
+                    .for_each(|it| self.expression(it));
+                self.code(code, expression.span, false);
+            }
+            Term::Comprehension(_, first, rest) => {
+                self.iterable(first);
+                self.comprehension(rest, lists_texts(first));
+            }
+            Term::Generator(first, code) => {
+                self.iterable(first);
+                self.code(code, expression.span, lists_texts(first));
+            }
+        }
+    }
+
+    fn fragments(&mut self, fragments: &mut [Fragment]) {
+        for fragment in fragments {
+            if let Fragment::Field { value, spec, .. } = fragment {
+                self.expression(value);
+                self.fragments(spec);
+            }
+        }
+    }
+
+    fn subscript(&mut self, [base, index]: &mut [Expression; 2]) {
+        if let (Term::Name(name), Term::Text(member)) = (&mut base.term, &index.term) {
+            self.read(name, Some(member));
+            let holder = self.holder(base);
+            return self.uses.subscripted.extend(holder);
+        }
+        self.expression(base);
+        self.expression(index);
+        if is_textual(index)
+            || self
+                .holder(index)
+                .is_some_and(|it| self.texts.contains(&it))
+        {
+            self.mark_mapping(base);
+        }
+    }
+
+    fn call(&mut self, callee: &mut Expression, arguments: &mut [Argument]) {
+        self.expression(callee);
+        let function = match &callee.term {
+            Term::Attribute(base, name) => {
+                if matches!(
+                    &*name.text,
+                    "items" | "keys" | "values" | "get" | "pop" | "update"
+                ) {
+                    self.mark_mapping(base);
+                }
+                None
+            }
+            Term::Name(name) => Some(name.text.clone()),
+            _ => None,
+        };
+        let iterates = matches!(
+            function.as_deref(),
+            Some("dict" | "list" | "set" | "tuple" | "sorted" | "enumerate" | "zip" | "iter")
+        );
+        for (at, argument) in arguments.iter_mut().enumerate() {
+            let (value, recipient) = match argument {
+                Argument::Positional(value) if !iterates => (value, Recipient::Position(at)),
+                Argument::Keyword(name, value) => (value, Recipient::Keyword(name.clone())),
+                Argument::Positional(value) | Argument::Keywords(value) => {
+                    self.iterable(value);
+                    continue;
+                }
+            };
+            self.expression(value);
+            if let (Some(function), Some(holder)) = (&function, self.holder(value)) {
+                self.uses
+                    .arguments
+                    .push((function.clone(), recipient, holder));
+            }
+        }
+    }
+
+    /// `over_texts` says whether the first iterable is sure to give strings.
+    fn comprehension(&mut self, comprehension: &mut Comprehension, over_texts: bool) {
+        let (first_slot, mut names) = (self.current().slots, Vec::new());
+        for clause in &comprehension.clauses {
+            names_in(&clause.target, &mut names);
+        }
+        for name in &names {
+            self.current().add_local(name);
+        }
+        comprehension.slots = first_slot..self.current().slots;
+        self.repeated(|this| {
+            for clause in &mut comprehension.clauses {
+                clause.iterable.iter_mut().for_each(|it| this.iterable(it));
+                this.target(&mut clause.target);
+                if clause.iterable.as_ref().map_or(over_texts, lists_texts) {
+                    this.mark_text(&clause.target);
+                }
+                this.each(&mut clause.conditions);
+            }
+            this.expression(&mut comprehension.element);
+        });
+        for name in names {
+            self.current().locals.entry(name).or_default().pop();
+        }
+    }
+
+    fn code(&mut self, code: &mut Arc<Code>, span: Span, over_texts: bool) {
+        let code = Arc::get_mut(code).expect("nothing else has the tree yet");
+        let parameters = Vec::from_iter(code.parameters.iter().map(|it| it.name.clone()));
+        let mut namespace = Namespace {
+            function: self.current().function.clone(),
+            globals: code.declared.globals.clone(),
+            ..Namespace::default()
+        };
+        for name in parameters.iter().chain(&code.declared.bound) {
+            let is_elsewhere =
+                namespace.globals.contains(name) || code.declared.nonlocals.contains(name);
+            let is_own = parameters.contains(name) || !is_elsewhere;
+            if is_own && !namespace.locals.contains_key(name) {
+                namespace.add_local(name);
+            }
+        }
+        if let CodeBody::Block(_) = code.body {
+            let name: Arc<str> = code.signature.split('(').next().unwrap_or_default().into();
+            self.uses.parameters.insert(name.clone(), parameters);
+            namespace.function = Some(name);
+        }
+        self.namespaces.push(namespace);
+        for name in &code.declared.nonlocals {
+            if self.local(self.namespaces.len() - 1, name).is_none() {
+                self.fault.get_or_insert((span, name.clone()));
+            }
+        }
+        match &mut code.body {
+            CodeBody::Block(body) => self.block(body),
+            CodeBody::Lambda(value) => self.expression(value),
+            CodeBody::Generator(rest) => self.comprehension(rest, over_texts),
+        }
+        let namespace = self.leave();
+        (code.slots, code.captures) = (namespace.slots, namespace.captures);
+    }
+}
+
+/// Adds the names that a target binds.
+fn names_in(target: &Expression, names: &mut Vec<Arc<str>>) {
+    match &target.term {
+        Term::Name(name) => names.push(name.text.clone()),
+        Term::Starred(inner) => names_in(inner, names),
+        Term::Tuple(items) | Term::List(items) => items.iter().for_each(|it| names_in(it, names)),
+        _ => {}
+    }
+}
