@@ -27,11 +27,17 @@ const MODULES: &[(&str, &str)] = &[
     ("builtins", "builtins"),
     ("math", "math"),
     ("numpy", "numpy"),
+    ("numpy.fft", "numpy.fft"),
     ("numpy.lib", ""),
     ("numpy.lib.stride_tricks", "numpy"),
     ("numpy.linalg", "numpy.linalg"),
     ("numpy.testing", "numpy.testing"),
     ("scipy", ""),
+    ("scipy.fft", "numpy.fft"),
+    ("scipy.ndimage", "scipy.ndimage"),
+    ("scipy.signal", "scipy.signal"),
+    ("scipy.spatial", ""),
+    ("scipy.spatial.distance", "scipy.spatial.distance"),
     ("scipy.special", "scipy.special"),
 ];
 

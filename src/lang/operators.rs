@@ -32,11 +32,12 @@ pub fn prefix(engine: &Engine, op: Prefix, operand: &Object) -> Result<Object> {
 }
 
 /// Whether an operator works element by element on these operands.
-pub fn is_numpys(left: &Object, right: &Object) -> bool {
-    let is_numpys = |own: &Object, other: &Object| match own.scalar_dtype() {
-        // Such a scalar repeats a list, and is unequal to a string or to `None`.
-        Some(_) => other.is_numeric() || matches!(other, Object::Divided(_)),
-        None => own.shape().is_some() || matches!(own, Object::Divided(_)),
+pub fn is_numpys(op: Infix, left: &Object, right: &Object) -> bool {
+    let is_numpys = |own: &Object, other: &Object| match (own.scalar_dtype(), other) {
+        // A scalar repeats a list, and is unequal to a string or to `None`.
+        (Some(_), Object::List(_) | Object::Items(_)) => op != Infix::Binary(Binary::Mul),
+        (Some(_), _) => other.is_numeric() || matches!(other, Object::Range(_)),
+        (None, _) => own.shape().is_some() || matches!(own, Object::Divided(_)),
     };
     is_numpys(left, right) || is_numpys(right, left)
 }
@@ -64,14 +65,6 @@ pub fn without_arrays(engine: &Engine, op: Infix, left: &Object, right: &Object)
     let is_sequence = |it: &Object| matches!(it.class(), Class::Str | Class::List | Class::Tuple);
     let op = match op {
         Infix::Binary(op) => op,
-        // NumPy would compare a scalar with each item.
-        Infix::Compare(_)
-            if [(left, right), (right, left)]
-                .iter()
-                .any(|(a, b)| a.scalar_dtype().is_some() && b.listed().is_some()) =>
-        {
-            return Err(undefined(left, right));
-        }
         Infix::Compare(op) => return compare::holds(engine, op, left, right).map(Object::from),
         Infix::Matmul => return Err(undefined(left, right)),
     };

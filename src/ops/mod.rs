@@ -7,6 +7,7 @@
 pub mod assign;
 pub mod cast;
 pub mod contract;
+pub mod cores;
 pub mod counting;
 pub mod delete;
 pub mod elementwise;

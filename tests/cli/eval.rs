@@ -95,7 +95,7 @@ fn every_function_of_numpy_has_a_recorded_answer() {
 #[test]
 fn programs_do_what_they_do_in_python() {
     let sandbox = Sandbox::new();
-    for program in ["language", "views", "loops"] {
+    for program in ["language", "views", "loops", "science"] {
         let path = project(&format!("fixtures/programs/{program}.py"));
         for options in ["", "--memory 1MiB"] {
             assert_eq!(
@@ -338,6 +338,7 @@ fn an_error_points_at_its_place() {
             "must import all that it uses",
         ),
         ("import os", "'os' cannot be imported"),
+        ("d = {1: 2}; [d.pop(k) for k in d]", "changed its size"),
         ("class A: pass", "no classes"),
         ("(lambda v: v + ones(3))(x)", "v + ones(3)"),
         ("gradient(x[:1])", "gradient(x[:1])"),

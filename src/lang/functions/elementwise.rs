@@ -9,6 +9,7 @@ use crate::graph::Tensor;
 use crate::kernel::arithmetic::Special;
 use crate::lang::call::{Call, Function, array, python};
 use crate::lang::object::{NdArray, Object};
+use crate::lang::subscript;
 use crate::ops::cast::widen;
 use crate::ops::elementwise::{self, Binary, Comparison, Unary, reinterpret};
 use crate::ops::number::Number;
@@ -89,8 +90,8 @@ pub const UFUNCS: &[Function] = &[
 #[rustfmt::skip]
 pub const ELEMENTWISE: &[Function] = &[
     array("round|around(a, decimals=0)", round).method(),
-    array("real(x)", |c| unary(c, Unary::Real)),
-    array("imag(x)", |c| unary(c, Unary::Imag)),
+    python("real(val)", |c| subscript::attribute(&first_array(c)?, "real")),
+    python("imag(val)", |c| subscript::attribute(&first_array(c)?, "imag")),
     array("angle(z, deg=False)", angle),
     array("clip(a, min|a_min=None, max|a_max=None)", clip).method(),
     array("where(condition, x, y)", |c| c.math.select(&c.first()?, c.value("x")?, c.value("y")?)),
@@ -216,11 +217,16 @@ fn array_equal(call: &Call) -> Result<Tensor> {
     }
 }
 
-fn view(call: &Call) -> Result<Object> {
-    let array = match call.first_object() {
+/// The first argument itself if it is an array, so that views of it can be made.
+fn first_array(call: &Call) -> Result<NdArray> {
+    Ok(match call.first_object() {
         Object::Array(array) => array.clone(),
-        other => NdArray::of_result(other.to_array(call.engine)?),
-    };
+        other => NdArray::of_result(other.clone().snapshot(call.engine)?.to_array(call.engine)?),
+    })
+}
+
+fn view(call: &Call) -> Result<Object> {
+    let array = first_array(call)?;
     Ok(Object::Array(
         match call.dtype()?.filter(|&dtype| dtype != array.dtype()) {
             Some(dtype) => array.mirrored(move |it| reinterpret(it, dtype))?,

@@ -3,6 +3,7 @@
 //! A row is a signature and a body of a few lines over `ops`. Rows may share a name: the first that
 //! the arguments fit is called. A name that begins with `_` is for the library alone.
 
+mod cores;
 mod create;
 mod elementwise;
 mod join;
@@ -15,7 +16,7 @@ pub use self::elementwise::{ELEMENTWISE, SPECIAL, UFUNCS};
 use super::call::Function;
 
 /// Each table with its module.
-pub const TABLES: [(&str, &[Function]); 13] = [
+pub const TABLES: [(&str, &[Function]); 14] = [
     ("numpy", UFUNCS),
     ("numpy", ELEMENTWISE),
     ("numpy", elementwise::OTHERS),
@@ -26,6 +27,7 @@ pub const TABLES: [(&str, &[Function]); 13] = [
     ("numpy", products::FUNCTIONS),
     ("numpy", create::FUNCTIONS),
     ("numpy", create::TYPES),
+    ("numpy", cores::FUNCTIONS),
     ("ndarray", create::METHODS),
     ("scipy.special", SPECIAL),
     ("scipy.special", reductions::FROM_SCIPY),

@@ -4,7 +4,7 @@ use super::shape::diagonal;
 use crate::dtype::Kind;
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, array};
+use crate::lang::call::{Call, Function, array, view};
 use crate::lang::object::Object;
 use crate::ops::contract::{Overlap, convolve, dot, einsum, tensordot};
 use crate::ops::elementwise::{Unary, unary};
@@ -23,6 +23,7 @@ pub const FUNCTIONS: &[Function] = &[
     array("outer(a, b)", outer),
     array("tensordot(a, b, axes=2)", contracted),
     array("_einsum(subscripts, *operands, optimize=False)", summed),
+    view("_einsum_of(a, subscripts)", |c| einsum(c.engine, c.text("subscripts")?, &[c.first()?])),
     array("trace(a, offset=0, axis1=0, axis2=1)", |c| reduce(Reduction::Sum, &diagonal(c)?, Some(&[-1]), false)).method(),
     array("convolve(a, v, mode='full')", convolution),
     array("cov(m, y=None, rowvar=True, bias=False, ddof=None)", cov),

@@ -67,7 +67,13 @@ impl Interpreter<'_> {
         }
         let (value, subscripts) = (self.evaluate(frame, base)?, self.index(frame, index)?);
         let Object::Array(array) = &value else {
-            return self.item(&value, subscripts);
+            return self.item(&value, subscripts).map_err(|error| {
+                match (frame.unit.module, &value) {
+                    // The library looks up a parameter's choices in a dict.
+                    (Some(_), Object::Dict(_)) => error.about("this choice is not supported"),
+                    _ => error,
+                }
+            });
         };
         if let [Object::Text(column)] = &subscripts.items[..]
             && let Some(value) = self.member_of_input(&frame.unit, base, column)?
@@ -78,7 +84,13 @@ impl Interpreter<'_> {
         if self.clock.get() == 0 && self.calls.get() == 0 {
             subscript::note_doubts(self.context.engine, array.shape(), &subscripts.items);
         }
-        self.item_of_array(value, subscripts)
+        match (self.item_of_array(value, subscripts)?, &base.term) {
+            // What `.flat` gives for a slice is a copy.
+            (Object::Array(part), Term::Attribute(_, name)) if &*name.text == "flat" => {
+                self.settled(part.tensor().into())
+            }
+            (item, _) => Ok(item),
+        }
     }
 
     /// `base[subscripts]`.

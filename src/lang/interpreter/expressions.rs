@@ -301,7 +301,7 @@ impl Interpreter<'_> {
 
     fn general_infix(&self, op: Infix, left: Object, right: Object) -> Result<Object> {
         let engine = self.context.engine;
-        if !operators::is_numpys(&left, &right)
+        if !operators::is_numpys(op, &left, &right)
             || (matches!(left, Object::Text(_)) && op == Infix::Binary(Binary::Mod))
         {
             return operators::without_arrays(engine, op, &left, &right);

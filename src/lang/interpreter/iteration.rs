@@ -45,12 +45,17 @@ impl Interpreter<'_> {
             Iteration::Tuple(items, at) => items.values.get(advance(at)).cloned(),
             Iteration::List(list, at) => list.borrow().get(advance(at)).cloned(),
             Iteration::Listed(values) => values.next(),
-            Iteration::Entries(dict, part, at) => match (dict.borrow().entry(advance(at)), *part) {
-                (None, _) => None,
-                (Some([key, _]), DictPart::Keys) => Some(key.clone()),
-                (Some([_, value]), DictPart::Values) => Some(value.clone()),
-                (Some(entry), DictPart::Items) => Some(Object::tuple(entry.clone())?),
-            },
+            Iteration::Entries(dict, _, left) if dict.borrow().len() != left.end => {
+                fail!("the dict has changed its size during the loop; go through list(d) instead")
+            }
+            Iteration::Entries(dict, part, left) => {
+                match (dict.borrow().entry(advance(&mut left.start)), *part) {
+                    (None, _) => None,
+                    (Some([key, _]), DictPart::Keys) => Some(key.clone()),
+                    (Some([_, value]), DictPart::Values) => Some(value.clone()),
+                    (Some(entry), DictPart::Items) => Some(Object::tuple(entry.clone())?),
+                }
+            }
             Iteration::Rows(array, at) if *at < array.shape()[0] => Some(self.item(
                 &Object::Array(array.clone()),
                 Subscripts::one(advance(at).into()),

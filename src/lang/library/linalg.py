@@ -1,4 +1,4 @@
-# Norms and products.
+# Norms, products, and what NumPy makes of the factorisations.
 
 matmul = np.matmul
 tensordot = np.tensordot
@@ -67,3 +67,160 @@ def matrix_power(a, n):
             power = a if power is None else power @ a
         a, n = a @ a, n >> 1
     return broadcast_to(eye(a.shape[-1], dtype=a.dtype), a.shape).copy() if power is None else power
+
+def _precision(*arrays):
+    # The dtype of a result, which is computed in double precision.
+    if any([a.dtype == float16 for a in arrays]):
+        raise TypeError("float16 is not supported here; cast to float32 first")
+    return result_type(*[a.dtype if a.dtype.kind in "fc" else float64 for a in arrays], float32)
+
+def _real_precision(a):
+    return zeros((), _precision(a)).real.dtype
+
+def _adjoint(a):
+    return a.mT.conj() if a.dtype.kind == "c" else a.mT
+
+def solve(a, b):
+    a, b = _square(a), asarray(b)
+    if b.ndim == 1:
+        return solve(a, b[:, None])[..., 0]
+    if b.ndim == 0 or b.shape[-2] != a.shape[-1]:
+        raise ValueError(f"a of shape {list(a.shape)} and b of shape {list(b.shape)} do not fit")
+    batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    x = _solve(broadcast_to(a, batch + a.shape[-2:]), broadcast_to(b, batch + b.shape[-2:]), b.shape[-1])[0]
+    return x.astype(_precision(a, b))
+
+def inv(a):
+    a = _square(a)
+    return solve(a, eye(a.shape[-1], dtype=a.dtype))
+
+def slogdet(a):
+    a = _square(a)
+    pivots = _pivots(a)[0][..., 0, :]
+    return _named(sign=(sign(pivots).prod(-1) + 0).astype(_precision(a)), logabsdet=log(np.abs(pivots)).sum(-1).astype(_real_precision(a)))
+
+def det(a):
+    a = _square(a)
+    pivots = _pivots(a)[0][..., 0, :]
+    # Logarithms lose digits, but no partial product overflows in them.
+    logs = log(np.abs(pivots))
+    value = where(np.abs(logs).sum(-1) < 700, pivots.prod(-1), sign(pivots).prod(-1) * exp(logs.sum(-1)))
+    return (value + 0).astype(_precision(a))
+
+def cholesky(a, /, *, upper=False):
+    a = _square(a)
+    return _adjoint(cholesky(_adjoint(a))).copy() if upper else _cholesky(a)[0].astype(_precision(a))
+
+def qr(a, mode='reduced'):
+    a = asarray(a)
+    m, n = a.shape[-2:]
+    columns = {"reduced": min(m, n), "r": min(m, n), "complete": m}[mode]
+    q, r = _qr(a, columns) if n else (broadcast_to(eye(m, columns), a.shape[:-1] + (columns,)), a)
+    r = r[..., :columns, :].astype(_precision(a))
+    return r if mode == "r" else _named(Q=q.astype(r.dtype), R=r)
+
+def _hermitian(a, UPLO):
+    # The matrix that one triangle stands for.
+    half = {"L": tril, "U": triu}[UPLO.upper()](a)
+    return where(eye(a.shape[-1], dtype=bool), half.real, half + _adjoint(half))
+
+def eigvalsh(a, UPLO='L'):
+    a = _square(a)
+    return sort(_eigh(_hermitian(_double(a), UPLO), False)[0][..., 0, :].real).astype(_real_precision(a))
+
+def eigh(a, UPLO='L'):
+    a = _square(a)
+    values, vectors = _eigh(_hermitian(_double(a), UPLO), True)
+    values = values[..., 0, :].real
+    vectors = take_along_axis(vectors, argsort(values)[..., None], -2).mT
+    return _named(eigenvalues=sort(values).astype(_real_precision(a)), eigenvectors=vectors.astype(_precision(a)))
+
+def eig(a):
+    a = _square(a)
+    values, vectors = _eig(a)
+    values, dtype = values[..., 0, :], result_type(_precision(a), complex64)
+    if a.size:
+        largest = take_along_axis(vectors, np.abs(vectors).argmax(-2, keepdims=True), -2)
+        vectors = vectors / largest
+    if a.dtype.kind != "c" and a.size:
+        # The eigenvalues of a real matrix are real, or else come in conjugate pairs.
+        distances = np.abs(values.conj()[..., None] - values[..., None, :])
+        is_noise = np.abs(values.imag) <= 1e-14 * np.abs(values).max(-1, keepdims=True)
+        is_real = is_noise | (diagonal(distances) <= distances.min(-1))
+        values = where(is_real, values.real, (values + take_along_axis(values, distances.argmin(-1), -1).conj()) / 2)
+        if is_real.all():
+            values, vectors = values.real, vectors.real
+    dtype = dtype if values.dtype.kind == "c" and (a.size or a.dtype.kind == "c") else _real_precision(a)
+    vectors = vectors / norm(vectors, axis=-2, keepdims=True)
+    return _named(eigenvalues=(values if a.size else values.real).astype(dtype), eigenvectors=(vectors if a.size else vectors.real).astype(dtype))
+
+def eigvals(a):
+    return eig(a).eigenvalues
+
+def svd(a, full_matrices=True, compute_uv=True, hermitian=False):
+    a = asarray(a)
+    m, n = a.shape[-2:]
+    if m > n:
+        factors = svd(_adjoint(a), full_matrices, compute_uv)
+        return _named(U=_adjoint(factors.Vh), S=factors.S, Vh=_adjoint(factors.U)) if compute_uv else factors
+    rotations, rows = _orthogonal_rows(_hermitian(a, "L") if hermitian else a)
+    unit = maximum(np.abs(rows).max(-1, keepdims=True, initial=0), 1e-300)
+    lengths = norm(rows / unit, axis=-1) * unit[..., 0]
+    values = sort(lengths, descending=True).astype(_real_precision(a))
+    if not compute_uv:
+        return values
+    order = argsort(lengths, descending=True)[..., None]
+    # QR gives the rows unit length, and supplies those that are zero or missing.
+    q, r = qr(_adjoint(take_along_axis(rows, order, -2)), "complete" if full_matrices else "reduced")
+    u = _adjoint(take_along_axis(rotations, order, -2)) * where(diagonal(r).real < 0, -1, 1)[..., None, :]
+    return _named(U=u.astype(_precision(a)), S=values, Vh=_adjoint(q).astype(_precision(a)))
+
+def svdvals(x, /):
+    return svd(x, compute_uv=False)
+
+def matrix_rank(A, tol=None, hermitian=False, *, rtol=None):
+    A = asarray(A)
+    if A.ndim < 2:
+        return int(np.any(A != 0))
+    values = svd(A, compute_uv=False, hermitian=hermitian)
+    if tol is None:
+        tol = values.max(-1, initial=0) * (max(A.shape[-2:]) * finfo(values.dtype).eps if rtol is None else rtol)
+    return (values > asarray(tol)[..., None]).sum(-1)
+
+def pinv(a, rcond=None, hermitian=False, *, rtol=1e-15):
+    a = asarray(a)
+    u, values, vh = svd(a, False, hermitian=hermitian)
+    if rcond is None:
+        rcond = max(a.shape[-2:]) * finfo(values.dtype).eps if rtol is None else rtol
+    is_kept = values > asarray(rcond)[..., None] * values.max(-1, keepdims=True, initial=0)
+    return _adjoint(vh) @ (where(is_kept, 1 / values, 0)[..., None] * _adjoint(u))
+
+def lstsq(a, b, rcond=None):
+    a, b = asarray(a), asarray(b)
+    (m, n), dtype = a.shape, _precision(a, b)
+    rcond = finfo(dtype).eps * max(m, n) if rcond is None else finfo(float64).eps / 2 if rcond < 0 else rcond
+    a = a.astype(result_type(a, float64))
+    u, values, vh = svd(a, False)
+    rank = int((values > rcond * values.max(initial=0)).sum())
+    x = _adjoint(vh[:rank]) / values[:rank] @ (_adjoint(u[:, :rank]) @ b)
+    residuals = atleast_1d((np.abs(b - a @ x) ** 2).sum(0)) if rank == n < m else zeros(0)
+    real = zeros((), dtype).real.dtype
+    return x.astype(dtype), residuals.astype(real), int32(rank), values.astype(real)
+
+def cond(x, p=None):
+    x = asarray(x)
+    if p in (None, 2, -2):
+        values = svdvals(x)
+        ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
+        return where(isnan(ratio), inf, ratio)
+    is_singular = slogdet(x).sign == 0
+    inverse = inv(where(expand_dims(is_singular, (-2, -1)), eye(x.shape[-1], dtype=x.dtype), x))
+    return where(is_singular, inf, norm(x, p, (-2, -1)) * norm(inverse, p, (-2, -1)))
+
+def tensorsolve(a, b):
+    a, b = asarray(a), asarray(b)
+    return solve(a.reshape(b.size, -1), b.ravel()).reshape(a.shape[b.ndim:])
+
+def tensorinv(a, ind=2):
+    a = asarray(a)
+    return inv(a.reshape(math.prod(a.shape[:ind]), -1)).reshape(a.shape[ind:] + a.shape[:ind])

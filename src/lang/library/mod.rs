@@ -28,6 +28,10 @@ pub const FILES: &[(&str, &str)] = &[
     ("numpy.linalg", include_str!("linalg.py")),
     ("numpy.testing", include_str!("testing.py")),
     ("scipy.special", include_str!("special.py")),
+    ("numpy.fft", include_str!("fft.py")),
+    ("scipy.ndimage", include_str!("ndimage.py")),
+    ("scipy.signal", include_str!("signal.py")),
+    ("scipy.spatial.distance", include_str!("distance.py")),
 ];
 
 /// What a line before a definition says about it.

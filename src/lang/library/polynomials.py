@@ -57,3 +57,32 @@ def poly(seq_of_zeros):
         p = convolve(p, array([1, -zero], zeros.dtype))
     is_real = p.dtype.kind == "c" and np.all(sort_complex(zeros) == sort_complex(zeros.conj()))
     return p.real.copy() if is_real else p
+
+def roots(p):
+    p = trim_zeros(_double(atleast_1d(p)), "f")
+    leading = trim_zeros(p, "b")
+    found = zeros(0)
+    if len(leading) > 1:
+        companion = eye(len(leading) - 1, k=-1, dtype=p.dtype)
+        companion[0] = -leading[1:] / leading[0]
+        found = linalg.eigvals(companion)
+        found = found[lexsort([-found.imag, -np.abs(found)])]
+    return concatenate([found, zeros(len(p) - len(leading), found.dtype)])
+
+def polyfit(x, y, deg, rcond=None, full=False, w=None, cov=False):
+    x, y = asarray(x) + 0.0, asarray(y) + 0.0
+    rcond = len(x) * finfo(x.dtype).eps if rcond is None else rcond
+    design = vander(x, int(deg) + 1)
+    if w is not None:
+        design, y = design * asarray(w)[:, None], (y.T * asarray(w)).T
+    scale = sqrt((design * design).sum(0))
+    design = design / scale
+    fit, residuals, rank, values = linalg.lstsq(design, y, rcond)
+    fit = (fit.T / scale).T
+    if full or not cov:
+        return (fit, residuals, rank, values, rcond) if full else fit
+    if cov != "unscaled" and len(x) <= deg + 1:
+        raise ValueError("a covariance needs more points than coefficients")
+    unscaled = linalg.inv(design.T @ design) / outer(scale, scale)
+    factor = 1 if cov == "unscaled" else residuals / (len(x) - deg - 1)
+    return fit, (unscaled if y.ndim == 1 else unscaled[..., None]) * factor

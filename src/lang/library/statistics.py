@@ -274,6 +274,8 @@ def einsum(subscripts, *operands, dtype=None, optimize=False):
         words = ["".join(["..." if n is ... else chr(n + (65 if n < 26 else 71)) for n in item]) for item in items[1::2] + items[len(items) // 2 * 2:]]
         subscripts = ",".join(words[:len(items) // 2]) + ("->" + words[-1] if len(items) % 2 else "")
         operands = items[:len(items) // 2 * 2:2]
+    if len(operands) == 1 and dtype is None:
+        return _einsum_of(operands[0], subscripts)[()]
     return _einsum(subscripts, *_cast_each(operands, dtype, "safe"))
 
 def vecdot(x1, x2, /, *, axis=-1):

@@ -88,7 +88,8 @@ pub enum Iteration {
     Range([i64; 3]),
     Tuple(Rc<Items>, usize),
     List(Rc<Mutable<Vec<Object>>>, usize),
-    Entries(Rc<Mutable<Dict>>, DictPart, usize),
+    /// With the positions that are left of the length that the dict had at first.
+    Entries(Rc<Mutable<Dict>>, DictPart, std::ops::Range<usize>),
     Rows(NdArray, usize),
     Listed(std::vec::IntoIter<Object>),
     Shared(Rc<Mutable<Self>>),
@@ -103,8 +104,11 @@ impl Iteration {
             Object::Range(range) => Self::Range(range),
             Object::Items(items) => Self::Tuple(items, 0),
             Object::List(list) => Self::List(list, 0),
-            Object::Dict(dict) => Self::Entries(dict, DictPart::Keys, 0),
-            Object::Entries(dict, part) => Self::Entries(dict, part, 0),
+            Object::Dict(dict) => Self::over(Object::Entries(dict, DictPart::Keys))?,
+            Object::Entries(dict, part) => {
+                let len = dict.borrow().len();
+                Self::Entries(dict, part, 0..len)
+            }
             Object::Set(set) => Self::Listed(set.borrow().members().into_iter()),
             Object::Array(array) if !array.shape().is_empty() => Self::Rows(array, 0),
             Object::Text(text) => {

@@ -1,0 +1,233 @@
+# Filters over neighbourhoods, as sums and extremes of shifted slices of the padded input.
+
+def _per_axis(value, count):
+    values = [value] * count if isinstance(value, str) or not iterable(value) else _listed(value)
+    if len(values) != count:
+        raise ValueError(f"one value, or one for each of {count} axes, is needed")
+    return values
+
+def _extended(a, lengths, origins, mode, cval):
+    # The input with all that windows of these lengths reach beyond its edges.
+    widths = [(n // 2 + origin, (n - 1) // 2 - origin) for n, origin in zip(lengths, _per_axis(origins, a.ndim))]
+    if min([min(pair) for pair in widths]) < 0:
+        raise ValueError("an origin lies outside its window, or a window is empty")
+    modes = {"reflect": "symmetric", "grid-mirror": "symmetric", "mirror": "reflect", "nearest": "edge", "wrap": "wrap", "grid-wrap": "wrap", "constant": "constant", "grid-constant": "constant"}
+    return pad(a, widths, modes[mode], constant_values=cval)
+
+def _neighbours(a, footprint, origins, mode, cval):
+    # A shifted view for each place of the footprint that is not zero.
+    if footprint.ndim != a.ndim:
+        raise ValueError(f"the window must have {a.ndim} axes")
+    padded = _extended(a, footprint.shape, origins, mode, cval)
+    return [padded[tuple([slice(start, start + n) for start, n in zip(corner, a.shape)])] for corner in argwhere(footprint).tolist()]
+
+def _folded(function, terms):
+    # In pairs, which keeps the expression shallow.
+    if len(terms) == 1:
+        return terms[0].copy()
+    return function(_folded(function, terms[:len(terms) // 2]), _folded(function, terms[len(terms) // 2:]))
+
+def _delivered(result, a, output):
+    # `output` is a dtype or an array. As in SciPy, integers drop their fractions and wrap.
+    dtype = a.dtype if output is None else output.dtype if isinstance(output, ndarray) else np.dtype(output)
+    if dtype.kind in "iu" and result.dtype != dtype:
+        result = result.astype(int64).view(uint64) & (1 << 8 * dtype.itemsize) - 1
+        result = result.astype(f"u{dtype.itemsize}").view(dtype)
+    if not isinstance(output, ndarray):
+        return result.astype(dtype)
+    output[...] = result
+    return output
+
+def _lined(values, axis, rank):
+    return reshape(values, [-1 if at == _axis(axis, rank) else 1 for at in range(rank)])
+
+def _on_axis(value, axis, rank):
+    return [value if at == _axis(axis, rank) else 0 for at in range(rank)]
+
+def correlate(input, weights, output=None, mode='reflect', cval=0.0, origin=0):
+    a, weights = _real(asarray(input)), _real(asarray(weights)).astype(float64)
+    taps = weights[weights != 0].tolist()
+    shifted = _neighbours(a.astype(float64), weights, origin, mode, cval)
+    # The terms are added in SciPy's order, which decides on which side of an integer a sum falls.
+    terms = [view * tap for view, tap in zip(shifted, taps)] or [zeros(a.shape)]
+    return _delivered(_folded(add, terms) if a.dtype.kind == "f" else sum(terms), a, output)
+
+def convolve(input, weights, output=None, mode='reflect', cval=0.0, origin=0):
+    weights = flip(weights)
+    origins = [-own - 1 + n % 2 for own, n in zip(_per_axis(origin, weights.ndim), weights.shape)]
+    return correlate(input, weights, output, mode, cval, origins)
+
+def correlate1d(input, weights, axis=-1, output=None, mode='reflect', cval=0.0, origin=0):
+    a, weights = _real(asarray(input)), _real(asarray(weights)).astype(float64)
+    taps, n = weights.tolist(), len(weights)
+    views = _neighbours(a.astype(float64), _lined(ones(n), axis, a.ndim), _on_axis(origin, axis, a.ndim), mode, cval)
+    is_even, is_odd = taps == taps[::-1], taps[:n // 2] == [-tap for tap in taps[:n // 2:-1]]
+    if n % 2 and (is_even or is_odd):
+        pair = add if is_even else subtract
+        terms = [views[n // 2] * taps[n // 2]] + [pair(views[k], views[-1 - k]) * taps[k] for k in range(n // 2)]
+    else:
+        terms = [views[k] * taps[k] for k in range(-1, n - 1)]
+    return _delivered(_folded(add, terms) if a.dtype.kind == "f" else sum(terms), a, output)
+
+def convolve1d(input, weights, axis=-1, output=None, mode='reflect', cval=0.0, origin=0):
+    return correlate1d(input, flip(weights), axis, output, mode, cval, -origin - 1 + len(weights) % 2)
+
+def gaussian_filter1d(input, sigma, axis=-1, order=0, output=None, mode='reflect', cval=0.0, truncate=4.0, *, radius=None):
+    radius = int(truncate * float(sigma) + 0.5) if radius is None else radius
+    x = arange(-radius, radius + 1)
+    bell = exp(-0.5 / (sigma * sigma) * x ** 2)
+    # A derivative of the bell is a polynomial times the bell.
+    factor = ones(1)
+    for _ in range(order):
+        factor = polyadd(polyder(factor), np.convolve(factor, [-1 / sigma ** 2, 0]))
+    return correlate1d(input, (polyval(factor, x) * (bell / bell.sum()))[::-1], axis, output, mode, cval)
+
+def _separably(step, input, output, axes, *settings):
+    # `step` gets the values so far, an axis, the dtype for its result and that axis's settings.
+    a = result = asarray(input)
+    axes = _axes(axes, a.ndim)
+    dtype = a.dtype if output is None else output.dtype if isinstance(output, ndarray) else output
+    for axis, *own in zip(axes, *[_per_axis(setting, len(axes)) for setting in settings]):
+        result = step(result, axis, dtype, *own)
+    return _delivered(result, a, output)
+
+def gaussian_filter(input, sigma, order=0, output=None, mode='reflect', cval=0.0, truncate=4.0, *, radius=None, axes=None):
+    def step(a, axis, dtype, sigma, order, mode, radius):
+        return gaussian_filter1d(a, sigma, axis, order, dtype, mode, cval, truncate, radius=radius) if sigma > 1e-15 else a
+    return _separably(step, input, output, axes, sigma, order, mode, radius)
+
+def uniform_filter1d(input, size, axis=-1, output=None, mode='reflect', cval=0.0, origin=0):
+    a = _real(asarray(input))
+    views = _neighbours(a.astype(float64), _lined(ones(size), axis, a.ndim), _on_axis(origin, axis, a.ndim), mode, cval)
+    return _delivered(_folded(add, views) / size, a, output)
+
+def uniform_filter(input, size=3, output=None, mode='reflect', cval=0.0, origin=0, *, axes=None):
+    def step(a, axis, dtype, size, mode, origin):
+        return uniform_filter1d(a, size, axis, dtype, mode, cval, origin) if size > 1 else a
+    return _separably(step, input, output, axes, size, mode, origin)
+
+def _extreme_filter(function, input, size, footprint, output, mode, cval, origin, axes):
+    def step(a, axis, dtype, size, mode, origin):
+        return _folded(function, _neighbours(a, _lined(ones(size), axis, a.ndim), _on_axis(origin, axis, a.ndim), mode, cval))
+    if footprint is None:
+        return _separably(step, input, output, axes, size, mode, origin)
+    if axes is not None:
+        raise ValueError("axes= goes with size=, not with footprint=")
+    a = asarray(input)
+    return _delivered(_folded(function, _neighbours(a, asarray(footprint), origin, mode, cval)), a, output)
+
+def minimum_filter(input, size=None, footprint=None, output=None, mode='reflect', cval=0.0, origin=0, *, axes=None):
+    return _extreme_filter(np.minimum, input, size, footprint, output, mode, cval, origin, axes)
+
+def maximum_filter(input, size=None, footprint=None, output=None, mode='reflect', cval=0.0, origin=0, *, axes=None):
+    return _extreme_filter(np.maximum, input, size, footprint, output, mode, cval, origin, axes)
+
+def minimum_filter1d(input, size, axis=-1, output=None, mode='reflect', cval=0.0, origin=0):
+    return minimum_filter(input, size, None, output, mode, cval, origin, axes=axis)
+
+def maximum_filter1d(input, size, axis=-1, output=None, mode='reflect', cval=0.0, origin=0):
+    return maximum_filter(input, size, None, output, mode, cval, origin, axes=axis)
+
+def median_filter(input, size=None, footprint=None, output=None, mode='reflect', cval=0.0, origin=0):
+    a = asarray(input)
+    views = _neighbours(a, ones(_per_axis(size, a.ndim)) if footprint is None else asarray(footprint), origin, mode, cval)
+    return _delivered(sort(stack(views, -1))[..., len(views) // 2], a, output)
+
+def sobel(input, axis=-1, output=None, mode='reflect', cval=0.0):
+    axis = _axis(axis, ndim(input))
+    axes, modes = [axis] + [at for at in range(ndim(input)) if at != axis], _per_axis(mode, ndim(input))
+    def step(a, at, dtype):
+        return correlate1d(a, [-1, 0, 1] if at == axis else [1, 2, 1], at, dtype, modes[at], cval)
+    return _separably(step, input, output, axes)
+
+def laplace(input, output=None, mode='reflect', cval=0.0):
+    a = asarray(input)
+    dtype = output.dtype if isinstance(output, ndarray) else output
+    terms = [correlate1d(a, [1, -2, 1], axis, dtype, own, cval) for axis, own in enumerate(_per_axis(mode, a.ndim))]
+    return _delivered(sum(terms[1:], terms[0]), a, output)
+
+def generate_binary_structure(rank, connectivity):
+    return np.abs(indices([3] * rank) - 1).sum(0) <= max(connectivity, 1)
+
+def _morphed(function, input, structure, iterations, mask, border_value, origin):
+    a = asarray(input) != 0
+    structure = generate_binary_structure(a.ndim, 1) if structure is None else asarray(structure)
+    origin = _per_axis(origin, a.ndim)
+    if function is logical_or:
+        structure, origin = flip(structure), [-own - 1 + n % 2 for own, n in zip(origin, structure.shape)]
+    while True:
+        new = _folded(function, _neighbours(a, structure, origin, "constant", border_value != 0))
+        new = new if mask is None else where(mask, new, a)
+        iterations -= 1
+        if iterations == 0 or (iterations < 0 and array_equal(new, a)):
+            return new
+        a = new
+
+def binary_erosion(input, structure=None, iterations=1, mask=None, *, border_value=0, origin=0):
+    return _morphed(logical_and, input, structure, iterations, mask, border_value, origin)
+
+def binary_dilation(input, structure=None, iterations=1, mask=None, *, border_value=0, origin=0):
+    return _morphed(logical_or, input, structure, iterations, mask, border_value, origin)
+
+def binary_opening(input, structure=None, iterations=1, *, origin=0, mask=None, border_value=0):
+    eroded = _morphed(logical_and, input, structure, iterations, mask, border_value, origin)
+    return _morphed(logical_or, eroded, structure, iterations, mask, border_value, origin)
+
+def binary_closing(input, structure=None, iterations=1, *, origin=0, mask=None, border_value=0):
+    dilated = _morphed(logical_or, input, structure, iterations, mask, border_value, origin)
+    return _morphed(logical_and, dilated, structure, iterations, mask, border_value, origin)
+
+def label(input, structure=None):
+    mask = asarray(input) != 0
+    structure = generate_binary_structure(mask.ndim, 1) if structure is None else asarray(structure) != 0
+    if structure.shape != (3,) * mask.ndim or not array_equal(structure, flip(structure)):
+        raise ValueError("the structure must be symmetric, with a length of 3 on each axis")
+    structure[(1,) * mask.ndim] = True
+    # Each element points to an earlier one of its region, until all point to the first.
+    places = arange(mask.size).reshape(mask.shape)
+    parents = places.flatten()
+    while True:
+        roots = where(mask, parents.reshape(mask.shape), mask.size)
+        least = _folded(np.minimum, _neighbours(roots, structure, 0, "constant", mask.size))
+        joins = mask & (least < roots)
+        if not joins.any():
+            break
+        parents[roots[joins]] = least[joins]
+        while not array_equal(parents[parents], parents):
+            parents = parents[parents]
+    numbers = cumsum(mask & (roots == places))
+    return where(mask, numbers[parents].reshape(mask.shape), 0).astype(int32), int(numbers[-1])
+
+def _spline_coefficients(a):
+    # For a cubic spline along the last axis: a recursive filter each way, over mirrored ends that
+    # are long enough for its start to be forgotten.
+    pole, margin = math.sqrt(3) - 2, 32
+    a = pad(a, {-1: margin}, "reflect")
+    for _ in range(2):
+        a = _recur(a, [1 - pole, 0, 1, -pole], 1, 0)[0][..., ::-1]
+    return a[..., margin:-margin]
+
+def zoom(input, zoom, output=None, order=3, mode='constant', cval=0.0, prefilter=True):
+    a = _real(asarray(input))
+    if order not in (0, 1, 3) or mode not in ("constant", "mirror") + ("nearest", "reflect") * (order < 3):
+        raise ValueError("the order must be 0, 1 or 3, and the mode 'constant' or 'mirror', or below 3 'nearest' or 'reflect'")
+    result, is_outside = a.astype(float64), False
+    for axis, (n, factor) in enumerate(zip(a.shape, _per_axis(zoom, a.ndim))):
+        count = round(n * factor)
+        at = arange(count) * ((n - 1) / (count - 1) if count > 1 else 1.0)
+        is_outside = is_outside | _lined(at > n - 1, axis, a.ndim)
+        t, lanes = at % 1, moveaxis(result, axis, -1)
+        weights = {
+            0: [0 * t, t < 0.5, t >= 0.5],
+            1: [0 * t, 1 - t, t],
+            3: [(1 - t) ** 3 / 6, (t * t * (t - 2) * 3 + 4) / 6, ((1 - t) ** 2 * (-1 - t) * 3 + 4) / 6, t ** 3 / 6],
+        }[order]
+        lanes = pad(_spline_coefficients(lanes) if order == 3 and prefilter else lanes, {-1: (1, 2)}, "reflect")
+        terms = [take(lanes, at.astype(int) + k, -1) * weight for k, weight in enumerate(weights) if order == 3 or k]
+        result = moveaxis(where(t < 0.5, *terms) if order == 0 else sum(terms), -1, axis)
+    if mode == "constant":
+        result = where(is_outside, cval, result)
+    dtype = a.dtype if output is None else result_type(output)
+    if dtype.kind in "iu":
+        result = clip(trunc(result + copysign(0.5, result)), iinfo(dtype).min, iinfo(dtype).max)
+    return _delivered(result, a, output)
