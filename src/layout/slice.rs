@@ -87,6 +87,14 @@ impl Pick {
 }
 
 impl Selection {
+    /// The selection that has these picks, which must lie within the shape that it is used on.
+    pub fn of_picks(picks: Vec<Pick>) -> Self {
+        Self {
+            picks,
+            doubts: Vec::new(),
+        }
+    }
+
     pub fn picks(&self) -> &[Pick] {
         &self.picks
     }

@@ -3,7 +3,7 @@
 use crate::support::Sandbox;
 
 /// `fixtures/science/more.py` writes each file, and beside it an `.npz` of what its library reads.
-const FILES: [&str; 9] = [
+const FILES: [&str; 11] = [
     "plain.mat",
     "deflated.mat",
     "sky.fits",
@@ -13,6 +13,8 @@ const FILES: [&str; 9] = [
     "jpeg.tif",
     "fields.h5",
     "filters.zarr",
+    "filters.zarr.zip",
+    "virtual.h5",
 ];
 
 #[test]
@@ -31,13 +33,15 @@ fn a_damaged_file_is_refused_without_a_fault() {
     let sandbox = Sandbox::scientific();
     sandbox.ok("cp more/pair.hdr alone.hdr; head -c 30 more/rows.fvecs > cut.fvecs; head -c 2890 more/sky.fits > cut.fits");
     sandbox.ok("head -c -3 more/deflated.mat > cut.mat");
+    sandbox.ok("cp more/virtual.h5 .");
     sandbox.refuses_each(&[
+        ("tensor sum virtual.h5", "fields.h5"),
         ("tensor sum alone.hdr", "half of a NIfTI pair"),
         ("tensor sum cut.fvecs", "cut short"),
         ("tensor sum cut.fits", "cut short"),
         ("tensor sum cut.mat", "cut short"),
     ]);
-    for file in ["plain.mat", "jpeg.tif", "fields.h5"] {
+    for file in ["plain.mat", "jpeg.tif", "fields.h5", "virtual.h5"] {
         sandbox.survives_damage(&format!("more/{file}"));
     }
 }

@@ -65,12 +65,12 @@ fn what_is_not_read_is_named_and_hides_nothing() {
         ("tensor cast odd.h5:bfloat16 i64", "[1, -2, 96]"),
         ("tensor sum odd.h5:records:b", "0.0"),
         ("tensor shape odd.h5:bitshuffled", "64"),
+        ("tensor diff odd.h5:virtual odd.h5:good", "ok: int64 [4]"),
         ("tensor diff odd.h5:linked old.npz:plain", "ok: float64 [3, 4]"),
         ("tensor convert odd.h5 --key note --key labels -qo a.npz; tensor diff odd.h5 a.npz --key note --key labels -q", ""),
         ("tensor sum odd.h5 --key good 2>&1", "note: odd.h5: passing over links that lead nowhere: dangling\n{\"good\": 6}"),
     ]);
     sandbox.refuses_each(&[
-        ("tensor sum odd.h5:virtual", "virtual dataset"),
         ("tensor sum odd.h5:twelve", "unusual precision"),
         ("tensor sum odd.h5:note", "holds strings"),
         ("tensor sum odd.h5:escaping", "outside its folder"),

@@ -59,6 +59,18 @@ fn geometry_follows_a_crop_into_every_format_that_holds_it() {
 }
 
 #[test]
+fn zstd_is_written_only_when_it_is_asked_for_or_was_in_such_a_file() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor convert grid.npy -o a.zarr && tensor convert grid.npy --codec zstd -o a.nc");
+    for (input, compressors) in [("a.zarr", "zlib"), ("a.nc", "shuffle+zstd")] {
+        let info = sandbox.ok(&format!(
+            "tensor convert {input} -o b.nc && tensor info b.nc:arr_0"
+        ));
+        assert!(info.ends_with(compressors), "{info}");
+    }
+}
+
+#[test]
 fn a_sound_keeps_its_rate_and_has_times() {
     let sandbox = Sandbox::new();
     sandbox.ok("tensor cast digits.npy int16 then reshape 5,2 --metadata rate=4 -o a.wav");

@@ -13,6 +13,7 @@ use walkdir::WalkDir;
 use super::bytes::{Bytes, stamp_of};
 use super::names::label;
 use super::sighting::Sighting;
+use super::zip::ZippedPath;
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, fail};
 use crate::net::{Address, Download, Key, WITHHELD, is_url};
@@ -27,13 +28,15 @@ use crate::storage::{
 pub enum Location {
     Local(PathBuf),
     Remote(Address),
+    /// Within a zip archive. Only a Zarr store is read from there.
+    Zipped(ZippedPath),
 }
 
 /// A file of which a part has been read, for reading more of the same version.
 pub enum Pinned {
     Local(Location, Sighting),
     Remote(RemoteFile),
-    /// All of a file that the server sent in gzip.
+    /// All of a file that the server sent in gzip, or that lies in an archive.
     Decoded(String, Storage),
 }
 
@@ -121,6 +124,7 @@ impl Location {
         match self {
             Self::Local(path) => label(path),
             Self::Remote(address) => address.label(),
+            Self::Zipped(place) => place.label(),
         }
     }
 
@@ -129,6 +133,7 @@ impl Location {
         match self {
             Self::Local(path) => path,
             Self::Remote(address) => address.path(),
+            Self::Zipped(place) => place.path(),
         }
     }
 
@@ -137,6 +142,7 @@ impl Location {
         match self {
             Self::Local(path) => path.metadata().ok().as_ref().map(FileId::from),
             Self::Remote(address) => Some(address.id()),
+            Self::Zipped(_) => None,
         }
     }
 
@@ -144,6 +150,7 @@ impl Location {
     pub fn below(&self, relative: impl AsRef<Path>) -> Self {
         match self {
             Self::Local(path) => Self::Local(path.join(relative)),
+            Self::Zipped(place) => Self::Zipped(place.with_path(place.path().join(relative))),
             Self::Remote(address) => {
                 Self::Remote(address.below(&relative.as_ref().to_string_lossy()))
             }
@@ -155,6 +162,9 @@ impl Location {
         match self {
             Self::Local(path) => Self::Local(folder_of(path).into()),
             Self::Remote(address) => Self::Remote(address.folder()),
+            Self::Zipped(place) => {
+                Self::Zipped(place.with_path(place.path().parent().unwrap_or(place.path()).into()))
+            }
         }
     }
 
@@ -172,6 +182,7 @@ impl Location {
     pub fn look(&self) -> Result<Option<Sighting>> {
         Ok(match self {
             Self::Local(path) => path.metadata().ok().as_ref().map(Sighting::of_file),
+            Self::Zipped(place) => place.exists().then_some(Sighting::UNCHANGING),
             Self::Remote(address) => {
                 let download = request_part(address, &Part::Range(0..1))?;
                 download.map(|it| Sighting::of_object(&it.object))
@@ -220,6 +231,10 @@ impl Location {
                 Bytes::of_file(engine, &name, File::open(path).about(&name)?, Some(path))
             }
             Self::Remote(address) => Bytes::of_address(engine, &name, address),
+            Self::Zipped(place) => match place.open(&Part::Whole { most: usize::MAX })? {
+                Some(bytes) => Ok(Bytes::Stored(bytes)),
+                None => fail!(Missing, "{name} does not exist"),
+            },
         }
     }
 
@@ -245,6 +260,7 @@ impl Location {
             Self::Local(path) => {
                 return read_file(path, part, out).map_err(|it| it.about(self.label()));
             }
+            Self::Zipped(place) => return Ok(read_zipped(place, part, out)?.map(|it| it.1)),
             Self::Remote(address) => address,
         };
         let Some(download) = request_part(address, &part)? else {
@@ -267,6 +283,9 @@ impl Location {
         part: Part,
         out: &mut Buffer,
     ) -> Result<Option<(Pinned, Sighting)>> {
+        if let Self::Zipped(place) = self {
+            return read_zipped(place, part, out);
+        }
         let Self::Remote(address) = self else {
             let seen = self.read_seen(part, out)?;
             return Ok(seen.map(|seen| (Pinned::Local(self.clone(), seen), seen)));
@@ -305,7 +324,8 @@ impl Location {
                 }
             }
             Self::Remote(Address::S3(key)) => digest.update(format!("{:?}", key.list_all()?.files)),
-            Self::Remote(_) => {}
+            // An archive has a stamp of its own.
+            Self::Remote(_) | Self::Zipped(_) => {}
         }
         Ok(BASE64_STANDARD.encode(digest.finalize()))
     }
@@ -329,6 +349,7 @@ impl Location {
             }
             Self::Remote(Address::S3(key)) => Ok(Some(key.list()?.folders)),
             Self::Remote(_) => Ok(None),
+            Self::Zipped(place) => Ok(Some(place.folders())),
         }
     }
 }
@@ -342,6 +363,20 @@ pub fn stays_inside(named: &str) -> bool {
 /// The body of an answer that has `Content-Encoding: gzip`.
 fn decoded(download: Download) -> impl Read {
     Bytes::Piped(Box::new(download)).gunzipped().into_reader()
+}
+
+fn read_zipped(
+    place: &ZippedPath,
+    part: Part,
+    out: &mut Buffer,
+) -> Result<Option<(Pinned, Sighting)>> {
+    let Some(bytes) = place.open(&part)? else {
+        return Ok(None);
+    };
+    let pinned = Pinned::Decoded(place.label(), bytes);
+    pinned
+        .read_part(part, out)
+        .map(|()| Some((pinned, Sighting::UNCHANGING)))
 }
 
 fn read_file(path: &Path, part: Part, out: &mut Buffer) -> Result<Option<Sighting>> {

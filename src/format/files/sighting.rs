@@ -26,6 +26,13 @@ fn digest(facts: impl Hash) -> u64 {
 }
 
 impl Sighting {
+    /// A look at a file within another, which is watched in its place.
+    pub const UNCHANGING: Self = Self {
+        edition: 0,
+        written: None,
+        taken: None,
+    };
+
     /// A look at a local file or folder.
     pub fn of_file(file: &Metadata) -> Self {
         let (modified, born) = (file.modified().ok(), file.created().ok());

@@ -43,7 +43,7 @@ impl Watch {
             first,
             has_one_clock: match folder {
                 Location::Local(path) => os::shares_our_clock(path),
-                Location::Remote(_) => true,
+                Location::Remote(_) | Location::Zipped(_) => true,
             },
             is_relied_on: false.into(),
             is_stamped: false.into(),
@@ -71,7 +71,7 @@ impl Watch {
                 let nearest = around.find_map(|folder| folder.metadata().ok());
                 nearest.as_ref().map(Sighting::of_file)
             }
-            Location::Remote(_) => None,
+            Location::Remote(_) | Location::Zipped(_) => None,
         });
         match latest.is_some_and(|it| it.is_written_after(&self.first)) {
             true => Err(changed_while_read(&self.folder.label())),

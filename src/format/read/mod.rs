@@ -301,6 +301,7 @@ impl<'a> Reader<'a> {
         let location = Location::of_word(path)?;
         let (bytes, id) = match &location {
             Location::Local(path) => self.open_local(path, name)?,
+            Location::Zipped(_) => unreachable!("no word names a place in an archive"),
             Location::Remote(address) => (self.open_remote(address, name)?, address.id()),
         };
         self.overwrite.check_outside(&location)?;

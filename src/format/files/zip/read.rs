@@ -180,6 +180,11 @@ impl Archive {
         Ok((Self { storage, files }, paths))
     }
 
+    /// Whether the archive lies on another machine.
+    pub fn is_distant(&self) -> bool {
+        self.storage.is_distant()
+    }
+
     /// As the archive states it.
     pub fn size(&self, number: usize) -> usize {
         self.files[number].size

@@ -6,18 +6,19 @@ use hdf5_reader::local_heap::LocalHeap;
 use hdf5_reader::messages::dataspace::{self, DataspaceType, UNLIMITED};
 use hdf5_reader::messages::external_files::ExternalFilesMessage;
 use hdf5_reader::messages::layout::DataLayout;
-use hdf5_reader::messages::{MSG_DATASPACE, MSG_DATATYPE};
+use hdf5_reader::messages::{MSG_DATA_LAYOUT, MSG_DATASPACE, MSG_DATATYPE};
 
 use super::attributes::Annotations;
 use super::chunks::{self, Chunks, Grid};
 use super::file::{File, damaged, parsing};
 use super::header::Header;
+use super::mapping::{self, Mapping};
 use super::matlab::Class;
-use super::placement::Placement;
+use super::placement::{self, Placement};
 use super::records::RecordField;
 use super::slabs::Slabs;
 use super::types::Element;
-use crate::dtype::{ByteOrder, DType};
+use crate::dtype::{ByteOrder, DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, error, fail};
 use crate::exec::DeclaredChunks;
@@ -25,6 +26,8 @@ use crate::format::{Entry, codec};
 use crate::graph::Tensor;
 use crate::labels::{Array, Attribute, Attributes, Encoding, Labels};
 use crate::layout::{Dims, Layout, MAX_RANK, check_shape, count};
+use crate::ops::assign::slice_assign;
+use crate::phrases::shown;
 use crate::storage::{Declared, Leftover, Storage};
 
 /// Strings of any length are held in memory, so only so many are read.
@@ -154,6 +157,65 @@ impl Dataset {
                 array
             })),
         }
+    }
+
+    /// The mappings of a virtual dataset. `None` for any other.
+    pub(super) fn mappings(&self) -> Result<Option<Vec<Mapping>>> {
+        let layout = self.header.body(&self.file, MSG_DATA_LAYOUT)?;
+        mapping::mappings(&self.file, &layout.ok_or_else(damaged)?)
+    }
+
+    /// The values of a virtual dataset: its fill value, with a slice of each source put in its place.
+    /// `source` loads the dataset that a mapping names.
+    pub(super) fn assemble(
+        self,
+        engine: &Engine,
+        label: &str,
+        mappings: &[Mapping],
+        mut source: impl FnMut(&Mapping) -> Result<Tensor>,
+    ) -> Result<Entry> {
+        let message = self
+            .header
+            .body(&self.file, MSG_DATATYPE)?
+            .ok_or_else(damaged)?;
+        let (dtype, order) = match Element::of(&message)? {
+            Element::Numbers(dtype, order, inner) if inner.is_empty() => (dtype, order),
+            _ => fail!(
+                Unsupported,
+                "it is a virtual dataset that holds no plain numbers, which tensor cannot read"
+            ),
+        };
+        let fill = placement::fill(&self.file, &self.header)?;
+        let fill = fill.and_then(|it| Attribute::of_bytes(dtype, order, &it).numbers()?.pop());
+        let mut values =
+            Tensor::scalar(dtype, fill.unwrap_or(Scalar::Int(0))).broadcast(&self.shape)?;
+        for mapping in mappings {
+            let (to, whole) = (mapping.to.selection(&self.shape)?, source(mapping)?);
+            let part = whole.with_layout(
+                whole
+                    .layout()
+                    .sliced(&mapping.from.selection(whole.shape())?),
+            );
+            if part.count() != count(&to.shape()) {
+                fail!(
+                    Damaged,
+                    "its source {} has another size than it declares",
+                    shown(&mapping.dataset)
+                );
+            }
+            values = slice_assign(
+                engine,
+                label,
+                &values,
+                &to,
+                &part.reshaped(&to.shape()).into(),
+            )?;
+        }
+        let labels = Labels {
+            attributes: self.attributes,
+            ..Labels::default()
+        };
+        Ok(Entry::Array(Array::new(values, labels)))
     }
 
     /// One field of a dataset whose records have `size` bytes, with the dataset's attributes.

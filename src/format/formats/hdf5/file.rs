@@ -53,7 +53,9 @@ fn translated(fault: Fault) -> Error {
         Fault::Context { source, .. } => translated(*source),
         Fault::Io(error) => error.into(),
         Fault::InvalidMagic => error!(Damaged, "it is no HDF5 file, or is cut short"),
-        Fault::UnsupportedLayoutClass(3) => unsupported("the layout of a virtual dataset"),
+        Fault::UnsupportedLayoutClass(3) => {
+            unsupported("a virtual dataset as its source, or of strings or records")
+        }
         Fault::UnsupportedLayoutVersion(version) => {
             unsupported(&format!("version {version} of HDF5's layout"))
         }
@@ -155,17 +157,24 @@ impl File {
 
     /// Fetches an element of variable length, whose items have `width` bytes, from the global heap.
     pub fn sequence(&self, pointer: &[u8], width: usize) -> Result<Vec<u8>> {
-        let ((offsets, lengths), mut cursor) = (self.sizes(), Cursor::new(pointer));
-        let (count, address, index) = parsing(|| {
-            Ok((
-                cursor.read_u32_le()?,
-                cursor.read_offset(offsets)?,
-                cursor.read_u32_le()?,
-            ))
-        })?;
+        let mut cursor = Cursor::new(pointer);
+        let (count, address) =
+            parsing(|| Ok((cursor.read_u32_le()?, cursor.read_offset(self.sizes().0)?)))?;
         if count == 0 || address == 0 || self.is_nowhere(address) {
             return Ok(Vec::new());
         }
+        let object = self.heap_object(&pointer[4..])?;
+        Ok(object
+            .get(..count as usize * width)
+            .ok_or_else(damaged)?
+            .into())
+    }
+
+    /// Fetches an object from the global heap, by the address of its collection and its index there.
+    pub fn heap_object(&self, place: &[u8]) -> Result<Vec<u8>> {
+        let ((offsets, lengths), mut cursor) = (self.sizes(), Cursor::new(place));
+        let (address, index) =
+            parsing(|| Ok((cursor.read_offset(offsets)?, cursor.read_u32_le()?)))?;
         let mut kept = lock(&self.collections);
         let collection = match kept.iter().position(|it| it.0 == address) {
             Some(place) => kept.remove(place).1,
@@ -176,7 +185,7 @@ impl File {
         let object = u16::try_from(index)
             .ok()
             .and_then(|it| collection.get_object(it));
-        let bytes = object.and_then(|it| Some(it.data.get(..count as usize * width)?.to_vec()));
+        let bytes = object.map(|it| it.data.to_vec());
         if kept.len() == MOST_COLLECTIONS {
             kept.remove(0);
         }

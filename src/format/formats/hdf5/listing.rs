@@ -14,15 +14,17 @@ use super::dataset::Dataset;
 use super::file::{File, parsing};
 use super::header::Header;
 use super::links::links;
+use super::mapping::Mapping;
 use super::matlab::Class;
 use super::records::{self, RecordField};
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, error, fail};
 use crate::format::input::incoming::Incoming;
 use crate::format::{Entry, Metadata};
+use crate::graph::Tensor;
 use crate::labels::dataset::split_path;
 use crate::labels::{Attribute, Attributes, Decoding, Name};
-use crate::phrases::some_of;
+use crate::phrases::{shown, some_of};
 
 /// A group that is linked twice is walked twice, so a small file can have no end of paths.
 const MOST_LINKS: usize = 1_000_000;
@@ -97,23 +99,7 @@ impl Listing {
     pub fn of(engine: &Engine, incoming: Incoming) -> Result<Self> {
         let (name, neighbours) = (incoming.name, incoming.neighbours());
         let file = File::open(name, incoming.bytes.into_storage(engine, name)?, neighbours)?;
-        let mut walk = Walk {
-            engine,
-            listing: Self {
-                datasets: Vec::new(),
-                groups: Vec::new(),
-                left_out: None,
-                keeps_creation_order: false,
-                names_axes: false,
-                stored: incoming.options.decoding == Decoding::Stored,
-                numbers: OnceLock::new(),
-            },
-            dangling: Vec::new(),
-            others: HashMap::new(),
-            directories: HashMap::new(),
-            ancestors: Vec::new(),
-            links: 0,
-        };
+        let mut walk = Walk::new(engine, incoming.options.decoding == Decoding::Stored);
         let root = Place::root(&file).about(name)?;
         walk.visit(&root, &root.header().about(name)?, "")
             .about(name)?;
@@ -176,6 +162,32 @@ impl Listing {
             .collect()
     }
 
+    /// The values of a dataset, which those of a virtual one take from other datasets.
+    fn values(
+        &self,
+        engine: &Engine,
+        label: &str,
+        dataset: Dataset,
+        padded: Option<&[usize]>,
+    ) -> Result<Entry> {
+        let (file, shape) = (dataset.file.clone(), dataset.shape.to_vec());
+        let assembled = match dataset.mappings().transpose() {
+            None => return dataset.load(engine, label, padded, self.stored),
+            Some(mappings) => mappings.and_then(|mappings| {
+                let mut walk = Walk::new(engine, true);
+                dataset.assemble(engine, label, &mappings, |mapping| {
+                    walk.source(&file, mapping)
+                })
+            }),
+        };
+        match assembled.about(label) {
+            Err(why) if why.kind() == ErrorKind::Unsupported => {
+                Ok(Entry::unreadable("unknown".into(), shape, why))
+            }
+            other => other,
+        }
+    }
+
     /// Loads the dataset of some number. With a `shape`, a chunked dataset is padded to that.
     pub fn load(
         &self,
@@ -187,17 +199,16 @@ impl Listing {
         match self.datasets[number].open() {
             Ok(dataset) => {
                 let mut axes = self.axis_names(&self.datasets[number].path, &dataset);
-                Ok(dataset.load(engine, label, shape, self.stored)?.relabelled(
-                    label,
-                    |mut array| {
+                Ok(self
+                    .values(engine, label, dataset, shape)?
+                    .relabelled(label, |mut array| {
                         if !axes.is_empty() {
                             axes.resize(array.tensor.rank(), None);
                             array.labels_mut().axes = axes;
                         }
                         array.labels_mut().restore_geometry();
                         array
-                    },
-                ))
+                    }))
             }
             Err(why) if why.kind() == ErrorKind::Unsupported => Ok(Entry::unreadable(
                 "unknown".into(),
@@ -234,7 +245,48 @@ impl Place {
     }
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(engine: &'a Engine, stored: bool) -> Self {
+        Self {
+            engine,
+            listing: Listing {
+                datasets: Vec::new(),
+                groups: Vec::new(),
+                left_out: None,
+                keeps_creation_order: false,
+                names_axes: false,
+                stored,
+                numbers: OnceLock::new(),
+            },
+            dangling: Vec::new(),
+            others: HashMap::new(),
+            directories: HashMap::new(),
+            ancestors: Vec::new(),
+            links: 0,
+        }
+    }
+
+    /// The values of the dataset that a mapping in `file` names. A source that is missing is an error,
+    /// where the library would give fill values.
+    fn source(&mut self, file: &Arc<File>, mapping: &Mapping) -> Result<Tensor> {
+        let root = match &mapping.file {
+            Some(named) => Place::root(&self.other(file, named)?)?,
+            None => Place::root(file)?,
+        };
+        let label = format!("its source {}", shown(&mapping.dataset));
+        let place = match self.descend(root, &mapping.dataset, &mut 0) {
+            Err(why) if why.kind() == ErrorKind::Missing => {
+                fail!(Damaged, "{label} does not exist")
+            }
+            found => found?,
+        };
+        let dataset = Dataset::open(&place.file, place.address).about(&label)?;
+        Ok(dataset
+            .load(self.engine, &label, None, true)?
+            .array()?
+            .tensor)
+    }
+
     fn visit(&mut self, group: &Place, header: &Header, path: &str) -> Result<()> {
         if self.ancestors.len() == MOST_DEPTH {
             fail!(
@@ -304,7 +356,7 @@ impl Walk<'_> {
     }
 
     fn follow(&mut self, group: &Place, link: &LinkMessage, hops: &mut usize) -> Result<Place> {
-        let (mut at, path) = match &link.target {
+        let (at, path) = match &link.target {
             &LinkTarget::Hard { address } => {
                 let file = group.file.clone();
                 return Ok(Place { file, address });
@@ -317,6 +369,11 @@ impl Walk<'_> {
             }
         };
         *hops += 1;
+        self.descend(at, path, hops)
+    }
+
+    /// Follows a path from a group.
+    fn descend(&mut self, mut at: Place, path: &str, hops: &mut usize) -> Result<Place> {
         for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
             let links = self.directory(&at)?;
             let Ok(next) = links.binary_search_by_key(&part, |link| &link.name) else {

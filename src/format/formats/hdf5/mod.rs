@@ -14,6 +14,7 @@ mod header;
 mod heap;
 mod links;
 mod listing;
+mod mapping;
 mod matlab;
 mod placement;
 mod records;

@@ -82,7 +82,7 @@ fn early_layout(message: &[u8], offsets: u8) -> Result<DataLayout, Fault> {
 }
 
 /// The newer message outweighs the older. A value that is never to be written is not read either.
-fn fill(file: &File, header: &Header) -> Result<Option<Vec<u8>>> {
+pub fn fill(file: &File, header: &Header) -> Result<Option<Vec<u8>>> {
     const NEVER: u8 = 1;
     const IS_DEFINED: u8 = 0x20;
     let newer = header.body(file, MSG_FILL_VALUE)?;

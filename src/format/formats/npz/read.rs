@@ -1,13 +1,14 @@
-//! Reading an `.npz`: each file of the archive is a member.
+//! Reading an `.npz`: each file of the archive is a member, unless the archive holds a Zarr store.
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use crate::engine::Engine;
 use crate::error::{Result, error};
+use crate::format::files::location::Location;
 use crate::format::files::unread::refuse;
-use crate::format::files::zip::Archive;
-use crate::format::formats::npy;
+use crate::format::files::zip::{Archive, ZippedPath};
+use crate::format::formats::{npy, zarr};
 use crate::format::input::incoming::Incoming;
 use crate::format::{Collection, Contents, Entry, Member, member_label};
 use crate::storage::Leftover;
@@ -25,6 +26,11 @@ fn side_files(paths: &[String]) -> Vec<bool> {
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let name = file.name;
     let (archive, paths) = Archive::list(name, file.bytes.into_storage(engine, name)?)?;
+    if let Some(root) = zarr::root_in_archive(&paths).map(String::from) {
+        let root = Location::Zipped(ZippedPath::top(engine, name, archive, paths)).below(root);
+        let store = zarr::open(engine, name, &root, file.options.decoding)?;
+        return store.ok_or_else(|| error!(Damaged, "{name} holds no sound Zarr store"));
+    }
     for path in &paths {
         match path.rsplit('/').next() {
             Some("data.pkl") => {

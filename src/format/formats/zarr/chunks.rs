@@ -192,15 +192,15 @@ impl Chunks {
 
 impl ReadChunk for Chunks {
     fn is_distant(&self) -> bool {
-        matches!(self.folder, Location::Remote(..))
+        match &self.folder {
+            Location::Local(_) => false,
+            Location::Remote(_) => true,
+            Location::Zipped(place) => place.is_distant(),
+        }
     }
 
     fn location(&self) -> Option<(FileId, usize)> {
-        let folder = match &self.folder {
-            Location::Local(path) => FileId::from(&path.metadata().ok()?),
-            Location::Remote(address) => address.id(),
-        };
-        Some((folder, 0))
+        Some((self.folder.id()?, 0))
     }
 
     fn read(&self, stored_index: &[usize], out: &mut Buffer, spare: &mut Buffer) -> Result<Chunk> {

@@ -25,8 +25,8 @@ mod write;
 use self::array::ArrayMetadata;
 use self::chunks::Chunks;
 pub use self::job::is_claimed;
-use self::nodes::Node;
 pub use self::nodes::is_store;
+use self::nodes::{Node, V2_ARRAY, V2_GROUP, V3_NODE};
 pub use self::write::write;
 use crate::engine::Engine;
 use crate::error::{ErrorKind, Result, fail};
@@ -34,6 +34,7 @@ use crate::format::files::location::Location;
 use crate::format::files::names::has_extension;
 use crate::format::input::incoming::Incoming;
 use crate::format::{Collection, Contents, Entry, Member, Metadata, member_label};
+use crate::labels::dataset::split_path;
 use crate::labels::{Array, DatasetName, Decoding};
 use crate::storage::changed_while_read;
 
@@ -117,10 +118,19 @@ fn load(
     }
 }
 
+/// The folder of the store in an archive of these files, if all of them lie in one: the top, or a folder there.
+pub fn root_in_archive(paths: &[String]) -> Option<&str> {
+    let is_node = |path: &&String| [V3_NODE, V2_ARRAY, V2_GROUP].contains(&split_path(path).1);
+    let roots = paths.iter().filter(is_node).map(|it| split_path(it).0);
+    let root = roots.min_by_key(|it| it.len())?;
+    let is_inside = |path: &String| path.starts_with(root) || path.starts_with("__MACOSX/");
+    (root.matches('/').count() <= 1 && paths.iter().all(is_inside)).then_some(root)
+}
+
 pub fn refuse_file(_: &Engine, file: Incoming) -> Result<Contents> {
     fail!(
         Unsupported,
-        "{} is a file, but a Zarr store is a folder; if it is an archive, unpack it",
+        "{} is a file, but a Zarr store is a folder or a zip archive; if it is another kind of archive, unpack it",
         file.name
     )
 }

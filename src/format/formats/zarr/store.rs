@@ -84,7 +84,7 @@ impl Store {
         let replaces = match root {
             Location::Local(path) => is_store(path),
             // A swap that was cut short has left a store without its documents.
-            Location::Remote(_) => {
+            Location::Remote(_) | Location::Zipped(_) => {
                 let (mut probing, mark) = (Probing::default(), root.below(os::swap_mark_name("")));
                 probing.past_refusal(root, Node::read(root))?.is_some()
                     || probing.past_refusal(root, mark.look())?.is_some()

@@ -233,6 +233,6 @@ impl Chooser<'_> {
 fn has_entry(file: &Location) -> bool {
     match file {
         Location::Local(path) => path.symlink_metadata().is_ok(),
-        Location::Remote(_) => file.exists().unwrap_or(true),
+        Location::Remote(_) | Location::Zipped(_) => file.exists().unwrap_or(true),
     }
 }

@@ -70,7 +70,7 @@ pub fn files_below(root: &Location) -> Result<Vec<PathBuf>> {
     match root {
         Location::Local(path) => local_files(path),
         Location::Remote(Address::S3(key)) => keys_below(key),
-        Location::Remote(_) => usual_model(root),
+        Location::Remote(_) | Location::Zipped(_) => usual_model(root),
     }
 }
 
@@ -185,7 +185,7 @@ pub fn is_safe_to_open(location: &Location) -> bool {
         Location::Local(path) => path
             .metadata()
             .map_or(true, |it| it.is_file() || it.is_dir()),
-        Location::Remote(_) => true,
+        Location::Remote(_) | Location::Zipped(_) => true,
     }
 }
 

@@ -146,10 +146,14 @@ impl NewDataset {
             return Ok(None);
         }
         let (size, (compressors, level)) = (self.element.size(), &self.inherited_compression);
-        let compression = match self.element {
+        let compression = match options.compression_or_like(compressors.as_deref(), *level) {
             // Only pointers to the strings would be compressed.
-            ElementType::VariableText => Compression::None,
-            _ => options.compression_or_like(compressors.as_deref(), *level),
+            _ if self.element == ElementType::VariableText => Compression::None,
+            // Most programs lack the plugin, so only HDF5's own zstd is kept, which alone comes with a level.
+            Compression::Zstd(_) if options.compression.is_none() && level.is_none() => {
+                Compression::Gzip(1)
+            }
+            other => other,
         };
         let given = resolve_lengths("--chunks", options.shape.as_deref(), &self.shape)?;
         let inherited = self.inherited_chunk.clone();
