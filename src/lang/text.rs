@@ -125,7 +125,7 @@ fn of_array(engine: &Engine, tensor: &Tensor, indent: usize) -> Result<String> {
         let (len, mut parts) = (a.shape()[0], Vec::new());
         let ranges = match is_cut && len > 2 * EDGE {
             true => vec![0..EDGE, len - EDGE..len],
-            false => Vec::from_iter([0..len]),
+            false => Vec::from_iter(std::iter::once(0..len)),
         };
         for range in ranges {
             parts.extend((range.start > 0).then(|| "...".to_owned()));

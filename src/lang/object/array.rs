@@ -69,8 +69,11 @@ enum Contents {
 struct Mirror {
     memory: Weak<SharedValues>,
     layout: Layout,
-    derive: Box<dyn Fn(&Tensor) -> Result<Tensor>>,
+    derive: Box<Derivation>,
 }
+
+/// Makes a mirror's values from those of the view that it mirrors.
+type Derivation = dyn Fn(&Tensor) -> Result<Tensor>;
 
 impl SharedValues {
     fn new(dtype: DType, shape: &[usize], contents: Contents) -> Self {
