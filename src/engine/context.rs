@@ -33,6 +33,8 @@ pub struct Engine {
     /// When the command began, if this engine is to show progress.
     progress_from: Option<Instant>,
     unverified: Mutex<Vec<Arc<dyn Verify>>>,
+    /// Inputs that another engine will close, and that nothing but this one's work reads.
+    lent: Mutex<Vec<Arc<dyn Verify>>>,
     has_kept_values: AtomicBool,
     has_opened_pipe: AtomicBool,
     reads_inputs_again: bool,
@@ -82,6 +84,7 @@ impl Engine {
             shared: shared.into(),
             progress_from: (!quiet).then(Instant::now),
             unverified: Mutex::default(),
+            lent: Mutex::default(),
             has_kept_values: false.into(),
             has_opened_pipe: false.into(),
             reads_inputs_again: false,
@@ -96,6 +99,7 @@ impl Engine {
             shared: self.shared.clone(),
             progress_from: self.progress_from,
             unverified: Mutex::default(),
+            lent: Mutex::default(),
             has_kept_values: false.into(),
             has_opened_pipe: false.into(),
             reads_inputs_again: self.reads_inputs_again,
@@ -235,7 +239,13 @@ impl Engine {
     /// Whether an input was opened for this engine's own work, so that no other work reads it.
     pub fn will_close(&self, input: &dyn Verify) -> bool {
         let is_input = |own: &Arc<dyn Verify>| std::ptr::addr_eq(Arc::as_ptr(own), input);
-        lock(&self.unverified).iter().rev().any(is_input)
+        lock(&self.unverified).iter().rev().any(is_input) || lock(&self.lent).iter().any(is_input)
+    }
+
+    /// Lets this engine use up the pipes of `owner`, which has no other work left for them.
+    pub fn borrow_inputs(&self, owner: &Self) {
+        let inputs = lock(&owner.unverified).clone();
+        lock(&self.lent).extend(inputs);
     }
 
     /// Takes over the inputs that a scoped engine has opened, because their values live on, and
@@ -247,6 +257,8 @@ impl Engine {
         }
         let adopted = std::mem::take(&mut *lock(&scoped.unverified));
         lock(&self.unverified).extend(adopted);
+        let lent = std::mem::take(&mut *lock(&scoped.lent));
+        lock(&self.lent).extend(lent);
         self.has_kept_values
             .fetch_or(scoped.has_kept_values(), Relaxed);
         self.has_opened_pipe

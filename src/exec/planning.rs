@@ -169,6 +169,18 @@ fn store_deferred(engine: &Engine, graph: &Graph, runs: bool) -> Result<bool> {
         let Some(tensor) = pending.as_ref() else {
             continue;
         };
+        if let Some(recording) = &deferred.recording {
+            if !runs && recording.is_explained.load(Relaxed) {
+                deferred.is_explained.store(true, Relaxed);
+                continue;
+            }
+            if runs && let Some((values, lease)) = recording.finish() {
+                let storage = Scratch::filled(values, lease).into_storage(engine);
+                deferred.storage.get_or_init(|| storage);
+                *pending = None;
+                continue;
+            }
+        }
         let mut graph = Graph::of(&[tensor]);
         if let Deferral::UntilRead(sequel) = deferred.deferral
             && waiting(&graph, runs).is_empty()
@@ -219,6 +231,11 @@ fn explain(engine: &Engine, plan: &Plan, has_run: bool, kept: Estimate) {
         spill_bytes: estimate.spill_bytes,
         memory_bytes: estimate.memory_bytes,
     };
+    for node in plan.graph.nodes() {
+        if let Op::Record(recording) = &node.op {
+            recording.is_explained.store(true, Relaxed);
+        }
+    }
     let mut passes = 0;
     let stages = plan.stages.iter().map(|stage| {
         let pass = passes + 1;

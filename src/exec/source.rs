@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
-use crate::graph::{Access, Chunked, Identity, Op, Source, Tensor};
+use crate::graph::{Access, Chunked, Identity, Op, Recording, Source, Tensor};
 use crate::kernel;
 use crate::layout::{Layout, check_shape, count};
 use crate::os::FileId;
@@ -72,6 +72,8 @@ pub struct DeclaredChunks<'a> {
 /// A value that several plans will read, and that the first of them has stored before it starts.
 pub struct Deferred {
     pub deferral: Deferral,
+    /// Where another plan may have left the values, which then need not be computed.
+    pub recording: Option<Arc<Recording>>,
     /// Until it has been stored.
     pub pending: Mutex<Option<Tensor>>,
     pub storage: OnceLock<Result<Storage>>,
@@ -253,8 +255,19 @@ impl Tensor {
 
     /// The same values, computed once when they are first read, and kept from then on.
     pub(super) fn deferred_as(self, engine: &Engine, deferral: Deferral) -> Self {
+        self.deferred_unless_recorded(engine, deferral, None)
+    }
+
+    /// As [`Self::deferred_as`], but the values come from the recording if it has all of them by then.
+    pub(super) fn deferred_unless_recorded(
+        self,
+        engine: &Engine,
+        deferral: Deferral,
+        recording: Option<Arc<Recording>>,
+    ) -> Self {
         let deferred = Deferred {
             deferral,
+            recording,
             pending: Some(self.unreshaped()).into(),
             storage: OnceLock::new(),
             is_explained: false.into(),

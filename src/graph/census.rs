@@ -95,6 +95,11 @@ impl Usage<'_> {
         count(&self.expr.shape) * self.expr.dtype.width()
     }
 
+    /// Whether a tensor is a view of the expression.
+    pub fn is_behind(&self, view: &Tensor) -> bool {
+        Arc::ptr_eq(self.expr, &view.expr)
+    }
+
     /// Whether the expression's values have a place where later plans find them.
     pub fn is_kept(&self) -> bool {
         self.expr.kept.get().is_some()

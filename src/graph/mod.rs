@@ -20,6 +20,8 @@ mod neighbourhood;
 mod op;
 mod program;
 mod reach;
+mod recorded;
+mod recording;
 #[cfg(test)]
 pub mod sample;
 mod source;
@@ -34,5 +36,6 @@ pub use membership::Membership;
 pub use op::{Folding, Generator, MASK_ZONE, Neighbourhood, Op, Selected, Side, Tap};
 pub use program::{Bits, CastCheck, Function, Instruction, Operation, Program};
 pub use reach::{Reach, SWEEP, Steps};
+pub use recording::Recording;
 pub use source::{Access, Chunked, Identity, Source};
 pub use tensor::Tensor;

@@ -16,6 +16,7 @@ use super::bounds::IndexBounds;
 use super::membership::Membership;
 use super::program::{Bits, Program};
 use super::reach::{Reach, Steps};
+use super::recording::Recording;
 use super::source::{Chunked, Source};
 use crate::dtype::DType;
 use crate::kernel::core::CoreKernel;
@@ -45,6 +46,8 @@ pub enum Op {
         kept: Side,
         diagonal: i64,
     },
+    /// The input, of which every box that is computed also goes into a recording.
+    Record(Arc<Recording>),
     /// The inputs one after the other. `ends` says where each ends on the axis.
     Join {
         axis: usize,
@@ -336,7 +339,9 @@ impl Op {
         let copy = dtype.width() as f64 / 32.0;
         match self {
             Self::Source(_) | Self::View(_) | Self::Join { .. } | Self::Assign { .. } => 0.0,
-            Self::Constant(_) | Self::Triangle { .. } | Self::Recast { .. } => copy,
+            Self::Constant(_) | Self::Triangle { .. } | Self::Recast { .. } | Self::Record(_) => {
+                copy
+            }
             Self::Keyed { fold, .. } => fold.work(usize::MAX),
             Self::Bundle(foldings) => foldings.iter().map(Folding::work).sum(),
             // The decoding is priced by the chunk.
@@ -361,7 +366,7 @@ impl Op {
         match self {
             Self::Source(_) | Self::Constant(_) | Self::Generate(_) | Self::View(_) => (0, 0),
             Self::Triangle { .. } | Self::Join { .. } | Self::Assign { .. } => (0, 0),
-            Self::Chunks(_) => (0, 0),
+            Self::Chunks(_) | Self::Record(_) => (0, 0),
             // One more for the registers.
             Self::Map(_) | Self::Neighbourhood(_) => (inputs + 1, 0),
             Self::Scan { .. } => (2, 0),
@@ -404,6 +409,7 @@ impl Op {
                 Vec::from_iter(foldings.iter().map(|it| it.op.name())).join(", ")
             }
             Self::Recast { .. } => "bytes".into(),
+            Self::Record(_) => "record".into(),
             Self::Scatter { axis, .. } => format!("scatter on axis {axis}"),
             Self::Compress { .. } => "compress".into(),
             Self::Product { .. } => "matmul".into(),

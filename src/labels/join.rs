@@ -56,7 +56,7 @@ struct CoordinateJoiner<'a> {
 }
 
 enum CoordinateParts<'a> {
-    Numbers(Joiner<'a>),
+    Numbers(Box<Joiner<'a>>),
     /// Of a coordinate of one axis, or of a single value that `stack` makes one.
     Strings(Vec<String>),
 }

@@ -4,7 +4,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::cast::widen;
+use super::cast::{widen, wrapped};
 use super::elementwise::{Binary, Comparison, binary, choose, compare};
 use super::gather::gather;
 use super::generate::generated;
@@ -212,9 +212,14 @@ pub fn histogram(
     let is_within = compared(engine, Comparison::Le, &a, &last)?;
     let bin = places(&lower, &a, Side::Right)?.into();
     let bin = choose(engine, &bin, &is_within, &integer(0).into())?;
-    let totals = totals(engine, &bin, weights, bins + 1)?.narrowed(0, 1..bins + 1);
+    // Integers are added as such, so that a total wraps as NumPy's does.
+    let amounts = weights.map(|it| match it.dtype().kind() {
+        Kind::Integer => widen(it, it.dtype().accumulated()),
+        _ => widen(it, DType::F64),
+    });
+    let totals = totals(engine, &bin, amounts.as_ref(), bins + 1)?.narrowed(0, 1..bins + 1);
     Ok((
-        widen(&totals, weights.map_or(DType::I64, Tensor::dtype)),
+        wrapped(&totals, weights.map_or(DType::I64, Tensor::dtype))?,
         edges,
     ))
 }
@@ -263,7 +268,7 @@ fn equal_bins(
         } else {
             ""
         };
-        fail!("the range from {low} to {high} must be finite, and ascend{advice}");
+        fail!("the range from {low:?} to {high:?} must ascend, and have a finite width{advice}");
     }
     let round: fn(f64) -> f64 =
         with_element!(precision, T => |real| T::nearest(Scalar::Float(real)).scalar().real());
@@ -276,7 +281,7 @@ fn equal_bins(
     };
     let edges = widen(&generated("edges", &[count + 1], 5.0, edge), dtype);
     if has_step(engine, &edges, Comparison::Ge)? {
-        fail!("{dtype} cannot tell {count} bins apart between {low} and {high}");
+        fail!("{dtype} cannot tell {count} bins apart between {low:?} and {high:?}");
     }
     Ok(edges)
 }
@@ -323,7 +328,7 @@ fn extremes(engine: &Engine, a: &Tensor) -> Result<Option<[Scalar; 2]>> {
 /// For each number below `len`, how often it is in the `int64` list `bins`, or the sum of the
 /// weights that it has there. If memory cannot hold all the totals, the bins are sorted first.
 fn totals(engine: &Engine, bins: &Tensor, weights: Option<&Tensor>, len: usize) -> Result<Tensor> {
-    let mut weights = weights.map(|weights| widen(&flattened(weights), DType::F64));
+    let mut weights = weights.map(flattened);
     let grouping = if len <= engine.budget.working / 4 / size_of::<u64>() || bins.count() == 0 {
         Grouping::unsurveyed(bins, len)
     } else {

@@ -74,6 +74,20 @@ impl Groups {
 
 /// `np.isin`. The set is read at once.
 pub fn is_in(engine: &Engine, a: &Tensor, set: &Tensor) -> Result<Tensor> {
+    let are_integers = [a, set].iter().all(|it| it.dtype().kind() == Kind::Integer);
+    if are_integers && a.dtype().promote(set.dtype()).kind() == Kind::Float {
+        // No dtype holds both signed values and `uint64`. Only those in the range of both can be equal, so
+        // the others become a negative number, which is a different one on each side.
+        let math = Formula(engine);
+        let in_common_range = |values: &Tensor, otherwise: i64| {
+            let is_within = match values.dtype() {
+                DType::U64 => math.compare(values, Comparison::Le, i64::MAX)?,
+                _ => math.compare(values, Comparison::Ge, 0)?,
+            };
+            math.select(&is_within, widen(values, DType::I64), otherwise)
+        };
+        return is_in(engine, &in_common_range(a, -1)?, &in_common_range(set, -2)?);
+    }
     let set = unique(engine, set)?;
     if set.count() == 0 {
         return Tensor::of_bytes(DType::Bool, &[0]).broadcast(a.shape());

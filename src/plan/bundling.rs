@@ -1,7 +1,7 @@
 //! A rewrite that has one walk feed several folds, so that what they share is read once.
 //!
 //! Folds along the same axis of the same shape go *abreast*: they are folded in segments on every
-//! core, as one fold would be. Any others are *fed*: blocks are computed on every core, and the folds
+//! thread, as one fold would be. Any others are *fed*: blocks are computed on every thread, and the folds
 //! take them in order. That also lets a lone keyed fold follow a pipe.
 
 use std::collections::BTreeSet;
@@ -34,6 +34,7 @@ pub(super) fn bundled(mut best: Plan, sink: &Sink, limits: Limits) -> Plan {
             .iter()
             .map(|sets| search::plan(graph.bundling(sets), sink, limits));
         let preferred = plans.enumerate().filter_map(|(way, plan)| {
+            // A number that no other decision has, by which seeded tests force each way.
             let decision = (1 << 40) + 2 * trial + way;
             limits
                 .prefers(plan.estimate.time, before, decision)
@@ -61,7 +62,8 @@ fn is_worth_bundling(graph: &Graph, set: &[NodeId]) -> bool {
     set.len() > 1 || matches!(graph[set[0]].op, Op::Keyed { .. })
 }
 
-/// A set of folds as those that can go abreast, and each keyed fold alone.
+/// Splits a set into parts: plain folds of one shape along one axis, and each keyed fold alone. A plain fold
+/// that has no partner is left out.
 fn by_axis(graph: &Graph, set: &[NodeId]) -> Vec<Vec<NodeId>> {
     let lanes = |id: NodeId| {
         let is_plain = matches!(graph[id].op, Op::Reduce { .. });

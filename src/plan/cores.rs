@@ -13,7 +13,7 @@ use crate::graph::{Graph, NodeId, Op};
 pub struct Shortfall {
     /// The node whose cores do not fit.
     pub node: NodeId,
-    /// How many times the budget would do. It is a power of two.
+    /// The factor by which the budget must grow, a power of two.
     pub factor: usize,
 }
 

@@ -101,7 +101,7 @@ fn dear_to_repeat(census: &[Usage], is_awaited: impl Fn(&Usage) -> bool) -> Vec<
         let keeping = cost::store(usage.bytes(), Place::Disk)
             + cost::beyond_page_cache(usage.bytes())
             + 2.0 * reading;
-        // A value that is read a second time may not be read a third, so it must be dearer.
+        // After a second reading a third is only a guess, so computing must then cost twice as much as keeping.
         let was_read = usage.is_covered && usage.mark_read();
         let pays = (is_awaited(usage) && time > keeping) || (was_read && time > 2.0 * keeping);
         is_dear.push(pays && usage.is_covered && !usage.is_kept() && time > WORTH_KEEPING);

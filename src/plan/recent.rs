@@ -62,7 +62,7 @@ thread_local! {
 
 impl Recent {
     fn serves(&self, graph: &Graph, sink: &Sink, limits: Limits) -> bool {
-        // What other members hold changes all the time.
+        // The free memory changes as other members work, so a plan serves for up to twice what it was made for.
         let held = self.limits.held;
         (held..=held.saturating_mul(2)).contains(&limits.held)
             && self.limits == Limits { held, ..limits }

@@ -15,7 +15,7 @@ use crate::layout::count;
 
 /// A trial takes about this many nanoseconds for each step of the stages that it prices.
 const TRIAL: f64 = 4e3;
-/// For each sweep, how many times its own cost must be at stake for a trial to be made.
+/// In each sweep, a change is tried only if it could save this many times the cost of pricing it.
 const STAKES: [f64; 3] = [1.0, 30.0, 30.0];
 /// Beyond this many nodes side by side, as under a long join, like ones are decided together.
 const MOST_SINGLE_TRIALS: usize = 16;
@@ -58,7 +58,7 @@ impl Planner<'_> {
         let node = &self.graph[id];
         let feeds_only_sink = self.readers[id][..] == [self.sink_id()];
         match &node.op {
-            Op::Constant(_) | Op::Recast { .. } => true,
+            Op::Constant(_) | Op::Recast { .. } | Op::Record(_) => true,
             Op::Chunks(_) => feeds_only_sink,
             Op::View(layout) => {
                 let is_on_view = matches!(self.graph[node.inputs[0]].op, Op::View(_));

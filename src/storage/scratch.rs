@@ -33,6 +33,15 @@ impl Scratch {
         Self { room, len: 0 }
     }
 
+    /// Bytes that are in memory already, under a lease.
+    pub fn filled(bytes: Vec<u8>, lease: Lease) -> Self {
+        let len = bytes.len();
+        Self {
+            room: Room::Growing(bytes, vec![lease]),
+            len,
+        }
+    }
+
     /// `len` zeros, to be written by position.
     pub fn sized(engine: &Engine, len: usize) -> Result<Self> {
         let Some(lease) = engine.budget.held.lease(len) else {

@@ -390,7 +390,7 @@ fn what_has_no_order_is_refused() {
         ),
         ("tensor eval 'bincount([10 ** 17])'", "temporary file"),
         ("tensor eval 'histogram([1], 0)'", "at least one bin"),
-        ("tensor eval 'histogram([1, nan])'", "must be finite"),
+        ("tensor eval 'histogram([1, nan])'", "have a finite width"),
         ("tensor eval 'histogram([1], [2, 1])'", "must ascend"),
         (
             "tensor eval 'histogram([1, 1 + 1e-15], 99)'",

@@ -102,6 +102,68 @@ fn summaries_and_stencils_take_one_reading_and_no_spill() {
 }
 
 #[test]
+fn a_sole_result_takes_a_pipe_as_it_comes_into_any_container() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor random 1500,1000 --dtype f32 -o a.npy");
+    let piped = |line: &str| format!("tensor {line} --memory 8MiB --threads 1 < <(cat a.npy)");
+    assert_one_reading(&sandbox, &piped("eval 'histogram(x, 8, (0, 1))'"));
+    for output in ["b.npz", "b.safetensors", "b.h5", "b.zarr --chunks 100,1000"] {
+        let line = piped(&format!("add - 1 -o {output}"));
+        assert_one_reading(&sandbox, &line);
+        let file = output.split(' ').next().unwrap();
+        sandbox.ok(&format!("{line} && tensor add a.npy 1 then diff {file}"));
+    }
+}
+
+#[test]
+fn a_summary_on_the_way_to_a_large_result_needs_no_reading_of_its_own() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor random 1500,1000 --dtype f32 -o a.npy");
+    let scaled = "s = abs(x).max(1, keepdims=True); q = (x / s * 127).astype(int8)";
+    let eval = |result: &str| format!("tensor eval \"{scaled}; {result}\" a.npy --memory 4MiB");
+    assert_one_reading(&sandbox, &(eval("{'q': q, 's': s}") + " -o b.safetensors"));
+    // A summary that is read first, or of which only a part goes by, is computed after all.
+    for (large, small, output) in [
+        ("q", "s[::-1]", "b.safetensors"),
+        ("q[:1200]", "s", "b.safetensors"),
+        ("q.T", "s", "b.npz"),
+        ("q", "s", "b.zarr"),
+    ] {
+        for members in [
+            format!("'q': {large}, 's': {small}"),
+            format!("'s': {small}, 'q': {large}"),
+        ] {
+            sandbox.ok(&format!("{} -o {output}", eval(&format!("{{{members}}}"))));
+            sandbox.ok(&format!(
+                "{} then diff {output}:q --atol 0 --rtol 0",
+                eval(large)
+            ));
+            sandbox.ok(&format!(
+                "{} then diff {output}:s --atol 0 --rtol 0",
+                eval(small)
+            ));
+        }
+    }
+}
+
+#[test]
+fn integers_are_counted_and_found_exactly() {
+    Sandbox::new().prints(&[
+        (
+            "tensor eval 'histogram([1, 1, 3], 3, weights=array([200, 200, 3], uint8))[0].astype(int)'",
+            "[144, 0, 3]",
+        ),
+        (
+            "tensor eval 'histogram([1, 1], [0, 2], weights=[2**53, 1])[0]'",
+            "[9007199254740993]",
+        ),
+        (
+            "tensor eval 'isin([2**53 + 1, 2**53, -1, 2**63 - 1], array([2**53, 2**64 - 1], uint64))'", "[false, true, false, false]",
+        ),
+    ]);
+}
+
+#[test]
 fn a_histogram_without_a_range_takes_two_readings() {
     let sandbox = Sandbox::new();
     sandbox.ok("tensor zeros 3000,1000 --dtype f32 -o a.npy");

@@ -32,6 +32,11 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
             Ok(())
         }
         Op::Triangle { kept, diagonal } => moves::triangle(kept, diagonal, inputs, region, out),
+        Op::Record(ref recording) => {
+            inputs.read(0, region, out)?;
+            recording.put(region, out);
+            Ok(())
+        }
         Op::Assign { ref lattice } => moves::assign(lattice, inputs, region, out),
         Op::Scan {
             running,

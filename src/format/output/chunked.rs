@@ -42,7 +42,7 @@ pub struct Bundle<'a> {
 }
 
 enum BundleBytes<'a> {
-    /// The only chunk of a bundle, which has waited for nothing.
+    /// The only chunk of a bundle, handed over directly, without scratch space.
     Sole(&'a [u8]),
     Gathered(GatheredChunks),
 }
@@ -58,7 +58,7 @@ struct GatheredChunks {
     cursor: (usize, usize),
 }
 
-/// Hands out places for compressed chunks that wait. A segment goes with the last chunk in it.
+/// Hands out places for compressed chunks that wait. A segment is freed when its last chunk is committed.
 #[derive(Default)]
 struct WaitingRoom {
     /// The segment that is being filled, with its size and how much of it is taken.

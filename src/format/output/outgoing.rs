@@ -85,7 +85,7 @@ fn encoded<H>(engine: &Engine, member: &Member, encode: Encode<H>) -> Result<Enc
     })
 }
 
-/// Where an entry that cannot be computed on could go as it is.
+/// Names the outputs that could copy an entry which cannot be computed on.
 fn copying_advice(entry: &Entry) -> Option<&'static str> {
     let Entry::Unsupported {
         data: Some(data), ..
@@ -125,11 +125,14 @@ impl<H: Hash + Send> Outgoing<H> {
             let (encoded, summary) = built?;
             describe(&members[number].name, &encoded)?;
             summaries.push(summary);
-            // A pipe cannot be read again, and a sole member's operands are not kept for that.
+            // A member cannot be built again if it read a pipe, or if it is the only one, whose operands are gone.
             let is_unrepeatable = members.len() == 1 || own.has_opened_pipe();
             if is_unrepeatable || (own.has_kept_values() && room.admits(engine, &encoded.1)) {
                 let holder = engine.scoped();
                 holder.adopt_inputs(own);
+                if members.len() == 1 {
+                    holder.borrow_inputs(engine);
+                }
                 kept.insert(number, Box::new((encoded, holder)));
             }
             Ok(Flow::Continue(()))

@@ -51,7 +51,7 @@ pub struct ZarrOptions {
 #[derive(Debug, Clone)]
 pub struct SharedJob {
     pub share: Share,
-    /// The words of the line that bear on the result.
+    /// The command-line arguments that affect the result.
     pub command: String,
 }
 

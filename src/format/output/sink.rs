@@ -246,7 +246,12 @@ impl Sink {
             // Under `--explain` it is only planned.
             None => tensor.write_dense(engine, "writing", &Scratch::new())?,
         }
-        self.seek(SeekFrom::Start((start + tensor.bytes()) as u64))
+        self.go_to(start + tensor.bytes())
+    }
+
+    /// Has the next bytes go to this position of a sink that can seek.
+    pub fn go_to(&mut self, position: usize) -> Result<()> {
+        self.seek(SeekFrom::Start(position as u64))
             .map(drop)
             .about(&self.name)
     }

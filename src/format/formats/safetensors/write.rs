@@ -112,21 +112,30 @@ pub fn write_in_order(
 pub struct Described {
     members: Outgoing<Heading>,
     table: Table,
+    /// The numbers of the members that had better be written after the others.
+    awaiting: Vec<usize>,
 }
 
 impl Described {
     pub fn new(engine: &Engine, members: Vec<Member>) -> Result<Self> {
-        let mut table = Table::default();
+        let (mut table, mut awaiting) = (Table::default(), Vec::new());
         let members = Outgoing::new(
             engine,
             members,
             encode,
             |_, (Heading(dtype, shape), tensor)| {
+                if tensor.awaits_recording() {
+                    awaiting.push(table.rows.len());
+                }
                 table.push(*dtype, shape, 0..tensor.bytes());
                 Ok(())
             },
         )?;
-        Ok(Self { members, table })
+        Ok(Self {
+            members,
+            table,
+            awaiting,
+        })
     }
 
     pub fn name(&self, number: usize) -> &str {
@@ -178,14 +187,36 @@ impl Described {
         sink.put(b"{")?;
         entries().try_for_each(|entry| sink.put(entry.as_bytes()))?;
         sink.put(&b"}       "[..=header_len - unpadded])?;
+        // Members that await a recording lie first in the file, as they are the widest, but are written last.
+        let is_put_off = |number: &&usize| sink.can_seek() && self.awaiting.contains(number);
+        let (put_off, rest) = order.split_at(order.iter().take_while(is_put_off).count());
+        if put_off.is_empty() {
+            return self.put_members(engine, sink, rest);
+        }
+        let end_of = |start: usize, run: &[usize]| {
+            start
+                + run
+                    .iter()
+                    .map(|&at| self.table.rows[at].data.len())
+                    .sum::<usize>()
+        };
+        let start = 8 + header_len;
+        sink.go_to(end_of(start, put_off))?;
+        self.put_members(engine, sink, rest)?;
+        sink.go_to(start)?;
+        self.put_members(engine, sink, put_off)?;
+        sink.go_to(end_of(start, &order))
+    }
+
+    fn put_members(&self, engine: &Engine, sink: &mut Sink, order: &[usize]) -> Result<()> {
         write_end_to_end(
             engine,
             &self.members,
             sink,
-            &order,
+            order,
             |own, (batch, ()), _, (_, tensor)| batch.put_tensor(own, &tensor),
             |whole, sink, _, (_, tensor)| sink.put_tensor(whole, &tensor),
-        )?;
-        Ok(())
+        )
+        .map(drop)
     }
 }

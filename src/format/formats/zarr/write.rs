@@ -109,7 +109,12 @@ pub fn write(
     side_by_side(
         engine,
         members.len(),
-        |own, number| members[number].load(own)?.array_or_text(),
+        |own, number| {
+            if members.len() == 1 {
+                own.borrow_inputs(engine);
+            }
+            members[number].load(own)?.array_or_text()
+        },
         |array| array.tensor.is_small(),
         write_member,
         |number, written| {
