@@ -224,7 +224,7 @@ impl<'a> Started<'a> {
                 Some(_) if coordinate.array.labels().is_text => {
                     CoordinateParts::Strings(Vec::new())
                 }
-                Some(place) => CoordinateParts::Numbers(Joiner::new(engine, how, place as i64)),
+                Some(place) => CoordinateParts::Numbers(Joiner::new(engine, how, place as i64).into()),
             };
             along.push(CoordinateJoiner {
                 first: coordinate.clone(),
