@@ -3,7 +3,7 @@
 
 use super::binding::{BoundStage, Worker};
 use super::evaluate::Evaluator;
-use super::operators::reduce::Folder;
+use super::operators::reduce::AxisFold;
 use crate::engine::executor::{self, Flow, Phase};
 use crate::error::Result;
 use crate::graph::Folding;
@@ -20,7 +20,7 @@ pub fn fold(
     first: usize,
 ) -> Result<()> {
     let (stage, input) = (bound.stage, bound.node(bound.stage.roots[0]));
-    let folders = Vec::from_iter(foldings.iter().map(Folder::of));
+    let folders = Vec::from_iter(foldings.iter().map(AxisFold::of));
     let (axis, walk) = (foldings[0].axis(), &stage.domain.shape);
     let len = input.shape[axis];
     let new_states = || Vec::from_iter(folders.iter().map(|_| Buffer::default()));

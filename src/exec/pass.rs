@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::graph::Tensor;
 use crate::layout::{Layout, Region, count, unravel};
 use crate::os::{Buffer, HUGE_PAGE};
-use crate::plan::{BLOCK_BYTES, Sink};
+use crate::plan::{BLOCK_BYTES, Consumer};
 
 /// A run of row-major positions, and the elements that each tensor of a pass has there.
 pub struct Block<'a> {
@@ -153,7 +153,7 @@ impl<'a> Pass<'a> {
         } else {
             BLOCK_BYTES
         };
-        let sink = Sink::InOrder {
+        let sink = Consumer::InOrder {
             block_bytes,
             spare: self.spare,
         };

@@ -14,7 +14,7 @@ use crate::error::{Result, fail};
 use crate::graph::{Access, Graph, Node, Op, Source, Tensor, Usage, census};
 use crate::layout::{Dims, Layout};
 use crate::phrases::listed;
-use crate::plan::{self, Estimate, Limits, Plan, Sequel, Shortfall, Sink};
+use crate::plan::{self, Consumer, Estimate, Limits, Plan, Sequel, Shortfall};
 use crate::storage::{SHORTEST_WINDOW, Scratch, Storage};
 
 /// Values of up to this size are computed again sooner than their sharing is looked into.
@@ -61,7 +61,7 @@ fn may_slide(graph: &Graph, limits: Limits) -> bool {
 
 /// The plan for a graph within the engine's budget. Fails if a lane or a matrix that must be held
 /// whole cannot be.
-pub(super) fn plan_within(engine: &Engine, graph: Graph, sink: &Sink) -> Result<Plan> {
+pub(super) fn plan_within(engine: &Engine, graph: Graph, sink: &Consumer) -> Result<Plan> {
     let mut limits = limits(engine);
     limits.may_slide = may_slide(&graph, limits);
     let plan = plan::plan(graph, sink, limits);
@@ -85,7 +85,7 @@ pub(super) fn plan_within(engine: &Engine, graph: Graph, sink: &Sink) -> Result<
 pub fn execute(
     engine: &Engine,
     tensors: &[&Tensor],
-    (sink, purpose): (&Sink, Purpose),
+    (sink, purpose): (&Consumer, Purpose),
     consume: impl FnOnce(&BoundStage) -> Result<()>,
 ) -> Result<()> {
     let runs = purpose == Purpose::Building || !engine.is_explaining();
@@ -195,7 +195,7 @@ fn store_deferred(engine: &Engine, graph: &Graph, runs: bool) -> Result<bool> {
             open.extend(needed);
             continue;
         }
-        let plan = plan_within(engine, graph, &Sink::Positioned)?;
+        let plan = plan_within(engine, graph, &Consumer::Positioned)?;
         if !deferred.is_explained.swap(true, Relaxed) {
             let mut kept = Estimate::default();
             match source.access {
@@ -271,7 +271,7 @@ impl Tensor {
         if self.count() == 0 || self.as_constant().is_some() {
             return self.clone();
         }
-        let sink = Sink::Boxes {
+        let sink = Consumer::Boxes {
             shape: Dims::from_slice(shape),
         };
         let plan = plan::plan(Graph::of(&[self]), &sink, limits(engine));

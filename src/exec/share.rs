@@ -6,7 +6,7 @@ use super::planning::limits;
 use crate::engine::Engine;
 use crate::graph::{Graph, Tensor};
 use crate::layout::{Dims, Region, Share};
-use crate::plan::{self, Sink};
+use crate::plan::{self, Consumer};
 
 impl Tensor {
     pub fn boxed(&self, region: &Region) -> Self {
@@ -25,7 +25,7 @@ impl Tensor {
     /// Under `--explain`, counts what one process would read for all of it.
     pub fn explain_whole(&self, engine: &Engine) {
         if engine.is_explaining() && self.count() > 0 {
-            let plan = plan::plan(Graph::of(&[self]), &Sink::Positioned, limits(engine));
+            let plan = plan::plan(Graph::of(&[self]), &Consumer::Positioned, limits(engine));
             engine.with_explanation(|it| it.whole_read_bytes += plan.estimate.read_bytes);
         }
     }

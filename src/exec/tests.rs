@@ -16,11 +16,11 @@ use crate::dtype::{ByteOrder, DType};
 use crate::engine::{Budget, Engine};
 use crate::error::Result;
 use crate::graph::{Graph, IndexBounds, Op, Tensor, sample};
-use crate::kernel::keyed::Statistic;
+use crate::kernel::keyed::GroupStatistic;
 use crate::kernel::reduction::Reduction;
 use crate::layout::{Dims, Layout, Region, Tiles, count};
 use crate::os::Buffer;
-use crate::plan::{self, Estimate, Limits, Sink};
+use crate::plan::{self, Consumer, Estimate, Limits};
 use crate::storage::{Chunk, Declared, Leftover, ReadChunk, Scratch, Storage, Unread};
 
 const SHAPES: [[usize; 2]; 6] = [
@@ -106,7 +106,7 @@ fn outcome(engine: &Engine, a: &Tensor, seed: Option<u64>) -> (Vec<u8>, Estimate
         seed,
         ..limits(engine)
     };
-    let plan = plan::plan(Graph::of(&[a]), &Sink::Positioned, limits);
+    let plan = plan::plan(Graph::of(&[a]), &Consumer::Positioned, limits);
     let dense = Layout::contiguous(a.shape());
     let store = |bound: &BoundStage| stages::fill_scratch(bound, &mut result, &dense);
     run(engine, &plan, store).unwrap();
@@ -228,7 +228,7 @@ fn folds_of_any_axes_share_one_reading_as_predicted() {
             sample::reduced(&x.reshaped(&[x.count()]), Reduction::Max, 0),
             sample::sum(x, 0),
             sample::sum(x, 1),
-            sample::keyed(x, Statistic::Sum, 0, months, 12),
+            sample::keyed(x, GroupStatistic::Sum, 0, months, 12),
         ];
         joined_bytes(folds.iter())
     };
@@ -274,7 +274,7 @@ fn a_keyed_fold_reads_once_though_its_result_is_beyond_the_budget() {
     let (engine, shape) = (engine(1 << 20, 2), [480, 2000]);
     for groups in [12, 120] {
         let keys = Vec::from_iter((0..480).map(|row| row / 4 % groups as i64));
-        let means = |x: &Tensor| sample::keyed(x, Statistic::Mean, 0, keys.clone(), groups);
+        let means = |x: &Tensor| sample::keyed(x, GroupStatistic::Mean, 0, keys.clone(), groups);
         let x = matrix(&engine, &shape, false);
         let (_, estimate, [read, _]) = outcome(&engine, &means(&x), None);
         assert_eq!(read, x.bytes());

@@ -10,7 +10,7 @@ use crate::graph::Tensor;
 use crate::kernel;
 use crate::layout::{Layout, Region, Tiles, count};
 use crate::os::Buffer;
-use crate::plan::Sink;
+use crate::plan::Consumer;
 use crate::storage::WriteAt;
 
 impl Tensor {
@@ -38,7 +38,7 @@ impl Tensor {
             return Ok(());
         }
         let (sink, width) = (
-            Sink::Chunks {
+            Consumer::Chunks {
                 shape: chunk.into(),
             },
             self.dtype().width(),
@@ -101,7 +101,7 @@ impl Tensor {
         execute(
             engine,
             &[self],
-            (&Sink::Positioned, Purpose::Result),
+            (&Consumer::Positioned, Purpose::Result),
             consume,
         )
     }

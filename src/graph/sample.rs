@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::{Access, Function, Identity, IndexBounds, Membership, Op, Side, Source, Tensor};
 use crate::dtype::DType;
 use crate::kernel::arithmetic::Binary;
-use crate::kernel::keyed::{KeyedFold, Statistic};
+use crate::kernel::keyed::{GroupStatistic, KeyedFold};
 use crate::kernel::reduction::Reduction;
 use crate::kernel::scan::Running;
 use crate::kernel::sort::Nans;
@@ -66,7 +66,7 @@ pub fn reduced(a: &Tensor, reduction: Reduction, axis: usize) -> Tensor {
 /// A statistic of groups, with a key for each index of the axis.
 pub fn keyed(
     a: &Tensor,
-    statistic: Statistic,
+    statistic: GroupStatistic,
     axis: usize,
     keys: Vec<i64>,
     groups: usize,
@@ -132,10 +132,10 @@ pub fn random_fold(rng: &mut Rng, matrix: &Tensor) -> Tensor {
         keys.sort_unstable();
     }
     let statistics = [
-        Statistic::Sum,
-        Statistic::Mean,
-        Statistic::Min,
-        Statistic::Var { ddof: 0 },
+        GroupStatistic::Sum,
+        GroupStatistic::Mean,
+        GroupStatistic::Min,
+        GroupStatistic::Var { ddof: 0 },
     ];
     keyed(&a, statistics[rng.usize(..4)], axis, keys, groups)
 }

@@ -5,7 +5,7 @@
 
 use super::array::{Array, Coordinate, Labels, Name, Role};
 
-use super::compare::{Mismatch, projection_mismatch};
+use super::compare::{CoordinateMismatch, projection_mismatch};
 use super::rule::{AxisOrigin, Effect, Rule};
 use crate::engine::Engine;
 use crate::error::{Error, Result, error, fail};
@@ -282,7 +282,7 @@ pub(super) fn check_units(
 /// The error for two files whose maps have different projections.
 pub(super) fn other_projection(
     [own, other]: [&str; 2],
-    Mismatch { first, second, .. }: &Mismatch,
+    CoordinateMismatch { first, second, .. }: &CoordinateMismatch,
 ) -> Error {
     error!(
         "the projection has {first} in {own}, but {second} in {other}; reproject one, or pair them by position with --no-labels"
@@ -290,8 +290,8 @@ pub(super) fn other_projection(
 }
 
 /// The error for two files that disagree on a coordinate, with the remedy.
-fn disagreement(name: &str, [own, other]: [&str; 2], mismatch: &Mismatch) -> Error {
-    let (name, Mismatch { first, second, .. }) = (shown(name), mismatch);
+fn disagreement(name: &str, [own, other]: [&str; 2], mismatch: &CoordinateMismatch) -> Error {
+    let (name, CoordinateMismatch { first, second, .. }) = (shown(name), mismatch);
     let remedy = match mismatch.is_reversal {
         true => format!("it runs the other way, so 'flip --axis {name}' one of them"),
         false => "sel, sortby or interp_like in eval can put one on the other's grid".into(),

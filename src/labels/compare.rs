@@ -64,7 +64,7 @@ pub(super) fn first_mismatch(
 }
 
 /// How two coordinates differ: what the first has, and what the second has there.
-pub struct Mismatch {
+pub struct CoordinateMismatch {
     pub first: String,
     pub second: String,
     /// Whether the two would agree if one were reversed.
@@ -73,7 +73,7 @@ pub struct Mismatch {
 
 impl Coordinate {
     /// How this coordinate and another differ, if they do.
-    pub fn mismatch(&self, engine: &Engine, other: &Self) -> Result<Option<Mismatch>> {
+    pub fn mismatch(&self, engine: &Engine, other: &Self) -> Result<Option<CoordinateMismatch>> {
         let turned = match order_like(&other.array, &self.array) {
             Some(order) => other.array.permuted(engine, &order)?,
             None => other.array.clone(),
@@ -87,7 +87,7 @@ impl Coordinate {
             return Ok(None);
         }
         let mismatch = |first, second, is_reversal| {
-            Ok(Some(Mismatch {
+            Ok(Some(CoordinateMismatch {
                 first,
                 second,
                 is_reversal,
@@ -228,7 +228,7 @@ pub fn label_difference(
             [own, wanted].map(|it| listed(&Vec::from_iter(it.names().map(|name| shown(name)))));
         return Ok(Some(format!("the axes are {axes}, expected {expected}")));
     }
-    if let Some(Mismatch { first, second, .. }) = projection_mismatch(own, wanted) {
+    if let Some(CoordinateMismatch { first, second, .. }) = projection_mismatch(own, wanted) {
         return Ok(Some(format!(
             "the projection has {first}, expected {second}"
         )));
@@ -243,7 +243,7 @@ pub fn label_difference(
         };
         let (coordinate, other) = (&own.with_units(coordinate), &wanted.with_units(other));
         let name = shown(&coordinate.name);
-        if let Some(Mismatch {
+        if let Some(CoordinateMismatch {
             first,
             second,
             is_reversal,
@@ -281,7 +281,7 @@ fn projection(labels: &Labels) -> Option<&Attributes> {
 
 /// How the map projections of two arrays differ, if both have one. Their parameters decide, since one
 /// projection can be written in many ways. Only where they share no number does its text decide.
-pub(super) fn projection_mismatch(own: &Labels, other: &Labels) -> Option<Mismatch> {
+pub(super) fn projection_mismatch(own: &Labels, other: &Labels) -> Option<CoordinateMismatch> {
     let (own, other) = (projection(own)?, projection(other)?);
     let shared = own
         .0
@@ -312,7 +312,7 @@ pub(super) fn projection_mismatch(own: &Labels, other: &Labels) -> Option<Mismat
             quoted(it.json().to_string().trim_matches('"').as_bytes())
         )
     });
-    Some(Mismatch {
+    Some(CoordinateMismatch {
         first,
         second,
         is_reversal: false,

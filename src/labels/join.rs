@@ -6,7 +6,9 @@
 use super::align::{check_same, check_units, other_projection};
 use super::array::{Array, Coordinate, Name, Packed, Role};
 use super::axes::{Axis, Scope};
-use super::compare::{Mismatch, first_mismatch, order_like, projection_mismatch, rebased};
+use super::compare::{
+    CoordinateMismatch, first_mismatch, order_like, projection_mismatch, rebased,
+};
 
 use super::rule::{AxisOrigin, Effect, Rule};
 
@@ -224,7 +226,9 @@ impl<'a> Started<'a> {
                 Some(_) if coordinate.array.labels().is_text => {
                     CoordinateParts::Strings(Vec::new())
                 }
-                Some(place) => CoordinateParts::Numbers(Joiner::new(engine, how, place as i64).into()),
+                Some(place) => {
+                    CoordinateParts::Numbers(Joiner::new(engine, how, place as i64).into())
+                }
             };
             along.push(CoordinateJoiner {
                 first: coordinate.clone(),
@@ -327,7 +331,9 @@ impl<'a> Started<'a> {
                 && !(how == Join::Stack && is_along_time)
             {
                 check_same(engine, [&mine, &other], files)?;
-            } else if let Some(Mismatch { first, second, .. }) = mine.mismatch(engine, &other)? {
+            } else if let Some(CoordinateMismatch { first, second, .. }) =
+                mine.mismatch(engine, &other)?
+            {
                 let label = shown(&coordinate.name);
                 match how {
                     _ if !are_apart || coordinate.bounds_of().is_some() => {}

@@ -3,7 +3,7 @@
 use super::array::{Array, Coordinate};
 use super::axes::signed;
 use super::rule::{AxisOrigin, Effect, Rule};
-use super::statistic::{Reducer, Sets, Statistic, able_to_hold_nan};
+use super::statistic::{SetReducer, Sets, Statistic, able_to_hold_nan};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -179,7 +179,7 @@ impl Rolling {
             values = view::windows(&values, size, axis as i64, 1)?;
         }
         let inner = Dims::from_iter(rank..values.rank());
-        let reducer = Reducer {
+        let reducer = SetReducer {
             engine,
             subject,
             sets: Sets::Along(&inner),
@@ -194,7 +194,7 @@ impl Rolling {
         // Where a window must be whole, one NaN spoils it, and nothing needs counting.
         let spoils = least == whole && matches!(statistic, Statistic::Of(_));
         let reducer = if spoils {
-            Reducer {
+            SetReducer {
                 nans: Nans::Propagate,
                 ..reducer
             }
@@ -228,7 +228,7 @@ impl Coarsening {
         ddof: f64,
     ) -> Result<Array> {
         let (blocks, inner) = self.split(engine, array)?;
-        let reducer = Reducer {
+        let reducer = SetReducer {
             engine,
             subject,
             sets: Sets::Along(&inner),

@@ -7,7 +7,7 @@ use super::array::{Array, Coordinate, Labels, Name};
 use super::axes::{Axis, Scope, signed};
 use super::groups::{Groups, Key};
 use super::rule::{AxisOrigin, Effect, Rule};
-use super::statistic::{Reducer, Sets, Statistic, holds_any};
+use super::statistic::{SetReducer, Sets, Statistic, holds_any};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -107,7 +107,7 @@ impl Reducing {
         let axes = scope
             .resolve_or_all(&array, self.axes.as_deref())?
             .unwrap_or_default();
-        let reducer = Reducer {
+        let reducer = SetReducer {
             engine,
             subject,
             sets: Sets::Along(&axes),
@@ -195,7 +195,7 @@ impl Reducing {
 
     fn compute(
         &self,
-        reducer: Reducer,
+        reducer: SetReducer,
         values: &Tensor,
         weights: Option<&Tensor>,
     ) -> Result<Tensor> {
@@ -310,7 +310,7 @@ impl Reducing {
             numbers: &numbers,
             count: groups.count(),
         };
-        let reducer = Reducer {
+        let reducer = SetReducer {
             engine,
             subject,
             sets,

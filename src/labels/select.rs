@@ -43,12 +43,12 @@ pub struct Requests(pub Vec<(Name, Request)>);
 pub struct Manner {
     /// Whether a value that is not there stands for the nearest one that is.
     pub takes_nearest: bool,
-    pub dialect: Dialect,
+    pub dialect: SelectionRules,
 }
 
 /// Whose rules a selection follows, where the command and xarray differ.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
+pub enum SelectionRules {
     /// That of the `sel` command: a range works whichever way its axis runs, and longitudes wrap.
     Command,
     /// That of xarray's method: a range runs as its axis does, and a day among days drops the axis.
@@ -456,7 +456,7 @@ impl<'a> Ruler<'a> {
                 let period = date
                     .period(units.calendar)
                     .map_err(|why| why.about(&name))?;
-                let is_a_day_among_days = self.manner.dialect == Dialect::Xarray
+                let is_a_day_among_days = self.manner.dialect == SelectionRules::Xarray
                     && date.precision == Precision::Day
                     && self.has_only_days;
                 let is_point = date.precision > Precision::Day || is_a_day_among_days;
@@ -489,7 +489,7 @@ impl<'a> Ruler<'a> {
     }
 
     fn wraps(&self) -> bool {
-        self.manner.dialect == Dialect::Command && self.coordinate.is_longitude()
+        self.manner.dialect == SelectionRules::Command && self.coordinate.is_longitude()
     }
 
     /// The positions that have a written value. To xarray, a date that `is_listed` is one instant.
@@ -502,7 +502,8 @@ impl<'a> Ruler<'a> {
                 .for_each(|at| found.push(at));
             return Ok((found, extent));
         }
-        if extent == Extent::Period && !(is_listed && self.manner.dialect == Dialect::Xarray) {
+        if extent == Extent::Period && !(is_listed && self.manner.dialect == SelectionRules::Xarray)
+        {
             let found = self.within(&interval)?;
             if found.len() > 0 || !self.manner.takes_nearest {
                 return Ok((found.or_else(|| self.absence(text, &interval))?, extent));
@@ -534,11 +535,11 @@ impl<'a> Ruler<'a> {
             .zip(high.as_ref())
             .is_some_and(|(low, high)| low.start() > high.end());
         match self.manner.dialect {
-            Dialect::Command if is_reversed && self.wraps() => {
+            SelectionRules::Command if is_reversed && self.wraps() => {
                 high = high.map(|it| it.start() + CIRCLE..=it.end() + CIRCLE)
             }
-            Dialect::Command if is_reversed => std::mem::swap(&mut low, &mut high),
-            Dialect::Xarray if self.is_descending => std::mem::swap(&mut low, &mut high),
+            SelectionRules::Command if is_reversed => std::mem::swap(&mut low, &mut high),
+            SelectionRules::Xarray if self.is_descending => std::mem::swap(&mut low, &mut high),
             _ => {}
         }
         let interval = low.map_or(f64::NEG_INFINITY, |it| *it.start())
@@ -629,8 +630,8 @@ impl<'a> Ruler<'a> {
         let (first, last) = (spelled(0)?, spelled(self.coordinate.array.shape()[0] - 1)?);
         let remedy = match self.manner.dialect {
             _ if written.contains("..") => "",
-            Dialect::Command => ", which --nearest takes",
-            Dialect::Xarray => ", which method='nearest' takes",
+            SelectionRules::Command => ", which --nearest takes",
+            SelectionRules::Xarray => ", which method='nearest' takes",
         };
         let nearest = spelled(nearest.position)?;
         Ok(error!(

@@ -57,7 +57,7 @@ pub(super) enum Sets<'a> {
 
 /// What is needed to compute statistics of some sets of values.
 #[derive(Clone, Copy)]
-pub(super) struct Reducer<'a> {
+pub(super) struct SetReducer<'a> {
     pub engine: &'a Engine,
     /// What begins the messages that come only once values are computed.
     pub subject: &'a str,
@@ -77,7 +77,7 @@ pub(super) fn holds_any(engine: &Engine, flags: &Tensor) -> Result<bool> {
     Ok(any.scalars(engine)?[0].real() != 0.0)
 }
 
-impl Reducer<'_> {
+impl SetReducer<'_> {
     /// The statistic of each set.
     pub fn statistic(self, statistic: Statistic, values: &Tensor) -> Result<Tensor> {
         let (engine, nans) = (self.engine, self.nans);
@@ -156,7 +156,7 @@ impl Reducer<'_> {
             argsort(numbers, 0, false)?.collected(engine)?,
             numbers.count() - sizes.iter().sum::<usize>(),
         );
-        let along = Reducer {
+        let along = SetReducer {
             sets: Sets::Along(&[axis]),
             ..self
         };
@@ -233,7 +233,7 @@ impl Reducer<'_> {
         };
         let totals = match even.is_empty() {
             true => values.clone(),
-            false => Reducer {
+            false => SetReducer {
                 sets: Sets::Along(&even),
                 ..self
             }

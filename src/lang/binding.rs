@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 /// Why some arguments do not fit a function.
-pub enum Misfit<'a> {
+pub enum ArgumentMisfit<'a> {
     Unknown(&'a str),
     Missing(&'a str),
     Twice(&'a str),
@@ -35,7 +35,7 @@ impl Parameter {
     }
 }
 
-impl Misfit<'_> {
+impl ArgumentMisfit<'_> {
     pub fn error(&self, signature: &str, parameters: &[Parameter]) -> Error {
         match *self {
             Self::Unknown(word) => {
@@ -89,14 +89,14 @@ impl Arguments {
     }
 
     /// The first reason why the arguments do not fit, if there is any.
-    pub fn misfit<'a>(&'a self, parameters: &'a [Parameter]) -> Option<Misfit<'a>> {
+    pub fn misfit<'a>(&'a self, parameters: &'a [Parameter]) -> Option<ArgumentMisfit<'a>> {
         let is_known = |word: &str| {
             parameters
                 .iter()
                 .any(|it| it.passing == Passing::Keywords || it.answers_to(word))
         };
         if let Some((word, _)) = self.keywords.iter().find(|(word, _)| !is_known(word)) {
-            return Some(Misfit::Unknown(word));
+            return Some(ArgumentMisfit::Unknown(word));
         }
         let mut left = self.positional.len();
         for parameter in parameters {
@@ -113,12 +113,12 @@ impl Arguments {
             let is_optional = parameter.has_default
                 || matches!(parameter.passing, Passing::Rest | Passing::Keywords);
             match taken.min(1) + by_name.count() {
-                0 if !is_optional => return Some(Misfit::Missing(&parameter.name)),
+                0 if !is_optional => return Some(ArgumentMisfit::Missing(&parameter.name)),
                 0 | 1 => {}
-                _ => return Some(Misfit::Twice(&parameter.name)),
+                _ => return Some(ArgumentMisfit::Twice(&parameter.name)),
             }
         }
-        (left > 0).then_some(Misfit::TooMany)
+        (left > 0).then_some(ArgumentMisfit::TooMany)
     }
 
     /// A value for each parameter, which the arguments must fit. `default` is given a parameter's

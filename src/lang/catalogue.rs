@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use super::call::Function;
 use super::convert::dtype_of_name;
-use super::library::{self, Mark, Source};
+use super::library::{self, DefinitionMark, FunctionText};
 use super::object::{Class, Named, Object};
 use super::syntax::tree::{Infix, Parameter};
 use super::syntax::{self, Program};
@@ -81,7 +81,7 @@ pub struct Builtin {
     pub labelled: Vec<Overload>,
     pub overloads: Vec<Overload>,
     /// Called if the arguments fit no overload.
-    pub source: Option<Source>,
+    pub source: Option<FunctionText>,
     program: OnceLock<Result<Arc<Program>>>,
     pub shortcut: Option<Shortcut>,
     /// How many inputs a ufunc has.
@@ -131,7 +131,7 @@ impl Builtin {
             false => (Vec::new(), None),
         };
         let is_shared = of_numpy.iter().any(|it| it.is_method)
-            || in_numpy.is_some_and(|it| it.mark == Some(Mark::Method));
+            || in_numpy.is_some_and(|it| it.mark == Some(DefinitionMark::Method));
         if is_shared && own.is_empty() && source.is_none() {
             (own, source) = (of_numpy, in_numpy);
         }
@@ -146,11 +146,11 @@ impl Builtin {
         };
         let is_ufunc = is_among(functions::UFUNCS)
             || is_among(functions::SPECIAL)
-            || source.is_some_and(|it| it.mark == Some(Mark::Ufunc));
+            || source.is_some_and(|it| it.mark == Some(DefinitionMark::Ufunc));
         let signature = own
             .first()
             .map(|it| it.signature)
-            .or(source.map(Source::signature));
+            .or(source.map(FunctionText::signature));
         let effect = match labelled::preserves_values(name) {
             true => Effect::Preserves,
             false => Effect::Computes,
@@ -179,7 +179,7 @@ impl Builtin {
     }
 
     /// The parsed text of the function's definition in the library.
-    pub fn program(&self, source: Source) -> Result<Arc<Program>> {
+    pub fn program(&self, source: FunctionText) -> Result<Arc<Program>> {
         let parse = || syntax::parse(source.text, &[]).map(Arc::new);
         self.program.get_or_init(parse).clone()
     }

@@ -1,6 +1,6 @@
 //! The lists of functions for the help, the completions and the manual.
 
-use super::library::{self, Mark};
+use super::library::{self, DefinitionMark};
 use super::{catalogue, labelled};
 
 /// Each module with its heading, and with what stands before its names in a script without imports.
@@ -58,7 +58,7 @@ pub fn summary() -> String {
                     .flat_map(|(_, table)| table)
                     .any(|it| it.is_method && it.is_named(name))
                 || library::definition(module, name)
-                    .is_some_and(|it| it.mark == Some(Mark::Method));
+                    .is_some_and(|it| it.mark == Some(DefinitionMark::Method));
             let mark = if is_method { '.' } else { ' ' };
             text += &match signature.find('(') {
                 Some(open) => format!("  {mark}{name}{}\n", &signature[open..]),

@@ -6,7 +6,7 @@ use std::thread;
 use super::call::Context;
 use super::interpreter::Interpreter;
 use super::object::{Form, Object};
-use super::syntax::tree::{Action, Term};
+use super::syntax::tree::{Action, SyntaxTerm};
 use super::syntax::{self, Program, Variable};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -50,7 +50,7 @@ impl Script {
         let has_effect = ["print", "assert"].iter().any(|word| text.contains(word));
         if let Some(last) = program.body.last().filter(|_| !has_effect)
             && let Action::Assign(targets, _) = &last.action
-            && let Term::Name(name) = &targets[0].term
+            && let SyntaxTerm::Name(name) = &targets[0].term
         {
             let error = crate::error::error!("the result must come last; add '; {}'", name.text);
             return Err(last.span.mark(&text, error));

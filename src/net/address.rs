@@ -7,8 +7,8 @@ use url::Url;
 
 use super::client::{Request, extended};
 use super::hub::{self, HubPath};
-use super::retry::Fault;
-use super::s3::Key;
+use super::retry::FailedAttempt;
+use super::s3::ObjectKey;
 use crate::error::{Error, Result, error, fail};
 use crate::os::FileId;
 use crate::phrases::{redacted, shown};
@@ -19,7 +19,7 @@ const SCHEMES: [&str; 4] = ["https://", "http://", "s3://", "hf://"];
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Address {
     Web(Url),
-    S3(Key),
+    S3(ObjectKey),
     Hub(HubPath),
 }
 
@@ -48,7 +48,9 @@ impl Address {
                     "{label} takes no user and no query; set AWS_SECRET_ACCESS_KEY or HF_TOKEN for a secret"
                 )
             }
-            "s3" => Key::parse(rest).map(Self::S3).map_err(|it| it.about(label)),
+            "s3" => ObjectKey::parse(rest)
+                .map(Self::S3)
+                .map_err(|it| it.about(label)),
             "hf" => HubPath::parse(rest).map(Self::Hub).ok_or_else(|| {
                 error!("{label} names no model; write hf://OWNER/MODEL[@REVISION][/PATH]")
             }),
@@ -131,7 +133,7 @@ impl Address {
     }
 
     /// The error of a request that has been given up, with the setting that may help.
-    pub(super) fn explain(&self, fault: Fault) -> Error {
+    pub(super) fn explain(&self, fault: FailedAttempt) -> Error {
         match (self, fault.status) {
             (Self::S3(key), _) => key.explain(fault),
             (Self::Hub(_), Some(401 | 403)) => fault.advising(hub::advice()),

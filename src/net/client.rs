@@ -11,7 +11,7 @@ use ureq::http::{self, Method, StatusCode};
 use ureq::{Agent, Body, Proxy, SendBody};
 use url::Url;
 
-use super::retry::{Fault, Outlook};
+use super::retry::{FailedAttempt, Outlook};
 use crate::error::{Error, ErrorKind, Result, error, fail};
 
 /// The kind of error for a file that a server neither gives nor says is missing: a 403, with which
@@ -150,7 +150,7 @@ impl<'a> Request<'a> {
     }
 
     /// Succeeds for 2xx, and for a GET also for 416, which is how an empty file answers a range.
-    pub fn send(mut self) -> Result<Response, Fault> {
+    pub fn send(mut self) -> Result<Response, FailedAttempt> {
         let (asked, is_get) = (self.url.clone(), self.method == Method::GET);
         for _ in 0..=MOST_REDIRECTS {
             let answer = self.send_once()?;
@@ -171,13 +171,16 @@ impl<'a> Request<'a> {
 
     /// Notes the first commit on the way; the redirect of a renamed model names none. Fails if a
     /// request beside this one has pinned another, which the next attempt then asks for.
-    fn pin_commit(&mut self, response: &Response) -> Result<(), Fault> {
+    fn pin_commit(&mut self, response: &Response) -> Result<(), FailedAttempt> {
         if let Some(named) = response.header("x-repo-commit").map(word)
             && let Some(commit) = self.commit.take()
             && *commit.get_or_init(|| named.clone()) != named
         {
             let at_once = Outlook::Passing(Some(Duration::ZERO));
-            return Err(Fault::of_connection(at_once, "the revision has moved"));
+            return Err(FailedAttempt::of_connection(
+                at_once,
+                "the revision has moved",
+            ));
         }
         Ok(())
     }
@@ -193,7 +196,7 @@ impl<'a> Request<'a> {
         Ok(())
     }
 
-    fn send_once(&mut self) -> Result<http::Response<Body>, Fault> {
+    fn send_once(&mut self) -> Result<http::Response<Body>, FailedAttempt> {
         let agent = match self.url.scheme() {
             "http" => &PLAIN,
             _ => SECURE.as_ref().map_err(Error::clone)?,
@@ -256,7 +259,7 @@ impl Response {
     }
 
     /// Up to `most` bytes of the body, decoded.
-    fn start_of_body(self, most: u64) -> Result<String, Fault> {
+    fn start_of_body(self, most: u64) -> Result<String, FailedAttempt> {
         let is_gzipped = self.is_gzipped()?;
         let (body, mut text) = (self.answer.into_body().into_reader(), Vec::new());
         let read = match is_gzipped {
@@ -268,7 +271,7 @@ impl Response {
     }
 
     /// The whole body of an answer that is a document.
-    pub fn text(self) -> Result<String, Fault> {
+    pub fn text(self) -> Result<String, FailedAttempt> {
         let text = self.start_of_body(LONGEST_TEXT)?;
         if text.len() as u64 >= LONGEST_TEXT {
             fail!(Limit, "the server's answer is too long");
@@ -299,7 +302,7 @@ impl Response {
         })
     }
 
-    fn refusal(self, is_own_host: bool) -> Fault {
+    fn refusal(self, is_own_host: bool) -> FailedAttempt {
         let (status, wait) = (self.answer.status(), self.asked_wait());
         let region = self.header("x-amz-bucket-region").map(word);
         let hub_code = self.header("x-error-code").map(word);
@@ -332,7 +335,7 @@ impl Response {
             StatusCode::FORBIDDEN => WITHHELD,
             _ => ErrorKind::Io(io::ErrorKind::Other),
         };
-        Fault {
+        FailedAttempt {
             error: Error::new(kind, message),
             status: Some(status.as_u16()),
             outlook: match is_passing {
@@ -356,7 +359,7 @@ pub fn error_code(body: &str) -> Option<String> {
 }
 
 /// A request that got no whole answer. The crate's own words may quote the URL.
-pub fn unanswered(error: ureq::Error) -> Fault {
+pub fn unanswered(error: ureq::Error) -> FailedAttempt {
     use io::ErrorKind::{
         ConnectionRefused, HostUnreachable, InvalidData, NetworkUnreachable, TimedOut,
     };
@@ -392,5 +395,5 @@ pub fn unanswered(error: ureq::Error) -> Fault {
             "the request cannot be made, or its answer is too long",
         ),
     };
-    Fault::of_connection(outlook, problem)
+    FailedAttempt::of_connection(outlook, problem)
 }

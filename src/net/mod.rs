@@ -17,7 +17,7 @@ pub use address::{Address, is_url};
 pub use client::{WITHHELD, stall};
 pub use multipart::Multipart;
 pub use object::{Download, Object, Span};
-pub use s3::Key;
+pub use s3::ObjectKey;
 
 /// Requests that are worth having under way at once. Each spends most of its time waiting, so this
 /// does not depend on the number of cores.

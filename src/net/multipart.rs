@@ -13,10 +13,10 @@ use ureq::http::Method;
 use super::address::Address;
 use super::client::error_code;
 use super::object::{Object, Span};
-use super::retry::{Fault, Outlook};
+use super::retry::{FailedAttempt, Outlook};
 use super::s3::{
-    BodyChecksum, Key, SIGNED_FOR, UPLOAD_HEADER, confirmed, credentials, delete, not_s3, signed,
-    unfinished, upload_name,
+    BodyChecksum, ObjectKey, SIGNED_FOR, UPLOAD_HEADER, confirmed, credentials, delete, not_s3,
+    signed, unfinished, upload_name,
 };
 use crate::engine::lock;
 use crate::error::Result;
@@ -24,7 +24,7 @@ use crate::os::{self, Undo};
 
 /// An upload that has been begun. Dropping it before it is completed aborts it.
 pub struct Multipart {
-    pub key: Key,
+    pub key: ObjectKey,
     /// The server's name for the upload.
     pub id: String,
     /// Our name for the upload, which the object will have in its metadata.
@@ -39,7 +39,7 @@ impl Multipart {
     pub const MOST_PARTS: u16 = 10_000;
 
     /// Begins an upload, which leaves the object at `key` as it is.
-    pub fn begin(key: &Key) -> Result<Self> {
+    pub fn begin(key: &ObjectKey) -> Result<Self> {
         let name = upload_name();
         let id = key.asking(|bucket| {
             let action = bucket.create_multipart_upload(credentials(), key.path());
@@ -96,7 +96,10 @@ impl Multipart {
                 (_, Some(code)) => Err(unfinished(&code)),
                 (_, None) => {
                     let problem = "the server does not confirm the upload";
-                    Err(Fault::of_connection(Outlook::Passing(None), problem))
+                    Err(FailedAttempt::of_connection(
+                        Outlook::Passing(None),
+                        problem,
+                    ))
                 }
             }
         });
@@ -131,7 +134,7 @@ impl Multipart {
     }
 
     /// Ends an upload, whoever began it, so that it can never appear. It need not exist.
-    pub fn abort(key: &Key, id: &str) -> Result<()> {
+    pub fn abort(key: &ObjectKey, id: &str) -> Result<()> {
         key.asking(|bucket| {
             let action = bucket.abort_multipart_upload(credentials(), key.path(), id);
             delete(action.sign(SIGNED_FOR)).map_err(|mut fault| {

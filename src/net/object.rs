@@ -10,7 +10,7 @@ use url::Url;
 
 use super::address::Address;
 use super::client::{Request, Response, unanswered};
-use super::retry::{Attempts, Fault, Outlook, retrying};
+use super::retry::{Attempts, FailedAttempt, Outlook, retrying};
 use super::s3::UPLOAD_HEADER;
 use crate::engine::lock;
 use crate::error::{About, Error, Result, error, fail};
@@ -102,7 +102,7 @@ fn fetch(
     address: &Address,
     link: &Mutex<Option<Url>>,
     headers: Vec<(&'static str, String)>,
-) -> Result<Response, Fault> {
+) -> Result<Response, FailedAttempt> {
     let send = |request| {
         Request {
             headers: headers.clone(),
@@ -112,7 +112,7 @@ fn fetch(
     };
     let known = lock(link).clone();
     match known.map(|url| send(Request::get(url))) {
-        Some(Err(Fault {
+        Some(Err(FailedAttempt {
             status: Some(400..=404 | 410),
             ..
         }))
@@ -172,13 +172,13 @@ impl Object {
     }
 
     /// A body that begins where the range does, and belongs to this version.
-    fn body_of(&self, range: &Range<usize>) -> Result<BodyReader<'static>, Fault> {
+    fn body_of(&self, range: &Range<usize>) -> Result<BodyReader<'static>, FailedAttempt> {
         // Only a strong ETag can be a condition.
         let tag = self.version.clone().filter(|it| it.starts_with('"'));
         let wanted = Span::Range(range.clone()).header().into_iter();
         let headers = wanted.chain(tag.map(|tag| ("if-match", tag))).collect();
         let response = match fetch(&self.address, &self.link, headers) {
-            Err(Fault {
+            Err(FailedAttempt {
                 status: Some(404 | 412),
                 ..
             }) => return Err(changed().into()),
@@ -215,7 +215,7 @@ impl Download {
         self.left.clone()
     }
 
-    fn read_once(&mut self, buffer: &mut [u8]) -> Result<usize, Fault> {
+    fn read_once(&mut self, buffer: &mut [u8]) -> Result<usize, FailedAttempt> {
         let body = match &mut self.body {
             Some(body) => body,
             None => self.body.insert(self.object.body_of(&self.left)?),
@@ -227,7 +227,7 @@ impl Download {
         match read {
             0 if self.left.end == usize::MAX => self.left.end = self.left.start,
             0 => {
-                return Err(Fault::of_connection(
+                return Err(FailedAttempt::of_connection(
                     Outlook::Passing(None),
                     "the answer ends too soon",
                 ));

@@ -42,13 +42,13 @@ impl Outlook {
 
 /// One attempt that failed.
 #[derive(Debug)]
-pub struct Fault {
+pub struct FailedAttempt {
     pub error: Error,
     pub status: Option<u16>,
     pub outlook: Outlook,
 }
 
-impl Fault {
+impl FailedAttempt {
     /// For one that has no status.
     pub fn of_connection(outlook: Outlook, problem: &str) -> Self {
         Self {
@@ -63,7 +63,7 @@ impl Fault {
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for FailedAttempt {
     fn from(error: Error) -> Self {
         Self {
             error,
@@ -82,7 +82,7 @@ pub struct Attempts {
 
 impl Attempts {
     /// Waits until the next attempt is due, or gives the fault back if there is to be none.
-    pub fn wait_after(&mut self, mut fault: Fault) -> Result<(), Fault> {
+    pub fn wait_after(&mut self, mut fault: FailedAttempt) -> Result<(), FailedAttempt> {
         self.failed += 1;
         self.spent += fault.outlook.price();
         if self.spent >= PATIENCE {
@@ -111,7 +111,9 @@ impl Attempts {
     }
 }
 
-pub fn retrying<T>(mut attempt: impl FnMut() -> Result<T, Fault>) -> Result<T, Fault> {
+pub fn retrying<T>(
+    mut attempt: impl FnMut() -> Result<T, FailedAttempt>,
+) -> Result<T, FailedAttempt> {
     let mut attempts = Attempts::default();
     loop {
         match attempt() {

@@ -15,7 +15,7 @@ use ureq::http::Method;
 use url::Url;
 
 use super::client::{Request, error_code, setting};
-use super::retry::{Fault, Outlook, retrying};
+use super::retry::{FailedAttempt, Outlook, retrying};
 use crate::error::{Error, ErrorKind, Result, error, fail};
 use crate::phrases::shown;
 
@@ -78,7 +78,7 @@ impl BodyChecksum {
 
 /// Sends an object or a part, and gives the ETag with which the server confirms it. A mere 200 may
 /// come from a proxy, or go before an error.
-pub(super) fn confirmed(request: Request) -> Result<String, Fault> {
+pub(super) fn confirmed(request: Request) -> Result<String, FailedAttempt> {
     let response = request.send()?;
     let tag = response.header("etag").map(String::from);
     match error_code(&response.text()?) {
@@ -88,18 +88,18 @@ pub(super) fn confirmed(request: Request) -> Result<String, Fault> {
 }
 
 /// The fault for an error that S3 names in the body of a 200.
-pub(super) fn unfinished(code: &str) -> Fault {
+pub(super) fn unfinished(code: &str) -> FailedAttempt {
     let outlook = match code {
         "InternalError" | "ServiceUnavailable" | "SlowDown" => Outlook::Passing(None),
         _ => Outlook::Final,
     };
     let problem = format!("the server does not complete the upload, and gives {code}");
-    Fault::of_connection(outlook, &problem)
+    FailedAttempt::of_connection(outlook, &problem)
 }
 
 /// An object, or the prefix of some.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Key {
+pub struct ObjectKey {
     bucket: String,
     path: String,
 }
@@ -112,7 +112,7 @@ pub struct Listing {
     pub folders: Vec<String>,
 }
 
-impl Key {
+impl ObjectKey {
     /// From `BUCKET/PATH`.
     pub(super) fn parse(text: &str) -> Result<Self> {
         let (bucket, path) = text.split_once('/').unwrap_or((text, ""));
@@ -208,7 +208,7 @@ impl Key {
         Ok(Request::get(url))
     }
 
-    pub(super) fn explain(&self, fault: Fault) -> Error {
+    pub(super) fn explain(&self, fault: FailedAttempt) -> Error {
         match (fault.status, credentials()) {
             (Some(401 | 403), None) => {
                 fault.advising("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
@@ -220,7 +220,7 @@ impl Key {
     /// Makes attempts at something that concerns this key.
     pub(super) fn asking<T>(
         &self,
-        mut attempt: impl FnMut(&Bucket) -> Result<T, Fault>,
+        mut attempt: impl FnMut(&Bucket) -> Result<T, FailedAttempt>,
     ) -> Result<T> {
         retrying(|| attempt(&self.bucket()?))
             .map_err(|fault| self.explain(fault).about(self.label()))
@@ -319,7 +319,7 @@ impl Key {
         bucket: &Bucket,
         mut headers: Headers,
         body: (&mut dyn Read, usize),
-    ) -> Result<(), Fault> {
+    ) -> Result<(), FailedAttempt> {
         headers.push((UPLOAD_HEADER, upload_name()));
         let action = bucket.put_object(credentials(), &self.path);
         confirmed(signed(Method::PUT, action, headers, body)).map(drop)
@@ -336,9 +336,9 @@ impl Key {
     }
 }
 
-pub(super) fn delete(url: Url) -> Result<(), Fault> {
+pub(super) fn delete(url: Url) -> Result<(), FailedAttempt> {
     match Request::new(Method::DELETE, url).send() {
-        Err(Fault {
+        Err(FailedAttempt {
             status: Some(404), ..
         }) => Ok(()),
         outcome => outcome?.text().map(drop),

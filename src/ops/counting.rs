@@ -21,7 +21,7 @@ use crate::error::{Result, fail};
 use crate::exec::{Block, Collector, Pass};
 use crate::graph::Tensor;
 use crate::kernel::extreme::range;
-use crate::kernel::keyed::{GroupTable, KeyedFold, KeyedRows, Statistic};
+use crate::kernel::keyed::{GroupStatistic, GroupTable, KeyedFold, KeyedRows};
 use crate::kernel::vectorized;
 use crate::layout::check_shape;
 use crate::phrases::listed;
@@ -123,7 +123,7 @@ pub fn bincount(
     check_shape(&[min_length])?;
     let statistic = weights
         .as_ref()
-        .map_or(Statistic::Count, |_| Statistic::Sum);
+        .map_or(GroupStatistic::Count, |_| GroupStatistic::Sum);
     let reducer = KeyedFold {
         statistic,
         nans: Nans::Propagate,
@@ -338,7 +338,7 @@ fn totals(engine: &Engine, bins: &Tensor, weights: Option<&Tensor>, len: usize) 
         Grouping::surveyed(engine, &sort(bins, 0, false)?, len)?
     };
     match weights {
-        Some(weights) => grouping.fold(&weights, 0, Statistic::Sum, Nans::Propagate),
+        Some(weights) => grouping.fold(&weights, 0, GroupStatistic::Sum, Nans::Propagate),
         None => grouping.sizes(),
     }
 }

@@ -13,7 +13,7 @@ use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::exec::Pass;
 use crate::graph::{Function, Membership, Op, Tensor};
-use crate::kernel::keyed::{KeyedFold, Statistic};
+use crate::kernel::keyed::{GroupStatistic, KeyedFold};
 use crate::layout::{Dims, Region, check_shape, inverse_permutation};
 use crate::phrases::listed;
 
@@ -101,7 +101,7 @@ impl Grouping {
 
     /// How many keys each group has.
     pub(super) fn sizes(&self) -> Result<Tensor> {
-        self.fold(&self.keys, 0, Statistic::Count, Nans::Propagate)
+        self.fold(&self.keys, 0, GroupStatistic::Count, Nans::Propagate)
     }
 
     /// One statistic of real values, in the dtype in which the kernel gives it.
@@ -109,7 +109,7 @@ impl Grouping {
         &self,
         values: &Tensor,
         axis: usize,
-        statistic: Statistic,
+        statistic: GroupStatistic,
         nans: Nans,
     ) -> Result<Tensor> {
         let fold = KeyedFold { statistic, nans };
@@ -120,7 +120,7 @@ impl Grouping {
         check_shape(&shape)?;
         if values.count() == 0 || self.groups == 0 {
             let of_nothing = match statistic {
-                Statistic::Count | Statistic::Sum => Scalar::Int(0),
+                GroupStatistic::Count | GroupStatistic::Sum => Scalar::Int(0),
                 _ => Scalar::Float(f64::NAN),
             };
             return Tensor::scalar(reducer.output, of_nothing).broadcast(&shape);
@@ -155,7 +155,7 @@ impl Grouping {
         let (statistic, plain) = match aggregate {
             Aggregate::Count if nans == Nans::Skip => {
                 let present = unary(Unary::Invert, &unary(Unary::IsNan, a)?)?;
-                let counts = self.fold(&present, axis, Statistic::Sum, Nans::Propagate)?;
+                let counts = self.fold(&present, axis, GroupStatistic::Sum, Nans::Propagate)?;
                 return Ok(widen(&counts, DType::I64));
             }
             Aggregate::Count => {
@@ -164,16 +164,16 @@ impl Grouping {
                     .shape;
                 return sizes()?.broadcast(&shape);
             }
-            Aggregate::Sum => (Statistic::Sum, Reduction::Sum),
-            Aggregate::Mean => (Statistic::Mean, Reduction::Mean),
-            Aggregate::Min => (Statistic::Min, Reduction::Min),
-            Aggregate::Max => (Statistic::Max, Reduction::Max),
+            Aggregate::Sum => (GroupStatistic::Sum, Reduction::Sum),
+            Aggregate::Mean => (GroupStatistic::Mean, Reduction::Mean),
+            Aggregate::Min => (GroupStatistic::Min, Reduction::Min),
+            Aggregate::Max => (GroupStatistic::Max, Reduction::Max),
             Aggregate::Var { ddof } | Aggregate::Std { ddof } => {
                 let ddof = ddof.to_bits();
-                (Statistic::Var { ddof }, Reduction::Var)
+                (GroupStatistic::Var { ddof }, Reduction::Var)
             }
         };
-        let is_extreme = matches!(statistic, Statistic::Min | Statistic::Max);
+        let is_extreme = matches!(statistic, GroupStatistic::Min | GroupStatistic::Max);
         let mut result = match dtype.kind() {
             Kind::Complex if is_extreme => return Err(undefined(dtype)),
             Kind::Complex => self.fold_complex(math, a, axis, statistic, nans)?,
@@ -198,7 +198,7 @@ impl Grouping {
         math: Formula,
         a: &Tensor,
         axis: usize,
-        statistic: Statistic,
+        statistic: GroupStatistic,
         nans: Nans,
     ) -> Result<Tensor> {
         let of_part = |which: Unary| {
@@ -210,7 +210,7 @@ impl Grouping {
         };
         let parts = [of_part(Unary::Real)?, of_part(Unary::Imag)?];
         match statistic {
-            Statistic::Var { .. } => math.binary(Binary::Add, &parts[0], &parts[1]),
+            GroupStatistic::Var { .. } => math.binary(Binary::Add, &parts[0], &parts[1]),
             _ => Tensor::apply(Function::Pack, DType::C128, &parts),
         }
     }

@@ -36,13 +36,13 @@ fn running_sum(list: &Tensor, exclusive: bool) -> Result<Tensor> {
 }
 
 /// The groups of equal values, as `np.unique` sees them: every NaN is in the last.
-pub struct Groups {
+pub struct EqualValues {
     source: Tensor,
     pub values: Tensor,
     pub counts: Tensor,
 }
 
-impl Groups {
+impl EqualValues {
     pub fn of(engine: &Engine, a: &Tensor) -> Result<Self> {
         let source = a.clone();
         let (mut values, mut counts) = unique_counts(engine, &source)?;

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use super::needs::hulls;
 use super::search;
-use super::stage::{Limits, Plan, Sink};
+use super::stage::{Consumer, Limits, Plan};
 use crate::graph::{Graph, Node, NodeId, Op};
 use crate::layout::{Dims, Region, count};
 
@@ -20,7 +20,7 @@ const MOST_FOLDS: usize = 32;
 const LEAST_FED_SLAB: usize = 1 << 10;
 
 /// The plan with its folds bundled, wherever that is cheaper.
-pub(super) fn bundled(mut best: Plan, sink: &Sink, limits: Limits) -> Plan {
+pub(super) fn bundled(mut best: Plan, sink: &Consumer, limits: Limits) -> Plan {
     let mut refused = 0;
     for trial in 0..MOST_SETS {
         let Some(set) = siblings(&best.graph).into_iter().nth(refused) else {

@@ -6,7 +6,7 @@
 
 use super::decoding::{Decodes, Walk};
 use super::schedule::{Candidate, ChunkWalk, Output, Scheduler, Traversal};
-use super::stage::{Limits, Method, Role, Schedule, Sink};
+use super::stage::{Consumer, Limits, Method, Role, Schedule};
 use crate::graph::{Graph, Node};
 use crate::layout::{Dims, Region, count};
 
@@ -19,11 +19,11 @@ const COPIES: usize = 3;
 const LEAST_LANES: usize = 256;
 
 /// The same limits with as many threads as have room for a chunk each, and room for one at least.
-pub fn fitted(limits: Limits, graph: &Graph, sink: &Sink) -> Limits {
+pub fn fitted(limits: Limits, graph: &Graph, sink: &Consumer) -> Limits {
     let read = graph.nodes().iter().filter_map(Node::chunks);
     let read = read.map(|(_, bytes)| bytes).max().unwrap_or(0);
     let written = match sink {
-        Sink::Chunks { shape } => count(shape) * graph[graph.outputs[0]].dtype.width(),
+        Consumer::Chunks { shape } => count(shape) * graph[graph.outputs[0]].dtype.width(),
         _ => 0,
     };
     let for_a_worker = (COPIES * read).max((COPIES + 1) * written);
@@ -43,7 +43,7 @@ impl Scheduler<'_> {
             && !self.reads_windows()
             && matches!(
                 self.output,
-                Output::Store(_) | Output::Sink(Sink::Positioned | Sink::Chunks { .. })
+                Output::Store(_) | Output::Sink(Consumer::Positioned | Consumer::Chunks { .. })
             );
         let traversals = [
             Traversal::Heedless,
@@ -56,7 +56,7 @@ impl Scheduler<'_> {
                 threads, working, ..
             } = self.limits;
             let for_writing = match self.output {
-                Output::Sink(Sink::Chunks { shape }) => {
+                Output::Sink(Consumer::Chunks { shape }) => {
                     threads * (COPIES + 1) * count(shape) * self.node.dtype.width()
                 }
                 _ => 0,
@@ -155,7 +155,7 @@ impl Scheduler<'_> {
             self.whole_chunks_for(Traversal::Grouped)?.clone(),
             self.walk(),
         );
-        if let Output::Sink(Sink::Chunks { shape }) = self.output {
+        if let Output::Sink(Consumer::Chunks { shape }) = self.output {
             let sides = group.iter_mut().zip(shape);
             sides.for_each(|(side, &written)| *side = side.next_multiple_of(written));
         }

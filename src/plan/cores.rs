@@ -5,7 +5,7 @@
 //! must not run, and the user is told how much would do.
 
 use super::search;
-use super::stage::{Limits, Plan, Role, Sink};
+use super::stage::{Consumer, Limits, Plan, Role};
 use crate::graph::{Graph, NodeId, Op};
 
 /// Why a plan cannot run.
@@ -31,7 +31,7 @@ fn unfit_kernel(plan: &Plan) -> Option<NodeId> {
 }
 
 /// The cheapest plan on as many threads as have room for their cores, and the limits that it has.
-pub(super) fn plan_to_fit(graph: Graph, sink: &Sink, mut limits: Limits) -> (Plan, Limits) {
+pub(super) fn plan_to_fit(graph: Graph, sink: &Consumer, mut limits: Limits) -> (Plan, Limits) {
     let mut plan = search::plan(graph, sink, limits);
     while limits.threads > 1 && unfit_kernel(&plan).is_some() {
         limits.threads /= 2;
@@ -41,7 +41,7 @@ pub(super) fn plan_to_fit(graph: Graph, sink: &Sink, mut limits: Limits) -> (Pla
 }
 
 /// What a plan lacks, if it cannot run within the limits that it was made for.
-pub fn shortfall(plan: &Plan, sink: &Sink, limits: Limits) -> Option<Shortfall> {
+pub fn shortfall(plan: &Plan, sink: &Consumer, limits: Limits) -> Option<Shortfall> {
     let node = unfit_kernel(plan)?;
     let does = |factor: &usize| {
         let more = Limits {

@@ -4,7 +4,7 @@
 use super::cost;
 use super::needs::spans;
 use super::schedule::{Candidate, Output, Scheduler};
-use super::stage::{Medium, Method, Place, Role, Schedule, Sink};
+use super::stage::{Consumer, Medium, Method, Place, Role, Schedule};
 use super::subgraph::Subgraph;
 use super::tiling::BLOCK_BYTES;
 use crate::graph::{Access, Op};
@@ -79,7 +79,7 @@ impl Scheduler<'_> {
         let mut directions = vec![Dims::new()];
         let is_positioned = matches!(
             self.output,
-            Output::Store(_) | Output::Sink(Sink::Positioned)
+            Output::Store(_) | Output::Sink(Consumer::Positioned)
         );
         let steps = self
             .subgraph

@@ -64,7 +64,7 @@ pub use keeping::{Sequel, to_keep};
 pub use needs::spans;
 pub use shares::axes_for_shares;
 pub use stage::{
-    Estimate, Limits, Medium, Merging, Method, Place, Plan, Role, Runs, Schedule, Sink, Stage,
+    Consumer, Estimate, Limits, Medium, Merging, Method, Place, Plan, Role, Runs, Schedule, Stage,
     Step, Target,
 };
 pub use tiling::BLOCK_BYTES;
@@ -75,7 +75,7 @@ use crate::graph::Graph;
 const WORTH_A_REWRITE: f64 = 2e6;
 
 /// The cheapest plan that the search finds. The graph's outputs must not be empty.
-pub fn plan(graph: Graph, sink: &Sink, limits: Limits) -> Plan {
+pub fn plan(graph: Graph, sink: &Consumer, limits: Limits) -> Plan {
     let limits = chunks::fitted(limits, &graph, sink);
     if let Some((stages, estimate)) = recent::find(&graph, sink, limits) {
         return Plan {

@@ -12,7 +12,7 @@ use super::folds::abreast;
 use super::merging::Task;
 use super::needs::hulls;
 use super::schedule::{Candidate, Output, Scheduler};
-use super::stage::{Limits, Medium, Method, Place, Role, Sink, Stage, Target};
+use super::stage::{Consumer, Limits, Medium, Method, Place, Role, Stage, Target};
 use super::subgraph::Subgraph;
 use crate::graph::{Access, Graph, NodeId, Op};
 use crate::layout::Region;
@@ -39,7 +39,7 @@ pub enum Streams {
 
 pub struct Planner<'a> {
     pub graph: &'a Graph,
-    pub sink: &'a Sink,
+    pub sink: &'a Consumer,
     pub limits: Limits,
     pub hulls: Vec<Option<Region>>,
     /// For each node, the needed ones that read it, the sink included.
@@ -51,7 +51,7 @@ pub struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     /// Every node stored, and no stage made yet.
-    pub fn new(graph: &'a Graph, sink: &'a Sink, limits: Limits) -> Self {
+    pub fn new(graph: &'a Graph, sink: &'a Consumer, limits: Limits) -> Self {
         let (hulls, len) = (hulls(graph), graph.nodes().len());
         let mut readers = vec![SmallVec::new(); len];
         for id in (0..len).filter(|&id| hulls[id].is_some()) {
@@ -176,7 +176,7 @@ impl<'a> Planner<'a> {
             return storing;
         };
         storing.estimate.time += storing_time;
-        if id == self.sink_id() && matches!(self.sink, Sink::Boxes { .. }) {
+        if id == self.sink_id() && matches!(self.sink, Consumer::Boxes { .. }) {
             return storing;
         }
         let following = self.stage(id, Streams::Follow);

@@ -3,7 +3,7 @@
 use super::cost;
 use super::schedule::{Candidate, Output, Scheduler};
 use super::simulate::Simulation;
-use super::stage::{Estimate, Method, Place, Schedule, Sink};
+use super::stage::{Consumer, Estimate, Method, Place, Schedule};
 use super::tiling::BLOCK_BYTES;
 use crate::layout::{Region, Tiles, count};
 
@@ -49,7 +49,7 @@ impl Scheduler<'_> {
         let mut time = cost::STAGE + outcome.time + self.own_time(&schedule, blocks, calls);
         if schedule.workers == 0 {
             // Encoding a chunk takes far longer than the plan can know.
-            let encodes = matches!(self.output, Output::Sink(Sink::Chunks { .. }));
+            let encodes = matches!(self.output, Output::Sink(Consumer::Chunks { .. }));
             schedule.workers = if time + outcome.uncached.time > WORTH_THREADS || encodes {
                 self.limits.threads.min(blocks)
             } else {
@@ -97,12 +97,12 @@ impl Scheduler<'_> {
         let is_free = matches!(self.method, Method::Fill)
             && !matches!(
                 self.output,
-                Output::Sink(Sink::Boxes { .. } | Sink::Chunks { .. })
+                Output::Sink(Consumer::Boxes { .. } | Consumer::Chunks { .. })
             );
         let keeps_order = self.reads_windows()
             || matches!(
                 self.output,
-                Output::Window | Output::Sink(Sink::InOrder { .. })
+                Output::Window | Output::Sink(Consumer::InOrder { .. })
             );
         while is_free && self.domain.count() < 2 * self.limits.threads * count(&schedule.block) {
             let Schedule { block, piece, .. } = schedule;
@@ -188,7 +188,7 @@ impl Scheduler<'_> {
             |place| per_block * cost::write(&schedule.block, &self.node.shape, width, place);
         match self.output {
             Output::Store(place) => time + write(place),
-            Output::Sink(Sink::Positioned) => time + write(Place::Disk),
+            Output::Sink(Consumer::Positioned) => time + write(Place::Disk),
             Output::Sink(_) | Output::Window => time,
         }
     }

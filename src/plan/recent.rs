@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::stage::{Estimate, Limits, Plan, Sink, Stage};
+use super::stage::{Consumer, Estimate, Limits, Plan, Stage};
 use crate::dtype::DType;
 use crate::graph::{Access, Graph, Node, NodeId, Op};
 use crate::layout::Dims;
@@ -49,7 +49,7 @@ fn facts(node: &Node) -> Facts {
 struct Recent {
     nodes: Vec<Facts>,
     outputs: Vec<NodeId>,
-    sink: Sink,
+    sink: Consumer,
     limits: Limits,
     stages: Arc<[Stage]>,
     estimate: Estimate,
@@ -61,7 +61,7 @@ thread_local! {
 }
 
 impl Recent {
-    fn serves(&self, graph: &Graph, sink: &Sink, limits: Limits) -> bool {
+    fn serves(&self, graph: &Graph, sink: &Consumer, limits: Limits) -> bool {
         // The free memory changes as other members work, so a plan serves for up to twice what it was made for.
         let held = self.limits.held;
         (held..=held.saturating_mul(2)).contains(&limits.held)
@@ -73,7 +73,7 @@ impl Recent {
 }
 
 /// The stages and the estimate of a plan that was made for a like graph.
-pub fn find(graph: &Graph, sink: &Sink, limits: Limits) -> Option<(Arc<[Stage]>, Estimate)> {
+pub fn find(graph: &Graph, sink: &Consumer, limits: Limits) -> Option<(Arc<[Stage]>, Estimate)> {
     RECENT.with_borrow(|recent| {
         let found = recent.iter().find(|it| it.serves(graph, sink, limits))?;
         Some((found.stages.clone(), found.estimate))
@@ -81,7 +81,7 @@ pub fn find(graph: &Graph, sink: &Sink, limits: Limits) -> Option<(Arc<[Stage]>,
 }
 
 /// The plan must be for the very graph that was asked about, not for a rewriting of it.
-pub fn remember(plan: &Plan, sink: &Sink, limits: Limits) {
+pub fn remember(plan: &Plan, sink: &Consumer, limits: Limits) {
     // Bounds and generators may hold much memory, which must not outlive their tensors.
     let is_light = |node: &Node| {
         !matches!(

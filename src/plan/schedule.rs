@@ -6,8 +6,8 @@
 use super::cost;
 use super::folds::fed_bytes;
 use super::merging::Task;
-use super::simulate::Outcome;
-use super::stage::{Estimate, Limits, Medium, Method, Place, Role, Schedule, Sink, Step};
+use super::simulate::SimulationOutcome;
+use super::stage::{Consumer, Estimate, Limits, Medium, Method, Place, Role, Schedule, Step};
 use super::subgraph::Subgraph;
 use super::tiling::{BLOCK_BYTES, PIECE_BYTES, Sizing};
 use crate::graph::{Graph, Node, Op};
@@ -25,7 +25,7 @@ const TURNED_ROWS: usize = 16;
 /// Where the blocks of a stage go, as far as that bears on their shape.
 #[derive(Clone, Copy)]
 pub enum Output<'a> {
-    Sink(&'a Sink),
+    Sink(&'a Consumer),
     Store(Place),
     Window,
 }
@@ -68,7 +68,7 @@ pub struct Scheduler<'a> {
 pub struct Candidate {
     pub schedule: Schedule,
     pub estimate: Estimate,
-    pub outcome: Outcome,
+    pub outcome: SimulationOutcome,
 }
 
 impl Scheduler<'_> {
@@ -167,11 +167,11 @@ impl Scheduler<'_> {
             (Method::Fold, _) => 0,
             (Method::Feed, _) => self.root_widths().sum(),
             (Method::Merge, _) => self.task.map_or(0, Task::working_width),
-            (_, Output::Sink(Sink::InOrder { spare, .. })) => {
+            (_, Output::Sink(Consumer::InOrder { spare, .. })) => {
                 self.root_widths().sum::<usize>() + spare
             }
             // A chunk is copied out of its block, and then encoded.
-            (_, Output::Sink(Sink::Chunks { .. })) => 3 * self.widest_root(),
+            (_, Output::Sink(Consumer::Chunks { .. })) => 3 * self.widest_root(),
             _ => self.widest_root(),
         }
     }
@@ -222,7 +222,7 @@ impl Scheduler<'_> {
     /// all of that file in turn, so the blocks are as few as the budget allows.
     fn in_tall_bands(&self, preferred: &[usize], unit: usize) -> Candidate {
         let is_plain_view = self.graph.nodes().len() == 2 && !self.subgraph.computes(self.graph);
-        if !is_plain_view || !matches!(self.output, Output::Sink(Sink::Positioned)) {
+        if !is_plain_view || !matches!(self.output, Output::Sink(Consumer::Positioned)) {
             return self.evaluate(self.for_filling(preferred, unit, true));
         }
         // The plan holds nothing between blocks, and a view is copied straight into its block.
@@ -271,7 +271,7 @@ impl Scheduler<'_> {
         // Long writes may need a large block. Filled in small pieces, it can take most of the share.
         let for_pieces = (count(&pieces.tile(1)) * unit * buffers).max(share / 4);
         let block_bytes = match self.output {
-            Output::Sink(&Sink::InOrder { block_bytes, spare }) => {
+            Output::Sink(&Consumer::InOrder { block_bytes, spare }) => {
                 block_bytes * width / self.root_widths().sum::<usize>().max(spare)
             }
             _ if self.method == Method::Feed => BLOCK_BYTES * width / block_width,
@@ -292,12 +292,12 @@ impl Scheduler<'_> {
         let in_order =
             in_bands || matches!(self.method, Method::Carry | Method::Feed) || self.reads_windows();
         let block = match self.output {
-            Output::Sink(Sink::Boxes { shape }) => Sizing { shape, ..blocks }.tile(1),
-            Output::Sink(Sink::Chunks { shape }) => blocks.in_multiples_of(shape, in_order),
-            Output::Sink(Sink::InOrder { .. }) | Output::Window => blocks.band(),
+            Output::Sink(Consumer::Boxes { shape }) => Sizing { shape, ..blocks }.tile(1),
+            Output::Sink(Consumer::Chunks { shape }) => blocks.in_multiples_of(shape, in_order),
+            Output::Sink(Consumer::InOrder { .. }) | Output::Window => blocks.band(),
             _ if in_order => blocks.band(),
             Output::Store(Place::Memory) => blocks.tile((4096 / width).min(usual)),
-            Output::Store(Place::Disk) | Output::Sink(Sink::Positioned) => {
+            Output::Store(Place::Disk) | Output::Sink(Consumer::Positioned) => {
                 blocks.tile((cost::LONG_WRITE / width).min(usual))
             }
         };

@@ -9,7 +9,7 @@ use std::mem::discriminant;
 
 use super::placement;
 use super::planner::Planner;
-use super::stage::{Limits, Plan, Sink};
+use super::stage::{Consumer, Limits, Plan};
 use crate::graph::{Graph, NodeId, Op};
 use crate::layout::count;
 
@@ -20,7 +20,7 @@ const STAKES: [f64; 3] = [1.0, 30.0, 30.0];
 /// Beyond this many nodes side by side, as under a long join, like ones are decided together.
 const MOST_SINGLE_TRIALS: usize = 16;
 
-pub fn plan(graph: Graph, sink: &Sink, limits: Limits) -> Plan {
+pub fn plan(graph: Graph, sink: &Consumer, limits: Limits) -> Plan {
     let mut planner = Planner::new(&graph, sink, limits);
     for id in 0..graph.nodes().len() {
         planner.decisions[id].fused = planner.is_free_to_fuse(id);

@@ -36,7 +36,7 @@ pub struct StepUse {
 }
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct SimulationOutcome {
     pub time: f64,
     pub read_bytes: f64,
     /// To other machines, for what is not in chunks.
@@ -66,20 +66,20 @@ struct Run<'a> {
     is_shared: Vec<bool>,
     /// Of the demand that is being served.
     cut_by: Option<usize>,
-    outcome: Outcome,
+    outcome: SimulationOutcome,
 }
 
 impl Simulation<'_> {
     /// `sample` is one of the `calls` pieces that are asked of each root.
-    pub fn run(&self, roots: &[usize], sample: &Region, calls: f64) -> Outcome {
+    pub fn run(&self, roots: &[usize], sample: &Region, calls: f64) -> SimulationOutcome {
         let mut run = Run {
             of: self,
             demands: vec![SmallVec::new(); self.steps.len()],
             is_shared: vec![false; self.steps.len()],
             cut_by: None,
-            outcome: Outcome {
+            outcome: SimulationOutcome {
                 uses: vec![StepUse::default(); self.steps.len()],
-                ..Outcome::default()
+                ..SimulationOutcome::default()
             },
         };
         for &root in roots {

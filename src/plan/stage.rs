@@ -55,7 +55,7 @@ impl Limits {
 
 /// How the outputs of a graph are consumed.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Sink {
+pub enum Consumer {
     /// Blocks of any shape, in any order, each written to its place in a file.
     Positioned,
     /// Runs of the row-major order, first to last.

@@ -6,7 +6,7 @@ use crate::graph::{Access, IndexBounds, Op, Tensor};
 
 const MIB: usize = 1 << 20;
 const PIPE: Access = Access::Sequential { state: 0 };
-const INTO_PIPE: Sink = Sink::InOrder {
+const INTO_PIPE: Consumer = Consumer::InOrder {
     block_bytes: MIB,
     spare: 0,
 };
@@ -22,7 +22,7 @@ fn limits_of(memory: usize) -> Limits {
     }
 }
 
-fn plan_within(tensor: &Tensor, sink: &Sink, memory: usize) -> Plan {
+fn plan_within(tensor: &Tensor, sink: &Consumer, memory: usize) -> Plan {
     let found = plan(Graph::of(&[tensor]), sink, limits_of(memory));
     assert!(found.estimate.time.is_finite());
     assert!(
@@ -34,7 +34,7 @@ fn plan_within(tensor: &Tensor, sink: &Sink, memory: usize) -> Plan {
 }
 
 /// The walks over much data, and how many times the input is read and spilled.
-fn outline(input: &Tensor, result: &Tensor, sink: &Sink, memory: usize) -> [usize; 3] {
+fn outline(input: &Tensor, result: &Tensor, sink: &Consumer, memory: usize) -> [usize; 3] {
     let found = plan_within(result, sink, memory);
     let times = |bytes: f64| (bytes / input.bytes() as f64).round() as usize;
     let (read, spilled) = (found.estimate.read_bytes, found.estimate.spill_bytes);
@@ -57,14 +57,14 @@ fn a_reduction_is_fused_while_its_lanes_fit_a_block() {
         ([1 << 20, 60], 0, 4, [2, 2, 0]),
     ] {
         let x = source(1, Access::File, &shape);
-        let found = outline(&x, &centred(&x, axis), &Sink::Positioned, memory * MIB);
+        let found = outline(&x, &centred(&x, axis), &Consumer::Positioned, memory * MIB);
         assert_eq!(found, want, "{shape:?} on axis {axis} in {memory} MiB");
     }
 }
 
 #[test]
 fn a_pipe_spills_only_if_it_is_needed_out_of_order() {
-    let cases: [(&str, Chain, Sink, usize); 9] = [
+    let cases: [(&str, Chain, Consumer, usize); 9] = [
         ("doubled", |x| add(x, x), INTO_PIPE, 0),
         ("rows centred", |x| add(x, &sum(x, 1)), INTO_PIPE, 0),
         ("columns centred", |x| add(x, &sum(x, 0)), INTO_PIPE, 1),
@@ -74,11 +74,11 @@ fn a_pipe_spills_only_if_it_is_needed_out_of_order() {
         (
             "upside down, by position",
             |x| flipped(x, 0),
-            Sink::Positioned,
+            Consumer::Positioned,
             0,
         ),
         ("upside down, in order", |x| flipped(x, 0), INTO_PIPE, 1),
-        ("transposed", transposed, Sink::Positioned, 1),
+        ("transposed", transposed, Consumer::Positioned, 1),
     ];
     let x = source(1, PIPE, &[8192, 8192]);
     for (name, chain, sink, spills) in cases {
@@ -91,7 +91,7 @@ fn a_pipe_spills_only_if_it_is_needed_out_of_order() {
 fn what_is_kept_stays_in_memory_while_it_fits() {
     for (rows, memory, spills) in [(2048, 256, 0), (2048, 128, 1), (4096, 256, 1)] {
         let x = source(1, PIPE, &[rows, 8192]);
-        let found = outline(&x, &transposed(&x), &Sink::Positioned, memory * MIB);
+        let found = outline(&x, &transposed(&x), &Consumer::Positioned, memory * MIB);
         assert_eq!(found, [2, 1, spills], "{rows} rows in {memory} MiB");
     }
 }
@@ -101,7 +101,7 @@ fn a_scan_that_is_read_across_starts_from_checkpoints_unless_its_lanes_fit_a_blo
     for (shape, want) in [([8192, 8192], [1, 1, 0]), ([1 << 20, 1024], [2, 2, 0])] {
         let x = source(1, Access::File, &shape);
         let across = transposed(&cumsum(&x, 0));
-        assert_eq!(outline(&x, &across, &Sink::Positioned, 256 * MIB), want);
+        assert_eq!(outline(&x, &across, &Consumer::Positioned, 256 * MIB), want);
     }
 }
 
@@ -118,7 +118,7 @@ fn only_what_is_needed_is_read_or_kept() {
     let corner = transposed(&cumsum(&x, 0))
         .narrowed(0, 0..10)
         .narrowed(1, 0..100);
-    let estimate = plan_within(&corner, &Sink::Positioned, MIB).estimate;
+    let estimate = plan_within(&corner, &Consumer::Positioned, MIB).estimate;
     assert!(
         estimate.read_bytes <= (10 * 100 * 4 * 2) as f64,
         "{estimate:?}"
@@ -129,7 +129,7 @@ fn only_what_is_needed_is_read_or_kept() {
 fn a_product_goes_by_tiles_that_every_thread_has_some_of() {
     for side in [1024, 4096] {
         let x = source(1, Access::File, &[side, side]);
-        let found = plan_within(&gram(&x), &Sink::Positioned, 256 * MIB);
+        let found = plan_within(&gram(&x), &Consumer::Positioned, 256 * MIB);
         let last = found.stages.last().unwrap();
         assert!(last.blocks().len() >= 4, "{side}: {:?}", last.schedule);
         assert!(last.schedule.piece.iter().all(|&len| len >= side / 4));
@@ -140,7 +140,7 @@ fn a_product_goes_by_tiles_that_every_thread_has_some_of() {
 fn a_long_chain_is_cut_into_shallow_stages() {
     let x = source(1, Access::File, &[64, 64]);
     let chain = (0..5000).fold(x, |a, _| flipped(&cumsum(&a, 1), 1));
-    let found = plan_within(&chain, &Sink::Positioned, MIB);
+    let found = plan_within(&chain, &Consumer::Positioned, MIB);
     assert!(found.stages.iter().all(|stage| stage.steps.len() <= 64));
     assert_eq!(found.estimate.spill_bytes, 0);
 }
@@ -156,7 +156,7 @@ fn long_rows_are_gathered_whole_and_short_ones_through_a_mapping() {
             bounds: IndexBounds::anywhere(rows, rows).into(),
         };
         let gathered = Tensor::new(op, x.dtype(), x.shape(), vec![x.clone(), list]);
-        let found = plan_within(&gathered, &Sink::Positioned, 256 * MIB);
+        let found = plan_within(&gathered, &Consumer::Positioned, 256 * MIB);
         let last = found.stages.last().unwrap();
         assert_eq!(last.schedule.piece[1], row);
         assert!(last.steps.iter().any(|it| it.role == Role::Read(medium)));
@@ -170,7 +170,7 @@ fn a_file_in_huge_pages_is_transposed_in_tall_bands_within_the_budget() {
         may_slide: true,
         ..limits_of(16 * MIB)
     };
-    let found = plan(Graph::of(&[&turned]), &Sink::Positioned, limits);
+    let found = plan(Graph::of(&[&turned]), &Consumer::Positioned, limits);
     let [stage] = &found.stages[..] else {
         panic!("{:?}", found.stages);
     };

@@ -20,7 +20,7 @@ use super::remote::{receive, request_part};
 use super::upload::UploadSet;
 use crate::engine::executor;
 use crate::error::{About, Result, fail};
-use crate::net::{Address, IN_FLIGHT, Key, Multipart, WITHHELD, stall};
+use crate::net::{Address, IN_FLIGHT, Multipart, ObjectKey, WITHHELD, stall};
 use crate::os::{self, Buffer};
 
 const LONGEST_MARK: usize = 1 << 30;
@@ -46,7 +46,7 @@ struct MarkContents {
 /// A swap of objects in one folder, ready to run.
 pub struct Swap<'a> {
     /// The prefix below which all the objects lie.
-    pub folder: &'a Key,
+    pub folder: &'a ObjectKey,
     /// The name of the set, which is empty if the set is the whole folder.
     pub set: &'a str,
     /// The new objects.
@@ -58,7 +58,7 @@ pub struct Swap<'a> {
 
 /// The mark of a swap, as this process wrote it.
 struct HeldMark {
-    key: Key,
+    key: ObjectKey,
     text: Vec<u8>,
     contents: MarkContents,
     /// Whether it replaced the mark of a swap that never ended.
@@ -66,7 +66,7 @@ struct HeldMark {
 }
 
 /// The bytes of a mark and its ETag, if there is one.
-fn read_mark(key: &Key) -> Result<Option<(Buffer, String)>> {
+fn read_mark(key: &ObjectKey) -> Result<Option<(Buffer, String)>> {
     let (part, mut text) = (Part::Whole { most: LONGEST_MARK }, Buffer::default());
     let download = match request_part(&Address::S3(key.clone()), &part) {
         Ok(Some(download)) => download,
@@ -81,7 +81,7 @@ fn read_mark(key: &Key) -> Result<Option<(Buffer, String)>> {
 
 impl HeldMark {
     /// Waits for any other writer, or takes over from one that does not finish.
-    fn place(folder: &Key, set: &str, uploads: BTreeMap<String, String>) -> Result<Self> {
+    fn place(folder: &ObjectKey, set: &str, uploads: BTreeMap<String, String>) -> Result<Self> {
         let key = folder.below(&os::swap_mark_name(set));
         // A mark that could not be removed would shut the folder for good.
         let removable = folder.below(&format!("{}probe", os::TEMP_PREFIX)).remove();
@@ -129,7 +129,7 @@ impl HeldMark {
         self.text = serde_json::to_vec(&self.contents).expect("names are JSON");
     }
 
-    fn take_over(&mut self, folder: &Key, mut other: MarkContents, tag: &str) -> Result<()> {
+    fn take_over(&mut self, folder: &ObjectKey, mut other: MarkContents, tag: &str) -> Result<()> {
         // Text from a file must not lead out of the folder.
         let is_inside = |name: &String| name.split('/').all(|it| !matches!(it, "" | "." | ".."));
         other.uploads.retain(|name, _| is_inside(name));
@@ -174,7 +174,7 @@ fn by_turn<T>(objects: impl Iterator<Item = (usize, T)>) -> BTreeMap<usize, Vec<
 /// Removes objects of a folder, those of the highest [turn](Swap::turn) first. `may_go_on` is asked
 /// before each batch.
 pub fn remove_in_order<'a>(
-    folder: &Key,
+    folder: &ObjectKey,
     names: impl Iterator<Item = &'a String>,
     turn: impl Fn(&str) -> usize,
     may_go_on: impl Fn() -> Result<()>,

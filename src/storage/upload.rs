@@ -12,7 +12,7 @@ use super::stored::Storage;
 use crate::engine::executor::Background;
 use crate::engine::{Engine, lock};
 use crate::error::{Result, fail};
-use crate::net::{Key, Multipart};
+use crate::net::{Multipart, ObjectKey};
 
 /// S3 takes no part under 5 MiB but the last.
 const LEAST_PART: usize = 8 << 20;
@@ -28,7 +28,7 @@ pub struct Upload {
     travelling: VecDeque<Background>,
     multipart: Option<Arc<Multipart>>,
     engine: Engine,
-    key: Key,
+    key: ObjectKey,
     set: Option<UploadSet>,
     part: Scratch,
     filled: usize,
@@ -45,7 +45,7 @@ fn part_bytes(sent: u16) -> usize {
 }
 
 impl Upload {
-    pub fn new(engine: &Engine, key: Key) -> Self {
+    pub fn new(engine: &Engine, key: ObjectKey) -> Self {
         Self {
             travelling: VecDeque::new(),
             multipart: None,
@@ -132,7 +132,7 @@ impl Write for Upload {
 
 impl UploadSet {
     /// Begins an upload that joins this set when it is finished.
-    pub fn upload(&self, engine: &Engine, key: Key) -> Upload {
+    pub fn upload(&self, engine: &Engine, key: ObjectKey) -> Upload {
         Upload {
             set: Some(self.clone()),
             ..Upload::new(engine, key)

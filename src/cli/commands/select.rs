@@ -11,7 +11,7 @@ use crate::dtype::DType;
 use crate::error::Result;
 use crate::format::npy::Editable;
 use crate::format::split_member;
-use crate::labels::select::{Dialect, Manner, Requests, select};
+use crate::labels::select::{Manner, Requests, SelectionRules, select};
 use crate::labels::{Array, Axis, Effect, align, combine, moves};
 use crate::layout::{Selection, SliceRule, SliceSpec};
 use crate::net::is_url;
@@ -209,7 +209,7 @@ pub fn commands() -> Vec<Command> {
             |args: &Sel, step, a| {
                 let manner = Manner {
                     takes_nearest: args.nearest,
-                    dialect: Dialect::Command,
+                    dialect: SelectionRules::Command,
                 };
                 select(step.engine, step.scope, &a, &args.spec, manner)
             },

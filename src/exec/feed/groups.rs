@@ -10,7 +10,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::results::Results;
 use crate::error::Result;
 use crate::graph::{Folding, Op};
-use crate::kernel::keyed::{GroupTable, KeyedReducer, KeyedRows, Statistic, count_keys};
+use crate::kernel::keyed::{GroupStatistic, GroupTable, KeyedReducer, KeyedRows, count_keys};
 use crate::layout::{Region, count};
 use crate::os::Buffer;
 use crate::plan::keyed::open_groups;
@@ -34,7 +34,7 @@ pub struct FedGroups<'a> {
 /// no order, so every core can take them. `roots` has the block's values.
 pub fn count_ahead(folding: &Folding, roots: &[Buffer]) -> Option<Vec<i64>> {
     let groups = count(&folding.shapes[1]);
-    let counts_few = matches!(folding.op, Op::Keyed { fold, .. } if fold.statistic == Statistic::Count)
+    let counts_few = matches!(folding.op, Op::Keyed { fold, .. } if fold.statistic == GroupStatistic::Count)
         && groups == open_groups(folding)
         && groups == folding.shapes[1][folding.axis()]
         && groups <= MOST_COUNTED_AHEAD;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::results::Results;
 use crate::error::Result;
-use crate::exec::operators::reduce::Folder;
+use crate::exec::operators::reduce::AxisFold;
 use crate::graph::Folding;
 use crate::kernel::fold::PIECE;
 use crate::kernel::reducer::Slab;
@@ -15,7 +15,7 @@ use crate::os::Buffer;
 const BATCH_BYTES: usize = 16 << 10;
 
 pub struct FedLanes<'a> {
-    folder: Folder,
+    folder: AxisFold,
     /// The outer, reduced and inner length of the input.
     dims: [usize; 3],
     /// The states of the open slab's finished segments, and of its open one.
@@ -28,7 +28,7 @@ pub struct FedLanes<'a> {
 
 impl<'a> FedLanes<'a> {
     pub fn new(folding: &Folding, results: Results<'a>) -> Self {
-        let (folder, mut unfinished) = (Folder::of(folding), Buffer::default());
+        let (folder, mut unfinished) = (AxisFold::of(folding), Buffer::default());
         unfinished.reset(PIECE * folder.reducer.input.width());
         Self {
             folder,
@@ -114,7 +114,7 @@ impl<'a> FedLanes<'a> {
     ) -> Result<()> {
         let (
             [_, len, inner],
-            Folder {
+            AxisFold {
                 reducer, segment, ..
             },
         ) = (self.dims, self.folder);

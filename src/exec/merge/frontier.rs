@@ -12,12 +12,12 @@ use super::level::Level;
 use crate::error::Result;
 
 /// The key of a value, and the number of its run in the group.
-pub type Splitter = (i64, usize);
+pub type MergeSplitter = (i64, usize);
 
 /// A place in the merged order: just after a value that ends a stride, or else the very start.
 #[derive(Clone)]
 pub struct Cut {
-    pub after: Option<Splitter>,
+    pub after: Option<MergeSplitter>,
     /// For each run, the positions that have not been passed. The cut is less than a stride into
     /// them, and for the splitter's own run at their start.
     pub unpassed: Vec<Range<usize>>,
@@ -29,7 +29,7 @@ pub struct Frontier<'a> {
     level: &'a Level,
     pub cut: Cut,
     stride: usize,
-    ahead: BinaryHeap<Reverse<Splitter>>,
+    ahead: BinaryHeap<Reverse<MergeSplitter>>,
 }
 
 impl<'a> Frontier<'a> {

@@ -16,7 +16,7 @@ const SHORT_LANE: usize = 32;
 
 /// The reduction of the first input along one axis.
 #[derive(Clone, Copy)]
-pub struct Folder {
+pub struct AxisFold {
     pub reducer: Reducer,
     pub axis: usize,
     /// The rows of a segment.
@@ -25,7 +25,7 @@ pub struct Folder {
     is_last_axis: bool,
 }
 
-impl Folder {
+impl AxisFold {
     /// The folder of a reduction that a stage does.
     pub fn of(folding: &Folding) -> Self {
         let Op::Reduce { reduction, axis } = folding.op else {
@@ -141,7 +141,7 @@ pub fn fill(
     out: &mut [u8],
 ) -> Result<()> {
     let (folder, len) = (
-        Folder::new(reduction, axis, inputs.node(0).dtype, &inputs.node(0).shape),
+        AxisFold::new(reduction, axis, inputs.node(0).dtype, &inputs.node(0).shape),
         inputs.node(0).shape[axis],
     );
     let new_states = || {

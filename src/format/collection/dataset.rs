@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::entry::Entry;
 use super::metadata::Metadata;
-use super::{Collection, Dataset, Member};
+use super::{Collection, DatasetFacts, Member};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::labels::dataset::{self, Ties};
@@ -17,7 +17,7 @@ use crate::labels::{Array, Coordinate, Name, Scope};
 /// What a step's result needs of its input to become a dataset again.
 #[derive(Clone, Default)]
 pub struct SetAside {
-    dataset: Dataset,
+    dataset: DatasetFacts,
     /// The place of each of the input's members, by its name.
     places: HashMap<String, usize>,
     /// The coordinates that have nothing to do with any variable.
@@ -75,9 +75,9 @@ impl Collection {
 
     /// Has each member be loaded with those of the coordinates that run along its axes. `rest` is
     /// what else is known of the dataset.
-    pub fn tie(&mut self, coordinates: Vec<Coordinate>, rest: Dataset) {
+    pub fn tie(&mut self, coordinates: Vec<Coordinate>, rest: DatasetFacts) {
         let coordinates: Arc<[Coordinate]> = coordinates.into();
-        self.dataset = Some(Dataset {
+        self.dataset = Some(DatasetFacts {
             coordinates: coordinates.clone(),
             ..rest
         });
@@ -282,7 +282,7 @@ impl Collection {
         renamed.retain(|it| kept.contains(&it.name));
         renamed.tie(
             coordinates,
-            Dataset {
+            DatasetFacts {
                 is_as_stored: false,
                 ..old
             },
@@ -294,9 +294,9 @@ impl Collection {
 impl SetAside {
     /// For the result of a step on one array with coordinates.
     pub fn for_picked() -> Self {
-        let dataset = Dataset {
+        let dataset = DatasetFacts {
             is_picked: true,
-            ..Dataset::default()
+            ..DatasetFacts::default()
         };
         Self {
             dataset,
@@ -365,13 +365,13 @@ impl SetAside {
                 .map(|it| it.role.clone());
             coordinates.extend(role.map(|role| Coordinate::of_member(path, role, array.clone())));
         }
-        let dataset = Dataset {
+        let dataset = DatasetFacts {
             coordinates: coordinates.clone().into(),
             is_as_stored: false,
             ..self.dataset
         };
         if is_retied {
-            whole.tie(coordinates, Dataset::default());
+            whole.tie(coordinates, DatasetFacts::default());
         }
         whole.dataset = Some(dataset);
         *result = whole;

@@ -173,7 +173,7 @@ pub struct Collection {
     /// Whether the file names the axes of its members, which makes it a dataset.
     pub names_axes: bool,
     /// Present once the members of a dataset have been tied to their coordinates.
-    pub dataset: Option<Dataset>,
+    pub dataset: Option<DatasetFacts>,
     /// The members' places, sorted by name. It is made by the first search, after which `members`
     /// must stay as it is.
     by_name: OnceLock<Box<[usize]>>,
@@ -181,7 +181,7 @@ pub struct Collection {
 
 /// What a collection that is a dataset knows beyond its members.
 #[derive(Clone, Default)]
-pub struct Dataset {
+pub struct DatasetFacts {
     /// All the coordinates, whether or not they are members.
     pub coordinates: Arc<[Coordinate]>,
     /// Whether variables were picked, so that the only coordinates among the members are those that

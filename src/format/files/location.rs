@@ -16,7 +16,7 @@ use super::sighting::Sighting;
 use super::zip::ZippedPath;
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, fail};
-use crate::net::{Address, Download, Key, WITHHELD, is_url};
+use crate::net::{Address, Download, ObjectKey, WITHHELD, is_url};
 use crate::os::{Buffer, FileId, folder_of};
 use crate::phrases::shown;
 use crate::storage::{
@@ -112,7 +112,7 @@ impl Location {
     }
 
     /// The key, if it is in S3. Only there can a folder on another machine be listed.
-    pub fn key(&self) -> Option<&Key> {
+    pub fn key(&self) -> Option<&ObjectKey> {
         match self {
             Self::Remote(Address::S3(key)) => Some(key),
             _ => None,

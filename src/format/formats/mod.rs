@@ -132,7 +132,7 @@ const FORMATS: &[Format] = &[
                 engine,
                 sink,
                 payload.without_text_coordinates(engine),
-                json::Form::Typed,
+                json::JsonForm::Typed,
             )
         })),
         ..TEXT
@@ -313,7 +313,7 @@ impl Format {
                 engine,
                 sink,
                 payload.without_text_coordinates(engine),
-                json::Form::Plain,
+                json::JsonForm::Plain,
             )
         })),
         ..TEXT
@@ -409,7 +409,7 @@ impl Format {
                 engine,
                 sink,
                 payload.without_text_coordinates(engine),
-                json::Form::Faithful,
+                json::JsonForm::Faithful,
             )
         })),
         ..TEXT

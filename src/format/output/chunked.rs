@@ -35,7 +35,7 @@ pub struct ChunkedOutput<'a> {
 }
 
 /// The compressed chunks of one bundle. Reading it gives them end to end, in row-major order.
-pub struct Bundle<'a> {
+pub struct ChunkBundle<'a> {
     /// The bundle's place in the grid of bundles.
     pub index: Dims,
     contents: BundleBytes<'a>,
@@ -106,7 +106,7 @@ impl ChunkQueue {
     }
 }
 
-impl Bundle<'_> {
+impl ChunkBundle<'_> {
     /// The length of each chunk of the bundle. `None` for a chunk that lies outside the array.
     pub fn lengths(&self) -> impl Iterator<Item = Option<usize>> {
         let (sole, places) = match &self.contents {
@@ -128,7 +128,7 @@ impl Bundle<'_> {
     }
 }
 
-impl Read for Bundle<'_> {
+impl Read for ChunkBundle<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let waiting = match &mut self.contents {
             BundleBytes::Sole(bytes) => return bytes.read(out),
@@ -211,7 +211,7 @@ impl ChunkedOutput<'_> {
         engine: &Engine,
         (tensor, region): (&Tensor, &Region),
         bundle: &[usize],
-        commit: impl Fn(Bundle) -> Result<()> + Sync,
+        commit: impl Fn(ChunkBundle) -> Result<()> + Sync,
     ) -> Result<()> {
         let (width, room) = (tensor.dtype().width(), Mutex::<WaitingRoom>::default());
         let unfinished = Mutex::<HashMap<Dims, GatheredChunks>>::default();
@@ -221,7 +221,7 @@ impl ChunkedOutput<'_> {
             let index = Dims::from_iter(index.iter().zip(&first).map(|(at, first)| first + at));
             let compressed = compressor.compress(self.compression, chunk, width)?;
             if count(bundle) == 1 {
-                return commit(Bundle {
+                return commit(ChunkBundle {
                     index,
                     contents: BundleBytes::Sole(compressed),
                 });
@@ -251,7 +251,7 @@ impl ChunkedOutput<'_> {
             }
             let whole = BundleBytes::Gathered(unfinished.remove(&index).unwrap_or_default());
             drop(unfinished);
-            let finished = Bundle {
+            let finished = ChunkBundle {
                 index,
                 contents: whole,
             };

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Result, fail};
 use crate::format::files::location::Location;
-use crate::net::{Address, Key};
+use crate::net::{Address, ObjectKey};
 use crate::os;
 
 /// Where an output goes.
@@ -17,9 +17,9 @@ pub enum Destination {
     Device(PathBuf),
     Folder(PathBuf),
     /// An object or a store in S3.
-    Object(Key),
+    Object(ObjectKey),
     /// A folder in S3.
-    Prefix(Key),
+    Prefix(ObjectKey),
 }
 
 impl Destination {

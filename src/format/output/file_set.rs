@@ -10,7 +10,7 @@ use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::files::location::Location;
 use crate::format::files::names::label;
-use crate::net::Key;
+use crate::net::ObjectKey;
 use crate::os::{self, AtomicFolder, AtomicSet};
 use crate::storage::{Swap, UploadSet};
 
@@ -35,13 +35,13 @@ pub struct PartOfFolder<'a> {
 enum Staging {
     Folder(AtomicFolder),
     Files(AtomicSet),
-    Objects(Key, UploadSet),
+    Objects(ObjectKey, UploadSet),
     /// Under `--explain`.
     Nowhere,
 }
 
 /// Fails if the prefix holds anything, but for the mark of a swap.
-fn check_vacant(prefix: &Key) -> Result<()> {
+fn check_vacant(prefix: &ObjectKey) -> Result<()> {
     let names = prefix.list_first(2)?.files;
     if !names.iter().all(|(name, _)| os::is_swap_mark(name)) {
         fail!("the folder is not empty; name a new or an empty one");

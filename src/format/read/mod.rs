@@ -17,9 +17,9 @@ use std::sync::Arc;
 
 use self::decode::Decoder;
 use self::folder::Folder;
-use self::overwrite::{Overlap, Overwrite};
+use self::overwrite::{InputOverlap, Overwrite};
 use self::picking::split_member;
-use super::collection::Dataset;
+use super::collection::DatasetFacts;
 use super::files::bytes::Bytes;
 use super::files::location::Location;
 use super::files::names::{label, without_gz};
@@ -97,7 +97,7 @@ enum Role<'a> {
 /// A file or folder, before anything is picked from it.
 struct Opened {
     contents: Contents,
-    overlap: Overlap,
+    overlap: InputOverlap,
 }
 
 impl<'a> Reader<'a> {
@@ -195,10 +195,10 @@ impl<'a> Reader<'a> {
                 let mut coordinates =
                     stored.find_coordinates(self.engine, collection.members.iter());
                 coordinates.retain(|it| is_operand || !self.filter.excludes(&it.path()));
-                let dataset = Dataset {
+                let dataset = DatasetFacts {
                     is_picked: !is_operand && self.filter.picks(),
                     is_as_stored: collection.members.len() == stored.members.len(),
-                    ..Dataset::default()
+                    ..DatasetFacts::default()
                 };
                 collection.tie(coordinates, dataset);
             }
@@ -232,9 +232,9 @@ impl<'a> Reader<'a> {
                 stored.find_coordinates(self.engine, stored.members.iter().filter(is_wanted));
             stored.tie(
                 coordinates,
-                Dataset {
+                DatasetFacts {
                     is_picked: true,
-                    ..Dataset::default()
+                    ..DatasetFacts::default()
                 },
             );
         }

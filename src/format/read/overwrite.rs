@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use super::folder::Listing;
+use super::folder::FolderListing;
 use crate::error::{Result, fail};
 use crate::format::files::location::Location;
 use crate::format::{Contents, Member};
@@ -25,7 +25,7 @@ enum Usage {
 }
 
 /// Where the old file turns up in one input.
-pub enum Overlap {
+pub enum InputOverlap {
     None,
     LeftOut,
     Renamed,
@@ -44,8 +44,8 @@ pub struct Overwrite {
     usage: Cell<Usage>,
 }
 
-fn members(members: &[Member]) -> Overlap {
-    Overlap::Members(members.iter().map(|member| member.name.clone()).collect())
+fn members(members: &[Member]) -> InputOverlap {
+    InputOverlap::Members(members.iter().map(|member| member.name.clone()).collect())
 }
 
 impl Overwrite {
@@ -91,20 +91,20 @@ impl Overwrite {
         Ok(())
     }
 
-    pub fn in_file(&self, file: FileId, contents: &Contents) -> Overlap {
+    pub fn in_file(&self, file: FileId, contents: &Contents) -> InputOverlap {
         match contents {
-            _ if self.old != Some(file) => Overlap::None,
+            _ if self.old != Some(file) => InputOverlap::None,
             Contents::Single(_) => members(&[]),
             Contents::Many(collection) => members(&collection.members),
         }
     }
 
-    pub fn in_folder(&self, root: &Location, listing: &Listing) -> Overlap {
+    pub fn in_folder(&self, root: &Location, listing: &FolderListing) -> InputOverlap {
         let is_old = |path: &Path| self.old.is_some() && root.below(path).id() == self.old;
         let mut first = 0;
         for file in listing.taken.iter() {
             match is_old(&file.path) {
-                true if file.is_renamed => return Overlap::Renamed,
+                true if file.is_renamed => return InputOverlap::Renamed,
                 true => return members(&listing.collection.members[first..][..file.members]),
                 false => first += file.members,
             }
@@ -115,9 +115,9 @@ impl Overwrite {
             .chain(&listing.shards)
             .any(|path| is_old(path))
         {
-            Overlap::LeftOut
+            InputOverlap::LeftOut
         } else {
-            Overlap::None
+            InputOverlap::None
         }
     }
 
@@ -125,16 +125,16 @@ impl Overwrite {
     /// read whole does not make up for an INPUT that is not.
     pub fn record(
         &self,
-        overlap: Overlap,
+        overlap: InputOverlap,
         is_operand: bool,
         are_all_used: impl FnOnce(&[String]) -> bool,
     ) {
         let usage = match overlap {
-            Overlap::None => Usage::Unrelated,
-            Overlap::LeftOut => Usage::LeftOut,
-            Overlap::Renamed => Usage::Renamed,
-            Overlap::Members(names) if are_all_used(&names) => Usage::Wholly,
-            Overlap::Members(_) => Usage::Partly,
+            InputOverlap::None => Usage::Unrelated,
+            InputOverlap::LeftOut => Usage::LeftOut,
+            InputOverlap::Renamed => Usage::Renamed,
+            InputOverlap::Members(names) if are_all_used(&names) => Usage::Wholly,
+            InputOverlap::Members(_) => Usage::Partly,
         };
         if !is_operand || self.usage.get() != Usage::Partly {
             self.usage.set(self.usage.get().max(usage));

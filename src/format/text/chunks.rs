@@ -34,7 +34,7 @@ impl Limit {
     };
 }
 
-pub struct Chunk<'a> {
+pub struct TextChunk<'a> {
     pub offset: usize,
     pub text: &'a [u8],
     /// The byte before this chunk, unless it is the first.
@@ -55,8 +55,8 @@ pub fn parse_chunks<P: Default>(
     start: usize,
     limit: Limit,
     cut: impl Fn(&[u8]) -> Option<usize> + Sync,
-    parse: impl Fn(&Chunk, &mut P) + Sync,
-    mut commit: impl FnMut(&Chunk, &P) -> Result<Flow> + Send,
+    parse: impl Fn(&TextChunk, &mut P) + Sync,
+    mut commit: impl FnMut(&TextChunk, &P) -> Result<Flow> + Send,
 ) -> Result<()> {
     let usual = engine.budget.buffer_limit(GROWTH).min(USUAL_CHUNK);
     let (mut at, mut follows, mut size, mut finished) =
@@ -70,8 +70,8 @@ pub fn parse_chunks<P: Default>(
             len,
             follows,
         }: &Extent,
-    ) -> Chunk<'a> {
-        Chunk {
+    ) -> TextChunk<'a> {
+        TextChunk {
             offset,
             text: &buffer[..len],
             follows,

@@ -11,7 +11,7 @@ pub mod table_options;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-pub use chunks::{Chunk, LONGEST_WORD, Limit, parse_chunks};
+pub use chunks::{LONGEST_WORD, Limit, TextChunk, parse_chunks};
 pub use guess::{Attempt, Parsed, Target, read_value};
 pub use nested::{Punctuation, write_nested};
 pub use scanner::Scanner;

@@ -24,7 +24,7 @@ use self::number::Number;
 pub use self::summary::Summary;
 pub use self::sums::Sums;
 use self::sums::{LANES, ORDINARY};
-use self::vector::{Carried, Piece};
+use self::vector::{Carried, PiecePair};
 use super::cast;
 use crate::dtype::{DType, Kind, Scalar};
 use crate::os::Buffer;
@@ -175,7 +175,7 @@ impl Comparer {
         if self.is_identical(sides) {
             let values = self.staging[0].convert(sides[0], self.dtypes[0], self.working);
             let sides = [cast_slice::<u8, T>(values); 2];
-            let piece = Piece { sides, len, limit };
+            let piece = PiecePair { sides, len, limit };
             if let Some(summary) = piece.summarize_identical(&mut self.carried) {
                 return Some(summary);
             }
@@ -187,7 +187,7 @@ impl Comparer {
         };
         let sides = stage(&mut self.staging, sides, self.dtypes, self.working);
         let sides = sides.map(cast_slice::<u8, T>);
-        let piece = Piece { sides, len, limit };
+        let piece = PiecePair { sides, len, limit };
         let summary = piece.summarize(tolerance, &self.slack, &mut self.carried)?;
         if let Some(marks) = marks.filter(|_| summary.mismatches > 0) {
             marks.resize(self.slack.len(), 0);

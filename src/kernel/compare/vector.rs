@@ -147,7 +147,7 @@ pub(super) struct Carried {
 
 /// One piece of each side, padded with zeros to a multiple of `LANES`.
 #[derive(Clone, Copy)]
-pub(super) struct Piece<'a, T> {
+pub(super) struct PiecePair<'a, T> {
     pub sides: [&'a [T]; 2],
     /// Without the padding.
     pub len: usize,
@@ -155,7 +155,7 @@ pub(super) struct Piece<'a, T> {
     pub limit: f64,
 }
 
-impl<T: Number> Piece<'_, T> {
+impl<T: Number> PiecePair<'_, T> {
     /// For sides that are known to have the same bits.
     pub fn summarize_identical(self, carried: &mut Carried) -> Option<Summary> {
         let squares =
@@ -209,13 +209,13 @@ impl<T: Number> Piece<'_, T> {
     }
 
     /// The piece without its pairs that are not finite, and how many of those clash.
-    fn finite_part(self, spare: &mut [Buffer; 2]) -> (Piece<'_, T>, usize) {
+    fn finite_part(self, spare: &mut [Buffer; 2]) -> (PiecePair<'_, T>, usize) {
         spare
             .iter_mut()
             .for_each(|buffer| buffer.reset(size_of_val(self.sides[0])));
         let copies = spare.each_mut().map(|buffer| cast_slice_mut(buffer));
         let [blanked, clashes] = blank_not_finite(self.sides, copies);
-        let piece = Piece {
+        let piece = PiecePair {
             sides: spare.each_ref().map(|buffer| cast_slice(buffer)),
             len: self.len - blanked,
             limit: self.limit,

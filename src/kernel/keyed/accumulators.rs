@@ -131,9 +131,9 @@ impl<T: Element> Accumulator<3> for Variance<T> {
 }
 
 /// The least or the `GREATEST` value. An empty group gives NaN, or the far end of an integer's range.
-pub struct Bound<T, const GREATEST: bool>(PhantomData<T>);
+pub struct GroupExtreme<T, const GREATEST: bool>(PhantomData<T>);
 
-impl<T: Ordered, const GREATEST: bool> Accumulator<1> for Bound<T, GREATEST> {
+impl<T: Ordered, const GREATEST: bool> Accumulator<1> for GroupExtreme<T, GREATEST> {
     type In = T;
     type Word = T::Key;
     type Out = T;

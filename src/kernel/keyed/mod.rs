@@ -12,7 +12,9 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use self::accumulators::{Accumulator, Average, Bound, Counter, FloatSum, Variance, WholeSum};
+use self::accumulators::{
+    Accumulator, Average, Counter, FloatSum, GroupExtreme, Variance, WholeSum,
+};
 use super::sort::Nans;
 use super::vectorized;
 use crate::dtype::{DType, Element, Kind, with_element};
@@ -22,7 +24,7 @@ const STRIP: usize = 512;
 
 /// What is found out about each group.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Statistic {
+pub enum GroupStatistic {
     /// The number of rows, whatever their values.
     Count,
     Sum,
@@ -38,7 +40,7 @@ pub enum Statistic {
 /// A statistic, and what NaN does to it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct KeyedFold {
-    pub statistic: Statistic,
+    pub statistic: GroupStatistic,
     pub nans: Nans,
 }
 
@@ -93,7 +95,7 @@ impl KeyedFold {
     /// For the text of a plan.
     pub fn name(self) -> String {
         let name = match self.statistic {
-            Statistic::Var { .. } => "var".into(),
+            GroupStatistic::Var { .. } => "var".into(),
             other => format!("{other:?}").to_lowercase(),
         };
         let prefix = if self.nans == Nans::Skip { "nan" } else { "" };
@@ -103,7 +105,7 @@ impl KeyedFold {
     /// Nanoseconds for each value, roughly, in rows of so many columns.
     pub fn work(self, columns: usize) -> f64 {
         let in_vectors = match self.statistic {
-            Statistic::Var { .. } => 0.4,
+            GroupStatistic::Var { .. } => 0.4,
             _ => 0.15,
         };
         in_vectors * (1.0 + 4.0 / columns as f64)
@@ -120,18 +122,22 @@ impl KeyedFold {
             _ => dtype.accumulated(),
         };
         let found = match self.statistic {
-            Statistic::Count => Some(self.of::<Counter, 1>()),
-            Statistic::Sum => with_element!(exact, T in [f32, f64] => self.of::<FloatSum<T>, 1>())
-                .or(with_element!(exact, T in [i64, u64] => self.of::<WholeSum<T>, 1>())),
-            Statistic::Mean => with_element!(float, T in [f32, f64] => self.of::<Average<T>, 2>()),
-            Statistic::Var { .. } => {
+            GroupStatistic::Count => Some(self.of::<Counter, 1>()),
+            GroupStatistic::Sum => {
+                with_element!(exact, T in [f32, f64] => self.of::<FloatSum<T>, 1>())
+                    .or(with_element!(exact, T in [i64, u64] => self.of::<WholeSum<T>, 1>()))
+            }
+            GroupStatistic::Mean => {
+                with_element!(float, T in [f32, f64] => self.of::<Average<T>, 2>())
+            }
+            GroupStatistic::Var { .. } => {
                 with_element!(float, T in [f32, f64] => self.of::<Variance<T>, 3>())
             }
-            Statistic::Min => {
-                with_element!(exact, T in [f32, f64, i64, u64] => self.of::<Bound<T, false>, 1>())
+            GroupStatistic::Min => {
+                with_element!(exact, T in [f32, f64, i64, u64] => self.of::<GroupExtreme<T, false>, 1>())
             }
-            Statistic::Max => {
-                with_element!(exact, T in [f32, f64, i64, u64] => self.of::<Bound<T, true>, 1>())
+            GroupStatistic::Max => {
+                with_element!(exact, T in [f32, f64, i64, u64] => self.of::<GroupExtreme<T, true>, 1>())
             }
         };
         found.expect("the dtype is real")
@@ -164,7 +170,7 @@ impl KeyedReducer {
     /// Writes a result for each state of a table of so many columns, in the same order.
     pub fn finish(&self, states: &[u8], columns: usize, out: &mut [u8]) {
         let ddof = match self.fold.statistic {
-            Statistic::Var { ddof } => f64::from_bits(ddof),
+            GroupStatistic::Var { ddof } => f64::from_bits(ddof),
             _ => 0.0,
         };
         (self.finish)(states, columns, ddof, out);

@@ -9,7 +9,7 @@ use crate::ops::elementwise::{Unary, unary};
 use crate::ops::numeric::differences;
 use crate::ops::order::{self, Side, search_sorted, top_k};
 use crate::ops::reduce::{Reduction, reduce};
-use crate::ops::sets::{self, Groups};
+use crate::ops::sets::{self, EqualValues};
 
 #[rustfmt::skip]
 pub const FUNCTIONS: &[Function] = &[
@@ -40,7 +40,7 @@ fn topk(call: &Call) -> Result<Object> {
 }
 
 fn unique(call: &Call) -> Result<Object> {
-    let groups = Groups::of(call.engine, &call.first()?)?;
+    let groups = EqualValues::of(call.engine, &call.first()?)?;
     let mut fields = vec![("values", groups.values.clone())];
     if call.flag("return_index")? {
         fields.push(("indices", groups.first_positions(call.engine)?));

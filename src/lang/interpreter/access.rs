@@ -10,10 +10,10 @@ use crate::error::{Error, Result, error, fail};
 use crate::graph::Tensor;
 use crate::lang::binding::{Arguments, Objects};
 use crate::lang::labelled::{self, Operation};
-use crate::lang::library::Mark;
-use crate::lang::object::{Form, Frame, Iteration, Mutable, NdArray, Object, Unit};
+use crate::lang::library::DefinitionMark;
+use crate::lang::object::{Form, Iteration, Mutable, NdArray, Object, RunFrame, Unit};
 use crate::lang::subscript::{self, ATTRIBUTES};
-use crate::lang::syntax::tree::{AttributeName, Expression, Term};
+use crate::lang::syntax::tree::{AttributeName, Expression, SyntaxTerm};
 use crate::lang::{catalogue, python, quick};
 use crate::ops::index;
 use crate::ops::number::Number;
@@ -45,9 +45,9 @@ impl Subscripts {
 
 impl Interpreter<'_> {
     #[inline]
-    pub(super) fn index(&self, frame: &mut Frame, index: &Expression) -> Result<Subscripts> {
+    pub(super) fn index(&self, frame: &mut RunFrame, index: &Expression) -> Result<Subscripts> {
         match &index.term {
-            Term::Tuple(items) => Ok(Subscripts {
+            SyntaxTerm::Tuple(items) => Ok(Subscripts {
                 items: self.evaluate_each(frame, items)?,
                 is_tuple: true,
             }),
@@ -57,10 +57,10 @@ impl Interpreter<'_> {
 
     pub(super) fn subscript(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         [base, index]: &[Expression; 2],
     ) -> Result<Object> {
-        if let Term::Text(member) = &index.term
+        if let SyntaxTerm::Text(member) = &index.term
             && let Some(value) = self.member_of_input(&frame.unit, base, member)?
         {
             return Ok(value);
@@ -86,7 +86,7 @@ impl Interpreter<'_> {
         }
         match (self.item_of_array(value, subscripts)?, &base.term) {
             // What `.flat` gives for a slice is a copy.
-            (Object::Array(part), Term::Attribute(_, name)) if &*name.text == "flat" => {
+            (Object::Array(part), SyntaxTerm::Attribute(_, name)) if &*name.text == "flat" => {
                 self.settled(part.tensor().into())
             }
             (item, _) => Ok(item),
@@ -107,7 +107,7 @@ impl Interpreter<'_> {
             &Object::Builtin(function)
                 if builtin(function)
                     .source
-                    .is_some_and(|it| it.mark == Some(Mark::Indexed)) =>
+                    .is_some_and(|it| it.mark == Some(DefinitionMark::Indexed)) =>
             {
                 self.call(base, Arguments::of([subscripts.into_object()?]))
             }

@@ -10,9 +10,9 @@ use crate::error::{Error, ErrorKind, Result, error, fail};
 use crate::lang::binding::Arguments;
 use crate::lang::call::Conduct;
 use crate::lang::catalogue::{self, Builtin, Overload};
-use crate::lang::object::{Closure, Frame, Named, Object, Slot, Unit};
+use crate::lang::object::{Closure, Named, Object, RunFrame, Slot, Unit};
 use crate::lang::subscript::ATTRIBUTES;
-use crate::lang::syntax::tree::{Argument, CodeBody, Expression, Term};
+use crate::lang::syntax::tree::{Argument, CodeBody, Expression, SyntaxTerm};
 use crate::lang::{labelled, quick};
 
 /// The function behind an `Object::Builtin`.
@@ -78,7 +78,7 @@ fn prefers_numpy(name: &str, arguments: &Arguments) -> bool {
 impl Interpreter<'_> {
     pub(super) fn call_expression(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         callee: &Expression,
         given: &[Argument],
     ) -> Result<Object> {
@@ -121,13 +121,13 @@ impl Interpreter<'_> {
     /// What a call calls. The receiver of a method becomes the first argument.
     fn callee(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         callee: &Expression,
         arguments: &mut Arguments,
     ) -> Result<Object> {
         let (base, name) = match &callee.term {
-            Term::Attribute(base, name) => (self.evaluate(frame, base)?, name),
-            Term::Name(name) => {
+            SyntaxTerm::Attribute(base, name) => (self.evaluate(frame, base)?, name),
+            SyntaxTerm::Name(name) => {
                 return self.read(frame, name).map_err(|error| match error.kind() {
                     ErrorKind::Missing => {
                         let advice =
@@ -199,7 +199,7 @@ impl Interpreter<'_> {
         for (&(_, inner), captured) in code.captures.iter().zip(&closure.captured) {
             slots[inner] = captured.clone();
         }
-        let mut frame = Frame {
+        let mut frame = RunFrame {
             slots,
             unit: closure.unit.clone(),
         };
@@ -262,7 +262,7 @@ impl Interpreter<'_> {
     /// The function that is the one statement of a unit. Its name there still means all its forms.
     fn define(&self, unit: Rc<Unit>) -> Result<Rc<Closure>> {
         let program = unit.program.clone();
-        let mut frame = Frame {
+        let mut frame = RunFrame {
             slots: vec![Slot::Empty; program.slots],
             unit,
         };

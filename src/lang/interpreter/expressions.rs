@@ -8,51 +8,51 @@ use crate::error::{Result, fail};
 use crate::lang::binding::Objects;
 use crate::lang::labelled::{self, Operation};
 use crate::lang::object::{
-    Closure, Dict, DictPart, Frame, Iteration, Mutable, Object, check_item_count,
+    Closure, Dict, DictPart, Iteration, Mutable, Object, RunFrame, check_item_count,
 };
-use crate::lang::syntax::tree::{Expression, Fragment, Infix, Link, Prefix, Relation, Term};
+use crate::lang::syntax::tree::{Expression, Fragment, Infix, Link, Prefix, Relation, SyntaxTerm};
 use crate::lang::{compare, operators, quick, subscript, text};
 use crate::ops::elementwise::{Binary, Comparison, Unary};
 use crate::ops::reduce::{Reduction, reduce};
 
 impl Interpreter<'_> {
     #[inline]
-    pub(super) fn evaluate(&self, frame: &mut Frame, expression: &Expression) -> Result<Object> {
+    pub(super) fn evaluate(&self, frame: &mut RunFrame, expression: &Expression) -> Result<Object> {
         let result = match &expression.term {
-            &Term::Number(number) => return Ok(Object::Number(number)),
-            Term::Name(name) => self.read(frame, name),
-            Term::Chain(first, links) => self.chain(frame, first, links),
-            Term::Subscript(parts) => self.subscript(frame, parts),
-            Term::Relations(first, links) => self.relations(frame, first, links),
-            Term::Call(callee, arguments) => self.call_expression(frame, callee, arguments),
+            &SyntaxTerm::Number(number) => return Ok(Object::Number(number)),
+            SyntaxTerm::Name(name) => self.read(frame, name),
+            SyntaxTerm::Chain(first, links) => self.chain(frame, first, links),
+            SyntaxTerm::Subscript(parts) => self.subscript(frame, parts),
+            SyntaxTerm::Relations(first, links) => self.relations(frame, first, links),
+            SyntaxTerm::Call(callee, arguments) => self.call_expression(frame, callee, arguments),
             other => self.other_term(frame, other),
         };
         result.map_err(|error| self.placed(frame, expression.span, error))
     }
 
-    fn other_term(&self, frame: &mut Frame, term: &Term) -> Result<Object> {
+    fn other_term(&self, frame: &mut RunFrame, term: &SyntaxTerm) -> Result<Object> {
         match term {
-            Term::None => Ok(Object::None),
-            Term::Ellipsis => Ok(Object::Ellipsis),
-            Term::Text(text) => Ok(Object::Text(text.clone())),
-            Term::Tuple(items) => Object::tuple(self.evaluate_each(frame, items)?),
-            Term::List(items) => Object::list(self.evaluate_each(frame, items)?),
-            Term::Prefix(op, operand) => self.prefix(*op, self.evaluate(frame, operand)?),
-            Term::Not(operand) => Ok((!self
+            SyntaxTerm::None => Ok(Object::None),
+            SyntaxTerm::Ellipsis => Ok(Object::Ellipsis),
+            SyntaxTerm::Text(text) => Ok(Object::Text(text.clone())),
+            SyntaxTerm::Tuple(items) => Object::tuple(self.evaluate_each(frame, items)?),
+            SyntaxTerm::List(items) => Object::list(self.evaluate_each(frame, items)?),
+            SyntaxTerm::Prefix(op, operand) => self.prefix(*op, self.evaluate(frame, operand)?),
+            SyntaxTerm::Not(operand) => Ok((!self
                 .evaluate(frame, operand)?
                 .is_true(self.context.engine)?)
             .into()),
-            Term::And(links) => self.first_that_is(false, frame, links),
-            Term::Or(links) => self.first_that_is(true, frame, links),
-            Term::Conditional(parts) => {
+            SyntaxTerm::And(links) => self.first_that_is(false, frame, links),
+            SyntaxTerm::Or(links) => self.first_that_is(true, frame, links),
+            SyntaxTerm::Conditional(parts) => {
                 let chosen = if self.holds(frame, &parts[0])? { 1 } else { 2 };
                 self.evaluate(frame, &parts[chosen])
             }
-            Term::Attribute(base, name) => {
+            SyntaxTerm::Attribute(base, name) => {
                 let base = self.evaluate(frame, base)?;
                 self.attribute(&frame.unit, base, name)
             }
-            Term::Slice(parts) => {
+            SyntaxTerm::Slice(parts) => {
                 let mut part = |at: usize| self.evaluate(frame, &parts[at]);
                 Object::slice(self.context.engine, [part(0)?, part(1)?, part(2)?])
             }
@@ -60,24 +60,24 @@ impl Interpreter<'_> {
         }
     }
 
-    fn rare_term(&self, frame: &mut Frame, term: &Term) -> Result<Object> {
+    fn rare_term(&self, frame: &mut RunFrame, term: &SyntaxTerm) -> Result<Object> {
         let engine = self.context.engine;
         match term {
-            Term::Formatted(fragments) => self.formatted(frame, fragments).map(Object::from),
-            Term::Set(items) => {
+            SyntaxTerm::Formatted(fragments) => self.formatted(frame, fragments).map(Object::from),
+            SyntaxTerm::Set(items) => {
                 let mut set = Dict::default();
                 for item in self.evaluate_each(frame, items)? {
                     set.insert(engine, item, Object::None)?;
                 }
                 Ok(Object::Set(Mutable::shared(set)))
             }
-            Term::Dict(entries) => self.dict(frame, entries),
-            Term::Named(name, value) => {
+            SyntaxTerm::Dict(entries) => self.dict(frame, entries),
+            SyntaxTerm::Named(name, value) => {
                 let value = self.evaluate(frame, value)?;
                 self.write(frame, name, Some(value.clone()));
                 Ok(value)
             }
-            Term::Function(code, defaults) => {
+            SyntaxTerm::Function(code, defaults) => {
                 let default = |it: &Option<_>| {
                     it.as_ref()
                         .map_or(Ok(Object::None), |it| self.evaluate(frame, it))
@@ -94,17 +94,17 @@ impl Interpreter<'_> {
                     defaults: Mutable::shared(defaults),
                 })))
             }
-            Term::Comprehension(container, first, rest) => {
+            SyntaxTerm::Comprehension(container, first, rest) => {
                 self.comprehension(frame, *container, first, rest)
             }
-            Term::Generator(first, code) => self.generator(frame, first, code),
+            SyntaxTerm::Generator(first, code) => self.generator(frame, first, code),
             _ => fail!("'*' spreads items only in a tuple, a list or a call"),
         }
     }
 
     /// The truth of a condition.
     #[inline]
-    pub(super) fn holds(&self, frame: &mut Frame, condition: &Expression) -> Result<bool> {
+    pub(super) fn holds(&self, frame: &mut RunFrame, condition: &Expression) -> Result<bool> {
         let truth = self
             .evaluate(frame, condition)?
             .is_true(self.context.engine);
@@ -112,7 +112,11 @@ impl Interpreter<'_> {
     }
 
     /// The values of some items, with those of a starred one in its place.
-    pub(super) fn evaluate_each(&self, frame: &mut Frame, items: &[Expression]) -> Result<Objects> {
+    pub(super) fn evaluate_each(
+        &self,
+        frame: &mut RunFrame,
+        items: &[Expression],
+    ) -> Result<Objects> {
         let mut values = Objects::new();
         for item in items {
             self.evaluate_into(frame, item, &mut values)?;
@@ -123,19 +127,19 @@ impl Interpreter<'_> {
     #[inline]
     pub(super) fn evaluate_into(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         item: &Expression,
         values: &mut Objects,
     ) -> Result<()> {
         match &item.term {
-            Term::Starred(inner) => self.drain(self.iteration(frame, inner)?, values),
+            SyntaxTerm::Starred(inner) => self.drain(self.iteration(frame, inner)?, values),
             _ => self.evaluate(frame, item).map(|value| values.push(value)),
         }
     }
 
     fn dict(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         entries: &[(Option<Expression>, Expression)],
     ) -> Result<Object> {
         let (engine, mut dict) = (self.context.engine, Dict::default());
@@ -157,7 +161,7 @@ impl Interpreter<'_> {
         Ok(dict.into())
     }
 
-    fn formatted(&self, frame: &mut Frame, fragments: &[Fragment]) -> Result<String> {
+    fn formatted(&self, frame: &mut RunFrame, fragments: &[Fragment]) -> Result<String> {
         let (engine, mut result) = (self.context.engine, String::new());
         for fragment in fragments {
             match fragment {
@@ -180,7 +184,12 @@ impl Interpreter<'_> {
     }
 
     /// The first operand whose truth is `wanted`, or else the last.
-    fn first_that_is(&self, wanted: bool, frame: &mut Frame, links: &[Link<()>]) -> Result<Object> {
+    fn first_that_is(
+        &self,
+        wanted: bool,
+        frame: &mut RunFrame,
+        links: &[Link<()>],
+    ) -> Result<Object> {
         let (last, earlier) = links.split_last().expect("there are operands");
         for link in earlier {
             let value = self.evaluate(frame, &link.operand)?;
@@ -197,7 +206,7 @@ impl Interpreter<'_> {
 
     fn chain(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         first: &Expression,
         links: &[Link<Infix>],
     ) -> Result<Object> {
@@ -213,7 +222,7 @@ impl Interpreter<'_> {
 
     fn relations(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         first: &Expression,
         links: &[Link<Relation>],
     ) -> Result<Object> {

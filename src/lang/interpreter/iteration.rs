@@ -7,12 +7,16 @@ use super::access::Subscripts;
 use crate::error::{Result, fail};
 use crate::lang::binding::Objects;
 use crate::lang::object::{
-    Dict, DictPart, Frame, Generator, Iteration, Mutable, Object, Slot, check_item_count,
+    Dict, DictPart, Generator, Iteration, Mutable, Object, RunFrame, Slot, check_item_count,
 };
 use crate::lang::syntax::tree::{Code, CodeBody, Comprehension, Container, Expression};
 
 impl Interpreter<'_> {
-    pub(super) fn iteration(&self, frame: &mut Frame, iterable: &Expression) -> Result<Iteration> {
+    pub(super) fn iteration(
+        &self,
+        frame: &mut RunFrame,
+        iterable: &Expression,
+    ) -> Result<Iteration> {
         let value = self.evaluate(frame, iterable)?;
         Iteration::over(value).map_err(|error| self.placed(frame, iterable.span, error))
     }
@@ -94,7 +98,7 @@ impl Interpreter<'_> {
     /// The next value of a comprehension, of which `open` has a loop for each clause that is under way.
     fn next_element(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         comprehension: &Comprehension,
         open: &mut Vec<Iteration>,
     ) -> Result<Option<Object>> {
@@ -125,7 +129,7 @@ impl Interpreter<'_> {
 
     pub(super) fn comprehension(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         container: Container,
         first: &Expression,
         rest: &Comprehension,
@@ -152,7 +156,7 @@ impl Interpreter<'_> {
 
     pub(super) fn generator(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         first: &Expression,
         code: &Arc<Code>,
     ) -> Result<Object> {
@@ -163,7 +167,7 @@ impl Interpreter<'_> {
         for &(outer, inner) in &code.captures {
             slots[inner] = frame.slots[outer].capture();
         }
-        let frame = Frame {
+        let frame = RunFrame {
             slots,
             unit: frame.unit.clone(),
         };

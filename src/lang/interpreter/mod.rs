@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use super::call::Context;
 use super::catalogue::Builtin;
-use super::object::{Class, Closure, Frame, NdArray, Object, Slot, Unit};
+use super::object::{Class, Closure, NdArray, Object, RunFrame, Slot, Unit};
 use super::span::Span;
 use super::syntax::tree::Action;
 use super::syntax::{Program, Variable};
@@ -73,7 +73,7 @@ impl<'a> Interpreter<'a> {
     /// place in `text`.
     pub fn run(&self, program: &Arc<Program>, text: &str) -> Result<Object> {
         let unit = Unit::new(program.clone(), None);
-        let mut frame = Frame {
+        let mut frame = RunFrame {
             slots: vec![Slot::Empty; program.slots],
             unit: unit.clone(),
         };
@@ -93,7 +93,7 @@ impl<'a> Interpreter<'a> {
 
     /// Records where an error has passed, unless a place further in is known.
     #[cold]
-    fn placed(&self, frame: &Frame, span: Span, error: Error) -> Error {
+    fn placed(&self, frame: &RunFrame, span: Span, error: Error) -> Error {
         if frame.unit.module.is_none() && self.failed_at.get().is_none() {
             self.failed_at.set(Some(span));
         }

@@ -3,14 +3,14 @@
 use super::Interpreter;
 use crate::error::{Error, Result, error, fail};
 use crate::lang::catalogue;
-use crate::lang::object::{Dict, Frame, NdArray, Object, Slot, Unit};
+use crate::lang::object::{Dict, NdArray, Object, RunFrame, Slot, Unit};
 use crate::lang::syntax::Variable;
-use crate::lang::syntax::tree::{Expression, Identifier, Import, Place, Term};
+use crate::lang::syntax::tree::{Expression, Identifier, Import, Place, SyntaxTerm};
 use crate::phrases::closest;
 
 impl Interpreter<'_> {
     #[inline]
-    pub(super) fn read(&self, frame: &mut Frame, name: &Identifier) -> Result<Object> {
+    pub(super) fn read(&self, frame: &mut RunFrame, name: &Identifier) -> Result<Object> {
         let is_last = frame.unit.program.is_last_read[name.read];
         let known = match name.place {
             Place::Local(slot) => match &mut frame.slots[slot] {
@@ -95,7 +95,7 @@ impl Interpreter<'_> {
         base: &Expression,
         member: &str,
     ) -> Result<Option<Object>> {
-        let Term::Name(name) = &base.term else {
+        let SyntaxTerm::Name(name) = &base.term else {
             return Ok(None);
         };
         let is_mapping = || {
@@ -124,7 +124,7 @@ impl Interpreter<'_> {
 
     /// Gives a variable a value, or with `None` deletes it.
     #[inline]
-    pub(super) fn write(&self, frame: &mut Frame, name: &Identifier, value: Option<Object>) {
+    pub(super) fn write(&self, frame: &mut RunFrame, name: &Identifier, value: Option<Object>) {
         match name.place {
             Place::Local(slot) => match &mut frame.slots[slot] {
                 Slot::Captured(cell) => drop(cell.replace(value)),
@@ -137,7 +137,7 @@ impl Interpreter<'_> {
         }
     }
 
-    pub(super) fn import(&self, frame: &mut Frame, import: &Import) -> Result<()> {
+    pub(super) fn import(&self, frame: &mut RunFrame, import: &Import) -> Result<()> {
         let path = &*import.path;
         let found = match (catalogue::module(path), path.rsplit_once('.')) {
             (Some(module), _) => module,

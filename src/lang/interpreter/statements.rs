@@ -3,8 +3,8 @@
 use super::Interpreter;
 use crate::error::{Error, ErrorKind, Result, fail};
 use crate::lang::binding::Objects;
-use crate::lang::object::{Frame, Iteration, Object};
-use crate::lang::syntax::tree::{Action, Expression, Infix, Link, Statement, Term};
+use crate::lang::object::{Iteration, Object, RunFrame};
+use crate::lang::syntax::tree::{Action, Expression, Infix, Link, Statement, SyntaxTerm};
 use crate::lang::{python, text};
 use crate::phrases::counted;
 
@@ -17,7 +17,7 @@ pub enum Jump {
 }
 
 impl Interpreter<'_> {
-    pub(super) fn block(&self, frame: &mut Frame, body: &[Statement]) -> Result<Jump> {
+    pub(super) fn block(&self, frame: &mut RunFrame, body: &[Statement]) -> Result<Jump> {
         for statement in body {
             match self.statement(frame, &statement.action) {
                 Ok(Jump::Onward) => {}
@@ -28,7 +28,7 @@ impl Interpreter<'_> {
         Ok(Jump::Onward)
     }
 
-    fn statement(&self, frame: &mut Frame, action: &Action) -> Result<Jump> {
+    fn statement(&self, frame: &mut RunFrame, action: &Action) -> Result<Jump> {
         match action {
             Action::Evaluate(value) => drop(self.evaluate(frame, value)?),
             Action::Assign(targets, value) => self.assign_all(frame, targets, value)?,
@@ -70,7 +70,7 @@ impl Interpreter<'_> {
         Ok(Jump::Onward)
     }
 
-    fn rare_statement(&self, frame: &mut Frame, action: &Action) -> Result<Jump> {
+    fn rare_statement(&self, frame: &mut RunFrame, action: &Action) -> Result<Jump> {
         match action {
             Action::With(managers, body) => {
                 self.evaluate_each(frame, managers)?;
@@ -99,10 +99,10 @@ impl Interpreter<'_> {
     #[inline]
     fn repeat(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         body: &[Statement],
         otherwise: &[Statement],
-        mut goes_on: impl FnMut(&mut Frame) -> Result<bool>,
+        mut goes_on: impl FnMut(&mut RunFrame) -> Result<bool>,
     ) -> Result<Jump> {
         while goes_on(frame)? {
             match self.block(frame, body)? {
@@ -115,7 +115,12 @@ impl Interpreter<'_> {
     }
 
     /// The error that ends the script when an exception is raised.
-    fn raised(&self, frame: &mut Frame, name: &str, message: Option<&Expression>) -> Result<Error> {
+    fn raised(
+        &self,
+        frame: &mut RunFrame,
+        name: &str,
+        message: Option<&Expression>,
+    ) -> Result<Error> {
         let message = message.map(|it| self.evaluate(frame, it)).transpose()?;
         let message = message
             .map(|it| text::plain(self.context.engine, &it))
@@ -134,7 +139,7 @@ impl Interpreter<'_> {
 
     fn assign_all(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         targets: &[Expression],
         value: &Expression,
     ) -> Result<()> {
@@ -142,11 +147,11 @@ impl Interpreter<'_> {
         if let (
             [
                 Expression {
-                    term: Term::Tuple(names),
+                    term: SyntaxTerm::Tuple(names),
                     ..
                 },
             ],
-            Term::Tuple(values),
+            SyntaxTerm::Tuple(values),
         ) = (targets, &value.term)
         {
             let values = self.evaluate_each(frame, values)?;
@@ -163,11 +168,11 @@ impl Interpreter<'_> {
     #[inline]
     pub(super) fn assign(
         &self,
-        frame: &mut Frame,
+        frame: &mut RunFrame,
         target: &Expression,
         value: Object,
     ) -> Result<()> {
-        if let Term::Name(name) = &target.term {
+        if let SyntaxTerm::Name(name) = &target.term {
             self.write(frame, name, Some(value));
             return Ok(());
         }
@@ -175,20 +180,22 @@ impl Interpreter<'_> {
             .map_err(|it| self.placed(frame, target.span, it))
     }
 
-    fn assign_into(&self, frame: &mut Frame, target: &Expression, value: Object) -> Result<()> {
+    fn assign_into(&self, frame: &mut RunFrame, target: &Expression, value: Object) -> Result<()> {
         match &target.term {
-            Term::Subscript(parts) => {
+            SyntaxTerm::Subscript(parts) => {
                 let (base, index) = (
                     self.evaluate(frame, &parts[0])?,
                     self.index(frame, &parts[1])?,
                 );
                 self.set_item(&base, index, value)
             }
-            Term::Attribute(base, name) => {
+            SyntaxTerm::Attribute(base, name) => {
                 self.set_attribute(self.evaluate(frame, base)?, &name.text, value)
             }
-            Term::Tuple(targets) | Term::List(targets) => {
-                let has_rest = targets.iter().any(|it| matches!(it.term, Term::Starred(_)));
+            SyntaxTerm::Tuple(targets) | SyntaxTerm::List(targets) => {
+                let has_rest = targets
+                    .iter()
+                    .any(|it| matches!(it.term, SyntaxTerm::Starred(_)));
                 if !has_rest && value.length().is_some_and(|len| len != targets.len()) {
                     fail!(
                         "{} cannot be unpacked into {}",
@@ -205,10 +212,15 @@ impl Interpreter<'_> {
     }
 
     /// Gives each target its value, and a starred one those that are left.
-    fn distribute(&self, frame: &mut Frame, targets: &[Expression], values: Objects) -> Result<()> {
+    fn distribute(
+        &self,
+        frame: &mut RunFrame,
+        targets: &[Expression],
+        values: Objects,
+    ) -> Result<()> {
         let stars = targets
             .iter()
-            .filter(|it| matches!(it.term, Term::Starred(_)))
+            .filter(|it| matches!(it.term, SyntaxTerm::Starred(_)))
             .count();
         let spare = (values.len() + stars).checked_sub(targets.len());
         let Some(spare) = spare.filter(|&spare| stars > 0 || spare == 0) else {
@@ -221,7 +233,7 @@ impl Interpreter<'_> {
         let mut values = values.into_iter();
         for target in targets {
             match &target.term {
-                Term::Starred(rest) => {
+                SyntaxTerm::Starred(rest) => {
                     self.assign(frame, rest, Object::list(values.by_ref().take(spare))?)?
                 }
                 _ => self.assign(frame, target, values.next().unwrap_or_default())?,
@@ -231,14 +243,14 @@ impl Interpreter<'_> {
     }
 
     /// `target op= operand`.
-    fn update(&self, frame: &mut Frame, target: &Expression, link: &Link<Infix>) -> Result<()> {
-        let updated = |frame: &mut Frame, old: Object| {
+    fn update(&self, frame: &mut RunFrame, target: &Expression, link: &Link<Infix>) -> Result<()> {
+        let updated = |frame: &mut RunFrame, old: Object| {
             let operand = self.evaluate(frame, &link.operand)?;
             self.in_place(link.operator, old, operand)
                 .map_err(|it| self.placed(frame, link.span, it))
         };
         match &target.term {
-            Term::Subscript(parts) => {
+            SyntaxTerm::Subscript(parts) => {
                 let (base, index) = (
                     self.evaluate(frame, &parts[0])?,
                     self.index(frame, &parts[1])?,
@@ -254,7 +266,7 @@ impl Interpreter<'_> {
                     self.set_item(&base, index, new)
                 }
             }
-            Term::Attribute(base, name) => {
+            SyntaxTerm::Attribute(base, name) => {
                 let base = self.evaluate(frame, base)?;
                 let old = self.attribute(&frame.unit, base.clone(), name)?;
                 let new = self.infix(link.operator, old, self.evaluate(frame, &link.operand)?)?;
@@ -268,10 +280,10 @@ impl Interpreter<'_> {
         }
     }
 
-    fn delete(&self, frame: &mut Frame, target: &Expression) -> Result<()> {
+    fn delete(&self, frame: &mut RunFrame, target: &Expression) -> Result<()> {
         match &target.term {
-            Term::Name(name) => self.write(frame, name, None),
-            Term::Subscript(parts) => {
+            SyntaxTerm::Name(name) => self.write(frame, name, None),
+            SyntaxTerm::Subscript(parts) => {
                 let (base, index) = (
                     self.evaluate(frame, &parts[0])?,
                     self.evaluate(frame, &parts[1])?,

@@ -3,7 +3,7 @@
 use crate::dtype::{DType, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::labels::select::{self, Dialect, Manner, Request, Requests, coordinate_array};
+use crate::labels::select::{self, Manner, Request, Requests, SelectionRules, coordinate_array};
 use crate::labels::{Array, Axis, Coordinate, Interpolation, Labels, Name, listed_numbers};
 use crate::lang::call::Call;
 use crate::lang::object::Object;
@@ -107,7 +107,7 @@ pub fn sel(call: &Call) -> Result<Object> {
     let (manner, mut array) = (
         Manner {
             takes_nearest,
-            dialect: Dialect::Xarray,
+            dialect: SelectionRules::Xarray,
         },
         call.receiver()?,
     );

@@ -2,7 +2,7 @@
 //!
 //! Each file beside this one holds definitions for one module. Nothing is parsed until a script
 //! names it, and then only that definition. A line `name = other` gives a function a second name,
-//! and a line such as `@method` before a `def` is a [`Mark`].
+//! and a line such as `@method` before a `def` is a [`DefinitionMark`].
 //!
 //! A definition sees Python's built-ins, then its own module, then NumPy, all without a prefix. Its
 //! array arguments have no labels. Where Rust has a function of the same name, that one is called if
@@ -36,7 +36,7 @@ pub const FILES: &[(&str, &str)] = &[
 
 /// What a line before a definition says about it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mark {
+pub enum DefinitionMark {
     /// `@ufunc`: element-wise, with `out=`, `where=` and the methods of ufuncs.
     Ufunc,
     /// `@method`: `a.name(...)` means `name(a, ...)`.
@@ -47,19 +47,19 @@ pub enum Mark {
 
 /// The text of one function, from its `def` on.
 #[derive(Clone, Copy)]
-pub struct Source {
+pub struct FunctionText {
     pub text: &'static str,
-    pub mark: Option<Mark>,
+    pub mark: Option<DefinitionMark>,
 }
 
-impl Source {
+impl FunctionText {
     /// The definition whose `def` is at a byte of a file.
     fn at(file: &'static str, start: usize) -> Self {
         let (before, rest) = file.split_at(start);
         let mark = match before.lines().next_back() {
-            Some("@ufunc") => Some(Mark::Ufunc),
-            Some("@method") => Some(Mark::Method),
-            Some("@indexed") => Some(Mark::Indexed),
+            Some("@ufunc") => Some(DefinitionMark::Ufunc),
+            Some("@method") => Some(DefinitionMark::Method),
+            Some("@indexed") => Some(DefinitionMark::Indexed),
             _ => None,
         };
         let mut line_starts = rest.match_indices('\n').map(|(at, _)| at + 1);
@@ -91,8 +91,8 @@ fn find_line(module: &str, start: &str) -> Option<(&'static str, usize)> {
         .find_map(|file| Some((file, memmem::find(file.as_bytes(), needle.as_bytes())? + 1)))
 }
 
-pub fn definition(module: &str, name: &str) -> Option<Source> {
-    find_line(module, &format!("def {name}(")).map(|(file, start)| Source::at(file, start))
+pub fn definition(module: &str, name: &str) -> Option<FunctionText> {
+    find_line(module, &format!("def {name}(")).map(|(file, start)| FunctionText::at(file, start))
 }
 
 /// The name for which `name` is another. One of NumPy's begins with `np.`.
@@ -102,10 +102,10 @@ pub fn original_name(module: &str, name: &str) -> Option<&'static str> {
 }
 
 /// All the definitions of a module.
-pub fn definitions(module: &str) -> impl Iterator<Item = Source> {
+pub fn definitions(module: &str) -> impl Iterator<Item = FunctionText> {
     files_of(module).flat_map(|file| {
         file.match_indices("\ndef ")
-            .map(move |(at, _)| Source::at(file, at + 1))
+            .map(move |(at, _)| FunctionText::at(file, at + 1))
     })
 }
 

@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub use self::array::NdArray;
 pub use self::class::Class;
 pub use self::containers::{Dict, DictPart, Form, Items, Mutable, check_item_count};
-pub use self::running::{Closure, Frame, Generator, Iteration, Slot, Unit};
+pub use self::running::{Closure, Generator, Iteration, RunFrame, Slot, Unit};
 use crate::dtype::{DType, Kind, Scalar};
 use crate::error::Result;
 use crate::graph::Tensor;

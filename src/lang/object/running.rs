@@ -56,7 +56,7 @@ impl Slot {
 }
 
 /// One run of a function, of a generator or of the top level.
-pub struct Frame {
+pub struct RunFrame {
     pub slots: Vec<Slot>,
     pub unit: Rc<Unit>,
 }
@@ -74,7 +74,7 @@ pub struct Closure {
 /// A generator expression between two of its values.
 pub struct Generator {
     pub code: Arc<Code>,
-    pub frame: Frame,
+    pub frame: RunFrame,
     /// One for each clause that is under way.
     pub open: Vec<Iteration>,
 }

@@ -6,7 +6,7 @@ use super::cursor::Parser;
 use super::lexer::Token;
 use super::tree::{
     Argument, AttributeName, Clause, Code, CodeBody, Comprehension, Container, Declared,
-    Expression, Identifier, Infix, Link, Prefix, Relation, Term,
+    Expression, Identifier, Infix, Link, Prefix, Relation, SyntaxTerm,
 };
 use crate::error::Result;
 use crate::lang::span::Span;
@@ -48,7 +48,7 @@ pub fn infix_operator(symbol: &str) -> Option<(Infix, Precedence)> {
 
 type Read<'a> = fn(&mut Parser<'a>) -> Result<Expression>;
 
-impl Term {
+impl SyntaxTerm {
     pub(super) fn at(self, span: Span) -> Expression {
         Expression { term: self, span }
     }
@@ -77,7 +77,7 @@ impl<'a> Parser<'a> {
         start: Span,
         item: Read<'a>,
     ) -> Result<Expression> {
-        if !self.sees(",") && !matches!(first.term, Term::Starred(_)) {
+        if !self.sees(",") && !matches!(first.term, SyntaxTerm::Starred(_)) {
             return Ok(first);
         }
         let mut items = vec![first];
@@ -87,7 +87,7 @@ impl<'a> Parser<'a> {
                 _ => items.push(item(self)?),
             }
         }
-        Ok(Term::Tuple(items).at(self.since(start)))
+        Ok(SyntaxTerm::Tuple(items).at(self.since(start)))
     }
 
     /// An item of a tuple, a list or a call, which may be starred.
@@ -98,7 +98,7 @@ impl<'a> Parser<'a> {
     fn starred(&mut self, read: Read<'a>) -> Result<Expression> {
         let span = self.here();
         match self.accept("*") {
-            true => Ok(Term::Starred(read(self)?.into()).at(span)),
+            true => Ok(SyntaxTerm::Starred(read(self)?.into()).at(span)),
             false => read(self),
         }
     }
@@ -116,7 +116,9 @@ impl<'a> Parser<'a> {
             self.advance();
             self.advance();
             self.declared.bound.push(name.into());
-            return Ok(Term::Named(Identifier::new(name), self.expression()?.into()).at(start));
+            return Ok(
+                SyntaxTerm::Named(Identifier::new(name), self.expression()?.into()).at(start),
+            );
         }
         let value = self.disjunction()?;
         let span = self.here();
@@ -125,12 +127,12 @@ impl<'a> Parser<'a> {
         }
         let condition = self.disjunction()?;
         self.expect("else")?;
-        Ok(Term::Conditional([condition, value, self.expression()?].into()).at(span))
+        Ok(SyntaxTerm::Conditional([condition, value, self.expression()?].into()).at(span))
     }
 
     fn disjunction(&mut self) -> Result<Expression> {
-        self.joined("or", Term::Or, |it| {
-            it.joined("and", Term::And, Self::negation)
+        self.joined("or", SyntaxTerm::Or, |it| {
+            it.joined("and", SyntaxTerm::And, Self::negation)
         })
     }
 
@@ -138,7 +140,7 @@ impl<'a> Parser<'a> {
     fn joined(
         &mut self,
         keyword: &'static str,
-        term: fn(Vec<Link<()>>) -> Term,
+        term: fn(Vec<Link<()>>) -> SyntaxTerm,
         read: Read<'a>,
     ) -> Result<Expression> {
         let (mut operand, mut links) = (read(self)?, Vec::new());
@@ -162,7 +164,7 @@ impl<'a> Parser<'a> {
     fn negation(&mut self) -> Result<Expression> {
         let span = self.here();
         match self.accept("not") {
-            true => Ok(Term::Not(self.nested(Self::negation)?.into()).at(span)),
+            true => Ok(SyntaxTerm::Not(self.nested(Self::negation)?.into()).at(span)),
             false => self.relations(),
         }
     }
@@ -202,7 +204,7 @@ impl<'a> Parser<'a> {
             });
         }
         Ok(match links.last().map(|link| link.span) {
-            Some(span) => Term::Relations(first.into(), links).at(span),
+            Some(span) => SyntaxTerm::Relations(first.into(), links).at(span),
             None => first,
         })
     }
@@ -229,7 +231,7 @@ impl<'a> Parser<'a> {
             });
         }
         Ok(match links.last().map(|link| link.span) {
-            Some(span) => Term::Chain(first.into(), links).at(span),
+            Some(span) => SyntaxTerm::Chain(first.into(), links).at(span),
             None => first,
         })
     }
@@ -244,8 +246,10 @@ impl<'a> Parser<'a> {
         let span = self.advance();
         let operand = self.nested(|parser| parser.tighter_than(Precedence::Product))?;
         let term = match (op, &operand.term) {
-            (Prefix::Minus, &Term::Number(Number::Int(whole))) => Term::Number(Number::Int(-whole)),
-            _ => Term::Prefix(op, operand.into()),
+            (Prefix::Minus, &SyntaxTerm::Number(Number::Int(whole))) => {
+                SyntaxTerm::Number(Number::Int(-whole))
+            }
+            _ => SyntaxTerm::Prefix(op, operand.into()),
         };
         Ok(term.at(span))
     }
@@ -258,13 +262,13 @@ impl<'a> Parser<'a> {
             base = if self.accept("[") {
                 let index = self.tuple_of(Self::slice_or_item)?;
                 self.expect("]")?;
-                Term::Subscript([base, index].into()).at(self.since(start))
+                SyntaxTerm::Subscript([base, index].into()).at(self.since(start))
             } else if self.accept(".") {
                 let (span, text) = (self.here(), self.name()?.into());
-                Term::Attribute(base.into(), AttributeName { text, site: 0 }).at(span)
+                SyntaxTerm::Attribute(base.into(), AttributeName { text, site: 0 }).at(span)
             } else if self.accept("(") {
                 let span = base.span;
-                Term::Call(base.into(), self.arguments()?).at(span)
+                SyntaxTerm::Call(base.into(), self.arguments()?).at(span)
             } else {
                 self.depth = depth;
                 return Ok(base);
@@ -301,7 +305,7 @@ impl<'a> Parser<'a> {
     fn slice_or_item(&mut self) -> Result<Expression> {
         let start = self.here();
         let first = match self.sees(":") {
-            true => Term::None.at(start),
+            true => SyntaxTerm::None.at(start),
             false => self.item()?,
         };
         if !self.sees(":") {
@@ -309,21 +313,23 @@ impl<'a> Parser<'a> {
         }
         let mut part = || match self.accept(":") {
             true if !matches!(self.peek(), Token::Symbol(":" | "," | "]")) => self.expression(),
-            _ => Ok(Term::None.at(start)),
+            _ => Ok(SyntaxTerm::None.at(start)),
         };
         let parts = [first, part()?, part()?];
-        Ok(Term::Slice(parts.into()).at(self.since(start)))
+        Ok(SyntaxTerm::Slice(parts.into()).at(self.since(start)))
     }
 
     fn atom(&mut self) -> Result<Expression> {
         let start = self.here();
         let term = match self.peek() {
             Token::Text(_) => return self.strings(),
-            Token::Number(number) => Term::Number(number),
-            Token::Name(name) => Term::Name(Identifier::new(name)),
-            Token::Symbol("...") => Term::Ellipsis,
-            Token::Symbol("None") => Term::None,
-            Token::Symbol(word @ ("True" | "False")) => Term::Number(Number::Bool(word == "True")),
+            Token::Number(number) => SyntaxTerm::Number(number),
+            Token::Name(name) => SyntaxTerm::Name(Identifier::new(name)),
+            Token::Symbol("...") => SyntaxTerm::Ellipsis,
+            Token::Symbol("None") => SyntaxTerm::None,
+            Token::Symbol(word @ ("True" | "False")) => {
+                SyntaxTerm::Number(Number::Bool(word == "True"))
+            }
             _ if self.accept("(") => return self.bracketed(start),
             _ if self.accept("[") => return self.list_display(start),
             _ if self.accept("{") => return self.braced(start),
@@ -334,7 +340,7 @@ impl<'a> Parser<'a> {
 
     fn bracketed(&mut self, start: Span) -> Result<Expression> {
         if self.accept(")") {
-            return Ok(Term::Tuple(Vec::new()).at(self.since(start)));
+            return Ok(SyntaxTerm::Tuple(Vec::new()).at(self.since(start)));
         }
         let first = self.item()?;
         let inner = match self.sees("for") {
@@ -346,12 +352,12 @@ impl<'a> Parser<'a> {
 
     fn list_display(&mut self, start: Span) -> Result<Expression> {
         if self.accept("]") {
-            return Ok(Term::List(Vec::new()).at(self.since(start)));
+            return Ok(SyntaxTerm::List(Vec::new()).at(self.since(start)));
         }
         let first = self.item()?;
         let term = match self.sees("for") {
             true => self.comprehension(Container::List, first, "]")?,
-            false => Term::List(self.after_first(first, "]", Self::item)?),
+            false => SyntaxTerm::List(self.after_first(first, "]", Self::item)?),
         };
         Ok(term.at(self.since(start)))
     }
@@ -360,19 +366,19 @@ impl<'a> Parser<'a> {
     fn braced(&mut self, start: Span) -> Result<Expression> {
         if self.sees("}") || self.sees("**") {
             let entries = self.list("}", Self::dict_entry)?;
-            return Ok(Term::Dict(entries).at(self.since(start)));
+            return Ok(SyntaxTerm::Dict(entries).at(self.since(start)));
         }
         let first = self.item()?;
         let value = self.accept(":").then(|| self.expression()).transpose()?;
         let term = match (value, self.sees("for")) {
             (None, true) => self.comprehension(Container::Set, first, "}")?,
-            (None, false) => Term::Set(self.after_first(first, "}", Self::item)?),
+            (None, false) => SyntaxTerm::Set(self.after_first(first, "}", Self::item)?),
             (Some(value), true) => {
-                let pair = Term::Tuple(vec![first, value]).at(start);
+                let pair = SyntaxTerm::Tuple(vec![first, value]).at(start);
                 self.comprehension(Container::Dict, pair, "}")?
             }
             (Some(value), false) => {
-                Term::Dict(self.after_first((Some(first), value), "}", Self::dict_entry)?)
+                SyntaxTerm::Dict(self.after_first((Some(first), value), "}", Self::dict_entry)?)
             }
         };
         Ok(term.at(self.since(start)))
@@ -431,10 +437,10 @@ impl<'a> Parser<'a> {
         container: Container,
         element: Expression,
         close: &'static str,
-    ) -> Result<Term> {
+    ) -> Result<SyntaxTerm> {
         let (first, rest) = self.clauses(element)?;
         self.expect(close)?;
-        Ok(Term::Comprehension(container, first, rest.into()))
+        Ok(SyntaxTerm::Comprehension(container, first, rest.into()))
     }
 
     fn generator(&mut self, element: Expression) -> Result<Expression> {
@@ -448,6 +454,6 @@ impl<'a> Parser<'a> {
             slots: 0,
             captures: Vec::new(),
         };
-        Ok(Term::Generator(first, Arc::new(code)).at(span))
+        Ok(SyntaxTerm::Generator(first, Arc::new(code)).at(span))
     }
 }

@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::tree::{Expression, Term};
+use super::tree::{Expression, SyntaxTerm};
 
 /// A value that comes from outside the script.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -84,13 +84,13 @@ impl Uses {
 /// Whether an expression is sure to give a string.
 pub fn is_textual(expression: &Expression) -> bool {
     match &expression.term {
-        Term::Text(_) | Term::Formatted(_) => true,
-        Term::Chain(first, links) => {
+        SyntaxTerm::Text(_) | SyntaxTerm::Formatted(_) => true,
+        SyntaxTerm::Chain(first, links) => {
             is_textual(first) || links.iter().any(|link| is_textual(&link.operand))
         }
-        Term::Call(callee, _) => match &callee.term {
-            Term::Attribute(base, name) => is_textual(base) || &*name.text == "replace",
-            Term::Name(name) => &*name.text == "str",
+        SyntaxTerm::Call(callee, _) => match &callee.term {
+            SyntaxTerm::Attribute(base, name) => is_textual(base) || &*name.text == "replace",
+            SyntaxTerm::Name(name) => &*name.text == "str",
             _ => false,
         },
         _ => false,
@@ -100,7 +100,7 @@ pub fn is_textual(expression: &Expression) -> bool {
 /// Whether a loop over an expression is sure to give strings.
 pub fn lists_texts(expression: &Expression) -> bool {
     match &expression.term {
-        Term::Tuple(items) | Term::List(items) => items.first().is_some_and(is_textual),
+        SyntaxTerm::Tuple(items) | SyntaxTerm::List(items) => items.first().is_some_and(is_textual),
         _ => is_textual(expression),
     }
 }

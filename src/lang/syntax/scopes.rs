@@ -11,7 +11,7 @@ use super::Program;
 use super::inputs::{Holder, Recipient, Uses, is_textual, lists_texts};
 use super::tree::{
     Action, Argument, Code, CodeBody, Comprehension, Expression, Fragment, Identifier, Place,
-    Relation, Statement, Term,
+    Relation, Statement, SyntaxTerm,
 };
 use crate::error::{Result, error};
 use crate::lang::span::Span;
@@ -191,7 +191,7 @@ impl Resolver<'_> {
 
     /// The variable that a resolved expression is, if it is one.
     fn holder(&self, expression: &Expression) -> Option<Holder> {
-        let Term::Name(name) = &expression.term else {
+        let SyntaxTerm::Name(name) = &expression.term else {
             return None;
         };
         let function = match name.place {
@@ -246,7 +246,7 @@ impl Resolver<'_> {
             Action::Update(target, link) => {
                 self.expression(target);
                 self.expression(&mut link.operand);
-                if let Term::Name(name) = &mut target.term {
+                if let SyntaxTerm::Name(name) = &mut target.term {
                     self.write(name);
                 }
             }
@@ -303,12 +303,12 @@ impl Resolver<'_> {
 
     fn target(&mut self, target: &mut Expression) {
         match &mut target.term {
-            Term::Name(name) => self.write(name),
-            Term::Starred(inner) => self.target(inner),
-            Term::Tuple(items) | Term::List(items) => {
+            SyntaxTerm::Name(name) => self.write(name),
+            SyntaxTerm::Starred(inner) => self.target(inner),
+            SyntaxTerm::Tuple(items) | SyntaxTerm::List(items) => {
                 items.iter_mut().for_each(|it| self.target(it));
             }
-            Term::Subscript(parts) => {
+            SyntaxTerm::Subscript(parts) => {
                 self.each(&mut parts[..]);
                 if is_textual(&parts[1]) {
                     self.mark_mapping(&parts[0]);
@@ -329,11 +329,16 @@ impl Resolver<'_> {
 
     fn expression(&mut self, expression: &mut Expression) {
         match &mut expression.term {
-            Term::None | Term::Ellipsis | Term::Number(_) | Term::Text(_) => {}
-            Term::Formatted(fragments) => self.fragments(fragments),
-            Term::Name(name) => self.read(name, None),
-            Term::Tuple(items) | Term::List(items) | Term::Set(items) => self.each(items),
-            Term::Dict(entries) => {
+            SyntaxTerm::None
+            | SyntaxTerm::Ellipsis
+            | SyntaxTerm::Number(_)
+            | SyntaxTerm::Text(_) => {}
+            SyntaxTerm::Formatted(fragments) => self.fragments(fragments),
+            SyntaxTerm::Name(name) => self.read(name, None),
+            SyntaxTerm::Tuple(items) | SyntaxTerm::List(items) | SyntaxTerm::Set(items) => {
+                self.each(items)
+            }
+            SyntaxTerm::Dict(entries) => {
                 for (key, value) in entries {
                     self.each(key.as_mut_slice());
                     match key {
@@ -342,16 +347,16 @@ impl Resolver<'_> {
                     }
                 }
             }
-            Term::Starred(inner) | Term::Prefix(_, inner) | Term::Not(inner) => {
+            SyntaxTerm::Starred(inner) | SyntaxTerm::Prefix(_, inner) | SyntaxTerm::Not(inner) => {
                 self.expression(inner);
             }
-            Term::Chain(first, links) => {
+            SyntaxTerm::Chain(first, links) => {
                 self.expression(first);
                 links
                     .iter_mut()
                     .for_each(|it| self.expression(&mut it.operand));
             }
-            Term::Relations(first, links) => {
+            SyntaxTerm::Relations(first, links) => {
                 self.expression(first);
                 self.branch(|this| {
                     for link in links {
@@ -362,25 +367,25 @@ impl Resolver<'_> {
                     }
                 });
             }
-            Term::And(links) | Term::Or(links) => self.branch(|this| {
+            SyntaxTerm::And(links) | SyntaxTerm::Or(links) => self.branch(|this| {
                 links
                     .iter_mut()
                     .for_each(|it| this.expression(&mut it.operand));
             }),
-            Term::Conditional(parts) => self.branch(|this| this.each(&mut parts[..])),
-            Term::Slice(parts) => self.each(&mut parts[..]),
-            Term::Named(name, value) => {
+            SyntaxTerm::Conditional(parts) => self.branch(|this| this.each(&mut parts[..])),
+            SyntaxTerm::Slice(parts) => self.each(&mut parts[..]),
+            SyntaxTerm::Named(name, value) => {
                 self.expression(value);
                 self.write(name);
             }
-            Term::Attribute(base, name) => {
+            SyntaxTerm::Attribute(base, name) => {
                 self.expression(base);
                 name.site = self.program.sites;
                 self.program.sites += 1;
             }
-            Term::Subscript(parts) => self.subscript(parts),
-            Term::Call(callee, arguments) => self.call(callee, arguments),
-            Term::Function(code, defaults) => {
+            SyntaxTerm::Subscript(parts) => self.subscript(parts),
+            SyntaxTerm::Call(callee, arguments) => self.call(callee, arguments),
+            SyntaxTerm::Function(code, defaults) => {
                 self.program.has_function = true;
                 defaults
                     .iter_mut()
@@ -388,11 +393,11 @@ impl Resolver<'_> {
                     .for_each(|it| self.expression(it));
                 self.code(code, expression.span, false);
             }
-            Term::Comprehension(_, first, rest) => {
+            SyntaxTerm::Comprehension(_, first, rest) => {
                 self.iterable(first);
                 self.comprehension(rest, lists_texts(first));
             }
-            Term::Generator(first, code) => {
+            SyntaxTerm::Generator(first, code) => {
                 self.iterable(first);
                 self.code(code, expression.span, lists_texts(first));
             }
@@ -409,7 +414,7 @@ impl Resolver<'_> {
     }
 
     fn subscript(&mut self, [base, index]: &mut [Expression; 2]) {
-        if let (Term::Name(name), Term::Text(member)) = (&mut base.term, &index.term) {
+        if let (SyntaxTerm::Name(name), SyntaxTerm::Text(member)) = (&mut base.term, &index.term) {
             self.read(name, Some(member));
             let holder = self.holder(base);
             return self.uses.subscripted.extend(holder);
@@ -428,7 +433,7 @@ impl Resolver<'_> {
     fn call(&mut self, callee: &mut Expression, arguments: &mut [Argument]) {
         self.expression(callee);
         let function = match &callee.term {
-            Term::Attribute(base, name) => {
+            SyntaxTerm::Attribute(base, name) => {
                 if matches!(
                     &*name.text,
                     "items" | "keys" | "values" | "get" | "pop" | "update"
@@ -437,7 +442,7 @@ impl Resolver<'_> {
                 }
                 None
             }
-            Term::Name(name) => Some(name.text.clone()),
+            SyntaxTerm::Name(name) => Some(name.text.clone()),
             _ => None,
         };
         let iterates = matches!(
@@ -528,9 +533,11 @@ impl Resolver<'_> {
 /// Adds the names that a target binds.
 fn names_in(target: &Expression, names: &mut Vec<Arc<str>>) {
     match &target.term {
-        Term::Name(name) => names.push(name.text.clone()),
-        Term::Starred(inner) => names_in(inner, names),
-        Term::Tuple(items) | Term::List(items) => items.iter().for_each(|it| names_in(it, names)),
+        SyntaxTerm::Name(name) => names.push(name.text.clone()),
+        SyntaxTerm::Starred(inner) => names_in(inner, names),
+        SyntaxTerm::Tuple(items) | SyntaxTerm::List(items) => {
+            items.iter().for_each(|it| names_in(it, names))
+        }
         _ => {}
     }
 }

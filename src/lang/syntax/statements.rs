@@ -8,7 +8,7 @@ use super::expressions::infix_operator;
 use super::lexer::Token;
 use super::tree::{
     Action, Argument, Code, CodeBody, Expression, Identifier, Import, Link, Parameter, Passing,
-    Statement, Term,
+    Statement, SyntaxTerm,
 };
 use crate::error::Result;
 
@@ -132,7 +132,7 @@ impl<'a> Parser<'a> {
         while self.accept(if managers.is_empty() { "with" } else { "," }) {
             let manager = self.expression()?;
             let callee = &self.text[manager.span.start..manager.span.end];
-            if !matches!(manager.term, Term::Call(..)) || callee != "errstate" {
+            if !matches!(manager.term, SyntaxTerm::Call(..)) || callee != "errstate" {
                 return self.refuse(manager.span, "'with' takes only errstate(...)");
             }
             managers.push(manager);
@@ -163,10 +163,10 @@ impl<'a> Parser<'a> {
         })?;
         while let Some(decorator) = decorators.pop() {
             let span = decorator.span;
-            value = Term::Call(decorator.into(), vec![Argument::Positional(value)]).at(span);
+            value = SyntaxTerm::Call(decorator.into(), vec![Argument::Positional(value)]).at(span);
         }
         self.depth = depth;
-        let target = Term::Name(Identifier::new(name)).at(span);
+        let target = SyntaxTerm::Name(Identifier::new(name)).at(span);
         Ok(Action::Assign(vec![target], value))
     }
 
@@ -196,7 +196,7 @@ impl<'a> Parser<'a> {
             slots: 0,
             captures: Vec::new(),
         };
-        Ok(Term::Function(Arc::new(code), defaults).at(span))
+        Ok(SyntaxTerm::Function(Arc::new(code), defaults).at(span))
     }
 
     fn parameters(
@@ -285,7 +285,7 @@ impl<'a> Parser<'a> {
                 return self.refuse(span, "the last expression is the result, with no 'return'");
             }
             "return" if self.is_at_line_end() || self.sees(";") => {
-                Action::Return(Term::None.at(span))
+                Action::Return(SyntaxTerm::None.at(span))
             }
             "return" => Action::Return(self.expressions()?),
             "assert" => {
@@ -298,7 +298,7 @@ impl<'a> Parser<'a> {
                 let target = self.expressions()?;
                 self.bind_target(&target)?;
                 match target.term {
-                    Term::Tuple(targets) => Action::Delete(targets),
+                    SyntaxTerm::Tuple(targets) => Action::Delete(targets),
                     _ => Action::Delete(vec![target]),
                 }
             }
@@ -380,7 +380,7 @@ impl<'a> Parser<'a> {
         if let Token::Symbol(symbol) = self.peek()
             && let Some((operator, _)) = symbol.strip_suffix('=').and_then(infix_operator)
         {
-            if matches!(value.term, Term::Tuple(_) | Term::List(_)) {
+            if matches!(value.term, SyntaxTerm::Tuple(_) | SyntaxTerm::List(_)) {
                 return self.refuse(value.span, "only one thing can be updated at a time");
             }
             self.bind_target(&value)?;
@@ -392,7 +392,7 @@ impl<'a> Parser<'a> {
             return Ok(Action::Update(value, link));
         }
         // An annotation has no effect.
-        if matches!(value.term, Term::Name(_)) && self.accept(":") {
+        if matches!(value.term, SyntaxTerm::Name(_)) && self.accept(":") {
             self.expression()?;
             if !self.sees("=") {
                 return Ok(Action::Pass);
@@ -419,13 +419,13 @@ impl<'a> Parser<'a> {
     /// Refuses what cannot be assigned to, and adds the names that a target binds.
     pub fn check_target(&self, target: &Expression, bound: &mut Vec<Arc<str>>) -> Result<()> {
         match &target.term {
-            Term::Name(name) => bound.push(name.text.clone()),
-            Term::Subscript(_) | Term::Attribute(..) => {}
-            Term::Starred(inner) => self.check_target(inner, bound)?,
-            Term::Tuple(items) | Term::List(items) => {
+            SyntaxTerm::Name(name) => bound.push(name.text.clone()),
+            SyntaxTerm::Subscript(_) | SyntaxTerm::Attribute(..) => {}
+            SyntaxTerm::Starred(inner) => self.check_target(inner, bound)?,
+            SyntaxTerm::Tuple(items) | SyntaxTerm::List(items) => {
                 let mut stars = items
                     .iter()
-                    .filter(|it| matches!(it.term, Term::Starred(_)));
+                    .filter(|it| matches!(it.term, SyntaxTerm::Starred(_)));
                 if let Some(second) = stars.nth(1) {
                     return self.refuse(second.span, "only one name can take the rest");
                 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cursor::Parser;
 use super::lexer::{Quoted, Token};
-use super::tree::{Expression, Fragment, Term};
+use super::tree::{Expression, Fragment, SyntaxTerm};
 use crate::error::{Result, error};
 use crate::lang::span::Span;
 
@@ -25,8 +25,8 @@ impl Parser<'_> {
             Fragment::Field { .. } => None,
         });
         let term = match plain.collect::<Option<String>>() {
-            Some(text) => Term::Text(text.into()),
-            None => Term::Formatted(fragments),
+            Some(text) => SyntaxTerm::Text(text.into()),
+            None => SyntaxTerm::Formatted(fragments),
         };
         Ok(term.at(self.since(start)))
     }

@@ -57,12 +57,12 @@ impl Identifier {
 }
 
 pub struct Expression {
-    pub term: Term,
+    pub term: SyntaxTerm,
     /// Where an error about the expression points.
     pub span: Span,
 }
 
-pub enum Term {
+pub enum SyntaxTerm {
     None,
     Ellipsis,
     Number(Number),

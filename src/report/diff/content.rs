@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use super::outcome::{Outcome, Partner};
 use super::pair::{self, Settings};
-use super::shelf::{Lookalikes, Pose, Reach, Sample, Shelf};
+use super::shelf::{Lookalikes, Pose, Probe, SearchDepth, Shelf};
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::Result;
@@ -26,7 +26,7 @@ const SAMPLE: usize = 64;
 const MOST_WHOLE_TRIALS: usize = 4;
 
 /// A member's shape and, if its values can be computed on, samples of it as it is and transposed.
-type Glimpse = (Dims, [Option<Sample>; 2]);
+type Glimpse = (Dims, [Option<Probe>; 2]);
 
 fn transposed(tensor: &Tensor) -> Tensor {
     tensor.with_layout(tensor.layout().transposed())
@@ -64,7 +64,7 @@ fn glimpse(engine: &Engine, entry: Entry) -> Result<Glimpse> {
     };
     let sample = |values| {
         let dtype = tensor.dtype();
-        Some(Sample { dtype, values })
+        Some(Probe { dtype, values })
     };
     Ok((
         shape,
@@ -123,22 +123,22 @@ impl<'a> Candidates<'a> {
         })
     }
 
-    /// The members that may match one of that name, the likeliest first. [`Reach::Nearest`] gives just
+    /// The members that may match one of that name, the likeliest first. [`SearchDepth::Nearest`] gives just
     /// the first.
     fn ranked(
         &self,
         name: &str,
         (shape, [wanted, _]): &Glimpse,
         settings: Settings,
-        reach: Reach,
+        reach: SearchDepth,
     ) -> Vec<Pose> {
         let Some(shelf) = self.by_shape.get(shape) else {
             return Vec::new();
         };
         let namesake = self.numbers.get(name).copied();
         let contenders = |group: &Lookalikes| match reach {
-            Reach::All => group.poses.clone(),
-            Reach::Nearest => {
+            SearchDepth::All => group.poses.clone(),
+            SearchDepth::Nearest => {
                 let namesakes = [false, true].map(|is_transposed| {
                     let pose = Pose {
                         is_transposed,
@@ -166,9 +166,9 @@ impl<'a> Candidates<'a> {
         }
         fitting.sort_unstable();
         fitting.truncate(match reach {
-            Reach::Nearest => 1,
-            Reach::All if settings.criteria.judges_each_value() => usize::MAX,
-            Reach::All => MOST_WHOLE_TRIALS,
+            SearchDepth::Nearest => 1,
+            SearchDepth::All if settings.criteria.judges_each_value() => usize::MAX,
+            SearchDepth::All => MOST_WHOLE_TRIALS,
         });
         fitting.into_iter().map(|(.., pose)| pose).collect()
     }
@@ -187,12 +187,12 @@ impl<'a> Candidates<'a> {
         let wanted = engine.reading(|| glimpse(engine, expected.load(engine)?))?;
         let ranked = |reach| self.ranked(&expected.name, &wanted, settings, reach);
         // The nearest is nearly always the one, and the others take longer to find.
-        let others = std::iter::once(Reach::All).flat_map(ranked).skip(1);
+        let others = std::iter::once(SearchDepth::All).flat_map(ranked).skip(1);
         let mut found = None;
         for Pose {
             is_transposed,
             number,
-        } in ranked(Reach::Nearest).into_iter().chain(others)
+        } in ranked(SearchDepth::Nearest).into_iter().chain(others)
         {
             let member = &self.members[number];
             let mut outcome = engine.reading(|| {

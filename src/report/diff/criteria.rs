@@ -22,7 +22,7 @@ pub struct Criteria {
 
 /// A criterion for the whole pair that is not met, with its bound.
 #[derive(Debug, Clone, Copy)]
-pub enum Shortfall {
+pub enum UnmetCriterion {
     Cosine(f64),
     RelL2(f64),
 }
@@ -69,14 +69,20 @@ impl Criteria {
     }
 
     /// Equal values meet any bound. Otherwise a figure that is undefined meets none.
-    pub(super) fn shortfalls(self, sums: &Sums) -> Vec<Shortfall> {
+    pub(super) fn shortfalls(self, sums: &Sums) -> Vec<UnmetCriterion> {
         if sums.is_exact() {
             return Vec::new();
         }
         let misses_cosine = |least: &f64| !sums.cosine().is_some_and(|cosine| cosine >= *least);
         let misses_norm = |most: &f64| !sums.rel_l2().is_some_and(|error| error <= *most);
-        let cosine = self.min_cosine.filter(misses_cosine).map(Shortfall::Cosine);
-        let norm = self.max_rel_l2.filter(misses_norm).map(Shortfall::RelL2);
+        let cosine = self
+            .min_cosine
+            .filter(misses_cosine)
+            .map(UnmetCriterion::Cosine);
+        let norm = self
+            .max_rel_l2
+            .filter(misses_norm)
+            .map(UnmetCriterion::RelL2);
         cosine.into_iter().chain(norm).collect()
     }
 

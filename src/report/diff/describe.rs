@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::criteria::Shortfall;
+use super::criteria::UnmetCriterion;
 use super::outcome::{Evidence, Measured, Outcome, Reason};
 use super::tally::{Mismatch, Peak};
 use crate::labels::Name;
@@ -159,7 +159,7 @@ fn apart_from(value: f64, bound: f64) -> String {
 }
 
 impl Measured {
-    fn shortfalls(&self) -> Vec<Shortfall> {
+    fn shortfalls(&self) -> Vec<UnmetCriterion> {
         self.criteria.shortfalls(&self.tally.summary.sums)
     }
 
@@ -168,11 +168,13 @@ impl Measured {
         let summary = &self.tally.summary;
         let (cosine, rel_l2) = (summary.sums.cosine(), summary.sums.rel_l2());
         let describe = |shortfall| match (shortfall, cosine) {
-            (Shortfall::Cosine(_), None) => "there is no cosine, as one side is all zeros".into(),
-            (Shortfall::Cosine(least), Some(cosine)) => {
+            (UnmetCriterion::Cosine(_), None) => {
+                "there is no cosine, as one side is all zeros".into()
+            }
+            (UnmetCriterion::Cosine(least), Some(cosine)) => {
                 format!("cosine {} is below {least}", apart_from(cosine, least))
             }
-            (Shortfall::RelL2(most), _) => {
+            (UnmetCriterion::RelL2(most), _) => {
                 let error = apart_from(rel_l2.unwrap_or(f64::NAN), most);
                 format!("rel l2 {error} is above {most:?}")
             }
@@ -205,8 +207,8 @@ impl Measured {
         let mut rel_l2 = sums.rel_l2().filter(|_| self.criteria.judges_whole());
         for shortfall in self.shortfalls() {
             match shortfall {
-                Shortfall::Cosine(_) => cosine = None,
-                Shortfall::RelL2(_) => rel_l2 = None,
+                UnmetCriterion::Cosine(_) => cosine = None,
+                UnmetCriterion::RelL2(_) => rel_l2 = None,
             }
         }
         let figures = [

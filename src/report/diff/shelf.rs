@@ -19,7 +19,7 @@ const LARGEST_PROJECTED: f64 = 1e300;
 const ROUNDING: f64 = 1e-9;
 
 /// A few values of a tensor, from the same places in every tensor of its shape.
-pub struct Sample {
+pub struct Probe {
     pub dtype: DType,
     pub values: Buffer,
 }
@@ -34,7 +34,7 @@ pub struct Pose {
 /// The members whose samples are the same.
 pub struct Lookalikes {
     /// `None` for members without values to compute on.
-    sample: Option<Sample>,
+    sample: Option<Probe>,
     position: f64,
     /// In ascending order.
     pub poses: Vec<Pose>,
@@ -52,12 +52,12 @@ pub struct Shelf {
 
 /// How far a search goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum SearchDepth {
     Nearest,
     All,
 }
 
-impl Sample {
+impl Probe {
     /// The values, with 0 for any that is not finite. Those must agree anyway.
     fn finite_values(&self) -> impl Iterator<Item = Scalar> {
         let elements = self.values.chunks_exact(self.dtype.width());
@@ -99,7 +99,7 @@ impl Lookalikes {
     }
 
     /// The root mean square error against `wanted`, unless the samples rule a match out.
-    fn error(&self, wanted: Option<&Sample>, criteria: Criteria) -> Option<f64> {
+    fn error(&self, wanted: Option<&Probe>, criteria: Criteria) -> Option<f64> {
         match (&self.sample, wanted) {
             (Some(got), Some(wanted)) => {
                 let mut comparer = Comparer::new([got.dtype, wanted.dtype], criteria.tolerance());
@@ -114,7 +114,7 @@ impl Lookalikes {
 
 impl Shelf {
     /// Arranges members whose samples are all from tensors of one shape.
-    pub fn new(mut members: Vec<(Pose, Option<Sample>)>) -> Self {
+    pub fn new(mut members: Vec<(Pose, Option<Probe>)>) -> Self {
         members.sort_unstable_by_key(|member| member.0);
         let (mut groups, mut numbers, mut dtypes) = (Vec::new(), HashMap::new(), Vec::new());
         for (pose, sample) in members {
@@ -124,7 +124,7 @@ impl Shelf {
                 dtypes
                     .extend((sample.as_ref().map(|it| it.dtype)).filter(|it| !dtypes.contains(it)));
                 groups.push(Lookalikes {
-                    position: sample.as_ref().map_or(0.0, Sample::position),
+                    position: sample.as_ref().map_or(0.0, Probe::position),
                     sample,
                     poses: Vec::new(),
                     taken: Cell::new(0),
@@ -137,7 +137,7 @@ impl Shelf {
     }
 
     /// The greatest length of a difference from `wanted` whose every value meets the criteria.
-    fn tolerated_distance(&self, wanted: &Sample, criteria: Criteria) -> f64 {
+    fn tolerated_distance(&self, wanted: &Probe, criteria: Criteria) -> f64 {
         if !criteria.judges_each_value() {
             return f64::INFINITY;
         }
@@ -154,15 +154,15 @@ impl Shelf {
         tolerance.atol * wanted.count().sqrt() + tolerance.rtol * length + steps
     }
 
-    /// The groups whose samples fit `wanted`, each with its error. Under [`Reach::Nearest`], those with
+    /// The groups whose samples fit `wanted`, each with its error. Under [`SearchDepth::Nearest`], those with
     /// the least error.
     pub fn search(
         &self,
-        wanted: Option<&Sample>,
+        wanted: Option<&Probe>,
         criteria: Criteria,
-        reach: Reach,
+        reach: SearchDepth,
     ) -> Vec<(f64, &Lookalikes)> {
-        let position = wanted.map_or(0.0, Sample::position);
+        let position = wanted.map_or(0.0, Probe::position);
         let (length, count) = wanted.map_or((0.0, 0.0), |it| (it.length(), it.count()));
         let mut limit = wanted.map_or(0.0, |it| self.tolerated_distance(it, criteria));
         let middle = self.groups.partition_point(|it| it.position < position);
@@ -178,12 +178,12 @@ impl Shelf {
         {
             if let Some(error) = group.error(wanted, criteria) {
                 fitting.push((error, group));
-                if reach == Reach::Nearest {
+                if reach == SearchDepth::Nearest {
                     limit = limit.min(error * count.sqrt());
                 }
             }
         }
-        if reach == Reach::Nearest {
+        if reach == SearchDepth::Nearest {
             let least = fitting.iter().map(|it| it.0).fold(f64::INFINITY, f64::min);
             fitting.retain(|it| it.0 <= least);
         }
@@ -205,7 +205,7 @@ mod tests {
             let (bytes, mut values) = (Vec::from_iter((0..2).flat_map(value)), Buffer::default());
             values.reset(bytes.len());
             values.copy_from_slice(&bytes);
-            Sample { dtype, values }
+            Probe { dtype, values }
         };
         let pose = |number| Pose {
             is_transposed: false,
@@ -224,9 +224,9 @@ mod tests {
                     .iter()
                     .filter_map(|it| it.error(Some(&wanted), criteria));
                 let found = |reach| shelf.search(Some(&wanted), criteria, reach);
-                assert_eq!(found(Reach::All).len(), errors.clone().count());
+                assert_eq!(found(SearchDepth::All).len(), errors.clone().count());
                 assert_eq!(
-                    found(Reach::Nearest).first().map(|it| it.0),
+                    found(SearchDepth::Nearest).first().map(|it| it.0),
                     errors.reduce(f64::min)
                 );
             }

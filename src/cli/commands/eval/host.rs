@@ -10,11 +10,11 @@ use crate::os;
 use crate::report::diff::{self, Criteria};
 
 /// An input's name, and the names of its members if the script sees it as a dict.
-pub type Listing = (String, Option<Vec<String>>);
+pub type InputListing = (String, Option<Vec<String>>);
 
 pub struct Surroundings<'a> {
     pub engine: &'a Engine,
-    pub inputs: &'a [Listing],
+    pub inputs: &'a [InputListing],
     pub load: &'a (dyn Fn(&Variable) -> Result<Array> + Sync),
     /// Whether the same run has been made before, and has printed all that this one would.
     pub is_repeat: bool,

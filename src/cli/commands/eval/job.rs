@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use super::host::{Listing, Surroundings};
+use super::host::{InputListing, Surroundings};
 use crate::engine::{Engine, lock};
 use crate::error::{About, Error, ErrorKind, Result, error, fail};
 use crate::exec::plan_together;
@@ -41,7 +41,7 @@ impl Job {
         input_of(&self.inputs, variable)
     }
 
-    fn listings(&self) -> Vec<Listing> {
+    fn listings(&self) -> Vec<InputListing> {
         let listing = |(name, input): &(String, Input)| match &input.contents {
             Contents::Many(collection) if self.script.is_mapping(name) => {
                 let members = collection.variables().into_iter().map(|it| it.name.clone());
@@ -221,7 +221,7 @@ struct Each {
     scope: Scope,
     /// The values that are the same for every member.
     common: Vec<(Variable, Array)>,
-    listings: Vec<Listing>,
+    listings: Vec<InputListing>,
 }
 
 impl Each {

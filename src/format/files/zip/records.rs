@@ -28,7 +28,7 @@ const REGULAR_FILE: usize = 0o100_644 << 16;
 
 /// What all the files of an archive share.
 #[derive(Debug, Clone, Copy)]
-pub struct Style {
+pub struct ArchiveStyle {
     pub is_deflated: bool,
     /// Whether the sums follow the data, as they must in an output that cannot go back.
     pub has_descriptors: bool,
@@ -36,7 +36,7 @@ pub struct Style {
 
 /// What is known of a file only once it has been written.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Sums {
+pub struct WrittenSums {
     pub crc: u32,
     pub size: usize,
     pub stored_size: usize,
@@ -44,7 +44,7 @@ pub struct Sums {
 
 /// One file of an archive.
 pub struct ZipFile<'a> {
-    pub style: Style,
+    pub style: ArchiveStyle,
     /// At most 65535 bytes.
     pub name: &'a str,
     pub is_large: bool,
@@ -103,14 +103,14 @@ impl ZipFile<'_> {
             .numbers(2, &[self.name.len(), extra.0.len()])
     }
 
-    fn short_sizes(&self, sums: Sums) -> [usize; 2] {
+    fn short_sizes(&self, sums: WrittenSums) -> [usize; 2] {
         match self.is_large {
             true => [IN_ZIP64; 2],
             false => [sums.stored_size, sums.size],
         }
     }
 
-    fn long_sizes(&self, sums: Sums) -> Vec<usize> {
+    fn long_sizes(&self, sums: WrittenSums) -> Vec<usize> {
         match self.is_large {
             true => vec![sums.size, sums.stored_size],
             false => Vec::new(),
@@ -118,9 +118,9 @@ impl ZipFile<'_> {
     }
 
     /// What stands before the data. Its length does not depend on the sums.
-    pub fn local_header(&self, sums: Sums) -> Vec<u8> {
+    pub fn local_header(&self, sums: WrittenSums) -> Vec<u8> {
         let (sums, sizes) = match self.style.has_descriptors {
-            true => (Sums::default(), [0; 2]),
+            true => (WrittenSums::default(), [0; 2]),
             false => (sums, self.short_sizes(sums)),
         };
         let mut extra = zip64_field(&self.long_sizes(sums));
@@ -136,7 +136,7 @@ impl ZipFile<'_> {
     }
 
     /// What follows the data, if anything does.
-    pub fn descriptor(&self, sums: Sums) -> Vec<u8> {
+    pub fn descriptor(&self, sums: WrittenSums) -> Vec<u8> {
         if !self.style.has_descriptors {
             return Vec::new();
         }
@@ -146,13 +146,13 @@ impl ZipFile<'_> {
     }
 
     /// Where the next file starts.
-    pub fn end(&self, sums: Sums) -> usize {
+    pub fn end(&self, sums: WrittenSums) -> usize {
         let framing = self.local_header(sums).len() + self.descriptor(sums).len();
         self.start + framing + sums.stored_size
     }
 
     /// The file's entry in the directory.
-    pub fn central_header(&self, sums: Sums) -> Vec<u8> {
+    pub fn central_header(&self, sums: WrittenSums) -> Vec<u8> {
         let mut long = self.long_sizes(sums);
         long.extend((self.start >= IN_ZIP64).then_some(self.start));
         let extra = zip64_field(&long);
@@ -225,12 +225,12 @@ mod tests {
         }
     }
 
-    fn ours(style: Style, is_large: bool, mut start: usize, names: &[String]) -> Vec<u8> {
+    fn ours(style: ArchiveStyle, is_large: bool, mut start: usize, names: &[String]) -> Vec<u8> {
         let mut deflater = DeflateEncoder::new(Vec::new(), Compression::default());
         deflater.write_all(DATA).unwrap();
         let deflated = deflater.finish().unwrap();
         let data = if style.is_deflated { &deflated } else { DATA };
-        let sums = Sums {
+        let sums = WrittenSums {
             crc: crc32fast::hash(DATA),
             size: DATA.len(),
             stored_size: data.len(),
@@ -251,7 +251,7 @@ mod tests {
         [files, directory, end].concat()
     }
 
-    fn theirs(style: Style, is_large: bool, start: usize, names: &[String]) -> Vec<u8> {
+    fn theirs(style: ArchiveStyle, is_large: bool, start: usize, names: &[String]) -> Vec<u8> {
         fn fill(mut zip: ZipWriter<impl Write + Seek>, how: SimpleFileOptions, names: &[String]) {
             for name in names {
                 zip.start_file(name, how).unwrap();
@@ -282,7 +282,7 @@ mod tests {
         let names: Vec<_> = (1..70).map(|len| "n".repeat(len)).collect();
         let names = [names, vec!["é".into()]].concat();
         for bits in 0..12 {
-            let style = Style {
+            let style = ArchiveStyle {
                 is_deflated: bits & 1 > 0,
                 has_descriptors: bits / 4 == 1,
             };
@@ -294,7 +294,7 @@ mod tests {
 
     #[test]
     fn a_count_beyond_16_bits_needs_zip64() {
-        let style = Style {
+        let style = ArchiveStyle {
             is_deflated: false,
             has_descriptors: false,
         };

@@ -10,12 +10,12 @@ use crate::storage::{ReadAt, Storage};
 const READ_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
-pub enum Stored {
+pub enum StoredBlocks {
     Plain(DType),
     Quantised(GgufType),
 }
 
-impl Stored {
+impl StoredBlocks {
     /// By GGML's number for the type.
     pub fn of(type_id: u32) -> Option<Self> {
         use GgufType::*;
@@ -61,7 +61,7 @@ pub struct Dequantised {
 impl Dequantised {
     /// The bytes of a block as it is stored, and as it is read.
     fn block_bytes(&self) -> [usize; 2] {
-        let [len, stored] = Stored::Quantised(self.kind).block();
+        let [len, stored] = StoredBlocks::Quantised(self.kind).block();
         [stored, len * size_of::<f32>()]
     }
 }

@@ -24,7 +24,7 @@ const ARRAY: u64 = 9;
 /// The fewest bytes that a value of each type takes.
 const LEAST_BYTES: [usize; 13] = [1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8];
 
-pub struct Listed {
+pub struct ListedTensor {
     /// Row-major.
     pub shape: Dims,
     pub type_id: u32,
@@ -32,14 +32,14 @@ pub struct Listed {
     pub offset: usize,
 }
 
-pub struct Header {
+pub struct GgufHeader {
     pub metadata: serde_json::Map<String, serde_json::Value>,
     pub names: Vec<String>,
-    pub tensors: Vec<Listed>,
+    pub tensors: Vec<ListedTensor>,
     pub data_start: usize,
 }
 
-impl Header {
+impl GgufHeader {
     pub fn read(name: &str, storage: &Storage) -> Result<Self> {
         let fields = &mut Fields::new(name, storage);
         if fields.array::<4>()? != MAGIC {
@@ -105,7 +105,7 @@ fn text(fields: &mut Fields) -> Result<String> {
     fields.text(len)
 }
 
-fn listed(fields: &mut Fields) -> Result<Listed> {
+fn listed(fields: &mut Fields) -> Result<ListedTensor> {
     let rank = fields.number::<4>()? as usize;
     if rank > MAX_RANK {
         return Err(fields.damaged(&format!("a tensor has {rank} axes")));
@@ -113,7 +113,7 @@ fn listed(fields: &mut Fields) -> Result<Listed> {
     let lengths = (0..rank).map(|_| Ok(fields.number::<8>()? as usize));
     let mut shape: Dims = lengths.collect::<Result<_>>()?;
     shape.reverse();
-    Ok(Listed {
+    Ok(ListedTensor {
         shape,
         type_id: fields.number::<4>()? as u32,
         offset: fields.number::<8>()? as usize,

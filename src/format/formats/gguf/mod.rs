@@ -7,9 +7,9 @@ mod blocks;
 mod header;
 mod parts;
 
-use self::blocks::{Dequantised, Stored};
-use self::header::Listed;
-use self::parts::Part;
+use self::blocks::{Dequantised, StoredBlocks};
+use self::header::ListedTensor;
+use self::parts::ModelPart;
 pub use self::parts::later_parts;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
@@ -26,9 +26,9 @@ pub const MAGIC: &[u8] = b"GGUF";
 
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let (name, neighbours) = (file.name, file.neighbours());
-    let given = Part::read(name, file.bytes.into_storage(engine, name)?)?;
+    let given = ModelPart::read(name, file.bytes.into_storage(engine, name)?)?;
     let (mut members, mut metadata) = (Vec::new(), None);
-    for Part { header, file } in parts::all_of(engine, name, given, &neighbours)? {
+    for ModelPart { header, file } in parts::all_of(engine, name, given, &neighbours)? {
         let (whole, tensors) = (name.to_owned(), header.tensors);
         let data = file.part(header.data_start.min(file.len())..file.len());
         members.extend(Member::listed(
@@ -49,14 +49,14 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     Ok(Contents::Many(collection))
 }
 
-fn load(engine: &Engine, label: String, tensor: &Listed, data: &Storage) -> Result<Entry> {
-    let Listed {
+fn load(engine: &Engine, label: String, tensor: &ListedTensor, data: &Storage) -> Result<Entry> {
+    let ListedTensor {
         shape,
         type_id,
         offset,
     } = tensor;
     check_shape(shape).about(&label)?;
-    let Some(stored) = Stored::of(*type_id) else {
+    let Some(stored) = StoredBlocks::of(*type_id) else {
         let why = error!(
             Unsupported,
             "{label} has GGML's type {type_id}, which tensor cannot read; --exclude leaves it out"
@@ -87,8 +87,8 @@ fn load(engine: &Engine, label: String, tensor: &Listed, data: &Storage) -> Resu
     }
     let bytes = data.part(data.len() - found..data.len() - found + needed);
     let (dtype, elements, stored_as) = match stored {
-        Stored::Plain(dtype) => (dtype, bytes, None),
-        Stored::Quantised(kind) => (
+        StoredBlocks::Plain(dtype) => (dtype, bytes, None),
+        StoredBlocks::Quantised(kind) => (
             DType::F32,
             Storage::of(Dequantised {
                 kind,

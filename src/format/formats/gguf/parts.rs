@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::header::Header;
+use super::header::GgufHeader;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::files::location::Location;
@@ -18,15 +18,15 @@ const COUNT_KEY: &str = "split.count";
 const TENSORS_KEY: &str = "split.tensors.count";
 
 /// One file of a model.
-pub struct Part {
-    pub header: Header,
+pub struct ModelPart {
+    pub header: GgufHeader,
     pub file: Storage,
 }
 
-impl Part {
+impl ModelPart {
     /// Reads the header of a file. `name` is for messages.
     pub fn read(name: &str, file: Storage) -> Result<Self> {
-        let header = Header::read(name, &file)?;
+        let header = GgufHeader::read(name, &file)?;
         Ok(Self { header, file })
     }
 
@@ -58,13 +58,18 @@ pub fn later_parts(engine: &Engine, file: &Location) -> Result<Vec<PathBuf>> {
     if !file.path().to_string_lossy().contains("-00001-of-") {
         return Ok(Vec::new());
     }
-    let place = Part::read(&file.label(), file.open_stored(engine)?)?.place();
+    let place = ModelPart::read(&file.label(), file.open_stored(engine)?)?.place();
     let names = file_names(file.path(), place).into_iter().flatten();
     Ok(names.take(MOST_PARTS).skip(1).map(PathBuf::from).collect())
 }
 
 /// All parts of the model to which `given` belongs, in order. `name` is that file's, for messages.
-pub fn all_of(engine: &Engine, name: &str, given: Part, beside: &Neighbours) -> Result<Vec<Part>> {
+pub fn all_of(
+    engine: &Engine,
+    name: &str,
+    given: ModelPart,
+    beside: &Neighbours,
+) -> Result<Vec<ModelPart>> {
     let place @ (own_number, count) = given.place();
     if count <= 1 {
         return Ok(vec![given]);
@@ -84,13 +89,13 @@ pub fn all_of(engine: &Engine, name: &str, given: Part, beside: &Neighbours) -> 
             None => {
                 let subject = format_args!("{name} is one of the {count} parts of a model");
                 let (other, file) = beside.open(engine, &file_name).about(subject)?;
-                Part::read(&other.location().label(), file)?
+                ModelPart::read(&other.location().label(), file)?
             }
         };
         parts.push(part);
     }
     let tensors = parts.iter().map(|it| it.header.names.len() as u64).sum();
-    let belongs = |(number, part): (u64, &Part)| {
+    let belongs = |(number, part): (u64, &ModelPart)| {
         part.place() == (number, count)
             && part.number_under(TENSORS_KEY).unwrap_or(tensors) == tensors
     };

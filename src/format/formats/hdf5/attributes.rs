@@ -8,9 +8,9 @@ use hdf5_reader::messages::{attribute_info, dataspace};
 
 use super::btree;
 use super::file::{File, damaged, parsing};
-use super::header::{self, Header, SHARED};
+use super::header::{self, ObjectHeader, SHARED};
 use super::heap::Heap;
-use super::types::{Element, Text};
+use super::types::{StoredElement, TextFilling};
 use crate::error::Result;
 use crate::labels::{Attribute, AttributeForm, Attributes};
 use crate::layout::check_shape;
@@ -58,7 +58,7 @@ impl<'a> Stored<'a> {
         let space = file.parse(&resolved(2, MSG_DATASPACE, space)?, dataspace::parse)?;
         let count = space.num_elements().map_err(|_| damaged())?;
         Ok(Self {
-            name: Text::ZeroPadded.read(name),
+            name: TextFilling::ZeroPadded.read(name),
             datatype: resolved(1, MSG_DATATYPE, datatype)?,
             count: count as usize,
             shape: space.dims.iter().map(|&len| len as usize).collect(),
@@ -74,25 +74,25 @@ impl<'a> Stored<'a> {
 
     /// `None` for what is neither text nor numbers.
     fn value(&self, file: &File) -> Result<Option<Attribute>> {
-        let element = Element::of(&self.datatype)?;
-        let has_fixed_width = matches!(element, Element::FixedText(..));
+        let element = StoredElement::of(&self.datatype)?;
+        let has_fixed_width = matches!(element, StoredElement::FixedText(..));
         let value = match element {
-            Element::Numbers(dtype, order, inner) => {
+            StoredElement::Numbers(dtype, order, inner) => {
                 let width = inner
                     .iter()
                     .fold(dtype.width(), |all, &len| all.saturating_mul(len));
                 let len = self.elements(width)?.len() * width;
                 Attribute::of_bytes(dtype, order, &self.values[..len])
             }
-            Element::FixedText(width, padding) => {
+            StoredElement::FixedText(width, padding) => {
                 Attribute::Texts(self.elements(width)?.map(|it| padding.read(it)).collect())
             }
-            Element::VariableText => {
-                let text = |pointer| Ok(Text::ZeroPadded.read(&file.sequence(pointer, 1)?));
+            StoredElement::VariableText => {
+                let text = |pointer| Ok(TextFilling::ZeroPadded.read(&file.sequence(pointer, 1)?));
                 let texts = self.elements(file.sequence_pointer_bytes())?.map(text);
                 Attribute::Texts(texts.collect::<Result<_>>()?)
             }
-            Element::Other(_) => return Ok(None),
+            StoredElement::Other(_) => return Ok(None),
         };
         if !has_fixed_width && matches!(self.shape[..], [] | [(2..)]) {
             return Ok(Some(value));
@@ -128,7 +128,7 @@ impl<'a> Stored<'a> {
 impl Annotations {
     /// Reads the attributes in the order of their creation if the object keeps that, and else as
     /// they lie in the header, or by name.
-    pub fn of(file: &File, header: &Header) -> Result<Self> {
+    pub fn of(file: &File, header: &ObjectHeader) -> Result<Self> {
         let (mut found, mut scales) = (Vec::new(), None);
         let mut add = |order: u32, message: &[u8]| {
             let stored = Stored::parse(file, message)?;

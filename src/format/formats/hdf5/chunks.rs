@@ -34,7 +34,7 @@ const FLETCHER32: u16 = 3;
 pub const ZSTD: u16 = 32015;
 
 /// A chunk index, and what it is an index of.
-pub struct Grid {
+pub struct ChunkGrid {
     /// The address of the dataset's header.
     pub header: u64,
     pub address: u64,
@@ -58,10 +58,10 @@ struct Stored {
     skipped: u32,
 }
 
-pub struct Chunks {
+pub struct DatasetChunks {
     label: String,
     file: Arc<File>,
-    grid: Grid,
+    grid: ChunkGrid,
     pub codecs: Vec<Codec>,
     /// An element in the file's byte order, unless it is all zeros, and the width of a number in it.
     fill: (Option<Vec<u8>>, usize),
@@ -134,7 +134,7 @@ pub fn codecs(filters: &[FilterDescription], size: usize) -> Result<Vec<Codec>> 
     filters.iter().take(u32::BITS as usize).map(codec).collect()
 }
 
-impl Grid {
+impl ChunkGrid {
     /// The entries from the chunk `first` to the chunk `last`, on each axis.
     fn entries(&self, file: &File, first: &[u64], last: &[u64]) -> Result<Vec<ChunkEntry>> {
         let Self {
@@ -269,11 +269,11 @@ impl Grid {
     }
 }
 
-impl Chunks {
+impl DatasetChunks {
     pub fn new(
         label: &str,
         file: Arc<File>,
-        grid: Grid,
+        grid: ChunkGrid,
         codecs: Vec<Codec>,
         fill: (Option<Vec<u8>>, usize),
     ) -> Self {
@@ -422,7 +422,7 @@ impl Chunks {
     }
 }
 
-impl ReadChunk for Chunks {
+impl ReadChunk for DatasetChunks {
     fn is_distant(&self) -> bool {
         self.file.is_distant()
     }

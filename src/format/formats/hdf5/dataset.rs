@@ -9,15 +9,15 @@ use hdf5_reader::messages::layout::DataLayout;
 use hdf5_reader::messages::{MSG_DATA_LAYOUT, MSG_DATASPACE, MSG_DATATYPE};
 
 use super::attributes::Annotations;
-use super::chunks::{self, Chunks, Grid};
+use super::chunks::{self, ChunkGrid, DatasetChunks};
 use super::file::{File, damaged, parsing};
-use super::header::Header;
+use super::header::ObjectHeader;
 use super::mapping::{self, Mapping};
-use super::matlab::Class;
+use super::matlab::MatlabClass;
 use super::placement::{self, Placement};
 use super::records::RecordField;
 use super::slabs::Slabs;
-use super::types::Element;
+use super::types::StoredElement;
 use crate::dtype::{ByteOrder, DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, error, fail};
@@ -39,7 +39,7 @@ pub struct Dataset {
     pub(super) file: Arc<File>,
     /// Of its header.
     address: u64,
-    header: Header,
+    header: ObjectHeader,
     /// `[0]` for a dataset without a dataspace.
     pub shape: Dims,
     /// The shape that it may grow to.
@@ -51,7 +51,7 @@ pub struct Dataset {
 
 impl Dataset {
     pub(super) fn open(file: &Arc<File>, address: u64) -> Result<Self> {
-        let header = Header::at(file, address)?;
+        let header = ObjectHeader::at(file, address)?;
         let space = header.body(file, MSG_DATASPACE)?.ok_or_else(damaged)?;
         let mut space = file.parse(&space, dataspace::parse)?;
         if space.dataspace_type == DataspaceType::Null {
@@ -89,7 +89,7 @@ impl Dataset {
         let message = self.header.body(&self.file, MSG_DATATYPE).about(label)?;
         let element = message
             .ok_or_else(damaged)
-            .and_then(|it| Element::of(&it))
+            .and_then(|it| StoredElement::of(&it))
             .about(label)?;
         let fixed_strings = |width: usize| {
             let (bytes, mut encoding) = self.elements(
@@ -111,23 +111,28 @@ impl Dataset {
                 Array::of_string_bytes(bytes, labels),
             ))
         };
-        let (dtype, outcome) = match (element, Class::of(&self.attributes).filter(|_| !stored)) {
-            (Element::Other(what), _) | (_, Some(Class::Other(what))) => {
+        let (dtype, outcome) = match (
+            element,
+            MatlabClass::of(&self.attributes).filter(|_| !stored),
+        ) {
+            (StoredElement::Other(what), _) | (_, Some(MatlabClass::Other(what))) => {
                 let why = error!(
                     Unsupported,
                     "{label} holds {what}, which tensor cannot read; --exclude leaves it out"
                 );
                 (what, Err(why))
             }
-            (Element::Numbers(own, order, _), Some(Class::Empty(dtype))) => {
+            (StoredElement::Numbers(own, order, _), Some(MatlabClass::Empty(dtype))) => {
                 let shape = self.lengths(own, order).about(label)?;
                 let tensor = Tensor::dense(dtype, &shape, Storage::small(Vec::new()));
                 (dtype.name(), Ok(Entry::Array(tensor.into())))
             }
-            (Element::Numbers(dtype, _, inner), Some(Class::Characters)) if inner.is_empty() => {
+            (StoredElement::Numbers(dtype, _, inner), Some(MatlabClass::Characters))
+                if inner.is_empty() =>
+            {
                 ("strings", fixed_strings(dtype.width()))
             }
-            (Element::Numbers(dtype, order, inner), _) => {
+            (StoredElement::Numbers(dtype, order, inner), _) => {
                 let found = self.elements(engine, label, (dtype, order), &inner, padded);
                 let loaded = |(tensor, encoding)| {
                     Entry::Array(Array::new(
@@ -140,8 +145,8 @@ impl Dataset {
                 };
                 (dtype.name(), found.map(loaded))
             }
-            (Element::FixedText(width, _), _) => ("strings", fixed_strings(width)),
-            (Element::VariableText, _) => ("strings", self.strings(label)),
+            (StoredElement::FixedText(width, _), _) => ("strings", fixed_strings(width)),
+            (StoredElement::VariableText, _) => ("strings", self.strings(label)),
         };
         match outcome {
             Err(why) if why.kind() == ErrorKind::Unsupported => {
@@ -178,8 +183,8 @@ impl Dataset {
             .header
             .body(&self.file, MSG_DATATYPE)?
             .ok_or_else(damaged)?;
-        let (dtype, order) = match Element::of(&message)? {
-            Element::Numbers(dtype, order, inner) if inner.is_empty() => (dtype, order),
+        let (dtype, order) = match StoredElement::of(&message)? {
+            StoredElement::Numbers(dtype, order, inner) if inner.is_empty() => (dtype, order),
             _ => fail!(
                 Unsupported,
                 "it is a virtual dataset that holds no plain numbers, which tensor cannot read"
@@ -323,7 +328,7 @@ impl Dataset {
         placement: Placement,
         size: usize,
         width: usize,
-    ) -> Result<Chunks> {
+    ) -> Result<DatasetChunks> {
         let DataLayout::Chunked {
             address,
             mut dims,
@@ -338,7 +343,7 @@ impl Dataset {
         if dims.len() < self.shape.len() || dims.contains(&0) {
             return Err(damaged());
         }
-        let grid = Grid {
+        let grid = ChunkGrid {
             header: self.address,
             address,
             has_plain_edges: placement.has_plain_edges,
@@ -349,7 +354,7 @@ impl Dataset {
             size,
         };
         let codecs = chunks::codecs(&placement.filters, size)?;
-        Ok(Chunks::new(
+        Ok(DatasetChunks::new(
             label,
             self.file.clone(),
             grid,

@@ -28,7 +28,7 @@ pub struct Message {
 }
 
 /// All the messages of one object.
-pub struct Header(Vec<Message>);
+pub struct ObjectHeader(Vec<Message>);
 
 /// How the messages of a header are framed.
 #[derive(Clone, Copy, PartialEq)]
@@ -103,7 +103,7 @@ fn prefix(head: &[u8]) -> Result<(Framing, usize, usize), Fault> {
     }
 }
 
-impl Header {
+impl ObjectHeader {
     /// Reads the header at an address, with the blocks that continue it.
     pub fn at(file: &File, address: u64) -> Result<Self> {
         let head = file.bytes_from(address, 40)?;
@@ -179,14 +179,14 @@ pub fn shared(file: &File, kind: u16, pointer: &[u8]) -> Result<Vec<u8>> {
             .at_offset(skipped)?
             .read_offset(offsets)
     })?;
-    let mut messages = Header::at(file, address)?.0.into_iter();
+    let mut messages = ObjectHeader::at(file, address)?.0.into_iter();
     let found = messages.find(|it| it.kind == kind && it.flags & SHARED == 0);
     Ok(found.ok_or_else(damaged)?.bytes)
 }
 
 /// The heap in which the file keeps its shared messages of one kind.
 pub fn shared_heap(file: &File, kind: u16) -> Result<Heap<'_>> {
-    let extension = Header::at(file, file.superblock.extension_address.ok_or_else(damaged)?)?;
+    let extension = ObjectHeader::at(file, file.superblock.extension_address.ok_or_else(damaged)?)?;
     let table = extension.all(MSG_SHARED_TABLE).next().ok_or_else(damaged)?;
     let (offsets, mut cursor) = (file.sizes().0, Cursor::new(&table.bytes));
     let (address, count) = parsing(|| {

@@ -14,13 +14,13 @@ use hdf5_reader::symbol_table::SymbolTableNode;
 
 use super::btree;
 use super::file::{File, damaged, parsing};
-use super::header::Header;
+use super::header::ObjectHeader;
 use super::heap::Heap;
 use crate::error::Result;
 use crate::format::natural_order;
 
 /// The links of a group, in the order of their creation if it keeps that, and else by name.
-pub fn links(file: &File, group: &Header) -> Result<Vec<LinkMessage>> {
+pub fn links(file: &File, group: &ObjectHeader) -> Result<Vec<LinkMessage>> {
     let mut links = Vec::new();
     for message in group.all(MSG_LINK) {
         links.push(file.parse(&message.body(file)?, link::parse)?);

@@ -12,10 +12,10 @@ use hdf5_reader::messages::{MSG_DATA_LAYOUT, MSG_DATATYPE};
 use super::attributes::Annotations;
 use super::dataset::Dataset;
 use super::file::{File, parsing};
-use super::header::Header;
+use super::header::ObjectHeader;
 use super::links::links;
 use super::mapping::Mapping;
-use super::matlab::Class;
+use super::matlab::MatlabClass;
 use super::records::{self, RecordField};
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, error, fail};
@@ -240,8 +240,8 @@ impl Place {
         (Arc::as_ptr(&self.file).addr(), self.address)
     }
 
-    fn header(&self) -> Result<Header> {
-        Header::at(&self.file, self.address)
+    fn header(&self) -> Result<ObjectHeader> {
+        ObjectHeader::at(&self.file, self.address)
     }
 }
 
@@ -287,7 +287,7 @@ impl<'a> Walk<'a> {
             .tensor)
     }
 
-    fn visit(&mut self, group: &Place, header: &Header, path: &str) -> Result<()> {
+    fn visit(&mut self, group: &Place, header: &ObjectHeader, path: &str) -> Result<()> {
         if self.ancestors.len() == MOST_DEPTH {
             fail!(
                 Limit,
@@ -295,8 +295,8 @@ impl<'a> Walk<'a> {
             );
         }
         let attributes = Annotations::of(&group.file, header)?.attributes;
-        if let Some(Class::Other(what)) =
-            Class::of(&attributes).filter(|_| !self.listing.stored && !path.is_empty())
+        if let Some(MatlabClass::Other(what)) =
+            MatlabClass::of(&attributes).filter(|_| !self.listing.stored && !path.is_empty())
         {
             let why = error!(
                 Unsupported,

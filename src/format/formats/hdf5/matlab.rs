@@ -4,7 +4,7 @@ use crate::dtype::DType;
 use crate::labels::{Attribute, Attributes};
 
 /// What a variable is, where that is more than the numbers that are stored.
-pub enum Class {
+pub enum MatlabClass {
     /// An array without elements, which is stored as the list of its lengths.
     Empty(DType),
     /// Text, as UTF-16.
@@ -18,7 +18,7 @@ pub fn has_header(head: &[u8]) -> bool {
     matches!(head.get(124..128), Some(b"\0\x02IM" | b"\x02\0MI"))
 }
 
-impl Class {
+impl MatlabClass {
     /// `None` for plain numbers, for a struct, and for whatever MATLAB did not write.
     pub fn of(attributes: &Attributes) -> Option<Self> {
         use DType::*;

@@ -10,7 +10,7 @@ use hdf5_reader::messages::{
 };
 
 use super::file::{File, damaged, parsing};
-use super::header::Header;
+use super::header::ObjectHeader;
 use crate::error::Result;
 
 /// How a dataset is stored.
@@ -26,7 +26,7 @@ pub struct Placement {
 
 impl Placement {
     /// Parses the messages of a dataset's header.
-    pub fn of(file: &File, header: &Header) -> Result<Self> {
+    pub fn of(file: &File, header: &ObjectHeader) -> Result<Self> {
         const PLAIN_EDGES: u8 = 1;
         let message = header.body(file, MSG_DATA_LAYOUT)?.ok_or_else(damaged)?;
         let layout = match message.first() {
@@ -82,7 +82,7 @@ fn early_layout(message: &[u8], offsets: u8) -> Result<DataLayout, Fault> {
 }
 
 /// The newer message outweighs the older. A value that is never to be written is not read either.
-pub fn fill(file: &File, header: &Header) -> Result<Option<Vec<u8>>> {
+pub fn fill(file: &File, header: &ObjectHeader) -> Result<Option<Vec<u8>>> {
     const NEVER: u8 = 1;
     const IS_DEFINED: u8 = 0x20;
     let newer = header.body(file, MSG_FILL_VALUE)?;

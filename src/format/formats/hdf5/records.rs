@@ -4,7 +4,7 @@ use hdf5_reader::io::Cursor;
 use hdf5_reader::messages::datatype;
 
 use super::file::{damaged, parsing};
-use super::types::Element;
+use super::types::StoredElement;
 use crate::dtype::{ByteOrder, DType};
 use crate::error::{Result, error};
 use crate::format::Entry;
@@ -20,7 +20,7 @@ pub struct RecordField {
     pub name: String,
     /// From the start of the outermost record.
     offset: usize,
-    element: Element,
+    element: StoredElement,
 }
 
 /// The bytes of a record, and its fields, if a datatype message describes records.
@@ -36,7 +36,7 @@ pub fn fields_of(message: &[u8]) -> Option<(usize, Vec<RecordField>)> {
 /// A compound may also be a complex number.
 fn is_record(message: &[u8]) -> bool {
     message.first().is_some_and(|it| it & 0xf == COMPOUND)
-        && matches!(Element::of(message), Ok(Element::Other(_)))
+        && matches!(StoredElement::of(message), Ok(StoredElement::Other(_)))
 }
 
 /// Adds the fields of a record that lies at the offset `base`, within `depth` others.
@@ -78,7 +78,7 @@ fn add_fields(
             true => fields.push(RecordField {
                 name,
                 offset,
-                element: Element::Other("arrays"),
+                element: StoredElement::Other("arrays"),
             }),
             false if is_record(own) => {
                 add_fields(own, (&format!("{name}."), offset, depth + 1), fields)?
@@ -86,7 +86,7 @@ fn add_fields(
             false => fields.push(RecordField {
                 name,
                 offset,
-                element: Element::of(own)?,
+                element: StoredElement::of(own)?,
             }),
         }
     }
@@ -105,10 +105,10 @@ impl RecordField {
             _ => Err(damaged().about(label)),
         };
         let what = match &self.element {
-            &Element::FixedText(width, _) => {
+            &StoredElement::FixedText(width, _) => {
                 return Ok(Entry::of_strings(label, shape, width, bytes(width)?));
             }
-            Element::Numbers(dtype, order, inner) => {
+            StoredElement::Numbers(dtype, order, inner) => {
                 check_shape(inner)?;
                 let bytes = bytes(count(inner).saturating_mul(dtype.width()))?;
                 let whole = Dims::from_iter(shape.iter().chain(inner).copied());
@@ -116,8 +116,8 @@ impl RecordField {
                     numbers(&bytes, (*dtype, *order), &whole)?.into(),
                 ));
             }
-            Element::VariableText => "strings of any length",
-            Element::Other(what) => what,
+            StoredElement::VariableText => "strings of any length",
+            StoredElement::Other(what) => what,
         };
         let why = error!(
             Unsupported,

@@ -3,14 +3,14 @@
 //! A chunk without filters that is whole on the last axes is one run of the array's row-major bytes. Most
 //! NetCDF variables along an unlimited dimension are stored so. They need no cache of decoded chunks.
 
-use super::chunks::Chunks;
+use super::chunks::DatasetChunks;
 use crate::error::Result;
 use crate::layout::{Dims, count, unravel};
 use crate::storage::ReadAt;
 
 /// The row-major bytes of a dataset whose chunks are runs of them.
 pub struct Slabs {
-    chunks: Chunks,
+    chunks: DatasetChunks,
     shape: Dims,
     /// The axis that the chunks cut. They are one index thick on those before it.
     axis: usize,
@@ -22,7 +22,11 @@ pub struct Slabs {
 
 impl Slabs {
     /// For a dataset of this shape and elements of `size` bytes. Gives the chunks back if they are no slabs.
-    pub fn of(chunks: Chunks, shape: &[usize], size: usize) -> Result<Self, Box<Chunks>> {
+    pub fn of(
+        chunks: DatasetChunks,
+        shape: &[usize],
+        size: usize,
+    ) -> Result<Self, Box<DatasetChunks>> {
         let sides = chunks.sides();
         let axis = (0..shape.len())
             .rfind(|&axis| sides[axis] != shape[axis])

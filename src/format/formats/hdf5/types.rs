@@ -10,11 +10,11 @@ use crate::error::{ErrorKind, Result};
 use crate::layout::Dims;
 
 /// What one element of a dataset is.
-pub enum Element {
+pub enum StoredElement {
     /// A number, or an array of such numbers with these axes.
     Numbers(DType, ByteOrder, Dims),
     /// A string of so many bytes.
-    FixedText(usize, Text),
+    FixedText(usize, TextFilling),
     VariableText,
     /// What is not read, by its name.
     Other(&'static str),
@@ -22,14 +22,14 @@ pub enum Element {
 
 /// How a string fills the room that it has.
 #[derive(Clone, Copy)]
-pub enum Text {
+pub enum TextFilling {
     ZeroPadded,
     SpacePadded,
 }
 
-const UNUSUAL: Element = Element::Other("numbers of unusual precision");
+const UNUSUAL: StoredElement = StoredElement::Other("numbers of unusual precision");
 
-impl Text {
+impl TextFilling {
     /// The string without its padding.
     pub fn read(self, bytes: &[u8]) -> String {
         let text =
@@ -144,7 +144,7 @@ fn by_its_bits(dtype: DType, message: &[u8]) -> Option<DType> {
     }
 }
 
-impl Element {
+impl StoredElement {
     /// Parses a datatype message.
     pub fn of(message: &[u8]) -> Result<Self> {
         const COMPLEX: u8 = 11;
@@ -196,8 +196,8 @@ impl Element {
             } => Self::FixedText(
                 width as usize,
                 match padding {
-                    StringPadding::SpacePad => Text::SpacePadded,
-                    _ => Text::ZeroPadded,
+                    StringPadding::SpacePad => TextFilling::SpacePadded,
+                    _ => TextFilling::ZeroPadded,
                 },
             ),
             Datatype::String { .. }

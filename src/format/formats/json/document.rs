@@ -3,7 +3,7 @@
 use super::cursor::Cursor;
 use super::nesting::{Grammar, Until, read_body};
 use super::outline::{holds_more_than_numbers, with_jq_line};
-use super::typed::{Object, Typed, read_object};
+use super::typed::{Typed, TypedObject, read_object};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, fail};
@@ -108,12 +108,12 @@ fn objects(
 ) -> Result<Contents> {
     let (text, mut values) = (cursor.text, Scratch::new());
     let first = match read_object(engine, &mut cursor, &mut values)? {
-        Object::Typed(typed) => typed,
-        Object::Members(_) if cursor.peek()?.is_some() => {
+        TypedObject::Typed(typed) => typed,
+        TypedObject::Members(_) if cursor.peek()?.is_some() => {
             let error = cursor.error("expected nothing after an object of tensors");
             return Err(with_jq_line(error, text));
         }
-        Object::Members(fields) => {
+        TypedObject::Members(fields) => {
             let members = fields
                 .into_iter()
                 .map(|(name, start)| member(text, name, start, read_as));
@@ -124,7 +124,7 @@ fn objects(
     while cursor.peek()?.is_some() {
         let start = cursor.at();
         let next = read_object(engine, &mut cursor, &mut values)?;
-        if !matches!(next, Object::Typed(next) if next == first) {
+        if !matches!(next, TypedObject::Typed(next) if next == first) {
             let (dtype, shape) = (first.dtype, listed(first.layout.shape()));
             let problem = format!(
                 "to be stacked, this must be typed JSON of {dtype} {shape}, arranged as the first"
@@ -180,7 +180,7 @@ pub(super) fn tensor_at(
             .map_err(|error| explained(error, text, start));
     }
     let mut values = Scratch::new();
-    let Object::Typed(typed) = read_object(engine, &mut cursor, &mut values)? else {
+    let TypedObject::Typed(typed) = read_object(engine, &mut cursor, &mut values)? else {
         let problem = "expected an array, or an object with \"dtype\", \"shape\" and \"data\"";
         return Err(with_jq_line(text.error_at(start, problem), text));
     };

@@ -16,4 +16,4 @@ pub use document::{Lines, read};
 pub use leaves::{Leaves, sole_tensor};
 pub use tokens::{is_printed_value, not_finite};
 pub use write::inert;
-pub use write::{Form, write, write_lines};
+pub use write::{JsonForm, write, write_lines};

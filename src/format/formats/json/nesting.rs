@@ -1,10 +1,10 @@
 //! The body of a JSON array: checks that the marks of all chunks nest evenly, and finds the shape.
 
-use super::tokens::{Mark, Tokens, ends_word, not_finite, tokenize, tokenize_printed, word};
+use super::tokens::{JsonMark, Tokens, ends_word, not_finite, tokenize, tokenize_printed, word};
 use crate::dtype::with_real;
 use crate::engine::{Engine, executor::Flow};
 use crate::error::Result;
-use crate::format::text::{Attempt, Chunk, Limit, Target, Text, parse_chunks};
+use crate::format::text::{Attempt, Limit, Target, Text, TextChunk, parse_chunks};
 use crate::layout::{Dims, MAX_RANK};
 use crate::phrases::listed;
 use crate::storage::Scratch;
@@ -74,49 +74,49 @@ impl Nesting {
         }
     }
 
-    fn step(&mut self, mark: Mark) -> Result<(), String> {
+    fn step(&mut self, mark: JsonMark) -> Result<(), String> {
         let depth = self.open.len();
         match mark {
-            Mark::Open | Mark::Values(_)
+            JsonMark::Open | JsonMark::Values(_)
                 if self.needs_commas && self.after == After::Item && depth > 0 =>
             {
                 return Err("expected ',' or ']'".into());
             }
-            Mark::Values(2..) | Mark::Comma if depth == 0 => {
+            JsonMark::Values(2..) | JsonMark::Comma if depth == 0 => {
                 return Err("found ',' outside any array".into());
             }
-            Mark::Close if depth == 0 => return Err("found ']' with no array open".into()),
-            Mark::Comma if self.after != After::Item => {
+            JsonMark::Close if depth == 0 => return Err("found ']' with no array open".into()),
+            JsonMark::Comma if self.after != After::Item => {
                 return Err("expected a value before ','".into());
             }
-            Mark::Close if self.after == After::Comma => {
+            JsonMark::Close if self.after == After::Comma => {
                 return Err("expected a value after ','".into());
             }
             // One more than the highest rank, for the parts of a complex value.
-            Mark::Open if depth > MAX_RANK => {
+            JsonMark::Open if depth > MAX_RANK => {
                 return Err(format!(
                     "the arrays nest too deeply; the highest rank is {MAX_RANK}"
                 ));
             }
-            Mark::Open if self.rank.is_some_and(|rank| depth >= rank) => {
+            JsonMark::Open if self.rank.is_some_and(|rank| depth >= rank) => {
                 return Err(format!(
                     "the array is ragged: {} is a list, where the first is a number",
                     self.place()
                 ));
             }
-            Mark::Open => {
+            JsonMark::Open => {
                 self.open.push(0);
                 self.lengths.resize(self.lengths.len().max(depth + 1), None);
                 self.after = After::Open;
             }
-            Mark::Values(_) if *self.rank.get_or_insert(depth) != depth => {
+            JsonMark::Values(_) if *self.rank.get_or_insert(depth) != depth => {
                 return Err(format!(
                     "the array is ragged: {} is a number, where the first is a list",
                     self.place()
                 ));
             }
-            Mark::Values(count) => self.add_items(count as usize),
-            Mark::Close => {
+            JsonMark::Values(count) => self.add_items(count as usize),
+            JsonMark::Close => {
                 let len = self.open.pop().unwrap_or(0);
                 self.rank.get_or_insert(depth);
                 let first = *self.lengths[depth - 1].get_or_insert(len);
@@ -128,8 +128,8 @@ impl Nesting {
                 }
                 self.add_items(1);
             }
-            Mark::Comma => self.after = After::Comma,
-            Mark::Refused(_) => {}
+            JsonMark::Comma => self.after = After::Comma,
+            JsonMark::Refused(_) => {}
         }
         Ok(())
     }
@@ -157,7 +157,7 @@ pub fn read_body(
     let is_complex = grammar == Grammar::PrintedComplex;
     let json = with_real!(target.dtype, T => tokenize::<T> as fn(&_, _, &mut _));
     let printed = with_real!(target.dtype, T => tokenize_printed::<T> as fn(&_, _, _, &mut _));
-    let tokenize = |chunk: &Chunk, tokens: &mut Tokens| match grammar {
+    let tokenize = |chunk: &TextChunk, tokens: &mut Tokens| match grammar {
         Grammar::Json => json(chunk.text, target, tokens),
         _ => printed(chunk.text, target, is_complex, tokens),
     };
@@ -168,11 +168,11 @@ pub fn read_body(
         let mut ends = (0..bytes.len()).rev().filter(|&at| ends_word(bytes[at]));
         ends.find(|&at| !is_within_value(at)).map(|last| last + 1)
     };
-    let commit = |chunk: &Chunk, tokens: &Tokens| {
+    let commit = |chunk: &TextChunk, tokens: &Tokens| {
         let (mut taken, mut flow) = (0, Flow::Continue(()));
         for &(mark, at) in &tokens.marks {
             let (rest, offset) = (&chunk.text[at as usize..], chunk.offset + at as usize);
-            if let Mark::Refused(len) = mark {
+            if let JsonMark::Refused(len) = mark {
                 let wider = match &rest[..len as usize] {
                     b"..." => Err(ABBREVIATED.into()),
                     word => target.after(not_finite(word).unwrap_or(word)),
@@ -183,12 +183,12 @@ pub fn read_body(
             // In an object, a lone number is followed by a comma that is not its own.
             let lone = until == Until::EndOfValue
                 && nesting.open.is_empty()
-                && matches!(mark, Mark::Values(_));
-            let mark = if lone { Mark::Values(1) } else { mark };
+                && matches!(mark, JsonMark::Values(_));
+            let mark = if lone { JsonMark::Values(1) } else { mark };
             nesting
                 .step(mark)
                 .map_err(|problem| text.error_at(offset, problem))?;
-            taken += if let Mark::Values(count) = mark {
+            taken += if let JsonMark::Values(count) = mark {
                 count as usize
             } else {
                 0

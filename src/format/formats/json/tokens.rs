@@ -7,7 +7,7 @@ use crate::dtype::{Decimal, Spelling};
 use crate::format::text::Target;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mark {
+pub enum JsonMark {
     Open,
     Close,
     Comma,
@@ -21,7 +21,7 @@ pub enum Mark {
 pub struct Tokens {
     pub values: Vec<u8>,
     /// Each with its offset in the chunk.
-    pub marks: Vec<(Mark, u32)>,
+    pub marks: Vec<(JsonMark, u32)>,
     /// The offset of the first word for which `Target::rounds` holds.
     pub rounded: Option<usize>,
 }
@@ -84,9 +84,9 @@ pub fn tokenize<T: Decimal>(text: &[u8], target: Target, tokens: &mut Tokens) {
     let (mut at, trusted) = (0, target.trusts_prefixes());
     while let Some(&byte) = text.get(at) {
         let mark = match byte {
-            b'[' => Some(Mark::Open),
-            b']' => Some(Mark::Close),
-            b',' => Some(Mark::Comma),
+            b'[' => Some(JsonMark::Open),
+            b']' => Some(JsonMark::Close),
+            b',' => Some(JsonMark::Comma),
             b' ' | b'\n' | b'\r' | b'\t' => None,
             _ => {
                 let (start, mut count, mut next) = (at, 0, at);
@@ -106,10 +106,10 @@ pub fn tokenize<T: Decimal>(text: &[u8], target: Target, tokens: &mut Tokens) {
                     }
                 }
                 if count == 0 {
-                    let refused = Mark::Refused(word(&text[start..]).1 as u32);
+                    let refused = JsonMark::Refused(word(&text[start..]).1 as u32);
                     return tokens.marks.push((refused, start as u32));
                 }
-                tokens.marks.push((Mark::Values(count), start as u32));
+                tokens.marks.push((JsonMark::Values(count), start as u32));
                 continue;
             }
         };
@@ -175,10 +175,10 @@ pub fn tokenize_printed<T: Decimal>(
     while let Some(&byte) = text.get(at) {
         let start = at as u32;
         let mark = match byte {
-            b'[' => Some(Mark::Open),
-            b']' => Some(Mark::Close),
-            b',' => Some(Mark::Comma),
-            b'}' => Some(Mark::Refused(1)),
+            b'[' => Some(JsonMark::Open),
+            b']' => Some(JsonMark::Close),
+            b',' => Some(JsonMark::Comma),
+            b'}' => Some(JsonMark::Refused(1)),
             _ => None,
         };
         if ends_word(byte) {
@@ -208,13 +208,13 @@ pub fn tokenize_printed<T: Decimal>(
             let word = part.clone().map_or(&b"0"[..], |part| &text[part]);
             let offset = part.map_or(start as usize, |part| part.start);
             let Some(value) = target.parse::<T>(not_finite(word).unwrap_or(word)) else {
-                return (tokens.marks).push((Mark::Refused(word.len() as u32), offset as u32));
+                return (tokens.marks).push((JsonMark::Refused(word.len() as u32), offset as u32));
             };
             tokens.push_value(value, target, word, offset);
         }
-        let marks: &[Mark] = match is_complex {
-            true => &[Mark::Open, Mark::Values(2), Mark::Close],
-            false => &[Mark::Values(1)],
+        let marks: &[JsonMark] = match is_complex {
+            true => &[JsonMark::Open, JsonMark::Values(2), JsonMark::Close],
+            false => &[JsonMark::Values(1)],
         };
         tokens.marks.extend(marks.iter().map(|&mark| (mark, start)));
     }

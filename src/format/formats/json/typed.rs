@@ -27,7 +27,7 @@ pub struct Typed {
     pub layout: Layout,
 }
 
-pub enum Object {
+pub enum TypedObject {
     Typed(Typed),
     /// Each name, and where its value begins.
     Members(Vec<(String, usize)>),
@@ -45,7 +45,11 @@ pub fn dtype_named(word: &str) -> Result<DType> {
 
 /// An object is typed JSON if its `dtype` is a string that is no number. Its data is then appended
 /// to `values`.
-pub fn read_object(engine: &Engine, cursor: &mut Cursor, values: &mut Scratch) -> Result<Object> {
+pub fn read_object(
+    engine: &Engine,
+    cursor: &mut Cursor,
+    values: &mut Scratch,
+) -> Result<TypedObject> {
     let (text, start) = (cursor.text, cursor.at());
     let (mut fields, mut dtype, mut found) = (Vec::new(), None, None);
     cursor.expect(b'{')?;
@@ -72,7 +76,7 @@ pub fn read_object(engine: &Engine, cursor: &mut Cursor, values: &mut Scratch) -
         fields.push((name, at));
     }
     let Some(dtype) = dtype else {
-        return Ok(Object::Members(fields));
+        return Ok(TypedObject::Members(fields));
     };
     let end = cursor.at();
     let mut fields = Fields {
@@ -82,7 +86,7 @@ pub fn read_object(engine: &Engine, cursor: &mut Cursor, values: &mut Scratch) -
     };
     let typed = fields.typed(engine, dtype, found, values)?;
     cursor.move_to(end);
-    Ok(Object::Typed(typed))
+    Ok(TypedObject::Typed(typed))
 }
 
 /// Parses the body here as `dtype`, and gives its shape.

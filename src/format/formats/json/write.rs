@@ -26,18 +26,18 @@ const JSON: Punctuation = Punctuation {
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum JsonForm {
     Plain,
     Typed,
     /// Plain where that reads back as the same tensor, or is one real number; otherwise typed.
     Faithful,
 }
 
-fn put(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: Form) -> Result<()> {
+fn put(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: JsonForm) -> Result<()> {
     let dtype = tensor.dtype();
     let is_default = matches!(dtype, DType::I64 | DType::F64 | DType::Bool) && tensor.count() > 0;
-    if form == Form::Plain
-        || (form == Form::Faithful
+    if form == JsonForm::Plain
+        || (form == JsonForm::Faithful
             && (is_default || (tensor.rank() == 0 && dtype.kind() != Kind::Complex)))
     {
         return write_nested(engine, sink, tensor, JSON);
@@ -58,14 +58,14 @@ fn put(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: Form) -> Result<
 }
 
 /// A collection becomes an object.
-pub fn write(engine: &Engine, sink: &mut Sink, payload: Payload, form: Form) -> Result<()> {
+pub fn write(engine: &Engine, sink: &mut Sink, payload: Payload, form: JsonForm) -> Result<()> {
     let (is_object, mut values) = (payload.is_collection(), 0usize);
     let encode = |_: &str, entry: Entry| Ok(((), entry.array()?.tensor));
     let members = Outgoing::new(engine, payload.members, encode, |_, (_, tensor)| {
         values = values.saturating_add(tensor.count());
         Ok(())
     })?;
-    if form == Form::Faithful && values > MANY_VALUES && sink.is_pipe() {
+    if form == JsonForm::Faithful && values > MANY_VALUES && sink.is_pipe() {
         engine.note(format!(
             "printing {values} values as text; \
              'then' or '-o -' hands them to another tensor command far faster"
@@ -82,7 +82,7 @@ fn write_object(
     engine: &Engine,
     sink: &mut Sink,
     members: &Outgoing<()>,
-    form: Form,
+    form: JsonForm,
 ) -> Result<()> {
     sink.put(b"{")?;
     let compute = |own: &Engine, number| members.take(own, number)?.1.computed_ahead(own);

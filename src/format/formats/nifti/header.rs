@@ -66,7 +66,7 @@ pub const VERSIONS: [Version; 2] = [
 const AXES: [&str; 7] = ["x", "y", "z", "t", "u", "v", "w"];
 
 /// The bytes of a header, and how to read them.
-pub struct Header {
+pub struct NiftiHeader {
     pub bytes: Vec<u8>,
     pub version: &'static Version,
     pub order: ByteOrder,
@@ -86,7 +86,7 @@ pub fn version_of(head: &[u8]) -> Option<(&'static Version, ByteOrder)> {
     })
 }
 
-impl Header {
+impl NiftiHeader {
     /// Item `number` of the list at `offset`.
     pub fn item(&self, (offset, dtype): (usize, DType), number: usize) -> f64 {
         let mut bytes = self.bytes[offset + number * dtype.width()..][..dtype.width()].to_vec();

@@ -10,14 +10,14 @@ use crate::labels::geometry::{Affine, Frame, Geometry, spatial_length};
 const MICROSCOPE_UNITS: u8 = 3 | 8;
 
 /// An affine map as its steps on the header's three axes of space, and then its origin.
-pub type Columns = [[f64; 3]; 4];
+pub type AffineColumns = [[f64; 3]; 4];
 
 /// Where a header puts the voxels.
 pub struct Placing {
     /// The codes of the `sform` and of the `qform`. A map whose code is 0 is not written.
     pub codes: [i64; 2],
-    pub sform: Columns,
-    pub qform: Columns,
+    pub sform: AffineColumns,
+    pub qform: AffineColumns,
     /// The sizes of a voxel, and the step in time.
     pub sizes: [f64; 4],
     pub first_time: f64,
@@ -31,8 +31,8 @@ impl Default for Placing {
     fn default() -> Self {
         Self {
             codes: [0; 2],
-            sform: Columns::default(),
-            qform: Columns::default(),
+            sform: AffineColumns::default(),
+            qform: AffineColumns::default(),
             sizes: [1.0; 4],
             first_time: 0.0,
             units: 0,
@@ -71,7 +71,7 @@ impl Placing {
                 if spatial_axes == 0 || position(names[spatial_axes - 1]) >= spatial_axes {
                     return None;
                 }
-                let columns = |map: &Affine| -> Option<Columns> {
+                let columns = |map: &Affine| -> Option<AffineColumns> {
                     let step = |axis: usize| map.step(names.get(axis)?);
                     Some(
                         [step(0)?, step(1)?, step(2)?, &map.origin].map(|it| [it[0], it[1], it[2]]),
@@ -99,7 +99,7 @@ fn length([x, y, z]: [f64; 3]) -> f64 {
 
 /// The rotation of a map whose steps are at right angles: `b`, `c` and `d` of its quaternion, whose `a`
 /// is not negative, and the factor -1 if the last axis is mirrored or else 1.
-pub fn quaternion(map: &Columns) -> ([f64; 3], f64) {
+pub fn quaternion(map: &AffineColumns) -> ([f64; 3], f64) {
     let unit = |axis: usize| match length(map[axis]) {
         0.0 => std::array::from_fn(|row| f64::from(row == axis)),
         size => map[axis].map(|it| it / size),

@@ -1,6 +1,6 @@
 //! Reading NIfTI, as nibabel does.
 
-use super::header::{Header, VERSIONS, version_of};
+use super::header::{NiftiHeader, VERSIONS, version_of};
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
@@ -71,7 +71,7 @@ fn read_with(engine: &Engine, mut apart: Option<Bytes>, mut file: Incoming) -> R
         true => other_of_pair(engine, &file, "img")?,
         false => file.bytes,
     };
-    let header = Header {
+    let header = NiftiHeader {
         bytes: head,
         version,
         order,

@@ -165,7 +165,7 @@ pub fn write(engine: &Engine, sink: &mut Sink, array: &Array, _: &WriteOptions) 
 mod tests {
     use super::*;
     use crate::dtype::ByteOrder;
-    use crate::format::formats::nifti::header::Header;
+    use crate::format::formats::nifti::header::NiftiHeader;
 
     #[test]
     fn a_qform_survives_any_flips_and_order_of_its_axes() {
@@ -192,7 +192,7 @@ mod tests {
             };
             let mut header = NewHeader::new(&VERSIONS[1]);
             header.set_placing(&placing);
-            let read = Header {
+            let read = NiftiHeader {
                 bytes: header.bytes,
                 version: header.version,
                 order: ByteOrder::Little,

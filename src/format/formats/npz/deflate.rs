@@ -11,7 +11,7 @@ use flate2::write::DeflateEncoder;
 
 use crate::error::Result;
 use crate::exec::Pass;
-use crate::format::files::zip::records::Sums;
+use crate::format::files::zip::records::WrittenSums;
 
 const PIECE_BYTES: usize = 1 << 20;
 
@@ -37,9 +37,9 @@ impl Deflater {
         pass: Pass,
         header: &[u8],
         mut put: impl FnMut(&[u8]) -> Result<()> + Send,
-    ) -> Result<Sums> {
+    ) -> Result<WrittenSums> {
         let Self { encoder, pending } = self;
-        let (mut crc, mut sums) = (Hasher::new(), Sums::default());
+        let (mut crc, mut sums) = (Hasher::new(), WrittenSums::default());
         let mut feed = |piece: &[u8]| -> Result<()> {
             crc.update(piece);
             encoder.write_all(piece)?;
@@ -68,7 +68,7 @@ impl Deflater {
         pending.clear();
         let last = encoder.reset(Vec::new())?;
         put(&last)?;
-        Ok(Sums {
+        Ok(WrittenSums {
             crc: crc.finalize(),
             stored_size: sums.stored_size + last.len(),
             ..sums

@@ -13,7 +13,9 @@ use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{About, Result, fail};
 use crate::exec::{Block, Pass};
-use crate::format::files::zip::records::{LARGE_BYTES, Style, Sums, ZipFile, trailer};
+use crate::format::files::zip::records::{
+    ArchiveStyle, LARGE_BYTES, WrittenSums, ZipFile, trailer,
+};
 use crate::format::formats::npy;
 use crate::format::output::batch::{Batch, write_end_to_end};
 use crate::format::output::outgoing::{Encoded, Outgoing};
@@ -48,7 +50,7 @@ impl Planned {
         [member, if self.is_array { ".npy" } else { "" }].concat()
     }
 
-    fn file(self, style: Style, name: &str) -> ZipFile<'_> {
+    fn file(self, style: ArchiveStyle, name: &str) -> ZipFile<'_> {
         ZipFile {
             style,
             name,
@@ -63,7 +65,7 @@ pub fn write(engine: &Engine, sink: &mut Sink, members: Vec<Member>, compress: b
         // So that unpacking it gives the usual archive, with each checksum before its file.
         return sink.by_way_of_file(engine, |file| write(engine, file, members, compress));
     }
-    let style = Style {
+    let style = ArchiveStyle {
         is_deflated: compress,
         has_descriptors: !sink.can_seek(),
     };
@@ -84,7 +86,7 @@ pub fn write(engine: &Engine, sink: &mut Sink, members: Vec<Member>, compress: b
                 quoted(name.as_bytes())
             );
         }
-        end = next.file(style, &name).end(Sums::default()) + header.len() + tensor.bytes();
+        end = next.file(style, &name).end(WrittenSums::default()) + header.len() + tensor.bytes();
         planned.push(next);
         Ok(())
     };
@@ -151,9 +153,9 @@ fn render(
     (batch, deflater): (&mut Batch, &mut Option<Deflater>),
     file: &ZipFile,
     (header, tensor): Encoded<Header>,
-) -> Result<Sums> {
+) -> Result<WrittenSums> {
     let start = batch.len();
-    batch.put(&file.local_header(Sums::default()));
+    batch.put(&file.local_header(WrittenSums::default()));
     let data_start = batch.len();
     let sums = if file.style.is_deflated {
         let put = |bytes: &[u8]| {
@@ -172,9 +174,9 @@ fn render(
     Ok(sums)
 }
 
-fn stored_sums(crc: u32, header: &[u8], tensor: &Tensor) -> Sums {
+fn stored_sums(crc: u32, header: &[u8], tensor: &Tensor) -> WrittenSums {
     let size = header.len() + tensor.bytes();
-    Sums {
+    WrittenSums {
         crc,
         size,
         stored_size: size,
@@ -187,8 +189,8 @@ fn stream(
     sink: &mut Sink,
     file: &ZipFile,
     (header, tensor): Encoded<Header>,
-) -> Result<Sums> {
-    let local_header = file.local_header(Sums::default());
+) -> Result<WrittenSums> {
+    let local_header = file.local_header(WrittenSums::default());
     sink.put(&local_header)?;
     let pass = Pass::new(engine, Some("writing"), &[&tensor]);
     let sums = if file.style.is_deflated {

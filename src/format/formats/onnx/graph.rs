@@ -2,7 +2,7 @@
 //! in the main graph and in every graph, function and training step below the model.
 
 use super::tensor::Proto;
-use super::wire::{Field, Message};
+use super::wire::{WireField, WireMessage};
 use crate::error::{Result, fail};
 
 /// Graphs within the attributes of graphs.
@@ -69,15 +69,17 @@ fn below(owner: &str, mut found: Vec<NamedProto>) -> Vec<NamedProto> {
 }
 
 /// The tensors of a `GraphProto`. One of a branch or a loop's body is named `NODE/ATTRIBUTE/NAME`.
-pub fn of_graph(mut graph: Message, depth: usize) -> Result<Vec<NamedProto>> {
+pub fn of_graph(mut graph: WireMessage, depth: usize) -> Result<Vec<NamedProto>> {
     let (mut found, mut nodes) = (Vec::new(), 0..);
     while let Some(field) = graph.next()? {
         let more = match field {
-            (1, Field::Bytes(end)) => of_node(graph.inner(end), nodes.next().unwrap_or(0), depth)?,
-            (5, Field::Bytes(end)) => {
+            (1, WireField::Bytes(end)) => {
+                of_node(graph.inner(end), nodes.next().unwrap_or(0), depth)?
+            }
+            (5, WireField::Bytes(end)) => {
                 vec![NamedProto::of_initializer(Proto::read(graph.inner(end))?)]
             }
-            (15, Field::Bytes(end)) => {
+            (15, WireField::Bytes(end)) => {
                 vec![NamedProto::of_initializer(Proto::read_sparse(
                     graph.inner(end),
                 )?)]
@@ -90,22 +92,22 @@ pub fn of_graph(mut graph: Message, depth: usize) -> Result<Vec<NamedProto>> {
 }
 
 /// The tensors of a `FunctionProto`, named `DOMAIN.FUNCTION/NAME`.
-pub fn of_function(mut function: Message) -> Result<Vec<NamedProto>> {
+pub fn of_function(mut function: WireMessage) -> Result<Vec<NamedProto>> {
     let (mut found, mut nodes) = (Vec::new(), 0..);
     let (mut name, mut domain, mut overload) = Default::default();
     while let Some(field) = function.next()? {
         let mut more = Vec::new();
         match field {
-            (1, Field::Bytes(end)) => name = function.text(end)?,
-            (7, Field::Bytes(end)) => {
+            (1, WireField::Bytes(end)) => name = function.text(end)?,
+            (7, WireField::Bytes(end)) => {
                 more = of_node(function.inner(end), nodes.next().unwrap_or(0), 0)?;
             }
-            (10, Field::Bytes(end)) => domain = function.text(end)?,
+            (10, WireField::Bytes(end)) => domain = function.text(end)?,
             // The default of an attribute.
-            (11, Field::Bytes(end)) => {
+            (11, WireField::Bytes(end)) => {
                 more = read_attribute(function.inner(end), 0)?.tensors(false)
             }
-            (13, Field::Bytes(end)) => overload = function.text(end)?,
+            (13, WireField::Bytes(end)) => overload = function.text(end)?,
             _ => {}
         }
         extend(&mut found, more, function.file_name())?;
@@ -116,12 +118,12 @@ pub fn of_function(mut function: Message) -> Result<Vec<NamedProto>> {
 }
 
 /// The tensors of the `TrainingInfoProto` of that number, named `training.NUMBER/GRAPH/NAME`.
-pub fn of_training(mut training: Message, number: usize) -> Result<Vec<NamedProto>> {
+pub fn of_training(mut training: WireMessage, number: usize) -> Result<Vec<NamedProto>> {
     let mut found = Vec::new();
     while let Some(field) = training.next()? {
         let (graph, end) = match field {
-            (1, Field::Bytes(end)) => ("initialization", end),
-            (2, Field::Bytes(end)) => ("algorithm", end),
+            (1, WireField::Bytes(end)) => ("initialization", end),
+            (2, WireField::Bytes(end)) => ("algorithm", end),
             _ => continue,
         };
         let more = below(graph, of_graph(training.inner(end), 0)?);
@@ -131,16 +133,16 @@ pub fn of_training(mut training: Message, number: usize) -> Result<Vec<NamedProt
 }
 
 /// The tensors of a `NodeProto`, which goes by its `number` if it has no name.
-fn of_node(mut node: Message, number: usize, depth: usize) -> Result<Vec<NamedProto>> {
+fn of_node(mut node: WireMessage, number: usize, depth: usize) -> Result<Vec<NamedProto>> {
     let (mut name, mut operator, mut domain) = (String::new(), String::new(), String::new());
     let (mut output, mut attributes) = (None, Vec::new());
     while let Some(field) = node.next()? {
         match field {
-            (2, Field::Bytes(end)) if output.is_none() => output = Some(node.text(end)?),
-            (3, Field::Bytes(end)) => name = node.text(end)?,
-            (4, Field::Bytes(end)) => operator = node.text(end)?,
-            (5, Field::Bytes(end)) => attributes.push(read_attribute(node.inner(end), depth)?),
-            (7, Field::Bytes(end)) => domain = node.text(end)?,
+            (2, WireField::Bytes(end)) if output.is_none() => output = Some(node.text(end)?),
+            (3, WireField::Bytes(end)) => name = node.text(end)?,
+            (4, WireField::Bytes(end)) => operator = node.text(end)?,
+            (5, WireField::Bytes(end)) => attributes.push(read_attribute(node.inner(end), depth)?),
+            (7, WireField::Bytes(end)) => domain = node.text(end)?,
             _ => {}
         }
     }
@@ -161,30 +163,32 @@ fn of_node(mut node: Message, number: usize, depth: usize) -> Result<Vec<NamedPr
     Ok(below(&owner, found))
 }
 
-fn read_attribute(mut message: Message, depth: usize) -> Result<Attribute> {
+fn read_attribute(mut message: WireMessage, depth: usize) -> Result<Attribute> {
     let (mut attribute, mut is_reference) = (Attribute::default(), false);
     let mut plain = Proto::of_attribute(&message);
     while let Some(field) = message.next()? {
         match field {
-            (1, Field::Bytes(end)) => attribute.name = message.text(end)?,
-            (5 | 10, Field::Bytes(end)) => attribute.values.push(Proto::read(message.inner(end))?),
-            (22 | 23, Field::Bytes(end)) => {
+            (1, WireField::Bytes(end)) => attribute.name = message.text(end)?,
+            (5 | 10, WireField::Bytes(end)) => {
+                attribute.values.push(Proto::read(message.inner(end))?)
+            }
+            (22 | 23, WireField::Bytes(end)) => {
                 attribute
                     .values
                     .push(Proto::read_sparse(message.inner(end))?);
             }
-            (6 | 11, Field::Bytes(_)) if depth == MOST_DEPTH => fail!(
+            (6 | 11, WireField::Bytes(_)) if depth == MOST_DEPTH => fail!(
                 Limit,
                 "{} has graphs nested over {MOST_DEPTH} deep, which is the limit",
                 message.file_name()
             ),
-            (6 | 11, Field::Bytes(end)) => {
+            (6 | 11, WireField::Bytes(end)) => {
                 attribute
                     .graphs
                     .push(of_graph(message.inner(end), depth + 1)?);
             }
             // Within a function, the value may be left to the caller.
-            (21, Field::Bytes(end)) => is_reference = end > message.position(),
+            (21, WireField::Bytes(end)) => is_reference = end > message.position(),
             (number, field) => plain.add_attribute_field(&mut message, number, field)?,
         }
         if attribute.values.len() + attribute.graphs.len() > MOST_TENSORS {

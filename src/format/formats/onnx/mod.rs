@@ -8,7 +8,7 @@ mod tensor;
 mod wire;
 
 use self::tensor::Proto;
-use self::wire::{Field, Message};
+use self::wire::{WireField, WireMessage};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::files::fields::Fields;
@@ -19,7 +19,7 @@ pub fn read_tensor(engine: &Engine, file: Incoming) -> Result<Contents> {
     let neighbours = file.neighbours();
     let storage = file.bytes.into_storage(engine, file.name)?;
     let fields = &mut Fields::new(file.name, &storage);
-    let proto = Proto::read(Message::whole(fields))?;
+    let proto = Proto::read(WireMessage::whole(fields))?;
     proto
         .load(engine, file.name, &neighbours, &storage)
         .map(Contents::Single)
@@ -29,23 +29,23 @@ pub fn read_model(engine: &Engine, file: Incoming) -> Result<Contents> {
     let neighbours = file.neighbours();
     let (name, storage) = (file.name, file.bytes.into_storage(engine, file.name)?);
     let fields = &mut Fields::new(name, &storage);
-    let (mut model, mut metadata) = (Message::whole(fields), serde_json::Map::new());
+    let (mut model, mut metadata) = (WireMessage::whole(fields), serde_json::Map::new());
     let (mut found, mut has_graph, mut trainings) = (Vec::new(), false, 0..);
     while let Some(field) = model.next()? {
         let more = match field {
-            (7, Field::Bytes(end)) => {
+            (7, WireField::Bytes(end)) => {
                 has_graph = true;
                 graph::of_graph(model.inner(end), 0)?
             }
-            (14, Field::Bytes(end)) => {
+            (14, WireField::Bytes(end)) => {
                 let [key, value] = model.inner(end).key_and_value()?;
                 metadata.insert(key, value.into());
                 continue;
             }
-            (20, Field::Bytes(end)) => {
+            (20, WireField::Bytes(end)) => {
                 graph::of_training(model.inner(end), trainings.next().unwrap_or(0))?
             }
-            (25, Field::Bytes(end)) => graph::of_function(model.inner(end))?,
+            (25, WireField::Bytes(end)) => graph::of_function(model.inner(end))?,
             _ => continue,
         };
         graph::extend(&mut found, more, name)?;

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::wire::{Field, Message};
+use super::wire::{WireField, WireMessage};
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, Result, error, fail};
@@ -106,7 +106,7 @@ fn dtype_of(data_type: u64) -> Result<DType, String> {
 }
 
 impl Proto {
-    pub fn read(mut message: Message) -> Result<Self> {
+    pub fn read(mut message: WireMessage) -> Result<Self> {
         let bytes = message.position()..message.end();
         let mut proto = Self {
             bytes,
@@ -115,11 +115,13 @@ impl Proto {
         while let Some(field) = message.next()? {
             match field {
                 (1, lengths) => proto.add_lengths(&mut message, lengths)?,
-                (2, Field::Varint(data_type)) => proto.data_type = data_type,
-                (8, Field::Bytes(end)) => proto.name = message.text(end)?,
-                (13, Field::Bytes(end)) => proto.external.set(message.inner(end).key_and_value()?),
-                (14, Field::Varint(location)) => proto.is_external = location == 1,
-                (number, Field::Bytes(end))
+                (2, WireField::Varint(data_type)) => proto.data_type = data_type,
+                (8, WireField::Bytes(end)) => proto.name = message.text(end)?,
+                (13, WireField::Bytes(end)) => {
+                    proto.external.set(message.inner(end).key_and_value()?)
+                }
+                (14, WireField::Varint(location)) => proto.is_external = location == 1,
+                (number, WireField::Bytes(end))
                     if number == RAW_DATA
                         || (OF_TENSOR.floats.contains(&number)
                             && matches!(proto.values, Values::None)) =>
@@ -139,14 +141,14 @@ impl Proto {
     }
 
     /// Reads the name and the shape of a `SparseTensorProto`.
-    pub fn read_sparse(mut message: Message) -> Result<Self> {
+    pub fn read_sparse(mut message: WireMessage) -> Result<Self> {
         let mut proto = Self {
             values: Values::Sparse,
             ..Self::default()
         };
         while let Some(field) = message.next()? {
             match field {
-                (1, Field::Bytes(end)) => proto.name = Self::read(message.inner(end))?.name,
+                (1, WireField::Bytes(end)) => proto.name = Self::read(message.inner(end))?.name,
                 (3, lengths) => proto.add_lengths(&mut message, lengths)?,
                 _ => {}
             }
@@ -154,7 +156,7 @@ impl Proto {
         Ok(proto)
     }
 
-    fn add_lengths(&mut self, message: &mut Message, lengths: Field) -> Result<()> {
+    fn add_lengths(&mut self, message: &mut WireMessage, lengths: WireField) -> Result<()> {
         message.each_varint(lengths, |len| {
             // One too many is enough for the shape to be refused.
             if self.shape.len() <= MAX_RANK {
@@ -165,7 +167,7 @@ impl Proto {
     }
 
     /// The plain values of an `AttributeProto` that is about to be read.
-    pub fn of_attribute(message: &Message) -> Self {
+    pub fn of_attribute(message: &WireMessage) -> Self {
         Self {
             bytes: message.position()..message.end(),
             values: Values::OfAttribute,
@@ -176,22 +178,22 @@ impl Proto {
     /// Learns the dtype or the length of an attribute's plain values from one of its fields.
     pub fn add_attribute_field(
         &mut self,
-        message: &mut Message,
+        message: &mut WireMessage,
         number: u64,
-        field: Field,
+        field: WireField,
     ) -> Result<()> {
         let mut added = 0;
         let (data_type, is_list) = match (number, field) {
-            (2, _) | (20, Field::Varint(1)) => (FLOAT, false),
-            (3, _) | (20, Field::Varint(2)) => (INT64, false),
-            (4, _) | (20, Field::Varint(3)) => (STRING, false),
-            (7, _) | (20, Field::Varint(6)) => (FLOAT, true),
-            (8, _) | (20, Field::Varint(7)) => (INT64, true),
-            (9, _) | (20, Field::Varint(8)) => (STRING, true),
+            (2, _) | (20, WireField::Varint(1)) => (FLOAT, false),
+            (3, _) | (20, WireField::Varint(2)) => (INT64, false),
+            (4, _) | (20, WireField::Varint(3)) => (STRING, false),
+            (7, _) | (20, WireField::Varint(6)) => (FLOAT, true),
+            (8, _) | (20, WireField::Varint(7)) => (INT64, true),
+            (9, _) | (20, WireField::Varint(8)) => (STRING, true),
             _ => return Ok(()),
         };
         match (number, field) {
-            (7, Field::Bytes(end)) => added = (end - message.position()) / size_of::<f32>(),
+            (7, WireField::Bytes(end)) => added = (end - message.position()) / size_of::<f32>(),
             (8, _) => message.each_varint(field, |_| {
                 added += 1;
                 Ok(())
@@ -288,10 +290,10 @@ impl Proto {
         lists: &Lists,
     ) -> Result<Entry> {
         let fields = &mut Fields::new(label, bytes);
-        let (mut message, mut places) = (Message::whole(fields), Vec::new());
+        let (mut message, mut places) = (WireMessage::whole(fields), Vec::new());
         while let Some(field) = message.next()? {
             match field {
-                (number, Field::Bytes(end)) if lists.strings.contains(&number) => {
+                (number, WireField::Bytes(end)) if lists.strings.contains(&number) => {
                     places.push(message.position()..end);
                 }
                 _ => {}
@@ -338,7 +340,7 @@ fn listed(
     dtype: DType,
 ) -> Result<Storage> {
     let fields = &mut Fields::new(label, bytes);
-    let (mut message, mut elements) = (Message::whole(fields), Scratch::new());
+    let (mut message, mut elements) = (WireMessage::whole(fields), Scratch::new());
     let width = dtype.width().min(size_of::<u64>());
     let mut pending = Vec::new();
     let mut put = |more: &[u8], is_last: bool| {
@@ -354,7 +356,7 @@ fn listed(
             _ if lists.integers.contains(&number) => {
                 message.each_varint(field, |bits| put(&bits.to_le_bytes()[..width], false))?;
             }
-            Field::Bytes(end) if lists.floats.contains(&number) => {
+            WireField::Bytes(end) if lists.floats.contains(&number) => {
                 put(&bytes.read_vec(message.position()..end)?, false)?
             }
             _ => {}

@@ -4,21 +4,21 @@ use crate::error::Result;
 use crate::format::files::fields::{Fields, LONGEST_TEXT};
 
 #[derive(Clone, Copy)]
-pub enum Field {
+pub enum WireField {
     Varint(u64),
     /// Bytes that begin at the present position and end at this one: text, a message, a list of
     /// numbers, or one number of a fixed size. They need not be read.
     Bytes(usize),
 }
 
-pub struct Message<'a, 'f> {
+pub struct WireMessage<'a, 'f> {
     fields: &'a mut Fields<'f>,
     end: usize,
     /// Where the next field begins.
     next: usize,
 }
 
-impl<'a, 'f> Message<'a, 'f> {
+impl<'a, 'f> WireMessage<'a, 'f> {
     /// All that is left of a file.
     pub fn whole(fields: &'a mut Fields<'f>) -> Self {
         let (next, end) = (fields.position(), fields.position() + fields.remaining());
@@ -26,9 +26,9 @@ impl<'a, 'f> Message<'a, 'f> {
     }
 
     /// The message in the field that has just been met.
-    pub fn inner(&mut self, end: usize) -> Message<'_, 'f> {
+    pub fn inner(&mut self, end: usize) -> WireMessage<'_, 'f> {
         let next = self.position();
-        Message {
+        WireMessage {
             fields: self.fields,
             end,
             next,
@@ -48,7 +48,7 @@ impl<'a, 'f> Message<'a, 'f> {
     }
 
     /// The number of the next field, and its value.
-    pub fn next(&mut self) -> Result<Option<(u64, Field)>> {
+    pub fn next(&mut self) -> Result<Option<(u64, WireField)>> {
         let Some(unread) = self
             .next
             .checked_sub(self.position())
@@ -67,7 +67,7 @@ impl<'a, 'f> Message<'a, 'f> {
             0 => {
                 let value = self.varint()?;
                 self.next = self.position();
-                return Ok(Some((key / 8, Field::Varint(value))));
+                return Ok(Some((key / 8, WireField::Varint(value))));
             }
             1 => 8,
             2 => self.varint()?,
@@ -75,7 +75,7 @@ impl<'a, 'f> Message<'a, 'f> {
             _ => return Err(self.fields.damaged("it is not laid out as ONNX is")),
         };
         self.next = self.position() + self.fields.check_room(len, 1)?;
-        Ok(Some((key / 8, Field::Bytes(self.next))))
+        Ok(Some((key / 8, WireField::Bytes(self.next))))
     }
 
     pub fn varint(&mut self) -> Result<u64> {
@@ -93,12 +93,12 @@ impl<'a, 'f> Message<'a, 'f> {
     /// Visits the one integer of a field, or each of those that are packed into it.
     pub fn each_varint(
         &mut self,
-        field: Field,
+        field: WireField,
         mut visit: impl FnMut(u64) -> Result<()>,
     ) -> Result<()> {
         match field {
-            Field::Varint(value) => visit(value)?,
-            Field::Bytes(end) => {
+            WireField::Varint(value) => visit(value)?,
+            WireField::Bytes(end) => {
                 while self.position() < end {
                     visit(self.varint()?)?;
                 }
@@ -115,7 +115,7 @@ impl<'a, 'f> Message<'a, 'f> {
     pub fn key_and_value(mut self) -> Result<[String; 2]> {
         let mut pair = [String::new(), String::new()];
         while let Some(field) = self.next()? {
-            if let (number @ (1 | 2), Field::Bytes(end)) = field {
+            if let (number @ (1 | 2), WireField::Bytes(end)) = field {
                 pair[number as usize - 1] = match end - self.position() {
                     ..=LONGEST_TEXT => self.text(end)?,
                     len => format!("({len} bytes)"),

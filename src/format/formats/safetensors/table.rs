@@ -39,11 +39,11 @@ pub fn dtype_of(stored: Dtype) -> Option<DType> {
 /// share one list.
 #[derive(Default)]
 pub struct Table {
-    pub rows: Vec<Row>,
+    pub rows: Vec<HeaderRow>,
     lengths: Vec<usize>,
 }
 
-pub struct Row {
+pub struct HeaderRow {
     pub dtype: Dtype,
     /// In `lengths`.
     shape: Range<u32>,
@@ -56,10 +56,10 @@ impl Table {
         let start = self.lengths.len() as u32;
         self.lengths.extend(shape);
         let shape = start..self.lengths.len() as u32;
-        self.rows.push(Row { dtype, shape, data });
+        self.rows.push(HeaderRow { dtype, shape, data });
     }
 
-    pub fn shape(&self, row: &Row) -> &[usize] {
+    pub fn shape(&self, row: &HeaderRow) -> &[usize] {
         &self.lengths[row.shape.start as usize..row.shape.end as usize]
     }
 

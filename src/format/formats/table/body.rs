@@ -3,14 +3,14 @@
 
 use super::dialect::{Dialect, Kept};
 use super::lines::parse_lines;
-use super::rows::{Fault, Remarks, Row, RowKind, Rows, parse};
+use super::rows::{Fault, Remarks, Row, RowKind, TableRows, parse};
 use crate::dtype::with_real;
 use crate::engine::{Engine, executor::Flow};
 use crate::error::{Result, error, fail};
 use crate::format::text::cells::Separator;
 use crate::format::text::columns::suggestion;
 use crate::format::text::numbers::{Notation, is_error_value, is_number, is_overflow};
-use crate::format::text::{Attempt, Chunk, Parsed, Target, Text};
+use crate::format::text::{Attempt, Parsed, Target, Text, TextChunk};
 use crate::phrases::{counted, quoted};
 use crate::storage::Scratch;
 
@@ -20,7 +20,7 @@ pub fn read(
     dialect: &Dialect,
     target: Target,
 ) -> Result<Attempt<Parsed>> {
-    let parse = with_real!(target.dtype, T => parse::<T> as fn(&Chunk, &Dialect, _, &mut _));
+    let parse = with_real!(target.dtype, T => parse::<T> as fn(&TextChunk, &Dialect, _, &mut _));
     let mut body = Body {
         engine,
         text,
@@ -35,11 +35,11 @@ pub fn read(
         remarks: Remarks::default(),
     };
     let mut retry = None;
-    let commit = |chunk: &Chunk, rows: &Rows| {
+    let commit = |chunk: &TextChunk, rows: &TableRows| {
         retry = body.add(chunk, rows)?;
         Ok(retry.map_or(Flow::Continue(()), |_| Flow::Break(())))
     };
-    let parse = |chunk: &Chunk, rows: &mut Rows| parse(chunk, dialect, target, rows);
+    let parse = |chunk: &TextChunk, rows: &mut TableRows| parse(chunk, dialect, target, rows);
     parse_lines(engine, text, dialect.start, dialect.syntax, parse, commit)?;
     match retry {
         Some(wider) => Ok(Attempt::Retry(wider)),
@@ -86,7 +86,7 @@ impl Body<'_> {
     }
 
     /// Gives a wider target if the chunk calls for one.
-    fn add(&mut self, chunk: &Chunk, parsed: &Rows) -> Result<Option<Target>> {
+    fn add(&mut self, chunk: &TextChunk, parsed: &TableRows) -> Result<Option<Target>> {
         let (engine, left) = (self.engine, self.text.len() - chunk.offset);
         (self.values).expect_like(engine, parsed.values.len(), chunk.text.len(), left);
         let keeps_empty_rows = self.dialect.keeps_empty_rows;

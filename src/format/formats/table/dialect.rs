@@ -3,7 +3,7 @@
 //! A guess that drops anything gets a note, and so does one that could well be wrong. The note
 //! names the option that overrules it.
 
-use super::header::{Header, Preamble, Row, counts_up, has_row_names, is_whole};
+use super::header::{HeaderLine, Preamble, Row, counts_up, has_row_names, is_whole};
 use super::lines::{WHOLE_ROW, all_end_with_separator};
 use super::sample::Sample;
 use crate::engine::Engine;
@@ -158,7 +158,7 @@ struct Naming {
 
 impl Naming {
     fn of(
-        header: &Header,
+        header: &HeaderLine,
         titles: &[Row],
         body: &[Row],
         width: Option<usize>,
@@ -223,7 +223,7 @@ fn numeric_columns(body: &[Row], width: usize, separator: Separator) -> Vec<usiz
 /// What else rows without names could plausibly mean, unless an option has ruled that out.
 fn doubt(
     separator: Separator,
-    header: Option<&Header>,
+    header: Option<&HeaderLine>,
     rows: &[Row],
     options: &TableOptions,
 ) -> Option<&'static str> {

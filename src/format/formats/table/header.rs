@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::sample::Line;
+use super::sample::SampleLine;
 use crate::dtype::Spelling;
 use crate::format::text::cells::{Cells, Edges, Separator, Splitter, Syntax};
 use crate::format::text::numbers::{is_missing, is_number_like, is_placeholder, is_value};
@@ -10,14 +10,14 @@ use crate::format::text::table_options::TableOptions;
 
 /// A line of the sample that has a cell with something in it.
 pub struct Row<'a> {
-    pub line: &'a Line,
+    pub line: &'a SampleLine,
     pub cells: Cells,
 }
 
 impl<'a> Row<'a> {
-    pub fn split_all(lines: &'a [Line], syntax: Syntax) -> Vec<Self> {
+    pub fn split_all(lines: &'a [SampleLine], syntax: Syntax) -> Vec<Self> {
         let mut splitter = Splitter::new(syntax.separator);
-        let row = |line: &'a Line| {
+        let row = |line: &'a SampleLine| {
             let content = syntax.content(&line.text, Edges::BOTH);
             let cells = splitter.split(content).clone();
             let holds_something = !cells.is_blank() || content.trim_ascii() == b"\"\"";
@@ -74,7 +74,7 @@ pub fn is_whole(cell: &[u8]) -> bool {
 }
 
 /// The line that may name the columns.
-pub struct Header {
+pub struct HeaderLine {
     pub names: Cells,
     /// Its place among the rows, unless it is a comment.
     pub row: Option<usize>,
@@ -85,7 +85,7 @@ pub struct Header {
 /// The lines above the numbers.
 pub struct Preamble {
     pub rows: usize,
-    pub header: Option<Header>,
+    pub header: Option<HeaderLine>,
 }
 
 impl Preamble {
@@ -112,7 +112,7 @@ impl Preamble {
         }
         let guessed = || {
             let row = rows[..count].iter().rposition(|row| !row.is_rule())?;
-            Some(Header {
+            Some(HeaderLine {
                 names: rows[row].cells.clone(),
                 row: Some(row),
                 is_certain: false,
@@ -137,13 +137,13 @@ fn is_data_like(cells: &Cells, below: &Cells) -> bool {
 }
 
 /// The header that `--header yes` declares, or that holds the names of `--columns`.
-fn stated_header(rows: &[Row], separator: Separator, options: &TableOptions) -> Option<Header> {
-    let in_row = |row: usize| Header {
+fn stated_header(rows: &[Row], separator: Separator, options: &TableOptions) -> Option<HeaderLine> {
+    let in_row = |row: usize| HeaderLine {
         names: rows[row].cells.clone(),
         row: Some(row),
         is_certain: true,
     };
-    let in_comment = |names: Cells| Header {
+    let in_comment = |names: Cells| HeaderLine {
         names,
         row: None,
         is_certain: true,
@@ -165,7 +165,12 @@ fn stated_header(rows: &[Row], separator: Separator, options: &TableOptions) -> 
 
 /// Whether the first cell of each row is its name, given a header with one name fewer than the rows
 /// have cells. A title may be one word short by chance, so the rows must look the part too.
-pub fn has_row_names(header: &Header, titles: &[Row], rows: &[Row], separator: Separator) -> bool {
+pub fn has_row_names(
+    header: &HeaderLine,
+    titles: &[Row],
+    rows: &[Row],
+    separator: Separator,
+) -> bool {
     let firsts = || rows.iter().filter_map(|row| row.cells.iter().next());
     let is_quoted_alone = |row: &Row| {
         let text = row.line.text.trim_ascii();

@@ -8,7 +8,7 @@ use memchr::{memchr, memchr2, memchr3, memrchr2};
 use crate::engine::{Engine, executor::Flow};
 use crate::error::Result;
 use crate::format::text::cells::{Edges, Separator, Splitter, Syntax};
-use crate::format::text::{Chunk, LONGEST_WORD, Limit, Text, parse_chunks};
+use crate::format::text::{LONGEST_WORD, Limit, Text, TextChunk, parse_chunks};
 
 /// Columns are picked from whole rows, so each must fit in memory.
 pub const WHOLE_ROW: Limit = Limit {
@@ -18,7 +18,7 @@ pub const WHOLE_ROW: Limit = Limit {
 
 /// A line, or the part of a very long one that lies in one chunk.
 #[derive(Clone, Copy)]
-pub struct Piece<'a> {
+pub struct LinePiece<'a> {
     /// Within the chunk.
     pub offset: usize,
     pub text: &'a [u8],
@@ -98,8 +98,8 @@ pub fn parse_lines<P: Default>(
     text: &Text,
     start: usize,
     syntax: Syntax,
-    parse: impl Fn(&Chunk, &mut P) + Sync,
-    commit: impl FnMut(&Chunk, &P) -> Result<Flow> + Send,
+    parse: impl Fn(&TextChunk, &mut P) + Sync,
+    commit: impl FnMut(&TextChunk, &P) -> Result<Flow> + Send,
 ) -> Result<()> {
     let limit = if syntax.has_text {
         WHOLE_ROW
@@ -112,7 +112,7 @@ pub fn parse_lines<P: Default>(
 
 /// The lines of a chunk, without their line ends or the separator at which one was cut.
 #[inline(always)]
-pub fn pieces<'a>(chunk: &'a Chunk, syntax: Syntax) -> impl Iterator<Item = Piece<'a>> {
+pub fn pieces<'a>(chunk: &'a TextChunk, syntax: Syntax) -> impl Iterator<Item = LinePiece<'a>> {
     let text = chunk.text;
     let mut at = usize::from(chunk.follows == Some(b'\r') && text.starts_with(b"\n"));
     std::iter::from_fn(move || {
@@ -124,7 +124,7 @@ pub fn pieces<'a>(chunk: &'a Chunk, syntax: Syntax) -> impl Iterator<Item = Piec
         };
         let len = end.unwrap_or(rest.len() - usize::from(!edges.ends));
         at += len + 1 + usize::from(rest[len..].starts_with(b"\r\n"));
-        Some(Piece {
+        Some(LinePiece {
             offset,
             text: &rest[..len],
             edges,
@@ -139,7 +139,7 @@ pub fn all_end_with_separator(
     start: usize,
     syntax: Syntax,
 ) -> Result<bool> {
-    let judge = |chunk: &Chunk, all: &mut bool| {
+    let judge = |chunk: &TextChunk, all: &mut bool| {
         let mut splitter = Splitter::new(syntax.separator);
         let mut last_pieces = pieces(chunk, syntax).filter(|piece| piece.edges.ends);
         *all = last_pieces.all(|piece| {

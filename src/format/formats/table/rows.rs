@@ -3,11 +3,11 @@
 //! A line of plain numbers is parsed where it lies. Any other is split into cells first.
 
 use super::dialect::{Dialect, Kept};
-use super::lines::{Piece, pieces, row_end};
+use super::lines::{LinePiece, pieces, row_end};
 use crate::dtype::Decimal;
 use crate::format::text::cells::{Cells, Edges, Separator, Splitter};
 use crate::format::text::numbers::{Assumed, DecimalMark, Notation, is_missing, respell};
-use crate::format::text::{Chunk, Target};
+use crate::format::text::{Target, TextChunk};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RowKind {
@@ -28,7 +28,7 @@ pub struct Row {
     pub count: u32,
     /// Those that are not kept count too.
     pub cells: u32,
-    /// Where their values end in `Rows::values`.
+    /// Where their values end in `TableRows::values`.
     pub values_end: u32,
     pub kind: RowKind,
 }
@@ -83,17 +83,17 @@ impl Remarks {
 }
 
 #[derive(Default)]
-pub struct Rows {
+pub struct TableRows {
     pub values: Vec<u8>,
     pub rows: Vec<Row>,
     pub refusal: Option<Refusal>,
     pub remarks: Remarks,
 }
 
-impl Rows {
+impl TableRows {
     /// Records a row whose values have just been added.
     #[inline(always)]
-    fn push(&mut self, piece: Piece, cells: usize, kind: RowKind) {
+    fn push(&mut self, piece: LinePiece, cells: usize, kind: RowKind) {
         let (cells, values_end) = (cells as u32, self.values.len() as u32);
         // The first may be the end of a longer row, so it stays alone.
         if let [_, .., last] = &mut self.rows[..]
@@ -113,7 +113,12 @@ impl Rows {
 }
 
 /// Parses a chunk into `out`, as far as its first refusal.
-pub fn parse<T: Decimal>(chunk: &Chunk, dialect: &Dialect, target: Target, out: &mut Rows) {
+pub fn parse<T: Decimal>(
+    chunk: &TextChunk,
+    dialect: &Dialect,
+    target: Target,
+    out: &mut TableRows,
+) {
     out.values.clear();
     out.rows.clear();
     (out.refusal, out.remarks) = Default::default();
@@ -150,7 +155,7 @@ pub fn parse<T: Decimal>(chunk: &Chunk, dialect: &Dialect, target: Target, out: 
     }
 }
 
-fn kind_of(piece: Piece) -> RowKind {
+fn kind_of(piece: LinePiece) -> RowKind {
     match piece.edges.ends {
         true => RowKind::Complete,
         false => RowKind::Partial,
@@ -168,7 +173,7 @@ fn unpadded(mut text: &[u8]) -> &[u8] {
 struct Parser<'a> {
     dialect: &'a Dialect,
     target: Target,
-    out: &'a mut Rows,
+    out: &'a mut TableRows,
     /// The latest cell, spelled plainly.
     word: Vec<u8>,
     /// The offset of the current line in the text.
@@ -176,13 +181,13 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn has_label(&self, piece: Piece) -> bool {
+    fn has_label(&self, piece: LinePiece) -> bool {
         matches!(self.dialect.kept, Kept::AllButFirst) && piece.edges.begins
     }
 
     /// The fast path, for a line of plain numbers. Gives the number of cells.
     #[inline(always)]
-    fn plain_row<T: Decimal>(&mut self, piece: Piece) -> Option<usize> {
+    fn plain_row<T: Decimal>(&mut self, piece: LinePiece) -> Option<usize> {
         let (separator, mut rest) = (self.dialect.syntax.separator.byte(), piece.text);
         if self.dialect.has_closing_separator && piece.edges.ends {
             rest = rest.strip_suffix(&[separator])?;
@@ -226,7 +231,7 @@ impl Parser<'_> {
     #[inline(never)]
     fn any_row<T: Decimal>(
         &mut self,
-        piece: Piece,
+        piece: LinePiece,
         splitter: &mut Splitter,
     ) -> Result<Option<(usize, RowKind)>, (usize, Fault)> {
         let (dialect, syntax) = (self.dialect, self.dialect.syntax);

@@ -16,7 +16,7 @@ const LONGEST_PREAMBLE: usize = 10_000;
 const USUAL_BYTES: usize = 256 << 10;
 
 /// A line that holds more than a comment.
-pub struct Line {
+pub struct SampleLine {
     pub offset: usize,
     /// The offset of the line after it.
     pub end: usize,
@@ -32,7 +32,7 @@ pub struct Line {
 pub struct Sample {
     /// The offset after `--skip-rows`.
     pub start: usize,
-    pub lines: Vec<Line>,
+    pub lines: Vec<SampleLine>,
 }
 
 fn may_separate(byte: u8) -> bool {
@@ -44,7 +44,7 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
         .filter(|word| !word.is_empty())
 }
 
-impl Line {
+impl SampleLine {
     /// Whatever the separator turns out to be.
     fn content(&self) -> &[u8] {
         let comment = comment_marks(&self.text, may_separate).next();
@@ -119,7 +119,7 @@ impl Sample {
 
     pub fn syntax(&self, options: &TableOptions) -> Syntax {
         let numeric: Vec<_> = self.lines.iter().filter(|line| line.is_numeric()).collect();
-        let has_number = |line: &&Line| words(line.content()).any(is_number_like);
+        let has_number = |line: &&SampleLine| words(line.content()).any(is_number_like);
         let is_numeric = !numeric.is_empty();
         let judged = match is_numeric {
             true => numeric,
@@ -127,7 +127,7 @@ impl Sample {
         };
         let guess = || separator_of(&judged, is_numeric, options.decimal);
         let separator = options.separator.unwrap_or_else(guess);
-        let has_frame = |line: &&Line| match line.text.trim_ascii() {
+        let has_frame = |line: &&SampleLine| match line.text.trim_ascii() {
             [b'|', .., last] => *last == b'|' || line.is_cut,
             _ => false,
         };
@@ -140,7 +140,7 @@ impl Sample {
 }
 
 /// The first lines from `start` on that hold anything, each cut to `longest` bytes.
-fn first_lines(text: &Text, start: usize, longest: usize) -> Result<Vec<Line>> {
+fn first_lines(text: &Text, start: usize, longest: usize) -> Result<Vec<SampleLine>> {
     let mut scanner = Scanner::new(&text.bytes, start);
     let (mut lines, mut caption, mut follows_separators) = (Vec::new(), None, false);
     let (mut numeric, mut held) = (0, 0);
@@ -160,7 +160,7 @@ fn first_lines(text: &Text, start: usize, longest: usize) -> Result<Vec<Line>> {
         if is_comment(&bytes, may_separate) {
             caption = Some(bytes);
         } else if words(&bytes).next().is_some() || bytes.trim_ascii() == b"\"\"" || len > longest {
-            let line = Line {
+            let line = SampleLine {
                 offset,
                 end: scanner.at,
                 text: bytes,
@@ -179,7 +179,7 @@ fn first_lines(text: &Text, start: usize, longest: usize) -> Result<Vec<Line>> {
 }
 
 /// Unless the lines are `numeric`, they hold text beside their numbers, and that may hold anything.
-fn separator_of(lines: &[&Line], numeric: bool, decimal: Option<DecimalMark>) -> Separator {
+fn separator_of(lines: &[&SampleLine], numeric: bool, decimal: Option<DecimalMark>) -> Separator {
     let bare: Vec<Vec<u8>> = lines.iter().map(|line| line.outside_quotes()).collect();
     let in_any = |byte: u8| bare.iter().any(|line| line.contains(&byte));
     let in_all = |byte: u8| in_any(byte) && bare.iter().all(|line| line.contains(&byte));
@@ -225,7 +225,7 @@ fn separator_of(lines: &[&Line], numeric: bool, decimal: Option<DecimalMark>) ->
 
 /// Tabs that only line columns up are spaces. Tabs that leave cells empty give every row the same
 /// count.
-fn tabs_only_align(lines: &[&Line], bare: &[Vec<u8>]) -> bool {
+fn tabs_only_align(lines: &[&SampleLine], bare: &[Vec<u8>]) -> bool {
     let cells = bare
         .iter()
         .flat_map(|line| line.split(|&byte| byte == b'\t'));
@@ -235,6 +235,6 @@ fn tabs_only_align(lines: &[&Line], bare: &[Vec<u8>]) -> bool {
         // `1 234` may be one number, but `1 2` is two.
         return spaced.any(|cell| !is_number(cell.trim_ascii()) && words(cell).all(is_number));
     }
-    let width = |line: &&Line| words(line.content()).count();
+    let width = |line: &&SampleLine| words(line.content()).count();
     spaced.next().is_some() || lines.iter().all(|line| width(line) == width(&lines[0]))
 }

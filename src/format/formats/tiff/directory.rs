@@ -9,14 +9,14 @@ const LONGEST_TEXT: usize = 256 << 20;
 
 /// The unsigned numbers of one tag, where they lie.
 #[derive(Clone)]
-pub struct Values {
+pub struct TagValues {
     bytes: Storage,
     width: usize,
     order: ByteOrder,
 }
 
 /// The bytes of a TIFF file, with what its header says about how to read them.
-pub struct Container {
+pub struct TiffBytes {
     pub bytes: Storage,
     pub order: ByteOrder,
     /// The bytes of an offset, which BigTIFF doubles.
@@ -27,7 +27,7 @@ pub struct Container {
 
 /// An image file directory: the tags of one page.
 pub struct Directory<'a> {
-    pub container: &'a Container,
+    pub container: &'a TiffBytes,
     /// Where the first entry lies.
     start: usize,
     entries: Vec<u8>,
@@ -57,7 +57,7 @@ pub fn text(bytes: &Storage) -> Result<String> {
         .into())
 }
 
-impl Values {
+impl TagValues {
     pub fn len(&self) -> usize {
         self.bytes.len() / self.width
     }
@@ -76,7 +76,7 @@ impl Values {
     }
 }
 
-impl Container {
+impl TiffBytes {
     /// Reads the header.
     pub fn open(bytes: Storage) -> Result<Self> {
         let (order, version) = match bytes.read_vec(0..4)?[..] {
@@ -131,8 +131,8 @@ impl Directory<'_> {
         })
     }
 
-    fn values_of(&self, tag: u16, (offset, entry): (usize, &[u8])) -> Result<Values> {
-        let Container { order, word, .. } = *self.container;
+    fn values_of(&self, tag: u16, (offset, entry): (usize, &[u8])) -> Result<TagValues> {
+        let TiffBytes { order, word, .. } = *self.container;
         let width = match order.unsigned(&entry[2..4]) {
             1 | 2 | 6 | 7 => 1,
             3 | 8 => 2,
@@ -145,7 +145,7 @@ impl Directory<'_> {
             true => offset + 4 + word,
             false => order.unsigned(&entry[4 + word..]),
         };
-        Ok(Values {
+        Ok(TagValues {
             bytes: part(&self.container.bytes, start, len)?,
             width,
             order,
@@ -153,14 +153,14 @@ impl Directory<'_> {
     }
 
     /// The values of a tag, if the directory has the tag.
-    pub fn values(&self, tag: u16) -> Result<Option<Values>> {
+    pub fn values(&self, tag: u16) -> Result<Option<TagValues>> {
         let entry = self.entries(tag).next();
         entry.map(|entry| self.values_of(tag, entry)).transpose()
     }
 
     /// How many values a tag has, of whatever type.
     pub fn count(&self, tag: u16) -> usize {
-        let Container { order, word, .. } = *self.container;
+        let TiffBytes { order, word, .. } = *self.container;
         let entry = self.entries(tag).next();
         entry.map_or(0, |(_, entry)| order.unsigned(&entry[4..4 + word]))
     }

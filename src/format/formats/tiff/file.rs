@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::directory::{Container, Directory};
+use super::directory::{Directory, TiffBytes};
 use super::page::Page;
 use super::tags::IMAGE_DESCRIPTION;
 use crate::error::{Result, fail};
@@ -16,7 +16,7 @@ pub const MOST_DIRECTORIES: usize = 1_000_000;
 
 /// What a page is to its file.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
+pub enum PagePurpose {
     Image,
     /// A smaller copy of another page.
     Overview,
@@ -26,10 +26,10 @@ pub enum Purpose {
 
 /// One directory of a file, with its page or the reason why that cannot be read.
 pub struct Subfile {
-    pub container: Arc<Container>,
+    pub container: Arc<TiffBytes>,
     /// Where the directory lies.
     pub offset: usize,
-    pub purpose: Purpose,
+    pub purpose: PagePurpose,
     pub page: Result<Page>,
     /// The transparency mask that follows an image.
     pub mask: Option<Arc<Self>>,
@@ -55,7 +55,7 @@ impl Subfile {
     }
 }
 
-fn purpose(directory: &Directory) -> Result<Purpose> {
+fn purpose(directory: &Directory) -> Result<PagePurpose> {
     const REDUCED: usize = 1;
     const MASK: usize = 4;
     let flags = match directory.number(NEW_SUBFILE_TYPE)? {
@@ -64,16 +64,16 @@ fn purpose(directory: &Directory) -> Result<Purpose> {
         None => 0,
     };
     Ok(match flags & (REDUCED | MASK) {
-        0 => Purpose::Image,
-        MASK => Purpose::Mask,
-        _ => Purpose::Overview,
+        0 => PagePurpose::Image,
+        MASK => PagePurpose::Mask,
+        _ => PagePurpose::Overview,
     })
 }
 
 impl TiffFile {
     /// Walks the chain of directories, and then the chains that hang below its pages.
     pub fn open(bytes: Storage) -> Result<Self> {
-        let container = Arc::new(Container::open(bytes)?);
+        let container = Arc::new(TiffBytes::open(bytes)?);
         let (mut seen, mut starts) = (HashSet::new(), vec![container.first]);
         let (mut chain, mut nested) = (Vec::<Subfile>::new(), Vec::new());
         let mut walked = 0;
@@ -99,16 +99,18 @@ impl TiffFile {
                     page: Page::of(&directory),
                     mask: None,
                 };
-                if purpose == Purpose::Mask
+                if purpose == PagePurpose::Mask
                     && is_main
-                    && let Some(image) = chain.iter_mut().rfind(|it| it.purpose == Purpose::Image)
+                    && let Some(image) = chain
+                        .iter_mut()
+                        .rfind(|it| it.purpose == PagePurpose::Image)
                 {
                     image.mask = Some(subfile().into());
                 }
                 match purpose {
                     _ if is_main => chain.push(subfile()),
-                    Purpose::Image => nested.push(Arc::new(subfile())),
-                    Purpose::Overview | Purpose::Mask => {}
+                    PagePurpose::Image => nested.push(Arc::new(subfile())),
+                    PagePurpose::Overview | PagePurpose::Mask => {}
                 }
                 offset = directory.next;
             }
@@ -128,7 +130,10 @@ impl TiffFile {
 
     /// The pages that are neither overviews nor masks, or all pages if there are no others.
     pub fn images(&self) -> Vec<Arc<Subfile>> {
-        let images = self.chain.iter().filter(|it| it.purpose == Purpose::Image);
+        let images = self
+            .chain
+            .iter()
+            .filter(|it| it.purpose == PagePurpose::Image);
         match Vec::from_iter(images.chain(&self.nested).cloned()) {
             none if none.is_empty() => self.chain.clone(),
             images => images,

@@ -1,7 +1,7 @@
 //! ImageJ's hyperstacks: the first page describes them in lines of `key=value`.
 
 use super::file::TiffFile;
-use super::series::{Arrangement, Axis, PAGE, Series, places};
+use super::series::{Arrangement, PAGE, Series, SeriesAxis, places};
 use crate::error::Result;
 use crate::labels::geometry::{Geometry, micrometres_in, seconds_in};
 
@@ -36,14 +36,14 @@ pub fn arrangement(file: &TiffFile) -> Result<Arrangement> {
     let order = setting("order").unwrap_or_default().to_lowercase();
     let order = ORDERS.iter().find(|&&it| it == order).unwrap_or(&ORDERS[0]);
     let axis = |letter| match letter {
-        't' => Axis::new("t", frames),
-        'z' => Axis::new("z", slices),
-        _ => Axis::new("c", if samples_are_channels { 1 } else { channels }),
+        't' => SeriesAxis::new("t", frames),
+        'z' => SeriesAxis::new("z", slices),
+        _ => SeriesAxis::new("c", if samples_are_channels { 1 } else { channels }),
     };
     let (mut outer, pages) = (Vec::from_iter(order.chars().rev().map(axis)), file.images());
     match places(&outer) {
         1 if pages.len() > 1 && images != pages.len() => return Ok(Arrangement::Undeclared),
-        1 if !samples_are_channels => outer = vec![Axis::new(PAGE, images.max(1))],
+        1 if !samples_are_channels => outer = vec![SeriesAxis::new(PAGE, images.max(1))],
         _ => {}
     }
     let real = |key| setting(key).and_then(|it| it.parse::<f64>().ok());

@@ -2,7 +2,7 @@
 
 use super::directory::{part, text};
 use super::file::TiffFile;
-use super::series::{Arrangement, Axis, PAGE, Series, places};
+use super::series::{Arrangement, PAGE, Series, SeriesAxis, places};
 use crate::error::{Result, fail};
 
 const MD_FILE_TAG: u16 = 33445;
@@ -37,7 +37,7 @@ pub fn zeiss_lsm(file: &TiffFile) -> Result<Arrangement> {
         ));
     }
     let fields = [("tile", 268), ("position", 264), ("t", 24), ("z", 16)];
-    let axes = fields.map(|(name, offset)| length(offset).map(|len| Axis::new(name, len)));
+    let axes = fields.map(|(name, offset)| length(offset).map(|len| SeriesAxis::new(name, len)));
     let (outer, pages) = (axes.into_iter().collect::<Result<Vec<_>>>()?, file.images());
     Ok(match places(&outer) {
         declared if declared != pages.len() => {
@@ -69,7 +69,10 @@ pub fn fluoview(file: &TiffFile) -> Result<Arrangement> {
             "xy" => "position",
             _ => "",
         };
-        outer.push(Axis::new(name, container.number_at(row + NAME, 4)?.max(1)));
+        outer.push(SeriesAxis::new(
+            name,
+            container.number_at(row + NAME, 4)?.max(1),
+        ));
     }
     Ok(Arrangement::of_stack("FluoView", file.images(), outer))
 }
@@ -101,7 +104,7 @@ pub fn metamorph(file: &TiffFile) -> Result<Arrangement> {
     } else {
         PAGE
     };
-    let outer = vec![Axis::new(name, planes)];
+    let outer = vec![SeriesAxis::new(name, planes)];
     Ok(match pages.len() {
         1 => Arrangement::Series(vec![Series::stacked(pages, outer)]),
         _ => Arrangement::of_stack("MetaMorph", pages, outer),
@@ -136,7 +139,7 @@ pub fn scanimage(file: &TiffFile) -> Result<Arrangement> {
         .max(1);
     let slices = pages.len().div_ceil(frames * channels);
     let outer = [("z", slices), ("t", frames), ("c", channels)];
-    let outer = outer.map(|(name, len)| Axis::new(name, len));
+    let outer = outer.map(|(name, len)| SeriesAxis::new(name, len));
     Ok(Arrangement::of_stack("ScanImage", pages, outer.into()))
 }
 

@@ -9,7 +9,7 @@ use roxmltree::{Document, Node};
 
 use super::directory::text;
 use super::file::{Subfile, TiffFile};
-use super::series::{Arrangement, Axis, Series, places};
+use super::series::{Arrangement, Series, SeriesAxis, places};
 use crate::engine::Engine;
 use crate::error::{About, Error, ErrorKind, Result, error, fail};
 use crate::format::input::incoming::{Likeness, Neighbours};
@@ -180,7 +180,7 @@ impl FileSet<'_> {
         }
     }
 
-    fn planes(&mut self, pixels: Node, outer: &[Axis]) -> Result<Planes> {
+    fn planes(&mut self, pixels: Node, outer: &[SeriesAxis]) -> Result<Planes> {
         let mut planes = Planes::new();
         for data in children(pixels, "TiffData") {
             let mut first = Some(0usize);
@@ -207,7 +207,7 @@ impl FileSet<'_> {
 }
 
 /// The axes along which the pages of an image lie, with the slowest first.
-fn outer_axes(pixels: Node) -> Result<Vec<Axis>> {
+fn outer_axes(pixels: Node) -> Result<Vec<SeriesAxis>> {
     let order = pixels
         .attribute("DimensionOrder")
         .and_then(|it| it.strip_prefix("XY"));
@@ -220,14 +220,17 @@ fn outer_axes(pixels: Node) -> Result<Vec<Axis>> {
         let len = len.ok_or_else(|| damaged(&name))?;
         // SizeC counts samples, several of which may share a page.
         let in_a_page = samples.filter(|_| letter == 'C').unwrap_or(1);
-        Ok(Axis::of_letter(letter, len.div_ceil(in_a_page.max(1))))
+        Ok(SeriesAxis::of_letter(
+            letter,
+            len.div_ceil(in_a_page.max(1)),
+        ))
     };
     let order = order.ok_or_else(|| damaged("DimensionOrder"))?;
     order.chars().rev().map(axis).collect()
 }
 
 /// Brings out the further axes, such as lifetimes or angles, that are folded into `z`, `c` or `t`.
-fn split_by_modulo(root: Node, image: Node, outer: &mut Vec<Axis>) -> Result<()> {
+fn split_by_modulo(root: Node, image: Node, outer: &mut Vec<SeriesAxis>) -> Result<()> {
     let ids = Vec::from_iter(children(image, "AnnotationRef").map(|it| it.attribute("ID")));
     let annotations = children(root, "StructuredAnnotations").flat_map(|it| it.children());
     let own = annotations.filter(|it| it.is_element() && ids.contains(&it.attribute("ID")));
@@ -240,8 +243,9 @@ fn split_by_modulo(root: Node, image: Node, outer: &mut Vec<Axis>) -> Result<()>
             (Some(start), Some(end), step) => ((end - start) / step + 1.0).round() as usize,
             _ => children(along, "Label").count(),
         };
-        let holds =
-            |axis: &Axis| axis.name.eq_ignore_ascii_case(letter) && axis.len.is_multiple_of(len);
+        let holds = |axis: &SeriesAxis| {
+            axis.name.eq_ignore_ascii_case(letter) && axis.len.is_multiple_of(len)
+        };
         let place = outer
             .iter()
             .position(holds)
@@ -249,7 +253,10 @@ fn split_by_modulo(root: Node, image: Node, outer: &mut Vec<Axis>) -> Result<()>
         outer[place].len /= len;
         let kind = along.attribute("Type").unwrap_or_default();
         let is_known = ["angle", "phase", "tile", "lifetime", "lambda"].contains(&kind);
-        outer.insert(place + 1, Axis::new(if is_known { kind } else { "" }, len));
+        outer.insert(
+            place + 1,
+            SeriesAxis::new(if is_known { kind } else { "" }, len),
+        );
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! What the tags of a directory say about its page.
 
-use super::directory::{Directory, Values};
+use super::directory::{Directory, TagValues};
 use super::tags::*;
 use crate::dtype::{ByteOrder, DType, Kind, Scalar};
 use crate::error::{Error, Result, error, fail};
@@ -14,7 +14,7 @@ const YCBCR: usize = 6;
 
 /// All that pages must share to be stacked.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Form {
+pub struct PageForm {
     /// Rows and columns.
     pub size: [usize; 2],
     /// The rows and columns of a strip or a tile.
@@ -42,13 +42,13 @@ pub enum Predictor {
 #[derive(Clone)]
 pub struct Page {
     pub file: Storage,
-    pub form: Form,
+    pub form: PageForm,
     pub codec: Option<Codec>,
     pub predictor: Predictor,
-    pub offsets: Values,
-    pub byte_counts: Option<Values>,
+    pub offsets: TagValues,
+    pub byte_counts: Option<TagValues>,
     /// The reds, the greens and the blues, of 16 bits.
-    pub palette: Option<Values>,
+    pub palette: Option<TagValues>,
     /// GDAL's mark for a pixel without a value, which also fills the segments that were never written.
     pub nodata: Option<Scalar>,
     pub has_gdal_metadata: bool,
@@ -113,7 +113,7 @@ fn codec(compression: usize) -> Result<Option<Codec>> {
 }
 
 /// The codec of a page whose strips or tiles are JPEG pictures.
-fn jpeg(directory: &Directory, form: &Form, is_ycbcr: bool) -> Result<Codec> {
+fn jpeg(directory: &Directory, form: &PageForm, is_ycbcr: bool) -> Result<Codec> {
     const LONGEST_TABLES: usize = 64 << 10;
     let samples = form.samples[1];
     if form.dtype != DType::U8
@@ -207,7 +207,7 @@ impl Page {
             common(directory, BITS_PER_SAMPLE, 1)?,
             or(PHOTOMETRIC, 1)? == 3,
         );
-        let form = Form {
+        let form = PageForm {
             size,
             segment,
             is_tiled,
@@ -268,7 +268,7 @@ impl Page {
     }
 }
 
-impl Form {
+impl PageForm {
     /// The number of samples in a page.
     pub fn elements(&self) -> usize {
         self.size[0] * self.size[1] * self.samples[0] * self.samples[1]

@@ -3,7 +3,7 @@
 //! As it is stored, its axes are the page, the plane, the row, the column and the sample.
 
 use super::directory::part;
-use super::page::{Form, Page, Predictor};
+use super::page::{Page, PageForm, Predictor};
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
@@ -201,7 +201,7 @@ impl Segments {
 }
 
 /// Between the file's byte order and ours, either way.
-fn as_stored(form: &Form, elements: &mut [u8]) {
+fn as_stored(form: &PageForm, elements: &mut [u8]) {
     if form.is_big_endian && form.dtype.width() > 1 {
         kernel::swap_bytes(form.dtype.component().width(), elements);
     }
@@ -222,7 +222,7 @@ fn accumulate<T: bytemuck::Pod>(
     }
 }
 
-fn undo_differences(form: &Form, rows: &mut [u8]) {
+fn undo_differences(form: &PageForm, rows: &mut [u8]) {
     let (row, distance) = (form.row_bytes(), form.samples[1]);
     as_stored(form, rows);
     match form.bits {
@@ -234,7 +234,7 @@ fn undo_differences(form: &Form, rows: &mut [u8]) {
     as_stored(form, rows);
 }
 
-fn undo_float_differences(form: &Form, rows: &mut Buffer, spare: &mut Buffer) {
+fn undo_float_differences(form: &PageForm, rows: &mut Buffer, spare: &mut Buffer) {
     let (row, width) = (form.row_bytes(), form.dtype.width());
     accumulate(rows, row, form.samples[1], u8::wrapping_add);
     // The most significant bytes of a row come first, whatever the file's byte order.
@@ -250,7 +250,7 @@ fn undo_float_differences(form: &Form, rows: &mut Buffer, spare: &mut Buffer) {
 }
 
 /// A byte for each sample. Rows begin at whole bytes.
-fn unpack_bits(form: &Form, rows: &mut Buffer, spare: &mut Buffer) {
+fn unpack_bits(form: &PageForm, rows: &mut Buffer, spare: &mut Buffer) {
     let (row, samples, bits) = (
         form.row_bytes(),
         form.segment[1] * form.samples[1],

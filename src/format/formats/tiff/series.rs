@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::file::Subfile;
 use super::gdal::{Bands, masked};
 use super::geotiff;
-use super::page::{Form, Page};
+use super::page::{Page, PageForm};
 use super::segments::{self, Stack};
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
@@ -34,7 +34,7 @@ pub enum Arrangement {
 
 /// An axis of a series. The name is empty if the file gives none.
 #[derive(Clone)]
-pub struct Axis {
+pub struct SeriesAxis {
     pub name: String,
     pub len: usize,
 }
@@ -44,14 +44,14 @@ pub struct Series {
     pages: Vec<Arc<Subfile>>,
     /// In the order in which the elements are stored. If the axes hold more than the pages, there is
     /// one page, and the rest follow its strips without directories of their own.
-    axes: Vec<Axis>,
+    axes: Vec<SeriesAxis>,
     /// Whether a palette holds the picture's colours. A microscope's only tints what was measured.
     applies_palette: bool,
     /// The sizes of the pixels, if a microscope has recorded them.
     pub pixel_sizes: Option<Geometry>,
 }
 
-impl Axis {
+impl SeriesAxis {
     pub fn new(name: &str, len: usize) -> Self {
         let name = name.into();
         Self { name, len }
@@ -68,7 +68,7 @@ impl Axis {
     }
 
     /// The axes of one page, in the order in which they are stored.
-    pub fn of_page(form: &Form) -> Vec<Self> {
+    pub fn of_page(form: &PageForm) -> Vec<Self> {
         let [planes, together] = form
             .samples
             .map(|len| (len > 1).then(|| Self::new(SAMPLE, len)));
@@ -78,7 +78,7 @@ impl Axis {
 }
 
 /// The number of places along all the axes together.
-pub fn places(axes: &[Axis]) -> usize {
+pub fn places(axes: &[SeriesAxis]) -> usize {
     let lengths = axes.iter().map(|axis| axis.len);
     lengths.fold(1, usize::saturating_mul)
 }
@@ -101,7 +101,7 @@ impl Arrangement {
     }
 
     /// One series of all the pages, which must be as many as the places along `outer`.
-    pub fn of_stack(convention: &str, pages: Vec<Arc<Subfile>>, outer: Vec<Axis>) -> Self {
+    pub fn of_stack(convention: &str, pages: Vec<Arc<Subfile>>, outer: Vec<SeriesAxis>) -> Self {
         match (places(&outer), pages.len()) {
             (declared, found) if declared != found => Self::miscounted(convention, declared, found),
             _ => Self::Series(vec![Series::stacked(pages, outer)]),
@@ -111,7 +111,7 @@ impl Arrangement {
 
 impl Series {
     /// Pages with exactly these axes.
-    pub fn shaped(pages: Vec<Arc<Subfile>>, axes: Vec<Axis>) -> Self {
+    pub fn shaped(pages: Vec<Arc<Subfile>>, axes: Vec<SeriesAxis>) -> Self {
         Self {
             pages,
             axes,
@@ -121,9 +121,14 @@ impl Series {
     }
 
     /// A microscope's pages along the `outer` axes, of which those of length 1 are dropped.
-    pub fn stacked(pages: Vec<Arc<Subfile>>, mut outer: Vec<Axis>) -> Self {
+    pub fn stacked(pages: Vec<Arc<Subfile>>, mut outer: Vec<SeriesAxis>) -> Self {
         outer.retain(|axis| axis.len != 1);
-        outer.extend(pages[0].page.iter().flat_map(|it| Axis::of_page(&it.form)));
+        outer.extend(
+            pages[0]
+                .page
+                .iter()
+                .flat_map(|it| SeriesAxis::of_page(&it.form)),
+        );
         Self {
             pages,
             axes: outer,
@@ -145,7 +150,7 @@ impl Series {
             groups[number].push(subfile);
         }
         let series = |pages: Vec<_>| {
-            let outer = vec![Axis::new(PAGE, pages.len())];
+            let outer = vec![SeriesAxis::new(PAGE, pages.len())];
             Self {
                 applies_palette: true,
                 ..Self::stacked(pages, outer)
@@ -227,7 +232,7 @@ impl Series {
 
     /// The transparency masks of the pages as a series with the same axes but for the samples, if
     /// there are any.
-    fn masks(&self, label: &str, form: &Form) -> Result<Option<Self>> {
+    fn masks(&self, label: &str, form: &PageForm) -> Result<Option<Self>> {
         let masks = Vec::from_iter(self.pages.iter().filter_map(|it| it.mask.clone()));
         let Some(first) = masks.first() else {
             return Ok(None);
@@ -267,7 +272,7 @@ impl Series {
             pages,
         };
         if in_colour {
-            axes.push(Axis::new(SAMPLE, 3));
+            axes.push(SeriesAxis::new(SAMPLE, 3));
         }
         let (tensor, is_chunked) = segments::open(engine, label, stack)?;
         let tensor = with_samples_last(&tensor, &mut axes);
@@ -296,7 +301,7 @@ fn compared(a: &Tensor, how: Comparison, b: &Tensor, rank: usize) -> Result<Tens
 }
 
 /// Gives stored elements their axes, and moves that of samples to the end, in `axes` too.
-fn with_samples_last(stored: &Tensor, axes: &mut [Axis]) -> Tensor {
+fn with_samples_last(stored: &Tensor, axes: &mut [SeriesAxis]) -> Tensor {
     let shaped = stored.reshaped(&Dims::from_iter(axes.iter().map(|axis| axis.len)));
     let mut order = Dims::from_iter(0..axes.len());
     order.sort_by_key(|&axis| axes[axis].name == SAMPLE);
@@ -305,8 +310,8 @@ fn with_samples_last(stored: &Tensor, axes: &mut [Axis]) -> Tensor {
 }
 
 /// The extent of a strip or a tile along each axis.
-fn chunk_shape(form: &Form, axes: &[Axis]) -> Dims {
-    let side = |axis: &Axis| match axis.name.as_str() {
+fn chunk_shape(form: &PageForm, axes: &[SeriesAxis]) -> Dims {
+    let side = |axis: &SeriesAxis| match axis.name.as_str() {
         "y" => form.segment[0],
         "x" => form.segment[1],
         SAMPLE if form.samples[0] == 1 => axis.len,
@@ -316,8 +321,8 @@ fn chunk_shape(form: &Form, axes: &[Axis]) -> Dims {
 }
 
 /// The name of each axis that has one of its own.
-fn distinct_names(axes: &[Axis]) -> Vec<Option<Name>> {
-    let name = |axis: &Axis| {
+fn distinct_names(axes: &[SeriesAxis]) -> Vec<Option<Name>> {
+    let name = |axis: &SeriesAxis| {
         let is_shared = axes.iter().filter(|it| it.name == axis.name).count() > 1;
         (!axis.name.is_empty() && !is_shared).then(|| axis.name.as_str().into())
     };

@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use super::file::{Purpose, Subfile, TiffFile};
-use super::page::Form;
-use super::series::{Arrangement, Axis, Series, places};
+use super::file::{PagePurpose, Subfile, TiffFile};
+use super::page::PageForm;
+use super::series::{Arrangement, Series, SeriesAxis, places};
 use crate::error::Result;
 
 #[derive(Default, Deserialize)]
@@ -42,9 +42,9 @@ impl Description {
     }
 
     /// `None` if the shape does not end with that of the page, as after a crop by another program.
-    fn axes(&self, form: &Form) -> Option<Vec<Axis>> {
-        let mut axes = Vec::from_iter(self.shape.iter().map(|&len| Axis::new("", len)));
-        let mut unmatched = Axis::of_page(form);
+    fn axes(&self, form: &PageForm) -> Option<Vec<SeriesAxis>> {
+        let mut axes = Vec::from_iter(self.shape.iter().map(|&len| SeriesAxis::new("", len)));
+        let mut unmatched = SeriesAxis::of_page(form);
         for axis in axes.iter_mut().rev() {
             while axis.len != 1 && unmatched.pop_if(|it| it.len == 1).is_some() {}
             match unmatched.pop_if(|it| it.len == axis.len) {
@@ -62,7 +62,7 @@ impl Description {
             .filter(|it| it.chars().count() == axes.len());
         let named = letters.map(|letters| letters.chars().zip(&self.shape));
         Some(named.map_or(axes, |it| {
-            it.map(|(letter, &len)| Axis::of_letter(letter, len))
+            it.map(|(letter, &len)| SeriesAxis::of_letter(letter, len))
                 .collect()
         }))
     }
@@ -70,7 +70,10 @@ impl Description {
 
 /// The series of a file in which every image belongs to a description.
 pub fn arrangement(file: &TiffFile) -> Result<Arrangement> {
-    let images = file.chain.iter().filter(|it| it.purpose == Purpose::Image);
+    let images = file
+        .chain
+        .iter()
+        .filter(|it| it.purpose == PagePurpose::Image);
     let images = Vec::from_iter(images.cloned());
     let (mut rest, mut all) = (&images[..], Vec::new());
     while let Some(first) = rest.first() {

@@ -1,7 +1,7 @@
 //! NumPy arrays inside a pickle. Their elements lie in the pickle itself, as bytes or, under
 //! protocol 2, as text with a character for each byte.
 
-use super::pickle::{Call, Id, Object, Pickle};
+use super::pickle::{Id, Pickle, PickleCall, PickleObject};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::Entry;
@@ -38,7 +38,7 @@ pub fn kind_of_array(module: &str, function: &str) -> Option<&'static str> {
 
 impl PickledArray {
     /// The array that a call rebuilds, if its elements are numbers or strings.
-    pub fn of(pickle: &Pickle, call: &Call) -> Option<Self> {
+    pub fn of(pickle: &Pickle, call: &PickleCall) -> Option<Self> {
         let (shape, dtype, is_fortran, data) = match pickle.global(call.callee)?.1 {
             "_reconstruct" => match *pickle.sequence(call.state?)? {
                 [.., shape, dtype, order, data] => (shape, dtype, pickle.flag(order)?, data),
@@ -60,8 +60,8 @@ impl PickledArray {
             None => (Some(data), false),
         };
         let elements = match data.map(|data| &pickle[data]) {
-            Some(Object::Text(text)) => Storage::small(text.as_bytes().into()),
-            Some(Object::Span(range)) => pickle.source.part(range.clone()),
+            Some(PickleObject::Text(text)) => Storage::small(text.as_bytes().into()),
+            Some(PickleObject::Span(range)) => pickle.source.part(range.clone()),
             Some(_) => return None,
             None => Storage::small(Vec::new()),
         };

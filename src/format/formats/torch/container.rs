@@ -25,7 +25,7 @@ const LEGACY_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 const LONGEST_PICKLE: usize = 1 << 30;
 
 /// The parts of a file of `torch.save` or `torch.jit.save`.
-pub struct Container {
+pub struct TorchArchive {
     pub pickle: Pickle,
     /// The tuple of constants in a TorchScript archive.
     pub constants: Option<Pickle>,
@@ -62,7 +62,7 @@ pub fn is_legacy(head: &[u8]) -> bool {
     }
 }
 
-pub fn open(engine: &Engine, name: &str, file: Storage) -> Result<Container> {
+pub fn open(engine: &Engine, name: &str, file: Storage) -> Result<TorchArchive> {
     match file.read_vec(0..64)? {
         head if zip::has_signature(&head) => open_zip(engine, name, file),
         head if is_legacy(&head) => open_legacy(name, &file),
@@ -73,7 +73,7 @@ pub fn open(engine: &Engine, name: &str, file: Storage) -> Result<Container> {
     }
 }
 
-fn open_zip(engine: &Engine, name: &str, file: Storage) -> Result<Container> {
+fn open_zip(engine: &Engine, name: &str, file: Storage) -> Result<TorchArchive> {
     let (archive, paths) = Archive::list(name, file)?;
     let folders = paths
         .iter()
@@ -123,7 +123,7 @@ fn open_zip(engine: &Engine, name: &str, file: Storage) -> Result<Container> {
         }
     }
     let places = Places::Zip(archive, numbers);
-    Ok(Container {
+    Ok(TorchArchive {
         pickle,
         constants,
         scripts,
@@ -131,7 +131,7 @@ fn open_zip(engine: &Engine, name: &str, file: Storage) -> Result<Container> {
     })
 }
 
-fn open_legacy(name: &str, file: &Storage) -> Result<Container> {
+fn open_legacy(name: &str, file: &Storage) -> Result<TorchArchive> {
     let mut fields = Fields::new(name, file);
     // The magic number, the version, and facts about the system that do not bear on the bytes.
     for _ in 0..3 {
@@ -157,7 +157,7 @@ fn open_legacy(name: &str, file: &Storage) -> Result<Container> {
         return Err(fields.damaged("more follows its last storage, as if it were saved to twice"));
     }
     let (order, places) = (ByteOrder::Little, Places::Legacy(storages));
-    Ok(Container {
+    Ok(TorchArchive {
         pickle,
         constants: None,
         scripts: ScriptModules::default(),

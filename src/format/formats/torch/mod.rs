@@ -11,7 +11,7 @@ mod script;
 mod tensors;
 mod walk;
 
-use self::container::{Container, Owner, Storages};
+use self::container::{Owner, Storages, TorchArchive};
 use self::tensors::View;
 use self::walk::{Inventory, NamedView};
 use crate::engine::Engine;
@@ -34,7 +34,7 @@ pub fn signature(head: &[u8]) -> Likeness {
 
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let name = file.name;
-    let Container {
+    let TorchArchive {
         pickle,
         constants,
         scripts,

@@ -23,7 +23,7 @@ const LONGEST_NAME: u64 = 4 << 10;
 pub type Id = u32;
 
 #[derive(Debug)]
-pub enum Object {
+pub enum PickleObject {
     None,
     Bool(bool),
     Int(i64),
@@ -38,12 +38,12 @@ pub enum Object {
     Dict(Vec<Id>),
     /// A module, and a name in it.
     Global([Id; 2]),
-    Call(Box<Call>),
+    Call(Box<PickleCall>),
     Persistent(Id),
 }
 
 #[derive(Debug)]
-pub struct Call {
+pub struct PickleCall {
     pub callee: Id,
     pub arguments: Id,
     /// Keys and values in turn that were set on the result, as on a dict.
@@ -57,14 +57,14 @@ pub struct Call {
 pub struct Pickle {
     /// The bytes that the pickle was read from.
     pub source: Storage,
-    objects: Vec<Object>,
+    objects: Vec<PickleObject>,
     pub root: Id,
 }
 
 impl std::ops::Index<Id> for Pickle {
-    type Output = Object;
+    type Output = PickleObject;
 
-    fn index(&self, id: Id) -> &Object {
+    fn index(&self, id: Id) -> &PickleObject {
         &self.objects[id as usize]
     }
 }
@@ -109,8 +109,10 @@ impl Pickle {
     pub fn parts(&self, id: Id) -> impl Iterator<Item = Id> {
         let none: &[Id] = &[];
         let lists = match &self[id] {
-            Object::Sequence(items) | Object::Dict(items) => [&items[..], none, none, none],
-            Object::Call(call) => [
+            PickleObject::Sequence(items) | PickleObject::Dict(items) => {
+                [&items[..], none, none, none]
+            }
+            PickleObject::Call(call) => [
                 std::slice::from_ref(&call.arguments),
                 &call.items,
                 &call.appended,
@@ -121,9 +123,9 @@ impl Pickle {
         lists.into_iter().flatten().copied()
     }
 
-    pub fn call(&self, id: Id) -> Option<&Call> {
+    pub fn call(&self, id: Id) -> Option<&PickleCall> {
         match &self[id] {
-            Object::Call(call) => Some(call),
+            PickleObject::Call(call) => Some(call),
             _ => None,
         }
     }
@@ -131,7 +133,7 @@ impl Pickle {
     /// A truth value, which old pickles give as an integer.
     pub fn flag(&self, id: Id) -> Option<bool> {
         match self[id] {
-            Object::Bool(flag) => Some(flag),
+            PickleObject::Bool(flag) => Some(flag),
             _ => Some(self.int(id)? != 0),
         }
     }
@@ -149,21 +151,21 @@ impl Pickle {
 
     pub fn text(&self, id: Id) -> Option<&str> {
         match &self[id] {
-            Object::Text(text) => Some(text),
+            PickleObject::Text(text) => Some(text),
             _ => None,
         }
     }
 
     pub fn int(&self, id: Id) -> Option<i64> {
         match self[id] {
-            Object::Int(whole) => Some(whole),
+            PickleObject::Int(whole) => Some(whole),
             _ => None,
         }
     }
 
     pub fn sequence(&self, id: Id) -> Option<&[Id]> {
         match &self[id] {
-            Object::Sequence(items) => Some(items),
+            PickleObject::Sequence(items) => Some(items),
             _ => None,
         }
     }
@@ -171,7 +173,7 @@ impl Pickle {
     /// The module and the name of an import.
     pub fn global(&self, id: Id) -> Option<(&str, &str)> {
         match self[id] {
-            Object::Global([module, name]) => self.text(module).zip(self.text(name)),
+            PickleObject::Global([module, name]) => self.text(module).zip(self.text(name)),
             _ => None,
         }
     }
@@ -179,7 +181,7 @@ impl Pickle {
 
 struct Machine<'a, 'f> {
     fields: &'a mut Fields<'f>,
-    objects: Vec<Object>,
+    objects: Vec<PickleObject>,
     stack: Vec<Id>,
     /// The height of the stack at each MARK.
     marks: Vec<usize>,
@@ -191,22 +193,22 @@ impl Machine<'_, '_> {
     /// The comments give the opcodes' names in Python's `pickletools`.
     fn step(&mut self, opcode: u8) -> Result<()> {
         let object = match opcode {
-            b'N' => Object::None,
-            0x88 | 0x89 => Object::Bool(opcode == 0x88),
+            b'N' => PickleObject::None,
+            0x88 | 0x89 => PickleObject::Bool(opcode == 0x88),
             // BININT, BININT1, BININT2, INT and LONG
-            b'J' => Object::Int(i32::from_le_bytes(self.fields.array()?).into()),
-            b'K' => Object::Int(self.fields.number::<1>()? as i64),
-            b'M' => Object::Int(self.fields.number::<2>()? as i64),
+            b'J' => PickleObject::Int(i32::from_le_bytes(self.fields.array()?).into()),
+            b'K' => PickleObject::Int(self.fields.number::<1>()? as i64),
+            b'M' => PickleObject::Int(self.fields.number::<2>()? as i64),
             b'I' | b'L' => {
                 let whole = self.fields.line()?.trim_end_matches('L').parse();
-                whole.map_or(Object::Opaque, Object::Int)
+                whole.map_or(PickleObject::Opaque, PickleObject::Int)
             }
             // LONG1, LONG4
             0x8a => self.counted::<1, _>(Self::long)?,
             0x8b => self.counted::<4, _>(Self::long)?,
             // BINFLOAT, FLOAT
             b'G' => self.opaque(8)?,
-            b'F' => self.fields.line().map(|_| Object::Opaque)?,
+            b'F' => self.fields.line().map(|_| PickleObject::Opaque)?,
             // SHORT_BINUNICODE, BINUNICODE, BINUNICODE8, and Python 2's strings
             0x8c | b'U' => self.counted::<1, _>(Self::text)?,
             b'X' | b'T' => self.counted::<4, _>(Self::text)?,
@@ -216,25 +218,27 @@ impl Machine<'_, '_> {
             b'B' => self.counted::<4, _>(Self::span)?,
             0x8e | 0x96 => self.counted::<8, _>(Self::span)?,
             // EMPTY_TUPLE, EMPTY_LIST and EMPTY_SET; TUPLE, LIST and FROZENSET; TUPLE1 to TUPLE3
-            b')' | b']' | 0x8f => Object::Sequence(Vec::new()),
-            b't' | b'l' | 0x91 => Object::Sequence(self.pop_to_mark()?),
-            0x85..=0x87 => Object::Sequence(self.pop_many(usize::from(opcode - 0x84))?),
+            b')' | b']' | 0x8f => PickleObject::Sequence(Vec::new()),
+            b't' | b'l' | 0x91 => PickleObject::Sequence(self.pop_to_mark()?),
+            0x85..=0x87 => PickleObject::Sequence(self.pop_many(usize::from(opcode - 0x84))?),
             // EMPTY_DICT, DICT
-            b'}' => Object::Dict(Vec::new()),
-            b'd' => Object::Dict(self.pop_to_mark()?),
+            b'}' => PickleObject::Dict(Vec::new()),
+            b'd' => PickleObject::Dict(self.pop_to_mark()?),
             // GLOBAL, STACK_GLOBAL
-            b'c' => Object::Global([self.line()?, self.line()?]),
-            0x93 => Object::Global(self.pop_pair()?),
+            b'c' => PickleObject::Global([self.line()?, self.line()?]),
+            0x93 => PickleObject::Global(self.pop_pair()?),
             // REDUCE, NEWOBJ, NEWOBJ_EX
             b'R' | 0x81 => call(self.pop_pair()?),
             0x92 => self.pop().and_then(|_| self.pop_pair()).map(call)?,
             // OBJ, which calls the first thing after the mark
             b'o' => match self.pop_to_mark()?.split_first() {
-                Some((&class, given)) => call([class, self.add(Object::Sequence(given.into()))]),
-                None => Object::Opaque,
+                Some((&class, given)) => {
+                    call([class, self.add(PickleObject::Sequence(given.into()))])
+                }
+                None => PickleObject::Opaque,
             },
             // BINPERSID
-            b'Q' => Object::Persistent(self.pop()?),
+            b'Q' => PickleObject::Persistent(self.pop()?),
             _ => return self.rearrange(opcode),
         };
         let id = self.add(object);
@@ -256,7 +260,7 @@ impl Machine<'_, '_> {
             // BUILD
             b'b' => {
                 let (state, top) = (self.pop()?, self.top()?);
-                if let Object::Call(call) = &mut self.objects[top as usize] {
+                if let PickleObject::Call(call) = &mut self.objects[top as usize] {
                     call.state = Some(state);
                 }
             }
@@ -287,42 +291,42 @@ impl Machine<'_, '_> {
         then(self, number)
     }
 
-    fn add(&mut self, object: Object) -> Id {
+    fn add(&mut self, object: PickleObject) -> Id {
         self.objects.push(object);
         self.objects.len() as Id - 1
     }
 
-    fn opaque(&mut self, len: u64) -> Result<Object> {
-        self.fields.skip(len).map(|()| Object::Opaque)
+    fn opaque(&mut self, len: u64) -> Result<PickleObject> {
+        self.fields.skip(len).map(|()| PickleObject::Opaque)
     }
 
-    fn span(&mut self, len: u64) -> Result<Object> {
+    fn span(&mut self, len: u64) -> Result<PickleObject> {
         let start = self.fields.position();
         self.fields.skip(len)?;
-        Ok(Object::Span(start..self.fields.position()))
+        Ok(PickleObject::Span(start..self.fields.position()))
     }
 
     /// An integer in two's complement.
-    fn long(&mut self, len: u64) -> Result<Object> {
+    fn long(&mut self, len: u64) -> Result<PickleObject> {
         if len > 8 {
             return self.opaque(len);
         }
         let bytes = self.fields.bytes(len)?;
         let sign = -i64::from(bytes.last().is_some_and(|&byte| byte >= 0x80));
         let digits = bytes.iter().rev();
-        Ok(Object::Int(
+        Ok(PickleObject::Int(
             digits.fold(sign, |whole, &byte| whole << 8 | i64::from(byte)),
         ))
     }
 
-    fn text(&mut self, len: u64) -> Result<Object> {
+    fn text(&mut self, len: u64) -> Result<PickleObject> {
         if len > LONGEST_NAME {
             return self.span(len);
         }
         let start = self.fields.position();
         match String::from_utf8(self.fields.bytes(len)?) {
             Ok(text) => self.kept(text),
-            Err(_) => Ok(Object::Span(start..self.fields.position())),
+            Err(_) => Ok(PickleObject::Span(start..self.fields.position())),
         }
     }
 
@@ -331,7 +335,7 @@ impl Machine<'_, '_> {
         self.kept(text).map(|object| self.add(object))
     }
 
-    fn kept(&mut self, text: String) -> Result<Object> {
+    fn kept(&mut self, text: String) -> Result<PickleObject> {
         self.text_bytes += text.len();
         if self.text_bytes > MOST_TEXT {
             fail!(
@@ -340,7 +344,7 @@ impl Machine<'_, '_> {
                 self.fields.name()
             );
         }
-        Ok(Object::Text(text.into()))
+        Ok(PickleObject::Text(text.into()))
     }
 
     fn top(&self) -> Result<Id> {
@@ -393,8 +397,8 @@ impl Machine<'_, '_> {
     fn append(&mut self, more: Vec<Id>) -> Result<()> {
         let top = self.top()? as usize;
         match &mut self.objects[top] {
-            Object::Sequence(items) => items.extend(more),
-            Object::Call(call) => call.appended.extend(more),
+            PickleObject::Sequence(items) => items.extend(more),
+            PickleObject::Call(call) => call.appended.extend(more),
             _ => return Err(self.fields.damaged("its pickle appends to what is no list")),
         }
         Ok(())
@@ -403,8 +407,8 @@ impl Machine<'_, '_> {
     fn set(&mut self, more: Vec<Id>) -> Result<()> {
         let top = self.top()? as usize;
         match (&mut self.objects[top], more.len() % 2) {
-            (Object::Dict(items), 0) => items.extend(more),
-            (Object::Call(call), 0) => call.items.extend(more),
+            (PickleObject::Dict(items), 0) => items.extend(more),
+            (PickleObject::Call(call), 0) => call.items.extend(more),
             _ => {
                 return Err(self
                     .fields
@@ -415,8 +419,8 @@ impl Machine<'_, '_> {
     }
 }
 
-fn call([callee, arguments]: [Id; 2]) -> Object {
-    Object::Call(Box::new(Call {
+fn call([callee, arguments]: [Id; 2]) -> PickleObject {
+    PickleObject::Call(Box::new(PickleCall {
         callee,
         arguments,
         items: Vec::new(),

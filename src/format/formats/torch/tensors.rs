@@ -1,7 +1,7 @@
 //! Recognising a tensor in a pickle, by the few functions with which PyTorch rebuilds one.
 
 use super::arrays::{PickledArray, kind_of_array};
-use super::pickle::{Id, Object, Pickle};
+use super::pickle::{Id, Pickle, PickleObject};
 use crate::dtype::DType;
 use crate::kernel::arithmetic::Unary;
 use crate::layout::{Dims, check_shape};
@@ -29,7 +29,7 @@ const STORAGES: [(&str, DType); 13] = [
 
 /// Where the values of a tensor are.
 pub enum View {
-    Strided(Strided),
+    Strided(ClaimedView),
     NumPy(Box<PickledArray>),
     /// Sparse, quantised or the like, or of a dtype that we do not have.
     Other {
@@ -39,7 +39,7 @@ pub enum View {
 }
 
 /// As the file claims it. Nothing has been held against the storage yet.
-pub struct Strided {
+pub struct ClaimedView {
     pub storage: String,
     pub dtype: DType,
     pub offset: usize,
@@ -62,7 +62,7 @@ pub struct Reference<'a> {
 impl<'a> Reference<'a> {
     /// `None` for any other object, such as the reference to a class's source in a legacy file.
     pub fn of(pickle: &'a Pickle, id: Id) -> Option<Self> {
-        let Object::Persistent(id) = pickle[id] else {
+        let PickleObject::Persistent(id) = pickle[id] else {
             return None;
         };
         let parts = pickle.sequence(id)?;
@@ -166,7 +166,7 @@ impl<'a> Rebuilt<'a> {
             Core::Storage(storage) => {
                 let (shape, strides) = (Dims::from_slice(&[storage.len]), Dims::from_slice(&[1]));
                 Some(match storage.dtype() {
-                    Some(dtype) => View::Strided(Strided {
+                    Some(dtype) => View::Strided(ClaimedView {
                         storage: storage.key.into(),
                         dtype,
                         offset: storage.offset,
@@ -218,7 +218,7 @@ fn view_of_call(pickle: &Pickle, function: &str, arguments: &[Id]) -> Option<Vie
     let Some(dtype) = own_dtype.map_or(storage.dtype(), by_name) else {
         return Some(other(own_dtype.unwrap_or(storage.type_name), Some(shape)));
     };
-    Some(View::Strided(Strided {
+    Some(View::Strided(ClaimedView {
         storage: storage.key.into(),
         dtype,
         offset: pickle.size(offset)?.checked_add(storage.offset)?,
@@ -230,7 +230,7 @@ fn view_of_call(pickle: &Pickle, function: &str, arguments: &[Id]) -> Option<Vie
 
 /// What a tensor's dict of flags says must be done to its values. `None` if a flag is unknown.
 fn pending_steps(pickle: &Pickle, flags: Id) -> Option<Vec<Unary>> {
-    let Object::Dict(items) = &pickle[flags] else {
+    let PickleObject::Dict(items) = &pickle[flags] else {
         return Some(Vec::new());
     };
     let set = (items.as_chunks().0.iter()).filter(|&&[_, value]| pickle.flag(value) != Some(false));

@@ -6,7 +6,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::pickle::{Call, Id, Object, Pickle};
+use super::pickle::{Id, Pickle, PickleCall, PickleObject};
 use super::script::{ScriptModule, ScriptModules};
 use super::tensors::{Rebuilt, View};
 use crate::error::{Result, error, fail};
@@ -167,7 +167,8 @@ impl Walk<'_> {
             );
         }
         // The items of a dict at the top are named even so, since they say what the file is.
-        let is_top_dict = self.ancestors.is_empty() && matches!(self.pickle[id], Object::Dict(_));
+        let is_top_dict =
+            self.ancestors.is_empty() && matches!(self.pickle[id], PickleObject::Dict(_));
         if !self.holds_tensor[id as usize] && !is_top_dict {
             self.pass_over(id, path);
             return Ok(());
@@ -191,8 +192,8 @@ impl Walk<'_> {
         }
         self.is_seen[id as usize] = true;
         let (children, is_object) = match &self.pickle[id] {
-            Object::Sequence(items) => (numbered(items), false),
-            Object::Call(call) => self.children_of_call(id, call, &path, was_seen),
+            PickleObject::Sequence(items) => (numbered(items), false),
+            PickleObject::Call(call) => self.children_of_call(id, call, &path, was_seen),
             _ => (self.entries(id), false),
         };
         self.ancestors.push(id);
@@ -232,7 +233,7 @@ impl Walk<'_> {
     fn pass_over(&mut self, id: Id, path: String) {
         let class = (self.pickle.call(id)).and_then(|call| self.pickle.global(call.callee));
         let is_empty = match (&self.pickle[id], class) {
-            (Object::Sequence(items) | Object::Dict(items), _) => items.is_empty(),
+            (PickleObject::Sequence(items) | PickleObject::Dict(items), _) => items.is_empty(),
             (_, Some(("collections", "OrderedDict"))) => self.entries(id).is_empty(),
             _ => false,
         };
@@ -251,9 +252,9 @@ impl Walk<'_> {
     fn entries(&self, id: Id) -> Children {
         let pickle = self.pickle;
         let pairs: Vec<[Id; 2]> = match &pickle[id] {
-            Object::Dict(items) => items.as_chunks().0.into(),
+            PickleObject::Dict(items) => items.as_chunks().0.into(),
             // Python 2 gives the items as a list of pairs.
-            Object::Call(call)
+            PickleObject::Call(call)
                 if pickle.global(call.callee) == Some(("collections", "OrderedDict"))
                     && let Some(&[pairs]) = pickle.sequence(call.arguments) =>
             {
@@ -261,14 +262,14 @@ impl Walk<'_> {
                 let pair = |&pair: &Id| pickle.sequence(pair)?.first_chunk().copied();
                 pairs.filter_map(pair).collect()
             }
-            Object::Call(call) => call.items.as_chunks().0.into(),
+            PickleObject::Call(call) => call.items.as_chunks().0.into(),
             _ => Vec::new(),
         };
         let named = |(position, [key, value]): (usize, [Id; 2])| {
             let name = match &pickle[key] {
-                Object::Text(text) => text.to_string(),
-                Object::Int(whole) => whole.to_string(),
-                Object::Bool(flag) => if *flag { "True" } else { "False" }.into(),
+                PickleObject::Text(text) => text.to_string(),
+                PickleObject::Int(whole) => whole.to_string(),
+                PickleObject::Bool(flag) => if *flag { "True" } else { "False" }.into(),
                 // A number alone could be taken for the key itself.
                 _ => format!("#{position}"),
             };
@@ -283,7 +284,8 @@ impl Walk<'_> {
         let Some(state) = state else {
             return Vec::new();
         };
-        let is_dict = |&id: &Id| matches!(self.pickle[id], Object::Dict(_) | Object::None);
+        let is_dict =
+            |&id: &Id| matches!(self.pickle[id], PickleObject::Dict(_) | PickleObject::None);
         match self.pickle.sequence(state) {
             _ if is_dict(&state) => self.entries(state),
             Some(dicts @ [_, _]) if dicts.iter().all(is_dict) => {
@@ -297,7 +299,7 @@ impl Walk<'_> {
     fn children_of_call(
         &mut self,
         id: Id,
-        call: &Call,
+        call: &PickleCall,
         path: &str,
         was_seen: bool,
     ) -> (Children, bool) {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::document::JsonObject;
 use super::fill_value;
-use super::nodes::Node;
+use super::nodes::StoreNode;
 use crate::dtype::{ByteOrder, DType, Kind};
 use crate::error::{Error, Result, error, fail};
 use crate::format::ZarrVersion;
@@ -140,7 +140,7 @@ fn separator(object: &JsonObject, key: &str, usual: char) -> Result<char> {
 }
 
 /// The dtype's name and the shape, as far as they can be made out.
-pub fn outline(node: &Node) -> (String, Vec<usize>) {
+pub fn outline(node: &StoreNode) -> (String, Vec<usize>) {
     let dtype = node
         .document
         .get("data_type")
@@ -204,7 +204,7 @@ fn codec(name: &str, configuration: &JsonObject) -> Result<Option<Codec>> {
 }
 
 impl ArrayMetadata {
-    pub fn of(node: &Node) -> Result<Self> {
+    pub fn of(node: &StoreNode) -> Result<Self> {
         let version: u64 = field(&node.document, "zarr_format")?;
         match (node.version, version) {
             (ZarrVersion::V2, 2) => Self::of_version_2(node),
@@ -215,7 +215,7 @@ impl ArrayMetadata {
 
     /// With no codecs yet.
     fn plain(
-        node: &Node,
+        node: &StoreNode,
         (dtype, order): (DType, ByteOrder),
         text: Option<TextCoding>,
         chunk: Dims,
@@ -250,7 +250,7 @@ impl ArrayMetadata {
         })
     }
 
-    fn of_version_2(node: &Node) -> Result<Self> {
+    fn of_version_2(node: &StoreNode) -> Result<Self> {
         let document = &node.document;
         let code = document.get("dtype").and_then(Value::as_str);
         // Opaque bytes are not `bfloat16` here, which goes by its name.
@@ -303,7 +303,7 @@ impl ArrayMetadata {
         Ok(array)
     }
 
-    fn of_version_3(node: &Node) -> Result<Self> {
+    fn of_version_3(node: &StoreNode) -> Result<Self> {
         let document = &node.document;
         let may_be_ignored = |value: &Value| {
             value["must_understand"] == false || value.as_array().is_some_and(Vec::is_empty)

@@ -26,7 +26,7 @@ const INDEX_ROOM: usize = 4 << 20;
 type Index = OnceLock<Result<Option<(Buffer, Pinned)>>>;
 
 /// The files of one array.
-pub struct Chunks {
+pub struct ChunkFiles {
     folder: Location,
     pub array: ArrayMetadata,
     /// How its files are named, once that is known.
@@ -59,10 +59,10 @@ pub fn open(
         work: codec::work(&array.codecs),
     };
     let back = inverse_permutation(&array.axes);
-    Ok(Tensor::chunked(declared, Chunks::new(engine, folder, array, watch))?.permuted(&back))
+    Ok(Tensor::chunked(declared, ChunkFiles::new(engine, folder, array, watch))?.permuted(&back))
 }
 
-impl Chunks {
+impl ChunkFiles {
     pub fn new(
         engine: &Engine,
         folder: &Location,
@@ -190,7 +190,7 @@ impl Chunks {
     }
 }
 
-impl ReadChunk for Chunks {
+impl ReadChunk for ChunkFiles {
     fn is_distant(&self) -> bool {
         match &self.folder {
             Location::Local(_) => false,

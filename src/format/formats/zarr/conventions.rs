@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::array::ArrayMetadata;
 use super::document::JsonObject;
 use super::fill_value;
-use super::nodes::{Node, PHONY_AXIS, V2_DIMENSIONS, is_phony};
+use super::nodes::{PHONY_AXIS, StoreNode, V2_DIMENSIONS, is_phony};
 use crate::dtype::{DType, Kind, Scalar};
 use crate::format::formats::npy;
 use crate::format::{ZarrVersion, codec};
@@ -24,7 +24,7 @@ use crate::layout::Dims;
 const TYPES: &str = "_nczarr_attr";
 
 /// Whether an array of this rank names its axes. In version 3 a single value has no list of them.
-pub fn follows_cf(node: &Node, rank: usize) -> bool {
+pub fn follows_cf(node: &StoreNode, rank: usize) -> bool {
     match node.axis_names() {
         Some(names) => {
             let is_real = |name: &Option<String>| name.as_ref().is_some_and(|it| !is_phony(it));
@@ -45,7 +45,7 @@ fn marks_missing(fill: Scalar, attributes: &Attributes) -> bool {
 /// The labels of an array in `store` before it is unpacked, and what marks its missing values besides
 /// its attributes.
 pub fn labels_of(
-    node: &Node,
+    node: &StoreNode,
     array: &ArrayMetadata,
     store: &DatasetName,
 ) -> (Labels, Option<Fill>) {
@@ -143,14 +143,14 @@ pub fn stored_numbers(array: &Array) -> &Tensor {
 
 /// Where an array goes.
 #[derive(Clone, Copy)]
-pub enum Place<'a> {
+pub enum ArrayPlace<'a> {
     /// It is the whole store. Any attributes of the collection that it came from go under its own.
     Alone(Option<&'a Attributes>),
     InGroup,
 }
 
 /// What the documents say of an array, but for how it is cut up.
-pub struct Description {
+pub struct ArrayDescription {
     pub shape: Dims,
     /// `None` for strings.
     pub dtype: Option<DType>,
@@ -159,12 +159,12 @@ pub struct Description {
     pub fill_value: Json,
 }
 
-impl Description {
-    pub fn of(array: &Array, place: Place, version: ZarrVersion) -> Self {
+impl ArrayDescription {
+    pub fn of(array: &Array, place: ArrayPlace, version: ZarrVersion) -> Self {
         let (labels, dtype) = (array.labels(), stored_numbers(array).dtype());
         let mut attributes = match place {
-            Place::Alone(inherited) => inherited.cloned().unwrap_or_default(),
-            Place::InGroup => Attributes::default(),
+            ArrayPlace::Alone(inherited) => inherited.cloned().unwrap_or_default(),
+            ArrayPlace::InGroup => Attributes::default(),
         };
         let packing = kept_packing(array).map(|packed| match labels.encoding.zarr_fill {
             Some(_) => packed.packing.attributes().clone(),
@@ -282,10 +282,10 @@ impl Description {
 
 /// The names of the axes. xarray opens a group only if all have one, so one is made up from the
 /// length, unless the array came from a store that did without.
-fn axes_of(array: &Array, place: Place, version: ZarrVersion) -> Option<Vec<Option<String>>> {
+fn axes_of(array: &Array, place: ArrayPlace, version: ZarrVersion) -> Option<Vec<Option<String>>> {
     let (labels, shape) = (array.labels(), array.shape());
     let was_in_zarr = labels.encoding.zarr_fill.is_some();
-    let wants_names = matches!(place, Place::InGroup)
+    let wants_names = matches!(place, ArrayPlace::InGroup)
         && !(was_in_zarr && labels.axes.is_empty() && labels.dataset.is_none());
     if !wants_names
         && labels.names().next().is_none()
@@ -293,7 +293,7 @@ fn axes_of(array: &Array, place: Place, version: ZarrVersion) -> Option<Vec<Opti
     {
         return None;
     }
-    let keeps_gaps = version == ZarrVersion::V3 && !matches!(place, Place::InGroup);
+    let keeps_gaps = version == ZarrVersion::V3 && !matches!(place, ArrayPlace::InGroup);
     let name = |axis: usize| {
         let twins =
             (0..axis).filter(|&other| shape[other] == shape[axis] && labels.axis(other).is_none());

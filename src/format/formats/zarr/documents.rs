@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde_json::{Value as Json, json};
 
 use super::array::COUNTED_STRINGS;
-use super::conventions::Description;
+use super::conventions::ArrayDescription;
 use super::cutting::Cutting;
 use super::document::{JsonObject, LONGEST_DOCUMENT, with_words_bare};
 use super::nodes::{V2_ARRAY, V2_ATTRIBUTES, V2_CONSOLIDATED, V2_DIMENSIONS, V2_GROUP, V3_NODE};
@@ -195,11 +195,11 @@ impl DocumentList {
 
 /// The documents of one array, each with the name of its file.
 pub fn of_array(
-    array: Description,
+    array: ArrayDescription,
     cutting: &Cutting,
     options: &ZarrOptions,
 ) -> Vec<(&'static str, Json)> {
-    let Description {
+    let ArrayDescription {
         shape,
         dtype,
         mut attributes,

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use walkdir::WalkDir;
 
 use super::job::{CLAIM, DONE};
-use super::nodes::{Node, is_document};
+use super::nodes::{StoreNode, is_document};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::files::location::Location;
@@ -52,7 +52,7 @@ impl Sorter<'_> {
         }
         // An array whose document is damaged or gone has chunks all the same.
         let is_array = |folder: &str| {
-            let node = Node::read(&self.root.below(folder));
+            let node = StoreNode::read(&self.root.below(folder));
             !self.has_documents || node.map_or(true, |node| node.is_some_and(|it| it.is_array()))
         };
         let mut starts = [0]
@@ -66,7 +66,7 @@ impl Sorter<'_> {
 
 /// Fails if the store at `root` holds a file that is not Zarr's.
 pub fn check_only_zarr(root: &Location) -> Result<()> {
-    let has_documents = Node::read(root).is_ok_and(|node| node.is_some());
+    let has_documents = StoreNode::read(root).is_ok_and(|node| node.is_some());
     let mut sorter = Sorter {
         root,
         array: None,
@@ -104,7 +104,7 @@ pub fn check_only_zarr(root: &Location) -> Result<()> {
 /// Fails if the store at `root`, which is also an input, has arrays that would be lost. `folders` are
 /// those of the result's arrays, of which a new one may be an old one under another name.
 pub fn check_members_carried(engine: &Engine, root: &Location, folders: &[String]) -> Result<()> {
-    let Some(group) = Node::read(root)?.filter(|node| !node.is_array()) else {
+    let Some(group) = StoreNode::read(root)?.filter(|node| !node.is_array()) else {
         return Ok(());
     };
     let old = group.descendants(engine, root)?.arrays;

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use super::direct::Direct;
 use super::documents::Documents;
-use super::nodes::{Node, turn_of};
+use super::nodes::{StoreNode, turn_of};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::files::location::{Location, Probing};
@@ -24,7 +24,7 @@ pub const CLAIM: &str = ".tensor-job";
 pub const DONE: &str = "tensor-shares-done";
 
 /// One share of a job that has claimed its store.
-pub struct Job {
+pub struct ClaimedShare {
     pub store: Direct,
     claim: String,
     share: Share,
@@ -86,7 +86,7 @@ pub fn check_not_unfinished(root: &Location) -> Result<()> {
     fail!("{} is unfinished: {state}", root.label())
 }
 
-impl Job {
+impl ClaimedShare {
     /// `None` if the job has been finished already. `identity` tells it from any other.
     pub fn join(store: Direct, identity: &str, share: Share) -> Result<Option<Self>> {
         let claim = format!("{identity} {}\n", share.count);
@@ -120,7 +120,7 @@ impl Job {
     fn is_published(&self) -> Result<bool> {
         let root = &self.store.root;
         Ok(Probing::default()
-            .past_refusal(root, Node::read(root))?
+            .past_refusal(root, StoreNode::read(root))?
             .is_some())
     }
 

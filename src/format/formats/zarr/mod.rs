@@ -23,10 +23,10 @@ mod strings;
 mod write;
 
 use self::array::ArrayMetadata;
-use self::chunks::Chunks;
+use self::chunks::ChunkFiles;
 pub use self::job::is_claimed;
 pub use self::nodes::is_store;
-use self::nodes::{Node, V2_ARRAY, V2_GROUP, V3_NODE};
+use self::nodes::{StoreNode, V2_ARRAY, V2_GROUP, V3_NODE};
 pub use self::write::write;
 use crate::engine::Engine;
 use crate::error::{ErrorKind, Result, fail};
@@ -45,7 +45,7 @@ pub fn open(
     root: &Location,
     decoding: Decoding,
 ) -> Result<Option<Contents>> {
-    let node = match Node::read(root) {
+    let node = match StoreNode::read(root) {
         // Without the extension it may be another kind of folder.
         Err(why) if root.has_withheld(&why) && !has_extension(root.path(), "zarr") => None,
         node => node?,
@@ -66,7 +66,7 @@ pub fn open(
         let (label, folder) = (member_label(&store.0, path), root.below(path));
         let node = match &nodes[number] {
             Some(kept) => kept,
-            None => &Node::read(&folder)?.ok_or_else(|| changed_while_read(&store.0))?,
+            None => &StoreNode::read(&folder)?.ok_or_else(|| changed_while_read(&store.0))?,
         };
         load(engine, (&label, &store), &folder, node, decoding)
     });
@@ -85,7 +85,7 @@ fn load(
     engine: &Engine,
     (label, store): (&str, &DatasetName),
     folder: &Location,
-    node: &Node,
+    node: &StoreNode,
     decoding: Decoding,
 ) -> Result<Entry> {
     let watch = node.watch(engine, folder);
@@ -94,7 +94,7 @@ fn load(
     let read = |metadata: ArrayMetadata| {
         let (labels, fill) = conventions::labels_of(node, &metadata, store);
         if let Some(coding) = metadata.text {
-            let chunks = Chunks::new(engine, folder, metadata, watch);
+            let chunks = ChunkFiles::new(engine, folder, metadata, watch);
             let strings = strings::read(&chunks, coding, node.document.get("fill_value"))
                 .map_err(|why| why.about(label))?;
             return Ok(Array::of_strings(&strings, &chunks.array.shape, labels));

@@ -37,7 +37,7 @@ const MOST_KEPT: usize = 512;
 
 /// An array or a group, as its documents have it.
 #[derive(Clone)]
-pub struct Node {
+pub struct StoreNode {
     pub version: ZarrVersion,
     /// Without the attributes, and without consolidated metadata.
     pub document: JsonObject,
@@ -51,7 +51,7 @@ pub struct Node {
 #[derive(Default)]
 pub struct Descendants {
     /// One that cannot be read is listed too, and hides no other.
-    pub arrays: Vec<(String, Option<Box<Node>>)>,
+    pub arrays: Vec<(String, Option<Box<StoreNode>>)>,
     pub groups: Vec<(String, Attributes)>,
     /// Whether any array names its axes.
     pub has_named_axes: bool,
@@ -85,7 +85,7 @@ pub fn is_store(folder: &Path) -> bool {
         .any(|name| folder.join(name).exists())
 }
 
-impl Node {
+impl StoreNode {
     /// The array or group at a place. `None` if there is neither.
     pub fn read(folder: &Location) -> Result<Option<Self>> {
         let mut probing = Probing::default();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::format::output::chunked::Bundle;
+use crate::format::output::chunked::ChunkBundle;
 
 pub const ENTRY_BYTES: usize = 16;
 /// Both numbers of a chunk that was not written.
@@ -16,7 +16,7 @@ pub fn entry(index: &[u8], number: usize) -> Option<Range<usize>> {
 }
 
 /// The index that ends the shard of these chunks, with its checksum.
-pub fn index_of(chunks: &Bundle) -> Vec<u8> {
+pub fn index_of(chunks: &ChunkBundle) -> Vec<u8> {
     let (mut index, mut offset) = (Vec::new(), 0);
     for len in chunks.lengths() {
         let entry = len.map_or([ABSENT; 2], |len| [offset, len as u64]);

@@ -7,13 +7,13 @@ use std::sync::{Arc, PoisonError, RwLock};
 use super::direct::Direct;
 use super::documents::Documents;
 use super::foreign::check_only_zarr;
-use super::job::{CLAIM, Job, check_not_unfinished};
-use super::nodes::{Node, is_store, turn_of};
+use super::job::{CLAIM, ClaimedShare, check_not_unfinished};
+use super::nodes::{StoreNode, is_store, turn_of};
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, error, fail};
 use crate::format::files::location::{Location, Probing};
 use crate::layout::Share;
-use crate::net::Key;
+use crate::net::ObjectKey;
 use crate::os::{self, AtomicFolder, Undo};
 use crate::storage::{Swap, UploadSet};
 
@@ -25,17 +25,17 @@ pub enum Store {
         folder: AtomicFolder,
         sync: bool,
     },
-    Shared(Job),
+    Shared(ClaimedShare),
     /// A prefix that was empty, as a job of one share. It is emptied again on failure, once the
     /// requests under way have ended, which hold the lock.
     NewPrefix {
-        job: Job,
+        job: ClaimedShare,
         is_open: Arc<RwLock<bool>>,
         undo: Undo,
     },
     /// Over a store in S3, which stays whole until every new object has been uploaded.
     Replacing {
-        root: Key,
+        root: ObjectKey,
         uploads: UploadSet,
     },
 }
@@ -56,7 +56,7 @@ pub fn check_not_consolidated(engine: &Engine, root: &Location, replaces: bool) 
     };
     while inner.path().parent().is_some() {
         inner = inner.folder();
-        let Ok(Some(group)) = Node::read(&inner) else {
+        let Ok(Some(group)) = StoreNode::read(&inner) else {
             break;
         };
         if group.consolidated(&inner)?.is_some() {
@@ -86,7 +86,7 @@ impl Store {
             // A swap that was cut short has left a store without its documents.
             Location::Remote(_) | Location::Zipped(_) => {
                 let (mut probing, mark) = (Probing::default(), root.below(os::swap_mark_name("")));
-                probing.past_refusal(root, Node::read(root))?.is_some()
+                probing.past_refusal(root, StoreNode::read(root))?.is_some()
                     || probing.past_refusal(root, mark.look())?.is_some()
             }
         };
@@ -114,7 +114,7 @@ impl Store {
             },
             fastrand::u128(..).to_string(),
         );
-        let job = Job::join(store.clone(), &identity, Share { index: 0, count: 1 })?;
+        let job = ClaimedShare::join(store.clone(), &identity, Share { index: 0, count: 1 })?;
         let is_open = Arc::new(RwLock::new(true));
         let gate = is_open.clone();
         let undo = Undo::new(move || {
@@ -214,7 +214,7 @@ impl Store {
                 while_open(&is_open, || job.finish(engine, documents))?;
                 undo.cancel();
                 // It does no harm where it may not be removed.
-                let _ = job.store.root.below(CLAIM).key().map(Key::remove);
+                let _ = job.store.root.below(CLAIM).key().map(ObjectKey::remove);
                 Ok(())
             }
             Self::Replacing { root, uploads } => {

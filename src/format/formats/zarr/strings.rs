@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::array::TextCoding;
-use super::chunks::Chunks;
+use super::chunks::ChunkFiles;
 use crate::dtype::ByteOrder;
 use crate::engine::Engine;
 use crate::error::{Result, error, fail};
@@ -71,7 +71,7 @@ fn decoded(mut bytes: &[u8], coding: TextCoding, order: ByteOrder) -> Option<Vec
 }
 
 /// All the strings of an array, in row-major order. `fill` is its `fill_value`.
-pub fn read(chunks: &Chunks, coding: TextCoding, fill: Option<&Json>) -> Result<Vec<String>> {
+pub fn read(chunks: &ChunkFiles, coding: TextCoding, fill: Option<&Json>) -> Result<Vec<String>> {
     let array = &chunks.array;
     let fill = fill
         .and_then(Json::as_str)

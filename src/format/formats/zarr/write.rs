@@ -7,13 +7,13 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use sha2::{Digest, Sha256};
 
 use super::array::Keys;
-use super::conventions::{Description, Place, raw_json, stored_numbers};
+use super::conventions::{ArrayDescription, ArrayPlace, raw_json, stored_numbers};
 use super::cutting::Cutting;
 use super::direct::Direct;
 use super::document::JsonObject;
 use super::documents::{self, DocumentList};
 use super::foreign::check_members_carried;
-use super::job::{DONE, Job};
+use super::job::{ClaimedShare, DONE};
 use super::nodes::is_document;
 use super::store::{Store, check_not_consolidated};
 use super::{shards, strings};
@@ -25,7 +25,7 @@ use crate::format::codec::Compressor;
 use crate::format::files::location::Location;
 use crate::format::files::names::is_plain_path;
 use crate::format::output::chunk_options::check_rank;
-use crate::format::output::chunked::{Bundle, ChunkedOutput};
+use crate::format::output::chunked::{ChunkBundle, ChunkedOutput};
 use crate::format::{
     Destination, Member, Payload, SharedJob, WriteOptions, ZarrOptions, ZarrVersion, member_label,
 };
@@ -73,12 +73,12 @@ pub fn write(
         }
     };
     let place = match &groups {
-        Some(_) => Place::InGroup,
-        None => Place::Alone(payload.metadata.as_ref().map(|it| &it.attributes)),
+        Some(_) => ArrayPlace::InGroup,
+        None => ArrayPlace::Alone(payload.metadata.as_ref().map(|it| &it.attributes)),
     };
     let write_member = |own: &Engine, number: usize, array: Array| {
         let (folder, cutting) = (&folders[number], cutting_of(number, &array)?);
-        let description = Description::of(&array, place, options.version);
+        let description = ArrayDescription::of(&array, place, options.version);
         let mut strings = None;
         if array.labels().is_text {
             let plain = strings::encoded(own, &array).about(shown(&members[number].name))?;
@@ -139,10 +139,15 @@ pub fn write(
 }
 
 /// Joins the job that writes a store. `None` if that has been finished already.
-fn join(engine: &Engine, store: Direct, identity: &str, job: &SharedJob) -> Result<Option<Job>> {
+fn join(
+    engine: &Engine,
+    store: Direct,
+    identity: &str,
+    job: &SharedJob,
+) -> Result<Option<ClaimedShare>> {
     let root: Location = store.root.clone();
     check_not_consolidated(engine, &root, false)?;
-    let joined = Job::join(store, identity, job.share)?;
+    let joined = ClaimedShare::join(store, identity, job.share)?;
     if joined.is_none() {
         engine.abandon_inputs();
         engine.note(format!("{} has been finished already", root.label()));
@@ -291,7 +296,7 @@ fn write_chunks(
     engine: &Engine,
     (store, folder): (Option<&Store>, &str),
     (array, region): (&Array, &Region),
-    (cutting, description): (&Cutting, &Description),
+    (cutting, description): (&Cutting, &ArrayDescription),
     options: &ZarrOptions,
 ) -> Result<()> {
     let output = ChunkedOutput {
@@ -303,7 +308,7 @@ fn write_chunks(
         (stored_numbers(array), region),
         Tiles::grid_of(cutting.file(), &cutting.chunk),
     );
-    output.write_in_bundles(engine, part, &bundle, |chunks: Bundle| {
+    output.write_in_bundles(engine, part, &bundle, |chunks: ChunkBundle| {
         let store = store.expect("chunks are computed only to be stored");
         let key = format!("{folder}{}", keys_of(options.version).of(&chunks.index));
         match chunks.sole().filter(|_| cutting.shard.is_none()) {

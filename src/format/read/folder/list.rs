@@ -48,17 +48,17 @@ pub enum FolderScope {
 }
 
 /// What a folder was found to hold.
-pub struct Listing {
+pub struct FolderListing {
     pub collection: Collection,
     /// The files that were taken, in the order of their members.
-    pub taken: Arc<[Origin]>,
+    pub taken: Arc<[OriginFile]>,
     pub left_out: Vec<PathBuf>,
     /// The files that are read through an index or a model's first part, and so are neither.
     pub shards: HashSet<PathBuf>,
 }
 
 /// The file that a run of a folder's members comes from.
-pub struct Origin {
+pub struct OriginFile {
     pub path: PathBuf,
     pub members: usize,
     /// Whether they have other names in the file than in the folder.
@@ -87,7 +87,7 @@ impl Folder {
         name: &str,
         filter: &Filter,
         scope: &FolderScope,
-    ) -> Result<Listing> {
+    ) -> Result<FolderListing> {
         let files = files_below(&self.root)?;
         let included = filter.included(&files);
         let has_usual = files.iter().any(|path| self.is_usual(Sort::of(path)));
@@ -210,7 +210,7 @@ impl Folder {
         name: &str,
         mut files: Vec<Taken>,
         (left_out, shards): (Vec<PathBuf>, HashSet<PathBuf>),
-    ) -> Result<Listing> {
+    ) -> Result<FolderListing> {
         let order = match &files[..] {
             [
                 Taken {
@@ -220,7 +220,7 @@ impl Folder {
             ] => only.order,
             _ => Order::ByName,
         };
-        let origin = |file: &mut Taken| Origin {
+        let origin = |file: &mut Taken| OriginFile {
             path: std::mem::take(&mut file.path),
             members: (file.collection.as_ref()).map_or(1, |inner| inner.members.len()),
             is_renamed: file.collection.is_some() && !file.name.is_empty(),
@@ -253,7 +253,7 @@ impl Folder {
         }
         let mut collection = Collection::new(name, members)?;
         (collection.order, collection.metadata) = (order, metadata);
-        Ok(Listing {
+        Ok(FolderListing {
             collection,
             taken,
             left_out,

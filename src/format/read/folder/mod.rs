@@ -8,5 +8,5 @@ mod verdict;
 mod walk;
 
 pub use self::list::FolderScope;
-pub use self::list::{Folder, Listing};
+pub use self::list::{Folder, FolderListing};
 pub use self::verdict::Judge;

@@ -11,7 +11,7 @@ use crate::format::files::names::{has_extension, is_passed_over, label, without_
 use crate::format::files::unread;
 use crate::format::formats::zarr;
 use crate::format::formats::{Format, Holds};
-use crate::net::{Address, Key};
+use crate::net::{Address, ObjectKey};
 use crate::os::is_swap_mark;
 use crate::phrases::shown;
 
@@ -83,7 +83,7 @@ fn unfinished(mark: &str) -> Error {
 }
 
 /// A folder at a time, so that the chunks of a store are not listed.
-fn keys_below(root: &Key) -> Result<Vec<PathBuf>> {
+fn keys_below(root: &ObjectKey) -> Result<Vec<PathBuf>> {
     let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(folder) = folders.pop() {
         let listing = root.below(&folder.to_string_lossy()).list()?;

@@ -12,7 +12,7 @@ pub const HEADER_BYTES: usize = 16;
 
 /// The values of one tag.
 #[derive(Clone)]
-pub enum Field {
+pub enum TagField {
     Shorts(Vec<u16>),
     Long(u32),
     /// Offsets or lengths, which are as wide as the flavour's.
@@ -22,7 +22,7 @@ pub enum Field {
 }
 
 /// A tag's number and its values.
-pub type Tag = (u16, Field);
+pub type Tag = (u16, TagField);
 
 impl Flavour {
     /// The bytes of an offset.
@@ -52,20 +52,20 @@ impl Flavour {
     }
 
     /// The code of a field's type, the number of its values, and their bytes.
-    fn encoded(self, field: &Field) -> (u16, usize, Vec<u8>) {
+    fn encoded(self, field: &TagField) -> (u16, usize, Vec<u8>) {
         const ASCII: u16 = 2;
         const SHORT: u16 = 3;
         const LONG: u16 = 4;
         const DOUBLE: u16 = 12;
         const LONG8: u16 = 16;
         match field {
-            Field::Shorts(all) => (
+            TagField::Shorts(all) => (
                 SHORT,
                 all.len(),
                 all.iter().flat_map(|it| it.to_le_bytes()).collect(),
             ),
-            Field::Long(number) => (LONG, 1, number.to_le_bytes().into()),
-            Field::Words(all) => {
+            TagField::Long(number) => (LONG, 1, number.to_le_bytes().into()),
+            TagField::Words(all) => {
                 let code = if self == Self::Big { LONG8 } else { LONG };
                 (
                     code,
@@ -73,12 +73,12 @@ impl Flavour {
                     all.iter().flat_map(|&it| self.word(it)).collect(),
                 )
             }
-            Field::Doubles(all) => (
+            TagField::Doubles(all) => (
                 DOUBLE,
                 all.len(),
                 all.iter().flat_map(|it| it.to_le_bytes()).collect(),
             ),
-            Field::Text(text) => (ASCII, text.len() + 1, [text.as_bytes(), &[0]].concat()),
+            TagField::Text(text) => (ASCII, text.len() + 1, [text.as_bytes(), &[0]].concat()),
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use super::directory::{Field, Tag};
+use super::directory::{Tag, TagField};
 use super::image::Image;
 use crate::error::{Result, fail};
 use crate::format::formats::tiff::gdal::GDAL_ATTRIBUTES;
@@ -56,9 +56,9 @@ fn key_tags(keys: &Json) -> Option<Vec<Tag>> {
         rows.into_iter()
             .flat_map(|(key, row)| [key].into_iter().chain(row)),
     );
-    let mut tags = vec![(KEY_DIRECTORY, Field::Shorts(directory))];
-    tags.extend((!doubles.is_empty()).then_some((DOUBLE_KEYS, Field::Doubles(doubles))));
-    tags.extend((!texts.is_empty()).then_some((TEXT_KEYS, Field::Text(texts))));
+    let mut tags = vec![(KEY_DIRECTORY, TagField::Shorts(directory))];
+    tags.extend((!doubles.is_empty()).then_some((DOUBLE_KEYS, TagField::Doubles(doubles))));
+    tags.extend((!texts.is_empty()).then_some((TEXT_KEYS, TagField::Text(texts))));
     Some(tags)
 }
 
@@ -76,8 +76,14 @@ pub fn map_tags(image: &Image) -> Option<Vec<Tag>> {
     let mut tags = key_tags(keys)?;
     let is_north_up = across[1] == 0.0 && down[0] == 0.0 && across[0] > 0.0 && down[1] < 0.0;
     if is_north_up {
-        tags.push((PIXEL_SCALE, Field::Doubles(vec![across[0], -down[1], 0.0])));
-        tags.push((TIE_POINTS, Field::Doubles(vec![0.0, 0.0, 0.0, x, y, 0.0])));
+        tags.push((
+            PIXEL_SCALE,
+            TagField::Doubles(vec![across[0], -down[1], 0.0]),
+        ));
+        tags.push((
+            TIE_POINTS,
+            TagField::Doubles(vec![0.0, 0.0, 0.0, x, y, 0.0]),
+        ));
     } else {
         let rows = [
             [across[0], down[0], 0.0, x],
@@ -85,7 +91,7 @@ pub fn map_tags(image: &Image) -> Option<Vec<Tag>> {
             [0.0; 4],
             [0.0, 0.0, 0.0, 1.0],
         ];
-        tags.push((TRANSFORMATION, Field::Doubles(rows.concat())));
+        tags.push((TRANSFORMATION, TagField::Doubles(rows.concat())));
     }
     Some(tags)
 }
@@ -121,6 +127,6 @@ pub fn packing_tags(attributes: &Attributes, bands: usize) -> Result<Vec<Tag>> {
     let texts = [(GDAL_NODATA, nodata?), (GDAL_METADATA, metadata)];
     Ok(texts
         .into_iter()
-        .filter_map(|(tag, text)| Some((tag, Field::Text(text?))))
+        .filter_map(|(tag, text)| Some((tag, TagField::Text(text?))))
         .collect())
 }

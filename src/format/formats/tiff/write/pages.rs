@@ -2,7 +2,7 @@
 
 use std::io::Seek;
 
-use super::directory::{Field, Flavour, HEADER_BYTES, Tag};
+use super::directory::{Flavour, HEADER_BYTES, Tag, TagField};
 use super::image::Image;
 use super::{description, geo};
 use crate::dtype::{DType, Kind, Scalar};
@@ -118,13 +118,13 @@ impl Pages<'_> {
             _ if self.dtype.is_unsigned() => 1,
             _ => 2,
         };
-        let one = |number: u16| Field::Shorts(vec![number]);
+        let one = |number: u16| TagField::Shorts(vec![number]);
         let mut tags = vec![
             (
                 BITS_PER_SAMPLE,
-                Field::Shorts(vec![8 * self.dtype.width() as u16; samples]),
+                TagField::Shorts(vec![8 * self.dtype.width() as u16; samples]),
             ),
-            (SAMPLE_FORMAT, Field::Shorts(vec![format; samples])),
+            (SAMPLE_FORMAT, TagField::Shorts(vec![format; samples])),
             (SAMPLES_PER_PIXEL, one(samples as u16)),
             (
                 PHOTOMETRIC,
@@ -139,7 +139,7 @@ impl Pages<'_> {
             true => vec![if is_picture { ALPHA } else { UNSPECIFIED }; samples - 3],
             false => vec![UNSPECIFIED; samples - 1],
         };
-        tags.extend((!extra.is_empty()).then_some((EXTRA_SAMPLES, Field::Shorts(extra))));
+        tags.extend((!extra.is_empty()).then_some((EXTRA_SAMPLES, TagField::Shorts(extra))));
         tags
     }
 
@@ -150,9 +150,9 @@ impl Pages<'_> {
             Compression::Zstd(_) => 50000,
             Compression::None | Compression::Blosc(_) => 1,
         };
-        let [rows, columns] = self.image.size().map(|len| Field::Long(len as u32));
-        let [down, across] = self.segment.map(|side| Field::Long(side as u32));
-        let (offsets, lengths) = (Field::Words(offsets), Field::Words(lengths));
+        let [rows, columns] = self.image.size().map(|len| TagField::Long(len as u32));
+        let [down, across] = self.segment.map(|side| TagField::Long(side as u32));
+        let (offsets, lengths) = (TagField::Words(offsets), TagField::Words(lengths));
         let mut tags = match self.is_tiled {
             true => vec![
                 (TILE_LENGTH, down),
@@ -169,7 +169,7 @@ impl Pages<'_> {
         tags.extend([
             (IMAGE_LENGTH, rows),
             (IMAGE_WIDTH, columns),
-            (COMPRESSION, Field::Shorts(vec![compression])),
+            (COMPRESSION, TagField::Shorts(vec![compression])),
         ]);
         tags.extend(self.sample_tags());
         tags.extend(
@@ -302,7 +302,7 @@ pub fn write(
         is_tiled: tile.is_some(),
         compression: (options.chunking)
             .compression_or_like(encoding.compression.as_deref(), encoding.compression_level),
-        first_tags: vec![(IMAGE_DESCRIPTION, Field::Text(text))],
+        first_tags: vec![(IMAGE_DESCRIPTION, TagField::Text(text))],
         common_tags: [
             map_tags.unwrap_or_default(),
             geo::packing_tags(&packing, image.samples())?,
