@@ -141,8 +141,7 @@ pub fn write(
             listed(tensor.shape())
         );
     }
-    let mut tensor = tensor.clone();
-    let scale = Scale::of(engine, &mut tensor, options)?;
+    let scale = Scale::of(engine, tensor, options)?;
     let is_coloured = colour == ColorType::Grayscale && scale.colours_grey();
     let is_as_stored = tensor.dtype() == DType::U8
         && options.range.is_none()
@@ -154,7 +153,7 @@ pub fn write(
             if is_coloured { "in magenta" } else { "as 0" }
         ));
     }
-    let pass = Pass::new(engine, Some("writing"), &[&tensor]).with_spare(16);
+    let pass = Pass::new(engine, Some("writing"), &[tensor]).with_spare(16);
     if engine.is_explaining() {
         // The encoder would miss its pixels.
         return pass.for_each(|_| Ok(()));
