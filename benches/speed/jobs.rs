@@ -329,7 +329,7 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         same_text!("64 layers of 16 × 64", layers!("h=(x[:16,:64]-1)*100;w=x[-64:,:64]-1;"), "h", Target::Peer(1.0)),
         same_text!("64 layers of 512 × 512", layers!("h=(x[:512,:512]-1)*100;w=x[-512:,:512]-1;"), "h", Target::Peer(1.0)),
     ]),
-        ("labelled", &[
+    ("labelled", &[
         job("monthly climatology", "mean t.nc --by time.month -o out.npy", "C(D('t').t.groupby('time.month').mean())", Target::CpAndPeers(0.5, 2.0)).beside("cdo -s -P 2 ymonmean t.nc rival.nc"),
         job("area mean", "mean t.nc --axis lat,lon --weights area -o out.npy", "t = D('t').t; C(t.weighted(np.cos(np.deg2rad(t.lat))).mean(('lat', 'lon')))", Target::CpAndPeers(0.45, 2.0)).beside("cdo -s -P 2 fldmean t.nc rival.nc"),
         job("anomaly", "eval g=x.groupby('time.month');g-g.mean() t.nc:t -o out.npy", "g = D('t').t.groupby('time.month'); C(g - g.mean())", Target::CpAndPeers(1.3, 2.0)).beside("cdo -s -L -P 2 ymonsub t.nc -ymonmean t.nc rival.nc"),
