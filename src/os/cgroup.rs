@@ -9,6 +9,17 @@ pub fn memory_limit() -> Option<usize> {
     lowest_limit(&groups, Path::new("/sys/fs/cgroup"))
 }
 
+/// The bytes that this process could have now, without swapping and within that limit. `None` where the
+/// system does not say.
+pub fn free_memory() -> Option<usize> {
+    let figures = fs::read_to_string("/proc/meminfo").ok()?;
+    let line = figures
+        .lines()
+        .find_map(|line| line.strip_prefix("MemAvailable:"))?;
+    let kibibytes: usize = line.split_whitespace().next()?.parse().ok()?;
+    Some((kibibytes << 10).min(memory_limit().unwrap_or(usize::MAX)))
+}
+
 /// `groups` has a line `ID:CONTROLLERS:PATH` for each hierarchy. A container may see only its own
 /// group, mounted as the root, so that the lower parts of the path do not exist.
 fn lowest_limit(groups: &str, mounted_at: &Path) -> Option<usize> {

@@ -23,7 +23,7 @@ pub use atomic::AtomicFile;
 pub use atomic_folder::AtomicFolder;
 pub use atomic_set::AtomicSet;
 pub use buffer::Buffer;
-pub use cgroup::memory_limit;
+pub use cgroup::{free_memory, memory_limit};
 pub use links::folder_of;
 pub use linux::{
     HUGE_PAGE, grow_pipe, prefer_huge_pages, read_ahead, read_if_cached, shares_our_clock,
@@ -32,7 +32,7 @@ pub use linux::{
 pub use mapping::Mapping;
 pub use mark::{is_swap_mark, swap_mark_name};
 pub use process::{FileId, default_temp_dir, is_writable, prepare_process};
-pub use room::{check_room, check_size_limit, reserve};
+pub use room::{check_room, check_size_limit, most_open_files, reserve};
 pub use stream::{
     Stream, confirm_writes, descriptor_named, standard_input, standard_output, stdin_is_null,
 };

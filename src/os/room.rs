@@ -27,6 +27,13 @@ pub fn check_room(file: &File, bytes: usize) -> Result<()> {
     check_disk(file, bytes)
 }
 
+/// What `ulimit -n` says.
+pub fn most_open_files() -> usize {
+    getrlimit(Resource::Nofile)
+        .current
+        .map_or(usize::MAX, |it| it as usize)
+}
+
 /// Refuses if `bytes` are beyond `ulimit -f`.
 pub fn check_size_limit(bytes: usize) -> Result<()> {
     if let Some(limit) = getrlimit(Resource::Fsize)

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::SystemTime;
 
 use super::remote::RemoteFile;
@@ -16,8 +16,8 @@ use crate::error::{About, Error, Result, error, fail};
 use crate::os::{self, FileId, HUGE_PAGE, Mapping};
 
 /// Files beyond this many are opened anew for each read, so that ten thousand inputs need few
-/// descriptors.
-const MOST_KEPT_OPEN: usize = 32;
+/// descriptors. Most of those that the system allows are left for outputs, spills and connections.
+static MOST_KEPT_OPEN: LazyLock<usize> = LazyLock::new(|| (os::most_open_files() / 4).min(256));
 static KEPT_OPEN: AtomicUsize = AtomicUsize::new(0);
 
 enum Handle {
@@ -55,7 +55,7 @@ impl InputFile {
         path: Option<&Path>,
     ) -> Arc<Self> {
         let handle = match path {
-            Some(path) if KEPT_OPEN.load(Relaxed) >= MOST_KEPT_OPEN => Handle::Closed(path.into()),
+            Some(path) if KEPT_OPEN.load(Relaxed) >= *MOST_KEPT_OPEN => Handle::Closed(path.into()),
             _ => {
                 KEPT_OPEN.fetch_add(1, Relaxed);
                 Handle::Open(file)

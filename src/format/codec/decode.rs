@@ -1,12 +1,10 @@
 //! From a stored chunk to its elements.
 
-use std::io::Read;
-
-use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 use hdf5_reader::filters::apply_pipeline_with_limit;
 use hdf5_reader::messages::filter_pipeline::FilterDescription;
 
 use super::bitshuffle::{Bitshuffle, BlockCompressor};
+use super::deflate::{gunzip, inflate};
 use super::jpeg::JpegSegments;
 use super::numeric::{FixedScale, accumulate};
 use crate::dtype::DType;
@@ -26,6 +24,9 @@ pub enum Codec {
     /// As HDF5's filter frames it: the whole length and that of a block, and then each block after
     /// its stored length.
     Lz4Blocks,
+    /// One block and nothing else.
+    BareLz4,
+    Snappy,
     Lzf,
     /// As TIFF has it.
     Lzw,
@@ -52,7 +53,8 @@ impl Codec {
             Self::Gzip => ("gzip", 2.0, 1032),
             Self::Zstd => ("zstd", 0.8, 1 << 16),
             Self::Blosc => ("blosc", 0.5, 1 << 18),
-            Self::Lz4 | Self::Lz4Blocks => ("lz4", 0.4, 256),
+            Self::Lz4 | Self::Lz4Blocks | Self::BareLz4 => ("lz4", 0.4, 256),
+            Self::Snappy => ("snappy", 0.5, 32),
             Self::Lzf => ("lzf", 2.0, 128),
             Self::Lzw => ("lzw", 4.0, 4096),
             Self::PackBits => ("packbits", 1.0, 64),
@@ -110,8 +112,8 @@ impl Codec {
     /// The number of bytes that it has written. `None` if the data is damaged, or does not fit.
     fn undo_into(&self, bytes: &[u8], out: &mut [u8]) -> Result<Option<usize>> {
         Ok(match *self {
-            Self::Zlib => read_all(ZlibDecoder::new(bytes), out),
-            Self::Gzip => read_all(MultiGzDecoder::new(bytes), out),
+            Self::Zlib => inflate(bytes, out),
+            Self::Gzip => gunzip(bytes, out),
             #[cfg(feature = "zstd")]
             Self::Zstd => zstd::bulk::decompress_to_buffer(bytes, out).ok(),
             #[cfg(not(feature = "zstd"))]
@@ -135,6 +137,8 @@ impl Codec {
             Self::Lz4 => bytes
                 .get(4..)
                 .and_then(|block| lz4_flex::block::decompress_into(block, out).ok()),
+            Self::BareLz4 => lz4_flex::block::decompress_into(bytes, out).ok(),
+            Self::Snappy => snap::raw::Decoder::new().decompress(bytes, out).ok(),
             Self::Lz4Blocks => lz4_blocks(bytes, out),
             Self::Jpeg(ref segments) => segments.undo(bytes, out),
             Self::FixedScale(filter) => filter.undo(bytes, out),
@@ -165,18 +169,6 @@ impl Codec {
 fn copy_of(bytes: &[u8], out: &mut Buffer) -> usize {
     out.assign(bytes);
     bytes.len()
-}
-
-/// Reads on to the end, where the checksum is.
-fn read_all(mut reader: impl Read, out: &mut [u8]) -> Option<usize> {
-    let mut done = 0;
-    while done < out.len() {
-        match reader.read(&mut out[done..]).ok()? {
-            0 => return Some(done),
-            read => done += read,
-        }
-    }
-    (reader.read(&mut [0]).ok()? == 0).then_some(done)
 }
 
 /// A block that would not have shrunk is stored as it is.
@@ -240,8 +232,8 @@ pub fn unpack_samples(packed: &[u8], bits: usize, samples: &mut [u8]) {
     }
 }
 
-/// Bytes that make no whole element stay at the end.
-fn unshuffle(bytes: &[u8], width: usize, out: &mut [u8]) -> usize {
+/// Undoes [`Codec::Shuffle`], and gives the length. Bytes that make no whole element stay at the end.
+pub fn unshuffle(bytes: &[u8], width: usize, out: &mut [u8]) -> usize {
     let (width, elements) = (width.max(1), bytes.len() / width.max(1));
     let planes = Layout::contiguous(&[width, elements]).transposed();
     kernel::copy(

@@ -1,10 +1,8 @@
 //! The compressors that are written.
 
-use std::io::Write;
 use std::str::FromStr;
 
-use flate2::write::{GzEncoder, ZlibEncoder};
-
+use super::deflate::{Deflater, Frame};
 use crate::error::{Error, Result, error, fail};
 use crate::kernel;
 use crate::layout::Layout;
@@ -91,6 +89,7 @@ impl FromStr for Compression {
 #[derive(Default)]
 pub struct Compressor {
     out: Vec<u8>,
+    deflater: Deflater,
     #[cfg(feature = "zstd")]
     zstd: zstd::bulk::Compressor<'static>,
 }
@@ -103,16 +102,13 @@ impl Compressor {
         bytes: &'a [u8],
         width: usize,
     ) -> Result<&'a [u8]> {
-        let Compression::Gzip(level) = compression else {
-            return self.compress(compression, bytes, width);
-        };
-        // Level 1 of zlib-rs has fixed codes, and its level 2 is what zlib does at level 1.
-        let level = if level == 1 { 2 } else { level as u32 };
-        self.out.clear();
-        let mut encoder = ZlibEncoder::new(&mut self.out, flate2::Compression::new(level));
-        encoder.write_all(bytes)?;
-        encoder.finish()?;
-        Ok(&self.out)
+        match compression {
+            Compression::Gzip(level) => {
+                self.deflater
+                    .deflate(Frame::Zlib, level, bytes, &mut self.out)
+            }
+            _ => self.compress(compression, bytes, width),
+        }
     }
 
     /// `width` is that of the elements.
@@ -124,13 +120,10 @@ impl Compressor {
         width: usize,
     ) -> Result<&'a [u8]> {
         match compression {
-            Compression::None => return Ok(bytes),
+            Compression::None => Ok(bytes),
             Compression::Gzip(level) => {
-                self.out.clear();
-                let mut encoder =
-                    GzEncoder::new(&mut self.out, flate2::Compression::new(level as u32));
-                encoder.write_all(bytes)?;
-                encoder.finish()?;
+                self.deflater
+                    .deflate(Frame::Gzip, level, bytes, &mut self.out)
             }
             #[cfg(feature = "zstd")]
             Compression::Zstd(level) => {
@@ -140,22 +133,20 @@ impl Compressor {
                 self.zstd.set_compression_level(level)?;
                 self.zstd.include_checksum(true)?;
                 self.zstd.compress_to_buffer(bytes, &mut self.out)?;
+                Ok(&self.out)
             }
             #[cfg(not(feature = "zstd"))]
-            Compression::Zstd(_) => return Err(super::needs_feature("zstd").about("--codec zstd")),
+            Compression::Zstd(_) => Err(super::needs_feature("zstd").about("--codec zstd")),
             #[cfg(feature = "blosc")]
             Compression::Blosc(level) => {
                 use crate::kernel::blosc;
                 self.out.resize(bytes.len() + blosc::OVERHEAD, 0);
                 let len = blosc::compress(bytes, width, level, &mut self.out);
-                return Ok(&self.out[..len
-                    .ok_or_else(|| error!(Limit, "Blosc takes chunks of less than 2 GiB"))?]);
+                Ok(&self.out[..len
+                    .ok_or_else(|| error!(Limit, "Blosc takes chunks of less than 2 GiB"))?])
             }
             #[cfg(not(feature = "blosc"))]
-            Compression::Blosc(_) => {
-                return Err(super::needs_feature("blosc").about("--codec blosc"));
-            }
+            Compression::Blosc(_) => Err(super::needs_feature("blosc").about("--codec blosc")),
         }
-        Ok(&self.out)
     }
 }

@@ -4,12 +4,13 @@
 
 mod bitshuffle;
 mod decode;
+mod deflate;
 mod encode;
 mod jpeg;
 mod numeric;
 
 pub use self::bitshuffle::{Bitshuffle, BlockCompressor};
-pub use self::decode::{Codec, decode, describe, unpack_samples, work};
+pub use self::decode::{Codec, decode, describe, unpack_samples, unshuffle, work};
 pub use self::encode::{Compression, Compressor, is_shuffled, shuffle};
 pub use self::jpeg::JpegSegments;
 pub use self::numeric::FixedScale;

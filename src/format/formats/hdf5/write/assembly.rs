@@ -78,13 +78,23 @@ impl ValueOutlet<'_> {
         tensor: &Tensor,
     ) -> Result<Written> {
         let written = match &planned.chunking {
-            Some(chunking) => self.put_chunks(engine, (&planned.dataset, chunking), tensor)?,
-            None => {
+            Some(chunking) if !chunking.is_one_run(&planned.dataset.shape) => {
+                self.put_chunks(engine, (&planned.dataset, chunking), tensor)?
+            }
+            chunking => {
                 match self {
                     Self::Batch(batch) => batch.put_tensor(engine, tensor)?,
                     Self::Sink(sink) => sink.put_tensor(engine, tensor)?,
                 }
-                Written::Run(tensor.bytes())
+                match chunking
+                    .as_ref()
+                    .map(|it| count(&it.chunk) * planned.dataset.element.size())
+                {
+                    Some(chunk_bytes) => {
+                        Written::Chunks(vec![chunk_bytes as u32; tensor.bytes() / chunk_bytes])
+                    }
+                    None => Written::Run(tensor.bytes()),
+                }
             }
         };
         self.put(&[0; ALIGNMENT][..written.padded_len() - written.len()])?;

@@ -45,6 +45,16 @@ pub struct Chunking {
     pub is_shuffled: bool,
 }
 
+impl Chunking {
+    /// Whether the chunks of an array, end to end, are just its elements in row-major order.
+    pub fn is_one_run(&self, shape: &[usize]) -> bool {
+        let is_whole = |(len, side): (&usize, &usize)| *len > 0 && len.is_multiple_of(*side);
+        self.compression == Compression::None
+            && Tiles::is_band(shape, &self.chunk)
+            && shape.iter().zip(&self.chunk).all(is_whole)
+    }
+}
+
 /// What must not change between the describing of a member and its writing.
 impl Hash for NewDataset {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
