@@ -13,6 +13,8 @@ pub struct Budget {
     /// For the buffers of all workers together.
     pub working: usize,
     pub threads: usize,
+    /// Whether a lane or a matrix that cannot be cut up may take more, since the user has named no bound.
+    pub may_grow: bool,
     pub held: Pool,
     /// Mapped input is the page cache's memory rather than ours, but it shows in the resident size.
     /// This allowance keeps that within twice the budget.
@@ -27,6 +29,7 @@ impl Budget {
             working: bytes / 2,
             // Each thread has a stack, which the budget must cover too.
             threads: threads.clamp(1, (bytes >> 20).max(4)),
+            may_grow: false,
             held: Pool::new(bytes / 8 * 3),
             mapped: Pool::new(bytes + bytes / 16),
         }

@@ -163,8 +163,19 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             let mut halves = region.halves(axis).into_iter().zip(to.halves(axis));
             return halves.try_for_each(|(half, to)| self.compute(step, &half, dst, &to));
         }
+        if let (Some(map), Op::Neighbourhood(around)) = (map, &node.op)
+            && Layout::from_axes(0, to.axes().skip(around.first_axis_of_runs())).is_contiguous()
+        {
+            return map.fill_around(around, &inputs, region, dst, to);
+        }
         self.through_dense(node.dtype.width(), dst, to, |out| match (map, &node.op) {
-            (Some(map), Op::Neighbourhood(around)) => map.fill_around(around, &inputs, region, out),
+            (Some(map), Op::Neighbourhood(around)) => map.fill_around(
+                around,
+                &inputs,
+                region,
+                out,
+                &Layout::contiguous(&region.shape),
+            ),
             (Some(map), _) => map.fill(&inputs, region, out),
             (None, _) => operators::fill(node, &inputs, region, out),
         })

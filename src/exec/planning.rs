@@ -13,6 +13,7 @@ use crate::engine::{Engine, StageText, Totals, lock};
 use crate::error::{Result, fail};
 use crate::graph::{Access, Graph, Node, Op, Source, Tensor, Usage, census};
 use crate::layout::{Dims, Layout};
+use crate::os;
 use crate::phrases::listed;
 use crate::plan::{self, Consumer, Estimate, Limits, Plan, Sequel, Shortfall};
 use crate::storage::{SHORTEST_WINDOW, Scratch, Storage};
@@ -59,8 +60,8 @@ fn may_slide(graph: &Graph, limits: Limits) -> bool {
         && large_files.all(|it| matches!(it, Origin::Stored(file, _) if file.lies_in_huge_pages()))
 }
 
-/// The plan for a graph within the engine's budget. Fails if a lane or a matrix that must be held
-/// whole cannot be.
+/// The plan for a graph within the engine's budget. A lane or a matrix that must be held whole may
+/// take more, unless the user has set the budget. Fails if there is no room for it.
 pub(super) fn plan_within(engine: &Engine, graph: Graph, sink: &Consumer) -> Result<Plan> {
     let mut limits = limits(engine);
     limits.may_slide = may_slide(&graph, limits);
@@ -68,6 +69,14 @@ pub(super) fn plan_within(engine: &Engine, graph: Graph, sink: &Consumer) -> Res
     let Some(Shortfall { node, factor }) = plan::shortfall(&plan, sink, limits) else {
         return Ok(plan);
     };
+    let needed = engine.budget.total.saturating_mul(factor);
+    if engine.budget.may_grow && os::free_memory().is_some_and(|free| needed <= free / 2) {
+        limits.working = limits.working.saturating_mul(factor);
+        let roomier = plan::plan(plan.graph.clone(), sink, limits);
+        if plan::shortfall(&roomier, sink, limits).is_none() {
+            return Ok(roomier);
+        }
+    }
     let node = &plan.graph[node];
     let core = &plan.graph[node.inputs[0]].shape[node.whole_axes()];
     fail!(
@@ -76,7 +85,7 @@ pub(super) fn plan_within(engine: &Engine, graph: Graph, sink: &Consumer) -> Res
         node.op.name(),
         if core.len() == 1 { "lane" } else { "matrix" },
         listed(core),
-        engine.budget.total.saturating_mul(factor).div_ceil(1 << 20)
+        needed.div_ceil(1 << 20)
     )
 }
 
@@ -174,7 +183,9 @@ fn store_deferred(engine: &Engine, graph: &Graph, runs: bool) -> Result<bool> {
                 deferred.is_explained.store(true, Relaxed);
                 continue;
             }
-            if runs && let Some((values, lease)) = recording.finish() {
+            if runs
+                && let Some((values, lease)) = recording.finish().zip(lock(&deferred.lease).take())
+            {
                 let storage = Scratch::filled(values, lease).into_storage(engine);
                 deferred.storage.get_or_init(|| storage);
                 *pending = None;

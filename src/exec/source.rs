@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::dtype::{ByteOrder, DType};
-use crate::engine::Engine;
+use crate::engine::{Engine, Lease};
 use crate::error::{About, Result, fail};
 use crate::graph::{Access, Chunked, Identity, Op, Recording, Source, Tensor};
 use crate::kernel;
@@ -74,6 +74,8 @@ pub struct Deferred {
     pub deferral: Deferral,
     /// Where another plan may have left the values, which then need not be computed.
     pub recording: Option<Arc<Recording>>,
+    /// The memory of the recording, until its values are stored.
+    pub lease: Mutex<Option<Lease>>,
     /// Until it has been stored.
     pub pending: Mutex<Option<Tensor>>,
     pub storage: OnceLock<Result<Storage>>,
@@ -124,7 +126,13 @@ fn of_storage(name: &str, storage: Storage, encoding: Encoding) -> Source {
         None if storage.memory().is_some() => Access::Memory,
         None => Access::Indirect,
     };
-    let identity = identity_of(location, encoding);
+    let identity = match storage.memory() {
+        // The source holds the bytes, so they can neither change nor give their address to others.
+        Some(bytes) if encoding == Encoding::Native => {
+            Identity::Key([u64::MAX, u64::MAX, bytes.as_ptr().addr() as u64, 1])
+        }
+        _ => identity_of(location, encoding),
+    };
     Origin::Stored(storage, encoding).into_source(name, access, identity)
 }
 
@@ -263,11 +271,13 @@ impl Tensor {
         self,
         engine: &Engine,
         deferral: Deferral,
-        recording: Option<Arc<Recording>>,
+        recording: Option<(Arc<Recording>, Lease)>,
     ) -> Self {
+        let (recording, lease) = recording.unzip();
         let deferred = Deferred {
             deferral,
             recording,
+            lease: lease.into(),
             pending: Some(self.unreshaped()).into(),
             storage: OnceLock::new(),
             is_explained: false.into(),

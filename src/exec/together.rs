@@ -74,15 +74,16 @@ fn record(engine: &Engine, summaries: &mut [&mut Tensor], large: &mut Tensor) ->
             .budget
             .held
             .lease(Recording::bytes_for(step.dtype(), step.shape()))?;
-        let recording = Recording::new(step.dtype(), step.shape(), lease);
-        Some((step, Arc::new(recording)))
+        let recording = Recording::new(step.dtype(), step.shape());
+        Some(((step, Arc::new(recording)), lease))
     };
-    let steps: Vec<_> = summaries.iter().map(recording_of).collect::<Option<_>>()?;
+    let (steps, leases): (Vec<_>, Vec<_>) =
+        summaries.iter().map(recording_of).collect::<Option<_>>()?;
     drop(usages);
     *large = large.recording(&steps);
-    for (summary, (step, recording)) in summaries.iter_mut().zip(steps) {
+    for ((summary, (step, recording)), lease) in summaries.iter_mut().zip(steps).zip(leases) {
         let deferral = Deferral::UntilRead(Sequel::ByHolders);
-        let values = step.deferred_unless_recorded(engine, deferral, Some(recording));
+        let values = step.deferred_unless_recorded(engine, deferral, Some((recording, lease)));
         **summary = values.with_layout(summary.layout().clone());
     }
     Some(())

@@ -89,6 +89,13 @@ fn shows_most(view: &Tensor) -> bool {
     view.count() > 0 && 2 * computed() > count(&view.expr.shape)
 }
 
+impl Tensor {
+    /// Whether it takes more than so many distinct expressions to describe the tensor.
+    pub fn has_more_expressions_than(&self, most: usize) -> bool {
+        self.expression_size() > most && census(&[self]).len() > most
+    }
+}
+
 impl Usage<'_> {
     /// The size of all the expression's elements.
     pub fn bytes(&self) -> usize {

@@ -22,6 +22,8 @@ const MOST_FUNCTIONS: usize = 128;
 /// Inputs of a program, roughly. Each needs a buffer for the whole box. Shifted views of one value
 /// count as one, since they can become a neighbourhood.
 const MOST_INPUTS: usize = 8;
+/// Functions that a program reads and that may yet join it. Those that do not are inputs too.
+const MOST_OPEN: usize = 16;
 
 impl Graph {
     /// The graph of these tensors, which have one shape.
@@ -147,6 +149,8 @@ impl Readers {
 struct Group {
     members: Vec<usize>,
     inputs: usize,
+    /// The functions that they read, and that are not members so far.
+    open: usize,
     /// The inputs that have been counted.
     counted: Vec<usize>,
 }
@@ -177,11 +181,14 @@ fn group_functions(terms: &[Interned], outputs: &[usize]) -> (Vec<Group>, Vec<bo
             }
             continue;
         }
-        let has_room =
-            |group: &Group| group.members.len() < MOST_FUNCTIONS && group.inputs <= MOST_INPUTS;
+        let has_room = |group: &Group| {
+            group.members.len() < MOST_FUNCTIONS
+                && group.inputs < MOST_INPUTS
+                && group.open <= MOST_OPEN
+        };
         let last = match readers[number] {
             Readers::Program(last) if has_room(&groups[last]) => {
-                groups[last].inputs -= 1;
+                groups[last].open -= 1;
                 last
             }
             _ => number,
@@ -192,7 +199,12 @@ fn group_functions(terms: &[Interned], outputs: &[usize]) -> (Vec<Group>, Vec<bo
         for &input in interned.inputs.iter().filter(|&&input| !is_constant(input)) {
             let group = &mut groups[last];
             let is_near = |&other: &usize| are_neighbours(&terms[other], &terms[input]);
-            if readers[input] != Readers::Program(last) && !group.counted.iter().any(is_near) {
+            if readers[input] == Readers::Program(last) {
+                continue;
+            }
+            if matches!(terms[input].term, Term::Apply(_)) && readers[input] == Readers::None {
+                group.open += 1;
+            } else if !group.counted.iter().any(is_near) {
                 group.inputs += 1;
                 group.counted.push(input);
             }

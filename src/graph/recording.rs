@@ -6,11 +6,10 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::dtype::DType;
-use crate::engine::{Lease, lock};
 use crate::kernel;
 use crate::layout::{Layout, Region, count};
 
@@ -28,7 +27,6 @@ struct Caught {
     values: Vec<u8>,
     /// For each element, 1 if it has gone by.
     marks: Vec<u8>,
-    lease: Lease,
 }
 
 impl Recording {
@@ -37,12 +35,11 @@ impl Recording {
         count(shape) * (dtype.width() + 1)
     }
 
-    /// An empty recording, with a lease of [`Self::bytes_for`] its dtype and shape.
-    pub fn new(dtype: DType, shape: &[usize], lease: Lease) -> Self {
+    /// An empty recording. Its maker answers for the memory.
+    pub fn new(dtype: DType, shape: &[usize]) -> Self {
         let caught = Caught {
             values: vec![0; count(shape) * dtype.width()],
             marks: vec![0; count(shape)],
-            lease,
         };
         Self {
             layout: Layout::contiguous(shape),
@@ -52,13 +49,17 @@ impl Recording {
         }
     }
 
+    fn caught(&self) -> MutexGuard<'_, Option<Caught>> {
+        self.caught.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Catches the dense values of a box. A box may come twice, since it then has the same values.
     pub fn put(&self, region: &Region, values: &[u8]) {
         let (dense, place) = (
             Layout::contiguous(&region.shape),
             self.layout.region(region),
         );
-        if let Some(caught) = &mut *lock(&self.caught) {
+        if let Some(caught) = &mut *self.caught() {
             kernel::copy(self.width, values, &dense, &mut caught.values, &place);
             let everywhere = Layout::from_axes(0, region.shape.iter().map(|&len| (len, 0)));
             kernel::copy(1, &[1], &everywhere, &mut caught.marks, &place);
@@ -66,9 +67,9 @@ impl Recording {
     }
 
     /// Ends the recording, and gives the values in row-major order if all of them have gone by.
-    pub fn finish(&self) -> Option<(Vec<u8>, Lease)> {
-        let caught = lock(&self.caught).take()?;
-        (!caught.marks.contains(&0)).then_some((caught.values, caught.lease))
+    pub fn finish(&self) -> Option<Vec<u8>> {
+        let caught = self.caught().take()?;
+        (!caught.marks.contains(&0)).then_some(caught.values)
     }
 }
 

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::op::Op;
 use super::program::{Bits, Function};
+use super::reach::Steps;
 use super::source::Source;
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
@@ -110,6 +111,25 @@ impl Tensor {
             dtype,
             self.shape(),
             vec![self.clone()],
+        )
+    }
+
+    /// The same values, with `value` in place of those on a lattice. An assignment to the same lattice just before
+    /// is overwritten, and so left out. Each round of a loop that updates a grid then needs the last one only once.
+    pub fn assigned(&self, lattice: Arc<[Steps]>, value: Self) -> Self {
+        let is_overwritten = self.layout.is_identity_of(&self.expr.shape)
+            && self.expr.kept.get().is_none()
+            && matches!(&self.expr.term, Term::Op(Op::Assign { lattice: last }) if *last == lattice);
+        let base = if is_overwritten {
+            &self.expr.inputs[0]
+        } else {
+            self
+        };
+        Self::new(
+            Op::Assign { lattice },
+            self.dtype(),
+            self.shape(),
+            vec![base.clone(), value],
         )
     }
 

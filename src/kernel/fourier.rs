@@ -1,38 +1,57 @@
-//! The discrete Fourier transform of lanes of `complex128`.
-//!
-//! A length that is a power of two takes radix-2 steps in place. Any other becomes a convolution of
-//! such a length, by Bluestein's method.
+//! Discrete Fourier transforms of lanes, in double precision and without scaling, by `rustfft` and `realfft`.
 
-use std::f64::consts::PI;
+use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use num_complex::Complex64;
+use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+use rustfft::{Fft, FftPlanner};
 
 use super::core::CoreKernel;
-use crate::error::Result;
+use crate::dtype::DType;
+use crate::error::{Result, error};
 use crate::layout::Region;
 
-/// The forward transform, with no scaling.
-#[derive(Debug)]
-pub struct FourierKernel {
-    len: usize,
-    tables: OnceLock<Tables>,
+/// Which way a transform goes, and whether the signal is real. A real one has only half of its spectrum.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Transform {
+    Forward,
+    Inverse,
+    RealForward,
+    RealInverse,
 }
 
-#[derive(Debug)]
-struct Tables {
-    /// The first half of the roots of unity of the padded length.
-    roots: Vec<Complex64>,
-    /// For Bluestein's method, the chirp and the transform of its conjugate. Otherwise empty.
-    chirp: Vec<Complex64>,
-    response: Vec<Complex64>,
+impl Transform {
+    /// The dtype and length of a lane before and after, for a signal of `len` points.
+    pub fn lanes(self, len: usize) -> [(DType, usize); 2] {
+        let (signal, half) = ((DType::F64, len), (DType::C128, len / 2 + 1));
+        match self {
+            Self::Forward | Self::Inverse => [(DType::C128, len); 2],
+            Self::RealForward => [signal, half],
+            Self::RealInverse => [half, signal],
+        }
+    }
+}
+
+/// One transform of signals of one length.
+pub struct FourierKernel {
+    transform: Transform,
+    len: usize,
+    /// Made on first use, once the lane is known to fit.
+    algorithm: OnceLock<Algorithm>,
+}
+
+enum Algorithm {
+    Complex(Arc<dyn Fft<f64>>),
+    FromReal(Arc<dyn RealToComplex<f64>>),
+    ToReal(Arc<dyn ComplexToReal<f64>>),
 }
 
 impl PartialEq for FourierKernel {
     fn eq(&self, other: &Self) -> bool {
-        self.len == other.len
+        (self.transform, self.len) == (other.transform, other.len)
     }
 }
 
@@ -40,76 +59,47 @@ impl Eq for FourierKernel {}
 
 impl Hash for FourierKernel {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.len.hash(state);
+        (self.transform, self.len).hash(state);
     }
 }
 
-/// `exp(-2 pi i k / n)`, which is exact at each quarter turn.
-fn root_of_unity(k: usize, n: usize) -> Complex64 {
-    let (quarters, rest) = (4 * k / n, 4 * k % n);
-    let (sine, cosine) = libm::sincos(PI / 2.0 * rest as f64 / n as f64);
-    (0..quarters).fold(Complex64::new(cosine, -sine), |z, _| {
-        Complex64::new(z.im, -z.re)
-    })
-}
-
-/// Transforms a lane whose length is a power of two.
-fn transform(lane: &mut [Complex64], roots: &[Complex64]) {
-    let (len, bits) = (lane.len(), lane.len().ilog2());
-    for at in 1..len {
-        let mirror = at.reverse_bits() >> (usize::BITS - bits);
-        if at < mirror {
-            lane.swap(at, mirror);
-        }
-    }
-    for half in (0..bits).map(|step| 1 << step) {
-        for block in lane.chunks_exact_mut(2 * half) {
-            let (even, odd) = block.split_at_mut(half);
-            for ((even, odd), root) in even
-                .iter_mut()
-                .zip(odd)
-                .zip(roots.iter().step_by(len / 2 / half))
-            {
-                let turned = *odd * root;
-                (*even, *odd) = (*even + turned, *even - turned);
-            }
-        }
+impl fmt::Debug for FourierKernel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:?} of {}", self.transform, self.len)
     }
 }
 
 impl FourierKernel {
-    /// For lanes of this length, which is not 0.
-    pub fn new(len: usize) -> Self {
-        let tables = OnceLock::new();
-        Self { len, tables }
-    }
-
-    fn padded_len(&self) -> usize {
-        match self.len.is_power_of_two() {
-            true => self.len,
-            false => (2 * self.len).next_power_of_two(),
+    /// For signals of this length, which is not 0.
+    pub fn new(transform: Transform, len: usize) -> Self {
+        Self {
+            transform,
+            len,
+            algorithm: OnceLock::new(),
         }
     }
 
-    fn make_tables(&self) -> Tables {
-        let (len, padded) = (self.len, self.padded_len());
-        let roots = Vec::from_iter((0..padded / 2).map(|k| root_of_unity(k, padded)));
-        let (mut chirp, mut response) = (Vec::new(), Vec::new());
-        if padded != len {
-            let square = |k: usize| ((k as u128).pow(2) % (2 * len as u128)) as usize;
-            chirp.extend((0..len).map(|k| root_of_unity(square(k), 2 * len)));
-            let tap = |k: usize| {
-                chirp
-                    .get(k.min(padded - k))
-                    .map_or(Complex64::ZERO, |it| it.conj() / padded as f64)
-            };
-            response.extend((0..padded).map(tap));
-            transform(&mut response, &roots);
-        }
-        Tables {
-            roots,
-            chirp,
-            response,
+    /// Whether the length has only small factors. Any other becomes a convolution of over twice the length.
+    fn is_smooth(&self) -> bool {
+        let divided = |mut rest: usize, factor: usize| {
+            while rest.is_multiple_of(factor) {
+                rest /= factor;
+            }
+            rest
+        };
+        [2, 3, 5, 7, 11].into_iter().fold(self.len, divided) == 1
+    }
+
+    fn plan(&self) -> Algorithm {
+        match self.transform {
+            Transform::Forward => Algorithm::Complex(FftPlanner::new().plan_fft_forward(self.len)),
+            Transform::Inverse => Algorithm::Complex(FftPlanner::new().plan_fft_inverse(self.len)),
+            Transform::RealForward => {
+                Algorithm::FromReal(RealFftPlanner::new().plan_fft_forward(self.len))
+            }
+            Transform::RealInverse => {
+                Algorithm::ToReal(RealFftPlanner::new().plan_fft_inverse(self.len))
+            }
         }
     }
 }
@@ -124,11 +114,17 @@ impl CoreKernel for FourierKernel {
     }
 
     fn work(&self) -> f64 {
-        f64::from(self.padded_len().ilog2()) * (self.padded_len() / self.len) as f64
+        f64::from(self.len.ilog2() + 2) * if self.is_smooth() { 0.25 } else { 1.5 }
     }
 
+    /// A bound on a copy of the lane and the algorithm's scratch, with room to stand for its tables.
     fn scratch_bytes(&self, _: usize) -> usize {
-        self.padded_len() * size_of::<Complex64>()
+        let lanes = match self.transform {
+            _ if !self.is_smooth() => 12,
+            Transform::RealForward | Transform::RealInverse if self.len % 2 == 1 => 4,
+            _ => 2,
+        };
+        (lanes * self.len + 64) * size_of::<Complex64>()
     }
 
     fn apply(
@@ -138,35 +134,66 @@ impl CoreKernel for FourierKernel {
         scratch: &mut [u8],
         out: &mut [u8],
     ) -> Result<()> {
-        let Tables {
-            roots,
-            chirp,
-            response,
-        } = self.tables.get_or_init(|| self.make_tables());
-        let padded: &mut [Complex64] = cast_slice_mut(scratch);
-        let out: &mut [Complex64] = cast_slice_mut(out);
-        out.copy_from_slice(cast_slice(inputs[0]));
-        for lane in out.chunks_exact_mut(self.len) {
-            if chirp.is_empty() {
-                transform(lane, roots);
-                continue;
-            }
-            padded.fill(Complex64::ZERO);
-            padded
-                .iter_mut()
-                .zip(lane.iter().zip(chirp))
-                .for_each(|(it, (value, chirp))| *it = value * chirp);
-            transform(padded, roots);
-            // The inverse transform is the forward one between two conjugations.
-            padded
-                .iter_mut()
-                .zip(response)
-                .for_each(|(it, gain)| *it = (*it * gain).conj());
-            transform(padded, roots);
-            lane.iter_mut()
-                .zip(padded.iter().zip(chirp))
-                .for_each(|(it, (value, chirp))| *it = value.conj() * chirp);
+        let [given, written] = self
+            .transform
+            .lanes(self.len)
+            .map(|(dtype, len)| dtype.width() * len);
+        let (copy, scratch) = scratch.split_at_mut(given.next_multiple_of(64).min(scratch.len()));
+        let (copy, scratch): (_, &mut [Complex64]) = (&mut copy[..given], cast_slice_mut(scratch));
+        let algorithm = self.algorithm.get_or_init(|| self.plan());
+        for (lane, out) in inputs[0]
+            .chunks_exact(given)
+            .zip(out.chunks_exact_mut(written))
+        {
+            let done = match algorithm {
+                Algorithm::Complex(fft) => {
+                    let out: &mut [Complex64] = cast_slice_mut(out);
+                    out.copy_from_slice(cast_slice(lane));
+                    fft.process_with_scratch(out, scratch);
+                    Ok(())
+                }
+                Algorithm::FromReal(fft) => {
+                    copy.copy_from_slice(lane);
+                    fft.process_with_scratch(cast_slice_mut(copy), cast_slice_mut(out), scratch)
+                }
+                Algorithm::ToReal(fft) => {
+                    copy.copy_from_slice(lane);
+                    // As in NumPy, the imaginary parts that no real signal has are passed over.
+                    let half: &mut [Complex64] = cast_slice_mut(copy);
+                    half[0].im = 0.0;
+                    if self.len.is_multiple_of(2) {
+                        half[self.len / 2].im = 0.0;
+                    }
+                    fft.process_with_scratch(half, cast_slice_mut(out), scratch)
+                }
+            };
+            done.map_err(|why| error!(Internal, "{why}"))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_scratch_that_is_declared_is_enough_for_any_length() {
+        use Transform::*;
+        for len in (1..200).chain([1009, 2018, 3 * 1021, 4096, 6561]) {
+            for transform in [Forward, RealForward, RealInverse] {
+                let kernel = FourierKernel::new(transform, len);
+                let needed = match kernel.plan() {
+                    Algorithm::Complex(fft) => fft.get_inplace_scratch_len(),
+                    Algorithm::FromReal(fft) => fft.get_scratch_len(),
+                    Algorithm::ToReal(fft) => fft.get_scratch_len(),
+                };
+                let (dtype, given) = transform.lanes(len)[0];
+                assert!(
+                    16 * needed + given * dtype.width() + 64 <= kernel.scratch_bytes(1),
+                    "{kernel:?}"
+                );
+            }
+        }
     }
 }

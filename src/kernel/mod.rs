@@ -23,6 +23,7 @@ pub mod moments;
 mod moves;
 mod present;
 pub mod product;
+pub mod quantise;
 pub mod random;
 pub mod recurrence;
 pub mod reducer;
@@ -30,6 +31,7 @@ pub mod reduction;
 pub mod scan;
 mod simd;
 pub mod sort;
+pub mod weighted;
 pub mod words;
 
 pub use copy::copy;

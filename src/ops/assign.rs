@@ -4,7 +4,7 @@ use super::promote::stored;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::exec::Value;
-use crate::graph::{Op, Steps, Tensor};
+use crate::graph::{Steps, Tensor};
 use crate::layout::{Dims, Layout, Pick, Selection};
 
 /// As in NumPy, a value may have extra leading axes of length 1.
@@ -40,15 +40,7 @@ pub fn slice_assign(
         return Ok(a.clone());
     }
     let (lattice, value) = ascending(selection, &value);
-    let op = Op::Assign {
-        lattice: lattice.into(),
-    };
-    Ok(Tensor::new(
-        op,
-        a.dtype(),
-        a.shape(),
-        vec![a.clone(), value],
-    ))
+    Ok(a.assigned(lattice.into(), value))
 }
 
 /// What writing into stored elements takes: the values, already checked and kept apart from

@@ -2,18 +2,21 @@
 
 use super::cast::widen;
 use super::generate::constant;
+use super::shape::swap_axes;
 use crate::dtype::{DType, Kind};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::kernel::fourier::FourierKernel;
-pub use crate::kernel::matrix::Factorisation;
+pub use crate::kernel::fourier::Transform;
 use crate::kernel::matrix::MatrixKernel;
+pub use crate::kernel::matrix::{Factorisation, SingularVectors};
 use crate::kernel::recurrence::RecurrenceKernel;
-use crate::layout::{check_shape, count};
+pub use crate::kernel::recurrence::Sweeps;
+use crate::layout::check_shape;
 use crate::phrases::listed;
 
-/// The one or two results of a factorisation. The inputs have the same leading axes, and the first
-/// is square if the factorisation needs that.
+/// The results of a factorisation. The inputs have the same leading axes, and the first
+/// is square if the factorisation needs that. Where an input is empty, all results are zeros.
 pub fn factorised(factorisation: Factorisation, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
     let Some((batch, &shape)) = inputs[0].shape().split_last_chunk() else {
         fail!(
@@ -21,16 +24,13 @@ pub fn factorised(factorisation: Factorisation, inputs: &[Tensor]) -> Result<Vec
             listed(inputs[0].shape())
         );
     };
-    let is_complex = factorisation == Factorisation::General
-        || inputs.iter().any(|it| it.dtype().kind() == Kind::Complex);
-    let dtype = if is_complex { DType::C128 } else { DType::F64 };
     let kernel = MatrixKernel {
         factorisation,
         shape,
-        is_complex,
+        is_complex: inputs.iter().any(|it| it.dtype().kind() == Kind::Complex),
     };
-    let [first, second] = kernel.results();
-    let shapes = [first, second].map(|core| [batch, &core].concat());
+    let (results, dtype) = (kernel.results(), kernel.result_dtype());
+    let shapes = Vec::from_iter(results.iter().map(|core| [batch, core].concat()));
     shapes.iter().try_for_each(|shape| check_shape(shape))?;
     if inputs.iter().any(|it| it.count() == 0) {
         return shapes
@@ -38,26 +38,38 @@ pub fn factorised(factorisation: Factorisation, inputs: &[Tensor]) -> Result<Vec
             .map(|shape| constant(shape, 0, Some(dtype)))
             .collect();
     }
-    let inputs = inputs.iter().map(|it| widen(it, dtype)).collect();
-    Ok(match count(&second) {
-        0 => Tensor::batched(kernel, dtype, [&first], inputs).into(),
-        _ => Tensor::batched(kernel, dtype, [&first, &second], inputs).into(),
-    })
+    let inputs = inputs
+        .iter()
+        .map(|it| widen(it, kernel.input_dtype()))
+        .collect();
+    // The kernel writes columns.
+    let transposed: Vec<Tensor> =
+        match &Vec::from_iter(results.iter().map(|&[rows, columns]| [columns, rows]))[..] {
+            [only] => Tensor::batched(kernel, dtype, [only], inputs).into(),
+            [first, second] => Tensor::batched(kernel, dtype, [first, second], inputs).into(),
+            all => Tensor::batched(kernel, dtype, [&all[0], &all[1], &all[2]], inputs).into(),
+        };
+    transposed.iter().map(|it| swap_axes(it, -2, -1)).collect()
 }
 
-/// The forward transform of each lane along the last axis.
-pub fn fourier(a: &Tensor) -> Result<Tensor> {
-    let (values, Some(&len @ 1..)) = (widen(a, DType::C128), a.shape().last()) else {
+/// A transform along the last axis, for signals of `len` points.
+pub fn fourier(a: &Tensor, transform: Transform, len: usize) -> Result<Tensor> {
+    let [(given, given_len), (dtype, result_len)] = transform.lanes(len);
+    let Some((_, batch)) = a
+        .shape()
+        .split_last()
+        .filter(|it| *it.0 == given_len && len > 0)
+    else {
         fail!(
-            "a transform needs an axis with values, not shape {}",
+            "a transform of {len} points cannot take shape {}",
             listed(a.shape())
         );
     };
     if a.count() == 0 {
-        return Ok(values);
+        return constant(&[batch, &[result_len]].concat(), 0, Some(dtype));
     }
-    let [transformed] =
-        Tensor::batched(FourierKernel::new(len), DType::C128, [&[len]], vec![values]);
+    let kernel = FourierKernel::new(transform, len);
+    let [transformed] = Tensor::batched(kernel, dtype, [&[result_len]], vec![widen(a, given)]);
     Ok(transformed)
 }
 
@@ -68,6 +80,7 @@ pub fn filtered(
     coefficients: &[f64],
     order: usize,
     states: &Tensor,
+    sweeps: Sweeps,
 ) -> Result<[Tensor; 2]> {
     let Some((&len, batch)) = a.shape().split_last().filter(|_| a.count() > 0) else {
         fail!(
@@ -79,6 +92,7 @@ pub fn filtered(
         len,
         order,
         coefficients: coefficients.iter().map(|it| it.to_bits()).collect(),
+        sweeps,
     };
     let cores = [len, kernel.states()];
     let states = states.broadcast(&[batch, &cores[1..]].concat())?;

@@ -203,25 +203,52 @@ pub fn histogram(
         Bins::Edges(edges) => checked_edges(engine, &edges)?,
         Bins::Count { count, range } => equal_bins(engine, a, count, range)?,
     };
-    // Bin 0 takes what is outside, and is dropped.
+    // Bin 0 takes what lies below the edges, and the one after the last whatever else is outside.
     let (a, bins) = (flattened(a), edges.count() - 1);
     let (lower, last) = (
         edges.narrowed(0, 0..bins),
         edges.narrowed(0, bins..bins + 1),
     );
-    let is_within = compared(engine, Comparison::Le, &a, &last)?;
-    let bin = places(&lower, &a, Side::Right)?.into();
-    let bin = choose(engine, &bin, &is_within, &integer(0).into())?;
+    let bin = match just_above(engine, &last, a.dtype())? {
+        Some(beyond) => places(
+            &joined(&[lower, beyond], 0)?.collected(engine)?,
+            &a,
+            Side::Right,
+        )?,
+        None => {
+            let is_within = compared(engine, Comparison::Le, &a, &last)?;
+            choose(
+                engine,
+                &places(&lower, &a, Side::Right)?.into(),
+                &is_within,
+                &integer(0).into(),
+            )?
+        }
+    };
     // Integers are added as such, so that a total wraps as NumPy's does.
     let amounts = weights.map(|it| match it.dtype().kind() {
         Kind::Integer => widen(it, it.dtype().accumulated()),
         _ => widen(it, DType::F64),
     });
-    let totals = totals(engine, &bin, amounts.as_ref(), bins + 1)?.narrowed(0, 1..bins + 1);
+    let totals = totals(engine, &bin, amounts.as_ref(), bins + 2)?.narrowed(0, 1..bins + 1);
     Ok((
         wrapped(&totals, weights.map_or(DType::I64, Tensor::dtype))?,
         edges,
     ))
+}
+
+/// The least value beyond a last edge, if that is finite and a float in which values of `dtype` are compared with it.
+fn just_above(engine: &Engine, last: &Tensor, dtype: DType) -> Result<Option<Tensor>> {
+    let edge = last.scalars(engine)?[0].real();
+    let beyond = match last.dtype() {
+        own if !edge.is_finite() || own.promote(dtype) != own => return Ok(None),
+        DType::F32 => (edge as f32).next_up().into(),
+        DType::F64 => edge.next_up(),
+        _ => return Ok(None),
+    };
+    Tensor::scalar(last.dtype(), Scalar::Float(beyond))
+        .broadcast(&[1])
+        .map(Some)
 }
 
 /// The edges of bins, which must ascend. They are read at once.

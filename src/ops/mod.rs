@@ -40,3 +40,4 @@ pub mod summary;
 pub mod through;
 pub mod triangle;
 pub mod view;
+pub mod weights;

@@ -6,7 +6,7 @@ use super::numeric::positions;
 use super::shape::flattened;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::graph::{Op, Steps, Tensor};
+use crate::graph::{Steps, Tensor};
 use crate::layout::{Dims, Layout, unravel};
 
 /// The elements of `base` at the positions that `view` names.
@@ -109,11 +109,7 @@ fn on_lattice(base: &Tensor, target: &Layout, value: &Tensor) -> Option<Tensor> 
         return None;
     }
     let value = value.with_layout(Layout::from_axes(value.layout().offset(), value_axes));
-    let op = Op::Assign {
-        lattice: lattice.into(),
-    };
-    let inputs = vec![base.clone(), value];
-    Some(Tensor::new(op, base.dtype(), base.shape(), inputs))
+    Some(base.assigned(lattice.into(), value))
 }
 
 /// A shape of `count` elements whose axes have the strides of `target`, but for its last.

@@ -1,12 +1,12 @@
 //! Making room for kernels that need a whole lane or matrix at once.
 //!
 //! A sort can fall back on merging, but a transform or a factorisation cannot be cut up. If each
-//! thread's share is too small for one core, fewer threads work. If all of the budget is, the plan
+//! thread's share is too small for one core, fewer threads work on its stage. If all of the budget is, the plan
 //! must not run, and the user is told how much would do.
 
 use super::search;
 use super::stage::{Consumer, Limits, Plan, Role};
-use crate::graph::{Graph, NodeId, Op};
+use crate::graph::{NodeId, Op};
 
 /// Why a plan cannot run.
 #[derive(Debug)]
@@ -30,16 +30,6 @@ fn unfit_kernel(plan: &Plan) -> Option<NodeId> {
     nodes.find(|&id| matches!(plan.graph[id].op, Op::Batched(_)))
 }
 
-/// The cheapest plan on as many threads as have room for their cores, and the limits that it has.
-pub(super) fn plan_to_fit(graph: Graph, sink: &Consumer, mut limits: Limits) -> (Plan, Limits) {
-    let mut plan = search::plan(graph, sink, limits);
-    while limits.threads > 1 && unfit_kernel(&plan).is_some() {
-        limits.threads /= 2;
-        plan = search::plan(plan.graph, sink, limits);
-    }
-    (plan, limits)
-}
-
 /// What a plan lacks, if it cannot run within the limits that it was made for.
 pub fn shortfall(plan: &Plan, sink: &Consumer, limits: Limits) -> Option<Shortfall> {
     let node = unfit_kernel(plan)?;
@@ -49,7 +39,7 @@ pub fn shortfall(plan: &Plan, sink: &Consumer, limits: Limits) -> Option<Shortfa
             held: limits.held.saturating_mul(*factor),
             ..limits
         };
-        unfit_kernel(&plan_to_fit(plan.graph.clone(), sink, more).0).is_none()
+        unfit_kernel(&search::plan(plan.graph.clone(), sink, more)).is_none()
     };
     let mut factors = (1..usize::BITS).map(|doublings| 1 << doublings);
     Some(Shortfall {

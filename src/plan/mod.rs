@@ -84,7 +84,7 @@ pub fn plan(graph: Graph, sink: &Consumer, limits: Limits) -> Plan {
             estimate,
         };
     }
-    let (mut best, limits) = cores::plan_to_fit(graph, sink, limits);
+    let mut best = search::plan(graph, sink, limits);
     let is_quick = best.estimate.time < WORTH_A_REWRITE && best.estimate.spill_bytes == 0;
     if is_quick && limits.seed.is_none() {
         recent::remember(&best, sink, limits);

@@ -126,6 +126,20 @@ impl Scheduler<'_> {
                 }
             }
         }
+        // A lane or a matrix that is too large for one thread's share may fit that of fewer.
+        let has_cores = |op: &Op| matches!(op, Op::Batched(_)) && op.order().is_none();
+        if best.estimate.time.is_infinite()
+            && self.limits.threads > 1
+            && self.computes_any(has_cores)
+        {
+            let limits = Limits {
+                threads: self.limits.threads / 2,
+                ..self.limits
+            };
+            let mut on_fewer = Self { limits, ..*self }.best();
+            on_fewer.estimate.time *= 2.0;
+            return on_fewer;
+        }
         best.estimate.memory_bytes += self.fed_bytes();
         if self.subgraph.depth > MOST_DEPTH || self.fed_bytes() > self.limits.working / 4 * 3 {
             best.estimate.time = f64::INFINITY;

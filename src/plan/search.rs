@@ -128,7 +128,7 @@ impl Planner<'_> {
         while let Some(&node) = reached.get(next).filter(|_| next < MOST_SINGLE_TRIALS) {
             for &reader in &self.readers[node] {
                 let follows = self.graph.nodes().get(reader).is_some_and(|it| {
-                    matches!(it.op, Op::Map(_) | Op::View(_))
+                    matches!(it.op, Op::Map(_) | Op::View(_) | Op::Record(_))
                         && count(&it.shape) <= count(&self.graph[id].shape)
                 });
                 if follows && !reached.contains(&reader) {

@@ -9,6 +9,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::inputs::Inputs;
+use super::sums::Sums;
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::{Borrowed, Workspace};
 use crate::error::{Result, fail};
@@ -17,6 +18,7 @@ use crate::graph::{
 };
 use crate::kernel::arithmetic::{self, Loop};
 use crate::kernel::cast::{self, Cast};
+use crate::kernel::weighted::WeightedSum;
 use crate::kernel::{self, words};
 use crate::layout::{Layout, Region, unravel};
 use crate::phrases::listed;
@@ -34,6 +36,8 @@ enum Kernel {
     Loop(Loop),
     Cast(Cast, Option<CastCheck>),
     SwapBytes,
+    /// It reads the program's inputs itself, and has no arguments.
+    Sum(WeightedSum),
 }
 
 struct Call {
@@ -80,9 +84,13 @@ fn kernel_of(function: &Function, arguments: &[(Slot, DType)], dtype: DType) -> 
 impl CompiledMap {
     pub fn new(program: &Program) -> Self {
         let instructions = &program.instructions;
+        let mut sums = Sums::of(program);
         let mut last_reader = vec![0; instructions.len()];
         for (at, instruction) in instructions.iter().enumerate() {
-            if let Operation::Apply(_, arguments) = &instruction.operation {
+            if let Operation::Apply(_, arguments) = &instruction.operation
+                && !sums.is_absorbed[at]
+                && !sums.by_result.contains_key(&at)
+            {
                 arguments
                     .iter()
                     .for_each(|&argument| last_reader[argument] = at);
@@ -112,12 +120,16 @@ impl CompiledMap {
                     map.inputs += 1;
                     Slot::Input(number)
                 }
+                &Operation::Constant(_) if last_reader[at] == 0 => Slot::Register(0),
                 &Operation::Constant(bits) => {
                     let register = map.new_register();
                     map.constants.push((register, bits, dtype));
                     Slot::Register(register)
                 }
+                Operation::Apply(..) if sums.is_absorbed[at] => Slot::Register(0),
                 Operation::Apply(function, numbers) => {
+                    let sum = sums.by_result.remove(&at);
+                    let numbers = if sum.is_some() { &[] } else { &numbers[..] };
                     let argument = |&number: &usize| (slots[number], instructions[number].dtype);
                     let arguments: SmallVec<_> = numbers.iter().map(argument).collect();
                     let is_last = at + 1 == instructions.len();
@@ -132,7 +144,8 @@ impl CompiledMap {
                             free.push(done);
                         }
                     }
-                    let kernel = kernel_of(function, &arguments, dtype);
+                    let kernel =
+                        sum.map_or_else(|| kernel_of(function, &arguments, dtype), Kernel::Sum);
                     map.calls.push(Call {
                         kernel,
                         arguments,
@@ -167,14 +180,15 @@ impl CompiledMap {
         )
     }
 
-    /// Fills `out` with a box of a neighbourhood. Each input is loaded once, with its halo, and the
-    /// program reads its taps where they lie.
+    /// Writes a box of a neighbourhood through a view of `dst`, in which each of its runs is contiguous. Each input
+    /// is loaded once, with its halo, and the program reads its taps where they lie.
     pub fn fill_around(
         &self,
         around: &Neighbourhood,
         inputs: &dyn Inputs,
         region: &Region,
-        out: &mut [u8],
+        dst: &mut [u8],
+        to: &Layout,
     ) -> Result<()> {
         let (mut loaded, mut layouts) = (Vec::new(), Vec::new());
         for (input, halo) in around.halos.iter().enumerate() {
@@ -187,16 +201,20 @@ impl CompiledMap {
             loaded.push(inputs.load(input, &padded)?);
             layouts.push(Layout::contiguous(&padded.shape));
         }
-        let (count, run) = (region.count(), around.run_len(&region.shape));
+        let run = around.run_len(&region.shape);
+        let starts_in = |layout: &Layout| {
+            Layout::from_axes(
+                layout.offset(),
+                layout.axes().take(around.first_axis_of_runs()),
+            )
+            .offsets()
+        };
         let run_starts = |Tap { input, shift }: &Tap| {
             let own = Region {
                 start: shift.clone(),
                 shape: region.shape.clone(),
             };
-            let own = layouts[*input].region(&own);
-            let in_runs =
-                Layout::from_axes(own.offset(), own.axes().take(around.first_axis_of_runs()))
-                    .offsets();
+            let in_runs = starts_in(&layouts[*input].region(&own));
             (
                 &loaded[*input][..],
                 inputs.node(*input).dtype.width(),
@@ -205,10 +223,14 @@ impl CompiledMap {
         };
         let mut taps = Vec::from_iter(around.taps.iter().map(run_starts));
         let (mut registers, mut sources) = (self.registers(inputs.work(), run), Vec::new());
-        for (first, out) in (0..)
-            .step_by(run)
-            .zip(out.chunks_exact_mut(out.len() / count * run))
-        {
+        let width = self
+            .calls
+            .last()
+            .expect("a program applies a function")
+            .dtype
+            .width();
+        for (first, start) in (0..).step_by(run).zip(starts_in(to)) {
+            let out = &mut dst[start as usize * width..][..run * width];
             sources.clear();
             for (values, width, starts) in &mut taps {
                 let start = starts.next().expect("every tap has as many runs");
@@ -293,6 +315,7 @@ impl CompiledMap {
                 let result = &mut result[..bytes];
                 match &call.kernel {
                     Kernel::Loop(kernel) => kernel(&arguments, result),
+                    Kernel::Sum(sum) => sum.fill(sources, first, result),
                     Kernel::SwapBytes => {
                         result.copy_from_slice(arguments[0]);
                         kernel::swap_bytes(call.dtype.component().width(), result);

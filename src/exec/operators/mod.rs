@@ -16,6 +16,7 @@ pub mod reduce;
 mod scan;
 mod scatter;
 mod search;
+mod sums;
 
 pub use self::inputs::Inputs;
 pub use self::map::CompiledMap;

@@ -4,10 +4,14 @@ use super::inputs::Inputs;
 use crate::error::Result;
 use crate::graph::{Reach, Side, Steps};
 use crate::layout::{Layout, Region};
+use crate::plan::picking::Supply;
 
 /// Up to this many bytes, a matrix is cleared through a pattern of bytes, since its rows are too
 /// short to loop over.
 const SMALL_MATRIX: usize = 4 << 10;
+
+/// Where an assignment leaves less than this share of a box, only the frame that it leaves is read.
+const THIN_FRAME: usize = 16;
 
 pub fn join(
     axis: usize,
@@ -65,7 +69,27 @@ pub fn assign(
         axes.push((picked.len(), step as isize * stride));
         part = part.with_range(axis, picked);
     }
-    if part.count() < region.count() {
+    let is_solid = lattice
+        .iter()
+        .all(|steps| steps.step == 1 || steps.len == 1);
+    if is_solid
+        && region.count() - part.count() < region.count() / THIN_FRAME
+        && inputs.supply(0) == Supply::Resident
+    {
+        let mut rest = region.clone();
+        for (axis, steps) in lattice.iter().enumerate() {
+            let (all, inside) = (region.range(axis), part.range(axis));
+            let inside = steps.first + inside.start..steps.first + inside.end;
+            for side in [all.start..inside.start, inside.end..all.end]
+                .into_iter()
+                .filter(|it| !it.is_empty())
+            {
+                let side = rest.with_range(axis, side);
+                inputs.read_into(0, &side, out, &dense.region(&side.relative_to(region)))?;
+            }
+            rest = rest.with_range(axis, inside);
+        }
+    } else if part.count() < region.count() {
         inputs.read(0, region, out)?;
     }
     inputs.read_into(1, &part, out, &Layout::from_axes(offset, axes))

@@ -1,30 +1,19 @@
-//! Factorisations of dense row-major matrices of `float64` or `complex128`.
+//! Factorisations of dense matrices of `float64` or `complex128`, which `faer` computes.
 //!
-//! These are the plain, unblocked algorithms, with inner loops along rows. Each matrix takes one
-//! thread. What NumPy makes of the factors is in the library of `eval`.
+//! Each matrix takes one thread, so its bits do not depend on how many there are. Inputs are row-major,
+//! and results column-major, as `faer` writes them best. What NumPy makes of the factors is in the
+//! library of `eval`.
 
-mod elimination;
-mod reflection;
-mod spectral;
+#[cfg(feature = "linalg")]
+mod factors;
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use num_complex::{Complex64, ComplexFloat};
-use num_traits::NumAssign;
+#[cfg(feature = "linalg")]
+use num_complex::Complex64;
 
 use super::core::CoreKernel;
-use super::vectorized;
-use crate::error::{Result, fail};
+use crate::dtype::DType;
+use crate::error::Result;
 use crate::layout::Region;
-
-/// The two types of element.
-trait Field: ComplexFloat<Real = f64> + NumAssign + From<f64> + Pod {
-    fn of(real: f64) -> Self {
-        real.into()
-    }
-}
-
-impl Field for f64 {}
-impl Field for Complex64 {}
 
 /// What is computed from a matrix `A` of `m` rows and `n` columns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,18 +22,28 @@ pub enum Factorisation {
     Solve(usize),
     /// One row of numbers whose product is the determinant.
     Pivots,
-    /// The lower factor.
+    /// The lower factor, from the lower triangle of `A`.
     Cholesky,
-    /// So many columns of `Q`, and then all of `R`.
+    /// So many columns of `Q`, and as many rows of `R`.
     Qr(usize),
-    /// For a Hermitian `A`: the eigenvalues in no order, and if asked for a row for each eigenvector.
+    /// From the lower triangle of a Hermitian `A`: a row of ascending eigenvalues, and a column for each eigenvector.
     Hermitian { has_vectors: bool },
-    /// For a complex `A`: the eigenvalues, and a column for each eigenvector.
-    General,
-    /// A unitary `G` for which the rows of `G A` are orthogonal, and then `G A`.
-    OrthogonalRows,
+    /// A row of eigenvalues, and a column for each eigenvector. Both are complex.
+    General { has_vectors: bool },
+    /// A row of descending singular values, and the `U` and `V` of `A = U S V*`.
+    Singular(SingularVectors),
 }
 
+/// How many singular vectors are wanted on each side.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum SingularVectors {
+    None,
+    /// One for each singular value.
+    Thin,
+    Full,
+}
+
+/// One factorisation of matrices of one shape.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct MatrixKernel {
     pub factorisation: Factorisation,
@@ -53,65 +52,39 @@ pub struct MatrixKernel {
 }
 
 impl MatrixKernel {
-    /// The shapes of the two results of each matrix. The second may be empty.
-    pub fn results(&self) -> [[usize; 2]; 2] {
-        let ([m, n], none) = (self.shape, [0, 0]);
+    /// The rows and columns of each result of a matrix.
+    pub fn results(&self) -> Vec<[usize; 2]> {
+        use Factorisation::*;
+        let ([m, n], least) = (self.shape, self.shape[0].min(self.shape[1]));
         match self.factorisation {
-            Factorisation::Solve(columns) => [[m, columns], none],
-            Factorisation::Pivots | Factorisation::Hermitian { has_vectors: false } => {
-                [[1, n], none]
+            Solve(columns) => vec![[m, columns]],
+            Pivots | Hermitian { has_vectors: false } | General { has_vectors: false } => {
+                vec![[1, n]]
             }
-            Factorisation::Cholesky => [[m, n], none],
-            Factorisation::Qr(columns) => [[m, columns], [m, n]],
-            Factorisation::Hermitian { .. } | Factorisation::General => [[1, n], [m, n]],
-            Factorisation::OrthogonalRows => [[m, m], [m, n]],
+            Cholesky => vec![[m, n]],
+            Qr(columns) => vec![[m, columns], [columns, n]],
+            Hermitian { .. } | General { .. } => vec![[1, n], [m, n]],
+            Singular(SingularVectors::None) => vec![[1, least]],
+            Singular(SingularVectors::Thin) => vec![[1, least], [m, least], [n, least]],
+            Singular(SingularVectors::Full) => vec![[1, least], [m, m], [n, n]],
         }
     }
 
-    fn each<T: Field>(&self, inputs: &[&[u8]], scratch: &mut [u8], out: &mut [u8]) -> Result<()> {
-        let [m, n] = self.shape;
-        let [first_len, second_len] = self.results().map(|[rows, columns]| rows * columns);
-        let matrices = cast_slice::<u8, T>(inputs[0]).chunks_exact(m * n);
-        let outs = cast_slice_mut::<u8, T>(out).chunks_exact_mut(first_len + second_len);
-        for (number, (matrix, out)) in matrices.zip(outs).enumerate() {
-            let (a, spare) = cast_slice_mut::<u8, T>(scratch).split_at_mut(m * n);
-            let (first, second) = out.split_at_mut(first_len);
-            a.copy_from_slice(matrix);
-            let iterates = matches!(
-                self.factorisation,
-                Factorisation::Hermitian { .. }
-                    | Factorisation::General
-                    | Factorisation::OrthogonalRows
-            );
-            if iterates && !matrix.iter().all(|it| it.is_finite()) {
-                fail!("the matrix has infinite values or NaN");
-            }
-            match self.factorisation {
-                Factorisation::Solve(columns) => {
-                    first
-                        .copy_from_slice(&cast_slice(inputs[1])[number * first_len..][..first_len]);
-                    elimination::solve(a, n, first, columns)?;
-                }
-                Factorisation::Pivots => elimination::pivots(a, n, first),
-                Factorisation::Cholesky => elimination::cholesky(a, n, first)?,
-                Factorisation::Qr(columns) => {
-                    reflection::qr(a, self.shape, (first, columns), second, spare)
-                }
-                Factorisation::Hermitian { .. } => spectral::hermitian(a, n, first, second, spare)?,
-                Factorisation::General => spectral::general(
-                    cast_slice_mut(a),
-                    n,
-                    cast_slice_mut(first),
-                    cast_slice_mut(second),
-                    cast_slice_mut(spare),
-                )?,
-                Factorisation::OrthogonalRows => {
-                    second.copy_from_slice(matrix);
-                    spectral::orthogonalise_rows(second, self.shape, first)?;
-                }
-            }
+    /// The dtype of the inputs.
+    pub fn input_dtype(&self) -> DType {
+        if self.is_complex {
+            DType::C128
+        } else {
+            DType::F64
         }
-        Ok(())
+    }
+
+    /// The dtype of all results.
+    pub fn result_dtype(&self) -> DType {
+        match self.factorisation {
+            Factorisation::General { .. } => DType::C128,
+            _ => self.input_dtype(),
+        }
     }
 }
 
@@ -123,8 +96,8 @@ impl CoreKernel for MatrixKernel {
             Factorisation::Cholesky => "cholesky",
             Factorisation::Qr(_) => "qr",
             Factorisation::Hermitian { .. } => "eigh",
-            Factorisation::General => "eig",
-            Factorisation::OrthogonalRows => "svd",
+            Factorisation::General { .. } => "eig",
+            Factorisation::Singular(_) => "svd",
         }
     }
 
@@ -133,15 +106,18 @@ impl CoreKernel for MatrixKernel {
     }
 
     fn work(&self) -> f64 {
-        self.shape[0].min(self.shape[1]) as f64
+        20.0 + self.shape[0].min(self.shape[1]) as f64 / 8.0
     }
 
-    /// A copy of the matrix, and three vectors.
+    #[cfg(feature = "linalg")]
     fn scratch_bytes(&self, _: usize) -> usize {
-        let [m, n] = self.shape;
-        (m * n + 3 * m.max(n)) * if self.is_complex { 16 } else { 8 }
+        match self.is_complex {
+            true => factors::scratch_bytes::<Complex64>(self),
+            false => factors::scratch_bytes::<f64>(self),
+        }
     }
 
+    #[cfg(feature = "linalg")]
     fn apply(
         &self,
         inputs: &[&[u8]],
@@ -150,46 +126,21 @@ impl CoreKernel for MatrixKernel {
         out: &mut [u8],
     ) -> Result<()> {
         match self.is_complex {
-            true => self.each::<Complex64>(inputs, scratch, out),
-            false => self.each::<f64>(inputs, scratch, out),
+            true => factors::of_each::<Complex64>(self, inputs, scratch, out),
+            false => factors::of_each::<f64>(self, inputs, scratch, out),
         }
     }
-}
 
-/// `target += factor * source`.
-fn add_multiple<T: Field>(target: &mut [T], factor: T, source: &[T]) {
-    vectorized!(
-        target
-            .iter_mut()
-            .zip(source)
-            .for_each(|(it, &term)| *it += factor * term)
-    );
-}
-
-/// The sum of `a * conj(b)`.
-fn inner<T: Field>(a: &[T], b: &[T]) -> T {
-    let mut totals = [T::zero(); 4];
-    for (a, b) in a.chunks(4).zip(b.chunks(4)) {
-        totals
-            .iter_mut()
-            .zip(a.iter().zip(b))
-            .for_each(|(total, (&a, &b))| *total += a * b.conj());
+    #[cfg(not(feature = "linalg"))]
+    fn scratch_bytes(&self, _: usize) -> usize {
+        0
     }
-    (totals[0] + totals[1]) + (totals[2] + totals[3])
-}
 
-/// Two rows of `len` elements, of which `upper` is the earlier.
-fn two_rows<T>(matrix: &mut [T], len: usize, upper: usize, lower: usize) -> (&mut [T], &mut [T]) {
-    let (above, below) = matrix.split_at_mut(lower * len);
-    (&mut above[upper * len..][..len], &mut below[..len])
-}
-
-/// Ones on the diagonal of a matrix with rows of `len` elements, and zeros elsewhere.
-fn set_identity<T: Field>(matrix: &mut [T], len: usize) {
-    matrix.fill(T::zero());
-    matrix
-        .iter_mut()
-        .step_by(len + 1)
-        .take(len)
-        .for_each(|it| *it = T::one());
+    #[cfg(not(feature = "linalg"))]
+    fn apply(&self, _: &[&[u8]], _: &Region, _: &mut [u8], _: &mut [u8]) -> Result<()> {
+        crate::error::fail!(
+            Unsupported,
+            "this tensor was built without linalg; build it with '--features linalg'"
+        )
+    }
 }

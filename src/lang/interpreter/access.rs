@@ -81,7 +81,7 @@ impl Interpreter<'_> {
             return Ok(value);
         }
         // Outside of loops and functions, a slice that selects nothing is likely a slip.
-        if self.clock.get() == 0 && self.calls.get() == 0 {
+        if self.rounds.get() == 0 && self.calls.get() == 0 {
             subscript::note_doubts(self.context.engine, array.shape(), &subscripts.items);
         }
         match (self.item_of_array(value, subscripts)?, &base.term) {

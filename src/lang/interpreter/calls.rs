@@ -152,8 +152,9 @@ impl Interpreter<'_> {
     pub(super) fn call(&self, callee: &Object, mut arguments: Arguments) -> Result<Object> {
         match callee {
             Object::Function(closure) => {
-                self.clock
-                    .set(self.clock.get() + u64::from(self.calls.get() > 1));
+                if self.calls.get() > 1 {
+                    self.tick();
+                }
                 self.call_closure(closure, arguments)
             }
             &Object::Builtin(function) => self.call_builtin(builtin(function), arguments),
@@ -203,14 +204,17 @@ impl Interpreter<'_> {
             slots,
             unit: closure.unit.clone(),
         };
-        self.deeper(|| match &code.body {
+        let was_in_library = self.is_in_library.replace(closure.unit.module.is_some());
+        let result = self.deeper(|| match &code.body {
             CodeBody::Block(body) => match self.block(&mut frame, body)? {
                 Jump::Return(value) => Ok(value),
                 _ => Ok(Object::None),
             },
             CodeBody::Lambda(value) => self.evaluate(&mut frame, value),
             CodeBody::Generator(_) => unreachable!("a generator is no function"),
-        })
+        });
+        self.is_in_library.set(was_in_library);
+        result
     }
 
     /// Calls a function that the library is known to have.

@@ -35,8 +35,11 @@ pub struct Interpreter<'a> {
     /// The functions of the library that have been called, by the address of their `Builtin`.
     library: RefCell<HashMap<usize, Rc<Closure>>>,
     constructors: [OnceCell<Option<&'static Builtin>>; Class::COUNT],
-    /// The rounds of loops and the calls of the script's functions so far.
+    /// The rounds of loops and the nested calls so far.
+    rounds: Cell<u64>,
+    /// Those of them that were the script's own, and not the library's.
     clock: Cell<u64>,
+    is_in_library: Cell<bool>,
     /// Small arrays that wait for large ones, and are computed when the round ends.
     pending: RefCell<Vec<NdArray>>,
     calls: Cell<usize>,
@@ -61,7 +64,9 @@ impl<'a> Interpreter<'a> {
             members: RefCell::default(),
             library: RefCell::default(),
             constructors: Default::default(),
+            rounds: 0.into(),
             clock: 0.into(),
+            is_in_library: false.into(),
             pending: RefCell::default(),
             calls: 0.into(),
             stack_floor: stack_address().saturating_sub(stack_bytes),

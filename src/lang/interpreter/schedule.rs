@@ -4,7 +4,7 @@
 //! that a script without loops is planned as a whole. Loops must not let the graph grow for ever,
 //! nor make a plan for each element, so:
 //!
-//! - a long expression that is carried into a later round is stored there;
+//! - a long expression that is carried into a later round of the script is stored there;
 //! - once the script is *busy*, after a few rounds, small operands are loaded into memory, and small
 //!   results are computed when their round ends, which lets go of the large values behind them.
 
@@ -17,19 +17,27 @@ use crate::layout::Dims;
 const IDLE_ROUNDS: u64 = 16;
 /// The size of an expression that is stored when a later round reads it.
 const LONG_EXPRESSION: usize = 256;
-/// The size at which a busy script stores an expression at once.
-const LONGEST_EXPRESSION: usize = 1 << 14;
+/// The distinct expressions at which a busy script stores their result at once.
+const LONGEST_EXPRESSION: usize = 1 << 10;
 
 impl Interpreter<'_> {
     #[inline]
     pub(super) fn is_busy(&self) -> bool {
-        self.clock.get() > IDLE_ROUNDS
+        self.rounds.get() > IDLE_ROUNDS
+    }
+
+    /// Counts a round of a loop, or a nested call.
+    #[inline]
+    pub(super) fn tick(&self) {
+        self.rounds.set(self.rounds.get() + 1);
+        self.clock
+            .set(self.clock.get() + u64::from(!self.is_in_library.get()));
     }
 
     /// Called after each round of a loop.
     #[inline]
     pub(super) fn end_round(&self) -> Result<()> {
-        self.clock.set(self.clock.get() + 1);
+        self.tick();
         if self.pending.borrow().is_empty() {
             return Ok(());
         }
@@ -77,9 +85,9 @@ impl Interpreter<'_> {
         else {
             return Ok(());
         };
-        let (is_at_hand, size, bytes) = (
+        let (is_at_hand, is_too_long, bytes) = (
             tensor.is_at_hand(small),
-            tensor.expression_size(),
+            self.is_busy() && tensor.has_more_expressions_than(LONGEST_EXPRESSION),
             tensor.bytes(),
         );
         drop(tensor);
@@ -88,7 +96,7 @@ impl Interpreter<'_> {
             // Shortcuts for arrays in memory pass over labels such as attributes.
             false if array.has_labels() => {}
             _ if is_at_hand => drop(array.load(engine)?),
-            true if size > LONGEST_EXPRESSION => array.store(engine)?,
+            true if is_too_long => array.store(engine)?,
             true if bytes <= small => self.pending.borrow_mut().push(array.clone()),
             _ => {}
         }

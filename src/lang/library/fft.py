@@ -1,37 +1,35 @@
 # Fourier transforms, for NumPy and for SciPy. All are computed in double precision.
 
 def _resized(a, n):
-    if n < 1:
-        raise ValueError(f"a transform needs 1 point or more, not {n}")
     return a[..., :n] if n <= a.shape[-1] else pad(a, {-1: (0, n - a.shape[-1])})
 
-def _transform(a, n, norm, is_inverse):
-    # Along the last axis.
-    a = _resized(a, a.shape[-1] if n is None else n)
-    n = a.shape[-1]
+def _transform(transform, a, n, axis, norm):
+    # `n` is the length of the signal, of whose spectrum "irfft" is given half.
+    a = _double(moveaxis(a, axis, -1))
+    if n is None:
+        n = 2 * (a.shape[-1] - 1) if transform == "irfft" else a.shape[-1]
+    if n < 1:
+        raise ValueError(f"a transform needs 1 point or more, not {n}")
+    is_inverse, dtype = transform[0] == "i", result_type(a.dtype, complex64)
     divisor = {"backward": n if is_inverse else 1, "ortho": math.sqrt(n), "forward": 1 if is_inverse else n}[norm or "backward"]
-    result = _fourier(a.conj()).conj() if is_inverse else _fourier(a)
-    return (result if divisor == 1 else result * (1 / divisor)).astype(result_type(_double(a).dtype, complex64))
+    result = _fourier(_resized(a, n // 2 + 1 if transform == "irfft" else n), transform, n)
+    result = result if divisor == 1 else result * (1 / divisor)
+    return moveaxis(result.astype(zeros((), dtype).real.dtype if transform == "irfft" else dtype), -1, axis)
 
 def _opposite(norm):
     return {"backward": "forward", "ortho": "ortho", "forward": "backward"}[norm or "backward"]
 
 def fft(a, n=None, axis=-1, norm=None, *, workers=None):
-    return moveaxis(_transform(moveaxis(a, axis, -1), n, norm, False), -1, axis)
+    return _transform("fft", a, n, axis, norm)
 
 def ifft(a, n=None, axis=-1, norm=None, *, workers=None):
-    return moveaxis(_transform(moveaxis(a, axis, -1), n, norm, True), -1, axis)
+    return _transform("ifft", a, n, axis, norm)
 
 def rfft(a, n=None, axis=-1, norm=None, *, workers=None):
-    whole = _transform(_real(moveaxis(a, axis, -1)), n, norm, False)
-    return moveaxis(whole[..., :whole.shape[-1] // 2 + 1], -1, axis)
+    return _transform("rfft", _real(asarray(a)), n, axis, norm)
 
 def irfft(a, n=None, axis=-1, norm=None, *, workers=None):
-    a = moveaxis(a, axis, -1)
-    n = 2 * (a.shape[-1] - 1) if n is None else n
-    half = _resized(_double(a), n // 2 + 1)
-    whole = concatenate([half, half[..., 1:(n + 1) // 2][..., ::-1].conj()], -1)
-    return moveaxis(_transform(whole, n, norm, True).real.copy(), -1, axis)
+    return _transform("irfft", a, n, axis, norm)
 
 def hfft(a, n=None, axis=-1, norm=None, *, workers=None):
     return irfft(_double(a).conj(), n, axis, _opposite(norm))

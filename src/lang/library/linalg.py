@@ -18,8 +18,8 @@ def norm(x, ord=None, axis=None, keepdims=False):
         return _norm(x, None, axis, keepdims)
     if ord in (1, -1, inf, -inf):
         totals = np.abs(_double(x)).sum(rows if abs(ord) == 1 else columns, keepdims=True)
-        return (np.max if ord > 0 else np.min)(totals, (rows, columns), keepdims=keepdims)
-    result = {2: np.max, -2: np.min, "nuc": np.sum}[ord](linalg.svdvals(moveaxis(x, (rows, columns), (-2, -1))), -1)
+        return (np.max if ord > 0 else np.min)(totals, (rows, columns), keepdims=keepdims, initial=0 if ord > 0 else None)
+    result = {2: lambda s, axis: s.max(axis, initial=0), -2: np.min, "nuc": np.sum}[ord](linalg.svdvals(moveaxis(x, (rows, columns), (-2, -1))), -1)
     return expand_dims(result, (rows, columns)) if keepdims else result
 
 def vector_norm(x, /, *, axis=None, keepdims=False, ord=2):
@@ -116,64 +116,85 @@ def qr(a, mode='reduced'):
     m, n = a.shape[-2:]
     columns = {"reduced": min(m, n), "r": min(m, n), "complete": m}[mode]
     q, r = _qr(a, columns) if n else (broadcast_to(eye(m, columns), a.shape[:-1] + (columns,)), a)
-    r = r[..., :columns, :].astype(_precision(a))
+    # A value that is not finite spoils its column and all after it.
+    is_spoilt = cumsum(~isfinite(a).all(-2, keepdims=True), -1) > 0
+    if n:
+        q = where(take(is_spoilt, minimum(arange(columns), n - 1), -1), nan, q)
+    r = triu(where(is_spoilt, nan, r[..., :columns, :])).astype(_precision(a))
     return r if mode == "r" else _named(Q=q.astype(r.dtype), R=r)
 
-def _hermitian(a, UPLO):
-    # The matrix that one triangle stands for.
-    half = {"L": tril, "U": triu}[UPLO.upper()](a)
-    return where(eye(a.shape[-1], dtype=bool), half.real, half + _adjoint(half))
+def _lower(a, UPLO):
+    # A matrix whose lower triangle is the one that is named.
+    a = _square(a)
+    return {"L": a, "U": _adjoint(a)}[UPLO.upper()]
 
 def eigvalsh(a, UPLO='L'):
-    a = _square(a)
-    return sort(_eigh(_hermitian(_double(a), UPLO), False)[0][..., 0, :].real).astype(_real_precision(a))
+    a = _lower(a, UPLO)
+    return _eigh(a, False)[0][..., 0, :].real.astype(_real_precision(a))
 
 def eigh(a, UPLO='L'):
-    a = _square(a)
-    values, vectors = _eigh(_hermitian(_double(a), UPLO), True)
-    values = values[..., 0, :].real
-    vectors = take_along_axis(vectors, argsort(values)[..., None], -2).mT
-    return _named(eigenvalues=sort(values).astype(_real_precision(a)), eigenvectors=vectors.astype(_precision(a)))
+    a = _lower(a, UPLO)
+    values, vectors = _eigh(a, True)
+    return _named(eigenvalues=values[..., 0, :].real.astype(_real_precision(a)), eigenvectors=vectors.astype(_precision(a)))
+
+def _real_if_all_are(a, values, results):
+    # As in NumPy, the results are real if the matrix and all of its eigenvalues are.
+    if a.dtype.kind != "c" and not values.imag.any():
+        return [result.real.astype(_real_precision(a)) for result in results]
+    return [result.astype(result_type(_precision(a), complex64)) for result in results]
+
+def _balanced(a):
+    # A similar matrix whose eigenvalues lose fewer digits, with the order and the scales of its rows.
+    # As in LAPACK, rows and columns that isolate an eigenvalue go to the ends, and powers of 2 even out the rest.
+    a, n = a.astype(result_type(a, float64)), a.shape[-1]
+    links, places = (a != 0) & ~eye(n, dtype=bool), zeros(a.shape[:-1], int)
+    for distance in range(n, 0, -1):
+        is_left = places == 0
+        links = links & is_left[..., None] & is_left[..., None, :]
+        moves = where(~links.any(-2), -distance, where(~links.any(-1), distance, 0)) * is_left
+        if not moves.any():
+            break
+        places = places + moves
+    sizes, powers = where(links | eye(n, dtype=bool), np.abs(a), 0), zeros(a.shape[:-1])
+    for _ in range(200):
+        steps = nan_to_num(log2(sizes.sum(-1)) - log2(sizes.sum(-2)), posinf=0, neginf=0) / 4
+        steps = steps * (np.abs(steps).max(-1, keepdims=True, initial=0) > 0.125)
+        if not steps.any():
+            break
+        sizes, powers = sizes * exp2(steps[..., None, :] - steps[..., None]), powers + steps
+    order, scales = argsort(places), exp2(rint(powers))
+    a = a / scales[..., None] * scales[..., None, :]
+    return take_along_axis(take_along_axis(a, order[..., None], -2), order[..., None, :], -1), order, scales
 
 def eig(a):
     a = _square(a)
-    values, vectors = _eig(a)
-    values, dtype = values[..., 0, :], result_type(_precision(a), complex64)
+    balanced, order, scales = _balanced(a)
+    values, vectors = _eig(balanced, True)
     if a.size:
-        largest = take_along_axis(vectors, np.abs(vectors).argmax(-2, keepdims=True), -2)
-        vectors = vectors / largest
-    if a.dtype.kind != "c" and a.size:
-        # The eigenvalues of a real matrix are real, or else come in conjugate pairs.
-        distances = np.abs(values.conj()[..., None] - values[..., None, :])
-        is_noise = np.abs(values.imag) <= 1e-14 * np.abs(values).max(-1, keepdims=True)
-        is_real = is_noise | (diagonal(distances) <= distances.min(-1))
-        values = where(is_real, values.real, (values + take_along_axis(values, distances.argmin(-1), -1).conj()) / 2)
-        if is_real.all():
-            values, vectors = values.real, vectors.real
-    dtype = dtype if values.dtype.kind == "c" and (a.size or a.dtype.kind == "c") else _real_precision(a)
-    vectors = vectors / norm(vectors, axis=-2, keepdims=True)
-    return _named(eigenvalues=(values if a.size else values.real).astype(dtype), eigenvectors=(vectors if a.size else vectors.real).astype(dtype))
+        # A repeated eigenvalue can make the back substitution overflow or vanish. Its vector is then the null vector.
+        for *at, k in argwhere(~isfinite(vectors).all(-2) | ~vectors.any(-2)).tolist():
+            shifted = balanced[tuple(at)] - values[(*at, 0, k)] * eye(a.shape[-1])
+            vectors[(*at, ..., k)] = svd(shifted).Vh[-1].conj()
+        vectors = take_along_axis(vectors, argsort(order)[..., None], -2) * scales[..., None]
+        vectors = vectors / take_along_axis(vectors, np.abs(vectors).argmax(-2, keepdims=True), -2)
+    values, vectors = _real_if_all_are(a, values, [values[..., 0, :], vectors / norm(vectors, axis=-2, keepdims=True)])
+    return _named(eigenvalues=values, eigenvectors=vectors)
 
 def eigvals(a):
-    return eig(a).eigenvalues
+    a = _square(a)
+    values = _eig(_balanced(a)[0], False)[0][..., 0, :]
+    return _real_if_all_are(a, values, [values])[0]
 
 def svd(a, full_matrices=True, compute_uv=True, hermitian=False):
     a = asarray(a)
-    m, n = a.shape[-2:]
-    if m > n:
-        factors = svd(_adjoint(a), full_matrices, compute_uv)
-        return _named(U=_adjoint(factors.Vh), S=factors.S, Vh=_adjoint(factors.U)) if compute_uv else factors
-    rotations, rows = _orthogonal_rows(_hermitian(a, "L") if hermitian else a)
-    unit = maximum(np.abs(rows).max(-1, keepdims=True, initial=0), 1e-300)
-    lengths = norm(rows / unit, axis=-1) * unit[..., 0]
-    values = sort(lengths, descending=True).astype(_real_precision(a))
+    if hermitian:
+        a = where(eye(_square(a).shape[-1], dtype=bool), a.real, tril(a) + _adjoint(tril(a)))
+    values, *vectors = _svd(a, "none" if not compute_uv else "full" if full_matrices else "thin")
+    values = values[..., 0, :].real.astype(_real_precision(a))
     if not compute_uv:
         return values
-    order = argsort(lengths, descending=True)[..., None]
-    # QR gives the rows unit length, and supplies those that are zero or missing.
-    q, r = qr(_adjoint(take_along_axis(rows, order, -2)), "complete" if full_matrices else "reduced")
-    u = _adjoint(take_along_axis(rotations, order, -2)) * where(diagonal(r).real < 0, -1, 1)[..., None, :]
-    return _named(U=u.astype(_precision(a)), S=values, Vh=_adjoint(q).astype(_precision(a)))
+    u, v = vectors if a.size else [side + eye(*side.shape[-2:]) for side in vectors]
+    return _named(U=u.astype(_precision(a)), S=values, Vh=_adjoint(v).astype(_precision(a)))
 
 def svdvals(x, /):
     return svd(x, compute_uv=False)
@@ -198,7 +219,7 @@ def pinv(a, rcond=None, hermitian=False, *, rtol=1e-15):
 def lstsq(a, b, rcond=None):
     a, b = asarray(a), asarray(b)
     (m, n), dtype = a.shape, _precision(a, b)
-    rcond = finfo(dtype).eps * max(m, n) if rcond is None else finfo(float64).eps / 2 if rcond < 0 else rcond
+    rcond = finfo(dtype).eps * max(m, n) if rcond is None else finfo(float64).eps / 2 if not 0 < rcond < 1 else rcond
     a = a.astype(result_type(a, float64))
     u, values, vh = svd(a, False)
     rank = int((values > rcond * values.max(initial=0)).sum())

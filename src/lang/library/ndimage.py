@@ -30,6 +30,8 @@ def _folded(function, terms):
 def _delivered(result, a, output):
     # `output` is a dtype or an array. As in SciPy, integers drop their fractions and wrap.
     dtype = a.dtype if output is None else output.dtype if isinstance(output, ndarray) else np.dtype(output)
+    if dtype.kind == "b" and result.dtype.kind == "f":
+        result = trunc(result) % 256
     if dtype.kind in "iu" and result.dtype != dtype:
         result = result.astype(int64).view(uint64) & (1 << 8 * dtype.itemsize) - 1
         result = result.astype(f"u{dtype.itemsize}").view(dtype)
@@ -50,7 +52,7 @@ def correlate(input, weights, output=None, mode='reflect', cval=0.0, origin=0):
     shifted = _neighbours(a.astype(float64), weights, origin, mode, cval)
     # The terms are added in SciPy's order, which decides on which side of an integer a sum falls.
     terms = [view * tap for view, tap in zip(shifted, taps)] or [zeros(a.shape)]
-    return _delivered(_folded(add, terms) if a.dtype.kind == "f" else sum(terms), a, output)
+    return _delivered(sum(terms[1:], terms[0]), a, output)
 
 def convolve(input, weights, output=None, mode='reflect', cval=0.0, origin=0):
     weights = flip(weights)
@@ -67,7 +69,7 @@ def correlate1d(input, weights, axis=-1, output=None, mode='reflect', cval=0.0, 
         terms = [views[n // 2] * taps[n // 2]] + [pair(views[k], views[-1 - k]) * taps[k] for k in range(n // 2)]
     else:
         terms = [views[k] * taps[k] for k in range(-1, n - 1)]
-    return _delivered(_folded(add, terms) if a.dtype.kind == "f" else sum(terms), a, output)
+    return _delivered(sum(terms[1:], terms[0]), a, output)
 
 def convolve1d(input, weights, axis=-1, output=None, mode='reflect', cval=0.0, origin=0):
     return correlate1d(input, flip(weights), axis, output, mode, cval, -origin - 1 + len(weights) % 2)
@@ -99,7 +101,7 @@ def gaussian_filter(input, sigma, order=0, output=None, mode='reflect', cval=0.0
 def uniform_filter1d(input, size, axis=-1, output=None, mode='reflect', cval=0.0, origin=0):
     a = _real(asarray(input))
     views = _neighbours(a.astype(float64), _lined(ones(size), axis, a.ndim), _on_axis(origin, axis, a.ndim), mode, cval)
-    return _delivered(_folded(add, views) / size, a, output)
+    return _delivered(sum(views[1:], views[0]) / size, a, output)
 
 def uniform_filter(input, size=3, output=None, mode='reflect', cval=0.0, origin=0, *, axes=None):
     def step(a, axis, dtype, size, mode, origin):
@@ -128,10 +130,25 @@ def minimum_filter1d(input, size, axis=-1, output=None, mode='reflect', cval=0.0
 def maximum_filter1d(input, size, axis=-1, output=None, mode='reflect', cval=0.0, origin=0):
     return maximum_filter(input, size, None, output, mode, cval, origin, axes=axis)
 
+def _middle(values):
+    # Batcher's network of exchanges. Only those that lead to the middle value are ever computed.
+    n, span = len(values), 1
+    while span < n:
+        gap = span
+        while gap:
+            for start in range(gap % span, n - gap, 2 * gap):
+                for low in range(start, min(start + gap, n - gap)):
+                    if low // (2 * span) == (low + gap) // (2 * span):
+                        pair = values[low], values[low + gap]
+                        values[low], values[low + gap] = fmin(*pair), np.maximum(*pair)
+            gap //= 2
+        span *= 2
+    return values[n // 2]
+
 def median_filter(input, size=None, footprint=None, output=None, mode='reflect', cval=0.0, origin=0):
     a = asarray(input)
     views = _neighbours(a, ones(_per_axis(size, a.ndim)) if footprint is None else asarray(footprint), origin, mode, cval)
-    return _delivered(sort(stack(views, -1))[..., len(views) // 2], a, output)
+    return _delivered(_middle(views) if len(views) < 16 else sort(stack(views, -1))[..., len(views) // 2], a, output)
 
 def sobel(input, axis=-1, output=None, mode='reflect', cval=0.0):
     axis = _axis(axis, ndim(input))
@@ -156,7 +173,7 @@ def _morphed(function, input, structure, iterations, mask, border_value, origin)
     if function is logical_or:
         structure, origin = flip(structure), [-own - 1 + n % 2 for own, n in zip(origin, structure.shape)]
     while True:
-        new = _folded(function, _neighbours(a, structure, origin, "constant", border_value != 0))
+        new = _folded(function, _neighbours(a, structure, origin, "constant", border_value != 0) or [full(a.shape, function is logical_and)])
         new = new if mask is None else where(mask, new, a)
         iterations -= 1
         if iterations == 0 or (iterations < 0 and array_equal(new, a)):
@@ -203,9 +220,7 @@ def _spline_coefficients(a):
     # are long enough for its start to be forgotten.
     pole, margin = math.sqrt(3) - 2, 32
     a = pad(a, {-1: margin}, "reflect")
-    for _ in range(2):
-        a = _recur(a, [1 - pole, 0, 1, -pole], 1, 0)[0][..., ::-1]
-    return a[..., margin:-margin]
+    return _recur(a, [1 - pole, 0, 1, -pole], 1, 0, "both")[0][..., margin:-margin]
 
 def zoom(input, zoom, output=None, order=3, mode='constant', cval=0.0, prefilter=True):
     a = _real(asarray(input))

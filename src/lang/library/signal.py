@@ -3,7 +3,7 @@
 def _run(sections, order, x, axis, states, *dtypes):
     x = _real(moveaxis(x, axis, -1))
     dtype = _double(zeros((), result_type(x, *dtypes))).dtype
-    y, states = _recur(x, _real(sections), order, _real(asarray(states)))
+    y, states = _recur(x, _real(sections), order, _real(asarray(states)), "forwards")
     return moveaxis(y.astype(dtype), -1, axis), states.astype(dtype)
 
 def lfilter(b, a, x, axis=-1, zi=None):
@@ -12,15 +12,26 @@ def lfilter(b, a, x, axis=-1, zi=None):
         raise ValueError("b and a must be lists, and a[0] cannot be 0")
     n = max(len(a), len(b), 2)
     section = concatenate([pad(b, (0, n - len(b))), pad(a, (0, n - len(a)))]) / a[0]
+    if zi is None and len(a) == 1 and size(x):
+        # Without feedback a NaN reaches only as far as the filter does.
+        x = _real(moveaxis(x, axis, -1))
+        if not isfinite(x).all():
+            windows = sliding_window_view(pad(x, {-1: (len(b) - 1, 0)}), len(b), -1)
+            return moveaxis((windows * (b / a[0])[::-1]).sum(-1).astype(result_type(x, b, a)), -1, axis)
+        x = moveaxis(x, -1, axis)
     if zi is None:
         return _run(section, n - 1, x, axis, 0, b, a)[0]
     y, states = _run(section, n - 1, x, axis, moveaxis(zi, axis, -1), b, a, asarray(zi))
     return y, moveaxis(states, -1, axis)
 
-def sosfilt(sos, x, axis=-1, zi=None):
+def _checked_sections(sos):
     sos = atleast_2d(sos)
     if sos.ndim != 2 or sos.shape[1] != 6 or len(sos) == 0 or np.any(sos[:, 3] != 1):
         raise ValueError("sos must have rows of 6, each with a 1 in the fourth place")
+    return sos
+
+def sosfilt(sos, x, axis=-1, zi=None):
+    sos = _checked_sections(sos)
     if zi is None:
         return _run(sos, 2, x, axis, 0, sos)[0]
     axis = _axis(axis, ndim(x))
@@ -35,7 +46,7 @@ def sosfilt_zi(sos):
     return stack([rests[:, 1] + rests[:, 2], rests[:, 2]], 1) * cumulative_prod(gains, include_initial=True)[:-1, None]
 
 def sosfiltfilt(sos, x, axis=-1, padtype='odd', padlen=None):
-    sos, x = atleast_2d(sos), moveaxis(x, axis, -1)
+    sos, x = _checked_sections(sos), moveaxis(x, axis, -1)
     if padlen is None:
         padlen = 3 * (2 * len(sos) + 1 - int(min((sos[:, 2] == 0).sum(), (sos[:, 5] == 0).sum())))
     edge = 0 if padtype is None else padlen
@@ -44,10 +55,8 @@ def sosfiltfilt(sos, x, axis=-1, padtype='odd', padlen=None):
     if edge:
         mode = {"odd": "reflect", "even": "reflect", "constant": "edge"}[padtype]
         x = pad(x, {-1: edge}, mode, reflect_type="odd" if padtype == "odd" else "even")
-    steady = sosfilt_zi(sos).reshape((len(sos),) + (1,) * (x.ndim - 1) + (2,))
-    for _ in range(2):
-        x = sosfilt(sos, x, -1, steady * x[..., :1])[0][..., ::-1]
-    return moveaxis(x[..., edge:x.shape[-1] - edge], -1, axis)
+    y = _recur(_real(x), _real(sos), 2, sosfilt_zi(sos).ravel(), "both")[0][..., edge:x.shape[-1] - edge]
+    return moveaxis(y.astype(_double(zeros((), result_type(x, sos))).dtype), -1, axis)
 
 def _sections(zeros, poles, gain):
     # As SciPy pairs them: the pole nearest to the unit circle goes last, with the zeros nearest to it.
@@ -108,7 +117,7 @@ def get_window(window, Nx, fftbins=True):
         "bartlett": bartlett,
         "kaiser": kaiser,
         "gaussian": lambda n, std: exp(-0.5 * ((arange(n) - (n - 1) / 2) / std) ** 2),
-        "tukey": lambda n, alpha=0.5: _window(n, lambda t: 0.5 - 0.5 * cos(pi * fmin((1 - np.abs(t)) / min(alpha, 1), 1))),
+        "tukey": lambda n, alpha=0.5: _window(n, lambda t: 0.5 - 0.5 * cos(pi * fmin((1 - np.abs(t)) / min(max(alpha, 0), 1), 1))),
     }
     return shapes[name](Nx + bool(fftbins), *settings)[:Nx]
 
@@ -122,8 +131,11 @@ def detrend(data, axis=-1, type='linear'):
 
 def _powers(x, fs, window, nperseg, noverlap, share, nfft, trend, is_onesided, scaling):
     # The frequencies, the times, and a row of powers for each segment. `1 / share` is the usual overlap.
+    nperseg, noverlap, nfft = [None if n is None else int(n) for n in (nperseg, noverlap, nfft)]
     if isinstance(window, (str, tuple)):
         window = get_window(window, min(nperseg or 256, x.shape[-1]))
+    elif nperseg not in (None, len(window)):
+        raise ValueError(f"nperseg is {nperseg}, but the window's length is {len(window)}")
     n, window = len(window), asarray(window)
     step, nfft = n - (n // share if noverlap is None else noverlap), nfft or n
     if step < 1 or nfft < n or (nperseg or n) < n:
@@ -131,11 +143,11 @@ def _powers(x, fs, window, nperseg, noverlap, share, nfft, trend, is_onesided, s
     segments = sliding_window_view(x, n, -1)[..., ::step, :]
     segments = trend(segments) if callable(trend) else detrend(segments, -1, trend) if trend else segments
     scale = {"density": 1 / (fs * (window * window).sum()), "spectrum": 1 / window.sum() ** 2}[scaling]
-    powers = np.abs(fft.fft(segments * window, nfft)) ** 2 * scale
-    frequencies = fft.fftfreq(nfft, 1 / fs)
     if is_onesided and x.dtype.kind != "c":
         frequencies, bins = fft.rfftfreq(nfft, 1 / fs), arange(nfft // 2 + 1)
-        powers = powers[..., :len(bins)] * where((bins == 0) | (2 * bins == nfft), 1, 2)
+        powers = np.abs(fft.rfft(segments * window, nfft)) ** 2 * (scale * where((bins == 0) | (2 * bins == nfft), 1, 2))
+    else:
+        frequencies, powers = fft.fftfreq(nfft, 1 / fs), np.abs(fft.fft(segments * window, nfft)) ** 2 * scale
     dtype = zeros((), result_type(x, complex64)).real.dtype
     return frequencies, (arange(segments.shape[-2]) * step + n / 2) / fs, powers.astype(dtype)
 
@@ -151,7 +163,10 @@ def fftconvolve(in1, in2, mode='full', axes=None):
     a, b = _double(in1), _double(in2)
     if a.ndim != b.ndim:
         raise ValueError("both inputs must have as many axes")
-    axes, index = _axes(axes, a.ndim), [slice(None)] * a.ndim
+    if not a.size or not b.size:
+        return zeros(0)
+    axes = _axes(axes, a.ndim)
+    index = [slice((k - 1) // 2, (k + 1) // 2) if mode == "same" and m == 1 else slice(None) for m, k in zip(a.shape, b.shape)]
     for axis in axes:
         m, n = a.shape[axis], b.shape[axis]
         kept = {"full": m + n - 1, "same": m, "valid": abs(m - n) + 1 if min(m, n) > 1 else m + n - 1}[mode]
