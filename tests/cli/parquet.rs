@@ -1,0 +1,77 @@
+//! Parquet, against what pyarrow reads from the files of `fixtures/science/columns.py`.
+
+use predicates::str::contains;
+
+use crate::support::Sandbox;
+
+#[test]
+fn every_encoding_gives_pyarrows_values_in_chunks_of_any_size() {
+    let sandbox = Sandbox::scientific();
+    for file in ["dictionary", "packed"] {
+        for budget in ["", "--memory 400 --threads 2"] {
+            let line = format!("tensor diff columns/{file}.parquet columns/values.npz {budget}");
+            sandbox
+                .run(&line)
+                .success()
+                .stderr(contains("hold no numbers: name"));
+        }
+    }
+    sandbox.prints(&[
+        (
+            "cat columns/packed.parquet | tensor slice -:pair 24:26",
+            r#"{"dtype": "int32", "shape": [2, 2], "data": [[24, -24], [25, -25]]}"#,
+        ),
+        (
+            "tensor info columns/packed.parquet:day --metadata | tail -n 1",
+            "  units  days since 1970-01-01",
+        ),
+    ]);
+}
+
+#[test]
+fn lists_of_several_lengths_are_refused_by_name_and_hide_no_other_column() {
+    let sandbox = Sandbox::scientific();
+    sandbox.refuses(
+        "tensor convert columns/ragged.parquet -o a.npz",
+        "ragged: its lists differ in length",
+    );
+    sandbox.refuses(
+        "tensor slice columns/shifted.parquet 30 --memory 200",
+        "its lists differ in length",
+    );
+    sandbox.prints(&[(
+        "tensor sum columns/ragged.parquet --exclude ragged",
+        r#"{"id": 3}"#,
+    )]);
+}
+
+#[test]
+fn sparks_times_and_wide_decimals_are_exact_and_no_rounded_integer_is_judged() {
+    let sandbox = Sandbox::scientific();
+    sandbox.prints(&[
+        (
+            "tensor convert columns/delicate.parquet:time --no-labels",
+            "[1000000000000000001, -1]",
+        ),
+        (
+            "tensor convert columns/delicate.parquet:price",
+            "[4093.07, 5000.11]",
+        ),
+    ]);
+    sandbox.refuses(
+        "tensor diff columns/delicate.parquet:id columns/delicate.parquet:id",
+        "float64 would round",
+    );
+}
+
+#[test]
+fn a_damaged_file_is_refused_without_a_fault() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok("head -c -1 columns/packed.parquet > cut.parquet");
+    sandbox.refuses("tensor sum cut.parquet", "cut short");
+    let mut bytes = sandbox.read("columns/dictionary.parquet");
+    bytes[60] ^= 1;
+    sandbox.write("flipped.parquet", bytes);
+    sandbox.refuses("tensor sum flipped.parquet:id", "checksum");
+    sandbox.survives_damage("columns/packed.parquet");
+}
