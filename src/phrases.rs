@@ -7,6 +7,9 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+/// The names that a message lists.
+const MOST_NAMES: usize = 20;
+
 /// Whether a terminal would act on a character rather than show it: controls, and changes of
 /// direction.
 pub fn is_hostile(c: char) -> bool {
@@ -100,17 +103,28 @@ pub fn without_brackets(text: &str) -> &str {
 
 /// The first few names, which may come from a file: `a, b and 7 more`.
 pub fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
-    const MOST: usize = 20;
     let mut names = names.into_iter();
     let first: Vec<_> = names
         .by_ref()
-        .take(MOST)
+        .take(MOST_NAMES)
         .map(|name| shown(name.as_ref()).into_owned())
         .collect();
     match names.count() {
         _ if first.is_empty() => "none".into(),
         0 => first.join(", "),
         more => format!("{} and {more} more", first.join(", ")),
+    }
+}
+
+/// What there is to choose from, for the message about a name that is not among `names`: the first few of them.
+/// Of many it gives only the count, if there is `advice` on which was meant.
+pub fn names_or_count<T: AsRef<str>>(
+    names: impl ExactSizeIterator<Item = T>,
+    advice: &str,
+) -> String {
+    match names.len() > MOST_NAMES && !advice.is_empty() {
+        true => format!("{} names{advice}", names.len()),
+        false => some_of(names) + advice,
     }
 }
 

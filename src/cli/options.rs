@@ -136,7 +136,10 @@ impl Options {
             threads
         };
         Ok(Engine::new(
-            Budget::new(self.memory.unwrap_or_else(default_memory), threads),
+            Budget {
+                may_grow: self.memory.is_none(),
+                ..Budget::new(self.memory.unwrap_or_else(default_memory), threads)
+            },
             temp_dir,
             self.quiet,
         ))

@@ -76,6 +76,11 @@ impl Step<'_> {
         self.member.is_some()
     }
 
+    /// The name of the tensor, if it is a member of a collection.
+    pub fn member_name(&self) -> Option<&str> {
+        self.member.map(|it| it.0)
+    }
+
     /// The operand's array: its member that is named as the step's is, or else its one tensor.
     pub fn operand(&self, operand: &Operand) -> Result<Array> {
         let found = self.operands.iter().find(|(known, _)| known == operand);

@@ -224,7 +224,7 @@ pub fn choice<T: Copy + Send + Sync + 'static>(
     PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(move |name| {
         choices
             .iter()
-            .find(|choice| choice.0 == name)
+            .find(|choice| choice.0.eq_ignore_ascii_case(&name))
             .map(|choice| choice.1)
             .ok_or("unknown name")
     })

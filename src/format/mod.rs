@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | `read`, `write` | from a command line's paths to what they hold, and from a result to its destination |
 //! | `formats` | the table of formats, and a file or folder for each |
+//! | `model` | what lies beside a model's weights, and adapters |
 //! | `input`, `output` | what the reader and the writer of a format are given |
 //! | `collection` | named arrays that belong together, and datasets |
 //! | `files`, `text`, `codec` | bytes, text and compression, as several formats need them |
@@ -13,6 +14,7 @@ mod collection;
 mod files;
 mod formats;
 mod input;
+mod model;
 mod output;
 mod read;
 mod text;

@@ -130,12 +130,25 @@ impl Writer {
             );
         }
         if let Some(file) = self.destination.file().filter(|_| !engine.is_explaining()) {
-            match self.options.shard_size {
-                Some(size) => return index::write(engine, &file, payload, size, sync),
-                None if self.format == Format::SAFETENSORS && !self.is_in_gzip => {
-                    index::note_stale_shards(engine, &file)
+            let (shard_size, is_safetensors) =
+                (self.options.shard_size, self.format == Format::SAFETENSORS);
+            if is_safetensors && shard_size.is_none() && !self.is_in_gzip {
+                index::note_stale_shards(engine, &file);
+            }
+            let model = reader.model().filter(|it| {
+                is_safetensors && payload.is_collection() && it.is_continued_by(&file)
+            });
+            if let Some(model) = model {
+                let side_files = model.carry_over(engine, &file.folder(), &mut payload.members)?;
+                // Before its version 5, transformers loads no file without this.
+                let attributes = &mut payload.metadata.get_or_insert_default().attributes;
+                if attributes.get("format").is_none() {
+                    attributes.set("format", Attribute::text("pt"));
                 }
-                None => {}
+                return index::write(engine, &file, payload, shard_size, &side_files, sync);
+            }
+            if shard_size.is_some() {
+                return index::write(engine, &file, payload, shard_size, &[], sync);
             }
         }
         let (format, mut sink) = (self.format, Sink::open(engine, &self.destination)?);
@@ -182,7 +195,7 @@ impl Writer {
                 || is_passing)
         {
             engine.note(format!(
-                "{} cannot hold the metadata of {} ({}); safetensors, Zarr, NetCDF and HDF5 do",
+                "{} cannot hold the metadata of {} ({}); safetensors, GGUF, Zarr, NetCDF and HDF5 do",
                 self.destination.name(),
                 payload.source,
                 some_of(metadata.keys())

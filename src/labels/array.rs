@@ -6,6 +6,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use anamnesis::GgufType;
 use serde_json::json;
 
 use super::attributes::{Attribute, Attributes};
@@ -80,6 +81,19 @@ pub struct Encoding {
     /// For an array from a Zarr store, its `fill_value`.
     pub zarr_fill: Option<ZarrFill>,
     pub packed: Option<Packed>,
+    /// Read it through [`Array::blocks`], which knows whether it still holds.
+    pub blocks: Option<Blocks>,
+    /// For members that are one and the same tensor in their file, the name of the first of them.
+    pub tie: Option<Name>,
+}
+
+/// The quantised blocks that an array's values are decoded from.
+#[derive(Clone)]
+pub struct Blocks {
+    pub kind: GgufType,
+    /// `uint8`, in row-major order.
+    pub bytes: Tensor,
+    values: Tensor,
 }
 
 /// What a Zarr array gives for a chunk that was never written.
@@ -321,6 +335,27 @@ impl Array {
         packed
             .is_declared_by(&attributes, None)
             .then(|| (packed.stored.clone(), attributes))
+    }
+
+    /// The same array, whose values are just those that these bytes of quantised blocks stand for.
+    pub fn with_blocks(mut self, kind: GgufType, bytes: Tensor) -> Self {
+        let values = self.tensor.clone();
+        let encoding = &mut self.labels_mut().encoding;
+        encoding.stored_as = Some(format!("{kind:?}"));
+        encoding.blocks = Some(Blocks {
+            kind,
+            bytes,
+            values,
+        });
+        self
+    }
+
+    /// The quantised blocks of the values, unless a step has changed or moved any of those.
+    pub fn blocks(&self) -> Option<&Blocks> {
+        let is_current = |it: &&Blocks| {
+            it.values.is_view_of(&self.tensor) && it.values.layout() == self.tensor.layout()
+        };
+        self.labels().encoding.blocks.as_ref().filter(is_current)
     }
 
     /// The array as a member of a dataset, where it is matched by name and its NaN is a missing value.

@@ -45,7 +45,7 @@ struct Started<'a> {
     skips_nan: bool,
     /// Whether every part so far has had the geometry of the first.
     has_one_geometry: bool,
-    /// Whether every part so far has had the units of the first.
+    /// Whether every part so far has had the units of the first, and its rate of samples.
     has_one_quantity: bool,
 }
 
@@ -263,7 +263,8 @@ impl<'a> Started<'a> {
         self.skips_nan |= part.labels().skips_nan;
         self.has_one_geometry &= own.geometry == part.labels().geometry;
         self.has_one_quantity &= !part.is_labelled()
-            || own.attributes.text("units") == part.labels().attributes.text("units");
+            || (own.attributes.text("units") == part.labels().attributes.text("units")
+                && own.attributes.get("rate") == part.labels().attributes.get("rate"));
         if !first.is_matched_by_name() || !part.is_matched_by_name() {
             // Parts that are paired by position may lie elsewhere, and then the first one's coordinates go.
             self.fixed

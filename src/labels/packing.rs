@@ -187,6 +187,13 @@ impl Packing {
         }
     }
 
+    /// Whether the values are integers of 64 bits, which were rounded to `float64` only to make room for NaN.
+    pub fn rounds_integers(&self) -> bool {
+        matches!(self.meant, DType::I64 | DType::U64)
+            && self.decoded == DType::F64
+            && self.scale.or(self.offset).is_none()
+    }
+
     /// Whether both give the same values for the same numbers.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.meant, self.decoded, self.scale, self.offset)

@@ -109,7 +109,9 @@ pub fn commands() -> Vec<Command> {
         let is_spared = step.is_member()
             && args.dtype.kind() == Kind::Float
             && a.tensor.dtype().kind() != Kind::Float;
-        if is_spared || (a.tensor.dtype() == args.dtype && a.untyped.is_none()) {
+        let is_so_already =
+            a.tensor.dtype() == args.dtype && a.untyped.is_none() && a.blocks().is_none();
+        if is_spared || is_so_already {
             return Ok(a);
         }
         let effect = if args.dtype == DType::Bool {

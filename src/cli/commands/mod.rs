@@ -9,6 +9,7 @@ mod inspect;
 mod join;
 mod judge;
 mod members;
+mod models;
 mod order;
 mod reduce;
 mod rename;
@@ -26,6 +27,7 @@ pub fn all() -> Vec<Command> {
         ("Join and repeat", join::commands()),
         ("Collections", members::commands()),
         ("Collections", vec![rename::command()]),
+        ("Collections", models::commands()),
         ("Scan and reduce", reduce::commands()),
         ("Sort and rank", order::commands()),
         ("Compute", vec![eval::command()]),

@@ -1,13 +1,15 @@
 //! What a collection's file says about itself, and about the groups in it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
 
 use crate::labels::Attributes;
+use crate::storage::Storage;
 
 /// The attributes of a file and of its groups, as against those of its members.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub struct Metadata {
     /// Those of the file itself.
     pub attributes: Attributes,
@@ -15,6 +17,23 @@ pub struct Metadata {
     pub groups: Vec<(String, Attributes)>,
     /// The dimensions of a NetCDF file, in order. Only another NetCDF file has a use for them.
     pub dimensions: Vec<DeclaredDimension>,
+    /// How a GGUF file stores its attributes. Only another GGUF file has a use for that.
+    pub typed: Option<Arc<TypedMetadata>>,
+}
+
+/// The metadata of a GGUF file, as it lies there.
+pub struct TypedMetadata {
+    pub values: HashMap<String, TypedValue>,
+    /// GGML's number for the type that most of the file's weights have.
+    pub main_type: Option<u32>,
+}
+
+/// One value of a GGUF file's metadata.
+pub struct TypedValue {
+    /// The attribute that it was read as, in which a long array is only its length.
+    pub shown: Json,
+    /// Its type, and then all of it.
+    pub bytes: Storage,
 }
 
 /// A dimension as a NetCDF file declares it.
@@ -46,6 +65,7 @@ impl Metadata {
     /// that had another value, which is now replaced.
     pub fn absorb(&mut self, other: Self) -> Vec<String> {
         let mut disputed = Vec::new();
+        self.typed = other.typed.or(self.typed.take());
         for (name, value) in other.attributes.0 {
             let old = self.attributes.get(&name);
             disputed.extend(

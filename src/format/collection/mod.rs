@@ -15,7 +15,7 @@ use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::labels::dataset::split_path;
 use crate::labels::{Array, Coordinate};
-use crate::phrases::{did_you_mean, shown, some_of};
+use crate::phrases::{did_you_mean, names_or_count, shown, some_of};
 
 /// Names that a missing one is compared with. Every member of another collection may be missing.
 const MOST_CANDIDATES: usize = 1024;
@@ -340,20 +340,19 @@ impl Collection {
             .skip(rank.saturating_sub(MOST_CANDIDATES / 2));
         let mut candidates: Vec<_> = nearby.take(MOST_CANDIDATES).copied().collect();
         candidates.sort_unstable();
+        let mut following = by_name.iter().skip(rank).take(MOST_CANDIDATES);
+        let advice = match following.find_map(|&place| below(name, name_at(place))) {
+            Some(mark) => format!("; '{}{mark}*' gives those below it", shown(name)),
+            None => did_you_mean(name, candidates.iter().map(|&place| name_at(place))),
+        };
+        let choice = match self.members.is_empty() {
+            true => self.names(),
+            false => names_or_count(self.members.iter().map(|member| &member.name), &advice),
+        };
         fail!(
             Missing,
-            "{collection} has no member '{}'; it has {}{}",
-            shown(name),
-            self.names(),
-            match by_name
-                .iter()
-                .skip(rank)
-                .take(MOST_CANDIDATES)
-                .find_map(|&place| below(name, name_at(place)))
-            {
-                Some(mark) => format!("; '{}{mark}*' gives those below it", shown(name)),
-                None => did_you_mean(name, candidates.iter().map(|&place| name_at(place))),
-            }
+            "{collection} has no member '{}'; it has {choice}",
+            shown(name)
         )
     }
 

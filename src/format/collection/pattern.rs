@@ -1,6 +1,6 @@
 //! Names as options give them: an exact name if there is one, and otherwise a glob.
 
-use crate::phrases::{did_you_mean, some_of};
+use crate::phrases::{did_you_mean, names_or_count};
 
 /// Names that a pattern without a match is compared with, for a suggestion.
 const MOST_CANDIDATES: usize = 4096;
@@ -20,5 +20,5 @@ pub fn hits(pattern: &str, names: &[&str]) -> Vec<bool> {
 /// What `owner` has instead, for the message about a pattern that matches nothing.
 pub fn choice(pattern: &str, owner: &str, names: &[&str]) -> String {
     let advice = did_you_mean(pattern, names.iter().copied().take(MOST_CANDIDATES));
-    format!("{owner} has {}{advice}", some_of(names))
+    format!("{owner} has {}", names_or_count(names.iter(), &advice))
 }

@@ -11,7 +11,6 @@ type Signature = &'static [u8];
 #[rustfmt::skip]
 const UNREAD: &[(&str, &[Signature], &[&str])] = &[
     ("a pickle", &[b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"], &["pkl", "pickle"]),
-    ("a Parquet file", &[b"PAR1"], &["parquet"]),
     ("an Arrow file", &[b"ARROW1"], &["arrow", "feather"]),
     ("an HDF4 file", &[b"\x0e\x03\x13\x01"], &["hdf"]),
     ("a GRIB file", &[b"GRIB\0"], &["grib", "grib2", "grb"]),

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ use crate::format::files::bytes::Bytes;
 use crate::format::files::location::{Location, Probing};
 use crate::format::files::unread;
 use crate::format::input::incoming::{Incoming, Likeness, Neighbours};
-use crate::format::output::file_set::{FileSet, PartOfFolder};
+use crate::format::output::file_set::{Companion, CompanionBytes, FileSet, PartOfFolder};
 use crate::format::output::payload::Payload;
 use crate::format::{Collection, Contents, Metadata, ReadOptions};
 use crate::phrases::shown;
@@ -202,21 +202,25 @@ pub fn old_files(engine: &Engine, file: &Location) -> Result<Vec<PathBuf>> {
     }
 }
 
-/// Writes the shards and the index that stand for `file`, in place of the model that is there.
+/// Writes a model in place of the one that is there: as `file`, or with a `shard_size` as the shards and
+/// the index that stand for it. The companions appear with it.
 pub fn write(
     engine: &Engine,
     file: &Location,
     payload: Payload,
-    shard_size: usize,
+    shard_size: Option<usize>,
+    companions: &[Companion],
     sync: bool,
 ) -> Result<()> {
     let [own_name, index_name] = names_for(file);
-    let find_old = || old_files(engine, file);
+    let find_old = || match shard_size {
+        Some(_) => old_files(engine, file),
+        None => Ok(vec![own_name.clone()]),
+    };
     // What cannot be replaced is refused before any work.
     find_old()?;
     let described = Described::new(engine, payload.members)?;
     let total_size = described.sizes().fold(0, usize::saturating_add);
-    let shards = cut_into_shards(described.sizes(), shard_size);
     let model = PartOfFolder {
         name: &own_name.to_string_lossy(),
         is_key: &|name| {
@@ -227,6 +231,24 @@ pub fn write(
         find_old: &find_old,
     };
     let files = FileSet::create(engine, file.folder(), Some(model), total_size)?;
+    companions
+        .iter()
+        .try_for_each(|it| files.add(engine, it, sync))?;
+    let write_file = |name: &Path, members: Range<usize>| {
+        let mut sink = files.sink(engine, name)?;
+        described.write(
+            engine,
+            &mut sink,
+            described.aligned(members),
+            payload.metadata.as_ref(),
+        )?;
+        sink.close(sync)
+    };
+    let Some(shard_size) = shard_size else {
+        write_file(&own_name, 0..described.sizes().count())?;
+        return files.commit(engine, sync);
+    };
+    let shards = cut_into_shards(described.sizes(), shard_size);
     let mut index = Index {
         metadata: serde_json::json!({ "total_size": total_size }),
         weight_map: BTreeMap::new(),
@@ -237,19 +259,16 @@ pub fn write(
     );
     for (number, shard) in (1..).zip(shards) {
         let name = format!("{stem}-{number:05}-of-{count:05}.safetensors");
-        let (mut sink, order) = (
-            files.sink(engine, name.as_ref())?,
-            described.aligned(shard.clone()),
-        );
-        described.write(engine, &mut sink, order, payload.metadata.as_ref())?;
-        sink.close(sync)?;
+        write_file(name.as_ref(), shard.clone())?;
         let listed = |member| (described.name(member).to_owned(), name.clone());
         index.weight_map.extend(shard.map(listed));
     }
     let text = serde_json::to_string_pretty(&index).expect("names and numbers are JSON") + "\n";
-    let mut sink = files.sink(engine, &index_name)?;
-    sink.put(text.as_bytes())?;
-    sink.close(sync)?;
+    let index = Companion {
+        name: index_name.clone(),
+        bytes: CompanionBytes::Text(text),
+    };
+    files.add(engine, &index, sync)?;
     files.commit(engine, sync)
 }
 

@@ -16,6 +16,7 @@ pub mod npy;
 pub mod npy_folder;
 pub mod npz;
 pub mod onnx;
+pub mod parquet;
 pub mod pipe;
 pub mod piped_labels;
 pub mod png;
@@ -174,6 +175,8 @@ const FORMATS: &[Format] = &[
         extensions: &["gguf"],
         signature: |head| Likeness::certain_if(head.starts_with(gguf::MAGIC)),
         read: Some(gguf::read),
+        write: Some(Write::Members(gguf::write)),
+        keeps: Keeps::Metadata,
         ..FOREIGN
     },
     Format {
@@ -258,6 +261,13 @@ const FORMATS: &[Format] = &[
         extensions: &["fits", "fit", "fts"],
         signature: fits::signature,
         read: Some(fits::read),
+        ..FOREIGN
+    },
+    Format {
+        name: "parquet",
+        extensions: &["parquet"],
+        signature: parquet::signature,
+        read: Some(parquet::read),
         ..FOREIGN
     },
     Format {

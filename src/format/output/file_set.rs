@@ -31,6 +31,18 @@ pub struct PartOfFolder<'a> {
     pub find_old: &'a (dyn Fn() -> Result<Vec<PathBuf>> + Sync),
 }
 
+/// A small file that appears together with a set, but is not removed with it.
+pub struct Companion {
+    pub name: PathBuf,
+    pub bytes: CompanionBytes,
+}
+
+/// What a [`Companion`] holds.
+pub enum CompanionBytes {
+    Text(String),
+    CopyOf(Location),
+}
+
 /// Where the files wait until all are whole.
 enum Staging {
     Folder(AtomicFolder),
@@ -93,6 +105,19 @@ impl<'a> FileSet<'a> {
             Staging::Nowhere => return Ok(Sink::nowhere(name, true)),
         };
         Ok(Sink::of_staged(file.about(&name)?, name))
+    }
+
+    /// Writes the whole of one file.
+    pub fn add(&self, engine: &Engine, companion: &Companion, sync: bool) -> Result<()> {
+        let mut sink = self.sink(engine, &companion.name)?;
+        match &companion.bytes {
+            CompanionBytes::Text(text) => sink.put(text.as_bytes())?,
+            CompanionBytes::CopyOf(file) => {
+                let copied = std::io::copy(&mut file.open_stored(engine)?.reader(), &mut sink);
+                sink.check().and(copied.map(drop).map_err(Into::into))?;
+            }
+        }
+        sink.close(sync)
     }
 
     /// Makes the files appear, once every input has proved sound.

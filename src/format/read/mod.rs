@@ -8,7 +8,7 @@ pub mod folder;
 pub mod overwrite;
 pub mod picking;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::collections::HashSet;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
@@ -24,6 +24,8 @@ use super::files::bytes::Bytes;
 use super::files::location::Location;
 use super::files::names::{label, without_gz};
 use super::formats::{json, npy, zarr};
+use super::model::adapter::Adapter;
+use super::model::folder::{ModelFolder, goes_without_saying};
 use super::{
     Collection, Contents, Entry, Filter, FolderScope, Format, Member, Metadata, Verbatim,
     member_label,
@@ -85,6 +87,8 @@ pub struct Reader<'a> {
     filter: Filter,
     stdin_taken: Cell<bool>,
     overwrite: Overwrite,
+    /// The first INPUT that is the whole folder of a model.
+    model: OnceCell<ModelFolder>,
 }
 
 /// What a tensor is named on the line for.
@@ -98,6 +102,7 @@ enum Role<'a> {
 struct Opened {
     contents: Contents,
     overlap: InputOverlap,
+    model: Option<ModelFolder>,
 }
 
 impl<'a> Reader<'a> {
@@ -108,6 +113,7 @@ impl<'a> Reader<'a> {
             filter,
             stdin_taken: Cell::new(false),
             overwrite: Overwrite::default(),
+            model: OnceCell::new(),
         }
     }
 
@@ -125,6 +131,19 @@ impl<'a> Reader<'a> {
 
     pub fn operand(&self, path: &Path) -> Result<Input> {
         self.read(path, Role::Operand)
+    }
+
+    /// A LoRA, by its folder or the file of its weights.
+    pub fn adapter(&self, path: &Path) -> Result<Adapter> {
+        let decoder = self.decoder.for_operand();
+        Adapter::open(&Location::of_word(path)?, |file| {
+            decoder.open(self.engine, file)
+        })
+    }
+
+    /// The first INPUT that is the whole folder of a model, if any is.
+    pub fn model(&self) -> Option<&ModelFolder> {
+        self.model.get()
     }
 
     /// JSON from the command line, as an INPUT.
@@ -164,7 +183,11 @@ impl<'a> Reader<'a> {
         let Opened {
             mut contents,
             overlap,
+            model,
         } = self.open(path, &whole, role, part.is_some())?;
+        if let (Some(model), Role::Input(_), None) = (model, role, part) {
+            self.model.get_or_init(|| model);
+        }
         if self.decoder.options.drops_labels {
             contents = contents.without_labels(&whole);
         }
@@ -328,7 +351,11 @@ impl<'a> Reader<'a> {
             );
         };
         let overlap = self.overwrite.in_file(id, &contents);
-        Ok(Opened { contents, overlap })
+        Ok(Opened {
+            contents,
+            overlap,
+            model: None,
+        })
     }
 
     /// A folder has no bytes.
@@ -372,7 +399,13 @@ impl<'a> Reader<'a> {
         let mut listing = folder.list(self.engine, name, &self.filter, scope)?;
         let is_visible =
             |path: &&PathBuf| !path.iter().any(|part| part.as_bytes().starts_with(b"."));
-        let visible: Vec<_> = listing.left_out.iter().filter(is_visible).collect();
+        let is_news = |path: &&PathBuf| listing.model.is_none() || !goes_without_saying(path);
+        let visible: Vec<_> = listing
+            .left_out
+            .iter()
+            .filter(is_visible)
+            .filter(is_news)
+            .collect();
         let files = some_of(visible.iter().map(|path| path.to_string_lossy()));
         if listing.collection.members.is_empty() {
             let reason = match self.filter.names_files() {
@@ -384,7 +417,15 @@ impl<'a> Reader<'a> {
         }
         listing.collection.left_out = (!visible.is_empty())
             .then(|| format!("{name}: leaving out {files}; --include names the files to take"));
+        let model = listing.model.as_ref().map(|file| {
+            let tieable = match file.to_string_lossy().contains(".safetensors") {
+                true => Vec::new(),
+                false => listing.collection.members.clone(),
+            };
+            ModelFolder::new(root.clone(), &listing.left_out, tieable)
+        });
         Ok(Opened {
+            model,
             overlap: self.overwrite.in_folder(&root, &listing),
             contents: Contents::Many(listing.collection),
         })

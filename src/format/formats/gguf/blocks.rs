@@ -1,43 +1,83 @@
 //! GGML's types, and quantised blocks read as the `float32` values that they stand for.
 
-use anamnesis::{F32Out, GgufType, dequantize_gguf_blocks};
+use std::collections::BTreeMap;
+
+use anamnesis::GgufType;
 
 use crate::dtype::DType;
-use crate::error::{Result, error};
+use crate::error::Result;
+use crate::kernel::quantise::dequantise;
 use crate::storage::{ReadAt, Storage};
 
 /// Bytes of blocks that are read at a time.
 const READ_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Copy)]
+/// The type of a tensor in a file.
+#[derive(Clone, Copy, PartialEq)]
 pub enum StoredBlocks {
     Plain(DType),
     Quantised(GgufType),
 }
 
+/// Each type: GGML's number for it, and llama.cpp's for a file that has mostly that type.
+#[rustfmt::skip]
+const TYPES: [(u32, StoredBlocks, Option<u32>); 35] = {
+    use GgufType::*;
+    use StoredBlocks::{Plain, Quantised};
+    [
+        (0, Plain(DType::F32), Some(0)), (1, Plain(DType::F16), Some(1)), (30, Plain(DType::BF16), Some(32)),
+        (24, Plain(DType::I8), None), (25, Plain(DType::I16), None), (26, Plain(DType::I32), None),
+        (27, Plain(DType::I64), None), (28, Plain(DType::F64), None),
+        (2, Quantised(Q4_0), Some(2)), (3, Quantised(Q4_1), Some(3)), (6, Quantised(Q5_0), Some(8)),
+        (7, Quantised(Q5_1), Some(9)), (8, Quantised(Q8_0), Some(7)), (9, Quantised(Q8_1), None),
+        (10, Quantised(Q2_K), Some(10)), (11, Quantised(Q3_K), Some(12)), (12, Quantised(Q4_K), Some(15)),
+        (13, Quantised(Q5_K), Some(17)), (14, Quantised(Q6_K), Some(18)), (15, Quantised(Q8_K), None),
+        (16, Quantised(IQ2_XXS), Some(19)), (17, Quantised(IQ2_XS), Some(20)), (18, Quantised(IQ3_XXS), Some(23)),
+        (19, Quantised(IQ1_S), Some(24)), (20, Quantised(IQ4_NL), Some(25)), (21, Quantised(IQ3_S), Some(26)),
+        (22, Quantised(IQ2_S), Some(28)), (23, Quantised(IQ4_XS), Some(30)), (29, Quantised(IQ1_M), Some(31)),
+        (34, Quantised(TQ1_0), Some(36)), (35, Quantised(TQ2_0), Some(37)), (39, Quantised(MXFP4), Some(38)),
+        (40, Quantised(NVFP4), Some(39)), (41, Quantised(Q1_0), Some(40)), (42, Quantised(Q2_0), None),
+    ]
+};
+
+/// How many of a file's weights have each type. Vectors, which are never quantised, count only if there is nothing else.
+#[derive(Default)]
+pub struct TypeTally(BTreeMap<u32, [usize; 2]>);
+
+impl TypeTally {
+    /// Counts the values of one tensor.
+    pub fn add(&mut self, type_id: u32, shape: &[usize]) {
+        let count = &mut self.0.entry(type_id).or_default()[usize::from(shape.len() < 2)];
+        *count = count.saturating_add(shape.iter().fold(1, |all, &len| len.saturating_mul(all)));
+    }
+
+    /// GGML's number for the type that most weights have.
+    pub fn main_type(&self) -> Option<u32> {
+        Some(*self.0.iter().max_by_key(|it| it.1)?.0)
+    }
+
+    /// The value of `general.file_type` for such weights, if they have one.
+    pub fn file_type(&self) -> Option<u32> {
+        TYPES.iter().find(|row| Some(row.0) == self.main_type())?.2
+    }
+
+    /// Whether any tensor is quantised.
+    pub fn has_blocks(&self) -> bool {
+        self.0
+            .keys()
+            .any(|&it| matches!(StoredBlocks::of(it), Some(StoredBlocks::Quantised(_))))
+    }
+}
+
 impl StoredBlocks {
     /// By GGML's number for the type.
     pub fn of(type_id: u32) -> Option<Self> {
-        use GgufType::*;
-        #[rustfmt::skip]
-        const QUANTISED: &[(u32, GgufType)] = &[
-            (2, Q4_0), (3, Q4_1), (6, Q5_0), (7, Q5_1), (8, Q8_0), (9, Q8_1),
-            (10, Q2_K), (11, Q3_K), (12, Q4_K), (13, Q5_K), (14, Q6_K), (15, Q8_K),
-            (16, IQ2_XXS), (17, IQ2_XS), (18, IQ3_XXS), (19, IQ1_S), (20, IQ4_NL), (21, IQ3_S),
-            (22, IQ2_S), (23, IQ4_XS), (29, IQ1_M), (34, TQ1_0), (35, TQ2_0), (39, MXFP4),
-            (40, NVFP4), (41, Q1_0), (42, Q2_0),
-        ];
-        Some(match type_id {
-            0 => Self::Plain(DType::F32),
-            1 => Self::Plain(DType::F16),
-            24 => Self::Plain(DType::I8),
-            25 => Self::Plain(DType::I16),
-            26 => Self::Plain(DType::I32),
-            27 => Self::Plain(DType::I64),
-            28 => Self::Plain(DType::F64),
-            30 => Self::Plain(DType::BF16),
-            _ => Self::Quantised(QUANTISED.iter().find(|row| row.0 == type_id)?.1),
-        })
+        Some(TYPES.iter().find(|row| row.0 == type_id)?.1)
+    }
+
+    /// GGML's number for the type, if it has the type.
+    pub fn type_id(self) -> Option<u32> {
+        Some(TYPES.iter().find(|row| row.1 == self)?.0)
     }
 
     /// The values in a block, and its bytes.
@@ -89,16 +129,14 @@ impl ReadAt for Dequantised {
         for first in blocks.clone().step_by(together) {
             let end = blocks.end.min(first + together);
             let bytes = self.blocks.read_vec(first * stored..end * stored)?;
-            let append = |values: &[u8]| {
-                let wanted = &values[std::mem::take(&mut skipped)..];
-                let len = wanted.len().min(buffer.len());
-                let place = buffer.split_off_mut(..len).unwrap_or_default();
-                place.copy_from_slice(&wanted[..len]);
-                Ok(())
-            };
-            let count = (end - first) * self.kind.block_size();
-            dequantize_gguf_blocks::<F32Out, _>(&bytes, self.kind, count, append)
-                .map_err(|why| error!(Internal, "{why}"))?;
+            let skipped = std::mem::take(&mut skipped);
+            let len = buffer.len().min((end - first) * decoded - skipped);
+            dequantise(
+                self.kind,
+                &bytes,
+                skipped,
+                buffer.split_off_mut(..len).unwrap_or_default(),
+            )?;
         }
         Ok(())
     }

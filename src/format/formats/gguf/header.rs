@@ -1,17 +1,20 @@
 //! The header of versions 2 and 3.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::MAGIC;
 use crate::error::{Result, fail};
-
+use crate::format::collection::metadata::TypedValue;
 use crate::format::files::fields::{Fields, LONGEST_TEXT};
 use crate::layout::{Dims, MAX_RANK};
 use crate::phrases::shown;
 use crate::storage::Storage;
 
-const ALIGNMENT_KEY: &str = "general.alignment";
-const USUAL_ALIGNMENT: u64 = 32;
+/// The key that says to what multiple of bytes each tensor is aligned.
+pub const ALIGNMENT_KEY: &str = "general.alignment";
+pub const USUAL_ALIGNMENT: u64 = 32;
 /// Tensors, and keys of the metadata.
 const MOST_ENTRIES: usize = 1_000_000;
 /// A longer array, such as a vocabulary, is kept only as its length.
@@ -19,8 +22,9 @@ const LONGEST_KEPT: usize = 256;
 /// Arrays within arrays.
 const MOST_DEPTH: usize = 8;
 
-const TEXT: u64 = 8;
-const ARRAY: u64 = 9;
+/// The numbers of the two types of value that are no numbers.
+pub const TEXT: u64 = 8;
+pub const ARRAY: u64 = 9;
 /// The fewest bytes that a value of each type takes.
 const LEAST_BYTES: [usize; 13] = [1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8];
 
@@ -34,6 +38,8 @@ pub struct ListedTensor {
 
 pub struct GgufHeader {
     pub metadata: serde_json::Map<String, serde_json::Value>,
+    /// The same keys, each with where its value lies.
+    pub typed: HashMap<String, TypedValue>,
     pub names: Vec<String>,
     pub tensors: Vec<ListedTensor>,
     pub data_start: usize,
@@ -57,14 +63,19 @@ impl GgufHeader {
             ),
         }
         let (tensor_count, key_count) = (entry_count(fields)?, entry_count(fields)?);
-        let mut metadata = serde_json::Map::new();
+        let (mut metadata, mut typed) = (serde_json::Map::new(), HashMap::new());
         for _ in 0..key_count {
-            let (key, kind) = (text(fields)?, fields.number::<4>()?);
+            let (key, start, kind) = (text(fields)?, fields.position(), fields.number::<4>()?);
             let value = value(fields, kind, 0)?;
             let places_tensors = key == ALIGNMENT_KEY || key.starts_with("split.");
             if places_tensors && metadata.get(&key).is_some_and(|first| *first != value) {
                 return Err(fields.damaged(&format!("it has two values for {}", shown(&key))));
             }
+            let stored = TypedValue {
+                shown: value.clone(),
+                bytes: storage.part(start..fields.position()),
+            };
+            typed.insert(key.clone(), stored);
             metadata.insert(key, value);
         }
         let (mut names, mut tensors) = (Vec::new(), Vec::new());
@@ -81,11 +92,20 @@ impl GgufHeader {
             start.ok_or_else(|| fields.damaged("its alignment is no positive number"))?;
         Ok(Self {
             metadata,
+            typed,
             names,
             tensors,
             data_start,
         })
     }
+}
+
+/// Whether a text is what stands for a value that is too long to be kept.
+pub fn is_abridged(text: &str) -> bool {
+    let inside = text.strip_prefix('(').and_then(|it| it.split_once(' '));
+    inside.is_some_and(|(count, rest)| {
+        count.parse::<u64>().is_ok() && matches!(rest, "values)" | "bytes)")
+    })
 }
 
 fn entry_count(fields: &mut Fields) -> Result<usize> {

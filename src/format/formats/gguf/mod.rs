@@ -5,17 +5,21 @@
 
 mod blocks;
 mod header;
+mod keys;
 mod parts;
+mod write;
 
-use self::blocks::{Dequantised, StoredBlocks};
+use self::blocks::{Dequantised, StoredBlocks, TypeTally};
 use self::header::ListedTensor;
 use self::parts::ModelPart;
 pub use self::parts::later_parts;
+pub use self::write::write;
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{About, Result, error, fail};
+use crate::format::collection::metadata::TypedMetadata;
 use crate::format::input::incoming::Incoming;
-use crate::format::{Collection, Contents, Entry, Member, member_label};
+use crate::format::{Collection, Contents, Entry, Member, Metadata, member_label};
 use crate::graph::Tensor;
 use crate::labels::Array;
 use crate::layout::{Layout, check_shape, count};
@@ -28,8 +32,12 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let (name, neighbours) = (file.name, file.neighbours());
     let given = ModelPart::read(name, file.bytes.into_storage(engine, name)?)?;
     let (mut members, mut metadata) = (Vec::new(), None);
+    let mut tally = TypeTally::default();
     for ModelPart { header, file } in parts::all_of(engine, name, given, &neighbours)? {
         let (whole, tensors) = (name.to_owned(), header.tensors);
+        tensors
+            .iter()
+            .for_each(|it| tally.add(it.type_id, &it.shape));
         let data = file.part(header.data_start.min(file.len())..file.len());
         members.extend(Member::listed(
             header.names,
@@ -42,10 +50,14 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
                 )
             },
         ));
-        metadata.get_or_insert(header.metadata.into());
+        metadata.get_or_insert((header.metadata, header.typed));
     }
     let mut collection = Collection::new(name, members)?;
-    collection.metadata = metadata;
+    let main_type = tally.main_type();
+    collection.metadata = metadata.map(|(attributes, values)| Metadata {
+        typed: Some(TypedMetadata { values, main_type }.into()),
+        ..attributes.into()
+    });
     Ok(Contents::Many(collection))
 }
 
@@ -86,27 +98,26 @@ fn load(engine: &Engine, label: String, tensor: &ListedTensor, data: &Storage) -
         );
     }
     let bytes = data.part(data.len() - found..data.len() - found + needed);
-    let (dtype, elements, stored_as) = match stored {
-        StoredBlocks::Plain(dtype) => (dtype, bytes, None),
-        StoredBlocks::Quantised(kind) => (
-            DType::F32,
-            Storage::of(Dequantised {
-                kind,
-                blocks: bytes,
-            }),
-            Some(format!("{kind:?}")),
-        ),
+    let tensor_of = |dtype, shape: &[usize], elements: &Storage| {
+        let declared = Declared {
+            name: label.clone(),
+            dtype,
+            order: ByteOrder::Little,
+            layout: Layout::contiguous(shape),
+            leftover: Leftover::Error,
+        };
+        Tensor::declared(engine, declared, elements)
     };
-    let declared = Declared {
-        name: label,
-        dtype,
-        order: ByteOrder::Little,
-        layout: Layout::contiguous(shape),
-        leftover: Leftover::Error,
-    };
-    let mut array = Array::from(Tensor::declared(engine, declared, &elements)?);
-    if stored_as.is_some() {
-        array.labels_mut().encoding.stored_as = stored_as;
-    }
-    Ok(Entry::Array(array))
+    Ok(Entry::Array(match stored {
+        StoredBlocks::Plain(dtype) => tensor_of(dtype, shape, &bytes)?.into(),
+        StoredBlocks::Quantised(kind) => {
+            let blocks = bytes.clone();
+            let values = tensor_of(
+                DType::F32,
+                shape,
+                &Storage::of(Dequantised { kind, blocks }),
+            )?;
+            Array::from(values).with_blocks(kind, tensor_of(DType::U8, &[needed], &bytes)?)
+        }
+    }))
 }

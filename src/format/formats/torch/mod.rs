@@ -11,6 +11,8 @@ mod script;
 mod tensors;
 mod walk;
 
+use std::collections::HashMap;
+
 use self::container::{Owner, Storages, TorchArchive};
 use self::tensors::View;
 use self::walk::{Inventory, NamedView};
@@ -19,6 +21,7 @@ use crate::error::{About, Result, error, fail};
 use crate::format::files::zip;
 use crate::format::input::incoming::{Incoming, Likeness};
 use crate::format::{Collection, Contents, Entry, Member, member_label};
+use crate::labels::Name;
 use crate::layout::Layout;
 use crate::ops::elementwise::unary;
 use crate::phrases::some_of;
@@ -63,6 +66,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
         _ => {}
     }
     let incidental = Vec::from_iter(tensors.iter().map(|tensor| tensor.is_incidental));
+    let ties = ties(&tensors[..first_constant]);
     let (names, views): (Vec<_>, Vec<_>) = tensors.into_iter().map(|it| (it.path, it.view)).unzip();
     let whole = name.to_owned();
     let mut members = Member::listed(names, move |engine, number, member| {
@@ -71,13 +75,35 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
             false => Owner::Constants,
         };
         let label = member_label(&whole, member);
-        load(engine, &label, &views[number], (&storages, owner))
+        let mut entry = load(engine, &label, &views[number], (&storages, owner))?;
+        if let (Entry::Array(array), Some(first)) = (&mut entry, ties.get(&number)) {
+            array.labels_mut().encoding.tie = Some(first.clone());
+        }
+        Ok(entry)
     });
     Member::mark_incidental(&mut members, incidental);
     let mut collection = Collection::new(name, members)?;
     collection.left_out = (!passed_over.is_empty())
         .then(|| format!("{name}: passing over what is no tensor: {others}"));
     Ok(Contents::Many(collection))
+}
+
+/// For each tensor that is the very same view as another, by its number: the name of the first of those.
+fn ties(tensors: &[NamedView]) -> HashMap<usize, Name> {
+    let (mut firsts, mut ties) = (HashMap::new(), HashMap::new());
+    for (number, tensor) in tensors.iter().enumerate().filter(|it| !it.1.is_incidental) {
+        if let View::Strided(view) = &tensor.view
+            && let first = *firsts.entry(view).or_insert(number)
+            && first != number
+        {
+            let name = ties
+                .entry(first)
+                .or_insert_with(|| Name::from(&*tensors[first].path))
+                .clone();
+            ties.insert(number, name);
+        }
+    }
+    ties
 }
 
 fn load(

@@ -39,6 +39,7 @@ pub enum View {
 }
 
 /// As the file claims it. Nothing has been held against the storage yet.
+#[derive(PartialEq, Eq, Hash)]
 pub struct ClaimedView {
     pub storage: String,
     pub dtype: DType,

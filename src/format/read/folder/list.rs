@@ -55,6 +55,8 @@ pub struct FolderListing {
     pub left_out: Vec<PathBuf>,
     /// The files that are read through an index or a model's first part, and so are neither.
     pub shards: HashSet<PathBuf>,
+    /// The file that makes it a model's folder, if any does.
+    pub model: Option<PathBuf>,
 }
 
 /// The file that a run of a folder's members comes from.
@@ -158,7 +160,8 @@ impl Folder {
         keep_extensions_of_clashes(&mut taken);
         taken.sort_unstable_by(|a, b| natural_order(&a.name, &b.name));
         left_out.sort();
-        self.gather(engine, name, taken, (left_out, shards))
+        let listing = self.gather(engine, name, taken, (left_out, shards))?;
+        Ok(FolderListing { model, ..listing })
     }
 
     /// The files that are read as parts of another. One that cannot be read names none here, and
@@ -258,6 +261,7 @@ impl Folder {
             taken,
             left_out,
             shards,
+            model: None,
         })
     }
 
@@ -321,6 +325,7 @@ fn keep_extensions_of_clashes(files: &mut [Taken]) {
 
 /// A key on which files disagree is kept for the later ones as `FILE/KEY`.
 fn merge_metadata(all: &mut Metadata, file: &str, more: Metadata) {
+    all.typed = all.typed.take().or(more.typed.clone());
     for (key, value) in more.json() {
         let disagrees = all
             .attributes

@@ -92,8 +92,9 @@ fn physical_sizes(image: &Image, geometry: &Geometry, axes: &[(char, usize)]) ->
     sizes.into_iter().filter_map(attribute).collect()
 }
 
-/// OME's description, if the pages lie along several axes or have pixel sizes, and OME can hold them.
-pub fn ome(image: &Image, dtype: DType) -> Option<String> {
+/// OME's description, if OME can hold the pages, and they lie along several axes, have pixel sizes, or go to a
+/// file whose name says OME.
+pub fn ome(image: &Image, dtype: DType, file: &str) -> Option<String> {
     const SCHEMA: &str = "http://www.openmicroscopy.org/Schemas/OME/2016-06";
     let (axes, pixel_type) = (lettered_axes(image)?, ome_type(dtype)?);
     let stage = image
@@ -101,7 +102,7 @@ pub fn ome(image: &Image, dtype: DType) -> Option<String> {
         .geometry
         .as_ref()
         .filter(|it| it.frame == Frame::Stage);
-    if axes.len() < 2 && stage.is_none() {
+    if axes.len() < 2 && stage.is_none() && !file.to_lowercase().contains(".ome.tif") {
         return None;
     }
     let sizes = stage

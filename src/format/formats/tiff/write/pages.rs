@@ -280,7 +280,10 @@ pub fn write(
     let (image, (numbers, packing)) = (Image::of(array)?, stored_numbers(array)?);
     let (dtype, encoding, [rows, columns]) =
         (numbers.dtype(), &array.labels().encoding, image.size());
-    let (ome, map_tags) = (description::ome(&image, dtype), geo::map_tags(&image));
+    let (ome, map_tags) = (
+        description::ome(&image, dtype, &sink.name),
+        geo::map_tags(&image),
+    );
     let is_geometry_held = match array.labels().geometry.as_ref().map(|it| &it.frame) {
         None => true,
         Some(Frame::Map { .. }) => map_tags.is_some(),
