@@ -280,6 +280,10 @@ impl Survey for Check<'_> {
             };
             junit.add(name, if ok { Status::Passed } else { failure });
         }
+        let is_listed = !ok || !self.reporting.failures_only;
+        if let Some(markdown) = self.reporting.markdown.as_mut().filter(|_| is_listed) {
+            markdown.add(name, (!ok).then_some("failed"), &message);
+        }
         match (ok, self.reporting.json) {
             (true, json) if !json || self.reporting.failures_only => Ok(()),
             (_, true) => console.json(&faults.json(name)),
@@ -294,6 +298,9 @@ impl Survey for Check<'_> {
         if let Some(junit) = &mut self.reporting.junit {
             junit.add(name, Status::Error(error.to_string()));
         }
+        if let Some(markdown) = &mut self.reporting.markdown {
+            markdown.add(name, Some("unreadable"), &error.to_string());
+        }
         if !self.reporting.json {
             return Ok(());
         }
@@ -307,12 +314,17 @@ impl Survey for Check<'_> {
     }
 
     fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
+        let counts = format!(
+            "{} checked, {} failed",
+            counted(self.checked, "tensor"),
+            self.failed
+        );
+        self.reporting
+            .markdown
+            .iter_mut()
+            .for_each(|it| it.conclude(&counts));
         if !self.reporting.json && self.checked > 0 {
-            console.line(format_args!(
-                "{} checked, {} failed",
-                counted(self.checked, "tensor"),
-                self.failed
-            ))?;
+            console.line(counts)?;
         }
         console.flush()?;
         Ok(if self.failed == 0 {

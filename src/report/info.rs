@@ -1,7 +1,10 @@
 //! `info`: what the headers say.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
+use super::folding::folded;
 use super::overview;
 use super::words::Rows;
 use super::{Console, Examine, Style, Survey, Verdict};
@@ -9,7 +12,7 @@ use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::format::{Entry, Input};
-use crate::labels::Labels;
+use crate::labels::{Labels, Name};
 use crate::layout::Layout;
 use crate::phrases::{counted, listed, shown, size};
 
@@ -21,6 +24,8 @@ pub enum InfoForm {
     Rows,
     /// The same, but a dataset is shown by its axes, coordinates and variables.
     ForPeople,
+    /// The same again, with one line for the layers of a model that are alike.
+    Folded,
 }
 
 pub struct Info<'a> {
@@ -29,14 +34,78 @@ pub struct Info<'a> {
     /// Whether the current input has been shown as a dataset, so that its tensors need no rows.
     is_shown: bool,
     rows: Rows<5>,
-    values: usize,
-    bytes: usize,
+    total: Total,
+    ties: SeenTies,
+}
+
+/// What some tensors add up to.
+#[derive(Default, Clone, Copy)]
+pub(super) struct Total {
+    pub tensors: usize,
+    pub values: usize,
+    pub bytes: usize,
+    /// The same with quantised tensors at the size of their blocks.
+    pub stored_bytes: usize,
+}
+
+impl Total {
+    /// Counts a tensor, but not the values of one that is tied to an earlier one.
+    pub fn add(&mut self, facts: &Facts, is_repeated: bool) {
+        self.tensors += 1;
+        if !is_repeated {
+            let bytes = facts.bytes.unwrap_or(0);
+            self.values = self.values.saturating_add(facts.count());
+            self.bytes = self.bytes.saturating_add(bytes);
+            self.stored_bytes = self
+                .stored_bytes
+                .saturating_add(facts.stored_bytes.unwrap_or(bytes));
+        }
+    }
+
+    /// The bytes, and how many are stored if that is another number.
+    pub fn sizes(&self) -> String {
+        match self.stored_bytes == self.bytes {
+            true => size(self.bytes),
+            false => format!(
+                "{}, stored in {}",
+                size(self.bytes),
+                size(self.stored_bytes)
+            ),
+        }
+    }
+}
+
+impl std::fmt::Display for Total {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (tensors, values) = (
+            counted(self.tensors, "tensor"),
+            counted(self.values, "value"),
+        );
+        write!(f, "{tensors}, {values}, {}", self.sizes())
+    }
+}
+
+/// The groups of tied tensors of which one has been counted. Each is known by the address of its first's name.
+#[derive(Default)]
+pub(super) struct SeenTies(std::collections::HashMap<usize, Name>);
+
+impl SeenTies {
+    /// Whether the tensor is tied to one that was given earlier.
+    pub fn is_repeated(&mut self, facts: &Facts) -> bool {
+        facts.tie().is_some_and(|first| {
+            self.0
+                .insert(Arc::as_ptr(first).addr(), first.clone())
+                .is_some()
+        })
+    }
 }
 
 pub struct Facts {
     pub(super) dtype: String,
     pub(super) shape: Vec<usize>,
     pub(super) bytes: Option<usize>,
+    /// The bytes of its blocks, if it is quantised.
+    stored_bytes: Option<usize>,
     /// `None` for a dtype that we cannot compute on.
     layout: Option<Layout>,
     pub(super) labels: Option<Box<Labels>>,
@@ -47,6 +116,19 @@ impl Facts {
         self.shape
             .iter()
             .fold(1, |count, &len| count.saturating_mul(len))
+    }
+
+    fn tie(&self) -> Option<&Name> {
+        self.labels.as_ref()?.encoding.tie.as_ref()
+    }
+
+    /// The earlier member that this one, which is called `name`, is the same tensor as.
+    fn tied_to(&self, name: &str) -> Option<&str> {
+        let is_itself = |first: &str| {
+            name.strip_suffix(first)
+                .is_some_and(|it| it.ends_with([':', '/']))
+        };
+        self.tie().map(|it| &**it).filter(|first| !is_itself(first))
     }
 
     /// The name of each axis, if any has one.
@@ -66,7 +148,7 @@ impl Facts {
     }
 
     /// What there is to say besides dtype, shape and size.
-    fn remarks(&self) -> String {
+    fn remarks(&self, name: &str) -> String {
         let layout = match &self.layout {
             None if self.dtype == "unknown" || DType::all().any(|it| it.name() == self.dtype) => {
                 Some("unsupported encoding".into())
@@ -91,7 +173,11 @@ impl Facts {
                 encoding
                     .stored_as
                     .as_ref()
-                    .map(|stored| format!("stored as {stored}")),
+                    .map(|stored| match self.stored_bytes {
+                        Some(bytes) => format!("stored as {stored} in {}", size(bytes)),
+                        None => format!("stored as {stored}"),
+                    }),
+                self.tied_to(name).map(|first| format!("tied to {first}")),
                 encoding
                     .chunks
                     .as_ref()
@@ -117,6 +203,12 @@ impl Facts {
             object["compression"] = json!(encoding.compression);
             object["dimensions"] = json!(self.axis_names());
         }
+        if let Some(bytes) = self.stored_bytes {
+            object["stored_bytes"] = json!(bytes);
+        }
+        if let Some(first) = self.tied_to(name) {
+            object["tied_to"] = json!(first);
+        }
         object
     }
 }
@@ -128,8 +220,8 @@ impl<'a> Info<'a> {
             form,
             is_shown: false,
             rows: Rows::default(),
-            values: 0,
-            bytes: 0,
+            total: Total::default(),
+            ties: SeenTies::default(),
         }
     }
 }
@@ -142,14 +234,13 @@ impl Examine for Headers {
 
     fn examine(&self, _engine: &Engine, entry: Entry) -> Result<Facts> {
         let labelled = entry.any_array().filter(|it| it.is_labelled());
-        // Coordinates are left out, since they would keep their inputs open.
+        // Coordinates and blocks are left out, since they would keep their inputs open.
         let labels = labelled.map(|it| {
-            Labels {
-                coordinates: Vec::new(),
-                ..it.labels().clone()
-            }
-            .into()
+            let mut labels = Box::new(it.labels().clone());
+            (labels.coordinates, labels.encoding.blocks) = (Vec::new(), None);
+            labels
         });
+        let stored_bytes = labelled.and_then(|it| Some(it.blocks()?.bytes.bytes()));
         Ok(match entry {
             Entry::Unsupported {
                 dtype,
@@ -160,6 +251,7 @@ impl Examine for Headers {
                 dtype,
                 shape,
                 bytes,
+                stored_bytes,
                 layout: None,
                 labels,
             },
@@ -169,6 +261,7 @@ impl Examine for Headers {
                     dtype,
                     shape: tensor.shape().into(),
                     bytes: Some(tensor.bytes()),
+                    stored_bytes,
                     layout: Some(tensor.layout().clone()),
                     labels,
                 }
@@ -181,8 +274,8 @@ impl Survey for Info<'_> {
     type Finding = Facts;
 
     fn begin(&mut self, console: &mut Console, input: &Input) -> Result<()> {
-        self.is_shown =
-            self.form == InfoForm::ForPeople && overview::show(self.engine, console, input)?;
+        self.is_shown = matches!(self.form, InfoForm::ForPeople | InfoForm::Folded)
+            && overview::show(self.engine, console, input)?;
         Ok(())
     }
 
@@ -193,24 +286,23 @@ impl Survey for Info<'_> {
         if self.form == InfoForm::Json {
             return console.json(&facts.json(name));
         }
-        self.values = self.values.saturating_add(facts.count());
-        self.bytes = self.bytes.saturating_add(facts.bytes.unwrap_or(0));
+        self.total.add(&facts, self.ties.is_repeated(&facts));
         let size = facts.bytes.map(size).unwrap_or_default();
         let (dtype, shape) = (shown(&facts.dtype), listed(&facts.shape));
-        (self.rows).push([&shown(name), &dtype, &shape, &size, &facts.remarks()]);
+        (self.rows).push([&shown(name), &dtype, &shape, &size, &facts.remarks(name)]);
         Ok(())
     }
 
     fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
+        if self.form == InfoForm::Folded {
+            let rows = std::mem::take(&mut self.rows);
+            for row in folded(rows.cells().map(|row| row.map(String::from)).collect()) {
+                self.rows.push(row.each_ref().map(String::as_str));
+            }
+        }
         self.rows.show(console, &[3])?;
-        if self.rows.len() > 1 {
-            let total = format!(
-                "{}, {}, {}",
-                counted(self.rows.len(), "tensor"),
-                counted(self.values, "value"),
-                size(self.bytes)
-            );
-            console.line(console.styled(Style::Strong, total))?;
+        if self.total.tensors > 1 {
+            console.line(console.styled(Style::Strong, self.total))?;
         }
         Ok(Verdict::Fine)
     }

@@ -5,10 +5,12 @@ mod console;
 pub mod diff;
 mod digits;
 pub mod explain;
+mod folding;
 pub mod hash;
 mod histogram;
 pub mod info;
 pub mod junit;
+pub mod markdown;
 pub mod metadata;
 mod overview;
 pub mod plot;
@@ -42,6 +44,7 @@ pub struct Reporting {
     /// Whether the console leaves out what passes. The JUnit report never does.
     pub failures_only: bool,
     pub junit: Option<junit::Junit>,
+    pub markdown: Option<markdown::Markdown>,
 }
 
 /// What a [`Survey`] asks of each tensor. Small tensors are examined side by side.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::info::Facts;
+use super::info::{Facts, SeenTies, Total};
 use super::words::aligned;
 use super::{Console, Style, Survey, Verdict};
 use crate::error::Result;
@@ -11,25 +11,11 @@ use crate::phrases::{counted, listed, shown, size};
 /// How many of the largest are named.
 const LARGEST: usize = 5;
 
-#[derive(Default, Clone, Copy)]
-struct Total {
-    tensors: usize,
-    values: usize,
-    bytes: usize,
-}
-
-impl Total {
-    fn add(&mut self, facts: &Facts) {
-        self.tensors += 1;
-        self.values = self.values.saturating_add(facts.count());
-        self.bytes = self.bytes.saturating_add(facts.bytes.unwrap_or(0));
-    }
-}
-
 #[derive(Default)]
 pub struct Summary {
     json: bool,
     all: Total,
+    ties: SeenTies,
     /// By the dtype, and any other type in which it is stored.
     by_dtype: std::collections::BTreeMap<(String, Option<String>), Total>,
     largest: Vec<(String, Facts)>,
@@ -52,11 +38,15 @@ impl Survey for Summary {
             .labels
             .as_ref()
             .and_then(|it| it.encoding.stored_as.clone());
-        self.all.add(&facts);
+        let is_repeated = self.ties.is_repeated(&facts);
+        self.all.add(&facts, is_repeated);
         self.by_dtype
             .entry((facts.dtype.clone(), stored))
             .or_default()
-            .add(&facts);
+            .add(&facts, is_repeated);
+        if is_repeated {
+            return Ok(());
+        }
         let rank = self
             .largest
             .partition_point(|(_, it)| it.bytes >= facts.bytes);
@@ -72,18 +62,19 @@ impl Survey for Summary {
             tensors,
             values,
             bytes,
+            stored_bytes,
         } = self.all;
         if tensors == 0 {
             return Ok(Verdict::Fine);
         }
         if self.json {
             let dtypes = Vec::from_iter(groups.iter().map(|((dtype, stored), total)| {
-                json!({"dtype": dtype, "stored": stored, "tensors": total.tensors, "values": total.values, "bytes": total.bytes})
+                json!({"dtype": dtype, "stored": stored, "tensors": total.tensors, "values": total.values, "bytes": total.bytes, "stored_bytes": total.stored_bytes})
             }));
             let largest = Vec::from_iter(self.largest.iter().map(|(name, facts)| {
                 json!({"name": name, "dtype": facts.dtype, "shape": facts.shape, "bytes": facts.bytes})
             }));
-            console.json(&json!({"tensors": tensors, "values": values, "bytes": bytes, "dtypes": dtypes, "largest": largest}))?;
+            console.json(&json!({"tensors": tensors, "values": values, "bytes": bytes, "stored_bytes": stored_bytes, "dtypes": dtypes, "largest": largest}))?;
             return Ok(Verdict::Fine);
         }
         let totals = Vec::from_iter(groups.iter().map(|((dtype, stored), total)| {
@@ -95,7 +86,7 @@ impl Survey for Summary {
                 format!("{}{stored}", shown(dtype)),
                 counted(total.tensors, "tensor"),
                 counted(total.values, "value"),
-                size(total.bytes),
+                total.sizes(),
             ]
         }));
         let largest = Vec::from_iter(self.largest.iter().map(|(name, facts)| {
@@ -106,14 +97,8 @@ impl Survey for Summary {
                 facts.bytes.map(size).unwrap_or_default(),
             ]
         }));
-        let heading = format!(
-            "{}, {}, {}",
-            counted(tensors, "tensor"),
-            counted(values, "value"),
-            size(bytes)
-        );
         for (heading, lines) in [
-            (heading, aligned(&totals, &[1, 2, 3])),
+            (self.all.to_string(), aligned(&totals, &[1, 2, 3])),
             ("largest".into(), aligned(&largest, &[3])),
         ] {
             console.line(console.styled(Style::Strong, heading))?;

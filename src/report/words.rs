@@ -77,7 +77,8 @@ impl<const N: usize> Rows<N> {
         self.ends.len()
     }
 
-    fn cells(&self) -> impl Iterator<Item = [&str; N]> {
+    /// The cells of each row.
+    pub fn cells(&self) -> impl Iterator<Item = [&str; N]> {
         let mut start = 0;
         let mut up_to = move |end| &self.text[std::mem::replace(&mut start, end)..end];
         self.ends.iter().map(move |ends| ends.map(&mut up_to))

@@ -32,7 +32,7 @@ fn command_names(sandbox: &Sandbox) -> Vec<String> {
 
 #[test]
 fn every_command_has_an_example_that_is_true() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().with_model_folders();
     let (overview, manual, reference) = (
         sandbox.ok("tensor --help"),
         sandbox.ok("tensor man"),
@@ -74,7 +74,10 @@ fn every_transcript_in_the_docs_is_true() {
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .chain([project("README.md")])
     {
-        let (sandbox, text) = (Sandbox::scientific(), fs::read_to_string(&page).unwrap());
+        let (sandbox, text) = (
+            Sandbox::scientific().with_model_folders(),
+            fs::read_to_string(&page).unwrap(),
+        );
         sandbox.ok(&format!(
             "cp -R '{}'/{{examples,fixtures}} .",
             project("").display()

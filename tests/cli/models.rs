@@ -30,14 +30,14 @@ fn each_file_holds_what_its_library_says() {
         ),
         (
             "tensor info blocks.gguf:Q4_0",
-            "blocks.gguf:Q4_0  float32  [2, 32]  256 B  stored as Q4_0",
+            "blocks.gguf:Q4_0  float32  [2, 32]  256 B  stored as Q4_0 in 36 B",
         ),
         ("tensor shape module.pt:weight", "2,2"),
         ("tensor cast odd.pt:e4m3 i32 then sum", "28"),
     ]);
     sandbox.refuses_each(&[
         ("tensor sum odd.pt:sparse", "a sparse tensor"),
-        ("tensor convert grid.npy -o b.gguf", "does not write"),
+        ("tensor convert grid.npy -o b.onnx", "does not write"),
     ]);
 }
 

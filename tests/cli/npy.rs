@@ -101,7 +101,7 @@ fn damaged_and_foreign_files_are_named() {
         (b"\x89HDF\r\n\x1a\n".into(), "HDF5"),
         (b"\x80\x04\x95".into(), "pickle"),
         (b"GGUF\x01\0\0\0".into(), "GGUF file of version 1"),
-        (b"PAR1".into(), "Parquet"),
+        (b"ARROW1".into(), "Arrow"),
         (
             b"version https://git-lfs.github.com/spec/v1\n".into(),
             "Git LFS pointer",

@@ -211,7 +211,7 @@ fn a_seed_always_gives_the_same_numbers() {
             "tensor random 1000 --seed 7 --normal then hash | cut -c 1-16",
             "11e357c75a263ee1",
         ),
-        ("tensor random 100000 --dtype bf16 then max", "0.996"),
+        ("tensor random 100000 --dtype bf16 then max", "0.99609375"),
         (
             "tensor random 100000 --normal then std then mul 20 then round",
             "20.0",

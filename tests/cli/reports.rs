@@ -266,7 +266,7 @@ fn the_first_screen_of_the_help_has_every_command() {
 #[test]
 fn a_table_that_would_wrap_says_its_path_once_and_wide_letters_line_up() {
     let sandbox = Sandbox::new();
-    let screen = sandbox.on_terminal("COLUMNS=70 tensor info gpt.safetensors --color never");
+    let screen = sandbox.on_terminal("COLUMNS=70 tensor info gpt.safetensors --all --color never");
     assert_eq!(screen.lines().next(), Some("gpt.safetensors:"));
     assert!(
         screen

@@ -67,6 +67,15 @@ impl Sandbox {
         sandbox
     }
 
+    /// With a model's folder, adapters and GGUF files too.
+    pub fn with_model_folders(self) -> Self {
+        self.ok(&format!(
+            "cp -R -n '{}'/. .",
+            project("fixtures/models/folders").display()
+        ));
+        self
+    }
+
     /// Sets a variable for every line.
     pub fn with(mut self, name: &'static str, value: &str) -> Self {
         self.1.push((name, value.into()));

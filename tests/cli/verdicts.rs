@@ -107,7 +107,7 @@ fn check_takes_the_numbers_of_json_and_passes_over_the_rest() {
             ),
             (r#"pair m.json '{"loss": "Infinity"}'"#, 1, "g:m/loss"),
             ("pair t.txt '1 2 ***** 3'", 2, "t.txt"),
-            ("pair t.parquet PAR1", 2, "Parquet"),
+            ("pair t.grib GRIB", 2, "GRIB"),
         ],
     );
 }
@@ -130,8 +130,8 @@ fn arrays_are_found_under_any_name() {
                 1,
                 "x ",
             ),
-            ("pair t.parquet PAR1a PAR1b", 1, "t "),
-            ("pair t.parquet PAR1a PAR1a", 0, "2 ok"),
+            ("pair t.grib GRIBa GRIBb", 1, "t "),
+            ("pair t.grib GRIBa GRIBa", 0, "2 ok"),
             ("pair .t.csv 1 2", 1, ".t "),
             ("ln -s nowhere g/m.json", 1, "extra"),
             ("pair notes.md 1 2", 0, "leaving out notes.md"),
@@ -197,6 +197,20 @@ fn stats_and_plot_pass_over_records_with_a_line() {
             .stderr("note: passing over a.npz:records, which holds no numbers\n");
     }
     sandbox.refuses("tensor stats a.npz:records", "record");
+}
+
+#[test]
+fn large_integers_with_a_fill_value_are_compared_unrounded() {
+    let sandbox = Sandbox::new();
+    for (name, id) in [("a", 1), ("b", 2)] {
+        let id = (1u64 << 60) + id;
+        sandbox.ok(&format!(
+            "tensor convert [{id},-1] --metadata _FillValue=-1 -o {name}.nc"
+        ));
+    }
+    sandbox.prints(&[("tensor eval 'isnan(x).sum()' a.nc:arr_0", "1")]);
+    sandbox.ok("tensor diff a.nc a.nc");
+    sandbox.run("tensor diff a.nc b.nc").code(1);
 }
 
 #[test]

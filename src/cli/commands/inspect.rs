@@ -35,6 +35,9 @@ struct Info {
     /// The metadata, and the attributes of the tensors
     #[arg(long, conflicts_with = "summary")]
     metadata: bool,
+    /// A line for each tensor, even on a terminal, where layers that are alike share one
+    #[arg(long)]
+    all: bool,
 }
 
 #[derive(Args)]
@@ -101,8 +104,9 @@ pub fn commands() -> Vec<Command> {
                 _ => {
                     let form = match args.json {
                         true => InfoForm::Json,
-                        false if io::stdout().is_terminal() => InfoForm::ForPeople,
-                        false => InfoForm::Rows,
+                        false if !io::stdout().is_terminal() => InfoForm::Rows,
+                        false if args.all => InfoForm::ForPeople,
+                        false => InfoForm::Folded,
                     };
                     session.survey(
                         console,

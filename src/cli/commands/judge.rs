@@ -1,5 +1,6 @@
 //! `check` and `diff`: the commands whose exit status is their answer.
 
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -7,13 +8,16 @@ use clap::Args;
 use crate::cli::argument::InputArg;
 use crate::cli::command::{Command, Takes};
 use crate::cli::session::{Feed, Session};
-use crate::cli::values::{AnyLength, DTypeParser, List, choice, number};
+use crate::cli::values::{AnyLength, DTypeParser, List, choice, number, positive};
 use crate::dtype::{DType, Scalar};
 use crate::labels::compare::ComparedAttributes;
 use crate::layout::Share;
+use crate::os;
 use crate::report::check::{self, Conditions, Limits, UnsizedRaw};
+use crate::report::diff::tolerances::{self, Suggestions};
 use crate::report::diff::{self, Criteria, Override, PairBy};
 use crate::report::junit::{Junit, Status};
+use crate::report::markdown::Markdown;
 use crate::report::{Console, Reporting, Verdict};
 
 #[derive(Args)]
@@ -27,6 +31,9 @@ struct ReportArgs {
     /// Also write a JUnit report, with a test case for each tensor
     #[arg(long, value_name = "PATH")]
     junit: Option<PathBuf>,
+    /// Also append a Markdown table to a file, such as $GITHUB_STEP_SUMMARY
+    #[arg(long, value_name = "PATH")]
+    markdown: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -73,6 +80,18 @@ struct Diff {
     /// Other tolerances for some members, such as 'mlp.*:atol=1e-3,ulp=2'; may be repeated
     #[arg(long, value_name = "GLOB:SETTINGS")]
     tolerance: Vec<Override>,
+    /// Read arguments of --tolerance from a file, one to a line
+    #[arg(long, value_name = "FILE")]
+    tolerances: Option<PathBuf>,
+    /// Write a file for --tolerances under which this comparison would just pass
+    #[arg(long, value_name = "FILE", conflicts_with = "first")]
+    suggest: Option<PathBuf>,
+    /// Show only the N pairs with the largest relative error, worst first
+    #[arg(long, value_name = "N", value_parser = positive)]
+    worst: Option<usize>,
+    /// On a terminal, show all pairs even if they do not fit the screen
+    #[arg(long, conflicts_with = "worst")]
+    all: bool,
     /// Compare the values even if the dtypes differ
     #[arg(long)]
     ignore_dtype: bool,
@@ -103,7 +122,7 @@ fn own_path(path: &Path, share: Option<Share>) -> PathBuf {
 }
 
 impl ReportArgs {
-    /// Runs `judge`, and writes the JUnit report however that ends: one that was left by an earlier
+    /// Runs `judge`, and writes the reports however that ends: one that was left by an earlier
     /// run would show a pass.
     fn around(
         &self,
@@ -118,12 +137,25 @@ impl ReportArgs {
                 command,
             )
         });
+        let markdown = self
+            .markdown
+            .as_ref()
+            .filter(|_| !session.engine.is_explaining());
         let mut reporting = Reporting {
             json: self.json,
             failures_only: self.failures_only,
             junit: junit.transpose()?,
+            markdown: markdown
+                .map(|path| Markdown::open(path, command))
+                .transpose()?,
         };
         let verdict = judge(&mut reporting);
+        if let Some(mut markdown) = reporting.markdown {
+            if let Err(error) = &verdict {
+                markdown.add(command, Some("error"), &format!("{error:#}"));
+            }
+            markdown.write()?;
+        }
         if let Some(mut junit) = reporting.junit {
             if let Err(error) = &verdict {
                 session.engine.abandon_inputs();
@@ -166,7 +198,7 @@ fn run_diff(
     console: &mut Console,
     feed: Feed,
 ) -> anyhow::Result<Verdict> {
-    let options = diff::Options {
+    let mut options = diff::Options {
         criteria: Criteria {
             atol: args.atol,
             rtol: args.rtol,
@@ -182,6 +214,9 @@ fn run_diff(
             ComparedAttributes::Units
         },
         first: args.first,
+        worst: args.worst,
+        screen_rows: (io::stdout().is_terminal() && !args.all && !args.first)
+            .then(|| os::terminal_size().1),
         order: args.order,
         pair_by: args.pair_by,
         share: session.options.part,
@@ -190,10 +225,32 @@ fn run_diff(
     let (engine, command, name) = (session.engine, feed.command, feed.sources[0].name());
     console.for_verdict(session.options.quiet);
     args.report.around(session, command, |reporting| {
+        if let Some(path) = &args.tolerances {
+            options.overrides.splice(..0, tolerances::read(path)?);
+        }
+        if args.suggest.is_some() && options.share.is_some() {
+            anyhow::bail!("diff: --suggest needs all of each side, so it takes no --part");
+        }
+        let suggestions = args
+            .suggest
+            .as_ref()
+            .map(|path| Suggestions::create(engine, path));
+        let mut suggestions = suggestions.transpose()?;
         Ok(match session.open_sides(feed, &args.expected) {
             Ok(sides) => {
                 session.reader.check_keys()?;
-                diff::diff(engine, console, reporting, &sides, &options)?
+                let verdict = diff::diff(
+                    engine,
+                    console,
+                    reporting,
+                    &sides,
+                    &options,
+                    suggestions.as_mut(),
+                )?;
+                if let Some(suggestions) = suggestions.filter(|_| verdict != Verdict::Trouble) {
+                    suggestions.write(engine, session.options.writing.sync)?;
+                }
+                verdict
             }
             Err(error) => diff::unreadable(engine, console, reporting, &name, error)?,
         })

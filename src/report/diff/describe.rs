@@ -78,9 +78,12 @@ impl Outcome {
         }
     }
 
-    /// The headline and the main figures, for a row of a table.
-    pub fn one_line(&self) -> String {
-        let errors = self.measured().into_iter().flat_map(|m| m.errors(false));
+    /// The headline and the main figures, for a row of a table. One that is ranked shows what it is ranked by.
+    pub fn one_line(&self, is_ranked: bool) -> String {
+        let errors = self
+            .measured()
+            .into_iter()
+            .flat_map(|m| m.errors(false, is_ranked));
         let worst = self
             .measured()
             .filter(|it| it.mismatches() > 0)
@@ -107,7 +110,7 @@ impl Outcome {
         {
             lines.push(measured.faults());
         }
-        let errors = measured.errors(true);
+        let errors = measured.errors(true, false);
         lines.extend((!errors.is_empty()).then(|| errors.join(", ")));
         if measured.mismatches() > 0 {
             lines.extend(measured.worst_places());
@@ -135,7 +138,7 @@ fn share(differing: usize, all: usize, noun: &str) -> String {
 }
 
 /// A tolerance with two digits that is no less than `needed`.
-fn sufficient(needed: f64) -> String {
+pub(super) fn sufficient(needed: f64) -> String {
     let unit = 10f64.powf(needed.log10().floor() - 1.0);
     let candidates = [needed, needed + unit / 2.0, needed + unit].map(|value| rounded(value, 2));
     // Exactly enough might not survive the rounding of `rtol * |expected|`.
@@ -192,7 +195,7 @@ impl Measured {
     }
 
     /// The largest errors and the figures for the whole pair, where they say anything new.
-    fn errors(&self, with_places: bool) -> Vec<String> {
+    fn errors(&self, with_places: bool, with_rel_l2: bool) -> Vec<String> {
         let tally = &self.tally;
         if tally.max_abs.value == 0.0 {
             return Vec::new();
@@ -204,7 +207,9 @@ impl Measured {
         };
         let sums = &tally.summary.sums;
         let mut cosine = sums.cosine();
-        let mut rel_l2 = sums.rel_l2().filter(|_| self.criteria.judges_whole());
+        let mut rel_l2 = sums
+            .rel_l2()
+            .filter(|_| with_rel_l2 || self.criteria.judges_whole());
         for shortfall in self.shortfalls() {
             match shortfall {
                 UnmetCriterion::Cosine(_) => cosine = None,

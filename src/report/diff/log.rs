@@ -1,10 +1,12 @@
-//! Telling the outcomes as they come: as text or JSON on the console, and in the JUnit report.
+//! Telling the outcomes as they come: as text or JSON on the console, and in the reports that go to files.
+//! Under `--worst`, and where a table would not fit the terminal, the few that are told wait for the end.
 
 use std::time::{Duration, Instant};
 
 use unicode_width::UnicodeWidthStr;
 
 use super::outcome::{Outcome, Reason};
+use super::tolerances::Suggestions;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::os;
@@ -32,6 +34,15 @@ pub struct Log<'a> {
     table: Option<Table>,
     reasons: Vec<Option<Reason>>,
     flushed: Instant,
+    /// Under `--worst`, how many outcomes are told.
+    most_told: Option<usize>,
+    /// The worst of the outcomes so far, worst first.
+    worst: Vec<(String, Outcome)>,
+    suggestions: Option<&'a mut Suggestions>,
+    /// The height of the terminal that a table should fit.
+    screen_rows: Option<usize>,
+    /// Whether it is only for the terminal's sake that few outcomes are told.
+    is_cut_to_screen: bool,
 }
 
 impl<'a> Log<'a> {
@@ -43,6 +54,29 @@ impl<'a> Log<'a> {
             table: None,
             reasons: Vec::new(),
             flushed: Instant::now(),
+            most_told: None,
+            worst: Vec::new(),
+            suggestions: None,
+            screen_rows: None,
+            is_cut_to_screen: false,
+        }
+    }
+
+    /// The same log, which tells only so many of the worst outcomes, and gives all of them to `suggestions`.
+    pub fn with(self, most_told: Option<usize>, suggestions: Option<&'a mut Suggestions>) -> Self {
+        Self {
+            most_told,
+            suggestions,
+            ..self
+        }
+    }
+
+    /// The same log, which tells only the worst pairs of a table that is longer than so many rows.
+    pub fn on_screen_of(self, rows: Option<usize>) -> Self {
+        let is_for_eyes = !self.reporting.json && self.reporting.markdown.is_none();
+        Self {
+            screen_rows: rows.filter(|_| is_for_eyes && self.most_told.is_none()),
+            ..self
         }
     }
 
@@ -53,6 +87,10 @@ impl<'a> Log<'a> {
 
     /// Says that outcomes will follow for these members, or the first few of them.
     pub fn begin_table(&mut self, names: &[&str], with_details: bool) {
+        if let Some(rows) = self.screen_rows.take().filter(|&rows| names.len() > rows) {
+            // A pair may wrap, and have a hint below it.
+            (self.most_told, self.is_cut_to_screen) = (Some((rows / 4).max(1)), true);
+        }
         let widths = names.iter().map(|name| shown(name).width());
         self.table = Some(Table {
             name_width: widths.max().unwrap_or(0).min(WIDEST_NAME),
@@ -67,12 +105,13 @@ impl<'a> Log<'a> {
     }
 
     /// Records an outcome that is no pair of members, and so was not counted in advance.
-    pub fn record_extra(&mut self, name: &str, outcome: &Outcome) -> Result<()> {
+    pub fn record_extra(&mut self, name: &str, outcome: Outcome) -> Result<()> {
         self.table.iter_mut().for_each(|table| table.pairs += 1);
         self.record(name, outcome)
     }
 
-    pub fn record(&mut self, name: &str, outcome: &Outcome) -> Result<()> {
+    /// Takes the outcome of one pair.
+    pub fn record(&mut self, name: &str, outcome: Outcome) -> Result<()> {
         self.reasons.push(outcome.reason);
         let is_unreadable = outcome.reason == Some(Reason::Unreadable);
         if is_unreadable || !outcome.notes.is_empty() {
@@ -82,7 +121,10 @@ impl<'a> Log<'a> {
             self.engine.note(format!("{}: {note}", shown(name)));
         }
         if let Some(junit) = &mut self.reporting.junit {
-            junit.add(name, junit_status(outcome));
+            junit.add(name, junit_status(&outcome));
+        }
+        if let Some(suggestions) = &mut self.suggestions {
+            suggestions.add(self.table.as_ref().map(|_| name), &outcome);
         }
         if is_unreadable {
             os::say("error", &outcome.headline());
@@ -90,9 +132,27 @@ impl<'a> Log<'a> {
         if outcome.reason.is_none() && self.reporting.failures_only {
             return Ok(());
         }
+        let Some(most) = self.most_told.filter(|_| !is_unreadable) else {
+            return self.tell(name, &outcome);
+        };
+        let key = |outcome: &Outcome| (outcome.badness(), outcome.differs());
+        let rank = self.worst.partition_point(|it| key(&it.1) >= key(&outcome));
+        self.worst.insert(rank, (name.into(), outcome));
+        self.worst.truncate(most);
+        Ok(())
+    }
+
+    fn tell(&mut self, name: &str, outcome: &Outcome) -> Result<()> {
+        if let Some(markdown) = &mut self.reporting.markdown {
+            markdown.add(
+                name,
+                outcome.reason.map(Reason::name),
+                &outcome.one_line(true),
+            );
+        }
         if self.reporting.json {
             self.console.json(&outcome.json(name))?;
-        } else if !is_unreadable {
+        } else if outcome.reason != Some(Reason::Unreadable) {
             self.write_text(name, outcome)?;
         }
         if outcome.reason.is_none() && self.flushed.elapsed() < BRIEF {
@@ -130,7 +190,7 @@ impl<'a> Log<'a> {
         let (headline, details) = if with_details {
             (outcome.headline(), outcome.details())
         } else {
-            (outcome.one_line(), Vec::new())
+            (outcome.one_line(self.most_told.is_some()), Vec::new())
         };
         console.line(format_args!("{lead} {headline}"))?;
         for line in details.iter().chain(&outcome.remarks) {
@@ -144,14 +204,30 @@ impl<'a> Log<'a> {
     }
 
     /// Closes the table, and gives the worst verdict of any pair.
-    pub fn finish(self) -> Result<Verdict> {
+    pub fn finish(mut self) -> Result<Verdict> {
+        let worst = std::mem::take(&mut self.worst);
+        if let Some(&Table {
+            pairs,
+            with_details,
+            ..
+        }) = self.table.as_ref().filter(|_| !worst.is_empty())
+        {
+            self.begin_table(
+                &Vec::from_iter(worst.iter().map(|it| it.0.as_str())),
+                with_details,
+            );
+            self.set_pairs(pairs);
+        }
+        worst
+            .iter()
+            .try_for_each(|(name, outcome)| self.tell(name, outcome))?;
         let count = |wanted: &[Option<Reason>]| {
             let reasons = self.reasons.iter();
             reasons.filter(|reason| wanted.contains(reason)).count()
         };
         let unreadable = count(&[Some(Reason::Unreadable)]);
         let matching = count(&[None]);
-        if let Some(Table { pairs, .. }) = self.table.filter(|_| !self.reporting.json) {
+        if let Some(Table { pairs, .. }) = self.table {
             let different = [
                 Reason::Values,
                 Reason::Shape,
@@ -169,8 +245,17 @@ impl<'a> Log<'a> {
             for (count, label) in counts.into_iter().filter(|(count, _)| *count > 0) {
                 line += &format!(", {count} {label}");
             }
-            self.console
-                .line(self.console.styled(Style::Strong, line))?;
+            self.reporting
+                .markdown
+                .iter_mut()
+                .for_each(|it| it.conclude(&line));
+            if self.is_cut_to_screen && !worst.is_empty() {
+                line += "; above are the worst, and --all shows all";
+            }
+            if !self.reporting.json {
+                self.console
+                    .line(self.console.styled(Style::Strong, line))?;
+            }
         }
         self.console.flush()?;
         Ok(if unreadable > 0 {

@@ -15,6 +15,7 @@ mod pairing;
 mod shelf;
 mod slice;
 mod tally;
+pub mod tolerances;
 mod trial;
 
 use std::collections::HashSet;
@@ -26,6 +27,7 @@ use self::log::Log;
 use self::outcome::{Outcome, Reason};
 use self::pair::Settings;
 use self::pairing::Pair;
+use self::tolerances::Suggestions;
 use super::{Console, Reporting, Verdict};
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
@@ -63,6 +65,10 @@ pub struct Options {
     pub ignore_dtype: bool,
     pub attributes: ComparedAttributes,
     pub first: bool,
+    /// How many of the worst pairs are told, if not all are.
+    pub worst: Option<usize>,
+    /// The height of the terminal, if a longer table is to be cut to its worst pairs.
+    pub screen_rows: Option<usize>,
     pub pair_by: PairBy,
     /// A file of names, in the order to compare them.
     pub order: Option<PathBuf>,
@@ -92,11 +98,14 @@ pub fn diff(
     reporting: &mut Reporting,
     sides: &[Input; 2],
     options: &Options,
+    suggestions: Option<&mut Suggestions>,
 ) -> Result<Verdict> {
     if options.share.is_some() && options.pair_by == PairBy::Content {
         fail!("diff: --pair-by content needs all of each side, so it takes no --part");
     }
-    let mut log = Log::new(engine, console, reporting);
+    let mut log = Log::new(engine, console, reporting)
+        .with(options.worst, suggestions)
+        .on_screen_of(options.screen_rows);
     match sides.each_ref().map(|side| &side.contents) {
         [Contents::Many(got), Contents::Many(expected)] => {
             let labels = sides.each_ref().map(Input::label);
@@ -111,7 +120,7 @@ pub fn diff(
                 if let Some(label_difference) = attribute_difference(&own, &wanted) {
                     log.record_extra(
                         "/",
-                        &Outcome {
+                        Outcome {
                             label_difference,
                             ..Outcome::because(Reason::Labels)
                         },
@@ -119,7 +128,7 @@ pub fn diff(
                 }
             }
             if let Err(error) = engine.close_inputs() {
-                log.record(&sides[0].name, &Outcome::unreadable(error))?;
+                log.record(&sides[0].name, Outcome::unreadable(error))?;
             }
         }
         _ => diff_tensors(engine, &mut log, sides, options)?,
@@ -137,7 +146,7 @@ pub fn unreadable(
 ) -> Result<Verdict> {
     let mut log = Log::new(engine, console, reporting);
     engine.abandon_inputs();
-    log.record(name, &Outcome::unreadable(error))?;
+    log.record(name, Outcome::unreadable(error))?;
     log.finish()
 }
 
@@ -179,7 +188,7 @@ fn diff_tensors(
         engine.abandon_inputs();
         Outcome::unreadable(error)
     });
-    log.record(&got.name, &outcome)
+    log.record(&got.name, outcome)
 }
 
 fn ordered_pairs<'a>(
@@ -230,9 +239,10 @@ fn diff_members(engine: &Engine, log: &mut Log, pairs: &[Pair], options: &Option
     let mut compared = 0;
     let record = |number: usize, outcome: Result<Outcome>| {
         let outcome = outcome.unwrap_or_else(Outcome::unreadable);
-        log.record(pairs[number].name, &outcome)?;
+        let is_last = options.first && outcome.differs();
+        log.record(pairs[number].name, outcome)?;
         compared += 1;
-        Ok(match options.first && outcome.differs() {
+        Ok(match is_last {
             true => Flow::Break(()),
             false => Flow::Continue(()),
         })
@@ -298,11 +308,12 @@ fn diff_by_content(
     let mut has_stopped = false;
     for (name, outcome) in outcomes {
         let outcome = outcome.unwrap_or_else(Outcome::unreadable);
+        let is_last = options.first && outcome.differs();
         match has_stopped {
             true => log.skip(name),
-            false => log.record(name, &outcome)?,
+            false => log.record(name, outcome)?,
         }
-        has_stopped |= options.first && outcome.differs();
+        has_stopped |= is_last;
     }
     Ok(())
 }

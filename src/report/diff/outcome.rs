@@ -2,7 +2,7 @@
 
 use super::criteria::Criteria;
 use super::tally::Tally;
-use crate::dtype::DType;
+use crate::dtype::{DType, Kind};
 use crate::error::Error;
 use crate::labels::Name;
 use crate::layout::Region;
@@ -108,6 +108,21 @@ impl Outcome {
         !matches!(self.reason, None | Some(Reason::Unreadable))
     }
 
+    /// How far the sides are apart: their `rel_l2`, or infinity for a difference that it does not measure.
+    pub fn badness(&self) -> f64 {
+        let summary = self.measured().map(|it| &it.tally.summary);
+        match (self.reason, summary) {
+            (None | Some(Reason::Values | Reason::Dtype), Some(it)) if it.not_finite == 0 => {
+                match it.sums.is_exact() {
+                    true => 0.0,
+                    false => it.sums.rel_l2().unwrap_or(f64::INFINITY),
+                }
+            }
+            (None, _) => 0.0,
+            _ => f64::INFINITY,
+        }
+    }
+
     pub fn measured(&self) -> Option<&Measured> {
         match &self.evidence {
             Evidence::Values(measured) => Some(measured),
@@ -117,6 +132,11 @@ impl Outcome {
 }
 
 impl Measured {
+    /// Whether both sides are floats, whose dtypes may differ under any tolerance.
+    pub fn are_floats(&self) -> bool {
+        self.dtypes.iter().all(|it| it.kind() == Kind::Float)
+    }
+
     /// Unequal values are no mismatches in a pair that passes as a whole.
     pub fn mismatches(&self) -> usize {
         let summary = &self.tally.summary;

@@ -80,11 +80,30 @@ fn by_labels(
     let difference =
         is_comparable.then(|| label_difference(engine, [&got, expected], settings.attributes));
     let difference = difference.transpose()?.flatten();
-    if let Some(times) = in_time_units_of(engine, &got, expected)? {
+    let times = in_time_units_of(engine, &got, expected)?;
+    let is_in_own_units = times.is_none();
+    if let Some(times) = times {
         (got.tensor, settings.ignore_dtype) = (times, true);
     }
     settings.explain &= difference.is_none();
     let mut outcome = by_value(engine, &got, expected, settings)?;
+    let is_by_element = settings
+        .criteria
+        .min_cosine
+        .or(settings.criteria.max_rel_l2)
+        .is_none();
+    if let [Some(own), Some(other)] =
+        [&got, expected].map(|it| it.labels().encoding.packed.as_ref())
+        && own.packing.rounds_integers()
+        && own.is_like(other)
+        && is_by_element
+        && is_in_own_units
+        && outcome.reason.is_none()
+    {
+        // Integers that differ may have been rounded to one float.
+        let [own, other] = [own, other].map(|it| Array::from(it.stored.clone()));
+        outcome = by_value(engine, &own, &other, settings)?;
+    }
     if let Some(difference) = difference {
         (outcome.reason, outcome.label_difference) = (Some(Reason::Labels), difference);
     }
