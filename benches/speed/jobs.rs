@@ -22,6 +22,8 @@ pub struct Job {
     pub numpy: &'static str,
     /// The same work by another program, such as CDO, which writes `rival.nc`. Empty if there is none.
     pub rival: &'static str,
+    /// What the line finds in `script.py`.
+    pub script: &'static str,
     pub target: Target,
     /// The exit status that the line must give.
     pub status: i32,
@@ -33,6 +35,7 @@ const fn job(name: &'static str, line: &'static str, numpy: &'static str, target
         line,
         numpy,
         rival: "",
+        script: "",
         target,
         status: 0,
     }
@@ -68,6 +71,27 @@ macro_rules! same_text {
             ),
             $target,
         )
+    };
+}
+
+/// A script, beside the same text in Python. It is the file `script.py`, so it may have spaces and lines.
+macro_rules! script {
+    ($name:literal, $statements:expr, $result:literal, $speedup:literal) => {
+        Job {
+            script: concat!("from numpy import *\n", $statements, "\n", $result),
+            ..job(
+                $name,
+                "eval -f script.py m.npy -o out.npy",
+                concat!(
+                    "from numpy import *\nx = L('m')\n",
+                    $statements,
+                    "\nC(",
+                    $result,
+                    ")"
+                ),
+                Target::Peer($speedup),
+            )
+        }
     };
 }
 
@@ -129,6 +153,8 @@ pub const INPUTS: &[(&str, &str)] = &[
     ("rows.npz", "split m.npy"),
     ("rows.safetensors", "split m.npy"),
     ("m.safetensors", "reshape m.npy 256,512,512 then split"),
+    ("base.safetensors", "reshape m.npy 4,4,2048,2048 then split --names 00,01,02,03 then split --names k.weight,o.weight,q.weight,v.weight"),
+    ("half.safetensors", "reshape f16.npy 8,4,2048,2048 then cast bf16 then split --names 00,01,02,03,04,05,06,07 then split --names k.weight,o.weight,q.weight,v.weight"),
     ("tenth.npy", "slice m.npy :819"),
     ("tall.csv", "reshape t.npy -1,10"),
     ("tenth.csv", "reshape t.npy -1,10 then slice :50000"),
@@ -222,6 +248,7 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         failing("diff, failing int64", "diff i64-clipped.npy i64.npy", CP),
     ]),
     ("formats", &[
+        job("read Parquet", "convert m.parquet:v -o out.npy", "import pyarrow.parquet as pq; S(pq.read_table('m.parquet')['v'].combine_chunks().flatten().to_numpy().reshape(-1, 512))", Target::Peer(3.0)),
         job("reverse an .npz member", "slice m.npz:arr_0 ::-1 -o out.npy", "S(np.load('m.npz')['arr_0'][::-1])", CP),
         job("transpose an .npz member", "transpose m.npz:arr_0 -o out.npy", "S(np.load('m.npz')['arr_0'].T)", CP),
         job("read CSV", "convert t.csv -o out.npy", "S(np.loadtxt('t.csv', delimiter=','))", Target::Peer(5.0)),
@@ -242,6 +269,9 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("edit some members", "transpose m.safetensors --only *7 -o out.safetensors", "", CP),
         job("average two models", "eval (x+y)/2 m.safetensors y=m.safetensors -o out.safetensors", "", Target::Cp(1.2)),
         job("pair a model by content", "rename m.safetensors ^ x then diff m.safetensors --pair-by content", "", Target::None),
+        job("quantise to q8_0", "quantize m.npy q8_0 -o out.gguf", "", Target::Cp(0.55)),
+        job("merge a LoRA of rank 16", "lora base.safetensors adapter -o out.safetensors", "", Target::Cp(1.2)),
+        job("the same into bfloat16", "lora half.safetensors deeper -o out.safetensors", "", Target::Cp(1.2)),
         job("dequantise Q4_0", "convert m.gguf:m -o out.npy", "", CP),
     ]),
     ("chunked", &[
@@ -345,6 +375,17 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         job("rows, columns and extremes", "eval (x.sum(1),x.mean(0),x.min(),x.max()) m.npy -o out.npz", "", Target::Cp(0.6)),
         job("greatest of 3 × 3", "eval sliding_window_view(x,(3,3)).max((2,3)) m.npy -o out.npy", "", CP),
     ]),
+    ("science", &[
+        script!("100 steps of heat", "u = x[:2048, :2048].copy()\nfor step in range(100):\n    u[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])", "u", 4.0),
+        script!("Gaussian blur", "from scipy.ndimage import gaussian_filter", "gaussian_filter(x, 2)", 10.0),
+        script!("3 × 3 median", "from scipy.ndimage import median_filter", "median_filter(x, 3)", 40.0),
+        script!("spectrum of each row", "from scipy.fft import rfft", "abs(rfft(x, workers=-1))", 2.0),
+        script!("filter each row", "from scipy.signal import butter, sosfiltfilt", "sosfiltfilt(butter(4, 0.1, output='sos'), x)", 5.0),
+        script!("solve 2048", "a = x[:2048, :2048].astype(float64) - 1; a = a @ a.T + eye(2048)", "linalg.solve(a, x[:2048, :8])", 1.0),
+        script!("eigenvalues 2048", "a = x[:2048, :2048].astype(float64) - 1; a = a @ a.T + eye(2048)", "linalg.eigvalsh(a)", 0.8),
+        script!("a loop over single elements", "a = x[:500, :1000].astype(float64)\nfor i in range(1, 500):\n    for j in range(1, 1000):\n        a[i, j] += min(a[i - 1, j], a[i, j - 1])", "a", 1.0),
+        script!("a loop over small arrays", "p = x[:16, :3].astype(float64)\nfor step in range(50000):\n    p = 0.5 * p + sqrt((p * p).sum(0)) / 9", "p", 1.0),
+    ]),
     ("large", &[
         job("monthly climatology", "mean long.nc --by time.month -o out.npy", "", Target::Cp(0.5)).beside("cdo -s -P 2 ymonmean long.nc rival.nc"),
         job("anomaly", "eval g=x.groupby('time.month');g-g.mean() long.nc:t -o out.npy", "", Target::Cp(1.5)),
@@ -364,9 +405,12 @@ pub const PEER_INPUTS: &[(&str, &str, &str)] = &[
     ("m.zarr", "m.npy", "W('m.zarr', L('m'), 1024, 1024)"),
     ("rows.zarr", "m.npy", "W('rows.zarr', L('m'), 64, 8192)"),
     ("big.zarr", "big.npy", "W('big.zarr', L('big'), 1024, 1024)"),
-        ("t.nc", "m.npy", "write_climate('t', L('m'), 1024)"),
+    ("t.nc", "m.npy", "write_climate('t', L('m'), 1024)"),
     ("long.nc", "big.npy", "write_climate('long', L('big'), 10240)"),
     ("packed.nc", "m.npy", "write_climate('packed', L('m'), 1024, dtype='i2', scale_factor=np.float32(0.01), add_offset=np.float32(280), _FillValue=-32768, zlib=True, complevel=1)"),
+    ("m.parquet", "m.npy", "import pyarrow as pa, pyarrow.parquet as pq; pq.write_table(pa.table({'v': pa.FixedSizeListArray.from_arrays(L('m').ravel(), 512)}), 'm.parquet', row_group_size=8192)"),
+    ("adapter", "m.npy", "write_adapter('adapter', 4)"),
+    ("deeper", "m.npy", "write_adapter('deeper', 8)"),
     ("m.h5", "m.npy", "write_hdf5('m')"),
     ("big.h5", "big.npy", "write_hdf5('big')"),
 ];

@@ -5,7 +5,7 @@
 //!     cargo bench -- WORD...       the jobs whose group or name holds one of the words
 //!     cargo bench -- large         2.5 GiB files
 //!
-//! `PYTHON` names an interpreter with NumPy, orjson, h5py, TensorStore, xarray, flox and netCDF4; without
+//! `PYTHON` names an interpreter with the packages of `.ci/requirements.txt`, flox and pyarrow; without
 //! one, a row that needs it is reported as not measured. The labelled rows are also timed beside CDO and
 //! NCO, if those are installed.
 //! `TENSOR` names another binary to measure, and `ROUNDS` the number of rounds.
@@ -31,6 +31,7 @@ const OUTPUTS: &[&str] = &[
     "out.npz",
     "out.safetensors",
     "out.zarr",
+    "out.gguf",
     "out.nc",
     "out.tif",
     "out.nii.gz",
@@ -68,6 +69,14 @@ def write_climate(name, a, days, **encoding):
     }
     values = a.ravel()[:days * 181 * 360].reshape(days, 181, 360) * 280
     xarray.Dataset({'t': (tuple(axes), values)}, axes).to_netcdf(name + '.nc', unlimited_dims='time', encoding={'t': encoding})
+def write_adapter(name, layers):
+    import json, os, safetensors.numpy
+    os.mkdir(name)
+    with open(name + '/adapter_config.json', 'w') as file: json.dump({'peft_type': 'LORA', 'r': 16}, file)
+    down = np.random.default_rng(0).standard_normal((16, 2048), 'f4') / 100
+    modules = [f'{layer:02}.{matrix}' for layer in range(layers) for matrix in 'qv']
+    parts = {f'{module}.lora_{letter}.weight': factor for module in modules for letter, factor in zip('AB', [down, down.T.copy()])}
+    safetensors.numpy.save_file(parts, name + '/adapter_model.safetensors')
 def write_hdf5(name):
     with H(name + '.h5', 'w') as file:
         file['plain'] = L(name)
@@ -261,6 +270,7 @@ impl Bench {
             line,
             numpy,
             rival,
+            script,
             target,
             status,
         }: &Job,
@@ -270,6 +280,7 @@ impl Bench {
             println!("| {name:34} | | | | | **not measured** |");
             return Outcome::NotMeasured;
         }
+        std::fs::write("script.py", script).expect("the script can be written");
         let reference = if large { "big.npy" } else { "m.npy" };
         self.provide(&format!("{line} {reference}"));
         let (mut ours, mut copy, mut theirs, mut peak) = (f64::MAX, f64::MAX, None::<f64>, 0f64);
@@ -381,7 +392,7 @@ fn main() -> ExitCode {
         Command::new(python)
             .args([
                 "-c",
-                "import numpy, orjson, h5py, tensorstore, xarray, flox, netCDF4",
+                "import numpy, orjson, h5py, tensorstore, xarray, flox, netCDF4, scipy, pyarrow",
             ])
             .output()
             .is_ok_and(|output| output.status.success())
