@@ -11,6 +11,8 @@ use crate::engine::{Budget, Engine};
 use crate::error::{ErrorKind, Result};
 use crate::format::{Contents, Decoder, Filter, Format, ReadOptions, Reader, TableOptions, npy};
 use crate::graph::Tensor;
+use crate::labels::select::Requests;
+use crate::labels::{Attribute, Attributes, Period, TimeUnits};
 use crate::lang::Script;
 use crate::layout::{Layout, SliceRule, SliceSpec};
 use crate::ops::rearrange::Pattern;
@@ -191,6 +193,17 @@ pub fn rearrange(data: &[u8]) {
             }
         }
     }
+}
+
+/// Parses text as the units of times, as a period, and as what `sel` takes.
+pub fn dates(data: &[u8]) {
+    let (text, mut attributes) = (String::from_utf8_lossy(data), Attributes::default());
+    attributes.set("units", Attribute::text(&*text));
+    let _ = (
+        TimeUnits::of(&attributes),
+        text.parse::<Period>(),
+        text.parse::<Requests>(),
+    );
 }
 
 /// Parses a script. Nothing is run.
