@@ -106,6 +106,7 @@ fn adopt(
 /// appear, with length 1 where they lack one. The others stay as they are.
 /// Operands that hold times all count them as the first of them does.
 pub fn align(engine: &Engine, operands: &[&Array]) -> Result<Vec<Array>> {
+    note_other_orientation(engine, operands);
     let named = Vec::from_iter(
         operands
             .iter()
@@ -142,6 +143,18 @@ pub fn align(engine: &Engine, operands: &[&Array]) -> Result<Vec<Array>> {
         })
     };
     operands.iter().map(aligned).map(in_one_epoch).collect()
+}
+
+/// Tells the user if images, which are paired by position, have axes that run in other directions.
+pub fn note_other_orientation(engine: &Engine, images: &[&Array]) {
+    let mut geometries = images.iter().filter_map(|it| it.labels().geometry.as_ref());
+    let first = geometries.next();
+    if let Some(axis) = geometries.find_map(|other| first?.axis_turned_in(other)) {
+        engine.note(format!(
+            "the axis {} runs another way in two images, which are paired by position; 'flip' or 'permute' turns one",
+            shown(axis)
+        ));
+    }
 }
 
 /// Whether `list` has a value for each coordinate of one axis of an image, as `x.y > 0` has. Images

@@ -1,5 +1,7 @@
 //! Where an image lies in the world, as an affine map from the indices on its named axes.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
@@ -208,6 +210,17 @@ impl Geometry {
         let is_upright = map.step("x")?[1] == 0.0 && map.step("y")?[0] == 0.0;
         let is_known = is_upright && matches!(self.frame, Frame::Map { .. });
         is_known.then_some([map.origin[along], map.step(axis)?[along]])
+    }
+
+    /// An axis of space that points more than 45 degrees away from its namesake in `other`.
+    pub fn axis_turned_in(&self, other: &Self) -> Option<&str> {
+        let is_turned = |(axis, step): &&(String, Point)| {
+            other.maps[0].step(axis).is_some_and(|theirs| {
+                let product: f64 = (0..3).map(|at| step[at] * theirs[at]).sum();
+                product < FRAC_1_SQRT_2 * spatial_length(step) * spatial_length(theirs)
+            })
+        };
+        Some(&self.maps[0].steps.iter().find(is_turned)?.0)
     }
 
     /// How the two differ, for people, if they do. `length` gives the length of a named axis.

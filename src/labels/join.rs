@@ -9,7 +9,7 @@ use super::axes::{Axis, Scope};
 use super::compare::{
     CoordinateMismatch, first_mismatch, order_like, projection_mismatch, rebased,
 };
-
+use super::geometry::{Geometry, spatial_length};
 use super::rule::{AxisOrigin, Effect, Rule};
 
 use crate::dtype::Scalar;
@@ -153,11 +153,20 @@ impl<'a> ArrayJoiner<'a> {
         let labels = first.labels_mut();
         labels.coordinates = started.fixed;
         labels.geometry.take_if(|_| !started.has_one_geometry);
+        // Runs that are joined in time go on at the pace that they share.
+        let is_time = |geometry: &Geometry| {
+            let step = labels
+                .axis(position)
+                .and_then(|axis| geometry.maps[0].step(axis));
+            matches!(self.how, Join::Concat) && step.is_some_and(|it| spatial_length(it) == 0.0)
+        };
+        let paced = labels.geometry.clone().filter(is_time);
         let mut labels = first
             .followed_by(self.engine, &rule, Effect::Preserves, joined.clone())?
             .labels()
             .clone();
         labels.skips_nan = started.skips_nan;
+        labels.geometry = paced.or(labels.geometry);
         if !started.has_one_quantity {
             labels.attributes = Default::default();
         }
@@ -261,7 +270,15 @@ impl<'a> Started<'a> {
         let (first, own) = (&self.first, self.first.labels());
         let part = part.with_times_like(engine, first)?;
         self.skips_nan |= part.labels().skips_nan;
-        self.has_one_geometry &= own.geometry == part.labels().geometry;
+        self.has_one_geometry &= match (&own.geometry, &part.labels().geometry) {
+            (Some(own), Some(other)) => {
+                own.frame == other.frame
+                    && own
+                        .difference(other, |axis| first.length(axis).unwrap_or(1))
+                        .is_none()
+            }
+            (own, other) => own == other,
+        };
         self.has_one_quantity &= !part.is_labelled()
             || (own.attributes.text("units") == part.labels().attributes.text("units")
                 && own.attributes.get("rate") == part.labels().attributes.get("rate"));

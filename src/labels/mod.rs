@@ -36,7 +36,7 @@ mod statistic;
 mod tests;
 mod time;
 
-pub use align::{align, combine};
+pub use align::{align, combine, note_other_orientation};
 pub use array::{
     Array, Coordinate, DatasetName, Decoding, Encoding, Labels, Name, Packed, Role, ZarrFill,
 };

@@ -69,6 +69,11 @@ impl Script {
         self.program.mappings.iter().any(|own| own == name)
     }
 
+    /// Whether the script may assert something, so that its exit status is a verdict.
+    pub fn may_assert(&self) -> bool {
+        self.text.contains("assert")
+    }
+
     /// Runs the script. Of its result, only what a shape or a condition depends on is computed now.
     pub fn run(&self, context: Context) -> Result<Outcome> {
         let run = |stack_bytes| {

@@ -1,5 +1,7 @@
 //! Editing collections: some members at a time, their names, shards, and pairing by content.
 
+use predicates::str::contains;
+
 use crate::support::Sandbox;
 
 fn names(sandbox: &Sandbox, chain: &str) -> String {
@@ -245,4 +247,10 @@ fn no_part_of_a_model_is_lost_to_an_output() {
             "note: eval: y has members that go with none that is worked on: layer2, layer10",
         ),
     ]);
+    sandbox.ok("tensor convert layers.npz --key ids --key layer2 -o short.npz");
+    let assertion = "tensor eval 'np.testing.assert_equal(x, y)' short.npz y=layers.npz";
+    sandbox
+        .run(assertion)
+        .code(1)
+        .stderr(contains("lacks members that y has"));
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
+use predicates::str::contains;
+
 use crate::support::Sandbox;
 
 #[test]
@@ -323,4 +325,39 @@ fn files_that_mean_different_things_are_not_mixed() {
         ("tensor sel era.nc:t2m time=2020 --nearest then shape", "12,4,4"),
         ("tensor eval 'x[0].assign_coords(lon=[170, 180, -170, -160])' era.nc:orog then sel lon=175..195 then eval x.lon.values --to json", "[180, 190]"),
     ]);
+}
+
+#[test]
+fn filters_and_joined_runs_keep_a_scans_geometry_and_a_mirrored_mask_is_noted() {
+    let sandbox = Sandbox::scientific();
+    let geometry = |step: &str| {
+        sandbox.ok(&format!(
+            "tensor {step} -o a.nii && tensor info a.nii --metadata"
+        ))
+    };
+    for script in [
+        "scipy.ndimage.gaussian_filter(x, 1)",
+        "scipy.ndimage.label(x)[0]",
+        "y = zeros_like(x); y[x == 2] = 1; y",
+    ] {
+        assert_eq!(
+            geometry(&format!("eval '{script}' atlas.nii.gz")),
+            geometry("convert atlas.nii.gz"),
+            "{script}"
+        );
+    }
+    sandbox.ok("tensor slice bold.nii.gz t=1: -o later.nii; tensor flip atlas.nii.gz --axis x -o mirrored.nii");
+    assert_eq!(
+        geometry("concat bold.nii.gz later.nii --axis t"),
+        geometry("convert bold.nii.gz")
+    );
+    for line in [
+        "tensor mul atlas.nii.gz mirrored.nii",
+        "tensor eval 'x[m > 0]' atlas.nii.gz m=mirrored.nii",
+    ] {
+        sandbox
+            .run(line)
+            .success()
+            .stderr(contains("the axis x runs another way"));
+    }
 }

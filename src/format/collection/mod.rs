@@ -232,12 +232,18 @@ pub fn member_label(collection: &str, member: &str) -> String {
 impl Collection {
     /// In the order given.
     pub fn new(name: &str, members: Vec<Member>) -> Result<Self> {
-        let mut seen = HashSet::new();
-        if let Some(twice) = members.iter().find(|member| !seen.insert(&member.name)) {
+        // Sorted places take a fifth of the memory of a set of names.
+        let name_at = |place: &u32| &members[*place as usize].name;
+        let mut places = Vec::from_iter(0..members.len() as u32);
+        places.sort_unstable_by_key(name_at);
+        if let Some(pair) = places
+            .windows(2)
+            .find(|pair| name_at(&pair[0]) == name_at(&pair[1]))
+        {
             fail!(
                 Damaged,
                 "{name} has two members named '{}'",
-                shown(&twice.name)
+                shown(name_at(&pair[0]))
             );
         }
         Ok(Self::of_distinct(members))

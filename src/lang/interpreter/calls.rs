@@ -347,6 +347,17 @@ impl Interpreter<'_> {
                 });
                 self.settled(result?)
             }
+            _ if is_first_labelled && labelled::keeps_places(function.module, &function.name) => {
+                let image = match arguments.positional[0]
+                    .clone()
+                    .snapshot(self.context.engine)?
+                {
+                    Object::Labelled(image) if image.labels().geometry.is_some() => image,
+                    _ => return self.call_fitting(function, true, arguments),
+                };
+                let result = self.call_fitting(function, true, arguments)?;
+                self.settled(labelled::placed_like(self.context.engine, &image, result)?)
+            }
             _ => self.call_fitting(function, is_first_labelled, arguments),
         }
     }

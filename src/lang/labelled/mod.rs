@@ -1,7 +1,7 @@
 //! Arrays with labels in a script: NumPy's arrays, which also have the methods of xarray's.
 //!
 //! `methods` has xarray's, and `numpy` those of NumPy's functions that have a rule for their axes. An
-//! element-wise function keeps labels as arithmetic does. Any other function sees only the numbers, so its
+//! element-wise function keeps labels as arithmetic does, and a filter those of an image. Any other function sees only the numbers, so its
 //! result has no labels.
 
 mod arguments;
@@ -12,7 +12,7 @@ mod reductions;
 mod selection;
 
 pub use self::methods::METHODS;
-pub use self::numpy::preserves_values;
+pub use self::numpy::{keeps_places, placed_like, preserves_values};
 pub use self::operators::{Operation, elementwise, evaluate};
 use super::call::Function;
 

@@ -5,9 +5,10 @@
 
 use super::methods::transpose;
 use super::reductions::{reduce, scan};
+use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::labels::join::ArrayJoiner;
-use crate::labels::{Axis, Statistic};
+use crate::labels::{Array, Axis, Effect, Statistic};
 use crate::lang::call::{Call, Function, labelled};
 use crate::lang::object::Object;
 use crate::layout::{Dims, resolve_axis};
@@ -57,6 +58,28 @@ pub const FUNCTIONS: &[Function] = &[
 /// Whether the element-wise function of this name leaves values with the meaning that they had.
 pub fn preserves_values(name: &str) -> bool {
     matches!(name, "astype" | "clip" | "nan_to_num" | "real" | "imag")
+}
+
+/// Whether each element of this function's result lies where that of its first argument does, if the two
+/// have one shape.
+pub fn keeps_places(module: &str, name: &str) -> bool {
+    module == "scipy.ndimage" || name.ends_with("_like")
+}
+
+/// The result of such a function, with the labels of `image`. Of a pair, the first item gets them.
+pub fn placed_like(engine: &Engine, image: &Array, result: Object) -> Result<Object> {
+    match &result {
+        Object::Array(_) if result.shape().as_deref() == Some(image.shape()) => {
+            let values = result.to_array(engine)?;
+            image
+                .with_values(engine, Effect::Computes, values)
+                .map(Object::from)
+        }
+        Object::Items(items) if let [first, second] = &items.values[..] => {
+            Object::tuple([placed_like(engine, image, first.clone())?, second.clone()])
+        }
+        _ => Ok(result),
+    }
 }
 
 fn usual(call: &Call, op: Reduction) -> Result<Object> {

@@ -91,8 +91,13 @@ impl Outcome {
         let place = worst
             .filter(|it| !it.is_empty())
             .map(|it| format!("worst at {}", spelled(it)));
+        let not_finite = self
+            .measured()
+            .map(|it| it.tally.summary.not_finite)
+            .filter(|&places| places > 0);
         let parts: Vec<_> = [self.headline()]
             .into_iter()
+            .chain(not_finite.map(|places| format!("{places} in NaN or infinity")))
             .chain(errors)
             .chain(place)
             .collect();

@@ -10,7 +10,7 @@ use crate::exec::plan_together;
 use crate::format::{Collection, Contents, Entry, Input, Member, member_label};
 use crate::labels::dataset::attach;
 use crate::labels::select::coordinate_array;
-use crate::labels::{Array, Scope};
+use crate::labels::{Array, Scope, note_other_orientation};
 use crate::lang::{Context, Outcome, Script, Variable, nested_name};
 use crate::phrases::{did_you_mean, shown, some_of};
 
@@ -21,10 +21,20 @@ pub const INPUT: &str = "x";
 pub struct Job {
     pub script: Script,
     pub inputs: Vec<(String, Input)>,
+    /// Whether the command line has left some members of INPUT out.
+    pub are_members_picked: bool,
 }
 
 impl Job {
     pub fn result(self, engine: &Engine) -> Result<Input> {
+        let arrays = self
+            .inputs
+            .iter()
+            .filter_map(|(_, input)| match &input.contents {
+                Contents::Single(Entry::Array(array)) => Some(array),
+                _ => None,
+            });
+        note_other_orientation(engine, &Vec::from_iter(arrays));
         let Some((input, collection)) = self.leader() else {
             return self.once(engine);
         };
@@ -266,6 +276,13 @@ impl Each {
                 let idle = Vec::from_iter(names.filter(|name| !used.contains(name)));
                 if !idle.is_empty() {
                     let name = &variable.name;
+                    if job.script.may_assert() && !job.are_members_picked {
+                        fail!(
+                            Assertion,
+                            "{label} lacks members that {name} has, so nothing is asserted of them: {}; --exclude leaves them out",
+                            some_of(idle)
+                        );
+                    }
                     engine.note(format!(
                         "eval: {name} has members that go with none that is worked on: {}",
                         some_of(idle)

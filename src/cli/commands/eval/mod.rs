@@ -66,8 +66,14 @@ fn eval(session: &Session, feed: Feed, args: Eval) -> Result<Input> {
     let bindings = bindings(words, feed.follows_then())?;
     let names = bindings.iter().map(|(name, _)| &**name).chain([INPUT]);
     let script = Script::parse(text, &Vec::from_iter(names))?;
+    let are_members_picked = feed.only.is_active() || session.reader.picks_members();
     let inputs = open(session, feed, &script, bindings)?;
-    Job { script, inputs }.result(session.engine)
+    Job {
+        script,
+        inputs,
+        are_members_picked,
+    }
+    .result(session.engine)
 }
 
 fn read_script(path: &Path) -> Result<String> {
