@@ -80,7 +80,7 @@ impl Split {
     }
 
     /// `0`, `1` and so on, padded with zeros to one width.
-    pub fn names(&self) -> impl Iterator<Item = String> + use<> {
+    pub fn names(&self) -> impl ExactSizeIterator<Item = String> + use<> {
         let digits = self.parts.saturating_sub(1).to_string().len();
         (0..self.parts).map(move |number| format!("{number:0digits$}"))
     }

@@ -69,17 +69,17 @@ impl Split {
         let sizes = self.sizes.as_deref().map(Cuts::Sizes);
         let cuts = self.parts.map(Cuts::Parts).or(sizes).unwrap_or(Cuts::Each);
         let parts = split::Split::new(session.engine, &whole.tensor, axis as i64, cuts)?;
-        let mut names = Vec::from_iter(parts.names());
-        if !self.names.is_empty() {
-            if self.names.len() != names.len() {
-                let (found, given) = (counted(names.len(), "part"), self.names.len());
-                fail!("that makes {found}, but --names has {given}; --parts {given} makes as many");
-            }
-            names.clone_from(&self.names);
+        let (numbers, given) = (parts.names(), self.names.len());
+        if given > 0 && given != numbers.len() {
+            let found = counted(numbers.len(), "part");
+            fail!("that makes {found}, but --names has {given}; --parts {given} makes as many");
         }
-        let named = |part: String| owner.map_or(part.clone(), |owner| nested_name(owner, &part));
+        let named = |(place, number): (usize, String)| {
+            let part = self.names.get(place).cloned().unwrap_or(number);
+            owner.map(|owner| nested_name(owner, &part)).unwrap_or(part)
+        };
         Ok(Member::numbered(
-            names.into_iter().map(named),
+            numbers.enumerate().map(named),
             move |engine, number| whole.part(engine, &parts, axis, number).map(Entry::Array),
         ))
     }
