@@ -69,7 +69,7 @@ pub fn keeps_places(module: &str, name: &str) -> bool {
 /// The result of such a function, with the labels of `image`. Of a pair, the first item gets them.
 pub fn placed_like(engine: &Engine, image: &Array, result: Object) -> Result<Object> {
     match &result {
-        Object::Array(_) if result.shape().as_deref() == Some(image.shape()) => {
+        Object::Array(_) if result.shape() == Some(image.shape()) => {
             let values = result.to_array(engine)?;
             image
                 .with_values(engine, Effect::Computes, values)
