@@ -383,7 +383,7 @@ pub const GROUPS: &[(&str, &[Job])] = &[
         script!("filter each row", "from scipy.signal import butter, sosfiltfilt", "sosfiltfilt(butter(4, 0.1, output='sos'), x)", 5.0),
         script!("solve 2048", "a = x[:2048, :2048].astype(float64) - 1; a = a @ a.T + eye(2048)", "linalg.solve(a, x[:2048, :8])", 1.0),
         script!("eigenvalues 2048", "a = x[:2048, :2048].astype(float64) - 1; a = a @ a.T + eye(2048)", "linalg.eigvalsh(a)", 0.8),
-        script!("a loop over single elements", "a = x[:500, :1000].astype(float64)\nfor i in range(1, 500):\n    for j in range(1, 1000):\n        a[i, j] += min(a[i - 1, j], a[i, j - 1])", "a", 1.0),
+        script!("a loop over single elements", "a = x[:500, :1000].astype(float64)\nfor i in range(1, 500):\n    for j in range(1, 1000):\n        a[i, j] += 0.25 * a[i - 1, j] + 0.5 * a[i, j - 1]", "a", 1.0),
         script!("a loop over small arrays", "p = x[:16, :3].astype(float64)\nfor step in range(50000):\n    p = 0.5 * p + sqrt((p * p).sum(0)) / 9", "p", 1.0),
     ]),
     ("large", &[
