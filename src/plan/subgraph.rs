@@ -257,10 +257,14 @@ fn for_runs(node: &Node, bytes: usize) -> Dims {
 }
 
 /// A product reads a factor once for each tile across it. Its tiles are as large as is worth while,
-/// but leave several for the threads.
+/// but leave several for the threads. Thin factors, as of a low-rank update, cost little to read again.
 fn reuse_side(node: &Node, axis: usize) -> usize {
     const TILES: usize = 8;
     let side = (count(&node.shape) / TILES).isqrt().clamp(128, 1024);
+    let side = match node.op {
+        Op::Product { depth } => side.min(depth.saturating_mul(4).max(64)),
+        _ => side,
+    };
     let len = node.shape[axis];
     len.div_ceil(len.div_ceil(side)).next_multiple_of(16)
 }
