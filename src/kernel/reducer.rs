@@ -5,7 +5,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::fold::{Fold, Rows};
 use super::vectorized;
-use crate::dtype::{DType, Element};
+use crate::dtype::{DType, Element, Scalar};
 
 /// Dense values to be reduced along their middle axis.
 pub struct Slab<'a> {
@@ -63,10 +63,26 @@ impl Reducer {
                     .iter()
                     .zip(cast_slice_mut(out));
                 vectorized!(for (&state, result) in pairs {
-                    *result = Out::nearest(F::result(state, count));
+                    let value = F::result(state, count);
+                    *result = Out::nearest(if F::ORDER_FREE {
+                        value
+                    } else {
+                        with_usual_nan(value)
+                    });
                 });
             },
         }
+    }
+}
+
+/// Which of two NaN an addition gives depends on the instruction, and so on the plan. Results have only one.
+#[inline(always)]
+fn with_usual_nan(value: Scalar) -> Scalar {
+    let usual = |part: f64| if part.is_nan() { f64::NAN } else { part };
+    match value {
+        Scalar::Float(real) => Scalar::Float(usual(real)),
+        Scalar::Complex(real, imaginary) => Scalar::Complex(usual(real), usual(imaginary)),
+        other => other,
     }
 }
 

@@ -292,3 +292,14 @@ fn notes_name_what_they_are_about() {
         "[5, 0]"
     );
 }
+
+#[test]
+fn every_nan_that_a_float_sum_gives_has_the_same_bits() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor convert '[[Infinity, -Infinity], [NaN, 1]]' -o a.npy; tensor convert '[NaN, NaN]' -o nan.npy");
+    for step in ["sum", "mean", "std"] {
+        sandbox.ok(&format!(
+            "tensor {step} a.npy --axis 1 -o - | cmp - nan.npy"
+        ));
+    }
+}
