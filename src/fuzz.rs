@@ -1,10 +1,15 @@
 //! What the targets in `fuzz/` run. Any panic is a finding, and so is one that the executor has
 //! turned into an error.
+//!
+//! Each target costs a link, so small parsers share one. A parser that lies behind a length or a
+//! checksum gets those mended, or else hardly any mutation would reach it.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Once;
+
+use hdf5_reader::checksum::jenkins_lookup3;
 
 use crate::dtype::{DType, Scalar};
 use crate::engine::{Budget, Engine};
@@ -25,7 +30,7 @@ fn named(name: &str) -> Format {
     Format::readable().find(|it| it.name == name).unwrap()
 }
 
-/// The first byte picks a binary format.
+/// Reads a binary file. The first byte picks the format of one that has no signature.
 pub fn binary(data: &[u8]) {
     let Some((&choice, bytes)) = data.split_first() else {
         return;
@@ -35,34 +40,148 @@ pub fn binary(data: &[u8]) {
         from: Some(formats[usize::from(choice) % formats.len()]),
         ..Decoder::default()
     };
+    let mut bytes = bytes.to_vec();
+    for start in Vec::from_iter(memchr::memmem::find_iter(&bytes, b"OHDR")) {
+        seal_object_header(&mut bytes[start..]);
+    }
+    read_file(&bytes, decoder);
+}
+
+/// Mends the checksum of the HDF5 object header, of version 2, with which `header` begins.
+fn seal_object_header(header: &mut [u8]) -> Option<()> {
+    let flags = usize::from(*header.get(5)?);
+    let (has_times, has_thresholds) = (flags >> 5 & 1, flags >> 4 & 1);
+    let (size_start, size_width) = (6 + 16 * has_times + 4 * has_thresholds, 1 << (flags & 3));
+    let mut size = [0; 8];
+    size[..size_width].copy_from_slice(header.get(size_start..size_start + size_width)?);
+    let end = usize::from_le_bytes(size).checked_add(size_start + size_width)?;
+    let (covered, rest) = header.split_at_mut_checked(end)?;
+    *rest.first_chunk_mut()? = jenkins_lookup3(covered).to_le_bytes();
+    Some(())
+}
+
+/// Reads a Zarr array from three parts with a zero byte between them: its document, its `.zattrs`, and
+/// what each of its first chunks holds.
+pub fn zarr(data: &[u8]) {
+    let mut parts = data.splitn(3, |&byte| byte == 0);
+    let [document, attributes, chunk] = [(); 3].map(|()| parts.next().unwrap_or_default());
+    let store = tempfile::tempdir().unwrap();
+    let write = |key: &str, bytes: &[u8]| std::fs::write(store.path().join(key), bytes).unwrap();
+    let is_version_3 = memchr::memmem::find(document, b"node_type").is_some();
+    write(if is_version_3 { "zarr.json" } else { ".zarray" }, document);
+    if !attributes.is_empty() {
+        write(".zattrs", attributes);
+    }
+    std::fs::create_dir_all(store.path().join("c/0/0")).unwrap();
+    for key in ["c/0/0/0", "0.0.0", "0"] {
+        write(key, chunk);
+    }
+    read_members(store.path(), Decoder::default());
+}
+
+/// Reads a text that is part of a file, within a sound file. The first byte picks the kind of text.
+pub fn documents(data: &[u8]) {
+    let Some((&choice, text)) = data.split_first() else {
+        return;
+    };
+    match choice % 4 {
+        0 => npy_header(text),
+        1 => merge_adapter(text),
+        2 => read_file(&with_labels(text), Decoder::default()),
+        _ => read_file(&described_tiff(text), Decoder::default()),
+    }
+}
+
+fn npy_header(text: &[u8]) {
+    if let Ok((descr, ..)) = npy::parse_header(&String::from_utf8_lossy(text)) {
+        npy::item_size(&descr);
+    }
+}
+
+/// Merges an adapter of the fixtures into their model, with `settings` as its `adapter_config.json`.
+fn merge_adapter(settings: &[u8]) {
+    const WEIGHTS: &str = "adapter_model.safetensors";
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/models/folders");
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("adapter_config.json"), settings).unwrap();
+    std::fs::copy(
+        fixtures.join("patterns").join(WEIGHTS),
+        folder.path().join(WEIGHTS),
+    )
+    .unwrap();
+    let engine = engine(1 << 20);
+    let reader = Reader::new(&engine, Decoder::default(), Filter::default());
+    let Ok(adapter) = reader.adapter(folder.path()) else {
+        return;
+    };
+    let base = reader.input(&fixtures.join("base"), &Default::default());
+    let Contents::Many(mut model) = base.unwrap().contents else {
+        panic!("a model is a collection");
+    };
+    let merged = adapter.merge_into(&engine, &mut model, reader.model(), "base".into(), 1.0);
+    assert_no_fault(merged);
+}
+
+/// A dataset as `-o -` writes it, with `labels` in place of its own.
+fn with_labels(labels: &[u8]) -> Vec<u8> {
+    let file = include_bytes!("../fixtures/released/stored/labels-1.safetensors");
+    let (len, rest) = file.split_first_chunk().unwrap();
+    let (header, values) = rest.split_at(usize::from_le_bytes(*len));
+    let mut header: serde_json::Value = serde_json::from_slice(header).unwrap();
+    header["__metadata__"]["__labels__"] = String::from_utf8_lossy(labels).into();
+    let header = header.to_string();
+    [&header.len().to_le_bytes(), header.as_bytes(), values].concat()
+}
+
+/// A TIFF of six pages of 4 by 5 bytes with this description, in which OME, ImageJ and others declare axes.
+fn described_tiff(description: &[u8]) -> Vec<u8> {
+    const PAGES: usize = 6;
+    const TEXT: u16 = 2;
+    const LONG: u16 = 4;
+    let (pixels_start, text_start) = (8, 28);
+    let number = |value: usize| (value as u32).to_le_bytes();
+    let first_page = text_start + description.len() + 1;
+    let mut file = [
+        b"II*\0",
+        &number(first_page)[..],
+        &[7; 20],
+        description,
+        b"\0",
+    ]
+    .concat();
+    // Each is a tag, its type, its count, and its value or where that lies.
+    let entries = [
+        (256u16, LONG, 1, 5),
+        (257, LONG, 1, 4),
+        (258, LONG, 1, 8),
+        (262, LONG, 1, 1),
+        (270, TEXT, description.len() + 1, text_start),
+        (273, LONG, 1, pixels_start),
+        (278, LONG, 1, 4),
+        (279, LONG, 1, 20),
+    ];
+    for page in 1..=PAGES {
+        file.extend((entries.len() as u16).to_le_bytes());
+        for (tag, kind, count, value) in entries {
+            file.extend([tag.to_le_bytes(), kind.to_le_bytes()].as_flattened());
+            file.extend([number(count), number(value)].as_flattened());
+        }
+        file.extend(number(if page < PAGES { file.len() + 4 } else { 0 }));
+    }
+    file
+}
+
+/// An error is a sound answer to any input, unless it stands for a panic.
+fn assert_no_fault<T>(outcome: Result<T>) {
+    if let Err(error) = outcome {
+        assert_ne!(error.kind(), ErrorKind::Internal, "{error}");
+    }
+}
+
+fn read_file(bytes: &[u8], decoder: Decoder) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     read_members(file.path(), decoder);
-}
-
-/// An array's document, and after a zero byte what each of its first chunks holds.
-pub fn zarr(data: &[u8]) {
-    let (store, mut parts) = (
-        tempfile::tempdir().unwrap(),
-        data.splitn(2, |&byte| byte == 0),
-    );
-    let (document, chunk) = (
-        parts.next().unwrap_or_default(),
-        parts.next().unwrap_or_default(),
-    );
-    let is_new = memchr::memmem::find(document, b"node_type").is_some();
-    std::fs::write(
-        store
-            .path()
-            .join(if is_new { "zarr.json" } else { ".zarray" }),
-        document,
-    )
-    .unwrap();
-    std::fs::create_dir_all(store.path().join("c/0/0")).unwrap();
-    for key in ["c/0/0/0", "0.0.0", "0"] {
-        std::fs::write(store.path().join(key), chunk).unwrap();
-    }
-    read_members(store.path(), Decoder::default());
 }
 
 /// Opens every member, and reads it if it is small, or else a corner of it.
@@ -98,15 +217,7 @@ fn read_members(path: &Path, decoder: Decoder) {
                 }
             })
             .map(|it| (it.count() <= SMALL).then_some(it));
-        if let Err(error) = small.and_then(|it| it.map(|it| it.scalars(&engine)).transpose()) {
-            assert_ne!(error.kind(), ErrorKind::Internal, "{error}");
-        }
-    }
-}
-
-pub fn npy_header(data: &[u8]) {
-    if let Ok((descr, ..)) = npy::parse_header(&String::from_utf8_lossy(data)) {
-        npy::item_size(&descr);
+        assert_no_fault(small.and_then(|it| it.map(|it| it.scalars(&engine)).transpose()));
     }
 }
 
@@ -151,16 +262,26 @@ fn text(data: &[u8], format: Format) {
     assert_eq!(read(1 << 20).ok(), read(600).ok());
 }
 
+/// Reads JSON, or whatever text the content suggests.
 pub fn json(data: &[u8]) {
     text(data, named("json"));
 }
 
+/// Reads a table, or whatever text the content suggests.
 pub fn table(data: &[u8]) {
     text(data, named("csv"));
 }
 
-pub fn slice(data: &[u8]) {
-    let Ok(spec) = String::from_utf8_lossy(data).parse::<SliceSpec>() else {
+/// Parses a text as each of the small languages of the command line, and applies the result.
+pub fn words(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    slice(&text);
+    rearrange(&text);
+    dates(&text);
+}
+
+fn slice(text: &str) {
+    let Ok(spec) = text.parse::<SliceSpec>() else {
         return;
     };
     for shape in [&[][..], &[0, 3], &[5, 1, 4], &[1 << 29, 1 << 29]] {
@@ -175,8 +296,8 @@ pub fn slice(data: &[u8]) {
     }
 }
 
-pub fn rearrange(data: &[u8]) {
-    let Ok(pattern) = String::from_utf8_lossy(data).parse::<Pattern>() else {
+fn rearrange(text: &str) {
+    let Ok(pattern) = text.parse::<Pattern>() else {
         return;
     };
     for shape in [&[][..], &[6], &[0, 2], &[4, 1, 6]] {
@@ -195,15 +316,31 @@ pub fn rearrange(data: &[u8]) {
     }
 }
 
-/// Parses text as the units of times, as a period, and as what `sel` takes.
-pub fn dates(data: &[u8]) {
-    let (text, mut attributes) = (String::from_utf8_lossy(data), Attributes::default());
-    attributes.set("units", Attribute::text(&*text));
-    let _ = (
-        TimeUnits::of(&attributes),
-        text.parse::<Period>(),
-        text.parse::<Requests>(),
-    );
+/// Parses text as a period, as what `sel` takes, and as the units of times in each calendar.
+fn dates(text: &str) {
+    let _ = (text.parse::<Period>(), text.parse::<Requests>());
+    for calendar in [
+        "standard",
+        "proleptic_gregorian",
+        "julian",
+        "noleap",
+        "all_leap",
+        "360_day",
+    ] {
+        let mut attributes = Attributes::default();
+        attributes.set("units", Attribute::text(text));
+        attributes.set("calendar", Attribute::text(calendar));
+        let Ok(units) = TimeUnits::of(&attributes) else {
+            continue;
+        };
+        for number in [
+            Scalar::Int(0),
+            Scalar::Int(i64::MIN),
+            Scalar::Float(1e9 + 0.5),
+        ] {
+            let _ = units.date(number, DType::F64).map(|date| date.to_string());
+        }
+    }
 }
 
 /// Parses a script. Nothing is run.
