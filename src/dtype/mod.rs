@@ -130,8 +130,8 @@ impl DType {
     }
 
     /// Whether it is a float that has no arithmetic of its own.
-    pub fn is_narrow_float(self) -> bool {
-        self.kind() == Kind::Float && self.width() < 4
+    pub const fn is_narrow_float(self) -> bool {
+        matches!(self.kind(), Kind::Float) && self.width() < 4
     }
 
     /// Bytes per element.

@@ -22,6 +22,7 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// Shares out `bytes`. A budget of a few MiB gets fewer threads than were asked for.
     pub fn new(bytes: usize, threads: usize) -> Self {
         let bytes = bytes.min(1 << 60);
         Self {
@@ -72,21 +73,23 @@ impl Pool {
         }
     }
 
+    /// All the bytes of the pool, whether lent out or free.
     pub fn size(&self) -> usize {
         self.size
     }
 
-    /// What is not lent out just now.
+    /// The bytes that are not lent out just now.
     pub fn free(&self) -> usize {
         self.free.load(Relaxed).max(0) as usize
     }
 
-    /// Whether most of it is lent out, so that further values may have gone to temporary files.
+    /// Whether most of the pool is lent out, so that further values may have gone to temporary
+    /// files.
     pub fn is_low(&self) -> bool {
         self.free() < self.size / 2
     }
 
-    /// `None` if that much is not free.
+    /// Borrows bytes until the lease is dropped. `None` if that many are not free.
     pub fn lease(&self, bytes: usize) -> Option<Lease> {
         let bytes = isize::try_from(bytes).ok()?;
         self.free
@@ -100,7 +103,7 @@ impl Pool {
         })
     }
 
-    /// For the little that work cannot go on without.
+    /// Borrows bytes even if they are not free, for the little that work cannot go on without.
     pub fn overdraw(&self, bytes: usize) -> Lease {
         self.free.fetch_sub(bytes as isize, Relaxed);
         Lease {

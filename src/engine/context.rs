@@ -22,11 +22,14 @@ use super::spill::SpillFiles;
 use crate::error::{Result, fail};
 use crate::os::{self, FileId, Mapping, Progress};
 
-/// An input that has a last word: a pipe to drain, a checksum to compare, a size to confirm.
+/// An input that can be judged only at its end: a pipe to drain, a checksum to compare, a size to
+/// confirm.
 pub trait Verify: Send + Sync {
     fn verify(&self, engine: &Engine) -> Result<()>;
 }
 
+/// The budget, the temporary files and the notes of a command line, and the inputs that one piece
+/// of work has opened.
 pub struct Engine {
     pub budget: Budget,
     shared: Arc<Shared>,
@@ -66,7 +69,8 @@ struct Stamps {
 }
 
 impl Engine {
-    /// Spills go into `temp_dir`.
+    /// The engine of a whole command line. Spills go into `temp_dir`, and `quiet` hides notes and
+    /// progress.
     pub fn new(budget: Budget, temp_dir: PathBuf, quiet: bool) -> Self {
         let shared = Shared {
             quiet,
@@ -131,7 +135,8 @@ impl Engine {
         }
     }
 
-    /// Tells the user, once.
+    /// Prints a note on standard error, unless the same one has been printed or the command is
+    /// quiet.
     pub fn note(&self, message: String) {
         if let Some(held) = &self.held_notes {
             return lock(held).push(message);
@@ -148,6 +153,7 @@ impl Engine {
         Progress::new(label.unwrap_or_default(), bytes, from)
     }
 
+    /// Where values go that do not fit the budget.
     pub fn spill_files(&self) -> &SpillFiles {
         &self.shared.spill_files
     }
@@ -161,6 +167,7 @@ impl Engine {
         self.shared.mappings.get(&self.budget.mapped, range, map)
     }
 
+    /// The cache of short reads from distant files, which all engines of a command line share.
     pub fn ranges(&self) -> &Arc<Ranges> {
         &self.shared.ranges
     }
@@ -199,6 +206,7 @@ impl Engine {
         self.has_kept_values.store(true, Relaxed);
     }
 
+    /// Whether [`Self::mark_values_kept`] was called on this engine, or on one that it has adopted.
     pub fn has_kept_values(&self) -> bool {
         self.has_kept_values.load(Relaxed)
     }
@@ -208,6 +216,7 @@ impl Engine {
         self.has_opened_pipe.store(true, Relaxed);
     }
 
+    /// Whether [`Self::mark_pipe_opened`] was called on this engine, or on one that it has adopted.
     pub fn has_opened_pipe(&self) -> bool {
         self.has_opened_pipe.load(Relaxed)
     }
@@ -222,6 +231,7 @@ impl Engine {
         lock(&self.shared.explanation).as_mut().map(visit)
     }
 
+    /// Whether plans are being gathered for `--explain`, rather than run.
     pub fn is_explaining(&self) -> bool {
         self.with_explanation(|_| ()).is_some()
     }
@@ -232,6 +242,7 @@ impl Engine {
         &self.shared.counted
     }
 
+    /// Enlists an input, which [`Self::close_inputs`] will verify.
     pub fn verify_later(&self, input: Arc<dyn Verify>) {
         lock(&self.unverified).push(input);
     }
@@ -265,7 +276,7 @@ impl Engine {
             .fetch_or(scoped.has_opened_pipe(), Relaxed);
     }
 
-    /// Hears the last word of every input opened so far.
+    /// Verifies every input that was opened so far, and fails for the first that is not sound.
     pub fn close_inputs(&self) -> Result<()> {
         self.close_from(0)
     }
@@ -295,8 +306,8 @@ impl Engine {
         (opened, own)
     }
 
-    /// Runs `read`, and closes just the inputs that it opened, so that a fault is laid at the right
-    /// door.
+    /// Runs `read`, and closes just the inputs that it opened, so that a fault is blamed on the
+    /// right file.
     pub fn reading<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
         let first = lock(&self.unverified).len();
         let outcome = read();

@@ -3,15 +3,17 @@
 /// Stages that are kept for listing. A collection may have a plan for each of a million members.
 const MOST_LISTED: usize = 50;
 
+/// What the planner expects some stages to cost.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Totals {
     pub passes: usize,
     pub read_bytes: usize,
     pub spill_bytes: usize,
-    /// The most at any one time.
+    /// The peak of memory, where the other figures are sums.
     pub memory_bytes: usize,
 }
 
+/// One stage of a plan, in the words that `--explain` prints.
 #[derive(Debug, Clone)]
 pub struct StageText {
     /// The pass that it is, or is pulled along by, counted from 1.
@@ -24,9 +26,10 @@ pub struct StageText {
     pub totals: Totals,
 }
 
+/// The stages and the totals of all plans so far.
 #[derive(Debug, Clone, Default)]
 pub struct Explanation {
-    /// The first ones.
+    /// The first `MOST_LISTED` stages.
     pub stages: Vec<StageText>,
     pub totals: Totals,
     /// For a share of a job: what one process would read for all of it.

@@ -11,6 +11,7 @@ use crate::os::{FileId, Mapping};
 /// Mappings that are remembered.
 const MOST_KEPT: usize = 16;
 
+/// A range of a file that is mapped, with its share of the allowance for mappings.
 pub struct Mapped {
     file: FileId,
     bytes: Range<usize>,
@@ -18,12 +19,13 @@ pub struct Mapped {
     _lease: Lease,
 }
 
-/// The latest last.
+/// The mappings that are remembered, from the oldest to the latest.
 #[derive(Default)]
 pub struct Mappings(Mutex<Vec<Arc<Mapped>>>);
 
 impl Mappings {
-    /// `None` if the allowance has no room, or `map` fails.
+    /// The mapping of a range of a file, made by `map` unless it is remembered. `None` if the
+    /// allowance has no room, or `map` fails.
     pub fn get(
         &self,
         allowance: &Pool,

@@ -23,23 +23,24 @@ const LONGEST_KEPT: usize = 8;
 /// Empty while its bytes are being fetched.
 type Slot = OnceLock<Result<Vec<u8>>>;
 
-struct Entry {
+struct CachedRange {
     end: usize,
     slot: Arc<Slot>,
     last_use: u64,
 }
 
 #[derive(Default)]
-struct State {
-    /// By the file and the start. Those of one file do not overlap.
-    entries: BTreeMap<(u64, usize), Entry>,
+struct RangeTable {
+    /// The ranges, by the number of their file and their start. Those of one file do not overlap.
+    entries: BTreeMap<(u64, usize), CachedRange>,
     bytes: usize,
     clock: u64,
 }
 
+/// A cache of fetched ranges, which any thread may read through.
 pub struct Ranges {
     room: usize,
-    state: Mutex<State>,
+    state: Mutex<RangeTable>,
 }
 
 /// One version of a file.
@@ -50,6 +51,7 @@ pub struct Distant {
 }
 
 impl Ranges {
+    /// An empty cache of about `room` bytes, within fixed bounds.
     pub(super) fn new(room: usize) -> Self {
         let room = room.clamp(2 * LONGEST_KEPT * PAGE, 64 << 20);
         Self {
@@ -126,7 +128,7 @@ impl Ranges {
         Some((range.clone(), self.insert(state, file, range)))
     }
 
-    fn insert(&self, state: &mut State, file: Distant, range: Range<usize>) -> Arc<Slot> {
+    fn insert(&self, state: &mut RangeTable, file: Distant, range: Range<usize>) -> Arc<Slot> {
         // Counting each as a page at least keeps their number small.
         state.bytes += range.len().max(PAGE);
         while state.bytes > self.room
@@ -136,7 +138,7 @@ impl Ranges {
             state.entries.remove(&key);
         }
         let slot = Arc::<Slot>::default();
-        let entry = Entry {
+        let entry = CachedRange {
             end: range.end,
             slot: slot.clone(),
             last_use: state.clock,

@@ -20,12 +20,13 @@ const PAGE: usize = 4 << 10;
 /// Room in a temporary file.
 #[derive(Clone)]
 pub struct Extent {
-    /// For messages.
+    /// What messages call the file.
     pub name: Arc<str>,
     pub file: Arc<File>,
     pub start: usize,
 }
 
+/// Hands out room in temporary files of one folder.
 pub struct SpillFiles {
     folder: PathBuf,
     /// The file that small values go into, and how much of it is taken.
@@ -33,6 +34,7 @@ pub struct SpillFiles {
 }
 
 impl SpillFiles {
+    /// No file is made until room is asked for.
     pub fn new(folder: PathBuf) -> Self {
         Self {
             folder,

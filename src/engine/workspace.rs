@@ -7,6 +7,7 @@ use std::ops::{Deref, DerefMut};
 use super::context::Engine;
 use crate::os::Buffer;
 
+/// The buffers of one thread, and the engine that it works for.
 pub struct Workspace<'a> {
     pub engine: &'a Engine,
     /// The most bytes that one buffer may hold.
@@ -21,7 +22,7 @@ pub struct Borrowed<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    /// Whoever uses it must keep each buffer within `limit`.
+    /// A workspace with no buffers yet. Its user must keep each buffer within `limit` bytes.
     pub fn new(engine: &'a Engine, limit: usize) -> Self {
         Self {
             engine,
@@ -30,7 +31,7 @@ impl<'a> Workspace<'a> {
         }
     }
 
-    /// `bytes` of unspecified content.
+    /// A buffer of so many bytes, aligned for any element, with unspecified content.
     pub fn buffer(&self, bytes: usize) -> Borrowed<'_> {
         let mut buffer = self.spare.borrow_mut().pop().unwrap_or_default();
         buffer.reset(bytes);

@@ -13,15 +13,17 @@ use crate::graph::{Graph, Node};
 use crate::layout::Region;
 use crate::plan::{Stage, spans};
 
+/// Where one step of a stage gets its values from.
 pub enum Binding<'a> {
     /// The node's operation says all that is needed. Also for a step that is not used.
     Plain,
     Map(CompiledMap),
     Stored(Stored),
-    /// With the number of this stage's mark.
+    /// Values that arrive in order, and the number of this stage's mark in their window.
     Window(Arc<Window<'a>>, usize),
 }
 
+/// A stage with all that its workers share. Any thread may fill its boxes.
 pub struct BoundStage<'a> {
     pub engine: &'a Engine,
     pub graph: &'a Graph,
@@ -42,6 +44,7 @@ pub struct Worker<'a> {
 }
 
 impl<'a> BoundStage<'a> {
+    /// Ties a stage to its `bindings`, one for each step.
     pub fn new(
         engine: &'a Engine,
         graph: &'a Graph,
@@ -65,11 +68,12 @@ impl<'a> BoundStage<'a> {
         }
     }
 
+    /// The node of the graph that a step computes or reads.
     pub fn node(&self, step: usize) -> &'a Node {
         &self.graph[self.stage.steps[step].node]
     }
 
-    /// For each of up to `schedule.workers` threads.
+    /// A new worker. At most `schedule.workers` may be made.
     pub fn worker(&self) -> Worker<'a> {
         Worker {
             work: Workspace::new(self.engine, self.stage.schedule.limit),
@@ -77,8 +81,8 @@ impl<'a> BoundStage<'a> {
         }
     }
 
-    /// A worker has come to this row-major position of the walk. It must say so when it claims a
-    /// block, before any other can claim the next.
+    /// Records that a worker has come to a row-major position of the walk. A worker must say so
+    /// when it claims a block, before any other can claim the next.
     pub fn reach(&self, worker: &Worker, position: usize) -> Result<()> {
         let mut positions = lock(&self.positions);
         let before = positions.iter().copied().min();
@@ -120,7 +124,7 @@ impl<'a> BoundStage<'a> {
         Ok(())
     }
 
-    /// The walk is over.
+    /// Tells the windows that the walk is over, which fails if a stream then proves unsound.
     pub fn finish(&self) -> Result<()> {
         self.release_before(self.stage.domain.count())
     }

@@ -8,13 +8,14 @@ use super::binding::{BoundStage, Worker};
 use super::window::Producer;
 use crate::error::Result;
 use crate::graph::{Node, Op};
-use crate::kernel::scan::{self, Piece, Scan};
+use crate::kernel::scan::{self, Scan, ScanPiece};
 use crate::layout::{Region, Tiles, unravel};
 use crate::os::Buffer;
 use crate::storage::Scratch;
 
+/// A scan that is computed block by block, in row-major order.
 pub struct Carry<'a> {
-    /// Its root is the scan's input.
+    /// The stage, whose root is the scan's input.
     bound: BoundStage<'a>,
     node: &'a Node,
     worker: Worker<'a>,
@@ -26,7 +27,7 @@ pub struct Carry<'a> {
 }
 
 impl<'a> Carry<'a> {
-    /// `node` is the scan that the stage is for.
+    /// Starts before the first block. `node` is the scan that the stage is for.
     pub fn new(bound: BoundStage<'a>, node: &'a Node) -> Self {
         let Op::Scan { running, axis, .. } = node.op else {
             unreachable!("only a scan carries totals");
@@ -65,7 +66,7 @@ impl<'a> Carry<'a> {
         if let Some(kept) = self.totals.as_ref().filter(|_| !fresh) {
             kept.read_at(&mut totals, offset)?;
         }
-        (self.kernel)(Piece {
+        (self.kernel)(ScanPiece {
             data,
             totals: &mut totals,
             len,

@@ -29,7 +29,7 @@ type Key = (usize, usize);
 /// Empty while the chunk is being decoded.
 type Slot = OnceLock<Result<(Chunk, Buffer)>>;
 
-struct Entry {
+struct CachedChunk {
     slot: Arc<Slot>,
     bytes: usize,
     last_use: u64,
@@ -38,8 +38,8 @@ struct Entry {
 }
 
 #[derive(Default)]
-struct State {
-    entries: HashMap<Key, Entry>,
+struct CacheState {
+    entries: HashMap<Key, CachedChunk>,
     by_last_use: BTreeMap<u64, Key>,
     clock: u64,
     bytes: usize,
@@ -49,21 +49,22 @@ struct State {
     spare: Vec<Buffer>,
 }
 
+/// Decoded chunks, within the room that the stage's schedule gives them.
 pub struct ChunkCache {
     room: usize,
     workers: usize,
-    state: Mutex<State>,
+    state: Mutex<CacheState>,
 }
 
 /// A chunked source as one step of a stage.
-struct Reader<'a> {
+struct ChunkedSource<'a> {
     chunked: &'a Chunked,
     chunks: &'a dyn ReadChunk,
     encoding: Encoding,
     width: usize,
 }
 
-impl State {
+impl CacheState {
     fn remove(&mut self, key: Key) -> Option<Arc<Slot>> {
         let entry = self.entries.remove(&key)?;
         self.by_last_use.remove(&entry.last_use);
@@ -82,6 +83,7 @@ impl State {
 }
 
 impl ChunkCache {
+    /// An empty cache for a stage with this schedule.
     pub fn new(schedule: &Schedule) -> Self {
         Self {
             room: schedule.chunk_room,
@@ -105,7 +107,7 @@ impl ChunkCache {
         let Origin::Chunks(chunks, encoding) = Origin::of(&chunked.source) else {
             unreachable!("a chunked source has chunks");
         };
-        let reader = Reader {
+        let reader = ChunkedSource {
             chunked,
             chunks: &**chunks,
             encoding: *encoding,
@@ -169,7 +171,7 @@ impl ChunkCache {
             }
         }
         state.clock += 1;
-        let entry = state.entries.entry(key).or_insert_with(|| Entry {
+        let entry = state.entries.entry(key).or_insert_with(|| CachedChunk {
             slot: Arc::default(),
             bytes: bytes + ENTRY_BYTES,
             last_use: 0,
@@ -189,7 +191,7 @@ impl ChunkCache {
         (slot, is_new)
     }
 
-    fn decode(&self, reader: &Reader, index: &[usize]) -> Result<(Chunk, Buffer)> {
+    fn decode(&self, reader: &ChunkedSource, index: &[usize]) -> Result<(Chunk, Buffer)> {
         let [mut out, mut spare] =
             [(); 2].map(|()| lock(&self.state).spare.pop().unwrap_or_default());
         // Others wait for the slot, so not even a panic may leave it empty.
@@ -200,7 +202,7 @@ impl ChunkCache {
     }
 }
 
-impl Reader<'_> {
+impl ChunkedSource<'_> {
     /// Copies what a chunk has of `region` to its places in `dst`.
     fn copy(
         &self,

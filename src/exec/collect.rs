@@ -10,12 +10,14 @@ use crate::error::Result;
 use crate::graph::Tensor;
 use crate::storage::Scratch;
 
+/// A list of elements that grows in memory, and then in a temporary file.
 pub struct Collector {
     dtype: DType,
     values: Scratch,
 }
 
 impl Collector {
+    /// An empty list.
     pub fn new(dtype: DType) -> Self {
         Self {
             dtype,
@@ -23,6 +25,7 @@ impl Collector {
         }
     }
 
+    /// The dtype that every appended element must have.
     pub fn dtype(&self) -> DType {
         self.dtype
     }
@@ -43,7 +46,7 @@ impl Collector {
         pass.for_each(|block| self.push(engine, &block.data[0]))
     }
 
-    /// `shape` must hold as many elements as have been appended.
+    /// The elements as a tensor. `shape` must hold as many as have been appended.
     pub fn finish(self, engine: &Engine, shape: &[usize]) -> Result<Tensor> {
         Ok(Tensor::dense(
             self.dtype,

@@ -20,6 +20,7 @@ use crate::layout::{Layout, Region, Tiles};
 use crate::plan::picking::Supply;
 use crate::plan::request::{self, Strided};
 
+/// Computes boxes of a stage's steps, on one thread and for one piece.
 pub struct Evaluator<'a, 'p> {
     bound: &'a BoundStage<'p>,
     work: &'a Workspace<'a>,
@@ -52,6 +53,7 @@ impl BoundStage<'_> {
 }
 
 impl<'a, 'p> Evaluator<'a, 'p> {
+    /// An evaluator with nothing cached.
     pub fn new(bound: &'a BoundStage<'p>, work: &'a Workspace<'a>) -> Self {
         Self {
             bound,
@@ -131,7 +133,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         Ok(())
     }
 
-    /// The same, whether or not the box is cached.
+    /// As [`Self::read_into`], without a look at the cache.
     fn compute(&self, step: usize, region: &Region, dst: &mut [u8], to: &Layout) -> Result<()> {
         let (node, planned) = (self.bound.node(step), &self.bound.stage.steps[step]);
         let inputs = self.inputs(&planned.inputs);

@@ -11,8 +11,8 @@ use crate::layout::{Layout, Region, Tiles};
 use crate::os::Buffer;
 use crate::storage::WriteAt;
 
-/// The stage has a root for each folding. Results go into `output`, which begins at their row-major
-/// position `first`.
+/// Runs a stage that has a root for each folding. Results go into `output`, which begins at their
+/// row-major position `first`.
 pub fn fold(
     bound: &BoundStage,
     foldings: &[Folding],

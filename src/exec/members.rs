@@ -3,7 +3,7 @@
 //! A large member keeps every core busy by itself, but a small one is over before a second thread
 //! could start. So each member is opened by one thread, beside others, and is finished there if it
 //! is small. A large one waits for its turn, and then gets the whole engine. Every member has an
-//! engine of its own, so that a fault in its inputs is laid at the right door.
+//! engine of its own, so that a fault in its inputs is blamed on the right one.
 
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ const SMALL_BYTES: usize = 4 << 20;
 const LONGEST_BATCH: usize = 16;
 
 impl Tensor {
-    /// Whether computing it is too little work to share among threads.
+    /// Whether computing the tensor is too little work to share among threads.
     pub fn is_small(&self) -> bool {
         self.largest_value() <= SMALL_BYTES
     }

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::binding::{BoundStage, Worker};
 use super::planning::{Purpose, execute};
+use super::run::Consume;
 use crate::dtype::Scalar;
 use crate::engine::executor::{self, Flow, Phase};
 use crate::engine::{Engine, lock};
@@ -33,15 +34,19 @@ pub struct Pass<'a> {
     purpose: Purpose,
 }
 
+/// One worker's use of its blocks. It gets each twice: beside other workers, and then in order.
+type Visitor<'v> = Box<dyn FnMut(&Block, Phase) -> Result<Flow> + 'v>;
+type NewVisitor<'a, 'v> = &'a (dyn Fn() -> Visitor<'v> + Sync);
+
 /// What one worker keeps from block to block.
-struct Reader<'a, S> {
+struct BlockReader<'a, 'v> {
     worker: Worker<'a>,
     data: Vec<Buffer>,
-    state: S,
+    visit: Visitor<'v>,
 }
 
 impl<'a> Pass<'a> {
-    /// A pass with a label may show progress.
+    /// A pass over tensors of one shape, of which there is at least one. With a label it may show progress.
     pub fn new(engine: &'a Engine, label: Option<&'static str>, tensors: &[&Tensor]) -> Self {
         Self::consuming(engine, label, tensors.iter().copied().cloned().collect())
     }
@@ -66,17 +71,17 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Each worker needs this many bytes of its own for each element of a block.
+    /// Tells the planner that each worker needs `spare` bytes of its own for each element of a block.
     pub fn with_spare(self, spare: usize) -> Self {
         Self { spare, ..self }
     }
 
-    /// Blocks begin at multiples of this.
+    /// Has every block begin at a multiple of so many elements.
     pub fn in_multiples_of(self, multiple: usize) -> Self {
         Self { multiple, ..self }
     }
 
-    /// Blocks will go to `Buffer::give_to`.
+    /// Sizes the blocks for a pipe, to which the caller hands them with `Buffer::give_to`.
     pub fn for_pipe(self) -> Self {
         Self {
             for_pipe: true,
@@ -84,7 +89,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// A shape or a check depends on the values, so the pass runs even under `--explain`.
+    /// Has the pass run even under `--explain`, for values on which a shape or a check depends.
     pub fn for_building(self) -> Self {
         Self {
             purpose: Purpose::Building,
@@ -99,13 +104,25 @@ impl<'a> Pass<'a> {
         work: impl Fn(&mut S, &Block) -> Result<()> + Sync,
         mut commit: impl FnMut(&mut S, &Block) -> Result<Flow> + Send,
     ) -> Result<()> {
+        let commit = Mutex::new(&mut commit);
+        let (work, commit) = (&work, &commit);
+        self.run_visitors(&|| {
+            let mut state = S::default();
+            Box::new(move |block, phase| match phase {
+                Phase::Parallel => work(&mut state, block).map(Flow::Continue),
+                Phase::InOrder => lock(commit)(&mut state, block),
+            })
+        })
+    }
+
+    /// [`Self::run`] with the caller's types put away, so that its code exists only once.
+    fn run_visitors(&self, new_visitor: NewVisitor) -> Result<()> {
         let Some(data) = self.without_plan()? else {
-            return self.execute(|bound| self.walk(bound, work, commit));
+            return self.execute(&mut |bound| self.walk(bound, new_visitor));
         };
-        let (flat, mut state) = (0..self.tensors[0].count(), S::default());
+        let (flat, mut visit) = (0..self.tensors[0].count(), new_visitor());
         let block = Block { flat, data: &data };
-        work(&mut state, &block)?;
-        commit(&mut state, &block).map(drop)
+        visit(&block, Phase::Parallel).and_then(|_| visit(&block, Phase::InOrder).map(drop))
     }
 
     /// The values as one block, if a shape or a check waits for them and they are at hand.
@@ -127,7 +144,7 @@ impl<'a> Pass<'a> {
     /// Computes a sole tensor straight into `out`, which has just its size and is aligned for it.
     pub fn fill(self, out: &mut [u8]) -> Result<()> {
         let width = self.tensors[0].dtype().width();
-        self.execute(|bound| {
+        self.execute(&mut |bound| {
             let schedule = &bound.stage.schedule;
             let length = count(&schedule.block);
             let places = out.chunks_mut(length * width).map(Mutex::new);
@@ -144,7 +161,7 @@ impl<'a> Pass<'a> {
         })
     }
 
-    fn execute(&self, consume: impl FnOnce(&BoundStage) -> Result<()>) -> Result<()> {
+    fn execute(&self, consume: Consume) -> Result<()> {
         if self.tensors[0].count() == 0 {
             return Ok(());
         }
@@ -161,12 +178,7 @@ impl<'a> Pass<'a> {
         execute(self.engine, &tensors, (&sink, self.purpose), consume)
     }
 
-    fn walk<S: Default>(
-        &self,
-        bound: &BoundStage,
-        work: impl Fn(&mut S, &Block) -> Result<()> + Sync,
-        mut commit: impl FnMut(&mut S, &Block) -> Result<Flow> + Send,
-    ) -> Result<()> {
+    fn walk(&self, bound: &BoundStage, new_visitor: NewVisitor) -> Result<()> {
         let (schedule, first) = (&bound.stage.schedule, &self.tensors[0]);
         let (total, width) = (first.count(), first.dtype().width());
         let length = (count(&schedule.block) / self.multiple).max(1) * self.multiple;
@@ -178,12 +190,12 @@ impl<'a> Pass<'a> {
             true => Buffer::disposable,
             false => Buffer::default,
         };
-        let new_reader = || Reader {
+        let new_reader = || BlockReader {
             worker: bound.worker(),
             data: self.tensors.iter().map(|_| new_buffer()).collect(),
-            state: S::default(),
+            visit: new_visitor(),
         };
-        let read = |reader: &mut Reader<S>, flat: &Range<usize>, phase: Phase| {
+        let read = |reader: &mut BlockReader, flat: &Range<usize>, phase: Phase| {
             if phase == Phase::InOrder {
                 return bound.reach(&reader.worker, flat.start);
             }
@@ -191,24 +203,14 @@ impl<'a> Pass<'a> {
                 buffer.reset(flat.len() * tensor.dtype().width());
             }
             self.read(bound, &reader.worker, flat.clone(), &mut reader.data)?;
-            work(
-                &mut reader.state,
-                &Block {
-                    flat: flat.clone(),
-                    data: &reader.data,
-                },
-            )
+            let (flat, data) = (flat.clone(), &reader.data);
+            (reader.visit)(&Block { flat, data }, Phase::Parallel).map(drop)
         };
         let progress = self.engine.progress(self.label, Some(first.bytes()));
-        let mut finish = |reader: &mut Reader<S>, flat: &Range<usize>| {
+        let mut finish = |reader: &mut BlockReader, flat: &Range<usize>| {
             progress.advance(flat.len() * width);
-            commit(
-                &mut reader.state,
-                &Block {
-                    flat: flat.clone(),
-                    data: &reader.data,
-                },
-            )
+            let (flat, data) = (flat.clone(), &reader.data);
+            (reader.visit)(&Block { flat, data }, Phase::InOrder)
         };
         let blocks = (0..total)
             .step_by(length)

@@ -5,8 +5,7 @@
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::binding::BoundStage;
-use super::run::run;
+use super::run::{Consume, run};
 use super::source::{Deferral, Deferred, Origin};
 use super::stages;
 use crate::engine::{Engine, StageText, Totals, lock};
@@ -30,10 +29,11 @@ pub enum Purpose {
     Building,
 }
 
-/// For the tests, which hold every legal plan to the same bits.
+/// Makes the planner choose by chance, for the tests that hold every legal plan to the same bits.
 static PLAN_SEED: LazyLock<Option<u64>> =
     LazyLock::new(|| std::env::var("TENSOR_PLAN_SEED").ok()?.parse().ok());
 
+/// What a plan may use, given what is lent out just now.
 pub fn limits(engine: &Engine) -> Limits {
     Limits {
         threads: engine.budget.threads,
@@ -95,7 +95,7 @@ pub fn execute(
     engine: &Engine,
     tensors: &[&Tensor],
     (sink, purpose): (&Consumer, Purpose),
-    consume: impl FnOnce(&BoundStage) -> Result<()>,
+    consume: Consume,
 ) -> Result<()> {
     let runs = purpose == Purpose::Building || !engine.is_explaining();
     let sequel = match purpose == Purpose::Building || engine.reads_inputs_again() {
@@ -178,14 +178,12 @@ fn store_deferred(engine: &Engine, graph: &Graph, runs: bool) -> Result<bool> {
         let Some(tensor) = pending.as_ref() else {
             continue;
         };
-        if let Some(recording) = &deferred.recording {
+        if let Some((recording, lease)) = &deferred.recording {
             if !runs && recording.is_explained.load(Relaxed) {
                 deferred.is_explained.store(true, Relaxed);
                 continue;
             }
-            if runs
-                && let Some((values, lease)) = recording.finish().zip(lock(&deferred.lease).take())
-            {
+            if runs && let Some((values, lease)) = recording.finish().zip(lock(lease).take()) {
                 let storage = Scratch::filled(values, lease).into_storage(engine);
                 deferred.storage.get_or_init(|| storage);
                 *pending = None;
@@ -228,13 +226,14 @@ fn store_deferred(engine: &Engine, graph: &Graph, runs: bool) -> Result<bool> {
 fn store(engine: &Engine, plan: &Plan, tensor: &Tensor) -> Result<Storage> {
     let mut scratch = Scratch::sized(engine, tensor.bytes())?;
     let dense = Layout::contiguous(tensor.shape());
-    run(engine, plan, |bound| {
+    run(engine, plan, &mut |bound| {
         stages::fill_scratch(bound, &mut scratch, &dense)
     })?;
     scratch.into_storage(engine)
 }
 
-/// `kept` is what the plan's result takes, if that is not the command's output.
+/// Adds a plan to those of `--explain`. `kept` is what its result takes, if that is not the
+/// command's output.
 fn explain(engine: &Engine, plan: &Plan, has_run: bool, kept: Estimate) {
     let totals = |passes: usize, estimate: Estimate| Totals {
         passes,

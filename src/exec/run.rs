@@ -25,17 +25,16 @@ const SHORTEST_CHUNK: usize = 64 << 10;
 /// A chunk that is still in cache when it is read.
 const LONGEST_CHUNK: usize = 2 << 20;
 
+/// What walks the last stage of a plan, and puts its values somewhere. It is called at most once.
+pub type Consume<'a> = &'a mut dyn FnMut(&BoundStage) -> Result<()>;
+
 /// Runs every pass of the plan but the last, which it hands to `consume`.
-pub fn run<T>(
-    engine: &Engine,
-    plan: &Plan,
-    consume: impl FnOnce(&BoundStage) -> Result<T>,
-) -> Result<T> {
+pub fn run(engine: &Engine, plan: &Plan, consume: Consume) -> Result<()> {
     let pulled = plan.stages.iter().filter_map(|stage| match stage.target {
         Target::Window { node } => Some((node, stage)),
         Target::Sink | Target::Store { .. } => None,
     });
-    let mut run = Run {
+    let mut run = PlanRun {
         engine,
         plan,
         pulled: pulled.collect(),
@@ -48,12 +47,11 @@ pub fn run<T>(
         }
     }
     let bound = run.bind(last, &mut HashMap::new())?;
-    let result = consume(&bound)?;
-    bound.finish()?;
-    Ok(result)
+    consume(&bound)?;
+    bound.finish()
 }
 
-struct Run<'a> {
+struct PlanRun<'a> {
     engine: &'a Engine,
     plan: &'a Plan,
     /// The stages behind windows.
@@ -64,7 +62,7 @@ struct Run<'a> {
 /// The windows of one pass.
 type Windows<'a> = HashMap<NodeId, Arc<Window<'a>>>;
 
-impl<'a> Run<'a> {
+impl<'a> PlanRun<'a> {
     fn store(
         &mut self,
         stage: &'a Stage,

@@ -9,6 +9,7 @@ use crate::layout::{Dims, Region, Share};
 use crate::plan::{self, Consumer};
 
 impl Tensor {
+    /// The view of one box of the tensor.
     pub fn boxed(&self, region: &Region) -> Self {
         self.with_layout(self.layout().region(region))
     }

@@ -42,6 +42,7 @@ impl Encoding {
         }
     }
 
+    /// Turns stored elements into native ones, in place.
     pub fn decode(self, elements: &mut [u8]) {
         match self {
             Self::Native => {}
@@ -51,6 +52,7 @@ impl Encoding {
     }
 }
 
+/// Where the values of a source come from.
 pub enum Origin {
     Stored(Storage, Encoding),
     Stream(Arc<Stream>, Encoding),
@@ -72,11 +74,10 @@ pub struct DeclaredChunks<'a> {
 /// A value that several plans will read, and that the first of them has stored before it starts.
 pub struct Deferred {
     pub deferral: Deferral,
-    /// Where another plan may have left the values, which then need not be computed.
-    pub recording: Option<Arc<Recording>>,
-    /// The memory of the recording, until its values are stored.
-    pub lease: Mutex<Option<Lease>>,
-    /// Until it has been stored.
+    /// Where another plan may have left the values, which then need not be computed; and the
+    /// lease of that memory, until the values are stored.
+    pub recording: Option<(Arc<Recording>, Mutex<Option<Lease>>)>,
+    /// The expression of the value, until it has been stored.
     pub pending: Mutex<Option<Tensor>>,
     pub storage: OnceLock<Result<Storage>>,
     pub is_explained: AtomicBool,
@@ -93,6 +94,7 @@ pub enum Deferral {
 }
 
 impl Origin {
+    /// What lies behind a source that was made in this module.
     pub fn of(source: &Source) -> &Self {
         let origin = source.handle.downcast_ref();
         origin.expect("every source that is run was made in this file")
@@ -109,7 +111,7 @@ impl Origin {
     }
 }
 
-/// `location` is a file, and the place of the values in it.
+/// What makes two sources the same. `location` is a file, and the place of the values in it.
 fn identity_of(location: Option<(FileId, usize)>, encoding: Encoding) -> Identity {
     location.map_or(Identity::Unique, |(file, start)| {
         let [device, inode] = file.numbers();
@@ -273,11 +275,9 @@ impl Tensor {
         deferral: Deferral,
         recording: Option<(Arc<Recording>, Lease)>,
     ) -> Self {
-        let (recording, lease) = recording.unzip();
         let deferred = Deferred {
             deferral,
-            recording,
-            lease: lease.into(),
+            recording: recording.map(|(recording, lease)| (recording, Some(lease).into())),
             pending: Some(self.unreshaped()).into(),
             storage: OnceLock::new(),
             is_explained: false.into(),

@@ -11,6 +11,7 @@ use crate::kernel::gather::{self, Cells, Picks};
 use crate::layout::Layout;
 use crate::storage::Storage;
 
+/// The bytes of a value, and the way in which the planner has chosen to read them.
 #[derive(Clone)]
 pub struct Stored {
     pub storage: Storage,

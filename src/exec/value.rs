@@ -7,6 +7,7 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::graph::Tensor;
 
+/// A tensor, and how to read it again if it came from text that named no dtype.
 #[derive(Clone)]
 pub struct Value {
     pub tensor: Tensor,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::engine::Borrowed;
 use crate::os::Buffer;
 
-/// Always aligned for their dtype.
+/// The values of a box in row-major order, aligned for their dtype.
 pub enum Values<'a> {
     /// Computed for one reader.
     Own(Borrowed<'a>),

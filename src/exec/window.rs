@@ -31,21 +31,21 @@ pub trait Producer: Send {
 }
 
 #[derive(Clone)]
-enum Content {
+enum ChunkPlace {
     Memory(Arc<Buffer>),
     Disk(Storage),
 }
 
-struct Chunk {
+struct HeldChunk {
     elements: Range<usize>,
-    content: Content,
+    content: ChunkPlace,
     _lease: Option<Lease>,
 }
 
 #[derive(Default)]
 struct Held {
     /// In order, and without gaps.
-    chunks: VecDeque<Chunk>,
+    chunks: VecDeque<HeldChunk>,
     /// The position up to which elements have been produced or skipped.
     front: usize,
     marks: Vec<usize>,
@@ -53,6 +53,7 @@ struct Held {
     spare: Vec<Buffer>,
 }
 
+/// The elements of a producer that some reader may still need.
 pub struct Window<'a> {
     engine: &'a Engine,
     width: usize,
@@ -73,7 +74,8 @@ impl Held {
             .chunks
             .pop_front_if(|chunk| chunk.elements.end <= lowest)
         {
-            if let (Content::Memory(buffer), true) = (chunk.content, self.spare.len() < most_spare)
+            if let (ChunkPlace::Memory(buffer), true) =
+                (chunk.content, self.spare.len() < most_spare)
             {
                 self.spare.extend(Arc::into_inner(buffer));
             }
@@ -82,6 +84,7 @@ impl Held {
 }
 
 impl<'a> Window<'a> {
+    /// A window with no readers, on elements of `width` bytes.
     pub fn new(engine: &'a Engine, width: usize, producer: Box<dyn Producer + 'a>) -> Self {
         Self {
             engine,
@@ -153,23 +156,24 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// The first few chunks stay in memory whatever the budget says: work cannot go on without.
-    fn keep(&self, elements: Range<usize>, buffer: Buffer, is_short: bool) -> Result<Chunk> {
+    /// Holds a new chunk in memory or on disk. While the window `is_short`, it is in memory
+    /// whatever the budget says: work cannot go on without.
+    fn keep(&self, elements: Range<usize>, buffer: Buffer, is_short: bool) -> Result<HeldChunk> {
         let pool = &self.engine.budget.held;
         let lease = match is_short {
             true => Some(pool.overdraw(buffer.capacity())),
             false => pool.lease(buffer.capacity()),
         };
         let content = match lease {
-            Some(_) => Content::Memory(buffer.into()),
+            Some(_) => ChunkPlace::Memory(buffer.into()),
             None => {
                 let scratch = Scratch::on_disk(self.engine, buffer.len())?;
                 scratch.write_at(&buffer, 0)?;
                 lock(&self.held).spare.push(buffer);
-                Content::Disk(scratch.into_storage(self.engine)?)
+                ChunkPlace::Disk(scratch.into_storage(self.engine)?)
             }
         };
-        Ok(Chunk {
+        Ok(HeldChunk {
             elements,
             content,
             _lease: lease,
@@ -177,7 +181,7 @@ impl<'a> Window<'a> {
     }
 
     /// The chunk that holds an element which has been pulled.
-    fn chunk_at(&self, position: usize) -> (Range<usize>, Content) {
+    fn chunk_at(&self, position: usize) -> (Range<usize>, ChunkPlace) {
         let chunks = &lock(&self.held).chunks;
         let chunk = &chunks[chunks.partition_point(|chunk| chunk.elements.end <= position)];
         assert!(
@@ -191,7 +195,7 @@ impl<'a> Window<'a> {
     pub fn lend(&self, run: Range<usize>) -> Result<Option<Values<'static>>> {
         self.pull(run.end)?;
         Ok(match self.chunk_at(run.start) {
-            (elements, Content::Memory(buffer)) if run.end <= elements.end => {
+            (elements, ChunkPlace::Memory(buffer)) if run.end <= elements.end => {
                 let start = (run.start - elements.start) * self.width;
                 Some(Values::Chunk(buffer, start..start + run.len() * self.width))
             }
@@ -216,8 +220,8 @@ impl<'a> Window<'a> {
         }
         let from = from.shifted(-(elements.start as isize));
         match content {
-            Content::Memory(buffer) => kernel::copy(self.width, &buffer, &from, dst, to),
-            Content::Disk(storage) => storage.fetch(None, self.width, &from, dst, to, work)?,
+            ChunkPlace::Memory(buffer) => kernel::copy(self.width, &buffer, &from, dst, to),
+            ChunkPlace::Disk(storage) => storage.fetch(None, self.width, &from, dst, to, work)?,
         }
         Ok(())
     }

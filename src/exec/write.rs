@@ -44,7 +44,7 @@ impl Tensor {
             self.dtype().width(),
         );
         let progress = engine.progress(Some("writing"), Some(self.bytes()));
-        execute(engine, &[self], (&sink, Purpose::Result), |bound| {
+        execute(engine, &[self], (&sink, Purpose::Result), &mut |bound| {
             let stage = bound.stage;
             let write_block = |(worker, [block, padded], state): &mut (Worker, [Buffer; 2], S),
                                walked: &Region,
@@ -97,7 +97,7 @@ impl Tensor {
         if self.count() == 0 {
             return Ok(());
         }
-        let consume = |bound: &BoundStage| stages::write(bound, label, output, target);
+        let consume = &mut |bound: &BoundStage| stages::write(bound, label, output, target);
         execute(
             engine,
             &[self],

@@ -5,11 +5,12 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 
 use super::{simd, vectorized};
-use crate::dtype::{DType, Element, Float8, Scalar, with_element};
+use crate::dtype::{DType, Element, Float8, Kind, Scalar, with_element};
 
 /// Converts as `Element::nearest` does. False means that some value was out of range.
 pub type Cast = fn(&[u8], &mut [u8]) -> bool;
 
+/// The fastest loop from one dtype to another.
 pub fn between(from: DType, to: DType) -> Cast {
     match (from, to) {
         (DType::F32, DType::F16) => narrow_to_f16,
@@ -26,6 +27,8 @@ pub fn between(from: DType, to: DType) -> Cast {
         },
         (DType::F64, DType::F16) => |src, out| by_way_of_odd::<f64>(src, out, narrow_to_f16),
         (DType::F64, DType::BF16) => |src, out| by_way_of_odd::<f64>(src, out, narrow_to_bf16),
+        (DType::F64, DType::E4M3) => |src, out| by_way_of_odd::<f64>(src, out, narrow_to_byte::<3>),
+        (DType::F64, DType::E5M2) => |src, out| by_way_of_odd::<f64>(src, out, narrow_to_byte::<2>),
         (DType::I32, DType::F16) => |src, out| by_way_of_odd::<i32>(src, out, narrow_to_f16),
         (DType::I32, DType::BF16) => |src, out| by_way_of_odd::<i32>(src, out, narrow_to_bf16),
         (DType::I64, DType::F16) => |src, out| by_way_of_odd::<i64>(src, out, narrow_to_f16),
@@ -35,6 +38,16 @@ pub fn between(from: DType, to: DType) -> Cast {
 
 fn general(from: DType, to: DType) -> Cast {
     with_element!(from, A => with_element!(to, B => convert::<A, B> as Cast))
+}
+
+/// Whether a pair of dtypes deserves a vector loop in [`convert`]. The others have a loop of their
+/// own, go through `float32`, or would not vectorise; with 289 pairs, their loops would slow the build.
+const fn is_common(from: DType, to: DType) -> bool {
+    let is_float_to_integer = matches!((from.kind(), to.kind()), (Kind::Float, Kind::Integer));
+    match from.is_narrow_float() {
+        true => from.width() == 1 && matches!(to, DType::F32),
+        false => !to.is_narrow_float() && !is_float_to_integer,
+    }
 }
 
 /// From a float to an integer. Rust's `as` does the same, but one value at a time.
@@ -68,10 +81,9 @@ fn to_integer(from: DType, to: DType) -> Option<Cast> {
 fn by_way_of_odd<A: Element>(src: &[u8], out: &mut [u8], narrow: Cast) -> bool {
     const STRIP: usize = 512;
     let (mut singles, mut fits) = ([0u32; STRIP], true);
-    for (values, out) in cast_slice::<u8, A>(src)
-        .chunks(STRIP)
-        .zip(out.chunks_mut(2 * STRIP))
-    {
+    let values = cast_slice::<u8, A>(src);
+    let width = out.len().checked_div(values.len()).unwrap_or(1);
+    for (values, out) in values.chunks(STRIP).zip(out.chunks_mut(width * STRIP)) {
         let singles = &mut singles[..values.len()];
         vectorized!(for (&value, single) in values.iter().zip(&mut *singles) {
             let wide = value.scalar().real();
@@ -106,7 +118,22 @@ pub fn first_misfit(from: DType, to: DType, src: &[u8]) -> Option<usize> {
         .position(|bytes| !holds(Scalar::read(from, bytes)))
 }
 
+/// Converts values of any dtype one at a time.
+#[inline(never)]
+fn convert_scalars<B: Element>(from: DType, src: &[u8], out: &mut [u8]) -> bool {
+    let mut fits = true;
+    for (bytes, converted) in src.chunks_exact(from.width()).zip(cast_slice_mut(out)) {
+        let value = Scalar::read(from, bytes);
+        *converted = B::nearest(value);
+        fits &= B::holds(value);
+    }
+    fits
+}
+
 fn convert<A: Element, B: Element>(src: &[u8], out: &mut [u8]) -> bool {
+    if const { !is_common(A::DTYPE, B::DTYPE) } {
+        return convert_scalars::<B>(A::DTYPE, src, out);
+    }
     let pairs = cast_slice::<u8, A>(src)
         .iter()
         .zip(cast_slice_mut::<u8, B>(out));

@@ -114,6 +114,7 @@ pub fn share(value: f64, low: f64, high: f64) -> f64 {
     }
 }
 
+/// The fold that finds the least value, or the `GREATEST`.
 pub struct Extreme<T, const GREATEST: bool>(PhantomData<T>);
 
 impl<T: Ordered, const GREATEST: bool> Fold for Extreme<T, GREATEST> {
@@ -152,6 +153,7 @@ impl<T: Ordered, const GREATEST: bool> Fold for Extreme<T, GREATEST> {
 /// The index of the first extreme value.
 pub struct Position<T, const GREATEST: bool>(PhantomData<T>);
 
+/// The best value so far, and its index.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Found<T> {

@@ -30,6 +30,8 @@ pub struct Rows<'a, T> {
     pub fresh: bool,
 }
 
+/// A reduction of one dtype: how a state begins, grows, merges with a later one, and gives its
+/// result.
 pub trait Fold: Send + Sync + 'static {
     type In: Element;
     type State: Pod + Send;
@@ -86,6 +88,7 @@ pub trait Fold: Send + Sync + 'static {
     }
 }
 
+/// Merges into `state`, in order, the state of each `PIECE` of the values.
 #[inline(always)]
 pub(super) fn by_pieces<F: Fold + ?Sized>(
     state: Option<F::State>,

@@ -18,7 +18,7 @@ pub struct Picks<'a> {
 }
 
 impl<'a> Picks<'a> {
-    /// There must be at least one.
+    /// Finds the least and the greatest of some indices, of which there is at least one.
     pub fn of(indices: &'a [usize]) -> Self {
         let widen = |(low, high): (usize, usize), &at: &usize| (low.min(at), high.max(at));
         let (low, high) = vectorized!(widest: indices.iter().fold((usize::MAX, 0), widen));
@@ -38,6 +38,7 @@ impl<'a> Picks<'a> {
         Self::of(indices)
     }
 
+    /// The indices, in their given order and none negative.
     pub fn indices(self) -> &'a [usize] {
         self.indices
     }

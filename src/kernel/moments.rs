@@ -63,12 +63,13 @@ impl Moments {
         moments
     }
 
-    /// Whether they are the moments of no values.
+    /// Whether no value has been taken in.
     pub fn is_empty(self) -> bool {
         self.count == 0.0
     }
 
-    /// Chan's formula. At least one side must have values.
+    /// The moments of both sides' values together, by Chan's formula. At least one side must have
+    /// values.
     #[inline(always)]
     pub fn merge(self, later: Self) -> Self {
         let (count, gap) = (self.count + later.count, later.mean - self.mean);
@@ -80,6 +81,7 @@ impl Moments {
         }
     }
 
+    /// The mean squared distance from the mean.
     pub fn variance(self) -> f64 {
         self.squares / self.count
     }

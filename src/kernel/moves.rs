@@ -18,11 +18,12 @@ macro_rules! with_word {
     };
 }
 
+/// Reverses the bytes of each element of `width` bytes.
 pub fn swap_bytes(width: usize, data: &mut [u8]) {
     with_word!(width, T => vectorized!(cast_slice_mut::<u8, T>(data).iter_mut().for_each(|x| *x = x.swap_bytes())));
 }
 
-/// Any byte but zero is true; afterwards true is 1.
+/// Turns every byte but zero into 1, the only true that kernels accept.
 pub fn normalize_bools(data: &mut [u8]) {
     vectorized!(
         data.iter_mut()

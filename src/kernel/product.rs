@@ -29,6 +29,7 @@ pub struct Factors<'a> {
     pub row_stride: usize,
 }
 
+/// Adds a product to a result, which begins at its first element.
 pub type Multiply = fn(&Factors, &mut [u8]);
 
 /// The loop for matrices whose whole product has so many terms. None for the 16-bit floats.

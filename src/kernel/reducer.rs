@@ -20,6 +20,7 @@ pub struct Slab<'a> {
     pub in_pieces: bool,
 }
 
+/// The loops of one reduction for one dtype, on states and values as bytes.
 #[derive(Clone, Copy)]
 pub struct Reducer {
     pub input: DType,
@@ -38,6 +39,7 @@ pub struct Reducer {
 }
 
 impl Reducer {
+    /// The loops of a fold whose results are of type `Out`.
     pub fn of<F: Fold, Out: Element>() -> Self {
         Self {
             input: F::In::DTYPE,
@@ -75,9 +77,10 @@ impl Reducer {
     }
 }
 
-/// Which of two NaN an addition gives depends on the instruction, and so on the plan. Results have only one.
+/// Replaces every NaN by the usual one. Which of two NaN an addition gives depends on the
+/// instruction, and so on the plan.
 #[inline(always)]
-fn with_usual_nan(value: Scalar) -> Scalar {
+pub(super) fn with_usual_nan(value: Scalar) -> Scalar {
     let usual = |part: f64| if part.is_nan() { f64::NAN } else { part };
     match value {
         Scalar::Float(real) => Scalar::Float(usual(real)),

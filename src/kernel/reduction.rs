@@ -16,6 +16,7 @@ pub fn segment_len(inner: usize) -> usize {
     (256 * PIECE / inner).max(64)
 }
 
+/// The reductions that are primitives. Each does what its namesake in NumPy does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Reduction {
     Sum,
@@ -29,7 +30,7 @@ pub enum Reduction {
     All,
     ArgMin,
     ArgMax,
-    /// This and those after it leave NaN out, and are for real floats only.
+    /// The reductions whose names begin with `Nan` leave NaN out, and are for real floats only.
     NanSum,
     NanMean,
     NanStd,
@@ -39,6 +40,7 @@ pub enum Reduction {
 }
 
 impl Reduction {
+    /// NumPy's name for the reduction.
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
@@ -100,7 +102,7 @@ impl Reduction {
         }
     }
 
-    /// NumPy's.
+    /// The dtype that NumPy gives to this reduction of `dtype`.
     pub fn result_dtype(self, dtype: DType) -> DType {
         match self {
             Self::Sum | Self::Prod => dtype.accumulated(),

@@ -7,6 +7,7 @@ use super::arithmetic::Ring;
 use super::vectorized;
 use crate::dtype::{DType, with_element};
 
+/// What a scan keeps a running total of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Running {
     Sum,
@@ -14,6 +15,7 @@ pub enum Running {
 }
 
 impl Running {
+    /// NumPy's name for the scan.
     pub fn name(self) -> &'static str {
         match self {
             Self::Sum => "cumsum",
@@ -23,7 +25,7 @@ impl Running {
 }
 
 /// A dense `[outer, len, inner]` piece, to be scanned in place along its middle axis.
-pub struct Piece<'a> {
+pub struct ScanPiece<'a> {
     pub data: &'a mut [u8],
     /// The `[outer, inner]` totals, before and after.
     pub totals: &'a mut [u8],
@@ -38,8 +40,10 @@ pub struct Piece<'a> {
 /// addition.
 pub const INTERLEAVED: usize = 4;
 
-pub type Scan = fn(Piece);
+/// Scans a piece in place, and updates its totals.
+pub type Scan = fn(ScanPiece);
 
+/// The loop of a scan. `None` for a dtype that is widened before it is scanned.
 pub fn scan(op: Running, dtype: DType) -> Option<Scan> {
     with_element!(dtype, T in [i64, u64, f32, f64, Complex32, Complex64] => match op {
         Running::Sum => (|piece| run(piece, T::plus)) as Scan,
@@ -48,8 +52,8 @@ pub fn scan(op: Running, dtype: DType) -> Option<Scan> {
 }
 
 #[inline(always)]
-fn run<T: Ring>(piece: Piece, op: impl Fn(T, T) -> T + Copy) {
-    let Piece {
+fn run<T: Ring>(piece: ScanPiece, op: impl Fn(T, T) -> T + Copy) {
+    let ScanPiece {
         len, inner, fresh, ..
     } = piece;
     let (data, totals) = (

@@ -11,6 +11,19 @@ pub fn has_avx2() -> bool {
         && !crate::os::portable()
 }
 
+/// Whether a test of some instructions can run. If it cannot, the test says so.
+#[cfg(all(test, target_arch = "x86_64"))]
+pub fn can_test(instructions: &str, are_there: bool) -> bool {
+    use std::io::Write;
+    if !are_there {
+        // The harness would hide what is printed by a macro.
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        let notice = format!("skipped in {test}: {instructions} is not available\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
+    }
+    are_there
+}
+
 /// Runs a closure that is marked `#[inline(always)]`: see [`vectorized`].
 #[inline(always)]
 pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
@@ -28,8 +41,8 @@ pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-/// The same with a third copy, for AVX-512. Only loops that arithmetic limits, and not memory, gain
-/// enough to pay for it.
+/// As [`dispatch`], with a third copy for AVX-512. Only loops that arithmetic limits, and not
+/// memory, gain enough to pay for it.
 #[inline(always)]
 pub fn dispatch_widest<R>(body: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]

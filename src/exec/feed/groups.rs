@@ -18,6 +18,7 @@ use crate::plan::keyed::open_groups;
 /// Each block may have a table of counts of its own, for up to so many groups.
 const MOST_COUNTED_AHEAD: usize = 2 << 10;
 
+/// The open groups of a keyed fold. Each result is appended once its group is complete.
 pub struct FedGroups<'a> {
     reducer: KeyedReducer,
     /// The outer, folded and inner length of the input.
@@ -43,6 +44,7 @@ pub fn count_ahead(folding: &Folding, roots: &[Buffer]) -> Option<Vec<i64>> {
 }
 
 impl<'a> FedGroups<'a> {
+    /// Starts a keyed fold, before its first value.
     pub fn new(folding: &Folding, results: Results<'a>) -> Self {
         let Op::Keyed { fold, .. } = folding.op else {
             unreachable!("only a keyed fold has groups");

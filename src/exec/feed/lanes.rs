@@ -14,6 +14,7 @@ use crate::os::Buffer;
 /// The states of whole slabs that are folded at once, unless one slab has more.
 const BATCH_BYTES: usize = 16 << 10;
 
+/// The open lanes of a reduction. Each result is appended once its lane is complete.
 pub struct FedLanes<'a> {
     folder: AxisFold,
     /// The outer, reduced and inner length of the input.
@@ -27,6 +28,7 @@ pub struct FedLanes<'a> {
 }
 
 impl<'a> FedLanes<'a> {
+    /// Starts a reduction, before its first value.
     pub fn new(folding: &Folding, results: Results<'a>) -> Self {
         let (folder, mut unfinished) = (AxisFold::of(folding), Buffer::default());
         unfinished.reset(PIECE * folder.reducer.input.width());

@@ -36,7 +36,7 @@ struct Feeder<'a> {
     counts: Vec<Option<Vec<i64>>>,
 }
 
-/// The stage's roots are the inputs of a bundle, whose results go into `output`.
+/// Runs a stage whose roots are the inputs of a bundle. The results go into `output`.
 pub fn feed(bound: &BoundStage, foldings: &[Folding], output: &dyn WriteAt) -> Result<()> {
     let (stage, walk) = (bound.stage, &bound.stage.domain.shape);
     let width = |root: usize| bound.node(root).dtype.width();

@@ -16,6 +16,7 @@ pub struct Results<'a> {
 }
 
 impl<'a> Results<'a> {
+    /// Results that begin at the folding's offset in `output`.
     pub fn new(output: &'a dyn WriteAt, folding: &Folding) -> Self {
         let width = folding.dtypes[1].width();
         Self {

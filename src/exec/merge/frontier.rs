@@ -25,6 +25,7 @@ pub struct Cut {
     pub passed: usize,
 }
 
+/// A cut that moves forwards through the merged order of some runs.
 pub struct Frontier<'a> {
     level: &'a Level,
     pub cut: Cut,
@@ -33,7 +34,7 @@ pub struct Frontier<'a> {
 }
 
 impl<'a> Frontier<'a> {
-    /// Before some runs of one lane. It needs a stride before it can move.
+    /// A frontier before some runs of one lane. It needs a stride before it can move.
     pub fn new(level: &'a Level, lane: usize, runs: Range<usize>) -> Self {
         let unpassed = runs.map(|run| level.positions(lane, run)).collect();
         let cut = Cut {
@@ -49,6 +50,7 @@ impl<'a> Frontier<'a> {
         }
     }
 
+    /// Sets how many values of a run are passed at a time. A change reads one key of each run.
     pub fn set_stride(&mut self, stride: usize) -> Result<()> {
         if std::mem::replace(&mut self.stride, stride) == stride {
             return Ok(());
@@ -68,6 +70,7 @@ impl<'a> Frontier<'a> {
         Ok(())
     }
 
+    /// Whether every value of every run has been passed.
     pub fn is_at_end(&self) -> bool {
         self.ahead.is_empty()
     }

@@ -9,9 +9,10 @@ use crate::kernel::sort::{Keying, Order};
 use crate::plan::{Place, Runs};
 use crate::storage::Scratch;
 
+/// The bytes of a stored index.
 pub const INDEX_WIDTH: usize = size_of::<i64>();
 
-/// Positions count values, through one lane after the other.
+/// The runs of one level of a merge. Positions count values, through one lane after the other.
 pub struct Level {
     pub runs: Runs,
     pub width: usize,
@@ -22,6 +23,7 @@ pub struct Level {
 }
 
 impl Level {
+    /// Room for the runs of so many lanes, in memory or on disk.
     pub fn new(
         engine: &Engine,
         (order, dtype): (&Order, DType),
@@ -45,11 +47,13 @@ impl Level {
         })
     }
 
+    /// Where the values of one run of a lane lie.
     pub fn positions(&self, lane: usize, run: usize) -> Range<usize> {
         let (first, within) = (lane * self.runs.stored(), self.runs.range(run));
         first + within.start..first + within.end
     }
 
+    /// Reads the sort key of the value at a position.
     pub fn key_at(&self, position: usize) -> Result<i64> {
         let value = &mut [0; size_of::<u64>()][..self.width];
         self.values.read_at(value, position * self.width)?;

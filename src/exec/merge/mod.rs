@@ -28,7 +28,8 @@ use crate::storage::WriteAt;
 /// A job reads this part of its values for nothing, to find out exactly where it ends.
 const OVERREAD: usize = 4;
 
-/// The stage's root is the input of `node`. Results go into `output`, through `target`.
+/// Runs a stage whose root is the input of the sort `node`. Results go into `output`, through
+/// `target`.
 pub fn merge(bound: &BoundStage, node: &Node, output: &dyn WriteAt, target: &Layout) -> Result<()> {
     let (Some(order), Some(merging)) = (node.op.order(), &bound.stage.schedule.merging) else {
         unreachable!("only an order is merged");
@@ -61,10 +62,10 @@ pub fn merge(bound: &BoundStage, node: &Node, output: &dyn WriteAt, target: &Lay
 struct Merger<'a, 'p> {
     bound: &'a BoundStage<'p>,
     order: &'a Order,
-    /// Of the values.
+    /// The dtype of the values.
     dtype: DType,
     merging: &'a Merging,
-    /// The last, along which lanes lie.
+    /// The last axis, along which lanes lie.
     axis: usize,
     lanes: Tiles,
     output: &'a dyn WriteAt,
@@ -72,7 +73,7 @@ struct Merger<'a, 'p> {
 }
 
 /// A part of the merged order of one group of runs.
-struct Job {
+struct MergeJob {
     lane: usize,
     group: usize,
     cuts: [Cut; 2],
@@ -152,7 +153,7 @@ impl Merger<'_, '_> {
             };
             let from = frontier.cut.clone();
             frontier.pass_up_to(from.passed + most - fan_in * (stride - 1))?;
-            Ok(Some(Job {
+            Ok(Some(MergeJob {
                 lane,
                 group,
                 cuts: [from, frontier.cut.clone()],
@@ -160,7 +161,7 @@ impl Merger<'_, '_> {
         };
         let bytes = self.lanes.len() * level.runs.stored() * level.width;
         let progress = engine.progress(Some("merging"), Some(bytes));
-        let work = |sorter: &mut Sorter, job: &Job| {
+        let work = |sorter: &mut Sorter, job: &MergeJob| {
             let held = sorter.read_between(level, &job.cuts, (stride, most))?;
             progress.advance(held.len() * level.width);
             let ranks = held.start.max(wanted.start)..held.end.min(wanted.end);
@@ -234,7 +235,7 @@ impl Merger<'_, '_> {
         executor::run(workers, || (), |_| Ok(lanes.next()), seek_in_lane, None)
     }
 
-    /// Of one ascending run, at whose end they are.
+    /// Counts the NaN in one ascending run, at whose end they are.
     fn count_nans(&self, level: &Level, run: Range<usize>) -> Result<usize> {
         let is_nan = |position: usize| -> Result<bool> {
             let value = &mut [0; size_of::<u64>()][..level.width];

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::kernel::sort::{Order, permute};
 use crate::os::Buffer;
 
+/// Values to be sorted, and what came of sorting them.
 #[derive(Default)]
 pub struct Sorter {
     pub values: Buffer,
@@ -68,7 +69,8 @@ impl Sorter {
         indices.iter_mut().for_each(|index| *index += first);
     }
 
-    /// The same, after a sort of what was read from runs.
+    /// Makes the sorted indices count from the start of the lane, after a sort of what was read
+    /// from runs.
     pub fn look_up_indices(&mut self) {
         let known: &[usize] = cast_slice(&self.indices);
         let indices: &mut [usize] = cast_slice_mut(&mut self.sorted_indices);

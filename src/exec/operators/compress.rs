@@ -13,6 +13,7 @@ const VALUES: usize = 2;
 /// Flags that are worked through at a time. Their values stay in L2 meanwhile.
 const STRETCH: usize = 32 << 10;
 
+/// Fills `out` with a run of the values or the indices that a mask selects.
 pub fn fill(
     selected: &Selected,
     zones: &IndexBounds,

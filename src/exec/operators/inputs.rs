@@ -10,11 +10,12 @@ use crate::kernel::gather::{Cells, Picks};
 use crate::layout::{Layout, Region};
 use crate::plan::picking::Supply;
 
+/// The inputs of one operation. Every request must lie within the operation's reach.
 pub trait Inputs {
-    /// For its dtype and shape.
+    /// An input's node, of which only the dtype and the shape may be relied on.
     fn node(&self, input: usize) -> &Node;
 
-    /// For buffers. None may be larger than its limit.
+    /// Where buffers come from. None may be larger than the workspace's limit.
     fn work(&self) -> &Workspace<'_>;
 
     /// How an input's values can be had.

@@ -17,6 +17,7 @@ const KEYS: usize = 1;
 /// Keys that are looked through at a time, at least.
 const KEY_STRETCH: usize = 4 << 10;
 
+/// Fills `out` with a box of a keyed fold's result.
 pub fn fill(
     (fold, axis, membership): (KeyedFold, usize, &Membership),
     inputs: &dyn Inputs,

@@ -27,7 +27,7 @@ use crate::phrases::listed;
 const STRIP_BYTES: usize = 4 << 10;
 
 #[derive(Clone, Copy)]
-enum Slot {
+enum ValuePlace {
     Input(usize),
     Register(usize),
 }
@@ -40,16 +40,17 @@ enum Kernel {
     Sum(WeightedSum),
 }
 
-struct Call {
+struct KernelCall {
     kernel: Kernel,
-    arguments: SmallVec<[(Slot, DType); 3]>,
+    arguments: SmallVec<[(ValuePlace, DType); 3]>,
     dtype: DType,
     /// `None` for the last call, which writes the output.
     register: Option<usize>,
 }
 
+/// A program as a list of calls to kernels, with a register for each value in between.
 pub struct CompiledMap {
-    calls: Vec<Call>,
+    calls: Vec<KernelCall>,
     /// Each with the register that it keeps throughout.
     constants: Vec<(usize, Bits, DType)>,
     inputs: usize,
@@ -65,7 +66,7 @@ struct Registers<'a> {
     strip: usize,
 }
 
-fn kernel_of(function: &Function, arguments: &[(Slot, DType)], dtype: DType) -> Kernel {
+fn kernel_of(function: &Function, arguments: &[(ValuePlace, DType)], dtype: DType) -> Kernel {
     let first = arguments[0].1;
     let found = match function {
         Function::Unary(op) => arithmetic::unary(*op, first),
@@ -82,6 +83,7 @@ fn kernel_of(function: &Function, arguments: &[(Slot, DType)], dtype: DType) -> 
 }
 
 impl CompiledMap {
+    /// Chooses the kernels and the registers of a program, whose dtypes have been checked.
     pub fn new(program: &Program) -> Self {
         let instructions = &program.instructions;
         let mut sums = Sums::of(program);
@@ -118,15 +120,15 @@ impl CompiledMap {
             let slot = match operation {
                 &Operation::Input(number) => {
                     map.inputs += 1;
-                    Slot::Input(number)
+                    ValuePlace::Input(number)
                 }
-                &Operation::Constant(_) if last_reader[at] == 0 => Slot::Register(0),
+                &Operation::Constant(_) if last_reader[at] == 0 => ValuePlace::Register(0),
                 &Operation::Constant(bits) => {
                     let register = map.new_register();
                     map.constants.push((register, bits, dtype));
-                    Slot::Register(register)
+                    ValuePlace::Register(register)
                 }
-                Operation::Apply(..) if sums.is_absorbed[at] => Slot::Register(0),
+                Operation::Apply(..) if sums.is_absorbed[at] => ValuePlace::Register(0),
                 Operation::Apply(function, numbers) => {
                     let sum = sums.by_result.remove(&at);
                     let numbers = if sum.is_some() { &[] } else { &numbers[..] };
@@ -136,7 +138,7 @@ impl CompiledMap {
                     let register =
                         (!is_last).then(|| free.pop().unwrap_or_else(|| map.new_register()));
                     for &number in numbers {
-                        if let (Operation::Apply(..), Slot::Register(done)) =
+                        if let (Operation::Apply(..), ValuePlace::Register(done)) =
                             (&instructions[number].operation, slots[number])
                             && last_reader[number] == at
                             && !free.contains(&done)
@@ -146,13 +148,13 @@ impl CompiledMap {
                     }
                     let kernel =
                         sum.map_or_else(|| kernel_of(function, &arguments, dtype), Kernel::Sum);
-                    map.calls.push(Call {
+                    map.calls.push(KernelCall {
                         kernel,
                         arguments,
                         dtype,
                         register,
                     });
-                    Slot::Register(register.unwrap_or_default())
+                    ValuePlace::Register(register.unwrap_or_default())
                 }
             };
             slots.push(slot);
@@ -299,11 +301,11 @@ impl CompiledMap {
                     Some(_) => rest.split_at_mut(pitch),
                     None => (&mut out[first * call.dtype.width()..], rest),
                 };
-                let argument = |&(slot, dtype): &(Slot, DType)| {
+                let argument = |&(slot, dtype): &(ValuePlace, DType)| {
                     let start = match slot {
-                        Slot::Input(number) => &sources[number][first * dtype.width()..],
-                        Slot::Register(number) if number < own => &below[number * pitch..],
-                        Slot::Register(number) => &above[(number - own - 1) * pitch..],
+                        ValuePlace::Input(number) => &sources[number][first * dtype.width()..],
+                        ValuePlace::Register(number) if number < own => &below[number * pitch..],
+                        ValuePlace::Register(number) => &above[(number - own - 1) * pitch..],
                     };
                     &start[..len * dtype.width()]
                 };
@@ -337,7 +339,7 @@ impl CompiledMap {
     }
 }
 
-impl Call {
+impl KernelCall {
     /// Some of `values`, which begin at position `first` of `region`, did not fit in a cast.
     fn report_misfit(
         &self,

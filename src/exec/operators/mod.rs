@@ -75,7 +75,7 @@ pub fn fill(node: &Node, inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -
     }
 }
 
-/// For the operations that only put elements in their places, and so can write through any layout.
+/// As [`fill`], through any layout, for the operations that only put elements in their places.
 pub fn place(
     node: &Node,
     inputs: &dyn Inputs,

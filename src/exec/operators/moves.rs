@@ -13,6 +13,8 @@ const SMALL_MATRIX: usize = 4 << 10;
 /// Where an assignment leaves less than this share of a box, only the frame that it leaves is read.
 const THIN_FRAME: usize = 16;
 
+/// Writes a box of a concatenation through a view of `dst`. `ends` says where each part ends along
+/// `axis`.
 pub fn join(
     axis: usize,
     ends: &[usize],
@@ -36,6 +38,8 @@ pub fn join(
     Ok(())
 }
 
+/// Fills `out` with a run of the input's bytes, after `skipped` of them, as elements of another
+/// width.
 pub fn recast(
     skipped: usize,
     widths: [usize; 2],
@@ -50,6 +54,8 @@ pub fn recast(
     Ok(())
 }
 
+/// Fills `out` with a box of the first input, in which the second has replaced the elements on a
+/// lattice.
 pub fn assign(
     lattice: &[Steps],
     inputs: &dyn Inputs,
@@ -95,6 +101,7 @@ pub fn assign(
     inputs.read_into(1, &part, out, &Layout::from_axes(offset, axes))
 }
 
+/// Fills `out` with a box of the input, cleared on the other side of a diagonal than `kept`.
 pub fn triangle(
     kept: Side,
     diagonal: i64,

@@ -11,6 +11,7 @@ const LONGEST_SIDE: usize = 1024;
 /// Small matrices are loaded together, up to a size that stays in cache.
 const BATCH_BYTES: usize = 128 << 10;
 
+/// Fills `out` with a box of the product of the two inputs' matrices.
 pub fn fill(inputs: &dyn Inputs, region: &Region, out: &mut [u8]) -> Result<()> {
     let (left, right) = (inputs.node(0), inputs.node(1));
     let (rank, width, limit) = (region.shape.len(), left.dtype.width(), inputs.work().limit);

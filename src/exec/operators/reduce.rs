@@ -133,6 +133,7 @@ impl AxisFold {
     }
 }
 
+/// Fills `out` with a box of a reduction, whose lanes are loaded whole.
 pub fn fill(
     reduction: Reduction,
     axis: usize,

@@ -2,12 +2,14 @@
 
 use super::inputs::Inputs;
 use crate::error::Result;
-use crate::kernel::scan::{self, Piece, Running};
+use crate::kernel::scan::{self, Running, ScanPiece};
 use crate::layout::Region;
 
 /// Bytes that are computed at a time on the way to those that were asked for.
 const APPROACH_BYTES: usize = 256 << 10;
 
+/// Fills `out` with a box of a scan. With a `spacing`, the second input has the totals after every
+/// so many rows.
 pub fn fill(
     running: Running,
     axis: usize,
@@ -27,7 +29,7 @@ pub fn fill(
     let advance = |rows: &Region, data: &mut [u8], totals: &mut [u8]| {
         inputs.read(0, rows, data)?;
         let ([_, len, inner], fresh) = (rows.around(axis), rows.start[axis] == 0);
-        kernel(Piece {
+        kernel(ScanPiece {
             data,
             totals,
             len,

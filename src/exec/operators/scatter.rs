@@ -11,6 +11,8 @@ use crate::layout::Region;
 const VALUES: usize = 1;
 const PLACES: usize = 2;
 
+/// Fills `out` with a box of the first input, after the slabs of the second have been written to
+/// their places. The last write to a place wins.
 pub fn fill(
     axis: usize,
     entries: &IndexBounds,

@@ -19,14 +19,14 @@ pub struct Sums {
     pub is_absorbed: Vec<bool>,
 }
 
-struct Search<'a> {
+struct SumFinder<'a> {
     program: &'a Program,
     readers: Vec<usize>,
     /// The instructions of the sum that is being followed.
     steps: Vec<usize>,
 }
 
-impl Search<'_> {
+impl SumFinder<'_> {
     /// The function and the arguments of an instruction, which then counts among the steps. `None` unless it has two
     /// arguments, and its value serves nothing but this sum.
     fn step(&mut self, number: usize) -> Option<(Binary, usize, usize)> {
@@ -130,7 +130,7 @@ impl Sums {
                     .for_each(|&argument| readers[argument] += 1);
             }
         }
-        let mut search = Search {
+        let mut search = SumFinder {
             program,
             readers,
             steps: Vec::new(),

@@ -8,7 +8,7 @@ use super::ring::{Ring, is_nan};
 use crate::dtype::{DType, Element, Kind};
 use crate::kernel::{complex, math};
 
-/// Each does what its namesake in NumPy does.
+/// The functions of two elements. Each does what its namesake in NumPy does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Binary {
     Add,
@@ -47,7 +47,8 @@ impl Binary {
     }
 }
 
-/// Both inputs and the result have `dtype`.
+/// The loop of a function whose inputs and result all have `dtype`. `None` if the dtype lacks the
+/// function.
 pub fn binary(op: Binary, dtype: DType) -> Option<Loop> {
     macro_rules! bitwise {
         ($op:tt) => {

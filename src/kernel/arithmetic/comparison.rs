@@ -3,6 +3,7 @@
 use super::loops::{Loop, entry, light};
 use crate::dtype::DType;
 
+/// The six relations between two elements. NaN satisfies only `Ne`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Comparison {
     Eq,
@@ -13,8 +14,8 @@ pub enum Comparison {
     Ge,
 }
 
-/// The inputs have one dtype, or are `int64` and `uint64`, which no dtype holds both of. The result
-/// is `bool`.
+/// The loop of a comparison, which gives `bool`. The inputs have one dtype, or are `int64` and
+/// `uint64`, which no dtype holds both of.
 pub fn comparison(op: Comparison, left: DType, right: DType) -> Option<Loop> {
     macro_rules! by {
         ($group:ident, $op:tt) => {

@@ -29,7 +29,7 @@ impl<A: Pod, B: Pod> Arguments for (A, B) {
     }
 }
 
-/// For a function that does not vectorise.
+/// A plain loop, for a function that does not vectorise.
 #[inline(always)]
 pub fn scalar<A: Arguments, R: Pod>(inputs: &[&[u8]], out: &mut [u8], function: impl Fn(A) -> R) {
     for (arguments, result) in A::of_each(inputs).zip(cast_slice_mut(out)) {
@@ -37,13 +37,13 @@ pub fn scalar<A: Arguments, R: Pod>(inputs: &[&[u8]], out: &mut [u8], function: 
     }
 }
 
-/// For a function of a few instructions.
+/// A loop in vectors, for a function of a few instructions.
 #[inline(always)]
 pub fn light<A: Arguments, R: Pod>(inputs: &[&[u8]], out: &mut [u8], function: impl Fn(A) -> R) {
     vectorized!(scalar(inputs, out, function));
 }
 
-/// For a function of many instructions.
+/// A loop in the widest vectors, for a function of many instructions.
 #[inline(always)]
 pub fn heavy<A: Arguments, R: Pod>(inputs: &[&[u8]], out: &mut [u8], function: impl Fn(A) -> R) {
     vectorized!(widest: scalar(inputs, out, function));

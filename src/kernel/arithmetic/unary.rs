@@ -8,7 +8,7 @@ use crate::dtype::{Bool, DType, Element, Kind};
 use crate::kernel::complex::{self, in_double};
 use crate::kernel::math::{self, Real};
 
-/// Each does what its namesake in NumPy or `scipy.special` does.
+/// The functions of one element. Each does what its namesake in NumPy or `scipy.special` does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Unary {
     Abs,
@@ -86,8 +86,9 @@ impl Unary {
     }
 }
 
-/// The result has `dtype`, except that tests give `bool`, and that the magnitude and the parts of a
-/// complex value are real. There is no loop for what changes nothing, as the floor of an integer.
+/// The loop of a function. Its result has `dtype`, except that tests give `bool`, and that the
+/// magnitude and the parts of a complex value are real. There is no loop for what changes nothing,
+/// as the floor of an integer.
 pub fn unary(op: Unary, dtype: DType) -> Option<Loop> {
     macro_rules! of_real {
         ($function:ident) => {

@@ -133,7 +133,8 @@ mod tests {
 
     #[test]
     fn both_widths_of_the_lean_loop_agree() {
-        if !(has_avx2() && is_x86_feature_detected!("avx512f")) {
+        let has_both = has_avx2() && is_x86_feature_detected!("avx512f");
+        if !crate::kernel::simd::can_test("AVX-512", has_both) {
             return;
         }
         let mut rng = fastrand::Rng::with_seed(1);

@@ -9,7 +9,7 @@ use super::summary::Summary;
 use super::sums::LANES;
 use crate::dtype::{DType, Element};
 
-/// For `float32` and `float64`.
+/// The sums and the summary of a piece of `float32` or `float64`.
 #[target_feature(enable = "avx512f")]
 pub(super) fn run_lean<T: Element>(sides: [&[T]; 2], tolerance: Tolerance) -> ([f64; 4], Summary) {
     let [got, expected] = sides.map(|side| side.as_chunks::<LANES>().0);

@@ -34,6 +34,7 @@ impl Gap {
     }
 }
 
+/// The absolute value of a complex number, which is exact for a real one.
 pub(super) fn magnitude(real: f64, imaginary: f64) -> f64 {
     if imaginary == 0.0 {
         real.abs()
@@ -65,7 +66,8 @@ impl Tolerance {
         self.atol + self.rtol * scale
     }
 
-    /// `is_near` says that the two lie within `ulp` steps.
+    /// How far apart two values are, and whether they match. `is_near` says that they lie within
+    /// `ulp` steps.
     #[inline]
     pub(super) fn gap(self, got: Scalar, expected: Scalar, is_near: bool) -> Gap {
         if !got.is_finite() || !expected.is_finite() {

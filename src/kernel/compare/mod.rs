@@ -89,6 +89,7 @@ fn working_dtype([got, expected]: [DType; 2]) -> DType {
 }
 
 impl Comparer {
+    /// A comparer for pieces of GOT and EXPECTED with these dtypes, in that order.
     pub fn new(dtypes: [DType; 2], tolerance: Tolerance) -> Self {
         Self {
             dtypes,

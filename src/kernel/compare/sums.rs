@@ -90,7 +90,7 @@ impl Sums {
         }
     }
 
-    /// For one piece, of values of any size.
+    /// The sums of one piece, whose values may be of any size.
     pub(super) fn of_piece(piece: &[([Scalar; 2], Gap)]) -> Self {
         let finite = || {
             let is_finite = |values: &[Scalar; 2]| values.iter().all(|value| value.is_finite());
@@ -138,7 +138,7 @@ impl Sums {
         self.error_squared.value == 0.0
     }
 
-    /// `None` if either side is all zeros.
+    /// The cosine of the angle between the two sides. `None` if either is all zeros.
     pub fn cosine(&self) -> Option<f64> {
         let (got, expected) = (self.got_squared, self.expected_squared);
         let norms = if got == expected {

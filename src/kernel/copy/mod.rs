@@ -24,12 +24,12 @@ pub fn copy(width: usize, src: &[u8], from: &Layout, dst: &mut [u8], to: &Layout
             "a layout reaches outside its buffer"
         );
     }
-    let start = Cursor {
+    let start = CellPair {
         src: src.as_ptr(),
         dst: dst.as_mut_ptr(),
     };
     // SAFETY: the spans of both layouts were just shown to lie within their slices, which cannot overlap.
-    unsafe { Job::new(width, start, from, to).run() }
+    unsafe { CopyJob::new(width, start, from, to).run() }
 }
 
 /// Strides are in bytes.
@@ -50,7 +50,7 @@ impl Axis {
     };
 
     /// Walks the same pairs from the other end, and moves `start` there.
-    fn reverse(&mut self, start: &mut Cursor) {
+    fn reverse(&mut self, start: &mut CellPair) {
         *start = start.along(*self, self.len - 1);
         (self.src, self.dst) = (-self.src, -self.dst);
     }
@@ -58,12 +58,12 @@ impl Axis {
 
 /// A cell of the source, and where it goes.
 #[derive(Clone, Copy)]
-struct Cursor {
+struct CellPair {
     src: *const u8,
     dst: *mut u8,
 }
 
-impl Cursor {
+impl CellPair {
     #[inline(always)]
     fn moved(self, src: isize, dst: isize) -> Self {
         Self {
@@ -91,16 +91,16 @@ impl Cursor {
 /// between the cells of the source, which shuffles load too. That is the safety condition of every
 /// `unsafe fn` in this module.
 #[derive(Clone)]
-struct Job {
-    start: Cursor,
+struct CopyJob {
+    start: CellPair,
     /// Outermost first, by ascending addresses in the destination.
     axes: Axes,
     /// The bytes that are contiguous on both sides: an element, a pixel, or a whole row.
     cell: usize,
 }
 
-impl Job {
-    fn new(width: usize, start: Cursor, from: &Layout, to: &Layout) -> Self {
+impl CopyJob {
+    fn new(width: usize, start: CellPair, from: &Layout, to: &Layout) -> Self {
         let bytes = width as isize;
         let mut start = start.moved(from.offset() * bytes, to.offset() * bytes);
         let pairs = from

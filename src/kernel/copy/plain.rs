@@ -1,7 +1,7 @@
 //! The copy that suits any strides: one cell at a time.
 
 use super::cell::with_cell_mover;
-use super::{Axis, Job};
+use super::{Axis, CopyJob};
 
 /// The side of a block whose cache lines stay in L1 even when every one falls into the same few
 /// sets.
@@ -10,13 +10,14 @@ const BLOCK: usize = 16;
 /// An axis this short costs more in loop overhead than in copying.
 const SHORT: usize = 8;
 
-pub(super) unsafe fn run(job: &Job) {
+/// Does any job.
+pub(super) unsafe fn run(job: &CopyJob) {
     // SAFETY: `cells` visits exactly the job's cells.
     unsafe { with_cell_mover!(job.cell, mover => cells(job, mover)) }
 }
 
 #[inline(always)]
-fn cells(job: &Job, move_cell: impl Fn(*const u8, *mut u8)) {
+fn cells(job: &CopyJob, move_cell: impl Fn(*const u8, *mut u8)) {
     let mut outer = job.axes.clone();
     let mut inner = outer.pop().unwrap_or(Axis::UNIT);
     // An axis that is closer together in the source than the inner one makes this a transposition.

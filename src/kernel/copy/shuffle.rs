@@ -8,7 +8,7 @@ use std::arch::x86_64::*;
 
 use smallvec::SmallVec;
 
-use super::{Axes, Axis, Cursor, Job};
+use super::{Axes, Axis, CellPair, CopyJob};
 use crate::kernel::simd::has_avx2;
 
 const LANES: usize = 16;
@@ -21,17 +21,18 @@ const STRIP: usize = 8 << 10;
 
 /// One load, and where its bytes go. A mask byte with the top bit set gives zero.
 #[derive(Clone, Copy)]
-struct Term {
+struct ShuffledLoad {
     src: isize,
     mask: [u8; LANES],
 }
 
 struct Vector {
     dst: isize,
-    terms: SmallVec<[Term; 4]>,
+    terms: SmallVec<[ShuffledLoad; 4]>,
 }
 
-pub(super) unsafe fn run(job: &Job) -> bool {
+/// Does a job that has a short period, and says whether it was one.
+pub(super) unsafe fn run(job: &CopyJob) -> bool {
     if !has_avx2()
         || job.cell >= LANES
         || job.axes.iter().map(|axis| axis.len).product::<usize>() < FEWEST_CELLS
@@ -99,11 +100,11 @@ pub(super) unsafe fn run(job: &Job) -> bool {
 
 /// How many periods make up the pattern, and its vectors.
 fn pattern(long: Axis, inner: &[Axis], cell: usize, period: usize) -> Option<(usize, Vec<Vector>)> {
-    let origin = Cursor {
+    let origin = CellPair {
         src: std::ptr::null(),
         dst: std::ptr::null_mut(),
     };
-    let bytes_of = |at: Cursor| (0..cell as isize).map(move |byte| at.src.addr() as isize + byte);
+    let bytes_of = |at: CellPair| (0..cell as isize).map(move |byte| at.src.addr() as isize + byte);
     let first: Vec<isize> = origin.walk(inner).flat_map(bytes_of).collect();
     let (low, high) = (*first.iter().min()?, *first.iter().max()?);
     // Enough periods to fill a load, and to waste little of the last store.
@@ -123,13 +124,13 @@ fn pattern(long: Axis, inner: &[Axis], cell: usize, period: usize) -> Option<(us
         let mut wanted: SmallVec<[(isize, usize); LANES]> =
             sources[dst..][..LANES].iter().copied().zip(0..).collect();
         wanted.sort_unstable();
-        let mut terms: SmallVec<[Term; 4]> = SmallVec::new();
+        let mut terms: SmallVec<[ShuffledLoad; 4]> = SmallVec::new();
         for (src, lane) in wanted {
             if terms
                 .last()
                 .is_none_or(|term| src - term.src >= LANES as isize)
             {
-                terms.push(Term {
+                terms.push(ShuffledLoad {
                     src: src.min(last_load),
                     mask: [0x80; LANES],
                 });
@@ -146,7 +147,7 @@ fn pattern(long: Axis, inner: &[Axis], cell: usize, period: usize) -> Option<(us
 }
 
 #[target_feature(enable = "avx2")]
-unsafe fn apply(vector: &Vector, start: Cursor, step: Axis) {
+unsafe fn apply(vector: &Vector, start: CellPair, step: Axis) {
     // SAFETY: the caller's condition is passed on.
     unsafe {
         match vector.terms.len() {
@@ -164,7 +165,7 @@ unsafe fn apply(vector: &Vector, start: Cursor, step: Axis) {
 
 #[inline]
 #[target_feature(enable = "avx2")]
-unsafe fn apply_terms<const TERMS: usize>(vector: &Vector, start: Cursor, step: Axis) {
+unsafe fn apply_terms<const TERMS: usize>(vector: &Vector, start: CellPair, step: Axis) {
     // A term done twice changes nothing, so the last one pads the list.
     let terms: [(isize, __m128i); TERMS] = std::array::from_fn(|at| {
         let term = vector.terms[at.min(vector.terms.len() - 1)];

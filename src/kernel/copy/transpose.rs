@@ -5,7 +5,7 @@
 //! evict each other.
 
 use super::cell::move_ends;
-use super::{Axes, Axis, Cursor, Job};
+use super::{Axes, Axis, CellPair, CopyJob};
 use crate::layout::Offsets;
 
 /// A tile and its transpose together fill a 32 KiB L1.
@@ -31,7 +31,8 @@ const ROWS_AHEAD: usize = 12;
 #[repr(align(64))]
 struct Tile([u8; TILE_BYTES]);
 
-pub(super) unsafe fn run(job: &Job) -> bool {
+/// Does a job that transposes wide enough matrices, and says whether it was one.
+pub(super) unsafe fn run(job: &CopyJob) -> bool {
     let Some(sides) = Sides::find(job) else {
         return false;
     };
@@ -51,7 +52,7 @@ pub(super) unsafe fn run(job: &Job) -> bool {
 
 /// A job as matrices. Each side may be made of several short axes.
 struct Sides {
-    start: Cursor,
+    start: CellPair,
     /// Together contiguous in the destination.
     rows: Axes,
     /// Together contiguous in the source.
@@ -64,7 +65,7 @@ fn total(axes: &[Axis]) -> usize {
 }
 
 impl Sides {
-    fn find(job: &Job) -> Option<Self> {
+    fn find(job: &CopyJob) -> Option<Self> {
         let (mut start, mut outer, mut rows, mut columns) =
             (job.start, job.axes.clone(), Axes::new(), Axes::new());
         loop {
@@ -144,7 +145,7 @@ impl Sides {
 
 /// Where one tile lies on both sides.
 struct TileSite {
-    at: Cursor,
+    at: CellPair,
     /// The offset of each row in the source.
     sources: [isize; LONGEST_SIDE],
     height: usize,
@@ -154,7 +155,7 @@ struct TileSite {
 }
 
 impl TileSite {
-    fn empty(at: Cursor) -> Self {
+    fn empty(at: CellPair) -> Self {
         Self {
             at,
             sources: [0; _],
@@ -294,6 +295,7 @@ mod avx2 {
 
     use super::{Tile, TileSite, tile_row_bytes, tile_rows};
 
+    /// Moves the tile at `place`, and asks for the first rows of the `next`.
     #[target_feature(enable = "avx2")]
     pub unsafe fn move_tile<const CELL: usize>(
         place: &TileSite,

@@ -15,6 +15,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use self::accumulators::{
     Accumulator, Average, Counter, FloatSum, GroupExtreme, Variance, WholeSum,
 };
+use super::reducer::with_usual_nan;
 use super::sort::Nans;
 use super::vectorized;
 use crate::dtype::{DType, Element, Kind, with_element};
@@ -92,7 +93,7 @@ pub struct KeyedReducer {
 }
 
 impl KeyedFold {
-    /// For the text of a plan.
+    /// What plans call the fold.
     pub fn name(self) -> String {
         let name = match self.statistic {
             GroupStatistic::Var { .. } => "var".into(),
@@ -286,7 +287,7 @@ fn finish<A: Accumulator<WORDS>, const WORDS: usize>(
             for (word, own) in state.iter_mut().enumerate() {
                 *own = planes[word * columns + column];
             }
-            *result = A::result(state, ddof);
+            *result = A::Out::nearest(with_usual_nan(A::result(state, ddof).scalar()));
         }
     }
 }

@@ -8,14 +8,15 @@ use super::keys::Key;
 use super::quick;
 use super::vectors::{SPLITS_OF_8, Vectors};
 
+/// Proof that the processor has AVX-512, for sorting keys of type `K`.
 #[derive(Clone, Copy)]
 pub struct Avx512<K>(PhantomData<K>);
 
 impl<K: Key> Avx512<K> {
-    /// In a key.
+    /// The 32-bit words in a key.
     const WORDS: usize = size_of::<K>() / 4;
 
-    /// `None` if the processor lacks the instructions.
+    /// The proof, or `None` if the processor lacks the instructions.
     pub fn detect() -> Option<Self> {
         let is_there = is_x86_feature_detected!("avx512f")
             && is_x86_feature_detected!("popcnt")

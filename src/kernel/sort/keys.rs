@@ -7,6 +7,7 @@ use half::{bf16, f16};
 
 use crate::dtype::{Bool, DType, E4M3, E5M2, Element, with_real};
 
+/// Which end of a sorted lane has the least values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Direction {
     /// NaN comes last.
@@ -155,6 +156,7 @@ pub struct Keying {
 }
 
 impl Keying {
+    /// The keying of a real dtype.
     pub fn new(dtype: DType, direction: Direction) -> Self {
         fn read<T: Sortable>(bytes: &[u8]) -> i64 {
             pod_read_unaligned::<T>(&bytes[..size_of::<T>()])
@@ -169,7 +171,7 @@ impl Keying {
         }
     }
 
-    /// Of the element that `bytes` begin with.
+    /// The key of the element that `bytes` begin with.
     pub fn key(self, bytes: &[u8]) -> i64 {
         (self.read)(bytes) ^ self.mask
     }

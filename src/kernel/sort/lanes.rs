@@ -13,7 +13,8 @@ use super::select;
 use super::shortlist::Shortlist;
 use crate::kernel::vectorized;
 
-/// `room` has space for a key for each value.
+/// Writes the values at some ranks of each lane of `len`. `room` has space for a key for each
+/// value.
 pub fn values<T: Sortable>(
     batch: &[T],
     len: usize,
@@ -35,7 +36,7 @@ pub fn values<T: Sortable>(
     }
 }
 
-/// `room` has eight bytes for each value.
+/// Writes the indices at some ranks of each lane of `len`. `room` has eight bytes for each value.
 pub fn indices<T: Sortable>(
     batch: &[T],
     len: usize,
@@ -121,7 +122,7 @@ fn restore<T: Sortable>(lane: &[T], shared: T::Key, mask: T::Key, first: usize, 
 
 /// How a key and an index share one integer.
 #[derive(Clone, Copy)]
-struct Packing {
+struct IndexPacking {
     /// What keys are XORed with, for their direction.
     mask: i64,
     /// Keys count from here, which leaves more bits for the index.
@@ -129,7 +130,7 @@ struct Packing {
     index_bits: u32,
 }
 
-impl Packing {
+impl IndexPacking {
     #[inline(always)]
     fn height<T: Sortable>(self, value: T) -> u64 {
         (value.key().into() ^ self.mask).wrapping_sub(self.least) as u64
@@ -170,7 +171,7 @@ fn sorted_indices<T: Sortable>(
         (least.into(), most.into())
     });
     let index_bits = len.next_power_of_two().ilog2();
-    let packing = Packing {
+    let packing = IndexPacking {
         mask: mask.into(),
         least,
         index_bits,
@@ -194,7 +195,7 @@ fn sorted_indices<T: Sortable>(
 fn sort_packed<T: Sortable, P: Key>(
     batch: &[T],
     len: usize,
-    (packing, dropped): (Packing, u32),
+    (packing, dropped): (IndexPacking, u32),
     ranks: Range<usize>,
     room: &mut [P],
     out: &mut [usize],
@@ -257,7 +258,12 @@ fn unpack<K: Key, T>(
 }
 
 /// Sorts each group that is equal but for the dropped bits of its keys, by those bits.
-fn break_ties<T: Sortable, P: Key>(lane: &[T], packing: Packing, dropped: u32, sorted: &mut [P]) {
+fn break_ties<T: Sortable, P: Key>(
+    lane: &[T],
+    packing: IndexPacking,
+    dropped: u32,
+    sorted: &mut [P],
+) {
     let still_dropped = dropped.saturating_sub(P::BITS - packing.index_bits);
     let are_tied = |a: &P, b: &P| packing.are_tied(*a, *b);
     for group in sorted
@@ -266,7 +272,7 @@ fn break_ties<T: Sortable, P: Key>(lane: &[T], packing: Packing, dropped: u32, s
     {
         // What has been sorted by must not be packed again: it would push the rest out of order.
         let known = packing.height(lane[packing.index(group[0])]) >> dropped << dropped;
-        let packing = Packing {
+        let packing = IndexPacking {
             least: packing.least.wrapping_add(known as i64),
             ..packing
         };

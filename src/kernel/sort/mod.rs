@@ -58,6 +58,7 @@ pub enum Order {
 }
 
 impl Order {
+    /// The direction in which lanes are sorted. Quantiles ascend.
     pub fn direction(&self) -> Direction {
         match *self {
             Self::Values(direction) | Self::Indices(direction) => direction,

@@ -30,6 +30,7 @@ pub enum Interpolation {
     Linear,
 }
 
+/// The quantiles that are wanted of each lane.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Quantiles {
     /// The bits of floats from 0 to 1.
@@ -179,7 +180,7 @@ fn rounded<T: Element>(real: f64) -> f64 {
     T::nearest(Scalar::Float(real)).scalar().real()
 }
 
-/// In ascending order, with no overlap.
+/// The ranks that some quantiles lie between, in ascending order and with no overlap.
 fn needed_ranks(places: &[Between]) -> Vec<Range<usize>> {
     let mut ranks: Vec<_> = places
         .iter()

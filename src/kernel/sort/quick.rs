@@ -16,7 +16,7 @@ const UNROLLED: usize = 8;
 const MOST_SLOTS: usize = 16;
 
 /// A part of a lane that has yet to be sorted.
-struct Part<K> {
+struct UnsortedPart<K> {
     range: Range<usize>,
     /// None of its keys is less.
     floor: K,
@@ -39,13 +39,13 @@ pub fn sort_lanes<S: Vectors>(set: S, keys: &mut [S::Key], len: usize, ranks: &[
     }
     let mut waiting = Vec::new();
     for lane in keys.chunks_exact_mut(len) {
-        let whole = Part {
+        let whole = UnsortedPart {
             range: 0..len,
             floor: S::Key::MIN,
             splits: 2 * len.ilog2() + 4,
         };
         let mut next = Some(whole);
-        while let Some(Part {
+        while let Some(UnsortedPart {
             range,
             floor,
             splits,
@@ -74,12 +74,12 @@ pub fn sort_lanes<S: Vectors>(set: S, keys: &mut [S::Key], len: usize, ranks: &[
                 _ => continue,
             };
             let middle = range.start + partition(set, keys, pivot);
-            waiting.push(Part {
+            waiting.push(UnsortedPart {
                 range: middle..range.end,
                 floor: pivot,
                 splits,
             });
-            next = (!is_floor).then_some(Part {
+            next = (!is_floor).then_some(UnsortedPart {
                 range: range.start..middle,
                 floor,
                 splits,

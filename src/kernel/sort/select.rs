@@ -30,12 +30,13 @@ pub fn sort_lanes<K: Key>(keys: &mut [K], len: usize, ranks: &[Range<usize>]) {
     }
 }
 
-/// The same for one lane and one range.
+/// As [`sort_lanes`], for one lane and one range.
 pub fn sort<K: Key>(keys: &mut [K], ranks: Range<usize>) {
     sort_lanes(keys, keys.len(), &[ranks]);
 }
 
-/// `keys` begin at rank `first`.
+/// As [`sort_lanes`], for part of one lane and with no vector instructions. `keys` begin at rank
+/// `first`.
 pub fn sort_portably<K: Key>(keys: &mut [K], first: usize, ranks: &[Range<usize>]) {
     let (earlier, rest) = ranks.split_at(ranks.len() / 2);
     let Some((wanted, later)) = rest.split_first() else {

@@ -11,6 +11,7 @@ use crate::kernel::vectorized;
 /// Long enough that finding the least of a vector's slots costs little beside the loads.
 const CHUNK: usize = 64;
 
+/// Some values of a lane, among which are its first few, with their indices.
 pub struct Shortlist<T> {
     /// In the order that they have in the lane.
     pub values: Vec<T>,

@@ -56,10 +56,19 @@ fn check_each_instruction_set<K: Key>() {
     check_keys::<K>(|keys, ranks| select::sort_portably(keys, 0, ranks));
     #[cfg(target_arch = "x86_64")]
     {
-        if let Some(set) = super::avx2::Avx2::<K>::detect() {
+        use crate::kernel::simd::can_test;
+        let (narrow, wide) = (
+            super::avx2::Avx2::<K>::detect(),
+            super::avx512::Avx512::<K>::detect(),
+        );
+        if can_test("AVX2", narrow.is_some())
+            && let Some(set) = narrow
+        {
             check_keys(|keys, ranks| set.sort_lanes(keys, keys.len(), ranks));
         }
-        if let Some(set) = super::avx512::Avx512::<K>::detect() {
+        if can_test("AVX-512", wide.is_some())
+            && let Some(set) = wide
+        {
             check_keys(|keys, ranks| set.sort_lanes(keys, keys.len(), ranks));
         }
     }

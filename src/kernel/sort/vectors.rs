@@ -64,5 +64,7 @@ pub const fn split_orders<const WIDTH: usize, const MASKS: usize>() -> [[u8; 8];
     orders
 }
 
+/// The orders that split a vector of four keys.
 pub static SPLITS_OF_4: [[u8; 8]; 16] = split_orders::<4, 16>();
+/// The orders that split a vector of eight keys.
 pub static SPLITS_OF_8: [[u8; 8]; 256] = split_orders::<8, 256>();
