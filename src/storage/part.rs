@@ -21,7 +21,8 @@ impl Part {
     /// Reads all of a file that arrives in order, and may have at most `most` bytes.
     pub fn read_whole(file: impl Read, most: usize, out: &mut Buffer) -> Result<()> {
         let mut bytes = Vec::new();
-        file.take(most as u64 + 1).read_to_end(&mut bytes)?;
+        file.take((most as u64).saturating_add(1))
+            .read_to_end(&mut bytes)?;
         Self::Whole { most }.within(bytes.len())?;
         out.assign(&bytes);
         Ok(())

@@ -289,3 +289,21 @@ fn a_comparison_can_be_ranked_tabled_and_turned_into_tolerances() {
         ),
     ]);
 }
+
+#[test]
+fn a_pattern_of_an_adapter_may_not_grow_far_beyond_its_text() {
+    let sandbox = sandbox();
+    let settings = String::from_utf8(sandbox.read("adapter/adapter_config.json")).unwrap();
+    let set_pattern = |pattern: &str| {
+        let with_pattern = format!(r#""rank_pattern": {{"{pattern}": 1}}"#);
+        let edited = settings.replace(r#""rank_pattern": {}"#, &with_pattern);
+        sandbox.write("adapter/adapter_config.json", edited);
+    };
+    set_pattern("(a{400}){400}");
+    sandbox.refuses(
+        "tensor lora base adapter -o m.safetensors",
+        "the pattern '(a{400}){400}'",
+    );
+    set_pattern(r"layers\\.\\d{1,4}\\.\\w{1,20}_proj");
+    sandbox.ok("tensor lora base adapter then diff adapter.safetensors");
+}

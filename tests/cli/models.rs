@@ -85,6 +85,83 @@ fn a_pickle_is_never_run_nor_trusted() {
 }
 
 #[test]
+fn what_a_small_file_repeats_never_fills_the_memory_or_the_time() {
+    let sandbox = Sandbox::new();
+    let sound = tensor(b"K\x01K\x03\x85K\x02\x85");
+    let long_text = [&b"X\xa0\x0f\0\0"[..], &[b'k'; 4000]].concat();
+    let one_long_key = [
+        b"}(",
+        &long_text[..],
+        b"q\0",
+        &sound,
+        &b"h\0N".repeat(400_000),
+        b"u",
+    ]
+    .concat();
+    let one_long_class = [
+        b"](",
+        &sound[..],
+        b"c",
+        &[b'm'; 4000],
+        b"\nn\n)Rq\0",
+        &b"h\0".repeat(400_000),
+        b"e",
+    ]
+    .concat();
+    let attributes = [
+        b"}(",
+        &long_text[..],
+        b"q\x01",
+        &sound,
+        &b"h\x01N".repeat(1000),
+        b"ub",
+    ]
+    .concat();
+    let one_wide_object = [
+        b"](ca\nb\n)R",
+        &attributes[..],
+        b"q\0",
+        &b"h\0".repeat(400_000),
+        b"e",
+    ]
+    .concat();
+    let negations = [
+        &b"K\x01K\x03\x85K\x02\x85\x89N}("[..],
+        &b"U\x03neg\x88".repeat(100_000),
+        b"u",
+    ]
+    .concat();
+    for (pickle, words) in [
+        (one_long_key, "expands to more objects"),
+        (one_long_class, "expands to more objects"),
+        (one_wide_object, "expands to more objects"),
+        (tensor(&negations), "specially flagged"),
+    ] {
+        sandbox.write("a.pt", legacy(&pickle));
+        sandbox.refuses("ulimit -d 1000000; tensor sum a.pt", words);
+    }
+
+    // A field of ONNX, whose length is spelled in three bytes.
+    let field = |number: u8, bytes: &[u8]| {
+        let len = bytes.len();
+        let start = [
+            number << 3 | 2,
+            len as u8 | 0x80,
+            (len >> 7) as u8 | 0x80,
+            (len >> 14) as u8,
+        ];
+        [&start, bytes].concat()
+    };
+    let (name, tensors) = (vec![b'n'; 500_000], field(10, b"").repeat(5000));
+    let constant = [field(2, &name), field(4, b"Constant"), field(5, &tensors)].concat();
+    let attribute = field(5, &[field(1, &name), tensors].concat());
+    for node in [constant, attribute] {
+        sandbox.write("a.onnx", field(7, &field(1, &node)));
+        sandbox.refuses("ulimit -d 1000000; tensor info a.onnx", "bytes of names");
+    }
+}
+
+#[test]
 fn external_data_comes_only_from_the_folder_of_the_model() {
     let sandbox = Sandbox::new();
     let model = sandbox.read("external.onnx");

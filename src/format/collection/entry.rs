@@ -2,11 +2,11 @@
 
 use crate::dtype::{ByteOrder, DType, Kind};
 use crate::engine::Engine;
-use crate::error::{Error, Result, error};
+use crate::error::{About, Error, Result, error};
 use crate::format::files::bytes::{Bytes, Rereadable};
 use crate::graph::Tensor;
 use crate::labels::{Array, Labels};
-use crate::layout::Layout;
+use crate::layout::{Layout, check_shape};
 use crate::storage::{Declared, Leftover};
 
 /// An array as its header describes it.
@@ -218,6 +218,7 @@ impl Verbatim {
         (len, leftover): (usize, Leftover),
         declaration: Declaration,
     ) -> Result<Self> {
+        check_shape(&[len]).about(name)?;
         let declared = Declared {
             name: name.into(),
             dtype: DType::U8,

@@ -3,7 +3,7 @@
 //! PEFT gains settings with every release, and some change what merging means. So a setting is
 //! either followed here, or known to concern only training, or must be switched off.
 
-use regex_lite::Regex;
+use regex_lite::{Regex, RegexBuilder};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
@@ -39,6 +39,10 @@ const PLAIN_STARTS: [&str; 3] = ["gaussian", "eva", "orthogonal"];
 /// PEFT's default for both the rank and alpha.
 const DEFAULT: f64 = 8.0;
 
+/// What a compiled pattern may take for each byte of its text. Counted repeats, as in
+/// `(a{400}){400}`, would otherwise make megabytes of each.
+const MOST_PATTERN_GROWTH: usize = 256;
+
 #[derive(Deserialize)]
 struct Written {
     peft_type: Option<String>,
@@ -66,7 +70,11 @@ struct PerModule {
 impl PerModule {
     fn new(usual: Option<f64>, patterns: Option<Map<String, Json>>) -> Result<Self> {
         let exception = |(pattern, value): (String, Json)| {
-            let regex = Regex::new(&format!(r"^(.*\.)?({pattern})$")).ok();
+            let whole = format!(r"^(.*\.)?({pattern})$");
+            let regex = RegexBuilder::new(&whole)
+                .size_limit(MOST_PATTERN_GROWTH * whole.len())
+                .build()
+                .ok();
             let understood = regex.zip(value.as_f64());
             understood.ok_or_else(|| {
                 error!(

@@ -11,7 +11,7 @@ use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::exec::{Untyped, Value};
 use crate::graph::Tensor;
-use crate::layout::{Dims, check_shape, count};
+use crate::layout::{Dims, check_shape};
 use crate::phrases::{listed, quoted};
 use crate::storage::Scratch;
 
@@ -119,7 +119,7 @@ impl Target {
 impl Parsed {
     /// A complex dtype takes the last axis as `[re, im]`.
     fn into_tensor(mut self, engine: &Engine, dtype: DType) -> Result<Tensor> {
-        if dtype.kind() == Kind::Complex && count(&self.shape) > 0 {
+        if dtype.kind() == Kind::Complex && !self.shape.contains(&0) {
             if self.shape.last() != Some(&2) {
                 fail!(
                     "a {dtype} value is written [re, im], but the numbers here have shape {}",

@@ -7,6 +7,7 @@ mod graph;
 mod tensor;
 mod wire;
 
+use self::graph::Allowance;
 use self::tensor::Proto;
 use self::wire::{WireField, WireMessage};
 use crate::engine::Engine;
@@ -31,11 +32,12 @@ pub fn read_model(engine: &Engine, file: Incoming) -> Result<Contents> {
     let fields = &mut Fields::new(name, &storage);
     let (mut model, mut metadata) = (WireMessage::whole(fields), serde_json::Map::new());
     let (mut found, mut has_graph, mut trainings) = (Vec::new(), false, 0..);
+    let allowance = &mut Allowance::new(name);
     while let Some(field) = model.next()? {
         let more = match field {
             (7, WireField::Bytes(end)) => {
                 has_graph = true;
-                graph::of_graph(model.inner(end), 0)?
+                graph::of_graph(model.inner(end), 0, allowance)?
             }
             (14, WireField::Bytes(end)) => {
                 let [key, value] = model.inner(end).key_and_value()?;
@@ -43,12 +45,12 @@ pub fn read_model(engine: &Engine, file: Incoming) -> Result<Contents> {
                 continue;
             }
             (20, WireField::Bytes(end)) => {
-                graph::of_training(model.inner(end), trainings.next().unwrap_or(0))?
+                graph::of_training(model.inner(end), trainings.next().unwrap_or(0), allowance)?
             }
-            (25, WireField::Bytes(end)) => graph::of_function(model.inner(end))?,
+            (25, WireField::Bytes(end)) => graph::of_function(model.inner(end), allowance)?,
             _ => continue,
         };
-        graph::extend(&mut found, more, name)?;
+        allowance.extend(&mut found, more)?;
     }
     if !has_graph {
         fail!(

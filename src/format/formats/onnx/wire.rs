@@ -35,10 +35,6 @@ impl<'a, 'f> WireMessage<'a, 'f> {
         }
     }
 
-    pub fn file_name(&self) -> &str {
-        self.fields.name()
-    }
-
     pub fn position(&self) -> usize {
         self.fields.position()
     }

@@ -60,7 +60,7 @@ impl PickledArray {
             None => (Some(data), false),
         };
         let elements = match data.map(|data| &pickle[data]) {
-            Some(PickleObject::Text(text)) => Storage::small(text.as_bytes().into()),
+            Some(PickleObject::Text(text, start)) => pickle.source.part(*start..start + text.len()),
             Some(PickleObject::Span(range)) => pickle.source.part(range.clone()),
             Some(_) => return None,
             None => Storage::small(Vec::new()),
@@ -72,6 +72,11 @@ impl PickledArray {
             elements,
             is_text,
         })
+    }
+
+    /// The bytes of memory that the description takes. The elements stay in the file.
+    pub fn held_bytes(&self) -> usize {
+        self.code.len() + size_of_val(&self.shape[..])
     }
 
     /// Reads the array. `label` names it in messages.

@@ -23,6 +23,8 @@ use crate::storage::Storage;
 const LEGACY_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 /// A deflated pickle is inflated before it is read.
 const LONGEST_PICKLE: usize = 1 << 30;
+/// Of all the source code in a TorchScript archive, which is read into memory.
+const MOST_SOURCE_BYTES: usize = 64 << 20;
 
 /// The parts of a file of `torch.save` or `torch.jit.save`.
 pub struct TorchArchive {
@@ -112,12 +114,19 @@ fn open_zip(engine: &Engine, name: &str, file: Storage) -> Result<TorchArchive> 
     let unpickle = |bytes: Storage| Pickle::read(&mut Fields::new(name, &bytes), &bytes);
     let pickle = unpickle(file("data.pkl")?.expect("the folder was found by it"))?;
     let constants = file("constants.pkl")?.map(unpickle).transpose()?;
-    let mut scripts = ScriptModules::default();
+    let (mut scripts, mut source_bytes) = (ScriptModules::default(), 0usize);
     for (path, &number) in &numbers {
         if let Some(module) = path
             .strip_prefix("code/")
             .and_then(|it| it.strip_suffix(".py"))
         {
+            source_bytes = source_bytes.saturating_add(archive.size(number));
+            if source_bytes > MOST_SOURCE_BYTES {
+                fail!(
+                    Limit,
+                    "{name} has over {MOST_SOURCE_BYTES} bytes of source code, which is the limit"
+                );
+            }
             let source = whole(number)?.read_vec(0..archive.size(number))?;
             scripts.add_source(&module.replace('/', "."), &String::from_utf8_lossy(&source));
         }

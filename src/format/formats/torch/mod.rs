@@ -22,7 +22,7 @@ use crate::format::files::zip;
 use crate::format::input::incoming::{Incoming, Likeness};
 use crate::format::{Collection, Contents, Entry, Member, member_label};
 use crate::labels::Name;
-use crate::layout::Layout;
+use crate::layout::{Layout, check_shape};
 use crate::ops::elementwise::unary;
 use crate::phrases::some_of;
 use crate::storage::{Declared, Leftover};
@@ -125,6 +125,7 @@ fn load(
     };
     let (bytes, len) = storages.open(engine, label, owner, &view.storage)?;
     let elements = len / view.dtype.width();
+    check_shape(&[elements]).about(label)?;
     let layout = Layout::checked(view.offset, &view.shape, &view.strides, elements).about(label)?;
     let declared = Declared {
         name: label.into(),

@@ -27,7 +27,8 @@ pub enum PickleObject {
     None,
     Bool(bool),
     Int(i64),
-    Text(Box<str>),
+    /// A short string, and where it begins in the pickle's source.
+    Text(Box<str>, usize),
     /// Bytes, or a string that is long or no UTF-8, by their place in the pickle's source.
     Span(Range<usize>),
     /// A value that is of no use in finding tensors: a float or a huge integer.
@@ -151,7 +152,7 @@ impl Pickle {
 
     pub fn text(&self, id: Id) -> Option<&str> {
         match &self[id] {
-            PickleObject::Text(text) => Some(text),
+            PickleObject::Text(text, _) => Some(text),
             _ => None,
         }
     }
@@ -325,17 +326,22 @@ impl Machine<'_, '_> {
         }
         let start = self.fields.position();
         match String::from_utf8(self.fields.bytes(len)?) {
-            Ok(text) => self.kept(text),
+            Ok(text) => self.kept(text, start),
             Err(_) => Ok(PickleObject::Span(start..self.fields.position())),
         }
     }
 
+    /// The module or the name of an import.
     fn line(&mut self) -> Result<Id> {
-        let text = self.fields.line()?;
-        self.kept(text).map(|object| self.add(object))
+        let (start, text) = (self.fields.position(), self.fields.line()?);
+        let object = match text.len() as u64 > LONGEST_NAME {
+            true => PickleObject::Opaque,
+            false => self.kept(text, start)?,
+        };
+        Ok(self.add(object))
     }
 
-    fn kept(&mut self, text: String) -> Result<PickleObject> {
+    fn kept(&mut self, text: String, start: usize) -> Result<PickleObject> {
         self.text_bytes += text.len();
         if self.text_bytes > MOST_TEXT {
             fail!(
@@ -344,7 +350,7 @@ impl Machine<'_, '_> {
                 self.fields.name()
             );
         }
-        Ok(PickleObject::Text(text.into()))
+        Ok(PickleObject::Text(text.into(), start))
     }
 
     fn top(&self) -> Result<Id> {

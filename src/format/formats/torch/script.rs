@@ -3,14 +3,14 @@
 //! The pickle gives all attributes of a module alike. Which of them are parameters and buffers, and
 //! so belong to `state_dict()`, stands in two lines at the top of each class.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// The attributes of a scripted module that belong to its state.
 #[derive(Default)]
 pub struct ScriptModule {
-    pub parameters: Vec<String>,
+    pub parameters: HashSet<String>,
     /// `None` in archives from before version 1.6, where every other tensor is a buffer.
-    pub buffers: Option<Vec<String>>,
+    pub buffers: Option<HashSet<String>>,
 }
 
 /// The module classes of an archive, by the Python module and the name that its pickle gives them.
@@ -43,6 +43,6 @@ impl ScriptModules {
 }
 
 /// The names in a list such as `["weight", "bias", ]`.
-fn quoted_names(list: &str) -> Vec<String> {
+fn quoted_names(list: &str) -> HashSet<String> {
     list.split('"').skip(1).step_by(2).map(Into::into).collect()
 }

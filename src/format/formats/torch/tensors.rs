@@ -9,6 +9,8 @@ use crate::phrases::shown;
 
 /// Parameters and subclasses around one tensor.
 const MOST_WRAPPINGS: usize = 8;
+/// In the dict of one tensor. PyTorch has two.
+const MOST_FLAGS: usize = 8;
 
 /// The typed storages. `UntypedStorage` holds bytes, and the tensor then names its own dtype.
 const STORAGES: [(&str, DType); 13] = [
@@ -36,6 +38,17 @@ pub enum View {
         kind: String,
         shape: Dims,
     },
+}
+
+impl View {
+    /// The bytes of memory that the description takes, as far as the file decides that.
+    pub fn held_bytes(&self) -> usize {
+        match self {
+            Self::Strided(view) => view.storage.len() + 2 * size_of_val(&view.shape[..]),
+            Self::NumPy(array) => array.held_bytes(),
+            Self::Other { kind, shape } => kind.len() + size_of_val(&shape[..]),
+        }
+    }
 }
 
 /// As the file claims it. Nothing has been held against the storage yet.
@@ -234,6 +247,9 @@ fn pending_steps(pickle: &Pickle, flags: Id) -> Option<Vec<Unary>> {
     let PickleObject::Dict(items) = &pickle[flags] else {
         return Some(Vec::new());
     };
+    if items.len() / 2 > MOST_FLAGS {
+        return None;
+    }
     let set = (items.as_chunks().0.iter()).filter(|&&[_, value]| pickle.flag(value) != Some(false));
     let step = |&[name, _]: &[Id; 2]| match pickle.text(name)? {
         "conj" => Some(Unary::Conj),

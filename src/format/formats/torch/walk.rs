@@ -4,6 +4,7 @@
 //! a module holds besides is set aside and walked afterwards. A last sweep takes any tensor to which
 //! no path led, so that none goes unseen.
 
+use std::cell::Cell;
 use std::collections::{HashSet, VecDeque};
 
 use super::pickle::{Id, Pickle, PickleCall, PickleObject};
@@ -14,10 +15,11 @@ use crate::phrases::shown;
 
 /// Containers within containers.
 const MOST_DEPTH: usize = 100;
-/// An object that is shared is visited by every path to it, so a small file can have no end of
-/// paths. Each costs its length in bytes, and some more.
-const MOST_PATH_BYTES: usize = 128 << 20;
+/// What a walk may cost. An object that is shared is visited by every path to it, so a small file can
+/// have no end of paths. Whatever a visit lists or copies is charged by its length in bytes.
+const MOST_SPENT_BYTES: usize = 128 << 20;
 const BYTES_FOR_A_VISIT: usize = 100;
+const BYTES_FOR_A_CHILD: usize = size_of::<(String, Id)>();
 
 /// Functions whose result has just the items of their first argument.
 const WRAPPERS: [&str; 8] = [
@@ -72,7 +74,7 @@ struct Walk<'a> {
     /// Whether the usual paths are done, so that only what they missed counts.
     is_sweeping: bool,
     is_incidental: bool,
-    spent: usize,
+    spent: Cell<usize>,
 }
 
 /// Lists the tensors of a pickle. `scripts` has the classes of a TorchScript archive.
@@ -89,7 +91,7 @@ pub fn find(pickle: &Pickle, scripts: &ScriptModules) -> Result<Inventory> {
         postponed: VecDeque::new(),
         is_sweeping: false,
         is_incidental: false,
-        spent: 0,
+        spent: Cell::new(0),
     };
     walk.visit(pickle.root, String::new())?;
     walk.is_sweeping = true;
@@ -100,7 +102,8 @@ pub fn find(pickle: &Pickle, scripts: &ScriptModules) -> Result<Inventory> {
         walk.visit(id, format!("#{}", walk.found.tensors.len()))?;
         walk.visit_postponed()?;
     }
-    Ok(walk.found)
+    // A list that was cut short at the limit must not pass for the whole.
+    walk.check_spent().map(|()| walk.found)
 }
 
 /// For each object, whether it is one of `targets` or leads to one.
@@ -127,16 +130,38 @@ fn joined(path: &str, part: &str) -> String {
     }
 }
 
-fn numbered(items: &[Id]) -> Children {
-    let number = |(position, &item): (usize, &Id)| (position.to_string(), item);
-    items.iter().enumerate().map(number).collect()
-}
-
 fn child_named(children: &Children, name: &str) -> Option<Id> {
     Some(children.iter().find(|child| child.0 == name)?.1)
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    /// Charges the walk, and says whether it is still within its limit.
+    fn spend(&self, bytes: usize) -> bool {
+        self.spent.set(self.spent.get() + bytes);
+        self.spent.get() <= MOST_SPENT_BYTES
+    }
+
+    fn check_spent(&self) -> Result<()> {
+        if self.spent.get() > MOST_SPENT_BYTES {
+            fail!(
+                Limit,
+                "its pickle expands to more objects than the limit of about a million"
+            );
+        }
+        Ok(())
+    }
+
+    /// As many of the children as the limit has room for.
+    fn affordable(&self, children: &mut dyn Iterator<Item = (String, Id)>) -> Children {
+        let is_paid = |child: &(String, Id)| self.spend(child.0.len() + BYTES_FOR_A_CHILD);
+        children.take_while(is_paid).collect()
+    }
+
+    fn numbered(&self, items: &[Id]) -> Children {
+        let number = |(position, &item): (usize, &Id)| (position.to_string(), item);
+        self.affordable(&mut items.iter().enumerate().map(number))
+    }
+
     fn visit_postponed(&mut self) -> Result<()> {
         while let Some(next) = self.postponed.pop_front() {
             self.is_incidental = next.is_incidental;
@@ -147,8 +172,7 @@ impl Walk<'_> {
 
     fn postpone(&mut self, path: &str, children: Children, is_incidental: bool) {
         for (part, id) in children {
-            self.spent += path.len() + BYTES_FOR_A_VISIT;
-            if self.holds_tensor[id as usize] && self.spent <= MOST_PATH_BYTES {
+            if self.spend(path.len() + BYTES_FOR_A_VISIT) && self.holds_tensor[id as usize] {
                 self.postponed.push_back(Postponed {
                     id,
                     path: joined(path, &part),
@@ -159,13 +183,8 @@ impl Walk<'_> {
     }
 
     fn visit(&mut self, id: Id, path: String) -> Result<()> {
-        self.spent += path.len() + BYTES_FOR_A_VISIT;
-        if self.spent > MOST_PATH_BYTES {
-            fail!(
-                Limit,
-                "its pickle expands to more objects than the limit of about a million"
-            );
-        }
+        self.spend(path.len() + BYTES_FOR_A_VISIT);
+        self.check_spent()?;
         // The items of a dict at the top are named even so, since they say what the file is.
         let is_top_dict =
             self.ancestors.is_empty() && matches!(self.pickle[id], PickleObject::Dict(_));
@@ -192,7 +211,7 @@ impl Walk<'_> {
         }
         self.is_seen[id as usize] = true;
         let (children, is_object) = match &self.pickle[id] {
-            PickleObject::Sequence(items) => (numbered(items), false),
+            PickleObject::Sequence(items) => (self.numbered(items), false),
             PickleObject::Call(call) => self.children_of_call(id, call, &path, was_seen),
             _ => (self.entries(id), false),
         };
@@ -211,6 +230,7 @@ impl Walk<'_> {
             let path = shown(&path);
             error!(Damaged, "the description of the tensor '{path}' is damaged")
         })?;
+        self.spend(view.held_bytes());
         let mut parts = vec![id];
         while let Some(part) = parts.pop() {
             let is_own = ![rebuilt.subclass_state, rebuilt.parameter_state].contains(&Some(part));
@@ -234,18 +254,33 @@ impl Walk<'_> {
         let class = (self.pickle.call(id)).and_then(|call| self.pickle.global(call.callee));
         let is_empty = match (&self.pickle[id], class) {
             (PickleObject::Sequence(items) | PickleObject::Dict(items), _) => items.is_empty(),
-            (_, Some(("collections", "OrderedDict"))) => self.entries(id).is_empty(),
+            (PickleObject::Call(call), Some(("collections", "OrderedDict"))) => {
+                call.items.is_empty() && self.listed_pairs(call).is_none_or(<[Id]>::is_empty)
+            }
             _ => false,
         };
         if self.objects_above > 0 || self.is_sweeping || (is_empty && !path.is_empty()) {
             return;
         }
-        self.found.passed_over.push(match class {
+        let description = match class {
             Some((module, name)) if path.is_empty() => format!("a {module}.{name}"),
             _ if path.is_empty() => "a plain value".into(),
             Some((module, name)) if module != "collections" => format!("{path} ({module}.{name})"),
             _ => path,
-        });
+        };
+        self.spend(description.len());
+        self.found.passed_over.push(description);
+    }
+
+    /// The items of an `OrderedDict` as Python 2 gives them: a list of pairs.
+    fn listed_pairs(&self, call: &PickleCall) -> Option<&[Id]> {
+        match (
+            self.pickle.global(call.callee)?,
+            self.pickle.sequence(call.arguments)?,
+        ) {
+            (("collections", "OrderedDict"), &[pairs]) => self.pickle.sequence(pairs),
+            _ => None,
+        }
     }
 
     /// The items of a dict of any class. Nothing else has any.
@@ -253,21 +288,17 @@ impl Walk<'_> {
         let pickle = self.pickle;
         let pairs: Vec<[Id; 2]> = match &pickle[id] {
             PickleObject::Dict(items) => items.as_chunks().0.into(),
-            // Python 2 gives the items as a list of pairs.
-            PickleObject::Call(call)
-                if pickle.global(call.callee) == Some(("collections", "OrderedDict"))
-                    && let Some(&[pairs]) = pickle.sequence(call.arguments) =>
-            {
-                let pairs = pickle.sequence(pairs).unwrap_or_default().iter();
+            PickleObject::Call(call) if let Some(pairs) = self.listed_pairs(call) => {
+                self.spend(size_of_val(pairs));
                 let pair = |&pair: &Id| pickle.sequence(pair)?.first_chunk().copied();
-                pairs.filter_map(pair).collect()
+                pairs.iter().filter_map(pair).collect()
             }
             PickleObject::Call(call) => call.items.as_chunks().0.into(),
             _ => Vec::new(),
         };
         let named = |(position, [key, value]): (usize, [Id; 2])| {
             let name = match &pickle[key] {
-                PickleObject::Text(text) => text.to_string(),
+                PickleObject::Text(text, _) => text.to_string(),
                 PickleObject::Int(whole) => whole.to_string(),
                 PickleObject::Bool(flag) => if *flag { "True" } else { "False" }.into(),
                 // A number alone could be taken for the key itself.
@@ -275,7 +306,7 @@ impl Walk<'_> {
             };
             (name, value)
         };
-        pairs.into_iter().enumerate().map(named).collect()
+        self.affordable(&mut pairs.into_iter().enumerate().map(named))
     }
 
     /// The attributes that an object's state gives it: a dict, or that and the values of its slots.
@@ -309,7 +340,7 @@ impl Walk<'_> {
             "reduce_graph_module" => arguments.first().copied(),
             _ => call.state,
         });
-        let module_state = match self.scripts.get(class) {
+        let module_state = match self.script_of(class) {
             Some(script) => Some(self.state_of_script(script, &attributes)),
             None => self.state_of_module(&attributes, path),
         };
@@ -318,11 +349,11 @@ impl Walk<'_> {
             return (state, true);
         }
         let mut items = self.entries(id);
-        items.extend(numbered(&call.appended));
+        items.extend(self.numbered(&call.appended));
         match arguments.first() {
             Some(&wrapped) if WRAPPERS.contains(&class.1) => items.push((String::new(), wrapped)),
             // A named tuple, or an object that is rebuilt from its arguments alone.
-            _ if items.is_empty() && attributes.is_empty() => items = numbered(arguments),
+            _ if items.is_empty() && attributes.is_empty() => items = self.numbered(arguments),
             // These mostly repeat the items.
             _ => self.postpone(path, vec![("args".into(), call.arguments)], false),
         }
@@ -332,6 +363,11 @@ impl Walk<'_> {
         }
         // Objects refer to each other freely, so each is entered by its first path only.
         (if was_seen { Vec::new() } else { attributes }, true)
+    }
+
+    fn script_of(&self, class: (&str, &str)) -> Option<&'a ScriptModule> {
+        let is_paid = self.spend(class.0.len() + class.1.len());
+        self.scripts.get(class).filter(|_| is_paid)
     }
 
     /// What `state_dict()` takes of an `nn.Module`. `None` if these are the attributes of none.
@@ -347,7 +383,9 @@ impl Walk<'_> {
             None => self.pickle.sequence(set),
         });
         let names = names.unwrap_or_default().iter();
-        let transient: HashSet<_> = names.filter_map(|&name| self.pickle.text(name)).collect();
+        let names = names.map(|&name| self.pickle.text(name).unwrap_or_default());
+        let is_paid = |name: &&str| self.spend(name.len() + BYTES_FOR_A_CHILD);
+        let transient: HashSet<_> = names.take_while(is_paid).collect();
         let is_transient = |buffer: &(String, Id)| transient.contains(buffer.0.as_str());
         let (transient, persistent): (Children, _) = buffers.into_iter().partition(is_transient);
         self.postpone(path, transient, true);
@@ -358,7 +396,7 @@ impl Walk<'_> {
     fn state_of_script(&self, script: &ScriptModule, attributes: &Children) -> Children {
         let is_module = |id: Id| {
             let class = (self.pickle.call(id)).and_then(|call| self.pickle.global(call.callee));
-            class.is_some_and(|class| self.scripts.get(class).is_some())
+            class.is_some_and(|class| self.script_of(class).is_some())
         };
         let turn = |(name, id): &(String, Id)| match &script.buffers {
             _ if script.parameters.contains(name) => Some(0),
@@ -367,9 +405,7 @@ impl Walk<'_> {
             Some(buffers) => (buffers.contains(name) || name.is_empty()).then_some(1),
             None => Some(1),
         };
-        let mut state = attributes.clone();
-        state.retain(|attribute| turn(attribute).is_some());
-        state.sort_by_cached_key(turn);
-        state
+        let in_turn = |wanted| attributes.iter().filter(move |it| turn(it) == Some(wanted));
+        (0..3).flat_map(in_turn).cloned().collect()
     }
 }
