@@ -344,3 +344,25 @@ fn a_blank_line_of_any_length_is_passed_over() {
         assert_eq!(sandbox.ok("tensor sum t.txt"), "1000");
     }
 }
+
+#[test]
+fn a_tidy_table_keeps_a_variable_that_is_named_as_an_axis() {
+    Sandbox::scientific().prints(&[
+        (
+            "tensor mul era.nc:lat 2 --tidy --to csv | sed -n 1,2p",
+            "lat,lat_value\n60.0,120.0",
+        ),
+        (
+            "tensor convert era.nc:time --tidy --to csv | sed -n 1,2p",
+            "time\n2020-01-01",
+        ),
+        (
+            "tensor convert era.nc --key lat --key lon --tidy --to csv | sed -n 1,2p",
+            "lat,lon\n60.0,0.0",
+        ),
+        (
+            "tensor merge dim_0=digits.npy then mul 7 --tidy --to csv | sed -n '1p;3p'",
+            "dim_0,dim_0_value\n1,7",
+        ),
+    ]);
+}

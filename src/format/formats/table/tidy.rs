@@ -199,16 +199,29 @@ fn columns(engine: &Engine, variables: &[(&str, Array)], separator: &str) -> Res
         columns.push(coordinate_column(engine, &places, coordinate, separator)?);
     }
     for (name, array) in variables {
-        if !columns.iter().any(|it| it.heading == *name) {
-            columns.push(places.column(
-                engine,
-                name,
-                array,
-                spelling_of(engine, array, separator)?,
-            )?);
+        let namesake = coordinates.iter().find(|it| *it.name == **name);
+        if namesake.map_or(Ok(false), |it| has_values_of(engine, array, it))? {
+            continue;
         }
+        let heading = match columns.iter().any(|it| it.heading == *name) {
+            true => format!("{name}_value"),
+            false => name.to_string(),
+        };
+        let spelling = spelling_of(engine, array, separator)?;
+        columns.push(places.column(engine, &heading, array, spelling)?);
     }
     Ok(columns)
+}
+
+/// Whether a variable merely repeats a coordinate. One that was computed from it has only its name.
+fn has_values_of(engine: &Engine, variable: &Array, coordinate: &Coordinate) -> Result<bool> {
+    let is_alike = variable.shape() == coordinate.array.shape()
+        && variable.tensor.dtype() == coordinate.array.tensor.dtype();
+    let as_coordinate = Coordinate {
+        array: variable.clone(),
+        ..coordinate.clone()
+    };
+    Ok(is_alike && coordinate.mismatch(engine, &as_coordinate)?.is_none())
 }
 
 impl Column {
