@@ -3,7 +3,6 @@
 //! A branch may move while a model is read. So the first answer that names a commit pins the
 //! revision, and every later request asks for that commit.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
@@ -65,11 +64,14 @@ pub(super) fn advice() -> &'static str {
 
 /// Where the commit of a revision is noted, once the hub has named it.
 fn commit_of(repository: &str, revision: &str) -> Arc<OnceLock<String>> {
-    static COMMITS: Mutex<BTreeMap<String, Arc<OnceLock<String>>>> = Mutex::new(BTreeMap::new());
-    lock(&COMMITS)
-        .entry(format!("{repository}@{revision}"))
-        .or_default()
-        .clone()
+    static COMMITS: Mutex<Vec<(String, Arc<OnceLock<String>>)>> = Mutex::new(Vec::new());
+    let (mut commits, key) = (lock(&COMMITS), format!("{repository}@{revision}"));
+    if let Some((_, commit)) = commits.iter().find(|it| it.0 == key) {
+        return commit.clone();
+    }
+    let commit = Arc::<OnceLock<String>>::default();
+    commits.push((key, commit.clone()));
+    commit
 }
 
 impl HubPath {

@@ -176,7 +176,7 @@ pub struct Collection {
     pub dataset: Option<DatasetFacts>,
     /// The members' places, sorted by name. It is made by the first search, after which `members`
     /// must stay as it is.
-    by_name: OnceLock<Box<[usize]>>,
+    by_name: OnceLock<Box<[u32]>>,
 }
 
 /// What a collection that is a dataset knows beyond its members.
@@ -229,13 +229,18 @@ pub fn member_label(collection: &str, member: &str) -> String {
     format!("{collection}:{}", shown(member))
 }
 
+/// The places of the members in the order of their names, which take a fifth of the memory of a set of names.
+fn places_by_name(members: &[Member]) -> Box<[u32]> {
+    let mut places: Box<[u32]> = (0..members.len() as u32).collect();
+    places.sort_unstable_by_key(|&place| &members[place as usize].name);
+    places
+}
+
 impl Collection {
     /// In the order given.
     pub fn new(name: &str, members: Vec<Member>) -> Result<Self> {
-        // Sorted places take a fifth of the memory of a set of names.
         let name_at = |place: &u32| &members[*place as usize].name;
-        let mut places = Vec::from_iter(0..members.len() as u32);
-        places.sort_unstable_by_key(name_at);
+        let places = places_by_name(&members);
         if let Some(pair) = places
             .windows(2)
             .find(|pair| name_at(&pair[0]) == name_at(&pair[1]))
@@ -315,13 +320,9 @@ impl Collection {
     }
 
     /// The places of the members in the order of their names, and where a name is or would be among them.
-    fn search(&self, name: &str) -> (&[usize], Result<usize, usize>) {
-        let name_at = |place: usize| self.members[place].name.as_str();
-        let by_name = self.by_name.get_or_init(|| {
-            let mut places: Box<[_]> = (0..self.members.len()).collect();
-            places.sort_unstable_by_key(|&place| name_at(place));
-            places
-        });
+    fn search(&self, name: &str) -> (&[u32], Result<usize, usize>) {
+        let name_at = |place: u32| self.members[place as usize].name.as_str();
+        let by_name = self.by_name.get_or_init(|| places_by_name(&self.members));
         (
             by_name,
             by_name.binary_search_by_key(&name, |&place| name_at(place)),
@@ -331,14 +332,14 @@ impl Collection {
     /// The member of that exact name, if there is one.
     pub fn find(&self, name: &str) -> Option<&Member> {
         let (by_name, rank) = self.search(name);
-        Some(&self.members[by_name[rank.ok()?]])
+        Some(&self.members[by_name[rank.ok()?] as usize])
     }
 
     /// The member of that exact name. `collection` is this one's name, for the error.
     pub fn member(&self, collection: &str, name: &str) -> Result<&Member> {
-        let name_at = |place: usize| self.members[place].name.as_str();
+        let name_at = |place: u32| self.members[place as usize].name.as_str();
         let (by_name, rank) = match self.search(name) {
-            (by_name, Ok(rank)) => return Ok(&self.members[by_name[rank]]),
+            (by_name, Ok(rank)) => return Ok(&self.members[by_name[rank] as usize]),
             (by_name, Err(rank)) => (by_name, rank),
         };
         let nearby = by_name

@@ -1,7 +1,7 @@
 //! A model in shards, as Hugging Face lays it out: several files, and a JSON index that says which
 //! of them holds each tensor.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -105,7 +105,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
         let first_look = first_look.ok_or_else(|| changed_while_read(name))?;
         file.location.check_same(first_look, name)?;
     }
-    let found: BTreeSet<_> = members.iter().map(|member| &member.name).collect();
+    let found: HashSet<_> = members.iter().map(|member| &member.name).collect();
     if let Some((tensor, shard)) = index.weight_map.iter().find(|it| !found.contains(it.0)) {
         let (shard, tensor) = (shown(shard), shown(tensor));
         fail!(

@@ -3,7 +3,7 @@
 //! Each tensor of the adapter is a *part*, named after the module that it adapts. Every part is given
 //! its place among the model's members, and its shape is checked, before any value is read.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::adapter_config::AdapterConfig;
 use super::folder::ModelFolder;
@@ -27,7 +27,7 @@ const LONGEST_CONFIG: usize = 4 << 20;
 const WRAPPERS: &str = "base_model.model.";
 
 /// What a part is to the member that it is for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum PartRole {
     Down,
     Up,
@@ -66,10 +66,24 @@ pub struct Adapter {
 struct Patch {
     /// As the adapter and its settings call the module.
     module: String,
-    parts: BTreeMap<PartRole, Member>,
+    /// The part in each role, by the role's number.
+    parts: [Option<Member>; PartRole::Replacement as usize + 1],
     /// How the module's weights lie if it is a linear layer, and they are square.
     square_layout: OutputAxis,
 }
+
+impl Patch {
+    fn part(&self, role: PartRole) -> Option<&Member> {
+        self.parts[role as usize].as_ref()
+    }
+
+    fn slot(&mut self, role: PartRole) -> &mut Option<Member> {
+        &mut self.parts[role as usize]
+    }
+}
+
+/// The patches of each member that has any, in the order in which they apply, by the member's name.
+type Patches = HashMap<String, Vec<Patch>>;
 
 impl Adapter {
     /// Opens an adapter's folder, or its file of weights. `open` reads a file.
@@ -122,14 +136,9 @@ impl Adapter {
         }
     }
 
-    /// The patch for each member that has one, by the member's name.
-    fn patches(
-        &self,
-        engine: &Engine,
-        model: &Collection,
-        label: &str,
-    ) -> Result<BTreeMap<String, Patch>> {
-        let (mut patches, places) = (BTreeMap::new(), Places::of(model));
+    /// One patch for each member that the adapter has parts for.
+    fn patches(&self, engine: &Engine, model: &Collection, label: &str) -> Result<Patches> {
+        let (mut patches, places) = (Patches::new(), Places::of(model));
         for part in &self.parts.members {
             let name = part.name.strip_prefix(WRAPPERS).unwrap_or(&part.name);
             let known = ENDINGS.iter().find_map(|&(ending, role, parameter)| {
@@ -147,14 +156,17 @@ impl Adapter {
                     shown(&wanted)
                 );
             };
-            let patch = patches.entry(member.name.clone()).or_insert_with(|| Patch {
+            let empty = || Patch {
                 module: module.into(),
-                parts: BTreeMap::new(),
+                parts: Default::default(),
                 square_layout: match self.config.fan_in_fan_out {
                     true => OutputAxis::Second,
                     false => OutputAxis::First,
                 },
-            });
+            };
+            let patch = &mut patches
+                .entry(member.name.clone())
+                .or_insert_with(|| vec![empty()])[0];
             if role == PartRole::Down {
                 patch.square_layout = places
                     .layout_beside(engine, &member.name)
@@ -163,7 +175,7 @@ impl Adapter {
             if role != PartRole::Replacement {
                 patch.module = module.into();
             }
-            if let Some(other) = patch.parts.insert(role, part.clone()) {
+            if let Some(other) = patch.slot(role).replace(part.clone()) {
                 fail!(
                     "{subject} and '{}' are both for '{}'",
                     shown(&other.name),
@@ -176,11 +188,7 @@ impl Adapter {
 
     /// Gives the patches for some members that are one tensor to all of them, but for a member that the
     /// adapter has trained a copy of. Says whether there is such a member.
-    fn share_out(
-        &self,
-        tied: &[String],
-        patches: &mut BTreeMap<String, Vec<Patch>>,
-    ) -> Result<bool> {
+    fn share_out(&self, tied: &[String], patches: &mut Patches) -> Result<bool> {
         if self.config.keeps_ties && tied.iter().any(|name| patches.contains_key(name)) {
             fail!(
                 Unsupported,
@@ -191,20 +199,20 @@ impl Adapter {
         }
         let is_copy = |name: &&String| patches.contains_key(*name) && self.config.is_of_copy(name);
         let (copies, sharers): (Vec<_>, Vec<_>) = tied.iter().partition(is_copy);
-        let mut shared = Vec::from_iter(
-            sharers
-                .iter()
-                .filter_map(|&name| patches.remove(name))
-                .flatten(),
-        );
+        let own = sharers
+            .iter()
+            .filter_map(|&name| patches.remove(name))
+            .flatten();
         // PEFT loads all saved weights before it merges, and comes to the embedding before the head.
-        shared.sort_by_key(|patch| patch.parts.contains_key(&PartRole::Down));
+        let (linear, mut shared): (Vec<_>, Vec<_>) =
+            own.partition(|patch| patch.part(PartRole::Down).is_some());
+        shared.extend(linear);
         let saved = shared
             .iter_mut()
-            .filter_map(|patch| patch.parts.remove(&PartRole::Replacement))
+            .filter_map(|patch| patch.slot(PartRole::Replacement).take())
             .last();
         if let Some(saved) = saved {
-            shared[0].parts.insert(PartRole::Replacement, saved);
+            *shared[0].slot(PartRole::Replacement) = Some(saved);
         }
         if !shared.is_empty() {
             patches.extend(
@@ -234,8 +242,7 @@ impl Adapter {
             members.push(Member::new(HEAD.into(), move |engine| head.load(engine)));
             *model = model.with_members(&label, members)?;
         }
-        let patches = self.patches(engine, model, &label)?.into_iter();
-        let mut patches = BTreeMap::from_iter(patches.map(|(name, patch)| (name, vec![patch])));
+        let mut patches = self.patches(engine, model, &label)?;
         let mut is_head_untied = false;
         for tied in ties::groups(engine, model, embedding.as_ref().map(|it| &*it.name)) {
             is_head_untied |=
@@ -249,7 +256,12 @@ impl Adapter {
         } else if unstored_head.is_some() {
             model.retain(|member| member.name != HEAD);
         }
-        let patched = Vec::from_iter(patches.keys().cloned());
+        let patched = Vec::from_iter(
+            model
+                .members
+                .iter()
+                .map(|it| patches.contains_key(&it.name)),
+        );
         model.change_each(move |engine, name, entry| {
             let Some(patches) = patches.get(name) else {
                 return Ok(entry);
@@ -266,9 +278,10 @@ impl Adapter {
                 .map(Entry::Array)
         });
         // Loading builds each formula, which checks its shapes.
-        let is_patched = |member: &&Member| patched.binary_search(&member.name).is_ok();
-        (model.members.iter().filter(is_patched))
-            .try_for_each(|it| it.load(&engine.scoped()).map(drop))
+        let members = model.members.iter().zip(patched);
+        members
+            .filter(|it| it.1)
+            .try_for_each(|(member, _)| member.load(&engine.scoped()).map(drop))
     }
 
     fn patched(
@@ -281,11 +294,8 @@ impl Adapter {
     ) -> Result<Tensor> {
         use PartRole::*;
         let part = |role| {
-            (patch
-                .parts
-                .get(&role)
-                .map(|it| it.array(engine).map(|array| array.tensor)))
-            .transpose()
+            let array = patch.part(role).map(|it| it.array(engine)).transpose();
+            array.map(|it| Some(it?.tensor))
         };
         let misfit = |shape: &[usize]| {
             error!(
@@ -308,10 +318,8 @@ impl Adapter {
                 .scale(&patch.module, down.first().copied().unwrap_or(0));
             scale.map(|it| it * strength)
         };
-        if let Some(bias) = part(Bias)? {
-            let name = patch.parts[&Bias]
-                .name
-                .replace(".lora_B.bias", ".lora_A.weight");
+        if let (Some(bias), Some(member)) = (part(Bias)?, patch.part(Bias)) {
+            let name = member.name.replace(".lora_B.bias", ".lora_A.weight");
             let down = self
                 .parts
                 .member(&self.label, &name)?

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use crate::dtype::{DType, Decimal, Kind, Misfit, Spelling, is_inexact_integer};
+use crate::dtype::{DType, Decimal, Kind, Misfit, Spelling, is_inexact_integer, with_real};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::exec::{Untyped, Value};
@@ -47,6 +47,43 @@ pub struct Parsed {
     pub rounded: Option<Vec<u8>>,
 }
 
+/// Parses single words for a target, without the caller's being compiled for each dtype.
+#[derive(Clone, Copy)]
+pub struct WordParser {
+    target: Target,
+    append: fn(Target, &[u8], &mut Vec<u8>) -> Option<Appended>,
+}
+
+/// What is known of a value that has been parsed.
+pub struct Appended {
+    /// False spares the word the test of [`Target::rounds`].
+    pub may_be_rounded: bool,
+}
+
+impl WordParser {
+    /// Parses as [`Target::parse`] does.
+    pub fn new(target: Target) -> Self {
+        fn append<T: Decimal>(
+            target: Target,
+            word: &[u8],
+            values: &mut Vec<u8>,
+        ) -> Option<Appended> {
+            let value: T = target.parse(word)?;
+            values.extend_from_slice(bytemuck::bytes_of(&value));
+            let may_be_rounded = value.may_be_rounded_integer();
+            Some(Appended { may_be_rounded })
+        }
+        let append = with_real!(target.dtype, T => append::<T> as fn(_, &_, &mut _) -> _);
+        Self { target, append }
+    }
+
+    /// Appends the bytes of a word's value. `None`, with nothing appended, if the target refuses the word.
+    #[inline]
+    pub fn append(self, word: &[u8], values: &mut Vec<u8>) -> Option<Appended> {
+        (self.append)(self.target, word, values)
+    }
+}
+
 impl Target {
     const fn guess(dtype: DType, only: Option<Spelling>) -> Self {
         Self {
@@ -65,6 +102,7 @@ impl Target {
     }
 
     /// Whether whatever `Decimal::parse_prefix` accepts is right for this target.
+    #[inline]
     pub fn trusts_prefixes(self) -> bool {
         self != HUGE_INTEGERS
     }

@@ -12,7 +12,7 @@ pub mod table_options;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use chunks::{LONGEST_WORD, Limit, TextChunk, parse_chunks};
-pub use guess::{Attempt, Parsed, Target, read_value};
+pub use guess::{Attempt, Parsed, Target, WordParser, read_value};
 pub use nested::{Punctuation, write_nested};
 pub use scanner::Scanner;
 

@@ -33,34 +33,21 @@ pub fn write_nested(
     style: Punctuation,
 ) -> Result<()> {
     // Down to an empty axis there are still lists to write, and each of its own is a leaf.
-    let walked = &tensor.shape()[..tensor
-        .shape()
-        .iter()
-        .position(|&len| len == 0)
-        .unwrap_or(tensor.rank())];
+    let empty_axis = tensor.shape().iter().position(|&len| len == 0);
+    let walked = &tensor.shape()[..empty_axis.unwrap_or(tensor.rank())];
     sink.expect_at_least(2 * count(walked) - 1)?;
-    if tensor.count() == 0 {
-        let (total, mut text) = (
-            if style.lines && walked.is_empty() {
-                0
-            } else {
-                count(walked)
-            },
-            Vec::new(),
-        );
-        return (0..total).step_by(1 << 10).try_for_each(|start| {
-            style.walk(
-                walked,
-                start..total.min(start + (1 << 10)),
-                &mut text,
-                |_, text| text.extend(style.open.bytes().chain(style.close.bytes())),
-            );
-            sink.put(&text)
-        });
+    if empty_axis.is_some() {
+        return write_empty_lists(sink, walked, style);
     }
-    let render = with_element!(tensor.dtype(), T => render::<T> as fn(_, &_, &Block, &mut _));
+    let write_values =
+        with_element!(tensor.dtype(), T => write_values::<T> as fn(&_, &_, &_, &mut _));
+    let width = tensor.dtype().width();
     let work = |text: &mut Vec<u8>, block: &Block| {
-        render(style, walked, block, text);
+        style.walk(walked, block.flat.clone(), text, &|run, between, text| {
+            let bytes =
+                &block.data[0][(run.start - block.flat.start) * width..][..run.len() * width];
+            write_values(&style, bytes, between, text);
+        });
         Ok(())
     };
     let pass = Pass::new(engine, sink.progress_label(), &[tensor]).with_spare(
@@ -70,25 +57,46 @@ pub fn write_nested(
     pass.run(work, |text, _| sink.put(text).map(Flow::Continue))
 }
 
-fn render<T: Element>(style: Punctuation, shape: &[usize], block: &Block, text: &mut Vec<u8>) {
-    let values: &[T] = bytemuck::cast_slice(&block.data[0]);
+/// Writes nested lists of this shape whose items are empty lists.
+fn write_empty_lists(sink: &mut Sink, shape: &[usize], style: Punctuation) -> Result<()> {
+    const AT_ONCE: usize = 1 << 10;
+    if style.lines && shape.is_empty() {
+        return Ok(());
+    }
+    let (total, mut text) = (count(shape), Vec::new());
+    let empty_list = [style.open, style.close].concat();
+    for start in (0..total).step_by(AT_ONCE) {
+        style.walk(
+            shape,
+            start..total.min(start + AT_ONCE),
+            &mut text,
+            &|run, between, text| {
+                text.extend(vec![&*empty_list; run.len()].join(between).bytes());
+            },
+        );
+        sink.put(&text)?;
+    }
+    Ok(())
+}
+
+/// Appends neighbouring values of one list, with `between` between them.
+fn write_values<T: Element>(style: &Punctuation, bytes: &[u8], between: &str, text: &mut Vec<u8>) {
     let digits_of = match style.names_dtype {
         true => T::DTYPE.component(),
         false => T::DTYPE.component().written_as(),
     };
+    let [nan, infinity, minus_infinity] = &style.not_finite;
     let float = |real: f64, text: &mut Vec<u8>| match real {
         _ if real.is_finite() => write_float(real, digits_of, text),
-        _ => text.extend_from_slice(
-            style.not_finite[if real.is_nan() {
-                0
-            } else {
-                1 + usize::from(real < 0.0)
-            }]
-            .as_bytes(),
-        ),
+        f64::INFINITY => text.extend_from_slice(infinity.as_bytes()),
+        f64::NEG_INFINITY => text.extend_from_slice(minus_infinity.as_bytes()),
+        _ => text.extend_from_slice(nan.as_bytes()),
     };
-    style.walk(shape, block.flat.clone(), text, |at, text| {
-        match values[at - block.flat.start].scalar() {
+    for (at, value) in bytemuck::cast_slice::<u8, T>(bytes).iter().enumerate() {
+        if at > 0 {
+            push(text, between);
+        }
+        match value.scalar() {
             Scalar::Bool(flag) => text.extend_from_slice(if flag { b"true" } else { b"false" }),
             Scalar::Int(whole) => {
                 text.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes())
@@ -105,8 +113,11 @@ fn render<T: Element>(style: Punctuation, shape: &[usize], block: &Block, text: 
                 push(text, style.close);
             }
         }
-    });
+    }
 }
+
+/// Appends the leaves at some positions of one list, with a separator between them.
+type WriteLeaves<'a> = &'a dyn Fn(Range<usize>, &str, &mut Vec<u8>);
 
 /// Punctuation is a byte or two, which a call to copy would cost more than.
 #[inline(always)]
@@ -120,13 +131,12 @@ fn push(text: &mut Vec<u8>, marks: &str) {
 
 impl Punctuation {
     /// Replaces `text` with that of a run of positions.
-    #[inline(always)]
     fn walk(
         self,
         shape: &[usize],
         flat: Range<usize>,
         text: &mut Vec<u8>,
-        leaf: impl Fn(usize, &mut Vec<u8>),
+        write_leaves: WriteLeaves,
     ) {
         text.clear();
         let between_items = |axis: usize| {
@@ -147,12 +157,10 @@ impl Punctuation {
                 }
                 Event::Exit { .. } => push(text, self.close),
                 Event::Values { flat, first } => {
-                    for at in flat.clone() {
-                        if !first || at > flat.start {
-                            push(text, between_values);
-                        }
-                        leaf(at, text);
+                    if !first {
+                        push(text, between_values);
                     }
+                    write_leaves(flat, between_values, text);
                 }
             }
         }

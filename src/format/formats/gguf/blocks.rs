@@ -1,7 +1,5 @@
 //! GGML's types, and quantised blocks read as the `float32` values that they stand for.
 
-use std::collections::BTreeMap;
-
 use anamnesis::GgufType;
 
 use crate::dtype::DType;
@@ -42,18 +40,28 @@ const TYPES: [(u32, StoredBlocks, Option<u32>); 35] = {
 
 /// How many of a file's weights have each type. Vectors, which are never quantised, count only if there is nothing else.
 #[derive(Default)]
-pub struct TypeTally(BTreeMap<u32, [usize; 2]>);
+pub struct TypeTally(Vec<(u32, [usize; 2])>);
 
 impl TypeTally {
     /// Counts the values of one tensor.
     pub fn add(&mut self, type_id: u32, shape: &[usize]) {
-        let count = &mut self.0.entry(type_id).or_default()[usize::from(shape.len() < 2)];
+        // All unknown types count as one, so the list stays short.
+        let type_id = StoredBlocks::of(type_id).map_or(u32::MAX, |_| type_id);
+        let place = self
+            .0
+            .iter()
+            .position(|it| it.0 == type_id)
+            .unwrap_or_else(|| {
+                self.0.push((type_id, [0; 2]));
+                self.0.len() - 1
+            });
+        let count = &mut self.0[place].1[usize::from(shape.len() < 2)];
         *count = count.saturating_add(shape.iter().fold(1, |all, &len| len.saturating_mul(all)));
     }
 
     /// GGML's number for the type that most weights have.
     pub fn main_type(&self) -> Option<u32> {
-        Some(*self.0.iter().max_by_key(|it| it.1)?.0)
+        Some(self.0.iter().max_by_key(|it| (it.1, it.0))?.0)
     }
 
     /// The value of `general.file_type` for such weights, if they have one.
@@ -64,8 +72,8 @@ impl TypeTally {
     /// Whether any tensor is quantised.
     pub fn has_blocks(&self) -> bool {
         self.0
-            .keys()
-            .any(|&it| matches!(StoredBlocks::of(it), Some(StoredBlocks::Quantised(_))))
+            .iter()
+            .any(|it| matches!(StoredBlocks::of(it.0), Some(StoredBlocks::Quantised(_))))
     }
 }
 

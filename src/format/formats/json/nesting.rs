@@ -156,10 +156,9 @@ pub fn read_body(
     let (mut end, mut retry, mut rounded) = (text.len(), None, None);
     let is_complex = grammar == Grammar::PrintedComplex;
     let json = with_real!(target.dtype, T => tokenize::<T> as fn(&_, _, &mut _));
-    let printed = with_real!(target.dtype, T => tokenize_printed::<T> as fn(&_, _, _, &mut _));
     let tokenize = |chunk: &TextChunk, tokens: &mut Tokens| match grammar {
         Grammar::Json => json(chunk.text, target, tokens),
-        _ => printed(chunk.text, target, is_complex, tokens),
+        _ => tokenize_printed(chunk.text, target, is_complex, tokens),
     };
     let cut = |bytes: &[u8]| {
         // Spaces may stand between the parts of a complex value.

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use crate::dtype::{Decimal, Spelling};
-use crate::format::text::Target;
+use crate::format::text::{Target, WordParser};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum JsonMark {
@@ -158,13 +158,9 @@ pub fn is_printed_value(word: &[u8]) -> bool {
 
 /// As `tokenize`, for values that white space may separate. A complex value is given as a list of
 /// its two parts.
-pub fn tokenize_printed<T: Decimal>(
-    text: &[u8],
-    target: Target,
-    is_complex: bool,
-    tokens: &mut Tokens,
-) {
+pub fn tokenize_printed(text: &[u8], target: Target, is_complex: bool, tokens: &mut Tokens) {
     tokens.clear();
+    let words = WordParser::new(target);
     let word_at = |at: usize| {
         text[at..]
             .split(|&byte| ends_word(byte))
@@ -207,10 +203,13 @@ pub fn tokenize_printed<T: Decimal>(
         for part in parts.into_iter().take(1 + usize::from(is_complex)) {
             let word = part.clone().map_or(&b"0"[..], |part| &text[part]);
             let offset = part.map_or(start as usize, |part| part.start);
-            let Some(value) = target.parse::<T>(not_finite(word).unwrap_or(word)) else {
+            let Some(value) = words.append(not_finite(word).unwrap_or(word), &mut tokens.values)
+            else {
                 return (tokens.marks).push((JsonMark::Refused(word.len() as u32), offset as u32));
             };
-            tokens.push_value(value, target, word, offset);
+            if value.may_be_rounded && tokens.rounded.is_none() && target.rounds(word) {
+                tokens.rounded = Some(offset);
+            }
         }
         let marks: &[JsonMark] = match is_complex {
             true => &[JsonMark::Open, JsonMark::Values(2), JsonMark::Close],

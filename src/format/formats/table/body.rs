@@ -4,13 +4,12 @@
 use super::dialect::{Dialect, Kept};
 use super::lines::parse_lines;
 use super::rows::{Fault, Remarks, Row, RowKind, TableRows, parse};
-use crate::dtype::with_real;
 use crate::engine::{Engine, executor::Flow};
 use crate::error::{Result, error, fail};
 use crate::format::text::cells::Separator;
 use crate::format::text::columns::suggestion;
 use crate::format::text::numbers::{Notation, is_error_value, is_number, is_overflow};
-use crate::format::text::{Attempt, Parsed, Target, Text, TextChunk};
+use crate::format::text::{Attempt, Parsed, Target, Text, TextChunk, WordParser};
 use crate::phrases::{counted, quoted};
 use crate::storage::Scratch;
 
@@ -20,7 +19,6 @@ pub fn read(
     dialect: &Dialect,
     target: Target,
 ) -> Result<Attempt<Parsed>> {
-    let parse = with_real!(target.dtype, T => parse::<T> as fn(&TextChunk, &Dialect, _, &mut _));
     let mut body = Body {
         engine,
         text,
@@ -158,10 +156,13 @@ impl Body<'_> {
 
     /// Appends rows of NaN, and says whether the target has such a value.
     fn add_empty_rows(&mut self, count: usize, latest: &Row) -> Result<bool> {
-        let nan = with_real!(self.target.dtype, T => {
-            self.target.parse::<T>(b"NaN").map(|nan| bytemuck::bytes_of(&nan).to_vec())
-        });
-        let Some(nan) = nan else { return Ok(false) };
+        let mut nan = Vec::new();
+        if WordParser::new(self.target)
+            .append(b"NaN", &mut nan)
+            .is_none()
+        {
+            return Ok(false);
+        }
         let own_width = latest.cells as usize - usize::from(self.dialect.has_closing_separator);
         let width = *(self.width).get_or_insert(self.dialect.width.unwrap_or(own_width));
         const AT_ONCE: usize = 4096;

@@ -4,10 +4,10 @@
 
 use super::dialect::{Dialect, Kept};
 use super::lines::{LinePiece, pieces, row_end};
-use crate::dtype::Decimal;
+use crate::dtype::{Decimal, with_real};
 use crate::format::text::cells::{Cells, Edges, Separator, Splitter};
 use crate::format::text::numbers::{Assumed, DecimalMark, Notation, is_missing, respell};
-use crate::format::text::{Target, TextChunk};
+use crate::format::text::{Target, TextChunk, WordParser};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RowKind {
@@ -113,12 +113,7 @@ impl TableRows {
 }
 
 /// Parses a chunk into `out`, as far as its first refusal.
-pub fn parse<T: Decimal>(
-    chunk: &TextChunk,
-    dialect: &Dialect,
-    target: Target,
-    out: &mut TableRows,
-) {
+pub fn parse(chunk: &TextChunk, dialect: &Dialect, target: Target, out: &mut TableRows) {
     out.values.clear();
     out.rows.clear();
     (out.refusal, out.remarks) = Default::default();
@@ -126,6 +121,8 @@ pub fn parse<T: Decimal>(
     let mut parser = Parser {
         dialect,
         target,
+        plain_numbers: with_real!(target.dtype, T => plain_numbers::<T> as PlainNumbers),
+        words: WordParser::new(target),
         out,
         word: Vec::new(),
         line: 0,
@@ -135,12 +132,12 @@ pub fn parse<T: Decimal>(
     for piece in pieces(chunk, dialect.syntax) {
         parser.line = chunk.offset + piece.offset;
         let values_start = parser.out.values.len();
-        if may_be_plain && let Some(cells) = parser.plain_row::<T>(piece) {
+        if may_be_plain && let Some(cells) = parser.plain_row(piece) {
             parser.out.push(piece, cells, kind_of(piece));
             continue;
         }
         parser.out.values.truncate(values_start);
-        match parser.any_row::<T>(piece, &mut splitter) {
+        match parser.any_row(piece, &mut splitter) {
             Ok(Some((cells, kind))) => parser.out.push(piece, cells, kind),
             Ok(None) => {}
             Err((column, fault)) => {
@@ -170,9 +167,38 @@ fn unpadded(mut text: &[u8]) -> &[u8] {
     text
 }
 
+type PlainNumbers = fn(&[u8], u8, Target, &mut Vec<u8>) -> Option<usize>;
+
+/// Appends the numbers of a line that has nothing else between its separators, and counts them. After
+/// `None`, some may have been appended.
+fn plain_numbers<T: Decimal>(
+    mut rest: &[u8],
+    separator: u8,
+    target: Target,
+    values: &mut Vec<u8>,
+) -> Option<usize> {
+    let mut count = 0;
+    loop {
+        rest = unpadded(rest);
+        let (value, len) = T::parse_prefix(rest)?;
+        if value.may_be_rounded_integer() && target.rounds(&rest[..len]) {
+            return None;
+        }
+        values.extend_from_slice(bytemuck::bytes_of(&value));
+        count += 1;
+        match rest[len..] {
+            [] => return Some(count),
+            [next, ..] if next == separator => rest = &rest[len + 1..],
+            _ => return None,
+        }
+    }
+}
+
 struct Parser<'a> {
     dialect: &'a Dialect,
     target: Target,
+    plain_numbers: PlainNumbers,
+    words: WordParser,
     out: &'a mut TableRows,
     /// The latest cell, spelled plainly.
     word: Vec<u8>,
@@ -187,7 +213,7 @@ impl Parser<'_> {
 
     /// The fast path, for a line of plain numbers. Gives the number of cells.
     #[inline(always)]
-    fn plain_row<T: Decimal>(&mut self, piece: LinePiece) -> Option<usize> {
+    fn plain_row(&mut self, piece: LinePiece) -> Option<usize> {
         let (separator, mut rest) = (self.dialect.syntax.separator.byte(), piece.text);
         if self.dialect.has_closing_separator && piece.edges.ends {
             rest = rest.strip_suffix(&[separator])?;
@@ -198,27 +224,11 @@ impl Parser<'_> {
             let digits = label.iter().position(|byte| !byte.is_ascii_digit())?;
             (rest, cells) = (label[digits..].strip_prefix(&[separator])?, 1);
         }
-        let numbers = rest;
-        loop {
-            rest = unpadded(rest);
-            let (value, len) = T::parse_prefix(rest)?;
-            if value.may_be_rounded_integer() && self.target.rounds(&rest[..len]) {
-                return None;
-            }
-            self.out
-                .values
-                .extend_from_slice(bytemuck::bytes_of(&value));
-            cells += 1;
-            match rest[len..] {
-                [] => break,
-                [next, ..] if next == separator => rest = &rest[len + 1..],
-                _ => return None,
-            }
-        }
+        cells += (self.plain_numbers)(rest, separator, self.target, &mut self.out.values)?;
         match self.dialect.notation {
-            Notation::Stated(DecimalMark::Comma) if numbers.contains(&b'.') => return None,
+            Notation::Stated(DecimalMark::Comma) if rest.contains(&b'.') => return None,
             Notation::PointOrComma | Notation::PointOrEvidentComma
-                if self.out.remarks.decimal_point.is_none() && numbers.contains(&b'.') =>
+                if self.out.remarks.decimal_point.is_none() && rest.contains(&b'.') =>
             {
                 self.out.remarks.decimal_point = Some(self.line);
             }
@@ -229,7 +239,7 @@ impl Parser<'_> {
 
     /// Gives the number of cells and the kind of row, or else the column at fault.
     #[inline(never)]
-    fn any_row<T: Decimal>(
+    fn any_row(
         &mut self,
         piece: LinePiece,
         splitter: &mut Splitter,
@@ -261,8 +271,8 @@ impl Parser<'_> {
         match &dialect.kept {
             // A row of another width is refused when the rows are put together.
             Kept::Listed(_) if dialect.width != Some(cells.len()) => {}
-            Kept::Listed(columns) => self.cells::<T>(cells, columns.iter().copied())?,
-            _ => self.cells::<T>(cells, self.has_label(piece).into()..cells.len())?,
+            Kept::Listed(columns) => self.push_cells(cells, columns.iter().copied())?,
+            _ => self.push_cells(cells, self.has_label(piece).into()..cells.len())?,
         }
         Ok(Some((cells.len(), kind_of(piece))))
     }
@@ -278,36 +288,36 @@ impl Parser<'_> {
         }
     }
 
-    fn cells<T: Decimal>(
+    fn push_cells(
         &mut self,
         cells: &Cells,
-        columns: impl Iterator<Item = usize>,
+        mut columns: impl Iterator<Item = usize>,
     ) -> Result<(), (usize, Fault)> {
-        for column in columns {
-            let value: T = (self.value(cells.at(column))).map_err(|fault| (column, fault))?;
-            self.out
-                .values
-                .extend_from_slice(bytemuck::bytes_of(&value));
-        }
-        Ok(())
+        columns.try_for_each(|column| {
+            self.push_cell(cells.at(column))
+                .map_err(|fault| (column, fault))
+        })
     }
 
-    fn value<T: Decimal>(&mut self, cell: &[u8]) -> Result<T, Fault> {
-        let (notation, remarks) = (self.dialect.notation, &mut self.out.remarks);
+    fn push_cell(&mut self, cell: &[u8]) -> Result<(), Fault> {
+        let (notation, words) = (self.dialect.notation, self.words);
+        let TableRows {
+            values, remarks, ..
+        } = &mut *self.out;
         let plain = match notation {
             Notation::Stated(DecimalMark::Comma) => None,
-            _ => self.target.parse::<T>(cell),
+            _ => words.append(cell, values),
         };
         let (value, word, assumed) = match plain {
             Some(value) => (value, cell, Assumed::Nothing),
             None if is_missing(cell) => {
                 remarks.missing += 1;
-                return self.target.parse(b"NaN").ok_or(Fault::Missing);
+                return words.append(b"NaN", values).map(drop).ok_or(Fault::Missing);
             }
             None => {
                 let assumed = respell(cell, notation, &mut self.word);
                 let assumed = assumed.ok_or_else(|| Fault::NotANumber(cell.into()))?;
-                let value = self.target.parse::<T>(&self.word);
+                let value = words.append(&self.word, values);
                 let value = value.ok_or_else(|| Fault::Misfit(self.word.clone()))?;
                 (value, &self.word[..], assumed)
             }
@@ -324,9 +334,9 @@ impl Parser<'_> {
         if let Some(first) = remark {
             first.get_or_insert(self.line);
         }
-        if value.may_be_rounded_integer() && remarks.rounded.is_none() && self.target.rounds(word) {
+        if value.may_be_rounded && remarks.rounded.is_none() && self.target.rounds(word) {
             remarks.rounded = Some(word.into());
         }
-        Ok(value)
+        Ok(())
     }
 }
