@@ -28,6 +28,7 @@ pub use collection::metadata::Metadata;
 pub use collection::{Collection, Contents, Member, Order, member_label, natural_order, pattern};
 pub use files::location::Location;
 pub use files::names::without_gz;
+pub use formats::gguf::is_needed_as_floats;
 pub use formats::png::picture_advice;
 pub use formats::{Format, Holds, json, npy};
 pub use input::options::{RawSpec, ReadOptions};

@@ -89,12 +89,17 @@ pub fn add_scaled(
     update: &Tensor,
     scale: f64,
 ) -> Result<Tensor> {
+    let sum = unrounded_sum(engine, weights, update, scale)?;
+    Ok(checked(subject, &sum, weights.dtype()))
+}
+
+/// `weights + scale * update`, in the precision in which weights are updated.
+fn unrounded_sum(engine: &Engine, weights: &Tensor, update: &Tensor, scale: f64) -> Result<Tensor> {
     let (math, precision) = (Formula(engine), precision_of(weights)?);
-    let sum = math.add(
+    math.add(
         widen(weights, precision),
         math.mul(widen(update, precision), scale)?,
-    )?;
-    Ok(checked(subject, &sum, weights.dtype()))
+    )
 }
 
 impl LowRankUpdate {
@@ -133,8 +138,8 @@ impl LowRankUpdate {
             OutputAxis::First => (matmul(&up, &down)?, 1),
             OutputAxis::Second => (matmul(&down.permuted(&[1, 0]), &up.permuted(&[1, 0]))?, 0),
         };
-        let matrix = widen(weights, precision).reshaped(product.shape());
-        let mut merged = math.add(matrix, math.mul(product, self.scale)?)?;
+        let matrix = weights.reshaped(product.shape());
+        let mut merged = unrounded_sum(engine, &matrix, &product, self.scale)?;
         if let Some(magnitudes) = &self.magnitudes {
             if magnitudes.count() != outputs {
                 fail!(

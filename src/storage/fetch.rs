@@ -20,6 +20,7 @@ const DISTANT_GAP: usize = 128 << 10;
 
 /// Scattered reads are collected in a buffer that stays in L2.
 const STAGE: usize = 256 << 10;
+
 impl Storage {
     /// Copies the elements that `from` names to their places `to` in `dst`.
     pub fn fetch(

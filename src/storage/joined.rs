@@ -1,11 +1,10 @@
 //! Runs of bytes that lie apart, read as if they lay end to end.
 
+use super::fetch::PAGE;
 use super::read_at::ReadAt;
 use super::stored::Storage;
 use crate::error::Result;
 
-/// Reading through a gap of up to a page is cheaper than another call.
-const PAGE: usize = 4 << 10;
 const STAGED_BYTES: usize = 64 << 10;
 
 /// Each part, and where it ends in the whole.

@@ -9,7 +9,7 @@ use crate::cli::command::{Action, Command, Takes};
 use crate::cli::session::{Feed, Session};
 use crate::cli::values::choice;
 use crate::error::{Result, fail};
-use crate::format::{Contents, Input};
+use crate::format::{Contents, Input, is_needed_as_floats};
 use crate::labels::Effect;
 use crate::ops::weights::{BlockFormat, quantise};
 use crate::phrases::listed;
@@ -21,48 +21,6 @@ const FORMATS: [(&str, BlockFormat); 5] = [
     ("q5_0", BlockFormat::Q5_0),
     ("q5_1", BlockFormat::Q5_1),
 ];
-
-/// Parts of the GGUF names of the matrices that llama.cpp computes with only as floats.
-const NEEDED_AS_FLOATS: [&str; 12] = [
-    "_norm.weight",
-    "altup",
-    "attn_rel_b.weight",
-    "engram_gate.weight",
-    "ffn_gate_inp.weight",
-    "laurel",
-    "per_layer_model_proj",
-    "position_embd.weight",
-    "shortconv.conv.weight",
-    "ssm_conv1d",
-    "time_mix_first.weight",
-    "token_types.weight",
-];
-
-/// The same for RWKV, whose names have these between `time_mix_` and `.weight`.
-const RWKV_FLOATS: [&str; 14] = [
-    "w0",
-    "w1",
-    "w2",
-    "v0",
-    "v1",
-    "v2",
-    "a0",
-    "a1",
-    "a2",
-    "g1",
-    "g2",
-    "decay_w1",
-    "decay_w2",
-    "lerp_fused",
-];
-
-fn is_needed_as_floats(name: &str) -> bool {
-    let mixing = name
-        .split_once("time_mix_")
-        .and_then(|it| it.1.strip_suffix(".weight"));
-    NEEDED_AS_FLOATS.iter().any(|it| name.contains(it))
-        || mixing.is_some_and(|it| RWKV_FLOATS.contains(&it))
-}
 
 #[derive(Args)]
 struct Quantize {

@@ -1,6 +1,6 @@
 //! The table of formats. A new one is a module and a row here.
 //!
-//! A reader gets [`Bytes`](super::bytes::Bytes), and so works alike on a file, a pipe or a `.gz`. It
+//! A reader gets [`Bytes`](super::files::bytes::Bytes), and so works alike on a file, a pipe or a `.gz`. It
 //! lists members without reading their values. A writer gets a [`Sink`], which appears whole.
 
 pub mod fits;
@@ -55,6 +55,7 @@ pub struct Format {
     pub read: Option<fn(&Engine, Incoming) -> Result<Contents>>,
     pub write: Option<Write>,
     pub is_binary: bool,
+    is_table: bool,
     /// Whether two outputs, end to end, are one file of this format.
     pub can_be_appended_to: bool,
     pub keeps: Keeps,
@@ -95,6 +96,7 @@ const TEXT: Format = Format {
     read: Some(textual::read_any),
     write: None,
     is_binary: false,
+    is_table: false,
     can_be_appended_to: false,
     keeps: Keeps::Values,
     has_chunks: false,
@@ -103,6 +105,7 @@ const TEXT: Format = Format {
 const TABLE: Format = Format {
     holds: Holds::Tensor,
     read: Some(textual::read_table),
+    is_table: true,
     can_be_appended_to: true,
     ..TEXT
 };
@@ -129,12 +132,7 @@ const FORMATS: &[Format] = &[
         name: "typed-json",
         read: Some(textual::read_json),
         write: Some(Write::Members(|engine, sink, payload, _| {
-            json::write(
-                engine,
-                sink,
-                payload.without_text_coordinates(engine),
-                json::JsonForm::Typed,
-            )
+            json::write(engine, sink, payload, json::JsonForm::Typed)
         })),
         ..TEXT
     },
@@ -319,12 +317,7 @@ impl Format {
         holds: Holds::Json,
         read: Some(textual::read_json),
         write: Some(Write::Members(|engine, sink, payload, _| {
-            json::write(
-                engine,
-                sink,
-                payload.without_text_coordinates(engine),
-                json::JsonForm::Plain,
-            )
+            json::write(engine, sink, payload, json::JsonForm::Plain)
         })),
         ..TEXT
     };
@@ -349,7 +342,7 @@ impl Format {
         holds: Holds::Collection,
         read: Some(safetensors::read),
         write: Some(Write::Members(|engine, sink, payload, _| {
-            safetensors::write(engine, sink, payload.without_text_coordinates(engine))
+            safetensors::write(engine, sink, payload)
         })),
         keeps: Keeps::Metadata,
         ..BINARY
@@ -415,12 +408,7 @@ impl Format {
     pub const PRINTED: Self = Self {
         name: "printed JSON",
         write: Some(Write::Members(|engine, sink, payload, _| {
-            json::write(
-                engine,
-                sink,
-                payload.without_text_coordinates(engine),
-                json::JsonForm::Faithful,
-            )
+            json::write(engine, sink, payload, json::JsonForm::Faithful)
         })),
         ..TEXT
     };
@@ -444,7 +432,7 @@ impl Format {
 
     /// Whether files of the format are tables of text.
     pub fn is_table(self) -> bool {
-        ["csv", "tsv", "txt"].contains(&self.name)
+        self.is_table
     }
 
     pub fn is_extension_of(self, path: &Path) -> bool {

@@ -5,7 +5,6 @@
 //! place of a file that is there, but for what `config.json` says of the dtype and of the head.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
@@ -17,7 +16,7 @@ use crate::error::{About, Result};
 use crate::format::files::location::{Location, Probing};
 use crate::format::output::file_set::{Companion, CompanionBytes};
 use crate::format::{Entry, Member};
-use crate::labels::{Array, Name};
+use crate::labels::Array;
 use crate::ops::elementwise::{Comparison, reinterpret};
 use crate::ops::formula::Formula;
 use crate::ops::reduce::{Reduction, reduce};
@@ -243,24 +242,20 @@ impl ModelFolder {
 
     /// Of members that were tied in the input, and still have the same values, keeps only the first.
     fn drop_tied(&self, engine: &Engine, members: &mut Vec<Member>) -> Result<()> {
-        let mut firsts = BTreeMap::<String, Name>::new();
         for member in &self.tieable {
-            let entry = member.load(&engine.scoped()).ok();
-            let tie = entry.and_then(|it| it.any_array()?.labels().encoding.tie.clone());
-            firsts.extend(
-                tie.filter(|first| **first != member.name)
-                    .map(|first| (member.name.clone(), first)),
-            );
-        }
-        for (name, first) in firsts {
+            let name = &member.name;
+            let Some(first) = ties::first_of(engine, member).filter(|first| **first != **name)
+            else {
+                continue;
+            };
             let place = |name: &str| members.iter().position(|it| it.name == name);
-            let (Some(kept), Some(copy)) = (place(&first), place(&name)) else {
+            let (Some(kept), Some(copy)) = (place(&first), place(name)) else {
                 continue;
             };
             if engine.reading(|| are_still_alike(engine, [&members[kept], &members[copy]]))? {
                 engine.note(format!(
                     "{} is tied to {}, so only that is written",
-                    shown(&name),
+                    shown(name),
                     shown(&first)
                 ));
                 members.remove(copy);

@@ -3,12 +3,12 @@
 //! A PyTorch file shows them by their shared storage. For other formats only `config.json` says that a
 //! language model's head is its embedding, and the head is then mostly not stored at all.
 
-use std::collections::BTreeMap;
-
+use indexmap::IndexMap;
 use regex_lite::Regex;
 
 use crate::engine::Engine;
 use crate::format::{Collection, Member};
+use crate::labels::Name;
 
 /// The weights of a language model's head.
 pub const HEAD: &str = "lm_head.weight";
@@ -60,19 +60,22 @@ pub fn embedding_as_head<'a>(model: &'a Collection, config: &str) -> Option<&'a 
     EMBEDDINGS.iter().find_map(named).filter(|_| is_tied)
 }
 
+/// The name of the first member that is the same tensor as this one in its PyTorch file, which may be
+/// its own. `None` for a member that is tied to no other, or that cannot be loaded.
+pub fn first_of(engine: &Engine, member: &Member) -> Option<Name> {
+    let entry = member.load(&engine.scoped()).ok()?;
+    entry.any_array()?.labels().encoding.tie.clone()
+}
+
 /// The names of each set of members that are one tensor. `embedding` is the member that the head is tied to.
 pub fn groups(engine: &Engine, model: &Collection, embedding: Option<&str>) -> Vec<Vec<String>> {
-    let mut by_first = BTreeMap::<String, Vec<String>>::new();
+    let mut by_first = IndexMap::<Name, Vec<String>>::new();
     for member in &model.members {
-        let entry = member.load(&engine.scoped()).ok();
-        let first =
-            entry.and_then(|it| Some(it.any_array()?.labels().encoding.tie.clone()?.to_string()));
-        let is_declared = embedding.is_some_and(|it| member.name == it || member.name == HEAD);
-        if let Some(first) = if is_declared {
-            embedding.map(String::from)
-        } else {
-            first
-        } {
+        let declared = embedding.filter(|&it| member.name == it || member.name == HEAD);
+        if let Some(first) = declared
+            .map(Name::from)
+            .or_else(|| first_of(engine, member))
+        {
             by_first.entry(first).or_default().push(member.name.clone());
         }
     }

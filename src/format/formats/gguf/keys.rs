@@ -13,6 +13,8 @@ use crate::labels::Attribute;
 use crate::phrases::shown;
 use crate::storage::Storage;
 
+const FLOAT32: u64 = 6;
+
 /// The dtype of each of GGUF's types of value that is a number, by the type's number.
 const NUMBERS: [(u64, DType); 11] = [
     (0, DType::U8),
@@ -21,7 +23,7 @@ const NUMBERS: [(u64, DType); 11] = [
     (3, DType::I16),
     (4, DType::U32),
     (5, DType::I32),
-    (6, DType::F32),
+    (FLOAT32, DType::F32),
     (7, DType::Bool),
     (10, DType::U64),
     (11, DType::I64),
@@ -154,9 +156,7 @@ pub fn encoded_value(
         {
             encoded(kind, TEXT, &value)
         }
-        (None, Json::Number(_), _) if is_fraction(key) => {
-            encoded(usual_type(&0.5.into()), TEXT, &value)
-        }
+        (None, Json::Number(_), _) if is_fraction(key) => encoded(FLOAT32, TEXT, &value),
         (None, ..) => encoded(usual_type(&value), TEXT, &value),
     };
     bytes.map(Storage::small).ok_or_else(|| {

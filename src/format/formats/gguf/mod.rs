@@ -4,12 +4,14 @@
 //! `float32`.
 
 mod blocks;
+mod floats;
 mod header;
 mod keys;
 mod parts;
 mod write;
 
 use self::blocks::{Dequantised, StoredBlocks, TypeTally};
+pub use self::floats::is_needed_as_floats;
 use self::header::ListedTensor;
 use self::parts::ModelPart;
 pub use self::parts::later_parts;

@@ -11,9 +11,7 @@ mod tokens;
 mod typed;
 mod write;
 
-pub use document::literal;
-pub use document::{Lines, read};
+pub use document::{Lines, literal, read};
 pub use leaves::{Leaves, sole_tensor};
 pub use tokens::{is_printed_value, not_finite};
-pub use write::inert;
-pub use write::{JsonForm, write, write_lines};
+pub use write::{JsonForm, inert, write, write_lines};

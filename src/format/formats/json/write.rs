@@ -59,6 +59,7 @@ fn put(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: JsonForm) -> Res
 
 /// A collection becomes an object.
 pub fn write(engine: &Engine, sink: &mut Sink, payload: Payload, form: JsonForm) -> Result<()> {
+    let payload = payload.without_text_coordinates(engine);
     let (is_object, mut values) = (payload.is_collection(), 0usize);
     let encode = |_: &str, entry: Entry| Ok(((), entry.array()?.tensor));
     let members = Outgoing::new(engine, payload.members, encode, |_, (_, tensor)| {

@@ -84,6 +84,7 @@ fn entries<'a>(
 }
 
 pub fn write(engine: &Engine, sink: &mut Sink, payload: Payload) -> Result<()> {
+    let payload = payload.without_text_coordinates(engine);
     let described = Described::new(engine, payload.members)?;
     let order = described.aligned(0..described.members.len());
     described.write(engine, sink, order, payload.metadata.as_ref())

@@ -7,6 +7,5 @@ mod list;
 mod verdict;
 mod walk;
 
-pub use self::list::FolderScope;
-pub use self::list::{Folder, FolderListing};
+pub use self::list::{Folder, FolderListing, FolderScope};
 pub use self::verdict::Judge;
