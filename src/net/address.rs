@@ -23,6 +23,7 @@ pub enum Address {
     Hub(HubPath),
 }
 
+/// Whether a word begins with one of the four schemes, in any letter case.
 pub fn is_url(word: &str) -> bool {
     let begins_with = |scheme: &&str| {
         word.get(..scheme.len())
@@ -38,7 +39,7 @@ fn joined(folder: &str, name: &str) -> String {
 }
 
 impl Address {
-    /// `word` is one that [`is_url`] accepts.
+    /// Parses a word that [`is_url`] accepts.
     pub fn parse(word: &str) -> Result<Self> {
         let (scheme, rest) = word.split_once("://").unwrap_or_default();
         let label = shown(&redacted(word)).into_owned();
@@ -83,12 +84,12 @@ impl Address {
         Path::new(self.path_text())
     }
 
-    /// Whether it is written as a folder is.
+    /// Whether the address ends in a slash, or has no path.
     pub fn is_folder(&self) -> bool {
         self.path_text().is_empty() || self.path_text().ends_with('/')
     }
 
-    /// The same for the same address, and like that of no local file.
+    /// An id that is the same for the same address, and like that of no local file.
     pub fn id(&self) -> FileId {
         let mut hasher = DefaultHasher::new();
         match self {
@@ -123,7 +124,7 @@ impl Address {
         folder
     }
 
-    /// A request for its bytes. A signature does not last, so each attempt makes its own.
+    /// A request for the file's bytes. A signature does not last, so each attempt makes its own.
     pub(super) fn request(&self) -> Result<Request<'static>> {
         match self {
             Self::Web(url) => Ok(Request::get(url.clone())),

@@ -30,6 +30,7 @@ const IDLE_CONNECTIONS: usize = 64;
 const LONGEST_TEXT: u64 = 16 << 20;
 const LONGEST_COMPLAINT: u64 = 16 << 10;
 
+/// One attempt at a request. Only a GET follows redirects.
 pub struct Request<'a> {
     pub method: Method,
     pub url: Url,
@@ -41,6 +42,7 @@ pub struct Request<'a> {
     pub body: Option<(&'a mut dyn Read, usize)>,
 }
 
+/// An answer whose headers have arrived, and whose body is still to be read.
 pub struct Response {
     /// After the redirects.
     pub url: Url,
@@ -134,10 +136,12 @@ static SECURE: LazyLock<Result<Agent>> = LazyLock::new(|| {
 });
 
 impl<'a> Request<'a> {
+    /// A GET without a token.
     pub fn get(url: Url) -> Self {
         Self::new(Method::GET, url)
     }
 
+    /// A request without a token, headers or a body.
     pub fn new(method: Method, url: Url) -> Self {
         Self {
             method,
@@ -229,6 +233,7 @@ impl<'a> Request<'a> {
 }
 
 impl Response {
+    /// The first value of a header, if it is there and is plain ASCII.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.answer.headers().get(name)?.to_str().ok()
     }

@@ -90,6 +90,7 @@ impl HubPath {
         })
     }
 
+    /// The `hf://` address, as messages give it.
     pub(super) fn label(&self) -> String {
         let revision = self.revision.as_ref().map(|it| format!("@{it}"));
         let (repository, revision) = (&self.repository, revision.unwrap_or_default());
@@ -97,6 +98,7 @@ impl HubPath {
         shown(whole.trim_end_matches('/')).into()
     }
 
+    /// A GET for the file with the user's token, at the pinned commit if there is one yet.
     pub(super) fn request(&self) -> Result<Request<'static>> {
         let endpoint = setting("HF_ENDPOINT").unwrap_or(DEFAULT_ENDPOINT.into());
         let endpoint = Url::parse(&endpoint).map_err(|_| error!("HF_ENDPOINT is no URL"))?;

@@ -162,7 +162,8 @@ impl Object {
         })
     }
 
-    /// The range must lie within the object.
+    /// A download of a range, which must lie within the object. Nothing is asked for until the
+    /// first read.
     pub fn download(self: &Arc<Self>, range: Range<usize>) -> Download {
         Download {
             object: self.clone(),

@@ -49,7 +49,7 @@ pub struct FailedAttempt {
 }
 
 impl FailedAttempt {
-    /// For one that has no status.
+    /// A failure without a status, since no whole answer came.
     pub fn of_connection(outlook: Outlook, problem: &str) -> Self {
         Self {
             error: Error::new(ErrorKind::Io(io::ErrorKind::Other), problem.into()),
@@ -58,6 +58,7 @@ impl FailedAttempt {
         }
     }
 
+    /// The error, with advice after it.
     pub fn advising(self, advice: &str) -> Error {
         Error::new(self.error.kind(), format!("{}; {advice}", self.error))
     }
@@ -111,6 +112,8 @@ impl Attempts {
     }
 }
 
+/// Makes attempts, with waits between, until one succeeds or the failures have used up the
+/// patience.
 pub fn retrying<T>(
     mut attempt: impl FnMut() -> Result<T, FailedAttempt>,
 ) -> Result<T, FailedAttempt> {

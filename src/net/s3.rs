@@ -27,6 +27,7 @@ pub(super) const UPLOAD_HEADER: &str = "x-amz-meta-tensor-upload";
 
 static CREDENTIALS: LazyLock<Option<Credentials>> = LazyLock::new(Credentials::from_env);
 
+/// The credentials in the environment. Without them, requests are anonymous.
 pub(super) fn credentials() -> Option<&'static Credentials> {
     CREDENTIALS.as_ref()
 }
@@ -61,6 +62,7 @@ pub(super) fn signed<'a, 'b>(
 pub(super) struct BodyChecksum(pub [u8; 16]);
 
 impl BodyChecksum {
+    /// Reads `content` to its end.
     pub fn of(mut content: impl Read) -> io::Result<Self> {
         let (mut digest, mut buffer) = (Md5::new(), [0; 32 << 10]);
         loop {
@@ -71,6 +73,7 @@ impl BodyChecksum {
         }
     }
 
+    /// The header that has the server verify the checksum.
     pub fn header(self) -> (&'static str, String) {
         ("content-md5", BASE64_STANDARD.encode(self.0))
     }
@@ -113,7 +116,7 @@ pub struct Listing {
 }
 
 impl ObjectKey {
-    /// From `BUCKET/PATH`.
+    /// Parses `BUCKET/PATH`.
     pub(super) fn parse(text: &str) -> Result<Self> {
         let (bucket, path) = text.split_once('/').unwrap_or((text, ""));
         let is_plain = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
@@ -130,10 +133,12 @@ impl ObjectKey {
         })
     }
 
+    /// The `s3://` address, as messages give it.
     pub fn label(&self) -> String {
         format!("s3://{}/{}", self.bucket, shown(&self.path))
     }
 
+    /// The key within its bucket, without a first slash.
     pub fn path(&self) -> &str {
         &self.path
     }
@@ -153,10 +158,12 @@ impl ObjectKey {
         }
     }
 
+    /// The key of something in this folder. The caller has made sure that `relative` stays inside.
     pub fn below(&self, relative: &str) -> Self {
         self.with_path(self.prefix() + relative)
     }
 
+    /// The prefix that holds this key, with its last slash.
     pub fn folder(&self) -> Self {
         let end = self
             .path
@@ -166,7 +173,7 @@ impl ObjectKey {
         self.with_path(self.path[..end].into())
     }
 
-    /// Whether it lies below another.
+    /// Whether this key lies in the folder `other`, at any depth.
     pub fn is_below(&self, other: &Self) -> bool {
         let prefix = other.prefix();
         self.bucket == other.bucket && self.path.starts_with(&prefix) && self.path != prefix
@@ -177,6 +184,7 @@ impl ObjectKey {
         &self.path[folder.prefix().len()..]
     }
 
+    /// The bucket, at the endpoint and in the region that the environment names.
     pub(super) fn bucket(&self) -> Result<Bucket> {
         let region = setting("AWS_REGION").or(setting("AWS_DEFAULT_REGION"));
         let region = region.unwrap_or("us-east-1".into());
@@ -200,6 +208,7 @@ impl ObjectKey {
         })
     }
 
+    /// A signed GET for the object.
     pub(super) fn request(&self) -> Result<Request<'static>> {
         let url = self
             .bucket()?
@@ -208,6 +217,7 @@ impl ObjectKey {
         Ok(Request::get(url))
     }
 
+    /// The error of a request that has been given up, with advice if it lacked credentials.
     pub(super) fn explain(&self, fault: FailedAttempt) -> Error {
         match (fault.status, credentials()) {
             (Some(401 | 403), None) => {
@@ -226,12 +236,12 @@ impl ObjectKey {
             .map_err(|fault| self.explain(fault).about(self.label()))
     }
 
-    /// The files and the folders that lie right below it.
+    /// The files and the folders that lie right below this prefix.
     pub fn list(&self) -> Result<Listing> {
         self.list_by(Some("/"), usize::MAX)
     }
 
-    /// The files at any depth below it.
+    /// The files at any depth below this prefix.
     pub fn list_all(&self) -> Result<Listing> {
         self.list_by(None, usize::MAX)
     }
@@ -241,7 +251,7 @@ impl ObjectKey {
         self.list_by(None, count)
     }
 
-    /// Whether no object lies below it. Some servers list a folder that has been emptied.
+    /// Whether no object lies below this prefix. Some servers list a folder that has been emptied.
     pub fn is_vacant(&self) -> Result<bool> {
         Ok(self.list_first(1)?.files.is_empty())
     }
@@ -336,6 +346,7 @@ impl ObjectKey {
     }
 }
 
+/// Sends a signed DELETE. A 404 counts as done.
 pub(super) fn delete(url: Url) -> Result<(), FailedAttempt> {
     match Request::new(Method::DELETE, url).send() {
         Err(FailedAttempt {
@@ -345,6 +356,7 @@ pub(super) fn delete(url: Url) -> Result<(), FailedAttempt> {
     }
 }
 
+/// The error for an answer that lacks what S3 would say.
 pub(super) fn not_s3() -> Error {
     error!("the server does not answer as S3 does; see AWS_ENDPOINT_URL")
 }

@@ -15,6 +15,7 @@ use super::temp_path::TempPath;
 use super::{confirm_writes, linux};
 use crate::error::{About, Result};
 
+/// What an error begins with when a folder takes no new file.
 pub(super) fn cannot_create(folder: &Path) -> String {
     format!("cannot create a file in '{}'", folder.display())
 }
@@ -41,7 +42,8 @@ enum StagedName {
 }
 
 impl AtomicFile {
-    /// The file already has the owner, permissions and attributes of any that it will replace.
+    /// Begins the file for `path`, or for where that links to. It already has the owner,
+    /// permissions and attributes of any that it will replace.
     pub fn create(path: &Path) -> Result<Self> {
         let target = followed(path)?;
         let folder = folder_of(&target);
@@ -67,11 +69,12 @@ impl AtomicFile {
         Ok(Self { file, target, name })
     }
 
+    /// The file for reading and writing, which nobody else can see yet.
     pub fn file(&self) -> &File {
         &self.file
     }
 
-    /// With `sync`, the data is on the disk before it has its name.
+    /// Gives the file its name. With `sync`, the data is on the disk before that.
     pub fn commit(self, sync: bool) -> Result<()> {
         let Self { file, target, name } = self;
         if sync {

@@ -25,7 +25,7 @@ pub struct AtomicFolder {
 }
 
 impl AtomicFolder {
-    /// `path` must be new or empty.
+    /// Begins the folder for `path`, which must be new or empty.
     pub fn create(path: &Path) -> Result<Self> {
         let target = followed(path)?;
         let Ok(old) = target.metadata() else {
@@ -58,7 +58,7 @@ impl AtomicFolder {
         })
     }
 
-    /// One that will take the place of the folder at `path`, and of all that is in it.
+    /// Begins a folder that will take the place of the one at `path`, and of all that is in it.
     pub fn replacing(path: &Path) -> Result<Self> {
         let target = path.canonicalize()?;
         rustix::fs::access(&target, rustix::fs::Access::WRITE_OK).map_err(io::Error::from)?;

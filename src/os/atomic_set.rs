@@ -42,7 +42,7 @@ impl Drop for Folder {
 }
 
 impl AtomicSet {
-    /// The folder is made if it does not exist.
+    /// Begins a set in the folder `path`, which is made if it does not exist.
     pub fn create(path: &Path) -> Result<Self> {
         let folder = Folder {
             path: path.into(),
@@ -66,7 +66,8 @@ impl AtomicSet {
         room::check_disk(&File::open(self.staged.path())?, bytes)
     }
 
-    /// The key must be the last. A file has the permissions of any that it will replace.
+    /// Creates a file of the set, with the permissions of any that it will replace. The key must be
+    /// created last.
     pub fn create_file(&self, name: &Path) -> Result<File> {
         let create = |staged: &Path| File::create_new(staged.join(NEW).join(name));
         let (file, target) = (

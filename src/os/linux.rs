@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use memmap2::MmapMut;
 
+/// The bytes of a huge page on x86-64, and on Arm with pages of 4 KiB.
 pub const HUGE_PAGE: usize = 2 << 20;
 
 /// Runs the first block on Linux, and gives the fallback elsewhere.
@@ -32,6 +33,7 @@ pub fn unnamed_file(folder: &Path, mode: u32) -> Option<File> {
     } else None; uses folder, mode)
 }
 
+/// Gives a file from [`unnamed_file`] a name. Fails if that is taken.
 pub fn name_file(file: &File, path: &Path) -> io::Result<()> {
     use rustix::fs::{AtFlags, CWD};
     Ok(rustix::fs::linkat(
@@ -85,7 +87,7 @@ pub fn stdout_file() -> Option<(PathBuf, u64)> {
     } else None; uses)
 }
 
-/// Larger pipe buffers mean fewer switches between the two ends.
+/// Asks for a pipe's buffer to be 1 MiB, which means fewer switches between the two ends.
 pub fn grow_pipe(file: &File) {
     on_linux!({
         let _ = rustix::pipe::fcntl_setpipe_size(file, 1 << 20);
@@ -124,7 +126,7 @@ pub fn read_ahead(file: &File, offset: usize, bytes: usize) {
     } else (); uses file, offset, bytes)
 }
 
-/// Large buffers fault in, and miss the TLB, far less on huge pages.
+/// Asks for huge pages under a large buffer, which then faults in, and misses the TLB, far less.
 pub fn prefer_huge_pages(buffer: &mut Vec<u8>) {
     on_linux!({
         let (start, bytes) = (buffer.as_mut_ptr(), buffer.capacity());

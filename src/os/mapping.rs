@@ -16,6 +16,8 @@ use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
 
 use super::linux::{self, HUGE_PAGE};
 
+/// A shared mapping of a range of a file, whose bytes are only lent, so that a loss can be
+/// reported.
 pub struct Mapping {
     map: MmapRaw,
     torn: AtomicBool,
@@ -29,6 +31,7 @@ thread_local! {
 static PAGE: AtomicUsize = AtomicUsize::new(0);
 
 impl Mapping {
+    /// Maps a range of a file for reading. No page is read yet.
     pub fn new(file: &File, bytes: Range<usize>) -> io::Result<Self> {
         Ok(Self::guarded(options(bytes).map_raw_read_only(file)?))
     }

@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::{Resource, getrlimit, setrlimit};
 
-/// Which file this is, under any name.
+/// What identifies a file under any name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FileId(u64, u64);
 
 impl FileId {
-    /// For a file on another machine. No device has that number.
+    /// The id of a file on another machine, which equals that of no local file.
     pub fn elsewhere(number: u64) -> Self {
         Self(u64::MAX, number)
     }
 
-    /// Of its device and its inode.
+    /// The numbers of the file's device and inode.
     pub fn numbers(self) -> [u64; 2] {
         [self.0, self.1]
     }
@@ -28,6 +28,7 @@ impl From<&Metadata> for FileId {
     }
 }
 
+/// Makes a file size limit an error rather than a signal, and allows as many open files as may be.
 pub fn prepare_process() {
     // SAFETY: ignoring a signal runs no code of ours. It turns a file size limit into an error from
     // `write`.
@@ -58,6 +59,7 @@ pub fn default_temp_dir() -> PathBuf {
     }
 }
 
+/// Whether the user may write to a file, or create files in a folder.
 pub fn is_writable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }

@@ -50,6 +50,7 @@ pub fn check_size_limit(bytes: usize) -> Result<()> {
     Ok(())
 }
 
+/// Refuses if the disk of `file` has fewer than `bytes` free.
 pub(super) fn check_disk(file: &File, bytes: usize) -> Result<()> {
     // Some network and virtual file systems report no size at all.
     if let Some(disk) = rustix::fs::fstatvfs(file)

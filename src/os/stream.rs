@@ -38,6 +38,7 @@ impl Stream {
         }
     }
 
+    /// The file itself, on which a call may fail rather than block.
     pub fn file(&self) -> &File {
         &self.0
     }
@@ -116,6 +117,7 @@ pub fn standard_output() -> io::Result<Stream> {
     duplicate(io::stdout()).map(Stream)
 }
 
+/// Standard error without the standard library's lock.
 pub(super) fn standard_error() -> io::Result<Stream> {
     duplicate(io::stderr()).map(Stream)
 }

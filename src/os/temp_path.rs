@@ -8,6 +8,7 @@ use std::{fs, io};
 
 use super::undo::Undo;
 
+/// What the name of every temporary file begins with. No folder has such a file as a member.
 pub const TEMP_PREFIX: &str = ".tensor-";
 
 static KEEPS_ALL: AtomicBool = AtomicBool::new(false);
@@ -38,6 +39,7 @@ impl TempPath {
         Ok((Self(path), made))
     }
 
+    /// The hidden name. Only [`Self::undisturbed`] keeps a signal from removing it meanwhile.
     pub fn path(&self) -> &Path {
         &self.0
     }

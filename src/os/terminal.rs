@@ -66,7 +66,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// `command_start` is `None` when no bar is wanted.
+    /// Begins a pass over `total` bytes. `command_start` is `None` when no bar is wanted.
     pub fn new(label: &'static str, total: Option<usize>, command_start: Option<Instant>) -> Self {
         let show_from = command_start
             .filter(|_| io::stderr().is_terminal())
@@ -82,6 +82,7 @@ impl Progress {
         }
     }
 
+    /// Counts bytes as done, on any thread.
     pub fn advance(&self, bytes: usize) {
         let Some(show_from) = self.show_from else {
             return;

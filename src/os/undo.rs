@@ -17,7 +17,8 @@ fn actions() -> MutexGuard<'static, Actions> {
 /// Read by work that a signal must wait for, and written by the signal.
 static HELD: RwLock<()> = RwLock::new(());
 
-/// For work that would do more harm half done than late.
+/// Runs work that would do more harm half done than late. A signal that ends the process waits for
+/// it.
 pub fn with_signals_held<T>(work: impl FnOnce() -> T) -> T {
     watch_signals();
     let _held = HELD.read();
@@ -28,6 +29,7 @@ pub fn with_signals_held<T>(work: impl FnOnce() -> T) -> T {
 pub struct Undo(u64);
 
 impl Undo {
+    /// Registers the action, which may run on another thread.
     pub fn new(action: impl FnOnce() + Send + 'static) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         watch_signals();
@@ -36,6 +38,7 @@ impl Undo {
         Self(number)
     }
 
+    /// Drops the action without running it.
     pub fn cancel(&self) {
         actions().remove(&self.0);
     }

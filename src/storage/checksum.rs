@@ -19,6 +19,7 @@ const MOST_PIECES: usize = 4096;
 /// Once one byte in this many has been fetched, the rest is worth reading to be sure of it.
 const VERIFIED_SHARE: usize = 8;
 
+/// The error for a member whose bytes are not those that its archive summed.
 pub fn bad_checksum(name: &str) -> Error {
     error!(
         Damaged,
@@ -47,6 +48,8 @@ fn summed(bytes: &[u8]) -> Hasher {
 }
 
 impl Checksum {
+    /// Has the engine compare a range of a file with the CRC-32 `expected` when it closes its
+    /// inputs.
     pub(super) fn new(
         engine: &Engine,
         name: &str,
@@ -73,11 +76,12 @@ impl Checksum {
         self.whole.store(elements, Relaxed);
     }
 
+    /// Counts bytes that have been used, towards the share from which the sum is compared.
     pub(super) fn count_fetch(&self, bytes: usize) {
         self.fetched.fetch_add(bytes, Relaxed);
     }
 
-    /// Where the bytes that it covers begin in their file.
+    /// The offset in the file of the first byte that is covered.
     pub(super) fn start(&self) -> usize {
         self.bytes.start
     }
@@ -90,6 +94,7 @@ impl Checksum {
         }
     }
 
+    /// Sums bytes that lie at `offset` in the file, unless they overlap some that have been summed.
     pub(super) fn record(&self, offset: usize, bytes: &[u8]) {
         if bytes.is_empty() {
             return;

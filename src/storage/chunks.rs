@@ -12,6 +12,7 @@ pub enum Chunk {
     Fill,
 }
 
+/// An array in chunks, any of which can be decoded by itself and on any thread.
 pub trait ReadChunk: Send + Sync {
     /// Whether each chunk takes a request to another machine.
     fn is_distant(&self) -> bool {

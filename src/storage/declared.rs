@@ -27,6 +27,7 @@ pub enum Leftover {
 }
 
 impl Declared {
+    /// The bytes that the elements take.
     pub fn bytes(&self) -> usize {
         self.layout.count() * self.dtype.width()
     }
@@ -40,6 +41,7 @@ impl Declared {
         )
     }
 
+    /// The error for having only `found` bytes.
     pub(super) fn cut_short(&self, found: usize) -> Error {
         error!(
             Damaged,

@@ -19,17 +19,20 @@ struct Extent {
     checksum: Option<Arc<Checksum>>,
 }
 
+/// Ranges of one file in a row, each with the checksum that guards it.
 pub struct Extents {
     pub file: Arc<InputFile>,
     list: Vec<Extent>,
 }
 
 impl Extents {
+    /// No ranges yet.
     pub fn new(file: Arc<InputFile>) -> Self {
         let list = Vec::new();
         Self { file, list }
     }
 
+    /// Appends a range. One that continues the last is joined to it, unless either has a checksum.
     pub fn push(&mut self, bytes: Range<usize>, checksum: Option<Arc<Checksum>>) {
         let end = self.len() + bytes.len();
         match self.list.last_mut() {

@@ -27,6 +27,7 @@ enum Handle {
     Remote(RemoteFile),
 }
 
+/// A file of a fixed length, which any thread may read. A change to it becomes an error.
 pub struct InputFile {
     name: Arc<str>,
     handle: Handle,
@@ -46,7 +47,8 @@ pub fn changed_while_read(name: &str) -> Error {
 }
 
 impl InputFile {
-    /// `path` is given if the file can be opened again by it.
+    /// Takes a local file, which is looked at again when the engine closes its inputs. `path` is
+    /// given if the file can be opened again by it.
     pub fn new(
         engine: &Engine,
         name: &str,
@@ -87,6 +89,7 @@ impl InputFile {
         }))
     }
 
+    /// Takes a file on another machine. `name` is for messages.
     pub fn remote(name: &str, file: RemoteFile) -> Arc<Self> {
         Arc::new(Self {
             name: name.into(),
@@ -98,14 +101,17 @@ impl InputFile {
         })
     }
 
+    /// Whether each read is a request to another machine.
     pub fn is_distant(&self) -> bool {
         matches!(self.handle, Handle::Remote(_))
     }
 
+    /// What identifies the file, and for a distant one its version too.
     pub fn id(&self) -> FileId {
         self.id
     }
 
+    /// The bytes that the file had when it was opened.
     pub fn len(&self) -> usize {
         self.len
     }
@@ -127,6 +133,7 @@ impl InputFile {
         }
     }
 
+    /// The error for a file that no longer has all its bytes.
     pub(super) fn shrank(&self) -> Error {
         error!(
             Damaged,
@@ -152,6 +159,7 @@ impl InputFile {
         }
     }
 
+    /// Fills all of `buffer` from an offset.
     pub fn read_at(&self, buffer: &mut [u8], offset: usize) -> Result<()> {
         match &self.handle {
             Handle::Remote(file) => file.read_at(buffer, offset),
@@ -212,6 +220,7 @@ impl InputFile {
         found.as_deref()
     }
 
+    /// A mapping of a range. `None` for a distant file, or if the system refuses.
     pub(super) fn map(&self, bytes: Range<usize>) -> Option<Mapping> {
         self.with_file(|file| Ok(Mapping::new(file, bytes)?)).ok()
     }

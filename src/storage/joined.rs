@@ -18,6 +18,7 @@ struct Runs {
 }
 
 impl Storage {
+    /// The bytes of all the parts, one after the other. Nothing is copied.
     pub fn joined(mut parts: Vec<Self>) -> Self {
         if parts.len() == 1 {
             return parts.swap_remove(0);

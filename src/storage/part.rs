@@ -7,6 +7,7 @@ use crate::error::{Result, fail};
 use crate::os::Buffer;
 use crate::phrases::size;
 
+/// The bytes that are wanted of a file: all, a range, or so many from its end.
 #[derive(Debug, Clone)]
 pub enum Part {
     /// All of them, if they are no more than this.

@@ -10,6 +10,7 @@ use crate::kernel;
 use crate::layout::{Layout, Region, Tiles};
 use crate::os::Mapping;
 
+/// A place into which several threads may write disjoint blocks, in any order.
 pub trait WriteAt: Sync {
     /// Writes a dense block through a layout whose offsets ascend. No other byte is touched.
     fn write(&self, width: usize, block: &[u8], to: &Layout) -> Result<()>;

@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use super::stored::Storage;
 use crate::engine::ranges::LONG_READ;
 
+/// Reads and seeks in storage, without a buffer. Each clone has a position of its own.
 #[derive(Clone)]
 pub struct StorageReader {
     storage: Storage,
@@ -12,6 +13,7 @@ pub struct StorageReader {
 }
 
 impl Storage {
+    /// A reader that stands at the first byte.
     pub fn reader(&self) -> StorageReader {
         StorageReader {
             storage: self.clone(),

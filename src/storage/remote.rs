@@ -18,6 +18,7 @@ const HEAD_BYTES: usize = 64 << 10;
 /// in a round trip.
 const REQUEST_BYTES: usize = 1 << 20;
 
+/// One version of a file whose server has ranges. Short reads go through the engine's cache.
 pub struct RemoteFile {
     name: String,
     pub object: Arc<Object>,
@@ -25,6 +26,7 @@ pub struct RemoteFile {
     ranges: Arc<Ranges>,
 }
 
+/// How a file on another machine can be read.
 pub enum Opened {
     File(RemoteFile),
     /// The server has no ranges.
@@ -32,6 +34,7 @@ pub enum Opened {
 }
 
 impl RemoteFile {
+    /// Asks for the first bytes of a file, which shows whether its server has ranges.
     pub fn open(ranges: &Arc<Ranges>, address: &Address) -> Result<Opened> {
         let mut download = Object::open(address, &Span::Range(0..HEAD_BYTES))?;
         let (object, left) = (download.object.clone(), download.left());
@@ -49,6 +52,7 @@ impl RemoteFile {
         Ok(Opened::File(file))
     }
 
+    /// Takes an object whose length is known. Nothing is asked for yet.
     pub fn new(ranges: &Arc<Ranges>, object: Arc<Object>) -> Self {
         let (mut hasher, len) = (DefaultHasher::new(), object.len.unwrap_or(0));
         (&object.address, &object.version, len).hash(&mut hasher);
@@ -63,19 +67,22 @@ impl RemoteFile {
         }
     }
 
+    /// The address, as messages give it.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Of this version of it.
+    /// What identifies this version of the file.
     pub fn id(&self) -> FileId {
         FileId::elsewhere(self.key.number)
     }
 
+    /// The length that the first answer gave.
     pub fn len(&self) -> usize {
         self.key.len
     }
 
+    /// Fills all of `buffer` from an offset, with several requests at once if it is long.
     pub fn read_at(&self, buffer: &mut [u8], offset: usize) -> Result<()> {
         let wanted = buffer.len();
         let fetch = |buffer: &mut [u8], offset: usize| {

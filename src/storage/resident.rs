@@ -10,7 +10,7 @@ use crate::os::Buffer;
 /// Fewer bytes than this need no place in the budget, as the handles to them need none.
 const UNCOUNTED: usize = 4 << 10;
 
-/// Aligned for any element. Clones share the bytes, until one of them is changed.
+/// Bytes that are aligned for any element. Clones share them, until one of the clones is changed.
 #[derive(Clone)]
 pub struct Resident(Arc<(Buffer, Option<Lease>)>);
 

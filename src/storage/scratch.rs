@@ -20,14 +20,14 @@ enum Room {
     File(Extent),
 }
 
-/// It is either appended to, or sized at once and written by position.
+/// Bytes that are being written: either appended, or sized at once and written by position.
 pub struct Scratch {
     room: Room,
     len: usize,
 }
 
 impl Scratch {
-    /// Empty, to be appended to.
+    /// An empty scratch, to be appended to.
     pub fn new() -> Self {
         let room = Room::Growing(Vec::new(), Vec::new());
         Self { room, len: 0 }
@@ -53,7 +53,8 @@ impl Scratch {
         Ok(Self { room, len })
     }
 
-    /// The same, but never in memory. Only bytes before one that has been written may be read.
+    /// `len` bytes in a temporary file, to be written by position. Only bytes before one that has
+    /// been written may be read.
     pub fn on_disk(engine: &Engine, len: usize) -> Result<Self> {
         #[cfg(test)]
         engine.counted()[1].fetch_add(len, std::sync::atomic::Ordering::Relaxed);
@@ -103,7 +104,8 @@ impl Scratch {
         true
     }
 
-    /// Takes linear time in all: memory grows only by a factor, and then gives way to a file.
+    /// Adds bytes at the end, in linear time in all: memory grows only by a factor, and then gives
+    /// way to a file.
     pub fn append(&mut self, engine: &Engine, more: &[u8]) -> Result<()> {
         let total = self.len + more.len();
         if matches!(&self.room, Room::Growing(bytes, _) if total > bytes.capacity())
@@ -122,7 +124,7 @@ impl Scratch {
         Ok(())
     }
 
-    /// All the bytes of a sized one, if they are in memory.
+    /// All the bytes of a sized scratch, if they are in memory.
     pub fn memory(&mut self) -> Option<&mut [u8]> {
         match &mut self.room {
             Room::Sized(bytes, _) => bytes.get_mut().ok().map(|bytes| &mut **bytes),
@@ -130,11 +132,13 @@ impl Scratch {
         }
     }
 
+    /// Overwrites bytes of a sized scratch, on any thread.
     pub fn write_at(&self, bytes: &[u8], offset: usize) -> Result<()> {
         let run = Layout::contiguous(&[bytes.len()]).shifted(offset as isize);
         self.write(1, bytes, &run)
     }
 
+    /// Fills `bytes` with what has been written at an offset.
     pub fn read_at(&self, bytes: &mut [u8], offset: usize) -> Result<()> {
         let range = offset..offset + bytes.len();
         match &self.room {
@@ -148,6 +152,7 @@ impl Scratch {
         Ok(())
     }
 
+    /// Ends the writing. The bytes stay where they are, and keep their place in the budget.
     pub fn into_storage(self, engine: &Engine) -> Result<Storage> {
         engine.mark_values_kept();
         Ok(match self.room {

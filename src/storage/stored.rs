@@ -14,6 +14,7 @@ use crate::os::FileId;
 /// Enough for the usual headers of an archive's member and of an array.
 const HEAD_BYTES: usize = 384;
 
+/// Bytes in memory, and their place in the budget for as long as they live.
 pub(super) struct Memory {
     bytes: Box<dyn Deref<Target = [u8]> + Send + Sync>,
     _leases: Vec<Lease>,
@@ -33,6 +34,7 @@ impl Head {
     }
 }
 
+/// Where the bytes of a storage lie.
 #[derive(Clone)]
 pub(super) enum Backing {
     Memory(Arc<Memory>),
@@ -52,11 +54,12 @@ pub struct Storage {
 }
 
 impl Storage {
-    /// For a few bytes that need no place in the budget.
+    /// Takes a few bytes that need no place in the budget.
     pub fn small(bytes: Vec<u8>) -> Self {
         Self::in_memory(bytes, Vec::new())
     }
 
+    /// Takes bytes that the leases have paid for.
     pub(super) fn in_memory(
         bytes: impl Deref<Target = [u8]> + Send + Sync + 'static,
         leases: Vec<Lease>,
@@ -72,6 +75,7 @@ impl Storage {
         }
     }
 
+    /// Takes bytes that are gathered or decoded as they are read.
     pub fn of(bytes: impl ReadAt + 'static) -> Self {
         Self {
             bytes: 0..bytes.len(),
@@ -79,6 +83,7 @@ impl Storage {
         }
     }
 
+    /// All the bytes of a file.
     pub fn of_file(file: Arc<InputFile>) -> Self {
         let bytes = 0..file.len();
         Self {
@@ -112,11 +117,12 @@ impl Storage {
         })
     }
 
+    /// The number of bytes.
     pub fn len(&self) -> usize {
         self.bytes.len()
     }
 
-    /// `range` must lie within these bytes.
+    /// A range of these bytes, without a copy. Panics unless the range lies within them.
     pub fn part(&self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.len());
         Self {
@@ -161,6 +167,7 @@ impl Storage {
         }
     }
 
+    /// Whether reading takes requests to another machine.
     pub fn is_distant(&self) -> bool {
         match &self.backing {
             Backing::Memory(_) => false,
@@ -169,7 +176,7 @@ impl Storage {
         }
     }
 
-    /// The file that they are one range of, if they are, and where in it they begin.
+    /// The file that the bytes are one range of, if they are, and where in it they begin.
     pub fn location(&self) -> Option<(FileId, usize)> {
         match &self.backing {
             Backing::Memory(_) | Backing::Indirect(_) => None,
@@ -197,6 +204,8 @@ impl Storage {
         Ok(self)
     }
 
+    /// Fills all of `buffer` from an offset. Panics beyond the end, so a number from a file goes to
+    /// [`Self::read_vec`] or is checked first.
     pub fn read_at(&self, buffer: &mut [u8], offset: usize) -> Result<()> {
         assert!(offset + buffer.len() <= self.len());
         let offset = self.bytes.start + offset;
@@ -223,7 +232,7 @@ impl Storage {
         Ok(())
     }
 
-    /// The bytes of `range` that exist.
+    /// The bytes of `range` that exist, which are fewer or none beyond the end.
     pub fn read_vec(&self, range: Range<usize>) -> Result<Vec<u8>> {
         let start = range.start.min(self.len());
         let mut bytes = vec![0; range.end.min(self.len()) - start];
@@ -261,6 +270,7 @@ impl Storage {
         Ok(true)
     }
 
+    /// The checksum that guards these bytes, if any does.
     pub(super) fn checksum(&self) -> Option<&Checksum> {
         match &self.backing {
             Backing::File { checksum, .. } => checksum.as_deref(),

@@ -21,6 +21,7 @@ pub enum Unread {
     Skip,
 }
 
+/// The bytes of one tensor, read from front to back, and held to their declared size at the end.
 pub struct Stream {
     declared: Declared,
     unread: Unread,
@@ -34,6 +35,7 @@ struct Position {
 }
 
 impl Stream {
+    /// Takes a reader, which is finished when the engine closes its inputs.
     pub fn new(
         engine: &Engine,
         declared: Declared,
@@ -75,7 +77,7 @@ impl Stream {
         }
     }
 
-    /// Nothing more will be read.
+    /// Ends the reading: drains the rest, and fails if the size is not the declared one.
     pub fn finish(&self, engine: &Engine) -> Result<()> {
         let mut position = lock(&self.state);
         match (position.bytes, self.unread) {

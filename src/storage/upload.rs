@@ -23,6 +23,8 @@ const PARTS_OF_ONE_SIZE: u16 = 1000;
 /// Together with the one that fills, these leave some of the usual budget for other values.
 const TRAVELLING_PARTS: usize = 6;
 
+/// One object that is being written. Dropping it before it is finished leaves the old object as it
+/// was.
 pub struct Upload {
     /// Declared first, so that they have stopped before the upload is aborted.
     travelling: VecDeque<Background>,
@@ -45,6 +47,7 @@ fn part_bytes(sent: u16) -> usize {
 }
 
 impl Upload {
+    /// Begins an object. Nothing is sent until a part is full.
     pub fn new(engine: &Engine, key: ObjectKey) -> Self {
         Self {
             travelling: VecDeque::new(),
@@ -139,6 +142,7 @@ impl UploadSet {
         }
     }
 
+    /// The uploads that have been finished, which leave the set.
     pub(super) fn take(self) -> Vec<Arc<Multipart>> {
         std::mem::take(&mut *lock(&self.0))
     }

@@ -199,7 +199,7 @@ pub enum Declaration {
 }
 
 impl Verbatim {
-    /// From `len` bytes that are in row-major order already.
+    /// Takes exactly `len` bytes, which are in row-major order already.
     pub fn of(
         engine: &Engine,
         name: &str,
@@ -210,7 +210,7 @@ impl Verbatim {
         Self::followed_by(engine, name, bytes, (len, Leftover::Error), declaration)
     }
 
-    /// From the first `len` of some bytes. `leftover` is what any more deserve.
+    /// Takes the first `len` of some bytes. `leftover` is what any more deserve.
     pub fn followed_by(
         engine: &Engine,
         name: &str,

@@ -172,7 +172,8 @@ impl Filter {
         !self.keys.is_empty() || !self.excluded.is_empty() || self.rank.is_some()
     }
 
-    /// Working on nothing must never pass for success.
+    /// Fails if a `--key` or `--include` has matched nothing, or no member is left: working on
+    /// nothing must never pass for success.
     pub fn check(&self) -> Result<()> {
         let keys = self
             .keys

@@ -58,7 +58,7 @@ pub struct Member {
 }
 
 impl Member {
-    /// One with a way of its own to be loaded.
+    /// A member with a way of its own to be loaded.
     pub fn new(
         name: String,
         load: impl Fn(&Engine) -> Result<Entry> + Send + Sync + 'static,
@@ -73,7 +73,7 @@ impl Member {
         }
     }
 
-    /// One for each name. They share `load`, which is given a member's place in the list.
+    /// A member for each name. They share `load`, which is given a member's place in the list.
     pub fn numbered(
         names: impl IntoIterator<Item = String>,
         load: impl Fn(&Engine, usize) -> Result<Entry> + Send + Sync + 'static,
@@ -81,7 +81,8 @@ impl Member {
         Self::listed(names, move |engine, number, _| load(engine, number))
     }
 
-    /// The same where `load` is also given the name, so that it needs no copy for its messages.
+    /// As [`Self::numbered`], but `load` is also given the member's name, so that it needs no copy
+    /// for its messages.
     pub fn listed(
         names: impl IntoIterator<Item = String>,
         load: impl Fn(&Engine, usize, &str) -> Result<Entry> + Send + Sync + 'static,
@@ -107,7 +108,7 @@ impl Member {
         }
     }
 
-    /// One whose tensor is there already.
+    /// A member whose entry has been loaded already.
     pub fn of_entry(name: String, entry: Entry) -> Self {
         Self::new(name, move |_| Ok(entry.clone()))
     }
@@ -116,7 +117,8 @@ impl Member {
         self.changes.as_ref().map_or(0, |changes| changes.count)
     }
 
-    /// Its file, and the changes so far, go on knowing it by the name that it had.
+    /// The member under a new name. Its file, and the changes so far, go on knowing it by the name
+    /// that it had.
     pub fn renamed(mut self, name: String) -> Self {
         let (count, old) = (self.change_count(), std::mem::replace(&mut self.name, name));
         let last = self.former_name.as_ref();
@@ -237,7 +239,8 @@ fn places_by_name(members: &[Member]) -> Box<[u32]> {
 }
 
 impl Collection {
-    /// In the order given.
+    /// The members in the order given. Fails if two share a name; `name` is the collection's, for
+    /// that error.
     pub fn new(name: &str, members: Vec<Member>) -> Result<Self> {
         let name_at = |place: &u32| &members[*place as usize].name;
         let places = places_by_name(&members);
@@ -254,7 +257,7 @@ impl Collection {
         Ok(Self::of_distinct(members))
     }
 
-    /// In the order given, for members whose names are known to differ.
+    /// The members in the order given, whose names the caller knows to differ.
     pub fn of_distinct(members: Vec<Member>) -> Self {
         Self {
             members,
@@ -277,7 +280,7 @@ impl Collection {
         })
     }
 
-    /// With `layer2` before `layer10`.
+    /// The members sorted by [`natural_order`]. Fails if two share a name.
     pub fn in_natural_order(name: &str, mut members: Vec<Member>) -> Result<Self> {
         members.sort_unstable_by(|a, b| natural_order(&a.name, &b.name));
         Ok(Self {
@@ -448,7 +451,7 @@ fn below(group: &str, name: &str) -> Option<char> {
         .filter(|mark| matches!(mark, '.' | '/'))
 }
 
-/// Runs of digits compare as numbers.
+/// Compares names with their runs of digits as numbers, so `layer2` comes before `layer10`.
 pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
     fn key(text: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
         text.as_bytes()

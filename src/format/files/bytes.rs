@@ -16,6 +16,7 @@ use crate::net::Address;
 use crate::os;
 use crate::storage::{Declared, InputFile, Opened, RemoteFile, Scratch, Storage, Unread};
 
+/// Bytes that arrive in order, and may be read on any thread.
 pub type BoxedReader = Box<dyn Read + Send>;
 
 /// Starts a decompressor from the beginning.
@@ -26,6 +27,7 @@ pub const COMPRESSED_BUFFER: usize = 32 << 10;
 /// The usual `.npy` header. Starting a decompressor costs more than inflating that much.
 const PEEKED_BYTES: usize = 128;
 
+/// The contents of one input. The variant says in what order, and how often, they can be read.
 pub enum Bytes {
     /// Readable in any order.
     Stored(Storage),
@@ -42,17 +44,19 @@ pub enum Bytes {
     },
 }
 
-/// Bytes that can be had again and again.
+/// An input whose bytes can be read from the start any number of times.
 #[derive(Clone)]
 pub struct Rereadable(Arc<dyn Fn() -> Bytes + Send + Sync>);
 
 impl Rereadable {
+    /// A new reading, from the first byte.
     pub fn bytes(&self) -> Bytes {
         self.0()
     }
 }
 
-/// What every machine that mounts a file sees alike, until it changes.
+/// A file's name, length and time: what every machine that mounts the file sees alike, until it
+/// changes.
 pub fn stamp_of(name: &str, file: &Metadata) -> String {
     format!(
         "{name} {} {}.{}",
@@ -63,7 +67,8 @@ pub fn stamp_of(name: &str, file: &Metadata) -> String {
 }
 
 impl Bytes {
-    /// `name` is for messages, and `path` is given if the file can be opened again by it.
+    /// Takes an open file, which is stored if it is regular and piped otherwise. `name` is for
+    /// messages, and `path` is given if the file can be opened again by it.
     pub fn of_file(
         engine: &Engine,
         name: &str,
@@ -97,6 +102,8 @@ impl Bytes {
         rest.with_head().map(Self::Stored)
     }
 
+    /// Opens a file on another machine, which is piped if the server has no ranges. A
+    /// `Content-Encoding` of gzip is undone.
     pub fn of_address(engine: &Engine, name: &str, address: &Address) -> Result<Self> {
         let (object, mut bytes) = match RemoteFile::open(engine.ranges(), address)? {
             Opened::File(file) => {
@@ -130,7 +137,7 @@ impl Bytes {
         Ok(if is_encoded { bytes.gunzipped() } else { bytes })
     }
 
-    /// Up to `len` bytes from the front, which stay there.
+    /// Up to `len` bytes from the front, without consuming them.
     pub fn peek(&mut self, name: &str, len: usize) -> Result<Vec<u8>> {
         let mut head = Vec::new();
         match self {
@@ -180,6 +187,7 @@ impl Bytes {
         Ok(())
     }
 
+    /// The bytes in order. A decompressor starts only with the first read.
     pub fn into_reader(self) -> BoxedReader {
         match self {
             Self::Stored(storage) => Box::new(storage.reader()),
@@ -188,6 +196,7 @@ impl Bytes {
         }
     }
 
+    /// The bytes for reading in any order. Unless they are stored, all are spooled now.
     pub fn into_storage(self, engine: &Engine, name: &str) -> Result<Storage> {
         match self {
             Self::Stored(storage) => Ok(storage),
@@ -195,7 +204,7 @@ impl Bytes {
         }
     }
 
-    /// A pipe is spooled for this.
+    /// The bytes for reading several times. Only a pipe is spooled.
     pub fn into_rereadable(self, engine: &Engine, name: &str) -> Result<Rereadable> {
         if let Self::Compressed { open, skip, .. } = self {
             // Most of the readings are never begun.
@@ -213,6 +222,8 @@ impl Bytes {
         })))
     }
 
+    /// The bytes as the elements that `declared` describes. Their number is checked now if they are
+    /// stored, and otherwise when the stream ends.
     pub fn into_tensor(self, engine: &Engine, declared: Declared) -> Result<Tensor> {
         let unread = match self {
             Self::Stored(storage) => return Tensor::declared(engine, declared, &storage),
@@ -227,6 +238,7 @@ impl Bytes {
         ))
     }
 
+    /// What the bytes inflate to, if they are gzip of one or more members.
     pub fn gunzipped(self) -> Self {
         let gunzip = |reader: BoxedReader| -> BoxedReader {
             let buffered = BufReader::with_capacity(COMPRESSED_BUFFER, reader);
@@ -263,7 +275,7 @@ impl<R: BufRead> Read for GzipMembers<R> {
     }
 }
 
-/// Says whether anything follows them.
+/// Consumes zeros, and says whether anything follows them.
 fn skip_zeros(reader: &mut impl BufRead) -> io::Result<bool> {
     loop {
         let bytes = reader.fill_buf()?;

@@ -7,6 +7,7 @@ use std::io::{BufRead, BufReader, Read};
 use crate::error::{Error, Result, error};
 use crate::storage::{Storage, StorageReader};
 
+/// A position in a file, from which fields are read in order. Any read beyond the end is an error.
 pub struct Fields<'a> {
     name: &'a str,
     reader: BufReader<StorageReader>,
@@ -15,7 +16,7 @@ pub struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    /// `name` is the file's, for messages.
+    /// Starts at the first byte. `name` is the file's, for messages.
     pub fn new(name: &'a str, storage: &Storage) -> Self {
         Self {
             name,
@@ -25,19 +26,22 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// The file's name in messages.
     pub fn name(&self) -> &'a str {
         self.name
     }
 
+    /// The offset of the next byte.
     pub fn position(&self) -> usize {
         self.position
     }
 
+    /// The bytes between the position and the end of the file.
     pub fn remaining(&self) -> usize {
         self.len - self.position
     }
 
-    /// For a header that breaks a rule just before the present position.
+    /// The error for a header that breaks a rule just before the position.
     pub fn damaged(&self, problem: &str) -> Error {
         error!(
             Damaged,
@@ -45,7 +49,7 @@ impl<'a> Fields<'a> {
         )
     }
 
-    /// Fails unless `count` things of at least `bytes` each can follow.
+    /// Gives `count`, if so many things of at least `bytes` each can follow, and fails otherwise.
     pub fn check_room(&self, count: u64, bytes: usize) -> Result<usize> {
         match (count as usize).checked_mul(bytes) {
             Some(needed) if needed <= self.remaining() => Ok(count as usize),
@@ -59,6 +63,7 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// The next `N` bytes.
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         let mut bytes = [0; N];
         self.position += self.check_room(N as u64, 1)?;
@@ -66,6 +71,7 @@ impl<'a> Fields<'a> {
         Ok(bytes)
     }
 
+    /// The next byte.
     pub fn byte(&mut self) -> Result<u8> {
         Ok(self.array::<1>()?[0])
     }
@@ -76,6 +82,7 @@ impl<'a> Fields<'a> {
         Ok(bytes.fold(0, |number, byte| number << 8 | u64::from(byte)))
     }
 
+    /// The next `len` bytes, which are allocated only if the file has them.
     pub fn bytes(&mut self, len: u64) -> Result<Vec<u8>> {
         let mut bytes = vec![0; self.check_room(len, 1)?];
         self.reader.read_exact(&mut bytes)?;
@@ -83,7 +90,8 @@ impl<'a> Fields<'a> {
         Ok(bytes)
     }
 
-    /// A name or the like, in UTF-8.
+    /// The next `len` bytes as UTF-8, with invalid sequences replaced. Fails beyond
+    /// [`LONGEST_TEXT`].
     pub fn text(&mut self, len: u64) -> Result<String> {
         if self.check_room(len, 1)? > LONGEST_TEXT {
             return Err(self.damaged(&format!(
@@ -104,10 +112,12 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// Passes over `len` bytes, which the file must have.
     pub fn skip(&mut self, len: u64) -> Result<()> {
         self.position += self.check_room(len, 1)?;
         Ok(self.reader.seek_relative(len as i64)?)
     }
 }
 
+/// The most bytes in a name or a line of a header.
 pub const LONGEST_TEXT: usize = 1 << 20;

@@ -111,7 +111,7 @@ impl Location {
         }
     }
 
-    /// The key, if it is in S3. Only there can a folder on another machine be listed.
+    /// The key of a location in S3. Only there can a folder on another machine be listed.
     pub fn key(&self) -> Option<&ObjectKey> {
         match self {
             Self::Remote(Address::S3(key)) => Some(key),
@@ -137,7 +137,8 @@ impl Location {
         }
     }
 
-    /// Which file it is. `None` for a local one that does not exist.
+    /// What identifies the file under any name. `None` for a local one that does not exist, and
+    /// within an archive.
     pub fn id(&self) -> Option<FileId> {
         match self {
             Self::Local(path) => path.metadata().ok().as_ref().map(FileId::from),
@@ -157,7 +158,7 @@ impl Location {
         }
     }
 
-    /// The folder that it lies in.
+    /// The folder that holds this location.
     pub fn folder(&self) -> Self {
         match self {
             Self::Local(path) => Self::Local(folder_of(path).into()),
@@ -224,6 +225,7 @@ impl Location {
         }
     }
 
+    /// The bytes of the file. Fails as `Missing` if there is none.
     pub fn open(&self, engine: &Engine) -> Result<Bytes> {
         let name = self.label();
         match self {
@@ -238,8 +240,8 @@ impl Location {
         }
     }
 
-    /// For a file that another names, and that so must be a regular one: a FIFO could keep us
-    /// waiting, and a device never end.
+    /// The bytes of a file that another names. Fails unless it is a regular one: a FIFO could keep
+    /// us waiting, and a device never end.
     pub fn open_stored(&self, engine: &Engine) -> Result<Storage> {
         let name = self.label();
         if matches!(self, Self::Local(path) if !path.metadata().about(&name)?.is_file()) {

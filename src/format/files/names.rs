@@ -7,7 +7,8 @@ use std::path::Path;
 use crate::os;
 use crate::phrases::{redacted, shown};
 
-/// In any letter case. `extension` may have several parts.
+/// Whether the file's name ends in `.EXTENSION`, in any letter case. `extension` may have several
+/// parts.
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     let name = path.file_name().unwrap_or_default().as_bytes();
     let parts = name.split_at(name.len().saturating_sub(extension.len()));
@@ -31,7 +32,8 @@ pub fn label(path: &Path) -> String {
     }
 }
 
-/// Output that is still being written, and the side files that macOS leaves.
+/// Whether a file is no part of its folder: output that is still being written, or a side file of
+/// macOS.
 pub fn is_passed_over(file_name: &str) -> bool {
     [os::TEMP_PREFIX, "._"]
         .iter()

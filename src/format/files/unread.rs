@@ -18,16 +18,19 @@ const UNREAD: &[(&str, &[Signature], &[&str])] = &[
     ("compressed with zstd, xz or bzip2", &[b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY"], &["zst", "xz", "bz2"]),
 ];
 
+/// What a file that begins with `head` is, in words that follow "is", if it is of such a format.
 pub fn by_signature(head: &[u8]) -> Option<&'static str> {
     let begins = |signature: &Signature| head.starts_with(signature);
     Some(UNREAD.iter().find(|row| row.1.iter().any(begins))?.0)
 }
 
+/// What a file of this name is, in words that follow "is", if it is of such a format.
 pub fn by_extension(path: &Path) -> Option<&'static str> {
     let ends = |extension: &&str| has_extension(path, extension);
     Some(UNREAD.iter().find(|row| row.2.iter().any(ends))?.0)
 }
 
+/// Fails with the news that the file `name` is `what`.
 pub fn refuse<T>(name: &str, what: &str) -> Result<T> {
     fail!(
         Unsupported,
@@ -35,6 +38,7 @@ pub fn refuse<T>(name: &str, what: &str) -> Result<T> {
     )
 }
 
+/// Fails if a file that begins with `head` is only Git LFS's stand-in for the real one.
 pub fn check_not_pointer(name: &str, head: &[u8]) -> Result<()> {
     if head.starts_with(b"version https://git-lfs") {
         fail!(

@@ -71,6 +71,8 @@ pub fn shards_of(engine: &Engine, index: &Location) -> Result<Vec<PathBuf>> {
     Ok(index.shards().into_iter().map(PathBuf::from).collect())
 }
 
+/// Lists the tensors of all shards. Fails unless each shard holds just those that the index gives
+/// it.
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let neighbours = file.neighbours();
     let (name, index) = (file.name, Index::parse(file.name, file.bytes)?);

@@ -46,14 +46,18 @@ use crate::error::Result;
 use crate::graph::Tensor;
 use crate::labels::Array;
 
+/// A row of the table: how files of one format are recognised, read and written.
 #[derive(Clone, Copy)]
 pub struct Format {
+    /// What `--from` and `--to` call the format. No two rows share it.
     pub name: &'static str,
     extensions: &'static [&'static str],
+    /// Judges the first 384 bytes of a file, or all of a shorter one.
     pub signature: fn(&[u8]) -> Likeness,
     pub holds: Holds,
     pub read: Option<fn(&Engine, Incoming) -> Result<Contents>>,
     pub write: Option<Write>,
+    /// Whether files of the format are kept off terminals. The fuzzer reads every such format.
     pub is_binary: bool,
     is_table: bool,
     /// Whether two outputs, end to end, are one file of this format.
@@ -78,6 +82,7 @@ pub enum Holds {
     Other,
 }
 
+/// A format's writer, by what it must be given.
 #[derive(Clone, Copy)]
 pub enum Write {
     Tensor(fn(&Engine, &mut Sink, &Tensor, &WriteOptions) -> Result<()>),
@@ -298,6 +303,7 @@ const FORMATS: &[Format] = &[
 
 /// The rows that other code has rules about.
 impl Format {
+    /// NumPy's file of one array.
     pub const NPY: Self = Self {
         name: "npy",
         extensions: &["npy"],
@@ -311,6 +317,7 @@ impl Format {
         })),
         ..BINARY
     };
+    /// Any JSON when read, and bare arrays when written.
     pub const JSON: Self = Self {
         name: "json",
         extensions: &["json"],
@@ -321,6 +328,7 @@ impl Format {
         })),
         ..TEXT
     };
+    /// NumPy's archive. Any zip file that is not PyTorch's is read as one.
     pub const NPZ: Self = Self {
         name: "npz",
         extensions: &["npz"],
@@ -335,6 +343,7 @@ impl Format {
         })),
         ..BINARY
     };
+    /// The only format that can be written in shards, or as a model's folder.
     pub const SAFETENSORS: Self = Self {
         name: "safetensors",
         extensions: &["safetensors"],
@@ -347,6 +356,7 @@ impl Format {
         keeps: Keeps::Metadata,
         ..BINARY
     };
+    /// A table that is written with commas, and read with any separator.
     pub const CSV: Self = Self {
         name: "csv",
         extensions: &["csv"],
@@ -365,6 +375,7 @@ impl Format {
         })),
         ..TABLE
     };
+    /// Bare elements, which `--raw` must describe.
     pub const RAW: Self = Self {
         name: "raw",
         extensions: &["raw", "bin"],
@@ -375,6 +386,7 @@ impl Format {
         can_be_appended_to: true,
         ..BINARY
     };
+    /// The only picture that is written.
     pub const PNG: Self = Self {
         name: "png",
         extensions: &["png"],
@@ -384,6 +396,8 @@ impl Format {
         write: Some(Write::Tensor(png::write)),
         ..FOREIGN
     };
+    /// A store, which is a folder. `zarr::open` reads it, and this row's reader only refuses a
+    /// plain file.
     pub const ZARR: Self = Self {
         name: "zarr",
         extensions: &["zarr"],
@@ -422,10 +436,12 @@ impl Format {
         ..BINARY
     };
 
+    /// The formats that `--from` can name, in the order in which they are tried.
     pub fn readable() -> impl Iterator<Item = Self> + Clone {
         FORMATS.iter().copied().filter(|it| it.read.is_some())
     }
 
+    /// The formats that `--to` can name.
     pub fn writable() -> impl Iterator<Item = Self> {
         FORMATS.iter().copied().filter(|it| it.write.is_some())
     }
@@ -435,6 +451,7 @@ impl Format {
         self.is_table
     }
 
+    /// Whether a path ends in one of the format's extensions, in any letter case.
     pub fn is_extension_of(self, path: &Path) -> bool {
         self.extensions.iter().any(|it| has_extension(path, it))
     }

@@ -10,6 +10,7 @@ use crate::error::{ErrorKind, Result};
 use crate::format::output::payload::Payload;
 use crate::format::output::sink::Sink;
 
+/// Writes a result in the format that loses least of it.
 pub fn write(engine: &Engine, sink: &mut Sink, mut payload: Payload) -> Result<()> {
     let is_dataset = payload.coordinates.is_some();
     let Some(order) = payload

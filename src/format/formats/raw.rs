@@ -13,6 +13,7 @@ use crate::storage::Declared;
 
 const TRAILING: &str = "--ignore-trailing";
 
+/// Reads the tensor that `--raw` and `--offset` describe. Fails without `--raw`.
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let tensor = described(engine, file.name, file.bytes, file.options)?;
     Ok(Contents::Single(Entry::Array(tensor.into())))

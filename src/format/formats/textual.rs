@@ -30,18 +30,22 @@ enum Reading {
     JsonOrTable,
 }
 
+/// Reads a file as JSON. Several top-level values are stacked.
 pub fn read_json(engine: &Engine, file: Incoming) -> Result<Contents> {
     read(engine, file, Some(Reading::Json(Lines::IfSeveral)))
 }
 
+/// Reads a file as JSON Lines, in which even one value is stacked.
 pub fn read_json_lines(engine: &Engine, file: Incoming) -> Result<Contents> {
     read(engine, file, Some(Reading::Json(Lines::Always)))
 }
 
+/// Reads a file as a table, whatever it begins with.
 pub fn read_table(engine: &Engine, file: Incoming) -> Result<Contents> {
     read(engine, file, Some(Reading::Table))
 }
 
+/// Reads a file as JSON, a printed array or a table, by how it begins.
 pub fn read_any(engine: &Engine, file: Incoming) -> Result<Contents> {
     read(engine, file, None)
 }

@@ -8,6 +8,7 @@ use crate::format::files::location::Location;
 use crate::os::FileId;
 use crate::storage::{Leftover, Storage};
 
+/// One file whose format has been recognised. Any gzip around it has been undone.
 pub struct Incoming<'a> {
     /// For messages.
     pub name: &'a str,
@@ -26,6 +27,7 @@ pub enum Likeness {
 }
 
 impl Likeness {
+    /// For a signature that no other format shares.
     pub fn certain_if(fits: bool) -> Self {
         if fits { Self::Certain } else { Self::None }
     }
@@ -49,6 +51,7 @@ impl Incoming<'_> {
         }
     }
 
+    /// The way to the files that this one names.
     pub fn neighbours(&self) -> Neighbours {
         Neighbours {
             location: self.location.clone(),
@@ -58,7 +61,7 @@ impl Incoming<'_> {
 }
 
 impl Neighbours {
-    /// One that lies in the file's folder or below it.
+    /// Opens a file in this one's folder or below it. Fails if the output would replace that file.
     pub fn open(&self, engine: &Engine, named: &str) -> Result<(Self, Storage)> {
         let location = self.location.beside(named)?;
         if self.replaced.is_some() && location.id() == self.replaced {
@@ -71,7 +74,7 @@ impl Neighbours {
         Ok((Self { location, ..*self }, storage))
     }
 
-    /// Of the file itself.
+    /// Where the file itself lies.
     pub fn location(&self) -> &Location {
         &self.location
     }

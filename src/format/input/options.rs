@@ -63,11 +63,12 @@ impl ReadOptions {
         }
     }
 
+    /// Says that an input has been read as a table, so the options for tables had a use.
     pub fn record_table(&self) {
         self.seen.table.store(true, Relaxed);
     }
 
-    /// For an input that is no table. `--columns` would change its values, so each is pointed out.
+    /// Says that an input is no table. `--columns` would change its values, so that gets a note.
     pub fn record_other(&self, engine: &Engine, name: &str) {
         self.seen.other.get_or_init(|| name.into());
         if self.table.columns.is_some() {

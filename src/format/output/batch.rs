@@ -19,7 +19,8 @@ const OVERHEAD_BYTES: usize = 4 << 10;
 /// The alignment of the widest number.
 const ALIGNMENT: usize = 8;
 
-/// Like a `Vec`, but its room is zeroed only once, however often it is filled.
+/// The bytes of several small members. Unlike a `Vec`'s, its room is zeroed only once, however
+/// often it is filled.
 #[derive(Default)]
 pub struct Batch {
     room: Vec<u8>,
@@ -35,6 +36,7 @@ impl Batch {
         &mut self.room[self.len..]
     }
 
+    /// Appends bytes.
     pub fn put(&mut self, bytes: &[u8]) {
         self.spare(bytes.len())[..bytes.len()].copy_from_slice(bytes);
         self.len += bytes.len();
@@ -53,6 +55,7 @@ impl Batch {
         Ok(())
     }
 
+    /// Empties the batch, and keeps its room.
     pub fn clear(&mut self) {
         self.len = 0;
     }

@@ -33,7 +33,8 @@ enum Detected {
 }
 
 impl Decoder {
-    /// An operand is not read as the INPUT is.
+    /// The decoder for an operand, to which `--read-as` and the choice of rows and columns do not
+    /// apply.
     pub fn for_operand(&self) -> Self {
         Self {
             from: self.from,
@@ -69,7 +70,7 @@ impl Decoder {
         })
     }
 
-    /// `name` is for messages.
+    /// What the bytes of one file hold, behind at most one layer of gzip. `name` is for messages.
     pub fn decode(
         &self,
         engine: &Engine,

@@ -38,6 +38,7 @@ use crate::net::{Address, WITHHELD};
 use crate::os::{self, FileId};
 use crate::phrases::{redacted, shown, some_of};
 
+/// What a path of the command line holds, or what a step has made of that.
 #[derive(Clone)]
 pub struct Input {
     /// The path, or `PATH:NAME`.
@@ -48,6 +49,7 @@ pub struct Input {
 }
 
 impl Input {
+    /// An input of one tensor that came from no collection.
     pub fn single(name: String, array: Array) -> Self {
         Self {
             name,
@@ -56,6 +58,7 @@ impl Input {
         }
     }
 
+    /// An input that is a collection.
     pub fn many(name: String, collection: Collection) -> Self {
         Self {
             name,
@@ -106,6 +109,7 @@ struct Opened {
 }
 
 impl<'a> Reader<'a> {
+    /// A reader that has opened nothing yet. `filter` applies to every INPUT.
     pub fn new(engine: &'a Engine, decoder: Decoder, filter: Filter) -> Self {
         Self {
             engine,
@@ -124,11 +128,12 @@ impl<'a> Reader<'a> {
         self
     }
 
-    /// An INPUT: `--key`, `--exclude` and `--read-as` apply.
+    /// Opens an INPUT, to which `--key`, `--exclude` and `--read-as` apply.
     pub fn input(&self, path: &Path, scope: &FolderScope) -> Result<Input> {
         self.read(path, Role::Input(scope))
     }
 
+    /// Opens an operand, with all its members and in its own dtype.
     pub fn operand(&self, path: &Path) -> Result<Input> {
         self.read(path, Role::Operand)
     }
@@ -166,6 +171,7 @@ impl<'a> Reader<'a> {
         self.decoder.options.note_idle(self.engine);
     }
 
+    /// Whether `--key`, `--exclude` or `--ndim` was given.
     pub fn picks_members(&self) -> bool {
         self.filter.is_active()
     }

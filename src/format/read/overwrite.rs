@@ -33,6 +33,7 @@ pub enum InputOverlap {
     Members(Vec<String>),
 }
 
+/// What the inputs so far have made of the file that the output will replace.
 #[derive(Default)]
 pub struct Overwrite {
     /// `None` for a local output that does not exist.
@@ -49,6 +50,7 @@ fn members(members: &[Member]) -> InputOverlap {
 }
 
 impl Overwrite {
+    /// Watches the first of `replaced`. Any others are its shards.
     pub fn of(replaced: &[Location]) -> Self {
         let Some((output, parts)) = replaced.split_first() else {
             return Self::default();
@@ -91,6 +93,7 @@ impl Overwrite {
         Ok(())
     }
 
+    /// Where the old file turns up in an input that is one file or store.
     pub fn in_file(&self, file: FileId, contents: &Contents) -> InputOverlap {
         match contents {
             _ if self.old != Some(file) => InputOverlap::None,
@@ -99,6 +102,7 @@ impl Overwrite {
         }
     }
 
+    /// Where the old file turns up in an input that is a folder.
     pub fn in_folder(&self, root: &Location, listing: &FolderListing) -> InputOverlap {
         let is_old = |path: &Path| self.old.is_some() && root.below(path).id() == self.old;
         let mut first = 0;
@@ -121,8 +125,8 @@ impl Overwrite {
         }
     }
 
-    /// `are_all_used` is asked about the members that come from the old file. An operand that is
-    /// read whole does not make up for an INPUT that is not.
+    /// Notes how one input uses the old file. `are_all_used` is asked about the members that come
+    /// from that file. An operand that is read whole does not make up for an INPUT that is not.
     pub fn record(
         &self,
         overlap: InputOverlap,

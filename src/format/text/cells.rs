@@ -9,6 +9,7 @@ use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 use super::numbers::{is_error_value, touching_numbers};
 use crate::error::{Error, Result, fail};
 
+/// What stands between two cells of a row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Separator {
     Byte(u8),
@@ -30,6 +31,7 @@ impl Separator {
         }
     }
 
+    /// Whether a byte separates cells, outside quotes.
     pub fn matches(self, byte: u8) -> bool {
         byte == self.byte() || (self == Self::Spaces && byte == b'\t')
     }
@@ -70,6 +72,7 @@ pub struct Edges {
 }
 
 impl Edges {
+    /// The edges of a whole line.
     pub const BOTH: Self = Self {
         begins: true,
         ends: true,
@@ -119,6 +122,7 @@ pub struct Syntax {
 }
 
 impl Syntax {
+    /// Whether a whole line is a comment, or the border of a framed table.
     pub fn is_comment(self, line: &[u8]) -> bool {
         let is_border = self.is_framed && line.trim_ascii_start().starts_with(b"+-");
         is_border || is_comment(line, |byte| self.separator.matches(byte))
@@ -157,6 +161,7 @@ pub struct Cells {
 }
 
 impl Cells {
+    /// The number of cells, empty ones included.
     pub fn len(&self) -> usize {
         self.spans.len()
     }
@@ -167,10 +172,12 @@ impl Cells {
         &self.bytes[span.start as usize..span.end as usize]
     }
 
+    /// The cells from left to right.
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> + Clone {
         (0..self.len()).map(|position| self.at(position))
     }
 
+    /// Whether every cell is empty.
     pub fn is_blank(&self) -> bool {
         self.spans.iter().all(Range::is_empty)
     }
@@ -180,6 +187,7 @@ impl Cells {
         self.spans.last().is_some_and(Range::is_empty)
     }
 
+    /// Drops the empty cell that a closing separator makes.
     pub fn drop_last(&mut self) {
         self.spans.pop();
     }
@@ -224,6 +232,7 @@ pub struct Splitter {
 }
 
 impl Splitter {
+    /// A splitter that follows CSV's rules for quotes.
     pub fn new(separator: Separator) -> Self {
         Self {
             separator,
@@ -232,7 +241,8 @@ impl Splitter {
         }
     }
 
-    /// There is at least one cell, unless spaces separate them and the line is blank.
+    /// The cells of a line. There is at least one, unless spaces separate them and the line is
+    /// blank.
     pub fn split(&mut self, line: &[u8]) -> &mut Cells {
         self.cells.bytes.clear();
         self.cells.spans.clear();

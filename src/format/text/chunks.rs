@@ -7,7 +7,7 @@ use crate::engine::executor::{self, Flow};
 use crate::error::Result;
 use crate::os::Buffer;
 
-/// No name is longer, nor any number that a program would write.
+/// The most bytes in a name of JSON. No program writes a longer number either.
 pub const LONGEST_WORD: usize = 64 << 10;
 
 /// A chunk and what is parsed from it stay in L2.
@@ -28,12 +28,14 @@ pub struct Limit {
 }
 
 impl Limit {
+    /// For text that can be cut between any two values.
     pub const WORD: Self = Self {
         bytes: USUAL_CHUNK,
         what: "a value or comment",
     };
 }
 
+/// A stretch of text that can be parsed by itself. `offset` is its place in the whole.
 pub struct TextChunk<'a> {
     pub offset: usize,
     pub text: &'a [u8],
@@ -48,7 +50,9 @@ struct Extent {
     follows: Option<u8>,
 }
 
-/// `cut` gives the length of the longest prefix that can be parsed by itself, if there is one.
+/// Has `parse` see each chunk from `start` on, in parallel, and `commit` each result, in order,
+/// until that breaks off. `cut` gives the length of the longest prefix that can be parsed by
+/// itself, if there is one.
 pub fn parse_chunks<P: Default>(
     engine: &Engine,
     text: &Text,

@@ -15,6 +15,7 @@ use crate::layout::{Dims, check_shape};
 use crate::phrases::{listed, quoted};
 use crate::storage::Scratch;
 
+/// The dtype that words are parsed to, which is either stated or the present guess.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Target {
     /// Never complex.
@@ -40,6 +41,7 @@ pub enum Attempt<T> {
     Retry(Target),
 }
 
+/// The values of a whole text, in row-major order and in the target's dtype.
 pub struct Parsed {
     pub shape: Dims,
     pub values: Scratch,
@@ -93,6 +95,8 @@ impl Target {
         }
     }
 
+    /// The target for a stated dtype, which is never widened. Complex values are parsed as their
+    /// parts.
     pub fn exactly(dtype: DType) -> Self {
         Self {
             dtype: dtype.component(),
@@ -113,6 +117,8 @@ impl Target {
         self == ANY_NUMBERS && is_inexact_integer(word)
     }
 
+    /// The value of a whole word. `None` if it is none of this dtype, or is spelled as a wider
+    /// guess is.
     pub fn parse<T: Decimal>(self, word: &[u8]) -> Option<T> {
         if let Some((value, len)) = T::parse_prefix(word)
             && len == word.len()

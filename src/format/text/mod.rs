@@ -43,6 +43,7 @@ struct Position {
 }
 
 impl Text {
+    /// Takes bytes that are UTF-8 without a byte-order mark. `name` is for messages.
     pub fn new(name: &str, bytes: Storage) -> Self {
         Self {
             name: name.into(),
@@ -52,6 +53,7 @@ impl Text {
         }
     }
 
+    /// Takes a file in UTF-8, or in UTF-16 if a byte-order mark says so. The mark is dropped.
     pub fn decode(engine: &Engine, name: &str, mut bytes: Bytes) -> Result<Self> {
         let storage = match bytes.peek(name, 3)?[..] {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Scratch::spool(
@@ -83,6 +85,7 @@ impl Text {
         }
     }
 
+    /// The length in bytes.
     pub fn len(&self) -> usize {
         self.bytes.len()
     }
@@ -107,6 +110,7 @@ impl Text {
         (at.line + 1, at.column + 1)
     }
 
+    /// An error that names the text, and the line and column of an offset.
     pub fn error_at(&self, offset: usize, problem: impl std::fmt::Display) -> Error {
         let problem = problem.to_string();
         // A literal of one word is its own name.

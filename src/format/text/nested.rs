@@ -13,6 +13,7 @@ use crate::layout::{Event, Informed, count};
 /// The longest real value, with its comma. A complex one takes two.
 const BYTES_PER_VALUE: usize = 26;
 
+/// What stands around and between the values of nested text.
 #[derive(Debug, Clone, Copy)]
 pub struct Punctuation {
     pub open: &'static str,
@@ -26,6 +27,7 @@ pub struct Punctuation {
     pub names_dtype: bool,
 }
 
+/// Writes all values of a tensor in row-major order, with the fewest digits that read back exactly.
 pub fn write_nested(
     engine: &Engine,
     sink: &mut Sink,

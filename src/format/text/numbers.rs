@@ -5,6 +5,7 @@
 
 use crate::dtype::Spelling;
 
+/// What `--decimal` names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DecimalMark {
     Point,
@@ -46,6 +47,7 @@ const NOT_AVAILABLE: [&str; 12] = [
     "#NENÍ_K_DISPOZICI",
 ];
 
+/// Whether a cell is empty or a usual word for "not available", and so is read as NaN.
 pub fn is_missing(cell: &[u8]) -> bool {
     match cell {
         b"" | b"NA" | b"N/A" | b"n/a" | b"<NA>" | b"NULL" | b"null" | b"None" => true,

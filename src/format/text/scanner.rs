@@ -9,6 +9,7 @@ use crate::storage::Storage;
 const FIRST_WINDOW: usize = 256;
 const LARGEST_WINDOW: usize = 64 << 10;
 
+/// A position in a text, with a window of the bytes from there on.
 pub struct Scanner<'a> {
     storage: &'a Storage,
     /// The offset of the next byte. It may be set to any other.
@@ -18,6 +19,7 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
+    /// Starts at the offset `at`. Nothing is read yet.
     pub fn new(storage: &'a Storage, at: usize) -> Self {
         Self {
             storage,
@@ -37,6 +39,7 @@ impl<'a> Scanner<'a> {
         Ok(&self.window[self.at - self.window_start..])
     }
 
+    /// The next byte, without consuming it. `None` at the end of the text.
     pub fn peek(&mut self) -> Result<Option<u8>> {
         Ok(self.ahead()?.first().copied())
     }

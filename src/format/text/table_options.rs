@@ -4,6 +4,7 @@ use super::cells::Separator;
 use super::columns::Columns;
 use super::numbers::DecimalMark;
 
+/// The options for tables. Whatever is `None` is guessed from the text.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct TableOptions {
     pub skip_rows: usize,
@@ -16,7 +17,8 @@ pub struct TableOptions {
 }
 
 impl TableOptions {
-    /// An operand is spelled as the INPUT is, but has lines and columns of its own.
+    /// The options for an operand, which is spelled as the INPUT is, but has lines and columns of
+    /// its own.
     pub fn for_operand(&self) -> Self {
         Self {
             skip_rows: 0,

@@ -151,6 +151,7 @@ fn set_limits(name: &str, files: &mut [Listed]) -> Result<()> {
     Ok(())
 }
 
+/// Whether a file that begins with `head` is a zip archive, which may be empty.
 pub fn has_signature(head: &[u8]) -> bool {
     head.starts_with(LOCAL_SIGNATURE) || head.starts_with(b"PK\x05\x06")
 }
@@ -163,14 +164,16 @@ pub fn first_path(head: &[u8]) -> Option<&[u8]> {
     path.filter(|_| header.starts_with(LOCAL_SIGNATURE))
 }
 
-/// Its files are known by their numbers.
+/// An archive whose directory has been read. Its files are known by their numbers, and do not
+/// overlap.
 pub struct Archive {
     storage: Storage,
     files: Vec<Listed>,
 }
 
 impl Archive {
-    /// Also gives the path of each file.
+    /// Reads the directory, and also gives the path of each file by its number. Folders and what
+    /// file managers leave are no files.
     pub fn list(name: &str, storage: Storage) -> Result<(Self, Vec<String>)> {
         let (paths, mut files) = list(name, &storage)?;
         set_limits(name, &mut files)?;
@@ -185,7 +188,7 @@ impl Archive {
         self.storage.is_distant()
     }
 
-    /// As the archive states it.
+    /// The bytes of a file once it is inflated, as the directory claims.
     pub fn size(&self, number: usize) -> usize {
         self.files[number].size
     }
@@ -195,7 +198,7 @@ impl Archive {
         self.files[number].open(engine, label, &self.storage)
     }
 
-    /// The same for a file of which all is needed, and must be right now.
+    /// The bytes of a file, which have been held to their checksum when this returns.
     pub fn read_whole(&self, engine: &Engine, label: &str, number: usize) -> Result<Storage> {
         engine.reading(|| {
             let storage = self

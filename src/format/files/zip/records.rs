@@ -12,6 +12,7 @@ pub const LARGE_BYTES: usize = 3 << 30;
 /// Stored data begins at a multiple of this, so that it can be used where it lies.
 const ALIGNMENT: usize = 64;
 
+/// What the header before each file's data begins with.
 pub const LOCAL_SIGNATURE: &[u8] = b"PK\x03\x04";
 /// A local header, without its name and its extra fields.
 pub const LOCAL_BYTES: usize = 30;

@@ -78,7 +78,7 @@ impl TypeTally {
 }
 
 impl StoredBlocks {
-    /// By GGML's number for the type.
+    /// The type for GGML's number, if it is one that can be read.
     pub fn of(type_id: u32) -> Option<Self> {
         Some(TYPES.iter().find(|row| row.0 == type_id)?.1)
     }
@@ -100,7 +100,8 @@ impl StoredBlocks {
     }
 }
 
-/// The bytes of the values. Only the blocks that a read touches are decoded.
+/// Quantised blocks, read as the bytes of their `float32` values. Only the blocks that a read
+/// touches are decoded.
 pub struct Dequantised {
     pub kind: GgufType,
     pub blocks: Storage,

@@ -14,20 +14,23 @@ use crate::storage::Storage;
 
 /// The key that says to what multiple of bytes each tensor is aligned.
 pub const ALIGNMENT_KEY: &str = "general.alignment";
+/// The alignment of a file that states none.
 pub const USUAL_ALIGNMENT: u64 = 32;
-/// Tensors, and keys of the metadata.
+/// The most tensors, and the most keys of the metadata.
 const MOST_ENTRIES: usize = 1_000_000;
 /// A longer array, such as a vocabulary, is kept only as its length.
 const LONGEST_KEPT: usize = 256;
 /// Arrays within arrays.
 const MOST_DEPTH: usize = 8;
 
-/// The numbers of the two types of value that are no numbers.
+/// The type number of a string.
 pub const TEXT: u64 = 8;
+/// The type number of an array, whose items have a type of their own.
 pub const ARRAY: u64 = 9;
 /// The fewest bytes that a value of each type takes.
 const LEAST_BYTES: [usize; 13] = [1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8];
 
+/// A tensor as the header claims it. Nothing has been held against the file's length yet.
 pub struct ListedTensor {
     /// Row-major.
     pub shape: Dims,
@@ -36,6 +39,7 @@ pub struct ListedTensor {
     pub offset: usize,
 }
 
+/// All that stands before the tensors' bytes. `names` and `tensors` have one order.
 pub struct GgufHeader {
     pub metadata: serde_json::Map<String, serde_json::Value>,
     /// The same keys, each with where its value lies.
@@ -46,6 +50,7 @@ pub struct GgufHeader {
 }
 
 impl GgufHeader {
+    /// Reads the header of one file. `name` is for messages.
     pub fn read(name: &str, storage: &Storage) -> Result<Self> {
         let fields = &mut Fields::new(name, storage);
         if fields.array::<4>()? != MAGIC {

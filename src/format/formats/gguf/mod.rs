@@ -28,8 +28,10 @@ use crate::layout::{Layout, check_shape, count};
 use crate::phrases::listed;
 use crate::storage::{Declared, Leftover, Storage};
 
+/// What every GGUF file begins with.
 pub const MAGIC: &[u8] = b"GGUF";
 
+/// Lists the tensors of a file, or of all the parts of the model that the file belongs to.
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let (name, neighbours) = (file.name, file.neighbours());
     let given = ModelPart::read(name, file.bytes.into_storage(engine, name)?)?;

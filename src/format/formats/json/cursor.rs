@@ -7,40 +7,47 @@ use crate::error::{Error, Result};
 use crate::format::text::{LONGEST_WORD, Scanner, Text};
 use crate::phrases::quoted;
 
+/// A position in a JSON text. Each method that looks for something skips white space first.
 pub struct Cursor<'a> {
     pub text: &'a Text,
     scanner: Scanner<'a>,
 }
 
 impl<'a> Cursor<'a> {
+    /// Starts at the offset `at`.
     pub fn new(text: &'a Text, at: usize) -> Self {
         let scanner = Scanner::new(&text.bytes, at);
         Self { text, scanner }
     }
 
+    /// The offset of the next byte.
     pub fn at(&self) -> usize {
         self.scanner.at
     }
 
+    /// Goes to any offset, forwards or back.
     pub fn move_to(&mut self, at: usize) {
         self.scanner.at = at;
     }
 
+    /// An error that gives the line and column of the cursor.
     pub fn error(&self, problem: impl std::fmt::Display) -> Error {
         self.text.error_at(self.at(), problem)
     }
 
-    /// Skips white space.
+    /// Skips white space, and gives the byte after it without consuming that.
     pub fn peek(&mut self) -> Result<Option<u8>> {
         self.scanner.peek_word()
     }
 
+    /// Consumes `byte` if it comes next, and says whether it did.
     pub fn take(&mut self, byte: u8) -> Result<bool> {
         let found = self.peek()? == Some(byte);
         self.scanner.at += usize::from(found);
         Ok(found)
     }
 
+    /// Consumes `byte`, which must come next.
     pub fn expect(&mut self, byte: u8) -> Result<()> {
         if self.take(byte)? {
             return Ok(());
@@ -71,7 +78,7 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    /// The text of the next value, as far as a word may be long.
+    /// Passes over the next value, and gives its text, cut to [`LONGEST_WORD`] bytes.
     pub fn source(&mut self) -> Result<Vec<u8>> {
         self.peek()?;
         let start = self.at();
@@ -79,7 +86,7 @@ impl<'a> Cursor<'a> {
         (self.scanner).bytes(start..self.at().min(start + LONGEST_WORD))
     }
 
-    /// A short value that is not the array's body.
+    /// Parses the next value, which must be short. `expected` describes it for the error.
     pub fn small<T: DeserializeOwned>(&mut self, expected: &str) -> Result<T> {
         self.peek()?;
         let (start, source) = (self.at(), self.source()?);

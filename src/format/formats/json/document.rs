@@ -23,6 +23,7 @@ pub enum Lines {
 }
 
 impl Lines {
+    /// The shape of so many top-level values of one shape together.
     pub(super) fn stacked(self, values: usize, shape: &[usize]) -> Dims {
         (self == Self::Always || values > 1)
             .then_some(values)
@@ -32,13 +33,15 @@ impl Lines {
     }
 }
 
-/// JSON from the command line.
+/// Reads JSON from the command line, as `dtype` if that is given.
 pub fn literal(engine: &Engine, json: &str, dtype: Option<DType>) -> Result<Value> {
     let text = Text::new(&quoted(json.as_bytes()), Storage::small(json.into()));
     let (until, lines) = (Until::EndOfText, Lines::IfSeveral);
     untyped(engine, &text, 0, until, lines, dtype, true)
 }
 
+/// Reads a whole text. An object that is no typed JSON is a collection, whose members are parsed
+/// when they are loaded.
 pub fn read(
     engine: &Engine,
     text: &Text,

@@ -30,6 +30,7 @@ pub enum Until {
     EndOfText,
 }
 
+/// What was found in the arrays that have been parsed, apart from their values.
 pub struct Body {
     /// Of each top-level value.
     pub shape: Dims,

@@ -25,6 +25,7 @@ pub fn holds_more_than_numbers(text: &Text, start: usize) -> bool {
         || strings.any(|word| not_finite(&[b"\"", word, b"\""].concat()).is_none())
 }
 
+/// Adds to an error a `jq` command that picks out what seems to be the text's array.
 pub fn with_jq_line(error: Error, text: &Text) -> Error {
     let filter = text.advice.get_or_init(|| {
         let mut outline = Outline::default();

@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::dtype::{Decimal, Spelling};
 use crate::format::text::{Target, WordParser};
 
+/// What a chunk has at some offset, as far as it bears on the nesting.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum JsonMark {
     Open,
@@ -17,6 +18,7 @@ pub enum JsonMark {
     Refused(u32),
 }
 
+/// One parsed chunk: the bytes of its values end to end, and its marks in order.
 #[derive(Default)]
 pub struct Tokens {
     pub values: Vec<u8>,
@@ -43,6 +45,7 @@ impl Tokens {
     }
 }
 
+/// Whether a byte ends a number or another bare word.
 #[inline(always)]
 pub fn ends_word(byte: u8) -> bool {
     matches!(
@@ -79,6 +82,7 @@ pub fn word(text: &[u8]) -> (&[u8], usize) {
     (not_finite(word).unwrap_or(word), word.len())
 }
 
+/// Replaces `tokens` with those of a chunk of JSON, as far as its first refused word.
 pub fn tokenize<T: Decimal>(text: &[u8], target: Target, tokens: &mut Tokens) {
     tokens.clear();
     let (mut at, trusted) = (0, target.trusts_prefixes());
@@ -156,8 +160,8 @@ pub fn is_printed_value(word: &[u8]) -> bool {
     word == b"..." || Spelling::of(real.trim_ascii()).is_some()
 }
 
-/// As `tokenize`, for values that white space may separate. A complex value is given as a list of
-/// its two parts.
+/// Does what [`tokenize`] does, for values that white space may separate. A complex value is given
+/// as a list of its two parts.
 pub fn tokenize_printed(text: &[u8], target: Target, is_complex: bool, tokens: &mut Tokens) {
     tokens.clear();
     let words = WordParser::new(target);

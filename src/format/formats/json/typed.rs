@@ -27,6 +27,7 @@ pub struct Typed {
     pub layout: Layout,
 }
 
+/// What a JSON object has turned out to be.
 pub enum TypedObject {
     Typed(Typed),
     /// Each name, and where its value begins.
@@ -43,8 +44,8 @@ pub fn dtype_named(word: &str) -> Result<DType> {
     (bare.parse::<DType>()).or_else(|unknown| as_code().map(|code| code.0).ok_or(unknown))
 }
 
-/// An object is typed JSON if its `dtype` is a string that is no number. Its data is then appended
-/// to `values`.
+/// Passes over the object at the cursor. It is typed JSON if its `dtype` is a string that is no
+/// number, and its data is then appended to `values`.
 pub fn read_object(
     engine: &Engine,
     cursor: &mut Cursor,

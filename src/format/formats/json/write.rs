@@ -25,6 +25,7 @@ const JSON: Punctuation = Punctuation {
     names_dtype: false,
 };
 
+/// Whether a tensor is written as bare arrays, or as an object that names its dtype and shape.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum JsonForm {
     Plain,
@@ -57,7 +58,7 @@ fn put(engine: &Engine, sink: &mut Sink, tensor: &Tensor, form: JsonForm) -> Res
     sink.put(b"}")
 }
 
-/// A collection becomes an object.
+/// Writes a tensor on one line, or a collection as an object of them.
 pub fn write(engine: &Engine, sink: &mut Sink, payload: Payload, form: JsonForm) -> Result<()> {
     let payload = payload.without_text_coordinates(engine);
     let (is_object, mut values) = (payload.is_collection(), 0usize);
@@ -96,6 +97,7 @@ fn write_object(
     sink.put(b"}\n")
 }
 
+/// Writes a line for each index of the first axis. Fails for a tensor without axes.
 pub fn write_lines(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result<()> {
     if tensor.rank() == 0 {
         fail!(

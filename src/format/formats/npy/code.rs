@@ -33,6 +33,7 @@ pub fn parse_code(code: &str) -> Option<(DType, ByteOrder)> {
         .map(|dtype| (dtype, order))
 }
 
+/// What the elements of a dtype that cannot be computed on are, in words that follow "holds".
 pub fn unsupported_name(code: &str) -> String {
     let what = match code.trim_start_matches(['<', '>', '=', '|']).chars().next() {
         _ if code == "record" => return "a record (structured) array".into(),

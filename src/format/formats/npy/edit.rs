@@ -16,6 +16,7 @@ use crate::os;
 use crate::phrases::shown;
 use crate::storage::{FileRange, Leftover};
 
+/// An `.npy` file that is open for writing, and its array as it is stored.
 pub struct Editable {
     name: String,
     file: File,
@@ -25,6 +26,7 @@ pub struct Editable {
 }
 
 impl Editable {
+    /// Fails unless `path` is a regular `.npy` file of numbers that may be written.
     pub fn open(engine: &Engine, path: &Path) -> Result<Self> {
         let name = shown(&path.to_string_lossy()).into_owned();
         if !path.metadata().about(&name)?.is_file() {

@@ -22,7 +22,8 @@ use crate::storage::{Declared, Leftover, Storage, Unread};
 /// Between a record's name and that of a field inside it.
 const SEPARATORS: [char; 2] = ['.', ':'];
 
-/// `bytes` is a whole `.npy` file, whose size has been checked against its header.
+/// Reads the field at `path`. `bytes` is a whole `.npy` file, whose size has been checked against
+/// its header.
 pub fn read(engine: &Engine, name: &str, mut bytes: Bytes, path: &str) -> Result<Tensor> {
     let records = describe(name, &mut bytes)?;
     let field = locate(name, &records.descr, path)?;

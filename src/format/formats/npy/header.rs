@@ -9,6 +9,7 @@ use crate::format::files::bytes::Bytes;
 use crate::layout::{Layout, check_shape};
 use crate::phrases::quoted;
 
+/// What every `.npy` file begins with.
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// NumPy's own default refuses headers over 10,000 bytes.
@@ -111,7 +112,7 @@ fn parse(name: &str, header: &[u8]) -> Result<Description> {
     })
 }
 
-/// The dtype, whether the order is Fortran's, and the shape.
+/// Parses a header's dict to the dtype, whether the order is Fortran's, and the shape.
 pub fn parse_header(text: &str) -> Result<(Literal, bool, Vec<usize>)> {
     let Literal::Dict(pairs) = Literal::parse(text)? else {
         fail!(Damaged, "it is not a Python dict");
@@ -154,7 +155,7 @@ pub fn header(dtype: DType, shape: &[usize]) -> Vec<u8> {
     )
 }
 
-/// The same for any `descr`, in the lowest version that holds it.
+/// The header that `np.save` writes for any `descr`, in the lowest version that holds it.
 pub fn header_for(descr: &str, shape: &[usize]) -> Vec<u8> {
     const ALIGNMENT: usize = 64;
     // NumPy leaves room for the first length to grow to this many digits.

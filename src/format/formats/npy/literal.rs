@@ -13,6 +13,7 @@ use crate::error::{Error, Result, error, fail};
 /// Each level of a nested record takes two.
 const DEEPEST: usize = 64;
 
+/// A Python value of the kinds that a header can hold.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Literal {
     Text(String),
@@ -24,7 +25,7 @@ pub enum Literal {
 }
 
 impl Literal {
-    /// Spaces, comments and NUL bytes may stand around it.
+    /// Parses one literal, around which spaces, comments and NUL bytes may stand.
     pub fn parse(text: &str) -> Result<Self> {
         let mut parser = Parser(text.chars().peekable());
         let literal = parser.literal(0)?;
@@ -34,7 +35,7 @@ impl Literal {
         }
     }
 
-    /// A tuple of lengths.
+    /// The lengths in a tuple of integers, none of which is negative.
     pub fn shape(&self) -> Option<Vec<usize>> {
         let Self::Tuple(lengths) = self else {
             return None;

@@ -49,6 +49,7 @@ fn header_of(tensor: &Tensor) -> Result<Vec<u8>> {
     Ok(header(dtype, tensor.shape()))
 }
 
+/// Writes a tensor as `np.save` would, to the byte. Fails for a dtype that NumPy has no code for.
 pub fn write(engine: &Engine, sink: &mut Sink, tensor: &Tensor) -> Result<()> {
     sink.put_file(engine, &header_of(tensor)?, tensor)
 }

@@ -12,8 +12,8 @@ use crate::layout::{Layout, check_shape};
 use crate::phrases::some_of;
 use crate::storage::{Declared, Leftover};
 
-/// `member_size` is the length that an archive states for these bytes, and `leftover` is what any
-/// after the array deserve.
+/// Reads the header of a whole file, and none of its elements. `member_size` is the length that an
+/// archive states for these bytes, and `leftover` is what any after the array deserve.
 pub fn read(
     engine: &Engine,
     name: &str,

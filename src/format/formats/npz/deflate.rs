@@ -15,7 +15,7 @@ use crate::format::files::zip::records::WrittenSums;
 
 const PIECE_BYTES: usize = 1 << 20;
 
-/// Its tables are dear to make, so it is used again.
+/// Deflates one file after another. Its tables are dear to make, so one serves many.
 pub struct Deflater {
     encoder: DeflateEncoder<Vec<u8>>,
     /// The start of a piece.
@@ -23,6 +23,7 @@ pub struct Deflater {
 }
 
 impl Deflater {
+    /// A deflater at zlib's default level, which is NumPy's.
     pub fn new() -> Self {
         Self {
             encoder: DeflateEncoder::new(Vec::new(), Compression::default()),

@@ -23,6 +23,7 @@ fn side_files(paths: &[String]) -> Vec<bool> {
     paths.iter().map(is_side_file).collect()
 }
 
+/// Lists the files of an archive as members, named without `.npy`, or opens the Zarr store in it.
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let name = file.name;
     let (archive, paths) = Archive::list(name, file.bytes.into_storage(engine, name)?)?;

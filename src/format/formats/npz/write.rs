@@ -60,6 +60,7 @@ impl Planned {
     }
 }
 
+/// Writes a file for each member, in their order, and deflated if `compress` is set.
 pub fn write(engine: &Engine, sink: &mut Sink, members: Vec<Member>, compress: bool) -> Result<()> {
     if sink.is_in_gzip() {
         // So that unpacking it gives the usual archive, with each checksum before its file.

@@ -16,6 +16,7 @@ use crate::format::files::fields::Fields;
 use crate::format::input::incoming::Incoming;
 use crate::format::{Collection, Contents, Member, Metadata, member_label};
 
+/// Reads a file that is one `TensorProto`, as ONNX's test data is.
 pub fn read_tensor(engine: &Engine, file: Incoming) -> Result<Contents> {
     let neighbours = file.neighbours();
     let storage = file.bytes.into_storage(engine, file.name)?;
@@ -26,6 +27,7 @@ pub fn read_tensor(engine: &Engine, file: Incoming) -> Result<Contents> {
         .map(Contents::Single)
 }
 
+/// Lists the tensors of a `ModelProto`. Fails if the model has none.
 pub fn read_model(engine: &Engine, file: Incoming) -> Result<Contents> {
     let neighbours = file.neighbours();
     let (name, storage) = (file.name, file.bytes.into_storage(engine, file.name)?);

@@ -106,6 +106,7 @@ fn dtype_of(data_type: u64) -> Result<DType, String> {
 }
 
 impl Proto {
+    /// Reads what a `TensorProto` says about its tensor, and skips the values.
     pub fn read(mut message: WireMessage) -> Result<Self> {
         let bytes = message.position()..message.end();
         let mut proto = Self {
@@ -213,7 +214,8 @@ impl Proto {
         self.data_type != 0
     }
 
-    /// `file` holds the message.
+    /// The tensor that the message describes. `file` holds the message, and `label` names it in
+    /// errors.
     pub fn load(
         &self,
         engine: &Engine,

@@ -3,6 +3,7 @@
 use crate::error::Result;
 use crate::format::files::fields::{Fields, LONGEST_TEXT};
 
+/// The value of a field, by how it is laid out.
 #[derive(Clone, Copy)]
 pub enum WireField {
     Varint(u64),
@@ -11,6 +12,7 @@ pub enum WireField {
     Bytes(usize),
 }
 
+/// The fields of one message, in order. What the caller does not read of a field is skipped.
 pub struct WireMessage<'a, 'f> {
     fields: &'a mut Fields<'f>,
     end: usize,
@@ -35,10 +37,12 @@ impl<'a, 'f> WireMessage<'a, 'f> {
         }
     }
 
+    /// The offset in the file of the next byte.
     pub fn position(&self) -> usize {
         self.fields.position()
     }
 
+    /// The offset in the file at which the message ends.
     pub fn end(&self) -> usize {
         self.end
     }
@@ -74,6 +78,7 @@ impl<'a, 'f> WireMessage<'a, 'f> {
         Ok(Some((key / 8, WireField::Bytes(self.next))))
     }
 
+    /// Reads an integer of seven bits to a byte.
     pub fn varint(&mut self) -> Result<u64> {
         let mut value = 0;
         for shift in (0..u64::BITS).step_by(7) {
@@ -103,6 +108,7 @@ impl<'a, 'f> WireMessage<'a, 'f> {
         Ok(())
     }
 
+    /// Reads the field that has just been met, and that ends at `end`, as text.
     pub fn text(&mut self, end: usize) -> Result<String> {
         self.fields.text((end - self.position()) as u64)
     }

@@ -21,6 +21,7 @@ use crate::layout::{Layout, check_shape};
 use crate::phrases::{counted, quoted};
 use crate::storage::{Declared, Leftover, Storage};
 
+/// Whether `head` is a length of under 4 GiB, and then the start of a JSON object.
 pub fn has_signature(head: &[u8]) -> bool {
     matches!(
         head,
@@ -65,6 +66,7 @@ impl<'de> Deserialize<'de> for Header {
     }
 }
 
+/// Lists the tensors in the natural order of their names, unless `-o -` has marked another.
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let (name, storage) = (file.name, file.bytes.into_storage(engine, file.name)?);
     let Ok(length) = storage.read_vec(0..8)?.try_into().map(usize::from_le_bytes) else {

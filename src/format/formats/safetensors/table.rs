@@ -12,13 +12,15 @@ use crate::error::{Result, fail};
 use crate::format::Order;
 use crate::phrases::shown;
 
-/// The format's own limit.
+/// The most bytes in a header, which is the format's own limit.
 pub const LONGEST_HEADER: usize = 100_000_000;
+/// The one key of a header that names no tensor.
 pub const METADATA_KEY: &str = "__metadata__";
 
 /// In the metadata of what `-o -` writes: the header has the members in their order, and this says
 /// which kind of order that is.
 pub const ORDER_KEY: &str = "__order__";
+/// The value of [`ORDER_KEY`] for each kind of order.
 pub const ORDERS: [(Order, &str); 2] = [(Order::Stored, "stored"), (Order::ByName, "by name")];
 
 /// The format's name for a dtype, if it has one.
@@ -29,6 +31,7 @@ pub fn tag_of(dtype: DType) -> Option<Dtype> {
     .ok()
 }
 
+/// Our dtype for one of the format's, if it can be computed on.
 pub fn dtype_of(stored: Dtype) -> Option<DType> {
     static DTYPES: LazyLock<Vec<(DType, Option<Dtype>)>> =
         LazyLock::new(|| DType::all().map(|dtype| (dtype, tag_of(dtype))).collect());
@@ -43,6 +46,7 @@ pub struct Table {
     lengths: Vec<usize>,
 }
 
+/// One tensor of a header.
 pub struct HeaderRow {
     pub dtype: Dtype,
     /// In `lengths`.
@@ -52,6 +56,7 @@ pub struct HeaderRow {
 }
 
 impl Table {
+    /// Adds a tensor, whose bytes lie at `data` after the header.
     pub fn push(&mut self, dtype: Dtype, shape: &[usize], data: Range<usize>) {
         let start = self.lengths.len() as u32;
         self.lengths.extend(shape);
@@ -59,6 +64,7 @@ impl Table {
         self.rows.push(HeaderRow { dtype, shape, data });
     }
 
+    /// The shape of one of this table's rows.
     pub fn shape(&self, row: &HeaderRow) -> &[usize] {
         &self.lengths[row.shape.start as usize..row.shape.end as usize]
     }

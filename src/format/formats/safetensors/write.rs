@@ -83,6 +83,8 @@ fn entries<'a>(
     entries.map(|(at, entry)| if at == 0 { entry } else { format!(",{entry}") })
 }
 
+/// Writes one file, with the widest dtypes first and otherwise by name, so that every tensor is
+/// aligned.
 pub fn write(engine: &Engine, sink: &mut Sink, payload: Payload) -> Result<()> {
     let payload = payload.without_text_coordinates(engine);
     let described = Described::new(engine, payload.members)?;
@@ -90,7 +92,8 @@ pub fn write(engine: &Engine, sink: &mut Sink, payload: Payload) -> Result<()> {
     described.write(engine, sink, order, payload.metadata.as_ref())
 }
 
-/// For another `tensor` to read, with the members in their order.
+/// Writes one file for another `tensor` to read, with the members in their order and a mark of
+/// that.
 pub fn write_in_order(
     engine: &Engine,
     sink: &mut Sink,
@@ -118,6 +121,7 @@ pub struct Described {
 }
 
 impl Described {
+    /// Builds each member once. Fails as `Unsupported` for a dtype that the format lacks.
     pub fn new(engine: &Engine, members: Vec<Member>) -> Result<Self> {
         let (mut table, mut awaiting) = (Table::default(), Vec::new());
         let members = Outgoing::new(
@@ -139,6 +143,7 @@ impl Described {
         })
     }
 
+    /// The name of the member of this number.
     pub fn name(&self, number: usize) -> &str {
         self.members.name(number)
     }

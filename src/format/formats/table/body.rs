@@ -13,6 +13,7 @@ use crate::format::text::{Attempt, Parsed, Target, Text, TextChunk, WordParser};
 use crate::phrases::{counted, quoted};
 use crate::storage::Scratch;
 
+/// Parses all rows as `target`, or says which wider target a cell calls for.
 pub fn read(
     engine: &Engine,
     text: &Text,

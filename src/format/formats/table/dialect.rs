@@ -24,7 +24,7 @@ pub enum Kept {
 }
 
 impl Kept {
-    /// How many there are of `width`.
+    /// How many columns are kept of a row of `width` cells.
     pub fn count(&self, width: usize) -> usize {
         match self {
             Self::All => width,
@@ -34,6 +34,7 @@ impl Kept {
     }
 }
 
+/// All that is needed to parse any row of one table without seeing the others.
 pub struct Dialect {
     pub syntax: Syntax,
     pub notation: Notation,
@@ -53,6 +54,7 @@ pub struct Dialect {
 }
 
 impl Dialect {
+    /// Settles the dialect from the options and the first lines. Fails if those hold no numbers.
     pub fn detect(engine: &Engine, text: &Text, options: &TableOptions) -> Result<Self> {
         let name = &text.name;
         let sample = Sample::read(text, options)?;

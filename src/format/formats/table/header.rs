@@ -15,6 +15,7 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// Splits the lines into cells, and drops those whose cells are all empty.
     pub fn split_all(lines: &'a [SampleLine], syntax: Syntax) -> Vec<Self> {
         let mut splitter = Splitter::new(syntax.separator);
         let row = |line: &'a SampleLine| {
@@ -26,7 +27,7 @@ impl<'a> Row<'a> {
         lines.iter().filter_map(row).collect()
     }
 
-    /// The cells, if this is a row of numbers.
+    /// The cells as a row of numbers has them: between spaces, numbers that touch are parted.
     pub fn values(&self, separator: Separator) -> Cells {
         let mut cells = self.cells.clone();
         if separator == Separator::Spaces {
@@ -65,10 +66,12 @@ impl<'a> Row<'a> {
     }
 }
 
+/// Whether the cells are the integers from `first` on.
 pub fn counts_up<'a>(cells: impl Iterator<Item = &'a [u8]>, first: usize) -> bool {
     (cells.zip(first..)).all(|(cell, number)| cell == number.to_string().as_bytes())
 }
 
+/// Whether a cell is digits, with at most a sign before them.
 pub fn is_whole(cell: &[u8]) -> bool {
     Spelling::of(cell) == Some(Spelling::Integer)
 }
@@ -89,6 +92,7 @@ pub struct Preamble {
 }
 
 impl Preamble {
+    /// Finds the titles and the header among the first rows. `--header` overrules any guess.
     pub fn of(rows: &[Row], separator: Separator, options: &TableOptions) -> Self {
         if options.header == Some(false) {
             return Self {

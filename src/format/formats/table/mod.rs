@@ -23,6 +23,7 @@ use crate::labels::Array;
 
 use crate::phrases::listed;
 
+/// Reads a table as rank 2, or one column as rank 1, with any header as its headings.
 pub fn read(
     engine: &Engine,
     text: &Text,
@@ -47,6 +48,8 @@ pub fn read(
     Ok(array)
 }
 
+/// Writes one real tensor of rank 2 or less without a header, or under `--tidy` all variables with
+/// one.
 pub fn write(
     engine: &Engine,
     sink: &mut Sink,

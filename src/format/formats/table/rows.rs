@@ -9,6 +9,7 @@ use crate::format::text::cells::{Cells, Edges, Separator, Splitter};
 use crate::format::text::numbers::{Assumed, DecimalMark, Notation, is_missing, respell};
 use crate::format::text::{Target, TextChunk, WordParser};
 
+/// What a line, or a piece of one, adds to the table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RowKind {
     /// A row, or the last piece of one.
@@ -33,6 +34,7 @@ pub struct Row {
     pub kind: RowKind,
 }
 
+/// Why a cell was refused.
 pub enum Fault {
     NotANumber(Vec<u8>),
     /// A number, spelled plainly, that is no value of the target dtype.
@@ -68,6 +70,7 @@ pub struct Remarks {
 }
 
 impl Remarks {
+    /// Adds the remarks on a later chunk.
     pub fn extend(&mut self, later: &Self) {
         *self = Self {
             missing: self.missing + later.missing,
@@ -82,6 +85,7 @@ impl Remarks {
     }
 }
 
+/// One parsed chunk: the bytes of its kept cells end to end, and the rows that they make.
 #[derive(Default)]
 pub struct TableRows {
     pub values: Vec<u8>,

@@ -29,6 +29,7 @@ pub struct SampleLine {
     pub follows_separators: bool,
 }
 
+/// The first lines of a table that hold anything, from which its dialect is guessed.
 pub struct Sample {
     /// The offset after `--skip-rows`.
     pub start: usize,
@@ -96,6 +97,7 @@ fn pass_line(scanner: &mut Scanner, minds_quotes: bool) -> Result<usize> {
 }
 
 impl Sample {
+    /// Takes lines after `--skip-rows` until enough hold numbers, or the text seems to be no table.
     pub fn read(text: &Text, options: &TableOptions) -> Result<Self> {
         let mut scanner = Scanner::new(&text.bytes, 0);
         for _ in 0..options.skip_rows {
@@ -117,6 +119,7 @@ impl Sample {
         Ok(Self { start, lines })
     }
 
+    /// The separator and the frame that the lines suggest, unless the options name the separator.
     pub fn syntax(&self, options: &TableOptions) -> Syntax {
         let numeric: Vec<_> = self.lines.iter().filter(|line| line.is_numeric()).collect();
         let has_number = |line: &&SampleLine| words(line.content()).any(is_number_like);

@@ -54,6 +54,7 @@ enum Places {
     Legacy(HashMap<String, Storage>),
 }
 
+/// Whether a file that begins with `head` is from before version 1.6, when there was no archive.
 pub fn is_legacy(head: &[u8]) -> bool {
     match head {
         [0x80, _, 0x95, framed @ ..] => framed
@@ -64,6 +65,7 @@ pub fn is_legacy(head: &[u8]) -> bool {
     }
 }
 
+/// Reads the pickles of a file of either layout, and finds its storages without reading them.
 pub fn open(engine: &Engine, name: &str, file: Storage) -> Result<TorchArchive> {
     match file.read_vec(0..64)? {
         head if zip::has_signature(&head) => open_zip(engine, name, file),

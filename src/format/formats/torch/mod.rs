@@ -27,6 +27,7 @@ use crate::ops::elementwise::unary;
 use crate::phrases::some_of;
 use crate::storage::{Declared, Leftover};
 
+/// Tells a PyTorch file by its first bytes. Any zip archive may be one.
 pub fn signature(head: &[u8]) -> Likeness {
     let is_named = zip::first_path(head).is_some_and(|path| path.ends_with(b"/data.pkl"));
     match zip::has_signature(head) {
@@ -35,6 +36,7 @@ pub fn signature(head: &[u8]) -> Likeness {
     }
 }
 
+/// Lists the tensors of a file by their paths. A tensor that was saved alone is no collection.
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let name = file.name;
     let TorchArchive {

@@ -15,13 +15,15 @@ use crate::storage::Storage;
 /// Each opcode adds at most one thing to the arena, the stack or the memo, so this bounds them all.
 /// A tensor takes about forty.
 const MOST_OPCODES: usize = 8_000_000;
-/// Of all strings together.
+/// The most bytes in all the strings that are kept.
 const MOST_TEXT: usize = 256 << 20;
 /// A longer string is no name, so it stays in the file.
 const LONGEST_NAME: u64 = 4 << 10;
 
+/// The number of an object in its pickle's arena.
 pub type Id = u32;
 
+/// One object of a pickle, as plain data.
 #[derive(Debug)]
 pub enum PickleObject {
     None,
@@ -43,6 +45,7 @@ pub enum PickleObject {
     Persistent(Id),
 }
 
+/// A call that was never made, and what the pickle then did to its result.
 #[derive(Debug)]
 pub struct PickleCall {
     pub callee: Id,
@@ -55,6 +58,7 @@ pub struct PickleCall {
     pub state: Option<Id>,
 }
 
+/// All the objects of one pickle. `root` is the one that loading it would give.
 pub struct Pickle {
     /// The bytes that the pickle was read from.
     pub source: Storage,
@@ -124,6 +128,7 @@ impl Pickle {
         lists.into_iter().flatten().copied()
     }
 
+    /// The object as a call, if it is one.
     pub fn call(&self, id: Id) -> Option<&PickleCall> {
         match &self[id] {
             PickleObject::Call(call) => Some(call),
@@ -150,6 +155,7 @@ impl Pickle {
         items.iter().map(|&item| self.size(item)).collect()
     }
 
+    /// The object as a string, if it is a short one.
     pub fn text(&self, id: Id) -> Option<&str> {
         match &self[id] {
             PickleObject::Text(text, _) => Some(text),
@@ -157,6 +163,7 @@ impl Pickle {
         }
     }
 
+    /// The object as an integer, if it is one of at most 64 bits.
     pub fn int(&self, id: Id) -> Option<i64> {
         match self[id] {
             PickleObject::Int(whole) => Some(whole),
@@ -164,6 +171,7 @@ impl Pickle {
         }
     }
 
+    /// The items of a tuple, a list or a set.
     pub fn sequence(&self, id: Id) -> Option<&[Id]> {
         match &self[id] {
             PickleObject::Sequence(items) => Some(items),

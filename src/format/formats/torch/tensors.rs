@@ -51,7 +51,7 @@ impl View {
     }
 }
 
-/// As the file claims it. Nothing has been held against the storage yet.
+/// A view of a storage, as the file claims it. Nothing has been held against the storage yet.
 #[derive(PartialEq, Eq, Hash)]
 pub struct ClaimedView {
     pub storage: String,
@@ -173,7 +173,7 @@ impl<'a> Rebuilt<'a> {
         })
     }
 
-    /// `None` if the arguments are not those that PyTorch writes.
+    /// Where the tensor's values are. `None` if the arguments are not those that PyTorch writes.
     pub fn view(&self, pickle: &Pickle) -> Option<View> {
         match &self.core {
             Core::Torch(function, arguments) => view_of_call(pickle, function, arguments),

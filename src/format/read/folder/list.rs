@@ -82,7 +82,7 @@ struct Taken {
 }
 
 impl Folder {
-    /// `name` is the folder's, for messages.
+    /// Chooses the folder's files and names their members. `name` is the folder's, for messages.
     pub fn list(
         self,
         engine: &Engine,

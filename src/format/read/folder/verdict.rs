@@ -75,7 +75,7 @@ pub struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
-    /// For a file that `--include` names.
+    /// What becomes of a file that `--include` names.
     pub fn included(&self, path: &Path) -> Choice {
         match Sort::of(path) {
             Sort::Json if let Some((opened, _)) = self.open_json(&self.root.below(path)) => {
@@ -85,7 +85,7 @@ impl Chooser<'_> {
         }
     }
 
-    /// For a file in a folder without a model.
+    /// What becomes of a file in a folder without a model.
     pub fn choose(&self, path: &Path, sort: Sort) -> Choice {
         let (here, there) = (self.root.below(path), self.on_other_side(path));
         let opened = match sort {
@@ -117,8 +117,8 @@ impl Chooser<'_> {
         opened.map_or(Choice::LeaveOut, Choice::of_opened)
     }
 
-    /// For a file that lies beside a model. `diff` takes it only if the other side has it too, so
-    /// that the folder matches a file of its model.
+    /// What becomes of a file that lies beside a model. `diff` takes it only if the other side has
+    /// it too, so that the folder matches a file of its model.
     pub fn choose_beside_model(&self, path: &Path, sort: Sort) -> Choice {
         let name = path.to_string_lossy();
         let is_accessory = ACCESSORIES.iter().any(|start| name.starts_with(start));

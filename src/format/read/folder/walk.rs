@@ -44,6 +44,7 @@ pub enum Sort {
 }
 
 impl Sort {
+    /// Judges by the extension alone, behind any `.gz`.
     pub fn of(path: &Path) -> Self {
         let inner = without_gz(path);
         match Format::of_input(inner) {
