@@ -5,7 +5,7 @@ use std::path::Path;
 
 use url::Url;
 
-use super::client::{Request, extended};
+use super::client::{HttpRequest, extended};
 use super::hub::{self, HubPath};
 use super::retry::FailedAttempt;
 use super::s3::ObjectKey;
@@ -125,9 +125,9 @@ impl Address {
     }
 
     /// A request for the file's bytes. A signature does not last, so each attempt makes its own.
-    pub(super) fn request(&self) -> Result<Request<'static>> {
+    pub(super) fn request(&self) -> Result<HttpRequest<'static>> {
         match self {
-            Self::Web(url) => Ok(Request::get(url.clone())),
+            Self::Web(url) => Ok(HttpRequest::get(url.clone())),
             Self::S3(key) => key.request(),
             Self::Hub(file) => file.request(),
         }

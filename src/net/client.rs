@@ -31,7 +31,7 @@ const LONGEST_TEXT: u64 = 16 << 20;
 const LONGEST_COMPLAINT: u64 = 16 << 10;
 
 /// One attempt at a request. Only a GET follows redirects.
-pub struct Request<'a> {
+pub struct HttpRequest<'a> {
     pub method: Method,
     pub url: Url,
     pub token: Option<String>,
@@ -135,7 +135,7 @@ static SECURE: LazyLock<Result<Agent>> = LazyLock::new(|| {
     )
 });
 
-impl<'a> Request<'a> {
+impl<'a> HttpRequest<'a> {
     /// A GET without a token.
     pub fn get(url: Url) -> Self {
         Self::new(Method::GET, url)

@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use regex_lite::Regex;
 use url::Url;
 
-use super::client::{Request, extended, setting};
+use super::client::{HttpRequest, extended, setting};
 use crate::engine::lock;
 use crate::error::{Result, error};
 use crate::phrases::shown;
@@ -99,7 +99,7 @@ impl HubPath {
     }
 
     /// A GET for the file with the user's token, at the pinned commit if there is one yet.
-    pub(super) fn request(&self) -> Result<Request<'static>> {
+    pub(super) fn request(&self) -> Result<HttpRequest<'static>> {
         let endpoint = setting("HF_ENDPOINT").unwrap_or(DEFAULT_ENDPOINT.into());
         let endpoint = Url::parse(&endpoint).map_err(|_| error!("HF_ENDPOINT is no URL"))?;
         let revision = self.revision.as_deref().unwrap_or("main");
@@ -108,10 +108,10 @@ impl HubPath {
         let pinned = commit.get().cloned();
         let wanted = pinned.as_deref().unwrap_or(&revision);
         let parts = self.repository.split('/').chain(["resolve", wanted]);
-        Ok(Request {
+        Ok(HttpRequest {
             token: TOKEN.clone(),
             commit: pinned.is_none().then_some(commit),
-            ..Request::get(extended(endpoint, parts.chain(self.path.split('/'))))
+            ..HttpRequest::get(extended(endpoint, parts.chain(self.path.split('/'))))
         })
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! An [`Address`] says where something lies, and only the command line or a path below one of its
 //! addresses can make one. `client` sends one request, and `retry` says whether a failed one is
-//! sent again. An [`Object`] is one version of what lies at an address: every answer is held to the
+//! sent again. A [`RemoteObject`] is one version of what lies at an address: every answer is held to the
 //! first. No message holds a query, a password or a server's own words, since any may be a secret.
 
 mod address;
@@ -16,7 +16,7 @@ mod s3;
 pub use address::{Address, is_url};
 pub use client::{WITHHELD, stall};
 pub use multipart::Multipart;
-pub use object::{Download, Object, Span};
+pub use object::{Download, RemoteObject, WantedBytes};
 pub use s3::ObjectKey;
 
 /// Requests that are worth having under way at once. Each spends most of its time waiting, so this

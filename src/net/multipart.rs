@@ -12,7 +12,7 @@ use ureq::http::Method;
 
 use super::address::Address;
 use super::client::error_code;
-use super::object::{Object, Span};
+use super::object::{RemoteObject, WantedBytes};
 use super::retry::{FailedAttempt, Outlook};
 use super::s3::{
     BodyChecksum, ObjectKey, SIGNED_FOR, UPLOAD_HEADER, confirmed, credentials, delete, not_s3,
@@ -118,13 +118,15 @@ impl Multipart {
     /// Whether the object has this upload's name, or else the ETag that S3 gives to just these
     /// parts: the MD5 of their MD5s.
     fn has_appeared(&self) -> bool {
-        let Ok(download) = Object::open(&Address::S3(self.key.clone()), &Span::Range(0..1)) else {
+        let Ok(download) =
+            RemoteObject::open(&Address::S3(self.key.clone()), &WantedBytes::Range(0..1))
+        else {
             return false;
         };
         let parts = lock(&self.parts);
         let checksums = Vec::from_iter(parts.values().flat_map(|part| part.1.0));
         let digest = u128::from_be_bytes(Md5::digest(checksums).into());
-        let Object {
+        let RemoteObject {
             writing: [name, ..],
             version,
             ..

@@ -9,7 +9,7 @@ use ureq::BodyReader;
 use url::Url;
 
 use super::address::Address;
-use super::client::{Request, Response, unanswered};
+use super::client::{HttpRequest, Response, unanswered};
 use super::retry::{Attempts, FailedAttempt, Outlook, retrying};
 use super::s3::UPLOAD_HEADER;
 use crate::engine::lock;
@@ -17,13 +17,13 @@ use crate::error::{About, Error, Result, error, fail};
 
 /// The bytes that are asked for of an object whose length is not known yet.
 #[derive(Debug, Clone)]
-pub enum Span {
+pub enum WantedBytes {
     All,
     Range(Range<usize>),
     Last(usize),
 }
 
-impl Span {
+impl WantedBytes {
     fn header(&self) -> Option<(&'static str, String)> {
         let value = match self {
             Self::All => return None,
@@ -36,7 +36,7 @@ impl Span {
 }
 
 /// What the first answer said about a file on another machine.
-pub struct Object {
+pub struct RemoteObject {
     pub address: Address,
     /// `None` if the server does not say.
     pub len: Option<usize>,
@@ -57,13 +57,13 @@ pub struct Object {
 }
 
 /// What the headers of an answer say about its body.
-struct Extent {
+struct BodyPlace {
     start: usize,
     /// The length of the whole object.
     whole: Option<usize>,
 }
 
-impl Extent {
+impl BodyPlace {
     fn of(response: &Response) -> Result<Self> {
         let range = response.header("content-range").unwrap_or_default();
         let numbers = range.trim_start_matches("bytes").trim_start();
@@ -104,14 +104,14 @@ fn fetch(
     headers: Vec<(&'static str, String)>,
 ) -> Result<Response, FailedAttempt> {
     let send = |request| {
-        Request {
+        HttpRequest {
             headers: headers.clone(),
             ..request
         }
         .send()
     };
     let known = lock(link).clone();
-    match known.map(|url| send(Request::get(url))) {
+    match known.map(|url| send(HttpRequest::get(url))) {
         Some(Err(FailedAttempt {
             status: Some(400..=404 | 410),
             ..
@@ -126,21 +126,21 @@ fn fetch(
     Ok(response)
 }
 
-impl Object {
+impl RemoteObject {
     /// Asks for a span, and gives the download that the server began: that of the span as far as
     /// it exists, or of everything if the server has no ranges. Fails as `Missing` only for a 404
     /// from the address's own host.
-    pub fn open(address: &Address, span: &Span) -> Result<Download> {
+    pub fn open(address: &Address, span: &WantedBytes) -> Result<Download> {
         let link = Mutex::default();
         let attempt = || {
             let response = fetch(address, &link, Vec::from_iter(span.header()))?;
-            Ok((Extent::of(&response)?, response))
+            Ok((BodyPlace::of(&response)?, response))
         };
         let (extent, response) =
             retrying(attempt).map_err(|fault| address.explain(fault).about(address.label()))?;
         let has_ranges = matches!(response.answer.status().as_u16(), 206 | 416);
         let end = match span {
-            Span::Range(range) if has_ranges => range.end,
+            WantedBytes::Range(range) if has_ranges => range.end,
             _ => usize::MAX,
         };
         let object = Self {
@@ -176,7 +176,7 @@ impl Object {
     fn body_of(&self, range: &Range<usize>) -> Result<BodyReader<'static>, FailedAttempt> {
         // Only a strong ETag can be a condition.
         let tag = self.version.clone().filter(|it| it.starts_with('"'));
-        let wanted = Span::Range(range.clone()).header().into_iter();
+        let wanted = WantedBytes::Range(range.clone()).header().into_iter();
         let headers = wanted.chain(tag.map(|tag| ("if-match", tag))).collect();
         let response = match fetch(&self.address, &self.link, headers) {
             Err(FailedAttempt {
@@ -185,7 +185,7 @@ impl Object {
             }) => return Err(changed().into()),
             outcome => outcome?,
         };
-        let extent = Extent::of(&response)?;
+        let extent = BodyPlace::of(&response)?;
         if version_of(&response) != self.version
             || extent.whole != self.len
             || response.is_gzipped()? != self.is_gzipped
@@ -204,7 +204,7 @@ impl Object {
 
 /// A range of an object. After a fault it goes on from where it was.
 pub struct Download {
-    pub object: Arc<Object>,
+    pub object: Arc<RemoteObject>,
     /// It ends at `usize::MAX` if only the end of the body will tell.
     left: Range<usize>,
     body: Option<BodyReader<'static>>,

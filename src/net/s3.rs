@@ -14,7 +14,7 @@ use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 use ureq::http::Method;
 use url::Url;
 
-use super::client::{Request, error_code, setting};
+use super::client::{HttpRequest, error_code, setting};
 use super::retry::{FailedAttempt, Outlook, retrying};
 use crate::error::{Error, ErrorKind, Result, error, fail};
 use crate::phrases::shown;
@@ -33,7 +33,7 @@ pub(super) fn credentials() -> Option<&'static Credentials> {
 }
 
 /// The headers of a request, by their names in lower case.
-type Headers = Vec<(&'static str, String)>;
+type RequestHeaders = Vec<(&'static str, String)>;
 
 /// A random name for one upload.
 pub(super) fn upload_name() -> String {
@@ -44,16 +44,16 @@ pub(super) fn upload_name() -> String {
 pub(super) fn signed<'a, 'b>(
     method: Method,
     mut action: impl S3Action<'a>,
-    headers: Headers,
+    headers: RequestHeaders,
     body: (&'b mut dyn Read, usize),
-) -> Request<'b> {
+) -> HttpRequest<'b> {
     for (name, value) in &headers {
         action.headers_mut().insert(*name, value.clone());
     }
-    Request {
+    HttpRequest {
         headers,
         body: Some(body),
-        ..Request::new(method, action.sign(SIGNED_FOR))
+        ..HttpRequest::new(method, action.sign(SIGNED_FOR))
     }
 }
 
@@ -81,7 +81,7 @@ impl BodyChecksum {
 
 /// Sends an object or a part, and gives the ETag with which the server confirms it. A mere 200 may
 /// come from a proxy, or go before an error.
-pub(super) fn confirmed(request: Request) -> Result<String, FailedAttempt> {
+pub(super) fn confirmed(request: HttpRequest) -> Result<String, FailedAttempt> {
     let response = request.send()?;
     let tag = response.header("etag").map(String::from);
     match error_code(&response.text()?) {
@@ -109,7 +109,7 @@ pub struct ObjectKey {
 
 /// What lies below a prefix, by names that are relative to it.
 #[derive(Default)]
-pub struct Listing {
+pub struct PrefixListing {
     /// Each with its ETag.
     pub files: Vec<(String, String)>,
     pub folders: Vec<String>,
@@ -209,12 +209,12 @@ impl ObjectKey {
     }
 
     /// A signed GET for the object.
-    pub(super) fn request(&self) -> Result<Request<'static>> {
+    pub(super) fn request(&self) -> Result<HttpRequest<'static>> {
         let url = self
             .bucket()?
             .get_object(credentials(), &self.path)
             .sign(SIGNED_FOR);
-        Ok(Request::get(url))
+        Ok(HttpRequest::get(url))
     }
 
     /// The error of a request that has been given up, with advice if it lacked credentials.
@@ -237,17 +237,17 @@ impl ObjectKey {
     }
 
     /// The files and the folders that lie right below this prefix.
-    pub fn list(&self) -> Result<Listing> {
+    pub fn list(&self) -> Result<PrefixListing> {
         self.list_by(Some("/"), usize::MAX)
     }
 
     /// The files at any depth below this prefix.
-    pub fn list_all(&self) -> Result<Listing> {
+    pub fn list_all(&self) -> Result<PrefixListing> {
         self.list_by(None, usize::MAX)
     }
 
     /// At least `count` of the files at any depth below this prefix, if there are so many.
-    pub fn list_first(&self, count: usize) -> Result<Listing> {
+    pub fn list_first(&self, count: usize) -> Result<PrefixListing> {
         self.list_by(None, count)
     }
 
@@ -257,8 +257,9 @@ impl ObjectKey {
     }
 
     /// Page by page, until there are `enough` files.
-    fn list_by(&self, delimiter: Option<&str>, enough: usize) -> Result<Listing> {
-        let (prefix, mut listing, mut next) = (self.prefix(), Listing::default(), None::<String>);
+    fn list_by(&self, delimiter: Option<&str>, enough: usize) -> Result<PrefixListing> {
+        let (prefix, mut listing, mut next) =
+            (self.prefix(), PrefixListing::default(), None::<String>);
         // A key that ends in a slash only marks a folder, and one with `..` cannot be asked for.
         let relative = |key: &str| {
             let name = key.strip_prefix(&prefix)?;
@@ -274,7 +275,7 @@ impl ObjectKey {
                     .for_each(|it| action.with_delimiter(it));
                 next.iter()
                     .for_each(|it| action.with_continuation_token(it));
-                let text = Request::get(action.sign(SIGNED_FOR)).send()?.text()?;
+                let text = HttpRequest::get(action.sign(SIGNED_FOR)).send()?.text()?;
                 Ok(ListObjectsV2::parse_response(&text).map_err(|_| not_s3())?)
             })?;
             let files = page.contents.into_iter();
@@ -327,7 +328,7 @@ impl ObjectKey {
     fn put_once(
         &self,
         bucket: &Bucket,
-        mut headers: Headers,
+        mut headers: RequestHeaders,
         body: (&mut dyn Read, usize),
     ) -> Result<(), FailedAttempt> {
         headers.push((UPLOAD_HEADER, upload_name()));
@@ -348,7 +349,7 @@ impl ObjectKey {
 
 /// Sends a signed DELETE. A 404 counts as done.
 pub(super) fn delete(url: Url) -> Result<(), FailedAttempt> {
-    match Request::new(Method::DELETE, url).send() {
+    match HttpRequest::new(Method::DELETE, url).send() {
         Err(FailedAttempt {
             status: Some(404), ..
         }) => Ok(()),

@@ -23,17 +23,17 @@ const OLD: &str = "old";
 /// New files that take their names in a folder only on `commit`.
 pub struct AtomicSet {
     staged: TempPath,
-    folder: Folder,
+    folder: TargetFolder,
     names: Mutex<Vec<PathBuf>>,
 }
 
 /// One that was made for the set goes again if it stays empty.
-struct Folder {
+struct TargetFolder {
     path: PathBuf,
     is_new: bool,
 }
 
-impl Drop for Folder {
+impl Drop for TargetFolder {
     fn drop(&mut self) {
         if self.is_new {
             let _ = fs::remove_dir(&self.path);
@@ -44,7 +44,7 @@ impl Drop for Folder {
 impl AtomicSet {
     /// Begins a set in the folder `path`, which is made if it does not exist.
     pub fn create(path: &Path) -> Result<Self> {
-        let folder = Folder {
+        let folder = TargetFolder {
             path: path.into(),
             is_new: !path.exists() && fs::create_dir_all(path).is_ok(),
         };

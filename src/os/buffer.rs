@@ -13,17 +13,17 @@ const CACHE_LINE: usize = 64;
 /// Bytes that begin on a cache line, and so are aligned for any element. Kept for reuse.
 #[derive(Default)]
 pub struct Buffer {
-    memory: Memory,
+    memory: Allocation,
     used: Range<usize>,
 }
 
-enum Memory {
+enum Allocation {
     Reused(Vec<u8>),
     /// New pages for each content, since a pipe may still hold the old ones.
     Disposable(Option<MmapMut>),
 }
 
-impl Default for Memory {
+impl Default for Allocation {
     fn default() -> Self {
         Self::Reused(Vec::new())
     }
@@ -34,7 +34,7 @@ impl Buffer {
     /// each content.
     pub fn disposable() -> Self {
         Self {
-            memory: Memory::Disposable(None),
+            memory: Allocation::Disposable(None),
             used: 0..0,
         }
     }
@@ -43,7 +43,7 @@ impl Buffer {
     /// disposable.
     pub fn reset(&mut self, len: usize) {
         let start = match &mut self.memory {
-            Memory::Reused(memory) => {
+            Allocation::Reused(memory) => {
                 if len + CACHE_LINE > memory.len() {
                     // Freed first, so that the old and the new never count against the budget
                     // together.
@@ -53,11 +53,11 @@ impl Buffer {
                 }
                 memory.as_ptr().addr().wrapping_neg() % CACHE_LINE
             }
-            Memory::Disposable(pages) => {
+            Allocation::Disposable(pages) => {
                 *pages = None;
                 let Some((fresh, start)) = linux::huge_pages(len.div_ceil(HUGE_PAGE)) else {
                     // New small pages cost more than the copy that they would save.
-                    self.memory = Memory::default();
+                    self.memory = Allocation::default();
                     return self.reset(len);
                 };
                 *pages = Some(fresh);
@@ -76,8 +76,8 @@ impl Buffer {
     /// The bytes that it holds on to, whatever its length just now.
     pub fn capacity(&self) -> usize {
         match &self.memory {
-            Memory::Reused(memory) => memory.len(),
-            Memory::Disposable(_) => self.used.len(),
+            Allocation::Reused(memory) => memory.len(),
+            Allocation::Disposable(_) => self.used.len(),
         }
     }
 
@@ -85,8 +85,8 @@ impl Buffer {
     /// are left to write.
     pub fn give_to(&self, pipe: &File) -> &[u8] {
         match self.memory {
-            Memory::Reused(_) => self,
-            Memory::Disposable(_) => &self[linux::splice_pages(pipe, self)..],
+            Allocation::Reused(_) => self,
+            Allocation::Disposable(_) => &self[linux::splice_pages(pipe, self)..],
         }
     }
 }
@@ -96,8 +96,10 @@ impl Deref for Buffer {
 
     fn deref(&self) -> &[u8] {
         match &self.memory {
-            Memory::Reused(memory) => &memory[self.used.clone()],
-            Memory::Disposable(pages) => &pages.as_deref().unwrap_or_default()[self.used.clone()],
+            Allocation::Reused(memory) => &memory[self.used.clone()],
+            Allocation::Disposable(pages) => {
+                &pages.as_deref().unwrap_or_default()[self.used.clone()]
+            }
         }
     }
 }
@@ -105,8 +107,8 @@ impl Deref for Buffer {
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [u8] {
         match &mut self.memory {
-            Memory::Reused(memory) => &mut memory[self.used.clone()],
-            Memory::Disposable(pages) => {
+            Allocation::Reused(memory) => &mut memory[self.used.clone()],
+            Allocation::Disposable(pages) => {
                 &mut pages.as_deref_mut().unwrap_or_default()[self.used.clone()]
             }
         }

@@ -11,7 +11,7 @@ use super::file::InputFile;
 use super::read_at::ReadAt;
 use crate::error::Result;
 
-struct Extent {
+struct JoinedRange {
     /// In the file.
     bytes: Range<usize>,
     /// Where it ends in the whole.
@@ -22,7 +22,7 @@ struct Extent {
 /// Ranges of one file in a row, each with the checksum that guards it.
 pub struct Extents {
     pub file: Arc<InputFile>,
-    list: Vec<Extent>,
+    list: Vec<JoinedRange>,
 }
 
 impl Extents {
@@ -43,7 +43,7 @@ impl Extents {
             {
                 (last.bytes.end, last.end) = (bytes.end, end);
             }
-            _ => self.list.push(Extent {
+            _ => self.list.push(JoinedRange {
                 bytes,
                 end,
                 checksum,

@@ -11,7 +11,7 @@ const STAGED_BYTES: usize = 64 << 10;
 struct Parts(Vec<(usize, Storage)>);
 
 /// Runs of one length at even distances.
-struct Runs {
+struct EvenRuns {
     storage: Storage,
     run: usize,
     stride: usize,
@@ -34,7 +34,7 @@ impl Storage {
     pub fn every(self, run: usize, stride: usize) -> Self {
         match run == stride || self.len() <= run {
             true => self,
-            false => Self::of(Runs {
+            false => Self::of(EvenRuns {
                 storage: self,
                 run,
                 stride,
@@ -64,7 +64,7 @@ impl ReadAt for Parts {
     }
 }
 
-impl ReadAt for Runs {
+impl ReadAt for EvenRuns {
     fn is_distant(&self) -> bool {
         self.storage.is_distant()
     }

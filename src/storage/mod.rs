@@ -31,7 +31,7 @@ pub use part::Part;
 pub use positioned::{FileRange, WriteAt};
 pub use read_at::ReadAt;
 pub use reader::StorageReader;
-pub use remote::{Opened, RemoteFile, receive, request_part};
+pub use remote::{OpenedRemote, RemoteFile, receive, request_part};
 pub use resident::Resident;
 pub use scratch::Scratch;
 pub use sliding::SHORTEST_WINDOW;

@@ -8,7 +8,7 @@ use super::part::Part;
 use crate::engine::executor;
 use crate::engine::ranges::{Distant, Ranges};
 use crate::error::{About, ErrorKind, Result, fail};
-use crate::net::{Address, Download, IN_FLIGHT, Object, Span};
+use crate::net::{Address, Download, IN_FLIGHT, RemoteObject, WantedBytes};
 use crate::os::{Buffer, FileId};
 
 /// The first request brings this much, which holds most headers.
@@ -21,13 +21,13 @@ const REQUEST_BYTES: usize = 1 << 20;
 /// One version of a file whose server has ranges. Short reads go through the engine's cache.
 pub struct RemoteFile {
     name: String,
-    pub object: Arc<Object>,
+    pub object: Arc<RemoteObject>,
     key: Distant,
     ranges: Arc<Ranges>,
 }
 
 /// How a file on another machine can be read.
-pub enum Opened {
+pub enum OpenedRemote {
     File(RemoteFile),
     /// The server has no ranges.
     Stream(Download),
@@ -35,25 +35,25 @@ pub enum Opened {
 
 impl RemoteFile {
     /// Asks for the first bytes of a file, which shows whether its server has ranges.
-    pub fn open(ranges: &Arc<Ranges>, address: &Address) -> Result<Opened> {
-        let mut download = Object::open(address, &Span::Range(0..HEAD_BYTES))?;
+    pub fn open(ranges: &Arc<Ranges>, address: &Address) -> Result<OpenedRemote> {
+        let mut download = RemoteObject::open(address, &WantedBytes::Range(0..HEAD_BYTES))?;
         let (object, left) = (download.object.clone(), download.left());
         if object.len.is_none() || !object.has_ranges {
             let whole = match object.has_ranges {
-                true => Object::open(address, &Span::All)?,
+                true => RemoteObject::open(address, &WantedBytes::All)?,
                 false => download,
             };
-            return Ok(Opened::Stream(whole));
+            return Ok(OpenedRemote::Stream(whole));
         }
         let file = Self::new(ranges, object);
         let mut head = vec![0; left.len()];
         download.read_exact(&mut head).about(&file.name)?;
         ranges.keep(file.key, left.start, head);
-        Ok(Opened::File(file))
+        Ok(OpenedRemote::File(file))
     }
 
     /// Takes an object whose length is known. Nothing is asked for yet.
-    pub fn new(ranges: &Arc<Ranges>, object: Arc<Object>) -> Self {
+    pub fn new(ranges: &Arc<Ranges>, object: Arc<RemoteObject>) -> Self {
         let (mut hasher, len) = (DefaultHasher::new(), object.len.unwrap_or(0));
         (&object.address, &object.version, len).hash(&mut hasher);
         Self {
@@ -109,11 +109,11 @@ impl RemoteFile {
 /// Asks for a part of a file. `None` if the address's own host says that there is no such file.
 pub fn request_part(address: &Address, part: &Part) -> Result<Option<Download>> {
     let span = match part {
-        Part::Whole { .. } => Span::All,
-        Part::Range(range) => Span::Range(range.clone()),
-        &Part::Last(len) => Span::Last(len),
+        Part::Whole { .. } => WantedBytes::All,
+        Part::Range(range) => WantedBytes::Range(range.clone()),
+        &Part::Last(len) => WantedBytes::Last(len),
     };
-    match Object::open(address, &span) {
+    match RemoteObject::open(address, &span) {
         Err(error) if error.kind() == ErrorKind::Missing => Ok(None),
         opened => opened.map(Some),
     }

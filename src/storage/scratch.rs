@@ -13,7 +13,7 @@ use crate::layout::Layout;
 use crate::os::Buffer;
 use crate::{kernel, os};
 
-enum Room {
+enum ScratchSpace {
     /// Of a known size, and aligned for any element.
     Sized(Mutex<Buffer>, Lease),
     Growing(Vec<u8>, Vec<Lease>),
@@ -22,14 +22,14 @@ enum Room {
 
 /// Bytes that are being written: either appended, or sized at once and written by position.
 pub struct Scratch {
-    room: Room,
+    room: ScratchSpace,
     len: usize,
 }
 
 impl Scratch {
     /// An empty scratch, to be appended to.
     pub fn new() -> Self {
-        let room = Room::Growing(Vec::new(), Vec::new());
+        let room = ScratchSpace::Growing(Vec::new(), Vec::new());
         Self { room, len: 0 }
     }
 
@@ -37,7 +37,7 @@ impl Scratch {
     pub fn filled(bytes: Vec<u8>, lease: Lease) -> Self {
         let len = bytes.len();
         Self {
-            room: Room::Growing(bytes, vec![lease]),
+            room: ScratchSpace::Growing(bytes, vec![lease]),
             len,
         }
     }
@@ -49,7 +49,7 @@ impl Scratch {
         };
         let mut bytes = Buffer::default();
         bytes.reset(len);
-        let room = Room::Sized(bytes.into(), lease);
+        let room = ScratchSpace::Sized(bytes.into(), lease);
         Ok(Self { room, len })
     }
 
@@ -58,7 +58,7 @@ impl Scratch {
     pub fn on_disk(engine: &Engine, len: usize) -> Result<Self> {
         #[cfg(test)]
         engine.counted()[1].fetch_add(len, std::sync::atomic::Ordering::Relaxed);
-        let room = Room::File(engine.spill_files().sized(len)?);
+        let room = ScratchSpace::File(engine.spill_files().sized(len)?);
         Ok(Self { room, len })
     }
 
@@ -90,7 +90,7 @@ impl Scratch {
 
     /// Makes room in memory for `total` bytes, if the budget has it.
     pub(super) fn make_room(&mut self, engine: &Engine, total: usize) -> bool {
-        let Room::Growing(bytes, leases) = &mut self.room else {
+        let ScratchSpace::Growing(bytes, leases) = &mut self.room else {
             return false;
         };
         if total > bytes.capacity() {
@@ -108,17 +108,17 @@ impl Scratch {
     /// way to a file.
     pub fn append(&mut self, engine: &Engine, more: &[u8]) -> Result<()> {
         let total = self.len + more.len();
-        if matches!(&self.room, Room::Growing(bytes, _) if total > bytes.capacity())
+        if matches!(&self.room, ScratchSpace::Growing(bytes, _) if total > bytes.capacity())
             && !self.make_room(engine, total.max(self.len + self.len / 2))
         {
-            let file = Room::File(engine.spill_files().growing()?);
-            if let Room::Growing(bytes, _) = std::mem::replace(&mut self.room, file) {
+            let file = ScratchSpace::File(engine.spill_files().growing()?);
+            if let ScratchSpace::Growing(bytes, _) = std::mem::replace(&mut self.room, file) {
                 self.write_at(&bytes, 0)?;
             }
         }
         match &mut self.room {
-            Room::Growing(bytes, _) => bytes.extend_from_slice(more),
-            Room::Sized(..) | Room::File(_) => self.write_at(more, self.len)?,
+            ScratchSpace::Growing(bytes, _) => bytes.extend_from_slice(more),
+            ScratchSpace::Sized(..) | ScratchSpace::File(_) => self.write_at(more, self.len)?,
         }
         self.len = total;
         Ok(())
@@ -127,8 +127,8 @@ impl Scratch {
     /// All the bytes of a sized scratch, if they are in memory.
     pub fn memory(&mut self) -> Option<&mut [u8]> {
         match &mut self.room {
-            Room::Sized(bytes, _) => bytes.get_mut().ok().map(|bytes| &mut **bytes),
-            Room::Growing(..) | Room::File(_) => None,
+            ScratchSpace::Sized(bytes, _) => bytes.get_mut().ok().map(|bytes| &mut **bytes),
+            ScratchSpace::Growing(..) | ScratchSpace::File(_) => None,
         }
     }
 
@@ -142,9 +142,9 @@ impl Scratch {
     pub fn read_at(&self, bytes: &mut [u8], offset: usize) -> Result<()> {
         let range = offset..offset + bytes.len();
         match &self.room {
-            Room::Sized(memory, _) => bytes.copy_from_slice(&lock(memory)[range]),
-            Room::Growing(memory, _) => bytes.copy_from_slice(&memory[range]),
-            Room::File(Extent { name, file, start }) => {
+            ScratchSpace::Sized(memory, _) => bytes.copy_from_slice(&lock(memory)[range]),
+            ScratchSpace::Growing(memory, _) => bytes.copy_from_slice(&memory[range]),
+            ScratchSpace::File(Extent { name, file, start }) => {
                 file.read_exact_at(bytes, (start + offset) as u64)
                     .about(name)?;
             }
@@ -156,11 +156,11 @@ impl Scratch {
     pub fn into_storage(self, engine: &Engine) -> Result<Storage> {
         engine.mark_values_kept();
         Ok(match self.room {
-            Room::Sized(bytes, lease) => {
+            ScratchSpace::Sized(bytes, lease) => {
                 Storage::in_memory(std::mem::take(&mut *lock(&bytes)), vec![lease])
             }
-            Room::Growing(bytes, leases) => Storage::in_memory(bytes, leases),
-            Room::File(extent) => {
+            ScratchSpace::Growing(bytes, leases) => Storage::in_memory(bytes, leases),
+            ScratchSpace::File(extent) => {
                 let range = extent.start..extent.start + self.len;
                 Storage::of_file(InputFile::temporary(extent, range.end)?).part(range)
             }
@@ -172,13 +172,15 @@ impl WriteAt for Scratch {
     fn write(&self, width: usize, block: &[u8], to: &Layout) -> Result<()> {
         match &self.room {
             _ if block.is_empty() => Ok(()),
-            Room::Sized(memory, _) => {
+            ScratchSpace::Sized(memory, _) => {
                 let dense = Layout::contiguous(to.shape());
                 kernel::copy(width, block, &dense, &mut lock(memory), to);
                 Ok(())
             }
-            Room::Growing(..) => unreachable!("what is appended to is not written by position"),
-            &Room::File(Extent {
+            ScratchSpace::Growing(..) => {
+                unreachable!("what is appended to is not written by position")
+            }
+            &ScratchSpace::File(Extent {
                 ref name,
                 ref file,
                 start,

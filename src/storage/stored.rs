@@ -15,7 +15,7 @@ use crate::os::FileId;
 const HEAD_BYTES: usize = 384;
 
 /// Bytes in memory, and their place in the budget for as long as they live.
-pub(super) struct Memory {
+pub(super) struct LeasedBytes {
     bytes: Box<dyn Deref<Target = [u8]> + Send + Sync>,
     _leases: Vec<Lease>,
 }
@@ -37,7 +37,7 @@ impl Head {
 /// Where the bytes of a storage lie.
 #[derive(Clone)]
 pub(super) enum Backing {
-    Memory(Arc<Memory>),
+    Memory(Arc<LeasedBytes>),
     File {
         file: Arc<InputFile>,
         checksum: Option<Arc<Checksum>>,
@@ -65,7 +65,7 @@ impl Storage {
         leases: Vec<Lease>,
     ) -> Self {
         let whole = 0..bytes.len();
-        let memory = Memory {
+        let memory = LeasedBytes {
             bytes: Box::new(bytes),
             _leases: leases,
         };

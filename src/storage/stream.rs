@@ -25,10 +25,10 @@ pub enum Unread {
 pub struct Stream {
     declared: Declared,
     unread: Unread,
-    state: Mutex<Position>,
+    state: Mutex<StreamPosition>,
 }
 
-struct Position {
+struct StreamPosition {
     /// Dropped at the end, with its buffers and its descriptor.
     reader: Option<Box<dyn Read + Send>>,
     bytes: usize,
@@ -42,7 +42,7 @@ impl Stream {
         reader: Box<dyn Read + Send>,
         unread: Unread,
     ) -> Arc<Self> {
-        let state = Mutex::new(Position {
+        let state = Mutex::new(StreamPosition {
             reader: Some(reader),
             bytes: 0,
         });
@@ -86,7 +86,7 @@ impl Stream {
         }
     }
 
-    fn run_to_end(&self, engine: &Engine, position: &mut Position) -> Result<()> {
+    fn run_to_end(&self, engine: &Engine, position: &mut StreamPosition) -> Result<()> {
         let Some(mut reader) = position.reader.take() else {
             return Ok(());
         };
@@ -99,7 +99,7 @@ impl Stream {
             .check_size(engine, position.bytes + rest as usize)
     }
 
-    fn read(&self, position: &mut Position, mut buffer: &mut [u8]) -> Result<()> {
+    fn read(&self, position: &mut StreamPosition, mut buffer: &mut [u8]) -> Result<()> {
         while !buffer.is_empty() {
             match position
                 .reader

@@ -15,37 +15,37 @@ use crate::phrases::{shown, some_of};
 /// `--key`, `--exclude`, `--ndim` and `--include`.
 #[derive(Default)]
 pub struct Filter {
-    keys: Vec<Pattern>,
-    excluded: Vec<Pattern>,
-    included: Vec<Pattern>,
+    keys: Vec<NamePattern>,
+    excluded: Vec<NamePattern>,
+    included: Vec<NamePattern>,
     rank: Option<usize>,
     /// The collections that were left without members.
     emptied: RefCell<Vec<String>>,
     has_kept_any: Cell<bool>,
 }
 
-struct Pattern {
+struct NamePattern {
     text: String,
-    outcome: RefCell<Outcome>,
+    outcome: RefCell<MatchState>,
 }
 
 #[derive(PartialEq, Eq)]
-enum Outcome {
+enum MatchState {
     Untried,
     /// With what there was to choose from, for the message.
     Missed(String),
     Matched,
 }
 
-impl Pattern {
+impl NamePattern {
     /// Which of `names` it stands for. `owner` is what has them.
     fn hits(&self, owner: &str, names: &[&str]) -> Vec<bool> {
         let hits = pattern::hits(&self.text, names);
         let mut outcome = self.outcome.borrow_mut();
         if hits.contains(&true) {
-            *outcome = Outcome::Matched;
-        } else if *outcome != Outcome::Matched {
-            *outcome = Outcome::Missed(pattern::choice(&self.text, owner, names));
+            *outcome = MatchState::Matched;
+        } else if *outcome != MatchState::Matched {
+            *outcome = MatchState::Missed(pattern::choice(&self.text, owner, names));
         }
         hits
     }
@@ -54,9 +54,9 @@ impl Pattern {
     fn complaint(&self, option: &str, untried: &str) -> Option<String> {
         let outcome = self.outcome.borrow();
         let reason = match &*outcome {
-            Outcome::Matched => return None,
-            Outcome::Missed(choice) => choice,
-            Outcome::Untried => untried,
+            MatchState::Matched => return None,
+            MatchState::Missed(choice) => choice,
+            MatchState::Untried => untried,
         };
         Some(format!(
             "{option} '{}' matches nothing; {reason}",
@@ -66,7 +66,7 @@ impl Pattern {
 }
 
 /// Which of `names` any of the patterns stands for.
-fn any_hits(patterns: &[Pattern], owner: &str, names: &[&str]) -> Vec<bool> {
+fn any_hits(patterns: &[NamePattern], owner: &str, names: &[&str]) -> Vec<bool> {
     let mut any = vec![false; names.len()];
     for pattern in patterns {
         let hits = pattern.hits(owner, names);
@@ -85,9 +85,9 @@ impl Filter {
         included: &[String],
         rank: Option<usize>,
     ) -> Self {
-        let pattern = |text: &String| Pattern {
+        let pattern = |text: &String| NamePattern {
             text: text.clone(),
-            outcome: Outcome::Untried.into(),
+            outcome: MatchState::Untried.into(),
         };
         let [keys, excluded, included] =
             [keys, excluded, included].map(|texts| texts.iter().map(pattern).collect());

@@ -14,7 +14,7 @@ use crate::error::{About, Result, error};
 use crate::graph::Tensor;
 use crate::net::Address;
 use crate::os;
-use crate::storage::{Declared, InputFile, Opened, RemoteFile, Scratch, Storage, Unread};
+use crate::storage::{Declared, InputFile, OpenedRemote, RemoteFile, Scratch, Storage, Unread};
 
 /// Bytes that arrive in order, and may be read on any thread.
 pub type BoxedReader = Box<dyn Read + Send>;
@@ -106,14 +106,14 @@ impl Bytes {
     /// `Content-Encoding` of gzip is undone.
     pub fn of_address(engine: &Engine, name: &str, address: &Address) -> Result<Self> {
         let (object, mut bytes) = match RemoteFile::open(engine.ranges(), address)? {
-            Opened::File(file) => {
+            OpenedRemote::File(file) => {
                 let object = file.object.clone();
                 (
                     object,
                     Self::Stored(Storage::of_file(InputFile::remote(name, file))),
                 )
             }
-            Opened::Stream(download) => {
+            OpenedRemote::Stream(download) => {
                 engine.mark_pipe_opened();
                 (download.object.clone(), Self::Piped(Box::new(download)))
             }

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::net::{Address, Object};
+use crate::net::{Address, RemoteObject};
 use crate::os::FileId;
 
 /// What one look at a file showed.
@@ -47,7 +47,7 @@ impl Sighting {
 
     /// A look at a file on another machine. Only S3's times are trusted: a web server may make them
     /// up for each answer.
-    pub fn of_object(object: &Object) -> Self {
+    pub fn of_object(object: &RemoteObject) -> Self {
         let is_s3 = matches!(object.address, Address::S3(_));
         let [written, taken] = [object.modified, object.seen]
             .map(|time| SystemTime::try_from(time.filter(|_| is_s3)?).ok());

@@ -28,14 +28,14 @@ const SUFFIX: &str = ".index.json";
 const LONGEST_INDEX: usize = 256 << 20;
 
 #[derive(Serialize, Deserialize)]
-struct Index {
+struct ShardIndex {
     #[serde(default)]
     metadata: serde_json::Value,
     /// The shard of each tensor.
     weight_map: BTreeMap<String, String>,
 }
 
-impl Index {
+impl ShardIndex {
     fn parse(name: &str, mut bytes: Bytes) -> Result<Self> {
         let text = bytes.peek(name, LONGEST_INDEX + 1)?;
         if text.len() > LONGEST_INDEX {
@@ -67,7 +67,7 @@ fn names_for(file: &Location) -> [PathBuf; 2] {
 
 /// The files that an index names, relative to its folder.
 pub fn shards_of(engine: &Engine, index: &Location) -> Result<Vec<PathBuf>> {
-    let index = Index::parse(&index.label(), index.open(engine)?)?;
+    let index = ShardIndex::parse(&index.label(), index.open(engine)?)?;
     Ok(index.shards().into_iter().map(PathBuf::from).collect())
 }
 
@@ -75,7 +75,7 @@ pub fn shards_of(engine: &Engine, index: &Location) -> Result<Vec<PathBuf>> {
 /// it.
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
     let neighbours = file.neighbours();
-    let (name, index) = (file.name, Index::parse(file.name, file.bytes)?);
+    let (name, index) = (file.name, ShardIndex::parse(file.name, file.bytes)?);
     let (mut members, mut metadata) = (Vec::new(), None::<Metadata>);
     let shards = Vec::from_iter(index.shards());
     // Another writer may swap the model between the opening of two shards. Its index goes first.
@@ -251,7 +251,7 @@ pub fn write(
         return files.commit(engine, sync);
     };
     let shards = cut_into_shards(described.sizes(), shard_size);
-    let mut index = Index {
+    let mut index = ShardIndex {
         metadata: serde_json::json!({ "total_size": total_size }),
         weight_map: BTreeMap::new(),
     };

@@ -138,7 +138,7 @@ impl Adapter {
 
     /// One patch for each member that the adapter has parts for.
     fn patches(&self, engine: &Engine, model: &Collection, label: &str) -> Result<Patches> {
-        let (mut patches, places) = (Patches::new(), Places::of(model));
+        let (mut patches, places) = (Patches::new(), ModelMembers::of(model));
         for part in &self.parts.members {
             let name = part.name.strip_prefix(WRAPPERS).unwrap_or(&part.name);
             let known = ENDINGS.iter().find_map(|&(ending, role, parameter)| {
@@ -385,7 +385,7 @@ impl Adapter {
 }
 
 /// The members of a model, as the parts of an adapter look for them.
-struct Places<'a> {
+struct ModelMembers<'a> {
     model: &'a Collection,
     /// By their names after the first dot.
     by_rest: HashMap<&'a str, Vec<&'a Member>>,
@@ -398,7 +398,7 @@ fn parent_of(weights: &str) -> Option<&str> {
     Some(weights.strip_suffix(".weight")?.rsplit_once('.')?.0)
 }
 
-impl<'a> Places<'a> {
+impl<'a> ModelMembers<'a> {
     fn of(model: &'a Collection) -> Self {
         let grouped = |key: fn(&str) -> Option<&str>| {
             let mut groups = HashMap::<_, Vec<_>>::new();

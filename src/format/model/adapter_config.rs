@@ -44,7 +44,7 @@ const DEFAULT: f64 = 8.0;
 const MOST_PATTERN_GROWTH: usize = 256;
 
 #[derive(Deserialize)]
-struct Written {
+struct WrittenSettings {
     peft_type: Option<String>,
     r: Option<f64>,
     lora_alpha: Option<f64>,
@@ -128,7 +128,7 @@ fn is_off(setting: &Json) -> bool {
 impl AdapterConfig {
     /// Fails if the text asks for anything that merging does not follow.
     pub fn parse(text: &[u8]) -> Result<Self> {
-        let written: Written = serde_json::from_slice(text)
+        let written: WrittenSettings = serde_json::from_slice(text)
             .map_err(|why| error!(Damaged, "{}", shown(&why.to_string())))?;
         match written.peft_type.as_deref() {
             Some("LORA") => {}

@@ -17,7 +17,7 @@ use crate::storage::{Swap, UploadSet};
 /// Files that are being written into one folder, and cannot be seen yet.
 pub struct FileSet<'a> {
     folder: Location,
-    staging: Staging,
+    staging: SetStaging,
     part: Option<PartOfFolder<'a>>,
 }
 
@@ -44,7 +44,7 @@ pub enum CompanionBytes {
 }
 
 /// Where the files wait until all are whole.
-enum Staging {
+enum SetStaging {
     Folder(AtomicFolder),
     Files(AtomicSet),
     Objects(ObjectKey, UploadSet),
@@ -71,17 +71,21 @@ impl<'a> FileSet<'a> {
         bytes: usize,
     ) -> Result<Self> {
         let stage = || match (folder.key(), &part) {
-            _ if engine.is_explaining() => Ok(Staging::Nowhere),
-            (Some(prefix), Some(_)) => Ok(Staging::Objects(prefix.clone(), UploadSet::default())),
+            _ if engine.is_explaining() => Ok(SetStaging::Nowhere),
+            (Some(prefix), Some(_)) => {
+                Ok(SetStaging::Objects(prefix.clone(), UploadSet::default()))
+            }
             (Some(prefix), None) => check_vacant(prefix)
-                .map(|()| Staging::Objects(prefix.clone(), UploadSet::default())),
+                .map(|()| SetStaging::Objects(prefix.clone(), UploadSet::default())),
             (None, Some(_)) => {
                 let files = AtomicSet::create(folder.path())?;
-                files.check_room(bytes).map(|()| Staging::Files(files))
+                files.check_room(bytes).map(|()| SetStaging::Files(files))
             }
             (None, None) => {
                 let staged = AtomicFolder::create(folder.path())?;
-                staged.check_room(bytes).map(|()| Staging::Folder(staged))
+                staged
+                    .check_room(bytes)
+                    .map(|()| SetStaging::Folder(staged))
             }
         };
         let staging = stage().about(subject(&folder, &part))?;
@@ -96,13 +100,13 @@ impl<'a> FileSet<'a> {
     pub fn sink(&self, engine: &Engine, relative: &Path) -> Result<Sink> {
         let name = label(&self.folder.path().join(relative));
         let file = match &self.staging {
-            Staging::Folder(folder) => folder.create_file(relative),
-            Staging::Files(files) => files.create_file(relative),
-            Staging::Objects(prefix, uploads) => {
+            SetStaging::Folder(folder) => folder.create_file(relative),
+            SetStaging::Files(files) => files.create_file(relative),
+            SetStaging::Objects(prefix, uploads) => {
                 let key = prefix.below(&relative.to_string_lossy());
                 return Ok(Sink::of_upload(key.label(), uploads.upload(engine, key)));
             }
-            Staging::Nowhere => return Ok(Sink::nowhere(name, true)),
+            SetStaging::Nowhere => return Ok(Sink::nowhere(name, true)),
         };
         Ok(Sink::of_staged(file.about(&name)?, name))
     }
@@ -125,11 +129,11 @@ impl<'a> FileSet<'a> {
         engine.close_inputs()?;
         let subject = subject(&self.folder, &self.part);
         match (self.staging, self.part) {
-            (Staging::Folder(folder), _) => folder.commit(|_| (), sync).about(subject),
-            (Staging::Files(files), Some(part)) => {
+            (SetStaging::Folder(folder), _) => folder.commit(|_| (), sync).about(subject),
+            (SetStaging::Files(files), Some(part)) => {
                 files.commit(part.name, part.find_old, sync).about(subject)
             }
-            (Staging::Objects(folder, uploads), Some(part)) => {
+            (SetStaging::Objects(folder, uploads), Some(part)) => {
                 let turn = &|name: &str| usize::from((part.is_key)(name));
                 let as_text = |name: PathBuf| name.to_string_lossy().into_owned();
                 let find_old = || Ok((part.find_old)()?.into_iter().map(as_text).collect());
@@ -141,7 +145,7 @@ impl<'a> FileSet<'a> {
                 }
                 .run(find_old)
             }
-            (Staging::Objects(folder, uploads), None) => {
+            (SetStaging::Objects(folder, uploads), None) => {
                 let find_old = || check_vacant(&folder).about(subject).map(|()| Vec::new());
                 Swap {
                     folder: &folder,
@@ -151,7 +155,7 @@ impl<'a> FileSet<'a> {
                 }
                 .run(find_old)
             }
-            (Staging::Nowhere, _) | (Staging::Files(_), None) => Ok(()),
+            (SetStaging::Nowhere, _) | (SetStaging::Files(_), None) => Ok(()),
         }
     }
 }

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::decode::Decoder;
-use self::folder::Folder;
+use self::folder::InputFolder;
 use self::overwrite::{InputOverlap, Overwrite};
 use self::picking::split_member;
 use super::collection::DatasetFacts;
@@ -96,13 +96,13 @@ pub struct Reader<'a> {
 
 /// What a tensor is named on the line for.
 #[derive(Clone, Copy)]
-enum Role<'a> {
+enum LineRole<'a> {
     Input(&'a FolderScope),
     Operand,
 }
 
 /// A file or folder, before anything is picked from it.
-struct Opened {
+struct OpenedPath {
     contents: Contents,
     overlap: InputOverlap,
     model: Option<ModelFolder>,
@@ -130,12 +130,12 @@ impl<'a> Reader<'a> {
 
     /// Opens an INPUT, to which `--key`, `--exclude` and `--read-as` apply.
     pub fn input(&self, path: &Path, scope: &FolderScope) -> Result<Input> {
-        self.read(path, Role::Input(scope))
+        self.read(path, LineRole::Input(scope))
     }
 
     /// Opens an operand, with all its members and in its own dtype.
     pub fn operand(&self, path: &Path) -> Result<Input> {
-        self.read(path, Role::Operand)
+        self.read(path, LineRole::Operand)
     }
 
     /// A LoRA, by its folder or the file of its weights.
@@ -181,17 +181,17 @@ impl<'a> Reader<'a> {
         self.overwrite.check(output)
     }
 
-    fn read(&self, path: &Path, role: Role) -> Result<Input> {
+    fn read(&self, path: &Path, role: LineRole) -> Result<Input> {
         let (path, part) =
             split_member(path).map_or((path, None), |(path, part)| (path, Some(part)));
         let (whole, mut name) = (label(path), redacted(&path.to_string_lossy()).into_owned());
         name.extend(part.map(|part| format!(":{part}")));
-        let Opened {
+        let OpenedPath {
             mut contents,
             overlap,
             model,
         } = self.open(path, &whole, role, part.is_some())?;
-        if let (Some(model), Role::Input(_), None) = (model, role, part) {
+        if let (Some(model), LineRole::Input(_), None) = (model, role, part) {
             self.model.get_or_init(|| model);
         }
         if self.decoder.options.drops_labels {
@@ -202,7 +202,7 @@ impl<'a> Reader<'a> {
             Contents::Single(_) => None,
         };
         let note_left_out = || left_out.into_iter().for_each(|note| self.engine.note(note));
-        let is_operand = matches!(role, Role::Operand);
+        let is_operand = matches!(role, LineRole::Operand);
         if let Some(part) = part {
             let input = self
                 .pick(name, &whole, contents, part)
@@ -214,7 +214,7 @@ impl<'a> Reader<'a> {
         note_left_out();
         if let Contents::Many(collection) = &mut contents {
             let stored = collection.names_axes.then(|| collection.clone());
-            if let Role::Input(scope) = role {
+            if let LineRole::Input(scope) = role {
                 if matches!(scope, FolderScope::Usual) {
                     self.filter.drop_incidental(self.engine, &whole, collection);
                 }
@@ -326,7 +326,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn open(&self, path: &Path, name: &str, role: Role, picks_member: bool) -> Result<Opened> {
+    fn open(
+        &self,
+        path: &Path,
+        name: &str,
+        role: LineRole,
+        picks_member: bool,
+    ) -> Result<OpenedPath> {
         let location = Location::of_word(path)?;
         let (bytes, id) = match &location {
             Location::Local(path) => self.open_local(path, name)?,
@@ -335,8 +341,8 @@ impl<'a> Reader<'a> {
         };
         self.overwrite.check_outside(&location)?;
         let (mut decoder, scope) = match role {
-            Role::Input(scope) => (self.decoder.clone(), scope),
-            Role::Operand => (self.decoder.for_operand().into(), &FolderScope::Usual),
+            LineRole::Input(scope) => (self.decoder.clone(), scope),
+            LineRole::Operand => (self.decoder.for_operand().into(), &FolderScope::Usual),
         };
         // Bare bytes have no members, so `--raw` is meant for another input.
         if picks_member && bytes.is_some() && decoder.options.raw.is_some() {
@@ -348,7 +354,7 @@ impl<'a> Reader<'a> {
         };
         let Some(contents) = contents else {
             return self.open_folder(
-                Folder {
+                InputFolder {
                     root: location,
                     decoder,
                 },
@@ -357,7 +363,7 @@ impl<'a> Reader<'a> {
             );
         };
         let overlap = self.overwrite.in_file(id, &contents);
-        Ok(Opened {
+        Ok(OpenedPath {
             contents,
             overlap,
             model: None,
@@ -400,7 +406,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn open_folder(&self, folder: Folder, name: &str, scope: &FolderScope) -> Result<Opened> {
+    fn open_folder(
+        &self,
+        folder: InputFolder,
+        name: &str,
+        scope: &FolderScope,
+    ) -> Result<OpenedPath> {
         let root = folder.root.clone();
         let mut listing = folder.list(self.engine, name, &self.filter, scope)?;
         let is_visible =
@@ -430,7 +441,7 @@ impl<'a> Reader<'a> {
             };
             ModelFolder::new(root.clone(), &listing.left_out, tieable)
         });
-        Ok(Opened {
+        Ok(OpenedPath {
             model,
             overlap: self.overwrite.in_folder(&root, &listing),
             contents: Contents::Many(listing.collection),

@@ -15,7 +15,7 @@ use crate::os::FileId;
 
 /// How much of the old file goes into the result.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Usage {
+enum OldFileUse {
     #[default]
     Unrelated,
     LeftOut,
@@ -42,7 +42,7 @@ pub struct Overwrite {
     parts: Vec<FileId>,
     /// Where it really is, if it may be a folder.
     folder: Option<Location>,
-    usage: Cell<Usage>,
+    usage: Cell<OldFileUse>,
 }
 
 fn members(members: &[Member]) -> InputOverlap {
@@ -134,13 +134,13 @@ impl Overwrite {
         are_all_used: impl FnOnce(&[String]) -> bool,
     ) {
         let usage = match overlap {
-            InputOverlap::None => Usage::Unrelated,
-            InputOverlap::LeftOut => Usage::LeftOut,
-            InputOverlap::Renamed => Usage::Renamed,
-            InputOverlap::Members(names) if are_all_used(&names) => Usage::Wholly,
-            InputOverlap::Members(_) => Usage::Partly,
+            InputOverlap::None => OldFileUse::Unrelated,
+            InputOverlap::LeftOut => OldFileUse::LeftOut,
+            InputOverlap::Renamed => OldFileUse::Renamed,
+            InputOverlap::Members(names) if are_all_used(&names) => OldFileUse::Wholly,
+            InputOverlap::Members(_) => OldFileUse::Partly,
         };
-        if !is_operand || self.usage.get() != Usage::Partly {
+        if !is_operand || self.usage.get() != OldFileUse::Partly {
             self.usage.set(self.usage.get().max(usage));
         }
     }
@@ -148,16 +148,16 @@ impl Overwrite {
     /// Refuses an output that would lose data, and otherwise says whether it replaces an input.
     pub fn check(&self, output: &str) -> Result<bool> {
         match self.usage.get() {
-            Usage::Unrelated => Ok(false),
-            Usage::Wholly => Ok(true),
-            Usage::Partly => {
+            OldFileUse::Unrelated => Ok(false),
+            OldFileUse::Wholly => Ok(true),
+            OldFileUse::Partly => {
                 fail!("{output} would lose the members that were not picked; write to another file")
             }
-            Usage::Renamed => fail!(
+            OldFileUse::Renamed => fail!(
                 "{output} would have its members renamed to FILE/MEMBER, as its folder has them; \
                  give the file itself as INPUT, or write to another file"
             ),
-            Usage::LeftOut => fail!(
+            OldFileUse::LeftOut => fail!(
                 "{output} lies in an input folder but is not among its members, so its contents \
                  would be lost; write to another file, or remove it first"
             ),

@@ -155,12 +155,12 @@ impl Syntax {
 
 /// The cells of one line, without quotes or padding.
 #[derive(Debug, Clone, Default)]
-pub struct Cells {
+pub struct LineCells {
     bytes: Vec<u8>,
     spans: Vec<Range<u32>>,
 }
 
-impl Cells {
+impl LineCells {
     /// The number of cells, empty ones included.
     pub fn len(&self) -> usize {
         self.spans.len()
@@ -228,7 +228,7 @@ pub struct Splitter {
     separator: Separator,
     /// Made for the first line with quotes, since making it costs more than most lines.
     reader: Option<csv_core::Reader>,
-    cells: Cells,
+    cells: LineCells,
 }
 
 impl Splitter {
@@ -237,13 +237,13 @@ impl Splitter {
         Self {
             separator,
             reader: None,
-            cells: Cells::default(),
+            cells: LineCells::default(),
         }
     }
 
     /// The cells of a line. There is at least one, unless spaces separate them and the line is
     /// blank.
-    pub fn split(&mut self, line: &[u8]) -> &mut Cells {
+    pub fn split(&mut self, line: &[u8]) -> &mut LineCells {
         self.cells.bytes.clear();
         self.cells.spans.clear();
         match (memchr::memchr(b'"', line), self.separator) {

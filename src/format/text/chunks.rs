@@ -44,7 +44,7 @@ pub struct TextChunk<'a> {
     pub is_last: bool,
 }
 
-struct Extent {
+struct ChunkPlace {
     offset: usize,
     len: usize,
     follows: Option<u8>,
@@ -69,11 +69,11 @@ pub fn parse_chunks<P: Default>(
     fn chunk<'a>(
         text: &Text,
         buffer: &'a Buffer,
-        &Extent {
+        &ChunkPlace {
             offset,
             len,
             follows,
-        }: &Extent,
+        }: &ChunkPlace,
     ) -> TextChunk<'a> {
         TextChunk {
             offset,
@@ -107,7 +107,7 @@ pub fn parse_chunks<P: Default>(
                     None => wanted = (wanted * 2).min(limit.bytes),
                 }
             };
-            let extent = Extent {
+            let extent = ChunkPlace {
                 offset: at,
                 len,
                 follows,
@@ -115,11 +115,11 @@ pub fn parse_chunks<P: Default>(
             (at, follows, size) = (at + len, Some(buffer[len - 1]), (size * 4).min(usual));
             Ok(Some(extent))
         };
-        let work = |(buffer, parsed): &mut (Buffer, P), extent: &Extent| {
+        let work = |(buffer, parsed): &mut (Buffer, P), extent: &ChunkPlace| {
             parse(&chunk(text, buffer, extent), parsed);
             Ok(())
         };
-        let mut finish = |(buffer, parsed): &mut (Buffer, P), extent: &Extent| {
+        let mut finish = |(buffer, parsed): &mut (Buffer, P), extent: &ChunkPlace| {
             progress.advance(extent.len);
             commit(&chunk(text, buffer, extent), parsed).inspect(|flow| finished = flow.is_break())
         };

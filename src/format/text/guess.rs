@@ -17,7 +17,7 @@ use crate::storage::Scratch;
 
 /// The dtype that words are parsed to, which is either stated or the present guess.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Target {
+pub struct ParseTarget {
     /// Never complex.
     pub dtype: DType,
     /// While guessing, the only spelling that this dtype stands for.
@@ -25,20 +25,20 @@ pub struct Target {
     is_guess: bool,
 }
 
-const GUESSES: [Target; 5] = [
-    Target::guess(DType::Bool, Some(Spelling::Bool)),
-    Target::guess(DType::I64, Some(Spelling::Integer)),
-    Target::guess(DType::U64, Some(Spelling::Integer)),
+const GUESSES: [ParseTarget; 5] = [
+    ParseTarget::guess(DType::Bool, Some(Spelling::Bool)),
+    ParseTarget::guess(DType::I64, Some(Spelling::Integer)),
+    ParseTarget::guess(DType::U64, Some(Spelling::Integer)),
     HUGE_INTEGERS,
     ANY_NUMBERS,
 ];
-const HUGE_INTEGERS: Target = Target::guess(DType::F64, Some(Spelling::Integer));
-const ANY_NUMBERS: Target = Target::guess(DType::F64, None);
+const HUGE_INTEGERS: ParseTarget = ParseTarget::guess(DType::F64, Some(Spelling::Integer));
+const ANY_NUMBERS: ParseTarget = ParseTarget::guess(DType::F64, None);
 
 /// How one try at parsing ended.
 pub enum Attempt<T> {
     Done(T),
-    Retry(Target),
+    Retry(ParseTarget),
 }
 
 /// The values of a whole text, in row-major order and in the target's dtype.
@@ -52,8 +52,8 @@ pub struct Parsed {
 /// Parses single words for a target, without the caller's being compiled for each dtype.
 #[derive(Clone, Copy)]
 pub struct WordParser {
-    target: Target,
-    append: fn(Target, &[u8], &mut Vec<u8>) -> Option<Appended>,
+    target: ParseTarget,
+    append: fn(ParseTarget, &[u8], &mut Vec<u8>) -> Option<Appended>,
 }
 
 /// What is known of a value that has been parsed.
@@ -64,9 +64,9 @@ pub struct Appended {
 
 impl WordParser {
     /// Parses as [`Target::parse`] does.
-    pub fn new(target: Target) -> Self {
+    pub fn new(target: ParseTarget) -> Self {
         fn append<T: Decimal>(
-            target: Target,
+            target: ParseTarget,
             word: &[u8],
             values: &mut Vec<u8>,
         ) -> Option<Appended> {
@@ -86,7 +86,7 @@ impl WordParser {
     }
 }
 
-impl Target {
+impl ParseTarget {
     const fn guess(dtype: DType, only: Option<Spelling>) -> Self {
         Self {
             dtype,
@@ -188,11 +188,11 @@ pub fn read_value(
     name: &str,
     dtype: Option<DType>,
     literal: bool,
-    parse: impl Fn(&Engine, Target) -> Result<Attempt<Parsed>> + Send + Sync + 'static,
+    parse: impl Fn(&Engine, ParseTarget) -> Result<Attempt<Parsed>> + Send + Sync + 'static,
 ) -> Result<Value> {
     let name = name.to_owned();
     let read = move |engine: &Engine, dtype: Option<DType>| {
-        let mut target = dtype.map_or(GUESSES[0], Target::exactly);
+        let mut target = dtype.map_or(GUESSES[0], ParseTarget::exactly);
         let parsed = loop {
             match parse(engine, target)? {
                 Attempt::Done(parsed) => break parsed,

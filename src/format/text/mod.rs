@@ -12,7 +12,7 @@ pub mod table_options;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use chunks::{LONGEST_WORD, Limit, TextChunk, parse_chunks};
-pub use guess::{Attempt, Parsed, Target, WordParser, read_value};
+pub use guess::{Attempt, ParseTarget, Parsed, WordParser, read_value};
 pub use nested::{Punctuation, write_nested};
 pub use scanner::Scanner;
 
@@ -30,11 +30,11 @@ pub struct Text {
     /// What its reader suggests after an error, worked out once for all members.
     pub advice: Arc<OnceLock<String>>,
     /// Counting lines goes on from here, so that an error in each member costs one pass in all.
-    last_located: Arc<Mutex<Position>>,
+    last_located: Arc<Mutex<LinePosition>>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Position {
+struct LinePosition {
     offset: usize,
     /// From 0, as is the column.
     line: usize,
@@ -94,7 +94,7 @@ impl Text {
     pub fn locate(&self, offset: usize) -> (usize, usize) {
         let mut at = (self.last_located.lock()).unwrap_or_else(PoisonError::into_inner);
         if at.offset > offset {
-            *at = Position::default();
+            *at = LinePosition::default();
         }
         // An error is already being reported, so one more in finding its place can go unsaid.
         let _ = Scanner::new(&self.bytes, at.offset).advance_to(|byte| {

@@ -42,7 +42,7 @@ fn unreadable(name: &str, error: ZipError) -> Error {
 
 /// A member as the archive's directory describes it.
 #[derive(Clone, Copy)]
-struct Listed {
+struct ListedFile {
     /// Of its local header.
     start: usize,
     /// Where the next member starts, or the archive ends.
@@ -84,7 +84,7 @@ impl<R: Seek> Seek for KeepingBuffer<R> {
 }
 
 /// The paths of the files that may be members, and what the directory says of each.
-fn list(name: &str, storage: &Storage) -> Result<(Vec<String>, Vec<Listed>)> {
+fn list(name: &str, storage: &Storage) -> Result<(Vec<String>, Vec<ListedFile>)> {
     let damaged = |error| unreadable(name, error);
     let reader = KeepingBuffer(BufReader::new(storage.reader()));
     let mut archive = ZipIterable::try_new(reader, Config::default()).map_err(damaged)?;
@@ -100,7 +100,7 @@ fn list(name: &str, storage: &Storage) -> Result<(Vec<String>, Vec<Listed>)> {
             _ if file.is_dir() || path.starts_with("__MACOSX/") => continue,
             _ => {}
         }
-        let listed = Listed {
+        let listed = ListedFile {
             start: file.header_start() as usize,
             limit: storage.len(),
             stored_size: file.compressed_size() as usize,
@@ -135,7 +135,7 @@ fn list(name: &str, storage: &Storage) -> Result<(Vec<String>, Vec<Listed>)> {
 }
 
 /// Keeps each file clear of the next. Files that shared bytes could make a small archive vast.
-fn set_limits(name: &str, files: &mut [Listed]) -> Result<()> {
+fn set_limits(name: &str, files: &mut [ListedFile]) -> Result<()> {
     let mut by_start: Vec<_> = files.iter_mut().collect();
     by_start.sort_unstable_by_key(|file| file.start);
     for next in 1..by_start.len() {
@@ -168,7 +168,7 @@ pub fn first_path(head: &[u8]) -> Option<&[u8]> {
 /// overlap.
 pub struct Archive {
     storage: Storage,
-    files: Vec<Listed>,
+    files: Vec<ListedFile>,
 }
 
 impl Archive {
@@ -210,7 +210,7 @@ impl Archive {
     }
 }
 
-impl Listed {
+impl ListedFile {
     /// Only the local header says how long it is itself.
     fn earliest_end(&self) -> usize {
         (self.start.saturating_add(LOCAL_BYTES)).saturating_add(self.stored_size)

@@ -55,9 +55,9 @@ pub struct ZipFile<'a> {
 
 /// Little-endian fields, end to end.
 #[derive(Default)]
-struct Fields(Vec<u8>);
+struct RecordBytes(Vec<u8>);
 
-impl Fields {
+impl RecordBytes {
     fn after(signature: &[u8]) -> Self {
         Self(Vec::with_capacity(160)).bytes(signature)
     }
@@ -74,10 +74,10 @@ impl Fields {
     }
 }
 
-fn zip64_field(numbers: &[usize]) -> Fields {
+fn zip64_field(numbers: &[usize]) -> RecordBytes {
     match numbers {
-        [] => Fields::default(),
-        _ => Fields::default()
+        [] => RecordBytes::default(),
+        _ => RecordBytes::default()
             .numbers(2, &[ZIP64_FIELD, 8 * numbers.len()])
             .numbers(8, numbers),
     }
@@ -94,7 +94,13 @@ impl ZipFile<'_> {
     }
 
     /// The fields that the local and the central header have in common.
-    fn describe(&self, fields: Fields, crc: u32, sizes: [usize; 2], extra: &Fields) -> Fields {
+    fn describe(
+        &self,
+        fields: RecordBytes,
+        crc: u32,
+        sizes: [usize; 2],
+        extra: &RecordBytes,
+    ) -> RecordBytes {
         let flags = usize::from(self.style.has_descriptors) * HAS_DESCRIPTOR
             + usize::from(!self.name.is_ascii()) * NAME_IS_UTF8;
         let method = if self.style.is_deflated { 8 } else { 0 };
@@ -132,7 +138,7 @@ impl ZipFile<'_> {
                 .numbers(2, &[ALIGNMENT_FIELD, len - 4, ALIGNMENT])
                 .bytes(&[0; ALIGNMENT][..len - SHORTEST_ALIGNMENT_FIELD]);
         }
-        let header = self.describe(Fields::after(LOCAL_SIGNATURE), sums.crc, sizes, &extra);
+        let header = self.describe(RecordBytes::after(LOCAL_SIGNATURE), sums.crc, sizes, &extra);
         header.bytes(self.name.as_bytes()).bytes(&extra.0).0
     }
 
@@ -142,7 +148,7 @@ impl ZipFile<'_> {
             return Vec::new();
         }
         let width = if self.is_large { 8 } else { 4 };
-        let fields = Fields::after(b"PK\x07\x08").numbers(4, &[sums.crc as usize]);
+        let fields = RecordBytes::after(b"PK\x07\x08").numbers(4, &[sums.crc as usize]);
         fields.numbers(width, &[sums.stored_size, sums.size]).0
     }
 
@@ -157,7 +163,8 @@ impl ZipFile<'_> {
         let mut long = self.long_sizes(sums);
         long.extend((self.start >= IN_ZIP64).then_some(self.start));
         let extra = zip64_field(&long);
-        let made_by = Fields::after(b"PK\x01\x02").numbers(2, &[MADE_ON_UNIX + self.version()]);
+        let made_by =
+            RecordBytes::after(b"PK\x01\x02").numbers(2, &[MADE_ON_UNIX + self.version()]);
         // No comment, the first disk, and not text.
         let header = self
             .describe(made_by, sums.crc, self.short_sizes(sums), &extra)
@@ -170,7 +177,7 @@ impl ZipFile<'_> {
 /// What follows a directory of so many files. `version` is the highest of theirs.
 pub fn trailer(files: usize, directory: std::ops::Range<usize>, version: usize) -> Vec<u8> {
     let (start, mut len) = (directory.start, directory.len());
-    let (mut fields, short_files) = (Fields::default(), files.min(u16::MAX.into()));
+    let (mut fields, short_files) = (RecordBytes::default(), files.min(u16::MAX.into()));
     if short_files < files || start.max(len) > IN_ZIP64 {
         let record = fields
             .bytes(b"PK\x06\x06")

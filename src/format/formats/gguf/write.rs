@@ -31,12 +31,12 @@ const QUANTIZATION_VERSION: u32 = 2;
 
 /// A tensor as the list will describe it.
 #[derive(Hash)]
-struct Heading {
+struct GgufHeading {
     type_id: u32,
     shape: Dims,
 }
 
-fn encode(name: &str, entry: Entry) -> Result<Encoded<Heading>> {
+fn encode(name: &str, entry: Entry) -> Result<Encoded<GgufHeading>> {
     let (array, name_shown) = (entry.array()?, shown(name));
     let (shape, dtype) = (Dims::from_slice(array.shape()), array.tensor.dtype());
     if name.len() > LONGEST_NAME {
@@ -67,7 +67,7 @@ fn encode(name: &str, entry: Entry) -> Result<Encoded<Heading>> {
             "GGUF has no {dtype}, the dtype of '{name_shown}'; {remedy}"
         );
     };
-    Ok((Heading { type_id, shape }, bytes))
+    Ok((GgufHeading { type_id, shape }, bytes))
 }
 
 /// Makes the keys that describe the tensors true, unless the user has set them.

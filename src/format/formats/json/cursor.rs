@@ -8,12 +8,12 @@ use crate::format::text::{LONGEST_WORD, Scanner, Text};
 use crate::phrases::quoted;
 
 /// A position in a JSON text. Each method that looks for something skips white space first.
-pub struct Cursor<'a> {
+pub struct JsonCursor<'a> {
     pub text: &'a Text,
     scanner: Scanner<'a>,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> JsonCursor<'a> {
     /// Starts at the offset `at`.
     pub fn new(text: &'a Text, at: usize) -> Self {
         let scanner = Scanner::new(&text.bytes, at);

@@ -1,9 +1,9 @@
 //! The top level of a JSON text: an array, several stacked, typed JSON, or an object of tensors.
 
-use super::cursor::Cursor;
+use super::cursor::JsonCursor;
 use super::nesting::{Grammar, Until, read_body};
 use super::outline::{holds_more_than_numbers, with_jq_line};
-use super::typed::{Typed, TypedObject, read_object};
+use super::typed::{TypedArray, TypedObject, read_object};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, fail};
@@ -48,7 +48,7 @@ pub fn read(
     lines: Lines,
     read_as: Option<DType>,
 ) -> Result<Contents> {
-    let mut cursor = Cursor::new(text, 0);
+    let mut cursor = JsonCursor::new(text, 0);
     let (first, start) = (cursor.peek()?, cursor.at());
     let value = match first {
         None => fail!("{} is empty", text.name),
@@ -105,7 +105,7 @@ fn untyped(
 /// One object of tensors, or any number of typed ones, which are stacked.
 fn objects(
     engine: &Engine,
-    mut cursor: Cursor,
+    mut cursor: JsonCursor,
     lines: Lines,
     read_as: Option<DType>,
 ) -> Result<Contents> {
@@ -145,7 +145,7 @@ fn objects(
 /// `shape` is that of `typed`, after an axis for their number if several are stacked.
 fn typed_tensor(
     engine: &Engine,
-    typed: &Typed,
+    typed: &TypedArray,
     shape: &[usize],
     values: Scratch,
 ) -> Result<Tensor> {
@@ -175,7 +175,7 @@ pub(super) fn tensor_at(
     start: usize,
     read_as: Option<DType>,
 ) -> Result<Entry> {
-    let mut cursor = Cursor::new(text, start);
+    let mut cursor = JsonCursor::new(text, start);
     if cursor.peek()? != Some(b'{') {
         let (until, lines) = (Until::EndOfValue, Lines::IfSeveral);
         return untyped(engine, text, start, until, lines, read_as, false)

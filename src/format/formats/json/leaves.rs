@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::cursor::Cursor;
+use super::cursor::JsonCursor;
 use super::document::{self, Lines};
 use super::tokens::{ends_word, not_finite};
 use crate::dtype::{DType, Spelling};
@@ -65,7 +65,7 @@ pub fn sole_tensor(
     lines: Lines,
     read_as: Option<DType>,
 ) -> Option<Contents> {
-    let mut cursor = Cursor::new(text, 0);
+    let mut cursor = JsonCursor::new(text, 0);
     if cursor.peek().ok()? == Some(b'{') && lines == Lines::IfSeveral {
         // One object of typed JSON may have more keys, which must be seen too.
         cursor.skip_value().ok()?;
@@ -83,7 +83,7 @@ impl Leaves {
             leaves: Vec::new(),
             path_bytes: 0,
         };
-        let mut cursor = Cursor::new(text, 0);
+        let mut cursor = JsonCursor::new(text, 0);
         cursor.peek()?;
         cursor.skip_value()?;
         let is_stacked = lines == Lines::Always || cursor.peek()?.is_some();
@@ -145,7 +145,7 @@ impl Leaves {
     }
 
     /// Passes over one value, and adds its leaves.
-    fn walk(&mut self, cursor: &mut Cursor, path: String, depth: usize) -> Result<()> {
+    fn walk(&mut self, cursor: &mut JsonCursor, path: String, depth: usize) -> Result<()> {
         if depth > MOST_DEPTH {
             return Err(cursor.error(format_args!("values nest over {MOST_DEPTH} deep")));
         }
@@ -183,7 +183,7 @@ impl Leaves {
         self.add(path, kind, start..cursor.at())
     }
 
-    fn walk_items(&mut self, cursor: &mut Cursor, path: &str, depth: usize) -> Result<()> {
+    fn walk_items(&mut self, cursor: &mut JsonCursor, path: &str, depth: usize) -> Result<()> {
         cursor.expect(b'[')?;
         for number in 0usize.. {
             self.walk(cursor, joined(path, &number.to_string()), depth + 1)?;
@@ -194,7 +194,7 @@ impl Leaves {
         cursor.expect(b']')
     }
 
-    fn walk_object(&mut self, cursor: &mut Cursor, path: String, depth: usize) -> Result<()> {
+    fn walk_object(&mut self, cursor: &mut JsonCursor, path: String, depth: usize) -> Result<()> {
         let (start, mut fields) = (cursor.at(), Vec::<(String, usize)>::new());
         cursor.expect(b'{')?;
         while !cursor.take(b'}')? && fields.len() <= MOST_LEAVES {
@@ -233,7 +233,7 @@ fn joined(path: &str, part: &str) -> String {
 }
 
 /// Passes over the array at the cursor.
-fn scan_array(text: &Text, cursor: &mut Cursor) -> Result<ArrayScan> {
+fn scan_array(text: &Text, cursor: &mut JsonCursor) -> Result<ArrayScan> {
     let (mut scan, mut scanner) = (ArrayScan::default(), Scanner::new(&text.bytes, cursor.at()));
     // The commas so far of each open list, unless it is still empty, and those of the first list that closed at each depth.
     let (mut open, mut commas) = (

@@ -4,7 +4,7 @@ use super::tokens::{JsonMark, Tokens, ends_word, not_finite, tokenize, tokenize_
 use crate::dtype::with_real;
 use crate::engine::{Engine, executor::Flow};
 use crate::error::Result;
-use crate::format::text::{Attempt, Limit, Target, Text, TextChunk, parse_chunks};
+use crate::format::text::{Attempt, Limit, ParseTarget, Text, TextChunk, parse_chunks};
 use crate::layout::{Dims, MAX_RANK};
 use crate::phrases::listed;
 use crate::storage::Scratch;
@@ -31,7 +31,7 @@ pub enum Until {
 }
 
 /// What was found in the arrays that have been parsed, apart from their values.
-pub struct Body {
+pub struct ArrayBody {
     /// Of each top-level value.
     pub shape: Dims,
     pub top_level_values: usize,
@@ -143,9 +143,9 @@ pub fn read_body(
     start: usize,
     grammar: Grammar,
     until: Until,
-    target: Target,
+    target: ParseTarget,
     values: &mut Scratch,
-) -> Result<Attempt<Body>> {
+) -> Result<Attempt<ArrayBody>> {
     let mut nesting = Nesting {
         needs_commas: grammar == Grammar::Json,
         open: Vec::new(),
@@ -226,7 +226,7 @@ pub fn read_body(
         return Err(text.error_at(text.len(), "the text is cut short: it ends inside a value"));
     }
     let shape = nesting.lengths.into_iter().flatten().collect();
-    Ok(Attempt::Done(Body {
+    Ok(Attempt::Done(ArrayBody {
         shape,
         top_level_values: nesting.top_level_values,
         end,

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use super::cursor::Cursor;
+use super::cursor::JsonCursor;
 use super::tokens::not_finite;
 use crate::dtype::Spelling;
 use crate::error::{Error, Result, error};
@@ -17,7 +17,7 @@ const LONGEST_FILTER: usize = 200;
 
 /// Whether the value at `start` has an object or a string near its beginning.
 pub fn holds_more_than_numbers(text: &Text, start: usize) -> bool {
-    let Ok(source) = Cursor::new(text, start).source() else {
+    let Ok(source) = JsonCursor::new(text, start).source() else {
         return false;
     };
     let mut strings = source.split(|&byte| byte == b'"').skip(1).step_by(2);
@@ -28,9 +28,9 @@ pub fn holds_more_than_numbers(text: &Text, start: usize) -> bool {
 /// Adds to an error a `jq` command that picks out what seems to be the text's array.
 pub fn with_jq_line(error: Error, text: &Text) -> Error {
     let filter = text.advice.get_or_init(|| {
-        let mut outline = Outline::default();
+        let mut outline = NumberPaths::default();
         // What was seen before a fault is still a good guide.
-        let _ = outline.walk(&mut Cursor::new(text, 0), "");
+        let _ = outline.walk(&mut JsonCursor::new(text, 0), "");
         outline.filter()
     });
     let advice = format!("pick the array out first, as in: jq '{filter}' FILE | tensor ...");
@@ -39,14 +39,14 @@ pub fn with_jq_line(error: Error, text: &Text) -> Error {
 
 /// The numbers under each filter.
 #[derive(Default)]
-struct Outline {
+struct NumberPaths {
     /// The bytes that they take, and the order in which the filters were met.
     weights: HashMap<String, (usize, usize)>,
     has_quoted_numbers: bool,
     words: usize,
 }
 
-impl Outline {
+impl NumberPaths {
     fn filter(&self) -> String {
         let heaviest = (self.weights.iter())
             .filter(|(path, _)| !path.is_empty() && !path.ends_with(".shape"))
@@ -60,7 +60,7 @@ impl Outline {
     }
 
     /// Passes over one value. Lists of numbers count as one word.
-    fn walk(&mut self, cursor: &mut Cursor, path: &str) -> Result<()> {
+    fn walk(&mut self, cursor: &mut JsonCursor, path: &str) -> Result<()> {
         self.words += 1;
         if self.words > MOST_WORDS || path.len() > LONGEST_FILTER {
             return Err(error!("enough has been seen"));

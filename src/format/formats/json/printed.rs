@@ -10,7 +10,7 @@ use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::exec::Value;
-use crate::format::text::{Attempt, Parsed, Scanner, Target, Text, read_value};
+use crate::format::text::{Attempt, ParseTarget, Parsed, Scanner, Text, read_value};
 use crate::layout::Dims;
 use crate::phrases::{listed, quoted, shown};
 use crate::storage::Scratch;
@@ -61,14 +61,14 @@ pub fn is_call(head: &[u8]) -> bool {
 
 /// What a call says beside its values.
 #[derive(Clone, PartialEq)]
-struct Call {
+struct PrintedCall {
     is_torch: bool,
     dtype: Option<DType>,
     shape: Option<Dims>,
 }
 
 /// Passes over a call. Also gives where its values begin and end.
-fn read_call(text: &Text, scanner: &mut Scanner) -> Result<(Call, usize, usize)> {
+fn read_call(text: &Text, scanner: &mut Scanner) -> Result<(PrintedCall, usize, usize)> {
     let head = scanner.bytes(scanner.at..scanner.at + LONGEST_OPENING)?;
     let Some(opening) = Opening::of(&head) else {
         let problem = format!("expected another array, found {}", quoted(&head));
@@ -110,7 +110,7 @@ fn read_call(text: &Text, scanner: &mut Scanner) -> Result<(Call, usize, usize)>
             "expected a keyword such as dtype=, found {found}"
         )));
     }
-    let call = Call {
+    let call = PrintedCall {
         is_torch: opening.is_torch,
         dtype: dtype.transpose()?.or(opening.dtype),
         shape: shape.transpose()?,
@@ -163,9 +163,9 @@ pub fn read(engine: &Engine, text: &Text, read_as: Option<DType>) -> Result<Valu
 fn read_arrays(
     engine: &Engine,
     text: &Text,
-    first: Option<&Call>,
+    first: Option<&PrintedCall>,
     grammar: Grammar,
-    target: Target,
+    target: ParseTarget,
 ) -> Result<Attempt<Parsed>> {
     let mut scanner = Scanner::new(&text.bytes, 0);
     let (mut values, mut rounded, mut arrays) = (Scratch::new(), None, 0);

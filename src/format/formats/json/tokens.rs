@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use crate::dtype::{Decimal, Spelling};
-use crate::format::text::{Target, WordParser};
+use crate::format::text::{ParseTarget, WordParser};
 
 /// What a chunk has at some offset, as far as it bears on the nesting.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +37,13 @@ impl Tokens {
 
     /// `word` is at `offset` in the chunk.
     #[inline(always)]
-    fn push_value<T: Decimal>(&mut self, value: T, target: Target, word: &[u8], offset: usize) {
+    fn push_value<T: Decimal>(
+        &mut self,
+        value: T,
+        target: ParseTarget,
+        word: &[u8],
+        offset: usize,
+    ) {
         self.values.extend_from_slice(bytemuck::bytes_of(&value));
         if value.may_be_rounded_integer() && self.rounded.is_none() && target.rounds(word) {
             self.rounded = Some(offset);
@@ -83,7 +89,7 @@ pub fn word(text: &[u8]) -> (&[u8], usize) {
 }
 
 /// Replaces `tokens` with those of a chunk of JSON, as far as its first refused word.
-pub fn tokenize<T: Decimal>(text: &[u8], target: Target, tokens: &mut Tokens) {
+pub fn tokenize<T: Decimal>(text: &[u8], target: ParseTarget, tokens: &mut Tokens) {
     tokens.clear();
     let (mut at, trusted) = (0, target.trusts_prefixes());
     while let Some(&byte) = text.get(at) {
@@ -123,7 +129,7 @@ pub fn tokenize<T: Decimal>(text: &[u8], target: Target, tokens: &mut Tokens) {
 }
 
 #[inline(always)]
-fn value<T: Decimal>(text: &[u8], target: Target, trusted: bool) -> Option<(T, usize)> {
+fn value<T: Decimal>(text: &[u8], target: ParseTarget, trusted: bool) -> Option<(T, usize)> {
     match T::parse_prefix(text) {
         Some((value, len)) if trusted && text.get(len).is_none_or(|&byte| ends_word(byte)) => {
             Some((value, len))
@@ -162,7 +168,7 @@ pub fn is_printed_value(word: &[u8]) -> bool {
 
 /// Does what [`tokenize`] does, for values that white space may separate. A complex value is given
 /// as a list of its two parts.
-pub fn tokenize_printed(text: &[u8], target: Target, is_complex: bool, tokens: &mut Tokens) {
+pub fn tokenize_printed(text: &[u8], target: ParseTarget, is_complex: bool, tokens: &mut Tokens) {
     tokens.clear();
     let words = WordParser::new(target);
     let word_at = |at: usize| {

@@ -5,21 +5,21 @@
 
 use serde::de::DeserializeOwned;
 
-use super::cursor::Cursor;
+use super::cursor::JsonCursor;
 use super::nesting::{Grammar, Until, read_body};
 use super::outline::with_jq_line;
 use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
 use crate::error::{About, Result, error, fail};
 use crate::format::formats::npy::parse_code;
-use crate::format::text::{Attempt, Target};
+use crate::format::text::{Attempt, ParseTarget};
 use crate::layout::{Dims, Layout, check_shape, count};
 use crate::phrases::{counted, listed, quoted, shown};
 use crate::storage::Scratch;
 
 /// A tensor whose values have been parsed.
 #[derive(PartialEq)]
-pub struct Typed {
+pub struct TypedArray {
     pub dtype: DType,
     /// The elements that `data` holds.
     pub stored: usize,
@@ -29,7 +29,7 @@ pub struct Typed {
 
 /// What a JSON object has turned out to be.
 pub enum TypedObject {
-    Typed(Typed),
+    Typed(TypedArray),
     /// Each name, and where its value begins.
     Members(Vec<(String, usize)>),
 }
@@ -48,7 +48,7 @@ pub fn dtype_named(word: &str) -> Result<DType> {
 /// number, and its data is then appended to `values`.
 pub fn read_object(
     engine: &Engine,
-    cursor: &mut Cursor,
+    cursor: &mut JsonCursor,
     values: &mut Scratch,
 ) -> Result<TypedObject> {
     let (text, start) = (cursor.text, cursor.at());
@@ -80,7 +80,7 @@ pub fn read_object(
         return Ok(TypedObject::Members(fields));
     };
     let end = cursor.at();
-    let mut fields = Fields {
+    let mut fields = ObjectFields {
         cursor,
         start,
         fields,
@@ -93,11 +93,11 @@ pub fn read_object(
 /// Parses the body here as `dtype`, and gives its shape.
 fn read_data(
     engine: &Engine,
-    cursor: &mut Cursor,
+    cursor: &mut JsonCursor,
     dtype: DType,
     values: &mut Scratch,
 ) -> Result<Dims> {
-    let (text, start, target) = (cursor.text, cursor.at(), Target::exactly(dtype));
+    let (text, start, target) = (cursor.text, cursor.at(), ParseTarget::exactly(dtype));
     let (grammar, until) = (Grammar::Json, Until::EndOfValue);
     match read_body(engine, text, start, grammar, until, target, values)? {
         Attempt::Done(body) => {
@@ -109,13 +109,13 @@ fn read_data(
 }
 
 /// The fields of an object that has been passed over.
-struct Fields<'a, 'text> {
-    cursor: &'a mut Cursor<'text>,
+struct ObjectFields<'a, 'text> {
+    cursor: &'a mut JsonCursor<'text>,
     start: usize,
     fields: Vec<(String, usize)>,
 }
 
-impl Fields<'_, '_> {
+impl ObjectFields<'_, '_> {
     /// Moves to a field, and says whether it is there.
     fn find(&mut self, wanted: &str) -> Result<bool> {
         let mut named = self.fields.iter().filter(|(name, _)| name == wanted);
@@ -163,7 +163,7 @@ impl Fields<'_, '_> {
         dtype: DType,
         found: Option<Dims>,
         values: &mut Scratch,
-    ) -> Result<Typed> {
+    ) -> Result<TypedArray> {
         let name = self.cursor.text.name.clone();
         self.require("dtype")?;
         self.require("shape")?;
@@ -187,14 +187,14 @@ impl Fields<'_, '_> {
             let (shape, found) = (listed(&shape), listed(&found));
             fail!("{name}: \"shape\" is {shape}{parts}, but \"data\" has shape {found}");
         };
-        Ok(Typed {
+        Ok(TypedArray {
             dtype,
             stored: flat.unwrap_or(count(&shape)),
             layout,
         })
     }
 
-    fn arrangement(&mut self, engine: &Engine) -> Result<Arrangement> {
+    fn arrangement(&mut self, engine: &Engine) -> Result<FlatArrangement> {
         let order: Option<String> = self.optional(engine, "order")?;
         let is_column_major = match order.as_deref().map(str::to_ascii_lowercase).as_deref() {
             None => self.optional(engine, "fortran_order")? == Some(true),
@@ -206,7 +206,7 @@ impl Fields<'_, '_> {
                 quoted(order.unwrap_or_default().as_bytes())
             ),
         };
-        Ok(Arrangement {
+        Ok(FlatArrangement {
             is_column_major,
             strides: self.optional(engine, "strides")?,
             offset: self.optional(engine, "offset")?,
@@ -224,13 +224,13 @@ fn is_nested(found: &[usize], is_complex: bool, shape: &[usize]) -> bool {
 }
 
 /// How flat data is arranged.
-struct Arrangement {
+struct FlatArrangement {
     is_column_major: bool,
     strides: Option<Vec<isize>>,
     offset: Option<isize>,
 }
 
-impl Arrangement {
+impl FlatArrangement {
     /// The view of `stored` elements, or `None` if they are simply too many or too few.
     fn layout(&self, shape: &[usize], stored: usize, dtype: DType) -> Result<Option<Layout>> {
         let dense = match self.is_column_major {

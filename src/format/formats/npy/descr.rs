@@ -8,7 +8,7 @@ use super::code::parse_code;
 use super::literal::Literal;
 
 /// One field of a record. Offsets and strides are in bytes.
-pub struct Field<'a> {
+pub struct NpyField<'a> {
     pub name: &'a str,
     pub descr: &'a Literal,
     pub offset: usize,
@@ -49,11 +49,11 @@ pub fn holds_objects(descr: &Literal) -> bool {
 }
 
 /// The named fields, or none if this is no record of a known size.
-pub fn fields(descr: &Literal) -> Vec<Field<'_>> {
+pub fn fields(descr: &Literal) -> Vec<NpyField<'_>> {
     fields_and_size(descr).map_or(Vec::new(), |(fields, _)| fields)
 }
 
-fn fields_and_size(descr: &Literal) -> Option<(Vec<Field<'_>>, usize)> {
+fn fields_and_size(descr: &Literal) -> Option<(Vec<NpyField<'_>>, usize)> {
     let Literal::List(items) = descr else {
         return None;
     };
@@ -76,7 +76,7 @@ fn fields_and_size(descr: &Literal) -> Option<(Vec<Field<'_>>, usize)> {
         axes.reverse();
         let name = field_name(name)?;
         if !name.is_empty() {
-            fields.push(Field {
+            fields.push(NpyField {
                 name,
                 descr,
                 offset,

@@ -8,7 +8,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 
 use super::code::{parse_code, unsupported_name};
-use super::descr::{Field, fields, item_size};
+use super::descr::{NpyField, fields, item_size};
 use super::header::describe;
 use super::literal::Literal;
 use crate::engine::Engine;
@@ -105,7 +105,7 @@ pub fn read(engine: &Engine, name: &str, mut bytes: Bytes, path: &str) -> Result
 }
 
 /// The field at `path`, with its offset and axes counted from the outermost record.
-fn locate<'a>(name: &str, descr: &'a Literal, path: &str) -> Result<Field<'a>> {
+fn locate<'a>(name: &str, descr: &'a Literal, path: &str) -> Result<NpyField<'a>> {
     let mut fields = fields(descr);
     if let Some(found) = fields.iter().position(|field| field.name == path) {
         return Ok(fields.swap_remove(found));
@@ -125,7 +125,7 @@ fn locate<'a>(name: &str, descr: &'a Literal, path: &str) -> Result<Field<'a>> {
         ));
     };
     let inner = locate(&format!("{name}:{}", shown(outer.name)), outer.descr, rest)?;
-    Ok(Field {
+    Ok(NpyField {
         offset: outer.offset + inner.offset,
         axes: [&outer.axes[..], &inner.axes].concat(),
         ..inner

@@ -17,13 +17,13 @@ const LONGEST_HEADER: usize = 1 << 20;
 
 /// What a header says, whether or not we can compute on it.
 #[derive(Clone)]
-pub struct Description {
+pub struct NpyDescription {
     pub descr: Literal,
     pub layout: Layout,
     pub header_bytes: usize,
 }
 
-impl Description {
+impl NpyDescription {
     /// NumPy's code for the dtype, or `record`.
     pub fn code(&self) -> &str {
         match &self.descr {
@@ -34,11 +34,11 @@ impl Description {
 }
 
 /// Reads the header at the front of `bytes`, which stays there.
-pub fn describe(name: &str, bytes: &mut Bytes) -> Result<Description> {
+pub fn describe(name: &str, bytes: &mut Bytes) -> Result<NpyDescription> {
     thread_local! {
         /// The members of a collection often have one header, and parsing it is much of what a
         /// small one costs.
-        static LATEST: RefCell<Option<(Vec<u8>, Description)>> = const { RefCell::new(None) };
+        static LATEST: RefCell<Option<(Vec<u8>, NpyDescription)>> = const { RefCell::new(None) };
     }
     let header = header_bytes(name, bytes)?;
     LATEST.with_borrow_mut(|latest| match latest {
@@ -88,7 +88,7 @@ fn header_bytes(name: &str, bytes: &mut Bytes) -> Result<Vec<u8>> {
     Ok(header)
 }
 
-fn parse(name: &str, header: &[u8]) -> Result<Description> {
+fn parse(name: &str, header: &[u8]) -> Result<NpyDescription> {
     let latin_1 = |text: &[u8]| text.iter().copied().map(char::from).collect();
     let text = match header[MAGIC.len()] {
         1 => latin_1(&header[10..]),
@@ -105,7 +105,7 @@ fn parse(name: &str, header: &[u8]) -> Result<Description> {
     } else {
         Layout::contiguous(&shape)
     };
-    Ok(Description {
+    Ok(NpyDescription {
         descr,
         layout,
         header_bytes: header.len(),

@@ -27,7 +27,7 @@ pub enum Literal {
 impl Literal {
     /// Parses one literal, around which spaces, comments and NUL bytes may stand.
     pub fn parse(text: &str) -> Result<Self> {
-        let mut parser = Parser(text.chars().peekable());
+        let mut parser = LiteralParser(text.chars().peekable());
         let literal = parser.literal(0)?;
         match parser.peek() {
             None => Ok(literal),
@@ -52,9 +52,9 @@ fn syntax() -> Error {
     error!(Damaged, "it is not a Python dict")
 }
 
-struct Parser<'a>(Peekable<Chars<'a>>);
+struct LiteralParser<'a>(Peekable<Chars<'a>>);
 
-impl Parser<'_> {
+impl LiteralParser<'_> {
     /// The next character that means anything.
     fn peek(&mut self) -> Option<char> {
         loop {

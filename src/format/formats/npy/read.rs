@@ -2,7 +2,7 @@
 
 use super::code::{parse_code, unsupported_name};
 use super::descr::{fields, holds_objects, item_size};
-use super::header::{Description, describe};
+use super::header::{NpyDescription, describe};
 use super::literal::Literal;
 use crate::engine::Engine;
 use crate::error::{About, Result, error};
@@ -28,7 +28,7 @@ pub fn read(
 fn read_described(
     engine: &Engine,
     name: &str,
-    described: Description,
+    described: NpyDescription,
     mut bytes: Bytes,
     member_size: Option<usize>,
     leftover: Leftover,
@@ -72,7 +72,7 @@ pub fn read_elements(
     bytes: Bytes,
 ) -> Result<Entry> {
     check_shape(shape).about(name)?;
-    let described = Description {
+    let described = NpyDescription {
         descr: Literal::Text(code.into()),
         layout: match is_fortran {
             true => Layout::fortran(shape),
@@ -87,7 +87,7 @@ fn unsupported(
     engine: &Engine,
     name: &str,
     file: Rereadable,
-    described: &Description,
+    described: &NpyDescription,
     (member_size, leftover): (Option<usize>, Leftover),
 ) -> Entry {
     let what = unsupported_name(described.code());
@@ -116,11 +116,11 @@ fn verbatim(
     engine: &Engine,
     name: &str,
     file: Rereadable,
-    Description {
+    NpyDescription {
         descr,
         layout,
         header_bytes,
-    }: &Description,
+    }: &NpyDescription,
     (member_size, leftover): (Option<usize>, Leftover),
 ) -> Result<Option<Verbatim>> {
     let mut bytes = file.bytes();

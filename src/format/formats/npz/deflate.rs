@@ -16,13 +16,13 @@ use crate::format::files::zip::records::WrittenSums;
 const PIECE_BYTES: usize = 1 << 20;
 
 /// Deflates one file after another. Its tables are dear to make, so one serves many.
-pub struct Deflater {
+pub struct MemberDeflater {
     encoder: DeflateEncoder<Vec<u8>>,
     /// The start of a piece.
     pending: Vec<u8>,
 }
 
-impl Deflater {
+impl MemberDeflater {
     /// A deflater at zlib's default level, which is NumPy's.
     pub fn new() -> Self {
         Self {

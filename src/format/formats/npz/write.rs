@@ -8,7 +8,7 @@ use std::io::{Seek, SeekFrom};
 
 use crc32fast::Hasher;
 
-use super::deflate::Deflater;
+use super::deflate::MemberDeflater;
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{About, Result, fail};
@@ -25,9 +25,9 @@ use crate::graph::Tensor;
 use crate::phrases::quoted;
 
 /// An `.npy` header, or nothing for a file that is no array.
-type Header = Vec<u8>;
+type NpyHeader = Vec<u8>;
 
-fn encode(_name: &str, entry: Entry) -> Result<Encoded<Header>> {
+fn encode(_name: &str, entry: Entry) -> Result<Encoded<NpyHeader>> {
     match entry {
         Entry::Unsupported {
             data: Some(data), ..
@@ -71,7 +71,7 @@ pub fn write(engine: &Engine, sink: &mut Sink, members: Vec<Member>, compress: b
         has_descriptors: !sink.can_seek(),
     };
     let (mut planned, mut end) = (Vec::with_capacity(members.len()), 0usize);
-    let plan = |member: &str, (header, tensor): &Encoded<Header>| {
+    let plan = |member: &str, (header, tensor): &Encoded<NpyHeader>| {
         let next = Planned {
             is_array: !header.is_empty(),
             is_large: tensor.bytes() > LARGE_BYTES,
@@ -132,7 +132,7 @@ pub fn write(engine: &Engine, sink: &mut Sink, members: Vec<Member>, compress: b
 }
 
 /// A file that is no array keeps its name, which may be one that an array gets.
-fn check_distinct(outgoing: &Outgoing<Header>, planned: &[Planned]) -> Result<()> {
+fn check_distinct(outgoing: &Outgoing<NpyHeader>, planned: &[Planned]) -> Result<()> {
     let names = |is_array: bool| {
         let numbers = (0..planned.len()).filter(move |&at| planned[at].is_array == is_array);
         numbers.map(|number| outgoing.name(number))
@@ -151,9 +151,9 @@ fn check_distinct(outgoing: &Outgoing<Header>, planned: &[Planned]) -> Result<()
 /// Appends a small file to a batch.
 fn render(
     engine: &Engine,
-    (batch, deflater): (&mut Batch, &mut Option<Deflater>),
+    (batch, deflater): (&mut Batch, &mut Option<MemberDeflater>),
     file: &ZipFile,
-    (header, tensor): Encoded<Header>,
+    (header, tensor): Encoded<NpyHeader>,
 ) -> Result<WrittenSums> {
     let start = batch.len();
     batch.put(&file.local_header(WrittenSums::default()));
@@ -164,7 +164,7 @@ fn render(
             Ok(())
         };
         let pass = Pass::new(engine, None, &[&tensor]);
-        (deflater.get_or_insert_with(Deflater::new)).run(pass, &header, put)?
+        (deflater.get_or_insert_with(MemberDeflater::new)).run(pass, &header, put)?
     } else {
         batch.put(&header);
         batch.put_tensor(engine, &tensor)?;
@@ -189,13 +189,13 @@ fn stream(
     engine: &Engine,
     sink: &mut Sink,
     file: &ZipFile,
-    (header, tensor): Encoded<Header>,
+    (header, tensor): Encoded<NpyHeader>,
 ) -> Result<WrittenSums> {
     let local_header = file.local_header(WrittenSums::default());
     sink.put(&local_header)?;
     let pass = Pass::new(engine, Some("writing"), &[&tensor]);
     let sums = if file.style.is_deflated {
-        Deflater::new().run(pass, &header, |bytes| sink.put(bytes))?
+        MemberDeflater::new().run(pass, &header, |bytes| sink.put(bytes))?
     } else {
         let mut crc = Hasher::new();
         crc.update(&header);

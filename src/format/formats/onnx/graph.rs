@@ -41,7 +41,7 @@ impl NamedProto {
 
 /// What an `AttributeProto` holds.
 #[derive(Default)]
-struct Attribute {
+struct NodeAttribute {
     name: String,
     /// Its tensors, or else its numbers or strings as one.
     values: Vec<Proto>,
@@ -233,8 +233,8 @@ fn read_attribute(
     mut message: WireMessage,
     depth: usize,
     allowance: &mut Allowance,
-) -> Result<Attribute> {
-    let (mut attribute, mut is_reference) = (Attribute::default(), false);
+) -> Result<NodeAttribute> {
+    let (mut attribute, mut is_reference) = (NodeAttribute::default(), false);
     let mut plain = Proto::of_attribute(&message);
     while let Some(field) = message.next()? {
         match field {
@@ -270,7 +270,7 @@ fn read_attribute(
     Ok(attribute)
 }
 
-impl Attribute {
+impl NodeAttribute {
     /// The tensors that the attribute holds, named after it. Plain numbers and strings count only if
     /// they `are_weights`.
     fn tensors(self, are_weights: bool, allowance: &mut Allowance) -> Result<Vec<NamedProto>> {

@@ -49,7 +49,7 @@ pub struct Proto {
     pub name: String,
     shape: Dims,
     data_type: u64,
-    values: Values,
+    values: ValuePlace,
     external: External,
     is_external: bool,
     /// Where the message lies in its file.
@@ -57,7 +57,7 @@ pub struct Proto {
 }
 
 #[derive(Default)]
-enum Values {
+enum ValuePlace {
     #[default]
     None,
     InPlace(Range<usize>),
@@ -125,15 +125,15 @@ impl Proto {
                 (number, WireField::Bytes(end))
                     if number == RAW_DATA
                         || (OF_TENSOR.floats.contains(&number)
-                            && matches!(proto.values, Values::None)) =>
+                            && matches!(proto.values, ValuePlace::None)) =>
                 {
-                    proto.values = Values::InPlace(message.position()..end);
+                    proto.values = ValuePlace::InPlace(message.position()..end);
                 }
                 (number, _)
                     if OF_TENSOR.floats.contains(&number)
                         || OF_TENSOR.integers.contains(&number) =>
                 {
-                    proto.values = Values::Listed;
+                    proto.values = ValuePlace::Listed;
                 }
                 _ => {}
             }
@@ -144,7 +144,7 @@ impl Proto {
     /// Reads the name and the shape of a `SparseTensorProto`.
     pub fn read_sparse(mut message: WireMessage) -> Result<Self> {
         let mut proto = Self {
-            values: Values::Sparse,
+            values: ValuePlace::Sparse,
             ..Self::default()
         };
         while let Some(field) = message.next()? {
@@ -171,7 +171,7 @@ impl Proto {
     pub fn of_attribute(message: &WireMessage) -> Self {
         Self {
             bytes: message.position()..message.end(),
-            values: Values::OfAttribute,
+            values: ValuePlace::OfAttribute,
             ..Self::default()
         }
     }
@@ -223,7 +223,7 @@ impl Proto {
         neighbours: &Neighbours,
         file: &Storage,
     ) -> Result<Entry> {
-        let is_sparse = matches!(self.values, Values::Sparse);
+        let is_sparse = matches!(self.values, ValuePlace::Sparse);
         if !self.has_dtype() && !is_sparse {
             fail!(
                 Damaged,
@@ -233,7 +233,7 @@ impl Proto {
         check_shape(&self.shape).about(label)?;
         let message = file.part(self.bytes.clone());
         let lists = match self.values {
-            Values::OfAttribute => &OF_ATTRIBUTE,
+            ValuePlace::OfAttribute => &OF_ATTRIBUTE,
             _ => &OF_TENSOR,
         };
         if self.data_type == STRING {
@@ -268,10 +268,10 @@ impl Proto {
                 .external
                 .open(engine, neighbours, declared.bytes())
                 .about(label)?,
-            Values::None | Values::Sparse => file.part(0..0),
-            Values::InPlace(bytes) => file.part(bytes.clone()),
-            Values::Listed => listed(engine, label, &message, lists, dtype)?,
-            Values::OfAttribute => match listed(engine, label, &message, lists, dtype)? {
+            ValuePlace::None | ValuePlace::Sparse => file.part(0..0),
+            ValuePlace::InPlace(bytes) => file.part(bytes.clone()),
+            ValuePlace::Listed => listed(engine, label, &message, lists, dtype)?,
+            ValuePlace::OfAttribute => match listed(engine, label, &message, lists, dtype)? {
                 none if none.len() == 0 && self.shape.is_empty() => {
                     Storage::small(vec![0; dtype.width()])
                 }
@@ -301,7 +301,7 @@ impl Proto {
                 _ => {}
             }
         }
-        if matches!(self.values, Values::OfAttribute) && self.shape.is_empty() {
+        if matches!(self.values, ValuePlace::OfAttribute) && self.shape.is_empty() {
             places.resize(1, 0..0);
         }
         if places.len() != count(&self.shape) {

@@ -6,7 +6,7 @@ use safetensors::Dtype;
 use safetensors::tensor::TensorInfo;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
-use super::table::{LONGEST_HEADER, METADATA_KEY, ORDER_KEY, ORDERS, Table, dtype_of};
+use super::table::{HeaderTable, LONGEST_HEADER, METADATA_KEY, ORDER_KEY, ORDERS, dtype_of};
 use crate::dtype::ByteOrder;
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, error, fail};
@@ -32,13 +32,13 @@ pub fn has_signature(head: &[u8]) -> bool {
 /// The header with every entry kept. The crate's own type keeps only the last of two that share a
 /// name.
 #[derive(Default)]
-struct Header {
+struct ParsedHeader {
     metadata: Option<serde_json::Map<String, serde_json::Value>>,
     names: Vec<String>,
-    table: Table,
+    table: HeaderTable,
 }
 
-impl<'de> Visitor<'de> for Header {
+impl<'de> Visitor<'de> for ParsedHeader {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -60,7 +60,7 @@ impl<'de> Visitor<'de> for Header {
     }
 }
 
-impl<'de> Deserialize<'de> for Header {
+impl<'de> Deserialize<'de> for ParsedHeader {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Self::default())
     }
@@ -88,7 +88,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
         );
     }
     let header = storage.read_vec(8..8 + length)?;
-    let Header {
+    let ParsedHeader {
         mut metadata,
         names,
         table,

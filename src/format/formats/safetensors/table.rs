@@ -41,7 +41,7 @@ pub fn dtype_of(stored: Dtype) -> Option<DType> {
 /// What a header says about each tensor, but for the names. There may be a million, so the shapes
 /// share one list.
 #[derive(Default)]
-pub struct Table {
+pub struct HeaderTable {
     pub rows: Vec<HeaderRow>,
     lengths: Vec<usize>,
 }
@@ -55,7 +55,7 @@ pub struct HeaderRow {
     pub data: Range<usize>,
 }
 
-impl Table {
+impl HeaderTable {
     /// Adds a tensor, whose bytes lie at `data` after the header.
     pub fn push(&mut self, dtype: Dtype, shape: &[usize], data: Range<usize>) {
         let start = self.lengths.len() as u32;

@@ -10,7 +10,7 @@ use safetensors::tensor::TensorInfo;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::table::{LONGEST_HEADER, METADATA_KEY, ORDER_KEY, ORDERS, Table, tag_of};
+use super::table::{HeaderTable, LONGEST_HEADER, METADATA_KEY, ORDER_KEY, ORDERS, tag_of};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::output::batch::write_end_to_end;
@@ -60,7 +60,7 @@ fn encode(name: &str, entry: Entry) -> Result<Encoded<Heading>> {
 /// wanted, since all of them would take more than everything else about the members.
 fn entries<'a>(
     metadata: Option<&'a Map<String, Value>>,
-    table: &'a Table,
+    table: &'a HeaderTable,
     order: impl Iterator<Item = (usize, &'a str)>,
 ) -> impl Iterator<Item = String> {
     fn entry(key: &str, value: &impl Serialize) -> String {
@@ -115,7 +115,7 @@ pub fn write_in_order(
 /// Members that are known to fit the format, ready to go into one file or several.
 pub struct Described {
     members: Outgoing<Heading>,
-    table: Table,
+    table: HeaderTable,
     /// The numbers of the members that had better be written after the others.
     awaiting: Vec<usize>,
 }
@@ -123,7 +123,7 @@ pub struct Described {
 impl Described {
     /// Builds each member once. Fails as `Unsupported` for a dtype that the format lacks.
     pub fn new(engine: &Engine, members: Vec<Member>) -> Result<Self> {
-        let (mut table, mut awaiting) = (Table::default(), Vec::new());
+        let (mut table, mut awaiting) = (HeaderTable::default(), Vec::new());
         let members = Outgoing::new(
             engine,
             members,

@@ -3,13 +3,13 @@
 
 use super::dialect::{Dialect, Kept};
 use super::lines::parse_lines;
-use super::rows::{Fault, Remarks, Row, RowKind, TableRows, parse};
+use super::rows::{Fault, Remarks, RowKind, RowRun, TableRows, parse};
 use crate::engine::{Engine, executor::Flow};
 use crate::error::{Result, error, fail};
 use crate::format::text::cells::Separator;
 use crate::format::text::columns::suggestion;
 use crate::format::text::numbers::{Notation, is_error_value, is_number, is_overflow};
-use crate::format::text::{Attempt, Parsed, Target, Text, TextChunk, WordParser};
+use crate::format::text::{Attempt, ParseTarget, Parsed, Text, TextChunk, WordParser};
 use crate::phrases::{counted, quoted};
 use crate::storage::Scratch;
 
@@ -18,9 +18,9 @@ pub fn read(
     engine: &Engine,
     text: &Text,
     dialect: &Dialect,
-    target: Target,
+    target: ParseTarget,
 ) -> Result<Attempt<Parsed>> {
-    let mut body = Body {
+    let mut body = TableBuilder {
         engine,
         text,
         dialect,
@@ -62,11 +62,11 @@ impl EmptyRows {
     }
 }
 
-struct Body<'a> {
+struct TableBuilder<'a> {
     engine: &'a Engine,
     text: &'a Text,
     dialect: &'a Dialect,
-    target: Target,
+    target: ParseTarget,
     values: Scratch,
     height: usize,
     /// The cells of the first row.
@@ -79,13 +79,13 @@ struct Body<'a> {
     remarks: Remarks,
 }
 
-impl Body<'_> {
+impl TableBuilder<'_> {
     fn line(&self, offset: usize) -> usize {
         self.text.locate(offset).0
     }
 
     /// Gives a wider target if the chunk calls for one.
-    fn add(&mut self, chunk: &TextChunk, parsed: &TableRows) -> Result<Option<Target>> {
+    fn add(&mut self, chunk: &TextChunk, parsed: &TableRows) -> Result<Option<ParseTarget>> {
         let (engine, left) = (self.engine, self.text.len() - chunk.offset);
         (self.values).expect_like(engine, parsed.values.len(), chunk.text.len(), left);
         let keeps_empty_rows = self.dialect.keeps_empty_rows;
@@ -133,7 +133,7 @@ impl Body<'_> {
         Ok(None)
     }
 
-    fn count_row(&mut self, row: &Row, offset: usize) -> Result<()> {
+    fn count_row(&mut self, row: &RowRun, offset: usize) -> Result<()> {
         self.cells += row.cells as usize;
         if row.kind == RowKind::Partial {
             return Ok(());
@@ -156,7 +156,7 @@ impl Body<'_> {
     }
 
     /// Appends rows of NaN, and says whether the target has such a value.
-    fn add_empty_rows(&mut self, count: usize, latest: &Row) -> Result<bool> {
+    fn add_empty_rows(&mut self, count: usize, latest: &RowRun) -> Result<bool> {
         let mut nan = Vec::new();
         if WordParser::new(self.target)
             .append(b"NaN", &mut nan)
@@ -177,7 +177,7 @@ impl Body<'_> {
     }
 
     /// The next guess after a cell that was refused, or else the error.
-    fn refuse(&self, offset: usize, column: usize, fault: &Fault) -> Result<Target> {
+    fn refuse(&self, offset: usize, column: usize, fault: &Fault) -> Result<ParseTarget> {
         let name = &self.text.name;
         let next = match fault {
             Fault::Misfit(word) => self.target.after(word),

@@ -3,13 +3,13 @@
 //! A guess that drops anything gets a note, and so does one that could well be wrong. The note
 //! names the option that overrules it.
 
-use super::header::{HeaderLine, Preamble, Row, counts_up, has_row_names, is_whole};
+use super::header::{HeaderLine, Preamble, SampleRow, counts_up, has_row_names, is_whole};
 use super::lines::{WHOLE_ROW, all_end_with_separator};
 use super::sample::Sample;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::text::Text;
-use crate::format::text::cells::{Cells, Separator, Syntax};
+use crate::format::text::cells::{LineCells, Separator, Syntax};
 use crate::format::text::numbers::{Notation, is_like_range, is_value};
 use crate::format::text::table_options::TableOptions;
 use crate::phrases::{counted, quoted, size};
@@ -60,7 +60,7 @@ impl Dialect {
         let sample = Sample::read(text, options)?;
         let syntax = sample.syntax(options);
         let separator = syntax.separator;
-        let rows = Row::split_all(&sample.lines, syntax);
+        let rows = SampleRow::split_all(&sample.lines, syntax);
         let preamble = Preamble::of(&rows, separator, options);
         let (titles, body) = rows.split_at(preamble.rows);
         let Some(first) = body.first() else {
@@ -161,8 +161,8 @@ struct Naming {
 impl Naming {
     fn of(
         header: &HeaderLine,
-        titles: &[Row],
-        body: &[Row],
+        titles: &[SampleRow],
+        body: &[SampleRow],
         width: Option<usize>,
         separator: Separator,
     ) -> Self {
@@ -189,7 +189,7 @@ impl Naming {
 }
 
 /// Whether a row is a label and then successive years, as the header of many a table is.
-fn is_years(cells: &Cells) -> bool {
+fn is_years(cells: &LineCells) -> bool {
     cells.len() > 2
         && !is_value(cells.at(0))
         && (1000..3000).any(|first| counts_up(cells.iter().skip(1), first))
@@ -208,14 +208,14 @@ fn skipped(titles: usize, kept: &Kept) -> Option<String> {
     }
 }
 
-fn numeric_columns(body: &[Row], width: usize, separator: Separator) -> Vec<usize> {
+fn numeric_columns(body: &[SampleRow], width: usize, separator: Separator) -> Vec<usize> {
     const JUDGED_CELLS: usize = 1000;
     if width > JUDGED_CELLS {
         return Vec::new();
     }
     let judged = body.iter().skip((body.len() > 1).into());
     let judged = judged.take(JUDGED_CELLS / width.max(1));
-    let judged: Vec<Cells> = judged.map(|row| row.values(separator)).collect();
+    let judged: Vec<LineCells> = judged.map(|row| row.values(separator)).collect();
     let is_numeric = |&column: &usize| {
         (judged.iter()).all(|cells| column >= cells.len() || is_value(cells.at(column)))
     };
@@ -226,7 +226,7 @@ fn numeric_columns(body: &[Row], width: usize, separator: Separator) -> Vec<usiz
 fn doubt(
     separator: Separator,
     header: Option<&HeaderLine>,
-    rows: &[Row],
+    rows: &[SampleRow],
     options: &TableOptions,
 ) -> Option<&'static str> {
     let first = &rows[0].cells;

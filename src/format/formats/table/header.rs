@@ -4,17 +4,17 @@ use std::collections::HashSet;
 
 use super::sample::SampleLine;
 use crate::dtype::Spelling;
-use crate::format::text::cells::{Cells, Edges, Separator, Splitter, Syntax};
+use crate::format::text::cells::{Edges, LineCells, Separator, Splitter, Syntax};
 use crate::format::text::numbers::{is_missing, is_number_like, is_placeholder, is_value};
 use crate::format::text::table_options::TableOptions;
 
 /// A line of the sample that has a cell with something in it.
-pub struct Row<'a> {
+pub struct SampleRow<'a> {
     pub line: &'a SampleLine,
-    pub cells: Cells,
+    pub cells: LineCells,
 }
 
-impl<'a> Row<'a> {
+impl<'a> SampleRow<'a> {
     /// Splits the lines into cells, and drops those whose cells are all empty.
     pub fn split_all(lines: &'a [SampleLine], syntax: Syntax) -> Vec<Self> {
         let mut splitter = Splitter::new(syntax.separator);
@@ -28,7 +28,7 @@ impl<'a> Row<'a> {
     }
 
     /// The cells as a row of numbers has them: between spaces, numbers that touch are parted.
-    pub fn values(&self, separator: Separator) -> Cells {
+    pub fn values(&self, separator: Separator) -> LineCells {
         let mut cells = self.cells.clone();
         if separator == Separator::Spaces {
             cells.part_touching_numbers();
@@ -52,7 +52,7 @@ impl<'a> Row<'a> {
     }
 
     /// The comment above this row, if it has a name for each column.
-    fn caption(&self, separator: Separator) -> Option<Cells> {
+    fn caption(&self, separator: Separator) -> Option<LineCells> {
         let comment = self.line.caption.as_ref()?;
         let start = comment.iter().position(|byte| !b"#% \t".contains(byte))?;
         let mut names = Splitter::new(separator).split(&comment[start..]).clone();
@@ -78,7 +78,7 @@ pub fn is_whole(cell: &[u8]) -> bool {
 
 /// The line that may name the columns.
 pub struct HeaderLine {
-    pub names: Cells,
+    pub names: LineCells,
     /// Its place among the rows, unless it is a comment.
     pub row: Option<usize>,
     /// Whether an option says that it is a header, so that it cannot be a title.
@@ -93,7 +93,7 @@ pub struct Preamble {
 
 impl Preamble {
     /// Finds the titles and the header among the first rows. `--header` overrules any guess.
-    pub fn of(rows: &[Row], separator: Separator, options: &TableOptions) -> Self {
+    pub fn of(rows: &[SampleRow], separator: Separator, options: &TableOptions) -> Self {
         if options.header == Some(false) {
             return Self {
                 rows: 0,
@@ -131,7 +131,7 @@ impl Preamble {
 
 /// Whether a line without a number is data all the same: it has a value, if only a missing or
 /// broken one, wherever the row below it has.
-fn is_data_like(cells: &Cells, below: &Cells) -> bool {
+fn is_data_like(cells: &LineCells, below: &LineCells) -> bool {
     let mut pairs = cells.iter().zip(below.iter());
     cells.len() == below.len()
         && below.iter().any(is_value)
@@ -141,13 +141,17 @@ fn is_data_like(cells: &Cells, below: &Cells) -> bool {
 }
 
 /// The header that `--header yes` declares, or that holds the names of `--columns`.
-fn stated_header(rows: &[Row], separator: Separator, options: &TableOptions) -> Option<HeaderLine> {
+fn stated_header(
+    rows: &[SampleRow],
+    separator: Separator,
+    options: &TableOptions,
+) -> Option<HeaderLine> {
     let in_row = |row: usize| HeaderLine {
         names: rows[row].cells.clone(),
         row: Some(row),
         is_certain: true,
     };
-    let in_comment = |names: Cells| HeaderLine {
+    let in_comment = |names: LineCells| HeaderLine {
         names,
         row: None,
         is_certain: true,
@@ -158,7 +162,7 @@ fn stated_header(rows: &[Row], separator: Separator, options: &TableOptions) -> 
         return Some(caption.map_or_else(|| in_row(0), in_comment));
     }
     let wanted = options.columns.as_ref()?.names();
-    let has_wanted = |names: &Cells| {
+    let has_wanted = |names: &LineCells| {
         let has = |name: &&str| names.iter().any(|cell| cell == name.as_bytes());
         !wanted.is_empty() && wanted.iter().all(has)
     };
@@ -171,12 +175,12 @@ fn stated_header(rows: &[Row], separator: Separator, options: &TableOptions) -> 
 /// have cells. A title may be one word short by chance, so the rows must look the part too.
 pub fn has_row_names(
     header: &HeaderLine,
-    titles: &[Row],
-    rows: &[Row],
+    titles: &[SampleRow],
+    rows: &[SampleRow],
     separator: Separator,
 ) -> bool {
     let firsts = || rows.iter().filter_map(|row| row.cells.iter().next());
-    let is_quoted_alone = |row: &Row| {
+    let is_quoted_alone = |row: &SampleRow| {
         let text = row.line.text.trim_ascii();
         text.starts_with(b"\"") && !text.ends_with(b"\"")
     };

@@ -5,9 +5,9 @@
 use super::dialect::{Dialect, Kept};
 use super::lines::{LinePiece, pieces, row_end};
 use crate::dtype::{Decimal, with_real};
-use crate::format::text::cells::{Cells, Edges, Separator, Splitter};
+use crate::format::text::cells::{Edges, LineCells, Separator, Splitter};
 use crate::format::text::numbers::{Assumed, DecimalMark, Notation, is_missing, respell};
-use crate::format::text::{Target, TextChunk, WordParser};
+use crate::format::text::{ParseTarget, TextChunk, WordParser};
 
 /// What a line, or a piece of one, adds to the table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub enum RowKind {
 
 /// A row, and those after it that are just like it.
 #[derive(Clone, Copy)]
-pub struct Row {
+pub struct RowRun {
     /// Within the chunk.
     pub offset: u32,
     pub count: u32,
@@ -89,7 +89,7 @@ impl Remarks {
 #[derive(Default)]
 pub struct TableRows {
     pub values: Vec<u8>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<RowRun>,
     pub refusal: Option<Refusal>,
     pub remarks: Remarks,
 }
@@ -106,7 +106,7 @@ impl TableRows {
             (last.count, last.values_end) = (last.count + 1, values_end);
             return;
         }
-        self.rows.push(Row {
+        self.rows.push(RowRun {
             offset: piece.offset as u32,
             count: 1,
             cells,
@@ -117,12 +117,12 @@ impl TableRows {
 }
 
 /// Parses a chunk into `out`, as far as its first refusal.
-pub fn parse(chunk: &TextChunk, dialect: &Dialect, target: Target, out: &mut TableRows) {
+pub fn parse(chunk: &TextChunk, dialect: &Dialect, target: ParseTarget, out: &mut TableRows) {
     out.values.clear();
     out.rows.clear();
     (out.refusal, out.remarks) = Default::default();
     let mut splitter = Splitter::new(dialect.syntax.separator);
-    let mut parser = Parser {
+    let mut parser = RowParser {
         dialect,
         target,
         plain_numbers: with_real!(target.dtype, T => plain_numbers::<T> as PlainNumbers),
@@ -171,14 +171,14 @@ fn unpadded(mut text: &[u8]) -> &[u8] {
     text
 }
 
-type PlainNumbers = fn(&[u8], u8, Target, &mut Vec<u8>) -> Option<usize>;
+type PlainNumbers = fn(&[u8], u8, ParseTarget, &mut Vec<u8>) -> Option<usize>;
 
 /// Appends the numbers of a line that has nothing else between its separators, and counts them. After
 /// `None`, some may have been appended.
 fn plain_numbers<T: Decimal>(
     mut rest: &[u8],
     separator: u8,
-    target: Target,
+    target: ParseTarget,
     values: &mut Vec<u8>,
 ) -> Option<usize> {
     let mut count = 0;
@@ -198,9 +198,9 @@ fn plain_numbers<T: Decimal>(
     }
 }
 
-struct Parser<'a> {
+struct RowParser<'a> {
     dialect: &'a Dialect,
-    target: Target,
+    target: ParseTarget,
     plain_numbers: PlainNumbers,
     words: WordParser,
     out: &'a mut TableRows,
@@ -210,7 +210,7 @@ struct Parser<'a> {
     line: usize,
 }
 
-impl Parser<'_> {
+impl RowParser<'_> {
     fn has_label(&self, piece: LinePiece) -> bool {
         matches!(self.dialect.kept, Kept::AllButFirst) && piece.edges.begins
     }
@@ -294,7 +294,7 @@ impl Parser<'_> {
 
     fn push_cells(
         &mut self,
-        cells: &Cells,
+        cells: &LineCells,
         mut columns: impl Iterator<Item = usize>,
     ) -> Result<(), (usize, Fault)> {
         columns.try_for_each(|column| {

@@ -19,15 +19,15 @@ use crate::phrases::shown;
 /// What a cell takes at most, but for a string.
 const CELL_BYTES: usize = 40;
 
-struct Column {
+struct TidyColumn {
     heading: String,
     /// Of the shape of all the axes together.
     numbers: Tensor,
-    spelling: Spelling,
+    spelling: CellStyle,
 }
 
 /// How the numbers of a column become its cells.
-enum Spelling {
+enum CellStyle {
     Numbers,
     /// Dates in ISO form, with a time of day in all the cells or in none.
     Dates {
@@ -39,7 +39,7 @@ enum Spelling {
 }
 
 /// The axes of all the variables, each with its length, in the order in which the rows run through them.
-struct Places(Vec<(Name, usize)>);
+struct TableAxes(Vec<(Name, usize)>);
 
 /// The names of an array's axes. One that has none is named by its number.
 fn axis_names(array: &Array) -> impl Iterator<Item = Name> {
@@ -53,7 +53,7 @@ fn axis_names(array: &Array) -> impl Iterator<Item = Name> {
     (0..array.shape().len()).map(name)
 }
 
-impl Places {
+impl TableAxes {
     fn of(variables: &[(&str, Array)]) -> Result<Self> {
         let mut by_rank = Vec::from_iter(variables);
         by_rank.sort_by_key(|(_, array)| std::cmp::Reverse(array.shape().len()));
@@ -92,8 +92,8 @@ impl Places {
         engine: &Engine,
         heading: &str,
         array: &Array,
-        spelling: Spelling,
-    ) -> Result<Column> {
+        spelling: CellStyle,
+    ) -> Result<TidyColumn> {
         if array.tensor.dtype().kind() == Kind::Complex {
             fail!(
                 "a table cannot hold {}; write JSON or .npy",
@@ -101,14 +101,14 @@ impl Places {
             );
         }
         let numbers = match spelling {
-            Spelling::Strings(_) => positions(count(array.shape()))?.reshaped(array.shape()),
+            CellStyle::Strings(_) => positions(count(array.shape()))?.reshaped(array.shape()),
             _ => array.tensor.clone(),
         };
         let numbers = match numbers.count() < count(&self.shape()) && numbers.is_small() {
             true => numbers.collected(engine)?,
             false => numbers,
         };
-        Ok(Column {
+        Ok(TidyColumn {
             heading: heading.into(),
             numbers: self.spread(&numbers, array)?,
             spelling,
@@ -130,25 +130,25 @@ fn cell(text: &str, separator: &str) -> String {
     }
 }
 
-fn spelling_of(engine: &Engine, array: &Array, separator: &str) -> Result<Spelling> {
+fn spelling_of(engine: &Engine, array: &Array, separator: &str) -> Result<CellStyle> {
     if !array.labels().is_text {
-        return Ok(Spelling::Numbers);
+        return Ok(CellStyle::Numbers);
     }
     let cells = array
         .strings(engine)?
         .into_iter()
         .map(|it| cell(&it, separator));
-    Ok(Spelling::Strings(cells.collect()))
+    Ok(CellStyle::Strings(cells.collect()))
 }
 
 fn coordinate_column(
     engine: &Engine,
-    places: &Places,
+    places: &TableAxes,
     coordinate: &Coordinate,
     separator: &str,
-) -> Result<Column> {
+) -> Result<TidyColumn> {
     let spelling = match coordinate.time_units() {
-        Ok(units) => Spelling::Dates {
+        Ok(units) => CellStyle::Dates {
             units,
             has_time: coordinate.has_times_of_day(engine)?,
         },
@@ -158,8 +158,12 @@ fn coordinate_column(
 }
 
 /// First each axis, by its coordinate or else its index, then the other coordinates, then the variables.
-fn columns(engine: &Engine, variables: &[(&str, Array)], separator: &str) -> Result<Vec<Column>> {
-    let places = Places::of(variables)?;
+fn columns(
+    engine: &Engine,
+    variables: &[(&str, Array)],
+    separator: &str,
+) -> Result<Vec<TidyColumn>> {
+    let places = TableAxes::of(variables)?;
     let mut coordinates: Vec<&Coordinate> = Vec::new();
     for coordinate in variables
         .iter()
@@ -224,13 +228,13 @@ fn has_values_of(engine: &Engine, variable: &Array, coordinate: &Coordinate) -> 
     Ok(is_alike && coordinate.mismatch(engine, &as_coordinate)?.is_none())
 }
 
-impl Column {
+impl TidyColumn {
     fn spelled(&self, element: &[u8]) -> String {
         let dtype = self.numbers.dtype();
         let number = Scalar::read(dtype, element);
         match &self.spelling {
-            Spelling::Strings(cells) => cells[number.real() as usize].clone(),
-            Spelling::Dates { units, has_time } if let Some(date) = units.date(number, dtype) => {
+            CellStyle::Strings(cells) => cells[number.real() as usize].clone(),
+            CellStyle::Dates { units, has_time } if let Some(date) = units.date(number, dtype) => {
                 if *has_time {
                     date.with_time()
                 } else {

@@ -45,10 +45,10 @@ pub enum Owner {
 /// The bytes of the tensors.
 pub struct Storages {
     pub order: ByteOrder,
-    places: Places,
+    places: StoragePlaces,
 }
 
-enum Places {
+enum StoragePlaces {
     /// The number of each file, by its path below the archive's folder.
     Zip(Archive, HashMap<String, usize>),
     Legacy(HashMap<String, Storage>),
@@ -133,7 +133,7 @@ fn open_zip(engine: &Engine, name: &str, file: Storage) -> Result<TorchArchive> 
             scripts.add_source(&module.replace('/', "."), &String::from_utf8_lossy(&source));
         }
     }
-    let places = Places::Zip(archive, numbers);
+    let places = StoragePlaces::Zip(archive, numbers);
     Ok(TorchArchive {
         pickle,
         constants,
@@ -167,7 +167,7 @@ fn open_legacy(name: &str, file: &Storage) -> Result<TorchArchive> {
     if fields.remaining() > 0 {
         return Err(fields.damaged("more follows its last storage, as if it were saved to twice"));
     }
-    let (order, places) = (ByteOrder::Little, Places::Legacy(storages));
+    let (order, places) = (ByteOrder::Little, StoragePlaces::Legacy(storages));
     Ok(TorchArchive {
         pickle,
         constants: None,
@@ -190,10 +190,10 @@ impl Storages {
             Owner::Constants => format!("constants/{key}"),
         };
         match &self.places {
-            Places::Zip(archive, numbers) if let Some(&number) = numbers.get(&path) => {
+            StoragePlaces::Zip(archive, numbers) if let Some(&number) = numbers.get(&path) => {
                 Ok((archive.open(engine, label, number)?, archive.size(number)))
             }
-            Places::Legacy(storages) if let Some(storage) = storages.get(key) => {
+            StoragePlaces::Legacy(storages) if let Some(storage) = storages.get(key) => {
                 Ok((Bytes::Stored(storage.clone()), storage.len()))
             }
             _ => fail!(

@@ -14,7 +14,7 @@ mod walk;
 use std::collections::HashMap;
 
 use self::container::{Owner, Storages, TorchArchive};
-use self::tensors::View;
+use self::tensors::SavedView;
 use self::walk::{Inventory, NamedView};
 use crate::engine::Engine;
 use crate::error::{About, Result, error, fail};
@@ -55,7 +55,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
         tensors.extend(found.into_iter().map(|constant| NamedView {
             // This is how the archive's code names them.
             path: format!("CONSTANTS.c{}", constant.path),
-            is_incidental: !matches!(constant.view, View::Other { .. }),
+            is_incidental: !matches!(constant.view, SavedView::Other { .. }),
             ..constant
         }));
     }
@@ -94,7 +94,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
 fn ties(tensors: &[NamedView]) -> HashMap<usize, Name> {
     let (mut firsts, mut ties) = (HashMap::new(), HashMap::new());
     for (number, tensor) in tensors.iter().enumerate().filter(|it| !it.1.is_incidental) {
-        if let View::Strided(view) = &tensor.view
+        if let SavedView::Strided(view) = &tensor.view
             && let first = *firsts.entry(view).or_insert(number)
             && first != number
         {
@@ -111,13 +111,13 @@ fn ties(tensors: &[NamedView]) -> HashMap<usize, Name> {
 fn load(
     engine: &Engine,
     label: &str,
-    view: &View,
+    view: &SavedView,
     (storages, owner): (&Storages, Owner),
 ) -> Result<Entry> {
     let view = match view {
-        View::Strided(view) => view,
-        View::NumPy(array) => return array.load(engine, label),
-        View::Other { kind, shape } => {
+        SavedView::Strided(view) => view,
+        SavedView::NumPy(array) => return array.load(engine, label),
+        SavedView::Other { kind, shape } => {
             let why = error!(
                 Unsupported,
                 "{label} is a {kind} tensor, which tensor cannot read; --exclude leaves it out"

@@ -30,7 +30,7 @@ const STORAGES: [(&str, DType); 13] = [
 ];
 
 /// Where the values of a tensor are.
-pub enum View {
+pub enum SavedView {
     Strided(ClaimedView),
     NumPy(Box<PickledArray>),
     /// Sparse, quantised or the like, or of a dtype that we do not have.
@@ -40,7 +40,7 @@ pub enum View {
     },
 }
 
-impl View {
+impl SavedView {
     /// The bytes of memory that the description takes, as far as the file decides that.
     pub fn held_bytes(&self) -> usize {
         match self {
@@ -174,13 +174,13 @@ impl<'a> Rebuilt<'a> {
     }
 
     /// Where the tensor's values are. `None` if the arguments are not those that PyTorch writes.
-    pub fn view(&self, pickle: &Pickle) -> Option<View> {
+    pub fn view(&self, pickle: &Pickle) -> Option<SavedView> {
         match &self.core {
             Core::Torch(function, arguments) => view_of_call(pickle, function, arguments),
             Core::Storage(storage) => {
                 let (shape, strides) = (Dims::from_slice(&[storage.len]), Dims::from_slice(&[1]));
                 Some(match storage.dtype() {
-                    Some(dtype) => View::Strided(ClaimedView {
+                    Some(dtype) => SavedView::Strided(ClaimedView {
                         storage: storage.key.into(),
                         dtype,
                         offset: storage.offset,
@@ -192,7 +192,7 @@ impl<'a> Rebuilt<'a> {
                 })
             }
             Core::Foreign(id, kind) => Some(match PickledArray::of(pickle, pickle.call(*id)?) {
-                Some(array) => View::NumPy(array.into()),
+                Some(array) => SavedView::NumPy(array.into()),
                 None => other(kind, None),
             }),
         }
@@ -202,8 +202,8 @@ impl<'a> Rebuilt<'a> {
 /// The kind of a tensor whose storage was pickled as a file within the file.
 const NESTED: &str = "separately pickled";
 
-fn other(kind: &str, shape: Option<Dims>) -> View {
-    View::Other {
+fn other(kind: &str, shape: Option<Dims>) -> SavedView {
+    SavedView::Other {
         kind: shown(kind).into(),
         shape: shape
             .filter(|it| check_shape(it).is_ok())
@@ -211,7 +211,7 @@ fn other(kind: &str, shape: Option<Dims>) -> View {
     }
 }
 
-fn view_of_call(pickle: &Pickle, function: &str, arguments: &[Id]) -> Option<View> {
+fn view_of_call(pickle: &Pickle, function: &str, arguments: &[Id]) -> Option<SavedView> {
     let (own_dtype, flags) = match function {
         "tensor" | "tensor_v2" => (None, arguments.get(6)),
         "tensor_v3" => (Some(pickle.global(*arguments.get(6)?)?.1), arguments.get(7)),
@@ -232,7 +232,7 @@ fn view_of_call(pickle: &Pickle, function: &str, arguments: &[Id]) -> Option<Vie
     let Some(dtype) = own_dtype.map_or(storage.dtype(), by_name) else {
         return Some(other(own_dtype.unwrap_or(storage.type_name), Some(shape)));
     };
-    Some(View::Strided(ClaimedView {
+    Some(SavedView::Strided(ClaimedView {
         storage: storage.key.into(),
         dtype,
         offset: pickle.size(offset)?.checked_add(storage.offset)?,

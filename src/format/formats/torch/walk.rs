@@ -9,7 +9,7 @@ use std::collections::{HashSet, VecDeque};
 
 use super::pickle::{Id, Pickle, PickleCall, PickleObject};
 use super::script::{ScriptModule, ScriptModules};
-use super::tensors::{Rebuilt, View};
+use super::tensors::{Rebuilt, SavedView};
 use crate::error::{Result, error, fail};
 use crate::phrases::shown;
 
@@ -36,7 +36,7 @@ const WRAPPERS: [&str; 8] = [
 /// A tensor under its path, whose parts are joined with `.`.
 pub struct NamedView {
     pub path: String,
-    pub view: View,
+    pub view: SavedView,
     /// Whether it is held by a module, yet no part of the module's `state_dict()`.
     pub is_incidental: bool,
 }
@@ -59,7 +59,7 @@ struct Postponed {
     is_incidental: bool,
 }
 
-struct Walk<'a> {
+struct PickleWalk<'a> {
     pickle: &'a Pickle,
     scripts: &'a ScriptModules,
     /// For each object, whether it is a tensor or leads to one.
@@ -80,7 +80,7 @@ struct Walk<'a> {
 /// Lists the tensors of a pickle. `scripts` has the classes of a TorchScript archive.
 pub fn find(pickle: &Pickle, scripts: &ScriptModules) -> Result<Inventory> {
     let tensors = Vec::from_iter(pickle.ids().filter(|&id| Rebuilt::of(pickle, id).is_some()));
-    let mut walk = Walk {
+    let mut walk = PickleWalk {
         pickle,
         scripts,
         holds_tensor: leading_to(pickle, &tensors),
@@ -134,7 +134,7 @@ fn child_named(children: &Children, name: &str) -> Option<Id> {
     Some(children.iter().find(|child| child.0 == name)?.1)
 }
 
-impl<'a> Walk<'a> {
+impl<'a> PickleWalk<'a> {
     /// Charges the walk, and says whether it is still within its limit.
     fn spend(&self, bytes: usize) -> bool {
         self.spent.set(self.spent.get() + bytes);
@@ -241,7 +241,7 @@ impl<'a> Walk<'a> {
         self.postpone(&path, self.attributes(rebuilt.subclass_state), false);
         self.postpone(&path, self.attributes(rebuilt.parameter_state), true);
         // A module may keep its weights in a form that is not read, as the quantised ones do.
-        let is_incidental = self.is_incidental && !matches!(view, View::Other { .. });
+        let is_incidental = self.is_incidental && !matches!(view, SavedView::Other { .. });
         self.found.tensors.push(NamedView {
             path,
             view,

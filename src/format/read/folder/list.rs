@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::verdict::{Choice, Chooser, Judge};
-use super::walk::{MODELS, Sort, files_below, is_safe_to_open};
+use super::walk::{FileKind, MODELS, files_below, is_safe_to_open};
 use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::files::bytes::Bytes;
@@ -68,7 +68,7 @@ pub struct OriginFile {
 }
 
 /// What the members of one folder share. Paths of files are relative to `root`.
-pub struct Folder {
+pub struct InputFolder {
     pub root: Location,
     pub decoder: Arc<Decoder>,
 }
@@ -81,7 +81,7 @@ struct Taken {
     collection: Option<Box<Collection>>,
 }
 
-impl Folder {
+impl InputFolder {
     /// Chooses the folder's files and names their members. `name` is the folder's, for messages.
     pub fn list(
         self,
@@ -92,7 +92,7 @@ impl Folder {
     ) -> Result<FolderListing> {
         let files = files_below(&self.root)?;
         let included = filter.included(&files);
-        let has_usual = files.iter().any(|path| self.is_usual(Sort::of(path)));
+        let has_usual = files.iter().any(|path| self.is_usual(FileKind::of(path)));
         let model = model_file(&files).filter(|_| included.is_none());
         let takes_only_usual = has_usual && model.is_none() && matches!(scope, FolderScope::Usual);
         let shards = match included.is_some() || takes_only_usual {
@@ -110,7 +110,7 @@ impl Folder {
         };
         let (mut taken, mut left_out) = (Vec::new(), Vec::new());
         for (number, path) in files.into_iter().enumerate() {
-            let (sort, is_model_file) = (self.sort_of(&path), model.as_ref() == Some(&path));
+            let (kind, is_model_file) = (self.kind_of(&path), model.as_ref() == Some(&path));
             let open = || self.decoder.open(engine, &self.root.below(&path));
             let choice = match (&included, &chooser) {
                 _ if is_model_file => Choice::of_opened(Ok(open()?)),
@@ -119,19 +119,21 @@ impl Folder {
                 (Some(_), Some(chooser)) => chooser.included(&path),
                 (Some(_), None) => Choice::Take,
                 (None, Some(chooser)) if model.is_some() => {
-                    chooser.choose_beside_model(&path, sort)
+                    chooser.choose_beside_model(&path, kind)
                 }
-                (None, Some(chooser)) => chooser.choose(&path, sort),
+                (None, Some(chooser)) => chooser.choose(&path, kind),
                 (None, None) if model.is_some() => Choice::LeaveOut,
-                (None, None) if self.is_usual(sort) => Choice::Take,
-                (None, None) if !has_usual && matches!(sort, Sort::Tensor | Sort::Archive) => {
+                (None, None) if self.is_usual(kind) => Choice::Take,
+                (None, None)
+                    if !has_usual && matches!(kind, FileKind::Tensor | FileKind::Archive) =>
+                {
                     Choice::Take
                 }
                 (None, None) => Choice::LeaveOut,
             };
             let choice = match choice {
                 // A file that cannot be opened is tried again as one tensor, when its turn comes.
-                Choice::Take if self.may_hold_several(&path, sort) => {
+                Choice::Take if self.may_hold_several(&path, kind) => {
                     open().map_or(Choice::Take, |contents| Choice::of_opened(Ok(contents)))
                 }
                 choice => choice,
@@ -186,25 +188,27 @@ impl Folder {
     }
 
     /// A folder among the files is a Zarr store, whatever its name.
-    fn sort_of(&self, path: &Path) -> Sort {
-        match (Sort::of(path), &self.root) {
-            (Sort::Other, Location::Local(root)) if root.join(path).is_dir() => Sort::Archive,
-            (sort, _) => sort,
+    fn kind_of(&self, path: &Path) -> FileKind {
+        match (FileKind::of(path), &self.root) {
+            (FileKind::Other, Location::Local(root)) if root.join(path).is_dir() => {
+                FileKind::Archive
+            }
+            (kind, _) => kind,
         }
     }
 
-    fn may_hold_several(&self, path: &Path, sort: Sort) -> bool {
-        let may = match sort {
-            Sort::Npy | Sort::Tensor | Sort::Text | Sort::Picture => false,
+    fn may_hold_several(&self, path: &Path, kind: FileKind) -> bool {
+        let may = match kind {
+            FileKind::Npy | FileKind::Tensor | FileKind::Text | FileKind::Picture => false,
             // PyTorch's files are often named `.bin`.
-            Sort::Raw => self.decoder.options.raw.is_none(),
-            Sort::Archive | Sort::Json | Sort::Unread | Sort::Other => true,
+            FileKind::Raw => self.decoder.options.raw.is_none(),
+            FileKind::Archive | FileKind::Json | FileKind::Unread | FileKind::Other => true,
         };
         may && is_safe_to_open(&self.root.below(path))
     }
 
-    fn is_usual(&self, sort: Sort) -> bool {
-        sort == Sort::Npy || (sort == Sort::Raw && self.decoder.options.raw.is_some())
+    fn is_usual(&self, kind: FileKind) -> bool {
+        kind == FileKind::Npy || (kind == FileKind::Raw && self.decoder.options.raw.is_some())
     }
 
     fn gather(
@@ -268,9 +272,9 @@ impl Folder {
     fn load(&self, engine: &Engine, relative: &Path) -> Result<Entry> {
         let file = self.root.below(relative);
         let name = file.label();
-        let is_opaque = |why: &Error| match Sort::of(relative) {
-            Sort::Raw => self.decoder.options.raw.is_none(),
-            sort => sort == Sort::Unread && why.kind() == ErrorKind::Unsupported,
+        let is_opaque = |why: &Error| match FileKind::of(relative) {
+            FileKind::Raw => self.decoder.options.raw.is_none(),
+            kind => kind == FileKind::Unread && why.kind() == ErrorKind::Unsupported,
         };
         match self.decoder.open(engine, &file) {
             // Bytes that cannot be read as an array can still be compared.
@@ -302,7 +306,7 @@ fn nested_name(file: &str, member: &str) -> String {
 /// Where two files, or members of them, would share a name, those that are not `.npy` keep their
 /// extension.
 fn keep_extensions_of_clashes(files: &mut [Taken]) {
-    let is_npy = |file: &Taken| Sort::of(&file.path) == Sort::Npy;
+    let is_npy = |file: &Taken| FileKind::of(&file.path) == FileKind::Npy;
     if files.iter().all(is_npy) {
         return;
     }

@@ -7,5 +7,5 @@ mod list;
 mod verdict;
 mod walk;
 
-pub use self::list::{Folder, FolderListing, FolderScope};
+pub use self::list::{FolderListing, FolderScope, InputFolder};
 pub use self::verdict::Judge;

@@ -6,7 +6,7 @@
 
 use std::path::Path;
 
-use super::walk::{MODELS, Sort, is_hidden, is_safe_to_open};
+use super::walk::{FileKind, MODELS, is_hidden, is_safe_to_open};
 use crate::dtype::Spelling;
 use crate::engine::Engine;
 use crate::error::{ErrorKind, Result};
@@ -77,8 +77,8 @@ pub struct Chooser<'a> {
 impl Chooser<'_> {
     /// What becomes of a file that `--include` names.
     pub fn included(&self, path: &Path) -> Choice {
-        match Sort::of(path) {
-            Sort::Json if let Some((opened, _)) = self.open_json(&self.root.below(path)) => {
+        match FileKind::of(path) {
+            FileKind::Json if let Some((opened, _)) = self.open_json(&self.root.below(path)) => {
                 Choice::of_opened(opened)
             }
             _ => Choice::Take,
@@ -86,24 +86,24 @@ impl Chooser<'_> {
     }
 
     /// What becomes of a file in a folder without a model.
-    pub fn choose(&self, path: &Path, sort: Sort) -> Choice {
+    pub fn choose(&self, path: &Path, kind: FileKind) -> Choice {
         let (here, there) = (self.root.below(path), self.on_other_side(path));
-        let opened = match sort {
-            Sort::Json => {
+        let opened = match kind {
+            FileKind::Json => {
                 let has_number = |there| self.open_json(&there).is_some_and(|it| it.1);
                 let opened = self.open_json(&here);
                 opened
                     .filter(|it| it.1 || there.is_some_and(has_number))
                     .map(|it| it.0)
             }
-            Sort::Text => match self.open_if_numeric(&here) {
+            FileKind::Text => match self.open_if_numeric(&here) {
                 None if there.is_some_and(|it| self.open_if_numeric(&it).is_some()) => {
                     return Choice::Take;
                 }
                 opened => opened,
             },
-            Sort::Other if is_hidden(path) => None,
-            Sort::Other => {
+            FileKind::Other if is_hidden(path) => None,
+            FileKind::Other => {
                 let is_signed = |file: &Location| {
                     is_safe_to_open(file) && Decoder::has_signature(self.engine, file)
                 };
@@ -119,7 +119,7 @@ impl Chooser<'_> {
 
     /// What becomes of a file that lies beside a model. `diff` takes it only if the other side has
     /// it too, so that the folder matches a file of its model.
-    pub fn choose_beside_model(&self, path: &Path, sort: Sort) -> Choice {
+    pub fn choose_beside_model(&self, path: &Path, kind: FileKind) -> Choice {
         let name = path.to_string_lossy();
         let is_accessory = ACCESSORIES.iter().any(|start| name.starts_with(start));
         let is_lone = matches!(self.judge, Judge::Diff(_))
@@ -130,7 +130,7 @@ impl Chooser<'_> {
             return Choice::LeaveOut;
         }
         match self.judge {
-            _ if !name.ends_with("config.json") => self.choose(path, sort),
+            _ if !name.ends_with("config.json") => self.choose(path, kind),
             Judge::Check => Choice::LeaveOut,
             Judge::Diff(_) => Choice::of_opened(self.open_settings(&self.root.below(path))),
         }

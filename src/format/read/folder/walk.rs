@@ -25,7 +25,7 @@ pub const MODELS: [&str; 4] = [
 
 /// What a file's extension says about it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sort {
+pub enum FileKind {
     /// An `.npy` that is not compressed.
     Npy,
     /// Bare bytes that are not compressed.
@@ -43,7 +43,7 @@ pub enum Sort {
     Other,
 }
 
-impl Sort {
+impl FileKind {
     /// Judges by the extension alone, behind any `.gz`.
     pub fn of(path: &Path) -> Self {
         let inner = without_gz(path);
