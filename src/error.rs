@@ -9,6 +9,7 @@
 use std::fmt::Display;
 use std::io;
 
+/// The result of anything below the command line.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, as far as a caller can act on it.
@@ -37,6 +38,7 @@ pub enum ErrorKind {
     Internal,
 }
 
+/// A failure. Its text is for the user, and has neither `error: ` before it nor a full stop after.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -45,11 +47,12 @@ pub struct Error {
 }
 
 impl Error {
-    /// For a kind that is known only at run time; otherwise see `error!`.
+    /// An error of a kind that is known only at run time. Otherwise see `error!`.
     pub fn new(kind: ErrorKind, message: String) -> Self {
         Self { kind, message }
     }
 
+    /// The only part of an error that a caller may decide by.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
@@ -93,6 +96,7 @@ impl From<Error> for io::Error {
     }
 }
 
+/// Adds a subject to the error of a result, which may be an `io::Error` too.
 pub trait About<T> {
     /// Puts `subject: ` before the error's sentence.
     fn about(self, subject: impl Display) -> Result<T>;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-/// The names that a message lists.
+/// A message lists at most this many names.
 const MOST_NAMES: usize = 20;
 
 /// Whether a terminal would act on a character rather than show it: controls, and changes of
@@ -60,7 +60,7 @@ pub fn quoted(bytes: &[u8]) -> String {
     )
 }
 
-/// `1 value`, `2 values`.
+/// A count with a noun whose plural ends in s: `1 value`, `2 values`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -78,7 +78,7 @@ pub fn size(bytes: usize) -> String {
     }
 }
 
-/// `1 axis`, `2 axes`.
+/// A count of axes: `1 axis`, `2 axes`.
 pub fn counted_axes(axes: usize) -> String {
     format!("{axes} {}", if axes == 1 { "axis" } else { "axes" })
 }
@@ -116,8 +116,8 @@ pub fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     }
 }
 
-/// What there is to choose from, for the message about a name that is not among `names`: the first few of them.
-/// Of many it gives only the count, if there is `advice` on which was meant.
+/// What there is to choose from, for the message about an unknown name: the first few `names`, and then
+/// `advice` on which was meant. Given such advice, a long list shrinks to its count.
 pub fn names_or_count<T: AsRef<str>>(
     names: impl ExactSizeIterator<Item = T>,
     advice: &str,
@@ -128,7 +128,8 @@ pub fn names_or_count<T: AsRef<str>>(
     }
 }
 
-/// The candidate that `word` is most likely a slip for.
+/// The candidate that `word` is most likely a slip for: one that is a letter or two away, or that `word`
+/// abbreviates.
 pub fn closest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     // Distances are dear, and a name from a file may be of any length.
     let candidates =
@@ -150,8 +151,8 @@ pub fn closest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> Opt
         .map(|(_, candidate)| candidate)
 }
 
-/// `; did you mean 'NAME'?`, or nothing. Beside slips, it knows a name in another letter case, with
-/// its file's extension, or without its first parts.
+/// The end of a message about an unknown name: `; did you mean 'NAME'?`, or nothing. Besides slips, a name
+/// is known in another letter case, with its file's extension, or without its first parts.
 pub fn did_you_mean<'a>(word: &str, mut names: impl Iterator<Item = &'a str> + Clone) -> String {
     let stem = word.rsplit_once('.').map(|(stem, _)| stem);
     let is_end_of = |name: &str| {

@@ -26,8 +26,8 @@ impl From<OsString> for Operand {
     }
 }
 
-/// An unclosed array is taken for one too, so that its error speaks of the bracket, unless it is a
-/// file's name.
+/// The word as text, if it is a JSON array. An unclosed array counts too, so that its error speaks of the
+/// bracket, unless it is a file's name.
 fn json_array(word: &OsStr) -> Option<&str> {
     word.to_str()
         .map(str::trim)
@@ -51,28 +51,31 @@ fn bare_numbers(word: &OsStr) -> Option<String> {
 }
 
 impl InputArg {
+    /// The argument `-`.
     pub fn standard_input() -> Self {
         Self("-".into())
     }
 
+    /// The JSON text of an argument that is an array and no path.
     pub fn literal(&self) -> Option<&str> {
         json_array(&self.0)
     }
 
-    /// Whether this would have been a literal as an operand, and names no file.
+    /// Whether the argument names no file, and would have been a literal as an operand: `0` or `0,1`.
     pub fn is_stray_number(&self) -> bool {
         bare_numbers(&self.0).is_some() && !Path::new(&self.0).exists()
     }
 }
 
 impl Operand {
+    /// The JSON text of an operand that is no path. A bare list gets its brackets: `0,2` gives `[0,2]`.
     pub fn literal(&self) -> Option<String> {
         json_array(&self.0)
             .map(String::from)
             .or_else(|| bare_numbers(&self.0))
     }
 
-    /// Whether this names no file, and could be the name of a coordinate or a member: `time.month`.
+    /// Whether the operand names no file, and could name a coordinate or a member: `time.month`.
     pub fn may_be_label(&self) -> bool {
         let (text, path) = (self.0.to_string_lossy(), Path::new(&self.0));
         text.starts_with(|c: char| c.is_alphabetic() || c == '_')
@@ -82,7 +85,7 @@ impl Operand {
             && Format::of_input(without_gz(path)).is_none()
     }
 
-    /// Whether this names no file, and looks like arithmetic or a slice: `1/255`, `2**8`, `0:2`.
+    /// Whether the operand names no file, and looks like arithmetic or a slice: `1/255`, `2**8`, `0:2`.
     pub fn is_stray_expression(&self) -> bool {
         let text = self.0.to_string_lossy();
         let names_file = text

@@ -10,6 +10,8 @@ use crate::format::{Format, Input, Reader};
 use crate::os;
 use crate::report::{Console, Verdict, explain, print};
 
+/// Runs a parsed line. The steps only build expressions, which the output or the closing report then
+/// computes. Options that do not fit the line are refused before any input is opened.
 pub fn run(
     Line {
         options,
@@ -106,7 +108,12 @@ pub fn run(
         let result = current.expect("a line that ends in no report has a tensor");
         match writer {
             Some(writer) => writer.write(&engine, &session.reader, result)?,
-            None => print::print(&engine, &mut console, &result, print::Options::default())?,
+            None => print::print(
+                &engine,
+                &mut console,
+                &result,
+                print::PrintOptions::default(),
+            )?,
         }
     }
     engine.close_inputs()?;
@@ -130,7 +137,7 @@ pub fn run(
     Ok(verdict)
 }
 
-/// Text that was redirected to a file may fail as late as its closing.
+/// Fails if text that was redirected to a file has not arrived, which may show as late as its closing.
 pub fn confirm_stdout() -> Result<()> {
     os::confirm_writes(std::io::stdout()).about("standard output")
 }

@@ -25,6 +25,7 @@ pub struct StepCoordinates {
 }
 
 impl StepCoordinates {
+    /// The state of a step that has not opened an input yet.
     pub fn new(treatment: Coordinates) -> Self {
         Self {
             treatment,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use clap::Args;
 
 use super::command::{Command, Takes};
-use super::options::Options;
+use super::options::GlobalOptions;
 use crate::lang;
 
 const ABOUT: &str = "slice, convert and compare n-dimensional arrays";
@@ -52,7 +52,8 @@ fn table(commands: &[Command]) -> String {
     text
 }
 
-/// One screen. The long form goes on with an example for each command, and the options.
+/// The text of `tensor -h`, which fits a screen of 80 by 24. The `long` form, for `--help`, goes on with an
+/// example for each command, and the options.
 pub fn overview(commands: &[Command], long: bool) -> String {
     let mut text = format!(
         "tensor: {ABOUT}\nUsage: {USAGE}\n{FIRST_STEPS}\n\n{}",
@@ -75,13 +76,14 @@ pub fn overview(commands: &[Command], long: bool) -> String {
         }
         text.push('\n');
     }
-    let mut options = Options::parser()
+    let mut options = GlobalOptions::parser()
         .disable_help_flag(true)
         .help_template("{all-args}");
     text += &options.render_help().to_string();
     text + "\n'tensor -h' is all this in one screen; 'tensor COMMAND --help' shows one command.\n"
 }
 
+/// The text of `tensor COMMAND --help`.
 pub fn of_command(command: &Command) -> String {
     let functions = match command.takes {
         Takes::Expression => format!("{FUNCTIONS}\n\n{}", lang::function_summary()),
@@ -98,17 +100,19 @@ pub fn of_command(command: &Command) -> String {
         .to_string()
 }
 
-/// The whole program as one clap command, for generators. It cannot express `then`.
+/// The whole program as one clap command, for generators of scripts and manuals. clap cannot express
+/// `then`.
 pub fn tree(commands: &[Command]) -> clap::Command {
     let root = clap::Command::new("tensor")
         .version(env!("CARGO_PKG_VERSION"))
         .disable_help_subcommand(true);
-    Options::augment_args(root)
+    GlobalOptions::augment_args(root)
         .mut_args(|arg| arg.global(true))
         .about(ABOUT)
         .subcommands(commands.iter().map(Command::documented))
 }
 
+/// The manual page, in roff.
 pub fn manual(commands: &[Command]) -> io::Result<Vec<u8>> {
     let literal = |text: &str| {
         text.lines()

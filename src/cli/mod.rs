@@ -21,12 +21,14 @@ mod write_args;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use self::split::Request;
+use self::split::Invocation;
 use crate::engine::executor::guarded;
 use crate::error::{Error, ErrorKind};
 use crate::os;
 use crate::report::{Console, Verdict};
 
+/// Runs the command line of this process. Every failure, a panic too, becomes a message on standard error
+/// and an exit status.
 pub fn main() -> ExitCode {
     os::prepare_process();
     // A panic is caught and reported as an error. Its raw form is only for those who ask for a
@@ -55,17 +57,17 @@ pub fn main() -> ExitCode {
 fn run(words: Vec<OsString>) -> anyhow::Result<Verdict> {
     let commands = commands::all();
     let text = match split::split(&commands, words)? {
-        Request::Run(line) => return chain::run(*line),
-        Request::Help {
+        Invocation::Run(line) => return chain::run(*line),
+        Invocation::Help {
             command: Some(command),
             ..
         } => help::of_command(command),
-        Request::Help {
+        Invocation::Help {
             command: None,
             long,
         } => help::overview(&commands, long),
-        Request::Version => format!("tensor {}\n", env!("CARGO_PKG_VERSION")),
-        Request::Complete(words) => complete::candidates(&commands, &words),
+        Invocation::Version => format!("tensor {}\n", env!("CARGO_PKG_VERSION")),
+        Invocation::Complete(words) => complete::candidates(&commands, &words),
     };
     let mut console = Console::new(false)?;
     console.put(text).and_then(|()| console.flush())?;

@@ -12,6 +12,7 @@ use crate::error::{Result, fail};
 use crate::format::{Collection, Contents, Input, Member, pattern};
 use crate::phrases::shown;
 
+/// One step's `--only` and `--except`, and the members that they have set aside.
 #[derive(Args, Default)]
 #[command(about = None, long_about = None)]
 pub struct Only {
@@ -23,25 +24,27 @@ pub struct Only {
     except: Vec<String>,
     /// The members of the step's inputs, in order.
     #[arg(skip)]
-    slots: RefCell<Vec<Slot>>,
+    slots: RefCell<Vec<MemberSlot>>,
 }
 
-enum Slot {
+enum MemberSlot {
     Chosen(String),
     Aside(Member),
 }
 
 impl Only {
+    /// Whether either option is given.
     pub fn is_active(&self) -> bool {
         !self.only.is_empty() || !self.except.is_empty()
     }
 
-    /// What `--only` was given.
+    /// The names and globs of `--only`.
     pub fn chosen(&self) -> &[String] {
         &self.only
     }
 
-    /// Leaves just the chosen members in a collection.
+    /// Leaves just the chosen members in an input that is a collection, and remembers the others. Fails if
+    /// none is left, or if a pattern of `--only` matches nothing.
     pub fn set_aside(&self, engine: &Engine, command: &str, input: &mut Input) -> Result<()> {
         let label = input.label();
         let (Contents::Many(collection), true) = (&mut input.contents, self.is_active()) else {
@@ -76,8 +79,8 @@ impl Only {
         let (mut slots, mut kept) = (self.slots.borrow_mut(), Vec::new());
         for (member, is_chosen) in collection.members.iter().zip(chosen) {
             slots.push(match is_chosen {
-                true => Slot::Chosen(member.name.clone()),
-                false => Slot::Aside(member.clone()),
+                true => MemberSlot::Chosen(member.name.clone()),
+                false => MemberSlot::Aside(member.clone()),
             });
             kept.extend(is_chosen.then(|| member.clone()));
         }
@@ -85,13 +88,14 @@ impl Only {
         Ok(())
     }
 
-    /// The step's result among the members that were set aside, each part where it came from.
+    /// The step's result among the members that were set aside, each part where it came from. Fails if the
+    /// options are given and no input was a collection.
     pub fn restore(&self, command: &str, result: Input) -> Result<Input> {
         if !self.is_active() {
             return Ok(result);
         }
         let slots = self.slots.take();
-        let chosen = Vec::from_iter(slots.iter().filter_map(Slot::chosen));
+        let chosen = Vec::from_iter(slots.iter().filter_map(MemberSlot::chosen));
         if chosen.is_empty() {
             let label = result.label();
             fail!(
@@ -112,8 +116,10 @@ impl Only {
         let (mut parts, mut members) = (made.members.iter().cloned(), Vec::new());
         for slot in slots {
             match slot {
-                Slot::Aside(member) => members.push(member),
-                Slot::Chosen(_) => members.extend(parts.by_ref().take(counts.next().unwrap_or(0))),
+                MemberSlot::Aside(member) => members.push(member),
+                MemberSlot::Chosen(_) => {
+                    members.extend(parts.by_ref().take(counts.next().unwrap_or(0)))
+                }
             }
         }
         let whole = made.with_members(&format!("{command}: the result"), members)?;
@@ -121,7 +127,7 @@ impl Only {
     }
 }
 
-impl Slot {
+impl MemberSlot {
     fn chosen(&self) -> Option<&str> {
         match self {
             Self::Chosen(name) => Some(name),

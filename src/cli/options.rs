@@ -20,7 +20,7 @@ use crate::phrases::size;
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Input and output (anywhere on the line)")]
 #[command(about = None, long_about = None)]
-pub struct Options {
+pub struct GlobalOptions {
     #[command(flatten)]
     pub writing: WriteArgs,
     #[command(flatten)]
@@ -67,7 +67,7 @@ pub struct Options {
     pub has_url: bool,
 }
 
-/// Those that do not bear on the values of the result, and so may differ between shares.
+/// The options that do not bear on the values of the result, and so may differ between shares.
 pub const INCIDENTAL: [&str; 8] = [
     "part", "memory", "threads", "temp-dir", "quiet", "color", "sync", "output",
 ];
@@ -108,11 +108,12 @@ fn memory(text: &str) -> Result<usize> {
     }
 }
 
-impl Options {
+impl GlobalOptions {
     pub fn parser() -> clap::Command {
         Self::augment_args(clap::Command::new("tensor"))
     }
 
+    /// The engine for the line. Spills go beside the output of `writer`, unless `--temp-dir` is given.
     pub fn engine(&self, writer: Option<&Writer>) -> anyhow::Result<Engine> {
         let temp_dir = match (&self.temp_dir, writer.map(|writer| &writer.destination)) {
             (Some(folder), _) if !folder.is_dir() => {
@@ -145,6 +146,7 @@ impl Options {
         ))
     }
 
+    /// How inputs are decoded, and which of their members are taken.
     pub fn reading(&self) -> (Decoder, Filter) {
         (
             self.reading.resolve(),
@@ -152,6 +154,7 @@ impl Options {
         )
     }
 
+    /// Whether text on standard output gets colour, by `--color`, the terminal and `NO_COLOR`.
     pub fn colour(&self) -> bool {
         let plain = || {
             std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())

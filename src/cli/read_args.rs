@@ -9,6 +9,7 @@ use crate::format::{
 };
 use crate::labels::Decoding;
 
+/// The options on how every input of the line is decoded.
 #[derive(Args, Debug)]
 #[command(about = None, long_about = None)]
 pub struct ReadArgs {
@@ -57,6 +58,7 @@ pub struct ReadArgs {
 }
 
 impl ReadArgs {
+    /// The options as the readers take them, with the defaults filled in.
     pub fn resolve(&self) -> Decoder {
         let options = ReadOptions {
             read_as: self.read_as,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::argument::{InputArg, Operand};
 use super::coordinates::StepCoordinates;
 use super::only::Only;
-use super::options::Options;
+use super::options::GlobalOptions;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::{
@@ -18,10 +18,11 @@ use crate::graph::Tensor;
 use crate::labels::{Array, Axis, Scope};
 use crate::os;
 
+/// What the commands of one line share.
 pub struct Session<'a> {
     pub engine: &'a Engine,
     pub reader: Reader<'a>,
-    pub options: &'a Options,
+    pub options: &'a GlobalOptions,
 }
 
 /// One input of a command.
@@ -34,9 +35,12 @@ pub enum Source {
     Implied(String),
 }
 
+/// One command's inputs, not yet opened, and the settings by which they will be.
 pub struct Feed {
     pub command: &'static str,
+    /// In order. After `then`, the incoming result is the first.
     pub sources: Vec<Source>,
+    /// Whether a number in the place of INPUT may have been meant for `--axis`.
     pub has_axis_option: bool,
     pub runs_in_shares: bool,
     pub folders: FolderScope,
@@ -45,7 +49,7 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// For a command that gives a verdict, and so takes every array file of a folder.
+    /// The same feed, in which a folder gives every array file, as `check` needs.
     pub fn of_everything(self) -> Self {
         Self {
             folders: FolderScope::Everything(Judge::Check),
@@ -115,7 +119,7 @@ impl Step<'_> {
 }
 
 impl Session<'_> {
-    /// Of a collection, it gives the members that the command is to work on.
+    /// Opens one input. Of a collection, only the members that the command is to work on are given.
     pub fn open(&self, source: Source, feed: &Feed) -> Result<Input> {
         let mut input = self.open_whole(source, feed)?;
         feed.coordinates
@@ -156,8 +160,8 @@ impl Session<'_> {
         }
     }
 
-    /// The two sides of a comparison. Folders give every array file, and text that reads as an
-    /// array on either side.
+    /// Opens GOT and EXPECTED. A folder gives every array file, and text that reads as an array on either
+    /// side.
     pub fn open_sides(&self, feed: Feed, expected: &InputArg) -> Result<[Input; 2]> {
         let beside = |other: Option<&InputArg>| {
             let other = other.and_then(|other| Location::of_word(other.0.as_ref()).ok());
@@ -186,6 +190,7 @@ impl Session<'_> {
         }
     }
 
+    /// Opens every input of a command, in order.
     pub fn inputs(&self, mut feed: Feed) -> Result<Vec<Input>> {
         std::mem::take(&mut feed.sources)
             .into_iter()
@@ -200,7 +205,7 @@ impl Session<'_> {
         Ok(input)
     }
 
-    /// Opens the operands of a command.
+    /// Opens the operands of a command, and gives each beside its word.
     pub fn operands(&self, command: &str, operands: Vec<Operand>) -> Result<Vec<(Operand, Input)>> {
         let open = |operand: &Operand| {
             let input = match operand.literal() {
@@ -252,7 +257,8 @@ impl Session<'_> {
         ))
     }
 
-    /// A member is loaded, and the command applied to it, only when its turn comes.
+    /// Applies a command to its one input, or to each member of that. A member is loaded, and the command
+    /// applied to it, only when its turn comes.
     pub fn apply_to_each(
         &self,
         feed: Feed,

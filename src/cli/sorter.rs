@@ -8,7 +8,7 @@ use anyhow::bail;
 use clap_lex::{OsStrExt as _, RawArgs};
 
 use super::command::{Command, Takes};
-use super::options::Options;
+use super::options::GlobalOptions;
 use super::suggest;
 
 /// The words of one command.
@@ -28,6 +28,7 @@ impl Segment<'_> {
             && !self.options.iter().any(is_file)
     }
 
+    /// Whether the command has `--axis`.
     pub fn has_axis_option(&self) -> bool {
         self.parser
             .get_arguments()
@@ -36,7 +37,7 @@ impl Segment<'_> {
 }
 
 /// The words of a line, sorted as far as they go.
-pub struct Sorter<'a> {
+pub struct WordSorter<'a> {
     commands: &'a [Command],
     pub global_parser: clap::Command,
     pub globals: Vec<OsString>,
@@ -55,7 +56,8 @@ fn is_negative_value(word: &[u8]) -> bool {
         || fast_float2::parse::<f64, _>(first).is_ok()
 }
 
-impl<'a> Sorter<'a> {
+impl<'a> WordSorter<'a> {
+    /// A sorter that has seen no word.
     pub fn new(commands: &'a [Command]) -> Self {
         // A later setting wins, as in a wrapper script, but a second output must not quietly take
         // the first one's place.
@@ -63,7 +65,7 @@ impl<'a> Sorter<'a> {
             id if id == "output" || matches!(arg.get_action(), clap::ArgAction::Append) => arg,
             id => arg.overrides_with(id),
         };
-        let global_parser = Options::parser()
+        let global_parser = GlobalOptions::parser()
             .disable_help_flag(true)
             .mut_args(repeatable)
             .override_usage("tensor COMMAND [INPUT] [ARGS] [OPTIONS]");
@@ -78,10 +80,12 @@ impl<'a> Sorter<'a> {
         }
     }
 
+    /// Whether the next word can be an option, which it cannot after `--` or where a value is due.
     pub fn takes_options(&self) -> bool {
         self.pending.is_none() && !self.options_ended
     }
 
+    /// Sorts the next word. Fails if it is an unknown command or option, or a `then` out of place.
     pub fn push(&mut self, word: &OsStr) -> anyhow::Result<()> {
         if let Some((arg, global)) = self.pending.take() {
             self.keep(&arg, global, Some(word));
@@ -152,6 +156,7 @@ impl<'a> Sorter<'a> {
         self.current().is_some_and(Segment::wants_expression) && !is_option()
     }
 
+    /// The command that the next word belongs to. `None` at the start and just after `then`.
     pub fn current(&self) -> Option<&Segment<'a>> {
         self.segments.last().filter(|_| !self.wants_command)
     }

@@ -15,9 +15,9 @@ use super::argument::InputArg;
 use super::command::{Action, Command, Takes};
 use super::coordinates::StepCoordinates;
 use super::only::Only;
-use super::options::{INCIDENTAL, Options};
+use super::options::{GlobalOptions, INCIDENTAL};
 use super::session::{Feed, Source};
-use super::sorter::{Segment, Sorter};
+use super::sorter::{Segment, WordSorter};
 use super::suggest;
 use crate::format::{Format, SharedJob};
 use crate::net::is_url;
@@ -26,7 +26,8 @@ use crate::phrases::{counted, redacted};
 /// Commands in one chain.
 const MOST_STEPS: usize = 10_000;
 
-pub enum Request<'a> {
+/// What a command line asks for.
+pub enum Invocation<'a> {
     Run(Box<Line>),
     Help {
         command: Option<&'a Command>,
@@ -37,37 +38,41 @@ pub enum Request<'a> {
     Complete(Vec<OsString>),
 }
 
+/// A command line whose arguments have all been parsed.
 pub struct Line {
-    pub options: Options,
+    pub options: GlobalOptions,
+    /// The commands in order, of which there is at least one.
     pub links: Vec<(Action, Feed)>,
+    /// The share that `--part` asks for.
     pub job: Option<SharedJob>,
 }
 
-pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Request<'_>> {
+/// Parses the words after the name of the program. No input is opened.
+pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Invocation<'_>> {
     match words.first().and_then(|word| word.to_str()) {
-        Some("__complete") => return Ok(Request::Complete(words[1..].into())),
+        Some("__complete") => return Ok(Invocation::Complete(words[1..].into())),
         Some("help") => {
             let command = words
                 .get(1)
                 .map(|name| suggest::find_command(commands, &name.to_string_lossy()))
                 .transpose()?;
-            return Ok(Request::Help {
+            return Ok(Invocation::Help {
                 command,
                 long: true,
             });
         }
         _ => {}
     }
-    let mut sorter = Sorter::new(commands);
+    let mut sorter = WordSorter::new(commands);
     for word in &words {
         match word.to_str().filter(|_| sorter.takes_options()) {
             Some(flag @ ("-h" | "--help")) => {
-                return Ok(Request::Help {
+                return Ok(Invocation::Help {
                     command: sorter.current().map(|segment| segment.command),
                     long: flag != "-h",
                 });
             }
-            Some("-V" | "--version") => return Ok(Request::Version),
+            Some("-V" | "--version") => return Ok(Invocation::Version),
             _ => sorter.push(word)?,
         }
     }
@@ -89,7 +94,7 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Reque
         );
     }
     let mut options = parse(sorter.global_parser, sorter.globals.clone())
-        .and_then(|mut matches| Options::from_arg_matches_mut(&mut matches))
+        .and_then(|mut matches| GlobalOptions::from_arg_matches_mut(&mut matches))
         .map_err(plain)?;
     if options.explains_in_json && !options.explain {
         bail!(
@@ -113,7 +118,7 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Reque
             let name = segment.command.name;
             segment.link(number > 0).context(name)
         });
-    Ok(Request::Run(Box::new(Line {
+    Ok(Invocation::Run(Box::new(Line {
         options,
         links: links.collect::<anyhow::Result<_>>()?,
         job,
@@ -145,8 +150,8 @@ fn parse(parser: clap::Command, words: Vec<OsString>) -> Result<clap::ArgMatches
     parser.no_binary_name(true).try_get_matches_from(words)
 }
 
-/// clap's message, to be printed as ours are.
-/// Without clap's prefix, and without the standard library's words for a number that it refused.
+/// clap's message, to be printed as ours are: without its prefix, and without the standard library's
+/// words for a number that it refused.
 fn plain(error: clap::Error) -> anyhow::Error {
     let mut text = error.render().to_string();
     let cause = std::error::Error::source(&error);

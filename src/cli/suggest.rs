@@ -74,6 +74,7 @@ const OPTIONS_ELSEWHERE: &[(&[&str], &str)] = &[
     (&["tol"], "atol"),
 ];
 
+/// The command of that name. The error says which command or function may have been meant.
 pub fn find_command<'a>(commands: &'a [Command], name: &str) -> anyhow::Result<&'a Command> {
     if let Some(command) = commands.iter().find(|command| command.name == name) {
         return Ok(command);

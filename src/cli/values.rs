@@ -12,24 +12,24 @@ use crate::format::{Format, MetadataEdit, RawSpec, npy};
 use crate::labels::Axis;
 use crate::phrases::without_brackets;
 
-/// `2,3`, `2x3`, `[2, 3]` or `(2, 3)`. `[]` is empty.
+/// A list written as `2,3`, `2x3`, `[2, 3]` or `(2, 3)`. `[]` is empty.
 #[derive(Debug, Clone, PartialEq)]
 pub struct List<T>(Vec<T>);
 
 /// What can stand in a list.
-pub trait Item: FromStr {
+pub trait ListItem: FromStr {
     const WHAT: &str;
 }
 
-impl Item for i64 {
+impl ListItem for i64 {
     const WHAT: &str = "an integer";
 }
 
-impl Item for usize {
+impl ListItem for usize {
     const WHAT: &str = "a whole number of 0 or more";
 }
 
-impl<T: Item> FromStr for List<T> {
+impl<T: ListItem> FromStr for List<T> {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -79,7 +79,7 @@ impl FromStr for AnyLength {
     }
 }
 
-impl Item for AnyLength {
+impl ListItem for AnyLength {
     const WHAT: &str = "a length or _";
 }
 
@@ -109,7 +109,7 @@ pub fn byte_count(text: &str) -> Result<usize> {
     }
 }
 
-/// An integer exactly, and anything else as a float.
+/// Parses an integer exactly, and any other number as a float.
 pub fn number(text: &str) -> Result<Scalar> {
     let word = text.as_bytes();
     let whole = || {
@@ -130,9 +130,9 @@ pub fn number(text: &str) -> Result<Scalar> {
 
 /// Axes by their numbers or names: `0,2` or `lat,lon`.
 #[derive(Debug, Clone)]
-pub struct Axes(pub Vec<Axis>);
+pub struct AxisList(pub Vec<Axis>);
 
-impl FromStr for Axes {
+impl FromStr for AxisList {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -153,11 +153,13 @@ impl FromStr for Axes {
     }
 }
 
+/// Parses a whole number of 0 or more.
 pub fn whole(text: &str) -> Result<usize> {
     text.parse()
         .map_err(|_| error!("it must be {}", usize::WHAT))
 }
 
+/// Parses a whole number of 1 or more.
 pub fn positive(text: &str) -> Result<usize> {
     text.parse()
         .ok()
@@ -165,7 +167,7 @@ pub fn positive(text: &str) -> Result<usize> {
         .ok_or_else(|| error!("it must be a whole number of 1 or more"))
 }
 
-/// `NAME=N`.
+/// Parses `NAME=N`.
 pub fn named_size(text: &str) -> Result<(String, usize)> {
     let parsed = text
         .split_once('=')
@@ -173,7 +175,7 @@ pub fn named_size(text: &str) -> Result<(String, usize)> {
     parsed.ok_or_else(|| error!("write NAME=N, such as h=8"))
 }
 
-/// `DTYPE:SHAPE`. With a mark for byte order the dtype is NumPy's code; without, our own names come
+/// Parses `DTYPE:SHAPE`. With a mark for byte order the dtype is NumPy's code; without, our own names come
 /// first.
 pub fn raw_spec(text: &str) -> Result<RawSpec> {
     let (dtype, shape) = text
@@ -216,7 +218,7 @@ impl TypedValueParser for DTypeParser {
     }
 }
 
-/// One of a few names, for an enum that lives below the command line.
+/// Parses one of a few names, for an enum that lives below the command line.
 pub fn choice<T: Copy + Send + Sync + 'static>(
     choices: impl IntoIterator<Item = (&'static str, T)>,
 ) -> impl TypedValueParser<Value = T> {
@@ -230,11 +232,12 @@ pub fn choice<T: Copy + Send + Sync + 'static>(
     })
 }
 
+/// Parses the name of one of these formats.
 pub fn formats(formats: impl Iterator<Item = Format>) -> impl TypedValueParser<Value = Format> {
     choice(formats.map(|format| (format.name, format)))
 }
 
-/// `KEY=VALUE`.
+/// Parses `KEY=VALUE`, in which VALUE may be empty.
 pub fn key_and_value(text: &str) -> Result<MetadataEdit> {
     let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
     let (key, value) = pair.ok_or_else(|| error!("write KEY=VALUE, such as format=pt"))?;
@@ -244,7 +247,7 @@ pub fn key_and_value(text: &str) -> Result<MetadataEdit> {
     })
 }
 
-/// `MIN,MAX`.
+/// Parses `MIN,MAX`: two finite numbers, the lesser first.
 pub fn bounds(text: &str) -> Result<[f64; 2]> {
     let ends = without_brackets(text).split_once(',');
     let parse =

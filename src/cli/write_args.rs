@@ -13,6 +13,7 @@ use crate::format::{
 };
 use crate::os;
 
+/// The options on where the resulting tensor goes, and in what form.
 #[derive(Args, Debug)]
 #[command(about = None, long_about = None)]
 pub struct WriteArgs {
@@ -196,7 +197,7 @@ fn unknown_extension(path: &Path) -> anyhow::Error {
 }
 
 impl WriteArgs {
-    /// Fails if there is an option that only a tensor could follow. `command` gives none.
+    /// Fails if an option on writing a tensor is given, for a `command` that gives none.
     pub fn check_unused(&self, command: &str) -> anyhow::Result<()> {
         ensure!(
             self.output.is_none() && self.to.is_none(),
@@ -213,7 +214,7 @@ impl WriteArgs {
         Ok(())
     }
 
-    /// `None` if nothing names one.
+    /// The format that `--to`, the extension or a redirection names, if any does.
     fn format(&self, destination: &Destination) -> anyhow::Result<Option<Format>> {
         Ok(match (destination, self.to) {
             (Destination::Folder(_) | Destination::Prefix(_), Some(format))
@@ -244,7 +245,8 @@ impl WriteArgs {
         self.output.is_some()
     }
 
-    /// How a resulting tensor is written, unless it is to be shown on the terminal.
+    /// How the resulting tensor is written, or `None` if it is to be shown on the terminal. Fails if an
+    /// option does not apply to the format.
     pub fn writer(&self) -> anyhow::Result<Option<Writer>> {
         let destination = self
             .output

@@ -19,8 +19,9 @@ use crate::layout::{Dims, Region, Share};
 use crate::ops::cast::widen;
 use crate::phrases::{counted, listed, shown};
 
+/// The conditions on every value. Both bounds are inclusive, and NaN fails either.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Limits {
+pub struct ValueLimits {
     pub finite: bool,
     pub min: Option<Scalar>,
     pub max: Option<Scalar>,
@@ -33,7 +34,7 @@ pub struct UnsizedRaw {
 }
 
 impl UnsizedRaw {
-    /// `None` if the shape is given in full.
+    /// The header that an empty file would have. `None` if `spec` gives the shape in full.
     pub fn of(spec: RawSpec, follows_then: bool) -> Option<Self> {
         let shape = spec
             .lengths
@@ -57,18 +58,20 @@ pub struct Conditions {
     /// `None` stands for any length.
     pub shape: Option<Vec<Option<usize>>>,
     pub dtype: Option<DType>,
-    pub limits: Limits,
+    pub limits: ValueLimits,
     pub unsized_raw: Option<UnsizedRaw>,
-    /// Of the values of each tensor.
+    /// The part of the values of each tensor that is looked at.
     pub share: Option<Share>,
 }
 
-pub struct Check<'a> {
+/// Tells which tensors fail their conditions, and counts them.
+pub struct CheckReport<'a> {
     reporting: &'a mut Reporting,
     checked: usize,
     failed: usize,
 }
 
+/// The conditions that one tensor fails. Empty if it passes.
 #[derive(Default)]
 pub struct Faults {
     reasons: Vec<String>,
@@ -86,7 +89,7 @@ impl Faults {
     }
 }
 
-impl Limits {
+impl ValueLimits {
     fn any(self) -> bool {
         self.finite || self.min.is_some() || self.max.is_some()
     }
@@ -168,8 +171,8 @@ fn extremes<T: Ordered>(bytes: &[u8]) -> [Scalar; 2] {
     vectorized!(range::<T>(bytemuck::cast_slice(bytes))).map(T::scalar)
 }
 
-impl<'a> Check<'a> {
-    /// Refuses conditions that test nothing.
+impl<'a> CheckReport<'a> {
+    /// A report of nothing yet. Fails if the conditions test nothing.
     pub fn new(conditions: &Conditions, reporting: &'a mut Reporting) -> Result<Self> {
         let (shape, dtype, limits) = (&conditions.shape, conditions.dtype, conditions.limits);
         if shape.is_none() && dtype.is_none() && !limits.any() {
@@ -265,7 +268,7 @@ impl Examine for Conditions {
     }
 }
 
-impl Survey for Check<'_> {
+impl Survey for CheckReport<'_> {
     type Finding = Faults;
 
     fn record(&mut self, console: &mut Console, name: &str, faults: Faults) -> Result<()> {

@@ -9,6 +9,7 @@ use crate::error::{About, ErrorKind, Result};
 use crate::format::json::inert;
 use crate::os;
 
+/// What a piece of text means, which decides its colour.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
     Good,
@@ -17,6 +18,7 @@ pub enum Style {
     Faint,
 }
 
+/// Buffered standard output. Only [`Console::flush`] is sure to report a failure to write.
 pub struct Console {
     /// `None` once nothing more is to be written.
     out: Option<BufWriter<os::Stream>>,
@@ -25,6 +27,7 @@ pub struct Console {
 }
 
 impl Console {
+    /// A console whose text has styles only if `colour`.
     pub fn new(colour: bool) -> Result<Self> {
         Ok(Self {
             out: Some(BufWriter::new(
@@ -35,18 +38,19 @@ impl Console {
         })
     }
 
-    /// For commands whose exit status is their answer: they go on when the reader leaves, and say
-    /// nothing if `quiet`.
+    /// Prepares for a command whose exit status is its answer. Writing no longer fails when the reader
+    /// leaves, and if `quiet` nothing is written.
     pub fn for_verdict(&mut self, quiet: bool) {
         self.outlives_reader = true;
         self.out.take_if(|_| quiet);
     }
 
-    /// Nothing more is written.
+    /// Drops all further text.
     pub fn mute(&mut self) {
         self.out = None;
     }
 
+    /// Whether text is still written.
     pub fn is_heard(&self) -> bool {
         self.out.is_some()
     }
@@ -66,22 +70,27 @@ impl Console {
         }
     }
 
+    /// Writes text as it is. What comes from a file must have been through `phrases::shown`.
     pub fn put(&mut self, text: impl Display) -> Result<()> {
         self.attempt(|out| write!(out, "{text}"))
     }
 
+    /// Writes text as it is, and a line break.
     pub fn line(&mut self, text: impl Display) -> Result<()> {
         self.attempt(|out| writeln!(out, "{text}"))
     }
 
+    /// Writes an object on one line, with whatever a terminal would act on escaped.
     pub fn json(&mut self, object: &serde_json::Value) -> Result<()> {
         self.line(inert(object))
     }
 
+    /// Writes out the buffer, as is needed before a message on standard error.
     pub fn flush(&mut self) -> Result<()> {
         self.attempt(|out| out.flush())
     }
 
+    /// The text in a style, or plain if there is no colour.
     pub fn styled(&self, style: Style, text: impl Display) -> String {
         let style = match style {
             _ if !self.colour => anstyle::Style::new(),

@@ -12,12 +12,16 @@ pub const DIGITS: [usize; 3] = [6, 5, 4];
 /// From here on a number's digits are hard to count.
 const LARGEST_FIXED: f64 = 1e8;
 
+/// How a float is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum Notation {
+    /// The shortest text that reads back as the same value.
     Exact,
-    /// This and the others have so many digits after the point.
+    /// The digits after the point that `--precision` asks for.
     Asked(usize),
+    /// So many digits after the point, as chosen for a terminal.
     Fixed(usize),
+    /// So many digits after the point, and an exponent.
     Scientific(usize),
 }
 
@@ -30,10 +34,11 @@ pub struct Magnitudes {
     are_all_short: bool,
 }
 
+/// Writes the values of one tensor, all in one notation.
 #[derive(Clone, Copy)]
 pub struct Speller {
     pub dtype: DType,
-    pub form: Form,
+    pub form: Notation,
 }
 
 fn values<'a>(dtype: DType, block: &Block<'a>) -> impl Iterator<Item = Scalar> + use<'a> {
@@ -42,12 +47,14 @@ fn values<'a>(dtype: DType, block: &Block<'a>) -> impl Iterator<Item = Scalar> +
 }
 
 impl Magnitudes {
+    /// The magnitudes of no values, which merging leaves unchanged.
     pub const NONE: Self = Self {
         least: f64::INFINITY,
         greatest: 0.0,
         are_all_short: true,
     };
 
+    /// The magnitudes of a block's values. Each part of a complex value counts by itself.
     pub fn of(dtype: DType, block: &Block) -> Self {
         let parts = values(dtype, block).flat_map(|value| match value {
             Scalar::Float(real) => [real, 0.0],
@@ -68,6 +75,7 @@ impl Magnitudes {
             .fold(Self::NONE, Self::merged)
     }
 
+    /// The magnitudes of both sets of values together.
     pub fn merged(self, other: Self) -> Self {
         Self {
             least: self.least.min(other.least),
@@ -76,10 +84,10 @@ impl Magnitudes {
         }
     }
 
-    /// One that gives the greatest value about so many digits, and shows no other as zero.
-    pub fn form(self, dtype: DType, digits: usize) -> Form {
+    /// A notation that gives the greatest value about so many digits, and shows no other as zero.
+    pub fn form(self, dtype: DType, digits: usize) -> Notation {
         if self.are_all_short || dtype.kind() < Kind::Float {
-            return Form::Exact;
+            return Notation::Exact;
         }
         // The narrow floats have no more to show.
         let digits = if dtype.width() <= 2 {
@@ -93,8 +101,8 @@ impl Magnitudes {
             && before_point > -3
             && self.least >= 0.1f64.powi(places)
         {
-            true => Form::Fixed(places as usize),
-            false => Form::Scientific(digits - 1),
+            true => Notation::Fixed(places as usize),
+            false => Notation::Scientific(digits - 1),
         }
     }
 }
@@ -104,7 +112,8 @@ impl Speller {
     pub fn sides(self, word: &str) -> [usize; 2] {
         let exponent = || word.find('e').filter(|_| !word.ends_with('e'));
         // A complex value has two points, and words of one form need none.
-        let has_one = !word.ends_with('j') && matches!(self.form, Form::Exact | Form::Asked(_));
+        let has_one =
+            !word.ends_with('j') && matches!(self.form, Notation::Exact | Notation::Asked(_));
         let point = word
             .find('.')
             .or_else(exponent)
@@ -113,16 +122,17 @@ impl Speller {
         [point, word.len() - point]
     }
 
+    /// The text of each value of a block, in order.
     pub fn spell<'a>(self, block: &Block<'a>) -> impl Iterator<Item = String> + use<'a> {
         values(self.dtype, block).map(move |value| match self.form {
-            Form::Exact => value.shortest_text(self.dtype),
-            Form::Asked(places) | Form::Fixed(places) => {
+            Notation::Exact => value.shortest_text(self.dtype),
+            Notation::Asked(places) | Notation::Fixed(places) => {
                 value.text_with(|real| match real.abs() < 1e16 {
                     true => format!("{real:.places$}"),
                     false => format!("{real:.places$e}").to_lowercase(),
                 })
             }
-            Form::Scientific(places) => value.text_with(|real| scientific(real, places)),
+            Notation::Scientific(places) => value.text_with(|real| scientific(real, places)),
         })
     }
 }

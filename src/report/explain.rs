@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::layout::Share;
 use crate::phrases::{shown, size};
 
-/// One object, with the totals and the first stages.
+/// Writes the plan as one object, with the totals and the first stages.
 pub fn as_json(
     console: &mut Console,
     explanation: &Explanation,
@@ -44,7 +44,7 @@ pub fn as_json(
     console.json(&object)
 }
 
-/// Each stage with a line for each of its nodes, and then the totals.
+/// Writes each stage with a line for each of its nodes, and then the totals.
 pub fn as_text(
     console: &mut Console,
     explanation: &Explanation,

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 /// The cells of a row, of which the first is a name.
-type Row<const N: usize> = [String; N];
+type NamedRow<const N: usize> = [String; N];
 
 /// A name around the last of its numbers that is a whole part of it, and is neither the first part nor the last.
 fn around_number(name: &str) -> Option<(&str, usize, &str)> {
@@ -33,7 +33,7 @@ fn spelled(numbers: &mut [usize]) -> String {
 }
 
 /// Folds the rows that differ in nothing but a number in their names, each where the first of them stood.
-pub fn folded<const N: usize>(mut rows: Vec<Row<N>>) -> Vec<Row<N>> {
+pub fn folded<const N: usize>(mut rows: Vec<NamedRow<N>>) -> Vec<NamedRow<N>> {
     // Each round folds one level, such as the experts within the layers.
     loop {
         let (before, mut groups) = (rows.len(), IndexMap::<_, (String, Vec<usize>)>::new());
@@ -50,7 +50,7 @@ pub fn folded<const N: usize>(mut rows: Vec<Row<N>>) -> Vec<Row<N>> {
                 .extend(number);
         }
         let fold = |((start, end, mut row), (name, mut numbers)): (
-            (String, String, Row<N>),
+            (String, String, NamedRow<N>),
             (String, Vec<usize>),
         )| {
             row[0] = if numbers.len() > 1 {

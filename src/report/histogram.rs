@@ -11,19 +11,20 @@ use crate::kernel::vectorized;
 use crate::ops::cast::widen;
 use crate::ops::summary::Finite;
 
+/// The most bins that a histogram can have.
 pub const MOST_BINS: usize = 32;
 /// The bins, and one more for what is not finite.
 const SLOTS: usize = MOST_BINS + 1;
 
 #[derive(Clone, Copy)]
-struct Bins {
+struct BinScale {
     /// Half of the value at which the first bin begins: halved, a range cannot overflow.
     origin: f64,
     scale: f64,
     len: usize,
 }
 
-impl Bins {
+impl BinScale {
     /// As a float. This vectorises; a conversion to an integer would not. Any value at all gives a
     /// valid slot.
     #[inline(always)]
@@ -86,8 +87,8 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    /// With up to `bins` bins, at most `MOST_BINS`. Those of integers all hold equally many, or the
-    /// picture would have false teeth.
+    /// Counts a real tensor whose range is `finite`, in up to `bins` bins and at most [`MOST_BINS`]. The
+    /// bins of integers all hold equally many, or the picture would have false teeth.
     pub fn of(engine: &Engine, tensor: &Tensor, finite: Finite, bins: usize) -> Result<Self> {
         let (low, high) = (finite.min.real(), finite.max.real());
         let whole_step = (tensor.dtype().kind() < Kind::Float)
@@ -101,13 +102,13 @@ impl Histogram {
         };
         // Integers count from half a step below, clear of every edge.
         let origin = (low - if whole_step.is_some() { 0.5 } else { 0.0 }) / 2.0;
-        let layout = Bins {
+        let layout = BinScale {
             origin,
             scale: (bins as f64 / (top / 2.0 - low / 2.0)).min(f64::MAX),
             len: bins,
         };
         let tensor = widen(tensor, tensor.dtype().computed_as());
-        let count = with_ordered!(tensor.dtype(), T => Bins::count::<T> as fn(_, &[u8]) -> _)
+        let count = with_ordered!(tensor.dtype(), T => BinScale::count::<T> as fn(_, &[u8]) -> _)
             .expect("the tensor is real");
         let of_block = |block: &Block| count(layout, &block.data[0]);
         let mut counts = vec![0; bins];

@@ -1,4 +1,4 @@
-//! `info`: what the headers say.
+//! `info`: what the headers say, as a row or a JSON object for each tensor.
 
 use std::sync::Arc;
 
@@ -22,13 +22,14 @@ pub enum InfoForm {
     Json,
     /// A line for each tensor.
     Rows,
-    /// The same, but a dataset is shown by its axes, coordinates and variables.
+    /// As `Rows`, but a dataset is shown by its axes, coordinates and variables.
     ForPeople,
-    /// The same again, with one line for the layers of a model that are alike.
+    /// As `ForPeople`, with one line for the layers of a model that are alike.
     Folded,
 }
 
-pub struct Info<'a> {
+/// The report of `info`. Rows wait for the end, so that their columns line up.
+pub struct InfoReport<'a> {
     engine: &'a Engine,
     form: InfoForm,
     /// Whether the current input has been shown as a dataset, so that its tensors need no rows.
@@ -44,13 +45,13 @@ pub(super) struct Total {
     pub tensors: usize,
     pub values: usize,
     pub bytes: usize,
-    /// The same with quantised tensors at the size of their blocks.
+    /// The bytes with quantised tensors at the size of their blocks.
     pub stored_bytes: usize,
 }
 
 impl Total {
     /// Counts a tensor, but not the values of one that is tied to an earlier one.
-    pub fn add(&mut self, facts: &Facts, is_repeated: bool) {
+    pub fn add(&mut self, facts: &HeaderFacts, is_repeated: bool) {
         self.tensors += 1;
         if !is_repeated {
             let bytes = facts.bytes.unwrap_or(0);
@@ -91,7 +92,7 @@ pub(super) struct SeenTies(std::collections::HashMap<usize, Name>);
 
 impl SeenTies {
     /// Whether the tensor is tied to one that was given earlier.
-    pub fn is_repeated(&mut self, facts: &Facts) -> bool {
+    pub fn is_repeated(&mut self, facts: &HeaderFacts) -> bool {
         facts.tie().is_some_and(|first| {
             self.0
                 .insert(Arc::as_ptr(first).addr(), first.clone())
@@ -100,7 +101,8 @@ impl SeenTies {
     }
 }
 
-pub struct Facts {
+/// What a header says of one tensor. No input is kept open by it.
+pub struct HeaderFacts {
     pub(super) dtype: String,
     pub(super) shape: Vec<usize>,
     pub(super) bytes: Option<usize>,
@@ -111,7 +113,8 @@ pub struct Facts {
     pub(super) labels: Option<Box<Labels>>,
 }
 
-impl Facts {
+impl HeaderFacts {
+    /// The number of elements, or `usize::MAX` if a header claims more.
     pub(super) fn count(&self) -> usize {
         self.shape
             .iter()
@@ -213,7 +216,8 @@ impl Facts {
     }
 }
 
-impl<'a> Info<'a> {
+impl<'a> InfoReport<'a> {
+    /// A report of nothing yet. `engine` reads the ranges of the coordinates of a dataset.
     pub fn new(engine: &'a Engine, form: InfoForm) -> Self {
         Self {
             engine,
@@ -226,13 +230,13 @@ impl<'a> Info<'a> {
     }
 }
 
-/// Reads no values.
-pub struct Headers;
+/// The examiner of every form of `info`, which reads no values.
+pub struct HeaderReader;
 
-impl Examine for Headers {
-    type Finding = Facts;
+impl Examine for HeaderReader {
+    type Finding = HeaderFacts;
 
-    fn examine(&self, _engine: &Engine, entry: Entry) -> Result<Facts> {
+    fn examine(&self, _engine: &Engine, entry: Entry) -> Result<HeaderFacts> {
         let labelled = entry.any_array().filter(|it| it.is_labelled());
         // Coordinates and blocks are left out, since they would keep their inputs open.
         let labels = labelled.map(|it| {
@@ -247,7 +251,7 @@ impl Examine for Headers {
                 shape,
                 bytes,
                 ..
-            } => Facts {
+            } => HeaderFacts {
                 dtype,
                 shape,
                 bytes,
@@ -257,7 +261,7 @@ impl Examine for Headers {
             },
             Entry::Array(value) => {
                 let (tensor, dtype) = (&value.tensor, value.tensor.dtype().to_string());
-                Facts {
+                HeaderFacts {
                     dtype,
                     shape: tensor.shape().into(),
                     bytes: Some(tensor.bytes()),
@@ -270,8 +274,8 @@ impl Examine for Headers {
     }
 }
 
-impl Survey for Info<'_> {
-    type Finding = Facts;
+impl Survey for InfoReport<'_> {
+    type Finding = HeaderFacts;
 
     fn begin(&mut self, console: &mut Console, input: &Input) -> Result<()> {
         self.is_shown = matches!(self.form, InfoForm::ForPeople | InfoForm::Folded)
@@ -279,7 +283,7 @@ impl Survey for Info<'_> {
         Ok(())
     }
 
-    fn record(&mut self, console: &mut Console, name: &str, facts: Facts) -> Result<()> {
+    fn record(&mut self, console: &mut Console, name: &str, facts: HeaderFacts) -> Result<()> {
         if self.is_shown {
             return Ok(());
         }

@@ -37,7 +37,8 @@ fn text(line: &str) -> String {
 }
 
 impl Junit {
-    /// Fails at once, before any long work, if `path` cannot be written.
+    /// Prepares the report. Fails at once, before any long work, if `path` cannot be written or holds an
+    /// array.
     pub fn create(engine: &Engine, path: &Path, command: &str) -> Result<Self> {
         let name = path.to_string_lossy();
         // Were PATH forgotten, the option would take an input's name, and replace that file.
@@ -62,6 +63,7 @@ impl Junit {
         })
     }
 
+    /// Adds the test case of one tensor.
     pub fn add(&mut self, name: &str, status: Status) {
         let mut result;
         match status {
@@ -92,7 +94,7 @@ impl Junit {
         self.suite.add_test_case(case);
     }
 
-    /// Gives the report its name.
+    /// Writes the report whole, in place of any earlier one.
     pub fn write(mut self, engine: &Engine, sync: bool) -> Result<()> {
         let mut report = Report::new(self.suite.name.clone());
         report.add_test_suite(self.suite);

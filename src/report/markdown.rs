@@ -41,7 +41,8 @@ fn code(text: &str) -> String {
 }
 
 impl Markdown {
-    /// Fails at once, before any long work, if `path` cannot be written.
+    /// Opens the file for appending. Fails at once, before any long work, if `path` cannot be written or
+    /// holds an array.
     pub fn open(path: &Path, command: &str) -> Result<Self> {
         let subject = format!("--markdown {}", shown(&path.to_string_lossy()));
         // Were PATH forgotten, the option would take an input's name, and spoil that file.

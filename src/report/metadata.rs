@@ -2,13 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::info::Facts;
+use super::info::HeaderFacts;
 use super::words::aligned;
 use super::{Console, Style, Survey};
 use crate::error::Result;
 use crate::format::{Contents, Input};
 use crate::phrases::shown;
 
+/// The report of `info --metadata`, which tells each input as it comes.
 #[derive(Default)]
 pub struct MetadataReport {
     json: bool,
@@ -17,6 +18,7 @@ pub struct MetadataReport {
 }
 
 impl MetadataReport {
+    /// A report as text, or as JSON objects.
     pub fn new(json: bool) -> Self {
         Self {
             json,
@@ -51,7 +53,7 @@ impl MetadataReport {
 }
 
 impl Survey for MetadataReport {
-    type Finding = Facts;
+    type Finding = HeaderFacts;
 
     fn begin(&mut self, console: &mut Console, input: &Input) -> Result<()> {
         self.of_single = None;
@@ -69,7 +71,7 @@ impl Survey for MetadataReport {
         }
     }
 
-    fn record(&mut self, console: &mut Console, name: &str, facts: Facts) -> Result<()> {
+    fn record(&mut self, console: &mut Console, name: &str, facts: HeaderFacts) -> Result<()> {
         let attributes = facts
             .labels
             .map(|it| it.attributes_with_geometry().json())

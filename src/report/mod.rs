@@ -1,4 +1,7 @@
 //! The commands that give text.
+//!
+//! Those that take many inputs are an [`Examine`], which looks at one tensor on any thread, and a
+//! [`Survey`], which gets the findings in order. All text goes to a [`Console`].
 
 pub mod check;
 mod console;

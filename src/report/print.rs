@@ -1,8 +1,11 @@
 //! `print` and `shape`.
+//!
+//! Of a large tensor only the corners are shown, and only they are read. They are read more than once:
+//! first to choose the notation and the width of a number, and then to be written.
 
 use std::io::{self, IsTerminal};
 
-use super::digits::{DIGITS, Form, Magnitudes, Speller};
+use super::digits::{DIGITS, Magnitudes, Notation, Speller};
 use super::words::{commas, signature};
 use super::{Console, Style};
 use crate::engine::{Engine, executor::Flow};
@@ -24,14 +27,17 @@ const SHOWN_WORDS: usize = 24;
 /// The columns that a number takes. A wide terminal gets as many as fit in a row.
 const USUAL_CELL: usize = 14;
 
+/// How much `print` shows, and in what form. The default is what a terminal gets of any result.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Options {
+pub struct PrintOptions {
     pub all: bool,
     /// Digits after the point.
     pub precision: Option<usize>,
+    /// Whether every row gets a line of its own, with its index and without alignment.
     pub lines: bool,
 }
 
+/// Writes the shape of one tensor as `reshape` takes it.
 pub fn shape(engine: &Engine, console: &mut Console, input: &Input) -> Result<()> {
     let shape = match input.entry(engine)? {
         Entry::Array(value) => commas(value.tensor.shape()),
@@ -41,11 +47,12 @@ pub fn shape(engine: &Engine, console: &mut Console, input: &Input) -> Result<()
     console.line(shape)
 }
 
+/// Writes the dtype, shape and values of a tensor, or of each member of a collection.
 pub fn print(
     engine: &Engine,
     console: &mut Console,
     input: &Input,
-    options: Options,
+    options: PrintOptions,
 ) -> Result<()> {
     let Contents::Many(collection) = &input.contents else {
         return print_array(
@@ -107,7 +114,7 @@ fn print_words(
     engine: &Engine,
     console: &mut Console,
     array: &Array,
-    options: Options,
+    options: PrintOptions,
 ) -> Result<()> {
     let (words, len) = (
         Coordinate::new("".into(), array.clone()),
@@ -144,7 +151,7 @@ fn print_array(
     console: &mut Console,
     heading: &str,
     array: &Array,
-    options: Options,
+    options: PrintOptions,
 ) -> Result<()> {
     let (tensor, labels) = (&array.tensor, array.labels());
     let is_for_people = io::stdout().is_terminal() && !options.lines;
@@ -163,7 +170,7 @@ fn print_array(
     }
     let speller = Speller {
         dtype: tensor.dtype(),
-        form: options.precision.map_or(Form::Exact, Form::Asked),
+        form: options.precision.map_or(Notation::Exact, Notation::Asked),
     };
     if tensor.count() == 0 {
         return console.line(format_args!("{heading}\n[]"));

@@ -1,4 +1,5 @@
-//! `stats`.
+//! `stats`: the range, moments and counts of each tensor, as a paragraph, a row of a table or a JSON
+//! object.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -18,8 +19,9 @@ const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '
 
 const HEADINGS: [&str; 9] = ["", "", "min", "max", "mean", "std", "nan", "inf", "zeros"];
 
+/// How `stats` shows its figures.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum StatsForm {
     Json,
     /// A few lines for each tensor, with a histogram.
     Paragraphs,
@@ -28,20 +30,23 @@ pub enum Form {
     TableForCollections,
 }
 
+/// The examiner of `stats`. It reads a tensor once, or twice where a histogram is shown.
 pub struct Stats {
-    form: Form,
+    form: StatsForm,
     /// Whether the present input is told in paragraphs, and so needs histograms.
     in_paragraphs: AtomicBool,
 }
 
-pub struct Report<'a> {
+/// Tells what a [`Stats`] finds. The rows of a table wait, so that their columns line up.
+pub struct StatsReport<'a> {
     stats: &'a Stats,
     /// Those that have not been shown yet.
     rows: Rows<9>,
 }
 
 impl Stats {
-    pub fn new(form: Form) -> Self {
+    /// An examiner that measures what `form` shows.
+    pub fn new(form: StatsForm) -> Self {
         let in_paragraphs = false.into();
         Self {
             form,
@@ -49,14 +54,16 @@ impl Stats {
         }
     }
 
-    pub fn report(&self) -> Report<'_> {
-        Report {
+    /// The survey that belongs to this examiner, and tells it which inputs need histograms.
+    pub fn report(&self) -> StatsReport<'_> {
+        StatsReport {
             stats: self,
             rows: Rows::default(),
         }
     }
 }
 
+/// What `stats` has measured of one tensor.
 pub struct Figures {
     signature: String,
     dtype: DType,
@@ -93,7 +100,7 @@ impl Examine for Stats {
     }
 }
 
-impl Report<'_> {
+impl StatsReport<'_> {
     fn add_row(&mut self, name: &str, figures: &Figures) {
         if self.rows.len() == 0 {
             self.rows.push(HEADINGS);
@@ -133,13 +140,13 @@ impl Report<'_> {
     }
 }
 
-impl Survey for Report<'_> {
+impl Survey for StatsReport<'_> {
     type Finding = Figures;
 
     fn begin(&mut self, console: &mut Console, input: &Input) -> Result<()> {
         let in_paragraphs = match self.stats.form {
-            Form::TableForCollections => matches!(input.contents, Contents::Single(_)),
-            form => form == Form::Paragraphs,
+            StatsForm::TableForCollections => matches!(input.contents, Contents::Single(_)),
+            form => form == StatsForm::Paragraphs,
         };
         self.stats.in_paragraphs.store(in_paragraphs, Relaxed);
         if in_paragraphs {
@@ -168,7 +175,7 @@ impl Survey for Report<'_> {
         let (mean, std) = finite
             .map(|finite| (finite.moments.mean, finite.moments.variance().sqrt()))
             .unzip();
-        if self.stats.form == Form::Json {
+        if self.stats.form == StatsForm::Json {
             let (min, max) = finite
                 .map(|finite| {
                     (

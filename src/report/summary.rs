@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::info::{Facts, SeenTies, Total};
+use super::info::{HeaderFacts, SeenTies, Total};
 use super::words::aligned;
 use super::{Console, Style, Survey, Verdict};
 use crate::error::Result;
@@ -11,17 +11,19 @@ use crate::phrases::{counted, listed, shown, size};
 /// How many of the largest are named.
 const LARGEST: usize = 5;
 
+/// The report of `info --summary`. The values of tied tensors count once.
 #[derive(Default)]
-pub struct Summary {
+pub struct SummaryReport {
     json: bool,
     all: Total,
     ties: SeenTies,
     /// By the dtype, and any other type in which it is stored.
     by_dtype: std::collections::BTreeMap<(String, Option<String>), Total>,
-    largest: Vec<(String, Facts)>,
+    largest: Vec<(String, HeaderFacts)>,
 }
 
-impl Summary {
+impl SummaryReport {
+    /// A report as text, or as one JSON object.
     pub fn new(json: bool) -> Self {
         Self {
             json,
@@ -30,10 +32,10 @@ impl Summary {
     }
 }
 
-impl Survey for Summary {
-    type Finding = Facts;
+impl Survey for SummaryReport {
+    type Finding = HeaderFacts;
 
-    fn record(&mut self, _: &mut Console, name: &str, facts: Facts) -> Result<()> {
+    fn record(&mut self, _: &mut Console, name: &str, facts: HeaderFacts) -> Result<()> {
         let stored = facts
             .labels
             .as_ref()

@@ -1,4 +1,4 @@
-//! Numbers and tables as people read them.
+//! Numbers, shapes and dtypes as people read them.
 
 use std::io::{self, IsTerminal};
 
@@ -13,7 +13,7 @@ use crate::graph::Tensor;
 use crate::os;
 use crate::phrases::listed;
 
-/// `float32 [2, 3]`.
+/// The dtype and the shape: `float32 [2, 3]`.
 pub fn signature(tensor: &Tensor) -> String {
     format!("{} {}", tensor.dtype(), listed(tensor.shape()))
 }
@@ -39,7 +39,7 @@ pub fn commas(items: &[usize]) -> String {
     }
 }
 
-/// With at most this many significant digits.
+/// A number with at most so many significant digits, and an exponent only if it is very large or small.
 pub fn rounded(value: f64, digits: usize) -> String {
     let scientific = format!("{value:.*e}", digits - 1);
     match scientific.parse::<f64>() {

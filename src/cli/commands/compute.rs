@@ -15,28 +15,28 @@ use crate::ops::promote::{common_dtype, promoted};
 use crate::ops::softmax::softmax;
 
 #[derive(Args)]
-struct Softmax {
+struct SoftmaxArgs {
     /// The axis along which the results add up to 1
     #[arg(long, default_value = "-1")]
     axis: Axis,
 }
 
 #[derive(Args)]
-struct Factor {
+struct FactorArgs {
     /// The right factor: a vector, a matrix or a batch of matrices
     #[arg(value_name = "OTHER")]
     other: Operand,
 }
 
 #[derive(Args)]
-struct Other {
+struct OtherArgs {
     /// A number, a list or a tensor; the two broadcast together
     #[arg(value_name = "OTHER")]
     other: Operand,
 }
 
 #[derive(Args)]
-struct Clip {
+struct ClipArgs {
     /// The lower bound: a number, a list or a tensor
     #[arg(value_name = "MIN")]
     min: Operand,
@@ -46,7 +46,7 @@ struct Clip {
 }
 
 #[derive(Args)]
-struct Cast {
+struct CastArgs {
     /// Short forms such as u8, f32 and bf16 are fine too
     #[arg(value_name = "DTYPE", value_parser = DTypeParser)]
     dtype: DType,
@@ -95,6 +95,7 @@ const MATMUL: Help = ["matmul", "The matrix product, a @ OTHER", "tensor matmul 
 #[rustfmt::skip]
 const SOFTMAX: Help = ["softmax", "Powers of e that add up to 1 along an axis", "tensor softmax '[7,7]'", "[0.5, 0.5]"];
 
+/// The entries of `cast`, the element-wise commands, `matmul` and `softmax`.
 pub fn commands() -> Vec<Command> {
     let help = [
         "cast",
@@ -103,8 +104,8 @@ pub fn commands() -> Vec<Command> {
         r#"{"dtype": "uint8", "shape": [2], "data": [1, 255]}"#,
     ];
     let keeps =
-        |args: &Cast, entry: &Entry| args.dtype.kind() == Kind::Float && !entry.holds_floats();
-    let cast = Command::each_keeping(help, keeps, |args: &Cast, step, a| {
+        |args: &CastArgs, entry: &Entry| args.dtype.kind() == Kind::Float && !entry.holds_floats();
+    let cast = Command::each_keeping(help, keeps, |args: &CastArgs, step, a| {
         // Halving a checkpoint must not turn its token ids into floats.
         let is_spared = step.is_member()
             && args.dtype.kind() == Kind::Float
@@ -126,7 +127,7 @@ pub fn commands() -> Vec<Command> {
         )
     });
     let binary = BINARY.map(|(op, help)| {
-        Command::each(help, move |args: &Other, step, a| {
+        Command::each(help, move |args: &OtherArgs, step, a| {
             let operands = [&a, &step.operand(&args.other)?];
             // A time that is moved is still a time.
             let moves_times = matches!(op, Binary::Add | Binary::Sub)
@@ -142,7 +143,7 @@ pub fn commands() -> Vec<Command> {
         })
     });
     let comparisons = COMPARISONS.map(|(op, help)| {
-        Command::each(help, move |args: &Other, step, a| {
+        Command::each(help, move |args: &OtherArgs, step, a| {
             let operands = [&a, &step.operand(&args.other)?];
             combine(step.engine, &operands, Effect::Computes, |it| {
                 elementwise::compare(step.engine, op, &it[0], &it[1])
@@ -158,19 +159,19 @@ pub fn commands() -> Vec<Command> {
             )
         })
     });
-    let clip = Command::each(CLIP, |args: &Clip, step, a| {
+    let clip = Command::each(CLIP, |args: &ClipArgs, step, a| {
         let operands = [&a, &step.operand(&args.min)?, &step.operand(&args.max)?];
         combine(step.engine, &operands, Effect::Preserves, |it| {
             elementwise::clip(step.engine, &it[0], &it[1], &it[2])
         })
     });
-    let product = Command::each(MATMUL, |args: &Factor, step, a| {
+    let product = Command::each(MATMUL, |args: &FactorArgs, step, a| {
         let factors = [a.plain(), step.operand(&args.other)?.plain()];
         let dtype = common_dtype(&factors);
         let [a, other] = factors.map(|factor| promoted(step.engine, &factor, dtype));
         matmul(&a?, &other?).map(Array::from)
     });
-    let shares = Command::each(SOFTMAX, |args: &Softmax, step, a| {
+    let shares = Command::each(SOFTMAX, |args: &SoftmaxArgs, step, a| {
         step.along(&a, &args.axis, |axis| {
             a.with_values(
                 step.engine,

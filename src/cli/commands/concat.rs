@@ -20,14 +20,14 @@ use crate::ops::join::Join;
 use crate::phrases::shown;
 
 #[derive(Args)]
-struct Concat {
+struct ConcatArgs {
     /// The axis to join along [default: 0, or time in datasets]
     #[arg(long)]
     axis: Option<Axis>,
 }
 
 #[derive(Args)]
-struct Stack {
+struct StackArgs {
     /// Where the new axis stands, or the name of a new first axis
     #[arg(long, default_value = "0")]
     axis: Axis,
@@ -60,10 +60,10 @@ struct DatasetJoiner<'a> {
     first: Box<Collection>,
     label: String,
     /// One for each member of the first dataset.
-    variables: Vec<Variable<'a>>,
+    variables: Vec<JoinedVariable<'a>>,
 }
 
-enum Variable<'a> {
+enum JoinedVariable<'a> {
     Joined(Box<ArrayJoiner<'a>>),
     /// One that lacks the joined axis, and so must be the same in every dataset.
     Constant(Array),
@@ -110,8 +110,8 @@ impl<'a> DatasetJoiner<'a> {
         let variable = |array: &Array| match how == Join::Concat
             && scope.resolve(array, std::slice::from_ref(&axis))?.is_none()
         {
-            true => Ok(Variable::Constant(array.clone())),
-            false => Ok(Variable::Joined(
+            true => Ok(JoinedVariable::Constant(array.clone())),
+            false => Ok(JoinedVariable::Joined(
                 ArrayJoiner::new(engine, how, axis.clone()).into(),
             )),
         };
@@ -157,12 +157,12 @@ impl<'a> DatasetJoiner<'a> {
                 |it| it.member(&label, name)?.array(own),
             )?;
             match variable {
-                Variable::Joined(joiner) => {
+                JoinedVariable::Joined(joiner) => {
                     joiner.push(|| member_label(&label, name), part, &own.scoped())?;
                     is_all_collected &= joiner.is_collecting();
                 }
-                Variable::Constant(first) if are_equal(own, first, &part)? => {}
-                Variable::Constant(_) => fail!(
+                JoinedVariable::Constant(first) if are_equal(own, first, &part)? => {}
+                JoinedVariable::Constant(_) => fail!(
                     "{} lacks the joined axis, and differs between {} and {label}; --exclude leaves it out, and 'stack' keeps both",
                     shown(name),
                     self.label
@@ -177,12 +177,12 @@ impl<'a> DatasetJoiner<'a> {
     }
 
     fn finish(self) -> Result<Collection> {
-        let member = |(member, variable): (&Member, Variable)| {
+        let member = |(member, variable): (&Member, JoinedVariable)| {
             let array = match variable {
-                Variable::Joined(joiner) => {
+                JoinedVariable::Joined(joiner) => {
                     joiner.finish()?.expect("the first dataset has been added")
                 }
-                Variable::Constant(array) => array,
+                JoinedVariable::Constant(array) => array,
             };
             Ok(Member::of_entry(member.name.clone(), Entry::Array(array)))
         };
@@ -305,6 +305,7 @@ const CONCAT: Help = ["concat", "Join along an axis", "tensor concat '[1,2]' '[3
 #[rustfmt::skip]
 const STACK: Help = ["stack", "Join along a new axis", "tensor stack '[1,2]' '[3,4]'", "[[1, 2], [3, 4]]"];
 
+/// The entries of `concat` and `stack`.
 pub fn commands() -> Vec<Command> {
     let action = |how, axis| {
         Action::Transform(Box::new(move |session, feed| {
@@ -312,10 +313,10 @@ pub fn commands() -> Vec<Command> {
         }))
     };
     vec![
-        Command::new(CONCAT, Takes::More, move |args: Concat, _| {
+        Command::new(CONCAT, Takes::More, move |args: ConcatArgs, _| {
             action(Join::Concat, args.axis)
         }),
-        Command::new(STACK, Takes::More, move |args: Stack, _| {
+        Command::new(STACK, Takes::More, move |args: StackArgs, _| {
             action(Join::Stack, Some(args.axis))
         }),
     ]

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::shape::Shape;
+use super::shape::ShapeArgs;
 use crate::cli::argument::Operand;
 use crate::cli::command::Command;
 use crate::cli::values::{DTypeParser, number};
@@ -10,42 +10,42 @@ use crate::dtype::{DType, Scalar};
 use crate::ops::generate::{self, Distribution};
 
 #[derive(Args)]
-struct Typed {
+struct TypedArgs {
     /// The result's dtype [default: NumPy's]
     #[arg(long, value_parser = DTypeParser, hide_possible_values = true)]
     dtype: Option<DType>,
 }
 
 #[derive(Args)]
-struct Arange {
+struct ArangeArgs {
     /// From START (0) up to STOP, which is left out, by STEP (1)
     #[arg(value_name = "[START] STOP [STEP]", required = true, num_args = 1..=3, action = clap::ArgAction::Set, value_parser = number)]
     bounds: Vec<Scalar>,
     #[command(flatten)]
-    typed: Typed,
+    typed: TypedArgs,
 }
 
 #[derive(Args)]
-struct Filled {
+struct FilledArgs {
     #[command(flatten)]
-    size: Shape,
+    size: ShapeArgs,
     #[command(flatten)]
-    typed: Typed,
+    typed: TypedArgs,
 }
 
 #[derive(Args)]
-struct Full {
+struct FullArgs {
     #[command(flatten)]
-    filled: Filled,
+    filled: FilledArgs,
     /// A number, a list or a tensor, which broadcasts to the shape
     #[arg(value_name = "VALUE")]
     value: Operand,
 }
 
 #[derive(Args)]
-struct Random {
+struct RandomArgs {
     #[command(flatten)]
-    filled: Filled,
+    filled: FilledArgs,
     /// The same seed gives the same bytes in every release
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -54,9 +54,10 @@ struct Random {
     normal: bool,
 }
 
+/// The entries of `arange`, `zeros`, `ones`, `full` and `random`.
 pub fn commands() -> Vec<Command> {
     let constant = |help, value| {
-        Command::generator(help, move |args: &Filled, _| {
+        Command::generator(help, move |args: &FilledArgs, _| {
             generate::constant(&args.size.shape, value, args.typed.dtype)
         })
     };
@@ -68,7 +69,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor arange 1 10 3",
                 "[1, 4, 7]",
             ],
-            |args: &Arange, _| {
+            |args: &ArangeArgs, _| {
                 let (zero, one) = (Scalar::Int(0), Scalar::Int(1));
                 let bounds = match args.bounds[..] {
                     [stop] => [zero, stop, one],
@@ -90,7 +91,7 @@ pub fn commands() -> Vec<Command> {
         ),
         Command::generator(
             ["full", "All one value", "tensor full 3 7", "[7, 7, 7]"],
-            |Full { filled, value }: &Full, step| {
+            |FullArgs { filled, value }: &FullArgs, step| {
                 generate::full(
                     step.engine,
                     &filled.size.shape,
@@ -106,7 +107,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor random 1",
                 "[0.3990464708489645]",
             ],
-            |args: &Random, _| {
+            |args: &RandomArgs, _| {
                 let distribution = if args.normal {
                     Distribution::Normal
                 } else {

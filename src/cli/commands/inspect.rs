@@ -5,14 +5,14 @@ use std::io::{self, IsTerminal};
 use clap::Args;
 
 use crate::cli::command::{Command, NoArgs, Takes};
-use crate::report::info::{Headers, InfoForm};
+use crate::report::info::{HeaderReader, InfoForm};
 use crate::report::metadata::MetadataReport;
-use crate::report::stats::Form;
-use crate::report::summary::Summary;
+use crate::report::stats::StatsForm;
+use crate::report::summary::SummaryReport;
 use crate::report::{hash, info, plot, print, stats};
 
 #[derive(Args)]
-struct Print {
+struct PrintArgs {
     /// Every value, however many there are
     #[arg(long)]
     all: bool,
@@ -25,7 +25,7 @@ struct Print {
 }
 
 #[derive(Args)]
-struct Info {
+struct InfoArgs {
     /// One JSON object for each tensor, a line each
     #[arg(long)]
     json: bool,
@@ -41,7 +41,7 @@ struct Info {
 }
 
 #[derive(Args)]
-struct Stats {
+struct StatsArgs {
     /// One JSON object for each tensor, a line each
     #[arg(long)]
     json: bool,
@@ -51,12 +51,13 @@ struct Stats {
 }
 
 #[derive(Args)]
-struct Plot {
+struct PlotArgs {
     /// A histogram of the values, for any rank
     #[arg(long)]
     hist: bool,
 }
 
+/// The entries of the reports that give no verdict.
 pub fn commands() -> Vec<Command> {
     vec![
         Command::view(
@@ -66,12 +67,12 @@ pub fn commands() -> Vec<Command> {
                 "tensor print '[[1,2],[30,4]]'",
                 "int64 [2, 2]\n[[ 1,  2],\n [30,  4]]",
             ],
-            |args: Print, engine, console, input| {
+            |args: PrintArgs, engine, console, input| {
                 print::print(
                     engine,
                     console,
                     input,
-                    print::Options {
+                    print::PrintOptions {
                         all: args.all,
                         precision: args.precision.map(usize::from),
                         lines: args.lines,
@@ -96,10 +97,12 @@ pub fn commands() -> Vec<Command> {
                 "zeros  float64  [512, 512]  2.0 MiB  strides [0, 0], not contiguous",
             ],
             Takes::Many,
-            |args: Info, session, console, feed| match (args.summary, args.metadata) {
-                (true, _) => session.survey(console, feed, &Headers, Summary::new(args.json)),
+            |args: InfoArgs, session, console, feed| match (args.summary, args.metadata) {
+                (true, _) => {
+                    session.survey(console, feed, &HeaderReader, SummaryReport::new(args.json))
+                }
                 (_, true) => {
-                    session.survey(console, feed, &Headers, MetadataReport::new(args.json))
+                    session.survey(console, feed, &HeaderReader, MetadataReport::new(args.json))
                 }
                 _ => {
                     let form = match args.json {
@@ -111,8 +114,8 @@ pub fn commands() -> Vec<Command> {
                     session.survey(
                         console,
                         feed,
-                        &Headers,
-                        info::Info::new(session.engine, form),
+                        &HeaderReader,
+                        info::InfoReport::new(session.engine, form),
                     )
                 }
             },
@@ -125,12 +128,12 @@ pub fn commands() -> Vec<Command> {
                 "[0,2,2]  int64 [3]\n  min 0  max 2  mean 1.33333  std 0.942809\n  nan 0  inf 0  zeros 1\n  0 ▄ █ 2",
             ],
             Takes::Many,
-            |args: Stats, session, console, feed| {
+            |args: StatsArgs, session, console, feed| {
                 let stats = stats::Stats::new(match (args.json, args.table) {
-                    (true, _) => Form::Json,
-                    (_, true) => Form::Table,
-                    _ if io::stdout().is_terminal() => Form::TableForCollections,
-                    _ => Form::Paragraphs,
+                    (true, _) => StatsForm::Json,
+                    (_, true) => StatsForm::Table,
+                    _ if io::stdout().is_terminal() => StatsForm::TableForCollections,
+                    _ => StatsForm::Paragraphs,
                 });
                 session.survey(console, feed, &stats, stats.report())
             },
@@ -154,7 +157,7 @@ pub fn commands() -> Vec<Command> {
                 "COLUMNS=30 tensor plot '[1,2,2]' --hist",
                 "int64 [3]\n1  1 ████████████\n2  2 ████████████████████████",
             ],
-            |args: Plot, engine, console, input| plot::plot(engine, console, input, args.hist),
+            |args: PlotArgs, engine, console, input| plot::plot(engine, console, input, args.hist),
         ),
     ]
 }

@@ -10,7 +10,7 @@ use crate::labels::Axis;
 use crate::ops::pad::Padding;
 
 #[derive(Args)]
-struct Along {
+struct AlongArgs {
     /// The axis to work along
     #[arg(long, default_value = "0")]
     axis: Axis,
@@ -25,12 +25,12 @@ enum Mode {
 }
 
 #[derive(Args)]
-struct Pad {
+struct PadArgs {
     /// How many to add at each end; one number stands for both
     #[arg(value_name = "BEFORE,AFTER")]
     widths: List<usize>,
     #[command(flatten)]
-    along: Along,
+    along: AlongArgs,
     /// The constant, which broadcasts into each added part [default: 0]
     #[arg(long)]
     value: Option<Operand>,
@@ -40,21 +40,22 @@ struct Pad {
 }
 
 #[derive(Args)]
-struct Tile {
+struct TileArgs {
     /// How often on each axis, such as 2,1
     #[arg(value_name = "REPS")]
     reps: List<usize>,
 }
 
 #[derive(Args)]
-struct Repeat {
+struct RepeatArgs {
     /// How often each element stands in the result
     #[arg(value_name = "N", value_parser = whole)]
     times: usize,
     #[command(flatten)]
-    along: Along,
+    along: AlongArgs,
 }
 
+/// The entries of `pad`, `tile` and `repeat`.
 pub fn commands() -> Vec<Command> {
     vec![
         Command::each(
@@ -64,7 +65,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor pad '[1,2]' 2,1",
                 "[0, 0, 1, 2, 0]",
             ],
-            |args: &Pad, step, a| {
+            |args: &PadArgs, step, a| {
                 let (&[before, after] | &[before @ after]) = &*args.widths else {
                     fail!("write the widths as BEFORE,AFTER, such as 2,0")
                 };
@@ -92,7 +93,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor tile '[1,2]' 2",
                 "[1, 2, 1, 2]",
             ],
-            |args: &Tile, step, a| a.tiled(step.engine, &args.reps),
+            |args: &TileArgs, step, a| a.tiled(step.engine, &args.reps),
         ),
         Command::each(
             [
@@ -101,7 +102,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor repeat '[1,2]' 2",
                 "[1, 1, 2, 2]",
             ],
-            |args: &Repeat, step, a| {
+            |args: &RepeatArgs, step, a| {
                 step.along(&a, &args.along.axis, |axis| {
                     a.repeated(step.engine, args.times, axis)
                 })

@@ -13,7 +13,7 @@ use crate::dtype::{DType, Scalar};
 use crate::labels::compare::ComparedAttributes;
 use crate::layout::Share;
 use crate::os;
-use crate::report::check::{self, Conditions, Limits, UnsizedRaw};
+use crate::report::check::{self, Conditions, UnsizedRaw, ValueLimits};
 use crate::report::diff::tolerances::{self, Suggestions};
 use crate::report::diff::{self, Criteria, Override, PairBy};
 use crate::report::junit::{Junit, Status};
@@ -37,7 +37,7 @@ struct ReportArgs {
 }
 
 #[derive(Args)]
-struct Check {
+struct CheckArgs {
     /// No NaN and no infinity
     #[arg(long)]
     finite: bool,
@@ -58,7 +58,7 @@ struct Check {
 }
 
 #[derive(Args)]
-struct Diff {
+struct DiffArgs {
     /// The reference, written as GOT is
     #[arg(value_name = "EXPECTED")]
     expected: InputArg,
@@ -168,7 +168,7 @@ impl ReportArgs {
 }
 
 fn run_check(
-    args: Check,
+    args: CheckArgs,
     session: &Session,
     console: &mut Console,
     feed: Feed,
@@ -177,7 +177,7 @@ fn run_check(
     let conditions = Conditions {
         shape: (args.shape).map(|shape| shape.iter().map(|len| len.0).collect()),
         dtype: args.dtype,
-        limits: Limits {
+        limits: ValueLimits {
             finite: args.finite,
             min: args.min,
             max: args.max,
@@ -187,18 +187,18 @@ fn run_check(
     };
     console.for_verdict(session.options.quiet);
     args.report.around(session, feed.command, |reporting| {
-        let check = check::Check::new(&conditions, reporting)?;
+        let check = check::CheckReport::new(&conditions, reporting)?;
         session.survey(console, feed.of_everything(), &conditions, check)
     })
 }
 
 fn run_diff(
-    args: Diff,
+    args: DiffArgs,
     session: &Session,
     console: &mut Console,
     feed: Feed,
 ) -> anyhow::Result<Verdict> {
-    let mut options = diff::Options {
+    let mut options = diff::DiffOptions {
         criteria: Criteria {
             atol: args.atol,
             rtol: args.rtol,
@@ -257,6 +257,7 @@ fn run_diff(
     })
 }
 
+/// The entries of `check` and `diff`.
 pub fn commands() -> Vec<Command> {
     vec![
         Command::report(

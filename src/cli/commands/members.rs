@@ -23,7 +23,7 @@ use crate::ops::split::{self, Cuts};
 use crate::phrases::{counted, shown};
 
 #[derive(Args)]
-struct Split {
+struct SplitArgs {
     /// The axis to work along
     #[arg(long, default_value = "0")]
     axis: Axis,
@@ -39,13 +39,13 @@ struct Split {
 }
 
 #[derive(Args)]
-struct Merge {
+struct MergeArgs {
     /// Of members with one name, keep the last
     #[arg(long)]
     overwrite: bool,
 }
 
-impl Split {
+impl SplitArgs {
     /// The parts of one tensor, each named after `owner` if there is one.
     fn cut(
         &self,
@@ -169,7 +169,7 @@ fn members_of(input: Input, name: Option<String>) -> Result<(Vec<Member>, Option
     Ok((vec![Member::of_entry(name, entry)], metadata.flatten()))
 }
 
-fn merge(session: &Session, mut feed: Feed, args: &Merge) -> anyhow::Result<Input> {
+fn merge(session: &Session, mut feed: Feed, args: &MergeArgs) -> anyhow::Result<Input> {
     let (mut members, mut metadata) = (Vec::<Member>::new(), None::<Metadata>);
     let (mut places, mut labels) = (HashMap::new(), Vec::new());
     let whole_name = feed.sources[0].name();
@@ -206,6 +206,7 @@ fn merge(session: &Session, mut feed: Feed, args: &Merge) -> anyhow::Result<Inpu
     Ok(Input::many(whole_name, collection))
 }
 
+/// The entries of `split` and `merge`.
 pub fn commands() -> Vec<Command> {
     vec![
         Command::new(
@@ -216,7 +217,7 @@ pub fn commands() -> Vec<Command> {
                 r#"{"0": [1, 2], "1": [3]}"#,
             ],
             Takes::One("INPUT"),
-            |args: Split, _| {
+            |args: SplitArgs, _| {
                 Action::Transform(Box::new(move |session, feed| Ok(args.run(session, feed)?)))
             },
         ),
@@ -228,7 +229,7 @@ pub fn commands() -> Vec<Command> {
                 r#"{"a": [1, 2], "b": [3]}"#,
             ],
             Takes::More,
-            |args: Merge, _| {
+            |args: MergeArgs, _| {
                 Action::Transform(Box::new(move |session, feed| merge(session, feed, &args)))
             },
         )

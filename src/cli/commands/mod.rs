@@ -19,6 +19,8 @@ mod tooling;
 
 use super::command::Command;
 
+/// Every command, in the order of the help, where those of a group stand together. No parser is built until
+/// one is asked for.
 pub fn all() -> Vec<Command> {
     let groups = [
         ("Select and change", select::commands()),

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::reduce::Reduce;
+use super::reduce::ReduceArgs;
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, Help, NoArgs, Takes};
 use crate::cli::session::{Feed, Session, Step};
@@ -16,7 +16,7 @@ use crate::ops::counting::unique;
 use crate::ops::order::{argsort, sort, top_k};
 
 #[derive(Args)]
-struct Sort {
+struct SortArgs {
     /// The axis to sort along
     #[arg(long, default_value = "-1")]
     axis: Axis,
@@ -26,7 +26,7 @@ struct Sort {
 }
 
 #[derive(Args, Clone)]
-struct Top {
+struct TopArgs {
     /// How many values to take from each lane
     #[arg(value_name = "K", value_parser = whole)]
     k: usize,
@@ -39,12 +39,12 @@ struct Top {
 }
 
 #[derive(Args)]
-struct Quantile {
+struct QuantileArgs {
     /// From 0 to 1. A list such as 0.25,0.75 gives the result a first axis
     #[arg(value_name = "Q")]
     q: Operand,
     #[command(flatten)]
-    over: Reduce,
+    over: ReduceArgs,
 }
 
 #[rustfmt::skip]
@@ -58,21 +58,22 @@ mod help {
     pub const QUANTILE: Help = ["quantile", "The value a fraction Q of the way from least to greatest", "tensor quantile '[0,10,20]' 0.25", "5.0"];
 }
 
+/// The entries of the sorts, `topk`, `unique` and the quantiles.
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::each(help::SORT, |args: &Sort, step, a| {
+        Command::each(help::SORT, |args: &SortArgs, step, a| {
             args.apply(step, &a, sort, Effect::Preserves)
         }),
-        Command::each(help::ARGSORT, |args: &Sort, step, a| {
+        Command::each(help::ARGSORT, |args: &SortArgs, step, a| {
             args.apply(step, &a, argsort, Effect::Computes)
         }),
-        Command::new(help::TOPK, Takes::One("INPUT"), |args: Top, _| {
+        Command::new(help::TOPK, Takes::One("INPUT"), |args: TopArgs, _| {
             Action::Transform(Box::new(move |session, feed| top(session, feed, args)))
         }),
         Command::each(help::UNIQUE, |_: &NoArgs, step, a| {
             a.with_new_axes(step.engine, unique(step.engine, &a.tensor)?)
         }),
-        Command::each(help::MEDIAN, |args: &Reduce, step, a| {
+        Command::each(help::MEDIAN, |args: &ReduceArgs, step, a| {
             args.reducing(step, &a, Statistic::Median)?.apply(
                 step.engine,
                 step.subject,
@@ -82,7 +83,7 @@ pub fn commands() -> Vec<Command> {
         }),
         Command::each(
             help::QUANTILE,
-            |Quantile { q, over }: &Quantile, step, a| {
+            |QuantileArgs { q, over }: &QuantileArgs, step, a| {
                 let reducing = over.reducing(step, &a, Statistic::Median)?;
                 reducing.quantiles(
                     step.engine,
@@ -96,7 +97,7 @@ pub fn commands() -> Vec<Command> {
     ]
 }
 
-impl Sort {
+impl SortArgs {
     fn apply(
         &self,
         step: &Step,
@@ -120,7 +121,7 @@ impl Sort {
 
 const TOP_PARTS: [&str; 2] = ["values", "indices"];
 
-impl Top {
+impl TopArgs {
     /// The values and the indices of one array.
     fn of(&self, engine: &Engine, scope: &Scope, a: &Array) -> Result<[Array; 2]> {
         let Some(&[axis]) = scope
@@ -141,7 +142,7 @@ impl Top {
 }
 
 /// A tensor gives two members, and a collection two for each of its own.
-fn top(session: &Session, feed: Feed, args: Top) -> anyhow::Result<Input> {
+fn top(session: &Session, feed: Feed, args: TopArgs) -> anyhow::Result<Input> {
     let (command, input) = (feed.command, session.inputs(feed)?.swap_remove(0));
     let label = input.label();
     let members = match input.contents {

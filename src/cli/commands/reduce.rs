@@ -17,7 +17,7 @@ use crate::ops::reduce::{Nans, Reduction};
 use crate::ops::scan::{Direction, Running};
 
 #[derive(Args)]
-struct Scan {
+struct ScanArgs {
     /// The axis to run along
     #[arg(long, default_value = "-1")]
     axis: Axis,
@@ -53,7 +53,7 @@ struct Manner {
 
 /// The options of a reduction over any axes, or by groups.
 #[derive(Args)]
-pub struct Reduce {
+pub struct ReduceArgs {
     #[command(flatten)]
     axes: SomeAxes,
     /// One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers
@@ -67,16 +67,16 @@ pub struct Reduce {
 }
 
 #[derive(Args)]
-struct Weighted {
+struct WeightedArgs {
     #[command(flatten)]
-    reduce: Reduce,
+    reduce: ReduceArgs,
     /// How much each value counts: area, a member's name, or a tensor
     #[arg(long, value_name = "W")]
     weights: Option<Operand>,
 }
 
 #[derive(Args)]
-struct Locate {
+struct LocateArgs {
     /// Along this axis [default: the row-major position among all]
     #[arg(long)]
     axis: Option<Axis>,
@@ -133,8 +133,8 @@ fn key_name(word: &Operand) -> Name {
     Arc::from(stem.filter(is_name).unwrap_or("group"))
 }
 
-impl Reduce {
-    /// The reduction that the options ask of one array.
+impl ReduceArgs {
+    /// The reduction that the options ask of one array. Fails if `--by` names nothing.
     pub fn reducing(&self, step: &Step, array: &Array, statistic: Statistic) -> Result<Reducing> {
         let key = match &self.by {
             None => self.every.map(|period| Key::Every(None, period)),
@@ -152,7 +152,7 @@ impl Reduce {
     }
 }
 
-impl Weighted {
+impl WeightedArgs {
     fn apply(&self, step: &Step, array: &Array, op: Reduction) -> Result<Array> {
         let weights = match &self.weights {
             None => None,
@@ -194,9 +194,10 @@ const POSITIONS: [(Reduction, Help); 2] = [
     (Reduction::ArgMax, ["argmax", "The index of the first greatest value", "tensor argmax '[3,1,2]'", "0"]),
 ];
 
+/// The entries of the scans, and then those of the reductions.
 pub fn commands() -> Vec<Command> {
     let scans = SCANS.map(|(running, help)| {
-        Command::each(help, move |args: &Scan, step, a| {
+        Command::each(help, move |args: &ScanArgs, step, a| {
             step.along(&a, &args.axis, |axis| {
                 let direction = Direction {
                     axis: axis as i64,
@@ -209,11 +210,11 @@ pub fn commands() -> Vec<Command> {
     });
     let reductions = REDUCTIONS.map(|(op, help)| match op {
         Reduction::Sum | Reduction::Mean | Reduction::Std | Reduction::Var => {
-            Command::each(help, move |args: &Weighted, step, a| {
+            Command::each(help, move |args: &WeightedArgs, step, a| {
                 args.apply(step, &a, op)
             })
         }
-        _ => Command::each(help, move |args: &Reduce, step, a| {
+        _ => Command::each(help, move |args: &ReduceArgs, step, a| {
             args.reducing(step, &a, Statistic::Of(op))?.apply(
                 step.engine,
                 step.subject,
@@ -223,7 +224,7 @@ pub fn commands() -> Vec<Command> {
         }),
     });
     let positions = POSITIONS.map(|(op, help)| {
-        Command::each(help, move |args: &Locate, step, a| {
+        Command::each(help, move |args: &LocateArgs, step, a| {
             let reducing = args.manner.reducing(
                 Statistic::Of(op),
                 args.axis.as_ref().map(std::slice::from_ref),

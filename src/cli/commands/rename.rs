@@ -14,7 +14,7 @@ use crate::labels::Name;
 use crate::phrases::{shown, some_of};
 
 #[derive(Args)]
-struct Rename {
+struct RenameArgs {
     /// A regular expression, replaced wherever it matches in a name
     #[arg(value_name = "PATTERN", value_parser = regular_expression)]
     pattern: Regex,
@@ -27,7 +27,7 @@ fn regular_expression(text: &str) -> Result<Regex> {
     Regex::new(text).map_err(|why| error!("it is no regular expression: {why}"))
 }
 
-impl Rename {
+impl RenameArgs {
     /// REPLACEMENT with every group as `${GROUP}`, which nothing that follows can lengthen.
     fn template(&self) -> Result<String> {
         let references =
@@ -130,6 +130,7 @@ fn renamed_labels(entry: Entry, new_name: NewName) -> Result<Entry> {
     array.renamed_all(&pairs).map(Entry::Array)
 }
 
+/// The entry of `rename`.
 pub fn command() -> Command {
     let help = [
         "rename",
@@ -137,7 +138,7 @@ pub fn command() -> Command {
         r"tensor split '[7,8]' then rename '(\d)' 'row\1'",
         r#"{"row0": 7, "row1": 8}"#,
     ];
-    let command = Command::new(help, Takes::One("INPUT"), |args: Rename, _| {
+    let command = Command::new(help, Takes::One("INPUT"), |args: RenameArgs, _| {
         Action::Transform(Box::new(move |session, feed| {
             args.run(session.engine, session.inputs(feed)?.swap_remove(0))
                 .context("rename")

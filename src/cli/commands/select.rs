@@ -20,7 +20,7 @@ use crate::ops::{assign, elementwise, nonzero, view};
 use crate::report::Verdict;
 
 #[derive(Args)]
-struct Slice {
+struct SliceArgs {
     /// One item for each axis: an index, start:stop:step, ... or None; or by name, as time=0:12
     #[arg(value_name = "SPEC")]
     spec: SliceSpec,
@@ -35,7 +35,7 @@ struct Slice {
     slice_rule: SliceRule,
 }
 
-impl Slice {
+impl SliceArgs {
     /// Applies an operation to what the slice selects. A variable that has none of its axes passes through.
     fn apply(
         &self,
@@ -49,7 +49,7 @@ impl Slice {
 }
 
 #[derive(Args)]
-struct Sel {
+struct SelArgs {
     /// NAME=VALUE, NAME=[A,B] or NAME=LOW..HIGH, with commas between. A value may be a date
     #[arg(value_name = "SPEC")]
     spec: Requests,
@@ -59,9 +59,9 @@ struct Sel {
 }
 
 #[derive(Args)]
-struct Assign {
+struct AssignArgs {
     #[command(flatten)]
-    slice: Slice,
+    slice: SliceArgs,
     /// A number, a list or a tensor, which broadcasts to the selection
     #[arg(value_name = "VALUE")]
     value: Operand,
@@ -71,7 +71,7 @@ struct Assign {
 }
 
 #[derive(Args)]
-struct Pick {
+struct PickArgs {
     /// Integers from -n to n - 1: a list such as 0,2,-1, or a tensor
     #[arg(value_name = "INDICES")]
     indices: Operand,
@@ -81,23 +81,23 @@ struct Pick {
 }
 
 #[derive(Args)]
-struct Gather {
+struct GatherArgs {
     #[command(flatten)]
-    pick: Pick,
+    pick: PickArgs,
     /// One index for each element of the result, as np.take_along_axis
     #[arg(long)]
     along: bool,
 }
 
 #[derive(Args)]
-struct Triangle {
+struct TriangleArgs {
     /// The last diagonal that is kept: 0 is the main one, and those above it are positive
     #[arg(short = 'k', long, value_name = "K", default_value_t = 0)]
     diagonal: i64,
 }
 
 #[derive(Args)]
-struct Where {
+struct WhereArgs {
     /// Where this is true or not zero, the input is kept
     #[arg(value_name = "MASK")]
     mask: Operand,
@@ -107,11 +107,11 @@ struct Where {
 }
 
 fn slice_assign(
-    Assign {
+    AssignArgs {
         slice,
         value,
         in_place,
-    }: Assign,
+    }: AssignArgs,
     operands: Vec<Operand>,
 ) -> Action {
     if !in_place {
@@ -177,9 +177,10 @@ fn slice_assign(
     )
 }
 
+/// The entries from `slice` to `nonzero`.
 pub fn commands() -> Vec<Command> {
     let triangle_of = |help, side| {
-        Command::each(help, move |args: &Triangle, step, a| {
+        Command::each(help, move |args: &TriangleArgs, step, a| {
             a.with_values(
                 step.engine,
                 Effect::Preserves,
@@ -195,7 +196,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor slice '[0,1,2,3,4,5,6]' 0:5:-1",
                 "[4, 3, 2, 1, 0]",
             ],
-            |args: &Slice, step, a| {
+            |args: &SliceArgs, step, a| {
                 args.apply(step, &a, |selection| a.sliced(step.engine, selection))
             },
         ),
@@ -206,7 +207,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor sum '[1,2,4]' --by 7,9,7 then sel group=7",
                 "5",
             ],
-            |args: &Sel, step, a| {
+            |args: &SelArgs, step, a| {
                 let manner = Manner {
                     takes_nearest: args.nearest,
                     dialect: SelectionRules::Command,
@@ -231,7 +232,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor gather '[10,20,30]' 2,0,-1",
                 "[30, 10, 30]",
             ],
-            |args: &Gather, step, a| {
+            |args: &GatherArgs, step, a| {
                 let pick = if args.along {
                     Array::gathered_along
                 } else {
@@ -254,7 +255,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor delete '[10,20,30]' 1",
                 "[10, 30]",
             ],
-            |args: &Pick, step, a| {
+            |args: &PickArgs, step, a| {
                 step.along(&a, &args.axis, |axis| {
                     a.without(step.engine, &step.operand(&args.indices)?.tensor, axis)
                 })
@@ -285,7 +286,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor where '[1,2,3]' true,false,true 0",
                 "[1, 0, 3]",
             ],
-            |args: &Where, step, a| {
+            |args: &WhereArgs, step, a| {
                 let (mask, other) = (step.operand(&args.mask)?, step.operand(&args.other)?);
                 if a.tensor.dtype() == DType::Bool && mask.tensor.dtype() != DType::Bool {
                     step.engine.note(format!(

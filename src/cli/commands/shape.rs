@@ -4,44 +4,46 @@ use clap::Args;
 
 use crate::cli::command::{Action, Command, NoArgs, Takes};
 use crate::cli::session::Step;
-use crate::cli::values::{Axes, List, named_size, positive, whole};
+use crate::cli::values::{AxisList, List, named_size, positive, whole};
 use crate::error::Result;
 use crate::labels::{Array, Axis, Rule, moves};
 use crate::ops::rearrange::{Pattern, rearrange};
 
 #[derive(Args)]
-struct Permute {
+struct PermuteArgs {
     /// The input's axes in their new order, such as 0,2,1 or lon,lat,time
     #[arg(value_name = "AXES")]
-    axes: Axes,
+    axes: AxisList,
     /// Undo that permutation
     #[arg(long)]
     inverse: bool,
 }
 
 #[derive(Args)]
-struct Reshape {
+struct ReshapeArgs {
     /// Such as 2,3; one length may be -1
     #[arg(value_name = "SHAPE")]
     shape: List<i64>,
 }
 
+/// The positional argument SHAPE, in which every length is given.
 #[derive(Args)]
-pub struct Shape {
+pub struct ShapeArgs {
     /// Such as 2,3; [] is a single value
     #[arg(value_name = "SHAPE")]
     pub shape: List<usize>,
 }
 
+/// The option `--axis` of a command that works on all axes without it.
 #[derive(Args)]
 pub struct SomeAxes {
     /// Only these axes, by number or name [default: all]
     #[arg(long, value_name = "AXES")]
-    axis: Option<Axes>,
+    axis: Option<AxisList>,
 }
 
 impl SomeAxes {
-    /// `None` stands for all.
+    /// The axes that `--axis` names, or `None` for all.
     pub fn named(&self) -> Option<&[Axis]> {
         self.axis.as_ref().map(|axes| &axes.0[..])
     }
@@ -59,14 +61,14 @@ impl SomeAxes {
 }
 
 #[derive(Args)]
-struct Unsqueeze {
+struct UnsqueezeArgs {
     /// Where the new axes stand in the result
     #[arg(value_name = "AXES")]
     axes: List<i64>,
 }
 
 #[derive(Args)]
-struct Windows {
+struct WindowsArgs {
     /// The length of a window, which becomes the last axis
     #[arg(value_name = "SIZE", value_parser = whole)]
     size: usize,
@@ -79,7 +81,7 @@ struct Windows {
 }
 
 #[derive(Args)]
-struct Rearrange {
+struct RearrangeArgs {
     /// Such as 'b (h d) t -> b h t d'
     #[arg(value_name = "PATTERN")]
     pattern: Pattern,
@@ -88,6 +90,7 @@ struct Rearrange {
     size: Vec<(String, usize)>,
 }
 
+/// The entries from `permute` to `convert`.
 pub fn commands() -> Vec<Command> {
     vec![
         Command::each(
@@ -97,7 +100,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor permute '[[1,2,3],[4,5,6]]' 1,0",
                 "[[1, 4], [2, 5], [3, 6]]",
             ],
-            |args: &Permute, step, a| {
+            |args: &PermuteArgs, step, a| {
                 moves::permute(step.engine, step.scope, &a, &args.axes.0, args.inverse)
             },
         ),
@@ -117,7 +120,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor reshape '[1,2,3,4]' 2,-1",
                 "[[1, 2], [3, 4]]",
             ],
-            |args: &Reshape, step, a| a.reshaped(step.engine, &args.shape),
+            |args: &ReshapeArgs, step, a| a.reshaped(step.engine, &args.shape),
         ),
         Command::each(
             [
@@ -126,7 +129,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor broadcast '[1,2]' 2,2",
                 "[[1, 2], [1, 2]]",
             ],
-            |args: &Shape, step, a| a.broadcast(step.engine, &args.shape),
+            |args: &ShapeArgs, step, a| a.broadcast(step.engine, &args.shape),
         ),
         Command::each(
             [
@@ -157,7 +160,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor unsqueeze '[1,2]' 0",
                 "[[1, 2]]",
             ],
-            |args: &Unsqueeze, step, a| a.unsqueezed(step.engine, &args.axes),
+            |args: &UnsqueezeArgs, step, a| a.unsqueezed(step.engine, &args.axes),
         ),
         Command::each(
             [
@@ -166,7 +169,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor windows '[1,2,3,4]' 3",
                 "[[1, 2, 3], [2, 3, 4]]",
             ],
-            |args: &Windows, step, a| {
+            |args: &WindowsArgs, step, a| {
                 step.along(&a, &args.axis, |axis| {
                     a.windows(step.engine, args.size, axis, args.step)
                 })
@@ -179,7 +182,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor rearrange '[[1,2],[3,4]]' 'h w -> (w h)'",
                 "[1, 3, 2, 4]",
             ],
-            |args: &Rearrange, step, a| {
+            |args: &RearrangeArgs, step, a| {
                 a.moved(
                     step.engine,
                     |a| rearrange(a, &args.pattern, &args.size),

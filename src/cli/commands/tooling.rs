@@ -8,7 +8,7 @@ use crate::cli::{complete, help};
 use crate::report::Verdict;
 
 #[derive(Args)]
-struct Completions {
+struct CompletionsArgs {
     /// The shell that the script is for
     #[arg(value_name = "SHELL")]
     shell: Shell,
@@ -29,6 +29,7 @@ fn printing<A: Args + 'static>(
     })
 }
 
+/// The entries of `completions` and `man`.
 pub fn commands() -> Vec<Command> {
     vec![
         printing(
@@ -38,7 +39,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor completions zsh | head -n 1",
                 "#compdef tensor",
             ],
-            |args: Completions, commands| Ok(complete::script(commands, args.shell)),
+            |args: CompletionsArgs, commands| Ok(complete::script(commands, args.shell)),
         ),
         printing(
             [

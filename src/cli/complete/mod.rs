@@ -11,7 +11,7 @@ use clap_complete::Shell;
 use super::argument::{InputArg, Operand};
 use super::command::{Command, Takes};
 use super::help;
-use super::sorter::Sorter;
+use super::sorter::WordSorter;
 use crate::engine::{Budget, Engine};
 use crate::format::{
     Contents, Decoder, Filter, FolderScope, Format, Holds, Reader, split_member, without_gz,
@@ -22,6 +22,7 @@ use crate::phrases::is_hostile;
 
 const THEN: &str = "Hand the result to another command";
 
+/// The completion script for a shell. Only those for Elvish and PowerShell depend on the commands.
 pub fn script(commands: &[Command], shell: Shell) -> Vec<u8> {
     match shell {
         Shell::Bash => include_bytes!("script.bash").into(),
@@ -63,7 +64,7 @@ impl Offer {
         }
     }
 
-    fn add_values_of(&mut self, arg: &clap::Arg, sorter: &Sorter, prefix: &str, current: &str) {
+    fn add_values_of(&mut self, arg: &clap::Arg, sorter: &WordSorter, prefix: &str, current: &str) {
         let kind = arg.get_value_parser().type_id();
         let is_tensor = [
             clap::value_parser!(Operand).into(),
@@ -122,15 +123,15 @@ impl Offer {
     }
 }
 
-/// A line that says `files` or `words`, and then a line for each candidate for the last word:
-/// itself, a tab, and what it is.
+/// The answer to a completion script, for the last of `words`. Its first line is `files` if the shell
+/// should add file names, or else `words`. Each further line is a candidate, a tab, and a description.
 pub fn candidates(commands: &[Command], words: &[OsString]) -> String {
     let (current, before) = words
         .split_last()
         .map_or((Default::default(), words), |(last, rest)| {
             (last.to_string_lossy(), rest)
         });
-    let mut sorter = Sorter::new(commands);
+    let mut sorter = WordSorter::new(commands);
     let understood = before.iter().all(|word| sorter.push(word).is_ok());
     let Offer { files, words } = if understood {
         offer(commands, &sorter, &current)
@@ -151,7 +152,7 @@ pub fn candidates(commands: &[Command], words: &[OsString]) -> String {
     format!("{}\n{lines}", if files { "files" } else { "words" })
 }
 
-fn offer(commands: &[Command], sorter: &Sorter, current: &str) -> Offer {
+fn offer(commands: &[Command], sorter: &WordSorter, current: &str) -> Offer {
     let mut offer = Offer::default();
     let mut options = sorter
         .known_options()

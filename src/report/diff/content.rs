@@ -7,7 +7,7 @@
 
 use std::collections::HashMap;
 
-use super::outcome::{Outcome, Partner};
+use super::outcome::{PairOutcome, Partner};
 use super::pair::{self, Settings};
 use super::shelf::{Lookalikes, Pose, Probe, SearchDepth, Shelf};
 use crate::engine::Engine;
@@ -82,7 +82,8 @@ pub struct Candidates<'a> {
 }
 
 impl<'a> Candidates<'a> {
-    /// A member that cannot be read is nobody's partner, and is left for the caller to report.
+    /// Samples every member. One that cannot be read is nobody's partner, and is left for the caller to
+    /// report.
     pub fn of(engine: &Engine, members: &'a [Member]) -> Result<Self> {
         let mut by_shape = HashMap::<Dims, Vec<_>>::new();
         let keep = |number: usize, found: Result<Glimpse>| {
@@ -130,13 +131,13 @@ impl<'a> Candidates<'a> {
         name: &str,
         (shape, [wanted, _]): &Glimpse,
         settings: Settings,
-        reach: SearchDepth,
+        depth: SearchDepth,
     ) -> Vec<Pose> {
         let Some(shelf) = self.by_shape.get(shape) else {
             return Vec::new();
         };
         let namesake = self.numbers.get(name).copied();
-        let contenders = |group: &Lookalikes| match reach {
+        let contenders = |group: &Lookalikes| match depth {
             SearchDepth::All => group.poses.clone(),
             SearchDepth::Nearest => {
                 let namesakes = [false, true].map(|is_transposed| {
@@ -151,7 +152,7 @@ impl<'a> Candidates<'a> {
             }
         };
         let mut fitting = Vec::new();
-        for (error, group) in shelf.search(wanted.as_ref(), settings.criteria, reach) {
+        for (error, group) in shelf.search(wanted.as_ref(), settings.criteria, depth) {
             // Errors are not negative, so their bits are in their order.
             let rank = |pose: Pose| {
                 let is_namesake = namesake == Some(pose.number);
@@ -165,7 +166,7 @@ impl<'a> Candidates<'a> {
             fitting.extend(contenders(group).into_iter().map(rank));
         }
         fitting.sort_unstable();
-        fitting.truncate(match reach {
+        fitting.truncate(match depth {
             SearchDepth::Nearest => 1,
             SearchDepth::All if settings.criteria.judges_each_value() => usize::MAX,
             SearchDepth::All => MOST_WHOLE_TRIALS,
@@ -179,13 +180,13 @@ impl<'a> Candidates<'a> {
         engine: &Engine,
         expected: &Member,
         settings: Settings,
-    ) -> Result<Option<Outcome>> {
+    ) -> Result<Option<PairOutcome>> {
         let settings = Settings {
             explain: false,
             ..settings
         };
         let wanted = engine.reading(|| glimpse(engine, expected.load(engine)?))?;
-        let ranked = |reach| self.ranked(&expected.name, &wanted, settings, reach);
+        let ranked = |depth| self.ranked(&expected.name, &wanted, settings, depth);
         // The nearest is nearly always the one, and the others take longer to find.
         let others = std::iter::once(SearchDepth::All).flat_map(ranked).skip(1);
         let mut found = None;

@@ -11,6 +11,7 @@ use crate::format::pattern::{choice, hits};
 use crate::kernel::compare::{Summary, Sums, Tolerance};
 use crate::phrases::shown;
 
+/// The tolerances of one pair, each `None` unless the user has named it. The default asks for equality.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Criteria {
     pub atol: Option<f64>,
@@ -28,20 +29,20 @@ pub enum UnmetCriterion {
 }
 
 impl Criteria {
-    /// The value of `atol`, `rtol` or `max-rel-l2`.
+    /// Parses the value of `atol`, `rtol` or `max-rel-l2`.
     pub fn parse_bound(text: &str) -> Result<f64> {
         let is_valid = |value: &f64| *value >= 0.0 && value.is_finite();
         let value = text.parse().ok().filter(is_valid);
         value.ok_or_else(|| error!("a tolerance is a finite number of 0 or more"))
     }
 
-    /// The value of `ulp`.
+    /// Parses the value of `ulp`.
     pub fn parse_steps(text: &str) -> Result<u64> {
         let steps = text.parse();
         steps.map_err(|_| error!("a count of steps is a whole number of 0 or more"))
     }
 
-    /// The value of `min-cosine`.
+    /// Parses the value of `min-cosine`.
     pub fn parse_cosine(text: &str) -> Result<f64> {
         let value = text.parse().ok().filter(|c| (-1.0..=1.0).contains(c));
         value.ok_or_else(|| error!("a cosine is a number from -1 to 1"))
@@ -52,14 +53,17 @@ impl Criteria {
         self == Self::default()
     }
 
+    /// Whether a tolerance for the pair as a whole is named.
     pub(super) fn judges_whole(self) -> bool {
         self.min_cosine.or(self.max_rel_l2).is_some()
     }
 
+    /// Whether every value must match, as it must unless only tolerances for the whole are named.
     pub(super) fn judges_each_value(self) -> bool {
         !self.judges_whole() || self.atol.or(self.rtol).is_some() || self.ulp.is_some()
     }
 
+    /// The tolerance for single values, with 0 for what is not named.
     pub(super) fn tolerance(self) -> Tolerance {
         Tolerance {
             atol: self.atol.unwrap_or(0.0),
@@ -68,7 +72,8 @@ impl Criteria {
         }
     }
 
-    /// Equal values meet any bound. Otherwise a figure that is undefined meets none.
+    /// The criteria for the whole pair that are not met. Equal values meet any bound; otherwise a figure
+    /// that is undefined meets none.
     pub(super) fn shortfalls(self, sums: &Sums) -> Vec<UnmetCriterion> {
         if sums.is_exact() {
             return Vec::new();
@@ -105,6 +110,7 @@ impl Criteria {
         }
     }
 
+    /// Whether a pair passes, given the summary of all its values.
     pub(super) fn accept(self, summary: &Summary) -> bool {
         self.bad_values(summary) == 0 && self.shortfalls(&summary.sums).is_empty()
     }
@@ -139,7 +145,8 @@ impl FromStr for Criteria {
     }
 }
 
-/// `--tolerance GLOB:CRITERIA`. It replaces all of the command's own tolerances.
+/// One `--tolerance GLOB:CRITERIA`, which for the members that match replaces all of the command's own
+/// tolerances.
 #[derive(Debug, Clone)]
 pub struct Override {
     pattern: String,
@@ -192,6 +199,7 @@ pub(super) struct Rules {
 }
 
 impl Rules {
+    /// Whether the dtypes let a pair pass. Two floats may differ once any tolerance is named.
     pub fn dtypes_agree(self, got: DType, expected: DType) -> bool {
         let are_floats = got.kind() == Kind::Float && expected.kind() == Kind::Float;
         got == expected || self.any_dtype || (are_floats && !self.criteria.is_exact())

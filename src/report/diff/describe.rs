@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::criteria::UnmetCriterion;
-use super::outcome::{Evidence, Measured, Outcome, Reason};
+use super::outcome::{Evidence, Measured, PairOutcome, Reason};
 use super::tally::{Mismatch, Peak};
 use crate::labels::Name;
 use crate::phrases::{counted, listed, shown};
 use crate::report::words::{aligned, rounded};
 
-impl Outcome {
-    /// A figure that is infinite or undefined is null.
+impl PairOutcome {
+    /// The object that `--json` gives for the pair. A figure that is infinite or undefined is null.
     pub fn json(&self, name: &str) -> Value {
         let measured = self.measured();
         let tally = measured.map(|measured| &measured.tally);
@@ -78,7 +78,8 @@ impl Outcome {
         }
     }
 
-    /// The headline and the main figures, for a row of a table. One that is ranked shows what it is ranked by.
+    /// The headline and the main figures, for a row of a table. In a ranked table they include `rel_l2`, by
+    /// which it is ranked.
     pub fn one_line(&self, is_ranked: bool) -> String {
         let errors = self
             .measured()

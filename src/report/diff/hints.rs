@@ -17,13 +17,13 @@ use crate::report::words::{commas, rounded};
 const MOST_PERMUTATIONS: usize = 5040;
 const HALVES: [DType; 2] = [DType::BF16, DType::F16];
 
-struct Candidate {
+struct Remedy {
     cause: &'static str,
     command: String,
     tensor: Tensor,
 }
 
-struct Search<'a> {
+struct RemedySearch<'a> {
     engine: &'a Engine,
     rules: Rules,
     expected: &'a Tensor,
@@ -43,7 +43,7 @@ pub fn search(
     }
     let worst = tally.iter().flat_map(|tally| &tally.worst);
     let worst: Vec<_> = worst.map(|mismatch| mismatch.at).collect();
-    let mut search = Search {
+    let mut search = RemedySearch {
         engine,
         rules,
         expected,
@@ -71,7 +71,7 @@ pub fn search(
     Ok(Default::default())
 }
 
-impl Search<'_> {
+impl RemedySearch<'_> {
     fn hint(&mut self, got: &Tensor) -> Result<Option<String>> {
         let wanted = self.expected.dtype();
         let recast = format!("cast {wanted}");
@@ -82,7 +82,7 @@ impl Search<'_> {
                 Err(_) => return Ok(None),
             },
         };
-        let alone = first.map(|_| Candidate {
+        let alone = first.map(|_| Remedy {
             cause: "only the dtype differs",
             command: String::new(),
             tensor: got.clone(),
@@ -117,10 +117,10 @@ impl Search<'_> {
     }
 
     /// The candidates that put the same values in other places.
-    fn moves(&self, got: &Tensor) -> Vec<Candidate> {
+    fn moves(&self, got: &Tensor) -> Vec<Remedy> {
         let (wanted, rank, mut candidates) = (self.expected.shape(), got.rank(), Vec::new());
         let mut add = |cause, command, tensor| {
-            candidates.push(Candidate {
+            candidates.push(Remedy {
                 cause,
                 command,
                 tensor,
@@ -184,7 +184,7 @@ impl Search<'_> {
     }
 
     /// The candidates that change every value alike.
-    fn changes(&self, got: &Tensor) -> Vec<Candidate> {
+    fn changes(&self, got: &Tensor) -> Vec<Remedy> {
         let (engine, mut candidates) = (self.engine, Vec::new());
         // One value is some multiple of any other.
         if got.shape() != self.expected.shape() || got.count() < 2 {
@@ -205,7 +205,7 @@ impl Search<'_> {
                 format!("cast {half} then cast {back}")
             };
             let tensor = widen(&widen(got, half), back);
-            candidates.push(Candidate {
+            candidates.push(Remedy {
                 cause: "EXPECTED is rounded to 16 bits",
                 command,
                 tensor,
@@ -256,11 +256,11 @@ impl Search<'_> {
             let command = format!("{name} {number}");
             if candidates
                 .iter()
-                .all(|earlier: &Candidate| earlier.command != command)
+                .all(|earlier: &Remedy| earlier.command != command)
             {
                 let tensor = literal(engine, &number, None)
                     .and_then(|operand| binary(engine, op, &got.clone().into(), &operand));
-                candidates.extend(tensor.map(|tensor| Candidate {
+                candidates.extend(tensor.map(|tensor| Remedy {
                     cause,
                     command,
                     tensor,

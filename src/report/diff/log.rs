@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::outcome::{Outcome, Reason};
+use super::outcome::{PairOutcome, Reason};
 use super::tolerances::Suggestions;
 use crate::engine::Engine;
 use crate::error::Result;
@@ -20,24 +20,25 @@ const WIDEST_NAME: usize = 200;
 const BRIEF: Duration = Duration::from_millis(2);
 
 /// The text form of a comparison of collections: a row for each pair, and a closing count.
-struct Table {
+struct PairTable {
     name_width: usize,
     pairs: usize,
     /// Whether a row that differs is followed by its details.
     with_details: bool,
 }
 
+/// Takes the outcomes of one comparison in order, tells them, and keeps the count.
 pub struct Log<'a> {
     engine: &'a Engine,
     console: &'a mut Console,
     reporting: &'a mut Reporting,
-    table: Option<Table>,
+    table: Option<PairTable>,
     reasons: Vec<Option<Reason>>,
     flushed: Instant,
     /// Under `--worst`, how many outcomes are told.
     most_told: Option<usize>,
     /// The worst of the outcomes so far, worst first.
-    worst: Vec<(String, Outcome)>,
+    worst: Vec<(String, PairOutcome)>,
     suggestions: Option<&'a mut Suggestions>,
     /// The height of the terminal that a table should fit.
     screen_rows: Option<usize>,
@@ -92,7 +93,7 @@ impl<'a> Log<'a> {
             (self.most_told, self.is_cut_to_screen) = (Some((rows / 4).max(1)), true);
         }
         let widths = names.iter().map(|name| shown(name).width());
-        self.table = Some(Table {
+        self.table = Some(PairTable {
             name_width: widths.max().unwrap_or(0).min(WIDEST_NAME),
             pairs: names.len(),
             with_details,
@@ -105,13 +106,13 @@ impl<'a> Log<'a> {
     }
 
     /// Records an outcome that is no pair of members, and so was not counted in advance.
-    pub fn record_extra(&mut self, name: &str, outcome: Outcome) -> Result<()> {
+    pub fn record_extra(&mut self, name: &str, outcome: PairOutcome) -> Result<()> {
         self.table.iter_mut().for_each(|table| table.pairs += 1);
         self.record(name, outcome)
     }
 
     /// Takes the outcome of one pair.
-    pub fn record(&mut self, name: &str, outcome: Outcome) -> Result<()> {
+    pub fn record(&mut self, name: &str, outcome: PairOutcome) -> Result<()> {
         self.reasons.push(outcome.reason);
         let is_unreadable = outcome.reason == Some(Reason::Unreadable);
         if is_unreadable || !outcome.notes.is_empty() {
@@ -135,14 +136,14 @@ impl<'a> Log<'a> {
         let Some(most) = self.most_told.filter(|_| !is_unreadable) else {
             return self.tell(name, &outcome);
         };
-        let key = |outcome: &Outcome| (outcome.badness(), outcome.differs());
+        let key = |outcome: &PairOutcome| (outcome.badness(), outcome.differs());
         let rank = self.worst.partition_point(|it| key(&it.1) >= key(&outcome));
         self.worst.insert(rank, (name.into(), outcome));
         self.worst.truncate(most);
         Ok(())
     }
 
-    fn tell(&mut self, name: &str, outcome: &Outcome) -> Result<()> {
+    fn tell(&mut self, name: &str, outcome: &PairOutcome) -> Result<()> {
         if let Some(markdown) = &mut self.reporting.markdown {
             markdown.add(
                 name,
@@ -162,14 +163,14 @@ impl<'a> Log<'a> {
         self.console.flush()
     }
 
-    /// For a pair that `--first` did not reach.
+    /// Records a pair that `--first` did not reach.
     pub fn skip(&mut self, name: &str) {
         if let Some(junit) = &mut self.reporting.junit {
             junit.add(name, Status::Skipped("an earlier pair differs"));
         }
     }
 
-    fn write_text(&mut self, name: &str, outcome: &Outcome) -> Result<()> {
+    fn write_text(&mut self, name: &str, outcome: &PairOutcome) -> Result<()> {
         let console = &mut *self.console;
         let (style, status) = match outcome.reason {
             None => (Style::Good, "ok"),
@@ -206,7 +207,7 @@ impl<'a> Log<'a> {
     /// Closes the table, and gives the worst verdict of any pair.
     pub fn finish(mut self) -> Result<Verdict> {
         let worst = std::mem::take(&mut self.worst);
-        if let Some(&Table {
+        if let Some(&PairTable {
             pairs,
             with_details,
             ..
@@ -227,7 +228,7 @@ impl<'a> Log<'a> {
         };
         let unreadable = count(&[Some(Reason::Unreadable)]);
         let matching = count(&[None]);
-        if let Some(Table { pairs, .. }) = self.table {
+        if let Some(PairTable { pairs, .. }) = self.table {
             let different = [
                 Reason::Values,
                 Reason::Shape,
@@ -268,7 +269,7 @@ impl<'a> Log<'a> {
     }
 }
 
-fn junit_status(outcome: &Outcome) -> Status {
+fn junit_status(outcome: &PairOutcome) -> Status {
     match outcome.reason {
         None => Status::Passed,
         Some(Reason::Unreadable) => Status::Error(outcome.headline()),

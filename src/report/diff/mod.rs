@@ -24,7 +24,7 @@ use std::path::PathBuf;
 use self::content::Candidates;
 pub use self::criteria::{Criteria, Override};
 use self::log::Log;
-use self::outcome::{Outcome, Reason};
+use self::outcome::{PairOutcome, Reason};
 use self::pair::Settings;
 use self::pairing::Pair;
 use self::tolerances::Suggestions;
@@ -52,18 +52,21 @@ pub fn described(engine: &Engine, sides: [Entry; 2], criteria: Criteria) -> Resu
         .join("\n  "))
 }
 
+/// How a member of EXPECTED finds its partner in GOT.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PairBy {
     Name,
     Content,
 }
 
+/// What the command line asks of a comparison.
 #[derive(Debug, Clone)]
-pub struct Options {
+pub struct DiffOptions {
     pub criteria: Criteria,
     pub overrides: Vec<Override>,
     pub ignore_dtype: bool,
     pub attributes: ComparedAttributes,
+    /// Whether to stop at the first pair that differs.
     pub first: bool,
     /// How many of the worst pairs are told, if not all are.
     pub worst: Option<usize>,
@@ -77,7 +80,7 @@ pub struct Options {
     pub share: Option<Share>,
 }
 
-impl Options {
+impl DiffOptions {
     fn settings(&self, criteria: Criteria, log: &Log) -> Settings {
         Settings {
             criteria,
@@ -97,7 +100,7 @@ pub fn diff(
     console: &mut Console,
     reporting: &mut Reporting,
     sides: &[Input; 2],
-    options: &Options,
+    options: &DiffOptions,
     suggestions: Option<&mut Suggestions>,
 ) -> Result<Verdict> {
     if options.share.is_some() && options.pair_by == PairBy::Content {
@@ -120,15 +123,15 @@ pub fn diff(
                 if let Some(label_difference) = attribute_difference(&own, &wanted) {
                     log.record_extra(
                         "/",
-                        Outcome {
+                        PairOutcome {
                             label_difference,
-                            ..Outcome::because(Reason::Labels)
+                            ..PairOutcome::because(Reason::Labels)
                         },
                     )?;
                 }
             }
             if let Err(error) = engine.close_inputs() {
-                log.record(&sides[0].name, Outcome::unreadable(error))?;
+                log.record(&sides[0].name, PairOutcome::unreadable(error))?;
             }
         }
         _ => diff_tensors(engine, &mut log, sides, options)?,
@@ -146,7 +149,7 @@ pub fn unreadable(
 ) -> Result<Verdict> {
     let mut log = Log::new(engine, console, reporting);
     engine.abandon_inputs();
-    log.record(name, Outcome::unreadable(error))?;
+    log.record(name, PairOutcome::unreadable(error))?;
     log.finish()
 }
 
@@ -163,7 +166,7 @@ fn diff_tensors(
     engine: &Engine,
     log: &mut Log,
     [got, expected]: &[Input; 2],
-    options: &Options,
+    options: &DiffOptions,
 ) -> Result<()> {
     if options.order.is_some() {
         fail!("diff: --order is for two collections, but GOT or EXPECTED is a single tensor");
@@ -186,7 +189,7 @@ fn diff_tensors(
     };
     let outcome = compare().unwrap_or_else(|error| {
         engine.abandon_inputs();
-        Outcome::unreadable(error)
+        PairOutcome::unreadable(error)
     });
     log.record(&got.name, outcome)
 }
@@ -195,7 +198,7 @@ fn ordered_pairs<'a>(
     engine: &Engine,
     [got, expected]: [&'a Collection; 2],
     labels: [String; 2],
-    options: &Options,
+    options: &DiffOptions,
 ) -> Result<Vec<Pair<'a>>> {
     let sides = [got, expected].into_iter().zip(&labels);
     let empty: Vec<_> = sides.filter(|(side, _)| side.members.is_empty()).collect();
@@ -219,13 +222,18 @@ fn ordered_pairs<'a>(
     Ok(pairs)
 }
 
-fn diff_members(engine: &Engine, log: &mut Log, pairs: &[Pair], options: &Options) -> Result<()> {
+fn diff_members(
+    engine: &Engine,
+    log: &mut Log,
+    pairs: &[Pair],
+    options: &DiffOptions,
+) -> Result<()> {
     let names: Vec<_> = pairs.iter().map(|pair| pair.name).collect();
     let criteria = criteria::assign(options.criteria, &options.overrides, &names)?;
     log.begin_table(&names, options.first);
     let settings = options.settings(options.criteria, log);
-    let open = |own: &Engine, number: usize| Opened::of(own, &pairs[number]);
-    let compare = |own: &Engine, number: usize, opened: Opened| {
+    let open = |own: &Engine, number: usize| OpenedPair::of(own, &pairs[number]);
+    let compare = |own: &Engine, number: usize, opened: OpenedPair| {
         let criteria = criteria[number];
         opened.compare(
             own,
@@ -237,8 +245,8 @@ fn diff_members(engine: &Engine, log: &mut Log, pairs: &[Pair], options: &Option
         )
     };
     let mut compared = 0;
-    let record = |number: usize, outcome: Result<Outcome>| {
-        let outcome = outcome.unwrap_or_else(Outcome::unreadable);
+    let record = |number: usize, outcome: Result<PairOutcome>| {
+        let outcome = outcome.unwrap_or_else(PairOutcome::unreadable);
         let is_last = options.first && outcome.differs();
         log.record(pairs[number].name, outcome)?;
         compared += 1;
@@ -247,7 +255,14 @@ fn diff_members(engine: &Engine, log: &mut Log, pairs: &[Pair], options: &Option
             false => Flow::Continue(()),
         })
     };
-    side_by_side(engine, pairs.len(), open, Opened::is_small, compare, record)?;
+    side_by_side(
+        engine,
+        pairs.len(),
+        open,
+        OpenedPair::is_small,
+        compare,
+        record,
+    )?;
     pairs[compared..]
         .iter()
         .for_each(|pair| log.skip(pair.name));
@@ -260,7 +275,7 @@ fn diff_by_content(
     engine: &Engine,
     log: &mut Log,
     (pairs, got): (&[Pair], &Collection),
-    options: &Options,
+    options: &DiffOptions,
 ) -> Result<()> {
     let names: Vec<_> = pairs.iter().map(|pair| pair.name).collect();
     let criteria = criteria::assign(options.criteria, &options.overrides, &names)?;
@@ -291,7 +306,7 @@ fn diff_by_content(
                 // An extra member may be one that could not be read.
                 got.map(|member| member.load(engine)?.readable())
                     .transpose()?;
-                Opened::of(engine, &unpaired)?.compare(engine, options.settings(criteria, log))
+                OpenedPair::of(engine, &unpaired)?.compare(engine, options.settings(criteria, log))
             });
             (pair.name, outcome)
         };
@@ -307,7 +322,7 @@ fn diff_by_content(
     log.set_pairs(outcomes.len());
     let mut has_stopped = false;
     for (name, outcome) in outcomes {
-        let outcome = outcome.unwrap_or_else(Outcome::unreadable);
+        let outcome = outcome.unwrap_or_else(PairOutcome::unreadable);
         let is_last = options.first && outcome.differs();
         match has_stopped {
             true => log.skip(name),
@@ -319,12 +334,12 @@ fn diff_by_content(
 }
 
 /// A pair whose headers have been read.
-enum Opened {
+enum OpenedPair {
     Both(Box<[Entry; 2]>),
     OneSide(Reason),
 }
 
-impl Opened {
+impl OpenedPair {
     fn of(engine: &Engine, pair: &Pair) -> Result<Self> {
         Ok(match (pair.got, pair.expected) {
             (Some(got), Some(expected)) => {
@@ -336,9 +351,9 @@ impl Opened {
         })
     }
 
-    fn compare(self, engine: &Engine, settings: Settings) -> Result<Outcome> {
+    fn compare(self, engine: &Engine, settings: Settings) -> Result<PairOutcome> {
         match self {
-            Self::OneSide(reason) => Ok(Outcome::because(reason)),
+            Self::OneSide(reason) => Ok(PairOutcome::because(reason)),
             Self::Both(entries) => pair::compare(engine, *entries, settings),
         }
     }

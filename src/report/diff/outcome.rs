@@ -21,6 +21,7 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// The word that the reports have for the reason.
     pub fn name(self) -> &'static str {
         match self {
             Self::Values => "values",
@@ -35,14 +36,17 @@ impl Reason {
     }
 }
 
+/// What became of one pair. The default is a match.
 #[derive(Default)]
-pub struct Outcome {
+pub struct PairOutcome {
+    /// `None` for a pair that matches.
     pub reason: Option<Reason>,
     /// GOT and EXPECTED, in the respect that matters: usually like `float32 [2, 3]`.
     pub descriptions: [String; 2],
     /// How the labels differ, where that is the reason.
     pub label_difference: String,
     pub evidence: Evidence,
+    /// Sentences, each with a command that makes GOT match.
     pub hints: Vec<String>,
     /// Explanations that no command on GOT follows from.
     pub remarks: Vec<String>,
@@ -58,7 +62,7 @@ pub struct Partner {
 }
 
 // Pairs may be compared on other threads than the one that reports.
-const _: fn(&Outcome) -> &dyn Send = |outcome| outcome;
+const _: fn(&PairOutcome) -> &dyn Send = |outcome| outcome;
 
 /// What reading the two sides gave.
 #[derive(Default)]
@@ -77,6 +81,7 @@ pub enum Evidence {
     Elsewhere,
 }
 
+/// The figures of a pair whose values were compared.
 pub struct Measured {
     pub dtypes: [DType; 2],
     /// What was compared: all of each side, or one share's box.
@@ -87,8 +92,8 @@ pub struct Measured {
     pub places: Vec<Vec<(Name, String)>>,
 }
 
-impl Outcome {
-    /// For a pair of which nothing was read.
+impl PairOutcome {
+    /// The outcome of a pair that fails without a value being read.
     pub fn because(reason: Reason) -> Self {
         Self {
             reason: Some(reason),
@@ -96,6 +101,7 @@ impl Outcome {
         }
     }
 
+    /// The outcome of a pair that could not be compared.
     pub fn unreadable(error: Error) -> Self {
         Self {
             evidence: Evidence::Error(error),
@@ -123,6 +129,7 @@ impl Outcome {
         }
     }
 
+    /// The figures, if values were compared.
     pub fn measured(&self) -> Option<&Measured> {
         match &self.evidence {
             Evidence::Values(measured) => Some(measured),
@@ -137,7 +144,7 @@ impl Measured {
         self.dtypes.iter().all(|it| it.kind() == Kind::Float)
     }
 
-    /// Unequal values are no mismatches in a pair that passes as a whole.
+    /// How many values are outside the tolerance, or 0 in a pair that passes as a whole.
     pub fn mismatches(&self) -> usize {
         let summary = &self.tally.summary;
         if self.criteria.accept(summary) {

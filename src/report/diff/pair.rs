@@ -2,7 +2,7 @@
 
 use super::criteria::{Criteria, Rules};
 use super::hints;
-use super::outcome::{Evidence, Measured, Outcome, Reason};
+use super::outcome::{Evidence, Measured, PairOutcome, Reason};
 use super::tally::{Mismatch, Tally};
 use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
@@ -29,7 +29,7 @@ pub struct Settings {
 }
 
 /// Compares GOT with EXPECTED. The outcome holds only if the inputs then close without an error.
-pub fn compare(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<Outcome> {
+pub fn compare(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<PairOutcome> {
     match &sides {
         [Entry::Array(got), Entry::Array(expected)] => by_labels(engine, got, expected, settings),
         _ if settings.share.is_some_and(|share| share.index > 0) => Ok(elsewhere()),
@@ -37,10 +37,10 @@ pub fn compare(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result
     }
 }
 
-fn elsewhere() -> Outcome {
-    Outcome {
+fn elsewhere() -> PairOutcome {
+    PairOutcome {
         evidence: Evidence::Elsewhere,
-        ..Outcome::default()
+        ..PairOutcome::default()
     }
 }
 
@@ -69,7 +69,7 @@ fn by_labels(
     got: &Array,
     expected: &Array,
     mut settings: Settings,
-) -> Result<Outcome> {
+) -> Result<PairOutcome> {
     let is_by_name = got.is_matched_by_name() && expected.is_matched_by_name();
     let mut got = match is_by_name.then(|| order_like(got, expected)).flatten() {
         Some(order) if !order.is_sorted() => got.permuted(engine, &order)?,
@@ -110,7 +110,12 @@ fn by_labels(
     Ok(outcome)
 }
 
-fn by_value(engine: &Engine, got: &Array, expected: &Array, settings: Settings) -> Result<Outcome> {
+fn by_value(
+    engine: &Engine,
+    got: &Array,
+    expected: &Array,
+    settings: Settings,
+) -> Result<PairOutcome> {
     let criteria = settings.criteria;
     let rules = Rules {
         criteria,
@@ -184,13 +189,13 @@ fn by_value(engine: &Engine, got: &Array, expected: &Array, settings: Settings) 
 }
 
 /// Tables of one shape with their columns in another order differ, even if the numbers do not.
-fn compare_headings(got: &Array, expected: &Array) -> Outcome {
+fn compare_headings(got: &Array, expected: &Array) -> PairOutcome {
     let (Some(ours), Some(theirs)) = (&got.labels().headings, &expected.labels().headings) else {
-        return Outcome::default();
+        return PairOutcome::default();
     };
     let Some(first) = (0..ours.len().max(theirs.len())).find(|&at| ours.get(at) != theirs.get(at))
     else {
-        return Outcome::default();
+        return PairOutcome::default();
     };
     let [our_name, their_name] = [ours, theirs].map(|names| match names.get(first) {
         Some(name) => format!("'{}'", shown(name)),
@@ -202,29 +207,29 @@ fn compare_headings(got: &Array, expected: &Array) -> Outcome {
         names
     });
     if our_set == their_set && got.tensor.shape() == expected.tensor.shape() {
-        return Outcome {
+        return PairOutcome {
             descriptions: [format!("{our_name} as column {first}"), their_name],
             remarks: vec!["the names are the same; --columns reads both in one order".into()],
-            ..Outcome::because(Reason::Columns)
+            ..PairOutcome::because(Reason::Columns)
         };
     }
     let note = format!(
         "the headers differ: column {first} is {our_name} in GOT and {their_name} in EXPECTED; \
          columns are compared by position"
     );
-    Outcome {
+    PairOutcome {
         notes: vec![note],
-        ..Outcome::default()
+        ..PairOutcome::default()
     }
 }
 
 /// For a pair of which at least one side cannot be computed on. No tolerance applies.
-fn by_bytes(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<Outcome> {
+fn by_bytes(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<PairOutcome> {
     let [(got_dtype, got_shape), (expected_dtype, expected_shape)] = sides.each_ref().map(header);
-    let mut outcome = Outcome {
+    let mut outcome = PairOutcome {
         descriptions: [(got_dtype, got_shape), (expected_dtype, expected_shape)]
             .map(|(dtype, shape)| format!("{} {}", shown(dtype), listed(shape))),
-        ..Outcome::default()
+        ..PairOutcome::default()
     };
     if got_shape != expected_shape {
         outcome.reason = Some(Reason::Shape);

@@ -15,7 +15,7 @@ pub struct Pair<'a> {
     pub expected: Option<&'a Member>,
 }
 
-/// In EXPECTED's order, and then those that only GOT has.
+/// A pair for every name: first those of EXPECTED in its order, and then those that only GOT has.
 pub fn by_name<'a>(got: &'a Collection, expected: &'a Collection) -> Vec<Pair<'a>> {
     let named = |member: &'a Member| (member.name.as_str(), member);
     let mut unpaired: HashMap<_, _> = got.members.iter().map(named).collect();

@@ -160,7 +160,7 @@ impl Shelf {
         &self,
         wanted: Option<&Probe>,
         criteria: Criteria,
-        reach: SearchDepth,
+        depth: SearchDepth,
     ) -> Vec<(f64, &Lookalikes)> {
         let position = wanted.map_or(0.0, Probe::position);
         let (length, count) = wanted.map_or((0.0, 0.0), |it| (it.length(), it.count()));
@@ -178,12 +178,12 @@ impl Shelf {
         {
             if let Some(error) = group.error(wanted, criteria) {
                 fitting.push((error, group));
-                if reach == SearchDepth::Nearest {
+                if depth == SearchDepth::Nearest {
                     limit = limit.min(error * count.sqrt());
                 }
             }
         }
-        if reach == SearchDepth::Nearest {
+        if depth == SearchDepth::Nearest {
             let least = fitting.iter().map(|it| it.0).fold(f64::INFINITY, f64::min);
             fitting.retain(|it| it.0 <= least);
         }
@@ -223,7 +223,7 @@ mod tests {
                     .groups
                     .iter()
                     .filter_map(|it| it.error(Some(&wanted), criteria));
-                let found = |reach| shelf.search(Some(&wanted), criteria, reach);
+                let found = |depth| shelf.search(Some(&wanted), criteria, depth);
                 assert_eq!(found(SearchDepth::All).len(), errors.clone().count());
                 assert_eq!(
                     found(SearchDepth::Nearest).first().map(|it| it.0),

@@ -32,6 +32,7 @@ impl SharedSlice {
         }
     }
 
+    /// Adds the mismatches that `other` has seen, in a tensor of the same shape.
     pub fn merge(&mut self, other: &Self) {
         let Some(theirs) = &other.indices else { return };
         let ours = self.indices.get_or_insert_with(|| theirs.clone());

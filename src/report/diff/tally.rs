@@ -19,12 +19,14 @@ use crate::os::Buffer;
 /// How many of the worst places are kept.
 const WORST: usize = 5;
 
+/// A place where the two sides do not match.
 #[derive(Debug, Clone, Copy)]
 pub struct Mismatch {
-    /// Row-major.
+    /// The row-major position.
     pub at: usize,
     pub got: Scalar,
     pub expected: Scalar,
+    /// The absolute error, which is infinite where NaN or infinity differs.
     pub abs: f64,
 }
 
@@ -35,6 +37,7 @@ pub struct Peak {
     pub at: usize,
 }
 
+/// What one pass over two tensors of one shape has found.
 #[derive(Default)]
 pub struct Tally {
     pub summary: Summary,
@@ -47,15 +50,15 @@ pub struct Tally {
 }
 
 /// The `N` items with the largest errors above 0. Of equal ones, those offered first.
-struct Top<T, const N: usize>(Vec<(f64, T)>);
+struct Largest<T, const N: usize>(Vec<(f64, T)>);
 
-impl<T, const N: usize> Default for Top<T, N> {
+impl<T, const N: usize> Default for Largest<T, N> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<T: Copy, const N: usize> Top<T, N> {
+impl<T: Copy, const N: usize> Largest<T, N> {
     fn offer(&mut self, error: f64, item: T) {
         if error > self.0.get(N - 1).map_or(0.0, |least| least.0) {
             let rank = self.0.partition_point(|kept| kept.0 >= error);
@@ -69,7 +72,7 @@ impl<T: Copy, const N: usize> Top<T, N> {
     }
 }
 
-impl Top<usize, 1> {
+impl Largest<usize, 1> {
     fn peak(&self) -> Peak {
         let peak = |&(value, at)| Peak { value, at };
         self.0.first().map(peak).unwrap_or_default()
@@ -80,9 +83,9 @@ impl Top<usize, 1> {
 /// worst is in one of the five pieces whose own worst are largest.
 #[derive(Default)]
 struct Suspects {
-    max_abs: Top<usize, 1>,
-    max_rel: Top<usize, 1>,
-    worst: Top<usize, WORST>,
+    max_abs: Largest<usize, 1>,
+    max_rel: Largest<usize, 1>,
+    worst: Largest<usize, WORST>,
     copies: BTreeMap<usize, [Buffer; 2]>,
 }
 
@@ -103,8 +106,8 @@ impl Suspects {
     }
 
     fn locate(&self, mut comparer: Comparer, tally: &mut Tally) {
-        let (mut max_abs, mut max_rel) = (Top::default(), Top::default());
-        let mut worst = Top::<_, WORST>::default();
+        let (mut max_abs, mut max_rel) = (Largest::default(), Largest::default());
+        let mut worst = Largest::<_, WORST>::default();
         for (&start, [got, expected]) in &self.copies {
             for (at, ([got, expected], gap)) in (start..).zip(comparer.pairs([got, expected])) {
                 let abs = gap.abs;
@@ -151,7 +154,7 @@ fn pass<'a>(engine: &'a Engine, sides: [&Tensor; 2]) -> Pass<'a> {
 }
 
 #[derive(Default)]
-struct Worker {
+struct TallyWorker {
     /// Of each piece of the latest block.
     summaries: Vec<Summary>,
     marks: Vec<u64>,
@@ -163,7 +166,7 @@ impl Tally {
     pub fn of(engine: &Engine, sides: [&Tensor; 2], tolerance: Tolerance) -> Result<Self> {
         let (dtypes, shape) = (sides.map(Tensor::dtype), sides[0].shape());
         let (mut tally, mut suspects) = (Self::default(), Suspects::default());
-        let work = |worker: &mut Worker, block: &Block| {
+        let work = |worker: &mut TallyWorker, block: &Block| {
             let mut comparer = Comparer::new(dtypes, tolerance);
             worker.summaries.clear();
             for start in block.flat.clone().step_by(PIECE) {

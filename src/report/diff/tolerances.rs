@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::criteria::Override;
 use super::describe::sufficient;
-use super::outcome::{Outcome, Reason};
+use super::outcome::{PairOutcome, Reason};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::{Destination, Format, Sink};
@@ -56,7 +56,8 @@ fn pattern_for(name: &str) -> String {
 }
 
 impl Suggestions {
-    /// Fails at once, before any long work, if `path` cannot be written.
+    /// Prepares the file. Fails at once, before any long work, if `path` cannot be written or holds
+    /// something else.
     pub fn create(engine: &Engine, path: &Path) -> Result<Self> {
         // Were FILE forgotten, the option would take an input's name, and replace that file.
         if let Some(format) = Format::of_input(path).filter(|it| *it != Format::TXT) {
@@ -79,7 +80,7 @@ impl Suggestions {
     }
 
     /// Adds the line that a pair needs, if it needs one. A pair of single tensors has no name.
-    pub(super) fn add(&mut self, name: Option<&str>, outcome: &Outcome) {
+    pub(super) fn add(&mut self, name: Option<&str>, outcome: &PairOutcome) {
         let measured = outcome.measured();
         let is_mendable = match (outcome.reason, measured) {
             (None | Some(Reason::Values), Some(it)) => it.tally.summary.not_finite == 0,
@@ -101,7 +102,7 @@ impl Suggestions {
         }
     }
 
-    /// Gives the file its name.
+    /// Writes the file whole, and names in a note the pairs that no tolerance would pass.
     pub fn write(mut self, engine: &Engine, sync: bool) -> Result<()> {
         if !self.hopeless.is_empty() {
             engine.note(format!(

@@ -19,6 +19,8 @@ const CONFIRMATIONS: usize = 16;
 /// The same under criteria for the whole pair, where a wrong one is not found out before the end.
 const WHOLE_CONFIRMATIONS: usize = 2;
 
+/// Tests candidates against one expected tensor. Once a few have been tried on all the data, no further one
+/// passes.
 pub struct Trial<'a> {
     engine: &'a Engine,
     expected: &'a Tensor,
@@ -31,8 +33,8 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    /// `worst` are positions of known mismatches. They tell candidates apart even where most values
-    /// are alike.
+    /// Draws the sample. `worst` are positions of known mismatches, which tell candidates apart even where
+    /// most values are alike.
     pub fn new(
         engine: &'a Engine,
         expected: &'a Tensor,

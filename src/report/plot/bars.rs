@@ -1,6 +1,6 @@
 //! A histogram, a bin to a row.
 
-use super::Room;
+use super::PlotArea;
 use super::palette::{Map, painted};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -13,11 +13,12 @@ use crate::report::words::{aligned, rounded};
 const MOST_ROWS: usize = 20;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
+/// The lines of the histogram of a real tensor, which is read twice.
 pub fn draw(
     engine: &Engine,
     console: &Console,
     tensor: &Tensor,
-    room: Room,
+    room: PlotArea,
 ) -> Result<Vec<String>> {
     let Summary {
         finite, nan, inf, ..

@@ -8,7 +8,8 @@ use crate::graph::Tensor;
 use crate::layout::{Event, Informed};
 use crate::ops::cast::widen;
 
-/// Keeping both extremes, and not only a mean, is what lets a single spike show.
+/// What is kept of the values that fall in one cell. Both extremes, and not only a mean, let a single spike
+/// show.
 #[derive(Debug, Clone, Copy)]
 pub struct Cell {
     /// Of the finite values. `min` is above `max` if there are none.
@@ -51,6 +52,7 @@ impl Cell {
         }
     }
 
+    /// The cell that all the values of `cells` would make.
     pub fn total<'a>(cells: impl IntoIterator<Item = &'a Self>) -> Self {
         cells.into_iter().fold(Self::EMPTY, |a, b| Self {
             min: a.min.min(b.min),
@@ -62,14 +64,17 @@ impl Cell {
         })
     }
 
+    /// Whether `min`, `max` and the mean are defined.
     pub fn has_finite(self) -> bool {
         self.finite > 0
     }
 
+    /// The mean of the finite values, or NaN if there are none.
     pub fn mean(self) -> f64 {
         self.sum / self.finite as f64
     }
 
+    /// Whichever of `min` and `max` is farther from `centre`.
     pub fn farthest_from(self, centre: f64) -> f64 {
         if centre - self.min > self.max - centre {
             self.min
@@ -79,6 +84,7 @@ impl Cell {
     }
 }
 
+/// The cells of a picture in row-major order, with the channels of a pixel side by side.
 pub struct Grid {
     pub rows: usize,
     pub columns: usize,
@@ -87,8 +93,8 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// Takes the tensor as `[height, width, channels]`. The grid has no more cells on a side than
-    /// that has elements.
+    /// Reduces a tensor, taken as `[height, width, channels]`, to at most `rows` by `columns` pixels. No
+    /// side gets more pixels than it has elements.
     pub fn of(
         engine: &Engine,
         tensor: &Tensor,
@@ -138,7 +144,7 @@ impl Grid {
         })
     }
 
-    /// One cell for each channel.
+    /// The cells of one pixel, one for each channel.
     pub fn at(&self, row: usize, column: usize) -> &[Cell] {
         &self.cells[(row * self.columns + column) * self.channels..][..self.channels]
     }

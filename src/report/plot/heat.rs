@@ -1,6 +1,6 @@
 //! Heat maps and colour images.
 
-use super::Room;
+use super::PlotArea;
 use super::axes::Ends;
 use super::grid::{Cell, Grid};
 use super::palette::{
@@ -20,12 +20,13 @@ const LARGEST_ZOOM: f64 = 6.0;
 const THINNEST: usize = 16;
 const SCALE_WIDTH: usize = 28;
 
+/// The lines of the picture of a real tensor of shape `[H, W]`, `[H, W, 1]` or `[H, W, 3]`, with its scale.
 pub fn draw(
     engine: &Engine,
     console: &Console,
     tensor: &Tensor,
     [down, across]: &[Ends; 2],
-    room: Room,
+    room: PlotArea,
 ) -> Result<Vec<String>> {
     let (height, width, channels) = (
         tensor.shape()[0],
@@ -53,7 +54,7 @@ pub fn draw(
     let lines = tall.div_ceil(2);
     let tall = if console.colour { tall } else { lines };
     let grid = Grid::of(engine, tensor, [height, width, channels], tall, wide)?;
-    let scale = Scale::of(&grid, tensor.dtype(), channels);
+    let scale = ColourScale::of(&grid, tensor.dtype(), channels);
     let pixel = |row: usize, column: usize| {
         scale.look(grid.at(row * grid.rows / tall, column * grid.columns / wide))
     };
@@ -95,7 +96,7 @@ pub fn draw(
         .collect())
 }
 
-struct Scale {
+struct ColourScale {
     all: Cell,
     low: f64,
     high: f64,
@@ -105,7 +106,7 @@ struct Scale {
     usual: (f64, f64),
 }
 
-impl Scale {
+impl ColourScale {
     fn of(grid: &Grid, dtype: DType, channels: usize) -> Self {
         let all = Cell::total(&grid.cells);
         let reach = all.max.max(-all.min);

@@ -1,7 +1,7 @@
 //! A line in Braille dots. Each column of dots spans the least to the greatest of the values that
 //! fall in it.
 
-use super::Room;
+use super::PlotArea;
 use super::axes::Ends;
 use super::grid::{Cell, Grid};
 use super::palette::{
@@ -20,12 +20,13 @@ const MARGIN: usize = 13;
 /// The bit of each dot of a character, by row from the top and by column.
 const DOTS: [[u8; 2]; 4] = [[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]];
 
+/// The lines of the graph of a real tensor of rank 1, with its axes.
 pub fn draw(
     engine: &Engine,
     console: &Console,
     tensor: &Tensor,
     ends: &Ends,
-    room: Room,
+    room: PlotArea,
 ) -> Result<Vec<String>> {
     let (len, rows) = (tensor.count(), (room.rows - 3).min(TALLEST));
     let columns = (room.columns - MARGIN).min(len.saturating_mul(8));

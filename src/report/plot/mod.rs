@@ -19,7 +19,7 @@ use crate::phrases::listed;
 
 /// The character cells that a picture may fill, its scale and labels included.
 #[derive(Clone, Copy)]
-struct Room {
+struct PlotArea {
     columns: usize,
     rows: usize,
 }
@@ -50,7 +50,7 @@ pub fn plot(engine: &Engine, console: &mut Console, input: &Input, histogram: bo
     let given = upright(engine, sole_numbers(engine, input)?)?;
     let (columns, rows) = os::terminal_size();
     // The heading and the next prompt take a row each.
-    let room = Room {
+    let room = PlotArea {
         columns: columns.clamp(30, 1000),
         rows: rows.clamp(10, 200) - 2,
     };

@@ -4,14 +4,19 @@ use super::grid::Cell;
 use crate::phrases::counted;
 use crate::report::Console;
 
+/// Red, green and blue.
 pub type Rgb = [u8; 3];
 
-/// Neither colour map comes near these two.
+/// The colour of NaN, which neither colour map comes near.
 pub const NAN: Rgb = [255, 0, 255];
+/// The colour of infinity, which neither colour map comes near.
 pub const INFINITE: Rgb = [255, 140, 0];
+/// The character for NaN, where colour cannot show it.
 pub const NAN_MARK: char = 'N';
+/// The character for infinity, where colour cannot show it.
 pub const INFINITE_MARK: char = 'I';
 
+/// A colour map.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Map {
     /// Viridis, whose lightness rises evenly.
@@ -21,6 +26,7 @@ pub enum Map {
 }
 
 impl Map {
+    /// The colour at a level from 0 to 1.
     pub fn colour(self, share: f64) -> Rgb {
         match self {
             Self::Rising => colorous::VIRIDIS.eval_continuous(share).into_array(),
@@ -28,6 +34,7 @@ impl Map {
         }
     }
 
+    /// The character that stands for a level from 0 to 1 where there is no colour.
     pub fn shade(self, share: f64) -> char {
         let ramp: &[u8] = if self == Self::Rising {
             b".:-=+*#%@"
@@ -65,6 +72,7 @@ pub fn pixels(top: Rgb, bottom: Option<Rgb>) -> String {
     format!("\x1b[38;{}{below}m▀\x1b[0m", code(top))
 }
 
+/// The text in a colour, or plain if the console has none.
 pub fn painted(console: &Console, colour: Rgb, text: impl std::fmt::Display) -> String {
     if console.colour {
         format!("\x1b[38;{}m{text}\x1b[0m", code(colour))
