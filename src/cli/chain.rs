@@ -43,10 +43,10 @@ pub fn run(
         None
     };
     let (engine, (mut reading, filter)) = (options.engine(writer.as_ref())?, options.reading());
-    reading.options.is_judged = (ending.as_ref()).is_some_and(|(_, feed)| feed.runs_in_shares);
+    reading.options.is_judged = (ending.as_ref()).is_some_and(|(_, feed)| feed.gives_verdict);
     match (job, &mut writer, &ending) {
         (None, ..) => {}
-        (Some(_), _, Some((_, feed))) if feed.runs_in_shares => {}
+        (Some(_), _, Some((_, feed))) if feed.gives_verdict => {}
         (Some(job), Some(writer), _) if writer.format == Format::ZARR => {
             writer.options.zarr.job = Some(job);
             engine.start_stamping();

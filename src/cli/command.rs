@@ -7,7 +7,8 @@ use clap::{Arg, ArgMatches, Args};
 use super::argument::{InputArg, Operand};
 use super::coordinates::Coordinates;
 use super::only::Only;
-use super::session::{Feed, Session, Step};
+use super::session::{Feed, Session};
+use super::step::{Apply, Step};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::format::{Entry, Input};
@@ -19,8 +20,9 @@ use crate::report::{Console, Verdict};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Takes {
     Nothing,
-    /// Under this name in the usage.
+    /// At most one, which the usage calls by this name.
     One(&'static str),
+    /// Any number, or else a result from `then`.
     Many,
     /// Many, to which a tensor from `then` is added.
     More,
@@ -28,26 +30,29 @@ pub enum Takes {
     Expression,
 }
 
-type Transform = dyn FnOnce(&Session, Feed) -> anyhow::Result<Input>;
-type Finish = dyn FnOnce(&Session, &mut Console, Feed) -> anyhow::Result<Verdict>;
+type TransformFn = dyn FnOnce(&Session, Feed) -> anyhow::Result<Input>;
+type ReportFn = dyn FnOnce(&Session, &mut Console, Feed) -> anyhow::Result<Verdict>;
 
-/// A command with its arguments parsed.
+/// What a command does, once its arguments are parsed.
 pub enum Action {
     /// Gives a tensor or a collection.
-    Transform(Box<Transform>),
+    Transform(Box<TransformFn>),
     /// Gives text, and can end a chain.
-    Report(Box<Finish>),
+    Report(Box<ReportFn>),
     /// Stands alone on the line. The text says what does.
-    Alone(&'static str, Box<Finish>),
+    Alone(&'static str, Box<ReportFn>),
 }
 
 /// The options whose operand may be the name of a coordinate or a member, and is then not opened.
-pub const TAKE_LABELS: [&str; 2] = ["by", "weights"];
+const TAKE_LABELS: [&str; 2] = ["by", "weights"];
 
-type Bind = dyn Fn(&mut ArgMatches) -> Result<Action, clap::Error>;
+type Generate = dyn Fn(&Step) -> Result<Tensor>;
+type Bind = dyn Fn(&mut ArgMatches, Vec<Operand>) -> Result<Action, clap::Error>;
 
+/// An entry of the table of commands, from which the parser, the help and the completions are made.
 pub struct Command {
     pub name: &'static str,
+    /// The heading under which the help lists the command.
     pub group: &'static str,
     pub about: &'static str,
     /// A shell line, and what it prints into a pipe.
@@ -55,37 +60,50 @@ pub struct Command {
     pub takes: Takes,
     /// Whether it has `--only` and `--except`.
     pub chooses_members: bool,
-    /// Whether it is a report that `--part` can split.
-    pub runs_in_shares: bool,
+    /// Whether the exit status is its answer. `--part` can split such a report.
+    pub gives_verdict: bool,
     pub coordinates: Coordinates,
     define: fn(clap::Command) -> clap::Command,
     bind: Box<Bind>,
 }
 
+/// The arguments of a command that has none of its own.
 #[derive(Args)]
 pub struct NoArgs {}
 
 /// A command's name, summary, example, and the example's output.
 pub type Help = [&'static str; 4];
 
+/// The operands among the arguments of a command, except those that name a label.
+fn operands_of(matches: &ArgMatches) -> Vec<Operand> {
+    let operand = |id: &clap::Id| {
+        let operand = matches.try_get_one::<Operand>(id.as_str()).ok()??;
+        let is_label = TAKE_LABELS.contains(&id.as_str()) && operand.may_be_label();
+        (!is_label).then(|| operand.clone())
+    };
+    matches.ids().filter_map(operand).collect()
+}
+
 impl Command {
-    /// `action` also gets the command's operands.
+    /// A command with the arguments `A`. `action` gets those, and the operands among them.
     pub fn new<A: Args>(
-        [name, about, line, output]: Help,
+        help: Help,
         takes: Takes,
         action: impl Fn(A, Vec<Operand>) -> Action + 'static,
     ) -> Self {
-        let bind = move |matches: &mut ArgMatches| {
-            let operands = matches
-                .ids()
-                .filter_map(|id| {
-                    let operand = matches.try_get_one::<Operand>(id.as_str()).ok()??;
-                    let is_label = TAKE_LABELS.contains(&id.as_str()) && operand.may_be_label();
-                    (!is_label).then(|| operand.clone())
-                })
-                .collect();
-            Ok(action(A::from_arg_matches_mut(matches)?, operands))
+        let bind = move |matches: &mut ArgMatches, operands| {
+            A::from_arg_matches_mut(matches).map(|args| action(args, operands))
         };
+        Self::of_parts(help, takes, A::augment_args, Box::new(bind))
+    }
+
+    /// All of [`Self::new`] that need not be compiled for each type of arguments.
+    fn of_parts(
+        [name, about, line, output]: Help,
+        takes: Takes,
+        define: fn(clap::Command) -> clap::Command,
+        bind: Box<Bind>,
+    ) -> Self {
         Self {
             name,
             group: "",
@@ -93,24 +111,24 @@ impl Command {
             example: (line, output),
             takes,
             chooses_members: takes != Takes::Nothing,
-            runs_in_shares: false,
+            gives_verdict: false,
             coordinates: Coordinates::Follow,
-            define: A::augment_args,
-            bind: Box::new(bind),
+            define,
+            bind,
         }
     }
 
-    /// The usual kind: one tensor to another, and so each member of a collection to another.
+    /// The usual kind of command: one tensor to another, and so each member of a collection to another.
     pub fn each<A: Args + Send + Sync + 'static>(
         help: Help,
         apply: impl Fn(&A, &Step, Array) -> Result<Array> + Copy + Send + Sync + 'static,
     ) -> Self {
         Self::new(help, Takes::One("INPUT"), move |args: A, operands| {
-            Action::each(operands, move |step, a| apply(&args, step, a))
+            Action::each(operands, Arc::new(move |step, a| apply(&args, step, a)))
         })
     }
 
-    /// The same for a command that leaves some members alone. `keeps` says which of those that
+    /// As [`Self::each`], for a command that leaves some members alone. `keeps` says which of those that
     /// cannot be computed on pass through.
     pub fn each_keeping<A: Args + Send + Sync + 'static>(
         help: Help,
@@ -128,17 +146,17 @@ impl Command {
         })
     }
 
+    /// A command that takes no input, and so can only begin a line.
     pub fn generator<A: Args + 'static>(
         help: Help,
         make: impl Fn(&A, &Step) -> Result<Tensor> + Copy + 'static,
     ) -> Self {
         Self::new(help, Takes::Nothing, move |args: A, operands| {
-            Action::Transform(Box::new(move |session, feed| {
-                Ok(session.generate(feed.command, operands, |step| make(&args, step))?)
-            }))
+            Action::generating(operands, Box::new(move |step| make(&args, step)))
         })
     }
 
+    /// A command that gives text. It has no `--only`, and takes coordinates as it takes any member.
     pub fn report<A: Args + 'static>(
         help: Help,
         takes: Takes,
@@ -153,7 +171,7 @@ impl Command {
         .on_coordinates_too()
     }
 
-    /// Without `--only` and `--except`.
+    /// The same command without `--only` and `--except`.
     pub fn for_all_members(self) -> Self {
         Self {
             chooses_members: false,
@@ -161,7 +179,7 @@ impl Command {
         }
     }
 
-    /// For a command that takes the coordinates of a dataset as it takes any member.
+    /// The same command, taking the coordinates of a dataset as it takes any member.
     pub fn on_coordinates_too(self) -> Self {
         Self {
             coordinates: Coordinates::AreMembers,
@@ -169,9 +187,10 @@ impl Command {
         }
     }
 
-    pub fn in_shares(self) -> Self {
+    /// The same report, marked as one whose exit status is its answer.
+    pub fn giving_verdict(self) -> Self {
         Self {
-            runs_in_shares: true,
+            gives_verdict: true,
             ..self
         }
     }
@@ -193,7 +212,7 @@ impl Command {
 
     /// The parser of the command's own arguments. INPUT is taken off before it runs.
     pub fn parser(&self) -> clap::Command {
-        self.with_arguments(clap::Command::new(self.name))
+        self.with_arguments(clap::Command::new(self.name).no_binary_name(true))
     }
 
     fn with_arguments(&self, base: clap::Command) -> clap::Command {
@@ -209,7 +228,7 @@ impl Command {
         parser.override_usage(usage)
     }
 
-    /// As the help shows it, with INPUT.
+    /// The parser as the help shows it, with INPUT.
     pub fn documented(&self) -> clap::Command {
         let input = |name| {
             Arg::new("input")
@@ -228,7 +247,8 @@ impl Command {
         })
     }
 
-    fn usage(&self, parser: &clap::Command) -> String {
+    /// The line of usage, with the positional arguments that `parser` has.
+    pub fn usage(&self, parser: &clap::Command) -> String {
         let inputs = match self.takes {
             Takes::Nothing => String::new(),
             Takes::One(name) => format!(" [{name}]"),
@@ -251,18 +271,25 @@ impl Command {
         )
     }
 
+    /// The action for the arguments that the command's own parser has matched.
     pub fn bind(&self, matches: &mut ArgMatches) -> Result<Action, clap::Error> {
-        (self.bind)(matches)
+        let operands = operands_of(matches);
+        (self.bind)(matches, operands)
     }
 }
 
 impl Action {
-    pub fn each(
-        operands: Vec<Operand>,
-        apply: impl Fn(&Step, Array) -> Result<Array> + Send + Sync + 'static,
-    ) -> Self {
+    /// Applies `apply` to the input, or to each of its members.
+    pub fn each(operands: Vec<Operand>, apply: Arc<Apply>) -> Self {
         Self::Transform(Box::new(move |session, feed| {
-            session.apply_to_each(feed, operands, Arc::new(|_| false), Arc::new(apply))
+            session.apply_to_each(feed, operands, Arc::new(|_| false), apply)
+        }))
+    }
+
+    fn generating(operands: Vec<Operand>, make: Box<Generate>) -> Self {
+        Self::Transform(Box::new(move |session, Feed { command, .. }| {
+            let tensor = session.with_step((command, command), operands, make)?;
+            Ok(Input::single(command.into(), tensor.into()))
         }))
     }
 }

@@ -2,11 +2,9 @@
 
 use std::io::{self, Write};
 
-use clap::Args;
-
 use super::command::{Command, Takes};
 use super::options::GlobalOptions;
-use crate::lang;
+use crate::{lang, os};
 
 const ABOUT: &str = "slice, convert and compare n-dimensional arrays";
 const USAGE: &str = "tensor COMMAND [INPUT] [ARGS] [then COMMAND [ARGS]]... [OPTIONS]";
@@ -26,6 +24,11 @@ The exit status is 0, 1 if diff or check finds something, and 2 on any error.";
 const FUNCTIONS: &str = "\
 An expression means what it means in Python with NumPy 2. These are the functions.
 Those with a dot are methods, and a|b gives two names for one parameter.";
+
+/// The columns that help is wrapped to: those of the terminal, up to a width that is still easy to read.
+fn width() -> usize {
+    os::terminal_size().0.min(100)
+}
 
 fn example(command: &Command, indent: usize) -> String {
     let (line, output) = command.example;
@@ -76,11 +79,12 @@ pub fn overview(commands: &[Command], long: bool) -> String {
         }
         text.push('\n');
     }
-    let mut options = GlobalOptions::parser()
+    let mut options = GlobalOptions::define_all(clap::Command::new("tensor"))
+        .term_width(width())
         .disable_help_flag(true)
         .help_template("{all-args}");
     text += &options.render_help().to_string();
-    text + "\n'tensor -h' is all this in one screen; 'tensor COMMAND --help' shows one command.\n"
+    text + "\n'tensor -h' is one screen; 'tensor COMMAND --help' shows one command.\n"
 }
 
 /// The text of `tensor COMMAND --help`.
@@ -96,6 +100,7 @@ pub fn of_command(command: &Command) -> String {
     command
         .documented()
         .after_help(after)
+        .term_width(width())
         .render_help()
         .to_string()
 }
@@ -106,7 +111,7 @@ pub fn tree(commands: &[Command]) -> clap::Command {
     let root = clap::Command::new("tensor")
         .version(env!("CARGO_PKG_VERSION"))
         .disable_help_subcommand(true);
-    GlobalOptions::augment_args(root)
+    GlobalOptions::define_all(root)
         .mut_args(|arg| arg.global(true))
         .about(ABOUT)
         .subcommands(commands.iter().map(Command::documented))

@@ -13,6 +13,7 @@ mod read_args;
 mod session;
 mod sorter;
 pub(crate) mod split;
+mod step;
 mod suggest;
 mod survey;
 mod values;

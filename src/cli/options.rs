@@ -1,4 +1,7 @@
 //! The options that may stand anywhere on the line.
+//!
+//! They come in three sets with a parser each: for writing, for reading, and the rest. Building a
+//! parser is much of what a short run costs, so a line pays only for the sets that it draws on.
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -17,14 +20,14 @@ use crate::net::IN_FLIGHT;
 use crate::os;
 use crate::phrases::size;
 
-#[derive(Args, Debug)]
-#[command(next_help_heading = "Input and output (anywhere on the line)")]
+/// The options of a whole line. As clap's `Args` it has only those that are in neither of the other sets.
+#[derive(Args, Debug, Default)]
 #[command(about = None, long_about = None)]
 pub struct GlobalOptions {
-    #[command(flatten)]
+    #[arg(skip)]
     pub writing: WriteArgs,
-    #[command(flatten)]
-    reading: ReadArgs,
+    #[arg(skip)]
+    pub reading: ReadArgs,
     /// Pick members of input collections, by name or glob; may be repeated
     #[arg(long, value_name = "NAME")]
     key: Vec<String>,
@@ -109,8 +112,10 @@ fn memory(text: &str) -> Result<usize> {
 }
 
 impl GlobalOptions {
-    pub fn parser() -> clap::Command {
-        Self::augment_args(clap::Command::new("tensor"))
+    /// Adds all three sets to a parser, for the help.
+    pub fn define_all(parser: clap::Command) -> clap::Command {
+        let parser = parser.next_help_heading("Input and output (anywhere on the line)");
+        Self::augment_args(ReadArgs::augment_args(WriteArgs::augment_args(parser)))
     }
 
     /// The engine for the line. Spills go beside the output of `writer`, unless `--temp-dir` is given.

@@ -10,7 +10,7 @@ use crate::format::{
 use crate::labels::Decoding;
 
 /// The options on how every input of the line is decoded.
-#[derive(Args, Debug)]
+#[derive(Args, Debug, Default)]
 #[command(about = None, long_about = None)]
 pub struct ReadArgs {
     /// The format of input that neither signature nor extension gives away
@@ -28,7 +28,7 @@ pub struct ReadArgs {
     no_labels: bool,
     /// How to read bare bytes, such as f32:-1,3 or '>i2:512,512'
     #[arg(long, value_name = "DTYPE:SHAPE", value_parser = raw_spec)]
-    raw: Option<RawSpec>,
+    pub raw: Option<RawSpec>,
     /// Where in bare bytes the data begins
     #[arg(long, value_name = "BYTES", value_parser = byte_count, requires = "raw")]
     offset: Option<usize>,

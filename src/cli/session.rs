@@ -9,14 +9,15 @@ use super::argument::{InputArg, Operand};
 use super::coordinates::StepCoordinates;
 use super::only::Only;
 use super::options::GlobalOptions;
+use super::step::{Apply, MemberOf, PassesThrough, Step};
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::{
     Contents, Entry, FolderScope, Input, Judge, Location, Reader, json, member_label,
 };
-use crate::graph::Tensor;
-use crate::labels::{Array, Axis, Scope};
+use crate::labels::Scope;
 use crate::os;
+use crate::phrases::redacted;
 
 /// What the commands of one line share.
 pub struct Session<'a> {
@@ -42,79 +43,36 @@ pub struct Feed {
     pub sources: Vec<Source>,
     /// Whether a number in the place of INPUT may have been meant for `--axis`.
     pub has_axis_option: bool,
-    pub runs_in_shares: bool,
+    /// Whether the command is `diff` or `check`.
+    pub gives_verdict: bool,
     pub folders: FolderScope,
     pub only: Rc<Only>,
     pub coordinates: Rc<StepCoordinates>,
 }
 
+impl Source {
+    /// The name that a report gives the input, which is known even if it cannot be opened.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Incoming(input) => input.name.clone(),
+            Self::Argument(argument) => redacted(&argument.0.to_string_lossy()).into_owned(),
+            Self::Implied(_) => "-".into(),
+        }
+    }
+}
+
 impl Feed {
+    /// Whether an earlier command of the line hands this one its result.
+    pub fn follows_then(&self) -> bool {
+        matches!(self.sources.first(), Some(Source::Incoming(_)))
+    }
+
     /// The same feed, in which a folder gives every array file, as `check` needs.
     pub fn of_everything(self) -> Self {
         Self {
             folders: FolderScope::Everything(Judge::Check),
             ..self
         }
-    }
-}
-
-/// One application of a command to one tensor.
-pub struct Step<'a> {
-    pub engine: &'a Engine,
-    /// The command and the tensor, for messages that come only once values are computed.
-    pub subject: &'a str,
-    /// The variables of the dataset, if the tensor is one of them.
-    pub scope: &'a Scope,
-    operands: &'a [(Operand, Input)],
-    /// The member's name, and the size of its collection.
-    member: Option<(&'a str, usize)>,
-}
-
-/// Whether a command leaves a member alone, so that it need not be one that can be computed on.
-pub type Keeps = dyn Fn(&Entry) -> bool + Send + Sync;
-
-type Apply = dyn Fn(&Step, Array) -> Result<Array> + Send + Sync;
-
-impl Step<'_> {
-    pub fn is_member(&self) -> bool {
-        self.member.is_some()
-    }
-
-    /// The name of the tensor, if it is a member of a collection.
-    pub fn member_name(&self) -> Option<&str> {
-        self.member.map(|it| it.0)
-    }
-
-    /// The operand's array: its member that is named as the step's is, or else its one tensor.
-    pub fn operand(&self, operand: &Operand) -> Result<Array> {
-        let found = self.operands.iter().find(|(known, _)| known == operand);
-        let (_, input) = found.expect("every operand is opened first");
-        let (Contents::Many(paired), Some((name, members))) = (&input.contents, self.member) else {
-            return input
-                .array(self.engine)
-                .map(|it| self.scope.with_own_times(it));
-        };
-        let serves_all = match &paired.members[..] {
-            _ if paired.is_dataset() => {
-                matches!(paired.variables()[..], [only] if members == 1 || self.scope.variable(&only.name).is_none())
-            }
-            own => own.len().max(members) <= 1,
-        };
-        let array = match serves_all {
-            true => input.array(self.engine)?,
-            false => paired.member(&input.label(), name)?.array(self.engine)?,
-        };
-        Ok(self.scope.with_own_times(array))
-    }
-
-    /// Applies an operation along one axis. A variable that lacks the axis passes through.
-    pub fn along(
-        &self,
-        array: &Array,
-        axis: &Axis,
-        operation: impl FnOnce(usize) -> Result<Array>,
-    ) -> Result<Array> {
-        self.scope.along(array, axis, operation)
     }
 }
 
@@ -245,32 +203,21 @@ impl Session<'_> {
         .about(command)
     }
 
-    pub fn generate(
-        &self,
-        command: &'static str,
-        operands: Vec<Operand>,
-        make: impl FnOnce(&Step) -> Result<Tensor>,
-    ) -> Result<Input> {
-        Ok(Input::single(
-            command.into(),
-            self.with_step((command, command), operands, make)?.into(),
-        ))
-    }
-
     /// Applies a command to its one input, or to each member of that. A member is loaded, and the command
     /// applied to it, only when its turn comes.
     pub fn apply_to_each(
         &self,
         feed: Feed,
         operands: Vec<Operand>,
-        keeps: Arc<Keeps>,
+        passes_through: Arc<PassesThrough>,
         apply: Arc<Apply>,
     ) -> anyhow::Result<Input> {
         let (command, mut input) = (feed.command, self.inputs(feed)?.swap_remove(0));
         let label = input.label();
+        let is_kept = move |entry: &Entry| matches!(entry, Entry::Unsupported { .. }) && passes_through(entry);
         let Contents::Many(collection) = &mut input.contents else {
             let entry = input.entry(self.engine)?;
-            if input.origin.is_some() && is_kept(&*keeps, &entry) {
+            if input.origin.is_some() && is_kept(&entry) {
                 return Ok(input);
             }
             // A literal is too long for a name, and there is only one tensor to mean.
@@ -286,10 +233,10 @@ impl Session<'_> {
             input.contents = Contents::Single(Entry::Array(result));
             return Ok(input);
         };
-        let (size, scope) = (collection.members.len(), collection.scope(self.engine)?);
+        let (members, scope) = (collection.members.len(), collection.scope(self.engine)?);
         let operands = self.operands(command, operands)?;
         collection.change_each(move |engine, name, entry| {
-            if is_kept(&*keeps, &entry) {
+            if is_kept(&entry) {
                 return Ok(entry);
             }
             let subject = &format!("{command}: {}", member_label(&label, name));
@@ -298,7 +245,7 @@ impl Session<'_> {
                 subject,
                 scope: &scope,
                 operands: &operands,
-                member: Some((name, size)),
+                member: Some(MemberOf { name, members }),
             };
             apply(&step, entry.array()?)
                 .about(subject)
@@ -306,8 +253,4 @@ impl Session<'_> {
         });
         Ok(input)
     }
-}
-
-fn is_kept(keeps: &Keeps, entry: &Entry) -> bool {
-    matches!(entry, Entry::Unsupported { .. }) && keeps(entry)
 }

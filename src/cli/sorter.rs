@@ -1,15 +1,19 @@
 //! Sorting words, one at a time, into commands, options and positional arguments. Completion stops
 //! part of the way.
 
+use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use anyhow::bail;
+use clap::{Args, FromArgMatches};
 use clap_lex::{OsStrExt as _, RawArgs};
 
 use super::command::{Command, Takes};
 use super::options::GlobalOptions;
+use super::read_args::ReadArgs;
 use super::suggest;
+use super::write_args::WriteArgs;
 
 /// The words of one command.
 pub struct Segment<'a> {
@@ -28,23 +32,64 @@ impl Segment<'_> {
             && !self.options.iter().any(is_file)
     }
 
-    /// Whether the command has `--axis`.
-    pub fn has_axis_option(&self) -> bool {
-        self.parser
-            .get_arguments()
-            .any(|arg| arg.get_long() == Some("axis"))
+    /// Whether the command has an option of this name, which is written without dashes.
+    pub fn has_option(&self, long: &str) -> bool {
+        let mut own = self.parser.get_arguments();
+        own.any(|arg| arg.get_long() == Some(long))
     }
 }
 
-/// The words of a line, sorted as far as they go.
+/// One set of the global options, and the words that the line gives it.
+struct OptionSet {
+    define: fn(clap::Command) -> clap::Command,
+    /// Built when an option is first looked for in the set.
+    parser: OnceCell<clap::Command>,
+    words: Vec<OsString>,
+}
+
+impl OptionSet {
+    fn parser(&self) -> &clap::Command {
+        // A later setting wins, as in a wrapper script, but a second output must not quietly take
+        // the first one's place.
+        let repeatable = |arg: clap::Arg| match arg.get_id().clone() {
+            id if id == "output" || matches!(arg.get_action(), clap::ArgAction::Append) => arg,
+            id => arg.overrides_with(id),
+        };
+        self.parser.get_or_init(|| {
+            (self.define)(clap::Command::new("tensor"))
+                .no_binary_name(true)
+                .disable_help_flag(true)
+                .mut_args(repeatable)
+                .override_usage("tensor COMMAND [INPUT] [ARGS] [OPTIONS]")
+        })
+    }
+
+    /// `A::default()` must be what the set's parser makes of no words.
+    fn parse<A: FromArgMatches + Default>(&mut self) -> Result<A, clap::Error> {
+        match self.parser.take().filter(|_| !self.words.is_empty()) {
+            Some(parser) => A::from_arg_matches_mut(&mut parser.try_get_matches_from(self.words.clone())?),
+            None => Ok(A::default()),
+        }
+    }
+}
+
+/// Whose an option is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OptionOwner {
+    Command,
+    /// The set of global options with this number.
+    Set(usize),
+}
+
+/// The words of a line, sorted as far as they go. Each option is kept as `--long` or `--long=VALUE`.
 pub struct WordSorter<'a> {
     commands: &'a [Command],
-    pub global_parser: clap::Command,
-    pub globals: Vec<OsString>,
+    /// In the order in which they are searched, the most used first.
+    sets: [OptionSet; 3],
     pub segments: Vec<Segment<'a>>,
     pub wants_command: bool,
-    /// The option whose value comes next, and whether it is a global one.
-    pub pending: Option<(clap::Arg, bool)>,
+    /// The option whose value comes next.
+    pub pending: Option<(clap::Arg, OptionOwner)>,
     options_ended: bool,
 }
 
@@ -59,25 +104,33 @@ fn is_negative_value(word: &[u8]) -> bool {
 impl<'a> WordSorter<'a> {
     /// A sorter that has seen no word.
     pub fn new(commands: &'a [Command]) -> Self {
-        // A later setting wins, as in a wrapper script, but a second output must not quietly take
-        // the first one's place.
-        let repeatable = |arg: clap::Arg| match arg.get_id().clone() {
-            id if id == "output" || matches!(arg.get_action(), clap::ArgAction::Append) => arg,
-            id => arg.overrides_with(id),
+        let sets = [WriteArgs::augment_args, GlobalOptions::augment_args, ReadArgs::augment_args];
+        let set = |define| OptionSet {
+            define,
+            parser: OnceCell::new(),
+            words: Vec::new(),
         };
-        let global_parser = GlobalOptions::parser()
-            .disable_help_flag(true)
-            .mut_args(repeatable)
-            .override_usage("tensor COMMAND [INPUT] [ARGS] [OPTIONS]");
         Self {
             commands,
-            global_parser,
-            globals: Vec::new(),
+            sets: sets.map(set),
             segments: Vec::new(),
             wants_command: true,
             pending: None,
             options_ended: false,
         }
+    }
+
+    /// The global options of the line, once every word has been sorted.
+    pub fn parse_globals(&mut self) -> Result<GlobalOptions, clap::Error> {
+        let [writing, others, reading] = &mut self.sets;
+        let mut options: GlobalOptions = others.parse()?;
+        (options.writing, options.reading) = (writing.parse()?, reading.parse()?);
+        Ok(options)
+    }
+
+    /// The words of all global options.
+    pub fn global_words(&self) -> impl Iterator<Item = &OsString> {
+        self.sets.iter().flat_map(|set| &set.words)
     }
 
     /// Whether the next word can be an option, which it cannot after `--` or where a value is due.
@@ -87,8 +140,8 @@ impl<'a> WordSorter<'a> {
 
     /// Sorts the next word. Fails if it is an unknown command or option, or a `then` out of place.
     pub fn push(&mut self, word: &OsStr) -> anyhow::Result<()> {
-        if let Some((arg, global)) = self.pending.take() {
-            self.keep(&arg, global, Some(word));
+        if let Some((arg, owner)) = self.pending.take() {
+            self.keep(&arg, owner, Some(word));
             return Ok(());
         }
         let may_be_option = !self.options_ended && !self.is_expression(word.as_bytes());
@@ -99,9 +152,9 @@ impl<'a> WordSorter<'a> {
             b"then" => (self.wants_command, self.options_ended) = (true, false),
             b"--" if !self.options_ended => self.options_ended = true,
             _ if may_be_option && let Some((name, value)) = lexed.to_long() => {
-                let (arg, global) =
-                    self.find(word, |arg| arg.get_long().is_some_and(|it| name == Ok(it)))?;
-                self.option(arg, global, value);
+                let (arg, owner) =
+                    self.find(word, &|arg| arg.get_long().is_some_and(|it| name == Ok(it)))?;
+                self.option(arg, owner, value);
             }
             bytes
                 if may_be_option
@@ -109,7 +162,7 @@ impl<'a> WordSorter<'a> {
                     && let Some(mut letters) = lexed.to_short() =>
             {
                 while let Some(letter) = letters.next_flag() {
-                    let (arg, global) = self.find(word, |arg| {
+                    let (arg, owner) = self.find(word, &|arg| {
                         arg.get_short().is_some_and(|it| letter == Ok(it))
                     })?;
                     let rest = arg
@@ -119,7 +172,7 @@ impl<'a> WordSorter<'a> {
                         .flatten();
                     self.option(
                         arg,
-                        global,
+                        owner,
                         rest.map(|it| it.strip_prefix("=").unwrap_or(it)),
                     );
                 }
@@ -161,63 +214,52 @@ impl<'a> WordSorter<'a> {
         self.segments.last().filter(|_| !self.wants_command)
     }
 
-    /// The options that may stand here, each with whether it is a global one.
-    pub fn known_options(&self) -> impl Iterator<Item = (&clap::Arg, bool)> {
-        let own = self
-            .current()
-            .into_iter()
-            .flat_map(|segment| segment.parser.get_arguments());
-        own.map(|arg| (arg, false))
-            .chain(self.global_parser.get_arguments().map(|arg| (arg, true)))
+    /// The options that may stand here, the command's own first.
+    pub fn known_options(&self) -> impl Iterator<Item = (&clap::Arg, OptionOwner)> {
+        let own = self.current().map(|it| (&it.parser, OptionOwner::Command));
+        let sets = self.sets.iter().enumerate();
+        own.into_iter()
+            .chain(sets.map(|(number, set)| (set.parser(), OptionOwner::Set(number))))
+            .flat_map(|(parser, owner)| parser.get_arguments().map(move |arg| (arg, owner)))
             .filter(|(arg, _)| !arg.is_positional())
     }
 
     fn find(
         &self,
         word: &OsStr,
-        is_it: impl Fn(&clap::Arg) -> bool,
-    ) -> anyhow::Result<(clap::Arg, bool)> {
-        if let Some((arg, global)) = self.known_options().find(|(arg, _)| is_it(arg)) {
-            return Ok((arg.clone(), global));
+        is_it: &dyn Fn(&clap::Arg) -> bool,
+    ) -> anyhow::Result<(clap::Arg, OptionOwner)> {
+        let (mut own, mut global) = (Vec::new(), Vec::new());
+        for (arg, owner) in self.known_options() {
+            match owner {
+                _ if is_it(arg) => return Ok((arg.clone(), owner)),
+                OptionOwner::Command => own.extend(arg.get_long()),
+                OptionOwner::Set(_) => global.extend(arg.get_long()),
+            }
         }
-        let word = word.to_string_lossy();
-        let longs: Vec<_> = self
-            .known_options()
-            .filter_map(|(arg, _)| arg.get_long())
-            .collect();
-        let similar = suggest::similar_option(
-            word.trim_start_matches('-')
-                .split('=')
-                .next()
-                .unwrap_or_default(),
-            &longs,
-        );
-        let name = self.current().map(|segment| segment.command.name);
-        let advice = match (similar, name) {
-            (Some(similar), _) => format!("did you mean --{similar}?"),
-            (None, Some(name)) => format!("see 'tensor {name} --help'"),
-            (None, None) => "a command's own options come after its name".into(),
-        };
-        bail!(
-            "{}unknown option '{word}'; {advice}",
-            name.map(|name| format!("{name}: ")).unwrap_or_default()
-        )
+        let (word, command) = (word.to_string_lossy(), self.current().map(|it| it.command));
+        let name = word.trim_start_matches('-').split('=').next().unwrap_or_default();
+        let advice = suggest::about_option(self.commands, command, name, &own, &global);
+        let lead = command.map(|it| format!("{}: ", it.name));
+        bail!("{}unknown option '{word}'; {advice}", lead.unwrap_or_default())
     }
 
-    fn option(&mut self, arg: clap::Arg, global: bool, value: Option<&OsStr>) {
+    fn option(&mut self, arg: clap::Arg, owner: OptionOwner, value: Option<&OsStr>) {
         match value {
-            None if arg.get_action().takes_values() => self.pending = Some((arg, global)),
-            _ => self.keep(&arg, global, value),
+            None if arg.get_action().takes_values() => self.pending = Some((arg, owner)),
+            _ => self.keep(&arg, owner, value),
         }
     }
 
-    fn keep(&mut self, arg: &clap::Arg, global: bool, value: Option<&OsStr>) {
+    fn keep(&mut self, arg: &clap::Arg, owner: OptionOwner, value: Option<&OsStr>) {
         let mut word = OsString::from(format!("--{}", arg.get_long().unwrap_or_default()));
         word.extend(value.into_iter().flat_map(|value| ["=".as_ref(), value]));
-        self.segments
-            .last_mut()
-            .filter(|_| !global)
-            .map_or(&mut self.globals, |segment| &mut segment.options)
-            .push(word);
+        match owner {
+            OptionOwner::Set(number) => self.sets[number].words.push(word),
+            OptionOwner::Command => {
+                let segment = self.segments.last_mut().expect("a command has been named");
+                segment.options.push(word);
+            }
+        }
     }
 }

@@ -93,12 +93,10 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Invoc
             sorter.segments.len()
         );
     }
-    let mut options = parse(sorter.global_parser, sorter.globals.clone())
-        .and_then(|mut matches| GlobalOptions::from_arg_matches_mut(&mut matches))
-        .map_err(plain)?;
+    let mut options = sorter.parse_globals().map_err(plain)?;
     if options.explains_in_json && !options.explain {
         bail!(
-            "--json is for info, stats, check, diff and --explain; a tensor is written as JSON with --to json"
+            "--json is for info, stats, hash, check, diff and --explain; a tensor is written as JSON with --to json"
         );
     }
     // A report's own --json hides the global one, and then speaks for the plan too.
@@ -108,7 +106,7 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Invoc
     options.has_url = words.iter().any(names_url);
     let job = options.part.map(|share| SharedJob {
         share,
-        command: essence(&sorter.segments, &sorter.globals),
+        command: essence(&sorter),
     });
     let links = sorter
         .segments
@@ -126,28 +124,16 @@ pub fn split(commands: &[Command], words: Vec<OsString>) -> anyhow::Result<Invoc
 }
 
 /// The words that bear on the result. A URL may have been signed anew for each share.
-fn essence(segments: &[Segment], globals: &[OsString]) -> String {
-    let spelled = |words: &[OsString]| {
-        Vec::from_iter(
-            words
-                .iter()
-                .map(|it| redacted(&it.to_string_lossy()).into_owned()),
-        )
-    };
-    let steps = segments.iter().map(|it| {
-        (
-            it.command.name,
-            spelled(&it.options),
-            spelled(&it.positionals),
-        )
+fn essence(sorter: &WordSorter) -> String {
+    let spelled = |word: &OsString| redacted(&word.to_string_lossy()).into_owned();
+    let steps = sorter.segments.iter().map(|it| {
+        let options = Vec::from_iter(it.options.iter().map(spelled));
+        let positionals = Vec::from_iter(it.positionals.iter().map(spelled));
+        (it.command.name, options, positionals)
     });
-    let mut globals = spelled(globals);
+    let mut globals = Vec::from_iter(sorter.global_words().map(spelled));
     globals.retain(|word| !INCIDENTAL.contains(&word[2..].split('=').next().unwrap_or_default()));
     format!("{:?} {globals:?}", Vec::from_iter(steps))
-}
-
-fn parse(parser: clap::Command, words: Vec<OsString>) -> Result<clap::ArgMatches, clap::Error> {
-    parser.no_binary_name(true).try_get_matches_from(words)
 }
 
 /// clap's message, to be printed as ours are: without its prefix, and without the standard library's
@@ -171,13 +157,14 @@ impl Segment<'_> {
             self.parser.get_positionals().count(),
             self.positionals.len(),
         );
-        let usage = self.parser.render_usage().to_string();
+        let usage = || format!("Usage: {}", command.usage(&self.parser));
         let inputs = match (command.takes, follows_then) {
             (Takes::Nothing, true) => bail!("it takes no input, so it cannot follow 'then'"),
             (Takes::One(_) | Takes::Many, true) if given > own => {
                 bail!(
-                    "after 'then' it is written without INPUT, and takes {}\n\n{usage}",
-                    counted(own, "argument")
+                    "after 'then' it is written without INPUT, and takes {}\n\n{}",
+                    counted(own, "argument"),
+                    usage()
                 )
             }
             (Takes::Nothing | Takes::Expression, _) | (Takes::One(_) | Takes::Many, true) => 0,
@@ -190,7 +177,7 @@ impl Segment<'_> {
             .map(|word| Source::Argument(InputArg(word)))
             .collect();
         if sources.is_empty() && !follows_then && command.takes != Takes::Nothing {
-            sources.push(Source::Implied(usage));
+            sources.push(Source::Implied(usage()));
         }
         let words = [&self.options[..], &["--".into()], &self.positionals].concat();
         let bind = |mut matches: clap::ArgMatches| {
@@ -202,14 +189,14 @@ impl Segment<'_> {
                 only.transpose()?.unwrap_or_default(),
             ))
         };
-        match parse(self.parser.clone(), words).and_then(bind) {
+        match self.parser.try_get_matches_from_mut(words).and_then(bind) {
             Ok((action, only)) => Ok((
                 action,
                 Feed {
                     command: command.name,
                     sources,
-                    has_axis_option: self.has_axis_option(),
-                    runs_in_shares: command.runs_in_shares,
+                    has_axis_option: self.has_option("axis"),
+                    gives_verdict: command.gives_verdict,
                     folders: Default::default(),
                     only: only.into(),
                     coordinates: StepCoordinates::new(command.coordinates).into(),
@@ -257,7 +244,8 @@ fn about_positionals(segment: &Segment, refusal: &clap::Error) -> Option<String>
             segment.parser.get_positionals().next()?.get_value_names()?[0]
         )),
         (ErrorKind::UnknownArgument, Some(list)) => match own {
-            0 if segment.has_axis_option() => Some(format!("for an axis, write '--axis {list}'")),
+            0 if segment.has_option("axis") => Some(format!("for an axis, write '--axis {list}'")),
+            0 if segment.has_option("decimals") => Some(format!("write '--decimals {list}'")),
             0 if segment.command.name == "transpose" => {
                 Some(format!("to name the axes, write 'permute {list}'"))
             }

@@ -66,13 +66,28 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
 /// bad advice.
 const ABSENT: &[&str] = &["and", "or", "not", "cummax", "cummin"];
 
-/// The same for options.
+/// What they call options, and what to write here where the command has it.
 const OPTIONS_ELSEWHERE: &[(&[&str], &str)] = &[
     (&["dim", "dims", "axes"], "axis"),
+    (&["correction", "unbiased", "sample"], "ddof"),
+    (&["decimals", "digits"], "precision"),
+    (&["digits", "precision"], "decimals"),
+    (&["descending", "desc"], "reverse"),
+    (&["ascending", "reverse"], "smallest"),
+    (&["ignore-nan", "nan"], "skip-nan"),
     (&["format"], "to"),
     (&["jobs", "j"], "threads"),
     (&["tol"], "atol"),
 ];
+
+/// Options of theirs that ask for what a command here does anyway.
+const DEFAULTS: &[(&[&str], &[&str])] = &[
+    (&["sort", "argsort"], &["ascending", "stable"]),
+    (&["topk"], &["descending", "largest", "sorted"]),
+];
+
+/// A message names at most this many commands that have an option.
+const MOST_OWNERS: usize = 4;
 
 /// The command of that name. The error says which command or function may have been meant.
 pub fn find_command<'a>(commands: &'a [Command], name: &str) -> anyhow::Result<&'a Command> {
@@ -107,11 +122,39 @@ pub fn find_command<'a>(commands: &'a [Command], name: &str) -> anyhow::Result<&
     }
 }
 
-/// The one of `known` that a mistaken option stands for. All are written without dashes.
-pub fn similar_option<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    let ours = OPTIONS_ELSEWHERE
+/// Advice on an option `name` that is neither among the command's `own` nor the `global` ones. All are
+/// written without dashes.
+pub fn about_option(
+    commands: &[Command],
+    command: Option<&Command>,
+    name: &str,
+    own: &[&str],
+    global: &[&str],
+) -> String {
+    let is_default = |(takers, names): &(&[&str], &[&str])| {
+        names.contains(&name) && command.is_some_and(|it| takers.contains(&it.name))
+    };
+    if DEFAULTS.iter().any(is_default) {
+        return "that is the default, so leave it out".into();
+    }
+    let renamed = OPTIONS_ELSEWHERE
         .iter()
-        .find(|(names, ours)| names.contains(&name) && known.contains(ours));
-    ours.map(|(_, ours)| *ours)
-        .or_else(|| closest(name, known.iter().copied()))
+        .find(|(names, ours)| names.contains(&name) && (own.contains(ours) || global.contains(ours)))
+        .map(|(_, ours)| *ours);
+    let has_it = |other: &&Command| {
+        let parser = other.parser();
+        parser.get_arguments().any(|arg| arg.get_long() == Some(name))
+    };
+    let owners = Vec::from_iter(commands.iter().filter(has_it).map(|it| it.name));
+    // The very option of another command is likelier than a slip for a global one.
+    let others = if owners.is_empty() { global } else { &[] };
+    let similar = renamed.or_else(|| closest(name, own.iter().chain(others).copied()));
+    match (similar, command) {
+        (Some(similar), _) => format!("did you mean --{similar}?"),
+        (None, None) => "a command's own options come after its name".into(),
+        (None, Some(_)) if (1..=MOST_OWNERS).contains(&owners.len()) => {
+            format!("it is an option of {}", owners.join(", "))
+        }
+        (None, Some(command)) => format!("see 'tensor {} --help'", command.name),
+    }
 }

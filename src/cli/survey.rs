@@ -1,81 +1,109 @@
 //! Running a report over many inputs.
+//!
+//! The walk over inputs and members is the same for every report. So that it is compiled only once,
+//! findings pass through it in boxes that hide their type.
 
-use super::session::{Feed, Session, Source};
+use std::any::Any;
+
+use super::session::{Feed, Session};
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{Error, ErrorKind, Result, error, fail};
 use crate::exec::side_by_side;
 use crate::format::{Contents, Entry, Input, member_label};
 use crate::os;
-use crate::phrases::{redacted, shown};
+use crate::phrases::shown;
 use crate::report::{Console, Examine, Survey, Verdict, note_no_numbers};
 
-impl Source {
-    /// The name that a report gives this input, known even if it cannot be opened.
-    pub fn name(&self) -> String {
-        match self {
-            Self::Incoming(input) => input.name.clone(),
-            Self::Argument(argument) => redacted(&argument.0.to_string_lossy()).into_owned(),
-            Self::Implied(_) => "-".into(),
-        }
+type AnyFinding = Box<dyn Any + Send>;
+
+/// An examiner or a survey whose findings are boxed.
+struct Boxing<T>(T);
+
+impl<E: Examine> Examine for Boxing<&E> {
+    type Finding = AnyFinding;
+
+    fn needs_numbers(&self) -> bool {
+        self.0.needs_numbers()
+    }
+
+    fn examine(&self, engine: &Engine, entry: Entry) -> Result<AnyFinding> {
+        Ok(Box::new(self.0.examine(engine, entry)?))
     }
 }
 
-impl Feed {
-    /// Whether an earlier command of the line hands this one its result.
-    pub fn follows_then(&self) -> bool {
-        matches!(self.sources.first(), Some(Source::Incoming(_)))
+impl<S: Survey> Survey for Boxing<S> {
+    type Finding = AnyFinding;
+
+    fn begin(&mut self, console: &mut Console, input: &Input) -> Result<()> {
+        self.0.begin(console, input)
+    }
+
+    fn record(&mut self, console: &mut Console, name: &str, finding: AnyFinding) -> Result<()> {
+        let finding = finding.downcast().expect("the examiner fits the survey");
+        self.0.record(console, name, *finding)
+    }
+
+    fn record_error(&mut self, console: &mut Console, name: &str, error: &Error) -> Result<()> {
+        self.0.record_error(console, name, error)
+    }
+
+    fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
+        self.0.finish(console)
     }
 }
 
 /// A survey under way.
-struct Run<'a, S> {
+struct SurveyWalk<'a> {
     console: &'a mut Console,
-    survey: S,
+    examiner: &'a dyn Examine<Finding = AnyFinding>,
+    survey: &'a mut dyn Survey<Finding = AnyFinding>,
     tensors_seen: usize,
+    /// `Trouble` once anything could not be read.
     verdict: Verdict,
 }
 
 impl Session<'_> {
-    /// Reports on every tensor of every input, going on past those that cannot be read.
+    /// Reports on every tensor of every input, going on past those that cannot be read. To find no
+    /// tensor at all is trouble too.
     pub fn survey<S: Survey>(
         &self,
         console: &mut Console,
-        mut feed: Feed,
+        feed: Feed,
         examiner: &impl Examine<Finding = S::Finding>,
         survey: S,
     ) -> anyhow::Result<Verdict> {
-        let mut run = Run {
+        let walk = SurveyWalk {
             console,
-            survey,
+            examiner: &Boxing(examiner),
+            survey: &mut Boxing(survey),
             tensors_seen: 0,
             verdict: Verdict::Fine,
         };
-        for source in std::mem::take(&mut feed.sources) {
-            let name = source.name();
-            let opened = self.open(source, &feed);
-            let outcome = opened.and_then(|input| run.visit(self, examiner, &input));
-            self.engine.abandon_inputs();
-            run.settle(&name, outcome)?;
-        }
-        let found = run.survey.finish(run.console)?;
-        run.settle(feed.command, self.reader.check_keys())?;
-        if run.tensors_seen == 0 && run.verdict == Verdict::Fine {
-            let nothing = error!("{}: no member is left to report on", feed.command);
-            run.settle(feed.command, Err(nothing))?;
-        }
-        Ok(run.verdict.max(found))
+        Ok(walk.over(self, feed)?)
     }
 }
 
-impl<S: Survey> Run<'_, S> {
-    fn visit<E: Examine<Finding = S::Finding>>(
-        &mut self,
-        session: &Session,
-        examiner: &E,
-        input: &Input,
-    ) -> Result<()> {
-        let engine = session.engine;
+impl SurveyWalk<'_> {
+    fn over(mut self, session: &Session, mut feed: Feed) -> Result<Verdict> {
+        for source in std::mem::take(&mut feed.sources) {
+            let name = source.name();
+            let opened = session.open(source, &feed);
+            let outcome = opened.and_then(|input| self.visit(session, &input));
+            session.engine.abandon_inputs();
+            self.settle(&name, outcome)?;
+        }
+        let found = self.survey.finish(self.console)?;
+        self.settle(feed.command, session.reader.check_keys())?;
+        if self.tensors_seen == 0 && self.verdict == Verdict::Fine {
+            let nothing = error!("{}: no member is left to report on", feed.command);
+            self.settle(feed.command, Err(nothing))?;
+        }
+        Ok(self.verdict.max(found))
+    }
+
+    fn visit(&mut self, session: &Session, input: &Input) -> Result<()> {
+        let (engine, examiner) = (session.engine, self.examiner);
         self.survey.begin(self.console, input)?;
         let collection = match &input.contents {
             Contents::Many(collection) => collection,
@@ -94,11 +122,11 @@ impl<S: Survey> Run<'_, S> {
         let members = &collection.members;
         let open = |own: &Engine, number: usize| members[number].load(own);
         let examine =
-            |own: &Engine, _, entry: Entry| match E::ONLY_NUMBERS && entry.holds_no_numbers() {
+            |own: &Engine, _, entry: Entry| match examiner.needs_numbers() && entry.holds_no_numbers() {
                 true => Ok(None),
                 false => examiner.examine(own, entry).map(Some),
             };
-        let record = |number: usize, finding: Result<Option<S::Finding>>| {
+        let record = |number: usize, finding: Result<Option<AnyFinding>>| {
             let member = &members[number].name;
             let name = format!("{}:{member}", input.name);
             let outcome = match finding {

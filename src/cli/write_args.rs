@@ -14,7 +14,7 @@ use crate::format::{
 use crate::os;
 
 /// The options on where the resulting tensor goes, and in what form.
-#[derive(Args, Debug)]
+#[derive(Args, Debug, Default)]
 #[command(about = None, long_about = None)]
 pub struct WriteArgs {
     /// Write there, in the format that the extension names; - is binary on standard output, DIR/ a
@@ -63,7 +63,7 @@ struct ChunkArgs {
     zarr_version: Option<ZarrVersion>,
 }
 
-#[derive(Args, Debug)]
+#[derive(Args, Debug, Default)]
 #[command(about = None, long_about = None)]
 struct PictureArgs {
     /// The values that a PNG shows darkest and lightest [default: the least and the greatest]
@@ -207,6 +207,7 @@ impl WriteArgs {
             self.shard_size.is_none()
                 && self.metadata.is_empty()
                 && !self.tidy
+                && !self.compress
                 && !self.chunking.is_given()
                 && !self.picture.is_given(),
             "{command} gives no tensor, so it takes no option on how one is written"

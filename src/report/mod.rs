@@ -52,17 +52,20 @@ pub struct Reporting {
 
 /// What a [`Survey`] asks of each tensor. Small tensors are examined side by side.
 pub trait Examine: Sync {
-    type Finding;
+    type Finding: Send + 'static;
 
     /// Whether the strings and records of a collection are passed over rather than examined.
-    const ONLY_NUMBERS: bool = false;
+    fn needs_numbers(&self) -> bool {
+        false
+    }
 
+    /// Looks at one tensor. The finding must keep no input open.
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Self::Finding>;
 }
 
 /// A command that reports on any number of tensors, one at a time.
 pub trait Survey: Send {
-    type Finding;
+    type Finding: Send + 'static;
 
     /// Called for each input, before any of its tensors is examined.
     fn begin(&mut self, _console: &mut Console, _input: &Input) -> Result<()> {
@@ -77,6 +80,7 @@ pub trait Survey: Send {
         Ok(())
     }
 
+    /// Called once, after the last input. The verdict is on the tensors that could be read.
     fn finish(&mut self, _console: &mut Console) -> Result<Verdict> {
         Ok(Verdict::Fine)
     }

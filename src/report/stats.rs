@@ -75,7 +75,9 @@ pub struct Figures {
 impl Examine for Stats {
     type Finding = Figures;
 
-    const ONLY_NUMBERS: bool = true;
+    fn needs_numbers(&self) -> bool {
+        true
+    }
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Figures> {
         let (given, is_drawn) = (entry.array()?.tensor, self.in_paragraphs.load(Relaxed));

@@ -7,7 +7,7 @@ use crate::cli::command::{Command, Help, NoArgs};
 use crate::cli::values::DTypeParser;
 use crate::dtype::{DType, Kind};
 use crate::format::Entry;
-use crate::labels::{Array, Axis, Effect, combine};
+use crate::labels::{Array, Axis, Effect};
 use crate::ops::cast::cast;
 use crate::ops::elementwise::{self, Binary, Comparison, Unary};
 use crate::ops::product::matmul;
@@ -107,7 +107,7 @@ pub fn commands() -> Vec<Command> {
         |args: &CastArgs, entry: &Entry| args.dtype.kind() == Kind::Float && !entry.holds_floats();
     let cast = Command::each_keeping(help, keeps, |args: &CastArgs, step, a| {
         // Halving a checkpoint must not turn its token ids into floats.
-        let is_spared = step.is_member()
+        let is_spared = step.member_name().is_some()
             && args.dtype.kind() == Kind::Float
             && a.tensor.dtype().kind() != Kind::Float;
         let is_so_already =
@@ -137,7 +137,7 @@ pub fn commands() -> Vec<Command> {
             } else {
                 Effect::Computes
             };
-            combine(step.engine, &operands, effect, |it| {
+            step.combine(&operands, effect, &|it| {
                 elementwise::binary(step.engine, op, &it[0], &it[1])
             })
         })
@@ -145,7 +145,7 @@ pub fn commands() -> Vec<Command> {
     let comparisons = COMPARISONS.map(|(op, help)| {
         Command::each(help, move |args: &OtherArgs, step, a| {
             let operands = [&a, &step.operand(&args.other)?];
-            combine(step.engine, &operands, Effect::Computes, |it| {
+            step.combine(&operands, Effect::Computes, &|it| {
                 elementwise::compare(step.engine, op, &it[0], &it[1])
             })
         })
@@ -161,7 +161,7 @@ pub fn commands() -> Vec<Command> {
     });
     let clip = Command::each(CLIP, |args: &ClipArgs, step, a| {
         let operands = [&a, &step.operand(&args.min)?, &step.operand(&args.max)?];
-        combine(step.engine, &operands, Effect::Preserves, |it| {
+        step.combine(&operands, Effect::Preserves, &|it| {
             elementwise::clip(step.engine, &it[0], &it[1], &it[2])
         })
     });
@@ -172,7 +172,7 @@ pub fn commands() -> Vec<Command> {
         matmul(&a?, &other?).map(Array::from)
     });
     let shares = Command::each(SOFTMAX, |args: &SoftmaxArgs, step, a| {
-        step.along(&a, &args.axis, |axis| {
+        step.along(&a, &args.axis, &|axis| {
             a.with_values(
                 step.engine,
                 Effect::Computes,

@@ -81,7 +81,7 @@ pub fn commands() -> Vec<Command> {
                     Mode::Reflect => Padding::Reflect,
                     Mode::Wrap => Padding::Wrap,
                 };
-                step.along(&a, &args.along.axis, |axis| {
+                step.along(&a, &args.along.axis, &|axis| {
                     a.padded(step.engine, step.subject, [before, after], axis, padding)
                 })
             },
@@ -103,7 +103,7 @@ pub fn commands() -> Vec<Command> {
                 "[1, 1, 2, 2]",
             ],
             |args: &RepeatArgs, step, a| {
-                step.along(&a, &args.along.axis, |axis| {
+                step.along(&a, &args.along.axis, &|axis| {
                     a.repeated(step.engine, args.times, axis)
                 })
             },

@@ -173,7 +173,7 @@ fn run_check(
     console: &mut Console,
     feed: Feed,
 ) -> anyhow::Result<Verdict> {
-    let raw = session.options.reading().0.options.raw;
+    let raw = session.options.reading.raw.clone();
     let conditions = Conditions {
         shape: (args.shape).map(|shape| shape.iter().map(|len| len.0).collect()),
         dtype: args.dtype,
@@ -270,7 +270,7 @@ pub fn commands() -> Vec<Command> {
             Takes::Many,
             run_check,
         )
-        .in_shares(),
+        .giving_verdict(),
         Command::report(
             [
                 "diff",
@@ -282,6 +282,6 @@ pub fn commands() -> Vec<Command> {
             Takes::One("GOT"),
             run_diff,
         )
-        .in_shares(),
+        .giving_verdict(),
     ]
 }

@@ -83,7 +83,7 @@ pub fn commands() -> Vec<Command> {
                     let values = a.with_values(step.engine, Effect::Averages, quantised.values)?;
                     Ok(values.with_blocks(args.format.kind(), quantised.bytes))
                 }
-                None if step.is_member() => Ok(a),
+                None if step.member_name().is_some() => Ok(a),
                 None => fail!(
                     "{} {} has no blocks: it takes floats of rank 2 or more, in rows of a multiple of 32",
                     a.tensor.dtype(),

@@ -5,7 +5,8 @@ use clap::Args;
 use super::reduce::ReduceArgs;
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, Help, NoArgs, Takes};
-use crate::cli::session::{Feed, Session, Step};
+use crate::cli::session::{Feed, Session};
+use crate::cli::step::Step;
 use crate::cli::values::whole;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
@@ -108,7 +109,7 @@ impl SortArgs {
         if a.tensor.rank() == 0 && !step.scope.is_dataset() {
             return order(&a.tensor, 0, self.reverse).map(Array::from);
         }
-        step.along(a, &self.axis, |axis| {
+        step.along(a, &self.axis, &|axis| {
             a.with_lanes(
                 step.engine,
                 axis,

@@ -8,7 +8,7 @@ use clap::Args;
 use super::shape::SomeAxes;
 use crate::cli::argument::Operand;
 use crate::cli::command::{Command, Help};
-use crate::cli::session::Step;
+use crate::cli::step::Step;
 use crate::error::Result;
 use crate::format::{split_member, without_gz};
 use crate::labels::select::unknown_coordinate;
@@ -198,7 +198,7 @@ const POSITIONS: [(Reduction, Help); 2] = [
 pub fn commands() -> Vec<Command> {
     let scans = SCANS.map(|(running, help)| {
         Command::each(help, move |args: &ScanArgs, step, a| {
-            step.along(&a, &args.axis, |axis| {
+            step.along(&a, &args.axis, &|axis| {
                 let direction = Direction {
                     axis: axis as i64,
                     reverse: args.reverse,

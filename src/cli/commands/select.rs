@@ -1,18 +1,21 @@
 //! Commands that pick elements, or replace some.
 
+use std::sync::Arc;
+
 use anyhow::bail;
 use clap::Args;
 
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, NoArgs, Takes};
-use crate::cli::session::{Source, Step};
+use crate::cli::session::Source;
+use crate::cli::step::Step;
 use crate::cli::values::choice;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::format::npy::Editable;
 use crate::format::split_member;
 use crate::labels::select::{Manner, Requests, SelectionRules, select};
-use crate::labels::{Array, Axis, Effect, align, combine, moves};
+use crate::labels::{Array, Axis, Effect, align, moves};
 use crate::layout::{Selection, SliceRule, SliceSpec};
 use crate::net::is_url;
 use crate::ops::triangle::{Side, triangle};
@@ -115,7 +118,7 @@ fn slice_assign(
     operands: Vec<Operand>,
 ) -> Action {
     if !in_place {
-        return Action::each(operands, move |step, a| {
+        return Action::each(operands, Arc::new(move |step, a| {
             slice.apply(step, &a, |selection| {
                 let (engine, mut value) = (step.engine, step.operand(&value)?);
                 if value.is_matched_by_name() {
@@ -130,7 +133,7 @@ fn slice_assign(
                 )?;
                 a.with_values(engine, Effect::Preserves, assigned)
             })
-        });
+        }));
     }
     Action::Alone(
         "slice-assign --in-place",
@@ -238,7 +241,7 @@ pub fn commands() -> Vec<Command> {
                 } else {
                     Array::gathered
                 };
-                step.along(&a, &args.pick.axis, |axis| {
+                step.along(&a, &args.pick.axis, &|axis| {
                     pick(
                         &a,
                         step.engine,
@@ -256,7 +259,7 @@ pub fn commands() -> Vec<Command> {
                 "[10, 30]",
             ],
             |args: &PickArgs, step, a| {
-                step.along(&a, &args.axis, |axis| {
+                step.along(&a, &args.axis, &|axis| {
                     a.without(step.engine, &step.operand(&args.indices)?.tensor, axis)
                 })
             },
@@ -295,7 +298,7 @@ pub fn commands() -> Vec<Command> {
                         mask.tensor.dtype()
                     ));
                 }
-                combine(step.engine, &[&a, &mask, &other], Effect::Preserves, |it| {
+                step.combine(&[&a, &mask, &other], Effect::Preserves, &|it| {
                     elementwise::choose(step.engine, &it[0], &it[1].tensor, &it[2])
                 })
             },

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use crate::cli::command::{Action, Command, NoArgs, Takes};
-use crate::cli::session::Step;
+use crate::cli::step::Step;
 use crate::cli::values::{AxisList, List, named_size, positive, whole};
 use crate::error::Result;
 use crate::labels::{Array, Axis, Rule, moves};
@@ -170,7 +170,7 @@ pub fn commands() -> Vec<Command> {
                 "[[1, 2, 3], [2, 3, 4]]",
             ],
             |args: &WindowsArgs, step, a| {
-                step.along(&a, &args.axis, |axis| {
+                step.along(&a, &args.axis, &|axis| {
                     a.windows(step.engine, args.size, axis, args.step)
                 })
             },

@@ -1,10 +1,10 @@
 //! Commands about `tensor` itself.
 
 use clap::Args;
-use clap_complete::Shell;
 
 use crate::cli::command::{Action, Command, Help, NoArgs, Takes};
-use crate::cli::{complete, help};
+use crate::cli::complete::{self, Shell};
+use crate::cli::help;
 use crate::report::Verdict;
 
 #[derive(Args)]

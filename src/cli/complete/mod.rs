@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use clap::ValueHint;
-use clap_complete::Shell;
+use clap::{ValueEnum, ValueHint};
+use clap_complete::Generator;
+use clap_complete::shells::{Elvish, PowerShell};
 
 use super::argument::{InputArg, Operand};
 use super::command::{Command, Takes};
@@ -22,18 +23,29 @@ use crate::phrases::is_hostile;
 
 const THEN: &str = "Hand the result to another command";
 
+/// The shells that have a script. With clap's own list, its generators for all five would be linked.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Shell {
+    Bash,
+    Elvish,
+    Fish,
+    Powershell,
+    Zsh,
+}
+
 /// The completion script for a shell. Only those for Elvish and PowerShell depend on the commands.
 pub fn script(commands: &[Command], shell: Shell) -> Vec<u8> {
-    match shell {
-        Shell::Bash => include_bytes!("script.bash").into(),
-        Shell::Zsh => include_bytes!("script.zsh").into(),
-        Shell::Fish => include_bytes!("script.fish").into(),
-        other => {
-            let mut script = Vec::new();
-            clap_complete::generate(other, &mut help::tree(commands), "tensor", &mut script);
-            script
-        }
-    }
+    let generator: &dyn Generator = match shell {
+        Shell::Bash => return include_bytes!("script.bash").into(),
+        Shell::Zsh => return include_bytes!("script.zsh").into(),
+        Shell::Fish => return include_bytes!("script.fish").into(),
+        Shell::Elvish => &Elvish,
+        Shell::Powershell => &PowerShell,
+    };
+    let (mut tree, mut script) = (help::tree(commands).bin_name("tensor"), Vec::new());
+    tree.build();
+    generator.generate(&tree, &mut script);
+    script
 }
 
 #[derive(Default)]
@@ -102,7 +114,7 @@ impl Offer {
             _ => None,
         };
         if let Some(words) = words {
-            let arrays = inputs.flat_map(|path| variables(path));
+            let arrays = inputs.clone().flat_map(|path| variables(path));
             self.add(
                 arrays
                     .flat_map(|it| words(it.labels()))
@@ -110,12 +122,8 @@ impl Offer {
             );
         }
         if matches!(arg.get_long(), Some("key" | "exclude" | "only" | "except")) {
-            let paths = sorter
-                .segments
-                .iter()
-                .flat_map(|segment| &segment.positionals);
             self.add(
-                paths
+                inputs
                     .flat_map(|path| member_names(path))
                     .map(|name| format!("{prefix}{name}")),
             );
