@@ -67,7 +67,7 @@ impl<T> Deref for List<T> {
     }
 }
 
-/// A length, or `_` for any.
+/// A length, or `None` for any, which is written `_` or `-1`.
 #[derive(Debug, Clone, Copy)]
 pub struct AnyLength(pub Option<usize>);
 
@@ -75,12 +75,12 @@ impl FromStr for AnyLength {
     type Err = std::num::ParseIntError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        (text != "_").then(|| text.parse()).transpose().map(Self)
+        (!matches!(text, "_" | "-1")).then(|| text.parse()).transpose().map(Self)
     }
 }
 
 impl ListItem for AnyLength {
-    const WHAT: &str = "a length or _";
+    const WHAT: &str = "a length, or _ or -1 for any";
 }
 
 /// Bytes, with an optional unit: `K`, `M`, `G` and `T` and `KiB` and so on are powers of 1024, `kB`

@@ -1,5 +1,6 @@
 //! `hash`: the SHA-256 of the `.npy` that `convert` would write.
 
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{Console, Examine, Survey};
@@ -9,9 +10,15 @@ use crate::exec::Pass;
 use crate::format::{Entry, npy};
 use crate::phrases::shown;
 
-pub struct Hash;
+/// The examiner of `hash`, whose finding is the digest in hexadecimal.
+pub struct Sha256OfNpy;
 
-impl Examine for Hash {
+/// Tells each digest as `sha256sum` does, or as a JSON object.
+pub struct HashReport {
+    pub json: bool,
+}
+
+impl Examine for Sha256OfNpy {
     type Finding = String;
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<String> {
@@ -29,10 +36,13 @@ impl Examine for Hash {
     }
 }
 
-impl Survey for Hash {
+impl Survey for HashReport {
     type Finding = String;
 
     fn record(&mut self, console: &mut Console, name: &str, hex: String) -> Result<()> {
-        console.line(format_args!("{hex}  {}", shown(name)))
+        match self.json {
+            true => console.json(&json!({"name": name, "sha256": hex})),
+            false => console.line(format_args!("{hex}  {}", shown(name))),
+        }
     }
 }

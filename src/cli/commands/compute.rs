@@ -10,6 +10,7 @@ use crate::format::Entry;
 use crate::labels::{Array, Axis, Effect};
 use crate::ops::cast::cast;
 use crate::ops::elementwise::{self, Binary, Comparison, Unary};
+use crate::ops::numeric::round;
 use crate::ops::product::matmul;
 use crate::ops::promote::{common_dtype, promoted};
 use crate::ops::softmax::softmax;
@@ -33,6 +34,13 @@ struct OtherArgs {
     /// A number, a list or a tensor; the two broadcast together
     #[arg(value_name = "OTHER")]
     other: Operand,
+}
+
+#[derive(Args)]
+struct RoundArgs {
+    /// Keep this many digits after the point; -1 rounds to tens
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(i64).range(-308..=308))]
+    decimals: i64,
 }
 
 #[derive(Args)]
@@ -76,17 +84,18 @@ const COMPARISONS: [(Comparison, Help); 6] = [
 ];
 
 #[rustfmt::skip]
-const UNARY: [(Unary, Help); 8] = [
+const UNARY: [(Unary, Help); 7] = [
     (Unary::Abs, ["abs", "The magnitude", "tensor abs '[-1,2]'", "[1, 2]"]),
     (Unary::Neg, ["neg", "-a", "tensor neg '[-1,2]'", "[1, -2]"]),
     (Unary::Sqrt, ["sqrt", "The square root", "tensor sqrt '[4,9]'", "[2.0, 3.0]"]),
     (Unary::Exp, ["exp", "e to the power of a", "tensor exp '[0]'", "[1.0]"]),
     (Unary::Log, ["log", "The natural logarithm", "tensor log '[1,0]'", r#"[0.0, "-Infinity"]"#]),
-    (Unary::Round, ["round", "The nearest whole number, ties to even", "tensor round '[0.5,1.5]'", "[0.0, 2.0]"]),
     (Unary::IsNan, ["isnan", "Whether each value is NaN", "tensor isnan '[1,NaN]'", "[false, true]"]),
     (Unary::IsFinite, ["isfinite", "Whether each value is finite", "tensor isfinite '[1,Infinity]'", "[true, false]"]),
 ];
 
+#[rustfmt::skip]
+const ROUND: Help = ["round", "Round to a whole number or to decimals, ties to even", "tensor round '[0.5,1.5]'", "[0.0, 2.0]"];
 #[rustfmt::skip]
 const CLIP: Help = ["clip", "Limit the values to a range", "tensor clip '[1,5,9]' 2 6", "[2, 5, 6]"];
 
@@ -159,6 +168,10 @@ pub fn commands() -> Vec<Command> {
             )
         })
     });
+    let rounding = Command::each(ROUND, |args: &RoundArgs, step, a| {
+        let rounded = round(step.engine, step.subject, &a.tensor, args.decimals)?;
+        a.with_values(step.engine, Effect::Computes, rounded)
+    });
     let clip = Command::each(CLIP, |args: &ClipArgs, step, a| {
         let operands = [&a, &step.operand(&args.min)?, &step.operand(&args.max)?];
         step.combine(&operands, Effect::Preserves, &|it| {
@@ -185,6 +198,6 @@ pub fn commands() -> Vec<Command> {
         .chain(binary)
         .chain(comparisons)
         .chain(unary)
-        .chain([clip, product, shares])
+        .chain([rounding, clip, product, shares])
         .collect()
 }

@@ -51,6 +51,13 @@ struct StatsArgs {
 }
 
 #[derive(Args)]
+struct HashArgs {
+    /// One JSON object for each tensor, a line each
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args)]
 struct PlotArgs {
     /// A histogram of the values, for any rank
     #[arg(long)]
@@ -93,8 +100,8 @@ pub fn commands() -> Vec<Command> {
             [
                 "info",
                 "Dtype, shape and size, from the headers",
-                "tensor zeros 512,512 then info",
-                "zeros  float64  [512, 512]  2.0 MiB  strides [0, 0], not contiguous",
+                "tensor arange 1000 then info",
+                "arange  int64  [1000]  7.8 KiB",
             ],
             Takes::Many,
             |args: InfoArgs, session, console, feed| match (args.summary, args.metadata) {
@@ -146,8 +153,8 @@ pub fn commands() -> Vec<Command> {
                 "16ce3579de63bc66",
             ],
             Takes::Many,
-            |_: NoArgs, session, console, feed| {
-                session.survey(console, feed, &hash::Hash, hash::Hash)
+            |HashArgs { json }, session, console, feed| {
+                session.survey(console, feed, &hash::Sha256OfNpy, hash::HashReport { json })
             },
         ),
         Command::view(

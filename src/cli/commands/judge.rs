@@ -41,7 +41,7 @@ struct CheckArgs {
     /// No NaN and no infinity
     #[arg(long)]
     finite: bool,
-    /// This shape, in which _ is any length
+    /// This shape, in which _ or -1 is any length
     #[arg(long)]
     shape: Option<List<AnyLength>>,
     /// This dtype

@@ -2,19 +2,22 @@
 
 use clap::Args;
 
-use super::reduce::ReduceArgs;
+use super::reduce::{NanArgs, ReduceArgs};
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, Help, NoArgs, Takes};
 use crate::cli::session::{Feed, Session};
 use crate::cli::step::Step;
 use crate::cli::values::whole;
+use crate::dtype::Kind;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::{Collection, Contents, Entry, Input, Member, member_label};
 use crate::graph::Tensor;
 use crate::labels::{Array, Axis, Effect, Scope, Statistic};
 use crate::ops::counting::unique;
+use crate::ops::elementwise::{Unary, unary};
 use crate::ops::order::{argsort, sort, top_k};
+use crate::ops::reduce::Nans;
 
 #[derive(Args)]
 struct SortArgs {
@@ -37,6 +40,8 @@ struct TopArgs {
     /// Take the least values, not the greatest
     #[arg(long)]
     smallest: bool,
+    #[command(flatten)]
+    nans: NanArgs,
 }
 
 #[derive(Args)]
@@ -49,41 +54,38 @@ struct QuantileArgs {
 }
 
 #[rustfmt::skip]
-mod help {
-    use super::Help;
-    pub const SORT: Help = ["sort", "Sort along an axis, NaN last", "tensor sort '[3,1,2]'", "[1, 2, 3]"];
-    pub const ARGSORT: Help = ["argsort", "The indices that would sort; ties keep their order", "tensor argsort '[3,1,2]'", "[1, 2, 0]"];
-    pub const TOPK: Help = ["topk", "The K greatest values along an axis, and their indices", "tensor topk '[3,9,5]' 2", r#"{"values": [9, 5], "indices": [1, 2]}"#];
-    pub const UNIQUE: Help = ["unique", "The distinct values, in ascending order", "tensor unique '[2,1,2]'", "[1, 2]"];
-    pub const MEDIAN: Help = ["median", "The middle value, or the mean of the two", "tensor median '[4,1,2,9]'", "3.0"];
-    pub const QUANTILE: Help = ["quantile", "The value a fraction Q of the way from least to greatest", "tensor quantile '[0,10,20]' 0.25", "5.0"];
-}
+const SORT: Help = ["sort", "Sort along an axis, NaN last", "tensor sort '[3,1,2]'", "[1, 2, 3]"];
+#[rustfmt::skip]
+const ARGSORT: Help = ["argsort", "The indices that would sort; ties keep their order", "tensor argsort '[3,1,2]'", "[1, 2, 0]"];
+#[rustfmt::skip]
+const TOPK: Help = ["topk", "The K greatest values along an axis, and their indices", "tensor topk '[3,9,5]' 2", r#"{"values": [9, 5], "indices": [1, 2]}"#];
+#[rustfmt::skip]
+const UNIQUE: Help = ["unique", "The distinct values, in ascending order", "tensor unique '[2,1,2]'", "[1, 2]"];
+#[rustfmt::skip]
+const MEDIAN: Help = ["median", "The middle value, or the mean of the two", "tensor median '[4,1,2,9]'", "3.0"];
+#[rustfmt::skip]
+const QUANTILE: Help = ["quantile", "The value a fraction Q of the way from least to greatest", "tensor quantile '[0,10,20]' 0.25", "5.0"];
 
 /// The entries of the sorts, `topk`, `unique` and the quantiles.
 pub fn commands() -> Vec<Command> {
     vec![
-        Command::each(help::SORT, |args: &SortArgs, step, a| {
+        Command::each(SORT, |args: &SortArgs, step, a| {
             args.apply(step, &a, sort, Effect::Preserves)
         }),
-        Command::each(help::ARGSORT, |args: &SortArgs, step, a| {
+        Command::each(ARGSORT, |args: &SortArgs, step, a| {
             args.apply(step, &a, argsort, Effect::Computes)
         }),
-        Command::new(help::TOPK, Takes::One("INPUT"), |args: TopArgs, _| {
+        Command::new(TOPK, Takes::One("INPUT"), |args: TopArgs, _| {
             Action::Transform(Box::new(move |session, feed| top(session, feed, args)))
         }),
-        Command::each(help::UNIQUE, |_: &NoArgs, step, a| {
+        Command::each(UNIQUE, |_: &NoArgs, step, a| {
             a.with_new_axes(step.engine, unique(step.engine, &a.tensor)?)
         }),
-        Command::each(help::MEDIAN, |args: &ReduceArgs, step, a| {
-            args.reducing(step, &a, Statistic::Median)?.apply(
-                step.engine,
-                step.subject,
-                step.scope,
-                &a,
-            )
+        Command::each(MEDIAN, |args: &ReduceArgs, step, a| {
+            step.reduce(&args.reducing(step, &a, Statistic::Median)?, &a)
         }),
         Command::each(
-            help::QUANTILE,
+            QUANTILE,
             |QuantileArgs { q, over }: &QuantileArgs, step, a| {
                 let reducing = over.reducing(step, &a, Statistic::Median)?;
                 reducing.quantiles(
@@ -134,7 +136,16 @@ impl TopArgs {
                 self.axis
             );
         };
-        let (values, indices) = top_k(&a.tensor, self.k, axis as i64, !self.smallest)?;
+        let skips_nan = a.nans(self.nans.asked()) == Nans::Skip && a.tensor.dtype().kind() == Kind::Float;
+        let (values, indices) = match skips_nan && !self.smallest {
+            // NaN is above every number, so it comes last among the least of the negated values.
+            true => {
+                let negated = unary(Unary::Neg, &a.tensor)?;
+                let (least, indices) = top_k(&negated, self.k, axis as i64, false)?;
+                (unary(Unary::Neg, &least)?, indices)
+            }
+            false => top_k(&a.tensor, self.k, axis as i64, !self.smallest)?,
+        };
         Ok([
             a.with_lanes(engine, axis, Effect::Preserves, values)?,
             a.with_lanes(engine, axis, Effect::Computes, indices)?,
@@ -146,6 +157,10 @@ impl TopArgs {
 fn top(session: &Session, feed: Feed, args: TopArgs) -> anyhow::Result<Input> {
     let (command, input) = (feed.command, session.inputs(feed)?.swap_remove(0));
     let label = input.label();
+    let metadata = match &input.contents {
+        Contents::Many(collection) => collection.metadata.clone(),
+        Contents::Single(_) => input.origin.and_then(|(_, metadata)| metadata),
+    };
     let members = match input.contents {
         Contents::Single(entry) => {
             let parts = args
@@ -169,9 +184,7 @@ fn top(session: &Session, feed: Feed, args: TopArgs) -> anyhow::Result<Input> {
             })
         }
     };
-    Ok(Input {
-        contents: Contents::Many(Collection::new(&input.name, members)?),
-        name: input.name,
-        origin: None,
-    })
+    let mut result = Collection::new(&input.name, members)?;
+    result.metadata = metadata;
+    Ok(Input::many(input.name, result))
 }

@@ -9,6 +9,7 @@ use super::shape::SomeAxes;
 use crate::cli::argument::Operand;
 use crate::cli::command::{Command, Help};
 use crate::cli::step::Step;
+use crate::cli::values::whole;
 use crate::error::Result;
 use crate::format::{split_member, without_gz};
 use crate::labels::select::unknown_coordinate;
@@ -31,8 +32,9 @@ struct ScanArgs {
     nans: NanArgs,
 }
 
-#[derive(Args)]
-struct NanArgs {
+/// The options on NaN, without which the labels of an array decide.
+#[derive(Args, Clone)]
+pub struct NanArgs {
     /// Leave NaN out [default: in datasets, and where a file declares a missing value]
     #[arg(long)]
     skip_nan: bool,
@@ -43,7 +45,13 @@ struct NanArgs {
 
 /// The options that every reduction has.
 #[derive(Args)]
-struct Manner {
+struct ReductionOptions {
+    /// One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers
+    #[arg(long, value_name = "KEY")]
+    by: Option<Operand>,
+    /// One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year
+    #[arg(long, value_name = "PERIOD", conflicts_with = "by")]
+    every: Option<Period>,
     /// Keep the reduced axes, with length 1
     #[arg(long)]
     keepdims: bool,
@@ -51,19 +59,13 @@ struct Manner {
     nans: NanArgs,
 }
 
-/// The options of a reduction over any axes, or by groups.
+/// The arguments of a reduction over any axes, or by groups.
 #[derive(Args)]
 pub struct ReduceArgs {
     #[command(flatten)]
     axes: SomeAxes,
-    /// One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers
-    #[arg(long, value_name = "KEY")]
-    by: Option<Operand>,
-    /// One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year
-    #[arg(long, value_name = "PERIOD", conflicts_with = "by")]
-    every: Option<Period>,
     #[command(flatten)]
-    manner: Manner,
+    options: ReductionOptions,
 }
 
 #[derive(Args)]
@@ -76,30 +78,29 @@ struct WeightedArgs {
 }
 
 #[derive(Args)]
+struct SpreadArgs {
+    #[command(flatten)]
+    weighted: WeightedArgs,
+    /// Divide by n - N; 1 is for a sample, as in pandas and PyTorch
+    #[arg(long, value_name = "N", default_value = "0", value_parser = whole)]
+    ddof: usize,
+}
+
+#[derive(Args)]
 struct LocateArgs {
-    /// Along this axis [default: the row-major position among all]
+    /// Along this axis [default: the row-major position among all, or within each group]
     #[arg(long)]
     axis: Option<Axis>,
     #[command(flatten)]
-    manner: Manner,
+    options: ReductionOptions,
 }
 
 impl NanArgs {
-    fn asked(&self) -> Option<Nans> {
+    /// What the options ask for, or `None` if neither is given.
+    pub fn asked(&self) -> Option<Nans> {
         self.skip_nan
             .then_some(Nans::Skip)
             .or(self.keep_nan.then_some(Nans::Propagate))
-    }
-}
-
-impl Manner {
-    fn reducing(&self, statistic: Statistic, axes: Option<&[Axis]>) -> Reducing {
-        Reducing {
-            axes: axes.map(Vec::from),
-            keepdims: self.keepdims,
-            nans: self.nans.asked(),
-            ..Reducing::of(statistic)
-        }
     }
 }
 
@@ -133,9 +134,14 @@ fn key_name(word: &Operand) -> Name {
     Arc::from(stem.filter(is_name).unwrap_or("group"))
 }
 
-impl ReduceArgs {
-    /// The reduction that the options ask of one array. Fails if `--by` names nothing.
-    pub fn reducing(&self, step: &Step, array: &Array, statistic: Statistic) -> Result<Reducing> {
+impl ReductionOptions {
+    fn reducing(
+        &self,
+        step: &Step,
+        array: &Array,
+        statistic: Statistic,
+        axes: Option<&[Axis]>,
+    ) -> Result<Reducing> {
         let key = match &self.by {
             None => self.every.map(|period| Key::Every(None, period)),
             Some(word) => Some(
@@ -147,13 +153,23 @@ impl ReduceArgs {
         };
         Ok(Reducing {
             key,
-            ..self.manner.reducing(statistic, self.axes.named())
+            axes: axes.map(Vec::from),
+            keepdims: self.keepdims,
+            nans: self.nans.asked(),
+            ..Reducing::of(statistic)
         })
     }
 }
 
+impl ReduceArgs {
+    /// The reduction that the options ask of one array. Fails if `--by` names nothing.
+    pub fn reducing(&self, step: &Step, array: &Array, statistic: Statistic) -> Result<Reducing> {
+        self.options.reducing(step, array, statistic, self.axes.named())
+    }
+}
+
 impl WeightedArgs {
-    fn apply(&self, step: &Step, array: &Array, op: Reduction) -> Result<Array> {
+    fn apply(&self, step: &Step, array: &Array, op: Reduction, ddof: usize) -> Result<Array> {
         let weights = match &self.weights {
             None => None,
             Some(word) => Some(match named_array(step, array, word) {
@@ -163,9 +179,28 @@ impl WeightedArgs {
         };
         let reducing = Reducing {
             weights,
+            ddof: ddof as f64,
             ..self.reduce.reducing(step, array, Statistic::Of(op))?
         };
-        reducing.apply(step.engine, step.subject, step.scope, array)
+        let result = step.reduce(&reducing, array);
+        match &reducing.weights {
+            Some(Weights::Given(weights)) => step.with_pairing_advice(&[array, weights], result),
+            _ => result,
+        }
+    }
+}
+
+impl LocateArgs {
+    fn apply(&self, step: &Step, array: &Array, op: Reduction) -> Result<Array> {
+        let axes = self.axis.as_ref().map(std::slice::from_ref);
+        let reducing = self.options.reducing(step, array, Statistic::Of(op), axes)?;
+        // The subject begins the one error that comes as values are computed: a lane of only NaN.
+        let loser = if op == Reduction::ArgMax { "-inf" } else { "inf" };
+        let subject = &format!(
+            "{}: put \"eval 'where(isnan(x), {loser}, x)' then\" first, to get 0 where there is no index",
+            step.subject
+        );
+        Step { subject, ..*step }.reduce(&reducing, array)
     }
 }
 
@@ -180,8 +215,8 @@ const REDUCTIONS: [(Reduction, Help); 9] = [
     (Reduction::Sum, ["sum", "The sum", "tensor sum '[[1,2],[3,4]]' --axis 0", "[4, 6]"]),
     (Reduction::Prod, ["prod", "The product", "tensor prod '[2,3,4]'", "24"]),
     (Reduction::Mean, ["mean", "The mean", "tensor mean '[1,2]'", "1.5"]),
-    (Reduction::Std, ["std", "The standard deviation, dividing by n", "tensor std '[1,5]'", "2.0"]),
-    (Reduction::Var, ["var", "The variance, dividing by n", "tensor var '[1,5]'", "4.0"]),
+    (Reduction::Std, ["std", "The standard deviation, dividing by n - ddof", "tensor std '[1,5]'", "2.0"]),
+    (Reduction::Var, ["var", "The variance, dividing by n - ddof", "tensor var '[1,5]'", "4.0"]),
     (Reduction::Min, ["min", "The least value", "tensor min '[3,1,2]'", "1"]),
     (Reduction::Max, ["max", "The greatest value", "tensor max '[[1,4],[3,2]]' --axis 1", "[4, 3]"]),
     (Reduction::Any, ["any", "Whether any value is not zero", "tensor any '[0,1]'", "true"]),
@@ -209,28 +244,18 @@ pub fn commands() -> Vec<Command> {
         })
     });
     let reductions = REDUCTIONS.map(|(op, help)| match op {
-        Reduction::Sum | Reduction::Mean | Reduction::Std | Reduction::Var => {
-            Command::each(help, move |args: &WeightedArgs, step, a| {
-                args.apply(step, &a, op)
-            })
+        Reduction::Sum | Reduction::Mean => {
+            Command::each(help, move |args: &WeightedArgs, step, a| args.apply(step, &a, op, 0))
         }
+        Reduction::Std | Reduction::Var => Command::each(help, move |args: &SpreadArgs, step, a| {
+            args.weighted.apply(step, &a, op, args.ddof)
+        }),
         _ => Command::each(help, move |args: &ReduceArgs, step, a| {
-            args.reducing(step, &a, Statistic::Of(op))?.apply(
-                step.engine,
-                step.subject,
-                step.scope,
-                &a,
-            )
+            step.reduce(&args.reducing(step, &a, Statistic::Of(op))?, &a)
         }),
     });
     let positions = POSITIONS.map(|(op, help)| {
-        Command::each(help, move |args: &LocateArgs, step, a| {
-            let reducing = args.manner.reducing(
-                Statistic::Of(op),
-                args.axis.as_ref().map(std::slice::from_ref),
-            );
-            reducing.apply(step.engine, step.subject, step.scope, &a)
-        })
+        Command::each(help, move |args: &LocateArgs, step, a| args.apply(step, &a, op))
     });
     scans
         .into_iter()
