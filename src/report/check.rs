@@ -292,7 +292,7 @@ impl Survey for CheckReport<'_> {
             (_, true) => console.json(&faults.json(name)),
             (_, false) => {
                 let name = console.styled(Style::Bad, shown(name));
-                console.line(format_args!("{name}: {message}"))
+                console.row(&format!("{name}:"), &message)
             }
         }
     }

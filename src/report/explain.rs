@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::console::{Console, Style};
-use super::words::aligned;
+use super::table::aligned;
 use crate::engine::{Explanation, StageText, Totals};
 use crate::error::Result;
 use crate::layout::Share;

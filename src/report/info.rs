@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::folding::folded;
 use super::overview;
-use super::words::Rows;
+use super::table::TextTable;
 use super::{Console, Examine, Style, Survey, Verdict};
 use crate::dtype::DType;
 use crate::engine::Engine;
@@ -34,7 +34,8 @@ pub struct InfoReport<'a> {
     form: InfoForm,
     /// Whether the current input has been shown as a dataset, so that its tensors need no rows.
     is_shown: bool,
-    rows: Rows<5>,
+    /// The name, dtype, shape, size and remarks of each tensor.
+    rows: TextTable,
     total: Total,
     ties: SeenTies,
 }
@@ -223,7 +224,7 @@ impl<'a> InfoReport<'a> {
             engine,
             form,
             is_shown: false,
-            rows: Rows::default(),
+            rows: TextTable::new(5, &[3]),
             total: Total::default(),
             ties: SeenTies::default(),
         }
@@ -293,18 +294,18 @@ impl Survey for InfoReport<'_> {
         self.total.add(&facts, self.ties.is_repeated(&facts));
         let size = facts.bytes.map(size).unwrap_or_default();
         let (dtype, shape) = (shown(&facts.dtype), listed(&facts.shape));
-        (self.rows).push([&shown(name), &dtype, &shape, &size, &facts.remarks(name)]);
+        self.rows.extend(&[&*shown(name), &dtype, &shape, &size, &facts.remarks(name)]);
         Ok(())
     }
 
     fn finish(&mut self, console: &mut Console) -> Result<Verdict> {
         if self.form == InfoForm::Folded {
-            let rows = std::mem::take(&mut self.rows);
-            for row in folded(rows.cells().map(|row| row.map(String::from)).collect()) {
-                self.rows.push(row.each_ref().map(String::as_str));
-            }
+            let table = self.rows.take();
+            let row = |row| [0, 1, 2, 3, 4].map(|column| table.cell(row, column).to_owned());
+            let rows = folded((0..table.rows()).map(row).collect());
+            self.rows.extend(rows.as_flattened());
         }
-        self.rows.show(console, &[3])?;
+        self.rows.show(console, 4)?;
         if self.total.tensors > 1 {
             console.line(console.styled(Style::Strong, self.total))?;
         }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::info::HeaderFacts;
-use super::words::aligned;
+use super::table::attribute_lines;
 use super::{Console, Style, Survey};
 use crate::error::Result;
 use crate::format::{Contents, Input};
@@ -39,13 +39,7 @@ impl MetadataReport {
             "{}{remark}",
             console.styled(Style::Strong, shown(name))
         ))?;
-        let row = |(key, value): (&String, &Value)| {
-            let text = value
-                .as_str()
-                .map_or_else(|| value.to_string(), String::from);
-            [shown(key).into_owned(), shown(&text).into_owned()]
-        };
-        let lines = aligned(&Vec::from_iter(metadata.iter().map(row)), &[]);
+        let lines = attribute_lines(metadata, usize::MAX);
         lines
             .iter()
             .try_for_each(|line| console.line(format_args!("  {line}")))

@@ -20,7 +20,9 @@ pub mod plot;
 pub mod print;
 pub mod stats;
 pub mod summary;
+mod table;
 mod words;
+mod wrapping;
 
 pub use console::{Console, Style};
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::words::aligned;
+use super::table::{aligned, attribute_lines};
 use super::{Console, Style};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -69,12 +69,9 @@ pub fn show(engine: &Engine, console: &mut Console, input: &Input) -> Result<boo
         .map(|(_, it)| it)
         .chain(coordinates.iter().map(|it| &it.array));
     section(console, "Axes", axes(arrays))?;
-    let mut by_importance = Vec::from_iter(&coordinates);
-    by_importance.sort_by_key(|it| (!it.is_of_axis(), it.role != Role::Position));
-    let rows: Vec<_> = by_importance
-        .iter()
-        .map(|it| coordinate_row(engine, it))
-        .collect();
+    let rank = |it: &Coordinate| 2 * u8::from(!it.is_of_axis()) + u8::from(it.role != Role::Position);
+    let by_importance = (0..4).flat_map(|place| coordinates.iter().filter(move |it| rank(it) == place));
+    let rows = Vec::from_iter(by_importance.map(|it| coordinate_row(engine, it)));
     section(console, "Coordinates", table(&rows, &[]))?;
     let rows = Vec::from_iter(
         variables
@@ -86,7 +83,7 @@ pub fn show(engine: &Engine, console: &mut Console, input: &Input) -> Result<boo
         "Variables",
         [table(&rows, &[3]), table(&others, &[])].concat(),
     )?;
-    section(console, "Attributes", attribute_lines(&metadata))?;
+    section(console, "Attributes", first_attributes(&metadata))?;
     Ok(true)
 }
 
@@ -113,7 +110,7 @@ fn section(console: &mut Console, heading: &str, lines: Vec<String>) -> Result<(
 }
 
 /// Rows in aligned columns if they fit the terminal so, and otherwise each on its own, wrapped between cells.
-fn table<const N: usize>(rows: &[[String; N]], flush_right: &[usize]) -> Vec<String> {
+fn table<const N: usize>(rows: &[[String; N]], flush_right: &'static [usize]) -> Vec<String> {
     let lines = aligned(rows, flush_right);
     if lines.iter().all(|line| line.width() <= room()) {
         return lines;
@@ -264,20 +261,11 @@ fn coordinate_row(engine: &Engine, coordinate: &Coordinate) -> [String; 4] {
     ]
 }
 
-fn attribute_lines(metadata: &Metadata) -> Vec<String> {
+fn first_attributes(metadata: &Metadata) -> Vec<String> {
     let mut all = metadata.json();
     // The section of that name shows them.
     all.shift_remove("coordinates");
-    let row = |(name, value): (&String, &serde_json::Value)| {
-        let text = value
-            .as_str()
-            .map_or_else(|| value.to_string(), String::from);
-        [shown(name).into_owned(), shown(&text).into_owned()]
-    };
-    let mut lines = aligned(
-        &Vec::from_iter(all.iter().take(MOST_ATTRIBUTES).map(row)),
-        &[],
-    );
+    let mut lines = attribute_lines(&all, MOST_ATTRIBUTES);
     if all.len() > MOST_ATTRIBUTES {
         lines.push(format!(
             "and {} more, which --metadata shows",

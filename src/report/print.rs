@@ -3,15 +3,13 @@
 //! Of a large tensor only the corners are shown, and only they are read. They are read more than once:
 //! first to choose the notation and the width of a number, and then to be written.
 
-use std::io::{self, IsTerminal};
-
 use super::digits::{DIGITS, Magnitudes, Notation, Speller};
-use super::words::{commas, signature};
+use super::words::{commas, header, signature};
 use super::{Console, Style};
 use crate::engine::{Engine, executor::Flow};
 use crate::error::{Result, fail};
 use crate::exec::{Block, Pass};
-use crate::format::{Contents, Entry, Input};
+use crate::format::{Contents, Input};
 use crate::graph::Tensor;
 use crate::labels::{Array, Coordinate, TimeUnits};
 use crate::layout::{Dims, Event, Informed, Layout, count, unravel};
@@ -39,10 +37,7 @@ pub struct PrintOptions {
 
 /// Writes the shape of one tensor as `reshape` takes it.
 pub fn shape(engine: &Engine, console: &mut Console, input: &Input) -> Result<()> {
-    let shape = match input.entry(engine)? {
-        Entry::Array(value) => commas(value.tensor.shape()),
-        Entry::Unsupported { shape, .. } => commas(&shape),
-    };
+    let shape = commas(header(&input.entry(engine)?).1);
     engine.close_inputs()?;
     console.line(shape)
 }
@@ -154,7 +149,7 @@ fn print_array(
     options: PrintOptions,
 ) -> Result<()> {
     let (tensor, labels) = (&array.tensor, array.labels());
-    let is_for_people = io::stdout().is_terminal() && !options.lines;
+    let is_for_people = console.columns().is_some() && !options.lines;
     let signature = if is_for_people || labels.is_text {
         described(array)
     } else {
@@ -182,7 +177,7 @@ fn print_array(
     let (rank, width, is_terminal) = (
         tensor.rank(),
         os::terminal_size().0,
-        io::stdout().is_terminal(),
+        console.columns().is_some(),
     );
     let edge = |(axis, &len): (usize, &usize)| {
         let fitting = if is_terminal && axis + 1 == rank {

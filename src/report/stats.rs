@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use serde_json::json;
 
 use super::histogram::{Histogram, MOST_BINS};
-use super::words::{Rows, json_number, rounded, signature};
+use super::table::TextTable;
+use super::words::{json_number, rounded, signature};
 use super::{Console, Examine, Style, Survey, Verdict};
 use crate::dtype::DType;
 use crate::engine::Engine;
@@ -40,8 +41,8 @@ pub struct Stats {
 /// Tells what a [`Stats`] finds. The rows of a table wait, so that their columns line up.
 pub struct StatsReport<'a> {
     stats: &'a Stats,
-    /// Those that have not been shown yet.
-    rows: Rows<9>,
+    /// The rows that have not been shown yet, under [`HEADINGS`].
+    rows: TextTable,
 }
 
 impl Stats {
@@ -58,7 +59,7 @@ impl Stats {
     pub fn report(&self) -> StatsReport<'_> {
         StatsReport {
             stats: self,
-            rows: Rows::default(),
+            rows: TextTable::new(HEADINGS.len(), &[2, 3, 4, 5, 6, 7, 8]),
         }
     }
 }
@@ -104,8 +105,8 @@ impl Examine for Stats {
 
 impl StatsReport<'_> {
     fn add_row(&mut self, name: &str, figures: &Figures) {
-        if self.rows.len() == 0 {
-            self.rows.push(HEADINGS);
+        if self.rows.rows() == 0 {
+            self.rows.extend(&HEADINGS);
         }
         let Summary {
             finite,
@@ -123,8 +124,8 @@ impl StatsReport<'_> {
             .map(|figure| rounded(figure, 4))
         });
         let [nan, inf, zeros] = [nan, inf, zeros].map(|count| count.to_string());
-        self.rows.push([
-            &shown(name),
+        self.rows.extend(&[
+            &*shown(name),
             &figures.signature,
             &min,
             &max,
@@ -137,8 +138,7 @@ impl StatsReport<'_> {
     }
 
     fn show_rows(&mut self, console: &mut Console) -> Result<()> {
-        let rows = std::mem::take(&mut self.rows);
-        rows.show(console, &[2, 3, 4, 5, 6, 7, 8])
+        self.rows.take().show(console, 2)
     }
 }
 
@@ -203,7 +203,7 @@ impl Survey for StatsReport<'_> {
         match (finite, mean, std) {
             (Some(finite), Some(mean), Some(std)) => {
                 let (min, max) = (finite.min.text(dtype), finite.max.text(dtype));
-                console.line(format_args!(
+                console.wrapped_line(&format!(
                     "  min {min}  max {max}  mean {}  std {}",
                     rounded(mean, 6),
                     rounded(std, 6)

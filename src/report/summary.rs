@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::info::{HeaderFacts, SeenTies, Total};
-use super::words::aligned;
+use super::table::aligned;
 use super::{Console, Style, Survey, Verdict};
 use crate::error::Result;
 use crate::phrases::{counted, listed, shown, size};
@@ -17,8 +17,8 @@ pub struct SummaryReport {
     json: bool,
     all: Total,
     ties: SeenTies,
-    /// By the dtype, and any other type in which it is stored.
-    by_dtype: std::collections::BTreeMap<(String, Option<String>), Total>,
+    /// By the dtype and any other type in which it is stored, in ascending order.
+    by_dtype: Vec<((String, Option<String>), Total)>,
     largest: Vec<(String, HeaderFacts)>,
 }
 
@@ -42,10 +42,12 @@ impl Survey for SummaryReport {
             .and_then(|it| it.encoding.stored_as.clone());
         let is_repeated = self.ties.is_repeated(&facts);
         self.all.add(&facts, is_repeated);
-        self.by_dtype
-            .entry((facts.dtype.clone(), stored))
-            .or_default()
-            .add(&facts, is_repeated);
+        let key = (facts.dtype.clone(), stored);
+        let place = self.by_dtype.partition_point(|(known, _)| *known < key);
+        if self.by_dtype.get(place).is_none_or(|(known, _)| *known != key) {
+            self.by_dtype.insert(place, (key, Total::default()));
+        }
+        self.by_dtype[place].1.add(&facts, is_repeated);
         if is_repeated {
             return Ok(());
         }
@@ -106,7 +108,7 @@ impl Survey for SummaryReport {
             console.line(console.styled(Style::Strong, heading))?;
             lines
                 .iter()
-                .try_for_each(|line| console.line(format_args!("  {line}")))?;
+                .try_for_each(|line| console.wrapped_line(&format!("  {line}")))?;
         }
         Ok(Verdict::Fine)
     }

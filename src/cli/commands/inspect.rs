@@ -1,7 +1,5 @@
 //! Commands that show tensors, as text or as a picture.
 
-use std::io::{self, IsTerminal};
-
 use clap::Args;
 
 use crate::cli::command::{Command, NoArgs, Takes};
@@ -114,7 +112,7 @@ pub fn commands() -> Vec<Command> {
                 _ => {
                     let form = match args.json {
                         true => InfoForm::Json,
-                        false if !io::stdout().is_terminal() => InfoForm::Rows,
+                        false if console.columns().is_none() => InfoForm::Rows,
                         false if args.all => InfoForm::ForPeople,
                         false => InfoForm::Folded,
                     };
@@ -139,7 +137,7 @@ pub fn commands() -> Vec<Command> {
                 let stats = stats::Stats::new(match (args.json, args.table) {
                     (true, _) => StatsForm::Json,
                     (_, true) => StatsForm::Table,
-                    _ if io::stdout().is_terminal() => StatsForm::TableForCollections,
+                    _ if console.columns().is_some() => StatsForm::TableForCollections,
                     _ => StatsForm::Paragraphs,
                 });
                 session.survey(console, feed, &stats, stats.report())

@@ -1,6 +1,5 @@
 //! `check` and `diff`: the commands whose exit status is their answer.
 
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -15,7 +14,7 @@ use crate::layout::Share;
 use crate::os;
 use crate::report::check::{self, Conditions, UnsizedRaw, ValueLimits};
 use crate::report::diff::tolerances::{self, Suggestions};
-use crate::report::diff::{self, Criteria, Override, PairBy};
+use crate::report::diff::{self, Criteria, Override, PairBy, PairsShown};
 use crate::report::junit::{Junit, Status};
 use crate::report::markdown::Markdown;
 use crate::report::{Console, Reporting, Verdict};
@@ -198,6 +197,7 @@ fn run_diff(
     console: &mut Console,
     feed: Feed,
 ) -> anyhow::Result<Verdict> {
+    let is_for_eyes = console.columns().is_some() && !args.report.json && args.report.markdown.is_none();
     let mut options = diff::DiffOptions {
         criteria: Criteria {
             atol: args.atol,
@@ -214,9 +214,13 @@ fn run_diff(
             ComparedAttributes::Units
         },
         first: args.first,
-        worst: args.worst,
-        screen_rows: (io::stdout().is_terminal() && !args.all && !args.first)
-            .then(|| os::terminal_size().1),
+        shown: match args.worst {
+            Some(count) => PairsShown::Worst(count),
+            None if is_for_eyes && !args.all && !args.first => PairsShown::Screenful {
+                rows: os::terminal_size().1,
+            },
+            None => PairsShown::All,
+        },
         order: args.order,
         pair_by: args.pair_by,
         share: session.options.part,

@@ -7,7 +7,8 @@ use super::outcome::{Evidence, Measured, PairOutcome, Reason};
 use super::tally::{Mismatch, Peak};
 use crate::labels::Name;
 use crate::phrases::{counted, listed, shown};
-use crate::report::words::{aligned, rounded};
+use crate::report::table::aligned;
+use crate::report::words::rounded;
 
 impl PairOutcome {
     /// The object that `--json` gives for the pair. A figure that is infinite or undefined is null.

@@ -154,16 +154,16 @@ impl RemedySearch<'_> {
                 .map(|(_, &axis)| axis)
                 .collect()
         };
-        let mut flips: Vec<Dims> = (1..1 << long.len().min(6))
+        let flips: Vec<Dims> = (1..1 << long.len().min(6))
             .chain((6..long.len()).map(|bit| 1 << bit))
             .map(subset)
             .collect();
-        flips.sort_by_key(Dims::len);
-        for axes in flips {
+        let of_len = |len| flips.iter().filter(move |axes| axes.len() == len);
+        for axes in (1..=long.len()).flat_map(of_len) {
             add(
                 "the order is reversed",
-                format!("flip --axis {}", commas(&axes)),
-                got.with_layout(got.layout().flipped(&axes)),
+                format!("flip --axis {}", commas(axes)),
+                got.with_layout(got.layout().flipped(axes)),
             );
         }
         // A dump that was given the reference's shape, or none, although it was written in another

@@ -16,8 +16,20 @@ use crate::report::{Console, Reporting, Style, Verdict};
 
 /// No name pads the others further.
 const WIDEST_NAME: usize = 200;
+/// The lines of a terminal that a pair may take: its name, its figures and a hint, which may wrap.
+const LINES_OF_PAIR: usize = 5;
 /// Rows that come faster than this are written together.
 const BRIEF: Duration = Duration::from_millis(2);
+
+/// Which pairs of a comparison are told. The count and the verdict are always of all.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PairsShown {
+    All,
+    /// So many of those that are farthest apart, the worst first.
+    Worst(usize),
+    /// All, unless there are more than a terminal has rows; then as many of the worst as fit it.
+    Screenful { rows: usize },
+}
 
 /// The text form of a comparison of collections: a row for each pair, and a closing count.
 struct PairTable {
@@ -35,19 +47,23 @@ pub struct Log<'a> {
     table: Option<PairTable>,
     reasons: Vec<Option<Reason>>,
     flushed: Instant,
-    /// Under `--worst`, how many outcomes are told.
+    shown: PairsShown,
+    /// How many outcomes are told, once it is known that not all will be.
     most_told: Option<usize>,
     /// The worst of the outcomes so far, worst first.
     worst: Vec<(String, PairOutcome)>,
     suggestions: Option<&'a mut Suggestions>,
-    /// The height of the terminal that a table should fit.
-    screen_rows: Option<usize>,
-    /// Whether it is only for the terminal's sake that few outcomes are told.
-    is_cut_to_screen: bool,
 }
 
 impl<'a> Log<'a> {
-    pub fn new(engine: &'a Engine, console: &'a mut Console, reporting: &'a mut Reporting) -> Self {
+    /// A log of nothing yet. The JUnit report and `suggestions` get every outcome, shown or not.
+    pub fn new(
+        engine: &'a Engine,
+        console: &'a mut Console,
+        reporting: &'a mut Reporting,
+        shown: PairsShown,
+        suggestions: Option<&'a mut Suggestions>,
+    ) -> Self {
         Self {
             engine,
             console,
@@ -55,29 +71,13 @@ impl<'a> Log<'a> {
             table: None,
             reasons: Vec::new(),
             flushed: Instant::now(),
-            most_told: None,
+            shown,
+            most_told: match shown {
+                PairsShown::Worst(count) => Some(count),
+                PairsShown::All | PairsShown::Screenful { .. } => None,
+            },
             worst: Vec::new(),
-            suggestions: None,
-            screen_rows: None,
-            is_cut_to_screen: false,
-        }
-    }
-
-    /// The same log, which tells only so many of the worst outcomes, and gives all of them to `suggestions`.
-    pub fn with(self, most_told: Option<usize>, suggestions: Option<&'a mut Suggestions>) -> Self {
-        Self {
-            most_told,
             suggestions,
-            ..self
-        }
-    }
-
-    /// The same log, which tells only the worst pairs of a table that is longer than so many rows.
-    pub fn on_screen_of(self, rows: Option<usize>) -> Self {
-        let is_for_eyes = !self.reporting.json && self.reporting.markdown.is_none();
-        Self {
-            screen_rows: rows.filter(|_| is_for_eyes && self.most_told.is_none()),
-            ..self
         }
     }
 
@@ -88,13 +88,13 @@ impl<'a> Log<'a> {
 
     /// Says that outcomes will follow for these members, or the first few of them.
     pub fn begin_table(&mut self, names: &[&str], with_details: bool) {
-        if let Some(rows) = self.screen_rows.take().filter(|&rows| names.len() > rows) {
-            // A pair may wrap, and have a hint below it.
-            (self.most_told, self.is_cut_to_screen) = (Some((rows / 4).max(1)), true);
+        if let PairsShown::Screenful { rows } = self.shown
+            && names.len() > rows
+        {
+            self.most_told = Some((rows / LINES_OF_PAIR).max(1));
         }
-        let widths = names.iter().map(|name| shown(name).width());
         self.table = Some(PairTable {
-            name_width: widths.max().unwrap_or(0).min(WIDEST_NAME),
+            name_width: name_width(names),
             pairs: names.len(),
             with_details,
         });
@@ -193,13 +193,16 @@ impl<'a> Log<'a> {
         } else {
             (outcome.one_line(self.most_told.is_some()), Vec::new())
         };
-        console.line(format_args!("{lead} {headline}"))?;
+        match self.table {
+            Some(_) => console.row(&lead, &headline)?,
+            None => console.wrapped_line(&format!("{lead} {headline}"))?,
+        }
         for line in details.iter().chain(&outcome.remarks) {
-            console.line(format_args!("  {line}"))?;
+            console.wrapped_line(&format!("  {line}"))?;
         }
         for hint in &outcome.hints {
             let label = console.styled(Style::Strong, "hint:");
-            console.line(format_args!("  {label} {hint}"))?;
+            console.wrapped_line(&format!("  {label} {hint}"))?;
         }
         Ok(())
     }
@@ -207,17 +210,8 @@ impl<'a> Log<'a> {
     /// Closes the table, and gives the worst verdict of any pair.
     pub fn finish(mut self) -> Result<Verdict> {
         let worst = std::mem::take(&mut self.worst);
-        if let Some(&PairTable {
-            pairs,
-            with_details,
-            ..
-        }) = self.table.as_ref().filter(|_| !worst.is_empty())
-        {
-            self.begin_table(
-                &Vec::from_iter(worst.iter().map(|it| it.0.as_str())),
-                with_details,
-            );
-            self.set_pairs(pairs);
+        if let Some(table) = &mut self.table {
+            table.name_width = name_width(&Vec::from_iter(worst.iter().map(|it| &*it.0)));
         }
         worst
             .iter()
@@ -250,12 +244,11 @@ impl<'a> Log<'a> {
                 .markdown
                 .iter_mut()
                 .for_each(|it| it.conclude(&line));
-            if self.is_cut_to_screen && !worst.is_empty() {
+            if matches!(self.shown, PairsShown::Screenful { .. }) && !worst.is_empty() {
                 line += "; above are the worst, and --all shows all";
             }
             if !self.reporting.json {
-                self.console
-                    .line(self.console.styled(Style::Strong, line))?;
+                self.console.wrapped_line(&self.console.styled(Style::Strong, line))?;
             }
         }
         self.console.flush()?;
@@ -267,6 +260,11 @@ impl<'a> Log<'a> {
             Verdict::Fine
         })
     }
+}
+
+fn name_width(names: &[&str]) -> usize {
+    let widths = names.iter().map(|name| shown(name).width());
+    widths.max().unwrap_or(0).min(WIDEST_NAME)
 }
 
 fn junit_status(outcome: &PairOutcome) -> Status {

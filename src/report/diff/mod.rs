@@ -1,7 +1,7 @@
 //! `diff`: whether two tensors or collections match, by how much they do not, and why.
 //!
 //! `pairing` decides what is compared with what, and `criteria` how closely. `pair` turns one pair
-//! into an `Outcome`, and `log` tells it. A pair is told only after its inputs have proved sound,
+//! into a `PairOutcome`, and `log` tells it. A pair is told only after its inputs have proved sound,
 //! and one that cannot be read is an outcome too, so that no report is silent about it.
 
 mod content;
@@ -24,6 +24,7 @@ use std::path::PathBuf;
 use self::content::Candidates;
 pub use self::criteria::{Criteria, Override};
 use self::log::Log;
+pub use self::log::PairsShown;
 use self::outcome::{PairOutcome, Reason};
 use self::pair::Settings;
 use self::pairing::Pair;
@@ -68,10 +69,7 @@ pub struct DiffOptions {
     pub attributes: ComparedAttributes,
     /// Whether to stop at the first pair that differs.
     pub first: bool,
-    /// How many of the worst pairs are told, if not all are.
-    pub worst: Option<usize>,
-    /// The height of the terminal, if a longer table is to be cut to its worst pairs.
-    pub screen_rows: Option<usize>,
+    pub shown: PairsShown,
     pub pair_by: PairBy,
     /// A file of names, in the order to compare them.
     pub order: Option<PathBuf>,
@@ -106,9 +104,7 @@ pub fn diff(
     if options.share.is_some() && options.pair_by == PairBy::Content {
         fail!("diff: --pair-by content needs all of each side, so it takes no --part");
     }
-    let mut log = Log::new(engine, console, reporting)
-        .with(options.worst, suggestions)
-        .on_screen_of(options.screen_rows);
+    let mut log = Log::new(engine, console, reporting, options.shown, suggestions);
     match sides.each_ref().map(|side| &side.contents) {
         [Contents::Many(got), Contents::Many(expected)] => {
             let labels = sides.each_ref().map(Input::label);
@@ -147,7 +143,7 @@ pub fn unreadable(
     name: &str,
     error: Error,
 ) -> Result<Verdict> {
-    let mut log = Log::new(engine, console, reporting);
+    let mut log = Log::new(engine, console, reporting, PairsShown::All, None);
     engine.abandon_inputs();
     log.record(name, PairOutcome::unreadable(error))?;
     log.finish()

@@ -8,7 +8,8 @@ use crate::graph::Tensor;
 use crate::ops::summary::Summary;
 use crate::report::Console;
 use crate::report::histogram::Histogram;
-use crate::report::words::{aligned, rounded};
+use crate::report::table::aligned;
+use crate::report::words::rounded;
 
 const MOST_ROWS: usize = 20;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];

@@ -4,7 +4,7 @@ use super::PlotArea;
 use super::axes::Ends;
 use super::grid::{Cell, Grid};
 use super::palette::{
-    INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, Rgb, horizontal_axis, legend, painted, pixels,
+    INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, Rgb, horizontal_axis, legend, painted, pixels, with_footer,
 };
 use crate::dtype::DType;
 use crate::engine::Engine;
@@ -86,14 +86,7 @@ pub fn draw(
             if console.colour { '█' } else { sign }
         }),
     ];
-    Ok(picture
-        .chain(
-            below
-                .into_iter()
-                .flatten()
-                .map(|line| format!("{:margin$} {line}", "")),
-        )
-        .collect())
+    Ok(with_footer(picture.collect(), margin, below))
 }
 
 struct ColourScale {

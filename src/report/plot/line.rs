@@ -5,7 +5,7 @@ use super::PlotArea;
 use super::axes::Ends;
 use super::grid::{Cell, Grid};
 use super::palette::{
-    INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, horizontal_axis, legend, painted,
+    INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, horizontal_axis, legend, painted, with_footer,
 };
 use crate::engine::Engine;
 use crate::error::Result;
@@ -113,12 +113,5 @@ pub fn draw(
         Some(format!(" {}", horizontal_axis(ends, columns))),
         legend(console, all, |sign| sign),
     ];
-    Ok(picture
-        .chain(
-            below
-                .into_iter()
-                .flatten()
-                .map(|line| format!("{:margin$} {line}", "")),
-        )
-        .collect())
+    Ok(with_footer(picture.collect(), margin, below))
 }

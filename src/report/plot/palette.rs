@@ -111,3 +111,10 @@ pub fn horizontal_axis([first, last]: &[String; 2], columns: usize) -> String {
         ),
     }
 }
+
+/// The lines of a picture, and then those of `below` that exist, past the `margin` of its labels.
+pub fn with_footer(picture: Vec<String>, margin: usize, below: [Option<String>; 3]) -> Vec<String> {
+    let footer = below.into_iter().flatten();
+    let footer = footer.map(|line| format!("{:margin$} {line}", ""));
+    picture.into_iter().chain(footer).collect()
+}
