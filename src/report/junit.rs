@@ -4,9 +4,10 @@ use std::path::Path;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+use super::report_path::check_report_path;
 use crate::engine::Engine;
 use crate::error::{ErrorKind, Result, error, fail};
-use crate::format::{Destination, Format, Sink};
+use crate::format::{Destination, Sink};
 use crate::phrases::shown;
 
 /// How one test case ended.
@@ -41,13 +42,7 @@ impl Junit {
     /// array.
     pub fn create(engine: &Engine, path: &Path, command: &str) -> Result<Self> {
         let name = path.to_string_lossy();
-        // Were PATH forgotten, the option would take an input's name, and replace that file.
-        if let Some(format) = Format::of_input(path).or(Format::of_output(path)) {
-            fail!(
-                "--junit {} names a {format} file; name one such as report.xml",
-                shown(&name)
-            );
-        }
+        check_report_path("--junit", path, "report.xml", |start| start.starts_with('<'))?;
         let destination = Destination::of_path(path, false).ok();
         let Some(file @ (Destination::File(_) | Destination::Device(_) | Destination::Object(_))) =
             destination

@@ -6,8 +6,8 @@ use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
 
-use crate::error::{About, Result, fail};
-use crate::format::Format;
+use super::report_path::check_report_path;
+use crate::error::{About, Result};
 use crate::phrases::shown;
 
 /// GitHub shows no summary of over 1 MiB.
@@ -45,10 +45,8 @@ impl Markdown {
     /// holds an array.
     pub fn open(path: &Path, command: &str) -> Result<Self> {
         let subject = format!("--markdown {}", shown(&path.to_string_lossy()));
-        // Were PATH forgotten, the option would take an input's name, and spoil that file.
-        if let Some(format) = Format::of_input(path) {
-            fail!("{subject} names a {format} file; name one such as summary.md");
-        }
+        let is_text = |start: &str| !start.contains(['\0', '\u{fffd}']);
+        check_report_path("--markdown", path, "summary.md", is_text)?;
         Ok(Self {
             file: File::options()
                 .append(true)

@@ -18,6 +18,7 @@ pub mod metadata;
 mod overview;
 pub mod plot;
 pub mod print;
+mod report_path;
 pub mod stats;
 pub mod summary;
 mod table;
