@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use serde_json::json;
 
 use super::junit::Status;
+use super::unrounded::unrounded;
 use super::words::header;
 use super::{Console, Examine, Reporting, Style, Survey, Verdict};
 use crate::dtype::{DType, Kind, Scalar};
@@ -15,6 +16,7 @@ use crate::format::{Entry, RawSpec};
 use crate::graph::Tensor;
 use crate::kernel::extreme::{Ordered, range, with_ordered};
 use crate::kernel::vectorized;
+use crate::labels::Array;
 use crate::layout::{Dims, Region, Share};
 use crate::ops::cast::widen;
 use crate::phrases::{counted, listed, shown};
@@ -193,14 +195,54 @@ impl<'a> CheckReport<'a> {
     }
 }
 
+impl Conditions {
+    /// The index of the first value that breaks the limits, and the sentence that says how.
+    fn first_bad_value(&self, engine: &Engine, array: &Array) -> Result<Option<(Dims, String)>> {
+        let (dtype, has_bounds) = (array.tensor.dtype(), self.limits.min.or(self.limits.max).is_some());
+        if dtype.kind() == Kind::Complex && has_bounds {
+            fail!("{dtype} values have no order, so --min and --max do not apply");
+        }
+        let region = match self.share {
+            Some(share) => {
+                array.tensor.explain_whole(engine);
+                box_to_judge(share, array.shape(), array.labels().encoding.chunks.as_ref())
+            }
+            None => Some(Region::whole(array.tensor.shape())),
+        };
+        let Some(region) = region else {
+            return Ok(None);
+        };
+        let search = |engine: &Engine, values: &Tensor| {
+            let (dtype, limits) = (values.dtype(), self.limits.for_dtype(values.dtype()));
+            let describe = |(at, value): (usize, Scalar)| {
+                let index = region.index_of(at);
+                let complaint = limits.complaint(value, dtype).unwrap_or_default();
+                let reason = format!("{} at {} {complaint}", value.text(dtype), listed(&index));
+                (index, reason)
+            };
+            Result::<_>::Ok(limits.search(engine, values)?.map(describe))
+        };
+        let values = array.tensor.boxed(&region);
+        let integers = has_bounds.then(|| unrounded(engine, array, &region));
+        match integers.transpose()?.flatten() {
+            // Only the floats show a missing value, which fails any bound.
+            Some(integers) => match search(&engine.for_first_look(), &values)? {
+                None => search(engine, &integers),
+                found => Ok(found),
+            },
+            None => search(engine, &values),
+        }
+    }
+}
+
 impl Examine for Conditions {
     type Finding = Faults;
 
     fn examine(&self, engine: &Engine, entry: Entry) -> Result<Faults> {
-        let (conditions, mut faults) = (self, Faults::default());
+        let mut faults = Faults::default();
         let entry = entry.readable()?;
         let (dtype, shape) = header(&entry);
-        if let Some(raw) = &conditions.unsized_raw
+        if let Some(raw) = &self.unsized_raw
             && raw.found_nothing(dtype, shape)
         {
             fail!(
@@ -215,7 +257,7 @@ impl Examine for Conditions {
                     .zip(shape)
                     .all(|(wanted, len)| wanted.is_none_or(|n| n == *len))
         };
-        if let Some(wanted) = conditions.shape.as_deref().filter(|wanted| !fits(wanted)) {
+        if let Some(wanted) = self.shape.as_deref().filter(|wanted| !fits(wanted)) {
             let wanted: Vec<_> = wanted
                 .iter()
                 .map(|len| len.map_or("_".into(), |len| len.to_string()))
@@ -226,43 +268,16 @@ impl Examine for Conditions {
                 listed(&wanted)
             ));
         }
-        if let Some(wanted) = conditions.dtype.filter(|wanted| wanted.name() != dtype) {
+        if let Some(wanted) = self.dtype.filter(|wanted| wanted.name() != dtype) {
             faults
                 .reasons
                 .push(format!("dtype {} is not {wanted}", shown(dtype)));
         }
-        if conditions.limits.any() {
-            let value = entry.array()?;
-            let region = match conditions.share {
-                Some(share) => {
-                    value.tensor.explain_whole(engine);
-                    box_to_judge(
-                        share,
-                        value.shape(),
-                        value.labels().encoding.chunks.as_ref(),
-                    )
-                }
-                None => Some(Region::whole(value.tensor.shape())),
-            };
-            let tensor = value.tensor;
-            let (dtype, limits) = (tensor.dtype(), conditions.limits.for_dtype(tensor.dtype()));
-            if dtype.kind() == Kind::Complex && limits.min.or(limits.max).is_some() {
-                fail!("{dtype} values have no order, so --min and --max do not apply");
-            }
-            if let Some(region) = region
-                && let Some((at, value)) = limits.search(engine, &tensor.boxed(&region))?
-            {
-                let (index, complaint) = (
-                    region.index_of(at),
-                    limits.complaint(value, dtype).unwrap_or_default(),
-                );
-                faults.reasons.push(format!(
-                    "{} at {} {complaint}",
-                    value.text(dtype),
-                    listed(&index)
-                ));
-                faults.first_bad_index = Some(index);
-            }
+        if self.limits.any()
+            && let Some((index, reason)) = self.first_bad_value(engine, &entry.array()?)?
+        {
+            faults.reasons.push(reason);
+            faults.first_bad_index = Some(index);
         }
         Ok(faults)
     }

@@ -22,6 +22,7 @@ mod report_path;
 pub mod stats;
 pub mod summary;
 mod table;
+mod unrounded;
 mod words;
 mod wrapping;
 

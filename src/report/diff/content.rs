@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::exec::{Pass, side_by_side};
 use crate::format::{Entry, Member};
 use crate::graph::Tensor;
+use crate::labels::Array;
 use crate::layout::{Dims, Layout};
 use crate::os::Buffer;
 use crate::report::words::header;
@@ -30,6 +31,16 @@ type Glimpse = (Dims, [Option<Probe>; 2]);
 
 fn transposed(tensor: &Tensor) -> Tensor {
     tensor.with_layout(tensor.layout().transposed())
+}
+
+/// The transpose without labels, by whose names it would be turned back. Only the stored numbers go along.
+fn turned(array: &Array) -> Array {
+    let mut result = Array::from(transposed(&array.tensor));
+    if let Some(mut packed) = array.labels().encoding.packed.clone() {
+        packed.stored = transposed(&packed.stored);
+        result.labels_mut().encoding.packed = Some(packed);
+    }
+    result
 }
 
 fn glimpse(engine: &Engine, entry: Entry) -> Result<Glimpse> {
@@ -87,7 +98,7 @@ impl<'a> Candidates<'a> {
     pub fn of(engine: &Engine, members: &'a [Member]) -> Result<Self> {
         let mut by_shape = HashMap::<Dims, Vec<_>>::new();
         let keep = |number: usize, found: Result<Glimpse>| {
-            if let Ok((shape, [upright, turned])) = found {
+            if let Ok((shape, [upright, sideways])) = found {
                 let pose = |is_transposed| Pose {
                     is_transposed,
                     number,
@@ -97,7 +108,7 @@ impl<'a> Candidates<'a> {
                     by_shape
                         .entry(reversed)
                         .or_default()
-                        .push((pose(true), turned));
+                        .push((pose(true), sideways));
                 }
                 by_shape
                     .entry(shape)
@@ -198,9 +209,7 @@ impl<'a> Candidates<'a> {
             let member = &self.members[number];
             let mut outcome = engine.reading(|| {
                 let got = match member.load(engine)? {
-                    Entry::Array(value) if is_transposed => {
-                        Entry::Array(transposed(&value.tensor).into())
-                    }
+                    Entry::Array(array) if is_transposed => Entry::Array(turned(&array)),
                     entry => entry,
                 };
                 pair::compare(engine, [got, expected.load(engine)?], settings)

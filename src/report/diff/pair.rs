@@ -14,7 +14,9 @@ use crate::kernel::compare::Tolerance;
 use crate::labels::Array;
 use crate::labels::compare::{ComparedAttributes, in_time_units_of, label_difference, order_like};
 use crate::layout::{Region, Share};
+use crate::ops::statistics::without_nans;
 use crate::phrases::{listed, shown};
+use crate::report::unrounded::{stored_integers, unrounded};
 use crate::report::words::{header, signature};
 
 /// How one pair is to be compared.
@@ -80,30 +82,22 @@ fn by_labels(
     let difference =
         is_comparable.then(|| label_difference(engine, [&got, expected], settings.attributes));
     let difference = difference.transpose()?.flatten();
-    let times = in_time_units_of(engine, &got, expected)?;
-    let is_in_own_units = times.is_none();
-    if let Some(times) = times {
+    let mut expected = expected.clone();
+    let has_integers = |it: &Array| stored_integers(it).is_some() || it.tensor.dtype().kind() == Kind::Integer;
+    if got.time_units().is_some_and(|units| Some(units) == expected.time_units())
+        && has_integers(&got)
+        && has_integers(&expected)
+    {
+        // Whole numbers of one unit are the same instant only if they are equal.
+        settings.ignore_dtype = true;
+    } else if let Some(times) = in_time_units_of(engine, &got, &expected)? {
         (got.tensor, settings.ignore_dtype) = (times, true);
+        for side in [&mut got, &mut expected] {
+            side.labels_mut().encoding.packed = None;
+        }
     }
     settings.explain &= difference.is_none();
-    let mut outcome = by_value(engine, &got, expected, settings)?;
-    let is_by_element = settings
-        .criteria
-        .min_cosine
-        .or(settings.criteria.max_rel_l2)
-        .is_none();
-    if let [Some(own), Some(other)] =
-        [&got, expected].map(|it| it.labels().encoding.packed.as_ref())
-        && own.packing.rounds_integers()
-        && own.is_like(other)
-        && is_by_element
-        && is_in_own_units
-        && outcome.reason.is_none()
-    {
-        // Integers that differ may have been rounded to one float.
-        let [own, other] = [own, other].map(|it| Array::from(it.stored.clone()));
-        outcome = by_value(engine, &own, &other, settings)?;
-    }
+    let mut outcome = by_value(engine, &got, &expected, settings)?;
     if let Some(difference) = difference {
         (outcome.reason, outcome.label_difference) = (Some(Reason::Labels), difference);
     }
@@ -153,7 +147,12 @@ fn by_value(
     if sides[0].shape() == sides[1].shape() {
         sides = sides.map(|side| side.boxed(&region));
     }
-    let first_look = settings.explain.then(|| engine.for_first_look());
+    let are_alike = sides[0].shape() == sides[1].shape();
+    let exact = match are_alike {
+        true => exact_sides(engine, [got, expected], &sides, &region, criteria)?,
+        false => None,
+    };
+    let first_look = (settings.explain || exact.is_some()).then(|| engine.for_first_look());
     let engine = first_look.as_ref().unwrap_or(engine);
     let labelled = if expected.labels().coordinates.is_empty() {
         got
@@ -161,16 +160,25 @@ fn by_value(
         expected
     };
     let [got, expected] = &sides;
-    let tally = (got.shape() == expected.shape())
-        .then(|| Tally::of(engine, [got, expected], criteria.tolerance()))
-        .transpose()?;
+    let tally_of = |sides: &[Tensor; 2]| Tally::of(engine, sides.each_ref(), criteria.tolerance());
+    let mut tally = are_alike.then(|| tally_of(&sides)).transpose()?;
+    let (mut dtypes, mut explain) = (sides.each_ref().map(Tensor::dtype), settings.explain);
+    // Only the floats show whether the same values are missing.
+    if let (Some(exact), Some(rounded)) = (&exact, &mut tally)
+        && rounded.summary.not_finite == 0
+    {
+        let mismatches = rounded.summary.mismatches;
+        (*rounded, dtypes) = (tally_of(exact)?, exact.each_ref().map(Tensor::dtype));
+        // Hints are confirmed on the floats, which must not hide a difference.
+        explain &= rounded.summary.mismatches == mismatches;
+    }
     outcome.descriptions = descriptions;
     outcome.reason = match &tally {
         None => Some(Reason::Shape),
         Some(_) if !rules.dtypes_agree(got.dtype(), expected.dtype()) => Some(Reason::Dtype),
         Some(tally) => (!criteria.accept(&tally.summary)).then_some(Reason::Values),
     };
-    if settings.explain && outcome.reason.is_some() {
+    if explain && outcome.reason.is_some() {
         (outcome.hints, outcome.remarks) =
             hints::search(engine, got, expected, rules, tally.as_ref())?;
     }
@@ -178,7 +186,7 @@ fn by_value(
         let place = |worst: &Mismatch| labelled.place_of(engine, &region.index_of(worst.at));
         let places = tally.worst.iter().map(place).collect::<Result<_>>()?;
         outcome.evidence = Evidence::Values(Box::new(Measured {
-            dtypes: sides.each_ref().map(Tensor::dtype),
+            dtypes,
             region,
             criteria,
             tally,
@@ -186,6 +194,33 @@ fn by_value(
         }));
     }
     Ok(outcome)
+}
+
+/// The two `sides`, which are a box of each array, with the stored integers in place of any that
+/// reading has rounded, and 0 in place of NaN. `None` if nothing was rounded, or if the other side is
+/// floats that cannot tell: decimals from text, or any under `--ulp`.
+fn exact_sides(
+    engine: &Engine,
+    arrays: [&Array; 2],
+    sides: &[Tensor; 2],
+    region: &Region,
+    criteria: Criteria,
+) -> Result<Option<[Tensor; 2]>> {
+    let is_approximate = |array: &&Array| {
+        array.tensor.dtype().kind() >= Kind::Float
+            && stored_integers(array).is_none()
+            && (array.untyped.is_some() || criteria.ulp.is_some())
+    };
+    if arrays.iter().any(is_approximate) {
+        return Ok(None);
+    }
+    let [got, expected] = arrays.map(|array| unrounded(engine, array, region));
+    let (got, expected) = (got?, expected?);
+    if got.is_none() && expected.is_none() {
+        return Ok(None);
+    }
+    let exact = |integers: Option<Tensor>, side| integers.map_or_else(|| without_nans(engine, side, 0.0), Ok);
+    Ok(Some([exact(got, &sides[0])?, exact(expected, &sides[1])?]))
 }
 
 /// Tables of one shape with their columns in another order differ, even if the numbers do not.
