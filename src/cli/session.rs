@@ -214,7 +214,9 @@ impl Session<'_> {
     ) -> anyhow::Result<Input> {
         let (command, mut input) = (feed.command, self.inputs(feed)?.swap_remove(0));
         let label = input.label();
-        let is_kept = move |entry: &Entry| matches!(entry, Entry::Unsupported { .. }) && passes_through(entry);
+        let is_kept = move |entry: &Entry| {
+            matches!(entry, Entry::Unsupported { .. }) && passes_through(entry)
+        };
         let Contents::Many(collection) = &mut input.contents else {
             let entry = input.entry(self.engine)?;
             if input.origin.is_some() && is_kept(&entry) {

@@ -67,7 +67,9 @@ impl OptionSet {
     /// `A::default()` must be what the set's parser makes of no words.
     fn parse<A: FromArgMatches + Default>(&mut self) -> Result<A, clap::Error> {
         match self.parser.take().filter(|_| !self.words.is_empty()) {
-            Some(parser) => A::from_arg_matches_mut(&mut parser.try_get_matches_from(self.words.clone())?),
+            Some(parser) => {
+                A::from_arg_matches_mut(&mut parser.try_get_matches_from(self.words.clone())?)
+            }
             None => Ok(A::default()),
         }
     }
@@ -104,7 +106,11 @@ fn is_negative_value(word: &[u8]) -> bool {
 impl<'a> WordSorter<'a> {
     /// A sorter that has seen no word.
     pub fn new(commands: &'a [Command]) -> Self {
-        let sets = [WriteArgs::augment_args, GlobalOptions::augment_args, ReadArgs::augment_args];
+        let sets = [
+            WriteArgs::augment_args,
+            GlobalOptions::augment_args,
+            ReadArgs::augment_args,
+        ];
         let set = |define| OptionSet {
             define,
             parser: OnceCell::new(),
@@ -238,10 +244,17 @@ impl<'a> WordSorter<'a> {
             }
         }
         let (word, command) = (word.to_string_lossy(), self.current().map(|it| it.command));
-        let name = word.trim_start_matches('-').split('=').next().unwrap_or_default();
+        let name = word
+            .trim_start_matches('-')
+            .split('=')
+            .next()
+            .unwrap_or_default();
         let advice = suggest::about_option(self.commands, command, name, &own, &global);
         let lead = command.map(|it| format!("{}: ", it.name));
-        bail!("{}unknown option '{word}'; {advice}", lead.unwrap_or_default())
+        bail!(
+            "{}unknown option '{word}'; {advice}",
+            lead.unwrap_or_default()
+        )
     }
 
     fn option(&mut self, arg: clap::Arg, owner: OptionOwner, value: Option<&OsStr>) {

@@ -139,11 +139,15 @@ pub fn about_option(
     }
     let renamed = OPTIONS_ELSEWHERE
         .iter()
-        .find(|(names, ours)| names.contains(&name) && (own.contains(ours) || global.contains(ours)))
+        .find(|(names, ours)| {
+            names.contains(&name) && (own.contains(ours) || global.contains(ours))
+        })
         .map(|(_, ours)| *ours);
     let has_it = |other: &&Command| {
         let parser = other.parser();
-        parser.get_arguments().any(|arg| arg.get_long() == Some(name))
+        parser
+            .get_arguments()
+            .any(|arg| arg.get_long() == Some(name))
     };
     let owners = Vec::from_iter(commands.iter().filter(has_it).map(|it| it.name));
     // The very option of another command is likelier than a slip for a global one.

@@ -121,11 +121,12 @@ impl SurveyWalk<'_> {
         self.tensors_seen += collection.members.len();
         let members = &collection.members;
         let open = |own: &Engine, number: usize| members[number].load(own);
-        let examine =
-            |own: &Engine, _, entry: Entry| match examiner.needs_numbers() && entry.holds_no_numbers() {
-                true => Ok(None),
-                false => examiner.examine(own, entry).map(Some),
-            };
+        let examine = |own: &Engine, _, entry: Entry| match examiner.needs_numbers()
+            && entry.holds_no_numbers()
+        {
+            true => Ok(None),
+            false => examiner.examine(own, entry).map(Some),
+        };
         let record = |number: usize, finding: Result<Option<AnyFinding>>| {
             let member = &members[number].name;
             let name = format!("{}:{member}", input.name);

@@ -75,7 +75,10 @@ impl FromStr for AnyLength {
     type Err = std::num::ParseIntError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        (!matches!(text, "_" | "-1")).then(|| text.parse()).transpose().map(Self)
+        (!matches!(text, "_" | "-1"))
+            .then(|| text.parse())
+            .transpose()
+            .map(Self)
     }
 }
 

@@ -198,14 +198,21 @@ impl<'a> CheckReport<'a> {
 impl Conditions {
     /// The index of the first value that breaks the limits, and the sentence that says how.
     fn first_bad_value(&self, engine: &Engine, array: &Array) -> Result<Option<(Dims, String)>> {
-        let (dtype, has_bounds) = (array.tensor.dtype(), self.limits.min.or(self.limits.max).is_some());
+        let (dtype, has_bounds) = (
+            array.tensor.dtype(),
+            self.limits.min.or(self.limits.max).is_some(),
+        );
         if dtype.kind() == Kind::Complex && has_bounds {
             fail!("{dtype} values have no order, so --min and --max do not apply");
         }
         let region = match self.share {
             Some(share) => {
                 array.tensor.explain_whole(engine);
-                box_to_judge(share, array.shape(), array.labels().encoding.chunks.as_ref())
+                box_to_judge(
+                    share,
+                    array.shape(),
+                    array.labels().encoding.chunks.as_ref(),
+                )
             }
             None => Some(Region::whole(array.tensor.shape())),
         };

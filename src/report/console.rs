@@ -61,7 +61,8 @@ impl Console {
 
     /// Whether a line needs no break, as none does that goes to a file or a pipe.
     fn fits(&self, line: &str) -> bool {
-        self.columns.is_none_or(|columns| visible_width(line) <= columns)
+        self.columns
+            .is_none_or(|columns| visible_width(line) <= columns)
     }
 
     /// Whether text is still written.

@@ -294,7 +294,8 @@ impl Survey for InfoReport<'_> {
         self.total.add(&facts, self.ties.is_repeated(&facts));
         let size = facts.bytes.map(size).unwrap_or_default();
         let (dtype, shape) = (shown(&facts.dtype), listed(&facts.shape));
-        self.rows.extend(&[&*shown(name), &dtype, &shape, &size, &facts.remarks(name)]);
+        self.rows
+            .extend(&[&*shown(name), &dtype, &shape, &size, &facts.remarks(name)]);
         Ok(())
     }
 

@@ -42,7 +42,9 @@ impl Junit {
     /// array.
     pub fn create(engine: &Engine, path: &Path, command: &str) -> Result<Self> {
         let name = path.to_string_lossy();
-        check_report_path("--junit", path, "report.xml", |start| start.starts_with('<'))?;
+        check_report_path("--junit", path, "report.xml", |start| {
+            start.starts_with('<')
+        })?;
         let destination = Destination::of_path(path, false).ok();
         let Some(file @ (Destination::File(_) | Destination::Device(_) | Destination::Object(_))) =
             destination

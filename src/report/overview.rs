@@ -69,8 +69,10 @@ pub fn show(engine: &Engine, console: &mut Console, input: &Input) -> Result<boo
         .map(|(_, it)| it)
         .chain(coordinates.iter().map(|it| &it.array));
     section(console, "Axes", axes(arrays))?;
-    let rank = |it: &Coordinate| 2 * u8::from(!it.is_of_axis()) + u8::from(it.role != Role::Position);
-    let by_importance = (0..4).flat_map(|place| coordinates.iter().filter(move |it| rank(it) == place));
+    let rank =
+        |it: &Coordinate| 2 * u8::from(!it.is_of_axis()) + u8::from(it.role != Role::Position);
+    let by_importance =
+        (0..4).flat_map(|place| coordinates.iter().filter(move |it| rank(it) == place));
     let rows = Vec::from_iter(by_importance.map(|it| coordinate_row(engine, it)));
     section(console, "Coordinates", table(&rows, &[]))?;
     let rows = Vec::from_iter(

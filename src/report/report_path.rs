@@ -25,7 +25,8 @@ pub fn check_report_path(
     is_report: fn(&str) -> bool,
 ) -> Result<()> {
     let name = shown(&path.to_string_lossy()).into_owned();
-    if let Some(format) = Format::of_input(without_gz(path)).or(Format::of_output(without_gz(path))) {
+    if let Some(format) = Format::of_input(without_gz(path)).or(Format::of_output(without_gz(path)))
+    {
         fail!("{option} {name} names a {format} file; name one such as {example}");
     }
     let is_stream = path.starts_with("/dev/fd") || path.parent() == Some("/dev".as_ref());

@@ -44,7 +44,11 @@ impl Survey for SummaryReport {
         self.all.add(&facts, is_repeated);
         let key = (facts.dtype.clone(), stored);
         let place = self.by_dtype.partition_point(|(known, _)| *known < key);
-        if self.by_dtype.get(place).is_none_or(|(known, _)| *known != key) {
+        if self
+            .by_dtype
+            .get(place)
+            .is_none_or(|(known, _)| *known != key)
+        {
             self.by_dtype.insert(place, (key, Total::default()));
         }
         self.by_dtype[place].1.add(&facts, is_repeated);

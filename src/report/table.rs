@@ -73,10 +73,14 @@ impl TextTable {
             console.line(console.styled(Style::Strong, path))?;
         }
         if fits(path, all.clone()) {
-            return self.lines(path, all).try_for_each(|line| console.line(line));
+            return self
+                .lines(path, all)
+                .try_for_each(|line| console.line(line));
         }
         let are_heads_aligned = fits(path, 0..head);
-        let halves = self.lines(path, 0..head).zip(self.lines(path, head..self.columns));
+        let halves = self
+            .lines(path, 0..head)
+            .zip(self.lines(path, head..self.columns));
         for (row, (mut first, second)) in halves.enumerate() {
             if !are_heads_aligned {
                 first = Vec::from_iter((0..head).map(|at| self.without(path, row, at))).join("  ");
@@ -104,7 +108,9 @@ impl TextTable {
     /// A cell, with `path` left off if it is in the first column.
     fn without(&self, path: &str, row: usize, column: usize) -> &str {
         let cell = self.cell(row, column);
-        cell.strip_prefix(path).filter(|_| column == 0).unwrap_or(cell)
+        cell.strip_prefix(path)
+            .filter(|_| column == 0)
+            .unwrap_or(cell)
     }
 
     /// Some columns of each row, aligned. A column of only empty cells takes no room.
@@ -142,7 +148,9 @@ pub fn aligned<const N: usize>(rows: &[[String; N]], flush_right: &'static [usiz
 /// A line with the name and the value of each of the first `most` attributes. Text has no quotes.
 pub fn attribute_lines(attributes: &Map<String, Value>, most: usize) -> Vec<String> {
     let row = |(name, value): (&String, &Value)| {
-        let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+        let text = value
+            .as_str()
+            .map_or_else(|| value.to_string(), String::from);
         [name, &text].map(|cell| shown(cell).into_owned())
     };
     aligned(&Vec::from_iter(attributes.iter().take(most).map(row)), &[])

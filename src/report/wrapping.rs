@@ -34,7 +34,9 @@ fn best_break(line: &str, columns: usize) -> Option<usize> {
                 let quality = match visible_width(before) {
                     width if width > columns => return Some(best.map_or(at, |(_, at)| at)),
                     _ if depth > 0 || is_quoted => BreakAt::InsideBrackets,
-                    width if 3 * width > columns && before.ends_with([',', ';', ':', ' ']) => BreakAt::Clause,
+                    width if 3 * width > columns && before.ends_with([',', ';', ':', ' ']) => {
+                        BreakAt::Clause
+                    }
                     _ => BreakAt::Word,
                 };
                 best = best.max(Some((quality, at)));
@@ -67,8 +69,14 @@ mod tests {
         for (line, wrapped) in [
             ("max abs 1, max rel 2", "max abs 1,\n  max rel 2"),
             ("  at index [1, 2, 3]", "  at index\n    [1, 2, 3]"),
-            ("a_name_of_too_many_letters b", "a_name_of_too_many_letters\n  b"),
-            ("\x1b[1mhint:\x1b[0m 0123456789", "\x1b[1mhint:\x1b[0m 0123456789"),
+            (
+                "a_name_of_too_many_letters b",
+                "a_name_of_too_many_letters\n  b",
+            ),
+            (
+                "\x1b[1mhint:\x1b[0m 0123456789",
+                "\x1b[1mhint:\x1b[0m 0123456789",
+            ),
         ] {
             assert_eq!(wrap(line, 16), wrapped);
         }

@@ -63,57 +63,6 @@ fn a_histogram_counts_every_finite_value_once() {
 }
 
 #[test]
-fn an_infinity_anywhere_makes_the_deviation_nan() {
-    let rows = "'[[Infinity,1,1,1],[1,-Infinity,1,2],[1,1,Infinity,3]]'";
-    Sandbox::new().prints(&[
-        (
-            &format!("tensor std {rows} --axis 0 then isnan"),
-            "[true, true, true, false]",
-        ),
-        (
-            &format!("tensor transpose {rows} then std --axis 1 then isnan"),
-            "[true, true, true, false]",
-        ),
-        (
-            &format!("tensor cast {rows} c64 then slice :2 then std --axis 0 then isnan"),
-            "[true, true, false, false]",
-        ),
-    ]);
-}
-
-#[test]
-fn equal_values_have_no_deviation() {
-    let sandbox = Sandbox::new();
-    for value in ["0.1", "1.2345678901234567e19", "-7.7e-30"] {
-        for words in [
-            "10 then std",
-            "3001 then std",
-            "7,3 then std --axis 0 then max",
-        ] {
-            assert_eq!(
-                sandbox.ok(&format!("tensor full [] {value} then broadcast {words}")),
-                "0.0",
-                "{value} {words}"
-            );
-        }
-    }
-}
-
-#[test]
-fn the_first_extreme_of_a_column_wins_and_zeros_are_equal() {
-    Sandbox::new().prints(&[
-        (
-            "tensor argmax '[[-0.0,1,2],[0.0,NaN,2],[-1,NaN,3]]' --axis 0",
-            "[0, 1, 2]",
-        ),
-        (
-            "tensor argmin '[[0.0,1,2],[-0.0,NaN,1],[1,NaN,1]]' --axis 0",
-            "[0, 1, 1]",
-        ),
-    ]);
-}
-
-#[test]
 fn info_and_stats_as_json() {
     Sandbox::new().prints(&[
         ("tensor info layers.npz:layer10 --json", r#"{"name":"layers.npz:layer10","dtype":"float32","shape":[4,3],"bytes":48,"strides":[1,4],"contiguous":false}"#),
@@ -216,70 +165,31 @@ fn a_hash_is_that_of_the_npy_in_any_format() {
 }
 
 #[test]
-fn a_terminal_gets_floats_in_one_short_form_and_rows_that_fit() {
+fn hash_has_json_and_check_takes_minus_one_for_any_length() {
     let sandbox = Sandbox::new();
-    for (input, shown) in [
-        ("'[0.5, 12.25]'", "[ 0.5 , 12.25]"),
-        ("'[1, 200]' then div 3", "[ 0.3333, 66.6667]"),
-        (
-            "'[1e-9, 0.1, NaN]' then div -3",
-            "[-3.33333e-10, -3.33333e-02,          nan]",
-        ),
-        ("'[1]' then div 3 then sum", "0.3333333333333333"),
+    let digest = sandbox.ok("tensor hash grid.npy | cut -c -64");
+    let object = format!(r#"{{"name":"grid.npy","sha256":"{digest}"}}"#);
+    sandbox.prints(&[("tensor hash grid.npy --json", &object)]);
+    sandbox.ok("tensor check grid.npy --shape -1,4");
+    sandbox.run("tensor check grid.npy --shape -1").code(1);
+}
+
+#[test]
+fn a_report_whose_path_is_forgotten_spoils_no_input() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("gzip -k grid.npy; cp grid.npy dump; echo 1 2 > table; echo '# Run' > summary");
+    for (option, name) in [
+        ("junit", "grid.npy.gz"),
+        ("junit", "dump"),
+        ("junit", "table"),
+        ("markdown", "grid.npy.gz"),
+        ("markdown", "dump"),
     ] {
-        let screen = sandbox.on_terminal(&format!("tensor convert {input} --color never"));
-        assert_eq!(screen.trim_end().lines().last(), Some(shown));
+        let before = sandbox.read(name);
+        let line = format!("tensor check --{option} {name} digits.npy --finite");
+        sandbox.refuses(&line, "such as");
+        assert_eq!(sandbox.read(name), before, "{line}");
     }
-    for (columns, values) in [(80, 6), (200, 14)] {
-        let screen = sandbox.on_terminal(&format!(
-            "COLUMNS={columns} tensor random 99,99 --normal then mul 1e-7"
-        ));
-        let rows = Vec::from_iter(screen.trim_end().lines().skip(1));
-        assert_eq!(
-            (rows.len(), rows[0].matches('e').count()),
-            (7, values),
-            "{screen}"
-        );
-        assert!(rows.iter().all(|row| row.len() <= columns), "{screen}");
-    }
-    let piped = "float64 [1]\n[0.3333333333333333]";
-    sandbox.prints(&[("tensor div '[1]' 3 then print", piped)]);
-}
-
-#[test]
-fn the_first_screen_of_the_help_has_every_command() {
-    let sandbox = Sandbox::new();
-    let short = sandbox.ok("tensor -h");
-    assert!(
-        short.lines().count() < 24 && short.lines().all(|line| line.len() <= 80),
-        "{short}"
-    );
-    let screen = sandbox.ok("tensor --help | sed -n 1,23p");
-    for name in sandbox
-        .ok("tensor __complete '' | tail -n +2 | cut -f 1")
-        .lines()
-    {
-        assert!(screen.split_whitespace().any(|word| word == name), "{name}");
-    }
-}
-
-#[test]
-fn a_table_that_would_wrap_says_its_path_once_and_wide_letters_line_up() {
-    let sandbox = Sandbox::new();
-    let screen = sandbox.on_terminal("COLUMNS=70 tensor info gpt.safetensors --all --color never");
-    assert_eq!(screen.lines().next(), Some("gpt.safetensors:"));
-    assert!(
-        screen
-            .lines()
-            .skip(1)
-            .take(6)
-            .all(|row| row.starts_with("transformer") && row.len() <= 70),
-        "{screen}"
-    );
-    let wide =
-        "tensor merge 重み=digits.npy abcde=digits.npy -o w.npz; tensor info w.npz | head -n 2";
-    sandbox.prints(&[(
-        wide,
-        "w.npz:重み   int64  [10]  80 B\nw.npz:abcde  int64  [10]  80 B",
-    )]);
+    let check = "tensor check grid.npy --finite --junit result --markdown summary";
+    sandbox.ok(&format!("{check} && {check}"));
 }

@@ -202,15 +202,44 @@ fn stats_and_plot_pass_over_records_with_a_line() {
 #[test]
 fn large_integers_with_a_fill_value_are_compared_unrounded() {
     let sandbox = Sandbox::new();
-    for (name, id) in [("a", 1), ("b", 2)] {
-        let id = (1u64 << 60) + id;
-        sandbox.ok(&format!(
-            "tensor convert [{id},-1] --metadata _FillValue=-1 -o {name}.nc"
-        ));
+    let big = 1u64 << 60;
+    for (name, id, fill) in [("a", 1, -1), ("b", 2, -1), ("c", 2, -2), ("d", 1, -2)] {
+        let fill = format!("{fill}] --metadata _FillValue={fill}");
+        sandbox.ok(&format!("tensor convert [{},{fill} -o {name}.nc", big + id));
     }
+    sandbox.ok(&format!(
+        "set -e; tensor slice a.nc :1 -o one.nc; tensor convert a.nc:arr_0 -o floats.npy
+        tensor convert [{0},0] --metadata _FillValue=-1 -o zero.nc
+        tensor convert [[{0},-1]] --metadata _FillValue=-1 -o row.nc
+        tensor transpose row.nc -o column.nc
+        units='units=nanoseconds since 1970-01-01'
+        tensor convert one.nc --metadata \"arr_0:$units\" -o filled-time.nc
+        tensor convert [{big}] --metadata \"$units\" -o plain-time.nc",
+        big + 1
+    ));
     sandbox.prints(&[("tensor eval 'isnan(x).sum()' a.nc:arr_0", "1")]);
-    sandbox.ok("tensor diff a.nc a.nc");
-    sandbox.run("tensor diff a.nc b.nc").code(1);
+    for (words, status) in [
+        ("diff a.nc a.nc", 0),
+        ("diff a.nc d.nc", 0),
+        ("diff a.nc b.nc", 1),
+        ("diff a.nc c.nc", 1),
+        ("diff a.nc c.nc --atol 1", 0),
+        ("diff a.nc b.nc --max-rel-l2 0", 1),
+        ("diff a.nc zero.nc", 1),
+        ("diff a.nc:arr_0 <(cat floats.npy) -q", 1),
+        ("diff a.nc:arr_0 floats.npy --ulp 1", 0),
+        ("diff row.nc column.nc --pair-by content", 0),
+        ("diff filled-time.nc plain-time.nc", 1),
+        (&format!("diff one.nc [{big}]"), 1),
+        (&format!("diff one.nc [{}]", big + 1), 0),
+        (&format!("check one.nc --max {big}"), 1),
+        (&format!("check one.nc --max {}", big + 1), 0),
+        ("check a.nc --min 0", 1),
+    ] {
+        sandbox.run(&format!("tensor {words}")).code(status);
+    }
+    let run = sandbox.run("tensor diff a.nc:arr_0 c.nc:arr_0");
+    run.stdout(contains((big + 2).to_string()).and(contains("hint").not()));
 }
 
 #[test]

@@ -197,7 +197,8 @@ fn run_diff(
     console: &mut Console,
     feed: Feed,
 ) -> anyhow::Result<Verdict> {
-    let is_for_eyes = console.columns().is_some() && !args.report.json && args.report.markdown.is_none();
+    let is_for_eyes =
+        console.columns().is_some() && !args.report.json && args.report.markdown.is_none();
     let mut options = diff::DiffOptions {
         criteria: Criteria {
             atol: args.atol,

@@ -136,7 +136,8 @@ impl TopArgs {
                 self.axis
             );
         };
-        let skips_nan = a.nans(self.nans.asked()) == Nans::Skip && a.tensor.dtype().kind() == Kind::Float;
+        let skips_nan =
+            a.nans(self.nans.asked()) == Nans::Skip && a.tensor.dtype().kind() == Kind::Float;
         let (values, indices) = match skips_nan && !self.smallest {
             // NaN is above every number, so it comes last among the least of the negated values.
             true => {

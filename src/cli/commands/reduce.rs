@@ -164,7 +164,8 @@ impl ReductionOptions {
 impl ReduceArgs {
     /// The reduction that the options ask of one array. Fails if `--by` names nothing.
     pub fn reducing(&self, step: &Step, array: &Array, statistic: Statistic) -> Result<Reducing> {
-        self.options.reducing(step, array, statistic, self.axes.named())
+        self.options
+            .reducing(step, array, statistic, self.axes.named())
     }
 }
 
@@ -193,11 +194,16 @@ impl WeightedArgs {
 impl LocateArgs {
     fn apply(&self, step: &Step, array: &Array, op: Reduction) -> Result<Array> {
         let axes = self.axis.as_ref().map(std::slice::from_ref);
-        let reducing = self.options.reducing(step, array, Statistic::Of(op), axes)?;
+        let reducing = self
+            .options
+            .reducing(step, array, Statistic::Of(op), axes)?;
         // The subject begins the one error that comes as values are computed: a lane of only NaN.
-        let loser = if op == Reduction::ArgMax { "-inf" } else { "inf" };
+        let (name, loser) = match op {
+            Reduction::ArgMax => ("argmax", "-inf"),
+            _ => ("argmin", "inf"),
+        };
         let subject = &format!(
-            "{}: put \"eval 'where(isnan(x), {loser}, x)' then\" first, to get 0 where there is no index",
+            "{}: fill the gaps first, as in \"eval 'where(isnan(x), {loser}, x)' then {name}\"",
             step.subject
         );
         Step { subject, ..*step }.reduce(&reducing, array)
@@ -245,17 +251,23 @@ pub fn commands() -> Vec<Command> {
     });
     let reductions = REDUCTIONS.map(|(op, help)| match op {
         Reduction::Sum | Reduction::Mean => {
-            Command::each(help, move |args: &WeightedArgs, step, a| args.apply(step, &a, op, 0))
+            Command::each(help, move |args: &WeightedArgs, step, a| {
+                args.apply(step, &a, op, 0)
+            })
         }
-        Reduction::Std | Reduction::Var => Command::each(help, move |args: &SpreadArgs, step, a| {
-            args.weighted.apply(step, &a, op, args.ddof)
-        }),
+        Reduction::Std | Reduction::Var => {
+            Command::each(help, move |args: &SpreadArgs, step, a| {
+                args.weighted.apply(step, &a, op, args.ddof)
+            })
+        }
         _ => Command::each(help, move |args: &ReduceArgs, step, a| {
             step.reduce(&args.reducing(step, &a, Statistic::Of(op))?, &a)
         }),
     });
     let positions = POSITIONS.map(|(op, help)| {
-        Command::each(help, move |args: &LocateArgs, step, a| args.apply(step, &a, op))
+        Command::each(help, move |args: &LocateArgs, step, a| {
+            args.apply(step, &a, op)
+        })
     });
     scans
         .into_iter()

@@ -118,22 +118,26 @@ fn slice_assign(
     operands: Vec<Operand>,
 ) -> Action {
     if !in_place {
-        return Action::each(operands, Arc::new(move |step, a| {
-            slice.apply(step, &a, |selection| {
-                let (engine, mut value) = (step.engine, step.operand(&value)?);
-                if value.is_matched_by_name() {
-                    value = align(engine, &[&a.sliced(engine, selection)?, &value])?.swap_remove(1);
-                }
-                let assigned = assign::slice_assign(
-                    engine,
-                    step.subject,
-                    &a.tensor,
-                    selection,
-                    &value.plain(),
-                )?;
-                a.with_values(engine, Effect::Preserves, assigned)
-            })
-        }));
+        return Action::each(
+            operands,
+            Arc::new(move |step, a| {
+                slice.apply(step, &a, |selection| {
+                    let (engine, mut value) = (step.engine, step.operand(&value)?);
+                    if value.is_matched_by_name() {
+                        value =
+                            align(engine, &[&a.sliced(engine, selection)?, &value])?.swap_remove(1);
+                    }
+                    let assigned = assign::slice_assign(
+                        engine,
+                        step.subject,
+                        &a.tensor,
+                        selection,
+                        &value.plain(),
+                    )?;
+                    a.with_values(engine, Effect::Preserves, assigned)
+                })
+            }),
+        );
     }
     Action::Alone(
         "slice-assign --in-place",

@@ -28,7 +28,9 @@ pub enum PairsShown {
     /// So many of those that are farthest apart, the worst first.
     Worst(usize),
     /// All, unless there are more than a terminal has rows; then as many of the worst as fit it.
-    Screenful { rows: usize },
+    Screenful {
+        rows: usize,
+    },
 }
 
 /// The text form of a comparison of collections: a row for each pair, and a closing count.
@@ -248,7 +250,8 @@ impl<'a> Log<'a> {
                 line += "; above are the worst, and --all shows all";
             }
             if !self.reporting.json {
-                self.console.wrapped_line(&self.console.styled(Style::Strong, line))?;
+                self.console
+                    .wrapped_line(&self.console.styled(Style::Strong, line))?;
             }
         }
         self.console.flush()?;

@@ -83,8 +83,11 @@ fn by_labels(
         is_comparable.then(|| label_difference(engine, [&got, expected], settings.attributes));
     let difference = difference.transpose()?.flatten();
     let mut expected = expected.clone();
-    let has_integers = |it: &Array| stored_integers(it).is_some() || it.tensor.dtype().kind() == Kind::Integer;
-    if got.time_units().is_some_and(|units| Some(units) == expected.time_units())
+    let has_integers =
+        |it: &Array| stored_integers(it).is_some() || it.tensor.dtype().kind() == Kind::Integer;
+    if got
+        .time_units()
+        .is_some_and(|units| Some(units) == expected.time_units())
         && has_integers(&got)
         && has_integers(&expected)
     {
@@ -219,7 +222,9 @@ fn exact_sides(
     if got.is_none() && expected.is_none() {
         return Ok(None);
     }
-    let exact = |integers: Option<Tensor>, side| integers.map_or_else(|| without_nans(engine, side, 0.0), Ok);
+    let exact = |integers: Option<Tensor>, side| {
+        integers.map_or_else(|| without_nans(engine, side, 0.0), Ok)
+    };
     Ok(Some([exact(got, &sides[0])?, exact(expected, &sides[1])?]))
 }
 

@@ -4,7 +4,8 @@ use super::PlotArea;
 use super::axes::Ends;
 use super::grid::{Cell, Grid};
 use super::palette::{
-    INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, Rgb, horizontal_axis, legend, painted, pixels, with_footer,
+    INFINITE, INFINITE_MARK, Map, NAN, NAN_MARK, Rgb, horizontal_axis, legend, painted, pixels,
+    with_footer,
 };
 use crate::dtype::DType;
 use crate::engine::Engine;
