@@ -385,7 +385,7 @@ fn check_whole(engine: &Engine, keys: &Array) -> Result<()> {
     })
 }
 
-/// The period of each time, and the start of every period from the first to the last.
+/// The period of each time, and the label of every period from the first to the last.
 fn periods(engine: &Engine, times: &Coordinate, period: Period) -> Result<(Tensor, Coordinate)> {
     let (units, name) = (times.time_units()?, &times.name);
     let mut span = None;
@@ -397,7 +397,7 @@ fn periods(engine: &Engine, times: &Coordinate, period: Period) -> Result<(Tenso
     let Some((first, last)) = span else {
         fail!("{} holds no time", shown(name));
     };
-    let periods = Periods::starting_with(first, period, units.calendar);
+    let periods = Periods::starting_with(first, period, units.calendar)?;
     let count = periods.number_of(last) + 1;
     if count > MOST_PERIODS {
         fail!(
@@ -413,19 +413,19 @@ fn periods(engine: &Engine, times: &Coordinate, period: Period) -> Result<(Tenso
                 .map_or(-1, |it| periods.number_of(it) as i64),
         ))
     })?;
-    let start = |number: Scalar| units.number(periods.start_of(number.real() as i64));
+    let label = |number: Scalar| units.number(periods.label_of(number.real() as i64));
     let (all, mut are_whole) = (positions(count as usize)?, dtype.kind() == Kind::Integer);
     for_each_number(engine, &all, |_, number| {
-        are_whole &= start(number).integer().is_some();
+        are_whole &= label(number).integer().is_some();
         Ok(())
     })?;
-    let starts = mapped_numbers(
+    let labels = mapped_numbers(
         engine,
         &all,
         if are_whole { DType::I64 } else { DType::F64 },
-        |it| Ok(start(it)),
+        |it| Ok(label(it)),
     )?;
     let mut attributes = times.attributes().clone();
     attributes.remove(&["bounds", "climatology", "actual_range"]);
-    Ok((numbers, Coordinate::of_axis(name, starts, attributes)))
+    Ok((numbers, Coordinate::of_axis(name, labels, attributes)))
 }

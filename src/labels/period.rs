@@ -10,7 +10,7 @@ use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{Error, Result, error, fail};
 use crate::ops::gather::gather;
-use crate::phrases::{shown, some_of};
+use crate::phrases::shown;
 
 /// A part of a date, as in `time.month`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +48,8 @@ const SEASONS: [&str; 4] = ["DJF", "MAM", "JJA", "SON"];
 const MONTHS: [&str; 12] = [
     "JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC",
 ];
+/// In the order of [`Calendar::day_of_week`].
+const WEEKDAYS: [&str; 7] = ["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"];
 
 impl FromStr for DatePart {
     type Err = Error;
@@ -136,24 +138,41 @@ impl Coordinate {
     }
 }
 
-/// The length of the periods of `--every` and `resample`, by pandas' names.
+/// The length of the periods of `--every` and `resample`, and where they are anchored. It is parsed
+/// from pandas' names, such as `6h`, `W-MON`, `2MS` or `QE-NOV`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Period {
     /// So many nanoseconds, counted from the first day's midnight.
     Fixed(Instant),
-    /// So many months, from the start of a month that is a multiple of `unit` after `anchor`, in
-    /// which 0 is January.
-    Months { count: i64, unit: i64, anchor: i64 },
+    /// So many weeks that end with the weekday `last_day`, in which 0 is Monday.
+    Weeks { count: i64, last_day: i64 },
+    /// `count` months. The month at `edge` is a multiple of `unit` after `anchor`, in which 0 is January.
+    Months {
+        count: i64,
+        unit: i64,
+        anchor: i64,
+        edge: PeriodEdge,
+    },
+}
+
+/// The day of a period that is anchored in the calendar, and whose midnight labels the period.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PeriodEdge {
+    FirstDay,
+    LastDay,
 }
 
 impl FromStr for Period {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        use PeriodEdge::{FirstDay, LastDay};
+        const JANUARY: i64 = 0;
+        const DECEMBER: i64 = 11;
+        const SUNDAY: i64 = 6;
         let unknown = || {
-            let forms = some_of(["6h", "1D", "MS", "QS-DEC", "YS"]);
             error!(
-                "'{}' is no period; write one such as {forms}, or day, month or year",
+                "'{}' is no period; write one such as 30min, 6h, 1D, W, MS, ME, QS-DEC or YS, or day, month or year",
                 shown(text)
             )
         };
@@ -166,82 +185,127 @@ impl FromStr for Period {
                 .filter(|&it| it > 0)
                 .ok_or_else(unknown)?,
         };
+        let place_among = |names: &[&str], name: &str| {
+            let place = names.iter().position(|it| it.eq_ignore_ascii_case(name));
+            place.map(|it| it as i64).ok_or_else(unknown)
+        };
         let (word, anchor) = match word.split_once('-') {
-            Some((word @ ("QS" | "YS" | "AS"), month)) => (
-                word,
-                MONTHS
-                    .iter()
-                    .position(|it| it.eq_ignore_ascii_case(month))
-                    .ok_or_else(unknown)?,
-            ),
-            _ => (word, 0),
+            Some((word @ ("QS" | "QE" | "YS" | "YE" | "AS"), month)) => {
+                (word, Some(place_among(&MONTHS, month)?))
+            }
+            Some(("W", weekday)) => ("W", Some(place_among(&WEEKDAYS, weekday)?)),
+            _ => (word, None),
         };
-        let fixed = |unit: Instant| Ok(Self::Fixed(Instant::from(times) * unit));
-        let months = |unit: i64, anchor: usize| {
-            Ok(Self::Months {
-                count: i64::from(times) * unit,
-                unit,
-                anchor: anchor as i64,
-            })
+        let fixed = |unit: Instant| Self::Fixed(Instant::from(times) * unit);
+        let months = |unit: i64, usual_anchor: i64, edge| Self::Months {
+            count: i64::from(times) * unit,
+            unit,
+            anchor: anchor.unwrap_or(usual_anchor),
+            edge,
         };
-        match word {
+        Ok(match word {
+            "us" => fixed(SECOND / 1_000_000),
+            "ms" => fixed(SECOND / 1000),
             "s" => fixed(SECOND),
             "min" => fixed(MINUTE),
             "h" | "H" | "hour" => fixed(HOUR),
             "D" | "d" | "day" => fixed(DAY),
-            "MS" | "month" => months(1, 0),
-            "QS" => months(3, anchor),
-            "season" => months(3, 11),
-            "YS" | "AS" | "year" => months(12, anchor),
-            _ => Err(unknown()),
-        }
+            "W" => Self::Weeks {
+                count: times.into(),
+                last_day: anchor.unwrap_or(SUNDAY),
+            },
+            "MS" | "month" => months(1, JANUARY, FirstDay),
+            "ME" => months(1, DECEMBER, LastDay),
+            "QS" => months(3, JANUARY, FirstDay),
+            "QE" => months(3, DECEMBER, LastDay),
+            "season" => months(3, DECEMBER, FirstDay),
+            "YS" | "AS" | "year" => months(12, JANUARY, FirstDay),
+            "YE" => months(12, DECEMBER, LastDay),
+            _ => return Err(unknown()),
+        })
     }
 }
 
-/// The periods of one length that follow each other, from the one that holds a first instant.
+/// The periods of one length that follow each other, numbered from the one that holds a first instant.
+///
+/// As in pandas, period 0 has its anchored day as near to that instant as can be. So from 15 January,
+/// `2MS` begins with January and February, but `2ME` with December and January.
 #[derive(Debug, Clone, Copy)]
 pub struct Periods {
-    period: Period,
     calendar: Calendar,
-    /// Where period 0 begins: an instant, or the number of a month.
-    origin: Instant,
+    /// Whether `origin` and `length` count months. Otherwise they count nanoseconds.
+    is_in_months: bool,
+    /// Where period 0 begins: a [`Date::month_number`](super::calendar::Date::month_number), or an instant.
+    origin: i128,
+    length: i128,
+    edge: PeriodEdge,
 }
 
 impl Periods {
-    /// The periods of which number 0 holds the instant `first`.
-    pub fn starting_with(first: Instant, period: Period, calendar: Calendar) -> Self {
-        let origin = match period {
-            Period::Fixed(length) => first - first.rem_euclid(DAY) % length,
-            Period::Months { unit, anchor, .. } => {
+    /// The periods of which number 0 holds the instant `first`. Fails for weeks in a model's calendar.
+    pub fn starting_with(first: Instant, period: Period, calendar: Calendar) -> Result<Self> {
+        let (origin, length, edge) = match period {
+            Period::Fixed(length) => {
+                let origin = first - first.rem_euclid(DAY) % length;
+                (origin, length, PeriodEdge::FirstDay)
+            }
+            Period::Weeks { count, last_day } => {
+                let Some(weekday) = calendar.day_of_week(first) else {
+                    fail!(
+                        "the {} calendar has no weekdays; 7D gives periods of seven days",
+                        calendar.name()
+                    );
+                };
+                let days_left = (last_day - weekday).rem_euclid(7) + 1;
+                let end = (first.div_euclid(DAY) + Instant::from(days_left)) * DAY;
+                let length = Instant::from(7 * count) * DAY;
+                (end - length, length, PeriodEdge::LastDay)
+            }
+            Period::Months {
+                count,
+                unit,
+                anchor,
+                edge,
+            } => {
                 let month = calendar.date(first).month_number();
-                (month - (month - anchor).rem_euclid(unit)).into()
+                let origin = match edge {
+                    PeriodEdge::FirstDay => month - (month - anchor).rem_euclid(unit),
+                    PeriodEdge::LastDay => month + (anchor - month).rem_euclid(unit) + 1 - count,
+                };
+                (origin.into(), count.into(), edge)
             }
         };
-        Self {
-            period,
+        Ok(Self {
             calendar,
+            is_in_months: matches!(period, Period::Months { .. }),
             origin,
-        }
+            length,
+            edge,
+        })
     }
 
     /// The number of the period that holds an instant.
     pub fn number_of(self, instant: Instant) -> i128 {
-        match self.period {
-            Period::Fixed(length) => (instant - self.origin).div_euclid(length),
-            Period::Months { count, .. } => {
-                let month = i128::from(self.calendar.date(instant).month_number());
-                (month - self.origin).div_euclid(count.into())
-            }
+        let place = match self.is_in_months {
+            true => self.calendar.date(instant).month_number().into(),
+            false => instant,
+        };
+        (place - self.origin).div_euclid(self.length)
+    }
+
+    /// The instant that labels the period of this number: its start, or the start of its last day.
+    pub fn label_of(self, number: i64) -> Instant {
+        match self.edge {
+            PeriodEdge::FirstDay => self.start_of(number),
+            PeriodEdge::LastDay => self.start_of(number + 1) - DAY,
         }
     }
 
-    /// The instant at which the period of this number begins.
-    pub fn start_of(self, number: i64) -> Instant {
-        match self.period {
-            Period::Fixed(length) => self.origin + Instant::from(number) * length,
-            Period::Months { count, .. } => self
-                .calendar
-                .start_of_month(self.origin as i64 + number * count),
+    fn start_of(self, number: i64) -> Instant {
+        let place = self.origin + i128::from(number) * self.length;
+        match self.is_in_months {
+            true => self.calendar.start_of_month(place as i64),
+            false => place,
         }
     }
 }

@@ -80,6 +80,8 @@ fn errors_are_in_the_terms_of_the_labels() {
             "there is no coordinate 'region'",
         ),
         ("tensor mean era.nc --every fortnight", "is no period"),
+        ("tensor mean era.nc --every W-JAN", "is no period"),
+        ("tensor mean model.nc --every W", "has no weekdays"),
         ("tensor mean grid.npy --weights area", "need a latitude"),
         (
             "tensor flip era.nc --axis lat then sub era.nc",
