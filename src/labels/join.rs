@@ -3,6 +3,8 @@
 //! The parts' axes are matched by name. Coordinates along the joined axis are joined too, times in
 //! the first part's units, and all others must agree.
 
+use std::cmp::Ordering;
+
 use super::align::{check_same, check_units, other_projection};
 use super::array::{Array, Coordinate, Name, Packed, Role};
 use super::axes::{Axis, Scope};
@@ -11,11 +13,9 @@ use super::compare::{
 };
 use super::geometry::{Geometry, spatial_length};
 use super::rule::{AxisOrigin, Effect, Rule};
-
 use crate::dtype::Scalar;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-
 use crate::layout::resolve_axis;
 use crate::ops::join::{Join, Joiner};
 use crate::phrases::{listed, shown};
@@ -47,6 +47,8 @@ struct Started<'a> {
     has_one_geometry: bool,
     /// Whether every part so far has had the units of the first, and its rate of samples.
     has_one_quantity: bool,
+    /// Whether every part so far has come from the dataset of the first.
+    has_one_dataset: bool,
 }
 
 /// The parts of one coordinate.
@@ -181,6 +183,12 @@ impl<'a> ArrayJoiner<'a> {
             it.bounds_of()
                 .is_none_or(|owner| present.iter().any(|it| **it == *owner))
         });
+        if self.how == Join::Concat
+            && !started.has_one_dataset
+            && let Some(joined_along) = labels.coordinate_of_axis(position)
+        {
+            note_times_out_of_order(self.engine, joined_along)?;
+        }
         Ok(Some(Array::of_moved(joined, packed.as_ref(), labels)))
     }
 }
@@ -256,6 +264,7 @@ impl<'a> Started<'a> {
             skips_nan: labels.skips_nan,
             has_one_geometry: true,
             has_one_quantity: true,
+            has_one_dataset: true,
         })
     }
 
@@ -270,6 +279,7 @@ impl<'a> Started<'a> {
         let (first, own) = (&self.first, self.first.labels());
         let part = part.with_times_like(engine, first)?;
         self.skips_nan |= part.labels().skips_nan;
+        self.has_one_dataset &= own.dataset == part.labels().dataset;
         self.has_one_geometry &= match (&own.geometry, &part.labels().geometry) {
             (Some(own), Some(other)) => {
                 own.frame == other.frame
@@ -446,6 +456,38 @@ impl CoordinateJoiner<'_> {
             ..self.first
         })
     }
+}
+
+/// Tells the user if a coordinate holds times that neither rise nor fall throughout. As in xarray, files
+/// are joined in the order given, but a rolling mean or a difference of the result would mislead.
+fn note_times_out_of_order(engine: &Engine, times: &Coordinate) -> Result<()> {
+    if times.array.labels().is_text || times.time_units().is_err() {
+        return Ok(());
+    }
+    let (mut latest, mut rises) = (None, false);
+    let (mut first_fall, mut first_repeat) = (None, None);
+    times.for_each_instant(engine, |position, instant| {
+        let Some(instant) = instant else { return };
+        if let Some((before, earlier)) = latest.replace((position, instant)) {
+            match instant.cmp(&earlier) {
+                Ordering::Greater => rises = true,
+                Ordering::Equal => first_repeat = first_repeat.or(Some(position)),
+                Ordering::Less => first_fall = first_fall.or(Some([before, position])),
+            }
+        }
+    })?;
+    let name = shown(&times.name);
+    let date = |position| times.spelled_at(engine, &[position]);
+    if let Some([before, after]) = first_fall.filter(|_| rises) {
+        engine.note(format!(
+            "{name} goes back from {} to {}, since inputs are joined in the order given; eval \"x.sortby('{name}')\" sorts it",
+            date(before)?,
+            date(after)?
+        ));
+    } else if let Some(position) = first_repeat {
+        engine.note(format!("the joined {name} has {} twice", date(position)?));
+    }
+    Ok(())
 }
 
 /// The axis along which datasets are joined unless the user names one: the array's axis of time.

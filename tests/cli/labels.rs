@@ -363,3 +363,22 @@ fn filters_and_joined_runs_keep_a_scans_geometry_and_a_mirrored_mask_is_noted() 
             .stderr(contains("the axis x runs another way"));
     }
 }
+
+#[test]
+fn files_that_are_joined_out_of_time_order_are_noted() {
+    let notes = |inputs: &str| format!("tensor concat {inputs} -o all.nc 2>&1 | cut -d , -f 1");
+    let sandbox = Sandbox::scientific();
+    sandbox.ok("set -e; for name in era later; do tensor flip $name.nc --axis time -o back_$name.nc; done; tensor slice era.nc time=-1: -o last.nc");
+    sandbox.prints(&[
+        (&notes("era.nc later.nc"), ""),
+        (&notes("back_later.nc back_era.nc"), ""),
+        (
+            &notes("later.nc era.nc"),
+            "note: time goes back from 2022-03-01 to 2020-01-01",
+        ),
+        (
+            &notes("era.nc last.nc"),
+            "note: the joined time has 2021-12-01 twice",
+        ),
+    ]);
+}
