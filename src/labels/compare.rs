@@ -82,8 +82,7 @@ impl Coordinate {
             array: turned,
             ..other.clone()
         };
-        let (own, others) = (&self.array.tensor, &other.array.tensor);
-        if own.is_view_of(others) && own.layout() == others.layout() {
+        if are_one_view(&self.array, &other.array) {
             return Ok(None);
         }
         let mismatch = |first, second, is_reversal| {
@@ -160,21 +159,35 @@ impl Coordinate {
                 .map(|dtype| slack(dtype, a.real(), magnitude, spacing))
                 .into_iter()
                 .fold(0.0, f64::max);
-            let is_near = slack > 0.0 && (a.real() - b.real()).abs() <= slack;
-            is_near
-                || a.compare(b)
-                    .map_or(a.is_nan() && b.is_nan(), |order| order.is_eq())
+            let distance = (a.real() - b.real()).abs() + (a.imaginary() - b.imaginary()).abs();
+            (slack > 0.0 && distance <= slack) || are_same_number(a, b)
         })
     }
+}
+
+/// Whether two arrays are known to be equal without a reading. Packed values are decoded anew after each
+/// move, so their stored numbers tell.
+fn are_one_view(a: &Array, b: &Array) -> bool {
+    let (a, b) = match [a, b].map(|it| &it.labels().encoding.packed) {
+        [Some(a), Some(b)] if a.is_like(b) => (&a.stored, &b.stored),
+        _ => (&a.tensor, &b.tensor),
+    };
+    a.is_view_of(b) && a.layout() == b.layout()
+}
+
+/// Whether two numbers are equal, or both NaN.
+pub(super) fn are_same_number(a: Scalar, b: Scalar) -> bool {
+    (a.is_nan() && b.is_nan())
+        || (a.compare(b).is_some_and(|it| it.is_eq()) && a.imaginary() == b.imaginary())
 }
 
 fn are_equal(a: &Attribute, b: &Attribute) -> bool {
     let is_text = |it: &Attribute| it.json().is_string();
     match (a.numbers(), b.numbers()) {
-        (Some(own), Some(others)) if own.len() == others.len() && !is_text(a) && !is_text(b) => {
-            let are_equal = |(a, b): (&Scalar, Scalar)| a.compare(b).is_some_and(|it| it.is_eq());
-            own.iter().zip(others).all(are_equal)
-        }
+        (Some(own), Some(others)) if own.len() == others.len() && !is_text(a) && !is_text(b) => own
+            .into_iter()
+            .zip(others)
+            .all(|(a, b)| are_same_number(a, b)),
         _ => a.json() == b.json(),
     }
 }
@@ -233,10 +246,19 @@ pub fn label_difference(
             "the projection has {first}, expected {second}"
         )));
     }
-    if let (Some(geometry), Some(other)) = (&own.geometry, &wanted.geometry) {
-        return Ok(geometry.difference(other, |axis| got.length(axis).unwrap_or(1)));
+    if let (Some(geometry), Some(other)) = (&own.geometry, &wanted.geometry)
+        && let Some(difference) = geometry.difference(other, |axis| got.length(axis).unwrap_or(1))
+    {
+        return Ok(Some(difference));
     }
-    let is_place = |it: &&Coordinate| matches!(it.role, Role::Position | Role::Bounds(_));
+    // A map's `x` and `y` have just been compared, within the rounding of a header.
+    let follows_from_geometry = |name: &str| {
+        let geometries = [own, wanted].map(|it| it.geometry.as_ref());
+        (geometries.iter()).all(|it| it.is_some_and(|it| it.coordinate(name).is_some()))
+    };
+    let is_place = |it: &&Coordinate| {
+        matches!(it.role, Role::Position | Role::Bounds(_)) && !follows_from_geometry(&it.name)
+    };
     for coordinate in own.coordinates.iter().filter(is_place) {
         let Some(other) = wanted.coordinate(&coordinate.name) else {
             continue;
@@ -279,6 +301,17 @@ fn projection(labels: &Labels) -> Option<&Attributes> {
         .map(Coordinate::attributes)
 }
 
+/// Whether two values of one parameter of a projection differ. One number stands for all of a list, as
+/// one standard parallel does for two that coincide.
+fn parameters_differ(a: &[Scalar], b: &[Scalar]) -> bool {
+    let compared = match (a.len(), b.len()) {
+        (1, len) | (len, 1) => len,
+        (own, other) => own.min(other),
+    };
+    let mut pairs = a.iter().cycle().zip(b.iter().cycle()).take(compared);
+    pairs.any(|(a, b)| (a.real() - b.real()).abs() > 1e-6 * a.real().abs())
+}
+
 /// How the map projections of two arrays differ, if both have one. Their parameters decide, since one
 /// projection can be written in many ways. Only where they share no number does its text decide.
 pub(super) fn projection_mismatch(own: &Labels, other: &Labels) -> Option<CoordinateMismatch> {
@@ -296,10 +329,7 @@ pub(super) fn projection_mismatch(own: &Labels, other: &Labels) -> Option<Coordi
         numbers(b),
         name.as_str(),
     ) {
-        (Some(a), Some(b), _) => a
-            .iter()
-            .zip(&b)
-            .any(|(a, b)| (a.real() - b.real()).abs() > 1e-6 * a.real().abs()),
+        (Some(a), Some(b), _) => parameters_differ(&a, &b),
         (.., "grid_mapping_name" | "epsg_code") => a.json() != b.json(),
         (.., "crs_wkt" | "spatial_ref") => !has_numbers && a.json() != b.json(),
         _ => false,

@@ -69,9 +69,8 @@ pub fn slack(dtype: DType, value: f64, magnitude: f64, spacing: f64) -> f64 {
     let epsilon = match dtype {
         _ if dtype.kind() < Kind::Float => 0.0,
         // Grids of doubles are computed, so their values are some steps from the nearest double.
-        DType::F64 => 64.0 * f64::EPSILON,
-        DType::F32 => f32::EPSILON.into(),
-        _ => 1.0 / 1024.0,
+        DType::F64 | DType::C128 => 64.0 * f64::EPSILON,
+        _ => dtype.float_format().epsilon(),
     };
     (epsilon * value.abs().min(f64::MAX)).max((epsilon * magnitude).min(spacing / 1000.0))
 }

@@ -9,11 +9,10 @@ use super::align::{check_same, check_units, other_projection};
 use super::array::{Array, Coordinate, Name, Packed, Role};
 use super::axes::{Axis, Scope};
 use super::compare::{
-    CoordinateMismatch, first_mismatch, order_like, projection_mismatch, rebased,
+    CoordinateMismatch, are_same_number, first_mismatch, order_like, projection_mismatch, rebased,
 };
 use super::geometry::{Geometry, spatial_length};
 use super::rule::{AxisOrigin, Effect, Rule};
-use crate::dtype::Scalar;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::layout::resolve_axis;
@@ -504,10 +503,6 @@ pub fn are_equal(engine: &Engine, first: &Array, other: &Array) -> Result<bool> 
         Some(order) => other.tensor.permuted(&order),
         None => other.tensor.clone(),
     };
-    let are_alike = |a: Scalar, b: Scalar| {
-        (a.is_nan() && b.is_nan())
-            || (a.compare(b).is_some_and(|it| it.is_eq()) && a.imaginary() == b.imaginary())
-    };
     Ok(other.shape() == first.tensor.shape()
-        && first_mismatch(engine, [&first.tensor, &other], are_alike)?.is_none())
+        && first_mismatch(engine, [&first.tensor, &other], are_same_number)?.is_none())
 }

@@ -382,3 +382,31 @@ fn files_that_are_joined_out_of_time_order_are_noted() {
         ),
     ]);
 }
+
+#[test]
+fn labels_are_compared_by_all_their_numbers() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok(r#"set -e
+        tensor eval 'x.assign_coords(t=[1, 2, 3])' bold.nii.gz -o timed.nc
+        tensor eval 'x.assign_attrs(limits=[nan, 1])' era.nc:orog -o limits.nc
+        tensor diff limits.nc limits.nc --attributes
+        for parallels in 30 30,30 30,60; do
+          tensor eval "x.assign_attrs(standard_parallel=[$parallels])[0, 0].drop_vars(['lat', 'lon'])" era.nc:orog then rename orog crs -o crs.nc
+          tensor merge era.nc:t2m crs.nc -o "cone$parallels.nc" --metadata t2m:grid_mapping=crs
+        done
+        tensor sub cone30.nc cone30,30.nc -o same.nc"#);
+    sandbox.refuses(
+        "tensor sub cone30.nc cone30,60.nc",
+        "the projection has standard_parallel",
+    );
+    sandbox.prints(&[
+        (
+            "tensor eval 'x.assign_coords(t=[1, 2, 4])' bold.nii.gz then diff timed.nc; true",
+            "labels: t is 4 at [2], expected 3",
+        ),
+        (
+            "tensor eval 'x.assign_coords(lat=x.lat.astype(bfloat16) + 0.1)' era.nc:orog then sel lat=20.1 then shape",
+            "4",
+        ),
+    ]);
+}
