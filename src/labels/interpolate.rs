@@ -31,9 +31,18 @@ struct Brackets {
 }
 
 impl Brackets {
-    fn of(known: &[f64], wanted: &[f64]) -> Self {
+    /// Fails unless the coordinate `name` has two or more `known` values, all different.
+    fn of(name: &str, known: &[f64], wanted: &[f64]) -> Result<Self> {
         let mut order = Vec::from_iter((0..known.len()).filter(|&at| !known[at].is_nan()));
         order.sort_by(|&a, &b| known[a].total_cmp(&known[b]));
+        if order.len() < 2 {
+            fail!("{name} has fewer than two values to interpolate between");
+        }
+        if let Some(&[first, second]) = order.windows(2).find(|it| known[it[0]] == known[it[1]]) {
+            fail!(
+                "{name} has the same value at [{first}] and [{second}]; to interpolate, leave one out"
+            );
+        }
         let mut brackets = Self {
             lower: Vec::new(),
             upper: Vec::new(),
@@ -53,7 +62,7 @@ impl Brackets {
                 f64::NAN
             });
         }
-        brackets
+        Ok(brackets)
     }
 
     fn apply(
@@ -129,9 +138,6 @@ impl Array {
                 .into_iter()
                 .map(Scalar::real),
         );
-        if known.iter().filter(|it| !it.is_nan()).count() < 2 {
-            fail!("{name} has fewer than two values to interpolate between");
-        }
         let (dtype, rebasing) = (
             target.array.tensor.dtype(),
             target.time_units().ok().zip(own.time_units().ok()),
@@ -146,7 +152,7 @@ impl Array {
             _ => number.real(),
         };
         let wanted = Vec::from_iter(target.array.tensor.scalars(engine)?.into_iter().map(point));
-        let brackets = Brackets::of(&known, &wanted);
+        let brackets = Brackets::of(&name, &known, &wanted)?;
         let along = |array: &Self, axis: usize| {
             let values = brackets.apply(engine, &array.tensor, axis, method)?;
             let mut rule = Rule::unchanged(values.rank()).with(axis, AxisOrigin::Renewed(axis));

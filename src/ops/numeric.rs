@@ -1,7 +1,5 @@
 //! NumPy's functions that are short formulas. Each rounds where NumPy's own formula does.
 
-use num_complex::Complex64;
-
 use super::cast::{cast, checked, widen};
 use super::elementwise::{Binary, Comparison, Unary, unary};
 use super::formula::Formula;
@@ -13,21 +11,16 @@ use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::exec::Value;
-use crate::graph::Tensor;
+use crate::graph::{Function, Tensor};
 use crate::layout::{broadcast_shapes, check_shape, resolve_axis};
 
-/// Applies a function of real values to each part of complex ones. It must give finite values.
-fn by_parts(
-    math: Formula,
-    a: &Tensor,
-    change: impl Fn(&Tensor) -> Result<Tensor>,
-) -> Result<Tensor> {
+/// Applies a function of real values, which keeps their dtype, to each part of complex ones.
+fn by_parts(a: &Tensor, change: &dyn Fn(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
     if a.dtype().kind() != Kind::Complex {
         return change(a);
     }
-    let imaginary = change(&unary(Unary::Imag, a)?)?;
-    let imaginary = math.mul(imaginary, Number::Complex(Complex64::I))?;
-    math.add(change(&unary(Unary::Real, a)?)?, imaginary)
+    let [real, imaginary] = [Unary::Real, Unary::Imag].map(|part| change(&unary(part, a)?));
+    Tensor::apply(Function::Pack, a.dtype(), &[real?, imaginary?])
 }
 
 /// `np.round`. `subject` begins the error for an integer that is rounded out of its dtype.
@@ -36,12 +29,12 @@ pub fn round(engine: &Engine, subject: &str, a: &Tensor, decimals: i64) -> Resul
     if decimals == 0 || (decimals > 0 && a.dtype().kind() <= Kind::Integer) {
         return unary(Unary::Round, a);
     }
-    let scale = 10f64.powf(decimals.abs() as f64);
+    let scale = 10f64.powf(decimals.unsigned_abs() as f64);
     let (there, back) = match decimals > 0 {
         true => (Binary::Mul, Binary::Div),
         false => (Binary::Div, Binary::Mul),
     };
-    let rounded = by_parts(math, a, |part| {
+    let rounded = by_parts(a, &|part| {
         let whole = unary(Unary::Round, &math.binary(there, part, scale)?)?;
         math.binary(back, whole, scale)
     })?;
@@ -59,7 +52,7 @@ pub fn nan_to_num(
         return Ok(a.clone());
     }
     let (math, greatest) = (Formula(engine), a.dtype().float_format().greatest());
-    by_parts(math, a, |part| {
+    by_parts(a, &|part| {
         let is_high = math.compare(part, Comparison::Eq, f64::INFINITY)?;
         let is_low = math.compare(part, Comparison::Eq, f64::NEG_INFINITY)?;
         let result = math.select(&unary(Unary::IsNan, part)?, nan.unwrap_or(0.0), part)?;
@@ -168,4 +161,20 @@ pub fn on_diagonal(engine: &Engine, [rows, columns]: [usize; 2], diagonal: i64) 
     let math = Formula(engine);
     let wanted = math.add(positions(rows)?.reshaped(&[rows, 1]), diagonal)?;
     math.compare(wanted, Comparison::Eq, positions(columns)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::Budget;
+
+    #[test]
+    fn the_parts_of_a_complex_value_are_rounded_apart() {
+        let engine = Engine::new(Budget::new(1 << 20, 1), std::env::temp_dir(), true);
+        for dtype in [DType::C64, DType::C128] {
+            let value = Tensor::scalar(dtype, Scalar::Complex(1.23, f64::INFINITY));
+            let rounded = round(&engine, "round", &value, 1).unwrap();
+            assert_eq!(rounded.scalars(&engine).unwrap()[0].text(dtype), "1.2+infj");
+        }
+    }
 }

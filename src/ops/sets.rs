@@ -125,9 +125,38 @@ pub fn unravel(engine: &Engine, flat: &Tensor, shape: &[usize]) -> Result<Vec<Te
     check_shape(shape)?;
     let math = Formula(engine);
     let flat = Indices::check(engine, flat, 0, count(shape))?.tensor;
+    if flat.count() > 0 {
+        let least = total_now(engine, Reduction::Min, &flat)?;
+        if least < 0 {
+            fail!("index {least} is negative, but a flat position counts from the start");
+        }
+    }
     let along = |axis: usize| {
         let slabs = math.binary(Binary::FloorDiv, &flat, count(&shape[axis + 1..]) as i64)?;
         math.binary(Binary::Mod, slabs, shape[axis] as i64)
     };
     (0..shape.len()).map(along).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::Budget;
+
+    #[test]
+    fn a_negative_position_has_no_index() {
+        let engine = Engine::new(Budget::new(1 << 20, 1), std::env::temp_dir(), true);
+        let index = |flat| {
+            unravel(
+                &engine,
+                &Tensor::scalar(DType::I64, Scalar::Int(flat)),
+                &[2, 3],
+            )
+        };
+        assert_eq!(
+            index(5).unwrap()[1].scalars(&engine).unwrap(),
+            [Scalar::Int(2)]
+        );
+        assert!(index(-1).is_err());
+    }
 }

@@ -410,3 +410,11 @@ fn labels_are_compared_by_all_their_numbers() {
         ),
     ]);
 }
+
+#[test]
+fn a_coordinate_that_repeats_is_not_interpolated() {
+    Sandbox::scientific().refuses(
+        "tensor eval 'x.assign_coords(lat=[0, 20, 20, 40]).interp(lat=30)' era.nc:orog",
+        "lat has the same value at [1] and [2]",
+    );
+}
