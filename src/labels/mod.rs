@@ -9,6 +9,7 @@
 //! | `array`, `attributes`, `geometry`, `coordinate` | what labels are |
 //! | `packing`, `references`, `dataset`, `time`, `calendar`, `period` | the CF conventions |
 //! | `rule`, `axes`, `align`, `compare` | how labels follow, are named, and are matched |
+//! | `request`, `number_line` | what `sel` is asked for, and where that lies on a coordinate |
 //! | `moves`, `select`, `join`, `reduce`, `statistic`, `groups`, `neighbours`, `interpolate` | the operations |
 
 mod align;
@@ -25,10 +26,12 @@ mod interpolate;
 pub mod join;
 pub mod moves;
 mod neighbours;
+mod number_line;
 mod packing;
 mod period;
 mod reduce;
 mod references;
+mod request;
 mod rule;
 pub mod select;
 mod statistic;

@@ -14,7 +14,7 @@ pub use offsets::Offsets;
 pub use region::{Region, Tiles};
 pub use shape::{
     Dims, MAX_RANK, broadcast_shapes, check_shape, count, from_start, inverse_permutation,
-    resolve_axes, resolve_axis, resolve_shape, unravel,
+    resolve_axes, resolve_axis, resolve_shape, sorted_order, unravel,
 };
 pub use share::Share;
 pub use slice::{Bounds, Pick, Selection, SliceItem, SliceRule, SliceSpec};

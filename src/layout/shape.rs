@@ -1,5 +1,7 @@
 //! Shapes and axes as users write them, checked and resolved.
 
+use std::cmp::Ordering;
+
 use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Result, fail};
@@ -129,6 +131,15 @@ pub fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Dims> {
     }
     check_shape(&shape)?;
     Ok(shape)
+}
+
+/// The numbers below `len`, in the order that `compare` gives them. Equal ones stay ascending.
+///
+/// Each call of `sort_by` compiles a sort of its own, so callers that are not hot share this one.
+pub fn sorted_order(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..len);
+    order.sort_by(|&a, &b| compare(a, b));
+    order
 }
 
 pub fn inverse_permutation(order: &[usize]) -> Dims {
