@@ -135,10 +135,12 @@ impl DType {
     }
 
     /// Bytes per element.
+    #[inline]
     pub const fn width(self) -> usize {
         TABLE[self as usize].width
     }
 
+    #[inline]
     pub const fn kind(self) -> Kind {
         TABLE[self as usize].kind
     }

@@ -64,6 +64,7 @@ impl Scalar {
     }
 
     /// Orders real values exactly, even a 64-bit integer against a float.
+    #[inline]
     pub fn compare(self, other: Self) -> Option<Ordering> {
         let whole = |value: Self| value.integer().unwrap_or(value.real() as i128);
         match self.real().partial_cmp(&other.real())? {

@@ -108,13 +108,13 @@ impl Graph {
     /// The shape of one of the folds' inputs. If possible, it is one in which all of them can be computed
     /// from their sources, so that they ask for the same boxes of those. More axes suit chunks better.
     fn shape_to_walk(&self, folds: &[Node]) -> Dims {
-        let mut shapes = Vec::from_iter(folds.iter().map(|fold| &self[fold.inputs[0]].shape));
-        shapes.sort_by_key(|shape| Reverse(shape.iter().filter(|&&len| len > 1).count()));
-        let suits_all = |shape: &&&Dims| {
+        let shapes = folds.iter().map(|fold| &self[fold.inputs[0]].shape);
+        let preference = |shape: &&Dims| {
             let mut values = folds.iter().map(|fold| fold.inputs[0]);
-            values.all(|id| self.can_take_shape(id, shape, MOST_PROGRAMS))
+            let suits_all = values.all(|id| self.can_take_shape(id, shape, MOST_PROGRAMS));
+            Reverse((suits_all, shape.iter().filter(|&&len| len > 1).count()))
         };
-        Dims::clone(shapes.iter().find(suits_all).unwrap_or(&shapes[0]))
+        Dims::clone(shapes.min_by_key(preference).expect("a bundle has a fold"))
     }
 
     /// The node that a view only gives another shape, or else the node itself.

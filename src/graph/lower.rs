@@ -119,9 +119,11 @@ impl Interner {
     }
 
     fn into_terms(self) -> Vec<Interned> {
-        let mut terms: Vec<_> = self.numbers.into_iter().collect();
-        terms.sort_by_cached_key(|&(_, number)| number);
-        terms.into_iter().map(|(term, _)| term).collect()
+        let mut terms = Vec::from_iter((0..self.numbers.len()).map(|_| None));
+        for (term, number) in self.numbers {
+            terms[number] = Some(term);
+        }
+        terms.into_iter().flatten().collect()
     }
 }
 

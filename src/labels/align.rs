@@ -4,7 +4,6 @@
 //! NumPy. Along an axis, values always pair by position, so two files must agree on its coordinates.
 
 use super::array::{Array, Coordinate, Labels, Name, Role};
-
 use super::compare::{CoordinateMismatch, projection_mismatch};
 use super::rule::{AxisOrigin, Effect, Rule};
 use crate::engine::Engine;
@@ -12,7 +11,6 @@ use crate::error::{Error, Result, error, fail};
 use crate::exec::Value;
 use crate::graph::Tensor;
 use crate::layout::{Dims, Layout};
-
 use crate::phrases::shown;
 
 /// The result of an element-wise operation on the operands, with the labels that it inherits. The
@@ -25,6 +23,15 @@ pub fn combine(
 ) -> Result<Array> {
     let aligned = align(engine, operands)?;
     let result = operation(&Vec::from_iter(aligned.iter().map(Array::plain)))?;
+    with_inherited_labels(engine, &aligned, effect, result)
+}
+
+fn with_inherited_labels(
+    engine: &Engine,
+    aligned: &[Array],
+    effect: Effect,
+    result: Tensor,
+) -> Result<Array> {
     let mut labelled = aligned.iter().filter(|it| it.is_labelled());
     let Some(first) = labelled.next() else {
         return Ok(result.into());

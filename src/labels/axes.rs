@@ -104,18 +104,12 @@ impl Scope {
                 });
                 axis.is_some_and(|axis| operand.length(axis) == variable.length(axis))
             };
-            let mut times = Vec::from_iter(
-                variable
-                    .labels()
-                    .coordinates
-                    .iter()
-                    .filter(is_shared)
-                    .cloned(),
-            );
-            times.sort_by_key(|it| it.bounds_of().is_some());
-            times
-                .into_iter()
-                .for_each(|it| operand.labels_mut().set_coordinate(it));
+            let shared = variable.labels().coordinates.iter().filter(is_shared);
+            // Setting a coordinate removes its old bounds, so the new bounds go last.
+            let (bounds, times): (Vec<_>, Vec<_>) = shared.partition(|it| it.bounds_of().is_some());
+            for coordinate in times.into_iter().chain(bounds) {
+                operand.labels_mut().set_coordinate(coordinate.clone());
+            }
         }
         operand
     }

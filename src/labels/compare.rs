@@ -42,7 +42,7 @@ pub fn order_like(array: &Array, like: &Array) -> Option<Dims> {
 pub(super) fn first_mismatch(
     engine: &Engine,
     tensors: [&Tensor; 2],
-    mut are_alike: impl FnMut(Scalar, Scalar) -> bool + Send,
+    are_alike: &mut (dyn FnMut(Scalar, Scalar) -> bool + Send),
 ) -> Result<Option<usize>> {
     let (dtypes, mut first) = (tensors.map(Tensor::dtype), None);
     let pass = Pass::new(engine, None, &tensors).for_building();
@@ -141,13 +141,13 @@ impl Coordinate {
         let tensors = [&own.tensor, &others.tensor];
         let dtypes = tensors.map(Tensor::dtype);
         if let (Ok(units), Ok(other_units)) = (self.time_units(), other.time_units()) {
-            let are_alike =
+            let mut are_alike =
                 |a, b| units.are_one_instant((a, dtypes[0]), other_units, (b, dtypes[1]));
-            return first_mismatch(engine, tensors, are_alike);
+            return first_mismatch(engine, tensors, &mut are_alike);
         }
 
         let (mut magnitude, mut previous, mut spacing) = (0f64, f64::NAN, 0f64);
-        first_mismatch(engine, tensors, |a, b| {
+        first_mismatch(engine, tensors, &mut |a, b| {
             if a.is_finite() {
                 magnitude = magnitude.max(a.real().abs());
                 spacing = Some((a.real() - previous).abs())
@@ -361,7 +361,7 @@ pub fn in_time_units_of(engine: &Engine, got: &Array, expected: &Array) -> Resul
         return Ok(None);
     }
     let [own, other] = tensors.map(Tensor::dtype);
-    match first_mismatch(engine, tensors, |a, b| {
+    match first_mismatch(engine, tensors, &mut |a, b| {
         from.are_one_instant((a, own), to, (b, other))
     })? {
         None => Ok(Some(expected.tensor.clone())),
@@ -431,12 +431,12 @@ pub(super) fn rebased(
         from.instant(old, dtype)
             .map_or(Scalar::Float(f64::NAN), |it| to.number(it))
     };
-    let is_whole = |old: Scalar, _| old.integer().is_some() && number(old).integer().is_some();
-    let are_whole = first_mismatch(engine, [times, times], is_whole)?.is_none();
+    let mut is_whole = |old: Scalar, _| old.integer().is_some() && number(old).integer().is_some();
+    let are_whole = first_mismatch(engine, [times, times], &mut is_whole)?.is_none();
     mapped_numbers(
         engine,
         times,
         if are_whole { DType::I64 } else { DType::F64 },
-        |old| Ok(number(old)),
+        &|old| Ok(number(old)),
     )
 }

@@ -17,7 +17,7 @@ use crate::storage::Storage;
 pub fn for_each_number(
     engine: &Engine,
     tensor: &Tensor,
-    mut visit: impl FnMut(usize, Scalar) -> Result<()> + Send,
+    visit: &mut (dyn FnMut(usize, Scalar) -> Result<()> + Send),
 ) -> Result<()> {
     let dtype = tensor.dtype();
     let pass = Pass::new(engine, None, &[tensor]).for_building();
@@ -35,7 +35,7 @@ pub fn mapped_numbers(
     engine: &Engine,
     tensor: &Tensor,
     to: DType,
-    mut function: impl FnMut(Scalar) -> Result<Scalar> + Send,
+    function: &(dyn Fn(Scalar) -> Result<Scalar> + Sync),
 ) -> Result<Tensor> {
     let (from, mut collector) = (tensor.dtype(), Collector::new(to));
     let pass = Pass::new(engine, None, &[tensor]).for_building();
@@ -169,11 +169,11 @@ impl Coordinate {
     pub fn for_each_instant(
         &self,
         engine: &Engine,
-        mut visit: impl FnMut(usize, Option<Instant>) + Send,
+        visit: &mut (dyn FnMut(usize, Option<Instant>) + Send),
     ) -> Result<()> {
         let (units, times) = (self.time_units()?, &self.array.tensor);
         let dtype = times.dtype();
-        for_each_number(engine, times, |position, number| {
+        for_each_number(engine, times, &mut |position, number| {
             visit(position, units.instant(number, dtype));
             Ok(())
         })
@@ -200,7 +200,7 @@ impl Coordinate {
     /// Whether any of its times is not a midnight.
     pub fn has_times_of_day(&self, engine: &Engine) -> Result<bool> {
         let mut is_found = false;
-        self.for_each_instant(engine, |_, instant| {
+        self.for_each_instant(engine, &mut |_, instant| {
             is_found |= instant.is_some_and(|it| it % DAY != 0)
         })?;
         Ok(is_found)

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use super::align::check_grids;
 use super::array::{Array, Coordinate, Labels, Name, Role};
 use super::axes::{Axis, Scope};
-use super::compare::first_mismatch;
 use super::coordinate::{for_each_number, listed_indices, mapped_numbers};
 use super::period::{DatePart, Period, Periods};
 use super::rule::{AxisOrigin, Effect, Rule};
 use super::select::unknown_coordinate;
+use super::statistic::holds_any;
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::Engine;
 use crate::error::{Result, error, fail};
@@ -191,8 +191,7 @@ impl Key {
             gather(engine, &listed_indices(places), &groups.numbers, 0)?.collected(engine)?;
         let mut values = gather(engine, &results.tensor, &indices, axis as i64)?;
         let is_stray = Formula(engine).compare(&groups.numbers, Comparison::Lt, 0)?;
-        let has_strays =
-            first_mismatch(engine, [&is_stray, &is_stray], |flag, _| flag.real() == 0.0)?.is_some();
+        let has_strays = holds_any(engine, &is_stray)?;
         if has_strays {
             let mask = on_axes(
                 &is_stray,
@@ -374,22 +373,24 @@ fn distinct(engine: &Engine, name: &Name, values: &Array) -> Result<(Tensor, Coo
 /// A key of fractions is nearly always the wrong operand, or an atlas that has been interpolated.
 fn check_whole(engine: &Engine, keys: &Array) -> Result<()> {
     let dtype = keys.tensor.dtype();
-    for_each_number(engine, &keys.tensor, |_, key| {
-        match key.real().fract() == 0.0 {
+    for_each_number(
+        engine,
+        &keys.tensor,
+        &mut |_, key| match key.real().fract() == 0.0 {
             true => Ok(()),
             false => fail!(
                 "the key holds {}, which is no whole number; 'round' it first",
                 key.text(dtype)
             ),
-        }
-    })
+        },
+    )
 }
 
 /// The period of each time, and the label of every period from the first to the last.
 fn periods(engine: &Engine, times: &Coordinate, period: Period) -> Result<(Tensor, Coordinate)> {
     let (units, name) = (times.time_units()?, &times.name);
     let mut span = None;
-    times.for_each_instant(engine, |_, instant| {
+    times.for_each_instant(engine, &mut |_, instant| {
         if let Some(at) = instant {
             span = Some(span.map_or((at, at), |(first, last)| (at.min(first), at.max(last))));
         }
@@ -406,7 +407,7 @@ fn periods(engine: &Engine, times: &Coordinate, period: Period) -> Result<(Tenso
         );
     }
     let dtype = times.array.tensor.dtype();
-    let numbers = mapped_numbers(engine, &times.array.tensor, DType::I64, |time| {
+    let numbers = mapped_numbers(engine, &times.array.tensor, DType::I64, &|time| {
         Ok(Scalar::Int(
             units
                 .instant(time, dtype)
@@ -415,7 +416,7 @@ fn periods(engine: &Engine, times: &Coordinate, period: Period) -> Result<(Tenso
     })?;
     let label = |number: Scalar| units.number(periods.label_of(number.real() as i64));
     let (all, mut are_whole) = (positions(count as usize)?, dtype.kind() == Kind::Integer);
-    for_each_number(engine, &all, |_, number| {
+    for_each_number(engine, &all, &mut |_, number| {
         are_whole &= label(number).integer().is_some();
         Ok(())
     })?;
@@ -423,7 +424,7 @@ fn periods(engine: &Engine, times: &Coordinate, period: Period) -> Result<(Tenso
         engine,
         &all,
         if are_whole { DType::I64 } else { DType::F64 },
-        |it| Ok(label(it)),
+        &|it| Ok(label(it)),
     )?;
     let mut attributes = times.attributes().clone();
     attributes.remove(&["bounds", "climatology", "actual_range"]);

@@ -8,6 +8,7 @@ use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
+use crate::layout::sorted_order;
 use crate::ops::cast::widen;
 use crate::ops::elementwise::{Unary, unary};
 use crate::ops::formula::Formula;
@@ -33,8 +34,8 @@ struct Brackets {
 impl Brackets {
     /// Fails unless the coordinate `name` has two or more `known` values, all different.
     fn of(name: &str, known: &[f64], wanted: &[f64]) -> Result<Self> {
-        let mut order = Vec::from_iter((0..known.len()).filter(|&at| !known[at].is_nan()));
-        order.sort_by(|&a, &b| known[a].total_cmp(&known[b]));
+        let mut order = sorted_order(known.len(), &|a, b| known[a].total_cmp(&known[b]));
+        order.retain(|&at| !known[at].is_nan());
         if order.len() < 2 {
             fail!("{name} has fewer than two values to interpolate between");
         }

@@ -87,12 +87,22 @@ impl<'a> ArrayJoiner<'a> {
     pub fn push(
         &mut self,
         name: impl Fn() -> String,
+        part: Array,
+        opened_by: &Engine,
+    ) -> Result<()> {
+        self.push_named(&name, part, opened_by)
+    }
+
+    /// The body of [`Self::push`], which is compiled once.
+    fn push_named(
+        &mut self,
+        name: &dyn Fn() -> String,
         mut part: Array,
         opened_by: &Engine,
     ) -> Result<()> {
         let started = match &mut self.started {
             Some(started) => {
-                part = started.conform(opened_by, self.how, &name, part)?;
+                part = started.conform(opened_by, self.how, name, part)?;
                 started
             }
             None => self.started.insert(Started::new(
@@ -272,7 +282,7 @@ impl<'a> Started<'a> {
         &mut self,
         engine: &Engine,
         how: Join,
-        name: &impl Fn() -> String,
+        name: &dyn Fn() -> String,
         part: Array,
     ) -> Result<Array> {
         let (first, own) = (&self.first, self.first.labels());
@@ -425,7 +435,7 @@ impl CoordinateJoiner<'_> {
             ),
         };
         joiner.push(
-            || format!("{coordinate} of {name}"),
+            &|| format!("{coordinate} of {name}"),
             values.into(),
             &engine.scoped(),
         )?;
@@ -465,7 +475,7 @@ fn note_times_out_of_order(engine: &Engine, times: &Coordinate) -> Result<()> {
     }
     let (mut latest, mut rises) = (None, false);
     let (mut first_fall, mut first_repeat) = (None, None);
-    times.for_each_instant(engine, |position, instant| {
+    times.for_each_instant(engine, &mut |position, instant| {
         let Some(instant) = instant else { return };
         if let Some((before, earlier)) = latest.replace((position, instant)) {
             match instant.cmp(&earlier) {
@@ -504,5 +514,5 @@ pub fn are_equal(engine: &Engine, first: &Array, other: &Array) -> Result<bool> 
         None => other.tensor.clone(),
     };
     Ok(other.shape() == first.tensor.shape()
-        && first_mismatch(engine, [&first.tensor, &other], are_same_number)?.is_none())
+        && first_mismatch(engine, [&first.tensor, &other], &mut are_same_number)?.is_none())
 }

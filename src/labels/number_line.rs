@@ -184,7 +184,7 @@ impl<'a> NumberLine<'a> {
             return Ok(());
         }
         let values = &self.coordinate.array.tensor;
-        for_each_number(self.engine, values, |position, number| {
+        for_each_number(self.engine, values, &mut |position, number| {
             let mark = self.mark(number, values.dtype());
             if mark.is_finite() {
                 visit(position, mark);

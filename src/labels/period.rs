@@ -104,7 +104,7 @@ impl Coordinate {
     pub fn date_part(&self, engine: &Engine, part: DatePart) -> Result<Array> {
         let (units, times) = (self.time_units()?, &self.array.tensor);
         let (name, dtype) = (shown(&self.name), times.dtype());
-        let numbers = mapped_numbers(engine, times, DType::I64, |number| {
+        let numbers = mapped_numbers(engine, times, DType::I64, &|number| {
             let Some(instant) = units.instant(number, dtype) else {
                 fail!(
                     "{name} holds {}, which is no date; 'sel {name}=..' keeps the others",

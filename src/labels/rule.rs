@@ -222,12 +222,21 @@ impl Array {
         if !self.is_labelled() {
             return operation(&self.tensor).map(Self::from);
         }
+        let moved = operation(self.as_stored())?;
+        self.with_moved(engine, &rule(moved.shape())?, moved)
+    }
+
+    /// The stored numbers if the values are packed, and otherwise the values.
+    fn as_stored(&self) -> &Tensor {
+        let packed = self.labels().encoding.packed.as_ref();
+        packed.map_or(&self.tensor, |it| &it.stored)
+    }
+
+    /// The array that `moved` makes, which a rule has taken from [`Self::as_stored`].
+    fn with_moved(&self, engine: &Engine, rule: &Rule, moved: Tensor) -> Result<Self> {
         let old = &self.labels().encoding;
-        let moved = operation(old.packed.as_ref().map_or(&self.tensor, |it| &it.stored))?;
-        let mut labels = self.labels_after(engine, &rule(moved.shape())?, moved.shape())?;
-        if moved.count() != self.tensor.count()
-            || !moved.is_view_of(old.packed.as_ref().map_or(&self.tensor, |it| &it.stored))
-        {
+        let mut labels = self.labels_after(engine, rule, moved.shape())?;
+        if moved.count() != self.tensor.count() || !moved.is_view_of(self.as_stored()) {
             labels.attributes.remove(&RANGE_ATTRIBUTES);
         }
         labels.encoding.zarr_fill = old.zarr_fill;

@@ -174,7 +174,7 @@ impl SetReducer<'_> {
             };
             start += size;
             joiner.push(
-                || "a group".into(),
+                &|| "a group".into(),
                 along.statistic(statistic, &group)?.into(),
                 &engine.scoped(),
             )?;

@@ -35,6 +35,7 @@ impl Region {
             .collect()
     }
 
+    #[inline]
     pub fn range(&self, axis: usize) -> Range<usize> {
         self.start[axis]..self.start[axis] + self.shape[axis]
     }

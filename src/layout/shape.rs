@@ -16,6 +16,7 @@ const MAX_ELEMENTS: usize = 1 << 58;
 pub type Dims = SmallVec<[usize; 6]>;
 
 /// The number of elements of a shape that has passed `check_shape`.
+#[inline]
 pub fn count(shape: &[usize]) -> usize {
     shape.iter().product()
 }

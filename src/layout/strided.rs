@@ -40,7 +40,11 @@ impl Layout {
     }
 
     pub fn from_axes(offset: isize, axes: impl IntoIterator<Item = (usize, isize)>) -> Self {
-        let (shape, strides) = axes.into_iter().unzip();
+        let (mut shape, mut strides) = (Dims::new(), Strides::new());
+        for (len, stride) in axes {
+            shape.push(len);
+            strides.push(stride);
+        }
         Self {
             shape,
             strides,
@@ -78,14 +82,17 @@ impl Layout {
         ))
     }
 
+    #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
+    #[inline]
     pub fn strides(&self) -> &[isize] {
         &self.strides
     }
 
+    #[inline]
     pub fn offset(&self) -> isize {
         self.offset
     }

@@ -220,9 +220,12 @@ pub fn einsum(engine: &Engine, subscripts: &str, operands: &[Tensor]) -> Result<
     let labelled = |(term, a)| Labelled::new(term, &widen(a, dtype));
     let factors = terms.into_iter().zip(operands).map(labelled);
     let mut factors: Vec<_> = factors.collect::<Result<_>>()?;
-    let mut all = Vec::from_iter(factors.iter().flat_map(|it| it.labels.clone()));
-    all.sort_unstable();
-    all.dedup();
+    let mut all = Vec::new();
+    for label in factors.iter().flat_map(|it| &it.labels) {
+        if let Err(place) = all.binary_search(label) {
+            all.insert(place, *label);
+        }
+    }
     let unnamed = all.partition_point(|label| matches!(label, Label::Unnamed(_)));
     // Without `->`, the result has the letters that stand once.
     let stays = |label: &Label| match label {

@@ -63,7 +63,7 @@ impl<'a> Joiner<'a> {
     /// taken over.
     pub fn push(
         &mut self,
-        name: impl Fn() -> String,
+        name: &dyn Fn() -> String,
         part: Value,
         opened_by: &Engine,
     ) -> Result<()> {
@@ -148,7 +148,7 @@ impl<'a> Joiner<'a> {
     }
 
     /// Gives the joined axis.
-    fn check(&mut self, name: impl Fn() -> String, shape: &[usize]) -> Result<usize> {
+    fn check(&mut self, name: &dyn Fn() -> String, shape: &[usize]) -> Result<usize> {
         let rank = self
             .first
             .get_or_insert_with(|| (name(), shape.into()))
@@ -216,7 +216,7 @@ pub fn join(engine: &Engine, how: Join, parts: Vec<Value>, axis: i64) -> Result<
     // The parts may share a pipe, so none can be collected before the others.
     joiner.room = usize::MAX;
     for (number, part) in parts.into_iter().enumerate() {
-        joiner.push(|| format!("item {number}"), part, &engine.scoped())?;
+        joiner.push(&|| format!("item {number}"), part, &engine.scoped())?;
     }
     let joined = joiner.finish()?;
     joined.ok_or_else(|| error!("there is nothing to join"))

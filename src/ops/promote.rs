@@ -1,6 +1,6 @@
 //! Bringing operands to one dtype, as NumPy 2 does.
 
-use std::cmp::Reverse;
+use smallvec::SmallVec;
 
 use super::cast::{checked, widen};
 use crate::dtype::{DType, Element, Kind, with_element};
@@ -13,9 +13,10 @@ use crate::kernel::cast::became_infinite;
 /// The dtype that arrays of all these promote to, if there are any.
 pub fn promoted_together(dtypes: impl Iterator<Item = DType>) -> Option<DType> {
     // The highest kind goes first, or int16 and uint16 would make an int32 that no float32 holds.
-    let mut dtypes: Vec<_> = dtypes.collect();
-    dtypes.sort_by_key(|dtype| Reverse(dtype.kind()));
-    dtypes.into_iter().reduce(DType::promote)
+    let dtypes = SmallVec::<[DType; 8]>::from_iter(dtypes);
+    let of_kind = |kind| dtypes.iter().copied().filter(move |it| it.kind() == kind);
+    let kinds = [Kind::Complex, Kind::Float, Kind::Integer, Kind::Bool];
+    kinds.into_iter().flat_map(of_kind).reduce(DType::promote)
 }
 
 /// Weak values give way to the arrays beside them. With no array there, they promote as arrays.

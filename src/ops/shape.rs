@@ -28,12 +28,12 @@ pub fn move_axes(a: &Tensor, from: &[i64], to: &[i64]) -> Result<Tensor> {
         fail!("the axes {from} need as many places as they are, not {to}");
     }
     let (from, to) = (resolve_axes(from, a.rank())?, resolve_axes(to, a.rank())?);
-    let mut order: Dims = (0..a.rank()).filter(|axis| !from.contains(axis)).collect();
-    let mut moves = Vec::from_iter(to.into_iter().zip(from));
-    moves.sort_unstable();
-    for (place, axis) in moves {
-        order.insert(place, axis);
-    }
+    let mut unmoved = (0..a.rank()).filter(|axis| !from.contains(axis));
+    let axis_at = |place: usize| match to.iter().position(|&it| it == place) {
+        Some(number) => Some(from[number]),
+        None => unmoved.next(),
+    };
+    let order = Dims::from_iter((0..a.rank()).filter_map(axis_at));
     Ok(a.permuted(&order))
 }
 

@@ -4,8 +4,6 @@
 //! thread, as one fold would be. Any others are *fed*: blocks are computed on every thread, and the folds
 //! take them in order. That also lets a lone keyed fold follow a pipe.
 
-use std::collections::BTreeSet;
-
 use super::needs::hulls;
 use super::search;
 use super::stage::{Consumer, Limits, Plan};
@@ -96,7 +94,9 @@ fn siblings(graph: &Graph) -> Vec<Vec<NodeId>> {
     };
     let counts = Vec::from_iter((0..graph.nodes().len()).map(input_count));
     let mut sets = Vec::new();
-    let sizes: BTreeSet<usize> = counts.iter().flatten().copied().collect();
+    let mut sizes = Vec::from_iter(counts.iter().flatten().copied());
+    sizes.sort_unstable();
+    sizes.dedup();
     for &size in sizes.iter().rev().take(2 * MOST_SETS) {
         // For each node: the longest chain of such folds beneath it, and a bit for each source.
         let (mut depths, mut sources) = (Vec::<usize>::new(), Vec::<u128>::new());

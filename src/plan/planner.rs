@@ -5,6 +5,9 @@
 //! and be read through a window. A distant source is fused if its readers ask the other machine,
 //! and otherwise has a stage that copies it. The sink counts as one more node, which is never fused.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use smallvec::SmallVec;
 
 use super::cost;
@@ -125,13 +128,16 @@ impl<'a> Planner<'a> {
 
     /// The nodes of the stages that compute or read any of these, in ascending order.
     pub fn stages_reading(&self, nodes: &[NodeId]) -> Vec<NodeId> {
-        // Readers come after what they read, so a node is met once if the lowest is taken first.
-        let direct = nodes.iter().flat_map(|&node| &self.readers[node]);
-        let mut open: std::collections::BTreeSet<NodeId> = direct.copied().collect();
-        let mut stages = Vec::new();
-        while let Some(reader) = open.pop_first() {
+        // Readers come after what they read, so all mentions of a node meet if the lowest is taken first.
+        let readers_of = |node: NodeId| self.readers[node].iter().copied().map(Reverse);
+        let mut open = BinaryHeap::from_iter(nodes.iter().copied().flat_map(readers_of));
+        let (mut stages, mut latest) = (Vec::new(), None);
+        while let Some(Reverse(reader)) = open.pop() {
+            if latest.replace(reader) == Some(reader) {
+                continue;
+            }
             match self.is_fused(reader) {
-                true => open.extend(&self.readers[reader]),
+                true => open.extend(readers_of(reader)),
                 false => stages.push(reader),
             }
         }

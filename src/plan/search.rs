@@ -11,7 +11,7 @@ use super::placement;
 use super::planner::Planner;
 use super::stage::{Consumer, Limits, Plan};
 use crate::graph::{Graph, NodeId, Op};
-use crate::layout::count;
+use crate::layout::{count, sorted_order};
 
 /// A trial takes about this many nanoseconds for each step of the stages that it prices.
 const TRIAL: f64 = 4e3;
@@ -96,7 +96,8 @@ impl Planner<'_> {
                 open.push(id);
             }
         }
-        open.sort_by_key(|&id| levels[id]);
+        let by_level = sorted_order(open.len(), &|a, b| levels[open[a]].cmp(&levels[open[b]]));
+        let open = Vec::from_iter(by_level.into_iter().map(|at| open[at]));
         let mut groups = Vec::new();
         for level in open.chunk_by(|&a, &b| levels[a] == levels[b]) {
             if level.len() <= MOST_SINGLE_TRIALS {

@@ -5,7 +5,7 @@
 
 use super::needs::hulls;
 use crate::graph::{Graph, Op};
-use crate::layout::{Dims, Region, Share, Tiles};
+use crate::layout::{Dims, Region, Share, Tiles, sorted_order};
 
 /// Figures that differ by less than one part in this many are a tie.
 const RESOLUTION: f64 = 8.0;
@@ -17,8 +17,11 @@ pub fn axes_for_shares(
     count: usize,
     graph_of: impl Fn(&Region) -> Graph,
 ) -> Dims {
-    let (grid, mut axes) = (Tiles::grid_of(shape, unit), Dims::from_iter(0..shape.len()));
-    axes.sort_by_cached_key(|&axis| {
+    if shape.len() < 2 {
+        return Dims::from_iter(0..shape.len());
+    }
+    let grid = Tiles::grid_of(shape, unit);
+    let needed_along = |axis: usize| {
         // The last slab is the dearest where there is a scan.
         let count = count.min(grid[axis]);
         let last = Share {
@@ -30,8 +33,9 @@ pub fn axes_for_shares(
         let for_each_element =
             |needed: f64| (needed * RESOLUTION / slab.count() as f64).round() as u64;
         needed(&graph_of(&slab)).map(for_each_element)
-    });
-    axes
+    };
+    let needs = Vec::from_iter((0..shape.len()).map(needed_along));
+    sorted_order(shape.len(), &|a, b| needs[a].cmp(&needs[b])).into()
 }
 
 /// The elements of the sources that are needed, and those between the first and the last of them.
