@@ -47,7 +47,7 @@ pub enum Kind {
     Complex,
 }
 
-struct Row {
+struct DTypeFacts {
     dtype: DType,
     name: &'static str,
     short_name: &'static str,
@@ -60,9 +60,9 @@ struct Row {
 }
 
 /// An empty code or tag stands for none.
-const fn row(dtype: DType, names: [&'static str; 4], width: usize, kind: Kind) -> Row {
+const fn row(dtype: DType, names: [&'static str; 4], width: usize, kind: Kind) -> DTypeFacts {
     let [name, short_name, code, tag] = names;
-    Row {
+    DTypeFacts {
         dtype,
         name,
         short_name,
@@ -75,7 +75,7 @@ const fn row(dtype: DType, names: [&'static str; 4], width: usize, kind: Kind) -
 
 /// In the order of the variants.
 #[rustfmt::skip]
-const TABLE: &[Row] = &[
+const TABLE: &[DTypeFacts] = &[
     row(DType::Bool, ["bool", "bool", "b1", "BOOL"], 1, Kind::Bool),
     row(DType::I8, ["int8", "int8", "i1", "I8"], 1, Kind::Integer),
     row(DType::I16, ["int16", "i16", "i2", "I16"], 2, Kind::Integer),

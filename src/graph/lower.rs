@@ -148,7 +148,7 @@ impl Readers {
 
 /// The functions of one program, last first, and how many other values they read.
 #[derive(Clone, Default)]
-struct Group {
+struct ProgramDraft {
     members: Vec<usize>,
     inputs: usize,
     /// The functions that they read, and that are not members so far.
@@ -167,9 +167,9 @@ fn are_neighbours(a: &Interned, b: &Interned) -> bool {
 
 /// For each term that ends a program, the members of that program; and whether each term needs a
 /// node of its own.
-fn group_functions(terms: &[Interned], outputs: &[usize]) -> (Vec<Group>, Vec<bool>) {
+fn group_functions(terms: &[Interned], outputs: &[usize]) -> (Vec<ProgramDraft>, Vec<bool>) {
     let mut readers = vec![Readers::None; terms.len()];
-    let mut groups = vec![Group::default(); terms.len()];
+    let mut groups = vec![ProgramDraft::default(); terms.len()];
     let mut is_node = vec![true; terms.len()];
     for &output in outputs {
         readers[output] = Readers::Others;
@@ -183,7 +183,7 @@ fn group_functions(terms: &[Interned], outputs: &[usize]) -> (Vec<Group>, Vec<bo
             }
             continue;
         }
-        let has_room = |group: &Group| {
+        let has_room = |group: &ProgramDraft| {
             group.members.len() < MOST_FUNCTIONS
                 && group.inputs < MOST_INPUTS
                 && group.open <= MOST_OPEN
@@ -217,7 +217,7 @@ fn group_functions(terms: &[Interned], outputs: &[usize]) -> (Vec<Group>, Vec<bo
 }
 
 /// The program of a group, and the terms that are its inputs.
-fn program_of(terms: &[Interned], group: &Group) -> (Program, Vec<usize>) {
+fn program_of(terms: &[Interned], group: &ProgramDraft) -> (Program, Vec<usize>) {
     let (mut instructions, mut inputs) = (Vec::new(), Vec::new());
     let mut results: HashMap<usize, usize> = HashMap::new();
     for &member in group.members.iter().rev() {

@@ -215,7 +215,7 @@ pub enum Side {
     Upper,
 }
 
-type Fill = dyn Fn(usize, &mut [u8]) + Send + Sync;
+type FillFrom = dyn Fn(usize, &mut [u8]) + Send + Sync;
 
 #[derive(Clone)]
 pub struct Generator {
@@ -223,7 +223,7 @@ pub struct Generator {
     /// Nanoseconds for each element, roughly.
     pub work: f64,
     /// Writes the elements from a position on.
-    pub fill: Arc<Fill>,
+    pub fill: Arc<FillFrom>,
 }
 
 impl PartialEq for Generator {

@@ -82,14 +82,14 @@ pub struct Encoding {
     pub zarr_fill: Option<ZarrFill>,
     pub packed: Option<Packed>,
     /// Read it through [`Array::blocks`], which knows whether it still holds.
-    pub blocks: Option<Blocks>,
+    pub blocks: Option<QuantisedBlocks>,
     /// For members that are one and the same tensor in their file, the name of the first of them.
     pub tie: Option<Name>,
 }
 
 /// The quantised blocks that an array's values are decoded from.
 #[derive(Clone)]
-pub struct Blocks {
+pub struct QuantisedBlocks {
     pub kind: GgufType,
     /// `uint8`, in row-major order.
     pub bytes: Tensor,
@@ -342,7 +342,7 @@ impl Array {
         let values = self.tensor.clone();
         let encoding = &mut self.labels_mut().encoding;
         encoding.stored_as = Some(format!("{kind:?}"));
-        encoding.blocks = Some(Blocks {
+        encoding.blocks = Some(QuantisedBlocks {
             kind,
             bytes,
             values,
@@ -351,8 +351,8 @@ impl Array {
     }
 
     /// The quantised blocks of the values, unless a step has changed or moved any of those.
-    pub fn blocks(&self) -> Option<&Blocks> {
-        let is_current = |it: &&Blocks| {
+    pub fn blocks(&self) -> Option<&QuantisedBlocks> {
+        let is_current = |it: &&QuantisedBlocks| {
             it.values.is_view_of(&self.tensor) && it.values.layout() == self.tensor.layout()
         };
         self.labels().encoding.blocks.as_ref().filter(is_current)

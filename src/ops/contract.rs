@@ -104,14 +104,14 @@ fn contract([a, b]: [&Tensor; 2], batch: [&[usize]; 2], summed: [&[usize]; 2]) -
 
 /// The name of an axis in `einsum`. Those that `...` stands for sort first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Label {
+enum Subscript {
     /// Counted from the last, which is -1.
     Unnamed(isize),
     Letter(char),
 }
 
-/// The labels of one term, in which `...` stands for so many axes.
-fn labels(term: &str, unnamed: usize) -> Result<Vec<Label>> {
+/// The subscripts of one term, in which `...` stands for so many axes.
+fn subscripts(term: &str, unnamed: usize) -> Result<Vec<Subscript>> {
     let (before, after, unnamed) = match term.split_once("...") {
         Some((before, after)) => (before, after, unnamed as isize),
         None => (term, "", 0),
@@ -120,77 +120,90 @@ fn labels(term: &str, unnamed: usize) -> Result<Vec<Label>> {
         let term = quoted(term.as_bytes());
         fail!("{term} must be letters, with at most one '...'");
     }
-    let [before, after] = [before, after].map(|part| part.chars().map(Label::Letter));
-    let unnamed = (-unnamed..0).map(Label::Unnamed);
+    let [before, after] = [before, after].map(|part| part.chars().map(Subscript::Letter));
+    let unnamed = (-unnamed..0).map(Subscript::Unnamed);
     Ok(before.chain(unnamed).chain(after).collect())
 }
 
-/// A tensor with a different label on each axis.
-struct Labelled {
+/// A tensor with a different subscript on each axis.
+struct Subscripted {
     tensor: Tensor,
-    labels: Vec<Label>,
+    subscripts: Vec<Subscript>,
 }
 
-impl Labelled {
-    /// A label that stands twice takes the diagonal.
+impl Subscripted {
+    /// A subscript that stands twice takes the diagonal.
     fn new(term: &str, a: &Tensor) -> Result<Self> {
-        let unnamed = a.rank().saturating_sub(labels(term, 0)?.len());
-        let (mut tensor, mut labels) = (a.clone(), labels(term, unnamed)?);
+        let unnamed = a.rank().saturating_sub(subscripts(term, 0)?.len());
+        let (mut tensor, mut subscripts) = (a.clone(), subscripts(term, unnamed)?);
         let (term, shape) = (quoted(term.as_bytes()), listed(a.shape()));
-        if labels.len() != a.rank() {
-            let named = counted_axes(labels.len());
+        if subscripts.len() != a.rank() {
+            let named = counted_axes(subscripts.len());
             fail!("{term} names {named}, but shape {shape} has {}", a.rank());
         }
-        let repeat = |labels: &[Label], second: usize| {
-            let first = labels[..second].iter().position(|&it| it == labels[second]);
+        let repeat = |subscripts: &[Subscript], second: usize| {
+            let first = subscripts[..second]
+                .iter()
+                .position(|&it| it == subscripts[second]);
             first.map(|first| (first, second))
         };
-        while let Some((first, second)) = (0..labels.len()).find_map(|at| repeat(&labels, at)) {
+        while let Some((first, second)) =
+            (0..subscripts.len()).find_map(|at| repeat(&subscripts, at))
+        {
             if tensor.shape()[first] != tensor.shape()[second] {
                 fail!("{term} gives one letter to axes of shape {shape} that differ in length");
             }
             tensor = diagonal(&tensor, 0, [first as i64, second as i64])?;
-            labels.remove(second);
-            let label = labels.remove(first);
-            labels.push(label);
+            subscripts.remove(second);
+            let subscript = subscripts.remove(first);
+            subscripts.push(subscript);
         }
-        Ok(Self { tensor, labels })
+        Ok(Self { tensor, subscripts })
     }
 
-    /// The axes that have these labels, as far as it has them.
-    fn axes(&self, labels: &[Label]) -> Dims {
-        let axis = |label| self.labels.iter().position(|own| own == label);
-        labels.iter().filter_map(axis).collect()
+    /// The axes that have these subscripts, as far as it has them.
+    fn axes(&self, subscripts: &[Subscript]) -> Dims {
+        let axis = |subscript| self.subscripts.iter().position(|own| own == subscript);
+        subscripts.iter().filter_map(axis).collect()
     }
 
-    /// Sums over every axis whose label is not among `kept`.
-    fn keeping(self, kept: &[Label]) -> Result<Self> {
-        let (labels, dropped): (Vec<_>, _) = self.labels.iter().partition(|it| kept.contains(it));
+    /// Sums over every axis whose subscript is not among `kept`.
+    fn keeping(self, kept: &[Subscript]) -> Result<Self> {
+        let (subscripts, dropped): (Vec<_>, _) =
+            self.subscripts.iter().partition(|it| kept.contains(it));
         if dropped.is_empty() {
             return Ok(self);
         }
         let axes = Vec::from_iter(self.axes(&dropped).iter().map(|&axis| axis as i64));
         let total = reduce(Reduction::Sum, &self.tensor, Some(&axes), false)?;
         let tensor = wrapped(&total, self.tensor.dtype())?;
-        Ok(Self { tensor, labels })
+        Ok(Self { tensor, subscripts })
     }
 
-    /// The product, summed over every axis whose label is not among `kept`.
-    fn times(self, engine: &Engine, other: Self, kept: &[Label]) -> Result<Self> {
-        let a = self.keeping(&[kept, &other.labels].concat())?;
-        let b = other.keeping(&[kept, &a.labels].concat())?;
-        let (shared, rows): (Vec<_>, _) = a.labels.iter().partition(|it| b.labels.contains(it));
-        let columns = Vec::from_iter(b.labels.iter().copied().filter(|it| !shared.contains(it)));
+    /// The product, summed over every axis whose subscript is not among `kept`.
+    fn times(self, engine: &Engine, other: Self, kept: &[Subscript]) -> Result<Self> {
+        let a = self.keeping(&[kept, &other.subscripts].concat())?;
+        let b = other.keeping(&[kept, &a.subscripts].concat())?;
+        let (shared, rows): (Vec<_>, _) = a
+            .subscripts
+            .iter()
+            .partition(|it| b.subscripts.contains(it));
+        let columns = Vec::from_iter(
+            b.subscripts
+                .iter()
+                .copied()
+                .filter(|it| !shared.contains(it)),
+        );
         let (batch, summed): (Vec<_>, _) = shared.iter().partition(|it| kept.contains(it));
-        let labels = [batch.clone(), rows, columns].concat();
+        let subscripts = [batch.clone(), rows, columns].concat();
         if summed.is_empty() {
             let spread = |side: &Self| {
-                let place = |own| labels.iter().position(|label| label == own);
-                let axes = Dims::from_iter(side.labels.iter().filter_map(place));
-                on_axes(&side.tensor, &axes, labels.len())
+                let place = |own| subscripts.iter().position(|subscript| subscript == own);
+                let axes = Dims::from_iter(side.subscripts.iter().filter_map(place));
+                on_axes(&side.tensor, &axes, subscripts.len())
             };
             let tensor = Formula(engine).mul(spread(&a), spread(&b))?;
-            return Ok(Self { tensor, labels });
+            return Ok(Self { tensor, subscripts });
         }
         let summed = [a.axes(&summed), b.axes(&summed)];
         if lengths(&a.tensor, &summed[0]) != lengths(&b.tensor, &summed[1]) {
@@ -199,16 +212,16 @@ impl Labelled {
         }
         let batch = [&a.axes(&batch)[..], &b.axes(&batch)];
         let tensor = contract([&a.tensor, &b.tensor], batch, [&summed[0], &summed[1]])?;
-        Ok(Self { tensor, labels })
+        Ok(Self { tensor, subscripts })
     }
 }
 
 /// `np.einsum`. The operands are multiplied from the left.
-pub fn einsum(engine: &Engine, subscripts: &str, operands: &[Tensor]) -> Result<Tensor> {
-    let subscripts = subscripts.replace(' ', "");
-    let (inputs, output) = match subscripts.split_once("->") {
+pub fn einsum(engine: &Engine, equation: &str, operands: &[Tensor]) -> Result<Tensor> {
+    let equation = equation.replace(' ', "");
+    let (inputs, output) = match equation.split_once("->") {
         Some((inputs, output)) => (inputs, Some(output)),
-        None => (&*subscripts, None),
+        None => (&*equation, None),
     };
     let terms = Vec::from_iter(inputs.split(','));
     if terms.len() != operands.len() {
@@ -217,32 +230,37 @@ pub fn einsum(engine: &Engine, subscripts: &str, operands: &[Tensor]) -> Result<
     }
     let dtypes = operands.iter().map(Tensor::dtype);
     let dtype = promoted_together(dtypes).unwrap_or(DType::Bool);
-    let labelled = |(term, a)| Labelled::new(term, &widen(a, dtype));
-    let factors = terms.into_iter().zip(operands).map(labelled);
+    let subscripted = |(term, a)| Subscripted::new(term, &widen(a, dtype));
+    let factors = terms.into_iter().zip(operands).map(subscripted);
     let mut factors: Vec<_> = factors.collect::<Result<_>>()?;
     let mut all = Vec::new();
-    for label in factors.iter().flat_map(|it| &it.labels) {
-        if let Err(place) = all.binary_search(label) {
-            all.insert(place, *label);
+    for subscript in factors.iter().flat_map(|it| &it.subscripts) {
+        if let Err(place) = all.binary_search(subscript) {
+            all.insert(place, *subscript);
         }
     }
-    let unnamed = all.partition_point(|label| matches!(label, Label::Unnamed(_)));
+    let unnamed = all.partition_point(|subscript| matches!(subscript, Subscript::Unnamed(_)));
     // Without `->`, the result has the letters that stand once.
-    let stays = |label: &Label| match label {
-        Label::Unnamed(_) => true,
-        &Label::Letter(letter) => inputs.matches(letter).count() == 1,
+    let stays = |subscript: &Subscript| match subscript {
+        Subscript::Unnamed(_) => true,
+        &Subscript::Letter(letter) => inputs.matches(letter).count() == 1,
     };
     let wanted = match output {
-        Some(output) => labels(output, unnamed)?,
+        Some(output) => subscripts(output, unnamed)?,
         None => all.iter().copied().filter(stays).collect(),
     };
-    if all.iter().filter(|label| wanted.contains(label)).count() != wanted.len() {
+    if all
+        .iter()
+        .filter(|subscript| wanted.contains(subscript))
+        .count()
+        != wanted.len()
+    {
         fail!("each letter after '->' must stand there once, and before it too");
     }
     factors.reverse();
     let mut product = factors.pop().expect("a split gives at least one term");
     while let Some(factor) = factors.pop() {
-        let later = factors.iter().flat_map(|it| &it.labels);
+        let later = factors.iter().flat_map(|it| &it.subscripts);
         let kept = Vec::from_iter(later.chain(&wanted).copied());
         product = product.times(engine, factor, &kept)?;
     }

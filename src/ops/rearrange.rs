@@ -11,12 +11,12 @@ const ELLIPSIS: &str = "...";
 
 /// One axis of a side: the names that it is made of. `1` and `()` have none.
 #[derive(Debug, Clone)]
-struct Group {
+struct PatternAxis {
     names: Vec<String>,
     in_parentheses: bool,
 }
 
-impl Group {
+impl PatternAxis {
     fn is_bare_ellipsis(&self) -> bool {
         !self.in_parentheses && self.names == [ELLIPSIS]
     }
@@ -24,16 +24,16 @@ impl Group {
 
 #[derive(Debug, Clone)]
 pub struct Pattern {
-    from: Vec<Group>,
-    to: Vec<Group>,
+    from: Vec<PatternAxis>,
+    to: Vec<PatternAxis>,
 }
 
-fn names(side: &[Group]) -> impl Iterator<Item = &String> {
+fn names(side: &[PatternAxis]) -> impl Iterator<Item = &String> {
     side.iter().flat_map(|group| &group.names)
 }
 
-fn parse_side(text: &str) -> Result<Vec<Group>> {
-    let (mut groups, mut open): (Vec<Group>, Option<Vec<String>>) = (Vec::new(), None);
+fn parse_side(text: &str) -> Result<Vec<PatternAxis>> {
+    let (mut groups, mut open): (Vec<PatternAxis>, Option<Vec<String>>) = (Vec::new(), None);
     for word in text
         .replace('(', " ( ")
         .replace(')', " ) ")
@@ -44,7 +44,7 @@ fn parse_side(text: &str) -> Result<Vec<Group>> {
         let name = (word != "1").then(|| word.to_owned());
         match (word, open.take()) {
             ("(", None) => open = Some(Vec::new()),
-            (")", Some(names)) => groups.push(Group {
+            (")", Some(names)) => groups.push(PatternAxis {
                 names,
                 in_parentheses: true,
             }),
@@ -56,7 +56,7 @@ fn parse_side(text: &str) -> Result<Vec<Group>> {
                 fail!("'{word}' is not an axis name, '1' or '...'")
             }
             (_, Some(names)) => open = Some(names.into_iter().chain(name).collect()),
-            (_, None) => groups.push(Group {
+            (_, None) => groups.push(PatternAxis {
                 names: name.into_iter().collect(),
                 in_parentheses: false,
             }),
@@ -82,7 +82,7 @@ impl FromStr for Pattern {
             .split_once("->")
             .ok_or_else(|| error!("the pattern needs '->', as in 'h w c -> c h w'"))?;
         let (from, to) = (parse_side(from)?, parse_side(to)?);
-        let lonely = |side: &[Group], other: &[Group]| {
+        let lonely = |side: &[PatternAxis], other: &[PatternAxis]| {
             names(side)
                 .find(|&name| names(other).all(|n| n != name))
                 .cloned()
@@ -101,12 +101,12 @@ impl FromStr for Pattern {
 }
 
 /// A side with `...` replaced by names for `hidden` axes, which no user can write.
-fn expanded(side: &[Group], hidden: usize) -> Vec<Vec<String>> {
+fn expanded(side: &[PatternAxis], hidden: usize) -> Vec<Vec<String>> {
     let spelled = |name: &String| match name.as_str() {
         ELLIPSIS => (0..hidden).map(|number| number.to_string()).collect(),
         _ => vec![name.clone()],
     };
-    let axes = |group: &Group| {
+    let axes = |group: &PatternAxis| {
         let names = group.names.iter().flat_map(spelled);
         if group.is_bare_ellipsis() {
             names.map(|name| vec![name]).collect()

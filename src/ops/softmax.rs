@@ -12,14 +12,14 @@ use crate::error::Result;
 use crate::graph::Tensor;
 
 /// The values less the greatest of their lane.
-struct Shifted {
+struct BelowGreatest {
     values: Tensor,
     shift: Tensor,
     /// Of the result.
     dtype: DType,
 }
 
-impl Shifted {
+impl BelowGreatest {
     fn of(math: Formula, a: &Tensor, over: Over) -> Result<Self> {
         let dtype = Reduction::Mean.result_dtype(a.dtype());
         let a = widen(a, dtype.computed_as());
@@ -45,7 +45,7 @@ impl Shifted {
 pub fn softmax(engine: &Engine, a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
     let (math, keepdims) = (Formula(engine), true);
     let over = Over { axes, keepdims };
-    let shifted = Shifted::of(math, a, over)?;
+    let shifted = BelowGreatest::of(math, a, over)?;
     let powers = unary(Unary::Exp, &shifted.values)?;
     let shares = math.div(&powers, over.reduce(Reduction::Sum, &powers)?)?;
     Ok(widen(&shares, shifted.dtype))
@@ -55,7 +55,7 @@ pub fn softmax(engine: &Engine, a: &Tensor, axes: Option<&[i64]>) -> Result<Tens
 pub fn log_softmax(engine: &Engine, a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
     let (math, keepdims) = (Formula(engine), true);
     let over = Over { axes, keepdims };
-    let shifted = Shifted::of(math, a, over)?;
+    let shifted = BelowGreatest::of(math, a, over)?;
     let logarithms = math.sub(&shifted.values, shifted.log_of_sum(over)?)?;
     Ok(widen(&logarithms, shifted.dtype))
 }
@@ -63,7 +63,7 @@ pub fn log_softmax(engine: &Engine, a: &Tensor, axes: Option<&[i64]>) -> Result<
 /// `log(sum(exp(a)))`.
 pub fn logsumexp(engine: &Engine, a: &Tensor, over: Over) -> Result<Tensor> {
     let math = Formula(engine);
-    let shifted = Shifted::of(math, a, over)?;
+    let shifted = BelowGreatest::of(math, a, over)?;
     let logarithm = shifted.log_of_sum(over)?;
     let shift = shifted.shift.reshaped(logarithm.shape());
     Ok(widen(&math.add(logarithm, shift)?, shifted.dtype))

@@ -4,8 +4,8 @@
 //! share it is tried with each [`Traversal`]. Where none decodes a chunk about once, the search
 //! finds it cheaper to store the source first, in a stage that has nothing else to please.
 
-use super::decoding::{Decodes, Walk};
-use super::schedule::{Candidate, ChunkWalk, Output, Scheduler, Traversal};
+use super::decoding::{Decodes, StageWalk};
+use super::schedule::{ChunkWalk, PricedSchedule, Scheduler, StageOutput, Traversal};
 use super::stage::{Consumer, Limits, Method, Role, Schedule};
 use crate::graph::{Graph, Node};
 use crate::layout::{Dims, Region, count};
@@ -38,12 +38,13 @@ pub fn fitted(limits: Limits, graph: &Graph, sink: &Consumer) -> Limits {
 }
 
 impl Scheduler<'_> {
-    pub(super) fn best_over_chunks(&self) -> Candidate {
+    pub(super) fn best_over_chunks(&self) -> PricedSchedule {
         let can_group = self.method == Method::Fill
             && !self.reads_windows()
             && matches!(
                 self.output,
-                Output::Store(_) | Output::Sink(Consumer::Positioned | Consumer::Chunks { .. })
+                StageOutput::Store(_)
+                    | StageOutput::Sink(Consumer::Positioned | Consumer::Chunks { .. })
             );
         let traversals = [
             Traversal::Heedless,
@@ -56,7 +57,7 @@ impl Scheduler<'_> {
                 threads, working, ..
             } = self.limits;
             let for_writing = match self.output {
-                Output::Sink(Consumer::Chunks { shape }) => {
+                StageOutput::Sink(Consumer::Chunks { shape }) => {
                     threads * (COPIES + 1) * count(shape) * self.node.dtype.width()
                 }
                 _ => 0,
@@ -71,7 +72,7 @@ impl Scheduler<'_> {
             };
             let room = match self.output {
                 // It works beside its reader, which has the working memory.
-                Output::Window => self.limits.for_windows() / 2,
+                StageOutput::Window => self.limits.for_windows() / 2,
                 _ => working - for_buffers + unused_windows,
             };
             let room = room.max(threads * self.largest_chunk());
@@ -92,8 +93,8 @@ impl Scheduler<'_> {
         best.expect("there is always a traversal")
     }
 
-    fn walk(&self) -> Walk<'_> {
-        Walk {
+    fn walk(&self) -> StageWalk<'_> {
+        StageWalk {
             graph: self.graph,
             steps: &self.subgraph.steps,
             roots: &self.subgraph.roots,
@@ -155,7 +156,7 @@ impl Scheduler<'_> {
             self.whole_chunks_for(Traversal::Grouped)?.clone(),
             self.walk(),
         );
-        if let Output::Sink(Consumer::Chunks { shape }) = self.output {
+        if let StageOutput::Sink(Consumer::Chunks { shape }) = self.output {
             let sides = group.iter_mut().zip(shape);
             sides.for_each(|(side, &written)| *side = side.next_multiple_of(written));
         }

@@ -58,14 +58,14 @@ impl AddAssign for Decodes {
 }
 
 /// The steps of a stage, and the box of its roots that it walks over.
-pub struct Walk<'a> {
+pub struct StageWalk<'a> {
     pub graph: &'a Graph,
     pub steps: &'a [Step],
     pub roots: &'a [usize],
     pub domain: &'a Region,
 }
 
-impl Walk<'_> {
+impl StageWalk<'_> {
     /// The chunks under each of some boxes of the roots. Two readers of one source count apart
     /// unless they want the same for the first box.
     pub fn chunks_under(&self, boxes: &[Region]) -> Vec<Decodes> {

@@ -3,7 +3,7 @@
 
 use super::cost;
 use super::needs::spans;
-use super::schedule::{Candidate, Output, Scheduler};
+use super::schedule::{PricedSchedule, Scheduler, StageOutput};
 use super::stage::{Consumer, Medium, Method, Place, Role, Schedule};
 use super::subgraph::Subgraph;
 use super::tiling::BLOCK_BYTES;
@@ -12,7 +12,7 @@ use crate::layout::{Dims, Region, Tiles, count};
 
 impl Scheduler<'_> {
     /// Tries each direction of the walk, and smaller steps until the windows are small enough.
-    pub(super) fn following_windows(&self, schedule: Schedule) -> Candidate {
+    pub(super) fn following_windows(&self, schedule: Schedule) -> PricedSchedule {
         let room = self.limits.for_windows();
         let walks = self.directions().into_iter().map(|reversed| {
             let mut schedule = Schedule {
@@ -79,7 +79,7 @@ impl Scheduler<'_> {
         let mut directions = vec![Dims::new()];
         let is_positioned = matches!(
             self.output,
-            Output::Store(_) | Output::Sink(Consumer::Positioned)
+            StageOutput::Store(_) | StageOutput::Sink(Consumer::Positioned)
         );
         let steps = self
             .subgraph

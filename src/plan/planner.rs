@@ -14,7 +14,7 @@ use super::cost;
 use super::folds::abreast;
 use super::merging::Task;
 use super::needs::hulls;
-use super::schedule::{Candidate, Output, Scheduler};
+use super::schedule::{PricedSchedule, Scheduler, StageOutput};
 use super::stage::{Consumer, Limits, Medium, Method, Place, Role, Stage, Target};
 use super::subgraph::Subgraph;
 use crate::graph::{Access, Graph, NodeId, Op};
@@ -259,8 +259,10 @@ impl<'a> Planner<'a> {
         };
         let subgraph = Subgraph::collect(graph, roots, self.limits, role);
         let (target, output) = match self.decisions.get(id) {
-            None => (Target::Sink, Output::Sink(self.sink)),
-            Some(Decision { streamed: true, .. }) => (Target::Window { node: id }, Output::Window),
+            None => (Target::Sink, StageOutput::Sink(self.sink)),
+            Some(Decision { streamed: true, .. }) => {
+                (Target::Window { node: id }, StageOutput::Window)
+            }
             Some(&Decision { place, .. }) => {
                 let span = hull.span(&node.shape);
                 (
@@ -269,7 +271,7 @@ impl<'a> Planner<'a> {
                         place,
                         span,
                     },
-                    Output::Store(place),
+                    StageOutput::Store(place),
                 )
             }
         };
@@ -286,7 +288,7 @@ impl<'a> Planner<'a> {
             node: as_one_fold.as_ref().unwrap_or(node),
             task: task.as_ref(),
         };
-        let Candidate {
+        let PricedSchedule {
             schedule,
             estimate,
             outcome,

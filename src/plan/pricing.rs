@@ -1,7 +1,7 @@
 //! From the shapes of a schedule to its workers, its buffers and its price.
 
 use super::cost;
-use super::schedule::{Candidate, Output, Scheduler};
+use super::schedule::{PricedSchedule, Scheduler, StageOutput};
 use super::simulate::Simulation;
 use super::stage::{Consumer, Estimate, Method, Place, Schedule};
 use super::tiling::BLOCK_BYTES;
@@ -14,7 +14,7 @@ const MOST_IDLING: f64 = 4.0;
 
 impl Scheduler<'_> {
     /// Completes a schedule, and prices it.
-    pub(super) fn evaluate(&self, mut schedule: Schedule) -> Candidate {
+    pub(super) fn evaluate(&self, mut schedule: Schedule) -> PricedSchedule {
         let block_bytes = count(&schedule.block) * self.block_width();
         let own_buffers = match self.method {
             Method::Fill | Method::Merge | Method::Feed => 0,
@@ -49,7 +49,7 @@ impl Scheduler<'_> {
         let mut time = cost::STAGE + outcome.time + self.own_time(&schedule, blocks, calls);
         if schedule.workers == 0 {
             // Encoding a chunk takes far longer than the plan can know.
-            let encodes = matches!(self.output, Output::Sink(Consumer::Chunks { .. }));
+            let encodes = matches!(self.output, StageOutput::Sink(Consumer::Chunks { .. }));
             schedule.workers = if time + outcome.uncached.time > WORTH_THREADS || encodes {
                 self.limits.threads.min(blocks)
             } else {
@@ -84,7 +84,7 @@ impl Scheduler<'_> {
         if let (Some(task), Some(merging)) = (&self.task, &schedule.merging) {
             task.count_runs(merging, &mut estimate);
         }
-        Candidate {
+        PricedSchedule {
             schedule,
             estimate,
             outcome,
@@ -97,12 +97,12 @@ impl Scheduler<'_> {
         let is_free = matches!(self.method, Method::Fill)
             && !matches!(
                 self.output,
-                Output::Sink(Consumer::Boxes { .. } | Consumer::Chunks { .. })
+                StageOutput::Sink(Consumer::Boxes { .. } | Consumer::Chunks { .. })
             );
         let keeps_order = self.reads_windows()
             || matches!(
                 self.output,
-                Output::Window | Output::Sink(Consumer::InOrder { .. })
+                StageOutput::Window | StageOutput::Sink(Consumer::InOrder { .. })
             );
         while is_free && self.domain.count() < 2 * self.limits.threads * count(&schedule.block) {
             let Schedule { block, piece, .. } = schedule;
@@ -149,8 +149,8 @@ impl Scheduler<'_> {
             let passing_on = self.block_width() as f64 * cost::COPY;
             time += elements * (self.node.work + passing_on);
             return match self.output {
-                Output::Store(place) => time + cost::store(self.node.bytes(), place),
-                Output::Sink(_) | Output::Window => time,
+                StageOutput::Store(place) => time + cost::store(self.node.bytes(), place),
+                StageOutput::Sink(_) | StageOutput::Window => time,
             };
         }
         if self.method == Method::Fold {
@@ -161,14 +161,14 @@ impl Scheduler<'_> {
             time += elements * self.node.work + (pieces + blocks as f64) * states;
             time += pieces * cost::out_of_cache(count(&schedule.piece) * width);
             return match self.output {
-                Output::Store(place) => time + cost::store(results, place),
-                Output::Sink(_) | Output::Window => time,
+                StageOutput::Store(place) => time + cost::store(results, place),
+                StageOutput::Sink(_) | StageOutput::Window => time,
             };
         }
         if let (Some(task), Some(merging)) = (&self.task, &schedule.merging) {
             let place = match self.output {
-                Output::Store(place) => place,
-                Output::Sink(_) | Output::Window => Place::Disk,
+                StageOutput::Store(place) => place,
+                StageOutput::Sink(_) | StageOutput::Window => Place::Disk,
             };
             return time + task.time(merging, place);
         }
@@ -181,15 +181,15 @@ impl Scheduler<'_> {
         let beyond_cache = (count(&schedule.block) * width).saturating_sub(4 * BLOCK_BYTES);
         time += per_block * beyond_cache as f64 * cost::MEMORY;
         // Unlike most values that are stored, these were much smaller where they came from.
-        if matches!(self.output, Output::Store(Place::Disk)) && self.node.chunks().is_some() {
+        if matches!(self.output, StageOutput::Store(Place::Disk)) && self.node.chunks().is_some() {
             time += cost::beyond_page_cache(self.domain.count() * width);
         }
         let write =
             |place| per_block * cost::write(&schedule.block, &self.node.shape, width, place);
         match self.output {
-            Output::Store(place) => time + write(place),
-            Output::Sink(Consumer::Positioned) => time + write(Place::Disk),
-            Output::Sink(_) | Output::Window => time,
+            StageOutput::Store(place) => time + write(place),
+            StageOutput::Sink(Consumer::Positioned) => time + write(Place::Disk),
+            StageOutput::Sink(_) | StageOutput::Window => time,
         }
     }
 }

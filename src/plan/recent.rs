@@ -20,7 +20,7 @@ const MOST_NODES: usize = 16;
 
 /// An operation, without what only the executor looks at.
 #[derive(PartialEq)]
-enum Outline {
+enum OpOutline {
     Source(Access),
     Map {
         work: f64,
@@ -31,23 +31,23 @@ enum Outline {
 }
 
 /// All that the planner asks of a node.
-type Facts = (Outline, DType, Dims, SmallVec<[NodeId; 3]>);
+type NodeOutline = (OpOutline, DType, Dims, SmallVec<[NodeId; 3]>);
 
-fn facts(node: &Node) -> Facts {
+fn outline_of(node: &Node) -> NodeOutline {
     let outline = match &node.op {
-        Op::Source(source) => Outline::Source(source.access),
-        Op::Map(_) => Outline::Map {
+        Op::Source(source) => OpOutline::Source(source.access),
+        Op::Map(_) => OpOutline::Map {
             work: node.work,
             buffers: node.buffers,
             widest: node.widest,
         },
-        other => Outline::Other(other.clone()),
+        other => OpOutline::Other(other.clone()),
     };
     (outline, node.dtype, node.shape.clone(), node.inputs.clone())
 }
 
 struct Recent {
-    nodes: Vec<Facts>,
+    nodes: Vec<NodeOutline>,
     outputs: Vec<NodeId>,
     sink: Consumer,
     limits: Limits,
@@ -68,7 +68,8 @@ impl Recent {
             && self.limits == Limits { held, ..limits }
             && (&self.sink, &self.outputs) == (sink, &graph.outputs)
             && self.nodes.len() == graph.nodes().len()
-            && (self.nodes.iter().zip(graph.nodes())).all(|(known, node)| *known == facts(node))
+            && (self.nodes.iter().zip(graph.nodes()))
+                .all(|(known, node)| *known == outline_of(node))
     }
 }
 
@@ -105,7 +106,7 @@ pub fn remember(plan: &Plan, sink: &Consumer, limits: Limits) {
     RECENT.with_borrow_mut(|recent| {
         recent.truncate(MOST_PLANS - 1);
         recent.push_front(Recent {
-            nodes: nodes.iter().map(facts).collect(),
+            nodes: nodes.iter().map(outline_of).collect(),
             outputs: plan.graph.outputs.clone(),
             sink: sink.clone(),
             limits,

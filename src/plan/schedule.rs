@@ -24,7 +24,7 @@ const TURNED_ROWS: usize = 16;
 
 /// Where the blocks of a stage go, as far as that bears on their shape.
 #[derive(Clone, Copy)]
-pub enum Output<'a> {
+pub enum StageOutput<'a> {
     Sink(&'a Consumer),
     Store(Place),
     Window,
@@ -55,7 +55,7 @@ pub struct Scheduler<'a> {
     pub limits: Limits,
     pub subgraph: &'a Subgraph,
     pub domain: &'a Region,
-    pub output: Output<'a>,
+    pub output: StageOutput<'a>,
     pub method: Method,
     /// The node that the stage is for. Of a sink, the first that it reads.
     pub node: &'a Node,
@@ -65,7 +65,7 @@ pub struct Scheduler<'a> {
     pub chunk_walk: Option<ChunkWalk>,
 }
 
-pub struct Candidate {
+pub struct PricedSchedule {
     pub schedule: Schedule,
     pub estimate: Estimate,
     pub outcome: SimulationOutcome,
@@ -73,7 +73,7 @@ pub struct Candidate {
 
 impl Scheduler<'_> {
     /// The cheapest schedule. Its time is infinite if the stage cannot run as it is.
-    pub fn best(&self) -> Candidate {
+    pub fn best(&self) -> PricedSchedule {
         if self.subgraph.whole_chunks.is_some() && self.chunk_walk.is_none() {
             return self.best_over_chunks();
         }
@@ -94,7 +94,7 @@ impl Scheduler<'_> {
             let elements = cost::CACHED_BYTES / self.widest_root();
             preferences.push(Tiles::band_shape(&self.domain.shape, elements));
         }
-        let mut best: Option<Candidate> = None;
+        let mut best: Option<PricedSchedule> = None;
         for preferred in &preferences {
             let mut unit = self.widest_root();
             // What an element takes at the widest point shows only in a simulation.
@@ -181,11 +181,11 @@ impl Scheduler<'_> {
             (Method::Fold, _) => 0,
             (Method::Feed, _) => self.root_widths().sum(),
             (Method::Merge, _) => self.task.map_or(0, Task::working_width),
-            (_, Output::Sink(Consumer::InOrder { spare, .. })) => {
+            (_, StageOutput::Sink(Consumer::InOrder { spare, .. })) => {
                 self.root_widths().sum::<usize>() + spare
             }
             // A chunk is copied out of its block, and then encoded.
-            (_, Output::Sink(Consumer::Chunks { .. })) => 3 * self.widest_root(),
+            (_, StageOutput::Sink(Consumer::Chunks { .. })) => 3 * self.widest_root(),
             _ => self.widest_root(),
         }
     }
@@ -193,8 +193,8 @@ impl Scheduler<'_> {
     /// The bytes for one worker. A stage behind a window works beside all those of its reader.
     pub(super) fn share(&self) -> usize {
         match self.output {
-            Output::Window => self.limits.for_windows() / 4,
-            Output::Sink(_) | Output::Store(_) => {
+            StageOutput::Window => self.limits.for_windows() / 4,
+            StageOutput::Sink(_) | StageOutput::Store(_) => {
                 let left = self.limits.working.saturating_sub(self.fed_bytes());
                 left.max(self.limits.working / 4) / self.limits.threads
             }
@@ -207,7 +207,7 @@ impl Scheduler<'_> {
     }
 
     /// `unit` is the bytes that an element of the roots takes in the largest buffer.
-    fn candidate(&self, preferred: &[usize], unit: usize) -> Candidate {
+    fn candidate(&self, preferred: &[usize], unit: usize) -> PricedSchedule {
         let mut schedule = match (&self.task, self.method) {
             (Some(task), _) => {
                 let in_order = self.reads_windows();
@@ -234,9 +234,9 @@ impl Scheduler<'_> {
 
     /// Whole rows of the output, for a stage that transposes a sliding file. Each block then maps
     /// all of that file in turn, so the blocks are as few as the budget allows.
-    fn in_tall_bands(&self, preferred: &[usize], unit: usize) -> Candidate {
+    fn in_tall_bands(&self, preferred: &[usize], unit: usize) -> PricedSchedule {
         let is_plain_view = self.graph.nodes().len() == 2 && !self.subgraph.computes(self.graph);
-        if !is_plain_view || !matches!(self.output, Output::Sink(Consumer::Positioned)) {
+        if !is_plain_view || !matches!(self.output, StageOutput::Sink(Consumer::Positioned)) {
             return self.evaluate(self.for_filling(preferred, unit, true));
         }
         // The plan holds nothing between blocks, and a view is copied straight into its block.
@@ -285,7 +285,7 @@ impl Scheduler<'_> {
         // Long writes may need a large block. Filled in small pieces, it can take most of the share.
         let for_pieces = (count(&pieces.tile(1)) * unit * buffers).max(share / 4);
         let block_bytes = match self.output {
-            Output::Sink(&Consumer::InOrder { block_bytes, spare }) => {
+            StageOutput::Sink(&Consumer::InOrder { block_bytes, spare }) => {
                 block_bytes * width / self.root_widths().sum::<usize>().max(spare)
             }
             _ if self.method == Method::Feed => BLOCK_BYTES * width / block_width,
@@ -306,12 +306,14 @@ impl Scheduler<'_> {
         let in_order =
             in_bands || matches!(self.method, Method::Carry | Method::Feed) || self.reads_windows();
         let block = match self.output {
-            Output::Sink(Consumer::Boxes { shape }) => Sizing { shape, ..blocks }.tile(1),
-            Output::Sink(Consumer::Chunks { shape }) => blocks.in_multiples_of(shape, in_order),
-            Output::Sink(Consumer::InOrder { .. }) | Output::Window => blocks.band(),
+            StageOutput::Sink(Consumer::Boxes { shape }) => Sizing { shape, ..blocks }.tile(1),
+            StageOutput::Sink(Consumer::Chunks { shape }) => {
+                blocks.in_multiples_of(shape, in_order)
+            }
+            StageOutput::Sink(Consumer::InOrder { .. }) | StageOutput::Window => blocks.band(),
             _ if in_order => blocks.band(),
-            Output::Store(Place::Memory) => blocks.tile((4096 / width).min(usual)),
-            Output::Store(Place::Disk) | Output::Sink(Consumer::Positioned) => {
+            StageOutput::Store(Place::Memory) => blocks.tile((4096 / width).min(usual)),
+            StageOutput::Store(Place::Disk) | StageOutput::Sink(Consumer::Positioned) => {
                 blocks.tile((cost::LONG_WRITE / width).min(usual))
             }
         };

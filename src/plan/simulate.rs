@@ -60,7 +60,8 @@ pub struct Simulation<'a> {
     pub limit: usize,
 }
 
-struct Run<'a> {
+/// A simulation under way: the demands on the steps that have yet to be served, and the cost so far.
+struct Trace<'a> {
     of: &'a Simulation<'a>,
     demands: Vec<SmallVec<[Demand; 1]>>,
     is_shared: Vec<bool>,
@@ -72,7 +73,7 @@ struct Run<'a> {
 impl Simulation<'_> {
     /// `sample` is one of the `calls` pieces that are asked of each root.
     pub fn run(&self, roots: &[usize], sample: &Region, calls: f64) -> SimulationOutcome {
-        let mut run = Run {
+        let mut trace = Trace {
             of: self,
             demands: vec![SmallVec::new(); self.steps.len()],
             is_shared: vec![false; self.steps.len()],
@@ -83,24 +84,26 @@ impl Simulation<'_> {
             },
         };
         for &root in roots {
-            run.ask(root, sample.clone(), calls);
+            trace.ask(root, sample.clone(), calls);
         }
         for at in (0..self.steps.len()).rev() {
-            let demands = std::mem::take(&mut run.demands[at]);
+            let demands = std::mem::take(&mut trace.demands[at]);
             if demands.len() > MOST_DEMANDS {
-                run.outcome.time = f64::INFINITY;
+                trace.outcome.time = f64::INFINITY;
                 break;
             }
-            if run.is_shared[at] {
-                run.outcome.uses[at].cached = demands.len();
+            if trace.is_shared[at] {
+                trace.outcome.uses[at].cached = demands.len();
             }
-            demands.into_iter().for_each(|demand| run.serve(at, demand));
+            demands
+                .into_iter()
+                .for_each(|demand| trace.serve(at, demand));
         }
-        run.outcome
+        trace.outcome
     }
 }
 
-impl Run<'_> {
+impl Trace<'_> {
     fn ask(&mut self, at: usize, sample: Region, calls: f64) {
         let cut_by = self.cut_by;
         let demand = Demand {
