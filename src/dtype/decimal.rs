@@ -24,6 +24,7 @@ pub enum Spelling {
 }
 
 impl Spelling {
+    /// How a word is written, or `None` if it is neither a number nor `true` or `false`.
     pub fn of(word: &[u8]) -> Option<Self> {
         let digits = split_sign(word).1;
         if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) {

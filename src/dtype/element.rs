@@ -11,6 +11,7 @@ use super::{DType, E4M3, E5M2, Scalar};
 #[repr(transparent)]
 pub struct Bool(pub u8);
 
+/// The Rust type that holds one element of a dtype, with the bytes that a little-endian file has.
 pub trait Element: Pod + PartialEq + Send + Sync {
     const DTYPE: DType;
 
@@ -183,7 +184,7 @@ macro_rules! with_element {
 
 pub(crate) use with_element;
 
-/// The same for a dtype that is known not to be complex.
+/// As `with_element`, for a dtype that is known not to be complex. Panics for one that its list lacks.
 macro_rules! with_real {
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::dtype::with_element!($dtype, $T in [

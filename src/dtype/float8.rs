@@ -7,12 +7,14 @@ use bytemuck::{Pod, Zeroable};
 
 use super::DType;
 
-/// With this many bits of fraction. Equality is that of the bits.
+/// An 8-bit float with `FRACTION` bits of fraction. Equality is that of the bits.
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Float8<const FRACTION: u32>(pub u8);
 
+/// `float8_e4m3fn`, which reaches 448.
 pub type E4M3 = Float8<3>;
+/// `float8_e5m2`, which reaches 57,344.
 pub type E5M2 = Float8<2>;
 
 const SIGN: u8 = 0x80;
@@ -56,6 +58,7 @@ impl<const FRACTION: u32> Float8<FRACTION> {
         values
     };
 
+    /// The value, which a `float32` always holds exactly.
     #[inline(always)]
     pub fn to_f32(self) -> f32 {
         Self::VALUES[usize::from(self.0)]

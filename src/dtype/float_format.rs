@@ -10,6 +10,7 @@ pub struct FloatFormat {
 }
 
 impl FloatFormat {
+    /// The format with infinities and NaNs in its top exponent, as IEEE 754 has them.
     pub(super) const fn ieee(exponent_bits: u32, fraction_bits: u32) -> Self {
         Self {
             exponent_bits,
@@ -26,6 +27,7 @@ impl FloatFormat {
         }
     }
 
+    /// The least bits of a magnitude that are a NaN. All greater ones are too.
     pub const fn least_nan(self) -> u64 {
         self.least_not_finite() + self.has_infinity as u64
     }
@@ -44,6 +46,7 @@ impl FloatFormat {
         2f64.powi(-(self.fraction_bits as i32))
     }
 
+    /// The least positive value that has all the bits of precision.
     pub fn least_normal(self) -> f64 {
         2f64.powi(1 - self.bias())
     }

@@ -18,6 +18,7 @@ pub use scalar::Scalar;
 
 use crate::error::{Error, Result, error, fail};
 
+/// The type of a tensor's elements. The variants are in the order of the rows of `TABLE`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum DType {
     Bool,
@@ -39,6 +40,7 @@ pub enum DType {
     E5M2,
 }
 
+/// NumPy's kinds of dtype, in the order of promotion. Signed and unsigned integers are one kind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Bool,
@@ -96,10 +98,12 @@ const TABLE: &[DTypeFacts] = &[
 ];
 
 impl DType {
+    /// Every dtype, in the order in which messages list them.
     pub fn all() -> impl Iterator<Item = Self> {
         TABLE.iter().map(|row| row.dtype)
     }
 
+    /// NumPy's name for the dtype, or that of `ml_dtypes`.
     pub fn name(self) -> &'static str {
         TABLE[self as usize].name
     }
@@ -109,12 +113,12 @@ impl DType {
         TABLE[self as usize].code
     }
 
-    /// Its name in a safetensors header.
+    /// The dtype's name in a safetensors header, if that format has it.
     pub fn tag(self) -> Option<&'static str> {
         TABLE[self as usize].tag
     }
 
-    /// Of a float, or of each part of a complex value. Other dtypes become `float64`.
+    /// The bits of a float, or of each part of a complex value. For any other dtype, those of `float64`.
     pub const fn float_format(self) -> FloatFormat {
         match self {
             Self::E4M3 => FloatFormat {
@@ -129,7 +133,7 @@ impl DType {
         }
     }
 
-    /// Whether it is a float that has no arithmetic of its own.
+    /// Whether the dtype is a float that has no arithmetic of its own, and is computed as `float32`.
     pub const fn is_narrow_float(self) -> bool {
         matches!(self.kind(), Kind::Float) && self.width() < 4
     }
@@ -140,11 +144,13 @@ impl DType {
         TABLE[self as usize].width
     }
 
+    /// Whether the dtype is bool, integer, float or complex.
     #[inline]
     pub const fn kind(self) -> Kind {
         TABLE[self as usize].kind
     }
 
+    /// Whether the dtype is an unsigned integer. `bool` is not.
     pub fn is_unsigned(self) -> bool {
         matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
     }
@@ -289,6 +295,7 @@ impl FromStr for DType {
     }
 }
 
+/// The order of the bytes of a number in a file. In memory they are always little-endian.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ByteOrder {
     Little,

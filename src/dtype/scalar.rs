@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{DType, Element, with_element, write_float};
 
-/// Every dtype converts to this without loss, so it is the hub of all casts.
+/// One value. Every dtype converts to a scalar without loss, so it is the hub of all casts.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Scalar {
     Bool(bool),
@@ -20,10 +20,12 @@ impl Scalar {
         with_element!(dtype, T => bytemuck::pod_read_unaligned::<T>(&bytes[..size_of::<T>()]).scalar())
     }
 
+    /// The bytes of the nearest element of a dtype; see [`Element::nearest`].
     pub fn to_bytes(self, dtype: DType) -> Vec<u8> {
         with_element!(dtype, T => bytemuck::bytes_of(&T::nearest(self)).to_vec())
     }
 
+    /// The real part as a `float64`, to which a large integer is rounded.
     #[inline(always)]
     pub fn real(self) -> f64 {
         match self {
@@ -34,6 +36,7 @@ impl Scalar {
         }
     }
 
+    /// The imaginary part, which is 0 for a real value.
     #[inline(always)]
     pub fn imaginary(self) -> f64 {
         if let Self::Complex(_, imaginary) = self {
@@ -43,6 +46,7 @@ impl Scalar {
         }
     }
 
+    /// The exact value of a bool or an integer. `None` for a float, even a whole one.
     #[inline(always)]
     pub fn integer(self) -> Option<i128> {
         match self {
@@ -53,11 +57,13 @@ impl Scalar {
         }
     }
 
+    /// Whether neither part is infinite or NaN.
     #[inline(always)]
     pub fn is_finite(self) -> bool {
         self.real().is_finite() & self.imaginary().is_finite()
     }
 
+    /// Whether either part is NaN.
     #[inline(always)]
     pub fn is_nan(self) -> bool {
         self.real().is_nan() | self.imaginary().is_nan()

@@ -14,6 +14,7 @@ use crate::layout::{Dims, Layout, Region, count};
 /// is a topological walk, and no walk needs recursion.
 pub type NodeId = usize;
 
+/// One operation on earlier nodes. Its value is an array of `shape`, in row-major order.
 #[derive(Debug, Clone)]
 pub struct Node {
     pub op: Op,
@@ -29,6 +30,7 @@ pub struct Node {
     pub widest: usize,
 }
 
+/// Nodes in an order in which they can be computed, and those among them that are wanted.
 #[derive(Debug, Clone, Default)]
 pub struct Graph {
     nodes: Vec<Node>,
@@ -37,11 +39,12 @@ pub struct Graph {
 }
 
 impl Node {
+    /// The size of all the node's elements.
     pub fn bytes(&self) -> usize {
         count(&self.shape) * self.dtype.width()
     }
 
-    /// What it needs of its input of this number, on one axis. Not for a view.
+    /// What the node needs of its input of this number, on one axis. Not for a view.
     pub fn reach(&self, input: usize, axis: usize) -> Reach<'_> {
         self.op.reach(input, axis, self.shape.len())
     }
@@ -51,12 +54,12 @@ impl Node {
         self.op.whole_axes(self.shape.len())
     }
 
-    /// The last of those axes, along which a fold or a merge walks.
+    /// The last of [`Self::whole_axes`], along which a fold or a merge walks.
     pub fn lane_axis(&self) -> Option<usize> {
         self.whole_axes().next_back()
     }
 
-    /// The facts about its chunks and the bytes of one, if it is a chunked source.
+    /// The node's chunks and the decoded bytes of one, if it is a chunked source.
     pub fn chunks(&self) -> Option<(&Chunked, usize)> {
         match &self.op {
             Op::Chunks(chunked) => Some((chunked, count(&chunked.chunk) * self.dtype.width())),
@@ -64,12 +67,12 @@ impl Node {
         }
     }
 
-    /// Whether it is a flat source on another machine, which may be worth a local copy.
+    /// Whether the node is a flat source on another machine, which may be worth a local copy.
     pub fn is_distant(&self) -> bool {
         matches!(&self.op, Op::Source(source) if source.access == Access::Distant)
     }
 
-    /// Whether it is a source that can be read only once, in order.
+    /// Whether the node is a source that can be read only once, in order.
     pub fn is_stream(&self) -> bool {
         matches!(&self.op, Op::Source(source) if source.access.is_sequential())
     }
@@ -104,6 +107,7 @@ impl Graph {
         self.push(Op::View(layout), self[base].dtype, &shape, &[base])
     }
 
+    /// Every node, at the index of its [`NodeId`].
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
     }

@@ -9,6 +9,8 @@ use std::ops::Range;
 /// Enough to follow a sorted list closely, and little enough to search for every block.
 const MOST_ZONES: usize = 1024;
 
+/// For each zone of a list of indices, a range that holds its entries. The list `[7, 5, 6, 40]` in zones of
+/// two has the ranges `5..8` and `6..41`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct IndexBounds {
     /// Entries of the list in each zone.
@@ -19,7 +21,7 @@ pub struct IndexBounds {
 }
 
 impl IndexBounds {
-    /// For a list of `len` entries, all of which are then to be given to `include`.
+    /// The bounds of a list of `len` entries, all of which are then to be given to [`Self::include`].
     pub fn new(len: usize) -> Self {
         Self {
             zone_len: len.div_ceil(MOST_ZONES).max(1),
@@ -28,7 +30,7 @@ impl IndexBounds {
         }
     }
 
-    /// For a list whose entries may be anywhere on an axis of `axis_len`.
+    /// The bounds of a list whose entries may be anywhere on an axis of `axis_len`.
     pub fn anywhere(len: usize, axis_len: usize) -> Self {
         Self {
             zone_len: len.max(1),
@@ -37,7 +39,8 @@ impl IndexBounds {
         }
     }
 
-    /// For a list that never steps back, and of which no more is known than a range that holds it.
+    /// The bounds of a list that never steps back, and of which no more is known than a range that holds
+    /// it.
     pub fn ascending_within(len: usize, entries: Range<usize>) -> Self {
         Self {
             zone_len: len.max(1),
@@ -46,7 +49,7 @@ impl IndexBounds {
         }
     }
 
-    /// For a list that never steps back, and whose entry at any position `index` gives.
+    /// The bounds of a list that never steps back, and whose entry at any position `index` gives.
     pub fn ascending(len: usize, index: impl Fn(usize) -> usize) -> Self {
         let zone_len = Self::new(len).zone_len;
         let zone = |first: usize| index(first)..index(len.min(first + zone_len) - 1) + 1;
@@ -57,7 +60,7 @@ impl IndexBounds {
         }
     }
 
-    /// The same, where each index stands for `factor` of those on an axis of length `len`.
+    /// These bounds on an axis of length `len`, where each index stands for `factor` indices of that axis.
     pub fn scaled(&self, factor: usize, len: usize) -> Self {
         let scaled = |zone: &Range<usize>| zone.start * factor..len.min(zone.end * factor);
         Self {

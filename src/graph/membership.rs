@@ -31,7 +31,7 @@ fn hull(a: Range<usize>, b: Range<usize>) -> Range<usize> {
 }
 
 impl Membership {
-    /// For keys that have yet to be given to [`Self::extend`].
+    /// The membership of no rows yet. Their keys are then to be given to [`Self::extend`].
     pub fn new(groups: usize) -> Self {
         let zone_len = groups.div_ceil(MOST_ZONES).next_power_of_two();
         Self {
@@ -44,7 +44,7 @@ impl Membership {
         }
     }
 
-    /// For keys of which nothing is known.
+    /// The membership of keys that have not been read, by which any row may be in any group.
     pub fn anywhere(rows: usize, groups: usize) -> Self {
         Self {
             zone_len: groups,

@@ -26,6 +26,8 @@ use crate::kernel::scan::Running;
 use crate::kernel::sort::{Order, OrderKernel, search};
 use crate::layout::{Dims, Layout, count};
 
+/// A primitive operation. Two that are equal give equal values for equal inputs, so lowering may merge
+/// them.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Op {
     Source(Source),
@@ -147,7 +149,7 @@ impl Neighbourhood {
         (0..self.halos[0].len()).rfind(has_halo).unwrap_or(0)
     }
 
-    /// The length of those runs in a box of this shape.
+    /// The length of the runs of [`Self::first_axis_of_runs`], in a box of this shape.
     pub fn run_len(&self, shape: &[usize]) -> usize {
         count(&shape[self.first_axis_of_runs()..])
     }
@@ -201,6 +203,7 @@ pub enum Selected {
 }
 
 impl Selected {
+    /// How many elements of the result each true flag gives.
     pub fn elements(&self) -> usize {
         match self {
             Self::Value => 1,
@@ -209,6 +212,7 @@ impl Selected {
     }
 }
 
+/// A side of a matrix's diagonal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Side {
     Lower,
@@ -217,6 +221,7 @@ pub enum Side {
 
 type FillFrom = dyn Fn(usize, &mut [u8]) + Send + Sync;
 
+/// The function behind an [`Op::Generate`]. A generator equals only its own clones.
 #[derive(Clone)]
 pub struct Generator {
     pub name: &'static str,
@@ -333,8 +338,8 @@ impl Op {
         )
     }
 
-    /// Nanoseconds of its own for each element, roughly, with values in cache. An operation on
-    /// lanes counts the elements of its input. `dtype` is that of the first input.
+    /// The nanoseconds that the operation takes for each element, roughly, with its inputs in cache. An
+    /// operation on lanes counts the elements of its input. `dtype` is that of the first input.
     pub fn work(&self, dtype: DType) -> f64 {
         let copy = dtype.width() as f64 / 32.0;
         match self {
@@ -360,7 +365,7 @@ impl Op {
         }
     }
 
-    /// How many buffers it holds at once besides its output, and the most bytes that one of them
+    /// How many buffers the operation holds at once besides its output, and the most bytes that one of them
     /// needs for each element beyond those of the inputs' and the output's dtypes.
     pub fn buffers(&self, inputs: usize, dtype: DType) -> (usize, usize) {
         match self {
@@ -388,7 +393,7 @@ impl Op {
         }
     }
 
-    /// For the text of a plan.
+    /// The operation as `--explain` names it.
     pub fn name(&self) -> String {
         match self {
             Self::Source(source) => source.name.to_string(),

@@ -41,6 +41,7 @@ pub struct CastCheck {
 }
 
 impl Function {
+    /// The function as `--explain` names it.
     pub fn name(&self) -> String {
         match self {
             Self::Unary(Unary::Special(op)) => format!("{op:?}").to_lowercase(),
@@ -72,6 +73,7 @@ impl Function {
     }
 }
 
+/// Where the value of one instruction comes from.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Operation {
     /// The element of the node's input of this number.
@@ -81,6 +83,7 @@ pub enum Operation {
     Apply(Function, SmallVec<[usize; 3]>),
 }
 
+/// One value of a program, which later instructions name by its position.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Instruction {
     pub operation: Operation,
@@ -94,7 +97,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// The functions that it applies, in order.
+    /// The functions that the program applies, in order.
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
         let instructions = self.instructions.iter();
         instructions.filter_map(|instruction| match &instruction.operation {
@@ -103,13 +106,13 @@ impl Program {
         })
     }
 
-    /// Whether any of its casts can fail.
+    /// Whether any cast of the program can fail.
     pub(super) fn has_checks(&self) -> bool {
         self.functions()
             .any(|function| matches!(function, Function::Cast(Some(_))))
     }
 
-    /// Its first few functions, for the text of a plan.
+    /// The program's first few functions, as `--explain` names them.
     pub(super) fn name(&self) -> String {
         const SHOWN: usize = 8;
         let mut names: Vec<_> = self.functions().map(Function::name).collect();

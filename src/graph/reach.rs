@@ -14,7 +14,8 @@ pub struct Steps {
 }
 
 impl Steps {
-    /// Which of them, counted from 0, lie in a range of the axis.
+    /// Which of the steps, counted from 0, lie in a range of the axis. Of 10, 13 and 16, the range `11..20`
+    /// holds `1..3`.
     pub fn within(self, range: Range<usize>) -> Range<usize> {
         let below = |index: usize| index.saturating_sub(self.first).div_ceil(self.step);
         below(range.start).min(self.len)..below(range.end).min(self.len)
@@ -49,7 +50,7 @@ pub enum Reach<'a> {
     Anywhere,
     /// The entries whose keys name the groups in the range, a stretch at a time.
     Grouped(&'a Membership),
-    /// The entries that hold the same bytes; see [`Op::Recast`].
+    /// The entries that hold the same bytes; see [`Op::Recast`](super::Op::Recast).
     Recast { skipped: usize, widths: [usize; 2] },
 }
 

@@ -24,19 +24,23 @@ pub fn source(key: u64, access: Access, shape: &[usize]) -> Tensor {
     Tensor::of_source(source, DType::F32, Layout::contiguous(shape))
 }
 
+/// `a + b`, after broadcasting.
 pub fn add(a: &Tensor, b: &Tensor) -> Tensor {
     let arguments = [a.clone(), b.clone()];
     Tensor::apply(Function::Binary(Binary::Add), DType::F32, &arguments).unwrap()
 }
 
+/// A view with the axes in the opposite order.
 pub fn transposed(a: &Tensor) -> Tensor {
     a.with_layout(a.layout().transposed())
 }
 
+/// A view with one axis backwards.
 pub fn flipped(a: &Tensor, axis: usize) -> Tensor {
     a.with_layout(a.layout().flipped(&[axis]))
 }
 
+/// Running sums along an axis, in `float32`.
 pub fn cumsum(a: &Tensor, axis: usize) -> Tensor {
     let op = Op::Scan {
         running: Running::Sum,
@@ -46,12 +50,12 @@ pub fn cumsum(a: &Tensor, axis: usize) -> Tensor {
     Tensor::new(op, DType::F32, a.shape(), vec![a.clone()])
 }
 
-/// Leaves the axis with length 1.
+/// The `float32` sums along an axis, which is left with length 1.
 pub fn sum(a: &Tensor, axis: usize) -> Tensor {
     reduced(a, Reduction::Sum, axis).mapped(Function::Cast(None), DType::F32)
 }
 
-/// Leaves the axis with length 1, and the result in the dtype that the kernel gives.
+/// A reduction along an axis, which is left with length 1, in the dtype that the kernel gives.
 pub fn reduced(a: &Tensor, reduction: Reduction, axis: usize) -> Tensor {
     let dtype = reduction.reducer(DType::F32).unwrap().output;
     let shape = Region::whole(a.shape()).with_range(axis, 0..1).shape;

@@ -41,6 +41,7 @@ pub enum Identity {
     Key([u64; 4]),
 }
 
+/// Elements that come from outside the graph. Sources compare by their [`Identity`].
 #[derive(Clone)]
 pub struct Source {
     /// For the text of a plan.

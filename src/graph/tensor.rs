@@ -15,6 +15,8 @@ use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 use crate::layout::{Dims, Layout, broadcast_shapes};
 
+/// An n-dimensional array that may not have been computed: a layout over a shared expression. Cloning
+/// copies no values, and nothing changes a tensor once it is made.
 #[derive(Clone)]
 pub struct Tensor {
     pub(super) expr: Arc<Expr>,
@@ -22,6 +24,7 @@ pub struct Tensor {
     layout: Layout,
 }
 
+/// What views are laid over: a term on some inputs, whose values are in row-major order.
 pub(super) struct Expr {
     pub term: Term,
     pub dtype: DType,
@@ -39,6 +42,7 @@ pub(super) struct Expr {
     pub was_read: AtomicBool,
 }
 
+/// What an expression does with its inputs.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Term {
     Op(Op),
@@ -49,6 +53,7 @@ pub(super) enum Term {
 }
 
 impl Tensor {
+    /// A new expression, seen whole and in row-major order.
     pub(super) fn of_term(term: Term, dtype: DType, shape: &[usize], inputs: Vec<Self>) -> Self {
         let sizes = inputs.iter().map(Self::expression_size);
         let is_stream = matches!(&term, Term::Op(Op::Source(it)) if it.access.is_sequential());
@@ -104,7 +109,8 @@ impl Tensor {
         Ok(Self::of_term(Term::Apply(function), dtype, &shape, inputs))
     }
 
-    /// The same for a function of this tensor alone.
+    /// A function of each element of this tensor alone. `kernel` must have a loop for its dtype that gives
+    /// `dtype`.
     pub fn mapped(&self, function: Function, dtype: DType) -> Self {
         Self::of_term(
             Term::Apply(function),
@@ -133,18 +139,22 @@ impl Tensor {
         )
     }
 
+    /// The type of the elements, which every view of the expression shares.
     pub fn dtype(&self) -> DType {
         self.expr.dtype
     }
 
+    /// Where each element lies among the row-major positions of the expression.
     pub fn layout(&self) -> &Layout {
         &self.layout
     }
 
+    /// The length of each axis. The shape has passed `check_shape`.
     pub fn shape(&self) -> &[usize] {
         self.layout.shape()
     }
 
+    /// The number of axes, which is 0 for a single value.
     pub fn rank(&self) -> usize {
         self.shape().len()
     }
@@ -154,12 +164,12 @@ impl Tensor {
         self.layout.count()
     }
 
-    /// The size of its elements, once they are computed.
+    /// The size of the tensor's elements, once they are computed.
     pub fn bytes(&self) -> usize {
         self.count() * self.dtype().width()
     }
 
-    /// How many expressions it takes to describe it, at most.
+    /// How many expressions describe the tensor, at most: a shared one counts each time that it is used.
     pub fn expression_size(&self) -> usize {
         self.expr.size
     }
@@ -172,7 +182,7 @@ impl Tensor {
         self.bytes().max(self.expr.largest_input / parts.max(1))
     }
 
-    /// Whether any of its sources can be read only once, as a pipe can.
+    /// Whether any source of the tensor can be read only once, as a pipe can.
     pub fn reads_stream(&self) -> bool {
         self.expr.reads_stream
     }
@@ -193,7 +203,7 @@ impl Tensor {
         }
     }
 
-    /// Whether both are views of one expression.
+    /// Whether two tensors are views of one expression, whatever their layouts.
     pub fn is_view_of(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.expr, &other.expr)
     }
@@ -206,16 +216,17 @@ impl Tensor {
         }
     }
 
-    /// With axis `order[i]` as axis `i`.
+    /// A view with axis `order[i]` as axis `i`.
     pub fn permuted(&self, order: &[usize]) -> Self {
         self.with_layout(self.layout.permuted(order))
     }
 
-    /// Only a range of one axis.
+    /// A view with only a range of one axis, which must lie within it.
     pub fn narrowed(&self, axis: usize, range: Range<usize>) -> Self {
         self.with_layout(self.layout.narrowed(axis, range))
     }
 
+    /// `np.broadcast_to`, as a view. Fails if the shapes do not fit.
     pub fn broadcast(&self, shape: &[usize]) -> Result<Self> {
         Ok(self.with_layout(self.layout.broadcast(shape)?))
     }

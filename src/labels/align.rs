@@ -153,6 +153,9 @@ pub fn align(engine: &Engine, operands: &[&Array]) -> Result<Vec<Array>> {
 }
 
 /// Tells the user if images, which are paired by position, have axes that run in other directions.
+///
+/// [`align`] asks this of every element-wise operation. `eval` also asks it of its inputs, since a mask or
+/// a product pairs elements without `align`. The engine gives a note only once.
 pub fn note_other_orientation(engine: &Engine, images: &[&Array]) {
     let mut geometries = images.iter().filter_map(|it| it.labels().geometry.as_ref());
     let first = geometries.next();
@@ -176,7 +179,8 @@ fn lies_along(list: &Array, image: &Array) -> bool {
 }
 
 impl Array {
-    /// A view with these axes, which include all of its own. Those that it lacks have length 1.
+    /// A view of the array with the axes `names`, which include all its own. An axis that it lacks has
+    /// length 1.
     pub(super) fn on_axes(&self, engine: &Engine, names: &[Name]) -> Result<Self> {
         let places = Vec::from_iter(names.iter().map(|name| self.labels().position(name)));
         let spread = |tensor: &Tensor| {
@@ -273,7 +277,7 @@ pub(super) fn check_grids(engine: &Engine, first: &Array, second: &Array) -> Res
     Ok(())
 }
 
-/// Fails unless a coordinate has the same units and values in two files.
+/// Fails unless a coordinate has the same units and values in two files. `files` names them for the error.
 pub(super) fn check_same(
     engine: &Engine,
     [own, other]: [&Coordinate; 2],

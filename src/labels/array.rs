@@ -70,7 +70,7 @@ pub struct Encoding {
     pub compression_level: Option<i32>,
     /// The axes that the file lets grow.
     pub unlimited: Vec<Name>,
-    /// The same for a file in which axes may have no names. Any step forgets them.
+    /// The axes that can grow in a file whose axes may have no names. Any step forgets them.
     pub unlimited_by_number: Vec<usize>,
     /// The stored number that HDF5 or NetCDF gives for an element that was never written.
     pub unwritten: Option<Scalar>,
@@ -81,7 +81,7 @@ pub struct Encoding {
     /// For an array from a Zarr store, its `fill_value`.
     pub zarr_fill: Option<ZarrFill>,
     pub packed: Option<Packed>,
-    /// Read it through [`Array::blocks`], which knows whether it still holds.
+    /// To be read through [`Array::blocks`], which knows whether the values are still theirs.
     pub blocks: Option<QuantisedBlocks>,
     /// For members that are one and the same tensor in their file, the name of the first of them.
     pub tie: Option<Name>,
@@ -162,7 +162,7 @@ impl ZarrFill {
 }
 
 impl Packed {
-    /// Whether the stored numbers of both can stand in one array.
+    /// Whether two arrays are packed alike, so that their stored numbers can stand in one array.
     pub fn is_like(&self, other: &Self) -> bool {
         self.stored.dtype() == other.stored.dtype() && self.packing.is_like(&other.packing)
     }
@@ -212,7 +212,8 @@ impl Labels {
         all
     }
 
-    /// The same for a file that is to give the geometry back, which one more attribute has whole.
+    /// The attributes for a file that is to give the geometry back: those of
+    /// [`Self::attributes_with_geometry`], and one more that has the geometry whole.
     pub fn attributes_with_whole_geometry(&self) -> Attributes {
         let mut all = self.attributes_with_geometry();
         if let Some(geometry) = &self.geometry {
@@ -418,7 +419,7 @@ impl Array {
         Some(self.tensor.shape()[self.labels().position(axis)?])
     }
 
-    /// Whether it came from a dataset, and each of its axes has a name of its own.
+    /// Whether the array came from a dataset, and each of its axes has a name that no other has.
     pub fn is_matched_by_name(&self) -> bool {
         let labels = self.labels();
         let is_first_so_named =
@@ -463,12 +464,12 @@ impl Coordinate {
         Self::new(name.clone(), Array::new(values, labels))
     }
 
-    /// Whether it is named after its one axis.
+    /// Whether the coordinate has one axis, and is named after that axis.
     pub fn is_of_axis(&self) -> bool {
         self.array.shape().len() == 1 && self.array.labels().axis(0) == Some(&self.name)
     }
 
-    /// The name of the coordinate whose bounds this one holds, if it holds any.
+    /// The name of the coordinate whose cells this coordinate bounds. `None` unless its role is bounds.
     pub fn bounds_of(&self) -> Option<&str> {
         match &self.role {
             Role::Bounds(owner) => Some(owner),

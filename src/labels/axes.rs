@@ -139,13 +139,15 @@ impl Scope {
         }
     }
 
-    /// The variable whose axes numbers refer to, or else the lone array.
+    /// The first variable of the highest rank, to whose axes numbers refer. Outside a dataset, `array`
+    /// itself.
     pub fn leader<'a>(&'a self, array: &'a Array) -> &'a Array {
         let by_rank = |it: &&Array| std::cmp::Reverse(it.tensor.rank());
         self.arrays(array).min_by_key(by_rank).unwrap_or(array)
     }
 
-    /// The axis by its name, if it is given by number in a dataset whose leaders have a name for it.
+    /// The name of an axis that is given by number, if the dataset's variables of the highest rank name it.
+    /// Any other axis stays as given. Fails if those variables disagree.
     pub fn named(&self, array: &Array, axis: &Axis) -> Result<Axis> {
         let (&Axis::Number(number), true) = (axis, self.is_dataset()) else {
             return Ok(axis.clone());
@@ -170,8 +172,8 @@ impl Scope {
         Ok(Axis::Name(name.clone()))
     }
 
-    /// Those of the axes that the array has, in the order given. `None` if it has none of them, and
-    /// so passes through the step.
+    /// The positions in `array` of those `axes` that it has, in the order given. `None` if it has none of
+    /// them, and so passes through the step. Fails for a name that no variable has.
     pub fn resolve(&self, array: &Array, axes: &[Axis]) -> Result<Option<Dims>> {
         let (mut numbers, own) = (Vec::new(), &array.labels().axes);
         for axis in axes {
@@ -196,7 +198,7 @@ impl Scope {
             .transpose()
     }
 
-    /// The same where no axes stand for all.
+    /// As [`Self::resolve`], where `None` asks for every axis of the array.
     pub fn resolve_or_all(&self, array: &Array, axes: Option<&[Axis]>) -> Result<Option<Dims>> {
         match axes {
             Some(axes) => self.resolve(array, axes),

@@ -8,11 +8,13 @@ use std::fmt;
 /// Nanoseconds from the start of a calendar's day 0.
 pub type Instant = i128;
 
-/// A second as a difference of instants. `MINUTE`, `HOUR` and `DAY` follow from it, since no
-/// calendar has leap seconds.
+/// A second as a difference of instants.
 pub const SECOND: Instant = 1_000_000_000;
+/// Always 60 seconds, since no calendar has leap seconds.
 pub const MINUTE: Instant = 60 * SECOND;
+/// Always 60 minutes.
 pub const HOUR: Instant = 60 * MINUTE;
+/// Always 24 hours, since instants are in UTC.
 pub const DAY: Instant = 24 * HOUR;
 
 /// A way to divide the days into years and months.
@@ -70,7 +72,7 @@ impl Date {
         self.year * 12 + self.month - 1
     }
 
-    /// The start of the month of such a number.
+    /// The start of the month that has this [`Self::month_number`].
     pub fn of_month_number(number: i64) -> Self {
         Self::at_midnight(number.div_euclid(12), number.rem_euclid(12) + 1, 1)
     }
@@ -116,7 +118,7 @@ impl Calendar {
             .map_or("", |row| row.0)
     }
 
-    /// Whether an instant is the same moment in both, and today has the same date in both.
+    /// Whether an instant is the same moment in two calendars, and today has the same date in both.
     pub fn agrees_with(self, other: Self) -> bool {
         self == other || (self.is_gregorian() && other.is_gregorian())
     }

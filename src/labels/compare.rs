@@ -222,7 +222,8 @@ fn units_difference(got: &Attributes, expected: &Attributes) -> Option<String> {
     })
 }
 
-/// How the labels that both arrays have differ, for people, if they do. Their axes are in one order.
+/// How the labels that two arrays both have differ, for people, if they do. The caller has put their axes
+/// in one order.
 pub fn label_difference(
     engine: &Engine,
     [got, expected]: [&Array; 2],

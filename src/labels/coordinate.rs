@@ -155,12 +155,13 @@ impl Array {
 }
 
 impl Coordinate {
-    /// Whether its numbers are meant as times, even in units that are not understood.
+    /// Whether the coordinate's numbers are meant as times, even in units that are not understood.
     pub fn is_time(&self) -> bool {
         TimeUnits::are_declared(self.attributes())
     }
 
-    /// The error says why its numbers are no dates.
+    /// The units that make dates of the coordinate's numbers. The error names the coordinate, and says why
+    /// it has none.
     pub fn time_units(&self) -> Result<TimeUnits> {
         TimeUnits::of(self.attributes()).map_err(|why| error!("{} {why}", shown(&self.name)))
     }
@@ -197,7 +198,7 @@ impl Coordinate {
         (!are_alike).then_some([own, theirs])
     }
 
-    /// Whether any of its times is not a midnight.
+    /// Whether any time of the coordinate is not a midnight.
     pub fn has_times_of_day(&self, engine: &Engine) -> Result<bool> {
         let mut is_found = false;
         self.for_each_instant(engine, &mut |_, instant| {
@@ -206,7 +207,8 @@ impl Coordinate {
         Ok(is_found)
     }
 
-    /// Its first and last value, for people. `None` unless it runs along one axis that is not empty.
+    /// The coordinate's first and last value, for people. `None` unless it runs along one axis that is not
+    /// empty.
     pub fn ends(&self, engine: &Engine) -> Result<Option<[String; 2]>> {
         let &[len @ (1..)] = self.array.shape() else {
             return Ok(None);
@@ -245,7 +247,7 @@ impl Coordinate {
             }
     }
 
-    /// One of its numbers for people: a date if it is one.
+    /// One number of the coordinate for people: a date if the coordinate holds times.
     pub fn spelled(&self, number: Scalar) -> String {
         let dtype = self.array.tensor.dtype();
         let date = self
@@ -255,7 +257,7 @@ impl Coordinate {
         date.map_or_else(|| number.text(dtype), |date| date.to_string())
     }
 
-    /// All its values as a user would write them, in row-major order.
+    /// Every value of the coordinate as `sel` would read it, in row-major order.
     pub fn all_spelled(&self, engine: &Engine) -> Result<Vec<String>> {
         match self.array.labels().is_text {
             true => self.array.strings(engine),

@@ -53,7 +53,7 @@ impl<'a> Ties<'a> {
         paths.find(|path| (self.exists)(path))
     }
 
-    /// Takes note of one member.
+    /// Records the role of one member, and of the members that its axes and attributes name.
     pub fn add(&mut self, path: &str, array: &Array) {
         let ((group, name), labels) = (split_path(path), array.labels());
         if labels.axis(0).is_some_and(|axis| **axis == *name)
@@ -85,7 +85,7 @@ impl<'a> Ties<'a> {
         }
     }
 
-    /// Takes note of a group's own `coordinates` attribute, which xarray writes.
+    /// Records the members that a group's own `coordinates` attribute names, which xarray writes.
     pub fn add_group(&mut self, group: &str, attributes: &Attributes) {
         for name in references::names(attributes, COORDINATES) {
             self.mention(group, name, Role::Position);
@@ -102,7 +102,8 @@ impl<'a> Ties<'a> {
         }
     }
 
-    /// The path of a member that those so far have named, and that has not been given yet.
+    /// The path of one more member that the members so far have named, and that may be a coordinate. A path
+    /// may come twice.
     pub fn next_named(&mut self) -> Option<String> {
         self.named.pop()
     }
@@ -148,7 +149,7 @@ impl Coordinate {
         }
     }
 
-    /// Its path as a member.
+    /// The coordinate's path as a member of its dataset.
     pub fn path(&self) -> String {
         format!("{}{}", self.group, self.name)
     }

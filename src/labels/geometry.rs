@@ -82,7 +82,7 @@ pub fn seconds_in(unit: &str) -> Option<f64> {
 }
 
 impl Geometry {
-    /// `None` unless there is a map, and all the numbers are finite.
+    /// The geometry of these maps. `None` unless there is a map, and all its numbers are finite.
     pub fn of(frame: Frame, maps: Vec<Affine>) -> Option<Self> {
         let points = maps
             .iter()
@@ -91,7 +91,8 @@ impl Geometry {
         (is_finite && !maps.is_empty()).then_some(Self { frame, maps })
     }
 
-    /// That of a microscope, from the micrometres of a step on `x`, `y` and `z` and the seconds of one on `t`.
+    /// The geometry of a microscope's image, from the micrometres of a step on `x`, `y` and `z` and the
+    /// seconds of one on `t`. `None` if no size is positive.
     pub fn of_pixel_sizes([x, y, z]: [Option<f64>; 3], t: Option<f64>) -> Option<Self> {
         let step = |(along, (axis, size)): (usize, (&str, Option<f64>))| {
             let size = size.filter(|&it| it > 0.0)?;
@@ -223,7 +224,8 @@ impl Geometry {
         Some(&self.maps[0].steps.iter().find(is_turned)?.0)
     }
 
-    /// How the two differ, for people, if they do. `length` gives the length of a named axis.
+    /// How two geometries differ, for people, if they do. Those in different kinds of frame are not
+    /// compared. `length` gives the length of a named axis.
     pub fn difference(&self, other: &Self, length: impl Fn(&str) -> usize) -> Option<String> {
         match (&self.frame, &other.frame) {
             (Frame::Map { keys }, Frame::Map { keys: others }) if keys["crs"] != others["crs"] => {

@@ -19,7 +19,7 @@ use crate::layout::resolve_axis;
 use crate::ops::join::{Join, Joiner};
 use crate::phrases::{listed, shown};
 
-/// Takes the parts of one array, one at a time.
+/// Joins labelled arrays that arrive one at a time, and checks that their labels agree.
 pub struct ArrayJoiner<'a> {
     engine: &'a Engine,
     how: Join,
@@ -65,7 +65,7 @@ enum CoordinateParts<'a> {
 }
 
 impl<'a> ArrayJoiner<'a> {
-    /// For `stack`, a name is that of a new first axis.
+    /// A joiner without parts. For `stack`, an axis by name is a new first axis.
     pub fn new(engine: &'a Engine, how: Join, axis: Axis) -> Self {
         Self {
             engine,
@@ -137,7 +137,7 @@ impl<'a> ArrayJoiner<'a> {
         started.values.push(name, values, opened_by)
     }
 
-    /// `None` if there were no parts.
+    /// The joined array, or `None` if there were no parts.
     pub fn finish(self) -> Result<Option<Array>> {
         let Some(started) = self.started else {
             return Ok(None);

@@ -76,7 +76,7 @@ impl Array {
         self.moved(engine, slice, |_| Ok(Rule::of_selection(selection)))
     }
 
-    /// The same with one item, on one axis.
+    /// The array with one index or range taken on one axis, as NumPy takes it.
     pub fn sliced_on(&self, engine: &Engine, axis: usize, item: SliceItem) -> Result<Self> {
         let mut items = vec![SliceItem::Range(Bounds::WHOLE); axis];
         items.push(item);
@@ -84,7 +84,7 @@ impl Array {
         self.sliced(engine, &spec.select(self.tensor.shape(), SliceRule::Numpy)?)
     }
 
-    /// Only a range of one axis.
+    /// The array with only a range of one axis.
     pub fn narrowed(
         &self,
         engine: &Engine,
@@ -137,13 +137,13 @@ impl Array {
         self.followed_by(engine, &Rule::default(), Effect::Preserves, result)
     }
 
-    /// With axis `order[i]` as axis `i`.
+    /// The array with axis `order[i]` as axis `i`.
     pub fn permuted(&self, engine: &Engine, order: &[usize]) -> Result<Self> {
         let rule = |_: &[usize]| Ok(Rule::of_axes(order.iter().copied()));
         self.moved(engine, |a| Ok(a.permuted(order)), rule)
     }
 
-    /// With the axes in the opposite order.
+    /// The array with its axes in the opposite order.
     pub fn transposed(&self, engine: &Engine) -> Result<Self> {
         self.permuted(engine, &Dims::from_iter((0..self.tensor.rank()).rev()))
     }
@@ -167,7 +167,8 @@ impl Array {
         self.moved(engine, |a| view::flip(a, Some(&signed(axes))), rule)
     }
 
-    /// Without these axes of length 1, or else without all such. Their coordinates stay, as single values.
+    /// The array without these axes of length 1, or else without all such. Their coordinates stay, as
+    /// single values.
     pub fn squeezed(&self, engine: &Engine, axes: Option<&[usize]>) -> Result<Self> {
         let shape = self.tensor.shape();
         let goes = |axis: &usize| shape[*axis] == 1 && axes.is_none_or(|axes| axes.contains(axis));
@@ -185,7 +186,7 @@ impl Array {
         )
     }
 
-    /// With axes of length 1 at these places of the result.
+    /// The array with unnamed axes of length 1 at these places of the result.
     pub fn unsqueezed(&self, engine: &Engine, places: &[i64]) -> Result<Self> {
         let rule = |shape: &[usize]| {
             let mut added = resolve_axes(places, shape.len())?;
@@ -319,7 +320,8 @@ impl Array {
         )
     }
 
-    /// With each old name of an axis or a coordinate replaced by its new one, all at once.
+    /// The array with each old name of an axis or a coordinate replaced by its new one, all at once, so two
+    /// names can swap. Fails if two would get one name.
     pub fn renamed_all(mut self, pairs: &[(Name, Name)]) -> Result<Self> {
         let labels = self.labels();
         let names: HashSet<&Name> = labels
@@ -357,7 +359,7 @@ impl Array {
             }))
     }
 
-    /// With another name for an axis, a coordinate, or both where they share one.
+    /// The array with another name for an axis, a coordinate, or both where they share one.
     pub fn renamed(mut self, old: &str, new: &Name) -> Self {
         if !self.is_labelled() {
             return self;

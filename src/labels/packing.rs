@@ -170,7 +170,8 @@ impl Packing {
         &self.attributes
     }
 
-    /// The same for a file that implies no mark, so that `_FillValue` has to name it.
+    /// The attributes that declare the packing in a file that implies no mark, so that `_FillValue` has to
+    /// name it.
     pub fn explicit_attributes(&self) -> Attributes {
         let mut attributes = self.attributes.clone();
         if let Some((_, mark)) = &self.implied {
@@ -179,7 +180,8 @@ impl Packing {
         attributes
     }
 
-    /// The same for NetCDF, where only its own default fill goes without saying.
+    /// The attributes that declare the packing in NetCDF, where only NetCDF's own default fill goes without
+    /// saying.
     pub fn attributes_for_netcdf(&self) -> Attributes {
         match self.implied {
             Some((Fill::NetcdfDefault, _)) => self.attributes.clone(),
@@ -194,7 +196,7 @@ impl Packing {
             && self.scale.or(self.offset).is_none()
     }
 
-    /// Whether both give the same values for the same numbers.
+    /// Whether two packings give the same values for the same stored numbers.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.meant, self.decoded, self.scale, self.offset)
             == (other.meant, other.decoded, other.scale, other.offset)

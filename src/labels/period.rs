@@ -28,7 +28,7 @@ pub enum DatePart {
     Second,
 }
 
-/// Each by xarray's name.
+/// Every part of a date, by xarray's name for it.
 pub const DATE_PARTS: [(&str, DatePart); 11] = [
     ("year", DatePart::Year),
     ("month", DatePart::Month),

@@ -2,11 +2,11 @@
 
 use super::attributes::{Attribute, Attributes};
 
-/// Names the coordinates that are not named after an axis.
+/// The attribute that names a variable's coordinates, but for those that are named after an axis.
 pub const COORDINATES: &str = "coordinates";
-/// Each names the member that holds the ends of a coordinate's cells.
+/// The two attributes that can name the member with the ends of a coordinate's cells.
 pub const BOUNDS: [&str; 2] = ["bounds", "climatology"];
-/// Names one member, or has the form `crs: x y`.
+/// The attribute that names the member with a map's projection. It may also have the form `crs: x y`.
 pub const GRID_MAPPING: &str = "grid_mapping";
 
 /// The names in an attribute.

@@ -45,8 +45,11 @@ pub enum AxisOrigin {
     New(Option<Name>),
 }
 
-/// Where each axis of an operation's result comes from. The default says nothing, and so drops the
-/// axes' labels.
+/// Where each axis of an operation's result comes from. The default says nothing, and so drops the axes'
+/// labels.
+///
+/// For `a[5, ::-2]` on a shape of `[9, 4]`, `fixed` is `[(0, 5)]`, and the one axis is `Stepped { axis: 1,
+/// first: 3, step: -2 }`.
 #[derive(Clone, Default)]
 pub struct Rule {
     /// One for each axis of the result, or else none at all.
@@ -67,7 +70,7 @@ pub enum Effect {
 }
 
 impl AxisOrigin {
-    /// An input axis as it is.
+    /// The origin of an axis that is an input axis, index for index.
     pub fn same(axis: usize) -> Self {
         Self::Stepped {
             axis,
@@ -129,7 +132,7 @@ impl Rule {
         rule
     }
 
-    /// For a reduction over some of `rank` axes, which go, or with `keepdims` stay with length 1.
+    /// The rule of a reduction over some of `rank` axes, which go, or with `keepdims` stay with length 1.
     pub fn of_reduction(rank: usize, reduced: &[usize], keepdims: bool) -> Self {
         let origin = |axis| match reduced.contains(&axis) {
             true => keepdims.then_some(AxisOrigin::Renewed(axis)),
@@ -141,7 +144,7 @@ impl Rule {
         }
     }
 
-    /// For a reshape, which leaves alone the axes before and after those that it splits or merges.
+    /// The rule of a reshape, which leaves alone the axes before and after those that it splits or merges.
     pub fn of_reshape(from: &[usize], to: &[usize]) -> Self {
         let leading = from.iter().zip(to).take_while(|(a, b)| a == b).count();
         let rest = from[leading..].iter().rev().zip(to[leading..].iter().rev());
@@ -157,7 +160,7 @@ impl Rule {
         }
     }
 
-    /// For NumPy's broadcasting, in which an axis that is stretched keeps only its name.
+    /// The rule of NumPy's broadcasting, in which an axis that is stretched keeps only its name.
     pub fn of_broadcast(from: &[usize], to: &[usize]) -> Self {
         let origin = |axis: usize| match (axis + from.len()).checked_sub(to.len()) {
             Some(own) if from[own] == to[axis] => AxisOrigin::same(own),
@@ -206,7 +209,8 @@ impl Array {
         Ok(Self::new(result, labels))
     }
 
-    /// The same for an operation that leaves every element in its place.
+    /// The result of an operation that leaves every element in its place, and gave `result` for this
+    /// array's values.
     pub fn with_values(&self, engine: &Engine, effect: Effect, result: Tensor) -> Result<Self> {
         self.followed_by(engine, &Rule::unchanged(result.rank()), effect, result)
     }

@@ -246,7 +246,8 @@ impl SetReducer<'_> {
         )
     }
 
-    /// As xarray's `weighted`: a value that is missing has no weight.
+    /// The weighted sum, mean, variance or deviation of each set, as xarray's `weighted` gives it: a value
+    /// that is missing has no weight.
     pub fn weighted(
         self,
         statistic: Statistic,

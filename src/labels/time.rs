@@ -93,7 +93,8 @@ fn zone_offset(text: &str) -> Option<Instant> {
 }
 
 impl WrittenDate {
-    /// `None` if the text has not the form of a date. Whether the day exists is the calendar's to say.
+    /// The date that a text spells, or `None` if it has not the form of one. Whether the day exists is the
+    /// calendar's to say.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         let mut rest = text.strip_prefix('-').unwrap_or(text);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Dims, unravel};
 
+/// One step of a walk through nested lists. `[[0, 1]]` is two enters, the values `0..2`, and two exits.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Event {
     /// A list along `axis` opens. `first` is false when a sibling came before it.
@@ -36,6 +37,7 @@ pub struct Informed<'a> {
 }
 
 impl<'a> Informed<'a> {
+    /// The walk over the row-major positions `flat` of a shape. It enters only the lists that begin there.
     pub fn new(shape: &'a [usize], flat: Range<usize>) -> Self {
         let index = unravel(flat.start, shape);
         let depth = open_lists(&index);

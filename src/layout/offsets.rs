@@ -18,6 +18,7 @@ pub struct Offsets {
 }
 
 impl Offsets {
+    /// The walk from `offset` over `(length, stride)` axes, of which the last turns fastest.
     pub fn new(offset: isize, axes: impl IntoIterator<Item = (usize, isize)>) -> Self {
         let wheels: SmallVec<_> = axes
             .into_iter()
@@ -29,9 +30,7 @@ impl Offsets {
             offset,
         }
     }
-}
 
-impl Offsets {
     /// Puts the next offsets into `table`, and gives the part that was filled.
     #[inline]
     pub fn fill<'a>(&mut self, table: &'a mut [isize]) -> &'a [isize] {

@@ -14,6 +14,7 @@ pub struct Region {
 }
 
 impl Region {
+    /// The box that holds every element of a shape.
     pub fn whole(shape: &[usize]) -> Self {
         Self {
             start: smallvec![0; shape.len()],
@@ -21,6 +22,7 @@ impl Region {
         }
     }
 
+    /// The number of elements in the box.
     pub fn count(&self) -> usize {
         count(&self.shape)
     }
@@ -35,11 +37,13 @@ impl Region {
             .collect()
     }
 
+    /// The indices that the box has on one axis.
     #[inline]
     pub fn range(&self, axis: usize) -> Range<usize> {
         self.start[axis]..self.start[axis] + self.shape[axis]
     }
 
+    /// The same box with other indices on one axis.
     pub fn with_range(&self, axis: usize, range: Range<usize>) -> Self {
         let mut region = self.clone();
         (region.start[axis], region.shape[axis]) = (range.start, range.len());
@@ -79,7 +83,7 @@ impl Region {
         self.position(shape)..shape.iter().enumerate().fold(0, last) + 1
     }
 
-    /// The elements that are in both, of which there must be some.
+    /// The elements that two boxes share, of which there must be some.
     pub fn intersection(&self, other: &Self) -> Self {
         let mut shared = self.clone();
         for axis in 0..self.shape.len() {
@@ -90,7 +94,7 @@ impl Region {
         shared
     }
 
-    /// The smallest box that holds both.
+    /// The smallest box that holds two boxes.
     pub fn hull(&self, other: &Self) -> Self {
         let mut hull = self.clone();
         for axis in 0..self.shape.len() {
@@ -111,15 +115,15 @@ impl Region {
         run
     }
 
-    /// The second half is the longer one, if they differ.
+    /// The box cut in two on one axis. The second half is the longer one, if they differ.
     pub fn halves(&self, axis: usize) -> [Self; 2] {
         let Range { start, end } = self.range(axis);
         let middle = start + self.shape[axis] / 2;
         [start..middle, middle..end].map(|range| self.with_range(axis, range))
     }
 
-    /// Takes this as a box within `outer`, counted from its far end on the `reversed` axes, and
-    /// gives the same box in the coordinates that `outer` is in.
+    /// Takes the box as lying within `outer`, counted from the far end on the `reversed` axes, and gives it
+    /// in the coordinates that `outer` is in.
     pub fn placed_in(&self, outer: &Self, reversed: &[usize]) -> Self {
         let mut placed = self.clone();
         for &axis in reversed {
@@ -174,6 +178,7 @@ pub struct Tiles {
 }
 
 impl Tiles {
+    /// `whole` cut into tiles of this shape, whose sides are at least 1.
     pub fn new(whole: Region, tile: Dims) -> Self {
         let grid = Self::grid_of(&whole.shape, &tile);
         Self {
@@ -218,6 +223,7 @@ impl Tiles {
         first_long.is_none_or(|axis| (axis + 1..shape.len()).all(|at| tile[at] >= shape[at]))
     }
 
+    /// The number of tiles, which is 0 for an empty box.
     pub fn len(&self) -> usize {
         count(&self.grid)
     }
@@ -229,6 +235,7 @@ impl Tiles {
         self.order.iter().fold(0, digit)
     }
 
+    /// The tile of a number below [`Self::len`].
     pub fn get(&self, mut number: usize) -> Region {
         let mut region = self.whole.clone();
         for &axis in self.order.iter().rev() {
@@ -240,10 +247,12 @@ impl Tiles {
         region
     }
 
+    /// Every tile, in the order of their numbers.
     pub fn iter(&self) -> impl Iterator<Item = Region> {
         (0..self.len()).map(|number| self.get(number))
     }
 
+    /// Every tile in the order of their numbers, by an iterator that owns the tiling.
     pub fn into_regions(self) -> impl Iterator<Item = Region> {
         (0..self.len()).map(move |number| self.get(number))
     }

@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::error::{Result, fail};
 use crate::phrases::listed;
 
+/// The most axes that a tensor may have, as in NumPy 2.
 pub const MAX_RANK: usize = 64;
 
 /// Keeps the byte offset of the widest element, and the sum of two such offsets, within `isize`.
@@ -54,6 +55,7 @@ pub fn from_start(index: i64, len: usize) -> usize {
     (if index < 0 { index + len as i64 } else { index }) as usize
 }
 
+/// An axis as a user counts it, in which -1 is the last, counted from 0. Fails if there is no such axis.
 pub fn resolve_axis(axis: i64, rank: usize) -> Result<usize> {
     let signed_rank = rank as i64;
     match rank {
@@ -68,6 +70,7 @@ pub fn resolve_axis(axis: i64, rank: usize) -> Result<usize> {
     }
 }
 
+/// Each axis as [`resolve_axis`] gives it, in the same order. Fails if one is named twice.
 pub fn resolve_axes(axes: &[i64], rank: usize) -> Result<Dims> {
     let mut resolved = Dims::new();
     for &axis in axes {
@@ -115,7 +118,7 @@ pub fn resolve_shape(lengths: &[i64], elements: usize) -> Result<Dims> {
     Ok(shape)
 }
 
-/// The shape that both broadcast to.
+/// The shape that two shapes broadcast to, by NumPy's rule.
 pub fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Dims> {
     let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
     let mut shape = Dims::from_slice(long);
@@ -143,6 +146,7 @@ pub fn sorted_order(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> V
     order
 }
 
+/// The order that undoes another: `[2, 0, 1]` gives `[1, 2, 0]`.
 pub fn inverse_permutation(order: &[usize]) -> Dims {
     let mut inverse: Dims = smallvec![0; order.len()];
     for (position, &axis) in order.iter().enumerate() {

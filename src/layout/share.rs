@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::region::{Region, Tiles};
 
-/// `index` is below `count`.
+/// Share `index` of `count`, as `--part` names it. `index` is below `count`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Share {
     pub index: usize,
@@ -22,8 +22,8 @@ impl Share {
         Self { index, ..self }
     }
 
-    /// Its box of a shape, made of whole units. The first of `axes` is cut into as many slabs as it
-    /// can be, and shares that have the same slab cut the next. `None` if no unit is left for it.
+    /// The share's box of a shape, made of whole units. The first of `axes` is cut into as many slabs as it
+    /// can be, and shares that have the same slab cut the next. `None` if no unit is left for this share.
     pub fn of(self, shape: &[usize], unit: &[usize], axes: &[usize]) -> Option<Region> {
         let (grid, mut region) = (Tiles::grid_of(shape, unit), Region::whole(shape));
         let (mut index, mut count) = (self.index as u128, self.count as u128);

@@ -28,6 +28,7 @@ pub struct Bounds {
     pub step: i64,
 }
 
+/// One item of a slice as it was written, before any length is known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SliceItem {
     Index(i64),
@@ -44,6 +45,7 @@ pub struct SliceSpec {
     names: Vec<String>,
 }
 
+/// One item of a slice once it is resolved. Its indices lie within their axis.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pick {
     Index(usize),
@@ -95,10 +97,12 @@ impl Selection {
         }
     }
 
+    /// The picks in order, with one for every axis of the shape that was sliced.
     pub fn picks(&self) -> &[Pick] {
         &self.picks
     }
 
+    /// The shape of what is selected.
     pub fn shape(&self) -> Dims {
         self.picks
             .iter()
@@ -109,13 +113,14 @@ impl Selection {
 }
 
 impl Bounds {
+    /// The slice `:`.
     pub const WHOLE: Self = Self {
         start: None,
         stop: None,
         step: 1,
     };
 
-    /// What it selects in Python from so many elements.
+    /// What the bounds select in Python from `len` elements.
     pub fn by_numpy(self, len: i64) -> Pick {
         if self.step > 0 {
             return self.by_range(len);
@@ -194,7 +199,7 @@ impl fmt::Display for SliceItem {
 }
 
 impl SliceSpec {
-    /// From items that were computed rather than written.
+    /// The slice of items that were computed rather than written. Fails if `...` stands twice.
     pub fn new(items: Vec<SliceItem>) -> Result<Self> {
         Self::of_written(items.into_iter().map(|it| (it, it.to_string())).collect())
     }

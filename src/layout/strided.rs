@@ -9,8 +9,13 @@ use super::{Dims, Offsets, Region, check_shape, count};
 use crate::error::{Result, fail};
 use crate::phrases::listed;
 
+/// For each axis, how many elements apart two neighbours lie.
 pub(super) type Strides = SmallVec<[isize; 6]>;
 
+/// A map from indices to offsets: the element at an index lies at `offset + Σ index[axis] * strides[axis]`.
+///
+/// A row-major `[2, 3]` has the strides `[3, 1]`. Its transpose has `[1, 3]`; with its rows backwards it
+/// has `[-3, 1]` and the offset 3; and an axis that is broadcast has the stride 0.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub(super) shape: Dims,
@@ -39,6 +44,8 @@ impl Layout {
         Self::contiguous(&shape.iter().rev().copied().collect::<Dims>()).transposed()
     }
 
+    /// The layout of these `(length, stride)` axes. Nothing is checked; see [`Self::checked`] for a file's
+    /// numbers.
     pub fn from_axes(offset: isize, axes: impl IntoIterator<Item = (usize, isize)>) -> Self {
         let (mut shape, mut strides) = (Dims::new(), Strides::new());
         for (len, stride) in axes {
@@ -82,21 +89,25 @@ impl Layout {
         ))
     }
 
+    /// The length of each axis.
     #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
+    /// The stride of each axis, in elements. That of an axis of length 1 may be anything.
     #[inline]
     pub fn strides(&self) -> &[isize] {
         &self.strides
     }
 
+    /// Where the element with all indices 0 lies.
     #[inline]
     pub fn offset(&self) -> isize {
         self.offset
     }
 
+    /// The number of elements, in which a repeated one counts each time.
     pub fn count(&self) -> usize {
         count(&self.shape)
     }
@@ -108,6 +119,7 @@ impl Layout {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
 
+    /// Where each element lies, in row-major order.
     pub fn offsets(&self) -> Offsets {
         Offsets::new(self.offset, self.axes())
     }
@@ -166,7 +178,7 @@ impl Layout {
         Self::from_axes(self.offset, axes)
     }
 
-    /// Whether it shows every element of a row-major `shape` in its own place.
+    /// Whether the layout shows every element of a row-major `shape` in its own place.
     pub fn is_identity_of(&self, shape: &[usize]) -> bool {
         *self.shape == *shape && self.offset == 0 && self.is_contiguous()
     }
@@ -191,7 +203,7 @@ impl Layout {
         (len, clusters)
     }
 
-    /// How many different elements it shows, if no two of its axes interleave.
+    /// How many different elements the layout shows, if no two of its axes interleave.
     pub fn distinct(&self) -> usize {
         let (len, clusters) = self.clusters(0);
         len * clusters

@@ -12,6 +12,7 @@ use crate::error::{Result, fail};
 use crate::phrases::listed;
 
 impl Layout {
+    /// The same arrangement, `by` elements further on.
     pub fn shifted(&self, by: isize) -> Self {
         Self {
             offset: self.offset + by,
@@ -19,6 +20,7 @@ impl Layout {
         }
     }
 
+    /// The layout of one box, which must lie within the shape.
     pub fn region(&self, region: &Region) -> Self {
         let skipped: isize = region
             .start
@@ -33,6 +35,7 @@ impl Layout {
         }
     }
 
+    /// The layout of one range of an axis, which must lie within it.
     pub fn narrowed(&self, axis: usize, range: Range<usize>) -> Self {
         self.region(&Region::whole(&self.shape).with_range(axis, range))
     }
@@ -47,6 +50,7 @@ impl Layout {
         stepped
     }
 
+    /// The layout cut in two on one axis. The second half is the longer one, if they differ.
     pub fn halves(&self, axis: usize) -> [Self; 2] {
         let len = self.shape[axis];
         [
@@ -55,6 +59,7 @@ impl Layout {
         ]
     }
 
+    /// The layout of what a selection takes, which must have been resolved against this shape.
     pub fn sliced(&self, selection: &Selection) -> Self {
         let mut sliced = Self::from_axes(self.offset, []);
         let mut strides = self.strides.iter().copied();
@@ -74,6 +79,7 @@ impl Layout {
         sliced
     }
 
+    /// The layout with axis `order[i]` as axis `i`.
     pub fn permuted(&self, order: &[usize]) -> Self {
         Self::from_axes(
             self.offset,
@@ -83,10 +89,12 @@ impl Layout {
         )
     }
 
+    /// The layout with its axes in the opposite order.
     pub fn transposed(&self) -> Self {
         Self::from_axes(self.offset, self.axes().rev())
     }
 
+    /// The layout with these axes running backwards.
     pub fn flipped(&self, axes: &[usize]) -> Self {
         let mut flipped = self.clone();
         for &axis in axes {
@@ -96,6 +104,8 @@ impl Layout {
         flipped
     }
 
+    /// The layout stretched to a shape by strides of 0, as in `np.broadcast_to`. Fails if the shapes do not
+    /// fit.
     pub fn broadcast(&self, shape: &[usize]) -> Result<Self> {
         check_shape(shape)?;
         let (from, to) = (&self.shape, shape);

@@ -7,7 +7,8 @@ use crate::exec::Value;
 use crate::graph::{Steps, Tensor};
 use crate::layout::{Dims, Layout, Pick, Selection};
 
-/// As in NumPy, a value may have extra leading axes of length 1.
+/// `value` broadcast to the shape of the elements that it is assigned to. As in NumPy, it may have extra
+/// leading axes of length 1.
 pub fn fitted(value: &Tensor, shape: &[usize]) -> Result<Tensor> {
     let extra = value
         .shape()

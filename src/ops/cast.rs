@@ -59,8 +59,8 @@ fn saturated(a: &Tensor, to: DType) -> Result<Tensor> {
     Ok(widen(&clamped, to))
 }
 
-/// For conversions that cannot overflow, or where NumPy says nothing either. Integers clamp, and
-/// floats become infinite.
+/// A cast without a check, for conversions that cannot overflow, or where NumPy says nothing either.
+/// Integers clamp, and floats become infinite.
 pub fn widen(a: &Tensor, to: DType) -> Tensor {
     // A number stays one, so that a program holds it rather than reading it for each element.
     match a.as_constant() {
@@ -69,7 +69,8 @@ pub fn widen(a: &Tensor, to: DType) -> Tensor {
     }
 }
 
-/// For totals that were added up in a wider dtype. Integers wrap, as they would have on the way.
+/// Totals that were added up in a wider dtype, cast to `dtype`. Integers wrap, as they would have on the
+/// way.
 pub(super) fn wrapped(totals: &Tensor, dtype: DType) -> Result<Tensor> {
     if dtype.kind() != Kind::Integer || totals.dtype() == dtype {
         return Ok(widen(totals, dtype));
@@ -78,7 +79,8 @@ pub(super) fn wrapped(totals: &Tensor, dtype: DType) -> Result<Tensor> {
     Tensor::apply(Function::Unpack, dtype, &[totals.clone(), lowest_piece])
 }
 
-/// A value that does not fit will be an error for an integer dtype, and a note for a float.
+/// A cast that is checked as it is computed. A value that does not fit is an error for an integer dtype,
+/// and a note for a float; `subject` begins either.
 pub fn checked(subject: &str, a: &Tensor, to: DType) -> Tensor {
     let check = CastCheck {
         subject: subject.into(),
@@ -87,7 +89,7 @@ pub fn checked(subject: &str, a: &Tensor, to: DType) -> Tensor {
     convert(a, to, Some(check))
 }
 
-/// To an integer dtype, from floats in which NaN marks where the `problem` has occurred.
+/// A cast to an integer dtype that fails with `problem` if any float is NaN.
 pub fn unless_marked(problem: &str, a: &Tensor, to: DType) -> Tensor {
     convert(
         a,

@@ -15,7 +15,7 @@ use crate::graph::Tensor;
 use crate::layout::{from_start, resolve_axis};
 use crate::phrases::listed;
 
-/// `dropped` holds indices, or is a mask.
+/// `a` without some indices of an axis. `dropped` holds those indices or is a mask, and is read at once.
 pub fn delete(engine: &Engine, a: &Tensor, dropped: &Tensor, axis: i64) -> Result<Tensor> {
     let axis = resolve_axis(axis, a.rank())?;
     let len = a.shape()[axis];

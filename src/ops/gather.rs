@@ -9,7 +9,8 @@ use crate::layout::{
 };
 use crate::phrases::listed;
 
-/// One list of indices for every slab.
+/// `np.take`: the slabs of an axis at the indices, whose shape takes the place of that axis. The indices
+/// are checked at once.
 pub fn gather(engine: &Engine, a: &Tensor, indices: &Tensor, axis: i64) -> Result<Tensor> {
     let axis = resolve_axis(axis, a.rank())?;
     take(
@@ -19,6 +20,7 @@ pub fn gather(engine: &Engine, a: &Tensor, indices: &Tensor, axis: i64) -> Resul
     )
 }
 
+/// As [`gather`], by indices that have been checked.
 pub(super) fn take(a: &Tensor, indices: Indices, axis: usize) -> Result<Tensor> {
     let Indices {
         tensor: indices,
@@ -45,7 +47,7 @@ pub(super) fn take(a: &Tensor, indices: Indices, axis: usize) -> Result<Tensor> 
     Ok(taken.permuted(&back).reshaped(&shape))
 }
 
-/// An index for each element of the result.
+/// `np.take_along_axis`, with an index for each element of the result. The indices are checked at once.
 pub fn gather_along(engine: &Engine, a: &Tensor, indices: &Tensor, axis: i64) -> Result<Tensor> {
     let axis = resolve_axis(axis, a.rank())?;
     let shapes = || (listed(a.shape()), listed(indices.shape()));

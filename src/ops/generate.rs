@@ -13,8 +13,8 @@ use crate::graph::{Generator, Op, Tensor};
 use crate::kernel::{random, vectorized};
 use crate::layout::{Layout, check_shape, count};
 
-/// `element` takes the row-major position, and `work` nanoseconds or so. The shape must have passed
-/// `check_shape`.
+/// A tensor whose element at each row-major position is `element` of that position, which takes `work`
+/// nanoseconds or so. The shape must have passed `check_shape`.
 pub(super) fn generated<T: Element>(
     name: &'static str,
     shape: &[usize],
@@ -43,10 +43,12 @@ pub(super) fn generated<T: Element>(
     flat.with_layout(Layout::contiguous(shape))
 }
 
+/// `np.zeros` or `np.ones`: one whole number everywhere, in `float64` unless a dtype is named.
 pub fn constant(shape: &[usize], value: i64, dtype: Option<DType>) -> Result<Tensor> {
     Tensor::scalar(dtype.unwrap_or(DType::F64), Scalar::Int(value)).broadcast(shape)
 }
 
+/// `np.full`: `value` broadcast to a shape, in its own dtype unless one is named.
 pub fn full(
     engine: &Engine,
     shape: &[usize],
@@ -66,6 +68,7 @@ pub fn full(
     value?.broadcast(shape)
 }
 
+/// `np.arange`, with its length and its roundings. An integer that does not fit the dtype is an error.
 pub fn arange([start, stop, step]: [Scalar; 3], dtype: Option<DType>) -> Result<Tensor> {
     if step.real() == 0.0 || ![start, stop, step].iter().all(|number| number.is_finite()) {
         fail!("START, STOP and STEP must be finite, and STEP must not be 0");
@@ -150,12 +153,14 @@ fn float_steps(start: f64, step: f64, len: usize, dtype: DType) -> Tensor {
     }
 }
 
+/// What [`random`] draws from: 0 up to 1, or the standard normal distribution.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Distribution {
     Uniform,
     Normal,
 }
 
+/// Random floats, each of which depends only on the seed and its row-major position.
 pub fn random(
     shape: &[usize],
     seed: u64,

@@ -24,7 +24,7 @@ pub struct Indices {
 }
 
 impl Indices {
-    /// Reads them all, for an axis of length `len`.
+    /// Reads all the indices for an axis of length `len`, and fails at the first that is out of range.
     pub fn check(engine: &Engine, given: &Tensor, axis: usize, len: usize) -> Result<Self> {
         if given.dtype().kind() != Kind::Integer && given.count() > 0 {
             fail!("INDICES must be integers, not {}", given.dtype());

@@ -20,6 +20,7 @@ const FEW_PARTS: usize = 64;
 /// A part that adds no more than a few cache lines to each row of the result.
 const THIN_BYTES: usize = 256;
 
+/// Whether parts are joined along an axis that they have, or along a new one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Join {
     /// Along an axis that exists.
@@ -28,7 +29,7 @@ pub enum Join {
     Stack,
 }
 
-/// Takes parts one at a time.
+/// Joins tensors that arrive one at a time, within the budget however many there are.
 pub struct Joiner<'a> {
     engine: &'a Engine,
     how: Join,
@@ -46,6 +47,8 @@ pub struct Joiner<'a> {
 }
 
 impl<'a> Joiner<'a> {
+    /// A joiner without parts. `axis` is resolved against the rank of the result, once the first part has
+    /// come.
     pub fn new(engine: &'a Engine, how: Join, axis: i64) -> Self {
         Self {
             engine,
@@ -116,7 +119,7 @@ impl<'a> Joiner<'a> {
         self.parts.len() >= FEW_PARTS && (self.expressions > self.room || may_have_spilled)
     }
 
-    /// `None` if there were no parts.
+    /// The joined tensor in the parts' common dtype, or `None` if there were no parts.
     pub fn finish(mut self) -> Result<Option<Tensor>> {
         let Some((_, shape)) = &self.first else {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! The commands that give a tensor, a family to a file.
+//! NumPy's operations on plain tensors, with one family of them in each file.
 //!
 //! They check shapes and dtypes and build expressions from the graph's few primitives. They know no
 //! files, formats or flags, and nothing of how their results will be computed. Only those whose

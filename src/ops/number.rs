@@ -12,6 +12,7 @@ use crate::exec::{Untyped, Value};
 use crate::graph::Tensor;
 use crate::storage::Storage;
 
+/// A Python `bool`, `int`, `float` or `complex`. An `int` has at most 128 bits.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Number {
     Bool(bool),
@@ -21,6 +22,7 @@ pub enum Number {
 }
 
 impl Number {
+    /// The kind of dtype that the number needs at least.
     pub fn kind(self) -> Kind {
         match self {
             Self::Bool(_) => Kind::Bool,
@@ -30,7 +32,7 @@ impl Number {
         }
     }
 
-    /// Its value, unless it is of a higher kind.
+    /// The value of a `bool` or an `int`. `None` for a float, even a whole one.
     pub fn integer(self) -> Option<i128> {
         match self {
             Self::Bool(flag) => Some(flag.into()),
@@ -39,17 +41,18 @@ impl Number {
         }
     }
 
+    /// The number as a complex one, to which a large integer is rounded.
     pub fn complex(self) -> Complex64 {
         let scalar = self.scalar();
         Complex64::new(scalar.real(), scalar.imaginary())
     }
 
-    /// Whether it is not zero.
+    /// Whether the number is not zero, as Python's `bool` says.
     pub fn is_true(self) -> bool {
         self.complex() != Complex64::ZERO
     }
 
-    /// An integer beyond 64 bits becomes a float.
+    /// The number as an element. An integer beyond 64 bits becomes a float.
     pub fn scalar(self) -> Scalar {
         match self {
             Self::Bool(flag) => Scalar::Bool(flag),
@@ -62,7 +65,7 @@ impl Number {
         }
     }
 
-    /// The dtype that it has when no array is beside it.
+    /// The dtype that the number has when no array is beside it.
     pub fn dtype(self) -> DType {
         match self.scalar() {
             Scalar::Bool(_) => DType::Bool,
@@ -92,7 +95,7 @@ impl Number {
         })
     }
 
-    /// As an operand that gives way to an array beside it.
+    /// The number as an operand that gives way to the dtype of an array beside it.
     pub fn weak(self) -> Value {
         // Promotion asks for the dtype of each component.
         let reread = move |_: &Engine, component: DType| {

@@ -78,6 +78,7 @@ pub(super) fn places(list: &Tensor, values: &Tensor, side: Side) -> Result<Tenso
     Ok(Tensor::new(op, DType::I64, &flat, inputs).reshaped(values.shape()))
 }
 
+/// Fails for a complex dtype, whose values have no order.
 pub(super) fn check_real(dtype: DType) -> Result<()> {
     match dtype.kind() {
         Kind::Complex => Err(undefined(dtype)),

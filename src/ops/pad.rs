@@ -12,6 +12,7 @@ use crate::exec::Value;
 use crate::graph::{IndexBounds, Tensor};
 use crate::layout::{Region, check_shape, resolve_axis};
 
+/// What the added elements are, as `np.pad`'s `mode` says.
 #[derive(Clone, Copy)]
 pub enum Padding<'a> {
     /// Zero, if there is no value.
@@ -21,7 +22,8 @@ pub enum Padding<'a> {
     Wrap,
 }
 
-/// `subject` begins the messages about a value that does not fit.
+/// `a` with so many elements before and after one axis. `subject` begins the messages about a value that
+/// does not fit.
 pub fn pad(
     engine: &Engine,
     subject: &str,

@@ -22,6 +22,7 @@ impl PatternAxis {
     }
 }
 
+/// A parsed pattern such as `b (h p) w -> b h (p w)`. Both sides have the same names, each once.
 #[derive(Debug, Clone)]
 pub struct Pattern {
     from: Vec<PatternAxis>,
@@ -117,6 +118,8 @@ fn expanded(side: &[PatternAxis], hidden: usize) -> Vec<Vec<String>> {
     side.iter().flat_map(axes).collect()
 }
 
+/// `a` with its axes split, ordered and merged as the pattern says. `sizes` has the lengths of names that
+/// the shape does not settle.
 pub fn rearrange(a: &Tensor, pattern: &Pattern, sizes: &[(String, usize)]) -> Result<Tensor> {
     let written = pattern
         .from

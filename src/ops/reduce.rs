@@ -19,7 +19,8 @@ const LEAST_WINDOWS: usize = 16 << 10;
 /// A program goes through shorter runs too slowly.
 const LEAST_RUN: usize = 128;
 
-/// Over all axes, unless some are named.
+/// A reduction over the named axes, or else over all, in NumPy's dtype. Fails where there are no values to
+/// choose from, as for the maximum of an empty axis.
 pub fn reduce(op: Reduction, a: &Tensor, axes: Option<&[i64]>, keepdims: bool) -> Result<Tensor> {
     let reducer = op.reducer(a.dtype()).ok_or_else(|| undefined(a.dtype()))?;
     let dtype = op.result_dtype(a.dtype());

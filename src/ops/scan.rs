@@ -10,6 +10,7 @@ use crate::kernel;
 pub use crate::kernel::scan::Running;
 use crate::layout::resolve_axis;
 
+/// The axis that a scan runs along, and how.
 #[derive(Debug, Clone, Copy)]
 pub struct Direction {
     pub axis: i64,
@@ -18,6 +19,7 @@ pub struct Direction {
     pub exclusive: bool,
 }
 
+/// Running sums or products, in the dtype that NumPy accumulates in.
 pub fn scan(running: Running, a: &Tensor, direction: Direction) -> Result<Tensor> {
     if a.rank() == 0 {
         fail!("a single value has no axis to run along; 'reshape 1' gives it one");

@@ -14,8 +14,8 @@ use crate::graph::{Function, IndexBounds, Op, Tensor};
 use crate::kernel::arithmetic::Binary;
 use crate::layout::Dims;
 
-/// `indices` is a list. `values` has the dtype of `base`, and its shape but for one slab to each
-/// index. Where an index is repeated, the last one wins.
+/// `base` with a slab of `values` at each index of a list on `axis`. `values` has the dtype of `base`, and
+/// its shape but on that axis. Where an index is repeated, the last one wins.
 pub fn scatter(
     engine: &Engine,
     base: &Tensor,

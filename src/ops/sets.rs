@@ -43,6 +43,7 @@ pub struct EqualValues {
 }
 
 impl EqualValues {
+    /// The groups of a tensor's values, which are read at once.
     pub fn of(engine: &Engine, a: &Tensor) -> Result<Self> {
         let source = a.clone();
         let (mut values, mut counts) = unique_counts(engine, &source)?;
@@ -120,7 +121,7 @@ pub fn repeat_each(engine: &Engine, a: &Tensor, counts: &Tensor, axis: i64) -> R
     gather(engine, a, &sources, axis)
 }
 
-/// `np.unravel_index`. The positions are checked at once.
+/// `np.unravel_index`. The positions are checked at once, and none may be negative.
 pub fn unravel(engine: &Engine, flat: &Tensor, shape: &[usize]) -> Result<Vec<Tensor>> {
     check_shape(shape)?;
     let math = Formula(engine);

@@ -46,7 +46,7 @@ pub fn on_axes(a: &Tensor, axes: &[usize], rank: usize) -> Tensor {
     a.with_layout(Layout::from_axes(a.layout().offset(), all))
 }
 
-/// With axes of length 1 before its own, until it has this rank.
+/// `a` with axes of length 1 before its own, until it has this rank.
 pub fn with_rank_at_least(a: &Tensor, rank: usize) -> Tensor {
     let added = vec![1; rank.saturating_sub(a.rank())];
     a.reshaped(&[&added, a.shape()].concat())

@@ -41,7 +41,7 @@ impl BelowGreatest {
     }
 }
 
-/// Over all axes, unless some are named.
+/// `exp(a)` divided by its sum over the named axes, or else over all.
 pub fn softmax(engine: &Engine, a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
     let (math, keepdims) = (Formula(engine), true);
     let over = Over { axes, keepdims };

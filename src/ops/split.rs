@@ -10,6 +10,7 @@ use crate::phrases::{counted, listed};
 /// Every part has a name and a header, which no budget covers.
 const MOST_PARTS: usize = 1_000_000;
 
+/// Fails if a step would make more members than their names and headers leave room for.
 pub fn check_part_count(parts: usize) -> Result<()> {
     if parts > MOST_PARTS {
         fail!(
@@ -21,6 +22,7 @@ pub fn check_part_count(parts: usize) -> Result<()> {
     Ok(())
 }
 
+/// Where an axis is cut.
 #[derive(Debug, Clone, Copy)]
 pub enum Cuts<'a> {
     /// One part for each index, without the axis.
@@ -42,6 +44,7 @@ pub struct Split {
 }
 
 impl Split {
+    /// Cuts `a` along an axis. Fails if sizes do not add up to its length, or the parts are too many.
     pub fn new(engine: &Engine, a: &Tensor, axis: i64, cuts: Cuts) -> Result<Self> {
         let axis = resolve_axis(axis, a.rank())?;
         let len = a.shape()[axis];
@@ -96,6 +99,7 @@ impl Split {
         start_of(number)..start_of(number + 1)
     }
 
+    /// The part of this number, as a view.
     pub fn part(&self, number: usize) -> Tensor {
         let part = self.whole.narrowed(self.axis, self.range(number));
         let is_kept = |&(at, _): &(usize, _)| at != self.axis || !self.drops_axis;

@@ -25,6 +25,7 @@ pub struct Over<'a> {
 }
 
 impl Over<'_> {
+    /// A primitive reduction of `a` over these axes.
     pub fn reduce(self, op: Reduction, a: &Tensor) -> Result<Tensor> {
         reduce(op, a, self.axes, self.keepdims)
     }
@@ -67,7 +68,7 @@ fn count_present(a: &Tensor, over: Over) -> Result<Tensor> {
     over.reduce(Reduction::Sum, &present)
 }
 
-/// With `value` in place of each NaN.
+/// `a` with `value` in place of each NaN.
 pub fn without_nans(engine: &Engine, a: &Tensor, value: f64) -> Result<Tensor> {
     match a.dtype().kind() {
         Kind::Bool | Kind::Integer => Ok(a.clone()),
@@ -235,7 +236,7 @@ pub fn covariance(engine: &Engine, variables: &[Tensor], ddof: f64) -> Result<Te
     squeeze(&scaled, None)
 }
 
-/// `np.corrcoef`, of the same.
+/// `np.corrcoef`, of matrices with a row of observations for each variable.
 pub fn correlation(engine: &Engine, variables: &[Tensor]) -> Result<Tensor> {
     let (math, moments) = (Formula(engine), co_moments(engine, variables)?);
     let lengths = unary(Unary::Real, &diagonal(&moments, 0, [0, 1])?)?;

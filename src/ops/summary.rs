@@ -15,6 +15,7 @@ use crate::kernel::fold::PIECE;
 use crate::kernel::moments::Moments;
 use crate::kernel::vectorized;
 
+/// The range and the moments of some finite values, of which there is at least one.
 #[derive(Clone, Copy)]
 pub struct Finite {
     pub min: Scalar,
@@ -22,6 +23,7 @@ pub struct Finite {
     pub moments: Moments,
 }
 
+/// What `stats` tells of a tensor. `nan`, `inf` and `zeros` count elements.
 #[derive(Clone, Copy, Default)]
 pub struct Summary {
     /// Of the finite values, if there are any.
@@ -41,8 +43,8 @@ pub fn real(engine: &Engine, tensor: Tensor) -> Result<Tensor> {
 }
 
 impl Summary {
-    /// Of a real tensor. Pieces are merged one by one, so that the size of blocks cannot change a
-    /// result.
+    /// The summary of a real tensor. Pieces are merged one by one, so that the size of blocks cannot change
+    /// a result.
     pub fn of(engine: &Engine, tensor: &Tensor) -> Result<Self> {
         let tensor = widen(tensor, tensor.dtype().computed_as());
         let of_pieces = with_ordered!(tensor.dtype(), T => {

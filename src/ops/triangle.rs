@@ -5,7 +5,8 @@ pub use crate::graph::Side;
 use crate::graph::{Op, Tensor};
 use crate::phrases::listed;
 
-/// On the last two axes. `diagonal` is the last one that is kept, and positive above the main one.
+/// `a` with zeros on the other side of a diagonal of its last two axes. `diagonal` is the last one that is
+/// kept, and positive above the main one.
 pub fn triangle(a: &Tensor, kept: Side, diagonal: i64) -> Result<Tensor> {
     if a.rank() < 2 {
         let (shape, rank) = (listed(a.shape()), a.rank());

@@ -24,6 +24,8 @@ pub fn select(
     Ok(selection)
 }
 
+/// `np.transpose` by `axes`, which must name each axis once. With `inverse`, the permutation that undoes
+/// that.
 pub fn permute(a: &Tensor, axes: &[i64], inverse: bool) -> Result<Tensor> {
     if axes.len() != a.rank() {
         fail!(
@@ -42,10 +44,12 @@ pub fn permute(a: &Tensor, axes: &[i64], inverse: bool) -> Result<Tensor> {
     })))
 }
 
+/// `a.T`: the axes in the opposite order.
 pub fn transpose(a: &Tensor) -> Tensor {
     a.with_layout(a.layout().transposed())
 }
 
+/// `np.reshape` in row-major order, in which one length may be -1.
 pub fn reshape(a: &Tensor, lengths: &[i64]) -> Result<Tensor> {
     Ok(a.reshaped(&resolve_shape(lengths, a.count())?))
 }
@@ -55,10 +59,12 @@ pub(super) fn axes_or_all(axes: Option<&[i64]>, rank: usize) -> Result<Dims> {
     axes.map_or(Ok((0..rank).collect()), |axes| resolve_axes(axes, rank))
 }
 
+/// `np.flip` on the named axes, or else on all.
 pub fn flip(a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
     Ok(a.with_layout(a.layout().flipped(&axes_or_all(axes, a.rank())?)))
 }
 
+/// `np.squeeze`. A named axis must have length 1; with none named, all such axes go.
 pub fn squeeze(a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
     let named = axes_or_all(axes, a.rank())?;
     if let Some(&axis) = named
@@ -79,6 +85,7 @@ pub fn squeeze(a: &Tensor, axes: Option<&[i64]>) -> Result<Tensor> {
     Ok(a.reshaped(&kept.map(|(_, &len)| len).collect::<Dims>()))
 }
 
+/// `np.expand_dims`. The axes are counted in the result.
 pub fn unsqueeze(a: &Tensor, axes: &[i64]) -> Result<Tensor> {
     let mut added = resolve_axes(axes, a.rank() + axes.len())?;
     added.sort_unstable();
@@ -88,6 +95,8 @@ pub fn unsqueeze(a: &Tensor, axes: &[i64]) -> Result<Tensor> {
     Ok(a.reshaped(&shape))
 }
 
+/// Every `step`-th window of `size` along an axis, with the window as a new last axis. `step` is at least
+/// 1.
 pub fn windows(a: &Tensor, size: usize, axis: i64, step: usize) -> Result<Tensor> {
     let axis = resolve_axis(axis, a.rank())?;
     if size > a.shape()[axis] {
@@ -99,6 +108,7 @@ pub fn windows(a: &Tensor, size: usize, axis: i64, step: usize) -> Result<Tensor
     Ok(a.with_layout(a.layout().windows(axis, size, step)?))
 }
 
+/// `np.tile`, which pads the shorter of the shape and `reps` with leading ones.
 pub fn tile(a: &Tensor, reps: &[usize]) -> Result<Tensor> {
     let rank = a.rank().max(reps.len());
     let axes = std::iter::repeat_n((1, 0), rank - a.rank()).chain(a.layout().axes());
@@ -111,6 +121,7 @@ pub fn tile(a: &Tensor, reps: &[usize]) -> Result<Tensor> {
     )
 }
 
+/// `np.repeat` with one count for every index of the axis.
 pub fn repeat(a: &Tensor, times: usize, axis: i64) -> Result<Tensor> {
     let repeated = resolve_axis(axis, a.rank())?;
     let pairs = a

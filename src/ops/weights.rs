@@ -21,8 +21,8 @@ pub struct Quantised {
     pub values: Tensor,
 }
 
-/// `None` unless the weights are floats of rank 2 or more, whose rows are whole blocks. `subject` begins
-/// the message about a value that does not fit.
+/// The weights in a block format. `None` unless they are floats of rank 2 or more, whose rows are whole
+/// blocks. `subject` begins the message about a value that does not fit.
 pub fn quantise(subject: &str, weights: &Tensor, format: BlockFormat) -> Option<Quantised> {
     let (&row_len, leading) = weights.shape().split_last()?;
     let has_blocks =

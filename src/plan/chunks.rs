@@ -38,6 +38,7 @@ pub fn fitted(limits: Limits, graph: &Graph, sink: &Consumer) -> Limits {
 }
 
 impl Scheduler<'_> {
+    /// The cheapest schedule of a stage that decodes chunks, among every traversal and every size of cache.
     pub(super) fn best_over_chunks(&self) -> PricedSchedule {
         let can_group = self.method == Method::Fill
             && !self.reads_windows()

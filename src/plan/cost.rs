@@ -28,11 +28,11 @@ pub const KEY: f64 = 0.2;
 /// Sorting a gather's positions, for each of them.
 pub const SORT: f64 = 40.0;
 
-/// For each byte that is copied within the caches.
+/// Copying one byte within the caches.
 pub const COPY: f64 = 0.03;
-/// For each byte that comes from main memory, or goes there.
+/// Moving one byte from main memory, or to there.
 pub const MEMORY: f64 = 0.07;
-/// For each byte from the page cache, by a call or through a new mapping.
+/// Reading one byte from the page cache, by a call or through a new mapping.
 pub const FILE_READ: f64 = 0.12;
 /// For each byte into new pages of the page cache.
 const FILE_WRITE: f64 = 0.3;

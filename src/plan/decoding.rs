@@ -24,7 +24,7 @@ pub struct Decodes {
 }
 
 impl Decodes {
-    /// Those that a box of a node touches.
+    /// The chunks that a box of a node touches, which are none unless the node is a chunked source.
     pub fn of(node: &Node, region: &Region) -> Self {
         node.chunks().map_or(Self::default(), |(chunked, bytes)| {
             let (chunks, bytes, mut time) = (1.0, bytes as f64, chunked.nanos as f64);
@@ -40,6 +40,7 @@ impl Decodes {
         })
     }
 
+    /// The same chunks, decoded `factor` times over.
     pub fn times(self, factor: f64) -> Self {
         Self {
             chunks: self.chunks * factor,

@@ -8,7 +8,7 @@ use crate::phrases::{counted, listed, size};
 const MOST_LISTED: usize = 40;
 
 impl Plan {
-    /// How many of its stages are passes of their own.
+    /// How many stages of the plan are passes of their own.
     pub fn passes(&self) -> usize {
         self.stages.iter().filter(|stage| stage.is_pass()).count()
     }

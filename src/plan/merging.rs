@@ -40,8 +40,8 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    /// `None` unless the method merges. `hull` is what is needed of the node, and `domain` the
-    /// lanes that this takes.
+    /// The merge that finds a node's order, or `None` unless the method merges. `hull` is what is needed of
+    /// the node, and `domain` the lanes that this takes.
     pub fn of(
         method: Method,
         graph: &Graph,
@@ -75,8 +75,8 @@ impl<'a> Task<'a> {
         2 * self.stored_width() + self.order.key_width(self.dtype)
     }
 
-    /// Blocks must be `in_order` to follow a stream. Computing a piece of one takes `buffers`, of
-    /// up to `unit` bytes for each element.
+    /// The runs and the levels of the merge. Blocks must be `in_order` to follow a stream. Computing a
+    /// piece of one takes `buffers`, of up to `unit` bytes for each element.
     pub fn schedule(
         &self,
         preferred: &[usize],
@@ -171,7 +171,7 @@ impl<'a> Task<'a> {
         (lanes * runs.stored()).saturating_mul(self.stored_width())
     }
 
-    /// Adds the bytes that the runs take.
+    /// Adds the bytes that the runs take to an estimate's memory or spill.
     pub fn count_runs(&self, merging: &Merging, estimate: &mut Estimate) {
         let levels = merging.levels.iter().map(|&runs| self.bytes(runs));
         match merging.place {
@@ -180,7 +180,7 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// What it costs beyond getting the values, if the result goes to this place.
+    /// The nanoseconds of the merge beyond getting its values, if the result goes to `place`.
     pub fn time(&self, merging: &Merging, place: Place) -> f64 {
         let sorting = Order::Values(self.order.direction());
         let sorting = self.order.work(self.dtype).max(sorting.work(self.dtype));

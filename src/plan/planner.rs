@@ -40,6 +40,7 @@ pub enum Streams {
     Store,
 }
 
+/// The state of the search for one graph: a decision for each node, and the stages that have been priced.
 pub struct Planner<'a> {
     pub graph: &'a Graph,
     pub sink: &'a Consumer,
@@ -99,6 +100,7 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// The number that stands for the sink, which is one more than that of the last node.
     pub fn sink_id(&self) -> NodeId {
         self.graph.nodes().len()
     }
@@ -110,6 +112,7 @@ impl<'a> Planner<'a> {
         self.hulls[id].as_ref().map_or(0, span)
     }
 
+    /// Whether a node is at present computed within its readers' stages. False for the sink.
     pub fn is_fused(&self, id: NodeId) -> bool {
         self.decisions
             .get(id)

@@ -19,7 +19,8 @@ pub enum Strided {
     Enclose(Region, Layout),
 }
 
-/// `from` names row-major positions of the node, and is not contiguous.
+/// How a fused node serves the row-major positions `from`, which are not contiguous, with buffers of at
+/// most `limit` bytes.
 pub fn strided(
     graph: &Graph,
     id: NodeId,

@@ -41,6 +41,7 @@ pub enum Traversal {
     Grouped,
 }
 
+/// One way to go through a stage that decodes chunks, with the cache that it is given.
 #[derive(Clone, Copy)]
 pub struct ChunkWalk {
     pub traversal: Traversal,
@@ -48,6 +49,7 @@ pub struct ChunkWalk {
     pub room: usize,
 }
 
+/// All that the choice of one stage's schedule depends on. It is copied to try other limits.
 #[derive(Clone, Copy)]
 pub struct Scheduler<'a> {
     pub graph: &'a Graph,
@@ -65,6 +67,7 @@ pub struct Scheduler<'a> {
     pub chunk_walk: Option<ChunkWalk>,
 }
 
+/// A schedule, with what the simulation has found of it.
 pub struct PricedSchedule {
     pub schedule: Schedule,
     pub estimate: Estimate,
@@ -171,6 +174,7 @@ impl Scheduler<'_> {
         roots.map(|&root| graph[steps[root].node].dtype.width())
     }
 
+    /// The bytes of an element of the stage's widest root.
     pub(super) fn widest_root(&self) -> usize {
         self.root_widths().max().unwrap_or(1)
     }
@@ -201,6 +205,7 @@ impl Scheduler<'_> {
         }
     }
 
+    /// Whether the stage follows something that arrives in order, and so must walk in that order.
     pub(super) fn reads_windows(&self) -> bool {
         let mut steps = self.subgraph.steps.iter();
         steps.any(|step| step.role == Role::Read(Medium::Window))

@@ -20,6 +20,7 @@ const STAKES: [f64; 3] = [1.0, 30.0, 30.0];
 /// Beyond this many nodes side by side, as under a long join, like ones are decided together.
 const MOST_SINGLE_TRIALS: usize = 16;
 
+/// The cheapest plan that the search finds for this very graph, without any rewrite.
 pub fn plan(graph: Graph, sink: &Consumer, limits: Limits) -> Plan {
     let mut planner = Planner::new(&graph, sink, limits);
     for id in 0..graph.nodes().len() {

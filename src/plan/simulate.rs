@@ -27,6 +27,7 @@ struct Demand {
     cut_by: Option<usize>,
 }
 
+/// What a simulation has found of one step.
 #[derive(Clone, Copy, Default)]
 pub struct StepUse {
     /// How many boxes of the step to keep for its other readers.
@@ -35,11 +36,13 @@ pub struct StepUse {
     pub scattered: bool,
 }
 
+/// What getting the values of a stage's roots costs, over all its pieces. `time` is in nanoseconds, and
+/// infinite if the stage cannot run; sizes are in bytes.
 #[derive(Default)]
 pub struct SimulationOutcome {
     pub time: f64,
     pub read_bytes: f64,
-    /// To other machines, for what is not in chunks.
+    /// The requests to other machines, for what is not in chunks.
     pub requests: f64,
     /// The chunks that would be decoded if none were kept. Not part of the figures above.
     pub uncached: Decodes,
@@ -50,6 +53,7 @@ pub struct SimulationOutcome {
     pub uses: Vec<StepUse>,
 }
 
+/// A stage, as far as its cost depends on it.
 pub struct Simulation<'a> {
     pub graph: &'a Graph,
     pub hulls: &'a [Option<Region>],
@@ -71,7 +75,7 @@ struct Trace<'a> {
 }
 
 impl Simulation<'_> {
-    /// `sample` is one of the `calls` pieces that are asked of each root.
+    /// The cost of the stage, if `sample` is one of the `calls` pieces that are asked of each root.
     pub fn run(&self, roots: &[usize], sample: &Region, calls: f64) -> SimulationOutcome {
         let mut trace = Trace {
             of: self,

@@ -72,6 +72,7 @@ pub enum Consumer {
     Boxes { shape: Dims },
 }
 
+/// How a graph is computed. `graph` may be a rewrite of the one that was given, with the same outputs.
 #[derive(Debug)]
 pub struct Plan {
     pub graph: Graph,
@@ -80,11 +81,12 @@ pub struct Plan {
     pub estimate: Estimate,
 }
 
+/// What a stage or a whole plan is expected to cost.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Estimate {
     /// Nanoseconds of one core, roughly. Infinite for what cannot run.
     pub time: f64,
-    /// Of the elements that are asked of sources.
+    /// The bytes of the elements that are asked of sources.
     pub read_bytes: f64,
     /// Written to temporary files.
     pub spill_bytes: usize,
@@ -125,6 +127,7 @@ pub enum Target {
     },
 }
 
+/// Where a stored value lies: in memory, or spilled to a temporary file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     Memory,
@@ -162,6 +165,7 @@ pub struct Step {
     pub cached: usize,
 }
 
+/// How a stage gets the values of one of its nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     /// Fused: computed a box at a time, when a reader asks.
@@ -172,6 +176,7 @@ pub enum Role {
     Unused,
 }
 
+/// Where a stage reads values that it does not compute. Each has its prices in `cost`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Medium {
     Memory,
@@ -219,7 +224,7 @@ pub struct Merging {
     /// The most values that a worker merges at once.
     pub job: usize,
     pub workers: usize,
-    /// Of the runs.
+    /// Where the runs are stored.
     pub place: Place,
 }
 
@@ -235,6 +240,7 @@ pub struct Runs {
 }
 
 impl Runs {
+    /// How many runs a lane has.
     pub fn count(self) -> usize {
         self.lane.div_ceil(self.span)
     }
@@ -252,7 +258,8 @@ impl Runs {
 }
 
 impl Schedule {
-    /// `folded` is the axis along which a fold's blocks follow each other.
+    /// Whether the blocks follow each other in the row-major order of `domain`. For a fold, `folded` is the
+    /// axis along which its blocks follow each other.
     pub(super) fn is_in_order(&self, domain: &[usize], folded: Option<usize>) -> bool {
         let is_whole_inside = |axis: usize| self.block[axis + 1..] == domain[axis + 1..];
         Tiles::is_band(domain, &self.block)
@@ -274,7 +281,7 @@ impl Stage {
         tiles.chain(ungrouped).flat_map(Tiles::into_regions)
     }
 
-    /// The same where there are no groups, which only a [`Method::Fill`] can have.
+    /// The blocks in their order, if the schedule has no groups. Only a [`Method::Fill`] can have groups.
     pub fn blocks(&self) -> Tiles {
         let whole = Region::whole(&self.domain.shape);
         let blocks = Tiles::new(whole, self.schedule.block.clone());
@@ -289,13 +296,13 @@ impl Stage {
         walked.placed_in(&self.domain, &self.schedule.reversed)
     }
 
-    /// The steps that it reads through windows.
+    /// The steps that the stage reads through windows.
     pub fn windows(&self) -> impl Iterator<Item = usize> {
         let is_window = |&step: &usize| self.steps[step].role == Role::Read(Medium::Window);
         (0..self.steps.len()).filter(is_window)
     }
 
-    /// Whether its blocks follow each other in the row-major order of the walk, so that all that is
+    /// Whether the stage's blocks follow each other in the row-major order of the walk, so that all that is
     /// still to come lies after the present one.
     pub fn walks_in_order(&self) -> bool {
         let lane_axis = self
@@ -305,7 +312,7 @@ impl Stage {
         self.schedule.is_in_order(&self.domain.shape, lane_axis)
     }
 
-    /// Whether it is a pass of its own.
+    /// Whether the stage runs on its own, and is not pulled along behind a window.
     pub fn is_pass(&self) -> bool {
         !matches!(self.target, Target::Window { .. })
     }

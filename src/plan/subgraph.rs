@@ -24,6 +24,7 @@ const MINOR_SHARE: usize = 32;
 /// A box that is so many times as long as its halo reads little twice.
 const HALO_SHARE: usize = 16;
 
+/// The steps of one stage, each after its inputs, with the shapes of box that they prefer.
 pub struct Subgraph {
     pub steps: Vec<Step>,
     pub roots: SmallVec<[usize; 2]>,
@@ -35,7 +36,7 @@ pub struct Subgraph {
     pub preferences: SmallVec<[Dims; 3]>,
     /// If it decodes chunks: the extents of a box of the roots that is made of whole ones.
     pub whole_chunks: Option<Dims>,
-    /// The same for each step. Empty if it decodes no chunks.
+    /// For each step, the extents of a box of whole chunks. Empty if the stage decodes none.
     pub chunk_extents: Vec<Dims>,
 }
 
@@ -108,7 +109,7 @@ impl Subgraph {
         }
     }
 
-    /// Whether it does more than move stored elements.
+    /// Whether the stage does more than move stored elements.
     pub fn computes(&self, graph: &Graph) -> bool {
         let mut computed = self.steps.iter().filter(|step| step.role == Role::Compute);
         computed.any(|step| {

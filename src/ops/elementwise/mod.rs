@@ -173,7 +173,7 @@ pub fn unary(op: Unary, a: &Tensor) -> Result<Tensor> {
     apply(function, &[widen(a, computed)], result)
 }
 
-/// Each value, but no less than `min` and then no more than `max`.
+/// `np.clip`: each value, but no less than `min` and then no more than `max`.
 pub fn clip(engine: &Engine, a: &Value, min: &Value, max: &Value) -> Result<Tensor> {
     let dtype = common_dtype([a, min, max]);
     let mut clipped = Value::from(promoted(engine, a, dtype)?);

@@ -23,7 +23,7 @@ pub fn of_tensors(base: &Tensor, exponent: &Tensor) -> Result<Tensor> {
     apply(Binary::Power, base, &checked(NEGATIVE, exponent, unsigned))
 }
 
-/// The same for an exponent that is a value of the base's dtype.
+/// `base ** exponent` for one exponent, which is a value of the base's dtype.
 pub fn of_number(base: &Tensor, exponent: Scalar) -> Result<Tensor> {
     let dtype = base.dtype();
     if dtype.kind() == Kind::Integer {
