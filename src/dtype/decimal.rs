@@ -241,9 +241,10 @@ pub fn write_float(value: f64, dtype: DType, text: &mut Vec<u8>) {
     static OF_BF16: KnownDecimals = [const { AtomicU64::new(0) }; _];
     let mut buffer = zmij::Buffer::new();
     let digits = match dtype {
-        DType::F32 | DType::E4M3 | DType::E5M2 => buffer.format_finite(value as f32),
+        DType::F32 => buffer.format_finite(value as f32),
         DType::F16 => buffer.format_finite(shortest::<f16>(value, &OF_F16)),
         DType::BF16 => buffer.format_finite(shortest::<bf16>(value, &OF_BF16)),
+        _ if dtype.width() == 1 => buffer.format_finite(value as f32),
         _ => buffer.format_finite(value),
     };
     text.extend_from_slice(digits.as_bytes());

@@ -26,10 +26,10 @@ const fn power_of_two(exponent: i32) -> f32 {
 }
 
 impl<const FRACTION: u32> Float8<FRACTION> {
-    const DTYPE: DType = if FRACTION == 3 {
-        DType::E4M3
-    } else {
-        DType::E5M2
+    const DTYPE: DType = match FRACTION {
+        3 => DType::E4M3,
+        2 => DType::E5M2,
+        _ => panic!("no dtype is an 8-bit float with this fraction"),
     };
     const BIAS: u32 = (1 << (6 - FRACTION)) - 1;
     /// The bits of what a finite value overflows to.
