@@ -1,5 +1,7 @@
 //! From a stored chunk to its elements.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use hdf5_reader::filters::apply_pipeline_with_limit;
 use hdf5_reader::messages::filter_pipeline::FilterDescription;
 
@@ -7,12 +9,16 @@ use super::bitshuffle::{Bitshuffle, BlockCompressor};
 use super::deflate::{gunzip, inflate};
 use super::jpeg::JpegSegments;
 use super::numeric::{FixedScale, accumulate};
-use crate::dtype::DType;
+use crate::dtype::{ByteOrder, DType};
 use crate::error::{Error, Result, error, fail};
 use crate::kernel;
 use crate::layout::Layout;
 use crate::os::Buffer;
 
+/// HDF5's number for its filter that appends a checksum.
+pub const FLETCHER32: u16 = 3;
+
+/// One step from the elements of a chunk to its stored bytes, with all that undoing the step needs.
 #[derive(Debug, Clone)]
 pub enum Codec {
     Zlib,
@@ -28,7 +34,7 @@ pub enum Codec {
     BareLz4,
     Snappy,
     Lzf,
-    /// As TIFF has it.
+    /// LZW with the codes and the order of bits that TIFF has.
     Lzw,
     PackBits,
     Jpeg(JpegSegments),
@@ -45,7 +51,17 @@ pub enum Codec {
 }
 
 impl Codec {
-    /// Its name, the nanoseconds that a decoded byte takes, and the most decoded bytes that can
+    /// The Fletcher-32 checksum of HDF5, which Zarr has too.
+    pub fn fletcher32() -> Self {
+        let filter = FilterDescription {
+            id: FLETCHER32,
+            name: None,
+            client_data: Vec::new(),
+        };
+        Self::Hdf5("fletcher32", filter, 1)
+    }
+
+    /// The codec's name, the nanoseconds that a decoded byte takes, and the most decoded bytes that can
     /// come of a stored one.
     fn facts(&self) -> (&'static str, f64, usize) {
         match self {
@@ -92,9 +108,11 @@ impl Codec {
         let len = match self {
             Self::Hdf5(_, filter, width) => {
                 let filters = std::slice::from_ref(filter);
-                let decoded =
-                    apply_pipeline_with_limit(bytes, filters, 0, *width, None, Some(most));
-                decoded.ok().map(|decoded| copy_of(&decoded, spare))
+                let apply =
+                    || apply_pipeline_with_limit(bytes, filters, 0, *width, None, Some(most)).ok();
+                // If the crate panics, the filter's parameters have misled it.
+                let decoded = catch_unwind(AssertUnwindSafe(apply)).ok().flatten();
+                decoded.map(|decoded| copy_of(&decoded, spare))
             }
             Self::Lzf => lzf::decompress(bytes, room)
                 .ok()
@@ -109,7 +127,7 @@ impl Codec {
         Ok(())
     }
 
-    /// The number of bytes that it has written. `None` if the data is damaged, or does not fit.
+    /// Decodes into `out`, and gives the length. `None` if the data is damaged, or does not fit.
     fn undo_into(&self, bytes: &[u8], out: &mut [u8]) -> Result<Option<usize>> {
         Ok(match *self {
             Self::Zlib => inflate(bytes, out),
@@ -174,8 +192,7 @@ fn copy_of(bytes: &[u8], out: &mut Buffer) -> usize {
 /// A block that would not have shrunk is stored as it is.
 fn lz4_blocks(mut bytes: &[u8], out: &mut [u8]) -> Option<usize> {
     fn number(bytes: &mut &[u8], width: usize) -> Option<usize> {
-        let digits = bytes.split_off(..width)?.iter();
-        Some(digits.fold(0, |number, &byte| number << 8 | usize::from(byte)))
+        Some(ByteOrder::Big.unsigned(bytes.split_off(..width)?))
     }
     let (len, block_len) = (number(&mut bytes, 8)?, number(&mut bytes, 4)?);
     for block in out.get_mut(..len)?.chunks_mut(block_len.max(1)) {
@@ -234,7 +251,8 @@ pub fn unpack_samples(packed: &[u8], bits: usize, samples: &mut [u8]) {
 
 /// Undoes [`Codec::Shuffle`], and gives the length. Bytes that make no whole element stay at the end.
 pub fn unshuffle(bytes: &[u8], width: usize, out: &mut [u8]) -> usize {
-    let (width, elements) = (width.max(1), bytes.len() / width.max(1));
+    let width = width.clamp(1, bytes.len().max(1));
+    let elements = bytes.len() / width;
     let planes = Layout::contiguous(&[width, elements]).transposed();
     kernel::copy(
         1,
@@ -264,12 +282,12 @@ pub fn decode<'a>(
     Ok(())
 }
 
-/// Nanoseconds for each decoded byte, with reading it.
+/// The nanoseconds that reading and decoding take for each decoded byte, as the planner wants them.
 pub fn work(codecs: &[Codec]) -> f64 {
     0.15 + codecs.iter().map(|codec| codec.facts().1).sum::<f64>()
 }
 
-/// For `info`.
+/// The names of the codecs joined by `+`, such as `shuffle+zlib`. `None` if there are no codecs.
 pub fn describe(codecs: &[Codec]) -> Option<String> {
     let names = Vec::from_iter(codecs.iter().map(|codec| codec.facts().0));
     (!names.is_empty()).then(|| names.join("+"))

@@ -5,25 +5,25 @@ use crate::error::Result;
 
 /// What stands around the deflated bytes.
 #[derive(Clone, Copy)]
-pub enum Frame {
+pub enum DeflateFrame {
     Zlib,
     Gzip,
 }
 
-/// What one worker keeps from chunk to chunk.
+/// The state of the compressor, which one worker keeps from chunk to chunk.
 #[derive(Default)]
-pub struct Deflater {
+pub struct ChunkDeflater {
     /// With the level that it was made for.
     #[cfg(feature = "libdeflate")]
     compressor: Option<(i32, libdeflater::Compressor)>,
 }
 
-impl Deflater {
+impl ChunkDeflater {
     /// Compresses `bytes` into `out` at a level from 0 to 9, and gives the part of `out` that they have become.
     #[cfg(feature = "libdeflate")]
     pub fn deflate<'a>(
         &mut self,
-        frame: Frame,
+        frame: DeflateFrame,
         level: i32,
         bytes: &[u8],
         out: &'a mut Vec<u8>,
@@ -40,8 +40,8 @@ impl Deflater {
             0,
         );
         let len = match frame {
-            Frame::Zlib => compressor.zlib_compress(bytes, out),
-            Frame::Gzip => compressor.gzip_compress(bytes, out),
+            DeflateFrame::Zlib => compressor.zlib_compress(bytes, out),
+            DeflateFrame::Gzip => compressor.gzip_compress(bytes, out),
         };
         Ok(&out[..len.map_err(|why| crate::error::error!(Internal, "{why}"))?])
     }
@@ -50,7 +50,7 @@ impl Deflater {
     #[cfg(not(feature = "libdeflate"))]
     pub fn deflate<'a>(
         &mut self,
-        frame: Frame,
+        frame: DeflateFrame,
         level: i32,
         bytes: &[u8],
         out: &'a mut Vec<u8>,
@@ -60,8 +60,10 @@ impl Deflater {
         let level = flate2::Compression::new(if level == 1 { 2 } else { level as u32 });
         out.clear();
         match frame {
-            Frame::Zlib => flate2::bufread::ZlibEncoder::new(bytes, level).read_to_end(out)?,
-            Frame::Gzip => flate2::bufread::GzEncoder::new(bytes, level).read_to_end(out)?,
+            DeflateFrame::Zlib => {
+                flate2::bufread::ZlibEncoder::new(bytes, level).read_to_end(out)?
+            }
+            DeflateFrame::Gzip => flate2::bufread::GzEncoder::new(bytes, level).read_to_end(out)?,
         };
         Ok(out)
     }
@@ -77,7 +79,7 @@ pub fn inflate(bytes: &[u8], out: &mut [u8]) -> Option<usize> {
     read_all(flate2::bufread::ZlibDecoder::new(bytes), out)
 }
 
-/// The same for any number of gzip members.
+/// Undoes any number of gzip members, and gives the length. `None` if the data is damaged, or does not fit.
 pub fn gunzip(bytes: &[u8], out: &mut [u8]) -> Option<usize> {
     read_all(flate2::bufread::MultiGzDecoder::new(bytes), out)
 }

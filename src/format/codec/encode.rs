@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::deflate::{Deflater, Frame};
+use super::deflate::{ChunkDeflater, DeflateFrame};
 use crate::error::{Error, Result, error, fail};
 use crate::kernel;
 use crate::layout::Layout;
@@ -11,7 +11,7 @@ use crate::os::Buffer;
 const USUAL_ZSTD_LEVEL: i32 = 1;
 const USUAL_GZIP_LEVEL: i32 = 5;
 
-/// `--codec`, with a level.
+/// The compressor of an output and its level, as `--codec` names them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Compression {
     None,
@@ -85,11 +85,11 @@ impl FromStr for Compression {
     }
 }
 
-/// What one worker keeps from chunk to chunk.
+/// The buffer and the compressors that one worker keeps from chunk to chunk.
 #[derive(Default)]
 pub struct Compressor {
     out: Vec<u8>,
-    deflater: Deflater,
+    deflater: ChunkDeflater,
     #[cfg(feature = "zstd")]
     zstd: zstd::bulk::Compressor<'static>,
 }
@@ -105,13 +105,14 @@ impl Compressor {
         match compression {
             Compression::Gzip(level) => {
                 self.deflater
-                    .deflate(Frame::Zlib, level, bytes, &mut self.out)
+                    .deflate(DeflateFrame::Zlib, level, bytes, &mut self.out)
             }
             _ => self.compress(compression, bytes, width),
         }
     }
 
-    /// `width` is that of the elements.
+    /// Compresses a chunk that will be a file of its own, so deflate gets the frame of gzip. `width` is the
+    /// bytes of an element, by which Blosc shuffles.
     #[cfg_attr(not(feature = "blosc"), expect(unused_variables))]
     pub fn compress<'a>(
         &'a mut self,
@@ -123,7 +124,7 @@ impl Compressor {
             Compression::None => Ok(bytes),
             Compression::Gzip(level) => {
                 self.deflater
-                    .deflate(Frame::Gzip, level, bytes, &mut self.out)
+                    .deflate(DeflateFrame::Gzip, level, bytes, &mut self.out)
             }
             #[cfg(feature = "zstd")]
             Compression::Zstd(level) => {

@@ -10,9 +10,9 @@ mod jpeg;
 mod numeric;
 
 pub use self::bitshuffle::{Bitshuffle, BlockCompressor};
-pub use self::decode::{Codec, decode, describe, unpack_samples, unshuffle, work};
+pub use self::decode::{Codec, FLETCHER32, decode, describe, unpack_samples, unshuffle, work};
 pub use self::encode::{Compression, Compressor, is_shuffled, shuffle};
-pub use self::jpeg::JpegSegments;
+pub use self::jpeg::{JpegSegments, jpeg_decoder};
 pub use self::numeric::FixedScale;
 use crate::error::{Error, error};
 

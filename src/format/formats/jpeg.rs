@@ -2,22 +2,21 @@
 //!
 //! A multi-picture file (MPO) is several JPEGs end to end, which a table in the first one lists.
 
-use std::io::BufReader;
-
+use zune_jpeg::ImageInfo;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
-use zune_jpeg::zune_core::options::DecoderOptions;
-use zune_jpeg::{ImageInfo, JpegDecoder};
 
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
 use crate::error::{Error, Result, error, fail};
 use crate::exec::DeclaredChunks;
+use crate::format::codec::jpeg_decoder;
 use crate::format::input::incoming::Incoming;
 use crate::format::{Collection, Contents, Entry, Member, member_label};
 use crate::graph::Tensor;
 use crate::os::Buffer;
-use crate::storage::{Chunk, ReadChunk, Storage, StorageReader};
+use crate::storage::{Chunk, ReadChunk, Storage};
 
+/// The marker that starts a picture, and the first byte of the next marker.
 pub const MAGIC: &[u8] = b"\xff\xd8\xff";
 /// A block of 8 by 8 takes a bit at least, and colour may have a block for every four of those.
 const MOST_PIXELS_IN_A_BYTE: usize = 8 * 64;
@@ -40,20 +39,9 @@ impl Picture {
     }
 
     fn info(&self) -> Result<ImageInfo> {
-        let mut decoder = self.decoder();
+        let mut decoder = jpeg_decoder(&self.file, self.colours);
         let info = decoder.decode_headers().ok().and_then(|()| decoder.info());
         info.ok_or_else(|| self.unreadable())
-    }
-
-    fn decoder(&self) -> JpegDecoder<BufReader<StorageReader>> {
-        let any_size = DecoderOptions::default()
-            .set_max_width(u16::MAX.into())
-            .set_max_height(u16::MAX.into());
-        // Otherwise what is missing of a cut file would be made up.
-        let options = any_size
-            .set_strict_mode(true)
-            .jpeg_set_out_colorspace(self.colours);
-        JpegDecoder::new_with_options(BufReader::new(self.file.reader()), options)
     }
 
     fn unreadable(&self) -> Error {
@@ -68,7 +56,7 @@ impl Picture {
 impl ReadChunk for Picture {
     fn read(&self, _: &[usize], out: &mut Buffer, _: &mut Buffer) -> Result<Chunk> {
         out.reset(self.len);
-        self.decoder()
+        jpeg_decoder(&self.file, self.colours)
             .decode_into(out)
             .map_err(|_| self.unreadable())?;
         Ok(Chunk::Elements)
@@ -124,17 +112,12 @@ fn further_pictures(file: &Storage, info: &ImageInfo) -> Result<Vec<Storage>> {
 /// The class and the offset of each picture in a multi-picture table, which is a TIFF directory.
 fn listed_pictures(table: &[u8]) -> Option<Vec<(usize, usize)>> {
     const MP_ENTRY: usize = 0xb002;
-    let number = |at: usize, width: usize| {
-        let mut digits = table.get(at..at + width)?.to_vec();
-        if table.starts_with(b"II") {
-            digits.reverse();
-        }
-        Some(
-            digits
-                .iter()
-                .fold(0, |number, &byte| number << 8 | usize::from(byte)),
-        )
+    let order = if table.starts_with(b"II") {
+        ByteOrder::Little
+    } else {
+        ByteOrder::Big
     };
+    let number = |at: usize, width: usize| Some(order.unsigned(table.get(at..at + width)?));
     let directory = number(4, 4)?;
     let mut entries = (directory + 2..).step_by(12).take(number(directory, 2)?);
     let entry = entries.find(|&at| number(at, 2) == Some(MP_ENTRY))?;

@@ -11,6 +11,7 @@ use super::file::{File, damaged, parsing};
 use super::header::{self, ObjectHeader, SHARED};
 use super::heap::Heap;
 use super::types::{StoredElement, TextFilling};
+use crate::dtype::Scalar;
 use crate::error::Result;
 use crate::labels::{Attribute, AttributeForm, Attributes};
 use crate::layout::check_shape;
@@ -18,14 +19,14 @@ use crate::layout::check_shape;
 /// What the attributes of an object say.
 #[derive(Default)]
 pub struct Annotations {
-    /// Those that are text or numbers.
+    /// The attributes that are text or numbers.
     pub attributes: Attributes,
     /// The address of the first dimension scale of each axis, if every axis has one.
     pub scales: Option<Vec<u64>>,
 }
 
 /// The parts of an attribute's message.
-struct Stored<'a> {
+struct AttributeMessage<'a> {
     name: String,
     datatype: Vec<u8>,
     count: usize,
@@ -33,7 +34,7 @@ struct Stored<'a> {
     values: &'a [u8],
 }
 
-impl<'a> Stored<'a> {
+impl<'a> AttributeMessage<'a> {
     fn parse(file: &File, message: &'a [u8]) -> Result<Self> {
         let mut cursor = Cursor::new(message);
         let (flags, [name, datatype, space]) = parsing(|| {
@@ -82,10 +83,13 @@ impl<'a> Stored<'a> {
                     .iter()
                     .fold(dtype.width(), |all, &len| all.saturating_mul(len));
                 let len = self.elements(width)?.len() * width;
+                file.spend(len / dtype.width() * size_of::<Scalar>())?;
                 Attribute::of_bytes(dtype, order, &self.values[..len])
             }
             StoredElement::FixedText(width, padding) => {
-                Attribute::Texts(self.elements(width)?.map(|it| padding.read(it)).collect())
+                let texts = self.elements(width)?;
+                file.spend(texts.len() * size_of::<String>())?;
+                Attribute::Texts(texts.map(|it| padding.read(it)).collect())
             }
             StoredElement::VariableText => {
                 let text = |pointer| Ok(TextFilling::ZeroPadded.read(&file.sequence(pointer, 1)?));
@@ -131,7 +135,7 @@ impl Annotations {
     pub fn of(file: &File, header: &ObjectHeader) -> Result<Self> {
         let (mut found, mut scales) = (Vec::new(), None);
         let mut add = |order: u32, message: &[u8]| {
-            let stored = Stored::parse(file, message)?;
+            let stored = AttributeMessage::parse(file, message)?;
             match stored.value(file)? {
                 Some(value) => found.push((order, stored.name, value)),
                 None if stored.name == "DIMENSION_LIST" => scales = stored.scales(file),
@@ -168,7 +172,7 @@ fn each_in_heap(
         return Ok(());
     }
     let mut heap = Heap::at(file, info.fractal_heap_address)?;
-    let read = |record: &[u8]| {
+    let mut read = |record: &[u8]| {
         let mut cursor = Cursor::new(record);
         let (id, flags, order) = parsing(|| {
             Ok((
@@ -193,7 +197,7 @@ fn each_in_heap(
     btree::each_record(
         file,
         info.btree_name_index_address,
-        |_| Ordering::Equal,
-        read,
+        &|_| Ordering::Equal,
+        &mut read,
     )
 }

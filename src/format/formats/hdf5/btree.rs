@@ -5,12 +5,11 @@
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
-use hdf5_reader::btree_v1::{BTreeV1Key, BTreeV1Node};
 use hdf5_reader::btree_v2::BTreeV2Header;
-use hdf5_reader::chunk_index::ChunkEntry;
 use hdf5_reader::io::Cursor;
 
 use super::file::{File, damaged, parsing, without_checksum};
+use crate::dtype::ByteOrder;
 use crate::error::Result;
 
 /// The signature, version and type that begin a node of version 2, and the checksum that ends it.
@@ -18,58 +17,41 @@ const NODE_HEAD: usize = 6;
 const NODE_OVERHEAD: usize = NODE_HEAD + 4;
 const MOST_LEVELS: u16 = 64;
 
-/// The entries of a chunk index of version 1 whose corners are from `first` to `last` in row-major
-/// order, and some of their neighbours.
-pub fn chunks_of_first_version(
+/// Visits the entries in the leaves of a tree of version 1, in no order, each as its key and its address.
+///
+/// A node has keys of `key_bytes` before, between and after its children. `is_wanted` is asked about each
+/// child that is a node, with the key before it and, unless it is the last, the key after it.
+pub fn each_leaf_entry(
     file: &File,
     root: u64,
-    first: &[u64],
-    last: &[u64],
-) -> Result<Vec<ChunkEntry>> {
-    let ((offsets, lengths), rank) = (file.sizes(), first.len());
-    let (key, pointer) = (8 + 8 * (rank + 1), usize::from(offsets));
-    let (mut entries, mut pending, mut seen) = (Vec::new(), vec![root], HashSet::new());
+    key_bytes: usize,
+    is_wanted: &dyn Fn(&[u8], Option<&[u8]>) -> bool,
+    visit: &mut dyn FnMut(&[u8], u64) -> Result<()>,
+) -> Result<()> {
+    let pointer = usize::from(file.sizes().0);
+    let (head_bytes, entry_bytes) = (8 + 2 * pointer, key_bytes + pointer);
+    let (mut pending, mut seen) = (vec![root], HashSet::new());
     while let Some(address) = pending.pop() {
-        let head = file.exactly(address, 8)?;
+        let [b'T', b'R', b'E', b'E', _, level, low, high] = file.exactly(address, 8)?[..] else {
+            return Err(damaged());
+        };
         if !seen.insert(address) {
             return Err(damaged());
         }
-        let children = usize::from(u16::from_le_bytes([head[6], head[7]]));
-        let bytes = file.exactly(address, 8 + 2 * pointer + children * (key + pointer) + key)?;
-        let parse = || {
-            BTreeV1Node::parse(
-                &mut Cursor::new(&bytes),
-                offsets,
-                lengths,
-                Some(rank as u32),
-            )
-        };
-        let node = parsing(parse)?;
-        for (number, &child) in node.children.iter().enumerate() {
-            let [
-                BTreeV1Key::RawData {
-                    chunk_size,
-                    filter_mask,
-                    offsets: low,
-                },
-                BTreeV1Key::RawData { offsets: high, .. },
-            ] = &node.keys[number..number + 2]
-            else {
-                return Err(damaged());
-            };
-            if node.level == 0 {
-                entries.push(ChunkEntry {
-                    address: child,
-                    size: (*chunk_size).into(),
-                    filter_mask: *filter_mask,
-                    offsets: low.clone(),
-                });
-            } else if low[..rank] <= *last && (high[..rank] >= *first || number + 1 == children) {
+        let children = usize::from(u16::from_le_bytes([low, high]));
+        let node = file.exactly(address, head_bytes + children * entry_bytes)?;
+        let mut entries = node[head_bytes..].chunks_exact(entry_bytes).peekable();
+        while let Some(entry) = entries.next() {
+            let (key, child) = entry.split_at(key_bytes);
+            let child = ByteOrder::Little.unsigned(child) as u64;
+            if level == 0 {
+                visit(key, child)?;
+            } else if is_wanted(key, entries.peek().map(|next| &next[..key_bytes])) {
                 pending.push(child);
             }
         }
     }
-    Ok(entries)
+    Ok(())
 }
 
 /// The bytes that a count of up to `most` takes.
@@ -82,8 +64,8 @@ fn width_of(most: usize) -> usize {
 pub fn each_record(
     file: &File,
     address: u64,
-    place: impl Fn(&[u8]) -> Ordering,
-    mut visit: impl FnMut(&[u8]) -> Result<()>,
+    place: &dyn Fn(&[u8]) -> Ordering,
+    visit: &mut dyn FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
     let (offsets, lengths) = file.sizes();
     let tree = parsing(|| BTreeV2Header::parse_at_storage(&file.bytes, address, offsets, lengths))?;
@@ -118,7 +100,7 @@ pub fn each_record(
         }
         let node = file.exactly(address, NODE_OVERHEAD + len)?;
         let (records, pointers) = without_checksum(&node)?[NODE_HEAD..].split_at(count * record);
-        let places = Vec::from_iter(records.chunks(record).map(&place));
+        let places = Vec::from_iter(records.chunks(record).map(place));
         for (bytes, _) in records
             .chunks(record)
             .zip(&places)

@@ -16,9 +16,10 @@ use hdf5_reader::messages::layout::ChunkIndexing;
 
 use super::btree;
 use super::file::{File, damaged, parsing};
+use crate::dtype::ByteOrder;
 use crate::engine::lock;
 use crate::error::{Result, fail};
-use crate::format::codec::{self, Bitshuffle, BlockCompressor, Codec};
+use crate::format::codec::{self, Bitshuffle, BlockCompressor, Codec, FLETCHER32};
 use crate::kernel;
 use crate::layout::{Dims, Layout, Region, Tiles, check_shape, count};
 use crate::os::{Buffer, FileId};
@@ -28,9 +29,12 @@ use crate::storage::{Chunk, ReadChunk};
 /// Chunks in a page, and pages that are kept.
 const PAGE: usize = 2048;
 const MOST_PAGES: usize = 64;
+const MOST_NBIT_DEPTH: usize = 64;
+/// HDF5's number for the filter that deflates, in zlib's frame.
 pub const DEFLATE: u16 = 1;
+/// HDF5's number for the filter that sorts the bytes of elements by their significance.
 pub const SHUFFLE: u16 = 2;
-const FLETCHER32: u16 = 3;
+/// The number that is registered for the plugin of zstd.
 pub const ZSTD: u16 = 32015;
 
 /// A chunk index, and what it is an index of.
@@ -50,14 +54,16 @@ pub struct ChunkGrid {
     pub has_plain_edges: bool,
 }
 
+/// Where one chunk lies.
 #[derive(Clone, Copy)]
-struct Stored {
+struct StoredChunk {
     address: u64,
     len: usize,
     /// A bit for each filter that was skipped.
     skipped: u32,
 }
 
+/// Finds, reads and decodes the chunks of one dataset, on any number of threads.
 pub struct DatasetChunks {
     label: String,
     file: Arc<File>,
@@ -65,16 +71,26 @@ pub struct DatasetChunks {
     pub codecs: Vec<Codec>,
     /// An element in the file's byte order, unless it is all zeros, and the width of a number in it.
     fill: (Option<Vec<u8>>, usize),
-    pages: Mutex<HashMap<usize, Vec<Option<Stored>>>>,
+    pages: Mutex<HashMap<usize, Vec<Option<StoredChunk>>>>,
 }
 
-pub fn fletcher32() -> Codec {
-    let filter = FilterDescription {
-        id: FLETCHER32,
-        name: None,
-        client_data: Vec::new(),
-    };
-    Codec::Hdf5("fletcher32", filter, 1)
+/// Takes the description of one type off the parameters of the n-bit filter. `None` unless it is whole, and
+/// nested at most `depth` deep. The crate would allocate and recurse as far as the parameters say.
+fn skip_nbit_type(parameters: &mut &[u32], depth: usize) -> Option<()> {
+    const NUMBER: u32 = 1;
+    const ARRAY: u32 = 2;
+    const RECORD: u32 = 3;
+    let depth = depth.checked_sub(1)?;
+    match *parameters.split_off(..2)? {
+        [_, 0] => None,
+        [NUMBER, _] => parameters.split_off(..3).map(drop),
+        [ARRAY, _] => skip_nbit_type(parameters, depth),
+        [RECORD, _] => (0..*parameters.split_off_first()?).try_for_each(|_| {
+            let _offset = parameters.split_off_first()?;
+            skip_nbit_type(parameters, depth)
+        }),
+        _ => Some(()),
+    }
 }
 
 /// The filter's parameters are its version in two numbers, the bytes of an element, the elements in a
@@ -100,16 +116,23 @@ pub fn compression_level(filters: &[FilterDescription]) -> Option<i32> {
     Some(*compressor.client_data.first()? as i32)
 }
 
-/// `size` is the bytes of an element.
+/// The codecs that undo the filters of a dataset whose elements have `size` bytes. An unknown filter is
+/// `Unsupported`.
 pub fn codecs(filters: &[FilterDescription], size: usize) -> Result<Vec<Codec>> {
     let codec = |filter: &FilterDescription| {
         let by_the_crate = |name| Codec::Hdf5(name, filter.clone(), size);
         Ok(match filter.id {
             DEFLATE => Codec::Zlib,
             SHUFFLE => Codec::Shuffle(filter.client_data.first().map_or(size, |&it| it as usize)),
-            FLETCHER32 => fletcher32(),
+            FLETCHER32 => Codec::fletcher32(),
             4 => by_the_crate("szip"),
-            5 => by_the_crate("nbit"),
+            5 => {
+                // The second parameter says whether the filter has left the bytes as they were.
+                if let [_, 0, _, description @ ..] = &filter.client_data[..] {
+                    skip_nbit_type(&mut &*description, MOST_NBIT_DEPTH).ok_or_else(damaged)?;
+                }
+                by_the_crate("nbit")
+            }
             6 => by_the_crate("scaleoffset"),
             32000 => Codec::Lzf,
             32001 => Codec::Blosc,
@@ -148,17 +171,7 @@ impl ChunkGrid {
         let (bounds, rank) = (Some((first, last)), shape.len());
         // The arrays of fixed size are numbered by the greatest shape, not by the present one.
         match self.indexing {
-            None => {
-                let corner = |index: &[u64]| {
-                    Vec::from_iter(
-                        index
-                            .iter()
-                            .zip(chunk)
-                            .map(|(at, &side)| at * u64::from(side)),
-                    )
-                };
-                btree::chunks_of_first_version(file, address, &corner(first), &corner(last))
-            }
+            None => self.entries_in_old_tree(file, first, last),
             Some(ChunkIndexing::SingleChunk {
                 filtered_size,
                 filters,
@@ -195,6 +208,44 @@ impl ChunkGrid {
         }
     }
 
+    /// The entries of a B-tree of version 1, with some of their neighbours. A key is a chunk's size, its
+    /// skipped filters and its corner, which has one more axis for the bytes of an element.
+    fn entries_in_old_tree(
+        &self,
+        file: &File,
+        first: &[u64],
+        last: &[u64],
+    ) -> Result<Vec<ChunkEntry>> {
+        let rank = self.chunk.len();
+        let corner = |key: &[u8]| {
+            let (numbers, _) = key[8..][..8 * rank].as_chunks();
+            Vec::from_iter(numbers.iter().map(|&it| u64::from_le_bytes(it)))
+        };
+        let [first, last] = [first, last].map(|index| {
+            Vec::from_iter(
+                index
+                    .iter()
+                    .zip(&self.chunk)
+                    .map(|(at, &side)| at * u64::from(side)),
+            )
+        });
+        let is_wanted = |low: &[u8], high: Option<&[u8]>| {
+            corner(low) <= last && high.is_none_or(|high| corner(high) >= first)
+        };
+        let mut entries = Vec::new();
+        let mut add = |key: &[u8], address| {
+            entries.push(ChunkEntry {
+                address,
+                size: ByteOrder::Little.unsigned(&key[..4]) as u64,
+                filter_mask: ByteOrder::Little.unsigned(&key[4..8]) as u32,
+                offsets: corner(key),
+            });
+            Ok(())
+        };
+        btree::each_leaf_entry(file, self.address, 8 + 8 * (rank + 1), &is_wanted, &mut add)?;
+        Ok(entries)
+    }
+
     /// The entries of a B-tree of version 2, each of which is a chunk's address, its size and skipped
     /// filters if the dataset has filters, and its index.
     fn entries_in_tree(&self, file: &File, first: &[u64], last: &[u64]) -> Result<Vec<ChunkEntry>> {
@@ -209,7 +260,7 @@ impl ChunkGrid {
             _ => Ordering::Equal,
         };
         let mut entries = Vec::new();
-        btree::each_record(file, self.address, place, |record| {
+        btree::each_record(file, self.address, &place, &mut |record| {
             let fields = record.len().checked_sub(index_bytes).ok_or_else(damaged)?;
             let mut cursor = Cursor::new(&record[..fields]);
             let address = parsing(|| cursor.read_offset(file.sizes().0))?;
@@ -234,11 +285,12 @@ impl ChunkGrid {
     }
 
     /// The entry of each chunk in a box of the grid, in row-major order.
-    fn page(&self, file: &File, page: &Region) -> Result<Vec<Option<Stored>>> {
+    fn page(&self, file: &File, page: &Region) -> Result<Vec<Option<StoredChunk>>> {
         let axes = || (0..page.shape.len()).map(|axis| page.range(axis));
         let first = Vec::from_iter(axes().map(|range| range.start as u64));
         let last = Vec::from_iter(axes().map(|range| range.end as u64 - 1));
         let mut places = vec![None; page.count()];
+        file.renew_allowance();
         for entry in self.entries(file, &first, &last)? {
             let corner = || {
                 entry
@@ -258,7 +310,7 @@ impl ChunkGrid {
                         .then(|| number * range.len() + at / side - range.start)
                 });
             if let Some(number) = number.filter(|_| !file.is_nowhere(entry.address)) {
-                places[number] = Some(Stored {
+                places[number] = Some(StoredChunk {
                     address: entry.address,
                     len: entry.size as usize,
                     skipped: entry.filter_mask,
@@ -270,6 +322,8 @@ impl ChunkGrid {
 }
 
 impl DatasetChunks {
+    /// Reads nothing yet. `fill` is the element of what was never written, unless that is all zeros, and the
+    /// bytes of a number in an element. `label` is for errors.
     pub fn new(
         label: &str,
         file: Arc<File>,
@@ -352,7 +406,7 @@ impl DatasetChunks {
     }
 
     /// `None` for a chunk that was never written.
-    fn locate(&self, index: &[usize]) -> Result<Option<Stored>> {
+    fn locate(&self, index: &[usize]) -> Result<Option<StoredChunk>> {
         let sides = self.grid.shape.iter().zip(&self.grid.chunk);
         let all = Dims::from_iter(sides.map(|(&len, &side)| len.div_ceil(side.into()) as usize));
         let index = &index[..all.len()];

@@ -12,7 +12,7 @@ use super::attributes::Annotations;
 use super::chunks::{self, ChunkGrid, DatasetChunks};
 use super::file::{File, damaged, parsing};
 use super::header::ObjectHeader;
-use super::mapping::{self, Mapping};
+use super::mapping::{self, VirtualMapping};
 use super::matlab::MatlabClass;
 use super::placement::{self, Placement};
 use super::records::RecordField;
@@ -37,12 +37,12 @@ const MOST_STRING_BYTES: usize = 4 << 20;
 /// A dataset whose header has been read.
 pub struct Dataset {
     pub(super) file: Arc<File>,
-    /// Of its header.
+    /// The address of the header.
     address: u64,
     header: ObjectHeader,
     /// `[0]` for a dataset without a dataspace.
     pub shape: Dims,
-    /// The shape that it may grow to.
+    /// The shape that the dataset may grow to.
     most: Vec<u64>,
     pub attributes: Attributes,
     /// The address of a dimension scale for each axis, if every axis has one.
@@ -50,7 +50,9 @@ pub struct Dataset {
 }
 
 impl Dataset {
+    /// Reads the shape and the attributes of the dataset whose header lies at an address.
     pub(super) fn open(file: &Arc<File>, address: u64) -> Result<Self> {
+        file.renew_allowance();
         let header = ObjectHeader::at(file, address)?;
         let space = header.body(file, MSG_DATASPACE)?.ok_or_else(damaged)?;
         let mut space = file.parse(&space, dataspace::parse)?;
@@ -82,7 +84,6 @@ impl Dataset {
         self,
         engine: &Engine,
         label: &str,
-
         padded: Option<&[usize]>,
         stored: bool,
     ) -> Result<Entry> {
@@ -165,7 +166,7 @@ impl Dataset {
     }
 
     /// The mappings of a virtual dataset. `None` for any other.
-    pub(super) fn mappings(&self) -> Result<Option<Vec<Mapping>>> {
+    pub(super) fn mappings(&self) -> Result<Option<Vec<VirtualMapping>>> {
         let layout = self.header.body(&self.file, MSG_DATA_LAYOUT)?;
         mapping::mappings(&self.file, &layout.ok_or_else(damaged)?)
     }
@@ -176,8 +177,8 @@ impl Dataset {
         self,
         engine: &Engine,
         label: &str,
-        mappings: &[Mapping],
-        mut source: impl FnMut(&Mapping) -> Result<Tensor>,
+        mappings: &[VirtualMapping],
+        mut source: impl FnMut(&VirtualMapping) -> Result<Tensor>,
     ) -> Result<Entry> {
         let message = self
             .header
@@ -258,7 +259,7 @@ impl Dataset {
         shape.contains(&0).then_some(shape).ok_or_else(damaged)
     }
 
-    /// Padded to the longest, as NumPy would hold them.
+    /// Reads strings of any length, and pads them to the longest, as NumPy would hold them.
     fn strings(&self, label: &str) -> Result<Entry> {
         let too_many = || {
             error!(
@@ -312,7 +313,7 @@ impl Dataset {
         }
     }
 
-    /// `size` is the bytes of an element.
+    /// How the dataset is stored, if its fill value fits elements of `size` bytes.
     fn placement(&self, size: usize) -> Result<Placement> {
         let placement = Placement::of(&self.file, &self.header)?;
         match &placement.fill {
@@ -363,7 +364,7 @@ impl Dataset {
         ))
     }
 
-    /// `inner` are the axes of an element that is itself an array.
+    /// The stored numbers and their encoding. `inner` are the axes of an element that is itself an array.
     fn elements(
         &self,
         engine: &Engine,

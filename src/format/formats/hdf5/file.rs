@@ -1,7 +1,11 @@
 //! An open HDF5 file, and the guard that every call into `hdf5-reader` goes through.
+//!
+//! Any structure can be pointed at any number of times, so a small file can stand for metadata without
+//! end. What is read or built from it is therefore charged to an *allowance* that grows with the file.
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use hdf5_reader::StorageBuffer;
@@ -18,6 +22,10 @@ use crate::storage::Storage;
 
 /// The collections of the global heap that are kept after they have been parsed.
 const MOST_COLLECTIONS: usize = 4;
+/// The allowance is so many bytes, and so many more for each byte of the file. A byte in an attribute
+/// takes 24 in memory.
+const LEAST_ALLOWANCE: usize = 64 << 20;
+const ALLOWANCE_PER_BYTE: usize = 32;
 
 /// The bytes of an HDF5 file, and what its superblock says.
 pub struct File {
@@ -27,6 +35,8 @@ pub struct File {
     pub neighbours: Neighbours,
     /// By their addresses, with the latest last.
     collections: Mutex<Vec<(u64, GlobalHeapCollection)>>,
+    /// The bytes that have been charged since the allowance was last renewed.
+    spent: AtomicUsize,
 }
 
 /// Our storage as `hdf5-reader` wants it.
@@ -94,7 +104,8 @@ pub fn damaged() -> Error {
     error!(Damaged, "its HDF5 metadata is damaged or cut short")
 }
 
-/// Puts the crate's complaints in the user's terms. If it panics, a file has misled it.
+/// Runs a parser of `hdf5-reader`, and puts its complaints in the user's terms. A panic counts as damage,
+/// since only a misleading file causes one.
 pub fn parsing<T>(parse: impl FnOnce() -> Result<T, Fault>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(parse))
         .map_err(|_| damaged())?
@@ -127,7 +138,27 @@ impl File {
             bytes: Addressed(whole.0.part(base as usize..len)),
             neighbours,
             collections: Mutex::default(),
+            spent: AtomicUsize::new(0),
         }))
+    }
+
+    /// Charges bytes of metadata to the allowance. Once that is used up, every charge fails until it is renewed.
+    pub fn spend(&self, bytes: usize) -> Result<()> {
+        let allowance = self.bytes.0.len().saturating_mul(ALLOWANCE_PER_BYTE);
+        let spent = self.spent.fetch_add(bytes, Relaxed).saturating_add(bytes);
+        if spent.saturating_sub(LEAST_ALLOWANCE) > allowance {
+            fail!(
+                Limit,
+                "its metadata repeats itself to over {ALLOWANCE_PER_BYTE} times the file's size, which is the limit"
+            );
+        }
+        Ok(())
+    }
+
+    /// Grants the whole allowance again, for a task that a command may repeat: opening one dataset, or
+    /// looking up one page of its chunks.
+    pub fn renew_allowance(&self) {
+        self.spent.store(0, Relaxed);
     }
 
     /// Whether the file lies on another machine.
@@ -135,7 +166,7 @@ impl File {
         self.bytes.0.is_distant()
     }
 
-    /// The bytes of an address, and of a length.
+    /// The bytes that an address takes in the file, and those that a length takes.
     pub fn sizes(&self) -> (u8, u8) {
         (self.superblock.offset_size, self.superblock.length_size)
     }
@@ -190,7 +221,8 @@ impl File {
             kept.remove(0);
         }
         kept.push((address, collection));
-        bytes.ok_or_else(damaged)
+        let bytes = bytes.ok_or_else(damaged)?;
+        self.spend(bytes.len()).map(|()| bytes)
     }
 
     /// Whether an address stands for no place, as that of values which were never written.
@@ -204,11 +236,11 @@ impl File {
         self.bytes.0.read_vec(start..start.saturating_add(len))
     }
 
-    /// The `len` bytes of metadata at an address, which must all exist.
+    /// The `len` bytes of metadata at an address, which must all exist. They are charged to the allowance.
     pub fn exactly(&self, address: u64, len: usize) -> Result<Vec<u8>> {
-        self.part(address, len)
-            .map_err(|_| damaged())?
-            .read_vec(0..len)
+        let bytes = self.part(address, len).map_err(|_| damaged())?;
+        self.spend(len)?;
+        bytes.read_vec(0..len)
     }
 
     /// The `len` bytes of data at an address, which must all exist.

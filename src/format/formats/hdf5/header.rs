@@ -19,7 +19,7 @@ pub const SHARED: u8 = 0x02;
 const VITAL: u8 = 0x80;
 
 /// One message of a header.
-pub struct Message {
+pub struct HeaderMessage {
     pub kind: u16,
     flags: u8,
     /// The place of an attribute in the order of creation, if the object keeps that.
@@ -28,7 +28,7 @@ pub struct Message {
 }
 
 /// All the messages of one object.
-pub struct ObjectHeader(Vec<Message>);
+pub struct ObjectHeader(Vec<HeaderMessage>);
 
 /// How the messages of a header are framed.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +37,7 @@ enum Framing {
     Second { has_creation_order: bool },
 }
 
-impl Message {
+impl HeaderMessage {
     /// The bytes of the message, from wherever they lie if they are shared.
     pub fn body(&self, file: &File) -> Result<Vec<u8>> {
         match self.flags & SHARED {
@@ -49,7 +49,7 @@ impl Message {
 
 impl Framing {
     /// The messages of one block, which may end with a gap too small for another.
-    fn messages(self, block: &[u8]) -> Result<Vec<Message>, Fault> {
+    fn messages(self, block: &[u8]) -> Result<Vec<HeaderMessage>, Fault> {
         let frame = match self {
             Self::First => 8,
             Self::Second { has_creation_order } => 4 + 2 * u64::from(has_creation_order),
@@ -66,7 +66,7 @@ impl Framing {
             };
             let bytes = cursor.read_bytes(len.into())?;
             if kind != MSG_NIL {
-                messages.push(Message {
+                messages.push(HeaderMessage {
                     kind,
                     flags,
                     creation_order,
@@ -149,7 +149,7 @@ impl ObjectHeader {
     }
 
     /// The messages of one kind.
-    pub fn all(&self, kind: u16) -> impl Iterator<Item = &Message> {
+    pub fn all(&self, kind: u16) -> impl Iterator<Item = &HeaderMessage> {
         self.0.iter().filter(move |message| message.kind == kind)
     }
 
@@ -195,7 +195,8 @@ pub fn shared_heap(file: &File, kind: u16) -> Result<Heap<'_>> {
     })?;
     let row = 14 + 2 * usize::from(offsets);
     let table = file.exactly(address, 8 + usize::from(count) * row)?;
-    let holds_kind = |index: &&[u8]| u16::from_le_bytes([index[2], index[3]]) >> kind & 1 == 1;
+    let holds_kind =
+        |index: &&[u8]| kind < 16 && u16::from_le_bytes([index[2], index[3]]) >> kind & 1 == 1;
     let index = without_checksum(&table)?[4..].chunks(row).find(holds_kind);
     let heap = &index.ok_or_else(damaged)?[row - usize::from(offsets)..];
     Heap::at(file, parsing(|| Cursor::new(heap).read_offset(offsets))?)

@@ -6,9 +6,11 @@
 use hdf5_reader::error::Error as Fault;
 use hdf5_reader::fractal_heap::{FractalHeap, FractalHeapDirectBlockCache};
 use hdf5_reader::io::Cursor;
+use hdf5_reader::messages::filter_pipeline;
 
 use super::file::{File, parsing};
-use crate::error::Result;
+use crate::error::{Result, fail};
+use crate::format::codec::FLETCHER32;
 
 /// An open heap, with the blocks that have been read.
 pub struct Heap<'a> {
@@ -21,11 +23,22 @@ impl<'a> Heap<'a> {
     /// Reads the header of the heap at an address.
     pub fn at(file: &'a File, address: u64) -> Result<Self> {
         let (offsets, lengths) = file.sizes();
+        let root =
+            parsing(|| FractalHeap::parse_at_storage(&file.bytes, address, offsets, lengths))?;
+        if root.io_filters_len > 0 {
+            // After deflate, shuffle and the checksum come filters whose output no stored size bounds.
+            let pipeline = file.parse(&root.io_filter_info, filter_pipeline::parse)?;
+            if let Some(filter) = pipeline.filters.iter().find(|it| it.id > FLETCHER32) {
+                let id = filter.id;
+                fail!(
+                    Unsupported,
+                    "its metadata has the filter {id}, which tensor cannot read"
+                );
+            }
+        }
         Ok(Self {
             file,
-            root: parsing(|| {
-                FractalHeap::parse_at_storage(&file.bytes, address, offsets, lengths)
-            })?,
+            root,
             blocks: FractalHeapDirectBlockCache::default(),
         })
     }
@@ -33,7 +46,7 @@ impl<'a> Heap<'a> {
     /// The bytes of the object that a heap ID names.
     pub fn object(&mut self, id: &[u8]) -> Result<Vec<u8>> {
         let (offsets, lengths) = self.file.sizes();
-        parsing(|| {
+        let object = parsing(|| {
             let (mut table, mut id) = (self.root.clone(), id.to_vec());
             let is_in_blocks = id.first().is_some_and(|flags| flags >> 4 == 0);
             if is_in_blocks && table.current_rows_in_root_indirect > 0 {
@@ -49,7 +62,8 @@ impl<'a> Heap<'a> {
                 lengths,
                 &mut self.blocks,
             )
-        })
+        })?;
+        self.file.spend(object.len()).map(|()| object)
     }
 }
 

@@ -2,9 +2,6 @@
 
 use std::cmp::Ordering;
 
-use hdf5_reader::Storage as _;
-use hdf5_reader::btree_v1::collect_btree_v1_leaves_storage;
-use hdf5_reader::error::Error as Fault;
 use hdf5_reader::io::Cursor;
 use hdf5_reader::local_heap::LocalHeap;
 use hdf5_reader::messages::link::{self, LinkMessage, LinkTarget};
@@ -27,7 +24,7 @@ pub fn links(file: &File, group: &ObjectHeader) -> Result<Vec<LinkMessage>> {
     }
     if let Some(table) = group.body(file, MSG_SYMBOL_TABLE)? {
         let table = file.parse(&table, symbol_table_msg::parse)?;
-        links.extend(parsing(|| in_symbol_table(file, &table))?);
+        links.extend(in_symbol_table(file, &table)?);
     }
     let info = group.body(file, MSG_LINK_INFO)?;
     let info = info
@@ -39,8 +36,8 @@ pub fn links(file: &File, group: &ObjectHeader) -> Result<Vec<LinkMessage>> {
         btree::each_record(
             file,
             info.btree_name_index_address,
-            |_| Ordering::Equal,
-            |record| {
+            &|_| Ordering::Equal,
+            &mut |record| {
                 let message = heap.object(record.get(4..).ok_or_else(damaged)?)?;
                 links.push(file.parse(&message, link::parse)?);
                 Ok(())
@@ -55,38 +52,30 @@ pub fn links(file: &File, group: &ObjectHeader) -> Result<Vec<LinkMessage>> {
 }
 
 /// The links of a group in the format before HDF5 1.8.
-fn in_symbol_table(file: &File, table: &SymbolTableMessage) -> Result<Vec<LinkMessage>, Fault> {
+fn in_symbol_table(file: &File, table: &SymbolTableMessage) -> Result<Vec<LinkMessage>> {
     const SOFT_LINK: u32 = 2;
-    let (storage, (offsets, lengths)) = (&file.bytes, file.sizes());
-    let heap = LocalHeap::parse_at_storage(storage, table.heap_address, offsets, lengths)?;
-    let names = storage.read_range(heap.data_segment_address, heap.data_segment_size as usize)?;
+    let (offsets, lengths) = file.sizes();
+    let heap =
+        parsing(|| LocalHeap::parse_at_storage(&file.bytes, table.heap_address, offsets, lengths))?;
+    let names = file.exactly(heap.data_segment_address, heap.data_segment_size as usize)?;
     let text = |offset: u64| {
-        Cursor::new(&names)
-            .at_offset(offset)?
-            .read_null_terminated_string()
+        let text = parsing(|| {
+            Cursor::new(&names)
+                .at_offset(offset)?
+                .read_null_terminated_string()
+        })?;
+        file.spend(text.len()).map(|()| text)
     };
-    let leaves = collect_btree_v1_leaves_storage(
-        storage,
-        table.btree_address,
-        offsets,
-        lengths,
-        None,
-        &[],
-        None,
-    )?;
     let mut links = Vec::new();
-    for (_, address) in leaves {
-        let entries = Cursor::new(&storage.read_range(address, 8)?)
-            .at_offset(6)?
-            .read_u16_le()?;
-        let node = storage.read_range(
-            address,
-            8 + usize::from(entries) * (2 * usize::from(offsets) + 24),
-        )?;
-        for entry in SymbolTableNode::parse(&mut Cursor::new(&node), offsets, lengths)?.entries {
+    let mut add_node = |_: &[u8], address: u64| {
+        let head = file.exactly(address, 8)?;
+        let entries = usize::from(u16::from_le_bytes([head[6], head[7]]));
+        let node = file.exactly(address, 8 + entries * (2 * usize::from(offsets) + 24))?;
+        let node = parsing(|| SymbolTableNode::parse(&mut Cursor::new(&node), offsets, lengths))?;
+        for entry in node.entries {
             let target = match entry.cache_type {
                 SOFT_LINK => LinkTarget::Soft {
-                    path: text(Cursor::new(&entry.scratch).read_u32_le()?.into())?,
+                    path: text(parsing(|| Cursor::new(&entry.scratch).read_u32_le())?.into())?,
                 },
                 _ => LinkTarget::Hard {
                     address: entry.object_header_address,
@@ -98,6 +87,14 @@ fn in_symbol_table(file: &File, table: &SymbolTableMessage) -> Result<Vec<LinkMe
                 creation_order: None,
             });
         }
-    }
+        Ok(())
+    };
+    btree::each_leaf_entry(
+        file,
+        table.btree_address,
+        lengths.into(),
+        &|_, _| true,
+        &mut add_node,
+    )?;
     Ok(links)
 }

@@ -14,7 +14,7 @@ use super::dataset::Dataset;
 use super::file::{File, parsing};
 use super::header::ObjectHeader;
 use super::links::links;
-use super::mapping::Mapping;
+use super::mapping::VirtualMapping;
 use super::matlab::MatlabClass;
 use super::records::{self, RecordField};
 use crate::engine::Engine;
@@ -37,31 +37,31 @@ const AXIS_LABELS: &str = "DIMENSION_LABELS";
 
 /// Where the header of a group or a dataset lies.
 #[derive(Clone)]
-struct Place {
+struct ObjectPlace {
     file: Arc<File>,
     address: u64,
 }
 
 /// A dataset, or whatever lies at a path and cannot be opened.
-pub struct Listed {
+pub struct ListedDataset {
     pub path: String,
-    place: Result<Place>,
-    /// If it holds records, the bytes of one and their fields.
+    place: Result<ObjectPlace>,
+    /// For a dataset of records, the bytes of a record and its fields.
     pub(super) records: Option<(usize, Vec<RecordField>)>,
 }
 
 /// A group, which may be empty.
-pub struct Group {
+pub struct ListedGroup {
     /// Empty for the root.
     pub path: String,
     pub attributes: Attributes,
 }
 
 /// All that a file holds.
-pub struct Listing {
-    pub datasets: Vec<Listed>,
+pub struct Hierarchy {
+    pub datasets: Vec<ListedDataset>,
     /// The root first, and each group before those within it.
-    pub groups: Vec<Group>,
+    pub groups: Vec<ListedGroup>,
     /// The note on links that lead nowhere.
     pub left_out: Option<String>,
     /// Whether the root keeps the order in which its links were made.
@@ -74,9 +74,9 @@ pub struct Listing {
     numbers: OnceLock<HashMap<(usize, u64), usize>>,
 }
 
-struct Walk<'a> {
+struct LinkWalk<'a> {
     engine: &'a Engine,
-    listing: Listing,
+    listing: Hierarchy,
     dangling: Vec<String>,
     /// The files that external links have led to.
     others: HashMap<String, Arc<File>>,
@@ -86,7 +86,7 @@ struct Walk<'a> {
     links: usize,
 }
 
-impl Listed {
+impl ListedDataset {
     /// Reads the dataset's header.
     pub fn open(&self) -> Result<Dataset> {
         let place = self.place.as_ref().map_err(Clone::clone)?;
@@ -94,13 +94,13 @@ impl Listed {
     }
 }
 
-impl Listing {
+impl Hierarchy {
     /// Walks all the groups of a file.
     pub fn of(engine: &Engine, incoming: Incoming) -> Result<Self> {
         let (name, neighbours) = (incoming.name, incoming.neighbours());
         let file = File::open(name, incoming.bytes.into_storage(engine, name)?, neighbours)?;
-        let mut walk = Walk::new(engine, incoming.options.decoding == Decoding::Stored);
-        let root = Place::root(&file).about(name)?;
+        let mut walk = LinkWalk::new(engine, incoming.options.decoding == Decoding::Stored);
+        let root = ObjectPlace::root(&file).about(name)?;
         walk.visit(&root, &root.header().about(name)?, "")
             .about(name)?;
         walk.listing.left_out = (!walk.dangling.is_empty()).then(|| {
@@ -144,7 +144,7 @@ impl Listing {
     }
 
     /// The dimension scale of each axis of a dataset, if every axis has one.
-    pub fn scales(&self, dataset: &Dataset) -> Option<Vec<&Listed>> {
+    pub fn scales(&self, dataset: &Dataset) -> Option<Vec<&ListedDataset>> {
         let addresses = dataset
             .scales
             .as_ref()
@@ -174,7 +174,7 @@ impl Listing {
         let assembled = match dataset.mappings().transpose() {
             None => return dataset.load(engine, label, padded, self.stored),
             Some(mappings) => mappings.and_then(|mappings| {
-                let mut walk = Walk::new(engine, true);
+                let mut walk = LinkWalk::new(engine, true);
                 dataset.assemble(engine, label, &mappings, |mapping| {
                     walk.source(&file, mapping)
                 })
@@ -228,7 +228,7 @@ fn within(group: &str, name: &str) -> String {
     }
 }
 
-impl Place {
+impl ObjectPlace {
     fn root(file: &Arc<File>) -> Result<Self> {
         Ok(Self {
             file: file.clone(),
@@ -245,11 +245,11 @@ impl Place {
     }
 }
 
-impl<'a> Walk<'a> {
+impl<'a> LinkWalk<'a> {
     fn new(engine: &'a Engine, stored: bool) -> Self {
         Self {
             engine,
-            listing: Listing {
+            listing: Hierarchy {
                 datasets: Vec::new(),
                 groups: Vec::new(),
                 left_out: None,
@@ -268,10 +268,10 @@ impl<'a> Walk<'a> {
 
     /// The values of the dataset that a mapping in `file` names. A source that is missing is an error,
     /// where the library would give fill values.
-    fn source(&mut self, file: &Arc<File>, mapping: &Mapping) -> Result<Tensor> {
+    fn source(&mut self, file: &Arc<File>, mapping: &VirtualMapping) -> Result<Tensor> {
         let root = match &mapping.file {
-            Some(named) => Place::root(&self.other(file, named)?)?,
-            None => Place::root(file)?,
+            Some(named) => ObjectPlace::root(&self.other(file, named)?)?,
+            None => ObjectPlace::root(file)?,
         };
         let label = format!("its source {}", shown(&mapping.dataset));
         let place = match self.descend(root, &mapping.dataset, &mut 0) {
@@ -287,7 +287,7 @@ impl<'a> Walk<'a> {
             .tensor)
     }
 
-    fn visit(&mut self, group: &Place, header: &ObjectHeader, path: &str) -> Result<()> {
+    fn visit(&mut self, group: &ObjectPlace, header: &ObjectHeader, path: &str) -> Result<()> {
         if self.ancestors.len() == MOST_DEPTH {
             fail!(
                 Limit,
@@ -305,7 +305,7 @@ impl<'a> Walk<'a> {
             self.list(path.into(), Err(why));
             return Ok(());
         }
-        self.listing.groups.push(Group {
+        self.listing.groups.push(ListedGroup {
             path: path.into(),
             attributes,
         });
@@ -315,6 +315,8 @@ impl<'a> Walk<'a> {
             if self.links > MOST_LINKS {
                 fail!(Limit, "it has over {MOST_LINKS} links, which is the limit");
             }
+            // A member whose own metadata used up the allowance is only listed, so the walk ends here.
+            group.file.spend(0)?;
             self.listing.keeps_creation_order |= path.is_empty() && link.creation_order.is_some();
             let path = within(path, &link.name);
             let found = self.follow(group, &link, &mut 0);
@@ -329,7 +331,12 @@ impl<'a> Walk<'a> {
                     let records = datatype
                         .and_then(|it| records::fields_of(&it))
                         .filter(|it| !it.1.is_empty());
-                    self.listing.datasets.push(Listed {
+                    for field in records.iter().flat_map(|it| &it.1) {
+                        place
+                            .file
+                            .spend(size_of_val(field) + path.len() + field.name.len())?;
+                    }
+                    self.listing.datasets.push(ListedDataset {
                         path,
                         place: Ok(place),
                         records,
@@ -347,33 +354,47 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn list(&mut self, path: String, place: Result<Place>) {
-        self.listing.datasets.push(Listed {
+    fn list(&mut self, path: String, place: Result<ObjectPlace>) {
+        self.listing.datasets.push(ListedDataset {
             path,
             place,
             records: None,
         });
     }
 
-    fn follow(&mut self, group: &Place, link: &LinkMessage, hops: &mut usize) -> Result<Place> {
+    fn follow(
+        &mut self,
+        group: &ObjectPlace,
+        link: &LinkMessage,
+        hops: &mut usize,
+    ) -> Result<ObjectPlace> {
         let (at, path) = match &link.target {
             &LinkTarget::Hard { address } => {
                 let file = group.file.clone();
-                return Ok(Place { file, address });
+                return Ok(ObjectPlace { file, address });
             }
             _ if *hops == MOST_HOPS => fail!(Missing, "its links go round in a circle"),
-            LinkTarget::Soft { path } if path.starts_with('/') => (Place::root(&group.file)?, path),
-            LinkTarget::Soft { path } => (group.clone(), path),
-            LinkTarget::External { filename, path } => {
-                (Place::root(&self.other(&group.file, filename)?)?, path)
+            LinkTarget::Soft { path } if path.starts_with('/') => {
+                (ObjectPlace::root(&group.file)?, path)
             }
+            LinkTarget::Soft { path } => (group.clone(), path),
+            LinkTarget::External { filename, path } => (
+                ObjectPlace::root(&self.other(&group.file, filename)?)?,
+                path,
+            ),
         };
         *hops += 1;
+        group.file.spend(path.len())?;
         self.descend(at, path, hops)
     }
 
     /// Follows a path from a group.
-    fn descend(&mut self, mut at: Place, path: &str, hops: &mut usize) -> Result<Place> {
+    fn descend(
+        &mut self,
+        mut at: ObjectPlace,
+        path: &str,
+        hops: &mut usize,
+    ) -> Result<ObjectPlace> {
         for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
             let links = self.directory(&at)?;
             let Ok(next) = links.binary_search_by_key(&part, |link| &link.name) else {
@@ -384,7 +405,7 @@ impl<'a> Walk<'a> {
         Ok(at)
     }
 
-    fn directory(&mut self, group: &Place) -> Result<Rc<[LinkMessage]>> {
+    fn directory(&mut self, group: &ObjectPlace) -> Result<Rc<[LinkMessage]>> {
         if let Some(known) = self.directories.get(&group.identity()) {
             return Ok(known.clone());
         }

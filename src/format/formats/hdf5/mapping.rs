@@ -12,7 +12,7 @@ const MOST_MAPPINGS: usize = 1000;
 
 /// The indices that a selection has on one axis: `count` blocks, `stride` apart.
 #[derive(Clone, Copy)]
-struct Blocks {
+struct AxisBlocks {
     start: usize,
     stride: usize,
     count: usize,
@@ -20,10 +20,10 @@ struct Blocks {
 }
 
 /// A selection as it is stored: blocks on each axis, or else everything.
-pub struct Hyperslab(Option<Vec<Blocks>>);
+pub struct Hyperslab(Option<Vec<AxisBlocks>>);
 
 /// One source of a virtual dataset.
-pub struct Mapping {
+pub struct VirtualMapping {
     /// The name of the source's file, unless that is the file of the virtual dataset.
     pub file: Option<String>,
     pub dataset: String,
@@ -53,8 +53,8 @@ fn name(bytes: &mut &[u8]) -> Result<String> {
     Ok(text)
 }
 
-impl Blocks {
-    /// The same from the first and last index of each block, if those are alike and evenly spaced.
+impl AxisBlocks {
+    /// The blocks that have these first and last indices, if they are alike and evenly spaced.
     fn of_ends(ends: &BTreeSet<[usize; 2]>) -> Option<Self> {
         let &[start, last] = ends.first()?;
         let stride = ends.iter().nth(1).map_or(1, |second| second[0] - start);
@@ -71,7 +71,7 @@ impl Blocks {
         })
     }
 
-    /// The same indices as a slice of an axis of this length.
+    /// The indices of the blocks as a slice of an axis of this length.
     fn pick(self, axis_len: usize) -> Result<Pick> {
         let step = match self {
             Self { count: ..=1, .. } => 1,
@@ -125,7 +125,7 @@ impl Hyperslab {
         };
         if is_regular {
             let all = numbers(4 * rank)?;
-            let blocks = |&[start, stride, count, block]: &[usize; 4]| Blocks {
+            let blocks = |&[start, stride, count, block]: &[usize; 4]| AxisBlocks {
                 start,
                 stride,
                 count,
@@ -146,11 +146,12 @@ impl Hyperslab {
             .map(BTreeSet::len)
             .fold(1, usize::saturating_mul)
             == boxes;
-        let axes: Option<_> = ends.iter().map(Blocks::of_ends).collect();
+        let axes: Option<_> = ends.iter().map(AxisBlocks::of_ends).collect();
         Ok(Self(Some(axes.filter(|_| is_grid).ok_or_else(irregular)?)))
     }
 
-    /// The slice that this is of an array of some shape.
+    /// The hyperslab as a slice of an array of some shape. It is `Unsupported` if it is no slice within that
+    /// shape.
     pub fn selection(&self, shape: &[usize]) -> Result<Selection> {
         let whole = |&len: &usize| Pick::Range {
             start: 0,
@@ -171,7 +172,7 @@ impl Hyperslab {
 }
 
 /// The mappings of a dataset with this layout message. `None` unless the dataset is virtual.
-pub fn mappings(file: &File, layout: &[u8]) -> Result<Option<Vec<Mapping>>> {
+pub fn mappings(file: &File, layout: &[u8]) -> Result<Option<Vec<VirtualMapping>>> {
     /// Since HDF5 2, a name may be that of an earlier mapping, and the dataset's own file has none.
     const SHARES_FILE: usize = 1;
     const SHARES_DATASET: usize = 2;
@@ -188,7 +189,7 @@ pub fn mappings(file: &File, layout: &[u8]) -> Result<Option<Vec<Mapping>>> {
             "it is a virtual dataset of a newer kind or of over {MOST_MAPPINGS} parts, which tensor cannot read"
         ));
     }
-    let mut all: Vec<Mapping> = Vec::new();
+    let mut all: Vec<VirtualMapping> = Vec::new();
     for _ in 0..count {
         let flags = if version == 1 { number(bytes, 1)? } else { 0 };
         let earlier = |bytes: &mut &[u8]| all.get(number(bytes, width)?).ok_or_else(damaged);
@@ -202,7 +203,7 @@ pub fn mappings(file: &File, layout: &[u8]) -> Result<Option<Vec<Mapping>>> {
             _ => earlier(bytes)?.dataset.clone(),
         };
         let (from, to) = (Hyperslab::parse(bytes)?, Hyperslab::parse(bytes)?);
-        all.push(Mapping {
+        all.push(VirtualMapping {
             file,
             dataset,
             from,

@@ -22,19 +22,20 @@ mod slabs;
 mod types;
 pub mod write;
 
-pub use self::chunks::fletcher32;
 pub use self::dataset::Dataset;
-pub use self::listing::Listing;
+pub use self::listing::Hierarchy;
 
 use crate::error::{About, Result};
 use crate::format::input::incoming::Likeness;
 use crate::format::{Collection, Member, member_label};
 use crate::labels::DatasetName;
 
+/// The bytes that begin a superblock.
 pub const MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+/// The extensions of plain HDF5, which those of NetCDF are not among.
 pub const EXTENSIONS: &[&str] = &["h5", "hdf5"];
 
-/// NetCDF 4 has the same signature, so that is not certain.
+/// Tells HDF5 and MATLAB 7.3 by their first bytes. HDF5's own are only possible, since NetCDF 4 has them too.
 pub fn signature(head: &[u8]) -> Likeness {
     match head.starts_with(MAGIC) {
         true => Likeness::Possible,
@@ -43,7 +44,7 @@ pub fn signature(head: &[u8]) -> Likeness {
 }
 
 /// The datasets of a file as h5py gives them, by their paths.
-pub fn collection(name: &str, mut listing: Listing) -> Result<Collection> {
+pub fn collection(name: &str, mut listing: Hierarchy) -> Result<Collection> {
     let (metadata, left_out) = (listing.metadata(), listing.left_out.take());
     // Each member is a dataset, or one field of a dataset.
     let (mut names, mut sources) = (Vec::new(), Vec::new());

@@ -81,7 +81,8 @@ fn early_layout(message: &[u8], offsets: u8) -> Result<DataLayout, Fault> {
     })
 }
 
-/// The newer message outweighs the older. A value that is never to be written is not read either.
+/// The bytes of the element that stands for those that were never written, unless it is all zeros. The newer
+/// message outweighs the older, and a fill value that is never to be written is not read either.
 pub fn fill(file: &File, header: &ObjectHeader) -> Result<Option<Vec<u8>>> {
     const NEVER: u8 = 1;
     const IS_DEFINED: u8 = 0x20;

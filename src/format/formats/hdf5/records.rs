@@ -112,6 +112,7 @@ impl RecordField {
                 check_shape(inner)?;
                 let bytes = bytes(count(inner).saturating_mul(dtype.width()))?;
                 let whole = Dims::from_iter(shape.iter().chain(inner).copied());
+                check_shape(&whole)?;
                 return Ok(Entry::Array(
                     numbers(&bytes, (*dtype, *order), &whole)?.into(),
                 ));

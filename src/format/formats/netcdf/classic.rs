@@ -16,7 +16,7 @@ use crate::format::files::fields::Fields;
 use crate::format::input::incoming::Incoming;
 use crate::format::{Collection, Entry, Member, Metadata, member_label};
 use crate::graph::Tensor;
-use crate::labels::{Array, Attribute, Attributes, DatasetName, Labels, netcdf_default_fill};
+use crate::labels::{Array, Attribute, Attributes, DatasetName, Labels, Name, netcdf_default_fill};
 use crate::layout::{Dims, Layout, MAX_RANK, check_shape, count};
 use crate::storage::{Declared, Leftover, Storage};
 
@@ -24,15 +24,17 @@ const DIMENSIONS: u32 = 10;
 const VARIABLES: u32 = 11;
 const ATTRIBUTES: u32 = 12;
 const MOST_ITEMS: usize = 1_000_000;
+/// NetCDF's library allows 256 bytes, and other writers more.
+const LONGEST_NAME: u64 = 4 << 10;
 const LONGEST_ATTRIBUTE: usize = 16 << 20;
 
-struct Header<'a> {
+struct ClassicHeader<'a> {
     fields: Fields<'a>,
     version: u8,
 }
 
-struct Variable {
-    dimensions: Vec<String>,
+struct ClassicVariable {
+    dimensions: Vec<Name>,
     /// Without the axis of the records.
     slab: Dims,
     has_records: bool,
@@ -42,7 +44,7 @@ struct Variable {
     begin: usize,
 }
 
-impl Header<'_> {
+impl ClassicHeader<'_> {
     fn word(&mut self) -> Result<u32> {
         self.fields.array().map(u32::from_be_bytes)
     }
@@ -77,6 +79,9 @@ impl Header<'_> {
         }
         let named = |_| {
             let len = self.length()?;
+            if len > LONGEST_NAME {
+                return Err(self.fields.damaged("a name is over the limit of 4 KiB"));
+            }
             let name = self.fields.text(len)?;
             self.skip_padding(len as usize)?;
             Ok((name, item(self)?))
@@ -119,7 +124,7 @@ impl Header<'_> {
         self.list(ATTRIBUTES, attribute).map(Attributes)
     }
 
-    fn variable(&mut self, all: &[(String, u64)]) -> Result<Variable> {
+    fn variable(&mut self, all: &[(Name, u64)]) -> Result<ClassicVariable> {
         let (mut dimensions, mut slab, mut has_records) = (Vec::new(), Dims::new(), false);
         for axis in 0..self.length()? {
             match all
@@ -143,7 +148,7 @@ impl Header<'_> {
         // Its size, which is wrong for a large variable.
         self.length()?;
         let begin = self.number(self.version > 1)? as usize;
-        Ok(Variable {
+        Ok(ClassicVariable {
             dimensions,
             slab,
             has_records,
@@ -154,7 +159,7 @@ impl Header<'_> {
     }
 }
 
-impl Variable {
+impl ClassicVariable {
     fn slab_bytes(&self) -> usize {
         count(&self.slab) * self.dtype.map_or(1, DType::width)
     }
@@ -218,7 +223,7 @@ impl Variable {
 fn records(
     engine: &Engine,
     file: &Storage,
-    variables: &[Variable],
+    variables: &[ClassicVariable],
     count: Option<usize>,
 ) -> Arc<Records> {
     let with_records = Vec::from_iter(variables.iter().filter(|it| it.has_records));
@@ -247,14 +252,19 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
     let [.., version @ (1 | 2 | 5)] = fields.array::<4>()? else {
         return Err(fields.damaged("NetCDF has no such version"));
     };
-    let mut header = Header { fields, version };
+    let mut header = ClassicHeader { fields, version };
     let streaming = if version == 5 {
         u64::MAX
     } else {
         u32::MAX.into()
     };
     let count = Some(header.length()?).filter(|&count| count != streaming);
-    let dimensions = header.list(DIMENSIONS, Header::length)?;
+    let dimensions = header.list(DIMENSIONS, ClassicHeader::length)?;
+    let dimensions = Vec::from_iter(
+        dimensions
+            .into_iter()
+            .map(|(name, len)| (Name::from(name), len)),
+    );
     let mut metadata = Metadata::from(header.attributes()?);
     let listed = header.list(VARIABLES, |header| header.variable(&dimensions))?;
     let (names, variables): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
@@ -265,9 +275,9 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Collection> {
         count.map(|count| count as usize),
     );
     let used: HashSet<_> = variables.iter().flat_map(|it| &it.dimensions).collect();
-    let declared = |(path, len): (String, u64)| DeclaredDimension {
-        is_used: used.contains(&path),
-        path,
+    let declared = |(name, len): (Name, u64)| DeclaredDimension {
+        is_used: used.contains(&name),
+        path: name.to_string(),
         len: len as usize,
         is_unlimited: len == 0,
     };

@@ -54,7 +54,7 @@ fn name_all_axes(variables: &mut [NewDataset]) {
 }
 
 /// The dimensions that have been found so far.
-struct Search<'a> {
+struct DimensionSearch<'a> {
     found: Vec<Dimension>,
     /// For a group's prefix and a name, the dimension that the name stands for in that group.
     meanings: HashMap<String, usize>,
@@ -62,7 +62,7 @@ struct Search<'a> {
     declared: HashMap<&'a str, usize>,
 }
 
-impl Search<'_> {
+impl DimensionSearch<'_> {
     /// Adds a dimension. NetCDF takes one of length 0 for unlimited.
     fn add(&mut self, path: String, len: usize, coordinate: Option<usize>) -> usize {
         self.meanings.insert(path.clone(), self.found.len());
@@ -109,7 +109,7 @@ impl Dimensions {
         declared: &[DeclaredDimension],
     ) -> Result<Self> {
         name_all_axes(variables);
-        let mut search = Search {
+        let mut search = DimensionSearch {
             found: Vec::new(),
             meanings: HashMap::new(),
             declared: declared.iter().map(|it| &*it.path).zip(0..).collect(),

@@ -6,7 +6,7 @@ use super::variable::decoded;
 use crate::dtype::Scalar;
 use crate::error::Result;
 use crate::format::collection::metadata::DeclaredDimension;
-use crate::format::formats::hdf5::{Dataset, Listing};
+use crate::format::formats::hdf5::{Dataset, Hierarchy};
 use crate::format::{Collection, Member, Metadata, member_label};
 use crate::labels::dataset::split_path;
 use crate::labels::{Attribute, Attributes, DatasetName, Decoding};
@@ -29,10 +29,11 @@ const HIDDEN: [&str; 6] = [
 ];
 /// What the `NAME` of a dimension without a coordinate begins with.
 pub const ONLY_A_DIMENSION: &str = "This is a netCDF dimension but not a netCDF variable";
-/// Before the name of a variable that has the name of a dimension, but is not its coordinate.
+/// What the library puts before the name of a variable that has a dimension's name, but is not its
+/// coordinate.
 pub const NOT_A_COORDINATE: &str = "_nc4_non_coord_";
 
-struct Variable {
+struct EnhancedVariable {
     /// The number of its dataset in the listing.
     number: usize,
     /// For each axis, the path of its dimension.
@@ -57,7 +58,7 @@ fn is_only_a_dimension(dataset: &Dataset) -> bool {
 
 /// Whether an HDF5 file has the marks of the NetCDF library. Before version 4.4.1 that left none on
 /// the root, but has always kept the order of creation, which spares other files the search.
-pub fn is_netcdf(listing: &Listing) -> bool {
+pub fn is_netcdf(listing: &Hierarchy) -> bool {
     let is_marked = |attributes: &Attributes| {
         let mut marks = HIDDEN.iter().filter(|name| name.starts_with('_'));
         marks.any(|name| attributes.get(name).is_some())
@@ -69,10 +70,10 @@ pub fn is_netcdf(listing: &Listing) -> bool {
 }
 
 /// The datasets that are variables, each with the paths of its dimensions, and all the dimensions.
-fn variables(listing: &Listing) -> (Vec<Variable>, Vec<DeclaredDimension>) {
+fn variables(listing: &Hierarchy) -> (Vec<EnhancedVariable>, Vec<DeclaredDimension>) {
     let (mut found, mut by_id, mut declared) = (Vec::new(), HashMap::new(), Vec::new());
     for (number, listed) in listing.datasets.iter().enumerate() {
-        let mut variable = Variable {
+        let mut variable = EnhancedVariable {
             number,
             dimensions: None,
             dimension_ids: Vec::new(),
@@ -130,7 +131,7 @@ fn variables(listing: &Listing) -> (Vec<Variable>, Vec<DeclaredDimension>) {
 }
 
 /// Makes each unlimited dimension as long as its longest variable, as NetCDF does.
-fn lengthen(variables: &mut [Variable]) {
+fn lengthen(variables: &mut [EnhancedVariable]) {
     let mut longest = HashMap::<String, usize>::new();
     for variable in variables.iter() {
         let Some(paths) = &variable.dimensions else {
@@ -152,7 +153,7 @@ fn lengthen(variables: &mut [Variable]) {
 }
 
 /// The variables of a file, by their paths.
-pub fn collection(name: &str, mut listing: Listing) -> Result<Collection> {
+pub fn collection(name: &str, mut listing: Hierarchy) -> Result<Collection> {
     for group in &mut listing.groups {
         group.attributes.remove(&HIDDEN);
     }

@@ -43,7 +43,7 @@ struct Gathered {
 }
 
 /// One variable of a band.
-struct Column {
+struct BandVariable {
     records: Arc<Records>,
     band: usize,
     slab: Range<usize>,
@@ -58,7 +58,7 @@ fn runs(bytes: &Storage, start: usize, run: usize, count: usize, stride: usize) 
 }
 
 impl Records {
-    /// `slabs` are the places of the variables in the first record.
+    /// Groups the narrow variables into bands. `slabs` are the offsets of all variables in the first record.
     pub fn new(
         engine: &Engine,
         file: Storage,
@@ -104,12 +104,14 @@ impl Records {
         );
         let band = self.bands.partition_point(|band| band.slab.end < slab.end);
         match self.bands.get(band) {
-            Some(found) if found.slab.start <= begin => Storage::of(Column {
-                records: self.clone(),
-                band,
-                slab,
-                in_file,
-            }),
+            Some(found) if found.slab.start <= begin && slab.end <= found.slab.end => {
+                Storage::of(BandVariable {
+                    records: self.clone(),
+                    band,
+                    slab,
+                    in_file,
+                })
+            }
             _ => in_file,
         }
     }
@@ -140,7 +142,7 @@ impl Records {
     }
 }
 
-impl ReadAt for Column {
+impl ReadAt for BandVariable {
     fn len(&self) -> usize {
         self.in_file.len()
     }

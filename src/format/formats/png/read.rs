@@ -18,10 +18,10 @@ use crate::layout::{Layout, check_shape};
 use crate::os::Buffer;
 use crate::storage::{Chunk, Declared, Leftover, ReadChunk, Storage, StorageReader, Unread};
 
-/// What deflate can make of a byte, in bits, since a pixel may be one.
-const MOST_PIXELS_IN_A_BYTE: usize = 1032 * 8;
+/// The bits of pixels that deflate can make of one byte.
+const MOST_BITS_IN_A_BYTE: usize = 1032 * 8;
 
-type Reader = png::Reader<BufReader<StorageReader>>;
+type PngReader = png::Reader<BufReader<StorageReader>>;
 
 impl From<DecodingError> for Error {
     fn from(error: DecodingError) -> Self {
@@ -42,11 +42,11 @@ struct PngFile {
 }
 
 /// The bits of each sample as the reader gives it, if those are fewer than a byte's.
-fn packed_bits(reader: &Reader) -> Option<usize> {
+fn packed_bits(reader: &PngReader) -> Option<usize> {
     Some(reader.output_color_type().1 as usize).filter(|&bits| bits < 8)
 }
 
-fn open(file: &PngFile) -> Result<Reader> {
+fn open(file: &PngFile) -> Result<PngReader> {
     let mut options = DecodeOptions::default();
     options.set_ignore_adler32(false);
     options.set_ignore_text_chunk(true);
@@ -59,14 +59,14 @@ fn open(file: &PngFile) -> Result<Reader> {
     Ok(decoder.read_info()?)
 }
 
-struct Rows {
+struct PngRows {
     file: PngFile,
-    reader: Option<Reader>,
+    reader: Option<PngReader>,
     row: io::Cursor<Vec<u8>>,
     left: usize,
 }
 
-impl Rows {
+impl PngRows {
     fn advance(&mut self) -> Result<()> {
         let reader = match &mut self.reader {
             Some(reader) => reader,
@@ -90,7 +90,7 @@ impl Rows {
     }
 }
 
-impl Read for Rows {
+impl Read for PngRows {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.left > 0 && self.row.position() == self.row.get_ref().len() as u64 {
             self.advance()?;
@@ -145,7 +145,8 @@ pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
     };
     let shape = [info.height as usize, info.width as usize, colours.samples()];
     check_shape(&shape).about(name)?;
-    if shape[0] * shape[1] > file.bytes.len().saturating_mul(MOST_PIXELS_IN_A_BYTE) {
+    let most_pixels = file.bytes.len().saturating_mul(MOST_BITS_IN_A_BYTE) / info.bits_per_pixel();
+    if shape[0] * shape[1] > most_pixels {
         return Err(error!(
             Damaged,
             "{name} is cut short: it is too small for {} by {} pixels", shape[1], shape[0]
@@ -177,7 +178,7 @@ pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
             whole,
         )?
     } else {
-        let rows = move || Rows {
+        let rows = move || PngRows {
             file: file.clone(),
             reader: None,
             row: Default::default(),

@@ -34,7 +34,7 @@ fn as_floats<'a>(dtype: DType, block: &Block, floats: &'a mut Vec<f64>) -> &'a [
 }
 
 /// How values become levels, and levels pixels.
-struct Scale {
+struct Shading {
     low: f64,
     high: f64,
     has_nan: bool,
@@ -42,7 +42,7 @@ struct Scale {
     has_16_bits: bool,
 }
 
-impl Scale {
+impl Shading {
     /// The range of a dtype that fills a channel is its own, and that of any other the finite values'.
     fn of(engine: &Engine, tensor: &Tensor, options: &PictureOptions) -> Result<Self> {
         let dtype = tensor.dtype();
@@ -100,6 +100,8 @@ impl Scale {
     }
 }
 
+/// Draws `[H, W]`, `[H, W, 3]` or `[H, W, 4]`. Values that do not fill a channel as they are get scaled from
+/// their finite range, which takes a reading of its own.
 pub fn write(
     engine: &Engine,
     sink: &mut Sink,
@@ -141,7 +143,7 @@ pub fn write(
             listed(tensor.shape())
         );
     }
-    let scale = Scale::of(engine, tensor, options)?;
+    let scale = Shading::of(engine, tensor, options)?;
     let is_coloured = colour == ColorType::Grayscale && scale.colours_grey();
     let is_as_stored = tensor.dtype() == DType::U8
         && options.range.is_none()

@@ -13,7 +13,6 @@ use crate::dtype::{ByteOrder, DType, Kind};
 use crate::error::{Error, Result, error, fail};
 use crate::format::ZarrVersion;
 use crate::format::codec::{Codec, FixedScale};
-use crate::format::formats::hdf5::fletcher32;
 use crate::format::formats::npy;
 use crate::layout::{Dims, check_shape};
 use crate::phrases::shown;
@@ -32,11 +31,11 @@ pub struct ArrayMetadata {
     pub shape: Dims,
     pub dtype: DType,
     pub order: ByteOrder,
-    /// Of the chunks that are encoded one by one.
+    /// The shape of the chunks that are encoded one by one, which in a shard are the inner ones.
     pub chunk: Dims,
     /// The axes in the order in which a chunk stores them.
     pub axes: Dims,
-    /// One little-endian element.
+    /// The fill value, as one little-endian element.
     pub fill: Vec<u8>,
     pub codecs: Vec<Codec>,
     pub keys: Keys,
@@ -63,6 +62,7 @@ pub struct Keys {
     pub separator: char,
 }
 
+/// How the chunks of an array are packed into shards, each a file with an index.
 pub struct Sharding {
     /// The chunks in a shard, on each axis.
     pub grid: Dims,
@@ -83,6 +83,7 @@ enum Named {
 }
 
 impl Keys {
+    /// The key of the chunk or shard at an index of the grid, such as `c/0/3` or `0.3`.
     pub fn of(self, index: &[usize]) -> String {
         let mut parts = Vec::from_iter(index.iter().map(usize::to_string));
         match (self.has_prefix, index) {
@@ -195,7 +196,7 @@ fn codec(name: &str, configuration: &JsonObject) -> Result<Option<Codec>> {
         "lz4" => Codec::Lz4,
         "shuffle" => Codec::Shuffle(field::<Option<_>>(configuration, "elementsize")?.unwrap_or(4)),
         "crc32c" if is_at_end => Codec::Crc32c,
-        "fletcher32" => fletcher32(),
+        "fletcher32" => Codec::fletcher32(),
         filter @ ("delta" | "fixedscaleoffset") => numeric_filter(filter, configuration)
             .ok_or_else(|| unsupported("codec", &format!("{name} with these dtypes")))?,
         "bitround" => return Ok(None),
@@ -204,6 +205,7 @@ fn codec(name: &str, configuration: &JsonObject) -> Result<Option<Codec>> {
 }
 
 impl ArrayMetadata {
+    /// Understands the document of an array. A dtype, codec or extension that is not known is `Unsupported`.
     pub fn of(node: &StoreNode) -> Result<Self> {
         let version: u64 = field(&node.document, "zarr_format")?;
         match (node.version, version) {
@@ -213,7 +215,7 @@ impl ArrayMetadata {
         }
     }
 
-    /// With no codecs yet.
+    /// The metadata that both versions spell alike, with no codecs yet.
     fn plain(
         node: &StoreNode,
         (dtype, order): (DType, ByteOrder),

@@ -23,7 +23,7 @@ use crate::storage::{Chunk, Part, ReadChunk};
 const INDEX_ROOM: usize = 4 << 20;
 
 /// Empty while it is being read, and `None` for a shard that does not exist.
-type Index = OnceLock<Result<Option<(Buffer, Pinned)>>>;
+type ShardIndex = OnceLock<Result<Option<(Buffer, Pinned)>>>;
 
 /// The files of one array.
 pub struct ChunkFiles {
@@ -33,7 +33,7 @@ pub struct ChunkFiles {
     keys: OnceLock<Keys>,
     engine: Engine,
     watch: Arc<Watch>,
-    indices: Mutex<HashMap<Dims, Arc<Index>>>,
+    indices: Mutex<HashMap<Dims, Arc<ShardIndex>>>,
 }
 
 /// The stored numbers of an array. `label` is for messages.
@@ -63,6 +63,8 @@ pub fn open(
 }
 
 impl ChunkFiles {
+    /// The chunks in an array's folder, of which none is read yet. `watch` is told of every file that is
+    /// read.
     pub fn new(
         engine: &Engine,
         folder: &Location,
@@ -118,8 +120,8 @@ impl ChunkFiles {
         Ok((self.file(index), false))
     }
 
-    /// Reads a chunk and undoes its codecs, which give at most `most` bytes. Gives its file if it was
-    /// written.
+    /// Reads a chunk into `out` and undoes its codecs, which give at most `most` bytes. Gives the chunk's
+    /// file, or `None` if the chunk was never written.
     pub fn read_decoded(
         &self,
         index: &[usize],

@@ -96,7 +96,7 @@ pub fn labels_of(
 fn restore_types(attributes: &mut Attributes, stored: DType) {
     let types = attributes
         .get(TYPES)
-        .map(|it| it.json()["types"].take())
+        .map(|it| it.json()["types"].clone())
         .unwrap_or_default();
     for (name, attribute) in &mut attributes.0 {
         let code = types[&*name]
@@ -160,6 +160,7 @@ pub struct ArrayDescription {
 }
 
 impl ArrayDescription {
+    /// Describes an array so that xarray reads the same values and labels from this version of Zarr.
     pub fn of(array: &Array, place: ArrayPlace, version: ZarrVersion) -> Self {
         let (labels, dtype) = (array.labels(), stored_numbers(array).dtype());
         let mut attributes = match place {

@@ -33,6 +33,8 @@ fn usual_chunk(shape: &[usize], width: usize) -> Dims {
 }
 
 impl Cutting {
+    /// Follows `--chunks` and `--shards`, or else keeps the input's chunks if they have a good size. Strings
+    /// are one chunk.
     pub fn of(array: &Array, options: &ZarrOptions) -> Result<Self> {
         let (shape, encoding) = (array.shape(), &array.labels().encoding);
         if array.labels().is_text {

@@ -13,6 +13,8 @@ use crate::format::files::names::is_passed_over;
 use crate::os::{self, AtomicFile};
 use crate::storage::{Upload, remove_in_order};
 
+/// A store whose files are written where they are to stay. With `sync`, each local one is flushed to the
+/// disk.
 #[derive(Clone)]
 pub struct Direct {
     pub root: Location,
@@ -20,6 +22,7 @@ pub struct Direct {
 }
 
 impl Direct {
+    /// Writes the file of a key, which appears whole and replaces any that is there.
     pub fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
         let file = self.root.below(key);
         match file.key() {
@@ -28,7 +31,7 @@ impl Direct {
         }
     }
 
-    /// For what may be too large for one request.
+    /// Writes the file of a key from content that may be too large for one request.
     pub fn put_read(&self, engine: &Engine, key: &str, content: impl io::Read) -> Result<()> {
         let file = self.root.below(key);
         match file.key() {
@@ -44,7 +47,8 @@ impl Direct {
         file.commit(self.sync)
     }
 
-    /// Of several that try at once, only one succeeds.
+    /// Writes the file of a key unless there is one. Of several writers at once, one has its bytes kept, and
+    /// none fails.
     pub fn put_unless_present(&self, key: &str, bytes: &[u8]) -> Result<()> {
         let file = self.root.below(key);
         let link = || {
@@ -68,7 +72,7 @@ impl Direct {
         }
     }
 
-    /// Whether it holds nothing but what is hidden.
+    /// Whether the store holds nothing but hidden files.
     pub fn is_vacant(&self) -> Result<bool> {
         let is_hidden = |name: &String| is_passed_over(name) || name == "lost+found";
         match self.root.key() {
@@ -77,7 +81,7 @@ impl Direct {
         }
     }
 
-    /// The names right below a key. There are none if it does not exist.
+    /// The names right below a key. There are none if nothing has that key.
     pub fn names(&self, key: &str) -> Result<Vec<String>> {
         let folder = self.root.below(key);
         if let Some(key) = folder.key() {
@@ -95,7 +99,7 @@ impl Direct {
         }
     }
 
-    /// Removes all that lies below a key. Others may be doing the same.
+    /// Removes all that lies below a key. Other processes may be removing the same files.
     pub fn clear(&self, key: &str) -> Result<()> {
         let folder = self.root.below(key);
         let Some(prefix) = folder.key() else {

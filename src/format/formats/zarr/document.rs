@@ -18,9 +18,11 @@ use crate::labels::BARE_WORD_MARK;
 use crate::os::Buffer;
 use crate::storage::Part;
 
+/// The most bytes in a document that is read, and so in consolidated metadata that is written.
 pub const LONGEST_DOCUMENT: usize = 64 << 20;
 const BARE_WORDS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
+/// The keys and values of a JSON object, in the order of the document.
 pub type JsonObject = Map<String, Json>;
 
 /// One document. Of the copies of other documents that it may hold, only the keys are kept.
@@ -127,7 +129,7 @@ impl Document {
         parse(folder, name)
     }
 
-    /// The same for a document of attributes, in which no key has a meaning of its own.
+    /// The attributes in the document of this name in a folder. `None` if there is no such document.
     pub fn read_attributes(folder: &Location, name: &str) -> Result<Option<JsonObject>> {
         Ok(parse(folder, name)?.map(|(attributes, _)| attributes))
     }

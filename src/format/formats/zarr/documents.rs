@@ -25,11 +25,11 @@ pub struct Documents {
     files: Vec<(String, Range<usize>)>,
 }
 
-/// Documents as they come. There may be very many, so they are kept within the budget.
+/// The documents of a store that is being written. There may be very many, so they spill beyond the budget.
 pub struct DocumentList {
     version: ZarrVersion,
     texts: Texts,
-    /// The same without white space, for the consolidated metadata.
+    /// The documents without white space, for the consolidated metadata.
     copies: Texts,
 }
 
@@ -78,6 +78,7 @@ impl Texts {
 }
 
 impl DocumentList {
+    /// An empty list for a store of this version.
     pub fn new(version: ZarrVersion) -> Self {
         Self {
             version,
@@ -86,13 +87,14 @@ impl DocumentList {
         }
     }
 
+    /// Adds the document of a key, and a copy of it for the consolidated metadata.
     pub fn push(&mut self, engine: &Engine, key: String, document: &Json) -> Result<()> {
         let [text, copy] = [format!("{document:#}\n"), document.to_string()].map(with_words_bare);
         self.copies.push(engine, key.clone(), copy.as_bytes())?;
         self.texts.push(engine, key, text.as_bytes())
     }
 
-    /// Adds a file that is no document, but is small and must be there before them.
+    /// Adds a small chunk, which is written with the documents and before those that are added later.
     pub fn push_chunk(&mut self, engine: &Engine, key: String, bytes: &[u8]) -> Result<()> {
         self.texts.push(engine, key, bytes)
     }

@@ -28,14 +28,14 @@ fn is_chunk_key(key: &str) -> bool {
 }
 
 /// Tells Zarr's own files from others.
-struct Sorter<'a> {
+struct FileJudge<'a> {
     root: &'a Location,
     /// What the keys of the latest array that was found begin with.
     array: Option<String>,
     has_documents: bool,
 }
 
-impl Sorter<'_> {
+impl FileJudge<'_> {
     fn is_zarrs(&mut self, key: &str) -> bool {
         let name = key.rsplit('/').next().unwrap_or_default();
         let is_own =
@@ -67,7 +67,7 @@ impl Sorter<'_> {
 /// Fails if the store at `root` holds a file that is not Zarr's.
 pub fn check_only_zarr(root: &Location) -> Result<()> {
     let has_documents = StoreNode::read(root).is_ok_and(|node| node.is_some());
-    let mut sorter = Sorter {
+    let mut sorter = FileJudge {
         root,
         array: None,
         has_documents,

@@ -19,8 +19,10 @@ use crate::layout::Share;
 use crate::os::Buffer;
 use crate::storage::Part;
 
+/// The file in a store that says which job writes it, and in how many shares.
 pub const CLAIM: &str = ".tensor-job";
-/// Not hidden, so that `rm -r x.zarr/*` takes it along with the chunks.
+/// The folder in a store that has a file for each finished share. It is not hidden, so that `rm -r x.zarr/*`
+/// takes it along with the chunks.
 pub const DONE: &str = "tensor-shares-done";
 
 /// One share of a job that has claimed its store.
@@ -41,6 +43,7 @@ fn claim_at(root: &Location) -> Result<Option<String>> {
     Ok(exists.then(|| String::from_utf8_lossy(&bytes).into()))
 }
 
+/// Whether a job in shares has begun to write a store in this folder, finished or not.
 pub fn is_claimed(folder: &Path) -> bool {
     folder.join(CLAIM).exists()
 }
@@ -54,7 +57,8 @@ fn done(store: &Direct) -> Result<Vec<usize>> {
         .collect())
 }
 
-/// For a place where there is no array and no group: says why, if a job has claimed it.
+/// Fails if a job has claimed a place where there is no array and no group yet, and says which share is
+/// lacking.
 pub fn check_not_unfinished(root: &Location) -> Result<()> {
     let can_be_written = matches!(root, Location::Local(_)) || root.key().is_some();
     let Some(claim) = can_be_written
@@ -87,7 +91,8 @@ pub fn check_not_unfinished(root: &Location) -> Result<()> {
 }
 
 impl ClaimedShare {
-    /// `None` if the job has been finished already. `identity` tells it from any other.
+    /// Claims a vacant store for the job that `identity` names, or joins that job. `None` if the job has been
+    /// finished already. A store that belongs to no job or to another is an error.
     pub fn join(store: Direct, identity: &str, share: Share) -> Result<Option<Self>> {
         let claim = format!("{identity} {}\n", share.count);
         // A claim comes before any chunk, so the folder is looked at first.
@@ -124,7 +129,8 @@ impl ClaimedShare {
             .is_some())
     }
 
-    /// All the chunks of this share have been written.
+    /// Marks the share as done, once all its chunks have been written. The last share to finish writes the
+    /// documents.
     pub fn finish(&self, engine: &Engine, documents: &Documents) -> Result<()> {
         self.check_claim()?;
         self.store

@@ -38,6 +38,7 @@ use crate::labels::dataset::split_path;
 use crate::labels::{Array, DatasetName, Decoding};
 use crate::storage::changed_while_read;
 
+/// Opens the store at `root`: an array as a tensor, and a group as a collection of all the arrays below it.
 /// `None` if there is no array and no group at that place.
 pub fn open(
     engine: &Engine,
@@ -127,6 +128,7 @@ pub fn root_in_archive(paths: &[String]) -> Option<&str> {
     (root.matches('/').count() <= 1 && paths.iter().all(is_inside)).then_some(root)
 }
 
+/// The reader for a plain file that is named as a store is, which always fails.
 pub fn refuse_file(_: &Engine, file: Incoming) -> Result<Contents> {
     fail!(
         Unsupported,

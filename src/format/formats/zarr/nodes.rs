@@ -17,10 +17,15 @@ use crate::format::files::sighting::Sighting;
 use crate::format::files::watch::Watch;
 use crate::labels::Attributes;
 
+/// The document of an array or a group in version 3, which has the attributes too.
 pub const V3_NODE: &str = "zarr.json";
+/// The document of an array in version 2.
 pub const V2_ARRAY: &str = ".zarray";
+/// The document of a group in version 2.
 pub const V2_GROUP: &str = ".zgroup";
+/// The attributes of an array or a group in version 2.
 pub const V2_ATTRIBUTES: &str = ".zattrs";
+/// The copies of all the documents below a group in version 2.
 pub const V2_CONSOLIDATED: &str = ".zmetadata";
 
 /// The attribute in which version 2 keeps the names of the axes, by xarray's convention.
@@ -50,13 +55,14 @@ pub struct StoreNode {
 /// All that lies below a group, by path.
 #[derive(Default)]
 pub struct Descendants {
-    /// One that cannot be read is listed too, and hides no other.
+    /// Each array, with its node if that was kept. One that cannot be read is listed too, and hides no other.
     pub arrays: Vec<(String, Option<Box<StoreNode>>)>,
     pub groups: Vec<(String, Attributes)>,
     /// Whether any array names its axes.
     pub has_named_axes: bool,
 }
 
+/// Whether the name of an axis was made up for an axis that has none.
 pub fn is_phony(axis: &str) -> bool {
     axis.starts_with(PHONY_AXIS)
 }
@@ -79,6 +85,7 @@ pub fn turn_of(key: &str) -> usize {
     }
 }
 
+/// Whether a local folder has the document of an array or a group, sound or not.
 pub fn is_store(folder: &Path) -> bool {
     [V3_NODE, V2_ARRAY, V2_GROUP]
         .iter()
@@ -131,6 +138,7 @@ impl StoreNode {
         Watch::begin(engine, folder, self.source.0, self.source.1)
     }
 
+    /// Whether the node is an array. A document of version 3 that does not say counts as one.
     pub fn is_array(&self) -> bool {
         match self.version {
             ZarrVersion::V2 => self.document.contains_key("shape"),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::format::output::chunked::ChunkBundle;
 
+/// The bytes that a shard's index has for each chunk.
 pub const ENTRY_BYTES: usize = 16;
 /// Both numbers of a chunk that was not written.
 const ABSENT: u64 = u64::MAX;

@@ -47,8 +47,8 @@ fn no_store(root: &Location) -> Error {
     )
 }
 
-/// The copy of an array's document that a group around it may have would go stale, and those who
-/// trust the copy would read wrong values.
+/// Fails if an output `replaces` an array of which a group around it has a copy of the document, since
+/// readers that trust the stale copy would get wrong values. A new array there only gets a note.
 pub fn check_not_consolidated(engine: &Engine, root: &Location, replaces: bool) -> Result<()> {
     let mut inner = match root {
         Location::Local(path) => Location::Local(std::path::absolute(path).about(root.label())?),
@@ -80,6 +80,8 @@ fn while_open(is_open: &RwLock<bool>, write: impl FnOnce() -> Result<()>) -> Res
 }
 
 impl Store {
+    /// Begins a store at `root`. It fails if anything is there but an empty folder or a store of only Zarr's
+    /// own files, which stays whole until [`Store::publish`].
     pub fn create(engine: &Engine, root: &Location, sync: bool) -> Result<Self> {
         let replaces = match root {
             Location::Local(path) => is_store(path),

@@ -1,5 +1,6 @@
 //! Arrays of strings, which name the stations or the seasons of a dataset. They are held in memory.
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::Value as Json;
 
 use super::array::TextCoding;
@@ -32,8 +33,13 @@ fn take_count(bytes: &mut &[u8]) -> Option<usize> {
     Some(u32::from_le_bytes(*number) as usize)
 }
 
-/// The strings of one chunk. `None` if it is damaged.
-fn decoded(mut bytes: &[u8], coding: TextCoding, order: ByteOrder) -> Option<Vec<String>> {
+/// The `count` strings of one chunk. `None` if it has another number of them, or any that is no Unicode.
+fn decoded(
+    mut bytes: &[u8],
+    count: usize,
+    coding: TextCoding,
+    order: ByteOrder,
+) -> Option<Vec<String>> {
     let text = |bytes: &[u8]| {
         Some(
             str::from_utf8(bytes)
@@ -57,10 +63,15 @@ fn decoded(mut bytes: &[u8], coding: TextCoding, order: ByteOrder) -> Option<Vec
         )
     };
     match coding {
+        TextCoding::Bytes(width) | TextCoding::Wide(width)
+            if bytes.len().div_ceil(width.max(1)) != count =>
+        {
+            None
+        }
         TextCoding::Bytes(width) => bytes.chunks(width.max(1)).map(text).collect(),
         TextCoding::Wide(width) => bytes.chunks(width.max(1)).map(wide).collect(),
         TextCoding::Counted => {
-            let strings = take_count(&mut bytes)?;
+            let strings = take_count(&mut bytes).filter(|&it| it == count)?;
             let next = |_| {
                 let len = take_count(&mut bytes)?;
                 text(bytes.split_off(..len)?)
@@ -73,12 +84,21 @@ fn decoded(mut bytes: &[u8], coding: TextCoding, order: ByteOrder) -> Option<Vec
 /// All the strings of an array, in row-major order. `fill` is its `fill_value`.
 pub fn read(chunks: &ChunkFiles, coding: TextCoding, fill: Option<&Json>) -> Result<Vec<String>> {
     let array = &chunks.array;
-    let fill = fill
-        .and_then(Json::as_str)
-        .filter(|_| !matches!(coding, TextCoding::Bytes(_)))
-        .unwrap_or_default();
+    if array.chunk.contains(&0) {
+        fail!(Damaged, "its metadata is damaged: its chunks are empty");
+    }
+    let fill = fill.and_then(Json::as_str).unwrap_or_default();
+    let fill = match coding {
+        TextCoding::Bytes(_) => {
+            let bytes = BASE64_STANDARD.decode(fill).unwrap_or_default();
+            String::from_utf8_lossy(&bytes)
+                .trim_end_matches('\0')
+                .to_owned()
+        }
+        _ => fill.to_owned(),
+    };
     check_size(count(&array.shape).max(count(&array.chunk)), fill.len())?;
-    let mut strings = vec![fill.to_owned(); count(&array.shape)];
+    let mut strings = vec![fill; count(&array.shape)];
     let (mut bytes, mut spare) = (Buffer::default(), Buffer::default());
     let stored_shape = Vec::from_iter(array.axes.iter().map(|&axis| array.chunk[axis]));
     let in_chunk = Layout::contiguous(&stored_shape).permuted(&inverse_permutation(&array.axes));
@@ -87,7 +107,7 @@ pub fn read(chunks: &ChunkFiles, coding: TextCoding, fill: Option<&Json>) -> Res
         let Some(file) = chunks.read_decoded(&index, MOST_BYTES, &mut bytes, &mut spare)? else {
             continue;
         };
-        let own = decoded(&bytes, coding, array.order).filter(|it| it.len() == count(&array.chunk));
+        let own = decoded(&bytes, count(&array.chunk), coding, array.order);
         let mut own = own.ok_or_else(|| {
             error!(
                 Unsupported,

@@ -33,6 +33,8 @@ use crate::labels::Array;
 use crate::layout::{Region, Tiles};
 use crate::phrases::shown;
 
+/// Writes a result as a store, which appears whole. Under `--part` only the chunks of that share are written,
+/// and the last share makes the store appear.
 pub fn write(
     engine: &Engine,
     destination: &Destination,

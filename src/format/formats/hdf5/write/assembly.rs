@@ -31,7 +31,7 @@ const FIRST_VALUE: usize = 64;
 const ALIGNMENT: usize = 16;
 
 /// What has been written of a member.
-enum Written {
+enum WrittenValues {
     /// So many bytes, in one run.
     Run(usize),
     /// Chunks of these lengths, end to end.
@@ -46,7 +46,7 @@ enum ValueOutlet<'a> {
     Sink(&'a mut Sink),
 }
 
-impl Written {
+impl WrittenValues {
     /// The bytes that have been written, before any padding.
     fn len(&self) -> usize {
         match self {
@@ -76,7 +76,7 @@ impl ValueOutlet<'_> {
         engine: &Engine,
         planned: &PlannedDataset,
         tensor: &Tensor,
-    ) -> Result<Written> {
+    ) -> Result<WrittenValues> {
         let written = match &planned.chunking {
             Some(chunking) if !chunking.is_one_run(&planned.dataset.shape) => {
                 self.put_chunks(engine, (&planned.dataset, chunking), tensor)?
@@ -90,10 +90,11 @@ impl ValueOutlet<'_> {
                     .as_ref()
                     .map(|it| count(&it.chunk) * planned.dataset.element.size())
                 {
-                    Some(chunk_bytes) => {
-                        Written::Chunks(vec![chunk_bytes as u32; tensor.bytes() / chunk_bytes])
-                    }
-                    None => Written::Run(tensor.bytes()),
+                    Some(chunk_bytes) => WrittenValues::Chunks(vec![
+                        chunk_bytes as u32;
+                        tensor.bytes() / chunk_bytes
+                    ]),
+                    None => WrittenValues::Run(tensor.bytes()),
                 }
             }
         };
@@ -106,7 +107,7 @@ impl ValueOutlet<'_> {
         engine: &Engine,
         (dataset, chunking): (&NewDataset, &Chunking),
         tensor: &Tensor,
-    ) -> Result<Written> {
+    ) -> Result<WrittenValues> {
         let output = ChunkedOutput {
             chunk: &[&chunking.chunk, &tensor.shape()[dataset.shape.len()..]].concat(),
             fill: &dataset
@@ -124,7 +125,7 @@ impl ValueOutlet<'_> {
             lengths.push(bytes.len() as u32);
             self.put(bytes)
         })?;
-        Ok(Written::Chunks(lengths))
+        Ok(WrittenValues::Chunks(lengths))
     }
 
     fn put_member(
@@ -132,13 +133,13 @@ impl ValueOutlet<'_> {
         engine: &Engine,
         planned: &PlannedDataset,
         tensor: &Tensor,
-    ) -> Result<Written> {
+    ) -> Result<WrittenValues> {
         if planned.dataset.element != ElementType::VariableText {
             return self.put_elements(engine, planned, tensor);
         }
         let mut strings = Batch::default();
         strings.put_tensor(engine, tensor)?;
-        Ok(Written::Strings(strings.to_vec()))
+        Ok(WrittenValues::Strings(strings.to_vec()))
     }
 }
 
@@ -160,13 +161,13 @@ impl Tail<'_> {
         &mut self,
         engine: &Engine,
         planned: &PlannedDataset,
-        written: &Written,
+        written: &WrittenValues,
         start: u64,
     ) -> Result<u64> {
         let dataset = &planned.dataset;
         match (written, &planned.chunking) {
             _ if count(&dataset.shape) == 0 => Ok(UNDEFINED),
-            (Written::Strings(padded), _) => {
+            (WrittenValues::Strings(padded), _) => {
                 let mut heap = GlobalHeap::at(self.address);
                 let mut pointers = Vec::new();
                 for cell in padded.chunks(padded.len() / count(&dataset.shape)) {
@@ -182,7 +183,7 @@ impl Tail<'_> {
                 self.address += written.padded_len() as u64;
                 self.complete(engine, planned, &written, start)
             }
-            (Written::Chunks(lengths), Some(chunking)) => {
+            (WrittenValues::Chunks(lengths), Some(chunking)) => {
                 let chunks = WrittenChunks {
                     shape: &dataset.shape,
                     chunk: &chunking.chunk,
@@ -254,13 +255,13 @@ fn write_values<'a>(
     blueprint: &mut Blueprint,
     members: &Outgoing<NewDataset>,
 ) -> Result<Tail<'a>> {
-    let mut datasets = Vec::from_iter(
-        blueprint
-            .datasets()
-            .map(|it| it.1)
-            .filter(|it| it.member.is_some()),
-    );
-    datasets.sort_by_key(|it| it.member);
+    let mut by_member = Vec::from_iter((0..members.len()).map(|_| None));
+    for (_, planned) in blueprint.datasets() {
+        if let Some(member) = planned.member {
+            by_member[member] = Some(planned);
+        }
+    }
+    let datasets = Vec::from_iter(by_member.into_iter().flatten());
     let all_written = write_end_to_end(
         engine,
         members,
@@ -273,7 +274,7 @@ fn write_values<'a>(
             ValueOutlet::Sink(sink).put_member(own, datasets[number], &tensor)
         },
     )?;
-    let values: usize = all_written.iter().map(Written::padded_len).sum();
+    let values: usize = all_written.iter().map(WrittenValues::padded_len).sum();
     let mut tail = Tail {
         sink,
         address: (FIRST_VALUE + values) as u64,

@@ -28,7 +28,7 @@ const MOST_ATTRIBUTES: usize = u16::MAX as usize - 8;
 const MOST_USERS: usize = 4000;
 
 /// The type of a message, and its bytes.
-type Message = (u16, Vec<u8>);
+type NewMessage = (u16, Vec<u8>);
 
 fn with_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes.extend(jenkins_lookup3(&bytes).to_le_bytes());
@@ -53,7 +53,7 @@ fn all_in_header(next: &[u8]) -> Vec<u8> {
     [&[0, IN_ORDER], next, &UNDEFINED.to_le_bytes().repeat(3)].concat()
 }
 
-fn group_messages(group: &PlannedGroup, addresses: &[u64]) -> Vec<Message> {
+fn group_messages(group: &PlannedGroup, addresses: &[u64]) -> Vec<NewMessage> {
     /// The name's length takes two bytes, and an order of creation and a character set are given.
     const LINK_FLAGS: u8 = 0x01 | 0x04 | 0x10;
     let next = (group.links.len() as u64).to_le_bytes();
@@ -76,7 +76,7 @@ fn group_messages(group: &PlannedGroup, addresses: &[u64]) -> Vec<Message> {
     messages
 }
 
-fn dataset_messages(planned: &PlannedDataset) -> Vec<Message> {
+fn dataset_messages(planned: &PlannedDataset) -> Vec<NewMessage> {
     let PlannedDataset {
         dataset,
         chunking,

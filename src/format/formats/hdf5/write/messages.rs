@@ -28,7 +28,7 @@ pub enum ElementType {
     BackReference,
 }
 
-/// The classes of datatype, each with the version of its message in the high bits.
+/// The first byte of a datatype message: its class, with the version of the message in the high bits.
 mod class {
     pub const INTEGER: u8 = 0x10;
     pub const FLOAT: u8 = 0x11;
