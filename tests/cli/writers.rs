@@ -71,6 +71,49 @@ fn zstd_is_written_only_when_it_is_asked_for_or_was_in_such_a_file() {
 }
 
 #[test]
+fn the_names_of_bands_follow_their_bands_into_a_tiff() {
+    let sandbox = Sandbox::scientific();
+    for (step, names) in [
+        (
+            "convert more/bands.tif",
+            "red,R&amp;amp;D &amp;lt;nir&amp;gt;",
+        ),
+        (
+            "flip more/bands.tif --axis sample",
+            "R&amp;amp;D &amp;lt;nir&amp;gt;,red",
+        ),
+        ("sel more/bands.tif sample=red", "red"),
+    ] {
+        let line = format!(
+            "tensor {step} -o a.tif && tensor convert a.tif -o b.tif \
+             && grep -ao 'description\">[^<]*' b.tif | cut -d '>' -f 2 | paste -sd ,"
+        );
+        sandbox.prints(&[(&line, names)]);
+    }
+}
+
+#[test]
+fn stored_indices_keep_their_palette() {
+    Sandbox::scientific().ok("set -e; tensor flip palette.tif --stored --axis x -o a.tif
+        tensor flip a.tif --axis x then diff palette.tif");
+}
+
+#[test]
+fn a_scan_keeps_its_intent() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(
+        "tensor convert grid.npy --metadata intent_code=3 --metadata intent_p1=12 --metadata intent_name=t -o a.nii \
+         && tensor convert a.nii -o b.nii",
+    );
+    let header = sandbox.read("b.nii");
+    assert_eq!(header[56..60], 12f32.to_le_bytes());
+    assert_eq!(
+        (&header[68..70], &header[328..330]),
+        (&[3, 0][..], &b"t\0"[..])
+    );
+}
+
+#[test]
 fn a_sound_keeps_its_rate_and_has_times() {
     let sandbox = Sandbox::new();
     sandbox.ok("tensor cast digits.npy int16 then reshape 5,2 --metadata rate=4 -o a.wav");

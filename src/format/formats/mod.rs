@@ -223,7 +223,7 @@ const FORMATS: &[Format] = &[
         holds: Holds::Tensor,
         read: Some(nifti::read),
         write: Some(Write::Array(nifti::write)),
-        keeps: Keeps::Attributes(&[nifti::DESCRIPTION]),
+        keeps: Keeps::Attributes(&nifti::ATTRIBUTES),
         ..FOREIGN
     },
     Format {
@@ -232,7 +232,7 @@ const FORMATS: &[Format] = &[
         signature: tiff::signature,
         read: Some(tiff::read),
         write: Some(Write::Array(tiff::write)),
-        keeps: Keeps::Attributes(&tiff::GDAL_ATTRIBUTES),
+        keeps: Keeps::Attributes(&tiff::ATTRIBUTES),
         has_chunks: true,
         ..FOREIGN
     },

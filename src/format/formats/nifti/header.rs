@@ -6,10 +6,17 @@ use crate::labels::geometry::{Affine, Frame, Geometry, Point};
 use crate::labels::{Attribute, Labels};
 use crate::layout::Dims;
 
-/// The attribute that stands for the header's free text.
-pub const DESCRIPTION: &str = "descrip";
-/// The room for the header's free text.
-pub const DESCRIPTION_BYTES: usize = 80;
+/// The attributes that stand for fields of the header, which have the same names.
+pub const ATTRIBUTES: [&str; 6] = [
+    "descrip",
+    "intent_name",
+    "intent_code",
+    "intent_p1",
+    "intent_p2",
+    "intent_p3",
+];
+/// The intents of CIFTI's matrices, which mean nothing without the header's extension.
+const CIFTI_INTENTS: std::ops::Range<f64> = 3000.0..3100.0;
 
 /// The code of each datatype, its dtype, and its channels if it is a colour.
 #[rustfmt::skip]
@@ -28,6 +35,9 @@ pub struct Version {
     pub magic: usize,
     pub datatype: usize,
     pub intent_code: (usize, DType),
+    /// `intent_p2` and `intent_p3` follow.
+    pub intent_p1: usize,
+    pub intent_name: usize,
     pub dim: usize,
     pub pixdim: usize,
     pub vox_offset: (usize, DType),
@@ -52,15 +62,40 @@ pub const VERSIONS: [Version; 2] = [
         size: 348, magic: 344, datatype: 70, dim: 40, pixdim: 76, vox_offset: (108, DType::F32),
         scl_slope: 112, descrip: 148, qform_code: (252, DType::I16), srow: 280,
         quatern: 256, toffset: 136, xyzt_units: (123, DType::U8),
-        intent_code: (68, DType::I16), length: DType::I16, real: DType::F32,
+        intent_code: (68, DType::I16), intent_p1: 56, intent_name: 328,
+        length: DType::I16, real: DType::F32,
     },
     Version {
         size: 540, magic: 4, datatype: 12, dim: 16, pixdim: 104, vox_offset: (168, DType::I64),
         scl_slope: 176, descrip: 240, qform_code: (344, DType::I32), srow: 400,
         quatern: 352, toffset: 216, xyzt_units: (500, DType::I32),
-        intent_code: (504, DType::I32), length: DType::I64, real: DType::F64,
+        intent_code: (504, DType::I32), intent_p1: 80, intent_name: 508,
+        length: DType::I64, real: DType::F64,
     },
 ];
+
+impl Version {
+    /// The attributes that are text, each with the offset of its field and the room there.
+    pub fn text_fields(&self) -> [(&'static str, usize, usize); 2] {
+        let [description, intent, ..] = ATTRIBUTES;
+        [
+            (description, self.descrip, 80),
+            (intent, self.intent_name, 16),
+        ]
+    }
+
+    /// The attributes that are numbers, each with the offset and the dtype of its field.
+    pub fn number_fields(&self) -> [(&'static str, (usize, DType)); 4] {
+        let [.., code, first, second, third] = ATTRIBUTES;
+        let parameter = |number: usize| (self.intent_p1 + number * self.real.width(), self.real);
+        [
+            (code, self.intent_code),
+            (first, parameter(0)),
+            (second, parameter(1)),
+            (third, parameter(2)),
+        ]
+    }
+}
 
 /// The names of the axes, in the order in which an array has them.
 const AXES: [&str; 7] = ["x", "y", "z", "t", "u", "v", "w"];
@@ -72,7 +107,8 @@ pub struct NiftiHeader {
     pub order: ByteOrder,
 }
 
-/// The header begins with its own size.
+/// The version and the byte order of a header, by its size and its magic number. `None` if the bytes begin no
+/// header.
 pub fn version_of(head: &[u8]) -> Option<(&'static Version, ByteOrder)> {
     let size = *head.first_chunk()?;
     let readings = [
@@ -100,7 +136,7 @@ impl NiftiHeader {
         self.item((offset, self.version.real), number)
     }
 
-    /// With the number of channels, for a colour.
+    /// The dtype of the voxels, and the number of channels if they are colours. `name` is for the error.
     pub fn dtype(&self, name: &str) -> Result<(DType, Option<usize>)> {
         let code = self.item((self.version.datatype, DType::I16), 0) as i16;
         match DATATYPES.iter().find(|row| row.0 == code) {
@@ -157,7 +193,7 @@ impl NiftiHeader {
 
     /// Whether the file holds a matrix of CIFTI's, and no image.
     fn is_cifti(&self) -> bool {
-        (3000.0..3100.0).contains(&self.item(self.version.intent_code, 0))
+        CIFTI_INTENTS.contains(&self.item(self.version.intent_code, 0))
     }
 
     /// The map with these steps on `x`, `y` and `z`, and the header's step in time.
@@ -246,13 +282,22 @@ impl NiftiHeader {
                 ..Labels::of_axes(AXES[..rank].iter().chain(channels.map(|_| &"sample")))
             },
         };
-        let text = self.bytes[self.version.descrip..][..DESCRIPTION_BYTES]
-            .split(|&byte| byte == 0)
-            .next();
-        if let Some(text) = text.filter(|it| !it.is_empty()) {
-            labels
-                .attributes
-                .set(DESCRIPTION, Attribute::text(String::from_utf8_lossy(text)));
+        for (name, offset, room) in self.version.text_fields() {
+            let text = self.bytes[offset..][..room].split(|&byte| byte == 0).next();
+            if let Some(text) = text.filter(|it| !it.is_empty()) {
+                labels
+                    .attributes
+                    .set(name, Attribute::text(String::from_utf8_lossy(text)));
+            }
+        }
+        for (name, field @ (_, dtype)) in self.version.number_fields() {
+            let number = Scalar::Float(self.item(field, 0));
+            if number.real() != 0.0 && !self.is_cifti() {
+                let number = Scalar::read(dtype, &number.to_bytes(dtype));
+                labels
+                    .attributes
+                    .set(name, Attribute::Numbers(dtype, vec![number]));
+            }
         }
         labels
     }

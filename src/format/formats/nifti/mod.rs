@@ -5,6 +5,6 @@ mod placing;
 mod read;
 mod write;
 
-pub use self::header::DESCRIPTION;
+pub use self::header::ATTRIBUTES;
 pub use self::read::{read, read_pair, signature};
 pub use self::write::write;

@@ -1,6 +1,6 @@
 //! Writing NIfTI as one little-endian file. It is of version 1 unless an axis is too long for that.
 
-use super::header::{DATATYPES, DESCRIPTION, DESCRIPTION_BYTES, VERSIONS, Version};
+use super::header::{DATATYPES, VERSIONS, Version};
 use super::placing::{Placing, quaternion};
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
@@ -98,10 +98,30 @@ impl NewHeader {
         );
     }
 
-    /// Sets as much of the text as there is room for.
-    fn set_description(&mut self, text: &str) {
-        let text = &text.as_bytes()[..text.floor_char_boundary(DESCRIPTION_BYTES)];
-        self.bytes[self.version.descrip..][..text.len()].copy_from_slice(text);
+    /// Sets the fields that attributes stand for, with as much of each text as there is room for.
+    fn set_attributes(&mut self, attributes: &Attributes) -> Result<()> {
+        for (name, offset, room) in self.version.text_fields() {
+            let Some(json) = attributes.get(name).map(|it| it.json()) else {
+                continue;
+            };
+            let text = json.as_str().map_or(json.to_string(), String::from);
+            let text = &text.as_bytes()[..text.floor_char_boundary(room)];
+            self.bytes[offset..][..text.len()].copy_from_slice(text);
+        }
+        for (name, field) in self.version.number_fields() {
+            match attributes
+                .get(name)
+                .map(|it| it.numbers().unwrap_or_default())
+                .as_deref()
+            {
+                None => {}
+                Some([number]) => self.set(field, [number.real()]),
+                Some(_) => fail!(
+                    "the attribute {name} is not one number; set or remove it with --metadata {name}="
+                ),
+            }
+        }
+        Ok(())
     }
 }
 
@@ -150,13 +170,7 @@ pub fn write(engine: &Engine, sink: &mut Sink, array: &Array, _: &WriteOptions) 
     header.set_shape(&lengths);
     header.set_placing(&placing);
     header.set_scaling(&scaling);
-    if let Some(description) = labels.attributes.get(DESCRIPTION).map(|it| it.json()) {
-        header.set_description(
-            &description
-                .as_str()
-                .map_or(description.to_string(), String::from),
-        );
-    }
+    header.set_attributes(&labels.attributes)?;
     let order = Dims::from_iter((0..shape.len()).rev().chain(channels.map(|_| shape.len())));
     sink.put_file(engine, &header.bytes, &voxels.permuted(&order))
 }

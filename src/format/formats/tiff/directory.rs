@@ -6,6 +6,9 @@ use crate::storage::Storage;
 
 /// An OME description lists every plane, so it can be long.
 const LONGEST_TEXT: usize = 256 << 20;
+/// The tags of all pages may come to so many bytes, and so many more for each byte of the file.
+const LEAST_TAG_BYTES: usize = 16 << 20;
+const TAG_BYTES_PER_BYTE: usize = 4;
 
 /// The unsigned numbers of one tag, where they lie.
 #[derive(Clone)]
@@ -58,15 +61,18 @@ pub fn text(bytes: &Storage) -> Result<String> {
 }
 
 impl TagValues {
+    /// How many values the tag has.
     pub fn len(&self) -> usize {
         self.bytes.len() / self.width
     }
 
+    /// Reads one value. An index beyond the last is damage.
     pub fn get(&self, at: usize) -> Result<usize> {
         let bytes = part(&self.bytes, at.saturating_mul(self.width), self.width)?;
         Ok(self.order.unsigned(&bytes.read_vec(0..self.width)?))
     }
 
+    /// Reads all the values, which take up to eight times their bytes in the file.
     pub fn all(&self) -> Result<Vec<usize>> {
         let bytes = self.bytes.read_vec(0..self.bytes.len())?;
         Ok(bytes
@@ -119,6 +125,18 @@ impl TiffBytes {
     fn entry_bytes(&self) -> usize {
         4 + 2 * self.word
     }
+
+    /// Fails if so many bytes of tags are more than a sound file has. Pages may share the values of their
+    /// tags, so a small file could otherwise take any time and memory.
+    pub fn check_tag_bytes(&self, bytes: usize) -> Result<()> {
+        if bytes.saturating_sub(LEAST_TAG_BYTES) / TAG_BYTES_PER_BYTE > self.bytes.len() {
+            fail!(
+                Limit,
+                "its pages repeat their tags to over {TAG_BYTES_PER_BYTE} times the file's size, which is the limit"
+            );
+        }
+        Ok(())
+    }
 }
 
 impl Directory<'_> {
@@ -163,6 +181,15 @@ impl Directory<'_> {
         let TiffBytes { order, word, .. } = *self.container;
         let entry = self.entries(tag).next();
         entry.map_or(0, |(_, entry)| order.unsigned(&entry[4..4 + word]))
+    }
+
+    /// The bytes of the directory, and of the values of some tags as far as the file could hold them.
+    pub fn bytes_with(&self, tags: &[u16]) -> usize {
+        let entries = tags.iter().flat_map(|&tag| self.entries(tag));
+        let values = entries.filter_map(|entry| self.values_of(0, entry).ok());
+        values.fold(self.entries.len(), |sum, it| {
+            sum.saturating_add(it.bytes.len())
+        })
     }
 
     /// The offset of the structure that a maker's own tag points at.

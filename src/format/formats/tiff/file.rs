@@ -5,14 +5,25 @@ use std::sync::Arc;
 
 use super::directory::{Directory, TiffBytes};
 use super::page::Page;
-use super::tags::IMAGE_DESCRIPTION;
+use super::tags::*;
 use crate::error::{Result, fail};
 use crate::storage::Storage;
 
 const NEW_SUBFILE_TYPE: u16 = 254;
 const SUBFILE_TYPE: u16 = 255;
 const SUB_IFDS: u16 = 330;
+/// The most directories in a file that is read, and so the most pages in one that is written.
 pub const MOST_DIRECTORIES: usize = 1_000_000;
+/// The tags of any length that are read whole for every page.
+const LONG_TAGS: [u16; 7] = [
+    BITS_PER_SAMPLE,
+    SAMPLE_FORMAT,
+    STRIP_OFFSETS,
+    STRIP_BYTE_COUNTS,
+    JPEG_TABLES,
+    GDAL_METADATA,
+    GDAL_NODATA,
+];
 
 /// What a page is to its file.
 #[derive(Clone, Copy, PartialEq)]
@@ -76,7 +87,7 @@ impl TiffFile {
         let container = Arc::new(TiffBytes::open(bytes)?);
         let (mut seen, mut starts) = (HashSet::new(), vec![container.first]);
         let (mut chain, mut nested) = (Vec::<Subfile>::new(), Vec::new());
-        let mut walked = 0;
+        let (mut walked, mut tag_bytes, mut last_image) = (0, 0usize, None::<usize>);
         while let Some(&start) = starts.get(walked) {
             let (is_main, mut offset) = (walked == 0, start);
             // The SubIFDs of a page may be both listed and chained.
@@ -88,6 +99,8 @@ impl TiffFile {
                     );
                 }
                 let directory = container.directory(offset)?;
+                tag_bytes = tag_bytes.saturating_add(directory.bytes_with(&LONG_TAGS));
+                container.check_tag_bytes(tag_bytes)?;
                 if let Some(below) = directory.values(SUB_IFDS)? {
                     starts.extend(below.all()?);
                 }
@@ -99,13 +112,12 @@ impl TiffFile {
                     page: Page::of(&directory),
                     mask: None,
                 };
-                if purpose == PagePurpose::Mask
-                    && is_main
-                    && let Some(image) = chain
-                        .iter_mut()
-                        .rfind(|it| it.purpose == PagePurpose::Image)
-                {
-                    image.mask = Some(subfile().into());
+                match (purpose, last_image) {
+                    (PagePurpose::Image, _) if is_main => last_image = Some(chain.len()),
+                    (PagePurpose::Mask, Some(image)) if is_main => {
+                        chain[image].mask = Some(subfile().into())
+                    }
+                    _ => {}
                 }
                 match purpose {
                     _ if is_main => chain.push(subfile()),

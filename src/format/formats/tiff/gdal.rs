@@ -1,5 +1,6 @@
 //! What GDAL declares about the values of a raster: a mark for missing ones, a mask, and a scale and
 //! an offset for each band. They are put into CF's attributes, and decoded as those are.
+//! The same XML that has the scales may give each band a name.
 
 use roxmltree::Document;
 
@@ -15,6 +16,18 @@ use crate::ops::join::{Join, join};
 
 /// The attributes that stand for a band's nodata value, its scale and its offset.
 pub const GDAL_ATTRIBUTES: [&str; 3] = ["_FillValue", "scale_factor", "add_offset"];
+
+/// The attribute that has the name of a raster's only band, as in rioxarray.
+pub const BAND_NAME: &str = "long_name";
+/// The names of bands are padded to the longest, so a longer one is passed over.
+const LONGEST_NAME: usize = 1 << 10;
+/// What GDAL escapes in the text of an item, before XML escapes it again.
+const ENTITIES: [(&str, &str); 4] = [
+    ("&", "&amp;"),
+    ("<", "&lt;"),
+    (">", "&gt;"),
+    ("\"", "&quot;"),
+];
 
 /// The scale and the offset of one band, unless they change nothing.
 type Scaling = [Option<f64>; 2];
@@ -57,6 +70,11 @@ impl Bands {
         self.nodata.is_none() && self.scalings == [[None; 2]]
     }
 
+    /// The number of bands, if they differ in their scales.
+    pub fn scaled_apart(&self) -> Option<usize> {
+        Some(self.scalings.len()).filter(|&bands| bands > 1)
+    }
+
     /// Whether some number marks a missing value.
     pub fn declares_missing(&self) -> bool {
         self.nodata.is_some()
@@ -68,7 +86,7 @@ impl Bands {
         bits(self) == bits(other) && self.scalings == other.scalings
     }
 
-    /// The attributes that say the same, if all the bands have one scale.
+    /// The declarations as attributes of CF, if all the bands have one scale.
     pub fn attributes(&self) -> Option<Attributes> {
         (self.scalings.len() == 1).then(|| self.attributes_of(self.scalings[0]))
     }
@@ -137,6 +155,46 @@ fn scalings_in(xml: &str, bands: usize) -> Option<Vec<Scaling>> {
         scalings.get_mut(band)?[place] = Some(number).filter(|&it| it != neutral);
     }
     Some(scalings)
+}
+
+/// The name of each of a page's `count` bands, which is empty where it has none. `None` if no band has one.
+pub fn band_names(subfile: &Subfile, count: usize) -> Result<Option<Vec<String>>> {
+    let xml = subfile
+        .directory()?
+        .texts(GDAL_METADATA)?
+        .into_iter()
+        .next()
+        .unwrap_or_default();
+    let Some(document) = Document::parse(&xml)
+        .ok()
+        .filter(|_| count <= u16::MAX.into())
+    else {
+        return Ok(None);
+    };
+    let mut names = vec![String::new(); count];
+    let items = document.root_element().children();
+    for item in items.filter(|it| it.attribute("role") == Some("description")) {
+        let band = item
+            .attribute("sample")
+            .and_then(|it| it.parse::<usize>().ok());
+        let text = item.text().filter(|it| it.len() <= LONGEST_NAME);
+        if let Some((name, text)) = band.and_then(|it| names.get_mut(it)).zip(text) {
+            let entities = ENTITIES.iter().rev();
+            *name = entities.fold(text.to_owned(), |text, (plain, entity)| {
+                text.replace(entity, plain)
+            });
+        }
+    }
+    Ok(names.iter().any(|it| !it.is_empty()).then_some(names))
+}
+
+/// The name of a band as the text of an item of GDAL's XML, in which a control character is a space.
+pub fn escaped(name: &str) -> String {
+    let is_forbidden = |it: char| it.is_control() || matches!(it, '\u{fffe}' | '\u{ffff}');
+    let twice = ENTITIES.iter().chain(&ENTITIES);
+    twice.fold(name.replace(is_forbidden, " "), |text, (plain, entity)| {
+        text.replace(plain, entity)
+    })
 }
 
 /// Puts NaN wherever `is_valid` is false. Integers become floats, as they do for any missing value.

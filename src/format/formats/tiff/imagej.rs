@@ -1,7 +1,7 @@
 //! ImageJ's hyperstacks: the first page describes them in lines of `key=value`.
 
 use super::file::TiffFile;
-use super::series::{Arrangement, PAGE, Series, SeriesAxis, places};
+use super::series::{PAGE, PageArrangement, Series, SeriesAxis, places};
 use crate::error::Result;
 use crate::labels::geometry::{Geometry, micrometres_in, seconds_in};
 
@@ -12,11 +12,11 @@ const ORDERS: [&str; 6] = ["czt", "ctz", "zct", "ztc", "tcz", "tzc"];
 const RESOLUTIONS: [u16; 2] = [282, 283];
 
 /// The one series of a file that ImageJ or SCIFIO describes.
-pub fn arrangement(file: &TiffFile) -> Result<Arrangement> {
+pub fn arrangement(file: &TiffFile) -> Result<PageArrangement> {
     let descriptions = file.first().descriptions()?;
     let is_imagej = |text: &&String| text.starts_with("ImageJ=") || text.starts_with("SCIFIO=");
     let (Some(text), Ok(page)) = (descriptions.iter().find(is_imagej), &file.first().page) else {
-        return Ok(Arrangement::Undeclared);
+        return Ok(PageArrangement::Undeclared);
     };
     let setting = |key: &str| {
         let mut lines = text.lines();
@@ -42,7 +42,7 @@ pub fn arrangement(file: &TiffFile) -> Result<Arrangement> {
     };
     let (mut outer, pages) = (Vec::from_iter(order.chars().rev().map(axis)), file.images());
     match places(&outer) {
-        1 if pages.len() > 1 && images != pages.len() => return Ok(Arrangement::Undeclared),
+        1 if pages.len() > 1 && images != pages.len() => return Ok(PageArrangement::Undeclared),
         1 if !samples_are_channels => outer = vec![SeriesAxis::new(PAGE, images.max(1))],
         _ => {}
     }
@@ -66,8 +66,8 @@ pub fn arrangement(file: &TiffFile) -> Result<Arrangement> {
     let interval = real("finterval").zip(seconds_in(setting("tunit").unwrap_or("s")));
     // Beyond 4 GB, ImageJ gives only the first page a directory.
     let arrangement = match pages.len() == 1 && page.is_followed_by(places(&outer))? {
-        true => Arrangement::Series(vec![Series::stacked(pages, outer)]),
-        false => Arrangement::of_stack("ImageJ", pages, outer),
+        true => PageArrangement::Series(vec![Series::stacked(pages, outer)]),
+        false => PageArrangement::of_stack("ImageJ", pages, outer),
     };
     Ok(arrangement.with_pixel_sizes(Geometry::of_pixel_sizes(
         sizes,

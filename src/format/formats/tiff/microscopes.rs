@@ -2,7 +2,7 @@
 
 use super::directory::{part, text};
 use super::file::TiffFile;
-use super::series::{Arrangement, PAGE, Series, SeriesAxis, places};
+use super::series::{PAGE, PageArrangement, Series, SeriesAxis, places};
 use crate::error::{Result, fail};
 
 const MD_FILE_TAG: u16 = 33445;
@@ -13,10 +13,10 @@ const LSM_INFO: u16 = 34412;
 const AGILENT_BINARY: u16 = 37701;
 
 /// Zeiss LSM: each page holds the channels of one plane, and is followed by its thumbnail.
-pub fn zeiss_lsm(file: &TiffFile) -> Result<Arrangement> {
+pub fn zeiss_lsm(file: &TiffFile) -> Result<PageArrangement> {
     let (first, container) = (file.first(), &file.first().container);
     let Some(info) = first.directory()?.pointer(LSM_INFO) else {
-        return Ok(Arrangement::Undeclared);
+        return Ok(PageArrangement::Undeclared);
     };
     if container.bytes.len() > u32::MAX as usize {
         fail!(
@@ -32,7 +32,7 @@ pub fn zeiss_lsm(file: &TiffFile) -> Result<Arrangement> {
     };
     let scan_type = container.number_at(info + 88, 2)?;
     if !matches!(scan_type, 0 | 3 | 6 | 7) {
-        return Ok(Arrangement::Unusable(
+        return Ok(PageArrangement::Unusable(
             "is a Zeiss LSM scan of lines or points, whose axes tensor cannot read".into(),
         ));
     }
@@ -41,20 +41,20 @@ pub fn zeiss_lsm(file: &TiffFile) -> Result<Arrangement> {
     let (outer, pages) = (axes.into_iter().collect::<Result<Vec<_>>>()?, file.images());
     Ok(match places(&outer) {
         declared if declared != pages.len() => {
-            Arrangement::miscounted("LSM", declared, pages.len())
+            PageArrangement::miscounted("LSM", declared, pages.len())
         }
-        _ => Arrangement::Series(vec![Series::stacked(pages, outer).naming_samples("c")]),
+        _ => PageArrangement::Series(vec![Series::stacked(pages, outer).naming_samples("c")]),
     })
 }
 
 /// Olympus FluoView: a table of ten axes, of which the first two are those of a page.
-pub fn fluoview(file: &TiffFile) -> Result<Arrangement> {
+pub fn fluoview(file: &TiffFile) -> Result<PageArrangement> {
     const TABLE: usize = 284;
     const ROW: usize = 100;
     const NAME: usize = 16;
     let container = &file.first().container;
     let Some(header) = file.first().directory()?.pointer(FLUOVIEW_HEADER) else {
-        return Ok(Arrangement::Undeclared);
+        return Ok(PageArrangement::Undeclared);
     };
     let mut outer = Vec::new();
     for row in (2..10)
@@ -74,16 +74,16 @@ pub fn fluoview(file: &TiffFile) -> Result<Arrangement> {
             container.number_at(row + NAME, 4)?.max(1),
         ));
     }
-    Ok(Arrangement::of_stack("FluoView", file.images(), outer))
+    Ok(PageArrangement::of_stack("FluoView", file.images(), outer))
 }
 
 /// MetaMorph STK: one directory, with a record of six numbers for each plane that follows.
-pub fn metamorph(file: &TiffFile) -> Result<Arrangement> {
+pub fn metamorph(file: &TiffFile) -> Result<PageArrangement> {
     const RECORD: usize = 24;
     let (directory, pages) = (file.first().directory()?, file.images());
     let planes = directory.count(METAMORPH_PLANES);
     let Some(records) = directory.pointer(METAMORPH_PLANES).filter(|_| planes > 1) else {
-        return Ok(Arrangement::Undeclared);
+        return Ok(PageArrangement::Undeclared);
     };
     let records = part(
         &directory.container.bytes,
@@ -106,17 +106,17 @@ pub fn metamorph(file: &TiffFile) -> Result<Arrangement> {
     };
     let outer = vec![SeriesAxis::new(name, planes)];
     Ok(match pages.len() {
-        1 => Arrangement::Series(vec![Series::stacked(pages, outer)]),
-        _ => Arrangement::of_stack("MetaMorph", pages, outer),
+        1 => PageArrangement::Series(vec![Series::stacked(pages, outer)]),
+        _ => PageArrangement::of_stack("MetaMorph", pages, outer),
     })
 }
 
 /// ScanImage since 2016: MATLAB's assignments after the header give the channels and the frames.
-pub fn scanimage(file: &TiffFile) -> Result<Arrangement> {
+pub fn scanimage(file: &TiffFile) -> Result<PageArrangement> {
     const MAGIC: usize = 0x0703_0301;
     let container = &file.first().container;
     if container.first < 32 || container.number_at(16, 4)? != MAGIC {
-        return Ok(Arrangement::Undeclared);
+        return Ok(PageArrangement::Undeclared);
     }
     let settings = text(&part(&container.bytes, 32, container.number_at(24, 4)?)?)?;
     let setting = |key: &str| {
@@ -124,7 +124,7 @@ pub fn scanimage(file: &TiffFile) -> Result<Arrangement> {
         lines.find_map(|line| line.strip_prefix(key)?.trim().strip_prefix('='))
     };
     let Some(saved) = setting("SI.hChannels.channelSave") else {
-        return Ok(Arrangement::Undeclared);
+        return Ok(PageArrangement::Undeclared);
     };
     let numbers = saved.split(|it: char| !it.is_ascii_digit());
     let (channels, pages) = (
@@ -140,16 +140,16 @@ pub fn scanimage(file: &TiffFile) -> Result<Arrangement> {
     let slices = pages.len().div_ceil(frames * channels);
     let outer = [("z", slices), ("t", frames), ("c", channels)];
     let outer = outer.map(|(name, len)| SeriesAxis::new(name, len));
-    Ok(Arrangement::of_stack("ScanImage", pages, outer.into()))
+    Ok(PageArrangement::of_stack("ScanImage", pages, outer.into()))
 }
 
 /// Names the conventions that give pages axes or a scale, and that are not followed.
-pub fn unread(file: &TiffFile) -> Result<Arrangement> {
+pub fn unread(file: &TiffFile) -> Result<PageArrangement> {
     const MICRO_MANAGER_INDEX: usize = 54_773_648;
     const NDTIFF: usize = 483_729;
     let container = &file.first().container;
     let unusable = |what: &str| {
-        Ok(Arrangement::Unusable(format!(
+        Ok(PageArrangement::Unusable(format!(
             "{what}, which tensor cannot read"
         )))
     };
@@ -160,7 +160,7 @@ pub fn unread(file: &TiffFile) -> Result<Arrangement> {
         }
     }
     if file.chain.len() == 1 {
-        return Ok(Arrangement::Undeclared);
+        return Ok(PageArrangement::Undeclared);
     }
     if file.first().directory()?.count(OLYMPUS_INI) > 0 {
         return unusable("has its axes in Olympus SIS metadata");
@@ -169,6 +169,6 @@ pub fn unread(file: &TiffFile) -> Result<Arrangement> {
         MICRO_MANAGER_INDEX | NDTIFF if container.first >= 16 => {
             unusable("has its axes only in Micro-Manager's index")
         }
-        _ => Ok(Arrangement::Undeclared),
+        _ => Ok(PageArrangement::Undeclared),
     }
 }

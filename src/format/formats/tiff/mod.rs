@@ -19,14 +19,20 @@ mod tags;
 mod write;
 
 use self::file::TiffFile;
-pub use self::gdal::GDAL_ATTRIBUTES;
-use self::series::{Arrangement, Series};
+use self::gdal::{BAND_NAME, GDAL_ATTRIBUTES};
+use self::series::{PALETTE, PageArrangement, Series};
 pub use self::write::write;
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::input::incoming::{Incoming, Likeness, Neighbours};
 use crate::format::{Collection, Contents, Member, member_label};
 use crate::labels::Decoding;
+
+/// The attributes that a TIFF has a place for.
+pub const ATTRIBUTES: [&str; 5] = {
+    let [nodata, scale, offset] = GDAL_ATTRIBUTES;
+    [nodata, scale, offset, BAND_NAME, PALETTE]
+};
 
 /// Tells a TIFF by its byte order mark and version.
 pub fn signature(head: &[u8]) -> Likeness {
@@ -42,12 +48,14 @@ pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
     let neighbours = incoming.neighbours();
     let file = TiffFile::open(incoming.bytes.into_storage(engine, name)?).about(name)?;
     let all = match arrangement(engine, &file, &neighbours).about(name)? {
-        Arrangement::Series(all) => all,
-        Arrangement::Unusable(why) if !stored => fail!(
+        PageArrangement::Series(all) => all,
+        PageArrangement::Unusable(why) if !stored => fail!(
             Unsupported,
             "{name} {why}; --stored gives its pages as they are stored"
         ),
-        Arrangement::Undeclared | Arrangement::Unusable(_) => Series::of_alike(file.images()),
+        PageArrangement::Undeclared | PageArrangement::Unusable(_) => {
+            Series::of_alike(file.images())
+        }
     };
     if let [only] = &all[..] {
         return only.load(engine, name, stored).map(Contents::Single);
@@ -63,8 +71,12 @@ pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
 }
 
 /// Follows the first convention that the file uses, in the order in which tifffile tries them.
-fn arrangement(engine: &Engine, file: &TiffFile, neighbours: &Neighbours) -> Result<Arrangement> {
-    let conventions: [&dyn Fn() -> Result<Arrangement>; 8] = [
+fn arrangement(
+    engine: &Engine,
+    file: &TiffFile,
+    neighbours: &Neighbours,
+) -> Result<PageArrangement> {
+    let conventions: [&dyn Fn() -> Result<PageArrangement>; 8] = [
         &|| shaped::arrangement(file),
         &|| microscopes::zeiss_lsm(file),
         &|| ome::arrangement(engine, file, neighbours),
@@ -76,9 +88,9 @@ fn arrangement(engine: &Engine, file: &TiffFile, neighbours: &Neighbours) -> Res
     ];
     for convention in conventions {
         match convention()? {
-            Arrangement::Undeclared => {}
+            PageArrangement::Undeclared => {}
             declared => return Ok(declared),
         }
     }
-    Ok(Arrangement::Undeclared)
+    Ok(PageArrangement::Undeclared)
 }

@@ -2,14 +2,14 @@
 //!
 //! The pages may lie in several files. Each then has all the XML, or names the file that has.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use roxmltree::{Document, Node};
 
 use super::directory::text;
 use super::file::{Subfile, TiffFile};
-use super::series::{Arrangement, Series, SeriesAxis, places};
+use super::series::{PageArrangement, Series, SeriesAxis, places};
 use crate::engine::Engine;
 use crate::error::{About, Error, ErrorKind, Result, error, fail};
 use crate::format::input::incoming::{Likeness, Neighbours};
@@ -17,8 +17,11 @@ use crate::labels::geometry::{Geometry, micrometres_in, seconds_in};
 use crate::phrases::shown;
 use crate::storage::Storage;
 
+/// The planes of all images together. Any number of images may name the same pages.
+const MOST_PLANES: usize = 4_000_000;
+
 /// The files of a set, which are opened as the XML names them.
-struct FileSet<'a> {
+struct OmeFiles<'a> {
     engine: &'a Engine,
     neighbours: &'a Neighbours,
     own: &'a TiffFile,
@@ -26,10 +29,9 @@ struct FileSet<'a> {
     own_name: Option<String>,
     own_uuid: Option<String>,
     others: BTreeMap<String, TiffFile>,
+    /// How many planes have been given a page so far.
+    planes_found: usize,
 }
-
-/// The pages that the `TiffData` of one image point at, by the number of their plane.
-type Planes = BTreeMap<usize, Arc<Subfile>>;
 
 fn children<'a>(node: Node<'a, 'a>, name: &'a str) -> impl Iterator<Item = Node<'a, 'a>> {
     node.children()
@@ -56,25 +58,26 @@ pub fn arrangement(
     engine: &Engine,
     file: &TiffFile,
     neighbours: &Neighbours,
-) -> Result<Arrangement> {
+) -> Result<PageArrangement> {
     let Some(xml) = xml_of(file)? else {
-        return Ok(Arrangement::Undeclared);
+        return Ok(PageArrangement::Undeclared);
     };
     let malformed = || {
-        Ok(Arrangement::Unusable(
+        Ok(PageArrangement::Unusable(
             "has OME metadata that is not well-formed XML".into(),
         ))
     };
     let Ok(document) = Document::parse(xml.trim_start()) else {
         return malformed();
     };
-    let mut set = FileSet {
+    let mut set = OmeFiles {
         engine,
         neighbours,
         own: file,
         own_name: None,
         own_uuid: document.root_element().attribute("UUID").map(String::from),
         others: BTreeMap::new(),
+        planes_found: 0,
     };
     let Some(pointer) = children(document.root_element(), "BinaryOnly").next() else {
         return set.arrangement(document.root_element());
@@ -91,40 +94,58 @@ pub fn arrangement(
     }
 }
 
-impl FileSet<'_> {
-    fn arrangement(&mut self, root: Node) -> Result<Arrangement> {
+impl OmeFiles<'_> {
+    fn arrangement<'x>(&mut self, root: Node<'x, 'x>) -> Result<PageArrangement> {
         self.own_name = self.name_in(root);
         let (mut all, mut used) = (Vec::new(), HashSet::new());
+        let modulos = modulos(root);
         for image in children(root, "Image") {
             let Some(pixels) = children(image, "Pixels").next() else {
                 continue;
             };
             let mut outer = outer_axes(pixels)?;
-            let planes = self.planes(pixels, &outer)?;
             // An image may be described without being stored.
             if children(pixels, "TiffData").next().is_none() {
                 continue;
             }
+            let Some(planes) = self.planes(pixels, &outer)? else {
+                let why = format!(
+                    "has over {MOST_PLANES} planes in its OME metadata, which is the limit"
+                );
+                return Ok(PageArrangement::Unusable(why));
+            };
             if planes.len() != places(&outer) {
-                return Ok(Arrangement::miscounted("OME", places(&outer), planes.len()));
+                return Ok(PageArrangement::miscounted(
+                    "OME",
+                    places(&outer),
+                    planes.len(),
+                ));
             }
             let size = [number(pixels, "SizeY")?, number(pixels, "SizeX")?];
-            if planes[&0]
+            if planes[0]
                 .page
                 .as_ref()
                 .is_ok_and(|it| it.form.size.map(Some) != size)
             {
                 let why = "has pages of another size than its OME metadata declares";
-                return Ok(Arrangement::Unusable(why.into()));
+                return Ok(PageArrangement::Unusable(why.into()));
             }
-            split_by_modulo(root, image, &mut outer)?;
-            used.extend(planes.values().map(Arc::as_ptr));
-            let mut series = Series::stacked(planes.into_values().collect(), outer);
+            let mut ids = HashSet::new();
+            let references = children(image, "AnnotationRef").filter_map(|it| it.attribute("ID"));
+            for modulo in references
+                .filter(|&id| ids.insert(id))
+                .filter_map(|id| modulos.get(id))
+                .flatten()
+            {
+                modulo.split(&mut outer)?;
+            }
+            used.extend(planes.iter().map(Arc::as_ptr));
+            let mut series = Series::stacked(planes, outer);
             series.pixel_sizes = pixel_sizes(pixels);
             all.push(series);
         }
         if all.is_empty() {
-            return Ok(Arrangement::Undeclared);
+            return Ok(PageArrangement::Undeclared);
         }
         let images = self
             .others
@@ -133,7 +154,7 @@ impl FileSet<'_> {
             .flat_map(TiffFile::images);
         let unlisted = images.filter(|it| !used.contains(&Arc::as_ptr(it)));
         all.extend(Series::of_alike(unlisted.collect()));
-        Ok(Arrangement::Series(all))
+        Ok(PageArrangement::Series(all))
     }
 
     /// The name that the XML has for the file that was opened.
@@ -180,8 +201,13 @@ impl FileSet<'_> {
         }
     }
 
-    fn planes(&mut self, pixels: Node, outer: &[SeriesAxis]) -> Result<Planes> {
-        let mut planes = Planes::new();
+    /// The pages that the `TiffData` of one image point at, in the order of their planes. `None` if the
+    /// planes are over the limit.
+    fn planes(&mut self, pixels: Node, outer: &[SeriesAxis]) -> Result<Option<Vec<Arc<Subfile>>>> {
+        if places(outer) > MOST_PLANES {
+            return Ok(None);
+        }
+        let mut planes = vec![None; places(outer)];
         for data in children(pixels, "TiffData") {
             let mut first = Some(0usize);
             for axis in outer {
@@ -199,10 +225,16 @@ impl FileSet<'_> {
                 .chain
                 .iter()
                 .skip(directory.unwrap_or(0));
-            let pages = pages.take(count.unwrap_or(usize::MAX)).cloned();
-            planes.extend((first..places(outer)).zip(pages));
+            let pages = pages.take(count.unwrap_or(usize::MAX));
+            let placed = planes[first..].iter_mut().zip(pages);
+            let found = placed.len();
+            placed.for_each(|(plane, page)| *plane = Some(page.clone()));
+            self.planes_found += found;
+            if self.planes_found > MOST_PLANES {
+                return Ok(None);
+            }
         }
-        Ok(planes)
+        Ok(Some(planes.into_iter().flatten().collect()))
     }
 }
 
@@ -229,36 +261,50 @@ fn outer_axes(pixels: Node) -> Result<Vec<SeriesAxis>> {
     order.chars().rev().map(axis).collect()
 }
 
-/// Brings out the further axes, such as lifetimes or angles, that are folded into `z`, `c` or `t`.
-fn split_by_modulo(root: Node, image: Node, outer: &mut Vec<SeriesAxis>) -> Result<()> {
-    let ids = Vec::from_iter(children(image, "AnnotationRef").map(|it| it.attribute("ID")));
+/// A further axis, such as lifetimes or angles, that is folded into `z`, `c` or `t`.
+struct Modulo<'a> {
+    /// The letter of the axis that holds the further one.
+    along: &'a str,
+    axis: SeriesAxis,
+}
+
+/// The further axes that each annotation declares, by its ID. It has at most one for each letter.
+fn modulos<'a>(root: Node<'a, 'a>) -> HashMap<&'a str, Vec<Modulo<'a>>> {
     let annotations = children(root, "StructuredAnnotations").flat_map(|it| it.children());
-    let own = annotations.filter(|it| it.is_element() && ids.contains(&it.attribute("ID")));
-    for along in own.flat_map(|it| it.descendants()) {
-        let Some(letter) = along.tag_name().name().strip_prefix("ModuloAlong") else {
-            continue;
-        };
-        let real = |name| along.attribute(name).and_then(|it| it.parse::<f64>().ok());
+    let declared = |annotation: Node<'a, 'a>| {
+        let modulos = annotation.descendants().filter_map(Modulo::of).take(3);
+        Some((annotation.attribute("ID")?, modulos.collect()))
+    };
+    annotations.filter_map(declared).collect()
+}
+
+impl<'a> Modulo<'a> {
+    fn of(node: Node<'a, 'a>) -> Option<Self> {
+        let along = node.tag_name().name().strip_prefix("ModuloAlong")?;
+        let real = |name| node.attribute(name).and_then(|it| it.parse::<f64>().ok());
         let len = match (real("Start"), real("End"), real("Step").unwrap_or(1.0)) {
             (Some(start), Some(end), step) => ((end - start) / step + 1.0).round() as usize,
-            _ => children(along, "Label").count(),
+            _ => children(node, "Label").count(),
         };
+        let kind = node.attribute("Type").unwrap_or_default();
+        let is_known = ["angle", "phase", "tile", "lifetime", "lambda"].contains(&kind);
+        let axis = SeriesAxis::new(if is_known { kind } else { "" }, len);
+        (len != 1).then_some(Self { along, axis })
+    }
+
+    /// Brings the further axis out, after the one that holds it.
+    fn split(&self, outer: &mut Vec<SeriesAxis>) -> Result<()> {
         let holds = |axis: &SeriesAxis| {
-            axis.name.eq_ignore_ascii_case(letter) && axis.len.is_multiple_of(len)
+            axis.name.eq_ignore_ascii_case(self.along) && axis.len.is_multiple_of(self.axis.len)
         };
         let place = outer
             .iter()
             .position(holds)
             .ok_or_else(|| damaged("Modulo"))?;
-        outer[place].len /= len;
-        let kind = along.attribute("Type").unwrap_or_default();
-        let is_known = ["angle", "phase", "tile", "lifetime", "lambda"].contains(&kind);
-        outer.insert(
-            place + 1,
-            SeriesAxis::new(if is_known { kind } else { "" }, len),
-        );
+        outer[place].len /= self.axis.len;
+        outer.insert(place + 1, self.axis.clone());
+        Ok(())
     }
-    Ok(())
 }
 
 /// The sizes of an image's pixels and the time between its frames, as far as they are given.

@@ -16,7 +16,7 @@ use crate::os::Buffer;
 use crate::storage::{Chunk, Declared, Leftover, ReadChunk, Storage};
 
 /// Pages of one form, one after the other.
-pub struct Stack {
+pub struct PageStack {
     pub pages: Vec<Page>,
     /// More than the pages if the rest follow the strips of the only one.
     pub count: usize,
@@ -26,11 +26,11 @@ pub struct Stack {
 
 struct Segments {
     label: String,
-    stack: Stack,
+    stack: PageStack,
 }
 
 /// The elements of a stack in the order in which they are stored, and whether they come in chunks.
-pub fn open(engine: &Engine, label: &str, stack: Stack) -> Result<(Tensor, bool)> {
+pub fn open(engine: &Engine, label: &str, stack: PageStack) -> Result<(Tensor, bool)> {
     let form = &stack.pages[0].form;
     let ([rows, columns], [planes, together]) = (form.size, form.samples);
     let has_colours = |page: &Page| {
@@ -82,7 +82,7 @@ pub fn open(engine: &Engine, label: &str, stack: Stack) -> Result<(Tensor, bool)
 }
 
 /// The elements of a stack where they lie, if its strips need no decoding.
-fn plain_bytes(stack: &Stack) -> Result<Option<Storage>> {
+fn plain_bytes(stack: &PageStack) -> Result<Option<Storage>> {
     let form = &stack.pages[0].form;
     let is_encoded = |page: &Page| page.codec.is_some() || page.has_reversed_bits;
     if form.is_tiled || form.bits < 8 || stack.in_colour || stack.pages.iter().any(is_encoded) {

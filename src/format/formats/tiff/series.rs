@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::file::Subfile;
-use super::gdal::{Bands, masked};
+use super::gdal::{BAND_NAME, Bands, band_names, masked};
 use super::geotiff;
 use super::page::{Page, PageForm};
-use super::segments::{self, Stack};
+use super::segments::{self, PageStack};
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, fail};
@@ -15,16 +15,18 @@ use crate::format::{Entry, codec};
 use crate::graph::{Function, Tensor};
 use crate::kernel::arithmetic::Comparison;
 use crate::labels::geometry::Geometry;
-use crate::labels::{Array, Encoding, Labels, Name};
+use crate::labels::{Array, Attribute, Coordinate, Encoding, Labels, Name};
 use crate::layout::{Dims, check_shape};
 
 /// The axis of a pixel's samples, such as red, green and blue, which is always put last.
 pub const SAMPLE: &str = "sample";
 /// The axis of pages whose meaning the file does not give.
 pub const PAGE: &str = "page";
+/// The attribute that has the palette of stored indices: the reds, the greens and the blues, of 16 bits.
+pub const PALETTE: &str = "color_map";
 
 /// What one convention finds in a file.
-pub enum Arrangement {
+pub enum PageArrangement {
     /// The file does not use the convention.
     Undeclared,
     Series(Vec<Series>),
@@ -52,6 +54,7 @@ pub struct Series {
 }
 
 impl SeriesAxis {
+    /// An axis of this length. An empty name stands for none.
     pub fn new(name: &str, len: usize) -> Self {
         let name = name.into();
         Self { name, len }
@@ -83,15 +86,15 @@ pub fn places(axes: &[SeriesAxis]) -> usize {
     lengths.fold(1, usize::saturating_mul)
 }
 
-impl Arrangement {
-    /// For a file whose pages are not as many as some convention says.
+impl PageArrangement {
+    /// The arrangement of a file whose pages are not as many as some convention says.
     pub fn miscounted(convention: &str, declared: usize, found: usize) -> Self {
         Self::Unusable(format!(
             "has {found} of the {declared} pages that its {convention} metadata declares"
         ))
     }
 
-    /// The same, with these sizes for the pixels of every series.
+    /// The arrangement with these sizes for the pixels of every series.
     pub fn with_pixel_sizes(mut self, sizes: Option<Geometry>) -> Self {
         if let Self::Series(all) = &mut self {
             all.iter_mut()
@@ -178,11 +181,27 @@ impl Series {
 
     fn array(&self, engine: &Engine, label: &str, stored: bool) -> Result<Array> {
         let (numbers, mut labels) = self.read(engine, label, false)?;
-        let form = &self.pages[0].page.as_ref().map_err(Clone::clone)?.form;
-        let bands = |subfile| Bands::of(subfile, form.samples[0] * form.samples[1]).about(label);
+        let page = self.pages[0].page.as_ref().map_err(Clone::clone)?;
+        let (form, samples) = (&page.form, page.form.samples[0] * page.form.samples[1]);
+        let bands = |subfile| Bands::of(subfile, samples).about(label);
+        let has_samples_last = labels.position(SAMPLE) == numbers.rank().checked_sub(1)
+            && numbers.shape().last() == Some(&samples);
         let tensor = if stored {
             let attributes = bands(&self.pages[0]).ok().and_then(|it| it.attributes());
             labels.attributes = attributes.unwrap_or_default();
+            let palette = page
+                .palette
+                .as_ref()
+                .filter(|_| self.applies_palette && form.bits <= 8);
+            if let Some(palette) = palette.filter(|it| it.len() == 3 << form.bits) {
+                let levels = palette
+                    .all()?
+                    .into_iter()
+                    .map(|it| Scalar::UInt((it as u16).into()));
+                labels
+                    .attributes
+                    .set(PALETTE, Attribute::Numbers(DType::U16, levels.collect()));
+            }
             numbers
         } else {
             let first = bands(&self.pages[0])?;
@@ -195,6 +214,15 @@ impl Series {
                         "{label} has pages that differ in their nodata value or scale; --stored gives the values as they are"
                     );
                 }
+            }
+            if first
+                .scaled_apart()
+                .is_some_and(|bands| bands != samples || !has_samples_last)
+            {
+                fail!(
+                    Unsupported,
+                    "{label} has a scale for each band, but no axis of samples; --stored gives the values as they are"
+                );
             }
             let mut values = first.decode(engine, label, &numbers)?;
             labels.encoding.packed = first.packed(label, &numbers)?;
@@ -223,6 +251,14 @@ impl Series {
                 (values.dtype() != form.dtype && !form.has_palette).then(|| form.dtype.to_string());
             values
         };
+        match band_names(&self.pages[0], samples).about(label)?.as_deref() {
+            Some([name]) => labels.attributes.set(BAND_NAME, Attribute::text(name)),
+            Some(names) if has_samples_last => {
+                let names = Array::of_strings(names, &[samples], Labels::of_axes([SAMPLE]));
+                labels.set_coordinate(Coordinate::new(SAMPLE.into(), names));
+            }
+            _ => {}
+        }
         labels.geometry = geotiff::geometry(&self.pages[0].directory()?)
             .about(label)?
             .or(self.pixel_sizes.clone());
@@ -239,7 +275,8 @@ impl Series {
         };
         let axes = Vec::from_iter(self.axes.iter().filter(|it| it.name != SAMPLE).cloned());
         let fits = |mask: &Page| {
-            mask.form.size == form.size && places(&axes) == masks.len() * mask.form.elements()
+            mask.form.size == form.size
+                && places(&axes) == masks.len().saturating_mul(mask.form.elements())
         };
         if !first.page.as_ref().is_ok_and(fits) {
             fail!(
@@ -266,7 +303,7 @@ impl Series {
         }
         let mut axes = self.axes.clone();
         check_shape(&Dims::from_iter(axes.iter().map(|axis| axis.len))).about(label)?;
-        let stack = Stack {
+        let stack = PageStack {
             count: places(&axes) / form.elements(),
             in_colour,
             pages,
@@ -301,11 +338,12 @@ fn compared(a: &Tensor, how: Comparison, b: &Tensor, rank: usize) -> Result<Tens
 }
 
 /// Gives stored elements their axes, and moves that of samples to the end, in `axes` too.
-fn with_samples_last(stored: &Tensor, axes: &mut [SeriesAxis]) -> Tensor {
+fn with_samples_last(stored: &Tensor, axes: &mut Vec<SeriesAxis>) -> Tensor {
     let shaped = stored.reshaped(&Dims::from_iter(axes.iter().map(|axis| axis.len)));
-    let mut order = Dims::from_iter(0..axes.len());
-    order.sort_by_key(|&axis| axes[axis].name == SAMPLE);
-    axes.sort_by_key(|axis| axis.name == SAMPLE);
+    let (samples, mut order): (Vec<_>, Vec<_>) =
+        (0..axes.len()).partition(|&axis| axes[axis].name == SAMPLE);
+    order.extend(samples);
+    *axes = order.iter().map(|&axis| axes[axis].clone()).collect();
     shaped.permuted(&order)
 }
 

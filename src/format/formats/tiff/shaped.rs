@@ -4,11 +4,12 @@ use serde::Deserialize;
 
 use super::file::{PagePurpose, Subfile, TiffFile};
 use super::page::PageForm;
-use super::series::{Arrangement, Series, SeriesAxis, places};
+use super::series::{PageArrangement, Series, SeriesAxis, places};
+use super::tags::IMAGE_DESCRIPTION;
 use crate::error::Result;
 
 #[derive(Default, Deserialize)]
-struct Description {
+struct ShapeDescription {
     shape: Vec<usize>,
     /// A letter for each axis.
     #[serde(default)]
@@ -18,7 +19,7 @@ struct Description {
     truncated: bool,
 }
 
-impl Description {
+impl ShapeDescription {
     fn of(subfile: &Subfile) -> Result<Option<Self>> {
         Ok(subfile
             .descriptions()?
@@ -69,30 +70,37 @@ impl Description {
 }
 
 /// The series of a file in which every image belongs to a description.
-pub fn arrangement(file: &TiffFile) -> Result<Arrangement> {
+pub fn arrangement(file: &TiffFile) -> Result<PageArrangement> {
     let images = file
         .chain
         .iter()
         .filter(|it| it.purpose == PagePurpose::Image);
     let images = Vec::from_iter(images.cloned());
     let (mut rest, mut all) = (&images[..], Vec::new());
+    let mut tag_bytes = 0usize;
     while let Some(first) = rest.first() {
-        let (Ok(page), Some(description)) = (&first.page, Description::of(first)?) else {
-            return Ok(Arrangement::Undeclared);
+        tag_bytes = tag_bytes.saturating_add(first.directory()?.bytes_with(&[IMAGE_DESCRIPTION]));
+        first.container.check_tag_bytes(tag_bytes)?;
+        let (Ok(page), Some(description)) = (&first.page, ShapeDescription::of(first)?) else {
+            return Ok(PageArrangement::Undeclared);
         };
         let Some(axes) = description.axes(&page.form) else {
-            return Ok(Arrangement::Undeclared);
+            return Ok(PageArrangement::Undeclared);
         };
         let declared = places(&axes) / page.form.elements();
         let directories = if description.truncated { 1 } else { declared };
         let Some(pages) = rest.split_off(..directories) else {
-            return Ok(Arrangement::miscounted("tifffile", declared, rest.len()));
+            return Ok(PageArrangement::miscounted(
+                "tifffile",
+                declared,
+                rest.len(),
+            ));
         };
         all.push(Series::shaped(pages.into(), axes));
     }
     if all.is_empty() {
-        return Ok(Arrangement::Undeclared);
+        return Ok(PageArrangement::Undeclared);
     }
     all.extend(Series::of_alike(file.nested.clone()));
-    Ok(Arrangement::Series(all))
+    Ok(PageArrangement::Series(all))
 }

@@ -57,8 +57,8 @@ fn lettered_axes(image: &Image) -> Option<Vec<(char, usize)>> {
     let free = OME_LETTERS
         .into_iter()
         .filter(|&it| !own.contains(&Some(it)));
-    let mut free = Vec::from_iter(free.take(own.iter().filter(|it| it.is_none()).count()));
-    free.sort_by_key(|&it| "CZT".find(it));
+    let taken = Vec::from_iter(free.take(own.iter().filter(|it| it.is_none()).count()));
+    let mut free = Vec::from_iter("CZT".chars().filter(|it| taken.contains(it)));
     own.into_iter()
         .zip(axes)
         .map(|(own, axis)| Some((own.or_else(|| free.pop())?, axis)))

@@ -1,4 +1,5 @@
-//! The tags of GeoTIFF, which place a raster on a map, and those in which GDAL declares its packing.
+//! The tags of GeoTIFF, which place a raster on a map, and those in which GDAL declares its packing and
+//! the names of its bands.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +8,7 @@ use serde_json::Value as Json;
 use super::directory::{Tag, TagField};
 use super::image::Image;
 use crate::error::{Result, fail};
-use crate::format::formats::tiff::gdal::GDAL_ATTRIBUTES;
+use crate::format::formats::tiff::gdal::{GDAL_ATTRIBUTES, escaped};
 use crate::format::formats::tiff::geotiff::RASTER_TYPE;
 use crate::format::formats::tiff::tags::{
     DOUBLE_KEYS, GDAL_METADATA, GDAL_NODATA, KEY_DIRECTORY, PIXEL_SCALE, TEXT_KEYS, TIE_POINTS,
@@ -96,8 +97,9 @@ pub fn map_tags(image: &Image) -> Option<Vec<Tag>> {
     Some(tags)
 }
 
-/// The tags for the nodata value, the scale and the offset among these attributes, for every band.
-pub fn packing_tags(attributes: &Attributes, bands: usize) -> Result<Vec<Tag>> {
+/// The tags for the nodata value, the scale and the offset among these attributes, for every band,
+/// and for the names of the bands.
+pub fn gdal_tags(attributes: &Attributes, bands: usize, names: &[String]) -> Result<Vec<Tag>> {
     let spelled = |name: &str| match attributes
         .get(name)
         .map(|it| it.numbers())
@@ -122,6 +124,12 @@ pub fn packing_tags(attributes: &Attributes, bands: usize) -> Result<Vec<Tag>> {
         let item =
             |band| format!(r#"<Item name="{name}" sample="{band}" role="{role}">{number}</Item>"#);
         items.extend((0..bands).map(item));
+    }
+    for (band, name) in names.iter().enumerate().filter(|it| !it.1.is_empty()) {
+        let name = escaped(name);
+        items += &format!(
+            r#"<Item name="DESCRIPTION" sample="{band}" role="description">{name}</Item>"#
+        );
     }
     let metadata = (!items.is_empty()).then(|| format!("<GDALMetadata>{items}</GDALMetadata>"));
     let texts = [(GDAL_NODATA, nodata?), (GDAL_METADATA, metadata)];

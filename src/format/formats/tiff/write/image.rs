@@ -1,9 +1,11 @@
 //! Which axes of an array become the pages, the rows, the columns and the samples of a TIFF.
 
 use crate::dtype::DType;
+use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::formats::tiff::file::MOST_DIRECTORIES;
-use crate::format::formats::tiff::series::SAMPLE;
+use crate::format::formats::tiff::gdal::BAND_NAME;
+use crate::format::formats::tiff::series::{PALETTE, SAMPLE};
 use crate::labels::geometry::{Frame, Geometry, Point};
 use crate::labels::{Array, Labels};
 use crate::layout::count;
@@ -82,6 +84,38 @@ impl<'a> Image<'a> {
     /// All the samples of a pixel.
     pub fn samples(&self) -> usize {
         self.planes() * self.together()
+    }
+
+    /// The name of each band, from a coordinate `sample` of strings or from the attribute of a sole band.
+    /// The list is empty if there are no names.
+    pub fn band_names(&self, engine: &Engine) -> Result<Vec<String>> {
+        let names = self.labels.coordinate(SAMPLE).map(|it| &it.array);
+        let names = names.filter(|it| it.labels().is_text && count(it.shape()) == self.samples());
+        let own = self
+            .labels
+            .attributes
+            .text(BAND_NAME)
+            .filter(|_| self.samples() == 1);
+        match (own, names) {
+            (None, Some(names)) => names.strings(engine),
+            _ => Ok(Vec::from_iter(own.map(String::from))),
+        }
+    }
+
+    /// The values of the tag ColorMap for indices of 8 bits, if a pixel is one index and has a palette.
+    pub fn palette(&self) -> Option<Vec<u16>> {
+        const COLOURS: usize = 256;
+        let levels = self.labels.attributes.get(PALETTE)?.numbers()?;
+        let is_whole = levels.len().is_multiple_of(3) && (3..=3 * COLOURS).contains(&levels.len());
+        if !is_whole || self.samples() != 1 {
+            return None;
+        }
+        let mut palette = Vec::new();
+        for channel in levels.chunks(levels.len() / 3) {
+            palette.extend(channel.iter().map(|it| it.real() as u16));
+            palette.resize(palette.len().next_multiple_of(COLOURS), 0);
+        }
+        Some(palette)
     }
 
     /// Whether the array lies on a map.

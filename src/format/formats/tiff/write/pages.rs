@@ -26,13 +26,15 @@ const STRIP_BYTES: usize = 256 << 10;
 const TILE_UNIT: usize = 16;
 
 /// The pages of a file that is being written.
-struct Pages<'a> {
+struct NewPages<'a> {
     image: Image<'a>,
     dtype: DType,
     /// The rows and the columns of a strip or a tile.
     segment: [usize; 2],
     is_tiled: bool,
     compression: Compression,
+    /// The reds, the greens and the blues that the samples are indices of.
+    palette: Option<Vec<u16>>,
     /// The tags that only the first page has.
     first_tags: Vec<Tag>,
     /// The tags that all pages have, besides those of their storage.
@@ -81,7 +83,7 @@ fn stored_numbers(array: &Array) -> Result<(Tensor, Attributes)> {
     }
 }
 
-impl Pages<'_> {
+impl NewPages<'_> {
     /// The bytes of a row of a strip or a tile.
     fn row_bytes(&self) -> usize {
         self.segment[1] * self.image.together() * self.dtype.width()
@@ -105,6 +107,7 @@ impl Pages<'_> {
     fn sample_tags(&self) -> Vec<Tag> {
         const BLACK_IS_ZERO: u16 = 1;
         const RGB: u16 = 2;
+        const INDEXED: u16 = 3;
         const UNSPECIFIED: u16 = 0;
         const ALPHA: u16 = 2;
         let (image, samples) = (&self.image, self.image.samples());
@@ -118,6 +121,11 @@ impl Pages<'_> {
             _ if self.dtype.is_unsigned() => 1,
             _ => 2,
         };
+        let photometric = match self.palette {
+            Some(_) => INDEXED,
+            None if is_colour => RGB,
+            None => BLACK_IS_ZERO,
+        };
         let one = |number: u16| TagField::Shorts(vec![number]);
         let mut tags = vec![
             (
@@ -126,10 +134,7 @@ impl Pages<'_> {
             ),
             (SAMPLE_FORMAT, TagField::Shorts(vec![format; samples])),
             (SAMPLES_PER_PIXEL, one(samples as u16)),
-            (
-                PHOTOMETRIC,
-                one(if is_colour { RGB } else { BLACK_IS_ZERO }),
-            ),
+            (PHOTOMETRIC, one(photometric)),
             (
                 PLANAR_CONFIGURATION,
                 one(if image.planes() > 1 { 2 } else { 1 }),
@@ -140,6 +145,11 @@ impl Pages<'_> {
             false => vec![UNSPECIFIED; samples - 1],
         };
         tags.extend((!extra.is_empty()).then_some((EXTRA_SAMPLES, TagField::Shorts(extra))));
+        tags.extend(
+            self.palette
+                .clone()
+                .map(|it| (COLOR_MAP, TagField::Shorts(it))),
+        );
         tags
     }
 
@@ -203,13 +213,13 @@ impl Pages<'_> {
         &self,
         sink: &mut Sink,
         (flavour, end): (Flavour, usize),
-        length_of: impl Fn(usize) -> usize,
+        length_of: &dyn Fn(usize) -> usize,
     ) -> Result<()> {
         sink.put(&[0][..end % 2])?;
         let (mut start, mut next_segment) = (end.next_multiple_of(2), HEADER_BYTES);
         let (pages, in_page) = (self.image.pages(), self.segments_in_page());
         for page in 0..pages {
-            let lengths = Vec::from_iter((page * in_page..(page + 1) * in_page).map(&length_of));
+            let lengths = Vec::from_iter((page * in_page..(page + 1) * in_page).map(length_of));
             let offset = |len: &usize| {
                 next_segment += len;
                 next_segment - len
@@ -229,7 +239,7 @@ impl Pages<'_> {
         sink.reserve(len)?;
         sink.put(&flavour.header(end.next_multiple_of(2)))?;
         sink.put_tensor(engine, numbers)?;
-        self.put_directories(sink, (flavour, end), |number| {
+        self.put_directories(sink, (flavour, end), &|number| {
             self.strip_bytes(number % self.grid()[0])
         })
     }
@@ -264,7 +274,7 @@ impl Pages<'_> {
             return Ok(());
         }
         let (flavour, _) = self.flavour_and_len(end.next_multiple_of(2));
-        self.put_directories(sink, (flavour, end), |number| lengths[number] as usize)?;
+        self.put_directories(sink, (flavour, end), &|number| lengths[number] as usize)?;
         sink.rewind().about(&sink.name)?;
         sink.put(&flavour.header(end.next_multiple_of(2)))
     }
@@ -299,16 +309,19 @@ pub fn write(
     let text = ome.unwrap_or_else(|| description::shaped(&image));
     let tile = tile_of(&image, &options.chunking)?;
     let rows_in_strip = (STRIP_BYTES / (columns * image.together() * dtype.width())).clamp(1, rows);
-    let pages = Pages {
+    let pages = NewPages {
         dtype,
         segment: tile.unwrap_or([rows_in_strip, columns]),
         is_tiled: tile.is_some(),
         compression: (options.chunking)
             .compression_or_like(encoding.compression.as_deref(), encoding.compression_level),
+        palette: image
+            .palette()
+            .filter(|_| [array.tensor.dtype(), dtype] == [DType::U8; 2]),
         first_tags: vec![(IMAGE_DESCRIPTION, TagField::Text(text))],
         common_tags: [
             map_tags.unwrap_or_default(),
-            geo::packing_tags(&packing, image.samples())?,
+            geo::gdal_tags(&packing, image.samples(), &image.band_names(engine)?)?,
         ]
         .concat(),
         image,
