@@ -45,3 +45,51 @@ fn a_damaged_file_is_refused_without_a_fault() {
         sandbox.survives_damage(&format!("more/{file}"));
     }
 }
+
+#[test]
+fn diff_compares_the_text_of_matlab_and_the_tables_of_fits() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok("tensor diff more/plain.mat more/deflated.mat --key s.cell.0");
+    for (file, old, new) in [
+        ("plain.mat", b"text", b"next"),
+        ("stars.fits", b"vega", b"mira"),
+        ("stars.fits", b"star", b"name"),
+    ] {
+        let mut bytes = sandbox.read(&format!("more/{file}"));
+        sandbox.write(file, &bytes);
+        sandbox.ok(&format!(
+            "tensor diff {file} more/{file} && tensor sum {file}"
+        ));
+        let place = bytes.windows(4).position(|it| it == old).unwrap();
+        bytes[place..][..4].copy_from_slice(new);
+        sandbox.write(file, bytes);
+        sandbox
+            .run(&format!("tensor diff {file} more/{file}"))
+            .code(1);
+    }
+}
+
+#[test]
+fn the_first_of_two_fits_cards_with_one_key_counts() {
+    let sandbox = Sandbox::new();
+    let cards = [
+        "SIMPLE  = T",
+        "BITPIX  = 8",
+        "NAXIS   = 1",
+        "NAXIS1  = 1",
+        "BSCALE  = 2",
+        "BSCALE  = 3",
+        "OBJECT  = 'M &'",
+        "CONTINUE  '31'",
+        "END",
+    ];
+    let header = cards.map(|card| format!("{card:80}")).concat();
+    sandbox.write("a.fits", format!("{header:2880}\x05"));
+    sandbox.prints(&[
+        ("tensor sum a.fits:0 --to json", "10.0"),
+        (
+            "tensor info a.fits:0 --metadata | tail -n 1",
+            "  OBJECT  M 31",
+        ),
+    ]);
+}

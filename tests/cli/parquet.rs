@@ -10,10 +10,7 @@ fn every_encoding_gives_pyarrows_values_in_chunks_of_any_size() {
     for file in ["dictionary", "packed"] {
         for budget in ["", "--memory 400 --threads 2"] {
             let line = format!("tensor diff columns/{file}.parquet columns/values.npz {budget}");
-            sandbox
-                .run(&line)
-                .success()
-                .stderr(contains("hold no numbers: name"));
+            sandbox.run(&line).success().stderr(contains(": name"));
         }
     }
     sandbox.prints(&[
@@ -39,14 +36,20 @@ fn lists_of_several_lengths_are_refused_by_name_and_hide_no_other_column() {
         "tensor slice columns/shifted.parquet 30 --memory 200",
         "its lists differ in length",
     );
-    sandbox.prints(&[(
-        "tensor sum columns/ragged.parquet --exclude ragged",
-        r#"{"id": 3}"#,
-    )]);
+    sandbox.prints(&[
+        (
+            "tensor sum columns/ragged.parquet --exclude ragged",
+            r#"{"id": 3}"#,
+        ),
+        (
+            "tensor info columns/ragged.parquet:ragged | awk '{print $2}'",
+            "ragged",
+        ),
+    ]);
 }
 
 #[test]
-fn sparks_times_and_wide_decimals_are_exact_and_no_rounded_integer_is_judged() {
+fn sparks_times_and_wide_decimals_are_exact() {
     let sandbox = Sandbox::scientific();
     sandbox.prints(&[
         (
@@ -58,10 +61,44 @@ fn sparks_times_and_wide_decimals_are_exact_and_no_rounded_integer_is_judged() {
             "[4093.07, 5000.11]",
         ),
     ]);
+}
+
+#[test]
+fn large_integers_with_nulls_are_compared_and_kept_exactly() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok("mv columns/* . && tensor convert next.parquet -o next.nc && tensor diff next.nc next.parquet");
+    sandbox
+        .run("tensor diff delicate.parquet:id next.parquet:id")
+        .code(1);
+    sandbox.prints(&[
+        ("tensor slice next.nc:id 0 --stored", "1152921504606846978"),
+        ("tensor sum next.parquet:id", r#""NaN""#),
+    ]);
     sandbox.refuses(
-        "tensor diff columns/delicate.parquet:id columns/delicate.parquet:id",
-        "float64 would round",
+        "tensor sum marked.parquet",
+        "it has both nulls and -9223372035035728530",
     );
+}
+
+#[test]
+fn diff_compares_columns_of_text_in_any_encoding() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok("mv columns/* . && tensor diff dictionary.parquet packed.parquet");
+    for file in ["words", "lengths", "prefixes"] {
+        sandbox.ok(&format!(
+            "tensor diff {file}.parquet words.parquet --key word --memory 400"
+        ));
+        let line = format!("tensor diff {file}.parquet blank.parquet");
+        sandbox.run(&line).code(1).stdout(contains("word"));
+    }
+    let summed = sandbox.run("tensor sum words.parquet").success();
+    summed.stderr(contains("hold no numbers: word"));
+}
+
+#[test]
+fn durations_and_times_of_day_have_units() {
+    let line = "tensor info columns/spans.parquet --metadata | awk '/units/ {print $2}' | xargs";
+    Sandbox::scientific().prints(&[(line, "milliseconds seconds microseconds")]);
 }
 
 #[test]

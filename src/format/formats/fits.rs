@@ -1,12 +1,14 @@
 //! FITS: units end to end, each a header of 80-byte cards and then big-endian data, in blocks of 2880.
 //!
-//! Each image is a member, read where it lies and scaled to astropy's dtypes. Tables are passed over.
+//! Each image is a member, read where it lies and scaled to astropy's dtypes. Only a verdict
+//! gets the tables, as bytes to compare.
 
 use std::collections::HashSet;
 
 use crate::dtype::{ByteOrder, DType, Kind, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, error, fail};
+use crate::format::files::bytes::Bytes;
 use crate::format::input::incoming::{Incoming, Likeness};
 use crate::format::{Collection, Contents, Entry, Member, member_label};
 use crate::graph::{Function, Tensor};
@@ -64,32 +66,39 @@ fn value_of(field: &str) -> Attribute {
 }
 
 /// The cards of the header at `start`, and where its data begins. Comments and history are lists of texts.
+/// Of several cards with one key the first counts, as in astropy.
 fn read_header(file: &Storage, start: usize) -> Result<(Attributes, usize)> {
-    let mut cards = Attributes::default();
+    let (mut cards, mut keys) = (Attributes::default(), HashSet::new());
     let mut remarks = [("COMMENT", Vec::new()), ("HISTORY", Vec::new())];
     for offset in (start..file.len()).step_by(BLOCK).take(MOST_HEADER_BLOCKS) {
         for card in file.read_vec(offset..offset + BLOCK)?.chunks_exact(CARD) {
             let [key, rest] = [&card[..8], &card[8..]].map(String::from_utf8_lossy);
-            match (key.trim_end(), rest.split_once('=')) {
+            let (key, field) = match (key.trim_end(), rest.split_once('=')) {
                 ("END", _) => {
                     let given = remarks.into_iter().filter(|it| !it.1.is_empty());
                     given.for_each(|(key, lines)| cards.set(key, Attribute::Texts(lines)));
                     return Ok((cards, offset + BLOCK));
                 }
                 (key, _) if let Some((_, lines)) = remarks.iter_mut().find(|it| it.0 == key) => {
-                    lines.push(rest.trim_end().into())
+                    lines.push(rest.trim_end().into());
+                    continue;
                 }
                 ("CONTINUE", _) => {
                     if let (Some((_, Attribute::Texts(begun))), Attribute::Texts(more)) =
                         (cards.0.last_mut(), value_of(&rest))
-                        && let Some(text) = begun[0].strip_suffix('&')
+                        && begun[0].ends_with('&')
                     {
-                        begun[0] = format!("{text}{}", more[0]);
+                        begun[0].pop();
+                        begun[0].push_str(&more[0]);
                     }
+                    continue;
                 }
-                ("HIERARCH", Some((key, field))) => cards.set(key.trim(), value_of(field)),
-                (key, Some(("", field))) if !key.is_empty() => cards.set(key, value_of(field)),
-                _ => {}
+                ("HIERARCH", Some((key, field))) => (key.trim(), field),
+                (key, Some(("", field))) if !key.is_empty() => (key, field),
+                _ => continue,
+            };
+            if keys.insert(key.to_owned()) {
+                cards.0.push((key.into(), value_of(field)));
             }
         }
     }
@@ -104,7 +113,7 @@ fn without_structure(mut cards: Attributes) -> Attributes {
 }
 
 /// One header with its data.
-struct Unit {
+struct HeaderDataUnit {
     cards: Attributes,
     dtype: DType,
     /// With the slowest axis first. It is empty if there is no data.
@@ -118,7 +127,7 @@ fn number(cards: &Attributes, key: &str) -> Option<f64> {
     Some(cards.get(key)?.numbers()?.first()?.real())
 }
 
-impl Unit {
+impl HeaderDataUnit {
     fn at(file: &Storage, start: usize) -> Result<Self> {
         let (cards, begin) = read_header(file, start)?;
         let length = |key: &str| {
@@ -179,8 +188,37 @@ impl Unit {
         matches!(self.cards.text("XTENSION"), None | Some("IMAGE")) && !self.is_flagged("GROUPS")
     }
 
+    /// Whether the unit holds a table or random groups, and no image, compressed or not.
+    fn is_table(&self) -> bool {
+        !self.is_image() && !self.is_flagged("ZIMAGE")
+    }
+
+    /// A table as bytes that can be compared: the cards that describe its columns, and then its data.
+    fn table(mut self, engine: &Engine, label: &str) -> Entry {
+        let is_numbered = |key: &str| key.ends_with(|it: char| it.is_ascii_digit());
+        self.cards
+            .0
+            .retain(|(key, _)| key.starts_with(['T', 'P']) && is_numbered(key));
+        let columns = serde_json::Value::from(self.cards.json()).to_string();
+        let bytes = Storage::joined(vec![Storage::small(columns.into()), self.data]);
+        let why = error!(
+            Unsupported,
+            "{label} is a table, which tensor cannot compute on; --exclude leaves it out"
+        );
+        Entry::of_other_file(
+            engine,
+            label,
+            Bytes::Stored(bytes.clone()),
+            bytes.len(),
+            why,
+        )
+    }
+
     /// The image with its header as attributes. `label` is for errors.
     fn load(self, engine: &Engine, label: &str, decoding: Decoding) -> Result<Entry> {
+        if self.is_table() {
+            return Ok(self.table(engine, label));
+        }
         if !self.is_image() {
             let why = error!(
                 Unsupported,
@@ -258,12 +296,13 @@ fn sign_offset(meant: DType) -> f64 {
 }
 
 /// Lists the images, each by its `EXTNAME` if no earlier one has that, and else by the number of its unit.
+/// For a verdict, the tables are incidental members.
 pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
-    let (name, decoding) = (incoming.name, incoming.options.decoding);
+    let (name, options) = (incoming.name, incoming.options);
     let file = incoming.bytes.into_storage(engine, name)?;
     let (mut names, mut starts, mut tables, mut taken) =
         (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
-    let mut start = 0;
+    let (mut start, mut are_tables) = (0, Vec::new());
     for number in 0.. {
         // Whatever follows the last unit does not begin as an extension does.
         let head = file.read_vec(start..start + 8)?;
@@ -276,32 +315,32 @@ pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
                 "{name} has over {MOST_UNITS} extensions, which is the limit"
             );
         }
-        let unit = Unit::at(&file, start).about(name)?;
+        let unit = HeaderDataUnit::at(&file, start).about(name)?;
         let own = unit
             .cards
             .text("EXTNAME")
             .filter(|it| !it.is_empty() && it.parse::<usize>().is_err());
         let own = own.filter(|it| taken.insert(it.to_string()));
         let member = own.map_or(number.to_string(), String::from);
-        match unit.is_image() || unit.is_flagged("ZIMAGE") {
-            true if unit.shape.is_empty() => {}
-            true => {
-                names.push(member);
-                starts.push(start);
-            }
-            false => tables.push(member),
+        if unit.is_table() && !options.is_judged {
+            tables.push(member);
+        } else if !unit.shape.is_empty() {
+            names.push(member);
+            starts.push(start);
+            are_tables.push(unit.is_table());
         }
         start = unit.end;
     }
     let described = without_structure(read_header(&file, 0)?.0);
     let has_primary_image = starts.first() == Some(&0);
-    let whole = name.to_owned();
-    let members = Member::listed(names, move |engine, number, member| {
+    let (whole, decoding) = (name.to_owned(), options.decoding);
+    let mut members = Member::listed(names, move |engine, number, member| {
         let label = member_label(&whole, member);
-        Unit::at(&file, starts[number])
+        HeaderDataUnit::at(&file, starts[number])
             .about(&label)?
             .load(engine, &label, decoding)
     });
+    Member::mark_incidental(&mut members, are_tables);
     let mut collection = Collection::new(name, members)?;
     collection.metadata = (!has_primary_image && !described.0.is_empty()).then(|| described.into());
     collection.left_out =

@@ -2,7 +2,7 @@
 //!
 //! The members are the numeric and logical arrays, with the dtypes of their classes. Those within structs
 //! and cells are named by their path. A plain array is read where it lies, and a compressed one as it is
-//! inflated. A compressed struct, cell or complex array is inflated first.
+//! inflated. A compressed struct, cell or complex array is inflated first. Only a verdict gets the text.
 
 use std::io::BufReader;
 use std::sync::Arc;
@@ -27,6 +27,7 @@ const MATRIX_HEAD_BYTES: usize = 1 << 10;
 const MOST_DEPTH: usize = 64;
 const MOST_MATRICES: usize = 1_000_000;
 const MOST_FIELD_NAME_BYTES: usize = 16 << 20;
+const LONGEST_TEXT: usize = 16 << 20;
 
 /// The types of element that are no numbers.
 const MATRIX: usize = 14;
@@ -201,7 +202,55 @@ fn inflated(element: Storage) -> Bytes {
     }
 }
 
+impl MatrixBody {
+    /// The element at an offset, and the bytes of the whole body.
+    fn element(&self, start: usize, order: ByteOrder) -> Result<(Element, Bytes)> {
+        let (head, bytes) = match self {
+            Self::Plain(all) => (all, Bytes::Stored(all.clone())),
+            Self::Deflated { element, head } => (head, inflated(element.clone())),
+        };
+        Ok((Element::at(head, start, order)?, bytes))
+    }
+}
+
+/// An array of characters as bytes that can be compared. They are UTF-8, whether the file has that or UTF-16.
+fn load_text(engine: &Engine, label: &str, matrix: &Matrix, body: &MatrixBody) -> Result<Entry> {
+    const UTF16_KINDS: [usize; 2] = [4, 17];
+    let why = error!(
+        Unsupported,
+        "{label} holds text, which tensor cannot compute on; --exclude leaves it out"
+    );
+    let (element, mut body) = body.element(matrix.rest, matrix.order).about(label)?;
+    if element.body.len() > LONGEST_TEXT {
+        return Ok(Entry::unreadable(
+            "strings".into(),
+            matrix.shape.to_vec(),
+            why,
+        ));
+    }
+    body.skip(label, element.body.start)?;
+    let mut bytes = body.peek(label, element.body.len())?;
+    if bytes.len() < element.body.len() {
+        return Err(damaged().about(label));
+    }
+    if UTF16_KINDS.contains(&element.kind) {
+        let units = Vec::from_iter(bytes.chunks(2).map(|it| matrix.order.unsigned(it) as u16));
+        bytes = String::from_utf16(&units).map_or(bytes, String::into_bytes);
+    }
+    let len = bytes.len();
+    Ok(Entry::of_other_file(
+        engine,
+        label,
+        Bytes::Stored(Storage::small(bytes)),
+        len,
+        why,
+    ))
+}
+
 fn load(engine: &Engine, label: &str, matrix: &Matrix, body: &MatrixBody) -> Result<Entry> {
+    if matrix.class == CHARACTERS {
+        return load_text(engine, label, matrix, body);
+    }
     let Some(dtype) = matrix.dtype() else {
         let why = error!(
             Unsupported,
@@ -213,13 +262,8 @@ fn load(engine: &Engine, label: &str, matrix: &Matrix, body: &MatrixBody) -> Res
             why,
         ));
     };
-    let (MatrixBody::Plain(head) | MatrixBody::Deflated { head, .. }) = body;
     let part = |start: usize, dtype: DType| -> Result<_> {
-        let element = Element::at(head, start, matrix.order).about(label)?;
-        let bytes = match body {
-            MatrixBody::Plain(all) => Bytes::Stored(all.clone()),
-            MatrixBody::Deflated { element, .. } => inflated(element.clone()),
-        };
+        let (element, bytes) = body.element(start, matrix.order).about(label)?;
         Ok((
             widen(&matrix.numbers(engine, label, &element, bytes)?, dtype),
             element.next,
@@ -245,8 +289,21 @@ fn load(engine: &Engine, label: &str, matrix: &Matrix, body: &MatrixBody) -> Res
 struct Findings {
     names: Vec<String>,
     arrays: Vec<(Matrix, MatrixBody)>,
+    /// Whether arrays of characters are among the arrays.
+    takes_text: bool,
+    /// The names of the arrays of characters that are passed over.
     texts: Vec<String>,
     matrices: usize,
+}
+
+fn check_limits(matrices: usize, depth: usize) -> Result<()> {
+    if matrices > MOST_MATRICES || depth > MOST_DEPTH {
+        fail!(
+            Limit,
+            "it has over {MOST_MATRICES} arrays, or nests them over {MOST_DEPTH} deep, which are the limits"
+        );
+    }
+    Ok(())
 }
 
 impl Findings {
@@ -256,7 +313,7 @@ impl Findings {
             (CELL | STRUCT, MatrixBody::Plain(body)) => {
                 return self.add_contents(&path, &matrix, body, depth + 1);
             }
-            (CHARACTERS, _) => self.texts.push(path),
+            (CHARACTERS, _) if !self.takes_text => self.texts.push(path),
             _ => {
                 self.names.push(path);
                 self.arrays.push((matrix, body));
@@ -278,6 +335,7 @@ impl Findings {
             let width = Element::at(body, next, order)?;
             let names = Element::at(body, width.next, order)?;
             let width = order.unsigned(&width.read(body, 4)?).max(1);
+            check_limits(names.body.len() / width, depth)?;
             let field = |name| format!(".{}", text(name));
             fields = names
                 .read(body, MOST_FIELD_NAME_BYTES)?
@@ -306,12 +364,7 @@ impl Findings {
             };
             for field in &fields {
                 self.matrices += 1 + (path.len() + field.len()) / 256;
-                if self.matrices > MOST_MATRICES || depth > MOST_DEPTH {
-                    fail!(
-                        Limit,
-                        "it has over {MOST_MATRICES} arrays, or nests them over {MOST_DEPTH} deep, which are the limits"
-                    );
-                }
+                check_limits(self.matrices, depth)?;
                 let element = Element::at(body, next, order)?;
                 next = element.next;
                 let inner = Some(element.part_of(body)?)
@@ -333,7 +386,7 @@ impl Findings {
     }
 
     /// Finds the arrays in all the variables of a file.
-    fn of(engine: &Engine, file: &Storage) -> Result<Self> {
+    fn of(engine: &Engine, file: &Storage, takes_text: bool) -> Result<Self> {
         const SUBJECT: &str = "a compressed variable";
         let order = match &file.read_vec(HEADER_BYTES - 4..HEADER_BYTES)?[..] {
             b"\0\x01IM" => ByteOrder::Little,
@@ -341,6 +394,7 @@ impl Findings {
             _ => return Err(damaged()),
         };
         let (mut findings, mut next) = (Self::default(), HEADER_BYTES);
+        findings.takes_text = takes_text;
         while next < file.len() {
             let element = Element::at(file, next, order)?;
             let stored = element.part_of(file)?;
@@ -371,20 +425,30 @@ impl Findings {
     }
 }
 
-/// Lists the arrays of a file.
-pub fn read(engine: &Engine, Incoming { name, bytes, .. }: Incoming) -> Result<Contents> {
+/// Lists the arrays of numbers. For a verdict, those of characters are incidental members.
+pub fn read(
+    engine: &Engine,
+    Incoming {
+        name,
+        bytes,
+        options,
+        ..
+    }: Incoming,
+) -> Result<Contents> {
     let file = bytes.into_storage(engine, name)?;
     let Findings {
         names,
         arrays,
         texts,
         ..
-    } = Findings::of(engine, &file).about(name)?;
+    } = Findings::of(engine, &file, options.is_judged).about(name)?;
     let whole = name.to_owned();
-    let members = Member::listed(names, move |engine, number, member| {
+    let are_text = Vec::from_iter(arrays.iter().map(|it| it.0.class == CHARACTERS));
+    let mut members = Member::listed(names, move |engine, number, member| {
         let (matrix, body) = &arrays[number];
         load(engine, &member_label(&whole, member), matrix, body)
     });
+    Member::mark_incidental(&mut members, are_text);
     let mut collection = Collection::new(name, members)?;
     collection.left_out =
         (!texts.is_empty()).then(|| format!("{name}: passing over text: {}", some_of(&texts)));

@@ -2,33 +2,38 @@
 //!
 //! Pages have any lengths, and only their headers tell them. So the pages of a group of rows are listed
 //! when one of its values is first needed, and a chunk decodes those that it overlaps.
+//!
+//! Integers with nulls become `float64`. That would round those of 64 bits, so these are read as packed
+//! numbers with a fill value, which `diff` compares and a writer keeps exactly.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::footer::{ColumnChunk, Footer};
-use super::page::{OpenPage, Page, PageKind, Rounding, unsound};
-use super::schema::{Column, Stored};
+use super::page::{OpenPage, PageHeader, PageKind, unsound};
+use super::schema::{LeafColumn, StoredValue};
 use crate::dtype::{ByteOrder, DType, Kind, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, error, fail};
 use crate::exec::DeclaredChunks;
 use crate::format::codec::{self, Codec};
 use crate::graph::Tensor;
-use crate::labels::{Array, Attribute};
+use crate::labels::{Array, Attribute, Decoding, FILL_VALUE, Labels};
 use crate::layout::check_shape;
 use crate::os::Buffer;
 use crate::storage::{Chunk, ReadChunk, Storage};
 
 /// A chunk has about this many bytes, or those of a page if that is larger.
 const CHUNK_BYTES: usize = 4 << 20;
+/// The fill value of integers of 64 bits. It is none of the extremes, which data uses for its own marks.
+const NULL_MARK: [u8; 8] = *b"null\0\0\0\x80";
 
 /// The pages of a column in one group of rows.
-struct Pages {
-    dictionary: Option<Page>,
+struct GroupPages {
+    dictionary: Option<PageHeader>,
     /// Each page of values, with the places of its elements among those of the group.
-    data: Vec<(Page, Range<usize>)>,
+    data: Vec<(PageHeader, Range<usize>)>,
     /// How many pages, from the first on, some reader has undertaken to check the lists of.
     checked: AtomicUsize,
 }
@@ -39,17 +44,19 @@ pub struct ColumnReader {
     file: Storage,
     footer: Arc<Footer>,
     number: usize,
-    stored: Stored,
+    stored: StoredValue,
     dtype: DType,
-    rounding: Rounding,
+    /// Whether a null is read as [`NULL_MARK`], and not as NaN.
+    marks_nulls: bool,
     /// The elements of a row.
     row_len: usize,
     chunk_len: usize,
     /// For each group of rows: the row after its last, and its pages once they have been listed.
-    groups: Vec<(usize, OnceLock<Result<Pages>>)>,
+    groups: Vec<(usize, OnceLock<Result<GroupPages>>)>,
 }
 
-fn ragged() -> Error {
+/// The error for a column of lists that is no matrix.
+pub fn ragged() -> Error {
     error!(
         Unsupported,
         "its lists differ in length, so it is no array; --exclude leaves it out"
@@ -66,12 +73,11 @@ fn count_of(levels: &[u8], wanted: u8) -> usize {
 impl ColumnReader {
     /// The column of this number. `label` is for messages.
     pub fn new(
-        label: String,
+        label: &str,
         file: Storage,
         footer: Arc<Footer>,
         number: usize,
-        stored: Stored,
-        rounding: Rounding,
+        stored: StoredValue,
     ) -> Self {
         let ends = footer.groups.iter().scan(0, |end, group| {
             *end += group.rows;
@@ -79,19 +85,19 @@ impl ColumnReader {
         });
         Self {
             groups: ends.collect(),
-            label,
+            label: label.into(),
             file,
             footer,
             number,
             stored,
             dtype: stored.dtype(),
-            rounding,
+            marks_nulls: false,
             row_len: 1,
             chunk_len: 0,
         }
     }
 
-    fn column(&self) -> &Column {
+    fn column(&self) -> &LeafColumn {
         &self.footer.columns[self.number]
     }
 
@@ -118,23 +124,23 @@ impl ColumnReader {
     }
 
     /// The headers of a group's pages, each read when its turn comes.
-    fn headers(&self, group: usize) -> impl Iterator<Item = Result<Page>> {
+    fn headers(&self, group: usize) -> impl Iterator<Item = Result<PageHeader>> {
         let mut rest = self.chunk(group).bytes.clone();
         std::iter::from_fn(move || {
-            let page = (!rest.is_empty()).then(|| Page::at(&self.file, rest.clone()))?;
+            let page = (!rest.is_empty()).then(|| PageHeader::at(&self.file, rest.clone()))?;
             rest.start = page.as_ref().map_or(rest.end, |it| it.body.end);
             Some(page)
         })
     }
 
-    fn data_pages(&self, group: usize) -> impl Iterator<Item = Result<Page>> {
+    fn data_pages(&self, group: usize) -> impl Iterator<Item = Result<PageHeader>> {
         let has_no_entries =
-            |page: &Page| matches!(page.kind, PageKind::Other | PageKind::Dictionary);
+            |page: &PageHeader| matches!(page.kind, PageKind::Other | PageKind::Dictionary);
         self.headers(group)
             .filter(move |page| !page.as_ref().is_ok_and(has_no_entries))
     }
 
-    fn open(&self, group: usize, page: &Page, opened: &mut OpenPage) -> Result<()> {
+    fn open(&self, group: usize, page: &PageHeader, opened: &mut OpenPage) -> Result<()> {
         opened.open(&self.file, page, self.column(), self.codec(group)?.as_ref())
     }
 
@@ -194,12 +200,9 @@ impl ColumnReader {
         })
     }
 
-    /// The array, of which no value has been read yet.
-    pub fn into_array(mut self, engine: &Engine) -> Result<Array> {
-        let (rows, groups) = (
-            self.groups.last().map_or(0, |it| it.0),
-            0..self.groups.len(),
-        );
+    /// The array, of which no value has been read yet. For a column of text it holds the digests.
+    pub fn into_array(mut self, engine: &Engine, decoding: Decoding) -> Result<Array> {
+        let (rows, groups) = (self.footer.rows, 0..self.groups.len());
         if groups.clone().any(|group| self.chunk(group).is_elsewhere) {
             fail!(Unsupported, "its values lie in other files; name those");
         }
@@ -222,14 +225,29 @@ impl ColumnReader {
                 return Err(if shape.len() > 1 { ragged() } else { unsound() });
             }
         }
-        if self.dtype.kind() != Kind::Float && self.has_nulls()? {
-            self.dtype = DType::F64;
+        let is_text = self.column().is_text();
+        if self.dtype.kind() != Kind::Float && (is_text || self.has_nulls()?) {
+            match self.dtype {
+                DType::I64 | DType::U64 => self.marks_nulls = true,
+                _ => self.dtype = DType::F64,
+            }
         }
         let mut chunk = shape.clone();
         chunk[0] = self.chunk_rows(engine)?.min(rows);
         self.chunk_len = chunk[0] * self.row_len;
         let (label, codec) = (self.label.clone(), self.codec(0)?);
-        let (time_unit, stored_dtype) = (self.column().time_unit, self.stored.dtype());
+        let (mut labels, stored_dtype) = (Labels::default(), self.stored.dtype());
+        labels.encoding.stored_as = (self.dtype != stored_dtype).then(|| stored_dtype.to_string());
+        labels.encoding.compression = codec::describe(codec.as_slice());
+        if let Some(units) = self.column().units {
+            labels.attributes.set("units", Attribute::text(units));
+        }
+        if self.marks_nulls && !is_text {
+            let mark = vec![Scalar::read(self.dtype, &NULL_MARK)];
+            labels
+                .attributes
+                .set(FILL_VALUE, Attribute::Numbers(self.dtype, mark));
+        }
         let declared = DeclaredChunks {
             name: &label,
             dtype: self.dtype,
@@ -238,19 +256,14 @@ impl ColumnReader {
             chunk: &chunk,
             work: codec::work(codec.as_slice()),
         };
-        let mut array = Array::from(Tensor::chunked(declared, self)?);
-        let stored_as = (array.tensor.dtype() != stored_dtype).then(|| stored_dtype.to_string());
-        let labels = array.labels_mut();
-        (labels.encoding.stored_as, labels.encoding.compression) =
-            (stored_as, codec::describe(codec.as_slice()));
-        if let Some(unit) = time_unit {
-            let units = Attribute::text(format!("{unit} since 1970-01-01"));
-            labels.attributes.set("units", units);
-        }
+        let stored = Tensor::chunked(declared, self)?;
+        let mut array = Array::unpacked(&label, stored, labels, None, decoding)?;
+        // A null is a plain NaN in a column of any dtype.
+        array.labels_mut().skips_nan = false;
         Ok(array)
     }
 
-    fn list_pages(&self, group: usize) -> Result<Pages> {
+    fn list_pages(&self, group: usize) -> Result<GroupPages> {
         let (entries, len) = (
             self.chunk(group).entries,
             self.footer.groups[group].rows * self.row_len,
@@ -282,7 +295,7 @@ impl ColumnReader {
             data.push((page, start..end));
         }
         (end == len)
-            .then_some(Pages {
+            .then_some(GroupPages {
                 dictionary,
                 data,
                 checked: 0.into(),
@@ -323,12 +336,7 @@ impl ColumnReader {
                 .ok_or_else(unsound)?;
             self.open(group, page, &mut opened)?;
             dictionary = vec![0; page.entries * width];
-            opened.values(
-                page,
-                (self.stored, self.dtype, self.rounding),
-                &[],
-                &mut dictionary,
-            )?;
+            opened.values(page, self.stored, self.dtype, &[], &mut dictionary)?;
         }
         for (page, places) in overlapping {
             self.open(group, page, &mut opened)?;
@@ -340,12 +348,8 @@ impl ColumnReader {
             let present =
                 page.entries - (opened.definitions.len() - count_of(&opened.definitions, defined));
             let decode = |opened: &mut OpenPage, values: &mut [u8]| {
-                opened.values(
-                    page,
-                    (self.stored, self.dtype, self.rounding),
-                    &dictionary,
-                    values,
-                )
+                opened.values(page, self.stored, self.dtype, &dictionary, values)?;
+                self.check_unmarked(values)
             };
             if present == places.len() {
                 self.check_rows(&opened.repetitions, places.start)?;
@@ -365,6 +369,20 @@ impl ColumnReader {
         Ok(())
     }
 
+    /// Fails if a value would be taken for a null.
+    fn check_unmarked(&self, values: &[u8]) -> Result<()> {
+        if self.marks_nulls && values.as_chunks().0.contains(&NULL_MARK) {
+            let mark = Scalar::read(self.dtype, &NULL_MARK)
+                .integer()
+                .unwrap_or_default();
+            fail!(
+                Unsupported,
+                "it has both nulls and {mark}, which tensor reads a null as; --exclude leaves it out"
+            );
+        }
+        Ok(())
+    }
+
     /// Fails unless rows begin just where they should, among entries of which the first is at `place`.
     fn check_rows(&self, repetitions: &[u8], place: usize) -> Result<()> {
         let starts = repetitions
@@ -375,7 +393,7 @@ impl ColumnReader {
         fits.then_some(()).ok_or_else(ragged)
     }
 
-    /// Writes the `wanted` places of a page that begins at `place`, with NaN between its `values`.
+    /// Writes the `wanted` places of a page that begins at `place`, with nulls between its `values`.
     fn spread(
         &self,
         opened: &OpenPage,
@@ -384,17 +402,16 @@ impl ColumnReader {
         wanted: Range<usize>,
         out: &mut [u8],
     ) -> Result<()> {
-        if self.dtype.kind() != Kind::Float {
-            fail!(
+        let null = match self.dtype.kind() {
+            _ if self.marks_nulls => NULL_MARK.into(),
+            Kind::Float => Scalar::Float(f64::NAN).to_bytes(self.dtype),
+            _ => fail!(
                 Damaged,
                 "it has a null, though the file's footer counts none"
-            );
-        }
+            ),
+        };
         let (width, column) = (self.dtype.width(), self.column());
-        let (nan, mut values) = (
-            Scalar::Float(f64::NAN).to_bytes(self.dtype),
-            values.chunks_exact(width),
-        );
+        let mut values = values.chunks_exact(width);
         for (entry, &level) in opened.definitions.iter().enumerate() {
             let starts_row = opened.repetitions.get(entry).is_none_or(|&it| it == 0);
             let len = match level {
@@ -405,7 +422,7 @@ impl ColumnReader {
             };
             let value = match level == column.defined {
                 true => values.next().ok_or_else(unsound)?,
-                false => &nan[..width],
+                false => &null[..width],
             };
             for at in place.max(wanted.start)..wanted.end.min(place + len) {
                 out[(at - wanted.start) * width..][..width].copy_from_slice(value);

@@ -1,6 +1,6 @@
 //! The ways in which a page packs integers. Each function gives `None` if the bytes are too few or unsound.
 
-use super::thrift::Cursor;
+use super::thrift::ThriftCursor;
 
 /// The integer of `bits` bits that begins at bit `start` of `packed`, with the lowest bit first.
 #[inline(always)]
@@ -43,7 +43,7 @@ pub fn runs<T: Copy>(
     mut out: &mut [T],
     mut convert: impl FnMut(u32) -> T,
 ) -> Option<()> {
-    let mut cursor = Cursor(bytes);
+    let mut cursor = ThriftCursor(bytes);
     while !out.is_empty() {
         let header = cursor.varint().filter(|_| bits <= 32)? as usize;
         if header & 1 == 0 {
@@ -66,8 +66,8 @@ pub fn flags(bytes: &[u8], out: &mut [u8]) -> Option<()> {
 }
 
 /// Fills `out` with integers of `width` bytes, from their differences in blocks of packed miniblocks.
-pub fn differences(bytes: &[u8], width: usize, out: &mut [u8]) -> Option<()> {
-    let mut cursor = Cursor(bytes);
+/// The cursor ends up after the padding of the last miniblock.
+pub fn differences(cursor: &mut ThriftCursor, width: usize, out: &mut [u8]) -> Option<()> {
     let (block_len, miniblocks) = (cursor.varint()? as usize, cursor.varint()? as usize);
     let miniblock_len = block_len.checked_div(miniblocks)?;
     let (count, mut value) = (cursor.varint()? as usize, cursor.integer()?);
@@ -88,6 +88,8 @@ pub fn differences(bytes: &[u8], width: usize, out: &mut [u8]) -> Option<()> {
             let packed = cursor
                 .bytes((len * bits).div_ceil(8))
                 .filter(|_| bits <= 64)?;
+            let padding = (miniblock_len / 8).saturating_mul(bits) - packed.len();
+            cursor.bytes(padding.min(cursor.0.len()))?;
             for (at, slot) in (0..len).zip(&mut slots) {
                 let excess = bits_at(packed, at * bits, bits) as i64;
                 value = value.wrapping_add(least).wrapping_add(excess);

@@ -2,17 +2,19 @@
 
 use std::ops::Range;
 
-use super::MAGIC;
-use super::schema::{self, Column, Field};
-use super::thrift::Cursor;
-use crate::error::{Result, error, fail};
+use super::schema::{self, LeafColumn, SchemaField, unsound_footer};
+use super::thrift::ThriftCursor;
+use super::{MAGIC, arrow};
+use crate::error::{About, Result, fail};
 use crate::labels::{Attribute, Attributes};
+use crate::layout::check_shape;
 use crate::phrases::size;
 use crate::storage::Storage;
 
 const LONGEST_FOOTER: usize = 256 << 20;
 /// The keys under which Arrow and pandas repeat the schema for themselves.
-const PRIVATE_KEYS: [&str; 2] = ["ARROW:schema", "pandas"];
+const PRIVATE_KEYS: [&str; 2] = [ARROW_SCHEMA, "pandas"];
+const ARROW_SCHEMA: &str = "ARROW:schema";
 
 /// The pages of one column in one group of rows.
 #[derive(Default)]
@@ -38,14 +40,15 @@ pub struct RowGroup {
 
 /// All that a file says of itself.
 pub struct Footer {
-    pub columns: Vec<Column>,
-    /// None of them is empty.
+    pub columns: Vec<LeafColumn>,
+    pub rows: usize,
+    /// No group is empty.
     pub groups: Vec<RowGroup>,
     pub attributes: Attributes,
 }
 
 impl ColumnChunk {
-    fn read(cursor: &mut Cursor) -> Option<Self> {
+    fn read(cursor: &mut ThriftCursor) -> Option<Self> {
         let mut chunk = Self::default();
         cursor.fields(|cursor, number, kind| match number {
             1 => cursor
@@ -57,7 +60,7 @@ impl ColumnChunk {
         Some(chunk)
     }
 
-    fn read_metadata(&mut self, cursor: &mut Cursor) -> Option<()> {
+    fn read_metadata(&mut self, cursor: &mut ThriftCursor) -> Option<()> {
         let (mut len, mut data_start, mut dictionary_start) = (0, 0, 0);
         cursor.fields(|cursor, number, kind| {
             match number {
@@ -85,7 +88,7 @@ impl ColumnChunk {
 }
 
 impl RowGroup {
-    fn read(cursor: &mut Cursor) -> Option<Self> {
+    fn read(cursor: &mut ThriftCursor) -> Option<Self> {
         let mut group = Self::default();
         cursor.fields(|cursor, number, kind| {
             match number {
@@ -99,7 +102,7 @@ impl RowGroup {
     }
 }
 
-fn key_and_value(cursor: &mut Cursor) -> Option<(String, Attribute)> {
+fn key_and_value(cursor: &mut ThriftCursor) -> Option<(String, Attribute)> {
     let (mut key, mut value) = Default::default();
     cursor.fields(|cursor, number, kind| match number {
         1 => cursor.text().map(|text| key = text),
@@ -124,30 +127,42 @@ impl Footer {
                 "{name} is cut short: it does not end as a Parquet file does"
             ),
         };
-        let damaged = || error!(Damaged, "{name} is damaged: its footer is not sound");
-        let start = end.checked_sub(len).ok_or_else(damaged)?;
+        let start = end
+            .checked_sub(len)
+            .ok_or_else(unsound_footer)
+            .about(name)?;
         if len > LONGEST_FOOTER {
             let [len, most] = [len, LONGEST_FOOTER].map(size);
             fail!(Limit, "{name} has a footer of {len}; the limit is {most}");
         }
-        Self::parse(&mut Cursor(&file.read_vec(start..end)?), start).ok_or_else(damaged)
+        Self::parse(&mut ThriftCursor(&file.read_vec(start..end)?), start).about(name)
     }
 
     /// The pages all lie before `data_end`.
-    fn parse(cursor: &mut Cursor, data_end: usize) -> Option<Self> {
+    fn parse(cursor: &mut ThriftCursor, data_end: usize) -> Result<Self> {
         let (mut fields, mut rows, mut groups, mut attributes) = (vec![], 0, vec![], vec![]);
-        cursor.fields(|cursor, number, kind| {
+        let parsed = cursor.fields(|cursor, number, kind| {
             match number {
-                2 => fields = cursor.list(Field::read)?,
+                2 => fields = cursor.list(SchemaField::read)?,
                 3 => rows = cursor.size()?,
                 4 => groups = cursor.list(RowGroup::read)?,
                 5 => attributes = cursor.list(key_and_value)?,
                 _ => cursor.skip(kind)?,
             }
             Some(())
-        })?;
+        });
+        parsed.ok_or_else(unsound_footer)?;
+        check_shape(&[rows])?;
         groups.retain(|group| group.rows > 0);
-        let (columns, mut attributes) = (schema::columns(&fields)?, Attributes(attributes));
+        let (mut columns, mut attributes) = (schema::columns(&fields)?, Attributes(attributes));
+        let durations = attributes
+            .text(ARROW_SCHEMA)
+            .and_then(arrow::duration_units);
+        if let Some(durations) = durations.filter(|it| it.len() == columns.len()) {
+            for (column, unit) in columns.iter_mut().zip(durations) {
+                column.units = column.units.or(unit);
+            }
+        }
         attributes.remove(&PRIVATE_KEYS);
         let is_sound = |group: &RowGroup| {
             let fits = |chunk: &ColumnChunk| chunk.is_elsewhere || chunk.bytes.end <= data_end;
@@ -156,8 +171,12 @@ impl Footer {
         let counted = groups
             .iter()
             .try_fold(0usize, |sum, it| sum.checked_add(it.rows));
-        (counted == Some(rows) && groups.iter().all(is_sound)).then_some(Self {
+        if counted != Some(rows) || !groups.iter().all(is_sound) {
+            return Err(unsound_footer());
+        }
+        Ok(Self {
             columns,
+            rows,
             groups,
             attributes,
         })

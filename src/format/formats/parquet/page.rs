@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::encodings;
-use super::schema::{Column, Stored};
-use super::thrift::{Cursor, WireType};
+use super::schema::{LeafColumn, StoredValue};
+use super::thrift::{ThriftCursor, WireType};
+use super::{digests, encodings};
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, error, fail};
 use crate::format::codec::{self, Codec};
@@ -19,6 +19,7 @@ const PLAIN: i64 = 0;
 const OLD_DICTIONARY: i64 = 2;
 const RUNS: i64 = 3;
 const DIFFERENCES: i64 = 5;
+const LENGTHS_FIRST: i64 = 6;
 const PREFIXES: i64 = 7;
 const DICTIONARY: i64 = 8;
 const SPLIT_BYTES: i64 = 9;
@@ -36,17 +37,9 @@ pub enum PageKind {
     DataAfterLevels([usize; 2]),
 }
 
-/// Whether the integers of a column with nulls may be rounded to `float64`. For a verdict they may not,
-/// since two that differ could then pass as equal.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rounding {
-    Allowed,
-    Refused,
-}
-
 /// A page as its header describes it.
 #[derive(Default)]
-pub struct Page {
+pub struct PageHeader {
     pub kind: PageKind,
     /// Where the rest of the page lies in the file.
     pub body: Range<usize>,
@@ -76,12 +69,23 @@ pub fn unsound() -> Error {
     error!(Damaged, "one of its pages is damaged")
 }
 
-impl Page {
+fn unknown_encoding(number: i64) -> Error {
+    let name = match number {
+        PREFIXES => "DELTA_BYTE_ARRAY".into(),
+        other => other.to_string(),
+    };
+    error!(
+        Unsupported,
+        "its values are in the encoding {name}, which tensor cannot read"
+    )
+}
+
+impl PageHeader {
     /// Reads the header at the start of `within`, in which the whole page must lie.
     pub fn at(file: &Storage, within: Range<usize>) -> Result<Self> {
         for len in HEADER_BYTES {
             let bytes = file.read_vec(within.start..within.end.min(within.start + len))?;
-            let mut cursor = Cursor(&bytes);
+            let mut cursor = ThriftCursor(&bytes);
             let Some((mut page, body_len)) = Self::parse(&mut cursor) else {
                 continue;
             };
@@ -101,7 +105,7 @@ impl Page {
         Err(unsound())
     }
 
-    fn parse(cursor: &mut Cursor) -> Option<(Self, usize)> {
+    fn parse(cursor: &mut ThriftCursor) -> Option<(Self, usize)> {
         let (mut page, mut body_len) = (Self::default(), 0);
         cursor.fields(|cursor, number, kind| {
             match number {
@@ -118,7 +122,7 @@ impl Page {
         Some((page, body_len))
     }
 
-    fn parse_details(&mut self, cursor: &mut Cursor, kind: PageKind) -> Option<()> {
+    fn parse_details(&mut self, cursor: &mut ThriftCursor, kind: PageKind) -> Option<()> {
         use PageKind::*;
         self.kind = kind;
         cursor.fields(|cursor, number, kind| {
@@ -140,7 +144,7 @@ impl Page {
 
     /// Whether the page's bytes could hold all of its entries as they are, at this width.
     pub fn has_room_for(&self, width: usize) -> bool {
-        self.entries * width <= self.decoded_len
+        self.entries * width.max(1) <= self.decoded_len
     }
 
     /// Whether the values are indices into the dictionary of the column's chunk.
@@ -149,19 +153,13 @@ impl Page {
     }
 }
 
-/// Bytes that follow their length in four bytes.
-fn prefixed<'a>(cursor: &mut Cursor<'a>) -> Option<&'a [u8]> {
-    let len = u32::from_le_bytes(*cursor.bytes(4)?.first_chunk()?);
-    cursor.bytes(len as usize)
-}
-
 impl OpenPage {
     /// Reads a page of a column, and decodes its levels.
     pub fn open(
         &mut self,
         file: &Storage,
-        page: &Page,
-        column: &Column,
+        page: &PageHeader,
+        column: &LeafColumn,
         codec: Option<&Codec>,
     ) -> Result<()> {
         self.bytes.reset(page.body.len());
@@ -199,8 +197,8 @@ impl OpenPage {
     }
 
     /// Decodes the levels at the start of the bytes, and says where they end.
-    fn read_levels(&mut self, page: &Page, column: &Column) -> Result<usize> {
-        let mut cursor = Cursor(&self.bytes);
+    fn read_levels(&mut self, page: &PageHeader, column: &LeafColumn) -> Result<usize> {
+        let mut cursor = ThriftCursor(&self.bytes);
         let both = [
             (&mut self.repetitions, column.lists),
             (&mut self.definitions, column.defined),
@@ -215,7 +213,7 @@ impl OpenPage {
                         "its levels are in the encoding BIT_PACKED, which tensor cannot read"
                     )
                 }
-                _ => prefixed(&mut cursor),
+                _ => cursor.prefixed(),
             };
             levels.resize(if highest == 0 { 0 } else { page.entries }, 0);
             let bits = (u8::BITS - highest.leading_zeros()) as usize;
@@ -226,11 +224,13 @@ impl OpenPage {
         Ok(self.bytes.len() - cursor.0.len())
     }
 
-    /// Fills `out` with the values that are not null, as `dtype`, in which `dictionary` is too.
+    /// Fills `out` with the values that are not null, as `dtype`. The entries of `dictionary` have that dtype
+    /// too.
     pub fn values(
         &mut self,
-        page: &Page,
-        (stored, dtype, rounding): (Stored, DType, Rounding),
+        page: &PageHeader,
+        stored: StoredValue,
+        dtype: DType,
         dictionary: &[u8],
         out: &mut [u8],
     ) -> Result<()> {
@@ -247,35 +247,33 @@ impl OpenPage {
             };
             return look_up(bytes, dictionary, out).ok_or_else(unsound);
         }
+        if let StoredValue::Bytes(width) = stored {
+            let digested = match page.encoding {
+                PLAIN | OLD_DICTIONARY => digests::of_plain(bytes, width, out),
+                LENGTHS_FIRST | PREFIXES => {
+                    digests::of_listed(bytes, page.encoding == PREFIXES, out)
+                }
+                other => return Err(unknown_encoding(other)),
+            };
+            return digested.ok_or_else(unsound);
+        }
         let (width, len) = (stored.width(), out.len() / dtype.width() * stored.width());
-        if matches!(page.encoding, PLAIN | OLD_DICTIONARY) && stored != Stored::Flags {
-            return convert(
-                bytes.get(..len).ok_or_else(unsound)?,
-                stored,
-                dtype,
-                rounding,
-                out,
-            );
+        if matches!(page.encoding, PLAIN | OLD_DICTIONARY) && stored != StoredValue::Flags {
+            return convert(bytes.get(..len).ok_or_else(unsound)?, stored, dtype, out);
         }
         let plain = &mut self.spare;
         plain.reset(len);
         let decoded = match page.encoding {
             PLAIN | OLD_DICTIONARY => encodings::flags(bytes, plain),
-            RUNS if stored == Stored::Flags => prefixed(&mut Cursor(bytes))
+            RUNS if stored == StoredValue::Flags => ThriftCursor(bytes)
+                .prefixed()
                 .and_then(|runs| encodings::runs(runs, 1, plain, |flag| flag as u8)),
-            DIFFERENCES => encodings::differences(bytes, width, plain),
+            DIFFERENCES => encodings::differences(&mut ThriftCursor(bytes), width, plain),
             SPLIT_BYTES => (bytes.len() == len).then(|| _ = codec::unshuffle(bytes, width, plain)),
-            PREFIXES => fail!(
-                Unsupported,
-                "its values are in the encoding DELTA_BYTE_ARRAY, which tensor cannot read"
-            ),
-            other => fail!(
-                Unsupported,
-                "its values are in the encoding {other}, which tensor cannot read"
-            ),
+            other => return Err(unknown_encoding(other)),
         };
         decoded.ok_or_else(unsound)?;
-        convert(plain, stored, dtype, rounding, out)
+        convert(plain, stored, dtype, out)
     }
 }
 
@@ -313,7 +311,7 @@ fn decimal(bytes: &[u8], is_big_endian: bool, scale: i32) -> f64 {
     }
 }
 
-/// The nanoseconds since 1970 of a [`Stored::JulianTime`].
+/// The nanoseconds since 1970 of a [`StoredValue::JulianTime`].
 fn nanoseconds(bytes: &[u8]) -> Result<i64> {
     const DAY_OF_EPOCH: i128 = 2_440_588;
     const NANOSECONDS_IN_DAY: i128 = 86_400_000_000_000;
@@ -328,14 +326,9 @@ fn nanoseconds(bytes: &[u8]) -> Result<i64> {
 }
 
 /// From stored values to `dtype`, which is their own or `float64`.
-fn convert(
-    plain: &[u8],
-    stored: Stored,
-    dtype: DType,
-    rounding: Rounding,
-    out: &mut [u8],
-) -> Result<()> {
-    let is_copied = dtype == stored.dtype() && matches!(stored, Stored::Flags | Stored::Plain(..));
+fn convert(plain: &[u8], stored: StoredValue, dtype: DType, out: &mut [u8]) -> Result<()> {
+    let is_copied =
+        dtype == stored.dtype() && matches!(stored, StoredValue::Flags | StoredValue::Plain(..));
     if is_copied && dtype.width() == stored.width() {
         out.copy_from_slice(plain);
         return Ok(());
@@ -349,23 +342,14 @@ fn convert(
                 slot.copy_from_slice(&bytes[..slot.len()]);
                 continue;
             }
-            Stored::Decimal {
+            StoredValue::Decimal {
                 is_big_endian,
                 scale,
                 ..
             } => Scalar::Float(decimal(bytes, is_big_endian, scale)),
-            Stored::JulianTime => Scalar::Int(nanoseconds(bytes)?),
+            StoredValue::JulianTime => Scalar::Int(nanoseconds(bytes)?),
             _ => Scalar::read(stored.dtype(), &bytes[..stored.dtype().width()]),
         };
-        if let Scalar::Int(_) | Scalar::UInt(_) = value
-            && (rounding, dtype) == (Rounding::Refused, DType::F64)
-            && value.integer() != Some(value.real() as i128)
-        {
-            fail!(
-                Unsupported,
-                "it has nulls, and integers that float64 would round, so it cannot be judged; --exclude leaves it out"
-            );
-        }
         slot.copy_from_slice(&match value {
             Scalar::Int(whole) if dtype == DType::I64 => whole.to_le_bytes(),
             _ => value.real().to_le_bytes(),

@@ -4,11 +4,24 @@
 //! *definition level*, which counts how many of those are present, and a *repetition level*, which is 0
 //! where a row begins.
 
-use super::thrift::{Cursor, WireType};
+use super::thrift::{ThriftCursor, WireType};
 use crate::dtype::DType;
+use crate::error::{Error, Result, error, fail};
+use crate::phrases::size;
 
 /// Fields within fields.
 const MOST_DEPTH: usize = 32;
+/// The names of all columns together. Each repeats the names of the structs around it.
+const MOST_NAME_BYTES: usize = 64 << 20;
+
+const DAYS: &str = "days since 1970-01-01";
+/// The `units` of timestamps and of times of day, in the order of the format's `TimeUnit`.
+const INSTANTS: [&str; 3] = [
+    "milliseconds since 1970-01-01",
+    "microseconds since 1970-01-01",
+    "nanoseconds since 1970-01-01",
+];
+const TIMES_OF_DAY: [&str; 3] = ["milliseconds", "microseconds", "nanoseconds"];
 
 const BOOLEAN: i64 = 0;
 const INT32: i64 = 1;
@@ -30,13 +43,13 @@ enum Annotation {
     Integer(DType),
     Decimal,
     Float16,
-    /// A count of this unit since 1970.
-    Instant(&'static str),
+    /// A date or a time with these `units`.
+    Time(&'static str),
 }
 
 /// One node of the tree, which the footer lists depth first.
 #[derive(Default)]
-pub struct Field {
+pub struct SchemaField {
     name: String,
     /// `None` for a group.
     physical_type: Option<i64>,
@@ -49,9 +62,9 @@ pub struct Field {
     scale: i64,
 }
 
-/// How the numbers of a column are stored.
+/// How the values of a column are stored.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Stored {
+pub enum StoredValue {
     /// One bit each.
     Flags,
     /// Little-endian in so many bytes, which are more than those of a narrow integer's dtype.
@@ -64,39 +77,40 @@ pub enum Stored {
         is_big_endian: bool,
         scale: i32,
     },
-}
-
-/// What a column holds.
-#[derive(Clone, Copy)]
-pub enum Content {
-    Numbers(Stored),
-    /// Decimals that are strings of bytes, or wider than 128 bits.
-    LongDecimals,
-    /// Text, bytes and the like.
-    Other,
+    /// Text, bytes and the like, of a fixed width or each with its length. A value is read as its digest.
+    Bytes(Option<usize>),
 }
 
 /// A leaf of the schema.
-pub struct Column {
+pub struct LeafColumn {
     /// The names on the way to the leaf with `.` between them, without those that only wrap a list.
     pub name: String,
-    pub content: Content,
-    /// For dates and times, the unit that they count since 1970.
-    pub time_unit: Option<&'static str>,
+    /// `None` for decimals that are strings of bytes, or wider than 128 bits.
+    pub stored: Option<StoredValue>,
+    /// The attribute `units` of dates, times and durations.
+    pub units: Option<&'static str>,
     /// The definition level of a value that is there.
     pub defined: u8,
-    /// How many lists it lies within.
+    /// How many lists the values lie within.
     pub lists: u8,
     /// The least definition level of an entry that is an element of the innermost list, if only a null one.
     pub in_list: u8,
 }
 
-impl Stored {
-    /// The bytes of a stored value. A flag counts as one.
+impl LeafColumn {
+    /// Whether the values are text or bytes, and no numbers.
+    pub fn is_text(&self) -> bool {
+        matches!(self.stored, Some(StoredValue::Bytes(_)))
+    }
+}
+
+impl StoredValue {
+    /// The bytes of a stored value. A flag counts as one, and a value of any length as the shortest.
     pub fn width(self) -> usize {
         match self {
             Self::Flags => 1,
             Self::JulianTime => 12,
+            Self::Bytes(width) => width.unwrap_or(4),
             Self::Plain(_, width) | Self::Decimal { width, .. } => width,
         }
     }
@@ -106,6 +120,7 @@ impl Stored {
         match self {
             Self::Flags => DType::Bool,
             Self::JulianTime => DType::I64,
+            Self::Bytes(_) => DType::U64,
             Self::Plain(dtype, _) => dtype,
             Self::Decimal { .. } => DType::F64,
         }
@@ -117,9 +132,9 @@ fn converted_type(number: i64) -> Annotation {
     match number {
         1 | 3 => Annotation::List,
         5 => Annotation::Decimal,
-        6 => Annotation::Instant("days"),
-        9 => Annotation::Instant("milliseconds"),
-        10 => Annotation::Instant("microseconds"),
+        6 => Annotation::Time(DAYS),
+        7 | 8 => Annotation::Time(TIMES_OF_DAY[number as usize - 7]),
+        9 | 10 => Annotation::Time(INSTANTS[number as usize - 9]),
         11..=18 => {
             Annotation::Integer([U8, U16, U32, U64, I8, I16, I32, I64][number as usize - 11])
         }
@@ -127,7 +142,7 @@ fn converted_type(number: i64) -> Annotation {
     }
 }
 
-fn integer_type(cursor: &mut Cursor) -> Option<Annotation> {
+fn integer_type(cursor: &mut ThriftCursor) -> Option<Annotation> {
     let (mut bits, mut is_signed) = (0, false);
     cursor.fields(|cursor, number, kind| {
         match number {
@@ -141,22 +156,21 @@ fn integer_type(cursor: &mut Cursor) -> Option<Annotation> {
     Some(converted_type(if is_signed { 15 } else { 11 } + place))
 }
 
-fn timestamp_type(cursor: &mut Cursor) -> Option<Annotation> {
-    const UNITS: [&str; 3] = ["milliseconds", "microseconds", "nanoseconds"];
+fn time_type(cursor: &mut ThriftCursor, units: [&'static str; 3]) -> Option<Annotation> {
     let mut unit = None;
     cursor.fields(|cursor, number, kind| match number {
         2 => cursor.fields(|cursor, number, kind| {
-            unit = UNITS.get((number as usize).wrapping_sub(1));
+            unit = units.get((number as usize).wrapping_sub(1)).copied();
             cursor.skip(kind)
         }),
         _ => cursor.skip(kind),
     })?;
-    Some(Annotation::Instant(unit?))
+    Some(Annotation::Time(unit?))
 }
 
-impl Field {
+impl SchemaField {
     /// Reads a `SchemaElement`.
-    pub fn read(cursor: &mut Cursor) -> Option<Self> {
+    pub fn read(cursor: &mut ThriftCursor) -> Option<Self> {
         let mut field = Self::default();
         cursor.fields(|cursor, number, kind| {
             match number {
@@ -167,7 +181,7 @@ impl Field {
                             .filter(|it| (BOOLEAN..=FIXED_BYTES).contains(it))?,
                     )
                 }
-                2 => field.width = cursor.size()?,
+                2 => field.width = cursor.size().filter(|&it| it <= i32::MAX as usize)?,
                 3 => field.repetition = cursor.integer()?,
                 4 => field.name = cursor.text()?,
                 5 => field.children = cursor.size()?,
@@ -181,10 +195,11 @@ impl Field {
         Some(field)
     }
 
-    fn read_logical_type(&mut self, cursor: &mut Cursor) -> Option<()> {
+    fn read_logical_type(&mut self, cursor: &mut ThriftCursor) -> Option<()> {
         cursor.fields(|cursor, number, kind| {
             self.annotation = match number {
-                8 => timestamp_type(cursor)?,
+                7 => time_type(cursor, TIMES_OF_DAY)?,
+                8 => time_type(cursor, INSTANTS)?,
                 10 => integer_type(cursor)?,
                 5 => {
                     cursor.fields(|cursor, number, kind| match number {
@@ -197,7 +212,7 @@ impl Field {
                     cursor.skip(kind)?;
                     match number {
                         2 | 3 => Annotation::List,
-                        6 => Annotation::Instant("days"),
+                        6 => Annotation::Time(DAYS),
                         15 => Annotation::Float16,
                         _ => self.annotation,
                     }
@@ -207,29 +222,34 @@ impl Field {
         })
     }
 
-    fn content(&self, physical_type: i64) -> Content {
-        let decimal = |width, is_big_endian| Stored::Decimal {
+    fn stored(&self, physical_type: i64) -> Option<StoredValue> {
+        let decimal = |width, is_big_endian| StoredValue::Decimal {
             width,
             is_big_endian,
             scale: self.scale.clamp(-400, 400) as i32,
         };
-        Content::Numbers(match (physical_type, self.annotation) {
+        Some(match (physical_type, self.annotation) {
             (INT32, Annotation::Decimal) => decimal(4, false),
             (INT64, Annotation::Decimal) => decimal(8, false),
             (FIXED_BYTES, Annotation::Decimal) if (1..=16).contains(&self.width) => {
                 decimal(self.width, true)
             }
-            (_, Annotation::Decimal) => return Content::LongDecimals,
-            (BOOLEAN, _) => Stored::Flags,
-            (INT32, Annotation::Integer(dtype)) if dtype.width() <= 4 => Stored::Plain(dtype, 4),
-            (INT32, _) => Stored::Plain(DType::I32, 4),
-            (INT64, Annotation::Integer(DType::U64)) => Stored::Plain(DType::U64, 8),
-            (INT64, _) => Stored::Plain(DType::I64, 8),
-            (INT96, _) => Stored::JulianTime,
-            (FLOAT, _) => Stored::Plain(DType::F32, 4),
-            (DOUBLE, _) => Stored::Plain(DType::F64, 8),
-            (FIXED_BYTES, Annotation::Float16) if self.width == 2 => Stored::Plain(DType::F16, 2),
-            _ => return Content::Other,
+            (_, Annotation::Decimal) => return None,
+            (BOOLEAN, _) => StoredValue::Flags,
+            (INT32, Annotation::Integer(dtype)) if dtype.width() <= 4 => {
+                StoredValue::Plain(dtype, 4)
+            }
+            (INT32, _) => StoredValue::Plain(DType::I32, 4),
+            (INT64, Annotation::Integer(DType::U64)) => StoredValue::Plain(DType::U64, 8),
+            (INT64, _) => StoredValue::Plain(DType::I64, 8),
+            (INT96, _) => StoredValue::JulianTime,
+            (FLOAT, _) => StoredValue::Plain(DType::F32, 4),
+            (DOUBLE, _) => StoredValue::Plain(DType::F64, 8),
+            (FIXED_BYTES, Annotation::Float16) if self.width == 2 => {
+                StoredValue::Plain(DType::F16, 2)
+            }
+            (FIXED_BYTES, _) => StoredValue::Bytes(Some(self.width)),
+            _ => StoredValue::Bytes(None),
         })
     }
 }
@@ -246,14 +266,26 @@ struct Ancestry<'a> {
     is_wrapper: bool,
 }
 
+/// The error for a footer that breaks the format's rules.
+pub fn unsound_footer() -> Error {
+    error!(Damaged, "its footer is damaged")
+}
+
+/// Takes the next field and all below it off `fields`, and adds their leaves to `columns`.
 fn descend<'a>(
-    fields: &mut &'a [Field],
+    fields: &mut &'a [SchemaField],
     mut above: Ancestry<'a>,
-    columns: &mut Vec<Column>,
-) -> Option<()> {
-    let field = fields
-        .split_off_first()
-        .filter(|_| above.depth < MOST_DEPTH)?;
+    columns: &mut Vec<LeafColumn>,
+    name_bytes: &mut usize,
+) -> Result<()> {
+    let field = fields.split_off_first().ok_or_else(unsound_footer)?;
+    if above.depth == MOST_DEPTH || *name_bytes > MOST_NAME_BYTES {
+        fail!(
+            Limit,
+            "its fields are nested over {MOST_DEPTH} deep, or have over {} of names, which are the limits",
+            size(MOST_NAME_BYTES)
+        );
+    }
     let is_repeated = field.repetition == REPEATED;
     above.depth += 1;
     above
@@ -266,26 +298,40 @@ fn descend<'a>(
     above.is_wrapper = field.children == 1
         && (field.annotation == Annotation::List || (above.is_wrapper && is_repeated));
     let Some(physical_type) = field.physical_type.filter(|_| field.children == 0) else {
-        return (0..field.children).try_for_each(|_| descend(fields, above.clone(), columns));
+        return (0..field.children)
+            .try_for_each(|_| descend(fields, above.clone(), columns, name_bytes));
     };
-    columns.push(Column {
-        name: above.names.join("."),
-        content: field.content(physical_type),
-        time_unit: match field.annotation {
-            Annotation::Instant(unit) => Some(unit),
-            _ if physical_type == INT96 => Some("nanoseconds"),
+    let name = above.names.join(".");
+    *name_bytes += name.len();
+    columns.push(LeafColumn {
+        name,
+        stored: field.stored(physical_type),
+        units: match field.annotation {
+            Annotation::Time(units) => Some(units),
+            _ if physical_type == INT96 => INSTANTS.last().copied(),
             _ => None,
         },
         defined: above.defined,
         lists: above.lists,
         in_list: above.in_list,
     });
-    Some(())
+    Ok(())
 }
 
-/// The leaves of a schema, in the order in which each group of rows has them. `None` if it is no tree.
-pub fn columns(mut fields: &[Field]) -> Option<Vec<Column>> {
-    let (root, mut columns) = (fields.split_off_first()?, Vec::new());
-    (0..root.children).try_for_each(|_| descend(&mut fields, Ancestry::default(), &mut columns))?;
-    fields.is_empty().then_some(columns)
+/// The leaves of a schema, in the order in which each group of rows has them.
+pub fn columns(mut fields: &[SchemaField]) -> Result<Vec<LeafColumn>> {
+    let root = fields.split_off_first().ok_or_else(unsound_footer)?;
+    let (mut columns, mut name_bytes) = (Vec::new(), 0);
+    for _ in 0..root.children {
+        descend(
+            &mut fields,
+            Ancestry::default(),
+            &mut columns,
+            &mut name_bytes,
+        )?;
+    }
+    fields
+        .is_empty()
+        .then_some(columns)
+        .ok_or_else(unsound_footer)
 }

@@ -15,10 +15,10 @@ impl WireType {
     pub const TRUE: Self = Self(1);
 }
 
-/// A position in some bytes.
-pub struct Cursor<'a>(pub &'a [u8]);
+/// The bytes that are still to be read.
+pub struct ThriftCursor<'a>(pub &'a [u8]);
 
-impl<'a> Cursor<'a> {
+impl<'a> ThriftCursor<'a> {
     /// The next byte.
     pub fn byte(&mut self) -> Option<u8> {
         self.0.split_off_first().copied()
@@ -27,6 +27,12 @@ impl<'a> Cursor<'a> {
     /// The next `len` bytes.
     pub fn bytes(&mut self, len: usize) -> Option<&'a [u8]> {
         self.0.split_off(..len)
+    }
+
+    /// The bytes that follow their length in four bytes, as pages have them.
+    pub fn prefixed(&mut self) -> Option<&'a [u8]> {
+        let len = u32::from_le_bytes(*self.bytes(4)?.first_chunk()?);
+        self.bytes(len as usize)
     }
 
     /// An unsigned number, in seven bits to a byte.
@@ -53,13 +59,13 @@ impl<'a> Cursor<'a> {
         self.integer()?.try_into().ok()
     }
 
-    /// A string.
+    /// A string after its length. Bytes that are no UTF-8 are replaced.
     pub fn text(&mut self) -> Option<String> {
         let len = self.varint()? as usize;
         Some(String::from_utf8_lossy(self.bytes(len)?).into())
     }
 
-    /// Gives `visit` the number and type of each field of a struct. It must consume the value.
+    /// Gives `visit` the number and type of each field of a struct. `visit` must consume the value.
     pub fn fields(
         &mut self,
         mut visit: impl FnMut(&mut Self, i64, WireType) -> Option<()>,
