@@ -1,6 +1,7 @@
 //! HDF5, NetCDF, NIfTI and pictures, against what their own libraries gave.
 
 mod declared;
+mod hostile;
 
 use crate::support::Sandbox;
 
