@@ -17,15 +17,16 @@ const NODE_HEAD: usize = 6;
 const NODE_OVERHEAD: usize = NODE_HEAD + 4;
 const MOST_LEVELS: u16 = 64;
 
+/// Whether a node may hold what is wanted, by the key before it and, unless it is the last, the key after it.
+type IsWanted<'a> = dyn Fn(&[u8], Option<&[u8]>) -> bool + 'a;
+
 /// Visits the entries in the leaves of a tree of version 1, in no order, each as its key and its address.
-///
-/// A node has keys of `key_bytes` before, between and after its children. `is_wanted` is asked about each
-/// child that is a node, with the key before it and, unless it is the last, the key after it.
+/// A node has a key of `key_bytes` before each child.
 pub fn each_leaf_entry(
     file: &File,
     root: u64,
     key_bytes: usize,
-    is_wanted: &dyn Fn(&[u8], Option<&[u8]>) -> bool,
+    is_wanted: &IsWanted,
     visit: &mut dyn FnMut(&[u8], u64) -> Result<()>,
 ) -> Result<()> {
     let pointer = usize::from(file.sizes().0);
