@@ -108,7 +108,7 @@ fn outcome(engine: &Engine, a: &Tensor, seed: Option<u64>) -> (Vec<u8>, Estimate
     };
     let plan = plan::plan(Graph::of(&[a]), &Consumer::Positioned, limits);
     let dense = Layout::contiguous(a.shape());
-    let store = |bound: &BoundStage| stages::fill_scratch(bound, &mut result, &dense);
+    let store = &mut |bound: &BoundStage| stages::fill_scratch(bound, &mut result, &dense);
     run(engine, &plan, store).unwrap();
     let mut bytes = vec![0; a.bytes()];
     result.read_at(&mut bytes, 0).unwrap();
