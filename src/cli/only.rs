@@ -38,6 +38,12 @@ impl Only {
         !self.only.is_empty() || !self.except.is_empty()
     }
 
+    /// Whether a member of this name would be set aside.
+    pub fn leaves_out(&self, name: &str) -> bool {
+        let is_among = |globs: &[String]| globs.iter().any(|it| pattern::hits(it, &[name])[0]);
+        is_among(&self.except) || !(self.only.is_empty() || is_among(&self.only))
+    }
+
     /// The names and globs of `--only`.
     pub fn chosen(&self) -> &[String] {
         &self.only

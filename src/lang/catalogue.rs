@@ -3,6 +3,7 @@
 //! A function may have several forms: for arrays with labels, in Rust, and in the library. All are
 //! gathered into one [`Builtin`] when a script first names it.
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::f64::consts;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
@@ -14,7 +15,7 @@ use super::object::{Class, Named, Object};
 use super::syntax::tree::{Infix, Parameter};
 use super::syntax::{self, Program};
 use super::{functions, labelled, python, quick};
-use crate::dtype::Kind;
+use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::{Engine, lock};
 use crate::error::{Error, Result, error};
 use crate::labels::Effect;
@@ -22,24 +23,39 @@ use crate::ops::elementwise::{Binary, Comparison, Unary};
 use crate::ops::number::Number;
 use crate::phrases::closest;
 
-/// The modules that can be imported, each with the one whose functions it has.
-const MODULES: &[(&str, &str)] = &[
-    ("builtins", "builtins"),
-    ("math", "math"),
-    ("numpy", "numpy"),
-    ("numpy.fft", "numpy.fft"),
-    ("numpy.lib", ""),
-    ("numpy.lib.stride_tricks", "numpy"),
-    ("numpy.linalg", "numpy.linalg"),
-    ("numpy.testing", "numpy.testing"),
-    ("scipy", ""),
-    ("scipy.fft", "numpy.fft"),
-    ("scipy.ndimage", "scipy.ndimage"),
-    ("scipy.signal", "scipy.signal"),
-    ("scipy.spatial", ""),
-    ("scipy.spatial.distance", "scipy.spatial.distance"),
-    ("scipy.special", "scipy.special"),
+/// The modules that can be imported.
+#[rustfmt::skip]
+const MODULES: &[&str] = &[
+    "bisect", "builtins", "cmath", "collections", "copy", "functools", "heapq", "itertools", "math",
+    "operator", "string", "sys", "sys.float_info", "sys.stdout", "time", "typing", "warnings",
+    "numpy", "numpy.fft", "numpy.lib", "numpy.linalg", "numpy.testing",
+    "scipy", "scipy.fftpack", "scipy.integrate", "scipy.linalg", "scipy.ndimage", "scipy.signal",
+    "scipy.signal.windows", "scipy.spatial", "scipy.spatial.distance", "scipy.special",
 ];
+
+/// Further modules that can be imported, each with the one whose members it has.
+const BORROWERS: &[(&str, &str)] = &[
+    ("collections.abc", "typing"),
+    ("numpy.lib.stride_tricks", "numpy"),
+    ("numpy.typing", "typing"),
+    ("scipy.fft", "numpy.fft"),
+    ("sys.stderr", "sys.stdout"),
+    ("timeit", "time"),
+];
+
+/// The names for annotations, which are never checked. Each stands for the module `typing` itself.
+const ANNOTATIONS: &str = "Any ArrayLike Callable DTypeLike DefaultDict Deque Dict Final Generator \
+    Hashable Iterable Iterator List Literal Mapping NDArray Optional Sequence Set Tuple Type TypeAlias Union";
+
+/// The functions other than ufuncs that take `out` by position, after so many other arguments.
+#[rustfmt::skip]
+const OUT_POSITIONS: &[(usize, &[&str])] = &[
+    (2, &["all", "any", "argmax", "argmin", "around", "choose", "concatenate", "dot", "matmul", "median", "nanmax", "nanmin", "outer", "ptp", "round", "stack"]),
+    (3, &["clip", "compress", "cumprod", "cumsum", "mean", "nanmean", "nansum", "std", "take", "var"]),
+];
+
+/// The library's module with the forms of `max`, `sort`, `less` and their like for complex values.
+pub const COMPLEX_ORDER: &str = "complex_order";
 
 /// The built-ins that are NumPy's for an array, in a script without an import.
 const SHARED_NAMES: [&str; 8] = ["sum", "min", "max", "round", "abs", "any", "all", "pow"];
@@ -53,6 +69,12 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
     (&["load", "loadtxt", "genfromtxt", "fromfile", "memmap", "open"], "a script opens no files; name one after it, as in w=w.npy"),
     (&["save", "savez", "savetxt", "tofile"], "a script writes no files; the last value is the result, and -o PATH writes it"),
     (&["random"], "'tensor random' makes random numbers, and 'then eval' takes them as x"),
+    (&["matplotlib", "pyplot", "pylab"], "a script draws nothing; 'then plot' draws its result"),
+    (&["ma"], "there are no masked arrays; put NaN in with where(), and use nanmean() and its like"),
+    (&["matrix", "mat", "asmatrix"], "there is no matrix type; use an array, and '@' for its products"),
+    (&["polynomial"], "there are only polyfit(), polyval() and their like, which put the highest power first"),
+    (&["ffill", "bfill", "interpolate_na"], "gaps are not filled from their neighbours; fillna() puts a value in them"),
+    (&["emath"], "give the function complex values, as in sqrt(x + 0j)"),
     (&["sigmoid"], "write expit(x)"),
     (&["relu"], "write maximum(x, 0)"),
     (&["clamp"], "write clip(x, low, high)"),
@@ -86,6 +108,10 @@ pub struct Builtin {
     pub shortcut: Option<Shortcut>,
     /// How many inputs a ufunc has.
     pub ufunc_inputs: Option<usize>,
+    /// How many arguments stand before an `out` that is given by position.
+    pub out_position: Option<usize>,
+    /// The form that is called if an argument is complex.
+    pub for_complex: Option<&'static Self>,
     /// What an element-wise function does to labelled values.
     pub effect: Option<Effect>,
     /// NumPy's namesake, which is meant if the first argument is an array.
@@ -96,6 +122,13 @@ impl Named for Builtin {
     fn name(&self) -> &str {
         &self.name
     }
+}
+
+/// The function behind an `Object::Builtin`.
+pub fn builtin(named: &'static dyn Named) -> &'static Builtin {
+    let any: &dyn Any = named;
+    any.downcast_ref()
+        .expect("only the catalogue makes such objects")
 }
 
 impl Overload {
@@ -110,15 +143,20 @@ impl Overload {
 
     /// The default of the parameter of this number.
     pub fn default(&self, number: usize) -> Object {
-        match self.defaults[number] {
-            "None" => Object::None,
-            "..." => Object::Ellipsis,
-            "float" => Object::Class(Class::Float),
-            flag @ ("True" | "False") => (flag == "True").into(),
-            text if let Ok(whole) = text.parse::<i64>() => whole.into(),
-            text if let Ok(real) = text.parse::<f64>() => real.into(),
-            text => text.trim_matches('\'').into(),
-        }
+        literal(self.defaults[number])
+    }
+}
+
+/// The value of a default in a signature, or of a constant in the library.
+fn literal(text: &str) -> Object {
+    match text {
+        "None" => Object::None,
+        "..." => Object::Ellipsis,
+        "float" => Object::Class(Class::Float),
+        "True" | "False" => (text == "True").into(),
+        _ if let Ok(whole) = text.parse::<i64>() => whole.into(),
+        _ if let Ok(real) = text.parse::<f64>() => real.into(),
+        _ => text.trim_matches('\'').into(),
     }
 }
 
@@ -132,7 +170,9 @@ impl Builtin {
         };
         let is_shared = of_numpy.iter().any(|it| it.is_method)
             || in_numpy.is_some_and(|it| it.mark == Some(DefinitionMark::Method));
-        if is_shared && own.is_empty() && source.is_none() {
+        let is_numpys_method = is_shared && own.is_empty() && source.is_none();
+        let is_numpys = module == "numpy" || is_numpys_method;
+        if is_numpys_method {
             (own, source) = (of_numpy, in_numpy);
         }
         // A method that works in place has no rule for labels.
@@ -155,6 +195,12 @@ impl Builtin {
             true => Effect::Preserves,
             false => Effect::Computes,
         };
+        let ufunc_inputs = signature
+            .filter(|_| is_ufunc)
+            .map(|it| it.split(',').count());
+        let out_row = OUT_POSITIONS
+            .iter()
+            .find(|(_, names)| is_numpys && names.contains(&name));
         (signature.is_some() || !labelled.is_empty()).then(|| Self {
             module,
             name: name.into(),
@@ -162,9 +208,9 @@ impl Builtin {
             source,
             program: OnceLock::new(),
             shortcut: shortcut(module, name),
-            ufunc_inputs: signature
-                .filter(|_| is_ufunc)
-                .map(|it| it.split(',').count()),
+            ufunc_inputs,
+            out_position: ufunc_inputs.or(out_row.map(|&(position, _)| position)),
+            for_complex: is_numpys.then(|| function(COMPLEX_ORDER, name)).flatten(),
             effect: (is_ufunc || is_among(functions::ELEMENTWISE)).then_some(effect),
             for_arrays: None,
             overloads: own.iter().copied().map(Overload::of).collect(),
@@ -173,9 +219,7 @@ impl Builtin {
 
     /// Whether the function is NumPy's or SciPy's.
     pub fn is_numeric(&self) -> bool {
-        matches!(self.module, "ndarray" | "ufunc")
-            || self.module.starts_with("numpy")
-            || self.module.starts_with("scipy")
+        is_numeric_module(self.module)
     }
 
     /// The parsed text of the function's definition in the library.
@@ -185,11 +229,20 @@ impl Builtin {
     }
 }
 
+/// Whether a module is a part of NumPy or SciPy.
+#[inline]
+pub fn is_numeric_module(module: &str) -> bool {
+    matches!(module, "ndarray" | "ufunc" | COMPLEX_ORDER)
+        || module.starts_with("numpy")
+        || module.starts_with("scipy")
+}
+
 /// The tables of functions in Rust, each with its module.
 pub fn tables() -> impl Iterator<Item = (&'static str, &'static [Function])> {
     let own = [
         ("builtins", python::BUILTINS),
         ("math", python::MATH),
+        ("time", python::TIME),
         ("str", python::STR),
         ("list", python::LIST),
         ("dict", python::DICT),
@@ -228,6 +281,7 @@ fn shortcut(module: &str, name: &str) -> Option<Shortcut> {
     Some(match (module, name) {
         ("builtins", "min") => |engine, values| python::extreme(engine, Comparison::Lt, values),
         ("builtins", "max") => |engine, values| python::extreme(engine, Comparison::Gt, values),
+        ("builtins", "sum") => |_, values| python::total(values),
         ("builtins", "abs") => |engine, values| match *values {
             [Object::Number(Number::Int(whole))] => {
                 whole.checked_abs().map(|it| Number::Int(it).into())
@@ -236,6 +290,12 @@ fn shortcut(module: &str, name: &str) -> Option<Shortcut> {
                 Some(number.complex().norm().into())
             }
             [ref other] => quick::unary(engine, Unary::Abs, other),
+            _ => None,
+        },
+        // The conjugate of a Python number is one too, and so stays weak.
+        ("ndarray", "conjugate") => |_, values| match *values {
+            [Object::Number(Number::Complex(z))] => Some(Number::Complex(z.conj()).into()),
+            [Object::Number(real)] => Some(real.into()),
             _ => None,
         },
         ("numpy", "abs" | "absolute") => unary!(Abs),
@@ -260,13 +320,7 @@ fn interned(module: &'static str, name: &str, is_shared: bool) -> Option<&'stati
     if let Some(known) = lock(&KNOWN).get(&key) {
         return Some(known);
     }
-    let Some(mut builtin) = Builtin::gather(module, name) else {
-        let original = library::original_name(module, name)?;
-        return match original.strip_prefix("np.") {
-            Some(name) => function("numpy", name),
-            None => function(module, original),
-        };
-    };
+    let mut builtin = Builtin::gather(module, name)?;
     if is_shared {
         builtin.for_arrays = function("numpy", name);
     }
@@ -277,43 +331,33 @@ fn interned(module: &'static str, name: &str, is_shared: bool) -> Option<&'stati
     )
 }
 
+/// The function of a name in a module, or the method of a name if the module is a type's.
 pub fn function(module: &'static str, name: &str) -> Option<&'static Builtin> {
     interned(module, name, false)
 }
 
 /// The module of a dotted path.
 pub fn module(path: &str) -> Option<Object> {
-    let found = MODULES.iter().find(|(own, _)| *own == path);
-    found.map(|(path, _)| Object::Module(path))
+    let mut paths = MODULES.iter().chain(BORROWERS.iter().map(|(own, _)| own));
+    paths.find(|own| **own == path).map(|it| Object::Module(it))
 }
 
 /// The error for a module that is not there.
 pub fn unknown_module(path: &str) -> Error {
-    let names = Vec::from_iter(
-        MODULES
-            .iter()
-            .filter(|(path, home)| path == home)
-            .map(|it| it.0),
-    );
-    match advice_on(path.rsplit('.').next().unwrap_or(path)) {
-        Some(advice) => error!(Unsupported, "'{path}' cannot be imported; {advice}"),
-        None => error!(
-            Unsupported,
-            "'{path}' cannot be imported; there are only {}",
-            names.join(", ")
-        ),
-    }
+    let advice = path.rsplit('.').find_map(advice_on);
+    let advice = advice.unwrap_or("'tensor eval --help' lists the modules that can");
+    error!(Unsupported, "'{path}' cannot be imported; {advice}")
 }
 
 /// The module that holds the functions of one that can be imported.
 pub fn home(path: &'static str) -> &'static str {
-    MODULES
+    BORROWERS
         .iter()
         .find(|(own, _)| *own == path)
         .map_or(path, |it| it.1)
 }
 
-/// `path.name`.
+/// What `path.name` stands for: a constant, a type, a module or a function.
 pub fn member(path: &'static str, name: &str) -> Option<Object> {
     let home = home(path);
     let constant = match (home, name) {
@@ -324,6 +368,10 @@ pub fn member(path: &'static str, name: &str) -> Option<Object> {
         ("math", "tau") => Some(consts::TAU.into()),
         ("numpy", "euler_gamma") => Some(consts::EULER_GAMMA.into()),
         ("numpy", "newaxis") => Some(Object::None),
+        ("numpy", "True_" | "False_") => {
+            Some(Object::Scalar(DType::Bool, Scalar::Bool(name == "True_")))
+        }
+        ("typing", _) if ANNOTATIONS.split(' ').any(|it| it == name) => module("typing"),
         ("numpy", _) => dtype_of_name(name).map(Object::DType),
         ("builtins", "Ellipsis") => Some(Object::Ellipsis),
         ("builtins", "__name__") => Some("__main__".into()),
@@ -333,6 +381,13 @@ pub fn member(path: &'static str, name: &str) -> Option<Object> {
         .or_else(|| Class::named(home, name).map(Object::Class))
         .or_else(|| module(&format!("{path}.{name}")))
         .or_else(|| function(home, name).map(|it| Object::Builtin(it)))
+        .or_else(|| match library::assigned_value(home, name)? {
+            value if !library::is_alias(value) => Some(literal(value)),
+            value => {
+                let (path, original) = value.rsplit_once('.').unwrap_or((home, value));
+                member(path, original)
+            }
+        })
 }
 
 /// What a name stands for without any import, in a script that has none or in a `library` module.
@@ -344,7 +399,8 @@ pub fn in_scope(library: Option<&'static str>, name: &str) -> Option<Object> {
         }
         "np" => module("numpy"),
         "special" => module("scipy.special"),
-        _ => member("builtins", name).or_else(|| module(name)),
+        "builtins" | "math" | "numpy" | "scipy" => module(name),
+        _ => member("builtins", name),
     };
     let of_scipy = || {
         BARE_SPECIAL
@@ -375,9 +431,11 @@ pub fn signatures(module: &'static str) -> Vec<(&'static str, &'static str)> {
         all.push((alias, signature.map_or(original, |it| it.1)));
     }
     all.retain(|(name, _)| !name.starts_with('_'));
-    all.sort_by_key(|&(name, _)| name);
-    all.dedup_by_key(|&mut (name, _)| name);
-    all
+    let mut names = Vec::from_iter(all.iter().map(|&(name, _)| name));
+    names.sort_unstable();
+    names.dedup();
+    let first_row = |name| all.iter().copied().find(|&(own, _)| own == name);
+    names.into_iter().filter_map(first_row).collect()
 }
 
 fn advice_on(name: &str) -> Option<&'static str> {

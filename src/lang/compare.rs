@@ -1,9 +1,8 @@
 //! Python's truth, identity, equality and order of objects that are not compared element by element.
 
 use std::cmp::Ordering;
-use std::rc::Rc;
 
-use super::object::{Class, Object};
+use super::object::{Class, Dict, DictKind, DictPart, Object};
 use super::syntax::tree::Infix;
 use super::{arithmetic, quick};
 use crate::dtype::Scalar;
@@ -26,6 +25,7 @@ impl Object {
             Self::Dict(dict) | Self::Set(dict) | Self::Entries(dict, _) => {
                 Some(dict.borrow().len())
             }
+            Self::Record(_) => self.record_items()?.length(),
             other => other.shape()?.first().copied(),
         }
     }
@@ -71,14 +71,7 @@ impl Object {
             (Self::DType(a), Self::DType(b)) => a == b,
             (Self::Class(a), Self::Class(b)) => a == b,
             (Self::Module(a), Self::Module(b)) => a == b,
-            (Self::Array(a), Self::Array(b)) => a.is(b),
-            (Self::Items(a), Self::Items(b)) => Rc::ptr_eq(a, b),
-            (Self::List(a), Self::List(b)) => Rc::ptr_eq(a, b),
-            (Self::Dict(a), Self::Dict(b)) | (Self::Set(a), Self::Set(b)) => Rc::ptr_eq(a, b),
-            (Self::Iterator(a), Self::Iterator(b)) => Rc::ptr_eq(a, b),
-            (Self::Function(a), Self::Function(b)) => Rc::ptr_eq(a, b),
-            (Self::Builtin(a), Self::Builtin(b)) => std::ptr::addr_eq(*a, *b),
-            _ => false,
+            _ => self.address().is_some_and(|it| Some(it) == other.address()),
         }
     }
 
@@ -142,16 +135,24 @@ fn holds_within(
             }
             return Ok(by_order(a.len().cmp(&b.len())));
         }
+        (
+            Object::Set(a) | Object::Entries(a, DictPart::Keys),
+            Object::Set(b) | Object::Entries(b, DictPart::Keys),
+        ) => {
+            let order = inclusion(engine, &a.borrow(), &b.borrow())?;
+            return Ok(arithmetic::satisfies(op, order));
+        }
         _ if !is_equality => fail!("{} and {} have no order", a.described(), b.described()),
-        (Object::Dict(a), Object::Dict(b)) | (Object::Set(a), Object::Set(b)) => {
-            let (a, b) = (a.borrow(), b.borrow());
-            let mut is_equal = a.len() == b.len();
-            for [key, value] in a.entries() {
-                is_equal = is_equal
-                    && b.get(engine, key)?
-                        .map_or(Ok(false), |it| are_equal(value, it))?;
-            }
-            is_equal
+        (Object::Dict(a), Object::Dict(b)) => {
+            are_equal_dicts(engine, &a.borrow(), &b.borrow(), &are_equal)?
+        }
+        (Object::Record(_), Object::Record(_))
+            if let (Some(a), Some(b)) = (a.record_items(), b.record_items()) =>
+        {
+            are_equal(&a, &b)?
+        }
+        (Object::Record(_), Object::Record(_)) => {
+            fail!(Unsupported, "{} is not compared", a.described())
         }
         (Object::DType(dtype), other) | (other, Object::DType(dtype)) => {
             other.to_dtype().is_ok_and(|other| other == *dtype)
@@ -162,7 +163,7 @@ fn holds_within(
         | (_, Object::Entries(..)) => {
             fail!(
                 Unsupported,
-                "ranges and the keys of a dict are not compared; make each a list or a set"
+                "ranges, and the values or items of a dict, are not compared; make each a list"
             )
         }
         _ if [a, b].iter().any(|it| it.class() == Class::Ndarray) => {
@@ -175,4 +176,40 @@ fn holds_within(
         _ => a.is(b),
     };
     Ok(is_equal == (op == Comparison::Eq))
+}
+
+/// The order of two sets of keys: the lesser lies within the greater.
+fn inclusion(engine: &Engine, a: &Dict, b: &Dict) -> Result<Option<Ordering>> {
+    let mut common = 0;
+    for [key, _] in a.entries() {
+        common += usize::from(b.get(engine, key)?.is_some());
+    }
+    Ok((common == a.len().min(b.len())).then(|| a.len().cmp(&b.len())))
+}
+
+fn are_equal_dicts(
+    engine: &Engine,
+    a: &Dict,
+    b: &Dict,
+    are_equal: &dyn Fn(&Object, &Object) -> Result<bool>,
+) -> Result<bool> {
+    let kinds = (&a.kind, &b.kind);
+    let missing = matches!(kinds, (DictKind::Counter, DictKind::Counter)).then(|| 0i64.into());
+    for (own, other) in [(a, b), (b, a)] {
+        for [key, value] in own.entries() {
+            match other.get(engine, key)?.or(missing.as_ref()) {
+                Some(_) if missing.is_none() && std::ptr::eq(other, a) => {}
+                Some(theirs) if are_equal(value, theirs)? => {}
+                _ => return Ok(false),
+            }
+        }
+    }
+    if let (DictKind::Ordered, DictKind::Ordered) = kinds {
+        for ([own, _], [other, _]) in a.entries().zip(b.entries()) {
+            if !are_equal(own, other)? {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
 }

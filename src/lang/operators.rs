@@ -1,6 +1,6 @@
 //! What Python's operators do, by the types of their operands.
 
-use super::object::{Class, Dict, Form, Mutable, Object, check_item_count};
+use super::object::{Class, Dict, DictKind, DictPart, Form, Mutable, Object, check_item_count};
 pub use super::syntax::tree::{Infix, Prefix};
 use super::{arithmetic, compare, text};
 use crate::dtype::{DType, Kind};
@@ -87,6 +87,12 @@ pub fn without_arrays(engine: &Engine, op: Infix, left: &Object, right: &Object)
         }
         (Binary::Mul, ..) if is_sequence(left) => repeated(left, right.to_integer(engine)?),
         (Binary::Mul, ..) if is_sequence(right) => repeated(right, left.to_integer(engine)?),
+        (_, Object::Dict(a), _) if matches!(a.borrow().kind, DictKind::Counter) => {
+            fail!(
+                Unsupported,
+                "a Counter has no operators here; use its update() and subtract()"
+            )
+        }
         (Binary::Or, Object::Dict(a), Object::Dict(b)) => {
             let mut both = a.borrow().clone();
             for [key, value] in b.borrow().entries() {
@@ -94,7 +100,11 @@ pub fn without_arrays(engine: &Engine, op: Infix, left: &Object, right: &Object)
             }
             Ok(both.into())
         }
-        (Binary::Or | Binary::And | Binary::Sub | Binary::Xor, Object::Set(a), Object::Set(b)) => {
+        (
+            Binary::Or | Binary::And | Binary::Sub | Binary::Xor,
+            Object::Set(a) | Object::Entries(a, DictPart::Keys),
+            Object::Set(b) | Object::Entries(b, DictPart::Keys),
+        ) => {
             let (a, b, mut kept) = (a.borrow(), b.borrow(), Dict::default());
             for [key, _] in a.entries().chain(b.entries()) {
                 let (in_a, in_b) = (a.get(engine, key)?.is_some(), b.get(engine, key)?.is_some());

@@ -13,6 +13,7 @@ const SECTIONS: &[(&str, &str, Option<&str>)] = &[
     ("numpy.fft", "numpy.fft and scipy.fft", Some("fft.")),
     ("numpy.testing", "numpy.testing", Some("testing.")),
     ("scipy.special", "scipy.special", Some("special.")),
+    ("scipy.linalg", "scipy.linalg", Some("scipy.linalg.")),
     ("scipy.ndimage", "scipy.ndimage", Some("scipy.ndimage.")),
     ("scipy.signal", "scipy.signal", Some("scipy.signal.")),
     (
@@ -26,6 +27,13 @@ const SECTIONS: &[(&str, &str, Option<&str>)] = &[
     ("list", "Methods of lists", None),
     ("dict", "Methods of dicts", None),
     ("set", "Methods of sets", None),
+];
+
+/// The modules and types of which the reference gives only the names of the functions.
+#[rustfmt::skip]
+const BRIEF_SECTIONS: &[&str] = &[
+    "scipy.fftpack", "scipy.integrate", "scipy.signal.windows", "bisect", "cmath", "collections",
+    "Counter", "OrderedDict", "copy", "functools", "heapq", "itertools", "operator", "time", "warnings",
 ];
 
 /// Every name of a function or of a labelled array's method, with its signature.
@@ -67,7 +75,13 @@ pub fn summary() -> String {
         }
         text.push('\n');
     }
-    text += "From xarray, on arrays with labels:\n";
+    text += "Further modules and types:\n";
+    for module in BRIEF_SECTIONS {
+        let names = Vec::from_iter(catalogue::signatures(module).into_iter().map(|it| it.0));
+        text += &format!("   {module}: {}\n", names.join(" "));
+    }
+    text += "   string, sys, typing: their common constants and names\n";
+    text += "\nFrom xarray, on arrays with labels:\n";
     for method in labelled::METHODS {
         text += &format!("  .{}\n", method.signature);
     }

@@ -47,7 +47,7 @@ impl Script {
             fail!(Limit, "the expression is too long; the limit is {most}");
         }
         let program = syntax::parse(&text, known)?;
-        let has_effect = ["print", "assert"].iter().any(|word| text.contains(word));
+        let has_effect = program.has_assertion || program.globals.iter().any(|it| &**it == "print");
         if let Some(last) = program.body.last().filter(|_| !has_effect)
             && let Action::Assign(targets, _) = &last.action
             && let SyntaxTerm::Name(name) = &targets[0].term
@@ -71,13 +71,13 @@ impl Script {
 
     /// Whether the script may assert something, so that its exit status is a verdict.
     pub fn may_assert(&self) -> bool {
-        self.text.contains("assert")
+        self.program.has_assertion
     }
 
     /// Runs the script. Of its result, only what a shape or a condition depends on is computed now.
     pub fn run(&self, context: Context) -> Result<Outcome> {
         let run = |stack_bytes| {
-            let result = Interpreter::new(context, stack_bytes).run(&self.program, &self.text)?;
+            let result = Interpreter::new(context, &self.text, stack_bytes).run(&self.program)?;
             let outcome = match result {
                 Object::None => Ok(Outcome::Nothing),
                 _ => result

@@ -15,6 +15,18 @@ pub struct Span {
     pub end: usize,
 }
 
+/// `line 2, column 7` for a byte of a text, or just the column if the text is one line.
+pub fn position(text: &str, byte: usize) -> String {
+    let earlier = &text[..byte];
+    let line_start = earlier.rfind('\n').map_or(0, |at| at + 1);
+    let column = earlier[line_start..].chars().count() + 1;
+    let line = memchr::memchr_iter(b'\n', earlier.as_bytes()).count() + 1;
+    match text.trim_end().contains('\n') {
+        true => format!("line {line}, column {column}"),
+        false => format!("column {column}"),
+    }
+}
+
 impl Span {
     /// From the start of this one to the end of a later one.
     pub fn to(self, last: Self) -> Self {

@@ -19,6 +19,7 @@ const MOST_COLUMNS: usize = 10_000;
 pub fn plain(engine: &Engine, object: &Object) -> Result<String> {
     match object {
         Object::Text(text) => Ok(text.to_string()),
+        Object::DType(dtype) => Ok(dtype.to_string()),
         _ if let Some(tensor) = object.tensor() => of_array(engine, &tensor, 1),
         other => repr(engine, other),
     }
@@ -27,6 +28,16 @@ pub fn plain(engine: &Engine, object: &Object) -> Result<String> {
 /// Python's `repr`.
 pub fn repr(engine: &Engine, object: &Object) -> Result<String> {
     repr_within(engine, object, 0)
+}
+
+/// The object that a field formats, given what follows its `!`: `r`, `s` or nothing.
+pub fn converted(engine: &Engine, object: Object, conversion: &str) -> Result<Object> {
+    match conversion {
+        "" => Ok(object),
+        "s" => plain(engine, &object).map(Object::from),
+        "r" => repr(engine, &object).map(Object::from),
+        _ => fail!("a field's conversion is !s or !r"),
+    }
 }
 
 fn repr_within(engine: &Engine, object: &Object, depth: usize) -> Result<String> {
@@ -55,10 +66,14 @@ fn repr_within(engine: &Engine, object: &Object, depth: usize) -> Result<String>
                 false => format!("'{}'", escaped.replace('\'', "\\'")),
             }
         }
-        Object::DType(dtype) => dtype.to_string(),
+        Object::DType(dtype) => format!("dtype('{dtype}')"),
         Object::Class(class) => format!("<class '{}'>", class.name()),
         _ if let Some(dtype) = object.scalar_dtype() => {
-            format!("np.{dtype}({})", plain(engine, object)?)
+            let value = plain(engine, object)?;
+            match dtype {
+                DType::Bool => format!("np.{value}_"),
+                _ => format!("np.{dtype}({})", value.trim_matches(['(', ')'])),
+            }
         }
         _ if let Some(tensor) = object.tensor() => {
             format!("array({})", of_array(engine, &tensor, 7)?)
@@ -70,6 +85,10 @@ fn repr_within(engine: &Engine, object: &Object, depth: usize) -> Result<String>
         }
         Object::Items(items) => format!("({})", joined(&mut items.values.iter().map(inner))?),
         Object::List(list) => format!("[{}]", joined(&mut list.borrow().iter().map(inner))?),
+        Object::Record(_) if let Some(list @ Object::List(_)) = object.record_items() => {
+            format!("deque({})", inner(&list)?)
+        }
+        Object::Set(set) if set.borrow().len() == 0 => "set()".into(),
         Object::Set(set) => format!(
             "{{{}}}",
             joined(&mut set.borrow().members().iter().map(inner))?
@@ -111,6 +130,9 @@ fn of_scalar(value: Scalar, dtype: DType) -> String {
     let part = |real| of_float(real, dtype.component());
     match value {
         Scalar::Bool(flag) => Number::Bool(flag).to_string(),
+        Scalar::Complex(real, imaginary) if real.to_bits() == 0 => {
+            format!("{}j", part(imaginary).trim_end_matches(".0"))
+        }
         Scalar::Complex(..) => format!(
             "({})",
             value.text_with(|it| part(it).trim_end_matches(".0").into())
@@ -155,12 +177,14 @@ fn of_array(engine: &Engine, tensor: &Tensor, indent: usize) -> Result<String> {
     }
 }
 
-/// `[[fill]align][sign][0][width][,][.precision][type]`.
+/// `[[fill]align][sign][#][0][width][,][.precision][type]`.
 #[derive(Default)]
 struct Spec {
     fill: Option<char>,
     align: Option<char>,
     sign: Option<char>,
+    /// Whether `#` asks for `0x` or its like.
+    shows_base: bool,
     is_zero_padded: bool,
     width: usize,
     separator: Option<char>,
@@ -197,6 +221,7 @@ impl Spec {
             fill,
             align: one_of(rest, "<>^="),
             sign: one_of(rest, "+- "),
+            shows_base: one_of(rest, "#").is_some(),
             is_zero_padded: one_of(rest, "0").is_some(),
             width: number(rest)?,
             separator: one_of(rest, ",_"),
@@ -206,7 +231,42 @@ impl Spec {
             },
             presentation: one_of(rest, "sdbxXofFeEgG%"),
         };
-        rest.is_empty().then_some(spec)
+        (rest.is_empty() && (spec.has_other_base() || !spec.shows_base)).then_some(spec)
+    }
+
+    fn has_other_base(&self) -> bool {
+        matches!(self.presentation, Some('b' | 'o' | 'x' | 'X'))
+    }
+
+    /// The digits with the separator among those of the whole part. Zeros that pad a number to its width,
+    /// of which the sign has `taken` some, are grouped too.
+    fn grouped(&self, mut digits: String, taken: usize) -> String {
+        let Some(separator) = self.separator else {
+            return digits;
+        };
+        let (group, radix) = if self.has_other_base() {
+            (4, 16)
+        } else {
+            (3, 10)
+        };
+        let mut whole = digits
+            .find(|c: char| !c.is_digit(radix))
+            .unwrap_or(digits.len());
+        let pads_with_zeros = match (self.fill, self.align) {
+            (None, None | Some('=')) => self.is_zero_padded,
+            other => other == (Some('0'), Some('=')),
+        };
+        while pads_with_zeros
+            && whole > 0
+            && taken + digits.len() + (whole - 1) / group < self.width
+        {
+            digits.insert(0, '0');
+            whole += 1;
+        }
+        for at in (1..whole).rev().skip(group - 1).step_by(group) {
+            digits.insert(at, separator);
+        }
+        digits
     }
 
     fn padded(&self, sign: &str, body: &str, usual: char) -> String {
@@ -238,6 +298,7 @@ impl Spec {
             (Some('o'), Some(whole)) => format!("{whole:o}"),
             (Some('x' | 'X'), Some(whole)) => format!("{whole:x}"),
             (Some('s' | 'd' | 'b' | 'o' | 'x' | 'X'), _) => return None,
+            (Some('%'), _) if !size.is_finite() => of_float(size, DType::F64) + "%",
             _ if !size.is_finite() => of_float(size, DType::F64),
             (None, _) if self.precision.is_none() => of_float(size, DType::F64),
             (Some('f' | 'F'), _) => format!("{size:.precision$}"),
@@ -265,28 +326,23 @@ impl Spec {
                 }
             }
         };
-        let mut digits = match self.presentation {
+        Some(match self.presentation {
             Some('X' | 'E' | 'F' | 'G') => digits.to_uppercase(),
             _ => digits,
-        };
-        if let Some(separator) = self.separator {
-            let whole = digits
-                .find(|c: char| !c.is_ascii_digit())
-                .unwrap_or(digits.len());
-            (1..whole)
-                .rev()
-                .skip(2)
-                .step_by(3)
-                .for_each(|at| digits.insert(at, separator));
-        }
-        Some(digits)
+        })
     }
 }
 
 /// Python's `format`.
 pub fn formatted(engine: &Engine, object: &Object, spec: &str) -> Result<String> {
     if spec.is_empty() {
-        return plain(engine, object);
+        // NumPy formats a single value as the Python number that it equals.
+        return match object.shape() {
+            Some([]) if object.tensor().is_some() => {
+                plain(engine, &object.to_number(engine)?.into())
+            }
+            _ => plain(engine, object),
+        };
     }
     let misfit = || error!("the format '{spec}' does not suit {}", object.described());
     let parsed = Spec::parse(spec).ok_or_else(misfit)?;
@@ -305,7 +361,12 @@ pub fn formatted(engine: &Engine, object: &Object, spec: &str) -> Result<String>
         Some(' ') => " ",
         _ => "",
     };
-    Ok(parsed.padded(sign, &parsed.digits(number).ok_or_else(misfit)?, '>'))
+    let lead = match parsed.presentation.filter(|_| parsed.shows_base) {
+        Some(base) => format!("{sign}0{base}"),
+        None => sign.into(),
+    };
+    let digits = parsed.digits(number).ok_or_else(misfit)?;
+    Ok(parsed.padded(&lead, &parsed.grouped(digits, lead.len()), '>'))
 }
 
 /// `template % values`.
@@ -335,11 +396,22 @@ pub fn interpolated(engine: &Engine, template: &str, values: &Object) -> Result<
             "d" | "i" => (Number::Int(value.to_whole(engine)?).into(), "d"),
             _ => (value.clone(), letter),
         };
-        let spec = match options.strip_prefix('-') {
-            Some(options) => format!("<{options}{letter}"),
-            None if letter == "s" => format!(">{options}s"),
-            None => format!("{options}{letter}"),
+        let size = options.trim_start_matches(['-', '+', ' ', '#', '0']);
+        let has_flag = |flag: &&str| options[..options.len() - size.len()].contains(*flag);
+        let flag_among = |flags: &[&'static str]| flags.iter().copied().find(has_flag);
+        if size.contains('.') && "dxXo".contains(letter) {
+            fail!(
+                Unsupported,
+                "an integer takes no precision; '%03d' pads one"
+            );
+        }
+        let (sign, base) = (flag_among(&["+", " "]), flag_among(&["#"]));
+        let parts = match (flag_among(&["-", "0"]), letter) {
+            (Some("-"), _) => [Some("<"), sign, base],
+            (_, "s") => [Some(">"), None, None],
+            (zero, _) => [sign, base, zero],
         };
+        let spec = String::from_iter(parts.into_iter().flatten()) + size + letter;
         text += &formatted(engine, &value, &spec)?;
         check_item_count(text.len())?;
     }

@@ -17,7 +17,12 @@ use crate::phrases::listed;
 
 /// The results of a factorisation. The inputs have the same leading axes, and the first
 /// is square if the factorisation needs that. Where an input is empty, all results are zeros.
-pub fn factorised(factorisation: Factorisation, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+/// `subject` begins the message about a matrix that cannot be factored.
+pub fn factorised(
+    subject: &str,
+    factorisation: Factorisation,
+    inputs: &[Tensor],
+) -> Result<Vec<Tensor>> {
     let Some((batch, &shape)) = inputs[0].shape().split_last_chunk() else {
         fail!(
             "a matrix is needed, not shape {}",
@@ -25,6 +30,7 @@ pub fn factorised(factorisation: Factorisation, inputs: &[Tensor]) -> Result<Vec
         );
     };
     let kernel = MatrixKernel {
+        subject: subject.into(),
         factorisation,
         shape,
         is_complex: inputs.iter().any(|it| it.dtype().kind() == Kind::Complex),

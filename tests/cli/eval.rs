@@ -87,7 +87,7 @@ fn every_function_of_numpy_has_a_recorded_answer() {
     // These only change settings, and give no value.
     assert_eq!(
         Vec::from_iter(untested),
-        ["errstate", "set_printoptions", "seterr"]
+        ["errstate", "printoptions", "set_printoptions", "seterr"]
     );
 }
 
@@ -95,7 +95,7 @@ fn every_function_of_numpy_has_a_recorded_answer() {
 #[test]
 fn programs_do_what_they_do_in_python() {
     let sandbox = Sandbox::new();
-    for program in ["language", "views", "loops", "science"] {
+    for program in ["language", "standard", "views", "loops", "science"] {
         let path = project(&format!("fixtures/programs/{program}.py"));
         for options in ["", "--memory 1MiB"] {
             assert_eq!(
@@ -137,6 +137,42 @@ fn an_assertion_that_fails_is_exit_1_and_writes_nothing() {
     ]);
     sandbox.refuses("tensor eval 'assert True' -o a.npy", "gives no result");
     sandbox.refuses("tensor eval 'assert True' then sum", "gives no result");
+}
+
+#[test]
+fn an_assertion_fails_for_the_missing_members_that_no_option_leaves_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("got.json", r#"{"p1": [1], "q": [2]}"#);
+    sandbox.write("want.json", r#"{"p1": [1], "p2": [3], "q": [2]}"#);
+    let line = "tensor eval 'assert x == y' got.json y=want.json";
+    for options in ["", "--exclude q", "--key 'p*'", "--only 'p*'", "--ndim 1"] {
+        let run = sandbox.run(&format!("{line} {options}"));
+        run.code(1).stderr(contains("asserted of them: p2;"));
+    }
+    for options in ["--exclude p2", "--key q", "--only p1", "--except p2"] {
+        sandbox.run(&format!("{line} {options}")).success();
+    }
+    sandbox.ok("tensor eval 'x + y  # asserts nothing' got.json y=want.json");
+}
+
+#[test]
+fn an_error_from_the_values_of_a_file_names_its_place_once() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("tensor ones 600,600 -o ones.npy");
+    sandbox.refuses_each(&[
+        (
+            "tensor eval $'y = x * 300\\ny.astype(uint8)' ones.npy -o o.npy",
+            "error: eval: line 2, column 3: 300",
+        ),
+        (
+            "tensor eval 'linalg.inv(x[:9, :9])' ones.npy",
+            "error: eval: column 8: the matrix is singular",
+        ),
+        (
+            "tensor eval 'array([300]).astype(uint8)'",
+            "error: eval: astype: 300 (at [0])",
+        ),
+    ]);
 }
 
 #[test]
@@ -363,6 +399,17 @@ fn an_error_points_at_its_place() {
         ("(x", "ends where ')'"),
         ("\"x", "no closing quote"),
         ("x.dtype", "tensor info"),
+        ("linalg.inv(x[1:].reshape(3, 3))", "the matrix is singular"),
+        (
+            "linalg.inv(x[1:].reshape(3, 3) / 10)",
+            "singular to working precision",
+        ),
+        ("y = x; y.shape = 2, 5; x", "has another name"),
+        ("as_strided(x, (11,), (x.itemsize,))", "outside the array"),
+        ("hasattr(x, \"flags\")", "no attribute 'flags'"),
+        ("np.ma.array(x)", "no masked arrays"),
+        ("x.ffill(\"time\")", "fillna()"),
+        ("import matplotlib.pyplot as plt", "then plot"),
         ("(x * 100).astype(uint8)", "300 (at [3]) does not fit uint8"),
         ("", "ends where a value"),
     ] {

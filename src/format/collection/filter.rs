@@ -162,6 +162,18 @@ impl Filter {
             .any(|it| pattern::hits(&it.text, &[name])[0])
     }
 
+    /// Whether the filter would drop a member. Asking does not count as a match of any pattern.
+    pub fn leaves_out(&self, engine: &Engine, member: &Member) -> bool {
+        let is_key = |key: &NamePattern| pattern::hits(&key.text, &[&member.name])[0];
+        let has_other_rank = |rank| {
+            let entry = member.load(&engine.scoped());
+            entry.is_ok_and(|it| it.shape().len() != rank)
+        };
+        self.excludes(&member.name)
+            || !(self.keys.is_empty() || self.keys.iter().any(is_key))
+            || self.rank.is_some_and(has_other_rank)
+    }
+
     /// Whether `--include` was given.
     pub fn names_files(&self) -> bool {
         !self.included.is_empty()

@@ -176,6 +176,11 @@ impl<'a> Reader<'a> {
         self.filter.is_active()
     }
 
+    /// Whether `--key`, `--exclude` or `--ndim` would drop a member of INPUT like this one.
+    pub fn leaves_out(&self, member: &Member) -> bool {
+        self.filter.leaves_out(self.engine, member)
+    }
+
     /// Refuses an output that would lose data, and otherwise says whether it replaces an input.
     pub fn check_overwrite(&self, output: &str) -> Result<bool> {
         self.overwrite.check(output)

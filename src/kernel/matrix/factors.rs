@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use bytemuck::{Pod, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use faer::diag::DiagMut;
 use faer::dyn_stack::{MemStack, StackReq};
 use faer::linalg::cholesky::llt::factor as cholesky;
@@ -119,6 +119,37 @@ fn column_stride(rows: usize) -> usize {
     rows + if rows.is_multiple_of(64) { 8 } else { 0 }
 }
 
+/// Whether a matrix is first reduced to the `R` of its `QR`, which has the same singular values.
+/// `faer` would do the same, but in a second copy.
+fn is_tall([rows, columns]: [usize; 2]) -> bool {
+    rows >= 2 * columns
+}
+
+/// Sets the columns of a matrix with so many rows to those of the identity.
+fn fill_identity<T: Number>(columns: &mut [T], rows: usize) {
+    columns.fill(0.0.into());
+    for one in columns.iter_mut().step_by(rows + 1) {
+        *one = 1.0.into();
+    }
+}
+
+/// Refuses an inverse that has no correct digit, since its rounding noise would not be NumPy's.
+///
+/// The measure is the trace of `|inverse| |matrix|`, whose norm is Skeel's condition number. The two are
+/// alike near a singular matrix, but the trace does not change when rows or columns are scaled. So a
+/// covariance of features in very different units passes, as does NaN. `matrix` is row-major and
+/// `inverse` column-major, which pairs up their elements.
+fn check_inverse<T: Number>(matrix: &[T], inverse: &[T]) -> Result<()> {
+    let products = matrix.iter().zip(inverse);
+    let condition: f64 = products.map(|(a, b)| T::abs_impl(a) * T::abs_impl(b)).sum();
+    if condition >= 1.0 / f64::EPSILON {
+        fail!(
+            "the matrix is singular to working precision, so its inverse would be rounding noise; lstsq() and pinv() take such a one"
+        );
+    }
+    Ok(())
+}
+
 /// The bytes that [`of_each`] needs: for a working copy of the matrix, and for `faer`.
 pub fn scratch_bytes<T: Number>(kernel: &MatrixKernel) -> usize {
     let [m, n] = kernel.shape;
@@ -138,21 +169,25 @@ pub fn scratch_bytes<T: Number>(kernel: &MatrixKernel) -> usize {
             Default::default(),
         ))
     };
+    let solving = |columns| {
+        let substituting = lu::solve::solve_in_place_scratch::<usize, T>(n, columns, Par::Seq);
+        factoring().and(substituting)
+    };
+    // The reflectors of a QR, beside the most that making them, `between` or applying them needs.
+    let reflecting = |columns, between: StackReq| {
+        let block = qr::recommended_block_size::<T>(m, n);
+        let making = qr::qr_in_place_scratch::<T>(m, n, block, Par::Seq, Default::default());
+        let applying = reflect_scratch::<T>(m, block, columns);
+        StackReq::new::<T>(block * m.min(n)).and(making.or(between).or(applying))
+    };
     let stack = match kernel.factorisation {
         Factorisation::Pivots => factoring(),
-        Factorisation::Solve(columns) => factoring().and(lu::solve::solve_in_place_scratch::<
-            usize,
-            T,
-        >(n, columns, Par::Seq)),
+        Factorisation::Solve(columns) => solving(columns),
+        Factorisation::Inverse => solving(n),
         Factorisation::Cholesky => {
             cholesky::cholesky_in_place_scratch::<T>(n, Par::Seq, Default::default())
         }
-        Factorisation::Qr(columns) => {
-            let block = qr::recommended_block_size::<T>(m, n);
-            let factoring = qr::qr_in_place_scratch::<T>(m, n, block, Par::Seq, Default::default());
-            StackReq::new::<T>(block * m.min(n))
-                .and(factoring.or(reflect_scratch::<T>(m, block, columns)))
-        }
+        Factorisation::Qr(columns) => reflecting(columns, StackReq::EMPTY),
         Factorisation::Hermitian { has_vectors } => evd::self_adjoint_evd_scratch::<T>(
             n,
             eigenvectors(has_vectors),
@@ -171,12 +206,18 @@ pub fn scratch_bytes<T: Number>(kernel: &MatrixKernel) -> usize {
             ))
         }
         Factorisation::Singular(vectors) => {
-            let vectors = match vectors {
-                SingularVectors::None => ComputeSvdVectors::No,
-                SingularVectors::Thin => ComputeSvdVectors::Thin,
-                SingularVectors::Full => ComputeSvdVectors::Full,
+            let (vectors, columns) = match vectors {
+                SingularVectors::None => (ComputeSvdVectors::No, 0),
+                SingularVectors::Thin => (ComputeSvdVectors::Thin, n),
+                SingularVectors::Full => (ComputeSvdVectors::Full, m),
             };
-            svd::svd_scratch::<T>(m, n, vectors, vectors, Par::Seq, Default::default())
+            let with_rows = |rows| {
+                svd::svd_scratch::<T>(rows, n, vectors, vectors, Par::Seq, Default::default())
+            };
+            match is_tall(kernel.shape) {
+                true => reflecting(columns, StackReq::new::<T>(n * n).and(with_rows(n))),
+                false => with_rows(m),
+            }
         }
     };
     column_stride(m) * n * size_of::<T>() + stack.unaligned_bytes_required()
@@ -255,15 +296,18 @@ pub fn of_each<T: Number>(
             _ => 1.0,
         };
         let a = MatMut::from_column_major_slice_with_stride_mut(copy, m, n, stride);
-        if let Factorisation::Solve(columns) = kernel.factorisation {
-            copy_to_columns::<T>(
-                &inputs[1][number * lengths[0]..],
-                [m, columns],
-                cast_slice_mut(first),
-                m,
-            );
+        match kernel.factorisation {
+            Factorisation::Solve(columns) => {
+                let sides = &inputs[1][number * lengths[0]..];
+                copy_to_columns::<T>(sides, [m, columns], cast_slice_mut(first), m);
+            }
+            Factorisation::Inverse => fill_identity::<T>(cast_slice_mut(first), m),
+            _ => {}
         }
         factor(kernel.factorisation, a, [&mut *first, second, third], stack)?;
+        if kernel.factorisation == Factorisation::Inverse {
+            check_inverse::<T>(cast_slice(matrix), cast_slice(first))?;
+        }
         if unit != 1.0 {
             cast_slice_mut::<u8, f64>(first)
                 .iter_mut()
@@ -273,7 +317,7 @@ pub fn of_each<T: Number>(
     Ok(())
 }
 
-/// Overwrites `a`. For a solution, the first result holds `B` beforehand.
+/// Factors `a`, which is overwritten. For a solution or an inverse, the first result holds `B` beforehand.
 fn factor<T: Number>(
     factorisation: Factorisation,
     mut a: MatMut<T>,
@@ -289,7 +333,7 @@ fn factor<T: Number>(
     let [first, second, third] = [first, second, third].map(cast_slice_mut::<u8, T>);
     match factorisation {
         Factorisation::General { .. } => unreachable!("its results have another type"),
-        Factorisation::Solve(_) | Factorisation::Pivots => {
+        Factorisation::Solve(_) | Factorisation::Inverse | Factorisation::Pivots => {
             let (mut permutations, stack) = stack.make_with(2 * n, |_| 0usize);
             let (forward, inverse) = permutations.split_at_mut(n);
             let (info, order) = lu::factor::lu_in_place(
@@ -353,11 +397,7 @@ fn factor<T: Number>(
             );
             second.fill(zero);
             by_columns(second, columns).copy_from_triangular_upper(a.rb().subrows(0, columns));
-            first.fill(zero);
-            first
-                .iter_mut()
-                .step_by(m + 1)
-                .for_each(|one| *one = 1.0.into());
+            fill_identity(first, m);
             reflect(
                 a.rb().subcols(0, least),
                 coefficients.rb(),
@@ -371,6 +411,40 @@ fn factor<T: Number>(
             let (values, vectors) = (DiagMut::from_slice_mut(first), by_columns_if_any(second, m));
             evd::self_adjoint_evd(a.rb(), values, vectors, Par::Seq, stack, Default::default())
                 .map_err(|_| diverges())?;
+        }
+        Factorisation::Singular(_) if is_tall([m, n]) => {
+            let block = qr::recommended_block_size::<T>(m, n);
+            let (mut coefficients, stack) = stack.make_with(block * n, |_| zero);
+            let mut coefficients = by_columns(&mut coefficients, block);
+            qr::qr_in_place(
+                a.rb_mut(),
+                coefficients.rb_mut(),
+                Par::Seq,
+                stack,
+                Default::default(),
+            );
+            fill_identity(second, m);
+            let mut u = by_columns_if_any(second, m);
+            {
+                let (mut r, stack) = stack.make_with(n * n, |_| zero);
+                let mut r = by_columns(&mut r, n);
+                r.copy_from_triangular_upper(a.rb().subrows(0, n));
+                let u_of_r = u.as_mut().map(|u| u.rb_mut().submatrix_mut(0, 0, n, n));
+                let (values, v) = (DiagMut::from_slice_mut(first), by_columns_if_any(third, n));
+                svd::svd(
+                    r.rb(),
+                    values,
+                    u_of_r,
+                    v,
+                    Par::Seq,
+                    stack,
+                    Default::default(),
+                )
+                .map_err(|_| diverges())?;
+            }
+            if let Some(u) = u {
+                reflect(a.rb(), coefficients.rb(), Conj::No, u, Par::Seq, stack);
+            }
         }
         Factorisation::Singular(_) => {
             let (u, v) = (by_columns_if_any(second, m), by_columns_if_any(third, n));

@@ -20,6 +20,8 @@ use crate::layout::Region;
 pub enum Factorisation {
     /// The `X` of `A X = B`, for a second input `B` with so many columns.
     Solve(usize),
+    /// The inverse. One that would be only rounding noise is an error.
+    Inverse,
     /// One row of numbers whose product is the determinant.
     Pivots,
     /// The lower factor, from the lower triangle of `A`.
@@ -46,6 +48,8 @@ pub enum SingularVectors {
 /// One factorisation of matrices of one shape.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct MatrixKernel {
+    /// What begins the message about a matrix that cannot be factored.
+    pub subject: String,
     pub factorisation: Factorisation,
     pub shape: [usize; 2],
     pub is_complex: bool,
@@ -61,7 +65,7 @@ impl MatrixKernel {
             Pivots | Hermitian { has_vectors: false } | General { has_vectors: false } => {
                 vec![[1, n]]
             }
-            Cholesky => vec![[m, n]],
+            Inverse | Cholesky => vec![[m, n]],
             Qr(columns) => vec![[m, columns], [columns, n]],
             Hermitian { .. } | General { .. } => vec![[1, n], [m, n]],
             Singular(SingularVectors::None) => vec![[1, least]],
@@ -92,6 +96,7 @@ impl CoreKernel for MatrixKernel {
     fn name(&self) -> &'static str {
         match self.factorisation {
             Factorisation::Solve(_) => "solve",
+            Factorisation::Inverse => "inv",
             Factorisation::Pivots => "det",
             Factorisation::Cholesky => "cholesky",
             Factorisation::Qr(_) => "qr",
@@ -125,10 +130,11 @@ impl CoreKernel for MatrixKernel {
         scratch: &mut [u8],
         out: &mut [u8],
     ) -> Result<()> {
-        match self.is_complex {
+        let done = match self.is_complex {
             true => factors::of_each::<Complex64>(self, inputs, scratch, out),
             false => factors::of_each::<f64>(self, inputs, scratch, out),
-        }
+        };
+        done.map_err(|error| error.about(&self.subject))
     }
 
     #[cfg(not(feature = "linalg"))]

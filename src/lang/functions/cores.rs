@@ -21,7 +21,8 @@ const SWEEPS: [(&str, Sweeps); 2] = [("forwards", Sweeps::Forwards), ("both", Sw
 
 #[rustfmt::skip]
 pub const FUNCTIONS: &[Function] = &[
-    several("_solve(a, b, columns)", |c| Object::tuple(cores::factorised(Factorisation::Solve(c.size("columns")?), &[c.first()?, c.array("b")?])?)),
+    several("_solve(a, b, columns)", |c| Object::tuple(cores::factorised(c.subject, Factorisation::Solve(c.size("columns")?), &[c.first()?, c.array("b")?])?)),
+    several("_inverse(a)", |c| factors(c, Factorisation::Inverse)),
     several("_pivots(a)", |c| factors(c, Factorisation::Pivots)),
     several("_cholesky(a)", |c| factors(c, Factorisation::Cholesky)),
     several("_qr(a, columns)", |c| factors(c, Factorisation::Qr(c.size("columns")?))),
@@ -33,7 +34,11 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 fn factors(call: &Call, factorisation: Factorisation) -> Result<Object> {
-    Object::tuple(cores::factorised(factorisation, &[call.first()?])?)
+    Object::tuple(cores::factorised(
+        call.subject,
+        factorisation,
+        &[call.first()?],
+    )?)
 }
 
 fn recur(call: &Call) -> Result<Object> {

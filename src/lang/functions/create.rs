@@ -4,8 +4,8 @@ use crate::dtype::{DType, Kind, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::lang::call::{Call, Function, array, python, several};
-use crate::lang::object::{NdArray, Object};
-use crate::lang::operators;
+use crate::lang::object::{Iteration, NdArray, Object};
+use crate::lang::{operators, quick};
 use crate::layout::Layout;
 use crate::ops::cast::widen;
 use crate::ops::generate;
@@ -20,7 +20,7 @@ pub const FUNCTIONS: &[Function] = &[
     python("array(object, dtype=None)", |c| Ok(laid_out_like(c, converted(c)?))),
     python("asarray(a, dtype=None)", as_array),
     python("copy(a)", |c| Ok(laid_out_like(c, converted(c)?))),
-    array("arange(stop, *, dtype=None)", arange),
+    array("arange(stop, *, step=1, dtype=None)", arange),
     array("arange(start, stop, step=1, dtype=None)", arange),
     array("_linspace(start, stop, num=50, endpoint=True, *, dtype=None)", linspace),
     several("zeros|empty(shape, dtype=float)", |c| new(generate::constant(&c.sizes("shape")?, 0, c.dtype()?)?)),
@@ -30,7 +30,7 @@ pub const FUNCTIONS: &[Function] = &[
     python("ones_like(a, dtype=None)", |c| like(c, 1i64.into())),
     python("full_like(a, fill_value, dtype=None)", |c| like(c, c.object("fill_value").clone())),
     array("eye(N, M=None, k=0, dtype=float)", eye),
-    array("identity(N, dtype=float)", eye),
+    array("identity(n|N, dtype=float)", eye),
     array("_diag(v, k=0)", diag),
 ];
 
@@ -42,6 +42,7 @@ pub const TYPES: &[Function] = &[
     python("issubdtype(arg1, arg2)", is_subtype),
     several("finfo(dtype)", finfo),
     several("iinfo(dtype)", iinfo),
+    python("iterable(y)", |c| Ok(Iteration::over(c.first_object().clone()).is_ok().into())),
     python("_named(**fields)", named),
     array("_fit(result, out)", |c| operators::in_place(c.subject, &c.first()?.broadcast(c.array("out")?.shape())?, (c.array("out")?.dtype(), c.array("out")?.shape()))),
     several("_difference(got, expected, rtol, atol)", |c| c.host.difference([c.first()?, c.array("expected")?], [c.get("rtol", Object::to_real)?, c.get("atol", Object::to_real)?]).map(Object::from)),
@@ -62,8 +63,32 @@ fn new(tensor: Tensor) -> Result<Object> {
 fn converted(call: &Call) -> Result<Tensor> {
     let object = call.first_object().clone().snapshot(call.engine)?;
     match call.dtype()? {
+        Some(dtype) if begins_with_text(&object) => {
+            let numbers = object.thawed(&mut |item| parsed(item, dtype))?;
+            (numbers.snapshot(call.engine)?).to_array_of(call.engine, call.subject, dtype)
+        }
         Some(dtype) => object.to_array_of(call.engine, call.subject, dtype),
         None => object.to_array(call.engine),
+    }
+}
+
+/// Whether a snapshot is a string, or nested sequences whose first item is one.
+fn begins_with_text(object: &Object) -> bool {
+    match object.as_sequence() {
+        Some([first, ..]) => begins_with_text(first),
+        _ => matches!(object, Object::Text(_)),
+    }
+}
+
+/// The number that a string spells, as an integer or a float by the kind of `dtype`. Other items stay.
+fn parsed(item: Object, dtype: DType) -> Result<Object> {
+    let Object::Text(text) = &item else {
+        return Ok(item);
+    };
+    match dtype.kind() {
+        Kind::Integer if let Ok(whole) = text.trim().parse() => Ok(Number::Int(whole).into()),
+        Kind::Float if let Ok(real) = text.trim().parse::<f64>() => Ok(real.into()),
+        _ => fail!("{} cannot become {dtype}", item.described()),
     }
 }
 
@@ -151,7 +176,7 @@ fn like(call: &Call, value: Object) -> Result<Object> {
 }
 
 fn eye(call: &Call) -> Result<Tensor> {
-    let rows = call.size("N")?;
+    let rows = call.first_object().to_size(call.engine)?;
     let columns = call.optional("M", Object::to_size)?.unwrap_or(rows);
     let offset = call.optional("k", Object::to_integer)?.unwrap_or(0);
     let ones = on_diagonal(call.engine, [rows, columns], offset)?;
@@ -179,7 +204,12 @@ fn finfo(call: &Call) -> Result<Object> {
     }
     let format = dtype.float_format();
     let (max, eps, tiny) = (format.greatest(), format.epsilon(), format.least_normal());
+    let precision = (-eps.log10()).floor();
     let limits = [
+        (
+            "resolution",
+            format!("1e-{precision}").parse().unwrap_or(eps),
+        ),
         ("min", -max),
         ("max", max),
         ("eps", eps),
@@ -188,9 +218,14 @@ fn finfo(call: &Call) -> Result<Object> {
         ("smallest_normal", tiny),
         ("smallest_subnormal", tiny * eps),
     ];
-    let limits = limits.map(|(name, it)| (name, Object::Scalar(dtype, Scalar::Float(it))));
+    let scalar = |real: f64| {
+        let bits = quick::element_bits(&real.into(), dtype).unwrap_or_default();
+        Object::Scalar(dtype, Scalar::read(dtype, &bits))
+    };
+    let limits = limits.map(|(name, it)| (name, scalar(it)));
     let bits = [
         ("bits", 8 * dtype.width()),
+        ("precision", precision as usize),
         ("nmant", format.fraction_bits as usize),
     ];
     Object::named_tuple(

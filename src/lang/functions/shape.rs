@@ -2,9 +2,9 @@
 
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, array, view};
+use crate::lang::call::{Call, Function, array, python, view};
 use crate::lang::object::Object;
-use crate::layout::resolve_axes;
+use crate::layout::{Layout, check_shape, resolve_axes};
 use crate::ops::shape::{self, flattened, move_axes, swap_axes, with_rank_at_least};
 use crate::ops::triangle::{Side, triangle};
 use crate::ops::view;
@@ -29,6 +29,7 @@ pub const FUNCTIONS: &[Function] = &[
     view("rot90(m, k=1, axes=None)", rot90),
     array("roll(a, shift, axis=None)", roll),
     view("sliding_window_view(x, window_shape, axis=None)", windows),
+    python("_strided(x, shape, steps)", strided),
     array("tril(m, k=0)", |c| triangular(c, Side::Lower)),
     array("triu(m, k=0)", |c| triangular(c, Side::Upper)),
     view("diagonal(a, offset=0, axis1=0, axis2=1)", diagonal).method(),
@@ -98,6 +99,21 @@ fn windows(call: &Call) -> Result<Tensor> {
     let axes = resolve_axes(&axes, a.rank())?;
     let slide = |a: Tensor, (size, axis)| view::windows(&a, size, axis as i64, 1);
     sizes.into_iter().zip(axes).try_fold(a, slide)
+}
+
+/// A read-only view from the first element of `x` on, with a tuple of steps that are counted in elements.
+fn strided(call: &Call) -> Result<Object> {
+    let (Object::Array(array), shape) = (call.first_object(), call.sizes("shape")?) else {
+        fail!("an array is needed");
+    };
+    check_shape(&shape)?;
+    let steps = call.integers("steps")?.into_iter().map(|it| it as isize);
+    let layout = Layout::from_axes(array.layout().offset(), shape.into_iter().zip(steps));
+    let span = layout.span();
+    if span.start > span.end || span.end > array.buffer_len() {
+        fail!("these strides lead outside the array's memory");
+    }
+    Ok(Object::Array(array.viewed(layout).read_only()))
 }
 
 fn triangular(call: &Call, kept: Side) -> Result<Tensor> {

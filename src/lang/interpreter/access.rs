@@ -1,22 +1,21 @@
-//! Subscripts and attributes, for reading and for assigning.
+//! Subscripts, for reading and for assigning.
+
+use std::rc::Rc;
 
 use smallvec::smallvec;
 
 use super::Interpreter;
-use super::calls::builtin;
-use super::names::module_member;
 use crate::dtype::Kind;
-use crate::error::{Error, Result, error, fail};
+use crate::error::Result;
 use crate::graph::Tensor;
 use crate::lang::binding::{Arguments, Objects};
+use crate::lang::catalogue::builtin;
 use crate::lang::labelled::{self, Operation};
 use crate::lang::library::DefinitionMark;
-use crate::lang::object::{Form, Iteration, Mutable, NdArray, Object, RunFrame, Unit};
-use crate::lang::subscript::{self, ATTRIBUTES};
-use crate::lang::syntax::tree::{AttributeName, Expression, SyntaxTerm};
-use crate::lang::{catalogue, python, quick};
+use crate::lang::object::{Dict, DictKind, Iteration, Mutable, NdArray, Object, RunFrame};
+use crate::lang::syntax::tree::{Expression, SyntaxTerm};
+use crate::lang::{catalogue, python, quick, subscript};
 use crate::ops::index;
-use crate::ops::number::Number;
 
 /// What stands between brackets. No tuple is made for the sake of `a[i, j]`.
 #[derive(Clone)]
@@ -70,7 +69,9 @@ impl Interpreter<'_> {
             return self.item(&value, subscripts).map_err(|error| {
                 match (frame.unit.module, &value) {
                     // The library looks up a parameter's choices in a dict.
-                    (Some(_), Object::Dict(_)) => error.about("this choice is not supported"),
+                    (Some(module), Object::Dict(_)) if catalogue::is_numeric_module(module) => {
+                        error.about("this choice is not supported")
+                    }
                     _ => error,
                 }
             });
@@ -111,7 +112,28 @@ impl Interpreter<'_> {
             {
                 self.call(base, Arguments::of([subscripts.into_object()?]))
             }
+            Object::Dict(dict) if !matches!(dict.borrow().kind, DictKind::Plain) => {
+                self.item_or_default(dict, subscripts.into_object()?)
+            }
             _ => python::item(self.context.engine, base, &subscripts.into_object()?),
+        }
+    }
+
+    /// `dict[key]`, for a kind of dict that may have a value for a missing key.
+    fn item_or_default(&self, dict: &Rc<Mutable<Dict>>, key: Object) -> Result<Object> {
+        let engine = self.context.engine;
+        if let Some(value) = dict.borrow().get(engine, &key)? {
+            return Ok(value.clone());
+        }
+        let kind = dict.borrow().kind.clone();
+        match kind {
+            DictKind::Counter => Ok(0i64.into()),
+            DictKind::Defaulting(factory) if !matches!(factory, Object::None) => {
+                let value = self.call(&factory, Arguments::default())?;
+                dict.borrow_mut().insert(engine, key, value.clone())?;
+                Ok(value)
+            }
+            _ => python::item(engine, &Object::Dict(dict.clone()), &key),
         }
     }
 
@@ -223,7 +245,7 @@ impl Interpreter<'_> {
         subscripts: Subscripts,
         mut value: Object,
     ) -> Result<()> {
-        let (engine, subject) = (self.context.engine, self.context.subject);
+        let engine = self.context.engine;
         let Object::Array(array) = base else {
             let index = subscripts.into_object()?;
             if matches!((base, &index), (Object::List(_), Object::Slice(_))) {
@@ -243,7 +265,7 @@ impl Interpreter<'_> {
             return Ok(());
         }
         array.check_writable()?;
-        let items = self.array_subscripts(base, subscripts)?;
+        let (items, subject) = (self.array_subscripts(base, subscripts)?, &*self.subject());
         self.prepare(&value)?;
         match subscript::sliced(array.layout(), &items)? {
             Some(layout) => {
@@ -253,149 +275,6 @@ impl Interpreter<'_> {
             None => subscript::assign_picked(engine, subject, array, &items, value)?,
         }
         self.schedule(array)
-    }
-
-    /// What the name of an attribute stands for in a module or among a type's methods.
-    pub(super) fn cached(
-        &self,
-        unit: &Unit,
-        name: &AttributeName,
-        owner: &'static str,
-        find: impl FnOnce() -> Option<Object>,
-    ) -> Option<Object> {
-        if let Some((own, known)) = &unit.sites.borrow()[name.site]
-            && *own == owner
-        {
-            return Some(known.clone());
-        }
-        let found = find()?;
-        unit.sites.borrow_mut()[name.site] = Some((owner, found.clone()));
-        Some(found)
-    }
-
-    /// The method of a name that an object has, if it has one.
-    pub(super) fn method(
-        &self,
-        unit: &Unit,
-        receiver: &Object,
-        name: &AttributeName,
-    ) -> Option<Object> {
-        let owner = match receiver {
-            _ if name.text.starts_with('_') => return None,
-            Object::Text(_) => "str",
-            Object::List(_) => "list",
-            Object::Items(_) if matches!(&*name.text, "index" | "count") => "list",
-            Object::Dict(_) => "dict",
-            Object::Set(_) => "set",
-            &Object::Builtin(function) if builtin(function).ufunc_inputs.is_some() => "ufunc",
-            Object::Divided(_) => "ndarray",
-            _ if receiver.is_numeric() => "ndarray",
-            _ => return None,
-        };
-        self.cached(unit, name, owner, || {
-            catalogue::function(owner, &name.text).map(|it| Object::Builtin(it))
-        })
-    }
-
-    /// `base.name`.
-    pub(super) fn attribute(
-        &self,
-        unit: &Unit,
-        base: Object,
-        name: &AttributeName,
-    ) -> Result<Object> {
-        if let Object::Module(path) = base {
-            let found = self.cached(unit, name, path, || module_member(path, &name.text).ok());
-            return found.map_or_else(|| module_member(path, &name.text), Ok);
-        }
-        self.field(&base, &name.text)
-            .or_else(|error| match self.method(unit, &base, name) {
-                Some(Object::Builtin(method)) => Ok(Object::Method(Mutable::shared(base), method)),
-                _ => Err(error),
-            })
-    }
-
-    /// An attribute that is no method.
-    fn field(&self, base: &Object, name: &str) -> Result<Object> {
-        let engine = self.context.engine;
-        let of_labelled = |operand: Object| {
-            let found = labelled::evaluate(self.context, &Operation::Attribute(name), &[operand]);
-            found.unwrap_or_else(|| Err(no_attribute(base, name)))
-        };
-        match (base, name) {
-            (Object::Array(array), "values" | "data") if array.has_labels() => {
-                Ok(Object::Array(array.viewed(array.layout().clone())))
-            }
-            (Object::Array(array), "T") if array.has_labels() => self.viewed_by(array, of_labelled),
-            (Object::Array(array), _)
-                if !array.has_labels()
-                    || (ATTRIBUTES.contains(&name) && !matches!(name, "real" | "imag")) =>
-            {
-                self.settled(subscript::attribute(array, name)?)
-            }
-            (Object::Array(_) | Object::Labelled(_) | Object::Dates(_), _) => {
-                self.settled(of_labelled(base.clone().snapshot(engine)?)?)
-            }
-            (&Object::Number(Number::Complex(z)), "real") => Ok(z.re.into()),
-            (&Object::Number(Number::Complex(z)), "imag") => Ok(z.im.into()),
-            (Object::Number(_), "real") => Ok(base.clone()),
-            (Object::Number(Number::Float(_)), "imag") => Ok(0.0.into()),
-            (Object::Number(_), "imag") => Ok(0i64.into()),
-            (Object::Number(_) | Object::Scalar(..), _) => {
-                self.field(&base.to_array(engine)?.into(), name)
-            }
-            (Object::Items(items), _)
-                if items.form == Form::Tuple && items.names.iter().any(|it| it == name) =>
-            {
-                python::item(engine, base, &name.into())
-            }
-            (Object::DType(dtype), "itemsize") => Ok(dtype.width().into()),
-            (Object::DType(dtype), "name") => Ok(dtype.name().into()),
-            (Object::DType(_), "type") => Ok(base.clone()),
-            (Object::DType(dtype), "kind") => Ok(match dtype.kind() {
-                Kind::Bool => "b",
-                Kind::Integer if dtype.is_unsigned() => "u",
-                Kind::Integer => "i",
-                Kind::Float => "f",
-                Kind::Complex => "c",
-            }
-            .into()),
-            (Object::Slice(_) | Object::Interval(_) | Object::Range(_), _)
-                if let Some(at) = ["start", "stop", "step"].iter().position(|it| *it == name) =>
-            {
-                Ok(match base {
-                    Object::Slice(parts) => parts[at].map_or(Object::None, Object::from),
-                    Object::Interval(parts) => parts.borrow()[at].clone(),
-                    Object::Range(parts) => parts[at].into(),
-                    _ => Object::None,
-                })
-            }
-            (Object::Builtin(function), "__name__") => Ok(function.name().into()),
-            (&Object::Builtin(function), "nin")
-                if let Some(inputs) = builtin(function).ufunc_inputs =>
-            {
-                Ok(inputs.into())
-            }
-            _ => Err(no_attribute(base, name)),
-        }
-    }
-
-    /// `base.name = value`.
-    pub(super) fn set_attribute(&self, base: Object, name: &str, value: Object) -> Result<()> {
-        match (&base, name) {
-            (Object::Array(_), "real" | "imag" | "flat") => self
-                .call_library(
-                    "ndarray",
-                    &format!("_set_{name}"),
-                    Arguments::of([base, value]),
-                )
-                .map(drop),
-            (Object::Array(_), "shape") => fail!(
-                Unsupported,
-                "a shape cannot be assigned; write a = a.reshape(...)"
-            ),
-            _ => fail!("'{name}' of {} cannot be assigned", base.described()),
-        }
     }
 
     /// What an operation makes of an array's snapshot. Results that only lay out the same elements
@@ -437,8 +316,4 @@ impl Interpreter<'_> {
         }
         Ok(views)
     }
-}
-
-fn no_attribute(base: &Object, name: &str) -> Error {
-    error!("{} has no attribute '{name}'", base.described())
 }

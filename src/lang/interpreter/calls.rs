@@ -1,6 +1,5 @@
 //! Calling the script's functions, those of the library and those in Rust.
 
-use std::any::Any;
 use std::rc::Rc;
 
 use super::Interpreter;
@@ -8,19 +7,12 @@ use super::schedule::order_of_result;
 use super::statements::Jump;
 use crate::error::{Error, ErrorKind, Result, error, fail};
 use crate::lang::binding::Arguments;
-use crate::lang::call::Conduct;
-use crate::lang::catalogue::{self, Builtin, Overload};
-use crate::lang::object::{Closure, Named, Object, RunFrame, Slot, Unit};
+use crate::lang::call::{Conduct, Context};
+use crate::lang::catalogue::{self, Builtin, Overload, builtin};
+use crate::lang::object::{Closure, Object, RunFrame, Slot, Unit};
 use crate::lang::subscript::ATTRIBUTES;
 use crate::lang::syntax::tree::{Argument, CodeBody, Expression, SyntaxTerm};
 use crate::lang::{labelled, quick};
-
-/// The function behind an `Object::Builtin`.
-pub fn builtin(named: &'static dyn Named) -> &'static Builtin {
-    let any: &dyn Any = named;
-    any.downcast_ref()
-        .expect("only the catalogue makes such objects")
-}
 
 /// Whether an argument has labels, or is a list or tuple with an item that has.
 fn has_labels(object: &Object) -> bool {
@@ -83,7 +75,7 @@ impl Interpreter<'_> {
         given: &[Argument],
     ) -> Result<Object> {
         let mut arguments = Arguments::default();
-        let callee = self.callee(frame, callee, &mut arguments)?;
+        let (span, callee) = (callee.span, self.callee(frame, callee, &mut arguments)?);
         for argument in given {
             match argument {
                 Argument::Positional(value) => {
@@ -104,7 +96,13 @@ impl Interpreter<'_> {
                 }
             }
         }
-        self.call(&callee, arguments).map_err(|error| match callee {
+        let around = self.running_at.get();
+        self.enter(frame, span);
+        let result = self.call(&callee, arguments);
+        if result.is_ok() {
+            self.running_at.set(around);
+        }
+        result.map_err(|error| match callee {
             // The user's line names the library's function, but not what that has called.
             Object::Builtin(function)
                 if frame.unit.module.is_none()
@@ -163,14 +161,10 @@ impl Interpreter<'_> {
                 self.call_builtin(builtin(*method), arguments)
             }
             &Object::Class(class) => match self.constructors[class as usize]
-                .get_or_init(|| catalogue::function("builtins", class.name()))
+                .get_or_init(|| catalogue::function(class.module(), class.name()))
             {
                 Some(constructor) => self.call_builtin(constructor, arguments),
-                None => fail!(
-                    Unsupported,
-                    "{} cannot be called; array() and zeros() make arrays",
-                    callee.described()
-                ),
+                None => fail!("{} cannot be called", callee.described()),
             },
             &Object::DType(dtype) => {
                 if let ([value], []) = (&arguments.positional[..], &arguments.keywords[..])
@@ -183,6 +177,9 @@ impl Interpreter<'_> {
                 }
                 arguments.positional.insert(0, callee.clone());
                 self.call_library("numpy", "_convert", arguments)
+            }
+            record if let Some(function) = record.record_field("__call__") => {
+                self.call(&function, arguments)
             }
             other => fail!("{} cannot be called", other.described()),
         }
@@ -245,6 +242,13 @@ impl Interpreter<'_> {
                 ),
             }
         };
+        // Only the interpreter knows the attributes, so the library's `getattr` leaves this form to it.
+        if let ([base, Object::Text(name)], "getattr") =
+            (&arguments.positional[..], &*function.name)
+            && arguments.keywords.is_empty()
+        {
+            return self.attribute_named(base.clone(), name);
+        }
         // What `out=` and its like go through keeps the labels of the operands.
         if function.is_numeric() && !matches!(&*function.name, "_apply" | "_convert") {
             arguments.change_each(without_labels)?;
@@ -309,10 +313,7 @@ impl Interpreter<'_> {
                 || (function.ufunc_inputs.is_some()
                     && matches!(word, "where" | "dtype" | "casting"))
         };
-        if function
-            .ufunc_inputs
-            .is_some_and(|inputs| arguments.positional.len() == inputs + 1)
-        {
+        if function.out_position.map(|at| at + 1) == Some(arguments.positional.len()) {
             let out = arguments.positional.pop().unwrap_or_default();
             arguments.keywords.push(("out".into(), out));
         }
@@ -324,6 +325,11 @@ impl Interpreter<'_> {
                 .chain(options.map(Option::unwrap_or_default));
             arguments.positional.insert_many(0, leading);
             return self.call_library("numpy", "_apply", arguments);
+        }
+        if let Some(for_complex) = function.for_complex
+            && arguments.positional.iter().any(Object::is_complex)
+        {
+            return self.call_definition(for_complex, arguments);
         }
         let is_first_labelled = arguments.positional.first().is_some_and(has_labels);
         let has_own_rule = is_first_labelled
@@ -399,18 +405,19 @@ impl Interpreter<'_> {
         overload: &Overload,
         arguments: Arguments,
     ) -> Result<Object> {
-        let (
-            engine,
-            Overload {
-                function,
-                parameters,
-                ..
-            },
-        ) = (self.context.engine, overload);
+        let (function, parameters) = (overload.function, &overload.parameters);
         let mut bound = arguments.bind(parameters, |at| overload.default(at))?;
+        if !builtin.is_numeric() {
+            return function.call(self.context, parameters, bound);
+        }
+        let (engine, subject) = (self.context.engine, &*self.subject());
+        let context = Context {
+            subject,
+            ..self.context
+        };
         if function.conduct == Conduct::Handles {
-            return match function.call(self.context, parameters, bound)? {
-                array @ Object::Array(_) if builtin.is_numeric() => self.settled(array),
+            return match function.call(context, parameters, bound)? {
+                array @ Object::Array(_) => self.settled(array),
                 other => Ok(other),
             };
         }
@@ -426,12 +433,11 @@ impl Interpreter<'_> {
             Some(array) => self.viewed_by(&array, |first| {
                 let mut bound = bound.clone();
                 bound[0] = first;
-                function.call(self.context, parameters, bound)
+                function.call(context, parameters, bound)
             }),
-            None => self.settled_in_order(
-                function.call(self.context, parameters, bound)?,
-                order.as_deref(),
-            ),
+            None => {
+                self.settled_in_order(function.call(context, parameters, bound)?, order.as_deref())
+            }
         }
     }
 }

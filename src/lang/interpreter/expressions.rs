@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::Interpreter;
 use super::schedule::order_of_result;
 use crate::error::{Result, fail};
-use crate::lang::binding::Objects;
+use crate::lang::binding::{Arguments, Objects};
+use crate::lang::catalogue::COMPLEX_ORDER;
 use crate::lang::labelled::{self, Operation};
 use crate::lang::object::{
     Closure, Dict, DictPart, Iteration, Mutable, Object, RunFrame, check_item_count,
@@ -168,13 +169,10 @@ impl Interpreter<'_> {
                 Fragment::Literal(text) => result += text,
                 Fragment::Field {
                     value,
-                    wants_repr,
+                    conversion,
                     spec,
                 } => {
-                    let mut value = self.evaluate(frame, value)?;
-                    if *wants_repr {
-                        value = text::repr(engine, &value)?.into();
-                    }
+                    let value = text::converted(engine, self.evaluate(frame, value)?, conversion)?;
                     result += &text::formatted(engine, &value, &self.formatted(frame, spec)?)?;
                 }
             }
@@ -319,6 +317,16 @@ impl Interpreter<'_> {
         if let Some(result) = quick::infix(engine, op, &left, &right) {
             return Ok(result);
         }
+        let ordering = match op {
+            Infix::Compare(Comparison::Lt) => Some("less"),
+            Infix::Compare(Comparison::Le) => Some("less_equal"),
+            Infix::Compare(Comparison::Gt) => Some("greater"),
+            Infix::Compare(Comparison::Ge) => Some("greater_equal"),
+            _ => None,
+        };
+        if let Some(name) = ordering.filter(|_| left.is_complex() || right.is_complex()) {
+            return self.call_library(COMPLEX_ORDER, name, Arguments::of([left, right]));
+        }
         let order = order_of_result([&left, &right].into_iter()).filter(|_| op != Infix::Matmul);
         let operands = [left.snapshot(engine)?, right.snapshot(engine)?];
         let result = labelled::evaluate(self.context, &Operation::Infix(op), &operands)
@@ -333,7 +341,7 @@ impl Interpreter<'_> {
         if matches!(target, Object::Number(_) | Object::Scalar(..)) {
             return self.infix(op, target, operand);
         }
-        let (engine, subject) = (self.context.engine, self.context.subject);
+        let (engine, subject) = (self.context.engine, &*self.subject());
         if let (Object::List(list), Infix::Binary(Binary::Add)) = (&target, op)
             && operand.shape().is_none()
         {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Interpreter;
 use super::access::Subscripts;
 use crate::error::{Result, fail};
-use crate::lang::binding::Objects;
+use crate::lang::binding::{Arguments, Objects};
 use crate::lang::object::{
     Dict, DictPart, Generator, Iteration, Mutable, Object, RunFrame, Slot, check_item_count,
 };
@@ -84,6 +84,14 @@ impl Interpreter<'_> {
                     .collect::<Result<Option<Vec<_>>>>()?
                     .map(Object::tuple)
                     .transpose()?
+            }
+            Iteration::Generated(step) => {
+                let wrapped = self.call(step, Arguments::default())?;
+                let item = wrapped.as_sequence().and_then(|it| it.first().cloned());
+                if item.is_none() {
+                    *iteration = Iteration::Done;
+                }
+                item
             }
             Iteration::Generator(generator) => {
                 let Generator { code, frame, open } = &mut **generator;

@@ -5,6 +5,7 @@
 //! computed. The files of this folder are parts of one [`Interpreter`].
 
 mod access;
+mod attributes;
 mod calls;
 mod expressions;
 mod iteration;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 use super::call::Context;
 use super::catalogue::Builtin;
 use super::object::{Class, Closure, NdArray, Object, RunFrame, Slot, Unit};
-use super::span::Span;
+use super::span::{Span, position};
 use super::syntax::tree::Action;
 use super::syntax::{Program, Variable};
 use crate::error::{Error, Result, fail};
@@ -30,6 +31,12 @@ const MOST_CALLS: usize = 1000;
 
 pub struct Interpreter<'a> {
     context: Context<'a>,
+    /// The user's script.
+    text: &'a str,
+    /// The byte of `text` at which the innermost call or statement that is under way begins.
+    running_at: Cell<usize>,
+    /// What [`Self::subject`] has given for each such byte.
+    subjects: RefCell<HashMap<usize, Rc<str>>>,
     /// The inputs and members that have been read, so that each stays one array.
     members: RefCell<HashMap<Variable, Object>>,
     /// The functions of the library that have been called, by the address of their `Builtin`.
@@ -57,10 +64,13 @@ fn stack_address() -> usize {
 }
 
 impl<'a> Interpreter<'a> {
-    /// For a thread on which `stack_bytes` more can be used.
-    pub fn new(context: Context<'a>, stack_bytes: usize) -> Self {
+    /// An interpreter for the script of this `text`, on a thread that can use `stack_bytes` more.
+    pub fn new(context: Context<'a>, text: &'a str, stack_bytes: usize) -> Self {
         Self {
             context,
+            text,
+            running_at: 0.into(),
+            subjects: RefCell::default(),
             members: RefCell::default(),
             library: RefCell::default(),
             constructors: Default::default(),
@@ -75,8 +85,8 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The value of the last statement, or `None` if that is no expression. An error points at its
-    /// place in `text`.
-    pub fn run(&self, program: &Arc<Program>, text: &str) -> Result<Object> {
+    /// place in the script.
+    pub fn run(&self, program: &Arc<Program>) -> Result<Object> {
         let unit = Unit::new(program.clone(), None);
         let mut frame = RunFrame {
             slots: vec![Slot::Empty; program.slots],
@@ -91,9 +101,35 @@ impl<'a> Interpreter<'a> {
         // Functions refer to the variables that hold them.
         unit.globals.take();
         result.map_err(|error| match self.failed_at.get() {
-            Some(span) => span.mark(text, error),
+            Some(span) => span.mark(self.text, self.without_subject(&error)),
             None => error,
         })
+    }
+
+    /// What begins a message about the values that the current call or statement gives. They may be
+    /// computed long after the script has ended, so it names the command and the place.
+    fn subject(&self) -> Rc<str> {
+        let (byte, mut known) = (self.running_at.get(), self.subjects.borrow_mut());
+        let spelled = || format!("{}: {}", self.context.subject, position(self.text, byte)).into();
+        known.entry(byte).or_insert_with(spelled).clone()
+    }
+
+    /// An error that has come while the script runs, without what the caller and the carets say anyway.
+    /// The place stays if the values at fault are those of an earlier call or statement.
+    fn without_subject(&self, error: &Error) -> Error {
+        let message = error
+            .to_string()
+            .replacen(&format!("{}: ", self.subject()), "", 1)
+            .replacen(&format!("{}: ", self.context.subject), "", 1);
+        Error::new(error.kind(), message)
+    }
+
+    /// Records that a call or a statement begins at a place, unless that is in the library.
+    #[inline]
+    fn enter(&self, frame: &RunFrame, span: Span) {
+        if frame.unit.module.is_none() {
+            self.running_at.set(span.start);
+        }
     }
 
     /// Records where an error has passed, unless a place further in is known.

@@ -175,13 +175,12 @@ impl Interpreter<'_> {
 
 /// `path.name`, as a script may use it.
 pub fn module_member(path: &'static str, name: &str) -> Result<Object> {
-    let of_scipy = || {
-        catalogue::in_scope(None, name).filter(|it| {
-        path == "numpy" && matches!(it, Object::Builtin(it) if super::calls::builtin(*it).module == "scipy.special")
-    })
-    };
+    // A script without an import has these without a prefix, so `np.` is allowed before them too.
+    let is_bare = path == "numpy" && catalogue::BARE_SPECIAL.contains(&name);
+    let of_scipy = || catalogue::member("scipy.special", name).filter(|_| is_bare);
     match catalogue::member(path, name).or_else(of_scipy) {
         Some(member) if !name.starts_with('_') => Ok(member),
+        _ if path == "scipy" => Err(catalogue::unknown_module(&format!("{path}.{name}"))),
         _ => {
             let advice = catalogue::advice(&[catalogue::home(path)], name);
             fail!(Unsupported, "unknown function '{path}.{name}'; {advice}")

@@ -19,6 +19,7 @@ pub enum Jump {
 impl Interpreter<'_> {
     pub(super) fn block(&self, frame: &mut RunFrame, body: &[Statement]) -> Result<Jump> {
         for statement in body {
+            self.enter(frame, statement.span);
             match self.statement(frame, &statement.action) {
                 Ok(Jump::Onward) => {}
                 Ok(jump) => return Ok(jump),
@@ -188,6 +189,9 @@ impl Interpreter<'_> {
                     self.index(frame, &parts[1])?,
                 );
                 self.set_item(&base, index, value)
+            }
+            SyntaxTerm::Attribute(base, name) if &*name.text == "shape" => {
+                self.set_shape(frame, base, value)
             }
             SyntaxTerm::Attribute(base, name) => {
                 self.set_attribute(self.evaluate(frame, base)?, &name.text, value)

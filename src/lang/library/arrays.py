@@ -75,6 +75,9 @@ def zeros(shape, dtype=float, order='C'):
 def empty(shape, dtype=float, order='C'):
     return zeros(shape, dtype, order)
 
+def ndarray(shape, dtype=float, *, order='C'):
+    return zeros(shape, dtype, order)
+
 def ones(shape, dtype=float, order='C'):
     return _in_order(ones(shape, dtype), order)
 
@@ -242,6 +245,13 @@ def sliding_window_view(x, window_shape, axis=None, *, writeable=False):
         raise ValueError("windows that overlap cannot be written to")
     return sliding_window_view(x, window_shape, axis)
 
+def as_strided(x, shape=None, strides=None, *, writeable=True):
+    x = asarray(x)
+    shape, strides = _listed(x.shape if shape is None else shape), _listed(x.strides if strides is None else strides)
+    if len(shape) != len(strides) or any([stride % x.itemsize for stride in strides]):
+        raise ValueError(f"each axis needs a stride, which is a multiple of {x.itemsize} bytes")
+    return _strided(x, tuple(shape), tuple([stride // x.itemsize for stride in strides]))
+
 def _cast_each(arrays, dtype, casting):
     arrays = [asarray(a) for a in arrays]
     return arrays if dtype is None else [a.astype(dtype, casting=casting) for a in arrays]
@@ -254,6 +264,8 @@ def stack(arrays, axis=0, *, dtype=None, casting='same_kind'):
 
 def vstack(tup, *, dtype=None, casting='same_kind'):
     return vstack(_cast_each(tup, dtype, casting))
+
+row_stack = vstack
 
 def hstack(tup, *, dtype=None, casting='same_kind'):
     return hstack(_cast_each(tup, dtype, casting))

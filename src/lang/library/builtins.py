@@ -1,5 +1,11 @@
 # Python's built-in functions that go through an iterable or call a function.
 
+Warning = 'Warning'
+UserWarning = 'UserWarning'
+RuntimeWarning = 'RuntimeWarning'
+FutureWarning = 'FutureWarning'
+DeprecationWarning = 'DeprecationWarning'
+
 def list(iterable=()):
     return [item for item in iterable]
 
@@ -13,6 +19,39 @@ def dict(source=(), /, **named):
     result = {}
     result.update(source, **named)
     return result
+
+def _fromkeys(iterable, value=None, /):
+    return {key: value for key in iterable}
+
+def iter(function, sentinel, /):
+    return _generated(lambda: None if (value := function()) is sentinel or value == sentinel else (value,))
+
+def zip(*iterables, strict=False):
+    if strict:
+        iterables = [list(items) for items in iterables]
+        if len({len(items) for items in iterables}) > 1:
+            raise ValueError("the iterables differ in length")
+    return zip(*iterables)
+
+def hasattr(obj, name, /):
+    # An attribute that is not here may still be in Python, so only those whose owners are known are denied.
+    is_array, is_sized = isinstance(obj, (ndarray, generic)), isinstance(obj, (ndarray, list, tuple, str, range, dict, set))
+    if name == "__call__":
+        return callable(obj)
+    if isinstance(obj, tuple) and (name == "_fields" or name in obj._fields):
+        return bool(obj._fields)
+    if is_array or is_sized or obj is None or isscalar(obj):
+        if name in ("__len__", "__iter__"):
+            return is_sized
+        if name in ("shape", "ndim", "size", "dtype", "T", "astype", "reshape", "tolist", "item", "__array__"):
+            return is_array
+        if name in ("keys", "values", "items") and not isinstance(obj, ndarray):
+            return isinstance(obj, dict)
+    getattr(obj, name)
+    return True
+
+def getattr(obj, name, default=..., /):
+    return getattr(obj, name) if default is ... or hasattr(obj, name) else default
 
 def sum(iterable, /, start=0):
     for item in iterable:
@@ -68,8 +107,16 @@ def round(number, ndigits=None):
 def pow(base, exp, mod=None):
     if mod is None:
         return base ** exp
-    if exp < 0 or not isinstance(base, int):
-        raise ValueError("with a modulus, the base must be an integer and the exponent 0 or more")
+    if not isinstance(base, int):
+        raise ValueError("with a modulus, the base must be an integer")
+    if exp < 0:
+        # The extended algorithm of Euclid gives the inverse.
+        a, b, inverse, other = base % abs(mod), abs(mod), 1, 0
+        while b:
+            a, b, inverse, other = b, a % b, other, inverse - a // b * other
+        if a != 1:
+            raise ValueError("the base has no inverse for this modulus")
+        base, exp = inverse, -exp
     result, base = 1 % mod, base % mod
     while exp:
         if exp & 1:
@@ -103,7 +150,10 @@ def next(iterator, default=..., /):
     return default
 
 def bin(number, /):
-    return f"{'-' * int(number < 0)}0b{abs(number):b}"
+    return f"{number:#b}"
+
+def oct(number, /):
+    return f"{number:#o}"
 
 def hex(number, /):
-    return f"{'-' * int(number < 0)}0x{abs(number):x}"
+    return f"{number:#x}"

@@ -17,6 +17,3 @@ def pop(self, key, default=..., /):
     value = self[key]
     del self[key]
     return value
-
-def copy(self):
-    return {**self}

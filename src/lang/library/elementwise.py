@@ -234,9 +234,6 @@ def isrealobj(x):
 def isscalar(element):
     return isinstance(element, (int, float, complex, str, generic))
 
-def iterable(y):
-    return isinstance(y, (list, tuple, range, str, dict, set)) or (isinstance(y, ndarray) and y.ndim > 0)
-
 def real_if_close(a, tol=100):
     a = asarray(a)
     if a.dtype.kind != "c":
@@ -270,11 +267,21 @@ def errstate(**actions):
         if name not in ("all", "divide", "over", "under", "invalid") or action not in ("ignore", "warn", "print", None):
             raise ValueError(f"{name}={action!r} is not supported; nothing here raises or warns for a float")
 
-seterr = errstate
+def seterr(**actions):
+    errstate(**actions)
+    return {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 
 def set_printoptions(**options):
     # The layout of `print` is fixed, and no value depends on it.
     pass
+
+printoptions = set_printoptions
+
+def binary_repr(num, width=None):
+    num = int(num)
+    if width is not None and (num if num >= 0 else 2 * ~num + 1).bit_length() > width:
+        raise ValueError(f"{num} does not fit {width} bits")
+    return f"{num:b}" if width is None else f"{num % 2 ** width:0{width}b}"
 
 def promote_types(type1, type2):
     return result_type(dtype(type1), dtype(type2))

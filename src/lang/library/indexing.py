@@ -65,6 +65,34 @@ def ndenumerate(arr):
     arr = asarray(arr)
     return ((index, arr[index]) for index in ndindex(arr.shape))
 
+def nditer(op, flags=(), op_flags=None, *, order='K'):
+    is_several = isinstance(op, (list, tuple))
+    arrays = broadcast_arrays(*op) if is_several else [asarray(op)]
+    if set(flags) - {"multi_index"} or any([a.size == 0 for a in arrays]):
+        raise ValueError("the only flag is 'multi_index', and the arrays must have elements")
+    if order == "K":
+        # The order in memory, where that is plainly by rows or by columns.
+        steps = [[stride for stride, n in zip(a.strides, a.shape) if stride and n > 1] for a in arrays]
+        order = "C" if all([own == sorted(map(abs, own), reverse=True) for own in steps]) else "F" if all([isfortran(a) for a in arrays]) else None
+        if order is None:
+            raise ValueError("these arrays lie in memory neither by rows nor by columns; give order='C'")
+    turn = {"C": 1, "F": -1}[order]
+    places = (index[::turn] for index in ndindex(arrays[0].shape[::turn]))
+    index, has_begun = next(places), False
+
+    def iternext():
+        nonlocal index
+        index = next(places, None)
+        return index is not None
+
+    def advance():
+        nonlocal has_begun
+        if index is not None and (not has_begun or iternext()):
+            has_begun, values = True, tuple([a[(*index, ...)] for a in arrays])
+            return (values,) if len(values) > 1 else values
+
+    return _record(__class__="nditer", __items__=_generated(advance), iternext=iternext, get_multi_index=lambda: index, get_finished=lambda: index is None)
+
 def diag_indices(n, ndim=2):
     return (arange(n),) * ndim
 
@@ -227,7 +255,7 @@ def lexsort(keys, axis=-1):
 def sort_complex(a):
     a = asarray(a)
     a = a.astype(a.dtype if a.dtype.kind == "c" else complex64 if a.dtype.kind in "iu" and a.itemsize <= 2 else complex128)
-    return take_along_axis(a, lexsort([a.imag, a.real]), -1)
+    return sort(a)
 
 def searchsorted(a, v, side='left', sorter=None):
     return searchsorted(a if sorter is None else take(a, sorter), v, side)

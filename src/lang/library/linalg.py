@@ -1,9 +1,9 @@
 # Norms, products, and what NumPy makes of the factorisations.
 
-matmul = np.matmul
-tensordot = np.tensordot
-vecdot = np.vecdot
-matrix_transpose = np.matrix_transpose
+matmul = numpy.matmul
+tensordot = numpy.tensordot
+vecdot = numpy.vecdot
+matrix_transpose = numpy.matrix_transpose
 
 def norm(x, ord=None, axis=None, keepdims=False):
     x = asarray(x)
@@ -92,7 +92,7 @@ def solve(a, b):
 
 def inv(a):
     a = _square(a)
-    return solve(a, eye(a.shape[-1], dtype=a.dtype))
+    return _inverse(a)[0].astype(_precision(a))
 
 def slogdet(a):
     a = _square(a)
@@ -189,7 +189,10 @@ def svd(a, full_matrices=True, compute_uv=True, hermitian=False):
     a = asarray(a)
     if hermitian:
         a = where(eye(_square(a).shape[-1], dtype=bool), a.real, tril(a) + _adjoint(tril(a)))
-    values, *vectors = _svd(a, "none" if not compute_uv else "full" if full_matrices else "thin")
+    # A tall matrix takes the least memory, so a wide one is turned.
+    is_wide = a.ndim > 1 and a.shape[-2] < a.shape[-1]
+    values, *vectors = _svd(_adjoint(a) if is_wide else a, "none" if not compute_uv else "full" if full_matrices else "thin")
+    vectors = vectors[::-1] if is_wide else vectors
     values = values[..., 0, :].real.astype(_real_precision(a))
     if not compute_uv:
         return values

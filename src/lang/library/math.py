@@ -76,3 +76,11 @@ def modf(x, /):
     x = float(x)
     whole = copysign(float(trunc(x)), x) if abs(x) < 2.0 ** 53 else x
     return copysign(0.0 if isinf(x) else x - whole, x), whole
+
+def frexp(x, /):
+    mantissa, exponent = np.frexp(float(x))
+    return float(mantissa), int(exponent)
+
+def ulp(x, /):
+    x = abs(float(x))
+    return 2.0 ** max(frexp(x)[1] - 53 if x else -1074, -1074) if isfinite(x) else x

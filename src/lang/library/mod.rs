@@ -1,23 +1,46 @@
 //! The functions that are written in the language itself.
 //!
 //! Each file beside this one holds definitions for one module. Nothing is parsed until a script
-//! names it, and then only that definition. A line `name = other` gives a function a second name,
-//! and a line such as `@method` before a `def` is a [`DefinitionMark`].
+//! names it, and then only that definition. A line `name = value` gives a constant, or a second name
+//! to a function of any module. A line such as `@method` before a `def` is a [`DefinitionMark`].
 //!
 //! A definition sees Python's built-ins, then its own module, then NumPy, all without a prefix. Its
 //! array arguments have no labels. Where Rust has a function of the same name, that one is called if
-//! the arguments fit it.
+//! the arguments fit it. A signature takes one line, and has only the parameters that are implemented.
+//!
+//! Two functions stand in for classes and `yield`. `_record(...)` makes an [`Object::Record`] of its
+//! keywords, and `_generated(step)` an iterator that calls `step()` for each item: that gives the item in a
+//! tuple of one, or `None` at the end.
+//!
+//! [`Object::Record`]: super::object::Object::Record
 
 use memchr::memmem;
 
 /// Each file with its module. A type's methods are a module too.
-pub const FILES: &[(&str, &str)] = &[
+const FILES: &[(&str, &str)] = &[
     ("builtins", include_str!("builtins.py")),
     ("math", include_str!("math.py")),
     ("str", include_str!("str.py")),
     ("list", include_str!("list.py")),
     ("dict", include_str!("dict.py")),
     ("set", include_str!("set.py")),
+    ("Counter", include_str!("standard/counter.py")),
+    ("OrderedDict", include_str!("standard/ordered_dict.py")),
+    ("bisect", include_str!("standard/bisect.py")),
+    ("cmath", include_str!("standard/cmath.py")),
+    ("collections", include_str!("standard/collections.py")),
+    ("copy", include_str!("standard/copy.py")),
+    ("functools", include_str!("standard/functools.py")),
+    ("heapq", include_str!("standard/heapq.py")),
+    ("itertools", include_str!("standard/itertools.py")),
+    ("operator", include_str!("standard/operator.py")),
+    ("string", include_str!("standard/string.py")),
+    ("sys", include_str!("standard/sys.py")),
+    ("sys.float_info", include_str!("standard/float_info.py")),
+    ("sys.stdout", include_str!("standard/stream.py")),
+    ("typing", include_str!("standard/typing.py")),
+    ("warnings", include_str!("standard/warnings.py")),
+    ("complex_order", include_str!("complex_order.py")),
     ("ufunc", include_str!("ufunc.py")),
     ("ndarray", include_str!("ndarray.py")),
     ("numpy", include_str!("elementwise.py")),
@@ -27,11 +50,18 @@ pub const FILES: &[(&str, &str)] = &[
     ("numpy", include_str!("polynomials.py")),
     ("numpy.linalg", include_str!("linalg.py")),
     ("numpy.testing", include_str!("testing.py")),
-    ("scipy.special", include_str!("special.py")),
     ("numpy.fft", include_str!("fft.py")),
-    ("scipy.ndimage", include_str!("ndimage.py")),
-    ("scipy.signal", include_str!("signal.py")),
-    ("scipy.spatial.distance", include_str!("distance.py")),
+    ("scipy.fftpack", include_str!("scipy/fftpack.py")),
+    ("scipy.integrate", include_str!("scipy/integrate.py")),
+    ("scipy.linalg", include_str!("scipy/linalg.py")),
+    ("scipy.ndimage", include_str!("scipy/ndimage.py")),
+    ("scipy.ndimage", include_str!("scipy/measurements.py")),
+    ("scipy.signal", include_str!("scipy/signal.py")),
+    ("scipy.signal", include_str!("scipy/convolution.py")),
+    ("scipy.signal", include_str!("scipy/peaks.py")),
+    ("scipy.signal.windows", include_str!("scipy/windows.py")),
+    ("scipy.spatial.distance", include_str!("scipy/distance.py")),
+    ("scipy.special", include_str!("scipy/special.py")),
 ];
 
 /// What a line before a definition says about it.
@@ -91,12 +121,13 @@ fn find_line(module: &str, start: &str) -> Option<(&'static str, usize)> {
         .find_map(|file| Some((file, memmem::find(file.as_bytes(), needle.as_bytes())? + 1)))
 }
 
+/// The `def` of a name in a module.
 pub fn definition(module: &str, name: &str) -> Option<FunctionText> {
     find_line(module, &format!("def {name}(")).map(|(file, start)| FunctionText::at(file, start))
 }
 
-/// The name for which `name` is another. One of NumPy's begins with `np.`.
-pub fn original_name(module: &str, name: &str) -> Option<&'static str> {
+/// The text after `name = ` in a module: a literal, or a name that may have a module's path before it.
+pub fn assigned_value(module: &str, name: &str) -> Option<&'static str> {
     let (file, start) = find_line(module, &format!("{name} = "))?;
     Some(file[start..].lines().next()?.split_once(" = ")?.1)
 }
@@ -109,10 +140,15 @@ pub fn definitions(module: &str) -> impl Iterator<Item = FunctionText> {
     })
 }
 
+/// Whether the text of an assigned value is a name, and not a literal.
+pub fn is_alias(value: &str) -> bool {
+    value.starts_with(char::is_lowercase)
+}
+
 /// Each second name of a module, with the first.
 pub fn aliases(module: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
     let pairs = files_of(module)
         .flat_map(str::lines)
         .filter_map(|line| line.split_once(" = "));
-    pairs.filter(|(name, _)| crate::lang::syntax::is_name(name))
+    pairs.filter(|(name, value)| crate::lang::syntax::is_name(name) && is_alias(value))
 }

@@ -40,6 +40,9 @@ def is_integer(a):
 def bit_length(a):
     return len(f"{abs(a):b}") if a else 0
 
+def bit_count(a):
+    return f"{abs(a):b}".count("1")
+
 def _set_real(a, value):
     a[...] = _complex(value, a.imag) if a.dtype.kind == "c" else value
 

@@ -86,3 +86,14 @@ def polyfit(x, y, deg, rcond=None, full=False, w=None, cov=False):
     unscaled = linalg.inv(design.T @ design) / outer(scale, scale)
     factor = 1 if cov == "unscaled" else residuals / (len(x) - deg - 1)
     return fit, (unscaled if y.ndim == 1 else unscaled[..., None]) * factor
+
+def poly1d(c_or_r, r=False):
+    c = atleast_1d(poly(c_or_r) if r else c_or_r)
+    if c.ndim > 1:
+        raise ValueError("the coefficients must have one axis")
+    c = trim_zeros(c, "f") if c.any() else zeros(1, c.dtype)
+    return _record(
+        __class__="poly1d", __call__=lambda x: polyval(c, x), c=c, coef=c, coeffs=c, coefficients=c, order=len(c) - 1,
+        get_r=lambda: roots(c), get_roots=lambda: roots(c),
+        deriv=lambda m=1: poly1d(polyder(c, m)), integ=lambda m=1, k=0: poly1d(polyint(c, m, k)),
+    )

@@ -13,14 +13,35 @@ def remove(self, value, /):
 def copy(self):
     return set(self)
 
-def union(self, other, /):
-    return self | set(other)
+def union(self, *others):
+    return {value for values in (self, *others) for value in values}
 
-def intersection(self, other, /):
-    return self & set(other)
+def intersection(self, *others):
+    others = [set(other) for other in others]
+    return {value for value in self if all([value in other for other in others])}
 
-def difference(self, other, /):
-    return self - set(other)
+def difference(self, *others):
+    return self - set().union(*others)
+
+def symmetric_difference(self, other, /):
+    return self ^ set(other)
+
+def intersection_update(self, *others):
+    self &= self.intersection(*others)
+
+def difference_update(self, *others):
+    self &= self.difference(*others)
 
 def issubset(self, other, /):
-    return not self - set(other)
+    return self <= set(other)
+
+def issuperset(self, other, /):
+    return self >= set(other)
+
+def isdisjoint(self, other, /):
+    return not self & set(other)
+
+def pop(self):
+    value = next(iter(self))
+    self.discard(value)
+    return value

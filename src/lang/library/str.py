@@ -8,6 +8,10 @@ def index(self, sub, /):
         raise ValueError(f"{sub!r} is not in the string")
     return self.find(sub)
 
+def rindex(self, sub, /):
+    self.index(sub)
+    return self.rfind(sub)
+
 def rsplit(self, sep=None, maxsplit=-1):
     parts = self[::-1].split(sep and sep[::-1], maxsplit)
     return [part[::-1] for part in parts[::-1]]
@@ -28,6 +32,19 @@ def removesuffix(self, suffix, /):
 
 def capitalize(self):
     return self[:1].upper() + self[1:].lower()
+
+def title(self):
+    # A word is a run of letters that have a case.
+    return "".join([c.lower() if before.lower() != before.upper() else c.upper() for before, c in zip(" " + self, self)])
+
+def swapcase(self):
+    return "".join([c.upper() if c.islower() else c.lower() for c in self])
+
+def isupper(self):
+    return self == self.upper() != self.lower()
+
+def islower(self):
+    return self == self.lower() != self.upper()
 
 def ljust(self, width, fillchar=' ', /):
     return self + fillchar * (width - len(self))

@@ -16,6 +16,28 @@ def assert_allclose(actual, desired, rtol=1e-07, atol=0, equal_nan=True, err_msg
 def assert_array_equal(actual, desired, err_msg='', verbose=True, *, strict=False):
     _judge(actual, desired, lambda a, b: (a == b) | (isnan(a) & isnan(b)), 0, 0, err_msg, strict)
 
+def assert_equal(actual, desired, err_msg='', verbose=True, *, strict=False):
+    if isinstance(desired, dict):
+        assert_equal(isinstance(actual, dict) and set(actual) == set(desired), True, f"{err_msg} the keys differ".strip())
+        actual, desired = [actual[key] for key in desired], list(desired.values())
+    if isinstance(actual, (list, tuple)) and isinstance(desired, (list, tuple)):
+        assert_equal(len(actual), len(desired), f"{err_msg} the lengths differ".strip())
+        for pair in zip(actual, desired):
+            assert_equal(*pair, err_msg)
+    elif actual is None or desired is None or isinstance(actual, str) or isinstance(desired, str):
+        if actual != desired:
+            raise AssertionError(f"{err_msg} got {actual!r}, expected {desired!r}".strip())
+    elif isinstance(actual, ndarray) or isinstance(desired, ndarray):
+        assert_array_equal(actual, desired, err_msg, strict=strict)
+    else:
+        # Unlike an array's, a single zero must have the right sign.
+        assert_array_equal(actual, desired, err_msg, strict=ndim(actual) != ndim(desired))
+        if actual == 0 and signbit(real(actual)) != signbit(real(desired)):
+            raise AssertionError(f"{err_msg} got {actual}, expected {desired}".strip())
+
+def assert_array_less(x, y, err_msg='', verbose=True, *, strict=False):
+    _judge(x, y, lambda a, b: (a < b) | (isnan(a) & isnan(b)), 0, 0, err_msg, strict)
+
 def assert_array_almost_equal(actual, desired, decimal=6, err_msg='', verbose=True):
     bound = 1.5 * 10.0 ** -decimal
     _judge(actual, desired, lambda a, b: (np.abs(a - _double(b)) < bound) | (a == b) | (isnan(a) & isnan(b)), 0, bound, err_msg, False)

@@ -218,11 +218,22 @@ impl NdArray {
         self.0.mutability == Mutability::Scalar
     }
 
-    /// Python's `is`.
-    pub fn is(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
+    /// The array's identity, which only the clones of this handle share.
+    pub fn address(&self) -> usize {
+        Rc::as_ptr(&self.0).addr()
     }
 
+    /// How many handles the array has. Other views of its buffer do not count.
+    pub fn handles(&self) -> usize {
+        Rc::strong_count(&self.0)
+    }
+
+    /// The number of elements in the buffer, of which the array may show only some.
+    pub fn buffer_len(&self) -> usize {
+        count(&self.0.memory.shape)
+    }
+
+    /// Whether the two arrays are views of one buffer, whether or not they overlap.
     pub fn shares_buffer(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.0.memory, &other.0.memory)
     }

@@ -16,6 +16,7 @@ pub enum Class {
     Set,
     Range,
     Slice,
+    NoneType,
     /// Whatever has no other class here.
     Object,
     Ndarray,
@@ -42,6 +43,7 @@ const NAMES: [(Class, &str); Class::COUNT] = [
     (Class::Set, "set"),
     (Class::Range, "range"),
     (Class::Slice, "slice"),
+    (Class::NoneType, "NoneType"),
     (Class::Object, "object"),
     (Class::Ndarray, "ndarray"),
     (Class::Generic, "generic"),
@@ -55,7 +57,7 @@ const NAMES: [(Class, &str); Class::COUNT] = [
 ];
 
 impl Class {
-    pub const COUNT: usize = 21;
+    pub const COUNT: usize = 22;
 
     pub fn name(self) -> &'static str {
         NAMES[self as usize].1
@@ -64,8 +66,15 @@ impl Class {
     /// The class of a name in `builtins` or in `numpy`.
     pub fn named(module: &str, name: &str) -> Option<Self> {
         let (class, _) = NAMES.into_iter().find(|(_, own)| *own == name)?;
-        let is_numpys = class as usize >= Self::Ndarray as usize;
-        (module == if is_numpys { "numpy" } else { "builtins" }).then_some(class)
+        (module == class.module()).then_some(class)
+    }
+
+    /// The module that has the class, and the function of the same name that a call of it runs.
+    pub fn module(self) -> &'static str {
+        match self as usize >= Self::Ndarray as usize {
+            true => "numpy",
+            false => "builtins",
+        }
     }
 
     /// The dtype that one of Python's types of number stands for.
@@ -116,6 +125,7 @@ impl Object {
                 Kind::Complex => Class::Complex,
             },
             _ if self.scalar_dtype().is_some() => Class::Generic,
+            Self::None => Class::NoneType,
             Self::Text(_) => Class::Str,
             Self::Array(_) | Self::Labelled(_) => Class::Ndarray,
             Self::Slice(_) | Self::Interval(_) => Class::Slice,

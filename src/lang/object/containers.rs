@@ -12,7 +12,6 @@ use super::{Class, Object};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::ops::number::Number;
 
 /// Values in a list, a dict or a string, or in a tuple and those nested in it. A short script could
 /// otherwise double one until the memory is gone.
@@ -130,6 +129,8 @@ enum Hashed {
     DType(DType),
     Class(Class),
     Tuple(Vec<Self>),
+    /// A function, by its address.
+    Identity(Option<usize>),
 }
 
 impl Hashed {
@@ -139,6 +140,7 @@ impl Hashed {
             Object::Text(text) => return Ok(Self::Text(text.clone())),
             &Object::DType(dtype) => return Ok(Self::DType(dtype)),
             &Object::Class(class) => return Ok(Self::Class(class)),
+            Object::Function(_) | Object::Builtin(_) => return Ok(Self::Identity(key.address())),
             Object::Items(items) => {
                 let parts = items.values.iter().map(|it| Self::of(engine, it));
                 return parts.collect::<Result<_>>().map(Self::Tuple);
@@ -161,7 +163,23 @@ impl Hashed {
 
 /// Keys with their values, in the order in which they came. In a set every value is `None`.
 #[derive(Clone, Default)]
-pub struct Dict(IndexMap<Hashed, [Object; 2]>);
+pub struct Dict {
+    entries: IndexMap<Hashed, [Object; 2]>,
+    pub kind: DictKind,
+}
+
+/// Which of Python's types of dict a [`Dict`] is.
+#[derive(Clone, Default)]
+pub enum DictKind {
+    #[default]
+    Plain,
+    /// Two of these are equal only if their keys have the same order.
+    Ordered,
+    /// A missing key has the value 0.
+    Counter,
+    /// A `defaultdict`, with the function that makes the value of a missing key.
+    Defaulting(Object),
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DictPart {
@@ -172,43 +190,56 @@ pub enum DictPart {
 
 impl Dict {
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.entries.len()
     }
 
     pub fn get(&self, engine: &Engine, key: &Object) -> Result<Option<&Object>> {
         Ok(self
-            .0
+            .entries
             .get(&Hashed::of(engine, key)?)
             .map(|[_, value]| value))
     }
 
-    /// A key that is there already keeps its place.
+    /// The value of a key that is a string.
+    pub fn named(&self, name: &str) -> Option<&Object> {
+        let entry = self.entries.get(&Hashed::Text(name.into()));
+        entry.map(|[_, value]| value)
+    }
+
+    /// Removes every key.
+    pub fn clear(&mut self) {
+        self.entries.clear();
+    }
+
+    /// Gives a key a value. A key that is there already keeps its place.
     pub fn insert(&mut self, engine: &Engine, key: Object, value: Object) -> Result<()> {
-        let entry = self.0.entry(Hashed::of(engine, &key)?);
+        let entry = self.entries.entry(Hashed::of(engine, &key)?);
         entry.or_insert([key, Object::None])[1] = value;
         check_item_count(self.len())
     }
 
     pub fn remove(&mut self, engine: &Engine, key: &Object) -> Result<Option<Object>> {
-        let entry = self.0.shift_remove(&Hashed::of(engine, key)?);
+        let entry = self.entries.shift_remove(&Hashed::of(engine, key)?);
         Ok(entry.map(|[_, value]| value))
     }
 
     /// The key and the value at a position.
     pub fn entry(&self, at: usize) -> Option<&[Object; 2]> {
-        self.0.get_index(at).map(|(_, entry)| entry)
+        self.entries.get_index(at).map(|(_, entry)| entry)
     }
 
     /// Each key with its value.
     pub fn entries(&self) -> impl Iterator<Item = &[Object; 2]> {
-        self.0.values()
+        self.entries.values()
     }
 
     /// The keys of a set. Integers ascend, as small ones do in CPython.
     pub fn members(&self) -> Vec<Object> {
-        let mut keys = Vec::from_iter(self.entries().map(|[key, _]| key.clone()));
-        keys.sort_by_key(Object::as_index);
-        keys
+        let ranks = self.entries().map(|[key, _]| key.as_index());
+        let mut order = Vec::from_iter(ranks.zip(0usize..));
+        order.sort_unstable();
+        let key = |(_, at): (_, usize)| self.entries[at][0].clone();
+        order.into_iter().map(key).collect()
     }
 
     /// The dict with these strings as its keys.
@@ -217,18 +248,15 @@ impl Dict {
             let name: Arc<str> = name.into();
             (Hashed::Text(name.clone()), [Object::Text(name), value])
         };
-        Self(entries.into_iter().map(entry).collect())
+        Self {
+            entries: entries.into_iter().map(entry).collect(),
+            kind: DictKind::Plain,
+        }
     }
 }
 
 impl From<Dict> for Object {
     fn from(dict: Dict) -> Self {
         Self::Dict(Mutable::shared(dict))
-    }
-}
-
-impl From<i64> for Object {
-    fn from(whole: i64) -> Self {
-        Self::Number(Number::Int(whole.into()))
     }
 }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub use self::array::NdArray;
 pub use self::class::Class;
-pub use self::containers::{Dict, DictPart, Form, Items, Mutable, check_item_count};
+pub use self::containers::{Dict, DictKind, DictPart, Form, Items, Mutable, check_item_count};
 pub use self::running::{Closure, Generator, Iteration, RunFrame, Slot, Unit};
 use crate::dtype::{DType, Kind, Scalar};
 use crate::error::Result;
@@ -56,6 +56,11 @@ pub enum Object {
     Set(Rc<Mutable<Dict>>),
     /// What `keys()`, `values()` and `items()` give.
     Entries(Rc<Mutable<Dict>>, DictPart),
+    /// An instance of a class that the library stands in for, such as `deque`, by its attributes.
+    ///
+    /// The function under `get_NAME` computes the attribute `NAME`, and the one under `__call__` is what
+    /// a call runs. `__items__` is a list or an iterator, whose length and items the record has.
+    Record(Rc<Mutable<Dict>>),
     Iterator(Rc<Mutable<Iteration>>),
     Function(Rc<Closure>),
     Builtin(&'static dyn Named),
@@ -122,6 +127,43 @@ impl Object {
         }
     }
 
+    /// The attribute that a record holds under a name. Any other object has none.
+    pub fn record_field(&self, name: &str) -> Option<Self> {
+        match self {
+            Self::Record(fields) => fields.borrow().named(name).cloned(),
+            _ => None,
+        }
+    }
+
+    /// The list or iterator that holds a record's items.
+    pub fn record_items(&self) -> Option<Self> {
+        self.record_field("__items__")
+    }
+
+    /// A number that no other object has meanwhile. Numbers, strings and other plain values have none.
+    pub fn address(&self) -> Option<usize> {
+        Some(match self {
+            Self::Array(array) => array.address(),
+            Self::Items(items) => Rc::as_ptr(items).addr(),
+            Self::List(list) => Rc::as_ptr(list).addr(),
+            Self::Dict(dict) | Self::Set(dict) | Self::Record(dict) => Rc::as_ptr(dict).addr(),
+            Self::Iterator(iterator) => Rc::as_ptr(iterator).addr(),
+            Self::Function(function) => Rc::as_ptr(function).addr(),
+            &Self::Builtin(function) => std::ptr::from_ref(function).addr(),
+            _ => return None,
+        })
+    }
+
+    /// Whether the object is a complex number or an array of them.
+    pub fn is_complex(&self) -> bool {
+        match self {
+            Self::Number(number) => number.kind() == Kind::Complex,
+            Self::Scalar(dtype, _) => dtype.kind() == Kind::Complex,
+            Self::Array(array) => array.dtype().kind() == Kind::Complex,
+            _ => false,
+        }
+    }
+
     /// The values of a tuple, or of the snapshot of a list.
     pub fn as_sequence(&self) -> Option<&[Self]> {
         match self {
@@ -178,6 +220,10 @@ impl Object {
             Self::List(list) => format!("a list of {}", list.borrow().len()),
             Self::Dict(dict) => format!("a dict of {}", dict.borrow().len()),
             Self::Set(set) => format!("a set of {}", set.borrow().len()),
+            Self::Record(_) => match self.record_field("__class__") {
+                Some(Self::Text(class)) => format!("an instance of {class}"),
+                _ => "an object".into(),
+            },
             Self::Entries(..) | Self::Iterator(_) => {
                 "an iterator, which list() would gather".into()
             }
@@ -212,6 +258,13 @@ impl From<Array> for Object {
 impl From<Number> for Object {
     fn from(number: Number) -> Self {
         Self::Number(number)
+    }
+}
+
+impl From<i64> for Object {
+    #[inline]
+    fn from(whole: i64) -> Self {
+        Self::Number(Number::Int(whole.into()))
     }
 }
 

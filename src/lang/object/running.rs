@@ -95,6 +95,8 @@ pub enum Iteration {
     Shared(Rc<Mutable<Self>>),
     Enumerate(Box<Self>, i64),
     Zip(Vec<Self>),
+    /// A function that gives each item in a tuple of one, and then `None`.
+    Generated(Object),
     Generator(Box<Generator>),
 }
 
@@ -116,6 +118,7 @@ impl Iteration {
                 Self::Listed(Vec::from_iter(letters).into_iter())
             }
             Object::Iterator(shared) => Self::Shared(shared),
+            record if let Some(items) = record.record_items() => Self::over(items)?,
             other => fail!("{} has no items to go through", other.described()),
         })
     }

@@ -66,6 +66,9 @@ impl Object {
                 }
                 _ => arange(range.map(Scalar::Int), Some(DType::I64)).map(Self::from),
             },
+            _ if let Some(list @ Self::List(_)) = self.record_items() => {
+                list.snapshot_within(engine, depth, count)
+            }
             _ => Ok(self),
         }
     }

@@ -1,4 +1,7 @@
-//! The functions that need no import.
+//! The functions that need no import, and the clocks of `time`.
+
+use std::sync::LazyLock;
+use std::time::{Instant, UNIX_EPOCH};
 
 use num_complex::Complex64;
 
@@ -6,9 +9,10 @@ use crate::dtype::Kind;
 use crate::engine::Engine;
 use crate::error::{Result, error, fail};
 use crate::lang::call::{Call, Function, python};
-use crate::lang::object::{Class, Iteration, Object};
-use crate::lang::{compare, text};
-use crate::ops::elementwise::Comparison;
+use crate::lang::object::{Class, Dict, DictKind, Iteration, Object};
+use crate::lang::syntax::tree::Infix;
+use crate::lang::{compare, quick, text};
+use crate::ops::elementwise::{Binary, Comparison};
 use crate::ops::number::Number;
 
 #[rustfmt::skip]
@@ -23,17 +27,47 @@ pub const BUILTINS: &[Function] = &[
     python("str(object='')", |c| text::plain(c.engine, c.first_object()).map(Object::from)),
     python("repr(obj)", |c| text::repr(c.engine, c.first_object()).map(Object::from)),
     python("format(value, spec='')", |c| text::formatted(c.engine, c.first_object(), c.text("spec")?).map(Object::from)),
-    python("print(*values, sep=' ', end=None, flush=False)", print),
+    python("print(*values, sep=' ', end=None, file=None, flush=False)", print),
     python("iter(iterable)", |c| Iteration::over(c.first_object().clone()).map(Object::from)),
     python("enumerate(iterable, start=0)", |c| Ok(Iteration::Enumerate(Iteration::over(c.first_object().clone())?.into(), c.integer("start")?).into())),
     python("zip(*iterables)", |c| Ok(Iteration::Zip(c.first_object().to_items()?.into_iter().map(Iteration::over).collect::<Result<_>>()?).into())),
     python("type(obj)", type_of),
     python("isinstance(obj, types)", |c| is_instance(c.first_object(), c.object("types")).map(Object::from)),
-    python("callable(obj)", |c| Ok(matches!(c.first_object(), Object::Function(_) | Object::Builtin(_) | Object::Method(..) | Object::Class(_)).into())),
+    python("callable(obj)", |c| Ok(matches!(c.first_object(), Object::Function(_) | Object::Builtin(_) | Object::Method(..) | Object::Class(_) | Object::DType(_)) || c.first_object().record_field("__call__").is_some()).map(Object::from)),
+    python("id(obj)", |c| c.first_object().address().map(Object::from).ok_or_else(|| error!(Unsupported, "{} has no identity here", c.first_object().described()))),
     python("ord(c)", ord),
     python("chr(i)", |c| u32::try_from(c.integer("i")?).ok().and_then(char::from_u32).map(|it| it.to_string().into()).ok_or_else(|| error!("no character has this number"))),
     python("_sorted(values, keys, reverse)", sorted),
+    python("_generated(step)", |c| Ok(Iteration::Generated(c.first_object().clone()).into())),
+    python("_record(**attributes)", record),
+    python("_dict_of_kind(kind, factory=None)", dict_of_kind),
 ];
+
+/// The clocks of `time` and `timeit`, in seconds.
+#[rustfmt::skip]
+pub const TIME: &[Function] = &[
+    python("time()", |_| Ok(UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64().into())),
+    python("perf_counter|monotonic|default_timer()", |_| Ok(FIRST_READING.elapsed().as_secs_f64().into())),
+];
+
+static FIRST_READING: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+fn record(call: &Call) -> Result<Object> {
+    let Object::Dict(attributes) = call.first_object() else {
+        unreachable!("keywords are gathered in a dict");
+    };
+    Ok(Object::Record(attributes.clone()))
+}
+
+fn dict_of_kind(call: &Call) -> Result<Object> {
+    let mut dict = Dict::default();
+    dict.kind = match call.text("kind")? {
+        "OrderedDict" => DictKind::Ordered,
+        "Counter" => DictKind::Counter,
+        _ => DictKind::Defaulting(call.object("factory").clone()),
+    };
+    Ok(dict.into())
+}
 
 fn range(call: &Call) -> Result<Object> {
     let integer = |at: usize| call.arguments[at].to_integer(call.engine);
@@ -60,8 +94,17 @@ fn int(call: &Call) -> Result<Object> {
         call.first_object(),
         call.arguments[1].to_integer(call.engine)?,
     ) {
-        (Object::Text(text), base @ 2..=36) => i128::from_str_radix(text.trim(), base as u32)
-            .map_err(|_| error!("{} is no integer", call.first_object().described()))?,
+        (Object::Text(text), base @ 2..=36) => {
+            let prefix = match base {
+                2 => "0b",
+                8 => "0o",
+                16 => "0x",
+                _ => "",
+            };
+            let text = text.trim();
+            i128::from_str_radix(text.strip_prefix(prefix).unwrap_or(text), base as u32)
+                .map_err(|_| error!("{} is no integer", call.first_object().described()))?
+        }
         (number, 10) => number.to_whole(call.engine)?,
         _ => fail!("a base is from 2 to 36, and goes with a string"),
     };
@@ -87,6 +130,13 @@ fn complex(call: &Call) -> Result<Object> {
 }
 
 fn print(call: &Call) -> Result<Object> {
+    let stream = call.object("file");
+    if !matches!(
+        stream,
+        Object::None | Object::Module("sys.stdout" | "sys.stderr")
+    ) {
+        fail!("file must be sys.stdout or sys.stderr");
+    }
     let values = call.first_object().to_items()?;
     let texts = values.iter().map(|it| text::plain(call.engine, it));
     let line = texts.collect::<Result<Vec<_>>>()?.join(call.text("sep")?);
@@ -100,9 +150,16 @@ fn print(call: &Call) -> Result<Object> {
 
 fn type_of(call: &Call) -> Result<Object> {
     let object = call.first_object();
+    let is_of_subclass = match object {
+        Object::Dict(dict) => !matches!(dict.borrow().kind, DictKind::Plain),
+        Object::Items(items) => !items.names.is_empty(),
+        _ => false,
+    };
     match (object.scalar_dtype(), object.class()) {
         (Some(dtype), _) => Ok(Object::DType(dtype)),
-        (None, Class::Object) => fail!(Unsupported, "{} has no type here", object.described()),
+        (None, class) if class == Class::Object || is_of_subclass => {
+            fail!(Unsupported, "{} has no type here", object.described())
+        }
         (None, class) => Ok(Object::Class(class)),
     }
 }
@@ -157,17 +214,49 @@ fn sorted(call: &Call) -> Result<Object> {
     Object::list(order.into_iter().map(|at: usize| values[at].clone()))
 }
 
-/// `min` or `max` of several real numbers that are known, for the speed of loops.
-pub fn extreme(engine: &Engine, wins: Comparison, values: &[Object]) -> Option<Object> {
+/// What `visit` makes of the items of a list or a tuple, if one is the only argument.
+fn of_sole_sequence(
+    arguments: &[Object],
+    visit: impl Fn(&[Object]) -> Option<Object>,
+) -> Option<Object> {
+    match arguments {
+        [Object::List(list)] => visit(&list.borrow()),
+        [tuple] => visit(tuple.as_sequence()?),
+        _ => None,
+    }
+}
+
+/// The shortcut for `sum` of a list or a tuple of plain numbers.
+pub fn total(arguments: &[Object]) -> Option<Object> {
+    let add =
+        |sum: Object, item: &Object| quick::of_scalars(Infix::Binary(Binary::Add), &sum, item);
+    of_sole_sequence(arguments, |items| {
+        items.iter().try_fold(Object::from(0i64), add)
+    })
+}
+
+/// The shortcut for `min` or `max` of real numbers that are known: several, or a list or a tuple of them.
+pub fn extreme(engine: &Engine, wins: Comparison, arguments: &[Object]) -> Option<Object> {
+    match arguments {
+        [_] => of_sole_sequence(arguments, |items| first_best(engine, wins, items)),
+        _ => first_best(engine, wins, arguments),
+    }
+}
+
+fn first_best(engine: &Engine, wins: Comparison, values: &[Object]) -> Option<Object> {
     let is_known = |it: &Object| match it {
         Object::Number(number) => number.kind() < Kind::Complex,
         other => matches!(other, Object::Scalar(..)),
     };
     let (mut best, others) = values
         .split_first()
-        .filter(|_| values.len() > 1 && values.iter().all(is_known))?;
+        .filter(|_| values.iter().all(is_known))?;
     for value in others {
-        if compare::holds(engine, wins, value, best).ok()? {
+        let is_better = match quick::of_scalars(Infix::Compare(wins), value, best) {
+            Some(flag) => flag.is_true(engine),
+            None => compare::holds(engine, wins, value, best),
+        };
+        if is_better.ok()? {
             best = value;
         }
     }

@@ -25,6 +25,8 @@ pub const DICT: &[Function] = &[
     python("values(self)", |c| Ok(entries(c, DictPart::Values))),
     python("items(self)", |c| Ok(entries(c, DictPart::Items))),
     python("clear(self)", clear),
+    python("copy(self)", |c| Ok(dict(c).clone().into())),
+    python("popitem(self)", pop_item),
 ];
 
 #[rustfmt::skip]
@@ -50,8 +52,17 @@ fn dict<'a>(call: &'a Call) -> RefMut<'a, Dict> {
 }
 
 fn clear(call: &Call) -> Result<Object> {
-    *dict(call) = Dict::default();
+    dict(call).clear();
     Ok(Object::None)
+}
+
+fn pop_item(call: &Call) -> Result<Object> {
+    let mut dict = dict(call);
+    let Some(last) = dict.entry(dict.len().saturating_sub(1)).cloned() else {
+        fail!("the dict is empty");
+    };
+    dict.remove(call.engine, &last[0])?;
+    Object::tuple(last)
 }
 
 fn entries(call: &Call, part: DictPart) -> Object {
@@ -138,6 +149,8 @@ pub fn item(engine: &Engine, base: &Object, index: &Object) -> Result<Object> {
         (&Object::Range(range @ [start, _, step]), _) => {
             Ok((start + position(engine, index, Object::range_len(range))? as i64 * step).into())
         }
+        (Object::Module("typing"), _) => Ok(base.clone()),
+        _ if let Some(items @ Object::List(_)) = base.record_items() => item(engine, &items, index),
         _ => fail!(
             "{} cannot be indexed by {}",
             base.described(),
@@ -174,6 +187,11 @@ pub fn set_item(engine: &Engine, base: &Object, index: Object, value: Object) ->
             Ok(())
         }
         (Object::Dict(dict), _) => dict.borrow_mut().insert(engine, index, value),
+        (_, Object::Number(_) | Object::Scalar(..))
+            if let Some(items @ Object::List(_)) = base.record_items() =>
+        {
+            set_item(engine, &items, index, value)
+        }
         _ => fail!("{} cannot be assigned into", base.described()),
     }
 }
@@ -181,8 +199,12 @@ pub fn set_item(engine: &Engine, base: &Object, index: Object, value: Object) ->
 /// `del base[index]`. Gives what was there, unless that was a slice.
 pub fn remove_item(engine: &Engine, base: &Object, index: &Object) -> Result<Object> {
     match (base, index) {
-        (Object::List(_), Object::Slice(_)) => {
-            set_item(engine, base, index.clone(), Object::None).map(|()| Object::None)
+        (Object::List(list), Object::Slice(slice)) => {
+            let mut is_kept = vec![true; list.borrow().len()];
+            positions(**slice, is_kept.len())?.for_each(|at| is_kept[at] = false);
+            let mut is_kept = is_kept.into_iter();
+            list.borrow_mut().retain(|_| is_kept.next() == Some(true));
+            Ok(Object::None)
         }
         (Object::List(list), _) => {
             let at = position(engine, index, list.borrow().len())?;

@@ -7,7 +7,7 @@ mod containers;
 mod math;
 mod strings;
 
-pub use self::builtins::{BUILTINS, extreme};
+pub use self::builtins::{BUILTINS, TIME, extreme, total};
 pub use self::containers::{DICT, LIST, SET, item, remove_item, set_item};
 pub use self::math::MATH;
 pub use self::strings::STR;

@@ -101,12 +101,14 @@ fn format(call: &Call) -> Result<Object> {
             fail!("a brace in the string has no partner; double it to print it");
         };
         let (name, spec) = field.split_once(':').unwrap_or((field, ""));
+        let (name, conversion) = name.split_once('!').unwrap_or((name, ""));
         let (holder, key): (_, Object) = match name.parse::<usize>() {
             Ok(number) => ("values", number.into()),
             Err(_) if name.is_empty() => ("values", next.next().unwrap_or_default().into()),
             Err(_) => ("named", name.into()),
         };
         let value = super::containers::item(call.engine, call.object(holder), &key)?;
+        let value = text::converted(call.engine, value, conversion)?;
         result += &text::formatted(call.engine, &value, spec)?;
         check_item_count(result.len())?;
         rest = after;

@@ -34,6 +34,8 @@ pub struct Program {
     /// The inputs that the text treats as dicts.
     pub mappings: Vec<String>,
     pub has_import: bool,
+    /// Whether the text has an `assert`, raises an `AssertionError`, or names an assertion of `np.testing`.
+    pub has_assertion: bool,
     /// Whether the text has a `def` or a `lambda`, without which it cannot recurse.
     pub has_function: bool,
 }

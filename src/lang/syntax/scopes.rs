@@ -87,6 +87,7 @@ pub fn resolve(
             variables: Vec::new(),
             mappings: Vec::new(),
             has_import: false,
+            has_assertion: false,
             has_function: false,
         },
         fault: None,
@@ -159,6 +160,7 @@ impl Resolver<'_> {
     /// Resolves a reading of a variable, or of one `member` of it.
     fn read(&mut self, name: &mut Identifier, member: Option<&str>) {
         self.locate(name);
+        self.note_mention(&name.text);
         let hiding = match self.namespaces.last().and_then(|it| it.function.as_ref()) {
             Some(_) => &self.bound,
             None => &self.assigned,
@@ -174,6 +176,11 @@ impl Resolver<'_> {
             0 => namespace.last_reads.insert(name.place, name.read),
             _ => namespace.last_reads.remove(&name.place),
         };
+    }
+
+    /// Records a name that may be that of an assertion, such as `assert_allclose`.
+    fn note_mention(&mut self, name: &str) {
+        self.program.has_assertion |= name.starts_with("assert_") || name == "AssertionError";
     }
 
     fn write(&mut self, name: &mut Identifier) {
@@ -289,13 +296,20 @@ impl Resolver<'_> {
             }
             Action::Break | Action::Continue | Action::Pass => {}
             Action::Assert(condition, message) => {
+                self.program.has_assertion = true;
                 self.expression(condition);
                 self.branch(|this| this.each(message.as_mut_slice()));
             }
-            Action::Raise(_, message) => self.each(message.as_mut_slice()),
+            Action::Raise(name, message) => {
+                self.note_mention(name);
+                self.each(message.as_mut_slice());
+            }
             Action::Import(imports) => {
                 self.program.has_import = true;
-                imports.iter_mut().for_each(|it| self.write(&mut it.name));
+                for import in imports {
+                    self.note_mention(import.path.rsplit('.').next().unwrap_or_default());
+                    self.write(&mut import.name);
+                }
             }
             Action::ImportAll(_) => self.program.has_import = true,
         }
@@ -380,6 +394,7 @@ impl Resolver<'_> {
             }
             SyntaxTerm::Attribute(base, name) => {
                 self.expression(base);
+                self.note_mention(&name.text);
                 name.site = self.program.sites;
                 self.program.sites += 1;
             }

@@ -132,8 +132,10 @@ impl<'a> Parser<'a> {
         while self.accept(if managers.is_empty() { "with" } else { "," }) {
             let manager = self.expression()?;
             let callee = &self.text[manager.span.start..manager.span.end];
-            if !matches!(manager.term, SyntaxTerm::Call(..)) || callee != "errstate" {
-                return self.refuse(manager.span, "'with' takes only errstate(...)");
+            let is_known = matches!(callee, "errstate" | "printoptions" | "catch_warnings");
+            if !matches!(manager.term, SyntaxTerm::Call(..)) || !is_known {
+                let message = "'with' takes only errstate(), printoptions() and catch_warnings()";
+                return self.refuse(manager.span, message);
             }
             managers.push(manager);
         }
@@ -332,6 +334,10 @@ impl<'a> Parser<'a> {
             true => self.list(")", Self::expression)?,
             false => Vec::new(),
         };
+        // Nothing catches an exception, so its cause is of no use.
+        if self.accept("from") {
+            self.expression()?;
+        }
         Ok(Action::Raise(name, messages.into_iter().next()))
     }
 

@@ -77,13 +77,16 @@ impl Parser<'_> {
         }
         self.declared.bound.append(&mut inner.declared.bound);
         let (conversion, spec) = suffix.split_once(':').unwrap_or((suffix, ""));
-        if !matches!(conversion, "" | "!s" | "!r") {
-            return self.refuse(quoted.body, "a field's conversion is !s or !r");
-        }
-        let is_bare_label = without_label.is_some() && suffix.is_empty();
+        let conversion = match conversion {
+            "" if without_label.is_some() && suffix.is_empty() => "r",
+            "" => "",
+            "!r" => "r",
+            "!s" => "s",
+            _ => return self.refuse(quoted.body, "a field's conversion is !s or !r"),
+        };
         let field = Fragment::Field {
             value: expression,
-            wants_repr: conversion == "!r" || is_bare_label,
+            conversion,
             spec: self.fragments(quoted, end - spec.len()..end)?,
         };
         let label = without_label.map(|_| Fragment::Literal(written.into()));

@@ -119,7 +119,8 @@ pub enum Fragment {
     Literal(String),
     Field {
         value: Expression,
-        wants_repr: bool,
+        /// What follows the `!`: `r`, `s` or nothing.
+        conversion: &'static str,
         spec: Vec<Self>,
     },
 }

@@ -21,8 +21,9 @@ pub const INPUT: &str = "x";
 pub struct Job {
     pub script: Script,
     pub inputs: Vec<(String, Input)>,
-    /// Whether the command line has left some members of INPUT out.
-    pub are_members_picked: bool,
+    /// The members of other inputs that the command line would leave out if INPUT had them. It is filled
+    /// only for a script that asserts.
+    pub left_out: HashSet<String>,
 }
 
 impl Job {
@@ -276,11 +277,13 @@ impl Each {
                 let idle = Vec::from_iter(names.filter(|name| !used.contains(name)));
                 if !idle.is_empty() {
                     let name = &variable.name;
-                    if job.script.may_assert() && !job.are_members_picked {
+                    let unchecked = idle.iter().filter(|it| !job.left_out.contains(**it));
+                    let unchecked = Vec::from_iter(unchecked);
+                    if job.script.may_assert() && !unchecked.is_empty() {
                         fail!(
                             Assertion,
                             "{label} lacks members that {name} has, so nothing is asserted of them: {}; --exclude leaves them out",
-                            some_of(idle)
+                            some_of(unchecked)
                         );
                     }
                     engine.note(format!(

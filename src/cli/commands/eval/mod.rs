@@ -3,6 +3,7 @@
 mod host;
 mod job;
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read;
@@ -16,7 +17,7 @@ use crate::cli::argument::{InputArg, Operand};
 use crate::cli::command::{Action, Command, Takes};
 use crate::cli::session::{Feed, Session, Source};
 use crate::error::{About, Error, Result, error, fail};
-use crate::format::Input;
+use crate::format::{Contents, Input};
 use crate::lang::{MOST_BYTES, Script};
 
 #[derive(Args)]
@@ -51,7 +52,7 @@ pub fn command() -> Command {
     })
 }
 
-fn eval(session: &Session, feed: Feed, args: Eval) -> Result<Input> {
+fn eval(session: &Session, mut feed: Feed, args: Eval) -> Result<Input> {
     let mut words = Vec::from_iter(args.operands.into_iter().map(|operand| operand.0));
     let text = match &args.file {
         Some(path) => {
@@ -66,14 +67,35 @@ fn eval(session: &Session, feed: Feed, args: Eval) -> Result<Input> {
     let bindings = bindings(words, feed.follows_then())?;
     let names = bindings.iter().map(|(name, _)| &**name).chain([INPUT]);
     let script = Script::parse(text, &Vec::from_iter(names))?;
-    let are_members_picked = feed.only.is_active() || session.reader.picks_members();
-    let inputs = open(session, feed, &script, bindings)?;
-    Job {
+    let inputs = open(session, &mut feed, &script, bindings)?;
+    let left_out = match script.may_assert() {
+        true => left_out(session, &feed, &inputs),
+        false => HashSet::new(),
+    };
+    let job = Job {
         script,
         inputs,
-        are_members_picked,
+        left_out,
+    };
+    job.result(session.engine)
+}
+
+/// The members of the inputs other than INPUT that `--key`, `--only` or their like pass over. Those
+/// options choose only from INPUT, so without one they pass over nothing.
+fn left_out(session: &Session, feed: &Feed, inputs: &[(String, Input)]) -> HashSet<String> {
+    let mut names = HashSet::new();
+    let has_input = inputs.iter().any(|(name, _)| name == INPUT);
+    for (_, input) in inputs.iter().filter(|(name, _)| has_input && name != INPUT) {
+        let Contents::Many(collection) = &input.contents else {
+            continue;
+        };
+        for member in &collection.members {
+            if session.reader.leaves_out(member) || feed.only.leaves_out(&member.name) {
+                names.insert(member.name.clone());
+            }
+        }
     }
-    .result(session.engine)
+    names
 }
 
 fn read_script(path: &Path) -> Result<String> {
@@ -110,7 +132,7 @@ fn bindings(words: Vec<OsString>, follows_then: bool) -> Result<Vec<(String, OsS
 /// Opens what has been named, and standard input if the script needs an `x` that has not.
 fn open(
     session: &Session,
-    mut feed: Feed,
+    feed: &mut Feed,
     script: &Script,
     bindings: Vec<(String, OsString)>,
 ) -> Result<Vec<(String, Input)>> {
@@ -119,13 +141,13 @@ fn open(
     let is_named = bindings.iter().any(|(name, _)| name == INPUT);
     if feed.follows_then() || (is_used(INPUT) && !is_named) {
         let source = feed.sources.remove(0);
-        inputs.push((INPUT.into(), session.open(source, &feed)?));
+        inputs.push((INPUT.into(), session.open(source, feed)?));
     }
     for (name, word) in bindings {
         let (argument, operand) = (InputArg(word.clone()), Operand(word));
         let is_bare_literal = operand.literal().is_some() && argument.literal().is_none();
         let input = match name == INPUT && !is_bare_literal {
-            true => session.open(Source::Argument(argument), &feed)?,
+            true => session.open(Source::Argument(argument), feed)?,
             false => session.operands(&name, vec![operand])?.swap_remove(0).1,
         };
         inputs.push((name, input));

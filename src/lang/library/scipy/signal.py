@@ -6,12 +6,21 @@ def _run(sections, order, x, axis, states, *dtypes):
     y, states = _recur(x, _real(sections), order, _real(asarray(states)), "forwards")
     return moveaxis(y.astype(dtype), -1, axis), states.astype(dtype)
 
-def lfilter(b, a, x, axis=-1, zi=None):
+def _section(b, a):
+    # Two rows of one length, at least 2, of which the second begins with 1.
     b, a = atleast_1d(b, a)
     if b.ndim != 1 or a.ndim != 1 or a[0] == 0:
         raise ValueError("b and a must be lists, and a[0] cannot be 0")
     n = max(len(a), len(b), 2)
-    section = concatenate([pad(b, (0, n - len(b))), pad(a, (0, n - len(a)))]) / a[0]
+    return stack([pad(b, (0, n - len(b))), pad(a, (0, n - len(a)))]) / a[0]
+
+def lfilter_zi(b, a):
+    b, a = _section(b, a)
+    return cumsum((b - b.sum() / a.sum() * a)[:0:-1])[::-1].copy()
+
+def lfilter(b, a, x, axis=-1, zi=None):
+    (b, a), section = atleast_1d(b, a), _section(b, a)
+    n = section.shape[1]
     if zi is None and len(a) == 1 and size(x):
         # Without feedback a NaN reaches only as far as the filter does.
         x = _real(moveaxis(x, axis, -1))
@@ -45,18 +54,27 @@ def sosfilt_zi(sos):
     rests = (sos[:, :3] - gains[:, None] * sos[:, 3:]) / sos[:, 3:4]
     return stack([rests[:, 1] + rests[:, 2], rests[:, 2]], 1) * cumulative_prod(gains, include_initial=True)[:-1, None]
 
-def sosfiltfilt(sos, x, axis=-1, padtype='odd', padlen=None):
-    sos, x = _checked_sections(sos), moveaxis(x, axis, -1)
-    if padlen is None:
-        padlen = 3 * (2 * len(sos) + 1 - int(min((sos[:, 2] == 0).sum(), (sos[:, 5] == 0).sum())))
+def _both_ways(sections, order, states, x, axis, padtype, padlen):
+    x = moveaxis(x, axis, -1)
     edge = 0 if padtype is None else padlen
     if x.shape[-1] <= edge:
         raise ValueError(f"the signal must be longer than padlen, which is {edge}")
     if edge:
         mode = {"odd": "reflect", "even": "reflect", "constant": "edge"}[padtype]
         x = pad(x, {-1: edge}, mode, reflect_type="odd" if padtype == "odd" else "even")
-    y = _recur(_real(x), _real(sos), 2, sosfilt_zi(sos).ravel(), "both")[0][..., edge:x.shape[-1] - edge]
-    return moveaxis(y.astype(_double(zeros((), result_type(x, sos))).dtype), -1, axis)
+    y = _recur(_real(x), _real(sections), order, states.ravel(), "both")[0][..., edge:x.shape[-1] - edge]
+    return moveaxis(y.astype(_double(zeros((), result_type(x, sections))).dtype), -1, axis)
+
+def sosfiltfilt(sos, x, axis=-1, padtype='odd', padlen=None):
+    sos = _checked_sections(sos)
+    if padlen is None:
+        padlen = 3 * (2 * len(sos) + 1 - int(min((sos[:, 2] == 0).sum(), (sos[:, 5] == 0).sum())))
+    return _both_ways(sos, 2, sosfilt_zi(sos), x, axis, padtype, padlen)
+
+def filtfilt(b, a, x, axis=-1, padtype='odd', padlen=None):
+    section = _section(b, a)
+    padlen = 3 * max(size(a), size(b)) if padlen is None else padlen
+    return _both_ways(section, section.shape[1] - 1, lfilter_zi(b, a), x, axis, padtype, padlen)
 
 def _sections(zeros, poles, gain):
     # As SciPy pairs them: the pole nearest to the unit circle goes last, with the zeros nearest to it.
@@ -104,6 +122,26 @@ def butter(N, Wn, btype='low', analog=False, output='ba', fs=None):
     if output == "sos":
         return _sections(zeros, poles, gain)
     return {"zpk": (zeros, poles, gain), "ba": (gain * poly(zeros).real, poly(poles).real.copy())}[output]
+
+def firwin(numtaps, cutoff, *, window='hamming', pass_zero=True, scale=True, fs=None):
+    cutoff = atleast_1d(cutoff) / (1.0 if fs is None else fs / 2)
+    pass_zero = {True: True, False: False, "lowpass": True, "bandstop": True, "highpass": False, "bandpass": False}[pass_zero]
+    passes_top = len(cutoff) % 2 != pass_zero
+    edges = concatenate([zeros(int(pass_zero)), cutoff, ones(int(passes_top))])
+    if np.any((cutoff <= 0) | (cutoff >= 1)) or np.any(diff(edges) <= 0) or (passes_top and numtaps % 2 == 0):
+        raise ValueError("the cutoffs must ascend between 0 and half the sampling rate, and a filter that passes that needs an odd numtaps")
+    t, bands = arange(numtaps) - (numtaps - 1) / 2, edges.reshape(-1, 2).tolist()
+    taps = sum([high * sinc(high * t) - low * sinc(low * t) for low, high in bands]) * get_window(window, numtaps, False)
+    low, high = bands[0]
+    centre = 0 if low == 0 else 1 if high == 1 else (low + high) / 2
+    return taps / (taps * cos(pi * t * centre)).sum() if scale else taps
+
+def freqz(b, a=1, worN=512, whole=False, *, fs=6.283185307179586):
+    b, a = _section(b, a)
+    is_count = worN is None or isinstance(worN, (int, integer))
+    w = linspace(0, fs if whole else fs / 2, worN or 512, False) if is_count else atleast_1d(worN) + 0.0
+    delay = exp(-2j * pi * w / fs)
+    return w, polyval(b[::-1], delay) / polyval(a[::-1], delay)
 
 def get_window(window, Nx, fftbins=True):
     name, *settings = window if isinstance(window, tuple) else (window,) if isinstance(window, str) else ("kaiser", window)
@@ -155,28 +193,19 @@ def welch(x, fs=1.0, window='hann', nperseg=None, noverlap=None, nfft=None, detr
     frequencies, _, powers = _powers(moveaxis(x, axis, -1), fs, window, nperseg, noverlap, 2, nfft, detrend, return_onesided, scaling)
     return frequencies, moveaxis(powers.mean(-2), -1, axis)
 
+def periodogram(x, fs=1.0, window='boxcar', nfft=None, detrend='constant', return_onesided=True, scaling='density', axis=-1):
+    x = asarray(x)[_along(axis, ndim(x), slice(nfft))]
+    return welch(x, fs, "boxcar" if window is None else window, x.shape[axis], 0, nfft, detrend, return_onesided, scaling, axis)
+
+def hilbert(x, N=None, axis=-1):
+    spectrum = moveaxis(fft.fft(_real(asarray(x)), N, axis), axis, -1)
+    bins, n = arange(spectrum.shape[-1]), spectrum.shape[-1]
+    gains = where(bins == 0, 1, 1 + sign(n - 2 * bins)).astype(spectrum.real.dtype)
+    return moveaxis(fft.ifft(spectrum * gains), -1, axis)
+
 def spectrogram(x, fs=1.0, window=('tukey', 0.25), nperseg=None, noverlap=None, nfft=None, detrend='constant', return_onesided=True, scaling='density', axis=-1):
     frequencies, times, powers = _powers(moveaxis(x, axis, -1), fs, window, nperseg, noverlap, 8, nfft, detrend, return_onesided, scaling)
     return frequencies, times, moveaxis(powers, -1, _axis(axis, ndim(x)))
-
-def fftconvolve(in1, in2, mode='full', axes=None):
-    a, b = _double(in1), _double(in2)
-    if a.ndim != b.ndim:
-        raise ValueError("both inputs must have as many axes")
-    if not a.size or not b.size:
-        return zeros(0)
-    axes = _axes(axes, a.ndim)
-    index = [slice((k - 1) // 2, (k + 1) // 2) if mode == "same" and m == 1 else slice(None) for m, k in zip(a.shape, b.shape)]
-    for axis in axes:
-        m, n = a.shape[axis], b.shape[axis]
-        kept = {"full": m + n - 1, "same": m, "valid": abs(m - n) + 1 if min(m, n) > 1 else m + n - 1}[mode]
-        index[axis] = slice((m + n - 1 - kept) // 2, (m + n - 1 + kept) // 2)
-    sides = [sign(a.shape[axis] - b.shape[axis]) for axis in axes if min(a.shape[axis], b.shape[axis]) > 1]
-    if mode == "valid" and 1 in sides and -1 in sides:
-        raise ValueError("for 'valid', one input must be at least as large as the other on every axis")
-    lengths = [1 << (a.shape[axis] + b.shape[axis] - 2).bit_length() for axis in axes]
-    result = fft.ifftn(fft.fftn(a, lengths, axes) * fft.fftn(b, lengths, axes), axes=axes)[tuple(index)]
-    return (result if "c" in (a.dtype.kind, b.dtype.kind) else result.real).copy()
 
 def resample_poly(x, up, down, axis=0, window=('kaiser', 5.0)):
     common = math.gcd(up, down)
@@ -192,3 +221,16 @@ def resample_poly(x, up, down, axis=0, window=('kaiser', 5.0)):
     windows = sliding_window_view(pad(x, {-1: (reach - 1, reach)}), reach, -1)
     y = (take(windows, ends // up, -2) * phases[ends % up]).sum(-1)
     return moveaxis(y.astype(_double(x).dtype), -1, axis)
+
+def square(t, duty=0.5):
+    return where(asarray(t, float64) % (2 * pi) < asarray(duty) * 2 * pi, 1.0, -1.0)
+
+def sawtooth(t, width=1):
+    phase, width = asarray(t, float64) % (2 * pi), asarray(width, float64)
+    return where(phase < width * 2 * pi, phase / (pi * width) - 1, (pi * (width + 1) - phase) / (pi * (1 - width)))
+
+def chirp(t, f0, t1, f1, method='linear', phi=0):
+    if method not in ("linear", "lin", "li"):
+        raise ValueError("only the method 'linear' is supported")
+    t = asarray(t)
+    return cos(2 * pi * (f0 * t + 0.5 * float((f1 - f0) / t1) * t * t) + math.radians(phi))

@@ -71,3 +71,50 @@ def rel_entr(x, y):
     logarithm = where(np.abs(x - y) < y / 2, log1p((x - y) / y), log(x) - log(y))
     value = where((x > 0) & (y > 0), x * logarithm, where((x == 0) & (y >= 0), zeros((), x.dtype), inf))
     return where(isnan(x) | isnan(y), nan, value)
+
+@ufunc
+def log_expit(x):
+    return -logaddexp(0, -_wide(x))
+
+@ufunc
+def betaln(a, b):
+    a, b = [_wide(value) for value in _pair(a, b)]
+    dtype, a, b = a.dtype, a.astype(float64), b.astype(float64)
+    return (gammaln(a) + gammaln(b) - gammaln(a + b)).astype(dtype)
+
+@ufunc
+def beta(a, b):
+    if np.any((asarray(a) <= 0) | (asarray(b) <= 0)):
+        raise ValueError("only arguments above 0 are supported")
+    return exp(betaln(a, b))
+
+def factorial(n, exact=False):
+    if exact:
+        return (math.factorial(n) if n >= 0 else 0) if ndim(n) == 0 else vectorize(lambda one: factorial(one, True), [int64])(n)
+    # Up to 22 the factorial of an integer is exact as a float.
+    n, table = asarray(n, float64), cumprod(maximum(arange(23.0), 1))
+    is_listed = (n == floor(n)) & (n >= 0) & (n < len(table))
+    return where(n < 0, 0.0, where(is_listed, take(table, where(is_listed, n, 0).astype(int)), gamma(n + 1)))
+
+@ufunc
+def binom(x, y):
+    n, k = broadcast_arrays(asarray(x, float64), asarray(y, float64))
+    if np.any((n < 0) | (k < 0) | (k != floor(k)) | ((n != floor(n)) & (k > n))):
+        raise ValueError("y must be whole, both must be 0 or more, and an x that is not whole must be above y")
+    # As in SciPy, a short product keeps small results exact.
+    is_beyond, k = k > n, where(n == floor(n), minimum(k, n - k), k)
+    product = ones(n.shape)
+    for i in range(1, min(int(k.max(initial=0)), 19) + 1):
+        product = where(i <= k, product * (n - k + i) / i, product)
+    return where(is_beyond, 0.0, where(k < 20, product, exp(-betaln(1 + n - k, 1 + k)) / (n + 1)))
+
+def comb(N, k, *, exact=False, repetition=False):
+    if repetition:
+        return comb(where(equal(k, 0) & equal(N, 0), 0, add(N, k) - 1), k, exact=exact)
+    if exact:
+        return math.comb(N, k) if min(N, k) >= 0 else 0
+    is_valid = greater_equal(N, k) & greater_equal(k, 0)
+    return where(is_valid, binom(where(is_valid, N, 0), where(is_valid, k, 0)), 0.0)
+
+def perm(N, k, exact=False):
+    return (math.perm(N, k) if min(N, k) >= 0 else 0) if exact else comb(N, k) * factorial(minimum(k, N))

@@ -89,6 +89,8 @@ def _separably(step, input, output, axes, *settings):
     a = result = asarray(input)
     axes = _axes(axes, a.ndim)
     dtype = a.dtype if output is None else output.dtype if isinstance(output, ndarray) else output
+    # SciPy keeps a whole byte in each bool from step to step.
+    dtype = uint8 if np.dtype(dtype) == bool else dtype
     for axis, *own in zip(axes, *[_per_axis(setting, len(axes)) for setting in settings]):
         result = step(result, axis, dtype, *own)
     return _delivered(result, a, output)
@@ -150,12 +152,63 @@ def median_filter(input, size=None, footprint=None, output=None, mode='reflect',
     views = _neighbours(a, ones(_per_axis(size, a.ndim)) if footprint is None else asarray(footprint), origin, mode, cval)
     return _delivered(_middle(views) if len(views) < 16 else sort(stack(views, -1))[..., len(views) // 2], a, output)
 
-def sobel(input, axis=-1, output=None, mode='reflect', cval=0.0):
+def _stacked(a, size, footprint, origin, mode, cval):
+    # The values of each element's window, along a new last axis.
+    return stack(_neighbours(a, ones(_per_axis(size, a.ndim)) if footprint is None else asarray(footprint), origin, mode, cval), -1)
+
+def rank_filter(input, rank, size=None, footprint=None, output=None, mode='reflect', cval=0.0, origin=0):
+    a = asarray(input)
+    return _delivered(sort(_stacked(a, size, footprint, origin, mode, cval))[..., rank], a, output)
+
+def percentile_filter(input, percentile, size=None, footprint=None, output=None, mode='reflect', cval=0.0, origin=0):
+    if not -100 <= percentile <= 100:
+        raise ValueError("a percentile is from -100 to 100")
+    count = math.prod(_per_axis(size, ndim(input))) if footprint is None else int(count_nonzero(footprint))
+    rank = min(int(count * (percentile + 100 * (percentile < 0)) / 100), count - 1)
+    return rank_filter(input, rank, size, footprint, output, mode, cval, origin)
+
+def generic_filter(input, function, size=None, footprint=None, output=None, mode='reflect', cval=0.0, origin=0, extra_arguments=()):
+    a = asarray(input)
+    windows = _stacked(a.astype(float64), size, footprint, origin, mode, cval)
+    return _delivered(apply_along_axis(lambda values: float(function(values, *extra_arguments)), -1, windows), a, output)
+
+def grey_erosion(input, size=None, footprint=None, *, output=None, mode='reflect', cval=0.0):
+    return minimum_filter(input, size, footprint, output, mode, cval)
+
+def grey_dilation(input, size=None, footprint=None, *, output=None, mode='reflect', cval=0.0):
+    lengths = _per_axis(size, ndim(input)) if footprint is None else shape(footprint)
+    return maximum_filter(input, size, None if footprint is None else flip(footprint), output, mode, cval, [n % 2 - 1 for n in lengths])
+
+def grey_opening(input, size=None, footprint=None, *, mode='reflect', cval=0.0):
+    return grey_dilation(grey_erosion(input, size, footprint, mode=mode, cval=cval), size, footprint, mode=mode, cval=cval)
+
+def grey_closing(input, size=None, footprint=None, *, mode='reflect', cval=0.0):
+    return grey_erosion(grey_dilation(input, size, footprint, mode=mode, cval=cval), size, footprint, mode=mode, cval=cval)
+
+def _gaussian_derivatives(input, sigma, order, mode, cval, truncate):
+    # One along each axis.
+    return [gaussian_filter(input, sigma, _on_axis(order, axis, ndim(input)), None, mode, cval, truncate) for axis in range(ndim(input))]
+
+def gaussian_laplace(input, sigma, *, mode='reflect', cval=0.0, truncate=4.0):
+    return _folded(add, _gaussian_derivatives(input, sigma, 2, mode, cval, truncate))
+
+def gaussian_gradient_magnitude(input, sigma, *, mode='reflect', cval=0.0, truncate=4.0):
+    squares = [slope * slope for slope in _gaussian_derivatives(input, sigma, 1, mode, cval, truncate)]
+    return _delivered(sqrt(_folded(add, squares)), squares[0], None)
+
+def _edges(smoothing, input, axis, output, mode, cval):
+    # A difference along one axis, and `smoothing` along the others.
     axis = _axis(axis, ndim(input))
     axes, modes = [axis] + [at for at in range(ndim(input)) if at != axis], _per_axis(mode, ndim(input))
     def step(a, at, dtype):
-        return correlate1d(a, [-1, 0, 1] if at == axis else [1, 2, 1], at, dtype, modes[at], cval)
+        return correlate1d(a, [-1, 0, 1] if at == axis else smoothing, at, dtype, modes[at], cval)
     return _separably(step, input, output, axes)
+
+def sobel(input, axis=-1, output=None, mode='reflect', cval=0.0):
+    return _edges([1, 2, 1], input, axis, output, mode, cval)
+
+def prewitt(input, axis=-1, output=None, mode='reflect', cval=0.0):
+    return _edges([1, 1, 1], input, axis, output, mode, cval)
 
 def laplace(input, output=None, mode='reflect', cval=0.0):
     a = asarray(input)
@@ -193,6 +246,13 @@ def binary_opening(input, structure=None, iterations=1, *, origin=0, mask=None, 
 def binary_closing(input, structure=None, iterations=1, *, origin=0, mask=None, border_value=0):
     dilated = _morphed(logical_or, input, structure, iterations, mask, border_value, origin)
     return _morphed(logical_and, dilated, structure, iterations, mask, border_value, origin)
+
+def binary_propagation(input, structure=None, mask=None, *, border_value=0, origin=0):
+    return _morphed(logical_or, input, structure, 0, mask, border_value, origin)
+
+def binary_fill_holes(input, structure=None, *, origin=0):
+    is_empty = asarray(input) == 0
+    return ~binary_propagation(zeros_like(is_empty), structure, is_empty, border_value=1, origin=origin)
 
 def label(input, structure=None):
     mask = asarray(input) != 0

@@ -1,0 +1,7 @@
+# What `sys` tells of the interpreter.
+
+maxsize = 9223372036854775807
+
+def setrecursionlimit(limit, /):
+    # The limit here is fixed, and a script that passes it gets an error.
+    pass
