@@ -16,14 +16,14 @@ use crate::layout::Region;
 
 /// Which way a transform goes, and whether the signal is real. A real one has only half of its spectrum.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Transform {
+pub enum FourierTransform {
     Forward,
     Inverse,
     RealForward,
     RealInverse,
 }
 
-impl Transform {
+impl FourierTransform {
     /// The dtype and length of a lane before and after, for a signal of `len` points.
     pub fn lanes(self, len: usize) -> [(DType, usize); 2] {
         let (signal, half) = ((DType::F64, len), (DType::C128, len / 2 + 1));
@@ -37,7 +37,7 @@ impl Transform {
 
 /// One transform of signals of one length.
 pub struct FourierKernel {
-    transform: Transform,
+    transform: FourierTransform,
     len: usize,
     /// Made on first use, once the lane is known to fit.
     algorithm: OnceLock<Algorithm>,
@@ -71,7 +71,7 @@ impl fmt::Debug for FourierKernel {
 
 impl FourierKernel {
     /// For signals of this length, which is not 0.
-    pub fn new(transform: Transform, len: usize) -> Self {
+    pub fn new(transform: FourierTransform, len: usize) -> Self {
         Self {
             transform,
             len,
@@ -92,12 +92,16 @@ impl FourierKernel {
 
     fn plan(&self) -> Algorithm {
         match self.transform {
-            Transform::Forward => Algorithm::Complex(FftPlanner::new().plan_fft_forward(self.len)),
-            Transform::Inverse => Algorithm::Complex(FftPlanner::new().plan_fft_inverse(self.len)),
-            Transform::RealForward => {
+            FourierTransform::Forward => {
+                Algorithm::Complex(FftPlanner::new().plan_fft_forward(self.len))
+            }
+            FourierTransform::Inverse => {
+                Algorithm::Complex(FftPlanner::new().plan_fft_inverse(self.len))
+            }
+            FourierTransform::RealForward => {
                 Algorithm::FromReal(RealFftPlanner::new().plan_fft_forward(self.len))
             }
-            Transform::RealInverse => {
+            FourierTransform::RealInverse => {
                 Algorithm::ToReal(RealFftPlanner::new().plan_fft_inverse(self.len))
             }
         }
@@ -121,7 +125,7 @@ impl CoreKernel for FourierKernel {
     fn scratch_bytes(&self, _: usize) -> usize {
         let lanes = match self.transform {
             _ if !self.is_smooth() => 12,
-            Transform::RealForward | Transform::RealInverse if self.len % 2 == 1 => 4,
+            FourierTransform::RealForward | FourierTransform::RealInverse if self.len % 2 == 1 => 4,
             _ => 2,
         };
         (lanes * self.len + 64) * size_of::<Complex64>()
@@ -179,7 +183,7 @@ mod tests {
 
     #[test]
     fn the_scratch_that_is_declared_is_enough_for_any_length() {
-        use Transform::*;
+        use FourierTransform::*;
         for len in (1..200).chain([1009, 2018, 3 * 1021, 4096, 6561]) {
             for transform in [Forward, RealForward, RealInverse] {
                 let kernel = FourierKernel::new(transform, len);

@@ -14,7 +14,7 @@ fn too_large() -> Error {
     error!(Limit, "this integer is beyond 128 bits; use a float")
 }
 
-/// For an operator of Python's.
+/// Python's `a op b`. A division by zero, and an integer beyond 128 bits, are errors.
 pub fn binary(op: Binary, a: Number, b: Number) -> Result<Number> {
     let divides = match op {
         Binary::Div | Binary::FloorDiv | Binary::Mod => !b.is_true(),
@@ -103,6 +103,7 @@ fn of_complex(op: Binary, a: Complex64, b: Complex64) -> Option<Complex64> {
     })
 }
 
+/// Python's `-number`, in which a bool counts as an integer.
 pub fn negated(number: Number) -> Result<Number> {
     Ok(match (number, number.integer()) {
         (_, Some(whole)) => Number::Int(whole.checked_neg().ok_or_else(too_large)?),
@@ -111,6 +112,8 @@ pub fn negated(number: Number) -> Result<Number> {
     })
 }
 
+/// Python's comparison, which is exact between an integer and a float. Complex numbers have only `==`
+/// and `!=`.
 pub fn compare(op: Comparison, a: Number, b: Number) -> Result<bool> {
     let (left, right) = (a.complex(), b.complex());
     let order = match (a.integer(), b.integer()) {

@@ -12,8 +12,9 @@ use crate::phrases::closest;
 /// The values of one call, which are seldom many.
 pub type Objects = SmallVec<[Object; 4]>;
 
+/// The arguments of a call as they are written, before each has found its parameter.
 #[derive(Clone, Default)]
-pub struct Arguments {
+pub struct CallArguments {
     pub positional: Objects,
     pub keywords: Vec<(Arc<str>, Object)>,
 }
@@ -36,6 +37,7 @@ impl Parameter {
 }
 
 impl ArgumentMisfit<'_> {
+    /// The message for the user, which shows the signature and suggests a parameter's name.
     pub fn error(&self, signature: &str, parameters: &[Parameter]) -> Error {
         match *self {
             Self::Unknown(word) => {
@@ -55,7 +57,8 @@ impl ArgumentMisfit<'_> {
     }
 }
 
-impl Arguments {
+impl CallArguments {
+    /// Arguments that are all given by position.
     pub fn of(positional: impl IntoIterator<Item = Object>) -> Self {
         Self {
             positional: positional.into_iter().collect(),

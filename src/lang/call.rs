@@ -6,7 +6,7 @@
 
 use super::binding::Objects;
 use super::object::Object;
-use super::syntax::Variable;
+use super::syntax::InputName;
 use super::syntax::tree::{Parameter, Passing};
 use crate::dtype::DType;
 use crate::engine::Engine;
@@ -17,10 +17,10 @@ use crate::labels::{Array, Scope};
 use crate::ops::formula::Formula;
 
 #[derive(Clone, Copy)]
-enum Body {
-    Array(fn(&Call) -> Result<Tensor>),
-    Object(fn(&Call) -> Result<Object>),
-    Consuming(fn(&Call) -> Result<Work>),
+enum NativeBody {
+    Array(fn(&NativeCall) -> Result<Tensor>),
+    Object(fn(&NativeCall) -> Result<Object>),
+    Consuming(fn(&NativeCall) -> Result<Work>),
 }
 
 /// What a function does with its arguments.
@@ -37,16 +37,17 @@ pub enum Conduct {
 /// The work of a function that has taken what it needs from its arguments.
 pub type Work = Box<dyn FnOnce(&Engine) -> Result<Tensor>>;
 
-pub struct Function {
+/// One row of a table of functions in Rust.
+pub struct NativeFunction {
     pub signature: &'static str,
     pub conduct: Conduct,
     /// Whether `a.name(...)` means `name(a, ...)`.
     pub is_method: bool,
-    body: Body,
+    body: NativeBody,
 }
 
-const fn computing(signature: &'static str, body: Body) -> Function {
-    Function {
+const fn computing(signature: &'static str, body: NativeBody) -> NativeFunction {
+    NativeFunction {
         signature,
         conduct: Conduct::Computes,
         is_method: false,
@@ -55,40 +56,60 @@ const fn computing(signature: &'static str, body: Body) -> Function {
 }
 
 /// A function that gives an array.
-pub const fn array(signature: &'static str, body: fn(&Call) -> Result<Tensor>) -> Function {
-    computing(signature, Body::Array(body))
+pub const fn array(
+    signature: &'static str,
+    body: fn(&NativeCall) -> Result<Tensor>,
+) -> NativeFunction {
+    computing(signature, NativeBody::Array(body))
 }
 
-/// A function that gives a view of its first argument where it can. It may be called twice.
-pub const fn view(signature: &'static str, body: fn(&Call) -> Result<Tensor>) -> Function {
+/// A function that gives a view of its first argument where it can. The body may run twice for one
+/// call.
+pub const fn view(
+    signature: &'static str,
+    body: fn(&NativeCall) -> Result<Tensor>,
+) -> NativeFunction {
     array(signature, body).viewing()
 }
 
 /// A function that gives an array, and reads its arguments at once. The call lets go of them before
 /// the work begins, so a pipe that nothing else needs is not kept.
-pub const fn consuming(signature: &'static str, body: fn(&Call) -> Result<Work>) -> Function {
-    computing(signature, Body::Consuming(body))
+pub const fn consuming(
+    signature: &'static str,
+    body: fn(&NativeCall) -> Result<Work>,
+) -> NativeFunction {
+    computing(signature, NativeBody::Consuming(body))
 }
 
 /// A function that gives several arrays, or anything else that is new.
-pub const fn several(signature: &'static str, body: fn(&Call) -> Result<Object>) -> Function {
-    computing(signature, Body::Object(body))
+pub const fn several(
+    signature: &'static str,
+    body: fn(&NativeCall) -> Result<Object>,
+) -> NativeFunction {
+    computing(signature, NativeBody::Object(body))
 }
 
 /// A function that gives an array with labels, or something from which one is made.
-pub const fn labelled(signature: &'static str, body: fn(&Call) -> Result<Object>) -> Function {
+pub const fn labelled(
+    signature: &'static str,
+    body: fn(&NativeCall) -> Result<Object>,
+) -> NativeFunction {
     several(signature, body)
 }
 
 /// A function of Python's own objects, which it gets as they are.
-pub const fn python(signature: &'static str, body: fn(&Call) -> Result<Object>) -> Function {
-    Function {
+pub const fn python(
+    signature: &'static str,
+    body: fn(&NativeCall) -> Result<Object>,
+) -> NativeFunction {
+    NativeFunction {
         conduct: Conduct::Handles,
         ..several(signature, body)
     }
 }
 
-impl Function {
+impl NativeFunction {
+    /// The same function, which arrays also have as a method.
     pub const fn method(self) -> Self {
         Self {
             is_method: true,
@@ -96,6 +117,7 @@ impl Function {
         }
     }
 
+    /// The same function with [`Conduct::Views`].
     pub const fn viewing(self) -> Self {
         Self {
             conduct: Conduct::Views,
@@ -103,11 +125,13 @@ impl Function {
         }
     }
 
+    /// The function's names, of which there is at least one.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
         let names = self.signature.split('(').next().unwrap_or_default();
         names.split('|')
     }
 
+    /// Whether a name is among the function's.
     pub fn is_named(&self, name: &str) -> bool {
         self.signature.contains(name) && self.names().any(|own| own == name)
     }
@@ -141,7 +165,7 @@ impl Function {
         })
     }
 
-    /// `arguments` has one for each of the function's `parameters`.
+    /// Runs the body. `arguments` has one value for each of the function's `parameters`.
     pub fn call(
         &self,
         context: Context,
@@ -149,7 +173,7 @@ impl Function {
         arguments: Objects,
     ) -> Result<Object> {
         let engine = context.engine;
-        let call = Call {
+        let call = NativeCall {
             engine,
             subject: context.subject,
             scope: context.scope,
@@ -159,9 +183,9 @@ impl Function {
             arguments: &arguments,
         };
         match self.body {
-            Body::Array(body) => body(&call).map(Object::from),
-            Body::Object(body) => body(&call),
-            Body::Consuming(body) => {
+            NativeBody::Array(body) => body(&call).map(Object::from),
+            NativeBody::Object(body) => body(&call),
+            NativeBody::Consuming(body) => {
                 let work = body(&call)?;
                 drop(arguments);
                 work(engine).map(Object::from)
@@ -176,7 +200,7 @@ pub trait Host: Sync {
     fn has(&self, name: &str) -> bool;
 
     /// The value of an input, or of one member. Each is asked for once.
-    fn load(&self, variable: &Variable) -> Result<Array>;
+    fn load(&self, variable: &InputName) -> Result<Array>;
 
     /// The names of an input's members, if the script is to see it as a dict.
     fn members(&self, name: &str) -> Option<Vec<String>>;
@@ -200,7 +224,7 @@ pub struct Context<'a> {
 }
 
 /// The arguments of one call, by the names of their parameters.
-pub struct Call<'a> {
+pub struct NativeCall<'a> {
     pub engine: &'a Engine,
     /// What begins the messages about values that do not fit.
     pub subject: &'a str,
@@ -211,8 +235,9 @@ pub struct Call<'a> {
     pub arguments: &'a [Object],
 }
 
-impl Call<'_> {
-    /// A parameter that the signature lacks is `None`, so that one body can serve several.
+impl NativeCall<'_> {
+    /// An argument by its parameter's name. One that the signature lacks is `None`, so that one body
+    /// can serve several.
     pub fn object(&self, name: &str) -> &Object {
         let at = self.parameters.iter().position(|it| *it.name == *name);
         at.map_or(&Object::None, |at| &self.arguments[at])
@@ -223,7 +248,7 @@ impl Call<'_> {
         convert(self.object(name), self.engine).about(name)
     }
 
-    /// The same for one that may be `None`.
+    /// An argument as `convert` takes it, or `None` if it is Python's `None`.
     pub fn optional<T>(
         &self,
         name: &str,
@@ -238,6 +263,7 @@ impl Call<'_> {
         self.first_object().to_labelled(self.engine)
     }
 
+    /// The first argument, unconverted.
     pub fn first_object(&self) -> &Object {
         &self.arguments[0]
     }
@@ -252,30 +278,37 @@ impl Call<'_> {
         self.first_object().to_array(self.engine)
     }
 
+    /// An argument as `np.asarray` takes it.
     pub fn array(&self, name: &str) -> Result<Tensor> {
         self.get(name, Object::to_array)
     }
 
+    /// An argument as an operand, in which a Python number stays weak.
     pub fn value(&self, name: &str) -> Result<Value> {
         self.get(name, Object::to_value)
     }
 
+    /// An argument that is one integer, clamped to 2^60 either way.
     pub fn integer(&self, name: &str) -> Result<i64> {
         self.get(name, Object::to_integer)
     }
 
+    /// An argument that is one integer or several.
     pub fn integers(&self, name: &str) -> Result<Vec<i64>> {
         self.get(name, |it, engine| it.to_list(engine, Object::to_integer))
     }
 
+    /// An argument that is one integer of 0 or more.
     pub fn size(&self, name: &str) -> Result<usize> {
         self.get(name, Object::to_size)
     }
 
+    /// An argument that is one integer of 0 or more, or several.
     pub fn sizes(&self, name: &str) -> Result<Vec<usize>> {
         self.get(name, |it, engine| it.to_list(engine, Object::to_size))
     }
 
+    /// Python's truth of an argument.
     pub fn flag(&self, name: &str) -> Result<bool> {
         self.get(name, Object::is_true)
     }

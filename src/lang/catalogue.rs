@@ -8,12 +8,12 @@ use std::collections::HashMap;
 use std::f64::consts;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use super::call::Function;
+use super::call::NativeFunction;
 use super::convert::dtype_of_name;
 use super::library::{self, DefinitionMark, FunctionText};
-use super::object::{Class, Named, Object};
+use super::object::{Class, NamedBuiltin, Object};
 use super::syntax::tree::{Infix, Parameter};
-use super::syntax::{self, Program};
+use super::syntax::{self, SyntaxTree};
 use super::{functions, labelled, python, quick};
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::{Engine, lock};
@@ -90,7 +90,7 @@ type Shortcut = fn(&Engine, &[Object]) -> Option<Object>;
 
 /// A function in Rust, with its signature parsed.
 pub struct Overload {
-    pub function: &'static Function,
+    pub function: &'static NativeFunction,
     pub parameters: Vec<Parameter>,
     defaults: Vec<&'static str>,
 }
@@ -104,7 +104,7 @@ pub struct Builtin {
     pub overloads: Vec<Overload>,
     /// Called if the arguments fit no overload.
     pub source: Option<FunctionText>,
-    program: OnceLock<Result<Arc<Program>>>,
+    program: OnceLock<Result<Arc<SyntaxTree>>>,
     pub shortcut: Option<Shortcut>,
     /// How many inputs a ufunc has.
     pub ufunc_inputs: Option<usize>,
@@ -118,21 +118,21 @@ pub struct Builtin {
     pub for_arrays: Option<&'static Self>,
 }
 
-impl Named for Builtin {
+impl NamedBuiltin for Builtin {
     fn name(&self) -> &str {
         &self.name
     }
 }
 
 /// The function behind an `Object::Builtin`.
-pub fn builtin(named: &'static dyn Named) -> &'static Builtin {
+pub fn builtin(named: &'static dyn NamedBuiltin) -> &'static Builtin {
     let any: &dyn Any = named;
     any.downcast_ref()
         .expect("only the catalogue makes such objects")
 }
 
 impl Overload {
-    fn of(function: &'static Function) -> Self {
+    fn of(function: &'static NativeFunction) -> Self {
         let (parameters, defaults) = function.parameters().unzip();
         Self {
             function,
@@ -179,7 +179,7 @@ impl Builtin {
         let labelled =
             labelled::candidates(name, is_method).filter(|_| module == "numpy" || is_method);
         let labelled = Vec::from_iter(labelled.map(Overload::of));
-        let is_among = |table: &[Function]| {
+        let is_among = |table: &[NativeFunction]| {
             own.iter()
                 .any(|&it| table.iter().any(|row| row.signature == it.signature))
                 && module != "math"
@@ -223,7 +223,7 @@ impl Builtin {
     }
 
     /// The parsed text of the function's definition in the library.
-    pub fn program(&self, source: FunctionText) -> Result<Arc<Program>> {
+    pub fn program(&self, source: FunctionText) -> Result<Arc<SyntaxTree>> {
         let parse = || syntax::parse(source.text, &[]).map(Arc::new);
         self.program.get_or_init(parse).clone()
     }
@@ -238,7 +238,7 @@ pub fn is_numeric_module(module: &str) -> bool {
 }
 
 /// The tables of functions in Rust, each with its module.
-pub fn tables() -> impl Iterator<Item = (&'static str, &'static [Function])> {
+pub fn tables() -> impl Iterator<Item = (&'static str, &'static [NativeFunction])> {
     let own = [
         ("builtins", python::BUILTINS),
         ("math", python::MATH),
@@ -251,7 +251,7 @@ pub fn tables() -> impl Iterator<Item = (&'static str, &'static [Function])> {
     functions::TABLES.into_iter().chain(own)
 }
 
-fn natives(module: &str, name: &str) -> Vec<&'static Function> {
+fn natives(module: &str, name: &str) -> Vec<&'static NativeFunction> {
     let rows = tables()
         .filter(|(own, _)| *own == module)
         .flat_map(|(_, table)| table);

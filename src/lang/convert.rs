@@ -136,7 +136,7 @@ impl Object {
         nested.gather(self, 0).map(|()| nested)
     }
 
-    /// As an operand: a Python number is weak, and all else is an array.
+    /// The object as an operand: a Python number is weak, and all else is an array.
     pub fn to_value(&self, engine: &Engine) -> Result<Value> {
         match self {
             Self::Number(number) => Ok(number.weak()),
@@ -144,7 +144,7 @@ impl Object {
         }
     }
 
-    /// As an operand that keeps any labels.
+    /// The object as an operand that keeps any labels.
     pub fn to_labelled(&self, engine: &Engine) -> Result<Array> {
         match self {
             Self::Labelled(array) if !array.labels().is_text => Ok((**array).clone()),
@@ -152,6 +152,7 @@ impl Object {
         }
     }
 
+    /// The value of a number, or of an array with one element.
     pub fn to_number(&self, engine: &Engine) -> Result<Number> {
         match self {
             Self::Number(number) => Ok(*number),
@@ -166,6 +167,7 @@ impl Object {
         }
     }
 
+    /// The value of one number that is not complex.
     pub fn to_real(&self, engine: &Engine) -> Result<f64> {
         match self.to_number(engine)? {
             Number::Complex(_) => fail!("a real number is needed, not {}", self.described()),
@@ -173,6 +175,7 @@ impl Object {
         }
     }
 
+    /// The value of one integer or bool, clamped to 2^60 either way. A float is an error.
     pub fn to_integer(&self, engine: &Engine) -> Result<i64> {
         /// Beyond any axis, and far from overflow.
         const FAR: i128 = 1 << 60;
@@ -222,7 +225,7 @@ impl Object {
         usize::try_from(whole).map_err(|_| error!("{whole} is negative, and must be 0 or more"))
     }
 
-    /// The items of a sequence, the rows of an array, or else just this.
+    /// The items of a sequence, the rows of an array, or else the object alone.
     pub fn to_items(&self) -> Result<Vec<Self>> {
         match (self.tensor(), self.as_sequence()) {
             (_, Some(items)) => Ok(items.into()),
@@ -253,6 +256,7 @@ impl Object {
         items.iter().map(|item| convert(item, engine)).collect()
     }
 
+    /// The contents of a string. Nothing else is turned into one.
     pub fn to_text(&self) -> Result<&str> {
         match self {
             Self::Text(text) => Ok(text),
@@ -260,6 +264,7 @@ impl Object {
         }
     }
 
+    /// The dtype that a dtype, its name or code, or one of Python's types of number stands for.
     pub fn to_dtype(&self) -> Result<DType> {
         match self {
             Self::DType(dtype) => Ok(*dtype),

@@ -4,7 +4,7 @@
 //! `catalogue` says what a name stands for: a function in Rust from `functions`, `python` or
 //! `labelled`, or one from `library`, which is written in the language itself.
 //!
-//! Nothing here opens a file: the caller is told which [`Variable`]s a script reads, and as its
+//! Nothing here opens a file: the caller is told which [`InputName`]s a script reads, and as its
 //! [`Host`] supplies their values.
 
 mod arithmetic;
@@ -30,5 +30,5 @@ mod text;
 
 pub use call::{Context, Host};
 pub use reference::{names as function_names, summary as function_summary};
-pub use script::{MOST_BYTES, Outcome, Script, nested_name};
-pub use syntax::Variable;
+pub use script::{MOST_BYTES, Script, ScriptResult, nested_name};
+pub use syntax::InputName;

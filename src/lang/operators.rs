@@ -1,6 +1,8 @@
 //! What Python's operators do, by the types of their operands.
 
-use super::object::{Class, Dict, DictKind, DictPart, Form, Mutable, Object, check_item_count};
+use super::object::{
+    Class, Dict, DictKind, DictPart, ItemsKind, Mutable, Object, check_item_count,
+};
 pub use super::syntax::tree::{Infix, Prefix};
 use super::{arithmetic, compare, text};
 use crate::dtype::{DType, Kind};
@@ -13,6 +15,7 @@ use crate::ops::number::Number;
 use crate::ops::product::matmul;
 use crate::phrases::listed;
 
+/// `+`, `-` or `~` of a Python number, or of each element of a snapshot.
 pub fn prefix(engine: &Engine, op: Prefix, operand: &Object) -> Result<Object> {
     if let Object::Number(number) = *operand {
         return Ok(Object::Number(match (op, number.integer()) {
@@ -128,7 +131,7 @@ pub fn without_arrays(engine: &Engine, op: Infix, left: &Object, right: &Object)
 pub fn like(model: &Object, values: Vec<Object>) -> Result<Object> {
     match model {
         Object::List(_) => Object::list(values),
-        _ => Object::items(Form::Tuple, Vec::new(), values),
+        _ => Object::items(ItemsKind::Tuple, Vec::new(), values),
     }
 }
 

@@ -113,7 +113,7 @@ fn is_small(engine: &Engine, dtype: DType, shape: &[usize]) -> bool {
     (1..=engine.small_bytes() / dtype.width()).contains(&count(shape))
 }
 
-/// For the functions that give the dtype in which they compute.
+/// A function of one operand, which must be one that gives the dtype in which it computes.
 pub fn unary(engine: &Engine, op: Unary, operand: &Object) -> Option<Object> {
     let (own, shape) = (dtype_of(operand)?.0, operand.shape().unwrap_or_default());
     let dtype = if op.is_inexact() { own.inexact() } else { own };

@@ -5,9 +5,9 @@ use std::thread;
 
 use super::call::Context;
 use super::interpreter::Interpreter;
-use super::object::{Form, Object};
-use super::syntax::tree::{Action, SyntaxTerm};
-use super::syntax::{self, Program, Variable};
+use super::object::{ItemsKind, Object};
+use super::syntax::tree::{StatementKind, SyntaxTerm};
+use super::syntax::{self, InputName, SyntaxTree};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::labels::Array;
@@ -21,13 +21,14 @@ const DEEP_STACK: usize = 256 << 20;
 /// The stack that any other script may count on.
 const USUAL_STACK: usize = 1 << 20;
 
+/// A user's script that has parsed, which any thread can run.
 pub struct Script {
     text: String,
-    program: Arc<Program>,
+    program: Arc<SyntaxTree>,
 }
 
 /// The arrays of a result, each under its name. A lone array is not a collection, and has none.
-pub enum Outcome {
+pub enum ScriptResult {
     /// The script ends in an assertion, or in something else that has no value.
     Nothing,
     One(Array),
@@ -49,7 +50,7 @@ impl Script {
         let program = syntax::parse(&text, known)?;
         let has_effect = program.has_assertion || program.globals.iter().any(|it| &**it == "print");
         if let Some(last) = program.body.last().filter(|_| !has_effect)
-            && let Action::Assign(targets, _) = &last.action
+            && let StatementKind::Assign(targets, _) = &last.action
             && let SyntaxTerm::Name(name) = &targets[0].term
         {
             let error = crate::error::error!("the result must come last; add '; {}'", name.text);
@@ -60,7 +61,7 @@ impl Script {
     }
 
     /// The inputs that the script reads, in the order in which it first does.
-    pub fn variables(&self) -> &[Variable] {
+    pub fn variables(&self) -> &[InputName] {
         &self.program.variables
     }
 
@@ -75,11 +76,11 @@ impl Script {
     }
 
     /// Runs the script. Of its result, only what a shape or a condition depends on is computed now.
-    pub fn run(&self, context: Context) -> Result<Outcome> {
+    pub fn run(&self, context: Context) -> Result<ScriptResult> {
         let run = |stack_bytes| {
             let result = Interpreter::new(context, &self.text, stack_bytes).run(&self.program)?;
             let outcome = match result {
-                Object::None => Ok(Outcome::Nothing),
+                Object::None => Ok(ScriptResult::Nothing),
                 _ => result
                     .snapshot(context.engine)
                     .and_then(|it| outcome(context.engine, &it)),
@@ -112,7 +113,7 @@ pub fn nested_name(outer: &str, inner: &str) -> String {
     }
 }
 
-impl Outcome {
+impl ScriptResult {
     /// Its arrays as parts of something that has a name: `NAME.KEY`, or `NAME` for the key `''`.
     pub fn under(self, name: &str) -> Vec<(String, Array)> {
         match self {
@@ -126,13 +127,17 @@ impl Outcome {
     }
 }
 
-fn outcome(engine: &Engine, result: &Object) -> Result<Outcome> {
+fn outcome(engine: &Engine, result: &Object) -> Result<ScriptResult> {
     let items = match result {
-        Object::Items(items) if items.form == Form::Dict => items,
-        Object::Items(items) if items.form == Form::Tuple && result.holds_array() => items,
+        Object::Items(items) if items.form == ItemsKind::Dict => items,
+        Object::Items(items) if items.form == ItemsKind::Tuple && result.holds_array() => items,
         Object::DType(_) => fail!("the result is a dtype, not an array; 'tensor info' shows it"),
-        Object::Labelled(_) => return result.to_labelled(engine).map(Outcome::One),
-        _ => return result.to_array(engine).map(|it| Outcome::One(it.into())),
+        Object::Labelled(_) => return result.to_labelled(engine).map(ScriptResult::One),
+        _ => {
+            return result
+                .to_array(engine)
+                .map(|it| ScriptResult::One(it.into()));
+        }
     };
     if items.values.is_empty() {
         fail!("the result is an empty dict");
@@ -142,5 +147,5 @@ fn outcome(engine: &Engine, result: &Object) -> Result<Outcome> {
         let name = items.names.get(number).cloned();
         parts.extend(outcome(engine, value)?.under(&name.unwrap_or(number.to_string())));
     }
-    Ok(Outcome::Several(parts))
+    Ok(ScriptResult::Several(parts))
 }

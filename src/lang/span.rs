@@ -10,7 +10,7 @@ const CONTEXT: usize = 50;
 
 /// A range of bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Span {
+pub struct TextSpan {
     pub start: usize,
     pub end: usize,
 }
@@ -27,8 +27,8 @@ pub fn position(text: &str, byte: usize) -> String {
     }
 }
 
-impl Span {
-    /// From the start of this one to the end of a later one.
+impl TextSpan {
+    /// From the start of `self` to the end of a later span.
     pub fn to(self, last: Self) -> Self {
         Self {
             end: last.end,
@@ -36,7 +36,7 @@ impl Span {
         }
     }
 
-    /// The error, followed by the line of `text` that holds this place, with carets under it.
+    /// The error, followed by the line of `text` that holds the span, with carets under the span.
     pub fn mark(self, text: &str, error: Error) -> Error {
         let (earlier, later) = text.split_at(self.start);
         let before = earlier.rsplit('\n').next().unwrap_or_default();

@@ -3,7 +3,7 @@
 //! Integers and slices only make another view. Small arrays of indices into an array in memory
 //! copy its elements at once, and anything else builds an expression.
 
-use super::object::{Form, NdArray, Object};
+use super::object::{ItemsKind, NdArray, Object};
 use super::quick;
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::Engine;
@@ -25,6 +25,7 @@ pub const ATTRIBUTES: [&str; 12] = [
     "strides",
 ];
 
+/// The bounds of a slice's start, stop and step. A step of 0 is an error.
 pub fn bounds([start, stop, step]: [Option<i64>; 3]) -> Result<Bounds> {
     match step.unwrap_or(1) {
         0 => fail!("the step of a slice must not be 0"),
@@ -306,7 +307,9 @@ pub fn indices(engine: &Engine, index: &Object) -> Result<Vec<Index>> {
         }))
     };
     match index {
-        Object::Items(items) if items.form == Form::Tuple => items.values.iter().map(one).collect(),
+        Object::Items(items) if items.form == ItemsKind::Tuple => {
+            items.values.iter().map(one).collect()
+        }
         other => Ok(vec![one(other)?]),
     }
 }

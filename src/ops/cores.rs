@@ -7,7 +7,7 @@ use crate::dtype::{DType, Kind};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::kernel::fourier::FourierKernel;
-pub use crate::kernel::fourier::Transform;
+pub use crate::kernel::fourier::FourierTransform;
 use crate::kernel::matrix::MatrixKernel;
 pub use crate::kernel::matrix::{Factorisation, SingularVectors};
 use crate::kernel::recurrence::RecurrenceKernel;
@@ -59,7 +59,7 @@ pub fn factorised(
 }
 
 /// A transform along the last axis, for signals of `len` points.
-pub fn fourier(a: &Tensor, transform: Transform, len: usize) -> Result<Tensor> {
+pub fn fourier(a: &Tensor, transform: FourierTransform, len: usize) -> Result<Tensor> {
     let [(given, given_len), (dtype, result_len)] = transform.lanes(len);
     let Some((_, batch)) = a
         .shape()

@@ -25,7 +25,7 @@ use crate::kernel;
 use crate::layout::Layout;
 
 /// The two types of element.
-pub trait Number:
+pub trait MatrixElement:
     ComplexField<Real = f64> + Pod + From<f64> + std::ops::Neg<Output = Self>
 {
     /// Writes the eigenvalues of a matrix, and its eigenvectors unless there is no room for any.
@@ -37,7 +37,7 @@ pub trait Number:
     ) -> Result<(), EvdError>;
 }
 
-impl Number for Complex64 {
+impl MatrixElement for Complex64 {
     fn general_eigen(
         a: MatRef<Self>,
         values: &mut [Self],
@@ -57,7 +57,7 @@ impl Number for Complex64 {
     }
 }
 
-impl Number for f64 {
+impl MatrixElement for f64 {
     fn general_eigen(
         a: MatRef<Self>,
         values: &mut [Complex64],
@@ -126,7 +126,7 @@ fn is_tall([rows, columns]: [usize; 2]) -> bool {
 }
 
 /// Sets the columns of a matrix with so many rows to those of the identity.
-fn fill_identity<T: Number>(columns: &mut [T], rows: usize) {
+fn fill_identity<T: MatrixElement>(columns: &mut [T], rows: usize) {
     columns.fill(0.0.into());
     for one in columns.iter_mut().step_by(rows + 1) {
         *one = 1.0.into();
@@ -139,7 +139,7 @@ fn fill_identity<T: Number>(columns: &mut [T], rows: usize) {
 /// alike near a singular matrix, but the trace does not change when rows or columns are scaled. So a
 /// covariance of features in very different units passes, as does NaN. `matrix` is row-major and
 /// `inverse` column-major, which pairs up their elements.
-fn check_inverse<T: Number>(matrix: &[T], inverse: &[T]) -> Result<()> {
+fn check_inverse<T: MatrixElement>(matrix: &[T], inverse: &[T]) -> Result<()> {
     let products = matrix.iter().zip(inverse);
     let condition: f64 = products.map(|(a, b)| T::abs_impl(a) * T::abs_impl(b)).sum();
     if condition >= 1.0 / f64::EPSILON {
@@ -151,7 +151,7 @@ fn check_inverse<T: Number>(matrix: &[T], inverse: &[T]) -> Result<()> {
 }
 
 /// The bytes that [`of_each`] needs: for a working copy of the matrix, and for `faer`.
-pub fn scratch_bytes<T: Number>(kernel: &MatrixKernel) -> usize {
+pub fn scratch_bytes<T: MatrixElement>(kernel: &MatrixKernel) -> usize {
     let [m, n] = kernel.shape;
     let eigenvectors = |is_wanted| {
         if is_wanted {
@@ -255,7 +255,7 @@ fn normalise(parts: &mut [f64]) -> Result<f64> {
 }
 
 /// Factors each matrix of the first input.
-pub fn of_each<T: Number>(
+pub fn of_each<T: MatrixElement>(
     kernel: &MatrixKernel,
     inputs: &[&[u8]],
     scratch: &mut [u8],
@@ -318,7 +318,7 @@ pub fn of_each<T: Number>(
 }
 
 /// Factors `a`, which is overwritten. For a solution or an inverse, the first result holds `B` beforehand.
-fn factor<T: Number>(
+fn factor<T: MatrixElement>(
     factorisation: Factorisation,
     mut a: MatMut<T>,
     [first, second, third]: [&mut [u8]; 3],

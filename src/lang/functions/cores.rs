@@ -1,9 +1,9 @@
 //! What the library builds `linalg`, `fft` and `signal` on. It checks the shapes.
 
 use crate::error::Result;
-use crate::lang::call::{Call, Function, array, several};
+use crate::lang::call::{NativeCall, NativeFunction, array, several};
 use crate::lang::object::Object;
-use crate::ops::cores::{self, Factorisation, SingularVectors, Sweeps, Transform};
+use crate::ops::cores::{self, Factorisation, FourierTransform, SingularVectors, Sweeps};
 use crate::ops::shape::flattened;
 
 const VECTORS: [(&str, SingularVectors); 3] = [
@@ -11,16 +11,17 @@ const VECTORS: [(&str, SingularVectors); 3] = [
     ("thin", SingularVectors::Thin),
     ("full", SingularVectors::Full),
 ];
-const TRANSFORMS: [(&str, Transform); 4] = [
-    ("fft", Transform::Forward),
-    ("ifft", Transform::Inverse),
-    ("rfft", Transform::RealForward),
-    ("irfft", Transform::RealInverse),
+const TRANSFORMS: [(&str, FourierTransform); 4] = [
+    ("fft", FourierTransform::Forward),
+    ("ifft", FourierTransform::Inverse),
+    ("rfft", FourierTransform::RealForward),
+    ("irfft", FourierTransform::RealInverse),
 ];
 const SWEEPS: [(&str, Sweeps); 2] = [("forwards", Sweeps::Forwards), ("both", Sweeps::BothWays)];
 
+/// The kernels on whole lanes and matrices. Each computes in double precision.
 #[rustfmt::skip]
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[NativeFunction] = &[
     several("_solve(a, b, columns)", |c| Object::tuple(cores::factorised(c.subject, Factorisation::Solve(c.size("columns")?), &[c.first()?, c.array("b")?])?)),
     several("_inverse(a)", |c| factors(c, Factorisation::Inverse)),
     several("_pivots(a)", |c| factors(c, Factorisation::Pivots)),
@@ -33,7 +34,7 @@ pub const FUNCTIONS: &[Function] = &[
     several("_recur(x, sections, order, states, sweeps)", recur),
 ];
 
-fn factors(call: &Call, factorisation: Factorisation) -> Result<Object> {
+fn factors(call: &NativeCall, factorisation: Factorisation) -> Result<Object> {
     Object::tuple(cores::factorised(
         call.subject,
         factorisation,
@@ -41,7 +42,7 @@ fn factors(call: &Call, factorisation: Factorisation) -> Result<Object> {
     )?)
 }
 
-fn recur(call: &Call) -> Result<Object> {
+fn recur(call: &NativeCall) -> Result<Object> {
     let sections = Object::from(flattened(&call.array("sections")?));
     let coefficients = sections.to_list(call.engine, Object::to_real)?;
     Object::tuple(cores::filtered(

@@ -3,7 +3,7 @@
 use crate::dtype::{DType, Kind, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, array, python, several};
+use crate::lang::call::{NativeCall, NativeFunction, array, python, several};
 use crate::lang::object::{Iteration, NdArray, Object};
 use crate::lang::{operators, quick};
 use crate::layout::Layout;
@@ -15,8 +15,9 @@ use crate::ops::pad::{Padding, pad};
 use crate::ops::promote::common_dtype;
 use crate::ops::shape::diagonal;
 
+/// The functions whose results are arrays even without axes, as NumPy's constructors are.
 #[rustfmt::skip]
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[NativeFunction] = &[
     python("array(object, dtype=None)", |c| Ok(laid_out_like(c, converted(c)?))),
     python("asarray(a, dtype=None)", as_array),
     python("copy(a)", |c| Ok(laid_out_like(c, converted(c)?))),
@@ -36,7 +37,7 @@ pub const FUNCTIONS: &[Function] = &[
 
 /// Questions about dtypes, and what the library builds on.
 #[rustfmt::skip]
-pub const TYPES: &[Function] = &[
+pub const TYPES: &[NativeFunction] = &[
     python("dtype(dtype)", |c| c.first_object().to_dtype().map(Object::DType)),
     several("result_type(*arrays_and_dtypes)", result_type),
     python("issubdtype(arg1, arg2)", is_subtype),
@@ -48,8 +49,9 @@ pub const TYPES: &[Function] = &[
     several("_difference(got, expected, rtol, atol)", |c| c.host.difference([c.first()?, c.array("expected")?], [c.get("rtol", Object::to_real)?, c.get("atol", Object::to_real)?]).map(Object::from)),
 ];
 
+/// The methods of arrays that differ from the functions of their names.
 #[rustfmt::skip]
-pub const METHODS: &[Function] = &[
+pub const METHODS: &[NativeFunction] = &[
     python("item(a)", |c| c.first_object().to_number(c.engine).map(Object::Number)),
     several("copy(a)", |c| c.first().map(|a| if c.first_object().scalar_dtype().is_some() { a.into() } else { Object::Array(NdArray::new(a)) })),
 ];
@@ -60,7 +62,7 @@ fn new(tensor: Tensor) -> Result<Object> {
 }
 
 /// The first argument as a tensor, in the argument `dtype` if that is given.
-fn converted(call: &Call) -> Result<Tensor> {
+fn converted(call: &NativeCall) -> Result<Tensor> {
     let object = call.first_object().clone().snapshot(call.engine)?;
     match call.dtype()? {
         Some(dtype) if begins_with_text(&object) => {
@@ -93,7 +95,7 @@ fn parsed(item: Object, dtype: DType) -> Result<Object> {
 }
 
 /// A new array whose axes lie in memory as those of the first argument do.
-fn laid_out_like(call: &Call, tensor: Tensor) -> Object {
+fn laid_out_like(call: &NativeCall, tensor: Tensor) -> Object {
     let is_permuted = |layout: &Layout| layout.is_transposing() && !layout.strides().contains(&0);
     Object::Array(match call.first_object() {
         Object::Array(model) if is_permuted(model.layout()) => {
@@ -103,7 +105,7 @@ fn laid_out_like(call: &Call, tensor: Tensor) -> Object {
     })
 }
 
-fn as_array(call: &Call) -> Result<Object> {
+fn as_array(call: &NativeCall) -> Result<Object> {
     match (call.first_object(), call.dtype()?) {
         (Object::Array(array), dtype)
             if !array.is_scalar() && dtype.is_none_or(|it| it == array.dtype()) =>
@@ -117,7 +119,7 @@ fn as_array(call: &Call) -> Result<Object> {
     }
 }
 
-fn result_type(call: &Call) -> Result<Object> {
+fn result_type(call: &NativeCall) -> Result<Object> {
     let given = call.first_object();
     let value = |item: &Object| match item.to_dtype() {
         Ok(dtype) => Ok(Tensor::of_bytes(dtype, &[]).into()),
@@ -128,7 +130,7 @@ fn result_type(call: &Call) -> Result<Object> {
     Ok(Object::DType(common_dtype(&values)))
 }
 
-fn is_subtype(call: &Call) -> Result<Object> {
+fn is_subtype(call: &NativeCall) -> Result<Object> {
     let dtype = call.first_object().to_dtype()?;
     Ok(Object::from(match call.object("arg2") {
         Object::Class(class) if class.dtype().is_none() => class.covers(dtype),
@@ -136,7 +138,7 @@ fn is_subtype(call: &Call) -> Result<Object> {
     }))
 }
 
-fn named(call: &Call) -> Result<Object> {
+fn named(call: &NativeCall) -> Result<Object> {
     let Object::Dict(fields) = call.first_object() else {
         unreachable!("keywords are gathered in a dict");
     };
@@ -147,7 +149,7 @@ fn named(call: &Call) -> Result<Object> {
     Object::named_tuple(pairs.collect::<Result<Vec<_>>>()?)
 }
 
-fn arange(call: &Call) -> Result<Tensor> {
+fn arange(call: &NativeCall) -> Result<Tensor> {
     let number = |name, default| match call.optional(name, Object::to_number)? {
         Some(Number::Complex(_)) => fail!("{name} must be a real number"),
         given => Result::<_>::Ok(given.map_or(Scalar::Int(default), Number::scalar)),
@@ -156,13 +158,13 @@ fn arange(call: &Call) -> Result<Tensor> {
     generate::arange(numbers, call.dtype()?)
 }
 
-fn linspace(call: &Call) -> Result<Tensor> {
+fn linspace(call: &NativeCall) -> Result<Tensor> {
     let ends = [&call.value("start")?, &call.value("stop")?];
     let points = (call.size("num")?, call.flag("endpoint")?);
     numeric::linspace(call.engine, call.subject, ends, points, call.dtype()?)
 }
 
-fn like(call: &Call, value: Object) -> Result<Object> {
+fn like(call: &NativeCall, value: Object) -> Result<Object> {
     let a = call
         .first_object()
         .clone()
@@ -175,7 +177,7 @@ fn like(call: &Call, value: Object) -> Result<Object> {
     Ok(laid_out_like(call, value.broadcast(a.shape())?))
 }
 
-fn eye(call: &Call) -> Result<Tensor> {
+fn eye(call: &NativeCall) -> Result<Tensor> {
     let rows = call.first_object().to_size(call.engine)?;
     let columns = call.optional("M", Object::to_size)?.unwrap_or(rows);
     let offset = call.optional("k", Object::to_integer)?.unwrap_or(0);
@@ -183,7 +185,7 @@ fn eye(call: &Call) -> Result<Tensor> {
     Ok(widen(&ones, call.dtype()?.unwrap_or(DType::F64)))
 }
 
-fn diag(call: &Call) -> Result<Tensor> {
+fn diag(call: &NativeCall) -> Result<Tensor> {
     let (a, offset) = (call.first()?, call.integer("k")?);
     match a.rank() {
         1 => {}
@@ -197,7 +199,7 @@ fn diag(call: &Call) -> Result<Tensor> {
     call.math.select(&places, by_column, Number::Bool(false))
 }
 
-fn finfo(call: &Call) -> Result<Object> {
+fn finfo(call: &NativeCall) -> Result<Object> {
     let dtype = call.object("dtype").to_dtype()?.component();
     if dtype.kind() != Kind::Float {
         fail!("{dtype} is no float dtype; iinfo() has the limits of integers");
@@ -235,7 +237,7 @@ fn finfo(call: &Call) -> Result<Object> {
     )
 }
 
-fn iinfo(call: &Call) -> Result<Object> {
+fn iinfo(call: &NativeCall) -> Result<Object> {
     let dtype = call.object("dtype").to_dtype()?;
     if dtype.kind() != Kind::Integer {
         fail!("{dtype} is no integer dtype; finfo() has the limits of floats");

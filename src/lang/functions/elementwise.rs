@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::exec::Value;
 use crate::graph::Tensor;
 use crate::kernel::arithmetic::Special;
-use crate::lang::call::{Call, Function, array, python};
+use crate::lang::call::{NativeCall, NativeFunction, array, python};
 use crate::lang::object::{NdArray, Object};
 use crate::lang::subscript;
 use crate::ops::cast::widen;
@@ -16,9 +16,9 @@ use crate::ops::number::Number;
 use crate::ops::numeric::{self, Closeness};
 use crate::ops::reduce::{Reduction, reduce};
 
-/// Each has `out=`, `where=` and the methods of ufuncs.
+/// NumPy's ufuncs, each of which gets `out=`, `where=` and the methods of ufuncs.
 #[rustfmt::skip]
-pub const UFUNCS: &[Function] = &[
+pub const UFUNCS: &[NativeFunction] = &[
     array("abs|absolute(x)", |c| unary(c, Unary::Abs)),
     array("negative(x)", |c| unary(c, Unary::Neg)),
     array("sign(x)", |c| unary(c, Unary::Sign)),
@@ -88,7 +88,7 @@ pub const UFUNCS: &[Function] = &[
 
 /// The other functions that keep labels as arithmetic does.
 #[rustfmt::skip]
-pub const ELEMENTWISE: &[Function] = &[
+pub const ELEMENTWISE: &[NativeFunction] = &[
     array("round|around(a, decimals=0)", round).method(),
     python("real(val)", |c| subscript::attribute(&first_array(c)?, "real")),
     python("imag(val)", |c| subscript::attribute(&first_array(c)?, "imag")),
@@ -104,7 +104,7 @@ pub const ELEMENTWISE: &[Function] = &[
 
 /// Functions that are made of element-wise ones.
 #[rustfmt::skip]
-pub const OTHERS: &[Function] = &[
+pub const OTHERS: &[NativeFunction] = &[
     array("allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False)", |c| all(&is_close(c)?)),
     array("array_equal(x1, x2)", array_equal),
     python("view(a, dtype=None)", view).method(),
@@ -112,7 +112,7 @@ pub const OTHERS: &[Function] = &[
 
 /// The ufuncs of `scipy.special`.
 #[rustfmt::skip]
-pub const SPECIAL: &[Function] = &[
+pub const SPECIAL: &[NativeFunction] = &[
     array("erf(x)", |c| unary(c, Unary::Erf)),
     array("expit(x)", |c| unary(c, Unary::Expit)),
     array("erfc(x)", |c| special(c, Special::Erfc)),
@@ -120,23 +120,24 @@ pub const SPECIAL: &[Function] = &[
     array("gammaln(x)", |c| special(c, Special::Gammaln)),
 ];
 
-pub fn unary(call: &Call, op: Unary) -> Result<Tensor> {
+/// An element-wise function of the first argument.
+pub fn unary(call: &NativeCall, op: Unary) -> Result<Tensor> {
     elementwise::unary(op, &call.first()?)
 }
 
-fn binary(call: &Call, op: Binary) -> Result<Tensor> {
+fn binary(call: &NativeCall, op: Binary) -> Result<Tensor> {
     call.math.binary(op, call.value("x1")?, call.value("x2")?)
 }
 
-fn compare(call: &Call, op: Comparison) -> Result<Tensor> {
+fn compare(call: &NativeCall, op: Comparison) -> Result<Tensor> {
     call.math.compare(call.value("x1")?, op, call.value("x2")?)
 }
 
-fn truth(call: &Call, name: &str) -> Result<Tensor> {
+fn truth(call: &NativeCall, name: &str) -> Result<Tensor> {
     Ok(widen(&call.array(name)?, DType::Bool))
 }
 
-fn logical(call: &Call, op: Binary) -> Result<Tensor> {
+fn logical(call: &NativeCall, op: Binary) -> Result<Tensor> {
     call.math.binary(op, truth(call, "x1")?, truth(call, "x2")?)
 }
 
@@ -145,13 +146,13 @@ fn all(mask: &Tensor) -> Result<Tensor> {
 }
 
 /// The first argument in the float dtype that holds it.
-fn inexact(call: &Call) -> Result<Tensor> {
+fn inexact(call: &NativeCall) -> Result<Tensor> {
     let a = call.first()?;
     Ok(widen(&a, a.dtype().inexact()))
 }
 
 /// Unlike `**`, it takes no shortcut for the square of a mask.
-fn power(call: &Call) -> Result<Tensor> {
+fn power(call: &NativeCall) -> Result<Tensor> {
     let (base, exponent) = (call.value("x1")?, call.value("x2")?);
     let base = match (base.tensor.dtype(), exponent.weak_kind()) {
         (DType::Bool, Some(kind)) => widen(&base.tensor, DType::Bool.promote_weak(kind)).into(),
@@ -160,12 +161,12 @@ fn power(call: &Call) -> Result<Tensor> {
     call.math.binary(Binary::Power, base, exponent)
 }
 
-fn round(call: &Call) -> Result<Tensor> {
+fn round(call: &NativeCall) -> Result<Tensor> {
     let decimals = call.integer("decimals")?;
     numeric::round(call.engine, call.subject, &call.first()?, decimals)
 }
 
-fn angle(call: &Call) -> Result<Tensor> {
+fn angle(call: &NativeCall) -> Result<Tensor> {
     let (imaginary, real) = (unary(call, Unary::Imag)?, unary(call, Unary::Real)?);
     let radians = call.math.binary(Binary::Arctan2, imaginary, real)?;
     match call.flag("deg")? {
@@ -174,7 +175,7 @@ fn angle(call: &Call) -> Result<Tensor> {
     }
 }
 
-fn clip(call: &Call) -> Result<Tensor> {
+fn clip(call: &NativeCall) -> Result<Tensor> {
     let (a, bound) = (call.first()?, |name| call.optional(name, Object::to_value));
     // An integer beyond the dtype's range is no bound, so one can stand for a bound that is missing.
     let beyond = |sign: i128| Number::Int(sign * i128::MAX).weak();
@@ -195,12 +196,12 @@ fn is_integer(a: &Tensor, bound: Option<&Value>) -> bool {
     a.dtype().kind() == Kind::Integer && bound.and_then(Value::weak_kind) == Some(Kind::Integer)
 }
 
-fn nan_to_num(call: &Call) -> Result<Tensor> {
+fn nan_to_num(call: &NativeCall) -> Result<Tensor> {
     let [nan, high, low] = ["nan", "posinf", "neginf"].map(|it| call.optional(it, Object::to_real));
     numeric::nan_to_num(call.engine, &call.first()?, [nan?, high?, low?])
 }
 
-fn is_close(call: &Call) -> Result<Tensor> {
+fn is_close(call: &NativeCall) -> Result<Tensor> {
     let closeness = Closeness {
         relative: call.get("rtol", Object::to_real)?,
         absolute: call.get("atol", Object::to_real)?,
@@ -209,7 +210,7 @@ fn is_close(call: &Call) -> Result<Tensor> {
     numeric::is_close(call.engine, &call.value("a")?, &call.value("b")?, closeness)
 }
 
-fn array_equal(call: &Call) -> Result<Tensor> {
+fn array_equal(call: &NativeCall) -> Result<Tensor> {
     let (a, b) = (call.array("x1")?, call.array("x2")?);
     match a.shape() == b.shape() {
         true => all(&call.math.compare(a, Comparison::Eq, b)?),
@@ -218,14 +219,14 @@ fn array_equal(call: &Call) -> Result<Tensor> {
 }
 
 /// The first argument itself if it is an array, so that views of it can be made.
-fn first_array(call: &Call) -> Result<NdArray> {
+fn first_array(call: &NativeCall) -> Result<NdArray> {
     Ok(match call.first_object() {
         Object::Array(array) => array.clone(),
         other => NdArray::of_result(other.clone().snapshot(call.engine)?.to_array(call.engine)?),
     })
 }
 
-fn view(call: &Call) -> Result<Object> {
+fn view(call: &NativeCall) -> Result<Object> {
     let array = first_array(call)?;
     Ok(Object::Array(
         match call.dtype()?.filter(|&dtype| dtype != array.dtype()) {
@@ -236,7 +237,7 @@ fn view(call: &Call) -> Result<Object> {
 }
 
 /// SciPy has no narrower loop than `float32`, and takes that only for `float32` itself.
-fn special(call: &Call, function: Special) -> Result<Tensor> {
+fn special(call: &NativeCall, function: Special) -> Result<Tensor> {
     let a = call.first()?;
     let dtype = match a.dtype() {
         DType::F32 => DType::F32,

@@ -4,7 +4,7 @@ use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, array, several};
+use crate::lang::call::{NativeCall, NativeFunction, array, several};
 use crate::lang::object::{Object, check_item_count};
 use crate::layout::{Bounds, resolve_axis};
 use crate::ops::cast::widen;
@@ -18,8 +18,9 @@ use crate::ops::shape::{flattened, with_rank_at_least};
 use crate::ops::view;
 use crate::phrases::listed;
 
+/// The joins, splits and gathers. Only the splits give views.
 #[rustfmt::skip]
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[NativeFunction] = &[
     array("concatenate|concat(arrays, axis=0)", |c| concatenate(c, c.object("arrays").to_items()?)),
     array("append(arr, values, axis=None)", |c| concatenate(c, vec![c.first()?.into(), c.array("values")?.into()])),
     array("stack(arrays, axis=0)", |c| joined(c, Join::Stack, parts(c, Tensor::clone)?, c.integer("axis")?)),
@@ -43,19 +44,19 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 /// The items of the first argument as arrays, each given its shape.
-fn parts(call: &Call, shaped: fn(&Tensor) -> Tensor) -> Result<Vec<Tensor>> {
+fn parts(call: &NativeCall, shaped: fn(&Tensor) -> Tensor) -> Result<Vec<Tensor>> {
     let items = call.first_object().to_items()?.into_iter();
     items
         .map(|item| Ok(shaped(&item.to_array(call.engine)?)))
         .collect()
 }
 
-fn joined(call: &Call, how: Join, parts: Vec<Tensor>, axis: i64) -> Result<Tensor> {
+fn joined(call: &NativeCall, how: Join, parts: Vec<Tensor>, axis: i64) -> Result<Tensor> {
     let parts = parts.into_iter().map(Into::into).collect();
     join(call.engine, how, parts, axis)
 }
 
-fn concatenate(call: &Call, items: Vec<Object>) -> Result<Tensor> {
+fn concatenate(call: &NativeCall, items: Vec<Object>) -> Result<Tensor> {
     let axis = call.optional("axis", Object::to_integer)?;
     let part = |item: &Object| {
         let a = item.to_array(call.engine)?;
@@ -65,7 +66,7 @@ fn concatenate(call: &Call, items: Vec<Object>) -> Result<Tensor> {
     joined(call, Join::Concat, parts, axis.unwrap_or(0))
 }
 
-fn hstack(call: &Call) -> Result<Tensor> {
+fn hstack(call: &NativeCall) -> Result<Tensor> {
     let parts = parts(call, |a| with_rank_at_least(a, 1))?;
     let has_rows = parts.first().is_some_and(|a| a.rank() > 1);
     joined(call, Join::Concat, parts, has_rows.into())
@@ -92,7 +93,7 @@ enum Sections {
     Uneven,
 }
 
-fn split(call: &Call, sections: Sections) -> Result<Object> {
+fn split(call: &NativeCall, sections: Sections) -> Result<Object> {
     const CUTS: &str = "indices_or_sections";
     let a = call.first()?;
     let axis = resolve_axis(call.integer("axis")?, a.rank())?;
@@ -118,7 +119,7 @@ fn split(call: &Call, sections: Sections) -> Result<Object> {
     Object::tuple(ends.windows(2).map(part))
 }
 
-fn repeat(call: &Call) -> Result<Tensor> {
+fn repeat(call: &NativeCall) -> Result<Tensor> {
     let ((a, axis), counts) = (call.first_with_axis()?, call.array("repeats")?);
     match counts.count() {
         1 => view::repeat(&a, call.sizes("repeats")?[0], axis),
@@ -126,7 +127,7 @@ fn repeat(call: &Call) -> Result<Tensor> {
     }
 }
 
-fn pad(call: &Call) -> Result<Tensor> {
+fn pad(call: &NativeCall) -> Result<Tensor> {
     let modes = [
         ("constant", Padding::Constant(None)),
         ("edge", Padding::Edge),
@@ -168,9 +169,9 @@ fn pad(call: &Call) -> Result<Tensor> {
     Ok(a)
 }
 
-type Pick = fn(&Engine, &Tensor, &Tensor, i64) -> Result<Tensor>;
+type AxisPicker = fn(&Engine, &Tensor, &Tensor, i64) -> Result<Tensor>;
 
-fn pick(call: &Call, indices: &str, pick: Pick) -> Result<Tensor> {
+fn pick(call: &NativeCall, indices: &str, pick: AxisPicker) -> Result<Tensor> {
     let ((a, axis), indices) = (call.first_with_axis()?, call.array(indices)?);
     match indices.dtype().kind() {
         // An empty list has no dtype of its own.
@@ -182,7 +183,7 @@ fn pick(call: &Call, indices: &str, pick: Pick) -> Result<Tensor> {
 }
 
 /// A list of indices for each axis.
-fn coordinates(call: &Call) -> Result<Object> {
+fn coordinates(call: &NativeCall) -> Result<Object> {
     let a = with_rank_at_least(&call.first()?, 1);
     let rows = nonzero(call.engine, &a)?;
     Object::tuple((0..a.rank()).map(|axis| flattened(&rows.narrowed(1, axis..axis + 1))))

@@ -13,10 +13,10 @@ mod reductions;
 mod shape;
 
 pub use self::elementwise::{ELEMENTWISE, SPECIAL, UFUNCS};
-use super::call::Function;
+use super::call::NativeFunction;
 
 /// Each table with its module.
-pub const TABLES: [(&str, &[Function]); 14] = [
+pub const TABLES: [(&str, &[NativeFunction]); 14] = [
     ("numpy", UFUNCS),
     ("numpy", ELEMENTWISE),
     ("numpy", elementwise::OTHERS),

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, Work, array, consuming, several};
+use crate::lang::call::{NativeCall, NativeFunction, Work, array, consuming, several};
 use crate::lang::object::Object;
 use crate::ops::counting::{self, Bins};
 use crate::ops::elementwise::{Unary, unary};
@@ -11,8 +11,9 @@ use crate::ops::order::{self, Side, search_sorted, top_k};
 use crate::ops::reduce::{Reduction, reduce};
 use crate::ops::sets::{self, EqualValues};
 
+/// The sorts, which are all stable, and the searches and counts.
 #[rustfmt::skip]
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[NativeFunction] = &[
     array("sort(a, axis=-1, kind=None, *, stable=None, descending=False)", |c| sorted(c, order::sort)),
     array("argsort(a, axis=-1, kind=None, *, stable=None, descending=False)", |c| sorted(c, order::argsort)).method(),
     array("partition(a, kth, axis=-1)", |c| sorted(c, order::sort)),
@@ -28,18 +29,18 @@ pub const FUNCTIONS: &[Function] = &[
     several("_histogram(a, bins=10, range=None, density=False, weights=None)", histogram),
 ];
 
-fn sorted(call: &Call, sort: fn(&Tensor, i64, bool) -> Result<Tensor>) -> Result<Tensor> {
+fn sorted(call: &NativeCall, sort: fn(&Tensor, i64, bool) -> Result<Tensor>) -> Result<Tensor> {
     let (a, axis) = call.first_with_axis()?;
     sort(&a, axis, call.flag("descending")?)
 }
 
-fn topk(call: &Call) -> Result<Object> {
+fn topk(call: &NativeCall) -> Result<Object> {
     let (a, axis) = call.first_with_axis()?;
     let (values, indices) = top_k(&a, call.size("k")?, axis, call.flag("largest")?)?;
     Object::named_tuple([("values", values), ("indices", indices)])
 }
 
-fn unique(call: &Call) -> Result<Object> {
+fn unique(call: &NativeCall) -> Result<Object> {
     let groups = EqualValues::of(call.engine, &call.first()?)?;
     let mut fields = vec![("values", groups.values.clone())];
     if call.flag("return_index")? {
@@ -57,12 +58,12 @@ fn unique(call: &Call) -> Result<Object> {
     }
 }
 
-fn unique_counts(call: &Call) -> Result<Object> {
+fn unique_counts(call: &NativeCall) -> Result<Object> {
     let (values, counts) = counting::unique_counts(call.engine, &call.first()?)?;
     Object::named_tuple([("values", values), ("counts", counts)])
 }
 
-fn is_in(call: &Call) -> Result<Tensor> {
+fn is_in(call: &NativeCall) -> Result<Tensor> {
     let found = sets::is_in(call.engine, &call.first()?, &call.array("test_elements")?)?;
     match call.flag("invert")? {
         true => unary(Unary::Invert, &found),
@@ -70,12 +71,12 @@ fn is_in(call: &Call) -> Result<Tensor> {
     }
 }
 
-fn searchsorted(call: &Call) -> Result<Tensor> {
+fn searchsorted(call: &NativeCall) -> Result<Tensor> {
     let side = call.choice("side", &[("left", Side::Left), ("right", Side::Right)])?;
     search_sorted(call.engine, &call.value("a")?, &call.value("v")?, side)
 }
 
-fn digitize(call: &Call) -> Result<Tensor> {
+fn digitize(call: &NativeCall) -> Result<Tensor> {
     let side = match call.flag("right")? {
         true => Side::Left,
         false => Side::Right,
@@ -84,7 +85,7 @@ fn digitize(call: &Call) -> Result<Tensor> {
     search_sorted(call.engine, &edges.into(), &call.value("x")?, side)
 }
 
-fn bincount(call: &Call) -> Result<Work> {
+fn bincount(call: &NativeCall) -> Result<Work> {
     let weights = call.optional("weights", Object::to_array)?;
     let (a, min_length) = (call.first()?, call.size("minlength")?);
     Ok(Box::new(move |engine| {
@@ -92,7 +93,7 @@ fn bincount(call: &Call) -> Result<Work> {
     }))
 }
 
-fn histogram(call: &Call) -> Result<Object> {
+fn histogram(call: &NativeCall) -> Result<Object> {
     let engine = call.engine;
     let range = call.optional("range", |it, engine| it.to_list(engine, Object::to_real))?;
     let range = match range.as_deref() {

@@ -4,7 +4,7 @@ use super::shape::diagonal;
 use crate::dtype::Kind;
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, array, view};
+use crate::lang::call::{NativeCall, NativeFunction, array, view};
 use crate::lang::object::Object;
 use crate::ops::contract::{Overlap, convolve, dot, einsum, tensordot};
 use crate::ops::elementwise::{Unary, unary};
@@ -14,8 +14,9 @@ use crate::ops::shape::flattened;
 use crate::ops::statistics::{correlation, covariance};
 use crate::ops::view::transpose;
 
+/// The products, contractions and covariances.
 #[rustfmt::skip]
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[NativeFunction] = &[
     array("matmul(x1, x2)", |c| matmul(&c.first()?, &c.array("x2")?)),
     array("dot(a, b)", |c| dot(c.engine, &c.first()?, &c.array("b")?)).method(),
     array("vdot(a, b)", vdot),
@@ -30,7 +31,7 @@ pub const FUNCTIONS: &[Function] = &[
     array("corrcoef(x, y=None, rowvar=True)", |c| correlation(c.engine, &variables(c)?)),
 ];
 
-fn vdot(call: &Call) -> Result<Tensor> {
+fn vdot(call: &NativeCall) -> Result<Tensor> {
     let a = flattened(&call.first()?);
     let conjugate = match a.dtype().kind() {
         Kind::Complex => unary(Unary::Conj, &a)?,
@@ -39,7 +40,7 @@ fn vdot(call: &Call) -> Result<Tensor> {
     matmul(&conjugate, &flattened(&call.array("b")?))
 }
 
-fn convolution(call: &Call) -> Result<Tensor> {
+fn convolution(call: &NativeCall) -> Result<Tensor> {
     let modes = [
         ("full", Overlap::Any),
         ("same", Overlap::Centre),
@@ -49,12 +50,12 @@ fn convolution(call: &Call) -> Result<Tensor> {
     convolve(call.engine, &call.first()?, &call.array("v")?, overlap)
 }
 
-fn outer(call: &Call) -> Result<Tensor> {
+fn outer(call: &NativeCall) -> Result<Tensor> {
     let (a, b) = (call.first()?, call.array("b")?);
     call.math.mul(a.reshaped(&[a.count(), 1]), flattened(&b))
 }
 
-fn contracted(call: &Call) -> Result<Tensor> {
+fn contracted(call: &NativeCall) -> Result<Tensor> {
     let (a, b) = (call.first()?, call.array("b")?);
     let list = |axes: &Object| axes.to_list(call.engine, Object::to_integer);
     let (of_a, of_b) = match call.object("axes").as_sequence() {
@@ -69,7 +70,7 @@ fn contracted(call: &Call) -> Result<Tensor> {
     tensordot(&a, &b, [&of_a, &of_b])
 }
 
-fn summed(call: &Call) -> Result<Tensor> {
+fn summed(call: &NativeCall) -> Result<Tensor> {
     let subscripts = call.object("subscripts").to_text()?;
     let operands = match call.object("operands").as_sequence() {
         Some(operands) if subscripts.contains(',') => operands,
@@ -81,7 +82,7 @@ fn summed(call: &Call) -> Result<Tensor> {
 }
 
 /// A row of observations for each variable of the first two arguments.
-fn variables(call: &Call) -> Result<Vec<Tensor>> {
+fn variables(call: &NativeCall) -> Result<Vec<Tensor>> {
     let given = [Some(call.first()?), call.optional("y", Object::to_array)?];
     let has_rows = call.flag("rowvar")?;
     let as_rows = |a: Tensor| match a.rank() {
@@ -93,7 +94,7 @@ fn variables(call: &Call) -> Result<Vec<Tensor>> {
     given.into_iter().flatten().map(as_rows).collect()
 }
 
-fn cov(call: &Call) -> Result<Tensor> {
+fn cov(call: &NativeCall) -> Result<Tensor> {
     let usual = if call.flag("bias")? { 0.0 } else { 1.0 };
     let ddof = call.optional("ddof", Object::to_real)?.unwrap_or(usual);
     covariance(call.engine, &variables(call)?, ddof)

@@ -5,7 +5,7 @@ use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::exec::Value;
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, array};
+use crate::lang::call::{NativeCall, NativeFunction, array};
 use crate::lang::object::Object;
 
 use crate::layout::{Region, resolve_axis};
@@ -19,8 +19,9 @@ use crate::ops::scan::{self, Direction, Running};
 use crate::ops::softmax::{log_softmax, logsumexp, softmax};
 use crate::ops::statistics::{self, Over};
 
+/// The reductions and scans, with their usual parameters. The library has the rarer ones.
 #[rustfmt::skip]
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[NativeFunction] = &[
     array("sum(a, axis=None, dtype=None, *, keepdims=False)", |c| reduce(c, Sum, Propagate)).method(),
     array("prod(a, axis=None, dtype=None, *, keepdims=False)", |c| reduce(c, Prod, Propagate)).method(),
     array("mean(a, axis=None, dtype=None, *, keepdims=False)", |c| reduce(c, Mean, Propagate)).method(),
@@ -56,15 +57,16 @@ pub const FUNCTIONS: &[Function] = &[
     array("diff(a, n=1, axis=-1, prepend=None, append=None)", diff),
 ];
 
+/// The reductions of `scipy.special`.
 #[rustfmt::skip]
-pub const FROM_SCIPY: &[Function] = &[
+pub const FROM_SCIPY: &[NativeFunction] = &[
     array("softmax(x, axis=None)", |c| softmax(c.engine, &c.first()?, c.axes()?.as_deref())),
     array("log_softmax(x, axis=None)", |c| log_softmax(c.engine, &c.first()?, c.axes()?.as_deref())),
     array("logsumexp(a, axis=None, *, keepdims=False)", |c| over(c, |over| logsumexp(c.engine, &c.first()?, over))),
 ];
 
 /// Runs `reduce` with the arguments `axis` and `keepdims`.
-fn over(call: &Call, reduce: impl FnOnce(Over) -> Result<Tensor>) -> Result<Tensor> {
+fn over(call: &NativeCall, reduce: impl FnOnce(Over) -> Result<Tensor>) -> Result<Tensor> {
     // A single value may be reduced along the axis that it does not have.
     let is_single = call.first()?.rank() == 0;
     let axes = call.axes()?;
@@ -76,12 +78,12 @@ fn over(call: &Call, reduce: impl FnOnce(Over) -> Result<Tensor>) -> Result<Tens
 }
 
 /// A total in the `dtype` that was asked for, if any was.
-fn in_asked_dtype(call: &Call, total: Tensor) -> Result<Tensor> {
+fn in_asked_dtype(call: &NativeCall, total: Tensor) -> Result<Tensor> {
     let dtype = call.dtype()?.unwrap_or(total.dtype());
     cast(call.subject, &total, dtype, false)
 }
 
-fn reduce(call: &Call, op: Reduction, nans: Nans) -> Result<Tensor> {
+fn reduce(call: &NativeCall, op: Reduction, nans: Nans) -> Result<Tensor> {
     let dtype = call.dtype()?;
     let ddof = call.optional("ddof", Object::to_real)?;
     // NaN must be left out before it could fail a cast to an integer dtype.
@@ -97,7 +99,7 @@ fn reduce(call: &Call, op: Reduction, nans: Nans) -> Result<Tensor> {
     in_asked_dtype(call, total?)
 }
 
-fn middle(call: &Call, nans: Nans) -> Result<Tensor> {
+fn middle(call: &NativeCall, nans: Nans) -> Result<Tensor> {
     over(call, |over| {
         median(&call.first()?, over.axes, over.keepdims, nans)
     })
@@ -105,14 +107,14 @@ fn middle(call: &Call, nans: Nans) -> Result<Tensor> {
 
 type Ranked = fn(&Engine, &Tensor, &Value, Option<&[i64]>, bool, Nans) -> Result<Tensor>;
 
-fn ranked(call: &Call, at_ranks: Ranked, nans: Nans) -> Result<Tensor> {
+fn ranked(call: &NativeCall, at_ranks: Ranked, nans: Nans) -> Result<Tensor> {
     let (a, q) = (call.first()?, call.value("q")?);
     over(call, |over| {
         at_ranks(call.engine, &a, &q, over.axes, over.keepdims, nans)
     })
 }
 
-fn average(call: &Call) -> Result<Tensor> {
+fn average(call: &NativeCall) -> Result<Tensor> {
     let (a, weights) = (call.first()?, call.optional("weights", Object::to_array)?);
     over(call, |over| match &weights {
         Some(weights) => statistics::average(call.engine, &a, weights, over),
@@ -120,7 +122,7 @@ fn average(call: &Call) -> Result<Tensor> {
     })
 }
 
-fn norm(call: &Call) -> Result<Tensor> {
+fn norm(call: &NativeCall) -> Result<Tensor> {
     let order = match call.object("ord") {
         Object::Text(_) => call.choice("ord", &[("fro", None)])?,
         _ => call.optional("ord", Object::to_real)?,
@@ -130,7 +132,7 @@ fn norm(call: &Call) -> Result<Tensor> {
     })
 }
 
-fn scan(call: &Call, running: Running) -> Result<Tensor> {
+fn scan(call: &NativeCall, running: Running) -> Result<Tensor> {
     let (a, axis) = call.first_with_axis()?;
     let forwards = Direction {
         axis,
@@ -141,7 +143,7 @@ fn scan(call: &Call, running: Running) -> Result<Tensor> {
     in_asked_dtype(call, totals)
 }
 
-fn diff(call: &Call) -> Result<Tensor> {
+fn diff(call: &NativeCall) -> Result<Tensor> {
     /// Each round adds to the graph.
     const MOST_ROUNDS: usize = 1000;
     let (a, axis, rounds) = (call.first()?, call.integer("axis")?, call.size("n")?);

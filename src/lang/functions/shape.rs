@@ -2,7 +2,7 @@
 
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::call::{Call, Function, array, python, view};
+use crate::lang::call::{NativeCall, NativeFunction, array, python, view};
 use crate::lang::object::Object;
 use crate::layout::{Layout, check_shape, resolve_axes};
 use crate::ops::shape::{self, flattened, move_axes, swap_axes, with_rank_at_least};
@@ -10,8 +10,9 @@ use crate::ops::triangle::{Side, triangle};
 use crate::ops::view;
 use crate::phrases::listed;
 
+/// The rearrangements, which give views wherever NumPy's do.
 #[rustfmt::skip]
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[NativeFunction] = &[
     view("reshape(a, *shape, order='C')", |c| in_order(c, |a| view::reshape(a, &c.integers("shape")?))).method(),
     view("ravel(a)", |c| ravel(&c.first()?)).method(),
     array("flatten(a)", |c| Ok(flattened(&c.first()?))).method(),
@@ -36,7 +37,7 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 /// Applies a reshape in the `order` that was asked for.
-fn in_order(call: &Call, reshape: impl Fn(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
+fn in_order(call: &NativeCall, reshape: impl Fn(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
     let a = call.first()?;
     let row_major = reshape(&a)?;
     if call.choice("order", &[("C", true), ("F", false)])? {
@@ -54,14 +55,14 @@ fn ravel(a: &Tensor) -> Result<Tensor> {
     })
 }
 
-fn transpose(call: &Call) -> Result<Tensor> {
+fn transpose(call: &NativeCall) -> Result<Tensor> {
     match call.object("axes") {
         Object::None => Ok(view::transpose(&call.first()?)),
         _ => view::permute(&call.first()?, &call.integers("axes")?, false),
     }
 }
 
-fn rot90(call: &Call) -> Result<Tensor> {
+fn rot90(call: &NativeCall) -> Result<Tensor> {
     let (a, axes) = match call.object("axes") {
         Object::None => (call.first()?, vec![0, 1]),
         _ => (call.first()?, call.integers("axes")?),
@@ -73,7 +74,7 @@ fn rot90(call: &Call) -> Result<Tensor> {
     (0..call.integer("k")?.rem_euclid(4)).try_fold(a, turn)
 }
 
-fn roll(call: &Call) -> Result<Tensor> {
+fn roll(call: &NativeCall) -> Result<Tensor> {
     let (a, shifts) = (call.first()?, call.integers("shift")?);
     let (lanes, axes) = match call.axes()? {
         Some(axes) => (a.clone(), axes),
@@ -89,7 +90,7 @@ fn roll(call: &Call) -> Result<Tensor> {
     Ok(rolled.reshaped(a.shape()))
 }
 
-fn windows(call: &Call) -> Result<Tensor> {
+fn windows(call: &NativeCall) -> Result<Tensor> {
     let (a, sizes) = (call.first()?, call.sizes("window_shape")?);
     let axes = call.axes()?.unwrap_or((0..a.rank() as i64).collect());
     if sizes.len() != axes.len() || sizes.contains(&0) {
@@ -102,7 +103,7 @@ fn windows(call: &Call) -> Result<Tensor> {
 }
 
 /// A read-only view from the first element of `x` on, with a tuple of steps that are counted in elements.
-fn strided(call: &Call) -> Result<Object> {
+fn strided(call: &NativeCall) -> Result<Object> {
     let (Object::Array(array), shape) = (call.first_object(), call.sizes("shape")?) else {
         fail!("an array is needed");
     };
@@ -116,7 +117,7 @@ fn strided(call: &Call) -> Result<Object> {
     Ok(Object::Array(array.viewed(layout).read_only()))
 }
 
-fn triangular(call: &Call, kept: Side) -> Result<Tensor> {
+fn triangular(call: &NativeCall, kept: Side) -> Result<Tensor> {
     let a = call.first()?;
     let matrix = match *a.shape() {
         [len] => a.broadcast(&[len, len])?,
@@ -125,7 +126,8 @@ fn triangular(call: &Call, kept: Side) -> Result<Tensor> {
     triangle(&matrix, kept, call.integer("k")?)
 }
 
-pub fn diagonal(call: &Call) -> Result<Tensor> {
+/// The diagonal of the first argument that `offset`, `axis1` and `axis2` name, as the last axis.
+pub fn diagonal(call: &NativeCall) -> Result<Tensor> {
     let axes = [call.integer("axis1")?, call.integer("axis2")?];
     shape::diagonal(&call.first()?, call.integer("offset")?, axes)
 }

@@ -8,9 +8,9 @@ use super::Interpreter;
 use crate::dtype::Kind;
 use crate::error::Result;
 use crate::graph::Tensor;
-use crate::lang::binding::{Arguments, Objects};
+use crate::lang::binding::{CallArguments, Objects};
 use crate::lang::catalogue::builtin;
-use crate::lang::labelled::{self, Operation};
+use crate::lang::labelled::{self, LabelledOperation};
 use crate::lang::library::DefinitionMark;
 use crate::lang::object::{Dict, DictKind, Iteration, Mutable, NdArray, Object, RunFrame};
 use crate::lang::syntax::tree::{Expression, SyntaxTerm};
@@ -25,6 +25,7 @@ pub struct Subscripts {
 }
 
 impl Subscripts {
+    /// The subscripts of `a[index]`, without a comma.
     #[inline]
     pub fn one(index: Object) -> Self {
         Self {
@@ -43,6 +44,7 @@ impl Subscripts {
 }
 
 impl Interpreter<'_> {
+    /// Evaluates what stands between brackets.
     #[inline]
     pub(super) fn index(&self, frame: &mut RunFrame, index: &Expression) -> Result<Subscripts> {
         match &index.term {
@@ -54,6 +56,7 @@ impl Interpreter<'_> {
         }
     }
 
+    /// Evaluates `base[index]`. Of an input with a string as its index, only that member is read.
     pub(super) fn subscript(
         &self,
         frame: &mut RunFrame,
@@ -110,7 +113,7 @@ impl Interpreter<'_> {
                     .source
                     .is_some_and(|it| it.mark == Some(DefinitionMark::Indexed)) =>
             {
-                self.call(base, Arguments::of([subscripts.into_object()?]))
+                self.call(base, CallArguments::of([subscripts.into_object()?]))
             }
             Object::Dict(dict) if !matches!(dict.borrow().kind, DictKind::Plain) => {
                 self.item_or_default(dict, subscripts.into_object()?)
@@ -129,7 +132,7 @@ impl Interpreter<'_> {
         match kind {
             DictKind::Counter => Ok(0i64.into()),
             DictKind::Defaulting(factory) if !matches!(factory, Object::None) => {
-                let value = self.call(&factory, Arguments::default())?;
+                let value = self.call(&factory, CallArguments::default())?;
                 dict.borrow_mut().insert(engine, key, value.clone())?;
                 Ok(value)
             }
@@ -234,7 +237,7 @@ impl Interpreter<'_> {
             base.snapshot(self.context.engine)?,
             index.snapshot(self.context.engine)?,
         ];
-        labelled::evaluate(self.context, &Operation::Subscript, &operands)
+        labelled::evaluate(self.context, &LabelledOperation::Subscript, &operands)
             .expect("the base has labels")
     }
 

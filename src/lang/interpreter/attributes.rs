@@ -4,10 +4,10 @@ use super::Interpreter;
 use super::names::module_member;
 use crate::dtype::Kind;
 use crate::error::{Error, Result, error, fail};
-use crate::lang::binding::Arguments;
+use crate::lang::binding::CallArguments;
 use crate::lang::catalogue::builtin;
-use crate::lang::labelled::{self, Operation};
-use crate::lang::object::{Class, DictKind, Form, Mutable, Object, RunFrame, Unit};
+use crate::lang::labelled::{self, LabelledOperation};
+use crate::lang::object::{Class, DictKind, ItemsKind, LoadedTree, Mutable, Object, RunFrame};
 use crate::lang::subscript::{self, ATTRIBUTES};
 use crate::lang::syntax::tree::{AttributeName, Expression, SyntaxTerm};
 use crate::lang::{catalogue, python};
@@ -17,7 +17,7 @@ impl Interpreter<'_> {
     /// What the name of an attribute stands for in a module or among a type's methods.
     pub(super) fn cached(
         &self,
-        unit: &Unit,
+        unit: &LoadedTree,
         name: &AttributeName,
         owner: &'static str,
         find: impl FnOnce() -> Option<Object>,
@@ -35,7 +35,7 @@ impl Interpreter<'_> {
     /// The method of a name that an object has, if it has one.
     pub(super) fn method(
         &self,
-        unit: &Unit,
+        unit: &LoadedTree,
         receiver: &Object,
         name: &AttributeName,
     ) -> Option<Object> {
@@ -46,7 +46,7 @@ impl Interpreter<'_> {
     /// `base.name`.
     pub(super) fn attribute(
         &self,
-        unit: &Unit,
+        unit: &LoadedTree,
         base: Object,
         name: &AttributeName,
     ) -> Result<Object> {
@@ -74,7 +74,11 @@ impl Interpreter<'_> {
     fn field(&self, base: &Object, name: &str) -> Result<Object> {
         let engine = self.context.engine;
         let of_labelled = |operand: Object| {
-            let found = labelled::evaluate(self.context, &Operation::Attribute(name), &[operand]);
+            let found = labelled::evaluate(
+                self.context,
+                &LabelledOperation::Attribute(name),
+                &[operand],
+            );
             found.unwrap_or_else(|| Err(no_attribute(base, name)))
         };
         match (base, name) {
@@ -100,7 +104,7 @@ impl Interpreter<'_> {
                 self.field(&base.to_array(engine)?.into(), name)
             }
             (Object::Items(items), _)
-                if items.form == Form::Tuple && items.names.iter().any(|it| it == name) =>
+                if items.form == ItemsKind::Tuple && items.names.iter().any(|it| it == name) =>
             {
                 python::item(engine, base, &name.into())
             }
@@ -111,7 +115,9 @@ impl Interpreter<'_> {
                 let getter = || base.record_field(&format!("get_{name}"));
                 match base.record_field(name) {
                     Some(value) => Ok(value),
-                    None if let Some(getter) = getter() => self.call(&getter, Arguments::default()),
+                    None if let Some(getter) = getter() => {
+                        self.call(&getter, CallArguments::default())
+                    }
                     None => Err(no_attribute(base, name)),
                 }
             }
@@ -169,7 +175,7 @@ impl Interpreter<'_> {
                 .call_library(
                     "ndarray",
                     &format!("_set_{name}"),
-                    Arguments::of([base, value]),
+                    CallArguments::of([base, value]),
                 )
                 .map(drop),
             _ => fail!("'{name}' of {} cannot be assigned", base.described()),
@@ -204,7 +210,7 @@ impl Interpreter<'_> {
         let reshape = module_member("numpy", "reshape")?;
         match self.call(
             &reshape,
-            Arguments::of([Object::Array(array.clone()), shape]),
+            CallArguments::of([Object::Array(array.clone()), shape]),
         )? {
             Object::Array(view) if view.shares_buffer(&array) => {
                 self.write(frame, name, Some(Object::Array(view)));

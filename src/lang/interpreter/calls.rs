@@ -6,10 +6,10 @@ use super::Interpreter;
 use super::schedule::order_of_result;
 use super::statements::Jump;
 use crate::error::{Error, ErrorKind, Result, error, fail};
-use crate::lang::binding::Arguments;
+use crate::lang::binding::CallArguments;
 use crate::lang::call::{Conduct, Context};
 use crate::lang::catalogue::{self, Builtin, Overload, builtin};
-use crate::lang::object::{Closure, Object, RunFrame, Slot, Unit};
+use crate::lang::object::{Closure, LoadedTree, LocalSlot, Object, RunFrame};
 use crate::lang::subscript::ATTRIBUTES;
 use crate::lang::syntax::tree::{Argument, CodeBody, Expression, SyntaxTerm};
 use crate::lang::{labelled, quick};
@@ -48,7 +48,7 @@ fn without_labels(object: Object) -> Result<Object> {
 }
 
 /// Whether `sum`, `max` or their like is meant to be NumPy's.
-fn prefers_numpy(name: &str, arguments: &Arguments) -> bool {
+fn prefers_numpy(name: &str, arguments: &CallArguments) -> bool {
     let Some(first) = arguments.positional.first() else {
         return true;
     };
@@ -68,13 +68,14 @@ fn prefers_numpy(name: &str, arguments: &Arguments) -> bool {
 }
 
 impl Interpreter<'_> {
+    /// Evaluates the callee, then the arguments from left to right, and calls.
     pub(super) fn call_expression(
         &self,
         frame: &mut RunFrame,
         callee: &Expression,
         given: &[Argument],
     ) -> Result<Object> {
-        let mut arguments = Arguments::default();
+        let mut arguments = CallArguments::default();
         let (span, callee) = (callee.span, self.callee(frame, callee, &mut arguments)?);
         for argument in given {
             match argument {
@@ -121,7 +122,7 @@ impl Interpreter<'_> {
         &self,
         frame: &mut RunFrame,
         callee: &Expression,
-        arguments: &mut Arguments,
+        arguments: &mut CallArguments,
     ) -> Result<Object> {
         let (base, name) = match &callee.term {
             SyntaxTerm::Attribute(base, name) => (self.evaluate(frame, base)?, name),
@@ -147,7 +148,8 @@ impl Interpreter<'_> {
         }
     }
 
-    pub(super) fn call(&self, callee: &Object, mut arguments: Arguments) -> Result<Object> {
+    /// Calls any object that can be called: a function, a bound method, a type or a dtype.
+    pub(super) fn call(&self, callee: &Object, mut arguments: CallArguments) -> Result<Object> {
         match callee {
             Object::Function(closure) => {
                 if self.calls.get() > 1 {
@@ -185,15 +187,15 @@ impl Interpreter<'_> {
         }
     }
 
-    fn call_closure(&self, closure: &Closure, arguments: Arguments) -> Result<Object> {
+    fn call_closure(&self, closure: &Closure, arguments: CallArguments) -> Result<Object> {
         let code = &*closure.code;
         if let Some(misfit) = arguments.misfit(&code.parameters) {
             return Err(misfit.error(&code.signature, &code.parameters));
         }
         let bound = arguments.bind(&code.parameters, |at| closure.defaults.borrow()[at].clone())?;
         let mut slots = Vec::with_capacity(code.slots);
-        slots.extend(bound.into_iter().map(Slot::Own));
-        slots.resize(code.slots, Slot::Empty);
+        slots.extend(bound.into_iter().map(LocalSlot::Own));
+        slots.resize(code.slots, LocalSlot::Empty);
         for (&(_, inner), captured) in code.captures.iter().zip(&closure.captured) {
             slots[inner] = captured.clone();
         }
@@ -219,7 +221,7 @@ impl Interpreter<'_> {
         &self,
         module: &'static str,
         name: &str,
-        arguments: Arguments,
+        arguments: CallArguments,
     ) -> Result<Object> {
         let function = catalogue::function(module, name).expect("the library has the function");
         self.call_definition(function, arguments)
@@ -229,7 +231,7 @@ impl Interpreter<'_> {
     fn call_definition(
         &self,
         function: &'static Builtin,
-        mut arguments: Arguments,
+        mut arguments: CallArguments,
     ) -> Result<Object> {
         let Some(source) = function.source else {
             let name = &function.name;
@@ -258,7 +260,7 @@ impl Interpreter<'_> {
         let closure = match known {
             Some(closure) => closure,
             None => {
-                let unit = Unit::new(function.program(source)?, Some(function.module));
+                let unit = LoadedTree::new(function.program(source)?, Some(function.module));
                 let closure = self.define(unit)?;
                 self.library.borrow_mut().insert(key, closure.clone());
                 closure
@@ -268,10 +270,10 @@ impl Interpreter<'_> {
     }
 
     /// The function that is the one statement of a unit. Its name there still means all its forms.
-    fn define(&self, unit: Rc<Unit>) -> Result<Rc<Closure>> {
+    fn define(&self, unit: Rc<LoadedTree>) -> Result<Rc<Closure>> {
         let program = unit.program.clone();
         let mut frame = RunFrame {
-            slots: vec![Slot::Empty; program.slots],
+            slots: vec![LocalSlot::Empty; program.slots],
             unit,
         };
         self.block(&mut frame, &program.body)?;
@@ -286,7 +288,11 @@ impl Interpreter<'_> {
         Ok(closure.expect("the text is a definition"))
     }
 
-    fn call_builtin(&self, function: &'static Builtin, mut arguments: Arguments) -> Result<Object> {
+    fn call_builtin(
+        &self,
+        function: &'static Builtin,
+        mut arguments: CallArguments,
+    ) -> Result<Object> {
         if let Some(of_numpy) = function.for_arrays
             && prefers_numpy(&function.name, &arguments)
         {
@@ -373,7 +379,7 @@ impl Interpreter<'_> {
         &self,
         function: &'static Builtin,
         is_labelled: bool,
-        arguments: Arguments,
+        arguments: CallArguments,
     ) -> Result<Object> {
         let labelled = function.labelled.iter().filter(|_| is_labelled);
         let mut overloads = labelled.chain(&function.overloads);
@@ -403,7 +409,7 @@ impl Interpreter<'_> {
         &self,
         builtin: &Builtin,
         overload: &Overload,
-        arguments: Arguments,
+        arguments: CallArguments,
     ) -> Result<Object> {
         let (function, parameters) = (overload.function, &overload.parameters);
         let mut bound = arguments.bind(parameters, |at| overload.default(at))?;

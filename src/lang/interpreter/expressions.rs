@@ -5,9 +5,9 @@ use std::rc::Rc;
 use super::Interpreter;
 use super::schedule::order_of_result;
 use crate::error::{Result, fail};
-use crate::lang::binding::{Arguments, Objects};
+use crate::lang::binding::{CallArguments, Objects};
 use crate::lang::catalogue::COMPLEX_ORDER;
-use crate::lang::labelled::{self, Operation};
+use crate::lang::labelled::{self, LabelledOperation};
 use crate::lang::object::{
     Closure, Dict, DictPart, Iteration, Mutable, Object, RunFrame, check_item_count,
 };
@@ -17,6 +17,8 @@ use crate::ops::elementwise::{Binary, Comparison, Unary};
 use crate::ops::reduce::{Reduction, reduce};
 
 impl Interpreter<'_> {
+    /// The value of an expression. An error is placed at the innermost expression of the user's that it
+    /// passes.
     #[inline]
     pub(super) fn evaluate(&self, frame: &mut RunFrame, expression: &Expression) -> Result<Object> {
         let result = match &expression.term {
@@ -125,6 +127,7 @@ impl Interpreter<'_> {
         Ok(values)
     }
 
+    /// Adds the value of an item to `values`, or all the values of a starred one.
     #[inline]
     pub(super) fn evaluate_into(
         &self,
@@ -293,11 +296,12 @@ impl Interpreter<'_> {
         }
         let order = order_of_result([&operand].into_iter());
         let operands = [operand.snapshot(engine)?];
-        let result = labelled::evaluate(self.context, &Operation::Prefix(op), &operands)
+        let result = labelled::evaluate(self.context, &LabelledOperation::Prefix(op), &operands)
             .unwrap_or_else(|| operators::prefix(engine, op, &operands[0]))?;
         self.settled_in_order(result, order.as_deref())
     }
 
+    /// `left op right`, by NumPy's rules if an operand is NumPy's, and otherwise by Python's.
     #[inline(always)]
     pub(super) fn infix(&self, op: Infix, left: Object, right: Object) -> Result<Object> {
         match quick::of_scalars(op, &left, &right) {
@@ -325,11 +329,11 @@ impl Interpreter<'_> {
             _ => None,
         };
         if let Some(name) = ordering.filter(|_| left.is_complex() || right.is_complex()) {
-            return self.call_library(COMPLEX_ORDER, name, Arguments::of([left, right]));
+            return self.call_library(COMPLEX_ORDER, name, CallArguments::of([left, right]));
         }
         let order = order_of_result([&left, &right].into_iter()).filter(|_| op != Infix::Matmul);
         let operands = [left.snapshot(engine)?, right.snapshot(engine)?];
-        let result = labelled::evaluate(self.context, &Operation::Infix(op), &operands)
+        let result = labelled::evaluate(self.context, &LabelledOperation::Infix(op), &operands)
             .unwrap_or_else(|| operators::infix(engine, op, &operands[0], &operands[1]))?;
         drop(operands);
         self.settled_in_order(result, order.as_deref())

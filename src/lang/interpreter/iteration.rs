@@ -5,13 +5,15 @@ use std::sync::Arc;
 use super::Interpreter;
 use super::access::Subscripts;
 use crate::error::{Result, fail};
-use crate::lang::binding::{Arguments, Objects};
+use crate::lang::binding::{CallArguments, Objects};
 use crate::lang::object::{
-    Dict, DictPart, Generator, Iteration, Mutable, Object, RunFrame, Slot, check_item_count,
+    Dict, DictPart, Iteration, LocalSlot, Mutable, Object, RunFrame, SuspendedGenerator,
+    check_item_count,
 };
 use crate::lang::syntax::tree::{Code, CodeBody, Comprehension, Container, Expression};
 
 impl Interpreter<'_> {
+    /// Evaluates an iterable, and begins a loop over its items.
     pub(super) fn iteration(
         &self,
         frame: &mut RunFrame,
@@ -21,7 +23,7 @@ impl Interpreter<'_> {
         Iteration::over(value).map_err(|error| self.placed(frame, iterable.span, error))
     }
 
-    /// Adds all the items that are left.
+    /// Adds all the items that are left of a loop to `values`.
     pub(super) fn drain(&self, mut iteration: Iteration, values: &mut Objects) -> Result<()> {
         while let Some(item) = self.next(&mut iteration)? {
             values.push(item);
@@ -30,6 +32,7 @@ impl Interpreter<'_> {
         Ok(())
     }
 
+    /// The next item of a loop, or `None` at its end. A generator runs the script's code for it.
     #[inline]
     pub(super) fn next(&self, iteration: &mut Iteration) -> Result<Option<Object>> {
         let Iteration::Range([next, stop, step]) = iteration else {
@@ -86,7 +89,7 @@ impl Interpreter<'_> {
                     .transpose()?
             }
             Iteration::Generated(step) => {
-                let wrapped = self.call(step, Arguments::default())?;
+                let wrapped = self.call(step, CallArguments::default())?;
                 let item = wrapped.as_sequence().and_then(|it| it.first().cloned());
                 if item.is_none() {
                     *iteration = Iteration::Done;
@@ -94,7 +97,7 @@ impl Interpreter<'_> {
                 item
             }
             Iteration::Generator(generator) => {
-                let Generator { code, frame, open } = &mut **generator;
+                let SuspendedGenerator { code, frame, open } = &mut **generator;
                 let CodeBody::Generator(comprehension) = &code.body else {
                     unreachable!("a generator is made from such code");
                 };
@@ -135,6 +138,7 @@ impl Interpreter<'_> {
         Ok(None)
     }
 
+    /// The list, set or dict of a comprehension, whose variables are emptied afterwards.
     pub(super) fn comprehension(
         &self,
         frame: &mut RunFrame,
@@ -154,7 +158,7 @@ impl Interpreter<'_> {
             }
             check_item_count(list.len())?;
         }
-        frame.slots[rest.slots.clone()].fill(Slot::Empty);
+        frame.slots[rest.slots.clone()].fill(LocalSlot::Empty);
         Ok(match container {
             Container::List => Object::List(Mutable::shared(list)),
             Container::Set => Object::Set(Mutable::shared(dict)),
@@ -162,6 +166,7 @@ impl Interpreter<'_> {
         })
     }
 
+    /// The iterator of a generator expression. As in Python, only the first iterable is evaluated now.
     pub(super) fn generator(
         &self,
         frame: &mut RunFrame,
@@ -170,7 +175,7 @@ impl Interpreter<'_> {
     ) -> Result<Object> {
         let (open, mut slots) = (
             vec![self.iteration(frame, first)?],
-            vec![Slot::Empty; code.slots],
+            vec![LocalSlot::Empty; code.slots],
         );
         for &(outer, inner) in &code.captures {
             slots[inner] = frame.slots[outer].capture();
@@ -180,6 +185,6 @@ impl Interpreter<'_> {
             unit: frame.unit.clone(),
         };
         let code = code.clone();
-        Ok(Iteration::Generator(Box::new(Generator { code, frame, open })).into())
+        Ok(Iteration::Generator(Box::new(SuspendedGenerator { code, frame, open })).into())
     }
 }

@@ -20,15 +20,16 @@ use std::sync::Arc;
 
 use super::call::Context;
 use super::catalogue::Builtin;
-use super::object::{Class, Closure, NdArray, Object, RunFrame, Slot, Unit};
-use super::span::{Span, position};
-use super::syntax::tree::Action;
-use super::syntax::{Program, Variable};
+use super::object::{Class, Closure, LoadedTree, LocalSlot, NdArray, Object, RunFrame};
+use super::span::{TextSpan, position};
+use super::syntax::tree::StatementKind;
+use super::syntax::{InputName, SyntaxTree};
 use crate::error::{Error, Result, fail};
 
 /// Calls that have not returned, as in CPython.
 const MOST_CALLS: usize = 1000;
 
+/// The state of one run of a script, on one thread.
 pub struct Interpreter<'a> {
     context: Context<'a>,
     /// The user's script.
@@ -38,7 +39,7 @@ pub struct Interpreter<'a> {
     /// What [`Self::subject`] has given for each such byte.
     subjects: RefCell<HashMap<usize, Rc<str>>>,
     /// The inputs and members that have been read, so that each stays one array.
-    members: RefCell<HashMap<Variable, Object>>,
+    members: RefCell<HashMap<InputName, Object>>,
     /// The functions of the library that have been called, by the address of their `Builtin`.
     library: RefCell<HashMap<usize, Rc<Closure>>>,
     constructors: [OnceCell<Option<&'static Builtin>>; Class::COUNT],
@@ -53,7 +54,7 @@ pub struct Interpreter<'a> {
     /// The address below which the stack must not grow.
     stack_floor: usize,
     /// The innermost place in the user's script at which an error has passed.
-    failed_at: Cell<Option<Span>>,
+    failed_at: Cell<Option<TextSpan>>,
 }
 
 /// About where the stack ends now.
@@ -86,14 +87,14 @@ impl<'a> Interpreter<'a> {
 
     /// The value of the last statement, or `None` if that is no expression. An error points at its
     /// place in the script.
-    pub fn run(&self, program: &Arc<Program>) -> Result<Object> {
-        let unit = Unit::new(program.clone(), None);
+    pub fn run(&self, program: &Arc<SyntaxTree>) -> Result<Object> {
+        let unit = LoadedTree::new(program.clone(), None);
         let mut frame = RunFrame {
-            slots: vec![Slot::Empty; program.slots],
+            slots: vec![LocalSlot::Empty; program.slots],
             unit: unit.clone(),
         };
         let result = match program.body.split_last() {
-            Some((last, earlier)) if let Action::Evaluate(value) = &last.action => self
+            Some((last, earlier)) if let StatementKind::Evaluate(value) = &last.action => self
                 .block(&mut frame, earlier)
                 .and_then(|_| self.evaluate(&mut frame, value)),
             _ => self.block(&mut frame, &program.body).map(|_| Object::None),
@@ -126,7 +127,7 @@ impl<'a> Interpreter<'a> {
 
     /// Records that a call or a statement begins at a place, unless that is in the library.
     #[inline]
-    fn enter(&self, frame: &RunFrame, span: Span) {
+    fn enter(&self, frame: &RunFrame, span: TextSpan) {
         if frame.unit.module.is_none() {
             self.running_at.set(span.start);
         }
@@ -134,7 +135,7 @@ impl<'a> Interpreter<'a> {
 
     /// Records where an error has passed, unless a place further in is known.
     #[cold]
-    fn placed(&self, frame: &RunFrame, span: Span, error: Error) -> Error {
+    fn placed(&self, frame: &RunFrame, span: TextSpan, error: Error) -> Error {
         if frame.unit.module.is_none() && self.failed_at.get().is_none() {
             self.failed_at.set(Some(span));
         }

@@ -3,32 +3,38 @@
 use super::Interpreter;
 use crate::error::{Error, Result, error, fail};
 use crate::lang::catalogue;
-use crate::lang::object::{Dict, NdArray, Object, RunFrame, Slot, Unit};
-use crate::lang::syntax::Variable;
-use crate::lang::syntax::tree::{Expression, Identifier, Import, Place, SyntaxTerm};
+use crate::lang::object::{Dict, LoadedTree, LocalSlot, NdArray, Object, RunFrame};
+use crate::lang::syntax::InputName;
+use crate::lang::syntax::tree::{Expression, Identifier, Import, SyntaxTerm, VariablePlace};
 use crate::phrases::closest;
 
 impl Interpreter<'_> {
+    /// The value of a variable. At its last reading the variable lets go of the value.
     #[inline]
     pub(super) fn read(&self, frame: &mut RunFrame, name: &Identifier) -> Result<Object> {
         let is_last = frame.unit.program.is_last_read[name.read];
         let known = match name.place {
-            Place::Local(slot) => match &mut frame.slots[slot] {
-                Slot::Own(value) if is_last => Some(std::mem::take(value)),
-                Slot::Own(value) => Some(value.clone()),
-                Slot::Captured(cell) => cell.borrow().clone(),
-                Slot::Empty => None,
+            VariablePlace::Local(slot) => match &mut frame.slots[slot] {
+                LocalSlot::Own(value) if is_last => Some(std::mem::take(value)),
+                LocalSlot::Own(value) => Some(value.clone()),
+                LocalSlot::Captured(cell) => cell.borrow().clone(),
+                LocalSlot::Empty => None,
             },
-            Place::Global(slot) if is_last => frame.unit.globals.borrow_mut()[slot].take(),
-            Place::Global(slot) => frame.unit.globals.borrow()[slot].clone(),
+            VariablePlace::Global(slot) if is_last => frame.unit.globals.borrow_mut()[slot].take(),
+            VariablePlace::Global(slot) => frame.unit.globals.borrow()[slot].clone(),
         };
         known.map_or_else(|| self.read_unassigned(&frame.unit, name, is_last), Ok)
     }
 
     #[cold]
-    fn read_unassigned(&self, unit: &Unit, name: &Identifier, is_last: bool) -> Result<Object> {
+    fn read_unassigned(
+        &self,
+        unit: &LoadedTree,
+        name: &Identifier,
+        is_last: bool,
+    ) -> Result<Object> {
         let text = &*name.text;
-        let Place::Global(slot) = name.place else {
+        let VariablePlace::Global(slot) = name.place else {
             fail!("'{text}' has no value yet; a name that a function assigns is its own");
         };
         let found = match unit.module {
@@ -46,13 +52,13 @@ impl Interpreter<'_> {
     }
 
     /// Whether a name still stands for an input.
-    fn is_input(&self, unit: &Unit, name: &Identifier) -> bool {
-        matches!(name.place, Place::Global(slot) if unit.module.is_none() && !unit.is_assigned[slot].get())
+    fn is_input(&self, unit: &LoadedTree, name: &Identifier) -> bool {
+        matches!(name.place, VariablePlace::Global(slot) if unit.module.is_none() && !unit.is_assigned[slot].get())
             && self.context.host.has(&name.text)
     }
 
     fn input(&self, name: &str) -> Result<Object> {
-        let variable = |member| Variable {
+        let variable = |member| InputName {
             name: name.into(),
             member,
         };
@@ -66,7 +72,7 @@ impl Interpreter<'_> {
     }
 
     /// A lone number from text is a Python number. A list is an array.
-    fn load(&self, variable: &Variable) -> Result<Object> {
+    fn load(&self, variable: &InputName) -> Result<Object> {
         let loaded = self.context.host.load(variable)?;
         let (tensor, layout) = (&loaded.tensor, loaded.tensor.layout());
         if loaded.plain().weak_kind().is_some() && tensor.rank() == 0 {
@@ -91,7 +97,7 @@ impl Interpreter<'_> {
     /// `base['member']`, if `base` is an input that the script does not see as a dict.
     pub(super) fn member_of_input(
         &self,
-        unit: &Unit,
+        unit: &LoadedTree,
         base: &Expression,
         member: &str,
     ) -> Result<Option<Object>> {
@@ -105,12 +111,12 @@ impl Interpreter<'_> {
         if !self.is_input(unit, name) {
             return Ok(None);
         }
-        if let Place::Global(slot) = name.place
+        if let VariablePlace::Global(slot) = name.place
             && (matches!(unit.globals.borrow()[slot], Some(Object::Dict(_))) || is_mapping())
         {
             return Ok(None);
         }
-        let variable = Variable {
+        let variable = InputName {
             name: name.text.to_string(),
             member: Some(member.into()),
         };
@@ -126,17 +132,18 @@ impl Interpreter<'_> {
     #[inline]
     pub(super) fn write(&self, frame: &mut RunFrame, name: &Identifier, value: Option<Object>) {
         match name.place {
-            Place::Local(slot) => match &mut frame.slots[slot] {
-                Slot::Captured(cell) => drop(cell.replace(value)),
-                own => *own = value.map_or(Slot::Empty, Slot::Own),
+            VariablePlace::Local(slot) => match &mut frame.slots[slot] {
+                LocalSlot::Captured(cell) => drop(cell.replace(value)),
+                own => *own = value.map_or(LocalSlot::Empty, LocalSlot::Own),
             },
-            Place::Global(slot) => {
+            VariablePlace::Global(slot) => {
                 frame.unit.is_assigned[slot].set(true);
                 frame.unit.globals.borrow_mut()[slot] = value;
             }
         }
     }
 
+    /// Binds the name of one import, or fails if the catalogue lacks its path.
     pub(super) fn import(&self, frame: &mut RunFrame, import: &Import) -> Result<()> {
         let path = &*import.path;
         let found = match (catalogue::module(path), path.rsplit_once('.')) {
@@ -157,7 +164,7 @@ impl Interpreter<'_> {
     }
 
     /// `from path import *`, for the names that the script mentions.
-    pub(super) fn import_all(&self, unit: &Unit, path: &str) -> Result<()> {
+    pub(super) fn import_all(&self, unit: &LoadedTree, path: &str) -> Result<()> {
         let Some(Object::Module(path)) = catalogue::module(path) else {
             return Err(catalogue::unknown_module(path));
         };
@@ -188,7 +195,7 @@ pub fn module_member(path: &'static str, name: &str) -> Result<Object> {
     }
 }
 
-fn unknown_name(unit: &Unit, name: &str) -> Error {
+fn unknown_name(unit: &LoadedTree, name: &str) -> Error {
     if unit.program.has_import && catalogue::in_scope(None, name).is_some() {
         return error!(
             "'{name}' has no value; a script with an import must import all that it uses"

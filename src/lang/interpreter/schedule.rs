@@ -21,6 +21,8 @@ const LONG_EXPRESSION: usize = 256;
 const LONGEST_EXPRESSION: usize = 1 << 10;
 
 impl Interpreter<'_> {
+    /// Whether the script has made enough rounds and calls for a plan of each small array to cost too
+    /// much.
     #[inline]
     pub(super) fn is_busy(&self) -> bool {
         self.rounds.get() > IDLE_ROUNDS
@@ -108,7 +110,7 @@ impl Interpreter<'_> {
         self.settled_in_order(result, None)
     }
 
-    /// The same, where a new array of as many axes lies in memory in this `order` of them.
+    /// As [`Self::settled`], but a new array of as many axes as `order` lies in memory in that order.
     pub(super) fn settled_in_order(
         &self,
         result: Object,

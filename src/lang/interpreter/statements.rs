@@ -4,7 +4,7 @@ use super::Interpreter;
 use crate::error::{Error, ErrorKind, Result, fail};
 use crate::lang::binding::Objects;
 use crate::lang::object::{Iteration, Object, RunFrame};
-use crate::lang::syntax::tree::{Action, Expression, Infix, Link, Statement, SyntaxTerm};
+use crate::lang::syntax::tree::{Expression, Infix, Link, Statement, StatementKind, SyntaxTerm};
 use crate::lang::{python, text};
 use crate::phrases::counted;
 
@@ -17,6 +17,7 @@ pub enum Jump {
 }
 
 impl Interpreter<'_> {
+    /// Runs statements in order, until one of them jumps.
     pub(super) fn block(&self, frame: &mut RunFrame, body: &[Statement]) -> Result<Jump> {
         for statement in body {
             self.enter(frame, statement.span);
@@ -29,12 +30,12 @@ impl Interpreter<'_> {
         Ok(Jump::Onward)
     }
 
-    fn statement(&self, frame: &mut RunFrame, action: &Action) -> Result<Jump> {
+    fn statement(&self, frame: &mut RunFrame, action: &StatementKind) -> Result<Jump> {
         match action {
-            Action::Evaluate(value) => drop(self.evaluate(frame, value)?),
-            Action::Assign(targets, value) => self.assign_all(frame, targets, value)?,
-            Action::Update(target, link) => self.update(frame, target, link)?,
-            Action::If(branches, otherwise) => {
+            StatementKind::Evaluate(value) => drop(self.evaluate(frame, value)?),
+            StatementKind::Assign(targets, value) => self.assign_all(frame, targets, value)?,
+            StatementKind::Update(target, link) => self.update(frame, target, link)?,
+            StatementKind::If(branches, otherwise) => {
                 for (condition, body) in branches {
                     if self.holds(frame, condition)? {
                         return self.block(frame, body);
@@ -42,14 +43,14 @@ impl Interpreter<'_> {
                 }
                 return self.block(frame, otherwise);
             }
-            Action::While {
+            StatementKind::While {
                 condition,
                 body,
                 otherwise,
             } => {
                 return self.repeat(frame, body, otherwise, |frame| self.holds(frame, condition));
             }
-            Action::For {
+            StatementKind::For {
                 target,
                 iterable,
                 body,
@@ -63,34 +64,36 @@ impl Interpreter<'_> {
                     }
                 });
             }
-            Action::Return(value) => return self.evaluate(frame, value).map(Jump::Return),
-            Action::Break => return Ok(Jump::Break),
-            Action::Continue => return Ok(Jump::Continue),
+            StatementKind::Return(value) => return self.evaluate(frame, value).map(Jump::Return),
+            StatementKind::Break => return Ok(Jump::Break),
+            StatementKind::Continue => return Ok(Jump::Continue),
             other => return self.rare_statement(frame, other),
         }
         Ok(Jump::Onward)
     }
 
-    fn rare_statement(&self, frame: &mut RunFrame, action: &Action) -> Result<Jump> {
+    fn rare_statement(&self, frame: &mut RunFrame, action: &StatementKind) -> Result<Jump> {
         match action {
-            Action::With(managers, body) => {
+            StatementKind::With(managers, body) => {
                 self.evaluate_each(frame, managers)?;
                 return self.block(frame, body);
             }
-            Action::Assert(condition, message) if !self.holds(frame, condition)? => {
+            StatementKind::Assert(condition, message) if !self.holds(frame, condition)? => {
                 return Err(self.raised(frame, "AssertionError", message.as_ref())?);
             }
-            Action::Raise(name, message) => {
+            StatementKind::Raise(name, message) => {
                 return Err(self.raised(frame, name, message.as_ref())?);
             }
-            Action::Delete(targets) => targets.iter().try_for_each(|it| self.delete(frame, it))?,
-            Action::Import(imports) => {
+            StatementKind::Delete(targets) => {
+                targets.iter().try_for_each(|it| self.delete(frame, it))?
+            }
+            StatementKind::Import(imports) => {
                 for import in imports {
                     self.import(frame, import)
                         .map_err(|it| self.placed(frame, import.span, it))?;
                 }
             }
-            Action::ImportAll(path) => self.import_all(&frame.unit, path)?,
+            StatementKind::ImportAll(path) => self.import_all(&frame.unit, path)?,
             _ => {}
         }
         Ok(Jump::Onward)
@@ -166,6 +169,7 @@ impl Interpreter<'_> {
         self.assign(frame, last, value)
     }
 
+    /// Gives a value to a name, a subscript or an attribute, or unpacks it into several of those.
     #[inline]
     pub(super) fn assign(
         &self,

@@ -3,8 +3,8 @@
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::labels::{Array, Axis, Name, Scope};
-use crate::lang::call::Call;
-use crate::lang::object::{Form, Object};
+use crate::lang::call::NativeCall;
+use crate::lang::object::{ItemsKind, Object};
 use crate::layout::Dims;
 
 impl Object {
@@ -16,7 +16,7 @@ impl Object {
     }
 }
 
-impl Call<'_> {
+impl NativeCall<'_> {
     /// An argument that is one axis or several, by name or number. `None` and `...` stand for all.
     pub fn named_axes(&self, parameter: &str) -> Result<Option<Vec<Axis>>> {
         match self.object(parameter) {
@@ -60,7 +60,7 @@ impl Call<'_> {
         for given in [self.object("mapping"), self.object("keywords")] {
             match given {
                 Object::None => {}
-                Object::Items(items) if items.form == Form::Dict => entries.extend(
+                Object::Items(items) if items.form == ItemsKind::Dict => entries.extend(
                     items
                         .names
                         .iter()

@@ -11,7 +11,7 @@ use crate::labels::{
     Array, Attribute, Axis, Coordinate, Effect, Labels, Name, Reducing, Scope, Statistic,
     able_to_hold_nan, combine,
 };
-use crate::lang::call::{Call, Function, labelled};
+use crate::lang::call::{NativeCall, NativeFunction, labelled};
 use crate::lang::object::Object;
 use crate::layout::Dims;
 use crate::ops::elementwise::{Unary, unary};
@@ -21,8 +21,9 @@ use crate::ops::scan::Running;
 use crate::ops::sets::is_in;
 use crate::phrases::{listed, shown};
 
+/// xarray's methods, which only an array with labels has.
 #[rustfmt::skip]
-pub const METHODS: &[Function] = &[
+pub const METHODS: &[NativeFunction] = &[
     labelled("sel(self, mapping=None, *, method=None, drop=False, **keywords)", sel).method().viewing(),
     labelled("isel(self, mapping=None, *, drop=False, **keywords)", isel).method().viewing(),
     labelled("sortby(self, variables, ascending=True)", sortby).method(),
@@ -54,7 +55,7 @@ pub const METHODS: &[Function] = &[
 ];
 
 /// Puts the axes in the order of their names or numbers, in which `...` stands for all the others.
-pub fn transpose(call: &Call) -> Result<Object> {
+pub fn transpose(call: &NativeCall) -> Result<Object> {
     let (array, given) = (call.receiver()?, call.object("dims"));
     if matches!(given, Object::None) {
         return array.transposed(call.engine).map(Object::from);
@@ -84,7 +85,7 @@ pub fn transpose(call: &Call) -> Result<Object> {
     array.permuted(call.engine, &order).map(Object::from)
 }
 
-fn check_known(call: &Call, array: &Array, name: &str) -> Result<()> {
+fn check_known(call: &NativeCall, array: &Array, name: &str) -> Result<()> {
     let is_known = |it: &Array| {
         it.length(name).is_some() || call.scope.coordinates(it).any(|own| *own.name == *name)
     };
@@ -94,7 +95,7 @@ fn check_known(call: &Call, array: &Array, name: &str) -> Result<()> {
     }
 }
 
-fn rename(call: &Call) -> Result<Object> {
+fn rename(call: &NativeCall) -> Result<Object> {
     let array = call.receiver()?;
     let pair = |(old, new): (Name, Object)| {
         check_known(call, &array, &old)
@@ -109,7 +110,7 @@ fn rename(call: &Call) -> Result<Object> {
     array.renamed_all(&pairs).map(Object::from)
 }
 
-fn drop_vars(call: &Call) -> Result<Object> {
+fn drop_vars(call: &NativeCall) -> Result<Object> {
     let mut array = call.receiver()?;
     for name in call.object("names").to_items()? {
         check_known(call, &array, name.to_text()?)?;
@@ -120,7 +121,7 @@ fn drop_vars(call: &Call) -> Result<Object> {
 
 /// The coordinate that a value of `assign_coords` stands for: an array with named axes, a pair of an axis
 /// and values, or values along the axis of the coordinate's own name.
-fn new_coordinate(call: &Call, name: &Name, value: &Object) -> Result<Array> {
+fn new_coordinate(call: &NativeCall, name: &Name, value: &Object) -> Result<Array> {
     let (axis, values) = match (value, value.as_sequence()) {
         (Object::Labelled(given), _) if given.labels().names().count() == given.shape().len() => {
             let mut given = (**given).clone();
@@ -147,7 +148,7 @@ fn new_coordinate(call: &Call, name: &Name, value: &Object) -> Result<Array> {
     })
 }
 
-fn assign_coords(call: &Call) -> Result<Object> {
+fn assign_coords(call: &NativeCall) -> Result<Object> {
     let mut array = call.receiver()?;
     for (name, value) in call.entries()? {
         let values = new_coordinate(call, &name, &value)?;
@@ -176,7 +177,7 @@ fn assign_coords(call: &Call) -> Result<Object> {
     Ok(array.into())
 }
 
-fn assign_attrs(call: &Call) -> Result<Object> {
+fn assign_attrs(call: &NativeCall) -> Result<Object> {
     let mut array = call.receiver()?;
     for (name, value) in call.entries()? {
         let attribute = match value {
@@ -192,7 +193,7 @@ fn assign_attrs(call: &Call) -> Result<Object> {
 }
 
 /// `where`: the values where a condition holds, and elsewhere `other` or NaN.
-fn masked(call: &Call) -> Result<Object> {
+fn masked(call: &NativeCall) -> Result<Object> {
     let engine = call.engine;
     let (mut array, mut condition) = (call.receiver()?, call.get("cond", Object::to_labelled)?);
     let other = call.optional("other", Object::to_labelled)?;
@@ -236,7 +237,7 @@ fn masked(call: &Call) -> Result<Object> {
     Ok(masked.into())
 }
 
-fn fillna(call: &Call) -> Result<Object> {
+fn fillna(call: &NativeCall) -> Result<Object> {
     let (array, value) = (call.receiver()?, call.get("value", Object::to_labelled)?);
     if array.tensor.dtype().kind() < Kind::Float && !value.is_labelled() {
         return Ok(array.into());
@@ -249,14 +250,14 @@ fn fillna(call: &Call) -> Result<Object> {
 }
 
 /// A test of each value.
-fn tested(call: &Call, test: impl FnOnce(&Tensor) -> Result<Tensor>) -> Result<Object> {
+fn tested(call: &NativeCall, test: impl FnOnce(&Tensor) -> Result<Tensor>) -> Result<Object> {
     let array = call.receiver()?;
     array
         .with_values(call.engine, Effect::Computes, test(&array.tensor)?)
         .map(Object::from)
 }
 
-fn isin(call: &Call) -> Result<Object> {
+fn isin(call: &NativeCall) -> Result<Object> {
     match call.first_object() {
         Object::Labelled(strings) if strings.labels().is_text => {
             let items = call.object("test_elements").to_items()?;
@@ -277,7 +278,7 @@ fn isin(call: &Call) -> Result<Object> {
     }
 }
 
-fn shift(call: &Call) -> Result<Object> {
+fn shift(call: &NativeCall) -> Result<Object> {
     let fill = call.optional("fill_value", Object::to_value)?;
     call.along_entries(|array, axis, by| {
         array.shifted(
@@ -290,7 +291,7 @@ fn shift(call: &Call) -> Result<Object> {
     })
 }
 
-fn roll(call: &Call) -> Result<Object> {
+fn roll(call: &NativeCall) -> Result<Object> {
     call.along_entries(|array, axis, by| {
         array.rolled(
             call.engine,
@@ -301,7 +302,7 @@ fn roll(call: &Call) -> Result<Object> {
     })
 }
 
-fn diff(call: &Call) -> Result<Object> {
+fn diff(call: &NativeCall) -> Result<Object> {
     /// Each round adds to the graph.
     const MOST_ROUNDS: usize = 1000;
     let (array, rounds) = (call.receiver()?, call.size("n")?);

@@ -13,11 +13,11 @@ mod selection;
 
 pub use self::methods::METHODS;
 pub use self::numpy::{keeps_places, placed_like, preserves_values};
-pub use self::operators::{Operation, elementwise, evaluate};
-use super::call::Function;
+pub use self::operators::{LabelledOperation, elementwise, evaluate};
+use super::call::NativeFunction;
 
 /// The functions of this name that take an array with labels as their first argument.
-pub fn candidates(name: &str, is_method: bool) -> impl Iterator<Item = &'static Function> {
+pub fn candidates(name: &str, is_method: bool) -> impl Iterator<Item = &'static NativeFunction> {
     let methods = METHODS.iter().filter(move |_| is_method);
     methods
         .chain(numpy::FUNCTIONS)

@@ -9,7 +9,7 @@ use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::labels::join::ArrayJoiner;
 use crate::labels::{Array, Axis, Effect, Statistic};
-use crate::lang::call::{Call, Function, labelled};
+use crate::lang::call::{NativeCall, NativeFunction, labelled};
 use crate::lang::object::Object;
 use crate::layout::{Dims, resolve_axis};
 use crate::ops::join::Join;
@@ -17,8 +17,9 @@ use crate::ops::reduce::Nans::Skip;
 use crate::ops::reduce::Reduction::{self, *};
 use crate::ops::scan::Running;
 
+/// The forms of NumPy's functions for an array with labels, in which an axis may be a name.
 #[rustfmt::skip]
-pub const FUNCTIONS: &[Function] = &[
+pub const FUNCTIONS: &[NativeFunction] = &[
     labelled("sum(a, dim|axis=None, dtype=None, *, skipna=None, keepdims=False)", |c| usual(c, Sum)),
     labelled("prod(a, dim|axis=None, dtype=None, *, skipna=None, keepdims=False)", |c| usual(c, Prod)),
     labelled("mean(a, dim|axis=None, dtype=None, *, skipna=None, keepdims=False)", |c| usual(c, Mean)),
@@ -66,7 +67,8 @@ pub fn keeps_places(module: &str, name: &str) -> bool {
     module == "scipy.ndimage" || name.ends_with("_like")
 }
 
-/// The result of such a function, with the labels of `image`. Of a pair, the first item gets them.
+/// The result of a function that [`keeps_places`], with the labels of `image`. Of a pair, the first
+/// item gets the labels.
 pub fn placed_like(engine: &Engine, image: &Array, result: Object) -> Result<Object> {
     match &result {
         Object::Array(_) if result.shape() == Some(image.shape()) => {
@@ -82,15 +84,15 @@ pub fn placed_like(engine: &Engine, image: &Array, result: Object) -> Result<Obj
     }
 }
 
-fn usual(call: &Call, op: Reduction) -> Result<Object> {
+fn usual(call: &NativeCall, op: Reduction) -> Result<Object> {
     reduce(call, Statistic::Of(op), None)
 }
 
-fn skipping(call: &Call, op: Reduction) -> Result<Object> {
+fn skipping(call: &NativeCall, op: Reduction) -> Result<Object> {
     reduce(call, Statistic::Of(op), Some(Skip))
 }
 
-fn swap_axes(call: &Call) -> Result<Object> {
+fn swap_axes(call: &NativeCall) -> Result<Object> {
     let array = call.receiver()?;
     let mut order = Dims::from_iter(0..array.tensor.rank());
     let [first, second] =
@@ -99,26 +101,26 @@ fn swap_axes(call: &Call) -> Result<Object> {
     array.permuted(call.engine, &order).map(Object::from)
 }
 
-fn squeeze(call: &Call) -> Result<Object> {
+fn squeeze(call: &NativeCall) -> Result<Object> {
     let (array, are_named) = (call.receiver()?, call.named_axes("dim")?.is_some());
     call.on_axes(&array, "dim", |axes| {
         array.squeezed(call.engine, are_named.then_some(&axes))
     })
 }
 
-fn flip(call: &Call) -> Result<Object> {
+fn flip(call: &NativeCall) -> Result<Object> {
     let array = call.receiver()?;
     call.on_axes(&array, "axis", |axes| array.flipped(call.engine, &axes))
 }
 
-fn flip_on(call: &Call, axis: i64) -> Result<Object> {
+fn flip_on(call: &NativeCall, axis: i64) -> Result<Object> {
     let array = call.receiver()?;
     array
         .flipped(call.engine, &[resolve_axis(axis, array.tensor.rank())?])
         .map(Object::from)
 }
 
-fn take(call: &Call) -> Result<Object> {
+fn take(call: &NativeCall) -> Result<Object> {
     let (mut array, indices) = (call.receiver()?, call.array("indices")?);
     if call.named_axes("axis")?.is_none() {
         array = array.reshaped(call.engine, &[-1])?;
@@ -129,7 +131,7 @@ fn take(call: &Call) -> Result<Object> {
     })
 }
 
-fn join(call: &Call, how: Join) -> Result<Object> {
+fn join(call: &NativeCall, how: Join) -> Result<Object> {
     let axes = call.named_axes("axis")?;
     let axis = axes
         .iter()

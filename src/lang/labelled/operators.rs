@@ -6,7 +6,7 @@ use crate::error::{Result, fail};
 use crate::labels::select::coordinate_array;
 use crate::labels::{Array, Attribute, Coordinate, Effect, Labels, combine, listed_numbers};
 use crate::lang::call::Context;
-use crate::lang::object::{Division, Form, NdArray, Object};
+use crate::lang::object::{Division, ItemsKind, NdArray, Object};
 use crate::lang::operators::{self, Infix, Prefix};
 use crate::lang::subscript::{self, ATTRIBUTES};
 use crate::layout::{Bounds, SliceItem, SliceRule, SliceSpec};
@@ -16,7 +16,7 @@ use crate::ops::number::Number;
 use crate::ops::view;
 
 /// What is done to some operands.
-pub enum Operation<'a> {
+pub enum LabelledOperation<'a> {
     Prefix(Prefix),
     Infix(Infix),
     Subscript,
@@ -26,53 +26,53 @@ pub enum Operation<'a> {
 /// The result of an operation on operands of which some have labels. `None` if it needs no care for them.
 pub fn evaluate(
     context: Context,
-    operation: &Operation,
+    operation: &LabelledOperation,
     operands: &[Object],
 ) -> Option<Result<Object>> {
     use Object::{Dates, Divided, Labelled, Text};
     let Context { engine, scope, .. } = context;
     let has_labels = operands.iter().any(|it| matches!(it, Labelled(_)));
     Some(match (operation, operands) {
-        (&Operation::Infix(op), [Divided(groups), other]) => {
+        (&LabelledOperation::Infix(op), [Divided(groups), other]) => {
             with_groups(context, groups, other, |a, b| {
                 operators::infix(engine, op, a, b)
             })
         }
-        (&Operation::Infix(op), [other, Divided(groups)]) => {
+        (&LabelledOperation::Infix(op), [other, Divided(groups)]) => {
             with_groups(context, groups, other, |a, b| {
                 operators::infix(engine, op, b, a)
             })
         }
         (
-            &Operation::Infix(Infix::Compare(op @ (Comparison::Eq | Comparison::Ne))),
+            &LabelledOperation::Infix(Infix::Compare(op @ (Comparison::Eq | Comparison::Ne))),
             [Labelled(strings), Text(text)] | [Text(text), Labelled(strings)],
         ) if strings.labels().is_text => test_strings(engine, strings, |it| {
             (it == &**text) == (op == Comparison::Eq)
         }),
-        (Operation::Infix(Infix::Matmul), _) if has_labels => operators::infix(
+        (LabelledOperation::Infix(Infix::Matmul), _) if has_labels => operators::infix(
             engine,
             Infix::Matmul,
             &plain(&operands[0]),
             &plain(&operands[1]),
         ),
-        (&Operation::Infix(op), _) if has_labels => {
+        (&LabelledOperation::Infix(op), _) if has_labels => {
             elementwise(context, operands, Effect::Computes, |it| {
                 operators::infix(engine, op, &it[0], &it[1])
             })
         }
-        (&Operation::Prefix(op), [Labelled(_)]) => {
+        (&LabelledOperation::Prefix(op), [Labelled(_)]) => {
             elementwise(context, operands, Effect::Computes, |it| {
                 operators::prefix(engine, op, &it[0])
             })
         }
-        (Operation::Subscript, [Labelled(array), Text(name)]) => {
+        (LabelledOperation::Subscript, [Labelled(array), Text(name)]) => {
             coordinate_array(engine, scope, array, name).map(Object::from)
         }
-        (Operation::Subscript, [Labelled(array), index]) => {
+        (LabelledOperation::Subscript, [Labelled(array), index]) => {
             indexed(context, array, index).map(Object::from)
         }
-        (Operation::Attribute(name), [Labelled(array)]) => attribute(context, array, name),
-        (Operation::Attribute(part), [Dates(times)]) => date_part(context, times, part),
+        (LabelledOperation::Attribute(name), [Labelled(array)]) => attribute(context, array, name),
+        (LabelledOperation::Attribute(part), [Dates(times)]) => date_part(context, times, part),
         _ => return None,
     })
 }
@@ -192,7 +192,7 @@ fn object_of(attribute: &Attribute) -> Result<Object> {
                 .into(),
             Json::String(text) => Object::Text(text.into()),
             Json::Array(items) => Object::items(
-                Form::List,
+                ItemsKind::List,
                 Vec::new(),
                 items.into_iter().map(of_json).collect::<Result<_>>()?,
             )?,
@@ -212,7 +212,7 @@ fn object_of(attribute: &Attribute) -> Result<Object> {
 fn dict(entries: impl Iterator<Item = (String, Result<Object>)>) -> Result<Object> {
     let (names, values): (Vec<_>, Vec<_>) = entries.unzip();
     Object::items(
-        Form::Dict,
+        ItemsKind::Dict,
         names,
         values.into_iter().collect::<Result<_>>()?,
     )

@@ -5,14 +5,14 @@ use crate::labels::select::unknown_coordinate;
 use crate::labels::{
     Array, Axis, Boundary, Coarsening, Effect, Key, Reducing, Rolling, Statistic, Weights,
 };
-use crate::lang::call::Call;
+use crate::lang::call::NativeCall;
 use crate::lang::object::{Division, Object};
 use crate::ops::cast::cast;
 use crate::ops::reduce::Nans;
 use crate::ops::scan::{Direction, Running};
 
 /// The argument `skipna`, if it is given.
-fn nans(call: &Call) -> Result<Option<Nans>> {
+fn nans(call: &NativeCall) -> Result<Option<Nans>> {
     let skips = call.optional("skipna", Object::to_number)?;
     Ok(skips.map(|it| {
         if it.is_true() {
@@ -24,7 +24,7 @@ fn nans(call: &Call) -> Result<Option<Nans>> {
 }
 
 /// The array in the argument `dtype`, if that is given.
-fn in_asked_dtype(call: &Call, array: Array) -> Result<Array> {
+fn in_asked_dtype(call: &NativeCall, array: Array) -> Result<Array> {
     match call.dtype()? {
         Some(dtype) => array.with_values(
             call.engine,
@@ -36,7 +36,7 @@ fn in_asked_dtype(call: &Call, array: Array) -> Result<Array> {
 }
 
 /// A statistic of an array, or of its groups or windows. `usual` is for NaN unless `skipna` is given.
-pub fn reduce(call: &Call, statistic: Statistic, usual: Option<Nans>) -> Result<Object> {
+pub fn reduce(call: &NativeCall, statistic: Statistic, usual: Option<Nans>) -> Result<Object> {
     let (engine, subject) = (call.engine, call.subject);
     let (array, division) = match call.first_object() {
         Object::Divided(divided) => (divided.0.clone(), Some(&divided.1)),
@@ -101,7 +101,7 @@ pub fn reduce(call: &Call, statistic: Statistic, usual: Option<Nans>) -> Result<
 
 /// Running sums or products. Without an axis, a variable runs along each in turn as in xarray, and any
 /// other array is flattened as in NumPy.
-pub fn scan(call: &Call, running: Running) -> Result<Object> {
+pub fn scan(call: &NativeCall, running: Running) -> Result<Object> {
     let mut array = in_asked_dtype(call, call.receiver()?)?;
     if matches!(call.object("dim"), Object::None) && !array.is_matched_by_name() {
         array = array.reshaped(call.engine, &[-1])?;
@@ -122,11 +122,12 @@ pub fn scan(call: &Call, running: Running) -> Result<Object> {
     })
 }
 
-fn divided(call: &Call, division: Division) -> Result<Object> {
+fn divided(call: &NativeCall, division: Division) -> Result<Object> {
     Ok(Object::Divided((call.receiver()?, division).into()))
 }
 
-pub fn groupby(call: &Call) -> Result<Object> {
+/// The groups of equal values of a coordinate, a part of a date, another variable or an array.
+pub fn groupby(call: &NativeCall) -> Result<Object> {
     let array = call.receiver()?;
     let key = match call.object("group") {
         Object::Text(text) => {
@@ -149,7 +150,8 @@ pub fn groupby(call: &Call) -> Result<Object> {
     divided(call, Division::Groups(key))
 }
 
-pub fn resample(call: &Call) -> Result<Object> {
+/// The groups of one period each along an axis of times.
+pub fn resample(call: &NativeCall) -> Result<Object> {
     let [(name, period)] = &call.entries()?[..] else {
         fail!("resample takes one keyword, such as time='MS'");
     };
@@ -159,14 +161,16 @@ pub fn resample(call: &Call) -> Result<Object> {
     )
 }
 
-pub fn weighted(call: &Call) -> Result<Object> {
+/// The array with weights for the reduction that follows.
+pub fn weighted(call: &NativeCall) -> Result<Object> {
     divided(
         call,
         Division::Weighted(call.get("weights", Object::to_labelled)?),
     )
 }
 
-pub fn rolling(call: &Call) -> Result<Object> {
+/// The windows that slide along the named axes.
+pub fn rolling(call: &NativeCall) -> Result<Object> {
     let rolling = Rolling {
         windows: call.sizes_by_axis()?,
         is_centred: call.flag("center")?,
@@ -175,7 +179,8 @@ pub fn rolling(call: &Call) -> Result<Object> {
     divided(call, Division::Rolling(rolling))
 }
 
-pub fn coarsen(call: &Call) -> Result<Object> {
+/// The blocks that lie side by side along the named axes.
+pub fn coarsen(call: &NativeCall) -> Result<Object> {
     let boundaries = [
         ("exact", Boundary::Exact),
         ("trim", Boundary::Trim),

@@ -5,14 +5,14 @@ use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::labels::select::{self, Manner, Request, Requests, SelectionRules, coordinate_array};
 use crate::labels::{Array, Axis, Coordinate, Interpolation, Labels, Name, listed_numbers};
-use crate::lang::call::Call;
+use crate::lang::call::NativeCall;
 use crate::lang::object::Object;
 use crate::lang::subscript::bounds;
 use crate::layout::SliceItem;
 use crate::ops::order::argsort;
 
 /// Drops the coordinates that a selection has left as single values, if the argument `drop` says so.
-fn with_drop(call: &Call, selected: Object) -> Result<Object> {
+fn with_drop(call: &NativeCall, selected: Object) -> Result<Object> {
     let (Object::Labelled(mut array), true) = (selected.clone(), call.flag("drop")?) else {
         return Ok(selected);
     };
@@ -24,7 +24,7 @@ fn with_drop(call: &Call, selected: Object) -> Result<Object> {
     Ok((*array).into())
 }
 
-fn by_position(call: &Call, array: &Array, axis: usize, index: &Object) -> Result<Array> {
+fn by_position(call: &NativeCall, array: &Array, axis: usize, index: &Object) -> Result<Array> {
     let engine = call.engine;
     match index {
         Object::Slice(slice) => array.sliced_on(engine, axis, SliceItem::Range(bounds(**slice)?)),
@@ -51,7 +51,8 @@ fn check_own_axis(indexer: &Object, axis: Option<&Name>) -> Result<()> {
     }
 }
 
-pub fn isel(call: &Call) -> Result<Object> {
+/// Selects by position along each named axis.
+pub fn isel(call: &NativeCall) -> Result<Object> {
     with_drop(
         call,
         call.along_entries(|array, axis, index| by_position(call, array, axis, index))?,
@@ -59,7 +60,7 @@ pub fn isel(call: &Call) -> Result<Object> {
 }
 
 /// The values that an object holds, as the `sel` command would be given them.
-fn spelled(call: &Call, values: &Object) -> Result<Vec<String>> {
+fn spelled(call: &NativeCall, values: &Object) -> Result<Vec<String>> {
     match values {
         Object::Text(text) => Ok(vec![text.to_string()]),
         Object::Labelled(array) => {
@@ -77,7 +78,7 @@ fn spelled(call: &Call, values: &Object) -> Result<Vec<String>> {
     }
 }
 
-fn request(call: &Call, wanted: &Object) -> Result<Request> {
+fn request(call: &NativeCall, wanted: &Object) -> Result<Request> {
     let end = |end: &Object| match end {
         Object::None => Ok(None),
         value => spelled(call, value).map(|mut texts| texts.pop()),
@@ -101,7 +102,8 @@ fn request(call: &Call, wanted: &Object) -> Result<Request> {
     })
 }
 
-pub fn sel(call: &Call) -> Result<Object> {
+/// Selects by the values of coordinates. A mask, or an axis without a coordinate, goes by position.
+pub fn sel(call: &NativeCall) -> Result<Object> {
     let takes_nearest = !matches!(call.object("method"), Object::None)
         && call.choice("method", &[("nearest", true)])?;
     let (manner, mut array) = (
@@ -131,7 +133,7 @@ pub fn sel(call: &Call) -> Result<Object> {
 }
 
 /// Numbers that sort as the key does: its own, or for each string how many come before it.
-fn sortable(call: &Call, key: &Array) -> Result<Tensor> {
+fn sortable(call: &NativeCall, key: &Array) -> Result<Tensor> {
     if !key.labels().is_text {
         return Ok(key.tensor.clone());
     }
@@ -142,7 +144,8 @@ fn sortable(call: &Call, key: &Array) -> Result<Tensor> {
     Ok(listed_numbers(DType::I64, strings.iter().map(rank)))
 }
 
-pub fn sortby(call: &Call) -> Result<Object> {
+/// Orders each axis by one key along it. The sort is stable.
+pub fn sortby(call: &NativeCall) -> Result<Object> {
     let (engine, keys) = (call.engine, call.object("variables"));
     let mut array = call.receiver()?;
     let keys = keys.as_sequence().unwrap_or(std::slice::from_ref(keys));
@@ -180,7 +183,7 @@ pub fn sortby(call: &Call) -> Result<Object> {
     Ok(array.into())
 }
 
-fn interpolation(call: &Call) -> Result<Interpolation> {
+fn interpolation(call: &NativeCall) -> Result<Interpolation> {
     call.choice(
         "method",
         &[
@@ -191,7 +194,7 @@ fn interpolation(call: &Call) -> Result<Interpolation> {
 }
 
 /// The points of `interp` on an axis, as a coordinate. Plain numbers and dates are in the axis's own units.
-fn target(call: &Call, array: &Array, axis: usize, points: &Object) -> Result<Coordinate> {
+fn target(call: &NativeCall, array: &Array, axis: usize, points: &Object) -> Result<Coordinate> {
     let name = array
         .labels()
         .axis(axis)
@@ -236,7 +239,8 @@ fn target(call: &Call, array: &Array, axis: usize, points: &Object) -> Result<Co
     Ok(Coordinate::new(name.clone(), Array::new(values, labels)))
 }
 
-pub fn interp(call: &Call) -> Result<Object> {
+/// Interpolates at the given points, one named axis after the other.
+pub fn interp(call: &NativeCall) -> Result<Object> {
     let method = interpolation(call)?;
     call.along_entries(|array, axis, points| {
         array.interpolated(
@@ -248,7 +252,8 @@ pub fn interp(call: &Call) -> Result<Object> {
     })
 }
 
-pub fn interp_like(call: &Call) -> Result<Object> {
+/// Interpolates at the coordinates of another array, along the axes that both have.
+pub fn interp_like(call: &NativeCall) -> Result<Object> {
     let (method, other) = (
         interpolation(call)?,
         call.get("other", Object::to_labelled)?,

@@ -23,10 +23,11 @@ use crate::storage::Resident;
 /// The bytes that can be loaded in the time of one small plan.
 const BYTES_FOR_A_PLAN: usize = 128 << 10;
 
+/// A handle to an array. A clone is the same array, as a second name in Python is.
 #[derive(Clone)]
-pub struct NdArray(Rc<View>);
+pub struct NdArray(Rc<BufferView>);
 
-struct View {
+struct BufferView {
     memory: Rc<SharedValues>,
     /// Over the row-major positions of the buffer.
     layout: Layout,
@@ -47,7 +48,7 @@ enum Mutability {
 struct SharedValues {
     dtype: DType,
     shape: Dims,
-    contents: RefCell<Contents>,
+    contents: RefCell<BufferContents>,
     /// The number of writes so far.
     version: Cell<u64>,
     /// How often a small part has been read or written through a plan.
@@ -60,7 +61,7 @@ struct SharedValues {
     original: Weak<Self>,
 }
 
-enum Contents {
+enum BufferContents {
     Lazy(Tensor),
     InMemory(Resident),
 }
@@ -76,7 +77,7 @@ struct Mirror {
 type Derivation = dyn Fn(&Tensor) -> Result<Tensor>;
 
 impl SharedValues {
-    fn new(dtype: DType, shape: &[usize], contents: Contents) -> Self {
+    fn new(dtype: DType, shape: &[usize], contents: BufferContents) -> Self {
         Self {
             dtype,
             shape: shape.into(),
@@ -91,8 +92,8 @@ impl SharedValues {
 
     fn tensor(&self, layout: &Layout) -> Tensor {
         match &*self.contents.borrow() {
-            Contents::Lazy(tensor) => seen_through(tensor, layout),
-            Contents::InMemory(bytes) => {
+            BufferContents::Lazy(tensor) => seen_through(tensor, layout),
+            BufferContents::InMemory(bytes) => {
                 let flat = Tensor::dense(self.dtype, &[count(&self.shape)], bytes.storage());
                 flat.with_layout(layout.clone())
             }
@@ -100,7 +101,7 @@ impl SharedValues {
     }
 
     fn replace(&self, tensor: Tensor) -> Result<()> {
-        self.contents.replace(Contents::Lazy(tensor));
+        self.contents.replace(BufferContents::Lazy(tensor));
         self.seen_at.set(None);
         self.mark_changed()
     }
@@ -119,7 +120,7 @@ impl SharedValues {
 
 impl NdArray {
     fn of_parts(memory: Rc<SharedValues>, layout: Layout, mutability: Mutability) -> Self {
-        Self(Rc::new(View {
+        Self(Rc::new(BufferView {
             memory,
             layout,
             mutability,
@@ -134,7 +135,7 @@ impl NdArray {
 
     fn lazy(tensor: Tensor) -> SharedValues {
         let (dtype, shape) = (tensor.dtype(), Dims::from_slice(tensor.shape()));
-        SharedValues::new(dtype, &shape, Contents::Lazy(tensor))
+        SharedValues::new(dtype, &shape, BufferContents::Lazy(tensor))
     }
 
     /// A new array in row-major order.
@@ -142,7 +143,7 @@ impl NdArray {
         Self::over(Self::lazy(tensor), Mutability::Writable)
     }
 
-    /// The same, but a scalar if the tensor has no axes.
+    /// A new array in row-major order, or a scalar if the tensor has no axes.
     pub fn of_result(tensor: Tensor) -> Self {
         match tensor.rank() {
             0 => Self::over(Self::lazy(tensor), Mutability::Scalar),
@@ -158,11 +159,11 @@ impl NdArray {
 
     /// A new array of row-major bytes.
     pub fn of_bytes(dtype: DType, shape: &[usize], bytes: Resident) -> Self {
-        let memory = SharedValues::new(dtype, shape, Contents::InMemory(bytes));
+        let memory = SharedValues::new(dtype, shape, BufferContents::InMemory(bytes));
         Self::over(memory, Mutability::Writable)
     }
 
-    /// Another view of the same buffer, without labels. `layout` is derived from this one's own.
+    /// Another view of the same buffer, without labels. `layout` must lie within the buffer.
     pub fn viewed(&self, layout: Layout) -> Self {
         let repeats = layout.axes().any(|(len, stride)| len > 1 && stride == 0);
         let mutability = match self.0.mutability {
@@ -182,7 +183,7 @@ impl NdArray {
         )
     }
 
-    /// An array that shows what `derive` makes of this one, now and after each write to it.
+    /// An array that shows what `derive` makes of `self`, now and after each write to `self`.
     pub fn mirrored(&self, derive: impl Fn(&Tensor) -> Result<Tensor> + 'static) -> Result<Self> {
         let memory = SharedValues {
             original: Rc::downgrade(&self.0.memory),
@@ -199,21 +200,25 @@ impl NdArray {
         Ok(mirror)
     }
 
+    /// The dtype of the buffer, which no write changes.
     #[inline]
     pub fn dtype(&self) -> DType {
         self.0.memory.dtype
     }
 
+    /// Where the elements lie among the row-major positions of the buffer.
     #[inline]
     pub fn layout(&self) -> &Layout {
         &self.0.layout
     }
 
+    /// The shape of the view, which never changes.
     #[inline]
     pub fn shape(&self) -> &[usize] {
         self.0.layout.shape()
     }
 
+    /// Whether the array stands for one of NumPy's scalars, which cannot be written to.
     pub fn is_scalar(&self) -> bool {
         self.0.mutability == Mutability::Scalar
     }
@@ -257,6 +262,7 @@ impl NdArray {
         Ok(())
     }
 
+    /// Whether the array has any labels, even mere attributes.
     #[inline]
     pub fn has_labels(&self) -> bool {
         self.0.labels.borrow().is_some()
@@ -288,8 +294,8 @@ impl NdArray {
     pub fn bytes(&self) -> Option<Ref<'_, Resident>> {
         let contents = self.0.memory.contents.borrow();
         let bytes = Ref::filter_map(contents, |contents| match contents {
-            Contents::InMemory(bytes) => Some(bytes),
-            Contents::Lazy(_) => None,
+            BufferContents::InMemory(bytes) => Some(bytes),
+            BufferContents::Lazy(_) => None,
         });
         bytes.ok()
     }
@@ -298,8 +304,8 @@ impl NdArray {
     pub fn expression(&self) -> Option<Ref<'_, Tensor>> {
         let contents = self.0.memory.contents.borrow();
         let tensor = Ref::filter_map(contents, |contents| match contents {
-            Contents::Lazy(tensor) => Some(tensor),
-            Contents::InMemory(_) => None,
+            BufferContents::Lazy(tensor) => Some(tensor),
+            BufferContents::InMemory(_) => None,
         });
         tensor.ok()
     }
@@ -309,7 +315,8 @@ impl NdArray {
         &self.0.memory.seen_at
     }
 
-    /// Computes all of the buffer into memory, if the budget has room. Says whether it is there.
+    /// Computes all of the buffer into memory, if the budget has room. Says whether the buffer is in
+    /// memory.
     pub fn load(&self, engine: &Engine) -> Result<bool> {
         let Some(len) = self.expression().map(|tensor| tensor.bytes()) else {
             return Ok(true);
@@ -319,8 +326,8 @@ impl NdArray {
         };
         // The buffer lets go first, so that nothing is kept for its sake.
         let contents = &self.0.memory.contents;
-        if let Contents::Lazy(tensor) = contents.replace(Contents::InMemory(bytes))
-            && let Contents::InMemory(bytes) = &mut *contents.borrow_mut()
+        if let BufferContents::Lazy(tensor) = contents.replace(BufferContents::InMemory(bytes))
+            && let BufferContents::InMemory(bytes) = &mut *contents.borrow_mut()
         {
             fill(engine, tensor, bytes)?;
         }
@@ -331,10 +338,10 @@ impl NdArray {
     pub fn store(&self, engine: &Engine) -> Result<()> {
         let contents = &self.0.memory.contents;
         if !self.load(engine)?
-            && let Contents::Lazy(tensor) =
-                contents.replace(Contents::Lazy(Tensor::of_bytes(self.dtype(), &[])))
+            && let BufferContents::Lazy(tensor) =
+                contents.replace(BufferContents::Lazy(Tensor::of_bytes(self.dtype(), &[])))
         {
-            contents.replace(Contents::Lazy(tensor.collected(engine)?));
+            contents.replace(BufferContents::Lazy(tensor.collected(engine)?));
         }
         Ok(())
     }
@@ -371,6 +378,7 @@ impl NdArray {
         }
     }
 
+    /// Refuses a scalar, a read-only view and a view of another dtype.
     pub fn check_writable(&self) -> Result<()> {
         match self.0.mutability {
             Mutability::Scalar => fail!("a single number cannot be assigned into"),
@@ -383,16 +391,17 @@ impl NdArray {
         }
     }
 
-    /// Lets `change` write to the bytes of the buffer, if those are in memory. Says whether it did.
+    /// Lets `change` write to the bytes of the buffer, if those are in memory. Says whether `change`
+    /// ran.
     #[inline]
     pub fn edit(&self, engine: &Engine, change: impl FnOnce(&mut [u8])) -> Result<bool> {
         self.check_writable()?;
         match &mut *self.0.memory.contents.borrow_mut() {
-            Contents::InMemory(bytes) => match bytes.edit(engine) {
+            BufferContents::InMemory(bytes) => match bytes.edit(engine) {
                 Some(bytes) => change(bytes),
                 None => return Ok(false),
             },
-            Contents::Lazy(_) => return Ok(false),
+            BufferContents::Lazy(_) => return Ok(false),
         }
         self.0.memory.mark_changed().map(|()| true)
     }

@@ -1,8 +1,9 @@
 //! The types that `isinstance` and `type` speak of. A concrete type of NumPy's is a dtype instead.
 
-use super::{Form, Object};
+use super::{ItemsKind, Object};
 use crate::dtype::{DType, Kind};
 
+/// One of Python's types, or one of NumPy's abstract ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Class {
     Bool,
@@ -57,8 +58,10 @@ const NAMES: [(Class, &str); Class::COUNT] = [
 ];
 
 impl Class {
+    /// The number of classes. Each as a `usize` is below it.
     pub const COUNT: usize = 22;
 
+    /// The class's name in Python, without its module.
     pub fn name(self) -> &'static str {
         NAMES[self as usize].1
     }
@@ -116,6 +119,7 @@ impl Object {
         }
     }
 
+    /// The most specific class of the object. Any of NumPy's scalars is `Generic`.
     pub fn class(&self) -> Class {
         match self {
             Self::Number(number) => match number.kind() {
@@ -130,7 +134,7 @@ impl Object {
             Self::Array(_) | Self::Labelled(_) => Class::Ndarray,
             Self::Slice(_) | Self::Interval(_) => Class::Slice,
             Self::Range(_) => Class::Range,
-            Self::Items(items) if items.form == Form::Tuple => Class::Tuple,
+            Self::Items(items) if items.form == ItemsKind::Tuple => Class::Tuple,
             Self::List(_) => Class::List,
             Self::Dict(_) => Class::Dict,
             Self::Set(_) => Class::Set,

@@ -31,6 +31,7 @@ pub fn check_item_count(count: usize) -> Result<()> {
     Ok(())
 }
 
+/// Refuses containers that nest so deep.
 pub(super) fn check_depth(depth: usize) -> Result<()> {
     if depth > MOST_DEPTH {
         fail!(Limit, "tuples, lists and dicts may nest {MOST_DEPTH} deep");
@@ -38,8 +39,9 @@ pub(super) fn check_depth(depth: usize) -> Result<()> {
     Ok(())
 }
 
+/// Which container some [`Items`] are, or are the snapshot of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum ItemsKind {
     Tuple,
     List,
     Dict,
@@ -47,7 +49,7 @@ pub enum Form {
 
 /// Values that never change.
 pub struct Items {
-    pub form: Form,
+    pub form: ItemsKind,
     /// One for each value of a dict or a named tuple, and otherwise none.
     pub names: Vec<String>,
     pub values: Vec<Object>,
@@ -56,7 +58,8 @@ pub struct Items {
 }
 
 impl Items {
-    pub(super) fn new(form: Form, names: Vec<String>, values: Vec<Object>) -> Result<Self> {
+    /// The items, unless they nest too deep or are too many with those nested in them.
+    pub(super) fn new(form: ItemsKind, names: Vec<String>, values: Vec<Object>) -> Result<Self> {
         let (mut nested_count, mut depth) = (values.len(), 1);
         for value in &values {
             if let Object::Items(inner) = value {
@@ -80,6 +83,7 @@ impl Items {
 pub struct Mutable<T: Default + 'static>(RefCell<T>);
 
 impl<T: Default> Mutable<T> {
+    /// A new cell with one owner so far.
     pub fn shared(contents: T) -> Rc<Self> {
         Rc::new(Self(contents.into()))
     }
@@ -181,6 +185,7 @@ pub enum DictKind {
     Defaulting(Object),
 }
 
+/// What a loop over a dict gives for each entry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DictPart {
     Keys,
@@ -189,10 +194,12 @@ pub enum DictPart {
 }
 
 impl Dict {
+    /// The number of keys.
     pub fn len(&self) -> usize {
         self.entries.len()
     }
 
+    /// The value of a key, if there is one. A key that cannot be hashed is an error.
     pub fn get(&self, engine: &Engine, key: &Object) -> Result<Option<&Object>> {
         Ok(self
             .entries
@@ -218,6 +225,7 @@ impl Dict {
         check_item_count(self.len())
     }
 
+    /// Removes a key, and gives its value. The other keys keep their order.
     pub fn remove(&mut self, engine: &Engine, key: &Object) -> Result<Option<Object>> {
         let entry = self.entries.shift_remove(&Hashed::of(engine, key)?);
         Ok(entry.map(|[_, value]| value))

@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 pub use self::array::NdArray;
 pub use self::class::Class;
-pub use self::containers::{Dict, DictKind, DictPart, Form, Items, Mutable, check_item_count};
-pub use self::running::{Closure, Generator, Iteration, RunFrame, Slot, Unit};
+pub use self::containers::{Dict, DictKind, DictPart, Items, ItemsKind, Mutable, check_item_count};
+pub use self::running::{Closure, Iteration, LoadedTree, LocalSlot, RunFrame, SuspendedGenerator};
 use crate::dtype::{DType, Kind, Scalar};
 use crate::error::Result;
 use crate::graph::Tensor;
@@ -25,6 +25,7 @@ use crate::labels::{Array, Coarsening, Key, Rolling};
 use crate::ops::number::Number;
 use crate::phrases::{listed, quoted};
 
+/// Any value of a script. A clone of a container or an array is the same one, as in Python.
 #[derive(Clone, Default)]
 pub enum Object {
     #[default]
@@ -63,15 +64,15 @@ pub enum Object {
     Record(Rc<Mutable<Dict>>),
     Iterator(Rc<Mutable<Iteration>>),
     Function(Rc<Closure>),
-    Builtin(&'static dyn Named),
+    Builtin(&'static dyn NamedBuiltin),
     /// A method with its receiver.
-    Method(Rc<Mutable<Self>>, &'static dyn Named),
+    Method(Rc<Mutable<Self>>, &'static dyn NamedBuiltin),
     /// By its dotted path.
     Module(&'static str),
 }
 
 /// A built-in function, of which an object knows only the name.
-pub trait Named: Any + Sync {
+pub trait NamedBuiltin: Any + Sync {
     fn name(&self) -> &str;
 }
 
@@ -84,23 +85,27 @@ pub enum Division {
 }
 
 impl Object {
-    pub fn items(form: Form, names: Vec<String>, values: Vec<Self>) -> Result<Self> {
+    /// A tuple or a snapshot. `names` has one for each value, or is empty.
+    pub fn items(form: ItemsKind, names: Vec<String>, values: Vec<Self>) -> Result<Self> {
         Items::new(form, names, values).map(|items| Self::Items(items.into()))
     }
 
+    /// A tuple, unless it would pass the limits on size and nesting.
     pub fn tuple(values: impl IntoIterator<Item = impl Into<Self>>) -> Result<Self> {
         let values = values.into_iter().map(Into::into).collect();
-        Self::items(Form::Tuple, Vec::new(), values)
+        Self::items(ItemsKind::Tuple, Vec::new(), values)
     }
 
+    /// A tuple whose values are attributes too, and name the members of a result.
     pub fn named_tuple<'a>(
         fields: impl IntoIterator<Item = (&'a str, impl Into<Self>)>,
     ) -> Result<Self> {
         let owned = |(name, value): (&str, _)| (name.to_owned(), Into::into(value));
         let (names, values): (Vec<String>, Vec<Self>) = fields.into_iter().map(owned).unzip();
-        Self::items(Form::Tuple, names, values)
+        Self::items(ItemsKind::Tuple, names, values)
     }
 
+    /// A new list, unless it would pass the limit on size.
     pub fn list(values: impl IntoIterator<Item = impl Into<Self>>) -> Result<Self> {
         let values = Vec::from_iter(values.into_iter().map(Into::into));
         check_item_count(values.len())?;
@@ -167,7 +172,7 @@ impl Object {
     /// The values of a tuple, or of the snapshot of a list.
     pub fn as_sequence(&self) -> Option<&[Self]> {
         match self {
-            Self::Items(items) if items.form != Form::Dict => Some(&items.values),
+            Self::Items(items) if items.form != ItemsKind::Dict => Some(&items.values),
             _ => None,
         }
     }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use super::{Dict, DictPart, Items, Mutable, NdArray, Object};
 use crate::error::{Result, fail};
-use crate::lang::syntax::Program;
+use crate::lang::syntax::SyntaxTree;
 use crate::lang::syntax::tree::Code;
 
 /// A program with the values of its global variables.
-pub struct Unit {
-    pub program: Arc<Program>,
+pub struct LoadedTree {
+    pub program: Arc<SyntaxTree>,
     /// The module of a definition in the library, and `None` for the user's script.
     pub module: Option<&'static str>,
     /// A name that has not been assigned gets what it stands for when it is first read.
@@ -21,8 +21,9 @@ pub struct Unit {
     pub sites: RefCell<Vec<Option<(&'static str, Object)>>>,
 }
 
-impl Unit {
-    pub fn new(program: Arc<Program>, module: Option<&'static str>) -> Rc<Self> {
+impl LoadedTree {
+    /// A program in which no variable has a value yet.
+    pub fn new(program: Arc<SyntaxTree>, module: Option<&'static str>) -> Rc<Self> {
         Rc::new(Self {
             module,
             globals: vec![None; program.globals.len()].into(),
@@ -35,7 +36,7 @@ impl Unit {
 
 /// A local variable.
 #[derive(Clone, Default)]
-pub enum Slot {
+pub enum LocalSlot {
     #[default]
     Empty,
     Own(Object),
@@ -43,7 +44,7 @@ pub enum Slot {
     Captured(Rc<Mutable<Option<Object>>>),
 }
 
-impl Slot {
+impl LocalSlot {
     /// Another slot for the same variable.
     pub fn capture(&mut self) -> Self {
         *self = match std::mem::take(self) {
@@ -57,22 +58,22 @@ impl Slot {
 
 /// One run of a function, of a generator or of the top level.
 pub struct RunFrame {
-    pub slots: Vec<Slot>,
-    pub unit: Rc<Unit>,
+    pub slots: Vec<LocalSlot>,
+    pub unit: Rc<LoadedTree>,
 }
 
 /// A function as a value.
 pub struct Closure {
     pub code: Arc<Code>,
-    pub unit: Rc<Unit>,
+    pub unit: Rc<LoadedTree>,
     /// One for each parameter.
     pub defaults: Rc<Mutable<Vec<Object>>>,
     /// One for each of the code's captures.
-    pub captured: Vec<Slot>,
+    pub captured: Vec<LocalSlot>,
 }
 
 /// A generator expression between two of its values.
-pub struct Generator {
+pub struct SuspendedGenerator {
     pub code: Arc<Code>,
     pub frame: RunFrame,
     /// One for each clause that is under way.
@@ -97,10 +98,11 @@ pub enum Iteration {
     Zip(Vec<Self>),
     /// A function that gives each item in a tuple of one, and then `None`.
     Generated(Object),
-    Generator(Box<Generator>),
+    Generator(Box<SuspendedGenerator>),
 }
 
 impl Iteration {
+    /// The start of a loop over an object, or an error if the object is not iterable.
     pub fn over(iterable: Object) -> Result<Self> {
         Ok(match iterable {
             Object::Range(range) => Self::Range(range),

@@ -1,7 +1,7 @@
 //! Between the objects that a script can change, and the snapshots that NumPy's functions see.
 
 use super::containers::check_depth;
-use super::{Dict, Form, Object, check_item_count};
+use super::{Dict, ItemsKind, Object, check_item_count};
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -42,9 +42,11 @@ impl Object {
                 let values = of_each(&mut items.values.iter())?;
                 Self::items(items.form, items.names.clone(), values)
             }
-            Self::List(list) => {
-                Self::items(Form::List, Vec::new(), of_each(&mut list.borrow().iter())?)
-            }
+            Self::List(list) => Self::items(
+                ItemsKind::List,
+                Vec::new(),
+                of_each(&mut list.borrow().iter())?,
+            ),
             Self::Dict(dict) => {
                 let dict = dict.borrow();
                 let names = dict.entries().map(|[key, _]| match (key, key.as_index()) {
@@ -57,12 +59,12 @@ impl Object {
                 });
                 let names = names.collect::<Result<_>>()?;
                 let values = of_each(&mut dict.entries().map(|[_, value]| value))?;
-                Self::items(Form::Dict, names, values)
+                Self::items(ItemsKind::Dict, names, values)
             }
             &Self::Range(range @ [start, _, step]) => match Self::range_len(range) {
                 len @ ..=LONGEST_LISTED_RANGE => {
                     let numbers = (0..len as i64).map(|at| (start + at * step).into());
-                    Self::items(Form::List, Vec::new(), numbers.collect())
+                    Self::items(ItemsKind::List, Vec::new(), numbers.collect())
                 }
                 _ => arange(range.map(Scalar::Int), Some(DType::I64)).map(Self::from),
             },
@@ -82,9 +84,9 @@ impl Object {
         let values = items.values.iter().map(|it| it.clone().thawed(change));
         let values: Vec<_> = values.collect::<Result<_>>()?;
         match items.form {
-            Form::Tuple => Self::items(Form::Tuple, items.names.clone(), values),
-            Form::List => Self::list(values),
-            Form::Dict => {
+            ItemsKind::Tuple => Self::items(ItemsKind::Tuple, items.names.clone(), values),
+            ItemsKind::List => Self::list(values),
+            ItemsKind::Dict => {
                 Ok(Dict::of_names(items.names.iter().map(String::as_str).zip(values)).into())
             }
         }

@@ -8,15 +8,16 @@ use num_complex::Complex64;
 use crate::dtype::Kind;
 use crate::engine::Engine;
 use crate::error::{Result, error, fail};
-use crate::lang::call::{Call, Function, python};
+use crate::lang::call::{NativeCall, NativeFunction, python};
 use crate::lang::object::{Class, Dict, DictKind, Iteration, Object};
 use crate::lang::syntax::tree::Infix;
 use crate::lang::{compare, quick, text};
 use crate::ops::elementwise::{Binary, Comparison};
 use crate::ops::number::Number;
 
+/// The built-ins that are written in Rust. The library has the others.
 #[rustfmt::skip]
-pub const BUILTINS: &[Function] = &[
+pub const BUILTINS: &[NativeFunction] = &[
     python("len(obj)", |c| c.first_object().length().map(Object::from).ok_or_else(|| error!("{} has no length", c.first_object().described()))),
     python("range(first, stop=None, step=1)", range),
     python("slice(first, stop=..., step=None)", slice),
@@ -33,7 +34,7 @@ pub const BUILTINS: &[Function] = &[
     python("zip(*iterables)", |c| Ok(Iteration::Zip(c.first_object().to_items()?.into_iter().map(Iteration::over).collect::<Result<_>>()?).into())),
     python("type(obj)", type_of),
     python("isinstance(obj, types)", |c| is_instance(c.first_object(), c.object("types")).map(Object::from)),
-    python("callable(obj)", |c| Ok(matches!(c.first_object(), Object::Function(_) | Object::Builtin(_) | Object::Method(..) | Object::Class(_) | Object::DType(_)) || c.first_object().record_field("__call__").is_some()).map(Object::from)),
+    python("callable(obj)", is_callable),
     python("id(obj)", |c| c.first_object().address().map(Object::from).ok_or_else(|| error!(Unsupported, "{} has no identity here", c.first_object().described()))),
     python("ord(c)", ord),
     python("chr(i)", |c| u32::try_from(c.integer("i")?).ok().and_then(char::from_u32).map(|it| it.to_string().into()).ok_or_else(|| error!("no character has this number"))),
@@ -45,21 +46,29 @@ pub const BUILTINS: &[Function] = &[
 
 /// The clocks of `time` and `timeit`, in seconds.
 #[rustfmt::skip]
-pub const TIME: &[Function] = &[
+pub const TIME: &[NativeFunction] = &[
     python("time()", |_| Ok(UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64().into())),
     python("perf_counter|monotonic|default_timer()", |_| Ok(FIRST_READING.elapsed().as_secs_f64().into())),
 ];
 
 static FIRST_READING: LazyLock<Instant> = LazyLock::new(Instant::now);
 
-fn record(call: &Call) -> Result<Object> {
+fn is_callable(call: &NativeCall) -> Result<Object> {
+    Ok(Object::from(match call.first_object() {
+        Object::Function(_) | Object::Builtin(_) | Object::Method(..) => true,
+        Object::Class(_) | Object::DType(_) => true,
+        other => other.record_field("__call__").is_some(),
+    }))
+}
+
+fn record(call: &NativeCall) -> Result<Object> {
     let Object::Dict(attributes) = call.first_object() else {
         unreachable!("keywords are gathered in a dict");
     };
     Ok(Object::Record(attributes.clone()))
 }
 
-fn dict_of_kind(call: &Call) -> Result<Object> {
+fn dict_of_kind(call: &NativeCall) -> Result<Object> {
     let mut dict = Dict::default();
     dict.kind = match call.text("kind")? {
         "OrderedDict" => DictKind::Ordered,
@@ -69,7 +78,7 @@ fn dict_of_kind(call: &Call) -> Result<Object> {
     Ok(dict.into())
 }
 
-fn range(call: &Call) -> Result<Object> {
+fn range(call: &NativeCall) -> Result<Object> {
     let integer = |at: usize| call.arguments[at].to_integer(call.engine);
     let range = match call.arguments[1] {
         Object::None => [0, integer(0)?, 1],
@@ -81,7 +90,7 @@ fn range(call: &Call) -> Result<Object> {
     Ok(Object::Range(range))
 }
 
-fn slice(call: &Call) -> Result<Object> {
+fn slice(call: &NativeCall) -> Result<Object> {
     let parts = match call.arguments {
         [stop, Object::Ellipsis, step] => [&Object::None, stop, step],
         parts => [&parts[0], &parts[1], &parts[2]],
@@ -89,7 +98,7 @@ fn slice(call: &Call) -> Result<Object> {
     Object::slice(call.engine, parts.map(Object::clone))
 }
 
-fn int(call: &Call) -> Result<Object> {
+fn int(call: &NativeCall) -> Result<Object> {
     let whole = match (
         call.first_object(),
         call.arguments[1].to_integer(call.engine)?,
@@ -111,14 +120,14 @@ fn int(call: &Call) -> Result<Object> {
     Ok(Number::Int(whole).into())
 }
 
-fn float(call: &Call) -> Result<Object> {
+fn float(call: &NativeCall) -> Result<Object> {
     match call.first_object() {
         Object::Text(text) if let Ok(real) = text.trim().parse::<f64>() => Ok(real.into()),
         other => other.to_real(call.engine).map(Object::from),
     }
 }
 
-fn complex(call: &Call) -> Result<Object> {
+fn complex(call: &NativeCall) -> Result<Object> {
     let [real, imag] = ["real", "imag"].map(|name| call.get(name, Object::to_number));
     let (real, imag) = (real?, imag?.complex());
     // Adding a zero would lose the sign of another.
@@ -129,7 +138,7 @@ fn complex(call: &Call) -> Result<Object> {
     Ok(Number::Complex(Complex64::new(real.complex().re - imag.im, imaginary)).into())
 }
 
-fn print(call: &Call) -> Result<Object> {
+fn print(call: &NativeCall) -> Result<Object> {
     let stream = call.object("file");
     if !matches!(
         stream,
@@ -148,7 +157,7 @@ fn print(call: &Call) -> Result<Object> {
     Ok(Object::None)
 }
 
-fn type_of(call: &Call) -> Result<Object> {
+fn type_of(call: &NativeCall) -> Result<Object> {
     let object = call.first_object();
     let is_of_subclass = match object {
         Object::Dict(dict) => !matches!(dict.borrow().kind, DictKind::Plain),
@@ -178,7 +187,7 @@ fn is_instance(object: &Object, types: &Object) -> Result<bool> {
     })
 }
 
-fn ord(call: &Call) -> Result<Object> {
+fn ord(call: &NativeCall) -> Result<Object> {
     match Vec::from_iter(call.text("c")?.chars().take(2))[..] {
         [only] => Ok((only as usize).into()),
         _ => fail!("one character is needed"),
@@ -186,7 +195,7 @@ fn ord(call: &Call) -> Result<Object> {
 }
 
 /// A merge sort, which is stable and stops at a comparison that fails.
-fn sorted(call: &Call) -> Result<Object> {
+fn sorted(call: &NativeCall) -> Result<Object> {
     let [values, keys] = [0, 1].map(|at| call.arguments[at].listed().unwrap_or_default());
     let goes_first = if call.flag("reverse")? {
         Comparison::Gt

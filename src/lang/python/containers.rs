@@ -4,7 +4,7 @@ use std::cell::RefMut;
 
 use crate::engine::Engine;
 use crate::error::{Error, Result, error, fail};
-use crate::lang::call::{Call, Function, python};
+use crate::lang::call::{NativeCall, NativeFunction, python};
 use crate::lang::object::{Dict, DictPart, Object, check_item_count};
 use crate::lang::operators::like;
 use crate::lang::subscript::bounds;
@@ -12,14 +12,16 @@ use crate::lang::text;
 use crate::layout::from_start;
 use crate::phrases::{did_you_mean, shown, some_of};
 
+/// The methods of lists that loops call most. The first argument is always a list.
 #[rustfmt::skip]
-pub const LIST: &[Function] = &[
+pub const LIST: &[NativeFunction] = &[
     python("append(self, value)", append),
     python("pop(self, index=-1)", |c| remove_item(c.engine, c.first_object(), &c.arguments[1])),
 ];
 
+/// The methods of dicts that need their insides. The first argument is always a dict.
 #[rustfmt::skip]
-pub const DICT: &[Function] = &[
+pub const DICT: &[NativeFunction] = &[
     python("get(self, key, default=None)", |c| Ok(dict(c).get(c.engine, &c.arguments[1])?.unwrap_or(&c.arguments[2]).clone())),
     python("keys(self)", |c| Ok(entries(c, DictPart::Keys))),
     python("values(self)", |c| Ok(entries(c, DictPart::Values))),
@@ -29,14 +31,15 @@ pub const DICT: &[Function] = &[
     python("popitem(self)", pop_item),
 ];
 
+/// The methods of sets that need their insides. The first argument is always a set.
 #[rustfmt::skip]
-pub const SET: &[Function] = &[
+pub const SET: &[NativeFunction] = &[
     python("add(self, value)", |c| dict(c).insert(c.engine, c.arguments[1].clone(), Object::None).map(|()| Object::None)),
     python("discard(self, value)", |c| dict(c).remove(c.engine, &c.arguments[1]).map(|_| Object::None)),
     python("clear(self)", clear),
 ];
 
-fn append(call: &Call) -> Result<Object> {
+fn append(call: &NativeCall) -> Result<Object> {
     let [Object::List(list), value] = call.arguments else {
         unreachable!("a method is found by its receiver");
     };
@@ -44,19 +47,19 @@ fn append(call: &Call) -> Result<Object> {
     check_item_count(list.borrow().len()).map(|()| Object::None)
 }
 
-fn dict<'a>(call: &'a Call) -> RefMut<'a, Dict> {
+fn dict<'a>(call: &'a NativeCall) -> RefMut<'a, Dict> {
     match call.first_object() {
         Object::Dict(dict) | Object::Set(dict) => dict.borrow_mut(),
         _ => unreachable!("a method is found by its receiver"),
     }
 }
 
-fn clear(call: &Call) -> Result<Object> {
+fn clear(call: &NativeCall) -> Result<Object> {
     dict(call).clear();
     Ok(Object::None)
 }
 
-fn pop_item(call: &Call) -> Result<Object> {
+fn pop_item(call: &NativeCall) -> Result<Object> {
     let mut dict = dict(call);
     let Some(last) = dict.entry(dict.len().saturating_sub(1)).cloned() else {
         fail!("the dict is empty");
@@ -65,7 +68,7 @@ fn pop_item(call: &Call) -> Result<Object> {
     Object::tuple(last)
 }
 
-fn entries(call: &Call, part: DictPart) -> Object {
+fn entries(call: &NativeCall, part: DictPart) -> Object {
     match call.first_object() {
         Object::Dict(dict) => Object::Entries(dict.clone(), part),
         _ => unreachable!("a method is found by its receiver"),

@@ -1,12 +1,13 @@
 //! The `math` module. Where NumPy gives NaN or infinity for finite arguments, these are errors.
 
 use crate::error::{Result, fail};
-use crate::lang::call::{Call, Function, python};
+use crate::lang::call::{NativeCall, NativeFunction, python};
 use crate::lang::object::Object;
 use crate::ops::number::Number;
 
+/// The functions of `math` on floats. The library has those on integers and iterables.
 #[rustfmt::skip]
-pub const MATH: &[Function] = &[
+pub const MATH: &[NativeFunction] = &[
     python("sqrt(x)", |c| of_one(c, f64::sqrt)),
     python("cbrt(x)", |c| of_one(c, f64::cbrt)),
     python("exp(x)", |c| of_one(c, f64::exp)),
@@ -62,18 +63,18 @@ fn checked(arguments: &[f64], result: f64) -> Result<Object> {
     Ok(result.into())
 }
 
-fn of_one(call: &Call, function: fn(f64) -> f64) -> Result<Object> {
+fn of_one(call: &NativeCall, function: fn(f64) -> f64) -> Result<Object> {
     let x = call.first_object().to_real(call.engine)?;
     checked(&[x], function(x))
 }
 
-fn of_two(call: &Call, function: fn(f64, f64) -> f64) -> Result<Object> {
+fn of_two(call: &NativeCall, function: fn(f64, f64) -> f64) -> Result<Object> {
     let [x, y] = [0, 1].map(|at| call.arguments[at].to_real(call.engine));
     let (x, y) = (x?, y?);
     checked(&[x, y], function(x, y))
 }
 
-fn rounded(call: &Call, round: fn(f64) -> f64) -> Result<Object> {
+fn rounded(call: &NativeCall, round: fn(f64) -> f64) -> Result<Object> {
     let number = match call.first_object().to_number(call.engine)? {
         Number::Float(real) => Object::from(round(real)),
         other => other.into(),

@@ -1,12 +1,13 @@
 //! The methods of strings.
 
 use crate::error::{Result, fail};
-use crate::lang::call::{Call, Function, python};
+use crate::lang::call::{NativeCall, NativeFunction, python};
 use crate::lang::object::{Object, check_item_count};
 use crate::lang::text;
 
+/// The methods of strings that are written in Rust. Positions count characters, not bytes.
 #[rustfmt::skip]
-pub const STR: &[Function] = &[
+pub const STR: &[NativeFunction] = &[
     python("upper(self)", |c| Ok(c.text("self")?.to_uppercase().into())),
     python("lower(self)", |c| Ok(c.text("self")?.to_lowercase().into())),
     python("strip(self, chars=None)", |c| Ok(c.text("self")?.trim_matches(is_among(c)?).into())),
@@ -28,7 +29,7 @@ pub const STR: &[Function] = &[
     python("_join(self, parts)", join),
 ];
 
-fn is_among<'a>(call: &'a Call) -> Result<impl Fn(char) -> bool + 'a> {
+fn is_among<'a>(call: &'a NativeCall) -> Result<impl Fn(char) -> bool + 'a> {
     let chars = match call.object("chars") {
         Object::None => None,
         _ => Some(call.text("chars")?),
@@ -36,7 +37,7 @@ fn is_among<'a>(call: &'a Call) -> Result<impl Fn(char) -> bool + 'a> {
     Ok(move |c: char| chars.map_or(c.is_whitespace(), |chars| chars.contains(c)))
 }
 
-fn has_affix(call: &Call, test: fn(&str, &str) -> bool) -> Result<Object> {
+fn has_affix(call: &NativeCall, test: fn(&str, &str) -> bool) -> Result<Object> {
     let (text, mut has_any) = (call.text("self")?, false);
     for affix in call.arguments[1].to_items()? {
         has_any |= test(text, affix.to_text()?);
@@ -45,17 +46,17 @@ fn has_affix(call: &Call, test: fn(&str, &str) -> bool) -> Result<Object> {
 }
 
 /// An argument that limits how often something is done, unless it is negative.
-fn limit(call: &Call, name: &str) -> Result<usize> {
+fn limit(call: &NativeCall, name: &str) -> Result<usize> {
     Ok(usize::try_from(call.integer(name)?).unwrap_or(usize::MAX - 1))
 }
 
-fn replace(call: &Call) -> Result<Object> {
+fn replace(call: &NativeCall) -> Result<Object> {
     let (text, old, new) = (call.text("self")?, call.text("old")?, call.text("new")?);
     check_item_count(text.len() + text.matches(old).count() * new.len())?;
     Ok(text.replacen(old, new, limit(call, "count")?).into())
 }
 
-fn split(call: &Call) -> Result<Object> {
+fn split(call: &NativeCall) -> Result<Object> {
     let (text, cuts) = (call.text("self")?, limit(call, "maxsplit")?);
     match call.object("sep") {
         Object::None if cuts >= text.len() => Object::list(text.split_whitespace()),
@@ -65,19 +66,19 @@ fn split(call: &Call) -> Result<Object> {
 }
 
 /// The number of the character at a byte, or -1.
-fn found(call: &Call, byte: Option<usize>) -> Result<Object> {
+fn found(call: &NativeCall, byte: Option<usize>) -> Result<Object> {
     let text = call.text("self")?;
     Ok(byte
         .map_or(-1, |at| text[..at].chars().count() as i64)
         .into())
 }
 
-fn consists_of(call: &Call, test: fn(char) -> bool) -> Result<Object> {
+fn consists_of(call: &NativeCall, test: fn(char) -> bool) -> Result<Object> {
     let text = call.text("self")?;
     Ok((!text.is_empty() && text.chars().all(test)).into())
 }
 
-fn join(call: &Call) -> Result<Object> {
+fn join(call: &NativeCall) -> Result<Object> {
     let (separator, parts) = (
         call.text("self")?,
         call.object("parts").listed().unwrap_or_default(),
@@ -87,7 +88,7 @@ fn join(call: &Call) -> Result<Object> {
     Ok(parts.join(separator).into())
 }
 
-fn format(call: &Call) -> Result<Object> {
+fn format(call: &NativeCall) -> Result<Object> {
     let (mut rest, mut result, mut next) = (call.text("self")?, String::new(), 0usize..);
     while let Some(at) = rest.find(['{', '}']) {
         let (before, field) = rest.split_at(at);

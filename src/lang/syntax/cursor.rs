@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::lexer::{Token, tokens};
-use super::tree::Declared;
+use super::tree::Declarations;
 use crate::error::{Error, Result, error};
-use crate::lang::span::Span;
+use crate::lang::span::TextSpan;
 
 /// Levels of brackets, signs, suffixes and blocks. Each takes a few frames of the stack.
 const MOST_DEPTH: usize = 100;
@@ -22,20 +22,21 @@ const ABSENT: &[(&[&str], &str)] = &[
     (&["async", "await"], "there are no coroutines; write a plain function"),
 ];
 
-pub struct Parser<'a> {
+/// A reader of tokens by recursive descent, whose depth is limited.
+pub struct ScriptParser<'a> {
     pub text: &'a str,
-    tokens: Vec<(Token<'a>, Span)>,
+    tokens: Vec<(Token<'a>, TextSpan)>,
     next: usize,
     pub depth: usize,
     /// Of the function that is being read, or of the top level.
-    pub declared: Declared,
+    pub declared: Declarations,
     /// The loops around the statement that is being read, within its function.
     pub loops: usize,
     pub is_in_function: bool,
 }
 
-impl<'a> Parser<'a> {
-    /// For a part of a text that begins inside so many brackets.
+impl<'a> ScriptParser<'a> {
+    /// A parser for a part of a text that begins inside so many brackets.
     pub fn new(text: &'a str, part: Range<usize>, open_brackets: usize) -> Result<Self> {
         let tokens = tokens(text, part, open_brackets)?;
         for &(token, span) in &tokens {
@@ -50,7 +51,7 @@ impl<'a> Parser<'a> {
             tokens,
             next: 0,
             depth: 0,
-            declared: Declared::default(),
+            declared: Declarations::default(),
             loops: 0,
             is_in_function: false,
         })
@@ -62,27 +63,29 @@ impl<'a> Parser<'a> {
         token.map_or(Token::End, |&(token, _)| token)
     }
 
+    /// The next token, which is not taken.
     pub fn peek(&self) -> Token<'a> {
         self.ahead(0)
     }
 
+    /// Whether the next token is a symbol.
     pub fn sees(&self, symbol: &'static str) -> bool {
         self.peek() == Token::Symbol(symbol)
     }
 
     /// The place of the next token.
-    pub fn here(&self) -> Span {
+    pub fn here(&self) -> TextSpan {
         self.tokens[self.next].1
     }
 
     /// From `start` to the last token that was taken.
-    pub fn since(&self, start: Span) -> Span {
+    pub fn since(&self, start: TextSpan) -> TextSpan {
         let last = self.tokens[self.next.saturating_sub(1)].1;
         start.to(if last.end < start.end { start } else { last })
     }
 
     /// Takes the next token, and gives its place.
-    pub fn advance(&mut self) -> Span {
+    pub fn advance(&mut self) -> TextSpan {
         let span = self.here();
         self.next += usize::from(self.peek() != Token::End);
         span
@@ -95,6 +98,7 @@ impl<'a> Parser<'a> {
         is_there
     }
 
+    /// Takes the next token, which must be this symbol.
     pub fn expect(&mut self, symbol: &'static str) -> Result<()> {
         match self.accept(symbol) {
             true => Ok(()),
@@ -102,6 +106,7 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Takes the next token, which must be a name.
     pub fn name(&mut self) -> Result<&'a str> {
         match self.peek() {
             Token::Name(name) => {
@@ -113,7 +118,7 @@ impl<'a> Parser<'a> {
     }
 
     /// An error at a place.
-    pub fn refuse<T>(&self, span: Span, message: &str) -> Result<T> {
+    pub fn refuse<T>(&self, span: TextSpan, message: &str) -> Result<T> {
         Err(span.mark(self.text, error!("{message}")))
     }
 

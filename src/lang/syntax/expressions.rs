@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::cursor::Parser;
+use super::cursor::ScriptParser;
 use super::lexer::Token;
 use super::tree::{
-    Argument, AttributeName, Clause, Code, CodeBody, Comprehension, Container, Declared,
+    Argument, AttributeName, Clause, Code, CodeBody, Comprehension, Container, Declarations,
     Expression, Identifier, Infix, Link, Prefix, Relation, SyntaxTerm,
 };
 use crate::error::Result;
-use crate::lang::span::Span;
+use crate::lang::span::TextSpan;
 use crate::ops::elementwise::{Binary, Comparison};
 use crate::ops::number::Number;
 
@@ -26,6 +26,7 @@ pub enum Precedence {
     Power,
 }
 
+/// The arithmetic operator that a symbol stands for, with its precedence.
 pub fn infix_operator(symbol: &str) -> Option<(Infix, Precedence)> {
     let binary = |op, precedence| (Infix::Binary(op), precedence);
     Some(match symbol {
@@ -46,15 +47,16 @@ pub fn infix_operator(symbol: &str) -> Option<(Infix, Precedence)> {
     })
 }
 
-type Read<'a> = fn(&mut Parser<'a>) -> Result<Expression>;
+type Read<'a> = fn(&mut ScriptParser<'a>) -> Result<Expression>;
 
 impl SyntaxTerm {
-    pub(super) fn at(self, span: Span) -> Expression {
+    /// The term as an expression whose errors point at `span`.
+    pub(super) fn at(self, span: TextSpan) -> Expression {
         Expression { term: self, span }
     }
 }
 
-impl<'a> Parser<'a> {
+impl<'a> ScriptParser<'a> {
     /// One expression, or a tuple of several without brackets.
     pub fn expressions(&mut self) -> Result<Expression> {
         self.tuple_of(Self::item)
@@ -74,7 +76,7 @@ impl<'a> Parser<'a> {
     fn rest_of_tuple(
         &mut self,
         first: Expression,
-        start: Span,
+        start: TextSpan,
         item: Read<'a>,
     ) -> Result<Expression> {
         if !self.sees(",") && !matches!(first.term, SyntaxTerm::Starred(_)) {
@@ -103,6 +105,7 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// One expression, up to a comma.
     pub fn expression(&mut self) -> Result<Expression> {
         self.nested(Self::conditional)
     }
@@ -338,7 +341,7 @@ impl<'a> Parser<'a> {
         Ok(term.at(self.advance()))
     }
 
-    fn bracketed(&mut self, start: Span) -> Result<Expression> {
+    fn bracketed(&mut self, start: TextSpan) -> Result<Expression> {
         if self.accept(")") {
             return Ok(SyntaxTerm::Tuple(Vec::new()).at(self.since(start)));
         }
@@ -350,7 +353,7 @@ impl<'a> Parser<'a> {
         self.expect(")").map(|()| inner)
     }
 
-    fn list_display(&mut self, start: Span) -> Result<Expression> {
+    fn list_display(&mut self, start: TextSpan) -> Result<Expression> {
         if self.accept("]") {
             return Ok(SyntaxTerm::List(Vec::new()).at(self.since(start)));
         }
@@ -363,7 +366,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A dict or a set.
-    fn braced(&mut self, start: Span) -> Result<Expression> {
+    fn braced(&mut self, start: TextSpan) -> Result<Expression> {
         if self.sees("}") || self.sees("**") {
             let entries = self.list("}", Self::dict_entry)?;
             return Ok(SyntaxTerm::Dict(entries).at(self.since(start)));
@@ -450,7 +453,7 @@ impl<'a> Parser<'a> {
             signature: "a generator".into(),
             parameters: Vec::new(),
             body: CodeBody::Generator(rest),
-            declared: Declared::default(),
+            declared: Declarations::default(),
             slots: 0,
             captures: Vec::new(),
         };

@@ -11,7 +11,7 @@ use super::tree::{Expression, SyntaxTerm};
 
 /// A value that comes from outside the script.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Variable {
+pub struct InputName {
     pub name: String,
     /// For `name['member']`.
     pub member: Option<String>,
@@ -26,10 +26,11 @@ pub enum Recipient {
     Keyword(Arc<str>),
 }
 
+/// What the resolver has seen of the script's variables so far.
 #[derive(Default)]
 pub struct Uses {
-    pub variables: Vec<Variable>,
-    seen: HashSet<Variable>,
+    pub variables: Vec<InputName>,
+    seen: HashSet<InputName>,
     /// The variables that are used as dicts.
     pub mappings: HashSet<Holder>,
     /// The variables with a string literal as their index.
@@ -46,7 +47,7 @@ impl Uses {
     /// Records that an input, or one member of it, is read.
     pub fn read(&mut self, name: &str, member: Option<&str>) {
         let (name, member) = (name.into(), member.map(String::from));
-        let variable = Variable { name, member };
+        let variable = InputName { name, member };
         if self.seen.insert(variable.clone()) {
             self.variables.push(variable);
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use num_complex::Complex64;
 
 use crate::error::{Result, error, fail};
-use crate::lang::span::Span;
+use crate::lang::span::TextSpan;
 use crate::ops::number::Number;
 use crate::phrases::quoted;
 
@@ -26,6 +26,7 @@ const KEYWORDS: [&str; 35] = [
 /// The columns from one tab stop to the next.
 const TAB: usize = 8;
 
+/// One of Python's tokens. Comments and blank lines give none.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Token<'a> {
     Name(&'a str),
@@ -42,7 +43,7 @@ pub enum Token<'a> {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Quoted {
     /// What stands between the quotes, escapes included.
-    pub body: Span,
+    pub body: TextSpan,
     pub is_raw: bool,
     pub is_formatted: bool,
 }
@@ -53,7 +54,7 @@ pub fn tokens(
     whole: &str,
     part: Range<usize>,
     mut open_brackets: usize,
-) -> Result<Vec<(Token<'_>, Span)>> {
+) -> Result<Vec<(Token<'_>, TextSpan)>> {
     let (text, mut start) = (&whole[..part.end], part.start);
     let (mut tokens, mut previous_end) = (Vec::new(), start);
     loop {
@@ -61,9 +62,9 @@ pub fn tokens(
         start += blank;
         let (token, len) = next_token(text, start).map_err(|error| {
             let end = start + 1;
-            Span { start, end }.mark(whole, error)
+            TextSpan { start, end }.mark(whole, error)
         })?;
-        let after_previous = Span {
+        let after_previous = TextSpan {
             start: previous_end,
             end: previous_end,
         };
@@ -80,7 +81,7 @@ pub fn tokens(
             _ => {}
         }
         let end = start + len;
-        tokens.push((token, Span { start, end }));
+        tokens.push((token, TextSpan { start, end }));
         (start, previous_end) = (end, end);
     }
 }
@@ -202,7 +203,7 @@ fn string<'a>(prefix: &str, text: &str, start: usize) -> Result<(Token<'a>, usiz
             _ if rest[at..].starts_with(quote) => {
                 let first = start + prefix.len() + quote.len();
                 let quoted = Quoted {
-                    body: Span {
+                    body: TextSpan {
                         start: first,
                         end: first + at,
                     },

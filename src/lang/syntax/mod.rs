@@ -1,6 +1,6 @@
 //! From text to a tree in which every name has its place.
 //!
-//! `lexer` makes tokens. The `Parser` reads them by recursive descent with Python's precedence: its
+//! `lexer` makes tokens. The `ScriptParser` reads them by recursive descent with Python's precedence: its
 //! state is in `cursor`, and `expressions`, `strings` and `statements` each read one kind of phrase.
 //! `scopes` then gives each name a slot, and `inputs` says how the script uses its inputs.
 
@@ -13,13 +13,13 @@ mod statements;
 mod strings;
 pub mod tree;
 
-pub use self::inputs::Variable;
+pub use self::inputs::InputName;
 pub use self::lexer::is_name;
 use self::tree::Statement;
 use crate::error::Result;
 
 /// A parsed text: a user's script, or one definition of the library.
-pub struct Program {
+pub struct SyntaxTree {
     pub body: Vec<Statement>,
     /// The names of the global variables, by their slots.
     pub globals: Vec<std::sync::Arc<str>>,
@@ -30,7 +30,7 @@ pub struct Program {
     /// For each reading of a variable, whether nothing reads that value of the variable afterwards.
     pub is_last_read: Vec<bool>,
     /// The inputs that the text reads, in the order in which it first does.
-    pub variables: Vec<Variable>,
+    pub variables: Vec<InputName>,
     /// The inputs that the text treats as dicts.
     pub mappings: Vec<String>,
     pub has_import: bool,
@@ -40,9 +40,9 @@ pub struct Program {
     pub has_function: bool,
 }
 
-/// `known` are the names that have values from outside.
-pub fn parse(text: &str, known: &[&str]) -> Result<Program> {
-    let mut parser = cursor::Parser::new(text, 0..text.len(), 0)?;
+/// Parses a text and resolves its names. `known` are the names that have values from outside.
+pub fn parse(text: &str, known: &[&str]) -> Result<SyntaxTree> {
+    let mut parser = cursor::ScriptParser::new(text, 0..text.len(), 0)?;
     let body = parser.script()?;
     scopes::resolve(text, body, &parser.declared.bound, known)
 }

@@ -7,14 +7,14 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::Program;
+use super::SyntaxTree;
 use super::inputs::{Holder, Recipient, Uses, is_textual, lists_texts};
 use super::tree::{
-    Action, Argument, Code, CodeBody, Comprehension, Expression, Fragment, Identifier, Place,
-    Relation, Statement, SyntaxTerm,
+    Argument, Code, CodeBody, Comprehension, Expression, Fragment, Identifier, Relation, Statement,
+    StatementKind, SyntaxTerm, VariablePlace,
 };
 use crate::error::{Result, error};
-use crate::lang::span::Span;
+use crate::lang::span::TextSpan;
 
 /// The top level, or a function that is being resolved.
 #[derive(Default)]
@@ -27,7 +27,7 @@ struct Namespace {
     slots: usize,
     captures: Vec<(usize, usize)>,
     /// The latest reading of each variable, unless that may run again.
-    last_reads: HashMap<Place, usize>,
+    last_reads: HashMap<VariablePlace, usize>,
     loops: usize,
     branches: usize,
 }
@@ -53,21 +53,22 @@ struct Resolver<'a> {
     namespaces: Vec<Namespace>,
     global_slots: HashMap<Arc<str>, usize>,
     /// The global variables that functions read, at times that cannot be foreseen.
-    shared: HashSet<Place>,
-    last_reads: Vec<(Place, usize)>,
+    shared: HashSet<VariablePlace>,
+    last_reads: Vec<(VariablePlace, usize)>,
     uses: Uses,
-    program: Program,
+    program: SyntaxTree,
     /// A `nonlocal` that names no variable.
-    fault: Option<(Span, Arc<str>)>,
+    fault: Option<(TextSpan, Arc<str>)>,
 }
 
-/// `bound` are the names that the top level binds, and `known` those that have values from outside.
+/// Gives each name of `body` its slot. `bound` are the names that the top level binds, and `known`
+/// those that have values from outside.
 pub fn resolve(
     text: &str,
     mut body: Vec<Statement>,
     bound: &[Arc<str>],
     known: &[&str],
-) -> Result<Program> {
+) -> Result<SyntaxTree> {
     let mut resolver = Resolver {
         known,
         bound: bound.iter().cloned().collect(),
@@ -78,7 +79,7 @@ pub fn resolve(
         shared: HashSet::new(),
         last_reads: Vec::new(),
         uses: Uses::default(),
-        program: Program {
+        program: SyntaxTree {
             body: Vec::new(),
             globals: Vec::new(),
             slots: 0,
@@ -103,7 +104,7 @@ pub fn resolve(
     for (place, read) in resolver.last_reads {
         resolver.program.is_last_read[read] = !resolver.shared.contains(&place);
     }
-    Ok(Program {
+    Ok(SyntaxTree {
         body,
         slots,
         mappings: resolver.uses.mappings_among(known),
@@ -132,7 +133,7 @@ impl Resolver<'_> {
         }
         let outer = self.local(level - 1, name)?;
         let reads = &mut self.namespaces[level - 1].last_reads;
-        reads.remove(&Place::Local(outer));
+        reads.remove(&VariablePlace::Local(outer));
         let inner = self.namespaces[level].add_local(name);
         self.namespaces[level].captures.push((outer, inner));
         Some(inner)
@@ -140,7 +141,7 @@ impl Resolver<'_> {
 
     fn locate(&mut self, name: &mut Identifier) {
         if let Some(slot) = self.local(self.namespaces.len() - 1, &name.text) {
-            name.place = Place::Local(slot);
+            name.place = VariablePlace::Local(slot);
             return;
         }
         let globals = &mut self.program.globals;
@@ -151,7 +152,7 @@ impl Resolver<'_> {
                 globals.push(name.text.clone());
                 globals.len() - 1
             });
-        name.place = Place::Global(*slot);
+        name.place = VariablePlace::Global(*slot);
         if self.namespaces.len() > 1 {
             self.shared.insert(name.place);
         }
@@ -166,7 +167,7 @@ impl Resolver<'_> {
             None => &self.assigned,
         };
         let is_input = self.known.contains(&&*name.text) && !hiding.contains(&name.text);
-        if is_input && matches!(name.place, Place::Global(_)) {
+        if is_input && matches!(name.place, VariablePlace::Global(_)) {
             self.uses.read(&name.text, member);
         }
         name.read = self.program.is_last_read.len();
@@ -185,7 +186,7 @@ impl Resolver<'_> {
 
     fn write(&mut self, name: &mut Identifier) {
         self.locate(name);
-        if matches!(name.place, Place::Global(_)) && self.current().function.is_none() {
+        if matches!(name.place, VariablePlace::Global(_)) && self.current().function.is_none() {
             self.assigned.insert(name.text.clone());
         }
         let namespace = self.current();
@@ -202,8 +203,8 @@ impl Resolver<'_> {
             return None;
         };
         let function = match name.place {
-            Place::Local(_) => self.namespaces.last()?.function.clone().or(Some("".into())),
-            Place::Global(_) => None,
+            VariablePlace::Local(_) => self.namespaces.last()?.function.clone().or(Some("".into())),
+            VariablePlace::Global(_) => None,
         };
         Some((function, name.text.clone()))
     }
@@ -238,8 +239,8 @@ impl Resolver<'_> {
 
     fn statement(&mut self, statement: &mut Statement) {
         match &mut statement.action {
-            Action::Evaluate(value) | Action::Return(value) => self.expression(value),
-            Action::Assign(targets, value) => {
+            StatementKind::Evaluate(value) | StatementKind::Return(value) => self.expression(value),
+            StatementKind::Assign(targets, value) => {
                 self.expression(value);
                 for target in targets {
                     self.target(target);
@@ -250,22 +251,22 @@ impl Resolver<'_> {
                     }
                 }
             }
-            Action::Update(target, link) => {
+            StatementKind::Update(target, link) => {
                 self.expression(target);
                 self.expression(&mut link.operand);
                 if let SyntaxTerm::Name(name) = &mut target.term {
                     self.write(name);
                 }
             }
-            Action::Delete(targets) => targets.iter_mut().for_each(|it| self.target(it)),
-            Action::If(branches, otherwise) => self.branch(|this| {
+            StatementKind::Delete(targets) => targets.iter_mut().for_each(|it| self.target(it)),
+            StatementKind::If(branches, otherwise) => self.branch(|this| {
                 for (condition, body) in branches {
                     this.expression(condition);
                     this.block(body);
                 }
                 this.block(otherwise);
             }),
-            Action::While {
+            StatementKind::While {
                 condition,
                 body,
                 otherwise,
@@ -274,7 +275,7 @@ impl Resolver<'_> {
                 this.block(body);
                 this.block(otherwise);
             }),
-            Action::For {
+            StatementKind::For {
                 target,
                 iterable,
                 body,
@@ -290,28 +291,28 @@ impl Resolver<'_> {
                     this.block(otherwise);
                 });
             }
-            Action::With(managers, body) => {
+            StatementKind::With(managers, body) => {
                 self.each(managers);
                 self.block(body);
             }
-            Action::Break | Action::Continue | Action::Pass => {}
-            Action::Assert(condition, message) => {
+            StatementKind::Break | StatementKind::Continue | StatementKind::Pass => {}
+            StatementKind::Assert(condition, message) => {
                 self.program.has_assertion = true;
                 self.expression(condition);
                 self.branch(|this| this.each(message.as_mut_slice()));
             }
-            Action::Raise(name, message) => {
+            StatementKind::Raise(name, message) => {
                 self.note_mention(name);
                 self.each(message.as_mut_slice());
             }
-            Action::Import(imports) => {
+            StatementKind::Import(imports) => {
                 self.program.has_import = true;
                 for import in imports {
                     self.note_mention(import.path.rsplit('.').next().unwrap_or_default());
                     self.write(&mut import.name);
                 }
             }
-            Action::ImportAll(_) => self.program.has_import = true,
+            StatementKind::ImportAll(_) => self.program.has_import = true,
         }
     }
 
@@ -508,7 +509,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn code(&mut self, code: &mut Arc<Code>, span: Span, over_texts: bool) {
+    fn code(&mut self, code: &mut Arc<Code>, span: TextSpan, over_texts: bool) {
         let code = Arc::get_mut(code).expect("nothing else has the tree yet");
         let parameters = Vec::from_iter(code.parameters.iter().map(|it| it.name.clone()));
         let mut namespace = Namespace {

@@ -3,18 +3,18 @@
 use std::mem::{replace, take};
 use std::sync::Arc;
 
-use super::cursor::Parser;
+use super::cursor::ScriptParser;
 use super::expressions::infix_operator;
 use super::lexer::Token;
 use super::tree::{
-    Action, Argument, Code, CodeBody, Expression, Identifier, Import, Link, Parameter, Passing,
-    Statement, SyntaxTerm,
+    Argument, Code, CodeBody, Expression, Identifier, Import, Link, Parameter, Passing, Statement,
+    StatementKind, SyntaxTerm,
 };
 use crate::error::Result;
 
 const MISALIGNED: &str = "this line is indented as no block above it is";
 
-impl<'a> Parser<'a> {
+impl<'a> ScriptParser<'a> {
     /// All of the text. Between simple statements of the top level, indentation means nothing.
     pub fn script(&mut self) -> Result<Vec<Statement>> {
         let mut body = Vec::new();
@@ -89,16 +89,16 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn branches(&mut self, indent: usize) -> Result<Action> {
+    fn branches(&mut self, indent: usize) -> Result<StatementKind> {
         self.advance();
         let mut branches = vec![(self.expression()?, self.block(indent)?)];
         while self.continues_with(indent, "elif") {
             branches.push((self.expression()?, self.block(indent)?));
         }
-        Ok(Action::If(branches, self.otherwise(indent)?))
+        Ok(StatementKind::If(branches, self.otherwise(indent)?))
     }
 
-    fn repetition(&mut self, indent: usize) -> Result<Action> {
+    fn repetition(&mut self, indent: usize) -> Result<StatementKind> {
         let mut target = None;
         if !self.accept("while") {
             self.advance();
@@ -113,13 +113,13 @@ impl<'a> Parser<'a> {
         self.loops -= 1;
         let otherwise = self.otherwise(indent)?;
         Ok(match target {
-            Some(target) => Action::For {
+            Some(target) => StatementKind::For {
                 target,
                 iterable: head,
                 body,
                 otherwise,
             },
-            None => Action::While {
+            None => StatementKind::While {
                 condition: head,
                 body,
                 otherwise,
@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn with(&mut self, indent: usize) -> Result<Action> {
+    fn with(&mut self, indent: usize) -> Result<StatementKind> {
         let mut managers = Vec::new();
         while self.accept(if managers.is_empty() { "with" } else { "," }) {
             let manager = self.expression()?;
@@ -139,11 +139,11 @@ impl<'a> Parser<'a> {
             }
             managers.push(manager);
         }
-        Ok(Action::With(managers, self.block(indent)?))
+        Ok(StatementKind::With(managers, self.block(indent)?))
     }
 
     /// A `def` with its decorators, as an assignment.
-    fn definition(&mut self, indent: usize) -> Result<Action> {
+    fn definition(&mut self, indent: usize) -> Result<StatementKind> {
         let (depth, mut decorators) = (self.depth, Vec::new());
         while self.accept("@") {
             decorators.push(self.expression()?);
@@ -169,7 +169,7 @@ impl<'a> Parser<'a> {
         }
         self.depth = depth;
         let target = SyntaxTerm::Name(Identifier::new(name)).at(span);
-        Ok(Action::Assign(vec![target], value))
+        Ok(StatementKind::Assign(vec![target], value))
     }
 
     /// The parameters up to the symbol `close`, and then the body.
@@ -266,7 +266,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn simple_statement(&mut self) -> Result<Action> {
+    fn simple_statement(&mut self) -> Result<StatementKind> {
         let Token::Symbol(
             keyword @ ("pass" | "break" | "continue" | "return" | "assert" | "raise" | "del"
             | "global" | "nonlocal" | "import" | "from" | "if" | "for" | "while" | "def"
@@ -277,31 +277,31 @@ impl<'a> Parser<'a> {
         };
         let span = self.advance();
         Ok(match keyword {
-            "pass" => Action::Pass,
+            "pass" => StatementKind::Pass,
             "break" | "continue" if self.loops == 0 => {
                 return self.refuse(span, "this is outside any loop");
             }
-            "break" => Action::Break,
-            "continue" => Action::Continue,
+            "break" => StatementKind::Break,
+            "continue" => StatementKind::Continue,
             "return" if !self.is_in_function => {
                 return self.refuse(span, "the last expression is the result, with no 'return'");
             }
             "return" if self.is_at_line_end() || self.sees(";") => {
-                Action::Return(SyntaxTerm::None.at(span))
+                StatementKind::Return(SyntaxTerm::None.at(span))
             }
-            "return" => Action::Return(self.expressions()?),
+            "return" => StatementKind::Return(self.expressions()?),
             "assert" => {
                 let condition = self.expression()?;
                 let message = self.accept(",").then(|| self.expression());
-                Action::Assert(condition, message.transpose()?)
+                StatementKind::Assert(condition, message.transpose()?)
             }
             "raise" => self.raise()?,
             "del" => {
                 let target = self.expressions()?;
                 self.bind_target(&target)?;
                 match target.term {
-                    SyntaxTerm::Tuple(targets) => Action::Delete(targets),
-                    _ => Action::Delete(vec![target]),
+                    SyntaxTerm::Tuple(targets) => StatementKind::Delete(targets),
+                    _ => StatementKind::Delete(vec![target]),
                 }
             }
             "global" | "nonlocal" => {
@@ -310,9 +310,9 @@ impl<'a> Parser<'a> {
                     "global" => self.declared.globals.extend(names),
                     _ => self.declared.nonlocals.extend(names),
                 }
-                Action::Pass
+                StatementKind::Pass
             }
-            "import" => Action::Import(self.separated(|it| it.import(None))?),
+            "import" => StatementKind::Import(self.separated(|it| it.import(None))?),
             "from" => self.import_from()?,
             _ => return self.refuse(span, "this must begin a line of its own"),
         })
@@ -327,7 +327,7 @@ impl<'a> Parser<'a> {
         Ok(items)
     }
 
-    fn raise(&mut self) -> Result<Action> {
+    fn raise(&mut self) -> Result<StatementKind> {
         let path = self.dotted_name()?;
         let name = path.rsplit('.').next().unwrap_or_default().into();
         let messages = match self.accept("(") {
@@ -338,7 +338,7 @@ impl<'a> Parser<'a> {
         if self.accept("from") {
             self.expression()?;
         }
-        Ok(Action::Raise(name, messages.into_iter().next()))
+        Ok(StatementKind::Raise(name, messages.into_iter().next()))
     }
 
     fn dotted_name(&mut self) -> Result<String> {
@@ -364,24 +364,24 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn import_from(&mut self) -> Result<Action> {
+    fn import_from(&mut self) -> Result<StatementKind> {
         let module = self.dotted_name()?;
         self.expect("import")?;
         if self.sees("*") && !self.is_in_function {
             self.advance();
-            return Ok(Action::ImportAll(module));
+            return Ok(StatementKind::ImportAll(module));
         }
         let imports = match self.accept("(") {
             true => self.list(")", |it| it.import(Some(&module)))?,
             false => self.separated(|it| it.import(Some(&module)))?,
         };
         Ok(match &*module {
-            "__future__" => Action::Pass,
-            _ => Action::Import(imports),
+            "__future__" => StatementKind::Pass,
+            _ => StatementKind::Import(imports),
         })
     }
 
-    fn assignment_or_value(&mut self) -> Result<Action> {
+    fn assignment_or_value(&mut self) -> Result<StatementKind> {
         let mut value = self.expressions()?;
         if let Token::Symbol(symbol) = self.peek()
             && let Some((operator, _)) = symbol.strip_suffix('=').and_then(infix_operator)
@@ -395,13 +395,13 @@ impl<'a> Parser<'a> {
                 span: self.advance(),
                 operand: self.expressions()?,
             };
-            return Ok(Action::Update(value, link));
+            return Ok(StatementKind::Update(value, link));
         }
         // An annotation has no effect.
         if matches!(value.term, SyntaxTerm::Name(_)) && self.accept(":") {
             self.expression()?;
             if !self.sees("=") {
-                return Ok(Action::Pass);
+                return Ok(StatementKind::Pass);
             }
         }
         let mut targets = Vec::new();
@@ -410,8 +410,8 @@ impl<'a> Parser<'a> {
             targets.push(replace(&mut value, self.expressions()?));
         }
         Ok(match targets.is_empty() {
-            true => Action::Evaluate(value),
-            false => Action::Assign(targets, value),
+            true => StatementKind::Evaluate(value),
+            false => StatementKind::Assign(targets, value),
         })
     }
 

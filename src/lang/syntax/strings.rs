@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::cursor::Parser;
+use super::cursor::ScriptParser;
 use super::lexer::{Quoted, Token};
 use super::tree::{Expression, Fragment, SyntaxTerm};
 use crate::error::{Result, error};
-use crate::lang::span::Span;
+use crate::lang::span::TextSpan;
 
-impl Parser<'_> {
+impl ScriptParser<'_> {
     /// One literal, or several that stand side by side.
     pub fn strings(&mut self) -> Result<Expression> {
         let (start, mut fragments) = (self.here(), Vec::new());
@@ -51,7 +51,7 @@ impl Parser<'_> {
                 continue;
             }
             let Some((value_end, end)) = field_ends(text, at) else {
-                let brace = Span {
+                let brace = TextSpan {
                     start: at,
                     end: at + 1,
                 };
@@ -69,7 +69,7 @@ impl Parser<'_> {
         let (written, suffix) = (&self.text[value.clone()], &self.text[value.end..end]);
         let without_label = written.trim_end().strip_suffix('=');
         let len = without_label.unwrap_or(written).len();
-        let mut inner = Parser::new(self.text, value.start..value.start + len, 1)?;
+        let mut inner = ScriptParser::new(self.text, value.start..value.start + len, 1)?;
         inner.depth = self.depth;
         let expression = inner.expressions()?;
         if inner.peek() != Token::End {

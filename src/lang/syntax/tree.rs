@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::lang::span::Span;
+use crate::lang::span::TextSpan;
 use crate::ops::elementwise::{Binary, Comparison};
 use crate::ops::number::Number;
 
+/// An arithmetic operator before one operand.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Prefix {
     Plus,
@@ -13,6 +14,7 @@ pub enum Prefix {
     Invert,
 }
 
+/// An operator between two operands that applies to arrays.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Infix {
     Binary(Binary),
@@ -32,7 +34,7 @@ pub enum Relation {
 
 /// Where a variable's value is kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Place {
+pub enum VariablePlace {
     Local(usize),
     Global(usize),
 }
@@ -40,8 +42,8 @@ pub enum Place {
 /// One mention of a variable.
 pub struct Identifier {
     pub text: Arc<str>,
-    pub place: Place,
-    /// The number of this reading, for `Program::is_last_read`.
+    pub place: VariablePlace,
+    /// The number of this reading, for `SyntaxTree::is_last_read`.
     pub read: usize,
 }
 
@@ -50,18 +52,20 @@ impl Identifier {
     pub fn new(text: &str) -> Self {
         Self {
             text: text.into(),
-            place: Place::Global(0),
+            place: VariablePlace::Global(0),
             read: 0,
         }
     }
 }
 
+/// A term with its place in the text.
 pub struct Expression {
     pub term: SyntaxTerm,
     /// Where an error about the expression points.
-    pub span: Span,
+    pub span: TextSpan,
 }
 
+/// The kinds of expression, each with its parts.
 pub enum SyntaxTerm {
     None,
     Ellipsis,
@@ -103,7 +107,7 @@ pub enum SyntaxTerm {
 /// An operator, with its place and its right operand.
 pub struct Link<T> {
     pub operator: T,
-    pub span: Span,
+    pub span: TextSpan,
     pub operand: Expression,
 }
 
@@ -125,6 +129,7 @@ pub enum Fragment {
     },
 }
 
+/// One argument as a call spells it.
 pub enum Argument {
     /// Possibly starred.
     Positional(Expression),
@@ -170,6 +175,7 @@ pub enum Passing {
     Keywords,
 }
 
+/// One parameter of a signature. The value of its default is kept elsewhere.
 pub struct Parameter {
     pub name: Arc<str>,
     /// A second name, which only built-in functions have.
@@ -180,7 +186,7 @@ pub struct Parameter {
 
 /// The names that a function's own statements bind or declare.
 #[derive(Default)]
-pub struct Declared {
+pub struct Declarations {
     pub bound: Vec<Arc<str>>,
     pub globals: Vec<Arc<str>>,
     pub nonlocals: Vec<Arc<str>>,
@@ -192,24 +198,27 @@ pub struct Code {
     pub signature: String,
     pub parameters: Vec<Parameter>,
     pub body: CodeBody,
-    pub declared: Declared,
+    pub declared: Declarations,
     pub slots: usize,
     /// For each variable of an enclosing function that the code uses: its slot there, and here.
     pub captures: Vec<(usize, usize)>,
 }
 
+/// What a `def`, a `lambda` or a generator expression runs.
 pub enum CodeBody {
     Block(Vec<Statement>),
     Lambda(Expression),
     Generator(Comprehension),
 }
 
+/// A statement with its place: all of a simple one, or the keyword of one with a block.
 pub struct Statement {
-    pub action: Action,
-    pub span: Span,
+    pub action: StatementKind,
+    pub span: TextSpan,
 }
 
-pub enum Action {
+/// The kinds of statement, each with its parts.
+pub enum StatementKind {
     Evaluate(Expression),
     /// Each target gets the value. A `def` is an assignment too.
     Assign(Vec<Expression>, Expression),
@@ -250,5 +259,5 @@ pub struct Import {
     /// Whether the name stands for the path's first module, as after `import scipy.signal`.
     pub binds_root: bool,
     pub name: Identifier,
-    pub span: Span,
+    pub span: TextSpan,
 }

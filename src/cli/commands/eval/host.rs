@@ -5,17 +5,18 @@ use crate::error::Result;
 use crate::format::Entry;
 use crate::graph::Tensor;
 use crate::labels::Array;
-use crate::lang::{Host, Variable};
+use crate::lang::{Host, InputName};
 use crate::os;
 use crate::report::diff::{self, Criteria};
 
 /// An input's name, and the names of its members if the script sees it as a dict.
 pub type InputListing = (String, Option<Vec<String>>);
 
+/// The [`Host`] of one run of a script.
 pub struct Surroundings<'a> {
     pub engine: &'a Engine,
     pub inputs: &'a [InputListing],
-    pub load: &'a (dyn Fn(&Variable) -> Result<Array> + Sync),
+    pub load: &'a (dyn Fn(&InputName) -> Result<Array> + Sync),
     /// Whether the same run has been made before, and has printed all that this one would.
     pub is_repeat: bool,
 }
@@ -25,7 +26,7 @@ impl Host for Surroundings<'_> {
         self.inputs.iter().any(|(own, _)| own == name)
     }
 
-    fn load(&self, variable: &Variable) -> Result<Array> {
+    fn load(&self, variable: &InputName) -> Result<Array> {
         (self.load)(variable)
     }
 

@@ -11,14 +11,14 @@ use crate::format::{Collection, Contents, Entry, Input, Member, member_label};
 use crate::labels::dataset::attach;
 use crate::labels::select::coordinate_array;
 use crate::labels::{Array, Scope, note_other_orientation};
-use crate::lang::{Context, Outcome, Script, Variable, nested_name};
+use crate::lang::{Context, InputName, Script, ScriptResult, nested_name};
 use crate::phrases::{did_you_mean, shown, some_of};
 
 /// The name of INPUT.
 pub const INPUT: &str = "x";
 
 /// A script with its inputs open, each under its name.
-pub struct Job {
+pub struct BoundScript {
     pub script: Script,
     pub inputs: Vec<(String, Input)>,
     /// The members of other inputs that the command line would leave out if INPUT had them. It is filled
@@ -26,7 +26,8 @@ pub struct Job {
     pub left_out: HashSet<String>,
 }
 
-impl Job {
+impl BoundScript {
+    /// Runs the script once, or gives a collection whose members each run it when their turn comes.
     pub fn result(self, engine: &Engine) -> Result<Input> {
         let arrays = self
             .inputs
@@ -48,7 +49,7 @@ impl Job {
         Ok(Input::many(name, collection))
     }
 
-    fn input(&self, variable: &Variable) -> &Input {
+    fn input(&self, variable: &InputName) -> &Input {
         input_of(&self.inputs, variable)
     }
 
@@ -64,7 +65,7 @@ impl Job {
     }
 
     /// The collection that a variable stands for, unless that is one member of it or a dict.
-    fn collection(&self, variable: &Variable) -> Option<&Collection> {
+    fn collection(&self, variable: &InputName) -> Option<&Collection> {
         match (&variable.member, &self.input(variable).contents) {
             (None, Contents::Many(collection)) if !self.script.is_mapping(&variable.name) => {
                 Some(collection)
@@ -111,7 +112,7 @@ impl Job {
         });
         let (listings, inputs) = (self.listings(), Mutex::new(self.inputs));
         // The script gets the only reference to an input, and can then let go of a pipe.
-        let load = |variable: &Variable| {
+        let load = |variable: &InputName| {
             let (mut inputs, name) = (lock(&inputs), &variable.name);
             let value = value_of(engine, &inputs, variable);
             let namesakes = self.script.variables().iter().filter(|it| it.name == *name);
@@ -134,9 +135,9 @@ impl Job {
         })?;
         drop(inputs);
         let (mut keys, mut arrays): (Vec<_>, Vec<_>) = match outcome {
-            Outcome::Nothing => return Err(no_result()),
-            Outcome::Several(parts) => parts.into_iter().unzip(),
-            Outcome::One(array) => {
+            ScriptResult::Nothing => return Err(no_result()),
+            ScriptResult::Several(parts) => parts.into_iter().unzip(),
+            ScriptResult::One(array) => {
                 let single = Input::single(name, array);
                 return Ok(Input { origin, ..single });
             }
@@ -161,13 +162,13 @@ fn no_result() -> Error {
     )
 }
 
-fn input_of<'a>(inputs: &'a [(String, Input)], variable: &Variable) -> &'a Input {
+fn input_of<'a>(inputs: &'a [(String, Input)], variable: &InputName) -> &'a Input {
     let found = inputs.iter().find(|(name, _)| *name == variable.name);
     &found.expect("every variable is opened first").1
 }
 
 /// The value of a variable that is the same for every member.
-fn value_of(engine: &Engine, inputs: &[(String, Input)], variable: &Variable) -> Result<Array> {
+fn value_of(engine: &Engine, inputs: &[(String, Input)], variable: &InputName) -> Result<Array> {
     let Some((_, input)) = inputs.iter().find(|(name, _)| *name == variable.name) else {
         fail!(
             "{} has been read as an array, so it cannot be indexed by a string",
@@ -225,20 +226,20 @@ fn part_of(engine: &Engine, input: &Input, name: &str) -> Result<Array> {
 
 /// A job that runs once for each member of a collection, when that member's turn comes.
 struct Each {
-    job: Job,
+    job: BoundScript,
     /// Of the collection.
     label: String,
     members: Vec<Member>,
     scope: Scope,
     /// The values that are the same for every member.
-    common: Vec<(Variable, Array)>,
+    common: Vec<(InputName, Array)>,
     listings: Vec<InputListing>,
 }
 
 impl Each {
     fn new(
         engine: &Engine,
-        job: Job,
+        job: BoundScript,
         label: String,
         scope: Scope,
         members: Vec<Member>,
@@ -358,7 +359,7 @@ impl Each {
     /// The arrays that the member of this number gives, each under its key.
     fn run(&self, engine: &Engine, number: usize, is_repeat: bool) -> Result<Vec<(String, Array)>> {
         let name = &self.members[number].name;
-        let load = |variable: &Variable| {
+        let load = |variable: &InputName| {
             if let Some((_, value)) = self.common.iter().find(|(own, _)| own == variable) {
                 return Ok(value.clone());
             }

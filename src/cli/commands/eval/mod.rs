@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use self::job::{INPUT, Job};
+use self::job::{BoundScript, INPUT};
 use crate::cli::argument::{InputArg, Operand};
 use crate::cli::command::{Action, Command, Takes};
 use crate::cli::session::{Feed, Session, Source};
@@ -33,6 +33,7 @@ struct Eval {
     file: Option<PathBuf>,
 }
 
+/// The entry of `eval` in the table of commands.
 pub fn command() -> Command {
     let help = [
         "eval",
@@ -72,7 +73,7 @@ fn eval(session: &Session, mut feed: Feed, args: Eval) -> Result<Input> {
         true => left_out(session, &feed, &inputs),
         false => HashSet::new(),
     };
-    let job = Job {
+    let job = BoundScript {
         script,
         inputs,
         left_out,
