@@ -222,11 +222,17 @@ def resample_poly(x, up, down, axis=0, window=('kaiser', 5.0)):
     y = (take(windows, ends // up, -2) * phases[ends % up]).sum(-1)
     return moveaxis(y.astype(_double(x).dtype), -1, axis)
 
+def _fraction(value):
+    value = asarray(value, float64)
+    if not np.all((value >= 0) & (value <= 1)):
+        raise ValueError("a share of the period is from 0 to 1")
+    return value
+
 def square(t, duty=0.5):
-    return where(asarray(t, float64) % (2 * pi) < asarray(duty) * 2 * pi, 1.0, -1.0)
+    return where(asarray(t, float64) % (2 * pi) < _fraction(duty) * 2 * pi, 1.0, -1.0)
 
 def sawtooth(t, width=1):
-    phase, width = asarray(t, float64) % (2 * pi), asarray(width, float64)
+    phase, width = asarray(t, float64) % (2 * pi), _fraction(width)
     return where(phase < width * 2 * pi, phase / (pi * width) - 1, (pi * (width + 1) - phase) / (pi * (1 - width)))
 
 def chirp(t, f0, t1, f1, method='linear', phi=0):

@@ -98,6 +98,7 @@ def factorial(n, exact=False):
 
 @ufunc
 def binom(x, y):
+    dtype = _wide(_pair(x, y)[0]).dtype
     n, k = broadcast_arrays(asarray(x, float64), asarray(y, float64))
     if np.any((n < 0) | (k < 0) | (k != floor(k)) | ((n != floor(n)) & (k > n))):
         raise ValueError("y must be whole, both must be 0 or more, and an x that is not whole must be above y")
@@ -106,7 +107,7 @@ def binom(x, y):
     product = ones(n.shape)
     for i in range(1, min(int(k.max(initial=0)), 19) + 1):
         product = where(i <= k, product * (n - k + i) / i, product)
-    return where(is_beyond, 0.0, where(k < 20, product, exp(-betaln(1 + n - k, 1 + k)) / (n + 1)))
+    return where(is_beyond, 0.0, where(k < 20, product, exp(-betaln(1 + n - k, 1 + k)) / (n + 1))).astype(dtype)
 
 def comb(N, k, *, exact=False, repetition=False):
     if repetition:
