@@ -46,11 +46,17 @@ impl<'a> Ties<'a> {
         }
     }
 
-    /// The path of the member that a name means to those in a group.
+    /// The path of the member that a name means to those in a group. An absolute name begins at the root of
+    /// its file, which in a folder is a group.
     fn resolve(&self, group: &str, name: &str) -> Option<String> {
-        let groups = groups_around(if name.starts_with('/') { "" } else { group });
-        let mut paths = groups.map(|group| format!("{group}{}", name.trim_start_matches('/')));
-        paths.find(|path| (self.exists)(path))
+        let paths =
+            groups_around(group).map(|group| format!("{group}{}", name.trim_start_matches('/')));
+        let mut found = paths.filter(|path| (self.exists)(path));
+        if name.starts_with('/') {
+            found.last()
+        } else {
+            found.next()
+        }
     }
 
     /// Records the role of one member, and of the members that its axes and attributes name.

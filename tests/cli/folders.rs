@@ -154,3 +154,20 @@ fn names_that_begin_with_a_slash_stay_inside() {
         "both be e/a.npy",
     );
 }
+
+#[test]
+fn each_dataset_in_a_folder_is_a_group_with_its_coordinates() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok(
+        "set -e; mkdir d; cp era.nc d/t2.nc; cp later.nc d/t10.nc
+        tensor add d 1 -o sum.zarr; tensor diff sum.zarr:t2/lat era.nc:lat; tensor diff sum.zarr:t10/time later.nc:time
+        tensor add era.nc:t2m 1 then diff sum.zarr:t2/t2m
+        tensor mean d --axis time -o mean.nc; tensor mean later.nc:t2m --axis time then diff mean.nc:t10/t2m
+        tensor sel d:t2/t2m lat=60 -o row.npy; tensor slice era.nc:t2m lat=0 then diff row.npy
+        tensor concat d -o all.nc; tensor concat era.nc later.nc then diff all.nc --attributes",
+    );
+    sandbox.prints(&[(
+        "tensor concat d --key '*/t2m' -o v.npy && tensor eval 'len(x)' v.npy",
+        "27",
+    )]);
+}

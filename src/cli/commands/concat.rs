@@ -215,6 +215,23 @@ fn join_members(
     })
 }
 
+/// Joins the datasets in the files of a folder, as if each file were an input. There is at least one.
+fn join_files(
+    engine: &Engine,
+    how: Join,
+    axis: Option<&Axis>,
+    folder: &str,
+    files: Vec<(String, Collection)>,
+) -> Result<Collection> {
+    let path = |file: &str| format!("{}/{file}", folder.trim_end_matches('/'));
+    let (name, first) = files[0].clone();
+    let mut joiner = DatasetJoiner::new(engine, how, axis, path(&name), first)?;
+    for (name, dataset) in files {
+        joiner.push(engine, &engine.scoped(), &Input::many(path(&name), dataset))?;
+    }
+    joiner.finish()
+}
+
 /// Chooses the kind of join by the first of `inputs` inputs.
 fn begin<'a>(
     engine: &'a Engine,
@@ -250,6 +267,15 @@ fn join_all(
         let (input, own) = engine.set_apart(|| session.open(source, &feed));
         let input = input?;
         let label = input.label();
+        if let (Contents::Many(folder), 1) = (&input.contents, names.len())
+            && !feed.only.is_active()
+            && let Some(files) = folder.by_file(&own)?
+        {
+            engine.adopt_inputs(&own);
+            session.reader.check_keys()?;
+            let dataset = join_files(engine, how, axis.as_ref(), &label, files).context(command)?;
+            return Ok(Input::many(input.name, dataset));
+        }
         let joined = match &mut joined {
             Some(joined) => joined,
             None => {

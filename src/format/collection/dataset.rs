@@ -4,7 +4,6 @@
 //! only the variables, and afterwards the coordinates are gathered from its results.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use super::entry::Entry;
 use super::metadata::Metadata;
@@ -31,11 +30,36 @@ fn member_of(path: String, array: Array) -> Member {
     Member::of_entry(path, entry)
 }
 
+/// The coordinates of a dataset by their groups, of which a folder may have thousands.
+struct CoordinatesByGroup(HashMap<Name, Vec<Coordinate>>);
+
+impl CoordinatesByGroup {
+    fn of(coordinates: &[Coordinate]) -> Self {
+        let mut groups = HashMap::<_, Vec<_>>::new();
+        for coordinate in coordinates {
+            let group = groups.entry(coordinate.group.clone()).or_default();
+            group.push(coordinate.clone());
+        }
+        Self(groups)
+    }
+
+    /// The coordinates in the group of the member at `path`, and in the groups around that.
+    fn around(&self, path: &str) -> Vec<Coordinate> {
+        let groups = dataset::groups_around(dataset::split_path(path).0);
+        groups
+            .filter_map(|it| self.0.get(it))
+            .flatten()
+            .cloned()
+            .collect()
+    }
+}
+
 /// The coordinates as members, each with those that run along its own axes.
 fn members_of<'a>(wanted: impl Iterator<Item = &'a Coordinate>, all: &[Coordinate]) -> Vec<Member> {
+    let all = CoordinatesByGroup::of(all);
     let member = |coordinate: &Coordinate| {
         let (path, mut array) = (coordinate.path(), coordinate.array.clone());
-        dataset::attach(&path, &mut array, all);
+        dataset::attach(&path, &mut array, &all.around(&path));
         member_of(path, array)
     };
     wanted.map(member).collect()
@@ -48,9 +72,10 @@ impl Collection {
         engine: &Engine,
         members: impl Iterator<Item = &'a Member>,
     ) -> Vec<Coordinate> {
-        let exists = |path: &str| self.find(path).is_some();
+        let find = |path: &str| self.find(path).filter(|it| !it.is_outside_dataset);
+        let exists = |path: &str| find(path).is_some();
         let array_at =
-            |engine: &Engine, path: &str| self.find(path)?.load(engine).ok()?.any_array().cloned();
+            |engine: &Engine, path: &str| find(path)?.load(engine).ok()?.any_array().cloned();
         let mut ties = Ties::new(&exists);
         for (group, attributes) in self.metadata.iter().flat_map(Metadata::all_groups) {
             ties.add_group(&group, attributes);
@@ -76,14 +101,17 @@ impl Collection {
     /// Has each member be loaded with those of the coordinates that run along its axes. `rest` is
     /// what else is known of the dataset.
     pub fn tie(&mut self, coordinates: Vec<Coordinate>, rest: DatasetFacts) {
-        let coordinates: Arc<[Coordinate]> = coordinates.into();
+        let by_group = CoordinatesByGroup::of(&coordinates);
         self.dataset = Some(DatasetFacts {
-            coordinates: coordinates.clone(),
+            coordinates: coordinates.into(),
             ..rest
         });
         self.change_each(move |_, path, mut entry| {
-            if let Entry::Array(array) = &mut entry {
-                dataset::attach(path, array, &coordinates);
+            // A map or a sound in the same folder keeps the coordinates that its own file gives it.
+            if let Entry::Array(array) = &mut entry
+                && (array.labels().dataset.is_some() || array.labels().coordinates.is_empty())
+            {
+                dataset::attach(path, array, &by_group.around(path));
             }
             Ok(entry)
         });
@@ -172,6 +200,41 @@ impl Collection {
             unrelated,
             is_of_several: false,
         }))
+    }
+
+    /// The variables of a folder as one dataset for each file, with that file's name in the folder. Only the
+    /// first has metadata. `None` unless there are members, and all come from such files.
+    pub fn by_file(&self, engine: &Engine) -> Result<Option<Vec<(String, Self)>>> {
+        let Some(metadata) = self.metadata.as_ref().filter(|_| self.is_dataset()) else {
+            return Ok(None);
+        };
+        let prefixes: HashSet<&str> = metadata.files.iter().map(String::as_str).collect();
+        let mut files = Vec::<(String, Self)>::new();
+        for member in &self.members {
+            let mut groups = dataset::groups_around(dataset::split_path(&member.name).0);
+            let Some(prefix) = groups.find(|it| prefixes.contains(it)) else {
+                return Ok(None);
+            };
+            let name = prefix.trim_end_matches('/');
+            if files.last().is_none_or(|(last, _)| last != name) {
+                let mut file = Self::of_distinct(Vec::new());
+                file.dataset = Some(DatasetFacts::default());
+                file.metadata = files.is_empty().then(|| metadata.of_file(prefix));
+                files.push((name.into(), file));
+            }
+            let mut array = member.array(engine)?;
+            for coordinate in &mut array.labels_mut().coordinates {
+                coordinate.group = coordinate
+                    .group
+                    .strip_prefix(prefix)
+                    .unwrap_or_default()
+                    .into();
+            }
+            let (_, file) = files.last_mut().expect("the member's file has been added");
+            file.members
+                .push(member_of(member.name[prefix.len()..].into(), array));
+        }
+        Ok((!files.is_empty()).then_some(files))
     }
 
     /// What a step on this collection's members must know of them all.
@@ -323,9 +386,11 @@ impl SetAside {
             result.replace_arrays(arrays.clone());
         }
         let mut coordinates = dataset::coordinates_of(engine, &arrays)?;
+        let by_group = CoordinatesByGroup::of(&coordinates);
         let enriched = |(path, array): &(String, Array)| {
             let mut array = array.clone();
-            dataset::attach_new(path, &mut array, &coordinates).then(|| (path.clone(), array))
+            dataset::attach_new(path, &mut array, &by_group.around(path))
+                .then(|| (path.clone(), array))
         };
         result.replace_arrays(arrays.iter().filter_map(enriched).collect());
         let is_free = |it: &Coordinate| {

@@ -15,6 +15,8 @@ pub struct Metadata {
     pub attributes: Attributes,
     /// Every group below the root by its path, whether or not it holds anything.
     pub groups: Vec<(String, Attributes)>,
+    /// The groups that are whole datasets in the files of a folder, each by its path and a slash.
+    pub files: Vec<String>,
     /// The dimensions of a NetCDF file, in order. Only another NetCDF file has a use for them.
     pub dimensions: Vec<DeclaredDimension>,
     /// How a GGUF file stores its attributes. Only another GGUF file has a use for that.
@@ -82,6 +84,42 @@ impl Metadata {
                 .filter(|(path, _)| !known.contains(path)),
         );
         disputed
+    }
+
+    /// Adds the metadata of a dataset in a folder, as that of the group at the path `file`.
+    pub fn add_file(&mut self, file: &str, inner: Self) {
+        let prefix = format!("{file}/");
+        self.groups.push((file.into(), inner.attributes));
+        for (path, attributes) in inner.groups {
+            self.groups.push((format!("{prefix}{path}"), attributes));
+        }
+        for mut dimension in inner.dimensions {
+            dimension.path.insert_str(0, &prefix);
+            self.dimensions.push(dimension);
+        }
+        self.files.push(prefix);
+    }
+
+    /// The metadata that one of [`Self::files`] has on its own.
+    pub fn of_file(&self, prefix: &str) -> Self {
+        let mut inner = Self::default();
+        for (path, attributes) in &self.groups {
+            match path.strip_prefix(prefix) {
+                Some(below) => inner.groups.push((below.into(), attributes.clone())),
+                None if prefix.strip_suffix('/') == Some(path) => {
+                    inner.attributes = attributes.clone()
+                }
+                None => {}
+            }
+        }
+        let below = |dimension: &DeclaredDimension| {
+            Some(DeclaredDimension {
+                path: dimension.path.strip_prefix(prefix)?.into(),
+                ..*dimension
+            })
+        };
+        inner.dimensions = self.dimensions.iter().filter_map(below).collect();
+        inner
     }
 
     /// All of it as one object, in which the attribute of a group has the key `GROUP/NAME`.

@@ -50,6 +50,9 @@ pub struct Member {
     /// holds a buffer that `state_dict()` leaves out. Only a verdict takes such a member unasked, and
     /// `diff` only if both sides have it.
     pub is_incidental: bool,
+    /// Whether a folder has it from a file that is no dataset. The search for coordinates does not load
+    /// such a member, whose file may be slow to parse, or a FIFO.
+    pub is_outside_dataset: bool,
     former_name: Option<Box<FormerName>>,
     load: Arc<Load>,
     /// Narrow, since there may be a million members.
@@ -66,6 +69,7 @@ impl Member {
         Self {
             name,
             is_incidental: false,
+            is_outside_dataset: false,
             former_name: None,
             load: Arc::new(move |engine, _, _| load(engine)),
             number: 0,
@@ -91,6 +95,7 @@ impl Member {
         let member = |(number, name)| Self {
             name,
             is_incidental: false,
+            is_outside_dataset: false,
             former_name: None,
             load: load.clone(),
             number: number as u32,

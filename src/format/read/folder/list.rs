@@ -2,7 +2,7 @@
 //!
 //! A file of one tensor is named by its path without the extension, and is not opened until its
 //! turn comes. A collection is opened at once, and gives `FILE/MEMBER`. Every file is either taken
-//! or reported as left out.
+//! or reported as left out. A file that is a dataset is a group, and makes the folder a dataset.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -240,26 +240,33 @@ impl InputFolder {
         });
         let load = move |engine: &Engine, number: usize| self.load(engine, &origins[number].path);
         let (mut members, mut metadata) = (Member::numbered(names, load), None);
+        let names_axes = inner.values().any(|it| it.names_axes);
         if !inner.is_empty() {
-            for (number, file) in std::mem::take(&mut members).into_iter().enumerate() {
+            for (number, mut file) in std::mem::take(&mut members).into_iter().enumerate() {
                 let Some(inner) = inner.remove(&number) else {
+                    file.is_outside_dataset = true;
                     members.push(file);
                     continue;
                 };
-                members.extend(inner.members.into_iter().map(|member| {
+                members.extend(inner.members.into_iter().map(|mut member| {
+                    member.is_outside_dataset = !inner.names_axes;
                     let name = nested_name(&file.name, &member.name);
                     member.renamed(name)
                 }));
                 if let Some(note) = inner.left_out {
                     engine.note(note);
                 }
-                if let Some(more) = inner.metadata {
+                if inner.names_axes && !file.name.is_empty() {
+                    let all: &mut Metadata = metadata.get_or_insert_default();
+                    all.add_file(&file.name, inner.metadata.unwrap_or_default());
+                } else if let Some(more) = inner.metadata {
                     merge_metadata(metadata.get_or_insert_default(), &file.name, more);
                 }
             }
         }
         let mut collection = Collection::new(name, members)?;
         (collection.order, collection.metadata) = (order, metadata);
+        collection.names_axes = names_axes;
         Ok(FolderListing {
             collection,
             taken,
