@@ -307,3 +307,13 @@ fn a_pattern_of_an_adapter_may_not_grow_far_beyond_its_text() {
     set_pattern(r"layers\\.\\d{1,4}\\.\\w{1,20}_proj");
     sandbox.ok("tensor lora base adapter then diff adapter.safetensors");
 }
+
+#[test]
+fn the_second_entries_of_a_copied_modules_bias_are_passed_over() {
+    sandbox().ok(
+        "set -e; file=mixed/adapter_model.safetensors; module=base_model.model.transformer.ln_f
+        tensor merge $file $module.original_module.bias=[9.0,9,9,9] $module.modules_to_save.bias=[8.0,8,8,8] -o more.safetensors
+        tensor lora base mixed -o want.safetensors; mv more.safetensors $file
+        tensor lora base mixed then diff want.safetensors",
+    );
+}

@@ -26,6 +26,13 @@ const LONGEST_CONFIG: usize = 4 << 20;
 /// What PEFT's wrappers put before the name of every part.
 const WRAPPERS: &str = "base_model.model.";
 
+/// What the wrapper of a module in `modules_to_save` calls the module that it replaces, and its own copy.
+const WRAPPED_MODULES: [&str; 3] = [
+    ".original_module.",
+    ".modules_to_save.default.",
+    ".modules_to_save.",
+];
+
 /// What a part is to the member that it is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum PartRole {
@@ -136,10 +143,24 @@ impl Adapter {
         }
     }
 
+    /// Whether a part is a second entry for a parameter of a copied module, as `bias="all"` saves them. PEFT
+    /// merges only the entry that has the parameter's own name.
+    fn is_superseded(&self, part: &str) -> bool {
+        let has_plain_twin = |inner: &&str| {
+            part.contains(inner) && self.parts.find(&part.replacen(inner, ".", 1)).is_some()
+        };
+        WRAPPED_MODULES.iter().any(has_plain_twin)
+    }
+
     /// One patch for each member that the adapter has parts for.
     fn patches(&self, engine: &Engine, model: &Collection, label: &str) -> Result<Patches> {
         let (mut patches, places) = (Patches::new(), ModelMembers::of(model));
-        for part in &self.parts.members {
+        for part in self
+            .parts
+            .members
+            .iter()
+            .filter(|it| !self.is_superseded(&it.name))
+        {
             let name = part.name.strip_prefix(WRAPPERS).unwrap_or(&part.name);
             let known = ENDINGS.iter().find_map(|&(ending, role, parameter)| {
                 let module = name.strip_suffix(ending)?;

@@ -40,7 +40,14 @@ pub fn declared_in(config: &str) -> Option<bool> {
 pub fn with_untied_head(config: &str) -> String {
     match declared_in(config) {
         Some(_) => setting().replace_all(config, "${1}false").into(),
-        None => config.replacen('{', "{\n  \"tie_word_embeddings\": false,", 1),
+        None => {
+            let comma = if config.contains('"') { "," } else { "\n" };
+            config.replacen(
+                '{',
+                &format!("{{\n  \"tie_word_embeddings\": false{comma}"),
+                1,
+            )
+        }
     }
 }
 
@@ -80,4 +87,20 @@ pub fn groups(engine: &Engine, model: &Collection, embedding: Option<&str>) -> V
         }
     }
     by_first.into_values().filter(|it| it.len() > 1).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_untied_configuration_is_json() {
+        for config in [
+            "{}",
+            "{ }\n",
+            r#"{"a": 1}"#,
+            r#"{"tie_word_embeddings": true}"#,
+        ] {
+            let untied: serde_json::Value = super::with_untied_head(config).parse().unwrap();
+            assert_eq!(untied["tie_word_embeddings"], false, "{config}");
+        }
+    }
 }
