@@ -1,15 +1,13 @@
 //! What the targets in `fuzz/` run. Any panic is a finding, and so is one that the executor has
 //! turned into an error.
 //!
-//! Each target costs a link, so small parsers share one. A parser that lies behind a length or a
-//! checksum gets those mended, or else hardly any mutation would reach it.
+//! Each target costs a link, so small parsers share one. A parser that lies behind a length gets
+//! that mended, and HDF5 takes any checksum in this build, or else hardly any mutation would get through.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Once;
-
-use hdf5_reader::checksum::jenkins_lookup3;
 
 use crate::dtype::{DType, Scalar};
 use crate::engine::{Budget, Engine};
@@ -40,24 +38,7 @@ pub fn binary(data: &[u8]) {
         from: Some(formats[usize::from(choice) % formats.len()]),
         ..Decoder::default()
     };
-    let mut bytes = bytes.to_vec();
-    for start in Vec::from_iter(memchr::memmem::find_iter(&bytes, b"OHDR")) {
-        seal_object_header(&mut bytes[start..]);
-    }
-    read_file(&bytes, decoder);
-}
-
-/// Mends the checksum of the HDF5 object header, of version 2, with which `header` begins.
-fn seal_object_header(header: &mut [u8]) -> Option<()> {
-    let flags = usize::from(*header.get(5)?);
-    let (has_times, has_thresholds) = (flags >> 5 & 1, flags >> 4 & 1);
-    let (size_start, size_width) = (6 + 16 * has_times + 4 * has_thresholds, 1 << (flags & 3));
-    let mut size = [0; 8];
-    size[..size_width].copy_from_slice(header.get(size_start..size_start + size_width)?);
-    let end = usize::from_le_bytes(size).checked_add(size_start + size_width)?;
-    let (covered, rest) = header.split_at_mut_checked(end)?;
-    *rest.first_chunk_mut()? = jenkins_lookup3(covered).to_le_bytes();
-    Some(())
+    read_file(bytes, decoder);
 }
 
 /// Reads a Zarr array from three parts with a zero byte between them: its document, its `.zattrs`, and

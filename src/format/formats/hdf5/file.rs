@@ -91,10 +91,15 @@ fn bad_checksum() -> Error {
     error!(Damaged, "its metadata does not match its checksum")
 }
 
-/// The bytes before the checksum that ends a block of metadata, if they match it.
+/// The bytes before the checksum that ends a block of metadata, if they match it. A fuzzer's mutations
+/// would hardly ever get past that, so its build takes any checksum.
 pub fn without_checksum(block: &[u8]) -> Result<&[u8]> {
     match block.split_last_chunk() {
-        Some((bytes, sum)) if jenkins_lookup3(bytes) == u32::from_le_bytes(*sum) => Ok(bytes),
+        Some((bytes, sum))
+            if cfg!(fuzzing) || jenkins_lookup3(bytes) == u32::from_le_bytes(*sum) =>
+        {
+            Ok(bytes)
+        }
         _ => Err(bad_checksum()),
     }
 }
