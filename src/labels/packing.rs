@@ -162,7 +162,8 @@ impl Packing {
     /// fill keeps from being their own values are better stored decoded.
     pub fn is_worth_keeping(&self) -> bool {
         let has_default_fill = matches!(self.implied, Some((Fill::NetcdfDefault, _)));
-        !has_default_fill || self.scale.or(self.offset).is_some()
+        let marks = self.missing.iter().filter(|it| it.0 == Comparison::Eq);
+        !has_default_fill || self.scale.or(self.offset).is_some() || marks.count() > 1
     }
 
     /// The attributes that declare the packing, as the file had them.

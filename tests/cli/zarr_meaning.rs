@@ -88,3 +88,33 @@ fn rechunking_in_place_keeps_groups_attributes_and_fill_values() {
     sandbox.write("s.zarr/run/notes.txt", "mine");
     sandbox.refuses("tensor convert s.zarr -o s.zarr", "run/notes.txt");
 }
+
+#[test]
+fn netcdfs_packing_is_kept_in_a_form_that_xarray_reads() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(
+        r#"set -e; tensor cast [1,2] i16 --metadata scale_factor=2 -o scaled.nc; tensor convert scaled.nc -o scaled.zarr
+        grep -q '"scale_factor": 2.0' scaled.zarr/arr_0/zarr.json; tensor diff scaled.zarr scaled.nc"#,
+    );
+    sandbox.ok(
+        "set -e; tensor cast [1e20,2] f32 --metadata missing_value=1e20 -o marked.nc; tensor convert marked.nc -o marked.zarr
+        tensor diff marked.zarr marked.nc; tensor diff marked.zarr marked.nc --stored",
+    );
+}
+
+#[test]
+fn a_single_value_keeps_its_fill_value_in_version_2() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("mkdir -p s.zarr/b");
+    sandbox.write(
+        "s.zarr/zarr.json",
+        r#"{"zarr_format": 3, "node_type": "group"}"#,
+    );
+    sandbox.write(
+        "s.zarr/b/zarr.json",
+        r#"{"zarr_format": 3, "node_type": "array", "shape": [], "data_type": "float32", "fill_value": "Infinity",
+            "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": []}}, "chunk_key_encoding": {"name": "default"},
+            "codecs": [{"name": "bytes", "configuration": {"endian": "little"}}]}"#,
+    );
+    sandbox.ok("tensor convert s.zarr -o old.zarr --zarr-version 2 && tensor diff old.zarr s.zarr && grep Infinity old.zarr/b/.zarray");
+}

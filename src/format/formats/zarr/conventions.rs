@@ -136,6 +136,20 @@ fn kept_packing(array: &Array) -> Option<&Packed> {
         .filter(|it| is_named && it.packing.is_worth_keeping())
 }
 
+/// A packing's attributes with an integer scale or offset as a float. xarray decodes to the type of the
+/// scale, and fails where that has no NaN for the fill value.
+fn with_float_factors(mut attributes: Attributes) -> Attributes {
+    for name in ["scale_factor", "add_offset"] {
+        if let Some(Attribute::Numbers(dtype, numbers)) = attributes.get(name)
+            && dtype.kind() == Kind::Integer
+        {
+            let floats = numbers.iter().map(|it| Scalar::Float(it.real())).collect();
+            attributes.set(name, Attribute::Numbers(DType::F64, floats));
+        }
+    }
+    attributes
+}
+
 /// The numbers that go into an array's chunks.
 pub fn stored_numbers(array: &Array) -> &Tensor {
     kept_packing(array).map_or(&array.tensor, |packed| &packed.stored)
@@ -146,7 +160,8 @@ pub fn stored_numbers(array: &Array) -> &Tensor {
 pub enum ArrayPlace<'a> {
     /// It is the whole store. Any attributes of the collection that it came from go under its own.
     Alone(Option<&'a Attributes>),
-    InGroup,
+    /// It is a member of a group, which is a dataset if any of its arrays names an axis.
+    InGroup { is_dataset: bool },
 }
 
 /// What the documents say of an array, but for how it is cut up.
@@ -165,11 +180,11 @@ impl ArrayDescription {
         let (labels, dtype) = (array.labels(), stored_numbers(array).dtype());
         let mut attributes = match place {
             ArrayPlace::Alone(inherited) => inherited.cloned().unwrap_or_default(),
-            ArrayPlace::InGroup => Attributes::default(),
+            ArrayPlace::InGroup { .. } => Attributes::default(),
         };
         let packing = kept_packing(array).map(|packed| match labels.encoding.zarr_fill {
             Some(_) => packed.packing.attributes().clone(),
-            None => packed.packing.explicit_attributes(),
+            None => with_float_factors(packed.packing.explicit_attributes()),
         });
         for (name, value) in labels
             .attributes_with_whole_geometry()
@@ -286,7 +301,14 @@ impl ArrayDescription {
 fn axes_of(array: &Array, place: ArrayPlace, version: ZarrVersion) -> Option<Vec<Option<String>>> {
     let (labels, shape) = (array.labels(), array.shape());
     let was_in_zarr = labels.encoding.zarr_fill.is_some();
-    let wants_names = matches!(place, ArrayPlace::InGroup)
+    // In version 2 even an empty list of names would make a mark of missing values of the fill value.
+    let has_own_fill = matches!(labels.encoding.zarr_fill, Some(ZarrFill::Plain(fill)) if !fill.is_nan() && marks_missing(fill, &Attributes::default()));
+    let is_in_dataset = matches!(place, ArrayPlace::InGroup { is_dataset: true });
+    let is_plain_scalar = shape.is_empty() && labels.encoding.packed.is_none() && !is_in_dataset;
+    if version == ZarrVersion::V2 && has_own_fill && is_plain_scalar {
+        return None;
+    }
+    let wants_names = matches!(place, ArrayPlace::InGroup { .. })
         && !(was_in_zarr && labels.axes.is_empty() && labels.dataset.is_none());
     if !wants_names
         && labels.names().next().is_none()
@@ -294,7 +316,7 @@ fn axes_of(array: &Array, place: ArrayPlace, version: ZarrVersion) -> Option<Vec
     {
         return None;
     }
-    let keeps_gaps = version == ZarrVersion::V3 && !matches!(place, ArrayPlace::InGroup);
+    let keeps_gaps = version == ZarrVersion::V3 && !matches!(place, ArrayPlace::InGroup { .. });
     let name = |axis: usize| {
         let twins =
             (0..axis).filter(|&other| shape[other] == shape[axis] && labels.axis(other).is_none());

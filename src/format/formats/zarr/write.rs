@@ -75,7 +75,9 @@ pub fn write(
         }
     };
     let place = match &groups {
-        Some(_) => ArrayPlace::InGroup,
+        Some(_) => ArrayPlace::InGroup {
+            is_dataset: payload.coordinates.is_some(),
+        },
         None => ArrayPlace::Alone(payload.metadata.as_ref().map(|it| &it.attributes)),
     };
     let write_member = |own: &Engine, number: usize, array: Array| {
