@@ -2,7 +2,7 @@
 //!
 //! An [`Array`] is a tensor with labels: names for its axes, coordinates along them, attributes and a
 //! place in space. This layer lies between the two front ends and `ops`, which knows of no names.
-//! Each operation here calls one there, and states a [`Rule`] from which the result's labels follow.
+//! Each operation here calls one there, and states a [`rule::Rule`] from which the result's labels follow.
 //!
 //! | modules | job |
 //! | --- | --- |
@@ -52,6 +52,6 @@ pub use neighbours::{Boundary, Coarsening, Rolling};
 pub use packing::{FILL_VALUE, Fill, Packing, TYPED_ATTRIBUTES, netcdf_default_fill};
 pub use period::{DATE_PARTS, Period};
 pub use reduce::{Reducing, Weights};
-pub use rule::{Effect, Rule};
+pub use rule::Effect;
 pub use statistic::{Statistic, able_to_hold_nan};
 pub use time::TimeUnits;

@@ -14,6 +14,7 @@ use crate::layout::{
 };
 use crate::ops::nonzero::nonzero;
 use crate::ops::numeric::positions;
+use crate::ops::rearrange::{Pattern, rearrange};
 use crate::ops::shape::flattened;
 use crate::ops::split::Split;
 use crate::ops::{delete, gather, view};
@@ -204,6 +205,24 @@ impl Array {
     pub fn reshaped(&self, engine: &Engine, lengths: &[i64]) -> Result<Self> {
         let rule = |shape: &[usize]| Ok(Rule::of_reshape(self.tensor.shape(), shape));
         self.moved(engine, |a| view::reshape(a, lengths), rule)
+    }
+
+    /// `einops.rearrange`. An axis that is neither split nor merged keeps its labels.
+    pub fn rearranged(
+        &self,
+        engine: &Engine,
+        pattern: &Pattern,
+        sizes: &[(String, usize)],
+    ) -> Result<Self> {
+        let origin = |axis: Option<usize>| axis.map_or(AxisOrigin::New(None), AxisOrigin::same);
+        let rule = |_: &[usize]| {
+            let origins = pattern.origins(self.tensor.rank());
+            Ok(Rule {
+                axes: origins.into_iter().map(origin).collect(),
+                fixed: Vec::new(),
+            })
+        };
+        self.moved(engine, |a| rearrange(a, pattern, sizes), rule)
     }
 
     /// `np.broadcast_to`. An axis that is stretched loses its coordinates.

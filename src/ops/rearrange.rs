@@ -118,14 +118,29 @@ fn expanded(side: &[PatternAxis], hidden: usize) -> Vec<Vec<String>> {
     side.iter().flat_map(axes).collect()
 }
 
+impl Pattern {
+    /// For each axis of the result, the axis of the input that it is, unless it is new, split or merged. `rank`
+    /// is that of an input that the pattern fits.
+    pub fn origins(&self, rank: usize) -> Vec<Option<usize>> {
+        let hidden = rank - self.written_axes();
+        let from = expanded(&self.from, hidden);
+        let origin = |names: &Vec<String>| from.iter().position(|it| it == names && !it.is_empty());
+        expanded(&self.to, hidden).iter().map(origin).collect()
+    }
+
+    /// How many axes the left side has besides `...`.
+    fn written_axes(&self) -> usize {
+        self.from
+            .iter()
+            .filter(|group| !group.is_bare_ellipsis())
+            .count()
+    }
+}
+
 /// `a` with its axes split, ordered and merged as the pattern says. `sizes` has the lengths of names that
 /// the shape does not settle.
 pub fn rearrange(a: &Tensor, pattern: &Pattern, sizes: &[(String, usize)]) -> Result<Tensor> {
-    let written = pattern
-        .from
-        .iter()
-        .filter(|group| !group.is_bare_ellipsis())
-        .count();
+    let written = pattern.written_axes();
     if written > a.rank() || (written == pattern.from.len() && written < a.rank()) {
         fail!(
             "the left side has {}, but shape {} has {}",

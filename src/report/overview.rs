@@ -7,6 +7,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::table::{aligned, attribute_lines};
 use super::{Console, Style};
+use crate::dtype::Kind;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::format::{Contents, Entry, Input, Metadata};
@@ -18,7 +19,7 @@ use crate::phrases::{counted, shown, size};
 
 /// More attributes than these are left to `info --metadata`.
 const MOST_ATTRIBUTES: usize = 12;
-/// The range of a coordinate of several axes takes reading it all, which is done up to so many values.
+/// The least and greatest value of a coordinate take reading it all, which is done up to so many values.
 const MOST_READ: usize = 1 << 22;
 
 /// Shows an input that is a dataset or one of its variables. False for any other input.
@@ -204,7 +205,8 @@ fn variable_row(name: &str, array: &Array) -> [String; 6] {
     ]
 }
 
-/// The first and last value of a coordinate along one axis, and of any other the least and greatest.
+/// The least and greatest value of a coordinate, turned round if it runs from the one down to the other. Of
+/// strings, and of a very long list, the first and last.
 fn range(engine: &Engine, coordinate: &Coordinate) -> Result<String> {
     let (array, values) = (&coordinate.array, &coordinate.array.tensor);
     let extreme = |op| {
@@ -220,12 +222,20 @@ fn range(engine: &Engine, coordinate: &Coordinate) -> Result<String> {
         )?;
         Result::<_>::Ok(coordinate.spelled(found.scalars(engine)?[0]))
     };
+    let is_measured = !array.labels().is_text
+        && values.dtype().kind() != Kind::Complex
+        && (1..=MOST_READ).contains(&values.count());
     let [first, last] = match coordinate.ends(engine)? {
+        Some(ends) if is_measured => {
+            let [least, greatest] = [extreme(Reduction::Min)?, extreme(Reduction::Max)?];
+            match ends[0] == greatest && ends[1] == least {
+                true => ends,
+                false => [least, greatest],
+            }
+        }
         Some(ends) => ends,
         None if array.shape().is_empty() => return coordinate.spelled_at(engine, &[]),
-        None if array.labels().is_text || !(1..=MOST_READ).contains(&values.count()) => {
-            return Ok(String::new());
-        }
+        None if !is_measured => return Ok(String::new()),
         None => [extreme(Reduction::Min)?, extreme(Reduction::Max)?],
     };
     Ok(if array.shape() == [1] {

@@ -418,3 +418,24 @@ fn a_coordinate_that_repeats_is_not_interpolated() {
         "lat has the same value at [1] and [2]",
     );
 }
+
+#[test]
+fn rearrange_keeps_the_labels_of_whole_axes() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok(
+        "set -e; tensor rearrange bold.nii.gz 'a b ... -> b a ...' -o a.nii; tensor permute bold.nii.gz y,x,z,t -o b.nii; cmp a.nii b.nii
+        tensor rearrange era.nc:t2m 't y x -> (y x) t' then sel time=2020-06 -o june.npy",
+    );
+    sandbox.prints(&[("tensor eval 'x.size' june.npy", "16")]);
+}
+
+#[test]
+fn info_shows_the_extremes_of_a_coordinate_in_no_order() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok("tensor sel era.nc 'lon=[90,270,0,90]' -o mixed.nc");
+    let shown = sandbox.on_terminal("tensor info mixed.nc");
+    assert!(
+        shown.contains("0.0 .. 270.0") && shown.contains("60.0 .. 0.0"),
+        "{shown}"
+    );
+}

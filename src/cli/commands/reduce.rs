@@ -49,7 +49,7 @@ struct ReductionOptions {
     /// One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers
     #[arg(long, value_name = "KEY")]
     by: Option<Operand>,
-    /// One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year
+    /// One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year
     #[arg(long, value_name = "PERIOD", conflicts_with = "by")]
     every: Option<Period>,
     /// Keep the reduced axes, with length 1

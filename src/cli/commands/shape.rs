@@ -6,8 +6,8 @@ use crate::cli::command::{Action, Command, NoArgs, Takes};
 use crate::cli::step::Step;
 use crate::cli::values::{AxisList, List, named_size, positive, whole};
 use crate::error::Result;
-use crate::labels::{Array, Axis, Rule, moves};
-use crate::ops::rearrange::{Pattern, rearrange};
+use crate::labels::{Array, Axis, moves};
+use crate::ops::rearrange::Pattern;
 
 #[derive(Args)]
 struct PermuteArgs {
@@ -182,13 +182,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor rearrange '[[1,2],[3,4]]' 'h w -> (w h)'",
                 "[1, 3, 2, 4]",
             ],
-            |args: &RearrangeArgs, step, a| {
-                a.moved(
-                    step.engine,
-                    |a| rearrange(a, &args.pattern, &args.size),
-                    |_| Ok(Rule::default()),
-                )
-            },
+            |args: &RearrangeArgs, step, a| a.rearranged(step.engine, &args.pattern, &args.size),
         ),
         Command::new(
             [
