@@ -22,7 +22,8 @@ impl MetadataEdit {
     fn apply_to(&self, attributes: &mut Attributes, key: &str, is_typed: bool) {
         match &*self.value {
             "" => attributes.remove(&[key]),
-            text if is_typed => attributes.set(key, Attribute::of_typed(text)),
+            // CF's units are text, and those of a ratio are "1".
+            text if is_typed && key != "units" => attributes.set(key, Attribute::of_typed(text)),
             text => attributes.set(key, Attribute::text(text)),
         }
     }

@@ -294,8 +294,8 @@ pub(super) fn check_units(
     [own, other]: [&Coordinate; 2],
     [own_file, other_file]: [&str; 2],
 ) -> Result<()> {
-    if let Some([units, other_units]) = own.other_units(other).map(|it| it.map(shown)) {
-        let name = shown(&own.name);
+    if let Some([units, other_units]) = own.other_units(other) {
+        let [name, units, other_units] = [&*own.name, &*units, &*other_units].map(shown);
         fail!(
             "{name} is in '{units}' in {own_file}, but in '{other_units}' in {other_file}; convert one with 'mul FACTOR --only {name} --metadata {name}:units=UNITS'"
         );

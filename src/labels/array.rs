@@ -390,13 +390,18 @@ impl Array {
         }
     }
 
-    /// The same values with only the labels that say nothing of their meaning.
+    /// The same values with only the labels that say nothing of their meaning. Integers that reading has
+    /// rounded keep their stored numbers, which alone tell them apart.
     pub fn without_meaning(mut self) -> Self {
         if let Some(old) = self.labels.take() {
             let labels = self.labels_mut();
             (labels.headings, labels.is_text) = (old.headings.clone(), old.is_text);
             labels.encoding = Encoding {
-                packed: None,
+                packed: old
+                    .encoding
+                    .packed
+                    .clone()
+                    .filter(|it| it.packing.rounds_integers()),
                 zarr_fill: None,
                 unwritten: old
                     .encoding

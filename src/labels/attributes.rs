@@ -3,6 +3,8 @@
 //! Those of HDF5 and NetCDF have dtypes, which bear on what they mean and are kept. Those of Zarr
 //! are any JSON, which is kept as it is.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value as Json, json};
 
 use crate::dtype::{ByteOrder, DType, Scalar};
@@ -202,6 +204,16 @@ impl Attributes {
             Attribute::Json(json) => json.as_str(),
             _ => None,
         }
+    }
+
+    /// The attribute `units` as text, also where a file has stored a number such as 1.
+    pub fn units(&self) -> Option<Cow<'_, str>> {
+        let spelled = |units: &Attribute| match units.numbers().as_deref() {
+            Some([number]) => number.real().to_string().into(),
+            _ => units.json().to_string().into(),
+        };
+        let text = self.text("units").map(Cow::from);
+        text.or_else(|| self.get("units").map(spelled))
     }
 
     /// Sets an attribute, in the place of any of its name.

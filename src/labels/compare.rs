@@ -211,13 +211,13 @@ pub fn attribute_difference(got: &Attributes, expected: &Attributes) -> Option<S
 }
 
 fn units_difference(got: &Attributes, expected: &Attributes) -> Option<String> {
-    let (own, wanted) = (got.text("units")?, expected.text("units")?);
+    let (own, wanted) = (got.units()?, expected.units()?);
     let are_times = [got, expected].iter().all(|it| TimeUnits::of(it).is_ok());
     (own != wanted && !are_times).then(|| {
         format!(
             "the units are '{}', expected '{}'",
-            shown(own),
-            shown(wanted)
+            shown(&own),
+            shown(&wanted)
         )
     })
 }

@@ -2,6 +2,8 @@
 //!
 //! A coordinate may be as long as its variable, so its values are visited a block at a time.
 
+use std::borrow::Cow;
+
 use super::array::{Array, Coordinate, Labels, Name, Role};
 use super::calendar::{DAY, Instant};
 use super::time::TimeUnits;
@@ -182,16 +184,13 @@ impl Coordinate {
 
     /// The units of this coordinate and of another, if both have some and they are not the same. Units of
     /// time are never given, since times are compared as instants.
-    pub(super) fn other_units<'a>(&'a self, other: &'a Self) -> Option<[&'a str; 2]> {
-        let [own, theirs] = [
-            self.attributes().text("units")?,
-            other.attributes().text("units")?,
-        ];
+    pub(super) fn other_units<'a>(&'a self, other: &'a Self) -> Option<[Cow<'a, str>; 2]> {
+        let [own, theirs] = [self.attributes().units()?, other.attributes().units()?];
         let are_alike = own == theirs
             || SYNONYMS
                 .iter()
-                .any(|names| names.contains(&own) && names.contains(&theirs))
-            || [own, theirs]
+                .any(|names| names.contains(&&*own) && names.contains(&&*theirs))
+            || [&own, &theirs]
                 .iter()
                 .all(|it| it.to_lowercase().starts_with("degree"))
             || [self, other].iter().all(|it| it.time_units().is_ok());

@@ -299,7 +299,7 @@ impl<'a> Started<'a> {
             (own, other) => own == other,
         };
         self.has_one_quantity &= !part.is_labelled()
-            || (own.attributes.text("units") == part.labels().attributes.text("units")
+            || (own.attributes.units() == part.labels().attributes.units()
                 && own.attributes.get("rate") == part.labels().attributes.get("rate"));
         if !first.is_matched_by_name() || !part.is_matched_by_name() {
             // Parts that are paired by position may lie elsewhere, and then the first one's coordinates go.
@@ -316,13 +316,12 @@ impl<'a> Started<'a> {
                 self.name
             );
         };
-        if let (Some(units), Some(other)) = (
-            own.attributes.text("units"),
-            part.labels().attributes.text("units"),
-        ) && units != other
+        if let (Some(units), Some(other)) =
+            (own.attributes.units(), part.labels().attributes.units())
+            && units != other
             && own.dataset != part.labels().dataset
         {
-            let [units, other] = [units, other].map(shown);
+            let [units, other] = [&*units, &*other].map(shown);
             fail!(
                 "{} is in {other}, but {} in {units}; convert one, and say so with --metadata NAME:units={units}",
                 name(),

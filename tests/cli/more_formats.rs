@@ -93,3 +93,25 @@ fn the_first_of_two_fits_cards_with_one_key_counts() {
         ),
     ]);
 }
+
+#[test]
+fn no_verdict_passes_over_a_fits_table() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok("tensor convert more/stars.fits -o image.npz && tensor diff more/stars.fits image.npz --exclude 1");
+    sandbox.run("tensor diff more/stars.fits image.npz").code(1);
+    sandbox.run("tensor check more/stars.fits --finite").code(2);
+}
+
+#[test]
+fn a_sound_is_written_by_the_names_of_its_axes() {
+    Sandbox::new().ok(
+        "set -e; tensor cast [[1,2],[3,4],[5,6]] i16 --metadata rate=8 -o a.wav
+        tensor transpose a.wav -o b.wav; cmp a.wav b.wav",
+    );
+}
+
+#[test]
+fn the_names_of_an_enum_are_kept_as_flags() {
+    let line = "tensor convert more/clouds.nc -o a.nc && tensor info a.nc:sky --metadata | grep flag | xargs";
+    Sandbox::scientific().prints(&[(line, "flag_values [0,3] flag_meanings clear light_rain")]);
+}

@@ -222,6 +222,8 @@ fn large_integers_with_a_fill_value_are_compared_unrounded() {
         ("diff a.nc a.nc", 0),
         ("diff a.nc d.nc", 0),
         ("diff a.nc b.nc", 1),
+        ("diff a.nc b.nc --no-labels", 1),
+        ("diff a.nc d.nc --no-labels", 0),
         ("diff a.nc c.nc", 1),
         ("diff a.nc c.nc --atol 1", 0),
         ("diff a.nc b.nc --max-rel-l2 0", 1),
@@ -248,5 +250,112 @@ fn no_option_outweighs_an_extension() {
     sandbox.ok("echo 1,2 | tee a.nc a.gguf a.png");
     for line in ["a.nc --from csv", "a.gguf --raw u8:4", "a.png --raw u8:-1"] {
         sandbox.refuses(&format!("tensor sum {line}"), &line[..4]);
+    }
+}
+
+#[test]
+fn no_integer_of_a_json_file_is_rounded_and_no_picture_left_out() {
+    let animation = crate::support::project("fixtures/science/declared/animated.png");
+    let animated = format!("cp '{}' g; cp g/animated.png e", animation.display());
+    judge(
+        "diff g e --failures-only",
+        &[
+            (
+                r#"pair m.json '{"a":[90071992547409931,0.5]}' '{"a":[90071992547409932,0.5]}'"#,
+                1,
+                "m/a.0 ",
+            ),
+            (
+                "pair m.json [[90071992547409931,0.5]] [[90071992547409932,0.5]]",
+                1,
+                "m/0.0 ",
+            ),
+            (
+                "pair m.json [90071992547409931,1] [90071992547409931,1]",
+                0,
+                "2 ok",
+            ),
+            (
+                r#"pair m.json '{"a":12345678901234567890121}' '{"a":12345678901234567890122}'"#,
+                1,
+                "m/a ",
+            ),
+            (
+                "pair m.json 12345678901234567890121 12345678901234567890121",
+                0,
+                "2 ok",
+            ),
+            ("pair i.bmp BMa BMb", 1, "i "),
+            ("pair i.ppm 'P2 1' 'P2 2'", 1, "i "),
+            ("pair i.gif GIF89a GIF89a", 0, "2 ok"),
+            (&animated, 0, "3 ok"),
+            (
+                &format!("{animated}; echo >> e/animated.png"),
+                1,
+                "animated/animation",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_suggested_tolerance_is_finite_and_passes() {
+    let sandbox = Sandbox::new();
+    for pair in [
+        "[1.0] [1.001]",
+        "[5.0] [5.01]",
+        "[1.0] [1.002]",
+        "[0.0] [1.79e308]",
+        "[0.0] [5e-324]",
+    ] {
+        let run = sandbox.run(&format!("tensor diff {pair} --suggest t.txt"));
+        run.code(1).stdout(contains("tol inf").not());
+        sandbox.ok(&format!("tensor diff {pair} --tolerances t.txt"));
+    }
+}
+
+#[test]
+fn units_that_are_a_number_are_compared() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok(
+        r#"set -e; tensor convert era.nc --metadata t2m:units=1 -o text.zarr; cp -r text.zarr number.zarr
+        grep -q '"units": "1"' text.zarr/t2m/zarr.json
+        for file in zarr.json t2m/zarr.json; do sed -E 's/"units": ?"1"/"units": 1/' text.zarr/$file > number.zarr/$file; done
+        tensor diff number.zarr text.zarr"#,
+    );
+    for store in ["text.zarr", "number.zarr"] {
+        let run = sandbox.run(&format!("tensor diff {store} era.nc"));
+        run.code(1).stdout(contains("the units are '1'"));
+        sandbox.refuses(&format!("tensor concat {store} later.nc"), "is in K");
+    }
+}
+
+#[test]
+fn strings_of_any_length_match_those_of_a_fixed_width() {
+    let sandbox = Sandbox::new();
+    for (name, width, bytes) in [
+        ("wide", 4, &b"ab\0\0c\0\0\0"[..]),
+        ("long", 3, b"abcc\0\0"),
+        ("other", 3, b"ab\0d\0\0"),
+    ] {
+        let header = format!("{{'descr': '|S{width}', 'fortran_order': False, 'shape': (2,)}}");
+        sandbox.write(
+            &format!("{name}.npy"),
+            crate::support::npy_file(&header, bytes),
+        );
+    }
+    sandbox.ok("mkdir s.zarr; printf '\\2\\0\\0\\0\\2\\0\\0\\0ab\\1\\0\\0\\0c' > s.zarr/0");
+    sandbox.write(
+        "s.zarr/.zarray",
+        r#"{"zarr_format": 2, "shape": [2], "chunks": [2], "dtype": "|O", "fill_value": null,
+            "order": "C", "compressor": null, "filters": [{"id": "vlen-utf8"}]}"#,
+    );
+    for (name, status) in [("wide", 0), ("long", 1), ("other", 1)] {
+        sandbox
+            .run(&format!("tensor diff s.zarr {name}.npy"))
+            .code(status);
+        sandbox
+            .run(&format!("cat {name}.npy | tensor diff - s.zarr"))
+            .code(status);
     }
 }

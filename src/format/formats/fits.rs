@@ -296,13 +296,13 @@ fn sign_offset(meant: DType) -> f64 {
 }
 
 /// Lists the images, each by its `EXTNAME` if no earlier one has that, and else by the number of its unit.
-/// For a verdict, the tables are incidental members.
+/// For a verdict, the tables are members too.
 pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
     let (name, options) = (incoming.name, incoming.options);
     let file = incoming.bytes.into_storage(engine, name)?;
     let (mut names, mut starts, mut tables, mut taken) =
         (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
-    let (mut start, mut are_tables) = (0, Vec::new());
+    let mut start = 0;
     for number in 0.. {
         // Whatever follows the last unit does not begin as an extension does.
         let head = file.read_vec(start..start + 8)?;
@@ -327,20 +327,18 @@ pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
         } else if !unit.shape.is_empty() {
             names.push(member);
             starts.push(start);
-            are_tables.push(unit.is_table());
         }
         start = unit.end;
     }
     let described = without_structure(read_header(&file, 0)?.0);
     let has_primary_image = starts.first() == Some(&0);
     let (whole, decoding) = (name.to_owned(), options.decoding);
-    let mut members = Member::listed(names, move |engine, number, member| {
+    let members = Member::listed(names, move |engine, number, member| {
         let label = member_label(&whole, member);
         HeaderDataUnit::at(&file, starts[number])
             .about(&label)?
             .load(engine, &label, decoding)
     });
-    Member::mark_incidental(&mut members, are_tables);
     let mut collection = Collection::new(name, members)?;
     collection.metadata = (!has_primary_image && !described.0.is_empty()).then(|| described.into());
     collection.left_out =

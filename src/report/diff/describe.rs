@@ -144,18 +144,17 @@ fn share(differing: usize, all: usize, noun: &str) -> String {
     format!("{differing} of {} {verb} ({percent}%)", counted(all, noun))
 }
 
-/// A tolerance with two digits that is no less than `needed`.
+/// A finite tolerance that is no less than `needed`. It has two digits, except at the ends of `float64`'s range.
 pub(super) fn sufficient(needed: f64) -> String {
     let unit = 10f64.powf(needed.log10().floor() - 1.0);
-    let candidates = [needed, needed + unit / 2.0, needed + unit].map(|value| rounded(value, 2));
+    // Just below a round number, the first three all round to that. Ten units pass a power of ten.
+    let candidates = [0.0, 0.5, 1.0, 10.0].map(|units| rounded(needed + units * unit, 2));
     // Exactly enough might not survive the rounding of `rtol * |expected|`.
-    candidates
+    let is_enough = |value: f64| value > needed * (1.0 + 1e-12) && value.is_finite();
+    let short = candidates
         .into_iter()
-        .find(|text| {
-            text.parse::<f64>()
-                .is_ok_and(|value| value > needed * (1.0 + 1e-12))
-        })
-        .unwrap_or("inf".into())
+        .find(|text| text.parse().is_ok_and(is_enough));
+    short.unwrap_or_else(|| rounded(needed, 17))
 }
 
 /// With as many digits as it takes to tell `value` from `bound`.
@@ -274,7 +273,7 @@ impl Measured {
             return Some("no tolerance would pass: a difference overflows float64".into());
         }
         let mut advice = format!("would pass with --atol {}", sufficient(tally.max_abs.value));
-        if !tally.summary.off_zero {
+        if !tally.summary.off_zero && tally.max_rel.value < f64::MAX {
             advice += &format!(" or --rtol {}", sufficient(tally.max_rel.value));
         }
         Some(advice)

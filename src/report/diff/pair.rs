@@ -4,16 +4,16 @@ use super::criteria::{Criteria, Rules};
 use super::hints;
 use super::outcome::{Evidence, Measured, PairOutcome, Reason};
 use super::tally::{Mismatch, Tally};
-use crate::dtype::{DType, Kind};
+use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::exec::box_to_judge;
-use crate::format::Entry;
+use crate::format::{Declaration, Entry, Verbatim};
 use crate::graph::Tensor;
 use crate::kernel::compare::Tolerance;
 use crate::labels::Array;
 use crate::labels::compare::{ComparedAttributes, in_time_units_of, label_difference, order_like};
-use crate::layout::{Region, Share};
+use crate::layout::{Region, Share, count};
 use crate::ops::statistics::without_nans;
 use crate::phrases::{listed, shown};
 use crate::report::unrounded::{stored_integers, unrounded};
@@ -263,6 +263,38 @@ fn compare_headings(got: &Array, expected: &Array) -> PairOutcome {
     }
 }
 
+/// Whether two sides are strings of which one has no width of its own, but was padded to its longest.
+fn may_differ_in_padding(sides: [&Verbatim; 2]) -> bool {
+    let is_strings = |side: &&Verbatim| matches!(&side.declaration, Declaration::Npy(code) if code.starts_with("'|S"));
+    let is_padded = |side: &&Verbatim| {
+        let strings = side.strings.as_ref();
+        strings.is_some_and(|it| !it.labels().encoding.has_fixed_strings)
+    };
+    sides.iter().all(is_strings) && sides.iter().any(is_padded)
+}
+
+/// How many bytes differ between two lists of so many strings, once the narrower are padded with zeros.
+fn differing_in_strings(engine: &Engine, sides: [&Verbatim; 2], strings: usize) -> Result<usize> {
+    let mut sides = sides.map(|it| {
+        it.bytes
+            .reshaped(&[strings, it.bytes.count() / strings.max(1)])
+    });
+    if sides[0].count() > sides[1].count() {
+        sides.reverse();
+    }
+    let [narrow, wide] = &sides;
+    let (shared, width) = (narrow.shape()[1], wide.shape()[1]);
+    let (head, tail) = (wide.narrowed(1, 0..shared), wide.narrowed(1, shared..width));
+    let zeros = Tensor::scalar(DType::U8, Scalar::Int(0)).broadcast(tail.shape())?;
+    let in_head = Tally::of(
+        &engine.for_first_look(),
+        [narrow, &head],
+        Tolerance::default(),
+    )?;
+    let in_tail = Tally::of(engine, [&zeros, &tail], Tolerance::default())?;
+    Ok(in_head.summary.mismatches + in_tail.summary.mismatches)
+}
+
 /// For a pair of which at least one side cannot be computed on. No tolerance applies.
 fn by_bytes(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<PairOutcome> {
     let [(got_dtype, got_shape), (expected_dtype, expected_shape)] = sides.each_ref().map(header);
@@ -291,6 +323,12 @@ fn by_bytes(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<Pa
             } else {
                 all
             };
+            outcome.reason = (differing > 0).then_some(Reason::Values);
+            outcome.evidence = Evidence::Bytes { differing, all };
+        }
+        (Some(got), Some(expected)) if may_differ_in_padding([got, expected]) => {
+            let differing = differing_in_strings(engine, [got, expected], count(got_shape))?;
+            let all = got.bytes.count().max(expected.bytes.count());
             outcome.reason = (differing > 0).then_some(Reason::Values);
             outcome.evidence = Evidence::Bytes { differing, all };
         }

@@ -17,7 +17,7 @@ use super::matlab::MatlabClass;
 use super::placement::{self, Placement};
 use super::records::RecordField;
 use super::slabs::Slabs;
-use super::types::StoredElement;
+use super::types::{StoredElement, enum_names};
 use crate::dtype::{ByteOrder, DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, error, fail};
@@ -88,10 +88,10 @@ impl Dataset {
         stored: bool,
     ) -> Result<Entry> {
         let message = self.header.body(&self.file, MSG_DATATYPE).about(label)?;
-        let element = message
-            .ok_or_else(damaged)
-            .and_then(|it| StoredElement::of(&it))
-            .about(label)?;
+        let message = message.ok_or_else(damaged).about(label)?;
+        let element = StoredElement::of(&message).about(label)?;
+        let is_unused = |(name, _): &(String, Attribute)| self.attributes.get(name).is_none();
+        let flags = enum_names(&message).filter(|it| it.0.iter().all(is_unused));
         let fixed_strings = |width: usize| {
             let (bytes, mut encoding) = self.elements(
                 engine,
@@ -159,6 +159,7 @@ impl Dataset {
                     axes.filter(|&axis| self.is_unlimited(axis)).collect();
                 let attributes = &mut array.labels_mut().attributes;
                 *attributes = self.attributes;
+                attributes.0.extend(flags.unwrap_or_default().0);
                 attributes.remove(if stored { &[] } else { &["MATLAB_empty"] });
                 array
             })),

@@ -9,6 +9,7 @@ use crate::dtype::{ByteOrder, DType};
 use crate::error::{Result, error};
 use crate::format::Entry;
 use crate::graph::Tensor;
+use crate::labels::{Array, Labels};
 use crate::layout::{Dims, check_shape, count};
 use crate::ops::elementwise::reinterpret;
 
@@ -106,7 +107,12 @@ impl RecordField {
         };
         let what = match &self.element {
             &StoredElement::FixedText(width, _) => {
-                return Ok(Entry::of_strings(label, shape, width, bytes(width)?));
+                let mut labels = Labels::default();
+                labels.encoding.has_fixed_strings = true;
+                return Ok(Entry::of_array(
+                    label,
+                    Array::of_string_bytes(bytes(width)?, labels),
+                ));
             }
             StoredElement::Numbers(dtype, order, inner) => {
                 check_shape(inner)?;

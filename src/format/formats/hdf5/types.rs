@@ -7,6 +7,7 @@ use hdf5_reader::{ByteOrder as Order, Datatype};
 use super::file::parsing;
 use crate::dtype::{ByteOrder, DType};
 use crate::error::{ErrorKind, Result};
+use crate::labels::{Attribute, Attributes};
 use crate::layout::Dims;
 
 /// What one element of a dataset is.
@@ -91,6 +92,29 @@ fn number(datatype: &Datatype) -> Option<(DType, ByteOrder)> {
         }
         _ => None,
     }
+}
+
+/// The names of an enum's values as CF's `flag_values` and `flag_meanings`, in which a name has `_` for a
+/// space. `None` if a datatype message describes no enum, or h5py's `bool`.
+pub fn enum_names(message: &[u8]) -> Option<Attributes> {
+    let parsed = parsing(|| datatype::parse(&mut Cursor::new(message), message.len())).ok()?;
+    let Datatype::Enum { members, .. } = &parsed.datatype else {
+        return None;
+    };
+    let (dtype, order) = number(&parsed.datatype).filter(|it| it.0 != DType::Bool)?;
+    let values = Vec::from_iter(members.iter().flat_map(|it| it.value.iter().copied()));
+    let names = Vec::from_iter(
+        members
+            .iter()
+            .map(|it| it.name.replace(char::is_whitespace, "_")),
+    );
+    Some(Attributes(vec![
+        (
+            "flag_values".into(),
+            Attribute::of_bytes(dtype, order, &values),
+        ),
+        ("flag_meanings".into(), Attribute::text(names.join(" "))),
+    ]))
 }
 
 /// The dtype whose bits are laid out as a datatype message says. The crate goes by the size alone,

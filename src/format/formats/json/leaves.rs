@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::cursor::JsonCursor;
 use super::document::{self, Lines};
 use super::tokens::{ends_word, not_finite};
-use crate::dtype::{DType, Spelling};
+use crate::dtype::{DType, Spelling, is_inexact_integer};
 use crate::engine::Engine;
 use crate::error::{Result, error, fail};
 use crate::format::files::bytes::Bytes;
@@ -33,6 +33,8 @@ enum LeafKind {
     Numbers,
     /// An array of booleans, or an empty one.
     OtherTensor,
+    /// An integer that no dtype holds, and that is compared digit by digit.
+    Digits,
     Literal,
 }
 
@@ -47,6 +49,8 @@ pub struct Leaves {
     text: Text,
     leaves: Vec<Leaf>,
     path_bytes: usize,
+    /// Whether an array is taken apart where one dtype for all of it would round an integer.
+    keeps_digits: bool,
 }
 
 /// What a scan of an array has found, without parsing its numbers.
@@ -75,13 +79,58 @@ pub fn sole_tensor(
     matches!(contents, Contents::Single(_)).then_some(contents)
 }
 
+/// Whether a text is bare numbers or arrays, of which an integer would be rounded in one tensor.
+pub fn loses_digits(text: &Text) -> Result<bool> {
+    Ok(JsonCursor::new(text, 0).peek()? != Some(b'{') && rounds_integers(text, 0..text.len())?)
+}
+
+/// Whether the numbers in a part of a text need `float64`, and one is an integer that no `float64` equals.
+fn rounds_integers(text: &Text, part: Range<usize>) -> Result<bool> {
+    /// No shorter integer is beyond 2^53, and any longer one is beyond `float64`.
+    const LENGTHS: std::ops::RangeInclusive<usize> = 16..=310;
+    let (mut has_inexact, mut fits_signed, mut fits_unsigned) = (false, true, true);
+    let mut word = Vec::new();
+    let mut take = |byte: u8| {
+        if !byte.is_ascii_whitespace() && !b"[],".contains(&byte) {
+            word.extend((word.len() < *LENGTHS.end()).then_some(byte));
+            return false;
+        }
+        let digits = word.strip_prefix(b"-").unwrap_or(&word);
+        fits_unsigned &= digits.len() == word.len();
+        if !digits.iter().all(u8::is_ascii_digit) {
+            (fits_signed, fits_unsigned) = (false, false);
+        } else if LENGTHS.contains(&word.len()) {
+            let spelled = String::from_utf8_lossy(&word);
+            fits_signed &= spelled.parse::<i64>().is_ok();
+            fits_unsigned &= spelled.parse::<u64>().is_ok();
+            has_inexact = has_inexact || is_inexact_integer(&word);
+        }
+        word.clear();
+        false
+    };
+    Scanner::new(&text.bytes.part(part), 0).advance_to(&mut take)?;
+    take(b',');
+    Ok(has_inexact && !fits_signed && !fits_unsigned)
+}
+
 impl Leaves {
     /// Takes a text apart. Where it has several values, each path begins with the number of one.
     pub fn of(text: &Text, lines: Lines) -> Result<Self> {
+        Self::find(text, lines, false)
+    }
+
+    /// As [`Self::of`], but no integer is rounded. An array that would round one is taken apart too, and an
+    /// integer beyond 64 bits is a leaf that can only be compared.
+    pub fn with_all_digits(text: &Text, lines: Lines) -> Result<Self> {
+        Self::find(text, lines, true)
+    }
+
+    fn find(text: &Text, lines: Lines, keeps_digits: bool) -> Result<Self> {
         let mut found = Self {
             text: text.clone(),
             leaves: Vec::new(),
             path_bytes: 0,
+            keeps_digits,
         };
         let mut cursor = JsonCursor::new(text, 0);
         cursor.peek()?;
@@ -100,7 +149,7 @@ impl Leaves {
 
     /// Whether the text holds a number.
     pub fn has_number(&self) -> bool {
-        (self.leaves.iter()).any(|leaf| leaf.kind == LeafKind::Numbers)
+        (self.leaves.iter()).any(|leaf| matches!(leaf.kind, LeafKind::Numbers | LeafKind::Digits))
     }
 
     /// Drops the leaves that are no tensors.
@@ -125,6 +174,7 @@ impl Leaves {
             };
             match kind {
                 LeafKind::Literal => literal(engine, &text, bytes.clone()),
+                LeafKind::Digits => verbatim(engine, &text.name, text.bytes.part(bytes.clone())),
                 _ => document::tensor_at(engine, &text, bytes.start, read_as),
             }
         });
@@ -180,7 +230,18 @@ impl Leaves {
                 _ => return Err(self.text.error_at(start, "expected a value")),
             },
         };
-        self.add(path, kind, start..cursor.at())
+        let bytes = start..cursor.at();
+        if kind != LeafKind::Numbers
+            || !self.keeps_digits
+            || !rounds_integers(&self.text, bytes.clone())?
+        {
+            return self.add(path, kind, bytes);
+        }
+        if first != Some(b'[') {
+            return self.add(path, LeafKind::Digits, bytes);
+        }
+        cursor.move_to(start);
+        self.walk_items(cursor, &path, depth)
     }
 
     fn walk_items(&mut self, cursor: &mut JsonCursor, path: &str, depth: usize) -> Result<()> {
@@ -302,7 +363,12 @@ fn literal(engine: &Engine, text: &Text, bytes: Range<usize>) -> Result<Entry> {
         value.sort_all_objects();
         spelled = Storage::small(value.to_string().into());
     }
-    let (name, len) = (&text.name, spelled.len());
+    verbatim(engine, &text.name, spelled)
+}
+
+/// A leaf that equals another only if it is spelled alike.
+fn verbatim(engine: &Engine, name: &str, spelled: Storage) -> Result<Entry> {
+    let len = spelled.len();
     let data = Verbatim::of(engine, name, Bytes::Stored(spelled), len, Declaration::File)?;
     Ok(Entry::Unsupported {
         dtype: "JSON".into(),

@@ -12,6 +12,6 @@ mod typed;
 mod write;
 
 pub use document::{Lines, literal, read};
-pub use leaves::{Leaves, sole_tensor};
+pub use leaves::{Leaves, loses_digits, sole_tensor};
 pub use tokens::{is_printed_value, not_finite};
 pub use write::{JsonForm, inert, write, write_lines};

@@ -128,14 +128,15 @@ impl ReadChunk for Interlaced {
     }
 }
 
-/// Reads a picture. An animation is a collection of its still picture and of what cannot be read.
+/// Reads a picture. An animation is a collection of its still picture and of what cannot be read,
+/// for which a verdict gets the file's bytes.
 pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
     let name = incoming.name;
     let file = PngFile {
         bytes: incoming.bytes.into_storage(engine, name)?,
         stored: incoming.options.decoding == Decoding::Stored,
     };
-    let reader = open(&file).about(name)?;
+    let (reader, whole) = (open(&file).about(name)?, file.bytes.clone());
     let (info, (colours, depth)) = (reader.info(), reader.output_color_type());
     let is_grey = info.color_type == ColorType::Grayscale;
     let dtype = match depth {
@@ -206,13 +207,11 @@ pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
         Unsupported,
         "{name} is an animated PNG, whose further frames tensor cannot read; --key still gives its first picture"
     );
-    let members = [
-        ("still", still),
-        (
-            "animation",
-            Entry::unreadable("frames".into(), vec![frames as usize], why),
-        ),
-    ];
+    let animation = match incoming.options.is_judged {
+        true => Entry::of_other_file(engine, name, Bytes::Stored(whole.clone()), whole.len(), why),
+        false => Entry::unreadable("frames".into(), vec![frames as usize], why),
+    };
+    let members = [("still", still), ("animation", animation)];
     let members = members.map(|(member, entry)| Member::of_entry(member.into(), entry));
     Collection::new(name, members.into()).map(Contents::Many)
 }

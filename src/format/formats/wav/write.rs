@@ -100,10 +100,17 @@ fn header(dtype: DType, [frames, channels]: [usize; 2], rate: u32) -> Result<Vec
     .concat())
 }
 
-/// Writes `[samples]` or `[samples, channels]` at the rate that the array's attribute gives.
+/// Writes `[samples]` or `[samples, channels]` at the rate that the array's attribute gives. Axes that are
+/// named `time` or `channel` are put in that order.
 pub fn write(engine: &Engine, sink: &mut Sink, array: &Array, _: &WriteOptions) -> Result<()> {
-    let tensor = &array.tensor;
+    let position = |name| array.labels().position(name);
+    let has_channels_first = position("channel") == Some(0) || position("time") == Some(1);
+    let tensor = &match array.tensor.rank() {
+        2 if has_channels_first => array.tensor.permuted(&[1, 0]),
+        _ => array.tensor.clone(),
+    };
     let shape = match *tensor.shape() {
+        [channels] if has_channels_first => [1, channels],
         [frames] => [frames, 1],
         [frames, channels] => [frames, channels],
         _ => fail!(

@@ -81,7 +81,22 @@ impl Chooser<'_> {
             FileKind::Json if let Some((opened, _)) = self.open_json(&self.root.below(path)) => {
                 Choice::of_opened(opened)
             }
+            FileKind::Picture => self.choose_picture(&self.root.below(path)),
             _ => Choice::Take,
+        }
+    }
+
+    /// Takes a picture. An animation, or a file of several photographs, gives its members.
+    fn choose_picture(&self, file: &Location) -> Choice {
+        // An engine of its own lets the file go again, since a folder may have thousands.
+        let has_members = is_safe_to_open(file)
+            && matches!(
+                self.decoder.open(&self.engine.scoped(), file),
+                Ok(Contents::Many(_))
+            );
+        match has_members {
+            true => Choice::of_opened(self.decoder.open(self.engine, file)),
+            false => Choice::Take,
         }
     }
 
@@ -102,6 +117,7 @@ impl Chooser<'_> {
                 }
                 opened => opened,
             },
+            FileKind::Picture => return self.choose_picture(&here),
             FileKind::Other if is_hidden(path) => None,
             FileKind::Other => {
                 let is_signed = |file: &Location| {
@@ -147,7 +163,7 @@ impl Chooser<'_> {
     /// The numbers of a model's configuration. Its strings name the dtype and the program that saved
     /// it, and each version of that adds keys, so only what both sides have is compared.
     fn open_settings(&self, file: &Location) -> Result<Contents> {
-        let mut leaves = Leaves::of(&self.text(file)?, Lines::IfSeveral)?;
+        let mut leaves = Leaves::with_all_digits(&self.text(file)?, Lines::IfSeveral)?;
         leaves.drop_literals();
         let mut collection = leaves.into_collection(None)?;
         (collection.members.iter_mut()).for_each(|member| member.is_incidental = true);
@@ -173,10 +189,17 @@ impl Chooser<'_> {
             Err(error) => return Some((Err(error), has_entry(file))),
         };
         let read_as = self.decoder.options.read_as;
-        if let Some(tensor) = json::sole_tensor(self.engine, &text, lines, read_as) {
+        let keeps_digits = matches!(self.judge, Judge::Diff(_)) && read_as.is_none();
+        if !(keeps_digits && json::loses_digits(&text).unwrap_or(false))
+            && let Some(tensor) = json::sole_tensor(self.engine, &text, lines, read_as)
+        {
             return Some((Ok(tensor), true));
         }
-        Some(match Leaves::of(&text, lines) {
+        let leaves = match keeps_digits {
+            true => Leaves::with_all_digits(&text, lines),
+            false => Leaves::of(&text, lines),
+        };
+        Some(match leaves {
             Ok(mut leaves) => {
                 let has_number = leaves.has_number();
                 if matches!(self.judge, Judge::Check) {
