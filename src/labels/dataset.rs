@@ -217,7 +217,7 @@ pub fn attach_new(path: &str, variable: &mut Array, coordinates: &[Coordinate]) 
 
 /// Whether a variable has lost a coordinate of its group, but still has all its axes. A file would
 /// give the variable that coordinate again, wrongly, so the dataset must not keep it.
-fn lacks(path: &str, variable: &Array, coordinate: &Coordinate) -> bool {
+pub fn lacks(path: &str, variable: &Array, coordinate: &Coordinate) -> bool {
     let (labels, mut axes) = (
         variable.labels(),
         coordinate.array.labels().names().peekable(),

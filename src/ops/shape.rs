@@ -21,20 +21,19 @@ pub fn swap_axes(a: &Tensor, first: i64, second: i64) -> Result<Tensor> {
     Ok(a.permuted(&order))
 }
 
-/// `np.moveaxis`.
-pub fn move_axes(a: &Tensor, from: &[i64], to: &[i64]) -> Result<Tensor> {
+/// The permutation of `rank` axes that `np.moveaxis` applies.
+pub fn order_after_move(rank: usize, from: &[i64], to: &[i64]) -> Result<Dims> {
     if from.len() != to.len() {
         let (from, to) = (listed(from), listed(to));
         fail!("the axes {from} need as many places as they are, not {to}");
     }
-    let (from, to) = (resolve_axes(from, a.rank())?, resolve_axes(to, a.rank())?);
-    let mut unmoved = (0..a.rank()).filter(|axis| !from.contains(axis));
+    let (from, to) = (resolve_axes(from, rank)?, resolve_axes(to, rank)?);
+    let mut unmoved = (0..rank).filter(|axis| !from.contains(axis));
     let axis_at = |place: usize| match to.iter().position(|&it| it == place) {
         Some(number) => Some(from[number]),
         None => unmoved.next(),
     };
-    let order = Dims::from_iter((0..a.rank()).filter_map(axis_at));
-    Ok(a.permuted(&order))
+    Ok((0..rank).filter_map(axis_at).collect())
 }
 
 /// A view of a higher rank, in which the axes of `a` are those named, and the rest have length 1.

@@ -4,6 +4,7 @@ use crate::dtype::{DType, Kind, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::lang::call::{NativeCall, NativeFunction, array, python, several};
+use crate::lang::labelled;
 use crate::lang::object::{Iteration, NdArray, Object};
 use crate::lang::{operators, quick};
 use crate::layout::Layout;
@@ -46,6 +47,11 @@ pub const TYPES: &[NativeFunction] = &[
     python("iterable(y)", |c| Ok(Iteration::over(c.first_object().clone()).is_ok().into())),
     python("_named(**fields)", named),
     array("_fit(result, out)", |c| operators::in_place(c.subject, &c.first()?.broadcast(c.array("out")?.shape())?, (c.array("out")?.dtype(), c.array("out")?.shape()))),
+    python("_paired(value, target)", labelled::paired),
+    python("_padded_like(values, array, pad_width)", labelled::padded_like),
+    python("_labelled_like(values, array)", labelled::labelled_like),
+    python("_shares_buffer(a, b)", |c| Ok(matches!(c.arguments, [Object::Array(a), Object::Array(b)] if a.shares_buffer(b)).into())),
+    python("_mark_sorted(a, axis)", labelled::mark_sorted),
     several("_difference(got, expected, rtol, atol)", |c| c.host.difference([c.first()?, c.array("expected")?], [c.get("rtol", Object::to_real)?, c.get("atol", Object::to_real)?]).map(Object::from)),
 ];
 

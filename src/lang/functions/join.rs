@@ -95,8 +95,8 @@ enum Sections {
 
 fn split(call: &NativeCall, sections: Sections) -> Result<Object> {
     const CUTS: &str = "indices_or_sections";
-    let a = call.first()?;
-    let axis = resolve_axis(call.integer("axis")?, a.rank())?;
+    let a = call.receiver()?;
+    let axis = resolve_axis(call.integer("axis")?, a.tensor.rank())?;
     let len = a.shape()[axis];
     let cuts = if call.array(CUTS)?.rank() > 0 {
         call.integers(CUTS)?
@@ -114,9 +114,9 @@ fn split(call: &NativeCall, sections: Sections) -> Result<Object> {
     let part = |ends: &[Option<i64>]| {
         let (start, stop, step) = (ends[0], ends[1], 1);
         let (first, count, _) = Bounds { start, stop, step }.by_numpy(len as i64).walk();
-        a.narrowed(axis, first..first + count)
+        a.narrowed(call.engine, axis, first..first + count)
     };
-    Object::tuple(ends.windows(2).map(part))
+    Object::tuple(ends.windows(2).map(part).collect::<Result<Vec<_>>>()?)
 }
 
 fn repeat(call: &NativeCall) -> Result<Tensor> {

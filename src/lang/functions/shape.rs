@@ -2,10 +2,12 @@
 
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
-use crate::lang::call::{NativeCall, NativeFunction, array, python, view};
+use crate::labels::Array;
+use crate::lang::call::{NativeCall, NativeFunction, array, python, several, view};
+use crate::lang::labelled::swapped;
 use crate::lang::object::Object;
 use crate::layout::{Layout, check_shape, resolve_axes};
-use crate::ops::shape::{self, flattened, move_axes, swap_axes, with_rank_at_least};
+use crate::ops::shape::{self, flattened, order_after_move, swap_axes};
 use crate::ops::triangle::{Side, triangle};
 use crate::ops::view;
 use crate::phrases::listed;
@@ -18,16 +20,16 @@ pub const FUNCTIONS: &[NativeFunction] = &[
     array("flatten(a)", |c| Ok(flattened(&c.first()?))).method(),
     view("transpose(a, *axes=None)", transpose).method(),
     view("swapaxes(a, axis1, axis2)", |c| swap_axes(&c.first()?, c.integer("axis1")?, c.integer("axis2")?)).method(),
-    view("moveaxis(a, source, destination)", |c| move_axes(&c.first()?, &c.integers("source")?, &c.integers("destination")?)),
+    several("moveaxis(a, source, destination)", move_axes).viewing(),
     view("squeeze(a, axis=None)", |c| view::squeeze(&c.first()?, c.axes()?.as_deref())).method(),
     view("expand_dims(a, axis)", |c| view::unsqueeze(&c.first()?, &c.integers("axis")?)),
-    view("atleast_1d(a)", |c| Ok(with_rank_at_least(&c.first()?, 1))),
-    view("atleast_2d(a)", |c| Ok(with_rank_at_least(&c.first()?, 2))),
+    several("atleast_1d(a)", |c| at_least(c, 1)).viewing(),
+    several("atleast_2d(a)", |c| at_least(c, 2)).viewing(),
     view("broadcast_to(array, shape)", |c| c.first()?.broadcast(&c.sizes("shape")?)),
     view("flip(m, axis=None)", |c| view::flip(&c.first()?, c.axes()?.as_deref())),
     view("flipud(m)", |c| view::flip(&c.first()?, Some(&[0]))),
     view("fliplr(m)", |c| view::flip(&c.first()?, Some(&[1]))),
-    view("rot90(m, k=1, axes=None)", rot90),
+    several("rot90(m, k=1, axes=None)", rot90).viewing(),
     array("roll(a, shift, axis=None)", roll),
     view("sliding_window_view(x, window_shape, axis=None)", windows),
     python("_strided(x, shape, steps)", strided),
@@ -62,16 +64,31 @@ fn transpose(call: &NativeCall) -> Result<Tensor> {
     }
 }
 
-fn rot90(call: &NativeCall) -> Result<Tensor> {
-    let (a, axes) = match call.object("axes") {
-        Object::None => (call.first()?, vec![0, 1]),
-        _ => (call.first()?, call.integers("axes")?),
+fn move_axes(call: &NativeCall) -> Result<Object> {
+    let (from, to) = (call.integers("source")?, call.integers("destination")?);
+    let a = call.receiver()?;
+    let order = order_after_move(a.tensor.rank(), &from, &to)?;
+    a.permuted(call.engine, &order).map(Object::from)
+}
+
+fn at_least(call: &NativeCall, rank: usize) -> Result<Object> {
+    let a = call.receiver()?;
+    let raised = (a.tensor.rank()..rank).try_fold(a, |a, _| a.unsqueezed(call.engine, &[0]));
+    raised.map(Object::from)
+}
+
+fn rot90(call: &NativeCall) -> Result<Object> {
+    let (engine, a) = (call.engine, call.receiver()?);
+    let axes = match call.object("axes") {
+        Object::None => vec![0, 1],
+        _ => call.integers("axes")?,
     };
-    if resolve_axes(&axes, a.rank())?.len() != 2 {
+    let [_, second] = resolve_axes(&axes, a.tensor.rank())?[..] else {
         fail!("a turn takes two axes, not {}", listed(&axes));
-    }
-    let turn = |a: Tensor, _| swap_axes(&view::flip(&a, Some(&axes[1..]))?, axes[0], axes[1]);
-    (0..call.integer("k")?.rem_euclid(4)).try_fold(a, turn)
+    };
+    let turn = |a: Array, _| swapped(engine, &a.flipped(engine, &[second])?, [axes[0], axes[1]]);
+    let turned = (0..call.integer("k")?.rem_euclid(4)).try_fold(a, turn);
+    turned.map(Object::from)
 }
 
 fn roll(call: &NativeCall) -> Result<Tensor> {

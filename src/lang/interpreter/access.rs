@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::graph::Tensor;
 use crate::lang::binding::{CallArguments, Objects};
 use crate::lang::catalogue::builtin;
-use crate::lang::labelled::{self, LabelledOperation};
+use crate::lang::labelled::{self, LabelledOperation, MaskOrder};
 use crate::lang::library::DefinitionMark;
 use crate::lang::object::{Dict, DictKind, Iteration, Mutable, NdArray, Object, RunFrame};
 use crate::lang::syntax::tree::{Expression, SyntaxTerm};
@@ -187,7 +187,7 @@ impl Interpreter<'_> {
     }
 
     fn part_of_array(&self, base: Object, subscripts: Subscripts) -> Result<Object> {
-        let (engine, items) = (
+        let (engine, mut items) = (
             self.context.engine,
             self.array_subscripts(&base, subscripts)?,
         );
@@ -201,6 +201,7 @@ impl Interpreter<'_> {
         )?;
         let is_element = subscript::position(array.layout(), &items).is_some();
         if array.has_weighty_labels() || (array.has_labels() && !self.is_busy()) {
+            labelled::pair_masks(engine, &array, &mut items, MaskOrder::Matters)?;
             let index = match &items[..] {
                 [name @ Object::Text(_)] => name.clone(),
                 _ => Object::tuple(items)?,
@@ -241,6 +242,35 @@ impl Interpreter<'_> {
             .expect("the base has labels")
     }
 
+    /// Evaluates the `base` of `base[index] = value`. Where that is an `a.flat` that cannot be a view, it
+    /// gives a copy, and also `a`, for [`Self::write_back`].
+    #[inline]
+    pub(super) fn assigned_base(
+        &self,
+        frame: &mut RunFrame,
+        base: &Expression,
+    ) -> Result<(Object, Option<Object>)> {
+        let (owner, name) = match &base.term {
+            SyntaxTerm::Attribute(owner, name) if &*name.text == "flat" => {
+                (self.evaluate(frame, owner)?, name)
+            }
+            _ => return Ok((self.evaluate(frame, base)?, None)),
+        };
+        let flat = self.attribute(&frame.unit, owner.clone(), name)?;
+        Ok(match (&owner, &flat) {
+            (Object::Array(array), Object::Array(flat)) if !flat.shares_buffer(array) => {
+                (Object::Array(NdArray::new(flat.tensor())), Some(owner))
+            }
+            _ => (flat, None),
+        })
+    }
+
+    /// Writes the copy that [`Self::assigned_base`] has made, if it has made one, into its array.
+    #[inline]
+    pub(super) fn write_back(&self, base: Object, owner: Option<Object>) -> Result<()> {
+        owner.map_or(Ok(()), |owner| self.set_attribute(owner, "flat", base))
+    }
+
     /// `base[subscripts] = value`.
     pub(super) fn set_item(
         &self,
@@ -268,8 +298,11 @@ impl Interpreter<'_> {
             return Ok(());
         }
         array.check_writable()?;
-        let (items, subject) = (self.array_subscripts(base, subscripts)?, &*self.subject());
+        let (mut items, subject) = (self.array_subscripts(base, subscripts)?, &*self.subject());
         self.prepare(&value)?;
+        if array.has_weighty_labels() {
+            value = labelled::pair_assignment(self.context, array, &mut items, value)?;
+        }
         match subscript::sliced(array.layout(), &items)? {
             Some(layout) => {
                 self.touch(array, layout.count())?;
@@ -307,15 +340,18 @@ impl Interpreter<'_> {
                 Object::Array(array.viewed(it.layout().clone()))
             }))
         })?;
-        match &views {
-            _ if !are_views => return self.settled(real()?),
-            Object::Array(view)
-                if array.has_labels()
-                    && let Object::Labelled(labelled) = real()? =>
-            {
-                view.set_labels(*labelled)?
+        if !are_views {
+            return self.settled(real()?);
+        }
+        if array.has_labels() {
+            let results = real()?;
+            let [views, results] =
+                [&views, &results].map(|it| it.as_sequence().unwrap_or(std::slice::from_ref(it)));
+            for pair in views.iter().zip(results) {
+                if let (Object::Array(view), Object::Labelled(labelled)) = pair {
+                    view.set_labels((**labelled).clone())?;
+                }
             }
-            _ => {}
         }
         Ok(views)
     }

@@ -85,7 +85,9 @@ impl Interpreter<'_> {
             (Object::Array(array), "values" | "data") if array.has_labels() => {
                 Ok(Object::Array(array.viewed(array.layout().clone())))
             }
-            (Object::Array(array), "T") if array.has_labels() => self.viewed_by(array, of_labelled),
+            (Object::Array(array), "T" | "mT") if array.has_labels() => {
+                self.viewed_by(array, of_labelled)
+            }
             (Object::Array(array), _)
                 if !array.has_labels()
                     || (ATTRIBUTES.contains(&name) && !matches!(name, "real" | "imag")) =>

@@ -251,8 +251,7 @@ impl Interpreter<'_> {
         {
             return self.attribute_named(base.clone(), name);
         }
-        // What `out=` and its like go through keeps the labels of the operands.
-        if function.is_numeric() && !matches!(&*function.name, "_apply" | "_convert") {
+        if function.is_numeric() && !source.takes_labels() {
             arguments.change_each(without_labels)?;
         }
         let key = std::ptr::from_ref(function).addr();
@@ -330,19 +329,25 @@ impl Interpreter<'_> {
                 .into_iter()
                 .chain(options.map(Option::unwrap_or_default));
             arguments.positional.insert_many(0, leading);
-            return self.call_library("numpy", "_apply", arguments);
-        }
-        if let Some(for_complex) = function.for_complex
-            && arguments.positional.iter().any(Object::is_complex)
-        {
-            return self.call_definition(for_complex, arguments);
+            let result = self.call_library("numpy", "_apply", arguments)?;
+            // An `out` holds another quantity now, as after `*=`.
+            if let (Object::Array(out), Some(effect)) = (&result, function.effect)
+                && out.has_labels()
+            {
+                let engine = self.context.engine;
+                out.set_labels(
+                    out.labelled(engine)?
+                        .with_values(engine, effect, out.tensor())?,
+                )?;
+            }
+            return Ok(result);
         }
         let is_first_labelled = arguments.positional.first().is_some_and(has_labels);
+        let fits = |it: &Overload| arguments.misfit(&it.parameters).is_none();
         let has_own_rule = is_first_labelled
-            && function
-                .labelled
-                .iter()
-                .any(|it| arguments.misfit(&it.parameters).is_none());
+            && (function.labelled.iter().any(fits)
+                || (function.source.is_some_and(|it| it.takes_labels())
+                    && !function.overloads.iter().any(fits)));
         match function.effect {
             Some(effect)
                 if !has_own_rule
@@ -381,6 +386,11 @@ impl Interpreter<'_> {
         is_labelled: bool,
         arguments: CallArguments,
     ) -> Result<Object> {
+        if let Some(for_complex) = function.for_complex
+            && arguments.positional.iter().any(Object::is_complex)
+        {
+            return self.call_definition(for_complex, arguments);
+        }
         let labelled = function.labelled.iter().filter(|_| is_labelled);
         let mut overloads = labelled.chain(&function.overloads);
         if let Some(overload) = overloads
@@ -392,8 +402,10 @@ impl Interpreter<'_> {
         let is_weighty =
             |it: &Object| !matches!(it, Object::Array(array) if !array.has_weighty_labels());
         // The library would pass over what the labels mean for a reduction.
-        let needs_labels =
-            is_labelled && !function.labelled.is_empty() && is_weighty(&arguments.positional[0]);
+        let needs_labels = is_labelled
+            && !function.labelled.is_empty()
+            && is_weighty(&arguments.positional[0])
+            && !function.source.is_some_and(|it| it.takes_labels());
         match overloads
             .next()
             .filter(|_| function.source.is_none() || needs_labels)

@@ -6,13 +6,12 @@ use super::Interpreter;
 use super::schedule::order_of_result;
 use crate::error::{Result, fail};
 use crate::lang::binding::{CallArguments, Objects};
-use crate::lang::catalogue::COMPLEX_ORDER;
 use crate::lang::labelled::{self, LabelledOperation};
 use crate::lang::object::{
     Closure, Dict, DictPart, Iteration, Mutable, Object, RunFrame, check_item_count,
 };
 use crate::lang::syntax::tree::{Expression, Fragment, Infix, Link, Prefix, Relation, SyntaxTerm};
-use crate::lang::{compare, operators, quick, subscript, text};
+use crate::lang::{catalogue, compare, operators, quick, subscript, text};
 use crate::ops::elementwise::{Binary, Comparison, Unary};
 use crate::ops::reduce::{Reduction, reduce};
 
@@ -329,7 +328,8 @@ impl Interpreter<'_> {
             _ => None,
         };
         if let Some(name) = ordering.filter(|_| left.is_complex() || right.is_complex()) {
-            return self.call_library(COMPLEX_ORDER, name, CallArguments::of([left, right]));
+            let function = catalogue::function("numpy", name).expect("NumPy has the comparison");
+            return self.call(&Object::Builtin(function), CallArguments::of([left, right]));
         }
         let order = order_of_result([&left, &right].into_iter()).filter(|_| op != Infix::Matmul);
         let operands = [left.snapshot(engine)?, right.snapshot(engine)?];

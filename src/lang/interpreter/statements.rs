@@ -188,11 +188,9 @@ impl Interpreter<'_> {
     fn assign_into(&self, frame: &mut RunFrame, target: &Expression, value: Object) -> Result<()> {
         match &target.term {
             SyntaxTerm::Subscript(parts) => {
-                let (base, index) = (
-                    self.evaluate(frame, &parts[0])?,
-                    self.index(frame, &parts[1])?,
-                );
-                self.set_item(&base, index, value)
+                let (base, owner) = self.assigned_base(frame, &parts[0])?;
+                self.set_item(&base, self.index(frame, &parts[1])?, value)?;
+                self.write_back(base, owner)
             }
             SyntaxTerm::Attribute(base, name) if &*name.text == "shape" => {
                 self.set_shape(frame, base, value)
@@ -259,20 +257,17 @@ impl Interpreter<'_> {
         };
         match &target.term {
             SyntaxTerm::Subscript(parts) => {
-                let (base, index) = (
-                    self.evaluate(frame, &parts[0])?,
-                    self.index(frame, &parts[1])?,
-                );
+                let (base, owner) = self.assigned_base(frame, &parts[0])?;
+                let index = self.index(frame, &parts[1])?;
                 let old = self
                     .item(&base, index.clone())
                     .map_err(|it| self.placed(frame, target.span, it))?;
                 let is_view = matches!((&base, &old), (Object::Array(whole), Object::Array(part)) if part.shares_buffer(whole));
                 let new = updated(frame, old)?;
-                if is_view {
-                    Ok(())
-                } else {
-                    self.set_item(&base, index, new)
+                if !is_view {
+                    self.set_item(&base, index, new)?;
                 }
+                self.write_back(base, owner)
             }
             SyntaxTerm::Attribute(base, name) => {
                 let base = self.evaluate(frame, base)?;

@@ -76,6 +76,19 @@ impl NativeCall<'_> {
         Ok(entries)
     }
 
+    /// Fails if a further keyword is one of these parameters of xarray's, which would pass for an axis.
+    pub fn refuse_parameters(&self, unsupported: &[&str]) -> Result<()> {
+        if let Object::Items(given) = self.object("keywords")
+            && let Some(name) = given
+                .names
+                .iter()
+                .find(|it| unsupported.contains(&it.as_str()))
+        {
+            fail!(Unsupported, "the parameter '{name}' is not supported");
+        }
+        Ok(())
+    }
+
     /// Applies an operation for each entry, along the axis that the entry names.
     pub fn along_entries(
         &self,

@@ -9,7 +9,7 @@ use crate::graph::Tensor;
 use crate::labels::select::unknown_coordinate;
 use crate::labels::{
     Array, Attribute, Axis, Coordinate, Effect, Labels, Name, Reducing, Scope, Statistic,
-    able_to_hold_nan, combine,
+    able_to_hold_nan, align, combine,
 };
 use crate::lang::call::{NativeCall, NativeFunction, labelled};
 use crate::lang::object::Object;
@@ -149,6 +149,7 @@ fn new_coordinate(call: &NativeCall, name: &Name, value: &Object) -> Result<Arra
 }
 
 fn assign_coords(call: &NativeCall) -> Result<Object> {
+    call.refuse_parameters(&["coords"])?;
     let mut array = call.receiver()?;
     for (name, value) in call.entries()? {
         let values = new_coordinate(call, &name, &value)?;
@@ -198,7 +199,12 @@ fn masked(call: &NativeCall) -> Result<Object> {
     let (mut array, mut condition) = (call.receiver()?, call.get("cond", Object::to_labelled)?);
     let other = call.optional("other", Object::to_labelled)?;
     let names = Vec::from_iter(condition.labels().names().cloned());
-    for name in if call.flag("drop")? { &names[..] } else { &[] } {
+    let drops = call.flag("drop")?;
+    if drops {
+        // The grids are compared while they are whole.
+        align(engine, &[&array, &condition])?;
+    }
+    for name in names.iter().filter(|_| drops) {
         let others = names
             .iter()
             .filter(|it| *it != name)
@@ -279,6 +285,7 @@ fn isin(call: &NativeCall) -> Result<Object> {
 }
 
 fn shift(call: &NativeCall) -> Result<Object> {
+    call.refuse_parameters(&["shifts"])?;
     let fill = call.optional("fill_value", Object::to_value)?;
     call.along_entries(|array, axis, by| {
         array.shifted(
@@ -292,6 +299,7 @@ fn shift(call: &NativeCall) -> Result<Object> {
 }
 
 fn roll(call: &NativeCall) -> Result<Object> {
+    call.refuse_parameters(&["shifts"])?;
     call.along_entries(|array, axis, by| {
         array.rolled(
             call.engine,

@@ -10,12 +10,14 @@ use crate::error::{Result, fail};
 use crate::labels::join::ArrayJoiner;
 use crate::labels::{Array, Axis, Effect, Statistic};
 use crate::lang::call::{NativeCall, NativeFunction, labelled};
-use crate::lang::object::Object;
+use crate::lang::object::{NdArray, Object};
 use crate::layout::{Dims, resolve_axis};
 use crate::ops::join::Join;
+use crate::ops::pad::Padding;
 use crate::ops::reduce::Nans::Skip;
 use crate::ops::reduce::Reduction::{self, *};
 use crate::ops::scan::Running;
+use crate::ops::shape::flattened;
 
 /// The forms of NumPy's functions for an array with labels, in which an axis may be a name.
 #[rustfmt::skip]
@@ -93,12 +95,66 @@ fn skipping(call: &NativeCall, op: Reduction) -> Result<Object> {
 }
 
 fn swap_axes(call: &NativeCall) -> Result<Object> {
-    let array = call.receiver()?;
+    let axes = [call.integer("axis1")?, call.integer("axis2")?];
+    swapped(call.engine, &call.receiver()?, axes).map(Object::from)
+}
+
+/// The array with two axes, and their labels, in each other's places.
+pub fn swapped(engine: &Engine, array: &Array, axes: [i64; 2]) -> Result<Array> {
     let mut order = Dims::from_iter(0..array.tensor.rank());
-    let [first, second] =
-        ["axis1", "axis2"].map(|name| resolve_axis(call.integer(name)?, order.len()));
+    let [first, second] = axes.map(|axis| resolve_axis(axis, order.len()));
     order.swap(first?, second?);
-    array.permuted(call.engine, &order).map(Object::from)
+    array.permuted(engine, &order)
+}
+
+/// The library's `_padded_like(values, array, pad_width)`: `values`, which are those of the padded
+/// array, with the labels that padding leaves.
+pub fn padded_like(call: &NativeCall) -> Result<Object> {
+    let (engine, subject) = (call.engine, call.subject);
+    let mut array = match call.object("array") {
+        Object::Array(array) if array.has_labels() => array.labelled(engine)?,
+        _ => return Ok(call.first_object().clone()),
+    };
+    let pairs = call
+        .object("pad_width")
+        .clone()
+        .snapshot(engine)?
+        .to_array(engine)?;
+    let pairs = flattened(&pairs.broadcast(&[array.tensor.rank(), 2])?);
+    let widths = Object::from(pairs).to_list(engine, Object::to_size)?;
+    for (axis, ends) in widths.chunks(2).enumerate() {
+        array = array.padded(
+            engine,
+            subject,
+            [ends[0], ends[1]],
+            axis,
+            Padding::Constant(None),
+        )?;
+    }
+    let padded = array.with_values(engine, Effect::Preserves, call.first()?)?;
+    let result = NdArray::of_result(padded.tensor.clone());
+    result.set_labels(padded).map(|()| Object::Array(result))
+}
+
+/// The library's `_labelled_like(values, array)`: gives `values`, which are those of `array` in another
+/// dtype or order, the labels of that.
+pub fn labelled_like(call: &NativeCall) -> Result<Object> {
+    if let (Object::Array(values), Object::Array(array)) =
+        (call.first_object(), call.object("array"))
+        && array.has_labels()
+    {
+        let like = array.labelled(call.engine)?;
+        values.set_labels(like.with_values(call.engine, Effect::Preserves, values.tensor())?)?;
+    }
+    Ok(call.first_object().clone())
+}
+
+/// The library's `_mark_sorted(a, axis)`, which follows a sort in place.
+pub fn mark_sorted(call: &NativeCall) -> Result<Object> {
+    if let Object::Array(array) = call.first_object() {
+        array.mark_sorted(resolve_axis(call.integer("axis")?, array.shape().len())?);
+    }
+    Ok(Object::None)
 }
 
 fn squeeze(call: &NativeCall) -> Result<Object> {

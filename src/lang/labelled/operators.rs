@@ -1,5 +1,6 @@
 //! Operators, subscripts and attributes of arrays with labels.
 
+use super::numpy::swapped;
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -150,8 +151,9 @@ pub fn test_strings(
     .into())
 }
 
-/// `array[index]`. Labels follow integers and slices, and one list or mask among slices.
-fn indexed(context: Context, array: &Array, index: &Object) -> Result<Array> {
+/// `array[index]`. Labels follow integers and slices, and one list or mask among them whose axis NumPy
+/// leaves in its place.
+pub fn indexed(context: Context, array: &Array, index: &Object) -> Result<Array> {
     let (engine, items) = (context.engine, subscript::indices(context.engine, index)?);
     let basic = |item: &Index| match item {
         Index::Basic(item) => *item,
@@ -167,11 +169,21 @@ fn indexed(context: Context, array: &Array, index: &Object) -> Result<Array> {
     if items.iter().all(|it| matches!(it, Index::Basic(_))) {
         return sliced();
     }
-    let is_range = |item: &Index| matches!(item, Index::Basic(SliceItem::Range(_)));
-    let mut others = items.iter().enumerate().filter(|(_, item)| !is_range(item));
-    match (others.next(), others.next()) {
-        (Some((axis, Index::Array(list))), None) if list.rank() == 1 => {
-            sliced()?.picked(engine, list, axis)
+    // NumPy moves the list's axis to the front if a slice parts the list from an integer.
+    let picks = |item: &&Index| matches!(item, Index::Array(_) | Index::Basic(SliceItem::Index(_)));
+    let first = items.iter().take_while(|it| !picks(it)).count();
+    let (before, rest) = items.split_at(first);
+    let (run, after) = rest.split_at(rest.iter().take_while(picks).count());
+    let mut lists = run.iter().filter(|it| matches!(it, Index::Array(_)));
+    match (lists.next(), lists.next(), after.iter().find(picks)) {
+        (Some(Index::Array(list)), None, None) if list.rank() == 1 => {
+            let is_ellipsis = |item: &Index| matches!(item, Index::Basic(SliceItem::Ellipsis));
+            let sliced = sliced()?;
+            let axis = match before.iter().any(is_ellipsis) {
+                true => sliced.shape().len() - 1 - after.len(),
+                false => before.len(),
+            };
+            sliced.picked(engine, list, axis)
         }
         _ => array.with_new_axes(engine, index::select(engine, &array.tensor, &items)?),
     }
@@ -232,6 +244,7 @@ fn attribute(context: Context, array: &Array, name: &str) -> Result<Object> {
             .to_array(engine)
             .map(Object::from),
         "T" => array.transposed(engine).map(Object::from),
+        "mT" => swapped(engine, array, [-2, -1]).map(Object::from),
         "dims" => Object::tuple(axes.map(|axis| Object::Text(axis_name(axis).into()))),
         "sizes" => dict(axes.map(|axis| (axis_name(axis), Ok(array.shape()[axis].into())))),
         "attrs" => dict(

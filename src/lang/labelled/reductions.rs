@@ -152,6 +152,15 @@ pub fn groupby(call: &NativeCall) -> Result<Object> {
 
 /// The groups of one period each along an axis of times.
 pub fn resample(call: &NativeCall) -> Result<Object> {
+    call.refuse_parameters(&[
+        "indexer",
+        "skipna",
+        "closed",
+        "label",
+        "offset",
+        "origin",
+        "restore_coord_dims",
+    ])?;
     let [(name, period)] = &call.entries()?[..] else {
         fail!("resample takes one keyword, such as time='MS'");
     };
@@ -171,6 +180,7 @@ pub fn weighted(call: &NativeCall) -> Result<Object> {
 
 /// The windows that slide along the named axes.
 pub fn rolling(call: &NativeCall) -> Result<Object> {
+    call.refuse_parameters(&["dim"])?;
     let rolling = Rolling {
         windows: call.sizes_by_axis()?,
         is_centred: call.flag("center")?,
@@ -181,6 +191,7 @@ pub fn rolling(call: &NativeCall) -> Result<Object> {
 
 /// The blocks that lie side by side along the named axes.
 pub fn coarsen(call: &NativeCall) -> Result<Object> {
+    call.refuse_parameters(&["dim", "side", "coord_func"])?;
     let boundaries = [
         ("exact", Boundary::Exact),
         ("trim", Boundary::Trim),

@@ -4,7 +4,7 @@ use crate::dtype::{DType, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::labels::select::{self, Manner, Request, Requests, SelectionRules, coordinate_array};
-use crate::labels::{Array, Axis, Coordinate, Interpolation, Labels, Name, listed_numbers};
+use crate::labels::{Array, Axis, Coordinate, Interpolation, Labels, Name, align, listed_numbers};
 use crate::lang::call::NativeCall;
 use crate::lang::object::Object;
 use crate::lang::subscript::bounds;
@@ -33,6 +33,12 @@ fn by_position(call: &NativeCall, array: &Array, axis: usize, index: &Object) ->
         }
         list => {
             check_own_axis(list, array.labels().axis(axis))?;
+            if let Object::Labelled(mask) = list
+                && mask.tensor.dtype() == DType::Bool
+            {
+                // A mask from another file must be on the same grid.
+                align(engine, &[array, mask])?;
+            }
             array.picked(engine, &list.to_array(engine)?, axis)
         }
     }
@@ -53,6 +59,7 @@ fn check_own_axis(indexer: &Object, axis: Option<&Name>) -> Result<()> {
 
 /// Selects by position along each named axis.
 pub fn isel(call: &NativeCall) -> Result<Object> {
+    call.refuse_parameters(&["indexers", "missing_dims"])?;
     with_drop(
         call,
         call.along_entries(|array, axis, index| by_position(call, array, axis, index))?,
@@ -104,6 +111,7 @@ fn request(call: &NativeCall, wanted: &Object) -> Result<Request> {
 
 /// Selects by the values of coordinates. A mask, or an axis without a coordinate, goes by position.
 pub fn sel(call: &NativeCall) -> Result<Object> {
+    call.refuse_parameters(&["indexers", "tolerance"])?;
     let takes_nearest = !matches!(call.object("method"), Object::None)
         && call.choice("method", &[("nearest", true)])?;
     let (manner, mut array) = (
@@ -241,6 +249,7 @@ fn target(call: &NativeCall, array: &Array, axis: usize, points: &Object) -> Res
 
 /// Interpolates at the given points, one named axis after the other.
 pub fn interp(call: &NativeCall) -> Result<Object> {
+    call.refuse_parameters(&["coords", "assume_sorted", "kwargs", "method_non_numeric"])?;
     let method = interpolation(call)?;
     call.along_entries(|array, axis, points| {
         array.interpolated(

@@ -66,6 +66,12 @@ def ascontiguousarray(a, dtype=None):
 def asfortranarray(a, dtype=None):
     return ascontiguousarray(asarray(a, dtype).T).T
 
+def require(a, dtype=None, requirements=None):
+    flags = {word[0].upper() for word in requirements or ()}
+    if flags - set("CFAE") or ("C" in flags and "F" in flags):
+        raise ValueError("the requirements may be 'A', 'E', and one of 'C' and 'F'")
+    return asarray(a, dtype, "C" if "C" in flags else "F" if "F" in flags else None)
+
 def copy(a, order='K'):
     return array(a, order=order)
 
@@ -202,6 +208,13 @@ def size(a, axis=None):
     a = asarray(a)
     return math.prod([a.shape[at] for at in _axes(axis, a.ndim)])
 
+@labelled
+def reshape(a, shape, *lengths, order='C', copy=None):
+    result = reshape(a, shape, *lengths) if order == "C" else reshape(a, shape, *lengths, order=order)
+    if copy is False and result.size and not _shares_buffer(a, result):
+        raise ValueError("a copy cannot be avoided")
+    return result if not copy else result.copy() if order == "C" else result.copy(order)
+
 def ravel(a, order='C'):
     a = asarray(a)
     if order == "K":
@@ -220,14 +233,18 @@ def atleast_1d(*arys):
 def atleast_2d(*arys):
     return _each(arys, atleast_2d)
 
+@labelled
 def atleast_3d(*arys):
-    return _each(arys, lambda a: a if a.ndim > 2 else atleast_2d(a)[..., None])
+    results = tuple([atleast_2d(a) if ndim(a) > 2 else atleast_2d(a)[..., None] for a in arys])
+    return results[0] if len(results) == 1 else results
 
 permute_dims = transpose
 
+@labelled
 def matrix_transpose(x, /):
-    return asarray(x).mT
+    return swapaxes(x, -2, -1)
 
+@labelled
 def rollaxis(a, axis, start=0):
     axis, start = _axis(axis, a.ndim), start if start == a.ndim else _axis(start, a.ndim)
     return moveaxis(a, axis, start - (axis < start))
@@ -270,16 +287,20 @@ row_stack = vstack
 def hstack(tup, *, dtype=None, casting='same_kind'):
     return hstack(_cast_each(tup, dtype, casting))
 
+@labelled
 def unstack(x, /, *, axis=0):
     return tuple(moveaxis(x, axis, 0))
 
+@labelled
 def hsplit(ary, indices_or_sections):
     return split(ary, indices_or_sections, 1 if ndim(ary) > 1 else 0)
 
+@labelled
 def vsplit(ary, indices_or_sections):
     _axis(1, ndim(ary))
     return split(ary, indices_or_sections, 0)
 
+@labelled
 def dsplit(ary, indices_or_sections):
     return split(ary, indices_or_sections, 2)
 
@@ -309,6 +330,7 @@ def resize(a, new_shape):
         return zeros(shape, a.dtype)
     return tile(a, -(-count // a.size))[:count].reshape(shape)
 
+@labelled
 def trim_zeros(filt, trim='fb', axis=None):
     a, trim = asarray(filt), trim.lower()
     if trim not in ("f", "b", "fb", "bf"):
@@ -339,11 +361,15 @@ def _padding(a, width, mode, value, reflect_type):
         statistic = np.round(statistic)
     return broadcast_to(statistic.astype(a.dtype), (width,) + a.shape[1:])
 
+@labelled
 def pad(array, pad_width, mode='constant', *, constant_values=0, stat_length=None, end_values=0, reflect_type='even'):
     a = asarray(array)
     if isinstance(pad_width, dict):
         widths = {_axis(axis, a.ndim): width for axis, width in pad_width.items()}
         pad_width = [broadcast_to(widths.get(axis, 0), 2) for axis in range(a.ndim)]
+    return _padded_like(_padded(a, pad_width, mode, constant_values, stat_length, end_values, reflect_type), array, pad_width)
+
+def _padded(a, pad_width, mode, constant_values, stat_length, end_values, reflect_type):
     if mode in ("constant", "edge", "wrap", "empty") or (mode == "reflect" and reflect_type == "even"):
         return _pad(a, pad_width, "constant" if mode == "empty" else mode, constant_values=constant_values)
     if mode not in ("reflect", "symmetric", "linear_ramp", "maximum", "minimum", "mean", "median") or reflect_type not in ("even", "odd"):

@@ -1,5 +1,6 @@
 # Element-wise functions, and what `out=`, `where=` and `dtype=` do.
 
+@labelled
 def _apply(function, out, mask, dtype, casting, /, *arguments, **named):
     if casting not in (None, "same_kind", "unsafe"):
         raise ValueError("casting must be 'same_kind' or 'unsafe'")
@@ -7,22 +8,24 @@ def _apply(function, out, mask, dtype, casting, /, *arguments, **named):
         for value in arguments:
             if casting != "unsafe" and not can_cast(result_type(value, dtype), dtype, "same_kind"):
                 raise TypeError(f"an input cannot be cast to {np.dtype(dtype)}")
-        arguments = [asarray(value, dtype) for value in arguments]
+        arguments = [np.astype(value, dtype) if isinstance(value, ndarray) else asarray(value, dtype) for value in arguments]
     result = function(*arguments, **named)
     if dtype is not None and result.dtype != dtype:
         raise TypeError(f"this function does not give {np.dtype(dtype)} here")
     if isinstance(out, tuple) and len(out) == 1:
         out = out[0]
     if out is None or out is ...:
-        return result if mask is None else where(mask, result, zeros((), result.dtype))
+        return result if mask is None else where(_paired(mask, result), result, zeros((), result.dtype))
     if not isinstance(out, ndarray):
         raise TypeError("out must be an array")
+    result, mask = _paired(result, out), _paired(_paired(mask, out), result)
     if mask is not None:
         result = where(mask, result, zeros((), result.dtype))
     result = result.astype(out.dtype) if casting == "unsafe" else _fit(result, out)
     out[...] = result if mask is None else where(mask, result, out)
     return out
 
+@labelled
 def _convert(dtype, value=0, /):
     result = array(float(value) if isinstance(value, str) else value, dtype)
     return result if result.ndim else result[()]
@@ -69,6 +72,7 @@ def _bits(x):
 def astype(x, dtype, /, *, copy=True):
     return x.astype(dtype, copy=copy)
 
+@labelled
 def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
     result = nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
     if copy or not isinstance(x, ndarray):
@@ -183,6 +187,7 @@ def modf(x, /):
     x = _real(_inexact(x))
     return copysign(where(isinf(x), 0, x - trunc(x)), x), trunc(x)
 
+@labelled
 def divmod(x1, x2, /):
     return floor_divide(x1, x2), remainder(x1, x2)
 

@@ -153,14 +153,17 @@ def put(a, ind, v, mode='raise'):
     if size(v) and ind.size:
         _assign_flat(a, ind, resize(v, ind.size))
 
+@labelled
 def place(arr, mask, vals):
-    put(arr, flatnonzero(reshape(mask, arr.shape)), vals)
+    put(arr, flatnonzero(reshape(_paired(mask, arr), arr.shape)), vals)
 
+@labelled
 def putmask(a, /, mask, values):
-    copyto(a, resize(asarray(values, a.dtype), a.shape), where=reshape(mask, a.shape) != 0)
+    copyto(a, resize(asarray(_paired(values, a), a.dtype), a.shape), where=reshape(asarray(_paired(mask, a)), a.shape) != 0)
 
+@labelled
 def copyto(dst, src, casting='same_kind', where=True):
-    src = _operand(src)
+    src, where = _operand(_paired(src, dst)), _paired(where, dst)
     if not can_cast(result_type(src, dst) if isscalar(src) else src.dtype, dst.dtype, casting):
         raise TypeError(f"the values cannot be cast to {dst.dtype} by the rule '{casting}'")
     dst[...] = src if where is True else np.where(where, asarray(src, dst.dtype), dst)

@@ -5,7 +5,7 @@
 //! to a function of any module. A line such as `@method` before a `def` is a [`DefinitionMark`].
 //!
 //! A definition sees Python's built-ins, then its own module, then NumPy, all without a prefix. Its
-//! array arguments have no labels. Where Rust has a function of the same name, that one is called if
+//! array arguments have no labels, unless it is marked `@labelled`. Where Rust has a function of the same name, that one is called if
 //! the arguments fit it. A signature takes one line, and has only the parameters that are implemented.
 //!
 //! Two functions stand in for classes and `yield`. `_record(...)` makes an [`Object::Record`] of its
@@ -73,6 +73,8 @@ pub enum DefinitionMark {
     Method,
     /// `@indexed`: it is called with brackets, as `r_[1, 2]` is.
     Indexed,
+    /// `@labelled`: its arguments keep their labels.
+    Labelled,
 }
 
 /// The text of one function, from its `def` on.
@@ -90,6 +92,7 @@ impl FunctionText {
             Some("@ufunc") => Some(DefinitionMark::Ufunc),
             Some("@method") => Some(DefinitionMark::Method),
             Some("@indexed") => Some(DefinitionMark::Indexed),
+            Some("@labelled") => Some(DefinitionMark::Labelled),
             _ => None,
         };
         let mut line_starts = rest.match_indices('\n').map(|(at, _)| at + 1);
@@ -98,6 +101,11 @@ impl FunctionText {
             text: &rest[..end.unwrap_or(rest.len())],
             mark,
         }
+    }
+
+    /// Whether the function sees the labels of its arguments.
+    pub fn takes_labels(self) -> bool {
+        self.mark == Some(DefinitionMark::Labelled)
     }
 
     /// The name and the parameters, which take one line.

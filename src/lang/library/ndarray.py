@@ -6,20 +6,26 @@ def copy(a, order='C'):
 def flatten(a, order='C'):
     return np.ravel(a, order).copy()
 
+@labelled
 def astype(a, dtype, order='K', casting='unsafe', *, copy=True):
     if not can_cast(a.dtype, dtype, casting):
         raise TypeError(f"{a.dtype} cannot be cast to {np.dtype(dtype)} by the rule '{casting}'")
-    result = np.array(a, dtype, order=order, copy=copy or None)
+    result = _labelled_like(np.array(a, dtype, order=order, copy=copy or None), a)
     return result if isinstance(a, ndarray) else result[()]
 
+@labelled
 def fill(a, value):
     a[...] = value
 
+@labelled
 def sort(a, axis=-1, kind=None, *, stable=None, descending=False):
     a[...] = np.sort(a, axis, descending=descending)
+    _mark_sorted(a, axis)
 
+@labelled
 def partition(a, kth, axis=-1):
     a[...] = np.partition(a, kth, axis)
+    _mark_sorted(a, axis)
 
 def item(a, *index):
     return (a.ravel()[index[0]] if len(index) == 1 and not isinstance(index[0], tuple) else a[index[0] if len(index) == 1 else index]).item()
@@ -43,11 +49,13 @@ def bit_length(a):
 def bit_count(a):
     return f"{abs(a):b}".count("1")
 
+@labelled
 def _set_real(a, value):
-    a[...] = _complex(value, a.imag) if a.dtype.kind == "c" else value
+    a[...] = _complex(_paired(value, a), a.imag) if a.dtype.kind == "c" else value
 
+@labelled
 def _set_imag(a, value):
-    a[...] = _complex(a.real, value)
+    a[...] = _complex(a.real, _paired(value, a))
 
 def _set_flat(a, value):
     a[...] = resize(value, a.shape)

@@ -109,6 +109,31 @@ def _without_nan(a, value):
     a = asarray(a)
     return where(isnan(a), asarray(value, a.dtype), a)
 
+def nansum(a, axis=None, dtype=None, *, keepdims=False, initial=0, where=True):
+    return np.sum(_without_nan(a, 0), axis, dtype, keepdims=keepdims, initial=initial, where=where)
+
+@labelled
+def nanprod(a, axis=None, dtype=None, *, keepdims=False, initial=1, where=True):
+    return np.prod(_without_nan(a, 1), axis, dtype, keepdims=keepdims, initial=initial, where=_paired(where, a))
+
+def nanmin(a, axis=None, *, keepdims=False, initial=None, where=True):
+    return fmin.reduce(a, axis, keepdims=keepdims, initial=initial, where=where)
+
+def nanmax(a, axis=None, *, keepdims=False, initial=None, where=True):
+    return fmax.reduce(a, axis, keepdims=keepdims, initial=initial, where=where)
+
+def _nan_unless(mask, a):
+    return where(broadcast_to(mask, shape(a)), _double(a), nan)
+
+def nanmean(a, axis=None, dtype=None, *, keepdims=False, where=True):
+    return nanmean(_nan_unless(where, a), axis, dtype, keepdims=keepdims)
+
+def nanvar(a, axis=None, dtype=None, *, ddof=0, keepdims=False, where=True):
+    return nanvar(_nan_unless(where, a), axis, dtype, ddof=ddof, keepdims=keepdims)
+
+def nanstd(a, axis=None, dtype=None, *, ddof=0, keepdims=False, where=True):
+    return nanstd(_nan_unless(where, a), axis, dtype, ddof=ddof, keepdims=keepdims)
+
 def nancumsum(a, axis=None, dtype=None):
     return cumsum(_without_nan(a, 0), axis, dtype)
 
@@ -264,6 +289,9 @@ def correlate(a, v, mode='valid'):
     if len(a) < len(v):
         return convolve(conj(v) if iscomplexobj(v) else v, asarray(a)[::-1], mode)[::-1]
     return convolve(a, asarray(conj(v) if iscomplexobj(v) else v)[::-1], mode)
+
+def trace(a, offset=0, axis1=0, axis2=1, dtype=None):
+    return diagonal(a, offset, axis1, axis2).sum(-1, dtype)
 
 def inner(a, b, /):
     return _inner(a, b) if ndim(a) and ndim(b) else asarray(a) * asarray(b)

@@ -75,8 +75,10 @@ def outer(self, A, B, /):
     A, B = asarray(A), asarray(B)
     return self(A.reshape(A.shape + (1,) * B.ndim), B)
 
+@labelled
 def at(self, a, indices, b=None, /):
     places = arange(a.size).reshape(a.shape)[indices]
+    b, a = _paired(b, a[indices]), asarray(a)
     values = None if b is None else broadcast_to(b, places.shape).ravel()
     places, flat = places.ravel(), a.flatten()
     if places.size == 0:

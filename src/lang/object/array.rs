@@ -14,7 +14,7 @@ use crate::error::{Result, fail};
 use crate::exec::Pass;
 use crate::graph::Tensor;
 use crate::kernel;
-use crate::labels::{Array, Effect};
+use crate::labels::{Array, Effect, Name};
 use crate::layout::{Dims, Layout, count, inverse_permutation};
 use crate::ops::assign::fitted;
 use crate::ops::through::{assigned_through, seen_through};
@@ -51,6 +51,8 @@ struct SharedValues {
     contents: RefCell<BufferContents>,
     /// The number of writes so far.
     version: Cell<u64>,
+    /// The names of the axes that have been sorted in place, each with the version after its last sort.
+    sorted_axes: RefCell<Vec<(Name, u64)>>,
     /// How often a small part has been read or written through a plan.
     touches: Cell<usize>,
     /// The interpreter's clock when it last saw new contents, or `None` if it has yet to.
@@ -83,6 +85,7 @@ impl SharedValues {
             shape: shape.into(),
             contents: contents.into(),
             version: 0.into(),
+            sorted_axes: RefCell::default(),
             touches: 0.into(),
             seen_at: None.into(),
             mirrors: RefCell::default(),
@@ -285,7 +288,32 @@ impl NdArray {
                 array.tensor = self.tensor();
                 Ok(array)
             }
-            Some((like, _)) => like.with_values(engine, Effect::Preserves, self.tensor()),
+            Some((like, version)) => {
+                let mut array = like.with_values(engine, Effect::Preserves, self.tensor())?;
+                let sorted_axes = self.0.memory.sorted_axes.borrow();
+                for (name, _) in sorted_axes.iter().filter(|(_, then)| then > version) {
+                    if let Some(axis) = array.labels().position(name) {
+                        array = array.with_lanes(engine, axis, Effect::Preserves, self.tensor())?;
+                    }
+                    // A view at one index of the axis has its place as a single value.
+                    let labels = array.labels_mut();
+                    labels.remove_coordinate(name);
+                    labels.geometry = labels.geometry.take().and_then(|it| it.without(name));
+                }
+                Ok(array)
+            }
+        }
+    }
+
+    /// Records that the last write has sorted an axis, so that no view of the buffer keeps the
+    /// coordinates or the geometry along it.
+    pub fn mark_sorted(&self, axis: usize) {
+        if let Some((like, _)) = self.0.labels.borrow().as_deref()
+            && let Some(name) = like.labels().axis(axis)
+        {
+            let mut sorted_axes = self.0.memory.sorted_axes.borrow_mut();
+            sorted_axes.retain(|(own, _)| own != name);
+            sorted_axes.push((name.clone(), self.0.memory.version.get()));
         }
     }
 

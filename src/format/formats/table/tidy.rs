@@ -10,6 +10,7 @@ use crate::exec::{Block, Pass};
 use crate::format::output::payload::Payload;
 use crate::format::output::sink::Sink;
 use crate::graph::Tensor;
+use crate::labels::dataset::lacks;
 use crate::labels::{Array, Coordinate, Name, Role, TimeUnits};
 use crate::layout::{Dims, check_shape, count};
 use crate::ops::numeric::positions;
@@ -178,6 +179,9 @@ fn columns(
         {
             _ if coordinate.role != Role::Position || (is_variable && !coordinate.is_of_axis()) => {
             }
+            _ if variables
+                .iter()
+                .any(|(path, it)| lacks(path, it, coordinate)) => {}
             Some(known) if known.mismatch(engine, coordinate)?.is_some() => fail!(
                 "the variables differ in {}, so they make no table; pick members with --key",
                 shown(&known.name)

@@ -189,9 +189,11 @@ def _powers(x, fs, window, nperseg, noverlap, share, nfft, trend, is_onesided, s
     dtype = zeros((), result_type(x, complex64)).real.dtype
     return frequencies, (arange(segments.shape[-2]) * step + n / 2) / fs, powers.astype(dtype)
 
-def welch(x, fs=1.0, window='hann', nperseg=None, noverlap=None, nfft=None, detrend='constant', return_onesided=True, scaling='density', axis=-1):
+def welch(x, fs=1.0, window='hann', nperseg=None, noverlap=None, nfft=None, detrend='constant', return_onesided=True, scaling='density', axis=-1, average='mean'):
     frequencies, _, powers = _powers(moveaxis(x, axis, -1), fs, window, nperseg, noverlap, 2, nfft, detrend, return_onesided, scaling)
-    return frequencies, moveaxis(powers.mean(-2), -1, axis)
+    # The median of so many exponentially distributed powers is this share of their mean.
+    bias = 1 + sum([1 / (n + 1) - 1 / n for n in range(2, powers.shape[-2], 2)]) if average == "median" else 1
+    return frequencies, moveaxis({"mean": mean, "median": median}[average](powers, -2) / bias, -1, axis)
 
 def periodogram(x, fs=1.0, window='boxcar', nfft=None, detrend='constant', return_onesided=True, scaling='density', axis=-1):
     x = asarray(x)[_along(axis, ndim(x), slice(nfft))]
