@@ -39,12 +39,11 @@ impl Segment<'_> {
     }
 }
 
-/// One set of the global options, and the words that the line gives it.
+/// One set of the global options.
 struct OptionSet {
     define: fn(clap::Command) -> clap::Command,
     /// Built when an option is first looked for in the set.
     parser: OnceCell<clap::Command>,
-    words: Vec<OsString>,
 }
 
 impl OptionSet {
@@ -65,11 +64,12 @@ impl OptionSet {
     }
 
     /// `A::default()` must be what the set's parser makes of no words.
-    fn parse<A: FromArgMatches + Default>(&mut self) -> Result<A, clap::Error> {
-        match self.parser.take().filter(|_| !self.words.is_empty()) {
-            Some(parser) => {
-                A::from_arg_matches_mut(&mut parser.try_get_matches_from(self.words.clone())?)
-            }
+    fn parse<A: FromArgMatches + Default>(
+        &mut self,
+        words: Vec<OsString>,
+    ) -> Result<A, clap::Error> {
+        match self.parser.take().filter(|_| !words.is_empty()) {
+            Some(parser) => A::from_arg_matches_mut(&mut parser.try_get_matches_from(words)?),
             None => Ok(A::default()),
         }
     }
@@ -88,6 +88,8 @@ pub struct WordSorter<'a> {
     commands: &'a [Command],
     /// In the order in which they are searched, the most used first.
     sets: [OptionSet; 3],
+    /// Each global option, with the number of its set.
+    globals: Vec<(usize, OsString)>,
     pub segments: Vec<Segment<'a>>,
     pub wants_command: bool,
     /// The option whose value comes next.
@@ -114,11 +116,11 @@ impl<'a> WordSorter<'a> {
         let set = |define| OptionSet {
             define,
             parser: OnceCell::new(),
-            words: Vec::new(),
         };
         Self {
             commands,
             sets: sets.map(set),
+            globals: Vec::new(),
             segments: Vec::new(),
             wants_command: true,
             pending: None,
@@ -129,14 +131,19 @@ impl<'a> WordSorter<'a> {
     /// The global options of the line, once every word has been sorted.
     pub fn parse_globals(&mut self) -> Result<GlobalOptions, clap::Error> {
         let [writing, others, reading] = &mut self.sets;
-        let mut options: GlobalOptions = others.parse()?;
-        (options.writing, options.reading) = (writing.parse()?, reading.parse()?);
+        let words_of = |set: usize| {
+            let own = self.globals.iter().filter(|(number, _)| *number == set);
+            Vec::from_iter(own.map(|(_, word)| word.clone()))
+        };
+        let mut options: GlobalOptions = others.parse(words_of(1))?;
+        options.writing = writing.parse(words_of(0))?;
+        options.reading = reading.parse(words_of(2))?;
         Ok(options)
     }
 
-    /// The words of all global options.
+    /// The words of all global options in their given order, by which a job in shares is known.
     pub fn global_words(&self) -> impl Iterator<Item = &OsString> {
-        self.sets.iter().flat_map(|set| &set.words)
+        self.globals.iter().map(|(_, word)| word)
     }
 
     /// Whether the next word can be an option, which it cannot after `--` or where a value is due.
@@ -268,7 +275,7 @@ impl<'a> WordSorter<'a> {
         let mut word = OsString::from(format!("--{}", arg.get_long().unwrap_or_default()));
         word.extend(value.into_iter().flat_map(|value| ["=".as_ref(), value]));
         match owner {
-            OptionOwner::Set(number) => self.sets[number].words.push(word),
+            OptionOwner::Set(number) => self.globals.push((number, word)),
             OptionOwner::Command => {
                 let segment = self.segments.last_mut().expect("a command has been named");
                 segment.options.push(word);

@@ -19,7 +19,19 @@ use crate::ops::gather::gather;
 use crate::ops::generate::arange;
 
 /// What no longer holds of values that have been computed.
-const MEANING_ATTRIBUTES: [&str; 5] = ["units", "standard_name", "long_name", "calendar", "bounds"];
+const MEANING_ATTRIBUTES: [&str; 11] = [
+    "units",
+    "standard_name",
+    "long_name",
+    "calendar",
+    "bounds",
+    "color_map",
+    "intent_code",
+    "intent_name",
+    "intent_p1",
+    "intent_p2",
+    "intent_p3",
+];
 /// What no longer holds of values that lie between the old ones.
 const FLAG_ATTRIBUTES: [&str; 3] = ["flag_values", "flag_masks", "flag_meanings"];
 /// What no longer holds once a single value has gone.
