@@ -3,7 +3,7 @@
 use anyhow::{bail, ensure};
 
 use super::command::Action;
-use super::session::{Feed, Session, Source};
+use super::session::{Feed, InputSource, Session};
 use super::split::Line;
 use crate::error::{About, Error, ErrorKind, Result};
 use crate::format::{Format, Input, Reader};
@@ -72,7 +72,7 @@ pub fn run(
     }
     let mut current: Option<Input> = None;
     let receive = |feed: &mut Feed, current: Option<Input>| {
-        let incoming = current.map(Box::new).map(Source::Incoming);
+        let incoming = current.map(Box::new).map(InputSource::Incoming);
         feed.sources.splice(..0, incoming);
     };
     for (number, (action, mut feed)) in links.into_iter().enumerate() {

@@ -27,7 +27,7 @@ pub struct Session<'a> {
 }
 
 /// One input of a command.
-pub enum Source {
+pub enum InputSource {
     /// From the command before `then`.
     Incoming(Box<Input>),
     Argument(InputArg),
@@ -40,7 +40,7 @@ pub enum Source {
 pub struct Feed {
     pub command: &'static str,
     /// In order. After `then`, the incoming result is the first.
-    pub sources: Vec<Source>,
+    pub sources: Vec<InputSource>,
     /// Whether a number in the place of INPUT may have been meant for `--axis`.
     pub has_axis_option: bool,
     /// Whether the command is `diff` or `check`.
@@ -50,7 +50,7 @@ pub struct Feed {
     pub coordinates: Rc<StepCoordinates>,
 }
 
-impl Source {
+impl InputSource {
     /// The name that a report gives the input, which is known even if it cannot be opened.
     pub fn name(&self) -> String {
         match self {
@@ -64,7 +64,7 @@ impl Source {
 impl Feed {
     /// Whether an earlier command of the line hands this one its result.
     pub fn follows_then(&self) -> bool {
-        matches!(self.sources.first(), Some(Source::Incoming(_)))
+        matches!(self.sources.first(), Some(InputSource::Incoming(_)))
     }
 
     /// The same feed, in which a folder gives every array file, as `check` needs.
@@ -78,7 +78,7 @@ impl Feed {
 
 impl Session<'_> {
     /// Opens one input. Of a collection, only the members that the command is to work on are given.
-    pub fn open(&self, source: Source, feed: &Feed) -> Result<Input> {
+    pub fn open(&self, source: InputSource, feed: &Feed) -> Result<Input> {
         let mut input = self.open_whole(source, feed)?;
         feed.coordinates
             .set_aside(self.engine, &mut input, feed.only.chosen())?;
@@ -86,23 +86,25 @@ impl Session<'_> {
         Ok(input)
     }
 
-    fn open_whole(&self, source: Source, feed: &Feed) -> Result<Input> {
+    fn open_whole(&self, source: InputSource, feed: &Feed) -> Result<Input> {
         match source {
-            Source::Incoming(input) => Ok(*input),
-            Source::Implied(usage) if io::stdin().is_terminal() => {
+            InputSource::Incoming(input) => Ok(*input),
+            InputSource::Implied(usage) if io::stdin().is_terminal() => {
                 fail!(
                     "{}: an argument is missing, or INPUT is to come through a pipe\n\n{usage}",
                     feed.command
                 )
             }
-            Source::Implied(usage) if os::stdin_is_null() => {
+            InputSource::Implied(usage) if os::stdin_is_null() => {
                 fail!(
                     "{}: an argument is missing, since standard input is empty\n\n{usage}",
                     feed.command
                 )
             }
-            Source::Implied(_) => self.open_argument(&InputArg::standard_input(), &feed.folders),
-            Source::Argument(argument) if argument.is_stray_number() => {
+            InputSource::Implied(_) => {
+                self.open_argument(&InputArg::standard_input(), &feed.folders)
+            }
+            InputSource::Argument(argument) if argument.is_stray_number() => {
                 let (word, command) = (argument.0.to_string_lossy(), feed.command);
                 let hint = if feed.has_axis_option {
                     format!("for an axis write '--axis {word}', and ")
@@ -114,7 +116,7 @@ impl Session<'_> {
                  write '[{word}]'"
                 )
             }
-            Source::Argument(argument) => self.open_argument(&argument, &feed.folders),
+            InputSource::Argument(argument) => self.open_argument(&argument, &feed.folders),
         }
     }
 
@@ -126,7 +128,7 @@ impl Session<'_> {
             FolderScope::Everything(Judge::Diff(other))
         };
         let beside_got = beside(match feed.sources.first() {
-            Some(Source::Argument(got)) => Some(got),
+            Some(InputSource::Argument(got)) => Some(got),
             _ => None,
         });
         let got = self

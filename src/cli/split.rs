@@ -16,7 +16,7 @@ use super::command::{Action, Command, Takes};
 use super::coordinates::StepCoordinates;
 use super::only::Only;
 use super::options::{GlobalOptions, INCIDENTAL};
-use super::session::{Feed, Source};
+use super::session::{Feed, InputSource};
 use super::sorter::{Segment, WordSorter};
 use super::suggest;
 use crate::format::{Format, SharedJob};
@@ -174,10 +174,10 @@ impl Segment<'_> {
         let mut sources: Vec<_> = self
             .positionals
             .drain(..inputs)
-            .map(|word| Source::Argument(InputArg(word)))
+            .map(|word| InputSource::Argument(InputArg(word)))
             .collect();
         if sources.is_empty() && !follows_then && command.takes != Takes::Nothing {
-            sources.push(Source::Implied(usage()));
+            sources.push(InputSource::Implied(usage()));
         }
         let words = [&self.options[..], &["--".into()], &self.positionals].concat();
         let bind = |mut matches: clap::ArgMatches| {

@@ -21,11 +21,11 @@ pub const LONG_READ: usize = 128 << 10;
 const LONGEST_KEPT: usize = 8;
 
 /// Empty while its bytes are being fetched.
-type Slot = OnceLock<Result<Vec<u8>>>;
+type RangeSlot = OnceLock<Result<Vec<u8>>>;
 
 struct CachedRange {
     end: usize,
-    slot: Arc<Slot>,
+    slot: Arc<RangeSlot>,
     last_use: u64,
 }
 
@@ -96,7 +96,7 @@ impl Ranges {
     }
 
     /// The range that holds the first of the wanted bytes. `None` for a long read that none does.
-    fn claim(&self, file: Distant, wanted: Range<usize>) -> Option<(Range<usize>, Arc<Slot>)> {
+    fn claim(&self, file: Distant, wanted: Range<usize>) -> Option<(Range<usize>, Arc<RangeSlot>)> {
         let state = &mut *lock(&self.state);
         state.clock += 1;
         let at = |offset: usize| (file.number, offset);
@@ -128,7 +128,7 @@ impl Ranges {
         Some((range.clone(), self.insert(state, file, range)))
     }
 
-    fn insert(&self, state: &mut RangeTable, file: Distant, range: Range<usize>) -> Arc<Slot> {
+    fn insert(&self, state: &mut RangeTable, file: Distant, range: Range<usize>) -> Arc<RangeSlot> {
         // Counting each as a page at least keeps their number small.
         state.bytes += range.len().max(PAGE);
         while state.bytes > self.room
@@ -137,7 +137,7 @@ impl Ranges {
             state.bytes -= (oldest.end - key.1).max(PAGE);
             state.entries.remove(&key);
         }
-        let slot = Arc::<Slot>::default();
+        let slot = Arc::<RangeSlot>::default();
         let entry = CachedRange {
             end: range.end,
             slot: slot.clone(),

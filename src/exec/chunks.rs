@@ -8,7 +8,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::source::{Encoding, Origin};
+use super::source::{ByteForm, Origin};
 use crate::engine::executor::guarded;
 use crate::engine::lock;
 use crate::error::Result;
@@ -25,12 +25,12 @@ const ENTRY_BYTES: usize = 400;
 const MOST_REMEMBERED: usize = 1 << 14;
 
 /// A step of the stage, and a chunk's row-major number in its grid.
-type Key = (usize, usize);
+type ChunkKey = (usize, usize);
 /// Empty while the chunk is being decoded.
-type Slot = OnceLock<Result<(Chunk, Buffer)>>;
+type ChunkSlot = OnceLock<Result<(Chunk, Buffer)>>;
 
 struct CachedChunk {
-    slot: Arc<Slot>,
+    slot: Arc<ChunkSlot>,
     bytes: usize,
     last_use: u64,
     /// Its elements that have not been handed out yet.
@@ -39,11 +39,11 @@ struct CachedChunk {
 
 #[derive(Default)]
 struct CacheState {
-    entries: HashMap<Key, CachedChunk>,
-    by_last_use: BTreeMap<u64, Key>,
+    entries: HashMap<ChunkKey, CachedChunk>,
+    by_last_use: BTreeMap<u64, ChunkKey>,
     clock: u64,
     bytes: usize,
-    dropped: HashSet<Key>,
+    dropped: HashSet<ChunkKey>,
     keeps_served: bool,
     /// New pages would cost a good part of what decoding into them does.
     spare: Vec<Buffer>,
@@ -60,12 +60,12 @@ pub struct ChunkCache {
 struct ChunkedSource<'a> {
     chunked: &'a Chunked,
     chunks: &'a dyn ReadChunk,
-    encoding: Encoding,
+    encoding: ByteForm,
     width: usize,
 }
 
 impl CacheState {
-    fn remove(&mut self, key: Key) -> Option<Arc<Slot>> {
+    fn remove(&mut self, key: ChunkKey) -> Option<Arc<ChunkSlot>> {
         let entry = self.entries.remove(&key)?;
         self.by_last_use.remove(&entry.last_use);
         self.bytes -= entry.bytes;
@@ -73,7 +73,7 @@ impl CacheState {
     }
 
     /// Keeps the buffer of a chunk that nobody else holds.
-    fn recycle(&mut self, slot: Arc<Slot>, most_spare: usize) {
+    fn recycle(&mut self, slot: Arc<ChunkSlot>, most_spare: usize) {
         if let Some(Ok((_, buffer))) = Arc::into_inner(slot).and_then(OnceLock::into_inner)
             && self.spare.len() < most_spare
         {
@@ -117,7 +117,7 @@ impl ChunkCache {
             Region::whole(&node.shape),
             Tiles::grid_of(&node.shape, &chunked.chunk),
         );
-        let mut serve = |slot: Arc<Slot>, chunk: &Region| -> Result<()> {
+        let mut serve = |slot: Arc<ChunkSlot>, chunk: &Region| -> Result<()> {
             let decoded = slot.wait().as_ref().map_err(Clone::clone)?;
             reader.copy(decoded, chunk, region, dst, to);
             if Arc::strong_count(&slot) == 1 {
@@ -157,7 +157,12 @@ impl ChunkCache {
 
     /// The slot of a chunk of so many `elements`, of which `wanted` are now handed out, and whether
     /// the caller has to fill it.
-    fn claim(&self, key: Key, bytes: usize, [elements, wanted]: [usize; 2]) -> (Arc<Slot>, bool) {
+    fn claim(
+        &self,
+        key: ChunkKey,
+        bytes: usize,
+        [elements, wanted]: [usize; 2],
+    ) -> (Arc<ChunkSlot>, bool) {
         let state = &mut *lock(&self.state);
         let is_new = !state.entries.contains_key(&key);
         if is_new {

@@ -6,12 +6,13 @@
 use smallvec::SmallVec;
 
 use super::operators::{self, CompiledMap, Inputs};
-use super::source::{Encoding, Origin};
+use super::source::{ByteForm, Origin};
 use super::values::Values;
 use crate::engine::{Engine, Workspace};
 use crate::error::Result;
 use crate::graph::{
-    Definition, Function, Graph, Instruction, Node, Op, Operation, Program, Rule, Source, Tensor,
+    Definition, Derivation, Function, Graph, Instruction, Node, Op, Operation, Program, Source,
+    Tensor,
 };
 use crate::kernel;
 use crate::kernel::gather::{self, Cells, Picks};
@@ -49,7 +50,7 @@ impl Tensor {
 
 fn memory_of(source: &Source) -> Option<&[u8]> {
     match Origin::of(source) {
-        Origin::Stored(storage, Encoding::Native) => storage.memory(),
+        Origin::Stored(storage, ByteForm::Native) => storage.memory(),
         _ => None,
     }
 }
@@ -63,10 +64,10 @@ fn is_at_hand(tensor: &Tensor, limit: usize, depth: usize) -> bool {
     let is_computable = match rule {
         _ if tensor.count() == 0 => return true,
         _ if tensor.bytes() > limit || depth > MOST_DEPTH => return false,
-        Rule::Op(Op::Constant(_)) => return true,
-        Rule::Op(Op::Source(source)) => return memory_of(source).is_some(),
-        Rule::Apply(_) | Rule::Identity => true,
-        Rule::Op(op) => matches!(
+        Derivation::Op(Op::Constant(_)) => return true,
+        Derivation::Op(Op::Source(source)) => return memory_of(source).is_some(),
+        Derivation::Apply(_) | Derivation::Identity => true,
+        Derivation::Op(op) => matches!(
             op,
             Op::Generate(_)
                 | Op::Triangle { .. }
@@ -97,11 +98,11 @@ fn read(tensor: &Tensor, work: &Workspace, out: &mut [u8]) -> Result<()> {
         (tensor.dtype().width(), tensor.layout(), tensor.definition());
     let dense = Layout::contiguous(tensor.shape());
     match definition.rule {
-        Rule::Op(Op::Constant(bits)) => {
+        Derivation::Op(Op::Constant(bits)) => {
             let everywhere = Layout::from_axes(0, layout.axes().map(|(len, _)| (len, 0)));
             kernel::copy(width, bits, &everywhere, out, &dense);
         }
-        Rule::Op(Op::Source(source)) => {
+        Derivation::Op(Op::Source(source)) => {
             let memory = memory_of(source).expect("the tensor is at hand");
             kernel::copy(width, memory, layout, out, &dense);
         }
@@ -140,7 +141,7 @@ fn compute(tensor: &Tensor, work: &Workspace, out: &mut [u8]) -> Result<()> {
         shape,
         inputs,
     } = tensor.definition();
-    if let Rule::Identity = rule {
+    if let Derivation::Identity = rule {
         return read(&inputs[0], work, out);
     }
     let values = inputs.iter().map(|input| load(input, work));
@@ -152,11 +153,11 @@ fn compute(tensor: &Tensor, work: &Workspace, out: &mut [u8]) -> Result<()> {
     };
     let region = Region::whole(shape);
     let op = match rule {
-        Rule::Apply(function) => {
+        Derivation::Apply(function) => {
             return CompiledMap::new(&program_of(function, tensor)).fill(&whole, &region, out);
         }
-        Rule::Op(op) => op,
-        Rule::Identity => unreachable!("an identity has been read"),
+        Derivation::Op(op) => op,
+        Derivation::Identity => unreachable!("an identity has been read"),
     };
     // Operators ask a node only for its dtype and shape.
     let stand_in = |it: &Tensor| {

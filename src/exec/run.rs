@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::binding::{Binding, BoundStage};
 use super::carry::Carry;
 use super::operators::CompiledMap;
-use super::source::{Encoding, Origin};
+use super::source::{ByteForm, Origin};
 use super::stages;
 use super::stored::Stored;
 use super::window::{Producer, Window};
@@ -17,7 +17,7 @@ use crate::graph::{Node, NodeId, Op};
 use crate::layout::count;
 use crate::os::Buffer;
 use crate::phrases::size;
-use crate::plan::{Medium, Place, Plan, Role, Stage, Step, Target};
+use crate::plan::{Medium, Place, Plan, Stage, StageStep, StepRole, Target};
 use crate::storage::{Scratch, Stream};
 
 /// A read from a pipe or a decompressor that is worth its call.
@@ -89,7 +89,7 @@ impl<'a> PlanRun<'a> {
             storage: scratch.into_storage(self.engine)?,
             width,
             first: span.start,
-            encoding: Encoding::Native,
+            encoding: ByteForm::Native,
             mapped: None,
             slides: false,
         };
@@ -108,14 +108,14 @@ impl<'a> PlanRun<'a> {
         ))
     }
 
-    fn bind_step(&self, step: &Step, windows: &mut Windows<'a>) -> Result<Binding<'a>> {
+    fn bind_step(&self, step: &StageStep, windows: &mut Windows<'a>) -> Result<Binding<'a>> {
         let node = &self.plan.graph[step.node];
         Ok(match (step.role, &node.op) {
-            (Role::Compute, Op::Map(program)) => Binding::Map(CompiledMap::new(program)),
-            (Role::Compute, Op::Neighbourhood(around)) => {
+            (StepRole::Compute, Op::Map(program)) => Binding::Map(CompiledMap::new(program)),
+            (StepRole::Compute, Op::Neighbourhood(around)) => {
                 Binding::Map(CompiledMap::new(&around.program))
             }
-            (Role::Compute, Op::Chunks(chunked)) => {
+            (StepRole::Compute, Op::Chunks(chunked)) => {
                 let bytes = count(&chunked.chunk) * node.dtype.width();
                 if bytes > self.engine.budget.working {
                     let (name, needed) = (&chunked.source.name, size(bytes));
@@ -123,8 +123,8 @@ impl<'a> PlanRun<'a> {
                 }
                 Binding::Plain
             }
-            (Role::Compute | Role::Unused, _) => Binding::Plain,
-            (Role::Read(Medium::Window), _) => {
+            (StepRole::Compute | StepRole::Unused, _) => Binding::Plain,
+            (StepRole::Read(Medium::Window), _) => {
                 if !windows.contains_key(&step.node) {
                     let producer = self.producer(step.node, windows)?;
                     let window = Window::new(self.engine, node.dtype.width(), producer);
@@ -134,7 +134,7 @@ impl<'a> PlanRun<'a> {
                 let mark = window.add_reader();
                 Binding::Window(window, mark)
             }
-            (Role::Read(medium), _) => {
+            (StepRole::Read(medium), _) => {
                 let mut stored = match self.stored.get(&step.node) {
                     Some(stored) => stored.clone(),
                     None => stored_source(node)?,
@@ -178,7 +178,7 @@ fn stored_source(node: &Node) -> Result<Stored> {
                 .storage
                 .get()
                 .expect("deferred values are stored first");
-            (storage.clone()?, Encoding::Native)
+            (storage.clone()?, ByteForm::Native)
         }
         Origin::Stream(..) | Origin::Chunks(..) => unreachable!("it is not read by position"),
     };
@@ -197,7 +197,7 @@ struct StreamProducer<'a> {
     engine: &'a Engine,
     node: &'a Node,
     stream: &'a Stream,
-    encoding: Encoding,
+    encoding: ByteForm,
 }
 
 impl Producer for StreamProducer<'_> {

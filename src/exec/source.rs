@@ -25,7 +25,7 @@ const CHUNK_LOOKUP: f64 = 5e3;
 
 /// How a file's bytes differ from those that we compute on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Encoding {
+pub enum ByteForm {
     Native,
     /// Any byte but zero is true.
     LooseBool,
@@ -33,7 +33,7 @@ pub enum Encoding {
     Swapped(usize),
 }
 
-impl Encoding {
+impl ByteForm {
     fn of(dtype: DType, order: ByteOrder) -> Self {
         match (dtype, order) {
             (DType::Bool, _) => Self::LooseBool,
@@ -54,9 +54,9 @@ impl Encoding {
 
 /// Where the values of a source come from.
 pub enum Origin {
-    Stored(Storage, Encoding),
-    Stream(Arc<Stream>, Encoding),
-    Chunks(Box<dyn ReadChunk>, Encoding),
+    Stored(Storage, ByteForm),
+    Stream(Arc<Stream>, ByteForm),
+    Chunks(Box<dyn ReadChunk>, ByteForm),
     Deferred(Deferred),
 }
 
@@ -112,15 +112,15 @@ impl Origin {
 }
 
 /// What makes two sources the same. `location` is a file, and the place of the values in it.
-fn identity_of(location: Option<(FileId, usize)>, encoding: Encoding) -> Identity {
+fn identity_of(location: Option<(FileId, usize)>, encoding: ByteForm) -> Identity {
     location.map_or(Identity::Unique, |(file, start)| {
         let [device, inode] = file.numbers();
-        let is_native = u64::from(encoding == Encoding::Native);
+        let is_native = u64::from(encoding == ByteForm::Native);
         Identity::Key([device, inode, start as u64, is_native])
     })
 }
 
-fn of_storage(name: &str, storage: Storage, encoding: Encoding) -> Source {
+fn of_storage(name: &str, storage: Storage, encoding: ByteForm) -> Source {
     let location = storage.location();
     let access = match location {
         _ if storage.is_distant() => Access::Distant,
@@ -130,7 +130,7 @@ fn of_storage(name: &str, storage: Storage, encoding: Encoding) -> Source {
     };
     let identity = match storage.memory() {
         // The source holds the bytes, so they can neither change nor give their address to others.
-        Some(bytes) if encoding == Encoding::Native => {
+        Some(bytes) if encoding == ByteForm::Native => {
             Identity::Key([u64::MAX, u64::MAX, bytes.as_ptr().addr() as u64, 1])
         }
         _ => identity_of(location, encoding),
@@ -147,7 +147,7 @@ impl Tensor {
                 Self::of_bytes(dtype, &bytes[..dtype.width()]).with_layout(layout)
             }
             _ => Self::of_source(
-                of_storage("kept values", storage, Encoding::Native),
+                of_storage("kept values", storage, ByteForm::Native),
                 dtype,
                 layout,
             ),
@@ -165,7 +165,7 @@ impl Tensor {
             layout,
             ..
         } = declared;
-        let source = of_storage(&name, elements, Encoding::of(dtype, order));
+        let source = of_storage(&name, elements, ByteForm::of(dtype, order));
         Ok(Self::of_source(source, dtype, layout))
     }
 
@@ -221,7 +221,7 @@ impl Tensor {
             true => Access::Distant,
             false => Access::Indirect,
         };
-        let encoding = Encoding::of(dtype, order);
+        let encoding = ByteForm::of(dtype, order);
         let identity = identity_of(chunks.location(), encoding);
         let origin = Origin::Chunks(Box::new(chunks), encoding);
         let chunked = Chunked {
@@ -252,7 +252,7 @@ impl Tensor {
             ..
         } = declared.clone();
         let stream = Stream::new(engine, declared, reader, unread);
-        let origin = Origin::Stream(stream, Encoding::of(dtype, order));
+        let origin = Origin::Stream(stream, ByteForm::of(dtype, order));
         let access = Access::Sequential {
             state: DECOMPRESSOR_BYTES,
         };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::source::Encoding;
+use super::source::ByteForm;
 use crate::engine::{Mapped, Workspace};
 use crate::error::Result;
 use crate::kernel;
@@ -18,7 +18,7 @@ pub struct Stored {
     pub width: usize,
     /// The row-major position of the first element that is there.
     pub first: usize,
-    pub encoding: Encoding,
+    pub encoding: ByteForm,
     pub mapped: Option<Arc<Mapped>>,
     /// Whether scattered reads go through a window onto the file's huge pages.
     pub slides: bool,
@@ -39,7 +39,7 @@ impl Stored {
             true => self.storage.fetch_sliding(width, &from, dst, to, work),
             false => self.storage.fetch(mapped, width, &from, dst, to, work),
         };
-        if self.encoding == Encoding::Native || to.is_contiguous() {
+        if self.encoding == ByteForm::Native || to.is_contiguous() {
             fetch(dst, to)?;
             self.encoding
                 .decode(&mut dst[to.span().start * width..to.span().end * width]);
@@ -60,7 +60,7 @@ impl Stored {
         let memory = self
             .storage
             .memory()
-            .filter(|_| self.encoding == Encoding::Native)?;
+            .filter(|_| self.encoding == ByteForm::Native)?;
         let bytes = &memory[(run.start - self.first) * self.width..][..run.len() * self.width];
         bytes
             .as_ptr()

@@ -23,6 +23,8 @@ pub struct Untyped {
     pub kind: Kind,
     /// Whether it gives way to an array beside it, as a Python scalar does.
     pub weak: bool,
+    /// Whether some integer in the text may have lost digits, since it was read as `float64`.
+    pub has_rounded_integers: bool,
     /// Reads the text again in a real dtype, so that each decimal is rounded only once.
     pub reread: Arc<Reread>,
 }

@@ -31,14 +31,14 @@ pub trait Producer: Send {
 }
 
 #[derive(Clone)]
-enum ChunkPlace {
+enum HeldIn {
     Memory(Arc<Buffer>),
     Disk(Storage),
 }
 
 struct HeldChunk {
     elements: Range<usize>,
-    content: ChunkPlace,
+    content: HeldIn,
     _lease: Option<Lease>,
 }
 
@@ -74,9 +74,7 @@ impl Held {
             .chunks
             .pop_front_if(|chunk| chunk.elements.end <= lowest)
         {
-            if let (ChunkPlace::Memory(buffer), true) =
-                (chunk.content, self.spare.len() < most_spare)
-            {
+            if let (HeldIn::Memory(buffer), true) = (chunk.content, self.spare.len() < most_spare) {
                 self.spare.extend(Arc::into_inner(buffer));
             }
         }
@@ -165,12 +163,12 @@ impl<'a> Window<'a> {
             false => pool.lease(buffer.capacity()),
         };
         let content = match lease {
-            Some(_) => ChunkPlace::Memory(buffer.into()),
+            Some(_) => HeldIn::Memory(buffer.into()),
             None => {
                 let scratch = Scratch::on_disk(self.engine, buffer.len())?;
                 scratch.write_at(&buffer, 0)?;
                 lock(&self.held).spare.push(buffer);
-                ChunkPlace::Disk(scratch.into_storage(self.engine)?)
+                HeldIn::Disk(scratch.into_storage(self.engine)?)
             }
         };
         Ok(HeldChunk {
@@ -181,7 +179,7 @@ impl<'a> Window<'a> {
     }
 
     /// The chunk that holds an element which has been pulled.
-    fn chunk_at(&self, position: usize) -> (Range<usize>, ChunkPlace) {
+    fn chunk_at(&self, position: usize) -> (Range<usize>, HeldIn) {
         let chunks = &lock(&self.held).chunks;
         let chunk = &chunks[chunks.partition_point(|chunk| chunk.elements.end <= position)];
         assert!(
@@ -195,7 +193,7 @@ impl<'a> Window<'a> {
     pub fn lend(&self, run: Range<usize>) -> Result<Option<Values<'static>>> {
         self.pull(run.end)?;
         Ok(match self.chunk_at(run.start) {
-            (elements, ChunkPlace::Memory(buffer)) if run.end <= elements.end => {
+            (elements, HeldIn::Memory(buffer)) if run.end <= elements.end => {
                 let start = (run.start - elements.start) * self.width;
                 Some(Values::Chunk(buffer, start..start + run.len() * self.width))
             }
@@ -220,8 +218,8 @@ impl<'a> Window<'a> {
         }
         let from = from.shifted(-(elements.start as isize));
         match content {
-            ChunkPlace::Memory(buffer) => kernel::copy(self.width, &buffer, &from, dst, to),
-            ChunkPlace::Disk(storage) => storage.fetch(None, self.width, &from, dst, to, work)?,
+            HeldIn::Memory(buffer) => kernel::copy(self.width, &buffer, &from, dst, to),
+            HeldIn::Disk(storage) => storage.fetch(None, self.width, &from, dst, to, work)?,
         }
         Ok(())
     }

@@ -25,7 +25,9 @@ pub use collection::dataset::SetAside;
 pub use collection::entry::{Declaration, Entry, Verbatim};
 pub use collection::filter::Filter;
 pub use collection::metadata::Metadata;
-pub use collection::{Collection, Contents, Member, Order, member_label, natural_order, pattern};
+pub use collection::{
+    Collection, Contents, Member, MemberOrder, member_label, natural_order, pattern,
+};
 pub use files::location::Location;
 pub use files::names::without_gz;
 pub use formats::gguf::is_needed_as_floats;

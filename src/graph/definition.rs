@@ -5,7 +5,7 @@ use super::program::Function;
 use super::tensor::{Tensor, Term};
 
 /// What an expression does with its inputs.
-pub enum Rule<'a> {
+pub enum Derivation<'a> {
     Op(&'a Op),
     /// A function of the elements at each position.
     Apply(&'a Function),
@@ -15,7 +15,7 @@ pub enum Rule<'a> {
 
 /// The expression that a tensor is a view of.
 pub struct Definition<'a> {
-    pub rule: Rule<'a>,
+    pub rule: Derivation<'a>,
     pub shape: &'a [usize],
     pub inputs: &'a [Tensor],
 }
@@ -25,9 +25,9 @@ impl Tensor {
     pub fn definition(&self) -> Definition<'_> {
         Definition {
             rule: match &self.expr.term {
-                Term::Op(op) => Rule::Op(op),
-                Term::Apply(function) => Rule::Apply(function),
-                Term::Identity => Rule::Identity,
+                Term::Op(op) => Derivation::Op(op),
+                Term::Apply(function) => Derivation::Apply(function),
+                Term::Identity => Derivation::Identity,
             },
             shape: &self.expr.shape,
             inputs: &self.expr.inputs,

@@ -45,7 +45,7 @@ pub enum Op {
     Neighbourhood(Arc<Neighbourhood>),
     /// The input, with zeros on one side of a diagonal of its last two axes.
     Triangle {
-        kept: Side,
+        kept: TriangleSide,
         diagonal: i64,
     },
     /// The input, of which every box that is computed also goes into a recording.
@@ -214,7 +214,7 @@ impl Selected {
 
 /// A side of a matrix's diagonal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Side {
+pub enum TriangleSide {
     Lower,
     Upper,
 }
@@ -405,7 +405,7 @@ impl Op {
             Self::Neighbourhood(around) => {
                 format!("{} at {} taps", around.program.name(), around.taps.len())
             }
-            Self::Triangle { kept, .. } if *kept == Side::Lower => "tril".into(),
+            Self::Triangle { kept, .. } if *kept == TriangleSide::Lower => "tril".into(),
             Self::Triangle { .. } => "triu".into(),
             Self::Join { axis, .. } => format!("join on axis {axis}"),
             Self::Assign { .. } => "assign".into(),

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::{Access, Function, Identity, IndexBounds, Membership, Op, Side, Source, Tensor};
+use super::{
+    Access, Function, Identity, IndexBounds, Membership, Op, Source, Tensor, TriangleSide,
+};
 use crate::dtype::DType;
 use crate::kernel::arithmetic::Binary;
 use crate::kernel::keyed::{GroupStatistic, KeyedFold};
@@ -206,7 +208,7 @@ pub fn random(rng: &mut Rng, matrix: &Tensor) -> Tensor {
             10 => shuffled(&a, axis),
             11 if a.shape()[0] <= 100 => gram(&a),
             _ => {
-                let (kept, diagonal) = (Side::Lower, 20);
+                let (kept, diagonal) = (TriangleSide::Lower, 20);
                 let op = Op::Triangle { kept, diagonal };
                 Tensor::new(op, DType::F32, a.shape(), vec![a.clone()])
             }

@@ -17,7 +17,7 @@ use crate::layout::Region;
 /// The values in a block.
 pub const BLOCK_LEN: usize = 32;
 
-type Block = [f32; BLOCK_LEN];
+type ValueBlock = [f32; BLOCK_LEN];
 
 /// A format that values can be quantised to. Those that end in 1 store a minimum.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -49,7 +49,7 @@ impl BlockFormat {
 
 /// The greatest magnitude in a block, or a NaN if it has any.
 #[inline(always)]
-fn peak(block: &Block) -> f32 {
+fn peak(block: &ValueBlock) -> f32 {
     f32::from_bits(
         block
             .iter()
@@ -59,7 +59,7 @@ fn peak(block: &Block) -> f32 {
 
 /// The least and the greatest value of a block without NaN.
 #[inline(always)]
-fn extremes(block: &Block) -> [f32; 2] {
+fn extremes(block: &ValueBlock) -> [f32; 2] {
     // Flipping all but the sign of a negative float orders the bits as integers, and undoes itself.
     let flipped = |bits: i32| bits ^ ((bits >> 31) as u32 >> 1) as i32;
     let keys = block.iter().map(|value| flipped(value.to_bits() as i32));
@@ -71,7 +71,7 @@ fn extremes(block: &Block) -> [f32; 2] {
 
 /// The integer part of `level(value, 1 / scale)` for each value of a finite block, as a byte.
 #[inline(always)]
-fn levels(block: &Block, scale: f32, level: impl Fn(f32, f32) -> f32) -> [u8; BLOCK_LEN] {
+fn levels(block: &ValueBlock, scale: f32, level: impl Fn(f32, f32) -> f32) -> [u8; BLOCK_LEN] {
     let (inverse, mut levels) = (if scale == 0.0 { 0.0 } else { 1.0 / scale }, [0; BLOCK_LEN]);
     // A scale whose inverse overflows is stored as 0, and so are its levels.
     if inverse.is_finite() {
@@ -93,7 +93,7 @@ fn put_half(out: &mut &mut [u8], value: f32) -> Option<()> {
 
 /// The scales of a group of blocks are found first, so that no block's levels wait for its divisions.
 #[inline(always)]
-fn eight_bits(blocks: &[Block], out: &mut [u8]) -> Option<()> {
+fn eight_bits(blocks: &[ValueBlock], out: &mut [u8]) -> Option<()> {
     const GROUP: usize = 32;
     // Adding the float just below a half and then truncating rounds ties away from zero.
     const ALMOST_HALF: f32 = 0.5f32.next_down();
@@ -119,7 +119,7 @@ fn eight_bits(blocks: &[Block], out: &mut [u8]) -> Option<()> {
 /// For the formats of 16 or 32 `STEPS`. Without a minimum, the value of greatest magnitude is level 0.
 #[inline(always)]
 fn few_bits<const STEPS: u8, const HAS_MINIMUM: bool>(
-    block: &Block,
+    block: &ValueBlock,
     mut out: &mut [u8],
 ) -> Option<()> {
     let peak = Some(peak(block)).filter(|it| it.is_finite())?;

@@ -30,7 +30,7 @@ const MOST_PERIODS: i128 = 1 << 28;
 
 /// What a reduction groups by.
 #[derive(Clone)]
-pub enum Key {
+pub enum GroupKey {
     /// A coordinate, or with a part that of its dates.
     Coordinate(Name, Option<DatePart>),
     /// An operand of whole numbers, and the name that the new axis gets.
@@ -52,7 +52,7 @@ pub struct Groups {
     pub may_be_empty: bool,
 }
 
-impl Key {
+impl GroupKey {
     /// The key that a text such as `time.month` or `region` stands for, if it names a coordinate.
     pub fn of_coordinate(scope: &Scope, array: &Array, text: &str) -> Result<Option<Self>> {
         let exists = |name: &str| scope.coordinates(array).any(|it| *it.name == *name);
@@ -78,19 +78,19 @@ impl Groups {
         engine: &Engine,
         scope: &Scope,
         array: &Array,
-        key: &Key,
+        key: &GroupKey,
     ) -> Result<Option<(Array, Dims)>> {
         let values = match key {
-            Key::Operand(_, values) => values,
-            Key::Coordinate(name, _) | Key::Every(Some(name), _) => {
+            GroupKey::Operand(_, values) => values,
+            GroupKey::Coordinate(name, _) | GroupKey::Every(Some(name), _) => {
                 &coordinate(scope, array, name)?.array
             }
-            Key::Every(None, _) => &time_coordinate(scope, array)?.array,
+            GroupKey::Every(None, _) => &time_coordinate(scope, array)?.array,
         };
         if values.shape().is_empty() {
             fail!("the key is a single value, so there is nothing to group");
         }
-        match !matches!(key, Key::Operand(..))
+        match !matches!(key, GroupKey::Operand(..))
             || (array.is_matched_by_name() && values.is_matched_by_name())
         {
             true => on_named_axes(engine, scope, array, values),
@@ -103,28 +103,28 @@ impl Groups {
         engine: &Engine,
         scope: &Scope,
         original: &Array,
-        key: &Key,
+        key: &GroupKey,
     ) -> Result<(Array, Self)> {
         let Some((array, axes)) = Self::divided_axes(engine, scope, original, key)? else {
             fail!("it has none of the key's axes");
         };
         let (numbers, keys) = match key {
-            Key::Coordinate(name, None) => {
+            GroupKey::Coordinate(name, None) => {
                 distinct(engine, name, &coordinate(scope, original, name)?.array)?
             }
-            Key::Coordinate(name, Some(part)) => {
+            GroupKey::Coordinate(name, Some(part)) => {
                 let parts = coordinate(scope, original, name)?.date_part(engine, *part)?;
                 distinct(engine, &part.name().into(), &parts)?
             }
-            Key::Operand(name, values) => {
+            GroupKey::Operand(name, values) => {
                 let (numbers, keys) = distinct(engine, name, values)?;
                 check_whole(engine, &keys.array)?;
                 (numbers, keys)
             }
-            Key::Every(Some(name), period) => {
+            GroupKey::Every(Some(name), period) => {
                 periods(engine, coordinate(scope, original, name)?, *period)?
             }
-            Key::Every(None, period) => {
+            GroupKey::Every(None, period) => {
                 periods(engine, time_coordinate(scope, original)?, *period)?
             }
         };
@@ -138,7 +138,7 @@ impl Groups {
                 shown(&keys.name)
             );
         }
-        let may_be_empty = matches!(key, Key::Every(..));
+        let may_be_empty = matches!(key, GroupKey::Every(..));
         Ok((
             array,
             Self {
@@ -151,7 +151,7 @@ impl Groups {
     }
 }
 
-impl Key {
+impl GroupKey {
     /// Gives each position of an array the value that `results` has for the position's group, so that the
     /// two can be combined. `results` has the axis that a reduction by this key makes.
     pub fn spread(

@@ -18,7 +18,7 @@ use crate::phrases::shown;
 
 /// How a value between two coordinates comes from the values at those.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Interpolation {
+pub enum InterpMethod {
     Linear,
     Nearest,
 }
@@ -71,7 +71,7 @@ impl Brackets {
         engine: &Engine,
         values: &Tensor,
         axis: usize,
-        method: Interpolation,
+        method: InterpMethod,
     ) -> Result<Tensor> {
         let math = Formula(engine);
         let at =
@@ -81,7 +81,7 @@ impl Brackets {
             self.fractions.iter().map(|&it| Scalar::Float(it)),
         );
         let fractions = on_axes(&fractions, &[axis], values.rank());
-        if method == Interpolation::Nearest {
+        if method == InterpMethod::Nearest {
             let nearer = |at: usize| {
                 if self.fractions[at] > 0.5 {
                     self.upper[at]
@@ -118,7 +118,7 @@ impl Array {
         engine: &Engine,
         axis: usize,
         target: &Coordinate,
-        method: Interpolation,
+        method: InterpMethod,
     ) -> Result<Self> {
         let name = shown(&target.name);
         let Some(own) = self

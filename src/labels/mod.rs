@@ -46,8 +46,8 @@ pub use array::{
 pub use attributes::{Attribute, AttributeForm, Attributes, BARE_WORD_MARK, json_of};
 pub use axes::{Axis, Scope};
 pub use coordinate::listed_numbers;
-pub use groups::Key;
-pub use interpolate::Interpolation;
+pub use groups::GroupKey;
+pub use interpolate::InterpMethod;
 pub use neighbours::{Boundary, Coarsening, Rolling};
 pub use packing::{FILL_VALUE, Fill, Packing, TYPED_ATTRIBUTES, netcdf_default_fill};
 pub use period::{DATE_PARTS, Period};

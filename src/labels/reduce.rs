@@ -5,7 +5,7 @@
 use super::align::align;
 use super::array::{Array, Coordinate, Labels, Name};
 use super::axes::{Axis, Scope, signed};
-use super::groups::{Groups, Key};
+use super::groups::{GroupKey, Groups};
 use super::rule::{AxisOrigin, Effect, Rule};
 use super::statistic::{SetReducer, Sets, Statistic, holds_any};
 use crate::dtype::DType;
@@ -19,7 +19,7 @@ use crate::ops::elementwise::{Unary, unary};
 use crate::ops::formula::Formula;
 use crate::ops::quantile::quantile;
 use crate::ops::reduce::Nans;
-use crate::ops::scan::{Direction, Running, scan};
+use crate::ops::scan::{Running, ScanDirection, scan};
 use crate::ops::shape::{on_axes, with_rank_at_least};
 use crate::ops::statistics::without_nans;
 use crate::phrases::listed;
@@ -41,7 +41,7 @@ pub struct Reducing {
     pub keepdims: bool,
     /// `None` for what the array's labels say.
     pub nans: Option<Nans>,
-    pub key: Option<Key>,
+    pub key: Option<GroupKey>,
     pub weights: Option<Weights>,
     /// What a variance takes off its count.
     pub ddof: f64,
@@ -63,7 +63,7 @@ impl Array {
         &self,
         engine: &Engine,
         running: Running,
-        direction: Direction,
+        direction: ScanDirection,
         nans: Option<Nans>,
     ) -> Result<Self> {
         let values = match (self.nans(nans), running) {
@@ -250,7 +250,7 @@ impl Reducing {
         subject: &str,
         scope: &Scope,
         array: &Array,
-        key: &Key,
+        key: &GroupKey,
     ) -> Result<Array> {
         if self.keepdims {
             fail!("groups take the place of their axes, so there are none to keep");

@@ -3,7 +3,7 @@
 use super::gather::gather;
 use super::nonzero::{nonzero, selection};
 use super::reduce::{Reduction, reduce};
-use super::scan::{Direction, Running, scan};
+use super::scan::{Running, ScanDirection, scan};
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -45,7 +45,7 @@ pub fn expand(engine: &Engine, base: &Tensor, mask: &Tensor, values: &Tensor) ->
         return Ok(base.clone());
     }
     // Each place takes the value that is numbered by the trues before it.
-    let before = Direction {
+    let before = ScanDirection {
         axis: 0,
         reverse: false,
         exclusive: true,

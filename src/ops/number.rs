@@ -107,6 +107,7 @@ impl Number {
         };
         Value {
             untyped: Some(Untyped {
+                has_rounded_integers: false,
                 kind: self.kind(),
                 weak: true,
                 reread: Arc::new(reread),

@@ -12,7 +12,7 @@ use crate::layout::resolve_axis;
 
 /// The axis that a scan runs along, and how.
 #[derive(Debug, Clone, Copy)]
-pub struct Direction {
+pub struct ScanDirection {
     pub axis: i64,
     pub reverse: bool,
     /// Whether each element is left out of its own total.
@@ -20,7 +20,7 @@ pub struct Direction {
 }
 
 /// Running sums or products, in the dtype that NumPy accumulates in.
-pub fn scan(running: Running, a: &Tensor, direction: Direction) -> Result<Tensor> {
+pub fn scan(running: Running, a: &Tensor, direction: ScanDirection) -> Result<Tensor> {
     if a.rank() == 0 {
         fail!("a single value has no axis to run along; 'reshape 1' gives it one");
     }

@@ -11,7 +11,7 @@ use super::number::Number;
 use super::numeric::positions;
 use super::order::{Side, argsort, places};
 use super::reduce::{Reduction, reduce};
-use super::scan::{Direction, Running, scan};
+use super::scan::{Running, ScanDirection, scan};
 use super::shape::flattened;
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::Engine;
@@ -27,7 +27,7 @@ fn total_now(engine: &Engine, op: Reduction, a: &Tensor) -> Result<i128> {
 }
 
 fn running_sum(list: &Tensor, exclusive: bool) -> Result<Tensor> {
-    let direction = Direction {
+    let direction = ScanDirection {
         axis: 0,
         reverse: false,
         exclusive,

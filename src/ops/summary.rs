@@ -25,7 +25,7 @@ pub struct Finite {
 
 /// What `stats` tells of a tensor. `nan`, `inf` and `zeros` count elements.
 #[derive(Clone, Copy, Default)]
-pub struct Summary {
+pub struct ValueSummary {
     /// Of the finite values, if there are any.
     pub finite: Option<Finite>,
     pub nan: usize,
@@ -42,7 +42,7 @@ pub fn real(engine: &Engine, tensor: Tensor) -> Result<Tensor> {
     unary(Unary::Abs, &tensor)
 }
 
-impl Summary {
+impl ValueSummary {
     /// The summary of a real tensor. Pieces are merged one by one, so that the size of blocks cannot change
     /// a result.
     pub fn of(engine: &Engine, tensor: &Tensor) -> Result<Self> {

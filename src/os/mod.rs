@@ -34,7 +34,7 @@ pub use mark::{is_swap_mark, swap_mark_name};
 pub use process::{FileId, default_temp_dir, is_writable, prepare_process};
 pub use room::{check_room, check_size_limit, most_open_files, reserve};
 pub use stream::{
-    Stream, confirm_writes, descriptor_named, standard_input, standard_output, stdin_is_null,
+    OutputStream, confirm_writes, descriptor_named, standard_input, standard_output, stdin_is_null,
 };
 pub use temp_path::TEMP_PREFIX;
 pub use terminal::{Progress, echo, say, terminal_size};

@@ -15,15 +15,15 @@ use super::links::{folder_of, link_chain};
 use crate::error::error;
 
 /// An unbuffered file whose calls always block.
-pub struct Stream(File);
+pub struct OutputStream(File);
 
-impl From<File> for Stream {
+impl From<File> for OutputStream {
     fn from(file: File) -> Self {
         Self(file)
     }
 }
 
-impl Stream {
+impl OutputStream {
     /// Opens a device or a FIFO for writing. A path that names one of our own descriptors gives
     /// that very one, since a second opening would not share its position.
     pub fn open_output(path: &Path) -> io::Result<Self> {
@@ -65,13 +65,13 @@ impl Stream {
     }
 }
 
-impl Read for Stream {
+impl Read for OutputStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.when_ready(PollFlags::IN, |mut file| file.read(buffer))
     }
 }
 
-impl Write for Stream {
+impl Write for OutputStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self.when_ready(PollFlags::OUT, |mut file| file.write(bytes)) {
             Err(error)
@@ -113,13 +113,13 @@ pub fn standard_input() -> io::Result<File> {
 }
 
 /// Standard output without the standard library's line buffer.
-pub fn standard_output() -> io::Result<Stream> {
-    duplicate(io::stdout()).map(Stream)
+pub fn standard_output() -> io::Result<OutputStream> {
+    duplicate(io::stdout()).map(OutputStream)
 }
 
 /// Standard error without the standard library's lock.
-pub(super) fn standard_error() -> io::Result<Stream> {
-    duplicate(io::stderr()).map(Stream)
+pub(super) fn standard_error() -> io::Result<OutputStream> {
+    duplicate(io::stderr()).map(OutputStream)
 }
 
 /// Whether standard input is `/dev/null`, as it is in most CI jobs.

@@ -6,7 +6,7 @@
 
 use super::decoding::{Decodes, StageWalk};
 use super::schedule::{ChunkWalk, PricedSchedule, Scheduler, StageOutput, Traversal};
-use super::stage::{Consumer, Limits, Method, Role, Schedule};
+use super::stage::{Consumer, Limits, Method, Schedule, StepRole};
 use crate::graph::{Graph, Node};
 use crate::layout::{Dims, Region, count};
 
@@ -109,7 +109,7 @@ impl Scheduler<'_> {
             .subgraph
             .steps
             .iter()
-            .filter(|step| step.role == Role::Compute);
+            .filter(|step| step.role == StepRole::Compute);
         let nodes = computed
             .filter_map(|step| Some((&self.graph[step.node], self.hulls[step.node].as_ref()?)));
         nodes.filter(|(node, _)| node.chunks().is_some())

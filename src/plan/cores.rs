@@ -5,7 +5,7 @@
 //! must not run, and the user is told how much would do.
 
 use super::search;
-use super::stage::{Consumer, Limits, Plan, Role};
+use super::stage::{Consumer, Limits, Plan, StepRole};
 use crate::graph::{NodeId, Op};
 
 /// Why a plan cannot run.
@@ -25,7 +25,7 @@ fn unfit_kernel(plan: &Plan) -> Option<NodeId> {
         .filter(|it| it.estimate.time.is_infinite());
     let computed = unfit
         .flat_map(|stage| &stage.steps)
-        .filter(|it| it.role == Role::Compute);
+        .filter(|it| it.role == StepRole::Compute);
     let mut nodes = computed.map(|step| step.node);
     nodes.find(|&id| matches!(plan.graph[id].op, Op::Batched(_)))
 }

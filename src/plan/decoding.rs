@@ -8,7 +8,7 @@
 use std::ops::AddAssign;
 
 use super::cost;
-use super::stage::{Role, Schedule, Step};
+use super::stage::{Schedule, StageStep, StepRole};
 use crate::graph::{Access, Graph, Node};
 use crate::layout::{Dims, Region, Tiles, count};
 
@@ -61,7 +61,7 @@ impl AddAssign for Decodes {
 /// The steps of a stage, and the box of its roots that it walks over.
 pub struct StageWalk<'a> {
     pub graph: &'a Graph,
-    pub steps: &'a [Step],
+    pub steps: &'a [StageStep],
     pub roots: &'a [usize],
     pub domain: &'a Region,
 }
@@ -78,7 +78,7 @@ impl StageWalk<'_> {
         for (at, step) in self.steps.iter().enumerate().rev() {
             for regions in std::mem::take(&mut wanted[at]) {
                 for (total, region) in found.iter_mut().zip(&regions) {
-                    if let (Some(region), Role::Compute) = (region, step.role) {
+                    if let (Some(region), StepRole::Compute) = (region, step.role) {
                         *total += Decodes::of(&self.graph[step.node], region);
                     }
                 }

@@ -1,6 +1,6 @@
 //! A plan in words, for `--explain`.
 
-use super::stage::{Estimate, Medium, Method, Place, Plan, Role, Stage, Step, Target};
+use super::stage::{Estimate, Medium, Method, Place, Plan, Stage, StageStep, StepRole, Target};
 use crate::graph::{NodeId, Op};
 use crate::phrases::{counted, listed, size};
 
@@ -57,7 +57,12 @@ impl Plan {
     /// A row for each node of a stage: its number, what it is, its dtype and shape, and how it is
     /// had.
     pub fn rows(&self, stage: &Stage) -> Vec<[String; 4]> {
-        let used = || stage.steps.iter().filter(|step| step.role != Role::Unused);
+        let used = || {
+            stage
+                .steps
+                .iter()
+                .filter(|step| step.role != StepRole::Unused)
+        };
         let hidden = used().count().saturating_sub(MOST_LISTED);
         let mut rows = Vec::new();
         if hidden > 0 {
@@ -81,20 +86,20 @@ impl Plan {
         rows
     }
 
-    fn how(&self, step: &Step) -> &'static str {
+    fn how(&self, step: &StageStep) -> &'static str {
         let node = &self.graph[step.node];
         let is_source = matches!(node.op, Op::Source(_)) && !node.is_distant();
         match step.role {
-            Role::Compute if node.chunks().is_some() => "decoded by chunks",
-            Role::Compute if step.cached > 0 => "fused, shared",
-            Role::Compute | Role::Unused => "fused",
-            Role::Read(Medium::Window) => "streamed",
-            Role::Read(Medium::Memory) => "from memory",
-            Role::Read(Medium::Mapped) => "mapped",
-            Role::Read(Medium::Sliding) => "mapped in parts",
-            Role::Read(Medium::Distant) => "fetched",
-            Role::Read(Medium::File) if is_source => "read",
-            Role::Read(Medium::File) => "from disk",
+            StepRole::Compute if node.chunks().is_some() => "decoded by chunks",
+            StepRole::Compute if step.cached > 0 => "fused, shared",
+            StepRole::Compute | StepRole::Unused => "fused",
+            StepRole::Read(Medium::Window) => "streamed",
+            StepRole::Read(Medium::Memory) => "from memory",
+            StepRole::Read(Medium::Mapped) => "mapped",
+            StepRole::Read(Medium::Sliding) => "mapped in parts",
+            StepRole::Read(Medium::Distant) => "fetched",
+            StepRole::Read(Medium::File) if is_source => "read",
+            StepRole::Read(Medium::File) => "from disk",
         }
     }
 

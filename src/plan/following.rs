@@ -4,7 +4,7 @@
 use super::cost;
 use super::needs::spans;
 use super::schedule::{PricedSchedule, Scheduler, StageOutput};
-use super::stage::{Consumer, Medium, Method, Place, Role, Schedule};
+use super::stage::{Consumer, Medium, Method, Place, Schedule, StepRole};
 use super::subgraph::Subgraph;
 use super::tiling::BLOCK_BYTES;
 use crate::graph::{Access, Op};
@@ -85,7 +85,7 @@ impl Scheduler<'_> {
             .subgraph
             .steps
             .iter()
-            .filter(|step| step.role == Role::Compute);
+            .filter(|step| step.role == StepRole::Compute);
         for step in steps.filter(|_| is_positioned && self.method == Method::Fill) {
             if let Op::View(layout) = &self.graph[step.node].op
                 && layout.shape().len() == self.domain.shape.len()
@@ -111,7 +111,10 @@ impl Scheduler<'_> {
             let ahead = needed_by(position..total);
             let (mut bytes, mut states) = (0usize, Vec::new());
             for (step, (begun, ahead)) in steps.iter().zip(begun.iter().zip(&ahead)) {
-                if step.role != Role::Read(Medium::Window) || begun.is_empty() || ahead.is_empty() {
+                if step.role != StepRole::Read(Medium::Window)
+                    || begun.is_empty()
+                    || ahead.is_empty()
+                {
                     continue;
                 }
                 let node = &self.graph[step.node];

@@ -64,8 +64,8 @@ pub use keeping::{Sequel, to_keep};
 pub use needs::spans;
 pub use shares::axes_for_shares;
 pub use stage::{
-    Consumer, Estimate, Limits, Medium, Merging, Method, Place, Plan, Role, Runs, Schedule, Stage,
-    Step, Target,
+    Consumer, Estimate, Limits, Medium, Merging, Method, Place, Plan, Runs, Schedule, Stage,
+    StageStep, StepRole, Target,
 };
 pub use tiling::BLOCK_BYTES;
 

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::stage::{Role, Step};
+use super::stage::{StageStep, StepRole};
 use crate::graph::{Graph, Op};
 use crate::layout::Region;
 
@@ -65,7 +65,7 @@ pub(super) fn hulls(graph: &Graph) -> Vec<Option<Region>> {
 /// the roots need. The range is empty if they need nothing of it.
 pub fn spans(
     graph: &Graph,
-    steps: &[Step],
+    steps: &[StageStep],
     roots: &[usize],
     boxes: impl Iterator<Item = Region>,
 ) -> Vec<Range<usize>> {
@@ -79,7 +79,7 @@ pub fn spans(
         }
     }
     for (at, step) in steps.iter().enumerate().rev() {
-        if step.role != Role::Compute {
+        if step.role != StepRole::Compute {
             continue;
         }
         let node = &graph[step.node];

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::planner::{Planner, Streams};
-use super::stage::{Estimate, Medium, Place, Role, Stage, Target};
+use super::stage::{Estimate, Medium, Place, Stage, StepRole, Target};
 use crate::graph::NodeId;
 
 /// Stages behind windows that one pass pulls along. Each takes a share of the windows' room, and
@@ -66,7 +66,7 @@ fn settle_windows(planner: &mut Planner, stale: &mut [bool]) -> Vec<NodeId> {
     let mut pulled = vec![0; passes.len()];
     let follows = |stage: &Option<Box<Stage>>| {
         let mut steps = stage.iter().flat_map(|stage| &stage.steps);
-        steps.any(|step| step.role == Role::Read(Medium::Window))
+        steps.any(|step| step.role == StepRole::Read(Medium::Window))
     };
     let follows: Vec<bool> = planner.stages.iter().map(follows).collect();
     for id in (0..planner.sink_id()).rev() {

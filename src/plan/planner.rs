@@ -15,7 +15,7 @@ use super::folds::abreast;
 use super::merging::Task;
 use super::needs::hulls;
 use super::schedule::{PricedSchedule, Scheduler, StageOutput};
-use super::stage::{Consumer, Limits, Medium, Method, Place, Role, Stage, Target};
+use super::stage::{Consumer, Limits, Medium, Method, Place, Stage, StepRole, Target};
 use super::subgraph::Subgraph;
 use crate::graph::{Access, Graph, NodeId, Op};
 use crate::layout::Region;
@@ -147,25 +147,25 @@ impl<'a> Planner<'a> {
         stages
     }
 
-    fn role(&self, id: NodeId, streams: Streams) -> Role {
+    fn role(&self, id: NodeId, streams: Streams) -> StepRole {
         let Decision {
             fused,
             streamed,
             place,
         } = self.decisions[id];
         match (&self.graph[id].op, place) {
-            _ if self.hulls[id].is_none() => Role::Unused,
-            _ if fused && self.graph[id].is_distant() => Role::Read(Medium::Distant),
-            _ if fused => Role::Compute,
-            _ if streamed && streams == Streams::Follow => Role::Read(Medium::Window),
+            _ if self.hulls[id].is_none() => StepRole::Unused,
+            _ if fused && self.graph[id].is_distant() => StepRole::Read(Medium::Distant),
+            _ if fused => StepRole::Compute,
+            _ if streamed && streams == Streams::Follow => StepRole::Read(Medium::Window),
             (Op::Source(source), _) if source.access == Access::Memory => {
-                Role::Read(Medium::Memory)
+                StepRole::Read(Medium::Memory)
             }
             (Op::Source(source), _) if matches!(source.access, Access::File | Access::Indirect) => {
-                Role::Read(Medium::File)
+                StepRole::Read(Medium::File)
             }
-            (_, Place::Memory) => Role::Read(Medium::Memory),
-            (_, Place::Disk) => Role::Read(Medium::File),
+            (_, Place::Memory) => StepRole::Read(Medium::Memory),
+            (_, Place::Disk) => StepRole::Read(Medium::File),
         }
     }
 
@@ -255,9 +255,9 @@ impl<'a> Planner<'a> {
             }
         };
         let role = |other: NodeId| match other == id {
-            true if node.is_stream() => Role::Read(Medium::Window),
-            true if node.is_distant() => Role::Read(Medium::Distant),
-            true => Role::Compute,
+            true if node.is_stream() => StepRole::Read(Medium::Window),
+            true if node.is_distant() => StepRole::Read(Medium::Distant),
+            true => StepRole::Compute,
             false => self.role(other, streams),
         };
         let subgraph = Subgraph::collect(graph, roots, self.limits, role);
@@ -301,9 +301,10 @@ impl<'a> Planner<'a> {
         } = subgraph;
         for (step, found) in steps.iter_mut().zip(outcome.uses) {
             step.cached = found.cached;
-            if matches!(step.role, Role::Read(Medium::Mapped | Medium::Sliding)) && !found.scattered
+            if matches!(step.role, StepRole::Read(Medium::Mapped | Medium::Sliding))
+                && !found.scattered
             {
-                step.role = Role::Read(Medium::File);
+                step.role = StepRole::Read(Medium::File);
             }
         }
         let frees = Vec::new();

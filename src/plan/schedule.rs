@@ -7,7 +7,9 @@ use super::cost;
 use super::folds::fed_bytes;
 use super::merging::Task;
 use super::simulate::SimulationOutcome;
-use super::stage::{Consumer, Estimate, Limits, Medium, Method, Place, Role, Schedule, Step};
+use super::stage::{
+    Consumer, Estimate, Limits, Medium, Method, Place, Schedule, StageStep, StepRole,
+};
 use super::subgraph::Subgraph;
 use super::tiling::{BLOCK_BYTES, PIECE_BYTES, Sizing};
 use crate::graph::{Graph, Node, Op};
@@ -157,7 +159,7 @@ impl Scheduler<'_> {
 
     fn computes_any(&self, is_such: impl Fn(&Op) -> bool) -> bool {
         let mut steps = self.subgraph.steps.iter();
-        steps.any(|step| step.role == Role::Compute && is_such(&self.graph[step.node].op))
+        steps.any(|step| step.role == StepRole::Compute && is_such(&self.graph[step.node].op))
     }
 
     /// The bytes that the folds hold, if the stage feeds a bundle.
@@ -208,7 +210,7 @@ impl Scheduler<'_> {
     /// Whether the stage follows something that arrives in order, and so must walk in that order.
     pub(super) fn reads_windows(&self) -> bool {
         let mut steps = self.subgraph.steps.iter();
-        steps.any(|step| step.role == Role::Read(Medium::Window))
+        steps.any(|step| step.role == StepRole::Read(Medium::Window))
     }
 
     /// `unit` is the bytes that an element of the roots takes in the largest buffer.
@@ -226,7 +228,7 @@ impl Scheduler<'_> {
             return self.following_windows(schedule);
         }
         let usual = self.evaluate(schedule);
-        let slides = |step: &Step| step.role == Role::Read(Medium::Sliding);
+        let slides = |step: &StageStep| step.role == StepRole::Read(Medium::Sliding);
         if self.method != Method::Fill || !self.subgraph.steps.iter().any(slides) {
             return usual;
         }

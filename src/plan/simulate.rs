@@ -11,7 +11,7 @@ use super::decoding::Decodes;
 use super::keyed;
 use super::picking::{GatherBox, PICKED_RUN_BYTES, Picking, Supply};
 use super::request::{self, Strided, TOLERATED_WASTE};
-use super::stage::{Medium, Role, Step};
+use super::stage::{Medium, StageStep, StepRole};
 use crate::graph::{Graph, MASK_ZONE, Membership, Op, Reach, SWEEP, Steps};
 use crate::layout::{Dims, Layout, Region, count};
 
@@ -57,7 +57,7 @@ pub struct SimulationOutcome {
 pub struct Simulation<'a> {
     pub graph: &'a Graph,
     pub hulls: &'a [Option<Region>],
-    pub steps: &'a [Step],
+    pub steps: &'a [StageStep],
     /// For each step, the extents of a box of whole chunks. Empty if none are decoded.
     pub chunk_extents: &'a [Dims],
     /// The most bytes in a buffer.
@@ -135,7 +135,7 @@ impl Trace<'_> {
         } = *self.of;
         let (step, node) = (&steps[at], &graph[steps[at].node]);
         self.cut_by = demand.cut_by;
-        if step.role != Role::Compute {
+        if step.role != StepRole::Compute {
             let from = Layout::contiguous(&node.shape).region(&demand.sample);
             return self.read(at, &from, demand.calls);
         }
@@ -184,7 +184,7 @@ impl Trace<'_> {
             self.outcome.time += runs * around.program.instructions.len() as f64 * cost::LOOP;
         }
         for number in 0..step.inputs.len() {
-            if steps[step.inputs[number]].role != Role::Unused {
+            if steps[step.inputs[number]].role != StepRole::Unused {
                 self.pass_on(at, number, &demand);
             }
         }
@@ -210,7 +210,7 @@ impl Trace<'_> {
             calls * (cost::REQUEST + sample.count() as f64 * graph[steps[at].node].work);
         // The sample's own groups may be empty by chance.
         let all_rows = membership.rows_of(0..graph[steps[at].node].shape[axis]);
-        if steps[values].role == Role::Unused || all_rows.is_empty() {
+        if steps[values].role == StepRole::Unused || all_rows.is_empty() {
             return;
         }
         let ([outer, groups, columns], width) = (sample.around(axis), input.dtype.width());
@@ -414,14 +414,14 @@ impl Trace<'_> {
     fn stored_behind(&self, at: usize) -> Option<(usize, Medium)> {
         let step = &self.of.steps[at];
         let base = match &self.of.graph[step.node].op {
-            Op::View(layout) if step.role == Role::Compute && layout.is_contiguous() => {
+            Op::View(layout) if step.role == StepRole::Compute && layout.is_contiguous() => {
                 step.inputs[0]
             }
             _ => at,
         };
         match self.of.steps[base].role {
-            Role::Read(medium) => Some((base, medium)),
-            Role::Compute | Role::Unused => None,
+            StepRole::Read(medium) => Some((base, medium)),
+            StepRole::Compute | StepRole::Unused => None,
         }
     }
 
@@ -434,7 +434,7 @@ impl Trace<'_> {
             ..
         } = *self.of;
         let (step, node) = (&steps[at], &graph[steps[at].node]);
-        if step.role != Role::Compute {
+        if step.role != StepRole::Compute {
             return self.read(at, &from, calls);
         }
         while !from.is_contiguous() {
@@ -464,7 +464,7 @@ impl Trace<'_> {
 
     fn read(&mut self, at: usize, from: &Layout, calls: f64) {
         let (step, graph) = (&self.of.steps[at], self.of.graph);
-        let Role::Read(medium) = step.role else {
+        let StepRole::Read(medium) = step.role else {
             return;
         };
         let (width, size) = (graph[step.node].dtype.width(), graph[step.node].bytes());
@@ -491,7 +491,7 @@ impl Trace<'_> {
         let node = &self.of.graph[step.node];
         // A stream is counted once as a whole, and a copy of something distant when it is made.
         let is_copy =
-            node.is_stream() || node.is_distant() && step.role != Role::Read(Medium::Distant);
+            node.is_stream() || node.is_distant() && step.role != StepRole::Read(Medium::Distant);
         if matches!(node.op, Op::Source(_)) && !is_copy {
             self.outcome.read_bytes += bytes;
         }

@@ -102,7 +102,7 @@ pub struct Stage {
     /// The box that is walked over: all that later stages need.
     pub domain: Region,
     /// The nodes that it computes or reads, each after its inputs.
-    pub steps: Vec<Step>,
+    pub steps: Vec<StageStep>,
     /// The steps whose values are taken over the domain.
     pub roots: SmallVec<[usize; 2]>,
     pub schedule: Schedule,
@@ -154,9 +154,9 @@ pub enum Method {
 
 /// A node's part in one stage.
 #[derive(Debug, Clone)]
-pub struct Step {
+pub struct StageStep {
     pub node: NodeId,
-    pub role: Role,
+    pub role: StepRole,
     /// For a computed node, the step of each input.
     pub inputs: SmallVec<[usize; 3]>,
     /// How long a box should be on each axis to be had without waste.
@@ -167,7 +167,7 @@ pub struct Step {
 
 /// How a stage gets the values of one of its nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum StepRole {
     /// Fused: computed a box at a time, when a reader asks.
     Compute,
     /// A source, or the result of another stage.
@@ -298,7 +298,7 @@ impl Stage {
 
     /// The steps that the stage reads through windows.
     pub fn windows(&self) -> impl Iterator<Item = usize> {
-        let is_window = |&step: &usize| self.steps[step].role == Role::Read(Medium::Window);
+        let is_window = |&step: &usize| self.steps[step].role == StepRole::Read(Medium::Window);
         (0..self.steps.len()).filter(is_window)
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::cost;
-use super::stage::{Limits, Medium, Role, Step};
+use super::stage::{Limits, Medium, StageStep, StepRole};
 use super::tiling::preferred_through;
 use crate::graph::{Access, Graph, Node, NodeId, Op, Reach};
 use crate::kernel::scan::INTERLEAVED;
@@ -26,7 +26,7 @@ const HALO_SHARE: usize = 16;
 
 /// The steps of one stage, each after its inputs, with the shapes of box that they prefer.
 pub struct Subgraph {
-    pub steps: Vec<Step>,
+    pub steps: Vec<StageStep>,
     pub roots: SmallVec<[usize; 2]>,
     /// The longest chain of steps, which is how deep the executor will recurse.
     pub depth: usize,
@@ -47,14 +47,17 @@ impl Subgraph {
         graph: &Graph,
         roots: &[NodeId],
         limits: Limits,
-        role: impl Fn(NodeId) -> Role,
+        role: impl Fn(NodeId) -> StepRole,
     ) -> Self {
         let nodes = reached(graph, roots, &role);
         let step_of = |node: &NodeId| nodes.partition_point(|other| other < node);
         let new_step = |&node: &NodeId| {
             let role = role(node);
-            let inputs = graph[node].inputs.iter().filter(|_| role == Role::Compute);
-            Step {
+            let inputs = graph[node]
+                .inputs
+                .iter()
+                .filter(|_| role == StepRole::Compute);
+            StageStep {
                 node,
                 role,
                 inputs: inputs.map(step_of).collect(),
@@ -62,7 +65,7 @@ impl Subgraph {
                 cached: 0,
             }
         };
-        let mut steps: Vec<Step> = nodes.iter().map(new_step).collect();
+        let mut steps: Vec<StageStep> = nodes.iter().map(new_step).collect();
         let roots: SmallVec<[usize; 2]> = roots.iter().map(step_of).collect();
         offer_mappings(graph, &mut steps, limits);
 
@@ -84,8 +87,9 @@ impl Subgraph {
                 preferences.push(extents);
             }
         }
-        let decodes =
-            |step: &Step| step.role == Role::Compute && graph[step.node].chunks().is_some();
+        let decodes = |step: &StageStep| {
+            step.role == StepRole::Compute && graph[step.node].chunks().is_some()
+        };
         let chunk_extents = match steps.iter().any(decodes) {
             true => preferred_extents(graph, &steps, Aim::WholeChunks),
             false => Vec::new(),
@@ -98,8 +102,8 @@ impl Subgraph {
             depth: heaviest_path(&steps, |_| 1),
             // One buffer more for each step serves a request that is no box, or stages a read.
             buffers: heaviest_path(&steps, |step| match step.role {
-                Role::Compute => graph[step.node].buffers + 1,
-                Role::Read(_) | Role::Unused => 1,
+                StepRole::Compute => graph[step.node].buffers + 1,
+                StepRole::Read(_) | StepRole::Unused => 1,
             }),
             steps,
             roots,
@@ -111,7 +115,10 @@ impl Subgraph {
 
     /// Whether the stage does more than move stored elements.
     pub fn computes(&self, graph: &Graph) -> bool {
-        let mut computed = self.steps.iter().filter(|step| step.role == Role::Compute);
+        let mut computed = self
+            .steps
+            .iter()
+            .filter(|step| step.role == StepRole::Compute);
         computed.any(|step| {
             !matches!(
                 graph[step.node].op,
@@ -122,7 +129,7 @@ impl Subgraph {
 }
 
 /// In ascending order.
-fn reached(graph: &Graph, roots: &[NodeId], role: impl Fn(NodeId) -> Role) -> Vec<NodeId> {
+fn reached(graph: &Graph, roots: &[NodeId], role: impl Fn(NodeId) -> StepRole) -> Vec<NodeId> {
     // Most stages have a handful of nodes, for which a list is faster than a set.
     const SHORT_LIST: usize = 32;
     let (mut nodes, mut seen, mut open) = (Vec::new(), HashSet::new(), roots.to_vec());
@@ -132,7 +139,7 @@ fn reached(graph: &Graph, roots: &[NodeId], role: impl Fn(NodeId) -> Role) -> Ve
             continue;
         }
         nodes.push(node);
-        if role(node) == Role::Compute {
+        if role(node) == StepRole::Compute {
             open.extend_from_slice(&graph[node].inputs);
         }
     }
@@ -140,7 +147,7 @@ fn reached(graph: &Graph, roots: &[NodeId], role: impl Fn(NodeId) -> Role) -> Ve
     nodes
 }
 
-fn heaviest_path(steps: &[Step], weight: impl Fn(&Step) -> usize) -> usize {
+fn heaviest_path(steps: &[StageStep], weight: impl Fn(&StageStep) -> usize) -> usize {
     let mut weights: SmallVec<[usize; 16]> = SmallVec::new();
     for step in steps {
         let below = step.inputs.iter().map(|&input| weights[input]).max();
@@ -150,7 +157,7 @@ fn heaviest_path(steps: &[Step], weight: impl Fn(&Step) -> usize) -> usize {
 }
 
 /// Shares the allowance among the files, first those that are transposed or gathered from.
-fn offer_mappings(graph: &Graph, steps: &mut [Step], limits: Limits) {
+fn offer_mappings(graph: &Graph, steps: &mut [StageStep], limits: Limits) {
     let mut allowance = limits.mapped;
     let mut scatters: SmallVec<[bool; 16]> = smallvec![false; steps.len()];
     for (at, step) in steps.iter().enumerate().rev() {
@@ -172,16 +179,16 @@ fn offer_mappings(graph: &Graph, steps: &mut [Step], limits: Limits) {
             let bytes = graph[step.node].bytes();
             let op = &graph[step.node].op;
             let is_indirect = matches!(op, Op::Source(source) if source.access == Access::Indirect);
-            if step.role == Role::Read(Medium::File)
+            if step.role == StepRole::Read(Medium::File)
                 && !is_indirect
                 && (WORTH_MAPPING..=allowance).contains(&bytes)
             {
-                step.role = Role::Read(Medium::Mapped);
+                step.role = StepRole::Read(Medium::Mapped);
                 allowance -= bytes;
             }
             let is_file = matches!(op, Op::Source(source) if source.access == Access::File);
             if is_file && is_urgent && limits.may_slide && bytes > limits.mapped {
-                step.role = Role::Read(Medium::Sliding);
+                step.role = StepRole::Read(Medium::Sliding);
             }
         }
     }
@@ -197,8 +204,10 @@ enum Aim {
     WholeChunks,
 }
 
-fn read_sizes(graph: &Graph, steps: &[Step]) -> impl Iterator<Item = usize> {
-    let read = steps.iter().filter(|it| matches!(it.role, Role::Read(_)));
+fn read_sizes(graph: &Graph, steps: &[StageStep]) -> impl Iterator<Item = usize> {
+    let read = steps
+        .iter()
+        .filter(|it| matches!(it.role, StepRole::Read(_)));
     read.map(|step| graph[step.node].bytes())
 }
 
@@ -209,33 +218,35 @@ fn lengthen(extents: &mut [usize], wanted: &[usize]) {
 }
 
 /// For each step, how long a box of its node should be on each axis.
-fn preferred_extents(graph: &Graph, steps: &[Step], aim: Aim) -> Vec<Dims> {
+fn preferred_extents(graph: &Graph, steps: &[StageStep], aim: Aim) -> Vec<Dims> {
     let mut all: Vec<Dims> = Vec::with_capacity(steps.len());
     for step in steps {
         let node = &graph[step.node];
         let mut extents = match (step.role, &node.op) {
-            (Role::Unused, _) => smallvec![1; node.shape.len()],
-            (Role::Read(_), _) if matches!(aim, Aim::LongReads { least } if node.bytes() < least) =>
+            (StepRole::Unused, _) => smallvec![1; node.shape.len()],
+            (StepRole::Read(_), _) if matches!(aim, Aim::LongReads { least } if node.bytes() < least) =>
             {
                 smallvec![1; node.shape.len()]
             }
-            (Role::Read(_), _) if aim == Aim::WholeChunks => smallvec![1; node.shape.len()],
-            (Role::Compute, Op::Chunks(chunked)) if aim == Aim::WholeChunks => {
+            (StepRole::Read(_), _) if aim == Aim::WholeChunks => smallvec![1; node.shape.len()],
+            (StepRole::Compute, Op::Chunks(chunked)) if aim == Aim::WholeChunks => {
                 chunked.chunk.clone()
             }
-            (Role::Compute, Op::Chunks(_)) => for_runs(node, cost::efficient_run(Medium::Memory)),
-            (Role::Read(medium), _) => for_runs(node, cost::efficient_run(medium)),
-            (Role::Compute, Op::View(layout)) => {
+            (StepRole::Compute, Op::Chunks(_)) => {
+                for_runs(node, cost::efficient_run(Medium::Memory))
+            }
+            (StepRole::Read(medium), _) => for_runs(node, cost::efficient_run(medium)),
+            (StepRole::Compute, Op::View(layout)) => {
                 let base = &steps[step.inputs[0]];
                 let base_shape = &graph[base.node].shape;
                 let mut extents = preferred_through(layout, base_shape, &all[step.inputs[0]]);
-                if aim == Aim::NoRecomputing && base.role == Role::Compute {
+                if aim == Aim::NoRecomputing && base.role == StepRole::Compute {
                     let repeats = |(len, stride)| if stride == 0 { len } else { 1 };
                     lengthen(&mut extents, &layout.axes().map(repeats).collect::<Dims>());
                 }
                 extents
             }
-            (Role::Compute, _) => through_operation(graph, node, step, &all, aim),
+            (StepRole::Compute, _) => through_operation(graph, node, step, &all, aim),
         };
         for (extent, &len) in extents.iter_mut().zip(&node.shape) {
             *extent = (*extent).clamp(1, len.max(1));
@@ -270,7 +281,7 @@ fn reuse_side(node: &Node, axis: usize) -> usize {
     len.div_ceil(len.div_ceil(side)).next_multiple_of(16)
 }
 
-fn through_operation(graph: &Graph, node: &Node, step: &Step, all: &[Dims], aim: Aim) -> Dims {
+fn through_operation(graph: &Graph, node: &Node, step: &StageStep, all: &[Dims], aim: Aim) -> Dims {
     let mut extents: Dims = smallvec![1; node.shape.len()];
     let avoids_recomputing = aim == Aim::NoRecomputing;
     for (number, &input) in step.inputs.iter().enumerate() {

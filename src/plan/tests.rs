@@ -159,7 +159,11 @@ fn long_rows_are_gathered_whole_and_short_ones_through_a_mapping() {
         let found = plan_within(&gathered, &Consumer::Positioned, 256 * MIB);
         let last = found.stages.last().unwrap();
         assert_eq!(last.schedule.piece[1], row);
-        assert!(last.steps.iter().any(|it| it.role == Role::Read(medium)));
+        assert!(
+            last.steps
+                .iter()
+                .any(|it| it.role == StepRole::Read(medium))
+        );
     }
 }
 
@@ -174,7 +178,7 @@ fn a_file_in_huge_pages_is_transposed_in_tall_bands_within_the_budget() {
     let [stage] = &found.stages[..] else {
         panic!("{:?}", found.stages);
     };
-    assert_eq!(stage.steps[0].role, Role::Read(Medium::Sliding));
+    assert_eq!(stage.steps[0].role, StepRole::Read(Medium::Sliding));
     assert_eq!(stage.schedule.block[..], [192, 8192]);
     assert!(found.estimate.memory_bytes <= 14 * MIB);
 }

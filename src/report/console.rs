@@ -22,7 +22,7 @@ pub enum Style {
 /// Buffered standard output. Only [`Console::flush`] is sure to report a failure to write.
 pub struct Console {
     /// `None` once nothing more is to be written.
-    out: Option<BufWriter<os::Stream>>,
+    out: Option<BufWriter<os::OutputStream>>,
     pub colour: bool,
     /// The width of the terminal, if standard output is one.
     columns: Option<usize>,

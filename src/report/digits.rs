@@ -14,7 +14,7 @@ const LARGEST_FIXED: f64 = 1e8;
 
 /// How a float is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Notation {
+pub enum DigitStyle {
     /// The shortest text that reads back as the same value.
     Exact,
     /// The digits after the point that `--precision` asks for.
@@ -38,7 +38,7 @@ pub struct Magnitudes {
 #[derive(Clone, Copy)]
 pub struct Speller {
     pub dtype: DType,
-    pub form: Notation,
+    pub form: DigitStyle,
 }
 
 fn values<'a>(dtype: DType, block: &Block<'a>) -> impl Iterator<Item = Scalar> + use<'a> {
@@ -85,9 +85,9 @@ impl Magnitudes {
     }
 
     /// A notation that gives the greatest value about so many digits, and shows no other as zero.
-    pub fn form(self, dtype: DType, digits: usize) -> Notation {
+    pub fn form(self, dtype: DType, digits: usize) -> DigitStyle {
         if self.are_all_short || dtype.kind() < Kind::Float {
-            return Notation::Exact;
+            return DigitStyle::Exact;
         }
         // The narrow floats have no more to show.
         let digits = if dtype.width() <= 2 {
@@ -101,8 +101,8 @@ impl Magnitudes {
             && before_point > -3
             && self.least >= 0.1f64.powi(places)
         {
-            true => Notation::Fixed(places as usize),
-            false => Notation::Scientific(digits - 1),
+            true => DigitStyle::Fixed(places as usize),
+            false => DigitStyle::Scientific(digits - 1),
         }
     }
 }
@@ -113,7 +113,7 @@ impl Speller {
         let exponent = || word.find('e').filter(|_| !word.ends_with('e'));
         // A complex value has two points, and words of one form need none.
         let has_one =
-            !word.ends_with('j') && matches!(self.form, Notation::Exact | Notation::Asked(_));
+            !word.ends_with('j') && matches!(self.form, DigitStyle::Exact | DigitStyle::Asked(_));
         let point = word
             .find('.')
             .or_else(exponent)
@@ -125,14 +125,14 @@ impl Speller {
     /// The text of each value of a block, in order.
     pub fn spell<'a>(self, block: &Block<'a>) -> impl Iterator<Item = String> + use<'a> {
         values(self.dtype, block).map(move |value| match self.form {
-            Notation::Exact => value.shortest_text(self.dtype),
-            Notation::Asked(places) | Notation::Fixed(places) => {
+            DigitStyle::Exact => value.shortest_text(self.dtype),
+            DigitStyle::Asked(places) | DigitStyle::Fixed(places) => {
                 value.text_with(|real| match real.abs() < 1e16 {
                     true => format!("{real:.places$}"),
                     false => format!("{real:.places$e}").to_lowercase(),
                 })
             }
-            Notation::Scientific(places) => value.text_with(|real| scientific(real, places)),
+            DigitStyle::Scientific(places) => value.text_with(|real| scientific(real, places)),
         })
     }
 }

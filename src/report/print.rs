@@ -3,7 +3,7 @@
 //! Of a large tensor only the corners are shown, and only they are read. They are read more than once:
 //! first to choose the notation and the width of a number, and then to be written.
 
-use super::digits::{DIGITS, Magnitudes, Notation, Speller};
+use super::digits::{DIGITS, DigitStyle, Magnitudes, Speller};
 use super::words::{commas, header, signature};
 use super::{Console, Style};
 use crate::engine::{Engine, executor::Flow};
@@ -165,7 +165,9 @@ fn print_array(
     }
     let speller = Speller {
         dtype: tensor.dtype(),
-        form: options.precision.map_or(Notation::Exact, Notation::Asked),
+        form: options
+            .precision
+            .map_or(DigitStyle::Exact, DigitStyle::Asked),
     };
     if tensor.count() == 0 {
         return console.line(format_args!("{heading}\n[]"));

@@ -13,7 +13,7 @@ use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::format::{Contents, Entry, Input};
-use crate::ops::summary::{Summary, real};
+use crate::ops::summary::{ValueSummary, real};
 use crate::phrases::shown;
 
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -69,7 +69,7 @@ pub struct Figures {
     signature: String,
     dtype: DType,
     count: usize,
-    summary: Summary,
+    summary: ValueSummary,
     histogram: Option<Histogram>,
 }
 
@@ -85,8 +85,8 @@ impl Examine for Stats {
         // The histogram needs the range first, and so a second pass.
         let tensor = real(engine, given.clone())?;
         let summary = match is_drawn {
-            true => Summary::of(&engine.for_first_look(), &tensor)?,
-            false => Summary::of(engine, &tensor)?,
+            true => ValueSummary::of(&engine.for_first_look(), &tensor)?,
+            false => ValueSummary::of(engine, &tensor)?,
         };
         let histogram = summary
             .finite
@@ -108,7 +108,7 @@ impl StatsReport<'_> {
         if self.rows.rows() == 0 {
             self.rows.extend(&HEADINGS);
         }
-        let Summary {
+        let ValueSummary {
             finite,
             nan,
             inf,
@@ -166,7 +166,7 @@ impl Survey for StatsReport<'_> {
         let Figures {
             dtype,
             summary:
-                Summary {
+                ValueSummary {
                     finite,
                     nan,
                     inf,

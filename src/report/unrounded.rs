@@ -11,7 +11,7 @@ use crate::labels::Array;
 use crate::layout::Region;
 use crate::ops::elementwise::{Unary, unary};
 use crate::ops::formula::Formula;
-use crate::ops::summary::Summary;
+use crate::ops::summary::ValueSummary;
 
 /// Every integer of a lesser magnitude is a `float64`.
 const FIRST_ROUNDED: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
@@ -29,7 +29,7 @@ pub fn unrounded(engine: &Engine, array: &Array, region: &Region) -> Result<Opti
         return Ok(None);
     };
     let (values, mut integers) = (array.tensor.boxed(region), stored.boxed(region));
-    let range = Summary::of(&engine.for_first_look(), &values)?.finite;
+    let range = ValueSummary::of(&engine.for_first_look(), &values)?.finite;
     let (least, greatest) = range.map_or((0.0, 0.0), |it| (it.min.real(), it.max.real()));
     if greatest.max(-least) < FIRST_ROUNDED {
         return Ok(None);

@@ -364,3 +364,20 @@ fn criteria_for_the_whole_pair_never_pass_by_accident() {
         .run("tensor mul a.json 0.9 then diff a.json --rtol 1e-9")
         .code(1);
 }
+
+#[test]
+fn text_whose_integers_were_rounded_proves_no_match() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(
+        "echo 9007199254740993,0.5 > a.csv; echo 9007199254740992,0.5 > b.csv; echo 7,0.5 > c.csv",
+    );
+    sandbox.refuses("tensor diff a.csv b.csv", "integers that lose digits");
+    sandbox.refuses("tensor diff b.csv a.csv --atol 0.1", "--rtol 1e-15");
+    let status = |line: &str| sandbox.ok(&format!("{line} --quiet > /dev/null 2>&1; echo $?"));
+    assert_eq!(status("tensor diff a.csv b.csv --rtol 1e-15").trim(), "0");
+    assert_eq!(status("tensor diff a.csv c.csv").trim(), "1");
+    assert_eq!(
+        status("tensor diff a.csv b.csv --read-as int64 --columns 0").trim(),
+        "1"
+    );
+}

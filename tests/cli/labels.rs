@@ -573,3 +573,11 @@ fn a_parameter_of_xarray_that_is_not_there_is_refused_by_name() {
         );
     }
 }
+
+#[test]
+fn a_descending_sortby_reverses_ties_as_xarray_does() {
+    Sandbox::scientific().prints(&[(
+        "tensor eval '(x.sortby(x.lon * 0, ascending=False).lon.values == x.lon.values[::-1]).all()' era.nc:orog",
+        "true",
+    )]);
+}

@@ -8,7 +8,7 @@ use anyhow::{Context, bail};
 use clap::Args;
 
 use crate::cli::command::{Action, Command, Help, Takes};
-use crate::cli::session::{Feed, Session, Source};
+use crate::cli::session::{Feed, InputSource, Session};
 use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{About, Result, fail};
@@ -260,7 +260,7 @@ fn join_all(
 ) -> anyhow::Result<Input> {
     let (engine, command) = (session.engine, feed.command);
     let sources = std::mem::take(&mut feed.sources);
-    let names: Vec<_> = sources.iter().map(Source::name).collect();
+    let names: Vec<_> = sources.iter().map(InputSource::name).collect();
     note_glob_order(engine, command, &names);
     let (mut joined, mut first_label, mut origin) = (None, String::new(), None);
     for source in sources {

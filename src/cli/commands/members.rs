@@ -10,7 +10,7 @@ use clap::Args;
 
 use crate::cli::argument::InputArg;
 use crate::cli::command::{Action, Command, Takes};
-use crate::cli::session::{Feed, Session, Source};
+use crate::cli::session::{Feed, InputSource, Session};
 use crate::cli::values::{List, positive};
 use crate::error::{About, Result, fail};
 use crate::format::{
@@ -126,8 +126,8 @@ impl SplitArgs {
 }
 
 /// The name of `NAME=INPUT`, unless the whole word names something.
-fn take_name(source: &mut Source) -> Option<String> {
-    let Source::Argument(InputArg(word)) = source else {
+fn take_name(source: &mut InputSource) -> Option<String> {
+    let InputSource::Argument(InputArg(word)) = source else {
         return None;
     };
     let is_path = Path::new(word).exists()

@@ -13,9 +13,9 @@ use crate::cli::values::whole;
 use crate::error::Result;
 use crate::format::{split_member, without_gz};
 use crate::labels::select::unknown_coordinate;
-use crate::labels::{Array, Axis, Key, Name, Period, Reducing, Statistic, Weights};
+use crate::labels::{Array, Axis, GroupKey, Name, Period, Reducing, Statistic, Weights};
 use crate::ops::reduce::{Nans, Reduction};
-use crate::ops::scan::{Direction, Running};
+use crate::ops::scan::{Running, ScanDirection};
 
 #[derive(Args)]
 struct ScanArgs {
@@ -143,11 +143,11 @@ impl ReductionOptions {
         axes: Option<&[Axis]>,
     ) -> Result<Reducing> {
         let key = match &self.by {
-            None => self.every.map(|period| Key::Every(None, period)),
+            None => self.every.map(|period| GroupKey::Every(None, period)),
             Some(word) => Some(
-                match Key::of_coordinate(step.scope, array, &word.0.to_string_lossy())? {
+                match GroupKey::of_coordinate(step.scope, array, &word.0.to_string_lossy())? {
                     Some(key) => key,
-                    None => Key::Operand(key_name(word), named_array(step, array, word)?),
+                    None => GroupKey::Operand(key_name(word), named_array(step, array, word)?),
                 },
             ),
         };
@@ -240,7 +240,7 @@ pub fn commands() -> Vec<Command> {
     let scans = SCANS.map(|(running, help)| {
         Command::each(help, move |args: &ScanArgs, step, a| {
             step.along(&a, &args.axis, &|axis| {
-                let direction = Direction {
+                let direction = ScanDirection {
                     axis: axis as i64,
                     reverse: args.reverse,
                     exclusive: args.exclusive,

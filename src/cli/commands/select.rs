@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::cli::argument::Operand;
 use crate::cli::command::{Action, Command, NoArgs, Takes};
-use crate::cli::session::Source;
+use crate::cli::session::InputSource;
 use crate::cli::step::Step;
 use crate::cli::values::choice;
 use crate::dtype::DType;
@@ -18,7 +18,7 @@ use crate::labels::select::{Manner, Requests, SelectionRules, select};
 use crate::labels::{Array, Axis, Effect, align, moves};
 use crate::layout::{Selection, SliceRule, SliceSpec};
 use crate::net::is_url;
-use crate::ops::triangle::{Side, triangle};
+use crate::ops::triangle::{TriangleSide, triangle};
 use crate::ops::{assign, elementwise, nonzero, view};
 use crate::report::Verdict;
 
@@ -143,7 +143,7 @@ fn slice_assign(
         "slice-assign --in-place",
         Box::new(move |session, _, feed| {
             let (engine, file) = match &feed.sources[..] {
-                [Source::Argument(input)]
+                [InputSource::Argument(input)]
                     if let Some((path, _)) = split_member(input.0.as_ref()) =>
                 {
                     bail!(
@@ -153,7 +153,7 @@ fn slice_assign(
                         path.display()
                     )
                 }
-                [Source::Argument(input)]
+                [InputSource::Argument(input)]
                     if input.literal().is_none()
                         && input.0 != "-"
                         && !input.0.to_str().is_some_and(is_url) =>
@@ -275,7 +275,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor tril '[[1,2],[3,4]]'",
                 "[[1, 0], [3, 4]]",
             ],
-            Side::Lower,
+            TriangleSide::Lower,
         ),
         triangle_of(
             [
@@ -284,7 +284,7 @@ pub fn commands() -> Vec<Command> {
                 "tensor triu '[[1,2],[3,4]]' -k 1",
                 "[[0, 2], [0, 0]]",
             ],
-            Side::Upper,
+            TriangleSide::Upper,
         ),
         Command::each(
             [

@@ -9,7 +9,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::inputs::Inputs;
-use super::sums::Sums;
+use super::sums::ProgramSums;
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::{Borrowed, Workspace};
 use crate::error::{Result, fail};
@@ -27,7 +27,7 @@ use crate::phrases::listed;
 const STRIP_BYTES: usize = 4 << 10;
 
 #[derive(Clone, Copy)]
-enum ValuePlace {
+enum ArgumentPlace {
     Input(usize),
     Register(usize),
 }
@@ -42,7 +42,7 @@ enum Kernel {
 
 struct KernelCall {
     kernel: Kernel,
-    arguments: SmallVec<[(ValuePlace, DType); 3]>,
+    arguments: SmallVec<[(ArgumentPlace, DType); 3]>,
     dtype: DType,
     /// `None` for the last call, which writes the output.
     register: Option<usize>,
@@ -66,7 +66,7 @@ struct Registers<'a> {
     strip: usize,
 }
 
-fn kernel_of(function: &Function, arguments: &[(ValuePlace, DType)], dtype: DType) -> Kernel {
+fn kernel_of(function: &Function, arguments: &[(ArgumentPlace, DType)], dtype: DType) -> Kernel {
     let first = arguments[0].1;
     let found = match function {
         Function::Unary(op) => arithmetic::unary(*op, first),
@@ -86,7 +86,7 @@ impl CompiledMap {
     /// Chooses the kernels and the registers of a program, whose dtypes have been checked.
     pub fn new(program: &Program) -> Self {
         let instructions = &program.instructions;
-        let mut sums = Sums::of(program);
+        let mut sums = ProgramSums::of(program);
         let mut last_reader = vec![0; instructions.len()];
         for (at, instruction) in instructions.iter().enumerate() {
             if let Operation::Apply(_, arguments) = &instruction.operation
@@ -120,15 +120,15 @@ impl CompiledMap {
             let slot = match operation {
                 &Operation::Input(number) => {
                     map.inputs += 1;
-                    ValuePlace::Input(number)
+                    ArgumentPlace::Input(number)
                 }
-                &Operation::Constant(_) if last_reader[at] == 0 => ValuePlace::Register(0),
+                &Operation::Constant(_) if last_reader[at] == 0 => ArgumentPlace::Register(0),
                 &Operation::Constant(bits) => {
                     let register = map.new_register();
                     map.constants.push((register, bits, dtype));
-                    ValuePlace::Register(register)
+                    ArgumentPlace::Register(register)
                 }
-                Operation::Apply(..) if sums.is_absorbed[at] => ValuePlace::Register(0),
+                Operation::Apply(..) if sums.is_absorbed[at] => ArgumentPlace::Register(0),
                 Operation::Apply(function, numbers) => {
                     let sum = sums.by_result.remove(&at);
                     let numbers = if sum.is_some() { &[] } else { &numbers[..] };
@@ -138,7 +138,7 @@ impl CompiledMap {
                     let register =
                         (!is_last).then(|| free.pop().unwrap_or_else(|| map.new_register()));
                     for &number in numbers {
-                        if let (Operation::Apply(..), ValuePlace::Register(done)) =
+                        if let (Operation::Apply(..), ArgumentPlace::Register(done)) =
                             (&instructions[number].operation, slots[number])
                             && last_reader[number] == at
                             && !free.contains(&done)
@@ -154,7 +154,7 @@ impl CompiledMap {
                         dtype,
                         register,
                     });
-                    ValuePlace::Register(register.unwrap_or_default())
+                    ArgumentPlace::Register(register.unwrap_or_default())
                 }
             };
             slots.push(slot);
@@ -301,11 +301,11 @@ impl CompiledMap {
                     Some(_) => rest.split_at_mut(pitch),
                     None => (&mut out[first * call.dtype.width()..], rest),
                 };
-                let argument = |&(slot, dtype): &(ValuePlace, DType)| {
+                let argument = |&(slot, dtype): &(ArgumentPlace, DType)| {
                     let start = match slot {
-                        ValuePlace::Input(number) => &sources[number][first * dtype.width()..],
-                        ValuePlace::Register(number) if number < own => &below[number * pitch..],
-                        ValuePlace::Register(number) => &above[(number - own - 1) * pitch..],
+                        ArgumentPlace::Input(number) => &sources[number][first * dtype.width()..],
+                        ArgumentPlace::Register(number) if number < own => &below[number * pitch..],
+                        ArgumentPlace::Register(number) => &above[(number - own - 1) * pitch..],
                     };
                     &start[..len * dtype.width()]
                 };

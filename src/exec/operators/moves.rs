@@ -2,7 +2,7 @@
 
 use super::inputs::Inputs;
 use crate::error::Result;
-use crate::graph::{Reach, Side, Steps};
+use crate::graph::{Reach, Steps, TriangleSide};
 use crate::layout::{Layout, Region};
 use crate::plan::picking::Supply;
 
@@ -103,7 +103,7 @@ pub fn assign(
 
 /// Fills `out` with a box of the input, cleared on the other side of a diagonal than `kept`.
 pub fn triangle(
-    kept: Side,
+    kept: TriangleSide,
     diagonal: i64,
     inputs: &dyn Inputs,
     region: &Region,
@@ -114,7 +114,8 @@ pub fn triangle(
     let (rows, columns) = (region.range(rank - 2), region.range(rank - 1));
     let row_bytes = columns.len() * width;
     // The border of the first row, in elements. It moves one to the right with each row.
-    let past_diagonal = rows.start as i64 - columns.start as i64 + i64::from(kept == Side::Lower);
+    let past_diagonal =
+        rows.start as i64 - columns.start as i64 + i64::from(kept == TriangleSide::Lower);
     let first_border = diagonal.saturating_add(past_diagonal);
     let rows_before = |border: usize| {
         let row = (border as i64).saturating_sub(first_border);
@@ -123,15 +124,15 @@ pub fn triangle(
     let crossed = rows_before(0)..rows_before(columns.len());
     let clear = |matrix: &mut [u8]| {
         match kept {
-            Side::Lower => matrix[..crossed.start * row_bytes].fill(0),
-            Side::Upper => matrix[crossed.end * row_bytes..].fill(0),
+            TriangleSide::Lower => matrix[..crossed.start * row_bytes].fill(0),
+            TriangleSide::Upper => matrix[crossed.end * row_bytes..].fill(0),
         }
         for row in crossed.clone() {
             let border = (first_border + row as i64) as usize;
             let (left, right) = matrix[row * row_bytes..][..row_bytes].split_at_mut(border * width);
             match kept {
-                Side::Lower => right.fill(0),
-                Side::Upper => left.fill(0),
+                TriangleSide::Lower => right.fill(0),
+                TriangleSide::Upper => left.fill(0),
             }
         }
     };

@@ -12,7 +12,7 @@ const LEAST_FUNCTIONS: usize = 3;
 
 /// The sums of a program.
 #[derive(Default)]
-pub struct Sums {
+pub struct ProgramSums {
     /// Each by the number of the instruction that gives its result.
     pub by_result: HashMap<usize, WeightedSum>,
     /// For each instruction, whether it is a step within a sum.
@@ -111,7 +111,7 @@ impl SumFinder<'_> {
     }
 }
 
-impl Sums {
+impl ProgramSums {
     /// The longest sums of floats that a program has.
     pub fn of(program: &Program) -> Self {
         let instructions = &program.instructions;

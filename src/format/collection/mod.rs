@@ -162,7 +162,7 @@ impl Member {
 
 /// Where the order of a collection's members comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Order {
+pub enum MemberOrder {
     /// Whoever made the collection chose it, so it may be the order in which they were computed.
     Stored,
     /// The format keeps none, so the names were sorted.
@@ -173,7 +173,7 @@ pub enum Order {
 #[derive(Clone)]
 pub struct Collection {
     pub members: Vec<Member>,
-    pub order: Order,
+    pub order: MemberOrder,
     pub metadata: Option<Metadata>,
     /// The note on what its file or folder holds besides.
     pub left_out: Option<String>,
@@ -266,7 +266,7 @@ impl Collection {
     pub fn of_distinct(members: Vec<Member>) -> Self {
         Self {
             members,
-            order: Order::Stored,
+            order: MemberOrder::Stored,
             metadata: None,
             left_out: None,
             names_axes: false,
@@ -289,7 +289,7 @@ impl Collection {
     pub fn in_natural_order(name: &str, mut members: Vec<Member>) -> Result<Self> {
         members.sort_unstable_by(|a, b| natural_order(&a.name, &b.name));
         Ok(Self {
-            order: Order::ByName,
+            order: MemberOrder::ByName,
             ..Self::new(name, members)?
         })
     }

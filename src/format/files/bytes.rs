@@ -86,7 +86,7 @@ impl Bytes {
         if !metadata.is_file() || metadata.len() == 0 {
             os::grow_pipe(&file);
             engine.mark_pipe_opened();
-            return Ok(Self::Piped(Box::new(os::Stream::from(file))));
+            return Ok(Self::Piped(Box::new(os::OutputStream::from(file))));
         }
         // Standard input may be part-way through a file, and is left consumed.
         let start = if path.is_none() {

@@ -51,14 +51,14 @@ fn damaged() -> Error {
 }
 
 /// Where an element lies within some bytes.
-struct Element {
+struct DataElement {
     kind: usize,
     body: std::ops::Range<usize>,
     /// Where the next one begins.
     next: usize,
 }
 
-impl Element {
+impl DataElement {
     /// Reads the tag at an offset. An element of up to four bytes shares eight with its tag.
     fn at(bytes: &Storage, start: usize, order: ByteOrder) -> Result<Self> {
         let tag = bytes.read_vec(start..start + 8)?;
@@ -118,7 +118,7 @@ impl Matrix {
     fn parse(body: &Storage, order: ByteOrder) -> Result<Self> {
         let mut rest = 0;
         let mut next = || {
-            let element = Element::at(body, rest, order)?;
+            let element = DataElement::at(body, rest, order)?;
             rest = element.next;
             element.read(body, MATRIX_HEAD_BYTES)
         };
@@ -152,7 +152,7 @@ impl Matrix {
         &self,
         engine: &Engine,
         label: &str,
-        element: &Element,
+        element: &DataElement,
         mut body: Bytes,
     ) -> Result<Tensor> {
         use DType::*;
@@ -204,12 +204,12 @@ fn inflated(element: Storage) -> Bytes {
 
 impl MatrixBody {
     /// The element at an offset, and the bytes of the whole body.
-    fn element(&self, start: usize, order: ByteOrder) -> Result<(Element, Bytes)> {
+    fn element(&self, start: usize, order: ByteOrder) -> Result<(DataElement, Bytes)> {
         let (head, bytes) = match self {
             Self::Plain(all) => (all, Bytes::Stored(all.clone())),
             Self::Deflated { element, head } => (head, inflated(element.clone())),
         };
-        Ok((Element::at(head, start, order)?, bytes))
+        Ok((DataElement::at(head, start, order)?, bytes))
     }
 }
 
@@ -332,8 +332,8 @@ impl Findings {
     ) -> Result<()> {
         let (order, mut next, mut fields) = (matrix.order, matrix.rest, vec![String::new()]);
         if matrix.class == STRUCT {
-            let width = Element::at(body, next, order)?;
-            let names = Element::at(body, width.next, order)?;
+            let width = DataElement::at(body, next, order)?;
+            let names = DataElement::at(body, width.next, order)?;
             let width = order.unsigned(&width.read(body, 4)?).max(1);
             check_limits(names.body.len() / width, depth)?;
             let field = |name| format!(".{}", text(name));
@@ -365,7 +365,7 @@ impl Findings {
             for field in &fields {
                 self.matrices += 1 + (path.len() + field.len()) / 256;
                 check_limits(self.matrices, depth)?;
-                let element = Element::at(body, next, order)?;
+                let element = DataElement::at(body, next, order)?;
                 next = element.next;
                 let inner = Some(element.part_of(body)?)
                     .filter(|_| element.kind == MATRIX)
@@ -396,7 +396,7 @@ impl Findings {
         let (mut findings, mut next) = (Self::default(), HEADER_BYTES);
         findings.takes_text = takes_text;
         while next < file.len() {
-            let element = Element::at(file, next, order)?;
+            let element = DataElement::at(file, next, order)?;
             let stored = element.part_of(file)?;
             next = element.next;
             let (matrix, body) = match element.kind {

@@ -6,7 +6,7 @@ use super::chunk_options::ChunkOptions;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::codec::Compression;
-use crate::format::{Collection, Contents, Entry, Member, Metadata, Order};
+use crate::format::{Collection, Contents, Entry, Member, MemberOrder, Metadata};
 use crate::labels::dataset::mend_group;
 use crate::labels::{Array, Role};
 use crate::layout::Share;
@@ -83,7 +83,7 @@ pub struct Payload {
     pub source: String,
     pub members: Vec<Member>,
     /// `None` for a single tensor, which is then the only member.
-    pub order: Option<Order>,
+    pub order: Option<MemberOrder>,
     pub metadata: Option<Metadata>,
     /// The numbers of the members that are coordinates, if the members are a dataset.
     pub coordinates: Option<Vec<usize>>,

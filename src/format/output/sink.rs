@@ -31,7 +31,7 @@ enum Outlet {
     File(AtomicFile),
     /// A file of a set, which the set will give its name; or a temporary file.
     Staged(File),
-    Stream(os::Stream),
+    OutputStream(os::OutputStream),
     Upload(Box<Upload>),
     Gzip(Box<GzipWriter<Outlet>>),
     /// Under `--explain`. Writers treat it as they would the destination, and nothing is kept.
@@ -47,7 +47,7 @@ impl Outlet {
         match self {
             Self::File(atomic) => Some(atomic.file()),
             Self::Staged(file) => Some(file),
-            Self::Stream(stream) => Some(stream.file()),
+            Self::OutputStream(stream) => Some(stream.file()),
             Self::Upload(_) | Self::Gzip(_) | Self::Nowhere { .. } => None,
         }
     }
@@ -58,7 +58,7 @@ impl Outlet {
             Self::File(atomic) => atomic.commit(sync).about(name),
             Self::Upload(upload) => upload.finish(),
             Self::Gzip(gzip) => gzip.finish().about(name)?.close(name, sync),
-            Self::Staged(_) | Self::Stream(_) | Self::Nowhere { .. } => {
+            Self::Staged(_) | Self::OutputStream(_) | Self::Nowhere { .. } => {
                 let Some(file) = self.file() else {
                     return Ok(());
                 };
@@ -76,7 +76,7 @@ impl Write for Outlet {
         match self {
             Self::File(atomic) => atomic.file().write(bytes),
             Self::Staged(file) => file.write(bytes),
-            Self::Stream(stream) => stream.write(bytes),
+            Self::OutputStream(stream) => stream.write(bytes),
             Self::Upload(upload) => upload.write(bytes),
             Self::Gzip(gzip) => gzip.write(bytes),
             Self::Nowhere { position, .. } => {
@@ -116,15 +116,15 @@ impl Sink {
             Destination::Object(key) | Destination::Prefix(key) => {
                 Outlet::Upload(Upload::new(engine, key.clone()).into())
             }
-            Destination::Stdout => Outlet::Stream(os::standard_output().about(&name)?),
+            Destination::Stdout => Outlet::OutputStream(os::standard_output().about(&name)?),
             Destination::Device(path) => {
-                Outlet::Stream(os::Stream::open_output(path).about(&name)?)
+                Outlet::OutputStream(os::OutputStream::open_output(path).about(&name)?)
             }
             Destination::File(path) | Destination::Folder(path) => {
                 Outlet::File(AtomicFile::create(path).about(&name)?)
             }
         };
-        if let Outlet::Stream(stream) = &outlet {
+        if let Outlet::OutputStream(stream) = &outlet {
             os::grow_pipe(stream.file());
         }
         Ok(Self::of(outlet, name))

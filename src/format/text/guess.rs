@@ -222,17 +222,19 @@ pub fn read_value(
         } else {
             guessed.kind()
         };
+        let has_rounded_integers = target == HUGE_INTEGERS || parsed.rounded.is_some();
         parsed
             .into_tensor(engine, dtype.unwrap_or(guessed))
             .about(&name)
-            .map(|tensor| (tensor, kind))
+            .map(|tensor| (tensor, kind, has_rounded_integers))
     };
-    let (tensor, kind) = read(engine, dtype)?;
+    let (tensor, kind, has_rounded_integers) = read(engine, dtype)?;
     let reread = Arc::new(move |engine: &Engine, dtype| Ok(read(engine, Some(dtype))?.0));
     Ok(Value {
         untyped: dtype.is_none().then_some(Untyped {
             kind,
             weak: literal || tensor.rank() == 0,
+            has_rounded_integers,
             reread,
         }),
         tensor,

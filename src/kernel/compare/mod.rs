@@ -20,7 +20,7 @@ use bytemuck::cast_slice;
 use num_complex::{Complex32, Complex64};
 
 pub use self::gap::{Gap, Tolerance};
-use self::number::Number;
+use self::number::Comparable;
 pub use self::summary::Summary;
 pub use self::sums::Sums;
 use self::sums::{LANES, ORDINARY};
@@ -158,7 +158,7 @@ impl Comparer {
         steps::mark(dtype, narrowed, most, &mut self.slack)
     }
 
-    fn by_vectors<T: Number>(
+    fn by_vectors<T: Comparable>(
         &mut self,
         sides: [&[u8]; 2],
         marks: Option<&mut Vec<u64>>,

@@ -6,7 +6,7 @@ use super::sums::ORDINARY;
 use crate::dtype::Element;
 
 /// An element type that the loops run on.
-pub(super) trait Number: Element {
+pub(super) trait Comparable: Element {
     fn is_finite(self) -> bool;
 
     fn is_nan(self) -> bool;
@@ -28,7 +28,7 @@ pub(super) trait Number: Element {
 
 macro_rules! floats {
     ($($Float:ty),*) => {$(
-        impl Number for $Float {
+        impl Comparable for $Float {
             #[inline(always)]
             fn is_finite(self) -> bool {
                 self.abs() < Self::INFINITY
@@ -61,7 +61,7 @@ floats!(f32, f64);
 
 macro_rules! integers {
     ($($Integer:ty),*) => {$(
-        impl Number for $Integer {
+        impl Comparable for $Integer {
             #[inline(always)]
             fn is_finite(self) -> bool {
                 true
@@ -92,7 +92,7 @@ macro_rules! integers {
 
 integers!(i64, u64);
 
-impl<T: Number> Number for Complex<T>
+impl<T: Comparable> Comparable for Complex<T>
 where
     Self: Element,
 {

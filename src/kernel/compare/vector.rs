@@ -6,7 +6,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::gap::Tolerance;
-use super::number::Number;
+use super::number::Comparable;
 use super::summary::Summary;
 use super::sums::{LANES, ORDINARY, Sums};
 use crate::dtype::DType;
@@ -33,7 +33,7 @@ fn lane_sums<T: Copy, const N: usize>(
     std::hint::black_box(lanes).map(|lanes| lanes.iter().sum())
 }
 
-fn products<T: Number>(sides: [&[T]; 2]) -> [f64; 4] {
+fn products<T: Comparable>(sides: [&[T]; 2]) -> [f64; 4] {
     vectorized!(lane_sums(
         sides,
         #[inline(always)]
@@ -50,7 +50,7 @@ fn products<T: Number>(sides: [&[T]; 2]) -> [f64; 4] {
 }
 
 /// Everything but the sums. `None` if a pair is borderline.
-fn errors<T: Number>(
+fn errors<T: Comparable>(
     [got, expected]: [&[T]; 2],
     tolerance: Tolerance,
     slack: &[f64],
@@ -84,7 +84,7 @@ fn errors<T: Number>(
 }
 
 /// The products and the errors. The errors mean nothing unless the products are finite.
-fn measure<T: Number>(
+fn measure<T: Comparable>(
     sides: [&[T]; 2],
     tolerance: Tolerance,
     slack: &[f64],
@@ -100,7 +100,7 @@ fn measure<T: Number>(
 
 /// Copies the finite pairs, and puts two zeros, which add nothing to any figure, for each of the
 /// others. Gives the number of those, and of the ones among them that clash.
-fn blank_not_finite<T: Number>(sides: [&[T]; 2], [got, expected]: [&mut [T]; 2]) -> [usize; 2] {
+fn blank_not_finite<T: Comparable>(sides: [&[T]; 2], [got, expected]: [&mut [T]; 2]) -> [usize; 2] {
     let pairs = sides[0].iter().zip(sides[1]);
     vectorized!({
         let (mut blanked, mut clashes) = (0u32, 0u32);
@@ -117,12 +117,12 @@ fn blank_not_finite<T: Number>(sides: [&[T]; 2], [got, expected]: [&mut [T]; 2])
 
 /// Whether a value that is not finite stands against any other than itself.
 #[inline(always)]
-fn clash<T: Number>(a: T, b: T) -> bool {
+fn clash<T: Comparable>(a: T, b: T) -> bool {
     !(a.is_finite() & b.is_finite()) & (a != b) & !(a.is_nan() & b.is_nan())
 }
 
 /// Whether a sum of squares of `values` is right, and at most `limit`.
-fn is_sound<T: Number>(squared: f64, limit: f64, values: &[T]) -> bool {
+fn is_sound<T: Comparable>(squared: f64, limit: f64, values: &[T]) -> bool {
     let all_zeros = || {
         vectorized!(
             values
@@ -155,7 +155,7 @@ pub(super) struct PiecePair<'a, T> {
     pub limit: f64,
 }
 
-impl<T: Number> PiecePair<'_, T> {
+impl<T: Comparable> PiecePair<'_, T> {
     /// For sides that are known to have the same bits.
     pub fn summarize_identical(self, carried: &mut Carried) -> Option<Summary> {
         let squares =

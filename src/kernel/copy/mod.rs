@@ -34,15 +34,15 @@ pub fn copy(width: usize, src: &[u8], from: &Layout, dst: &mut [u8], to: &Layout
 
 /// Strides are in bytes.
 #[derive(Debug, Clone, Copy)]
-struct Axis {
+struct CopyAxis {
     len: usize,
     src: isize,
     dst: isize,
 }
 
-type Axes = SmallVec<[Axis; 6]>;
+type Axes = SmallVec<[CopyAxis; 6]>;
 
-impl Axis {
+impl CopyAxis {
     const UNIT: Self = Self {
         len: 1,
         src: 0,
@@ -73,11 +73,11 @@ impl CellPair {
     }
 
     #[inline(always)]
-    fn along(self, axis: Axis, steps: usize) -> Self {
+    fn along(self, axis: CopyAxis, steps: usize) -> Self {
         self.moved(axis.src * steps as isize, axis.dst * steps as isize)
     }
 
-    fn walk(self, axes: &[Axis]) -> impl Iterator<Item = Self> + use<> {
+    fn walk(self, axes: &[CopyAxis]) -> impl Iterator<Item = Self> + use<> {
         let sources = Offsets::new(0, axes.iter().map(|axis| (axis.len, axis.src)));
         let targets = Offsets::new(0, axes.iter().map(|axis| (axis.len, axis.dst)));
         sources
@@ -108,7 +108,7 @@ impl CopyJob {
             .zip(to.strides())
             .filter(|((len, _), _)| *len > 1);
         let mut given: Axes = pairs
-            .map(|((len, src), dst)| Axis {
+            .map(|((len, src), dst)| CopyAxis {
                 len,
                 src: src * bytes,
                 dst: dst * bytes,
@@ -126,7 +126,7 @@ impl CopyJob {
                     if (outer.src, outer.dst)
                         == (axis.src * axis.len as isize, axis.dst * axis.len as isize) =>
                 {
-                    *outer = Axis {
+                    *outer = CopyAxis {
                         len: outer.len * axis.len,
                         ..axis
                     };

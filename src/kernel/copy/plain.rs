@@ -1,7 +1,7 @@
 //! The copy that suits any strides: one cell at a time.
 
 use super::cell::with_cell_mover;
-use super::{Axis, CopyJob};
+use super::{CopyAxis, CopyJob};
 
 /// The side of a block whose cache lines stay in L1 even when every one falls into the same few
 /// sets.
@@ -19,7 +19,7 @@ pub(super) unsafe fn run(job: &CopyJob) {
 #[inline(always)]
 fn cells(job: &CopyJob, move_cell: impl Fn(*const u8, *mut u8)) {
     let mut outer = job.axes.clone();
-    let mut inner = outer.pop().unwrap_or(Axis::UNIT);
+    let mut inner = outer.pop().unwrap_or(CopyAxis::UNIT);
     // An axis that is closer together in the source than the inner one makes this a transposition.
     let closest = (0..outer.len())
         .filter(|&at| outer[at].src != 0)
@@ -28,7 +28,7 @@ fn cells(job: &CopyJob, move_cell: impl Fn(*const u8, *mut u8)) {
     let mut middle = crossing
         .map(|at| outer.remove(at))
         .or_else(|| outer.pop())
-        .unwrap_or(Axis::UNIT);
+        .unwrap_or(CopyAxis::UNIT);
     let swapped = inner.len < SHORT && middle.len > inner.len;
     if swapped {
         std::mem::swap(&mut inner, &mut middle);

@@ -8,7 +8,7 @@ use std::arch::x86_64::*;
 
 use smallvec::SmallVec;
 
-use super::{Axes, Axis, CellPair, CopyJob};
+use super::{Axes, CellPair, CopyAxis, CopyJob};
 use crate::kernel::simd::has_avx2;
 
 const LANES: usize = 16;
@@ -68,7 +68,7 @@ pub(super) unsafe fn run(job: &CopyJob) -> bool {
         .iter()
         .copied()
         .partition(|axis| axis.src.abs() < long.src.abs());
-    let step = Axis {
+    let step = CopyAxis {
         len: long.len / repeats,
         src: long.src * repeats as isize,
         dst: long.dst * repeats as isize,
@@ -86,7 +86,7 @@ pub(super) unsafe fn run(job: &CopyJob) -> bool {
             let apply_all = |at| {
                 vectors
                     .iter()
-                    .for_each(|vector| unsafe { apply(vector, at, Axis { len, ..step }) })
+                    .for_each(|vector| unsafe { apply(vector, at, CopyAxis { len, ..step }) })
             };
             if near.is_empty() {
                 apply_all(start)
@@ -99,7 +99,12 @@ pub(super) unsafe fn run(job: &CopyJob) -> bool {
 }
 
 /// How many periods make up the pattern, and its vectors.
-fn pattern(long: Axis, inner: &[Axis], cell: usize, period: usize) -> Option<(usize, Vec<Vector>)> {
+fn pattern(
+    long: CopyAxis,
+    inner: &[CopyAxis],
+    cell: usize,
+    period: usize,
+) -> Option<(usize, Vec<Vector>)> {
     let origin = CellPair {
         src: std::ptr::null(),
         dst: std::ptr::null_mut(),
@@ -147,7 +152,7 @@ fn pattern(long: Axis, inner: &[Axis], cell: usize, period: usize) -> Option<(us
 }
 
 #[target_feature(enable = "avx2")]
-unsafe fn apply(vector: &Vector, start: CellPair, step: Axis) {
+unsafe fn apply(vector: &Vector, start: CellPair, step: CopyAxis) {
     // SAFETY: the caller's condition is passed on.
     unsafe {
         match vector.terms.len() {
@@ -165,7 +170,7 @@ unsafe fn apply(vector: &Vector, start: CellPair, step: Axis) {
 
 #[inline]
 #[target_feature(enable = "avx2")]
-unsafe fn apply_terms<const TERMS: usize>(vector: &Vector, start: CellPair, step: Axis) {
+unsafe fn apply_terms<const TERMS: usize>(vector: &Vector, start: CellPair, step: CopyAxis) {
     // A term done twice changes nothing, so the last one pads the list.
     let terms: [(isize, __m128i); TERMS] = std::array::from_fn(|at| {
         let term = vector.terms[at.min(vector.terms.len() - 1)];

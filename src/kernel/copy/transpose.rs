@@ -5,7 +5,7 @@
 //! evict each other.
 
 use super::cell::move_ends;
-use super::{Axes, Axis, CellPair, CopyJob};
+use super::{Axes, CellPair, CopyAxis, CopyJob};
 use crate::layout::Offsets;
 
 /// A tile and its transpose together fill a 32 KiB L1.
@@ -60,7 +60,7 @@ struct Sides {
     outer: Axes,
 }
 
-fn total(axes: &[Axis]) -> usize {
+fn total(axes: &[CopyAxis]) -> usize {
     axes.iter().map(|axis| axis.len).product()
 }
 

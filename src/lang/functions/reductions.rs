@@ -15,7 +15,7 @@ use crate::ops::numeric::differences;
 use crate::ops::quantile::{self, median};
 use crate::ops::reduce::Nans::{self, Propagate, Skip};
 use crate::ops::reduce::Reduction::{self, *};
-use crate::ops::scan::{self, Direction, Running};
+use crate::ops::scan::{self, Running, ScanDirection};
 use crate::ops::softmax::{log_softmax, logsumexp, softmax};
 use crate::ops::statistics::{self, Over};
 
@@ -134,7 +134,7 @@ fn norm(call: &NativeCall) -> Result<Tensor> {
 
 fn scan(call: &NativeCall, running: Running) -> Result<Tensor> {
     let (a, axis) = call.first_with_axis()?;
-    let forwards = Direction {
+    let forwards = ScanDirection {
         axis,
         reverse: false,
         exclusive: false,

@@ -8,7 +8,7 @@ use crate::lang::labelled::swapped;
 use crate::lang::object::Object;
 use crate::layout::{Layout, check_shape, resolve_axes};
 use crate::ops::shape::{self, flattened, order_after_move, swap_axes};
-use crate::ops::triangle::{Side, triangle};
+use crate::ops::triangle::{TriangleSide, triangle};
 use crate::ops::view;
 use crate::phrases::listed;
 
@@ -33,8 +33,8 @@ pub const FUNCTIONS: &[NativeFunction] = &[
     array("roll(a, shift, axis=None)", roll),
     view("sliding_window_view(x, window_shape, axis=None)", windows),
     python("_strided(x, shape, steps)", strided),
-    array("tril(m, k=0)", |c| triangular(c, Side::Lower)),
-    array("triu(m, k=0)", |c| triangular(c, Side::Upper)),
+    array("tril(m, k=0)", |c| triangular(c, TriangleSide::Lower)),
+    array("triu(m, k=0)", |c| triangular(c, TriangleSide::Upper)),
     view("diagonal(a, offset=0, axis1=0, axis2=1)", diagonal).method(),
 ];
 
@@ -134,7 +134,7 @@ fn strided(call: &NativeCall) -> Result<Object> {
     Ok(Object::Array(array.viewed(layout).read_only()))
 }
 
-fn triangular(call: &NativeCall, kept: Side) -> Result<Tensor> {
+fn triangular(call: &NativeCall, kept: TriangleSide) -> Result<Tensor> {
     let a = call.first()?;
     let matrix = match *a.shape() {
         [len] => a.broadcast(&[len, len])?,

@@ -3,13 +3,13 @@
 use crate::error::{About, Result, fail};
 use crate::labels::select::unknown_coordinate;
 use crate::labels::{
-    Array, Axis, Boundary, Coarsening, Effect, Key, Reducing, Rolling, Statistic, Weights,
+    Array, Axis, Boundary, Coarsening, Effect, GroupKey, Reducing, Rolling, Statistic, Weights,
 };
 use crate::lang::call::NativeCall;
 use crate::lang::object::{Division, Object};
 use crate::ops::cast::cast;
 use crate::ops::reduce::Nans;
-use crate::ops::scan::{Direction, Running};
+use crate::ops::scan::{Running, ScanDirection};
 
 /// The argument `skipna`, if it is given.
 fn nans(call: &NativeCall) -> Result<Option<Nans>> {
@@ -107,7 +107,7 @@ pub fn scan(call: &NativeCall, running: Running) -> Result<Object> {
         array = array.reshaped(call.engine, &[-1])?;
     }
     let along = |array: Array, axis: usize| {
-        let direction = Direction {
+        let direction = ScanDirection {
             axis: axis as i64,
             reverse: false,
             exclusive: false,
@@ -134,15 +134,15 @@ pub fn groupby(call: &NativeCall) -> Result<Object> {
             let variable = call
                 .scope
                 .variable(text)
-                .map(|it| Key::Operand(text.clone(), it.clone()));
-            let key = Key::of_coordinate(call.scope, &array, text)?.or(variable);
+                .map(|it| GroupKey::Operand(text.clone(), it.clone()));
+            let key = GroupKey::of_coordinate(call.scope, &array, text)?.or(variable);
             key.ok_or_else(|| unknown_coordinate(call.scope, &array, text))?
         }
-        Object::Labelled(values) => Key::Operand(
+        Object::Labelled(values) => GroupKey::Operand(
             values.labels().name.clone().unwrap_or("group".into()),
             (**values).clone(),
         ),
-        values => Key::Operand(
+        values => GroupKey::Operand(
             "group".into(),
             values.to_array(call.engine).about("group")?.into(),
         ),
@@ -166,7 +166,10 @@ pub fn resample(call: &NativeCall) -> Result<Object> {
     };
     divided(
         call,
-        Division::Groups(Key::Every(Some(name.clone()), period.to_text()?.parse()?)),
+        Division::Groups(GroupKey::Every(
+            Some(name.clone()),
+            period.to_text()?.parse()?,
+        )),
     )
 }
 

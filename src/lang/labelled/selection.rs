@@ -4,7 +4,7 @@ use crate::dtype::{DType, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::labels::select::{self, Manner, Request, Requests, SelectionRules, coordinate_array};
-use crate::labels::{Array, Axis, Coordinate, Interpolation, Labels, Name, align, listed_numbers};
+use crate::labels::{Array, Axis, Coordinate, InterpMethod, Labels, Name, align, listed_numbers};
 use crate::lang::call::NativeCall;
 use crate::lang::object::Object;
 use crate::lang::subscript::bounds;
@@ -173,8 +173,11 @@ pub fn sortby(call: &NativeCall) -> Result<Object> {
             );
         }
         axes.push(name.clone());
-        let order =
-            argsort(&sortable(call, &key)?, 0, !call.flag("ascending")?)?.collected(engine)?;
+        let mut order = argsort(&sortable(call, &key)?, 0, false)?.collected(engine)?;
+        if !call.flag("ascending")? {
+            // As in xarray, ties are reversed too.
+            order = order.with_layout(order.layout().flipped(&[0]));
+        }
         array = call
             .scope
             .along(&array, &Axis::Name(name.clone()), |axis| {
@@ -191,12 +194,12 @@ pub fn sortby(call: &NativeCall) -> Result<Object> {
     Ok(array.into())
 }
 
-fn interpolation(call: &NativeCall) -> Result<Interpolation> {
+fn interpolation(call: &NativeCall) -> Result<InterpMethod> {
     call.choice(
         "method",
         &[
-            ("linear", Interpolation::Linear),
-            ("nearest", Interpolation::Nearest),
+            ("linear", InterpMethod::Linear),
+            ("nearest", InterpMethod::Nearest),
         ],
     )
 }

@@ -21,7 +21,7 @@ pub use self::running::{Closure, Iteration, LoadedTree, LocalSlot, RunFrame, Sus
 use crate::dtype::{DType, Kind, Scalar};
 use crate::error::Result;
 use crate::graph::Tensor;
-use crate::labels::{Array, Coarsening, Key, Rolling};
+use crate::labels::{Array, Coarsening, GroupKey, Rolling};
 use crate::ops::number::Number;
 use crate::phrases::{listed, quoted};
 
@@ -78,7 +78,7 @@ pub trait NamedBuiltin: Any + Sync {
 
 /// Which values of an array go into each result of the reduction that follows.
 pub enum Division {
-    Groups(Key),
+    Groups(GroupKey),
     Weighted(Array),
     Rolling(Rolling),
     Coarsening(Coarsening),

@@ -19,6 +19,7 @@ fn single(dtype: DType, value: f64) -> Value {
 fn python(kind: Kind, value: f64) -> Value {
     let reread = Arc::new(move |_: &Engine, dtype| Ok(single(dtype, value).tensor));
     let untyped = Some(Untyped {
+        has_rounded_integers: false,
         kind,
         weak: true,
         reread,

@@ -34,7 +34,7 @@ use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{Error, Result, fail};
 use crate::exec::side_by_side;
-use crate::format::{Collection, Contents, Entry, Input, Member, Order};
+use crate::format::{Collection, Contents, Entry, Input, Member, MemberOrder};
 use crate::labels::compare::{ComparedAttributes, attribute_difference};
 use crate::layout::Share;
 
@@ -208,7 +208,7 @@ fn ordered_pairs<'a>(
     pairing::drop_lone_incidentals(engine, &mut pairs);
     if let Some(path) = &options.order {
         pairing::sort_as_listed(engine, &mut pairs, path)?;
-    } else if options.first && expected.order == Order::ByName && pairs.len() > 1 {
+    } else if options.first && expected.order == MemberOrder::ByName && pairs.len() > 1 {
         engine.note(format!(
             "{} keeps no order, so --first goes by name and may not find what ran first; \
              --order FILE gives the order, a name to a line",

@@ -6,7 +6,7 @@ use super::outcome::{Evidence, Measured, PairOutcome, Reason};
 use super::tally::{Mismatch, Tally};
 use crate::dtype::{DType, Kind, Scalar};
 use crate::engine::Engine;
-use crate::error::Result;
+use crate::error::{Result, fail};
 use crate::exec::box_to_judge;
 use crate::format::{Declaration, Entry, Verbatim};
 use crate::graph::Tensor;
@@ -101,10 +101,33 @@ fn by_labels(
     }
     settings.explain &= difference.is_none();
     let mut outcome = by_value(engine, &got, &expected, settings)?;
+    if outcome.reason.is_none() && may_hide_difference([&got, &expected], settings.criteria) {
+        fail!(
+            Unsupported,
+            "the values agree as float64, but the text has integers that lose digits in it; \
+             compare those with --read-as int64 and --columns, or accept that with --rtol 1e-15"
+        );
+    }
     if let Some(difference) = difference {
         (outcome.reason, outcome.label_difference) = (Some(Reason::Labels), difference);
     }
     Ok(outcome)
+}
+
+/// Whether the integers of a text were rounded, the other side may hold others that round alike,
+/// and no relative tolerance makes that harmless.
+fn may_hide_difference(sides: [&Array; 2], criteria: Criteria) -> bool {
+    let is_rounded = |side: &&Array| {
+        side.untyped
+            .as_ref()
+            .is_some_and(|it| it.has_rounded_integers)
+    };
+    let is_binary_float =
+        |side: &&Array| side.untyped.is_none() && side.tensor.dtype().kind() >= Kind::Float;
+    let is_relative = criteria.rtol.is_some_and(|rtol| rtol > 0.0)
+        || criteria.ulp.is_some_and(|steps| steps > 0)
+        || criteria.judges_whole();
+    sides.iter().any(is_rounded) && !sides.iter().any(is_binary_float) && !is_relative
 }
 
 fn by_value(

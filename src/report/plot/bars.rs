@@ -5,7 +5,7 @@ use super::palette::{Map, painted};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::graph::Tensor;
-use crate::ops::summary::Summary;
+use crate::ops::summary::ValueSummary;
 use crate::report::Console;
 use crate::report::histogram::Histogram;
 use crate::report::table::aligned;
@@ -21,9 +21,9 @@ pub fn draw(
     tensor: &Tensor,
     room: PlotArea,
 ) -> Result<Vec<String>> {
-    let Summary {
+    let ValueSummary {
         finite, nan, inf, ..
-    } = Summary::of(&engine.for_first_look(), tensor)?;
+    } = ValueSummary::of(&engine.for_first_look(), tensor)?;
     let others = (nan + inf > 0).then(|| format!("not shown: nan {nan}, inf {inf}"));
     let Some(finite) = finite else {
         return Ok(others.into_iter().collect());

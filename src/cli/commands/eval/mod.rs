@@ -15,7 +15,7 @@ use clap::Args;
 use self::job::{BoundScript, INPUT};
 use crate::cli::argument::{InputArg, Operand};
 use crate::cli::command::{Action, Command, Takes};
-use crate::cli::session::{Feed, Session, Source};
+use crate::cli::session::{Feed, InputSource, Session};
 use crate::error::{About, Error, Result, error, fail};
 use crate::format::{Contents, Input};
 use crate::lang::{MOST_BYTES, Script};
@@ -148,7 +148,7 @@ fn open(
         let (argument, operand) = (InputArg(word.clone()), Operand(word));
         let is_bare_literal = operand.literal().is_some() && argument.literal().is_none();
         let input = match name == INPUT && !is_bare_literal {
-            true => session.open(Source::Argument(argument), feed)?,
+            true => session.open(InputSource::Argument(argument), feed)?,
             false => session.operands(&name, vec![operand])?.swap_remove(0).1,
         };
         inputs.push((name, input));

@@ -12,7 +12,7 @@ use crate::format::{PictureOptions, Sink, WriteOptions};
 use crate::graph::Tensor;
 use crate::kernel::cast;
 use crate::kernel::extreme::share;
-use crate::ops::summary::Summary;
+use crate::ops::summary::ValueSummary;
 use crate::phrases::{listed, size};
 
 /// Magenta, which no shade of grey comes near.
@@ -51,7 +51,8 @@ impl Shading {
             (fills_channel && options.colormap.is_none()).then(|| [0.0, dtype.bounds().1 as f64]);
         let (mut range, mut has_nan) = (options.range.or(own), false);
         if range.is_none() || dtype.kind() == Kind::Float {
-            let Summary { finite, nan, .. } = Summary::of(&engine.for_first_look(), tensor)?;
+            let ValueSummary { finite, nan, .. } =
+                ValueSummary::of(&engine.for_first_look(), tensor)?;
             (range, has_nan) = (
                 range.or(finite.map(|it| [it.min.real(), it.max.real()])),
                 nan > 0,

@@ -9,7 +9,7 @@ use serde::de::value::StrDeserializer;
 
 use crate::dtype::DType;
 use crate::error::{Result, fail};
-use crate::format::Order;
+use crate::format::MemberOrder;
 use crate::phrases::shown;
 
 /// The most bytes in a header, which is the format's own limit.
@@ -21,7 +21,10 @@ pub const METADATA_KEY: &str = "__metadata__";
 /// which kind of order that is.
 pub const ORDER_KEY: &str = "__order__";
 /// The value of [`ORDER_KEY`] for each kind of order.
-pub const ORDERS: [(Order, &str); 2] = [(Order::Stored, "stored"), (Order::ByName, "by name")];
+pub const ORDERS: [(MemberOrder, &str); 2] = [
+    (MemberOrder::Stored, "stored"),
+    (MemberOrder::ByName, "by name"),
+];
 
 /// The format's name for a dtype, if it has one.
 pub fn tag_of(dtype: DType) -> Option<Dtype> {

@@ -17,7 +17,7 @@ use crate::format::output::batch::write_end_to_end;
 use crate::format::output::outgoing::{Encoded, Outgoing};
 use crate::format::output::payload::Payload;
 use crate::format::output::sink::Sink;
-use crate::format::{Declaration, Entry, Member, Metadata, Order};
+use crate::format::{Declaration, Entry, Member, MemberOrder, Metadata};
 use crate::labels::Attribute;
 use crate::layout::Dims;
 use crate::phrases::{counted, shown};
@@ -99,7 +99,7 @@ pub fn write_in_order(
     sink: &mut Sink,
     described: &Described,
     metadata: Option<Metadata>,
-    order: Order,
+    order: MemberOrder,
 ) -> Result<()> {
     let mut metadata = metadata.unwrap_or_default();
     let marks = ORDERS.into_iter().filter(|row| row.0 == order);

@@ -23,7 +23,7 @@ use crate::storage::{Chunk, Part, ReadChunk};
 const INDEX_ROOM: usize = 4 << 20;
 
 /// Empty while it is being read, and `None` for a shard that does not exist.
-type ShardIndex = OnceLock<Result<Option<(Buffer, Pinned)>>>;
+type ShardChunks = OnceLock<Result<Option<(Buffer, Pinned)>>>;
 
 /// The files of one array.
 pub struct ChunkFiles {
@@ -33,7 +33,7 @@ pub struct ChunkFiles {
     keys: OnceLock<Keys>,
     engine: Engine,
     watch: Arc<Watch>,
-    indices: Mutex<HashMap<Dims, Arc<ShardIndex>>>,
+    indices: Mutex<HashMap<Dims, Arc<ShardChunks>>>,
 }
 
 /// The stored numbers of an array. `label` is for messages.

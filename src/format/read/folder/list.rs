@@ -17,7 +17,9 @@ use crate::format::files::location::Location;
 use crate::format::files::names::{has_extension, without_gz};
 use crate::format::formats::{gguf, index};
 use crate::format::read::decode::Decoder;
-use crate::format::{Collection, Entry, Filter, Format, Member, Metadata, Order, natural_order};
+use crate::format::{
+    Collection, Entry, Filter, Format, Member, MemberOrder, Metadata, natural_order,
+};
 use crate::labels::Attribute;
 
 /// The file at the top of a folder that makes it a model, whose tensors keep their own names.
@@ -225,7 +227,7 @@ impl InputFolder {
                     ..
                 },
             ] => only.order,
-            _ => Order::ByName,
+            _ => MemberOrder::ByName,
         };
         let origin = |file: &mut Taken| OriginFile {
             path: std::mem::take(&mut file.path),
