@@ -1620,7 +1620,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;sum' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Only these axes, by number or name [default: all]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--weights', '--weights', [CompletionResultType]::ParameterName, 'How much each value counts: area, a member''s name, or a tensor')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
             [CompletionResult]::new('--except', '--except', [CompletionResultType]::ParameterName, 'Leave these members as they are; may be repeated')
@@ -1673,7 +1673,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;prod' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Only these axes, by number or name [default: all]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
             [CompletionResult]::new('--except', '--except', [CompletionResultType]::ParameterName, 'Leave these members as they are; may be repeated')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object')
@@ -1725,7 +1725,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;mean' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Only these axes, by number or name [default: all]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--weights', '--weights', [CompletionResultType]::ParameterName, 'How much each value counts: area, a member''s name, or a tensor')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
             [CompletionResult]::new('--except', '--except', [CompletionResultType]::ParameterName, 'Leave these members as they are; may be repeated')
@@ -1778,7 +1778,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;std' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Only these axes, by number or name [default: all]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--weights', '--weights', [CompletionResultType]::ParameterName, 'How much each value counts: area, a member''s name, or a tensor')
             [CompletionResult]::new('--ddof', '--ddof', [CompletionResultType]::ParameterName, 'Divide by n - N; 1 is for a sample, as in pandas and PyTorch')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
@@ -1832,7 +1832,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;var' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Only these axes, by number or name [default: all]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--weights', '--weights', [CompletionResultType]::ParameterName, 'How much each value counts: area, a member''s name, or a tensor')
             [CompletionResult]::new('--ddof', '--ddof', [CompletionResultType]::ParameterName, 'Divide by n - N; 1 is for a sample, as in pandas and PyTorch')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
@@ -1886,7 +1886,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;min' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Only these axes, by number or name [default: all]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
             [CompletionResult]::new('--except', '--except', [CompletionResultType]::ParameterName, 'Leave these members as they are; may be repeated')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object')
@@ -1938,7 +1938,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;max' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Only these axes, by number or name [default: all]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
             [CompletionResult]::new('--except', '--except', [CompletionResultType]::ParameterName, 'Leave these members as they are; may be repeated')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object')
@@ -1990,7 +1990,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;any' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Only these axes, by number or name [default: all]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
             [CompletionResult]::new('--except', '--except', [CompletionResultType]::ParameterName, 'Leave these members as they are; may be repeated')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object')
@@ -2042,7 +2042,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;all' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Only these axes, by number or name [default: all]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
             [CompletionResult]::new('--except', '--except', [CompletionResultType]::ParameterName, 'Leave these members as they are; may be repeated')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object')
@@ -2094,7 +2094,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;argmin' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Along this axis [default: the row-major position among all, or within each group]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
             [CompletionResult]::new('--except', '--except', [CompletionResultType]::ParameterName, 'Leave these members as they are; may be repeated')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object')
@@ -2146,7 +2146,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;argmax' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Along this axis [default: the row-major position among all, or within each group]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
             [CompletionResult]::new('--except', '--except', [CompletionResultType]::ParameterName, 'Leave these members as they are; may be repeated')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object')
@@ -2390,7 +2390,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;median' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Only these axes, by number or name [default: all]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
             [CompletionResult]::new('--except', '--except', [CompletionResultType]::ParameterName, 'Leave these members as they are; may be repeated')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object')
@@ -2442,7 +2442,7 @@ Register-ArgumentCompleter -Native -CommandName 'tensor' -ScriptBlock {
         'tensor;quantile' {
             [CompletionResult]::new('--axis', '--axis', [CompletionResultType]::ParameterName, 'Only these axes, by number or name [default: all]')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers')
-            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year')
+            [CompletionResult]::new('--every', '--every', [CompletionResultType]::ParameterName, 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year')
             [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Work on just these members, by name or glob, and keep the others; may be repeated')
             [CompletionResult]::new('--except', '--except', [CompletionResultType]::ParameterName, 'Leave these members as they are; may be repeated')
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object')

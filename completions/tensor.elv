@@ -1585,7 +1585,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;sum'= {
             cand --axis 'Only these axes, by number or name [default: all]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --weights 'How much each value counts: area, a member''s name, or a tensor'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
             cand --except 'Leave these members as they are; may be repeated'
@@ -1637,7 +1637,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;prod'= {
             cand --axis 'Only these axes, by number or name [default: all]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
             cand --except 'Leave these members as they are; may be repeated'
             cand -o 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object'
@@ -1688,7 +1688,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;mean'= {
             cand --axis 'Only these axes, by number or name [default: all]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --weights 'How much each value counts: area, a member''s name, or a tensor'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
             cand --except 'Leave these members as they are; may be repeated'
@@ -1740,7 +1740,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;std'= {
             cand --axis 'Only these axes, by number or name [default: all]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --weights 'How much each value counts: area, a member''s name, or a tensor'
             cand --ddof 'Divide by n - N; 1 is for a sample, as in pandas and PyTorch'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
@@ -1793,7 +1793,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;var'= {
             cand --axis 'Only these axes, by number or name [default: all]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --weights 'How much each value counts: area, a member''s name, or a tensor'
             cand --ddof 'Divide by n - N; 1 is for a sample, as in pandas and PyTorch'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
@@ -1846,7 +1846,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;min'= {
             cand --axis 'Only these axes, by number or name [default: all]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
             cand --except 'Leave these members as they are; may be repeated'
             cand -o 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object'
@@ -1897,7 +1897,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;max'= {
             cand --axis 'Only these axes, by number or name [default: all]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
             cand --except 'Leave these members as they are; may be repeated'
             cand -o 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object'
@@ -1948,7 +1948,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;any'= {
             cand --axis 'Only these axes, by number or name [default: all]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
             cand --except 'Leave these members as they are; may be repeated'
             cand -o 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object'
@@ -1999,7 +1999,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;all'= {
             cand --axis 'Only these axes, by number or name [default: all]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
             cand --except 'Leave these members as they are; may be repeated'
             cand -o 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object'
@@ -2050,7 +2050,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;argmin'= {
             cand --axis 'Along this axis [default: the row-major position among all, or within each group]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
             cand --except 'Leave these members as they are; may be repeated'
             cand -o 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object'
@@ -2101,7 +2101,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;argmax'= {
             cand --axis 'Along this axis [default: the row-major position among all, or within each group]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
             cand --except 'Leave these members as they are; may be repeated'
             cand -o 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object'
@@ -2340,7 +2340,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;median'= {
             cand --axis 'Only these axes, by number or name [default: all]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
             cand --except 'Leave these members as they are; may be repeated'
             cand -o 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object'
@@ -2391,7 +2391,7 @@ set edit:completion:arg-completer[tensor] = {|@words|
         &'tensor;quantile'= {
             cand --axis 'Only these axes, by number or name [default: all]'
             cand --by 'One result for each value of KEY: time.month and the like, a coordinate, or a tensor of whole numbers'
-            cand --every 'One result for each period of time: 6h, 1D, MS, QS-DEC, YS, day, month or year'
+            cand --every 'One result for each period of time: 6h, 1D, W, MS, ME, QS-DEC, YS, day, month or year'
             cand --only 'Work on just these members, by name or glob, and keep the others; may be repeated'
             cand --except 'Leave these members as they are; may be repeated'
             cand -o 'Write there, in the format that the extension names; - is binary on standard output, DIR/ a folder, and s3://BUCKET/KEY an object'
