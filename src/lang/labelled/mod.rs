@@ -15,9 +15,9 @@ mod selection;
 
 pub use self::methods::METHODS;
 pub use self::numpy::{
-    keeps_places, labelled_like, mark_sorted, padded_like, placed_like, preserves_values, swapped,
+    keeps_places, labelled_like, mark_sorted, padded_like, placed_like, preserves_values,
 };
-pub use self::operators::{LabelledOperation, elementwise, evaluate};
+pub use self::operators::{LabelledOperation, elementwise, evaluate, swapped};
 pub use self::pairing::{MaskOrder, pair_assignment, pair_masks, paired};
 use super::call::NativeFunction;
 

@@ -4,6 +4,7 @@
 //! the plain function of that name.
 
 use super::methods::transpose;
+use super::operators::swapped;
 use super::reductions::{reduce, scan};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -11,7 +12,7 @@ use crate::labels::join::ArrayJoiner;
 use crate::labels::{Array, Axis, Effect, Statistic};
 use crate::lang::call::{NativeCall, NativeFunction, labelled};
 use crate::lang::object::{NdArray, Object};
-use crate::layout::{Dims, resolve_axis};
+use crate::layout::resolve_axis;
 use crate::ops::join::Join;
 use crate::ops::pad::Padding;
 use crate::ops::reduce::Nans::Skip;
@@ -97,14 +98,6 @@ fn skipping(call: &NativeCall, op: Reduction) -> Result<Object> {
 fn swap_axes(call: &NativeCall) -> Result<Object> {
     let axes = [call.integer("axis1")?, call.integer("axis2")?];
     swapped(call.engine, &call.receiver()?, axes).map(Object::from)
-}
-
-/// The array with two axes, and their labels, in each other's places.
-pub fn swapped(engine: &Engine, array: &Array, axes: [i64; 2]) -> Result<Array> {
-    let mut order = Dims::from_iter(0..array.tensor.rank());
-    let [first, second] = axes.map(|axis| resolve_axis(axis, order.len()));
-    order.swap(first?, second?);
-    array.permuted(engine, &order)
 }
 
 /// The library's `_padded_like(values, array, pad_width)`: `values`, which are those of the padded

@@ -1,6 +1,5 @@
 //! Operators, subscripts and attributes of arrays with labels.
 
-use super::numpy::swapped;
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
@@ -10,7 +9,7 @@ use crate::lang::call::Context;
 use crate::lang::object::{Division, ItemsKind, NdArray, Object};
 use crate::lang::operators::{self, Infix, Prefix};
 use crate::lang::subscript::{self, ATTRIBUTES};
-use crate::layout::{Bounds, SliceItem, SliceRule, SliceSpec};
+use crate::layout::{Bounds, Dims, SliceItem, SliceRule, SliceSpec, resolve_axis};
 use crate::ops::elementwise::Comparison;
 use crate::ops::index::{self, Index};
 use crate::ops::number::Number;
@@ -127,6 +126,14 @@ fn with_groups(
     elementwise(context, &operands, Effect::Computes, |it| {
         compute(&it[0], &it[1])
     })
+}
+
+/// The array with two axes, and their labels, in each other's places.
+pub fn swapped(engine: &Engine, array: &Array, axes: [i64; 2]) -> Result<Array> {
+    let mut order = Dims::from_iter(0..array.tensor.rank());
+    let [first, second] = axes.map(|axis| resolve_axis(axis, order.len()));
+    order.swap(first?, second?);
+    array.permuted(engine, &order)
 }
 
 /// Whether each string of an array passes a test, along the same axes.
