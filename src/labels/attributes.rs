@@ -209,6 +209,9 @@ impl Attributes {
     /// The attribute `units` as text, also where a file has stored a number such as 1.
     pub fn units(&self) -> Option<Cow<'_, str>> {
         let spelled = |units: &Attribute| match units.numbers().as_deref() {
+            Some([number]) if matches!(units, Attribute::Numbers(DType::F32, _)) => {
+                (number.real() as f32).to_string().into()
+            }
             Some([number]) => number.real().to_string().into(),
             _ => units.json().to_string().into(),
         };

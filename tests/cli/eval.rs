@@ -493,3 +493,12 @@ fn the_commands_beside_it() {
         ),
     ]);
 }
+
+#[test]
+fn what_python_would_answer_otherwise_is_not_answered() {
+    let sandbox = Sandbox::new();
+    sandbox.refuses("tensor eval \"hasattr(3, 'sum')\"", "it is not known");
+    sandbox
+        .run("tensor eval 'np.testing.assert_equal(2 ** 53 + 1, 2.0 ** 53)'")
+        .code(1);
+}

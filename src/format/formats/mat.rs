@@ -237,6 +237,10 @@ fn load_text(engine: &Engine, label: &str, matrix: &Matrix, body: &MatrixBody) -
         let units = Vec::from_iter(bytes.chunks(2).map(|it| matrix.order.unsigned(it) as u16));
         bytes = String::from_utf16(&units).map_or(bytes, String::into_bytes);
     }
+    // The characters come column by column, so the number of rows is part of the text.
+    if let Some(rows) = matrix.shape.first().filter(|&&rows| rows > 1) {
+        bytes.extend(rows.to_le_bytes());
+    }
     let len = bytes.len();
     Ok(Entry::of_other_file(
         engine,

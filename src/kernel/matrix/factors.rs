@@ -137,12 +137,12 @@ fn fill_identity<T: MatrixElement>(columns: &mut [T], rows: usize) {
 ///
 /// The measure is the trace of `|inverse| |matrix|`, whose norm is Skeel's condition number. The two are
 /// alike near a singular matrix, but the trace does not change when rows or columns are scaled. So a
-/// covariance of features in very different units passes, as does NaN. `matrix` is row-major and
+/// covariance of features in very different units passes, as do NaN and overflow. `matrix` is row-major and
 /// `inverse` column-major, which pairs up their elements.
 fn check_inverse<T: MatrixElement>(matrix: &[T], inverse: &[T]) -> Result<()> {
     let products = matrix.iter().zip(inverse);
     let condition: f64 = products.map(|(a, b)| T::abs_impl(a) * T::abs_impl(b)).sum();
-    if condition >= 1.0 / f64::EPSILON {
+    if condition.is_finite() && condition >= 1.0 / f64::EPSILON {
         fail!(
             "the matrix is singular to working precision, so its inverse would be rounding noise; lstsq() and pinv() take such a one"
         );

@@ -26,7 +26,7 @@ pub const FUNCTIONS: &[NativeFunction] = &[
     array("_einsum(subscripts, *operands, optimize=False)", summed),
     view("_einsum_of(a, subscripts)", |c| einsum(c.engine, c.text("subscripts")?, &[c.first()?])),
     array("trace(a, offset=0, axis1=0, axis2=1)", |c| reduce(Reduction::Sum, &diagonal(c)?, Some(&[-1]), false)).method(),
-    array("convolve(a, v, mode='full')", convolution),
+    array("_convolve(a, v, mode)", convolution),
     array("cov(m, y=None, rowvar=True, bias=False, ddof=None)", cov),
     array("corrcoef(x, y=None, rowvar=True)", |c| correlation(c.engine, &variables(c)?)),
 ];

@@ -27,11 +27,16 @@ def iter(function, sentinel, /):
     return _generated(lambda: None if (value := function()) is sentinel or value == sentinel else (value,))
 
 def zip(*iterables, strict=False):
-    if strict:
-        iterables = [list(items) for items in iterables]
-        if len({len(items) for items in iterables}) > 1:
+    sources, end = [iter(items) for items in iterables], []
+
+    def advance():
+        row = [next(items, end) for items in sources]
+        has_ended = [item is end for item in row]
+        if any(has_ended) and not all(has_ended):
             raise ValueError("the iterables differ in length")
-    return zip(*iterables)
+        return None if all(has_ended) else (tuple(row),)
+
+    return _generated(advance) if strict else zip(*sources)
 
 def hasattr(obj, name, /):
     # An attribute that is not here may still be in Python, so only those whose owners are known are denied.
@@ -48,6 +53,10 @@ def hasattr(obj, name, /):
         if name in ("keys", "values", "items") and not isinstance(obj, ndarray):
             return isinstance(obj, dict)
     getattr(obj, name)
+    # Numbers and arrays have more methods here than in Python.
+    is_shared = name in ("real", "imag") or (is_array and name in ("sum", "mean", "min", "max", "copy", "flatten"))
+    if (is_array or isinstance(obj, (int, float, complex))) and not is_shared:
+        raise TypeError(f"it is not known whether this value has {name!r}")
     return True
 
 def getattr(obj, name, default=..., /):

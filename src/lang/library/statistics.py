@@ -285,6 +285,17 @@ def interp(x, xp, fp, left=None, right=None, period=None):
     result = where(x == start, value, take(slopes, below) * (x - start) + value)
     return where(x < xp[0], fp[0] if left is None else left, where(x > xp[-1], fp[-1] if right is None else right, result))
 
+def convolve(a, v, mode='full'):
+    a, v = atleast_1d(a, v)
+    result = _convolve(a, v, mode)
+    long, short = (v, a) if len(a) < len(v) else (a, v)
+    if short.dtype.kind not in "fc" or isfinite(short).all():
+        return result
+    # The zeros beyond the ends must add nothing, though their products with NaN and infinity are NaN.
+    margin = len(result) + len(short) - 1 - len(long)
+    is_inside, windows = [sliding_window_view(pad(it, ((margin + 1) // 2, margin // 2)), len(short)) for it in (ones(len(long), bool), long)]
+    return where(is_inside, windows * short[::-1], 0).sum(-1)
+
 def correlate(a, v, mode='valid'):
     if len(a) < len(v):
         return convolve(conj(v) if iscomplexobj(v) else v, asarray(a)[::-1], mode)[::-1]

@@ -30,6 +30,9 @@ def assert_equal(actual, desired, err_msg='', verbose=True, *, strict=False):
     elif isinstance(actual, ndarray) or isinstance(desired, ndarray):
         assert_array_equal(actual, desired, err_msg, strict=strict)
     else:
+        # Python compares its own numbers exactly, where arrays would round them.
+        if isinstance(actual, (int, float)) and isinstance(desired, (int, float)) and actual != desired and actual == actual:
+            raise AssertionError(f"{err_msg} got {actual}, expected {desired}".strip())
         # Unlike an array's, a single zero must have the right sign.
         assert_array_equal(actual, desired, err_msg, strict=ndim(actual) != ndim(desired))
         if actual == 0 and signbit(real(actual)) != signbit(real(desired)):

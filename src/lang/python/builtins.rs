@@ -132,6 +132,7 @@ fn complex(call: &NativeCall) -> Result<Object> {
     let (real, imag) = (real?, imag?.complex());
     // Adding a zero would lose the sign of another.
     let imaginary = match real {
+        Number::Complex(real) if imag.re == 0.0 => real.im,
         Number::Complex(real) => real.im + imag.re,
         _ => imag.re,
     };

@@ -36,6 +36,8 @@ def convolve(in1, in2, mode='full', method='auto'):
     if may_transform and dtype.kind in "fc" and (method == "fft" or (isfinite(a).all() and isfinite(b).all())):
         return fftconvolve(a, b, mode).astype(dtype)
     a, b = (b, a) if is_swapped or (mode == "full" and a.size < b.size) else (a, b)
+    if a.ndim == 1 and a.size >= b.size and not isfinite(b).all():
+        return np.convolve(a, b, mode)
     return _slid(pad(a, _margins(b, mode)), flip(b))
 
 def _conjugate(a):

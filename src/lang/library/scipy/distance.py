@@ -5,7 +5,7 @@ def cdist(XA, XB, metric='euclidean', *, p=2):
     if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[1]:
         raise ValueError("two matrices with as many columns are needed")
     if callable(metric):
-        return array([[metric(u, v) for v in b] for u in a], float64).reshape(len(a), len(b))
+        return array([[metric(u, v) for v in asarray(XB)] for u in asarray(XA)], float64).reshape(len(a), len(b))
     if metric == "correlation":
         return cdist(a - a.mean(1, keepdims=True), b - b.mean(1, keepdims=True), "cosine")
     if metric == "cosine":
@@ -14,13 +14,15 @@ def cdist(XA, XB, metric='euclidean', *, p=2):
     gaps = np.abs(a - b)
     if metric == "sqeuclidean":
         return (gaps * gaps).sum(-1)
+    if metric == "chebyshev":
+        return nanmax(gaps, -1, initial=0)
     if metric == "hamming":
         return (a != b).mean(-1)
     if metric == "canberra":
         return where(gaps == 0, 0, gaps / (np.abs(a) + np.abs(b))).sum(-1)
     if metric == "braycurtis":
         return gaps.sum(-1) / np.abs(a + b).sum(-1)
-    return linalg.norm(gaps, {"euclidean": 2, "cityblock": 1, "chebyshev": inf, "minkowski": p}[metric], -1)
+    return linalg.norm(gaps, {"euclidean": 2, "cityblock": 1, "minkowski": p}[metric], -1)
 
 def pdist(X, metric='euclidean', *, p=2):
     return cdist(X, X, metric, p=p)[~tri(len(X), dtype=bool)]
@@ -39,6 +41,8 @@ def squareform(X, *, checks=True):
     return where(tri(n, dtype=bool), upper.T, upper)
 
 def euclidean(u, v):
+    if ndim(u) != 1 or ndim(v) != 1:
+        raise ValueError("two vectors are needed")
     return linalg.norm(subtract(u, v))
 
 def cityblock(u, v):
@@ -48,6 +52,8 @@ def chebyshev(u, v):
     return np.abs(subtract(u, v)).max()
 
 def hamming(u, v):
+    if shape(u) != shape(v) or ndim(u) != 1:
+        raise ValueError("two vectors of one length are needed")
     return not_equal(u, v).mean()
 
 def sqeuclidean(u, v):

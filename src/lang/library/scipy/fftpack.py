@@ -12,8 +12,12 @@ ifftshift = numpy.fft.ifftshift
 dct = numpy.fft.dct
 dst = numpy.fft.dst
 
+def _other_way(norm):
+    # Here an inverse transform is scaled as the forward one is.
+    return {None: "forward", "backward": "forward", "ortho": "ortho", "forward": "backward"}[norm]
+
 def idct(x, type=2, n=None, axis=-1, norm=None):
-    return np.fft.idct(x, type, n, axis, norm or "forward")
+    return np.fft.idct(x, type, n, axis, _other_way(norm))
 
 def idst(x, type=2, n=None, axis=-1, norm=None):
-    return np.fft.idst(x, type, n, axis, norm or "forward")
+    return np.fft.idst(x, type, n, axis, _other_way(norm))

@@ -11,6 +11,12 @@ def _matrix(a):
     return a.astype(result_type(a, float32))
 
 def norm(a, ord=None, axis=None, keepdims=False):
+    a = asarray(a)
+    if a.ndim == 1 and a.size and a.dtype.kind in "fc" and ord in (None, 2) and axis is None and not keepdims:
+        # As in BLAS, the squares of a vector neither overflow nor vanish.
+        top = np.abs(a).max()
+        scale = where((top > 0) & isfinite(top), top, 1)[()]
+        return scale * linalg.norm(a / scale)
     return linalg.norm(a, ord, axis, keepdims)
 
 def det(a):
@@ -34,7 +40,8 @@ def solve_triangular(a, b, trans=0, lower=False, unit_diagonal=False):
     a, b = _transposed(a, trans), asarray(b)
     # An upper triangle is solved without exchanging rows, which is plain substitution.
     is_lower = bool(lower) == (trans in (0, "N"))
-    return linalg.solve(a[::-1, ::-1], b[::-1])[::-1].copy() if is_lower else linalg.solve(a, b)
+    rows = -min(b.ndim, 2)
+    return flip(linalg.solve(a[::-1, ::-1], flip(b, rows)), rows).copy() if is_lower else linalg.solve(a, b)
 
 def solve_banded(l_and_u, ab, b):
     (below, above), ab = l_and_u, _matrix(ab)
@@ -48,7 +55,9 @@ def cholesky(a, lower=False):
     return linalg.cholesky(a, upper=not lower)
 
 def cho_factor(a, lower=False):
-    return cholesky(a, lower), lower
+    factor = cholesky(a, lower)
+    is_used = tri(factor.shape[-1], dtype=bool)
+    return where(is_used if lower else is_used.T, factor, asarray(a, factor.dtype)), lower
 
 def cho_solve(c_and_lower, b):
     c, lower = c_and_lower
@@ -82,10 +91,10 @@ def lu(a, permute_l=False):
 
 def lu_solve(lu_and_piv, b, trans=0):
     both, pivots = lu_and_piv
-    order = _row_order(pivots, len(both))
+    order, rows = _row_order(pivots, len(both)), -min(ndim(b), 2)
     if trans == 0:
-        return solve_triangular(both, solve_triangular(both, asarray(b)[order], 0, True, True))
-    return solve_triangular(both, solve_triangular(both, b, trans), trans, True, True)[argsort(order)]
+        return solve_triangular(both, solve_triangular(both, take(b, order, rows), 0, True, True))
+    return take(solve_triangular(both, solve_triangular(both, b, trans), trans, True, True), argsort(order), rows)
 
 def qr(a, *, mode='full'):
     q, r = linalg.qr(a, {"full": "complete", "r": "complete", "economic": "reduced"}[mode])
@@ -110,6 +119,8 @@ def eigh(a, b=None, *, lower=True, eigvals_only=False, subset_by_index=None):
         factor = linalg.cholesky(_matrix(b) if lower else _matrix(b).T.conj())
         half = solve_triangular(factor, tril(a) + tril(a, -1).T.conj(), lower=True)
         a = solve_triangular(factor, half.T.conj(), lower=True)
+    if subset_by_index is not None and not 0 <= subset_by_index[0] <= subset_by_index[1] < len(a):
+        raise ValueError(f"subset_by_index must ascend from 0 to at most {len(a) - 1}")
     kept = slice(None) if subset_by_index is None else slice(subset_by_index[0], subset_by_index[1] + 1)
     if eigvals_only:
         return linalg.eigvalsh(a)[kept]
@@ -127,16 +138,16 @@ def lstsq(a, b, cond=None):
     x, residuals, rank, values = linalg.lstsq(a, b, finfo(a.dtype).eps if cond is None else cond)
     return x, residuals[0] if ndim(b) == 1 and len(residuals) else residuals, int(rank), values
 
-def _rank(a, values, rcond):
-    return int((values > values.max(initial=0) * (finfo(values.dtype).eps * max(a.shape) if rcond is None else rcond)).sum())
+def _rank(lengths, values, rcond):
+    return int((values > values.max(initial=0) * (finfo(values.dtype).eps * max(lengths) if rcond is None else rcond)).sum())
 
 def null_space(A, rcond=None):
     _, values, vh = svd(_matrix(A))
-    return vh[_rank(_matrix(A), values, rcond):].T.conj()
+    return vh[_rank(shape(A), values, rcond):].T.conj()
 
 def orth(A, rcond=None):
     u, values, _ = svd(_matrix(A), False)
-    return u[:, :_rank(_matrix(A), values, rcond)]
+    return u[:, :_rank(shape(A), values, rcond)]
 
 def expm(A):
     # Higham's scaling and squaring: the Padé approximant of degree 13 is exact to rounding up to a norm of 5.37.
@@ -144,14 +155,18 @@ def expm(A):
     a = given.astype(result_type(given, float64))
     squarings = math.ceil(math.log2(max(float(norm(a, 1)) / 5.37, 1)))
     a = a / 2.0 ** squarings
-    term = numerator = denominator = eye(len(a))
+    term = denominator = eye(len(a))
+    odd = 0
     for k in range(1, 14):
         term = term @ a * ((14 - k) / (k * (27 - k)))
-        numerator, denominator = numerator + term, denominator + (-1) ** k * term
-    result = linalg.solve(denominator, numerator)
+        odd, denominator = odd + k % 2 * term, denominator + (-1) ** k * term
+    # The ones of the diagonal are kept apart while they would swallow the rest.
+    units, rest = ones(len(a)), linalg.solve(denominator, 2 * odd)
     for _ in range(squarings):
-        result = result @ result
-    return result.astype(given.dtype)
+        moved = units * (np.abs(1 + diag(rest)) < 0.5)
+        units, rest = units - moved, rest + diag(moved)
+        rest = (units[:, None] + units) * rest + rest @ rest
+    return (rest + diag(units)).astype(given.dtype)
 
 def _listed_values(values):
     if ndim(values) > 1:

@@ -28,12 +28,14 @@ def _extreme_of(function, input, labels, index):
     return _measured(lambda a, mask: function(a[mask]) if mask.any() or not iterable(index) else a.dtype.type(0), input, labels, index)
 
 def minimum(input, labels=None, index=None):
-    return _extreme_of(np.min, input, labels, index)
+    return _extreme_of(nanmin if iterable(index) else np.min, input, labels, index)
 
 def maximum(input, labels=None, index=None):
     return _extreme_of(np.max, input, labels, index)
 
 def center_of_mass(input, labels=None, index=None):
+    if index is not None and ndim(index) > 1:
+        raise ValueError("index must be one label or a list of them")
     a = asarray(input)
     mass = sum_labels(a, labels, index)
     centres = [sum_labels(a * grid, labels, index) / mass for grid in indices(a.shape, float, True)]

@@ -187,7 +187,7 @@ def grey_closing(input, size=None, footprint=None, *, mode='reflect', cval=0.0):
 
 def _gaussian_derivatives(input, sigma, order, mode, cval, truncate):
     # One along each axis.
-    return [gaussian_filter(input, sigma, _on_axis(order, axis, ndim(input)), None, mode, cval, truncate) for axis in range(ndim(input))]
+    return [gaussian_filter(input, sigma, _on_axis(order, axis, ndim(input)), None, own, cval, truncate) for axis, own in enumerate(_per_axis(mode, ndim(input)))]
 
 def gaussian_laplace(input, sigma, *, mode='reflect', cval=0.0, truncate=4.0):
     return _folded(add, _gaussian_derivatives(input, sigma, 2, mode, cval, truncate))

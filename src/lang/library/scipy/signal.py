@@ -54,7 +54,7 @@ def sosfilt_zi(sos):
     rests = (sos[:, :3] - gains[:, None] * sos[:, 3:]) / sos[:, 3:4]
     return stack([rests[:, 1] + rests[:, 2], rests[:, 2]], 1) * cumulative_prod(gains, include_initial=True)[:-1, None]
 
-def _both_ways(sections, order, states, x, axis, padtype, padlen):
+def _both_ways(sections, order, states, x, axis, padtype, padlen, has_feedback=True):
     x = moveaxis(x, axis, -1)
     edge = 0 if padtype is None else padlen
     if x.shape[-1] <= edge:
@@ -62,7 +62,14 @@ def _both_ways(sections, order, states, x, axis, padtype, padlen):
     if edge:
         mode = {"odd": "reflect", "even": "reflect", "constant": "edge"}[padtype]
         x = pad(x, {-1: edge}, mode, reflect_type="odd" if padtype == "odd" else "even")
-    y = _recur(_real(x), _real(sections), order, states.ravel(), "both")[0][..., edge:x.shape[-1] - edge]
+    if has_feedback or isfinite(x).all():
+        y = _recur(_real(x), _real(sections), order, states.ravel(), "both")[0]
+    else:
+        # Without feedback a NaN reaches only as far as the filter does.
+        y = x
+        for _ in range(2):
+            y = lfilter(sections[0], 1, pad(y, {-1: (order, 0)}, "edge"))[..., order:][..., ::-1]
+    y = y[..., edge:x.shape[-1] - edge]
     return moveaxis(y.astype(_double(zeros((), result_type(x, sections))).dtype), -1, axis)
 
 def sosfiltfilt(sos, x, axis=-1, padtype='odd', padlen=None):
@@ -74,7 +81,7 @@ def sosfiltfilt(sos, x, axis=-1, padtype='odd', padlen=None):
 def filtfilt(b, a, x, axis=-1, padtype='odd', padlen=None):
     section = _section(b, a)
     padlen = 3 * max(size(a), size(b)) if padlen is None else padlen
-    return _both_ways(section, section.shape[1] - 1, lfilter_zi(b, a), x, axis, padtype, padlen)
+    return _both_ways(section, section.shape[1] - 1, lfilter_zi(b, a), x, axis, padtype, padlen, size(a) > 1)
 
 def _sections(zeros, poles, gain):
     # As SciPy pairs them: the pole nearest to the unit circle goes last, with the zeros nearest to it.
@@ -125,6 +132,8 @@ def butter(N, Wn, btype='low', analog=False, output='ba', fs=None):
 
 def firwin(numtaps, cutoff, *, window='hamming', pass_zero=True, scale=True, fs=None):
     cutoff = atleast_1d(cutoff) / (1.0 if fs is None else fs / 2)
+    if isinstance(pass_zero, str) and pass_zero.startswith("band") != (len(cutoff) > 1):
+        raise ValueError("a band needs two cutoffs or more, and any other filter one")
     pass_zero = {True: True, False: False, "lowpass": True, "bandstop": True, "highpass": False, "bandpass": False}[pass_zero]
     passes_top = len(cutoff) % 2 != pass_zero
     edges = concatenate([zeros(int(pass_zero)), cutoff, ones(int(passes_top))])
@@ -138,8 +147,8 @@ def firwin(numtaps, cutoff, *, window='hamming', pass_zero=True, scale=True, fs=
 
 def freqz(b, a=1, worN=512, whole=False, *, fs=6.283185307179586):
     b, a = _section(b, a)
-    is_count = worN is None or isinstance(worN, (int, integer))
-    w = linspace(0, fs if whole else fs / 2, worN or 512, False) if is_count else atleast_1d(worN) + 0.0
+    is_count = worN is None or (ndim(worN) == 0 and asarray(worN).dtype.kind in "iu")
+    w = linspace(0, fs if whole else fs / 2, 512 if worN is None else int(worN), False) if is_count else atleast_1d(worN) + 0.0
     delay = exp(-2j * pi * w / fs)
     return w, polyval(b[::-1], delay) / polyval(a[::-1], delay)
 
@@ -240,5 +249,5 @@ def sawtooth(t, width=1):
 def chirp(t, f0, t1, f1, method='linear', phi=0):
     if method not in ("linear", "lin", "li"):
         raise ValueError("only the method 'linear' is supported")
-    t = asarray(t)
+    t = asarray(t, float64)
     return cos(2 * pi * (f0 * t + 0.5 * float((f1 - f0) / t1) * t * t) + math.radians(phi))

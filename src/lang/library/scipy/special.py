@@ -79,8 +79,11 @@ def log_expit(x):
 @ufunc
 def betaln(a, b):
     a, b = [_wide(value) for value in _pair(a, b)]
-    dtype, a, b = a.dtype, a.astype(float64), b.astype(float64)
-    return (gammaln(a) + gammaln(b) - gammaln(a + b)).astype(dtype)
+    dtype, a, b = a.dtype, maximum(a, b).astype(float64), minimum(a, b).astype(float64)
+    # For a large `a` the two logarithms would cancel, so their difference comes from Stirling's series.
+    series = lambda x: (1 / 12 - (1 / 360 - 1 / (1260 * x * x)) / (x * x)) / x
+    far = b - b * log(a + b) - (a - 0.5) * log1p(b / a) + series(a) - series(a + b)
+    return (gammaln(b) + where((a > 100) & (b > 0), far, gammaln(a) - gammaln(a + b))).astype(dtype)
 
 @ufunc
 def beta(a, b):

@@ -19,7 +19,7 @@ def _cached(function, maxsize):
     results = {}
 
     def cached(*args, **named):
-        is_plain = len(args) == 1 and not named and isinstance(args[0], (int, str))
+        is_plain = len(args) == 1 and not named and isinstance(args[0], (int, str)) and not isinstance(args[0], bool)
         key = args[0] if is_plain else (args, tuple(named.items()))
         if key not in results:
             value = results[key] = function(*args, **named)
