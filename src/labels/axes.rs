@@ -91,6 +91,9 @@ impl Scope {
     /// An operand with the dataset's own times. Times pair by position and the first operand's are kept,
     /// so a variable that has no time must not take another from the operand than its dataset has.
     pub fn with_own_times(&self, mut operand: Array) -> Array {
+        if operand.labels().names().next().is_none() {
+            return operand;
+        }
         for (_, variable) in self.variables.iter() {
             let is_time = |axis: &Name| {
                 variable

@@ -249,10 +249,14 @@ pub fn coordinates_of(engine: &Engine, variables: &[(String, Array)]) -> Result<
             Some(_) => {}
         }
     }
+    let mut by_group = HashMap::<_, Vec<_>>::new();
+    for variable in variables {
+        let group = split_path(&variable.0).0;
+        by_group.entry(group).or_default().push(variable);
+    }
     let is_lacking = |it: &&Coordinate| {
-        variables
-            .iter()
-            .any(|(path, variable)| lacks(path, variable, it))
+        let mut neighbours = by_group.get(&*it.group).into_iter().flatten();
+        neighbours.any(|(path, variable)| lacks(path, variable, it))
     };
     dropped.extend(Vec::from_iter(
         all.iter().filter(is_lacking).map(Coordinate::path),

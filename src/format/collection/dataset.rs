@@ -65,6 +65,26 @@ fn members_of<'a>(wanted: impl Iterator<Item = &'a Coordinate>, all: &[Coordinat
     wanted.map(member).collect()
 }
 
+/// Puts each coordinate back before the first variable that came after it in `places`. New
+/// coordinates go last.
+fn interleaved(
+    variables: Vec<Member>,
+    mut coordinates: Vec<Member>,
+    places: &HashMap<String, usize>,
+) -> Vec<Member> {
+    let place_of = |member: &Member| places.get(&member.name).copied();
+    coordinates.sort_by_key(|it| place_of(it).unwrap_or(usize::MAX));
+    let (mut members, mut coordinates) = (Vec::new(), coordinates.into_iter().peekable());
+    for variable in variables {
+        let place = place_of(&variable);
+        let came_before = |it: &Member| place_of(it).is_some_and(|own| Some(own) < place);
+        members.extend(std::iter::from_fn(|| coordinates.next_if(came_before)));
+        members.push(variable);
+    }
+    members.extend(coordinates);
+    members
+}
+
 impl Collection {
     /// The coordinates that some of the members need. A member that cannot be loaded is none.
     pub fn find_coordinates<'a>(
@@ -117,6 +137,12 @@ impl Collection {
         });
     }
 
+    /// The place of each member, by its name.
+    fn places(&self) -> HashMap<String, usize> {
+        let names = self.members.iter().map(|it| it.name.clone());
+        names.zip(0..).collect()
+    }
+
     /// Loads every member now. Gives those that are arrays; any other stays as it is.
     fn load_all(&mut self, engine: &Engine) -> Result<Vec<(String, Array)>> {
         let mut arrays = Vec::new();
@@ -153,12 +179,7 @@ impl Collection {
         let Some(mut dataset) = self.dataset.clone() else {
             return Ok(None);
         };
-        let places = self
-            .members
-            .iter()
-            .enumerate()
-            .map(|(at, it)| (it.name.clone(), at))
-            .collect();
+        let places = self.places();
         let variables: HashSet<_> = self.variables().iter().map(|it| it.name.clone()).collect();
         let promoted = Vec::from_iter(
             chosen
@@ -251,7 +272,7 @@ impl Collection {
         let Some(dataset) = self.dataset.clone() else {
             return Ok(self.members);
         };
-        let order = Vec::from_iter(self.members.iter().map(|it| it.name.clone()));
+        let places = self.places();
         let mut coordinates = dataset.coordinates.to_vec();
         let is_coordinate: HashSet<_> = coordinates.iter().map(Coordinate::path).collect();
         let variables: HashSet<_> = self.variables().iter().map(|it| it.name.clone()).collect();
@@ -265,11 +286,10 @@ impl Collection {
                 dataset::reconcile(engine, &mut arrays)?;
             }
             let mut gathered = dataset::coordinates_of(engine, &arrays)?;
+            let known: HashSet<_> = gathered.iter().map(Coordinate::path).collect();
             let is_new = |it: &Coordinate| {
                 let path = it.path();
-                order.contains(&path)
-                    && self.find(&path).is_none()
-                    && gathered.iter().all(|known| known.path() != path)
+                places.contains_key(&path) && self.find(&path).is_none() && !known.contains(&path)
             };
             coordinates.retain(is_new);
             gathered.append(&mut coordinates);
@@ -279,11 +299,6 @@ impl Collection {
         }
         let mut members = self.members;
         members.extend(members_of(coordinates.iter(), &coordinates));
-        let places: HashMap<_, _> = order
-            .iter()
-            .enumerate()
-            .map(|(at, name)| (name, at))
-            .collect();
         members.sort_by_key(|it| places.get(&it.name).copied().unwrap_or(usize::MAX));
         Ok(members)
     }
@@ -393,42 +408,33 @@ impl SetAside {
                 .then(|| (path.clone(), array))
         };
         result.replace_arrays(arrays.iter().filter_map(enriched).collect());
-        let is_free = |it: &Coordinate| {
-            result.find(&it.path()).is_none()
-                && coordinates.iter().all(|known| known.path() != it.path())
-        };
+        let known: HashSet<_> = coordinates.iter().map(Coordinate::path).collect();
+        let is_free =
+            |it: &Coordinate| result.find(&it.path()).is_none() && !known.contains(&it.path());
         let unrelated = Vec::from_iter(self.unrelated.into_iter().filter(is_free));
         coordinates.extend(unrelated);
         let is_listed =
             |it: &&Coordinate| !self.dataset.is_picked || self.places.contains_key(&it.path());
-        let mut members = std::mem::take(&mut result.members);
-        // A coordinate goes back before the first variable that came after it.
-        for member in members_of(coordinates.iter().filter(is_listed), &coordinates) {
-            let place = self.places.get(&member.name);
-            let comes_later = |it: &Member| place.is_some() && self.places.get(&it.name) > place;
-            members.insert(
-                members
-                    .iter()
-                    .position(comes_later)
-                    .unwrap_or(members.len()),
-                member,
-            );
-        }
-        // The step may have worked on coordinates, which are then found again as in a file.
-        let (mut whole, chosen) = (
-            result.with_members("the result", members)?,
-            self.dataset.coordinates.clone(),
+        let members = interleaved(
+            std::mem::take(&mut result.members),
+            members_of(coordinates.iter().filter(is_listed), &coordinates),
+            &self.places,
         );
-        let was_coordinate =
-            |(path, _): &&(String, Array)| chosen.iter().any(|it| it.path() == *path);
+        // The step may have worked on coordinates, which are then found again as in a file.
+        let mut whole = result.with_members("the result", members)?;
+        let old_coordinates = self.dataset.coordinates.iter();
+        let roles: HashMap<_, _> = old_coordinates
+            .map(|it| (it.path(), it.role.clone()))
+            .collect();
+        let was_coordinate = |(path, _): &&(String, Array)| roles.contains_key(path);
         let changed = Vec::from_iter(arrays.iter().filter(was_coordinate));
         let is_retied = !changed.is_empty() && changed.len() < arrays.len();
         for (path, array) in changed.into_iter().filter(|_| is_retied) {
-            let role = chosen
-                .iter()
-                .find(|it| it.path() == *path)
-                .map(|it| it.role.clone());
-            coordinates.extend(role.map(|role| Coordinate::of_member(path, role, array.clone())));
+            coordinates.push(Coordinate::of_member(
+                path,
+                roles[path].clone(),
+                array.clone(),
+            ));
         }
         let dataset = DatasetFacts {
             coordinates: coordinates.clone().into(),
