@@ -11,7 +11,7 @@ use super::values::Values;
 use crate::engine::{Engine, Workspace};
 use crate::error::Result;
 use crate::graph::{
-    Definition, Derivation, Function, Graph, Instruction, Node, Op, Operation, Program, Source,
+    Definition, ExprRule, Function, Graph, Instruction, Node, Op, Operation, Program, Source,
     Tensor,
 };
 use crate::kernel;
@@ -64,10 +64,10 @@ fn is_at_hand(tensor: &Tensor, limit: usize, depth: usize) -> bool {
     let is_computable = match rule {
         _ if tensor.count() == 0 => return true,
         _ if tensor.bytes() > limit || depth > MOST_DEPTH => return false,
-        Derivation::Op(Op::Constant(_)) => return true,
-        Derivation::Op(Op::Source(source)) => return memory_of(source).is_some(),
-        Derivation::Apply(_) | Derivation::Identity => true,
-        Derivation::Op(op) => matches!(
+        ExprRule::Op(Op::Constant(_)) => return true,
+        ExprRule::Op(Op::Source(source)) => return memory_of(source).is_some(),
+        ExprRule::Apply(_) | ExprRule::Identity => true,
+        ExprRule::Op(op) => matches!(
             op,
             Op::Generate(_)
                 | Op::Triangle { .. }
@@ -98,11 +98,11 @@ fn read(tensor: &Tensor, work: &Workspace, out: &mut [u8]) -> Result<()> {
         (tensor.dtype().width(), tensor.layout(), tensor.definition());
     let dense = Layout::contiguous(tensor.shape());
     match definition.rule {
-        Derivation::Op(Op::Constant(bits)) => {
+        ExprRule::Op(Op::Constant(bits)) => {
             let everywhere = Layout::from_axes(0, layout.axes().map(|(len, _)| (len, 0)));
             kernel::copy(width, bits, &everywhere, out, &dense);
         }
-        Derivation::Op(Op::Source(source)) => {
+        ExprRule::Op(Op::Source(source)) => {
             let memory = memory_of(source).expect("the tensor is at hand");
             kernel::copy(width, memory, layout, out, &dense);
         }
@@ -141,7 +141,7 @@ fn compute(tensor: &Tensor, work: &Workspace, out: &mut [u8]) -> Result<()> {
         shape,
         inputs,
     } = tensor.definition();
-    if let Derivation::Identity = rule {
+    if let ExprRule::Identity = rule {
         return read(&inputs[0], work, out);
     }
     let values = inputs.iter().map(|input| load(input, work));
@@ -153,11 +153,11 @@ fn compute(tensor: &Tensor, work: &Workspace, out: &mut [u8]) -> Result<()> {
     };
     let region = Region::whole(shape);
     let op = match rule {
-        Derivation::Apply(function) => {
+        ExprRule::Apply(function) => {
             return CompiledMap::new(&program_of(function, tensor)).fill(&whole, &region, out);
         }
-        Derivation::Op(op) => op,
-        Derivation::Identity => unreachable!("an identity has been read"),
+        ExprRule::Op(op) => op,
+        ExprRule::Identity => unreachable!("an identity has been read"),
     };
     // Operators ask a node only for its dtype and shape.
     let stand_in = |it: &Tensor| {

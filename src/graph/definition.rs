@@ -5,7 +5,7 @@ use super::program::Function;
 use super::tensor::{Tensor, Term};
 
 /// What an expression does with its inputs.
-pub enum Derivation<'a> {
+pub enum ExprRule<'a> {
     Op(&'a Op),
     /// A function of the elements at each position.
     Apply(&'a Function),
@@ -15,7 +15,7 @@ pub enum Derivation<'a> {
 
 /// The expression that a tensor is a view of.
 pub struct Definition<'a> {
-    pub rule: Derivation<'a>,
+    pub rule: ExprRule<'a>,
     pub shape: &'a [usize],
     pub inputs: &'a [Tensor],
 }
@@ -25,9 +25,9 @@ impl Tensor {
     pub fn definition(&self) -> Definition<'_> {
         Definition {
             rule: match &self.expr.term {
-                Term::Op(op) => Derivation::Op(op),
-                Term::Apply(function) => Derivation::Apply(function),
-                Term::Identity => Derivation::Identity,
+                Term::Op(op) => ExprRule::Op(op),
+                Term::Apply(function) => ExprRule::Apply(function),
+                Term::Identity => ExprRule::Identity,
             },
             shape: &self.expr.shape,
             inputs: &self.expr.inputs,

@@ -31,7 +31,7 @@ mod tensor;
 pub use arena::{Graph, Node, NodeId};
 pub use bounds::IndexBounds;
 pub use census::{Usage, census};
-pub use definition::{Definition, Derivation};
+pub use definition::{Definition, ExprRule};
 pub use membership::Membership;
 pub use op::{Folding, Generator, MASK_ZONE, Neighbourhood, Op, Selected, Tap, TriangleSide};
 pub use program::{Bits, CastCheck, Function, Instruction, Operation, Program};
