@@ -39,9 +39,17 @@ impl Segment<'_> {
     }
 }
 
+/// What a set of the global options is about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OptionTopic {
+    Writing,
+    General,
+    Reading,
+}
+
 /// One set of the global options.
 struct OptionSet {
-    define: fn(clap::Command) -> clap::Command,
+    topic: OptionTopic,
     /// Built when an option is first looked for in the set.
     parser: OnceCell<clap::Command>,
 }
@@ -55,7 +63,12 @@ impl OptionSet {
             id => arg.overrides_with(id),
         };
         self.parser.get_or_init(|| {
-            (self.define)(clap::Command::new("tensor"))
+            let define = match self.topic {
+                OptionTopic::Writing => WriteArgs::augment_args,
+                OptionTopic::General => GlobalOptions::augment_args,
+                OptionTopic::Reading => ReadArgs::augment_args,
+            };
+            define(clap::Command::new("tensor"))
                 .no_binary_name(true)
                 .disable_help_flag(true)
                 .mut_args(repeatable)
@@ -63,11 +76,13 @@ impl OptionSet {
         })
     }
 
-    /// `A::default()` must be what the set's parser makes of no words.
+    /// Parses the set's own words among `globals`. `A::default()` must be what its parser makes of no words.
     fn parse<A: FromArgMatches + Default>(
         &mut self,
-        words: Vec<OsString>,
+        globals: &[(OptionTopic, OsString)],
     ) -> Result<A, clap::Error> {
+        let own = globals.iter().filter(|(topic, _)| *topic == self.topic);
+        let words = Vec::from_iter(own.map(|(_, word)| word.clone()));
         match self.parser.take().filter(|_| !words.is_empty()) {
             Some(parser) => A::from_arg_matches_mut(&mut parser.try_get_matches_from(words)?),
             None => Ok(A::default()),
@@ -79,8 +94,7 @@ impl OptionSet {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OptionOwner {
     Command,
-    /// The set of global options with this number.
-    Set(usize),
+    Global(OptionTopic),
 }
 
 /// The words of a line, sorted as far as they go. Each option is kept as `--long` or `--long=VALUE`.
@@ -88,8 +102,8 @@ pub struct WordSorter<'a> {
     commands: &'a [Command],
     /// In the order in which they are searched, the most used first.
     sets: [OptionSet; 3],
-    /// Each global option, with the number of its set.
-    globals: Vec<(usize, OsString)>,
+    /// Each global option, with the topic of its set.
+    globals: Vec<(OptionTopic, OsString)>,
     pub segments: Vec<Segment<'a>>,
     pub wants_command: bool,
     /// The option whose value comes next.
@@ -108,18 +122,18 @@ fn is_negative_value(word: &[u8]) -> bool {
 impl<'a> WordSorter<'a> {
     /// A sorter that has seen no word.
     pub fn new(commands: &'a [Command]) -> Self {
-        let sets = [
-            WriteArgs::augment_args,
-            GlobalOptions::augment_args,
-            ReadArgs::augment_args,
+        let topics = [
+            OptionTopic::Writing,
+            OptionTopic::General,
+            OptionTopic::Reading,
         ];
-        let set = |define| OptionSet {
-            define,
+        let set = |topic| OptionSet {
+            topic,
             parser: OnceCell::new(),
         };
         Self {
             commands,
-            sets: sets.map(set),
+            sets: topics.map(set),
             globals: Vec::new(),
             segments: Vec::new(),
             wants_command: true,
@@ -130,14 +144,10 @@ impl<'a> WordSorter<'a> {
 
     /// The global options of the line, once every word has been sorted.
     pub fn parse_globals(&mut self) -> Result<GlobalOptions, clap::Error> {
-        let [writing, others, reading] = &mut self.sets;
-        let words_of = |set: usize| {
-            let own = self.globals.iter().filter(|(number, _)| *number == set);
-            Vec::from_iter(own.map(|(_, word)| word.clone()))
-        };
-        let mut options: GlobalOptions = others.parse(words_of(1))?;
-        options.writing = writing.parse(words_of(0))?;
-        options.reading = reading.parse(words_of(2))?;
+        let [writing, general, reading] = &mut self.sets;
+        let mut options: GlobalOptions = general.parse(&self.globals)?;
+        options.writing = writing.parse(&self.globals)?;
+        options.reading = reading.parse(&self.globals)?;
         Ok(options)
     }
 
@@ -230,9 +240,9 @@ impl<'a> WordSorter<'a> {
     /// The options that may stand here, the command's own first.
     pub fn known_options(&self) -> impl Iterator<Item = (&clap::Arg, OptionOwner)> {
         let own = self.current().map(|it| (&it.parser, OptionOwner::Command));
-        let sets = self.sets.iter().enumerate();
+        let sets = self.sets.iter();
         own.into_iter()
-            .chain(sets.map(|(number, set)| (set.parser(), OptionOwner::Set(number))))
+            .chain(sets.map(|set| (set.parser(), OptionOwner::Global(set.topic))))
             .flat_map(|(parser, owner)| parser.get_arguments().map(move |arg| (arg, owner)))
             .filter(|(arg, _)| !arg.is_positional())
     }
@@ -247,7 +257,7 @@ impl<'a> WordSorter<'a> {
             match owner {
                 _ if is_it(arg) => return Ok((arg.clone(), owner)),
                 OptionOwner::Command => own.extend(arg.get_long()),
-                OptionOwner::Set(_) => global.extend(arg.get_long()),
+                OptionOwner::Global(_) => global.extend(arg.get_long()),
             }
         }
         let (word, command) = (word.to_string_lossy(), self.current().map(|it| it.command));
@@ -275,7 +285,7 @@ impl<'a> WordSorter<'a> {
         let mut word = OsString::from(format!("--{}", arg.get_long().unwrap_or_default()));
         word.extend(value.into_iter().flat_map(|value| ["=".as_ref(), value]));
         match owner {
-            OptionOwner::Set(number) => self.globals.push((number, word)),
+            OptionOwner::Global(topic) => self.globals.push((topic, word)),
             OptionOwner::Command => {
                 let segment = self.segments.last_mut().expect("a command has been named");
                 segment.options.push(word);

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use faer::diag::DiagMut;
-use faer::dyn_stack::{MemStack, StackReq};
+use faer::dyn_stack::{DynArray, MemStack, StackReq};
 use faer::linalg::cholesky::llt::factor as cholesky;
 use faer::linalg::evd::{self, ComputeEigenvectors, EvdError};
 use faer::linalg::householder::{
@@ -317,6 +317,39 @@ pub fn of_each<T: MatrixElement>(
     Ok(())
 }
 
+/// Overwrites `a` with the `R` of its `QR`, and below that the reflectors that make up `Q`. Gives their
+/// coefficients, and what is left of the stack.
+fn into_reflectors<'a, T: MatrixElement>(
+    a: MatMut<T>,
+    stack: &'a mut MemStack,
+) -> (DynArray<'a, T>, &'a mut MemStack) {
+    let (m, n) = a.shape();
+    let block = qr::recommended_block_size::<T>(m, n);
+    let (mut coefficients, stack) = stack.make_with(block * m.min(n), |_| T::from(0.0));
+    let blocks = by_columns(&mut coefficients, block);
+    qr::qr_in_place(a, blocks, Par::Seq, stack, Default::default());
+    (coefficients, stack)
+}
+
+/// Multiplies `target` from the left by the `Q` that [`into_reflectors`] left in `a` and `coefficients`.
+fn apply_q<T: MatrixElement>(
+    a: MatRef<T>,
+    coefficients: &[T],
+    target: MatMut<T>,
+    stack: &mut MemStack,
+) {
+    let count = a.nrows().min(a.ncols());
+    let blocks = MatRef::from_column_major_slice(coefficients, coefficients.len() / count, count);
+    reflect(
+        a.subcols(0, count),
+        blocks,
+        Conj::No,
+        target,
+        Par::Seq,
+        stack,
+    );
+}
+
 /// Factors `a`, which is overwritten. For a solution or an inverse, the first result holds `B` beforehand.
 fn factor<T: MatrixElement>(
     factorisation: Factorisation,
@@ -385,27 +418,11 @@ fn factor<T: MatrixElement>(
             by_columns(first, m).copy_from_triangular_lower(a.rb());
         }
         Factorisation::Qr(columns) => {
-            let (block, least) = (qr::recommended_block_size::<T>(m, n), m.min(n));
-            let (mut coefficients, stack) = stack.make_with(block * least, |_| zero);
-            let mut coefficients = by_columns(&mut coefficients, block);
-            qr::qr_in_place(
-                a.rb_mut(),
-                coefficients.rb_mut(),
-                Par::Seq,
-                stack,
-                Default::default(),
-            );
+            let (coefficients, stack) = into_reflectors(a.rb_mut(), stack);
             second.fill(zero);
             by_columns(second, columns).copy_from_triangular_upper(a.rb().subrows(0, columns));
             fill_identity(first, m);
-            reflect(
-                a.rb().subcols(0, least),
-                coefficients.rb(),
-                Conj::No,
-                by_columns(first, m),
-                Par::Seq,
-                stack,
-            );
+            apply_q(a.rb(), &coefficients, by_columns(first, m), stack);
         }
         Factorisation::Hermitian { .. } => {
             let (values, vectors) = (DiagMut::from_slice_mut(first), by_columns_if_any(second, m));
@@ -413,16 +430,7 @@ fn factor<T: MatrixElement>(
                 .map_err(|_| diverges())?;
         }
         Factorisation::Singular(_) if is_tall([m, n]) => {
-            let block = qr::recommended_block_size::<T>(m, n);
-            let (mut coefficients, stack) = stack.make_with(block * n, |_| zero);
-            let mut coefficients = by_columns(&mut coefficients, block);
-            qr::qr_in_place(
-                a.rb_mut(),
-                coefficients.rb_mut(),
-                Par::Seq,
-                stack,
-                Default::default(),
-            );
+            let (coefficients, stack) = into_reflectors(a.rb_mut(), stack);
             fill_identity(second, m);
             let mut u = by_columns_if_any(second, m);
             {
@@ -443,7 +451,7 @@ fn factor<T: MatrixElement>(
                 .map_err(|_| diverges())?;
             }
             if let Some(u) = u {
-                reflect(a.rb(), coefficients.rb(), Conj::No, u, Par::Seq, stack);
+                apply_q(a.rb(), &coefficients, u, stack);
             }
         }
         Factorisation::Singular(_) => {

@@ -78,7 +78,7 @@ def _real_precision(a):
     return zeros((), _precision(a)).real.dtype
 
 def _adjoint(a):
-    return a.mT.conj() if a.dtype.kind == "c" else a.mT
+    return _conjugate(a.mT)
 
 def solve(a, b):
     a, b = _square(a), asarray(b)

@@ -296,10 +296,14 @@ def convolve(a, v, mode='full'):
     is_inside, windows = [sliding_window_view(pad(it, ((margin + 1) // 2, margin // 2)), len(short)) for it in (ones(len(long), bool), long)]
     return where(is_inside, windows * short[::-1], 0).sum(-1)
 
+def _conjugate(a):
+    # Unlike conj(), this leaves bool as it is.
+    return conj(a) if iscomplexobj(a) else a
+
 def correlate(a, v, mode='valid'):
     if len(a) < len(v):
-        return convolve(conj(v) if iscomplexobj(v) else v, asarray(a)[::-1], mode)[::-1]
-    return convolve(a, asarray(conj(v) if iscomplexobj(v) else v)[::-1], mode)
+        return convolve(_conjugate(v), asarray(a)[::-1], mode)[::-1]
+    return convolve(a, asarray(_conjugate(v))[::-1], mode)
 
 def trace(a, offset=0, axis1=0, axis2=1, dtype=None):
     return diagonal(a, offset, axis1, axis2).sum(-1, dtype)
@@ -319,14 +323,14 @@ def einsum(subscripts, *operands, dtype=None, optimize=False):
 
 def vecdot(x1, x2, /, *, axis=-1):
     x1, x2 = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
-    return matmul((x1.conj() if x1.dtype.kind == "c" else x1)[..., None, :], x2[..., None])[..., 0, 0][()]
+    return matmul(_conjugate(x1)[..., None, :], x2[..., None])[..., 0, 0][()]
 
 def matvec(x1, x2, /):
     return matmul(x1, asarray(x2)[..., None])[..., 0]
 
 def vecmat(x1, x2, /):
     x1 = asarray(x1)
-    return matmul((x1.conj() if x1.dtype.kind == "c" else x1)[..., None, :], x2)[..., 0, :]
+    return matmul(_conjugate(x1)[..., None, :], x2)[..., 0, :]
 
 def kron(a, b):
     rank = max(ndim(a), ndim(b))

@@ -40,9 +40,6 @@ def convolve(in1, in2, mode='full', method='auto'):
         return np.convolve(a, b, mode)
     return _slid(pad(a, _margins(b, mode)), flip(b))
 
-def _conjugate(a):
-    return conj(a) if iscomplexobj(a) else a
-
 def correlate(in1, in2, mode='full', method='auto'):
     return convolve(in1, _conjugate(flip(in2)), mode, method)
 

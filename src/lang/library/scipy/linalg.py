@@ -175,7 +175,7 @@ def _listed_values(values):
 
 def toeplitz(c, r=None):
     c = _listed_values(c)
-    r = (c.conj() if iscomplexobj(c) else c) if r is None else _listed_values(r)
+    r = _conjugate(c) if r is None else _listed_values(r)
     return sliding_window_view(concatenate([c[::-1], r[1:]]), len(r))[::-1].copy()
 
 def circulant(c):
