@@ -68,9 +68,9 @@ impl Feed {
     }
 
     /// The same feed, in which a folder gives every array file, as `check` needs.
-    pub fn of_everything(self) -> Self {
+    pub fn for_check(self, reads_values: bool) -> Self {
         Self {
-            folders: FolderScope::Everything(Judge::Check),
+            folders: FolderScope::Everything(Judge::Check { reads_values }),
             ..self
         }
     }

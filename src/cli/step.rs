@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::exec::Value;
 use crate::format::{Contents, Entry, Input};
 use crate::graph::Tensor;
-use crate::labels::{Array, Axis, Effect, Reducing, Scope, combine};
+use crate::labels::{Array, Axis, Effect, Reducing, Scope, combine, note_other_place};
 use crate::layout::broadcast_shapes;
 use crate::phrases::listed;
 
@@ -91,8 +91,10 @@ impl Step<'_> {
 
     /// Passes on the result of broadcasting `arrays`. Where one of them has the shape of another's first
     /// axes, as a mask has beside a series of scans, an error says how to pair the two so. If their
-    /// last axes happen to fit and the names of the axes show the slip, a note says it.
+    /// last axes happen to fit and the names of the axes show the slip, a note says it. So does one if the
+    /// arrays lie in different places.
     pub fn with_pairing_advice(&self, arrays: &[&Array], result: Result<Array>) -> Result<Array> {
+        note_other_place(self.engine, arrays);
         let leads = |part: &Array, whole: &Array| {
             (1..whole.shape().len()).contains(&part.shape().len())
                 && whole.shape().starts_with(part.shape())

@@ -26,7 +26,7 @@ pub use collection::entry::{Declaration, Entry, Verbatim};
 pub use collection::filter::Filter;
 pub use collection::metadata::Metadata;
 pub use collection::{
-    Collection, Contents, Member, MemberOrder, member_label, natural_order, pattern,
+    Collection, Contents, Member, MemberOrder, Standing, member_label, natural_order, pattern,
 };
 pub use files::location::Location;
 pub use files::names::without_gz;

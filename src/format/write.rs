@@ -3,7 +3,7 @@
 use super::formats::{Format, Write, index, npy_folder};
 use super::output::payload::{Keeps, Payload, WriteOptions};
 use super::output::sink::Sink;
-use super::{Collection, Destination, Input, Location, Member, Reader};
+use super::{Collection, Contents, Destination, Entry, Input, Location, Member, Reader};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::labels::{Array, Attribute, Attributes};
@@ -94,6 +94,7 @@ impl Writer {
 
     /// Writes a result, which appears only once every input of `reader` has proved sound.
     pub fn write(&self, engine: &Engine, reader: &Reader, result: Input) -> Result<()> {
+        self.note_lost_geometry(engine, reader, &result);
         let keeps = self.format.keeps;
         let mut payload = Payload::new(
             engine,
@@ -180,6 +181,20 @@ impl Writer {
         // An encoder may have reworded the failure of a write.
         sink.check().and(written)?;
         sink.finish(engine, sync)
+    }
+
+    /// Tells the user if an image is written without the geometry that an input had.
+    fn note_lost_geometry(&self, engine: &Engine, reader: &Reader, result: &Input) {
+        if let Contents::Single(Entry::Array(image)) = &result.contents
+            && [Format::NIFTI, Format::TIFF].contains(&self.format)
+            && reader.has_seen_geometry()
+            && image.labels().geometry.is_none()
+        {
+            let output = self.destination.name();
+            engine.note(format!(
+                "{output} gets no geometry, since the input's could not follow every step"
+            ));
+        }
     }
 
     /// What is merely printed, or is one member of a collection, is not expected to keep its

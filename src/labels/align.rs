@@ -69,6 +69,10 @@ fn adopt(
     more: Labels,
     disputed: &mut Vec<Name>,
 ) -> Result<()> {
+    // A table has headings in place of other labels.
+    if more.names().next().is_some() {
+        labels.headings = None;
+    }
     for (own, other) in labels.axes.iter_mut().zip(more.axes) {
         *own = own.take().or(other);
     }
@@ -163,6 +167,26 @@ pub fn note_other_orientation(engine: &Engine, images: &[&Array]) {
         engine.note(format!(
             "the axis {} runs another way in two images, which are paired by position; 'flip' or 'permute' turns one",
             shown(axis)
+        ));
+    }
+}
+
+/// Tells the user if images from several files, which are paired by position, lie in different places.
+/// Parts of one image may well do so, as in a difference of neighbours, so [`align`] does not ask.
+pub fn note_other_place(engine: &Engine, images: &[&Array]) {
+    let mut placed = images
+        .iter()
+        .filter_map(|it| Some((it, it.labels().geometry.as_ref()?)));
+    let Some((image, first)) = placed.next() else {
+        return;
+    };
+    let length = |axis: &str| image.length(axis).unwrap_or(1);
+    let mut upright = placed.filter(|(_, other)| first.axis_turned_in(other).is_none());
+    if let Some(difference) =
+        upright.find_map(|(_, other)| other.difference_in_space(first, length))
+    {
+        engine.note(format!(
+            "two images are paired by position, but the second lies elsewhere: {difference}"
         ));
     }
 }

@@ -53,7 +53,16 @@ pub struct Labels {
     pub geometry: Option<Geometry>,
     /// The names of the columns, for a table that has a header.
     pub headings: Option<Arc<[String]>>,
+    /// For a table with headings whose index column was skipped, if the line ends in a verdict.
+    pub row_names: Option<RowNames>,
     pub encoding: Encoding,
+}
+
+/// Two digests of the names of a table's rows, by which `diff` tells other names from another order.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct RowNames {
+    pub in_order: u64,
+    pub in_any_order: u64,
 }
 
 /// The name of a dataset's file. Two are equal only if they are from one opening of it.
@@ -396,6 +405,7 @@ impl Array {
         if let Some(old) = self.labels.take() {
             let labels = self.labels_mut();
             (labels.headings, labels.is_text) = (old.headings.clone(), old.is_text);
+            labels.row_names = old.row_names;
             labels.encoding = Encoding {
                 packed: old
                     .encoding

@@ -14,6 +14,9 @@ use crate::os::Buffer;
 /// What a string begins with that stands for one of Python's bare words, such as `NaN`, in JSON.
 pub const BARE_WORD_MARK: char = '\0';
 
+/// The attribute of a sound that has its samples in a second. Sounds of other rates are other quantities.
+pub const SAMPLE_RATE: &str = "rate";
+
 /// The value of one attribute.
 #[derive(Debug, Clone)]
 pub enum Attribute {

@@ -230,6 +230,21 @@ pub fn lacks(path: &str, variable: &Array, coordinate: &Coordinate) -> bool {
         && axes.all(|axis| labels.names().filter(|it| *it == axis).count() == 1)
 }
 
+/// The variables in whose place a step has put the coordinate of an axis, as `--by region` does. One that
+/// stayed would be taken for that coordinate, and so label the axis with its own values.
+pub fn superseded(variables: &[(String, Array)]) -> Vec<String> {
+    let in_datasets = variables
+        .iter()
+        .filter(|(_, it)| it.labels().dataset.is_some());
+    let coordinates = in_datasets
+        .clone()
+        .flat_map(|(_, it)| &it.labels().coordinates);
+    let is_made = |it: &&Coordinate| it.is_of_axis() && it.array.labels().dataset.is_none();
+    let made: HashSet<String> = coordinates.filter(is_made).map(Coordinate::path).collect();
+    let paths = in_datasets.map(|(path, _)| path);
+    paths.filter(|path| made.contains(*path)).cloned().collect()
+}
+
 /// The coordinates that the variables have among them, but for those on which they disagree, and
 /// those that have the path of a variable.
 pub fn coordinates_of(engine: &Engine, variables: &[(String, Array)]) -> Result<Vec<Coordinate>> {

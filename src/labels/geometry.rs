@@ -39,7 +39,7 @@ pub struct Geometry {
 }
 
 /// How far two places may be apart and still count as one, in steps. Headers hold `float32`.
-const SLACK: f64 = 1e-3;
+pub(super) const SLACK: f64 = 1e-3;
 
 /// The length of a step in space, whatever it is in time.
 pub fn spatial_length(vector: &Point) -> f64 {
@@ -222,6 +222,19 @@ impl Geometry {
             })
         };
         Some(&self.maps[0].steps.iter().find(is_turned)?.0)
+    }
+
+    /// As [`Self::difference`], whatever the steps in time.
+    pub fn difference_in_space(
+        &self,
+        other: &Self,
+        length: impl Fn(&str) -> usize,
+    ) -> Option<String> {
+        let mut timeless = self.clone();
+        timeless.maps[0]
+            .steps
+            .retain(|(_, step)| spatial_length(step) > 0.0);
+        timeless.difference(other, length)
     }
 
     /// How two geometries differ, for people, if they do. Those in different kinds of frame are not

@@ -153,7 +153,8 @@ impl Groups {
 
 impl GroupKey {
     /// Gives each position of an array the value that `results` has for the position's group, so that the
-    /// two can be combined. `results` has the axis that a reduction by this key makes.
+    /// two can be combined. `results` has the axis that a reduction by this key makes. A variable without the
+    /// key's axes has passed through that reduction, so its `results` serve as they are.
     pub fn spread(
         &self,
         engine: &Engine,
@@ -161,6 +162,9 @@ impl GroupKey {
         array: &Array,
         results: &Array,
     ) -> Result<Array> {
+        if Groups::divided_axes(engine, scope, array, self)?.is_none() {
+            return Ok(results.clone());
+        }
         let (array, groups) = Groups::of(engine, scope, array, self)?;
         let name = &groups.keys.name;
         let found = results

@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 
 use super::align::{check_same, check_units, other_projection};
 use super::array::{Array, Coordinate, Name, Packed, Role};
+use super::attributes::SAMPLE_RATE;
 use super::axes::{Axis, Scope};
 use super::compare::{
     CoordinateMismatch, are_same_number, first_mismatch, order_like, projection_mismatch, rebased,
@@ -300,7 +301,7 @@ impl<'a> Started<'a> {
         };
         self.has_one_quantity &= !part.is_labelled()
             || (own.attributes.units() == part.labels().attributes.units()
-                && own.attributes.get("rate") == part.labels().attributes.get("rate"));
+                && own.attributes.get(SAMPLE_RATE) == part.labels().attributes.get(SAMPLE_RATE));
         if !first.is_matched_by_name() || !part.is_matched_by_name() {
             // Parts that are paired by position may lie elsewhere, and then the first one's coordinates go.
             self.fixed

@@ -31,6 +31,7 @@ mod packing;
 mod period;
 mod reduce;
 mod references;
+mod refit;
 mod request;
 mod rule;
 pub mod select;
@@ -39,11 +40,12 @@ mod statistic;
 mod tests;
 mod time;
 
-pub use align::{align, combine, note_other_orientation};
+pub use align::{align, combine, note_other_orientation, note_other_place};
 pub use array::{
-    Array, Coordinate, DatasetName, Decoding, Encoding, Labels, Name, Packed, Role, ZarrFill,
+    Array, Coordinate, DatasetName, Decoding, Encoding, Labels, Name, Packed, Role, RowNames,
+    ZarrFill,
 };
-pub use attributes::{Attribute, AttributeForm, Attributes, BARE_WORD_MARK, json_of};
+pub use attributes::{Attribute, AttributeForm, Attributes, BARE_WORD_MARK, SAMPLE_RATE, json_of};
 pub use axes::{Axis, Scope};
 pub use coordinate::listed_numbers;
 pub use groups::GroupKey;

@@ -58,6 +58,22 @@ impl Array {
         asked.unwrap_or(usual)
     }
 
+    /// As [`Self::followed_by`] for a reduction, after which CF's account of how each value sums up its
+    /// cell no longer holds.
+    fn reduced_to(
+        &self,
+        engine: &Engine,
+        rule: &Rule,
+        effect: Effect,
+        result: Tensor,
+    ) -> Result<Self> {
+        let mut reduced = self.followed_by(engine, rule, effect, result)?;
+        if reduced.is_labelled() {
+            reduced.labels_mut().attributes.remove(&["cell_methods"]);
+        }
+        Ok(reduced)
+    }
+
     /// Running sums or products. A missing value that is skipped leaves the total as it was.
     pub fn scanned(
         &self,
@@ -120,7 +136,7 @@ impl Reducing {
             result = result.reshaped(&Dims::from_iter(kept.map(|axis| result.shape()[axis])));
         }
         let rule = Rule::of_reduction(array.tensor.rank(), &axes, self.keepdims);
-        array.followed_by(engine, &rule, self.statistic.effect(), result)
+        array.reduced_to(engine, &rule, self.statistic.effect(), result)
     }
 
     /// The reduction as xarray reads it after `groupby`: along axes of which the key divides none, the groups
@@ -153,7 +169,7 @@ impl Reducing {
     ) -> Result<Array> {
         if self.key.is_some() {
             let [fraction] = fractions.tensor.scalars(engine)?[..] else {
-                fail!("groups take one quantile at a time");
+                fail!("groups take one quantile at a time; run the command once for each");
             };
             let statistic = Statistic::Quantile(fraction.real());
             return Self {
@@ -182,7 +198,7 @@ impl Reducing {
             ..0,
             vec![AxisOrigin::New(is_named.then(|| name.clone())); fractions.tensor.rank()],
         );
-        let mut result = array.followed_by(engine, &rule, Effect::Averages, found)?;
+        let mut result = array.reduced_to(engine, &rule, Effect::Averages, found)?;
         if is_named {
             result.labels_mut().set_coordinate(Coordinate::of_axis(
                 &name,
@@ -325,7 +341,7 @@ impl Reducing {
         let mut rule = Rule::of_axes(before.iter().chain(&after).copied());
         rule.axes
             .insert(axis, AxisOrigin::New(Some(groups.keys.name.clone())));
-        let mut reduced = array.followed_by(engine, &rule, self.statistic.effect(), result)?;
+        let mut reduced = array.reduced_to(engine, &rule, self.statistic.effect(), result)?;
         if !reduced.is_labelled() {
             *reduced.labels_mut() = Labels {
                 axes: vec![None; rule.axes.len()],
@@ -344,7 +360,7 @@ fn area_weights(engine: &Engine, scope: &Scope, array: &Array) -> Result<Option<
     if !scope.coordinates(array).any(Coordinate::is_latitude) {
         fail!(
             Missing,
-            "weights by area need a latitude: a coordinate in degrees_north, or named lat"
+            "weights by area need a latitude: a coordinate in degrees_north, or named lat; in eval, x.weighted(cos(radians(x.y))) takes any other"
         );
     }
     let latitudes = array

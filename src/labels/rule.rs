@@ -185,6 +185,12 @@ impl Rule {
         }
     }
 
+    /// Whether this is [`Self::unchanged`] of that rank.
+    fn is_unchanged(&self, rank: usize) -> bool {
+        let stays = |(at, origin): (usize, &AxisOrigin)| matches!(*origin, AxisOrigin::Stepped { axis, first: 0, step: 1 } if axis == at);
+        self.axes.len() == rank && self.axes.iter().enumerate().all(stays)
+    }
+
     /// The axis of the result that comes from an input axis, and how.
     fn fate_of(&self, input_axis: usize) -> Option<(usize, &AxisOrigin)> {
         let mut origins = self.axes.iter().enumerate();
@@ -285,6 +291,7 @@ impl Array {
             AxisOrigin::New(name) => name.clone(),
             _ => old.axis(origin.input_axis()?).cloned(),
         };
+        let is_in_place = shape == self.tensor.shape() && rule.is_unchanged(shape.len());
         let mut labels = Labels {
             axes: rule.axes.iter().map(name).collect(),
             name: old.name.clone(),
@@ -295,7 +302,8 @@ impl Array {
             lost: old.lost.clone(),
             attributes: old.attributes.clone(),
             geometry: self.geometry_after(rule),
-            headings: None,
+            headings: old.headings.clone().filter(|_| is_in_place),
+            row_names: old.row_names.filter(|_| is_in_place),
             encoding: Encoding {
                 chunks: self.chunks_after(rule, shape),
                 compression: old.encoding.compression.clone(),

@@ -66,15 +66,21 @@ pub const BARE_SPECIAL: [&str; 5] = ["softmax", "log_softmax", "logsumexp", "erf
 /// What to do instead of calling the functions that are left out on purpose.
 #[rustfmt::skip]
 const ELSEWHERE: &[(&[&str], &str)] = &[
-    (&["load", "loadtxt", "genfromtxt", "fromfile", "memmap", "open"], "a script opens no files; name one after it, as in w=w.npy"),
+    (&["load", "loadtxt", "genfromtxt", "fromfile", "memmap", "open"], "a script opens no files; drop this line, and name the file after the script, as in w=w.npy"),
     (&["save", "savez", "savetxt", "tofile"], "a script writes no files; the last value is the result, and -o PATH writes it"),
-    (&["random"], "'tensor random' makes random numbers, and 'then eval' takes them as x"),
+    (&["random"], "'tensor random -o r.npy' makes random numbers, though not NumPy's; give them as r=r.npy, and argsort(r) is a shuffle"),
     (&["matplotlib", "pyplot", "pylab"], "a script draws nothing; 'then plot' draws its result"),
     (&["ma"], "there are no masked arrays; put NaN in with where(), and use nanmean() and its like"),
     (&["matrix", "mat", "asmatrix"], "there is no matrix type; use an array, and '@' for its products"),
     (&["polynomial"], "there are only polyfit(), polyval() and their like, which put the highest power first"),
     (&["ffill", "bfill", "interpolate_na"], "gaps are not filled from their neighbours; fillna() puts a value in them"),
     (&["emath"], "give the function complex values, as in sqrt(x + 0j)"),
+    (&["trapz"], "NumPy 2 calls it trapezoid"),
+    (&["in1d"], "NumPy 2 calls it isin"),
+    (&["product"], "NumPy 2 calls it prod"),
+    (&["NaN", "NAN"], "NumPy 2 calls it nan"),
+    (&["Inf", "Infinity", "infty"], "NumPy 2 calls it inf"),
+    (&["tqdm"], "drop it, and loop over its argument"),
     (&["sigmoid"], "write expit(x)"),
     (&["relu"], "write maximum(x, 0)"),
     (&["clamp"], "write clip(x, low, high)"),

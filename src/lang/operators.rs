@@ -153,12 +153,16 @@ fn repeated(sequence: &Object, times: i64) -> Result<Object> {
 pub fn check_in_place(new: (DType, &[usize]), old: (DType, &[usize])) -> Result<()> {
     if new.1 != old.1 {
         let (new, old) = (listed(new.1), listed(old.1));
-        fail!("a result of shape {new} cannot replace shape {old} in place; write 'a = a + b'");
+        fail!(
+            "a result of shape {new} cannot replace shape {old} in place; assign it, as in 'a = a * b' for 'a *= b'"
+        );
     }
     let (from, to) = (new.0, old.0);
     let loses_sign = from.kind() == Kind::Integer && to.is_unsigned() && !from.is_unsigned();
     if from.kind() > to.kind() || loses_sign {
-        fail!("a result of {from} cannot replace {to} in place; write 'a = a + b'");
+        fail!(
+            "a result of {from} cannot replace {to} in place; assign it, as in 'a = a * b' for 'a *= b'"
+        );
     }
     Ok(())
 }

@@ -48,8 +48,7 @@ impl Script {
             fail!(Limit, "the expression is too long; the limit is {most}");
         }
         let program = syntax::parse(&text, known)?;
-        let has_effect = program.has_assertion || program.globals.iter().any(|it| &**it == "print");
-        if let Some(last) = program.body.last().filter(|_| !has_effect)
+        if let Some(last) = program.body.last().filter(|_| !program.may_have_effect())
             && let StatementKind::Assign(targets, _) = &last.action
             && let SyntaxTerm::Name(name) = &targets[0].term
         {
@@ -73,6 +72,11 @@ impl Script {
     /// Whether the script may assert something, so that its exit status is a verdict.
     pub fn may_assert(&self) -> bool {
         self.program.has_assertion
+    }
+
+    /// Whether the script may print, assert or raise, and so has a use even without a result.
+    pub fn may_have_effect(&self) -> bool {
+        self.program.may_have_effect()
     }
 
     /// Runs the script. Of its result, only what a shape or a condition depends on is computed now.

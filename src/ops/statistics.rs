@@ -102,7 +102,10 @@ pub fn summarise(
     };
     let position = |beyond: f64| {
         let found = unless_all_nan(widen(&with_nans_as(beyond)?, DType::F64))?;
-        let problem = format!("{subject}: all the values to choose from are NaN");
+        let problem = format!(
+            "{subject}: all the values to choose from are NaN; \
+             fill the gaps first, as eval 'where(isnan(x), {beyond}, x)' does"
+        );
         Ok(unless_marked(&problem, &found, DType::I64))
     };
     match op {

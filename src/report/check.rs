@@ -92,7 +92,8 @@ impl Faults {
 }
 
 impl ValueLimits {
-    fn any(self) -> bool {
+    /// Whether there is any condition on the values.
+    pub fn any(self) -> bool {
         self.finite || self.min.is_some() || self.max.is_some()
     }
 

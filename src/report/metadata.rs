@@ -42,7 +42,7 @@ impl MetadataReport {
         let lines = attribute_lines(metadata, usize::MAX);
         lines
             .iter()
-            .try_for_each(|line| console.line(format_args!("  {line}")))
+            .try_for_each(|line| console.wrapped_line(&format!("  {line}")))
     }
 }
 

@@ -1,7 +1,8 @@
 //! Breaking a line of a report that is wider than the terminal.
 //!
 //! A line breaks between clauses where it can, and else between words. A shape, an index or a command
-//! in backticks stays whole unless it is too long for a line. A word is never cut.
+//! in backticks stays whole unless it is too long for a line. A word is never cut, but a list without spaces
+//! may break after a comma.
 
 use unicode_width::UnicodeWidthStr;
 
@@ -21,26 +22,26 @@ pub fn visible_width(text: &str) -> usize {
     plain + parts.map(after_escape).sum::<usize>()
 }
 
-/// The last of the best spaces within `columns`, or else the first space beyond them.
+/// The last of the best breaks within `columns`, or else the first break beyond them.
 fn best_break(line: &str, columns: usize) -> Option<usize> {
     let (mut depth, mut is_quoted, mut best) = (0usize, false, None);
     for (at, letter) in line.char_indices().skip_while(|it| it.1 == ' ') {
         let before = &line[..at];
+        if letter == ' ' || (depth > 0 && before.ends_with(',')) {
+            let quality = match visible_width(before) {
+                width if width > columns => return Some(best.map_or(at, |(_, at)| at)),
+                _ if depth > 0 || is_quoted => BreakAt::InsideBrackets,
+                width if 3 * width > columns && before.ends_with([',', ';', ':', ' ']) => {
+                    BreakAt::Clause
+                }
+                _ => BreakAt::Word,
+            };
+            best = best.max(Some((quality, at)));
+        }
         match letter {
             '[' | '(' if !before.ends_with('\x1b') => depth += 1,
             ']' | ')' => depth = depth.saturating_sub(1),
             '`' => is_quoted = !is_quoted,
-            ' ' => {
-                let quality = match visible_width(before) {
-                    width if width > columns => return Some(best.map_or(at, |(_, at)| at)),
-                    _ if depth > 0 || is_quoted => BreakAt::InsideBrackets,
-                    width if 3 * width > columns && before.ends_with([',', ';', ':', ' ']) => {
-                        BreakAt::Clause
-                    }
-                    _ => BreakAt::Word,
-                };
-                best = best.max(Some((quality, at)));
-            }
             _ => {}
         }
     }
@@ -68,6 +69,7 @@ mod tests {
     fn clauses_and_brackets_stay_whole_and_styles_take_no_room() {
         for (line, wrapped) in [
             ("max abs 1, max rel 2", "max abs 1,\n  max rel 2"),
+            ("[[1.25,2.5],[3.75,4.125]]", "[[1.25,2.5],\n  [3.75,4.125]]"),
             ("  at index [1, 2, 3]", "  at index\n    [1, 2, 3]"),
             (
                 "a_name_of_too_many_letters b",

@@ -502,3 +502,30 @@ fn what_python_would_answer_otherwise_is_not_answered() {
         .run("tensor eval 'np.testing.assert_equal(2 ** 53 + 1, 2.0 ** 53)'")
         .code(1);
 }
+
+#[test]
+fn whole_comparisons_give_pythons_bool() {
+    Sandbox::new().prints(&[(
+        "tensor eval '[allclose(x, x) + array_equal(x, x), array_equal(x, x + 1) is False]' '[1, 2]'",
+        "[2, 1]",
+    )]);
+}
+
+#[test]
+fn a_script_that_neither_tells_nor_gives_anything_is_refused() {
+    let sandbox = Sandbox::new();
+    for script in [
+        "x[x > 1] = 0",
+        "x *= 2",
+        "x.sort()",
+        "for i in range(2): x[i] = 0",
+    ] {
+        sandbox.refuses(
+            &format!("tensor eval '{script}' '[3, 1]'"),
+            "gives no result",
+        );
+    }
+    sandbox.ok("tensor eval 'if x[0] < 0: raise ValueError()' '[3, 1]'");
+    sandbox.write("s.py", "x");
+    sandbox.refuses("tensor eval s.py grid.npy", "'eval -f s.py'");
+}

@@ -14,6 +14,7 @@ mod folders;
 mod grammar;
 mod hubs;
 mod in_place;
+mod labelled_scripts;
 mod labels;
 mod lookups;
 mod math;

@@ -96,6 +96,34 @@ fn diff_compares_columns_of_text_in_any_encoding() {
 }
 
 #[test]
+fn a_column_of_text_is_missed_only_where_the_other_side_could_hold_it() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok(
+        "mkdir a b && cp columns/words.parquet a/t.parquet && cp columns/flags.parquet b/t.parquet",
+    );
+    for sides in ["a/t.parquet b/t.parquet", "b/t.parquet a/t.parquet", "a b"] {
+        let compared = sandbox.run(&format!("tensor diff {sides}"));
+        compared.code(1).stdout(contains("word"));
+    }
+    let saved = sandbox.run("tensor convert a/t.parquet -o t.npz && tensor diff a/t.parquet t.npz");
+    saved.success().stderr(contains("on one side only: word"));
+    sandbox
+        .run("tensor diff t.npz a/t.parquet --key word --key flag")
+        .code(1);
+    sandbox
+        .run("tensor convert a/t.parquet then diff columns/blank.parquet")
+        .code(1);
+}
+
+#[test]
+fn check_passes_over_columns_of_text() {
+    let checked = Sandbox::scientific().run("tensor check columns/words.parquet --finite");
+    checked
+        .success()
+        .stderr(contains("passing over text: word"));
+}
+
+#[test]
 fn durations_and_times_of_day_have_units() {
     let line = "tensor info columns/spans.parquet --metadata | awk '/units/ {print $2}' | xargs";
     Sandbox::scientific().prints(&[(line, "milliseconds seconds microseconds")]);

@@ -77,12 +77,12 @@ fn an_extreme_of_a_group_is_located_within_the_group() {
 #[test]
 fn the_error_for_a_lane_of_only_nan_has_a_remedy_that_works() {
     let (sandbox, lanes) = (Sandbox::new(), "'[[NaN,NaN,NaN],[NaN,1,2]]'");
-    let remedy = "eval 'where(isnan(x), -inf, x)' then argmax";
+    let remedy = "eval 'where(isnan(x), -inf, x)'";
     sandbox.refuses(
         &format!("tensor argmax {lanes} --axis 1 --skip-nan"),
         remedy,
     );
-    let mended = format!("echo {lanes} | tensor {remedy} --axis 1");
+    let mended = format!("echo {lanes} | tensor {remedy} then argmax --axis 1");
     sandbox.prints(&[(&mended, "[0, 2]")]);
 }
 

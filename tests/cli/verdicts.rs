@@ -359,3 +359,57 @@ fn strings_of_any_length_match_those_of_a_fixed_width() {
             .code(status);
     }
 }
+
+#[test]
+fn check_sees_the_nan_that_pandas_writes_as_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("mkdir run settings");
+    sandbox.write("settings/a.json", r#"{"seed": 1, "resume": null}"#);
+    let checked = sandbox.run("tensor check settings --finite").success();
+    checked.stderr(contains("may stand for NaN: resume"));
+    for (file, text) in [
+        ("log.jsonl", "{\"loss\": 0.5}\n{\"loss\": null}\n"),
+        ("log.json", r#"{"loss": {"0": 0.5, "1": null}}"#),
+        ("log.csv", "loss,acc\n0.5,0.9\n,\n0.4,0.8\n"),
+        ("log.csv", "loss,acc\n0.5,0.9\n,\n"),
+    ] {
+        sandbox.ok("rm -f run/*");
+        sandbox.write(&format!("run/{file}"), text);
+        for condition in ["--finite", "--max 1"] {
+            let checked = sandbox.run(&format!("tensor check run {condition}"));
+            checked.code(1).stdout(contains("nan at"));
+        }
+    }
+    sandbox.ok("tensor check run/log.csv --shape 1,2");
+}
+
+#[test]
+fn tables_with_their_rows_or_columns_in_another_order_differ_also_after_a_step() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", ",p,q\n101,0.9,1\n102,0.1,2\n");
+    sandbox.write("rows.csv", ",p,q\n102,0.9,1\n101,0.1,2\n");
+    sandbox.write("columns.csv", ",q,p\n101,0.9,1\n102,0.1,2\n");
+    sandbox.write("others.csv", ",p,q\r\n0,0.9,1\r\n1,0.1,2\r\n");
+    for start in ["tensor diff a.csv", "tensor mul a.csv 1 then diff"] {
+        let compared = |file: &str| sandbox.run(&format!("{start} {file}"));
+        compared("a.csv").success();
+        compared("rows.csv")
+            .code(1)
+            .stdout(contains("same names in another order"));
+        compared("columns.csv").code(1).stdout(contains("columns"));
+        compared("others.csv")
+            .success()
+            .stderr(contains("the indices differ"));
+    }
+    sandbox.ok("tensor diff a.csv rows.csv --columns 1:");
+}
+
+#[test]
+fn a_model_without_one_of_its_modules_differs() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("mkdir -p whole/2_Dense whole/checkpoint-5 part; echo '[]' > whole/modules.json
+        for at in whole whole/2_Dense whole/checkpoint-5 part; do tensor convert layers.npz -o $at/model.safetensors; done");
+    let compared = sandbox.run("tensor diff part whole").code(1);
+    compared.stdout(contains("missing").and(contains("checkpoint").not()));
+    sandbox.ok("cp -r whole/2_Dense part && tensor diff part whole");
+}

@@ -138,10 +138,14 @@ pub fn commands() -> Vec<Command> {
     let binary = BINARY.map(|(op, help)| {
         Command::each(help, move |args: &OtherArgs, step, a| {
             let operands = [&a, &step.operand(&args.other)?];
-            // A time that is moved is still a time.
-            let moves_times = matches!(op, Binary::Add | Binary::Sub)
-                && operands.map(|it| it.time_units().is_some()) == [true, false];
-            let effect = if moves_times {
+            // A time or a longitude that is moved is still one.
+            let is_position = |it: &Array| {
+                it.time_units().is_some()
+                    || it.labels().attributes.text("units") == Some("degrees_east")
+            };
+            let is_shift = matches!(op, Binary::Add | Binary::Sub)
+                && operands.map(is_position) == [true, false];
+            let effect = if is_shift {
                 Effect::Preserves
             } else {
                 Effect::Computes

@@ -187,7 +187,8 @@ fn run_check(
     console.for_verdict(session.options.quiet);
     args.report.around(session, feed.command, |reporting| {
         let check = check::CheckReport::new(&conditions, reporting)?;
-        session.survey(console, feed.of_everything(), &conditions, check)
+        let feed = feed.for_check(conditions.limits.any());
+        session.survey(console, feed, &conditions, check)
     })
 }
 

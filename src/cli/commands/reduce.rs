@@ -16,6 +16,7 @@ use crate::labels::select::unknown_coordinate;
 use crate::labels::{Array, Axis, GroupKey, Name, Period, Reducing, Statistic, Weights};
 use crate::ops::reduce::{Nans, Reduction};
 use crate::ops::scan::{Running, ScanDirection};
+use crate::phrases::shown;
 
 #[derive(Args)]
 struct ScanArgs {
@@ -116,7 +117,16 @@ fn named_array(step: &Step, array: &Array, word: &Operand) -> Result<Array> {
     {
         Some(found) => Ok(found),
         None if word.may_be_label() => {
-            Err(unknown_coordinate(step.scope, array, &name).about("no file has that name"))
+            let advice = match &array.labels().dataset {
+                Some(file) => format!(
+                    ", and a variable that is not worked on is written {}:{}",
+                    file.0,
+                    shown(&name)
+                ),
+                None => String::new(),
+            };
+            Err(unknown_coordinate(step.scope, array, &name)
+                .about(format!("no file has that name{advice}")))
         }
         None => step.operand(word),
     }
@@ -197,16 +207,7 @@ impl LocateArgs {
         let reducing = self
             .options
             .reducing(step, array, Statistic::Of(op), axes)?;
-        // The subject begins the one error that comes as values are computed: a lane of only NaN.
-        let (name, loser) = match op {
-            Reduction::ArgMax => ("argmax", "-inf"),
-            _ => ("argmin", "inf"),
-        };
-        let subject = &format!(
-            "{}: fill the gaps first, as in \"eval 'where(isnan(x), {loser}, x)' then {name}\"",
-            step.subject
-        );
-        Step { subject, ..*step }.reduce(&reducing, array)
+        step.reduce(&reducing, array)
     }
 }
 

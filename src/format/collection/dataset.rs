@@ -9,9 +9,10 @@ use super::entry::Entry;
 use super::metadata::Metadata;
 use super::{Collection, DatasetFacts, Member};
 use crate::engine::Engine;
-use crate::error::Result;
+use crate::error::{Result, fail};
 use crate::labels::dataset::{self, Ties};
 use crate::labels::{Array, Coordinate, Name, Scope};
+use crate::phrases::some_of;
 
 /// What a step's result needs of its input to become a dataset again.
 #[derive(Clone, Default)]
@@ -126,12 +127,13 @@ impl Collection {
             coordinates: coordinates.into(),
             ..rest
         });
-        self.change_each(move |_, path, mut entry| {
+        self.change_each(move |engine, path, mut entry| {
             // A map or a sound in the same folder keeps the coordinates that its own file gives it.
             if let Entry::Array(array) = &mut entry
                 && (array.labels().dataset.is_some() || array.labels().coordinates.is_empty())
             {
                 dataset::attach(path, array, &by_group.around(path));
+                array.fit_geometry_to_coordinates(engine)?;
             }
             Ok(entry)
         });
@@ -399,6 +401,18 @@ impl SetAside {
         if self.is_of_several {
             dataset::reconcile(engine, &mut arrays)?;
             result.replace_arrays(arrays.clone());
+        }
+        let superseded = dataset::superseded(&arrays);
+        if !superseded.is_empty() {
+            let names = some_of(&superseded);
+            if superseded.len() == arrays.len() {
+                fail!("a new coordinate takes the place of {names}, so no variable is left");
+            }
+            engine.note(format!(
+                "a new coordinate takes the place of the variable {names}"
+            ));
+            arrays.retain(|(path, _)| !superseded.contains(path));
+            result.retain(|it| !superseded.contains(&it.name));
         }
         let mut coordinates = dataset::coordinates_of(engine, &arrays)?;
         let by_group = CoordinatesByGroup::of(&coordinates);

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use super::pattern;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
-use crate::format::{Collection, Entry, Member};
+use crate::format::{Collection, Entry, Member, Standing};
 use crate::phrases::{shown, some_of};
 
 /// `--key`, `--exclude`, `--ndim` and `--include`.
@@ -112,6 +112,11 @@ impl Filter {
             .collect();
         let picked = any_hits(&self.keys, name, &names);
         let dropped = any_hits(&self.excluded, name, &names);
+        for (member, &is_picked) in collection.members.iter_mut().zip(&picked) {
+            if is_picked && member.standing == Standing::Text {
+                member.standing = Standing::Ordinary;
+            }
+        }
         let mut verdicts = picked.into_iter().zip(dropped);
         let is_kept =
             |(picked, dropped): (bool, bool)| (picked || self.keys.is_empty()) && !dropped;
@@ -128,16 +133,26 @@ impl Filter {
         }
     }
 
-    /// Drops the incidental members with a note, unless `--key` has picked them.
-    pub fn drop_incidental(&self, engine: &Engine, name: &str, collection: &mut Collection) {
-        let is_unasked = |member: &mut Member| member.is_incidental && self.keys.is_empty();
+    /// Drops the members of one standing, with a note, unless `--key` has picked them.
+    pub fn drop_unasked(
+        &self,
+        engine: &Engine,
+        name: &str,
+        collection: &mut Collection,
+        standing: Standing,
+    ) {
+        let is_unasked = |member: &mut Member| member.standing == standing && self.keys.is_empty();
         let dropped = Vec::from_iter(collection.members.extract_if(.., is_unasked));
-        if !dropped.is_empty() {
-            engine.note(format!(
-                "{name}: leaving out what is not among the model's weights: {}; --key takes it",
-                some_of(dropped.iter().map(|member| &member.name))
-            ));
+        if dropped.is_empty() {
+            return;
         }
+        let names = some_of(dropped.iter().map(|member| &member.name));
+        engine.note(match standing {
+            Standing::Text => format!("{name}: passing over text: {names}"),
+            _ => format!(
+                "{name}: leaving out what is not among the model's weights: {names}; --key takes it"
+            ),
+        });
     }
 
     /// Which of a folder's files `--include` names, if it is given.

@@ -42,14 +42,23 @@ struct FormerName {
     earlier: Option<Box<Self>>,
 }
 
+/// Whether a member is one of those that its format's own library gives as the file's arrays.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Ordinary,
+    /// A tensor beside a model's weights, such as a buffer that `state_dict()` leaves out. Only a
+    /// verdict takes such a member unasked, and `diff` only if both sides have it.
+    Incidental,
+    /// Text beside the arrays of MATLAB or Parquet. Only `diff` takes it unasked, and misses it on
+    /// the other side only if [that could hold text](Collection::lists_text).
+    Text,
+}
+
 /// A name, and a way to its tensor that costs nothing until it is taken.
 #[derive(Clone)]
 pub struct Member {
     pub name: String,
-    /// Whether the file holds it beside the members that the format's own library gives, as a module
-    /// holds a buffer that `state_dict()` leaves out. Only a verdict takes such a member unasked, and
-    /// `diff` only if both sides have it.
-    pub is_incidental: bool,
+    pub standing: Standing,
     /// Whether a folder has it from a file that is no dataset. The search for coordinates does not load
     /// such a member, whose file may be slow to parse, or a FIFO.
     pub is_outside_dataset: bool,
@@ -68,7 +77,7 @@ impl Member {
     ) -> Self {
         Self {
             name,
-            is_incidental: false,
+            standing: Standing::Ordinary,
             is_outside_dataset: false,
             former_name: None,
             load: Arc::new(move |engine, _, _| load(engine)),
@@ -94,7 +103,7 @@ impl Member {
         let load: Arc<Load> = Arc::new(load);
         let member = |(number, name)| Self {
             name,
-            is_incidental: false,
+            standing: Standing::Ordinary,
             is_outside_dataset: false,
             former_name: None,
             load: load.clone(),
@@ -104,11 +113,11 @@ impl Member {
         names.into_iter().enumerate().map(member).collect()
     }
 
-    /// Marks the members that are incidental, unless there are no others.
-    pub fn mark_incidental(members: &mut [Self], marks: Vec<bool>) {
+    /// Gives a standing to the members that are marked, unless there are no others.
+    pub fn set_apart(members: &mut [Self], marks: Vec<bool>, standing: Standing) {
         if marks.contains(&false) {
-            for (member, mark) in members.iter_mut().zip(marks) {
-                member.is_incidental = mark;
+            for (member, _) in members.iter_mut().zip(marks).filter(|(_, mark)| *mark) {
+                member.standing = standing;
             }
         }
     }
@@ -179,6 +188,8 @@ pub struct Collection {
     pub left_out: Option<String>,
     /// Whether the file names the axes of its members, which makes it a dataset.
     pub names_axes: bool,
+    /// Whether its format has members of [`Standing::Text`], so that the lack of one says something.
+    pub lists_text: bool,
     /// Present once the members of a dataset have been tied to their coordinates.
     pub dataset: Option<DatasetFacts>,
     /// The members' places, sorted by name. It is made by the first search, after which `members`
@@ -270,6 +281,7 @@ impl Collection {
             metadata: None,
             left_out: None,
             names_axes: false,
+            lists_text: false,
             dataset: None,
             by_name: OnceLock::new(),
         }

@@ -14,7 +14,7 @@ use crate::engine::Engine;
 use crate::error::{About, Error, Result, error, fail};
 use crate::format::files::bytes::{BoxedReader, Bytes, COMPRESSED_BUFFER, Inflated};
 use crate::format::input::incoming::{Incoming, Likeness};
-use crate::format::{Collection, Contents, Entry, Member, member_label};
+use crate::format::{Collection, Contents, Entry, Member, Standing, member_label};
 use crate::graph::{Function, Tensor};
 use crate::layout::{Dims, Layout, Region, check_shape, count};
 use crate::ops::cast::widen;
@@ -429,7 +429,7 @@ impl Findings {
     }
 }
 
-/// Lists the arrays of numbers. For a verdict, those of characters are incidental members.
+/// Lists the arrays of numbers. For a verdict, those of characters are members too.
 pub fn read(
     engine: &Engine,
     Incoming {
@@ -452,8 +452,9 @@ pub fn read(
         let (matrix, body) = &arrays[number];
         load(engine, &member_label(&whole, member), matrix, body)
     });
-    Member::mark_incidental(&mut members, are_text);
+    Member::set_apart(&mut members, are_text, Standing::Text);
     let mut collection = Collection::new(name, members)?;
+    collection.lists_text = true;
     collection.left_out =
         (!texts.is_empty()).then(|| format!("{name}: passing over text: {}", some_of(&texts)));
     Ok(Contents::Many(collection))

@@ -44,7 +44,7 @@ use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::graph::Tensor;
-use crate::labels::Array;
+use crate::labels::{Array, SAMPLE_RATE};
 
 /// A row of the table: how files of one format are recognised, read and written.
 #[derive(Clone, Copy)]
@@ -216,33 +216,15 @@ const FORMATS: &[Format] = &[
         has_chunks: true,
         ..FOREIGN
     },
-    Format {
-        name: "nifti",
-        extensions: &["nii"],
-        signature: nifti::signature,
-        holds: Holds::Tensor,
-        read: Some(nifti::read),
-        write: Some(Write::Array(nifti::write)),
-        keeps: Keeps::Attributes(&nifti::ATTRIBUTES),
-        ..FOREIGN
-    },
-    Format {
-        name: "tiff",
-        extensions: &["tif", "tiff"],
-        signature: tiff::signature,
-        read: Some(tiff::read),
-        write: Some(Write::Array(tiff::write)),
-        keeps: Keeps::Attributes(&tiff::ATTRIBUTES),
-        has_chunks: true,
-        ..FOREIGN
-    },
+    Format::NIFTI,
+    Format::TIFF,
     Format {
         name: "wav",
         extensions: &["wav"],
         signature: wav::signature,
         read: Some(wav::read),
         write: Some(Write::Array(wav::write)),
-        keeps: Keeps::Attributes(&[wav::RATE]),
+        keeps: Keeps::Attributes(&[SAMPLE_RATE]),
         ..BINARY
     },
     Format {
@@ -396,6 +378,30 @@ impl Format {
         write: Some(Write::Tensor(png::write)),
         ..FOREIGN
     };
+    /// One file of NIfTI-1 or NIfTI-2.
+    pub const NIFTI: Self = Self {
+        name: "nifti",
+        extensions: &["nii"],
+        signature: nifti::signature,
+        holds: Holds::Tensor,
+        read: Some(nifti::read),
+        write: Some(Write::Array(nifti::write)),
+        keeps: Keeps::Attributes(&nifti::ATTRIBUTES),
+        ..FOREIGN
+    };
+
+    /// TIFF, with GeoTIFF and OME.
+    pub const TIFF: Self = Self {
+        name: "tiff",
+        extensions: &["tif", "tiff"],
+        signature: tiff::signature,
+        read: Some(tiff::read),
+        write: Some(Write::Array(tiff::write)),
+        keeps: Keeps::Attributes(&tiff::ATTRIBUTES),
+        has_chunks: true,
+        ..FOREIGN
+    };
+
     /// A store, which is a folder. `zarr::open` reads it, and this row's reader only refuses a
     /// plain file.
     pub const ZARR: Self = Self {

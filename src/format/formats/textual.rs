@@ -73,7 +73,7 @@ fn read(engine: &Engine, file: Incoming, known: Option<Reading>) -> Result<Conte
     let single = |array: Array| Contents::Single(Entry::Array(array));
     let as_json = |lines| json::read(engine, &text, lines, options.read_as);
     let as_printed = || printed::read(engine, &text, options.read_as).map(|it| single(it.into()));
-    let as_table = || table::read(engine, &text, &options.table, options.read_as).map(single);
+    let as_table = || table::read(engine, &text, options).map(single);
     match reading {
         Reading::Json(lines) => as_json(lines),
         Reading::Printed => as_printed(),

@@ -27,8 +27,8 @@ use super::formats::{json, npy, zarr};
 use super::model::adapter::Adapter;
 use super::model::folder::{ModelFolder, goes_without_saying};
 use super::{
-    Collection, Contents, Entry, Filter, FolderScope, Format, Member, Metadata, Verbatim,
-    member_label,
+    Collection, Contents, Entry, Filter, FolderScope, Format, Judge, Member, Metadata, Standing,
+    Verbatim, member_label,
 };
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, fail};
@@ -171,6 +171,11 @@ impl<'a> Reader<'a> {
         self.decoder.options.note_idle(self.engine);
     }
 
+    /// Whether an input was an image with a place in the world, or with sizes for its pixels.
+    pub fn has_seen_geometry(&self) -> bool {
+        self.decoder.options.has_seen_geometry()
+    }
+
     /// Whether `--key`, `--exclude` or `--ndim` was given.
     pub fn picks_members(&self) -> bool {
         self.filter.is_active()
@@ -202,6 +207,10 @@ impl<'a> Reader<'a> {
         if self.decoder.options.drops_labels {
             contents = contents.without_labels(&whole);
         }
+        if matches!(&contents, Contents::Single(Entry::Array(it)) if it.labels().geometry.is_some())
+        {
+            self.decoder.options.record_geometry();
+        }
         let left_out = match &mut contents {
             Contents::Many(collection) => collection.left_out.take(),
             Contents::Single(_) => None,
@@ -220,8 +229,13 @@ impl<'a> Reader<'a> {
         if let Contents::Many(collection) = &mut contents {
             let stored = collection.names_axes.then(|| collection.clone());
             if let LineRole::Input(scope) = role {
-                if matches!(scope, FolderScope::Usual) {
-                    self.filter.drop_incidental(self.engine, &whole, collection);
+                let unasked: &[Standing] = match scope {
+                    FolderScope::Usual => &[Standing::Incidental, Standing::Text],
+                    FolderScope::Everything(Judge::Check { .. }) => &[Standing::Text],
+                    FolderScope::Everything(Judge::Diff(_)) => &[],
+                };
+                for &standing in unasked {
+                    (self.filter).drop_unasked(self.engine, &whole, collection, standing);
                 }
                 self.filter.apply(self.engine, &whole, collection);
             }
@@ -352,6 +366,10 @@ impl<'a> Reader<'a> {
         // Bare bytes have no members, so `--raw` is meant for another input.
         if picks_member && bytes.is_some() && decoder.options.raw.is_some() {
             Arc::make_mut(&mut decoder).options.raw = None;
+        }
+        // pandas writes a row of NaN as bare separators, and a check of the values must see it.
+        if let FolderScope::Everything(Judge::Check { reads_values: true }) = scope {
+            Arc::make_mut(&mut decoder).options.table.keep_empty_rows = true;
         }
         let contents = match bytes {
             Some(bytes) => Some(decoder.decode(self.engine, name, &location, bytes)?),

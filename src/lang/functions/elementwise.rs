@@ -14,7 +14,6 @@ use crate::ops::cast::widen;
 use crate::ops::elementwise::{self, Binary, Comparison, Unary, reinterpret};
 use crate::ops::number::Number;
 use crate::ops::numeric::{self, Closeness};
-use crate::ops::reduce::{Reduction, reduce};
 
 /// NumPy's ufuncs, each of which gets `out=`, `where=` and the methods of ufuncs.
 #[rustfmt::skip]
@@ -105,8 +104,6 @@ pub const ELEMENTWISE: &[NativeFunction] = &[
 /// Functions that are made of element-wise ones.
 #[rustfmt::skip]
 pub const OTHERS: &[NativeFunction] = &[
-    array("allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False)", |c| all(&is_close(c)?)),
-    array("array_equal(x1, x2)", array_equal),
     python("view(a, dtype=None)", view).method(),
 ];
 
@@ -139,10 +136,6 @@ fn truth(call: &NativeCall, name: &str) -> Result<Tensor> {
 
 fn logical(call: &NativeCall, op: Binary) -> Result<Tensor> {
     call.math.binary(op, truth(call, "x1")?, truth(call, "x2")?)
-}
-
-fn all(mask: &Tensor) -> Result<Tensor> {
-    reduce(Reduction::All, mask, None, false)
 }
 
 /// The first argument in the float dtype that holds it.
@@ -208,14 +201,6 @@ fn is_close(call: &NativeCall) -> Result<Tensor> {
         equal_nan: call.flag("equal_nan")?,
     };
     numeric::is_close(call.engine, &call.value("a")?, &call.value("b")?, closeness)
-}
-
-fn array_equal(call: &NativeCall) -> Result<Tensor> {
-    let (a, b) = (call.array("x1")?, call.array("x2")?);
-    match a.shape() == b.shape() {
-        true => all(&call.math.compare(a, Comparison::Eq, b)?),
-        false => Ok(Tensor::of_bytes(DType::Bool, &[0])),
-    }
 }
 
 /// The first argument itself if it is an array, so that views of it can be made.

@@ -245,9 +245,12 @@ def real_if_close(a, tol=100):
         return a
     return a.real if np.all(np.abs(a.imag) < (tol * finfo(a.dtype).eps if tol > 1 else tol)) else a
 
+def allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
+    return bool(np.all(isclose(a, b, rtol, atol, equal_nan)))
+
 def array_equal(a1, a2, equal_nan=False):
     a1, a2 = asarray(a1), asarray(a2)
-    return a1.shape == a2.shape and bool(np.all((a1 == a2) | (isnan(a1) & isnan(a2) & equal_nan)))
+    return a1.shape == a2.shape and bool(np.all((a1 == a2) | (isnan(a1) & isnan(a2)) if equal_nan else a1 == a2))
 
 def array_equiv(a1, a2):
     a1, a2 = asarray(a1), asarray(a2)

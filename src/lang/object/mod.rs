@@ -213,7 +213,9 @@ impl Object {
                 format!("an array of strings {}", listed(a.shape()))
             }
             Self::Labelled(a) => array(a.tensor.dtype(), a.shape()),
-            Self::Divided(_) => "groups or windows, which need a reduction such as .mean()".into(),
+            Self::Divided(_) => {
+                "a grouping or window that awaits a reduction such as .mean()".into()
+            }
             Self::Dates(_) => "'.dt', which needs a part such as .month".into(),
             Self::Slice(_) => "a slice".into(),
             Self::Interval(_) => "a slice of values, which only .sel takes".into(),

@@ -89,6 +89,7 @@ pub fn resolve(
             mappings: Vec::new(),
             has_import: false,
             has_assertion: false,
+            has_message: false,
             has_function: false,
         },
         fault: None,
@@ -179,9 +180,11 @@ impl Resolver<'_> {
         };
     }
 
-    /// Records a name that may be that of an assertion, such as `assert_allclose`.
+    /// Records a name that may be that of an assertion, such as `assert_allclose`, or of a function
+    /// that prints.
     fn note_mention(&mut self, name: &str) {
         self.program.has_assertion |= name.starts_with("assert_") || name == "AssertionError";
+        self.program.has_message |= matches!(name, "print" | "write" | "warn");
     }
 
     fn write(&mut self, name: &mut Identifier) {
@@ -302,6 +305,7 @@ impl Resolver<'_> {
                 self.branch(|this| this.each(message.as_mut_slice()));
             }
             StatementKind::Raise(name, message) => {
+                self.program.has_message = true;
                 self.note_mention(name);
                 self.each(message.as_mut_slice());
             }

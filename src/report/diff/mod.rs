@@ -205,7 +205,7 @@ fn ordered_pairs<'a>(
         );
     }
     let mut pairs = pairing::by_name(got, expected);
-    pairing::drop_lone_incidentals(engine, &mut pairs);
+    pairing::drop_lone_extras(engine, [got, expected], &mut pairs);
     if let Some(path) = &options.order {
         pairing::sort_as_listed(engine, &mut pairs, path)?;
     } else if options.first && expected.order == MemberOrder::ByName && pairs.len() > 1 {

@@ -142,6 +142,7 @@ fn by_value(
         any_dtype: settings.ignore_dtype || got.untyped.is_some() || expected.untyped.is_some(),
     };
     let mut outcome = compare_headings(got, expected);
+    compare_row_names(got, expected, &mut outcome);
     if outcome.reason.is_some() {
         return Ok(outcome);
     }
@@ -283,6 +284,24 @@ fn compare_headings(got: &Array, expected: &Array) -> PairOutcome {
     PairOutcome {
         notes: vec![note],
         ..PairOutcome::default()
+    }
+}
+
+/// Tables whose index columns have the same names in another order differ too.
+fn compare_row_names(got: &Array, expected: &Array, outcome: &mut PairOutcome) {
+    let (Some(ours), Some(theirs)) = (got.labels().row_names, expected.labels().row_names) else {
+        return;
+    };
+    if ours == theirs || outcome.reason.is_some() || got.shape() != expected.shape() {
+        return;
+    }
+    if ours.in_any_order == theirs.in_any_order {
+        outcome.reason = Some(Reason::Labels);
+        outcome.label_difference = "the index has the same names in another order; \
+            sort the rows, or pair them by position with --columns 1:"
+            .into();
+    } else {
+        (outcome.notes).push("the indices differ; rows are compared by position".into());
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
-use crate::format::{Collection, Member};
+use crate::format::{Collection, Member, Standing};
 use crate::phrases::{counted, shown, some_of};
 
 /// A name, and the member that each side has under it. At least one does.
@@ -39,20 +39,23 @@ pub fn by_name<'a>(got: &'a Collection, expected: &'a Collection) -> Vec<Pair<'a
     pairs
 }
 
-/// Drops, with a note, the incidental members that only one side has, so that a whole model matches
-/// the file of its weights.
-pub fn drop_lone_incidentals(engine: &Engine, pairs: &mut Vec<Pair>) {
-    let is_lone = |pair: &Pair| {
-        pair.got
-            .xor(pair.expected)
-            .is_some_and(|it| it.is_incidental)
+/// Drops, with a note, the members that one side has and the other cannot be expected to. So a whole
+/// model matches the file of its weights, and a table matches the arrays that were saved from it.
+pub fn drop_lone_extras(engine: &Engine, [got, expected]: [&Collection; 2], pairs: &mut Vec<Pair>) {
+    let mut drop_lone = |standing: Standing, what: &str| {
+        let is_lone = |pair: &Pair| {
+            let only = pair.got.xor(pair.expected);
+            only.is_some_and(|it| it.standing == standing)
+        };
+        if pairs.iter().any(is_lone) && !pairs.iter().all(is_lone) {
+            let dropped = pairs.extract_if(.., |pair| is_lone(pair));
+            let names = some_of(Vec::from_iter(dropped.map(|pair| pair.name)));
+            engine.note(format!("{what}, and on one side only: {names}"));
+        }
     };
-    if pairs.iter().any(is_lone) && !pairs.iter().all(is_lone) {
-        let dropped = pairs.extract_if(.., |pair| is_lone(pair));
-        engine.note(format!(
-            "not among the model's weights, and on one side only: {}",
-            some_of(Vec::from_iter(dropped.map(|pair| pair.name)))
-        ));
+    drop_lone(Standing::Incidental, "not among the model's weights");
+    if !(got.lists_text && expected.lists_text) {
+        drop_lone(Standing::Text, "text");
     }
 }
 

@@ -10,7 +10,7 @@ use crate::exec::plan_together;
 use crate::format::{Collection, Contents, Entry, Input, Member, member_label};
 use crate::labels::dataset::attach;
 use crate::labels::select::coordinate_array;
-use crate::labels::{Array, Scope, note_other_orientation};
+use crate::labels::{Array, Scope, note_other_orientation, note_other_place};
 use crate::lang::{Context, InputName, Script, ScriptResult, nested_name};
 use crate::phrases::{did_you_mean, shown, some_of};
 
@@ -36,7 +36,9 @@ impl BoundScript {
                 Contents::Single(Entry::Array(array)) => Some(array),
                 _ => None,
             });
-        note_other_orientation(engine, &Vec::from_iter(arrays));
+        let arrays = Vec::from_iter(arrays);
+        note_other_orientation(engine, &arrays);
+        note_other_place(engine, &arrays);
         let Some((input, collection)) = self.leader() else {
             return self.once(engine);
         };
@@ -135,7 +137,7 @@ impl BoundScript {
         })?;
         drop(inputs);
         let (mut keys, mut arrays): (Vec<_>, Vec<_>) = match outcome {
-            ScriptResult::Nothing => return Err(no_result()),
+            ScriptResult::Nothing => return Err(no_result(&self.script)),
             ScriptResult::Several(parts) => parts.into_iter().unzip(),
             ScriptResult::One(array) => {
                 let single = Input::single(name, array);
@@ -155,11 +157,13 @@ impl BoundScript {
     }
 }
 
-fn no_result() -> Error {
-    error!(
-        NoResult,
-        "the script gives no result; its last line must be an expression that has a value"
-    )
+/// The error for a script without a result. Its kind lets a line end there, unless the script did nothing.
+fn no_result(script: &Script) -> Error {
+    let problem = "the script gives no result; its last line must be an expression that has a value, such as x";
+    match script.may_have_effect() {
+        true => error!(NoResult, "{problem}"),
+        false => error!("{problem}"),
+    }
 }
 
 fn input_of<'a>(inputs: &'a [(String, Input)], variable: &InputName) -> &'a Input {
@@ -314,7 +318,10 @@ impl Each {
         let first = self.run(&scoped, 0, false);
         let keys = match &first {
             Ok(parts) if parts.is_empty() => {
-                return Err(self.run_for_effects(scoped).err().unwrap_or(no_result()));
+                return Err(self
+                    .run_for_effects(scoped)
+                    .err()
+                    .unwrap_or(no_result(&self.job.script)));
             }
             Ok(parts) => Vec::from_iter(parts.iter().map(|(key, _)| key.clone())),
             Err(error) if error.kind() == ErrorKind::Assertion => return Err(error.clone()),

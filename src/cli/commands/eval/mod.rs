@@ -19,6 +19,7 @@ use crate::cli::session::{Feed, InputSource, Session};
 use crate::error::{About, Error, Result, error, fail};
 use crate::format::{Contents, Input};
 use crate::lang::{MOST_BYTES, Script};
+use crate::phrases::shown;
 
 #[derive(Args)]
 struct Eval {
@@ -65,6 +66,12 @@ fn eval(session: &Session, mut feed: Feed, args: Eval) -> Result<Input> {
         None => (args.expression.unwrap_or_default().into_string())
             .map_err(|_| error!("the expression is not UTF-8"))?,
     };
+    if args.file.is_none() && text.ends_with(".py") && Path::new(&text).is_file() {
+        fail!(
+            "to run the script in a file, write 'eval -f {}'",
+            shown(&text)
+        );
+    }
     let bindings = bindings(words, feed.follows_then())?;
     let names = bindings.iter().map(|(name, _)| &**name).chain([INPUT]);
     let script = Script::parse(text, &Vec::from_iter(names))?;

@@ -4,6 +4,7 @@
 //! apart, and each leaf is named by its path with `.`. A leaf that is no number, such as a string, can
 //! only be compared as it is.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::cursor::JsonCursor;
@@ -15,7 +16,9 @@ use crate::error::{Result, error, fail};
 use crate::format::files::bytes::Bytes;
 use crate::format::text::{Scanner, Text};
 use crate::format::{Collection, Contents, Declaration, Entry, Member, Verbatim, member_label};
+use crate::graph::Tensor;
 use crate::layout::MAX_RANK;
+use crate::phrases::some_of;
 use crate::storage::Storage;
 
 const MOST_LEAVES: usize = 1_000_000;
@@ -35,6 +38,9 @@ enum LeafKind {
     OtherTensor,
     /// An integer that no dtype holds, and that is compared digit by digit.
     Digits,
+    /// A `null` that stands for NaN.
+    Missing,
+    Null,
     Literal,
 }
 
@@ -154,7 +160,34 @@ impl Leaves {
 
     /// Drops the leaves that are no tensors.
     pub fn drop_literals(&mut self) {
-        self.leaves.retain(|leaf| leaf.kind != LeafKind::Literal);
+        (self.leaves).retain(|leaf| !matches!(leaf.kind, LeafKind::Literal | LeafKind::Null));
+    }
+
+    /// Takes for NaN each `null` where another record has a number, since pandas and JavaScript write NaN so.
+    /// Any other may as well be a setting that is off, and gets a note.
+    pub fn take_nulls_for_nan(&mut self, engine: &Engine) {
+        if self.leaves.iter().all(|leaf| leaf.kind != LeafKind::Null) {
+            return;
+        }
+        let numbers = self.leaves.iter().filter(|it| it.kind == LeafKind::Numbers);
+        let numeric_fields: HashSet<String> = numbers.map(|leaf| field_of(&leaf.path)).collect();
+        let mut unexplained = Vec::new();
+        for leaf in self
+            .leaves
+            .iter_mut()
+            .filter(|it| it.kind == LeafKind::Null)
+        {
+            match numeric_fields.contains(&field_of(&leaf.path)) {
+                true => leaf.kind = LeafKind::Missing,
+                false => unexplained.push(&leaf.path),
+            }
+        }
+        if !unexplained.is_empty() {
+            let (file, paths) = (&self.text.name, some_of(unexplained));
+            engine.note(format!(
+                "{file}: passing over null, which may stand for NaN: {paths}"
+            ));
+        }
     }
 
     /// The leaves as members. Numbers without a dtype are read as `read_as`, if that is given.
@@ -173,7 +206,11 @@ impl Leaves {
                     .renamed(&member_label(&text.name, path)),
             };
             match kind {
-                LeafKind::Literal => literal(engine, &text, bytes.clone()),
+                LeafKind::Literal | LeafKind::Null => literal(engine, &text, bytes.clone()),
+                LeafKind::Missing => {
+                    let nan = Tensor::of_bytes(DType::F64, &f64::NAN.to_le_bytes());
+                    Ok(Entry::Array(nan.into()))
+                }
                 LeafKind::Digits => verbatim(engine, &text.name, text.bytes.part(bytes.clone())),
                 _ => document::tensor_at(engine, &text, bytes.start, read_as),
             }
@@ -222,7 +259,8 @@ impl Leaves {
                 }
             },
             _ => match &cursor.source()?[..] {
-                b"true" | b"false" | b"null" => LeafKind::Literal,
+                b"true" | b"false" => LeafKind::Literal,
+                b"null" => LeafKind::Null,
                 word if Spelling::of(not_finite(word).unwrap_or(word)).is_some() => {
                     LeafKind::Numbers
                 }
@@ -284,6 +322,15 @@ impl Leaves {
         cursor.move_to(end);
         Ok(())
     }
+}
+
+/// A path without the positions in it, which is the same in every record: `log.3.loss` gives `log..loss`.
+fn field_of(path: &str) -> String {
+    let is_position = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let parts = path
+        .split('.')
+        .map(|part| if is_position(part) { "" } else { part });
+    Vec::from_iter(parts).join(".")
 }
 
 fn joined(path: &str, part: &str) -> String {

@@ -14,7 +14,7 @@ use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::files::fields::Fields;
 use crate::format::input::incoming::Incoming;
-use crate::format::{Collection, Contents, Member, Metadata, member_label};
+use crate::format::{Collection, Contents, Member, Metadata, Standing, member_label};
 
 /// Reads a file that is one `TensorProto`, as ONNX's test data is.
 pub fn read_tensor(engine: &Engine, file: Incoming) -> Result<Contents> {
@@ -69,7 +69,7 @@ pub fn read_model(engine: &Engine, file: Incoming) -> Result<Contents> {
     let mut members = Member::listed(names, move |engine, number, member| {
         protos[number].load(engine, &member_label(&whole, member), &neighbours, &storage)
     });
-    Member::mark_incidental(&mut members, incidental);
+    Member::set_apart(&mut members, incidental, Standing::Incidental);
     let mut collection = Collection::new(name, members)?;
     collection.metadata = Some(Metadata::from(metadata)).filter(|it| !it.is_empty());
     Ok(Contents::Many(collection))

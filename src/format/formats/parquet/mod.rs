@@ -21,7 +21,9 @@ use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{ErrorKind, Result, error, fail};
 use crate::format::input::incoming::{Incoming, Likeness};
-use crate::format::{Collection, Contents, Declaration, Entry, Member, Verbatim, member_label};
+use crate::format::{
+    Collection, Contents, Declaration, Entry, Member, Standing, Verbatim, member_label,
+};
 use crate::graph::Tensor;
 use crate::labels::Decoding;
 use crate::ops::elementwise::reinterpret;
@@ -36,7 +38,7 @@ pub fn signature(head: &[u8]) -> Likeness {
     Likeness::certain_if(rest.is_some_and(|it| it.first() == Some(&0x15)))
 }
 
-/// Lists the columns that hold numbers. For a verdict, those of text and bytes are incidental members.
+/// Lists the columns that hold numbers. For a verdict, those of text and bytes are members too.
 pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
     let (name, options) = (incoming.name, incoming.options);
     let file = incoming.bytes.into_storage(engine, name)?;
@@ -59,8 +61,9 @@ pub fn read(engine: &Engine, incoming: Incoming) -> Result<Contents> {
         let label = member_label(&whole, member);
         load(engine, &label, &file, &footer, listed[place], decoding)
     });
-    Member::mark_incidental(&mut members, are_text);
+    Member::set_apart(&mut members, are_text, Standing::Text);
     let mut collection = Collection::new(name, members)?;
+    collection.lists_text = true;
     collection.metadata = (!attributes.0.is_empty()).then(|| attributes.into());
     collection.left_out = (!others.is_empty())
         .then(|| format!("{name}: passing over the columns that hold no numbers: {passed_over}"));

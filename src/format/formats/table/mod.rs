@@ -7,36 +7,37 @@
 mod body;
 mod dialect;
 mod header;
+mod index;
 mod lines;
 mod rows;
 mod sample;
 mod tidy;
 
-use crate::dtype::{DType, Kind};
+use self::dialect::Kept;
+use crate::dtype::Kind;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
+use crate::format::ReadOptions;
 use crate::format::output::payload::{Payload, WriteOptions};
 use crate::format::output::sink::Sink;
-use crate::format::text::table_options::TableOptions;
 use crate::format::text::{Punctuation, Text, read_value, write_nested};
 use crate::labels::Array;
-
 use crate::phrases::listed;
 
 /// Reads a table as rank 2, or one column as rank 1, with any header as its headings.
-pub fn read(
-    engine: &Engine,
-    text: &Text,
-    options: &TableOptions,
-    dtype: Option<DType>,
-) -> Result<Array> {
+pub fn read(engine: &Engine, text: &Text, options: &ReadOptions) -> Result<Array> {
+    let dtype = options.read_as;
     if let Some(dtype) = dtype.filter(|dtype| dtype.kind() == Kind::Complex) {
         fail!(
             "{} is a table, whose cells are real; read it as it is, then cast {dtype}",
             text.name
         );
     }
-    let dialect = dialect::Dialect::detect(engine, text, options)?;
+    let dialect = dialect::Dialect::detect(engine, text, &options.table)?;
+    let compares_index = options.is_judged && dialect.kept == Kept::AllButFirst;
+    let row_names = compares_index
+        .then(|| index::digest(engine, text, &dialect))
+        .transpose()?;
     let (headings, whole) = (dialect.headings(), text.clone());
     let value = read_value(engine, &text.name, dtype, false, move |engine, target| {
         body::read(engine, &whole, &dialect, target)
@@ -44,6 +45,7 @@ pub fn read(
     let mut array = Array::from(value);
     if let Some(headings) = headings {
         array.labels_mut().headings = Some(headings.into());
+        array.labels_mut().row_names = row_names;
     }
     Ok(array)
 }

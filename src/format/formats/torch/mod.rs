@@ -20,7 +20,7 @@ use crate::engine::Engine;
 use crate::error::{About, Result, error, fail};
 use crate::format::files::zip;
 use crate::format::input::incoming::{Incoming, Likeness};
-use crate::format::{Collection, Contents, Entry, Member, member_label};
+use crate::format::{Collection, Contents, Entry, Member, Standing, member_label};
 use crate::labels::Name;
 use crate::layout::{Layout, check_shape};
 use crate::ops::elementwise::unary;
@@ -83,7 +83,7 @@ pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
         }
         Ok(entry)
     });
-    Member::mark_incidental(&mut members, incidental);
+    Member::set_apart(&mut members, incidental, Standing::Incidental);
     let mut collection = Collection::new(name, members)?;
     collection.left_out = (!passed_over.is_empty())
         .then(|| format!("{name}: passing over what is no tensor: {others}"));

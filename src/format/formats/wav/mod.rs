@@ -9,9 +9,6 @@ mod write;
 pub use self::read::{read, signature};
 pub use self::write::write;
 
-/// The attribute that has the samples in a second.
-pub const RATE: &str = "rate";
-
 /// The codes of integer samples, of floats, and of a format that is named further on in its chunk.
 const PCM: u16 = 1;
 const IEEE_FLOAT: u16 = 3;

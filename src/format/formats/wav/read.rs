@@ -1,13 +1,13 @@
 //! Reading WAV, RF64 and the big-endian RIFX, as `scipy.io.wavfile` does. Samples are read where they lie.
 
-use super::{EXTENSIBLE, IEEE_FLOAT, PCM, RATE, UNKNOWN_SIZE};
+use super::{EXTENSIBLE, IEEE_FLOAT, PCM, UNKNOWN_SIZE};
 use crate::dtype::{ByteOrder, DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{About, Error, Result, error, fail};
 use crate::format::input::incoming::{Incoming, Likeness};
 use crate::format::{Contents, Entry};
 use crate::graph::Tensor;
-use crate::labels::{Array, Attribute, Attributes, Coordinate, Labels};
+use crate::labels::{Array, Attribute, Attributes, Coordinate, Labels, SAMPLE_RATE};
 use crate::layout::{Layout, check_shape};
 use crate::ops::formula::Formula;
 use crate::ops::generate::arange;
@@ -160,7 +160,7 @@ impl ReadAt for Widened {
 fn labels_of(engine: &Engine, shape: &[usize], rate: usize) -> Result<Labels> {
     let mut labels = Labels::of_axes(&["time", "channel"][..shape.len()]);
     labels.attributes.set(
-        RATE,
+        SAMPLE_RATE,
         Attribute::Numbers(DType::I64, vec![Scalar::Int(rate as i64)]),
     );
     let frames = arange([0, shape[0] as i64, 1].map(Scalar::Int), Some(DType::F64))?;

@@ -1,11 +1,11 @@
 //! Writing WAV, or RF64 where a sound has more than 4 GiB.
 
-use super::{IEEE_FLOAT, PCM, RATE, UNKNOWN_SIZE};
+use super::{IEEE_FLOAT, PCM, UNKNOWN_SIZE};
 use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::{Sink, WriteOptions};
-use crate::labels::Array;
+use crate::labels::{Array, SAMPLE_RATE};
 use crate::phrases::listed;
 
 fn chunk(name: &[u8; 4], body: &[u8]) -> Vec<u8> {
@@ -16,7 +16,7 @@ fn rate_of(array: &Array) -> Result<u32> {
     let numbers = array
         .labels()
         .attributes
-        .get(RATE)
+        .get(SAMPLE_RATE)
         .and_then(|it| it.numbers());
     match numbers
         .as_deref()

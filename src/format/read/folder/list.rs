@@ -243,6 +243,7 @@ impl InputFolder {
         let load = move |engine: &Engine, number: usize| self.load(engine, &origins[number].path);
         let (mut members, mut metadata) = (Member::numbered(names, load), None);
         let names_axes = inner.values().any(|it| it.names_axes);
+        let lists_text = inner.values().any(|it| it.lists_text);
         if !inner.is_empty() {
             for (number, mut file) in std::mem::take(&mut members).into_iter().enumerate() {
                 let Some(inner) = inner.remove(&number) else {
@@ -268,7 +269,7 @@ impl InputFolder {
         }
         let mut collection = Collection::new(name, members)?;
         (collection.order, collection.metadata) = (order, metadata);
-        collection.names_axes = names_axes;
+        (collection.names_axes, collection.lists_text) = (names_axes, lists_text);
         Ok(FolderListing {
             collection,
             taken,

@@ -15,7 +15,7 @@ use crate::format::files::names::without_gz;
 use crate::format::formats::json::{self, Leaves, Lines};
 use crate::format::read::decode::Decoder;
 use crate::format::text::Text;
-use crate::format::{Collection, Contents, Format, Member};
+use crate::format::{Collection, Contents, Format, Member, Standing};
 
 /// How much of a text that cannot be read shows whether it was meant to hold numbers.
 const HEAD_BYTES: usize = 4 << 10;
@@ -61,7 +61,8 @@ impl Choice {
 /// The command that a folder is read for.
 #[derive(Debug, Clone)]
 pub enum Judge {
-    Check,
+    /// Whether a condition bears on the values, and not only on shape and dtype.
+    Check { reads_values: bool },
     /// With the other side of the comparison, unless that is the result of a step.
     Diff(Option<Location>),
 }
@@ -139,24 +140,31 @@ impl Chooser<'_> {
         let name = path.to_string_lossy();
         let is_accessory = ACCESSORIES.iter().any(|start| name.starts_with(start));
         let is_lone = matches!(self.judge, Judge::Diff(_))
-            && self
-                .on_other_side(path)
-                .is_none_or(|there| !has_entry(&there));
+            && (self.on_other_side(path))
+                .is_none_or(|there| !has_entry(&there) && !self.is_in_module(path));
         if is_accessory || is_lone || MODELS.contains(&&*name) {
             return Choice::LeaveOut;
         }
         match self.judge {
             _ if !name.ends_with("config.json") => self.choose(path, kind),
-            Judge::Check => Choice::LeaveOut,
+            Judge::Check { .. } => Choice::LeaveOut,
             Judge::Diff(_) => Choice::of_opened(self.open_settings(&self.root.below(path))),
         }
+    }
+
+    /// Whether a file lies in a further module of a sentence-transformers model, such as `2_Dense`. That
+    /// is part of the model, where other folders hold checkpoints and copies.
+    fn is_in_module(&self, path: &Path) -> bool {
+        let name = path.to_string_lossy();
+        let is_numbered = name.starts_with(|first: char| first.is_ascii_digit());
+        is_numbered && name.contains('/') && has_entry(&self.root.below(Path::new("modules.json")))
     }
 
     fn on_other_side(&self, path: &Path) -> Option<Location> {
         match self.judge {
             Judge::Diff(Some(Location::Local(root))) if !root.is_dir() => None,
             Judge::Diff(root) => Some(root.as_ref()?.below(path)),
-            Judge::Check => None,
+            Judge::Check { .. } => None,
         }
     }
 
@@ -166,7 +174,7 @@ impl Chooser<'_> {
         let mut leaves = Leaves::with_all_digits(&self.text(file)?, Lines::IfSeveral)?;
         leaves.drop_literals();
         let mut collection = leaves.into_collection(None)?;
-        (collection.members.iter_mut()).for_each(|member| member.is_incidental = true);
+        (collection.members.iter_mut()).for_each(|member| member.standing = Standing::Incidental);
         Ok(Contents::Many(collection))
     }
 
@@ -202,7 +210,8 @@ impl Chooser<'_> {
         Some(match leaves {
             Ok(mut leaves) => {
                 let has_number = leaves.has_number();
-                if matches!(self.judge, Judge::Check) {
+                if matches!(self.judge, Judge::Check { .. }) {
+                    leaves.take_nulls_for_nan(self.engine);
                     leaves.drop_literals();
                 }
                 (

@@ -1,0 +1,154 @@
+//! Labels in `eval`: how operands and writes are paired, and which labels a result keeps.
+
+use crate::support::Sandbox;
+
+/// With the field `orog` transposed in `turned.nc`, flipped in `south.nc`, and both in `both.nc`.
+fn with_other_layouts() -> Sandbox {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok("tensor permute era.nc:orog lon,lat -o turned.nc && tensor flip era.nc:orog --axis lat -o south.nc");
+    sandbox.ok("tensor flip turned.nc --axis lat -o both.nc");
+    sandbox
+}
+
+#[test]
+fn writes_and_masks_are_paired_by_name() {
+    let sandbox = with_other_layouts();
+    let line = |script: &str, other: &str| {
+        format!("tensor eval 'v = x.values.copy(); {script}' era.nc:orog y={other}.nc:orog")
+    };
+    let high_to_0 = "where(v > 150, 0, v)";
+    for (change, want) in [
+        ("x[:] = y", "v"),
+        ("x[1:3] = y[:, 1:3]", "v"),
+        ("x[..., [0, 2]] = y[[0, 2]]", "v"),
+        ("x[:] = y[0]", "v[:, [0, 0, 0, 0]]"),
+        ("x[y > 150] = 0", high_to_0),
+        ("x[y.lat > 50] = 7", "where([[1], [0], [0], [0]], 7, v)"),
+        ("x += y", "2 * v"),
+        ("x[1:] -= y[:, 1:]", "v * [[1], [0], [0], [0]]"),
+        ("x = x.astype(float64) + y", "2 * v"),
+        ("x = divmod(x + 1, y + 1)[0]", "ones((4, 4))"),
+        ("x = x * 1j < y * 1j", "zeros((4, 4), bool)"),
+        ("x = add(x, 0, where=y >= 0)", "v"),
+        ("x.real = y", "v"),
+        ("add(y, 1, out=x)", "v + 1"),
+        ("x = add(x, y, dtype=float64)", "2 * v"),
+        ("multiply(x, 0, out=x, where=y > 150)", high_to_0),
+        ("x = multiply(x, 0, out=v.copy(), where=y > 150)", high_to_0),
+        ("copyto(x, y)", "v"),
+        ("copyto(x, 0, where=y > 150)", high_to_0),
+        ("putmask(x, y > 150, -y)", "where(v > 150, -v, v)"),
+        ("place(x, y > 150, 0)", high_to_0),
+        ("add.at(x, slice(None), y)", "2 * v"),
+    ] {
+        let script = format!("{change}; testing.assert_array_equal(asarray(x), {want})");
+        sandbox.ok(&line(&script, "turned"));
+        sandbox.refuses(&line(&script, "both"), "in both.nc: ");
+    }
+    for (script, other, words) in [
+        ("x[y > 150]", "south", "it runs the other way"),
+        ("x.isel(lat=y.lat > 30)", "south", "it runs the other way"),
+        (
+            "x.where(y.lat > 50, drop=True)",
+            "south",
+            "it runs the other way",
+        ),
+        ("x[y > 150]", "turned", ".transpose() one of them"),
+        ("x[y.lon > 0]", "turned", "but stands for [lat]"),
+        ("x[0] = y[0]; x", "turned", "the axis lat is not among"),
+    ] {
+        sandbox.refuses(&line(script, other), words);
+    }
+}
+
+#[test]
+fn writes_leave_no_false_label() {
+    let sandbox = Sandbox::scientific();
+    for (script, header) in [
+        ("x.sort(1); x", "lat,lon,height,orog\n60.0,0,"),
+        ("x.partition(1, 0); x", "lat,lon,height,orog\n0,0.0,"),
+        ("x[0].sort(); x", "lat,lon,height,orog\n60.0,0,"),
+        ("t = x.T; x.sort(1); t", "lon,lat,height,orog\n0,60.0,"),
+    ] {
+        let table = sandbox.ok(&format!("tensor eval '{script}' era.nc:orog --tidy"));
+        assert!(table.starts_with(header), "{script}: {table}");
+    }
+    // Axis 1 is lat in one variable and lon in the other.
+    let table = sandbox.ok("tensor eval 'x.sort(1); x' era.nc --tidy");
+    assert!(table.contains("\n2020-01-01,0,0,"), "{table}");
+    sandbox.prints(&[
+        (
+            r#"tensor eval 'exp(x, out=x); "units" in x.attrs' era.nc:orog"#,
+            "false",
+        ),
+        (
+            "tensor eval 'x[0] = nan; nan_to_num(x, copy=False); x.count()' era.nc:orog",
+            "16",
+        ),
+    ]);
+}
+
+#[test]
+fn geometry_follows_every_rearrangement() {
+    let sandbox = Sandbox::scientific();
+    for (script, same) in [
+        ("moveaxis(x, 0, 1)", "eval 'swapaxes(x, 0, 1)'"),
+        ("rollaxis(x, 1)", "eval 'swapaxes(x, 0, 1)'"),
+        ("matrix_transpose(x)", "eval 'swapaxes(x, 2, 3)'"),
+        ("x.mT", "eval 'swapaxes(x, 2, 3)'"),
+        ("rot90(x)", "eval 'swapaxes(fliplr(x), 0, 1)'"),
+        ("split(x, [1])[1]", "slice 1:"),
+        ("array_split(x, [1], 2)[1]", "slice :,:,1:"),
+        ("hsplit(x, [1])[1]", "slice :,1:"),
+        ("unstack(x, axis=3)[1]", "slice :,:,:,1"),
+        ("atleast_3d(x)", "slice :"),
+        ("pad(x, {0: (2, 1)})[2:-1]", "slice :"),
+        (
+            r#"pad(x, 1, "symmetric")[1:-1, 1:-1, 1:-1, 1:-1]"#,
+            "slice :",
+        ),
+    ] {
+        let written = |step: &str| {
+            sandbox.ok(&format!("tensor convert bold.nii.gz then {step} -o o.zarr && tensor info o.zarr --metadata && rm -r o.zarr"))
+        };
+        let got = written(&format!("eval '{script}'"));
+        assert!(got.contains("sform"), "{script}: {got}");
+        assert_eq!(got, written(same), "{script}");
+    }
+    sandbox.prints(&[(
+        "tensor eval 'abs(moveaxis(x, 0, 1) - x).max()' era.nc:orog",
+        "0.0",
+    )]);
+}
+
+#[test]
+fn a_parameter_of_xarray_that_is_not_there_is_refused_by_name() {
+    let sandbox = Sandbox::scientific();
+    for (call, name) in [
+        ("coarsen(lat=2, side='right').mean()", "side"),
+        ("sel(lat=39, method='nearest', tolerance=1)", "tolerance"),
+        ("resample(time='YS', closed='right').mean()", "closed"),
+    ] {
+        sandbox.refuses(
+            &format!(r#"tensor eval "x.{call}" era.nc:t2m"#),
+            &format!("the parameter '{name}' is not supported"),
+        );
+    }
+}
+
+#[test]
+fn a_descending_sortby_reverses_ties_as_xarray_does() {
+    Sandbox::scientific().prints(&[(
+        "tensor eval '(x.sortby(x.lon * 0, ascending=False).lon.values == x.lon.values[::-1]).all()' era.nc:orog",
+        "true",
+    )]);
+}
+
+#[test]
+fn a_variable_without_time_has_no_anomaly() {
+    let anomaly = "x.groupby('time.month') - x.groupby('time.month').mean()";
+    Sandbox::scientific().prints(&[(
+        &format!(r#"tensor eval "{anomaly}" era.nc -o o.nc && tensor abs o.nc:orog then max"#),
+        "0.0",
+    )]);
+}
