@@ -12,7 +12,9 @@ use std::sync::Once;
 use crate::dtype::{DType, Scalar};
 use crate::engine::{Budget, Engine};
 use crate::error::{ErrorKind, Result};
-use crate::format::{Contents, Decoder, Filter, Format, ReadOptions, Reader, TableOptions, npy};
+use crate::format::{
+    Contents, Decoder, Filter, Format, ReadOptions, Reader, RowsOfNan, TableOptions, npy,
+};
 use crate::graph::Tensor;
 use crate::labels::select::Requests;
 use crate::labels::{Attribute, Attributes, Period, TimeUnits};
@@ -215,7 +217,7 @@ fn text(data: &[u8], format: Format) {
             read_as,
             table: TableOptions {
                 columns: (choice & 64 != 0).then(|| "-1,0".parse().unwrap()),
-                keep_empty_rows: choice & 128 != 0,
+                rows_of_nan: [RowsOfNan::None, RowsOfNan::All][usize::from(choice >> 7)],
                 ..TableOptions::default()
             },
             ..ReadOptions::default()

@@ -5,7 +5,7 @@ use clap::Args;
 use super::values::{DTypeParser, byte_count, choice, formats, raw_spec, whole};
 use crate::dtype::DType;
 use crate::format::{
-    Columns, DecimalMark, Decoder, Format, RawSpec, ReadOptions, Separator, TableOptions,
+    Columns, DecimalMark, Decoder, Format, RawSpec, ReadOptions, RowsOfNan, Separator, TableOptions,
 };
 use crate::labels::Decoding;
 
@@ -80,7 +80,11 @@ impl ReadArgs {
                 decimal: self.decimal,
                 header: self.header,
                 columns: self.columns.clone(),
-                keep_empty_rows: self.keep_empty_rows,
+                rows_of_nan: if self.keep_empty_rows {
+                    RowsOfNan::All
+                } else {
+                    RowsOfNan::None
+                },
             },
         };
         Decoder {

@@ -47,5 +47,5 @@ pub use read::{Input, Reader};
 pub use text::cells::Separator;
 pub use text::columns::Columns;
 pub use text::numbers::DecimalMark;
-pub use text::table_options::TableOptions;
+pub use text::table_options::{RowsOfNan, TableOptions};
 pub use write::{MetadataEdit, Writer};

@@ -6,6 +6,7 @@
 use super::array::{Array, Coordinate, Labels, Name, Role};
 use super::compare::{CoordinateMismatch, projection_mismatch};
 use super::rule::{AxisOrigin, Effect, Rule};
+use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{Error, Result, error, fail};
 use crate::exec::Value;
@@ -41,6 +42,9 @@ fn with_inherited_labels(
     let mut combined = first.followed_by(engine, &rule(first), effect, result)?;
     let mut disputed = Vec::new();
     for operand in labelled {
+        if operand.tensor.dtype() != DType::Bool {
+            combined.mix_with(operand);
+        }
         let (more, labels) = (
             operand.labels_after(engine, &rule(operand), &shape)?,
             combined.labels_mut(),
@@ -186,7 +190,7 @@ pub fn note_other_place(engine: &Engine, images: &[&Array]) {
         upright.find_map(|(_, other)| other.difference_in_space(first, length))
     {
         engine.note(format!(
-            "two images are paired by position, but the second lies elsewhere: {difference}"
+            "the second of two images lies elsewhere, and arithmetic pairs them by position: {difference}"
         ));
     }
 }

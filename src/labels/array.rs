@@ -10,7 +10,7 @@ use anamnesis::GgufType;
 use serde_json::json;
 
 use super::attributes::{Attribute, Attributes};
-use super::geometry::Geometry;
+use super::geometry::{GEO_TRANSFORM, Geometry};
 use super::packing::{FILL_VALUE, Fill, Packing};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
@@ -495,6 +495,13 @@ impl Coordinate {
     /// Whether the coordinate runs along the axis of this name.
     pub fn has_axis(&self, name: &str) -> bool {
         self.array.labels().position(name).is_some()
+    }
+
+    /// Takes from a grid mapping the attribute that says where the grid lies.
+    pub(super) fn forget_transform(&mut self) {
+        if self.role == Role::GridMapping && self.attributes().get(GEO_TRANSFORM).is_some() {
+            self.array.labels_mut().attributes.remove(&[GEO_TRANSFORM]);
+        }
     }
 
     /// The coordinate's own attributes, such as its units.

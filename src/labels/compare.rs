@@ -316,7 +316,14 @@ fn parameters_differ(a: &[Scalar], b: &[Scalar]) -> bool {
 /// How the map projections of two arrays differ, if both have one. Their parameters decide, since one
 /// projection can be written in many ways. Only where they share no number does its text decide.
 pub(super) fn projection_mismatch(own: &Labels, other: &Labels) -> Option<CoordinateMismatch> {
-    let (own, other) = (projection(own)?, projection(other)?);
+    parameter_mismatch(projection(own)?, projection(other)?)
+}
+
+/// As [`projection_mismatch`], for the attributes of two grid mappings.
+pub(super) fn parameter_mismatch(
+    own: &Attributes,
+    other: &Attributes,
+) -> Option<CoordinateMismatch> {
     let shared = own
         .0
         .iter()

@@ -8,6 +8,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::array::{Array, Coordinate, Name, Role};
 use super::attributes::Attributes;
+use super::compare::parameter_mismatch;
+use super::geometry::GEO_TRANSFORM;
 use super::references::{self, BOUNDS, COORDINATES, GRID_MAPPING};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -215,14 +217,14 @@ pub fn attach_new(path: &str, variable: &mut Array, coordinates: &[Coordinate]) 
     !new.is_empty()
 }
 
-/// Whether a variable has lost a coordinate of its group, but still has all its axes. A file would
+/// Whether a variable has lost a coordinate of its group or of one around that, but still has all its axes. A file would
 /// give the variable that coordinate again, wrongly, so the dataset must not keep it.
 pub fn lacks(path: &str, variable: &Array, coordinate: &Coordinate) -> bool {
     let (labels, mut axes) = (
         variable.labels(),
         coordinate.array.labels().names().peekable(),
     );
-    split_path(path).0 == &*coordinate.group
+    path.starts_with(&*coordinate.group)
         && coordinate.bounds_of().is_none()
         && labels.coordinate(&coordinate.name).is_none()
         && labels.lost.contains(&coordinate.name)
@@ -258,16 +260,22 @@ pub fn coordinates_of(engine: &Engine, variables: &[(String, Array)]) -> Result<
         if dropped.contains(&path) {
             continue;
         }
-        match all.get(*places.entry(path.clone()).or_insert(all.len())) {
+        let next_place = all.len();
+        match all.get_mut(*places.entry(path.clone()).or_insert(next_place)) {
             None => all.push(coordinate.clone()),
             Some(known) if known.mismatch(engine, coordinate)?.is_some() => dropped.extend([path]),
+            // A variable that the step has passed by still has the transform of the old grid.
+            Some(known) if coordinate.attributes().get(GEO_TRANSFORM).is_none() => {
+                known.forget_transform()
+            }
             Some(_) => {}
         }
     }
     let mut by_group = HashMap::<_, Vec<_>>::new();
     for variable in variables {
-        let group = split_path(&variable.0).0;
-        by_group.entry(group).or_default().push(variable);
+        for group in groups_around(split_path(&variable.0).0) {
+            by_group.entry(group).or_default().push(variable);
+        }
     }
     let is_lacking = |it: &&Coordinate| {
         let mut neighbours = by_group.get(&*it.group).into_iter().flatten();
@@ -309,11 +317,22 @@ impl Meaning {
         let mut agrees = self.length == other.length;
         for own in &self.coordinates {
             if let Some(namesake) = other.coordinates.iter().find(|it| it.name == own.name) {
-                agrees = agrees && own.mismatch(engine, namesake)?.is_none();
+                agrees = agrees
+                    && own.other_units(namesake).is_none()
+                    && !are_other_maps([own, namesake])
+                    && own.mismatch(engine, namesake)?.is_none();
             }
         }
         Ok(agrees)
     }
+}
+
+/// Whether two grid mappings differ in their projection, or in where they put the grid.
+fn are_other_maps(pair: [&Coordinate; 2]) -> bool {
+    let [own, other] = pair.map(Coordinate::attributes);
+    let transforms = own.text(GEO_TRANSFORM).zip(other.text(GEO_TRANSFORM));
+    pair[0].role == Role::GridMapping
+        && (parameter_mismatch(own, other).is_some() || transforms.is_some_and(|(a, b)| a != b))
 }
 
 /// Makes the variables fit one file, in which a name has one meaning in each group. Where a variable

@@ -7,6 +7,9 @@ use serde_json::{Value as Json, json};
 
 use super::attributes::{Attribute, Attributes};
 
+/// GDAL's attribute for the affine map of a raster. CF files have it on their grid mapping.
+pub const GEO_TRANSFORM: &str = "GeoTransform";
+
 /// The world's three axes of space, and then time.
 pub type Point = [f64; 4];
 
@@ -158,7 +161,7 @@ impl Geometry {
             (Frame::Map { .. }, Some(x), Some(y)) => {
                 let corner = |at: usize| map.origin[at] - (x[at] + y[at]) / 2.0;
                 vec![(
-                    "GeoTransform",
+                    GEO_TRANSFORM,
                     json!([corner(0), x[0], y[0], corner(1), x[1], y[1]]),
                 )]
             }

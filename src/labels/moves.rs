@@ -16,7 +16,7 @@ use crate::ops::nonzero::nonzero;
 use crate::ops::numeric::positions;
 use crate::ops::rearrange::{Pattern, rearrange};
 use crate::ops::shape::flattened;
-use crate::ops::split::Split;
+use crate::ops::split::{Cuts, Split};
 use crate::ops::{delete, gather, view};
 use crate::phrases::{counted_axes, listed, shown};
 
@@ -100,7 +100,12 @@ impl Array {
         self.sliced_on(engine, axis, SliceItem::Range(bounds))
     }
 
-    /// One of the parts into which `split` has cut this array's values along an axis.
+    /// Cuts the array along an axis, for [`Self::part`].
+    pub fn split(&self, engine: &Engine, axis: usize, cuts: Cuts) -> Result<Split> {
+        Split::new(engine, self.as_stored(), axis as i64, cuts)
+    }
+
+    /// One of the parts into which [`Self::split`] has cut this array along an axis.
     pub fn part(&self, engine: &Engine, split: &Split, axis: usize, number: usize) -> Result<Self> {
         let (values, first) = (split.part(number), split.range(number).start);
         let whole = Rule::unchanged(self.tensor.rank());
@@ -118,7 +123,7 @@ impl Array {
                 },
             ),
         };
-        self.followed_by(engine, &rule, Effect::Preserves, values)
+        self.moved(engine, |_| Ok(values), |_| Ok(rule))
     }
 
     /// The result of an operation that gives each lane along an axis other values, or another length.
@@ -323,7 +328,8 @@ impl Array {
     pub fn without(&self, engine: &Engine, dropped: &Tensor, axis: usize) -> Result<Self> {
         let rule = |shape: &[usize]| {
             let all = positions(self.tensor.shape()[axis])?;
-            let origin = match self.labels().coordinates.is_empty() {
+            let labels = self.labels();
+            let origin = match labels.coordinates.is_empty() && labels.geometry.is_none() {
                 true => AxisOrigin::Renewed(axis),
                 false => AxisOrigin::Listed {
                     axis,

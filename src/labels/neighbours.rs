@@ -210,8 +210,9 @@ impl Rolling {
             )?;
             result = math.select(&has_enough, able_to_hold_nan(&result), f64::NAN)?;
         }
-        array.with_values(
+        array.reduced_to(
             engine,
+            &Rule::unchanged(array.tensor.rank()),
             statistic.effect(),
             result.reshaped(array.tensor.shape()),
         )
@@ -245,7 +246,7 @@ impl Coarsening {
             .iter()
             .fold(Rule::unchanged(array.tensor.rank()), centred);
         let result = view::squeeze(&result, Some(&signed(&inner)))?;
-        let mut coarse = array.followed_by(engine, &rule, statistic.effect(), result)?;
+        let mut coarse = array.reduced_to(engine, &rule, statistic.effect(), result)?;
         for coordinate in &array.labels().coordinates {
             let own = coordinate.array.labels();
             let on_own_axis = |&(axis, size): &(usize, usize)| {

@@ -60,7 +60,7 @@ impl Array {
 
     /// As [`Self::followed_by`] for a reduction, after which CF's account of how each value sums up its
     /// cell no longer holds.
-    fn reduced_to(
+    pub(super) fn reduced_to(
         &self,
         engine: &Engine,
         rule: &Rule,

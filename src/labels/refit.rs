@@ -6,6 +6,7 @@
 use super::array::{Array, Coordinate};
 use super::coordinate::for_each_number;
 use super::geometry::SLACK;
+use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::Result;
 
@@ -38,18 +39,37 @@ fn run_on_grid(
     coordinate: &Coordinate,
     [origin, cell]: [f64; 2],
 ) -> Result<Option<[f64; 2]>> {
-    let (mut first, mut step, mut is_run) = (0.0, 1.0, true);
-    for_each_number(engine, &coordinate.array.tensor, &mut |at, value| {
+    let values = &coordinate.array.tensor;
+    let (count, mut ends, mut total) = (values.count() as f64, [0.0; 2], 0.0);
+    for_each_number(engine, values, &mut |at, value| {
         let place = (value.real() - origin) / cell;
-        match at {
-            0 => first = (2.0 * place).round() / 2.0,
-            1 => step = (place - first).round(),
-            _ => {}
-        }
-        // A coordinate may have been stored as float32.
-        let slack = SLACK + (value.real() / cell).abs() * f64::from(f32::EPSILON);
-        is_run &= (first + at as f64 * step - place).abs() <= slack;
+        ends = [if at == 0 { place } else { ends[0] }, place];
+        total += place;
         Ok(())
     })?;
-    Ok((is_run && step != 0.0).then_some([first, step]))
+    // All values have a say, since float32 may not tell one cell from the next.
+    let likeliest = match count {
+        1.0 => [ends[0].round(), 1.0],
+        _ => {
+            let step = ((ends[1] - ends[0]) / (count - 1.0)).round();
+            let first = total / count - step * (count - 1.0) / 2.0;
+            [(2.0 * first).round() / 2.0, step]
+        }
+    };
+    let rounding = match values.dtype() {
+        DType::F32 => f64::from(f32::EPSILON) / 2.0,
+        _ => 0.0,
+    };
+    for [first, step] in [[0.0, 1.0], likeliest] {
+        let mut fits = step != 0.0;
+        for_each_number(engine, values, &mut |at, value| {
+            let error = value.real() - (origin + (first + at as f64 * step) * cell);
+            fits &= error.abs() <= SLACK * cell.abs() + rounding * value.real().abs();
+            Ok(())
+        })?;
+        if fits {
+            return Ok(Some([first, step]));
+        }
+    }
+    Ok(None)
 }

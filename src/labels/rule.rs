@@ -7,6 +7,7 @@
 
 use super::array::{Array, Coordinate, Encoding, Labels, Name, Packed};
 use super::attributes::{Attribute, Attributes};
+use super::coordinate::for_each_number;
 use super::geometry::Geometry;
 use super::packing::PACKING_ATTRIBUTES;
 use crate::dtype::{DType, Scalar};
@@ -233,6 +234,24 @@ impl Array {
         self.followed_by(engine, &Rule::unchanged(result.rank()), effect, result)
     }
 
+    /// For an array that values from `source` have gone into. Drops what it says of the quantity if those
+    /// have other units, and a table's headings if theirs are others.
+    pub fn mix_with(&mut self, source: &Self) {
+        let (own, other) = (self.labels(), source.labels());
+        if other.headings.is_some()
+            && (&own.headings, own.row_names) != (&other.headings, other.row_names)
+        {
+            let labels = self.labels_mut();
+            (labels.headings, labels.row_names) = (None, None);
+        }
+        let units = [&*self, source].map(|it| it.labels().attributes.units());
+        if matches!(&units, [Some(own), Some(other)] if own != other)
+            && source.time_units().is_none()
+        {
+            self.labels_mut().attributes.remove(&MEANING_ATTRIBUTES);
+        }
+    }
+
     /// The result of an operation that only moves elements. Packed values are moved as they are
     /// stored, so that a writer can store them again bit for bit. `rule` is given the result's shape.
     pub fn moved(
@@ -249,7 +268,7 @@ impl Array {
     }
 
     /// The stored numbers if the values are packed, and otherwise the values.
-    fn as_stored(&self) -> &Tensor {
+    pub(super) fn as_stored(&self) -> &Tensor {
         let packed = self.labels().encoding.packed.as_ref();
         packed.map_or(&self.tensor, |it| &it.stored)
     }
@@ -301,7 +320,7 @@ impl Array {
             coordinates: Vec::new(),
             lost: old.lost.clone(),
             attributes: old.attributes.clone(),
-            geometry: self.geometry_after(rule),
+            geometry: self.geometry_after(engine, rule)?,
             headings: old.headings.clone().filter(|_| is_in_place),
             row_names: old.row_names.filter(|_| is_in_place),
             encoding: Encoding {
@@ -324,26 +343,53 @@ impl Array {
                 ..coordinate.clone()
             }));
         }
+        if !self.keeps_raster(rule, shape) {
+            (labels.coordinates.iter_mut()).for_each(Coordinate::forget_transform);
+        }
         labels.add_map_coordinates(engine, shape)?;
         Ok(labels)
     }
 
-    fn geometry_after(&self, rule: &Rule) -> Option<Geometry> {
-        let mut geometry = self.labels().geometry.clone()?;
+    /// Whether a result of this shape has the axes of a raster whole: `x` and `y`, or else the last two.
+    fn keeps_raster(&self, rule: &Rule, shape: &[usize]) -> bool {
+        let (labels, old_shape) = (self.labels(), self.tensor.shape());
+        let is_whole = |axis: usize| match rule.fate_of(axis) {
+            Some((
+                at,
+                AxisOrigin::Stepped {
+                    first: 0, step: 1, ..
+                },
+            )) => shape[at] == old_shape[axis],
+            _ => false,
+        };
+        match (labels.position("x"), labels.position("y"), old_shape.len()) {
+            (Some(x), Some(y), _) => is_whole(x) && is_whole(y),
+            (.., rank) => rank < 2 || (rank - 2..rank).all(is_whole),
+        }
+    }
+
+    fn geometry_after(&self, engine: &Engine, rule: &Rule) -> Result<Option<Geometry>> {
+        let mut geometry = self.labels().geometry.clone();
         for (axis, name) in self.labels().axes.iter().enumerate() {
-            let Some(name) = name else { continue };
-            match (rule.fate_of(axis).map(|fate| fate.1), rule.index_of(axis)) {
+            let (Some(name), Some(known)) = (name, &mut geometry) else {
+                continue;
+            };
+            let run = match (rule.fate_of(axis).map(|fate| fate.1), rule.index_of(axis)) {
                 (Some(&AxisOrigin::Stepped { first, step, .. }), _) => {
-                    geometry.resample(name, first as f64, step as f64)
+                    Some([first as f64, step as f64])
                 }
-                (Some(&AxisOrigin::Resampled { first, step, .. }), _) => {
-                    geometry.resample(name, first, step)
+                (Some(&AxisOrigin::Resampled { first, step, .. }), _) => Some([first, step]),
+                (Some(AxisOrigin::Listed { indices, .. }), _) => {
+                    even_run(engine, indices, self.tensor.shape()[axis])?
                 }
-                (_, Some(index)) => geometry.resample(name, index as f64, 1.0),
-                _ => geometry = geometry.without(name)?,
+                (_, index) => index.map(|index| [index as f64, 1.0]),
+            };
+            match run {
+                Some([first, step]) => known.resample(name, first, step),
+                None => geometry = geometry.and_then(|it| it.without(name)),
             }
         }
-        Some(geometry)
+        Ok(geometry)
     }
 
     /// The input's chunks, if every axis of the result is a run of an input axis.
@@ -382,6 +428,21 @@ impl Labels {
         }
         Ok(())
     }
+}
+
+/// The first of some indices into an axis of length `len`, and their step, if they are what a slice picks.
+fn even_run(engine: &Engine, indices: &Tensor, len: usize) -> Result<Option<[f64; 2]>> {
+    let (mut first, mut step, mut is_even) = (0.0, 1.0, true);
+    for_each_number(engine, indices, &mut |at, index| {
+        let index = index.real().rem_euclid(len as f64);
+        match at {
+            0 => first = index,
+            1 => step = index - first,
+            _ => is_even &= index == first + at as f64 * step,
+        }
+        Ok(())
+    })?;
+    Ok((is_even && step != 0.0 && len > 0).then_some([first, step]))
 }
 
 /// Tells the user of attributes that would have changed the values, had the array been decoded. They

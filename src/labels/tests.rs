@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::layout::{Bounds, Dims, SliceItem, count, unravel};
 use crate::ops::join::Join;
 use crate::ops::pad::Padding;
-use crate::ops::split::{Cuts, Split};
+use crate::ops::split::Cuts;
 
 const NAMES: [&str; 3] = ["x", "y", "z"];
 
@@ -117,16 +117,12 @@ fn random_step(rng: &mut Rng, engine: &Engine, array: &Array) -> Result<Array> {
             Padding::Constant(None),
         ),
         14 => {
-            let split = Split::new(
-                engine,
-                &array.tensor,
-                axis as i64,
-                if rng.bool() {
-                    Cuts::Each
-                } else {
-                    Cuts::Parts(len)
-                },
-            )?;
+            let cuts = if rng.bool() {
+                Cuts::Each
+            } else {
+                Cuts::Parts(len)
+            };
+            let split = array.split(engine, axis, cuts)?;
             array.part(engine, &split, axis, rng.usize(..len))
         }
         15 => array.gathered(engine, &indices.narrowed(0, 0..1).reshaped(&[]), axis),

@@ -48,7 +48,8 @@ impl Script {
             fail!(Limit, "the expression is too long; the limit is {most}");
         }
         let program = syntax::parse(&text, known)?;
-        if let Some(last) = program.body.last().filter(|_| !program.may_have_effect())
+        let tells = program.has_assertion || program.has_message;
+        if let Some(last) = program.body.last().filter(|_| !tells)
             && let StatementKind::Assign(targets, _) = &last.action
             && let SyntaxTerm::Name(name) = &targets[0].term
         {
@@ -76,7 +77,7 @@ impl Script {
 
     /// Whether the script may print, assert or raise, and so has a use even without a result.
     pub fn may_have_effect(&self) -> bool {
-        self.program.may_have_effect()
+        self.program.has_assertion || self.program.has_message || self.program.has_raise
     }
 
     /// Runs the script. Of its result, only what a shape or a condition depends on is computed now.

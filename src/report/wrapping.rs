@@ -1,7 +1,7 @@
 //! Breaking a line of a report that is wider than the terminal.
 //!
 //! A line breaks between clauses where it can, and else between words. A shape, an index or a command
-//! in backticks stays whole unless it is too long for a line. A word is never cut, but a list without spaces
+//! in backticks stays whole unless it is too long for a line. A word is never cut, but a list in square brackets
 //! may break after a comma.
 
 use unicode_width::UnicodeWidthStr;
@@ -27,7 +27,8 @@ fn best_break(line: &str, columns: usize) -> Option<usize> {
     let (mut depth, mut is_quoted, mut best) = (0usize, false, None);
     for (at, letter) in line.char_indices().skip_while(|it| it.1 == ' ') {
         let before = &line[..at];
-        if letter == ' ' || (depth > 0 && before.ends_with(',')) {
+        let is_in_list = depth > 0 && before.rfind('[') > before.rfind('(');
+        if letter == ' ' || (is_in_list && before.ends_with(',')) {
             let quality = match visible_width(before) {
                 width if width > columns => return Some(best.map_or(at, |(_, at)| at)),
                 _ if depth > 0 || is_quoted => BreakAt::InsideBrackets,

@@ -121,7 +121,7 @@ fn strings_and_dates_are_compared_byte_for_byte() {
     for (words, code, report) in [
         ("ab.npz ab.npz", 0, "1 ok"),
         ("days.npz:m days.npz:m", 0, "ok: <M8[D] [1]"),
-        ("ab.npz ax.npz --atol 255", 1, "1 of 8 bytes differs"),
+        ("ab.npz ax.npz --atol 255", 1, "1 of 4 elements differs"),
         ("ab.npz square.npz", 1, "shape"),
         ("days.npz hours.npz", 1, "dtype"),
         ("days.npz number.npz", 1, "dtype"),

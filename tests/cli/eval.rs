@@ -526,6 +526,7 @@ fn a_script_that_neither_tells_nor_gives_anything_is_refused() {
         );
     }
     sandbox.ok("tensor eval 'if x[0] < 0: raise ValueError()' '[3, 1]'");
+    sandbox.refuses("tensor eval 'if 0: raise ValueError()\ny = 2'", "add '; y'");
     sandbox.write("s.py", "x");
     sandbox.refuses("tensor eval s.py grid.npy", "'eval -f s.py'");
 }

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use predicates::str::contains;
 
-use crate::support::{Sandbox, available};
+use crate::support::Sandbox;
 
 #[test]
 fn jobs_give_the_values_and_coordinates_that_xarray_gives() {
@@ -438,88 +438,4 @@ fn info_shows_the_extremes_of_a_coordinate_in_no_order() {
         shown.contains("0.0 .. 270.0") && shown.contains("60.0 .. 0.0"),
         "{shown}"
     );
-}
-
-#[test]
-fn a_key_that_is_a_variable_labels_its_groups() {
-    let sandbox = Sandbox::scientific();
-    sandbox
-        .ok(r#"tensor eval '{"height_of": x, "zone": (x > 150) * 5 + 1}' era.nc:orog -o zones.nc"#);
-    for reduction in ["sum", "std", "argmax", "mean"] {
-        let line = format!(
-            "tensor {reduction} zones.nc --by zone -o o.nc && tensor convert o.nc:zone --to json"
-        );
-        assert_eq!(sandbox.ok(&line).trim(), "[1, 6]", "{reduction}");
-    }
-    sandbox.refuses("tensor sum zones.nc:height_of --by zone", "zones.nc:zone");
-    sandbox.refuses(
-        "tensor sum zones.nc --key zone --by zone",
-        "no variable is left",
-    );
-}
-
-#[test]
-fn a_maps_coordinates_outweigh_a_geometry_that_another_program_has_copied() {
-    if !available("jq --version") {
-        return;
-    }
-    let sandbox = Sandbox::scientific();
-    for slice in ["1:,2:", "::-1,::2", "1:2,2:3"] {
-        // The cropped store gets the geometry of the whole one.
-        sandbox.ok(&format!(
-            r#"set -e; rm -rf whole.zarr crop.zarr; tensor convert dem.tif -o dem.nc
-            tensor convert dem.nc -o whole.zarr; tensor slice dem.nc {slice} -o crop.zarr
-            geometry=$(jq -c '[.. | ._geometry_v1? // empty][0]' whole.zarr/zarr.json)
-            for file in $(find crop.zarr -name zarr.json); do
-              jq "(.. | objects | select(._geometry_v1)._geometry_v1) = $geometry" $file > new; mv new $file
-            done
-            tensor convert crop.zarr -o got.tif; tensor slice dem.tif {slice} then diff got.tif"#
-        ));
-    }
-    sandbox.ok("tensor mul dem.nc 0.001 --only x -o km.nc && tensor convert km.nc -o km.tif");
-    assert!(
-        !sandbox
-            .ok("tensor info km.tif --metadata")
-            .contains("GeoTransform")
-    );
-}
-
-#[test]
-fn images_that_lie_elsewhere_or_lose_their_place_are_noted() {
-    let sandbox = Sandbox::scientific();
-    sandbox.ok("tensor slice dem.tif :,:2 -o west.tif && tensor slice dem.tif :,2:4 -o east.tif");
-    for (line, note) in [
-        ("sub west.tif east.tif", "the second lies elsewhere"),
-        ("eval x-y west.tif y=east.tif", "the second lies elsewhere"),
-        ("delete dem.tif 1 -o o.tif", "o.tif gets no geometry"),
-        (
-            "eval 'roll(x, 1, 0)' bold.nii.gz -o o.nii",
-            "o.nii gets no geometry",
-        ),
-    ] {
-        sandbox
-            .run(&format!("tensor {line}"))
-            .success()
-            .stderr(contains(note));
-    }
-    for line in [
-        "sub west.tif west.tif -o o.tif",
-        "eval 'x[1:] - x[:-1]' dem.tif -o o.tif",
-    ] {
-        sandbox.run(&format!("tensor {line}")).success().stderr("");
-    }
-}
-
-#[test]
-fn a_reduction_drops_cell_methods_and_a_shift_keeps_a_longitude() {
-    let sandbox = Sandbox::scientific();
-    sandbox.ok("tensor convert era.nc --metadata 't2m:cell_methods=time: mean' -o means.nc");
-    let attributes = |step: &str| {
-        sandbox.ok(&format!(
-            "tensor {step} -o o.nc && tensor info o.nc --metadata"
-        ))
-    };
-    assert!(attributes("flip means.nc --axis lat").contains("time: mean"));
-    assert!(!attributes("max means.nc --every YS").contains("time: mean"));
-    assert!(attributes("sub era.nc 180 --only lon").contains("degrees_east"));
 }

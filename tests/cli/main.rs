@@ -16,6 +16,7 @@ mod hubs;
 mod in_place;
 mod labelled_scripts;
 mod labels;
+mod labels_stay_true;
 mod lookups;
 mod math;
 mod members;

@@ -89,7 +89,8 @@ fn diff_compares_columns_of_text_in_any_encoding() {
             "tensor diff {file}.parquet words.parquet --key word --memory 400"
         ));
         let line = format!("tensor diff {file}.parquet blank.parquet");
-        sandbox.run(&line).code(1).stdout(contains("word"));
+        let report = "1 of 200 elements differs (0.5%), first at [199]";
+        sandbox.run(&line).code(1).stdout(contains(report));
     }
     let summed = sandbox.run("tensor sum words.parquet").success();
     summed.stderr(contains("hold no numbers: word"));
@@ -110,13 +111,14 @@ fn a_column_of_text_is_missed_only_where_the_other_side_could_hold_it() {
     sandbox
         .run("tensor diff t.npz a/t.parquet --key word --key flag")
         .code(1);
-    sandbox
-        .run("tensor convert a/t.parquet then diff columns/blank.parquet")
-        .code(1);
+    let stepped = sandbox.run("tensor convert a/t.parquet then diff a/t.parquet");
+    stepped.success().stderr(contains("on one side only: word"));
 }
 
 #[test]
 fn check_passes_over_columns_of_text() {
+    let excluding = "tensor check columns/words.parquet --finite --exclude word";
+    Sandbox::scientific().run(excluding).success().stderr("");
     let checked = Sandbox::scientific().run("tensor check columns/words.parquet --finite");
     checked
         .success()

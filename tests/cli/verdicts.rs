@@ -381,6 +381,7 @@ fn check_sees_the_nan_that_pandas_writes_as_nothing() {
         }
     }
     sandbox.ok("tensor check run/log.csv --shape 1,2");
+    sandbox.ok(r"printf '1\r\r\n2\r\r\n' | tensor check --finite");
 }
 
 #[test]
@@ -402,6 +403,11 @@ fn tables_with_their_rows_or_columns_in_another_order_differ_also_after_a_step()
             .stderr(contains("the indices differ"));
     }
     sandbox.ok("tensor diff a.csv rows.csv --columns 1:");
+    sandbox.ok("tensor slice-assign a.csv : columns.csv then diff columns.csv");
+    sandbox.refuses(
+        r#"tensor add a.csv columns.csv then eval 'x["p"]'"#,
+        "no member 'p'",
+    );
 }
 
 #[test]

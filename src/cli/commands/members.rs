@@ -68,7 +68,7 @@ impl SplitArgs {
         };
         let sizes = self.sizes.as_deref().map(Cuts::Sizes);
         let cuts = self.parts.map(Cuts::Parts).or(sizes).unwrap_or(Cuts::Each);
-        let parts = split::Split::new(session.engine, &whole.tensor, axis as i64, cuts)?;
+        let parts = whole.split(session.engine, axis, cuts)?;
         let (numbers, given) = (parts.names(), self.names.len());
         if given > 0 && given != numbers.len() {
             let found = counted(numbers.len(), "part");

@@ -10,13 +10,12 @@ use crate::cli::argument::Operand;
 use crate::cli::command::{Command, Help};
 use crate::cli::step::Step;
 use crate::cli::values::whole;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::format::{split_member, without_gz};
 use crate::labels::select::unknown_coordinate;
 use crate::labels::{Array, Axis, GroupKey, Name, Period, Reducing, Statistic, Weights};
 use crate::ops::reduce::{Nans, Reduction};
 use crate::ops::scan::{Running, ScanDirection};
-use crate::phrases::shown;
 
 #[derive(Args)]
 struct ScanArgs {
@@ -117,16 +116,15 @@ fn named_array(step: &Step, array: &Array, word: &Operand) -> Result<Array> {
     {
         Some(found) => Ok(found),
         None if word.may_be_label() => {
-            let advice = match &array.labels().dataset {
-                Some(file) => format!(
-                    ", and a variable that is not worked on is written {}:{}",
-                    file.0,
-                    shown(&name)
+            let unknown =
+                unknown_coordinate(step.scope, array, &name).about("no file has that name");
+            Err(match &array.labels().dataset {
+                Some(file) => error!(
+                    Missing,
+                    "{unknown}; a variable that was not picked is written {}:NAME", file.0
                 ),
-                None => String::new(),
-            };
-            Err(unknown_coordinate(step.scope, array, &name)
-                .about(format!("no file has that name{advice}")))
+                None => unknown,
+            })
         }
         None => step.operand(word),
     }

@@ -134,7 +134,9 @@ fn slice_assign(
                         selection,
                         &value.plain(),
                     )?;
-                    a.with_values(engine, Effect::Preserves, assigned)
+                    let mut result = a.with_values(engine, Effect::Preserves, assigned)?;
+                    result.mix_with(&value);
+                    Ok(result)
                 })
             }),
         );

@@ -11,8 +11,8 @@ use super::{Collection, DatasetFacts, Member};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::labels::dataset::{self, Ties};
-use crate::labels::{Array, Coordinate, Name, Scope};
-use crate::phrases::some_of;
+use crate::labels::{Array, Coordinate, Name, Role, Scope};
+use crate::phrases::{shown, some_of};
 
 /// What a step's result needs of its input to become a dataset again.
 #[derive(Clone, Default)]
@@ -84,6 +84,30 @@ fn interleaved(
     }
     members.extend(coordinates);
     members
+}
+
+/// Fails if a dataset with these `coordinates` would give a variable other values for one than it has.
+fn check_coordinates_stay(
+    engine: &Engine,
+    variables: &[(String, Array)],
+    coordinates: &[Coordinate],
+) -> Result<()> {
+    let by_group = CoordinatesByGroup::of(coordinates);
+    for (path, variable) in variables {
+        let mut tied = variable.clone();
+        dataset::attach(path, &mut tied, &by_group.around(path));
+        for new in &tied.labels().coordinates {
+            if let Some(old) = variable.labels().coordinate(&new.name)
+                && old.mismatch(engine, new)?.is_some()
+            {
+                let [path, name] = [path, &*new.name].map(shown);
+                fail!(
+                    "{path} would lie on another group's {name}, which has other values; rename one {name} first"
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Collection {
@@ -343,22 +367,35 @@ impl Collection {
                 (axis.clone(), dataset::split_path(&new_name(axis)?).1.into()),
             ));
         }
-        renamings.retain(|(_, (old, new))| old != new);
-        let mut kept = HashSet::new();
+        // A name that stays in a group hides the renaming of its namesake around that group.
+        let changed = renamings.iter().filter(|(_, (old, new))| old != new);
+        let changed: HashSet<Name> = changed.map(|(_, (old, _))| old.clone()).collect();
+        renamings.retain(|(_, (old, _))| changed.contains(old));
+        let (mut kept, mut as_they_were, mut is_regrouped) = (HashSet::new(), Vec::new(), false);
         for member in &whole.members {
             let (path, mut entry) = (new_name(&member.name)?, member.load(engine)?);
             if let Some(array) = entry.any_array() {
-                let in_force = renamings
-                    .iter()
-                    .filter(|(group, _)| member.name.starts_with(group));
-                let pairs = Vec::from_iter(in_force.map(|(_, pair)| pair.clone()));
-                entry = Entry::of_array(&path, array.clone().renamed_all(&pairs)?);
+                let (mut pairs, mut seen) = (Vec::new(), HashSet::new());
+                for group in dataset::groups_around(dataset::split_path(&member.name).0) {
+                    let own = renamings.iter().filter(|it| it.0 == group).map(|it| &it.1);
+                    pairs.extend(
+                        own.filter(|(old, new)| seen.insert(old) && old != new)
+                            .cloned(),
+                    );
+                }
+                let array = array.clone().renamed_all(&pairs)?;
+                is_regrouped |= dataset::split_path(&path).0 != dataset::split_path(&member.name).0;
+                as_they_were.push((path.clone(), array.clone()));
+                entry = Entry::of_array(&path, array);
             }
             kept.extend(listed.contains(&member.name).then(|| path.clone()));
             members.push(Member::of_entry(path, entry));
         }
         let mut renamed = whole.with_members("the result", members)?;
         let coordinates = renamed.find_coordinates(engine, renamed.members.iter());
+        if is_regrouped {
+            check_coordinates_stay(engine, &as_they_were, &coordinates)?;
+        }
         renamed.retain(|it| kept.contains(&it.name));
         renamed.tie(
             coordinates,
@@ -395,6 +432,26 @@ impl SetAside {
         self.unrelated.extend(more);
     }
 
+    /// Tells the user of variables of strings that could not follow the step, as the `kept` coordinates did.
+    fn note_lost_strings(&self, engine: &Engine, kept: &[Coordinate], result: &Collection) {
+        let kept: HashSet<_> = kept.iter().map(Coordinate::path).collect();
+        let strings = self
+            .dataset
+            .coordinates
+            .iter()
+            .filter(|it| it.role == Role::Strings);
+        let is_lost = |path: &String| {
+            self.places.contains_key(path) && !kept.contains(path) && result.find(path).is_none()
+        };
+        let lost = Vec::from_iter(strings.map(Coordinate::path).filter(is_lost));
+        if !lost.is_empty() {
+            engine.note(format!(
+                "dropping strings that cannot follow the step: {}",
+                some_of(lost)
+            ));
+        }
+    }
+
     /// Makes a dataset of a step's result, with the coordinates that its variables have among them.
     pub fn restore(self, engine: &Engine, result: &mut Collection) -> Result<()> {
         let mut arrays = result.load_all(engine)?;
@@ -425,8 +482,9 @@ impl SetAside {
         let known: HashSet<_> = coordinates.iter().map(Coordinate::path).collect();
         let is_free =
             |it: &Coordinate| result.find(&it.path()).is_none() && !known.contains(&it.path());
-        let unrelated = Vec::from_iter(self.unrelated.into_iter().filter(is_free));
+        let unrelated = Vec::from_iter(self.unrelated.iter().filter(|it| is_free(it)).cloned());
         coordinates.extend(unrelated);
+        self.note_lost_strings(engine, &coordinates, result);
         let is_listed =
             |it: &&Coordinate| !self.dataset.is_picked || self.places.contains_key(&it.path());
         let members = interleaved(

@@ -133,7 +133,7 @@ impl Filter {
         }
     }
 
-    /// Drops the members of one standing, with a note, unless `--key` has picked them.
+    /// Drops the members of one standing, with a note, unless `--key` or `--exclude` decides on them.
     pub fn drop_unasked(
         &self,
         engine: &Engine,
@@ -141,7 +141,10 @@ impl Filter {
         collection: &mut Collection,
         standing: Standing,
     ) {
-        let is_unasked = |member: &mut Member| member.standing == standing && self.keys.is_empty();
+        let is_unasked = |member: &mut Member| {
+            member.standing == standing && self.keys.is_empty() && !self.excludes(&member.name)
+        };
+        collection.lists_text &= standing != Standing::Text || !self.keys.is_empty();
         let dropped = Vec::from_iter(collection.members.extract_if(.., is_unasked));
         if dropped.is_empty() {
             return;

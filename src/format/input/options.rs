@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::dtype::{ByteOrder, DType};
 use crate::engine::Engine;
-use crate::format::text::table_options::TableOptions;
+use crate::format::text::table_options::{RowsOfNan, TableOptions};
 use crate::labels::Decoding;
 use crate::os::FileId;
 use crate::storage::Leftover;
@@ -98,7 +98,10 @@ impl ReadOptions {
             ("--sep", self.table.separator.is_some()),
             ("--decimal", self.table.decimal.is_some()),
             ("--header", self.table.header.is_some()),
-            ("--keep-empty-rows", self.table.keep_empty_rows),
+            (
+                "--keep-empty-rows",
+                self.table.rows_of_nan == RowsOfNan::All,
+            ),
         ];
         for (option, _) in options.iter().filter(|(_, is_given)| *is_given) {
             note_no_table(engine, name, option);

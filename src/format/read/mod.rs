@@ -27,8 +27,8 @@ use super::formats::{json, npy, zarr};
 use super::model::adapter::Adapter;
 use super::model::folder::{ModelFolder, goes_without_saying};
 use super::{
-    Collection, Contents, Entry, Filter, FolderScope, Format, Judge, Member, Metadata, Standing,
-    Verbatim, member_label,
+    Collection, Contents, Entry, Filter, FolderScope, Format, Judge, Member, Metadata, RowsOfNan,
+    Standing, Verbatim, member_label,
 };
 use crate::engine::Engine;
 use crate::error::{About, ErrorKind, Result, fail};
@@ -369,7 +369,8 @@ impl<'a> Reader<'a> {
         }
         // pandas writes a row of NaN as bare separators, and a check of the values must see it.
         if let FolderScope::Everything(Judge::Check { reads_values: true }) = scope {
-            Arc::make_mut(&mut decoder).options.table.keep_empty_rows = true;
+            let rows = &mut Arc::make_mut(&mut decoder).options.table.rows_of_nan;
+            *rows = RowsOfNan::Separators.max(*rows);
         }
         let contents = match bytes {
             Some(bytes) => Some(decoder.decode(self.engine, name, &location, bytes)?),

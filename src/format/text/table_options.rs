@@ -13,7 +13,18 @@ pub struct TableOptions {
     /// Whether the first line after `skip_rows` holds names.
     pub header: Option<bool>,
     pub columns: Option<Columns>,
-    pub keep_empty_rows: bool,
+    pub rows_of_nan: RowsOfNan,
+}
+
+/// The empty lines that are read as rows of NaN. Any others are skipped.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RowsOfNan {
+    #[default]
+    None,
+    /// Those of only separators.
+    Separators,
+    /// Those, and the blank lines within a single column.
+    All,
 }
 
 impl TableOptions {

@@ -36,17 +36,11 @@ pub struct SyntaxTree {
     pub has_import: bool,
     /// Whether the text has an `assert`, raises an `AssertionError`, or names an assertion of `np.testing`.
     pub has_assertion: bool,
-    /// Whether the text has a `raise`, or names a function that prints.
+    /// Whether the text names a function that prints.
     pub has_message: bool,
+    pub has_raise: bool,
     /// Whether the text has a `def` or a `lambda`, without which it cannot recurse.
     pub has_function: bool,
-}
-
-impl SyntaxTree {
-    /// Whether the text may print, assert or raise, and so has a use even without a result.
-    pub fn may_have_effect(&self) -> bool {
-        self.has_assertion || self.has_message
-    }
 }
 
 /// Parses a text and resolves its names. `known` are the names that have values from outside.

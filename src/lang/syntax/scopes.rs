@@ -90,6 +90,7 @@ pub fn resolve(
             has_import: false,
             has_assertion: false,
             has_message: false,
+            has_raise: false,
             has_function: false,
         },
         fault: None,
@@ -305,7 +306,7 @@ impl Resolver<'_> {
                 self.branch(|this| this.each(message.as_mut_slice()));
             }
             StatementKind::Raise(name, message) => {
-                self.program.has_message = true;
+                self.program.has_raise = true;
                 self.note_mention(name);
                 self.each(message.as_mut_slice());
             }

@@ -65,6 +65,20 @@ impl PairOutcome {
             (Some(Reason::Labels), _) => self.label_difference.clone(),
             (Some(Reason::Extra), _) => "only in GOT".into(),
             (Some(Reason::Values), Evidence::Values(measured)) => measured.faults(),
+            (
+                Some(_),
+                Evidence::Elements {
+                    differing,
+                    all,
+                    first,
+                },
+            ) => {
+                format!(
+                    "{}, first at {}",
+                    share(*differing, *all, "element"),
+                    listed(first)
+                )
+            }
             (Some(_), &Evidence::Bytes { differing, all }) => share(differing, all, "byte"),
             (Some(_), _) => format!("got {got}, expected {expected}"),
             (None, _) if let Some(partner) = &self.partner => {

@@ -5,7 +5,7 @@ use super::tally::Tally;
 use crate::dtype::{DType, Kind};
 use crate::error::Error;
 use crate::labels::Name;
-use crate::layout::Region;
+use crate::layout::{Dims, Region};
 
 /// Why a pair does not match.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,7 +71,13 @@ pub enum Evidence {
     #[default]
     None,
     Values(Box<Measured>),
-    /// Of elements that cannot be computed on.
+    /// Of several elements of one width that cannot be computed on, with the index of the first that differs.
+    Elements {
+        differing: usize,
+        all: usize,
+        first: Dims,
+    },
+    /// Of any other data that cannot be computed on.
     Bytes {
         differing: usize,
         all: usize,

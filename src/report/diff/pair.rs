@@ -14,6 +14,9 @@ use crate::kernel::compare::Tolerance;
 use crate::labels::Array;
 use crate::labels::compare::{ComparedAttributes, in_time_units_of, label_difference, order_like};
 use crate::layout::{Region, Share, count};
+use crate::ops::elementwise::Comparison;
+use crate::ops::formula::Formula;
+use crate::ops::reduce::{Reduction, reduce};
 use crate::ops::statistics::without_nans;
 use crate::phrases::{listed, shown};
 use crate::report::unrounded::{stored_integers, unrounded};
@@ -337,6 +340,16 @@ fn differing_in_strings(engine: &Engine, sides: [&Verbatim; 2], strings: usize) 
     Ok(in_head.summary.mismatches + in_tail.summary.mismatches)
 }
 
+/// A tally with a mismatch for each of so many elements in which any byte differs.
+fn tally_of_elements(engine: &Engine, sides: [&Verbatim; 2], elements: usize) -> Result<Tally> {
+    let [got, expected] =
+        sides.map(|it| it.bytes.reshaped(&[elements, it.bytes.count() / elements]));
+    let bytes_differ = Formula(engine).compare(got, Comparison::Ne, expected)?;
+    let differs = reduce(Reduction::Any, &bytes_differ, Some(&[1]), false)?;
+    let never = Tensor::of_bytes(DType::Bool, &[0]).broadcast(&[elements])?;
+    Tally::of(engine, [&differs, &never], Tolerance::default())
+}
+
 /// For a pair of which at least one side cannot be computed on. No tolerance applies.
 fn by_bytes(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<PairOutcome> {
     let [(got_dtype, got_shape), (expected_dtype, expected_shape)] = sides.each_ref().map(header);
@@ -355,6 +368,22 @@ fn by_bytes(engine: &Engine, sides: [Entry; 2], settings: Settings) -> Result<Pa
         Entry::Array(_) => None,
     });
     match (got, expected) {
+        (Some(got), Some(expected))
+            if got.declaration == expected.declaration
+                && got.bytes.shape() == expected.bytes.shape()
+                && count(got_shape) > 1
+                && got.bytes.count() > count(got_shape)
+                && got.bytes.count().is_multiple_of(count(got_shape)) =>
+        {
+            let tally = tally_of_elements(engine, [got, expected], count(got_shape))?;
+            outcome.reason = (tally.summary.mismatches > 0).then_some(Reason::Values);
+            let first = tally.worst.first().map_or(0, |it| it.at);
+            outcome.evidence = Evidence::Elements {
+                differing: tally.summary.mismatches,
+                all: count(got_shape),
+                first: Region::whole(got_shape).index_of(first),
+            };
+        }
         (Some(got), Some(expected)) if got.declaration == expected.declaration => {
             let all = got.bytes.count().max(expected.bytes.count());
             let differing = if got.bytes.shape() == expected.bytes.shape() {

@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::cursor::JsonCursor;
 use super::document::{self, Lines};
 use super::tokens::{ends_word, not_finite};
-use crate::dtype::{DType, Spelling, is_inexact_integer};
+use crate::dtype::{DType, Kind, Spelling, is_inexact_integer};
 use crate::engine::Engine;
 use crate::error::{Result, error, fail};
 use crate::format::files::bytes::Bytes;
@@ -18,6 +18,7 @@ use crate::format::text::{Scanner, Text};
 use crate::format::{Collection, Contents, Declaration, Entry, Member, Verbatim, member_label};
 use crate::graph::Tensor;
 use crate::layout::MAX_RANK;
+use crate::ops::cast::widen;
 use crate::phrases::some_of;
 use crate::storage::Storage;
 
@@ -209,7 +210,10 @@ impl Leaves {
                 LeafKind::Literal | LeafKind::Null => literal(engine, &text, bytes.clone()),
                 LeafKind::Missing => {
                     let nan = Tensor::of_bytes(DType::F64, &f64::NAN.to_le_bytes());
-                    Ok(Entry::Array(nan.into()))
+                    let dtype = read_as.filter(|it| it.kind() >= Kind::Float);
+                    Ok(Entry::Array(
+                        widen(&nan, dtype.unwrap_or(DType::F64)).into(),
+                    ))
                 }
                 LeafKind::Digits => verbatim(engine, &text.name, text.bytes.part(bytes.clone())),
                 _ => document::tensor_at(engine, &text, bytes.start, read_as),

@@ -9,6 +9,9 @@ use crate::labels::geometry::{Affine, Frame, Geometry, spatial_length};
 /// `xyzt_units` for micrometres and seconds.
 const MICROSCOPE_UNITS: u8 = 3 | 8;
 
+/// The bits of `xyzt_units` that give the unit of space.
+const SPACE_UNIT: u8 = 7;
+
 /// An affine map as its steps on the header's three axes of space, and then its origin.
 pub type AffineColumns = [[f64; 3]; 4];
 
@@ -79,13 +82,19 @@ impl Placing {
                 };
                 let (sform, qform) = (columns(&maps[0])?, columns(maps.last()?)?);
                 let [x, y, z, _] = qform.map(length);
+                // With a unit, the 1 that stands for an unknown step would be read as one second.
+                let is_untimed = rank > spatial_axes && time_step(spatial_axes).is_none();
                 Some(Self {
                     codes,
                     sform,
                     qform,
                     sizes: [x, y, z, time_step(spatial_axes).unwrap_or(1.0)],
-                    first_time: maps[0].origin[3],
-                    units,
+                    first_time: if is_untimed { 0.0 } else { maps[0].origin[3] },
+                    units: if is_untimed {
+                        units & SPACE_UNIT
+                    } else {
+                        units
+                    },
                     spatial_axes,
                 })
             }

@@ -9,6 +9,7 @@ use crate::error::{Result, error, fail};
 use crate::format::text::cells::Separator;
 use crate::format::text::columns::suggestion;
 use crate::format::text::numbers::{Notation, is_error_value, is_number, is_overflow};
+use crate::format::text::table_options::RowsOfNan;
 use crate::format::text::{Attempt, ParseTarget, Parsed, Text, TextChunk, WordParser};
 use crate::phrases::{counted, quoted};
 use crate::storage::Scratch;
@@ -88,13 +89,15 @@ impl TableBuilder<'_> {
     fn add(&mut self, chunk: &TextChunk, parsed: &TableRows) -> Result<Option<ParseTarget>> {
         let (engine, left) = (self.engine, self.text.len() - chunk.offset);
         (self.values).expect_like(engine, parsed.values.len(), chunk.text.len(), left);
-        let keeps_empty_rows = self.dialect.keeps_empty_rows;
+        let keeps_empty_rows = self.dialect.rows_of_nan != RowsOfNan::None;
+        let counts_blanks = self.dialect.rows_of_nan != RowsOfNan::Separators;
         let (mut appended, mut row_start) = (0, 0);
         for row in &parsed.rows {
             let offset = chunk.offset + row.offset as usize;
             let is_empty = matches!(row.kind, RowKind::OnlySeparators | RowKind::Blank);
             let is_kept = keeps_empty_rows && row.kind == RowKind::OnlySeparators;
-            if row.kind == RowKind::OnlySeparators || (is_empty && self.height > 0) {
+            if row.kind == RowKind::OnlySeparators || (is_empty && counts_blanks && self.height > 0)
+            {
                 self.pending.add(row.count as usize, offset);
             }
             if self.pending.count > 0 && (is_kept || !is_empty) {

@@ -11,7 +11,7 @@ use crate::error::{About, Result, fail};
 use crate::format::text::Text;
 use crate::format::text::cells::{LineCells, Separator, Syntax};
 use crate::format::text::numbers::{Notation, is_like_range, is_value};
-use crate::format::text::table_options::TableOptions;
+use crate::format::text::table_options::{RowsOfNan, TableOptions};
 use crate::phrases::{counted, quoted, size};
 
 /// The columns that become the tensor's.
@@ -42,7 +42,7 @@ pub struct Dialect {
     pub start: usize,
     /// Whether every line ends with a separator that adds no column.
     pub has_closing_separator: bool,
-    pub keeps_empty_rows: bool,
+    pub rows_of_nan: RowsOfNan,
     /// The cells in a row, unless the first is too long to have been seen whole.
     pub width: Option<usize>,
     pub kept: Kept,
@@ -82,7 +82,8 @@ impl Dialect {
         let may_hide_row = first.line.caption.is_some()
             && cells.len() > 1
             && header.map_or(options.columns.is_some(), |header| header.row.is_some());
-        let start = match options.keep_empty_rows || may_hide_row || first.line.follows_separators {
+        let keeps_empty_rows = options.rows_of_nan != RowsOfNan::None;
+        let start = match keeps_empty_rows || may_hide_row || first.line.follows_separators {
             true => titles.last().map_or(sample.start, |row| row.line.end),
             false => first.line.offset,
         };
@@ -132,7 +133,7 @@ impl Dialect {
             },
             start,
             has_closing_separator,
-            keeps_empty_rows: options.keep_empty_rows,
+            rows_of_nan: options.rows_of_nan,
             width,
             kept,
             names: naming.names,
