@@ -6,7 +6,6 @@
 use super::array::{Array, Coordinate, Labels, Name, Role};
 use super::compare::{CoordinateMismatch, projection_mismatch};
 use super::rule::{AxisOrigin, Effect, Rule};
-use crate::dtype::DType;
 use crate::engine::Engine;
 use crate::error::{Error, Result, error, fail};
 use crate::exec::Value;
@@ -42,9 +41,7 @@ fn with_inherited_labels(
     let mut combined = first.followed_by(engine, &rule(first), effect, result)?;
     let mut disputed = Vec::new();
     for operand in labelled {
-        if operand.tensor.dtype() != DType::Bool {
-            combined.mix_with(operand);
-        }
+        combined.drop_headings_unless_as_in(operand);
         let (more, labels) = (
             operand.labels_after(engine, &rule(operand), &shape)?,
             combined.labels_mut(),

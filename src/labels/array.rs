@@ -10,7 +10,7 @@ use anamnesis::GgufType;
 use serde_json::json;
 
 use super::attributes::{Attribute, Attributes};
-use super::geometry::{GEO_TRANSFORM, Geometry};
+use super::geometry::{GEO_TRANSFORM, Geometry, is_raster_axis};
 use super::packing::{FILL_VALUE, Fill, Packing};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
@@ -284,8 +284,11 @@ impl Labels {
         self.coordinates.push(coordinate);
     }
 
-    /// Removes a coordinate together with its bounds.
+    /// Removes a coordinate together with its bounds, and with a transform that gives the same places.
     pub fn remove_coordinate(&mut self, name: &str) {
+        if is_raster_axis(name) && self.coordinate(name).is_some_and(Coordinate::is_of_axis) {
+            (self.coordinates.iter_mut()).for_each(Coordinate::forget_transform);
+        }
         let goes = |it: &Coordinate| *it.name == *name || it.bounds_of() == Some(name);
         self.coordinates.retain(|it| !goes(it));
     }

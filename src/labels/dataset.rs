@@ -232,6 +232,24 @@ pub fn lacks(path: &str, variable: &Array, coordinate: &Coordinate) -> bool {
         && axes.all(|axis| labels.names().filter(|it| *it == axis).count() == 1)
 }
 
+/// Puts the coordinates of a step's result where the variable at `path` finds them. One that its new name
+/// has left behind comes into its group. One that the step has made anew goes where its namesake lay, which
+/// `existed` tells by a path.
+pub fn regroup(path: &str, variable: &mut Array, existed: &dyn Fn(&str) -> bool) {
+    let own_group = split_path(path).0;
+    for coordinate in &mut variable.labels_mut().coordinates {
+        if !own_group.starts_with(&*coordinate.group) {
+            coordinate.group = own_group.into();
+        } else if coordinate.group.is_empty() && coordinate.is_of_axis() {
+            let had_namesake = |group: &&str| existed(&format!("{group}{}", coordinate.name));
+            coordinate.group = groups_around(own_group)
+                .find(had_namesake)
+                .unwrap_or_default()
+                .into();
+        }
+    }
+}
+
 /// The variables in whose place a step has put the coordinate of an axis, as `--by region` does. One that
 /// stayed would be taken for that coordinate, and so label the axis with its own values.
 pub fn superseded(variables: &[(String, Array)]) -> Vec<String> {

@@ -44,6 +44,21 @@ pub struct Geometry {
 /// How far two places may be apart and still count as one, in steps. Headers hold `float32`.
 pub(super) const SLACK: f64 = 1e-3;
 
+/// Whether a name is one that the two axes of a map usually have.
+pub(super) fn is_raster_axis(name: &str) -> bool {
+    const NAMES: [&str; 8] = [
+        "x",
+        "y",
+        "lon",
+        "lat",
+        "longitude",
+        "latitude",
+        "easting",
+        "northing",
+    ];
+    NAMES.iter().any(|it| it.eq_ignore_ascii_case(name))
+}
+
 /// The length of a step in space, whatever it is in time.
 pub fn spatial_length(vector: &Point) -> f64 {
     vector[..3].iter().map(|it| it * it).sum::<f64>().sqrt()
@@ -194,6 +209,9 @@ impl Geometry {
             .step(axis)
             .is_some_and(|it| spatial_length(it) > 0.0);
         for map in &mut self.maps {
+            if map.step(axis).is_some_and(|step| step[3] != 0.0) {
+                map.origin[3] = 0.0;
+            }
             map.steps.retain(|(name, _)| name != axis);
         }
         let is_known = !is_spatial || self.frame == Frame::Stage;

@@ -8,8 +8,9 @@
 use super::array::{Array, Coordinate, Encoding, Labels, Name, Packed};
 use super::attributes::{Attribute, Attributes};
 use super::coordinate::for_each_number;
-use super::geometry::Geometry;
+use super::geometry::{Geometry, is_raster_axis};
 use super::packing::PACKING_ATTRIBUTES;
+use super::references::GRID_MAPPING;
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -234,21 +235,26 @@ impl Array {
         self.followed_by(engine, &Rule::unchanged(result.rank()), effect, result)
     }
 
-    /// For an array that values from `source` have gone into. Drops what it says of the quantity if those
-    /// have other units, and a table's headings if theirs are others.
-    pub fn mix_with(&mut self, source: &Self) {
+    /// This array, into which some values of `source` have been put as they are. It no longer says what
+    /// quantity it holds if those have other units.
+    pub fn filled_from(mut self, source: &Self) -> Self {
+        let units = [&self, source].map(|it| it.labels().attributes.units());
+        let are_other = matches!(&units, [Some(own), Some(other)] if own != other);
+        // Times have been put into one unit.
+        if are_other && source.time_units().is_none() {
+            self.labels_mut().attributes.remove(&MEANING_ATTRIBUTES);
+        }
+        self.drop_headings_unless_as_in(source);
+        self
+    }
+
+    /// Drops the names of a table's columns and rows, if values have come from a table with others.
+    pub(super) fn drop_headings_unless_as_in(&mut self, source: &Self) {
         let (own, other) = (self.labels(), source.labels());
-        if other.headings.is_some()
-            && (&own.headings, own.row_names) != (&other.headings, other.row_names)
-        {
+        let are_alike = own.headings == other.headings && own.row_names == other.row_names;
+        if own.headings.is_some() && other.headings.is_some() && !are_alike {
             let labels = self.labels_mut();
             (labels.headings, labels.row_names) = (None, None);
-        }
-        let units = [&*self, source].map(|it| it.labels().attributes.units());
-        if matches!(&units, [Some(own), Some(other)] if own != other)
-            && source.time_units().is_none()
-        {
-            self.labels_mut().attributes.remove(&MEANING_ATTRIBUTES);
         }
     }
 
@@ -350,7 +356,8 @@ impl Array {
         Ok(labels)
     }
 
-    /// Whether a result of this shape has the axes of a raster whole: `x` and `y`, or else the last two.
+    /// Whether a result of this shape has the axes of a raster whole. Where no name shows them, they are the
+    /// last two of an array that has a grid mapping.
     fn keeps_raster(&self, rule: &Rule, shape: &[usize]) -> bool {
         let (labels, old_shape) = (self.labels(), self.tensor.shape());
         let is_whole = |axis: usize| match rule.fate_of(axis) {
@@ -362,10 +369,13 @@ impl Array {
             )) => shape[at] == old_shape[axis],
             _ => false,
         };
-        match (labels.position("x"), labels.position("y"), old_shape.len()) {
-            (Some(x), Some(y), _) => is_whole(x) && is_whole(y),
-            (.., rank) => rank < 2 || (rank - 2..rank).all(is_whole),
-        }
+        let (rank, is_named) = (old_shape.len(), labels.names().any(|it| is_raster_axis(it)));
+        let is_mapped = labels.attributes.get(GRID_MAPPING).is_some();
+        let is_of_raster = |&axis: &usize| match is_named {
+            true => labels.axis(axis).is_some_and(|name| is_raster_axis(name)),
+            false => is_mapped && axis + 2 >= rank,
+        };
+        (0..rank).filter(is_of_raster).all(is_whole)
     }
 
     fn geometry_after(&self, engine: &Engine, rule: &Rule) -> Result<Option<Geometry>> {

@@ -114,6 +114,12 @@ fn a_grid_mapping_loses_its_transform_when_the_grid_changes() {
     let sandbox = Sandbox::scientific();
     for (step, is_kept) in [
         ("mul grids.nc 2", true),
+        (
+            "stack grids.nc:a grids.nc:a --axis time then slice time=1:",
+            true,
+        ),
+        ("add grids.nc 100 --only x", false),
+        ("eval 'x.assign_coords(x=x.x + 1)' grids.nc:a", false),
         ("pad grids.nc 2,0 --axis x", false),
         ("flip grids.nc --axis y", false),
     ] {
@@ -131,6 +137,11 @@ fn a_variable_in_a_group_gets_no_other_groups_coordinate() {
     sandbox.ok("tensor rename grids.nc '^x$' z -o renamed.nc && tensor sort grids.nc --axis x --only inner/v -o sorted.nc");
     sandbox.prints(&[
         ("tensor sel renamed.nc:own/w x=7", "6.0"),
+        ("tensor merge m=grids.nc -o o.nc && tensor sel o.nc:m.own/w x=7", "6.0"),
+        (
+            "tensor eval 'x.assign_coords(x=x.x * 2)' grids.nc -o o.nc && tensor sel o.nc:own/w x=14",
+            "6.0",
+        ),
         ("tensor sel renamed.nc:inner/v z=1", "30.0"),
     ]);
     sandbox.refuses("tensor sel sorted.nc:inner/v x=1", "no coordinate");
@@ -159,6 +170,15 @@ fn values_of_other_units_take_the_units_away() {
             (&has_units("era.nc:orog"), "true"),
         ]);
     }
+    for (change, is_kept) in [
+        ("x[:] = y", "false"),
+        ("x = x.fillna(y)", "false"),
+        ("x = x.where(y)", "true"),
+    ] {
+        let line =
+            format!(r#"tensor eval '{change}; "units" in x.attrs' era.nc:orog y=feet.nc:orog"#);
+        sandbox.prints(&[(&line, is_kept)]);
+    }
 }
 
 #[test]
@@ -180,7 +200,7 @@ fn geometry_follows_a_list_of_indices_that_a_slice_could_pick() {
     let mut scan = sandbox.read("b.nii");
     scan[XYZT_UNITS] = MM_AND_SECONDS;
     sandbox.write("timed.nii", scan);
-    for (indices, units) in [("1,0", MM_AND_SECONDS), ("0,1,0", 2)] {
+    for (indices, units) in [("0,1", MM_AND_SECONDS), ("1,0", 2), ("0,1,0", 2)] {
         sandbox.ok(&format!(
             "tensor gather timed.nii {indices} --axis t -o o.nii"
         ));

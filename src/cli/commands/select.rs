@@ -134,9 +134,8 @@ fn slice_assign(
                         selection,
                         &value.plain(),
                     )?;
-                    let mut result = a.with_values(engine, Effect::Preserves, assigned)?;
-                    result.mix_with(&value);
-                    Ok(result)
+                    Ok(a.with_values(engine, Effect::Preserves, assigned)?
+                        .filled_from(&value))
                 })
             }),
         );
@@ -304,9 +303,10 @@ pub fn commands() -> Vec<Command> {
                         mask.tensor.dtype()
                     ));
                 }
-                step.combine(&[&a, &mask, &other], Effect::Preserves, &|it| {
+                let chosen = step.combine(&[&a, &mask, &other], Effect::Preserves, &|it| {
                     elementwise::choose(step.engine, &it[0], &it[1].tensor, &it[2])
-                })
+                })?;
+                Ok(chosen.filled_from(&other))
             },
         ),
         Command::each(

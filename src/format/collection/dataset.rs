@@ -455,8 +455,23 @@ impl SetAside {
     /// Makes a dataset of a step's result, with the coordinates that its variables have among them.
     pub fn restore(self, engine: &Engine, result: &mut Collection) -> Result<()> {
         let mut arrays = result.load_all(engine)?;
+        let old_paths: HashSet<_> = self
+            .dataset
+            .coordinates
+            .iter()
+            .map(Coordinate::path)
+            .collect();
+        let is_in_group =
+            |(path, array): &&mut (String, Array)| path.contains('/') && array.is_labelled();
+        let mut has_groups = false;
+        for (path, array) in arrays.iter_mut().filter(is_in_group) {
+            dataset::regroup(path, array, &|path| old_paths.contains(path));
+            has_groups = true;
+        }
         if self.is_of_several {
             dataset::reconcile(engine, &mut arrays)?;
+        }
+        if self.is_of_several || has_groups {
             result.replace_arrays(arrays.clone());
         }
         let superseded = dataset::superseded(&arrays);

@@ -240,7 +240,7 @@ fn masked(call: &NativeCall) -> Result<Object> {
         },
     )?;
     masked.labels_mut().skips_nan |= is_missing;
-    Ok(masked.into())
+    Ok(masked.filled_from(&other).into())
 }
 
 fn fillna(call: &NativeCall) -> Result<Object> {
@@ -252,7 +252,7 @@ fn fillna(call: &NativeCall) -> Result<Object> {
         call.math
             .select(&unary(Unary::IsNan, &it[0].tensor)?, &it[1], &it[0])
     });
-    filled.map(Object::from)
+    Ok(filled?.filled_from(&value).into())
 }
 
 /// A test of each value.

@@ -139,6 +139,15 @@ pub fn pair_assignment(
         false => MaskOrder::Matters,
     };
     pair_masks(engine, base, items, order)?;
+    if let Object::Array(source) = &value
+        && source.has_labels()
+        && base.has_labels()
+    {
+        base.set_labels(
+            base.labelled(engine)?
+                .filled_from(&source.labelled(engine)?),
+        )?;
+    }
     let Some(given) = named(engine, &value)? else {
         return Ok(value);
     };

@@ -52,7 +52,7 @@ impl Placing {
             return Some(Self::default());
         };
         let step = |axis: usize| maps[0].step(labels.axis(axis)?);
-        let time_step = |axis| step(axis).map(|it| it[3].abs()).filter(|&it| it > 0.0);
+        let time_step = |axis| step(axis).map(|it| it[3]).filter(|&it| it > 0.0);
         match *frame {
             Frame::Map { .. } => None,
             Frame::Stage => {
