@@ -217,8 +217,8 @@ pub fn attach_new(path: &str, variable: &mut Array, coordinates: &[Coordinate]) 
     !new.is_empty()
 }
 
-/// Whether a variable has lost a coordinate of its group or of one around that, but still has all its axes. A file would
-/// give the variable that coordinate again, wrongly, so the dataset must not keep it.
+/// Whether a variable has lost a coordinate of its group or of one around that, but still has all its axes.
+/// A file would give the variable that coordinate again, wrongly, so the dataset must not keep it.
 pub fn lacks(path: &str, variable: &Array, coordinate: &Coordinate) -> bool {
     let (labels, mut axes) = (
         variable.labels(),

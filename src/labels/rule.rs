@@ -7,18 +7,12 @@
 
 use super::array::{Array, Coordinate, Encoding, Labels, Name, Packed};
 use super::attributes::{Attribute, Attributes};
-use super::coordinate::for_each_number;
-use super::geometry::{Geometry, is_raster_axis};
 use super::packing::PACKING_ATTRIBUTES;
-use super::references::GRID_MAPPING;
-use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::graph::Tensor;
 use crate::layout::{Dims, Layout, Pick, Selection};
-use crate::ops::formula::Formula;
 use crate::ops::gather::gather;
-use crate::ops::generate::arange;
 
 /// What no longer holds of values that have been computed.
 const MEANING_ATTRIBUTES: [&str; 11] = [
@@ -90,6 +84,18 @@ impl AxisOrigin {
             axis,
             first: 0,
             step: 1,
+        }
+    }
+
+    /// The input axis, if each index is the same index of that.
+    pub(super) fn unmoved_axis(&self) -> Option<usize> {
+        match *self {
+            Self::Stepped {
+                axis,
+                first: 0,
+                step: 1,
+            } => Some(axis),
+            _ => None,
         }
     }
 
@@ -189,17 +195,17 @@ impl Rule {
 
     /// Whether this is [`Self::unchanged`] of that rank.
     fn is_unchanged(&self, rank: usize) -> bool {
-        let stays = |(at, origin): (usize, &AxisOrigin)| matches!(*origin, AxisOrigin::Stepped { axis, first: 0, step: 1 } if axis == at);
+        let stays = |(at, origin): (usize, &AxisOrigin)| origin.unmoved_axis() == Some(at);
         self.axes.len() == rank && self.axes.iter().enumerate().all(stays)
     }
 
     /// The axis of the result that comes from an input axis, and how.
-    fn fate_of(&self, input_axis: usize) -> Option<(usize, &AxisOrigin)> {
+    pub(super) fn fate_of(&self, input_axis: usize) -> Option<(usize, &AxisOrigin)> {
         let mut origins = self.axes.iter().enumerate();
         origins.find(|(_, origin)| origin.input_axis() == Some(input_axis))
     }
 
-    fn index_of(&self, input_axis: usize) -> Option<usize> {
+    pub(super) fn index_of(&self, input_axis: usize) -> Option<usize> {
         Some(self.fixed.iter().find(|it| it.0 == input_axis)?.1)
     }
 }
@@ -356,52 +362,6 @@ impl Array {
         Ok(labels)
     }
 
-    /// Whether a result of this shape has the axes of a raster whole. Where no name shows them, they are the
-    /// last two of an array that has a grid mapping.
-    fn keeps_raster(&self, rule: &Rule, shape: &[usize]) -> bool {
-        let (labels, old_shape) = (self.labels(), self.tensor.shape());
-        let is_whole = |axis: usize| match rule.fate_of(axis) {
-            Some((
-                at,
-                AxisOrigin::Stepped {
-                    first: 0, step: 1, ..
-                },
-            )) => shape[at] == old_shape[axis],
-            _ => false,
-        };
-        let (rank, is_named) = (old_shape.len(), labels.names().any(|it| is_raster_axis(it)));
-        let is_mapped = labels.attributes.get(GRID_MAPPING).is_some();
-        let is_of_raster = |&axis: &usize| match is_named {
-            true => labels.axis(axis).is_some_and(|name| is_raster_axis(name)),
-            false => is_mapped && axis + 2 >= rank,
-        };
-        (0..rank).filter(is_of_raster).all(is_whole)
-    }
-
-    fn geometry_after(&self, engine: &Engine, rule: &Rule) -> Result<Option<Geometry>> {
-        let mut geometry = self.labels().geometry.clone();
-        for (axis, name) in self.labels().axes.iter().enumerate() {
-            let (Some(name), Some(known)) = (name, &mut geometry) else {
-                continue;
-            };
-            let run = match (rule.fate_of(axis).map(|fate| fate.1), rule.index_of(axis)) {
-                (Some(&AxisOrigin::Stepped { first, step, .. }), _) => {
-                    Some([first as f64, step as f64])
-                }
-                (Some(&AxisOrigin::Resampled { first, step, .. }), _) => Some([first, step]),
-                (Some(AxisOrigin::Listed { indices, .. }), _) => {
-                    even_run(engine, indices, self.tensor.shape()[axis])?
-                }
-                (_, index) => index.map(|index| [index as f64, 1.0]),
-            };
-            match run {
-                Some([first, step]) => known.resample(name, first, step),
-                None => geometry = geometry.and_then(|it| it.without(name)),
-            }
-        }
-        Ok(geometry)
-    }
-
     /// The input's chunks, if every axis of the result is a run of an input axis.
     fn chunks_after(&self, rule: &Rule, shape: &[usize]) -> Option<Dims> {
         let chunks = self.labels().encoding.chunks.as_ref()?;
@@ -420,39 +380,6 @@ impl Array {
             .collect::<Option<Dims>>();
         sides.filter(|sides| sides.len() == shape.len() && !sides.is_empty())
     }
-}
-
-impl Labels {
-    /// Gives the axes of a map the coordinates that its geometry implies, where they have none.
-    pub fn add_map_coordinates(&mut self, engine: &Engine, shape: &[usize]) -> Result<()> {
-        for (name, &len) in self.axes.iter().zip(shape) {
-            if let Some(name) = name.as_ref().filter(|name| self.coordinate(name).is_none())
-                && let Some([first, step]) =
-                    self.geometry.as_ref().and_then(|it| it.coordinate(name))
-            {
-                let math = Formula(engine);
-                let indices = arange([0, len as i64, 1].map(Scalar::Int), Some(DType::F64))?;
-                let values = math.add(math.mul(indices, step)?, first)?;
-                (self.coordinates).push(Coordinate::of_axis(name, values, Attributes::default()));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// The first of some indices into an axis of length `len`, and their step, if they are what a slice picks.
-fn even_run(engine: &Engine, indices: &Tensor, len: usize) -> Result<Option<[f64; 2]>> {
-    let (mut first, mut step, mut is_even) = (0.0, 1.0, true);
-    for_each_number(engine, indices, &mut |at, index| {
-        let index = index.real().rem_euclid(len as f64);
-        match at {
-            0 => first = index,
-            1 => step = index - first,
-            _ => is_even &= index == first + at as f64 * step,
-        }
-        Ok(())
-    })?;
-    Ok((is_even && step != 0.0 && len > 0).then_some([first, step]))
 }
 
 /// Tells the user of attributes that would have changed the values, had the array been decoded. They
@@ -509,16 +436,7 @@ fn coordinate_after(
             _ => return Ok(None),
         }
     }
-    let is_whole = |origin: &AxisOrigin| {
-        matches!(
-            origin,
-            AxisOrigin::Stepped {
-                first: 0,
-                step: 1,
-                ..
-            }
-        )
-    };
+    let is_whole = |origin: &AxisOrigin| origin.unmoved_axis().is_some();
     if own_shape[..] == *coordinate.tensor.shape() && own_rule.axes.iter().all(is_whole) {
         return Ok(Some(coordinate.clone()));
     }

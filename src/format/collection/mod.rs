@@ -5,6 +5,7 @@ pub mod entry;
 pub mod filter;
 pub mod metadata;
 pub mod pattern;
+mod renaming;
 
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};

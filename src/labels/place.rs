@@ -1,0 +1,158 @@
+//! Keeping an image's place true: through a step, and against what another program has done to its file.
+//!
+//! Other programs crop or flip a NetCDF file or a Zarr store, and copy the attribute with our geometry
+//! unchanged. They do move the coordinates `x` and `y`, so those say where the values now lie.
+
+use super::array::{Array, Coordinate, Labels};
+use super::attributes::Attributes;
+use super::coordinate::for_each_number;
+use super::geometry::{Geometry, SLACK, is_raster_axis};
+use super::references::GRID_MAPPING;
+use super::rule::{AxisOrigin, Rule};
+use crate::dtype::{DType, Scalar};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::graph::Tensor;
+use crate::ops::formula::Formula;
+use crate::ops::generate::arange;
+
+impl Array {
+    /// The geometry of a result, unless the rule takes an axis of space unevenly.
+    pub(super) fn geometry_after(&self, engine: &Engine, rule: &Rule) -> Result<Option<Geometry>> {
+        let mut geometry = self.labels().geometry.clone();
+        for (axis, name) in self.labels().axes.iter().enumerate() {
+            let (Some(name), Some(known)) = (name, &mut geometry) else {
+                continue;
+            };
+            let run = match (rule.fate_of(axis).map(|fate| fate.1), rule.index_of(axis)) {
+                (Some(&AxisOrigin::Stepped { first, step, .. }), _) => {
+                    Some([first as f64, step as f64])
+                }
+                (Some(&AxisOrigin::Resampled { first, step, .. }), _) => Some([first, step]),
+                (Some(AxisOrigin::Listed { indices, .. }), _) => {
+                    even_run(engine, indices, self.tensor.shape()[axis])?
+                }
+                (_, index) => index.map(|index| [index as f64, 1.0]),
+            };
+            match run {
+                Some([first, step]) => known.resample(name, first, step),
+                None => geometry = geometry.and_then(|it| it.without(name)),
+            }
+        }
+        Ok(geometry)
+    }
+
+    /// Whether a result of this shape has the axes of a raster whole. Where no name shows them, they are the
+    /// last two of an array that has a grid mapping.
+    pub(super) fn keeps_raster(&self, rule: &Rule, shape: &[usize]) -> bool {
+        let (labels, old_shape) = (self.labels(), self.tensor.shape());
+        let is_whole = |axis: usize| {
+            let fate = rule.fate_of(axis);
+            fate.is_some_and(|(at, origin)| {
+                origin.unmoved_axis().is_some() && shape[at] == old_shape[axis]
+            })
+        };
+        let (rank, is_named) = (old_shape.len(), labels.names().any(|it| is_raster_axis(it)));
+        let is_mapped = labels.attributes.get(GRID_MAPPING).is_some();
+        let is_of_raster = |&axis: &usize| match is_named {
+            true => labels.axis(axis).is_some_and(|name| is_raster_axis(name)),
+            false => is_mapped && axis + 2 >= rank,
+        };
+        (0..rank).filter(is_of_raster).all(is_whole)
+    }
+
+    /// Moves a map's geometry to where its coordinates are, if they show a crop, a flip, a stride or a
+    /// coarsening of its grid. Drops it if they lie anywhere else.
+    pub fn fit_geometry_to_coordinates(&mut self, engine: &Engine) -> Result<()> {
+        for axis in ["x", "y"] {
+            let labels = self.labels();
+            let grid = labels.geometry.as_ref().and_then(|it| it.coordinate(axis));
+            let (Some(grid), Some(coordinate)) = (grid, labels.coordinate(axis)) else {
+                continue;
+            };
+            match (
+                run_on_grid(engine, coordinate, grid)?,
+                &mut self.labels_mut().geometry,
+            ) {
+                (Some([first, step]), Some(geometry)) => geometry.resample(axis, first, step),
+                (_, geometry) => *geometry = None,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Labels {
+    /// Gives the axes of a map the coordinates that its geometry implies, where they have none.
+    pub fn add_map_coordinates(&mut self, engine: &Engine, shape: &[usize]) -> Result<()> {
+        for (name, &len) in self.axes.iter().zip(shape) {
+            if let Some(name) = name.as_ref().filter(|name| self.coordinate(name).is_none())
+                && let Some([first, step]) =
+                    self.geometry.as_ref().and_then(|it| it.coordinate(name))
+            {
+                let math = Formula(engine);
+                let indices = arange([0, len as i64, 1].map(Scalar::Int), Some(DType::F64))?;
+                let values = math.add(math.mul(indices, step)?, first)?;
+                (self.coordinates).push(Coordinate::of_axis(name, values, Attributes::default()));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The first of some indices into an axis of length `len`, and their step, if they are what a slice picks.
+fn even_run(engine: &Engine, indices: &Tensor, len: usize) -> Result<Option<[f64; 2]>> {
+    let (mut first, mut step, mut is_even) = (0.0, 1.0, true);
+    for_each_number(engine, indices, &mut |at, index| {
+        let index = index.real().rem_euclid(len as f64);
+        match at {
+            0 => first = index,
+            1 => step = index - first,
+            _ => is_even &= index == first + at as f64 * step,
+        }
+        Ok(())
+    })?;
+    Ok((is_even && step != 0.0 && len > 0).then_some([first, step]))
+}
+
+/// The first value of a coordinate and its step, both in cells of a grid that has this first value and
+/// step. `None` unless the steps are one whole number of cells, from the middle or the edge of one.
+fn run_on_grid(
+    engine: &Engine,
+    coordinate: &Coordinate,
+    [origin, cell]: [f64; 2],
+) -> Result<Option<[f64; 2]>> {
+    let values = &coordinate.array.tensor;
+    let (count, mut ends, mut total) = (values.count() as f64, [0.0; 2], 0.0);
+    for_each_number(engine, values, &mut |at, value| {
+        let place = (value.real() - origin) / cell;
+        ends = [if at == 0 { place } else { ends[0] }, place];
+        total += place;
+        Ok(())
+    })?;
+    // All values have a say, since float32 may not tell one cell from the next.
+    let likeliest = match count {
+        1.0 => [ends[0].round(), 1.0],
+        _ => {
+            let step = ((ends[1] - ends[0]) / (count - 1.0)).round();
+            let first = total / count - step * (count - 1.0) / 2.0;
+            [(2.0 * first).round() / 2.0, step]
+        }
+    };
+    let rounding = match values.dtype() {
+        DType::F32 => f64::from(f32::EPSILON) / 2.0,
+        _ => 0.0,
+    };
+    for [first, step] in [[0.0, 1.0], likeliest] {
+        let mut fits = step != 0.0;
+        for_each_number(engine, values, &mut |at, value| {
+            let error = value.real() - (origin + (first + at as f64 * step) * cell);
+            fits &= error.abs() <= SLACK * cell.abs() + rounding * value.real().abs();
+            Ok(())
+        })?;
+        if fits {
+            return Ok(Some([first, step]));
+        }
+    }
+    Ok(None)
+}
