@@ -98,15 +98,15 @@ impl Groups {
         }
     }
 
-    /// Divides an array that has axes of the key. Gives it too, as [`Self::divided_axes`] does.
+    /// Divides an array by a key. Gives the array too, or `None`, as [`Self::divided_axes`] does.
     pub fn of(
         engine: &Engine,
         scope: &Scope,
         original: &Array,
         key: &GroupKey,
-    ) -> Result<(Array, Self)> {
+    ) -> Result<Option<(Array, Self)>> {
         let Some((array, axes)) = Self::divided_axes(engine, scope, original, key)? else {
-            fail!("it has none of the key's axes");
+            return Ok(None);
         };
         let (numbers, keys) = match key {
             GroupKey::Coordinate(name, None) => {
@@ -139,7 +139,7 @@ impl Groups {
             );
         }
         let may_be_empty = matches!(key, GroupKey::Every(..));
-        Ok((
+        Ok(Some((
             array,
             Self {
                 axes,
@@ -147,7 +147,7 @@ impl Groups {
                 keys,
                 may_be_empty,
             },
-        ))
+        )))
     }
 }
 
@@ -162,10 +162,9 @@ impl GroupKey {
         array: &Array,
         results: &Array,
     ) -> Result<Array> {
-        if Groups::divided_axes(engine, scope, array, self)?.is_none() {
+        let Some((array, groups)) = Groups::of(engine, scope, array, self)? else {
             return Ok(results.clone());
-        }
-        let (array, groups) = Groups::of(engine, scope, array, self)?;
+        };
         let name = &groups.keys.name;
         let found = results
             .labels()

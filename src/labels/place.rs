@@ -123,6 +123,23 @@ fn run_on_grid(
     [origin, cell]: [f64; 2],
 ) -> Result<Option<[f64; 2]>> {
     let values = &coordinate.array.tensor;
+    let rounding = match values.dtype() {
+        DType::F32 => f64::from(f32::EPSILON) / 2.0,
+        _ => 0.0,
+    };
+    let fits = |[first, step]: [f64; 2]| {
+        let mut fits = step != 0.0;
+        for_each_number(engine, values, &mut |at, value| {
+            let error = value.real() - (origin + (first + at as f64 * step) * cell);
+            fits &= error.abs() <= SLACK * cell.abs() + rounding * value.real().abs();
+            Ok(())
+        })?;
+        Result::<_>::Ok(fits)
+    };
+    const UNMOVED: [f64; 2] = [0.0, 1.0];
+    if fits(UNMOVED)? {
+        return Ok(Some(UNMOVED));
+    }
     let (count, mut ends, mut total) = (values.count() as f64, [0.0; 2], 0.0);
     for_each_number(engine, values, &mut |at, value| {
         let place = (value.real() - origin) / cell;
@@ -139,20 +156,5 @@ fn run_on_grid(
             [(2.0 * first).round() / 2.0, step]
         }
     };
-    let rounding = match values.dtype() {
-        DType::F32 => f64::from(f32::EPSILON) / 2.0,
-        _ => 0.0,
-    };
-    for [first, step] in [[0.0, 1.0], likeliest] {
-        let mut fits = step != 0.0;
-        for_each_number(engine, values, &mut |at, value| {
-            let error = value.real() - (origin + (first + at as f64 * step) * cell);
-            fits &= error.abs() <= SLACK * cell.abs() + rounding * value.real().abs();
-            Ok(())
-        })?;
-        if fits {
-            return Ok(Some([first, step]));
-        }
-    }
-    Ok(None)
+    Ok(fits(likeliest)?.then_some(likeliest))
 }

@@ -283,7 +283,9 @@ impl Reducing {
             .apply(engine, subject, scope, array);
         }
         let (array, weights) = self.with_weights(engine, scope, array)?;
-        let (array, groups) = Groups::of(engine, scope, &array, key)?;
+        let Some((array, groups)) = Groups::of(engine, scope, &array, key)? else {
+            fail!("it has none of the key's axes");
+        };
         let (shape, rank) = (array.tensor.shape(), array.tensor.rank());
         let mut divided = groups.axes.clone();
         let further = scope.resolve(&array, self.axes.as_deref().unwrap_or_default())?;

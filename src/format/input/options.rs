@@ -42,7 +42,6 @@ pub struct ReadOptions {
 #[derive(Debug, Default)]
 pub struct Seen {
     table: AtomicBool,
-    geometry: AtomicBool,
     /// The name of the first that is no table.
     other: OnceLock<String>,
 }
@@ -67,16 +66,6 @@ impl ReadOptions {
     /// Says that an input has been read as a table, so the options for tables had a use.
     pub fn record_table(&self) {
         self.seen.table.store(true, Relaxed);
-    }
-
-    /// Says that an input has a geometry.
-    pub fn record_geometry(&self) {
-        self.seen.geometry.store(true, Relaxed);
-    }
-
-    /// Whether an input so far had a geometry.
-    pub fn has_seen_geometry(&self) -> bool {
-        self.seen.geometry.load(Relaxed)
     }
 
     /// Says that an input is no table. `--columns` would change its values, so that gets a note.

@@ -89,6 +89,7 @@ pub struct Reader<'a> {
     decoder: Arc<Decoder>,
     filter: Filter,
     stdin_taken: Cell<bool>,
+    has_seen_geometry: Cell<bool>,
     overwrite: Overwrite,
     /// The first INPUT that is the whole folder of a model.
     model: OnceCell<ModelFolder>,
@@ -116,6 +117,7 @@ impl<'a> Reader<'a> {
             decoder: decoder.into(),
             filter,
             stdin_taken: Cell::new(false),
+            has_seen_geometry: Cell::new(false),
             overwrite: Overwrite::default(),
             model: OnceCell::new(),
         }
@@ -173,7 +175,7 @@ impl<'a> Reader<'a> {
 
     /// Whether an input was an image with a place in the world, or with sizes for its pixels.
     pub fn has_seen_geometry(&self) -> bool {
-        self.decoder.options.has_seen_geometry()
+        self.has_seen_geometry.get()
     }
 
     /// Whether `--key`, `--exclude` or `--ndim` was given.
@@ -209,7 +211,7 @@ impl<'a> Reader<'a> {
         }
         if matches!(&contents, Contents::Single(Entry::Array(it)) if it.labels().geometry.is_some())
         {
-            self.decoder.options.record_geometry();
+            self.has_seen_geometry.set(true);
         }
         let left_out = match &mut contents {
             Contents::Many(collection) => collection.left_out.take(),
