@@ -10,7 +10,7 @@ use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::layout::sorted_order;
 use crate::ops::cast::widen;
-use crate::ops::elementwise::{Unary, unary};
+use crate::ops::elementwise::{Comparison, Unary, unary};
 use crate::ops::formula::Formula;
 use crate::ops::gather::gather;
 use crate::ops::shape::on_axes;
@@ -24,11 +24,14 @@ pub enum InterpMethod {
 }
 
 /// For each new point on an axis, the two old positions around it.
+#[derive(Default)]
 struct Brackets {
     lower: Vec<usize>,
     upper: Vec<usize>,
     /// How far the point lies from the lower towards the upper. NaN if it lies outside them all.
     fractions: Vec<f64>,
+    /// Whether xarray holds the old coordinate as `float64` or `int64`, as it does all times.
+    has_wide_coordinate: bool,
 }
 
 impl Brackets {
@@ -44,11 +47,7 @@ impl Brackets {
                 "{name} has the same value at [{first}] and [{second}]; to interpolate, leave one out"
             );
         }
-        let mut brackets = Self {
-            lower: Vec::new(),
-            upper: Vec::new(),
-            fractions: Vec::new(),
-        };
+        let mut brackets = Self::default();
         for &point in wanted {
             let rank = order
                 .partition_point(|&at| known[at] < point)
@@ -106,7 +105,22 @@ impl Brackets {
             widen(&at(self.lower.clone())?, dtype),
             widen(&at(self.upper.clone())?, dtype),
         );
-        math.add(math.mul(math.sub(upper, &lower)?, fractions)?, lower)
+        let along_slope = math.add(math.mul(math.sub(&upper, &lower)?, &fractions)?, &lower)?;
+        // SciPy, which xarray calls, leaves one series of `float64` or integers to `np.interp`. There a
+        // point on the grid has its own value whatever its neighbour is, and infinity reaches up to the
+        // next point. In any other array both are NaN.
+        let is_wide = values.dtype() == DType::F64 || values.dtype().kind() < Kind::Float;
+        if !(self.has_wide_coordinate && is_wide && values.rank() == 1) {
+            return Ok(along_slope);
+        }
+        let weighted = math.add(
+            math.mul(&lower, math.sub(1.0, &fractions)?)?,
+            math.mul(&upper, &fractions)?,
+        )?;
+        let between = math.select(&unary(Unary::IsNan, &along_slope)?, weighted, &along_slope)?;
+        let lies_at = |fraction: f64| math.compare(&fractions, Comparison::Eq, fraction);
+        let off_lower = math.select(&lies_at(1.0)?, upper, between)?;
+        math.select(&lies_at(0.0)?, lower, off_lower)
     }
 }
 
@@ -153,7 +167,11 @@ impl Array {
             _ => number.real(),
         };
         let wanted = Vec::from_iter(target.array.tensor.scalars(engine)?.into_iter().map(point));
-        let brackets = Brackets::of(&name, &known, &wanted)?;
+        let brackets = Brackets {
+            has_wide_coordinate: own.time_units().is_ok()
+                || matches!(own.array.tensor.dtype(), DType::F64 | DType::I64),
+            ..Brackets::of(&name, &known, &wanted)?
+        };
         let along = |array: &Self, axis: usize| {
             let values = brackets.apply(engine, &array.tensor, axis, method)?;
             let mut rule = Rule::unchanged(values.rank()).with(axis, AxisOrigin::Renewed(axis));

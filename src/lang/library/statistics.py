@@ -282,7 +282,9 @@ def interp(x, xp, fp, left=None, right=None, period=None):
     below = maximum(searchsorted(xp, x, "right") - 1, 0)
     slopes = append(diff(fp) / diff(xp), 0)
     start, value = take(xp, below), take(fp, below)
-    result = where(x == start, value, take(slopes, below) * (x - start) + value)
+    # From an infinite value the slope leads to NaN, where NumPy gives that value up to the next point.
+    stays = (x == start) | (isinf(value) & ~isnan(x) & ~isnan(value + take(append(fp[1:], 0), below)))
+    result = where(stays, value, take(slopes, below) * (x - start) + value)
     return where(x < xp[0], fp[0] if left is None else left, where(x > xp[-1], fp[-1] if right is None else right, result))
 
 def convolve(a, v, mode='full'):
