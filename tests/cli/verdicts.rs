@@ -140,22 +140,40 @@ fn arrays_are_found_under_any_name() {
 }
 
 #[test]
+fn dumps_that_are_named_after_their_dtype_are_raw_files() {
+    let sandbox = Sandbox::new();
+    for extension in ["f32", "FP16", "i8", "uint8"] {
+        sandbox.ok(&format!(
+            "set -e; rm -rf a b; mkdir a; cp grid.npy a; cp -r a b
+            tensor convert grid.npy --to raw > a/out.{extension}
+            tensor neg grid.npy --to raw > b/out.{extension}"
+        ));
+        sandbox.run("tensor diff a b").code(1);
+        sandbox.run("tensor check a --finite").code(2);
+        sandbox.run("tensor check b --raw f32:-1 --min 0").code(1);
+    }
+}
+
+#[test]
 fn a_folder_with_a_model_is_that_model() {
     let sandbox = Sandbox::new();
     sandbox.ok(
         r#"set -e; tensor neg layers.safetensors -o m/model.safetensors --shard-size 50
         cp layers.safetensors m/model.safetensors; cp digits.npy m
-        echo '{"layers": 2, "dtype": "float32"}' > m/config.json; echo '{"a": 0}' > m/vocab.json"#,
+        echo '{"layers": 2, "dtype": "float32", "act": "gelu", "bias": true, "_name_or_path": "a"}' > m/config.json
+        echo '{"a": 0}' > m/vocab.json"#,
     );
     sandbox.ok("tensor diff m layers.safetensors && tensor convert m then diff layers.safetensors");
     sandbox.ok("tensor neg layers.safetensors then neg then diff m");
     sandbox.prints(&[("tensor check m --finite", "4 tensors checked, 0 failed")]);
     for (edit, status) in [
         (
-            r#"echo '{"layers": 2, "dtype": "float16", "new": 1}' > n/config.json"#,
+            r#"echo '{"layers": 2, "dtype": "float16", "new": 1, "_name_or_path": "b"}' > n/config.json"#,
             0,
         ),
         (r#"echo '{"layers": 3}' > n/config.json"#, 1),
+        (r#"echo '{"layers": 2, "act": "relu"}' > n/config.json"#, 1),
+        (r#"echo '{"layers": 2, "bias": false}' > n/config.json"#, 1),
         ("tensor neg digits.npy -o n/digits.npy", 1),
         ("rm n/digits.npy n/config.json", 0),
     ] {

@@ -159,9 +159,11 @@ impl Leaves {
         (self.leaves.iter()).any(|leaf| matches!(leaf.kind, LeafKind::Numbers | LeafKind::Digits))
     }
 
-    /// Drops the leaves that are no tensors.
-    pub fn drop_literals(&mut self) {
-        (self.leaves).retain(|leaf| !matches!(leaf.kind, LeafKind::Literal | LeafKind::Null));
+    /// Drops those of the leaves that are no tensors whose path passes a test.
+    pub fn drop_literals_if(&mut self, is_dropped: impl Fn(&str) -> bool) {
+        self.leaves.retain(|leaf| {
+            !(matches!(leaf.kind, LeafKind::Literal | LeafKind::Null) && is_dropped(&leaf.path))
+        });
     }
 
     /// Takes for NaN each `null` where another record has a number, since pandas and JavaScript write NaN so.

@@ -168,11 +168,11 @@ impl Chooser<'_> {
         }
     }
 
-    /// The numbers of a model's configuration. Its strings name the dtype and the program that saved
-    /// it, and each version of that adds keys, so only what both sides have is compared.
+    /// A model's configuration, but for the words on how it was saved. Each version of the program that
+    /// saves it adds keys, so only what both sides have is compared.
     fn open_settings(&self, file: &Location) -> Result<Contents> {
         let mut leaves = Leaves::with_all_digits(&self.text(file)?, Lines::IfSeveral)?;
-        leaves.drop_literals();
+        leaves.drop_literals_if(is_about_saving);
         let mut collection = leaves.into_collection(None)?;
         (collection.members.iter_mut()).for_each(|member| member.standing = Standing::Incidental);
         Ok(Contents::Many(collection))
@@ -212,7 +212,7 @@ impl Chooser<'_> {
                 let has_number = leaves.has_number();
                 if matches!(self.judge, Judge::Check { .. }) {
                     leaves.take_nulls_for_nan(self.engine);
-                    leaves.drop_literals();
+                    leaves.drop_literals_if(|_| true);
                 }
                 (
                     leaves.into_collection(read_as).map(Contents::Many),
@@ -258,6 +258,19 @@ impl Chooser<'_> {
         let numbers = words.clone().filter(|word| Spelling::of(word).is_some());
         2 * numbers.count() > words.count()
     }
+}
+
+/// Whether a key of a model's configuration tells where the model came from or how it was saved, and
+/// not what it computes.
+fn is_about_saving(path: &str) -> bool {
+    const ENDS: [&str; 5] = [
+        "dtype",
+        "version",
+        "name_or_path",
+        "use_cache",
+        "gradient_checkpointing",
+    ];
+    (path.split('.')).any(|key| key.starts_with('_') || ENDS.iter().any(|end| key.ends_with(end)))
 }
 
 /// Whether anything has that name, if only a link that leads nowhere. One that the server will not

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+use crate::dtype::DType;
 use crate::error::{About, Error, Result, error, fail};
 use crate::format::files::location::{Location, Probing};
 use crate::format::files::names::{has_extension, is_passed_over, label, without_gz};
@@ -59,10 +60,19 @@ impl FileKind {
                 Holds::Other => Self::Other,
             },
             None if has_extension(inner, "dat") => Self::Text,
+            None if has_dtype_as_extension(path) => Self::Raw,
             None if unread::by_extension(inner).is_some() => Self::Unread,
             None => Self::Other,
         }
     }
+}
+
+/// Whether a file is named as dumps of bare elements often are, such as `logits.f32` or `mask.uint8`.
+fn has_dtype_as_extension(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let name = extension.to_lowercase().replace("fp", "f");
+    // As the name of a dtype, `i8` is refused for being ambiguous.
+    name == "i8" || name.parse::<DType>().is_ok()
 }
 
 /// The files' paths relative to `root`, in no order. Links are followed, but never back into a
