@@ -7,7 +7,6 @@
 use std::sync::{Arc, LazyLock};
 
 use anamnesis::GgufType;
-use serde_json::json;
 
 use super::attributes::{Attribute, Attributes};
 use super::geometry::{GEO_TRANSFORM, Geometry, is_raster_axis};
@@ -17,9 +16,6 @@ use crate::error::Result;
 use crate::exec::{Untyped, Value};
 use crate::graph::Tensor;
 use crate::layout::Dims;
-
-/// The attribute that has an array's geometry whole. Other attributes spell it for other programs.
-const GEOMETRY: &str = "_geometry_v1";
 
 /// The name of an axis or of a coordinate.
 pub type Name = Arc<str>;
@@ -219,33 +215,6 @@ impl Labels {
             .iter()
             .for_each(|(name, value)| all.set(name, value.clone()));
         all
-    }
-
-    /// The attributes for a file that is to give the geometry back: those of
-    /// [`Self::attributes_with_geometry`], and one more that has the geometry whole.
-    pub fn attributes_with_whole_geometry(&self) -> Attributes {
-        let mut all = self.attributes_with_geometry();
-        if let Some(geometry) = &self.geometry {
-            all.0
-                .insert(0, (GEOMETRY.into(), Attribute::Json(json!(geometry))));
-        }
-        all
-    }
-
-    /// Takes the geometry out of the attributes, if they have one whole, as JSON or as its text.
-    pub fn restore_geometry(&mut self) {
-        let stored = match self.attributes.text(GEOMETRY) {
-            Some(text) => serde_json::from_str(text).ok(),
-            None => (self.attributes.get(GEOMETRY))
-                .and_then(|it| serde_json::from_value(it.json()).ok()),
-        };
-        self.geometry = stored.and_then(|Geometry { frame, maps }| Geometry::of(frame, maps));
-        if let Some(geometry) = &self.geometry {
-            let spelled = geometry.attributes(self.axes.iter().map(Option::as_deref));
-            let names = spelled.0.iter().map(|(name, _)| name.as_str());
-            self.attributes
-                .remove(&Vec::from_iter(names.chain([GEOMETRY])));
-        }
     }
 
     /// The names that axes have, in their order.

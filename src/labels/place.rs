@@ -1,10 +1,16 @@
 //! Keeping an image's place true: through a step, and against what another program has done to its file.
 //!
 //! Other programs crop or flip a NetCDF file or a Zarr store, and copy the attribute with our geometry
-//! unchanged. They do move the coordinates `x` and `y`, so those say where the values now lie.
+//! unchanged. They do move a map's coordinates `x` and `y`, so those say where its values now lie. Of any
+//! other image, only the length of an axis can show that it was cut.
 
-use super::array::{Array, Coordinate, Labels};
-use super::attributes::Attributes;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::array::{Array, Coordinate, Labels, Name};
+use super::attributes::{Attribute, Attributes};
 use super::coordinate::for_each_number;
 use super::geometry::{Geometry, SLACK, is_raster_axis};
 use super::references::GRID_MAPPING;
@@ -16,7 +22,34 @@ use crate::graph::Tensor;
 use crate::ops::formula::Formula;
 use crate::ops::generate::arange;
 
+/// The attribute that has an array's geometry whole. Other attributes spell it for other programs.
+const GEOMETRY: &str = "_geometry_v1";
+
+/// What that attribute holds.
+#[derive(Serialize, Deserialize)]
+struct StoredGeometry {
+    #[serde(flatten)]
+    geometry: Geometry,
+    /// The lengths that the named axes had when it was written, where the file gives them.
+    #[serde(default)]
+    lengths: BTreeMap<String, usize>,
+}
+
 impl Array {
+    /// The attributes for a file that is to give the geometry back: those of
+    /// [`Labels::attributes_with_geometry`], and one more that has the geometry whole.
+    pub fn attributes_with_whole_geometry(&self) -> Attributes {
+        let labels = self.labels();
+        let mut all = labels.attributes_with_geometry();
+        if let Some(geometry) = labels.geometry.clone() {
+            let length = |name: &Name| Some((name.to_string(), self.length(name)?));
+            let lengths = labels.names().filter_map(length).collect();
+            let stored = json!(StoredGeometry { geometry, lengths });
+            all.0.insert(0, (GEOMETRY.into(), Attribute::Json(stored)));
+        }
+        all
+    }
+
     /// The geometry of a result, unless the rule takes an axis of space unevenly.
     pub(super) fn geometry_after(&self, engine: &Engine, rule: &Rule) -> Result<Option<Geometry>> {
         let mut geometry = self.labels().geometry.clone();
@@ -83,6 +116,33 @@ impl Array {
 }
 
 impl Labels {
+    /// Takes the geometry out of the attributes of an array of this shape, if they have one whole, as JSON
+    /// or as its text. It no longer holds along an axis whose length has changed since it was written.
+    pub fn restore_geometry(&mut self, shape: &[usize]) {
+        let stored = match self.attributes.text(GEOMETRY) {
+            Some(text) => serde_json::from_str(text).ok(),
+            None => (self.attributes.get(GEOMETRY))
+                .and_then(|it| serde_json::from_value(it.json()).ok()),
+        };
+        let Some(StoredGeometry { geometry, lengths }) = stored else {
+            return;
+        };
+        let Some(geometry) = Geometry::of(geometry.frame, geometry.maps) else {
+            return;
+        };
+        let spelled = geometry.attributes(self.axes.iter().map(Option::as_deref));
+        let names = spelled.0.iter().map(|(name, _)| name.as_str());
+        self.attributes
+            .remove(&Vec::from_iter(names.chain([GEOMETRY])));
+        let length = |name: &str| shape.get(self.position(name)?).copied();
+        self.geometry = lengths.iter().try_fold(geometry, |known, (name, &was)| {
+            match length(name) == Some(was) || known.coordinate(name).is_some() {
+                true => Some(known),
+                false => known.without(name),
+            }
+        });
+    }
+
     /// Gives the axes of a map the coordinates that its geometry implies, where they have none.
     pub fn add_map_coordinates(&mut self, engine: &Engine, shape: &[usize]) -> Result<()> {
         for (name, &len) in self.axes.iter().zip(shape) {

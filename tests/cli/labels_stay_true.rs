@@ -50,6 +50,24 @@ fn a_maps_coordinates_outweigh_a_geometry_that_another_program_has_copied() {
 }
 
 #[test]
+fn a_scan_that_another_program_has_cropped_loses_the_geometry_that_it_copied() {
+    if !available("jq --version") {
+        return;
+    }
+    let sandbox = Sandbox::scientific();
+    for (slice, keeps_place) in [("x=1:", false), ("t=::2", true), ("x=:", true)] {
+        let shown = sandbox.ok(&format!(
+            "set -e; rm -rf whole.zarr crop.zarr; tensor convert bold.nii.gz -o whole.zarr
+            tensor slice bold.nii.gz {slice} -o crop.zarr
+            jq --slurpfile whole whole.zarr/zarr.json '.attributes = $whole[0].attributes' crop.zarr/zarr.json > new
+            mv new crop.zarr/zarr.json; tensor info crop.zarr --metadata"
+        ));
+        assert_eq!(shown.contains("sform"), keeps_place, "{slice}: {shown}");
+        assert_eq!(shown.contains("1.5"), slice == "x=:", "{slice}: {shown}");
+    }
+}
+
+#[test]
 fn images_that_lie_elsewhere_or_lose_their_place_are_noted() {
     let sandbox = Sandbox::scientific();
     sandbox.ok("tensor slice dem.tif :,:2 -o west.tif && tensor slice dem.tif :,2:4 -o east.tif");
@@ -172,6 +190,9 @@ fn values_of_other_units_take_the_units_away() {
     }
     for (change, is_kept) in [
         ("x[:] = y", "false"),
+        ("copyto(x, y)", "false"),
+        ("putmask(x, y > 0, y)", "false"),
+        ("putmask(x, y > 0, 1)", "true"),
         ("x = x.fillna(y)", "false"),
         ("x = x.where(y)", "true"),
     ] {

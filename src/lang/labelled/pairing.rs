@@ -55,11 +55,25 @@ fn axis_names(array: &Array, axes: std::ops::Range<usize>) -> String {
     listed(&Vec::from_iter(names.map(|name| shown(name))))
 }
 
-/// The library's `_paired(value, target)`: plain values in the shape of `target` if both are matched by
-/// name, and otherwise `value` itself.
+/// Drops those labels of `target` that will not hold once it has values of `source`.
+fn relabel_as_filled(engine: &Engine, target: &NdArray, source: &Object) -> Result<()> {
+    match source {
+        Object::Array(source) if source.has_labels() && target.has_labels() => {
+            let filled = target.labelled(engine)?;
+            target.set_labels(filled.filled_from(&source.labelled(engine)?))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The library's `_paired(value, target)`, for a mask of `target` or for values that are written into
+/// it: plain values in the shape of `target` if both are matched by name, and otherwise `value` itself.
 pub fn paired(call: &NativeCall) -> Result<Object> {
-    let (engine, value) = (call.engine, call.first_object());
-    match (named(engine, value)?, named(engine, call.object("target"))?) {
+    let (engine, value, target) = (call.engine, call.first_object(), call.object("target"));
+    if let Object::Array(target) = target {
+        relabel_as_filled(engine, target, value)?;
+    }
+    match (named(engine, value)?, named(engine, target)?) {
         (Some(given), Some(target)) => laid_out_like(engine, &given, &target).map(Object::from),
         _ => Ok(value.clone()),
     }
@@ -139,15 +153,7 @@ pub fn pair_assignment(
         false => MaskOrder::Matters,
     };
     pair_masks(engine, base, items, order)?;
-    if let Object::Array(source) = &value
-        && source.has_labels()
-        && base.has_labels()
-    {
-        base.set_labels(
-            base.labelled(engine)?
-                .filled_from(&source.labelled(engine)?),
-        )?;
-    }
+    relabel_as_filled(engine, base, &value)?;
     let Some(given) = named(engine, &value)? else {
         return Ok(value);
     };

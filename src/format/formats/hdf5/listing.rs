@@ -206,7 +206,8 @@ impl Hierarchy {
                             axes.resize(array.tensor.rank(), None);
                             array.labels_mut().axes = axes;
                         }
-                        array.labels_mut().restore_geometry();
+                        let shape = array.tensor.shape().to_vec();
+                        array.labels_mut().restore_geometry(&shape);
                         array
                     }))
             }

@@ -177,7 +177,7 @@ fn with_character_axis(array: Array) -> Array {
 fn encode(name: &str, entry: Entry) -> Result<Encoded<NewDataset>> {
     let (array, label) = (with_character_axis(entry.array_or_text()?), shown(name));
     let (labels, encoding) = (array.labels(), &array.labels().encoding);
-    let mut attributes = attributes_to_write(labels);
+    let mut attributes = attributes_to_write(&array);
     if labels.is_text {
         let is_character = encoding.has_fixed_strings && array.tensor.shape().last() == Some(&1);
         let element = if is_character {

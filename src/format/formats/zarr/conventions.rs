@@ -88,7 +88,7 @@ pub fn labels_of(
         },
         ..Labels::default()
     };
-    labels.restore_geometry();
+    labels.restore_geometry(&array.shape);
     (labels, mark)
 }
 
@@ -186,7 +186,7 @@ impl ArrayDescription {
             Some(_) => packed.packing.attributes().clone(),
             None => with_float_factors(packed.packing.explicit_attributes()),
         });
-        for (name, value) in labels
+        for (name, value) in array
             .attributes_with_whole_geometry()
             .0
             .iter()

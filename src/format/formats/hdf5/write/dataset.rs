@@ -7,7 +7,7 @@ use crate::dtype::Scalar;
 use crate::error::{Result, fail};
 use crate::format::codec::{self, Compression};
 use crate::format::output::chunk_options::{ChunkOptions, check_chunk_size, resolve_lengths};
-use crate::labels::{Array, Attributes, Labels, Name};
+use crate::labels::{Array, Attributes, Name};
 use crate::layout::{Dims, Tiles, count};
 
 /// The most axes that the library gives a dataset.
@@ -63,8 +63,8 @@ impl Hash for NewDataset {
 }
 
 /// The attributes of an array with its geometry, but for those that described its place in another file.
-pub fn attributes_to_write(labels: &Labels) -> Attributes {
-    let mut attributes = labels.attributes_with_whole_geometry();
+pub fn attributes_to_write(array: &Array) -> Attributes {
+    let mut attributes = array.attributes_with_whole_geometry();
     if attributes.text("CLASS") == Some("DIMENSION_SCALE") {
         attributes.remove(&["CLASS"]);
     }

@@ -29,7 +29,7 @@ fn encode(name: &str, entry: Entry) -> Result<Encoded<NewDataset>> {
         }
         None => ElementType::Number(dtype),
     };
-    let mut dataset = NewDataset::of(&label, &array, element, attributes_to_write(labels))?;
+    let mut dataset = NewDataset::of(&label, &array, element, attributes_to_write(&array))?;
     dataset.fill = labels
         .encoding
         .unwritten
