@@ -14,6 +14,7 @@ use crate::graph::Tensor;
 /// The values less the greatest of their lane.
 struct BelowGreatest {
     values: Tensor,
+    /// The greatest, or 0 where that is infinite.
     shift: Tensor,
     /// Of the result.
     dtype: DType,
@@ -47,7 +48,10 @@ pub fn softmax(engine: &Engine, a: &Tensor, axes: Option<&[i64]>) -> Result<Tens
     let over = Over { axes, keepdims };
     let shifted = BelowGreatest::of(math, a, over)?;
     let powers = unary(Unary::Exp, &shifted.values)?;
-    let shares = math.div(&powers, over.reduce(Reduction::Sum, &powers)?)?;
+    let total = over.reduce(Reduction::Sum, &powers)?;
+    // As in SciPy and PyTorch, nothing has a share beside an infinite value.
+    let total = math.select(&unary(Unary::IsInf, &total)?, f64::NAN, &total)?;
+    let shares = math.div(&powers, total)?;
     Ok(widen(&shares, shifted.dtype))
 }
 

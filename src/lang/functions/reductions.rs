@@ -150,6 +150,9 @@ fn diff(call: &NativeCall) -> Result<Tensor> {
     if rounds > MOST_ROUNDS {
         fail!(Limit, "n is {rounds}; the limit is {MOST_ROUNDS}");
     }
+    if rounds == 0 {
+        return Ok(a);
+    }
     let slab = Region::whole(a.shape()).with_range(resolve_axis(axis, a.rank())?, 0..1);
     let end = |name| match call.optional(name, Object::to_array)? {
         Some(value) if value.rank() == 0 => value.broadcast(&slab.shape).map(Some),

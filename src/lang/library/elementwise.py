@@ -196,7 +196,7 @@ def gcd(x1, x2):
     a, b = broadcast_arrays(*[np.abs(_whole(x)) for x in _pair(x1, x2)])
     while b.any():
         a, b = where(b == 0, a, b), a % b
-    return +a
+    return np.abs(a)
 
 @ufunc
 def lcm(x1, x2):

@@ -18,11 +18,16 @@ def amin(a, axis=None, out=None, keepdims=False, initial=None, where=True):
 def amax(a, axis=None, out=None, keepdims=False, initial=None, where=True):
     return np.max(a, axis, out, keepdims, initial, where)
 
+def _mask_for(a, where):
+    # The mask of a reduction may be stretched to the array, but not the array to the mask.
+    where = _paired(where, a)
+    return broadcast_to(where, shape(a)) if ndim(where) else where
+
 def any(a, axis=None, *, keepdims=False, where=True):
-    return np.any(logical_and(a, where), axis, keepdims=keepdims)
+    return np.any(logical_and(a, _mask_for(a, where)), axis, keepdims=keepdims)
 
 def all(a, axis=None, *, keepdims=False, where=True):
-    return np.all(logical_or(a, logical_not(where)), axis, keepdims=keepdims)
+    return np.all(logical_or(a, logical_not(_mask_for(a, where))), axis, keepdims=keepdims)
 
 def mean(a, axis=None, dtype=None, *, keepdims=False, where=True):
     a = _double(asarray(a, dtype))
@@ -189,6 +194,8 @@ def histogramdd(sample, bins=10, range=None, density=False, weights=None):
     for column, own, ends in zip(columns, bins, [None] * len(columns) if range is None else range):
         if not iterable(own):
             low, high = ends if ends is not None else (column.min(), column.max()) if column.size else (0, 1)
+            if not (isfinite(low) and isfinite(high) and low <= high):
+                raise ValueError(f"the range from {low} to {high} is not finite, or runs backwards")
             own = linspace(low - 0.5, high + 0.5, own + 1) if low == high else linspace(low, high, own + 1)
         own = asarray(own)
         edges.append(own)
@@ -215,6 +222,8 @@ def cov(m, y=None, rowvar=True, bias=False, ddof=None, fweights=None, aweights=N
     weights = importance if fweights is None else importance * asarray(fweights)
     if np.any(weights < 0):
         raise ValueError("weights cannot be negative")
+    if fweights is not None and np.any(asarray(fweights) % 1 != 0):
+        raise TypeError("fweights must be whole numbers")
     ddof = int(not bias) if ddof is None else ddof
     freedom = max(weights.sum() - ddof * (weights * importance).sum() / weights.sum(), float64(0))
     centred = rows - average(rows, 1, weights, keepdims=True)
@@ -233,13 +242,16 @@ def _slopes(f, spacing, edge_order):
     # Along the first axis. `spacing` is one step, or the coordinates.
     if len(f) < edge_order + 1:
         raise ValueError(f"an axis needs {edge_order + 1} values or more")
-    if ndim(spacing) == 0:
+    if ndim(spacing) and shape(spacing) != (len(f),):
+        raise ValueError("there must be a coordinate for each value")
+    steps = diff(_double(spacing)) if ndim(spacing) else None
+    # With even steps a value has no part in its own slope, not even if it is NaN.
+    if steps is None or np.all(steps == steps[0]):
+        spacing = spacing if steps is None else steps[0]
         first = second = last = before_last = spacing
         inner = (f[2:] - f[:-2]) / (2 * spacing)
     else:
-        if shape(spacing) != (len(f),):
-            raise ValueError("there must be a coordinate for each value")
-        steps = diff(_double(spacing)).reshape((-1,) + (1,) * (f.ndim - 1))
+        steps = steps.reshape((-1,) + (1,) * (f.ndim - 1))
         first, second, last, before_last = steps[:1], steps[1:2], steps[-1:], steps[-2:-1]
         back, on = steps[:-1], steps[1:]
         inner = -on / (back * (back + on)) * f[:-2] + (on - back) / (back * on) * f[1:-1] + back / (on * (back + on)) * f[2:]
@@ -282,10 +294,14 @@ def interp(x, xp, fp, left=None, right=None, period=None):
     below = maximum(searchsorted(xp, x, "right") - 1, 0)
     slopes = append(diff(fp) / diff(xp), 0)
     start, value = take(xp, below), take(fp, below)
-    # From an infinite value the slope leads to NaN, where NumPy gives that value up to the next point.
-    stays = (x == start) | (isinf(value) & ~isnan(x) & ~isnan(value + take(append(fp[1:], 0), below)))
-    result = where(stays, value, take(slopes, below) * (x - start) + value)
-    return where(x < xp[0], fp[0] if left is None else left, where(x > xp[-1], fp[-1] if right is None else right, result))
+    result = take(slopes, below) * (x - start) + value
+    if not isfinite(slopes).all() or isinf(xp[0]):
+        # Where infinity makes NaN of that, NumPy starts from the next point, and then sees if the two are equal.
+        end, next_value = [take(append(column[1:], nan), below) for column in (xp, fp)]
+        from_end = take(slopes, below) * (x - end) + next_value
+        result = where(isnan(result), where(isnan(from_end) & (value == next_value) & ~isnan(x), value, from_end), result)
+    result = where(x == start, value, result)
+    return where(x > xp[-1], fp[-1] if right is None else right, where(x < xp[0], fp[0] if left is None else left, result))
 
 def convolve(a, v, mode='full'):
     a, v = atleast_1d(a, v)

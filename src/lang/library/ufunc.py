@@ -26,12 +26,15 @@ def reduce(self, array, axis=0, dtype=None, *, keepdims=False, initial=None, whe
     if where is not True:
         if neutral is None and (initial is None or not _is_associative(self)):
             raise ValueError("where= needs a function with an identity, or initial=")
-        a = np.where(where, a, asarray(initial, a.dtype) if neutral is None else neutral)
+        a = np.where(_mask_for(a, where), a, asarray(initial, a.dtype) if neutral is None else neutral)
     shape = [1 if at in axes else n for at, n in enumerate(a.shape) if keepdims or at not in axes]
     if len(axes) > 1 and not _is_associative(self):
         raise ValueError("this function can be reduced along only one axis")
     native = {"add": np.sum, "multiply": np.prod, "minimum": np.min, "maximum": np.max}.get(self.__name__)
     rows = _lanes(a, axes)
+    if initial is None and self.__name__ in ("hypot", "gcd"):
+        # These take the sign off a lone value too.
+        initial = neutral
     if initial is not None:
         rows = concatenate([full(rows.shape[:-1] + (1,), initial, a.dtype), rows], -1)
     if rows.shape[-1] == 0:

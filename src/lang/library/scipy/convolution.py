@@ -79,6 +79,10 @@ def fftconvolve(in1, in2, mode='full', axes=None):
     sides = [sign(a.shape[axis] - b.shape[axis]) for axis in axes if min(a.shape[axis], b.shape[axis]) > 1]
     if mode == "valid" and 1 in sides and -1 in sides:
         raise ValueError("for 'valid', one input must be at least as large as the other on every axis")
+    # Where one side has a single value, the convolution is a product.
+    axes = [axis for axis in axes if min(a.shape[axis], b.shape[axis]) > 1]
+    if not axes:
+        return multiply(asarray(in1), asarray(in2))[tuple(index)].copy()
     lengths = [1 << (a.shape[axis] + b.shape[axis] - 2).bit_length() for axis in axes]
     result = fft.ifftn(fft.fftn(a, lengths, axes) * fft.fftn(b, lengths, axes), axes=axes)[tuple(index)]
     return (result if "c" in (a.dtype.kind, b.dtype.kind) else result.real).copy()

@@ -27,7 +27,7 @@ def solve(a, b, lower=False, *, assume_a=None):
     if assume_a not in (None, "gen", "general"):
         half = tril(a, -1) if lower else triu(a, 1)
         mirrored = {"sym": half.T, "symmetric": half.T, "her": half.T.conj(), "hermitian": half.T.conj(), "pos": half.T.conj(), "positive definite": half.T.conj()}
-        a = half + diag(diag(a)) + mirrored[assume_a]
+        a = half + diag(diag(a) if assume_a.startswith("sym") else diag(a).real) + mirrored[assume_a]
     return linalg.solve(a, b)
 
 def _transposed(a, trans):

@@ -21,16 +21,21 @@ def lfilter_zi(b, a):
 def lfilter(b, a, x, axis=-1, zi=None):
     (b, a), section = atleast_1d(b, a), _section(b, a)
     n = section.shape[1]
-    if zi is None and len(a) == 1 and size(x):
+    states = 0 if zi is None else moveaxis(zi, axis, -1)
+    if zi is not None and states.shape[-1] != max(len(a), len(b)) - 1:
+        raise ValueError(f"zi must have {max(len(a), len(b)) - 1} values along the axis, not {states.shape[-1]}")
+    if len(a) == 1 and size(x) and not isfinite(x).all():
         # Without feedback a NaN reaches only as far as the filter does.
-        x = _real(moveaxis(x, axis, -1))
-        if not isfinite(x).all():
-            windows = sliding_window_view(pad(x, {-1: (len(b) - 1, 0)}), len(b), -1)
-            return moveaxis((windows * (b / a[0])[::-1]).sum(-1).astype(result_type(x, b, a)), -1, axis)
-        x = moveaxis(x, -1, axis)
+        x, length = _real(moveaxis(x, axis, -1)), size(x, axis)
+        windows = sliding_window_view(pad(x, {-1: len(b) - 1}), len(b), -1)
+        y = (windows * (b / a[0])[::-1]).sum(-1).astype(result_type(x, b, a, states))
+        if zi is None:
+            return moveaxis(y[..., :length], -1, axis)
+        y = y + pad(states, {-1: (0, length)})
+        return moveaxis(y[..., :length], -1, axis), moveaxis(y[..., length:], -1, axis)
     if zi is None:
         return _run(section, n - 1, x, axis, 0, b, a)[0]
-    y, states = _run(section, n - 1, x, axis, moveaxis(zi, axis, -1), b, a, asarray(zi))
+    y, states = _run(section, n - 1, x, axis, states, b, a, states)
     return y, moveaxis(states, -1, axis)
 
 def _checked_sections(sos):
