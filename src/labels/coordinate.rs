@@ -102,6 +102,11 @@ impl Array {
         array
     }
 
+    /// Whether the values are degrees east, by their units.
+    pub fn holds_longitudes(&self) -> bool {
+        self.labels().attributes.text("units") == Some("degrees_east")
+    }
+
     /// Where an element lies: the name and the value of each coordinate that is named after an axis.
     pub fn place_of(&self, engine: &Engine, index: &[usize]) -> Result<Vec<(Name, String)>> {
         let along = |(axis, &at): (usize, &usize)| {

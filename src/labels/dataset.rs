@@ -161,6 +161,11 @@ impl Coordinate {
     pub fn path(&self) -> String {
         format!("{}{}", self.group, self.name)
     }
+
+    /// As [`Self::path`], but bounds give the path of the coordinate that they bound.
+    fn owner_path(&self) -> String {
+        format!("{}{}", self.group, self.bounds_of().unwrap_or(&self.name))
+    }
 }
 
 /// Gives the member at `path` those of its dataset's coordinates that run along its axes, from its
@@ -250,6 +255,33 @@ pub fn regroup(path: &str, variable: &mut Array, existed: &dyn Fn(&str) -> bool)
     }
 }
 
+/// Gives each group a coordinate of its own where a step has made one anew that is not the same for all
+/// variables, as `--by time.month` does if the groups have other times. `existed` tells an old one by its path.
+pub fn part_disputed(
+    engine: &Engine,
+    variables: &mut [(String, Array)],
+    existed: &dyn Fn(&str) -> bool,
+) -> Result<()> {
+    let (mut first_seen, mut disputed) = (HashMap::new(), HashSet::new());
+    let coordinates = variables
+        .iter()
+        .flat_map(|(_, it)| &it.labels().coordinates);
+    for coordinate in coordinates.filter(|it| !existed(&it.path())) {
+        let first = first_seen.entry(coordinate.path()).or_insert(coordinate);
+        if first.mismatch(engine, coordinate)?.is_some() {
+            disputed.insert(coordinate.path());
+        }
+    }
+    for (path, variable) in variables.iter_mut().filter(|(_, it)| it.is_labelled()) {
+        for coordinate in &mut variable.labels_mut().coordinates {
+            if disputed.contains(&coordinate.owner_path()) {
+                coordinate.group = split_path(path).0.into();
+            }
+        }
+    }
+    Ok(())
+}
+
 /// The variables in whose place a step has put the coordinate of an axis, as `--by region` does. One that
 /// stayed would be taken for that coordinate, and so label the axis with its own values.
 pub fn superseded(variables: &[(String, Array)]) -> Vec<String> {
@@ -302,9 +334,7 @@ pub fn coordinates_of(engine: &Engine, variables: &[(String, Array)]) -> Result<
     dropped.extend(Vec::from_iter(
         all.iter().filter(is_lacking).map(Coordinate::path),
     ));
-    let owner_path =
-        |it: &Coordinate| format!("{}{}", it.group, it.bounds_of().unwrap_or(&it.name));
-    all.retain(|it| !dropped.contains(&it.path()) && !dropped.contains(&owner_path(it)));
+    all.retain(|it| !dropped.contains(&it.path()) && !dropped.contains(&it.owner_path()));
     Ok(all)
 }
 

@@ -28,6 +28,8 @@ pub enum InterpMethod {
 struct Brackets {
     lower: Vec<usize>,
     upper: Vec<usize>,
+    /// The one of the two that is nearer, or the lower if the point is not beyond their middle.
+    nearer: Vec<usize>,
     /// How far the point lies from the lower towards the upper. NaN if it lies outside them all.
     fractions: Vec<f64>,
     /// Whether xarray holds the old coordinate as `float64` or `int64`, as it does all times.
@@ -35,8 +37,10 @@ struct Brackets {
 }
 
 impl Brackets {
-    /// Fails unless the coordinate `name` has two or more `known` values, all different.
-    fn of(name: &str, known: &[f64], wanted: &[f64]) -> Result<Self> {
+    /// Fails unless the `coordinate` has two or more values, all different.
+    fn of(engine: &Engine, coordinate: &Coordinate, wanted: &[f64]) -> Result<Self> {
+        let (name, values) = (shown(&coordinate.name), &coordinate.array.tensor);
+        let known = Vec::from_iter(values.scalars(engine)?.into_iter().map(Scalar::real));
         let mut order = sorted_order(known.len(), &|a, b| known[a].total_cmp(&known[b]));
         order.retain(|&at| !known[at].is_nan());
         if order.len() < 2 {
@@ -47,7 +51,11 @@ impl Brackets {
                 "{name} has the same value at [{first}] and [{second}]; to interpolate, leave one out"
             );
         }
-        let mut brackets = Self::default();
+        let mut brackets = Self {
+            has_wide_coordinate: coordinate.time_units().is_ok()
+                || matches!(values.dtype(), DType::F64 | DType::I64),
+            ..Self::default()
+        };
         for &point in wanted {
             let rank = order
                 .partition_point(|&at| known[at] < point)
@@ -56,6 +64,13 @@ impl Brackets {
             let fraction = (point - known[lower]) / (known[upper] - known[lower]);
             brackets.lower.push(lower);
             brackets.upper.push(upper);
+            let middle = match known[lower].midpoint(known[upper]) {
+                middle if values.dtype() == DType::F32 && !brackets.has_wide_coordinate => {
+                    f64::from(middle as f32)
+                }
+                middle => middle,
+            };
+            (brackets.nearer).push(if point > middle { upper } else { lower });
             brackets.fractions.push(if (0.0..=1.0).contains(&fraction) {
                 fraction
             } else {
@@ -81,14 +96,7 @@ impl Brackets {
         );
         let fractions = on_axes(&fractions, &[axis], values.rank());
         if method == InterpMethod::Nearest {
-            let nearer = |at: usize| {
-                if self.fractions[at] > 0.5 {
-                    self.upper[at]
-                } else {
-                    self.lower[at]
-                }
-            };
-            let nearest = at((0..self.lower.len()).map(nearer).collect())?;
+            let nearest = at(self.nearer.clone())?;
             let dtype = if values.dtype().kind() < Kind::Float {
                 DType::F64
             } else {
@@ -146,13 +154,6 @@ impl Array {
             );
         };
         check_units([own, target], [self.file(), target.array.file()])?;
-        let known = Vec::from_iter(
-            own.array
-                .tensor
-                .scalars(engine)?
-                .into_iter()
-                .map(Scalar::real),
-        );
         let (dtype, rebasing) = (
             target.array.tensor.dtype(),
             target.time_units().ok().zip(own.time_units().ok()),
@@ -167,11 +168,7 @@ impl Array {
             _ => number.real(),
         };
         let wanted = Vec::from_iter(target.array.tensor.scalars(engine)?.into_iter().map(point));
-        let brackets = Brackets {
-            has_wide_coordinate: own.time_units().is_ok()
-                || matches!(own.array.tensor.dtype(), DType::F64 | DType::I64),
-            ..Brackets::of(&name, &known, &wanted)?
-        };
+        let brackets = Brackets::of(engine, own, &wanted)?;
         let along = |array: &Self, axis: usize| {
             let values = brackets.apply(engine, &array.tensor, axis, method)?;
             let mut rule = Rule::unchanged(values.rank()).with(axis, AxisOrigin::Renewed(axis));

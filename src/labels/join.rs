@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use super::align::{check_same, check_units, other_projection};
-use super::array::{Array, Coordinate, Name, Packed, Role};
+use super::array::{Array, Coordinate, Labels, Name, Packed, Role};
 use super::attributes::SAMPLE_RATE;
 use super::axes::{Axis, Scope};
 use super::compare::{
@@ -334,15 +334,14 @@ impl<'a> Started<'a> {
         if let Some(mismatch) = projection_mismatch(own, part.labels()) {
             return Err(other_projection(files, &mismatch));
         }
-        if let Some(axis) = own
-            .axis(self.position)
-            .filter(|_| how == Join::Concat && are_apart)
-            && own.coordinate(axis).is_some() != part.labels().coordinate(axis).is_some()
+        if let Some(axis) = own.axis(self.position)
+            && (how == Join::Concat && are_apart)
+            && let Some(lone) = lone_coordinate([own, part.labels()], axis)
         {
             fail!(
                 "only one of {} and {name} has a coordinate {1}; --exclude {1} joins them without it",
                 self.name,
-                shown(axis)
+                shown(lone)
             );
         }
         for coordinate in std::mem::take(&mut self.fixed) {
@@ -465,6 +464,16 @@ impl CoordinateJoiner<'_> {
             ..self.first
         })
     }
+}
+
+/// The name of a coordinate that gives positions along an axis in only one of two parts.
+fn lone_coordinate<'a>(parts: [&'a Labels; 2], axis: &str) -> Option<&'a Name> {
+    let is_lone = |it: &&Coordinate| {
+        let is_lacking = |part: &&Labels| part.coordinate(&it.name).is_none();
+        it.role == Role::Position && it.has_axis(axis) && parts.iter().any(is_lacking)
+    };
+    let mut all = parts.iter().flat_map(|part| &part.coordinates);
+    Some(&all.find(is_lone)?.name)
 }
 
 /// Tells the user if a coordinate holds times that neither rise nor fall throughout. As in xarray, files

@@ -1,6 +1,6 @@
 //! Operations on neighbouring elements of an axis: padding, shifts, rolling windows and blocks.
 
-use super::array::{Array, Coordinate};
+use super::array::{Array, Coordinate, Role};
 use super::axes::signed;
 use super::rule::{AxisOrigin, Effect, Rule};
 use super::statistic::{SetReducer, Sets, Statistic, able_to_hold_nan};
@@ -98,26 +98,41 @@ impl Array {
         by: i64,
         fill: Option<&Value>,
     ) -> Result<Self> {
-        let len = self.tensor.shape()[axis];
-        let gap = len.min(by.unsigned_abs() as usize);
-        let (kept, widths) = if by > 0 {
-            (0..len - gap, [gap, 0])
-        } else {
-            (gap..len, [0, gap])
+        let shift = |values: &Tensor, axis: usize, fill: Option<&Value>| {
+            let len = values.shape()[axis];
+            let gap = len.min(by.unsigned_abs() as usize);
+            let (kept, widths) = if by > 0 {
+                (0..len - gap, [gap, 0])
+            } else {
+                (gap..len, [0, gap])
+            };
+            let (kept, padding) = (values.narrowed(axis, kept), Padding::Constant(fill));
+            match fill {
+                Some(_) => pad(engine, subject, &kept, widths, axis as i64, padding),
+                None => padded_with_nan(engine, &kept, widths, axis),
+            }
         };
-        let kept = self.tensor.narrowed(axis, kept);
-        let shifted = match fill {
-            Some(_) => pad(
-                engine,
-                subject,
-                &kept,
-                widths,
-                axis as i64,
-                Padding::Constant(fill),
-            )?,
-            None => padded_with_nan(engine, &kept, widths, axis)?,
+        let no_byte = Number::Int(0).weak();
+        self.with_values(engine, Effect::Preserves, shift(&self.tensor, axis, fill)?)?
+            .with_strings_moved(axis, |bytes, axis| shift(bytes, axis, Some(&no_byte)))
+    }
+
+    /// The array after a `movement` along an axis of the variables of strings that go with it. They are
+    /// data, and so move where the coordinates stay.
+    fn with_strings_moved(
+        mut self,
+        axis: usize,
+        movement: impl Fn(&Tensor, usize) -> Result<Tensor>,
+    ) -> Result<Self> {
+        let Some(name) = self.labels().axis(axis).cloned() else {
+            return Ok(self);
         };
-        self.with_values(engine, Effect::Preserves, shifted)
+        for Coordinate { role, array, .. } in &mut self.labels_mut().coordinates {
+            if let (Role::Strings, Some(own_axis)) = (role, array.labels().position(&name)) {
+                array.tensor = movement(&array.tensor, own_axis)?;
+            }
+        }
+        Ok(self)
     }
 
     /// `np.roll` on one axis, of the coordinates too if `rolls_coordinates`.
@@ -137,7 +152,12 @@ impl Array {
                 unchanged
             })
         };
-        self.moved(engine, |a| shape::roll(a, by, axis as i64), rule)
+        let roll = |values: &Tensor, axis: usize| shape::roll(values, by, axis as i64);
+        let rolled = self.moved(engine, |values| roll(values, axis), rule)?;
+        match rolls_coordinates {
+            true => Ok(rolled),
+            false => rolled.with_strings_moved(axis, roll),
+        }
     }
 
     /// `np.diff`, taken once. Each difference lies where the later of its two elements does, or with

@@ -8,7 +8,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::array::Coordinate;
-use super::calendar::{DAY, Instant, SECOND};
+use super::calendar::{DAY, HOUR, Instant, MINUTE, SECOND};
 use super::coordinate::{for_each_number, slack};
 use super::request::{Manner, SelectionRules};
 use super::time::{Precision, TimeUnits, WrittenDate};
@@ -89,8 +89,10 @@ pub struct NumberLine<'a> {
     magnitude: f64,
     spacing: f64,
     is_descending: bool,
-    /// Whether every time is a midnight.
-    has_only_days: bool,
+    /// Whether the values never rise, or never fall.
+    is_sorted: bool,
+    /// The last part that a date needs to spell every time, from the day to the second.
+    resolution: Precision,
 }
 
 impl<'a> NumberLine<'a> {
@@ -131,21 +133,23 @@ impl<'a> NumberLine<'a> {
             magnitude: 0.0,
             spacing: 0.0,
             is_descending: false,
-            has_only_days: false,
+            is_sorted: true,
+            resolution: Precision::Day,
         };
-        let (mut magnitude, mut spacing, mut has_only_days) = (0f64, f64::INFINITY, true);
+        let (mut magnitude, mut spacing, mut resolution) = (0f64, f64::INFINITY, Precision::Day);
         // Most steps tell which way the axis runs, though a longitude may jump at the date line.
-        let (mut previous, mut rises) = (f64::NAN, 0.0);
+        let (mut previous, mut rises, mut falls) = (f64::NAN, 0usize, 0usize);
         line.scan(&mut |_, mark| {
             let step = mark - std::mem::replace(&mut previous, mark);
             if step.abs() > 0.0 {
-                (spacing, rises) = (spacing.min(step.abs()), rises + step.signum());
+                spacing = spacing.min(step.abs());
+                *(if step > 0.0 { &mut rises } else { &mut falls }) += 1;
             }
             magnitude = magnitude.max(mark.abs());
-            has_only_days &= mark % (DAY / SECOND) as f64 == 0.0;
+            resolution = resolution.max(precision_of(mark));
         })?;
-        (line.magnitude, line.spacing, line.is_descending) = (magnitude, spacing, rises < 0.0);
-        line.has_only_days = has_only_days;
+        (line.magnitude, line.spacing, line.resolution) = (magnitude, spacing, resolution);
+        (line.is_descending, line.is_sorted) = (falls > rises, rises == 0 || falls == 0);
         Ok(line)
     }
 
@@ -224,10 +228,11 @@ impl<'a> NumberLine<'a> {
                 let period = date
                     .period(units.calendar)
                     .map_err(|why| why.about(&name))?;
-                let is_a_day_among_days = self.manner.dialect == SelectionRules::Xarray
-                    && date.precision == Precision::Day
-                    && self.has_only_days;
-                let is_point = date.precision > Precision::Day || is_a_day_among_days;
+                let is_point = date.precision
+                    >= match self.manner.dialect {
+                        SelectionRules::Command => Precision::Hour,
+                        SelectionRules::Xarray => self.resolution,
+                    };
                 let [start, end] = [period.start, period.end].map(|it| seconds(it - origin));
                 Ok((
                     start..=end.next_down().max(start),
@@ -262,7 +267,11 @@ impl<'a> NumberLine<'a> {
 
     /// The positions that have a written value. Fails if there are none, and shows the nearest value.
     pub fn find(&self, text: &str) -> Result<(PositionRuns, ValueSpan)> {
-        self.find_up_to(text, ValueSpan::Period)
+        let widest = match self.manner.dialect {
+            SelectionRules::Xarray if self.manner.takes_nearest => ValueSpan::Point,
+            _ => ValueSpan::Period,
+        };
+        self.find_up_to(text, widest)
     }
 
     /// The positions of each written value in turn. To xarray, a date in a list is one instant.
@@ -298,8 +307,13 @@ impl<'a> NumberLine<'a> {
                 return Err(self.absence(text, &interval)?);
             }
         }
-        let wanted = match self.counts {
-            MarkUnits::Numbers { .. } => interval.start().midpoint(*interval.end()),
+        let middle = interval.start().midpoint(*interval.end());
+        let wanted = match (&self.counts, self.coordinate.array.tensor.dtype()) {
+            // As in xarray, so that a value between two goes the same way.
+            (MarkUnits::Numbers { .. }, DType::F32) if (middle as f32).is_finite() => {
+                f64::from(middle as f32)
+            }
+            (MarkUnits::Numbers { .. }, _) => middle,
             _ => *interval.start(),
         };
         let slack = self.slack(if self.wraps() {
@@ -316,6 +330,7 @@ impl<'a> NumberLine<'a> {
 
     /// The marks between two written ends, both included. An end that is `None` is open.
     pub fn interval(&self, low: Option<&str>, high: Option<&str>) -> Result<RangeInclusive<f64>> {
+        let name = shown(&self.coordinate.name);
         let located =
             |end: Option<&str>| end.map(|text| self.locate(text).map(|it| it.0)).transpose();
         let (mut low, mut high): (Option<RangeInclusive<f64>>, _) = (located(low)?, located(high)?);
@@ -328,13 +343,19 @@ impl<'a> NumberLine<'a> {
                 high = high.map(|it| it.start() + CIRCLE..=it.end() + CIRCLE)
             }
             SelectionRules::Command if is_reversed => std::mem::swap(&mut low, &mut high),
+            SelectionRules::Xarray
+                if !self.is_sorted && matches!(self.counts, MarkUnits::Numbers { .. }) =>
+            {
+                fail!(
+                    "{name} is not sorted, so what lies between two values is in doubt; sortby('{name}') first"
+                )
+            }
             SelectionRules::Xarray if self.is_descending => std::mem::swap(&mut low, &mut high),
             _ => {}
         }
         let interval = low.map_or(f64::NEG_INFINITY, |it| *it.start())
             ..=high.map_or(f64::INFINITY, |it| *it.end());
         if interval.is_empty() {
-            let name = shown(&self.coordinate.name);
             fail!(
                 "the slice runs against {name}, so it is empty; give its ends in the other order"
             );
@@ -459,6 +480,17 @@ struct Nearest {
     distance: f64,
     /// The distance without going around the globe.
     direct: f64,
+}
+
+/// The last part that a date needs for a time that is so many seconds from a midnight.
+fn precision_of(mark: f64) -> Precision {
+    let parts = [
+        (DAY, Precision::Day),
+        (HOUR, Precision::Hour),
+        (MINUTE, Precision::Minute),
+    ];
+    let whole = parts.iter().find(|it| mark % seconds(it.0) == 0.0);
+    whole.map_or(Precision::Second, |it| it.1)
 }
 
 fn seconds(nanos: Instant) -> f64 {

@@ -125,6 +125,7 @@ impl Coordinate {
         let labels = Labels {
             axes: self.array.labels().axes.clone(),
             dataset: self.array.labels().dataset.clone(),
+            skips_nan: self.array.labels().skips_nan,
             ..Labels::default()
         };
         if part != DatePart::Season {

@@ -32,7 +32,7 @@ pub struct Manner {
 pub enum SelectionRules {
     /// That of the `sel` command: a range works whichever way its axis runs, and longitudes wrap.
     Command,
-    /// That of xarray's method: a range runs as its axis does, and a day among days drops the axis.
+    /// That of xarray's method: a range runs as its axis does, and a date is a period only among finer times.
     Xarray,
 }
 

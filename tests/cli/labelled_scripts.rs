@@ -152,3 +152,51 @@ fn a_variable_without_time_has_no_anomaly() {
         "0.0",
     )]);
 }
+
+#[test]
+fn dates_and_numbers_among_times_mean_what_they_do_in_xarray() {
+    let sandbox = Sandbox::scientific();
+    // `x` counts from 0 to 23, every 20 minutes from 2020-01-02T09:00, which is the minute 1980.
+    let with_minutes = |script: &str| {
+        format!(
+            r#"tensor eval "x = x[:, 1, 1] * 0 + arange(24)
+minutes = (x.time * 0 + 1980 + 20 * arange(24)).assign_attrs(units='minutes since 2020-01-01')
+x = x.assign_coords(time=minutes)
+{script}" era.nc:t2m --to json"#
+        )
+    };
+    for (script, result) in [
+        ("x.sel(time='2020-01-02T10').values", "[3.0, 4.0, 5.0]"),
+        ("x.sel(time='2020-01-02T10:20').values", "4.0"),
+        ("x.sel(time='2020-01-02', method='nearest').values", "0.0"),
+        ("x.sel(time=x.time[1] + 20).values", "2.0"),
+        ("x.sel(time=x.time.values[2]).values", "2.0"),
+        ("x.sel(time=slice(2000.0, 2020.0)).values", "[1.0, 2.0]"),
+        ("(x.time < '2020-01-02T10').sum()", "3"),
+        ("(x.time + 900).dt.day.values[0]", "3"),
+        ("'units' in (x.time - x.time.values[0]).attrs", "false"),
+    ] {
+        sandbox.prints(&[(&with_minutes(script), result)]);
+    }
+    sandbox.refuses(&with_minutes("x.sel(time=2020)"), "write '2020' or 2020.0");
+}
+
+#[test]
+fn a_longitude_that_is_turned_keeps_its_units_and_must_be_sorted_for_a_range() {
+    let sandbox = Sandbox::scientific();
+    let turned = |rest: &str| {
+        format!(r#"tensor eval "x.assign_coords(lon=(x.lon + 180) % 360 - 180){rest}" era.nc:orog"#)
+    };
+    sandbox.prints(&[
+        (&turned(".lon.units == 'degrees_east'"), "true"),
+        (&turned(".sortby('lon').sel(lon=slice(-90, 90)).size"), "12"),
+    ]);
+    sandbox.refuses(&turned(".sel(lon=slice(-90, 90))"), "sortby('lon') first");
+}
+
+#[test]
+fn a_variable_without_the_axis_needs_no_least_count() {
+    Sandbox::scientific().ok(
+        r#"tensor eval "x.sum('time', min_count=24)" era.nc -o o.nc && tensor diff o.nc:orog era.nc:orog"#,
+    );
+}

@@ -236,3 +236,55 @@ fn split_keeps_the_stored_numbers() {
         "[1152921504606846977, 1152921504606846979, -1]",
     )]);
 }
+
+#[test]
+fn groups_with_other_times_get_keys_of_their_own() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok("set -e; mkdir runs
+        tensor slice era.nc:t2m time=:2,lat=0,lon=0 -o runs/a.nc
+        tensor slice era.nc:t2m time=6:8,lat=0,lon=0 -o runs/b.nc
+        tensor convert runs -o groups.nc; tensor mean groups.nc --by time.month -o months.nc");
+    sandbox.prints(&[
+        ("tensor convert months.nc:a/month --to json", "[1, 2]"),
+        ("tensor convert months.nc:b/month --to json", "[7, 8]"),
+    ]);
+}
+
+#[test]
+fn strings_move_with_the_values_beside_them() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok(
+        r#"set -e; tensor eval "x[:, 0].assign_coords(name=('lat', ['p', 'qq', 'r', 's']))" era.nc:orog -o named.zarr
+        tensor convert named.zarr -o named.nc"#,
+    );
+    let names = |step: &str, file: &str| {
+        format!("tensor eval '{step}' {file} --tidy | tail -n 4 | grep -o '[p-s]*' | xargs")
+    };
+    // A coordinate stays in its place.
+    sandbox.prints(&[(&names("x.roll(lat=1)", "named.nc"), "p qq r s")]);
+    // Once nothing calls it a coordinate, it is a variable.
+    sandbox
+        .ok(r#"sed -i 's/"coordinates"/"unused"/' named.zarr/zarr.json named.zarr/orog/zarr.json"#);
+    sandbox.prints(&[
+        (&names("x.roll(lat=1)", "named.zarr"), "s p qq r"),
+        (
+            &names("x.roll(lat=1, roll_coords=True)", "named.zarr"),
+            "s p qq r",
+        ),
+        (&names("x.shift(lat=-1)", "named.zarr"), "qq r s"),
+    ]);
+}
+
+#[test]
+fn a_coordinate_that_one_file_lacks_is_not_lost_in_a_join() {
+    let sandbox = Sandbox::scientific();
+    sandbox.ok(r#"tensor eval "x.assign_coords(run=x.time.dt.year)" later.nc:t2m -o runs.nc"#);
+    for inputs in ["era.nc runs.nc", "runs.nc era.nc"] {
+        let line = format!("tensor concat {inputs} --exclude orog");
+        sandbox.refuses(&line, "has a coordinate run");
+        sandbox.prints(&[(
+            &format!("{line} --exclude run -o o.nc && tensor eval 'len(x)' o.nc:t2m"),
+            "27",
+        )]);
+    }
+}

@@ -379,6 +379,9 @@ impl SetAside {
             dataset::regroup(path, array, &|path| old_paths.contains(path));
             has_groups = true;
         }
+        if has_groups {
+            dataset::part_disputed(engine, &mut arrays, &|path| old_paths.contains(path))?;
+        }
         if self.is_of_several {
             dataset::reconcile(engine, &mut arrays)?;
         }

@@ -23,8 +23,8 @@ use crate::ops::shape::flattened;
 /// The forms of NumPy's functions for an array with labels, in which an axis may be a name.
 #[rustfmt::skip]
 pub const FUNCTIONS: &[NativeFunction] = &[
-    labelled("sum(a, dim|axis=None, dtype=None, *, skipna=None, keepdims=False)", |c| usual(c, Sum)),
-    labelled("prod(a, dim|axis=None, dtype=None, *, skipna=None, keepdims=False)", |c| usual(c, Prod)),
+    labelled("sum(a, dim|axis=None, dtype=None, *, skipna=None, min_count=None, keepdims=False)", |c| usual(c, Sum)),
+    labelled("prod(a, dim|axis=None, dtype=None, *, skipna=None, min_count=None, keepdims=False)", |c| usual(c, Prod)),
     labelled("mean(a, dim|axis=None, dtype=None, *, skipna=None, keepdims=False)", |c| usual(c, Mean)),
     labelled("std(a, dim|axis=None, dtype=None, *, ddof|correction=0, skipna=None, keepdims=False)", |c| usual(c, Std)),
     labelled("var(a, dim|axis=None, dtype=None, *, ddof|correction=0, skipna=None, keepdims=False)", |c| usual(c, Var)),

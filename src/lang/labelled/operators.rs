@@ -4,13 +4,15 @@ use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::labels::select::coordinate_array;
-use crate::labels::{Array, Attribute, Coordinate, Effect, Labels, combine, listed_numbers};
+use crate::labels::{
+    Array, Attribute, Coordinate, Effect, Labels, TimeUnits, combine, listed_numbers,
+};
 use crate::lang::call::Context;
 use crate::lang::object::{Division, ItemsKind, NdArray, Object};
 use crate::lang::operators::{self, Infix, Prefix};
 use crate::lang::subscript::{self, ATTRIBUTES};
 use crate::layout::{Bounds, Dims, SliceItem, SliceRule, SliceSpec, resolve_axis};
-use crate::ops::elementwise::Comparison;
+use crate::ops::elementwise::{Binary, Comparison};
 use crate::ops::index::{self, Index};
 use crate::ops::number::Number;
 use crate::ops::view;
@@ -49,6 +51,12 @@ pub fn evaluate(
         ) if strings.labels().is_text => test_strings(engine, strings, |it| {
             (it == &**text) == (op == Comparison::Eq)
         }),
+        (
+            &LabelledOperation::Infix(op @ Infix::Compare(_)),
+            [Labelled(times), Text(_)] | [Text(_), Labelled(times)],
+        ) if let Some(units) = times.time_units() => {
+            compare_with_date(context, op, units, operands)
+        }
         (LabelledOperation::Infix(Infix::Matmul), _) if has_labels => operators::infix(
             engine,
             Infix::Matmul,
@@ -56,7 +64,7 @@ pub fn evaluate(
             &plain(&operands[1]),
         ),
         (&LabelledOperation::Infix(op), _) if has_labels => {
-            elementwise(context, operands, Effect::Computes, |it| {
+            elementwise(context, operands, effect_of(op, operands), |it| {
                 operators::infix(engine, op, &it[0], &it[1])
             })
         }
@@ -74,6 +82,41 @@ pub fn evaluate(
         (LabelledOperation::Attribute(name), [Labelled(array)]) => attribute(context, array, name),
         (LabelledOperation::Attribute(part), [Dates(times)]) => date_part(context, times, part),
         _ => return None,
+    })
+}
+
+/// A time or a longitude that is moved by a number is still one. Anything of NumPy's that is taken from it may
+/// be one of its own values, and then the result is a distance.
+fn effect_of(op: Infix, operands: &[Object]) -> Effect {
+    use Object::{Labelled, Number};
+    let is_position = |it: &Array| it.time_units().is_some() || it.holds_longitudes();
+    let is_shift = match (op, operands) {
+        (_, [Labelled(_), Labelled(_)]) => false,
+        (Infix::Binary(Binary::Add), [Labelled(array), _] | [_, Labelled(array)])
+        | (Infix::Binary(Binary::Sub), [Labelled(array), Number(_)]) => is_position(array),
+        (Infix::Binary(Binary::Mod), [Labelled(array), Number(_)]) => array.holds_longitudes(),
+        _ => false,
+    };
+    match is_shift {
+        true => Effect::Preserves,
+        false => Effect::Computes,
+    }
+}
+
+/// A comparison of times in these units with the start of a date that is written as text.
+fn compare_with_date(
+    context: Context,
+    op: Infix,
+    units: TimeUnits,
+    operands: &[Object],
+) -> Result<Object> {
+    let as_number = |operand: &Object| match operand {
+        Object::Text(date) => Ok(Number::from(units.number_of_date(date)?).into()),
+        times => Ok(times.clone()),
+    };
+    let numbers: Vec<Object> = operands.iter().map(as_number).collect::<Result<_>>()?;
+    elementwise(context, &numbers, Effect::Computes, |it| {
+        operators::infix(context.engine, op, &it[0], &it[1])
     })
 }
 

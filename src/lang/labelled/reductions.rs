@@ -1,5 +1,6 @@
 //! Reductions and scans of arrays with labels, and the groups and windows that a reduction may follow.
 
+use crate::dtype::Kind;
 use crate::error::{About, Result, fail};
 use crate::labels::select::unknown_coordinate;
 use crate::labels::{
@@ -8,6 +9,7 @@ use crate::labels::{
 use crate::lang::call::NativeCall;
 use crate::lang::object::{Division, Object};
 use crate::ops::cast::cast;
+use crate::ops::elementwise::Comparison;
 use crate::ops::reduce::Nans;
 use crate::ops::scan::{Running, ScanDirection};
 
@@ -37,6 +39,30 @@ fn in_asked_dtype(call: &NativeCall, array: Array) -> Result<Array> {
 
 /// A statistic of an array, or of its groups or windows. `usual` is for NaN unless `skipna` is given.
 pub fn reduce(call: &NativeCall, statistic: Statistic, usual: Option<Nans>) -> Result<Object> {
+    let result = reduced(call, statistic, usual)?;
+    let least_count = call.optional("min_count", Object::to_size)?;
+    // As in xarray, integers have no missing values to count.
+    let Some(least_count) = least_count.filter(|_| result.tensor.dtype().kind() >= Kind::Float)
+    else {
+        return Ok(result.into());
+    };
+    if matches!(call.first_object(), Object::Divided(it) if !matches!(it.1, Division::Groups(_))) {
+        fail!("min_count does not go with windows or weights; rolling takes min_periods");
+    }
+    let counts = reduced(call, Statistic::Count, usual)?;
+    // A variable without the axes has passed through both reductions.
+    if counts.tensor.is_view_of(&result.tensor) {
+        return Ok(result.into());
+    }
+    let has_enough = (call.math).compare(counts.tensor, Comparison::Ge, least_count as i64)?;
+    let values = call.math.select(&has_enough, &result.tensor, f64::NAN)?;
+    Ok(result
+        .with_values(call.engine, Effect::Preserves, values)?
+        .into())
+}
+
+/// The body of [`reduce`], however few values each result comes from.
+fn reduced(call: &NativeCall, statistic: Statistic, usual: Option<Nans>) -> Result<Array> {
     let (engine, subject) = (call.engine, call.subject);
     let (array, division) = match call.first_object() {
         Object::Divided(divided) => (divided.0.clone(), Some(&divided.1)),
@@ -96,7 +122,7 @@ pub fn reduce(call: &NativeCall, statistic: Statistic, usual: Option<Nans>) -> R
         (_, Some(fractions)) => reducing.quantiles(engine, subject, &scope, &array, &fractions)?,
         (_, None) => reducing.apply(engine, subject, &scope, &array)?,
     };
-    in_asked_dtype(call, result).map(Object::from)
+    in_asked_dtype(call, result)
 }
 
 /// Running sums or products. Without an axis, a variable runs along each in turn as in xarray, and any

@@ -4,21 +4,32 @@ use crate::dtype::{DType, Scalar};
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
 use crate::labels::select::{self, Manner, Request, Requests, SelectionRules, coordinate_array};
-use crate::labels::{Array, Axis, Coordinate, InterpMethod, Labels, Name, align, listed_numbers};
+use crate::labels::{
+    Array, Axis, Coordinate, InterpMethod, Labels, Name, Role, align, listed_numbers,
+};
 use crate::lang::call::NativeCall;
 use crate::lang::object::Object;
 use crate::lang::subscript::bounds;
 use crate::layout::SliceItem;
+use crate::ops::elementwise::{Unary, unary};
+use crate::ops::number::Number;
 use crate::ops::order::argsort;
+use crate::ops::reduce::Reduction;
+use crate::ops::shape::roll;
+use crate::ops::statistics::Over;
+use crate::phrases::shown;
 
 /// Drops the coordinates that a selection has left as single values, if the argument `drop` says so.
 fn with_drop(call: &NativeCall, selected: Object) -> Result<Object> {
     let (Object::Labelled(mut array), true) = (selected.clone(), call.flag("drop")?) else {
         return Ok(selected);
     };
-    for (name, _) in call.entries()? {
-        if array.length(&name).is_none() {
-            array.labels_mut().remove_coordinate(&name);
+    for old in &call.receiver()?.labels().coordinates {
+        let now = array.labels().coordinate(&old.name);
+        let has_become_single =
+            !old.array.shape().is_empty() && now.is_some_and(|it| it.array.shape().is_empty());
+        if has_become_single && old.role == Role::Position {
+            array.labels_mut().remove_coordinate(&old.name);
         }
     }
     Ok((*array).into())
@@ -32,10 +43,10 @@ fn by_position(call: &NativeCall, array: &Array, axis: usize, index: &Object) ->
             array.sliced_on(engine, axis, SliceItem::Index(index.to_integer(engine)?))
         }
         list => {
-            check_own_axis(list, array.labels().axis(axis))?;
             if let Object::Labelled(mask) = list
                 && mask.tensor.dtype() == DType::Bool
             {
+                check_own_axis(list, array.labels().axis(axis))?;
                 // A mask from another file must be on the same grid.
                 align(engine, &[array, mask])?;
             }
@@ -44,7 +55,55 @@ fn by_position(call: &NativeCall, array: &Array, axis: usize, index: &Object) ->
     }
 }
 
-/// xarray pairs up indexers that run along other axes, element by element, which is not implemented.
+/// The part of `array` that `choose` takes along the axis or coordinate `name`. If the `indexer` is a list along
+/// another axis, as in `climate.sel(month=x.time.dt.month)`, that axis and its coordinates take the old one's place.
+fn on_indexers_axis(
+    array: &Array,
+    (name, indexer): (&Name, &Object),
+    choose: impl FnOnce() -> Result<Array>,
+) -> Result<Array> {
+    let (list, axis, new_name) = match indexer {
+        Object::Labelled(list)
+            if let ([_], Some(new_name)) = (list.shape(), list.labels().axis(0))
+                && let Some(axis) = array.labels().position(name)
+                && array.length(new_name).is_none() =>
+        {
+            (list, axis, new_name)
+        }
+        _ if array.length(name).is_none() && array.labels().coordinate(name).is_none() => {
+            return choose();
+        }
+        _ => return check_own_axis(indexer, Some(name)).and_then(|()| choose()),
+    };
+    let mut chosen = choose()?;
+    if chosen.shape()[axis] != list.shape()[0] {
+        fail!(
+            "{} has a value more than once, so a list along another axis cannot choose by it",
+            shown(name)
+        );
+    }
+    let labels = chosen.labels_mut();
+    labels.remove_coordinate(new_name);
+    labels.geometry = labels.geometry.take().and_then(|it| it.without(name));
+    labels.axes[axis] = Some(new_name.clone());
+    for Coordinate { array, .. } in &mut labels.coordinates {
+        if let Some(own_axis) = array.labels().position(name) {
+            array.labels_mut().axes[own_axis] = Some(new_name.clone());
+        }
+    }
+    for coordinate in &list.labels().coordinates {
+        if labels.coordinate(&coordinate.name).is_none()
+            && labels
+                .position(&coordinate.name)
+                .is_none_or(|at| at == axis)
+        {
+            labels.coordinates.push(coordinate.clone());
+        }
+    }
+    Ok(chosen)
+}
+
+/// xarray pairs up indexers that run along one other axis, element by element, which is not implemented.
 fn check_own_axis(indexer: &Object, axis: Option<&Name>) -> Result<()> {
     match indexer {
         Object::Labelled(list) if list.labels().names().any(|name| Some(name) != axis) => {
@@ -62,33 +121,44 @@ pub fn isel(call: &NativeCall) -> Result<Object> {
     call.refuse_parameters(&["indexers", "missing_dims"])?;
     with_drop(
         call,
-        call.along_entries(|array, axis, index| by_position(call, array, axis, index))?,
+        call.along_entries(|array, axis, index| {
+            let name = array
+                .labels()
+                .axis(axis)
+                .expect("the axis was found by its name");
+            on_indexers_axis(array, (name, index), || {
+                by_position(call, array, axis, index)
+            })
+        })?,
     )
 }
 
-/// The values that an object holds, as the `sel` command would be given them.
-fn spelled(call: &NativeCall, values: &Object) -> Result<Vec<String>> {
-    match values {
-        Object::Text(text) => Ok(vec![text.to_string()]),
-        Object::Labelled(array) => {
-            Coordinate::new("".into(), (**array).clone()).all_spelled(call.engine)
-        }
-        _ if let Some(items) = values.as_sequence() => Ok(items
-            .iter()
-            .map(|it| spelled(call, it))
-            .collect::<Result<Vec<_>>>()?
-            .concat()),
-        numbers => spelled(
-            call,
-            &Object::Labelled(Box::new(numbers.to_array(call.engine)?.into())),
-        ),
+/// The values that an object holds, as the `sel` command would be given them. Beside a coordinate of
+/// `times`, numbers without units are in the coordinate's.
+fn spelled(call: &NativeCall, times: Option<&Coordinate>, values: &Object) -> Result<Vec<String>> {
+    if let Some(items) = values.as_sequence() {
+        let each = items.iter().map(|it| spelled(call, times, it));
+        return Ok(each.collect::<Result<Vec<_>>>()?.concat());
     }
+    let mut array = match (values, times) {
+        (Object::Text(text), _) => return Ok(vec![text.to_string()]),
+        (Object::Number(Number::Int(year @ 1000..=9999)), Some(times)) => fail!(
+            "{year} may be a year, or a number in the units of {}; write '{year}' or {year}.0",
+            shown(&times.name)
+        ),
+        (Object::Labelled(array), _) => (**array).clone(),
+        (numbers, _) => numbers.to_array(call.engine)?.into(),
+    };
+    if let Some(times) = times.filter(|_| array.time_units().is_none()) {
+        array.labels_mut().attributes = times.attributes().clone();
+    }
+    Coordinate::new("".into(), array).all_spelled(call.engine)
 }
 
-fn request(call: &NativeCall, wanted: &Object) -> Result<Request> {
+fn request(call: &NativeCall, times: Option<&Coordinate>, wanted: &Object) -> Result<Request> {
     let end = |end: &Object| match end {
         Object::None => Ok(None),
-        value => spelled(call, value).map(|mut texts| texts.pop()),
+        value => spelled(call, times, value).map(|mut texts| texts.pop()),
     };
     let is_list = |wanted: &Object| match wanted {
         Object::Labelled(array) => !array.shape().is_empty(),
@@ -99,13 +169,15 @@ fn request(call: &NativeCall, wanted: &Object) -> Result<Request> {
             Request::Range(end(low)?, end(high)?)
         }
         Object::Slice(slice) if let [low, high, None] = **slice => {
-            Request::Range(low.map(|it| it.to_string()), high.map(|it| it.to_string()))
+            let [low, high] =
+                [low, high].map(|it| it.map_or(Object::None, |it| Number::Int(it.into()).into()));
+            Request::Range(end(&low)?, end(&high)?)
         }
         Object::Slice(_) | Object::Interval(_) => {
             fail!("a slice of values takes no step; isel does")
         }
-        list if is_list(list) => Request::List(spelled(call, list)?),
-        value => Request::Value(spelled(call, value)?.concat()),
+        list if is_list(list) => Request::List(spelled(call, times, list)?),
+        value => Request::Value(spelled(call, times, value)?.concat()),
     })
 }
 
@@ -123,19 +195,18 @@ pub fn sel(call: &NativeCall) -> Result<Object> {
     );
     for (name, wanted) in call.entries()? {
         let is_mask = wanted.tensor().is_some_and(|it| it.dtype() == DType::Bool);
-        check_own_axis(&wanted, Some(&name))?;
-        array = match array.labels().position(&name) {
-            Some(axis) if is_mask || array.labels().coordinate(&name).is_none() => {
-                by_position(call, &array, axis, &wanted)?
+        let coordinate = array.labels().coordinate(&name);
+        let choose = || match array.labels().position(&name) {
+            Some(axis) if is_mask || coordinate.is_none() => {
+                by_position(call, &array, axis, &wanted)
             }
-            _ => select::select(
-                call.engine,
-                call.scope,
-                &array,
-                &Requests(vec![(name, request(call, &wanted)?)]),
-                manner,
-            )?,
+            _ => {
+                let times = coordinate.filter(|it| it.time_units().is_ok());
+                let requests = Requests(vec![(name.clone(), request(call, times, &wanted)?)]);
+                select::select(call.engine, call.scope, &array, &requests, manner)
+            }
         };
+        array = on_indexers_axis(&array, (&name, &wanted), choose)?;
     }
     with_drop(call, array.into())
 }
@@ -173,10 +244,21 @@ pub fn sortby(call: &NativeCall) -> Result<Object> {
             );
         }
         axes.push(name.clone());
-        let mut order = argsort(&sortable(call, &key)?, 0, false)?.collected(engine)?;
-        if !call.flag("ascending")? {
-            // As in xarray, ties are reversed too.
-            order = order.with_layout(order.layout().flipped(&[0]));
+        let (key, ascends) = (sortable(call, &key)?, call.flag("ascending")?);
+        let mut order = argsort(&key, 0, false)?.collected(engine)?;
+        if !ascends {
+            // As in xarray, ties are reversed too, and NaN stays last.
+            let over = Over {
+                axes: None,
+                keepdims: false,
+            };
+            let nan_count = over.reduce(Reduction::Sum, &unary(Unary::IsNan, &key)?)?;
+            let nan_count = nan_count.scalars(engine)?[0].real() as i64;
+            order = roll(
+                &order.with_layout(order.layout().flipped(&[0])),
+                -nan_count,
+                0,
+            )?;
         }
         array = call
             .scope
@@ -226,7 +308,7 @@ fn target(call: &NativeCall, array: &Array, axis: usize, points: &Object) -> Res
                     .as_sequence()
                     .is_some_and(|all| all.iter().any(is_text)) =>
         {
-            let (units, dates) = (own.time_units()?, spelled(call, points)?);
+            let (units, dates) = (own.time_units()?, spelled(call, Some(own), points)?);
             let numbers: Vec<Scalar> = dates
                 .iter()
                 .map(|it| units.number_of_date(it))
