@@ -133,7 +133,7 @@ fn arrays_are_found_under_any_name() {
             ("pair t.grib GRIBa GRIBb", 1, "t "),
             ("pair t.grib GRIBa GRIBa", 0, "2 ok"),
             ("pair .t.csv 1 2", 1, ".t "),
-            ("ln -s nowhere g/m.json", 1, "extra"),
+            ("ln -s nowhere g/m.json", 2, "No such file"),
             ("pair notes.md 1 2", 0, "leaving out notes.md"),
         ],
     );
@@ -142,15 +142,21 @@ fn arrays_are_found_under_any_name() {
 #[test]
 fn dumps_that_are_named_after_their_dtype_are_raw_files() {
     let sandbox = Sandbox::new();
-    for extension in ["f32", "FP16", "i8", "uint8"] {
+    for (extension, dtype) in [("f32", "f32"), ("FP16", "f16"), ("i8", "int8")] {
         sandbox.ok(&format!(
             "set -e; rm -rf a b; mkdir a; cp grid.npy a; cp -r a b
-            tensor convert grid.npy --to raw > a/out.{extension}
-            tensor neg grid.npy --to raw > b/out.{extension}"
+            tensor cast grid.npy {dtype} --to raw > a/out.{extension}
+            tensor neg grid.npy then cast {dtype} --to raw > b/out.{extension}"
         ));
         sandbox.run("tensor diff a b").code(1);
         sandbox.run("tensor check a --finite").code(2);
-        sandbox.run("tensor check b --raw f32:-1 --min 0").code(1);
+        let check = |dtype: &str| format!("tensor check b --raw {dtype}:-1 --min 0");
+        sandbox.run(&check(dtype)).code(1);
+        sandbox.run(&check("u8")).code(2);
+        sandbox.ok("gzip a/out.* b/out.*");
+        sandbox
+            .run(&format!("tensor diff a b --raw {dtype}:-1"))
+            .code(1);
     }
 }
 
@@ -160,7 +166,8 @@ fn a_folder_with_a_model_is_that_model() {
     sandbox.ok(
         r#"set -e; tensor neg layers.safetensors -o m/model.safetensors --shard-size 50
         cp layers.safetensors m/model.safetensors; cp digits.npy m
-        echo '{"layers": 2, "dtype": "float32", "act": "gelu", "bias": true, "_name_or_path": "a"}' > m/config.json
+        echo '{"layers": 2, "dtype": "float32", "act": "gelu", "bias": true, "_name_or_path": "a",
+            "rope": null, "quant": {"version": "gemm"}, "conversion": true}' > m/config.json
         echo '{"a": 0}' > m/vocab.json"#,
     );
     sandbox.ok("tensor diff m layers.safetensors && tensor convert m then diff layers.safetensors");
@@ -174,6 +181,14 @@ fn a_folder_with_a_model_is_that_model() {
         (r#"echo '{"layers": 3}' > n/config.json"#, 1),
         (r#"echo '{"layers": 2, "act": "relu"}' > n/config.json"#, 1),
         (r#"echo '{"layers": 2, "bias": false}' > n/config.json"#, 1),
+        (r#"echo '{"rope": {"factor": 4}}' > n/config.json"#, 1),
+        (r#"echo '{"quant": null}' > n/config.json"#, 1),
+        (
+            r#"echo '{"quant": {"version": "gemv"}}' > n/config.json"#,
+            1,
+        ),
+        (r#"echo '{"conversion": false}' > n/config.json"#, 1),
+        (r#"echo '{"layers": ' > n/config.json"#, 2),
         ("tensor neg digits.npy -o n/digits.npy", 1),
         ("rm n/digits.npy n/config.json", 0),
     ] {

@@ -53,6 +53,8 @@ pub enum Standing {
     /// Text beside the arrays of MATLAB or Parquet. Only `diff` takes it unasked, and misses it on
     /// the other side only if [that could hold text](Collection::lists_text).
     Text,
+    /// It stands for a file of a folder that could not be opened, and loading it gives the reason.
+    Unreadable,
 }
 
 /// A name, and a way to its tensor that costs nothing until it is taken.

@@ -34,7 +34,7 @@ use crate::engine::Engine;
 use crate::engine::executor::Flow;
 use crate::error::{Error, Result, fail};
 use crate::exec::side_by_side;
-use crate::format::{Collection, Contents, Entry, Input, Member, MemberOrder};
+use crate::format::{Collection, Contents, Entry, Input, Member, MemberOrder, Standing};
 use crate::labels::compare::{ComparedAttributes, attribute_difference};
 use crate::layout::Share;
 
@@ -341,6 +341,13 @@ impl OpenedPair {
             (Some(got), Some(expected)) => {
                 let load = |member: &Member| member.load(engine)?.readable();
                 Self::Both(Box::new([load(got)?, load(expected)?]))
+            }
+            // The other side has the file's members under their own names.
+            (Some(lone), None) | (None, Some(lone))
+                if lone.standing == Standing::Unreadable
+                    && let Err(why) = lone.load(engine) =>
+            {
+                return Err(why);
             }
             (None, _) => Self::OneSide(Reason::Missing),
             (_, None) => Self::OneSide(Reason::Extra),

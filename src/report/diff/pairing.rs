@@ -42,10 +42,18 @@ pub fn by_name<'a>(got: &'a Collection, expected: &'a Collection) -> Vec<Pair<'a
 /// Drops, with a note, the members that one side has and the other cannot be expected to. So a whole
 /// model matches the file of its weights, and a table matches the arrays that were saved from it.
 pub fn drop_lone_extras(engine: &Engine, [got, expected]: [&Collection; 2], pairs: &mut Vec<Pair>) {
+    // Both sides have a setting that is a single value on one, such as `null`, and an object on the other.
+    let lone = pairs.iter().filter(|it| it.got.xor(it.expected).is_some());
+    let objects = lone.flat_map(|&Pair { name, got, .. }| {
+        let ends = name.match_indices('.');
+        ends.map(move |(end, _)| (&name[..end], got.is_some()))
+    });
+    let objects: HashSet<(&str, bool)> = objects.collect();
     let mut drop_lone = |standing: Standing, what: &str| {
         let is_lone = |pair: &Pair| {
             let only = pair.got.xor(pair.expected);
             only.is_some_and(|it| it.standing == standing)
+                && !objects.contains(&(pair.name, pair.got.is_none()))
         };
         if pairs.iter().any(is_lone) && !pairs.iter().all(is_lone) {
             let dropped = pairs.extract_if(.., |pair| is_lone(pair));

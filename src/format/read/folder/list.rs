@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::verdict::{Choice, Chooser, Judge};
-use super::walk::{FileKind, MODELS, files_below, is_safe_to_open};
+use super::walk::{FileKind, MODELS, dtype_in_name, files_below, is_safe_to_open};
 use crate::engine::Engine;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, fail};
 use crate::format::files::bytes::Bytes;
 use crate::format::files::location::Location;
 use crate::format::files::names::{has_extension, without_gz};
@@ -282,6 +282,14 @@ impl InputFolder {
     fn load(&self, engine: &Engine, relative: &Path) -> Result<Entry> {
         let file = self.root.below(relative);
         let name = file.label();
+        if let (Some(own), Some(raw)) = (dtype_in_name(relative), &self.decoder.options.raw)
+            && own != raw.dtype
+        {
+            fail!(
+                "{name} is named after {own}, but --raw says {}; take one dtype at a time with --include",
+                raw.dtype
+            );
+        }
         let is_opaque = |why: &Error| match FileKind::of(relative) {
             FileKind::Raw => self.decoder.options.raw.is_none(),
             kind => kind == FileKind::Unread && why.kind() == ErrorKind::Unsupported,

@@ -51,7 +51,8 @@ impl Choice {
             Ok(Contents::Many(collection)) if collection.members.is_empty() => Self::LeaveOut,
             Ok(Contents::Many(collection)) => Self::TakeMembers(collection.into()),
             Err(why) => {
-                let failing = Member::new(String::new(), move |_| Err(why.clone()));
+                let mut failing = Member::new(String::new(), move |_| Err(why.clone()));
+                failing.standing = Standing::Unreadable;
                 Self::TakeMembers(Collection::of_distinct(vec![failing]).into())
             }
         }
@@ -145,8 +146,10 @@ impl Chooser<'_> {
         if is_accessory || is_lone || MODELS.contains(&&*name) {
             return Choice::LeaveOut;
         }
+        let is_configuration =
+            name.ends_with("config.json") || name == "config_sentence_transformers.json";
         match self.judge {
-            _ if !name.ends_with("config.json") => self.choose(path, kind),
+            _ if !is_configuration => self.choose(path, kind),
             Judge::Check { .. } => Choice::LeaveOut,
             Judge::Diff(_) => Choice::of_opened(self.open_settings(&self.root.below(path))),
         }
@@ -263,14 +266,18 @@ impl Chooser<'_> {
 /// Whether a key of a model's configuration tells where the model came from or how it was saved, and
 /// not what it computes.
 fn is_about_saving(path: &str) -> bool {
-    const ENDS: [&str; 5] = [
+    const KEYS: [&str; 4] = [
         "dtype",
-        "version",
-        "name_or_path",
+        "torch_dtype",
         "use_cache",
         "gradient_checkpointing",
     ];
-    (path.split('.')).any(|key| key.starts_with('_') || ENDS.iter().any(|end| key.ends_with(end)))
+    const ENDS: [&str; 2] = ["_version", "name_or_path"];
+    let is_such = |key: &str| {
+        key.starts_with('_') || KEYS.contains(&key) || ENDS.iter().any(|end| key.ends_with(end))
+    };
+    // Further in, as in `quantization_config`, a version names the layout of the weights.
+    path == "version" || path.split('.').any(is_such)
 }
 
 /// Whether anything has that name, if only a link that leads nowhere. One that the server will not

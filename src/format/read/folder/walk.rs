@@ -60,19 +60,22 @@ impl FileKind {
                 Holds::Other => Self::Other,
             },
             None if has_extension(inner, "dat") => Self::Text,
-            None if has_dtype_as_extension(path) => Self::Raw,
+            None if dtype_in_name(path).is_some() && inner == path => Self::Raw,
+            None if dtype_in_name(path).is_some() => Self::Tensor,
             None if unread::by_extension(inner).is_some() => Self::Unread,
             None => Self::Other,
         }
     }
 }
 
-/// Whether a file is named as dumps of bare elements often are, such as `logits.f32` or `mask.uint8`.
-fn has_dtype_as_extension(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default().to_string_lossy();
-    let name = extension.to_lowercase().replace("fp", "f");
-    // As the name of a dtype, `i8` is refused for being ambiguous.
-    name == "i8" || name.parse::<DType>().is_ok()
+/// The dtype of a dump that has one as its extension, behind any `.gz`, such as `logits.f32` or `mask.uint8`.
+pub fn dtype_in_name(path: &Path) -> Option<DType> {
+    let extension = without_gz(path).extension()?.to_str()?.to_lowercase();
+    match extension.as_str() {
+        // An option refuses this name, which is int64 to NumPy. A file's name counts bits.
+        "i8" => Some(DType::I8),
+        name => name.replace("fp", "f").parse().ok(),
+    }
 }
 
 /// The files' paths relative to `root`, in no order. Links are followed, but never back into a
