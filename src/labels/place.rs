@@ -21,6 +21,7 @@ use crate::error::Result;
 use crate::graph::Tensor;
 use crate::ops::formula::Formula;
 use crate::ops::generate::arange;
+use crate::phrases::some_of;
 
 /// The attribute that has an array's geometry whole. Other attributes spell it for other programs.
 const GEOMETRY: &str = "_geometry_v1";
@@ -97,7 +98,13 @@ impl Array {
     /// Moves a map's geometry to where its coordinates are, if they show a crop, a flip, a stride or a
     /// coarsening of its grid. Drops it if they lie anywhere else.
     pub fn fit_geometry_to_coordinates(&mut self, engine: &Engine) -> Result<()> {
-        for axis in ["x", "y"] {
+        const AXES: [&str; 2] = ["x", "y"];
+        let has_coordinates = AXES.iter().all(|it| self.labels().coordinate(it).is_some());
+        if has_coordinates && self.labels().encoding.resized_map.is_some() {
+            let labels = self.labels_mut();
+            labels.geometry = labels.encoding.resized_map.take().map(|it| *it);
+        }
+        for axis in AXES {
             let labels = self.labels();
             let grid = labels.geometry.as_ref().and_then(|it| it.coordinate(axis));
             let (Some(grid), Some(coordinate)) = (grid, labels.coordinate(axis)) else {
@@ -117,8 +124,9 @@ impl Array {
 
 impl Labels {
     /// Takes the geometry out of the attributes of an array of this shape, if they have one whole, as JSON
-    /// or as its text. It no longer holds along an axis whose length has changed since it was written.
-    pub fn restore_geometry(&mut self, shape: &[usize]) {
+    /// or as its text. It no longer holds along an axis whose length has changed since it was written, and a
+    /// note about `label` says so. A resized map waits for [`Array::fit_geometry_to_coordinates`].
+    pub fn restore_geometry(&mut self, engine: &Engine, label: &str, shape: &[usize]) {
         let stored = match self.attributes.text(GEOMETRY) {
             Some(text) => serde_json::from_str(text).ok(),
             None => (self.attributes.get(GEOMETRY))
@@ -135,12 +143,23 @@ impl Labels {
         self.attributes
             .remove(&Vec::from_iter(names.chain([GEOMETRY])));
         let length = |name: &str| shape.get(self.position(name)?).copied();
-        self.geometry = lengths.iter().try_fold(geometry, |known, (name, &was)| {
-            match length(name) == Some(was) || known.coordinate(name).is_some() {
-                true => Some(known),
-                false => known.without(name),
-            }
-        });
+        let changed = lengths
+            .iter()
+            .filter(|&(name, &was)| length(name) != Some(was));
+        let (of_map, others): (Vec<&str>, Vec<&str>) = changed
+            .map(|(name, _)| name.as_str())
+            .partition(|name| geometry.coordinate(name).is_some());
+        let kept = (others.iter()).try_fold(geometry.clone(), |known, name| known.without(name));
+        if kept.as_ref() != Some(&geometry) {
+            engine.note(format!(
+                "{label}: another program has changed the axis {}, so its place and step are unknown",
+                some_of(others)
+            ));
+        }
+        match of_map.is_empty() {
+            true => self.geometry = kept,
+            false => self.encoding.resized_map = kept.map(Box::new),
+        }
     }
 
     /// Gives the axes of a map the coordinates that its geometry implies, where they have none.

@@ -207,7 +207,7 @@ impl Hierarchy {
                             array.labels_mut().axes = axes;
                         }
                         let shape = array.tensor.shape().to_vec();
-                        array.labels_mut().restore_geometry(&shape);
+                        array.labels_mut().restore_geometry(engine, label, &shape);
                         array
                     }))
             }

@@ -75,7 +75,7 @@ pub fn labels_of(
         _ => None,
     };
     let name = |name: Option<String>| name.filter(|it| !is_phony(it)).map(Into::into);
-    let mut labels = Labels {
+    let labels = Labels {
         axes: names.into_iter().flatten().map(name).collect(),
         dataset: is_named.then(|| store.clone()),
         skips_nan: is_named && rank > 0,
@@ -88,7 +88,6 @@ pub fn labels_of(
         },
         ..Labels::default()
     };
-    labels.restore_geometry(&array.shape);
     (labels, mark)
 }
 

@@ -93,7 +93,8 @@ fn load(
     engine.stamp(|| Ok(format!("{label} {:?}", node.document)))?;
     watch.stamp(engine)?;
     let read = |metadata: ArrayMetadata| {
-        let (labels, fill) = conventions::labels_of(node, &metadata, store);
+        let (mut labels, fill) = conventions::labels_of(node, &metadata, store);
+        labels.restore_geometry(engine, label, &metadata.shape);
         if let Some(coding) = metadata.text {
             let chunks = ChunkFiles::new(engine, folder, metadata, watch);
             let strings = strings::read(&chunks, coding, node.document.get("fill_value"))
