@@ -16,6 +16,8 @@ use crate::graph::Tensor;
 use crate::layout::{Dims, unravel};
 use crate::phrases::{listed, quoted, shown};
 
+const TIME_ATTRIBUTES: [&str; 2] = ["units", "calendar"];
+
 /// Which attributes must be equal.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum ComparedAttributes {
@@ -392,6 +394,15 @@ impl Array {
         TimeUnits::of(owner.map_or(&labels.attributes, Coordinate::attributes)).ok()
     }
 
+    /// The attributes that make the values times: `units` and any `calendar`. Empty if they are no times.
+    pub fn time_attributes(&self) -> Attributes {
+        let own = &self.labels().attributes;
+        match TimeUnits::of(own) {
+            Ok(_) => own.clone().take(&TIME_ATTRIBUTES),
+            Err(_) => Attributes::default(),
+        }
+    }
+
     /// The array with its times counted as those of `like` are, if both hold times in different units.
     pub fn with_times_like(&self, engine: &Engine, like: &Self) -> Result<Self> {
         let (Some(from), Some(to)) = (self.time_units(), like.time_units()) else {
@@ -414,14 +425,8 @@ impl Array {
             rebased(engine, &self.tensor, from, to)?,
         )?;
         let attributes = &mut converted.labels_mut().attributes;
-        attributes.remove(&["units", "calendar"]);
-        attributes.0.extend(
-            like.labels()
-                .attributes
-                .clone()
-                .take(&["units", "calendar"])
-                .0,
-        );
+        attributes.remove(&TIME_ATTRIBUTES);
+        attributes.0.extend(like.time_attributes().0);
         Ok(converted)
     }
 }

@@ -334,12 +334,13 @@ impl<'a> Started<'a> {
         if let Some(mismatch) = projection_mismatch(own, part.labels()) {
             return Err(other_projection(files, &mismatch));
         }
-        if let Some(axis) = own.axis(self.position)
-            && (how == Join::Concat && are_apart)
+        if how == Join::Concat
+            && are_apart
+            && let Some(axis) = own.axis(self.position)
             && let Some(lone) = lone_coordinate([own, part.labels()], axis)
         {
             fail!(
-                "only one of {} and {name} has a coordinate {1}; --exclude {1} joins them without it",
+                "only one of {} and {name} has a coordinate {1}; to join without it, give the whole files and --exclude {1}",
                 self.name,
                 shown(lone)
             );

@@ -228,6 +228,13 @@ impl Builtin {
         is_numeric_module(self.module)
     }
 
+    /// Whether a lone integer is only ever a length, an order or another setting to the function, so that
+    /// its dtype has no part in the result.
+    pub fn takes_integers_as_settings(&self) -> bool {
+        self.module == "numpy.fft"
+            || (self.module.starts_with("scipy") && self.module != "scipy.special")
+    }
+
     /// The parsed text of the function's definition in the library.
     pub fn program(&self, source: FunctionText) -> Result<Arc<SyntaxTree>> {
         let parse = || syntax::parse(source.text, &[]).map(Arc::new);

@@ -206,6 +206,12 @@ impl Object {
                 Self::None => continue,
                 Self::Number(number) => number.kind() <= Kind::Integer,
                 Self::Scalar(dtype, _) => dtype.kind() == Kind::Integer,
+                // A time is no position, and must keep its units.
+                Self::Array(array)
+                    if array.has_labels() && array.labelled(engine)?.time_units().is_some() =>
+                {
+                    false
+                }
                 Self::Array(array) => {
                     array.dtype().kind() == Kind::Integer && array.layout().count() == 1
                 }

@@ -171,14 +171,51 @@ x = x.assign_coords(time=minutes)
         ("x.sel(time='2020-01-02', method='nearest').values", "0.0"),
         ("x.sel(time=x.time[1] + 20).values", "2.0"),
         ("x.sel(time=x.time.values[2]).values", "2.0"),
-        ("x.sel(time=slice(2000.0, 2020.0)).values", "[1.0, 2.0]"),
+        (
+            "x.sel(time=slice(x.time[1], x.time[2])).values",
+            "[1.0, 2.0]",
+        ),
         ("(x.time < '2020-01-02T10').sum()", "3"),
         ("(x.time + 900).dt.day.values[0]", "3"),
         ("'units' in (x.time - x.time.values[0]).attrs", "false"),
+        ("'units' in (x.time - float(x.time[0])).attrs", "false"),
     ] {
         sandbox.prints(&[(&with_minutes(script), result)]);
     }
-    sandbox.refuses(&with_minutes("x.sel(time=2020)"), "write '2020' or 2020.0");
+    for wanted in ["2020", "slice(2000.0, None)", "float(x.time[1])"] {
+        let line = with_minutes(&format!("x.sel(time={wanted})"));
+        sandbox.refuses(&line, "a bare number is no date");
+    }
+}
+
+#[test]
+fn times_of_another_file_keep_their_epoch() {
+    let sandbox = Sandbox::scientific();
+    // `x` counts the days from 1 January, and `y` has 3, 4 and 5 January as 0, 1 and 2.
+    let script = |last: &str| {
+        format!(
+            r#"tensor eval "def days(count, epoch):
+    times = (x.time[:count] * 0 + arange(count)).astype(int).assign_attrs(units='days since ' + epoch)
+    return (x[:count, 1, 1] * 0 + arange(count)).assign_coords(time=times)
+x, y = days(9, '2020-01-01'), days(3, '2020-01-03')
+({last}).values" era.nc:t2m --to json"#
+        )
+    };
+    for last in [
+        "x.sel(time=slice(y.time.min(), y.time.max()))",
+        "x.sel(time=slice(y.time[0], '2020-01-05'))",
+        "x.sel(time=slice(y.time.values[0], y.time.values[-1]))",
+        "x.sel(time=y.time.values)",
+        "x.interp(time=y.time.values)",
+        "x.interp(time=[y.time[0], y.time[1], y.time[2]])",
+        "x[isin(x.time.values, y.time.values)]",
+        "x[searchsorted(x.time, y.time)]",
+        "x[:3] * 0 + interp(y.time.values, x.time.values, x.values)",
+        "x[(x.time >= y.time.values[0]) & (x.time.values <= y.time.values[-1])]",
+        "x[2:5].assign_coords(time=y.time.values).sel(time='2020-01')",
+    ] {
+        sandbox.prints(&[(&script(last), "[2.0, 3.0, 4.0]")]);
+    }
 }
 
 #[test]

@@ -60,10 +60,29 @@ fn a_scan_that_another_program_has_cropped_loses_the_geometry_that_it_copied() {
             "set -e; rm -rf whole.zarr crop.zarr; tensor convert bold.nii.gz -o whole.zarr
             tensor slice bold.nii.gz {slice} -o crop.zarr
             jq --slurpfile whole whole.zarr/zarr.json '.attributes = $whole[0].attributes' crop.zarr/zarr.json > new
-            mv new crop.zarr/zarr.json; tensor info crop.zarr --metadata"
+            mv new crop.zarr/zarr.json; tensor info crop.zarr --metadata 2>&1"
         ));
+        let has_note = shown.contains("another program has changed the axis");
+        assert_eq!(has_note, slice != "x=:", "{slice}: {shown}");
         assert_eq!(shown.contains("sform"), keeps_place, "{slice}: {shown}");
         assert_eq!(shown.contains("1.5"), slice == "x=:", "{slice}: {shown}");
+    }
+}
+
+#[test]
+fn a_map_without_coordinates_loses_its_geometry_when_another_program_crops_it() {
+    if !available("jq --version") {
+        return;
+    }
+    let sandbox = Sandbox::scientific();
+    for (slice, keeps_place) in [("x=1:", false), ("x=:", true)] {
+        let shown = sandbox.ok(&format!(
+            "set -e; rm -rf whole.zarr crop.zarr; tensor convert dem.tif -o whole.zarr
+            tensor slice dem.tif {slice} -o crop.zarr
+            jq --slurpfile whole whole.zarr/zarr.json '.attributes = $whole[0].attributes' crop.zarr/zarr.json > new
+            mv new crop.zarr/zarr.json; tensor info crop.zarr --metadata"
+        ));
+        assert_eq!(shown.contains("500000"), keeps_place, "{slice}: {shown}");
     }
 }
 
@@ -193,6 +212,7 @@ fn values_of_other_units_take_the_units_away() {
         ("copyto(x, y)", "false"),
         ("putmask(x, y > 0, y)", "false"),
         ("putmask(x, y > 0, 1)", "true"),
+        ("putmask(x, y, 1)", "true"),
         ("x = x.fillna(y)", "false"),
         ("x = x.where(y)", "true"),
     ] {

@@ -48,6 +48,7 @@ pub const TYPES: &[NativeFunction] = &[
     python("_named(**fields)", named),
     array("_fit(result, out)", |c| operators::in_place(c.subject, &c.first()?.broadcast(c.array("out")?.shape())?, (c.array("out")?.dtype(), c.array("out")?.shape()))),
     python("_paired(value, target)", labelled::paired),
+    python("_filling(value, target)", labelled::filling),
     python("_padded_like(values, array, pad_width)", labelled::padded_like),
     python("_labelled_like(values, array)", labelled::labelled_like),
     python("_shares_buffer(a, b)", |c| Ok(matches!(c.arguments, [Object::Array(a), Object::Array(b)] if a.shares_buffer(b)).into())),

@@ -83,7 +83,11 @@ impl Interpreter<'_> {
         };
         match (base, name) {
             (Object::Array(array), "values" | "data") if array.has_labels() => {
-                Ok(Object::Array(array.viewed(array.layout().clone())))
+                let view = array.viewed(array.layout().clone());
+                if let Object::Labelled(times) = labelled::values_of(&array.labelled(engine)?) {
+                    view.set_labels(*times)?;
+                }
+                Ok(Object::Array(view))
             }
             (Object::Array(array), "T" | "mT") if array.has_labels() => {
                 self.viewed_by(array, of_labelled)

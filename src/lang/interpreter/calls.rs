@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Interpreter;
+use super::arguments::{has_labels, with_python_integers, without_labels};
 use super::schedule::order_of_result;
 use super::statements::Jump;
 use crate::error::{Error, ErrorKind, Result, error, fail};
@@ -13,39 +14,6 @@ use crate::lang::object::{Closure, LoadedTree, LocalSlot, Object, RunFrame};
 use crate::lang::subscript::ATTRIBUTES;
 use crate::lang::syntax::tree::{Argument, CodeBody, Expression, SyntaxTerm};
 use crate::lang::{labelled, quick};
-
-/// Whether an argument has labels, or is a list or tuple with an item that has.
-fn has_labels(object: &Object) -> bool {
-    let is_labelled = |it: &Object| match it {
-        Object::Array(array) => array.has_labels(),
-        other => matches!(other, Object::Labelled(_) | Object::Divided(_)),
-    };
-    match object {
-        Object::List(list) => list.borrow().iter().any(is_labelled),
-        Object::Items(items) => items.values.iter().any(is_labelled),
-        other => is_labelled(other),
-    }
-}
-
-/// An argument for the library, which sees only numbers.
-fn without_labels(object: Object) -> Result<Object> {
-    match &object {
-        _ if !has_labels(&object) => Ok(object),
-        Object::Array(array) if array.is_scalar() => Ok(array.tensor().into()),
-        Object::Array(array) => Ok(Object::Array(array.viewed(array.layout().clone()))),
-        _ if let Some(items) = object.listed() => {
-            let plain = items.into_iter().map(|it| {
-                if it.listed().is_some() {
-                    Ok(it)
-                } else {
-                    without_labels(it)
-                }
-            });
-            crate::lang::operators::like(&object, plain.collect::<Result<_>>()?)
-        }
-        _ => Ok(object),
-    }
-}
 
 /// Whether `sum`, `max` or their like is meant to be NumPy's.
 fn prefers_numpy(name: &str, arguments: &CallArguments) -> bool {
@@ -254,6 +222,9 @@ impl Interpreter<'_> {
         if function.is_numeric() && !source.takes_labels() {
             arguments.change_each(without_labels)?;
         }
+        if function.takes_integers_as_settings() && !self.is_in_library.get() {
+            arguments.change_each(|it| with_python_integers(self.context.engine, it))?;
+        }
         let key = std::ptr::from_ref(function).addr();
         let known = self.library.borrow().get(&key).cloned();
         let closure = match known {
@@ -313,6 +284,8 @@ impl Interpreter<'_> {
         if !is_numeric {
             return self.call_fitting(function, false, arguments);
         }
+        let input_count = function.out_position.unwrap_or(usize::MAX);
+        self.share_epoch(arguments.positional.iter_mut().take(input_count))?;
         let is_option = |word: &str| {
             word == "out"
                 || (function.ufunc_inputs.is_some()

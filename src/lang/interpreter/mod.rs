@@ -5,6 +5,7 @@
 //! computed. The files of this folder are parts of one [`Interpreter`].
 
 mod access;
+mod arguments;
 mod attributes;
 mod calls;
 mod expressions;

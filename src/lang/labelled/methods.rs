@@ -142,8 +142,12 @@ fn new_coordinate(call: &NativeCall, name: &Name, value: &Object) -> Result<Arra
         }
         (Ok(strings), None) => Array::of_strings(&strings, &[], Labels::default()),
         (Err(_), _) => {
-            let numbers = values.to_array(call.engine)?;
-            Array::new(numbers.clone(), Labels::of_axes(vec![axis; numbers.rank()]))
+            let given = values.to_labelled(call.engine)?;
+            let labels = Labels {
+                attributes: given.time_attributes(),
+                ..Labels::of_axes(vec![axis; given.tensor.rank()])
+            };
+            Array::new(given.tensor, labels)
         }
     })
 }

@@ -17,8 +17,8 @@ pub use self::methods::METHODS;
 pub use self::numpy::{
     keeps_places, labelled_like, mark_sorted, padded_like, placed_like, preserves_values,
 };
-pub use self::operators::{LabelledOperation, elementwise, evaluate, swapped};
-pub use self::pairing::{MaskOrder, pair_assignment, pair_masks, paired};
+pub use self::operators::{LabelledOperation, elementwise, evaluate, swapped, values_of};
+pub use self::pairing::{MaskOrder, filling, pair_assignment, pair_masks, paired};
 use super::call::NativeFunction;
 
 /// The functions of this name that take an array with labels as their first argument.

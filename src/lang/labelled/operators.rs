@@ -85,16 +85,19 @@ pub fn evaluate(
     })
 }
 
-/// A time or a longitude that is moved by a number is still one. Anything of NumPy's that is taken from it may
-/// be one of its own values, and then the result is a distance.
+/// Whether an operator only moves a time or a longitude, which then keeps its units. Nothing that is
+/// subtracted from a time counts, since it may be a time itself, and then the result is a duration.
 fn effect_of(op: Infix, operands: &[Object]) -> Effect {
     use Object::{Labelled, Number};
     let is_position = |it: &Array| it.time_units().is_some() || it.holds_longitudes();
     let is_shift = match (op, operands) {
         (_, [Labelled(_), Labelled(_)]) => false,
-        (Infix::Binary(Binary::Add), [Labelled(array), _] | [_, Labelled(array)])
-        | (Infix::Binary(Binary::Sub), [Labelled(array), Number(_)]) => is_position(array),
-        (Infix::Binary(Binary::Mod), [Labelled(array), Number(_)]) => array.holds_longitudes(),
+        (Infix::Binary(Binary::Add), [Labelled(array), _] | [_, Labelled(array)]) => {
+            is_position(array)
+        }
+        (Infix::Binary(Binary::Sub | Binary::Mod), [Labelled(array), Number(_)]) => {
+            array.holds_longitudes()
+        }
         _ => false,
     };
     match is_shift {
@@ -280,6 +283,15 @@ fn dict(entries: impl Iterator<Item = (String, Result<Object>)>) -> Result<Objec
     )
 }
 
+/// `array.values`, which has no labels, but that times keep their units, as NumPy's `datetime64` does.
+pub fn values_of(array: &Array) -> Object {
+    let labels = Labels {
+        attributes: array.time_attributes(),
+        ..Labels::default()
+    };
+    Array::new(array.tensor.clone(), labels).into()
+}
+
 /// `array.name`.
 fn attribute(context: Context, array: &Array, name: &str) -> Result<Object> {
     let (engine, labels) = (context.engine, array.labels());
@@ -290,9 +302,7 @@ fn attribute(context: Context, array: &Array, name: &str) -> Result<Object> {
     };
     let axes = 0..array.shape().len();
     match name {
-        "values" | "data" => Object::Labelled(array.clone().into())
-            .to_array(engine)
-            .map(Object::from),
+        "values" | "data" => Ok(values_of(&Object::from(array.clone()).to_labelled(engine)?)),
         "T" => array.transposed(engine).map(Object::from),
         "mT" => swapped(engine, array, [-2, -1]).map(Object::from),
         "dims" => Object::tuple(axes.map(|axis| Object::Text(axis_name(axis).into()))),

@@ -66,17 +66,23 @@ fn relabel_as_filled(engine: &Engine, target: &NdArray, source: &Object) -> Resu
     }
 }
 
-/// The library's `_paired(value, target)`, for a mask of `target` or for values that are written into
-/// it: plain values in the shape of `target` if both are matched by name, and otherwise `value` itself.
+/// The library's `_paired(value, target)`: plain values in the shape of `target` if both are matched by
+/// name, and otherwise `value` itself.
 pub fn paired(call: &NativeCall) -> Result<Object> {
-    let (engine, value, target) = (call.engine, call.first_object(), call.object("target"));
-    if let Object::Array(target) = target {
-        relabel_as_filled(engine, target, value)?;
-    }
-    match (named(engine, value)?, named(engine, target)?) {
+    let (engine, value) = (call.engine, call.first_object());
+    match (named(engine, value)?, named(engine, call.object("target"))?) {
         (Some(given), Some(target)) => laid_out_like(engine, &given, &target).map(Object::from),
         _ => Ok(value.clone()),
     }
+}
+
+/// The library's `_filling(value, target)`, for values that are about to be written into `target`. Pairs
+/// them as [`paired`] does, and drops those labels of `target` that will then not hold.
+pub fn filling(call: &NativeCall) -> Result<Object> {
+    if let Object::Array(target) = call.object("target") {
+        relabel_as_filled(call.engine, target, call.first_object())?;
+    }
+    paired(call)
 }
 
 /// Puts the axes of each named mask among `items` in the order of the axes of `base` that it indexes.

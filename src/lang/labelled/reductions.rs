@@ -61,7 +61,7 @@ pub fn reduce(call: &NativeCall, statistic: Statistic, usual: Option<Nans>) -> R
         .into())
 }
 
-/// The body of [`reduce`], however few values each result comes from.
+/// The statistic that [`reduce`] gives, without regard to `min_count`.
 fn reduced(call: &NativeCall, statistic: Statistic, usual: Option<Nans>) -> Result<Array> {
     let (engine, subject) = (call.engine, call.subject);
     let (array, division) = match call.first_object() {

@@ -134,23 +134,22 @@ pub fn isel(call: &NativeCall) -> Result<Object> {
 }
 
 /// The values that an object holds, as the `sel` command would be given them. Beside a coordinate of
-/// `times`, numbers without units are in the coordinate's.
+/// `times`, a number without units is refused, since it may count from the epoch of another file.
 fn spelled(call: &NativeCall, times: Option<&Coordinate>, values: &Object) -> Result<Vec<String>> {
     if let Some(items) = values.as_sequence() {
         let each = items.iter().map(|it| spelled(call, times, it));
         return Ok(each.collect::<Result<Vec<_>>>()?.concat());
     }
-    let mut array = match (values, times) {
-        (Object::Text(text), _) => return Ok(vec![text.to_string()]),
-        (Object::Number(Number::Int(year @ 1000..=9999)), Some(times)) => fail!(
-            "{year} may be a year, or a number in the units of {}; write '{year}' or {year}.0",
-            shown(&times.name)
-        ),
-        (Object::Labelled(array), _) => (**array).clone(),
-        (numbers, _) => numbers.to_array(call.engine)?.into(),
+    let array = match values {
+        Object::Text(text) => return Ok(vec![text.to_string()]),
+        Object::Labelled(array) => (**array).clone(),
+        numbers => numbers.to_array(call.engine)?.into(),
     };
-    if let Some(times) = times.filter(|_| array.time_units().is_none()) {
-        array.labels_mut().attributes = times.attributes().clone();
+    if let Some(times) = times.filter(|_| !array.labels().is_text && array.time_units().is_none()) {
+        fail!(
+            "a bare number is no date; give '2020-06' in quotes, or times such as x.{}[0]",
+            shown(&times.name)
+        );
     }
     Coordinate::new("".into(), array).all_spelled(call.engine)
 }
@@ -158,7 +157,9 @@ fn spelled(call: &NativeCall, times: Option<&Coordinate>, values: &Object) -> Re
 fn request(call: &NativeCall, times: Option<&Coordinate>, wanted: &Object) -> Result<Request> {
     let end = |end: &Object| match end {
         Object::None => Ok(None),
-        value => spelled(call, times, value).map(|mut texts| texts.pop()),
+        value => {
+            spelled(call, times, &value.clone().snapshot(call.engine)?).map(|mut texts| texts.pop())
+        }
     };
     let is_list = |wanted: &Object| match wanted {
         Object::Labelled(array) => !array.shape().is_empty(),
@@ -297,6 +298,9 @@ fn target(call: &NativeCall, array: &Array, axis: usize, points: &Object) -> Res
     let mut attributes = own.map(|it| it.attributes().clone()).unwrap_or_default();
     attributes.remove(&["bounds", "actual_range"]);
     let is_text = |it: &Object| matches!(it, Object::Text(_));
+    let is_date = |it: &Object| {
+        is_text(it) || matches!(it, Object::Labelled(time) if time.time_units().is_some())
+    };
     let values = match (points, own) {
         (Object::Labelled(given), _) if given.labels().attributes.get("units").is_some() => {
             attributes = given.labels().attributes.clone();
@@ -306,7 +310,7 @@ fn target(call: &NativeCall, array: &Array, axis: usize, points: &Object) -> Res
             if is_text(points)
                 || points
                     .as_sequence()
-                    .is_some_and(|all| all.iter().any(is_text)) =>
+                    .is_some_and(|all| all.iter().any(is_date)) =>
         {
             let (units, dates) = (own.time_units()?, spelled(call, Some(own), points)?);
             let numbers: Vec<Scalar> = dates

@@ -181,7 +181,7 @@ def vander(x, N=None, increasing=False):
 
 def _window(M, shape):
     # `shape` is a function of places from -1 to 1.
-    return ones(max(M, 0)) if M <= 1 else shape(arange(1 - M, M, 2) / (M - 1))
+    return ones(max(M, 0)) if M <= 1 else shape(arange(1 - float(M), float(M), 2) / (float(M) - 1))
 
 def hanning(M):
     return _window(M, lambda t: 0.5 + 0.5 * cos(pi * t))

@@ -18,7 +18,7 @@ def _apply(function, out, mask, dtype, casting, /, *arguments, **named):
         return result if mask is None else where(_paired(mask, result), result, zeros((), result.dtype))
     if not isinstance(out, ndarray):
         raise TypeError("out must be an array")
-    result, mask = _paired(result, out), _paired(_paired(mask, out), result)
+    result, mask = _filling(result, out), _paired(_paired(mask, out), result)
     if mask is not None:
         result = where(mask, result, zeros((), result.dtype))
     result = result.astype(out.dtype) if casting == "unsafe" else _fit(result, out)

@@ -105,7 +105,7 @@ def tril_indices(n, k=0, m=None):
     return nonzero(tri(n, m, k, bool))
 
 def triu_indices(n, k=0, m=None):
-    return nonzero(~tri(n, m, k - 1, bool))
+    return nonzero(~tri(n, m, int(k) - 1, bool))
 
 def tril_indices_from(arr, k=0):
     rows, columns = arr.shape
@@ -159,11 +159,11 @@ def place(arr, mask, vals):
 
 @labelled
 def putmask(a, /, mask, values):
-    copyto(a, resize(asarray(_paired(values, a), a.dtype), a.shape), where=reshape(asarray(_paired(mask, a)), a.shape) != 0)
+    copyto(a, resize(asarray(_filling(values, a), a.dtype), a.shape), where=reshape(asarray(_paired(mask, a)), a.shape) != 0)
 
 @labelled
 def copyto(dst, src, casting='same_kind', where=True):
-    src, where = _operand(_paired(src, dst)), _paired(where, dst)
+    src, where = _operand(_filling(src, dst)), _paired(where, dst)
     if not can_cast(result_type(src, dst) if isscalar(src) else src.dtype, dst.dtype, casting):
         raise TypeError(f"the values cannot be cast to {dst.dtype} by the rule '{casting}'")
     dst[...] = src if where is True else np.where(where, asarray(src, dst.dtype), dst)

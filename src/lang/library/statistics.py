@@ -247,7 +247,7 @@ def _slopes(f, spacing, edge_order):
     steps = diff(_double(spacing)) if ndim(spacing) else None
     # With even steps a value has no part in its own slope, not even if it is NaN.
     if steps is None or np.all(steps == steps[0]):
-        spacing = spacing if steps is None else steps[0]
+        spacing = steps[0] if steps is not None else float(spacing) if issubdtype(result_type(spacing), integer) else spacing
         first = second = last = before_last = spacing
         inner = (f[2:] - f[:-2]) / (2 * spacing)
     else:

@@ -72,7 +72,7 @@ def reduceat(self, array, indices, axis=0, dtype=None):
     if min(starts) < 0 or max(starts) >= len(a):
         raise IndexError(f"an index is out of range for a length of {len(a)}")
     ends = starts[1:] + [len(a)]
-    return stack([self.reduce(a[start:max(end, start + 1)], 0, a.dtype) for start, end in zip(starts, ends)], axis)
+    return stack([self.reduce(a[start:end], 0, a.dtype) if end > start + 1 else a[start] for start, end in zip(starts, ends)], axis)
 
 def outer(self, A, B, /):
     A, B = asarray(A), asarray(B)

@@ -271,11 +271,15 @@ impl NdArray {
         self.0.labels.borrow().is_some()
     }
 
-    /// Whether labels can change the numbers that a step gives, as named axes and missing values can.
+    /// Whether labels can change the numbers that a step gives, as named axes, missing values and the epoch
+    /// of times can.
     #[inline]
     pub fn has_weighty_labels(&self) -> bool {
         self.0.labels.borrow().as_deref().is_some_and(|(like, _)| {
-            like.labels().skips_nan || like.labels().names().next().is_some()
+            let labels = like.labels();
+            labels.skips_nan
+                || labels.names().next().is_some()
+                || (labels.attributes.text("units")).is_some_and(|it| it.contains(" since "))
         })
     }
 

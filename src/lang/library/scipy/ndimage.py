@@ -286,7 +286,7 @@ def zoom(input, zoom, output=None, order=3, mode='constant', cval=0.0, prefilter
     a = _real(asarray(input))
     if order not in (0, 1, 3) or mode not in ("constant", "mirror") + ("nearest", "reflect") * (order < 3):
         raise ValueError("the order must be 0, 1 or 3, and the mode 'constant' or 'mirror', or below 3 'nearest' or 'reflect'")
-    if prefilter and np.all(equal(zoom, 1)):
+    if prefilter and np.all(equal(_per_axis(zoom, a.ndim), 1)):
         return _delivered(a.copy(), a, output)
     result, is_outside = a.astype(float64), False
     for axis, (n, factor) in enumerate(zip(a.shape, _per_axis(zoom, a.ndim))):

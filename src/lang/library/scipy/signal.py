@@ -24,8 +24,8 @@ def lfilter(b, a, x, axis=-1, zi=None):
     states = 0 if zi is None else moveaxis(zi, axis, -1)
     if zi is not None and states.shape[-1] != max(len(a), len(b)) - 1:
         raise ValueError(f"zi must have {max(len(a), len(b)) - 1} values along the axis, not {states.shape[-1]}")
-    if len(a) == 1 and size(x) and not isfinite(x).all():
-        # Without feedback a NaN reaches only as far as the filter does.
+    if len(a) == 1 and size(x) and (len(b) == 1 or not isfinite(x).all()):
+        # Without feedback a NaN reaches only as far as the filter does, and a mere gain has no state.
         x, length = _real(moveaxis(x, axis, -1)), size(x, axis)
         windows = sliding_window_view(pad(x, {-1: len(b) - 1}), len(b), -1)
         y = (windows * (b / a[0])[::-1]).sum(-1).astype(result_type(x, b, a, states))
