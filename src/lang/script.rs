@@ -65,9 +65,10 @@ impl Script {
         &self.program.variables
     }
 
-    /// Whether the script uses an input as a dict, if that is a collection.
-    pub fn is_mapping(&self, name: &str) -> bool {
-        self.program.mappings.iter().any(|own| own == name)
+    /// Whether the script uses an input as a dict, if that is a collection. `is_collection` tells of any other input.
+    pub fn is_mapping(&self, name: &str, is_collection: impl Fn(&str) -> bool) -> bool {
+        let mut signs = self.program.mappings.iter().filter(|it| it.name == name);
+        signs.any(|it| it.indexed_by.as_deref().is_none_or(&is_collection))
     }
 
     /// Whether the script may assert something, so that its exit status is a verdict.

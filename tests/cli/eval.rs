@@ -243,6 +243,45 @@ fn values_come_from_arguments_pipes_and_then() {
 }
 
 #[test]
+fn a_collection_that_gets_the_keys_of_another_is_a_dict() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", r#"{"p": [1, 2], "q": [3, 4]}"#);
+    sandbox.write("b.json", r#"{"q": [10, 40], "p": [20, 30]}"#);
+    let line = |script: &str| format!("tensor eval \"{script}\" f=a.json g=b.json");
+    for script in [
+        "{k: g[k] - f[k] for k in f}",
+        "{k: g[k] - v for k, v in f.items()}",
+        "assert len(f) == len(g); keys = sorted(f); {k: g[k] - f[k] for _, k in enumerate(keys)}",
+        "names = ['p', 'q']; {k: g[k] - f[k] for k in names}",
+        "def change(k): return g[k] - f[k]\n{k: change(k) for k in f.keys()}",
+        "def changes(a, b): return {k: b[k] - a[k] for k in a}\nchanges(f, g)",
+    ] {
+        sandbox.prints(&[(&line(script), r#"{"p": [19, 28], "q": [7, 36]}"#)]);
+    }
+    // An index that is a position leaves `g` to stand for each member.
+    for script in [
+        "[g[i] for i, k in enumerate(f)][1]",
+        "[g[v[0]] for k, v in f.items() if k == 'p'][0]",
+        "names = ['u', 'v']; g[names.index('v')] + 0 * f['p'][0]",
+        "def last(row): return [v for v in row][-1]\nlast(g[0:]) + 0 * f['p'][0]",
+    ] {
+        sandbox.prints(&[(&line(script), r#"{"q": 40, "p": 30}"#)]);
+    }
+    sandbox.prints(&[(
+        "tensor eval 'stack([x[i] for i in y])' a.json y=1,0",
+        r#"{"p": [2, 1], "q": [4, 3]}"#,
+    )]);
+    sandbox.refuses(
+        &line("[g[k] + f['p'] for k in {'p': 0}]"),
+        "begin with g = dict(g)",
+    );
+    sandbox.prints(&[(
+        &line("g = dict(g); [g[k] + f['p'] for k in {'p': 0}][0]"),
+        "[21, 32]",
+    )]);
+}
+
+#[test]
 fn collections_are_namespaces_or_run_member_by_member() {
     let sandbox = Sandbox::new();
     sandbox.write("a.json", r#"{"p": [1, 2], "q": [3]}"#);

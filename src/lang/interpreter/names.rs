@@ -104,10 +104,7 @@ impl Interpreter<'_> {
         let SyntaxTerm::Name(name) = &base.term else {
             return Ok(None);
         };
-        let is_mapping = || {
-            unit.program.mappings.iter().any(|it| **it == *name.text)
-                && self.context.host.members(&name.text).is_some()
-        };
+        let is_mapping = || self.context.host.members(&name.text).is_some();
         if !self.is_input(unit, name) {
             return Ok(None);
         }

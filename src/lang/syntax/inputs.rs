@@ -2,12 +2,11 @@
 //!
 //! A collection is either one dict, or stands for each of its members in turn. That must be known
 //! before the script runs, so any sign that a name is a dict counts: a dict's method, a loop over
-//! it, a computed string as its index. Signs follow plain assignments and arguments back.
+//! it, a computed string or another dict's key as its index. Signs follow plain assignments and
+//! arguments back.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-
-use super::tree::{Expression, SyntaxTerm};
 
 /// A value that comes from outside the script.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -20,10 +19,26 @@ pub struct InputName {
 /// A variable of the script: the function that has it, if any does, and its name.
 pub type Holder = (Option<Arc<str>>, Arc<str>);
 
+/// Stands for all the strings that the script spells out, as a variable that no script can name.
+pub fn literals() -> Holder {
+    (None, "".into())
+}
+
 /// The parameter of a call that an argument is for.
+#[derive(Clone)]
 pub enum Recipient {
     Position(usize),
     Keyword(Arc<str>),
+}
+
+/// A function's name, and one of its parameters.
+pub type CalledParameter = (Arc<str>, Recipient);
+
+/// An input that the script uses as a dict, if that is a collection.
+pub struct Mapping {
+    pub name: String,
+    /// The input whose items are the only sign of it. Those are keys only if that is a collection too.
+    pub indexed_by: Option<String>,
 }
 
 /// What the resolver has seen of the script's variables so far.
@@ -35,13 +50,20 @@ pub struct Uses {
     pub mappings: HashSet<Holder>,
     /// The variables with a string literal as their index.
     pub subscripted: HashSet<Holder>,
+    /// Each with the variable that its index may be a key of.
+    pub lookups: HashSet<(Holder, Holder)>,
     /// Each with a variable that is assigned to it.
     pub copies: Vec<(Holder, Holder)>,
-    /// A function's name, one of its parameters, and a variable that is passed for it.
-    pub arguments: Vec<(Arc<str>, Recipient, Holder)>,
+    /// Each with the variable that is passed.
+    pub arguments: Vec<(CalledParameter, Holder)>,
+    /// Each with the variable whose key may be passed.
+    pub key_arguments: Vec<(CalledParameter, Holder)>,
     /// The names of each function's parameters.
     pub parameters: HashMap<Arc<str>, Vec<Arc<str>>>,
 }
+
+/// For each variable, those that are one assignment or one call away from it.
+type Links = HashMap<Holder, Vec<Holder>>;
 
 impl Uses {
     /// Records that an input, or one member of it, is read.
@@ -54,54 +76,60 @@ impl Uses {
     }
 
     /// Those of the `known` names that are used as dicts.
-    pub fn mappings_among(&mut self, known: &[&str]) -> Vec<String> {
-        let passed = self.arguments.drain(..).filter_map(|(function, to, from)| {
+    pub fn mappings_among(&self, known: &[&str]) -> Vec<Mapping> {
+        let as_copy = |((function, to), from): &(CalledParameter, Holder)| {
             let parameter = match to {
-                Recipient::Position(at) => self.parameters.get(&function)?.get(at)?.clone(),
+                &Recipient::Position(at) => self.parameters.get(function)?.get(at)?,
                 Recipient::Keyword(name) => name,
             };
-            Some(((Some(function), parameter), from))
-        });
-        let mut origins: HashMap<Holder, Vec<Holder>> = HashMap::new();
-        for (to, from) in self.copies.drain(..).chain(passed) {
-            origins.entry(to).or_default().push(from);
+            Some(((Some(function.clone()), parameter.clone()), from.clone()))
+        };
+        let (mut backwards, mut forwards) = (Links::new(), Links::new());
+        let passed = self.arguments.iter().filter_map(as_copy);
+        for (to, from) in self.copies.iter().cloned().chain(passed) {
+            backwards.entry(to).or_default().push(from);
         }
-        let mut open = Vec::from_iter(self.mappings.union(&self.subscripted).cloned());
-        while let Some(holder) = open.pop() {
-            for origin in origins.remove(&holder).unwrap_or_default() {
-                self.mappings.insert(origin.clone());
-                open.push(origin);
-            }
+        for (to, from) in self.key_arguments.iter().filter_map(as_copy) {
+            forwards.entry(from).or_default().push(to);
         }
-        let is_mapping = |name: &&&str| self.mappings.contains(&(None, Arc::from(**name)));
-        known
-            .iter()
-            .filter(is_mapping)
-            .map(|&it| it.into())
-            .collect()
+        let inputs_behind = |holders: Vec<&Holder>| {
+            let origins = reached(&backwards, holders);
+            let is_origin = move |name: &&str| origins.contains(&global(name));
+            known.iter().copied().filter(is_origin)
+        };
+        let indexed_by = |source: &Holder| {
+            let keys = reached(&forwards, vec![source]);
+            let lookups = self.lookups.iter().filter(|(_, key)| keys.contains(key));
+            Vec::from_iter(lookups.map(|(base, _)| base))
+        };
+        let aliases = self.subscripted.iter().filter_map(|it| backwards.get(it));
+        let mut sure = indexed_by(&literals());
+        sure.extend(self.mappings.iter().chain(aliases.flatten()));
+        let mapping = |name: &str, source: Option<&str>| Mapping {
+            name: name.into(),
+            indexed_by: source.map(String::from),
+        };
+        let mut mappings = Vec::new();
+        for source in inputs_behind(sure) {
+            mappings.push(mapping(source, None));
+            let indexed = inputs_behind(indexed_by(&global(source)));
+            mappings.extend(indexed.map(|name| mapping(name, Some(source))));
+        }
+        mappings
     }
 }
 
-/// Whether an expression is sure to give a string.
-pub fn is_textual(expression: &Expression) -> bool {
-    match &expression.term {
-        SyntaxTerm::Text(_) | SyntaxTerm::Formatted(_) => true,
-        SyntaxTerm::Chain(first, links) => {
-            is_textual(first) || links.iter().any(|link| is_textual(&link.operand))
-        }
-        SyntaxTerm::Call(callee, _) => match &callee.term {
-            SyntaxTerm::Attribute(base, name) => is_textual(base) || &*name.text == "replace",
-            SyntaxTerm::Name(name) => &*name.text == "str",
-            _ => false,
-        },
-        _ => false,
-    }
+fn global(name: &str) -> Holder {
+    (None, name.into())
 }
 
-/// Whether a loop over an expression is sure to give strings.
-pub fn lists_texts(expression: &Expression) -> bool {
-    match &expression.term {
-        SyntaxTerm::Tuple(items) | SyntaxTerm::List(items) => items.first().is_some_and(is_textual),
-        _ => is_textual(expression),
+/// Some variables, and all that any number of links lead to from them.
+fn reached<'a>(links: &'a Links, mut open: Vec<&'a Holder>) -> HashSet<Holder> {
+    let mut reached = HashSet::new();
+    while let Some(holder) = open.pop() {
+        if reached.insert(holder.clone()) {
+            open.extend(links.get(holder).into_iter().flatten());
+        }
     }
+    reached
 }

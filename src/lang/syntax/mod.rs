@@ -7,6 +7,7 @@
 mod cursor;
 mod expressions;
 mod inputs;
+mod keys;
 mod lexer;
 mod scopes;
 mod statements;
@@ -32,7 +33,7 @@ pub struct SyntaxTree {
     /// The inputs that the text reads, in the order in which it first does.
     pub variables: Vec<InputName>,
     /// The inputs that the text treats as dicts.
-    pub mappings: Vec<String>,
+    pub mappings: Vec<inputs::Mapping>,
     pub has_import: bool,
     /// Whether the text has an `assert`, raises an `AssertionError`, or names an assertion of `np.testing`.
     pub has_assertion: bool,

@@ -8,7 +8,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::SyntaxTree;
-use super::inputs::{Holder, Recipient, Uses, is_textual, lists_texts};
+use super::inputs::{Recipient, Uses};
+use super::keys::KeyOrigins;
 use super::tree::{
     Argument, Code, CodeBody, Comprehension, Expression, Fragment, Identifier, Relation, Statement,
     StatementKind, SyntaxTerm, VariablePlace,
@@ -19,8 +20,6 @@ use crate::lang::span::TextSpan;
 /// The top level, or a function that is being resolved.
 #[derive(Default)]
 struct Namespace {
-    /// The `def` that this is, or lies in.
-    function: Option<Arc<str>>,
     /// The slots of each name. A comprehension's hide the earlier ones.
     locals: HashMap<Arc<str>, Vec<usize>>,
     globals: Vec<Arc<str>>,
@@ -48,8 +47,7 @@ struct Resolver<'a> {
     /// The names that the top level binds anywhere, and those that it has bound so far.
     bound: HashSet<Arc<str>>,
     assigned: HashSet<Arc<str>>,
-    /// The variables that have been given a string.
-    texts: HashSet<Holder>,
+    keys: KeyOrigins,
     namespaces: Vec<Namespace>,
     global_slots: HashMap<Arc<str>, usize>,
     /// The global variables that functions read, at times that cannot be foreseen.
@@ -73,7 +71,7 @@ pub fn resolve(
         known,
         bound: bound.iter().cloned().collect(),
         assigned: HashSet::new(),
-        texts: HashSet::new(),
+        keys: KeyOrigins::default(),
         namespaces: vec![Namespace::default()],
         global_slots: HashMap::new(),
         shared: HashSet::new(),
@@ -164,7 +162,7 @@ impl Resolver<'_> {
     fn read(&mut self, name: &mut Identifier, member: Option<&str>) {
         self.locate(name);
         self.note_mention(&name.text);
-        let hiding = match self.namespaces.last().and_then(|it| it.function.as_ref()) {
+        let hiding = match self.keys.function {
             Some(_) => &self.bound,
             None => &self.assigned,
         };
@@ -190,7 +188,7 @@ impl Resolver<'_> {
 
     fn write(&mut self, name: &mut Identifier) {
         self.locate(name);
-        if matches!(name.place, VariablePlace::Global(_)) && self.current().function.is_none() {
+        if matches!(name.place, VariablePlace::Global(_)) && self.keys.function.is_none() {
             self.assigned.insert(name.text.clone());
         }
         let namespace = self.current();
@@ -201,26 +199,13 @@ impl Resolver<'_> {
         }
     }
 
-    /// The variable that a resolved expression is, if it is one.
-    fn holder(&self, expression: &Expression) -> Option<Holder> {
-        let SyntaxTerm::Name(name) = &expression.term else {
-            return None;
-        };
-        let function = match name.place {
-            VariablePlace::Local(_) => self.namespaces.last()?.function.clone().or(Some("".into())),
-            VariablePlace::Global(_) => None,
-        };
-        Some((function, name.text.clone()))
-    }
-
     fn mark_mapping(&mut self, expression: &Expression) {
-        let holder = self.holder(expression);
-        self.uses.mappings.extend(holder);
+        self.uses.mappings.extend(self.keys.holder(expression));
     }
 
-    fn mark_text(&mut self, target: &Expression) {
-        let holder = self.holder(target);
-        self.texts.extend(holder);
+    fn mark_lookup(&mut self, base: &Expression, index: &Expression) {
+        let lookup = self.keys.holder(base).zip(self.keys.of(index));
+        self.uses.lookups.extend(lookup);
     }
 
     /// Resolves what may not run at all.
@@ -248,11 +233,9 @@ impl Resolver<'_> {
                 self.expression(value);
                 for target in targets {
                     self.target(target);
-                    let copy = self.holder(target).zip(self.holder(value));
+                    let copy = self.keys.holder(target).zip(self.keys.holder(value));
                     self.uses.copies.extend(copy);
-                    if is_textual(value) {
-                        self.mark_text(target);
-                    }
+                    self.keys.assign(target, value);
                 }
             }
             StatementKind::Update(target, link) => {
@@ -288,9 +271,7 @@ impl Resolver<'_> {
                 self.iterable(iterable);
                 self.repeated(|this| {
                     this.target(target);
-                    if lists_texts(iterable) {
-                        this.mark_text(target);
-                    }
+                    this.keys.iterate(target, iterable);
                     this.block(body);
                     this.block(otherwise);
                 });
@@ -330,9 +311,7 @@ impl Resolver<'_> {
             }
             SyntaxTerm::Subscript(parts) => {
                 self.each(&mut parts[..]);
-                if is_textual(&parts[1]) {
-                    self.mark_mapping(&parts[0]);
-                }
+                self.mark_lookup(&parts[0], &parts[1]);
             }
             _ => self.expression(target),
         }
@@ -412,15 +391,15 @@ impl Resolver<'_> {
                     .iter_mut()
                     .flatten()
                     .for_each(|it| self.expression(it));
-                self.code(code, expression.span, false);
+                self.code(code, expression.span, None);
             }
             SyntaxTerm::Comprehension(_, first, rest) => {
                 self.iterable(first);
-                self.comprehension(rest, lists_texts(first));
+                self.comprehension(rest, Some(first));
             }
             SyntaxTerm::Generator(first, code) => {
                 self.iterable(first);
-                self.code(code, expression.span, lists_texts(first));
+                self.code(code, expression.span, Some(first));
             }
         }
     }
@@ -437,18 +416,12 @@ impl Resolver<'_> {
     fn subscript(&mut self, [base, index]: &mut [Expression; 2]) {
         if let (SyntaxTerm::Name(name), SyntaxTerm::Text(member)) = (&mut base.term, &index.term) {
             self.read(name, Some(member));
-            let holder = self.holder(base);
+            let holder = self.keys.holder(base);
             return self.uses.subscripted.extend(holder);
         }
         self.expression(base);
         self.expression(index);
-        if is_textual(index)
-            || self
-                .holder(index)
-                .is_some_and(|it| self.texts.contains(&it))
-        {
-            self.mark_mapping(base);
-        }
+        self.mark_lookup(base, index);
     }
 
     fn call(&mut self, callee: &mut Expression, arguments: &mut [Argument]) {
@@ -480,16 +453,16 @@ impl Resolver<'_> {
                 }
             };
             self.expression(value);
-            if let (Some(function), Some(holder)) = (&function, self.holder(value)) {
-                self.uses
-                    .arguments
-                    .push((function.clone(), recipient, holder));
+            if let Some(function) = &function {
+                let passed = |holder| ((function.clone(), recipient.clone()), holder);
+                (self.uses.arguments).extend(self.keys.holder(value).map(passed));
+                (self.uses.key_arguments).extend(self.keys.of(value).map(passed));
             }
         }
     }
 
-    /// `over_texts` says whether the first iterable is sure to give strings.
-    fn comprehension(&mut self, comprehension: &mut Comprehension, over_texts: bool) {
+    /// `first` is the iterable of the first clause.
+    fn comprehension(&mut self, comprehension: &mut Comprehension, first: Option<&Expression>) {
         let (first_slot, mut names) = (self.current().slots, Vec::new());
         for clause in &comprehension.clauses {
             names_in(&clause.target, &mut names);
@@ -502,8 +475,8 @@ impl Resolver<'_> {
             for clause in &mut comprehension.clauses {
                 clause.iterable.iter_mut().for_each(|it| this.iterable(it));
                 this.target(&mut clause.target);
-                if clause.iterable.as_ref().map_or(over_texts, lists_texts) {
-                    this.mark_text(&clause.target);
+                if let Some(iterable) = clause.iterable.as_ref().or(first) {
+                    this.keys.iterate(&clause.target, iterable);
                 }
                 this.each(&mut clause.conditions);
             }
@@ -514,11 +487,10 @@ impl Resolver<'_> {
         }
     }
 
-    fn code(&mut self, code: &mut Arc<Code>, span: TextSpan, over_texts: bool) {
+    fn code(&mut self, code: &mut Arc<Code>, span: TextSpan, first_iterable: Option<&Expression>) {
         let code = Arc::get_mut(code).expect("nothing else has the tree yet");
         let parameters = Vec::from_iter(code.parameters.iter().map(|it| it.name.clone()));
         let mut namespace = Namespace {
-            function: self.current().function.clone(),
             globals: code.declared.globals.clone(),
             ..Namespace::default()
         };
@@ -530,10 +502,11 @@ impl Resolver<'_> {
                 namespace.add_local(name);
             }
         }
+        let around = self.keys.function.clone();
         if let CodeBody::Block(_) = code.body {
             let name: Arc<str> = code.signature.split('(').next().unwrap_or_default().into();
             self.uses.parameters.insert(name.clone(), parameters);
-            namespace.function = Some(name);
+            self.keys.function = Some(name);
         }
         self.namespaces.push(namespace);
         for name in &code.declared.nonlocals {
@@ -544,8 +517,9 @@ impl Resolver<'_> {
         match &mut code.body {
             CodeBody::Block(body) => self.block(body),
             CodeBody::Lambda(value) => self.expression(value),
-            CodeBody::Generator(rest) => self.comprehension(rest, over_texts),
+            CodeBody::Generator(rest) => self.comprehension(rest, first_iterable),
         }
+        self.keys.function = around;
         let namespace = self.leave();
         (code.slots, code.captures) = (namespace.slots, namespace.captures);
     }

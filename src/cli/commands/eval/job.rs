@@ -55,9 +55,18 @@ impl BoundScript {
         input_of(&self.inputs, variable)
     }
 
+    fn is_mapping(&self, name: &str) -> bool {
+        self.script.is_mapping(name, |other| {
+            let is_it = |(own, input): &(String, Input)| {
+                own == other && matches!(input.contents, Contents::Many(_))
+            };
+            self.inputs.iter().any(is_it)
+        })
+    }
+
     fn listings(&self) -> Vec<InputListing> {
         let listing = |(name, input): &(String, Input)| match &input.contents {
-            Contents::Many(collection) if self.script.is_mapping(name) => {
+            Contents::Many(collection) if self.is_mapping(name) => {
                 let members = collection.variables().into_iter().map(|it| it.name.clone());
                 (name.clone(), Some(members.collect()))
             }
@@ -69,11 +78,23 @@ impl BoundScript {
     /// The collection that a variable stands for, unless that is one member of it or a dict.
     fn collection(&self, variable: &InputName) -> Option<&Collection> {
         match (&variable.member, &self.input(variable).contents) {
-            (None, Contents::Many(collection)) if !self.script.is_mapping(&variable.name) => {
+            (None, Contents::Many(collection)) if !self.is_mapping(&variable.name) => {
                 Some(collection)
             }
             _ => None,
         }
+    }
+
+    /// Whether a script that runs on each member of a collection asks that for a member which its text does not name.
+    /// It was then meant to run once.
+    fn is_unforeseen_member(&self, variable: &InputName) -> bool {
+        let whole = InputName {
+            member: None,
+            ..variable.clone()
+        };
+        let collection = self.collection(&whole).zip(variable.member.as_ref());
+        collection.is_some_and(|(all, name)| all.coordinate(name).is_none())
+            && !self.script.variables().contains(variable)
     }
 
     /// The collection on each of whose members the script runs: `x`, or else the first that it uses
@@ -107,18 +128,18 @@ impl BoundScript {
                 .map(|name| (name, dataset.metadata.clone()));
         }
         let metadata = input.and_then(|(_, it)| match &it.contents {
-            Contents::Many(collection) if self.script.is_mapping(INPUT) => {
-                collection.metadata.clone()
-            }
+            Contents::Many(collection) if self.is_mapping(INPUT) => collection.metadata.clone(),
             _ => None,
         });
+        let names = self.inputs.iter().map(|(name, _)| name.clone());
+        let mappings = Vec::from_iter(names.filter(|name| self.is_mapping(name)));
         let (listings, inputs) = (self.listings(), Mutex::new(self.inputs));
         // The script gets the only reference to an input, and can then let go of a pipe.
         let load = |variable: &InputName| {
             let (mut inputs, name) = (lock(&inputs), &variable.name);
             let value = value_of(engine, &inputs, variable);
             let namesakes = self.script.variables().iter().filter(|it| it.name == *name);
-            if namesakes.eq([variable]) && !self.script.is_mapping(name) {
+            if namesakes.eq([variable]) && !mappings.contains(name) {
                 inputs.retain(|(own, _)| own != name);
             }
             value
@@ -374,6 +395,10 @@ impl Each {
                 Some(paired) => paired
                     .member(&self.job.input(variable).label(), name)?
                     .array(engine),
+                None if self.job.is_unforeseen_member(variable) => fail!(
+                    "{0} stands for each of its members in turn, but gets a computed string as its index; begin with {0} = dict({0})",
+                    variable.name
+                ),
                 None => value_of(engine, &self.job.inputs, variable),
             }
         };

@@ -1,0 +1,148 @@
+//! Which values of a script may be strings that name members.
+//!
+//! In `for k in sorted(f): g[k]`, it takes following `k` back to `f` to see that `g` is a dict. So each
+//! variable has an *origin*: the variable whose keys it may hold, one or several. Only the operations
+//! that are known to pass keys on are followed, since a position that is taken for a key would make a
+//! dict of a collection that is meant member by member.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::inputs::{Holder, literals};
+use super::tree::{Argument, Container, Expression, SyntaxTerm, VariablePlace};
+
+/// The functions that give the items of their first argument again.
+const RELISTING: [&str; 7] = ["sorted", "list", "set", "tuple", "iter", "reversed", "next"];
+/// The methods that make keys of the keys in their receiver.
+#[rustfmt::skip]
+const KEEPING_KEYS: [&str; 11] = [
+    "keys", "copy", "intersection", "union", "difference",
+    "removeprefix", "removesuffix", "strip", "lower", "upper", "format",
+];
+
+/// The origins of the variables at the point of the text that has been resolved last.
+#[derive(Default)]
+pub struct KeyOrigins {
+    /// The `def` that this point lies in.
+    pub function: Option<Arc<str>>,
+    /// Of the variables that have been assigned. Any other, an input or a parameter, is its own origin.
+    assigned: HashMap<Holder, Option<Holder>>,
+}
+
+impl KeyOrigins {
+    /// The variable that a resolved expression is, if it is one.
+    pub fn holder(&self, expression: &Expression) -> Option<Holder> {
+        let SyntaxTerm::Name(name) = &expression.term else {
+            return None;
+        };
+        let function = match name.place {
+            VariablePlace::Local(_) => self.function.clone().or(Some("".into())),
+            VariablePlace::Global(_) => None,
+        };
+        Some((function, name.text.clone()))
+    }
+
+    /// The variable whose keys a resolved expression may give.
+    pub fn of(&self, expression: &Expression) -> Option<Holder> {
+        match &expression.term {
+            _ if is_textual(expression) => Some(literals()),
+            SyntaxTerm::Tuple(items) | SyntaxTerm::List(items) | SyntaxTerm::Set(items) => {
+                (!items.is_empty() && items.iter().all(is_textual)).then(literals)
+            }
+            SyntaxTerm::Name(_) => {
+                let holder = self.holder(expression)?;
+                self.assigned.get(&holder).cloned().unwrap_or(Some(holder))
+            }
+            SyntaxTerm::Chain(first, links) => {
+                (self.of(first)).or_else(|| links.iter().find_map(|link| self.of(&link.operand)))
+            }
+            SyntaxTerm::Attribute(base, name) if &*name.text == "files" => self.of(base),
+            SyntaxTerm::Subscript(parts)
+                if matches!(parts[1].term, SyntaxTerm::Number(_) | SyntaxTerm::Slice(_)) =>
+            {
+                self.of(&parts[0])
+            }
+            SyntaxTerm::Comprehension(Container::List | Container::Set, _, rest) => {
+                self.of(&rest.element)
+            }
+            _ => match call_of(expression)? {
+                (name, operands) if RELISTING.contains(&name) || KEEPING_KEYS.contains(&name) => {
+                    self.of(operands.first()?)
+                }
+                _ => None,
+            },
+        }
+    }
+
+    /// Records `target = value`.
+    pub fn assign(&mut self, target: &Expression, value: &Expression) {
+        let origin = self.of(value);
+        self.set(target, origin);
+    }
+
+    /// Records `for target in iterable`.
+    pub fn iterate(&mut self, target: &Expression, iterable: &Expression) {
+        let (SyntaxTerm::Tuple(targets) | SyntaxTerm::List(targets)) = &target.term else {
+            return self.assign(target, iterable);
+        };
+        self.set(target, None);
+        let Some((name, operands)) = call_of(iterable) else {
+            return;
+        };
+        match (name, &targets[..], &operands[..]) {
+            ("items", [key, _], [dict]) | ("enumerate", [_, key], [dict, ..]) => {
+                self.iterate(key, dict)
+            }
+            ("zip", ..) => {
+                (targets.iter().zip(operands)).for_each(|(to, from)| self.iterate(to, from))
+            }
+            (_, _, [inner, ..]) if RELISTING.contains(&name) => self.iterate(target, inner),
+            _ => {}
+        }
+    }
+
+    /// Gives a variable an origin. The variables of a tuple get none.
+    fn set(&mut self, target: &Expression, origin: Option<Holder>) {
+        match &target.term {
+            SyntaxTerm::Tuple(items) | SyntaxTerm::List(items) => {
+                items.iter().for_each(|it| self.set(it, None))
+            }
+            _ => self
+                .assigned
+                .extend(self.holder(target).map(|it| (it, origin))),
+        }
+    }
+}
+
+/// The name that a call calls, and its positional arguments, after the receiver if it is a method.
+fn call_of(expression: &Expression) -> Option<(&str, Vec<&Expression>)> {
+    let SyntaxTerm::Call(callee, arguments) = &expression.term else {
+        return None;
+    };
+    let (name, receiver) = match &callee.term {
+        SyntaxTerm::Name(name) => (&*name.text, None),
+        SyntaxTerm::Attribute(base, name) => (&*name.text, Some(&**base)),
+        _ => return None,
+    };
+    let positional = arguments.iter().filter_map(|argument| match argument {
+        Argument::Positional(value) => Some(value),
+        _ => None,
+    });
+    Some((name, receiver.into_iter().chain(positional).collect()))
+}
+
+/// Whether an expression is sure to give a string.
+fn is_textual(expression: &Expression) -> bool {
+    match &expression.term {
+        SyntaxTerm::Text(_) | SyntaxTerm::Formatted(_) => true,
+        SyntaxTerm::Chain(first, links) => {
+            is_textual(first) || links.iter().any(|link| is_textual(&link.operand))
+        }
+        SyntaxTerm::Call(callee, _) => match &callee.term {
+            SyntaxTerm::Attribute(base, name) => is_textual(base) || &*name.text == "replace",
+            SyntaxTerm::Name(name) => &*name.text == "str",
+            _ => false,
+        },
+        _ => false,
+    }
+}
