@@ -144,7 +144,7 @@ fn dumps_that_are_named_after_their_dtype_are_raw_files() {
     let sandbox = Sandbox::new();
     for (extension, dtype) in [("f32", "f32"), ("FP16", "f16"), ("i8", "int8")] {
         sandbox.ok(&format!(
-            "set -e; rm -rf a b; mkdir a; cp grid.npy a; cp -r a b
+            "set -e; rm -rf a b c; mkdir a; cp grid.npy a; cp -r a b
             tensor cast grid.npy {dtype} --to raw > a/out.{extension}
             tensor neg grid.npy then cast {dtype} --to raw > b/out.{extension}"
         ));
@@ -153,7 +153,8 @@ fn dumps_that_are_named_after_their_dtype_are_raw_files() {
         let check = |dtype: &str| format!("tensor check b --raw {dtype}:-1 --min 0");
         sandbox.run(&check(dtype)).code(1);
         sandbox.run(&check("u8")).code(2);
-        sandbox.ok("gzip a/out.* b/out.*");
+        sandbox.ok("cp -r a c; touch -d 2001-01-01 c/*; gzip [abc]/out.*; tensor diff a c");
+        sandbox.run("tensor diff a b").code(1);
         sandbox
             .run(&format!("tensor diff a b --raw {dtype}:-1"))
             .code(1);

@@ -290,25 +290,24 @@ impl InputFolder {
                 raw.dtype
             );
         }
-        let is_opaque = |why: &Error| match FileKind::of(relative) {
+        let is_opaque = |why: &Error| match FileKind::of(without_gz(relative)) {
             FileKind::Raw => self.decoder.options.raw.is_none(),
             kind => kind == FileKind::Unread && why.kind() == ErrorKind::Unsupported,
         };
         match self.decoder.open(engine, &file) {
             // Bytes that cannot be read as an array can still be compared.
-            Err(why) if is_opaque(&why) => match file.open(engine)? {
-                Bytes::Stored(storage) => {
-                    let len = storage.len();
-                    Ok(Entry::of_other_file(
-                        engine,
-                        &name,
-                        Bytes::Stored(storage),
-                        len,
-                        why,
-                    ))
-                }
-                _ => Err(why),
-            },
+            Err(why) if is_opaque(&why) => {
+                let storage = match file.open(engine)? {
+                    // The header of gzip has the time at which it ran.
+                    bytes if has_extension(relative, "gz") => {
+                        bytes.gunzipped().into_storage(engine, &name)?
+                    }
+                    Bytes::Stored(storage) => storage,
+                    _ => return Err(why),
+                };
+                let (len, bytes) = (storage.len(), Bytes::Stored(storage));
+                Ok(Entry::of_other_file(engine, &name, bytes, len, why))
+            }
             opened => opened?.entry(engine, &name),
         }
     }
