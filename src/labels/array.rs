@@ -85,8 +85,9 @@ pub struct Encoding {
     pub character_axis: Option<Name>,
     /// For an array from a Zarr store, its `fill_value`.
     pub zarr_fill: Option<ZarrFill>,
-    /// The geometry of a map whose axes another program has resized, until its coordinates show how.
-    pub resized_map: Option<Box<Geometry>>,
+    /// The geometry of a map, and those of its axes that another program has resized, until their
+    /// coordinates show how.
+    pub resized_map: Option<Box<(Geometry, Vec<Name>)>>,
     pub packed: Option<Packed>,
     /// To be read through [`Array::blocks`], which knows whether the values are still theirs.
     pub blocks: Option<QuantisedBlocks>,

@@ -382,6 +382,19 @@ pub fn in_time_units_of(engine: &Engine, got: &Array, expected: &Array) -> Resul
 impl Array {
     /// The units of the times that the array holds. The bounds of cells have those of their coordinate.
     pub fn time_units(&self) -> Option<TimeUnits> {
+        TimeUnits::of(self.attributes_with_units()).ok()
+    }
+
+    /// The attributes that make the values times: `units` and any `calendar`. Empty if they are no times.
+    pub fn time_attributes(&self) -> Attributes {
+        match self.time_units() {
+            Some(_) => self.attributes_with_units().clone().take(&TIME_ATTRIBUTES),
+            None => Attributes::default(),
+        }
+    }
+
+    /// The array's attributes, or if it holds bounds without units, those of their coordinate.
+    fn attributes_with_units(&self) -> &Attributes {
         let labels = self.labels();
         let is_itself = |it: &&Coordinate| {
             it.array.labels().axes == labels.axes && labels.attributes.get("units").is_none()
@@ -391,16 +404,7 @@ impl Array {
             .iter()
             .filter(is_itself)
             .find_map(|it| labels.coordinate(it.bounds_of()?));
-        TimeUnits::of(owner.map_or(&labels.attributes, Coordinate::attributes)).ok()
-    }
-
-    /// The attributes that make the values times: `units` and any `calendar`. Empty if they are no times.
-    pub fn time_attributes(&self) -> Attributes {
-        let own = &self.labels().attributes;
-        match TimeUnits::of(own) {
-            Ok(_) => own.clone().take(&TIME_ATTRIBUTES),
-            Err(_) => Attributes::default(),
-        }
+        owner.map_or(&labels.attributes, Coordinate::attributes)
     }
 
     /// The array with its times counted as those of `like` are, if both hold times in different units.
@@ -426,7 +430,8 @@ impl Array {
         )?;
         let attributes = &mut converted.labels_mut().attributes;
         attributes.remove(&TIME_ATTRIBUTES);
-        attributes.0.extend(like.time_attributes().0);
+        let units = like.labels().attributes.clone().take(&TIME_ATTRIBUTES);
+        attributes.0.extend(units.0);
         Ok(converted)
     }
 }

@@ -337,13 +337,19 @@ impl<'a> Started<'a> {
         if how == Join::Concat
             && are_apart
             && let Some(axis) = own.axis(self.position)
-            && let Some(lone) = lone_coordinate([own, part.labels()], axis)
         {
-            fail!(
-                "only one of {} and {name} has a coordinate {1}; to join without it, give the whole files and --exclude {1}",
-                self.name,
-                shown(lone)
-            );
+            for lone in lone_coordinates([own, part.labels()], axis) {
+                let label = shown(&lone.name);
+                if lone.role == Role::Position {
+                    fail!(
+                        "only one of {} and {name} has a coordinate {label}; to join without it, give the whole files and --exclude {label}",
+                        self.name
+                    );
+                }
+                engine.note(format!(
+                    "not every input has {label}, so the result has none"
+                ));
+            }
         }
         for coordinate in std::mem::take(&mut self.fixed) {
             let other = part
@@ -467,14 +473,13 @@ impl CoordinateJoiner<'_> {
     }
 }
 
-/// The name of a coordinate that gives positions along an axis in only one of two parts.
-fn lone_coordinate<'a>(parts: [&'a Labels; 2], axis: &str) -> Option<&'a Name> {
+/// The coordinates along an axis that only one of two parts has.
+fn lone_coordinates<'a>(parts: [&'a Labels; 2], axis: &str) -> Vec<&'a Coordinate> {
     let is_lone = |it: &&Coordinate| {
-        let is_lacking = |part: &&Labels| part.coordinate(&it.name).is_none();
-        it.role == Role::Position && it.has_axis(axis) && parts.iter().any(is_lacking)
+        it.has_axis(axis) && parts.iter().any(|part| part.coordinate(&it.name).is_none())
     };
-    let mut all = parts.iter().flat_map(|part| &part.coordinates);
-    Some(&all.find(is_lone)?.name)
+    let all = parts.iter().flat_map(|part| &part.coordinates);
+    all.filter(is_lone).collect()
 }
 
 /// Tells the user if a coordinate holds times that neither rise nor fall throughout. As in xarray, files

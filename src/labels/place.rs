@@ -98,13 +98,13 @@ impl Array {
     /// Moves a map's geometry to where its coordinates are, if they show a crop, a flip, a stride or a
     /// coarsening of its grid. Drops it if they lie anywhere else.
     pub fn fit_geometry_to_coordinates(&mut self, engine: &Engine) -> Result<()> {
-        const AXES: [&str; 2] = ["x", "y"];
-        let has_coordinates = AXES.iter().all(|it| self.labels().coordinate(it).is_some());
-        if has_coordinates && self.labels().encoding.resized_map.is_some() {
-            let labels = self.labels_mut();
-            labels.geometry = labels.encoding.resized_map.take().map(|it| *it);
+        if let Some(resized) = self.labels().encoding.resized_map.clone() {
+            let ((geometry, axes), labels) = (*resized, self.labels_mut());
+            let has_coordinates = axes.iter().all(|it| labels.coordinate(it).is_some());
+            (labels.geometry, labels.encoding.resized_map) =
+                (has_coordinates.then_some(geometry), None);
         }
-        for axis in AXES {
+        for axis in ["x", "y"] {
             let labels = self.labels();
             let grid = labels.geometry.as_ref().and_then(|it| it.coordinate(axis));
             let (Some(grid), Some(coordinate)) = (grid, labels.coordinate(axis)) else {
@@ -158,7 +158,10 @@ impl Labels {
         }
         match of_map.is_empty() {
             true => self.geometry = kept,
-            false => self.encoding.resized_map = kept.map(Box::new),
+            false => {
+                self.encoding.resized_map =
+                    kept.map(|it| (it, of_map.into_iter().map(Name::from).collect()).into())
+            }
         }
     }
 

@@ -231,8 +231,13 @@ impl Builtin {
     /// Whether a lone integer is only ever a length, an order or another setting to the function, so that
     /// its dtype has no part in the result.
     pub fn takes_integers_as_settings(&self) -> bool {
-        self.module == "numpy.fft"
-            || (self.module.starts_with("scipy") && self.module != "scipy.special")
+        let modules = [
+            "numpy.fft",
+            "scipy.fftpack",
+            "scipy.ndimage",
+            "scipy.signal",
+        ];
+        modules.iter().any(|it| self.module.starts_with(it))
     }
 
     /// The parsed text of the function's definition in the library.

@@ -178,7 +178,11 @@ x = x.assign_coords(time=minutes)
         ("(x.time < '2020-01-02T10').sum()", "3"),
         ("(x.time + 900).dt.day.values[0]", "3"),
         ("'units' in (x.time - x.time.values[0]).attrs", "false"),
-        ("'units' in (x.time - float(x.time[0])).attrs", "false"),
+        ("x.sel(time=x.time[3] - 20).values", "2.0"),
+        (
+            "x.sel(time=x.time[1] + (x.time[1] - x.time[0])).values",
+            "2.0",
+        ),
     ] {
         sandbox.prints(&[(&with_minutes(script), result)]);
     }
@@ -209,13 +213,22 @@ x, y = days(9, '2020-01-01'), days(3, '2020-01-03')
         "x.interp(time=y.time.values)",
         "x.interp(time=[y.time[0], y.time[1], y.time[2]])",
         "x[isin(x.time.values, y.time.values)]",
-        "x[searchsorted(x.time, y.time)]",
+        "x[searchsorted(x.time, v=y.time)]",
+        "x[x.time.isin([y.time[0], y.time[1], y.time[2]])]",
+        "x.sel(time=intersect1d(y.time, x.time))",
+        "x.sel(time=sort(y.time.values))",
+        "x[(x.time > y.time[0] - 1) & (x.time <= y.time[2])]",
         "x[:3] * 0 + interp(y.time.values, x.time.values, x.values)",
         "x[(x.time >= y.time.values[0]) & (x.time.values <= y.time.values[-1])]",
         "x[2:5].assign_coords(time=y.time.values).sel(time='2020-01')",
     ] {
         sandbox.prints(&[(&script(last), "[2.0, 3.0, 4.0]")]);
     }
+    let assigned = script("x.sel(time=t)").replace(
+        "\n(x.sel",
+        "\nt = x.time.values[:3].copy(); t[:] = y.time.values\n(x.sel",
+    );
+    sandbox.prints(&[(&assigned, "[2.0, 3.0, 4.0]")]);
 }
 
 #[test]

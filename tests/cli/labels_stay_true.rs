@@ -307,4 +307,6 @@ fn a_coordinate_that_one_file_lacks_is_not_lost_in_a_join() {
             "27",
         )]);
     }
+    let notes = sandbox.ok("tensor convert later.nc --exclude time_bnds -o bare.nc; tensor concat era.nc bare.nc -o o.nc 2>&1");
+    assert!(notes.contains("not every input has time_bnds"), "{notes}");
 }

@@ -1,9 +1,10 @@
 //! Adapting the arguments of a call for a function that sees only numbers.
 
 use super::Interpreter;
-use crate::dtype::Kind;
+use crate::dtype::{DType, Kind};
 use crate::engine::Engine;
 use crate::error::Result;
+use crate::labels::Array;
 use crate::lang::object::Object;
 use crate::lang::operators;
 use crate::ops::number::Number;
@@ -41,44 +42,54 @@ pub fn without_labels(object: Object) -> Result<Object> {
     }
 }
 
-/// An argument with Python's integers in the place of NumPy's, which would wrap around in `1 - n`.
-pub fn with_python_integers(engine: &Engine, object: Object) -> Result<Object> {
-    let is_integer = |it: &Object| {
-        it.scalar_dtype()
-            .is_some_and(|it| it.kind() == Kind::Integer)
-    };
-    match object.as_sequence() {
-        Some(items) if items.iter().any(is_integer) => {
-            let each = items
-                .iter()
-                .map(|it| with_python_integers(engine, it.clone()));
-            Object::tuple(each.collect::<Result<Vec<_>>>()?)
-        }
-        _ if is_integer(&object) => Ok(Number::Int(object.to_whole(engine)?).into()),
+/// Python's integer in the place of one of NumPy's, which would wrap around in `1 - n`.
+pub fn as_python_integer(engine: &Engine, object: Object) -> Result<Object> {
+    match object.scalar_dtype().map(DType::kind) {
+        Some(Kind::Integer) => Ok(Number::Int(object.to_whole(engine)?).into()),
         _ => Ok(object),
     }
 }
 
 impl Interpreter<'_> {
-    /// Counts the times among some arguments as the first of them are counted, since a function such as
-    /// `isin` or `interp` sees only their numbers.
+    /// Counts the times among some arguments, and in their lists, as the first of them are counted, since a
+    /// function such as `isin` or `interp` sees only their numbers. Gives those first times.
     pub(super) fn share_epoch<'a>(
         &self,
         arguments: impl Iterator<Item = &'a mut Object>,
-    ) -> Result<()> {
-        let (engine, mut first) = (self.context.engine, None);
-        for argument in arguments {
-            let array = match argument {
-                Object::Array(array) if array.has_weighty_labels() => array.labelled(engine)?,
-                _ => continue,
+    ) -> Result<Option<Array>> {
+        let mut first = None;
+        for argument in arguments.filter(|it| has_labels(it)) {
+            let Some(mut items) = argument.listed() else {
+                self.count_as_first(argument, &mut first)?;
+                continue;
             };
-            if let Some(units) = array.time_units() {
-                let first = first.get_or_insert_with(|| array.clone());
-                if first.time_units() != Some(units) {
-                    *argument = self.settled(array.with_times_like(engine, first)?.into())?;
-                }
+            let mut has_changed = false;
+            for item in &mut items {
+                has_changed |= self.count_as_first(item, &mut first)?;
+            }
+            if has_changed {
+                *argument = operators::like(argument, items)?;
             }
         }
-        Ok(())
+        Ok(first)
+    }
+
+    /// If an object holds times, either counts them as `first` does, or makes them the first. Says whether
+    /// the object has changed.
+    fn count_as_first(&self, object: &mut Object, first: &mut Option<Array>) -> Result<bool> {
+        let engine = self.context.engine;
+        let array = match object {
+            Object::Array(array) if array.has_weighty_labels() => array.labelled(engine)?,
+            _ => return Ok(false),
+        };
+        let Some(units) = array.time_units() else {
+            return Ok(false);
+        };
+        let first = first.get_or_insert_with(|| array.clone());
+        let differs = first.time_units() != Some(units);
+        if differs {
+            *object = self.settled(array.with_times_like(engine, first)?.into())?;
+        }
+        Ok(differs)
     }
 }

@@ -84,7 +84,9 @@ impl Interpreter<'_> {
         match (base, name) {
             (Object::Array(array), "values" | "data") if array.has_labels() => {
                 let view = array.viewed(array.layout().clone());
-                if let Object::Labelled(times) = labelled::values_of(&array.labelled(engine)?) {
+                if let Object::Labelled(times) =
+                    labelled::as_values_of(&array.labelled(engine)?, array.tensor())
+                {
                     view.set_labels(*times)?;
                 }
                 Ok(Object::Array(view))

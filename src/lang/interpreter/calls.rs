@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use super::arguments::{has_labels, with_python_integers, without_labels};
+use super::arguments::{as_python_integer, has_labels, without_labels};
 use super::schedule::order_of_result;
 use super::statements::Jump;
 use crate::error::{Error, ErrorKind, Result, error, fail};
@@ -223,7 +223,7 @@ impl Interpreter<'_> {
             arguments.change_each(without_labels)?;
         }
         if function.takes_integers_as_settings() && !self.is_in_library.get() {
-            arguments.change_each(|it| with_python_integers(self.context.engine, it))?;
+            arguments.change_each(|it| as_python_integer(self.context.engine, it))?;
         }
         let key = std::ptr::from_ref(function).addr();
         let known = self.library.borrow().get(&key).cloned();
@@ -285,7 +285,10 @@ impl Interpreter<'_> {
             return self.call_fitting(function, false, arguments);
         }
         let input_count = function.out_position.unwrap_or(usize::MAX);
-        self.share_epoch(arguments.positional.iter_mut().take(input_count))?;
+        let named = arguments.keywords.iter_mut().filter(|it| &*it.0 != "out");
+        let inputs =
+            (arguments.positional.iter_mut().take(input_count)).chain(named.map(|it| &mut it.1));
+        let times = self.share_epoch(inputs)?;
         let is_option = |word: &str| {
             word == "out"
                 || (function.ufunc_inputs.is_some()
@@ -347,6 +350,14 @@ impl Interpreter<'_> {
                 };
                 let result = self.call_fitting(function, true, arguments)?;
                 self.settled(labelled::placed_like(self.context.engine, &image, result)?)
+            }
+            _ if let Some(times) = times.filter(|_| labelled::picks_values(&function.name)) => {
+                match self.call_fitting(function, is_first_labelled, arguments)? {
+                    Object::Array(picked) if !picked.has_labels() => {
+                        self.settled(labelled::as_values_of(&times, picked.tensor()))
+                    }
+                    other => Ok(other),
+                }
             }
             _ => self.call_fitting(function, is_first_labelled, arguments),
         }

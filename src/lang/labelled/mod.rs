@@ -15,9 +15,10 @@ mod selection;
 
 pub use self::methods::METHODS;
 pub use self::numpy::{
-    keeps_places, labelled_like, mark_sorted, padded_like, placed_like, preserves_values,
+    keeps_places, labelled_like, mark_sorted, padded_like, picks_values, placed_like,
+    preserves_values,
 };
-pub use self::operators::{LabelledOperation, elementwise, evaluate, swapped, values_of};
+pub use self::operators::{LabelledOperation, as_values_of, elementwise, evaluate, swapped};
 pub use self::pairing::{MaskOrder, filling, pair_assignment, pair_masks, paired};
 use super::call::NativeFunction;
 

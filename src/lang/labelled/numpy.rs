@@ -64,6 +64,14 @@ pub fn preserves_values(name: &str) -> bool {
     matches!(name, "astype" | "clip" | "nan_to_num" | "real" | "imag")
 }
 
+/// Whether the function of this name only sorts or sifts the values of its arguments, so that times stay times.
+pub fn picks_values(name: &str) -> bool {
+    matches!(
+        name,
+        "sort" | "unique" | "intersect1d" | "union1d" | "setdiff1d" | "setxor1d"
+    )
+}
+
 /// Whether each element of this function's result lies where that of its first argument does, if the two
 /// have one shape.
 pub fn keeps_places(module: &str, name: &str) -> bool {

@@ -3,6 +3,7 @@
 use crate::dtype::{DType, Scalar};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
+use crate::graph::Tensor;
 use crate::labels::select::coordinate_array;
 use crate::labels::{
     Array, Attribute, Coordinate, Effect, Labels, TimeUnits, combine, listed_numbers,
@@ -85,19 +86,16 @@ pub fn evaluate(
     })
 }
 
-/// Whether an operator only moves a time or a longitude, which then keeps its units. Nothing that is
-/// subtracted from a time counts, since it may be a time itself, and then the result is a duration.
+/// Whether an operator only moves a time or a longitude by a plain number, so that it keeps its units.
 fn effect_of(op: Infix, operands: &[Object]) -> Effect {
-    use Object::{Labelled, Number};
+    use Object::Labelled;
     let is_position = |it: &Array| it.time_units().is_some() || it.holds_longitudes();
+    let has_units = |it: &Array| it.labels().attributes.units().is_some() || is_position(it);
     let is_shift = match (op, operands) {
-        (_, [Labelled(_), Labelled(_)]) => false,
-        (Infix::Binary(Binary::Add), [Labelled(array), _] | [_, Labelled(array)]) => {
-            is_position(array)
-        }
-        (Infix::Binary(Binary::Sub | Binary::Mod), [Labelled(array), Number(_)]) => {
-            array.holds_longitudes()
-        }
+        (_, [Labelled(_), Labelled(other)]) if has_units(other) => false,
+        (Infix::Binary(Binary::Add | Binary::Sub), [Labelled(array), _])
+        | (Infix::Binary(Binary::Add), [_, Labelled(array)]) => is_position(array),
+        (Infix::Binary(Binary::Mod), [Labelled(array), _]) => array.holds_longitudes(),
         _ => false,
     };
     match is_shift {
@@ -283,13 +281,14 @@ fn dict(entries: impl Iterator<Item = (String, Result<Object>)>) -> Result<Objec
     )
 }
 
-/// `array.values`, which has no labels, but that times keep their units, as NumPy's `datetime64` does.
-pub fn values_of(array: &Array) -> Object {
+/// Values of `array` as `.values` gives them: without labels, but that times keep their units, as NumPy's
+/// `datetime64` does.
+pub fn as_values_of(array: &Array, values: Tensor) -> Object {
     let labels = Labels {
         attributes: array.time_attributes(),
         ..Labels::default()
     };
-    Array::new(array.tensor.clone(), labels).into()
+    Array::new(values, labels).into()
 }
 
 /// `array.name`.
@@ -302,7 +301,10 @@ fn attribute(context: Context, array: &Array, name: &str) -> Result<Object> {
     };
     let axes = 0..array.shape().len();
     match name {
-        "values" | "data" => Ok(values_of(&Object::from(array.clone()).to_labelled(engine)?)),
+        "values" | "data" => {
+            let values = Object::Labelled(array.clone().into()).to_array(engine)?;
+            Ok(as_values_of(array, values))
+        }
         "T" => array.transposed(engine).map(Object::from),
         "mT" => swapped(engine, array, [-2, -1]).map(Object::from),
         "dims" => Object::tuple(axes.map(|axis| Object::Text(axis_name(axis).into()))),

@@ -160,20 +160,25 @@ pub fn pair_assignment(
     };
     pair_masks(engine, base, items, order)?;
     relabel_as_filled(engine, base, &value)?;
-    let Some(given) = named(engine, &value)? else {
-        return Ok(value);
+    let by_position = |value: Object| match &value {
+        Object::Array(given) if given.has_weighty_labels() => {
+            let (given, target) = (given.labelled(engine)?, base.labelled(engine)?);
+            match given.time_units() {
+                Some(_) => Ok(given.with_times_like(engine, &target)?.tensor.into()),
+                None => Ok(value),
+            }
+        }
+        _ => Ok(value),
     };
-    let Some(base) = named(engine, &Object::Array(base.clone()))? else {
-        return Ok(value);
+    let target = named(engine, &Object::Array(base.clone()))?;
+    let (Some(given), Some(base), false) = (named(engine, &value)?, target, is_single) else {
+        return by_position(value);
     };
-    if is_single {
-        return Ok(given.with_times_like(engine, &base)?.tensor.into());
-    }
     let index = Object::tuple(items.iter().cloned())?.snapshot(engine)?;
     let part = indexed(context, &base, &index)?;
     match (part.is_matched_by_name(), given.tensor.rank()) {
         (true, _) => laid_out_like(engine, &given, &part).map(Object::from),
-        (false, 1) => Ok(value),
+        (false, 1) => by_position(value),
         (false, _) => fail!(
             "this index leaves axes without names, so the value's cannot be matched; give its .values to pair by position"
         ),

@@ -47,15 +47,16 @@ def islower(self):
     return self == self.lower() != self.upper()
 
 def ljust(self, width, fillchar=' ', /):
-    return self + fillchar * (width - len(self))
+    return self + fillchar * (int(width) - len(self))
 
 def rjust(self, width, fillchar=' ', /):
-    return fillchar * (width - len(self)) + self
+    return fillchar * (int(width) - len(self)) + self
 
 def center(self, width, fillchar=' ', /):
+    width = int(width)
     missing = width - len(self)
     return (fillchar * (missing // 2 + (missing & width & 1)) + self).ljust(width, fillchar)
 
 def zfill(self, width, /):
     signs = int(self.startswith(("+", "-")))
-    return self[:signs] + self[signs:].rjust(width - signs, "0")
+    return self[:signs] + self[signs:].rjust(int(width) - signs, "0")

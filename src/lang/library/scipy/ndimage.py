@@ -4,7 +4,7 @@ def _per_axis(value, count):
     values = [value] * count if isinstance(value, str) or not iterable(value) else _listed(value)
     if len(values) != count:
         raise ValueError(f"one value, or one for each of {count} axes, is needed")
-    return values
+    return [int(own) if isinstance(own, integer) else own for own in values]
 
 def _extended(a, lengths, origins, mode, cval):
     # The input with all that windows of these lengths reach beyond its edges.

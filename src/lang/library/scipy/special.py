@@ -114,7 +114,7 @@ def binom(x, y):
 
 def comb(N, k, *, exact=False, repetition=False):
     if repetition:
-        return comb(where(equal(k, 0) & equal(N, 0), 0, (N + k if exact else N + 1.0 * k) - 1), k, exact=exact)
+        return comb(where(equal(k, 0) & equal(N, 0), 0, (N + k if exact else add(N, multiply(k, 1.0))) - 1), k, exact=exact)
     if exact:
         return math.comb(N, k) if min(N, k) >= 0 else 0
     is_valid = greater_equal(N, k) & greater_equal(k, 0)

@@ -2,7 +2,7 @@
 
 def _search(goes_before, a, lo, hi, key):
     # The first place from `lo` to `hi` whose value `goes_before` accepts.
-    hi = len(a) if hi in (None, -1) else hi
+    lo, hi = int(lo), len(a) if hi in (None, -1) else int(hi)
     while lo < hi:
         middle = (lo + hi) // 2
         if goes_before(a[middle] if key is None else key(a[middle])):
