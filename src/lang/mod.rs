@@ -31,4 +31,4 @@ mod text;
 pub use call::{Context, Host};
 pub use reference::{names as function_names, summary as function_summary};
 pub use script::{MOST_BYTES, Script, ScriptResult, nested_name};
-pub use syntax::InputName;
+pub use syntax::{DictSign, InputName};

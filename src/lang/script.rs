@@ -7,7 +7,7 @@ use super::call::Context;
 use super::interpreter::Interpreter;
 use super::object::{ItemsKind, Object};
 use super::syntax::tree::{StatementKind, SyntaxTerm};
-use super::syntax::{self, InputName, SyntaxTree};
+use super::syntax::{self, DictSign, InputName, SyntaxTree};
 use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::labels::Array;
@@ -65,10 +65,10 @@ impl Script {
         &self.program.variables
     }
 
-    /// Whether the script uses an input as a dict, if that is a collection. `is_collection` tells of any other input.
-    pub fn is_mapping(&self, name: &str, is_collection: impl Fn(&str) -> bool) -> bool {
-        let mut signs = self.program.mappings.iter().filter(|it| it.name == name);
-        signs.any(|it| it.indexed_by.as_deref().is_none_or(&is_collection))
+    /// The signs that the script uses an input as a dict, if that is a collection.
+    pub fn dict_signs(&self, name: &str) -> impl Iterator<Item = &DictSign> {
+        let signs = self.program.dict_signs.iter();
+        signs.filter_map(move |(own, sign)| (own == name).then_some(sign))
     }
 
     /// Whether the script may assert something, so that its exit status is a verdict.

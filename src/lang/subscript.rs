@@ -302,7 +302,9 @@ pub fn indices(engine: &Engine, index: &Object) -> Result<Vec<Index>> {
                 let dtype = is_empty_list.then_some(DType::I64);
                 return Ok(Index::Array(widen(&array, dtype.unwrap_or(array.dtype()))));
             }
-            Object::Text(_) => fail!("only a collection or a dict is indexed by a string"),
+            Object::Text(_) => fail!(
+                "only a dict is indexed by a string; if this stands for a collection f, begin with f = dict(f)"
+            ),
             other => SliceItem::Index(other.to_integer(engine)?),
         }))
     };

@@ -252,6 +252,12 @@ fn a_collection_that_gets_the_keys_of_another_is_a_dict() {
         "{k: g[k] - f[k] for k in f}",
         "{k: g[k] - v for k, v in f.items()}",
         "assert len(f) == len(g); keys = sorted(f); {k: g[k] - f[k] for _, k in enumerate(keys)}",
+        "a, b = f, g.copy(); {k: b[k] - a[k] for k in sorted(set(a) & set(b))}",
+        "both = lambda a, b: sorted(set(a) & set(b)); {k: g[k] - f[k] for k in both(f, g)}",
+        "{k: g[k] - f[k] for k in f.files}",
+        "f = dict(f); {k: g[k] - f[k] for k in f}",
+        "{k: g[k] - f[k] for k in sorted(set(f).intersection(g))}",
+        "{new: g[old] - f[old] for old, new in {'p': 'p', 'q': 'q'}.items()}",
         "names = ['p', 'q']; {k: g[k] - f[k] for k in names}",
         "def change(k): return g[k] - f[k]\n{k: change(k) for k in f.keys()}",
         "def changes(a, b): return {k: b[k] - a[k] for k in a}\nchanges(f, g)",
@@ -261,6 +267,9 @@ fn a_collection_that_gets_the_keys_of_another_is_a_dict() {
     // An index that is a position leaves `g` to stand for each member.
     for script in [
         "[g[i] for i, k in enumerate(f)][1]",
+        "a = np.copy(g); [v for v in a][1] + 0 * f['p'][0]",
+        "[v for v in g[:]][1] + 0 * f['p'][0]",
+        "i = 'uv'.index('v'); g[i] + 0 * f['p'][0]",
         "[g[v[0]] for k, v in f.items() if k == 'p'][0]",
         "names = ['u', 'v']; g[names.index('v')] + 0 * f['p'][0]",
         "def last(row): return [v for v in row][-1]\nlast(g[0:]) + 0 * f['p'][0]",
@@ -272,13 +281,21 @@ fn a_collection_that_gets_the_keys_of_another_is_a_dict() {
         r#"{"p": [2, 1], "q": [4, 3]}"#,
     )]);
     sandbox.refuses(
-        &line("[g[k] + f['p'] for k in {'p': 0}]"),
+        &line("[g[k] + f['p'] for k, _ in [('p', 0)]]"),
         "begin with g = dict(g)",
     );
     sandbox.prints(&[(
-        &line("g = dict(g); [g[k] + f['p'] for k in {'p': 0}][0]"),
+        &line("g = dict(g); [g[k] + f['p'] for k, _ in [('p', 0)]][0]"),
         "[21, 32]",
     )]);
+}
+
+#[test]
+fn a_script_prints_once_for_each_member() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", r#"{"p": [1], "q": [2], "r": [3]}"#);
+    let line = "tensor eval 'print(len(x)); x * 2' a.json 2>&1 > /dev/null | xargs";
+    sandbox.prints(&[(line, "1 1 1")]);
 }
 
 #[test]

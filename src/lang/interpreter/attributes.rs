@@ -116,6 +116,10 @@ impl Interpreter<'_> {
             {
                 python::item(engine, base, &name.into())
             }
+            // As in what `np.load` gives for an archive.
+            (Object::Dict(dict), "files") => {
+                Object::list(dict.borrow().entries().map(|[key, _]| key.clone()))
+            }
             (Object::Items(items), "_fields") => {
                 Object::tuple(items.names.iter().map(String::as_str))
             }

@@ -6,6 +6,7 @@
 //! arguments back.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 use std::sync::Arc;
 
 /// A value that comes from outside the script.
@@ -16,12 +17,17 @@ pub struct InputName {
     pub member: Option<String>,
 }
 
-/// A variable of the script: the function that has it, if any does, and its name.
+/// A variable of the script: the function that has it, if any does, and its name. The variables of
+/// comprehensions and lambdas at the top level share a function without a name.
 pub type Holder = (Option<Arc<str>>, Arc<str>);
 
-/// Stands for all the strings that the script spells out, as a variable that no script can name.
-pub fn literals() -> Holder {
-    (None, "".into())
+/// Where a value that may be a key, or a list of keys, comes from.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum KeyOrigin {
+    /// From strings, of which this is the first if the script spells it out.
+    Text(Option<Arc<str>>),
+    /// From the items of an input or a parameter.
+    Variable(Holder),
 }
 
 /// The parameter of a call that an argument is for.
@@ -34,11 +40,15 @@ pub enum Recipient {
 /// A function's name, and one of its parameters.
 pub type CalledParameter = (Arc<str>, Recipient);
 
-/// An input that the script uses as a dict, if that is a collection.
-pub struct Mapping {
-    pub name: String,
-    /// The input whose items are the only sign of it. Those are keys only if that is a collection too.
-    pub indexed_by: Option<String>,
+/// What shows that the script uses an input as a dict, if that is a collection.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum DictSign {
+    /// A loop, a dict's method, or a computed string as its index.
+    Sure,
+    /// This string as its index, by way of a variable. It may name a coordinate of each member instead.
+    Named(Arc<str>),
+    /// An item of this other input as its index, which is a key only if that is a dict too.
+    ItemOf(String),
 }
 
 /// What the resolver has seen of the script's variables so far.
@@ -48,22 +58,19 @@ pub struct Uses {
     seen: HashSet<InputName>,
     /// The variables that are used as dicts.
     pub mappings: HashSet<Holder>,
-    /// The variables with a string literal as their index.
-    pub subscripted: HashSet<Holder>,
-    /// Each with the variable that its index may be a key of.
-    pub lookups: HashSet<(Holder, Holder)>,
-    /// Each with a variable that is assigned to it.
+    /// Each variable with a string literal that is its index. Of an input itself, that takes one member.
+    pub subscripts: HashSet<(Holder, Arc<str>)>,
+    /// Each variable with the origin of any other index that may be a key.
+    pub lookups: HashSet<(Holder, KeyOrigin)>,
+    /// Each variable with one that is assigned to it.
     pub copies: Vec<(Holder, Holder)>,
-    /// Each with the variable that is passed.
+    /// Each parameter with a variable that is passed for it.
     pub arguments: Vec<(CalledParameter, Holder)>,
-    /// Each with the variable whose key may be passed.
-    pub key_arguments: Vec<(CalledParameter, Holder)>,
-    /// The names of each function's parameters.
-    pub parameters: HashMap<Arc<str>, Vec<Arc<str>>>,
+    /// Each parameter with the origin of a key that may be passed for it.
+    pub key_arguments: Vec<(CalledParameter, KeyOrigin)>,
+    /// The parameters of each function, by its name.
+    pub parameters: HashMap<Arc<str>, Vec<Holder>>,
 }
-
-/// For each variable, those that are one assignment or one call away from it.
-type Links = HashMap<Holder, Vec<Holder>>;
 
 impl Uses {
     /// Records that an input, or one member of it, is read.
@@ -75,61 +82,66 @@ impl Uses {
         }
     }
 
-    /// Those of the `known` names that are used as dicts.
-    pub fn mappings_among(&self, known: &[&str]) -> Vec<Mapping> {
-        let as_copy = |((function, to), from): &(CalledParameter, Holder)| {
-            let parameter = match to {
-                &Recipient::Position(at) => self.parameters.get(function)?.get(at)?,
-                Recipient::Keyword(name) => name,
-            };
-            Some(((Some(function.clone()), parameter.clone()), from.clone()))
-        };
-        let (mut backwards, mut forwards) = (Links::new(), Links::new());
-        let passed = self.arguments.iter().filter_map(as_copy);
-        for (to, from) in self.copies.iter().cloned().chain(passed) {
-            backwards.entry(to).or_default().push(from);
+    /// The signs that the `known` names are dicts, each with its name.
+    pub fn signs_among(&self, known: &[&str]) -> HashSet<(String, DictSign)> {
+        let passed = self.arguments.iter();
+        let passed = passed.filter_map(|(to, from)| Some((from.clone(), self.parameter(to)?)));
+        let copied = self
+            .copies
+            .iter()
+            .map(|(to, from)| (from.clone(), to.clone()));
+        let further_names = Links::of(copied.chain(passed));
+        let passed_keys = Links::of(self.key_arguments.iter().filter_map(|(to, from)| {
+            Some((KeyOrigin::Variable(self.parameter(to)?), from.clone()))
+        }));
+        let mut signs = HashSet::new();
+        for &name in known {
+            let input = (None, name.into());
+            let names = further_names.reached_from([input.clone()]);
+            let lookups = self.lookups.iter().filter(|(base, _)| names.contains(base));
+            let origins = passed_keys.reached_from(lookups.map(|it| it.1.clone()));
+            let of_keys = origins.into_iter().filter_map(|origin| match origin {
+                KeyOrigin::Text(text) => Some(text.map_or(DictSign::Sure, DictSign::Named)),
+                KeyOrigin::Variable((None, other)) => Some(DictSign::ItemOf(other.to_string())),
+                KeyOrigin::Variable(_) => None,
+            });
+            let of_literals = (self.subscripts.iter())
+                .filter(|(base, _)| *base != input && names.contains(base))
+                .map(|(_, text)| DictSign::Named(text.clone()));
+            let of_uses = (!names.is_disjoint(&self.mappings)).then_some(DictSign::Sure);
+            let all = of_keys.chain(of_literals).chain(of_uses);
+            signs.extend(all.map(|sign| (name.into(), sign)));
         }
-        for (to, from) in self.key_arguments.iter().filter_map(as_copy) {
-            forwards.entry(from).or_default().push(to);
+        signs
+    }
+
+    fn parameter(&self, (function, recipient): &CalledParameter) -> Option<Holder> {
+        let parameters = self.parameters.get(function)?;
+        match recipient {
+            &Recipient::Position(at) => parameters.get(at).cloned(),
+            Recipient::Keyword(name) => parameters.iter().find(|it| it.1 == *name).cloned(),
         }
-        let inputs_behind = |holders: Vec<&Holder>| {
-            let origins = reached(&backwards, holders);
-            let is_origin = move |name: &&str| origins.contains(&global(name));
-            known.iter().copied().filter(is_origin)
-        };
-        let indexed_by = |source: &Holder| {
-            let keys = reached(&forwards, vec![source]);
-            let lookups = self.lookups.iter().filter(|(_, key)| keys.contains(key));
-            Vec::from_iter(lookups.map(|(base, _)| base))
-        };
-        let aliases = self.subscripted.iter().filter_map(|it| backwards.get(it));
-        let mut sure = indexed_by(&literals());
-        sure.extend(self.mappings.iter().chain(aliases.flatten()));
-        let mapping = |name: &str, source: Option<&str>| Mapping {
-            name: name.into(),
-            indexed_by: source.map(String::from),
-        };
-        let mut mappings = Vec::new();
-        for source in inputs_behind(sure) {
-            mappings.push(mapping(source, None));
-            let indexed = inputs_behind(indexed_by(&global(source)));
-            mappings.extend(indexed.map(|name| mapping(name, Some(source))));
-        }
-        mappings
     }
 }
 
-fn global(name: &str) -> Holder {
-    (None, name.into())
-}
+/// A directed graph.
+struct Links<T>(HashMap<T, Vec<T>>);
 
-/// Some variables, and all that any number of links lead to from them.
-fn reached<'a>(links: &'a Links, mut open: Vec<&'a Holder>) -> HashSet<Holder> {
-    let mut reached = HashSet::new();
-    while let Some(holder) = open.pop() {
-        if reached.insert(holder.clone()) {
-            open.extend(links.get(holder).into_iter().flatten());
-        }
+impl<T: Clone + Eq + Hash> Links<T> {
+    fn of(edges: impl Iterator<Item = (T, T)>) -> Self {
+        let mut links = HashMap::<T, Vec<T>>::new();
+        edges.for_each(|(from, to)| links.entry(from).or_default().push(to));
+        Self(links)
     }
-    reached
+
+    /// Some nodes, and all that any number of links lead to from them.
+    fn reached_from(&self, nodes: impl IntoIterator<Item = T>) -> HashSet<T> {
+        let (mut reached, mut open) = (HashSet::new(), Vec::from_iter(nodes));
+        while let Some(node) = open.pop() {
+            if reached.insert(node.clone()) {
+                open.extend(self.0.get(&node).into_iter().flatten().cloned());
+            }
+        }
+        reached
+    }
 }

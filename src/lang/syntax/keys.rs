@@ -1,18 +1,20 @@
 //! Which values of a script may be strings that name members.
 //!
 //! In `for k in sorted(f): g[k]`, it takes following `k` back to `f` to see that `g` is a dict. So each
-//! variable has an *origin*: the variable whose keys it may hold, one or several. Only the operations
+//! variable has an *origin*: the strings, or the variable, whose keys it may hold. Only the operations
 //! that are known to pass keys on are followed, since a position that is taken for a key would make a
 //! dict of a collection that is meant member by member.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::inputs::{Holder, literals};
+use super::inputs::{Holder, KeyOrigin};
 use super::tree::{Argument, Container, Expression, SyntaxTerm, VariablePlace};
 
 /// The functions that give the items of their first argument again.
-const RELISTING: [&str; 7] = ["sorted", "list", "set", "tuple", "iter", "reversed", "next"];
+const RELISTING: [&str; 8] = [
+    "dict", "list", "set", "tuple", "sorted", "reversed", "iter", "next",
+];
 /// The methods that make keys of the keys in their receiver.
 #[rustfmt::skip]
 const KEEPING_KEYS: [&str; 11] = [
@@ -20,13 +22,14 @@ const KEEPING_KEYS: [&str; 11] = [
     "removeprefix", "removesuffix", "strip", "lower", "upper", "format",
 ];
 
-/// The origins of the variables at the point of the text that has been resolved last.
+/// The origins of the variables at the point of the text that has been resolved last. The last assignment
+/// in the text counts, whether or not it runs.
 #[derive(Default)]
 pub struct KeyOrigins {
     /// The `def` that this point lies in.
     pub function: Option<Arc<str>>,
     /// Of the variables that have been assigned. Any other, an input or a parameter, is its own origin.
-    assigned: HashMap<Holder, Option<Holder>>,
+    assigned: HashMap<Holder, Option<KeyOrigin>>,
 }
 
 impl KeyOrigins {
@@ -35,23 +38,39 @@ impl KeyOrigins {
         let SyntaxTerm::Name(name) = &expression.term else {
             return None;
         };
-        let function = match name.place {
-            VariablePlace::Local(_) => self.function.clone().or(Some("".into())),
-            VariablePlace::Global(_) => None,
-        };
-        Some((function, name.text.clone()))
+        Some(match name.place {
+            VariablePlace::Local(_) => self.local(&name.text),
+            VariablePlace::Global(_) => (None, name.text.clone()),
+        })
     }
 
-    /// The variable whose keys a resolved expression may give.
-    pub fn of(&self, expression: &Expression) -> Option<Holder> {
+    /// The local variable of this name.
+    pub fn local(&self, name: &Arc<str>) -> Holder {
+        (
+            Some(self.function.clone().unwrap_or_default()),
+            name.clone(),
+        )
+    }
+
+    /// Makes a parameter its own origin, whatever a namesake has been assigned.
+    pub fn declare(&mut self, parameter: &Holder) {
+        self.assigned.remove(parameter);
+    }
+
+    /// The origin of the keys that a resolved expression may give.
+    pub fn of(&self, expression: &Expression) -> Option<KeyOrigin> {
         match &expression.term {
-            _ if is_textual(expression) => Some(literals()),
+            SyntaxTerm::Text(text) => Some(KeyOrigin::Text(Some(text.clone()))),
+            _ if is_textual(expression) => Some(KeyOrigin::Text(None)),
             SyntaxTerm::Tuple(items) | SyntaxTerm::List(items) | SyntaxTerm::Set(items) => {
-                (!items.is_empty() && items.iter().all(is_textual)).then(literals)
+                let origins: Option<Vec<_>> = items.iter().map(|it| self.of(it)).collect();
+                origins?.into_iter().next()
             }
+            SyntaxTerm::Dict(entries) => self.of(entries.first()?.0.as_ref()?),
             SyntaxTerm::Name(_) => {
                 let holder = self.holder(expression)?;
-                self.assigned.get(&holder).cloned().unwrap_or(Some(holder))
+                let known = self.assigned.get(&holder).cloned();
+                known.unwrap_or(Some(KeyOrigin::Variable(holder)))
             }
             SyntaxTerm::Chain(first, links) => {
                 (self.of(first)).or_else(|| links.iter().find_map(|link| self.of(&link.operand)))
@@ -62,8 +81,11 @@ impl KeyOrigins {
             {
                 self.of(&parts[0])
             }
-            SyntaxTerm::Comprehension(Container::List | Container::Set, _, rest) => {
-                self.of(&rest.element)
+            SyntaxTerm::Comprehension(container, _, rest) => {
+                match (container, &rest.element.term) {
+                    (Container::Dict, SyntaxTerm::Tuple(entry)) => self.of(entry.first()?),
+                    _ => self.of(&rest.element),
+                }
             }
             _ => match call_of(expression)? {
                 (name, operands) if RELISTING.contains(&name) || KEEPING_KEYS.contains(&name) => {
@@ -76,14 +98,31 @@ impl KeyOrigins {
 
     /// Records `target = value`.
     pub fn assign(&mut self, target: &Expression, value: &Expression) {
-        let origin = self.of(value);
-        self.set(target, origin);
+        for (target, value) in unpacked(target, value) {
+            self.set(target, self.of(value));
+        }
+    }
+
+    /// The variables of `target = value`, each with the variable whose value or copy it gets.
+    pub fn copies(&self, target: &Expression, value: &Expression) -> Vec<(Holder, Holder)> {
+        let original = |value: &Expression| match call_of(value) {
+            Some((name, ref operands))
+                if let ("copy", [original]) | ("deepcopy", [.., original]) =
+                    (name, &operands[..]) =>
+            {
+                self.holder(original)
+            }
+            _ => self.holder(value),
+        };
+        let pairs = unpacked(target, value).into_iter();
+        let copies = pairs.filter_map(|(to, from)| self.holder(to).zip(original(from)));
+        copies.collect()
     }
 
     /// Records `for target in iterable`.
     pub fn iterate(&mut self, target: &Expression, iterable: &Expression) {
         let (SyntaxTerm::Tuple(targets) | SyntaxTerm::List(targets)) = &target.term else {
-            return self.assign(target, iterable);
+            return self.set(target, self.of(iterable));
         };
         self.set(target, None);
         let Some((name, operands)) = call_of(iterable) else {
@@ -102,7 +141,7 @@ impl KeyOrigins {
     }
 
     /// Gives a variable an origin. The variables of a tuple get none.
-    fn set(&mut self, target: &Expression, origin: Option<Holder>) {
+    fn set(&mut self, target: &Expression, origin: Option<KeyOrigin>) {
         match &target.term {
             SyntaxTerm::Tuple(items) | SyntaxTerm::List(items) => {
                 items.iter().for_each(|it| self.set(it, None))
@@ -111,6 +150,21 @@ impl KeyOrigins {
                 .assigned
                 .extend(self.holder(target).map(|it| (it, origin))),
         }
+    }
+}
+
+/// The two sides of an assignment, item by item if both are written out as tuples.
+fn unpacked<'a>(
+    target: &'a Expression,
+    value: &'a Expression,
+) -> Vec<(&'a Expression, &'a Expression)> {
+    match (&target.term, &value.term) {
+        (SyntaxTerm::Tuple(targets), SyntaxTerm::Tuple(values))
+            if targets.len() == values.len() =>
+        {
+            targets.iter().zip(values).collect()
+        }
+        _ => vec![(target, value)],
     }
 }
 
@@ -131,7 +185,7 @@ fn call_of(expression: &Expression) -> Option<(&str, Vec<&Expression>)> {
     Some((name, receiver.into_iter().chain(positional).collect()))
 }
 
-/// Whether an expression is sure to give a string.
+/// Whether an expression is sure to give a string, or several.
 fn is_textual(expression: &Expression) -> bool {
     match &expression.term {
         SyntaxTerm::Text(_) | SyntaxTerm::Formatted(_) => true,
@@ -139,7 +193,11 @@ fn is_textual(expression: &Expression) -> bool {
             is_textual(first) || links.iter().any(|link| is_textual(&link.operand))
         }
         SyntaxTerm::Call(callee, _) => match &callee.term {
-            SyntaxTerm::Attribute(base, name) => is_textual(base) || &*name.text == "replace",
+            SyntaxTerm::Attribute(base, name) => match &*name.text {
+                "replace" => true,
+                "index" | "rindex" | "find" | "rfind" | "count" => false,
+                _ => is_textual(base),
+            },
             SyntaxTerm::Name(name) => &*name.text == "str",
             _ => false,
         },

@@ -14,7 +14,7 @@ mod statements;
 mod strings;
 pub mod tree;
 
-pub use self::inputs::InputName;
+pub use self::inputs::{DictSign, InputName};
 pub use self::lexer::is_name;
 use self::tree::Statement;
 use crate::error::Result;
@@ -32,8 +32,8 @@ pub struct SyntaxTree {
     pub is_last_read: Vec<bool>,
     /// The inputs that the text reads, in the order in which it first does.
     pub variables: Vec<InputName>,
-    /// The inputs that the text treats as dicts.
-    pub mappings: Vec<inputs::Mapping>,
+    /// The signs that the text treats an input as a dict, each with the input's name.
+    pub dict_signs: std::collections::HashSet<(String, DictSign)>,
     pub has_import: bool,
     /// Whether the text has an `assert`, raises an `AssertionError`, or names an assertion of `np.testing`.
     pub has_assertion: bool,

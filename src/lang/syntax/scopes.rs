@@ -17,6 +17,24 @@ use super::tree::{
 use crate::error::{Result, error};
 use crate::lang::span::TextSpan;
 
+const DICT_METHODS: [&str; 6] = ["items", "keys", "values", "get", "pop", "update"];
+/// The functions and the methods that loop over their arguments.
+const ITERATING_FUNCTIONS: [&str; 8] = [
+    "dict",
+    "list",
+    "set",
+    "tuple",
+    "sorted",
+    "enumerate",
+    "zip",
+    "iter",
+];
+#[rustfmt::skip]
+const ITERATING_METHODS: [&str; 8] = [
+    "update", "union", "intersection", "difference", "symmetric_difference",
+    "issubset", "issuperset", "isdisjoint",
+];
+
 /// The top level, or a function that is being resolved.
 #[derive(Default)]
 struct Namespace {
@@ -84,7 +102,7 @@ pub fn resolve(
             sites: 0,
             is_last_read: vec![false],
             variables: Vec::new(),
-            mappings: Vec::new(),
+            dict_signs: HashSet::new(),
             has_import: false,
             has_assertion: false,
             has_message: false,
@@ -107,7 +125,7 @@ pub fn resolve(
     Ok(SyntaxTree {
         body,
         slots,
-        mappings: resolver.uses.mappings_among(known),
+        dict_signs: resolver.uses.signs_among(known),
         variables: resolver.uses.variables,
         ..resolver.program
     })
@@ -203,6 +221,17 @@ impl Resolver<'_> {
         self.uses.mappings.extend(self.keys.holder(expression));
     }
 
+    fn mark_assignment(&mut self, target: &Expression, value: &Expression) {
+        self.uses.copies.extend(self.keys.copies(target, value));
+        self.keys.assign(target, value);
+        if let (SyntaxTerm::Name(name), SyntaxTerm::Function(code, _)) = (&target.term, &value.term)
+            && let CodeBody::Lambda(_) = code.body
+        {
+            let parameters = code.parameters.iter().map(|it| self.keys.local(&it.name));
+            (self.uses.parameters).insert(name.text.clone(), parameters.collect());
+        }
+    }
+
     fn mark_lookup(&mut self, base: &Expression, index: &Expression) {
         let lookup = self.keys.holder(base).zip(self.keys.of(index));
         self.uses.lookups.extend(lookup);
@@ -233,9 +262,7 @@ impl Resolver<'_> {
                 self.expression(value);
                 for target in targets {
                     self.target(target);
-                    let copy = self.keys.holder(target).zip(self.keys.holder(value));
-                    self.uses.copies.extend(copy);
-                    self.keys.assign(target, value);
+                    self.mark_assignment(target, value);
                 }
             }
             StatementKind::Update(target, link) => {
@@ -379,6 +406,9 @@ impl Resolver<'_> {
             }
             SyntaxTerm::Attribute(base, name) => {
                 self.expression(base);
+                if &*name.text == "files" {
+                    self.mark_mapping(base);
+                }
                 self.note_mention(&name.text);
                 name.site = self.program.sites;
                 self.program.sites += 1;
@@ -416,8 +446,8 @@ impl Resolver<'_> {
     fn subscript(&mut self, [base, index]: &mut [Expression; 2]) {
         if let (SyntaxTerm::Name(name), SyntaxTerm::Text(member)) = (&mut base.term, &index.term) {
             self.read(name, Some(member));
-            let holder = self.keys.holder(base);
-            return self.uses.subscripted.extend(holder);
+            let subscript = self.keys.holder(base).map(|it| (it, member.clone()));
+            return self.uses.subscripts.extend(subscript);
         }
         self.expression(base);
         self.expression(index);
@@ -426,23 +456,19 @@ impl Resolver<'_> {
 
     fn call(&mut self, callee: &mut Expression, arguments: &mut [Argument]) {
         self.expression(callee);
-        let function = match &callee.term {
+        let (function, iterates) = match &callee.term {
             SyntaxTerm::Attribute(base, name) => {
-                if matches!(
-                    &*name.text,
-                    "items" | "keys" | "values" | "get" | "pop" | "update"
-                ) {
+                if DICT_METHODS.contains(&&*name.text) {
                     self.mark_mapping(base);
                 }
-                None
+                (None, ITERATING_METHODS.contains(&&*name.text))
             }
-            SyntaxTerm::Name(name) => Some(name.text.clone()),
-            _ => None,
+            SyntaxTerm::Name(name) => (
+                Some(name.text.clone()),
+                ITERATING_FUNCTIONS.contains(&&*name.text),
+            ),
+            _ => (None, false),
         };
-        let iterates = matches!(
-            function.as_deref(),
-            Some("dict" | "list" | "set" | "tuple" | "sorted" | "enumerate" | "zip" | "iter")
-        );
         for (at, argument) in arguments.iter_mut().enumerate() {
             let (value, recipient) = match argument {
                 Argument::Positional(value) if !iterates => (value, Recipient::Position(at)),
@@ -454,9 +480,10 @@ impl Resolver<'_> {
             };
             self.expression(value);
             if let Some(function) = &function {
-                let passed = |holder| ((function.clone(), recipient.clone()), holder);
-                (self.uses.arguments).extend(self.keys.holder(value).map(passed));
-                (self.uses.key_arguments).extend(self.keys.of(value).map(passed));
+                let parameter = || (function.clone(), recipient.clone());
+                let (holder, origin) = (self.keys.holder(value), self.keys.of(value));
+                (self.uses.arguments).extend(holder.map(|it| (parameter(), it)));
+                (self.uses.key_arguments).extend(origin.map(|it| (parameter(), it)));
             }
         }
     }
@@ -503,11 +530,12 @@ impl Resolver<'_> {
             }
         }
         let around = self.keys.function.clone();
-        if let CodeBody::Block(_) = code.body {
-            let name: Arc<str> = code.signature.split('(').next().unwrap_or_default().into();
-            self.uses.parameters.insert(name.clone(), parameters);
-            self.keys.function = Some(name);
-        }
+        let name = matches!(code.body, CodeBody::Block(_))
+            .then(|| Arc::from(code.signature.split('(').next().unwrap_or_default()));
+        self.keys.function = name.clone().or(around.clone());
+        let parameters = Vec::from_iter(parameters.iter().map(|it| self.keys.local(it)));
+        parameters.iter().for_each(|it| self.keys.declare(it));
+        self.uses.parameters.extend(name.map(|it| (it, parameters)));
         self.namespaces.push(namespace);
         for name in &code.declared.nonlocals {
             if self.local(self.namespaces.len() - 1, name).is_none() {

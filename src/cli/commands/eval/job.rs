@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::host::{InputListing, Surroundings};
 use crate::engine::{Engine, lock};
@@ -11,7 +12,7 @@ use crate::format::{Collection, Contents, Entry, Input, Member, member_label};
 use crate::labels::dataset::attach;
 use crate::labels::select::coordinate_array;
 use crate::labels::{Array, Scope, note_other_orientation, note_other_place};
-use crate::lang::{Context, InputName, Script, ScriptResult, nested_name};
+use crate::lang::{Context, DictSign, InputName, Script, ScriptResult, nested_name};
 use crate::phrases::{did_you_mean, shown, some_of};
 
 /// The name of INPUT.
@@ -55,13 +56,20 @@ impl BoundScript {
         input_of(&self.inputs, variable)
     }
 
+    /// Whether an input is a collection that the script uses as a dict.
     fn is_mapping(&self, name: &str) -> bool {
-        self.script.is_mapping(name, |other| {
-            let is_it = |(own, input): &(String, Input)| {
-                own == other && matches!(input.contents, Contents::Many(_))
+        let has_sign = |name: &str, of_item: &dyn Fn(&str) -> bool| {
+            let input = self.inputs.iter().find(|(own, _)| own == name);
+            let Some(Contents::Many(collection)) = input.map(|(_, it)| &it.contents) else {
+                return false;
             };
-            self.inputs.iter().any(is_it)
-        })
+            self.script.dict_signs(name).any(|sign| match sign {
+                DictSign::Sure => true,
+                DictSign::Named(key) => collection.coordinate(key).is_none(),
+                DictSign::ItemOf(other) => of_item(other),
+            })
+        };
+        has_sign(name, &|other| has_sign(other, &|_| false))
     }
 
     fn listings(&self) -> Vec<InputListing> {
@@ -353,6 +361,7 @@ impl Each {
         let with_keys =
             |member: &Member| Vec::from_iter(keys.iter().map(|key| nested_name(&member.name, key)));
         let names = Vec::from_iter(self.members.iter().flat_map(with_keys));
+        let has_run = Vec::from_iter((0..self.members.len()).map(|at| AtomicBool::new(at == 0)));
         Ok(Member::numbered(names, move |engine, number| {
             let (member, key) = (number / keys.len(), number % keys.len());
             let done = lock(&first).take_if(|_| number == 0);
@@ -361,7 +370,7 @@ impl Each {
                     engine.adopt_inputs(&scoped);
                     parts
                 }
-                None => self.run(engine, member, member == 0 || key > 0),
+                None => self.run(engine, member, has_run[member].swap(true, Relaxed)),
             };
             let mut parts = parts.about("eval")?;
             if !parts.iter().map(|(key, _)| key).eq(&keys) {
@@ -396,7 +405,7 @@ impl Each {
                     .member(&self.job.input(variable).label(), name)?
                     .array(engine),
                 None if self.job.is_unforeseen_member(variable) => fail!(
-                    "{0} stands for each of its members in turn, but gets a computed string as its index; begin with {0} = dict({0})",
+                    "{0} stands for each of its members in turn, but gets a computed string as its index; spell that out, or begin with {0} = dict({0})",
                     variable.name
                 ),
                 None => value_of(engine, &self.job.inputs, variable),
