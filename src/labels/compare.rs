@@ -415,7 +415,7 @@ impl Array {
         if !from.calendar.agrees_with(to.calendar) {
             let [own, other] = [from, to].map(|it| it.calendar.name());
             fail!(
-                "{} has the calendar {own}, but {} has {other}; --no-labels takes their times as plain numbers",
+                "{} has the calendar {own}, but {} has {other}; --no-labels, or asarray() in eval, takes their times as plain numbers",
                 self.file(),
                 like.file()
             );

@@ -179,6 +179,11 @@ x = x.assign_coords(time=minutes)
         ("(x.time + 900).dt.day.values[0]", "3"),
         ("'units' in (x.time - x.time.values[0]).attrs", "false"),
         ("x.sel(time=x.time[3] - 20).values", "2.0"),
+        ("'units' in (x.time - floor(x.time)).attrs", "false"),
+        (
+            "'units' in x.assign_coords(time=x.time.values - 1980).time.attrs",
+            "false",
+        ),
         (
             "x.sel(time=x.time[1] + (x.time[1] - x.time[0])).values",
             "2.0",
@@ -248,5 +253,14 @@ fn a_longitude_that_is_turned_keeps_its_units_and_must_be_sorted_for_a_range() {
 fn a_variable_without_the_axis_needs_no_least_count() {
     Sandbox::scientific().ok(
         r#"tensor eval "x.sum('time', min_count=24)" era.nc -o o.nc && tensor diff o.nc:orog era.nc:orog"#,
+    );
+}
+
+#[test]
+fn a_coordinate_may_be_named_by_a_variable() {
+    Sandbox::scientific().ok(
+        r#"set -e; tensor eval 'x * x.lat' era.nc -o direct.nc
+        tensor eval $'def scaled(a, dim): return a * a[dim]\nscaled(x, "lat")' era.nc -o o.nc; tensor diff o.nc direct.nc
+        tensor eval 'dims = ["lat"]; x * x[dims[0]]' era.nc -o o.nc; tensor diff o.nc direct.nc"#,
     );
 }

@@ -64,11 +64,18 @@ pub fn preserves_values(name: &str) -> bool {
     matches!(name, "astype" | "clip" | "nan_to_num" | "real" | "imag")
 }
 
-/// Whether the function of this name only sorts or sifts the values of its arguments, so that times stay times.
+/// Whether the function of this name only reorders or sifts the values of its arguments, so that times stay times.
 pub fn picks_values(name: &str) -> bool {
     matches!(
         name,
-        "sort" | "unique" | "intersect1d" | "union1d" | "setdiff1d" | "setxor1d"
+        "sort"
+            | "roll"
+            | "delete"
+            | "unique"
+            | "intersect1d"
+            | "union1d"
+            | "setdiff1d"
+            | "setxor1d"
     )
 }
 

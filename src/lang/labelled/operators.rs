@@ -86,16 +86,18 @@ pub fn evaluate(
     })
 }
 
-/// Whether an operator only moves a time or a longitude by a plain number, so that it keeps its units.
+/// Whether an operator only moves a dataset's time or longitude, so that it keeps its units. An array that
+/// is subtracted may hold positions that have lost theirs, and then the result is a distance.
 fn effect_of(op: Infix, operands: &[Object]) -> Effect {
-    use Object::Labelled;
+    use Object::{Labelled, Number};
     let is_position = |it: &Array| it.time_units().is_some() || it.holds_longitudes();
+    let is_moved = |it: &Array| is_position(it) && it.labels().dataset.is_some();
     let has_units = |it: &Array| it.labels().attributes.units().is_some() || is_position(it);
     let is_shift = match (op, operands) {
         (_, [Labelled(_), Labelled(other)]) if has_units(other) => false,
-        (Infix::Binary(Binary::Add | Binary::Sub), [Labelled(array), _])
-        | (Infix::Binary(Binary::Add), [_, Labelled(array)]) => is_position(array),
-        (Infix::Binary(Binary::Mod), [Labelled(array), _]) => array.holds_longitudes(),
+        (Infix::Binary(Binary::Add), [Labelled(array), _] | [_, Labelled(array)])
+        | (Infix::Binary(Binary::Sub), [Labelled(array), Number(_)]) => is_moved(array),
+        (Infix::Binary(Binary::Mod), [Labelled(array), Number(_)]) => array.holds_longitudes(),
         _ => false,
     };
     match is_shift {
