@@ -268,6 +268,8 @@ fn a_collection_that_gets_the_keys_of_another_is_a_dict() {
     for script in [
         "[g[i] for i, k in enumerate(f)][1]",
         "a = np.copy(g); [v for v in a][1] + 0 * f['p'][0]",
+        "g = g.ravel(); [v for v in g][1] + 0 * f['p'][0]",
+        "last = lambda v: v[1]; [last(g) * v['s'] for v in [{'s': 1}]][0] + 0 * f['p'][0]",
         "[v for v in g[:]][1] + 0 * f['p'][0]",
         "i = 'uv'.index('v'); g[i] + 0 * f['p'][0]",
         "[g[v[0]] for k, v in f.items() if k == 'p'][0]",
@@ -275,6 +277,9 @@ fn a_collection_that_gets_the_keys_of_another_is_a_dict() {
         "def last(row): return [v for v in row][-1]\nlast(g[0:]) + 0 * f['p'][0]",
     ] {
         sandbox.prints(&[(&line(script), r#"{"q": 40, "p": 30}"#)]);
+    }
+    for (script, status) in [("assert -1 not in g", 0), ("assert 40 not in g", 1)] {
+        sandbox.run(&line(script)).code(status);
     }
     sandbox.prints(&[(
         "tensor eval 'stack([x[i] for i in y])' a.json y=1,0",

@@ -261,6 +261,7 @@ fn a_coordinate_may_be_named_by_a_variable() {
     Sandbox::scientific().ok(
         r#"set -e; tensor eval 'x * x.lat' era.nc -o direct.nc
         tensor eval $'def scaled(a, dim): return a * a[dim]\nscaled(x, "lat")' era.nc -o o.nc; tensor diff o.nc direct.nc
+        tensor eval 'f = lambda a: a * a["lat"] if a["lat"].size else a["time.month"]; f(x)' era.nc -o o.nc; tensor diff o.nc direct.nc
         tensor eval 'dims = ["lat"]; x * x[dims[0]]' era.nc -o o.nc; tensor diff o.nc direct.nc"#,
     );
 }

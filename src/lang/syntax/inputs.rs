@@ -17,9 +17,25 @@ pub struct InputName {
     pub member: Option<String>,
 }
 
-/// A variable of the script: the function that has it, if any does, and its name. The variables of
-/// comprehensions and lambdas at the top level share a function without a name.
-pub type Holder = (Option<Arc<str>>, Arc<str>);
+/// A variable of the script.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Holder {
+    /// `None` for a global variable. Comprehensions and lambdas at the top level share the empty name.
+    pub function: Option<Arc<str>>,
+    pub name: Arc<str>,
+    /// How many unrelated variables had the name before this one, in the text.
+    pub generation: usize,
+}
+
+impl Holder {
+    fn of_input(name: &str) -> Self {
+        Self {
+            function: None,
+            name: name.into(),
+            generation: 0,
+        }
+    }
+}
 
 /// Where a value that may be a key, or a list of keys, comes from.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -45,7 +61,7 @@ pub type CalledParameter = (Arc<str>, Recipient);
 pub enum DictSign {
     /// A loop, a dict's method, or a computed string as its index.
     Sure,
-    /// This string as its index, by way of a variable. It may name a coordinate of each member instead.
+    /// This string as its index, by way of a variable. In a dataset it may name a coordinate instead.
     Named(Arc<str>),
     /// An item of this other input as its index, which is a key only if that is a dict too.
     ItemOf(String),
@@ -96,13 +112,15 @@ impl Uses {
         }));
         let mut signs = HashSet::new();
         for &name in known {
-            let input = (None, name.into());
+            let input = Holder::of_input(name);
             let names = further_names.reached_from([input.clone()]);
             let lookups = self.lookups.iter().filter(|(base, _)| names.contains(base));
             let origins = passed_keys.reached_from(lookups.map(|it| it.1.clone()));
             let of_keys = origins.into_iter().filter_map(|origin| match origin {
                 KeyOrigin::Text(text) => Some(text.map_or(DictSign::Sure, DictSign::Named)),
-                KeyOrigin::Variable((None, other)) => Some(DictSign::ItemOf(other.to_string())),
+                KeyOrigin::Variable(other) if other == Holder::of_input(&other.name) => {
+                    Some(DictSign::ItemOf(other.name.to_string()))
+                }
                 KeyOrigin::Variable(_) => None,
             });
             let of_literals = (self.subscripts.iter())
@@ -119,7 +137,7 @@ impl Uses {
         let parameters = self.parameters.get(function)?;
         match recipient {
             &Recipient::Position(at) => parameters.get(at).cloned(),
-            Recipient::Keyword(name) => parameters.iter().find(|it| it.1 == *name).cloned(),
+            Recipient::Keyword(name) => parameters.iter().find(|it| it.name == *name).cloned(),
         }
     }
 }

@@ -22,17 +22,37 @@ const KEEPING_KEYS: [&str; 11] = [
     "removeprefix", "removesuffix", "strip", "lower", "upper", "format",
 ];
 
+/// Whether a statement runs whenever the statements around it do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Course {
+    Straight,
+    /// It lies in a branch or a loop.
+    Forked,
+}
+
 /// The origins of the variables at the point of the text that has been resolved last. The last assignment
 /// in the text counts, whether or not it runs.
 #[derive(Default)]
-pub struct KeyOrigins {
+pub struct KeyOrigins<'a> {
+    /// The names of the inputs.
+    known: &'a [&'a str],
     /// The `def` that this point lies in.
     pub function: Option<Arc<str>>,
     /// Of the variables that have been assigned. Any other, an input or a parameter, is its own origin.
     assigned: HashMap<Holder, Option<KeyOrigin>>,
+    /// The generation that each name has reached, by its function. Any other is in its first.
+    generations: HashMap<(Option<Arc<str>>, Arc<str>), usize>,
 }
 
-impl KeyOrigins {
+impl<'a> KeyOrigins<'a> {
+    /// At the start of a script with these inputs.
+    pub fn new(known: &'a [&'a str]) -> Self {
+        Self {
+            known,
+            ..Self::default()
+        }
+    }
+
     /// The variable that a resolved expression is, if it is one.
     pub fn holder(&self, expression: &Expression) -> Option<Holder> {
         let SyntaxTerm::Name(name) = &expression.term else {
@@ -40,21 +60,33 @@ impl KeyOrigins {
         };
         Some(match name.place {
             VariablePlace::Local(_) => self.local(&name.text),
-            VariablePlace::Global(_) => (None, name.text.clone()),
+            VariablePlace::Global(_) => self.latest((None, name.text.clone())),
         })
     }
 
     /// The local variable of this name.
     pub fn local(&self, name: &Arc<str>) -> Holder {
-        (
+        self.latest((
             Some(self.function.clone().unwrap_or_default()),
             name.clone(),
-        )
+        ))
     }
 
-    /// Makes a parameter its own origin, whatever a namesake has been assigned.
-    pub fn declare(&mut self, parameter: &Holder) {
-        self.assigned.remove(parameter);
+    fn latest(&self, key: (Option<Arc<str>>, Arc<str>)) -> Holder {
+        let generation = self.generations.get(&key).copied().unwrap_or_default();
+        let (function, name) = key;
+        Holder {
+            function,
+            name,
+            generation,
+        }
+    }
+
+    /// Has a variable's name stand for a new one from here on, and gives that.
+    pub fn renew(&mut self, old: Holder) -> Holder {
+        let (key, generation) = ((old.function.clone(), old.name.clone()), old.generation + 1);
+        self.generations.insert(key, generation);
+        Holder { generation, ..old }
     }
 
     /// The origin of the keys that a resolved expression may give.
@@ -96,27 +128,41 @@ impl KeyOrigins {
         }
     }
 
-    /// Records `target = value`.
-    pub fn assign(&mut self, target: &Expression, value: &Expression) {
-        for (target, value) in unpacked(target, value) {
-            self.set(target, self.of(value));
+    /// Records `target = value`, and gives each of its variables with the one whose value or copy it gets.
+    pub fn assign(
+        &mut self,
+        target: &Expression,
+        value: &Expression,
+        course: Course,
+    ) -> Vec<(Holder, Holder)> {
+        let pairs = unpacked(target, value).into_iter();
+        let sources =
+            Vec::from_iter(pairs.map(|(to, from)| (to, self.of(from), self.original(from))));
+        let mut copies = Vec::new();
+        for (target, origin, original) in sources {
+            // A function above may read a global variable that gets its first value only here.
+            let is_replaced = |old: &Holder| {
+                let has_value = old.function.is_some()
+                    || self.assigned.contains_key(old)
+                    || self.known.contains(&&*old.name);
+                has_value && course == Course::Straight
+            };
+            if let Some(old) = self.holder(target).filter(is_replaced) {
+                self.renew(old);
+            }
+            self.set(target, origin);
+            copies.extend(self.holder(target).zip(original));
         }
+        copies
     }
 
-    /// The variables of `target = value`, each with the variable whose value or copy it gets.
-    pub fn copies(&self, target: &Expression, value: &Expression) -> Vec<(Holder, Holder)> {
-        let original = |value: &Expression| match call_of(value) {
-            Some((name, ref operands))
-                if let ("copy", [original]) | ("deepcopy", [.., original]) =
-                    (name, &operands[..]) =>
-            {
-                self.holder(original)
-            }
+    /// The variable that a resolved expression is, or is a copy of.
+    fn original(&self, value: &Expression) -> Option<Holder> {
+        let (name, operands) = call_of(value).unwrap_or_default();
+        match (name, &operands[..]) {
+            ("copy", [original]) | ("deepcopy", [.., original]) => self.holder(original),
             _ => self.holder(value),
-        };
-        let pairs = unpacked(target, value).into_iter();
-        let copies = pairs.filter_map(|(to, from)| self.holder(to).zip(original(from)));
-        copies.collect()
+        }
     }
 
     /// Records `for target in iterable`.

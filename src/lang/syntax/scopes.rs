@@ -8,8 +8,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::SyntaxTree;
-use super::inputs::{Recipient, Uses};
-use super::keys::KeyOrigins;
+use super::inputs::{KeyOrigin, Recipient, Uses};
+use super::keys::{Course, KeyOrigins};
 use super::tree::{
     Argument, Code, CodeBody, Comprehension, Expression, Fragment, Identifier, Relation, Statement,
     StatementKind, SyntaxTerm, VariablePlace,
@@ -65,7 +65,7 @@ struct Resolver<'a> {
     /// The names that the top level binds anywhere, and those that it has bound so far.
     bound: HashSet<Arc<str>>,
     assigned: HashSet<Arc<str>>,
-    keys: KeyOrigins,
+    keys: KeyOrigins<'a>,
     namespaces: Vec<Namespace>,
     global_slots: HashMap<Arc<str>, usize>,
     /// The global variables that functions read, at times that cannot be foreseen.
@@ -89,7 +89,7 @@ pub fn resolve(
         known,
         bound: bound.iter().cloned().collect(),
         assigned: HashSet::new(),
-        keys: KeyOrigins::default(),
+        keys: KeyOrigins::new(known),
         namespaces: vec![Namespace::default()],
         global_slots: HashMap::new(),
         shared: HashSet::new(),
@@ -222,8 +222,14 @@ impl Resolver<'_> {
     }
 
     fn mark_assignment(&mut self, target: &Expression, value: &Expression) {
-        self.uses.copies.extend(self.keys.copies(target, value));
-        self.keys.assign(target, value);
+        let namespace = self.current();
+        let course = match namespace.loops + namespace.branches {
+            0 => Course::Straight,
+            _ => Course::Forked,
+        };
+        self.uses
+            .copies
+            .extend(self.keys.assign(target, value, course));
         if let (SyntaxTerm::Name(name), SyntaxTerm::Function(code, _)) = (&target.term, &value.term)
             && let CodeBody::Lambda(_) = code.body
         {
@@ -338,7 +344,10 @@ impl Resolver<'_> {
             }
             SyntaxTerm::Subscript(parts) => {
                 self.each(&mut parts[..]);
-                self.mark_lookup(&parts[0], &parts[1]);
+                match self.keys.of(&parts[1]) {
+                    Some(KeyOrigin::Text(_)) => self.mark_mapping(&parts[0]),
+                    _ => self.mark_lookup(&parts[0], &parts[1]),
+                }
             }
             _ => self.expression(target),
         }
@@ -384,10 +393,14 @@ impl Resolver<'_> {
             }
             SyntaxTerm::Relations(first, links) => {
                 self.expression(first);
+                // No key is a number.
+                let seeks_key = !is_number(first);
                 self.branch(|this| {
                     for link in links {
                         match link.operator {
-                            Relation::In | Relation::NotIn => this.iterable(&mut link.operand),
+                            Relation::In | Relation::NotIn if seeks_key => {
+                                this.iterable(&mut link.operand)
+                            }
                             _ => this.expression(&mut link.operand),
                         }
                     }
@@ -496,6 +509,7 @@ impl Resolver<'_> {
         }
         for name in &names {
             self.current().add_local(name);
+            self.keys.renew(self.keys.local(name));
         }
         comprehension.slots = first_slot..self.current().slots;
         self.repeated(|this| {
@@ -533,8 +547,11 @@ impl Resolver<'_> {
         let name = matches!(code.body, CodeBody::Block(_))
             .then(|| Arc::from(code.signature.split('(').next().unwrap_or_default()));
         self.keys.function = name.clone().or(around.clone());
-        let parameters = Vec::from_iter(parameters.iter().map(|it| self.keys.local(it)));
-        parameters.iter().for_each(|it| self.keys.declare(it));
+        let parameters = Vec::from_iter(
+            parameters
+                .iter()
+                .map(|it| self.keys.renew(self.keys.local(it))),
+        );
         self.uses.parameters.extend(name.map(|it| (it, parameters)));
         self.namespaces.push(namespace);
         for name in &code.declared.nonlocals {
@@ -550,6 +567,13 @@ impl Resolver<'_> {
         self.keys.function = around;
         let namespace = self.leave();
         (code.slots, code.captures) = (namespace.slots, namespace.captures);
+    }
+}
+
+fn is_number(expression: &Expression) -> bool {
+    match &expression.term {
+        SyntaxTerm::Prefix(_, inner) => is_number(inner),
+        term => matches!(term, SyntaxTerm::Number(_)),
     }
 }
 

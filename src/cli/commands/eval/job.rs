@@ -65,7 +65,10 @@ impl BoundScript {
             };
             self.script.dict_signs(name).any(|sign| match sign {
                 DictSign::Sure => true,
-                DictSign::Named(key) => collection.coordinate(key).is_none(),
+                DictSign::Named(key) => {
+                    !collection.is_dataset()
+                        || collection.variables().iter().any(|it| it.name == **key)
+                }
                 DictSign::ItemOf(other) => of_item(other),
             })
         };
