@@ -159,6 +159,11 @@ fn dumps_that_are_named_after_their_dtype_are_raw_files() {
             .run(&format!("tensor diff a b --raw {dtype}:-1"))
             .code(1);
     }
+    sandbox.ok("set -e; rm [ab]/out.*
+        tensor convert grid.npy --to raw > a/out.uint8
+        tensor neg grid.npy --to raw > b/out.uint8");
+    sandbox.run("tensor diff a b").code(1);
+    sandbox.run("tensor check a --finite").code(2);
 }
 
 #[test]
