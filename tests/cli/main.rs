@@ -9,6 +9,7 @@ mod diff;
 mod diff_members;
 mod docs;
 mod eval;
+mod eval_collections;
 mod faults;
 mod folders;
 mod grammar;
