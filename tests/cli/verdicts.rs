@@ -167,6 +167,22 @@ fn dumps_that_are_named_after_their_dtype_are_raw_files() {
 }
 
 #[test]
+fn a_dump_whose_bytes_happen_to_be_digits_is_not_text() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("mkdir a b; printf '1 ' > a/mask.uint8; printf '01' > b/mask.uint8");
+    sandbox.run("tensor diff a b").code(1);
+    sandbox.run("tensor check a --max 1").code(2);
+    sandbox.run("tensor diff a/mask.uint8 b/mask.uint8").code(2);
+    assert_eq!(
+        sandbox.ok("tensor print a/mask.uint8 --raw u8:-1"),
+        "uint8 [2]\n[49, 32]"
+    );
+    sandbox.ok("tensor diff a/mask.uint8 b/mask.uint8 --from txt");
+    sandbox.ok("gzip [ab]/*");
+    sandbox.run("tensor diff a b").code(1);
+}
+
+#[test]
 fn a_folder_with_a_model_is_that_model() {
     let sandbox = Sandbox::new();
     sandbox.ok(

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use crate::dtype::DType;
 use crate::os;
 use crate::phrases::{redacted, shown};
 
@@ -21,6 +22,16 @@ pub fn without_gz(path: &Path) -> &Path {
     match has_extension(path, "gz") {
         true => Path::new(OsStr::from_bytes(&bytes[..bytes.len() - ".gz".len()])),
         false => path,
+    }
+}
+
+/// The dtype of a dump that has one as its extension, behind any `.gz`, such as `logits.f32` or `mask.uint8`.
+pub fn dtype_in_name(path: &Path) -> Option<DType> {
+    let extension = without_gz(path).extension()?.to_str()?.to_lowercase();
+    match extension.as_str() {
+        // An option refuses this name, which is int64 to NumPy. A file's name counts bits.
+        "i8" => Some(DType::I8),
+        name => name.replace("fp", "f").parse().ok(),
     }
 }
 

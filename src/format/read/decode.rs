@@ -7,7 +7,7 @@ use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::files::bytes::Bytes;
 use crate::format::files::location::Location;
-use crate::format::files::names::{has_extension, without_gz};
+use crate::format::files::names::{dtype_in_name, has_extension, without_gz};
 use crate::format::files::{unread, zip};
 use crate::format::formats::Format;
 use crate::format::formats::zarr;
@@ -107,7 +107,8 @@ impl Decoder {
         let signed =
             |likeness| Format::readable().filter(move |it| (it.signature)(head) == likeness);
         let certain = signed(Likeness::Certain).next();
-        let by_extension = Format::of_input(path);
+        let is_dump = self.from.is_none() && dtype_in_name(path).is_some();
+        let by_extension = Format::of_input(path).or(is_dump.then_some(Format::RAW));
         unread::check_not_pointer(name, head)?;
         // Bare bytes may begin with anything, so no signature shorter than NumPy's is believed.
         if self.options.raw.is_some()

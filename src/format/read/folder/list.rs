@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::verdict::{Choice, Chooser, Judge};
-use super::walk::{FileKind, MODELS, dtype_in_name, files_below, is_safe_to_open};
+use super::walk::{FileKind, MODELS, files_below, is_safe_to_open};
 use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result, fail};
 use crate::format::files::bytes::Bytes;
 use crate::format::files::location::Location;
-use crate::format::files::names::{has_extension, without_gz};
+use crate::format::files::names::{dtype_in_name, has_extension, without_gz};
 use crate::format::formats::{gguf, index};
 use crate::format::read::decode::Decoder;
 use crate::format::{

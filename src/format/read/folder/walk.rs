@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::dtype::DType;
 use crate::error::{About, Error, Result, error, fail};
 use crate::format::files::location::{Location, Probing};
-use crate::format::files::names::{has_extension, is_passed_over, label, without_gz};
+use crate::format::files::names::{
+    dtype_in_name, has_extension, is_passed_over, label, without_gz,
+};
 use crate::format::files::unread;
 use crate::format::formats::zarr;
 use crate::format::formats::{Format, Holds};
@@ -65,16 +66,6 @@ impl FileKind {
             None if unread::by_extension(inner).is_some() => Self::Unread,
             None => Self::Other,
         }
-    }
-}
-
-/// The dtype of a dump that has one as its extension, behind any `.gz`, such as `logits.f32` or `mask.uint8`.
-pub fn dtype_in_name(path: &Path) -> Option<DType> {
-    let extension = without_gz(path).extension()?.to_str()?.to_lowercase();
-    match extension.as_str() {
-        // An option refuses this name, which is int64 to NumPy. A file's name counts bits.
-        "i8" => Some(DType::I8),
-        name => name.replace("fp", "f").parse().ok(),
     }
 }
 
