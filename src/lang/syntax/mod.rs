@@ -2,7 +2,8 @@
 //!
 //! `lexer` makes tokens. The `ScriptParser` reads them by recursive descent with Python's precedence: its
 //! state is in `cursor`, and `expressions`, `strings` and `statements` each read one kind of phrase.
-//! `scopes` then gives each name a slot, and `inputs` says how the script uses its inputs.
+//! `scopes` then gives each name a slot. On its way, `signs` notes what shows a variable to be a dict, for which
+//! `keys` follows strings through assignments. From those signs, `inputs` says how the script uses its inputs.
 
 mod cursor;
 mod expressions;
@@ -10,6 +11,7 @@ mod inputs;
 mod keys;
 mod lexer;
 mod scopes;
+mod signs;
 mod statements;
 mod strings;
 pub mod tree;

@@ -8,32 +8,14 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::SyntaxTree;
-use super::inputs::{KeyOrigin, Recipient, Uses};
-use super::keys::{Course, KeyOrigins};
+use super::keys::Course;
+use super::signs::SignFinder;
 use super::tree::{
-    Argument, Code, CodeBody, Comprehension, Expression, Fragment, Identifier, Relation, Statement,
+    Argument, Code, CodeBody, Comprehension, Expression, Fragment, Identifier, Statement,
     StatementKind, SyntaxTerm, VariablePlace,
 };
 use crate::error::{Result, error};
 use crate::lang::span::TextSpan;
-
-const DICT_METHODS: [&str; 6] = ["items", "keys", "values", "get", "pop", "update"];
-/// The functions and the methods that loop over their arguments.
-const ITERATING_FUNCTIONS: [&str; 8] = [
-    "dict",
-    "list",
-    "set",
-    "tuple",
-    "sorted",
-    "enumerate",
-    "zip",
-    "iter",
-];
-#[rustfmt::skip]
-const ITERATING_METHODS: [&str; 8] = [
-    "update", "union", "intersection", "difference", "symmetric_difference",
-    "issubset", "issuperset", "isdisjoint",
-];
 
 /// The top level, or a function that is being resolved.
 #[derive(Default)]
@@ -58,6 +40,14 @@ impl Namespace {
         self.slots += 1;
         self.slots - 1
     }
+
+    /// Of the point that is being resolved.
+    fn course(&self) -> Course {
+        match self.loops + self.branches {
+            0 => Course::Straight,
+            _ => Course::Forked,
+        }
+    }
 }
 
 struct Resolver<'a> {
@@ -65,13 +55,12 @@ struct Resolver<'a> {
     /// The names that the top level binds anywhere, and those that it has bound so far.
     bound: HashSet<Arc<str>>,
     assigned: HashSet<Arc<str>>,
-    keys: KeyOrigins<'a>,
+    signs: SignFinder<'a>,
     namespaces: Vec<Namespace>,
     global_slots: HashMap<Arc<str>, usize>,
     /// The global variables that functions read, at times that cannot be foreseen.
     shared: HashSet<VariablePlace>,
     last_reads: Vec<(VariablePlace, usize)>,
-    uses: Uses,
     program: SyntaxTree,
     /// A `nonlocal` that names no variable.
     fault: Option<(TextSpan, Arc<str>)>,
@@ -89,12 +78,11 @@ pub fn resolve(
         known,
         bound: bound.iter().cloned().collect(),
         assigned: HashSet::new(),
-        keys: KeyOrigins::new(known),
+        signs: SignFinder::new(known),
         namespaces: vec![Namespace::default()],
         global_slots: HashMap::new(),
         shared: HashSet::new(),
         last_reads: Vec::new(),
-        uses: Uses::default(),
         program: SyntaxTree {
             body: Vec::new(),
             globals: Vec::new(),
@@ -125,8 +113,8 @@ pub fn resolve(
     Ok(SyntaxTree {
         body,
         slots,
-        dict_signs: resolver.uses.signs_among(known),
-        variables: resolver.uses.variables,
+        dict_signs: resolver.signs.uses.signs_among(known),
+        variables: resolver.signs.uses.variables,
         ..resolver.program
     })
 }
@@ -180,13 +168,13 @@ impl Resolver<'_> {
     fn read(&mut self, name: &mut Identifier, member: Option<&str>) {
         self.locate(name);
         self.note_mention(&name.text);
-        let hiding = match self.keys.function {
-            Some(_) => &self.bound,
-            None => &self.assigned,
+        let hiding = match self.signs.is_in_function() {
+            true => &self.bound,
+            false => &self.assigned,
         };
         let is_input = self.known.contains(&&*name.text) && !hiding.contains(&name.text);
         if is_input && matches!(name.place, VariablePlace::Global(_)) {
-            self.uses.read(&name.text, member);
+            self.signs.uses.read(&name.text, member);
         }
         name.read = self.program.is_last_read.len();
         self.program.is_last_read.push(false);
@@ -206,41 +194,15 @@ impl Resolver<'_> {
 
     fn write(&mut self, name: &mut Identifier) {
         self.locate(name);
-        if matches!(name.place, VariablePlace::Global(_)) && self.keys.function.is_none() {
+        if matches!(name.place, VariablePlace::Global(_)) && !self.signs.is_in_function() {
             self.assigned.insert(name.text.clone());
         }
         let namespace = self.current();
-        if namespace.loops + namespace.branches == 0
+        if namespace.course() == Course::Straight
             && let Some(read) = namespace.last_reads.remove(&name.place)
         {
             self.last_reads.push((name.place, read));
         }
-    }
-
-    fn mark_mapping(&mut self, expression: &Expression) {
-        self.uses.mappings.extend(self.keys.holder(expression));
-    }
-
-    fn mark_assignment(&mut self, target: &Expression, value: &Expression) {
-        let namespace = self.current();
-        let course = match namespace.loops + namespace.branches {
-            0 => Course::Straight,
-            _ => Course::Forked,
-        };
-        self.uses
-            .copies
-            .extend(self.keys.assign(target, value, course));
-        if let (SyntaxTerm::Name(name), SyntaxTerm::Function(code, _)) = (&target.term, &value.term)
-            && let CodeBody::Lambda(_) = code.body
-        {
-            let parameters = code.parameters.iter().map(|it| self.keys.local(&it.name));
-            (self.uses.parameters).insert(name.text.clone(), parameters.collect());
-        }
-    }
-
-    fn mark_lookup(&mut self, base: &Expression, index: &Expression) {
-        let lookup = self.keys.holder(base).zip(self.keys.of(index));
-        self.uses.lookups.extend(lookup);
     }
 
     /// Resolves what may not run at all.
@@ -268,7 +230,8 @@ impl Resolver<'_> {
                 self.expression(value);
                 for target in targets {
                     self.target(target);
-                    self.mark_assignment(target, value);
+                    let course = self.current().course();
+                    self.signs.assignment(target, value, course);
                 }
             }
             StatementKind::Update(target, link) => {
@@ -304,7 +267,7 @@ impl Resolver<'_> {
                 self.iterable(iterable);
                 self.repeated(|this| {
                     this.target(target);
-                    this.keys.iterate(target, iterable);
+                    this.signs.iteration(target, iterable);
                     this.block(body);
                     this.block(otherwise);
                 });
@@ -344,10 +307,7 @@ impl Resolver<'_> {
             }
             SyntaxTerm::Subscript(parts) => {
                 self.each(&mut parts[..]);
-                match self.keys.of(&parts[1]) {
-                    Some(KeyOrigin::Text(_)) => self.mark_mapping(&parts[0]),
-                    _ => self.mark_lookup(&parts[0], &parts[1]),
-                }
+                self.signs.target_subscript(&parts[0], &parts[1]);
             }
             _ => self.expression(target),
         }
@@ -355,7 +315,7 @@ impl Resolver<'_> {
 
     fn iterable(&mut self, iterable: &mut Expression) {
         self.expression(iterable);
-        self.mark_mapping(iterable);
+        self.signs.mapping(iterable);
     }
 
     fn each(&mut self, expressions: &mut [Expression]) {
@@ -393,16 +353,10 @@ impl Resolver<'_> {
             }
             SyntaxTerm::Relations(first, links) => {
                 self.expression(first);
-                // No key is a number.
-                let seeks_key = !is_number(first);
                 self.branch(|this| {
                     for link in links {
-                        match link.operator {
-                            Relation::In | Relation::NotIn if seeks_key => {
-                                this.iterable(&mut link.operand)
-                            }
-                            _ => this.expression(&mut link.operand),
-                        }
+                        this.expression(&mut link.operand);
+                        this.signs.relation(first, &link.operator, &link.operand);
                     }
                 });
             }
@@ -419,9 +373,7 @@ impl Resolver<'_> {
             }
             SyntaxTerm::Attribute(base, name) => {
                 self.expression(base);
-                if &*name.text == "files" {
-                    self.mark_mapping(base);
-                }
+                self.signs.attribute(base, &name.text);
                 self.note_mention(&name.text);
                 name.site = self.program.sites;
                 self.program.sites += 1;
@@ -457,47 +409,23 @@ impl Resolver<'_> {
     }
 
     fn subscript(&mut self, [base, index]: &mut [Expression; 2]) {
-        if let (SyntaxTerm::Name(name), SyntaxTerm::Text(member)) = (&mut base.term, &index.term) {
-            self.read(name, Some(member));
-            let subscript = self.keys.holder(base).map(|it| (it, member.clone()));
-            return self.uses.subscripts.extend(subscript);
+        match (&mut base.term, &index.term) {
+            (SyntaxTerm::Name(name), SyntaxTerm::Text(member)) => self.read(name, Some(member)),
+            _ => self.expression(base),
         }
-        self.expression(base);
         self.expression(index);
-        self.mark_lookup(base, index);
+        self.signs.subscript(base, index);
     }
 
     fn call(&mut self, callee: &mut Expression, arguments: &mut [Argument]) {
         self.expression(callee);
-        let (function, iterates) = match &callee.term {
-            SyntaxTerm::Attribute(base, name) => {
-                if DICT_METHODS.contains(&&*name.text) {
-                    self.mark_mapping(base);
-                }
-                (None, ITERATING_METHODS.contains(&&*name.text))
-            }
-            SyntaxTerm::Name(name) => (
-                Some(name.text.clone()),
-                ITERATING_FUNCTIONS.contains(&&*name.text),
-            ),
-            _ => (None, false),
-        };
-        for (at, argument) in arguments.iter_mut().enumerate() {
-            let (value, recipient) = match argument {
-                Argument::Positional(value) if !iterates => (value, Recipient::Position(at)),
-                Argument::Keyword(name, value) => (value, Recipient::Keyword(name.clone())),
-                Argument::Positional(value) | Argument::Keywords(value) => {
-                    self.iterable(value);
-                    continue;
-                }
-            };
+        self.signs.callee(callee);
+        for (position, argument) in arguments.iter_mut().enumerate() {
+            let (Argument::Positional(value)
+            | Argument::Keyword(_, value)
+            | Argument::Keywords(value)) = argument;
             self.expression(value);
-            if let Some(function) = &function {
-                let parameter = || (function.clone(), recipient.clone());
-                let (holder, origin) = (self.keys.holder(value), self.keys.of(value));
-                (self.uses.arguments).extend(holder.map(|it| (parameter(), it)));
-                (self.uses.key_arguments).extend(origin.map(|it| (parameter(), it)));
-            }
+            self.signs.argument(callee, position, argument);
         }
     }
 
@@ -509,7 +437,7 @@ impl Resolver<'_> {
         }
         for name in &names {
             self.current().add_local(name);
-            self.keys.renew(self.keys.local(name));
+            self.signs.fresh_local(name);
         }
         comprehension.slots = first_slot..self.current().slots;
         self.repeated(|this| {
@@ -517,7 +445,7 @@ impl Resolver<'_> {
                 clause.iterable.iter_mut().for_each(|it| this.iterable(it));
                 this.target(&mut clause.target);
                 if let Some(iterable) = clause.iterable.as_ref().or(first) {
-                    this.keys.iterate(&clause.target, iterable);
+                    this.signs.iteration(&clause.target, iterable);
                 }
                 this.each(&mut clause.conditions);
             }
@@ -543,16 +471,7 @@ impl Resolver<'_> {
                 namespace.add_local(name);
             }
         }
-        let around = self.keys.function.clone();
-        let name = matches!(code.body, CodeBody::Block(_))
-            .then(|| Arc::from(code.signature.split('(').next().unwrap_or_default()));
-        self.keys.function = name.clone().or(around.clone());
-        let parameters = Vec::from_iter(
-            parameters
-                .iter()
-                .map(|it| self.keys.renew(self.keys.local(it))),
-        );
-        self.uses.parameters.extend(name.map(|it| (it, parameters)));
+        let around = self.signs.enter(code);
         self.namespaces.push(namespace);
         for name in &code.declared.nonlocals {
             if self.local(self.namespaces.len() - 1, name).is_none() {
@@ -564,16 +483,9 @@ impl Resolver<'_> {
             CodeBody::Lambda(value) => self.expression(value),
             CodeBody::Generator(rest) => self.comprehension(rest, first_iterable),
         }
-        self.keys.function = around;
+        self.signs.leave(around);
         let namespace = self.leave();
         (code.slots, code.captures) = (namespace.slots, namespace.captures);
-    }
-}
-
-fn is_number(expression: &Expression) -> bool {
-    match &expression.term {
-        SyntaxTerm::Prefix(_, inner) => is_number(inner),
-        term => matches!(term, SyntaxTerm::Number(_)),
     }
 }
 
