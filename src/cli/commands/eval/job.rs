@@ -20,14 +20,33 @@ pub const INPUT: &str = "x";
 
 /// A script with its inputs open, each under its name.
 pub struct BoundScript {
-    pub script: Script,
-    pub inputs: Vec<(String, Input)>,
+    script: Script,
+    inputs: Vec<(String, Input)>,
+    /// One for each input.
+    listings: Vec<InputListing>,
     /// The members of other inputs that the command line would leave out if INPUT had them. It is filled
     /// only for a script that asserts.
-    pub left_out: HashSet<String>,
+    left_out: HashSet<String>,
 }
 
 impl BoundScript {
+    /// Settles which of the inputs the script sees as dicts.
+    pub fn new(script: Script, inputs: Vec<(String, Input)>, left_out: HashSet<String>) -> Self {
+        let listing = |(name, input): &(String, Input)| match &input.contents {
+            Contents::Many(collection) if is_used_as_dict(&script, &inputs, name) => {
+                let members = collection.variables().into_iter().map(|it| it.name.clone());
+                (name.clone(), Some(members.collect()))
+            }
+            _ => (name.clone(), None),
+        };
+        Self {
+            listings: inputs.iter().map(listing).collect(),
+            script,
+            inputs,
+            left_out,
+        }
+    }
+
     /// Runs the script once, or gives a collection whose members each run it when their turn comes.
     pub fn result(self, engine: &Engine) -> Result<Input> {
         let arrays = self
@@ -56,34 +75,8 @@ impl BoundScript {
         input_of(&self.inputs, variable)
     }
 
-    /// Whether an input is a collection that the script uses as a dict.
     fn is_mapping(&self, name: &str) -> bool {
-        let has_sign = |name: &str, of_item: &dyn Fn(&str) -> bool| {
-            let input = self.inputs.iter().find(|(own, _)| own == name);
-            let Some(Contents::Many(collection)) = input.map(|(_, it)| &it.contents) else {
-                return false;
-            };
-            self.script.dict_signs(name).any(|sign| match sign {
-                DictSign::Sure => true,
-                DictSign::Named(key) => {
-                    !collection.is_dataset()
-                        || collection.variables().iter().any(|it| it.name == **key)
-                }
-                DictSign::ItemOf(other) => of_item(other),
-            })
-        };
-        has_sign(name, &|other| has_sign(other, &|_| false))
-    }
-
-    fn listings(&self) -> Vec<InputListing> {
-        let listing = |(name, input): &(String, Input)| match &input.contents {
-            Contents::Many(collection) if self.is_mapping(name) => {
-                let members = collection.variables().into_iter().map(|it| it.name.clone());
-                (name.clone(), Some(members.collect()))
-            }
-            _ => (name.clone(), None),
-        };
-        self.inputs.iter().map(listing).collect()
+        (self.listings.iter()).any(|(own, members)| own == name && members.is_some())
     }
 
     /// The collection that a variable stands for, unless that is one member of it or a dict.
@@ -119,7 +112,7 @@ impl BoundScript {
         Some((self.input(variable), collection))
     }
 
-    fn once(self, engine: &Engine) -> Result<Input> {
+    fn once(mut self, engine: &Engine) -> Result<Input> {
         let input = self.inputs.iter().find(|(name, _)| name == INPUT);
         let (name, mut origin) = input.map_or(("eval".into(), None), |(_, it)| {
             (it.name.clone(), it.origin.clone())
@@ -142,22 +135,20 @@ impl BoundScript {
             Contents::Many(collection) if self.is_mapping(INPUT) => collection.metadata.clone(),
             _ => None,
         });
-        let names = self.inputs.iter().map(|(name, _)| name.clone());
-        let mappings = Vec::from_iter(names.filter(|name| self.is_mapping(name)));
-        let (listings, inputs) = (self.listings(), Mutex::new(self.inputs));
+        let inputs = Mutex::new(std::mem::take(&mut self.inputs));
         // The script gets the only reference to an input, and can then let go of a pipe.
         let load = |variable: &InputName| {
             let (mut inputs, name) = (lock(&inputs), &variable.name);
             let value = value_of(engine, &inputs, variable);
             let namesakes = self.script.variables().iter().filter(|it| it.name == *name);
-            if namesakes.eq([variable]) && !mappings.contains(name) {
+            if namesakes.eq([variable]) && !self.is_mapping(name) {
                 inputs.retain(|(own, _)| own != name);
             }
             value
         };
         let host = Surroundings {
             engine,
-            inputs: &listings,
+            inputs: &self.listings,
             load: &load,
             is_repeat: false,
         };
@@ -187,6 +178,24 @@ impl BoundScript {
         collection.metadata = metadata;
         Ok(Input::many(name, collection))
     }
+}
+
+/// Whether the input of this name is a collection that the script uses as a dict.
+fn is_used_as_dict(script: &Script, inputs: &[(String, Input)], name: &str) -> bool {
+    let has_sign = |name: &str, of_item: &dyn Fn(&str) -> bool| {
+        let input = inputs.iter().find(|(own, _)| own == name);
+        let Some(Contents::Many(collection)) = input.map(|(_, it)| &it.contents) else {
+            return false;
+        };
+        script.dict_signs(name).any(|sign| match sign {
+            DictSign::Sure => true,
+            DictSign::Named(key) => {
+                !collection.is_dataset() || collection.variables().iter().any(|it| it.name == **key)
+            }
+            DictSign::ItemOf(other) => of_item(other),
+        })
+    };
+    has_sign(name, &|other| has_sign(other, &|_| false))
 }
 
 /// The error for a script without a result. Its kind lets a line end there, unless the script did nothing.
@@ -269,7 +278,6 @@ struct Each {
     scope: Scope,
     /// The values that are the same for every member.
     common: Vec<(InputName, Array)>,
-    listings: Vec<InputListing>,
 }
 
 impl Each {
@@ -281,18 +289,8 @@ impl Each {
         members: Vec<Member>,
     ) -> Result<Self> {
         let mut common = Vec::new();
-        let listings = job.listings();
-        let is_dict = |name: &str| {
-            listings
-                .iter()
-                .any(|(own, members)| own == name && members.is_some())
-        };
-        for variable in job
-            .script
-            .variables()
-            .iter()
-            .filter(|it| !is_dict(&it.name))
-        {
+        let variables = job.script.variables().iter();
+        for variable in variables.filter(|it| !job.is_mapping(&it.name)) {
             // Two collections of one member each pair up whatever their names.
             let is_paired = |other: &Collection| {
                 variable.name == INPUT
@@ -336,7 +334,6 @@ impl Each {
             members,
             scope,
             common,
-            listings,
         })
     }
 
@@ -417,7 +414,7 @@ impl Each {
         let label = member_label(&self.label, name);
         let host = Surroundings {
             engine,
-            inputs: &self.listings,
+            inputs: &self.job.listings,
             load: &load,
             is_repeat,
         };

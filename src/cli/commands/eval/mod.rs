@@ -80,12 +80,7 @@ fn eval(session: &Session, mut feed: Feed, args: Eval) -> Result<Input> {
         true => left_out(session, &feed, &inputs),
         false => HashSet::new(),
     };
-    let job = BoundScript {
-        script,
-        inputs,
-        left_out,
-    };
-    job.result(session.engine)
+    BoundScript::new(script, inputs, left_out).result(session.engine)
 }
 
 /// The members of the inputs other than INPUT that `--key`, `--only` or their like pass over. Those
