@@ -107,6 +107,11 @@ impl Array {
         self.labels().attributes.text("units") == Some("degrees_east")
     }
 
+    /// Whether the values are times or longitudes, which are still that when a distance is added to them.
+    pub fn holds_positions(&self) -> bool {
+        self.time_units().is_some() || self.holds_longitudes()
+    }
+
     /// Where an element lies: the name and the value of each coordinate that is named after an axis.
     pub fn place_of(&self, engine: &Engine, index: &[usize]) -> Result<Vec<(Name, String)>> {
         let along = |(axis, &at): (usize, &usize)| {

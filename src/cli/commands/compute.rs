@@ -138,10 +138,8 @@ pub fn commands() -> Vec<Command> {
     let binary = BINARY.map(|(op, help)| {
         Command::each(help, move |args: &OtherArgs, step, a| {
             let operands = [&a, &step.operand(&args.other)?];
-            // A time or a longitude that is moved is still one.
-            let is_position = |it: &Array| it.time_units().is_some() || it.holds_longitudes();
             let is_shift = matches!(op, Binary::Add | Binary::Sub)
-                && operands.map(is_position) == [true, false];
+                && operands.map(Array::holds_positions) == [true, false];
             let effect = if is_shift {
                 Effect::Preserves
             } else {

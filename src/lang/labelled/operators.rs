@@ -90,9 +90,8 @@ pub fn evaluate(
 /// is subtracted may hold positions that have lost theirs, and then the result is a distance.
 fn effect_of(op: Infix, operands: &[Object]) -> Effect {
     use Object::{Labelled, Number};
-    let is_position = |it: &Array| it.time_units().is_some() || it.holds_longitudes();
-    let is_moved = |it: &Array| is_position(it) && it.labels().dataset.is_some();
-    let has_units = |it: &Array| it.labels().attributes.units().is_some() || is_position(it);
+    let is_moved = |it: &Array| it.holds_positions() && it.labels().dataset.is_some();
+    let has_units = |it: &Array| it.labels().attributes.units().is_some() || it.holds_positions();
     let is_shift = match (op, operands) {
         (_, [Labelled(_), Labelled(other)]) if has_units(other) => false,
         (Infix::Binary(Binary::Add), [Labelled(array), _] | [_, Labelled(array)])
