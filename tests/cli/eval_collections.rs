@@ -130,3 +130,25 @@ fn an_assertion_fails_for_the_missing_members_that_no_option_leaves_out() {
     }
     sandbox.ok("tensor eval 'x + y  # asserts nothing' got.json y=want.json");
 }
+
+#[test]
+fn a_number_is_sought_among_the_values_and_a_string_among_the_names() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", r#"{"p": [1, 2], "q": [-100, Infinity]}"#);
+    for script in [
+        "'assert -100 not in x'",
+        "'pad = -100; assert pad not in x'",
+        "'assert pad not in x' pad=-100",
+        "'assert np.inf not in x'",
+        "'assert all(it not in x for it in [5, -100])'",
+        r#"'name = "q"; assert name not in x'"#,
+        r#"'assert all(name not in x for name in "r q".split())'"#,
+        "'assert all(name not in x for name in f)' f=a.json",
+    ] {
+        sandbox
+            .run(&format!("tensor eval {script} x=a.json"))
+            .code(1);
+    }
+    sandbox.ok(r#"tensor eval 'pad = 7; assert pad not in x' a.json"#);
+    sandbox.ok(r#"tensor eval 'name = "q"; assert name in x' a.json"#);
+}
