@@ -152,3 +152,14 @@ fn a_number_is_sought_among_the_values_and_a_string_among_the_names() {
     sandbox.ok(r#"tensor eval 'pad = 7; assert pad not in x' a.json"#);
     sandbox.ok(r#"tensor eval 'name = "q"; assert name in x' a.json"#);
 }
+
+#[test]
+fn a_function_sees_the_dict_that_replaces_a_placeholder() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", r#"{"p": [1, 2, 3], "q": [4]}"#);
+    sandbox.write(
+        "count.py",
+        "W = None\ndef count(): return len([k for k in W])\nW = g\ncount()",
+    );
+    sandbox.prints(&[("tensor eval -f count.py g=a.json", "2")]);
+}

@@ -5,7 +5,7 @@
 //! that are known to pass keys on are followed, since a position that is taken for a key would make a
 //! dict of a collection that is meant member by member.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::inputs::{Holder, KeyOrigin};
@@ -40,6 +40,8 @@ pub struct KeyOrigins<'a> {
     pub function: Option<Arc<str>>,
     /// Of the variables that have been assigned. Any other, an input or a parameter, is its own origin.
     assigned: HashMap<Holder, Option<KeyOrigin>>,
+    /// The global variables that a `def` names. It may run after any later assignment to them.
+    pub shared: HashSet<Holder>,
     /// The generation that each name has reached, by its function. Any other is in its first.
     generations: HashMap<(Option<Arc<str>>, Arc<str>), usize>,
 }
@@ -60,7 +62,7 @@ impl<'a> KeyOrigins<'a> {
         };
         Some(match name.place {
             VariablePlace::Local(_) => self.local(&name.text),
-            VariablePlace::Global(_) => self.latest((None, name.text.clone())),
+            VariablePlace::Global(_) => self.global(&name.text),
         })
     }
 
@@ -70,6 +72,11 @@ impl<'a> KeyOrigins<'a> {
             Some(self.function.clone().unwrap_or_default()),
             name.clone(),
         ))
+    }
+
+    /// The global variable of this name.
+    pub fn global(&self, name: &Arc<str>) -> Holder {
+        self.latest((None, name.clone()))
     }
 
     fn latest(&self, key: (Option<Arc<str>>, Arc<str>)) -> Holder {
@@ -145,7 +152,7 @@ impl<'a> KeyOrigins<'a> {
                 let has_value = old.function.is_some()
                     || self.assigned.contains_key(old)
                     || self.known.contains(&&*old.name);
-                has_value && course == Course::Straight
+                has_value && course == Course::Straight && !self.shared.contains(old)
             };
             if let Some(old) = self.holder(target).filter(is_replaced) {
                 self.renew(old);

@@ -159,6 +159,7 @@ impl Resolver<'_> {
                 globals.len() - 1
             });
         name.place = VariablePlace::Global(*slot);
+        self.signs.global(&name.text);
         if self.namespaces.len() > 1 {
             self.shared.insert(name.place);
         }

@@ -74,6 +74,13 @@ impl<'a> SignFinder<'a> {
         self.keys.renew(self.keys.local(name));
     }
 
+    /// A global variable, wherever the text names it.
+    pub fn global(&mut self, name: &Arc<str>) {
+        if self.is_in_function() {
+            self.keys.shared.insert(self.keys.global(name));
+        }
+    }
+
     /// `base[index]`, where it is read.
     pub fn subscript(&mut self, base: &Expression, index: &Expression) {
         match (self.keys.holder(base), &index.term) {
