@@ -153,6 +153,8 @@ fn dumps_that_are_named_after_their_dtype_are_raw_files() {
         let check = |dtype: &str| format!("tensor check b --raw {dtype}:-1 --min 0");
         sandbox.run(&check(dtype)).code(1);
         sandbox.run(&check("u8")).code(2);
+        sandbox.refuses("tensor check b/out.* --raw u8:-1 --min 0", "is named after");
+        sandbox.ok("cat b/out.* | tensor check --raw u8:-1 --min 0");
         sandbox.ok("cp -r a c; touch -d 2001-01-01 c/*; gzip [abc]/out.*; tensor diff a c");
         sandbox.run("tensor diff a b").code(1);
         sandbox

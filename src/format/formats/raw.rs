@@ -3,6 +3,7 @@
 use crate::engine::Engine;
 use crate::error::{About, Result, fail};
 use crate::format::files::bytes::Bytes;
+use crate::format::files::names::dtype_in_name;
 use crate::format::input::incoming::Incoming;
 use crate::format::input::options::RawSpec;
 use crate::format::{Contents, Entry, ReadOptions};
@@ -13,8 +14,18 @@ use crate::storage::Declared;
 
 const TRAILING: &str = "--ignore-trailing";
 
-/// Reads the tensor that `--raw` and `--offset` describe. Fails without `--raw`.
+/// Reads the tensor that `--raw` and `--offset` describe. Fails without `--raw`, or if the file is named
+/// after another dtype.
 pub fn read(engine: &Engine, file: Incoming) -> Result<Contents> {
+    if let (Some(own), Some(raw)) = (dtype_in_name(file.location.path()), &file.options.raw)
+        && own != raw.dtype
+    {
+        fail!(
+            "{} is named after {own}, but --raw says {}; take one dtype at a time, with --include in a folder, or give it on standard input",
+            file.name,
+            raw.dtype
+        );
+    }
     let tensor = described(engine, file.name, file.bytes, file.options)?;
     Ok(Contents::Single(Entry::Array(tensor.into())))
 }

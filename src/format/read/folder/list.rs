@@ -11,10 +11,10 @@ use std::sync::Arc;
 use super::verdict::{Choice, Chooser, Judge};
 use super::walk::{FileKind, MODELS, files_below, is_safe_to_open};
 use crate::engine::Engine;
-use crate::error::{Error, ErrorKind, Result, fail};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::files::bytes::Bytes;
 use crate::format::files::location::Location;
-use crate::format::files::names::{dtype_in_name, has_extension, without_gz};
+use crate::format::files::names::{has_extension, without_gz};
 use crate::format::formats::{gguf, index};
 use crate::format::read::decode::Decoder;
 use crate::format::{
@@ -282,14 +282,6 @@ impl InputFolder {
     fn load(&self, engine: &Engine, relative: &Path) -> Result<Entry> {
         let file = self.root.below(relative);
         let name = file.label();
-        if let (Some(own), Some(raw)) = (dtype_in_name(relative), &self.decoder.options.raw)
-            && own != raw.dtype
-        {
-            fail!(
-                "{name} is named after {own}, but --raw says {}; take one dtype at a time with --include",
-                raw.dtype
-            );
-        }
         let is_opaque = |why: &Error| match FileKind::of(without_gz(relative)) {
             FileKind::Raw => self.decoder.options.raw.is_none(),
             kind => kind == FileKind::Unread && why.kind() == ErrorKind::Unsupported,
