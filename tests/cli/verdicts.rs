@@ -169,6 +169,29 @@ fn dumps_that_are_named_after_their_dtype_are_raw_files() {
 }
 
 #[test]
+fn a_dat_that_is_no_table_is_a_raw_file() {
+    let dumps = "tensor convert grid.npy --to raw > g/m.dat; cp g/m.dat e";
+    let without_zeros = r"printf '\377\377\377\177' > g/m.dat; printf '\1\2\3\4' > e/m.dat";
+    let negated = format!("{dumps}; tensor neg grid.npy --to raw > e/m.dat");
+    judge(
+        "diff g e",
+        &[
+            (dumps, 0, "2 ok"),
+            (&negated, 1, "m "),
+            (without_zeros, 1, "m "),
+        ],
+    );
+    judge(
+        "check g --finite",
+        &[(dumps, 2, "m.dat"), (without_zeros, 2, "m.dat")],
+    );
+    judge(
+        "check g --finite --raw f32:-1",
+        &[(dumps, 0, ""), (without_zeros, 1, "m")],
+    );
+}
+
+#[test]
 fn a_dump_whose_bytes_happen_to_be_digits_is_not_text() {
     let sandbox = Sandbox::new();
     sandbox.ok("mkdir a b; printf '1 ' > a/mask.uint8; printf '01' > b/mask.uint8");

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::verdict::{Choice, Chooser, Judge};
-use super::walk::{FileKind, MODELS, files_below, is_safe_to_open};
+use super::walk::{FileKind, MODELS, files_below, is_dat, is_safe_to_open};
 use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::files::bytes::Bytes;
@@ -283,7 +283,7 @@ impl InputFolder {
         let file = self.root.below(relative);
         let name = file.label();
         let is_opaque = |why: &Error| match FileKind::of(without_gz(relative)) {
-            FileKind::Raw => self.decoder.options.raw.is_none(),
+            kind if kind == FileKind::Raw || is_dat(relative) => self.decoder.options.raw.is_none(),
             kind => kind == FileKind::Unread && why.kind() == ErrorKind::Unsupported,
         };
         match self.decoder.open(engine, &file) {

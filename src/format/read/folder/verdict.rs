@@ -6,7 +6,7 @@
 
 use std::path::Path;
 
-use super::walk::{FileKind, MODELS, is_hidden, is_safe_to_open};
+use super::walk::{FileKind, MODELS, is_dat, is_hidden, is_safe_to_open};
 use crate::dtype::Spelling;
 use crate::engine::Engine;
 use crate::error::{ErrorKind, Result};
@@ -114,6 +114,7 @@ impl Chooser<'_> {
                     .map(|it| it.0)
             }
             FileKind::Text => match self.open_if_numeric(&here) {
+                None if is_dat(path) => return Choice::Take,
                 None if there.is_some_and(|it| self.open_if_numeric(&it).is_some()) => {
                     return Choice::Take;
                 }

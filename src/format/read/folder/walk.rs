@@ -60,13 +60,18 @@ impl FileKind {
                 Holds::Picture => Self::Picture,
                 Holds::Other => Self::Other,
             },
-            None if has_extension(inner, "dat") => Self::Text,
+            None if is_dat(path) => Self::Text,
             None if dtype_in_name(path).is_some() && inner == path => Self::Raw,
             None if dtype_in_name(path).is_some() => Self::Tensor,
             None if unread::by_extension(inner).is_some() => Self::Unread,
             None => Self::Other,
         }
     }
+}
+
+/// Whether a file is a `.dat`, behind any `.gz`. People so name both tables of text and bare bytes.
+pub fn is_dat(path: &Path) -> bool {
+    has_extension(without_gz(path), "dat")
 }
 
 /// The files' paths relative to `root`, in no order. Links are followed, but never back into a
