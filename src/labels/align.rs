@@ -3,7 +3,7 @@
 //! Arrays from datasets are matched by the names of their axes, and any others by position, as in
 //! NumPy. Along an axis, values always pair by position, so two files must agree on its coordinates.
 
-use super::array::{Array, Coordinate, Labels, Name, Role};
+use super::array::{Array, Coordinate, DatasetName, Labels, Name, Role};
 use super::compare::{CoordinateMismatch, projection_mismatch};
 use super::rule::{AxisOrigin, Effect, Rule};
 use crate::engine::Engine;
@@ -223,6 +223,26 @@ impl Array {
             fixed: Vec::new(),
         };
         self.moved(engine, spread, |_| Ok(rule))
+    }
+
+    /// This array, which a `method` that goes by labels has made of `source`. If a whole axis has other
+    /// coordinates now, it counts as a file of its own, and so is not paired by position with the old order.
+    pub fn rearranged_from(mut self, engine: &Engine, source: &Self, method: &str) -> Result<Self> {
+        for old in &source.labels().coordinates {
+            let is_whole = |new: &&Coordinate| {
+                matches!(old.array.shape(), &[len] if len > 1)
+                    && new.array.shape() == old.array.shape()
+            };
+            if let Some(new) = self.labels().coordinate(&old.name).filter(is_whole)
+                && source.labels().dataset.is_some()
+                && new.mismatch(engine, old)?.is_some()
+            {
+                let name = format!("the result of {method}");
+                self.labels_mut().dataset = Some(DatasetName(name.into()));
+                break;
+            }
+        }
+        Ok(self)
     }
 
     /// The name of the file that the array came from, for messages.

@@ -265,3 +265,34 @@ fn a_coordinate_may_be_named_by_a_variable() {
         tensor eval 'dims = ["lat"]; x * x[dims[0]]' era.nc -o o.nc; tensor diff o.nc direct.nc"#,
     );
 }
+
+#[test]
+fn an_axis_that_xarrays_methods_have_rearranged_is_not_paired_with_the_old_order() {
+    let sandbox = Sandbox::scientific();
+    let line = |script: &str| format!("tensor eval \"{script}\" era.nc:orog");
+    for script in [
+        "x.sortby('lat').weighted(cos(deg2rad(x.lat))).mean()",
+        "x.sortby('lat').where(x.lat > 30, drop=True)",
+        "x.isel(lat=slice(None, None, -1)) - x",
+        "x.sel(lat=[0, 20, 40, 60]).where(x > 150)",
+        "x - x.roll(lon=2, roll_coords=True)",
+        "x.assign_coords(lon=(x.lon + 180) % 360 - 180).sortby('lon') * x",
+    ] {
+        sandbox.refuses(&line(script), "in the result of");
+    }
+    for (script, want) in [
+        ("x.sortby('lat') - x.sortby('lat')", "0 * v"),
+        ("x.sortby('lon') + x", "2 * v"),
+        ("x.sortby('lat') * x.lon", "v[::-1] * x.lon.values"),
+        ("x.roll(lon=1) - x", "roll(v, 1, 1) - v"),
+        ("x[::-1] - x", "v[::-1] - v"),
+        (
+            "x.isel(lat=slice(1, 4)) - x.isel(lat=slice(0, 3))",
+            "diff(v, axis=0)",
+        ),
+    ] {
+        sandbox.ok(&line(&format!(
+            "v = x.values; testing.assert_array_equal(({script}).values, {want})"
+        )));
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::operators::test_strings;
 use super::reductions::{coarsen, groupby, reduce, resample, rolling, scan, weighted};
-use super::selection::{interp, interp_like, isel, sel, sortby};
+use super::selection::{interp, interp_like, isel, rearranged, sel, sortby};
 use crate::dtype::Kind;
 use crate::error::{Result, fail};
 use crate::graph::Tensor;
@@ -304,14 +304,15 @@ fn shift(call: &NativeCall) -> Result<Object> {
 
 fn roll(call: &NativeCall) -> Result<Object> {
     call.refuse_parameters(&["shifts"])?;
-    call.along_entries(|array, axis, by| {
+    let rolled = call.along_entries(|array, axis, by| {
         array.rolled(
             call.engine,
             axis,
             by.to_integer(call.engine)?,
             call.flag("roll_coords")?,
         )
-    })
+    })?;
+    rearranged(call, "roll", rolled)
 }
 
 fn diff(call: &NativeCall) -> Result<Object> {

@@ -35,6 +35,14 @@ fn with_drop(call: &NativeCall, selected: Object) -> Result<Object> {
     Ok((*array).into())
 }
 
+/// The result of a method that may have put an axis of its receiver in another order.
+pub fn rearranged(call: &NativeCall, method: &str, result: Object) -> Result<Object> {
+    let Object::Labelled(array) = result else {
+        return Ok(result);
+    };
+    (array.rearranged_from(call.engine, &call.receiver()?, method)).map(Object::from)
+}
+
 fn by_position(call: &NativeCall, array: &Array, axis: usize, index: &Object) -> Result<Array> {
     let engine = call.engine;
     match index {
@@ -119,18 +127,16 @@ fn check_own_axis(indexer: &Object, axis: Option<&Name>) -> Result<()> {
 /// Selects by position along each named axis.
 pub fn isel(call: &NativeCall) -> Result<Object> {
     call.refuse_parameters(&["indexers", "missing_dims"])?;
-    with_drop(
-        call,
-        call.along_entries(|array, axis, index| {
-            let name = array
-                .labels()
-                .axis(axis)
-                .expect("the axis was found by its name");
-            on_indexers_axis(array, (name, index), || {
-                by_position(call, array, axis, index)
-            })
-        })?,
-    )
+    let selected = call.along_entries(|array, axis, index| {
+        let name = array
+            .labels()
+            .axis(axis)
+            .expect("the axis was found by its name");
+        on_indexers_axis(array, (name, index), || {
+            by_position(call, array, axis, index)
+        })
+    })?;
+    rearranged(call, "isel", with_drop(call, selected)?)
 }
 
 /// The values that an object holds, as the `sel` command would be given them. Beside a coordinate of
@@ -209,7 +215,7 @@ pub fn sel(call: &NativeCall) -> Result<Object> {
         };
         array = on_indexers_axis(&array, (&name, &wanted), choose)?;
     }
-    with_drop(call, array.into())
+    rearranged(call, "sel", with_drop(call, array.into())?)
 }
 
 /// Numbers that sort as the key does: its own, or for each string how many come before it.
@@ -274,7 +280,7 @@ pub fn sortby(call: &NativeCall) -> Result<Object> {
                 array.gathered(engine, &order, axis)
             })?;
     }
-    Ok(array.into())
+    rearranged(call, "sortby", array.into())
 }
 
 fn interpolation(call: &NativeCall) -> Result<InterpMethod> {
