@@ -78,7 +78,10 @@ fn adopt(
         *own = own.take().or(other);
     }
     labels.dataset = labels.dataset.take().or(more.dataset);
-    labels.geometry = labels.geometry.take().or(more.geometry);
+    labels.geometry = match (labels.geometry.take(), more.geometry) {
+        (Some(own), Some(other)) => Some(own.timed_like(&other)),
+        (own, other) => own.or(other),
+    };
     let is_single = |it: &Coordinate| it.array.shape().is_empty();
     let mut adopted = Vec::new();
     let (bounds, others): (Vec<_>, Vec<_>) = more

@@ -10,6 +10,9 @@ use super::attributes::{Attribute, Attributes};
 /// GDAL's attribute for the affine map of a raster. CF files have it on their grid mapping.
 pub const GEO_TRANSFORM: &str = "GeoTransform";
 
+/// The bits of NIfTI's `xyzt_units` that give the unit of space.
+pub const SPACE_UNIT: u8 = 7;
+
 /// The world's three axes of space, and then time.
 pub type Point = [f64; 4];
 
@@ -216,6 +219,29 @@ impl Geometry {
         }
         let is_known = !is_spatial || self.frame == Frame::Stage;
         (is_known && !self.maps[0].steps.is_empty()).then_some(self)
+    }
+
+    /// This geometry, with the step in time of another in the same kind of frame if it has none itself.
+    pub fn timed_like(mut self, other: &Self) -> Self {
+        let is_in_time = |(_, step): &&(String, Point)| step[3] != 0.0;
+        let is_timed = self.maps[0].steps.iter().any(|it| is_in_time(&it));
+        let (theirs, frames) = (&other.maps[0], (&mut self.frame, &other.frame));
+        let Some(in_time) = theirs.steps.iter().find(is_in_time).filter(|_| !is_timed) else {
+            return self;
+        };
+        match frames {
+            (Frame::Scanner { units, .. }, Frame::Scanner { units: others, .. }) => {
+                *units = (*units & SPACE_UNIT) | (others & !SPACE_UNIT);
+            }
+            (Frame::Stage, Frame::Stage) => {}
+            _ => return self,
+        }
+        for map in &mut self.maps {
+            map.steps.retain(|(name, _)| *name != in_time.0);
+            map.steps.push(in_time.clone());
+            map.origin[3] = theirs.origin[3];
+        }
+        self
     }
 
     /// Has every map know an axis by its new name.

@@ -296,3 +296,22 @@ fn an_axis_that_xarrays_methods_have_rearranged_is_not_paired_with_the_old_order
         )));
     }
 }
+
+#[test]
+fn a_masked_scan_keeps_its_step_in_time_whichever_operand_comes_first() {
+    let sandbox = Sandbox::scientific();
+    for (script, output) in [("x * mask", "after"), ("mask * x", "before")] {
+        let script = format!("mask = (m > 0)[..., None]; {script}");
+        sandbox.ok(&format!(
+            "tensor eval '{script}' bold.nii.gz m=atlas.nii.gz -o {output}.nii"
+        ));
+    }
+    let fourth_pixdim = |file: &str| sandbox.read(file)[92..96].to_vec();
+    sandbox.ok("gunzip bold.nii.gz");
+    assert_ne!(fourth_pixdim("bold.nii"), 1f32.to_le_bytes());
+    for file in ["after.nii", "before.nii"] {
+        assert_eq!(fourth_pixdim(file), fourth_pixdim("bold.nii"));
+    }
+    let time_unit = |file: &str| sandbox.read(file)[123] >> 3;
+    assert_eq!(time_unit("before.nii"), time_unit("bold.nii"));
+}

@@ -4,13 +4,10 @@
 //! come first, in any order. One that has been indexed away comes back, with length 1.
 
 use crate::labels::Labels;
-use crate::labels::geometry::{Affine, Frame, Geometry, spatial_length};
+use crate::labels::geometry::{Affine, Frame, Geometry, SPACE_UNIT, spatial_length};
 
 /// `xyzt_units` for micrometres and seconds.
 const MICROSCOPE_UNITS: u8 = 3 | 8;
-
-/// The bits of `xyzt_units` that give the unit of space.
-const SPACE_UNIT: u8 = 7;
 
 /// An affine map as its steps on the header's three axes of space, and then its origin.
 pub type AffineColumns = [[f64; 3]; 4];
