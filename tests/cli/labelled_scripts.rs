@@ -315,3 +315,23 @@ fn a_masked_scan_keeps_its_step_in_time_whichever_operand_comes_first() {
     let time_unit = |file: &str| sandbox.read(file)[123] >> 3;
     assert_eq!(time_unit("before.nii"), time_unit("bold.nii"));
 }
+
+#[test]
+fn the_names_of_channels_follow_them_through_ome() {
+    let sandbox = Sandbox::new();
+    let script = r#"x.rename(dim_0="c").assign_coords(c=["DAPI", "GFP", "a<\"b\">&µ"])"#;
+    sandbox.write("name.py", script);
+    sandbox.ok(
+        "set -e; tensor arange 12 --dtype u8 then reshape 3,2,2 -o plain.nc
+        tensor eval -f name.py plain.nc:arr_0 -o cells.tif
+        tensor flip cells.tif --axis c -o turned.tif",
+    );
+    sandbox.prints(&[
+        ("tensor sel cells.tif c=GFP --to json", "[[4, 5], [6, 7]]"),
+        ("tensor sel turned.tif c=DAPI --to json", "[[0, 1], [2, 3]]"),
+        (
+            "grep -ac 'Name=\"a&lt;&quot;b&quot;&gt;&amp;µ\"' turned.tif",
+            "1",
+        ),
+    ]);
+}

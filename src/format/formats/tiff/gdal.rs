@@ -19,8 +19,8 @@ pub const GDAL_ATTRIBUTES: [&str; 3] = ["_FillValue", "scale_factor", "add_offse
 
 /// The attribute that has the name of a raster's only band, as in rioxarray.
 pub const BAND_NAME: &str = "long_name";
-/// The names of bands are padded to the longest, so a longer one is passed over.
-const LONGEST_NAME: usize = 1 << 10;
+/// The names of bands and channels are padded to the longest, so a longer one is passed over.
+pub const LONGEST_NAME: usize = 1 << 10;
 /// What GDAL escapes in the text of an item, before XML escapes it again.
 const ENTITIES: [(&str, &str); 4] = [
     ("&", "&amp;"),
@@ -188,13 +188,13 @@ pub fn band_names(subfile: &Subfile, count: usize) -> Result<Option<Vec<String>>
     Ok(names.iter().any(|it| !it.is_empty()).then_some(names))
 }
 
-/// The name of a band as the text of an item of GDAL's XML, in which a control character is a space.
+/// A name as the text of an element or an attribute of XML, in which a control character is a space.
 pub fn escaped(name: &str) -> String {
     let is_forbidden = |it: char| it.is_control() || matches!(it, '\u{fffe}' | '\u{ffff}');
-    let twice = ENTITIES.iter().chain(&ENTITIES);
-    twice.fold(name.replace(is_forbidden, " "), |text, (plain, entity)| {
-        text.replace(plain, entity)
-    })
+    let escape = |text: String, (plain, entity): &(&str, &str)| text.replace(plain, entity);
+    ENTITIES
+        .iter()
+        .fold(name.replace(is_forbidden, " "), escape)
 }
 
 /// Puts NaN wherever `is_valid` is false. Integers become floats, as they do for any missing value.

@@ -9,6 +9,7 @@ use roxmltree::{Document, Node};
 
 use super::directory::text;
 use super::file::{Subfile, TiffFile};
+use super::gdal::LONGEST_NAME;
 use super::series::{PageArrangement, Series, SeriesAxis, places};
 use crate::engine::Engine;
 use crate::error::{About, Error, ErrorKind, Result, error, fail};
@@ -142,6 +143,7 @@ impl OmeFiles<'_> {
             used.extend(planes.iter().map(Arc::as_ptr));
             let mut series = Series::stacked(planes, outer);
             series.pixel_sizes = pixel_sizes(pixels);
+            series.channel_names = channel_names(pixels);
             all.push(series);
         }
         if all.is_empty() {
@@ -304,6 +306,21 @@ impl<'a> Modulo<'a> {
         outer[place].len /= self.axis.len;
         outer.insert(place + 1, self.axis.clone());
         Ok(())
+    }
+}
+
+/// The name of each channel of an image, or none at all if none has one.
+fn channel_names(pixels: Node) -> Vec<String> {
+    let name = |channel: Node| {
+        let name = channel
+            .attribute("Name")
+            .filter(|it| it.len() <= LONGEST_NAME);
+        name.unwrap_or_default().to_owned()
+    };
+    let names = Vec::from_iter(children(pixels, "Channel").map(name));
+    match names.iter().all(String::is_empty) {
+        true => Vec::new(),
+        false => names,
     }
 }
 

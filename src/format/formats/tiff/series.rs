@@ -20,6 +20,8 @@ use crate::layout::{Dims, check_shape};
 
 /// The axis of a pixel's samples, such as red, green and blue, which is always put last.
 pub const SAMPLE: &str = "sample";
+/// The axis of a microscope's channels.
+pub const CHANNEL: &str = "c";
 /// The axis of pages whose meaning the file does not give.
 pub const PAGE: &str = "page";
 /// The attribute that has the palette of stored indices: the reds, the greens and the blues, of 16 bits.
@@ -51,6 +53,8 @@ pub struct Series {
     applies_palette: bool,
     /// The sizes of the pixels, if a microscope has recorded them.
     pub pixel_sizes: Option<Geometry>,
+    /// Empty unless a microscope has named its channels.
+    pub channel_names: Vec<String>,
 }
 
 impl SeriesAxis {
@@ -120,6 +124,7 @@ impl Series {
             axes,
             applies_palette: true,
             pixel_sizes: None,
+            channel_names: Vec::new(),
         }
     }
 
@@ -137,6 +142,7 @@ impl Series {
             axes: outer,
             applies_palette: false,
             pixel_sizes: None,
+            channel_names: Vec::new(),
         }
     }
 
@@ -258,6 +264,12 @@ impl Series {
                 labels.set_coordinate(Coordinate::new(SAMPLE.into(), names));
             }
             _ => {}
+        }
+        let channels = labels.position(CHANNEL).map(|axis| tensor.shape()[axis]);
+        if let Some(count) = channels.filter(|&it| it == self.channel_names.len()) {
+            let names =
+                Array::of_strings(&self.channel_names, &[count], Labels::of_axes([CHANNEL]));
+            labels.set_coordinate(Coordinate::new(CHANNEL.into(), names));
         }
         labels.geometry = geotiff::geometry(&self.pages[0].directory()?)
             .about(label)?

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::image::Image;
 use crate::dtype::DType;
+use crate::format::formats::tiff::gdal::escaped;
 use crate::format::formats::tiff::series::{PAGE, SAMPLE};
 use crate::labels::geometry::{Frame, Geometry, Point, spatial_length};
 
@@ -92,9 +93,9 @@ fn physical_sizes(image: &Image, geometry: &Geometry, axes: &[(char, usize)]) ->
     sizes.into_iter().filter_map(attribute).collect()
 }
 
-/// OME's description, if OME can hold the pages, and they lie along several axes, have pixel sizes, or go to a
-/// file whose name says OME.
-pub fn ome(image: &Image, dtype: DType, file: &str) -> Option<String> {
+/// OME's description, if OME can hold the pages, and they lie along several axes, have pixel sizes or `names` of
+/// channels, or go to a file whose name says OME.
+pub fn ome(image: &Image, dtype: DType, names: &[String], file: &str) -> Option<String> {
     const SCHEMA: &str = "http://www.openmicroscopy.org/Schemas/OME/2016-06";
     let (axes, pixel_type) = (lettered_axes(image)?, ome_type(dtype)?);
     let stage = image
@@ -102,7 +103,8 @@ pub fn ome(image: &Image, dtype: DType, file: &str) -> Option<String> {
         .geometry
         .as_ref()
         .filter(|it| it.frame == Frame::Stage);
-    if axes.len() < 2 && stage.is_none() && !file.to_lowercase().contains(".ome.tif") {
+    let has_more_to_say = axes.len() > 1 || stage.is_some() || names.len() > 1;
+    if !has_more_to_say && !file.to_lowercase().contains(".ome.tif") {
         return None;
     }
     let sizes = stage
@@ -115,8 +117,13 @@ pub fn ome(image: &Image, dtype: DType, file: &str) -> Option<String> {
         OME_LETTERS.map(|it| axis_of(it).map_or(1, |axis| image.shape[axis]));
     let ([rows, columns], samples, pages) = (image.size(), image.samples(), image.pages());
     let (all_channels, is_interleaved) = (channels * samples, image.together() > 1);
-    let channel =
-        |number| format!(r#"<Channel ID="Channel:0:{number}" SamplesPerPixel="{samples}"/>"#);
+    let channel = |number: usize| {
+        let name = names
+            .get(number)
+            .filter(|it| names.len() == channels && !it.is_empty());
+        let name = name.map_or(String::new(), |it| format!(r#" Name="{}""#, escaped(it)));
+        format!(r#"<Channel ID="Channel:0:{number}"{name} SamplesPerPixel="{samples}"/>"#)
+    };
     let channels = String::from_iter((0..channels).map(channel));
     Some(format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\

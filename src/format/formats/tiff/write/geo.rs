@@ -126,7 +126,8 @@ pub fn gdal_tags(attributes: &Attributes, bands: usize, names: &[String]) -> Res
         items.extend((0..bands).map(item));
     }
     for (band, name) in names.iter().enumerate().filter(|it| !it.1.is_empty()) {
-        let name = escaped(name);
+        // GDAL escapes the text of an item before XML escapes it again.
+        let name = escaped(&escaped(name));
         items += &format!(
             r#"<Item name="DESCRIPTION" sample="{band}" role="description">{name}</Item>"#
         );

@@ -5,7 +5,7 @@ use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::format::formats::tiff::file::MOST_DIRECTORIES;
 use crate::format::formats::tiff::gdal::BAND_NAME;
-use crate::format::formats::tiff::series::{PALETTE, SAMPLE};
+use crate::format::formats::tiff::series::{CHANNEL, PALETTE, SAMPLE};
 use crate::labels::geometry::{Frame, Geometry, Point};
 use crate::labels::{Array, Labels};
 use crate::layout::count;
@@ -99,6 +99,18 @@ impl<'a> Image<'a> {
         match (own, names) {
             (None, Some(names)) => names.strings(engine),
             _ => Ok(Vec::from_iter(own.map(String::from))),
+        }
+    }
+
+    /// The name of each channel, from a coordinate `c` of strings. The list is empty if there are no names.
+    pub fn channel_names(&self, engine: &Engine) -> Result<Vec<String>> {
+        let is_of_pages = self
+            .labels
+            .position(CHANNEL)
+            .is_none_or(|axis| axis < self.page_axes);
+        match self.labels.coordinate(CHANNEL).map(|it| &it.array) {
+            Some(names) if is_of_pages && names.labels().is_text => names.strings(engine),
+            _ => Ok(Vec::new()),
         }
     }
 

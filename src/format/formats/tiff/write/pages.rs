@@ -291,7 +291,7 @@ pub fn write(
     let (dtype, encoding, [rows, columns]) =
         (numbers.dtype(), &array.labels().encoding, image.size());
     let (ome, map_tags) = (
-        description::ome(&image, dtype, &sink.name),
+        description::ome(&image, dtype, &image.channel_names(engine)?, &sink.name),
         geo::map_tags(&image),
     );
     let is_geometry_held = match array.labels().geometry.as_ref().map(|it| &it.frame) {
