@@ -163,3 +163,25 @@ fn a_function_sees_the_dict_that_replaces_a_placeholder() {
     );
     sandbox.prints(&[("tensor eval -f count.py g=a.json", "2")]);
 }
+
+#[test]
+fn a_script_that_exits_with_0_has_passed_only_the_member_that_it_ran_on() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", r#"{"p": [1, 2], "q": [-3]}"#);
+    sandbox.write("gate.py", "import sys\ndef main():\n    return int(x.min() < 0)\nif __name__ == '__main__':\n    sys.exit(main())\nassert False");
+    sandbox.ok("tensor eval -f gate.py a.json:p");
+    sandbox
+        .run("tensor eval -f gate.py a.json")
+        .code(1)
+        .stderr(contains("exits with 1"));
+    for (script, status) in [
+        ("exit()", 0),
+        ("raise SystemExit(0)", 0),
+        ("raise SystemExit", 0),
+        ("exit(3)", 1),
+        ("exit(\"\")", 1),
+    ] {
+        sandbox.run(&format!("tensor eval '{script}'")).code(status);
+    }
+    sandbox.refuses("tensor eval 'exit(); x' a.json:p -o out.npy", "no result");
+}

@@ -25,7 +25,7 @@ use super::object::{Class, Closure, LoadedTree, LocalSlot, NdArray, Object, RunF
 use super::span::{TextSpan, position};
 use super::syntax::tree::StatementKind;
 use super::syntax::{InputName, SyntaxTree};
-use crate::error::{Error, Result, fail};
+use crate::error::{Error, ErrorKind, Result, fail};
 
 /// Calls that have not returned, as in CPython.
 const MOST_CALLS: usize = 1000;
@@ -102,6 +102,12 @@ impl<'a> Interpreter<'a> {
         };
         // Functions refer to the variables that hold them.
         unit.globals.take();
+        if result
+            .as_ref()
+            .is_err_and(|it| it.kind() == ErrorKind::NoResult)
+        {
+            return Ok(Object::None);
+        }
         result.map_err(|error| match self.failed_at.get() {
             Some(span) => span.mark(self.text, self.without_subject(&error)),
             None => error,

@@ -126,6 +126,9 @@ impl Interpreter<'_> {
         message: Option<&Expression>,
     ) -> Result<Error> {
         let message = message.map(|it| self.evaluate(frame, it)).transpose()?;
+        if name == "SystemExit" {
+            return self.exit(message.unwrap_or_default());
+        }
         let message = message
             .map(|it| text::plain(self.context.engine, &it))
             .transpose()?;
@@ -139,6 +142,21 @@ impl Interpreter<'_> {
             None => lead.into(),
         };
         Ok(Error::new(kind, message))
+    }
+
+    /// The error that `sys.exit(status)` unwinds with. For a status of success, [`Self::run`] makes it a
+    /// plain end.
+    fn exit(&self, status: Object) -> Result<Error> {
+        let engine = self.context.engine;
+        let status = status.snapshot(engine)?;
+        let is_success =
+            matches!(status, Object::None) || (status.is_numeric() && !status.is_true(engine)?);
+        let kind = match is_success {
+            true => ErrorKind::NoResult,
+            false => ErrorKind::Assertion,
+        };
+        let status = text::plain(engine, &status)?;
+        Ok(Error::new(kind, format!("the script exits with {status}")))
     }
 
     fn assign_all(

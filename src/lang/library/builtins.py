@@ -166,3 +166,6 @@ def oct(number, /):
 
 def hex(number, /):
     return f"{number:#x}"
+
+def exit(status=None, /):
+    raise SystemExit(status)

@@ -37,7 +37,7 @@ pub struct SyntaxTree {
     /// The signs that the text treats an input as a dict, each with the input's name.
     pub dict_signs: std::collections::HashSet<(String, DictSign)>,
     pub has_import: bool,
-    /// Whether the text has an `assert`, raises an `AssertionError`, or names an assertion of `np.testing`.
+    /// Whether the text has an `assert`, raises an `AssertionError`, exits, or names an assertion of `np.testing`.
     pub has_assertion: bool,
     /// Whether the text names a function that prints.
     pub has_message: bool,

@@ -189,7 +189,8 @@ impl Resolver<'_> {
     /// Records a name that may be that of an assertion, such as `assert_allclose`, or of a function
     /// that prints.
     fn note_mention(&mut self, name: &str) {
-        self.program.has_assertion |= name.starts_with("assert_") || name == "AssertionError";
+        self.program.has_assertion |=
+            name.starts_with("assert_") || matches!(name, "AssertionError" | "SystemExit" | "exit");
         self.program.has_message |= matches!(name, "print" | "write" | "warn");
     }
 
