@@ -73,6 +73,10 @@ pub fn unknown_coordinate(scope: &Scope, array: &Array, name: &str) -> Error {
             Missing,
             "the axis {shown} has no coordinate; slice '{shown}=0:2' picks by position"
         ),
+        None if scope.variable(name).is_some() => error!(
+            Missing,
+            "'{shown}' is a variable, not a coordinate; FILE:{shown} picks it, as does x['{shown}'] in eval"
+        ),
         None if names.is_empty() => error!(
             Missing,
             "there is no coordinate '{shown}', nor any other; slice picks by position"

@@ -335,3 +335,8 @@ fn the_names_of_channels_follow_them_through_ome() {
         ),
     ]);
 }
+
+#[test]
+fn a_variable_as_an_attribute_is_refused_with_its_spelling() {
+    Sandbox::scientific().refuses("tensor eval 'x.t2m - 273.15' era.nc", "x['t2m']");
+}

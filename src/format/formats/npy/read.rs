@@ -101,6 +101,8 @@ fn unsupported(
     if data.is_some() && !fields.is_empty() {
         let names = some_of(fields.iter().map(|field| field.name));
         why += &format!("; pick a field with PATH:FIELD: {names}");
+    } else if data.is_some() && member_size.is_some() {
+        why += "; --exclude leaves it out";
     }
     Entry::Unsupported {
         dtype: described.code().into(),
