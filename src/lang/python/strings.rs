@@ -1,5 +1,7 @@
 //! The methods of strings.
 
+use std::ops::RangeFrom;
+
 use crate::error::{Result, fail};
 use crate::lang::call::{NativeCall, NativeFunction, python};
 use crate::lang::object::{Object, check_item_count};
@@ -89,7 +91,12 @@ fn join(call: &NativeCall) -> Result<Object> {
 }
 
 fn format(call: &NativeCall) -> Result<Object> {
-    let (mut rest, mut result, mut next) = (call.text("self")?, String::new(), 0usize..);
+    Ok(filled(call, call.text("self")?, &mut (0..))?.into())
+}
+
+/// A template of `format` with its fields filled in. `next` gives the numbers of those without a name.
+fn filled(call: &NativeCall, template: &str, next: &mut RangeFrom<usize>) -> Result<String> {
+    let (mut rest, mut result) = (template, String::new());
     while let Some(at) = rest.find(['{', '}']) {
         let (before, field) = rest.split_at(at);
         result += before;
@@ -98,7 +105,7 @@ fn format(call: &NativeCall) -> Result<Object> {
             rest = &field[2..];
             continue;
         }
-        let Some((field, after)) = field.strip_prefix('{').and_then(|it| it.split_once('}')) else {
+        let Some((field, after)) = field.strip_prefix('{').and_then(split_field) else {
             fail!("a brace in the string has no partner; double it to print it");
         };
         let (name, spec) = field.split_once(':').unwrap_or((field, ""));
@@ -110,9 +117,22 @@ fn format(call: &NativeCall) -> Result<Object> {
         };
         let value = super::containers::item(call.engine, call.object(holder), &key)?;
         let value = text::converted(call.engine, value, conversion)?;
-        result += &text::formatted(call.engine, &value, spec)?;
+        result += &text::formatted(call.engine, &value, &filled(call, spec, next)?)?;
         check_item_count(result.len())?;
         rest = after;
     }
-    Ok((result + rest).into())
+    Ok(result + rest)
+}
+
+/// What lies before and after the brace that closes a field. As in Python, the fields within it have none.
+fn split_field(text: &str) -> Option<(&str, &str)> {
+    let mut is_within = false;
+    for (at, brace) in text.match_indices(['{', '}']) {
+        match (brace, is_within) {
+            ("}", false) => return Some((&text[..at], &text[at + 1..])),
+            ("{", true) => break,
+            _ => is_within = !is_within,
+        }
+    }
+    None
 }
