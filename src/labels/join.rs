@@ -303,9 +303,17 @@ impl<'a> Started<'a> {
             || (own.attributes.units() == part.labels().attributes.units()
                 && own.attributes.get(SAMPLE_RATE) == part.labels().attributes.get(SAMPLE_RATE));
         if !first.is_matched_by_name() || !part.is_matched_by_name() {
-            // Parts that are paired by position may lie elsewhere, and then the first one's coordinates go.
-            self.fixed
-                .retain(|it| part.labels().coordinate(&it.name).is_none() || self.has_one_geometry);
+            // Parts that are paired by position may lie elsewhere, or show other bands. Then the first
+            // one's coordinates go.
+            for fixed in std::mem::take(&mut self.fixed) {
+                let still_holds = match part.labels().coordinate(&fixed.name) {
+                    Some(other) => {
+                        self.has_one_geometry && fixed.mismatch(engine, other)?.is_none()
+                    }
+                    None => true,
+                };
+                self.fixed.extend(still_holds.then_some(fixed));
+            }
             return Ok(part);
         }
         let Some(order) = order_like(&part, first) else {

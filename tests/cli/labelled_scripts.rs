@@ -329,6 +329,9 @@ fn the_names_of_channels_follow_them_through_ome() {
     sandbox.prints(&[
         ("tensor sel cells.tif c=GFP --to json", "[[4, 5], [6, 7]]"),
         ("tensor sel turned.tif c=DAPI --to json", "[[0, 1], [2, 3]]"),
+        ("tensor concat cells.tif cells.tif --axis y -o o.tif; grep -ac DAPI o.tif", "1"),
+        ("tensor concat cells.tif turned.tif --axis y -o o.tif; grep -ac DAPI o.tif || true", "0"),
+        ("tensor eval 'stack([x[0], x[1]])' cells.tif -o o.ome.tif; grep -ac DAPI o.ome.tif || true", "0"),
         (
             "grep -ac 'Name=\"a&lt;&quot;b&quot;&gt;&amp;µ\"' turned.tif",
             "1",
