@@ -228,21 +228,20 @@ impl Array {
         self.moved(engine, spread, |_| Ok(rule))
     }
 
-    /// This array, which a `method` that goes by labels has made of `source`. If a whole axis has other
-    /// coordinates now, it counts as a file of its own, and so is not paired by position with the old order.
+    /// This array, which a `method` that goes by labels has made of `source`. A coordinate that has another
+    /// order now is marked, so that [`check_grids`] does not let it pair by position with the old one.
     pub fn rearranged_from(mut self, engine: &Engine, source: &Self, method: &str) -> Result<Self> {
         for old in &source.labels().coordinates {
-            let is_whole = |new: &&Coordinate| {
-                matches!(old.array.shape(), &[len] if len > 1)
-                    && new.array.shape() == old.array.shape()
-            };
-            if let Some(new) = self.labels().coordinate(&old.name).filter(is_whole)
-                && source.labels().dataset.is_some()
-                && new.mismatch(engine, old)?.is_some()
+            if let Some(new) = self.labels().coordinate(&old.name)
+                && is_reordered(engine, new, old)?
             {
-                let name = format!("the result of {method}");
-                self.labels_mut().dataset = Some(DatasetName(name.into()));
-                break;
+                let rearranged = Some(DatasetName(format!("the result of {method}").into()));
+                let marked = self
+                    .labels_mut()
+                    .coordinates
+                    .iter_mut()
+                    .find(|it| it.name == old.name);
+                marked.expect("it was found above").rearranged = rearranged;
             }
         }
         Ok(self)
@@ -275,8 +274,27 @@ impl Array {
     }
 }
 
-/// Fails if two arrays that are matched by name differ in the length of an axis, or if they are from
-/// two files that disagree on a coordinate along one that is not time.
+/// Whether a coordinate of one axis has the values of `old` in another order. Of a part, that shows only
+/// if `old` was sorted.
+fn is_reordered(engine: &Engine, new: &Coordinate, old: &Coordinate) -> Result<bool> {
+    let (&[len @ (2..)], &[old_len]) = (new.array.shape(), old.array.shape()) else {
+        return Ok(false);
+    };
+    let [part, whole] = [new, old].map(|it| it.array.as_stored());
+    let [step, old_step] = [part, whole].map(|it| it.layout().strides()[0].signum());
+    let is_forward_slice = part.is_view_of(whole) && step == old_step;
+    if is_forward_slice || new.array.labels().axes != old.array.labels().axes {
+        return Ok(false);
+    }
+    if len == old_len {
+        return Ok(new.mismatch(engine, old)?.is_some());
+    }
+    let direction = old.direction(engine)?;
+    Ok(direction.is_some() && new.direction(engine)? != direction)
+}
+
+/// Fails if two arrays that are matched by name differ in the length of an axis, or disagree on a
+/// coordinate: one that either has rearranged, or if they are from two files, any that is not along time.
 pub(super) fn check_grids(engine: &Engine, first: &Array, second: &Array) -> Result<()> {
     let (own_file, other_file) = (first.file(), second.file());
     let are_apart = first.labels().dataset != second.labels().dataset;
@@ -301,25 +319,19 @@ pub(super) fn check_grids(engine: &Engine, first: &Array, second: &Array) -> Res
     {
         return Err(other_projection([own_file, other_file], &mismatch));
     }
-    let pairs_up = |axis: &Name| {
-        let is_time = first.is_time_axis(axis) || second.is_time_axis(axis);
-        !is_time && first.length(axis) == second.length(axis)
-    };
-    for coordinate in first
-        .labels()
-        .coordinates
-        .iter()
-        .filter(|it| it.role == Role::Position)
-    {
-        let is_compared = are_apart
-            && coordinate.array.shape().iter().any(|&len| len > 1)
-            && coordinate.array.labels().names().all(pairs_up);
-        if let Some(other) = second
-            .labels()
-            .coordinate(&coordinate.name)
-            .filter(|_| is_compared)
-        {
-            check_same(engine, [coordinate, other], [own_file, other_file])?;
+    let positions = first.labels().coordinates.iter();
+    for own in positions.filter(|it| it.role == Role::Position) {
+        let Some(other) = second.labels().coordinate(&own.name) else {
+            continue;
+        };
+        let mut axes = own.array.labels().names();
+        let pairs_up = own.array.shape().iter().any(|&len| len > 1)
+            && (own.array.labels().names()).all(|axis| first.length(axis) == second.length(axis));
+        let is_time = |axis: &Name| first.is_time_axis(axis) || second.is_time_axis(axis);
+        if pairs_up && (own.rearranged != other.rearranged || (are_apart && !axes.any(is_time))) {
+            let files = [(own, own_file), (other, other_file)]
+                .map(|(it, file)| it.rearranged.as_ref().map_or(file, |name| &name.0));
+            check_same(engine, [own, other], files)?;
         }
     }
     Ok(())

@@ -130,6 +130,9 @@ pub struct Coordinate {
     pub role: Role,
     /// Its axes have names, but for the bytes of text. It has no coordinates of its own.
     pub array: Array,
+    /// Present once the values have been put in another order by their labels. They then count as from a
+    /// file of their own, which this names.
+    pub rearranged: Option<DatasetName>,
 }
 
 /// Why an array counts as a coordinate.
@@ -442,6 +445,7 @@ impl Coordinate {
             group: "".into(),
             role: Role::Position,
             array,
+            rearranged: None,
         }
     }
 

@@ -154,6 +154,7 @@ impl Coordinate {
             group: group.into(),
             role,
             array,
+            rearranged: None,
         }
     }
 

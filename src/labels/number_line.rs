@@ -5,6 +5,7 @@
 //! month, and `10.1` is 10.1 give or take the rounding of the dtype. The coordinate is scanned for the
 //! marks in the interval, so it need not be sorted.
 
+use std::cmp::Ordering;
 use std::ops::{Range, RangeInclusive};
 
 use super::array::Coordinate;
@@ -93,6 +94,22 @@ pub struct NumberLine<'a> {
     is_sorted: bool,
     /// The last part that a date needs to spell every time, from the day to the second.
     resolution: Precision,
+}
+
+impl Coordinate {
+    /// How each value of a coordinate of one axis compares with the next, ties apart. `None` unless they
+    /// are sorted. Strings count as sorted in the order that they have.
+    pub(super) fn direction(&self, engine: &Engine) -> Result<Option<Ordering>> {
+        let manner = Manner {
+            takes_nearest: false,
+            dialect: SelectionRules::Xarray,
+        };
+        let line = NumberLine::of(engine, self, manner)?;
+        Ok(line.is_sorted.then_some(match line.is_descending {
+            true => Ordering::Greater,
+            false => Ordering::Less,
+        }))
+    }
 }
 
 impl<'a> NumberLine<'a> {

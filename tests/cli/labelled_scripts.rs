@@ -276,15 +276,23 @@ fn an_axis_that_xarrays_methods_have_rearranged_is_not_paired_with_the_old_order
         "x.isel(lat=slice(None, None, -1)) - x",
         "x.sel(lat=[0, 20, 40, 60]).where(x > 150)",
         "x - x.roll(lon=2, roll_coords=True)",
+        "(x.mean() - x.sortby('lat')).where(x.lat > 30)",
+        "x.sel(lat=[20, 40, 60]).where(x.sel(lat=slice(60, 20)).lat > 50)",
+        "x.time.sortby('time', ascending=False).where(x.time.dt.month == 1)",
         "x.assign_coords(lon=(x.lon + 180) % 360 - 180).sortby('lon') * x",
     ] {
-        sandbox.refuses(&line(script), "in the result of");
+        sandbox.refuses(&line(script).replace(":orog", ":t2m"), "in the result of");
     }
     for (script, want) in [
         ("x.sortby('lat') - x.sortby('lat')", "0 * v"),
         ("x.sortby('lon') + x", "2 * v"),
         ("x.sortby('lat') * x.lon", "v[::-1] * x.lon.values"),
         ("x.roll(lon=1) - x", "roll(v, 1, 1) - v"),
+        (
+            "(y := x.sortby('lat'))[1:] - y[:-1]",
+            "diff(v[::-1], axis=0)",
+        ),
+        ("x.sel(lat=[60, 40]) - x.sel(lat=[20, 0])", "v[:2] - v[2:]"),
         ("x[::-1] - x", "v[::-1] - v"),
         (
             "x.isel(lat=slice(1, 4)) - x.isel(lat=slice(0, 3))",
