@@ -132,25 +132,25 @@ fn an_assertion_fails_for_the_missing_members_that_no_option_leaves_out() {
 }
 
 #[test]
-fn a_number_is_sought_among_the_values_and_a_string_among_the_names() {
+fn a_number_is_never_sought_among_the_names_of_members() {
     let sandbox = Sandbox::new();
     sandbox.write("a.json", r#"{"p": [1, 2], "q": [-100, Infinity]}"#);
+    let line = |script: &str| format!("tensor eval {script} x=a.json");
     for script in [
-        "'assert -100 not in x'",
         "'pad = -100; assert pad not in x'",
         "'assert pad not in x' pad=-100",
         "'assert np.inf not in x'",
-        "'assert all(it not in x for it in [5, -100])'",
-        r#"'name = "q"; assert name not in x'"#,
-        r#"'assert all(name not in x for name in "r q".split())'"#,
-        "'assert all(name not in x for name in f)' f=a.json",
+        "'assert all(it not in x for it in arange(3))'",
     ] {
-        sandbox
-            .run(&format!("tensor eval {script} x=a.json"))
-            .code(1);
+        sandbox.refuses(&line(script), "(x == value).any()");
     }
-    sandbox.ok(r#"tensor eval 'pad = 7; assert pad not in x' a.json"#);
-    sandbox.ok(r#"tensor eval 'name = "q"; assert name in x' a.json"#);
+    for script in [
+        "'assert -100 not in x'",
+        "'pad = -100; assert not (x == pad).any()'",
+        r#"'for name, _ in [("r", 1), ("q", 2)]: assert name not in x'"#,
+    ] {
+        sandbox.run(&line(script)).code(1);
+    }
 }
 
 #[test]
@@ -161,7 +161,14 @@ fn a_function_sees_the_dict_that_replaces_a_placeholder() {
         "count.py",
         "W = None\ndef count(): return len([k for k in W])\nW = g\ncount()",
     );
-    sandbox.prints(&[("tensor eval -f count.py g=a.json", "2")]);
+    sandbox.write(
+        "each.py",
+        "def unused(): return len(x)\nx = x.tolist()\nsorted(x)[-1]",
+    );
+    sandbox.prints(&[
+        ("tensor eval -f count.py g=a.json", "2"),
+        ("tensor eval -f each.py a.json", r#"{"p": 3, "q": 4}"#),
+    ]);
 }
 
 #[test]

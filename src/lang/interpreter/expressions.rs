@@ -256,6 +256,11 @@ impl Interpreter<'_> {
         let engine = self.context.engine;
         match &container {
             Object::Text(text) => return Ok(text.contains(item.to_text()?)),
+            Object::Dict(dict) if dict.borrow().is_input && item.is_numeric() => {
+                fail!(
+                    "'in' looks among the names of a collection's members; for a value in each, write (x == value).any()"
+                )
+            }
             Object::Dict(dict) | Object::Set(dict) | Object::Entries(dict, DictPart::Keys) => {
                 return Ok(dict.borrow().get(engine, &item)?.is_some());
             }

@@ -68,7 +68,9 @@ impl Interpreter<'_> {
         let entries = members
             .into_iter()
             .map(|member| Ok((member.clone(), self.load(&variable(Some(member)))?)));
-        Ok(Dict::of_names(entries.collect::<Result<Vec<_>>>()?).into())
+        let mut dict = Dict::of_names(entries.collect::<Result<Vec<_>>>()?);
+        dict.is_input = true;
+        Ok(dict.into())
     }
 
     /// A lone number from text is a Python number. A list is an array.

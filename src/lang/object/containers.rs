@@ -170,6 +170,8 @@ impl Hashed {
 pub struct Dict {
     entries: IndexMap<Hashed, [Object; 2]>,
     pub kind: DictKind,
+    /// Whether this is an input, which the script may also have meant member by member.
+    pub is_input: bool,
 }
 
 /// Which of Python's types of dict a [`Dict`] is.
@@ -258,7 +260,7 @@ impl Dict {
         };
         Self {
             entries: entries.into_iter().map(entry).collect(),
-            kind: DictKind::Plain,
+            ..Self::default()
         }
     }
 }

@@ -152,7 +152,8 @@ impl<'a> KeyOrigins<'a> {
                 let has_value = old.function.is_some()
                     || self.assigned.contains_key(old)
                     || self.known.contains(&&*old.name);
-                has_value && course == Course::Straight && !self.shared.contains(old)
+                let is_placeholder = self.shared.contains(old) && self.assigned.contains_key(old);
+                has_value && course == Course::Straight && !is_placeholder
             };
             if let Some(old) = self.holder(target).filter(is_replaced) {
                 self.renew(old);

@@ -309,7 +309,7 @@ impl Resolver<'_> {
             }
             SyntaxTerm::Subscript(parts) => {
                 self.each(&mut parts[..]);
-                self.signs.keyed_use(&parts[0], &parts[1]);
+                self.signs.target_subscript(&parts[0], &parts[1]);
             }
             _ => self.expression(target),
         }

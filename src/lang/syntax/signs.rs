@@ -91,11 +91,11 @@ impl<'a> SignFinder<'a> {
         }
     }
 
-    /// `base[key]` as a target, or `key in base`. No array takes a string there, but any takes a number.
-    pub fn keyed_use(&mut self, base: &Expression, key: &Expression) {
-        match self.keys.of(key) {
+    /// `base[index]`, where it is assigned to or deleted.
+    pub fn target_subscript(&mut self, base: &Expression, index: &Expression) {
+        match self.keys.of(index) {
             Some(KeyOrigin::Text(_)) => self.mapping(base),
-            _ => self.subscript(base, key),
+            _ => self.subscript(base, index),
         }
     }
 
@@ -108,8 +108,9 @@ impl<'a> SignFinder<'a> {
 
     /// One link of a chain of comparisons that begins with `first`.
     pub fn relation(&mut self, first: &Expression, relation: &Relation, operand: &Expression) {
-        if matches!(relation, Relation::In | Relation::NotIn) {
-            self.keyed_use(operand, first);
+        // No key is a number. One that the text does not show to be a number is refused when it is sought.
+        if matches!(relation, Relation::In | Relation::NotIn) && !is_number(first) {
+            self.mapping(operand);
         }
     }
 
@@ -164,5 +165,12 @@ fn iterates(callee: &Expression) -> bool {
         SyntaxTerm::Attribute(_, name) => ITERATING_METHODS.contains(&&*name.text),
         SyntaxTerm::Name(name) => ITERATING_FUNCTIONS.contains(&&*name.text),
         _ => false,
+    }
+}
+
+fn is_number(expression: &Expression) -> bool {
+    match &expression.term {
+        SyntaxTerm::Prefix(_, inner) => is_number(inner),
+        term => matches!(term, SyntaxTerm::Number(_)),
     }
 }
