@@ -332,6 +332,8 @@ fn the_names_of_channels_follow_them_through_ome() {
     sandbox.ok(
         "set -e; tensor arange 12 --dtype u8 then reshape 3,2,2 -o plain.nc
         tensor eval -f name.py plain.nc:arr_0 -o cells.tif
+        tensor convert cells.tif -o cells.h5
+        tensor check cells.h5 --finite --dtype u8
         tensor flip cells.tif --axis c -o turned.tif",
     );
     sandbox.prints(&[

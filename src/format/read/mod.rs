@@ -245,6 +245,14 @@ impl<'a> Reader<'a> {
                 let mut coordinates =
                     stored.find_coordinates(self.engine, collection.members.iter());
                 coordinates.retain(|it| is_operand || !self.filter.excludes(&it.path()));
+                if let LineRole::Input(FolderScope::Everything(Judge::Check { .. })) = role
+                    && !self.filter.picks()
+                {
+                    // The names of stations or channels hold no numbers to check.
+                    let names = coordinates.iter().filter(|it| it.array.labels().is_text);
+                    let paths: HashSet<_> = names.map(|it| it.path()).collect();
+                    collection.retain(|it| !paths.contains(&it.name));
+                }
                 let dataset = DatasetFacts {
                     is_picked: !is_operand && self.filter.picks(),
                     is_as_stored: collection.members.len() == stored.members.len(),
