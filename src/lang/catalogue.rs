@@ -74,6 +74,7 @@ const ELSEWHERE: &[(&[&str], &str)] = &[
     (&["matrix", "mat", "asmatrix"], "there is no matrix type; use an array, and '@' for its products"),
     (&["polynomial"], "there are only polyfit(), polyval() and their like, which put the highest power first"),
     (&["ffill", "bfill", "interpolate_na"], "gaps are not filled from their neighbours; fillna() puts a value in them"),
+    (&["xarray", "xr"], "an array from a dataset has xarray's methods without it; for the rest write np.where(), np.concatenate() and their like"),
     (&["emath"], "give the function complex values, as in sqrt(x + 0j)"),
     (&["trapz"], "NumPy 2 calls it trapezoid"),
     (&["in1d"], "NumPy 2 calls it isin"),

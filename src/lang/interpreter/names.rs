@@ -200,6 +200,9 @@ fn unknown_name(unit: &LoadedTree, name: &str) -> Error {
             "'{name}' has no value; a script with an import must import all that it uses"
         );
     }
+    if name == "xr" {
+        return catalogue::unknown_module("xarray");
+    }
     let mentioned = unit.program.globals.iter().zip(&unit.is_assigned);
     let assigned = mentioned
         .filter(|(own, is_assigned)| is_assigned.get() && ***own != *name)
