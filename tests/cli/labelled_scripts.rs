@@ -276,6 +276,8 @@ fn an_axis_that_xarrays_methods_have_rearranged_is_not_paired_with_the_old_order
         "x.isel(lat=slice(None, None, -1)) - x",
         "x.sel(lat=[0, 20, 40, 60]).where(x > 150)",
         "x - x.roll(lon=2, roll_coords=True)",
+        "x.sortby('lat').sortby(x.lat)",
+        "x.sortby('lat').assign_coords(north=x.lat > 30)",
         "(x.mean() - x.sortby('lat')).where(x.lat > 30)",
         "x.sel(lat=[20, 40, 60]).where(x.sel(lat=slice(60, 20)).lat > 50)",
         "x.time.sortby('time', ascending=False).where(x.time.dt.month == 1)",
@@ -350,6 +352,9 @@ fn the_names_of_channels_follow_them_through_ome() {
 }
 
 #[test]
-fn a_variable_as_an_attribute_is_refused_with_its_spelling() {
-    Sandbox::scientific().refuses("tensor eval 'x.t2m - 273.15' era.nc", "x['t2m']");
+fn xarrays_other_spellings_are_refused_with_ours() {
+    Sandbox::scientific().refuses_each(&[
+        ("tensor eval 'x.t2m - 273.15' era.nc", "x['t2m']"),
+        ("tensor eval 'xr.where(x > 0, x, 0)' era.nc", "np.where"),
+    ]);
 }

@@ -175,6 +175,10 @@ fn assign_coords(call: &NativeCall) -> Result<Object> {
                 shown(&name)
             );
         }
+        // An axis may get any values, but others along it must be on its grid.
+        if let (Object::Labelled(given), None) = (&value, array.length(&name)) {
+            align(call.engine, &[&call.receiver()?, given])?;
+        }
         let labels = array.labels_mut();
         labels.geometry = labels.geometry.take().and_then(|it| it.without(&name));
         labels.set_coordinate(Coordinate::new(name, values));

@@ -251,6 +251,8 @@ pub fn sortby(call: &NativeCall) -> Result<Object> {
             );
         }
         axes.push(name.clone());
+        // The key must be on the same grid.
+        align(engine, &[&array, &key])?;
         let (key, ascends) = (sortable(call, &key)?, call.flag("ascending")?);
         let mut order = argsort(&key, 0, false)?.collected(engine)?;
         if !ascends {
